@@ -1,0 +1,60 @@
+// Package gocore holds what the kernels in its subpackages share: the kinds of
+// error that they return, and the number of threads that they use.
+//
+// Every kernel takes a context, which stops it early, and slices in row-major
+// order. The caller owns every result. Bad data gives an error, never a panic.
+package gocore
+
+import (
+	"errors"
+	"fmt"
+
+	"gophax/internal/parallel"
+	"gophax/internal/scratch"
+)
+
+// The kinds of failure, for use with [errors.Is].
+var (
+	// ErrInvalid marks an argument that the kernel cannot work on.
+	ErrInvalid = errors.New("invalid argument")
+	// ErrRange marks an index that is out of range.
+	ErrRange = errors.New("index out of range")
+	// ErrMemory marks scratch memory that the system refused.
+	ErrMemory = scratch.ErrMemory
+)
+
+// Errorf returns an error of the given kind, whose text is the message alone.
+func Errorf(kind error, format string, args ...any) error {
+	return &kindError{kind, fmt.Sprintf(format, args...)}
+}
+
+type kindError struct {
+	kind    error
+	message string
+}
+
+func (e *kindError) Error() string { return e.message }
+func (e *kindError) Unwrap() error { return e.kind }
+
+// A BatchError says which element of a batch failed.
+type BatchError struct {
+	Index int
+	Err   error
+}
+
+func (e *BatchError) Error() string { return fmt.Sprintf("batch element %d: %v", e.Index, e.Err) }
+func (e *BatchError) Unwrap() error { return e.Err }
+
+// Threads returns the number of threads that all running kernels share.
+func Threads() int { return parallel.Threads() }
+
+// SetThreads sets the number of threads that all running kernels share.
+// Zero restores the default, which is GOMAXPROCS. Results never depend on it.
+func SetThreads(n int) error {
+	if n < 0 || n > parallel.MaxThreads {
+		return Errorf(ErrInvalid, "the number of threads is %d, but must be from 1 to %d, or 0 for the default",
+			n, parallel.MaxThreads)
+	}
+	parallel.SetThreads(n)
+	return nil
+}

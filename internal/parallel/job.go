@@ -1,0 +1,90 @@
+package parallel
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"gophax/internal/scratch"
+)
+
+// A job is one loop, whose chunks the workers claim in order.
+type job struct {
+	ctx              context.Context
+	n, grain, chunks int
+	start            func(*scratch.Arena) Body
+
+	next    atomic.Int64 // the first chunk that nobody has claimed
+	helping sync.RWMutex // each helper holds it for reading while it works
+	helpers atomic.Int32 // how many hold it
+
+	mu       sync.Mutex
+	err      error
+	errChunk int
+}
+
+// share runs the job on the caller and on as many helpers as are free.
+func (j *job) share() {
+	offers.Store(j)
+	hire(j)
+	j.work()
+	offers.CompareAndSwap(j, nil)
+	// Going to sleep and waking again takes longer than most last chunks do.
+	for begun := time.Now(); j.helpers.Load() > 0 && time.Since(begun) < spinTime; {
+	}
+	j.helping.Lock()
+	defer j.helping.Unlock()
+}
+
+// help joins the job. The caller does not wait for a helper that arrives too
+// late to claim a chunk.
+func (j *job) help() {
+	j.helping.RLock()
+	defer j.helping.RUnlock()
+	j.helpers.Add(1)
+	defer j.helpers.Add(-1)
+	j.work()
+}
+
+// work runs chunks until none is left.
+func (j *job) work() {
+	var (
+		mem   scratch.Arena
+		body  Body
+		chunk int
+	)
+	defer func() {
+		if p := recover(); p != nil {
+			j.fail(chunk, PanicError(p))
+		}
+		mem.Reset()
+	}()
+	for {
+		if chunk = int(j.next.Add(1)) - 1; chunk >= j.chunks {
+			return
+		}
+		err := j.ctx.Err()
+		if err == nil {
+			if body == nil {
+				body = j.start(&mem)
+			}
+			lo := chunk * j.grain
+			err = body(lo, lo+min(j.grain, j.n-lo))
+		}
+		if err != nil {
+			j.fail(chunk, err)
+		}
+	}
+}
+
+// fail ends the job. Every earlier chunk has been claimed and will finish, so
+// the error that is kept does not depend on timing.
+func (j *job) fail(chunk int, err error) {
+	j.next.Store(int64(j.chunks))
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.err == nil || chunk < j.errChunk {
+		j.err, j.errChunk = err, chunk
+	}
+}

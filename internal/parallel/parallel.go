@@ -1,0 +1,59 @@
+// Package parallel splits a loop over the threads that are free.
+//
+// All calls, concurrent or nested, draw their helpers from one budget, so
+// together they use the cores once. The caller always works too, and a loop of
+// one chunk runs on the caller alone.
+package parallel
+
+import (
+	"context"
+	"fmt"
+	"runtime/debug"
+
+	"gophax/internal/scratch"
+)
+
+// A Body does the iterations from lo up to, but not including, hi.
+type Body = func(lo, hi int) error
+
+// For calls body on [0, grain), [grain, 2·grain), ... up to n, in parallel.
+//
+// The chunks depend on n and grain alone, so a result that is combined chunk by
+// chunk has the same bits on any number of threads. A chunk should take from
+// 20 µs to a few milliseconds. For stops when ctx is done or a chunk fails, and
+// returns the error of the earliest chunk that failed. A panic becomes an error.
+func For(ctx context.Context, n, grain int, body Body) error {
+	return ForWith(ctx, n, grain, func(*scratch.Arena) Body { return body })
+}
+
+// ForWith is For with state for each worker. Every worker that gets a chunk calls
+// start once, with an arena that lasts as long as it does, for the body to run.
+func ForWith(ctx context.Context, n, grain int, start func(mem *scratch.Arena) Body) error {
+	if n <= 0 {
+		return nil
+	}
+	grain = max(grain, 1)
+	j := &job{ctx: ctx, n: n, grain: grain, chunks: (n-1)/grain + 1, start: start}
+	if j.chunks == 1 {
+		j.work()
+	} else {
+		j.share()
+	}
+	return j.err
+}
+
+// Grain returns how many iterations, of about the given cost in nanoseconds
+// each, make a chunk that is worth handing to another thread.
+func Grain(nanoseconds int) int {
+	const chunkTime = 50_000
+	return max(chunkTime/max(nanoseconds, 1), 1)
+}
+
+// PanicError turns a recovered panic into an error. Unless it is a refused
+// allocation it is a bug, so the text carries the stack.
+func PanicError(recovered any) error {
+	if err := scratch.AsError(recovered); err != nil {
+		return err
+	}
+	return fmt.Errorf("internal error, please report it: %v\n%s", recovered, debug.Stack())
+}

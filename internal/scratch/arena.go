@@ -1,0 +1,128 @@
+// Package scratch allocates a kernel's working memory in a way that can fail.
+//
+// A failed Go allocation ends the process, so whatever grows with the input is
+// mapped from the system instead:
+//
+//	func Kernel(n int) (err error) {
+//		var mem scratch.Arena
+//		defer mem.Release(&err)
+//		counts := scratch.Zeros[int32](&mem, n)
+//		...
+//
+// Element types must hold no pointers, since the collector does not see the memory.
+package scratch
+
+import (
+	"errors"
+	"fmt"
+	"math/bits"
+	"unsafe"
+)
+
+// ErrMemory is the kind of error that a refused allocation becomes.
+var ErrMemory = errors.New("out of memory")
+
+const (
+	alignment = 64       // a cache line, and the widest vector
+	smallSize = 64 << 10 // requests up to half of this are carved from one block
+	maxBytes  = 1 << 46  // more than any machine maps
+)
+
+// An Arena owns allocations until it is released. Its zero value is ready for
+// use, by one goroutine at a time.
+type Arena struct {
+	blocks *block
+	spare  []byte // what is left of the latest small block
+}
+
+// refusal is the panic that carries a failed allocation to Release.
+type refusal struct{ bytes float64 }
+
+// Release frees every allocation. It must be deferred directly: if an
+// allocation failed, it stops the panic and stores an ErrMemory in *err.
+func (a *Arena) Release(err *error) {
+	a.Reset()
+	if p := recover(); p != nil {
+		if *err = AsError(p); *err == nil {
+			panic(p)
+		}
+	}
+}
+
+// Reset frees every allocation, and leaves the arena ready for more.
+func (a *Arena) Reset() {
+	for a.blocks != nil {
+		b := a.blocks
+		a.blocks = b.next
+		putBlock(b)
+	}
+	a.spare = nil
+}
+
+// AsError returns the ErrMemory that a recovered panic stands for, or else nil.
+func AsError(recovered any) error {
+	r, ok := recovered.(refusal)
+	if !ok {
+		return nil
+	}
+	return fmt.Errorf("%w: the system refused %.1f MB of working memory. Free some, or pass less at once",
+		ErrMemory, r.bytes/1e6)
+}
+
+// Make returns n elements with arbitrary contents, aligned to 64 bytes.
+func Make[T any](a *Arena, n int) []T {
+	s, _ := allocate[T](a, n)
+	return s
+}
+
+// Zeros returns n zeros, aligned to 64 bytes.
+func Zeros[T any](a *Arena, n int) []T {
+	s, zeroed := allocate[T](a, n)
+	if !zeroed {
+		clear(s)
+	}
+	return s
+}
+
+// Grow returns s with room for n more elements, so that append will not reach
+// for the Go heap. The old storage stays allocated until the arena is released.
+func Grow[T any](a *Arena, s []T, n int) []T {
+	if n <= cap(s)-len(s) {
+		return s
+	}
+	grown := Make[T](a, max(len(s)+n, 2*cap(s)))
+	return grown[:copy(grown, s)]
+}
+
+func allocate[T any](a *Arena, n int) (s []T, zeroed bool) {
+	var element T
+	over, size := bits.Mul64(uint64(n), uint64(unsafe.Sizeof(element)))
+	if over != 0 || size > maxBytes {
+		panic(refusal{float64(uint64(n)) * float64(unsafe.Sizeof(element))})
+	}
+	if size == 0 {
+		return make([]T, n), true
+	}
+	raw, zeroed := a.bytes((int(size) + alignment - 1) &^ (alignment - 1))
+	return unsafe.Slice((*T)(unsafe.Pointer(&raw[0])), n), zeroed
+}
+
+func (a *Arena) bytes(size int) (raw []byte, zeroed bool) {
+	if size > smallSize/2 {
+		return a.newBlock(size)
+	}
+	if size > len(a.spare) {
+		a.spare, _ = a.newBlock(smallSize)
+	}
+	raw, a.spare = a.spare[:size], a.spare[size:]
+	return raw, false
+}
+
+func (a *Arena) newBlock(size int) (raw []byte, zeroed bool) {
+	b, zeroed := getBlock(size)
+	if b == nil {
+		panic(refusal{float64(size)})
+	}
+	b.next, a.blocks = a.blocks, b
+	return b.data, zeroed
+}
