@@ -1,0 +1,1 @@
+"""The benchmarks. `python -m benchmarks [area] [words in a title]` runs them."""

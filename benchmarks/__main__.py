@@ -1,0 +1,51 @@
+"""Prints a Markdown table for each area: `python -m benchmarks [area] [words in a title]`."""
+
+import argparse
+import importlib
+import subprocess
+import sys
+
+from benchmarks.harness import Case, Outcome, duration, figure, run
+
+AREAS = ["sparse", "linalg", "gamma", "graph", "install", "overhead"]
+
+
+def row(case: Case, outcome: Outcome) -> str:
+    ratios = [seconds / outcome.seconds for seconds in outcome.peer_seconds.values()]
+    peers = "; ".join(
+        f"**{figure(ratio)}×** {name} ({duration(seconds)})"
+        for ratio, (name, seconds) in zip(ratios, outcome.peer_seconds.items(), strict=True)
+    )
+    memory = "" if outcome.megabytes is None else f"{figure(outcome.megabytes)} MB"
+    bars = []
+    if case.bar is not None:
+        bars.append(f"{case.bar:.3g}×" + " (missed)" * (ratios[0] < case.bar))
+    if case.megabytes is not None and outcome.megabytes is not None:
+        bars.append(f"{case.megabytes:g} MB" + " (missed)" * (outcome.megabytes > case.megabytes))
+    return (
+        f"| {case.title} | {duration(outcome.seconds)} | {peers} | {memory} | {', '.join(bars)} |"
+    )
+
+
+def report(area: str, words: str) -> None:
+    print(f"\n## {area}\n\n| Work | Time | Speed-up over | Memory | Bar |\n|---|---|---|---|---|")
+    for case in importlib.import_module(f"benchmarks.{area}").CASES:
+        if words in case.title:
+            print(row(case, run(case)), flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("area", nargs="?", choices=AREAS)
+    parser.add_argument("words", nargs="*", help="run only the cases whose titles hold these")
+    args = parser.parse_args()
+    if args.area:
+        report(args.area, " ".join(args.words))
+    else:
+        # A process for each, so that none inherits another's heap.
+        for area in AREAS:
+            subprocess.run([sys.executable, "-m", "benchmarks", area], check=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,128 @@
+"""Times a call beside its peers, checks its answer, and measures its memory.
+
+An area's module has a list `CASES` of `Case`. Inputs are made only when a case runs:
+
+    def solve(n: int, count: int) -> Contest:
+        a, b = ...
+        return Contest(
+            ours=jitted(linalg.solve, a, b),
+            peers={"jnp.linalg": jitted(jnp.linalg.solve, a, b)},
+            check=lambda x: np.testing.assert_allclose(a @ x, b),
+        )
+
+    CASES = [Case("solve, 10×10, 200,000", partial(solve, 10, 200_000), bar=14)]
+"""
+
+import ctypes
+import gc
+import statistics
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import jax
+
+Call = Callable[[], Any]
+
+_ROUNDS = 9
+_BUDGET = 1.5  # seconds of timing for one contender, after which it sits out
+_SAMPLE = 0.01  # seconds; a quicker call is repeated to fill one sample
+_SCRATCH_KEPT = 1.05  # seconds for which gophax keeps freed scratch
+
+
+@dataclass(frozen=True)
+class Contest:
+    ours: Call
+    check: Callable[[Any], object]  # raises if our answer is wrong
+    peers: Mapping[str, Call] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Case:
+    title: str
+    prepare: Callable[[], Contest]
+    bar: float | None = None  # the least speed-up wanted over the first peer
+    megabytes: float | None = None  # the most memory wanted
+    memory: bool = False  # measure memory, though it has no bar
+
+
+@dataclass(frozen=True)
+class Outcome:
+    answer: Any
+    seconds: float
+    peer_seconds: dict[str, float]
+    megabytes: float | None
+
+
+def jitted(function: Callable[..., Any], *args: Any) -> Call:
+    """Compile function for these arguments, and return a call that waits for its result."""
+    args = jax.block_until_ready(jax.device_put(args))
+    compiled = jax.jit(function).lower(*args).compile()
+    return lambda: jax.block_until_ready(compiled(*args))
+
+
+def run(case: Case) -> Outcome:
+    contest = case.prepare()
+    ours, *peers = _median_times([contest.ours, *contest.peers.values()])
+    if case.memory or case.megabytes is not None:
+        answer, megabytes = _with_peak_memory(contest.ours)
+    else:
+        answer, megabytes = contest.ours(), None
+    contest.check(answer)
+    return Outcome(answer, ours, dict(zip(contest.peers, peers, strict=True)), megabytes)
+
+
+def _median_times(calls: list[Call]) -> list[float]:
+    """Warm each call up, and then take them in turn, so that noise falls on all alike."""
+    warm_ups = [_time(call, 1) for call in calls]
+    repeats = [
+        max(round(_SAMPLE / _time(call, 3)), 1) if first < 1 and _time(call, 1) < _SAMPLE else 1
+        for call, first in zip(calls, warm_ups, strict=True)
+    ]
+    samples: list[list[float]] = [[] for _ in calls]
+    for _ in range(_ROUNDS):
+        for call, count, times in zip(calls, repeats, samples, strict=True):
+            if count * sum(times) < _BUDGET:
+                times.append(_time(call, count))
+    return [statistics.median(times) for times in samples]
+
+
+def _time(call: Call, count: int) -> float:
+    start = time.perf_counter()
+    for _ in range(count):
+        call()
+    return (time.perf_counter() - start) / count
+
+
+def _with_peak_memory(call: Call) -> tuple[Any, float | None]:
+    """Return call's answer, and how far the resident set rose: the result, XLA's temporaries
+    and the kernel's own scratch. Only Linux can tell."""
+    peak_reset = Path("/proc/self/clear_refs")
+    if not peak_reset.exists():
+        return call(), None
+    gc.collect()
+    time.sleep(_SCRATCH_KEPT)
+    ctypes.CDLL(None).malloc_trim(0)
+    peak_reset.write_text("5")
+    before = _peak_megabytes()
+    answer = call()
+    return answer, _peak_megabytes() - before
+
+
+def _peak_megabytes() -> float:
+    status = Path("/proc/self/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+
+
+def duration(seconds: float) -> str:
+    for unit, size in (("s", 1), ("ms", 1e-3)):
+        if seconds >= size:
+            return f"{figure(seconds / size)} {unit}"
+    return f"{figure(seconds / 1e-6)} µs"
+
+
+def figure(x: float) -> str:
+    """Three digits, with no exponent."""
+    return f"{x:,.{0 if x >= 100 else 1 if x >= 10 else 2}f}"

@@ -1,0 +1,99 @@
+/* The way into Go: refuses a forked child, and sets one floating-point mode. */
+#include "entry.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "_cgo_export.h"
+
+/* XLA calls with flush-to-zero on, and a thread that Go starts inherits the mode
+ * of the one that starts it. Results would then depend on scheduling. */
+#if defined(__x86_64__)
+#include <xmmintrin.h>
+typedef unsigned int float_mode;
+static const float_mode ieee_mode = 0x1f80;
+static float_mode get_mode(void) { return _mm_getcsr(); }
+static void set_mode(float_mode mode) { _mm_setcsr(mode); }
+#elif defined(__aarch64__)
+typedef uint64_t float_mode;
+static const float_mode ieee_mode = 0;
+static float_mode get_mode(void) {
+  float_mode mode;
+  __asm__ volatile("mrs %0, fpcr" : "=r"(mode));
+  return mode;
+}
+static void set_mode(float_mode mode) { __asm__ volatile("msr fpcr, %0" : : "r"(mode)); }
+#else
+#error "gophax runs on x86-64 and arm64"
+#endif
+
+/* Holds each thread's latest message. A _Thread_local array would not do: Go makes
+ * the library's thread storage static, of which dlopen has too little to give. */
+static pthread_key_t message_key;
+static int forked;
+static float_mode loader_mode;
+
+static void mark_forked(void) { forked = 1; }
+
+/* Go starts its first thread from a constructor, which runs between these two. */
+__attribute__((constructor(101))) static void before_go_starts(void) {
+  loader_mode = get_mode();
+  set_mode(ieee_mode);
+  pthread_key_create(&message_key, free);
+  pthread_atfork(NULL, NULL, mark_forked);
+}
+
+__attribute__((constructor)) static void after_go_starts(void) { set_mode(loader_mode); }
+
+static void keep_message(const char *message) {
+  if (message[0] == 0) return;
+  free(pthread_getspecific(message_key));
+  pthread_setspecific(message_key, strdup(message));
+}
+
+/* Returns the value of a call into Go, which may write to `message`, or else
+ * `refused` in a forked child. */
+#define RETURN_FROM_GO(call, refused) \
+  if (forked) return refused;         \
+  char message[MESSAGE_SIZE];         \
+  message[0] = 0;                     \
+  float_mode saved = get_mode();      \
+  set_mode(ieee_mode);                \
+  __auto_type result = call;          \
+  set_mode(saved);                    \
+  keep_message(message);              \
+  return result
+
+gophax_status run_request(const request *r) {
+  RETURN_FROM_GO(goRun((request *)r, message), GOPHAX_FORKED);
+}
+
+gophax_status gophax_call(const char *op, const gophax_buffer *args, size_t num_args,
+                          const gophax_buffer *results, size_t num_results,
+                          const gophax_param *params, size_t num_params,
+                          const volatile int32_t *cancel) {
+  request r = {op, op ? strlen(op) : 0, args, num_args, results, num_results,
+               params, num_params, cancel};
+  return run_request(&r);
+}
+
+const char *gophax_last_error(void) {
+  if (forked) {
+    return "this process was forked after gophax had started, and Go's threads do not survive "
+           "a fork. Use the 'spawn' start method: multiprocessing.get_context('spawn').";
+  }
+  const char *message = pthread_getspecific(message_key);
+  return message ? message : "";
+}
+
+gophax_status gophax_set_num_threads(int32_t n) {
+  RETURN_FROM_GO(goSetThreads(n, message), GOPHAX_FORKED);
+}
+
+int32_t gophax_num_threads(void) { RETURN_FROM_GO(goThreads(message), -1); }
+
+int32_t gophax_vector_bits(void) { RETURN_FROM_GO(goVectorBits(), -1); }
+
+/* Returns the op table as JSON, which is never freed, or NULL after a failure. */
+const char *gophax_private_describe(void) { RETURN_FROM_GO(goDescribe(message), NULL); }

@@ -1,0 +1,25 @@
+/* What the library's C files and its Go exports share. */
+#ifndef GOPHAX_ENTRY_H
+#define GOPHAX_ENTRY_H
+
+#include "gophax.h"
+
+enum { MESSAGE_SIZE = 2048 };
+
+/* A call, as Go receives it. The name need not end in a zero. */
+typedef struct {
+  const char *op;
+  size_t op_length;
+  const gophax_buffer *args;
+  size_t num_args;
+  const gophax_buffer *results;
+  size_t num_results;
+  const gophax_param *params;
+  size_t num_params;
+  const volatile int32_t *cancel;
+} request;
+
+/* Runs a request. After a failure, gophax_last_error says why. */
+gophax_status run_request(const request *r);
+
+#endif

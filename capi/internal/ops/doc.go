@@ -1,0 +1,2 @@
+// Package ops registers the entries of the op table. Each passes a checked call to gocore.
+package ops

@@ -1,0 +1,147 @@
+package table
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"unsafe"
+
+	"gophax/internal/parallel"
+	"gophax/internal/scratch"
+)
+
+// A Call is a checked call of an op on a flat batch. Its methods panic on a name
+// that the op does not declare.
+type Call struct {
+	Context context.Context
+	// Count is the number of elements in the batch, at least 1.
+	Count int
+
+	entry  *Entry
+	types  Types
+	views  []view    // by operand
+	dims   []int     // by axis
+	params [][]int64 // by parameter
+}
+
+// A view is an operand's part in a flat batch.
+type view struct {
+	data   unsafe.Pointer
+	dtype  DType
+	size   int  // of one batch element, in numbers
+	shared bool // one element serves the whole batch
+}
+
+func (v view) bytes() int { return v.size * v.dtype.Size() }
+
+// at returns the address of element i.
+func (v view) at(i int) unsafe.Pointer {
+	if v.shared || v.size == 0 {
+		return v.data
+	}
+	return unsafe.Add(v.data, i*v.bytes())
+}
+
+// Name returns the name of the op.
+func (c *Call) Name() string { return c.entry.Name }
+
+// Dim returns the size of a core axis.
+func (c *Call) Dim(name string) int { return c.dims[slices.Index(c.entry.Axes, name)] }
+
+// DType returns the type of an operand.
+func (c *Call) DType(name string) DType { return c.view(name).dtype }
+
+// Shared reports whether an argument holds one element for a batch of several.
+func (c *Call) Shared(name string) bool { return c.view(name).shared && c.Count > 1 }
+
+// Int returns a parameter of kind int.
+func (c *Call) Int(name string) int { return int(c.param(name)[0]) }
+
+// Float returns a parameter of kind float.
+func (c *Call) Float(name string) float64 { return math.Float64frombits(uint64(c.param(name)[0])) }
+
+// Ints returns a parameter of kind ints, which the kernel must not change.
+func (c *Call) Ints(name string) []int {
+	p := c.param(name)
+	return unsafe.Slice((*int)(unsafe.Pointer(unsafe.SliceData(p))), len(p))
+}
+
+func (c *Call) param(name string) []int64 {
+	return c.params[slices.IndexFunc(c.entry.Parameters, func(p Parameter) bool { return p.Name == name })]
+}
+
+func (c *Call) view(name string) view {
+	for i := range c.views {
+		if c.entry.Operands[i].Name == name {
+			return c.views[i]
+		}
+	}
+	panic("no operand is named " + name)
+}
+
+// Data returns all of an operand: one element if it is shared, and else c.Count.
+// T is the operand's type or any other of its size.
+func Data[T any](c *Call, name string) []T {
+	v := c.view(name)
+	if v.shared {
+		return numbers[T](v, 0, 1)
+	}
+	return numbers[T](v, 0, c.Count)
+}
+
+// At returns an operand's part in element i of the batch.
+func At[T any](c *Call, name string, i int) []T {
+	if i < 0 || i >= c.Count {
+		panic(fmt.Sprintf("element %d of a batch of %d", i, c.Count))
+	}
+	return numbers[T](c.view(name), i, 1)
+}
+
+func numbers[T any](v view, first, count int) []T {
+	var number T
+	if int(unsafe.Sizeof(number)) != v.dtype.Size() {
+		panic(fmt.Sprintf("an operand of %v is read as %T", v.dtype, number))
+	}
+	return unsafe.Slice((*T)(v.at(first)), count*v.size)
+}
+
+// Each turns a kernel for a batch of one into a kernel for any batch, whose
+// elements it takes in parallel.
+func Each(kernel Kernel) Kernel {
+	return func(c *Call) error {
+		if c.Count == 1 {
+			return kernel(c)
+		}
+		grain := parallel.Grain(200 + c.elementBytes())
+		return parallel.ForWith(c.Context, c.Count, grain, func(*scratch.Arena) parallel.Body {
+			one := c.clone(1)
+			return func(lo, hi int) error {
+				for i := lo; i < hi; i++ {
+					for k, v := range c.views {
+						one.views[k].data = v.at(i)
+					}
+					if err := kernel(one); err != nil {
+						return locate(err, i, 1)
+					}
+				}
+				return nil
+			}
+		})
+	}
+}
+
+// elementBytes returns the size of one batch element, over all the operands.
+func (c *Call) elementBytes() (n int) {
+	for _, v := range c.views {
+		n += v.bytes()
+	}
+	return n
+}
+
+// clone returns a call of count elements, whose views can be pointed elsewhere.
+func (c *Call) clone(count int) *Call {
+	piece := *c
+	piece.Count, piece.views = count, slices.Clone(c.views)
+	return &piece
+}

@@ -1,0 +1,54 @@
+package table
+
+import (
+	"encoding/json"
+	"slices"
+)
+
+// Describe returns the table as JSON, from which Python learns each op's signature.
+func Describe() ([]byte, error) {
+	ops := map[string]any{}
+	for _, e := range Entries() {
+		var operands []any
+		for _, o := range e.Operands {
+			operands = append(operands, e.describe(o))
+		}
+		var types [][]DType
+		for _, t := range e.AllTypes() {
+			types = append(types, t[:len(e.Variables)])
+		}
+		ops[e.Name] = map[string]any{
+			"args": operands[:e.NumArgs], "results": operands[e.NumArgs:],
+			"variables": e.Variables, "types": types, "params": e.Parameters,
+			"fallible": e.Fallible, "public": e.Public, "signature": e.Signature,
+		}
+	}
+	return json.Marshal(ops)
+}
+
+// describe gives an operand as its name, type and axes: numbers if fixed, and else names.
+func (e *Entry) describe(o Operand) []any {
+	var dtype any = o.DType
+	if o.DType == 0 {
+		dtype = e.Variables[o.Variable]
+	}
+	core := []any{}
+	for _, axis := range o.Core {
+		if axis.Index < 0 {
+			core = append(core, axis.Size)
+		} else {
+			core = append(core, e.Axes[axis.Index])
+		}
+	}
+	return []any{o.Name, dtype, core}
+}
+
+// AllTypes returns, in order, the combinations of types that have a kernel.
+func (e *Entry) AllTypes() []Types {
+	var all []Types
+	for t := range e.Kernels {
+		all = append(all, t)
+	}
+	slices.SortFunc(all, func(a, b Types) int { return slices.Compare(a[:], b[:]) })
+	return all
+}

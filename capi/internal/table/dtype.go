@@ -1,0 +1,58 @@
+package table
+
+import "fmt"
+
+// A DType is the type of a buffer's elements, numbered as in gophax.h.
+type DType int32
+
+// The element types.
+const (
+	Bool DType = 1
+	I8   DType = 2
+	I16  DType = 3
+	I32  DType = 4
+	I64  DType = 5
+	U8   DType = 6
+	U16  DType = 7
+	U32  DType = 8
+	U64  DType = 9
+	F32  DType = 11
+	F64  DType = 12
+	C64  DType = 15
+	C128 DType = 18
+)
+
+var dtypes = [...]struct {
+	name        string
+	size, align int
+}{
+	Bool: {"bool", 1, 1},
+	I8:   {"i8", 1, 1}, I16: {"i16", 2, 2}, I32: {"i32", 4, 4}, I64: {"i64", 8, 8},
+	U8: {"u8", 1, 1}, U16: {"u16", 2, 2}, U32: {"u32", 4, 4}, U64: {"u64", 8, 8},
+	F32: {"f32", 4, 4}, F64: {"f64", 8, 8}, C64: {"c64", 8, 4}, C128: {"c128", 16, 8},
+}
+
+// Size returns the bytes in an element, or 0 if t is no known type.
+func (t DType) Size() int {
+	if t < 0 || int(t) >= len(dtypes) {
+		return 0
+	}
+	return dtypes[t].size
+}
+
+func (t DType) String() string {
+	if t.Size() == 0 {
+		return fmt.Sprintf("dtype %d", int32(t))
+	}
+	return dtypes[t].name
+}
+
+// dtypeNamed returns the type of that name, or 0.
+func dtypeNamed(name string) DType {
+	for t, d := range dtypes {
+		if d.name == name {
+			return DType(t)
+		}
+	}
+	return 0
+}

@@ -1,0 +1,151 @@
+package table
+
+import (
+	"slices"
+	"unsafe"
+
+	"gophax/internal/parallel"
+	"gophax/internal/scratch"
+)
+
+const (
+	// longRun is the size from which a run is worth a call of its own.
+	longRun = 32 << 10
+	// gatherBytes is the size of a block of short runs, which fits the L2 cache.
+	gatherBytes = 256 << 10
+	// fullRun is the length from which a run fills the widest vectors well.
+	fullRun = 64
+	// largeElement is the size from which an element costs more to copy than to call for.
+	largeElement = 16 << 10
+)
+
+// A layout says which element of each operand goes with each element of the batch.
+// Neighbouring axes that every operand treats alike are merged, so along the last
+// one, a run, each operand either steps or stands still.
+type layout struct {
+	sizes   []int
+	strides [][]int // by axis and operand, in elements; 0 where it is broadcast
+}
+
+func newLayout(e *Entry, buffers []Buffer, batch []int) layout {
+	var l layout
+	spans := slices.Repeat([]int{1}, len(buffers))
+	for back := 1; back <= len(batch); back++ {
+		n := batch[len(batch)-back]
+		if n == 1 {
+			continue
+		}
+		strides := make([]int, len(buffers))
+		for k := range buffers {
+			if own := e.batchOf(buffers, k); back <= len(own) && own[len(own)-back] == n {
+				strides[k] = spans[k]
+				spans[k] *= n
+			}
+		}
+		if len(l.sizes) > 0 && slices.EqualFunc(strides, l.strides[0], func(a, b int) bool { return (a == 0) == (b == 0) }) {
+			l.sizes[0] *= n
+		} else {
+			l.sizes, l.strides = slices.Insert(l.sizes, 0, n), slices.Insert(l.strides, 0, strides)
+		}
+	}
+	return l
+}
+
+// offset returns the element of operand k that goes with element i of the batch.
+func (l layout) offset(k, i int) (offset int) {
+	for axis, n := range slices.Backward(l.sizes) {
+		offset += i % n * l.strides[axis][k]
+		i /= n
+	}
+	return offset
+}
+
+// run calls kernel on flat pieces that together make the batch.
+func (l layout) run(c *Call, kernel Kernel) error {
+	if len(l.sizes) == 0 {
+		return kernel(c)
+	}
+	length, steps := l.lastAxis()
+	if len(l.sizes) == 1 {
+		for k, step := range steps {
+			c.views[k].shared = step == 0
+		}
+		return kernel(c)
+	}
+	if bytes := c.elementBytes(); bytes >= largeElement || length >= fullRun && length*bytes >= longRun {
+		return l.byRuns(c, kernel)
+	}
+	return l.byBlocks(c, kernel)
+}
+
+func (l layout) lastAxis() (length int, steps []int) {
+	return l.sizes[len(l.sizes)-1], l.strides[len(l.sizes)-1]
+}
+
+// byRuns calls kernel on each run, in place.
+func (l layout) byRuns(c *Call, kernel Kernel) error {
+	length, steps := l.lastAxis()
+	return parallel.For(c.Context, c.Count/length, 1, func(run, _ int) error {
+		piece := c.clone(length)
+		for k, v := range c.views {
+			piece.views[k].data, piece.views[k].shared = v.at(l.offset(k, run*length)), steps[k] == 0
+		}
+		return locate(kernel(piece), run*length, length)
+	})
+}
+
+// byBlocks calls kernel on blocks of many runs, copying a block's worth of each
+// argument that is broadcast along some axes but not all.
+func (l layout) byBlocks(c *Call, kernel Kernel) error {
+	block := min(max(gatherBytes/max(c.elementBytes(), 1)/fullRun, 1)*fullRun, c.Count)
+	return parallel.ForWith(c.Context, c.Count, block, func(mem *scratch.Arena) parallel.Body {
+		piece := c.clone(block)
+		copies := make([][]byte, len(c.views))
+		for k, v := range c.views {
+			switch l.broadcastAxes(k) {
+			case 0:
+			case len(l.sizes):
+				piece.views[k].shared = true
+			default:
+				copies[k] = scratch.Make[byte](mem, block*v.bytes())
+			}
+		}
+		return func(lo, hi int) error {
+			piece.Count = hi - lo
+			for k, v := range c.views {
+				if len(copies[k]) > 0 {
+					l.gather(copies[k], v, k, lo, hi)
+					piece.views[k].data = unsafe.Pointer(&copies[k][0])
+				} else {
+					piece.views[k].data = v.at(l.offset(k, lo))
+				}
+			}
+			return locate(kernel(piece), lo, hi-lo)
+		}
+	})
+}
+
+// broadcastAxes counts the axes along which operand k stands still.
+func (l layout) broadcastAxes(k int) (n int) {
+	for _, strides := range l.strides {
+		if strides[k] == 0 {
+			n++
+		}
+	}
+	return n
+}
+
+// gather copies the elements of operand k that go with [lo, hi) of the batch.
+func (l layout) gather(dst []byte, v view, k, lo, hi int) {
+	length, steps := l.lastAxis()
+	for lo < hi {
+		n := min(length-lo%length, hi-lo)
+		run := dst[:n*v.bytes()]
+		distinct := v.bytes() * max(n*steps[k], 1)
+		filled := copy(run, unsafe.Slice((*byte)(v.at(l.offset(k, lo))), distinct))
+		for filled < len(run) {
+			filled += copy(run[filled:], run[:filled])
+		}
+		dst, lo = dst[len(run):], lo+n
+	}
+}

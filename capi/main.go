@@ -1,0 +1,108 @@
+// Capi is the shared library that gophax.h describes. The build tag xla adds the
+// XLA handlers, which need jaxlib's include folder in CGO_CFLAGS.
+package main
+
+// #include "entry.h"
+import "C"
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"unsafe"
+
+	"gophax/capi/internal/table"
+	"gophax/gocore"
+	"gophax/internal/lanes"
+
+	_ "gophax/capi/internal/ops"
+)
+
+func main() {}
+
+//export goRun
+func goRun(r *C.request, message *C.char) C.gophax_status {
+	return report(run(r), message)
+}
+
+//export goVectorBits
+func goVectorBits() C.int32_t { return C.int32_t(lanes.Bits()) }
+
+//export goDescribe
+func goDescribe(message *C.char) *C.char {
+	text, err := table.Describe()
+	if report(err, message) != C.GOPHAX_OK {
+		return nil
+	}
+	return C.CString(string(text))
+}
+
+func run(r *C.request) error {
+	if err := threadsError(); err != nil {
+		return err
+	}
+	args, okArgs := array(r.args, r.num_args)
+	results, okResults := array(r.results, r.num_results)
+	params, okParams := array((*int64)(unsafe.Pointer(r.params)), r.num_params)
+	if !okArgs || !okResults || !okParams {
+		return gocore.Errorf(gocore.ErrInvalid, "a list of buffers or parameters is null, or has an absurd length")
+	}
+	buffers := make([]table.Buffer, 0, len(args)+len(results))
+	for _, list := range [...][]C.gophax_buffer{args, results} {
+		for _, b := range list {
+			shape, ok := array((*int)(unsafe.Pointer(b.shape)), C.size_t(b.rank))
+			if !ok || len(shape) > table.MaxRank {
+				return gocore.Errorf(gocore.ErrInvalid, "buffer %d has the rank %d, but needs a shape of 0 to %d axes",
+					len(buffers), b.rank, table.MaxRank)
+			}
+			buffers = append(buffers, table.Buffer{Data: b.data, DType: table.DType(b.dtype), Shape: shape})
+		}
+	}
+	ctx := context.Background()
+	if r.cancel != nil {
+		ctx = flagContext{ctx, (*int32)(unsafe.Pointer(r.cancel))}
+	}
+	name := unsafe.String((*byte)(unsafe.Pointer(r.op)), r.op_length)
+	return table.Run(ctx, name, buffers, len(args), params)
+}
+
+// array views n items of the caller's, and reports whether there can be that many.
+func array[T any](first *T, n C.size_t) ([]T, bool) {
+	if n > 1<<16 || first == nil && n > 0 {
+		return nil, false
+	}
+	return unsafe.Slice(first, n), true
+}
+
+// A flagContext is cancelled by a flag that C sets. Kernels poll Err; none waits on Done.
+type flagContext struct {
+	context.Context
+	flag *int32
+}
+
+func (c flagContext) Err() error {
+	if atomic.LoadInt32(c.flag) != 0 {
+		return context.Canceled
+	}
+	return nil
+}
+
+// report writes the text of err, if there is one, and returns its status.
+func report(err error, message *C.char) C.gophax_status {
+	if err == nil {
+		return C.GOPHAX_OK
+	}
+	text := unsafe.Slice((*byte)(unsafe.Pointer(message)), C.MESSAGE_SIZE)
+	text[copy(text[:len(text)-1], err.Error())] = 0
+	switch {
+	case errors.Is(err, gocore.ErrRange):
+		return C.GOPHAX_RANGE
+	case errors.Is(err, gocore.ErrInvalid):
+		return C.GOPHAX_INVALID
+	case errors.Is(err, gocore.ErrMemory):
+		return C.GOPHAX_MEMORY
+	case errors.Is(err, context.Canceled):
+		return C.GOPHAX_CANCELLED
+	}
+	return C.GOPHAX_INTERNAL
+}

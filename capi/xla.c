@@ -1,0 +1,98 @@
+//go:build xla
+
+/* The XLA handlers: one for all the ops, and one that raises a deferred failure. */
+#include <stdio.h>
+#include <string.h>
+
+#include "entry.h"
+#include "xla/ffi/api/c_api.h"
+
+/* XLA refuses a handler that declares a newer API than its own, so this is the
+ * version in the oldest jaxlib supported, whichever header is compiled in. */
+enum { API_MAJOR = 0, API_MINOR = 3, MAX_OPERANDS = 32 };
+
+_Static_assert((int)XLA_FFI_DataType_PRED == GOPHAX_BOOL && (int)XLA_FFI_DataType_U64 == GOPHAX_U64 &&
+                   (int)XLA_FFI_DataType_F32 == GOPHAX_F32 && (int)XLA_FFI_DataType_C128 == GOPHAX_C128,
+               "gophax numbers its types as XLA does");
+
+/* Reports whether this call only asks for the handler's metadata, and if so gives it. */
+static int answer_metadata(XLA_FFI_CallFrame *frame) {
+  __auto_type extension = frame->extension_start; /* its type has two names */
+  if (extension == NULL || extension->type != XLA_FFI_Extension_Metadata) return 0;
+  XLA_FFI_Metadata *metadata = ((XLA_FFI_Metadata_Extension *)extension)->metadata;
+  metadata->api_version =
+      (XLA_FFI_Api_Version){XLA_FFI_Api_Version_STRUCT_SIZE, NULL, API_MAJOR, API_MINOR};
+  metadata->traits = 0;
+  return 1;
+}
+
+static XLA_FFI_Error *fail(XLA_FFI_CallFrame *frame, gophax_status status, const char *text) {
+  XLA_FFI_Error_Code code = status == GOPHAX_MEMORY     ? XLA_FFI_Error_Code_RESOURCE_EXHAUSTED
+                            : status == GOPHAX_INTERNAL ? XLA_FFI_Error_Code_INTERNAL
+                                                        : XLA_FFI_Error_Code_INVALID_ARGUMENT;
+  XLA_FFI_Error_Create_Args args = {XLA_FFI_Error_Create_Args_STRUCT_SIZE, NULL, text, code};
+  return frame->api->XLA_FFI_Error_Create(&args);
+}
+
+static void *attribute(const XLA_FFI_CallFrame *frame, const char *name, XLA_FFI_AttrType type) {
+  for (int64_t i = 0; i < frame->attrs.size; i++) {
+    const XLA_FFI_ByteSpan *key = frame->attrs.names[i];
+    if (frame->attrs.types[i] == type && key->len == strlen(name) && !memcmp(key->ptr, name, key->len)) {
+      return frame->attrs.attrs[i];
+    }
+  }
+  return NULL;
+}
+
+static void describe(gophax_buffer *out, void **buffers, int64_t count) {
+  for (int64_t i = 0; i < count; i++) {
+    const XLA_FFI_Buffer *b = buffers[i];
+    out[i] = (gophax_buffer){b->data, (int32_t)b->dtype, (int32_t)b->rank, b->dims};
+  }
+}
+
+/* Runs the op that the attributes name. If "deferred" is among them, the last
+ * result is a row of bytes that takes the text of a failure, or else zeros. */
+XLA_FFI_Error *gophax_private_xla_run(XLA_FFI_CallFrame *frame) {
+  if (answer_metadata(frame)) return NULL;
+  const XLA_FFI_ByteSpan *op = attribute(frame, "op", XLA_FFI_AttrType_STRING);
+  const XLA_FFI_ByteSpan *label = attribute(frame, "label", XLA_FFI_AttrType_STRING);
+  const XLA_FFI_Array *params = attribute(frame, "params", XLA_FFI_AttrType_ARRAY);
+  int deferred = attribute(frame, "deferred", XLA_FFI_AttrType_SCALAR) != NULL;
+  if (!op || !label || frame->args.size + frame->rets.size > MAX_OPERANDS) {
+    return fail(frame, GOPHAX_INTERNAL, "gophax: a custom call that gophax did not make");
+  }
+  gophax_buffer buffers[MAX_OPERANDS], *results = buffers + frame->args.size;
+  describe(buffers, frame->args.args, frame->args.size);
+  describe(results, frame->rets.rets, frame->rets.size);
+  request r = {op->ptr, op->len, buffers, frame->args.size, results, frame->rets.size - deferred,
+               params ? params->data : NULL, params ? params->size : 0, NULL};
+  gophax_status status = run_request(&r);
+
+  char local[MESSAGE_SIZE], *text = local;
+  size_t size = sizeof local;
+  if (deferred) {
+    size = results[r.num_results].shape[0];
+    text = memset(results[r.num_results].data, 0, size);
+  }
+  if (status == GOPHAX_OK) return NULL;
+  snprintf(text, size, "gophax.%.*s: %s", (int)label->len, label->ptr, gophax_last_error());
+  return deferred ? NULL : fail(frame, status, text);
+}
+
+/* Raises the first failure in its first argument, which has a row of text from
+ * each shard. Its other arguments are its results, which so wait for it. */
+XLA_FFI_Error *gophax_private_xla_check(XLA_FFI_CallFrame *frame) {
+  if (answer_metadata(frame)) return NULL;
+  const XLA_FFI_Buffer *rows = frame->args.args[0];
+  for (int64_t shard = 0; shard < rows->dims[0]; shard++) {
+    const char *row = (const char *)rows->data + shard * rows->dims[1];
+    if (row[0] != 0) {
+      char text[MESSAGE_SIZE];
+      snprintf(text, sizeof text, "%.*s (In shard %d of %d, from whose start batch elements are counted.)",
+               (int)rows->dims[1], row, (int)shard, (int)rows->dims[0]);
+      return fail(frame, GOPHAX_INVALID, text);
+    }
+  }
+  return NULL;
+}

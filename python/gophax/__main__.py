@@ -1,0 +1,16 @@
+"""`python -m gophax` prints what is in use."""
+
+import gophax
+
+
+def main() -> None:
+    info = gophax.info()
+    bits = info["vector_bits"]
+    print(f"gophax   {info['version']}")
+    print(f"vectors  {f'{bits} bits' if bits else 'none: the scalar kernels are in use'}")
+    print(f"threads  {info['threads']}")
+    print(f"JAX      {info['jax'] or 'not installed'}")
+
+
+if __name__ == "__main__":
+    main()

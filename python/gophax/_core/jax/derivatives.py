@@ -1,0 +1,114 @@
+"""How an op's derivative rules are declared. `None` is a zero, in and out of every rule."""
+
+import functools
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import jax
+import jax.numpy as jnp
+from jax.interpreters import ad
+
+from gophax._core.arrays import Array
+from gophax._core.jax.primitive import primitive_of
+from gophax._core.op import Op
+
+_Rule = TypeVar("_Rule", bound=Callable[..., Any])
+
+
+def defjvp(op: Op) -> Callable[[_Rule], _Rule]:
+    """Declare `rule(primals, tangents, **keywords) -> (results, their tangents)`.
+
+    At least one tangent is not None. A result's tangent is broadcast to its shape.
+    """
+
+    def declare(rule: _Rule) -> _Rule:
+        def jvp(primals: Sequence[Array], tangents: Sequence[Any], /, **keywords: Any) -> Any:
+            given = tuple(map(_none_if_zero, tangents))
+            if all(t is None for t in given):
+                results, changes = _constant(op, primals, given, **keywords)
+            else:
+                results, changes = rule(tuple(primals), given, **keywords)
+            return list(results), [_tangent(*pair) for pair in zip(results, changes, strict=True)]
+
+        ad.primitive_jvps[primitive_of(op)] = jvp
+        return rule
+
+    return declare
+
+
+def defconstant(op: Op) -> None:
+    """Declare that op's results have no derivative."""
+    defjvp(op)(functools.partial(_constant, op))
+
+
+def defmultilinear(op: Op, *places: int) -> None:
+    """Declare the JVP of an op whose results are linear in each operand at these places."""
+
+    @defjvp(op)
+    def jvp(primals: Sequence[Array], tangents: Sequence[Any], /, **keywords: Any) -> Any:
+        results = op(*primals, **keywords)
+        terms = [
+            op(*primals[:i], tangents[i], *primals[i + 1 :], **keywords)
+            for i in places
+            if tangents[i] is not None
+        ]
+        return results, [
+            functools.reduce(operator.add, [term[k] for term in terms])
+            if terms and jnp.issubdtype(result.dtype, jnp.inexact)
+            else None
+            for k, result in enumerate(results)
+        ]
+
+
+def deftranspose(op: Op) -> Callable[[_Rule], _Rule]:
+    """Declare `rule(cotangents, operands, linear, **keywords) -> a cotangent for each operand`.
+
+    At least one cotangent is not None. An operand that `linear` marks has only a shape and a
+    dtype. Its cotangent is summed over the axes in which the operand has size 1.
+    """
+
+    def declare(rule: _Rule) -> _Rule:
+        def transpose(cotangents: Sequence[Any], /, *args: Any, **keywords: Any) -> Any:
+            given = tuple(map(_none_if_zero, cotangents))
+            if all(c is None for c in given):
+                return [None] * len(args)
+            linear = tuple(map(ad.is_undefined_primal, args))
+            operands = tuple(x.aval if ad.is_undefined_primal(x) else x for x in args)
+            found = rule(given, operands, linear, **keywords)
+            return [
+                _unbroadcast(c, x) if wanted and c is not None else None
+                for c, x, wanted in zip(found, operands, linear, strict=True)
+            ]
+
+        ad.primitive_transposes[primitive_of(op)] = transpose
+        return rule
+
+    return declare
+
+
+def _constant(op: Op, primals: Sequence[Array], _: Sequence[Any], /, **keywords: Any) -> Any:
+    results = op(*primals, **keywords)
+    return results, [None] * len(results)
+
+
+def _none_if_zero(x: Any) -> Array | None:
+    return None if type(x) is ad.Zero or x.dtype == jax.dtypes.float0 else x
+
+
+def _tangent(result: Array, change: Array | None) -> Any:
+    if change is None:
+        return ad.Zero(jax.typeof(result).to_tangent_aval())
+    if change.shape == result.shape:
+        return change
+    return _sharded_like(jnp.broadcast_to(change, result.shape), jax.typeof(result))
+
+
+def _unbroadcast(cotangent: Array, aval: Any) -> Array:
+    axes = [i for i, n in enumerate(aval.shape) if n == 1 and cotangent.shape[i] != 1]
+    return _sharded_like(cotangent.sum(axes, keepdims=True) if axes else cotangent, aval)
+
+
+def _sharded_like(x: Array, aval: Any) -> Array:
+    same = jax.typeof(x).sharding.spec == aval.sharding.spec
+    return x if same else jax.reshard(x, aval.sharding)

@@ -1,0 +1,126 @@
+"""The primitive factory: typing, eager calls and `vmap`, for every op."""
+
+import functools
+import importlib
+import threading
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax.extend.core import Primitive
+from jax.interpreters import batching, mlir
+from jax.sharding import NamedSharding, PartitionSpec
+
+from gophax._core.arrays import Array
+from gophax._core.jax import lowering
+from gophax._core.op import Op
+from gophax._core.signature import Signature, signature_of
+
+_primitives: dict[str, Primitive] = {}
+_defining = threading.Lock()
+
+
+def primitive_of(op: Op) -> Primitive:
+    with _defining:
+        if op.name not in _primitives:
+            _primitives[op.name] = _define(op)
+        return _primitives[op.name]
+
+
+def _define(op: Op) -> Primitive:
+    primitive = Primitive(f"gophax_{op.name}")
+    primitive.multiple_results = True
+    primitive.def_impl(functools.partial(_run_eagerly, primitive))
+    primitive.def_abstract_eval(functools.partial(_result_types, op.name))
+    batching.primitive_batchers[primitive] = functools.partial(_batch, op)
+    mlir.register_lowering(primitive, functools.partial(lowering.lower, op.name, None))
+    for platform in ("cpu", "cuda"):
+        rule = functools.partial(lowering.lower, op.name, platform)
+        mlir.register_lowering(primitive, rule, platform=platform)
+    return primitive
+
+
+def bind(op: Op, operands: Sequence[Array], keywords: Mapping[str, Any]) -> tuple[Array, ...]:
+    """Apply op's primitive, to operands that agree on their number of batch axes and on
+    how those are spread over devices."""
+    if op.rules:
+        importlib.import_module(op.rules)
+    signature = signature_of(op.name)
+    arrays = [jnp.asarray(x) for x in operands]
+    signature.infer(arrays, keywords)
+    ranks = [len(shape) for shape in signature.batch_shapes(arrays)]
+    arrays = [
+        jax.lax.expand_dims(x, range(max(ranks) - rank))
+        for x, rank in zip(arrays, ranks, strict=True)
+    ]
+    return tuple(primitive_of(op).bind(*_vary_alike(_shard_alike(signature, arrays)), **keywords))
+
+
+def _batch_spec(signature: Signature, avals: Sequence[Any]) -> list[Any]:
+    """The explicit sharding of the batch axes."""
+    rank = avals[0].ndim - len(signature.args[0].core)
+    return lowering.merge_specs([aval.sharding.spec for aval in avals], rank)
+
+
+def _shard_alike(signature: Signature, arrays: list[Array]) -> list[Array]:
+    """Under explicit sharding, split each operand as the batch is, and no core axis."""
+    avals = [jax.typeof(x) for x in arrays]
+    mesh = _mesh(avals)
+    if not mesh.explicit_axes:
+        return arrays
+    batch = _batch_spec(signature, avals)
+    specs = [lowering.operand_spec(batch, x.shape) for x in arrays]
+    return [
+        x if aval.sharding.spec == spec else jax.reshard(x, NamedSharding(mesh, spec))
+        for x, aval, spec in zip(arrays, avals, specs, strict=True)
+    ]
+
+
+def _mesh(avals: Sequence[Any]) -> Any:
+    meshes = [aval.sharding.mesh for aval in avals]
+    return next((mesh for mesh in meshes if not mesh.empty), meshes[0])
+
+
+def _vary_alike(arrays: list[Array]) -> list[Array]:
+    """Under `shard_map`, make every operand vary over the axes that any does. The transpose
+    of this cast sums a shared operand's cotangent over the shards."""
+    varying = [jax.typeof(x).mat.varying for x in arrays]
+    union = frozenset().union(*varying)
+    return [
+        x if own == union else jax.lax.pcast(x, tuple(sorted(union - own)), to="varying")
+        for x, own in zip(arrays, varying, strict=True)
+    ]
+
+
+def _result_types(name: str, /, *avals: Any, **keywords: Any) -> list[Any]:
+    signature = signature_of(name)
+    mesh, batch = _mesh(avals), PartitionSpec(*_batch_spec(signature, avals))
+    return [
+        avals[0].update(
+            shape=shape, dtype=dtype, weak_type=False, sharding=NamedSharding(mesh, batch)
+        )
+        for shape, dtype in signature.infer(avals, keywords)
+    ]
+
+
+def _run_eagerly(primitive: Primitive, /, *arrays: Array, **keywords: Any) -> Any:
+    with jax.disable_jit(False):
+        return _compiled(primitive, tuple(keywords.items()))(*arrays)
+
+
+@functools.lru_cache(maxsize=1024)
+def _compiled(primitive: Primitive, keywords: tuple[tuple[str, Any], ...]) -> Any:
+    def run(*arrays: Array) -> Any:
+        return primitive.bind(*arrays, **dict(keywords))
+
+    return jax.jit(run)
+
+
+def _batch(
+    op: Op, /, arrays: Sequence[Array], axes: Sequence[int | None], **keywords: Any
+) -> tuple[Sequence[Array], list[int]]:
+    # The mapped axis becomes a batch axis, along which the other operands broadcast.
+    moved = [x if i is None else jnp.moveaxis(x, i, 0) for x, i in zip(arrays, axes, strict=True)]
+    results = bind(op, moved, keywords)
+    return results, [0] * len(results)

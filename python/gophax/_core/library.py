@@ -1,0 +1,88 @@
+"""The shared library, loaded on first use so that a process can fork until then."""
+
+import ctypes
+import functools
+import json
+import threading
+from pathlib import Path
+from typing import Any, NoReturn
+
+_PATH = Path(__file__).parent.parent / "libgophax.so"
+_MAX_THREADS = 4096
+
+_loading = threading.Lock()
+_loaded: ctypes.CDLL | None = None
+_threads_asked = 0
+
+
+class OutOfRangeError(IndexError, ValueError):
+    """An index among the values of an argument is out of range."""
+
+
+# By gophax_status.
+_ERRORS = {1: ValueError, 2: OutOfRangeError, 3: MemoryError}
+CANCELLED = 4
+
+
+def load() -> ctypes.CDLL:
+    global _loaded
+    if _loaded is None:
+        with _loading:
+            if _loaded is None:
+                _loaded = _open(_PATH)
+    return _loaded
+
+
+def _open(path: Path) -> ctypes.CDLL:
+    if not path.exists():
+        raise ImportError(f"gophax: {path} is missing. In a checkout, run `make lib`.")
+    library = ctypes.CDLL(str(path))
+    library.gophax_last_error.restype = ctypes.c_char_p
+    library.gophax_private_describe.restype = ctypes.c_char_p
+    library.gophax_private_run.argtypes = [ctypes.c_void_p, ctypes.c_int]
+    if _threads_asked:
+        library.gophax_set_num_threads(_threads_asked)
+    return library
+
+
+def fail(status: int, label: str) -> NoReturn:
+    """Raise the error of this thread's latest call."""
+    message = load().gophax_last_error().decode(errors="replace")
+    raise _ERRORS.get(status, RuntimeError)(f"gophax.{label}: {message}")
+
+
+@functools.cache
+def table() -> dict[str, Any]:
+    """Return the description of every op, by name."""
+    text = load().gophax_private_describe()
+    if text is None:
+        fail(-1, "table")
+    ops: dict[str, Any] = json.loads(text)
+    return ops
+
+
+def set_num_threads(n: int) -> None:
+    global _threads_asked
+    if not 0 <= n <= _MAX_THREADS:
+        raise ValueError(
+            f"gophax.set_num_threads: n is {n}, but must be from 1 to {_MAX_THREADS}, "
+            "or 0 for the default."
+        )
+    with _loading:
+        _threads_asked = n
+    if _loaded is not None and (status := _loaded.gophax_set_num_threads(n)):
+        fail(status, "set_num_threads")
+
+
+def num_threads() -> int:
+    return _queried(load().gophax_num_threads())
+
+
+def vector_bits() -> int:
+    return _queried(load().gophax_vector_bits())
+
+
+def _queried(answer: int) -> int:
+    if answer < 0:
+        fail(answer, "info")
+    return answer

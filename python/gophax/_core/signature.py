@@ -1,0 +1,137 @@
+"""An op's signature, as the table declares it: what it takes, and what it then returns."""
+
+import functools
+import struct
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from gophax._core import library
+
+# By gophax_dtype.
+DTYPES: dict[int, np.dtype[Any]] = {
+    code: np.dtype(name)
+    for code, name in {
+        1: "bool",
+        2: "int8",
+        3: "int16",
+        4: "int32",
+        5: "int64",
+        6: "uint8",
+        7: "uint16",
+        8: "uint32",
+        9: "uint64",
+        11: "float32",
+        12: "float64",
+        15: "complex64",
+        18: "complex128",
+    }.items()
+}
+
+
+class Shaped(Protocol):
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    @property
+    def dtype(self) -> np.dtype[Any]: ...
+
+
+class Spec(NamedTuple):
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+
+
+class Operand(NamedTuple):
+    name: str
+    dtype: int | str  # a code, or a variable
+    core: Sequence[int | str]  # each a size, or a name
+
+
+@dataclass(frozen=True, eq=False)
+class Signature:
+    name: str
+    args: Sequence[Operand]
+    results: Sequence[Operand]
+    variables: Sequence[str]
+    types: Sequence[tuple[np.dtype[Any], ...]]  # the values that the variables can take
+    params: Mapping[str, str]  # their kinds, in order
+    fallible: bool
+
+    def batch_shapes(self, operands: Sequence[Shaped]) -> list[tuple[int, ...]]:
+        return [
+            x.shape[: max(len(x.shape) - len(arg.core), 0)]
+            for x, arg in zip(operands, self.args, strict=True)
+        ]
+
+    def infer(self, operands: Sequence[Shaped], keywords: Mapping[str, Any]) -> list[Spec]:
+        """Check the operands, and return the shape and dtype of each result."""
+        where = f"gophax.{keywords['label']}"
+        known = dict(keywords)
+        for x, arg in zip(operands, self.args, strict=True):
+            _bind(where, arg, x, known)
+        types = tuple(np.dtype(known[variable]) for variable in self.variables)
+        if types not in self.types:
+            wanted = " or ".join(", ".join(map(str, t)) for t in self.types)
+            raise TypeError(f"{where}: got {', '.join(map(str, types))}, but takes {wanted}.")
+        shapes = self.batch_shapes(operands)
+        try:
+            batch = np.broadcast_shapes(*shapes)
+        except ValueError:
+            came = ", ".join(f"{a.name} {s}" for a, s in zip(self.args, shapes, strict=True))
+            raise ValueError(f"{where}: the batch shapes do not broadcast: {came}.") from None
+        return [
+            Spec(batch + tuple(int(_value(n, known)) for n in result.core), _dtype(result, known))
+            for result in self.results
+        ]
+
+    def encode(self, keywords: Mapping[str, Any]) -> list[int]:
+        """Return the parameters as 64-bit words."""
+        words: list[int] = []
+        for name, kind in self.params.items():
+            value = keywords[name]
+            if kind == "float":
+                words += struct.unpack("q", struct.pack("d", value))
+            else:
+                words += [len(value), *map(int, value)] if kind == "ints" else [int(value)]
+        return words
+
+
+def _bind(where: str, arg: Operand, x: Shaped, known: dict[str, Any]) -> None:
+    """Check x against what is known of variables and axes, and learn the rest from it."""
+    if isinstance(arg.dtype, str):
+        known.setdefault(arg.dtype, x.dtype)
+    if x.dtype != _dtype(arg, known):
+        raise TypeError(f"{where}: {arg.name} is {x.dtype}, but must be {_dtype(arg, known)}.")
+    core = x.shape[max(len(x.shape) - len(arg.core), 0) :]
+    for axis, size in zip(arg.core, core, strict=False):
+        if isinstance(axis, str):
+            known.setdefault(axis, size)
+    wanted = tuple(_value(axis, known) for axis in arg.core)
+    if core != wanted:
+        raise ValueError(f"{where}: {arg.name} has the shape {x.shape}, but must end in {wanted}.")
+
+
+def _value(axis: int | str, known: Mapping[str, Any]) -> Any:
+    return known.get(axis, axis) if isinstance(axis, str) else axis
+
+
+def _dtype(operand: Operand, known: Mapping[str, Any]) -> np.dtype[Any]:
+    dtype = operand.dtype
+    return np.dtype(known[dtype]) if isinstance(dtype, str) else DTYPES[dtype]
+
+
+@functools.cache
+def signature_of(name: str) -> Signature:
+    entry = library.table()[name]
+    return Signature(
+        name=name,
+        args=[Operand(*operand) for operand in entry["args"]],
+        results=[Operand(*operand) for operand in entry["results"]],
+        variables=entry["variables"] or [],
+        types=[tuple(DTYPES[code] for code in codes) for codes in entry["types"]],
+        params={param["Name"]: param["Kind"] for param in entry["params"] or []},
+        fallible=entry["fallible"],
+    )

@@ -1,0 +1,36 @@
+"""Settings for every test. A module that needs JAX begins with `pytest.importorskip("jax")`."""
+
+import importlib.util
+import os
+
+import hypothesis
+import pytest
+
+import gophax
+
+# Compiling takes most of the suite's time, and these programs are small.
+os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
+
+if importlib.util.find_spec("jax"):
+    import jax
+
+    jax.config.update("jax_num_cpu_devices", 4)
+
+hypothesis.settings.register_profile(
+    "gophax", derandomize=True, deadline=None, database=None, suppress_health_check=["too_slow"]
+)
+hypothesis.settings.load_profile("gophax")
+
+
+@pytest.fixture
+def x64():
+    """Turns on JAX's 64-bit types."""
+    with pytest.importorskip("jax").enable_x64():
+        yield
+
+
+@pytest.fixture
+def set_threads():
+    """Gives `gophax.set_num_threads`, and restores the default afterwards."""
+    yield gophax.set_num_threads
+    gophax.set_num_threads(0)
