@@ -34,10 +34,10 @@ def _define(op: Op) -> Primitive:
     primitive.def_impl(functools.partial(_run_eagerly, primitive))
     primitive.def_abstract_eval(functools.partial(_result_types, op.name))
     batching.primitive_batchers[primitive] = functools.partial(_batch, op)
-    mlir.register_lowering(primitive, functools.partial(lowering.lower, op.name, None))
-    for platform in ("cpu", "cuda"):
+    for platform in (None, "cpu", "cuda"):
+        # Not cached: the lowering depends on what encloses it, and may hold a callback.
         rule = functools.partial(lowering.lower, op.name, platform)
-        mlir.register_lowering(primitive, rule, platform=platform)
+        mlir.register_lowering(primitive, rule, platform=platform, cacheable=False)
     return primitive
 
 
@@ -58,9 +58,22 @@ def bind(op: Op, operands: Sequence[Array], keywords: Mapping[str, Any]) -> tupl
 
 
 def _batch_spec(signature: Signature, avals: Sequence[Any]) -> list[Any]:
-    """The explicit sharding of the batch axes."""
-    rank = avals[0].ndim - len(signature.args[0].core)
-    return lowering.merge_specs([aval.sharding.spec for aval in avals], rank)
+    """The explicit sharding of the batch: each axis is split as it is in the first operand
+    that splits it, over mesh axes that no other uses."""
+    merged: list[Any] = [None] * (avals[0].ndim - len(signature.args[0].core))
+    used: set[str] = set()
+    for aval in avals:
+        for axis, entry in enumerate(tuple(aval.sharding.spec)[: len(merged)]):
+            names = entry if isinstance(entry, tuple) else (entry,)
+            if entry is not None and merged[axis] is None and used.isdisjoint(names):
+                merged[axis] = entry
+                used.update(names)
+    return merged
+
+
+def _operand_spec(batch: Sequence[Any], shape: Sequence[int]) -> PartitionSpec:
+    split = [None if size == 1 else entry for size, entry in zip(shape, batch, strict=False)]
+    return PartitionSpec(*split, *[None] * (len(shape) - len(batch)))
 
 
 def _shard_alike(signature: Signature, arrays: list[Array]) -> list[Array]:
@@ -70,7 +83,7 @@ def _shard_alike(signature: Signature, arrays: list[Array]) -> list[Array]:
     if not mesh.explicit_axes:
         return arrays
     batch = _batch_spec(signature, avals)
-    specs = [lowering.operand_spec(batch, x.shape) for x in arrays]
+    specs = [_operand_spec(batch, x.shape) for x in arrays]
     return [
         x if aval.sharding.spec == spec else jax.reshard(x, NamedSharding(mesh, spec))
         for x, aval, spec in zip(arrays, avals, specs, strict=True)

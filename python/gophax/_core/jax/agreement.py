@@ -1,0 +1,51 @@
+"""Makes every shard raise when one has failed.
+
+If one raised alone, the rest would wait for it in their next collective, and XLA would abort
+the process a minute later.
+"""
+
+import traceback
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax.extend.core import JaxprEqn, jaxprs_in_params
+
+from gophax._core.arrays import Array
+from gophax._core.jax import calls
+
+
+def raise_together(outcome: Sequence[Array], axes: tuple[str, ...]) -> Sequence[Array]:
+    """Return the results of a deferred call, once every shard has seen every shard's report."""
+    *results, report = outcome
+    shards = jnp.arange(jax.lax.axis_size(axes), dtype=jnp.int32)
+    mine = shards[:, None] == jax.lax.axis_index(axes)
+    return calls.check(jax.lax.psum(jnp.where(mine, report[None], 0), axes), results)
+
+
+def shards_keep_step() -> bool:
+    """Whether every shard of the `shard_map` being lowered makes the same gophax calls.
+
+    Under `cond` or `while_loop` they may not, and agreeing would then hang a correct program.
+    A lowering rule is not told what encloses it, so this looks in the stack; if it finds
+    nothing there, the answer is the safe one.
+    """
+    enclosing = [
+        eqn
+        for frame, _ in traceback.walk_stack(None)
+        if isinstance(eqn := frame.f_locals.get("eqn"), JaxprEqn)
+        and eqn.primitive.name == "shard_map"
+    ]
+    return bool(enclosing) and not _may_skip_a_call(enclosing[-1], branched=False)
+
+
+def _may_skip_a_call(eqn: Any, branched: bool) -> bool:
+    if eqn.primitive.name.startswith("gophax_"):
+        return branched
+    branched = branched or eqn.primitive.name in ("cond", "while")
+    return any(
+        _may_skip_a_call(inner, branched)
+        for jaxpr in jaxprs_in_params(eqn.params)
+        for inner in jaxpr.eqns
+    )

@@ -1,0 +1,114 @@
+"""Lets the compiler split an op's batch axes over devices, with no all-gather.
+
+XLA's own partitioner for batched custom calls splits every operand, which would cut up one
+that is shared by the batch. `custom_partitioning` can leave that one whole on each device.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+import numpy as np
+from jax.experimental.custom_partitioning import SdyShardingRule, custom_partitioning
+from jax.extend.sharding import GSPMDSharding
+from jax.interpreters import mlir
+from jax.sharding import AbstractMesh, Mesh
+from jaxlib.xla_client import HloSharding, OpSharding
+from numpy.typing import NDArray
+
+from gophax._core.arrays import Array
+from gophax._core.signature import Signature
+
+_AXIS = "gophax_devices"
+
+
+def can_split(signature: Signature, ctx: mlir.LoweringRuleContext) -> bool:
+    context: Any = ctx.module_context.axis_context
+    return 1 < context.num_devices <= jax.device_count() and math.prod(_batch(signature, ctx)) > 1
+
+
+def split(
+    signature: Signature,
+    local: Callable[[tuple[str, ...], Sequence[Array]], Sequence[Array]],
+    ctx: mlir.LoweringRuleContext,
+) -> tuple[Callable[[Sequence[Array]], Sequence[Array]], mlir.LoweringRuleContext]:
+    """Return a function that runs `local` on each shard, and the context to lower it in."""
+    batch = _batch(signature, ctx)
+    # JAX names the devices only to a program in which it sees a `custom_partitioning`. They
+    # just stand for their places in the program's list, so any will do.
+    context: Any = ctx.module_context.axis_context
+    devices = tuple(jax.devices()[: context.num_devices])
+    context = mlir.ShardingContext(len(devices), devices)
+
+    def partition(_: Any, operands: Sequence[Any], results: Sequence[Any]) -> Any:
+        grids = [_grid(x, len(batch), devices) for x in (*operands, *results)]
+        grid = min(grids, key=lambda g: g.shape[-1])
+        axes = (_AXIS,) if grid.shape[-1] < len(devices) else ()
+
+        def on_shard(*shards: Array) -> tuple[Array, ...]:
+            # The user's explicit mesh would put sharding constraints into a local program.
+            with jax.sharding.use_abstract_mesh(AbstractMesh((), ())):
+                return tuple(local(axes, shards))
+
+        return (
+            Mesh(np.array(devices), (_AXIS,)),
+            on_shard,
+            tuple(_sharding(grid, x.shape, devices) for x in results),
+            tuple(_sharding(grid, x.shape, devices) for x in operands),
+        )
+
+    whole: Any = custom_partitioning(lambda *operands: tuple(local((), operands)))
+    rule = _sharding_rule(batch, ctx.avals_in, ctx.avals_out)
+    whole.def_partition(partition, decode_shardings=False, sharding_rule=rule)
+    module = ctx.module_context.replace(axis_context=context)
+    return lambda operands: whole(*operands), ctx.replace(module_context=module)
+
+
+def _batch(signature: Signature, ctx: mlir.LoweringRuleContext) -> tuple[int, ...]:
+    result: Any = ctx.avals_out[0]
+    return result.shape[: result.ndim - len(signature.results[0].core)]
+
+
+def _sharding_rule(batch: Sequence[int], args: Sequence[Any], results: Sequence[Any]) -> Any:
+    """One factor for each batch axis; any other axis has its own, and stays whole."""
+    whole: list[str] = []
+
+    def factor(axis: int, size: int) -> str:
+        if axis < len(batch) and size == batch[axis]:
+            return f"batch{axis}"
+        whole.append(f"whole{len(whole)}")
+        return whole[-1]
+
+    mappings: Any = [
+        tuple(tuple(factor(*axis) for axis in enumerate(x.shape)) for x in side)
+        for side in (args, results)
+    ]
+    return SdyShardingRule(*mappings, need_replication_factors=tuple(whole))
+
+
+def _grid(x: Any, rank: int, devices: Sequence[Any]) -> NDArray[np.int64]:
+    """Arrange the devices' places as x is tiled: an axis for each of its `rank` batch axes,
+    and a last one for the devices that hold the same part of the batch."""
+    places = np.arange(len(devices))
+    try:
+        tile = x.sharding.shard_shape(x.shape)
+    except ValueError:
+        # XLA would pad this uneven split, with elements that a kernel may reject.
+        return places.reshape(*[1] * rank, -1)
+    parts = x.sharding.devices_indices_map(x.shape)
+    order = sorted(places, key=lambda i: [s.start or 0 for s in parts[devices[i]][:rank]])
+    return np.reshape(order, (*[x.shape[k] // tile[k] for k in range(rank)], -1))
+
+
+def _sharding(grid: NDArray[np.int64], shape: Sequence[int], devices: Sequence[Any]) -> Any:
+    """The sharding of an operand: as the grid is, but whole along an axis of size 1."""
+    axes = [k for k in range(grid.ndim - 1) if shape[k] > 1 and grid.shape[k] > 1]
+    if not axes:
+        return GSPMDSharding(devices, HloSharding.replicate())
+    tiles = [grid.shape[k] if k in axes else 1 for k in range(len(shape))]
+    places = np.moveaxis(grid, axes, range(len(axes))).reshape(*tiles, -1)
+    subgroups = [OpSharding.Type.REPLICATED]
+    return GSPMDSharding(
+        devices, HloSharding.subgroup_with_device_ordering(places.copy(), subgroups)
+    )
