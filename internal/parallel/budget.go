@@ -49,7 +49,7 @@ func vacancies() int32 { return int32(Threads()) - max(callers.Load(), 1) }
 // hire starts the helpers that j can use beyond those that linger, if there is room.
 func hire(j *job) {
 	started := false
-	for n := hired.Load(); n < vacancies() && int(n) < j.chunks-1+int(working.Load()); n = hired.Load() {
+	for n := hired.Load(); n < vacancies() && int64(n-working.Load()) < j.unclaimed()-1; n = hired.Load() {
 		if hired.CompareAndSwap(n, n+1) {
 			go helper(j)
 			started = true
@@ -88,7 +88,7 @@ func linger() *job {
 }
 
 func openOffer() *job {
-	if j := offers.Load(); j != nil && j.next.Load() < int64(j.chunks) {
+	if j := offers.Load(); j != nil && j.unclaimed() > 0 {
 		return j
 	}
 	return nil

@@ -24,11 +24,16 @@ type job struct {
 	errChunk int
 }
 
-// share runs the job on the caller and on as many helpers as are free.
+func (j *job) unclaimed() int64 { return int64(j.chunks) - j.next.Load() }
+
+// share runs the job on the caller and on as many helpers as are free. That
+// changes as other calls come and go, so it is looked at before each chunk.
 func (j *job) share() {
 	offers.Store(j)
-	hire(j)
-	j.work()
+	j.work(func() bool {
+		hire(j)
+		return true
+	})
 	offers.CompareAndSwap(j, nil)
 	// Going to sleep and waking again takes longer than most last chunks do.
 	for begun := time.Now(); j.helpers.Load() > 0 && time.Since(begun) < spinTime; {
@@ -37,18 +42,18 @@ func (j *job) share() {
 	defer j.helping.Unlock()
 }
 
-// help joins the job. The caller does not wait for a helper that arrives too
-// late to claim a chunk.
+// help joins the job, while the budget has room. The caller does not wait for a
+// helper that arrives too late to claim a chunk.
 func (j *job) help() {
 	j.helping.RLock()
 	defer j.helping.RUnlock()
 	j.helpers.Add(1)
 	defer j.helpers.Add(-1)
-	j.work()
+	j.work(func() bool { return hired.Load() <= vacancies() })
 }
 
-// work runs chunks until none is left.
-func (j *job) work() {
+// work runs chunks until none is left, or until stay, which it asks before each, says no.
+func (j *job) work(stay func() bool) {
 	var (
 		mem   scratch.Arena
 		body  Body
@@ -60,7 +65,7 @@ func (j *job) work() {
 		}
 		mem.Reset()
 	}()
-	for {
+	for stay() {
 		if chunk = int(j.next.Add(1)) - 1; chunk >= j.chunks {
 			return
 		}

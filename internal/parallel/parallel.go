@@ -35,7 +35,7 @@ func ForWith(ctx context.Context, n, grain int, start func(mem *scratch.Arena) B
 	grain = max(grain, 1)
 	j := &job{ctx: ctx, n: n, grain: grain, chunks: (n-1)/grain + 1, start: start}
 	if j.chunks == 1 {
-		j.work()
+		j.work(func() bool { return true })
 	} else {
 		j.share()
 	}
