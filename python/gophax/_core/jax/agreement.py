@@ -5,23 +5,41 @@ the process a minute later.
 """
 
 import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jax.extend.core import JaxprEqn, jaxprs_in_params
+from jax.sharding import Mesh
+from jax.sharding import PartitionSpec as P
 
 from gophax._core.arrays import Array
 from gophax._core.jax import calls
 
+_Check = Callable[[Array, Sequence[Array]], Sequence[Array]]
 
-def raise_together(outcome: Sequence[Array], axes: tuple[str, ...]) -> Sequence[Array]:
+
+def raise_together(
+    outcome: Sequence[Array], axes: tuple[str, ...], check: _Check
+) -> Sequence[Array]:
     """Return the results of a deferred call, once every shard has seen every shard's report."""
     *results, report = outcome
     shards = jnp.arange(jax.lax.axis_size(axes), dtype=jnp.int32)
     mine = shards[:, None] == jax.lax.axis_index(axes)
-    return calls.check(jax.lax.psum(jnp.where(mine, report[None], 0), axes), results)
+    return check(jax.lax.psum(jnp.where(mine, report[None], 0), axes), results)
+
+
+def raise_everywhere(
+    call: Callable[..., Sequence[Array]], devices: int, operands: Sequence[Array]
+) -> Sequence[Array]:
+    """The same for a callback outside `shard_map`, which JAX runs on the first device alone."""
+    *results, report = call(operands, deferred=True)
+    mesh = Mesh(jax.devices()[:devices], ("gophax_devices",))
+    check = jax.shard_map(
+        calls.check_on_host, mesh=mesh, in_specs=P(), out_specs=P(), check_vma=False
+    )
+    return check(report[None], results)
 
 
 def shards_keep_step() -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from gophax._core import host, library
@@ -17,7 +18,7 @@ _REPORT = jax.ShapeDtypeStruct((512,), np.uint8)
 def native(
     signature: Signature,
     keywords: Mapping[str, Any],
-    platform: str,
+    platform: str | None,
     operands: Sequence[Array],
     deferred: bool = False,
 ) -> Sequence[Array]:
@@ -34,7 +35,7 @@ def native(
     return jax.ffi.ffi_call(target, results)(*operands, **attributes)
 
 
-def check(reports: Array, results: Sequence[Array]) -> Sequence[Array]:
+def check_natively(reports: Array, results: Sequence[Array]) -> Sequence[Array]:
     """Return the results, after raising the first failure in the rows of `reports`."""
     target = _register("gophax_check", "gophax_private_xla_check", "cpu")
     specs = [jax.ShapeDtypeStruct(x.shape, x.dtype) for x in results]
@@ -43,16 +44,40 @@ def check(reports: Array, results: Sequence[Array]) -> Sequence[Array]:
 
 
 def on_host(
-    signature: Signature, keywords: Mapping[str, Any], operands: Sequence[Array]
+    signature: Signature,
+    keywords: Mapping[str, Any],
+    operands: Sequence[Array],
+    deferred: bool = False,
 ) -> Sequence[Array]:
-    """Copy the operands to the host, run the Go kernel there, and copy the results back."""
+    """As `native`, but copy the operands to the host, run the Go kernel there, and copy back."""
+    specs = _result_specs(signature, keywords, operands)
 
     def run(*arrays: Array) -> list[Array]:
         return list(host.run(signature.name, arrays, keywords))
 
-    specs = _result_specs(signature, keywords, operands)
-    results: Sequence[Array] = jax.pure_callback(run, specs, *operands)
-    return results
+    def run_and_report(*arrays: Array) -> list[Array]:
+        try:
+            results, text = run(*arrays), b""
+        except (ValueError, MemoryError) as error:
+            results, text = [np.zeros(x.shape, x.dtype) for x in specs], str(error).encode()
+        return [*results, np.frombuffer(text[: _REPORT.size].ljust(_REPORT.size, b"\0"), np.uint8)]
+
+    if deferred:
+        return jax.pure_callback(run_and_report, [*specs, _REPORT], *operands)
+    return jax.pure_callback(run, specs, *operands)
+
+
+def check_on_host(reports: Array, results: Sequence[Array]) -> Sequence[Array]:
+    """As `check_natively`. Only the reports go to the host."""
+
+    def check(rows: Array) -> np.bool_:
+        for row in np.asarray(rows):
+            if row[0]:
+                raise ValueError(row.tobytes().rstrip(b"\0").decode(errors="replace"))
+        return np.True_
+
+    passed = jax.pure_callback(check, jax.ShapeDtypeStruct((), bool), reports)
+    return [jnp.where(passed, x, jnp.zeros_like(x)) for x in results]
 
 
 def _result_specs(
@@ -62,7 +87,7 @@ def _result_specs(
 
 
 @functools.cache
-def _register(target: str, symbol: str, platform: str) -> str:
+def _register(target: str, symbol: str, platform: str | None) -> str:
     handler = jax.ffi.pycapsule(getattr(library.load(), symbol))
-    jax.ffi.register_ffi_target(target, handler, platform={"cuda": "CUDA"}.get(platform, platform))
+    jax.ffi.register_ffi_target(target, handler, platform="CUDA" if platform == "cuda" else "cpu")
     return target

@@ -4,7 +4,10 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import jax
+from jax.core import ShapedArray
 from jax.interpreters import mlir
+from jax.sharding import AbstractMesh
 
 from gophax._core.arrays import Array
 from gophax._core.jax import agreement, calls, partitioning
@@ -20,27 +23,44 @@ def lower(
     name: str, platform: str | None, ctx: mlir.LoweringRuleContext, /, *values: Any, **keywords: Any
 ) -> Any:
     signature = signature_of(name)
-    if platform is None or platform not in NATIVE_PLATFORMS:
-        return _emit(functools.partial(calls.on_host, signature, keywords), _hosted(ctx), values)
+    native = platform in NATIVE_PLATFORMS
+    if native:
+        call = functools.partial(calls.native, signature, keywords, platform)
+        check = calls.check_natively
+    else:
+        call, check = functools.partial(calls.on_host, signature, keywords), calls.check_on_host
+        ctx = _hosted(ctx)
 
     def local(axes: tuple[str, ...], operands: Sequence[Array]) -> Sequence[Array]:
         """Run the op on one shard, of a batch that is split over these mesh axes."""
-        call = functools.partial(calls.native, signature, keywords, platform, operands)
         if axes and signature.fallible:
-            return agreement.raise_together(call(deferred=True), axes)
-        return call()
+            return agreement.raise_together(call(operands, deferred=True), axes, check)
+        return call(operands)
 
-    context = ctx.module_context.axis_context
+    context: Any = ctx.module_context.axis_context
     if isinstance(context, mlir.SPMDAxisContext):
         axes = tuple(sorted(context.manual_axes)) if agreement.shards_keep_step() else ()
-        return _emit(functools.partial(local, axes), ctx, values)
-    if partitioning.can_split(signature, ctx):
-        return _emit(*partitioning.split(signature, local, ctx), values)
-    return _emit(functools.partial(local, ()), ctx, values)
+        return emit(functools.partial(local, axes), ctx, values)
+    if 1 < context.num_devices <= jax.device_count():
+        if native and partitioning.is_batched(signature, ctx):
+            return emit(*partitioning.split(signature, local, ctx), values)
+        if not native and signature.fallible:
+            run = functools.partial(agreement.raise_everywhere, call, context.num_devices)
+            return _emit_without_mesh(run, ctx, values)
+    return emit(call, ctx, values)
 
 
-def _emit(run: _Run, ctx: mlir.LoweringRuleContext, values: Sequence[Any]) -> Any:
+def emit(run: _Run, ctx: mlir.LoweringRuleContext, values: Sequence[Any]) -> Any:
     return mlir.lower_fun(lambda *operands: run(operands))(ctx, *values)
+
+
+def _emit_without_mesh(run: _Run, ctx: mlir.LoweringRuleContext, values: Sequence[Any]) -> Any:
+    """Lower a function that has a mesh of its own, which the user's must not meet."""
+    types: Sequence[Any] = ctx.avals_in
+    with jax.sharding.use_abstract_mesh(AbstractMesh((), ())):
+        return emit(
+            run, ctx.replace(avals_in=[ShapedArray(x.shape, x.dtype) for x in types]), values
+        )
 
 
 def _hosted(ctx: mlir.LoweringRuleContext) -> mlir.LoweringRuleContext:
@@ -49,6 +69,5 @@ def _hosted(ctx: mlir.LoweringRuleContext) -> mlir.LoweringRuleContext:
     module = ctx.module_context
     if module.get_backend(optional=True) is not None:
         return ctx
-    return ctx.replace(
-        module_context=module.replace(platforms=("cpu",), backend=None), platforms=None
-    )
+    module = module.replace(platforms=("cpu",), backend=None)
+    return ctx.replace(module_context=module, platforms=None)

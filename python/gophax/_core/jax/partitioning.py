@@ -23,9 +23,8 @@ from gophax._core.signature import Signature
 _AXIS = "gophax_devices"
 
 
-def can_split(signature: Signature, ctx: mlir.LoweringRuleContext) -> bool:
-    context: Any = ctx.module_context.axis_context
-    return 1 < context.num_devices <= jax.device_count() and math.prod(_batch(signature, ctx)) > 1
+def is_batched(signature: Signature, ctx: mlir.LoweringRuleContext) -> bool:
+    return math.prod(_batch(signature, ctx)) > 1
 
 
 def split(
