@@ -89,14 +89,15 @@ def _sharding_rule(batch: Sequence[int], args: Sequence[Any], results: Sequence[
 def _grid(x: Any, rank: int, devices: Sequence[Any]) -> NDArray[np.int64]:
     """Arrange the devices' places as x is tiled: an axis for each of its `rank` batch axes,
     and a last one for the devices that hold the same part of the batch."""
-    places = np.arange(len(devices))
     try:
         tile = x.sharding.shard_shape(x.shape)
     except ValueError:
         # XLA would pad this uneven split, with elements that a kernel may reject.
-        return places.reshape(*[1] * rank, -1)
+        return np.arange(len(devices)).reshape(*[1] * rank, -1)
     parts = x.sharding.devices_indices_map(x.shape)
-    order = sorted(places, key=lambda i: [s.start or 0 for s in parts[devices[i]][:rank]])
+    order = sorted(
+        range(len(devices)), key=lambda i: [s.start or 0 for s in parts[devices[i]][:rank]]
+    )
     return np.reshape(order, (*[x.shape[k] // tile[k] for k in range(rank)], -1))
 
 
