@@ -1,0 +1,58 @@
+package graph
+
+import (
+	"math"
+	"math/rand/v2"
+	"testing"
+)
+
+// grid joins the cells of an n by n grid both ways, one direction after another.
+func grid[T Float](n int, weight func() float64) Graph[T, int32] {
+	g := Graph[T, int32]{Nodes: n * n}
+	for _, move := range [][2]int{{0, 1}, {1, 0}, {0, -1}, {-1, 0}} {
+		for u := range n * n {
+			if row, col := u/n+move[0], u%n+move[1]; min(row, col) >= 0 && max(row, col) < n {
+				g.Edges.Data = append(g.Edges.Data, int32(u), int32(row*n+col))
+				g.Weights.Data = append(g.Weights.Data, T(weight()))
+			}
+		}
+	}
+	return g
+}
+
+func benchmarkDomain(b *testing.B, name string, domain Domain[float32], sources ...int32) {
+	l, _ := domain.layout()
+	q := Query[float32, int32]{Sources: One(sources)}
+	dist, grad := make([]float32, len(sources)/len(l.shape)*l.places()), make([]float32, l.weights)
+	b.Run(name, func(b *testing.B) {
+		for b.Loop() {
+			if err := Distances(b.Context(), dist, domain, q); err != nil {
+				b.Fatal(err)
+			}
+		}
+	})
+	fill(dist, 1)
+	b.Run(name+"/gradient", func(b *testing.B) {
+		for b.Loop() {
+			if err := DistancesVJP(b.Context(), grad, domain, q, One(dist)); err != nil {
+				b.Fatal(err)
+			}
+		}
+	})
+}
+
+func BenchmarkDistances(b *testing.B) {
+	rng := rand.New(rand.NewPCG(1, 2))
+	uniform := func() float64 { return 0.1 + 0.9*rng.Float64() }
+	benchmarkDomain(b, "uniform", grid[float32](500, uniform), 0)
+	benchmarkDomain(b, "unit", grid[float32](500, func() float64 { return 1 }), 0)
+	benchmarkDomain(b, "from zero", grid[float32](500, rng.Float64), 0)
+	benchmarkDomain(b, "decades", grid[float32](500, func() float64 { return math.Pow(10, 60*rng.Float64()-30) }), 0)
+	benchmarkDomain(b, "negative", grid[float32](500, func() float64 { return uniform() - 0.1001 + 0.001*rng.Float64() }), 0)
+
+	r := Raster[float32]{Rows: 1000, Cols: 1000, Spacing: [2]float64{1, 1}, Diagonal: true, CutCorners: true}
+	for range r.Rows * r.Cols {
+		r.Cost.Data = append(r.Cost.Data, float32(uniform()))
+	}
+	benchmarkDomain(b, "raster", r, 0, 0)
+}

@@ -1,0 +1,128 @@
+package graph
+
+import (
+	"cmp"
+	"context"
+)
+
+// Distances overwrites dist with the length of a shortest path from each source
+// to each target, or +Inf where there is none. It fails if a source reaches a cycle
+// that is negative by more than the rounding of its weights.
+func Distances[T Float, I Index](ctx context.Context, dist []T, domain Domain[T], q Query[T, I]) error {
+	plan, err := newPlan(domain, q)
+	if err != nil {
+		return err
+	}
+	if err := checkLength("dist", len(dist), plan.batch, plan.rows, plan.cols); err != nil {
+		return err
+	}
+	return plan.run(ctx, nil, func(w *worker, p *problem[T], row int) error {
+		if err := w.run(ctx, p.space, p.origins(row), p.goal); err != nil {
+			return err
+		}
+		out := rowOf(plan, dist, p.index, row)
+		for i, node := range p.targets {
+			if out[i] = T(w.dist[node]); out[i] > p.limit {
+				out[i] = T(inf)
+			}
+		}
+		return nil
+	})
+}
+
+// DistancesJVP overwrites change with the derivative of [Distances] along a
+// tangent, which has an entry for each weight or cost. An infinite distance has
+// the derivative 0.
+//
+// A step is tight if it joins two distances to a relative 1e-12, and q.Ties shares
+// the derivative among tight steps. Where they form cycles, only those that lead
+// to more hops from the source count.
+func DistancesJVP[T Float, I Index](ctx context.Context, change []T, domain Domain[T], q Query[T, I], tangent Stack[T]) error {
+	plan, err := newPlan(domain, q, tangent.extent("tangent"))
+	if err != nil {
+		return err
+	}
+	if err := cmp.Or(
+		checkLength("tangent", tangent.size(), plan.weights),
+		checkLength("change", len(change), plan.batch, plan.rows, plan.cols),
+	); err != nil {
+		return err
+	}
+	return plan.run(ctx, nil, func(w *worker, p *problem[T], row int) error {
+		if err := trace(ctx, w, p, row, q.Ties); err != nil {
+			return err
+		}
+		w.change = resize(w.mem, w.change, len(w.dag.steps))
+		p.space.gather(w.change, w.dag.steps, tangent.at(p.index))
+		w.dag.push(w.change)
+		out := rowOf(plan, change, p.index, row)
+		for i, node := range p.targets {
+			if out[i] = 0; p.within(w.dist[node]) {
+				out[i] = T(w.dag.value[node])
+			}
+		}
+		return nil
+	})
+}
+
+// DistancesVJP is the transpose of [DistancesJVP]. It overwrites grad with the
+// gradient, by each weight or cost, of the sum of cotangent times distance. It
+// ignores the cotangent of an infinite distance, even if that is NaN.
+func DistancesVJP[T Float, I Index](ctx context.Context, grad []T, domain Domain[T], q Query[T, I], cotangent Stack[T]) error {
+	plan, err := newPlan(domain, q, cotangent.extent("cotangent"))
+	if err != nil {
+		return err
+	}
+	if err := cmp.Or(
+		checkLength("cotangent", cotangent.size(), plan.rows, plan.cols),
+		checkLength("grad", len(grad), plan.batch, plan.weights),
+	); err != nil {
+		return err
+	}
+	return plan.run(ctx, grad, func(w *worker, p *problem[T], row int) error {
+		if err := trace(ctx, w, p, row, q.Ties); err != nil {
+			return err
+		}
+		clearAt(w.dag.value, w.order)
+		for i, c := range rowOf(plan, cotangent.at(p.index), 0, row) {
+			if node := p.targets[i]; p.within(w.dist[node]) {
+				w.dag.value[node] += float64(c)
+			}
+		}
+		w.flows = w.dag.pull(w.flows)
+		return nil
+	})
+}
+
+// Predecessors overwrites edges with a row for each source, which holds for each
+// node the edge by which a shortest path enters it: of the tight ones, the first.
+// The source, and a node that it does not reach, get -1.
+func Predecessors[T Float, I, J Index](ctx context.Context, edges []I, g Graph[T, I], sources Stack[J]) error {
+	plan, err := newPlan(g, Query[T, J]{Sources: sources})
+	if err != nil {
+		return err
+	}
+	if err := checkLength("edges", len(edges), plan.batch, plan.rows, plan.cols); err != nil {
+		return err
+	}
+	return plan.run(ctx, nil, func(w *worker, p *problem[T], row int) error {
+		if err := trace(ctx, w, p, row, Tree); err != nil {
+			return err
+		}
+		out := rowOf(plan, edges, p.index, row)
+		fill(out, -1)
+		for _, s := range w.dag.steps {
+			out[s.head] = I(s.edge)
+		}
+		return nil
+	})
+}
+
+// trace searches for one row, and builds the dag of its shortest paths.
+func trace[T Float](ctx context.Context, w *worker, p *problem[T], row int, ties Ties) error {
+	if err := w.run(ctx, p.space, p.origins(row), p.goal); err != nil {
+		return err
+	}
+	build(&w.dag, p.space, &w.search, p.origins(row), ties)
+	return nil
+}
