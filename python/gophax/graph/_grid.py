@@ -1,0 +1,74 @@
+"""Shortest paths on a cost raster."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from gophax._core.arrays import Array
+from gophax.graph import _ops
+from gophax.graph._arguments import Arguments, Ties
+
+
+def grid_distances(
+    cost: Array,
+    sources: Array,
+    *,
+    neighbors: int = 8,
+    spacing: float | Sequence[float] = 1.0,
+    cut_corners: bool = True,
+    targets: Array | None = None,
+    limit: Array = math.inf,
+    nearest: bool = False,
+    ties: Ties = "split",
+) -> Array:
+    """Return the least cost of travel from each source to each cell of a raster.
+
+    A step costs the mean of its two cells, times its length.
+
+    Args:
+        cost: `[..., H, W]`. A cell that is inf, NaN or masked is a barrier.
+        sources: a `(row, column)` pair, or `[S, 2]`.
+        neighbors: 4, or 8 to allow diagonal steps.
+        spacing: the size of a cell, as one number or one for each axis. It must be static.
+        cut_corners: if False, no diagonal step passes a barrier on either side.
+        targets: a pair, or `[T, 2]`, in place of all cells.
+        limit, nearest, ties: as for `distances`.
+
+    Returns:
+        `[..., S, H, W]`, or `[..., S, T]`, differentiable in `cost`. A cell that is not
+        reached is at inf, and has a zero derivative.
+
+    A negative cost, or a cell out of range, raises an error that names it.
+    """
+    check = Arguments("grid_distances", cost, sources, targets, limit)
+    cost = check.reals("cost", cost, "H, W")
+    query = check.query(sources, targets, cost.shape[-2:], nearest)
+    if neighbors not in (4, 8):
+        raise ValueError(f"{check.where}: neighbors is {neighbors!r}, but must be 4 or 8.")
+    dy, dx = _cell_size(check.where, spacing)
+    return _ops.matrix(
+        _ops.grid,
+        (cost, query.sources, query.targets, check.number("limit", limit, cost.dtype)),
+        query.shape,
+        dy=dy,
+        dx=dx,
+        diagonal=bool(neighbors == 8),
+        cut_corners=bool(cut_corners),
+        nearest=bool(nearest),
+        ties=check.ties(ties),
+        **query.keywords,
+    )
+
+
+def _cell_size(where: str, spacing: float | Sequence[float]) -> tuple[float, float]:
+    try:
+        dy, dx = np.broadcast_to(np.asarray(spacing, float), 2).tolist()
+    except (TypeError, ValueError):
+        dy = dx = math.nan
+    if not (0 < dy < math.inf and 0 < dx < math.inf):
+        raise ValueError(
+            f"{where}: spacing is {spacing!r}, but must be one or two positive numbers, and "
+            "static under jit."
+        )
+    return dy, dx

@@ -1,0 +1,139 @@
+"""The derivatives of the graph ops. Each takes the weights first, and searches again."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+from gophax._core.arrays import Array
+from gophax._core.jax import defconstant, defjvp, defmultilinear, deftranspose
+from gophax._core.op import Op
+from gophax.graph import _ops
+
+_Arrays = Sequence[Array]
+
+
+def _define_first_order(op: Op, jvp: Op, vjp: Op, place: int) -> None:
+    """`jvp` and `vjp` multiply their last operand by op's Jacobian J, and by Jᵀ. The sources
+    are the operand at `place`."""
+
+    @defjvp(op)
+    def _(primals: _Arrays, tangents: _Arrays, **keywords: Any) -> Any:
+        change = (None,) if tangents[0] is None else jvp(*primals, tangents[0], **keywords)
+        return op(*primals, **keywords), change
+
+    @deftranspose(jvp)
+    def _(cotangents: _Arrays, operands: _Arrays, linear: Any, **keywords: Any) -> Any:
+        *fixed, tangent = operands
+        return *[None] * len(fixed), _pull(vjp, place, fixed, tangent, *cotangents, **keywords)
+
+    @deftranspose(vjp)
+    def _(cotangents: _Arrays, operands: _Arrays, linear: Any, **keywords: Any) -> Any:
+        *fixed, _ = operands
+        return *[None] * len(fixed), *jvp(*fixed, *cotangents, **keywords)
+
+
+def _pull(
+    vjp: Op, place: int, fixed: list[Array], tangent: Any, cotangent: Array, /, **keywords: Any
+) -> Array:
+    """Apply Jᵀ. Batch axes along which only the sources vary, as `vmap` over them makes, become
+    rows: then the kernel sums their gradients, and no copy is kept for each."""
+    sources, rank = fixed[place], cotangent.ndim - 2
+    others = [*fixed[:place], *fixed[place + 1 :], tangent]
+    axes = [
+        i for i in range(rank) if cotangent.shape[i] > 1 and all(x.shape[i] == 1 for x in others)
+    ]
+    if axes and not keywords.get("nearest") and jax.typeof(cotangent).sharding.mesh.empty:
+
+        def fold(x: Array) -> Array:
+            x = jnp.broadcast_to(x, cotangent.shape[:rank] + x.shape[rank:])
+            batch = [1 if i in axes else n for i, n in enumerate(x.shape[:rank])]
+            rows = math.prod(x.shape[i] for i in [*axes, rank])
+            moved = jnp.moveaxis(x, axes, range(rank - len(axes), rank))
+            return moved.reshape(*batch, rows, *x.shape[rank + 1 :])
+
+        fixed = [*fixed[:place], fold(sources), *fixed[place + 1 :]]
+        cotangent = fold(cotangent)
+        keywords["r"] = cotangent.shape[-2]
+    return vjp(*fixed, cotangent, **keywords)[0]
+
+
+# A distance is piecewise linear in the weights, so J does not change with them.
+_define_first_order(_ops.distances, _ops.distances_jvp, _ops.distances_vjp, place=2)
+defmultilinear(_ops.distances_jvp, 5)
+defmultilinear(_ops.distances_vjp, 5)
+
+_define_first_order(_ops.grid, _ops.grid_jvp, _ops.grid_vjp, place=1)
+defmultilinear(_ops.grid_jvp, 4)
+defmultilinear(_ops.grid_vjp, 4)
+
+defconstant(_ops.predecessors)
+defconstant(_ops.first_copies)
+
+# With H the second derivative of the soft distances, which is symmetric in a and b:
+#
+#     soft_jvp(a) = J a        soft_jvp2(a, b) = H(a, b)
+#     soft_vjp(c) = Jᵀ c       soft_hvp(a, c) = cᵀ H(a, ·)
+#
+# So along dw, J a changes by H(dw, a), and Jᵀ c by cᵀ H(dw, ·).
+_SOFT_OPERANDS = 5
+_define_first_order(_ops.soft, _ops.soft_jvp, _ops.soft_vjp, place=2)
+
+
+def _define_soft_jvp(op: Op, curvature: Op | None) -> None:
+    """op is linear in its own operands, and changes with the weights as `curvature` says."""
+
+    @defjvp(op)
+    def _(primals: _Arrays, tangents: _Arrays, **keywords: Any) -> Any:
+        terms = [
+            op(*primals[:i], tangents[i], *primals[i + 1 :], **keywords)[0]
+            for i in range(_SOFT_OPERANDS, len(primals))
+            if tangents[i] is not None
+        ]
+        if tangents[0] is not None:
+            if curvature is None:
+                raise NotImplementedError(
+                    "gophax.graph.soft_distances can be differentiated only twice."
+                )
+            terms += curvature(*primals[:-1], tangents[0], primals[-1], **keywords)
+        return op(*primals, **keywords), [sum(terms[1:], terms[0]) if terms else None]
+
+
+_define_soft_jvp(_ops.soft_jvp, _ops.soft_jvp2)
+_define_soft_jvp(_ops.soft_vjp, _ops.soft_hvp)
+_define_soft_jvp(_ops.soft_jvp2, None)
+_define_soft_jvp(_ops.soft_hvp, None)
+
+
+@deftranspose(_ops.soft_jvp2)
+def _jvp2_transpose(cotangents: _Arrays, operands: _Arrays, linear: Any, **keywords: Any) -> Any:
+    *fixed, a, b = operands
+    (found,) = _ops.soft_hvp(*fixed, a if linear[-1] else b, *cotangents, **keywords)
+    return *[None] * len(fixed), found, found
+
+
+@deftranspose(_ops.soft_hvp)
+def _hvp_transpose(cotangents: _Arrays, operands: _Arrays, linear: Any, **keywords: Any) -> Any:
+    *fixed, a, c = operands
+    if linear[-1]:
+        (found,) = _ops.soft_jvp2(*fixed, a, *cotangents, **keywords)
+    else:
+        (found,) = _ops.soft_hvp(*fixed, *cotangents, c, **keywords)
+    return *[None] * len(fixed), found, found
+
+
+def through_temperature(
+    soft: Callable[[Array, Array], Array], weights: Array, temperature: Array
+) -> Array:
+    """Return `soft(weights, temperature)`, made differentiable in the temperature."""
+    # d(w, k T) = k d(w / k, T). Here k is exactly 1, and carries the derivative.
+    fixed = jax.lax.stop_gradient(temperature)
+    k = 1 + ((temperature - fixed) / fixed)[0]
+
+    def scale(x: Array, factor: Array) -> Array:
+        finite = jnp.isfinite(x)
+        return jnp.where(finite, jnp.where(finite, x, 0) * factor, x)
+
+    return scale(soft(scale(weights, 1 / k), fixed), k)

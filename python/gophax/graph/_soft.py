@@ -1,0 +1,41 @@
+"""Soft shortest paths."""
+
+from gophax._core.arrays import Array, is_jax
+from gophax.graph import _ops
+from gophax.graph._arguments import Arguments
+
+
+def soft_distances(
+    weights: Array,
+    edges: Array,
+    sources: Array,
+    num_nodes: int,
+    *,
+    temperature: Array,
+    targets: Array | None = None,
+) -> Array:
+    """Return −T log Σ exp(−cost / T), over the walks that never return to their source.
+
+    This is a smooth distance, which rises to `distances` as the temperature T falls to 0. Its
+    gradient is how often a walk is expected to use each edge. The other arguments, and the
+    shape of the result, are those of `distances`.
+
+    It is differentiable twice, in `weights` and in `temperature`. Where there are cycles, the
+    sum diverges above some temperature, and that raises an error.
+    """
+    check = Arguments("soft_distances", weights, edges, sources, targets, temperature)
+    weights, edges, num_nodes = check.graph(weights, edges, num_nodes)
+    query = check.query(sources, targets, (num_nodes,))
+    temperature = check.number("temperature", temperature, weights.dtype)
+
+    def at(weights: Array, temperature: Array) -> Array:
+        operands = weights, edges, query.sources, query.targets, temperature
+        return _ops.matrix(
+            _ops.soft, operands, query.shape, num_nodes=num_nodes, directed=True, **query.keywords
+        )
+
+    if not is_jax(temperature):
+        return at(weights, temperature)
+    from gophax.graph._rules import through_temperature
+
+    return through_temperature(at, weights, temperature)

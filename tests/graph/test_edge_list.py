@@ -1,0 +1,78 @@
+"""`edge_list`, for each kind of sparse matrix."""
+
+import numpy as np
+import pytest
+import scipy.sparse
+from numpy.testing import assert_allclose, assert_array_equal
+
+from gophax import graph
+
+inf = np.inf
+
+
+@pytest.fixture
+def sparse():
+    return pytest.importorskip("jax.experimental.sparse")
+
+
+@pytest.fixture
+def matrix():
+    return scipy.sparse.random_array((30, 30), density=0.1, format="csr", rng=0)
+
+
+def from_first(adjacency):
+    return graph.distances(*graph.edge_list(adjacency), 0, adjacency.shape[-1])
+
+
+@pytest.mark.parametrize("form", ["csr", "csc", "coo", "lil"])
+def test_scipy(matrix, form):
+    expected = scipy.sparse.csgraph.dijkstra(matrix, indices=0)
+    assert_array_equal(from_first(matrix.asformat(form)), expected)
+
+
+def test_scipy_duplicates_add_and_zeros_stay():
+    coo = scipy.sparse.coo_matrix(([1, 0, 2], ([1, 0, 1], [2, 1, 2])), (3, 3))
+    weights, edges = graph.edge_list(coo)
+    assert_array_equal(weights, [3.0, 0.0], strict=True)
+    assert_array_equal(edges, [[1, 2], [0, 1]])
+    assert coo.nnz == 3
+
+
+def test_every_jax_layout(sparse, matrix):
+    dense, expected = matrix.toarray(), from_first(matrix)
+    for adjacency in (
+        sparse.BCOO.from_scipy_sparse(matrix),
+        sparse.BCOO.fromdense(dense, nse=200, index_dtype=np.uint8),
+        sparse.BCOO.fromdense(dense, n_batch=1),
+        sparse.BCSR.fromdense(dense, nse=200),
+    ):
+        assert_allclose(from_first(adjacency), expected, rtol=1e-6)
+    stacked = sparse.BCOO.fromdense(np.stack([dense, 2 * dense]), n_batch=1)
+    assert_allclose(from_first(stacked), [expected, 2 * expected], rtol=1e-6)
+
+
+def test_duplicates_padding_and_negative_indices(sparse):
+    jax = pytest.importorskip("jax")
+    indices = np.array([[0, 1], [3, 0], [1, -1], [0, 1], [0, 2]])
+    data = np.array([1, np.nan, 0, 2, 9])
+
+    def adjacency(data):
+        return sparse.BCOO((data, indices), shape=(3, 3))
+
+    assert_array_equal(graph.edge_list(adjacency(data))[0], [3, inf, 0, inf, 9])
+    last = jax.jit(jax.grad(lambda d: from_first(adjacency(d))[2]))
+    assert_array_equal(last(data), [1, 0, 1, 1, 0])
+
+
+def test_boolean_and_empty_matrices(sparse):
+    twice = sparse.BCOO((np.array([True, True]), np.array([[0, 1], [0, 1]])), shape=(2, 2))
+    assert_array_equal(from_first(twice), [0, 1])
+    assert_array_equal(from_first(sparse.empty((2, 2))), [0, inf])
+    assert_array_equal(from_first(scipy.sparse.csr_array((2, 2))), [0, inf])
+
+
+def test_errors():
+    with pytest.raises(TypeError, match="ndarray, but must be a BCOO"):
+        graph.edge_list(np.eye(2))
+    with pytest.raises(ValueError, match=r"\(2, 3\), but must be square"):
+        graph.edge_list(scipy.sparse.csr_array((2, 3)))

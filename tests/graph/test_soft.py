@@ -1,0 +1,164 @@
+"""`soft_distances`, against a dense solve."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+
+from gophax import graph
+from tests.graph import oracles
+from tests.graph.oracles import grid_edges, parse
+
+DATA = Path(__file__).parents[3] / "shared" / "data"
+
+
+@pytest.fixture
+def jax(x64):
+    return pytest.importorskip("jax")
+
+
+def corner_to_corner(side, temperature, dtype=float):
+    edges, n = grid_edges(side, side), side * side
+    weights = np.ones(len(edges), dtype)
+    return graph.soft_distances(weights, edges, 0, n, temperature=temperature, targets=n - 1)
+
+
+def test_two_routes(jax):
+    weights, edges, n = parse("0>1:1 1>2:1 0>2:2.5")
+    last = jax.value_and_grad(lambda w: graph.soft_distances(w, edges, 0, n, temperature=1)[2])
+    value, gradient = last(weights)
+    assert_allclose(value, 1.525923, atol=1e-6)
+    assert_allclose(gradient, [0.622459, 0.622459, 0.377541], atol=1e-6)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_unit_grid(dtype):
+    found = [corner_to_corner(40, t, dtype) for t in (1e-30, 0.01, 0.3, 0.5)]
+    assert_allclose(found, [78, 77.48, 62.39, 49.09], atol=0.005)
+    with pytest.raises(ValueError, match=r"diverges at temperature 1\b.*Lower the temperature"):
+        corner_to_corner(40, 1, dtype)
+
+
+def test_more_walks_than_a_float_can_count():
+    edges = np.repeat(np.stack([np.arange(2000), np.arange(1, 2001)], 1), 3, axis=0)
+    found = graph.soft_distances(np.ones(6000), edges, 0, 2001, temperature=1)
+    assert_allclose(found, np.arange(2001) * (1 - math.log(3)), rtol=1e-12)
+
+
+@settings(max_examples=300)
+@given(oracles.graphs(st.floats(-0.25, 3) | st.sampled_from([1, np.inf])), st.floats(0.2, 2))
+def test_against_a_dense_solve(case, temperature):
+    weights, edges, n = case
+    reached = np.isfinite(oracles.bellman_ford(np.abs(weights), edges, 0, n))
+    live = np.where(reached[edges[:, 0]], weights, np.inf)
+    radius = max(abs(np.linalg.eigvals(oracles.walk_matrix(np, live, edges, 0, n, temperature))))
+    if radius > 1 - 1e-14:
+        with pytest.raises(ValueError, match=r"diverges|negative cycle"):
+            graph.soft_distances(weights, edges, 0, n, temperature=temperature)
+    elif radius < 1 - 1e-4:
+        with np.errstate(divide="ignore"):
+            expected = oracles.soft_distances(np, live, edges, 0, n, temperature)
+        found = graph.soft_distances(weights, edges, 0, n, temperature=temperature)
+        assert_allclose(found, expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("gap", [1e-2, 1e-6])
+def test_either_side_of_the_critical_temperature(gap):
+    edges = grid_edges(12, 12)
+    weights = np.random.default_rng(0).uniform(0.5, 1.5, len(edges))
+    step = oracles.walk_matrix(np, weights, edges, 0, 144, 1)
+    critical = weights + np.log(max(abs(np.linalg.eigvals(step))))
+    found = graph.soft_distances(critical + gap, edges, 0, 144, temperature=1)
+    assert_allclose(found, oracles.soft_distances(np, critical + gap, edges, 0, 144, 1), atol=1e-8)
+    with pytest.raises(ValueError, match="diverges"):
+        graph.soft_distances(critical - gap, edges, 0, 144, temperature=1)
+
+
+def test_only_walks_to_a_target_can_diverge():
+    weights, edges, n = parse("0>1:1 1>0:-5 0>2:1 2>3:0 3>2:0")
+    assert graph.soft_distances(weights, edges, 0, n, temperature=1, targets=1) == 1
+    with pytest.raises(ValueError, match="diverges"):
+        graph.soft_distances(weights, edges, 0, n, temperature=1)
+
+
+@pytest.mark.parametrize("temperature", [0, -1, np.inf, np.nan])
+def test_the_temperature_must_be_positive(temperature):
+    with pytest.raises(ValueError, match=r"temperature is .* must be positive"):
+        graph.soft_distances([1], [[0, 1]], 0, 2, temperature=temperature)
+
+
+@pytest.mark.parametrize("outer", ["jacfwd", "jacrev"])
+@pytest.mark.parametrize("inner", ["jacfwd", "jacrev"])
+def test_derivatives_to_second_order(jax, inner, outer):
+    edges = np.vstack([grid_edges(2, 3), [[4, 4], [0, 1], [5, 1]]])
+    point = np.append(np.random.default_rng(1).uniform(0.8, 1.5, len(edges)), 0.6)
+
+    def ours(x):
+        return graph.soft_distances(x[:-1], edges, [0, 4], 6, temperature=x[-1])
+
+    def dense(x):
+        rows = [oracles.soft_distances(jax.numpy, x[:-1], edges, s, 6, x[-1]) for s in (0, 4)]
+        return jax.numpy.stack(rows)
+
+    def derivatives(f):
+        first = getattr(jax, inner)(lambda x: jax.numpy.sin(f(x)))
+        return jax.jit(lambda x: (first(x), getattr(jax, outer)(first)(x)))(point)
+
+    for found, expected in zip(derivatives(ours), derivatives(dense), strict=True):
+        assert_allclose(found, expected, atol=1e-11)
+
+
+def test_the_hessian_product_is_linear_in_both_vectors(jax):
+    weights, edges, n = parse("0>1:1 1>2:1 0>2:2.5 2>1:1")
+
+    def f(w):
+        return graph.soft_distances(w, edges, 0, n, temperature=1)
+
+    def product(tangent, cotangent):
+        return jax.jvp(lambda w: jax.vjp(f, w)[1](cotangent)[0], (weights,), (tangent,))[1]
+
+    at = np.arange(4.0), np.arange(3.0)
+    forward, reverse = (mode(product, (0, 1))(*at) for mode in (jax.jacfwd, jax.jacrev))
+    assert_allclose(np.hstack(reverse), np.hstack(forward), atol=1e-13)
+    with pytest.raises(NotImplementedError, match="only twice"):
+        jax.jacfwd(jax.hessian(f))(weights)
+
+
+def test_what_is_not_reached_has_no_derivative(jax):
+    weights, edges, n = parse("0>1:1 2>3:1 1>2:inf")
+    value, pull = jax.vjp(
+        lambda w, t: graph.soft_distances(w, edges, 0, n, temperature=t), weights, 1.0
+    )
+    by_weight, by_temperature = pull(np.array([0, 1, np.nan, np.nan]))
+    assert_array_equal(value, [0, 1, np.inf, np.inf])
+    assert_array_equal(by_weight, [1, 0, 0])
+    assert by_temperature == 0
+
+
+def test_vmap_over_temperatures(jax):
+    found = jax.vmap(lambda t: corner_to_corner(5, t))(np.array([0.1, 0.4]))
+    assert_array_equal(found, [corner_to_corner(5, 0.1), corner_to_corner(5, 0.4)])
+
+
+@pytest.mark.skipif(not (DATA / "conscape_rsp.csv").exists(), reason="needs ConScape's data")
+def test_conscape_expected_costs(jax):
+    quality = np.loadtxt(DATA / "habitat_suitability.csv", delimiter=",")
+    expected = np.loadtxt(DATA / "conscape_rsp.csv", delimiter=",").ravel()
+    kept, edges, n = np.isfinite(expected), grid_edges(*quality.shape), quality.size
+    edges = edges[kept[edges].all(1)]
+    affinity = quality.ravel()[edges[:, 1]]
+    chance = affinity / np.bincount(edges[:, 0], affinity, n)[edges[:, 0]]
+    cost, temperature = -np.log(affinity), 1 / 0.01
+    goal = np.ravel_multi_index((18, 5), quality.shape)
+
+    _, found = jax.jvp(
+        lambda w: graph.soft_distances(w, edges[:, ::-1], goal, n, temperature=temperature),
+        (cost - temperature * np.log(chance),),
+        (cost,),
+    )
+    assert kept.sum() == 346
+    assert_allclose(found[kept], expected[kept], rtol=1e-6)
