@@ -1,0 +1,18 @@
+// Package onelane mimics the part of package simd that the kernels use, with
+// vectors of a single lane. Command scalarize builds scalar kernels on it.
+//
+// Every operation rounds as the vector instruction does, so the two builds agree.
+package onelane
+
+//go:generate go run gophax/internal/widen
+
+type (
+	word32 = uint32
+	word64 = uint64
+)
+
+// Int32s is one int32.
+type Int32s struct{ v int32 }
+
+func (x Uint32s) BitsToInt32() Int32s       { return Int32s{int32(x.v)} }
+func (x Int32s) ConvertToFloat32() Float32s { return Float32s{float32(x.v)} }
