@@ -1,0 +1,186 @@
+package gamma
+
+import (
+	"cmp"
+	"context"
+
+	"gophax/gocore"
+	"gophax/internal/parallel"
+	"gophax/internal/scratch"
+	"gophax/internal/vmath"
+)
+
+// Index is the type of an element's index.
+type Index interface{ uint32 | uint64 }
+
+// A Source gives each element its random words.
+//
+// Attempt n = 0, 1, … at an element takes the words w0, w1, w2, w3 from one call of
+// Threefry with 20 rounds: Threefry-4x32 for float32 and Threefry-4x64 for float64, with
+//
+//	key     = the element's key, padded with zeros to four words
+//	counter = (index mod 2³², index / 2³², Stream, n).
+//
+// Threefry-4x64 takes each of these eight numbers as a word of its own. For a word w of
+// b bits, let c(w) be w|1, read as signed, rounded to the float type and divided by 2ᵇ.
+// Let u(w) be c(w) if that is positive, and else 1 + c(w), which is not rounded if it
+// is above √½. Then
+//
+//	z = √(−2 ln u(w0)) sin(π c(w1))   is the attempt's normal variate,
+//	u(w2)                             accepts or rejects it,
+//	u(w3), always of attempt 0,       gives the factor u^(1/a) of a shape below 1.
+type Source[I Index] struct {
+	// Keys holds one key for all the elements, or one for each.
+	Keys []uint32
+	// KeyWords is the length of a key, from 1 to 4.
+	KeyWords int
+	// Indices holds one index for all the elements, or one for each. An array that is
+	// drawn in parts equals one that is drawn whole, if each part gives its own indices.
+	// Nil stands for 0, 1, 2, ….
+	Indices []I
+	// Stream tells apart the variates that one element needs.
+	Stream uint32
+}
+
+// maxAttempts bounds the rejection loop. All fail with a probability below 1e-80.
+const maxAttempts = 64
+
+// Draw fills dst with gamma variates of shape a and scale 1, in the given form.
+//
+// The method is Marsaglia and Tsang's, "A simple method for generating gamma variables"
+// (2000), which is exact. A variate depends on its key, index, stream and shape alone.
+// It is 0 for a = 0, and NaN for a < 0.
+func Draw[T Float, I Index](ctx context.Context, dst, a []T, source Source[I], form Form) error {
+	if _, ok := any(dst).([]float32); ok {
+		return sample(ctx, draw32, dst, a, source, form)
+	}
+	return sample(ctx, draw64, dst, a, source, form)
+}
+
+// Normal fills dst with standard normal variates: the z of each element's attempt 0.
+func Normal[T Float, I Index](ctx context.Context, dst []T, source Source[I]) error {
+	if _, ok := any(dst).([]float32); ok {
+		return sample(ctx, drawNormal32, dst, []T{0}, source, Value)
+	}
+	return sample(ctx, drawNormal64, dst, []T{0}, source, Value)
+}
+
+// trials holds one attempt at each of n elements, in floats W and words U.
+type trials[W Float, U Index] struct {
+	key, words     [4]column[U]
+	index          [2]column[U]
+	a, x, rejected column[W]
+	n              int
+	_              [7]int // keeps what follows on a cache line's edge
+}
+
+// A sampler is one thread's memory for draws.
+type sampler[W Float, U Index] struct {
+	all    trials[W, U] // the block
+	again  trials[W, U] // its rejected elements
+	places column[uint16]
+	stream U
+	form   Form
+}
+
+// rejected lists the elements whose first attempt failed.
+func (s *sampler[W, U]) rejected() []uint16 {
+	vmath.Leave()
+	return keep(s.places[:], everyPlace[:s.all.n], &s.all.rejected)
+}
+
+var everyPlace = func() (places [block]uint16) {
+	for i := range places {
+		places[i] = uint16(i)
+	}
+	return places
+}()
+
+// retry fills s.again with the elements at the given places.
+func (s *sampler[W, U]) retry(places []uint16) {
+	s.again.n = len(places)
+	gather(&s.again.a, &s.all.a, places)
+	for k := range s.all.key {
+		gather(&s.again.key[k], &s.all.key[k], places)
+	}
+	for k := range s.all.index {
+		gather(&s.again.index[k], &s.all.index[k], places)
+	}
+}
+
+// accept moves the new variates to their places, and lists those that failed again.
+func (s *sampler[W, U]) accept(places []uint16) []uint16 {
+	vmath.Leave()
+	scatter(&s.all.x, &s.again.x, places)
+	return keep(places, places, &s.again.rejected)
+}
+
+func sample[T, W Float, U, I Index](ctx context.Context, kernel func(*sampler[W, U]), dst, a []T, source Source[I], form Form) error {
+	n := len(dst)
+	if err := cmp.Or(source.check(n), checkLength("a", len(a), 1, n), checkForm(form, LogRatio)); err != nil {
+		return err
+	}
+	return parallel.ForWith(ctx, n, grain, func(mem *scratch.Arena) parallel.Body {
+		s := &scratch.Make[sampler[W, U]](mem, 1)[0]
+		s.stream, s.form = U(source.Stream), form
+		b, most := &s.all, min(n, block)
+		// What all blocks have in common is loaded once.
+		for k := range b.key {
+			if clear(b.key[k][:most]); k < source.KeyWords {
+				fill(b.key[k][:most], U(source.Keys[k]))
+			}
+		}
+		clear(b.index[1][:most])
+		return func(lo, hi int) error {
+			for ; lo < hi; lo += block {
+				b.n = min(block, hi-lo)
+				load(b.a[:b.n], a, lo)
+				loadKeys(&b.key, source, lo, b.n)
+				loadIndices(b.index[0][:b.n], b.index[1][:b.n], source.Indices, lo)
+				kernel(s)
+				vmath.Leave()
+				convert(dst[lo:lo+b.n], b.x[:])
+			}
+			return nil
+		}
+	})
+}
+
+func (s Source[I]) check(n int) error {
+	if s.KeyWords < 1 || s.KeyWords > 4 {
+		return gocore.Errorf(gocore.ErrInvalid, "a key has %d words, but must have from 1 to 4", s.KeyWords)
+	}
+	if err := checkLength("the list of keys", len(s.Keys), s.KeyWords, n); err != nil || s.Indices == nil {
+		return err
+	}
+	return checkLength("the list of indices", len(s.Indices), 1, n)
+}
+
+// loadKeys loads the keys of n elements, unless all share one.
+func loadKeys[U, I Index](key *[4]column[U], source Source[I], first, n int) {
+	words := source.KeyWords
+	if len(source.Keys) == words {
+		return
+	}
+	for k := range words {
+		dst, src := key[k][:n], source.Keys[first*words+k:]
+		for i := range dst {
+			dst[i] = U(src[i*words])
+		}
+	}
+}
+
+// loadIndices splits indices into halves. It leaves high alone if they have only one.
+func loadIndices[U, I Index](low, high []U, indices []I, first int) {
+	if _, narrow := any(I(0)).(uint32); narrow && indices != nil {
+		load(low, indices, first)
+		return
+	}
+	for i := range low {
+		index := uint64(first + i)
+		if indices != nil {
+			index = uint64(indices[min(first+i, len(indices)-1)])
+		}
+		low[i], high[i] = U(uint32(index)), U(index>>32)
+	}
+}

@@ -1,0 +1,102 @@
+//go:build go1.27 && goexperiment.simd
+
+package gamma
+
+import (
+	"simd"
+
+	"gophax/internal/vmath"
+)
+
+// grad32 fills s.out[0] with dx/da, or with d(ln x)/da if it is given ln x.
+func grad32(s *sheet[float32]) {
+	elasticity32(s)
+	for i := 0; i < s.n; i += lanes32() {
+		w, a := at32(&s.out[0], i), at32(&s.a, i).Abs() // −0 is in range
+		if s.form == Log {
+			w.Div(a).Store(s.out[0].from(i))
+		} else {
+			scaled32(w, at32(&s.x, i), a).Store(s.out[0].from(i))
+		}
+	}
+	s.finish(gradLimits)
+}
+
+// scaled32 returns w x/a, with no underflow or overflow on the way to a normal result.
+func scaled32(w, x, a simd.Float32s) simd.Float32s {
+	small := x.Less(splat32(minNormal32 * 0x1p24))
+	up, down := splat32(0x1p60).IfElse(small, splat32(0.5)), splat32(0x1p-60).IfElse(small, splat32(2))
+	return x.Mul(up).Mul(w).Div(a).Mul(down)
+}
+
+// elasticity32 fills s.out[0] with W = d(ln x)/d(ln a) at a fixed quantile, which unlike
+// dx/da is smooth at a = 0. In W = −(a/x) (∂P/∂a)/(∂P/∂x) the density cancels, and with
+// it all risk of overflow. With gap = ψ(a + 1) − ln x, what is left is
+//
+//	W = S gap + T                          from the series,
+//	W = (1 − a (gap + (∂f/∂a)/f))/f        from the continued fraction,
+//	W ~ Σ Hₖ(ln(x/a))/aᵏ                   on the ridge.
+func elasticity32(s *sheet[float32]) {
+	classify32(s)
+	for r := range edge {
+		if !s.visit(r) {
+			continue
+		}
+		switch r {
+		case nearZero, below:
+			seriesElasticity32(s, r)
+		case corner, above:
+			fractionElasticity32(s, r)
+		case ridge:
+			ridgeElasticity32(&s.found[0], &s.part)
+		}
+		s.collect(r, 1)
+	}
+}
+
+func seriesElasticity32(s *sheet[float32], r region) {
+	p, w, gap := &s.part, &s.found[0], &s.found[1]
+	gaps32(gap, p, r, s.form)
+	for i := 0; i < p.n; i += lanes32() {
+		sum, t := series32(at32(&p.a, i), at32(&p.x, i), s.terms[r])
+		sum.MulAdd(at32(gap, i), t).Store(w.from(i))
+	}
+}
+
+func fractionElasticity32(s *sheet[float32], r region) {
+	p, w, gap, fa := &s.part, &s.found[0], &s.found[1], &s.found[2]
+	gaps32(gap, p, r, s.form)
+	fraction32(w, fa, p, s.terms[r])
+	for i := 0; i < p.n; i += lanes32() {
+		f := at32(w, i)
+		slope := at32(fa, i).Div(f).Add(at32(gap, i))
+		at32(&p.a, i).MulAdd(slope.Neg(), splat32(1)).Div(f).Store(w.from(i))
+	}
+}
+
+func ridgeElasticity32(w *column[float32], p *points[float32]) {
+	for i := 0; i < p.n; i += lanes32() {
+		vmath.Log32(at32(&p.x, i).Div(at32(&p.a, i))).Store(w.from(i))
+	}
+	for i := 0; i < p.n; i += lanes32() {
+		expansion32(gradientRows32, at32(&p.a, i), at32(w, i)).Store(w.from(i))
+	}
+}
+
+// gaps32 fills gap with ψ(a + 1) − ln x, for the members of a region.
+func gaps32(gap *column[float32], p *points[float32], r region, form Form) {
+	if r != nearZero {
+		for i := 0; i < p.n; i += lanes32() {
+			gap32(at32(&p.a, i), at32(&p.x, i)).Store(gap.from(i))
+		}
+		return
+	}
+	if form == Value {
+		for i := 0; i < p.n; i += lanes32() {
+			vmath.Log32(at32(&p.x, i)).Store(p.y.from(i))
+		}
+	}
+	for i := 0; i < p.n; i += lanes32() {
+		gap32(at32(&p.a, i), splat32(1)).Sub(at32(&p.y, i)).Store(gap.from(i))
+	}
+}

@@ -1,0 +1,100 @@
+package gamma
+
+import (
+	"context"
+	"math"
+
+	"gophax/internal/vmath"
+)
+
+// Lower fills dst with the regularised lower incomplete gamma function P(a, x), which is
+// the distribution function of a gamma variate. A small result keeps its relative
+// accuracy. It is NaN where a or x is negative, or both are 0, or both infinite.
+func Lower[T Float](ctx context.Context, dst, a, x []T) error {
+	return evaluate(ctx, lowerTail, Value, a, x, dst)
+}
+
+// Upper is [Lower] for Q(a, x) = 1 − P(a, x).
+func Upper[T Float](ctx context.Context, dst, a, x []T) error {
+	return evaluate(ctx, upperTail, Value, a, x, dst)
+}
+
+// LowerJacobian fills da with ∂P/∂a, and dx with ∂P/∂x, the density.
+func LowerJacobian[T Float](ctx context.Context, da, dx, a, x []T) error {
+	return evaluate(ctx, lowerJacobian, Value, a, x, da, dx)
+}
+
+// LowerHessian fills daa, dax and dxx with the second derivatives of P. It fills score
+// with ∂(ln density)/∂a = ln x − ψ(a), which stays in range where the density does not.
+func LowerHessian[T Float](ctx context.Context, daa, dax, dxx, score, a, x []T) error {
+	return evaluate(ctx, lowerHessian, Value, a, x, daa, dax, dxx, score)
+}
+
+// LowerInverse fills dst with the x at which P(a, x) = p. It is NaN where a is negative,
+// or p is outside [0, 1].
+func LowerInverse[T Float](ctx context.Context, dst, a, p []T) error {
+	return evaluate(ctx, inverse, Value, a, p, dst)
+}
+
+func lowerLimits(a, x float64) [4]float64 {
+	switch {
+	case x == inf:
+		return [4]float64{1}
+	case a == 0:
+		return [4]float64{nan}
+	}
+	return [4]float64{0}
+}
+
+func upperLimits(a, x float64) [4]float64 { return [4]float64{1 - lowerLimits(a, x)[0]} }
+
+// As x → 0 the density is xᵃ⁻¹ (1 − x)/Γ(a).
+func jacobianLimits(a, x float64) [4]float64 {
+	switch {
+	case x > 0 || a > 1:
+		return [4]float64{}
+	case a == 0:
+		return [4]float64{nan, nan}
+	}
+	return [4]float64{0, math.Pow(0, a-1)}
+}
+
+func hessianLimits(a, x float64) [4]float64 {
+	switch {
+	case x == inf:
+		return [4]float64{0, 0, 0, inf}
+	case x > 0 || a > 2:
+		return [4]float64{0, 0, 0, -inf}
+	case a > 1:
+		return [4]float64{0, 0, math.Pow(0, a-2), -inf}
+	case a > 0:
+		return [4]float64{0, -inf, -math.Pow(0, a-1), -inf}
+	}
+	return [4]float64{nan, nan, nan, nan}
+}
+
+// begin settles the first n elements that need no search, and lists the others.
+func (s *search[W]) begin(n int) []uint16 {
+	vmath.Leave()
+	active := s.active[:0]
+	for i := range n {
+		switch a, p := float64(s.a[i]), s.p[i]; {
+		case !(a >= 0 && p >= 0 && p <= 1):
+			s.x[i] = W(nan)
+		case p == 0 || a == 0 && p < 1:
+			s.x[i] = 0
+		case p == 1 || a == inf:
+			s.x[i] = W(inf)
+		case a < hugeShape && s.x[i] > tinyQuantile:
+			active = append(active, uint16(i))
+		}
+	}
+	return active
+}
+
+// advance stores the new x of the active elements, and lists those that are still moving.
+func (s *search[W]) advance(active []uint16, x, moving *column[W]) []uint16 {
+	vmath.Leave()
+	scatter(&s.x, x, active)
+	return keep(active, active, moving)
+}

@@ -1,0 +1,93 @@
+//go:build go1.27 && goexperiment.simd
+
+package gamma
+
+import (
+	"math"
+	"simd"
+
+	"gophax/internal/vmath"
+)
+
+const (
+	// maxSteps bounds the search, which takes two or three.
+	maxSteps = 32
+	// From hugeShape on, and below tinyQuantile, the first guess is right to the last place.
+	hugeShape, tinyQuantile = 1e26, 1e-20
+)
+
+// inverse fills s.out[0] with the x at which P(a, x) = p, where s.x holds p.
+//
+// It solves for the logarithm of the smaller tail, which is concave in ln x, by
+// Halley's method. Elements leave the search as they converge.
+func inverse(s *sheet[float64]) {
+	n, state := s.n, &s.search
+	copy(state.a[:n], s.a[:])
+	copy(state.p[:n], s.x[:])
+	for i := 0; i < n; i += lanes64() {
+		a, p := at64(&s.a, i), at64(&s.x, i)
+		upper := p.Greater(splat64(0.5))
+		logTail := vmath.Log64(splat64(1).Sub(p).IfElse(upper, p))
+		logTail.Store(state.logTail.from(i))
+		splat64(1).Masked(upper).Store(state.upper.from(i))
+		wilsonHilferty(a, logTail, upper).Max(quantileFloor(a, p)).Store(state.x.from(i))
+	}
+	active := state.begin(n)
+	for step := 0; step < maxSteps && len(active) > 0; step++ {
+		s.n = len(active)
+		gather(&s.a, &state.a, active)
+		gather(&s.x, &state.x, active)
+		tails(s)
+		gather(&s.found[0], &state.logTail, active)
+		gather(&s.found[1], &state.upper, active)
+		halley(s, &s.found[0], &s.found[1])
+		active = state.advance(active, &s.x, &s.out[0])
+	}
+	copy(s.out[0][:n], state.x[:])
+}
+
+// quantileFloor solves xᵃ/Γ(a + 1) = p. That is below the quantile, by a fraction of about x.
+func quantileFloor(a, p simd.Float64s) simd.Float64s {
+	one := splat64(1)
+	large, small := a.GreaterEqual(splat64(largeShape)), a.LessEqual(splat64(0.5))
+	factor := stirling(a).IfElse(large, reciprocalFactorial(a))
+	change := a.Mul(vmath.Poly64(a, reciprocalGammaSeries)).IfElse(small, factor.Sub(one))
+	x := vmath.Exp64(vmath.Log64(p).Sub(vmath.LogNear64(factor, change)).Div(a))
+	return x.Mul(a.Mul(splat64(1/math.E)).IfElse(large, one))
+}
+
+// wilsonHilferty approximates the quantile by the cube of a normal one, which comes from
+// Abramowitz and Stegun, 26.2.23.
+func wilsonHilferty(a, logTail simd.Float64s, upper simd.Mask64s) simd.Float64s {
+	t := logTail.Mul(splat64(-2)).Sqrt()
+	z := t.Sub(vmath.Poly64(t, []float64{2.515517, 0.802853, 0.010328}).
+		Div(vmath.Poly64(t, []float64{1, 1.432788, 0.189269, 0.001308})))
+	c := splat64(1.0 / 3).Div(a.Sqrt())
+	return cube64(a, z.IfElse(upper, z.Neg()).Sub(c).Mul(c).Max(splat64(-1)))
+}
+
+// halley moves s.x by one step, given its tails in s.out. It overwrites s.out[0] with 1
+// where another step is needed, and else with 0.
+func halley(s *sheet[float64], wanted, upper *column[float64]) {
+	one := splat64(1)
+	for i := 0; i < s.n; i += lanes64() {
+		a, x := at64(&s.a, i), at64(&s.x, i)
+		log, slope := at64(&s.out[0], i), at64(&s.out[2], i)
+		same, other := at64(&s.out[1], i).Equal(at64(upper, i)), vmath.ExpMinusOne64(log).Abs()
+		slope = slope.IfElse(same, slope.Mul(one.Sub(other)).Div(other))
+		slope = slope.Neg().IfElse(at64(upper, i).Equal(one), slope)
+		log = log.IfElse(same, vmath.Log64(other))
+
+		// Newton's step in ln x, with Halley's correction once that is small.
+		step := at64(wanted, i).Sub(log).Div(slope)
+		bend := a.Sub(x).Sub(slope).Mul(step).Mul(splat64(0.5))
+		step = step.Div(one.Add(bend.Masked(bend.Abs().Less(splat64(0.5)))))
+		// A long step upward is taken in x, in which the far tail is straighter.
+		growth := step.IfElse(step.Greater(one), vmath.ExpMinusOne64(step))
+		x.MulAdd(growth, x).Store(s.x.from(i))
+
+		size, curvature := step.Abs(), a.Sqrt().Add(a.Sub(x).Abs()).Add(slope.Abs()).Add(one)
+		moving := size.Mul(curvature).Greater(splat64(s.step)).And(size.Greater(splat64(0x1p-50)))
+		one.Masked(moving).Store(s.out[0].from(i))
+	}
+}

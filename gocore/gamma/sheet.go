@@ -1,0 +1,157 @@
+package gamma
+
+import (
+	"cmp"
+	"context"
+
+	"gophax/gocore"
+	"gophax/internal/parallel"
+	"gophax/internal/scratch"
+	"gophax/internal/vmath"
+)
+
+// A region is a part of the (a, x) plane in which one method, with a fixed number of
+// terms, is accurate. A block is sorted by region, so that all lanes run the same code.
+type region int
+
+const (
+	nearZero region = iota // x ≤ 1: the power series
+	below                  // 1 < x < a: the power series, for longer
+	corner                 // a ≤ x < cornerEnd: the continued fraction, at its slowest
+	above                  // a ≤ x otherwise: the continued fraction
+	ridge                  // a ≥ largeShape and |ln(x/a)| ≤ 1, first of all: an expansion in 1/a
+	edge                   // a < 0, x ≤ 0, or either is not finite: a limit, or NaN
+)
+
+const cornerEnd = 4
+
+// An accuracy says how far the methods go.
+type accuracy struct {
+	terms [ridge]int // of the series or the fraction, by region
+	step  float64    // of the inverse, below which the next would change nothing
+}
+
+var (
+	single = accuracy{[...]int{nearZero: 11, below: 24, corner: 14, above: 10}, 1e-2}
+	double = accuracy{[...]int{nearZero: 19, below: 38, corner: 66, above: 23}, 1e-5}
+)
+
+// points holds n pairs (a, x). Where y is filled, it is ln x.
+type points[W Float] struct {
+	n       int
+	a, x, y column[W]
+}
+
+// A sheet is one thread's memory for a function of (a, x), computed in type W.
+type sheet[W Float] struct {
+	points[W] // the block
+	out       [4]column[W]
+
+	part  points[W]    // the block's members of one region
+	found [3]column[W] // and their results
+
+	region  column[W]
+	members [8]column[uint16] // by region
+	count   [8]int
+
+	search search[W]
+
+	form Form // of the second argument: Log fills y, and Value fills x
+	accuracy
+}
+
+// search is the state of the inverse.
+type search[W Float] struct {
+	a, p, x, logTail, upper column[W]
+	active                  column[uint16]
+}
+
+// group lists the members of each region.
+func (s *sheet[W]) group() {
+	vmath.Leave()
+	var count [8]int
+	for i, r := range s.region[:s.n] {
+		k := int(r) & 7
+		s.members[k][count[k]&(block-1)] = uint16(i)
+		count[k]++
+	}
+	s.count = count
+}
+
+func (s *sheet[W]) places(r region) []uint16 { return s.members[r][:s.count[r]] }
+
+// visit fills s.part with the members of a region, and reports whether there are any.
+func (s *sheet[W]) visit(r region) bool {
+	places := s.places(r)
+	s.part.n = len(places)
+	gather(&s.part.a, &s.a, places)
+	gather(&s.part.x, &s.x, places)
+	if r == nearZero && s.form == Log {
+		gather(&s.part.y, &s.y, places)
+	}
+	return len(places) > 0
+}
+
+// collect moves a region's first few results from s.found to s.out.
+func (s *sheet[W]) collect(r region, results int) {
+	vmath.Leave()
+	for k := range results {
+		scatter(&s.out[k], &s.found[k], s.places(r))
+	}
+}
+
+// limits gives a function's results on the edge of its domain, where a ≥ 0 and x ≥ 0,
+// and the two are not both infinite.
+type limits func(a, x float64) [4]float64
+
+// finish fills in the results for the edge.
+func (s *sheet[W]) finish(at limits) {
+	vmath.Leave()
+	for _, i := range s.places(edge) {
+		a, x, results := float64(s.a[i]), float64(s.x[i]), [4]float64{nan, nan, nan, nan}
+		if a >= 0 && x >= 0 && (a < inf || x < inf) {
+			results = at(a, x)
+		}
+		for k := range results {
+			s.out[k][i] = W(results[k])
+		}
+	}
+}
+
+// evaluate runs a kernel on every block of (a, x), and copies s.out to the results.
+func evaluate[T, W Float](ctx context.Context, kernel func(*sheet[W]), form Form, a, x []T, results ...[]T) error {
+	n := len(results[0])
+	for _, result := range results {
+		if len(result) != n {
+			return gocore.Errorf(gocore.ErrInvalid, "the results have lengths %d and %d, but must agree", n, len(result))
+		}
+	}
+	err := cmp.Or(checkForm(form, Log), checkLength("a", len(a), 1, n), checkLength("the second argument", len(x), 1, n))
+	if err != nil {
+		return err
+	}
+	return parallel.ForWith(ctx, n, grain, func(mem *scratch.Arena) parallel.Body {
+		s := &scratch.Make[sheet[W]](mem, 1)[0]
+		s.form, s.accuracy = form, double
+		if _, ok := any(T(0)).(float32); ok {
+			s.accuracy = single
+		}
+		second := &s.x
+		if form == Log {
+			second = &s.y
+		}
+		return func(lo, hi int) error {
+			for ; lo < hi; lo += block {
+				size := min(block, hi-lo)
+				s.n = size
+				load(s.a[:size], a, lo)
+				load(second[:size], x, lo)
+				kernel(s)
+				for k, result := range results {
+					convert(result[lo:lo+size], s.out[k][:])
+				}
+			}
+			return nil
+		}
+	})
+}

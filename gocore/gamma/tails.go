@@ -1,0 +1,159 @@
+//go:build go1.27 && goexperiment.simd
+
+package gamma
+
+import (
+	"math"
+	"simd"
+
+	"gophax/internal/vmath"
+)
+
+// tails finds whichever of P(a, x) and Q(a, x) is safe from cancellation. It fills
+// s.out[0] with the logarithm of that tail, s.out[1] with 1 for Q and 0 for P, and
+// s.out[2] with the tail's slope, |d(ln tail)/d(ln x)|.
+func tails(s *sheet[float64]) {
+	classify64(s)
+	for r := range edge {
+		if !s.visit(r) {
+			continue
+		}
+		p, logTail, upper, slope := &s.part, &s.found[0], &s.found[1], &s.found[2]
+		if r == corner || r == above {
+			fraction64(logTail, slope, p, s.terms[r])
+		}
+		for i := 0; i < p.n; i += lanes64() {
+			a, x := at64(&p.a, i), at64(&p.x, i)
+			exponent, factor := prefactor(a, x)
+			var tail, isUpper simd.Float64s // the tail, less the exponential
+			switch r {
+			case nearZero, below:
+				sum, _ := series64(a, x, s.terms[r])
+				tail = factor.Mul(sum)
+			case corner, above:
+				tail, isUpper = factor.Mul(a).Div(at64(logTail, i)), splat64(1)
+			case ridge:
+				tail, isUpper = temme(a, x, exponent), splat64(1).Masked(x.GreaterEqual(a))
+			}
+			log := vmath.Log64(tail.Abs()).Add(exponent) // −0 is a shape in range
+			if r == nearZero {
+				log = logLowerSmallShape(a, x, s.terms[r]).IfElse(a.LessEqual(splat64(0.5)), log)
+			}
+			log.Store(logTail.from(i))
+			isUpper.Store(upper.from(i))
+			factor.Mul(a).Div(tail).Store(slope.from(i))
+		}
+		s.collect(r, 3)
+	}
+}
+
+func lowerTail(s *sheet[float64]) {
+	pickTail(s, 0)
+	s.finish(lowerLimits)
+}
+
+func upperTail(s *sheet[float64]) {
+	pickTail(s, 1)
+	s.finish(upperLimits)
+}
+
+func pickTail(s *sheet[float64], upper float64) {
+	tails(s)
+	for i := 0; i < s.n; i += lanes64() {
+		log, direct := at64(&s.out[0], i), at64(&s.out[1], i).Equal(splat64(upper))
+		vmath.Exp64(log).IfElse(direct, vmath.ExpMinusOne64(log).Abs()).Store(s.out[0].from(i))
+	}
+}
+
+// prefactor writes xᵃ e⁻ˣ/Γ(a + 1) as factor · exp(exponent). For a large shape the
+// exponent is −a (λ − 1 − ln λ) with λ = x/a, which is free of cancellation.
+func prefactor(a, x simd.Float64s) (exponent, factor simd.Float64s) {
+	large := a.GreaterEqual(splat64(largeShape))
+	ratio, excess := x.Div(a), x.Sub(a).Div(a)
+	log := vmath.Log64(ratio.IfElse(large, x))
+	u := excess.Sub(ratio.Sub(splat64(1))).Div(ratio).Add(log) // with what the rounding of λ cost
+	phi := u.Mul(u).Mul(vmath.Poly64(u, expTail)).IfElse(log.Abs().LessEqual(splat64(1)), excess.Sub(log))
+	return a.Mul(phi).Neg().IfElse(large, a.MulAdd(log, x.Neg())),
+		stirling(a).IfElse(large, reciprocalFactorial(a))
+}
+
+// stirling returns aᵃ e⁻ᵃ/Γ(a + 1), for a ≥ largeShape.
+func stirling(a simd.Float64s) simd.Float64s {
+	return vmath.Poly64(splat64(1).Div(a), stirlingSeries).Div(sqrtTwoPi(a))
+}
+
+func sqrtTwoPi(a simd.Float64s) simd.Float64s { return a.Sqrt().Mul(splat64(math.Sqrt2 * math.SqrtPi)) }
+
+// reciprocalFactorial returns 1/Γ(a + 1), for a < largeShape.
+func reciprocalFactorial(a simd.Float64s) simd.Float64s {
+	one, half := splat64(1), splat64(0.5)
+	product := one
+	for n := largeShape; n > 0; n-- {
+		reduce := a.Greater(half)
+		product, a = product.Mul(a.IfElse(reduce, one)), a.Sub(one.Masked(reduce))
+	}
+	return a.MulAdd(vmath.Poly64(a, reciprocalGammaSeries), one).Div(product)
+}
+
+// logLowerSmallShape returns ln P(a, x) for a ≤ ½ and x ≤ 1, to full relative accuracy
+// although P may be next to 1. It follows DLMF 8.7.3:
+//
+//	P = xᵃ (1 + a Σ (−x)ᵏ/(k! (a + k)))/Γ(a + 1), with k from 1.
+func logLowerSmallShape(a, x simd.Float64s, terms int) simd.Float64s {
+	one, k := splat64(1), splat64(float64(terms))
+	var sum simd.Float64s
+	for n := terms; n > 0; n-- {
+		sum = sum.Add(one.Div(a.Add(k))).Mul(x.Neg().Div(k))
+		k = k.Sub(one)
+	}
+	e := a.Mul(vmath.Poly64(a, reciprocalGammaSeries))
+	change := a.Mul(sum).MulAdd(one.Add(e), e)
+	return a.MulAdd(vmath.Log64(x), vmath.LogNear64(one.Add(change), change))
+}
+
+// temme returns Q(a, x) for x ≥ a, and else P(a, x), on the ridge and less the exponential.
+func temme(a, x, exponent simd.Float64s) simd.Float64s {
+	correction := expansion64(temmeRows, a, vmath.Log64(x.Div(a))).Div(sqrtTwoPi(a))
+	w, centre := exponent.Abs().Sqrt(), splat64(erfcCentre)
+	r := splat64(1).Div(w.Add(centre))
+	scaledErfc := vmath.Poly64(w.Sub(centre).Mul(r), scaledErfcSeries).Mul(r)
+	return scaledErfc.MulAdd(splat64(0.5), correction.IfElse(x.GreaterEqual(a), correction.Neg()))
+}
+
+// lowerJacobian fills s.out with ∂P/∂a = −D W and ∂P/∂x = D a/x, where D is the
+// prefactor and W the elasticity.
+func lowerJacobian(s *sheet[float64]) {
+	elasticity64(s)
+	for i := 0; i < s.n; i += lanes64() {
+		a, x := at64(&s.a, i), at64(&s.x, i)
+		exponent, factor := prefactor(a, x)
+		timesExp(at64(&s.out[0], i).Mul(factor), exponent).Neg().Store(s.out[0].from(i))
+		timesExp(a.Mul(factor), exponent.Sub(vmath.Log64(x))).Store(s.out[1].from(i))
+	}
+	s.finish(jacobianLimits)
+}
+
+// lowerHessian fills s.out with the second derivatives of P, and then with the score
+// ∂(ln density)/∂a. They follow from those of lowerJacobian, as ∂D/∂a = −D gap.
+func lowerHessian(s *sheet[float64]) {
+	elasticityJets(s, func(w jet, _, _ simd.Float64s) (_, _, _ simd.Float64s) { return w.v, w.d, w.d })
+	one := splat64(1)
+	for i := 0; i < s.n; i += lanes64() {
+		a, x := at64(&s.a, i), at64(&s.x, i)
+		exponent, factor := prefactor(a, x)
+		log := vmath.Log64(x)
+		gap := gap64(a, x.Max(one)).Sub(log.Masked(x.Less(one)))
+		overX := exponent.Sub(log)
+		timesExp(gap.MulAdd(at64(&s.out[0], i), at64(&s.out[1], i).Neg()).Mul(factor), exponent).Store(s.out[0].from(i))
+		timesExp(one.Sub(a.Mul(gap)).Mul(factor), overX).Store(s.out[1].from(i))
+		timesExp(a.Sub(one).Sub(x).Mul(a.Mul(factor)), overX.Sub(log)).Store(s.out[2].from(i))
+		one.Div(a).Sub(gap).Store(s.out[3].from(i))
+	}
+	s.finish(hessianLimits)
+}
+
+// timesExp returns c exp(exponent), even where the exponential alone is out of range.
+func timesExp(c, exponent simd.Float64s) simd.Float64s {
+	root := vmath.Exp64(exponent.Mul(splat64(0.5)))
+	return c.Mul(root).Mul(root).Masked(root.Greater(splat64(0)).And(c.Abs().Greater(splat64(0))))
+}

@@ -1,0 +1,48 @@
+//go:build go1.27 && goexperiment.simd
+
+package gamma
+
+import "simd"
+
+// threefry32 fills words with the 20-round Threefry of each of the first n counters
+// (index[0], index[1], stream, attempt), under its own key.
+func threefry32(words, key *[4]column[word32], index *[2]column[word32], stream, attempt word32, n int) {
+	one := simd.BroadcastUint32s(1)
+	for i := 0; i < n; i += lanes32() {
+		k0, k1, k2, k3 := wordsAt32(&key[0], i), wordsAt32(&key[1], i), wordsAt32(&key[2], i), wordsAt32(&key[3], i)
+		k4 := k0.Xor(k1).Xor(k2).Xor(k3).Xor(simd.BroadcastUint32s(parity32))
+		x0, x1 := wordsAt32(&index[0], i).Add(k0), wordsAt32(&index[1], i).Add(k1)
+		x2, x3 := simd.BroadcastUint32s(stream).Add(k2), simd.BroadcastUint32s(attempt).Add(k3)
+		injections := one
+		for group := range 5 {
+			if group%2 == 0 {
+				x0, x2 = x0.Add(x1), x2.Add(x3)
+				x1, x3 = x1.RotateAllLeft(rot32A0).Xor(x0), x3.RotateAllLeft(rot32B0).Xor(x2)
+				x0, x2 = x0.Add(x3), x2.Add(x1)
+				x3, x1 = x3.RotateAllLeft(rot32A1).Xor(x0), x1.RotateAllLeft(rot32B1).Xor(x2)
+				x0, x2 = x0.Add(x1), x2.Add(x3)
+				x1, x3 = x1.RotateAllLeft(rot32A2).Xor(x0), x3.RotateAllLeft(rot32B2).Xor(x2)
+				x0, x2 = x0.Add(x3), x2.Add(x1)
+				x3, x1 = x3.RotateAllLeft(rot32A3).Xor(x0), x1.RotateAllLeft(rot32B3).Xor(x2)
+			} else {
+				x0, x2 = x0.Add(x1), x2.Add(x3)
+				x1, x3 = x1.RotateAllLeft(rot32A4).Xor(x0), x3.RotateAllLeft(rot32B4).Xor(x2)
+				x0, x2 = x0.Add(x3), x2.Add(x1)
+				x3, x1 = x3.RotateAllLeft(rot32A5).Xor(x0), x1.RotateAllLeft(rot32B5).Xor(x2)
+				x0, x2 = x0.Add(x1), x2.Add(x3)
+				x1, x3 = x1.RotateAllLeft(rot32A6).Xor(x0), x3.RotateAllLeft(rot32B6).Xor(x2)
+				x0, x2 = x0.Add(x3), x2.Add(x1)
+				x3, x1 = x3.RotateAllLeft(rot32A7).Xor(x0), x1.RotateAllLeft(rot32B7).Xor(x2)
+			}
+			k0, k1, k2, k3, k4 = k1, k2, k3, k4, k0
+			x0, x1, x2, x3 = x0.Add(k0), x1.Add(k1), x2.Add(k2), x3.Add(k3.Add(injections))
+			injections = injections.Add(one)
+		}
+		x0.Store(words[0].from(i))
+		x1.Store(words[1].from(i))
+		x2.Store(words[2].from(i))
+		x3.Store(words[3].from(i))
+	}
+}
+
+func wordsAt32(c *column[word32], i int) simd.Uint32s { return simd.LoadUint32s(c.from(i)) }
