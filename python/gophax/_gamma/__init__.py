@@ -1,0 +1,1 @@
+"""The inside of `gophax.random` and `gophax.special`. Only `rules` imports JAX."""

@@ -1,0 +1,70 @@
+"""What the samplers give the generator: a key's words, and each element's index."""
+
+import math
+import sys
+from typing import Any
+
+import numpy as np
+
+from gophax._core.arrays import Array, is_jax
+
+
+def checked(label: str, key: Any) -> Array:
+    """Return one JAX key, or the words of one. A `Generator` is advanced."""
+    if isinstance(key, np.random.Generator):
+        return key.integers(2**32, size=2, dtype=np.uint32)
+    if isinstance(key, (int, np.integer)) and not isinstance(key, bool):
+        return _from_seed(label, int(key))
+    dtype, shape = getattr(key, "dtype", None), getattr(key, "shape", ())
+    if _is_typed(key):
+        batched = shape != ()
+    elif dtype is not None and dtype.name == "uint32" and shape and shape[-1] in (2, 4):
+        batched = len(shape) > 1
+        key = key if is_jax(key) else np.asarray(key, np.uint32)
+    else:
+        found = type(key).__name__ if dtype is None else f"{dtype}{list(shape)}"
+        raise TypeError(
+            f"gophax.{label}: key is of type {found}, but must be a JAX key, a uint32[2], "
+            "a Python integer or a numpy.random.Generator."
+        )
+    if batched:
+        raise ValueError(
+            f"gophax.{label}: key has shape {shape}, but must be one key. Use jax.vmap for many."
+        )
+    return key
+
+
+def words(key: Array) -> Array:
+    return sys.modules["jax"].random.key_data(key) if _is_typed(key) else key
+
+
+def _is_typed(key: Any) -> bool:
+    if not is_jax(key) or not hasattr(key, "dtype"):
+        return False
+    dtypes = sys.modules["jax"].dtypes
+    return dtypes.issubdtype(key.dtype, dtypes.prng_key)
+
+
+def _from_seed(label: str, seed: int) -> Array:
+    """A seed of up to 64 bits gives the words of `jax.random.key(seed)`."""
+    if not 0 <= seed < 2**128:
+        raise ValueError(f"gophax.{label}: the seed is {seed}, but must be from 0 to 2**128 - 1.")
+    return np.array([(seed >> shift) % 2**32 for shift in (32, 0, 96, 64)], np.uint32)
+
+
+def indices(xp: Any, shape: tuple[int, ...]) -> Array:
+    """Each element's flat index. In JAX it is made of iotas, so a shard makes just its own."""
+    size = math.prod(shape)
+    dtype = np.dtype(np.uint32 if size < 2**32 else np.uint64)
+    if xp is np:
+        return np.arange(size, dtype=dtype).reshape(shape)
+    jax = sys.modules["jax"]
+    if jax.dtypes.canonicalize_dtype(dtype) != dtype:
+        raise ValueError(
+            f"gophax.random: shape {shape} has 2**32 elements or more, whose indices need "
+            "64 bits. Turn on jax_enable_x64, or split the key."
+        )
+    index = xp.zeros(shape, dtype)
+    for axis, length in enumerate(shape if size else ()):
+        index = index * dtype.type(length) + jax.lax.broadcasted_iota(dtype, shape, axis)
+    return index

@@ -1,0 +1,21 @@
+"""The gamma family's ops. All are elementwise."""
+
+from gophax._core.op import Op
+
+# The ways to give a variate x of shape a, as in gocore/gamma: x, ln x and ln(x / max(a, 1)).
+VALUE, LOG, LOG_RATIO = range(3)
+
+_RULES = "gophax._gamma.rules"
+
+draw = Op("gamma_draw", label="random.gamma", rules=_RULES)
+normal = Op("normal_draw", label="random.t", rules=_RULES)
+
+grad = Op("gamma_grad", label="special.gamma_grad", rules=_RULES)
+grad_jacobian = Op("gamma_grad_jacobian", label="special.gamma_grad", rules=_RULES)
+grad_hessian = Op("gamma_grad_hessian", label="special.gamma_grad", rules=_RULES)
+
+lower = Op("gammainc", label="special.gammainc", rules=_RULES)
+upper = Op("gammaincc", label="special.gammaincc", rules=_RULES)
+inverse = Op("gammaincinv", label="special.gammaincinv", rules=_RULES)
+lower_jacobian = Op("gammainc_jacobian", label="special.gammainc", rules=_RULES)
+lower_hessian = Op("gammainc_hessian", label="special.gammainc", rules=_RULES)

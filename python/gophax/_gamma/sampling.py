@@ -1,0 +1,101 @@
+"""The way from a public sampler's arguments to its function in `samplers`."""
+
+import operator
+import sys
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gophax._core.arrays import Array, namespace, staged
+from gophax._gamma import arguments, keys
+
+Shape = tuple[int, ...]
+
+
+class Distribution(NamedTuple):
+    sampler: Callable[..., Array]
+    range: arguments.Range  # of each parameter
+    vector: bool = False  # the parameter's last axis belongs to one draw
+
+    @property
+    def label(self) -> str:
+        return f"random.{self.sampler.__name__}"
+
+
+def sample(
+    law: Distribution, key: Any, shape: Any, dtype: Any, out_sharding: Any, **given: Any
+) -> Array:
+    xp = namespace(key, *given.values())
+    dtype = _result_dtype(law.label, xp, dtype)
+    parameters = {name: arguments.real(law.label, name, x) for name, x in given.items()}
+    shape = _result_shape(law, shape, {name: np.shape(x) for name, x in parameters.items()})
+    if xp is not np:
+        key = keys.checked(law.label, key)
+        return _sample_jax(law, shape, dtype, out_sharding, key, *parameters.values())
+
+    if out_sharding is not None:
+        raise ValueError(f"gophax.{law.label}: out_sharding needs a JAX key.")
+    arrays = [arguments.cast(x, arguments.working(dtype)) for x in parameters.values()]
+    for name, x in zip(parameters, arrays, strict=True):
+        arguments.require(law.label, name, x, law.range)
+        if law.vector and x.size and not x.any(-1).all():
+            raise ValueError(f"gophax.{law.label}: {name} has a row of zeros, in {x.dtype}.")
+    with np.errstate(over="ignore", under="ignore", divide="ignore"):
+        draws = law.sampler(keys.checked(law.label, key), keys.indices(np, shape), *arrays)
+        return np.asarray(draws, dtype)[()]
+
+
+@staged("law", "shape", "dtype", "out_sharding")
+def _sample_jax(
+    law: Distribution, shape: Shape, dtype: Any, out_sharding: Any, *operands: Array
+) -> Array:
+    jax = sys.modules["jax"]
+
+    def parameter(x: Array) -> Array:
+        x = jax.numpy.asarray(x, arguments.working(dtype))
+        x = jax.lax.expand_dims(x, range(len(shape) - x.ndim))
+        if law.range is arguments.NOT_NEGATIVE:  # as the kernel's own is
+            return x
+        return jax.numpy.where(law.range.holds(x), x, np.nan)
+
+    def draw(key: Array, *parameters: Array) -> Array:
+        index = keys.indices(jax.numpy, shape)
+        return law.sampler(keys.words(key), index, *map(parameter, parameters)).astype(dtype)
+
+    if out_sharding is None:
+        return draw(*operands)
+    return jax.sharding.auto_axes(draw, out_sharding=out_sharding)(*operands)
+
+
+def _result_dtype(label: str, xp: Any, dtype: Any) -> np.dtype[Any]:
+    dtype = np.dtype(float if dtype is None else dtype)
+    if not arguments.is_float(dtype):
+        raise ValueError(
+            f"gophax.{label}: dtype is {dtype}, but must be a float, of at most 64 bits."
+        )
+    return arguments.canonical(xp, dtype.newbyteorder("="))
+
+
+def _result_shape(law: Distribution, shape: Any, found: dict[str, Shape]) -> Shape:
+    whole = arguments.broadcast(law.label, found)
+    names = " and ".join(found)
+    if law.vector and not whole:
+        raise ValueError(f"gophax.{law.label}: {names} is a scalar, but must have a last axis.")
+    if shape is None:
+        return whole
+    try:
+        shape = tuple(map(operator.index, shape if np.iterable(shape) else (shape,)))
+    except TypeError:
+        raise TypeError(
+            f"gophax.{law.label}: shape is {shape!r}, but must be a tuple of concrete integers."
+        ) from None
+    if any(n < 0 for n in shape):
+        raise ValueError(f"gophax.{law.label}: shape is {shape}, but must not be negative.")
+    result = shape + whole[-1:] if law.vector else shape
+    pairs = zip(reversed(whole), reversed(result), strict=False)
+    if len(whole) > len(result) or any(n not in (1, wanted) for n, wanted in pairs):
+        raise ValueError(
+            f"gophax.{law.label}: the shape of {names} is {whole}, but must broadcast to {result}."
+        )
+    return result

@@ -1,0 +1,122 @@
+"""Exact samplers of the gamma family, with the signatures of `jax.random`.
+
+`key` is a JAX key, typed or raw. For NumPy it is an integer seed, a `uint32[2]`, or a
+`Generator`, which the call advances. A draw depends on the key, its flat index and its
+parameters, and on nothing else. The draws are not those of `jax.random`.
+
+`shape` is the result's, to which the parameters must broadcast; by default it is theirs.
+`dtype` defaults to the library's own float. `out_sharding` is as in JAX.
+
+A parameter out of range gives NaN in JAX, and a `ValueError` in NumPy. Draws can be
+differentiated by their parameters, at a fixed quantile of each gamma variate.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+from numpy.typing import DTypeLike
+
+from gophax._core.arrays import Array
+from gophax._gamma import arguments, samplers
+from gophax._gamma.sampling import Distribution, sample
+
+__all__ = ["beta", "chisquare", "dirichlet", "gamma", "loggamma", "t"]
+
+_GAMMA = Distribution(samplers.gamma, arguments.NOT_NEGATIVE)
+_LOGGAMMA = Distribution(samplers.loggamma, arguments.NOT_NEGATIVE)
+_BETA = Distribution(samplers.beta, arguments.FINITE_POSITIVE)
+_DIRICHLET = Distribution(samplers.dirichlet, arguments.FINITE_NOT_NEGATIVE, vector=True)
+_CHISQUARE = Distribution(samplers.chisquare, arguments.POSITIVE)
+_T = Distribution(samplers.t, arguments.POSITIVE)
+
+
+def gamma(
+    key: Any,
+    a: Array,
+    shape: Sequence[int] | int | None = None,
+    dtype: DTypeLike | None = None,
+    *,
+    out_sharding: Any = None,
+) -> Array:
+    """Draw from the gamma distribution of shape `a >= 0` and scale 1.
+
+    Draws underflow to 0 when `a` is small: use `loggamma` there.
+    """
+    return sample(_GAMMA, key, shape, dtype, out_sharding, a=a)
+
+
+def loggamma(
+    key: Any,
+    a: Array,
+    shape: Sequence[int] | int | None = None,
+    dtype: DTypeLike | None = None,
+    *,
+    out_sharding: Any = None,
+) -> Array:
+    """Draw the logarithm of a gamma variate of shape `a >= 0`.
+
+    It is right, and so is its derivative, where the variate itself would underflow.
+    """
+    return sample(_LOGGAMMA, key, shape, dtype, out_sharding, a=a)
+
+
+def beta(
+    key: Any,
+    a: Array,
+    b: Array,
+    shape: Sequence[int] | int | None = None,
+    dtype: DTypeLike | None = None,
+    *,
+    out_sharding: Any = None,
+) -> Array:
+    """Draw from the beta distribution on [0, 1].
+
+    `a` and `b` are finite and above 0, however small or large.
+    """
+    return sample(_BETA, key, shape, dtype, out_sharding, a=a, b=b)
+
+
+def dirichlet(
+    key: Any,
+    alpha: Array,
+    shape: Sequence[int] | int | None = None,
+    dtype: DTypeLike | None = None,
+    *,
+    out_sharding: Any = None,
+) -> Array:
+    """Draw from the Dirichlet distribution of concentrations `alpha`, `[..., n]`.
+
+    The result is `[*shape, n]`, and `shape` defaults to `alpha.shape[:-1]`. An entry of
+    `alpha` may be 0, which gives a share of 0, but a whole row may not.
+    """
+    return sample(_DIRICHLET, key, shape, dtype, out_sharding, alpha=alpha)
+
+
+def chisquare(
+    key: Any,
+    df: Array,
+    shape: Sequence[int] | int | None = None,
+    dtype: DTypeLike | None = None,
+    *,
+    out_sharding: Any = None,
+) -> Array:
+    """Draw from the chi-squared distribution with `df > 0` degrees of freedom.
+
+    `df` need not be whole.
+    """
+    return sample(_CHISQUARE, key, shape, dtype, out_sharding, df=df)
+
+
+def t(
+    key: Any,
+    df: Array,
+    shape: Sequence[int] | int | None = None,
+    dtype: DTypeLike | None = None,
+    *,
+    out_sharding: Any = None,
+) -> Array:
+    """Draw from Student's t distribution with `df > 0` degrees of freedom.
+
+    An infinite `df` gives the normal distribution. A tiny one gives draws that overflow.
+    """
+    return sample(_T, key, shape, dtype, out_sharding, df=df)
