@@ -113,8 +113,7 @@ func Each(kernel Kernel) Kernel {
 		if c.Count == 1 {
 			return kernel(c)
 		}
-		grain := parallel.Grain(200 + c.elementBytes())
-		return parallel.ForWith(c.Context, c.Count, grain, func(*scratch.Arena) parallel.Body {
+		return parallel.ForWith(c.Context, c.Count, c.Grain(), func(*scratch.Arena) parallel.Body {
 			one := c.clone(1)
 			return func(lo, hi int) error {
 				for i := lo; i < hi; i++ {
@@ -130,6 +129,9 @@ func Each(kernel Kernel) Kernel {
 		})
 	}
 }
+
+// Grain returns how many elements of the batch make a chunk, to judge by their size.
+func (c *Call) Grain() int { return parallel.Grain(200 + c.elementBytes()) }
 
 // elementBytes returns the size of one batch element, over all the operands.
 func (c *Call) elementBytes() (n int) {
