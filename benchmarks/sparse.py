@@ -1,0 +1,193 @@
+"""gophax.sparse under `jit`, in float32, beside SciPy's compressed rows.
+
+M and M′ are 100,000 × 25,000 with 5 million random entries, and G is 100,000 square with a
+million. They come in through JAX's `from_scipy_sparse`, which does not flag them as sorted.
+"""
+
+import functools
+import operator
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import scipy.sparse
+from jax.experimental.sparse import BCOO, BCSR
+
+from benchmarks.harness import Case, Contest, jitted
+from gophax import sparse
+
+ROWS, COLS, ENTRIES, BATCH = 100_000, 25_000, 5_000_000, 1024
+
+
+@functools.lru_cache(maxsize=2)
+def matrix(
+    seed: int = 0, scale: int = 1, cols: int = COLS, entries: int = ENTRIES, skewed: bool = False
+) -> Any:
+    """A random matrix with `scale` times the rows and entries. If it is skewed, it is 40 times as
+    wide, and four rows hold most of the entries."""
+    rng, rows, entries = np.random.default_rng(seed), ROWS * scale, entries * scale
+    lengths = rng.multinomial(entries // (5 if skewed else 1), np.full(rows, 1 / rows))
+    if skewed:
+        cols *= 40
+        lengths[:4] = entries // 5
+    indptr = np.cumulative_sum(lengths, include_initial=True).astype(np.int32)
+    indices = rng.integers(cols, size=indptr[-1], dtype=np.int32)
+    data = rng.random(indptr[-1], np.float32)
+    m = scipy.sparse.csr_array((data, indices, indptr), shape=(rows, cols))
+    m.sum_duplicates()
+    return m
+
+
+def normal(*shape: int) -> Any:
+    return np.random.default_rng(2).standard_normal(shape, np.float32)
+
+
+def close_to(want: Callable[[], Any]) -> Callable[[Any], None]:
+    def check(got: Any) -> None:
+        expected = want()
+        np.testing.assert_allclose(got, expected, atol=1e-4 * np.abs(expected).max())
+
+    return check
+
+
+def same_as(want: Callable[[], Any]) -> Callable[[Any], None]:
+    def check(got: Any) -> None:
+        m = want()
+        columns = got.indices if isinstance(got, BCSR) else np.asarray(got.indices)[:, 1]
+        assert np.array_equal(np.asarray(columns)[: m.nnz], m.indices)
+        assert np.allclose(np.asarray(got.data)[: m.nnz], m.data, rtol=1e-5)
+        assert np.allclose(sparse.reduce_sum(got, 1), m.sum(axis=1), rtol=1e-4)
+
+    return check
+
+
+def times_dense(kind: Any, *columns: int, **options: Any) -> Contest:
+    m = matrix(**options)
+    x = normal(m.shape[1], *columns)
+    ours = jitted(sparse.matmul, kind.from_scipy_sparse(m), x)
+    return Contest(ours, close_to(lambda: m @ x), {"SciPy": lambda: m @ x})
+
+
+def dense_times(*rows: int) -> Contest:
+    m, x = matrix(), normal(*rows, ROWS)
+    ours = jitted(sparse.matmul, x, BCSR.from_scipy_sparse(m))
+    return Contest(ours, close_to(lambda: x @ m), {"SciPy": lambda: x @ m})
+
+
+def elementwise(ours: Any, theirs: Any, scale: int = 1) -> Contest:
+    m, other = matrix(0, scale), matrix(1, scale)
+    peer = partial(theirs, m, other)
+    operands = BCOO.from_scipy_sparse(m), BCOO.from_scipy_sparse(other)
+    return Contest(jitted(ours, *operands), same_as(peer), {"SciPy": peer})
+
+
+def square(scale: int = 1) -> Contest:
+    g = matrix(0, scale, ROWS * scale, 1_000_000)
+
+    def peer() -> Any:
+        product = g @ g
+        product.sort_indices()
+        return product
+
+    a = BCOO.from_scipy_sparse(g)
+    ours = jitted(partial(sparse.matmul, nse=10_100_000 * scale), a, a)
+    return Contest(ours, same_as(peer), {"SciPy": peer})
+
+
+def some_rows(m: Any) -> Any:
+    return np.random.default_rng(3).integers(m.shape[0], size=BATCH, dtype=np.int32)
+
+
+def take() -> Contest:
+    m = matrix()
+    rows = some_rows(m)
+    ours = jitted(partial(sparse.take, nse=60_000), BCSR.from_scipy_sparse(m), rows)
+    return Contest(ours, same_as(lambda: m[rows]), {"SciPy": lambda: m[rows]})
+
+
+def take_dense(scale: int = 1) -> Contest:
+    m = matrix(0, scale)
+    rows = some_rows(m)
+    peers = {
+        "jnp.zeros": jitted(lambda: jnp.zeros((BATCH, COLS))),
+        "SciPy": lambda: m[rows].toarray(),
+    }
+    ours = jitted(sparse.take_dense, BCOO.from_scipy_sparse(m), rows)
+    return Contest(ours, close_to(peers["SciPy"]), peers)
+
+
+def gradient() -> Contest:
+    m, b = matrix(), normal(COLS, 64)
+
+    def total(data: Any, b: Any, indices: Any) -> Any:
+        return sparse.matmul(BCOO((data, indices), shape=m.shape), b).sum()
+
+    def check(got: Any) -> None:
+        close_to(lambda: b.sum(1)[m.indices])(got[0])
+        close_to(lambda: np.tile(m.sum(axis=0)[:, None], 64))(got[1])
+
+    return Contest(
+        jitted(jax.grad(total, (0, 1)), m.data, b, BCOO.from_scipy_sparse(m).indices), check
+    )
+
+
+def boolean_cube() -> Contest:
+    cube = np.random.default_rng(0).random((5, 1000, 1000)) < 0.01
+    a = BCOO.fromdense(cube)
+    return Contest(
+        jitted(sparse.multiply, a, a),
+        lambda got: np.testing.assert_equal(np.asarray(sparse.todense(got)), cube),
+    )
+
+
+def shuffled_sum() -> Contest:
+    m = matrix()
+    coo, order = m.tocoo(), np.random.default_rng(4).permutation(m.nnz)
+    coo = scipy.sparse.coo_array((coo.data[order], (coo.row[order], coo.col[order])), shape=m.shape)
+    ours = jitted(sparse.sum_duplicates, BCOO.from_scipy_sparse(coo))
+    return Contest(ours, same_as(lambda: m), {"SciPy": coo.tocsr})
+
+
+def sampled() -> Contest:
+    m, x, y = matrix(), normal(ROWS, 64), normal(64, COLS)
+    want = close_to(lambda: (x[0] @ y)[m.indices[: m.indptr[1]]])
+    ours = jitted(sparse.sampled_matmul, x, y, BCSR.from_scipy_sparse(m))
+    return Contest(ours, lambda got: want(got.data[: m.indptr[1]]))
+
+
+def reduction(ours: Any, name: str, axis: int) -> Contest:
+    m = matrix()
+    peer = partial(getattr(m, name), axis=axis)
+    check = close_to(lambda: peer().toarray() if name == "max" else peer())
+    return Contest(
+        jitted(partial(ours, axis=axis), BCSR.from_scipy_sparse(m)), check, {"SciPy": peer}
+    )
+
+
+CASES = [
+    Case("BCSR M @ vector", partial(times_dense, BCSR), bar=1.5),
+    Case("BCOO M @ vector", partial(times_dense, BCOO), bar=1),
+    Case("BCSR M @ 64 columns", partial(times_dense, BCSR, 64), bar=5),
+    Case("vector @ BCSR M", dense_times),
+    Case("64 rows @ BCSR M", partial(dense_times, 64)),
+    Case("gradient of sum(M @ 64 columns), for both", gradient, megabytes=150),
+    Case("`sampled_matmul` at BCSR M, 64 terms", sampled, memory=True),
+    Case("`take` of 1,024 rows of BCSR M", take, bar=1),
+    Case("`take_dense` of 1,024 rows of BCOO M", take_dense, bar=1 / 1.5, megabytes=150),
+    Case("`reduce_sum` of the columns of BCSR M", partial(reduction, sparse.reduce_sum, "sum", 0)),
+    Case("`reduce_max` of the rows of BCSR M", partial(reduction, sparse.reduce_max, "max", 1)),
+    Case("`sum_duplicates` of BCOO M, shuffled", shuffled_sum, memory=True),
+    Case("BCOO M * M′", partial(elementwise, sparse.multiply, operator.mul), bar=1.5, memory=True),
+    Case("BCOO M + M′", partial(elementwise, sparse.add, operator.add), bar=1, memory=True),
+    Case("BCOO G @ G, sorted", square, bar=2, memory=True),
+    Case("boolean (5, 1000, 1000) * itself", boolean_cube, megabytes=10),
+    Case("four long rows: BCSR @ vector", partial(times_dense, BCSR, skewed=True)),
+    Case("four long rows: BCSR @ 16 columns", partial(times_dense, BCSR, 16, skewed=True)),
+    Case("10× M: BCSR @ 64 columns", partial(times_dense, BCSR, 64, scale=10), memory=True),
+    Case("10× M: `take_dense` of 1,024 rows", partial(take_dense, 10), memory=True),
+    Case("10× M: M * M′", partial(elementwise, sparse.multiply, operator.mul, 10), memory=True),
+    Case("10× G: G @ G, sorted", partial(square, 10), memory=True),
+]

@@ -1,0 +1,112 @@
+package ops
+
+import (
+	"errors"
+	"math"
+	"sync"
+
+	"gophax/capi/internal/table"
+	"gophax/gocore"
+	"gophax/gocore/sparse"
+	"gophax/internal/parallel"
+)
+
+// patternAt returns batch element i of the pattern whose operands' names have a prefix.
+func patternAt[I sparse.Index](c *table.Call, prefix string, i int) sparse.Pattern[I] {
+	return sparse.Pattern[I]{
+		Shape:   c.Ints(prefix + "shape"),
+		Indices: table.At[I](c, prefix+"indices", i),
+		Indptr:  table.At[I](c, prefix+"indptr", i),
+	}
+}
+
+func arrayAt[T any, I sparse.Index](c *table.Call, prefix string, i int) sparse.Array[T, I] {
+	return withData[T, I](c, prefix, prefix+"data", c.Dim("d"), i)
+}
+
+// withData joins a pattern to the operand that has its data.
+func withData[T any, I sparse.Index](c *table.Call, prefix, data string, block, i int) sparse.Array[T, I] {
+	return sparse.Array[T, I]{Pattern: patternAt[I](c, prefix, i), Data: table.At[T](c, data, i), Block: block}
+}
+
+// bySharing calls run on the ranges of the batch that share a sparse operand, so that it
+// is searched once for each: on the whole batch, or else on each element.
+func bySharing[I sparse.Index](c *table.Call, prefix string, run func(first, count int) error) error {
+	coordinates := len(table.At[I](c, prefix+"indptr", 0)) == 0
+	if c.Shared(prefix+"data") && c.Shared(prefix+"indices") && (coordinates || c.Shared(prefix+"indptr")) {
+		return run(0, c.Count)
+	}
+	return eachElement(c, func(i int) error { return run(i, 1) })
+}
+
+// eachElement is table.Each for a kernel that keeps the whole batch in view.
+func eachElement(c *table.Call, run func(i int) error) error {
+	return parallel.For(c.Context, c.Count, c.Grain(), func(lo, hi int) error {
+		for i := lo; i < hi; i++ {
+			if err := run(i); err != nil {
+				return inElement(i, err)
+			}
+		}
+		return nil
+	})
+}
+
+// inElement says which element of the batch an error is about, unless it says so already.
+func inElement(i int, err error) error {
+	if _, located := err.(*gocore.BatchError); !located && (errors.Is(err, gocore.ErrInvalid) || errors.Is(err, gocore.ErrRange)) {
+		return &gocore.BatchError{Index: i, Err: err}
+	}
+	return err
+}
+
+// sinkFrom returns the sink for the part of a batch that begins at first.
+func sinkFrom[T sparse.Value, I sparse.Index](sink sparse.Sink[T, I], first int) sparse.Sink[T, I] {
+	return func(i int, write func(sparse.Array[T, I]) (int, error)) error { return sink(first+i, write) }
+}
+
+// intoResults calls produce with a sink for the batch's sparse results. If any is too
+// large, the error names the largest, so that one remedy is enough.
+func intoResults[T sparse.Value, I sparse.Index](c *table.Call, produce func(sparse.Sink[T, I]) error) error {
+	var (
+		mu             sync.Mutex
+		largest, where int
+	)
+	err := produce(func(i int, write func(sparse.Array[T, I]) (int, error)) error {
+		out := arrayAt[T, I](c, "out_", i)
+		count, err := write(out)
+		table.At[I](c, "count", i)[0] = saturate[I](count)
+		if errors.Is(err, sparse.ErrRoom) {
+			mu.Lock()
+			defer mu.Unlock()
+			if count > largest || count == largest && i < where {
+				largest, where = count, i
+			}
+			clear(out.Data)
+			clear(out.Indices)
+			clear(out.Indptr)
+			return nil
+		}
+		return inElement(i, err)
+	})
+	if err != nil || largest == 0 || c.Int("counting") != 0 {
+		return err
+	}
+	return &gocore.BatchError{Index: where, Err: gocore.Errorf(gocore.ErrInvalid,
+		"the result has %d entries, but nse=%d. Pass nse >= %[1]d", largest, c.Dim("nse"))}
+}
+
+func saturate[I sparse.Index](n int) I {
+	if int(I(n)) != n {
+		return math.MaxInt32
+	}
+	return I(n)
+}
+
+// eachResult calls write for each element of the batch, with its sparse result.
+func eachResult[T sparse.Value, I sparse.Index](c *table.Call, write func(out sparse.Array[T, I], i int) (int, error)) error {
+	return intoResults(c, func(sink sparse.Sink[T, I]) error {
+		return eachElement(c, func(i int) error {
+			return sink(i, func(out sparse.Array[T, I]) (int, error) { return write(out, i) })
+		})
+	})
+}

@@ -1,0 +1,179 @@
+package sparse
+
+import (
+	"context"
+	"slices"
+
+	"gophax/internal/parallel"
+	"gophax/internal/scratch"
+)
+
+// SumDuplicates writes a into out, sorted and with its duplicates added. Zeros stay.
+// The two have the same shape, and either may be compressed.
+func SumDuplicates[T Value, I Index](ctx context.Context, out, a Array[T, I]) (count int, err error) {
+	var mem scratch.Arena
+	defer mem.Release(&err)
+	if err := checkSameShape(&out, &a); err != nil {
+		return 0, err
+	}
+	c, err := newCodec(ctx, &mem, keyBits, whole(&a.Pattern))
+	if err != nil {
+		return 0, err
+	}
+	all, err := canonical(ctx, &mem, c, whole(&a.Pattern), a.Data, a.Block)
+	if err != nil {
+		return 0, err
+	}
+	n, grain := len(all.keys), grainFor(a.Block)
+	return emit(ctx, &out, c.fields, ceilDiv(n, grain), func(*scratch.Arena) producer[T] {
+		return func(chunk int) (run[T], error) {
+			return all.slice(chunk*grain, min((chunk+1)*grain, n), a.Block), nil
+		}
+	})
+}
+
+// checkSameShape checks operands and a result that must all have one shape.
+func checkSameShape[T Value, I Index](out *Array[T, I], operands ...*Array[T, I]) error {
+	for _, a := range operands {
+		if err := a.check(); err != nil {
+			return err
+		}
+		if !slices.Equal(a.Shape, out.Shape) {
+			return invalid("the shapes %v and %v differ", a.Shape, out.Shape)
+		}
+		if err := out.checkAgainst(a); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// canonical returns the distinct keys of v with the sum of the data at each. It
+// shares data if that is already so.
+func canonical[T Value](
+	ctx context.Context, mem *scratch.Arena, c *codec, v view, data []T, block int,
+) (run[T], error) {
+	o, err := c.order(ctx, mem, v)
+	if err != nil || o.unique {
+		return run[T]{o.keys, data[:len(o.keys)*block]}, err
+	}
+	n, grain := len(o.keys), grainFor(block)
+	starts := scratch.Zeros[int](mem, ceilDiv(n, grain)+1)
+	err = parallel.For(ctx, n, grain, func(lo, hi int) error {
+		groups := one(lo == 0)
+		for i := max(lo, 1); i < hi; i++ {
+			groups += one(o.keys[i] != o.keys[i-1])
+		}
+		starts[lo/grain+1] = groups
+		return nil
+	})
+	if err != nil {
+		return run[T]{}, err
+	}
+	total := accumulate(starts)
+	sums := run[T]{scratch.Make[int](mem, total), scratch.Make[T](mem, total*block)}
+	return sums, parallel.For(ctx, n, grain, func(lo, hi int) error {
+		at := starts[lo/grain]
+		for i := o.groupStart(lo); i < hi; at++ {
+			end := o.groupEnd(i)
+			sums.keys[at] = o.keys[i]
+			if block == 1 && end == i+1 {
+				sums.data[at] = data[o.entry(i)]
+			} else {
+				for j := range block {
+					sums.data[at*block+j] = sumGroup(data[j:], block, &o, i, end)
+				}
+			}
+			i = end
+		}
+		return nil
+	})
+}
+
+// accumulate replaces counts by their running sums, and returns the last.
+func accumulate(counts []int) (total int) {
+	for i, count := range counts {
+		total += count
+		counts[i] = total
+	}
+	return total
+}
+
+// sumGroup adds the data of the entries from place lo to hi. It does so by halves,
+// because a million float32 steps of 0.1 drift by 1%.
+func sumGroup[T Value](data []T, stride int, o *ordering, lo, hi int) T {
+	if hi-lo > 128 {
+		mid := (lo + hi) / 2
+		return plus(sumGroup(data, stride, o, lo, mid), sumGroup(data, stride, o, mid, hi))
+	}
+	sum := data[o.entry(lo)*stride]
+	for i := lo + 1; i < hi; i++ {
+		sum = plus(sum, data[o.entry(i)*stride])
+	}
+	return sum
+}
+
+// temporary returns an array in coordinate form with room for nse entries.
+func temporary[T Value, I Index](mem *scratch.Arena, shape []int, nse, block int) Array[T, I] {
+	return Array[T, I]{
+		Pattern: Pattern[I]{Shape: shape, Indices: scratch.Make[I](mem, product(nse, len(shape)))},
+		Data:    scratch.Make[T](mem, product(nse, block)),
+		Block:   block,
+	}
+}
+
+// Extract sets out, which has a block for each entry of at, to the sum of the entries of
+// a that agree with that entry on the given axes. Padding gets zeros.
+//
+// With all axes, that reads a at the places of at. The map from a's data to out is
+// linear, and its transpose is Extract with the two patterns exchanged.
+func Extract[T Value, I Index](ctx context.Context, out []T, a Array[T, I], at Pattern[I], axes []int) (err error) {
+	var mem scratch.Arena
+	defer mem.Release(&err)
+	target := Array[T, I]{at, out, a.Block}
+	for _, x := range []*Array[T, I]{&a, &target} {
+		if err := x.check(); err != nil {
+			return err
+		}
+		if err := checkAxes(axes, x.Shape); err != nil {
+			return err
+		}
+	}
+	if slices.ContainsFunc(axes, func(axis int) bool { return a.Shape[axis] != at.Shape[axis] }) {
+		return invalid("the shapes %v and %v differ on the axes %v", a.Shape, at.Shape, axes)
+	}
+	c, err := newCodec(ctx, &mem, keyBits, view{&a.Pattern, axes})
+	if err != nil {
+		return err
+	}
+	source, err := canonical(ctx, &mem, c, view{&a.Pattern, axes}, a.Data, a.Block)
+	if err != nil {
+		return err
+	}
+	wanted, err := c.order(ctx, &mem, view{&at, axes})
+	if err != nil {
+		return err
+	}
+	return lookUp(ctx, out, source, wanted, a.Block)
+}
+
+func lookUp[T Value](ctx context.Context, out []T, source run[T], wanted ordering, block int) error {
+	if err := fill(ctx, out, 0); err != nil {
+		return err
+	}
+	return parallel.ForWith(ctx, len(wanted.keys), chunkSize, func(mem *scratch.Arena) parallel.Body {
+		found := newMatches(mem, min(chunkSize, len(wanted.keys)))
+		return func(lo, hi int) error {
+			first := lowerBound(source.keys, wanted.keys[lo])
+			for _, m := range matchRepeated(found, wanted.keys[lo:hi], source.keys[first:]) {
+				to, from := wanted.entry(lo+m.a), first+m.b
+				if block == 1 {
+					out[to] = source.data[from]
+				} else {
+					copy(out[to*block:][:block], source.data[from*block:])
+				}
+			}
+			return nil
+		}
+	})
+}

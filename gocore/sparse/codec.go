@@ -1,0 +1,217 @@
+package sparse
+
+import (
+	"cmp"
+	"context"
+	"math/bits"
+	"sort"
+	"sync/atomic"
+
+	"gophax/internal/parallel"
+	"gophax/internal/scratch"
+)
+
+const keyBits = 62
+
+// A view is some of a pattern's axes, from the most significant to the least.
+type view struct {
+	pattern decoder
+	axes    []int
+}
+
+func whole(p decoder) view { return view{p, firstAxes(len(p.sizes()))} }
+
+// A codec turns the coordinates of a view into one key, in a way that keeps their order.
+//
+// It packs their bits if they are few enough. If not, a key is a rank among the
+// coordinates that occur, which is how cost stays independent of the shape.
+type codec struct {
+	fields []field
+	ranked bool
+	count  int // keys are below this
+}
+
+// A field recovers one coordinate from a key.
+type field struct {
+	shift, mask int
+	table       []int // from a rank to the coordinate, if the codec is ranked
+}
+
+func (f field) of(key int) int {
+	c := key >> (f.shift & 63) & f.mask
+	if f.table != nil {
+		return f.table[c]
+	}
+	return c
+}
+
+func bitsFor(count int) int { return bits.Len(uint(max(count, 1) - 1)) }
+
+// tableBits bounds keys that index a table, so that it is not much larger than n entries.
+func tableBits(n int) int { return min(bitsFor(n)+2, keyBits/2) }
+
+// newCodec returns a codec for the entries of views, which have the same sizes. It
+// packs bits if they are at most maxBits.
+func newCodec(ctx context.Context, mem *scratch.Arena, maxBits int, views ...view) (*codec, error) {
+	shape, axes := views[0].pattern.sizes(), views[0].axes
+	c := &codec{fields: make([]field, len(axes)), count: 1}
+	shift := 0
+	for i := len(axes) - 1; i >= 0; i-- {
+		size := shape[axes[i]]
+		if shift+bitsFor(size) > maxBits {
+			return c, c.rank(ctx, mem, views)
+		}
+		c.fields[i] = field{shift: shift, mask: 1<<bitsFor(size) - 1}
+		c.count = max(size, 1) << shift
+		shift += bitsFor(size)
+	}
+	return c, nil
+}
+
+// rank fills the tables with the distinct coordinates of views, in order.
+func (c *codec) rank(ctx context.Context, mem *scratch.Arena, views []view) (err error) {
+	var temp scratch.Arena
+	defer temp.Release(&err)
+	n := 0
+	for _, v := range views {
+		n += v.pattern.NSE()
+	}
+	columns := make([][]int, len(c.fields))
+	for i := range columns {
+		columns[i] = scratch.Make[int](&temp, n)
+		rest := columns[i]
+		for _, v := range views {
+			project(v.pattern, v.axes[i]).decode(rest[:v.pattern.NSE()], 0)
+			rest = rest[v.pattern.NSE():]
+		}
+	}
+	// A stable sort by each axis, from the least significant up.
+	from, to := newOrdering(&temp, n), newOrdering(&temp, n)
+	for i := range from.order {
+		from.order[i] = i
+	}
+	for i := len(columns) - 1; i >= 0; i-- {
+		for j, entry := range from.order {
+			from.keys[j] = columns[i][entry]
+		}
+		if to, err = radixSort(ctx, to, from); err != nil {
+			return err
+		}
+		from, to = to, from
+	}
+	c.ranked, c.count = true, 0
+	for i := range c.fields {
+		c.fields[i] = field{table: scratch.Make[int](mem, len(from.order))}
+	}
+	for _, entry := range from.order {
+		if c.count == 0 || c.compare(c.count-1, columns, entry) != 0 {
+			for i, f := range c.fields {
+				f.table[c.count] = columns[i][entry]
+			}
+			c.count++
+		}
+	}
+	for i := range c.fields {
+		c.fields[i].mask = 1<<bitsFor(c.count) - 1
+	}
+	return nil
+}
+
+// compare orders the coordinates of a rank against those of an entry.
+func (c *codec) compare(rank int, columns [][]int, entry int) int {
+	for i, f := range c.fields {
+		if order := cmp.Compare(f.table[rank], columns[i][entry]); order != 0 {
+			return order
+		}
+	}
+	return 0
+}
+
+// encoder returns a function that sets keys to those of v's entries from lo on, at
+// most a block of them. Coordinates that a ranked codec has not seen are padding.
+func (c *codec) encoder(mem *scratch.Arena, v view) blockBody {
+	if !c.ranked {
+		packed := projection{pattern: v.pattern, strides: make([]int, len(v.pattern.sizes()))}
+		for i, axis := range v.axes {
+			packed.strides[axis] = 1 << c.fields[i].shift
+		}
+		return packed.decode
+	}
+	axes, columns := make([]projection, len(v.axes)), make([][]int, len(v.axes))
+	for i, axis := range v.axes {
+		axes[i] = project(v.pattern, axis)
+		columns[i] = axes[i].buffer(mem)
+	}
+	return func(keys []int, lo int) {
+		for i, axis := range axes {
+			axis.decode(columns[i][:len(keys)], lo)
+		}
+		for i := range keys {
+			rank, found := sort.Find(c.count, func(rank int) int { return -c.compare(rank, columns, i) })
+			if keys[i] = rank; !found {
+				keys[i] = padding
+			}
+		}
+	}
+}
+
+// keyed holds the key of each entry, in stored order.
+type keyed struct {
+	keys   []int
+	sorted bool // the keys ascend, and any padding is at the end
+	unique bool // they do so strictly
+}
+
+func (c *codec) encode(ctx context.Context, mem *scratch.Arena, v view) (keyed, error) {
+	keys := scratch.Make[int](mem, v.pattern.NSE())
+	var disorder atomic.Int32
+	err := parallel.ForWith(ctx, len(keys), chunkSize, func(mem *scratch.Arena) parallel.Body {
+		encode := c.encoder(mem, v)
+		return func(lo, hi int) error {
+			var found int32
+			for at := lo; at < hi; at += blockSize {
+				end := min(at+blockSize, hi)
+				encode(keys[at:end], at)
+				found |= disorderOf(keys[max(at-1, lo):end])
+			}
+			disorder.Or(found)
+			return nil
+		}
+	})
+	for at := chunkSize; at < len(keys); at += chunkSize {
+		disorder.Or(disorderOf(keys[at-1 : at+1]))
+	}
+	return keyed{keys, disorder.Load()&descends == 0, disorder.Load() == 0}, err
+}
+
+// The ways in which keys can fail to ascend.
+const (
+	descends = 1 << iota
+	repeats
+)
+
+func disorderOf(keys []int) (found int32) {
+	keys = keys[ascendingVector(keys):]
+	for i := 1; i < len(keys); i++ {
+		// Unsigned, so that padding is the largest key.
+		if before, key := uint(keys[i-1]), uint(keys[i]); key < before {
+			return descends
+		} else if key == before && keys[i] != padding {
+			found = repeats
+		}
+	}
+	return found
+}
+
+// order returns the entries of v by ascending key.
+func (c *codec) order(ctx context.Context, mem *scratch.Arena, v view) (ordering, error) {
+	k, err := c.encode(ctx, mem, v)
+	if err != nil {
+		return ordering{}, err
+	}
+	if k.sorted {
+		n := sort.Search(len(k.keys), func(i int) bool { return k.keys[i] == padding })
+		return ordering{keys: k.keys[:n], unique: k.unique}, nil
+	}
+	return radixSort(ctx, newOrdering(mem, len(k.keys)), ordering{keys: k.keys})
+}

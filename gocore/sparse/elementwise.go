@@ -1,0 +1,194 @@
+package sparse
+
+import (
+	"context"
+	"slices"
+
+	"gophax/internal/parallel"
+	"gophax/internal/scratch"
+)
+
+// Add writes a + b into out, with an entry wherever either has one. All three have one shape.
+func Add[T Value, I Index](ctx context.Context, out, a, b Array[T, I]) (count int, err error) {
+	return combine(ctx, &out, &a, &b, adder[T])
+}
+
+// Multiply writes the elementwise product of a and b into out, with an entry wherever
+// both have one. An operand's axis of size 1 broadcasts, at no cost beyond the result's.
+func Multiply[T Value, I Index](ctx context.Context, out, a, b Array[T, I]) (count int, err error) {
+	if !slices.Equal(a.Shape, b.Shape) {
+		return multiplyBroadcast(ctx, &out, &a, &b)
+	}
+	return combine(ctx, &out, &a, &b, multiplier[T])
+}
+
+// A merger combines two runs, of at most the size that it was made for, in its own buffers.
+type merger[T any] = func(a, b run[T]) run[T]
+
+func combine[T Value, I Index](
+	ctx context.Context, out, a, b *Array[T, I], newMerger func(mem *scratch.Arena, size, block int) merger[T],
+) (count int, err error) {
+	var mem scratch.Arena
+	defer mem.Release(&err)
+	if err := checkSameShape(out, a, b); err != nil {
+		return 0, err
+	}
+	block, grain := a.Block, grainFor(a.Block)
+	c, err := newCodec(ctx, &mem, keyBits, whole(&a.Pattern), whole(&b.Pattern))
+	if err != nil {
+		return 0, err
+	}
+	x, err := canonical(ctx, &mem, c, whole(&a.Pattern), a.Data, block)
+	if err != nil {
+		return 0, err
+	}
+	y, err := canonical(ctx, &mem, c, whole(&b.Pattern), b.Data, block)
+	if err != nil {
+		return 0, err
+	}
+	total := len(x.keys) + len(y.keys)
+	return emit(ctx, out, c.fields, ceilDiv(total, grain), func(mem *scratch.Arena) producer[T] {
+		merge := newMerger(mem, min(grain+1, total), block)
+		return func(chunk int) (run[T], error) {
+			xLo, yLo := cut(x.keys, y.keys, chunk*grain)
+			xHi, yHi := cut(x.keys, y.keys, (chunk+1)*grain)
+			return merge(x.slice(xLo, xHi, block), y.slice(yLo, yHi, block)), nil
+		}
+	})
+}
+
+func newRun[T Value](mem *scratch.Arena, size, block int) run[T] {
+	return run[T]{scratch.Make[int](mem, size), scratch.Make[T](mem, product(size, block))}
+}
+
+func adder[T Value](mem *scratch.Arena, size, block int) merger[T] {
+	buffer, slots := newRun[T](mem, size, block), scratch.Make[int32](mem, size)
+	return func(a, b run[T]) run[T] {
+		slotsA, slotsB := slots[:len(a.keys)], slots[len(a.keys):][:len(b.keys)]
+		sum := buffer.slice(0, unite(buffer.keys, a.keys, b.keys, slotsA, slotsB), block)
+		clear(sum.data)
+		addAt(sum.data, slotsA, a.data, block)
+		addAt(sum.data, slotsB, b.data, block)
+		return sum
+	}
+}
+
+func addAt[T Value](dst []T, slots []int32, src []T, block int) {
+	if block == 1 {
+		for i, v := range src[:len(slots)] {
+			dst[slots[i]] = plus(dst[slots[i]], v)
+		}
+		return
+	}
+	for i, slot := range slots {
+		addTo(dst[int(slot)*block:][:block], src[i*block:])
+	}
+}
+
+func multiplier[T Value](mem *scratch.Arena, size, block int) merger[T] {
+	buffer, found := newRun[T](mem, size/2, block), newMatches(mem, size/2)
+	return func(a, b run[T]) run[T] {
+		matches := intersect(found, a.keys, b.keys)
+		for i, m := range matches {
+			buffer.keys[i] = a.keys[m.a]
+			for j := range block {
+				buffer.data[i*block+j] = a.data[m.a*block+j] * b.data[m.b*block+j]
+			}
+		}
+		return buffer.slice(0, len(matches), block)
+	}
+}
+
+// multiplyBroadcast joins the entries of a and b on the axes along which neither broadcasts.
+func multiplyBroadcast[T Value, I Index](ctx context.Context, out, a, b *Array[T, I]) (count int, err error) {
+	var mem scratch.Arena
+	defer mem.Release(&err)
+	common, err := commonAxes(out.Shape, a.Shape, b.Shape)
+	if err != nil {
+		return 0, err
+	}
+	for _, x := range []*Array[T, I]{a, b} {
+		if err := out.checkAgainst(x); err != nil {
+			return 0, err
+		}
+		if *x, err = cleaned(ctx, &mem, *x); err != nil {
+			return 0, err
+		}
+	}
+	c, err := newCodec(ctx, &mem, keyBits, view{&b.Pattern, common})
+	if err != nil {
+		return 0, err
+	}
+	left, err := c.encode(ctx, &mem, view{&a.Pattern, common})
+	if err != nil {
+		return 0, err
+	}
+	right, err := c.order(ctx, &mem, view{&b.Pattern, common})
+	if err != nil {
+		return 0, err
+	}
+	// Entry i of a has its partners from firsts[i] on, and their products from starts[i] on.
+	firsts, starts := left.keys, scratch.Zeros[int](&mem, a.NSE()+1)
+	err = parallel.For(ctx, a.NSE(), blockSize, func(lo, hi int) error {
+		for i := lo; i < hi; i++ {
+			first, end := right.find(left.keys[i])
+			firsts[i], starts[i+1] = first, end-first
+		}
+		return nil
+	})
+	if err != nil {
+		return 0, err
+	}
+	if count = accumulate(starts); count > out.NSE() {
+		return count, ErrRoom
+	}
+	rank, block := len(out.Shape), out.Block
+	pairs := temporary[T, I](&mem, out.Shape, count, block)
+	err = parallel.For(ctx, count, grainFor(block), func(lo, hi int) error {
+		i := lowerBound(starts, lo+1) - 1
+		for at := lo; at < hi; at++ {
+			for at >= starts[i+1] {
+				i++
+			}
+			j := right.entry(firsts[i] + at - starts[i])
+			for axis := range rank {
+				pairs.Indices[at*rank+axis] = max(a.Indices[i*rank+axis], b.Indices[j*rank+axis])
+			}
+			for k := range block {
+				pairs.Data[at*block+k] = a.Data[i*block+k] * b.Data[j*block+k]
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return 0, err
+	}
+	return SumDuplicates(ctx, *out, pairs)
+}
+
+// commonAxes checks that a and b broadcast to out, and returns the axes on which they agree.
+func commonAxes(out, a, b []int) (common []int, err error) {
+	fits := len(a) == len(out) && len(b) == len(out)
+	for axis := 0; fits && axis < len(out); axis++ {
+		m, n := a[axis], b[axis]
+		if m == n {
+			common = append(common, axis)
+		}
+		fits = m == out[axis] && (n == m || n == 1) || n == out[axis] && m == 1
+	}
+	if !fits {
+		return nil, invalid("the shapes %v and %v do not broadcast to %v", a, b, out)
+	}
+	return common, nil
+}
+
+// cleaned returns a in coordinate form, sorted, and with neither duplicates nor padding.
+func cleaned[T Value, I Index](ctx context.Context, mem *scratch.Arena, a Array[T, I]) (Array[T, I], error) {
+	if err := a.check(); err != nil {
+		return a, err
+	}
+	clean := temporary[T, I](mem, a.Shape, a.NSE(), a.Block)
+	count, err := SumDuplicates(ctx, clean, a)
+	clean.Indices, clean.Data = clean.Indices[:count*len(a.Shape)], clean.Data[:count*a.Block]
+	return clean, err
+}

@@ -1,0 +1,148 @@
+package sparse
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"gophax/internal/parallel"
+	"gophax/internal/scratch"
+)
+
+// A run is entries with strictly ascending keys, and a block of data for each.
+type run[T any] struct {
+	keys []int
+	data []T
+}
+
+func (r run[T]) slice(lo, hi, block int) run[T] {
+	return run[T]{r.keys[lo:hi], r.data[lo*block : hi*block]}
+}
+
+// A producer computes one chunk of a sparse result. The run need last only until its next call.
+type producer[T any] = func(chunk int) (run[T], error)
+
+// A relay hands the end of the result from each chunk to the next. So a result is
+// made in one pass, with no count beforehand, and each chunk is written from cache.
+type relay struct {
+	turn    atomic.Int64 // the chunk that may go on
+	dropped atomic.Bool  // a chunk has failed, and its turn will never end
+	count   int
+	lastKey int
+}
+
+var errDropped = errors.New("an earlier chunk failed")
+
+// pass waits for the earlier chunks, which parallel.For has all started, and
+// returns where this one's keys go and the key before them.
+func (r *relay) pass(ctx context.Context, chunk int, keys []int) (at, before int, err error) {
+	for begun := time.Now(); r.turn.Load() != int64(chunk); {
+		if time.Since(begun) < 200*time.Microsecond {
+			continue
+		}
+		if err := ctx.Err(); err != nil {
+			return 0, 0, err
+		}
+		if r.dropped.Load() {
+			return 0, 0, errDropped
+		}
+		time.Sleep(20 * time.Microsecond)
+	}
+	at, before = r.count, r.lastKey
+	if len(keys) > 0 {
+		r.count, r.lastKey = at+len(keys), keys[len(keys)-1]
+	}
+	r.turn.Add(1)
+	return at, before, nil
+}
+
+// emit writes the runs of all chunks into out, pads it, and returns their total length.
+func emit[T Value, I Index](
+	ctx context.Context, out *Array[T, I], fields []field, chunks int, start func(*scratch.Arena) producer[T],
+) (int, error) {
+	r := relay{lastKey: padding}
+	err := parallel.ForWith(ctx, chunks, 1, func(mem *scratch.Arena) parallel.Body {
+		var produce producer[T]
+		return func(chunk, _ int) (err error) {
+			passed := false
+			defer func() {
+				if !passed {
+					r.dropped.Store(true)
+				}
+			}()
+			if produce == nil {
+				produce = start(mem)
+			}
+			part, err := produce(chunk)
+			if err != nil {
+				return err
+			}
+			at, before, err := r.pass(ctx, chunk, part.keys)
+			if err == errDropped {
+				return nil // the chunk that failed reports why
+			}
+			if passed = err == nil; passed && at+len(part.keys) <= out.NSE() {
+				out.writeKeys(at, part.keys, before, fields)
+				copy(out.Data[at*out.Block:], part.data)
+			}
+			return err
+		}
+	})
+	if err != nil {
+		return 0, err
+	}
+	if r.count > out.NSE() {
+		return r.count, ErrRoom
+	}
+	if out.compressed() {
+		if err := fill(ctx, out.Indptr[rowAfter(r.lastKey, fields):], I(r.count)); err != nil {
+			return 0, err
+		}
+	}
+	return r.count, padFrom(ctx, out, r.count)
+}
+
+func rowAfter(key int, fields []field) int {
+	if key == padding {
+		return 0
+	}
+	return fields[0].of(key) + 1
+}
+
+// writeKeys stores the coordinates of keys from entry at on. They follow the key before.
+func (p *Pattern[I]) writeKeys(at int, keys []int, before int, fields []field) {
+	if p.compressed() {
+		row, col := fields[0], fields[1]
+		next, columns := rowAfter(before, fields), p.Indices[at:][:len(keys)]
+		for i, key := range keys {
+			for last := row.of(key); next <= last; next++ {
+				p.Indptr[next] = I(at + i)
+			}
+			columns[i] = I(col.of(key))
+		}
+		return
+	}
+	rank := len(fields)
+	done := 0
+	if rank == 2 && fields[0].table == nil && fields[1].table == nil {
+		done = unpackVector(p.Indices[2*at:], keys, fields[0].shift)
+	}
+	for axis, f := range fields {
+		for i := done; i < len(keys); i++ {
+			p.Indices[(at+i)*rank+axis] = I(f.of(keys[i]))
+		}
+	}
+}
+
+// padFrom makes padding of out's entries from count on, as JAX does: zeros, at the shape.
+func padFrom[T Value, I Index](ctx context.Context, out *Array[T, I], count int) error {
+	var corner []I
+	for _, size := range out.Shape[one(out.compressed()):] {
+		corner = append(corner, I(size))
+	}
+	if err := fill(ctx, out.Indices[count*len(corner):], corner...); err != nil {
+		return err
+	}
+	return fill(ctx, out.Data[count*out.Block:], 0)
+}

@@ -1,0 +1,155 @@
+package sparse
+
+import (
+	"context"
+
+	"gophax/internal/parallel"
+	"gophax/internal/scratch"
+)
+
+// productAxes are the roles of the axes in a product of stacks of matrices.
+type productAxes struct {
+	rows           []int // of the left operand and the result: all but the last
+	left, right    []int // the axes of each operand that must agree
+	cols           []int // of the right operand and the result: the last
+	shared, spread []int // the leading axes that the right operand has, and broadcasts along
+}
+
+// matchShapes checks the shapes of C = A B, and returns the roles of their axes.
+func matchShapes(a, b, c []int) (x productAxes, err error) {
+	rank := len(a)
+	fits := rank >= 2 && len(b) == rank && len(c) == rank &&
+		a[rank-1] == b[rank-2] && c[rank-2] == a[rank-2] && c[rank-1] == b[rank-1]
+	for axis := 0; fits && axis < rank-2; axis++ {
+		fits = c[axis] == a[axis] && (b[axis] == a[axis] || b[axis] == 1)
+		if b[axis] == a[axis] {
+			x.shared = append(x.shared, axis)
+		} else {
+			x.spread = append(x.spread, axis)
+		}
+	}
+	if !fits {
+		return x, invalid("the shapes %v and %v do not multiply to %v", a, b, c)
+	}
+	x.rows, x.cols = firstAxes(rank-1), []int{rank - 1}
+	x.left, x.right = withAxis(x.shared, rank-1), withAxis(x.shared, rank-2)
+	return x, nil
+}
+
+func withAxis(axes []int, axis int) []int { return append(axes[:len(axes):len(axes)], axis) }
+
+// A factor is the right operand of a product, in compressed rows. Its rows and
+// columns are keys, of which there are not many more than entries.
+type factor[T Value] struct {
+	inner, outer *codec // of its rows, and of its columns
+	starts       []int  // of each row in entries
+	entries      []cell[T]
+}
+
+type cell[T any] struct {
+	col   uint32
+	value T
+}
+
+func (f *factor[T]) row(key int) []cell[T] {
+	if key == padding {
+		return nil
+	}
+	return f.entries[f.starts[key]:f.starts[key+1]]
+}
+
+func newFactor[T Value](ctx context.Context, mem *scratch.Arena, rows, cols view, data []T) (f *factor[T], err error) {
+	f = new(factor[T])
+	if f.inner, err = newCodec(ctx, mem, tableBits(len(data)), rows); err != nil {
+		return nil, err
+	}
+	if f.outer, err = newCodec(ctx, mem, tableBits(len(data)), cols); err != nil {
+		return nil, err
+	}
+	if bitsFor(f.outer.count) > keyBits/2 {
+		return nil, invalid("a product cannot have %d distinct columns, only 2^%d", f.outer.count, keyBits/2)
+	}
+	o, err := f.inner.order(ctx, mem, rows)
+	if err != nil {
+		return nil, err
+	}
+	columns, err := f.outer.encode(ctx, mem, cols)
+	if err != nil {
+		return nil, err
+	}
+	f.starts, f.entries = scratch.Make[int](mem, f.inner.count+1), scratch.Make[cell[T]](mem, len(o.keys))
+	err = parallel.For(ctx, len(o.keys), chunkSize, func(lo, hi int) error {
+		row := 0
+		if lo > 0 {
+			row = o.keys[lo-1] + 1
+		}
+		for i := lo; i < hi; i++ {
+			for ; row <= o.keys[i]; row++ {
+				f.starts[row] = i
+			}
+			entry := o.entry(i)
+			f.entries[i] = cell[T]{uint32(columns.keys[entry]), data[entry]}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	rest := f.starts
+	if n := len(o.keys); n > 0 {
+		rest = rest[o.keys[n-1]+1:]
+	}
+	return f, fill(ctx, rest, len(o.keys))
+}
+
+// A schedule is the left operand of a product, by row, in chunks of about equal work.
+type schedule struct {
+	ordering
+	codec  *codec // of its rows
+	inner  []int  // for each entry, the row of the factor that it multiplies
+	bounds []int  // of the chunks, as places in the ordering
+	work   int    // the number of multiplications
+}
+
+func newSchedule[T Value](ctx context.Context, mem *scratch.Arena, f *factor[T], rows, inner view) (s *schedule, err error) {
+	s = new(schedule)
+	if s.codec, err = newCodec(ctx, mem, keyBits-bitsFor(f.outer.count), rows); err != nil {
+		return nil, err
+	}
+	if bitsFor(s.codec.count)+bitsFor(f.outer.count) > keyBits {
+		return nil, invalid("a product cannot have %d distinct rows and %d columns", s.codec.count, f.outer.count)
+	}
+	if s.ordering, err = s.codec.order(ctx, mem, rows); err != nil {
+		return nil, err
+	}
+	k, err := f.inner.encode(ctx, mem, inner)
+	if err != nil {
+		return nil, err
+	}
+	s.inner = k.keys
+	// The work of each small group of entries is counted in parallel, and joined into chunks.
+	const group = 64
+	work := scratch.Make[int](mem, ceilDiv(len(s.keys), group))
+	err = parallel.For(ctx, len(work), chunkSize/group, func(lo, hi int) error {
+		for g := lo; g < hi; g++ {
+			sum := 0
+			for i := g * group; i < min((g+1)*group, len(s.keys)); i++ {
+				sum += len(f.row(s.inner[s.entry(i)]))
+			}
+			work[g] = sum
+		}
+		return nil
+	})
+	s.bounds = append(scratch.Make[int](mem, len(work)+1)[:0], 0)
+	pending := 0
+	for g, sum := range work {
+		s.work += sum
+		if pending += sum + group; pending >= chunkSize || g == len(work)-1 {
+			if end := s.groupStart((g + 1) * group); end > s.bounds[len(s.bounds)-1] {
+				s.bounds = append(s.bounds, end)
+			}
+			pending = 0
+		}
+	}
+	return s, err
+}

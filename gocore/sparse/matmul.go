@@ -1,0 +1,213 @@
+package sparse
+
+import (
+	"context"
+	"math/bits"
+	"slices"
+
+	"gophax/internal/parallel"
+	"gophax/internal/scratch"
+)
+
+// MatMul multiplies each of a batch of sparse arrays, left(0) to left(count-1), by b.
+//
+// All are stacks of matrices with scalar entries. A leading axis of b has the size of
+// the left operand's, or 1. The result has an entry wherever a pair of entries meets.
+func MatMul[T Value, I Index](
+	ctx context.Context, sink Sink[T, I], left func(i int) Array[T, I], b Array[T, I], count int,
+) (err error) {
+	var mem scratch.Arena
+	defer mem.Release(&err)
+	if count < 1 {
+		return nil
+	}
+	first := left(0)
+	if err := checkScalars(&first, &b); err != nil {
+		return err
+	}
+	shape := append(slices.Clone(first.Shape[:len(first.Shape)-1]), b.Shape[len(b.Shape)-1])
+	axes, err := matchShapes(first.Shape, b.Shape, shape)
+	if err != nil {
+		return err
+	}
+	f, err := newFactor(ctx, &mem, view{&b.Pattern, axes.right}, view{&b.Pattern, axes.cols}, b.Data)
+	if err != nil {
+		return err
+	}
+	return parallel.For(ctx, count, blockSize/(first.NSE()+64), func(lo, hi int) error {
+		for i := lo; i < hi; i++ {
+			a := left(i)
+			err := sink(i, func(out Array[T, I]) (int, error) {
+				if !slices.Equal(a.Shape, first.Shape) || !slices.Equal(out.Shape, shape) {
+					return 0, invalid("the shapes %v and %v are not %v and %v", a.Shape, out.Shape, first.Shape, shape)
+				}
+				return multiplyBy(ctx, &out, &a, f, axes)
+			})
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func checkScalars[T Value, I Index](operands ...*Array[T, I]) error {
+	for _, a := range operands {
+		if a.Block != 1 {
+			return invalid("a product needs scalar entries, not blocks of %d", a.Block)
+		}
+		if err := a.check(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// multiplyBy is Gustavson's algorithm: each row of the result is a sum of rows of the factor.
+func multiplyBy[T Value, I Index](ctx context.Context, out, a *Array[T, I], f *factor[T], axes productAxes) (count int, err error) {
+	var mem scratch.Arena
+	defer mem.Release(&err)
+	if err := checkScalars(a); err != nil {
+		return 0, err
+	}
+	if err := out.checkAgainst(a); err != nil {
+		return 0, err
+	}
+	s, err := newSchedule(ctx, &mem, f, view{&a.Pattern, axes.rows}, view{&a.Pattern, axes.left})
+	if err != nil {
+		return 0, err
+	}
+	colBits := bitsFor(f.outer.count)
+	fields := slices.Concat(s.codec.fields, f.outer.fields)
+	for i := range s.codec.fields {
+		fields[i].shift += colBits
+	}
+	return emit(ctx, out, fields, len(s.bounds)-1, func(mem *scratch.Arena) producer[T] {
+		w := rowWorker[T]{ctx: ctx, mem: mem, factor: f, schedule: s, data: a.Data}
+		return func(chunk int) (run[T], error) {
+			w.out = w.out.slice(0, 0, 1)
+			w.fetch(s.bounds[chunk], s.bounds[chunk+1])
+			for lo, first := s.bounds[chunk], s.bounds[chunk]; lo < s.bounds[chunk+1]; {
+				hi := s.groupEnd(lo)
+				w.sumRow(w.terms[lo-first:hi-first], s.keys[lo]<<colBits)
+				lo = hi
+			}
+			return w.out, ctx.Err()
+		}
+	})
+}
+
+// A scaledRow is a multiple of the factor's entries from lo to hi.
+type scaledRow[T any] struct {
+	span
+	scale T
+}
+
+// A rowWorker sums rows of the factor, and appends the sums to out.
+type rowWorker[T Value] struct {
+	ctx      context.Context
+	mem      *scratch.Arena
+	factor   *factor[T]
+	schedule *schedule
+	data     []T // of the left operand
+	terms    []scaledRow[T]
+	out      run[T]
+
+	// The sum at each column, a bit for each column that has one, and a bit for each
+	// word of those that is not zero. All are zero between rows.
+	sums           []T
+	columns, words []uint64
+
+	list, spare ordering // for the rows that are sorted instead
+	products    []T
+}
+
+// fetch lists the rows that the entries from place lo to hi multiply. Apart from the
+// sums, the cache misses of this loop overlap.
+func (w *rowWorker[T]) fetch(lo, hi int) {
+	w.terms = scratch.Grow(w.mem, w.terms[:0], hi-lo)[:hi-lo]
+	for i := range w.terms {
+		entry := w.schedule.entry(lo + i)
+		t := scaledRow[T]{scale: w.data[entry]}
+		if key := w.schedule.inner[entry]; key != padding {
+			t.span = span{w.factor.starts[key], w.factor.starts[key+1]}
+		}
+		w.terms[i] = t
+	}
+}
+
+func (w *rowWorker[T]) sumRow(terms []scaledRow[T], base int) {
+	work, cols := 0, w.factor.outer.count
+	for _, t := range terms {
+		work += t.hi - t.lo
+	}
+	w.out.keys = scratch.Grow(w.mem, w.out.keys, min(work, cols))
+	w.out.data = scratch.Grow(w.mem, w.out.data, min(work, cols))
+	// The bitmaps sort for nothing, unless clearing or scanning them outweighs the sums.
+	if work <= serialSize && (cols > 256*w.schedule.work || cols > 64*64*16*work) {
+		w.sumBySorting(terms, base, work)
+		return
+	}
+	if w.sums == nil {
+		w.sums = scratch.Zeros[T](w.mem, cols)
+		w.columns = scratch.Zeros[uint64](w.mem, ceilDiv(cols, 64))
+		w.words = scratch.Zeros[uint64](w.mem, ceilDiv(cols, 64*64))
+	}
+	for batch := range slices.Chunk(terms, 256) {
+		if work > serialSize && w.ctx.Err() != nil {
+			break
+		}
+		w.deposit(batch)
+	}
+	w.drain(base)
+}
+
+func (w *rowWorker[T]) deposit(terms []scaledRow[T]) {
+	sums, columns, words := w.sums, w.columns, w.words
+	for _, t := range terms {
+		for _, c := range w.factor.entries[t.lo:t.hi] {
+			sums[c.col] = plus(sums[c.col], t.scale*c.value)
+			columns[c.col/64] |= 1 << (c.col % 64)
+			words[c.col/64/64] |= 1 << (c.col / 64 % 64)
+		}
+	}
+}
+
+func (w *rowWorker[T]) drain(base int) {
+	n := len(w.out.keys)
+	keys, data := w.out.keys[:cap(w.out.keys)], w.out.data[:cap(w.out.data)]
+	for i, top := range w.words {
+		for w.words[i] = 0; top != 0; top &= top - 1 {
+			at := i*64 + bits.TrailingZeros64(top)
+			for word := w.columns[at]; word != 0; word &= word - 1 {
+				col := at*64 + bits.TrailingZeros64(word)
+				keys[n], data[n] = base|col, w.sums[col]
+				w.sums[col] = 0
+				n++
+			}
+			w.columns[at] = 0
+		}
+	}
+	w.out = run[T]{keys[:n], data[:n]}
+}
+
+func (w *rowWorker[T]) sumBySorting(terms []scaledRow[T], base, work int) {
+	if work > len(w.products) {
+		w.list, w.spare = newOrdering(w.mem, 2*work), newOrdering(w.mem, 2*work)
+		w.products = scratch.Make[T](w.mem, 2*work)
+	}
+	list, n := w.list.slice(0, work), 0
+	for _, t := range terms {
+		for _, c := range w.factor.entries[t.lo:t.hi] {
+			list.keys[n], list.order[n], w.products[n] = int(c.col), n, t.scale*c.value
+			n++
+		}
+	}
+	sortSerial(list, w.spare)
+	for lo := 0; lo < work; {
+		hi := list.groupEnd(lo)
+		w.out.keys = append(w.out.keys, base|list.keys[lo])
+		w.out.data = append(w.out.data, sumGroup(w.products, 1, &list, lo, hi))
+		lo = hi
+	}
+}

@@ -1,0 +1,258 @@
+package sparse
+
+import (
+	"context"
+	"slices"
+	"sort"
+
+	"gophax/internal/parallel"
+	"gophax/internal/scratch"
+)
+
+// A Pattern says where the entries of a sparse array are.
+//
+// In coordinate form Indptr is empty, and Indices holds len(Shape) coordinates for
+// each entry. In compressed form there are two axes, Indices holds the columns,
+// and row i has the entries from Indptr[i] up to Indptr[i+1].
+type Pattern[I Index] struct {
+	Shape   []int
+	Indices []I
+	Indptr  []I
+	// Sorted promises that the first coordinates ascend, padding aside. It lets
+	// the kernels that take rows search for them; the others look for themselves.
+	Sorted bool
+}
+
+// NSE returns the number of stored entries, padding included.
+func (p Pattern[I]) NSE() int {
+	if p.compressed() || len(p.Shape) == 0 {
+		return len(p.Indices)
+	}
+	return len(p.Indices) / len(p.Shape)
+}
+
+func (p *Pattern[I]) compressed() bool { return len(p.Indptr) > 0 }
+
+func (p *Pattern[I]) sizes() []int { return p.Shape }
+
+// checkLayout checks all but the contents of Indptr.
+func (p *Pattern[I]) checkLayout() error {
+	if len(p.Shape) == 0 {
+		return invalid("a pattern needs at least one axis")
+	}
+	for _, size := range p.Shape {
+		if size < 0 || int(I(size)) != size {
+			return invalid("the shape %v does not fit %T indices", p.Shape, I(0))
+		}
+	}
+	switch {
+	case !p.compressed():
+		return checkLength("indices", len(p.Indices), p.NSE(), len(p.Shape))
+	case len(p.Shape) != 2 || len(p.Indptr)-1 != p.Shape[0]:
+		return invalid("indptr has %d elements, which does not fit the shape %v", len(p.Indptr), p.Shape)
+	case int(I(len(p.Indices))) != len(p.Indices):
+		return invalid("%d entries are too many for an indptr of %T", len(p.Indices), I(0))
+	}
+	return nil
+}
+
+func (p *Pattern[I]) check() error {
+	if err := p.checkLayout(); err != nil || !p.compressed() {
+		return err
+	}
+	if p.Indptr[0] != 0 {
+		return invalid("indptr starts at %d, but must start at 0", p.Indptr[0])
+	}
+	previous, nse := I(0), I(len(p.Indices))
+	for row, end := range p.Indptr[1:] {
+		if end < previous || end > nse {
+			return p.badRow(row)
+		}
+		previous = end
+	}
+	return nil
+}
+
+func (p *Pattern[I]) badRow(row int) error {
+	return invalid("indptr gives row %d the entries from %d to %d, but must ascend from 0 to at most nse=%d",
+		row, p.Indptr[row], p.Indptr[row+1], len(p.Indices))
+}
+
+// rowOf returns the compressed row that holds an entry, or Shape[0] if none does.
+func (p *Pattern[I]) rowOf(entry int) int {
+	return sort.Search(p.Shape[0], func(row int) bool { return int(p.Indptr[row+1]) > entry })
+}
+
+// wrap counts a negative coordinate from the end, and says whether it is in range.
+func wrap(c, size int) (int, bool) {
+	c += size & (c >> 63)
+	return c, uint(c) < uint(size)
+}
+
+// offsets sets dst[i] to the dot product of strides and the coordinates of entry
+// lo+i, or to padding.
+func (p *Pattern[I]) offsets(dst []int, lo int, strides []int) {
+	rank := len(p.Shape)
+	switch {
+	case p.compressed():
+		hi := lo + len(dst)
+		at := lo
+		for row := p.rowOf(lo); at < hi && row < p.Shape[0]; row++ {
+			end := min(int(p.Indptr[row+1]), hi)
+			lineOffsets(dst[at-lo:end-lo], p.Indices[at:end], p.Shape[1], row*strides[0], strides[1])
+			at = end
+		}
+		for ; at < hi; at++ {
+			dst[at-lo] = padding
+		}
+	case rank == 1:
+		lineOffsets(dst, p.Indices[lo:], p.Shape[0], 0, strides[0])
+	case rank == 2:
+		done := pairOffsetsVector(dst, p.Indices[2*lo:], p.Shape, strides)
+		pairOffsets(dst[done:], p.Indices[2*(lo+done):], p.Shape, strides)
+	default:
+		for i := range dst {
+			dst[i] = offsetOf(p.Indices[(lo+i)*rank:][:rank], p.Shape, strides)
+		}
+	}
+}
+
+func lineOffsets[I Index](dst []int, coordinates []I, size, base, stride int) {
+	for i, c := range coordinates[:len(dst)] {
+		if uint(c) < uint(size) {
+			dst[i] = base + int(c)*stride
+		} else if c, ok := wrap(int(c), size); ok {
+			dst[i] = base + c*stride
+		} else {
+			dst[i] = padding
+		}
+	}
+}
+
+func pairOffsets[I Index](dst []int, pairs []I, shape, strides []int) {
+	rows, cols, rowStride, colStride := shape[0], shape[1], strides[0], strides[1]
+	for i := range dst {
+		col, colOK := wrap(int(pairs[2*i+1]), cols)
+		row, rowOK := wrap(int(pairs[2*i]), rows)
+		if rowOK && colOK {
+			dst[i] = row*rowStride + col*colStride
+		} else {
+			dst[i] = padding
+		}
+	}
+}
+
+func offsetOf[I Index](coordinates []I, shape, strides []int) int {
+	offset := 0
+	for axis, c := range coordinates {
+		c, ok := wrap(int(c), shape[axis])
+		if !ok {
+			return padding
+		}
+		offset += c * strides[axis]
+	}
+	return offset
+}
+
+// A decoder is a Pattern of either index type.
+type decoder interface {
+	NSE() int
+	sizes() []int
+	offsets(dst []int, lo int, strides []int)
+}
+
+// A projection maps each entry to a number that is linear in its coordinates.
+type projection struct {
+	pattern decoder
+	strides []int
+	size    int // the numbers are below this
+}
+
+func (p projection) decode(dst []int, lo int) { p.pattern.offsets(dst, lo, p.strides) }
+
+// project maps each entry to its row-major place in a dense array that has only the given axes.
+func project(p decoder, axes ...int) projection {
+	shape := p.sizes()
+	strides, size := make([]int, len(shape)), 1
+	for _, axis := range slices.Backward(axes) {
+		strides[axis] = size
+		size = product(size, shape[axis])
+	}
+	return projection{p, strides, size}
+}
+
+// projectOnto is project for a caller's axes, and a dense operand that has width values at each place.
+func projectOnto(p decoder, axes []int, name string, length, width int) (projection, error) {
+	if err := checkAxes(axes, p.sizes()); err != nil {
+		return projection{}, err
+	}
+	places := project(p, axes...)
+	return places, checkLength(name, length, places.size, width)
+}
+
+func checkAxes(axes, shape []int) error {
+	for i, axis := range axes {
+		if axis < 0 || axis >= len(shape) || slices.Contains(axes[:i], axis) {
+			return invalid("%v are not distinct axes of the shape %v", axes, shape)
+		}
+	}
+	return nil
+}
+
+func firstAxes(n int) []int {
+	axes := make([]int, n)
+	for i := range axes {
+		axes[i] = i
+	}
+	return axes
+}
+
+// A blockBody gets the decoded entries from lo on, and may overwrite them.
+type blockBody = func(places []int, lo int)
+
+// walk decodes the entries from lo to hi into buffer, a block at a time.
+func (p projection) walk(buffer []int, lo, hi int, body blockBody) {
+	for ; lo < hi; lo += len(buffer) {
+		places := buffer[:min(len(buffer), hi-lo)]
+		p.decode(places, lo)
+		body(places, lo)
+	}
+}
+
+func (p projection) buffer(mem *scratch.Arena) []int {
+	return scratch.Make[int](mem, min(blockSize, p.pattern.NSE()))
+}
+
+// each walks all entries in parallel.
+func (p projection) each(ctx context.Context, grain int, body blockBody) error {
+	return parallel.ForWith(ctx, p.pattern.NSE(), grain, func(mem *scratch.Arena) parallel.Body {
+		buffer := p.buffer(mem)
+		return func(lo, hi int) error {
+			p.walk(buffer, lo, hi, body)
+			return nil
+		}
+	})
+}
+
+// Coordinates writes the coordinates of p's entries into dst, which is NSE × len(Shape),
+// in their stored order. None is negative, and those of padding equal the shape.
+func Coordinates[I Index](ctx context.Context, dst []I, p Pattern[I]) error {
+	if err := p.check(); err != nil {
+		return err
+	}
+	rank := len(p.Shape)
+	if err := checkLength("the result", len(dst), p.NSE(), rank); err != nil {
+		return err
+	}
+	for axis, size := range p.Shape {
+		err := project(&p, axis).each(ctx, chunkSize, func(coordinates []int, lo int) {
+			for i, c := range coordinates {
+				dst[(lo+i)*rank+axis] = I(min(uint(c), uint(size)))
+			}
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,192 @@
+package sparse
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"gophax/internal/parallel"
+	"gophax/internal/scratch"
+)
+
+// A reduction combines each entry of a pattern into one row of a dense result.
+//
+// The work is split by entries, so a long row is shared like any others. The split
+// never lets the number of threads change the order of a sum.
+type reduction[T comparable] struct {
+	out      []T
+	width    int        // of a row of out
+	rows     projection // from an entry to its row
+	identity T
+	combine  func(dst, src []T)
+	// start returns a worker's kernel.
+	start func(mem *scratch.Arena) rowKernel[T]
+	// stretch, if not nil, is a faster way than the kernel through a stretch. It
+	// reports false if an entry's row is outside it.
+	stretch func(s stretch[T]) bool
+}
+
+// A rowKernel combines entry lo+i into row rows[i] of out, unless that is padding.
+type rowKernel[T any] = func(out []T, rows []int, lo int)
+
+// A stretch is the entries from lo to hi of a pattern that is grouped by row. It
+// owns the rows after first, up to last. Row first belongs to an earlier stretch,
+// so its share of that row goes to carry.
+type stretch[T any] struct {
+	lo, hi      int
+	first, last int
+	carry       []T
+}
+
+var errUngrouped = errors.New("the rows do not ascend")
+
+func (r *reduction[T]) run(ctx context.Context) (err error) {
+	var mem scratch.Arena
+	defer mem.Release(&err)
+	if len(r.out) == 0 {
+		return nil
+	}
+	if err := r.grouped(ctx, &mem); err != errUngrouped {
+		return err
+	}
+	if err := fill(ctx, r.out, r.identity); err != nil {
+		return err
+	}
+	// Copies of a small result cost little beside the entries.
+	if copies := min(r.rows.pattern.NSE()/len(r.out)/4, maxParts); copies > 1 {
+		return r.intoCopies(ctx, &mem, copies)
+	}
+	return r.byOwner(ctx)
+}
+
+// grouped bets that the rows ascend, and returns errUngrouped once it sees that they do not.
+func (r *reduction[T]) grouped(ctx context.Context, mem *scratch.Arena) error {
+	n, grain := r.rows.pattern.NSE(), max(2*grainFor(r.width), blockSize)
+	firsts, err := r.firstRows(ctx, mem, grain)
+	if err != nil {
+		return err
+	}
+	carries := scratch.Make[T](mem, (len(firsts)-1)*r.width)
+	for _, rows := range [][]T{r.out, carries} {
+		if err := fill(ctx, rows, r.identity); err != nil {
+			return err
+		}
+	}
+	err = parallel.ForWith(ctx, n, grain, func(mem *scratch.Arena) parallel.Body {
+		do := r.stretch
+		if do == nil {
+			do = r.stretcher(mem)
+		}
+		return func(lo, hi int) error {
+			c := lo / grain
+			if !do(stretch[T]{lo, hi, firsts[c], firsts[c+1], carries[c*r.width:][:r.width]}) {
+				return errUngrouped
+			}
+			return nil
+		}
+	})
+	for c := 1; err == nil && c < len(firsts)-1; c++ {
+		r.combine(r.out[firsts[c]*r.width:][:r.width], carries[c*r.width:])
+	}
+	return err
+}
+
+// firstRows returns the bounds of the stretches: the row of the first entry of each.
+func (r *reduction[T]) firstRows(ctx context.Context, mem *scratch.Arena, grain int) ([]int, error) {
+	n := r.rows.pattern.NSE()
+	chunks := ceilDiv(n, grain)
+	firsts := scratch.Make[int](mem, chunks+1)
+	buffer := r.rows.buffer(mem)
+	firsts[chunks], firsts[0] = r.rows.size-1, -1
+	for c := chunks - 1; c > 0; c-- {
+		firsts[c] = firsts[c+1]
+		end := min((c+1)*grain, n)
+		for at, size := c*grain, 1; at < end; at, size = at+size, len(buffer) {
+			rows := buffer[:min(size, end-at)]
+			r.rows.decode(rows, at)
+			if i := slices.IndexFunc(rows, func(row int) bool { return row != padding }); i >= 0 {
+				firsts[c] = rows[i]
+				break
+			}
+		}
+		if firsts[c] > firsts[c+1] {
+			return nil, errUngrouped
+		}
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+	}
+	return firsts, nil
+}
+
+// stretcher returns the general way through a stretch.
+func (r *reduction[T]) stretcher(mem *scratch.Arena) func(stretch[T]) bool {
+	kernel, buffer := r.start(mem), r.rows.buffer(mem)
+	return func(s stretch[T]) bool {
+		for lo := s.lo; lo < s.hi; lo += len(buffer) {
+			rows := buffer[:min(len(buffer), s.hi-lo)]
+			r.rows.decode(rows, lo)
+			shared := 0
+			for ; shared < len(rows) && (rows[shared] == s.first || rows[shared] == padding); shared++ {
+				rows[shared] = min(rows[shared], 0)
+			}
+			if least, greatest := keyRange(rows[shared:]); least <= s.first || greatest > s.last {
+				return false
+			}
+			if shared > 0 {
+				kernel(s.carry, rows[:shared], lo)
+			}
+			kernel(r.out, rows[shared:], lo+shared)
+		}
+		return true
+	}
+}
+
+// intoCopies gives each part of the entries a result of its own, and combines those.
+func (r *reduction[T]) intoCopies(ctx context.Context, mem *scratch.Arena, copies int) error {
+	n, size := r.rows.pattern.NSE(), len(r.out)
+	grain := max(ceilDiv(n, copies), grainFor(r.width))
+	pitch := size + 64 // so that two threads never write to one cache line
+	partial := scratch.Make[T](mem, ceilDiv(n, grain)*pitch)
+	err := parallel.ForWith(ctx, n, grain, func(mem *scratch.Arena) parallel.Body {
+		kernel, buffer := r.start(mem), r.rows.buffer(mem)
+		return func(lo, hi int) error {
+			own := partial[lo/grain*pitch:][:size]
+			if err := fill(ctx, own, r.identity); err != nil {
+				return err
+			}
+			r.rows.walk(buffer, lo, hi, func(rows []int, lo int) { kernel(own, rows, lo) })
+			return nil
+		}
+	})
+	if err != nil {
+		return err
+	}
+	return parallel.For(ctx, size, 4*blockSize, func(lo, hi int) error {
+		for at := 0; at < len(partial); at += pitch {
+			r.combine(r.out[lo:hi], partial[at+lo:])
+		}
+		return nil
+	})
+}
+
+// byOwner gives each worker a range of rows, for which it looks through all entries.
+// A row's sum keeps its order however they are shared, so here the threads may decide that.
+func (r *reduction[T]) byOwner(ctx context.Context) error {
+	n := r.rows.pattern.NSE()
+	owners := min(parallel.Threads(), 1+r.width/8, 1+n/grainFor(r.width))
+	return parallel.ForWith(ctx, r.rows.size, ceilDiv(r.rows.size, owners), func(mem *scratch.Arena) parallel.Body {
+		kernel, buffer := r.start(mem), r.rows.buffer(mem)
+		return func(first, end int) error {
+			for lo := 0; lo < n && ctx.Err() == nil; lo += len(buffer) {
+				rows := buffer[:min(len(buffer), n-lo)]
+				r.rows.decode(rows, lo)
+				for i, row := range rows {
+					rows[i] = row | -one(uint(row-first) >= uint(end-first))
+				}
+				kernel(r.out, rows, lo)
+			}
+			return ctx.Err()
+		}
+	})
+}

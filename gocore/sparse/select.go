@@ -1,0 +1,257 @@
+package sparse
+
+import (
+	"context"
+	"sync"
+
+	"gophax/gocore"
+	"gophax/internal/parallel"
+	"gophax/internal/scratch"
+)
+
+// A Mode says what an index means that is out of range, after a negative one has wrapped.
+type Mode int
+
+// The modes.
+const (
+	Raise Mode = iota // an error of kind gocore.ErrRange
+	Fill              // an empty slice
+	Clip              // the nearest slice
+)
+
+// Slices names slices of an array.
+type Slices[I Index] struct {
+	Indices []I
+	Axis    int
+	Mode    Mode
+}
+
+// Positions sets dst to what each index means on an axis of the given size: a
+// position in range, or the size itself for an empty slice.
+func Positions[I Index](dst, indices []I, size int, mode Mode) error {
+	switch {
+	case len(dst) != len(indices):
+		return invalid("there are %d indices, but room for %d", len(indices), len(dst))
+	case mode < Raise || mode > Clip:
+		return invalid("the mode is %d, but must be 0 (raise), 1 (fill) or 2 (clip)", mode)
+	case size < 0 || int(I(size)) != size:
+		return invalid("the size %d does not fit %T indices", size, I(0))
+	}
+	for i, index := range indices {
+		position, ok := wrap(int(index), size)
+		switch {
+		case ok:
+		case mode == Fill:
+			position = size
+		case mode == Clip && size > 0:
+			position = max(min(position, size-1), 0)
+		case mode == Clip:
+			return gocore.Errorf(gocore.ErrRange, `no index can be clipped to an axis of size 0. Pass mode="fill"`)
+		default:
+			return gocore.Errorf(gocore.ErrRange,
+				`indices[%d] is %d, which is out of range for an axis of size %d. Pass mode="fill" or "clip" to allow it`,
+				i, index, size)
+		}
+		dst[i] = I(position)
+	}
+	return nil
+}
+
+// A span is a range: of entries that are all in one slice, or padding; or of such spans.
+type span struct{ lo, hi int }
+
+// A selection says which entries are in each of some slices.
+type selection struct {
+	slices  []span // for each slice, its range of spans
+	spans   []span
+	pattern decoder // decodes the entries of a span
+	skipped int     // the leading axes that it lacks
+}
+
+func (s *selection) of(slice int) []span { return s.spans[s.slices[slice].lo:s.slices[slice].hi] }
+
+// with returns the projection by strides, which must be 0 on the axis of the slices.
+func (s *selection) with(strides []int) projection {
+	return projection{pattern: s.pattern, strides: strides[s.skipped:]}
+}
+
+// grain returns how many slices make a chunk, if each entry has width values.
+func (s *selection) grain(width int) int {
+	entries := 1
+	for _, sp := range s.spans {
+		entries += sp.hi - sp.lo
+	}
+	return grainFor(width)*len(s.slices)/(entries+len(s.slices)) + 1
+}
+
+// selectSlices finds the entries of p in the slices. They are in groups of equal
+// size, which are a batch to the caller.
+func selectSlices[I Index](
+	ctx context.Context, mem *scratch.Arena, p *Pattern[I], s Slices[I], groups int,
+) (*selection, error) {
+	if err := checkAxes([]int{s.Axis}, p.Shape); err != nil {
+		return nil, err
+	}
+	n := len(s.Indices)
+	positions := scratch.Make[I](mem, n)
+	for lo := 0; lo < n; lo += n / groups {
+		err := Positions(positions[lo:][:n/groups], s.Indices[lo:][:n/groups], p.Shape[s.Axis], s.Mode)
+		if err != nil && groups > 1 {
+			return nil, &gocore.BatchError{Index: lo / (n / groups), Err: err}
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	found := &selection{slices: scratch.Make[span](mem, n), pattern: p}
+	if s.Axis == 0 && (p.compressed() || p.Sorted) {
+		found.spans = scratch.Zeros[span](mem, n)
+		for i := range found.slices {
+			found.slices[i] = span{i, i + 1}
+		}
+		if p.compressed() {
+			found.pattern, found.skipped = &Pattern[I]{Shape: p.Shape[1:], Indices: p.Indices}, 1
+			return found, p.readRows(found.spans, positions)
+		}
+		if p.searchRows(ctx, found.spans, positions) {
+			return found, nil
+		}
+	}
+	if err := p.check(); err != nil {
+		return nil, err
+	}
+	return found, scanSlices(ctx, mem, found, project(p, s.Axis), positions)
+}
+
+// readRows looks up compressed rows. It checks only the part of Indptr that it reads.
+func (p *Pattern[I]) readRows(spans []span, rows []I) error {
+	for i, row := range rows {
+		if int(row) == p.Shape[0] {
+			continue
+		}
+		lo, hi := int(p.Indptr[row]), int(p.Indptr[row+1])
+		if lo < 0 || lo > hi || hi > len(p.Indices) {
+			return p.badRow(int(row))
+		}
+		spans[i] = span{lo, hi}
+	}
+	return nil
+}
+
+// searchRows finds the rows of a sorted pattern by bisection. It reports false if a
+// scan is better: where padding makes it slow, or negative rows were sorted first.
+func (p *Pattern[I]) searchRows(ctx context.Context, spans []span, rows []I) bool {
+	rank, strides := len(p.Shape), project(p, 0).strides
+	rowAt := func(entry int) int { return offsetOf(p.Indices[entry*rank:][:rank], p.Shape, strides) }
+	start, end := 0, p.NSE()
+	for start < end && rowAt(end-1) == padding {
+		end--
+	}
+	for start < end && rowAt(start) == padding {
+		start++
+	}
+	if start < end && p.Indices[start*rank] < 0 {
+		return false
+	}
+	budget := end - start
+	firstFrom := func(row, lo int) int {
+		for hi := end; lo < hi; {
+			mid := (lo + hi) / 2
+			probe := mid
+			for ; probe < hi && rowAt(probe) == padding; probe++ {
+				budget--
+			}
+			if probe < hi && rowAt(probe) < row {
+				lo = probe + 1
+			} else {
+				hi = mid
+			}
+		}
+		return lo
+	}
+	for i, row := range rows {
+		if budget < 0 || ctx.Err() != nil {
+			return false
+		}
+		if int(row) < p.Shape[0] {
+			lo := firstFrom(int(row), start)
+			spans[i] = span{lo, firstFrom(int(row)+1, lo)}
+		}
+	}
+	return true
+}
+
+// A candidate is a span that may be in one of the slices.
+type candidate struct {
+	span
+	position int
+}
+
+// scanSlices finds the slices in one pass over all entries.
+func scanSlices[I Index](ctx context.Context, mem *scratch.Arena, s *selection, axis projection, positions []I) error {
+	// A filter on the low bits passes few spans that nobody wants, however long the axis.
+	mask := 1<<bitsFor(min(axis.size, 256*len(positions))) - 1
+	wanted := scratch.Zeros[uint64](mem, mask/64+1)
+	for _, position := range positions {
+		wanted[int(position)&mask/64] |= 1 << (int(position) & mask % 64)
+	}
+	n := axis.pattern.NSE()
+	grain := max(4*chunkSize, ceilDiv(n, 16*maxParts))
+	parts := make([][]candidate, ceilDiv(n, grain))
+	var sharing sync.Mutex
+	err := parallel.ForWith(ctx, n, grain, func(own *scratch.Arena) parallel.Body {
+		buffer := axis.buffer(own)
+		var found []candidate
+		return func(lo, hi int) error {
+			found = found[:0]
+			axis.walk(buffer, lo, hi, func(positions []int, lo int) {
+				found = appendCandidates(scratch.Grow(own, found, len(positions)), positions, lo, wanted, mask)
+			})
+			sharing.Lock()
+			defer sharing.Unlock()
+			parts[lo/grain] = append(scratch.Make[candidate](mem, len(found))[:0], found...)
+			return nil
+		}
+	})
+	if err != nil {
+		return err
+	}
+	total := 0
+	for _, part := range parts {
+		total += len(part)
+	}
+	keys, spans := scratch.Make[int](mem, total)[:0], scratch.Make[span](mem, total)[:0]
+	for _, part := range parts {
+		for _, c := range part {
+			keys, spans = append(keys, c.position), append(spans, c.span)
+		}
+	}
+	o, err := radixSort(ctx, newOrdering(mem, total), ordering{keys: keys})
+	if err != nil {
+		return err
+	}
+	s.spans = scratch.Make[span](mem, total)
+	for i, from := range o.order {
+		s.spans[i] = spans[from]
+	}
+	return parallel.For(ctx, len(positions), blockSize, func(lo, hi int) error {
+		for i := lo; i < hi; i++ {
+			s.slices[i].lo, s.slices[i].hi = o.find(int(positions[i]))
+		}
+		return nil
+	})
+}
+
+func appendCandidates(found []candidate, positions []int, lo int, wanted []uint64, mask int) []candidate {
+	for i := 0; i < len(positions); i++ {
+		position := positions[i]
+		if bit := uint(position & mask); wanted[bit/64]>>(bit%64)&1 == 0 || position == padding {
+			continue
+		}
+		start := i
+		for i+1 < len(positions) && positions[i+1] == position {
+			i++
+		}
+		found = append(found, candidate{span{lo + start, lo + i + 1}, position})
+	}
+	return found
+}

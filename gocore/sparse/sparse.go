@@ -1,0 +1,139 @@
+// Package sparse has kernels for sparse arrays in coordinate and compressed-row form.
+//
+// Operands may be unsorted, and may hold duplicates, which add. A negative
+// coordinate counts from the end of its axis. An entry with a coordinate that is
+// then out of range is padding, and its value is never used. Time and memory
+// follow the number of entries and the size of the dense operands, not the shape.
+//
+// A kernel with a sparse result writes it sorted and without duplicates into an
+// [Array] that the caller has sized, pads the rest, and returns the number of
+// entries. If they do not fit, it returns their number with [ErrRoom]: so a call
+// with an empty result is a count.
+package sparse
+
+import (
+	"context"
+	"errors"
+	"math"
+	"math/bits"
+	"unsafe"
+
+	"gophax/gocore"
+	"gophax/internal/parallel"
+)
+
+//go:generate go run gophax/internal/widen
+
+// Index is the type of a coordinate.
+type Index interface{ int32 | int64 }
+
+// Value is the type of an entry. A uint8 is a boolean, 0 or 1, for which a sum is
+// a logical or. Integers wrap.
+type Value interface {
+	uint8 | int32 | int64 | float32 | float64 | complex64 | complex128
+}
+
+// ErrRoom marks a sparse result that has more entries than the caller made room for.
+var ErrRoom = errors.New("the result has more entries than there is room for")
+
+// An Array is a pattern with a dense block of values at each entry.
+type Array[T any, I Index] struct {
+	Pattern[I]
+	Data  []T // NSE × Block
+	Block int // 1 for an array of scalars
+}
+
+const (
+	blockSize = 1 << 10 // entries decoded at once, to stay in the first cache
+	chunkSize = 1 << 14 // entries of cheap work that are worth a thread
+	padding   = -1      // the offset and the key of an entry that is padding
+)
+
+func (a *Array[T, I]) check() error {
+	if err := a.Pattern.check(); err != nil {
+		return err
+	}
+	return checkLength("data", len(a.Data), a.NSE(), a.Block)
+}
+
+// checkAgainst checks a as the result of an operation on source.
+func (a *Array[T, I]) checkAgainst(source *Array[T, I]) error {
+	if a.Block != source.Block {
+		return invalid("blocks of %d and of %d values do not match", a.Block, source.Block)
+	}
+	if err := a.checkLayout(); err != nil {
+		return err
+	}
+	return checkLength("the result's data", len(a.Data), a.NSE(), a.Block)
+}
+
+func checkLength(name string, length int, sizes ...int) error {
+	if product(sizes...) != length {
+		return invalid("%s has %d elements, but needs the shape %v", name, length, sizes)
+	}
+	return nil
+}
+
+func invalid(format string, args ...any) error {
+	return gocore.Errorf(gocore.ErrInvalid, format, args...)
+}
+
+// product multiplies sizes. It saturates, and counts a negative size as too large.
+func product(sizes ...int) int {
+	total := 1
+	for _, size := range sizes {
+		if size < 0 {
+			return math.MaxInt
+		}
+		over, low := bits.Mul64(uint64(total), uint64(size))
+		if total = int(low); over != 0 || total < 0 {
+			total = math.MaxInt
+		}
+	}
+	return total
+}
+
+func ceilDiv(n, by int) int { return (n + by - 1) / by }
+
+// grainFor returns how many entries, of width values each, make a chunk.
+func grainFor(width int) int { return max(chunkSize/(1+width/8), 1) }
+
+func plus[T Value](x, y T) T {
+	sum := x + y
+	if unsafe.Sizeof(sum) == 1 && sum != 0 {
+		return 1
+	}
+	return sum
+}
+
+func addTo[T Value](dst, src []T) {
+	for i, v := range src[:len(dst)] {
+		dst[i] = plus(dst[i], v)
+	}
+}
+
+// one is 1 if b holds, without a branch.
+func one(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+// fill repeats unit, which is not empty, all over dst. Each worker takes whole
+// huge pages, because the first write to one costs more than the fill.
+func fill[T comparable](ctx context.Context, dst []T, unit ...T) error {
+	var zero T
+	grain := ceilDiv((2<<20)/int(unsafe.Sizeof(zero)), len(unit)) * len(unit)
+	return parallel.For(ctx, len(dst), grain, func(lo, hi int) error {
+		part := dst[lo:hi]
+		if len(unit) == 1 && unit[0] == zero {
+			clear(part)
+			return nil
+		}
+		for done := copy(part, unit); done < len(part); {
+			done += copy(part[done:], part[:min(done, blockSize*len(unit))])
+		}
+		return nil
+	})
+}

@@ -1,0 +1,176 @@
+package sparse
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"gophax/internal/parallel"
+	"gophax/internal/scratch"
+)
+
+// A Sink receives a batch of sparse results. It is called for each i in turn or at
+// once, and calls write with the array that result i goes to, as often as it likes.
+type Sink[T Value, I Index] func(i int, write func(out Array[T, I]) (count int, err error)) error
+
+// Take writes the slices of a into a sparse result, whose shape is a's with the number
+// of slices on their axis.
+//
+// The slices are in groups of equal size, each with its own result, so that a batch
+// shares one search through a.
+func Take[T Value, I Index](ctx context.Context, sink Sink[T, I], a Array[T, I], s Slices[I], groups int) (err error) {
+	var mem scratch.Arena
+	defer mem.Release(&err)
+	found, shape, err := prepareTake(ctx, &mem, &a, s, groups)
+	if err != nil {
+		return err
+	}
+	n := shape[s.Axis]
+	return parallel.For(ctx, groups, found.grain(8*a.Block)/max(n, 1), func(lo, hi int) error {
+		for g := lo; g < hi; g++ {
+			part := *found
+			part.slices = found.slices[g*n:][:n]
+			err := sink(g, func(out Array[T, I]) (int, error) {
+				if !slices.Equal(out.Shape, shape) {
+					return 0, invalid("the result has the shape %v, but needs %v", out.Shape, shape)
+				}
+				if err := out.checkAgainst(&a); err != nil {
+					return 0, err
+				}
+				if found.skipped > 0 && out.compressed() {
+					if count, err := copyRows(ctx, &out, &a, &part); err != errUntidy {
+						return count, err
+					}
+				}
+				return takeEntries(ctx, &out, &a, &part, s.Axis)
+			})
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// prepareTake checks the operands, and returns the selection and the shape of one group's result.
+func prepareTake[T Value, I Index](
+	ctx context.Context, mem *scratch.Arena, a *Array[T, I], s Slices[I], groups int,
+) (*selection, []int, error) {
+	if groups < 1 || len(s.Indices)%groups != 0 {
+		return nil, nil, invalid("%d indices do not make %d equal groups", len(s.Indices), groups)
+	}
+	if err := a.checkLayout(); err != nil {
+		return nil, nil, err
+	}
+	if err := checkLength("data", len(a.Data), a.NSE(), a.Block); err != nil {
+		return nil, nil, err
+	}
+	found, err := selectSlices(ctx, mem, &a.Pattern, s, groups)
+	if err != nil {
+		return nil, nil, err
+	}
+	shape := slices.Clone(a.Shape)
+	shape[s.Axis] = len(s.Indices) / groups
+	return found, shape, nil
+}
+
+var errUntidy = errors.New("a row is not sorted and unique")
+
+// copyRows takes compressed rows as they are, or returns errUntidy if one needs more.
+func copyRows[T Value, I Index](ctx context.Context, out, a *Array[T, I], s *selection) (int, error) {
+	count := 0
+	for i := range s.slices {
+		row := s.of(i)[0]
+		out.Indptr[i] = I(count)
+		count += row.hi - row.lo
+	}
+	out.Indptr[len(s.slices)] = I(count)
+	fits, block := count <= out.NSE(), a.Block
+	grain := 8*grainFor(block)*len(s.slices)/(count+1) + 1
+	err := parallel.For(ctx, len(s.slices), grain, func(lo, hi int) error {
+		for i := lo; i < hi; i++ {
+			row, at := s.of(i)[0], int(out.Indptr[i])
+			if fits {
+				copy(out.Indices[at:], a.Indices[row.lo:row.hi])
+				copy(out.Data[at*block:], a.Data[row.lo*block:row.hi*block])
+			}
+			if !tidy(a.Indices[row.lo:row.hi], a.Shape[1]) {
+				return errUntidy
+			}
+		}
+		return nil
+	})
+	switch {
+	case err != nil:
+		return 0, err
+	case !fits:
+		return count, ErrRoom
+	}
+	return count, padFrom(ctx, out, count)
+}
+
+// tidy reports whether columns ascend strictly, from 0 to below size.
+func tidy[I Index](columns []I, size int) bool {
+	if len(columns) == 0 {
+		return true
+	}
+	if columns[0] < 0 || int(columns[len(columns)-1]) >= size {
+		return false
+	}
+	columns = columns[ascendingVector(columns):]
+	for i := 1; i < len(columns); i++ {
+		if columns[i] <= columns[i-1] {
+			return false
+		}
+	}
+	return true
+}
+
+// takeEntries lists the entries of the slices, and leaves the rest to SumDuplicates.
+func takeEntries[T Value, I Index](ctx context.Context, out, a *Array[T, I], s *selection, axis int) (count int, err error) {
+	var mem scratch.Arena
+	defer mem.Release(&err)
+	n, rank, block := len(s.slices), len(a.Shape), a.Block
+	starts := scratch.Zeros[int](&mem, n+1)
+	for i := range n {
+		if err := ctx.Err(); err != nil {
+			return 0, err
+		}
+		for _, sp := range s.of(i) {
+			starts[i+1] += sp.hi - sp.lo
+		}
+	}
+	list := temporary[T, I](&mem, out.Shape, accumulate(starts), block)
+	axes := make([]projection, rank)
+	for i := range axes {
+		strides := make([]int, rank)
+		strides[i] = one(i != axis)
+		axes[i] = s.with(strides)
+	}
+	err = parallel.ForWith(ctx, n, grainFor(block)*n/(starts[n]+1)+1, func(mem *scratch.Arena) parallel.Body {
+		buffer := axes[0].buffer(mem)
+		return func(lo, hi int) error {
+			for slice := lo; slice < hi; slice++ {
+				at := starts[slice]
+				for _, sp := range s.of(slice) {
+					copy(list.Data[at*block:], a.Data[sp.lo*block:sp.hi*block])
+					for i, coordinate := range axes {
+						base, size := slice*one(i == axis), out.Shape[i]
+						coordinate.walk(buffer, sp.lo, sp.hi, func(coordinates []int, lo int) {
+							dst := list.Indices[(at+lo-sp.lo)*rank+i:]
+							for j, c := range coordinates {
+								dst[j*rank] = I(min(uint(c|base), uint(size)))
+							}
+						})
+					}
+					at += sp.hi - sp.lo
+				}
+			}
+			return nil
+		}
+	})
+	if err != nil {
+		return 0, err
+	}
+	return SumDuplicates(ctx, *out, list)
+}

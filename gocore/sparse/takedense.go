@@ -1,0 +1,91 @@
+package sparse
+
+import (
+	"context"
+
+	"gophax/internal/parallel"
+	"gophax/internal/scratch"
+)
+
+// TakeDense is [Take] into dense results, which follow one another in out.
+func TakeDense[T Value, I Index](ctx context.Context, out []T, a Array[T, I], s Slices[I], groups int) (err error) {
+	var mem scratch.Arena
+	defer mem.Release(&err)
+	d, err := newDenseSlices(ctx, &mem, &a, s, groups, len(out))
+	if err != nil || len(out) == 0 {
+		return err
+	}
+	if err := fill(ctx, out, 0); err != nil {
+		return err
+	}
+	block := a.Block
+	return parallel.ForWith(ctx, len(s.Indices), d.grain(64+block), func(mem *scratch.Arena) parallel.Body {
+		buffer := d.places.buffer(mem)
+		return func(lo, hi int) error {
+			for slice := lo; slice < hi; slice++ {
+				dense := out[d.start(slice)*block:]
+				d.walk(buffer, slice, func(places []int, lo int) { addRows(dense, places, a.Data[lo*block:], block) })
+			}
+			return nil
+		}
+	})
+}
+
+// TakeDenseTranspose is the transpose of [TakeDense] as a linear map. It sets the
+// data of each entry of out to the sum of dense over the places where that puts it.
+func TakeDenseTranspose[T Value, I Index](ctx context.Context, out Array[T, I], dense []T, s Slices[I]) (err error) {
+	var mem scratch.Arena
+	defer mem.Release(&err)
+	d, err := newDenseSlices(ctx, &mem, &out, s, 1, len(dense))
+	if err != nil {
+		return err
+	}
+	if err := fill(ctx, out.Data, 0); err != nil || len(dense) == 0 {
+		return err
+	}
+	// On one thread, because repeated slices add to the same entries.
+	block, buffer := out.Block, d.places.buffer(&mem)
+	for slice := 0; slice < len(s.Indices) && ctx.Err() == nil; slice++ {
+		from := dense[d.start(slice)*block:]
+		d.walk(buffer, slice, func(places []int, lo int) {
+			for i, place := range places {
+				if place != padding {
+					addTo(out.Data[(lo+i)*block:][:block], from[place*block:])
+				}
+			}
+		})
+	}
+	return ctx.Err()
+}
+
+// denseSlices maps the entries of a selection to their places in dense results.
+type denseSlices struct {
+	*selection
+	places       projection // from the start of a slice
+	perGroup     int        // slices
+	stride, size int        // of a slice, and of a group's result
+}
+
+func newDenseSlices[T Value, I Index](
+	ctx context.Context, mem *scratch.Arena, a *Array[T, I], s Slices[I], groups, length int,
+) (*denseSlices, error) {
+	found, shape, err := prepareTake(ctx, mem, a, s, groups)
+	if err != nil {
+		return nil, err
+	}
+	result := project(&Pattern[I]{Shape: shape}, firstAxes(len(shape))...)
+	stride := result.strides[s.Axis]
+	result.strides[s.Axis] = 0
+	d := &denseSlices{found, found.with(result.strides), shape[s.Axis], stride, result.size}
+	return d, checkLength("the dense array", length, groups, result.size, a.Block)
+}
+
+func (d *denseSlices) start(slice int) int {
+	return slice/d.perGroup*d.size + slice%d.perGroup*d.stride
+}
+
+func (d *denseSlices) walk(buffer []int, slice int, body blockBody) {
+	for _, sp := range d.of(slice) {
+		d.places.walk(buffer, sp.lo, sp.hi, body)
+	}
+}

@@ -1,0 +1,32 @@
+"""Sparse arrays in time and memory that follow their entries.
+
+Every function takes JAX's `BCOO` and `BCSR` in any layout, and SciPy's arrays and matrices in
+any format. If any argument is JAX's, so is the result. Duplicates add, stored zeros stay,
+negative coordinates wrap, and an entry with a coordinate out of range is padding.
+
+A sparse result has the format and the batch axes of the first sparse operand. It is sorted and
+unique, and flagged so. `nse` is its stored size, for each element of a batch; the end is padded.
+`None` means the exact count if the indices are concrete, and else a bound from the shapes.
+"""
+
+from gophax.sparse._convert import from_scipy, sum_duplicates, to_bcsr, todense
+from gophax.sparse._elementwise import add, multiply
+from gophax.sparse._matmul import matmul, sampled_matmul
+from gophax.sparse._reduce import reduce_max, reduce_sum, softmax
+from gophax.sparse._take import take, take_dense
+
+__all__ = [
+    "add",
+    "from_scipy",
+    "matmul",
+    "multiply",
+    "reduce_max",
+    "reduce_sum",
+    "sampled_matmul",
+    "softmax",
+    "sum_duplicates",
+    "take",
+    "take_dense",
+    "to_bcsr",
+    "todense",
+]

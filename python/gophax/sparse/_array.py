@@ -1,0 +1,143 @@
+"""The one form in which this package holds a sparse array, whichever library it came from."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from gophax._core.arrays import Array, namespace
+from gophax.sparse import _ops
+
+Shape: TypeAlias = tuple[int, ...]
+SparseArray: TypeAlias = Any  # JAX's BCOO or BCSR, or one of SciPy's
+
+
+class Pattern(NamedTuple):
+    """Where the entries are, as the ops take it."""
+
+    indices: Array  # (*batch, nse, len(shape)), or (*batch, nse, 1) if compressed
+    indptr: Array  # (*batch, rows + 1) if compressed, and else empty
+    shape: Shape  # of the sparse axes
+
+    @property
+    def buffers(self) -> tuple[Array, Array]:
+        return self.indices, self.indptr
+
+    @property
+    def nse(self) -> int:
+        return self.indices.shape[-2]
+
+    def coordinates(self) -> Array:
+        """One column for each axis. None is negative, and padding equals the shape."""
+        return _ops.coordinates(*self.buffers, shape=self.shape, rank=len(self.shape))[0]
+
+    def expanded(self) -> Array:
+        """One column for each axis, as they are stored if they are."""
+        return self.coordinates() if self.indptr.shape[-1] else self.indices
+
+
+def coordinate_pattern(indices: Array, shape: Shape) -> Pattern:
+    return Pattern(indices, np.zeros((1,) * (indices.ndim - 2) + (0,), indices.dtype), shape)
+
+
+@dataclass(frozen=True)
+class Sparse:
+    """An array whose axes are batch axes, then sparse axes, then dense ones.
+
+    A batch axis of any buffer may have size 1, and broadcast.
+    """
+
+    data: Array  # (*batch, nse, *dense)
+    indices: Array  # (*batch, nse, n_sparse), or (*batch, nse, 1) if there is an indptr
+    indptr: Array | None
+    shape: Shape
+    sorted: bool = False
+
+    @property
+    def xp(self) -> Any:
+        return namespace(self.data, self.indices)
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self.data.dtype
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def nse(self) -> int:
+        return self.indices.shape[-2]
+
+    @property
+    def compressed(self) -> bool:
+        return self.indptr is not None
+
+    @property
+    def n_batch(self) -> int:
+        return self.indices.ndim - 2
+
+    @property
+    def n_dense(self) -> int:
+        return self.data.ndim - 1 - self.n_batch
+
+    @property
+    def n_sparse(self) -> int:
+        return self.ndim - self.n_batch - self.n_dense
+
+    @property
+    def batch_shape(self) -> Shape:
+        return self.shape[: self.n_batch]
+
+    @property
+    def sparse_shape(self) -> Shape:
+        return self.shape[self.n_batch : self.ndim - self.n_dense]
+
+    @property
+    def dense_shape(self) -> Shape:
+        return self.shape[self.ndim - self.n_dense :]
+
+    @property
+    def blocks(self) -> Array:
+        """The data, with the dense axes as one."""
+        return self.data.reshape(*self.data.shape[: self.n_batch + 1], math.prod(self.dense_shape))
+
+    @property
+    def pattern(self) -> Pattern:
+        if self.compressed:
+            return Pattern(self.indices, self.indptr, self.sparse_shape)
+        if self.n_sparse == 0:
+            # The kernels need an axis, if only to mark the padding of a result.
+            zeros = self.xp.zeros((*self.indices.shape[:-1], 1), self.indices.dtype)
+            return coordinate_pattern(zeros, (1,))
+        return coordinate_pattern(self.indices, self.sparse_shape)
+
+    @property
+    def buffers(self) -> tuple[Array, Array, Array]:
+        return self.blocks, *self.pattern.buffers
+
+    def with_data(self, data: Array) -> "Sparse":
+        return replace(self, data=data)
+
+
+def broadcast(x: Array, shape: Shape) -> Array:
+    """Broadcast the leading axes of x. Unlike NumPy's view, the result can be written to."""
+    shape += x.shape[len(shape) :]
+    return x if x.shape == shape else namespace(x).broadcast_to(x, shape).copy()
+
+
+def kernel_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """The type in which values are computed. A signed integer wraps as an unsigned one does."""
+    if dtype.kind in "iu":
+        return np.dtype(np.int64 if dtype.itemsize == 8 else np.int32)
+    return dtype if dtype.kind == "b" or dtype.itemsize >= 4 else np.dtype(np.float32)
+
+
+def cast(x: Array, dtype: Any) -> Array:
+    return x if x.dtype == dtype else x.astype(dtype)
+
+
+def to_kernel(x: Any, dtype: np.dtype[Any]) -> Array:
+    """Promote x to dtype, and hold that in the kernels' type."""
+    return cast(namespace(x).asarray(x, dtype), kernel_dtype(dtype))

@@ -1,0 +1,88 @@
+"""From one form of an array to another."""
+
+import math
+from typing import Any
+
+from gophax._core.arrays import Array
+from gophax.sparse import _ops
+from gophax.sparse._array import Sparse, SparseArray, broadcast, cast, to_kernel
+from gophax.sparse._dispatch import dispatch, is_csc, is_scipy, require_sparse
+from gophax.sparse._layout import with_batch_at_most, with_dense
+from gophax.sparse._plan import Plan, canonical, compress
+from gophax.sparse._split import split
+
+
+def sum_duplicates(a: SparseArray, *, nse: int | None = None) -> SparseArray:
+    """Sort the entries of a, add those at one place, and move the padding to the end.
+
+    Stored zeros stay, so each entry's gradient is that of its place. The result has the flags
+    of every other sparse result, which makes it the way to start a loop's carry.
+    """
+    require_sparse("sparse.sum_duplicates", a=a)
+    if is_csc(a):
+        return sum_duplicates(a.T, nse=nse).T
+    return dispatch("sparse.sum_duplicates", _sum_duplicates, a, nse=nse)
+
+
+def _sum_duplicates(label: str, a: Sparse) -> Plan:
+    return canonical(a, label)
+
+
+def todense(a: SparseArray) -> Array:
+    """Return a as a dense array."""
+    require_sparse("sparse.todense", a=a)
+    return dispatch("sparse.todense", densify, a, sparse_result=False)
+
+
+def densify(label: str, a: Sparse) -> Array:
+    shape = a.pattern.shape
+    (dense,) = _ops.scatter(
+        *a.with_data(to_kernel(a.data, a.dtype)).buffers,
+        shape=shape,
+        axes=tuple(range(len(shape))),
+        size=math.prod(shape),
+        label=label,
+    )
+    return cast(broadcast(dense, a.batch_shape).reshape(a.shape), a.dtype)
+
+
+def to_bcsr(a: SparseArray) -> SparseArray:
+    """Return a in compressed rows, sorted and unique: a BCSR, or for SciPy's input its CSR.
+
+    If a has more than two sparse axes, the first become batch axes. If it has fewer, batch
+    axes make up the number, and then dense ones.
+    """
+    label = "sparse.to_bcsr"
+    require_sparse(label, a=a)
+    if len(a.shape) < 2 or (is_scipy(a) and len(a.shape) > 2):
+        wanted = "two axes" if is_scipy(a) else "at least two axes"
+        raise ValueError(f"gophax.{label}: a has the shape {a.shape}, but needs {wanted}.")
+    return dispatch(label, _to_bcsr, a.tocsr() if is_scipy(a) else a)
+
+
+def _to_bcsr(label: str, a: Sparse) -> Plan:
+    a = with_dense(a, min(a.n_dense, a.ndim - 2))
+    n_batch = a.ndim - a.n_dense - 2
+    if n_batch <= a.n_batch:
+        return canonical(with_batch_at_most(a, n_batch), label, compressed=True)
+    return compress(split(canonical(a, label).run(), n_batch, label))
+
+
+def from_scipy(m: Any) -> SparseArray:
+    """Return a SciPy sparse array or matrix as a BCOO that is sorted and unique, and flagged so.
+
+    JAX's `from_scipy_sparse` sets no flags, and so each `take` of its result needs a scan.
+    """
+    label = "sparse.from_scipy"
+    if not is_scipy(m):
+        raise TypeError(f"gophax.{label}: m is {type(m).__name__}, but must be SciPy's and sparse.")
+    try:
+        import jax
+    except ImportError as error:
+        raise ImportError(f"gophax.{label} needs JAX. Install gophax[jax].") from error
+    # One operand of JAX's makes the result JAX's.
+    return dispatch(label, _from_scipy, m, jax.numpy.zeros(()))
+
+
+def _from_scipy(label: str, a: Sparse, _: Array) -> Plan:
+    return canonical(a, label, compressed=False)

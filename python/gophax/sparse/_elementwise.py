@@ -1,0 +1,102 @@
+"""Sums and products, place by place."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from gophax._core.arrays import Array
+from gophax._core.op import Op
+from gophax.sparse import _layout, _ops
+from gophax.sparse._array import Shape, Sparse, SparseArray, cast, to_kernel
+from gophax.sparse._convert import densify
+from gophax.sparse._dispatch import (
+    broadcast_shapes,
+    dispatch,
+    is_csc,
+    is_sparse,
+    require_sparse,
+    result_dtype,
+)
+from gophax.sparse._plan import Plan, canonical, compress, promoted
+from gophax.sparse._split import split
+
+
+def multiply(a: Any, b: Any, *, nse: int | None = None) -> SparseArray:
+    """Return the elementwise product of a sparse array and a sparse, dense or scalar one.
+
+    The operands broadcast. The result has an entry wherever each sparse operand has one, so
+    an infinity or NaN that meets no entry has no effect.
+    """
+    label = "sparse.multiply"
+    require_sparse(label, a=a, b=b)
+    if is_csc(a) and is_csc(b):
+        return multiply(a.T, b.T, nse=nse).T
+    if is_sparse(a) and is_sparse(b):
+        return dispatch(label, _merge, a, b, nse=nse, op=_ops.multiply)
+    return dispatch(label, _scale, *((a, b) if is_sparse(a) else (b, a)), nse=nse)
+
+
+def add(a: Any, b: Any, *, nse: int | None = None) -> SparseArray | Array:
+    """Return the sum of two arrays, which broadcast.
+
+    If both are sparse, so is the result, with an entry wherever either has one. If one is
+    dense or a scalar, the result is dense.
+    """
+    label = "sparse.add"
+    require_sparse(label, a=a, b=b)
+    if is_csc(a) and is_csc(b):
+        return add(a.T, b.T, nse=nse).T
+    if is_sparse(a) and is_sparse(b):
+        return dispatch(label, _merge, a, b, nse=nse, op=_ops.add)
+    operands = (a, b) if is_sparse(a) else (b, a)
+    return dispatch(label, _add_dense, *operands, nse=nse, sparse_result=False)
+
+
+def _add_dense(label: str, a: Sparse, x: Any) -> Array:
+    broadcast_shapes(label, a.shape, np.shape(x))
+    return densify(label, a) + x
+
+
+def _scale(label: str, a: Sparse, x: Any) -> Plan:
+    shape, dtype = broadcast_shapes(label, a.shape, np.shape(x)), result_dtype(a, x)
+    spread = _layout.repeated(_layout.leading_with_rank(a, len(shape)), shape)
+
+    def scale(result: Sparse) -> Sparse:
+        whole = _layout.dense_with_rank(to_kernel(x, dtype), len(shape))
+        dense, axes = _layout.aligned(whole, result)
+        pattern = result.pattern
+        (factors,) = _ops.gather(dense, *pattern.buffers, shape=pattern.shape, axes=axes)
+        factors = factors.reshape(*factors.shape[:-1], *whole.shape[len(shape) - a.n_dense :])
+        return result.with_data(cast(to_kernel(result.data, dtype) * factors, dtype))
+
+    return canonical(spread, label, a.compressed).then(scale)
+
+
+def _merge(label: str, a: Sparse, b: Sparse, op: Op) -> Plan:
+    shape, dtype = broadcast_shapes(label, a.shape, b.shape), result_dtype(a, b)
+    compressed = a.compressed
+    a = _layout.leading_with_rank(promoted(a, dtype, label), len(shape))
+    b = _layout.with_rank(promoted(b, dtype, label), len(shape))
+    b = _layout.with_dense(_layout.with_batch_at_most(b, a.n_batch), a.n_dense)
+    if b.n_batch == a.n_batch:
+        return replace(_merge_alike(label, a, b, op, shape), compressed=compressed).cast(dtype)
+    # To give b the batch axes of a would pad each element to the size of the fullest.
+    flat = _merge_alike(label, _layout.with_batch_at_most(a, b.n_batch), b, op, shape).run()
+    plan = replace(split(flat, a.n_batch, label), bound=_bound(a, b, op, shape)).cast(dtype)
+    return compress(plan) if compressed else plan
+
+
+def _merge_alike(label: str, a: Sparse, b: Sparse, op: Op, shape: Shape) -> Plan:
+    """Merge operands that have the same kinds of axes."""
+    bound, stored = _bound(a, b, op, shape), a.nse + b.nse
+    broadcast = _layout.repeated if op is _ops.add else _layout.stretched
+    a, b = broadcast(a, shape), broadcast(b, shape)
+    keywords = {"a_shape": a.pattern.shape, "b_shape": b.pattern.shape}
+    return Plan(op, (*a.buffers, *b.buffers), keywords, a, shape, bound, stored, label)
+
+
+def _bound(a: Sparse, b: Sparse, op: Op, shape: Shape) -> int:
+    """The most entries that one element of a's batch can have in the result."""
+    sizes = [_layout.copies(x, shape, a.n_batch) for x in (a, b)]
+    return sum(sizes) if op is _ops.add else min(*sizes, a.nse * b.nse)

@@ -1,0 +1,96 @@
+"""Folds batch axes into the entries of a sparse array.
+
+An op's result has the whole batch shape. Where that is then summed over the batch, as the
+cotangent of a shared operand is, a long batch would need a copy of the result for each element.
+Folded, the batch is one array with more entries, and there is one result. But a folded axis
+cannot stay split over devices, so this is done only when it saves much.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from gophax._core.arrays import Array, namespace
+from gophax.sparse import _ops
+from gophax.sparse._array import Pattern, Shape, coordinate_pattern
+
+_SMALL = 1 << 22  # elements, which are not worth saving
+
+
+class Fold:
+    """Some axes of a batch. Folding leaves each in place with size 1."""
+
+    def __init__(self, batch: Shape, axes: Sequence[int]) -> None:
+        self.batch, self.axes = batch, tuple(axes)
+        self.sizes = tuple(batch[axis] for axis in axes)
+        self._last = tuple(range(len(batch) - len(axes), len(batch)))
+
+    def __bool__(self) -> bool:
+        return bool(self.axes)
+
+    def if_it_saves(self, copied: int, needed: int) -> "Fold":
+        """Fold nothing, unless each element would have `copied` values beside `needed`."""
+        worth = copied > 2 * needed and copied * math.prod(self.batch) > _SMALL
+        return self if worth else Fold(self.batch, ())
+
+    def rows(self, x: Array) -> Array:
+        """Join the folded axes of x to its first axis after the batch."""
+        if not self:
+            return x
+        xp, rank = namespace(x), len(self.batch)
+        whole = [self.batch[i] if i in self.axes else n for i, n in enumerate(x.shape)]
+        kept = [1 if i in self.axes else n for i, n in enumerate(x.shape[:rank])]
+        moved = xp.moveaxis(xp.broadcast_to(x, whole), self.axes, self._last)
+        return moved.reshape(*kept, math.prod(self.sizes) * x.shape[rank], *x.shape[rank + 1 :])
+
+    def undo(self, x: Array, rows: int) -> Array:
+        """The inverse of `rows`."""
+        if not self:
+            return x
+        rank = len(self.batch)
+        kept = [n for i, n in enumerate(x.shape[:rank]) if i not in self.axes]
+        split = x.reshape(*kept, *self.sizes, rows, *x.shape[rank + 1 :])
+        return namespace(x).moveaxis(split, self._last, self.axes)
+
+    def joined(self, pattern: Pattern) -> Pattern:
+        """The entries of all elements, with no record of which each came from."""
+        return coordinate_pattern(self.rows(pattern.expanded()), pattern.shape) if self else pattern
+
+    def pattern(self, pattern: Pattern) -> Pattern:
+        """The entries of all elements, with the folded axes as their first sparse axes."""
+        if not self:
+            return pattern
+        indices = with_leading(self.rows(pattern.expanded()), self.sizes, pattern.nse)
+        return coordinate_pattern(indices, self.sizes + pattern.shape)
+
+
+def with_leading(indices: Array, sizes: Shape, run: int) -> Array:
+    """Put coordinates on axes of these sizes in front, which advance after each run of entries."""
+    xp = namespace(indices)
+    leading = xp.repeat(grid(xp, sizes, indices.dtype), run, axis=0)
+    return xp.concatenate(
+        [xp.broadcast_to(leading, (*indices.shape[:-1], len(sizes))), indices], -1
+    )
+
+
+def grid(xp: Any, sizes: Shape, dtype: np.dtype[Any]) -> Array:
+    """All coordinates on axes of these sizes, in order: `(prod(sizes), len(sizes))`."""
+    return xp.indices(sizes, dtype).reshape(len(sizes), math.prod(sizes)).T
+
+
+def shared_axes(shared: Sequence[Array], others: Sequence[Array], rank: int) -> Fold:
+    """The batch axes, of which there are `rank`, along which only `others` vary."""
+    batch = np.broadcast_shapes(*(x.shape[:rank] for x in (*shared, *others)))
+    axes = [i for i, n in enumerate(batch) if n > 1 and all(x.shape[i] == 1 for x in shared)]
+    return Fold(batch, axes)
+
+
+def scatter(data: Array, pattern: Pattern, axes: Shape, summed: Fold, label: str) -> Array:
+    """Sum the entries into a dense array with the given sparse axes. The batch axes of `summed`
+    are either summed too, or left for the caller to sum."""
+    size = math.prod(pattern.shape[axis] for axis in axes)
+    fold = summed.if_it_saves(size * data.shape[-1], pattern.nse * data.shape[-1])
+    buffers = fold.rows(data), *fold.joined(pattern).buffers
+    return _ops.scatter(*buffers, shape=pattern.shape, axes=axes, size=size, label=label)[0]

@@ -1,0 +1,135 @@
+"""Moves axes between the batch, the coordinates and the blocks, and broadcasts them."""
+
+import math
+from dataclasses import replace
+
+from gophax._core.arrays import Array, namespace
+from gophax.sparse._array import Shape, Sparse
+from gophax.sparse._folding import Fold, grid, with_leading
+
+
+def expanded(a: Sparse) -> Sparse:
+    """Return a with a column of indices for each sparse axis."""
+    return replace(a, indices=a.pattern.coordinates(), indptr=None) if a.compressed else a
+
+
+def with_batch_axis(a: Sparse, axis: int) -> Sparse:
+    """Insert a batch axis of size 1."""
+    data, indices = a.xp.expand_dims(a.data, axis), a.xp.expand_dims(a.indices, axis)
+    indptr = a.xp.expand_dims(a.indptr, axis) if a.compressed else None
+    return Sparse(data, indices, indptr, (*a.shape[:axis], 1, *a.shape[axis:]), a.sorted)
+
+
+def with_sparse_axis(a: Sparse, axis: int) -> Sparse:
+    """Insert a sparse axis of size 1."""
+    a, column = expanded(a), axis - a.n_batch
+    zeros = a.xp.zeros((*a.indices.shape[:-1], 1), a.indices.dtype)
+    indices = a.xp.concatenate([a.indices[..., :column], zeros, a.indices[..., column:]], -1)
+    return replace(a, indices=indices, shape=(*a.shape[:axis], 1, *a.shape[axis:]))
+
+
+def without_sparse_axis(a: Sparse, axis: int) -> Sparse:
+    """Remove a sparse axis of size 1 from a result, whose padding is so on every axis."""
+    a, column = expanded(a), axis - a.n_batch
+    indices = a.xp.concatenate([a.indices[..., :column], a.indices[..., column + 1 :]], -1)
+    return replace(a, indices=indices, shape=a.shape[:axis] + a.shape[axis + 1 :])
+
+
+def with_rank(a: Sparse, rank: int) -> Sparse:
+    """Put batch axes of size 1 in front."""
+    while a.ndim < rank:
+        a = with_batch_axis(a, 0)
+    return a
+
+
+def leading_with_rank(a: Sparse, rank: int) -> Sparse:
+    """`with_rank` for the operand that gives a result its layout: no batch stays no batch."""
+    if a.n_batch or a.compressed:
+        return with_rank(a, rank)
+    return with_batch_at_most(with_rank(a, rank), 0)
+
+
+def with_batch_at_most(a: Sparse, n_batch: int) -> Sparse:
+    """Turn the later batch axes into sparse ones. The data keep their order."""
+    if a.n_batch <= n_batch:
+        return a
+    a, fold = expanded(a), Fold(a.batch_shape, range(n_batch, a.n_batch))
+    data, indices = (fold.rows(x).squeeze(fold.axes) for x in (a.data, a.indices))
+    return Sparse(data, with_leading(indices, fold.sizes, a.nse), None, a.shape)
+
+
+def with_dense(a: Sparse, n_dense: int) -> Sparse:
+    """Turn the first dense axes into sparse ones, which keeps the order of the data, or the
+    last sparse axes into dense ones."""
+    if a.n_dense == n_dense:
+        return a
+    return _blocks_to_entries(a, n_dense) if a.n_dense > n_dense else _entries_to_blocks(a, n_dense)
+
+
+def _blocks_to_entries(a: Sparse, n_dense: int) -> Sparse:
+    a, xp = expanded(a), a.xp
+    sizes, kept = a.dense_shape[: a.n_dense - n_dense], a.dense_shape[a.n_dense - n_dense :]
+    indices = xp.repeat(a.indices, math.prod(sizes), axis=-2)
+    inner = xp.tile(grid(xp, sizes, indices.dtype), (a.nse, 1))
+    indices = xp.concatenate(
+        [indices, xp.broadcast_to(inner, (*indices.shape[:-1], len(sizes)))], -1
+    )
+    data = a.data.reshape(*a.data.shape[: a.n_batch], indices.shape[-2], *kept)
+    return Sparse(data, indices, None, a.shape)
+
+
+def _entries_to_blocks(a: Sparse, n_dense: int) -> Sparse:
+    xp, coordinates = a.xp, a.pattern.coordinates()
+    n_sparse = a.ndim - a.n_batch - n_dense
+    sizes = a.sparse_shape[n_sparse:]
+    here = (coordinates[..., None, n_sparse:] == grid(xp, sizes, coordinates.dtype)).all(-1)
+    here = here.reshape(*here.shape[:-1], *sizes, *[1] * a.n_dense)
+    data = xp.expand_dims(a.data, tuple(range(a.n_batch + 1, a.n_batch + 1 + len(sizes))))
+    return Sparse(
+        xp.where(here, data, xp.zeros((), a.dtype)), coordinates[..., :n_sparse], None, a.shape
+    )
+
+
+def stretched(a: Sparse, shape: Shape) -> Sparse:
+    """Broadcast the batch and dense axes of a to those of shape."""
+    dense = shape[a.ndim - a.n_dense :]
+    data = a.data
+    if dense != a.dense_shape:
+        data = a.xp.broadcast_to(data, data.shape[: a.n_batch + 1] + dense)
+    return replace(a, data=data, shape=shape[: a.n_batch] + a.sparse_shape + dense)
+
+
+def copies(a: Sparse, shape: Shape, start: int = 0) -> int:
+    """How many entries a has, once its sparse axes from start on are broadcast to shape."""
+    axes = range(max(start, a.n_batch), a.ndim - a.n_dense)
+    return a.nse * math.prod(shape[axis] for axis in axes if a.shape[axis] != shape[axis])
+
+
+def repeated(a: Sparse, shape: Shape) -> Sparse:
+    """Broadcast a to shape, by repeating its entries along sparse axes."""
+    a, xp = stretched(a, shape), a.xp
+    if a.shape == shape:
+        return a
+    sizes = shape[a.n_batch : a.ndim - a.n_dense]
+    factors = tuple(1 if m == n else n for m, n in zip(a.sparse_shape, sizes, strict=True))
+    own = a.pattern.coordinates()[..., None, :, :]
+    dtype, nse = own.dtype, copies(a, shape)
+    moved = own + grid(xp, factors, dtype)[:, None]
+    indices = xp.where(own < xp.asarray(a.sparse_shape, dtype), moved, xp.asarray(sizes, dtype))
+    data = xp.tile(a.data, (math.prod(factors), *[1] * a.n_dense))
+    return Sparse(data, indices.reshape(*own.shape[:-3], nse, a.n_sparse), None, shape)
+
+
+def aligned(dense: Array, a: Sparse) -> tuple[Array, Shape]:
+    """Lay out a dense operand for an op on a, and say which sparse axes of a it has.
+
+    Its leading axes are a's batch and sparse axes, or of size 1. The rest become one.
+    """
+    end = a.n_batch + a.n_sparse
+    sizes = dense.shape[a.n_batch : end]
+    shape = *dense.shape[: a.n_batch], math.prod(sizes), math.prod(dense.shape[end:])
+    return dense.reshape(shape), tuple(axis for axis, size in enumerate(sizes) if size != 1)
+
+
+def dense_with_rank(x: Array, rank: int) -> Array:
+    return namespace(x).reshape(x, (1,) * (rank - x.ndim) + x.shape)

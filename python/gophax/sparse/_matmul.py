@@ -1,0 +1,149 @@
+"""Matrix products."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from gophax._core.arrays import Array
+from gophax.sparse import _layout, _ops
+from gophax.sparse._array import Shape, Sparse, SparseArray, broadcast, cast, to_kernel
+from gophax.sparse._dispatch import (
+    broadcast_shapes,
+    dispatch,
+    is_csc,
+    is_sparse,
+    require_sparse,
+    result_dtype,
+)
+from gophax.sparse._plan import Plan, canonical, promoted
+from gophax.sparse._split import split
+
+
+def matmul(a: Any, b: Any, *, nse: int | None = None) -> SparseArray | Array:
+    """Return `a @ b`, for vectors, matrices and stacks of matrices that broadcast.
+
+    If one operand is dense, so is the result. If both are sparse, it has an entry wherever a
+    pair of their entries meets, even if the products there cancel.
+    """
+    label = "sparse.matmul"
+    require_sparse(label, a=a, b=b)
+    if is_csc(a) and is_csc(b):
+        return matmul(b.T, a.T, nse=nse).T
+    if is_sparse(a) and is_sparse(b):
+        return dispatch(label, _sparse_product, a, b, nse=nse)
+    sparse, dense = (a, b) if is_sparse(a) else (b, a)
+    options = {"sparse_first": sparse is a, "transposed": is_csc(sparse)}
+    sparse = sparse.T if is_csc(sparse) else sparse
+    return dispatch(label, _dense_product, sparse, dense, nse=nse, sparse_result=False, **options)
+
+
+def sampled_matmul(x: Any, y: Any, pattern: SparseArray) -> SparseArray:
+    """Return `x @ y` at the entries of pattern alone, as a sparse array.
+
+    x is `[..., m, k]`, y is `[..., k, n]` and pattern is `[..., m, n]`; the leading axes
+    broadcast. The values of pattern are not used. The result has its entries in the order of
+    `sum_duplicates(pattern)`.
+    """
+    label = "sparse.sampled_matmul"
+    require_sparse(label, pattern=pattern)
+    if is_sparse(x) or is_sparse(y):
+        raise TypeError(f"gophax.{label}: x and y must be dense. Pass them through todense.")
+    return dispatch(label, _sampled_product, pattern, x, y)
+
+
+def _stack_shape(label: str, a: Shape, b: Shape) -> Shape:
+    """Check that a @ b is defined, and return the leading axes of the result."""
+    if not a or not b or a[-1] != b[max(len(b) - 2, 0)]:
+        raise ValueError(
+            f"gophax.{label}: the shapes {a} and {b} do not multiply. They must be "
+            "[..., m, k] and [..., k, n], or either may be [k]."
+        )
+    return broadcast_shapes(label, a[:-2], b[:-2])
+
+
+def _dense_product(label: str, a: Sparse, x: Any, sparse_first: bool, transposed: bool) -> Array:
+    xp, dtype, dense_shape = a.xp, result_dtype(a, x), np.shape(x)
+    own_shape = a.shape[::-1] if transposed else a.shape
+    shapes = (own_shape, dense_shape) if sparse_first else (dense_shape, own_shape)
+    stack = _stack_shape(label, *shapes)
+    shape = stack + shapes[0][-2:-1] + shapes[1][1:][-1:]
+
+    # x becomes [..., k, columns], with an axis of size 1 where a has its other one.
+    x = to_kernel(x, dtype)
+    x = x[:, None] if x.ndim == 1 else x if sparse_first else x.mT
+    x = _layout.dense_with_rank(x, len(stack) + 2)
+    summed_last = a.ndim == 1 or sparse_first != transposed
+    x = xp.expand_dims(x, -3 if summed_last else -2)
+
+    a = _layout.with_rank(_layout.with_dense(promoted(a, dtype, label), 0), len(stack) + 2)
+    summed = a.ndim - (1 if summed_last else 2)
+    a = _layout.repeated(_layout.with_batch_at_most(a, summed), stack + a.shape[-2:])
+    x, x_axes = _layout.aligned(x, a)
+    y_axes = tuple(axis for axis in range(a.n_sparse) if a.n_batch + axis != summed)
+    rows = math.prod(a.sparse_shape[axis] for axis in y_axes)
+    (y,) = _ops.contract(
+        *a.buffers, x, shape=a.sparse_shape, y_axes=y_axes, x_axes=x_axes, rows=rows
+    )
+    y = broadcast(y, a.batch_shape).reshape(*a.shape[:summed], *a.shape[summed + 1 :], y.shape[-1])
+    return cast((y if sparse_first else y.mT).reshape(shape), dtype)[()]
+
+
+def _sparse_product(label: str, a: Sparse, b: Sparse) -> Plan:
+    stack, dtype = _stack_shape(label, a.shape, b.shape), result_dtype(a, b)
+    compressed, left_vector, right_vector = a.compressed, a.ndim == 1, b.ndim == 1
+    a, b = (_layout.with_dense(promoted(x, dtype, label), 0) for x in (a, b))
+    a = _layout.with_batch_at_most(a, a.ndim - 1)
+    b = _layout.with_batch_at_most(b, max(b.ndim - 2, 0))
+    if left_vector:
+        a = _layout.with_sparse_axis(a, 0)
+    if right_vector:
+        b = _layout.with_sparse_axis(b, 1)
+    a = _layout.repeated(_layout.leading_with_rank(a, len(stack) + 2), stack + a.shape[-2:])
+    b = _layout.with_rank(b, a.ndim)
+    rows_in_batch = a.n_sparse == 1
+    b = _with_batch(label, b, min(a.n_batch, len(stack)))
+    if rows_in_batch:
+        a, b = _layout.with_sparse_axis(a, a.n_batch), _layout.with_batch_axis(b, b.n_batch)
+
+    shape = a.shape[:-1] + b.shape[-1:]
+    bound = min(a.nse, math.prod(a.sparse_shape[:-1])) * min(b.nse, shape[-1])
+    keywords = {"a_shape": a.sparse_shape, "b_shape": b.sparse_shape}
+    plan = Plan(_ops.matmul, (*a.buffers, *b.buffers), keywords, a, shape, bound, a.nse, label)
+    if right_vector:
+        plan = plan.then(lambda c: _layout.without_sparse_axis(c, len(shape) - 1))
+    if left_vector or rows_in_batch:
+        plan = plan.then(lambda c: _layout.without_sparse_axis(c, len(shape) - 2))
+    return replace(plan, compressed=compressed and a.n_sparse == 2 and not right_vector).cast(dtype)
+
+
+def _with_batch(label: str, a: Sparse, n_batch: int) -> Sparse:
+    if a.n_batch >= n_batch:
+        return _layout.with_batch_at_most(a, n_batch)
+    return split(canonical(a, label, compressed=False).run(), n_batch, label).run()
+
+
+def _sampled_product(label: str, pattern: Sparse, x: Any, y: Any) -> Plan:
+    shapes = np.shape(x), np.shape(y), pattern.shape
+    if min(map(len, shapes)) < 2 or (shapes[0][-2], shapes[1][-1]) != pattern.shape[-2:]:
+        raise ValueError(
+            f"gophax.{label}: x, y and pattern have the shapes {shapes}, but must be "
+            "[..., m, k], [..., k, n] and [..., m, n]."
+        )
+    stack = broadcast_shapes(label, _stack_shape(label, *shapes[:2]), pattern.shape[:-2])
+    shape, dtype = stack + pattern.shape[-2:], result_dtype(x, y)
+
+    def sample(places: Sparse) -> Sparse:
+        flat = _layout.with_dense(places, 0)
+        left, right = (_layout.dense_with_rank(to_kernel(z, dtype), len(shape)) for z in (x, y))
+        left, y_axes = _layout.aligned(left[..., :, None, :], flat)
+        right, x_axes = _layout.aligned(right.mT[..., None, :, :], flat)
+        keywords = {"shape": flat.pattern.shape, "y_axes": y_axes, "x_axes": x_axes}
+        (dots,) = _ops.sample(left, right, *flat.pattern.buffers, **keywords)
+        dots = dots.reshape(*dots.shape[:-2], places.nse, *places.dense_shape)
+        return places.with_data(cast(dots, dtype))
+
+    marks = pattern.with_data(pattern.xp.zeros(pattern.data.shape, bool))
+    marks = _layout.repeated(_layout.leading_with_rank(marks, len(shape)), shape)
+    return canonical(marks, label, pattern.compressed).then(sample)

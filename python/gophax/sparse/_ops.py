@@ -1,0 +1,26 @@
+"""The entries of the op table. Their signatures stand in capi/internal/ops/sparse.go."""
+
+from gophax._core.op import Op
+
+
+def _declare(name: str, label: str) -> Op:
+    return Op(f"sparse_{name}", label=f"sparse.{label}", rules="gophax.sparse._rules")
+
+
+add = _declare("add", "add")
+contract = _declare("contract", "matmul")
+coordinates = _declare("coordinates", "coordinates")
+extract = _declare("extract", "sum_duplicates")
+gather = _declare("gather", "multiply")
+matmul = _declare("matmul", "matmul")
+matmul_partial = _declare("matmul_partial", "matmul")
+maximum = _declare("max", "reduce_max")
+multiply = _declare("multiply", "multiply")
+positions = _declare("positions", "take")
+sample = _declare("sample", "sampled_matmul")
+scatter = _declare("scatter", "todense")
+softmax = _declare("softmax", "softmax")
+sum_duplicates = _declare("sum_duplicates", "sum_duplicates")
+take = _declare("take", "take")
+take_dense = _declare("take_dense", "take_dense")
+take_dense_transpose = _declare("take_dense_transpose", "take_dense")

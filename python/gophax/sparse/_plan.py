@@ -1,0 +1,114 @@
+"""An op with a sparse result, made ready to run but for the size of that result."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from gophax._core.arrays import Array, is_jax
+from gophax._core.op import Op
+from gophax.sparse import _ops
+from gophax.sparse._array import Shape, Sparse, cast, to_kernel
+
+# A bound on nse may be this large, over the whole batch, or as large as the operands.
+CAP = 1 << 26
+FILL = 1  # the mode of `_ops.take` that allows any index
+
+
+@dataclass(frozen=True)
+class Plan:
+    op: Op
+    operands: tuple[Array, ...]
+    keywords: Mapping[str, Any]
+    like: Sparse  # has the result's kinds of axes
+    shape: Shape
+    bound: int  # on nse, from shapes alone
+    stored: int  # the operands' nse
+    label: str
+    compressed: bool = False
+    steps: tuple[Callable[[Sparse], Sparse], ...] = ()
+
+    def then(self, step: Callable[[Sparse], Sparse]) -> "Plan":
+        """Add a step, which keeps nse."""
+        return replace(self, steps=(*self.steps, step))
+
+    def cast(self, dtype: np.dtype[Any]) -> "Plan":
+        return self.then(lambda a: a.with_data(cast(a.data, dtype)))
+
+    def count(self) -> int:
+        """The least nse that is enough. The operands must be NumPy's."""
+        return int(self._call(0, counting=True)[-1].max(initial=0))
+
+    def run(self, nse: int | None = None) -> Sparse:
+        """With no nse, use the exact count for NumPy's arrays, and the bound for JAX's."""
+        bound = min(self.bound, math.prod(self._sparse_shape))
+        if nse is None and is_jax(*self.operands):
+            nse = self._capped(bound)
+        elif nse is None:
+            nse = self.count() if bound > self.stored or self.like.n_batch else None
+        data, indices, indptr, count = self._call(bound if nse is None else nse, counting=False)
+        if not is_jax(data) and not self.like.n_batch:
+            data, indices = (_trimmed(x, int(count)) for x in (data, indices))
+        dense = self.shape[len(self.shape) - self.like.n_dense :]
+        result = Sparse(
+            data.reshape(*data.shape[:-1], *dense),
+            indices if self.like.n_sparse else indices[..., :0],
+            indptr if self.compressed else None,
+            self.shape,
+            sorted=True,
+        )
+        for step in self.steps:
+            result = step(result)
+        return result
+
+    @property
+    def _sparse_shape(self) -> Shape:
+        return self.shape[self.like.n_batch : len(self.shape) - self.like.n_dense] or (1,)
+
+    def _capped(self, bound: int) -> int:
+        if bound > self.stored and bound * math.prod(self.like.batch_shape) > CAP:
+            raise ValueError(
+                f"gophax.{self.label}: the indices are traced, and by the shapes alone the result "
+                f"could have {bound} entries. Pass nse: a call outside jit finds the exact count."
+            )
+        return bound
+
+    def _call(self, nse: int, counting: bool) -> tuple[Array, ...]:
+        shape = self._sparse_shape
+        return self.op(
+            *self.operands,
+            **self.keywords,
+            out_shape=shape,
+            counting=counting,
+            nse=nse,
+            t=1 if self.compressed else len(shape),
+            q=shape[0] + 1 if self.compressed else 0,
+            label=self.label,
+        )
+
+
+def _trimmed(x: Array, count: int) -> Array:
+    # A view would keep the whole buffer alive.
+    return x[:count].copy() if 2 * count < len(x) else x[:count]
+
+
+def canonical(a: Sparse, label: str, compressed: bool | None = None) -> Plan:
+    """Sort a and add its duplicates. By default the result is compressed if a is."""
+    values, keywords = a.with_data(to_kernel(a.data, a.dtype)), {"shape": a.pattern.shape}
+    compressed = a.compressed if compressed is None else compressed
+    plan = Plan(_ops.sum_duplicates, values.buffers, keywords, a, a.shape, a.nse, a.nse, label)
+    return replace(plan, compressed=compressed).cast(a.dtype)
+
+
+def promoted(a: Sparse, dtype: np.dtype[Any], label: str) -> Sparse:
+    """Return a with values of dtype, held in the kernels' type."""
+    if a.dtype == np.bool_ and dtype != np.bool_:
+        a = canonical(a, label).run()  # True + True is True, not 2
+    return a.with_data(to_kernel(a.data, dtype))
+
+
+def compress(plan: Plan) -> Plan:
+    """Put the result of a plan, which has two sparse axes, in compressed rows."""
+    return plan.then(lambda a: canonical(a, plan.label, compressed=True).run(a.nse))

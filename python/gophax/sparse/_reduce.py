@@ -1,0 +1,132 @@
+"""Sums, maxima and softmax along axes."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from gophax._core.arrays import Array
+from gophax.sparse import _layout, _ops
+from gophax.sparse._array import (
+    Shape,
+    Sparse,
+    SparseArray,
+    broadcast,
+    cast,
+    kernel_dtype,
+    to_kernel,
+)
+from gophax.sparse._dispatch import axis_of, dispatch, require_sparse
+from gophax.sparse._folding import Fold, scatter
+from gophax.sparse._plan import Plan, canonical, promoted
+
+Axes = int | Sequence[int] | None
+
+
+def reduce_sum(a: SparseArray, axis: Axes) -> Array:
+    """Return the sum along an axis, several, or all (`None`), as a dense array.
+
+    Booleans and narrow integers are summed as the default integer, as `sum` does.
+    """
+    label = "sparse.reduce_sum"
+    return dispatch(label, _sum, a, sparse_result=False, axes=_axes(label, a, axis))
+
+
+def reduce_max(a: SparseArray, axis: Axes) -> Array:
+    """Return the maximum along an axis, several, or all (`None`), as a dense array.
+
+    The zeros that are not stored count. Ties share the gradient equally, those zeros included.
+    """
+    label = "sparse.reduce_max"
+    axes = _axes(label, a, axis)
+    if any(a.shape[axis] == 0 for axis in axes):
+        raise ValueError(
+            f"gophax.{label}: a has the shape {a.shape}, and an empty axis has no maximum."
+        )
+    _require_real(label, a)
+    return dispatch(label, _max, a, sparse_result=False, axes=axes)
+
+
+def softmax(a: SparseArray, axis: int = -1) -> SparseArray:
+    """Return the softmax along an axis, over the stored entries alone.
+
+    Duplicates are added first. A place with no entry counts as -inf, and stays empty.
+    """
+    label = "sparse.softmax"
+    require_sparse(label, a=a)
+    _require_real(label, a)
+    return dispatch(label, _softmax, a, axis=axis_of(label, axis, len(a.shape)))
+
+
+def _require_real(label: str, a: SparseArray) -> None:
+    if a.dtype.kind == "c":
+        raise TypeError(f"gophax.{label}: a is {a.dtype}, but must be real.")
+
+
+def _axes(label: str, a: SparseArray, axis: Any) -> Shape:
+    require_sparse(label, a=a)
+    ndim = len(a.shape)
+    given = range(ndim) if axis is None else axis if isinstance(axis, Sequence) else [axis]
+    axes = tuple(sorted(axis_of(label, axis, ndim) for axis in given))
+    if len(set(axes)) < len(axes):
+        raise ValueError(f"gophax.{label}: axis is {axis}, which names an axis twice.")
+    return axes
+
+
+def _others(a: Sparse, axes: Shape) -> Shape:
+    """The axes of a's pattern that are not among these."""
+    return tuple(i for i in range(a.n_sparse) if a.n_batch + i not in axes)
+
+
+def _reduced(x: Array, a: Sparse, axes: Shape) -> Array:
+    """Give its shape to a result whose reduced batch axes have size 1."""
+    batch = tuple(1 if axis in axes else n for axis, n in enumerate(a.batch_shape))
+    return broadcast(x, batch).reshape([n for axis, n in enumerate(a.shape) if axis not in axes])
+
+
+def _sum(label: str, a: Sparse, axes: Shape) -> Array:
+    xp = a.xp
+    dtype = xp.zeros(0, a.dtype).sum().dtype
+    a = promoted(a, dtype, label)
+    inner = tuple(axis - a.n_sparse + 1 for axis in axes if axis >= a.ndim - a.n_dense)
+    data = a.data.sum(inner, a.dtype) if inner else a.data
+    data = data.reshape(*data.shape[: a.n_batch + 1], math.prod(data.shape[a.n_batch + 1 :]))
+    outer = Fold(a.batch_shape, [axis for axis in axes if axis < a.n_batch])
+    whole = tuple(n if i in outer.axes else data.shape[i] for i, n in enumerate(a.batch_shape))
+    total = scatter(broadcast(data, whole), a.pattern, _others(a, axes), outer, label)
+    if outer:
+        total = total.sum(outer.axes, a.dtype, keepdims=True)
+    return cast(_reduced(total, a, axes), dtype)[()]
+
+
+def _with_sparse(a: Sparse, axes: Shape) -> Sparse:
+    """Make sparse axes of these, with the data in the same order."""
+    a = _layout.with_batch_at_most(a, min(axes, default=a.n_batch))
+    return _layout.with_dense(a, min(a.n_dense, a.ndim - 1 - max(axes, default=-1)))
+
+
+def _max(label: str, a: Sparse, axes: Shape) -> Array:
+    dtype = a.dtype
+    a = _with_sparse(a, axes)
+    if not a.n_sparse:
+        a = _layout.with_sparse_axis(a, a.n_batch)
+        return _max(label, a, (a.n_batch,))
+    a = canonical(a, label).run()
+    if not (dtype.kind == "u" and dtype.itemsize >= 4):
+        a = a.with_data(to_kernel(a.data, dtype))
+    kept, shape = _others(a, axes), a.sparse_shape
+    size = math.prod(shape[axis] for axis in kept)
+    (top,) = _ops.maximum(*a.buffers, shape=shape, axes=kept, size=size)
+    return cast(_reduced(top, a, axes), dtype)[()]
+
+
+def _softmax(label: str, a: Sparse, axis: int) -> Plan:
+    def normalise(a: Sparse) -> Sparse:
+        dtype = a.dtype if a.dtype.kind not in "biu" else a.xp.result_type(float)
+        a = a.with_data(broadcast(cast(a.data, kernel_dtype(dtype)), a.batch_shape))
+        flat = _with_sparse(a, (axis,))
+        (weights,) = _ops.softmax(
+            *flat.buffers, shape=flat.sparse_shape, axes=_others(flat, (axis,))
+        )
+        return a.with_data(cast(weights.reshape(a.data.shape), dtype))
+
+    return canonical(a, label).then(normalise)

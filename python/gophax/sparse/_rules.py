@@ -1,0 +1,249 @@
+"""The derivatives of the sparse ops. The patterns are held fixed.
+
+An op with a sparse result finds its pattern once, in the primal. The tangent is then a linear
+map on values between known patterns, and each of those maps has another as its transpose.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import jax.numpy as jnp
+
+from gophax._core.arrays import Array
+from gophax._core.jax import defconstant, defjvp, defmultilinear, deftranspose
+from gophax.sparse import _ops
+from gophax.sparse._array import Pattern, Shape, coordinate_pattern
+from gophax.sparse._folding import Fold, scatter, shared_axes, with_leading
+
+Arrays = Sequence[Any]
+
+defconstant(_ops.coordinates)
+defconstant(_ops.positions)
+defmultilinear(_ops.extract, 0)
+defmultilinear(_ops.scatter, 0)
+defmultilinear(_ops.gather, 0)
+defmultilinear(_ops.take_dense, 0)
+defmultilinear(_ops.take_dense_transpose, 0)
+defmultilinear(_ops.contract, 0, 3)
+defmultilinear(_ops.sample, 0, 1)
+defmultilinear(_ops.matmul_partial, 0, 3, 6)
+
+
+def _shared(shared: Arrays, others: Arrays) -> Fold:
+    """The batch axes along which `shared` broadcast. The first of them has two core axes."""
+    return shared_axes(shared, others, shared[0].ndim - 2)
+
+
+def _total(*terms: Array | None) -> Array:
+    first, *rest = (term for term in terms if term is not None)
+    return sum(rest, first)
+
+
+def _sparse_tangents(results: Arrays, *terms: Array | None) -> tuple[Arrays, Arrays]:
+    return results, (_total(*terms), None, None, None)
+
+
+def _read(data: Array | None, source: Pattern, at: Pattern, label: str) -> Array | None:
+    """The values of an array at the entries of another, to whose shape it broadcasts."""
+    if data is None:
+        return None
+    axes = tuple(i for i, size in enumerate(source.shape) if size == at.shape[i])
+    fold = _shared((data, *source.buffers), at.buffers).if_it_saves(source.nse, at.nse)
+    keywords = {"shape": source.shape, "at_shape": at.shape, "axes": axes, "label": label}
+    (values,) = _ops.extract(data, *source.buffers, *fold.joined(at).buffers, **keywords)
+    return fold.undo(values, at.nse)
+
+
+@deftranspose(_ops.extract)
+def _extract_transpose(
+    cotangents: Arrays, operands: Arrays, _: Any, *, shape: Shape, at_shape: Shape, **keywords: Any
+) -> Arrays:
+    # out[p] = Σ data[e] over the e that agree with p, and agreeing is symmetric.
+    buffers = cotangents[0], *operands[3:], *operands[1:3]
+    return *_ops.extract(*buffers, shape=at_shape, at_shape=shape, **keywords), *[None] * 4
+
+
+@defjvp(_ops.sum_duplicates)
+def _sum_duplicates_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
+    results = _ops.sum_duplicates(*primals, **keywords)
+    a, out = Pattern(*primals[1:], keywords["shape"]), Pattern(*results[1:3], keywords["shape"])
+    return _sparse_tangents(results, _read(tangents[0], a, out, keywords["label"]))
+
+
+def _patterns(primals: Arrays, results: Arrays, keywords: Any) -> tuple[Pattern, Pattern, Pattern]:
+    return (
+        Pattern(primals[1], primals[2], keywords["a_shape"]),
+        Pattern(primals[4], primals[5], keywords["b_shape"]),
+        Pattern(results[1], results[2], keywords["out_shape"]),
+    )
+
+
+@defjvp(_ops.add)
+def _add_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
+    results, label = _ops.add(*primals, **keywords), keywords["label"]
+    a, b, out = _patterns(primals, results, keywords)
+    da, db = _read(tangents[0], a, out, label), _read(tangents[3], b, out, label)
+    return _sparse_tangents(results, da, db)
+
+
+@defjvp(_ops.multiply)
+def _multiply_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
+    # d(a b) = da b + a db, each factor read at the entries of the result.
+    results, label = _ops.multiply(*primals, **keywords), keywords["label"]
+    a, b, out = _patterns(primals, results, keywords)
+    da, db = _read(tangents[0], a, out, label), _read(tangents[3], b, out, label)
+    return _sparse_tangents(
+        results,
+        None if da is None else da * _read(primals[3], b, out, label),
+        None if db is None else db * _read(primals[0], a, out, label),
+    )
+
+
+@defjvp(_ops.matmul)
+def _matmul_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
+    # d(A B) = dA B + A dB, at the entries of C = A B.
+    results = _ops.matmul(*primals, **keywords)
+    a, b, c = _patterns(primals, results, keywords)
+    fold = _shared(primals[3:], primals[:3]).if_it_saves(b.nse, a.nse + c.nse)
+    nse, a, c = c.nse, fold.pattern(a), fold.pattern(c)
+    if fold:
+        ones = (1,) * len(fold.axes)
+        b = coordinate_pattern(with_leading(b.expanded(), ones, b.nse), ones + b.shape)
+
+    def product(left: Array | None, right: Array | None) -> Array | None:
+        if left is None or right is None:
+            return None
+        (values,) = _ops.matmul_partial(
+            *(fold.rows(left), *a.buffers, right, *b.buffers, _nothing(left), *c.buffers),
+            **{"a_shape": a.shape, "b_shape": b.shape, "c_shape": c.shape},
+            wrt=2,
+            nse=c.nse,
+        )
+        return fold.undo(values, nse)
+
+    return _sparse_tangents(
+        results, product(tangents[0], primals[3]), product(primals[0], tangents[3])
+    )
+
+
+def _nothing(like: Any) -> Array:
+    """Stands for the data that `matmul_partial` does not read."""
+    return jnp.zeros((0, 1), like.dtype)
+
+
+@deftranspose(_ops.matmul_partial)
+def _matmul_partial_transpose(
+    cotangents: Arrays, operands: Arrays, linear: Sequence[bool], **keywords: Any
+) -> Arrays:
+    # The op is a derivative of a trilinear form. With the cotangent in the place of the operand
+    # that it was taken by, the derivative by the linear operand is the transpose.
+    place, buffers = linear.index(True), list(operands)
+    buffers[3 * keywords["wrt"]], buffers[place] = cotangents[0], _nothing(cotangents[0])
+    keywords |= {"wrt": place // 3, "nse": operands[place].shape[-2]}
+    (cotangent,) = _ops.matmul_partial(*buffers, **keywords)
+    return [cotangent if wanted else None for wanted in linear]
+
+
+@defjvp(_ops.take)
+def _take_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
+    # An entry of the result in slice r is the value of a in slice take[r].
+    results, label = _ops.take(*primals, **keywords), keywords["label"]
+    shape, axis, take = keywords["shape"], keywords["axis"], primals[3]
+    if take.shape[-1] == 0:
+        return results, [None] * 4
+    (positions,) = _ops.positions(take, size=shape[axis], mode=keywords["mode"], label=label)
+    places = Pattern(*results[1:3], keywords["out_shape"]).expanded()
+    slices = places[..., axis]
+    origins = jnp.take_along_axis(positions, slices, -1, mode="fill", fill_value=shape[axis])
+    at = coordinate_pattern(places.at[..., axis].set(origins), shape)
+    return _sparse_tangents(results, _read(tangents[0], Pattern(*primals[1:3], shape), at, label))
+
+
+@deftranspose(_ops.take_dense)
+def _take_dense_transpose(cotangents: Arrays, operands: Arrays, _: Any, **keywords: Any) -> Arrays:
+    (dense,), (data, *pattern, take) = cotangents, operands
+    fold = _shared(operands[:3], [take]).if_it_saves(data.shape[-2], take.shape[-1])
+    dense = jnp.swapaxes(fold.rows(jnp.swapaxes(dense, -2, -3)), -2, -3) if fold else dense
+    keywords["d"] = data.shape[-1]
+    return *_ops.take_dense_transpose(dense, *pattern, fold.rows(take), **keywords), *[None] * 3
+
+
+@deftranspose(_ops.take_dense_transpose)
+def _take_dense_transpose_transpose(
+    cotangents: Arrays, operands: Arrays, _: Any, **keywords: Any
+) -> Arrays:
+    return *_ops.take_dense(cotangents[0], *operands[1:], **keywords), None, None, None
+
+
+@deftranspose(_ops.scatter)
+def _scatter_transpose(cotangents: Arrays, operands: Arrays, _: Any, **keywords: Any) -> Arrays:
+    return *_ops.gather(cotangents[0], *operands[1:], **keywords), None, None
+
+
+@deftranspose(_ops.gather)
+def _gather_transpose(cotangents: Arrays, operands: Arrays, _: Any, **keywords: Any) -> Arrays:
+    pattern, summed = Pattern(*operands[1:], keywords["shape"]), _shared(operands[:1], cotangents)
+    return scatter(cotangents[0], pattern, keywords["axes"], summed, keywords["label"]), None, None
+
+
+def _contract_like(
+    like: Any, data: Array, a: Pattern, x: Array, y_axes: Shape, x_axes: Shape, label: str
+) -> Array:
+    """The contraction that is the cotangent of the dense operand `like`."""
+    rows, k = like.shape[-2:]
+    fold = _shared([like], [data, *a.buffers, x]).if_it_saves(rows * k, x.shape[-2] * k + a.nse)
+    a, new = fold.pattern(a), len(fold.axes)
+    y_axes = tuple(axis + new for axis in y_axes)
+    x_axes = (*range(new), *(axis + new for axis in x_axes))
+    keywords = {"shape": a.shape, "y_axes": y_axes, "x_axes": x_axes, "rows": rows, "label": label}
+    return _ops.contract(fold.rows(data), *a.buffers, fold.rows(x), **keywords)[0]
+
+
+@deftranspose(_ops.contract)
+def _contract_transpose(
+    cotangents: Arrays, operands: Arrays, linear: Sequence[bool], **keywords: Any
+) -> Arrays:
+    # Y = A X, so the cotangent of X is Aᵀ Ȳ, and that of A is Ȳ Xᵀ at its entries.
+    (y,), (data, indices, indptr, x) = cotangents, operands
+    if linear[0]:
+        return *_ops.sample(y, x, indices, indptr, **keywords), None, None, None
+    a, axes = Pattern(indices, indptr, keywords["shape"]), (keywords["x_axes"], keywords["y_axes"])
+    return None, None, None, _contract_like(x, data, a, y, *axes, keywords["label"])
+
+
+@deftranspose(_ops.sample)
+def _sample_transpose(
+    cotangents: Arrays, operands: Arrays, linear: Sequence[bool], **keywords: Any
+) -> Arrays:
+    # A = Y Xᵀ at its entries, so the cotangent of Y is Ā X, and that of X is Āᵀ Y.
+    (data,), (y, x, indices, indptr) = cotangents, operands
+    a, label = Pattern(indices, indptr, keywords["shape"]), keywords["label"]
+    y_axes, x_axes = keywords["y_axes"], keywords["x_axes"]
+    if linear[0]:
+        return _contract_like(y, data, a, x, y_axes, x_axes, label), None, None, None
+    return None, _contract_like(x, data, a, y, x_axes, y_axes, label), None, None
+
+
+@defjvp(_ops.maximum)
+def _maximum_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
+    # The mean of the tangents of all that tie, where a zero that is not stored has none.
+    (top,), (data, *pattern) = _ops.maximum(*primals, **keywords), primals
+    shape, axes = keywords["shape"], keywords["axes"]
+
+    def total(values: Array) -> Array:
+        return _ops.scatter(values.astype(data.dtype), *pattern, **keywords)[0]
+
+    ties = data == _ops.gather(top, *pattern, **keywords)[0]
+    extent = float(math.prod(n for axis, n in enumerate(shape) if axis not in axes))
+    count = total(ties) + jnp.where(top == 0, extent - total(jnp.ones_like(ties)), 0)
+    return (top,), (total(jnp.where(ties, tangents[0], 0)) / jnp.maximum(count, 1),)
+
+
+@defjvp(_ops.softmax)
+def _softmax_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
+    # y = softmax(x), so dy = y dx - y Σ y dx, with the sum over each group.
+    (y,), pattern = _ops.softmax(*primals, **keywords), primals[1:]
+    weighted = y * tangents[0]
+    (sums,) = _ops.extract(weighted, *pattern, *pattern, at_shape=keywords["shape"], **keywords)
+    return (y,), (weighted - y * sums,)

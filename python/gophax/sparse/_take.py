@@ -1,0 +1,140 @@
+"""Slices of a sparse array, by their indices."""
+
+import math
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
+
+from gophax._core.arrays import Array, is_jax, namespace
+from gophax.sparse import _layout, _ops
+from gophax.sparse._array import Shape, Sparse, SparseArray, broadcast, cast, to_kernel
+from gophax.sparse._convert import densify
+from gophax.sparse._dispatch import Indices, axis_of, dispatch, is_csc, require_sparse
+from gophax.sparse._plan import Plan, canonical
+
+Mode = Literal["raise", "fill", "clip"]
+_MODES = ("raise", "fill", "clip")  # in the order of sparse.Mode in Go
+
+
+def take(
+    a: SparseArray, indices: Any, axis: int = 0, *, nse: int | None = None, mode: Mode = "raise"
+) -> SparseArray:
+    """Return the slices of a at `indices` along an axis, as a sparse array.
+
+    As in `numpy.take`, the axes of `indices` replace that axis, and indices may repeat or be
+    negative. One that is out of range raises, gives an empty slice (`mode="fill"`), or gives
+    the nearest slice (`"clip"`). Rows of a BCSR, or of a BCOO that is flagged as sorted, are
+    found without a scan.
+    """
+    label = "sparse.take"
+    indices, options = _check(label, a, indices, axis, mode)
+    if is_csc(a) and indices.array.ndim == 1 and not is_jax(indices):
+        return take(a.T, indices.array, 1 - options["axis"], nse=nse, mode=mode).T
+    return dispatch(label, _take, a, indices, nse=nse, **options)
+
+
+def take_dense(a: SparseArray, indices: Any, axis: int = 0, *, mode: Mode = "raise") -> Array:
+    """Return `take(a, indices, axis, mode=mode)` as a dense array. It needs no nse."""
+    label = "sparse.take_dense"
+    indices, options = _check(label, a, indices, axis, mode)
+    if is_csc(a) and indices.array.ndim == 1:
+        return take_dense(a.T, indices.array, 1 - options["axis"], mode=mode).T
+    return dispatch(label, _take_dense, a, indices, sparse_result=False, **options)
+
+
+def _check(
+    label: str, a: SparseArray, indices: Any, axis: int, mode: str
+) -> tuple[Indices, dict[str, int]]:
+    require_sparse(label, a=a)
+    if mode not in _MODES:
+        raise ValueError(
+            f'gophax.{label}: mode is {mode!r}, but must be "raise", "fill" or "clip".'
+        )
+    array = namespace(indices).asarray(indices)
+    if array.size == 0 and not hasattr(indices, "dtype"):
+        array = array.astype(np.int32)
+    if array.dtype.kind not in "iu":
+        raise TypeError(f"gophax.{label}: indices is {array.dtype}, but must hold integers.")
+    return Indices(array), {"axis": axis_of(label, axis, len(a.shape)), "mode": _MODES.index(mode)}
+
+
+def _is_sparse_axis(a: Sparse, axis: int) -> bool:
+    return 0 <= axis - a.n_batch < a.n_sparse
+
+
+def _keywords(a: Sparse, axis: int, mode: int) -> dict[str, Any]:
+    return {"shape": a.sparse_shape, "axis": axis - a.n_batch, "mode": mode, "sorted": a.sorted}
+
+
+def _with_axis(shape: Shape, axis: int, sizes: Shape) -> Shape:
+    return shape[:axis] + sizes + shape[axis + 1 :]
+
+
+def _take_dense(label: str, a: Sparse, indices: Array, axis: int, mode: int) -> Array:
+    if not _is_sparse_axis(a, axis):
+        return densify(label, _take_from_buffers(label, a, indices, axis, mode))
+    (dense,) = _ops.take_dense(
+        *a.with_data(to_kernel(a.data, a.dtype)).buffers,
+        indices.reshape(-1),
+        **_keywords(a, axis, mode),
+        before=math.prod(a.shape[a.n_batch : axis]),
+        after=math.prod(a.shape[axis + 1 :]),
+    )
+    shape = _with_axis(a.shape, axis, indices.shape)
+    return cast(broadcast(dense, a.batch_shape).reshape(shape), a.dtype)
+
+
+def _take(label: str, a: Sparse, indices: Array, axis: int, mode: int) -> Plan:
+    if not _is_sparse_axis(a, axis):
+        return canonical(_take_from_buffers(label, a, indices, axis, mode), label)
+    plan = slice_plan(label, a, indices.reshape(-1), axis, mode)
+    if indices.ndim == 1:
+        return replace(plan, compressed=a.compressed)
+    return plan.then(lambda result: _unravel(result, axis, indices.shape))
+
+
+def slice_plan(label: str, a: Sparse, indices: Array, axis: int, mode: int) -> Plan:
+    """Take along a sparse axis. All axes of `indices` but the last are batch axes."""
+    operands = (*a.with_data(to_kernel(a.data, a.dtype)).buffers, indices)
+    shape = _with_axis(a.shape, axis, indices.shape[-1:])
+    bound = a.nse * indices.shape[-1]
+    keywords = _keywords(a, axis, mode)
+    # With no room for the whole of a, a NumPy result is counted first: it is usually small.
+    plan = Plan(_ops.take, operands, keywords, a, shape, bound, 0, label)
+    return plan.cast(a.dtype)
+
+
+def _unravel(a: Sparse, axis: int, sizes: Shape) -> Sparse:
+    """Reshape one sparse axis of a result into several, or none."""
+    if not sizes:
+        return _layout.without_sparse_axis(a, axis)
+    xp, column = a.xp, axis - a.n_batch
+    flat = a.indices[..., column : column + 1]
+    extents = np.array(sizes, flat.dtype)
+    strides = np.array([math.prod(sizes[i + 1 :]) for i in range(len(sizes))], flat.dtype)
+    parts = flat // np.maximum(strides, 1) % np.maximum(extents, 1)
+    parts = xp.where(flat < a.shape[axis], parts, extents)
+    indices = xp.concatenate([a.indices[..., :column], parts, a.indices[..., column + 1 :]], -1)
+    return replace(a, indices=indices, shape=_with_axis(a.shape, axis, sizes))
+
+
+def _take_from_buffers(label: str, a: Sparse, indices: Array, axis: int, mode: int) -> Sparse:
+    """Take along a batch or dense axis, which is an axis of the buffers themselves."""
+    xp, size = a.xp, a.shape[axis]
+    (flat,) = _ops.positions(indices.reshape(-1), size=size, mode=mode, label=label)
+    positions = flat.reshape(indices.shape)
+
+    def pick(x: Array, axis: int, empty: Any) -> Array:
+        shape = _with_axis(x.shape, axis, indices.shape)
+        if x.shape[axis] == 0:
+            return xp.full(shape, empty, x.dtype)
+        present = (positions < size).reshape(indices.shape + (1,) * (x.ndim - axis - 1))
+        return xp.where(present, xp.take(x, positions, axis, mode="clip"), xp.array(empty, x.dtype))
+
+    shape = _with_axis(a.shape, axis, indices.shape)
+    if axis >= a.n_batch:
+        return replace(a, data=pick(a.data, axis - a.n_sparse + 1, 0), shape=shape)
+    corner = a.sparse_shape[1:] if a.compressed else a.sparse_shape
+    indptr = pick(a.indptr, axis, 0) if a.compressed else None
+    return Sparse(pick(a.data, axis, 0), pick(a.indices, axis, corner), indptr, shape, a.sorted)
