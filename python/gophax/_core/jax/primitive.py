@@ -131,7 +131,7 @@ def _compiled(primitive: Primitive, keywords: tuple[tuple[str, Any], ...]) -> An
 
 
 def _batch(
-    op: Op, /, arrays: Sequence[Array], axes: Sequence[int | None], **keywords: Any
+    op: Op, arrays: Sequence[Array], axes: Sequence[int | None], /, **keywords: Any
 ) -> tuple[Sequence[Array], list[int]]:
     # The mapped axis becomes a batch axis, along which the other operands broadcast.
     moved = [x if i is None else jnp.moveaxis(x, i, 0) for x, i in zip(arrays, axes, strict=True)]
