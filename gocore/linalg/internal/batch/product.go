@@ -1,0 +1,44 @@
+package batch
+
+import "math"
+
+// A Product is Fraction · 2^Exponent, so that it cannot overflow on the way to its value.
+type Product struct {
+	Fraction float64
+	Exponent int
+}
+
+// Times returns p · x.
+func (p Product) Times(x float64) Product {
+	y := p.Fraction * x
+	if size := math.Abs(y); size > 0x1p-900 && size < 0x1p900 {
+		return Product{y, p.Exponent}
+	}
+	f, e := math.Frexp(p.Fraction)
+	g, d := math.Frexp(x)
+	return Product{f * g, p.Exponent + e + d}
+}
+
+// Value returns the nearest float64.
+func (p Product) Value() float64 {
+	if p.Exponent == 0 {
+		return p.Fraction
+	}
+	return math.Ldexp(p.Fraction, p.Exponent)
+}
+
+// Store records the determinant of matrix i.
+func (j *Det) Store(i int, det Product) {
+	sign := math.Copysign(1, det.Fraction)
+	if det.Fraction == 0 {
+		det.Fraction, sign = 0, 0 // never -0
+	} else if math.IsNaN(det.Fraction) {
+		det.Fraction, sign = math.NaN(), math.NaN()
+	}
+	if j.Det.Wanted() {
+		j.Det.Set(i, det.Value())
+		return
+	}
+	j.Sign.Set(i, sign)
+	j.Log.Set(i, math.Log(math.Abs(det.Fraction))+float64(det.Exponent)*math.Ln2)
+}

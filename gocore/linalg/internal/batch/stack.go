@@ -1,0 +1,52 @@
+// Package batch describes a call to the kernels in packages packed and dense.
+// Package linalg has checked every length in it.
+package batch
+
+import "unsafe"
+
+// A Stack is Count row-major matrices of one shape, of any floating-point type.
+// Its zero value stands for a result that is not wanted.
+type Stack struct {
+	Count, Rows, Cols int
+	Parts             int  // real numbers in an entry: 1, or 2 if it is complex
+	Single            bool // whether they are float32
+	data              unsafe.Pointer
+}
+
+// Of returns the stack that is stored in data.
+func Of[T float32 | float64 | complex64 | complex128](data []T, count, rows, cols int) Stack {
+	s := Stack{Count: count, Rows: rows, Cols: cols, Parts: 1, data: unsafe.Pointer(unsafe.SliceData(data))}
+	switch any(T(0)).(type) {
+	case float32:
+		s.Single = true
+	case complex64:
+		s.Single, s.Parts = true, 2
+	case complex128:
+		s.Parts = 2
+	}
+	return s
+}
+
+// Size returns how many real numbers one matrix holds.
+func (s *Stack) Size() int { return s.Rows * s.Cols * s.Parts }
+
+// Wanted says whether there is anything to store.
+func (s *Stack) Wanted() bool { return s.Size() > 0 }
+
+// Index returns which matrix serves element i of the batch. A stack of one serves all.
+func (s *Stack) Index(i int) int { return min(i, s.Count-1) }
+
+// Reals returns the numbers in n matrices from the first given, which T must match.
+func Reals[T float32 | float64](s *Stack, first, n int) []T {
+	size := s.Size()
+	return unsafe.Slice((*T)(s.data), s.Count*size)[first*size : (first+n)*size]
+}
+
+// Set stores x as real number i of the whole stack.
+func (s *Stack) Set(i int, x float64) {
+	if s.Single {
+		Reals[float32](s, 0, s.Count)[i] = float32(x)
+	} else {
+		Reals[float64](s, 0, s.Count)[i] = x
+	}
+}

@@ -1,0 +1,68 @@
+//go:build go1.27 && goexperiment.simd
+
+package packed
+
+import (
+	"simd"
+
+	"gophax/gocore/linalg/internal/batch"
+	"gophax/internal/parallel"
+	"gophax/internal/scratch"
+)
+
+// factorCholesky overwrites the lower triangle of a Hermitian matrix with L, where
+// A = L Lᴴ. It returns 0, or the order of the first minor that is not positive.
+func (p *pack32) factorCholesky() (info simd.Float32s) {
+	var zero simd.Float32s
+	a, n, one, minusOne := p.whole(), p.rows, splat32(1), splat32(-1)
+	order := one
+	for k := range n {
+		column, left := a.from(k, k), a.from(k, 0)
+		column.addProduct(minusOne, left, left.t(), n-k, k)
+		if p.parts == 2 {
+			column.addProduct(minusOne, left.imag(), left.imag().t(), n-k, k)
+			column.imag().addProduct(minusOne, left.imag(), left.t(), n-k, k)
+			column.imag().addProduct(one, left, left.imag().t(), n-k, k)
+		}
+		positive := column.first.Greater(zero)
+		info = info.IfElse(positive.Or(info.Greater(zero)), order)
+		root := column.first.IfElse(positive, one).Sqrt()
+		*column.first = root
+		column.from(1, 0).divide(n-k-1, root)
+		if p.parts == 2 {
+			*column.imag().first = zero
+			column.imag().from(1, 0).divide(n-k-1, root)
+		}
+		order = order.Add(one)
+	}
+	return info
+}
+
+// divide divides a column of n entries by d.
+func (a view32) divide(n int, d simd.Float32s) {
+	p := a.first
+	for rest := n; rest > 0; rest-- {
+		*p = p.Div(d)
+		p = step32(p, a.down)
+	}
+}
+
+// choleskyBody32 does a Cholesky job.
+func choleskyBody32(job *batch.Cholesky, mem *scratch.Arena) parallel.Body {
+	a := packFor32(mem, &job.A)
+	return eachPack32(func(first int) {
+		var zero simd.Float32s
+		a.load(&job.A, first)
+		a.keep(job.Read)
+		scale := a.makeRoom()
+		a.symmetrise(job.Read)
+		failed := a.factorCholesky().Greater(zero)
+		a.rescale(spoil32(splat32(1).Div(scale.Sqrt()), failed))
+		a.keep(batch.Lower)
+		if job.Upper {
+			a.symmetrise(batch.Lower)
+			a.keep(batch.Upper)
+		}
+		a.store(&job.L, first)
+	})
+}

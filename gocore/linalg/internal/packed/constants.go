@@ -1,0 +1,39 @@
+//go:build go1.27 && goexperiment.simd
+
+package packed
+
+import "math"
+
+// What differs between the precisions.
+const (
+	eps32, eps64 = 0x1p-24, 0x1p-53 // the unit roundoff
+
+	maxFinite32, maxFinite64 = math.MaxFloat32, math.MaxFloat64
+	minNormal32, minNormal64 = 0x1p-126, 0x1p-1022
+
+	// Between 1/roomy and roomy, a number has room for all its digits below, and to be
+	// multiplied by a condition number above. One outside is moved by nudge.
+	roomy32, roomy64 = 0x1p90, 0x1p900
+	nudge32, nudge64 = 0x1p40, 0x1p128
+
+	// Elimination needs less room above: a matrix is moved down only from ceiling, by
+	// drop, and so keeps its least entries.
+	ceiling32, ceiling64 = 0x1p116, 0x1p1000
+	drop32, drop64       = 0x1p-12, 0x1p-24
+
+	// The least number whose square is roomy.
+	leastRoot32, leastRoot64 = 0x1p-45, 0x1p-450
+)
+
+// An iteration for one eigenvalue or singular value takes two or three sweeps. After
+// patience of them, it settles for an error that is small beside the whole matrix, and
+// not beside its neighbours. After maxSweeps it gives NaN.
+const (
+	patience  = 8
+	maxSweeps = 60
+)
+
+var (
+	inf = math.Inf(1)
+	nan = math.NaN()
+)

@@ -1,0 +1,100 @@
+//go:build go1.27 && goexperiment.simd
+
+package packed
+
+import (
+	"simd"
+
+	"gophax/gocore/linalg/internal/batch"
+	"gophax/internal/parallel"
+	"gophax/internal/scratch"
+)
+
+// eighBody32 does an Eigh job, by reduction to tridiagonal form and the implicit QR
+// iteration with Wilkinson's shift (Golub and Van Loan, Matrix Computations, §8.3).
+func eighBody32(job *batch.Eigh, mem *scratch.Arena) parallel.Body {
+	n, rows := job.A.Rows, job.V.Rows
+	a, v, w := packFor32(mem, &job.A), packFor32(mem, &job.V), packFor32(mem, &job.W)
+	d, e, taus := w.cells[:n], scratch.Zeros[simd.Float32s](mem, n), newColumn32(mem, n)
+	return eachPack32(func(first int) {
+		a.load(&job.A, first)
+		a.keep(job.Read)
+		scale := a.normalise()
+		a.symmetrise(job.Read)
+		a.tridiagonalise(d, e, taus)
+		if rows > 0 {
+			v.setIdentity(n, n)
+			v.from(1, 1).accumulate(a.from(1, 0), taus, n-1, n-1, n-2)
+		}
+		scale = spoil32(scale, diagonalise32(d, e, v.whole(), rows))
+		sortColumns32(d, v.whole(), v.whole(), rows, 0)
+		w.scale(1, n, splat32(1).Div(scale))
+		w.store(&job.W, first)
+		v.scale(rows, n, scale.Div(scale))
+		v.store(&job.V, first)
+	})
+}
+
+// tridiagonalise reduces a symmetric matrix, and leaves the reflectors below its diagonal.
+func (a view32) tridiagonalise(d, e []simd.Float32s, taus view32) {
+	n := len(d)
+	for k := range n - 2 {
+		column, rest, m := a.from(k+1, k), a.from(k+1, k+1), n-k-1
+		tau := column.householder(m)
+		rest.reflect(column, tau, m, m)
+		rest.t().reflect(column, tau, m, m)
+		*taus.at(k, 0) = tau
+	}
+	for k := range n - 1 {
+		d[k], e[k] = *a.at(k, k), *a.at(k+1, k)
+	}
+	d[n-1] = *a.at(n-1, n-1)
+}
+
+// diagonalise32 overwrites d with the eigenvalues of a tridiagonal matrix, and rotates the
+// columns of v, which has the given rows, along with it.
+func diagonalise32(d, e []simd.Float32s, v view32, rows int) (failed simd.Mask32s) {
+	for last := len(d) - 1; last > 0; last-- {
+		for sweep := 0; ; sweep++ {
+			floor := negligible32(sweep)
+			active := coupled32(e[last-1], d[last-1], d[last], floor)
+			if !some32(active) {
+				break
+			}
+			if sweep == maxSweeps {
+				failed = failed.Or(active)
+				break
+			}
+			sweepTridiagonal32(d[:last+1], e[:last+1], blockStart32(d, e, last, floor), v, rows)
+		}
+	}
+	return failed
+}
+
+// sweepTridiagonal32 does one QR step on the rows of d from start.
+func sweepTridiagonal32(d, e []simd.Float32s, start simd.Float32s, v view32, rows int) {
+	var zero, index, x, bulge simd.Float32s
+	last := len(d) - 1
+
+	// The shift is the eigenvalue of the last 2×2 block that is nearer to its corner.
+	half, square := d[last-1].Sub(d[last]).Mul(splat32(0.5)), e[last-1].Mul(e[last-1])
+	root := half.MulAdd(half, square).Sqrt()
+	shift := d[last].Sub(square.Div(half.Sub(root).IfElse(half.Less(zero), half.Add(root))))
+
+	above, side := d[0], e[0]
+	for i := range last {
+		begins := index.Equal(start)
+		c, s, r := givens32(above.Sub(shift).IfElse(begins, x), side.IfElse(begins, bulge), index.GreaterEqual(start))
+		if i > 0 {
+			e[i-1] = x.IfElse(begins, r)
+		}
+		below := d[i+1]
+		t := below.Sub(above).MulAdd(s, c.Mul(side.Add(side)))
+		moved := s.Mul(t)
+		d[i], above, x = above.Add(moved), below.Sub(moved), c.MulAdd(t, zero.Sub(side))
+		bulge, side = s.Mul(e[i+1]), c.Mul(e[i+1])
+		v.rotate(rows, i, c, s)
+		index = index.Add(splat32(1))
+	}
+	d[last], e[last-1] = above, x
+}

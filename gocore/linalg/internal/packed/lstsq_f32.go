@@ -1,0 +1,66 @@
+//go:build go1.27 && goexperiment.simd
+
+package packed
+
+import (
+	"simd"
+
+	"gophax/gocore/linalg/internal/batch"
+	"gophax/internal/parallel"
+	"gophax/internal/scratch"
+)
+
+// leastSquaresBody32 does a LeastSquares job of at most MaxOrder columns, as x = V Σ⁺ Uᵀ b.
+func leastSquaresBody32(job *batch.LeastSquares, mem *scratch.Arena) parallel.Body {
+	m, n := job.A.Rows, job.A.Cols
+	k := min(m, n)
+	f, values, rcond := newSVD32(mem, &job.A, k, k), packFor32(mem, &job.S), packFor32(mem, &job.RCond)
+	b, x, residuals := packFor32(mem, &job.B), packFor32(mem, &job.X), packFor32(mem, &job.Residuals)
+	weights, rank := newColumn32(mem, k), newColumn32(mem, 1)
+	factored := false
+	return eachPack32(func(first int) {
+		var zero simd.Float32s
+		one, sigma := splat32(1), f.s.cells[:k]
+		if !factored {
+			f.a.load(&job.A, first)
+			f.decompose()
+			values.set(f.s.whole(), 1, k)
+			values.scale(1, k, one.Div(f.scale))
+			factored = job.A.Count == 1
+		}
+		rcond.load(&job.RCond, first)
+		cutoff := splat32(2*eps32).IfElse(rcond.first.Less(zero), *rcond.first).Mul(sigma[0])
+		cutoff = cutoff.Max(splat32(minNormal32))
+		*rank.first = zero
+		for _, s := range sigma {
+			*rank.first = rank.first.Add(one.Masked(s.GreaterEqual(cutoff)))
+		}
+
+		b.load(&job.B, first)
+		for j := range b.cols {
+			column, solution := b.from(0, j), x.from(0, j)
+			magnitude := column.magnitude(m, 1)
+			scale := magnitude.MulAdd(zero, unitFor32(magnitude))
+			column.scale(m, 1, scale)
+			weights.setProduct(f.u.t(), column, k, m, 1)
+			for i, s := range sigma {
+				*weights.at(i, 0) = weights.at(i, 0).Masked(s.GreaterEqual(cutoff))
+			}
+			column.addProduct(one.Neg(), f.u.whole(), weights, m, k)
+			*residuals.at(0, j) = column.sumSquares(m).Div(scale).Div(scale)
+			for i, s := range sigma {
+				*weights.at(i, 0) = weights.at(i, 0).Div(s.Max(cutoff))
+			}
+			solution.setProduct(f.vt.t(), weights, n, k, 1)
+
+			// The ratio of the scales may be out of range when the solution is not.
+			ratio := f.scale.Div(scale).Max(splat32(minNormal32)).Min(splat32(1 / minNormal32))
+			solution.scale(n, 1, ratio)
+			solution.rescale(n, 1, f.scale.Div(ratio).Div(scale))
+		}
+		x.store(&job.X, first)
+		residuals.store(&job.Residuals, first)
+		values.store(&job.S, first)
+		rank.storeInts(job.Rank[first:], 1)
+	})
+}

@@ -1,0 +1,183 @@
+//go:build go1.27 && goexperiment.simd
+
+package packed
+
+import (
+	"simd"
+
+	"gophax/gocore/linalg/internal/batch"
+	"gophax/internal/parallel"
+	"gophax/internal/scratch"
+)
+
+// factorLU eliminates below the diagonal of an m×n matrix, with partial pivoting. Step k
+// swaps row k with the one pivots[k] further down, and leaves its multipliers, negated,
+// in column k. As in LINPACK, later swaps do not move them.
+func (a view32) factorLU(pivots view32, m, n int) {
+	var zero simd.Float32s
+	one := splat32(1)
+	for k := range min(m, n) {
+		column := a.from(k, k)
+		top := *column.first
+		pivot, largest, row := top, top.Abs(), zero
+		index, p := one, column.first
+		for rest := m - k - 1; rest > 0; rest-- {
+			p = step32(p, a.down)
+			size := p.Abs()
+			larger := size.Greater(largest)
+			pivot, row, largest = p.IfElse(larger, pivot), index.IfElse(larger, row), size.Max(largest)
+			index = index.Add(one)
+		}
+		*column.first, *pivots.at(k, 0) = pivot, row
+
+		// A true division, so that a repeated row cancels exactly.
+		divisor := one.IfElse(pivot.Equal(zero), zero.Sub(pivot))
+		index, p = one, column.first
+		for rest := m - k - 1; rest > 0; rest-- {
+			p = step32(p, a.down)
+			*p = top.IfElse(index.Equal(row), *p).Div(divisor)
+			index = index.Add(one)
+		}
+		if k+1 < m {
+			a.from(k, k+1).eliminate(column, row, m-k, n-k-1)
+		}
+	}
+}
+
+// eliminate does one step of factorLU to an m×n matrix. It swaps the first row with the
+// given one, and adds multiples of that to the others.
+func (a view32) eliminate(multipliers view32, row simd.Float32s, m, n int) {
+	one, d := splat32(1), a.across
+	j := 0
+	for ; j+4 <= n; j += 4 {
+		first := a.at(0, j)
+		t0, t1, t2, t3 := *first, *step32(first, d), *step32(first, 2*d), *step32(first, 3*d)
+		u0, u1, u2, u3 := t0, t1, t2, t3
+		index, p := one, first
+		for rest := m - 1; rest > 0; rest-- {
+			p = step32(p, a.down)
+			chosen := index.Equal(row)
+			u0, u1 = p.IfElse(chosen, u0), step32(p, d).IfElse(chosen, u1)
+			u2, u3 = step32(p, 2*d).IfElse(chosen, u2), step32(p, 3*d).IfElse(chosen, u3)
+			index = index.Add(one)
+		}
+		*first, *step32(first, d), *step32(first, 2*d), *step32(first, 3*d) = u0, u1, u2, u3
+		index, p = one, first
+		l := multipliers.first
+		for rest := m - 1; rest > 0; rest-- {
+			p, l = step32(p, a.down), step32(l, multipliers.down)
+			chosen, c := index.Equal(row), *l
+			p1, p2, p3 := step32(p, d), step32(p, 2*d), step32(p, 3*d)
+			*p = c.MulAdd(u0, t0.IfElse(chosen, *p))
+			*p1 = c.MulAdd(u1, t1.IfElse(chosen, *p1))
+			*p2 = c.MulAdd(u2, t2.IfElse(chosen, *p2))
+			*p3 = c.MulAdd(u3, t3.IfElse(chosen, *p3))
+			index = index.Add(one)
+		}
+	}
+	for ; j < n; j++ {
+		first := a.at(0, j)
+		t := *first
+		u, index, p := t, one, first
+		for rest := m - 1; rest > 0; rest-- {
+			p = step32(p, a.down)
+			u = p.IfElse(index.Equal(row), u)
+			index = index.Add(one)
+		}
+		*first = u
+		index, p = one, first
+		l := multipliers.first
+		for rest := m - 1; rest > 0; rest-- {
+			p, l = step32(p, a.down), step32(l, multipliers.down)
+			*p = l.MulAdd(u, t.IfElse(index.Equal(row), *p))
+			index = index.Add(one)
+		}
+	}
+}
+
+// luBody32 does an LU job.
+func luBody32(job *batch.LU, mem *scratch.Arena) parallel.Body {
+	m, n := job.A.Rows, job.A.Cols
+	steps := min(m, n)
+	a, pivots := packFor32(mem, &job.A), newColumn32(mem, steps)
+	return eachPack32(func(first int) {
+		a.load(&job.A, first)
+		undo := splat32(1).Div(a.makeRoom())
+		a.factorLU(pivots, m, n)
+		for k := range steps {
+			row := pivots.at(k, 0)
+			a.from(k, 0).exchange(*row, m-k, k)
+			a.from(k+1, k).scale(m-k-1, 1, splat32(-1))
+			a.from(k, k).rescale(1, n-k, undo)
+			*row = row.Add(splat32(float32(k)))
+		}
+		a.rescale(undo.Div(undo)) // spoils L too
+		a.store(&job.LU, first)
+		pivots.storeInts(job.Pivots[first*steps:], steps)
+	})
+}
+
+// parity returns the determinant of the permutation that the first n pivots make.
+func (pivots view32) parity(n int) simd.Float32s {
+	var zero simd.Float32s
+	sign := splat32(1)
+	for k := range n {
+		sign = sign.IfElse(pivots.at(k, 0).Equal(zero), zero.Sub(sign))
+	}
+	return sign
+}
+
+// detBody32 does a Det job.
+func detBody32(job *batch.Det, mem *scratch.Arena) parallel.Body {
+	n := job.A.Rows
+	a, pivots, extra := packFor32(mem, &job.A), newColumn32(mem, n), newColumn32(mem, 2)
+	sign, undo := extra.at(0, 0), extra.at(1, 0)
+	return eachPack32(func(first int) {
+		a.load(&job.A, first)
+		*undo = splat32(1).Div(a.makeRoom())
+		a.factorLU(pivots, n, n)
+		*sign = pivots.parity(n)
+		leaveVectors()
+		for lane := range min(lanes32(), job.A.Count-first) {
+			det := batch.Product{Fraction: float64(numbers32(sign)[lane])}
+			scale := float64(numbers32(undo)[lane])
+			for k := range n {
+				det = det.Times(float64(numbers32(a.at(k, k))[lane]))
+				if scale != 1 {
+					det = det.Times(scale)
+				}
+			}
+			job.Store(first+lane, det)
+		}
+	})
+}
+
+// cofactorBody32 does a Cofactor job. With M the product of the steps of elimination,
+// M A = U, so adj(A) = ± adj(U) M. Neither factor needs a division.
+func cofactorBody32(job *batch.Cofactor, mem *scratch.Arena) parallel.Body {
+	n := job.A.Rows
+	a, c, pivots := packFor32(mem, &job.A), packFor32(mem, &job.C), newColumn32(mem, n)
+	return eachPack32(func(first int) {
+		var zero simd.Float32s
+		a.load(&job.A, first)
+		undo := splat32(1).Div(a.makeRoom())
+		a.factorLU(pivots, n, n)
+
+		// Bordering U by a column u and a corner d takes adj(U) to
+		// [d adj(U), -adj(U) u; 0, det(U)].
+		adjugate, det := c.t(), pivots.parity(n)
+		c.fill(n, n, zero)
+		for k := range n {
+			corner := a.at(k, k).Mul(undo)
+			adjugate.from(0, k).addProduct(undo.Neg(), adjugate, a.from(0, k), k, k)
+			adjugate.scale(k, k, corner)
+			*adjugate.at(k, k), det = det, det.Mul(corner)
+		}
+		for k := n - 2; k >= 0; k-- {
+			adjugate.from(0, k).addProduct(splat32(1), adjugate.from(0, k+1), a.from(k+1, k), n, n-k-1)
+			c.from(k, 0).exchange(*pivots.at(k, 0), n-k, n)
+		}
+		c.rescale(undo.Div(undo))
+		c.store(&job.C, first)
+	})
+}

@@ -1,0 +1,26 @@
+// Package packed works on small matrices, one in each lane of a vector.
+//
+// A kernel transposes as many matrices as a vector has lanes into a pack, runs the
+// scalar algorithm with a vector in place of each number, and transposes the results
+// back. Each choice that depends on the data (a pivot, a scale, whether to iterate
+// again) is made for each lane with a mask. Work is skipped only where it would change
+// no lane, so a matrix gets the same bits whatever its neighbours are.
+//
+// The files for float64 are derived from those for float32. Loops count down because
+// Go 1.27 cannot compile "for range n" in vector code.
+package packed
+
+//go:generate go run gophax/internal/widen
+
+// MaxOrder is the most rows or columns that a matrix may have. Beyond it a pack
+// outgrows the cache, and one matrix fills a vector by itself.
+const MaxOrder = 32
+
+// MaxLanes is a multiple of the number of lanes in every vector.
+const MaxLanes = 16
+
+// TileColumns is how many columns of a wide right-hand side are solved at once.
+const TileColumns = 8 * MaxLanes
+
+// Tiles returns how many tiles cover that many columns.
+func Tiles(columns int) int { return (columns + TileColumns - 1) / TileColumns }

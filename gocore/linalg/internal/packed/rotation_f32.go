@@ -1,0 +1,79 @@
+//go:build go1.27 && goexperiment.simd
+
+package packed
+
+import "simd"
+
+// What the QR iterations for eigenvalues and for singular values share. Both work on a
+// diagonal d and an off-diagonal e. A sweep chases a bulge down the unreduced block that
+// ends at a given row; it starts at another row in each lane, and above that row the
+// lane's rotations are the identity.
+
+// givens32 returns the rotation that takes (x, z) to (r, 0). It is the identity where the
+// lane is not active, or where both numbers are too small to matter.
+func givens32(x, z simd.Float32s, active simd.Mask32s) (c, s, r simd.Float32s) {
+	square := x.MulAdd(x, z.Mul(z))
+	active = active.And(square.Greater(splat32(leastRoot32 * leastRoot32)))
+	r = square.Sqrt()
+	return x.Div(r).IfElse(active, splat32(1)), z.Div(r).Masked(active), r.IfElse(active, x)
+}
+
+// rotate mixes columns j and j+1 of a matrix with m rows.
+func (a view32) rotate(m, j int, c, s simd.Float32s) {
+	var zero simd.Float32s
+	p, minusS := a.at(0, j), zero.Sub(s)
+	for rest := m; rest > 0; rest-- {
+		q := step32(p, a.across)
+		x, y := *p, *q
+		*p, *q = c.MulAdd(x, s.Mul(y)), c.MulAdd(y, minusS.Mul(x))
+		p = step32(p, a.down)
+	}
+}
+
+// negligible32 returns the size below which an entry of e is dropped on a given sweep,
+// whatever its neighbours, if the matrix has a magnitude near 1.
+func negligible32(sweep int) simd.Float32s {
+	if sweep < patience {
+		return splat32(leastRoot32)
+	}
+	return splat32(eps32 / MaxOrder).Mul(splat32(float32((sweep - patience + 1) * (sweep - patience + 1))))
+}
+
+// coupled32 says whether e, which joins the diagonal entries above and below, still matters.
+func coupled32(e, above, below, floor simd.Float32s) simd.Mask32s {
+	return e.Abs().Greater(above.Abs().Add(below.Abs()).MulAdd(splat32(eps32), floor))
+}
+
+// blockStart32 returns the first row of the unreduced block that ends at row last.
+func blockStart32(d, e []simd.Float32s, last int, floor simd.Float32s) simd.Float32s {
+	one, start := splat32(1), splat32(float32(last))
+	joined := one.Equal(one)
+	for i := last - 1; i >= 0; i-- {
+		joined = joined.And(coupled32(e[i], d[i], d[i+1], floor))
+		start = start.Sub(one.Masked(joined))
+	}
+	return start
+}
+
+// sortColumns32 puts d in ascending order, and the columns of u and v, which have m and n
+// rows, in the same order.
+func sortColumns32(d []simd.Float32s, u, v view32, m, n int) {
+	one := splat32(1)
+	for k := range len(d) - 1 {
+		var position simd.Float32s
+		least, index := d[k], one
+		for _, x := range d[k+1:] {
+			less := x.Less(least)
+			position, least = index.IfElse(less, position), x.IfElse(less, least)
+			index = index.Add(one)
+		}
+		index = one
+		for i := k + 1; i < len(d); i++ {
+			d[i] = d[k].IfElse(index.Equal(position), d[i])
+			index = index.Add(one)
+		}
+		d[k] = least
+		u.t().from(k, 0).exchange(position, len(d)-k, m)
+		v.t().from(k, 0).exchange(position, len(d)-k, n)
+	}
+}

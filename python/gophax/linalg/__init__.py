@@ -1,0 +1,32 @@
+"""Linear algebra on stacks of small matrices, one in each lane of a vector.
+
+The functions take the arguments of their namesakes in `jax.numpy.linalg` and
+`jax.scipy.linalg`, and NumPy arrays as well. Leading axes are a batch, and broadcast.
+Matrices larger than 32×32 go to the LAPACK of the arrays' own library.
+
+A matrix that holds inf or NaN gets NaN, and leaves the others alone. So does one that is
+singular where it must not be, under JAX; for NumPy arrays that raises `LinAlgError`.
+"""
+
+from gophax.linalg._factors import cholesky, det, lu_factor, qr, slogdet
+from gophax.linalg._solvers import cho_solve, inv, lu_solve, solve, solve_ex, solve_triangular
+from gophax.linalg._spectral import eigh, eigvalsh, lstsq, polar, svd
+
+__all__ = [
+    "cho_solve",
+    "cholesky",
+    "det",
+    "eigh",
+    "eigvalsh",
+    "inv",
+    "lstsq",
+    "lu_factor",
+    "lu_solve",
+    "polar",
+    "qr",
+    "slogdet",
+    "solve",
+    "solve_ex",
+    "solve_triangular",
+    "svd",
+]

@@ -1,0 +1,91 @@
+"""Factorisations that take a fixed number of steps, and determinants."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gophax._core.arrays import Array, staged
+from gophax.linalg import _arguments as arguments
+from gophax.linalg import _failure, _routines
+from gophax.linalg import _matrices as mx
+
+
+class QRResult(NamedTuple):
+    Q: Array
+    R: Array
+
+
+class SlogdetResult(NamedTuple):
+    sign: Array
+    logabsdet: Array
+
+
+@staged("upper", "symmetrize_input")
+def cholesky(a: Any, *, upper: bool = False, symmetrize_input: bool = True) -> Array:
+    """The lower factor `L` of each `a = L @ Lᴴ`, of shape `[..., n, n]`, or `Lᴴ` if `upper`.
+
+    It factors the Hermitian part of `a` or, without `symmetrize_input`, reads only the lower
+    triangle. Under JAX, the factor's triangle is NaN if that is not positive definite.
+    """
+    a = arguments.matrices("linalg.cholesky", a, square=True)
+    triangle = mx.BOTH_TRIANGLES if symmetrize_input else mx.LOWER_TRIANGLE
+    (factor,) = _routines.cholesky(a, triangle=triangle, upper=bool(upper))
+    _failure.check_result(
+        "linalg.cholesky",
+        factor,
+        lambda: [a if symmetrize_input else np.tril(a)],
+        _failure.INDEFINITE,
+    )
+    return factor
+
+
+@staged("overwrite_a", "check_finite")
+def lu_factor(a: Any, overwrite_a: bool = False, check_finite: bool = True) -> tuple[Array, Array]:
+    """Factor each `a`, of shape `[..., m, n]`, with partial pivoting. It may be singular.
+
+    Returns `U` and the part of `L` below its unit diagonal, in one array, and `min(m, n)`
+    pivots: step `i` swapped row `i` with row `pivots[..., i]`. As in JAX, the other arguments
+    do nothing.
+    """
+    a = arguments.matrices("linalg.lu_factor", a)
+    lu, pivots = _routines.lu(a, k=min(a.shape[-2:]))
+    return lu, pivots
+
+
+@staged()
+def det(a: Any) -> Array:
+    """The determinant of each `a`, of shape `[..., n, n]`.
+
+    Its derivatives are right at singular matrices too.
+    """
+    return _routines.det(arguments.matrices("linalg.det", a, square=True))[0][()]
+
+
+@staged("method")
+def slogdet(a: Any, *, method: str | None = None) -> SlogdetResult:
+    """The sign of each determinant, and the logarithm of its absolute value.
+
+    They are 0 and -inf for a singular matrix. Every `method` runs LU with partial pivoting.
+    """
+    arguments.check_choice("linalg.slogdet", "method", method, (None, "lu", "qr"))
+    sign, log = _routines.slogdet(arguments.matrices("linalg.slogdet", a, square=True))
+    return SlogdetResult(sign[()], log[()])
+
+
+@staged("mode")
+def qr(a: Any, mode: str = "reduced") -> Any:
+    """Factor each `a`, of shape `[..., m, n]`, as `Q @ R`, with LAPACK's signs.
+
+    With `k = min(m, n)`, "reduced" gives `Q` of `[..., m, k]` and `R` of `[..., k, n]`,
+    "complete" a square `Q`, "r" only `R`, and "raw" LAPACK's reflectors. `Q` has orthonormal
+    columns at any rank.
+    """
+    arguments.check_choice("linalg.qr", "mode", mode, ("reduced", "complete", "r", "raw", "full"))
+    a = arguments.matrices("linalg.qr", a)
+    if mode == "raw":
+        from gophax.linalg._lapack import raw_qr
+
+        return QRResult(*raw_qr(a))
+    k = a.shape[-2] if mode == "complete" else min(a.shape[-2:])
+    q, r = _routines.qr(a, j=0 if mode == "r" else k, k=k)
+    return r if mode == "r" else QRResult(q, r)

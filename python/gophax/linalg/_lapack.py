@@ -1,0 +1,236 @@
+"""What runs where no vector kernel covers a call: JAX's LAPACK, or NumPy's and SciPy's.
+
+Each function takes and returns what the op of its name does, and gives NaN where it would.
+"""
+
+import contextlib
+import functools
+import importlib
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import scipy.linalg
+
+from gophax._core.arrays import Array, is_jax, namespace
+from gophax.linalg import _matrices as mx
+from gophax.linalg import _routines
+
+Results = tuple[Array, ...]
+
+
+def _jax(module: str) -> Any:
+    return importlib.import_module(f"jax.{module}")
+
+
+def _linalg(name: str, a: Array, *others: Array) -> Array:
+    """`linalg.name` of a's library, whose result has the shape of its last operand. A matrix
+    on which NumPy fails gets NaN."""
+    function = getattr(namespace(a).linalg, name)
+    with contextlib.suppress(np.linalg.LinAlgError):
+        return function(a, *others)
+    return _each(function, a, *others)
+
+
+def _each(function: Callable[..., Array], *stacks: Array) -> Array:
+    """Map over the batch a function whose result is like its last operand."""
+    batch = np.broadcast_shapes(*[x.shape[:-2] for x in stacks])
+    stacks = tuple(np.broadcast_to(x, batch + x.shape[-2:]) for x in stacks)
+    result = np.full_like(stacks[-1], np.nan, order="C")
+    for i in np.ndindex(batch):
+        with contextlib.suppress(np.linalg.LinAlgError):
+            result[i] = function(*[x[i] for x in stacks])
+    return result
+
+
+def _guarded(function: Callable[..., Results]) -> Callable[..., Results]:
+    """Keep matrices that are not finite, on which LAPACK may hang, from function."""
+
+    @functools.wraps(function)
+    def call(a: Array, *others: Array, **keywords: Any) -> Results:
+        valid = mx.finite(a)
+        if not is_jax(a) and valid.all():
+            return function(a, *others, **keywords)
+        safe = namespace(a).where(valid[..., None, None], a, mx.identity(a, *a.shape[-2:]))
+        results = function(safe, *others, **keywords)
+        return tuple(x if x.dtype.kind == "i" else mx.spoil(x, valid) for x in results)
+
+    return call
+
+
+def _solution(x: Array, matrices: Array) -> Results:
+    """x, but NaN in each column that is not finite, or whose matrix is not."""
+    xp = namespace(x)
+    valid = xp.broadcast_to(mx.finite(matrices), x.shape[:-2])
+    valid = xp.isfinite(x).all(axis=-2, keepdims=True) & valid[..., None, None]
+    return (x if xp is np and valid.all() else mx.spoil(x, valid),)
+
+
+def _triangular(a: Array, b: Array, *, lower: bool, unit: bool = False, trans: int = 0) -> Array:
+    options = {"lower": lower, "unit_diagonal": unit, "trans": trans}
+    if not is_jax(a):
+        return _each(
+            functools.partial(scipy.linalg.solve_triangular, check_finite=False, **options), a, b
+        )
+    # With as many axes as a, b is never taken for a stack of vectors.
+    b = b.reshape((1,) * (a.ndim - b.ndim) + b.shape)
+    return _jax("scipy.linalg").solve_triangular(a, b, **options)
+
+
+def solve(a: Array, b: Array, *, structure: int, transpose: bool) -> Results:
+    if not is_jax(a) and b.ndim > 2 and a.size == a.shape[-1] ** 2:
+        # NumPy would factor a shared matrix again for each element.
+        columns = np.moveaxis(b, -2, 0)
+        flat = columns.reshape(len(columns), -1)
+        (x,) = solve(a.reshape(a.shape[-2:]), flat, structure=structure, transpose=transpose)
+        x = np.moveaxis(x.reshape(columns.shape), 0, -2)
+        return (x.reshape((1,) * (a.ndim - x.ndim) + x.shape),)
+    if structure == mx.GENERAL:
+        b = b.reshape((1,) * (a.ndim - b.ndim) + b.shape)
+        return _solution(_linalg("solve", a.mT if transpose else a, b), a)
+    if structure == mx.POSITIVE:
+        (a,), structure = cholesky(a, triangle=mx.BOTH_TRIANGLES, upper=False), mx.LOWER_FACTOR
+    lower = structure in (mx.LOWER, mx.UNIT_LOWER, mx.LOWER_FACTOR)
+    unit = structure in (mx.UNIT_LOWER, mx.UNIT_UPPER)
+    if structure in (mx.LOWER_FACTOR, mx.UPPER_FACTOR):
+        a, first = a.conj() if transpose else a, 0 if lower else 2
+        x = _triangular(
+            a, _triangular(a, b, lower=lower, trans=first), lower=lower, trans=2 - first
+        )
+    else:
+        x = _triangular(a, b, lower=lower, unit=unit, trans=int(transpose))
+    # An inf off the diagonal shows in x by itself.
+    return _solution(x, mx.diagonal(a)[..., None, : 0 if unit else None])
+
+
+def lu_solve(lu: Array, pivots: Array, b: Array, *, transpose: bool) -> Results:
+    n = lu.shape[-1]
+    if is_jax(lu):
+        b = b.reshape((1,) * (lu.ndim - b.ndim) + b.shape)
+        x = _jax("scipy.linalg").lu_solve((lu, pivots), b, trans=int(transpose))
+        return _solution(x, mx.diagonal(lu)[..., None])
+    if not ((pivots >= 0) & (pivots < n)).all():
+        raise IndexError(f"gophax.linalg.lu_solve: each pivot must be a row from 0 to {n - 1}.")
+
+    def one(lu: Array, pivots: Array, b: Array) -> Array:
+        factors = (lu, pivots[0].copy())  # SciPy writes to the pivots while it works
+        return scipy.linalg.lu_solve(factors, b, trans=1 if transpose else 0, check_finite=False)
+
+    return _solution(_each(one, lu, pivots[..., None, :], b), mx.diagonal(lu)[..., None])
+
+
+def inv(a: Array) -> Results:
+    return _solution(_linalg("inv", a), a)
+
+
+def cholesky(a: Array, *, triangle: int, upper: bool) -> Results:
+    xp = namespace(a)
+    with np.errstate(invalid="ignore"):
+        low = _linalg("cholesky", mx.hermitian(a, triangle))
+    valid = xp.isfinite(mx.diagonal(low)).all(axis=-1)
+    if xp is not np or not valid.all():
+        low = xp.tril(mx.spoil(low, valid))
+    return (mx.adjoint(low) if upper else low,)
+
+
+@_guarded
+def lu(a: Array, *, k: int) -> Results:
+    if is_jax(a):
+        return tuple(_jax("lax.linalg").lu(a)[:2])
+    factors, pivots = np.empty_like(a, order="C"), np.empty((*a.shape[:-2], k), np.int32)
+    getrf: Any = scipy.linalg.get_lapack_funcs("getrf", (a,))
+    for i in np.ndindex(a.shape[:-2] if k else 0):
+        factors[i], pivots[i], _ = getrf(a[i])
+    return factors, pivots
+
+
+@_guarded
+def slogdet(a: Array) -> Results:
+    if not is_jax(a):
+        return tuple(map(np.asarray, np.linalg.slogdet(a)))
+    # Not jnp.linalg.slogdet, whose formula for 2×2 matrices underflows.
+    xp, (factors, pivots, _) = namespace(a), _jax("lax.linalg").lu(a)
+    d = mx.diagonal(factors)
+    kept = pivots == xp.broadcast_to(xp.arange(d.shape[-1], dtype=pivots.dtype), pivots.shape)
+    phases = d / xp.where(d == 0, 1, abs(d)).astype(d.dtype)
+    return xp.where(kept, phases, -phases).prod(axis=-1), xp.log(abs(d)).sum(axis=-1)
+
+
+def det(a: Array) -> Results:
+    sign, log = slogdet(a)
+    return (sign * namespace(a).exp(log).astype(sign.dtype),)
+
+
+def cofactors(a: Array) -> Results:
+    xp = namespace(a)
+    d = det(a)[0][..., None, None]
+    quick = d * inv(a)[0].mT
+
+    def through_svd() -> Array:
+        # cof(U Σ Vᴴ) = cof(U) cof(Σ) cof(Vᴴ), and cof(Q) = det(Q) conj(Q) for a unitary Q.
+        n = a.shape[-1]
+        u, s, vh = svd(a, i=n, k=n, j=n)
+        others = xp.where(mx.identity(a, n) == 1, 1, s[..., None, :]).prod(axis=-1)
+        weights = (det(u)[0] * det(vh)[0])[..., None] * others.astype(a.dtype)
+        return mx.product(u.conj() * weights[..., None, :], vh.conj())
+
+    regular = (mx.finite(quick) & mx.finite(1 / d))[..., None, None]
+    mixed = lambda: xp.where(regular, quick, through_svd())  # noqa: E731
+    return (_jax("lax").cond(regular.all(), lambda: quick, mixed),)
+
+
+@_guarded
+def qr(a: Array, *, j: int, k: int) -> Results:
+    linalg = namespace(a).linalg
+    if j == 0:
+        return a[..., :0], linalg.qr(a, mode="r")
+    return tuple(linalg.qr(a, mode="complete" if k > a.shape[-1] else "reduced"))
+
+
+@_guarded
+def raw_qr(a: Array) -> Results:
+    return tuple(namespace(a).linalg.qr(a, mode="raw"))
+
+
+def eigh(a: Array, *, triangle: int, j: int) -> Results:
+    with np.errstate(invalid="ignore"):
+        return _eigh(mx.hermitian(a, triangle), j=j)
+
+
+@_guarded
+def _eigh(a: Array, *, j: int) -> Results:
+    linalg = namespace(a).linalg
+    return tuple(linalg.eigh(a)) if j else (linalg.eigvalsh(a), a[..., :0])
+
+
+@_guarded
+def svd(a: Array, *, i: int, k: int, j: int) -> Results:
+    linalg = namespace(a).linalg
+    if i == j == 0:
+        return a[..., :0], linalg.svd(a, compute_uv=False), a[..., :0, :]
+    return tuple(linalg.svd(a, full_matrices=max(i, j) > k))
+
+
+def _thin_svd(a: Array) -> Results:
+    k = min(a.shape[-2:])
+    return _routines.svd(a, i=k, k=k, j=k)
+
+
+def polar(a: Array, *, left: bool, k: int) -> Results:
+    u, s, vh = _thin_svd(a)
+    basis = u if left else mx.adjoint(vh)
+    p = mx.product(basis * s[..., None, :].astype(a.dtype), mx.adjoint(basis))
+    return mx.product(u, vh), mx.hermitian(p)
+
+
+def lstsq(a: Array, b: Array, rcond: Array, *, j: int) -> Results:
+    xp, (u, s, vh) = namespace(a), _thin_svd(a)
+    rcond = xp.where(rcond < 0, np.finfo(a.dtype).eps, rcond)
+    kept = (s > 0) & (s >= rcond[..., None] * s[..., :1])
+    divisors = xp.where(kept, s, np.inf)[..., None].astype(a.dtype)
+    with np.errstate(invalid="ignore"):
+        x = mx.product(mx.adjoint(vh), mx.product(mx.adjoint(u), b) / divisors)
+        residuals = (abs(b - mx.product(a, x)) ** 2).sum(axis=-2)
+    batch = x.shape[:-2]
+    rank = xp.broadcast_to(kept.sum(axis=-1, dtype=np.int32), batch)
+    return x, residuals, rank, xp.broadcast_to(s, (*batch, j))

@@ -1,0 +1,60 @@
+"""Elementary operations on stacks of matrices, for NumPy and JAX alike."""
+
+import numpy as np
+
+from gophax._core.arrays import Array, is_jax, namespace
+
+# What the matrix of a system holds, as gocore/linalg numbers it.
+GENERAL, POSITIVE, LOWER, UPPER, UNIT_LOWER, UNIT_UPPER, LOWER_FACTOR, UPPER_FACTOR = range(8)
+
+# Which entries define a Hermitian matrix, likewise.
+BOTH_TRIANGLES, LOWER_TRIANGLE, UPPER_TRIANGLE = range(3)
+
+
+def is_complex(a: Array) -> bool:
+    return a.dtype.kind == "c"
+
+
+def real_type(a: Array) -> Array:
+    return np.finfo(a.dtype).dtype
+
+
+def adjoint(a: Array) -> Array:
+    return a.mT.conj()
+
+
+def diagonal(a: Array) -> Array:
+    return a.diagonal(axis1=-2, axis2=-1)
+
+
+def identity(like: Array, m: int, n: int | None = None) -> Array:
+    """The m×n identity, with the type and the number of axes of `like`."""
+    eye = namespace(like).eye(m, n, dtype=like.dtype)
+    return eye.reshape((1,) * (like.ndim - 2) + eye.shape)
+
+
+def hermitian(a: Array, triangle: int = BOTH_TRIANGLES) -> Array:
+    """The Hermitian matrix that a's triangle defines."""
+    xp = namespace(a)
+    if triangle == BOTH_TRIANGLES:
+        return a / 2 + adjoint(a) / 2
+    half = xp.tril(a) if triangle == LOWER_TRIANGLE else xp.triu(a)
+    return xp.where(identity(a, a.shape[-1]) == 1, half.real.astype(a.dtype), half + adjoint(half))
+
+
+def product(a: Array, b: Array, *more: Array) -> Array:
+    """The matrix product, taken from the right, in full precision."""
+    if more:
+        b = product(b, *more)
+    return namespace(a, b).matmul(a, b, precision="highest") if is_jax(a, b) else a @ b
+
+
+def finite(a: Array) -> Array:
+    """Whether each matrix is free of inf and NaN."""
+    return namespace(a).isfinite(a).all(axis=(-2, -1))
+
+
+def spoil(x: Array, valid: Array) -> Array:
+    """x, but NaN where `valid`, which matches x's leading axes, is false."""
+    mask = valid.reshape(valid.shape + (1,) * (x.ndim - valid.ndim))
+    return namespace(x).where(mask, x, np.array(np.nan, x.dtype))

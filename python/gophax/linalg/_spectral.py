@@ -1,0 +1,155 @@
+"""Eigenvalues, singular values, and what is built on them."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gophax._core.arrays import Array, is_jax, namespace, staged
+from gophax.linalg import _arguments as arguments
+from gophax.linalg import _matrices as mx
+from gophax.linalg import _routines
+
+
+class EighResult(NamedTuple):
+    eigenvalues: Array
+    eigenvectors: Array
+
+
+class SVDResult(NamedTuple):
+    U: Array
+    S: Array
+    Vh: Array
+
+
+@staged("UPLO", "symmetrize_input")
+def eigh(a: Any, UPLO: str | None = None, symmetrize_input: bool = True) -> EighResult:
+    """The eigenvalues, ascending, and orthonormal eigenvectors, as columns, of each `a`.
+
+    It decomposes the Hermitian part of `a`, of shape `[..., n, n]`, or, without
+    `symmetrize_input`, reads only the triangle that `UPLO` names. The sign of a vector is
+    arbitrary. A simple eigenvalue and its vector have derivatives even if others are tied.
+    """
+    a = arguments.matrices("linalg.eigh", a, square=True)
+    triangle = _triangle("linalg.eigh", UPLO, symmetrize_input)
+    return EighResult(*_routines.eigh(a, triangle=triangle, j=a.shape[-1]))
+
+
+@staged("UPLO", "symmetrize_input")
+def eigvalsh(a: Any, UPLO: str | None = "L", *, symmetrize_input: bool = True) -> Array:
+    """The eigenvalues of `eigh`, without the cost of the vectors."""
+    where = "linalg.eigvalsh"
+    a = arguments.matrices(where, a, square=True)
+    return _routines.eigh(a, triangle=_triangle(where, UPLO, symmetrize_input), j=0, label=where)[0]
+
+
+def _triangle(where: str, uplo: str | None, symmetrize: bool) -> int:
+    arguments.check_choice(where, "UPLO", uplo, (None, "L", "U"))
+    if symmetrize:
+        return mx.BOTH_TRIANGLES
+    return mx.UPPER_TRIANGLE if uplo == "U" else mx.LOWER_TRIANGLE
+
+
+@staged("full_matrices", "compute_uv", "hermitian", "subset_by_index")
+def svd(
+    a: Any,
+    full_matrices: bool = True,
+    compute_uv: bool = True,
+    hermitian: bool = False,
+    subset_by_index: tuple[int, int] | None = None,
+) -> Any:
+    """Decompose each `a`, of shape `[..., m, n]`, as `U @ diag(S) @ Vh`, with `S` descending.
+
+    `U` and `Vh` are square or, without `full_matrices`, have `min(m, n)` vectors each. They are
+    orthonormal at any rank. Without `compute_uv`, only `S` is returned. `hermitian` decomposes
+    the Hermitian part, through `eigh`. `subset_by_index` keeps a range of the thin factors.
+    """
+    a = arguments.matrices("linalg.svd", a, square=hermitian)
+    m, n = a.shape[-2:]
+    k = min(m, n)
+    if hermitian:
+        u, s, vh = _hermitian_svd(a, compute_uv)
+    else:
+        i, j = (0, 0) if not compute_uv else (m, n) if full_matrices else (k, k)
+        u, s, vh = _routines.svd(a, i=i, k=k, j=j)
+    if subset_by_index is not None and tuple(subset_by_index) != (0, k):
+        lo, hi = subset_by_index
+        if not 0 <= lo < hi <= k or (full_matrices and compute_uv):
+            raise ValueError(
+                f"gophax.linalg.svd: subset_by_index is {subset_by_index}, but must be a range "
+                f"within (0, {k}), and needs full_matrices=False."
+            )
+        u, s, vh = u[..., lo:hi], s[..., lo:hi], vh[..., lo:hi, :]
+    return SVDResult(u, s, vh) if compute_uv else s
+
+
+def _hermitian_svd(a: Array, vectors: bool) -> tuple[Array, Array, Array]:
+    xp = namespace(a)
+    w, v = _routines.eigh(a, triangle=mx.BOTH_TRIANGLES, j=a.shape[-1] if vectors else 0)
+    order = xp.argsort(abs(w), axis=-1)[..., ::-1]
+    w = xp.take_along_axis(w, order, axis=-1)
+    if vectors:
+        v = xp.take_along_axis(v, order[..., None, :], axis=-1)
+    return v, abs(w), mx.adjoint(xp.where(w[..., None, :] < 0, -v, v) if vectors else v)
+
+
+@staged("side", "method", "max_iterations")
+def polar(
+    a: Any,
+    side: str = "right",
+    *,
+    method: str = "qdwh",
+    eps: float | None = None,
+    max_iterations: int | None = None,
+) -> tuple[Array, Array]:
+    """Decompose each `a`, of shape `[..., m, n]`, as `u @ p` or, on the "left", as `p @ u`.
+
+    `u` has orthonormal columns or rows, and `p` is Hermitian and positive semidefinite. Their
+    derivatives are right at repeated singular values. Every `method` runs the SVD to full
+    precision, on any shape, so `eps` and `max_iterations` do nothing.
+    """
+    arguments.check_choice("linalg.polar", "side", side, ("right", "left"))
+    arguments.check_choice("linalg.polar", "method", method, ("qdwh", "svd"))
+    a = arguments.matrices("linalg.polar", a)
+    u, p = _routines.polar(a, left=side == "left", k=a.shape[-2 if side == "left" else -1])
+    return u, p
+
+
+def lstsq(
+    a: Any, b: Any, rcond: float | None = None, *, numpy_resid: bool = False
+) -> tuple[Array, Array, Array, Array]:
+    """The shortest `x` that makes `‖b - a @ x‖` least, for each `a` of shape `[..., m, n]`.
+
+    `b` is one vector, `(m,)`, or matrices, `[..., m, k]`. Returns `x`, the squared residual of
+    each column, the rank, and the singular values. Those below `rcond` times the greatest count
+    as zero; the default is `max(m, n)` times the machine epsilon. With `numpy_resid`, which does
+    not work under `jit`, the residuals are empty unless every `a` is tall and of full rank.
+    """
+    x, residuals, rank, s = _lstsq(a, b, rcond)
+    m, n = np.shape(a)[-2:] if numpy_resid else (0, 0)
+    if numpy_resid and (m <= n or (rank < n).any()):
+        residuals = residuals[..., :0]
+    return x, residuals, rank, s
+
+
+@staged()
+def _lstsq(a: Any, b: Any, rcond: Any) -> tuple[Array, Array, Array, Array]:
+    xp = namespace(a, b, rcond)
+    a, b, vector = arguments.system("linalg.lstsq", xp.asarray(a), b, square=False)
+    if rcond is None:
+        rcond = np.finfo(a.dtype).eps * max(a.shape[-2:])
+    if np.ndim(rcond):
+        raise ValueError(
+            f"gophax.linalg.lstsq: rcond has the shape {np.shape(rcond)}, but must be a scalar."
+        )
+    k, mixed = b.shape[-1], a.dtype != b.dtype
+    if mixed:
+        b = arguments.split_complex(b)
+
+    # Every operand gets every batch axis, so that the rules never promote a rank.
+    rank = max(a.ndim, b.ndim)
+    a, b = (x.reshape((1,) * (rank - x.ndim) + x.shape) for x in (a, b))
+    rcond = xp.asarray(rcond, mx.real_type(a)).reshape((1,) * (rank - 2))
+    x, residuals, ranks, s = _routines.lstsq(a, b, rcond, j=min(a.shape[-2:]))
+    if mixed:
+        x, residuals = arguments.join_complex(x), residuals[..., :k] + residuals[..., k:]
+    return x[..., 0] if vector else x, residuals, ranks.astype(int) if is_jax(x) else ranks[()], s
