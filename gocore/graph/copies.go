@@ -14,7 +14,10 @@ func FirstCopies[I Index](ctx context.Context, first, edges []I, nodes int) (err
 	}
 	var mem scratch.Arena
 	defer mem.Release(&err)
-	adj := sortArcs(&mem, edges, nodes, false)
+	adj, err := sortArcs(ctx, &mem, edges, nodes, false)
+	if err != nil {
+		return err
+	}
 	for _, e := range adj.strays {
 		first[e] = -1
 	}
@@ -29,5 +32,5 @@ func FirstCopies[I Index](ctx context.Context, first, edges []I, nodes int) (err
 			first[adj.origin[i]/2] = I(adj.origin[place[head]-1] / 2)
 		}
 	}
-	return ctx.Err()
+	return nil
 }

@@ -16,114 +16,115 @@ func isTight(from, length, to float64) bool {
 	return math.Abs(from+length-to)-(tolerance*math.Abs(from)+tolerance*math.Abs(length)) <= 0
 }
 
+// mayBeTight is a quick test that every tight arc passes, unless it or its tail's
+// distance is negative. The tolerance is under 2¹⁴ units in the last place.
+func mayBeTight(from, length, to float64) bool {
+	return math.Float64bits(from+length)-math.Float64bits(to)+1<<14 < 1<<15
+}
+
 // A dag holds the shortest paths of one search, as the linear map that is their
 // derivative: a node's change is the mean, weighted by shares, over the steps that
 // enter it, of the tail's change plus the step's own.
+//
+// The steps stay in the order in which memory gave them, so that only one pass of a
+// derivative has to jump about.
 type dag struct {
-	mem   *scratch.Arena
-	nodes []int32 // those reached
-	// Every step that enters a node comes before every step that leaves it.
+	mem    *scratch.Arena
+	nodes  []int32 // those reached, every step's tail before its head
+	sorted []int32 // the storage of nodes, if a search's order will not do
+
 	steps []step
-	share []float64 // empty if each is 1
+	chain []entrance // by step
+	share []float64  // by step; or empty, for equal shares
 
 	// These have an entry for each node of the graph, and mean nothing outside nodes.
-	mark  []mark
+	marks []mark
 	count []pathCount
 	value []float64
 }
 
-// A mark is what is known of a node while steps are sorted out.
 type mark struct {
-	entering int32 // how many steps; or, for Tree, the least edge among them
-	root     bool
-	left     bool // by an earlier step
+	rank   int32 // the place in nodes
+	latest int32 // the last step that enters the node; or nowhere; or root
 }
 
-// build finds the dag of the search that has just run from the sources.
+// root marks a node that is nearest to itself, and takes no step.
+const root = -2
+
+// An entrance joins a step to the one before it that enters the same node.
+type entrance struct{ tail, earlier int32 }
+
+// build finds the dag of a search from the sources.
 func build[T Float](d *dag, g space[T], s *search, sources []int32, ties Ties) {
-	d.nodes = s.order
-	d.mark = resize(d.mem, d.mark, s.nodes)
+	d.nodes = s.settled()
+	d.marks = resize(d.mem, d.marks, s.nodes)
 	d.value = resize(d.mem, d.value, s.nodes)
-	d.steps = g.tight(d.mem, scratch.Grow(d.mem, d.steps[:0], 2*len(d.nodes)), s.dist, d.nodes)
-	sorted, merges := d.tally(s.dist, sources)
-	if !sorted {
-		d.untangle(sources)
-		_, merges = d.tally(s.dist, sources)
+	if s.widespread() {
+		d.steps = g.allTight(d.mem, scratch.Grow(d.mem, d.steps[:0], 5*len(d.nodes)/2), s.dist)
+	} else {
+		d.steps = g.tightFrom(d.mem, d.steps[:0], s.dist, d.nodes)
+	}
+	if !d.join(s.dist, sources) {
+		d.untangle()
+		d.join(s.dist, sources)
 	}
 	d.share = d.share[:0]
-	switch {
-	case !merges:
-	case ties == Split:
-		d.shareBySteps()
-	case ties == Paths:
-		d.shareByPaths(sources)
-	default:
-		d.keepLeastEdges()
+	switch ties {
+	case Paths:
+		d.shareByPaths()
+	case Tree:
+		d.keepFirstEdges()
+		d.join(s.dist, sources)
 	}
 }
 
-// clearAt zeroes the entries of the nodes, and perhaps others.
-func clearAt[E any](entries []E, nodes []int32) {
-	if len(nodes) > len(entries)/8 {
-		clear(entries)
-		return
+// join drops loops and steps into a root, and chains those that enter each node.
+// It reports whether nodes is in order, as a search leaves it unless arcs tie.
+func (d *dag) join(dist []float64, sources []int32) (sorted bool) {
+	marks, steps, chain := d.marks, d.steps, resize(d.mem, d.chain, len(d.steps))
+	for i, node := range d.nodes {
+		marks[node] = mark{int32(i), nowhere}
 	}
-	var zero E
-	for _, node := range nodes {
-		entries[node] = zero
-	}
-}
-
-// tally drops loops and steps into a root, and counts those that enter each node.
-// It reports whether the steps are in order, and whether any node has several.
-func (d *dag) tally(dist []float64, sources []int32) (sorted, merges bool) {
-	clearAt(d.mark, d.nodes)
 	for _, source := range sources {
 		// Negative arcs can bring one source nearer to another than to itself.
-		d.mark[source].root = dist[source] == 0
-	}
-	marks, kept, most := d.mark, d.steps[:0], int32(0)
-	sorted = true
-	for _, s := range d.steps {
-		head := &marks[s.head]
-		if head.root || s.head == s.tail {
-			continue
+		if dist[source] == 0 {
+			marks[source].latest = root
 		}
-		if head.left {
-			sorted = false
-		}
-		head.entering++
-		most = max(most, head.entering)
-		marks[s.tail].left = true
-		kept = append(kept, s)
 	}
-	d.steps = kept
-	return sorted, most > 1
+	n, backward := 0, 0
+	for _, s := range steps {
+		if head := &marks[s.head]; head.latest != root && s.head != s.tail {
+			backward += oneIf(marks[s.tail].rank > head.rank)
+			steps[n], chain[n], head.latest = s, entrance{s.tail, head.latest}, int32(n)
+			n++
+		}
+	}
+	d.steps, d.chain = steps[:n], chain[:n]
+	return backward == 0
 }
 
-// untangle puts the steps in order. Among nodes that a cycle of steps joins, it
-// keeps only the steps that lead to more hops from a root.
-func (d *dag) untangle(sources []int32) {
+// untangle puts nodes in order. Among nodes that a cycle of steps joins, it keeps
+// only the steps that lead to more hops from a root.
+func (d *dag) untangle() {
 	var mem scratch.Arena
 	defer mem.Reset()
-	// Numbering the nodes afresh keeps the cost to that of the part explored.
-	n := len(d.nodes)
-	local := func(node int32) int32 { return d.mark[node].entering }
-	for i, node := range d.nodes {
-		d.mark[node].entering = int32(i)
+	// Numbering the nodes by rank keeps the cost to that of the part explored.
+	n, marks := len(d.nodes), d.marks
+	next := scratch.Zeros[int32](&mem, n+2)
+	for _, s := range d.steps {
+		next[marks[s.tail].rank+2]++
 	}
-	steps := append(scratch.Make[step](&mem, len(d.steps))[:0], d.steps...)
-	g := digraph{first: scratch.Zeros[int32](&mem, n+1), head: scratch.Make[int32](&mem, len(steps))}
-	for i, s := range steps { // which are grouped by tail, in the order of d.nodes
-		g.first[local(s.tail)+1]++
-		g.head[i] = local(s.head)
+	g := digraph{next[:n+1], scratch.Make[int32](&mem, int(runningSum(next)))}
+	for _, s := range d.steps {
+		at := &next[marks[s.tail].rank+1]
+		g.head[*at] = marks[s.head].rank
+		*at++
 	}
-	runningSum(g.first)
 
 	hops, byHops := scratch.Zeros[int32](&mem, n), scratch.Make[int32](&mem, n)[:0]
-	for _, source := range sources {
-		if u := local(source); d.mark[source].root && hops[u] == 0 {
-			hops[u], byHops = 1, append(byHops, u)
+	for u, node := range d.nodes {
+		if marks[node].latest == root {
+			hops[u], byHops = 1, append(byHops, int32(u))
 		}
 	}
 	for i := 0; i < len(byHops); i++ {
@@ -134,99 +135,78 @@ func (d *dag) untangle(sources []int32) {
 		}
 	}
 	component := g.components(&mem)
-	d.steps = d.steps[:0]
-	for _, u := range sortByComponent(&mem, byHops, component) {
-		for i := g.first[u]; i < g.first[u+1]; i++ {
-			if v := g.head[i]; component[u] != component[v] || hops[u] < hops[v] {
-				d.steps = append(d.steps, steps[i])
-			}
-		}
+	d.steps = slices.DeleteFunc(d.steps, func(s step) bool {
+		u, v := marks[s.tail].rank, marks[s.head].rank
+		return hops[u] == 0 || component[u] == component[v] && hops[u] >= hops[v]
+	})
+	sorted := sortByComponent(&mem, byHops, component)
+	for i, u := range sorted {
+		sorted[i] = d.nodes[u]
 	}
+	d.sorted = append(scratch.Grow(d.mem, d.sorted[:0], n), sorted...)
+	d.nodes = d.sorted
 }
 
-func (d *dag) shareBySteps() {
-	d.share = resize(d.mem, d.share, len(d.steps))
-	for i, s := range d.steps {
-		d.share[i] = 1 / float64(d.mark[s.head].entering)
+// clearValues zeroes the values of the nodes, and perhaps others.
+func (d *dag) clearValues() {
+	if len(d.nodes) > len(d.value)/8 {
+		clear(d.value)
+		return
 	}
-}
-
-func (d *dag) shareByPaths(sources []int32) {
-	d.count = resize(d.mem, d.count, len(d.mark))
-	clearAt(d.count, d.nodes)
-	for _, source := range sources {
-		if d.mark[source].root {
-			d.count[source].digits = 1
-		}
+	for _, node := range d.nodes {
+		d.value[node] = 0
 	}
-	for _, s := range d.steps {
-		d.count[s.head].add(d.count[s.tail])
-	}
-	d.share = resize(d.mem, d.share, len(d.steps))
-	for i, s := range d.steps {
-		whole := d.count[s.head]
-		d.share[i] = d.count[s.tail].inUnits(whole.exponent) / whole.digits
-	}
-}
-
-// A pathCount is digits · 2^exponent: a 520 by 520 grid has more paths than a
-// float64 can count.
-type pathCount struct {
-	digits   float64
-	exponent int
-}
-
-func (c pathCount) inUnits(exponent int) float64 {
-	if c.exponent == exponent {
-		return c.digits
-	}
-	return math.Ldexp(c.digits, c.exponent-exponent)
-}
-
-func (c *pathCount) add(other pathCount) {
-	exponent := max(c.exponent, other.exponent)
-	*c = pathCount{c.inUnits(exponent) + other.inUnits(exponent), exponent}
-	if c.digits > 0x1p256 {
-		*c = pathCount{c.digits * 0x1p-256, exponent + 256}
-	}
-}
-
-// keepLeastEdges leaves each node the one step whose edge comes first.
-func (d *dag) keepLeastEdges() {
-	for _, s := range d.steps {
-		d.mark[s.head].entering = maxSize
-	}
-	for _, s := range d.steps {
-		least := &d.mark[s.head].entering
-		*least = min(*least, s.edge)
-	}
-	d.steps = slices.DeleteFunc(d.steps, func(s step) bool { return s.edge != d.mark[s.head].entering })
 }
 
 // push sets value to the change in each distance, given that of each step.
 func (d *dag) push(change []float64) {
-	value := d.value
-	clearAt(value, d.nodes)
-	for i, s := range d.steps {
-		arriving := value[s.tail] + change[i]
-		if len(d.share) > 0 {
-			arriving *= d.share[i]
+	marks, chain, share, value := d.marks, d.chain, d.share, d.value
+	for _, node := range d.nodes {
+		var sum, entering float64
+		for i := marks[node].latest; i >= 0; i = chain[i].earlier {
+			sum += shareOf(share, i) * (value[chain[i].tail] + change[i])
+			entering++
 		}
-		value[s.head] += arriving
+		if entering > 1 && len(share) == 0 {
+			sum /= entering
+		}
+		value[node] = sum
 	}
 }
 
-// pull is the transpose of push. It takes each distance's cotangent in value,
-// which it overwrites, and appends the flows that are not zero.
-func (d *dag) pull(flows []flow) []flow {
-	flows = scratch.Grow(d.mem, flows, len(d.steps))
-	value, out, n := d.value, flows[:cap(flows)], len(flows)
-	for i, s := range slices.Backward(d.steps) {
-		amount := value[s.head]
-		if len(d.share) > 0 {
-			amount *= d.share[i]
+func shareOf(share []float64, step int32) float64 {
+	if len(share) == 0 {
+		return 1
+	}
+	return share[step]
+}
+
+// pull is the transpose of push. It takes each distance's cotangent in value, and
+// leaves there what appendFlows needs.
+func (d *dag) pull() {
+	marks, chain, share, value := d.marks, d.chain, d.share, d.value
+	for _, node := range slices.Backward(d.nodes) {
+		latest, amount := marks[node].latest, value[node]
+		if latest >= 0 && chain[latest].earlier >= 0 && len(share) == 0 {
+			var entering float64
+			for i := latest; i >= 0; i = chain[i].earlier {
+				entering++
+			}
+			amount /= entering
+			value[node] = amount
 		}
-		value[s.tail] += amount
+		for i := latest; i >= 0; i = chain[i].earlier {
+			value[chain[i].tail] += shareOf(share, i) * amount
+		}
+	}
+}
+
+// appendFlows appends those flows of the steps from lo up to hi that are not zero.
+func (d *dag) appendFlows(flows []flow, lo, hi int) []flow {
+	flows = scratch.Grow(d.mem, flows, hi-lo)
+	share, value, out, n := d.share, d.value, flows[:cap(flows)], len(flows)
+	for i, s := range d.steps[lo:hi] {
+		amount := shareOf(share, int32(lo+i)) * value[s.head]
 		out[n] = flow{s, amount}
 		n += oneIf(amount != 0)
 	}

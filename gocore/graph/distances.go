@@ -16,18 +16,27 @@ func Distances[T Float, I Index](ctx context.Context, dist []T, domain Domain[T]
 	if err := checkLength("dist", len(dist), plan.batch, plan.rows, plan.cols); err != nil {
 		return err
 	}
+	if len(q.Trail.Data) > 0 && q.Trail.shared() && plan.batch > 1 {
+		return invalid("%d problems cannot all write one trail", plan.batch)
+	}
 	return plan.run(ctx, nil, func(w *worker, p *problem[T], row int) error {
 		if err := w.run(ctx, p.space, p.origins(row), p.goal); err != nil {
 			return err
 		}
-		out := rowOf(plan, dist, p.index, row)
-		for i, node := range p.targets {
-			if out[i] = T(w.dist[node]); out[i] > p.limit {
-				out[i] = T(inf)
-			}
+		if trail := p.trail(row); len(trail) > 0 {
+			w.save(trail, p.places)
 		}
+		readDistances(rowOf(plan, dist, p.index, row), w.dist, p.targets, p.limit)
 		return nil
 	})
+}
+
+func readDistances[T Float](out []T, dist []float64, targets []run, limit T) {
+	for i, node := range columns(targets) {
+		if out[i] = T(dist[node]); out[i] > limit {
+			out[i] = T(inf)
+		}
+	}
 }
 
 // DistancesJVP overwrites change with the derivative of [Distances] along a
@@ -48,6 +57,7 @@ func DistancesJVP[T Float, I Index](ctx context.Context, change []T, domain Doma
 	); err != nil {
 		return err
 	}
+	plan.followTrails()
 	return plan.run(ctx, nil, func(w *worker, p *problem[T], row int) error {
 		if err := trace(ctx, w, p, row, q.Ties); err != nil {
 			return err
@@ -56,7 +66,7 @@ func DistancesJVP[T Float, I Index](ctx context.Context, change []T, domain Doma
 		p.space.gather(w.change, w.dag.steps, tangent.at(p.index))
 		w.dag.push(w.change)
 		out := rowOf(plan, change, p.index, row)
-		for i, node := range p.targets {
+		for i, node := range columns(p.targets) {
 			if out[i] = 0; p.within(w.dist[node]) {
 				out[i] = T(w.dag.value[node])
 			}
@@ -79,17 +89,22 @@ func DistancesVJP[T Float, I Index](ctx context.Context, grad []T, domain Domain
 	); err != nil {
 		return err
 	}
+	plan.followTrails()
 	return plan.run(ctx, grad, func(w *worker, p *problem[T], row int) error {
 		if err := trace(ctx, w, p, row, q.Ties); err != nil {
 			return err
 		}
-		clearAt(w.dag.value, w.order)
-		for i, c := range rowOf(plan, cotangent.at(p.index), 0, row) {
-			if node := p.targets[i]; p.within(w.dist[node]) {
-				w.dag.value[node] += float64(c)
+		w.dag.clearValues()
+		given := rowOf(plan, cotangent.at(p.index), 0, row)
+		for i, node := range columns(p.targets) {
+			if p.within(w.dist[node]) {
+				w.dag.value[node] += float64(given[i])
 			}
 		}
-		w.flows = w.dag.pull(w.flows)
+		w.dag.pull()
+		for lo, n := 0, len(w.dag.steps); lo < n; lo += flowBatch {
+			w.emit(w.dag.appendFlows(w.flows, lo, min(lo+flowBatch, n)))
+		}
 		return nil
 	})
 }
@@ -118,11 +133,15 @@ func Predecessors[T Float, I, J Index](ctx context.Context, edges []I, g Graph[T
 	})
 }
 
-// trace searches for one row, and builds the dag of its shortest paths.
-func trace[T Float](ctx context.Context, w *worker, p *problem[T], row int, ties Ties) error {
-	if err := w.run(ctx, p.space, p.origins(row), p.goal); err != nil {
-		return err
+// trace searches for one row, or follows its trail, and builds its dag.
+func trace[T Float](ctx context.Context, w *worker, p *problem[T], row int, ties Ties) (err error) {
+	if trail := p.trail(row); isBlank(trail) {
+		err = w.run(ctx, p.space, p.origins(row), p.goal)
+	} else {
+		err = w.restore(trail, p.places)
 	}
-	build(&w.dag, p.space, &w.search, p.origins(row), ties)
-	return nil
+	if err == nil {
+		build(&w.dag, p.space, &w.search, p.origins(row), ties)
+	}
+	return err
 }

@@ -41,80 +41,42 @@ func checkSizes(nodes, edges, ends int, undirected bool) error {
 	return nil
 }
 
-func (g Graph[T, I]) loader(ctx context.Context, mem *scratch.Arena) (loader[T], error) {
+func (g Graph[T, I]) loader(ctx context.Context, mem *scratch.Arena, search bool) (_ loader[T], err error) {
 	var shared adjacency
-	if g.Edges.shared() {
-		shared = sortArcs(mem, g.Edges.Data, g.Nodes, g.Undirected)
+	if search && g.Edges.shared() {
+		shared, err = sortArcs(ctx, mem, g.Edges.Data, g.Nodes, g.Undirected)
 	}
-	return func(mem *scratch.Arena, b int) (space[T], error) {
-		adj, ends := shared, g.Edges.at(b)
+	return func(mem *scratch.Arena, b int) (_ space[T], err error) {
+		one := &network[T, I]{ends: g.Edges.at(b), weights: g.Weights.at(b), undirected: g.Undirected, adjacency: shared}
+		if !search {
+			return one, nil
+		}
 		if !g.Edges.shared() {
-			adj = sortArcs(mem, ends, g.Nodes, g.Undirected)
+			if one.adjacency, err = sortArcs(ctx, mem, one.ends, g.Nodes, g.Undirected); err != nil {
+				return nil, err
+			}
 		}
-		return weigh(ctx, mem, adj, ends, g.Weights.at(b))
-	}, ctx.Err()
-}
-
-// An adjacency groups the arcs by tail, each group in the order of the edges.
-type adjacency struct {
-	first []int32 // node u's arcs are those from first[u] up to first[u+1]
-	// origin is where an arc's tail stands in the list of ends. Its head is at
-	// origin^1, and its edge is origin/2.
-	origin []uint32
-	strays []int32 // edges with an end out of range, which have no arcs
-}
-
-// sortArcs builds the adjacency by a counting sort.
-func sortArcs[I Index](mem *scratch.Arena, ends []I, nodes int, undirected bool) adjacency {
-	var adj adjacency
-	// Counts stand two places up, so that filling leaves each start in its place.
-	next := scratch.Zeros[int32](mem, nodes+2)
-	count := next[2:]
-	for i := 1; i < len(ends); i += 2 {
-		tail, head := uint(ends[i-1]), uint(ends[i])
-		if tail >= uint(len(count)) || head >= uint(len(count)) {
-			adj.strays = append(scratch.Grow(mem, adj.strays, 1), int32(i/2))
-			continue
-		}
-		count[tail]++
-		if undirected {
-			count[head]++
-		}
-	}
-	origin, at := scratch.Make[uint32](mem, int(runningSum(count))), next[1:nodes+1]
-	for i := 1; i < len(ends); i += 2 {
-		tail, head := uint(ends[i-1]), uint(ends[i])
-		if tail >= uint(len(at)) || head >= uint(len(at)) {
-			continue
-		}
-		origin[at[tail]] = uint32(i - 1)
-		at[tail]++
-		if undirected {
-			origin[at[head]] = uint32(i)
-			at[head]++
-		}
-	}
-	adj.first, adj.origin = next[:nodes+1], origin
-	return adj
+		return one, one.weigh(ctx, mem)
+	}, err
 }
 
 // weigh checks the weights and lays them along the adjacency.
-func weigh[T Float, I Index](ctx context.Context, mem *scratch.Arena, adj adjacency, ends []I, weights []T) (space[T], error) {
-	nodes := len(adj.first) - 1
-	g := &network[T]{adjacency: adj, arcs: scratch.Make[arc[T]](mem, len(adj.origin))}
+func (g *network[T, I]) weigh(ctx context.Context, mem *scratch.Arena) error {
+	nodes, ends, weights := len(g.first)-1, g.ends, g.weights
+	g.arcs = scratch.Make[arc[T]](mem, len(g.origin)+1)[:len(g.origin)]
 	var unusual atomic.Bool
 	err := parallel.For(ctx, len(g.arcs), parallel.Grain(1), func(lo, hi int) error {
-		if !layArcs(g.arcs[lo:hi], adj.origin[lo:hi], ends, weights) {
+		if !layArcs(g.arcs[lo:hi], g.origin[lo:hi], ends, weights, nodes) {
 			unusual.Store(true)
 		}
 		return nil
 	})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	for _, e := range adj.strays {
+	for _, e := range g.strays {
 		if w := float64(weights[e]); w != inf {
-			return nil, gocore.Errorf(gocore.ErrRange,
+			return gocore.Errorf(gocore.ErrRange,
 				"edge %d, from node %d to node %d, is out of range for %d nodes. If it is padding, give it the weight inf, not %v",
 				e, ends[2*int(e)], ends[2*int(e)+1], nodes, weights[e])
 		}
@@ -123,28 +85,31 @@ func weigh[T Float, I Index](ctx context.Context, mem *scratch.Arena, adj adjace
 		g.bucket = widthFor(len(g.arcs), float64(len(g.arcs))/float64(nodes), func(i int) float64 {
 			return float64(g.arcs[i].weight)
 		})
-		return g, nil
+		return nil
 	}
 	for e, w := range weights {
 		if math.IsNaN(float64(w)) || float64(w) == -inf {
-			return nil, invalid("the weight of edge %d, from node %d to node %d, is %v. Use inf for an edge that is absent",
+			return invalid("the weight of edge %d, from node %d to node %d, is %v. Use inf for an edge that is absent",
 				e, ends[2*e], ends[2*e+1], w)
 		}
 	}
-	g.negative = &signedArcs{first: adj.first, arcs: scratch.Make[arc[float64]](mem, len(g.arcs)), rounding: tolerance}
+	g.negative = &signedArcs{first: g.first, arcs: scratch.Make[arc[float64]](mem, len(g.arcs)), rounding: tolerance}
 	if isSingle[T]() {
 		g.negative.rounding = 0x1p-23
 	}
 	layWide(g.negative.arcs, g.arcs)
-	return g, nil
+	return nil
 }
 
 // layArcs fills arcs, and reports whether every weight is at least 0.
-func layArcs[T Float, I Index](arcs []arc[T], origin []uint32, ends []I, weights []T) (usual bool) {
+//
+//go:noinline
+func layArcs[T Float, I Index](arcs []arc[T], origin []uint32, ends []I, weights []T, nodes int) (usual bool) {
 	usual = true
 	for i, o := range origin[:len(arcs)] {
-		w := weights[o/2]
-		arcs[i] = arc[T]{int32(ends[o^1]), w}
+		w, head := weights[o/2], *rawOf(ends).at(int(o ^ 1))
+		// Searches trust the heads, so these stay in range even if the caller's change.
+		arcs[i] = arc[T]{int32(min(uint(head), uint(nodes-1))), w}
 		if !(w >= 0) {
 			usual = false
 		}

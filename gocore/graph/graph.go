@@ -2,8 +2,8 @@
 // differentiates their lengths, in memory proportional to the size of the graph.
 //
 // A [Domain] is what is searched, and a [Query] says from where to where. Sums
-// are in float64 whatever the type of the weights. A derivative keeps nothing
-// from an earlier call: it searches again.
+// are in float64 whatever the type of the weights. A derivative needs nothing
+// from an earlier call: it can search again.
 package graph
 
 import (
@@ -75,14 +75,18 @@ type Query[T Float, I Index] struct {
 	// Nearest asks for one row: the distance from the nearest source.
 	Nearest bool
 	Ties    Ties
+	// Trail may be empty. If not, it has three numbers for each place in each row.
+	// [Distances] overwrites it, and spares the same query's derivatives their search.
+	Trail Stack[int32]
 }
 
 // A Domain is a [Graph] or a [Raster].
 type Domain[T Float] interface {
 	// layout checks the sizes, and reads no contents.
 	layout() (layout, error)
-	// loader does the work that the problems of a batch share.
-	loader(ctx context.Context, mem *scratch.Arena) (loader[T], error)
+	// loader does the work that the problems of a batch share. Unless search is
+	// set, its spaces need have only allTight, gather and scatter.
+	loader(ctx context.Context, mem *scratch.Arena, search bool) (loader[T], error)
 }
 
 // A layout is what every problem of a batch has in common.
@@ -101,8 +105,10 @@ type loader[T Float] func(mem *scratch.Arena, b int) (space[T], error)
 // of an edge. Its methods take many nodes at once, to spread the cost of a call.
 type space[T Float] interface {
 	searchable
-	// tight appends the arcs that leave the nodes and lie on a shortest path.
-	tight(mem *scratch.Arena, steps []step, dist []float64, nodes []int32) []step
+	// tightFrom appends, node by node, the arcs that lie on a shortest path.
+	tightFrom(mem *scratch.Arena, steps []step, dist []float64, nodes []int32) []step
+	// allTight does the same for every node, in whatever order memory favours.
+	allTight(mem *scratch.Arena, steps []step, dist []float64) []step
 	// gather sets the change in each step's length, given that of the weights.
 	gather(change []float64, steps []step, tangent []T)
 	// scatter is the transpose of gather, and adds to grad.

@@ -122,22 +122,22 @@ type misjudged struct {
 
 func (g misjudged) width() float64 { return 1e200 }
 
-func (g misjudged) relax(mem *scratch.Arena, lowered []label, dist []float64, labels []label) []label {
-	*g.scans += len(labels)
-	return g.searchable.relax(mem, lowered, dist, labels)
+func (g misjudged) relax(mem *scratch.Arena, lowered []int32, dist []float64, nodes []int32) []int32 {
+	*g.scans += len(nodes)
+	return g.searchable.relax(mem, lowered, dist, nodes)
 }
 
 func TestAWrongWidthCostsFewScans(t *testing.T) {
 	var mem scratch.Arena
 	defer mem.Reset()
 	g := grid[float64](60, rand.New(rand.NewPCG(2, 2)).Float64)
-	load, _ := g.loader(t.Context(), &mem)
+	load, _ := g.loader(t.Context(), &mem, true)
 	network, _ := load(&mem, 0)
-	s, scans := search{mem: &mem, nodes: g.Nodes, arcs: len(g.Weights.Data)}, 0
+	s, scans := search{queue: queue{mem: &mem}, nodes: g.Nodes, arcs: len(g.Weights.Data)}, 0
 	if err := s.run(t.Context(), misjudged{network, &scans}, []int32{0}, goal{bound: inf}); err != nil {
 		t.Fatal(err)
 	}
-	if !slices.Equal(s.dist, dijkstra(g, 0)) || len(s.order) != g.Nodes {
+	if !slices.Equal(s.dist, dijkstra(g, 0)) || len(s.settled()) != g.Nodes {
 		t.Error("the distances differ")
 	}
 	if scans > 3*g.Nodes {

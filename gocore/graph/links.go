@@ -12,7 +12,7 @@ import (
 // It numbers the nodes by strongly connected component, and within one by
 // distance. So most of the weight is on links that lead forward, and all of it
 // on an acyclic graph.
-func link[T Float](ctx context.Context, k *walks, w *worker, g *network[T], targets []int32) error {
+func link[T Float, I Index](ctx context.Context, k *walks, w *worker, g *network[T, I], targets []int32) error {
 	var err error
 	if sources := []int32{k.source}; g.negative != nil {
 		err = w.runSigned(ctx, g.negative, sources, k.source)
@@ -23,10 +23,11 @@ func link[T Float](ctx context.Context, k *walks, w *worker, g *network[T], targ
 		return err
 	}
 	w.numbers = resize(w.mem, w.numbers, w.nodes)
-	k.reached, k.numbers = w.seen, w.numbers
+	k.state, k.numbers = w.state, w.numbers
+	order := w.settled()
 	// each visits the arcs that a walk can take, with the numbers of their ends.
 	each := func(visit func(tail, head, arc int32)) {
-		for _, u := range w.order {
+		for _, u := range order {
 			for i := g.first[u]; i < g.first[u+1]; i++ {
 				if a := g.arcs[i]; float64(a.weight) < inf && a.head != k.source && k.number(a.head) != nowhere {
 					visit(k.numbers[u], k.numbers[a.head], i)
@@ -36,20 +37,20 @@ func link[T Float](ctx context.Context, k *walks, w *worker, g *network[T], targ
 	}
 
 	arcs := 0
-	for i, u := range w.order {
+	for i, u := range order {
 		k.numbers[u] = int32(i)
 		arcs += g.degree(u)
 	}
-	reach := digraph{scratch.Zeros[int32](k.mem, len(w.order)+1), scratch.Make[int32](k.mem, arcs)[:0]}
+	reach := digraph{scratch.Zeros[int32](k.mem, len(order)+1), scratch.Make[int32](k.mem, arcs)[:0]}
 	each(func(tail, head, _ int32) {
 		reach.first[tail+1]++
 		reach.head = append(reach.head, head)
 	})
 	runningSum(reach.first)
-	n := k.renumber(reach, w.order, targets)
+	n := k.renumber(reach, order, targets)
 
 	k.dist = scratch.Make[float64](k.mem, n)
-	for _, u := range w.order {
+	for _, u := range order {
 		if v := k.numbers[u]; v != nowhere {
 			k.dist[v] = w.dist[u]
 		}
@@ -113,7 +114,7 @@ func (k *walks) renumber(g digraph, nodes, targets []int32) int {
 
 // number returns a node's number among those of the walks, or nowhere.
 func (k *walks) number(node int32) int32 {
-	if !k.reached[node] {
+	if k.state[node] == 0 {
 		return nowhere
 	}
 	return k.numbers[node]

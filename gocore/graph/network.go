@@ -2,6 +2,7 @@ package graph
 
 import (
 	"math"
+	"unsafe"
 
 	"gophax/internal/scratch"
 )
@@ -12,66 +13,139 @@ type arc[T Float] struct {
 }
 
 // A network is the space of one [Graph].
-type network[T Float] struct {
+type network[T Float, I Index] struct {
+	ends       []I
+	weights    []T
+	undirected bool
+
+	// The rest is there only if the network is to be searched.
 	adjacency
-	arcs     []arc[T]
+	arcs     []arc[T] // with room for one more, which touch may read
 	bucket   float64
 	negative *signedArcs
 }
 
-func (g *network[T]) degree(u int32) int  { return int(g.first[u+1] - g.first[u]) }
-func (g *network[T]) width() float64      { return g.bucket }
-func (g *network[T]) signed() *signedArcs { return g.negative }
+func (g *network[T, I]) degree(u int32) int  { return int(g.first[u+1] - g.first[u]) }
+func (g *network[T, I]) width() float64      { return g.bucket }
+func (g *network[T, I]) signed() *signedArcs { return g.negative }
 
-func (g *network[T]) relax(mem *scratch.Arena, lowered []label, dist []float64, labels []label) []label {
-	out, n := lowered[:cap(lowered)], 0
-	for _, l := range labels {
-		arcs := g.arcs[g.first[l.node]:g.first[l.node+1]]
-		if len(arcs) > len(out)-n {
-			out = scratch.Grow(mem, out[:n], len(arcs))
-			out = out[:cap(out)]
-		}
-		for _, a := range arcs {
-			n += lower(&dist[a.head], &out[n], l.dist+float64(a.weight), a.head)
+func (g *network[T, I]) relax(mem *scratch.Arena, lowered []int32, dist []float64, nodes []int32) []int32 {
+	// Of a large graph, only the start of this buffer is ever paged in.
+	lowered = resize(mem, lowered, len(g.arcs))
+	large := len(g.arcs) > cachedArcs
+	if large {
+		touch(rawOf(g.first), rawOf(g.arcs), nodes)
+	}
+	lowered = lowered[:relaxArcs(rawOf(lowered), rawOf(dist), rawOf(g.first), rawOf(g.arcs), nodes)]
+	if large {
+		prefetchArcs(lowered, &g.first[0], unsafe.Pointer(&g.arcs[0]), int(unsafe.Sizeof(g.arcs[0])))
+	}
+	return lowered
+}
+
+// cachedArcs is about how many arcs stay in a core's own cache.
+const cachedArcs = 1 << 15
+
+// touch reads both ends of each node's arcs. In a loop this short the cache misses
+// overlap, which they cannot behind a mispredicted degree.
+//
+//go:noinline
+func touch[T Float](first raw[int32], arcs raw[arc[T]], nodes []int32) (sum int32) {
+	for _, u := range nodes {
+		sum += arcs.at(int(*first.at(int(u)))).head + arcs.at(int(*first.at(int(u) + 1))).head
+	}
+	return sum
+}
+
+//go:noinline
+func relaxArcs[T Float](lowered raw[int32], dist raw[float64], first raw[int32], arcs raw[arc[T]], nodes []int32) (n int) {
+	for _, u := range nodes {
+		d := *dist.at(int(u))
+		for i, end := int(*first.at(int(u))), int(*first.at(int(u) + 1)); i < end; i++ {
+			a := arcs.at(i)
+			head, offer := a.head, d+float64(a.weight)
+			*lowered.at(n) = head
+			n += lower(dist.at(int(head)), offer)
 		}
 	}
-	return out[:n]
+	return n
 }
 
-// lower offers a node the distance d, writes the label whether or not it is
-// taken, and returns 1 if it is. Floats that are not negative order as their bits do.
-func lower(dist *float64, out *label, d float64, node int32) int {
-	offered, old := math.Float64bits(d), math.Float64bits(*dist)
-	*out = label{d, node}
-	*dist = math.Float64frombits(min(offered, old))
-	return oneIf(offered < old)
+// lower offers a node the distance d, and returns 1 if it is taken. Floats that are
+// not negative order as their bits do, and integers have a minimum without a branch.
+func lower(dist *float64, d float64) int {
+	old := *(*int64)(unsafe.Pointer(dist))
+	change := int64(math.Float64bits(d)) - old
+	taken := change >> 63
+	*(*int64)(unsafe.Pointer(dist)) = old + change&taken
+	return -int(taken)
 }
 
-func (g *network[T]) tight(mem *scratch.Arena, steps []step, dist []float64, nodes []int32) []step {
-	out, n := steps[:cap(steps)], len(steps)
+func (g *network[T, I]) tightFrom(mem *scratch.Arena, steps []step, dist []float64, nodes []int32) []step {
 	for _, u := range nodes {
 		lo, hi := g.first[u], g.first[u+1]
-		if int(hi-lo) > len(out)-n {
-			out = scratch.Grow(mem, out[:n], int(hi-lo))
-			out = out[:cap(out)]
-		}
-		d, origin := dist[u], g.origin[lo:hi]
+		steps = scratch.Grow(mem, steps, int(hi-lo))
+		out, n := steps[:cap(steps)], len(steps)
 		for i, a := range g.arcs[lo:hi] {
-			out[n] = step{u, a.head, int32(origin[i] / 2)}
-			n += oneIf(isTight(d, float64(a.weight), dist[a.head]))
+			out[n] = step{u, a.head, int32(g.origin[int(lo)+i] / 2)}
+			n += oneIf(isTight(dist[u], float64(a.weight), dist[a.head]))
 		}
+		steps = out[:n]
 	}
-	return out[:n]
+	return steps
 }
 
-func (g *network[T]) gather(change []float64, steps []step, tangent []T) {
+func (g *network[T, I]) allTight(mem *scratch.Arena, steps []step, dist []float64) []step {
+	var found [1024]int32
+	for lo := 0; lo < len(g.weights); lo += len(found) / 2 {
+		hi := min(lo+len(found)/2, len(g.weights))
+		ends, weights := g.ends[2*lo:2*hi], g.weights[lo:hi]
+		steps = scratch.Grow(mem, steps, len(found))
+		for _, o := range found[:siftEdges(rawOf(found[:]), dist, rawOf(ends), weights, g.undirected)] {
+			if tail, head := ends[o], ends[o^1]; isTight(dist[tail], float64(weights[o>>1]), dist[head]) {
+				steps = append(steps, step{int32(tail), int32(head), int32(lo) + o>>1})
+			}
+		}
+	}
+	return steps
+}
+
+// siftEdges writes the origins of the arcs that may be tight, and counts them.
+//
+//go:noinline
+func siftEdges[T Float, I Index](found raw[int32], dist []float64, ends raw[I], weights []T, undirected bool) (n int) {
+	for e, weight := range weights {
+		tail, head := uint(*ends.at(2 * e)), uint(*ends.at(2*e + 1))
+		if tail >= uint(len(dist)) || head >= uint(len(dist)) {
+			continue
+		}
+		from, w, to := dist[tail], float64(weight), dist[head]
+		signed := int((math.Float64bits(from) | math.Float64bits(w)) >> 63)
+		*found.at(n) = int32(2 * e)
+		n += oneIf(mayBeTight(from, w, to)) | signed
+		if undirected { // and so no arc that was reached is negative
+			*found.at(n) = int32(2*e + 1)
+			n += oneIf(mayBeTight(to, w, from))
+		}
+	}
+	return n
+}
+
+func (g *network[T, I]) gather(change []float64, steps []step, tangent []T) {
 	for i, s := range steps {
 		change[i] = float64(tangent[s.edge])
 	}
 }
 
-func (g *network[T]) scatter(grad []float64, flows []flow) {
+func (g *network[T, I]) scatter(grad []float64, flows []flow) {
 	for _, f := range flows {
 		grad[f.edge] += f.amount
+	}
+}
+
+// assign is scatter for the flows of one search, which uses no edge twice.
+func (g *network[T, I]) assign(grad []T, flows []flow) {
+	for _, f := range flows {
+		grad[f.edge] = T(f.amount)
 	}
 }

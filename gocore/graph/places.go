@@ -1,6 +1,8 @@
 package graph
 
 import (
+	"iter"
+
 	"gophax/gocore"
 	"gophax/internal/scratch"
 )
@@ -13,20 +15,45 @@ func (l layout) places() int {
 	return l.shape[0] * l.shape[1]
 }
 
-// everyPlace returns the node of each place, in order.
-func (l layout) everyPlace(mem *scratch.Arena) []int32 {
-	nodes := scratch.Make[int32](mem, l.places())
-	width := l.shape[len(l.shape)-1]
-	for start := 0; start < len(nodes); start += width {
-		var first int32
-		if len(l.shape) == 2 {
-			first = cellNode(start/width, 0, width)
-		}
-		for i := range nodes[start:][:width] {
-			nodes[start+i] = first + int32(i)
+// A run is the nodes from first up to end. A list of runs names a result's columns.
+type run struct{ first, end int32 }
+
+func (r run) size() int { return int(r.end - r.first) }
+
+// everyPlace returns the nodes of all the places, in order.
+func (l layout) everyPlace(mem *scratch.Arena) []run {
+	if len(l.shape) == 1 {
+		return []run{{0, int32(l.nodes)}}
+	}
+	rows, cols := scratch.Make[run](mem, l.shape[0]), l.shape[1]
+	for row := range rows {
+		rows[row] = run{cellNode(row, 0, cols), cellNode(row, cols, cols)}
+	}
+	return rows
+}
+
+// runsOf returns a run for each node.
+func runsOf(mem *scratch.Arena, nodes []int32) []run {
+	runs := scratch.Make[run](mem, len(nodes))
+	for i, node := range nodes {
+		runs[i] = run{node, node + 1}
+	}
+	return runs
+}
+
+// columns yields the number and the node of each column.
+func columns(runs []run) iter.Seq2[int, int32] {
+	return func(yield func(int, int32) bool) {
+		column := 0
+		for _, r := range runs {
+			for node := r.first; node < r.end; node++ {
+				if !yield(column, node) {
+					return
+				}
+				column++
+			}
 		}
 	}
-	return nodes
 }
 
 // locate checks a list of places, and returns their nodes.

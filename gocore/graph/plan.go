@@ -4,8 +4,6 @@ import (
 	"context"
 	"math"
 
-	"gophax/gocore"
-	"gophax/internal/parallel"
 	"gophax/internal/scratch"
 )
 
@@ -15,7 +13,8 @@ type plan[T Float, I Index] struct {
 	domain            Domain[T]
 	query             Query[T, I]
 	batch, rows, cols int
-	effort            int // of a row, in searches
+	effort            int  // of a row, in searches
+	restores          bool // trails take the place of searches
 }
 
 // newPlan checks a query, and the other stacks of the call, against the domain.
@@ -26,7 +25,7 @@ func newPlan[T Float, I Index](domain Domain[T], q Query[T, I], others ...extent
 	}
 	rank := len(l.shape)
 	p := &plan[T, I]{layout: l, domain: domain, query: q, batch: 1, rows: q.Sources.size() / rank, cols: l.places(), effort: 1}
-	stacks := append([]extent{q.Sources.extent("sources"), q.Limit.extent("limit")}, l.stacks...)
+	stacks := append([]extent{q.Sources.extent("sources"), q.Limit.extent("limit"), q.Trail.extent("trail")}, l.stacks...)
 	uneven := q.Sources.size()%rank != 0
 	if q.Targets != nil {
 		stacks = append(stacks, q.Targets.extent("targets"))
@@ -51,8 +50,19 @@ func newPlan[T Float, I Index](domain Domain[T], q Query[T, I], others ...extent
 		return nil, invalid("the limit is %d numbers, but must be one or none", q.Limit.size())
 	case q.Ties < Split || q.Ties > Tree:
 		return nil, invalid("%d is not a rule for ties", q.Ties)
+	case len(q.Trail.Data) > 0:
+		return p, checkLength("trail", q.Trail.size(), p.rows, l.places(), trailWords)
 	}
 	return p, nil
+}
+
+// followTrails notes whether every row has a trail, so that no adjacency is needed.
+func (p *plan[T, I]) followTrails() {
+	trails := p.query.Trail.Data
+	p.restores = len(trails) > 0
+	for i := 0; i < len(trails); i += p.places() * trailWords {
+		p.restores = p.restores && !isBlank(trails[i:])
+	}
 }
 
 // checkLength compares a length with a product that might overflow.
@@ -69,12 +79,15 @@ func checkLength(name string, length int, shape ...int) error {
 
 // A problem is one element of a batch, ready to search.
 type problem[T Float] struct {
-	space            space[T]
-	index            int
-	sources, targets []int32
-	nearest          bool
-	limit            T
-	goal             goal
+	space           space[T]
+	index           int
+	sources         []int32
+	targets, places []run
+	nearest         bool
+	limit           T
+	goal            goal
+	trails          []int32
+	trailSize       int
 }
 
 // origins returns the sources of one row.
@@ -85,132 +98,24 @@ func (p *problem[T]) origins(row int) []int32 {
 	return p.sources[row : row+1]
 }
 
+func (p *problem[T]) trail(row int) []int32 { return p.trails[row*p.trailSize:][:p.trailSize] }
+
 // within reports whether a distance is finite and, once rounded, not past the limit.
 func (p *problem[T]) within(dist float64) bool { return dist < inf && T(dist) <= p.limit }
-
-// A worker is the scratch of one thread, kept from one search to the next.
-type worker struct {
-	search
-	dag     dag
-	change  []float64
-	numbers []int32 // for walks
-	flows   []flow  // those not yet added to a gradient
-}
-
-func (l layout) newWorker(mem *scratch.Arena) *worker {
-	return &worker{search: search{mem: mem, nodes: l.nodes, arcs: l.arcs}, dag: dag{mem: mem}}
-}
-
-// A task does one row of one problem.
-type task[T Float] func(w *worker, p *problem[T], row int) error
 
 // rowOf returns one row of a result.
 func rowOf[E any, T Float, I Index](p *plan[T, I], result []E, b, row int) []E {
 	return result[(b*p.rows+row)*p.cols:][:p.cols]
 }
 
-// run does the task for every row of every problem. If grad is not nil, it is set
-// to the sum, over each problem's rows, of the flows that the task appends.
-func (p *plan[T, I]) run(ctx context.Context, grad []T, do task[T]) (err error) {
-	var mem scratch.Arena
-	defer mem.Release(&err)
-	open, err := p.opener(ctx, &mem)
-	if err != nil {
-		return err
-	}
-	// Threads take whole problems if there are enough to go round, and rows if not.
-	rowGrain := parallel.Grain(p.effort * (p.nodes + p.arcs) / 4)
-	whole := p.rows <= rowGrain || p.batch >= 4*parallel.Threads()
-	solve := func(w *worker, b int) (err error) {
-		var mem scratch.Arena
-		defer mem.Release(&err)
-		problem, err := open(&mem, b)
-		if err != nil {
-			return err
-		}
-		crew := []*worker{w}
-		switch {
-		case grad != nil:
-			if !whole {
-				crew = make([]*worker, min(parallel.Threads(), p.rows))
-				for i := range crew {
-					own := new(scratch.Arena)
-					defer own.Reset()
-					crew[i] = p.newWorker(own)
-				}
-			}
-			return p.sumRows(ctx, &mem, grad[b*p.weights:][:p.weights], crew, rowGrain, problem, do)
-		case whole:
-			return doRows(ctx, w, problem, 0, p.rows, do)
-		}
-		return parallel.ForWith(ctx, p.rows, rowGrain, func(mem *scratch.Arena) parallel.Body {
-			w := p.newWorker(mem)
-			return func(lo, hi int) error { return doRows(ctx, w, problem, lo, hi, do) }
-		})
-	}
-	return parallel.ForWith(ctx, p.batch, rowGrain/max(4*p.rows, 1), func(mem *scratch.Arena) parallel.Body {
-		w := p.newWorker(mem)
-		return func(lo, hi int) error {
-			for b := lo; b < hi; b++ {
-				if err := solve(w, b); err != nil && p.batch > 1 {
-					return &gocore.BatchError{Index: b, Err: err}
-				} else if err != nil {
-					return err
-				}
-			}
-			return nil
-		}
-	})
-}
-
-func doRows[T Float](ctx context.Context, w *worker, p *problem[T], lo, hi int, do task[T]) error {
-	for row := lo; row < hi; row++ {
-		if err := do(w, p, row); err != nil {
-			return err
-		}
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// sumRows has each of the crew do a run of rows, adds their flows in the order of
-// the rows, and repeats. So the sum has the same bits whatever the size of the crew.
-func (p *plan[T, I]) sumRows(ctx context.Context, mem *scratch.Arena, grad []T, crew []*worker, grain int, problem *problem[T], do task[T]) error {
-	sum, direct := any(grad).([]float64)
-	if !direct {
-		sum = scratch.Make[float64](mem, len(grad))
-	}
-	clear(sum)
-	for start := 0; start < p.rows; start += grain * len(crew) {
-		err := parallel.For(ctx, min(grain*len(crew), p.rows-start), grain, func(lo, hi int) error {
-			return doRows(ctx, crew[lo/grain], problem, start+lo, start+hi, do)
-		})
-		if err != nil {
-			return err
-		}
-		for _, w := range crew {
-			problem.space.scatter(sum, w.flows)
-			w.flows = w.flows[:0]
-		}
-	}
-	if !direct {
-		for i, x := range sum {
-			grad[i] = T(x)
-		}
-	}
-	return nil
-}
-
 // opener returns a function that makes a problem ready. What all share is made once.
 func (p *plan[T, I]) opener(ctx context.Context, mem *scratch.Arena) (func(*scratch.Arena, int) (*problem[T], error), error) {
 	q := p.query
-	load, err := p.domain.loader(ctx, mem)
+	load, err := p.domain.loader(ctx, mem, !p.restores)
 	if err != nil {
 		return nil, err
 	}
-	var common problem[T]
+	common := problem[T]{nearest: q.Nearest, limit: T(inf), trailSize: q.Trail.size() / max(p.rows, 1)}
 	shared := true
 	for _, s := range p.stacks {
 		shared = shared && s.count <= 1
@@ -220,12 +125,11 @@ func (p *plan[T, I]) opener(ctx context.Context, mem *scratch.Arena) (func(*scra
 			return nil, err
 		}
 	}
-	if q.Targets == nil {
-		common.targets = p.everyPlace(mem)
-	}
+	common.places = p.everyPlace(mem)
+	common.targets = common.places
 	return func(mem *scratch.Arena, b int) (_ *problem[T], err error) {
 		one := common
-		one.index, one.nearest, one.limit = b, q.Nearest, T(inf)
+		one.index, one.trails = b, q.Trail.at(b)
 		if limit := q.Limit.at(b); len(limit) > 0 {
 			one.limit = limit[0]
 		}
@@ -236,10 +140,10 @@ func (p *plan[T, I]) opener(ctx context.Context, mem *scratch.Arena) (func(*scra
 			return nil, err
 		}
 		if q.Targets != nil {
-			if one.targets, err = locate(mem, p.shape, q.Targets.at(b), "target"); err != nil {
+			if one.goal.targets, err = locate(mem, p.shape, q.Targets.at(b), "target"); err != nil {
 				return nil, err
 			}
-			one.goal.targets = one.targets
+			one.targets = runsOf(mem, one.goal.targets)
 		}
 		if !shared {
 			one.space, err = load(mem, b)

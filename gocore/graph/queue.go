@@ -7,163 +7,181 @@ import (
 	"gophax/internal/scratch"
 )
 
-// A label is the length of some path to a node.
-type label struct {
-	dist float64
-	node int32
-}
-
 const (
-	digitBits = 6
-	digits    = 1 << digitBits
-	levels    = (64 + digitBits - 1) / digitBits
+	digits    = 256 // a key's digits are its bytes
+	buckets   = 8 * digits
 	blockSize = 64
 )
 
-// A queue hands out labels in order of distance, to within a bucket's width.
-// No label may be pushed that is nearer than the last one popped.
+// The state of a node in a search is a set of these.
+const (
+	pending = 1 << iota // its distance has fallen since its last scan
+	scanned
+)
+
+// A queue hands out nodes in order of distance, to within a bucket's width. A node
+// is pushed each time its distance falls, and never below that of the last pop.
 //
 // It is a radix heap (Ahuja, Mehlhorn, Orlin and Tarjan, 1990) whose keys are the
 // bits of dist + offset. The addition rounds distances to multiples of the width,
-// and cannot overflow a key however far they spread. A label's level is the
-// highest digit in which its key differs from the last key popped.
+// and cannot overflow a key however far they spread. A node's bucket is given by the
+// place and the value of the highest digit in which its key differs from the last.
 type queue struct {
-	mem    *scratch.Arena
-	offset float64
-	last   uint64
+	mem   *scratch.Arena
+	dist  []float64
+	state []uint8
 
-	occupied [levels]uint64
+	offset float64
+	last   uint64 // the key of the last pop
+
+	occupied [buckets / 64]uint64 // a bit for each bucket
+	summary  uint32               // a bit for each word of occupied
+
 	// A bucket is a chain of blocks of the pool, of which only the newest can be
-	// part full. Block 0 stands for none.
-	end   [levels * digits]int // just past the bucket's newest label
-	pool  []label
+	// part full. A block is known by its end, and the end 0 stands for none.
+	end   [buckets]int
+	pool  []int32
 	older []int // for each block, the end of the next one in its chain
-	free  int   // the end of the first block in the chain of unused ones
+	free  int   // the chain of unused blocks
 }
 
-// reset prepares an empty queue. A width of 0 makes the order exact.
-func (q *queue) reset(width float64) {
+// setWidth prepares an empty queue. A width of 0 makes the order exact.
+func (q *queue) setWidth(width float64) {
 	q.offset, q.last = 0, 0
 	if width > 0 {
 		// The cap keeps the sum with any finite distance finite.
 		q.offset = math.Ldexp(1, min(math.Ilogb(width)+52, 960))
 	}
-	if q.pool == nil {
-		q.pool = scratch.Make[label](q.mem, 64*blockSize)[:blockSize]
-		q.older = scratch.Make[int](q.mem, 64)[:1]
-	}
 }
 
 func (q *queue) key(dist float64) uint64 { return math.Float64bits(dist + q.offset) }
 
-// levelOf is the digit that holds the highest bit of a number, by its length.
-var levelOf = func() (level [65]uint8) {
-	for length := 1; length <= 64; length++ {
-		level[length] = uint8((length - 1) / digitBits)
-	}
-	return level
-}()
-
-func (q *queue) push(labels []label) {
-	for _, l := range labels {
-		key := q.key(l.dist)
-		level := uint(levelOf[bits.Len64(key^q.last|1)])
-		digit := uint(key>>(level*digitBits&63)) % digits
-		bucket := level*digits + digit
-		at := q.end[bucket]
-		if at&(blockSize-1) == 0 {
-			at = q.newBlock(at)
-			q.occupied[level] |= 1 << digit
+// push marks the nodes pending, and files each under its present distance.
+func (q *queue) push(nodes []int32) {
+	for {
+		done, full := q.pushWhileRoom(nodes)
+		if done == len(nodes) {
+			return
 		}
-		q.pool[at] = l
-		q.end[bucket] = at + 1
+		q.addBlock(full, nodes[done])
+		nodes = nodes[done+1:]
 	}
 }
 
-// newBlock returns the start of a block that is chained to the given end.
-func (q *queue) newBlock(older int) int {
+// pushWhileRoom stops at a node whose bucket needs a block. It makes no calls, so
+// its loop keeps everything in registers.
+func (q *queue) pushWhileRoom(nodes []int32) (done int, full uint) {
+	dist, state, pool, offset, last := rawOf(q.dist), rawOf(q.state), rawOf(q.pool), q.offset, q.last
+	for i, node := range nodes {
+		*state.at(int(node)) |= pending
+		key := math.Float64bits(*dist.at(int(node)) + offset)
+		shift := uint(bits.Len64(key^last|1)-1) & 56
+		bucket := shift*(digits/8) + uint(uint8(key>>shift))
+		end := q.end[bucket]
+		if end&(blockSize-1) == 0 {
+			return i, bucket
+		}
+		*pool.at(end), q.end[bucket] = node, end+1
+	}
+	return len(nodes), 0
+}
+
+// addBlock starts a new block of the bucket with the node.
+func (q *queue) addBlock(bucket uint, node int32) {
 	if q.free == 0 {
-		q.pool = scratch.Grow(q.mem, q.pool, blockSize)[:len(q.pool)+blockSize]
-		q.older = append(scratch.Grow(q.mem, q.older, 1), 0)
+		q.pool = scratch.Grow(q.mem, q.pool, 64*blockSize)[:len(q.pool)+blockSize]
+		q.older = append(scratch.Grow(q.mem, q.older, 64), 0)
 		q.free = len(q.pool)
 	}
 	block := blockOf(q.free)
-	q.free, q.older[block] = q.older[block], older
-	return block * blockSize
+	q.free, q.older[block] = q.older[block], q.end[bucket]
+	q.pool[block*blockSize], q.end[bucket] = node, block*blockSize+1
+	q.occupied[bucket/64] |= 1 << (bucket % 64)
+	q.summary |= 1 << (bucket / 64 % 32)
 }
 
 func blockOf(end int) int { return int(uint(end-1) / blockSize) }
 
-// block returns the labels of the block with the given end, and the next end.
-func (q *queue) block(end int) (labels []label, older int) {
+// block returns the nodes of the block with the given end, and the next end.
+func (q *queue) block(end int) (nodes []int32, older int) {
 	block := blockOf(end)
 	return q.pool[block*blockSize : end], q.older[block]
 }
 
-// release frees the block with the given end. Its labels last until the next push.
+// release frees the block with the given end. Its nodes last until the next push.
 func (q *queue) release(end int) { q.older[blockOf(end)], q.free = q.free, end }
 
-// pop removes up to blockSize labels of the least key, which becomes q.last.
-// They last until the next push. It returns none if the queue is empty.
-func (q *queue) pop() []label {
-	if q.occupied[0] == 0 && !q.refill() {
-		return nil
-	}
-	digit := bits.TrailingZeros64(q.occupied[0]) % digits
-	q.last = q.last&^(digits-1) | uint64(digit)
-	end := q.end[digit]
-	labels, older := q.block(end)
-	q.release(end)
-	q.end[digit] = older
-	q.occupied[0] &^= uint64(oneIf(older == 0)) << digit
-	return labels
+// nearest returns the first bucket of a queue that is not empty.
+func (q *queue) nearest() uint {
+	word := uint(bits.TrailingZeros32(q.summary)) % 32
+	return word*64 + uint(bits.TrailingZeros64(q.occupied[word]))%64
 }
 
-// refill spreads the nearest bucket over the lower levels, if there is one.
-func (q *queue) refill() bool {
-	level := 1
-	for ; q.occupied[level] == 0; level++ {
-		if level == levels-1 {
-			return false
-		}
-	}
-	chain := q.detach(level)
-	q.last = math.MaxUint64
-	for end := chain; end != 0; {
-		var labels []label
-		labels, end = q.block(end)
-		for _, l := range labels {
-			q.last = min(q.last, q.key(l.dist))
-		}
-	}
-	q.consume(chain, q.push)
-	return true
-}
-
-// detach empties the nearest bucket of a level, and returns the end of its chain.
-func (q *queue) detach(level int) int {
-	bucket := level*digits + bits.TrailingZeros64(q.occupied[level])
-	q.occupied[level] &= q.occupied[level] - 1
-	chain := q.end[bucket]
-	q.end[bucket] = 0
+// detach empties a bucket, and returns its chain.
+func (q *queue) detach(bucket uint) (chain int) {
+	word := bucket / 64
+	q.occupied[word] &^= 1 << (bucket % 64)
+	q.summary &^= uint32(oneIf(q.occupied[word] == 0)) << (word % 32)
+	chain, q.end[bucket] = q.end[bucket], 0
 	return chain
 }
 
-// consume shows each block of a chain to visit, which may push, and frees it.
-func (q *queue) consume(chain int, visit func([]label)) {
+// pop removes up to blockSize entries of the least key, which becomes q.last, or
+// none if the queue is empty. They last until the next push, and may include
+// nodes that are no longer pending.
+func (q *queue) pop() []int32 {
+	for q.summary != 0 {
+		bucket := q.nearest()
+		if bucket >= digits {
+			q.spread(q.detach(bucket))
+			continue
+		}
+		q.last = q.last&^(digits-1) | uint64(bucket)
+		end := q.end[bucket]
+		nodes, older := q.block(end)
+		q.release(end)
+		if q.end[bucket] = older; older == 0 {
+			q.detach(bucket)
+		}
+		return nodes
+	}
+	return nil
+}
+
+// spread moves the pending nodes of the nearest chain to the buckets of lower digits.
+func (q *queue) spread(chain int) {
+	least := uint64(math.MaxUint64)
+	for end := chain; end != 0; {
+		var nodes []int32
+		nodes, end = q.block(end)
+		for _, node := range nodes {
+			least = min(least, q.key(q.dist[node])|(uint64(q.state[node]&pending)-1))
+		}
+	}
+	if least < math.MaxUint64 {
+		q.last = least
+	}
+	q.consume(chain, q.push)
+}
+
+// consume frees a chain, and shows its pending nodes to visit, which may push.
+func (q *queue) consume(chain int, visit func([]int32)) {
 	for chain != 0 {
-		labels, older := q.block(chain)
-		visit(labels)
+		nodes, older := q.block(chain)
+		n := 0
+		for _, node := range nodes {
+			nodes[n] = node
+			n += int(q.state[node] & pending)
+		}
+		visit(nodes[:n])
 		q.release(chain)
 		chain = older
 	}
 }
 
-// drain empties the queue into visit, in no order.
-func (q *queue) drain(visit func([]label)) {
-	for level := range levels {
-		for q.occupied[level] != 0 {
-			q.consume(q.detach(level), visit)
-		}
+// drain empties the queue, and shows its pending nodes to visit in no order.
+func (q *queue) drain(visit func([]int32)) {
+	for q.summary != 0 {
+		q.consume(q.detach(q.nearest()), visit)
 	}
 }

@@ -39,7 +39,7 @@ func (r Raster[T]) layout() (layout, error) {
 	}, nil
 }
 
-func (r Raster[T]) loader(context.Context, *scratch.Arena) (loader[T], error) {
+func (r Raster[T]) loader(context.Context, *scratch.Arena, bool) (loader[T], error) {
 	stride := int32(r.Cols + 2)
 	dy, dx := r.Spacing[0]/2, r.Spacing[1]/2
 	moves := []move{{-stride, 0, dy}, {0, -1, dx}, {0, 1, dx}, {stride, 0, dy}}
@@ -100,38 +100,88 @@ func (g *lattice[T]) degree(int32) int    { return len(g.moves) }
 func (g *lattice[T]) width() float64      { return g.bucket }
 func (g *lattice[T]) signed() *signedArcs { return nil }
 
-// length is that of a move from u, or +Inf if the move is blocked.
-func (g *lattice[T]) length(u int32, m move) float64 {
-	if g.guarded && float64(max(g.cost[u+m.down], g.cost[u+m.right])) == inf {
-		return inf
-	}
-	// The conversion forbids a fused multiply-add, so that every caller rounds alike.
-	return float64((float64(g.cost[u]) + float64(g.cost[u+m.down+m.right])) * m.half)
+// blocked reports whether a barrier beside a move from u forbids it.
+func (g *lattice[T]) blocked(u int32, m move) bool {
+	return g.guarded && (float64(g.cost[u+m.down]) == inf || float64(g.cost[u+m.right]) == inf)
 }
 
-func (g *lattice[T]) relax(mem *scratch.Arena, lowered []label, dist []float64, labels []label) []label {
+// stepLength has a conversion that forbids a fused multiply-add, so that every
+// caller rounds alike.
+func stepLength[T Float](from, to T, half float64) float64 {
+	return float64((float64(from) + float64(to)) * half)
+}
+
+func (g *lattice[T]) relax(mem *scratch.Arena, lowered []int32, dist []float64, nodes []int32) []int32 {
 	out, n := resize(mem, lowered, len(g.moves)*blockSize), 0
+	var open [blockSize]int32
 	for _, m := range g.moves {
-		for _, l := range labels {
-			v := l.node + m.down + m.right
-			n += lower(&dist[v], &out[n], l.dist+g.length(l.node, m), v)
+		from := nodes
+		if g.guarded && m.down != 0 && m.right != 0 {
+			from = open[:0]
+			for _, u := range nodes {
+				if !g.blocked(u, m) {
+					from = append(from, u)
+				}
+			}
 		}
+		n += relaxMove(rawOf(out[n:]), rawOf(dist), rawOf(g.cost), from, int(m.down+m.right), m.half)
 	}
 	return out[:n]
 }
 
-func (g *lattice[T]) tight(mem *scratch.Arena, steps []step, dist []float64, nodes []int32) []step {
+//go:noinline
+func relaxMove[T Float](lowered raw[int32], dist raw[float64], cost raw[T], nodes []int32, offset int, half float64) (n int) {
+	for _, node := range nodes {
+		u, v := int(node), int(node)+offset
+		offer := *dist.at(u) + stepLength(*cost.at(u), *cost.at(v), half)
+		*lowered.at(n) = int32(v)
+		n += lower(dist.at(v), offer)
+	}
+	return n
+}
+
+func (g *lattice[T]) tightFrom(mem *scratch.Arena, steps []step, dist []float64, nodes []int32) []step {
 	for _, u := range nodes {
-		steps = scratch.Grow(mem, steps, len(g.moves))
-		out, n := steps[:cap(steps)], len(steps)
-		for k, m := range g.moves {
-			v := u + m.down + m.right
-			out[n] = step{u, v, int32(k)}
-			n += oneIf(isTight(dist[u], g.length(u, m), dist[v]))
-		}
-		steps = out[:n]
+		steps = g.tightInRun(mem, steps, dist, u, 1)
 	}
 	return steps
+}
+
+func (g *lattice[T]) allTight(mem *scratch.Arena, steps []step, dist []float64) []step {
+	const most = 512
+	// The border's cells between rows are barriers, and so add nothing.
+	for u, end := int(g.stride)+1, len(g.cost)-int(g.stride)-1; u < end; u += most {
+		steps = g.tightInRun(mem, steps, dist, int32(u), min(most, end-u))
+	}
+	return steps
+}
+
+// tightInRun appends the tight steps from the n nodes that begin at start.
+func (g *lattice[T]) tightInRun(mem *scratch.Arena, steps []step, dist []float64, start int32, n int) []step {
+	steps = scratch.Grow(mem, steps, n*len(g.moves))
+	for k, m := range g.moves {
+		offset := m.down + m.right
+		// The candidates borrow the room that their steps will take.
+		found := steps[len(steps):cap(steps)]
+		for _, s := range found[:siftMove(rawOf(found), rawOf(dist), rawOf(g.cost), int(start), n, int(offset), m.half)] {
+			u, v := s.tail, s.tail+offset
+			if isTight(dist[u], stepLength(g.cost[u], g.cost[v], m.half), dist[v]) && !g.blocked(u, m) {
+				steps = append(steps, step{u, v, int32(k)})
+			}
+		}
+	}
+	return steps
+}
+
+// siftMove writes the tails, among count from start on, whose move may be tight.
+//
+//go:noinline
+func siftMove[T Float](found raw[step], dist raw[float64], cost raw[T], start, count, offset int, half float64) (n int) {
+	for u := start; u < start+count; u++ {
+		found.at(n).tail = int32(u)
+		n += oneIf(mayBeTight(*dist.at(u), stepLength(*cost.at(u), *cost.at(u + offset), half), *dist.at(u + offset)))
+	}
+	return n
 }
 
 // cell is the place of a node in the raster without its border.

@@ -2,7 +2,6 @@ package graph
 
 import (
 	"context"
-	"math"
 	"slices"
 
 	"gophax/internal/scratch"
@@ -10,9 +9,9 @@ import (
 
 // searchable is the part of a space that finding distances takes.
 type searchable interface {
-	// relax lowers dist along every arc that leaves the labels' nodes. It returns
-	// a label for each time that it did, in the storage of lowered if they fit.
-	relax(mem *scratch.Arena, lowered []label, dist []float64, labels []label) []label
+	// relax lowers dist along every arc that leaves at most blockSize distinct nodes.
+	// It returns a head for each time that it did, in lowered's storage if they fit.
+	relax(mem *scratch.Arena, lowered []int32, dist []float64, nodes []int32) []int32
 	degree(node int32) int
 	// width suggests a width for the queue's buckets.
 	width() float64
@@ -23,21 +22,19 @@ type searchable interface {
 // A search finds distances from one set of sources after another. Its cost is
 // that of the part of the graph it explores.
 //
-// It scans all the labels of one bucket together, as Δ-stepping does (Meyer and
+// It scans all the nodes of one bucket together, as Δ-stepping does (Meyer and
 // Sanders, 2003), so that its loops are long and free of branches on the data. An
 // arc shorter than the bucket can make it scan a node again. If that happens too
 // often it narrows the buckets, until in the end it is Dijkstra's algorithm. The
 // distances are the same, to the bit, at any width.
 type search struct {
-	mem         *scratch.Arena
+	queue       // whose dist is +Inf, and whose state is 0, outside order
 	nodes, arcs int
 
-	dist  []float64 // +Inf outside order
-	order []int32   // the nodes reached, by the time of their last scan
-	seen  []bool    // whether a node is in order
-
-	queue   queue
-	lowered []label
+	order   []int32 // the nodes in the order of their scans
+	repeats bool    // order may hold a node twice, or one that was forgotten
+	again   []int32 // the nodes of the present batch that were scanned before
+	lowered []int32
 	forest  forest
 }
 
@@ -61,43 +58,34 @@ func (s *search) run(ctx context.Context, g searchable, sources []int32, to goal
 	}
 	s.reset()
 	width := g.width()
-	s.queue.reset(width)
+	s.setWidth(width)
 	for _, source := range sources {
-		if s.dist[source] != 0 {
-			s.dist[source] = 0
-			s.queue.push([]label{{0, source}})
-		}
+		s.dist[source] = 0
 	}
+	s.push(sources)
 	var (
-		batch    [blockSize]label
 		bound    = max(to.bound*margin, 0)
 		awaited  = to.targets
-		allowed  = 2 + s.arcs/max(2*s.nodes, 1) // rescanned arcs for each scan
+		allowed  = 1 + s.arcs/max(2*s.nodes, 1) // rescanned arcs for each first scan
 		wasted   int                            // rescanned arcs, less those allowed
 		narrowed int
-		repeats  bool
 	)
 	for round := 1; ; round++ {
-		popped := s.queue.pop()
-		if len(popped) == 0 || s.queue.last > s.queue.key(bound) {
-			s.forgetBeyond(bound, popped)
-			break
+		popped := s.pop()
+		if len(popped) == 0 || s.last > s.key(bound) {
+			s.stop(bound, popped)
+			return nil
 		}
-		live := s.current(&batch, popped)
-		wasted -= allowed * len(live) / 2
-		s.order = scratch.Grow(s.mem, s.order, len(live))
-		for _, l := range live {
-			if s.seen[l.node] {
-				wasted += allowed + g.degree(l.node)
-				repeats = true
-			}
-			s.seen[l.node] = true
-			s.order = append(s.order, l.node)
+		batch := s.admit(popped)
+		wasted -= allowed * (len(batch) - len(s.again)) / 2
+		for _, node := range s.again {
+			wasted += 1 + g.degree(node)
+			s.repeats = true
 		}
-		s.lowered = g.relax(s.mem, s.lowered, s.dist, live)
-		s.queue.push(s.lowered)
+		s.lowered = g.relax(s.mem, s.lowered, s.dist, batch)
+		s.push(s.lowered)
 
-		for len(awaited) > 0 && s.seen[awaited[0]] {
+		for len(awaited) > 0 && s.reached(awaited[0]) {
 			if awaited = awaited[1:]; len(awaited) == 0 {
 				bound = min(bound, s.farthest(to.targets)*margin)
 			}
@@ -113,10 +101,6 @@ func (s *search) run(ctx context.Context, g searchable, sources []int32, to goal
 			return ctx.Err()
 		}
 	}
-	if repeats || bound < inf {
-		s.prune(bound)
-	}
-	return nil
 }
 
 // reset forgets the last search.
@@ -124,29 +108,40 @@ func (s *search) reset() {
 	switch {
 	case s.dist == nil:
 		s.dist = scratch.Make[float64](s.mem, s.nodes)
-		s.seen = scratch.Make[bool](s.mem, s.nodes)
+		s.state = scratch.Make[uint8](s.mem, s.nodes)
 		s.order = scratch.Make[int32](s.mem, s.nodes+s.nodes/4+blockSize)
-		s.queue.mem = s.mem
+		s.again = scratch.Make[int32](s.mem, blockSize)
 		fallthrough
 	case len(s.order) > s.nodes/8:
 		fill(s.dist, inf)
-		clear(s.seen)
+		clear(s.state)
 	default:
 		for _, node := range s.order {
-			s.dist[node], s.seen[node] = inf, false
+			s.dist[node], s.state[node] = inf, 0
 		}
 	}
-	s.order = s.order[:0]
+	s.order, s.repeats = s.order[:0], false
 }
 
-// current copies the labels that no shorter path has made stale.
-func (s *search) current(batch *[blockSize]label, labels []label) []label {
-	dist, n := s.dist, 0
-	for _, l := range labels {
-		batch[n&(blockSize-1)] = l
-		n += oneIf(math.Float64bits(dist[l.node]) == math.Float64bits(l.dist))
+func (s *search) reached(node int32) bool { return s.state[node]&scanned != 0 }
+
+// admit appends to order those of the popped nodes that are pending, and returns them.
+func (s *search) admit(popped []int32) []int32 {
+	s.order = scratch.Grow(s.mem, s.order, len(popped))
+	start := len(s.order)
+	state, order, again := rawOf(s.state), rawOf(s.order), rawOf(s.again)
+	end, repeated := start, 0
+	for _, node := range popped {
+		was := *state.at(int(node))
+		*state.at(int(node)), *order.at(end) = scanned, node
+		end += int(was & pending)
+		if was == pending|scanned {
+			*again.at(repeated) = node
+			repeated++
+		}
 	}
-	return batch[:n]
+	s.order, s.again = s.order[:end], s.again[:repeated]
+	return s.order[start:]
 }
 
 func (s *search) farthest(nodes []int32) (dist float64) {
@@ -156,59 +151,64 @@ func (s *search) farthest(nodes []int32) (dist float64) {
 	return dist
 }
 
-// requeue moves every label into buckets of another width.
+// requeue moves every pending node into buckets of another width.
 func (s *search) requeue(width float64) {
 	s.lowered = s.lowered[:0]
-	s.queue.drain(func(labels []label) {
-		s.lowered = append(scratch.Grow(s.mem, s.lowered, len(labels)), labels...)
+	s.drain(func(nodes []int32) {
+		s.lowered = append(scratch.Grow(s.mem, s.lowered, len(nodes)), nodes...)
 	})
-	s.queue.reset(width)
-	s.queue.push(s.lowered)
+	s.setWidth(width)
+	s.push(s.lowered)
 }
 
-// forgetBeyond empties the queue, and undoes the labels past the bound that it,
-// or its last pop, held.
-func (s *search) forgetBeyond(bound float64, popped []label) {
-	forget := func(labels []label) {
-		for _, l := range labels {
-			if s.dist[l.node] > bound {
-				s.dist[l.node] = inf
+// stop empties the queue, and forgets the nodes past the bound, whose distances
+// may not be final. Those of the last pop have left the queue already.
+func (s *search) stop(bound float64, popped []int32) {
+	forget := func(nodes []int32) {
+		for _, node := range nodes {
+			if s.dist[node] > bound {
+				s.dist[node], s.state[node] = inf, 0
 			}
 		}
 	}
-	forget(popped)
-	s.queue.drain(forget)
+	if bound < inf {
+		forget(popped)
+		s.drain(forget)
+		forget(s.order)
+		s.repeats = true
+	}
 }
 
-// prune removes from order all but the last scan of a node, and the nodes past
-// the bound, whose distances may not be final.
-func (s *search) prune(bound float64) {
-	kept := len(s.order)
-	for _, node := range slices.Backward(s.order) {
-		last := s.seen[node]
-		s.seen[node] = false
-		if bound < inf && s.dist[node] > bound {
-			s.dist[node] = inf
-			continue
-		}
-		s.order[kept-1] = node
-		kept -= oneIf(last)
+// settled returns the nodes reached, each once, in the order of their last scans.
+func (s *search) settled() []int32 {
+	if !s.repeats {
+		return s.order
 	}
-	s.order = s.order[:copy(s.order, s.order[kept:])]
+	order, state, kept := s.order, s.state, len(s.order)
+	for _, node := range slices.Backward(order) {
+		order[kept-1] = node
+		kept -= oneIf(state[node] != 0)
+		state[node] = 0
+	}
+	s.order, s.repeats = order[:copy(order, order[kept:])], false
 	for _, node := range s.order {
-		s.seen[node] = true
+		state[node] = scanned
 	}
+	return s.order
 }
+
+// widespread reports whether the search reached so much of the graph that it is
+// faster to stream through all the arcs than to visit its own.
+func (s *search) widespread() bool { return len(s.settled()) > s.nodes/4 }
 
 // widthFor suggests a bucket width from a sample of n arc lengths: one under
 // which a node of the given degree has about half an arc.
 func widthFor(n int, degree float64, length func(i int) float64) float64 {
-	const samples = 64
-	var store [samples]float64
+	var store [256]float64
 	sample := store[:0]
-	for k := range min(n, samples) {
+	for k := range min(n, 16+n/256, len(store)) {
 		// Multiples of the golden ratio resonate with no period in the data.
-		i, _ := math.Modf(float64(uint32(k)*0x9e3779b9) / (1 << 32) * float64(n))
+		i := uint64(uint32(k)*0x9e3779b9) * uint64(n) >> 32
 		if w := length(int(i)); w > 0 && w < inf {
 			sample = append(sample, w)
 		}
@@ -218,5 +218,6 @@ func widthFor(n int, degree float64, length func(i int) float64) float64 {
 	}
 	slices.Sort(sample)
 	rank := float64(len(sample)) / (2 * max(degree, 1))
-	return sample[int(rank)] * min(2*rank, 1)
+	// Where no arc is far shorter than that, a width under all of them saves every rescan.
+	return max(sample[0], sample[int(rank)]/3) * min(2*rank, 1)
 }

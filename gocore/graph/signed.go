@@ -71,8 +71,8 @@ func (s *search) bellmanFord(ctx context.Context, g *signedArcs, sources []int32
 	f.reset(s.mem, s.nodes)
 	front, waiting := 0, 0
 	attach := func(v, parent, arc int32, d float64) {
-		if !s.seen[v] {
-			s.seen[v], s.order = true, append(s.order, v)
+		if !s.reached(v) {
+			s.state[v], s.order = scanned, append(s.order, v)
 		}
 		dist[v] = d
 		f.link(v, parent, arc)
@@ -83,7 +83,7 @@ func (s *search) bellmanFord(ctx context.Context, g *signedArcs, sources []int32
 		}
 	}
 	for _, source := range sources {
-		if !s.seen[source] {
+		if !s.reached(source) {
 			attach(source, int32(s.nodes), nowhere, 0)
 		}
 	}

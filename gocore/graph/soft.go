@@ -28,7 +28,7 @@ func SoftDistances[T Float, I, J Index](ctx context.Context, dist []T, g Graph[T
 	if err := checkLength("dist", len(dist), plan.batch, plan.rows, plan.cols); err != nil {
 		return err
 	}
-	return q.run(ctx, plan, nil, func(_ *worker, k *walks, p *problem[T], row int) error {
+	return runSoft[T, I](ctx, q, plan, nil, func(_ *worker, k *walks, p *problem[T], row int) error {
 		readOut(rowOf(plan, dist, p.index, row), k, p.targets, k.dist, inf)
 		return nil
 	})
@@ -47,7 +47,7 @@ func SoftDistancesJVP[T Float, I, J Index](ctx context.Context, change []T, g Gr
 	if err := checkLength("change", len(change), plan.batch, plan.rows, plan.cols); err != nil {
 		return err
 	}
-	return q.run(ctx, plan, nil, func(_ *worker, k *walks, p *problem[T], row int) error {
+	return runSoft[T, I](ctx, q, plan, nil, func(_ *worker, k *walks, p *problem[T], row int) error {
 		along := onLinks(k, p.space, tangents[0].at(p.index))
 		if len(tangents) == 2 {
 			// The second derivative is the first along −a·b/T, where a and b are the
@@ -84,11 +84,12 @@ func SoftDistancesVJP[T Float, I, J Index](ctx context.Context, grad []T, g Grap
 	); err != nil {
 		return err
 	}
-	return q.run(ctx, plan, grad, func(w *worker, k *walks, p *problem[T], row int) error {
+	return runSoft[T, I](ctx, q, plan, grad, func(w *worker, k *walks, p *problem[T], row int) error {
 		value := scratch.Zeros[float64](k.mem, len(k.dist))
-		for i, c := range rowOf(plan, cotangent.at(p.index), 0, row) {
-			if v := k.number(p.targets[i]); v != nowhere {
-				value[v] += float64(c)
+		given := rowOf(plan, cotangent.at(p.index), 0, row)
+		for i, node := range columns(p.targets) {
+			if v := k.number(node); v != nowhere {
+				value[v] += float64(given[i])
 			}
 		}
 		use := scratch.Zeros[float64](k.mem, len(k.links))
@@ -111,9 +112,12 @@ func SoftDistancesVJP[T Float, I, J Index](ctx context.Context, grad []T, g Grap
 				return err
 			}
 		}
-		w.flows = scratch.Grow(w.mem, w.flows, len(use))
-		for i, l := range k.links {
-			w.flows = append(w.flows, flow{l, use[i]})
+		for lo := 0; lo < len(use); lo += flowBatch {
+			flows := scratch.Grow(w.mem, w.flows, flowBatch)
+			for i, amount := range use[lo:min(lo+flowBatch, len(use))] {
+				flows = append(flows, flow{k.links[lo+i], amount})
+			}
+			w.emit(flows)
 		}
 		return nil
 	})
@@ -134,8 +138,8 @@ func (q SoftQuery[T, I]) plan(g Domain[T], tangents []Stack[T], others ...extent
 	return p, cmp.Or(err, checkLength("temperature", q.Temperature.size(), 1))
 }
 
-// run is plan.run for a task that needs the walks from its row's source.
-func (q SoftQuery[T, I]) run(ctx context.Context, plan *plan[T, I], grad []T, do func(*worker, *walks, *problem[T], int) error) error {
+// runSoft is plan.run for a task that needs the walks from its row's source.
+func runSoft[T Float, I, J Index](ctx context.Context, q SoftQuery[T, J], plan *plan[T, J], grad []T, do func(*worker, *walks, *problem[T], int) error) error {
 	for _, t := range q.Temperature.Data {
 		if !(t > 0 && float64(t) < inf) {
 			return invalid("the temperature is %v, but must be positive and finite", t)
@@ -148,7 +152,7 @@ func (q SoftQuery[T, I]) run(ctx context.Context, plan *plan[T, I], grad []T, do
 		if isSingle[T]() {
 			k.precision = 1e-9
 		}
-		if err := link(ctx, k, w, p.space.(*network[T]), p.goal.targets); err != nil {
+		if err := link(ctx, k, w, p.space.(*network[T, I]), p.goal.targets); err != nil {
 			return err
 		}
 		if err := k.settle(ctx); err != nil {
@@ -166,8 +170,8 @@ func onLinks[T Float](k *walks, g space[T], tangent []T) []float64 {
 }
 
 // readOut sets out to the value at each target.
-func readOut[T Float](out []T, k *walks, targets []int32, value []float64, unreached float64) {
-	for i, node := range targets {
+func readOut[T Float](out []T, k *walks, targets []run, value []float64, unreached float64) {
+	for i, node := range columns(targets) {
 		out[i] = T(unreached)
 		if v := k.number(node); v != nowhere {
 			out[i] = T(value[v])

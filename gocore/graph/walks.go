@@ -21,7 +21,7 @@ type walks struct {
 	temperature float64
 	precision   float64 // the relative error wanted
 
-	reached []bool  // by node of the graph
+	state   []uint8 // of the search, by node of the graph
 	numbers []int32 // likewise; the source's is 0
 
 	chain

@@ -71,7 +71,7 @@ def test_derivatives_equal_those_of_the_edge_list(x64, neighbors, cut_corners, t
 
 def test_vmap_over_sources_and_its_gradient():
     jax = pytest.importorskip("jax")
-    cost, sources = terrain((6, 5)).clip(max=9), np.array([[0, 0], [5, 2], [3, 3]])
+    cost, sources = terrain((6, 5)).clip(max=9), np.argwhere(np.eye(6, 5))
 
     def mapped(c):
         return jax.vmap(lambda s: graph.grid_distances(c, s))(sources).sum()

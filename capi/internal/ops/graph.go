@@ -7,13 +7,15 @@ import (
 )
 
 // In every graph op, r is the number of rows: 1 if nearest, and else s. If
-// everywhere is set, targets is ignored and c is the number of nodes or cells.
+// everywhere is set, targets is ignored and c is the number of nodes or cells. The
+// trail's k is that number too, or else 0 for none.
 func init() {
 	const (
 		onEdges = "weights:T(e) edges:I(e,2) sources:J(s) "
 		onCells = "weights:T(h,w) sources:J(s,2) targets:J(t,2) limit:T(1) "
 		hard    = onEdges + "targets:J(t) limit:T(1) "
 		soft    = onEdges + "targets:J(t) temperature:T(1) "
+		trail   = "trail:i32(r,3,k) "
 
 		edgeParams   = "num_nodes:int directed:int "
 		cellParams   = "dy:float dx:float diagonal:int cut_corners:int "
@@ -25,9 +27,9 @@ func init() {
 		job                     graphJob
 		public                  bool
 	}{
-		{"graph_distances", hard + "-> out:T(r,c)", edgeParams + searchParams, pathValue, true},
-		{"graph_distances_jvp", hard + "tangent:T(e) -> out:T(r,c)", edgeParams + searchParams, pathJVP, true},
-		{"graph_distances_vjp", hard + "cotangent:T(r,c) -> out:T(e)", edgeParams + searchParams, pathVJP, true},
+		{"graph_distances", hard + "-> out:T(r,c) " + trail, edgeParams + searchParams, pathValue, true},
+		{"graph_distances_jvp", hard + trail + "tangent:T(e) -> out:T(r,c)", edgeParams + searchParams, pathJVP, true},
+		{"graph_distances_vjp", hard + trail + "cotangent:T(r,c) -> out:T(e)", edgeParams + searchParams, pathVJP, true},
 		{"graph_predecessors", onEdges + "-> out:I(s,c)", edgeParams, pathTree, false},
 		{"graph_soft", soft + "-> out:T(s,c)", softParams, softValue, false},
 		{"graph_soft_jvp", soft + "tangent:T(e) -> out:T(s,c)", softParams, softJVP, false},
@@ -53,9 +55,9 @@ func init() {
 		name, signature string
 		job             graphJob
 	}{
-		{"graph_grid", onCells + "-> out:T(r,c)", pathValue},
-		{"graph_grid_jvp", onCells + "tangent:T(h,w) -> out:T(r,c)", pathJVP},
-		{"graph_grid_vjp", onCells + "cotangent:T(r,c) -> out:T(h,w)", pathVJP},
+		{"graph_grid", onCells + "-> out:T(r,c) " + trail, pathValue},
+		{"graph_grid_jvp", onCells + trail + "tangent:T(h,w) -> out:T(r,c)", pathJVP},
+		{"graph_grid_vjp", onCells + trail + "cotangent:T(r,c) -> out:T(h,w)", pathVJP},
 	} {
 		table.Register(table.Op{
 			Name: op.name, Signature: op.signature, Params: cellParams + searchParams, Fallible: true,
@@ -122,7 +124,7 @@ func searchPaths[T graph.Float, J graph.Index](c *table.Call, job graphJob, doma
 	out := table.Data[T](c, "out")
 	q := graph.Query[T, J]{
 		Sources: graphStack[J](c, "sources"), Targets: graphTargets[J](c), Limit: graphStack[T](c, "limit"),
-		Nearest: c.Int("nearest") != 0, Ties: graph.Ties(c.Int("ties")),
+		Nearest: c.Int("nearest") != 0, Ties: graph.Ties(c.Int("ties")), Trail: graphStack[int32](c, "trail"),
 	}
 	rows := c.Dim("s")
 	if q.Nearest {

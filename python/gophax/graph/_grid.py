@@ -57,6 +57,7 @@ def grid_distances(
         cut_corners=bool(cut_corners),
         nearest=bool(nearest),
         ties=check.ties(ties),
+        k=0,
         **query.keywords,
     )
 

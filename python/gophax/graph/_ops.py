@@ -29,11 +29,11 @@ first_copies = _declare("first_copies", "edge_list")
 
 
 def matrix(op: Op, operands: tuple[Array, ...], shape: tuple[int, ...], **keywords: Any) -> Array:
-    """Call an op whose result is `[..., rows, columns]`, and give those two axes this shape."""
+    """Return an op's first result, `[..., rows, columns]`, with this shape for those two axes."""
     return _reshaped(*operands, op=op, shape=shape, keywords=tuple(keywords.items()))
 
 
 @staged("op", "shape", "keywords")
 def _reshaped(*operands: Array, op: Op, shape: tuple[int, ...], keywords: Any) -> Array:
-    (result,) = op(*operands, **dict(keywords))
+    result = op(*operands, **dict(keywords))[0]
     return result.reshape(result.shape[:-2] + shape)

@@ -52,6 +52,7 @@ def distances(
         directed=bool(directed),
         nearest=bool(nearest),
         ties=check.ties(ties),
+        k=0,
         **query.keywords,
     )
 

@@ -1,4 +1,4 @@
-"""The derivatives of the graph ops. Each takes the weights first, and searches again."""
+"""The derivatives of the graph ops. Each takes the weights first."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -6,6 +6,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from gophax._core.arrays import Array
 from gophax._core.jax import defconstant, defjvp, defmultilinear, deftranspose
@@ -14,15 +15,12 @@ from gophax.graph import _ops
 
 _Arrays = Sequence[Array]
 
+_MOST_TRAILS = 4  # for each set of weights
 
-def _define_first_order(op: Op, jvp: Op, vjp: Op, place: int) -> None:
-    """`jvp` and `vjp` multiply their last operand by op's Jacobian J, and by Jᵀ. The sources
-    are the operand at `place`."""
 
-    @defjvp(op)
-    def _(primals: _Arrays, tangents: _Arrays, **keywords: Any) -> Any:
-        change = (None,) if tangents[0] is None else jvp(*primals, tangents[0], **keywords)
-        return op(*primals, **keywords), change
+def _define_transposes(jvp: Op, vjp: Op, place: int) -> None:
+    """`jvp` and `vjp` multiply their last operand by a Jacobian J, and by Jᵀ. The sources are
+    the operand at `place`."""
 
     @deftranspose(jvp)
     def _(cotangents: _Arrays, operands: _Arrays, linear: Any, **keywords: Any) -> Any:
@@ -57,18 +55,39 @@ def _pull(
         fixed = [*fixed[:place], fold(sources), *fixed[place + 1 :]]
         cotangent = fold(cotangent)
         keywords["r"] = cotangent.shape[-2]
+        if "k" in keywords:
+            fixed[-1], keywords["k"] = np.empty((keywords["r"], 3, 0), np.int32), 0
     return vjp(*fixed, cotangent, **keywords)[0]
 
 
-# A distance is piecewise linear in the weights, so J does not change with them.
-_define_first_order(_ops.distances, _ops.distances_jvp, _ops.distances_vjp, place=2)
-defmultilinear(_ops.distances_jvp, 5)
-defmultilinear(_ops.distances_vjp, 5)
+def _define_search(op: Op, jvp: Op, vjp: Op, place: int) -> None:
+    """A distance is piecewise linear in the weights, so J does not change with them."""
 
-_define_first_order(_ops.grid, _ops.grid_jvp, _ops.grid_vjp, place=1)
-defmultilinear(_ops.grid_jvp, 4)
-defmultilinear(_ops.grid_vjp, 4)
+    @defjvp(op)
+    def _(primals: _Arrays, tangents: _Arrays, **keywords: Any) -> Any:
+        if tangents[0] is None:
+            return op(*primals, **keywords), (None, None)
+        # A few searches leave a trail, which spares the derivative its own. Many search again,
+        # so that memory stays in proportion to the graph.
+        rank = primals[-1].ndim - 1
+        searches = keywords["r"] * math.prod(
+            np.broadcast_shapes(*(x.shape[:rank] for x in primals))
+        )
+        kept = dict(keywords)
+        if searches <= _MOST_TRAILS * math.prod(primals[0].shape[:rank]):
+            kept["k"] = keywords.get("num_nodes", math.prod(primals[0].shape[rank:]))
+        dist, trail = op(*primals, **kept)
+        given = trail if kept["k"] else np.empty(trail.shape[rank:], trail.dtype)
+        (change,) = jvp(*primals, given, tangents[0], **kept)
+        return (dist, trail[..., : keywords["k"]]), (change, None)
 
+    _define_transposes(jvp, vjp, place)
+    defmultilinear(jvp, place + 4)
+    defmultilinear(vjp, place + 4)
+
+
+_define_search(_ops.distances, _ops.distances_jvp, _ops.distances_vjp, place=2)
+_define_search(_ops.grid, _ops.grid_jvp, _ops.grid_vjp, place=1)
 defconstant(_ops.predecessors)
 defconstant(_ops.first_copies)
 
@@ -79,7 +98,13 @@ defconstant(_ops.first_copies)
 #
 # So along dw, J a changes by H(dw, a), and Jᵀ c by cᵀ H(dw, ·).
 _SOFT_OPERANDS = 5
-_define_first_order(_ops.soft, _ops.soft_jvp, _ops.soft_vjp, place=2)
+_define_transposes(_ops.soft_jvp, _ops.soft_vjp, place=2)
+
+
+@defjvp(_ops.soft)
+def _soft_jvp(primals: _Arrays, tangents: _Arrays, **keywords: Any) -> Any:
+    change = (None,) if tangents[0] is None else _ops.soft_jvp(*primals, tangents[0], **keywords)
+    return _ops.soft(*primals, **keywords), change
 
 
 def _define_soft_jvp(op: Op, curvature: Op | None) -> None:

@@ -1,0 +1,173 @@
+"""Shortest paths in float32 under `jit`, building the adjacency included.
+
+SciPy is handed a ready CSR matrix, and finds distances alone, also where gophax differentiates.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from numpy.testing import assert_allclose
+from numpy.typing import NDArray
+from scipy.sparse import csgraph, csr_array, eye_array
+from scipy.sparse.linalg import spsolve
+from skimage.graph import MCP_Geometric
+
+from benchmarks.harness import Case, Contest, jitted
+from gophax import graph
+
+Array = NDArray[Any]
+
+
+class Network(NamedTuple):
+    weights: Array
+    edges: Array
+    nodes: int
+
+    def matrix(self) -> Any:
+        return csr_array((self.weights.astype(float), self.edges.T), (self.nodes,) * 2)
+
+
+def grid_edges(side: int) -> Array:
+    cells = np.arange(side * side, dtype=np.int32).reshape(side, side)
+    pairs = [(cells[:, :-1], cells[:, 1:]), (cells[:-1], cells[1:])]
+    forward = np.concatenate([np.stack(pair, -1).reshape(-1, 2) for pair in pairs])
+    return np.concatenate([forward, forward[:, ::-1]])
+
+
+def uniform(*shape: int, low: float = 0.1) -> Array:
+    return np.random.default_rng(0).uniform(low, 1, shape).astype(np.float32)
+
+
+def grid(side: int = 500, weigh: Callable[[int], Array] = uniform) -> Network:
+    edges = grid_edges(side)
+    return Network(weigh(len(edges)), edges, side * side)
+
+
+def unit_grid() -> Network:
+    return grid(weigh=partial(np.ones, dtype=np.float32))
+
+
+def decades_grid() -> Network:
+    return grid(weigh=lambda n: 10 ** (60 * uniform(n, low=0) - 30))
+
+
+def signed_grid() -> Network:
+    """A third of the weights are negative, and no cycle is."""
+    weights, edges, nodes = grid()
+    height = 4 * uniform(nodes)
+    return Network(weights + height[edges[:, 1]] - height[edges[:, 0]], edges, nodes)
+
+
+def hubs() -> Network:
+    """A million edges in random order, with degrees that follow a power law."""
+    rng, nodes = np.random.default_rng(0), 250_000
+    forward = (nodes * rng.random((500_000, 2)) ** [4, 1]).astype(np.int32)
+    edges = rng.permutation(np.unique(np.concatenate([forward, forward[:, ::-1]]), axis=0))
+    return Network(uniform(len(edges)), edges, nodes)
+
+
+def spaced(count: int, nodes: int) -> Array:
+    return np.arange(count, dtype=np.int32) * (nodes // count)
+
+
+def search(make: Callable[[], Network], count: int = 1) -> Contest:
+    net = make()
+    sources = spaced(count, net.nodes)
+    method = csgraph.dijkstra if net.weights.min() >= 0 else None
+    ours = jitted(partial(graph.distances, num_nodes=net.nodes), *net[:2], sources)
+    if method is None:
+        # SciPy's methods for negative weights take V·E steps, so the answer checks itself.
+        return Contest(ours, partial(check_tight, net))
+    peer = partial(method, net.matrix(), indices=sources)
+    return Contest(ours, lambda d: assert_allclose(d, peer(), rtol=1e-7), {"SciPy": peer})
+
+
+def check_tight(net: Network, found: Any) -> None:
+    dist, best = np.asarray(found[0], float), np.full(net.nodes, np.inf)
+    np.minimum.at(best, net.edges[:, 1], dist[net.edges[:, 0]] + net.weights)
+    assert_allclose(dist, np.append(0, best[1:]), atol=1e-4)
+
+
+def check_gradient(weights: Array, total: float, found: Any) -> None:
+    """A distance is homogeneous in the weights, so it is their dot product with its gradient."""
+    value, gradient = found
+    assert_allclose([value, np.vdot(weights.astype(float), gradient)], total, rtol=1e-5)
+
+
+def gradient(make: Callable[[], Network], count: int = 1) -> Contest:
+    net = make()
+    sources = spaced(count, net.nodes)
+    targets = None if count == 1 else net.nodes - 1 - sources
+
+    def total(weights: Array, edges: Array) -> Any:
+        return graph.distances(weights, edges, sources, net.nodes, targets=targets).sum()
+
+    ours = jitted(jax.value_and_grad(total), *net[:2])
+    if count > 1:
+        return Contest(ours, lambda found: check_gradient(net.weights, found[0], found))
+    peer = partial(csgraph.dijkstra, net.matrix(), indices=0)
+    return Contest(ours, partial(check_gradient, net.weights, peer().sum()), {"SciPy": peer})
+
+
+def windows(count: int = 2500, side: int = 41) -> Contest:
+    edges, nodes = grid_edges(side), side * side
+    weights = uniform(count, len(edges))
+    matrices = [Network(w, edges, nodes).matrix() for w in weights]
+
+    def peer() -> list[Any]:
+        return [csgraph.dijkstra(m, indices=nodes // 2) for m in matrices]
+
+    mapped = jax.vmap(lambda w, e: graph.distances(w, e, nodes // 2, nodes), (0, None))
+    ours = jitted(mapped, weights, edges)
+    return Contest(ours, lambda d: assert_allclose(d, peer(), rtol=1e-7), {"SciPy": peer})
+
+
+def raster(side: int, differentiate: bool = False) -> Contest:
+    cost, source = uniform(side, side), (side // 2, side // 2)
+
+    def peer() -> Any:
+        return MCP_Geometric(cost).find_costs([source])[0]
+
+    find, peers = partial(graph.grid_distances, sources=source), {"MCP_Geometric": peer}
+    if differentiate:
+        ours = jitted(jax.value_and_grad(lambda c: find(c).sum()), cost)
+        return Contest(ours, partial(check_gradient, cost, peer().sum()), peers)
+    return Contest(jitted(find, cost), lambda d: assert_allclose(d, peer(), rtol=1e-6), peers)
+
+
+def soft(side: int, temperature: float) -> Contest:
+    """The peer solves for the sums over walks directly, which underflow on a larger grid."""
+    net = grid(side)
+
+    def peer() -> Any:
+        step = net.matrix().T.tocsr()
+        step.data = np.exp(-step.data / temperature)
+        step.data[: step.indptr[1]] = 0
+        sums = spsolve((eye_array(net.nodes) - step).tocsc(), np.eye(1, net.nodes)[0])
+        return -temperature * np.log(sums)
+
+    find = partial(graph.soft_distances, sources=0, num_nodes=net.nodes, temperature=temperature)
+    ours = jitted(find, *net[:2])
+    return Contest(ours, lambda d: assert_allclose(d, peer(), rtol=1e-5), {"spsolve": peer})
+
+
+CASES = [
+    Case("500×500 grid, one source", partial(search, grid), bar=2, memory=True),
+    Case("500×500 grid, one source, with gradient", partial(gradient, grid), bar=1, memory=True),
+    Case("500×500 grid, 32 sources", partial(search, grid, 32), bar=4),
+    Case("500×500 unit grid, with gradient", partial(gradient, unit_grid), bar=0.5, megabytes=100),
+    Case("500×500 grid, 256 by 256, with gradient", partial(gradient, grid, 256), megabytes=200),
+    Case("500×500 grid, weights over 60 decades", partial(search, decades_grid), bar=1),
+    Case("500×500 grid, negative weights", partial(search, signed_grid)),
+    Case("250,000 nodes with hubs, one source", partial(search, hubs), bar=1),
+    Case("2,500 windows of 41×41, by vmap", windows),
+    Case("1000×1000 raster", partial(raster, 1000), bar=4, memory=True),
+    Case("1000×1000 raster, with gradient", partial(raster, 1000, True), memory=True),
+    Case("soft distances, 300×300 grid, temperature 0.2", partial(soft, 300, 0.2), memory=True),
+    Case("1600×1600 grid, one source", partial(search, partial(grid, 1600)), memory=True),
+    Case("1600×1600 grid, with gradient", partial(gradient, partial(grid, 1600)), memory=True),
+    Case("3200×3200 raster", partial(raster, 3200), memory=True),
+]
