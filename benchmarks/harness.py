@@ -29,6 +29,7 @@ Call = Callable[[], Any]
 _ROUNDS = 9
 _BUDGET = 1.5  # seconds of timing for one contender, after which it sits out
 _SAMPLE = 0.01  # seconds; a quicker call is repeated to fill one sample
+_SETTLE = 0.05  # seconds, at most, between one contender and the next
 _SCRATCH_KEPT = 1.05  # seconds for which gophax keeps freed scratch
 
 
@@ -86,6 +87,8 @@ def _median_times(calls: list[Call]) -> list[float]:
         for call, count, times in zip(calls, repeats, samples, strict=True):
             if count * sum(times) < _BUDGET:
                 times.append(_time(call, count))
+                # XLA frees a call's temporaries after it returns, at the next call's expense.
+                time.sleep(min(times[-1] / 4, _SETTLE))
     return [statistics.median(times) for times in samples]
 
 
