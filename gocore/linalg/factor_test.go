@@ -34,6 +34,7 @@ func testFactors[T linalg.Real](t *testing.T, m, n int) {
 	for i := range m * n {
 		a[i] = T(i%n + 1) // of rank 1
 	}
+	testMultiply(t, a, m, n)
 	testLU(t, a, m, n)
 	testQR(t, a, m, n)
 	testSVD(t, a, m, n)
@@ -48,6 +49,16 @@ func testFactors[T linalg.Real](t *testing.T, m, n int) {
 func orthonormal[T linalg.Real](t *testing.T, q matrix) {
 	t.Helper()
 	near[T](t, "Qᵀ Q", q.adjoint().times(q), identity(q.cols, q.cols), 1)
+}
+
+func testMultiply[T linalg.Real](t *testing.T, a []T, m, n int) {
+	const k = 5
+	b, c := random[T](n*k), guarded[T](t, count*m*k)
+	must(t, linalg.Multiply(t.Context(), c, a, b, count, m, n, k))
+	for _, e := range checked {
+		a, b := element(a, e, m, n), element(b, 0, n, k)
+		near[T](t, "A B", element(c, e, m, k), a.times(b), a.norm()*b.norm())
+	}
 }
 
 func testLU[T linalg.Real](t *testing.T, a []T, m, n int) {

@@ -100,7 +100,10 @@ type starter = func(*scratch.Arena) parallel.Body
 // run does a job with the vector kernels if it can, and else with the one for large matrices.
 func run[Job any](ctx context.Context, c *call, job *Job, large func(*Job, *scratch.Arena) parallel.Body) error {
 	if c.packable() {
-		return c.spread(ctx, c.count, parallel.Grain(c.work/4)*packed.MaxLanes, c.packed(job))
+		// Long chunks, where there are enough of them, keep threads from faulting in the same huge page.
+		packs := parallel.Grain(c.work / 4)
+		packs = min(max(c.count/packed.MaxLanes/(8*parallel.Threads()), packs), 64*packs)
+		return c.spread(ctx, c.count, packs*packed.MaxLanes, c.packed(job))
 	}
 	return c.spread(ctx, c.count, parallel.Grain(c.work), func(mem *scratch.Arena) parallel.Body { return large(job, mem) })
 }

@@ -45,6 +45,11 @@ func init() {
 			Public:    true,
 		},
 		{
+			Name:      "small_product",
+			Signature: "a:T(m,k) b:T(k,n) -> c:T(m,n)",
+			Kernels:   realKernels(smallProduct[float32], smallProduct[float64]),
+		},
+		{
 			Name:      "lu",
 			Signature: "a:T(m,n) -> lu:T(m,n) pivots:i32(k)",
 			Kernels:   realKernels(factorLU[float32], factorLU[float64]),
@@ -133,6 +138,11 @@ func condition[T linalg.Scalar, R linalg.Real](c *table.Call) error {
 func cholesky[T linalg.Scalar](c *table.Call) error {
 	l, a := table.Data[T](c, "l"), table.Data[T](c, "a")
 	return linalg.Cholesky(c.Context, l, a, linalg.Triangle(c.Int("triangle")), c.Int("upper") != 0, c.Count, c.Dim("n"))
+}
+
+func smallProduct[T linalg.Real](c *table.Call) error {
+	product, a, b := table.Data[T](c, "c"), table.Data[T](c, "a"), table.Data[T](c, "b")
+	return linalg.Multiply(c.Context, product, a, b, c.Count, c.Dim("m"), c.Dim("k"), c.Dim("n"))
 }
 
 func factorLU[T linalg.Real](c *table.Call) error {

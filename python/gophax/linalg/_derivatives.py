@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from gophax._core.arrays import Array
-from gophax._core.jax.derivatives import defconstant, defjvp, deftranspose
+from gophax._core.jax.derivatives import defconstant, defjvp, defmultilinear, deftranspose
 from gophax.linalg import _factor_rules, _lapack, _routines, _solve_rules, _spectral_rules
 
 # These hold for complex and large matrices too, and are right where JAX's give NaN or zero.
@@ -35,6 +35,8 @@ for _name, _rule in (_EVERYWHERE | _KERNELS_ONLY).items():
     defjvp(getattr(_routines, _name).op)(_rule)
 deftranspose(_routines.solve.op)(_solve_rules.transpose_solve)
 deftranspose(_routines.lu_solve.op)(_solve_rules.transpose_lu_solve)
+defmultilinear(_routines.small_product, 0, 1)
+deftranspose(_routines.small_product)(_solve_rules.transpose_product)
 defconstant(_routines.condition)
 
 

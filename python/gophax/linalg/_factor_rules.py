@@ -8,7 +8,8 @@ import jax.numpy as jnp
 
 from gophax.linalg import _lapack, _routines
 from gophax.linalg import _matrices as mx
-from gophax.linalg._matrices import adjoint, product
+from gophax.linalg._matrices import adjoint
+from gophax.linalg._routines import product
 from gophax.linalg._solve_rules import Arrays, triangular
 
 # Up to this condition number, the derivative of the cofactors loses little through A⁻¹.

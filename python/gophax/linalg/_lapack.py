@@ -172,7 +172,7 @@ def cofactors(a: Array) -> Results:
         u, s, vh = svd(a, i=n, k=n, j=n)
         others = xp.where(mx.identity(a, n) == 1, 1, s[..., None, :]).prod(axis=-1)
         weights = (det(u)[0] * det(vh)[0])[..., None] * others.astype(a.dtype)
-        return mx.product(u.conj() * weights[..., None, :], vh.conj())
+        return _routines.product(u.conj() * weights[..., None, :], vh.conj())
 
     regular = (mx.finite(quick) & mx.finite(1 / d))[..., None, None]
     mixed = lambda: xp.where(regular, quick, through_svd())  # noqa: E731
@@ -219,8 +219,8 @@ def _thin_svd(a: Array) -> Results:
 def polar(a: Array, *, left: bool, k: int) -> Results:
     u, s, vh = _thin_svd(a)
     basis = u if left else mx.adjoint(vh)
-    p = mx.product(basis * s[..., None, :].astype(a.dtype), mx.adjoint(basis))
-    return mx.product(u, vh), mx.hermitian(p)
+    p = _routines.product(basis * s[..., None, :].astype(a.dtype), mx.adjoint(basis))
+    return _routines.product(u, vh), mx.hermitian(p)
 
 
 def lstsq(a: Array, b: Array, rcond: Array, *, j: int) -> Results:
@@ -229,8 +229,8 @@ def lstsq(a: Array, b: Array, rcond: Array, *, j: int) -> Results:
     kept = (s > 0) & (s >= rcond[..., None] * s[..., :1])
     divisors = xp.where(kept, s, np.inf)[..., None].astype(a.dtype)
     with np.errstate(invalid="ignore"):
-        x = mx.product(mx.adjoint(vh), mx.product(mx.adjoint(u), b) / divisors)
-        residuals = (abs(b - mx.product(a, x)) ** 2).sum(axis=-2)
+        x = _routines.product(mx.adjoint(vh), _routines.product(mx.adjoint(u), b) / divisors)
+        residuals = (abs(b - _routines.product(a, x)) ** 2).sum(axis=-2)
     batch = x.shape[:-2]
     rank = xp.broadcast_to(kept.sum(axis=-1, dtype=np.int32), batch)
     return x, residuals, rank, xp.broadcast_to(s, (*batch, j))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gophax._core.arrays import Array, is_jax, namespace
+from gophax._core.arrays import Array, namespace
 
 # What the matrix of a system holds, as gocore/linalg numbers it.
 GENERAL, POSITIVE, LOWER, UPPER, UNIT_LOWER, UNIT_UPPER, LOWER_FACTOR, UPPER_FACTOR = range(8)
@@ -40,13 +40,6 @@ def hermitian(a: Array, triangle: int = BOTH_TRIANGLES) -> Array:
         return a / 2 + adjoint(a) / 2
     half = xp.tril(a) if triangle == LOWER_TRIANGLE else xp.triu(a)
     return xp.where(identity(a, a.shape[-1]) == 1, half.real.astype(a.dtype), half + adjoint(half))
-
-
-def product(a: Array, b: Array, *more: Array) -> Array:
-    """The matrix product, taken from the right, in full precision."""
-    if more:
-        b = product(b, *more)
-    return namespace(a, b).matmul(a, b, precision="highest") if is_jax(a, b) else a @ b
 
 
 def finite(a: Array) -> Array:

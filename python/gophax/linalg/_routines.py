@@ -1,9 +1,10 @@
 """The ops, and the one place that chooses between a Go kernel and the library's LAPACK."""
 
+import sys
 from dataclasses import dataclass
 from typing import Any
 
-from gophax._core.arrays import Array, is_jax
+from gophax._core.arrays import Array, is_jax, namespace
 from gophax._core.op import Op
 from gophax.linalg._matrices import is_complex
 
@@ -58,3 +59,18 @@ lstsq = _declare("lstsq")
 
 # Neither library has this, so large matrices go to gonum.
 condition = _declare("condition", "solve_ex").op
+small_product = _declare("small_product").op
+
+
+def product(a: Array, b: Array, *more: Array) -> Array:
+    """The matrix product, taken from the right, in full precision."""
+    if more:
+        b = product(b, *more)
+    if not is_jax(a, b):
+        return a @ b
+    # On the CPU, XLA can take longer over a small product than the kernels do over an SVD. But
+    # only XLA sums the cotangent of a shared operand without first making one for each element.
+    alike = a.shape[:-2] == b.shape[:-2] and sys.modules["jax"].default_backend() == "cpu"
+    if alike and covers("product", a) and covers("product", b):
+        return small_product(a, b)[0]
+    return namespace(a, b).matmul(a, b, precision="highest")

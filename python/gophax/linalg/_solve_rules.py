@@ -8,7 +8,8 @@ import jax.numpy as jnp
 from gophax._core.arrays import Array
 from gophax.linalg import _matrices as mx
 from gophax.linalg import _routines
-from gophax.linalg._matrices import adjoint, product
+from gophax.linalg._matrices import adjoint
+from gophax.linalg._routines import product
 
 Arrays = Sequence[Array]
 
@@ -83,3 +84,8 @@ def inv(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
     # A X = I, so dX = -X dA X.
     (x,) = _routines.inv(*primals, **keywords)
     return (x,), (-product(x, tangents[0], x),)
+
+
+def transpose_product(cotangents: Arrays, operands: Arrays, linear: Any, **_: Any) -> Any:
+    (c,), (a, b) = cotangents, operands
+    return (product(c, b.mT), None) if linear[0] else (None, product(a.mT, c))

@@ -9,7 +9,8 @@ import jax.numpy as jnp
 from gophax._core.arrays import Array
 from gophax.linalg import _matrices as mx
 from gophax.linalg import _routines
-from gophax.linalg._matrices import adjoint, product
+from gophax.linalg._matrices import adjoint
+from gophax.linalg._routines import product
 from gophax.linalg._solve_rules import Arrays, difference
 
 Map = Callable[[Array], Array]

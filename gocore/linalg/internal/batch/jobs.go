@@ -63,6 +63,9 @@ type Condition struct {
 	Info  []int32
 }
 
+// Multiply is the job C = A B.
+type Multiply struct{ C, A, B Stack }
+
 // LU is the job P A = L U.
 type LU struct {
 	LU, A  Stack

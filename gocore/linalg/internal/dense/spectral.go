@@ -86,16 +86,6 @@ func SVD(job *batch.SVD, mem *scratch.Arena) parallel.Body {
 	})
 }
 
-// addProduct sets c to alpha op(A) op(B) + beta C, where k is the inner dimension.
-func (c matrix) addProduct(alpha float64, a matrix, opA blas.Transpose, b matrix, opB blas.Transpose, k int, beta float64) {
-	if beta == 0 {
-		clear(c.data)
-	}
-	if k > 0 {
-		kernels.Dgemm(opA, opB, c.rows, c.cols, k, alpha, a.data, a.stride(), b.data, b.stride(), 1, c.data, c.stride())
-	}
-}
-
 // Polar does a Polar job. The factors are U Vᵀ, and V Σ Vᵀ or U Σ Uᵀ.
 func Polar(job *batch.Polar, mem *scratch.Arena) parallel.Body {
 	k := min(job.A.Rows, job.A.Cols)

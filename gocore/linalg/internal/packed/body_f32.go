@@ -18,6 +18,8 @@ func Body32(job any, mem *scratch.Arena) parallel.Body {
 		return solveWideBody32((*batch.Solve)(job), mem)
 	case *batch.Condition:
 		return conditionBody32(job, mem)
+	case *batch.Multiply:
+		return multiplyBody32(job, mem)
 	case *batch.LU:
 		return luBody32(job, mem)
 	case *batch.Det:

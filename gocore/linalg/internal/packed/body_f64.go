@@ -20,6 +20,8 @@ func Body64(job any, mem *scratch.Arena) parallel.Body {
 		return solveWideBody64((*batch.Solve)(job), mem)
 	case *batch.Condition:
 		return conditionBody64(job, mem)
+	case *batch.Multiply:
+		return multiplyBody64(job, mem)
 	case *batch.LU:
 		return luBody64(job, mem)
 	case *batch.Det:

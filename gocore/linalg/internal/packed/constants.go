@@ -34,6 +34,10 @@ const (
 )
 
 var (
-	inf = math.Inf(1)
-	nan = math.NaN()
+	inf32, inf64 = float32(math.Inf(1)), math.Inf(1)
+	nan32, nan64 = float32(math.NaN()), math.NaN()
 )
+
+// maxPrefetch is the most numbers in a matrix that is worth prefetching. A larger one is a
+// stream of its own, and would push the pack out of the cache.
+const maxPrefetch = 400

@@ -9,6 +9,7 @@ import (
 	"gophax/gocore/linalg/internal/batch"
 	"gophax/internal/parallel"
 	"gophax/internal/scratch"
+	"gophax/internal/vmath"
 )
 
 // A pack32 holds a matrix in each lane, and moves them from and to a stack.
@@ -66,7 +67,7 @@ func numbers32(v *simd.Float32s) []float32 {
 func (p *pack32) whole() view32 { return view32{p.first, p.down, p.across} }
 
 // reals returns the matrix with real and imaginary parts as columns of their own.
-func (p *pack32) reals() view32 { return view32{p.first, p.down, p.across / p.parts} }
+func (p *pack32) reals() view32 { return view32{p.first, p.down, int(unsafe.Sizeof(*p.first))} }
 
 // load fills the lanes with the matrices of s from the first given. A stack of one goes
 // into every lane, and the lanes past the end of any other get zeros.
@@ -76,12 +77,23 @@ func (p *pack32) load(s *batch.Stack, first int) {
 		return
 	}
 	p.gather(0, p.rows, batch.Reals[float32](s, first, min(lanes32(), s.Count-first)))
+	lookAhead32(s, first)
 }
 
 // store is the reverse of load. It does nothing if s is not wanted.
 func (p *pack32) store(s *batch.Stack, first int) {
 	if s.Wanted() {
 		p.scatter(0, s.Rows, batch.Reals[float32](s, first, min(lanes32(), s.Count-first)))
+		lookAhead32(s, first)
+	}
+}
+
+// lookAhead32 has the next pack's memory arrive during the arithmetic on this one. The
+// processor does not foresee the strides of a transposition.
+func lookAhead32(s *batch.Stack, first int) {
+	if next := first + lanes32(); next+lanes32() <= s.Count && s.Size() <= maxPrefetch {
+		data := batch.Reals[float32](s, next, lanes32())
+		prefetch(unsafe.Pointer(&data[0]), len(data)*int(unsafe.Sizeof(data[0])))
 	}
 }
 
@@ -109,6 +121,10 @@ func (p *pack32) gather(row, rows int, data []float32) {
 // scatter is the reverse of gather.
 func (p *pack32) scatter(row, rows int, data []float32) {
 	size := rows * p.cols * p.parts
+	if size == 1 {
+		copy(data, numbers32(p.at(row, 0)))
+		return
+	}
 	if len(data) < lanes32()*size || size < p.shuffle.block {
 		p.transpose(p.shuffle.scatter, row, rows, p.staging)
 		copy(data, p.staging)
@@ -130,7 +146,7 @@ func (p *pack32) transpose(move func(vectors, runs *float32, size, stride int), 
 
 // storeInts stores a column of n whole numbers for each lane, as far as data has room.
 func (a view32) storeInts(data []int32, n int) {
-	leaveVectors()
+	vmath.Leave()
 	count := min(lanes32(), len(data)/n)
 	for i := range n {
 		for lane, x := range numbers32(a.at(i, 0))[:count] {
@@ -145,7 +161,7 @@ func eachPack32(do func(first int)) parallel.Body {
 		for first := lo; first < hi; first += lanes32() {
 			do(first)
 		}
-		leaveVectors()
+		vmath.Leave()
 		return nil
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"gophax/gocore/linalg/internal/batch"
 	"gophax/internal/parallel"
 	"gophax/internal/scratch"
+	"gophax/internal/vmath"
 )
 
 // A pack64 holds a matrix in each lane, and moves them from and to a stack.
@@ -68,7 +69,7 @@ func numbers64(v *simd.Float64s) []float64 {
 func (p *pack64) whole() view64 { return view64{p.first, p.down, p.across} }
 
 // reals returns the matrix with real and imaginary parts as columns of their own.
-func (p *pack64) reals() view64 { return view64{p.first, p.down, p.across / p.parts} }
+func (p *pack64) reals() view64 { return view64{p.first, p.down, int(unsafe.Sizeof(*p.first))} }
 
 // load fills the lanes with the matrices of s from the first given. A stack of one goes
 // into every lane, and the lanes past the end of any other get zeros.
@@ -78,12 +79,23 @@ func (p *pack64) load(s *batch.Stack, first int) {
 		return
 	}
 	p.gather(0, p.rows, batch.Reals[float64](s, first, min(lanes64(), s.Count-first)))
+	lookAhead64(s, first)
 }
 
 // store is the reverse of load. It does nothing if s is not wanted.
 func (p *pack64) store(s *batch.Stack, first int) {
 	if s.Wanted() {
 		p.scatter(0, s.Rows, batch.Reals[float64](s, first, min(lanes64(), s.Count-first)))
+		lookAhead64(s, first)
+	}
+}
+
+// lookAhead64 has the next pack's memory arrive during the arithmetic on this one. The
+// processor does not foresee the strides of a transposition.
+func lookAhead64(s *batch.Stack, first int) {
+	if next := first + lanes64(); next+lanes64() <= s.Count && s.Size() <= maxPrefetch {
+		data := batch.Reals[float64](s, next, lanes64())
+		prefetch(unsafe.Pointer(&data[0]), len(data)*int(unsafe.Sizeof(data[0])))
 	}
 }
 
@@ -111,6 +123,10 @@ func (p *pack64) gather(row, rows int, data []float64) {
 // scatter is the reverse of gather.
 func (p *pack64) scatter(row, rows int, data []float64) {
 	size := rows * p.cols * p.parts
+	if size == 1 {
+		copy(data, numbers64(p.at(row, 0)))
+		return
+	}
 	if len(data) < lanes64()*size || size < p.shuffle.block {
 		p.transpose(p.shuffle.scatter, row, rows, p.staging)
 		copy(data, p.staging)
@@ -132,7 +148,7 @@ func (p *pack64) transpose(move func(vectors, runs *float64, size, stride int), 
 
 // storeInts stores a column of n whole numbers for each lane, as far as data has room.
 func (a view64) storeInts(data []int32, n int) {
-	leaveVectors()
+	vmath.Leave()
 	count := min(lanes64(), len(data)/n)
 	for i := range n {
 		for lane, x := range numbers64(a.at(i, 0))[:count] {
@@ -147,7 +163,7 @@ func eachPack64(do func(first int)) parallel.Body {
 		for first := lo; first < hi; first += lanes64() {
 			do(first)
 		}
-		leaveVectors()
+		vmath.Leave()
 		return nil
 	}
 }

@@ -42,7 +42,7 @@ func (a view32) magnitude(m, n int) simd.Float32s {
 // settle tells a sum that overflowed from one with a term that is not finite.
 func (a view32) settle(m, n int, sum simd.Float32s) simd.Float32s {
 	var zero simd.Float32s
-	if !some32(sum.Equal(splat32(float32(inf)))) {
+	if !some32(sum.Equal(splat32(inf32))) {
 		return sum
 	}
 	sum = splat32(maxFinite32).IfElse(sum.Greater(splat32(maxFinite32)), sum)
@@ -75,7 +75,7 @@ func (a view32) rescale(m, n int, scale simd.Float32s) {
 	if !some32(scale.NotEqual(splat32(1))) {
 		return
 	}
-	failed, spoilt := scale.NotEqual(scale), splat32(float32(nan))
+	failed, spoilt := scale.NotEqual(scale), splat32(nan32)
 	for i := range m {
 		for j := range n {
 			*a.at(i, j) = spoilt.IfElse(failed, a.at(i, j).Mul(scale))
@@ -106,7 +106,7 @@ func (p *pack32) normalise() simd.Float32s {
 
 // spoil32 returns scale, but NaN where failed is set.
 func spoil32(scale simd.Float32s, failed simd.Mask32s) simd.Float32s {
-	return splat32(float32(nan)).IfElse(failed, scale)
+	return splat32(nan32).IfElse(failed, scale)
 }
 
 // keep zeroes the triangle of a square matrix that is not to be read.

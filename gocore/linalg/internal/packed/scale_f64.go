@@ -44,7 +44,7 @@ func (a view64) magnitude(m, n int) simd.Float64s {
 // settle tells a sum that overflowed from one with a term that is not finite.
 func (a view64) settle(m, n int, sum simd.Float64s) simd.Float64s {
 	var zero simd.Float64s
-	if !some64(sum.Equal(splat64(float64(inf)))) {
+	if !some64(sum.Equal(splat64(inf64))) {
 		return sum
 	}
 	sum = splat64(maxFinite64).IfElse(sum.Greater(splat64(maxFinite64)), sum)
@@ -77,7 +77,7 @@ func (a view64) rescale(m, n int, scale simd.Float64s) {
 	if !some64(scale.NotEqual(splat64(1))) {
 		return
 	}
-	failed, spoilt := scale.NotEqual(scale), splat64(float64(nan))
+	failed, spoilt := scale.NotEqual(scale), splat64(nan64)
 	for i := range m {
 		for j := range n {
 			*a.at(i, j) = spoilt.IfElse(failed, a.at(i, j).Mul(scale))
@@ -108,7 +108,7 @@ func (p *pack64) normalise() simd.Float64s {
 
 // spoil64 returns scale, but NaN where failed is set.
 func spoil64(scale simd.Float64s, failed simd.Mask64s) simd.Float64s {
-	return splat64(float64(nan)).IfElse(failed, scale)
+	return splat64(nan64).IfElse(failed, scale)
 }
 
 // keep zeroes the triangle of a square matrix that is not to be read.

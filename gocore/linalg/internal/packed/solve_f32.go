@@ -8,6 +8,7 @@ import (
 	"gophax/gocore/linalg/internal/batch"
 	"gophax/internal/parallel"
 	"gophax/internal/scratch"
+	"gophax/internal/vmath"
 )
 
 // solveBody32 does a Solve job of at most MaxOrder columns.
@@ -65,7 +66,7 @@ func solveWideBody32(job *batch.Solve, mem *scratch.Arena) parallel.Body {
 				x.scatter(i, 1, to[i*width+left:i*width+right])
 			}
 		}
-		leaveVectors()
+		vmath.Leave()
 		return nil
 	}
 }
@@ -88,7 +89,7 @@ func conditionBody32(job *batch.Condition, mem *scratch.Arena) parallel.Body {
 		system.apply(&inverse)
 		rcond := splat32(1).Div(inverse.oneNorm().Mul(norm.Max(splat32(1))))
 		rcond = rcond.Masked(rcond.Greater(zero).And(system.info.Equal(zero)))
-		*result.first = rcond.IfElse(finite, splat32(float32(nan)))
+		*result.first = rcond.IfElse(finite, splat32(nan32))
 		result.store(&job.RCond, first)
 		*result.first = system.info
 		result.storeInts(job.Info[first:], 1)

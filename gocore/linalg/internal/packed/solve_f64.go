@@ -10,6 +10,7 @@ import (
 	"gophax/gocore/linalg/internal/batch"
 	"gophax/internal/parallel"
 	"gophax/internal/scratch"
+	"gophax/internal/vmath"
 )
 
 // solveBody64 does a Solve job of at most MaxOrder columns.
@@ -67,7 +68,7 @@ func solveWideBody64(job *batch.Solve, mem *scratch.Arena) parallel.Body {
 				x.scatter(i, 1, to[i*width+left:i*width+right])
 			}
 		}
-		leaveVectors()
+		vmath.Leave()
 		return nil
 	}
 }
@@ -90,7 +91,7 @@ func conditionBody64(job *batch.Condition, mem *scratch.Arena) parallel.Body {
 		system.apply(&inverse)
 		rcond := splat64(1).Div(inverse.oneNorm().Mul(norm.Max(splat64(1))))
 		rcond = rcond.Masked(rcond.Greater(zero).And(system.info.Equal(zero)))
-		*result.first = rcond.IfElse(finite, splat64(float64(nan)))
+		*result.first = rcond.IfElse(finite, splat64(nan64))
 		result.store(&job.RCond, first)
 		*result.first = system.info
 		result.storeInts(job.Info[first:], 1)

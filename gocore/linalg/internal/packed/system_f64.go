@@ -9,6 +9,7 @@ import (
 
 	"gophax/gocore/linalg/internal/batch"
 	"gophax/internal/scratch"
+	"gophax/internal/vmath"
 )
 
 // A system64 is a pack of left-hand sides, factored and ready for any right-hand side.
@@ -30,7 +31,7 @@ func newSystem64(mem *scratch.Arena, s *batch.System, columns int) system64 {
 
 // loadPivots gives each lane the pivots of element first + lane·step, counted from the top.
 func (s *system64) loadPivots(first, step int) {
-	leaveVectors()
+	vmath.Leave()
 	last := len(s.Pivots)/s.n - 1
 	for lane := range lanes64() {
 		for k, row := range s.Pivots[min(first+lane*step, last)*s.n:][:s.n] {

@@ -31,9 +31,10 @@ func shuffler64(lanes int) shuffler[float64] {
 	return plainShuffler[float64](lanes)
 }
 
-// leaveVectors comes before scalar arithmetic, which Intel's processors run slowly while
-// the upper halves of the vector registers are in use.
-func leaveVectors() { archsimd.ClearAVXUpperBits() }
+// prefetch starts to load memory into the cache. Go has no intrinsic for it.
+//
+//go:noescape
+func prefetch(p unsafe.Pointer, bytes int)
 
 type (
 	f32x4  = archsimd.Float32x4

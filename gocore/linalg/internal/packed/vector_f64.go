@@ -4,25 +4,12 @@
 
 package packed
 
-import (
-	"simd"
-	"unsafe"
-)
+import "simd"
 
 // splat64 returns x in every lane.
 func splat64(x float64) simd.Float64s { return simd.BroadcastFloat64s(x) }
 
-// some64 says whether m is set in any lane.
-func some64(m simd.Mask64s) bool {
-	set := m.ToInt64s()
-	var union uint64
-	for _, word := range unsafe.Slice((*uint64)(unsafe.Pointer(&set)), unsafe.Sizeof(set)/8) {
-		union |= word
-	}
-	return union != 0
-}
-
 // binade64 returns the greatest power of two that is at most |v|, or 0 if v is subnormal.
 func binade64(v simd.Float64s) simd.Float64s {
-	return v.ToBits().And(splat64(float64(inf)).ToBits()).BitsToFloat64()
+	return v.ToBits().And(splat64(inf64).ToBits()).BitsToFloat64()
 }

@@ -98,53 +98,34 @@ func (a view64) scale(m, n int, factor simd.Float64s) {
 	}
 }
 
-// addProduct adds sign · B x to the column y, where B is m×n and x is a column.
-func (y view64) addProduct(sign simd.Float64s, b, x view64, m, n int) {
-	i := 0
-	for ; i+4 <= m; i += 4 {
-		var s0, s1, s2, s3 simd.Float64s
-		p, q, d := b.at(i, 0), x.first, b.down
-		for rest := n; rest > 0; rest-- {
-			c := *q
-			s0, s1 = p.MulAdd(c, s0), step64(p, d).MulAdd(c, s1)
-			s2, s3 = step64(p, 2*d).MulAdd(c, s2), step64(p, 3*d).MulAdd(c, s3)
-			p, q = step64(p, b.across), step64(q, x.down)
-		}
-		y0, y1, y2, y3 := y.at(i, 0), y.at(i+1, 0), y.at(i+2, 0), y.at(i+3, 0)
-		*y0, *y1, *y2, *y3 = s0.MulAdd(sign, *y0), s1.MulAdd(sign, *y1), s2.MulAdd(sign, *y2), s3.MulAdd(sign, *y3)
-	}
-	for ; i < m; i++ {
-		var s simd.Float64s
-		p, q := b.at(i, 0), x.first
-		for rest := n; rest > 0; rest-- {
-			s = p.MulAdd(*q, s)
-			p, q = step64(p, b.across), step64(q, x.down)
-		}
-		*y.at(i, 0) = s.MulAdd(sign, *y.at(i, 0))
-	}
-}
-
-// setProduct sets the m×n matrix c to A B, where A is m×k.
-func (c view64) setProduct(a, b view64, m, k, n int) {
-	var zero simd.Float64s
-	c.fill(m, n, zero)
-	for j := range n {
-		c.from(0, j).addProduct(splat64(1), a, b.from(0, j), m, k)
-	}
-}
-
 // exchange swaps the first row of an m×n matrix with the row that each lane names.
 func (a view64) exchange(row simd.Float64s, m, n int) {
-	one := splat64(1)
-	index := one
-	for i := 1; i < m; i++ {
-		chosen := index.Equal(row)
-		p, q := a.first, a.at(i, 0)
-		for rest := n; rest > 0; rest-- {
-			x, y := *p, *q
-			*p, *q = y.IfElse(chosen, x), x.IfElse(chosen, y)
-			p, q = step64(p, a.across), step64(q, a.across)
+	one, d := splat64(1), a.across
+	j := 0
+	for ; j+4 <= n; j += 4 {
+		first := a.at(0, j)
+		t0, t1, t2, t3 := *first, *step64(first, d), *step64(first, 2*d), *step64(first, 3*d)
+		index, p := one, first
+		for rest := m - 1; rest > 0; rest-- {
+			p = step64(p, a.down)
+			chosen, p1, p2, p3 := index.Equal(row), step64(p, d), step64(p, 2*d), step64(p, 3*d)
+			t0, *p = p.IfElse(chosen, t0), t0.IfElse(chosen, *p)
+			t1, *p1 = p1.IfElse(chosen, t1), t1.IfElse(chosen, *p1)
+			t2, *p2 = p2.IfElse(chosen, t2), t2.IfElse(chosen, *p2)
+			t3, *p3 = p3.IfElse(chosen, t3), t3.IfElse(chosen, *p3)
+			index = index.Add(one)
 		}
-		index = index.Add(one)
+		*first, *step64(first, d), *step64(first, 2*d), *step64(first, 3*d) = t0, t1, t2, t3
+	}
+	for ; j < n; j++ {
+		first := a.at(0, j)
+		t, index, p := *first, one, first
+		for rest := m - 1; rest > 0; rest-- {
+			p = step64(p, a.down)
+			chosen := index.Equal(row)
+			t, *p = p.IfElse(chosen, t), t.IfElse(chosen, *p)
+			index = index.Add(one)
+		}
+		*first = t
 	}
 }
