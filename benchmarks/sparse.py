@@ -35,7 +35,7 @@ def matrix(
         lengths[:4] = entries // 5
     indptr = np.cumulative_sum(lengths, include_initial=True).astype(np.int32)
     indices = rng.integers(cols, size=indptr[-1], dtype=np.int32)
-    data = rng.random(indptr[-1], np.float32)
+    data = 1 - rng.random(indptr[-1], np.float32)
     m = scipy.sparse.csr_array((data, indices, indptr), shape=(rows, cols))
     m.sum_duplicates()
     return m

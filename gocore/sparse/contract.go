@@ -20,16 +20,20 @@ func Contract[T Value, I Index](ctx context.Context, y []T, a Array[T, I], x []T
 		return err
 	}
 	r := reduction[T]{out: y, width: k, rows: rows, combine: addTo[T]}
-	multiply := termKernel[T](k)
+	addRuns := rowsKernel[T](k)
 	r.start = func(mem *scratch.Arena) rowKernel[T] {
-		buffer, terms := cols.buffer(mem), scratch.Make[term[T]](mem, min(blockSize, a.NSE()))
+		buffer, finder := cols.buffer(mem), newSegmenter(mem, a.NSE())
 		return func(y []T, rows []int, lo int) {
 			cols.decode(buffer[:len(rows)], lo)
-			multiply(y, x, listTerms(terms, rows, buffer, a.Data[lo:]), k)
+			if k == 1 {
+				addProducts(y, x, a.Data[lo:], rows, buffer)
+			} else {
+				addRuns(y, x, a.Data[lo:], buffer, segmentsOf(finder, rows, 1, r.rows.size, false), k)
+			}
 		}
 	}
 	if k == 1 && len(a.Shape) == 2 && slices.Equal(yAxes, []int{0}) && slices.Equal(xAxes, []int{1}) {
-		r.stretch = func(s stretch[T]) bool { return matvec(y, &a, x, s) }
+		r.startStretches = func(mem *scratch.Arena) func(stretch[T]) bool { return matvec(mem, y, &a, x) }
 	}
 	return r.run(ctx)
 }
@@ -49,34 +53,24 @@ func (a *Array[T, I]) between(yAxes []int, ySize int, xAxes []int, xSize, k int)
 	return rows, cols, err
 }
 
-// A term adds a multiple of one row of x to one row of y.
-type term[T any] struct {
-	y, x  int
-	value T
-}
-
-// listTerms leaves out the padding without a branch, because it may be half of the entries.
-func listTerms[T any](terms []term[T], rows, cols []int, values []T) []term[T] {
-	n := 0
+func addProducts[T Value](y, x, values []T, rows, cols []int) {
 	cols, values = cols[:len(rows)], values[:len(rows)]
 	for i, row := range rows {
-		terms[n] = term[T]{row, cols[i], values[i]}
-		n += one(row != padding)
+		if uint(row) < uint(len(y)) {
+			y[row] = plus(y[row], values[i]*x[cols[i]])
+		}
 	}
-	return terms[:n]
 }
 
-func addTerms[T Value](y, x []T, terms []term[T], k int) {
-	if k == 1 {
-		for _, t := range terms {
-			y[t.y] = plus(y[t.y], t.value*x[t.x])
-		}
-		return
-	}
-	for _, t := range terms {
-		dst := y[t.y*k:][:k]
-		for j, v := range x[t.x*k:][:k] {
-			dst[j] = plus(dst[j], t.value*v)
+// addScaledRows adds to the row of y of each segment its entries' values times their rows of x.
+func addScaledRows[T Value](y, x, values []T, cols []int, segments []segment, k int) {
+	for _, s := range segments {
+		dst := y[s.row*k:][:k]
+		for i := s.lo; i < s.hi; i++ {
+			value := values[i]
+			for j, v := range x[cols[i]*k:][:k] {
+				dst[j] = plus(dst[j], value*v)
+			}
 		}
 	}
 }

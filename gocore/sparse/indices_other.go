@@ -1,9 +1,21 @@
+//go:build !(go1.27 && goexperiment.simd && amd64)
+
 package sparse
+
+// Without the shuffles of AVX-512, the scalar code does all the work on indices.
 
 func pairOffsetsVector[I Index](_ []int, _ []I, _, _ []int) int { return 0 }
 
+func lineOffsetsVector[I Index](_ []int, _ []I, _, _, _ int) int { return 0 }
+
 func ascendingVector[I Index | int](_ []I) int { return 0 }
+
+func runEndsVector[I Index | int](_ []int32, _ []I, _ int) (i, n int) { return 0, 0 }
+
+func secondsVector[I Index](_, _ []I) int { return 0 }
 
 func unpackVector[I Index](_ []I, _ []int, _ int) int { return 0 }
 
 func intersectVector(_ []match, _, _ []int) (i, j, n int) { return 0, 0, 0 }
+
+func sumAcrossVector[T any](_, _ []T) int { return 0 }

@@ -118,8 +118,8 @@ func (p *Pattern[I]) offsets(dst []int, lo int, strides []int) {
 }
 
 func lineOffsets[I Index](dst []int, coordinates []I, size, base, stride int) {
-	for i, c := range coordinates[:len(dst)] {
-		if uint(c) < uint(size) {
+	for i := lineOffsetsVector(dst, coordinates, size, base, stride); i < len(dst); i++ {
+		if c := coordinates[i]; uint(c) < uint(size) {
 			dst[i] = base + int(c)*stride
 		} else if c, ok := wrap(int(c), size); ok {
 			dst[i] = base + c*stride

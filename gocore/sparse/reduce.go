@@ -21,9 +21,9 @@ type reduction[T comparable] struct {
 	combine  func(dst, src []T)
 	// start returns a worker's kernel.
 	start func(mem *scratch.Arena) rowKernel[T]
-	// stretch, if not nil, is a faster way than the kernel through a stretch. It
-	// reports false if an entry's row is outside it.
-	stretch func(s stretch[T]) bool
+	// startStretches, if not nil, returns a faster way than the kernel through a
+	// stretch, which reports false if an entry's row is outside it.
+	startStretches func(mem *scratch.Arena) func(stretch[T]) bool
 }
 
 // A rowKernel combines entry lo+i into row rows[i] of out, unless that is padding.
@@ -73,10 +73,7 @@ func (r *reduction[T]) grouped(ctx context.Context, mem *scratch.Arena) error {
 		}
 	}
 	err = parallel.ForWith(ctx, n, grain, func(mem *scratch.Arena) parallel.Body {
-		do := r.stretch
-		if do == nil {
-			do = r.stretcher(mem)
-		}
+		do := r.stretcher(mem)
 		return func(lo, hi int) error {
 			c := lo / grain
 			if !do(stretch[T]{lo, hi, firsts[c], firsts[c+1], carries[c*r.width:][:r.width]}) {
@@ -119,8 +116,11 @@ func (r *reduction[T]) firstRows(ctx context.Context, mem *scratch.Arena, grain 
 	return firsts, nil
 }
 
-// stretcher returns the general way through a stretch.
+// stretcher returns a worker's way through a stretch.
 func (r *reduction[T]) stretcher(mem *scratch.Arena) func(stretch[T]) bool {
+	if r.startStretches != nil {
+		return r.startStretches(mem)
+	}
 	kernel, buffer := r.start(mem), r.rows.buffer(mem)
 	return func(s stretch[T]) bool {
 		for lo := s.lo; lo < s.hi; lo += len(buffer) {

@@ -1,0 +1,209 @@
+//go:build go1.27 && goexperiment.simd
+
+package sparse
+
+import (
+	"math"
+	"math/bits"
+	"simd/archsimd"
+	"unsafe"
+
+	"gophax/internal/lanes"
+)
+
+// Each kernel here does the easy start of its work with AVX-512, and returns how far it
+// got. The scalar code that called it does the rest, and all of it on other machines.
+
+var avx512 = lanes.Bits() == 512
+
+func narrow[I Index | int](_ []I) bool { return unsafe.Sizeof(I(0)) == 4 }
+
+// as reads a slice as one of another type, of which it has enough for a whole number.
+func as[To, From any](s []From) []To {
+	size := int(unsafe.Sizeof(*new(From))) * len(s) / int(unsafe.Sizeof(*new(To)))
+	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(s))), size)
+}
+
+// pairOffsetsVector is pairOffsets up to the first coordinate that is negative or too large.
+func pairOffsetsVector[I Index](dst []int, pairs []I, shape, strides []int) int {
+	if !avx512 || !narrow(pairs) || len(dst) < 8 {
+		return 0
+	}
+	return pairOffsets512(as[uint64](dst), as[uint32](pairs[:2*len(dst)]), shape, strides)
+}
+
+func pairOffsets512(dst []uint64, pairs []uint32, shape, strides []int) (i int) {
+	limits := archsimd.BroadcastUint64x8(uint64(shape[0] | shape[1]<<32)).AsUint32x16()
+	rowStride, colStride := archsimd.BroadcastUint64x8(uint64(strides[0])), archsimd.BroadcastUint64x8(uint64(strides[1]))
+	low := archsimd.BroadcastUint64x8(1<<32 - 1)
+	for ; i+8 <= len(dst); i += 8 {
+		v := archsimd.LoadUint32x16(pairs[2*i:])
+		if v.GreaterEqual(limits).ToBits() != 0 {
+			break
+		}
+		both := v.AsUint64x8()
+		both.And(low).Mul(rowStride).Add(both.ShiftAllRight(32).Mul(colStride)).Store(dst[i:])
+	}
+	archsimd.ClearAVXUpperBits()
+	return i
+}
+
+// lineOffsetsVector is lineOffsets up to the first coordinate that is negative or too large.
+func lineOffsetsVector[I Index](dst []int, coordinates []I, size, base, stride int) int {
+	if !avx512 || !narrow(coordinates) {
+		return 0
+	}
+	return lineOffsets512(as[uint64](dst), as[uint32](coordinates[:len(dst)]), size, base, stride)
+}
+
+func lineOffsets512(dst []uint64, coordinates []uint32, size, base, stride int) (i int) {
+	limit, start := archsimd.BroadcastUint64x8(uint64(size)), archsimd.BroadcastUint64x8(uint64(base))
+	step := archsimd.BroadcastUint64x8(uint64(stride))
+	for ; i < len(dst) && len(dst) >= 8; i += 8 {
+		at := min(i, len(dst)-8) // the last vector overlaps the one before
+		v := archsimd.LoadUint32x8(coordinates[at:]).ExtendToUint64()
+		if v.GreaterEqual(limit).ToBits() != 0 {
+			break
+		}
+		v.Mul(step).Add(start).Store(dst[at:])
+	}
+	archsimd.ClearAVXUpperBits()
+	return min(i, len(dst))
+}
+
+// ascendingVector returns a place up to which s ascends strictly, and is not negative after its start.
+func ascendingVector[I Index | int](s []I) int {
+	switch {
+	case !avx512 || len(s) == 0 || s[0] < 0:
+		return 0
+	case narrow(s):
+		return ascendingNarrow512(as[int32](s))
+	}
+	return ascendingWide512(as[int64](s))
+}
+
+func ascendingNarrow512(s []int32) (i int) {
+	for ; i < len(s)-1 && len(s) > 16; i += 16 {
+		at := min(i, len(s)-17)
+		if archsimd.LoadInt32x16(s[at:]).GreaterEqual(archsimd.LoadInt32x16(s[at+1:])).ToBits() != 0 {
+			break
+		}
+	}
+	archsimd.ClearAVXUpperBits()
+	return min(i, len(s)-1)
+}
+
+func ascendingWide512(s []int64) (i int) {
+	for ; i+8 < len(s); i += 8 {
+		if archsimd.LoadInt64x8(s[i:]).GreaterEqual(archsimd.LoadInt64x8(s[i+1:])).ToBits() != 0 {
+			break
+		}
+	}
+	archsimd.ClearAVXUpperBits()
+	return i
+}
+
+// runEndsVector lists the places at which every stride-th number of rows changes. It
+// returns the place up to which it looked, and the length of the list.
+func runEndsVector[I Index | int](ends []int32, rows []I, stride int) (i, n int) {
+	if !avx512 || stride*int(unsafe.Sizeof(rows[0])) != 8 {
+		return 0, 0
+	}
+	return runEnds512(ends, as[uint64](rows), math.MaxUint64>>(32*(stride-1)))
+}
+
+func runEnds512(ends []int32, words []uint64, mask uint64) (i, n int) {
+	places := archsimd.LoadInt32x16Array(&[16]int32{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16})
+	step, bitsOfRow := archsimd.BroadcastInt32x16(16), archsimd.BroadcastUint64x8(mask)
+	for ; i+16 < len(words); i += 16 {
+		w := (*[17]uint64)(words[i:])
+		low := archsimd.LoadUint64x8(w[:]).And(bitsOfRow).NotEqual(archsimd.LoadUint64x8(w[1:]).And(bitsOfRow))
+		high := archsimd.LoadUint64x8(w[8:]).And(bitsOfRow).NotEqual(archsimd.LoadUint64x8(w[9:]).And(bitsOfRow))
+		changes := uint16(low.ToBits()) | uint16(high.ToBits())<<8
+		places.Compress(archsimd.Mask32x16FromBits(changes)).Store(ends[n:])
+		n += bits.OnesCount16(changes)
+		places = places.Add(step)
+	}
+	archsimd.ClearAVXUpperBits()
+	return i, n
+}
+
+func secondsVector[I Index](dst, pairs []I) int {
+	if !avx512 || !narrow(pairs) {
+		return 0
+	}
+	return seconds512(as[uint32](dst), as[uint32](pairs))
+}
+
+var evenLanes = [16]uint32{0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30}
+
+func seconds512(dst, pairs []uint32) (i int) {
+	odd := archsimd.LoadUint32x16Array(&evenLanes).Add(archsimd.BroadcastUint32x16(1))
+	for ; i+16 <= len(dst); i += 16 {
+		p := (*[32]uint32)(pairs[2*i:])
+		archsimd.LoadUint32x16(p[:]).ConcatPermute(archsimd.LoadUint32x16(p[16:]), odd).Store(dst[i:])
+	}
+	archsimd.ClearAVXUpperBits()
+	return i
+}
+
+// unpackVector splits keys at a bit, into pairs of coordinates.
+func unpackVector[I Index](pairs []I, keys []int, shift int) int {
+	if !avx512 || !narrow(pairs) {
+		return 0
+	}
+	return unpack512(as[uint32](pairs[:2*len(keys)]), as[uint64](keys), uint64(shift))
+}
+
+func unpack512(pairs []uint32, keys []uint64, shift uint64) (i int) {
+	low := archsimd.BroadcastUint64x8(1<<shift - 1)
+	for ; i+8 <= len(keys); i += 8 {
+		v := archsimd.LoadUint64x8(keys[i:])
+		v.ShiftAllRight(shift).Or(v.And(low).ShiftAllLeft(32)).AsUint32x16().Store(pairs[2*i:])
+	}
+	archsimd.ClearAVXUpperBits()
+	return i
+}
+
+// intersectVector is intersect, eight keys against eight at a time. It returns the
+// places that it reached, and the number of matches before them.
+func intersectVector(found []match, a, b []int) (i, j, n int) {
+	if !avx512 {
+		return 0, 0, 0
+	}
+	for i+8 <= len(a) && j+8 <= len(b) {
+		p, q := (*[8]int64)(unsafe.Pointer(&a[i])), (*[8]int64)(unsafe.Pointer(&b[j]))
+		x := archsimd.LoadInt64x8Array(p)
+		equal := func(k int) archsimd.Mask64x8 { return x.Equal(archsimd.BroadcastInt64x8(q[k])) }
+		hits := equal(0).Or(equal(1)).Or(equal(2).Or(equal(3))).Or(equal(4).Or(equal(5)).Or(equal(6).Or(equal(7)))).ToBits()
+		for y := archsimd.LoadInt64x8Array(q); hits != 0; hits &= hits - 1 {
+			k := bits.TrailingZeros8(hits)
+			found[n] = match{i + k, j + bits.TrailingZeros8(y.Equal(archsimd.BroadcastInt64x8(p[k&7])).ToBits())}
+			n++
+		}
+		i, j = i+8*one(p[7] <= q[7]), j+8*one(q[7] <= p[7])
+	}
+	archsimd.ClearAVXUpperBits()
+	return i, j, n
+}
+
+// sumAcrossVector sets each float32 of out to the sum of the next 16 of partial.
+func sumAcrossVector[T any](out, partial []T) int {
+	if !avx512 || unsafe.Sizeof(out[0]) != 4 {
+		return 0
+	}
+	return sumAcross512(as[float32](out), as[float32](partial))
+}
+
+func sumAcross512(out, partial []float32) int {
+	even := archsimd.LoadUint32x16Array(&evenLanes)
+	odd := even.Add(archsimd.BroadcastUint32x16(1))
+	// Each round adds neighbours, in place, until there is one value for each sum.
+	for width := 8; width > 0; width /= 2 {
+		for i := 0; i < len(out)*width; i += 16 {
+			a, b := archsimd.LoadFloat32x16(partial[2*i:]), archsimd.LoadFloat32x16(partial[2*i+16:])
+			a.ConcatPermute(b, even).Add(a.ConcatPermute(b, odd)).Store(partial[i:])
+		}
+	}
+	return copy(out, partial)
+}
