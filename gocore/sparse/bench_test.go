@@ -4,6 +4,9 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"time"
+
+	"gophax/internal/scratch"
 )
 
 type matrix32 = Array[float32, int32]
@@ -38,6 +41,9 @@ func BenchmarkKernels(b *testing.B) {
 		p, q := (*[2]int32)(shuffled.Indices[2*i:]), (*[2]int32)(shuffled.Indices[2*j:])
 		*p, *q = *q, *p
 	})
+	var mem scratch.Arena // aligned, as XLA's buffers are
+	defer mem.Reset()
+	x = append(scratch.Make[float32](&mem, len(x))[:0], x...)
 	first, second := []int{0}, []int{1}
 	drop := func(_ int, err error) error { return err }
 	multiply := sink(func(to Sink[float32, int32]) error { return MatMul(ctx, to, func(int) matrix32 { return g }, g, 1) })
@@ -58,11 +64,15 @@ func BenchmarkKernels(b *testing.B) {
 		{"MatMul", func() error { return drop(multiply(square)) }},
 	} {
 		b.Run(c.name, func(b *testing.B) {
+			best := time.Hour
 			for b.Loop() {
+				begun := time.Now()
 				if err := c.run(); err != nil {
 					b.Fatal(err)
 				}
+				best = min(best, time.Since(begun))
 			}
+			b.ReportMetric(best.Seconds()*1e3, "best-ms")
 		})
 	}
 }

@@ -11,25 +11,16 @@ import (
 // SumDuplicates writes a into out, sorted and with its duplicates added. Zeros stay.
 // The two have the same shape, and either may be compressed.
 func SumDuplicates[T Value, I Index](ctx context.Context, out, a Array[T, I]) (count int, err error) {
-	var mem scratch.Arena
-	defer mem.Release(&err)
 	if err := checkSameShape(&out, &a); err != nil {
 		return 0, err
 	}
-	c, err := newCodec(ctx, &mem, keyBits, whole(&a.Pattern))
-	if err != nil {
-		return 0, err
-	}
-	all, err := canonical(ctx, &mem, c, whole(&a.Pattern), a.Data, a.Block)
-	if err != nil {
-		return 0, err
-	}
-	n, grain := len(all.keys), grainFor(a.Block)
-	return emit(ctx, &out, c.fields, ceilDiv(n, grain), func(*scratch.Arena) producer[T] {
-		return func(chunk int) (run[T], error) {
-			return all.slice(chunk*grain, min((chunk+1)*grain, n), a.Block), nil
-		}
-	})
+	return asStreams(ctx, func(c *codec, streams []stream[T]) (int, error) {
+		s, grain := &streams[0], grainFor(a.Block)
+		return emit(ctx, &out, c.fields, ceilDiv(s.n, grain), func(mem *scratch.Arena) producer[T] {
+			buffer := scratch.Make[int](mem, min(grain, s.n)+1)
+			return func(chunk int) (run[T], error) { return s.read(buffer, chunk*grain, min((chunk+1)*grain, s.n)) }
+		})
+	}, &a)
 }
 
 // checkSameShape checks operands and a result that must all have one shape.

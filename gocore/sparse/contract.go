@@ -19,6 +19,9 @@ func Contract[T Value, I Index](ctx context.Context, y []T, a Array[T, I], x []T
 	if err != nil {
 		return err
 	}
+	if len(x) == 0 {
+		return fill(ctx, y, 0)
+	}
 	r := reduction[T]{out: y, width: k, rows: rows, combine: addTo[T]}
 	addRuns := rowsKernel[T](k)
 	r.start = func(mem *scratch.Arena) rowKernel[T] {
@@ -32,10 +35,45 @@ func Contract[T Value, I Index](ctx context.Context, y []T, a Array[T, I], x []T
 			}
 		}
 	}
-	if k == 1 && len(a.Shape) == 2 && slices.Equal(yAxes, []int{0}) && slices.Equal(xAxes, []int{1}) {
-		r.startStretches = func(mem *scratch.Arena) func(stretch[T]) bool { return matvec(mem, y, &a, x) }
+	if len(a.Shape) == 2 && slices.Equal(yAxes, []int{0}) && slices.Equal(xAxes, []int{1}) {
+		r.startStretches = func(mem *scratch.Arena) func(stretch[T]) bool {
+			if k == 1 {
+				return matvec(mem, y, &a, x)
+			}
+			return matmat(mem, y, &a, x, k)
+		}
 	}
 	return r.run(ctx)
+}
+
+// matmat returns a way through the stretches of Y = A X that never lists the row of each entry.
+func matmat[T Value, I Index](mem *scratch.Arena, y []T, a *Array[T, I], x []T, k int) func(stretch[T]) bool {
+	cols, finder, addRuns := project(&a.Pattern, 1), newSegmenter(mem, a.NSE()), rowsKernel[T](k)
+	buffer, stride := cols.buffer(mem), 2-one(a.compressed())
+	return func(s stretch[T]) bool {
+		row := a.firstRow(s.lo)
+		for lo := s.lo; lo < s.hi; lo += blockSize / 4 {
+			hi := min(lo+blockSize/4, s.hi)
+			prefetch(a.Data, hi, hi-lo)
+			prefetch(a.Indices, stride*hi, stride*(hi-lo))
+			if a.compressed() {
+				lineOffsets(buffer[:hi-lo], a.Indices[lo:], a.Shape[1], 0, 1)
+			} else {
+				cols.decode(buffer[:hi-lo], lo)
+			}
+			segments := a.segments(finder, lo, hi, &row)
+			for len(segments) > 0 && segments[0].row == s.first {
+				segments[0].row = 0
+				addRuns(s.carry, x, a.Data[lo:], buffer, segments[:1], k)
+				segments = segments[1:]
+			}
+			if slices.ContainsFunc(segments, func(g segment) bool { return g.row <= s.first || g.row > s.last }) {
+				return false
+			}
+			addRuns(y, x, a.Data[lo:], buffer, segments, k)
+		}
+		return true
+	}
 }
 
 // between checks a against the two dense operands of a contraction.
@@ -63,10 +101,14 @@ func addProducts[T Value](y, x, values []T, rows, cols []int) {
 }
 
 // addScaledRows adds to the row of y of each segment its entries' values times their rows of x.
+// A column may be padding.
 func addScaledRows[T Value](y, x, values []T, cols []int, segments []segment, k int) {
 	for _, s := range segments {
 		dst := y[s.row*k:][:k]
 		for i := s.lo; i < s.hi; i++ {
+			if cols[i] == padding {
+				continue
+			}
 			value := values[i]
 			for j, v := range x[cols[i]*k:][:k] {
 				dst[j] = plus(dst[j], value*v)

@@ -3,7 +3,9 @@
 package sparse
 
 import (
+	"math"
 	"simd"
+	"unsafe"
 
 	"gophax/internal/vmath"
 )
@@ -31,16 +33,21 @@ func addScaledRows32(y, x, values []float32, cols []int, segments []segment, k i
 func addFourVectors32(y, x, values []float32, cols []int, segments []segment, k int) {
 	var zero simd.Float32s
 	n := zero.Len()
+	last := uint(len(x) - 4*n)
 	for _, s := range segments {
 		s0, s1, s2, s3 := zero, zero, zero, zero
 		scales := values[s.lo:s.hi]
 		for i, col := range cols[s.lo:s.hi][:len(scales)] {
-			at, scale := col*k, simd.BroadcastFloat32s(scales[i])
-			src := x[at : at+4*n : at+4*n]
-			s0 = simd.LoadFloat32s(src).MulAdd(scale, s0)
-			s1 = simd.LoadFloat32s(src[n:]).MulAdd(scale, s1)
-			s2 = simd.LoadFloat32s(src[2*n:]).MulAdd(scale, s2)
-			s3 = simd.LoadFloat32s(src[3*n:]).MulAdd(scale, s3)
+			at := col * k
+			if uint(at) > last {
+				continue
+			}
+			src, scale := (*[4 * maxLanes]float32)(unsafe.Pointer(&x[at]))[:4*n:4*n], simd.BroadcastFloat32s(scales[i])
+			// Not fused: the compiler would copy each sum to another register and back.
+			s0 = s0.Add(scale.Mul(simd.LoadFloat32s(src)))
+			s1 = s1.Add(scale.Mul(simd.LoadFloat32s(src[n:])))
+			s2 = s2.Add(scale.Mul(simd.LoadFloat32s(src[2*n:])))
+			s3 = s3.Add(scale.Mul(simd.LoadFloat32s(src[3*n:])))
 		}
 		at := s.row * k
 		dst := y[at : at+4*n : at+4*n]
@@ -57,8 +64,9 @@ func addOneVector32(y, x, values []float32, cols []int, segments []segment, k in
 	for _, s := range segments {
 		sum, scales := zero, values[s.lo:s.hi]
 		for i, col := range cols[s.lo:s.hi][:len(scales)] {
-			at := col * k
-			sum = simd.LoadFloat32s(x[at:at+n:at+n]).MulAdd(simd.BroadcastFloat32s(scales[i]), sum)
+			if at := col * k; at >= 0 {
+				sum = simd.LoadFloat32s(x[at:at+n:at+n]).MulAdd(simd.BroadcastFloat32s(scales[i]), sum)
+			}
 		}
 		dst := y[s.row*k:]
 		sum.Add(simd.LoadFloat32s(dst)).Store(dst)
@@ -69,9 +77,11 @@ func addPartVector32(y, x, values []float32, cols []int, segments []segment, k, 
 	for _, s := range segments {
 		var sum simd.Float32s
 		for i := s.lo; i < s.hi; i++ {
-			// The lanes past width hold the next row, and are never stored.
-			src, _ := simd.LoadFloat32sPart(x[cols[i]*k:])
-			sum = src.MulAdd(simd.BroadcastFloat32s(values[i]), sum)
+			if cols[i] != padding {
+				// The lanes past width hold the next row, and are never stored.
+				src, _ := simd.LoadFloat32sPart(x[cols[i]*k:])
+				sum = src.MulAdd(simd.BroadcastFloat32s(values[i]), sum)
+			}
 		}
 		dst := y[s.row*k:][:width]
 		old, _ := simd.LoadFloat32sPart(dst)
@@ -79,7 +89,17 @@ func addPartVector32(y, x, values []float32, cols []int, segments []segment, k, 
 	}
 }
 
-var countUp32 = [maxLanes]float32{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}
+// window32 has every bit set in its first half, and none in its second.
+var window32 = func() (w [2 * overrun]float32) {
+	for i := range overrun {
+		w[i] = math.Float32frombits(math.MaxUint32)
+	}
+	return w
+}()
+
+func masked32(values, mask []float32) simd.Float32s {
+	return simd.LoadFloat32s(values).ToBits().And(simd.LoadFloat32s(mask).ToBits()).BitsToFloat32()
+}
 
 // sumSegments32 is sumSegments. It reads up to overrun values past a segment, and masks
 // them, so that segments of about one length all take the same branches.
@@ -91,19 +111,15 @@ func sumSegments32(sums, values []float32, segments []segment) {
 	n := zero.Len()
 	for lo := 0; lo < len(segments); lo += sumBatch {
 		batch := segments[lo:min(lo+sumBatch, len(segments))]
-		step, lane0 := simd.BroadcastFloat32s(float32(n)), simd.LoadFloat32s(countUp32[:])
-		lane1 := lane0.Add(step)
-		lane2 := lane1.Add(step)
-		lane3 := lane2.Add(step)
 		for i, s := range batch {
 			sum := zero
 			for at := int(s.lo); at < int(s.hi); at += 4 * n {
-				left, v := simd.BroadcastFloat32s(float32(int(s.hi)-at)), values[at:at+4*n:at+4*n]
-				front := simd.LoadFloat32s(v).Masked(lane0.Less(left)).Add(simd.LoadFloat32s(v[n:]).Masked(lane1.Less(left)))
-				back := simd.LoadFloat32s(v[2*n:]).Masked(lane2.Less(left)).Add(simd.LoadFloat32s(v[3*n:]).Masked(lane3.Less(left)))
+				skip := max(overrun+at-int(s.hi), 0) & (overrun - 1)
+				v, m := values[at:at+4*n:at+4*n], window32[skip:skip+4*n:skip+4*n]
+				front, back := masked32(v, m).Add(masked32(v[n:], m[n:])), masked32(v[2*n:], m[2*n:]).Add(masked32(v[3*n:], m[3*n:]))
 				sum = sum.Add(front.Add(back))
 			}
-			sum.Store(partial[i*n:])
+			sum.Store(partial[i&(sumBatch-1)*n:])
 		}
 		sumAcross32(sums[lo:][:len(batch)], partial[:], n)
 	}

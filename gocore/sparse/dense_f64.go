@@ -5,7 +5,9 @@
 package sparse
 
 import (
+	"math"
 	"simd"
+	"unsafe"
 
 	"gophax/internal/vmath"
 )
@@ -33,16 +35,21 @@ func addScaledRows64(y, x, values []float64, cols []int, segments []segment, k i
 func addFourVectors64(y, x, values []float64, cols []int, segments []segment, k int) {
 	var zero simd.Float64s
 	n := zero.Len()
+	last := uint(len(x) - 4*n)
 	for _, s := range segments {
 		s0, s1, s2, s3 := zero, zero, zero, zero
 		scales := values[s.lo:s.hi]
 		for i, col := range cols[s.lo:s.hi][:len(scales)] {
-			at, scale := col*k, simd.BroadcastFloat64s(scales[i])
-			src := x[at : at+4*n : at+4*n]
-			s0 = simd.LoadFloat64s(src).MulAdd(scale, s0)
-			s1 = simd.LoadFloat64s(src[n:]).MulAdd(scale, s1)
-			s2 = simd.LoadFloat64s(src[2*n:]).MulAdd(scale, s2)
-			s3 = simd.LoadFloat64s(src[3*n:]).MulAdd(scale, s3)
+			at := col * k
+			if uint(at) > last {
+				continue
+			}
+			src, scale := (*[4 * maxLanes]float64)(unsafe.Pointer(&x[at]))[:4*n:4*n], simd.BroadcastFloat64s(scales[i])
+			// Not fused: the compiler would copy each sum to another register and back.
+			s0 = s0.Add(scale.Mul(simd.LoadFloat64s(src)))
+			s1 = s1.Add(scale.Mul(simd.LoadFloat64s(src[n:])))
+			s2 = s2.Add(scale.Mul(simd.LoadFloat64s(src[2*n:])))
+			s3 = s3.Add(scale.Mul(simd.LoadFloat64s(src[3*n:])))
 		}
 		at := s.row * k
 		dst := y[at : at+4*n : at+4*n]
@@ -59,8 +66,9 @@ func addOneVector64(y, x, values []float64, cols []int, segments []segment, k in
 	for _, s := range segments {
 		sum, scales := zero, values[s.lo:s.hi]
 		for i, col := range cols[s.lo:s.hi][:len(scales)] {
-			at := col * k
-			sum = simd.LoadFloat64s(x[at:at+n:at+n]).MulAdd(simd.BroadcastFloat64s(scales[i]), sum)
+			if at := col * k; at >= 0 {
+				sum = simd.LoadFloat64s(x[at:at+n:at+n]).MulAdd(simd.BroadcastFloat64s(scales[i]), sum)
+			}
 		}
 		dst := y[s.row*k:]
 		sum.Add(simd.LoadFloat64s(dst)).Store(dst)
@@ -71,9 +79,11 @@ func addPartVector64(y, x, values []float64, cols []int, segments []segment, k, 
 	for _, s := range segments {
 		var sum simd.Float64s
 		for i := s.lo; i < s.hi; i++ {
-			// The lanes past width hold the next row, and are never stored.
-			src, _ := simd.LoadFloat64sPart(x[cols[i]*k:])
-			sum = src.MulAdd(simd.BroadcastFloat64s(values[i]), sum)
+			if cols[i] != padding {
+				// The lanes past width hold the next row, and are never stored.
+				src, _ := simd.LoadFloat64sPart(x[cols[i]*k:])
+				sum = src.MulAdd(simd.BroadcastFloat64s(values[i]), sum)
+			}
 		}
 		dst := y[s.row*k:][:width]
 		old, _ := simd.LoadFloat64sPart(dst)
@@ -81,7 +91,17 @@ func addPartVector64(y, x, values []float64, cols []int, segments []segment, k, 
 	}
 }
 
-var countUp64 = [maxLanes]float64{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}
+// window64 has every bit set in its first half, and none in its second.
+var window64 = func() (w [2 * overrun]float64) {
+	for i := range overrun {
+		w[i] = math.Float64frombits(math.MaxUint64)
+	}
+	return w
+}()
+
+func masked64(values, mask []float64) simd.Float64s {
+	return simd.LoadFloat64s(values).ToBits().And(simd.LoadFloat64s(mask).ToBits()).BitsToFloat64()
+}
 
 // sumSegments64 is sumSegments. It reads up to overrun values past a segment, and masks
 // them, so that segments of about one length all take the same branches.
@@ -93,19 +113,15 @@ func sumSegments64(sums, values []float64, segments []segment) {
 	n := zero.Len()
 	for lo := 0; lo < len(segments); lo += sumBatch {
 		batch := segments[lo:min(lo+sumBatch, len(segments))]
-		step, lane0 := simd.BroadcastFloat64s(float64(n)), simd.LoadFloat64s(countUp64[:])
-		lane1 := lane0.Add(step)
-		lane2 := lane1.Add(step)
-		lane3 := lane2.Add(step)
 		for i, s := range batch {
 			sum := zero
 			for at := int(s.lo); at < int(s.hi); at += 4 * n {
-				left, v := simd.BroadcastFloat64s(float64(int(s.hi)-at)), values[at:at+4*n:at+4*n]
-				front := simd.LoadFloat64s(v).Masked(lane0.Less(left)).Add(simd.LoadFloat64s(v[n:]).Masked(lane1.Less(left)))
-				back := simd.LoadFloat64s(v[2*n:]).Masked(lane2.Less(left)).Add(simd.LoadFloat64s(v[3*n:]).Masked(lane3.Less(left)))
+				skip := max(overrun+at-int(s.hi), 0) & (overrun - 1)
+				v, m := values[at:at+4*n:at+4*n], window64[skip:skip+4*n:skip+4*n]
+				front, back := masked64(v, m).Add(masked64(v[n:], m[n:])), masked64(v[2*n:], m[2*n:]).Add(masked64(v[3*n:], m[3*n:]))
 				sum = sum.Add(front.Add(back))
 			}
-			sum.Store(partial[i*n:])
+			sum.Store(partial[i&(sumBatch-1)*n:])
 		}
 		sumAcross64(sums[lo:][:len(batch)], partial[:], n)
 	}

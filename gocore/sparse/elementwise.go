@@ -33,60 +33,72 @@ func combine[T Value, I Index](
 	if err := checkSameShape(out, a, b); err != nil {
 		return 0, err
 	}
-	block, grain := a.Block, grainFor(a.Block)
-	c, err := newCodec(ctx, &mem, keyBits, whole(&a.Pattern), whole(&b.Pattern))
-	if err != nil {
-		return 0, err
-	}
-	x, err := canonical(ctx, &mem, c, whole(&a.Pattern), a.Data, block)
-	if err != nil {
-		return 0, err
-	}
-	y, err := canonical(ctx, &mem, c, whole(&b.Pattern), b.Data, block)
-	if err != nil {
-		return 0, err
-	}
-	total := len(x.keys) + len(y.keys)
-	return emit(ctx, out, c.fields, ceilDiv(total, grain), func(mem *scratch.Arena) producer[T] {
-		merge := newMerger(mem, min(grain+1, total), block)
-		return func(chunk int) (run[T], error) {
-			xLo, yLo := cut(x.keys, y.keys, chunk*grain)
-			xHi, yHi := cut(x.keys, y.keys, (chunk+1)*grain)
-			return merge(x.slice(xLo, xHi, block), y.slice(yLo, yHi, block)), nil
+	return asStreams(ctx, func(c *codec, streams []stream[T]) (int, error) {
+		x, y, grain := &streams[0], &streams[1], grainFor(a.Block)
+		size, chunks := min(grain+1, x.n+y.n), ceilDiv(x.n+y.n, grain)
+		cuts := scratch.Make[match](&mem, chunks+1)
+		err := parallel.For(ctx, chunks+1, 16, func(lo, hi int) error {
+			for chunk := lo; chunk < hi; chunk++ {
+				cuts[chunk] = cut(x, y, chunk*grain)
+			}
+			return nil
+		})
+		if err != nil {
+			return 0, err
 		}
-	})
-}
-
-func newRun[T Value](mem *scratch.Arena, size, block int) run[T] {
-	return run[T]{scratch.Make[int](mem, size), scratch.Make[T](mem, product(size, block))}
+		return emit(ctx, out, c.fields, chunks, func(mem *scratch.Arena) producer[T] {
+			merge, buffer := newMerger(mem, size, a.Block), scratch.Make[int](mem, size+1)
+			return func(chunk int) (run[T], error) {
+				lo, hi := cuts[chunk], cuts[chunk+1]
+				left, err := x.read(buffer, lo.a, hi.a)
+				if err != nil {
+					return left, err
+				}
+				right, err := y.read(buffer[len(left.keys):], lo.b, hi.b)
+				if err != nil {
+					return right, err
+				}
+				return merge(left, right), nil
+			}
+		})
+	}, a, b)
 }
 
 func adder[T Value](mem *scratch.Arena, size, block int) merger[T] {
-	buffer, slots := newRun[T](mem, size, block), scratch.Make[int32](mem, size)
+	merged, terms := scratch.Make[int](mem, size+overrun), scratch.Make[T](mem, product(size, block))
+	sources, sums := scratch.Make[int32](mem, size+overrun), scratch.Make[T](mem, product(size, block))
 	return func(a, b run[T]) run[T] {
-		slotsA, slotsB := slots[:len(a.keys)], slots[len(a.keys):][:len(b.keys)]
-		sum := buffer.slice(0, unite(buffer.keys, a.keys, b.keys, slotsA, slotsB), block)
-		clear(sum.data)
-		addAt(sum.data, slotsA, a.data, block)
-		addAt(sum.data, slotsB, b.data, block)
-		return sum
+		n := len(a.keys) + len(b.keys)
+		interleave(merged, sources, a.keys, b.keys)
+		copy(terms[copy(terms, a.data):], b.data)
+		clear(sums[:n*block])
+		return run[T]{merged, sums}.slice(0, collapse(merged[:n], sources[:n], sums, terms, block), block)
 	}
 }
 
-func addAt[T Value](dst []T, slots []int32, src []T, block int) {
+// collapse removes the repeats from sorted keys, adds each one's term to the sum of its
+// key, and returns the number of keys.
+func collapse[T Value](keys []int, sources []int32, sums, terms []T, block int) int {
+	last, previous := -1, padding
+	sources = sources[:len(keys)]
 	if block == 1 {
-		for i, v := range src[:len(slots)] {
-			dst[slots[i]] = plus(dst[slots[i]], v)
+		for i, key := range keys {
+			last += one(key != previous)
+			keys[last], sums[last], previous = key, plus(sums[last], terms[sources[i]]), key
 		}
-		return
+		return last + 1
 	}
-	for i, slot := range slots {
-		addTo(dst[int(slot)*block:][:block], src[i*block:])
+	for i, key := range keys {
+		last += one(key != previous)
+		keys[last], previous = key, key
+		addTo(sums[last*block:][:block], terms[int(sources[i])*block:])
 	}
+	return last + 1
 }
 
 func multiplier[T Value](mem *scratch.Arena, size, block int) merger[T] {
-	buffer, found := newRun[T](mem, size/2, block), newMatches(mem, size/2)
+	buffer := run[T]{scratch.Make[int](mem, size/2), scratch.Make[T](mem, product(size/2, block))}
+	found := newMatches(mem, size/2)
 	return func(a, b run[T]) run[T] {
 		matches := intersect(found, a.keys, b.keys)
 		for i, m := range matches {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"sync/atomic"
 	"time"
+	"unsafe"
 
 	"gophax/internal/parallel"
 	"gophax/internal/scratch"
@@ -61,6 +62,9 @@ func (r *relay) pass(ctx context.Context, chunk int, keys []int) (at, before int
 func emit[T Value, I Index](
 	ctx context.Context, out *Array[T, I], fields []field, chunks int, start func(*scratch.Arena) producer[T],
 ) (int, error) {
+	if err := errors.Join(touch(ctx, out.Indices), touch(ctx, out.Data)); err != nil {
+		return 0, err
+	}
 	r := relay{lastKey: padding}
 	err := parallel.ForWith(ctx, chunks, 1, func(mem *scratch.Arena) parallel.Body {
 		var produce producer[T]
@@ -101,6 +105,17 @@ func emit[T Value, I Index](
 		}
 	}
 	return r.count, padFrom(ctx, out, r.count)
+}
+
+// touch has the workers fault in the pages of a result side by side. The relay keeps them
+// so close together that they would else all wait for the same one.
+func touch[T any](ctx context.Context, s []T) error {
+	var zero T
+	page := hugePage / int(unsafe.Sizeof(zero))
+	return parallel.For(ctx, len(s)/page, 1, func(i, _ int) error {
+		s[i*page] = zero
+		return nil
+	})
 }
 
 func rowAfter(key int, fields []field) int {

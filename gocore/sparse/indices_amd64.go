@@ -18,12 +18,6 @@ var avx512 = lanes.Bits() == 512
 
 func narrow[I Index | int](_ []I) bool { return unsafe.Sizeof(I(0)) == 4 }
 
-// as reads a slice as one of another type, of which it has enough for a whole number.
-func as[To, From any](s []From) []To {
-	size := int(unsafe.Sizeof(*new(From))) * len(s) / int(unsafe.Sizeof(*new(To)))
-	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(s))), size)
-}
-
 // pairOffsetsVector is pairOffsets up to the first coordinate that is negative or too large.
 func pairOffsetsVector[I Index](dst []int, pairs []I, shape, strides []int) int {
 	if !avx512 || !narrow(pairs) || len(dst) < 8 {
@@ -163,28 +157,6 @@ func unpack512(pairs []uint32, keys []uint64, shift uint64) (i int) {
 	}
 	archsimd.ClearAVXUpperBits()
 	return i
-}
-
-// intersectVector is intersect, eight keys against eight at a time. It returns the
-// places that it reached, and the number of matches before them.
-func intersectVector(found []match, a, b []int) (i, j, n int) {
-	if !avx512 {
-		return 0, 0, 0
-	}
-	for i+8 <= len(a) && j+8 <= len(b) {
-		p, q := (*[8]int64)(unsafe.Pointer(&a[i])), (*[8]int64)(unsafe.Pointer(&b[j]))
-		x := archsimd.LoadInt64x8Array(p)
-		equal := func(k int) archsimd.Mask64x8 { return x.Equal(archsimd.BroadcastInt64x8(q[k])) }
-		hits := equal(0).Or(equal(1)).Or(equal(2).Or(equal(3))).Or(equal(4).Or(equal(5)).Or(equal(6).Or(equal(7)))).ToBits()
-		for y := archsimd.LoadInt64x8Array(q); hits != 0; hits &= hits - 1 {
-			k := bits.TrailingZeros8(hits)
-			found[n] = match{i + k, j + bits.TrailingZeros8(y.Equal(archsimd.BroadcastInt64x8(p[k&7])).ToBits())}
-			n++
-		}
-		i, j = i+8*one(p[7] <= q[7]), j+8*one(q[7] <= p[7])
-	}
-	archsimd.ClearAVXUpperBits()
-	return i, j, n
 }
 
 // sumAcrossVector sets each float32 of out to the sum of the next 16 of partial.

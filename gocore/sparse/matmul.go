@@ -87,8 +87,13 @@ func multiplyBy[T Value, I Index](ctx context.Context, out, a *Array[T, I], f *f
 		return func(chunk int) (run[T], error) {
 			w.out = w.out.slice(0, 0, 1)
 			w.fetch(s.bounds[chunk], s.bounds[chunk+1])
-			for lo, first := s.bounds[chunk], s.bounds[chunk]; lo < s.bounds[chunk+1]; {
+			first, fetched := s.bounds[chunk], 0
+			for lo := first; lo < s.bounds[chunk+1]; {
 				hi := s.groupEnd(lo)
+				for end := min(hi-first+16, len(w.terms)); fetched < end; fetched++ {
+					t := w.terms[fetched]
+					prefetch(f.entries, t.lo, min(t.hi-t.lo+7, 32))
+				}
 				w.sumRow(w.terms[lo-first:hi-first], s.keys[lo]<<colBits)
 				lo = hi
 			}

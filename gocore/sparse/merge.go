@@ -1,10 +1,6 @@
 package sparse
 
-import (
-	"sort"
-
-	"gophax/internal/scratch"
-)
+import "gophax/internal/scratch"
 
 // The merges advance by arithmetic: a branch on random keys is wrong half of the time.
 
@@ -13,19 +9,6 @@ type match struct{ a, b int }
 
 // newMatches returns room for n matches, and for the one that a merge writes ahead.
 func newMatches(mem *scratch.Arena, n int) []match { return scratch.Make[match](mem, n+1) }
-
-// cut splits the merge of two strictly ascending lists after about n keys, but not
-// between two that are equal. It returns how many of each come before the cut.
-func cut(a, b []int, n int) (i, j int) {
-	n = min(n, len(a)+len(b))
-	least := max(n-len(b), 0)
-	i = least + sort.Search(min(n, len(a))-least, func(k int) bool { return a[least+k] > b[n-least-k-1] })
-	j = n - i
-	if i > 0 && j < len(b) && a[i-1] == b[j] {
-		j++
-	}
-	return i, j
-}
 
 // intersect returns the keys that two strictly ascending lists share.
 func intersect(found []match, a, b []int) []match {
@@ -53,23 +36,20 @@ func matchRepeated(found []match, a, b []int) []match {
 	return found[:n]
 }
 
-// unite merges two strictly ascending lists into keys, and returns how many there
-// are. The slots get the place of each key of a and of b.
-func unite(keys, a, b []int, slotsA, slotsB []int32) int {
-	slotsA, slotsB = slotsA[:len(a)], slotsB[:len(b)]
-	i, j, n := 0, 0, 0
-	for ; i < len(a) && j < len(b); n++ {
+// interleave merges two ascending lists into keys, those of a first where they are equal.
+// The sources get the place of each in a, or len(a) plus its place in b.
+func interleave(keys []int, sources []int32, a, b []int) {
+	i, j := interleaveVector(keys, sources, a, b)
+	for i < len(a) && j < len(b) {
 		x, y := a[i], b[j]
-		keys[n] = min(x, y)
-		slotsA[i], slotsB[j] = int32(n), int32(n) // the last write to each is the right one
-		i += one(x <= y)
-		j += one(y <= x)
+		first := one(x <= y)
+		keys[i+j], sources[i+j] = min(x, y), int32(i&-first|(len(a)+j)&(first-1))
+		i, j = i+first, j+1-first
 	}
-	for ; i < len(a); i, n = i+1, n+1 {
-		keys[n], slotsA[i] = a[i], int32(n)
+	for ; i < len(a); i++ {
+		keys[i+j], sources[i+j] = a[i], int32(i)
 	}
-	for ; j < len(b); j, n = j+1, n+1 {
-		keys[n], slotsB[j] = b[j], int32(n)
+	for ; j < len(b); j++ {
+		keys[i+j], sources[i+j] = b[j], int32(len(a)+j)
 	}
-	return n
 }

@@ -46,6 +46,14 @@ func segmentsOf[I Index | int](s segmenter, rows []I, stride, size int, wraps bo
 	return s.segments[:kept]
 }
 
+// firstRow returns the row from which segments searches, for the entries from lo on.
+func (p *Pattern[I]) firstRow(lo int) int {
+	if p.compressed() {
+		return p.rowOf(lo)
+	}
+	return 0
+}
+
 // segments returns the runs of the entries from lo to hi of a matrix, which are at most a block.
 // For compressed rows it searches from *row on, and advances that.
 func (p *Pattern[I]) segments(s segmenter, lo, hi int, row *int) []segment {

@@ -46,6 +46,7 @@ type Array[T any, I Index] struct {
 const (
 	blockSize = 1 << 10 // entries decoded at once, to stay in the first cache
 	chunkSize = 1 << 14 // entries of cheap work that are worth a thread
+	hugePage  = 2 << 20 // bytes
 	padding   = -1      // the offset and the key of an entry that is padding
 )
 
@@ -124,7 +125,7 @@ func one(b bool) int {
 // huge pages, because the first write to one costs more than the fill.
 func fill[T comparable](ctx context.Context, dst []T, unit ...T) error {
 	var zero T
-	grain := ceilDiv((2<<20)/int(unsafe.Sizeof(zero)), len(unit)) * len(unit)
+	grain := ceilDiv(hugePage/int(unsafe.Sizeof(zero)), len(unit)) * len(unit)
 	return parallel.For(ctx, len(dst), grain, func(lo, hi int) error {
 		part := dst[lo:hi]
 		if len(unit) == 1 && unit[0] == zero {
@@ -136,4 +137,18 @@ func fill[T comparable](ctx context.Context, dst []T, unit ...T) error {
 		}
 		return nil
 	})
+}
+
+// prefetch asks for n elements of s from lo on, or as many as there are. Loads at random
+// places keep the processor from seeing the streams between them, which halves its speed.
+func prefetch[T any](s []T, lo, n int) {
+	if lo < len(s) {
+		prefetchBytes(unsafe.Pointer(&s[lo]), min(n, len(s)-lo)*int(unsafe.Sizeof(s[lo])))
+	}
+}
+
+// as reads a slice as one of another type, as far as it has whole elements of that.
+func as[To, From any](s []From) []To {
+	size := int(unsafe.Sizeof(*new(From))) * len(s) / int(unsafe.Sizeof(*new(To)))
+	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(s))), size)
 }

@@ -1,0 +1,7 @@
+//go:build !amd64
+
+package sparse
+
+import "unsafe"
+
+func prefetchBytes(unsafe.Pointer, int) {}

@@ -1,0 +1,116 @@
+package sparse
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sort"
+
+	"gophax/internal/parallel"
+	"gophax/internal/scratch"
+)
+
+// A stream is the entries of an array by strictly ascending key, to be read a part at a time.
+type stream[T Value] struct {
+	n     int
+	data  []T
+	block int
+	keys  blockBody // sets a slice to the keys from some place on
+}
+
+var errUnsorted = errors.New("the entries are not sorted and unique")
+
+// asStreams calls use with the operands as streams.
+//
+// Most arrays are sorted already, flagged so or not. So it first bets that they are, which
+// needs no memory and no pass of its own. If a read finds otherwise, it sorts them and
+// calls use again.
+func asStreams[T Value, I Index](
+	ctx context.Context, use func(*codec, []stream[T]) (int, error), operands ...*Array[T, I],
+) (count int, err error) {
+	var mem scratch.Arena
+	defer mem.Release(&err)
+	views, streams := make([]view, len(operands)), make([]stream[T], len(operands))
+	for i, a := range operands {
+		views[i] = whole(&a.Pattern)
+	}
+	c, err := newCodec(ctx, &mem, keyBits, views...)
+	if err != nil {
+		return 0, err
+	}
+	if !c.ranked {
+		for i, a := range operands {
+			streams[i] = stream[T]{a.NSE(), a.Data, a.Block, c.encoder(&mem, views[i])}
+			err = errors.Join(err, streams[i].trim(ctx))
+		}
+		if err == nil {
+			count, err = use(c, streams)
+		}
+		if !errors.Is(err, errUnsorted) {
+			return count, err
+		}
+	}
+	for i, a := range operands {
+		all, err := canonical(ctx, &mem, c, views[i], a.Data, a.Block)
+		if err != nil {
+			return 0, err
+		}
+		streams[i] = stream[T]{len(all.keys), all.data, a.Block, func(dst []int, lo int) { copy(dst, all.keys[lo:]) }}
+	}
+	return use(c, streams)
+}
+
+// keyAt returns the key at one place, by way of a buffer that has room for it.
+func (s *stream[T]) keyAt(buffer []int, i int) int {
+	s.keys(buffer[:1], i)
+	return buffer[0]
+}
+
+// trim leaves out the padding, which must all be at the end.
+func (s *stream[T]) trim(ctx context.Context) error {
+	var buffer [1]int
+	if s.n == 0 || s.keyAt(buffer[:], s.n-1) != padding {
+		return nil
+	}
+	nse := s.n
+	s.n = sort.Search(nse, func(i int) bool { return s.keyAt(buffer[:], i) == padding })
+	return parallel.ForWith(ctx, nse-s.n, chunkSize, func(mem *scratch.Arena) parallel.Body {
+		buffer := scratch.Make[int](mem, min(chunkSize, nse-s.n))
+		return func(lo, hi int) error {
+			s.keys(buffer[:hi-lo], s.n+lo)
+			if slices.Max(buffer[:hi-lo]) != padding {
+				return errUnsorted
+			}
+			return nil
+		}
+	})
+}
+
+// read returns the entries from lo to hi, with their keys in buffer, which needs room for one more.
+func (s *stream[T]) read(buffer []int, lo, hi int) (run[T], error) {
+	if lo > hi || hi-lo >= len(buffer) {
+		return run[T]{}, errUnsorted
+	}
+	// The next key is read too, so that the parts together check every pair of neighbours.
+	keys := buffer[:min(hi+1, s.n)-lo]
+	for at := 0; at < len(keys); at += blockSize {
+		part := keys[at:min(at+blockSize, len(keys))]
+		s.keys(part, lo+at)
+		if part[len(part)-1] == padding || disorderOf(keys[max(at-1, 0):at+len(part)]) != 0 {
+			return run[T]{}, errUnsorted
+		}
+	}
+	return run[T]{keys[:hi-lo], s.data[lo*s.block : hi*s.block]}, nil
+}
+
+// cut splits the merge of two streams after about n keys, but not between two that are
+// equal. It returns how many of each come before the cut.
+func cut[T Value](a, b *stream[T], n int) match {
+	n = min(n, a.n+b.n)
+	least, buffer := max(n-b.n, 0), make([]int, 1)
+	i := least + sort.Search(min(n, a.n)-least, func(k int) bool {
+		return a.keyAt(buffer, least+k) > b.keyAt(buffer, n-least-k-1)
+	})
+	j := n - i
+	return match{i, j + one(i > 0 && j < b.n && a.keyAt(buffer, i-1) == b.keyAt(buffer, j))}
+}
