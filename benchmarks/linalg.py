@@ -75,8 +75,7 @@ def check_all(name: str, a: Array, b: Array, answer: Any) -> None:
 
 def staged(function: Callable[..., Any], *args: Array) -> Callable[[], Any]:
     with jax.enable_x64(args[0].dtype == np.float64):
-        call = jitted(function, *args)
-    return call
+        return jitted(function, *args)
 
 
 def contest(name: str, n: int, count: int, dtype: Any, *, numpy: bool = False) -> Contest:
@@ -135,6 +134,10 @@ def _cases() -> list[Case]:
                 Case(f"{title}, a batch of 100", partial(work, 100, np.float32)),
                 Case(f"{title}, a batch of one", partial(work, 1, np.float32)),
             ]
+    cases += [
+        Case(f"{name}, 64×64, 100, by LAPACK", partial(contest, name, 64, 100, np.float32))
+        for name in ("solve", "cholesky", "eigh")
+    ]
     cases += [
         Case(f"gradient of {name}, {n}×{n}, {count:,}", partial(gradient, name, n, count))
         for name in ("solve", "cholesky", "eigvalsh")

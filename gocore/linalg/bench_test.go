@@ -44,3 +44,14 @@ func BenchmarkKernels(b *testing.B) {
 		}
 	}
 }
+
+// BenchmarkOneSystem times the fixed cost of a call.
+func BenchmarkOneSystem(b *testing.B) {
+	ctx, a, rhs, x := b.Context(), random[float32](9), random[float32](3), make([]float32, 3)
+	b.ReportAllocs()
+	for b.Loop() {
+		if err := linalg.Solve(ctx, x, a, rhs, linalg.General, linalg.Systems{Count: 1, N: 3, K: 1}); err != nil {
+			b.Fatal(err)
+		}
+	}
+}

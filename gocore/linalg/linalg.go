@@ -2,8 +2,8 @@
 //
 // A slice holds count row-major matrices, one after another. Matrices of up to 32 rows and
 // columns are worked on one in each lane of a vector. Larger ones go to gonum, in float64, as
-// do all in a build without GOEXPERIMENT=simd.
-// Either way, a matrix gets the same bits at any place in any batch, on any number of threads.
+// do all in a build without GOEXPERIMENT=simd. Either way, a matrix gets the same bits at any
+// place in any batch, on any number of threads.
 //
 // Every routine scales its input where it must, and so is backward stable at any magnitude.
 // A matrix that holds an infinity or a NaN, or that is singular where it must not be, gets
@@ -51,10 +51,17 @@ func begin[T Scalar](count, m, n, cost int) call {
 	if count < 0 || min(m, n) < 0 {
 		c.fail("the batch is %d×%d×%d, but no size may be negative", count, m, n)
 	}
-	const most = 1 << 10 // from which one matrix is a chunk anyway
-	m, n = min(m, most), min(n, most)
-	c.work = 100 + m*n*(4+cost*min(m, n))
+	c.work = 100
+	c.addWork(m, n, 4+cost*min(m, n, hugeSize))
 	return c
+}
+
+// hugeSize is a size from which one matrix is a chunk anyway.
+const hugeSize = 1 << 16
+
+// addWork counts the operations of an m×k by k×n product.
+func (c *call) addWork(m, k, n int) {
+	c.work += min(m, hugeSize) * min(k, hugeSize) * min(n, hugeSize)
 }
 
 func (c *call) fail(format string, args ...any) {

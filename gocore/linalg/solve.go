@@ -78,6 +78,7 @@ func solve[T Scalar](ctx context.Context, c *call, x, a, b []T, system batch.Sys
 		tiles, grain := s.Count*packed.Tiles(s.K), parallel.Grain(100+4*s.N*(s.N+8))
 		return c.spread(ctx, tiles, grain, c.packed((*batch.WideSolve)(job)))
 	}
+	c.addWork(s.N, s.N, s.K)
 	return run(ctx, c, job, dense.Solve)
 }
 

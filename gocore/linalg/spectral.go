@@ -68,5 +68,6 @@ func LeastSquares[T Real](ctx context.Context, fit Fit[T], a, b, rcond []T, coun
 	}
 	c.checkLength("rank", len(fit.Rank), count, 1, 1)
 	c.order, c.wanted = max(c.order, k), true
+	c.addWork(m+1, n+1, k)
 	return run(ctx, &c, job, dense.LeastSquares)
 }

@@ -10,9 +10,9 @@ jax = pytest.importorskip("jax")
 jnp = jax.numpy
 
 
-def assert_derivatives(function, a, *, direction=None, order=2, tolerance=2e-6):
+def assert_derivatives(function, a, *, order=2):
     """Check the gradient of a loss along a direction, its JVP, and the gradient of the gradient."""
-    direction = random(a.shape, a.dtype, 5) if direction is None else direction
+    direction, tolerance = random(a.shape, a.dtype, 5), 2e-6
 
     def loss(a):
         leaves = [x for x in jax.tree.leaves(function(a)) if x.dtype.kind != "i"]
@@ -100,9 +100,24 @@ def test_complex_without_a_kernel(function, x64):
 
 def test_large_matrices(x64):
     def function(a):
-        return linalg.solve(a, a[:, 0] ** 2, assume_a="pos"), linalg.det(a), linalg.eigvalsh(a)
+        x = linalg.solve(a, a[:, 0] ** 2, assume_a="pos")
+        return x, linalg.det(a), linalg.eigvalsh(a), linalg.cholesky(a, symmetrize_input=False)
 
     assert_derivatives(function, np.eye(33) + random((33, 33)) / 30, order=1)
+
+
+def test_complete_q_follows_jax(x64):
+    def function(a):
+        return linalg.qr(a, "complete")
+
+    a = random((4, 2))
+    try:
+        jax.eval_shape(jax.jacfwd(lambda a: jnp.linalg.qr(a, "complete")), a)
+    except NotImplementedError:
+        with pytest.raises(NotImplementedError):
+            jax.jacfwd(function)(a)
+    else:
+        assert_derivatives(function, a, order=1)
 
 
 def test_real_matrix_with_complex_b(x64):
@@ -155,6 +170,29 @@ def test_a_simple_eigenvector_beside_tied_ones(x64):
 
     q, tied = np.linalg.qr(random((3, 3)))[0], np.diag([1.0, 1, 3])
     assert_derivatives(top, np.array([tied, q @ tied @ q.T, np.diag([0.0, 0, 1])]))
+
+
+def test_the_gradient_of_a_shared_matrix_is_never_tiled():
+    def loss(a, b):
+        return (jax.vmap(linalg.solve, (None, 0))(a, b) ** 2).sum()
+
+    a, b = (jax.ShapeDtypeStruct((rows, 32), jnp.float32) for rows in (32, 10_000))
+    memory = jax.jit(jax.grad(loss)).lower(a, b).compile().memory_analysis()
+    assert memory.temp_size_in_bytes < 8 * 4 * b.size
+
+
+def test_gradients_are_sharded_over_the_batch():
+    def loss(a):
+        u, w = linalg.polar(a)[0], linalg.eigh(a).eigenvectors ** 2
+        return (linalg.solve(a, u + w) * linalg.cholesky(a)).sum() + linalg.det(a).sum()
+
+    a, rows = positive((8, 3, 3), np.float32), jax.sharding.PartitionSpec("x")
+    expected = jax.jit(jax.grad(loss))(a)
+    with jax.set_mesh(jax.make_mesh((4,), ("x",), (jax.sharding.AxisType.Explicit,))):
+        spread = jax.device_put(a, rows)
+        compiled = jax.jit(jax.grad(loss)).lower(spread).compile()
+        assert "all-gather" not in compiled.as_text()
+        np.testing.assert_allclose(compiled(spread), expected, rtol=1e-4, atol=1e-5)
 
 
 def test_rcond_has_no_gradient():

@@ -126,7 +126,8 @@ def inv(a: Array) -> Results:
 def cholesky(a: Array, *, triangle: int, upper: bool) -> Results:
     xp = namespace(a)
     with np.errstate(invalid="ignore"):
-        low = _linalg("cholesky", mx.hermitian(a, triangle))
+        a = mx.hermitian(a, triangle)
+    low = _linalg("cholesky", a) if xp is np else xp.linalg.cholesky(a, symmetrize_input=False)
     valid = xp.isfinite(mx.diagonal(low)).all(axis=-1)
     if xp is not np or not valid.all():
         low = xp.tril(mx.spoil(low, valid))
@@ -199,8 +200,10 @@ def eigh(a: Array, *, triangle: int, j: int) -> Results:
 
 @_guarded
 def _eigh(a: Array, *, j: int) -> Results:
-    linalg = namespace(a).linalg
-    return tuple(linalg.eigh(a)) if j else (linalg.eigvalsh(a), a[..., :0])
+    if is_jax(a):
+        w, v = namespace(a).linalg.eigh(a, symmetrize_input=False)
+        return w, v[..., :j]
+    return tuple(np.linalg.eigh(a)) if j else (np.linalg.eigvalsh(a), a[..., :0])
 
 
 @_guarded

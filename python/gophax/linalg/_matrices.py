@@ -37,7 +37,8 @@ def hermitian(a: Array, triangle: int = BOTH_TRIANGLES) -> Array:
     """The Hermitian matrix that a's triangle defines."""
     xp = namespace(a)
     if triangle == BOTH_TRIANGLES:
-        return a / 2 + adjoint(a) / 2
+        half = a * 0.5
+        return half + adjoint(half)
     half = xp.tril(a) if triangle == LOWER_TRIANGLE else xp.triu(a)
     return xp.where(identity(a, a.shape[-1]) == 1, half.real.astype(a.dtype), half + adjoint(half))
 

@@ -30,7 +30,7 @@ func leastSquaresBody32(job *batch.LeastSquares, mem *scratch.Arena) parallel.Bo
 		}
 		rcond.load(&job.RCond, first)
 		cutoff := splat32(2*eps32).IfElse(rcond.first.Less(zero), *rcond.first).Mul(sigma[0])
-		cutoff = cutoff.Max(splat32(minNormal32))
+		cutoff = splat32(minNormal32).IfElse(cutoff.Less(splat32(minNormal32)), cutoff)
 		*rank.first = zero
 		for _, s := range sigma {
 			*rank.first = rank.first.Add(one.Masked(s.GreaterEqual(cutoff)))
@@ -49,7 +49,7 @@ func leastSquaresBody32(job *batch.LeastSquares, mem *scratch.Arena) parallel.Bo
 			column.addProduct(one.Neg(), f.u.whole(), weights, m, k)
 			*residuals.at(0, j) = column.sumSquares(m).Div(scale).Div(scale)
 			for i, s := range sigma {
-				*weights.at(i, 0) = weights.at(i, 0).Div(s.Max(cutoff))
+				*weights.at(i, 0) = weights.at(i, 0).Div(s.IfElse(s.GreaterEqual(cutoff), one))
 			}
 			solution.setProduct(f.vt.t(), weights, n, k, 1)
 

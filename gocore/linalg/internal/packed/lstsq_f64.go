@@ -32,7 +32,7 @@ func leastSquaresBody64(job *batch.LeastSquares, mem *scratch.Arena) parallel.Bo
 		}
 		rcond.load(&job.RCond, first)
 		cutoff := splat64(2*eps64).IfElse(rcond.first.Less(zero), *rcond.first).Mul(sigma[0])
-		cutoff = cutoff.Max(splat64(minNormal64))
+		cutoff = splat64(minNormal64).IfElse(cutoff.Less(splat64(minNormal64)), cutoff)
 		*rank.first = zero
 		for _, s := range sigma {
 			*rank.first = rank.first.Add(one.Masked(s.GreaterEqual(cutoff)))
@@ -51,7 +51,7 @@ func leastSquaresBody64(job *batch.LeastSquares, mem *scratch.Arena) parallel.Bo
 			column.addProduct(one.Neg(), f.u.whole(), weights, m, k)
 			*residuals.at(0, j) = column.sumSquares(m).Div(scale).Div(scale)
 			for i, s := range sigma {
-				*weights.at(i, 0) = weights.at(i, 0).Div(s.Max(cutoff))
+				*weights.at(i, 0) = weights.at(i, 0).Div(s.IfElse(s.GreaterEqual(cutoff), one))
 			}
 			solution.setProduct(f.vt.t(), weights, n, k, 1)
 

@@ -116,4 +116,3 @@ func luBody32(job *batch.LU, mem *scratch.Arena) parallel.Body {
 		pivots.storeInts(job.Pivots[first*steps:], steps)
 	})
 }
-

@@ -125,6 +125,16 @@ func (p *pack32) scatter(row, rows int, data []float32) {
 		copy(data, numbers32(p.at(row, 0)))
 		return
 	}
+	if len(data) == size { // one lane is not worth transposing them all
+		width := p.cols * p.parts
+		for i := range rows {
+			cells := p.cells[(row+i)*p.pitch:][:width]
+			for j := range cells {
+				data[i*width+j] = numbers32(&cells[j])[0]
+			}
+		}
+		return
+	}
 	if len(data) < lanes32()*size || size < p.shuffle.block {
 		p.transpose(p.shuffle.scatter, row, rows, p.staging)
 		copy(data, p.staging)

@@ -127,6 +127,16 @@ func (p *pack64) scatter(row, rows int, data []float64) {
 		copy(data, numbers64(p.at(row, 0)))
 		return
 	}
+	if len(data) == size { // one lane is not worth transposing them all
+		width := p.cols * p.parts
+		for i := range rows {
+			cells := p.cells[(row+i)*p.pitch:][:width]
+			for j := range cells {
+				data[i*width+j] = numbers64(&cells[j])[0]
+			}
+		}
+		return
+	}
 	if len(data) < lanes64()*size || size < p.shuffle.block {
 		p.transpose(p.shuffle.scatter, row, rows, p.staging)
 		copy(data, p.staging)
