@@ -1,6 +1,8 @@
 """Stacks of small matrices, beside `jnp.linalg` and `np.linalg`."""
 
+import os
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
@@ -23,7 +25,7 @@ BARS = {
     "svd": (20, 10, 2),
 }
 MANY = 10_000_000
-BLOCK = 20_000  # matrices made or checked at once
+BLOCK = 2_000  # matrices made or checked at once
 
 
 def normal(shape: tuple[int, ...], dtype: Any, seed: int) -> Array:
@@ -68,9 +70,13 @@ def check(name: str, a: Array, b: Array, results: list[Array]) -> None:
 
 def check_all(name: str, a: Array, b: Array, answer: Any) -> None:
     a, b, results = np.asarray(a), np.asarray(b), [np.asarray(x) for x in jax.tree.leaves(answer)]
-    for first in range(0, len(a), BLOCK):
+
+    def check_block(first: int) -> None:
         part = slice(first, first + BLOCK)
         check(name, a[part], b[part], [x[part] for x in results])
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(check_block, range(0, len(a), BLOCK)))
 
 
 def staged(function: Callable[..., Any], *args: Array) -> Callable[[], Any]:

@@ -114,3 +114,9 @@ def test_failure_is_nan_for_that_matrix_alone(n):
 def test_a_bad_pivot_raises_under_jit():
     with pytest.raises(Exception, match="pivot 1 is 7"):
         linalg.lu_solve((jnp.eye(2), jnp.array([0, 7])), jnp.ones(2)).block_until_ready()
+
+
+def test_a_bad_pivot_of_a_large_matrix_gives_nan():
+    pivots = jnp.stack([jnp.arange(33), jnp.arange(33) + 1])
+    x = linalg.lu_solve((jnp.eye(33), pivots), jnp.ones(33))
+    assert (x[0] == 1).all() and jnp.isnan(x[1]).all()

@@ -105,11 +105,13 @@ def solve(a: Array, b: Array, *, structure: int, transpose: bool) -> Results:
 
 def lu_solve(lu: Array, pivots: Array, b: Array, *, transpose: bool) -> Results:
     n = lu.shape[-1]
+    in_range = ((pivots >= 0) & (pivots < n)).all(axis=-1)
     if is_jax(lu):
         b = b.reshape((1,) * (lu.ndim - b.ndim) + b.shape)
         x = _jax("scipy.linalg").lu_solve((lu, pivots), b, trans=int(transpose))
+        x = mx.spoil(x, namespace(x).broadcast_to(in_range, x.shape[:-2]))
         return _solution(x, mx.diagonal(lu)[..., None])
-    if not ((pivots >= 0) & (pivots < n)).all():
+    if not in_range.all():
         raise IndexError(f"gophax.linalg.lu_solve: each pivot must be a row from 0 to {n - 1}.")
 
     def one(lu: Array, pivots: Array, b: Array) -> Array:
@@ -182,10 +184,14 @@ def cofactors(a: Array) -> Results:
 
 @_guarded
 def qr(a: Array, *, j: int, k: int) -> Results:
-    linalg = namespace(a).linalg
+    complete = k > a.shape[-1]
+    if is_jax(a):
+        # Not jnp.linalg.qr, which may be ours: the rule for a small complete Q comes here too.
+        q, r = _jax("lax.linalg").qr(a, full_matrices=complete)
+        return q[..., :j], r
     if j == 0:
-        return a[..., :0], linalg.qr(a, mode="r")
-    return tuple(linalg.qr(a, mode="complete" if k > a.shape[-1] else "reduced"))
+        return a[..., :0], np.linalg.qr(a, mode="r")
+    return tuple(np.linalg.qr(a, mode="complete" if complete else "reduced"))
 
 
 @_guarded

@@ -10,7 +10,9 @@ from gophax.linalg._matrices import is_complex
 
 MAX_ORDER = 32
 
-_COMPLEX = frozenset(["solve", "inv", "cholesky", "lu_solve", "cho_solve", "solve_triangular"])
+_COMPLEX = frozenset(
+    ["solve", "solve_ex", "inv", "cholesky", "lu_solve", "cho_solve", "solve_triangular"]
+)
 
 
 def covers(name: str, a: Array, b: Array | None = None) -> bool:
