@@ -3,17 +3,19 @@ package gamma
 // The kernels take a block of elements at a time through a few short loops. The block
 // stays in the L1 cache, and the CPU can overlap the turns of a short loop.
 const (
-	block    = 512
-	maxLanes = 16
+	block = 512
+	// overrun is how far a loop may go past the last element: four of the widest vectors.
+	overrun = 64
 	// grain is the number of elements that a thread takes at a time.
 	grain = 16 * block
 )
 
 // A column holds one quantity for a block. Its lanes past the last element hold
-// anything, and no result depends on them.
-type column[T any] [block + maxLanes]T
+// anything, and no result depends on them. The odd size keeps columns off each
+// other's cache sets.
+type column[T any] [block + overrun + 16]T
 
-// from returns the column from element i. The mask lets the compiler see that a vector fits.
+// from returns the column from element i. The mask lets the compiler see that vectors fit.
 func (c *column[T]) from(i int) []T { return c[i&(block-1):] }
 
 type number interface{ Float | uint32 | uint64 }
@@ -43,30 +45,4 @@ func convert[W, T number](dst []W, src []T) {
 	for i, value := range src[:len(dst)] {
 		dst[i] = W(value)
 	}
-}
-
-// gather moves the elements of src at the given places to the start of dst.
-func gather[T any](dst, src *column[T], places []uint16) {
-	packed := dst[:len(places)]
-	for i, place := range places {
-		packed[i] = src[place&(block-1)]
-	}
-}
-
-// scatter undoes gather.
-func scatter[T any](dst, src *column[T], places []uint16) {
-	packed := src[:len(places)]
-	for i, place := range places {
-		dst[place&(block-1)] = packed[i]
-	}
-}
-
-// keep lists in dst those places whose flag is 1, not 0. The two lists may be one.
-func keep[W Float](dst, places []uint16, flags *column[W]) []uint16 {
-	dst, n := dst[:len(places)], 0
-	for i, flag := range flags[:len(places)] {
-		dst[n] = places[i]
-		n += int(flag)
-	}
-	return dst[:n]
 }

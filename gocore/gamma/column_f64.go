@@ -12,5 +12,25 @@ func lanes64() int { return simd.Float64s{}.Len() }
 
 func splat64(c float64) simd.Float64s { return simd.BroadcastFloat64s(c) }
 
+// wholeNumbers64 holds 0, 1, 2, … in every lane, for the terms of a series.
+var wholeNumbers64 [64]simd.Float64s
+
+func init() { broadcastWholeNumbers64() }
+
+func broadcastWholeNumbers64() {
+	for k := range wholeNumbers64 {
+		wholeNumbers64[k] = splat64(float64(k))
+	}
+}
+
+// shapeAt64 is at64 for shapes. It turns −0, which is in range, into 0.
+func shapeAt64(p *column[float64], i int) simd.Float64s { return at64(p, i).Add(simd.Float64s{}) }
+
 // at64 returns the vector that begins at element i.
 func at64(c *column[float64], i int) simd.Float64s { return simd.LoadFloat64s(c.from(i)) }
+
+func fourAt64(c *column[float64], i int) (_, _, _, _ simd.Float64s) {
+	from, lanes := c.from(i), lanes64()
+	return simd.LoadFloat64s(from), simd.LoadFloat64s(from[lanes:]),
+		simd.LoadFloat64s(from[2*lanes:]), simd.LoadFloat64s(from[3*lanes:])
+}

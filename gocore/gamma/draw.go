@@ -65,54 +65,46 @@ func Normal[T Float, I Index](ctx context.Context, dst []T, source Source[I]) er
 	return sample(ctx, drawNormal64, dst, []T{0}, source, Value)
 }
 
-// trials holds one attempt at each of n elements, in floats W and words U.
+// counters holds the generator's input for n elements, in words U.
+type counters[U Index] struct {
+	key             [4]column[U]
+	index           [2]column[U]
+	n               int
+	stream, attempt uint32
+	_               [6]int // keeps the columns that follow on whole cache lines
+}
+
+// trials holds one attempt at each of n elements, in floats W.
 type trials[W Float, U Index] struct {
-	key, words     [4]column[U]
-	index          [2]column[U]
-	a, x, rejected column[W]
-	n              int
-	_              [7]int // keeps what follows on a cache line's edge
+	words    [4]column[U]
+	a, z, x  column[W]
+	rejected column[W] // 1 or 0
+	counters[U]
 }
 
 // A sampler is one thread's memory for draws.
 type sampler[W Float, U Index] struct {
-	all    trials[W, U] // the block
-	again  trials[W, U] // its rejected elements
-	places column[uint16]
-	stream U
-	form   Form
+	all, some trials[W, U] // the block, and a subset of it
+	subset    subset
+	form      Form
 }
 
-// rejected lists the elements whose first attempt failed.
-func (s *sampler[W, U]) rejected() []uint16 {
-	vmath.Leave()
-	return keep(s.places[:], everyPlace[:s.all.n], &s.all.rejected)
+// choose makes s.some the elements whose flag is 1, and reports whether there are any.
+// It copies their shapes.
+func (s *sampler[W, U]) choose(flags *column[W]) bool {
+	s.some.n = choose(&s.subset, flags, 1, s.all.n)
+	pack(&s.some.a, &s.all.a, &s.subset)
+	return s.some.n > 0
 }
 
-var everyPlace = func() (places [block]uint16) {
-	for i := range places {
-		places[i] = uint16(i)
-	}
-	return places
-}()
-
-// retry fills s.again with the elements at the given places.
-func (s *sampler[W, U]) retry(places []uint16) {
-	s.again.n = len(places)
-	gather(&s.again.a, &s.all.a, places)
+// packCounters copies the keys and indices of the chosen elements.
+func (s *sampler[W, U]) packCounters() {
 	for k := range s.all.key {
-		gather(&s.again.key[k], &s.all.key[k], places)
+		pack(&s.some.key[k], &s.all.key[k], &s.subset)
 	}
 	for k := range s.all.index {
-		gather(&s.again.index[k], &s.all.index[k], places)
+		pack(&s.some.index[k], &s.all.index[k], &s.subset)
 	}
-}
-
-// accept moves the new variates to their places, and lists those that failed again.
-func (s *sampler[W, U]) accept(places []uint16) []uint16 {
-	vmath.Leave()
-	scatter(&s.all.x, &s.again.x, places)
-	return keep(places, places, &s.again.rejected)
 }
 
 func sample[T, W Float, U, I Index](ctx context.Context, kernel func(*sampler[W, U]), dst, a []T, source Source[I], form Form) error {
@@ -122,8 +114,9 @@ func sample[T, W Float, U, I Index](ctx context.Context, kernel func(*sampler[W,
 	}
 	return parallel.ForWith(ctx, n, grain, func(mem *scratch.Arena) parallel.Body {
 		s := &scratch.Make[sampler[W, U]](mem, 1)[0]
-		s.stream, s.form = U(source.Stream), form
+		s.form = form
 		b, most := &s.all, min(n, block)
+		b.stream, b.attempt, s.some.stream = source.Stream, 0, source.Stream
 		// What all blocks have in common is loaded once.
 		for k := range b.key {
 			if clear(b.key[k][:most]); k < source.KeyWords {

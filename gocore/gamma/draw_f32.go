@@ -11,45 +11,71 @@ import (
 
 // draw32 fills s.all.x with a variate for each element of the block.
 func draw32(s *sampler[float32, word32]) {
-	all, again := &s.all, &s.again
-	attempt32(all, s.stream, 0)
-	places := s.rejected()
-	for n := word32(1); len(places) > 0 && n < maxAttempts; n++ {
-		s.retry(places)
-		attempt32(again, s.stream, n)
-		places = s.accept(places)
+	all, some, chosen := &s.all, &s.some, &s.subset
+	propose32(all)
+	if s.choose(&all.rejected) {
+		pack(&some.z, &all.z, chosen)
+		pack(&some.words[2], &all.words[2], chosen)
+		judge32(some)
+		unpack(&all.rejected, &some.rejected, chosen)
 	}
-	present32(all, s.form)
+	for some.attempt = 1; some.attempt < maxAttempts && s.choose(&all.rejected); some.attempt++ {
+		s.packCounters()
+		propose32(some)
+		judge32(some)
+		unpack(&all.x, &some.x, chosen)
+		unpack(&all.rejected, &some.rejected, chosen)
+	}
+	unusual := &all.rejected
+	present32(all, unusual, s.form)
+	if s.choose(unusual) {
+		pack(&some.x, &all.x, chosen)
+		pack(&some.words[3], &all.words[3], chosen)
+		boost32(some, s.form)
+		unpack(&all.x, &some.x, chosen)
+	}
 }
 
-// attempt32 is one trial of Marsaglia and Tsang's method for each element. It fills b.x
-// with a variate of shape a, or a + 1 if a < 1, and b.rejected with 1 where it must not count.
-//
-// With d = shape − ⅓, z normal and t = z/√(9d), their test of x = d (1 + t)³ comes to
+// propose32 fills b.x with candidates of shape a, or of a + 1 if a < 1. It sets b.rejected
+// for those, a few in a hundred, that a quick bound on the test of judge32 cannot accept.
+func propose32(b *trials[float32, word32]) {
+	normals32(b)
+	one, twelve := splat32(1), splat32(12)
+	for i := 0; i < b.n; i += lanes32() {
+		z := at32(&b.z, i)
+		d, t := reduced32(at32(&b.a, i), z)
+		cube32(d, t).Store(b.x.from(i))
+
+		// −ln u ≥ 1 − u, and the test's right side is at most z² t²/(12 min(1, 1 + t)).
+		c, zt := centred32(wordsAt32(&b.words[2], i)), z.Mul(t)
+		slack := one.Masked(c.Greater(simd.Float32s{})).Sub(c).Mul(twelve)
+		one.Masked(t.Min(simd.Float32s{}).MulAdd(slack, slack).LessEqual(zt.Mul(zt))).Store(b.rejected.from(i))
+	}
+}
+
+// reduced32 returns d = shape − ⅓ and t = z/√(9d). The candidate is d (1 + t)³.
+func reduced32(a, z simd.Float32s) (d, t simd.Float32s) {
+	d = a.Add(splat32(2.0/3).IfElse(a.Less(splat32(1)), splat32(-1.0/3)))
+	return d, z.Mul(splat32(1.0 / 3)).Div(d.Sqrt())
+}
+
+// judge32 fills b.rejected. Marsaglia and Tsang's test for acceptance comes to t > −1 and
 //
 //	−ln u > −3d (ln(1 + t) − t + t²/2 − t³/3).
 //
 // The bracket cancels when t is small, as it is for large shapes, so there it is a series.
-func attempt32(b *trials[float32, word32], stream, attempt word32) {
-	threefry32(&b.words, &b.key, &b.index, stream, attempt, b.n)
-	normals32(b)
+func judge32(b *trials[float32, word32]) {
 	one, third := splat32(1), splat32(1.0/3)
 	for i := 0; i < b.n; i += lanes32() {
-		a, z := at32(&b.a, i), at32(&b.x, i)
-		d := a.Add(splat32(2.0/3).IfElse(a.Less(one), third.Neg()))
-		t := z.Mul(third).Div(d.Sqrt())
-		cube32(d, t).Store(b.x.from(i))
-
+		z := at32(&b.z, i)
+		d, t := reduced32(at32(&b.a, i), z)
 		zt, base := z.Mul(t), one.Add(t)
 		series := zt.Mul(zt).Mul(third).Mul(vmath.Poly32(t, logTail32))
 		cubic := t.MulAdd(third, splat32(-0.5)).MulAdd(t.Mul(t), t)
-		direct := cubic.Sub(vmath.LogNear32(base, t)).Mul(d).Mul(splat32(3))
-		direct = splat32(maxFloat32).IfElse(base.LessEqual(splat32(0)), direct)
-		series.IfElse(t.Abs().Less(splat32(logTailLimit)), direct).Store(b.rejected.from(i))
-	}
-	for i := 0; i < b.n; i += lanes32() {
+		direct := cubic.Sub(vmath.LogNear32(base, t)).Mul(d).Div(third)
+		bound := series.IfElse(t.Abs().Less(splat32(logTailLimit)), direct)
 		e := logUniform32(wordsAt32(&b.words[2], i)).Neg()
-		one.Masked(e.LessEqual(at32(&b.rejected, i))).Store(b.rejected.from(i))
+		one.Masked(e.LessEqual(bound).Or(base.LessEqual(simd.Float32s{}))).Store(b.rejected.from(i))
 	}
 }
 
@@ -60,46 +86,65 @@ func cube32(d, t simd.Float32s) simd.Float32s {
 	return base.Mul(base).Mul(base).Mul(d).IfElse(t.Less(splat32(-0.25)), near)
 }
 
-// present32 brings accepted variates to the form that is wanted. A shape below 1 was drawn
-// as a + 1, and is put right by the factor u^(1/a).
-func present32(b *trials[float32, word32], form Form) {
-	one, boost := splat32(1), &b.rejected
+// present32 brings the variates to the form that is wanted. It sets unusual for the shapes
+// that are left to boost32.
+func present32(b *trials[float32, word32], unusual *column[float32], form Form) {
+	one, largest := splat32(1), splat32(maxFloat32)
 	for i := 0; i < b.n; i += lanes32() {
 		a := at32(&b.a, i)
-		log := logUniform32(wordsAt32(&b.words[3], i)).Div(a.Abs()).Masked(a.Less(one)) // −0 is in range
-		log.IfElse(a.GreaterEqual(splat32(0)), splat32(float32(nan))).Store(boost.from(i))
+		simd.Float32s{}.IfElse(a.GreaterEqual(one).And(a.LessEqual(largest)), one).Store(unusual.from(i))
+	}
+	for i := 0; i < b.n && form == Log; i += lanes32() {
+		vmath.Log32(at32(&b.x, i)).Store(b.x.from(i))
+	}
+	for i := 0; i < b.n && form == LogRatio; i += lanes32() {
+		x, scale := at32(&b.x, i), at32(&b.a, i).Max(splat32(1))
+		vmath.LogNear32(x.Div(scale), x.Sub(scale).Div(scale)).Store(b.x.from(i))
+	}
+}
+
+// boost32 multiplies by u^(1/a), which turns a variate of shape a + 1 into one of shape a.
+// It also answers for shapes that are infinite or out of range.
+func boost32(b *trials[float32, word32], form Form) {
+	log := &b.z
+	for i := 0; i < b.n; i += lanes32() {
+		logUniform32(wordsAt32(&b.words[3], i)).Div(shapeAt32(&b.a, i)).Store(log.from(i))
+	}
+	limit := float32(inf)
+	if form == LogRatio {
+		limit = 0
 	}
 	for i := 0; i < b.n; i += lanes32() {
-		a, x := at32(&b.a, i), at32(&b.x, i)
-		infinite := a.Greater(splat32(maxFloat32))
-		switch form {
-		case Value:
-			x = a.IfElse(infinite, vmath.Exp32(at32(boost, i)).Mul(x))
-		case Log:
-			x = a.IfElse(infinite, vmath.Log32(x).Add(at32(boost, i)))
-		case LogRatio:
-			scale := a.Max(one)
-			x = splat32(0).IfElse(infinite, vmath.LogNear32(x.Div(scale), x.Sub(scale).Div(scale)).Add(at32(boost, i)))
+		var x simd.Float32s
+		if form == Value {
+			x = vmath.Exp32(at32(log, i)).Mul(at32(&b.x, i))
+		} else {
+			x = at32(log, i).Add(at32(&b.x, i))
 		}
-		x.Store(b.x.from(i))
+		a := at32(&b.a, i)
+		x = splat32(limit).IfElse(a.Greater(splat32(maxFloat32)), x)
+		x.IfElse(a.GreaterEqual(simd.Float32s{}), splat32(float32(nan))).Store(b.x.from(i))
 	}
 }
 
 // drawNormal32 fills s.all.x with standard normal variates.
 func drawNormal32(s *sampler[float32, word32]) {
-	b := &s.all
-	threefry32(&b.words, &b.key, &b.index, s.stream, 0, b.n)
-	normals32(b)
+	normals32(&s.all)
+	copy(s.all.x[:s.all.n], s.all.z[:])
 }
 
-// normals32 fills b.x from the first two words, by Box and Muller's method.
+// normals32 fills b.words, and then b.z by Box and Muller's method.
 func normals32(b *trials[float32, word32]) {
-	for i := 0; i < b.n; i += lanes32() {
-		logUniform32(wordsAt32(&b.words[0], i)).Mul(splat32(-2)).Store(b.x.from(i))
+	if !threefryWide32(&b.words, &b.counters) {
+		threefry32(&b.words, &b.counters)
 	}
 	for i := 0; i < b.n; i += lanes32() {
-		angle := centred32(wordsAt32(&b.words[1], i)).Mul(splat32(math.Pi))
-		at32(&b.x, i).Sqrt().Mul(vmath.Sin32(angle)).Store(b.x.from(i))
+		logUniform32(wordsAt32(&b.words[0], i)).Store(b.z.from(i))
+	}
+	pi, minusTwo := splat32(math.Pi), splat32(-2)
+	for i := 0; i < b.n; i += lanes32() {
+		angle := centred32(wordsAt32(&b.words[1], i)).Mul(pi)
+		at32(&b.z, i).Mul(minusTwo).Sqrt().Mul(vmath.Sin32(angle)).Store(b.z.from(i))
 	}
 }
 
@@ -107,5 +152,5 @@ func normals32(b *trials[float32, word32]) {
 // All the word's bits count, both next to 0 and next to 1.
 func logUniform32(w simd.Uint32s) simd.Float32s {
 	c := centred32(w)
-	return vmath.LogNear32(c.Add(splat32(1).Masked(c.Less(splat32(0)))), c)
+	return vmath.LogNear32(c.Add(splat32(1).Masked(c.Less(simd.Float32s{}))), c)
 }

@@ -13,45 +13,71 @@ import (
 
 // draw64 fills s.all.x with a variate for each element of the block.
 func draw64(s *sampler[float64, word64]) {
-	all, again := &s.all, &s.again
-	attempt64(all, s.stream, 0)
-	places := s.rejected()
-	for n := word64(1); len(places) > 0 && n < maxAttempts; n++ {
-		s.retry(places)
-		attempt64(again, s.stream, n)
-		places = s.accept(places)
+	all, some, chosen := &s.all, &s.some, &s.subset
+	propose64(all)
+	if s.choose(&all.rejected) {
+		pack(&some.z, &all.z, chosen)
+		pack(&some.words[2], &all.words[2], chosen)
+		judge64(some)
+		unpack(&all.rejected, &some.rejected, chosen)
 	}
-	present64(all, s.form)
+	for some.attempt = 1; some.attempt < maxAttempts && s.choose(&all.rejected); some.attempt++ {
+		s.packCounters()
+		propose64(some)
+		judge64(some)
+		unpack(&all.x, &some.x, chosen)
+		unpack(&all.rejected, &some.rejected, chosen)
+	}
+	unusual := &all.rejected
+	present64(all, unusual, s.form)
+	if s.choose(unusual) {
+		pack(&some.x, &all.x, chosen)
+		pack(&some.words[3], &all.words[3], chosen)
+		boost64(some, s.form)
+		unpack(&all.x, &some.x, chosen)
+	}
 }
 
-// attempt64 is one trial of Marsaglia and Tsang's method for each element. It fills b.x
-// with a variate of shape a, or a + 1 if a < 1, and b.rejected with 1 where it must not count.
-//
-// With d = shape − ⅓, z normal and t = z/√(9d), their test of x = d (1 + t)³ comes to
+// propose64 fills b.x with candidates of shape a, or of a + 1 if a < 1. It sets b.rejected
+// for those, a few in a hundred, that a quick bound on the test of judge64 cannot accept.
+func propose64(b *trials[float64, word64]) {
+	normals64(b)
+	one, twelve := splat64(1), splat64(12)
+	for i := 0; i < b.n; i += lanes64() {
+		z := at64(&b.z, i)
+		d, t := reduced64(at64(&b.a, i), z)
+		cube64(d, t).Store(b.x.from(i))
+
+		// −ln u ≥ 1 − u, and the test's right side is at most z² t²/(12 min(1, 1 + t)).
+		c, zt := centred64(wordsAt64(&b.words[2], i)), z.Mul(t)
+		slack := one.Masked(c.Greater(simd.Float64s{})).Sub(c).Mul(twelve)
+		one.Masked(t.Min(simd.Float64s{}).MulAdd(slack, slack).LessEqual(zt.Mul(zt))).Store(b.rejected.from(i))
+	}
+}
+
+// reduced64 returns d = shape − ⅓ and t = z/√(9d). The candidate is d (1 + t)³.
+func reduced64(a, z simd.Float64s) (d, t simd.Float64s) {
+	d = a.Add(splat64(2.0/3).IfElse(a.Less(splat64(1)), splat64(-1.0/3)))
+	return d, z.Mul(splat64(1.0 / 3)).Div(d.Sqrt())
+}
+
+// judge64 fills b.rejected. Marsaglia and Tsang's test for acceptance comes to t > −1 and
 //
 //	−ln u > −3d (ln(1 + t) − t + t²/2 − t³/3).
 //
 // The bracket cancels when t is small, as it is for large shapes, so there it is a series.
-func attempt64(b *trials[float64, word64], stream, attempt word64) {
-	threefry64(&b.words, &b.key, &b.index, stream, attempt, b.n)
-	normals64(b)
+func judge64(b *trials[float64, word64]) {
 	one, third := splat64(1), splat64(1.0/3)
 	for i := 0; i < b.n; i += lanes64() {
-		a, z := at64(&b.a, i), at64(&b.x, i)
-		d := a.Add(splat64(2.0/3).IfElse(a.Less(one), third.Neg()))
-		t := z.Mul(third).Div(d.Sqrt())
-		cube64(d, t).Store(b.x.from(i))
-
+		z := at64(&b.z, i)
+		d, t := reduced64(at64(&b.a, i), z)
 		zt, base := z.Mul(t), one.Add(t)
 		series := zt.Mul(zt).Mul(third).Mul(vmath.Poly64(t, logTail64))
 		cubic := t.MulAdd(third, splat64(-0.5)).MulAdd(t.Mul(t), t)
-		direct := cubic.Sub(vmath.LogNear64(base, t)).Mul(d).Mul(splat64(3))
-		direct = splat64(maxFloat64).IfElse(base.LessEqual(splat64(0)), direct)
-		series.IfElse(t.Abs().Less(splat64(logTailLimit)), direct).Store(b.rejected.from(i))
-	}
-	for i := 0; i < b.n; i += lanes64() {
+		direct := cubic.Sub(vmath.LogNear64(base, t)).Mul(d).Div(third)
+		bound := series.IfElse(t.Abs().Less(splat64(logTailLimit)), direct)
 		e := logUniform64(wordsAt64(&b.words[2], i)).Neg()
-		one.Masked(e.LessEqual(at64(&b.rejected, i))).Store(b.rejected.from(i))
+		one.Masked(e.LessEqual(bound).Or(base.LessEqual(simd.Float64s{}))).Store(b.rejected.from(i))
 	}
 }
 
@@ -62,46 +88,65 @@ func cube64(d, t simd.Float64s) simd.Float64s {
 	return base.Mul(base).Mul(base).Mul(d).IfElse(t.Less(splat64(-0.25)), near)
 }
 
-// present64 brings accepted variates to the form that is wanted. A shape below 1 was drawn
-// as a + 1, and is put right by the factor u^(1/a).
-func present64(b *trials[float64, word64], form Form) {
-	one, boost := splat64(1), &b.rejected
+// present64 brings the variates to the form that is wanted. It sets unusual for the shapes
+// that are left to boost64.
+func present64(b *trials[float64, word64], unusual *column[float64], form Form) {
+	one, largest := splat64(1), splat64(maxFloat64)
 	for i := 0; i < b.n; i += lanes64() {
 		a := at64(&b.a, i)
-		log := logUniform64(wordsAt64(&b.words[3], i)).Div(a.Abs()).Masked(a.Less(one)) // −0 is in range
-		log.IfElse(a.GreaterEqual(splat64(0)), splat64(float64(nan))).Store(boost.from(i))
+		simd.Float64s{}.IfElse(a.GreaterEqual(one).And(a.LessEqual(largest)), one).Store(unusual.from(i))
+	}
+	for i := 0; i < b.n && form == Log; i += lanes64() {
+		vmath.Log64(at64(&b.x, i)).Store(b.x.from(i))
+	}
+	for i := 0; i < b.n && form == LogRatio; i += lanes64() {
+		x, scale := at64(&b.x, i), at64(&b.a, i).Max(splat64(1))
+		vmath.LogNear64(x.Div(scale), x.Sub(scale).Div(scale)).Store(b.x.from(i))
+	}
+}
+
+// boost64 multiplies by u^(1/a), which turns a variate of shape a + 1 into one of shape a.
+// It also answers for shapes that are infinite or out of range.
+func boost64(b *trials[float64, word64], form Form) {
+	log := &b.z
+	for i := 0; i < b.n; i += lanes64() {
+		logUniform64(wordsAt64(&b.words[3], i)).Div(shapeAt64(&b.a, i)).Store(log.from(i))
+	}
+	limit := float64(inf)
+	if form == LogRatio {
+		limit = 0
 	}
 	for i := 0; i < b.n; i += lanes64() {
-		a, x := at64(&b.a, i), at64(&b.x, i)
-		infinite := a.Greater(splat64(maxFloat64))
-		switch form {
-		case Value:
-			x = a.IfElse(infinite, vmath.Exp64(at64(boost, i)).Mul(x))
-		case Log:
-			x = a.IfElse(infinite, vmath.Log64(x).Add(at64(boost, i)))
-		case LogRatio:
-			scale := a.Max(one)
-			x = splat64(0).IfElse(infinite, vmath.LogNear64(x.Div(scale), x.Sub(scale).Div(scale)).Add(at64(boost, i)))
+		var x simd.Float64s
+		if form == Value {
+			x = vmath.Exp64(at64(log, i)).Mul(at64(&b.x, i))
+		} else {
+			x = at64(log, i).Add(at64(&b.x, i))
 		}
-		x.Store(b.x.from(i))
+		a := at64(&b.a, i)
+		x = splat64(limit).IfElse(a.Greater(splat64(maxFloat64)), x)
+		x.IfElse(a.GreaterEqual(simd.Float64s{}), splat64(float64(nan))).Store(b.x.from(i))
 	}
 }
 
 // drawNormal64 fills s.all.x with standard normal variates.
 func drawNormal64(s *sampler[float64, word64]) {
-	b := &s.all
-	threefry64(&b.words, &b.key, &b.index, s.stream, 0, b.n)
-	normals64(b)
+	normals64(&s.all)
+	copy(s.all.x[:s.all.n], s.all.z[:])
 }
 
-// normals64 fills b.x from the first two words, by Box and Muller's method.
+// normals64 fills b.words, and then b.z by Box and Muller's method.
 func normals64(b *trials[float64, word64]) {
-	for i := 0; i < b.n; i += lanes64() {
-		logUniform64(wordsAt64(&b.words[0], i)).Mul(splat64(-2)).Store(b.x.from(i))
+	if !threefryWide64(&b.words, &b.counters) {
+		threefry64(&b.words, &b.counters)
 	}
 	for i := 0; i < b.n; i += lanes64() {
-		angle := centred64(wordsAt64(&b.words[1], i)).Mul(splat64(math.Pi))
-		at64(&b.x, i).Sqrt().Mul(vmath.Sin64(angle)).Store(b.x.from(i))
+		logUniform64(wordsAt64(&b.words[0], i)).Store(b.z.from(i))
+	}
+	pi, minusTwo := splat64(math.Pi), splat64(-2)
+	for i := 0; i < b.n; i += lanes64() {
+		angle := centred64(wordsAt64(&b.words[1], i)).Mul(pi)
+		at64(&b.z, i).Mul(minusTwo).Sqrt().Mul(vmath.Sin64(angle)).Store(b.z.from(i))
 	}
 }
 
@@ -109,5 +154,5 @@ func normals64(b *trials[float64, word64]) {
 // All the word's bits count, both next to 0 and next to 1.
 func logUniform64(w simd.Uint64s) simd.Float64s {
 	c := centred64(w)
-	return vmath.LogNear64(c.Add(splat64(1).Masked(c.Less(splat64(0)))), c)
+	return vmath.LogNear64(c.Add(splat64(1).Masked(c.Less(simd.Float64s{}))), c)
 }

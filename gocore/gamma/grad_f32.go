@@ -12,7 +12,7 @@ import (
 func grad32(s *sheet[float32]) {
 	elasticity32(s)
 	for i := 0; i < s.n; i += lanes32() {
-		w, a := at32(&s.out[0], i), at32(&s.a, i).Abs() // −0 is in range
+		w, a := at32(&s.out[0], i), shapeAt32(&s.a, i)
 		if s.form == Log {
 			w.Div(a).Store(s.out[0].from(i))
 		} else {
@@ -48,9 +48,9 @@ func elasticity32(s *sheet[float32]) {
 		case corner, above:
 			fractionElasticity32(s, r)
 		case ridge:
-			ridgeElasticity32(&s.found[0], &s.part)
+			expansion32(&s.found[0], &s.part, gradientRows32)
 		}
-		s.collect(r, 1)
+		s.collect(1)
 	}
 }
 
@@ -71,15 +71,6 @@ func fractionElasticity32(s *sheet[float32], r region) {
 		f := at32(w, i)
 		slope := at32(fa, i).Div(f).Add(at32(gap, i))
 		at32(&p.a, i).MulAdd(slope.Neg(), splat32(1)).Div(f).Store(w.from(i))
-	}
-}
-
-func ridgeElasticity32(w *column[float32], p *points[float32]) {
-	for i := 0; i < p.n; i += lanes32() {
-		vmath.Log32(at32(&p.x, i).Div(at32(&p.a, i))).Store(w.from(i))
-	}
-	for i := 0; i < p.n; i += lanes32() {
-		expansion32(gradientRows32, at32(&p.a, i), at32(w, i)).Store(w.from(i))
 	}
 }
 

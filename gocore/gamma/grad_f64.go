@@ -14,7 +14,7 @@ import (
 func grad64(s *sheet[float64]) {
 	elasticity64(s)
 	for i := 0; i < s.n; i += lanes64() {
-		w, a := at64(&s.out[0], i), at64(&s.a, i).Abs() // −0 is in range
+		w, a := at64(&s.out[0], i), shapeAt64(&s.a, i)
 		if s.form == Log {
 			w.Div(a).Store(s.out[0].from(i))
 		} else {
@@ -50,9 +50,9 @@ func elasticity64(s *sheet[float64]) {
 		case corner, above:
 			fractionElasticity64(s, r)
 		case ridge:
-			ridgeElasticity64(&s.found[0], &s.part)
+			expansion64(&s.found[0], &s.part, gradientRows64)
 		}
-		s.collect(r, 1)
+		s.collect(1)
 	}
 }
 
@@ -73,15 +73,6 @@ func fractionElasticity64(s *sheet[float64], r region) {
 		f := at64(w, i)
 		slope := at64(fa, i).Div(f).Add(at64(gap, i))
 		at64(&p.a, i).MulAdd(slope.Neg(), splat64(1)).Div(f).Store(w.from(i))
-	}
-}
-
-func ridgeElasticity64(w *column[float64], p *points[float64]) {
-	for i := 0; i < p.n; i += lanes64() {
-		vmath.Log64(at64(&p.x, i).Div(at64(&p.a, i))).Store(w.from(i))
-	}
-	for i := 0; i < p.n; i += lanes64() {
-		expansion64(gradientRows64, at64(&p.a, i), at64(w, i)).Store(w.from(i))
 	}
 }
 

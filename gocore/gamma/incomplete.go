@@ -73,10 +73,10 @@ func hessianLimits(a, x float64) [4]float64 {
 	return [4]float64{nan, nan, nan, nan}
 }
 
-// begin settles the first n elements that need no search, and lists the others.
-func (s *search[W]) begin(n int) []uint16 {
+// begin settles the first n elements that need no search, and marks the others as moving.
+func (s *search[W]) begin(n int) {
 	vmath.Leave()
-	active := s.active[:0]
+	clear(s.moving[:n])
 	for i := range n {
 		switch a, p := float64(s.a[i]), s.p[i]; {
 		case !(a >= 0 && p >= 0 && p <= 1):
@@ -86,15 +86,7 @@ func (s *search[W]) begin(n int) []uint16 {
 		case p == 1 || a == inf:
 			s.x[i] = W(inf)
 		case a < hugeShape && s.x[i] > tinyQuantile:
-			active = append(active, uint16(i))
+			s.moving[i] = 1
 		}
 	}
-	return active
-}
-
-// advance stores the new x of the active elements, and lists those that are still moving.
-func (s *search[W]) advance(active []uint16, x, moving *column[W]) []uint16 {
-	vmath.Leave()
-	scatter(&s.x, x, active)
-	return keep(active, active, moving)
 }

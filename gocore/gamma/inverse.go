@@ -32,16 +32,18 @@ func inverse(s *sheet[float64]) {
 		splat64(1).Masked(upper).Store(state.upper.from(i))
 		wilsonHilferty(a, logTail, upper).Max(quantileFloor(a, p)).Store(state.x.from(i))
 	}
-	active := state.begin(n)
-	for step := 0; step < maxSteps && len(active) > 0; step++ {
-		s.n = len(active)
-		gather(&s.a, &state.a, active)
-		gather(&s.x, &state.x, active)
+	state.begin(n)
+	active := &state.active
+	for step := 0; step < maxSteps && choose(active, &state.moving, 1, n) > 0; step++ {
+		s.n = active.count
+		pack(&s.a, &state.a, active)
+		pack(&s.x, &state.x, active)
 		tails(s)
-		gather(&s.found[0], &state.logTail, active)
-		gather(&s.found[1], &state.upper, active)
+		pack(&s.found[0], &state.logTail, active)
+		pack(&s.found[1], &state.upper, active)
 		halley(s, &s.found[0], &s.found[1])
-		active = state.advance(active, &s.x, &s.out[0])
+		unpack(&state.x, &s.x, active)
+		unpack(&state.moving, &s.out[0], active)
 	}
 	copy(s.out[0][:n], state.x[:])
 }

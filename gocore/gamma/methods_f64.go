@@ -13,7 +13,7 @@ import (
 
 // classify64 sorts a block by region. Given y, it fills in x first.
 func classify64(s *sheet[float64]) {
-	zero, largest := splat64(0), splat64(maxFloat64)
+	zero, largest := simd.Float64s{}, splat64(maxFloat64)
 	floor := zero
 	if s.form == Log {
 		floor = splat64(-1) // an x of 0 has only underflowed
@@ -33,20 +33,18 @@ func classify64(s *sheet[float64]) {
 		r = splat64(float64(ridge)).IfElse(onRidge, r)
 		r.IfElse(inside, splat64(float64(edge))).Store(s.region.from(i))
 	}
-	s.group()
 }
 
 // series64 returns S = Σ xᵏ/((a + 1)…(a + k)) and T = −∂S/∂a (DLMF 8.7.1).
 // P(a, x) is S xᵃ e⁻ˣ/Γ(a + 1).
 func series64(a, x simd.Float64s, terms int) (s, t simd.Float64s) {
-	one, k := splat64(1), splat64(float64(terms))
+	one := wholeNumbers64[1]
 	s = one
-	for n := terms; n > 0; n-- {
-		r := one.Div(a.Add(k))
+	for k := terms; k > 0; k-- {
+		r := one.Div(a.Add(wholeNumbers64[k&63]))
 		q := x.Mul(r)
 		t = t.MulAdd(q, q.Mul(r).Mul(s))
 		s = s.MulAdd(q, one)
-		k = k.Sub(one)
 	}
 	return s, t
 }
@@ -83,25 +81,46 @@ func fraction64(f, fa *column[float64], p *points[float64], depth int) {
 	}
 }
 
-// expansion64 returns Σ rows[k](u)/aᵏ.
-func expansion64(rows [][]float64, a, u simd.Float64s) (sum simd.Float64s) {
-	r := splat64(1).Div(a)
-	for k := len(rows) - 1; k >= 0; k-- {
-		sum = sum.MulAdd(r, vmath.Poly64(u, rows[k]))
+// expansion64 fills sum with Σ rows[k](ln(x/a))/aᵏ.
+func expansion64(sum *column[float64], p *points[float64], rows [][]float64) {
+	lanes := lanes64()
+	for i := 0; i < p.n; i += lanes {
+		vmath.Log64(at64(&p.x, i).Div(at64(&p.a, i))).Store(sum.from(i))
 	}
-	return sum
+	// Four vectors at a time share each coefficient, and hide each other's latency.
+	one := splat64(1)
+	for i := 0; i < p.n; i += 4 * lanes {
+		u0, u1, u2, u3 := fourAt64(sum, i)
+		r0, r1, r2, r3 := fourAt64(&p.a, i)
+		r0, r1, r2, r3 = one.Div(r0), one.Div(r1), one.Div(r2), one.Div(r3)
+		var s0, s1, s2, s3 simd.Float64s
+		for k := len(rows) - 1; k >= 0; k-- {
+			row := rows[k]
+			c := splat64(row[len(row)-1])
+			h0, h1, h2, h3 := c, c, c, c
+			for j := len(row) - 2; j >= 0; j-- {
+				c = splat64(row[j])
+				h0, h1, h2, h3 = h0.MulAdd(u0, c), h1.MulAdd(u1, c), h2.MulAdd(u2, c), h3.MulAdd(u3, c)
+			}
+			s0, s1, s2, s3 = s0.MulAdd(r0, h0), s1.MulAdd(r1, h1), s2.MulAdd(r2, h2), s3.MulAdd(r3, h3)
+		}
+		to := sum.from(i)
+		s0.Store(to)
+		s1.Store(to[lanes:])
+		s2.Store(to[2*lanes:])
+		s3.Store(to[3*lanes:])
+	}
 }
 
 // gap64 returns ψ(a + 1) − ln x, for x ≥ 1. It takes one logarithm of a ratio,
 // since the two terms can be large and close.
 func gap64(a, x simd.Float64s) simd.Float64s {
-	one, k := splat64(1), splat64(digammaShift64)
+	one := wholeNumbers64[1]
 	z := a.Add(splat64(digammaShift64 + 0.5))
 	r := one.Div(z.Mul(z))
 	sum := r.Mul(vmath.Poly64(r, digammaSeries64))
-	for n := digammaShift64; n > 0; n-- {
-		sum = sum.Sub(one.Div(a.Add(k)))
-		k = k.Sub(one)
+	for k := digammaShift64; k > 0; k-- {
+		sum = sum.Sub(one.Div(a.Add(wholeNumbers64[k])))
 	}
 	return vmath.Log64(z.Div(x)).Add(sum)
 }

@@ -59,7 +59,7 @@ func elasticityJets(s *sheet[float64], pick func(w jet, a, x simd.Float64s) (_, 
 		p, gaps := &s.part, &s.found[0]
 		gaps64(gaps, p, r, s.form)
 		for i := 0; i < p.n; i += lanes64() {
-			a, x := at64(&p.a, i).Abs(), at64(&p.x, i)
+			a, x := shapeAt64(&p.a, i), at64(&p.x, i)
 			gap := digammaChange(a).sub(logGrowth).shift(at64(gaps, i))
 			// A derivative converges more slowly than a value.
 			var w jet
@@ -76,7 +76,7 @@ func elasticityJets(s *sheet[float64], pick func(w jet, a, x simd.Float64s) (_, 
 			second.Store(s.found[1].from(i))
 			third.Store(s.found[2].from(i))
 		}
-		s.collect(r, 3)
+		s.collect(3)
 	}
 }
 

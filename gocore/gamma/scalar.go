@@ -16,7 +16,25 @@ func lanes32() int { return simd.Float32s{}.Len() }
 
 func splat32(c float32) simd.Float32s { return simd.BroadcastFloat32s(c) }
 
+var wholeNumbers32 [64]simd.Float32s
+
+func init() { broadcastWholeNumbers32() }
+
+func broadcastWholeNumbers32() {
+	for k := range wholeNumbers32 {
+		wholeNumbers32[k] = splat32(float32(k))
+	}
+}
+
+func shapeAt32(p *column[float32], i int) simd.Float32s { return at32(p, i).Add(simd.Float32s{}) }
+
 func at32(c *column[float32], i int) simd.Float32s { return simd.LoadFloat32s(c.from(i)) }
+
+func fourAt32(c *column[float32], i int) (_, _, _, _ simd.Float32s) {
+	from, lanes := c.from(i), lanes32()
+	return simd.LoadFloat32s(from), simd.LoadFloat32s(from[lanes:]),
+		simd.LoadFloat32s(from[2*lanes:]), simd.LoadFloat32s(from[3*lanes:])
+}
 
 // From column_f64.go.
 
@@ -24,42 +42,86 @@ func lanes64() int { return simd.Float64s{}.Len() }
 
 func splat64(c float64) simd.Float64s { return simd.BroadcastFloat64s(c) }
 
+var wholeNumbers64 [64]simd.Float64s
+
+func init() { broadcastWholeNumbers64() }
+
+func broadcastWholeNumbers64() {
+	for k := range wholeNumbers64 {
+		wholeNumbers64[k] = splat64(float64(k))
+	}
+}
+
+func shapeAt64(p *column[float64], i int) simd.Float64s { return at64(p, i).Add(simd.Float64s{}) }
+
 func at64(c *column[float64], i int) simd.Float64s { return simd.LoadFloat64s(c.from(i)) }
+
+func fourAt64(c *column[float64], i int) (_, _, _, _ simd.Float64s) {
+	from, lanes := c.from(i), lanes64()
+	return simd.LoadFloat64s(from), simd.LoadFloat64s(from[lanes:]),
+		simd.LoadFloat64s(from[2*lanes:]), simd.LoadFloat64s(from[3*lanes:])
+}
 
 // From draw_f32.go.
 
 func draw32(s *sampler[float32, word32]) {
-	all, again := &s.all, &s.again
-	attempt32(all, s.stream, 0)
-	places := s.rejected()
-	for n := word32(1); len(places) > 0 && n < maxAttempts; n++ {
-		s.retry(places)
-		attempt32(again, s.stream, n)
-		places = s.accept(places)
+	all, some, chosen := &s.all, &s.some, &s.subset
+	propose32(all)
+	if s.choose(&all.rejected) {
+		pack(&some.z, &all.z, chosen)
+		pack(&some.words[2], &all.words[2], chosen)
+		judge32(some)
+		unpack(&all.rejected, &some.rejected, chosen)
 	}
-	present32(all, s.form)
+	for some.attempt = 1; some.attempt < maxAttempts && s.choose(&all.rejected); some.attempt++ {
+		s.packCounters()
+		propose32(some)
+		judge32(some)
+		unpack(&all.x, &some.x, chosen)
+		unpack(&all.rejected, &some.rejected, chosen)
+	}
+	unusual := &all.rejected
+	present32(all, unusual, s.form)
+	if s.choose(unusual) {
+		pack(&some.x, &all.x, chosen)
+		pack(&some.words[3], &all.words[3], chosen)
+		boost32(some, s.form)
+		unpack(&all.x, &some.x, chosen)
+	}
 }
 
-func attempt32(b *trials[float32, word32], stream, attempt word32) {
-	threefry32(&b.words, &b.key, &b.index, stream, attempt, b.n)
+func propose32(b *trials[float32, word32]) {
 	normals32(b)
-	one, third := splat32(1), splat32(1.0/3)
+	one, twelve := splat32(1), splat32(12)
 	for i := 0; i < b.n; i += lanes32() {
-		a, z := at32(&b.a, i), at32(&b.x, i)
-		d := a.Add(splat32(2.0/3).IfElse(a.Less(one), third.Neg()))
-		t := z.Mul(third).Div(d.Sqrt())
+		z := at32(&b.z, i)
+		d, t := reduced32(at32(&b.a, i), z)
 		cube32(d, t).Store(b.x.from(i))
 
+		// −ln u ≥ 1 − u, and the test's right side is at most z² t²/(12 min(1, 1 + t)).
+		c, zt := centred32(wordsAt32(&b.words[2], i)), z.Mul(t)
+		slack := one.Masked(c.Greater(simd.Float32s{})).Sub(c).Mul(twelve)
+		one.Masked(t.Min(simd.Float32s{}).MulAdd(slack, slack).LessEqual(zt.Mul(zt))).Store(b.rejected.from(i))
+	}
+}
+
+func reduced32(a, z simd.Float32s) (d, t simd.Float32s) {
+	d = a.Add(splat32(2.0/3).IfElse(a.Less(splat32(1)), splat32(-1.0/3)))
+	return d, z.Mul(splat32(1.0 / 3)).Div(d.Sqrt())
+}
+
+func judge32(b *trials[float32, word32]) {
+	one, third := splat32(1), splat32(1.0/3)
+	for i := 0; i < b.n; i += lanes32() {
+		z := at32(&b.z, i)
+		d, t := reduced32(at32(&b.a, i), z)
 		zt, base := z.Mul(t), one.Add(t)
 		series := zt.Mul(zt).Mul(third).Mul(vmath.Poly32(t, logTail32))
 		cubic := t.MulAdd(third, splat32(-0.5)).MulAdd(t.Mul(t), t)
-		direct := cubic.Sub(vmath.LogNear32(base, t)).Mul(d).Mul(splat32(3))
-		direct = splat32(maxFloat32).IfElse(base.LessEqual(splat32(0)), direct)
-		series.IfElse(t.Abs().Less(splat32(logTailLimit)), direct).Store(b.rejected.from(i))
-	}
-	for i := 0; i < b.n; i += lanes32() {
+		direct := cubic.Sub(vmath.LogNear32(base, t)).Mul(d).Div(third)
+		bound := series.IfElse(t.Abs().Less(splat32(logTailLimit)), direct)
 		e := logUniform32(wordsAt32(&b.words[2], i)).Neg()
-		one.Masked(e.LessEqual(at32(&b.rejected, i))).Store(b.rejected.from(i))
+		one.Masked(e.LessEqual(bound).Or(base.LessEqual(simd.Float32s{}))).Store(b.rejected.from(i))
 	}
 }
 
@@ -69,84 +131,127 @@ func cube32(d, t simd.Float32s) simd.Float32s {
 	return base.Mul(base).Mul(base).Mul(d).IfElse(t.Less(splat32(-0.25)), near)
 }
 
-func present32(b *trials[float32, word32], form Form) {
-	one, boost := splat32(1), &b.rejected
+func present32(b *trials[float32, word32], unusual *column[float32], form Form) {
+	one, largest := splat32(1), splat32(maxFloat32)
 	for i := 0; i < b.n; i += lanes32() {
 		a := at32(&b.a, i)
-		log := logUniform32(wordsAt32(&b.words[3], i)).Div(a.Abs()).Masked(a.Less(one)) // −0 is in range
-		log.IfElse(a.GreaterEqual(splat32(0)), splat32(float32(nan))).Store(boost.from(i))
+		simd.Float32s{}.IfElse(a.GreaterEqual(one).And(a.LessEqual(largest)), one).Store(unusual.from(i))
+	}
+	for i := 0; i < b.n && form == Log; i += lanes32() {
+		vmath.Log32(at32(&b.x, i)).Store(b.x.from(i))
+	}
+	for i := 0; i < b.n && form == LogRatio; i += lanes32() {
+		x, scale := at32(&b.x, i), at32(&b.a, i).Max(splat32(1))
+		vmath.LogNear32(x.Div(scale), x.Sub(scale).Div(scale)).Store(b.x.from(i))
+	}
+}
+
+func boost32(b *trials[float32, word32], form Form) {
+	log := &b.z
+	for i := 0; i < b.n; i += lanes32() {
+		logUniform32(wordsAt32(&b.words[3], i)).Div(shapeAt32(&b.a, i)).Store(log.from(i))
+	}
+	limit := float32(inf)
+	if form == LogRatio {
+		limit = 0
 	}
 	for i := 0; i < b.n; i += lanes32() {
-		a, x := at32(&b.a, i), at32(&b.x, i)
-		infinite := a.Greater(splat32(maxFloat32))
-		switch form {
-		case Value:
-			x = a.IfElse(infinite, vmath.Exp32(at32(boost, i)).Mul(x))
-		case Log:
-			x = a.IfElse(infinite, vmath.Log32(x).Add(at32(boost, i)))
-		case LogRatio:
-			scale := a.Max(one)
-			x = splat32(0).IfElse(infinite, vmath.LogNear32(x.Div(scale), x.Sub(scale).Div(scale)).Add(at32(boost, i)))
+		var x simd.Float32s
+		if form == Value {
+			x = vmath.Exp32(at32(log, i)).Mul(at32(&b.x, i))
+		} else {
+			x = at32(log, i).Add(at32(&b.x, i))
 		}
-		x.Store(b.x.from(i))
+		a := at32(&b.a, i)
+		x = splat32(limit).IfElse(a.Greater(splat32(maxFloat32)), x)
+		x.IfElse(a.GreaterEqual(simd.Float32s{}), splat32(float32(nan))).Store(b.x.from(i))
 	}
 }
 
 func drawNormal32(s *sampler[float32, word32]) {
-	b := &s.all
-	threefry32(&b.words, &b.key, &b.index, s.stream, 0, b.n)
-	normals32(b)
+	normals32(&s.all)
+	copy(s.all.x[:s.all.n], s.all.z[:])
 }
 
 func normals32(b *trials[float32, word32]) {
-	for i := 0; i < b.n; i += lanes32() {
-		logUniform32(wordsAt32(&b.words[0], i)).Mul(splat32(-2)).Store(b.x.from(i))
+	if !threefryWide32(&b.words, &b.counters) {
+		threefry32(&b.words, &b.counters)
 	}
 	for i := 0; i < b.n; i += lanes32() {
-		angle := centred32(wordsAt32(&b.words[1], i)).Mul(splat32(math.Pi))
-		at32(&b.x, i).Sqrt().Mul(vmath.Sin32(angle)).Store(b.x.from(i))
+		logUniform32(wordsAt32(&b.words[0], i)).Store(b.z.from(i))
+	}
+	pi, minusTwo := splat32(math.Pi), splat32(-2)
+	for i := 0; i < b.n; i += lanes32() {
+		angle := centred32(wordsAt32(&b.words[1], i)).Mul(pi)
+		at32(&b.z, i).Mul(minusTwo).Sqrt().Mul(vmath.Sin32(angle)).Store(b.z.from(i))
 	}
 }
 
 func logUniform32(w simd.Uint32s) simd.Float32s {
 	c := centred32(w)
-	return vmath.LogNear32(c.Add(splat32(1).Masked(c.Less(splat32(0)))), c)
+	return vmath.LogNear32(c.Add(splat32(1).Masked(c.Less(simd.Float32s{}))), c)
 }
 
 // From draw_f64.go.
 
 func draw64(s *sampler[float64, word64]) {
-	all, again := &s.all, &s.again
-	attempt64(all, s.stream, 0)
-	places := s.rejected()
-	for n := word64(1); len(places) > 0 && n < maxAttempts; n++ {
-		s.retry(places)
-		attempt64(again, s.stream, n)
-		places = s.accept(places)
+	all, some, chosen := &s.all, &s.some, &s.subset
+	propose64(all)
+	if s.choose(&all.rejected) {
+		pack(&some.z, &all.z, chosen)
+		pack(&some.words[2], &all.words[2], chosen)
+		judge64(some)
+		unpack(&all.rejected, &some.rejected, chosen)
 	}
-	present64(all, s.form)
+	for some.attempt = 1; some.attempt < maxAttempts && s.choose(&all.rejected); some.attempt++ {
+		s.packCounters()
+		propose64(some)
+		judge64(some)
+		unpack(&all.x, &some.x, chosen)
+		unpack(&all.rejected, &some.rejected, chosen)
+	}
+	unusual := &all.rejected
+	present64(all, unusual, s.form)
+	if s.choose(unusual) {
+		pack(&some.x, &all.x, chosen)
+		pack(&some.words[3], &all.words[3], chosen)
+		boost64(some, s.form)
+		unpack(&all.x, &some.x, chosen)
+	}
 }
 
-func attempt64(b *trials[float64, word64], stream, attempt word64) {
-	threefry64(&b.words, &b.key, &b.index, stream, attempt, b.n)
+func propose64(b *trials[float64, word64]) {
 	normals64(b)
-	one, third := splat64(1), splat64(1.0/3)
+	one, twelve := splat64(1), splat64(12)
 	for i := 0; i < b.n; i += lanes64() {
-		a, z := at64(&b.a, i), at64(&b.x, i)
-		d := a.Add(splat64(2.0/3).IfElse(a.Less(one), third.Neg()))
-		t := z.Mul(third).Div(d.Sqrt())
+		z := at64(&b.z, i)
+		d, t := reduced64(at64(&b.a, i), z)
 		cube64(d, t).Store(b.x.from(i))
 
+		// −ln u ≥ 1 − u, and the test's right side is at most z² t²/(12 min(1, 1 + t)).
+		c, zt := centred64(wordsAt64(&b.words[2], i)), z.Mul(t)
+		slack := one.Masked(c.Greater(simd.Float64s{})).Sub(c).Mul(twelve)
+		one.Masked(t.Min(simd.Float64s{}).MulAdd(slack, slack).LessEqual(zt.Mul(zt))).Store(b.rejected.from(i))
+	}
+}
+
+func reduced64(a, z simd.Float64s) (d, t simd.Float64s) {
+	d = a.Add(splat64(2.0/3).IfElse(a.Less(splat64(1)), splat64(-1.0/3)))
+	return d, z.Mul(splat64(1.0 / 3)).Div(d.Sqrt())
+}
+
+func judge64(b *trials[float64, word64]) {
+	one, third := splat64(1), splat64(1.0/3)
+	for i := 0; i < b.n; i += lanes64() {
+		z := at64(&b.z, i)
+		d, t := reduced64(at64(&b.a, i), z)
 		zt, base := z.Mul(t), one.Add(t)
 		series := zt.Mul(zt).Mul(third).Mul(vmath.Poly64(t, logTail64))
 		cubic := t.MulAdd(third, splat64(-0.5)).MulAdd(t.Mul(t), t)
-		direct := cubic.Sub(vmath.LogNear64(base, t)).Mul(d).Mul(splat64(3))
-		direct = splat64(maxFloat64).IfElse(base.LessEqual(splat64(0)), direct)
-		series.IfElse(t.Abs().Less(splat64(logTailLimit)), direct).Store(b.rejected.from(i))
-	}
-	for i := 0; i < b.n; i += lanes64() {
+		direct := cubic.Sub(vmath.LogNear64(base, t)).Mul(d).Div(third)
+		bound := series.IfElse(t.Abs().Less(splat64(logTailLimit)), direct)
 		e := logUniform64(wordsAt64(&b.words[2], i)).Neg()
-		one.Masked(e.LessEqual(at64(&b.rejected, i))).Store(b.rejected.from(i))
+		one.Masked(e.LessEqual(bound).Or(base.LessEqual(simd.Float64s{}))).Store(b.rejected.from(i))
 	}
 }
 
@@ -156,48 +261,65 @@ func cube64(d, t simd.Float64s) simd.Float64s {
 	return base.Mul(base).Mul(base).Mul(d).IfElse(t.Less(splat64(-0.25)), near)
 }
 
-func present64(b *trials[float64, word64], form Form) {
-	one, boost := splat64(1), &b.rejected
+func present64(b *trials[float64, word64], unusual *column[float64], form Form) {
+	one, largest := splat64(1), splat64(maxFloat64)
 	for i := 0; i < b.n; i += lanes64() {
 		a := at64(&b.a, i)
-		log := logUniform64(wordsAt64(&b.words[3], i)).Div(a.Abs()).Masked(a.Less(one)) // −0 is in range
-		log.IfElse(a.GreaterEqual(splat64(0)), splat64(float64(nan))).Store(boost.from(i))
+		simd.Float64s{}.IfElse(a.GreaterEqual(one).And(a.LessEqual(largest)), one).Store(unusual.from(i))
+	}
+	for i := 0; i < b.n && form == Log; i += lanes64() {
+		vmath.Log64(at64(&b.x, i)).Store(b.x.from(i))
+	}
+	for i := 0; i < b.n && form == LogRatio; i += lanes64() {
+		x, scale := at64(&b.x, i), at64(&b.a, i).Max(splat64(1))
+		vmath.LogNear64(x.Div(scale), x.Sub(scale).Div(scale)).Store(b.x.from(i))
+	}
+}
+
+func boost64(b *trials[float64, word64], form Form) {
+	log := &b.z
+	for i := 0; i < b.n; i += lanes64() {
+		logUniform64(wordsAt64(&b.words[3], i)).Div(shapeAt64(&b.a, i)).Store(log.from(i))
+	}
+	limit := float64(inf)
+	if form == LogRatio {
+		limit = 0
 	}
 	for i := 0; i < b.n; i += lanes64() {
-		a, x := at64(&b.a, i), at64(&b.x, i)
-		infinite := a.Greater(splat64(maxFloat64))
-		switch form {
-		case Value:
-			x = a.IfElse(infinite, vmath.Exp64(at64(boost, i)).Mul(x))
-		case Log:
-			x = a.IfElse(infinite, vmath.Log64(x).Add(at64(boost, i)))
-		case LogRatio:
-			scale := a.Max(one)
-			x = splat64(0).IfElse(infinite, vmath.LogNear64(x.Div(scale), x.Sub(scale).Div(scale)).Add(at64(boost, i)))
+		var x simd.Float64s
+		if form == Value {
+			x = vmath.Exp64(at64(log, i)).Mul(at64(&b.x, i))
+		} else {
+			x = at64(log, i).Add(at64(&b.x, i))
 		}
-		x.Store(b.x.from(i))
+		a := at64(&b.a, i)
+		x = splat64(limit).IfElse(a.Greater(splat64(maxFloat64)), x)
+		x.IfElse(a.GreaterEqual(simd.Float64s{}), splat64(float64(nan))).Store(b.x.from(i))
 	}
 }
 
 func drawNormal64(s *sampler[float64, word64]) {
-	b := &s.all
-	threefry64(&b.words, &b.key, &b.index, s.stream, 0, b.n)
-	normals64(b)
+	normals64(&s.all)
+	copy(s.all.x[:s.all.n], s.all.z[:])
 }
 
 func normals64(b *trials[float64, word64]) {
-	for i := 0; i < b.n; i += lanes64() {
-		logUniform64(wordsAt64(&b.words[0], i)).Mul(splat64(-2)).Store(b.x.from(i))
+	if !threefryWide64(&b.words, &b.counters) {
+		threefry64(&b.words, &b.counters)
 	}
 	for i := 0; i < b.n; i += lanes64() {
-		angle := centred64(wordsAt64(&b.words[1], i)).Mul(splat64(math.Pi))
-		at64(&b.x, i).Sqrt().Mul(vmath.Sin64(angle)).Store(b.x.from(i))
+		logUniform64(wordsAt64(&b.words[0], i)).Store(b.z.from(i))
+	}
+	pi, minusTwo := splat64(math.Pi), splat64(-2)
+	for i := 0; i < b.n; i += lanes64() {
+		angle := centred64(wordsAt64(&b.words[1], i)).Mul(pi)
+		at64(&b.z, i).Mul(minusTwo).Sqrt().Mul(vmath.Sin64(angle)).Store(b.z.from(i))
 	}
 }
 
 func logUniform64(w simd.Uint64s) simd.Float64s {
 	c := centred64(w)
-	return vmath.LogNear64(c.Add(splat64(1).Masked(c.Less(splat64(0)))), c)
+	return vmath.LogNear64(c.Add(splat64(1).Masked(c.Less(simd.Float64s{}))), c)
 }
 
 // From grad_f32.go.
@@ -205,7 +327,7 @@ func logUniform64(w simd.Uint64s) simd.Float64s {
 func grad32(s *sheet[float32]) {
 	elasticity32(s)
 	for i := 0; i < s.n; i += lanes32() {
-		w, a := at32(&s.out[0], i), at32(&s.a, i).Abs() // −0 is in range
+		w, a := at32(&s.out[0], i), shapeAt32(&s.a, i)
 		if s.form == Log {
 			w.Div(a).Store(s.out[0].from(i))
 		} else {
@@ -233,9 +355,9 @@ func elasticity32(s *sheet[float32]) {
 		case corner, above:
 			fractionElasticity32(s, r)
 		case ridge:
-			ridgeElasticity32(&s.found[0], &s.part)
+			expansion32(&s.found[0], &s.part, gradientRows32)
 		}
-		s.collect(r, 1)
+		s.collect(1)
 	}
 }
 
@@ -256,15 +378,6 @@ func fractionElasticity32(s *sheet[float32], r region) {
 		f := at32(w, i)
 		slope := at32(fa, i).Div(f).Add(at32(gap, i))
 		at32(&p.a, i).MulAdd(slope.Neg(), splat32(1)).Div(f).Store(w.from(i))
-	}
-}
-
-func ridgeElasticity32(w *column[float32], p *points[float32]) {
-	for i := 0; i < p.n; i += lanes32() {
-		vmath.Log32(at32(&p.x, i).Div(at32(&p.a, i))).Store(w.from(i))
-	}
-	for i := 0; i < p.n; i += lanes32() {
-		expansion32(gradientRows32, at32(&p.a, i), at32(w, i)).Store(w.from(i))
 	}
 }
 
@@ -290,7 +403,7 @@ func gaps32(gap *column[float32], p *points[float32], r region, form Form) {
 func grad64(s *sheet[float64]) {
 	elasticity64(s)
 	for i := 0; i < s.n; i += lanes64() {
-		w, a := at64(&s.out[0], i), at64(&s.a, i).Abs() // −0 is in range
+		w, a := at64(&s.out[0], i), shapeAt64(&s.a, i)
 		if s.form == Log {
 			w.Div(a).Store(s.out[0].from(i))
 		} else {
@@ -318,9 +431,9 @@ func elasticity64(s *sheet[float64]) {
 		case corner, above:
 			fractionElasticity64(s, r)
 		case ridge:
-			ridgeElasticity64(&s.found[0], &s.part)
+			expansion64(&s.found[0], &s.part, gradientRows64)
 		}
-		s.collect(r, 1)
+		s.collect(1)
 	}
 }
 
@@ -341,15 +454,6 @@ func fractionElasticity64(s *sheet[float64], r region) {
 		f := at64(w, i)
 		slope := at64(fa, i).Div(f).Add(at64(gap, i))
 		at64(&p.a, i).MulAdd(slope.Neg(), splat64(1)).Div(f).Store(w.from(i))
-	}
-}
-
-func ridgeElasticity64(w *column[float64], p *points[float64]) {
-	for i := 0; i < p.n; i += lanes64() {
-		vmath.Log64(at64(&p.x, i).Div(at64(&p.a, i))).Store(w.from(i))
-	}
-	for i := 0; i < p.n; i += lanes64() {
-		expansion64(gradientRows64, at64(&p.a, i), at64(w, i)).Store(w.from(i))
 	}
 }
 
@@ -391,16 +495,18 @@ func inverse(s *sheet[float64]) {
 		splat64(1).Masked(upper).Store(state.upper.from(i))
 		wilsonHilferty(a, logTail, upper).Max(quantileFloor(a, p)).Store(state.x.from(i))
 	}
-	active := state.begin(n)
-	for step := 0; step < maxSteps && len(active) > 0; step++ {
-		s.n = len(active)
-		gather(&s.a, &state.a, active)
-		gather(&s.x, &state.x, active)
+	state.begin(n)
+	active := &state.active
+	for step := 0; step < maxSteps && choose(active, &state.moving, 1, n) > 0; step++ {
+		s.n = active.count
+		pack(&s.a, &state.a, active)
+		pack(&s.x, &state.x, active)
 		tails(s)
-		gather(&s.found[0], &state.logTail, active)
-		gather(&s.found[1], &state.upper, active)
+		pack(&s.found[0], &state.logTail, active)
+		pack(&s.found[1], &state.upper, active)
 		halley(s, &s.found[0], &s.found[1])
-		active = state.advance(active, &s.x, &s.out[0])
+		unpack(&state.x, &s.x, active)
+		unpack(&state.moving, &s.out[0], active)
 	}
 	copy(s.out[0][:n], state.x[:])
 }
@@ -513,7 +619,7 @@ func reciprocal(c simd.Float64s) jet {
 // From methods_f32.go.
 
 func classify32(s *sheet[float32]) {
-	zero, largest := splat32(0), splat32(maxFloat32)
+	zero, largest := simd.Float32s{}, splat32(maxFloat32)
 	floor := zero
 	if s.form == Log {
 		floor = splat32(-1) // an x of 0 has only underflowed
@@ -533,18 +639,16 @@ func classify32(s *sheet[float32]) {
 		r = splat32(float32(ridge)).IfElse(onRidge, r)
 		r.IfElse(inside, splat32(float32(edge))).Store(s.region.from(i))
 	}
-	s.group()
 }
 
 func series32(a, x simd.Float32s, terms int) (s, t simd.Float32s) {
-	one, k := splat32(1), splat32(float32(terms))
+	one := wholeNumbers32[1]
 	s = one
-	for n := terms; n > 0; n-- {
-		r := one.Div(a.Add(k))
+	for k := terms; k > 0; k-- {
+		r := one.Div(a.Add(wholeNumbers32[k&63]))
 		q := x.Mul(r)
 		t = t.MulAdd(q, q.Mul(r).Mul(s))
 		s = s.MulAdd(q, one)
-		k = k.Sub(one)
 	}
 	return s, t
 }
@@ -575,22 +679,43 @@ func fraction32(f, fa *column[float32], p *points[float32], depth int) {
 	}
 }
 
-func expansion32(rows [][]float32, a, u simd.Float32s) (sum simd.Float32s) {
-	r := splat32(1).Div(a)
-	for k := len(rows) - 1; k >= 0; k-- {
-		sum = sum.MulAdd(r, vmath.Poly32(u, rows[k]))
+func expansion32(sum *column[float32], p *points[float32], rows [][]float32) {
+	lanes := lanes32()
+	for i := 0; i < p.n; i += lanes {
+		vmath.Log32(at32(&p.x, i).Div(at32(&p.a, i))).Store(sum.from(i))
 	}
-	return sum
+	// Four vectors at a time share each coefficient, and hide each other's latency.
+	one := splat32(1)
+	for i := 0; i < p.n; i += 4 * lanes {
+		u0, u1, u2, u3 := fourAt32(sum, i)
+		r0, r1, r2, r3 := fourAt32(&p.a, i)
+		r0, r1, r2, r3 = one.Div(r0), one.Div(r1), one.Div(r2), one.Div(r3)
+		var s0, s1, s2, s3 simd.Float32s
+		for k := len(rows) - 1; k >= 0; k-- {
+			row := rows[k]
+			c := splat32(row[len(row)-1])
+			h0, h1, h2, h3 := c, c, c, c
+			for j := len(row) - 2; j >= 0; j-- {
+				c = splat32(row[j])
+				h0, h1, h2, h3 = h0.MulAdd(u0, c), h1.MulAdd(u1, c), h2.MulAdd(u2, c), h3.MulAdd(u3, c)
+			}
+			s0, s1, s2, s3 = s0.MulAdd(r0, h0), s1.MulAdd(r1, h1), s2.MulAdd(r2, h2), s3.MulAdd(r3, h3)
+		}
+		to := sum.from(i)
+		s0.Store(to)
+		s1.Store(to[lanes:])
+		s2.Store(to[2*lanes:])
+		s3.Store(to[3*lanes:])
+	}
 }
 
 func gap32(a, x simd.Float32s) simd.Float32s {
-	one, k := splat32(1), splat32(digammaShift32)
+	one := wholeNumbers32[1]
 	z := a.Add(splat32(digammaShift32 + 0.5))
 	r := one.Div(z.Mul(z))
 	sum := r.Mul(vmath.Poly32(r, digammaSeries32))
-	for n := digammaShift32; n > 0; n-- {
-		sum = sum.Sub(one.Div(a.Add(k)))
-		k = k.Sub(one)
+	for k := digammaShift32; k > 0; k-- {
+		sum = sum.Sub(one.Div(a.Add(wholeNumbers32[k])))
 	}
 	return vmath.Log32(z.Div(x)).Add(sum)
 }
@@ -598,7 +723,7 @@ func gap32(a, x simd.Float32s) simd.Float32s {
 // From methods_f64.go.
 
 func classify64(s *sheet[float64]) {
-	zero, largest := splat64(0), splat64(maxFloat64)
+	zero, largest := simd.Float64s{}, splat64(maxFloat64)
 	floor := zero
 	if s.form == Log {
 		floor = splat64(-1) // an x of 0 has only underflowed
@@ -618,18 +743,16 @@ func classify64(s *sheet[float64]) {
 		r = splat64(float64(ridge)).IfElse(onRidge, r)
 		r.IfElse(inside, splat64(float64(edge))).Store(s.region.from(i))
 	}
-	s.group()
 }
 
 func series64(a, x simd.Float64s, terms int) (s, t simd.Float64s) {
-	one, k := splat64(1), splat64(float64(terms))
+	one := wholeNumbers64[1]
 	s = one
-	for n := terms; n > 0; n-- {
-		r := one.Div(a.Add(k))
+	for k := terms; k > 0; k-- {
+		r := one.Div(a.Add(wholeNumbers64[k&63]))
 		q := x.Mul(r)
 		t = t.MulAdd(q, q.Mul(r).Mul(s))
 		s = s.MulAdd(q, one)
-		k = k.Sub(one)
 	}
 	return s, t
 }
@@ -660,22 +783,43 @@ func fraction64(f, fa *column[float64], p *points[float64], depth int) {
 	}
 }
 
-func expansion64(rows [][]float64, a, u simd.Float64s) (sum simd.Float64s) {
-	r := splat64(1).Div(a)
-	for k := len(rows) - 1; k >= 0; k-- {
-		sum = sum.MulAdd(r, vmath.Poly64(u, rows[k]))
+func expansion64(sum *column[float64], p *points[float64], rows [][]float64) {
+	lanes := lanes64()
+	for i := 0; i < p.n; i += lanes {
+		vmath.Log64(at64(&p.x, i).Div(at64(&p.a, i))).Store(sum.from(i))
 	}
-	return sum
+	// Four vectors at a time share each coefficient, and hide each other's latency.
+	one := splat64(1)
+	for i := 0; i < p.n; i += 4 * lanes {
+		u0, u1, u2, u3 := fourAt64(sum, i)
+		r0, r1, r2, r3 := fourAt64(&p.a, i)
+		r0, r1, r2, r3 = one.Div(r0), one.Div(r1), one.Div(r2), one.Div(r3)
+		var s0, s1, s2, s3 simd.Float64s
+		for k := len(rows) - 1; k >= 0; k-- {
+			row := rows[k]
+			c := splat64(row[len(row)-1])
+			h0, h1, h2, h3 := c, c, c, c
+			for j := len(row) - 2; j >= 0; j-- {
+				c = splat64(row[j])
+				h0, h1, h2, h3 = h0.MulAdd(u0, c), h1.MulAdd(u1, c), h2.MulAdd(u2, c), h3.MulAdd(u3, c)
+			}
+			s0, s1, s2, s3 = s0.MulAdd(r0, h0), s1.MulAdd(r1, h1), s2.MulAdd(r2, h2), s3.MulAdd(r3, h3)
+		}
+		to := sum.from(i)
+		s0.Store(to)
+		s1.Store(to[lanes:])
+		s2.Store(to[2*lanes:])
+		s3.Store(to[3*lanes:])
+	}
 }
 
 func gap64(a, x simd.Float64s) simd.Float64s {
-	one, k := splat64(1), splat64(digammaShift64)
+	one := wholeNumbers64[1]
 	z := a.Add(splat64(digammaShift64 + 0.5))
 	r := one.Div(z.Mul(z))
 	sum := r.Mul(vmath.Poly64(r, digammaSeries64))
-	for n := digammaShift64; n > 0; n-- {
-		sum = sum.Sub(one.Div(a.Add(k)))
-		k = k.Sub(one)
+	for k := digammaShift64; k > 0; k-- {
+		sum = sum.Sub(one.Div(a.Add(wholeNumbers64[k])))
 	}
 	return vmath.Log64(z.Div(x)).Add(sum)
 }
@@ -730,7 +874,7 @@ func elasticityJets(s *sheet[float64], pick func(w jet, a, x simd.Float64s) (_, 
 		p, gaps := &s.part, &s.found[0]
 		gaps64(gaps, p, r, s.form)
 		for i := 0; i < p.n; i += lanes64() {
-			a, x := at64(&p.a, i).Abs(), at64(&p.x, i)
+			a, x := shapeAt64(&p.a, i), at64(&p.x, i)
 			gap := digammaChange(a).sub(logGrowth).shift(at64(gaps, i))
 			// A derivative converges more slowly than a value.
 			var w jet
@@ -747,7 +891,7 @@ func elasticityJets(s *sheet[float64], pick func(w jet, a, x simd.Float64s) (_, 
 			second.Store(s.found[1].from(i))
 			third.Store(s.found[2].from(i))
 		}
-		s.collect(r, 3)
+		s.collect(3)
 	}
 }
 
@@ -805,11 +949,14 @@ func tails(s *sheet[float64]) {
 			continue
 		}
 		p, logTail, upper, slope := &s.part, &s.found[0], &s.found[1], &s.found[2]
-		if r == corner || r == above {
+		switch r {
+		case corner, above:
 			fraction64(logTail, slope, p, s.terms[r])
+		case ridge:
+			expansion64(logTail, p, s.temme)
 		}
 		for i := 0; i < p.n; i += lanes64() {
-			a, x := at64(&p.a, i), at64(&p.x, i)
+			a, x := shapeAt64(&p.a, i), at64(&p.x, i)
 			exponent, factor := prefactor(a, x)
 			var tail, isUpper simd.Float64s // the tail, less the exponential
 			switch r {
@@ -819,9 +966,9 @@ func tails(s *sheet[float64]) {
 			case corner, above:
 				tail, isUpper = factor.Mul(a).Div(at64(logTail, i)), splat64(1)
 			case ridge:
-				tail, isUpper = temme(a, x, exponent), splat64(1).Masked(x.GreaterEqual(a))
+				tail, isUpper = temme(a, x, exponent, at64(logTail, i)), splat64(1).Masked(x.GreaterEqual(a))
 			}
-			log := vmath.Log64(tail.Abs()).Add(exponent) // −0 is a shape in range
+			log := vmath.Log64(tail).Add(exponent)
 			if r == nearZero {
 				log = logLowerSmallShape(a, x, s.terms[r]).IfElse(a.LessEqual(splat64(0.5)), log)
 			}
@@ -829,7 +976,7 @@ func tails(s *sheet[float64]) {
 			isUpper.Store(upper.from(i))
 			factor.Mul(a).Div(tail).Store(slope.from(i))
 		}
-		s.collect(r, 3)
+		s.collect(3)
 	}
 }
 
@@ -889,8 +1036,8 @@ func logLowerSmallShape(a, x simd.Float64s, terms int) simd.Float64s {
 	return a.MulAdd(vmath.Log64(x), vmath.LogNear64(one.Add(change), change))
 }
 
-func temme(a, x, exponent simd.Float64s) simd.Float64s {
-	correction := expansion64(temmeRows, a, vmath.Log64(x.Div(a))).Div(sqrtTwoPi(a))
+func temme(a, x, exponent, expansion simd.Float64s) simd.Float64s {
+	correction := expansion.Div(sqrtTwoPi(a))
 	w, centre := exponent.Abs().Sqrt(), splat64(erfcCentre)
 	r := splat64(1).Div(w.Add(centre))
 	scaledErfc := vmath.Poly64(w.Sub(centre).Mul(r), scaledErfcSeries).Mul(r)
@@ -932,13 +1079,14 @@ func timesExp(c, exponent simd.Float64s) simd.Float64s {
 
 // From threefry_f32.go.
 
-func threefry32(words, key *[4]column[word32], index *[2]column[word32], stream, attempt word32, n int) {
+func threefry32(words *[4]column[word32], c *counters[word32]) {
+	key, index := &c.key, &c.index
 	one := simd.BroadcastUint32s(1)
-	for i := 0; i < n; i += lanes32() {
+	for i := 0; i < c.n; i += lanes32() {
 		k0, k1, k2, k3 := wordsAt32(&key[0], i), wordsAt32(&key[1], i), wordsAt32(&key[2], i), wordsAt32(&key[3], i)
 		k4 := k0.Xor(k1).Xor(k2).Xor(k3).Xor(simd.BroadcastUint32s(parity32))
 		x0, x1 := wordsAt32(&index[0], i).Add(k0), wordsAt32(&index[1], i).Add(k1)
-		x2, x3 := simd.BroadcastUint32s(stream).Add(k2), simd.BroadcastUint32s(attempt).Add(k3)
+		x2, x3 := simd.BroadcastUint32s(word32(c.stream)).Add(k2), simd.BroadcastUint32s(word32(c.attempt)).Add(k3)
 		injections := one
 		for group := range 5 {
 			if group%2 == 0 {
@@ -975,13 +1123,14 @@ func wordsAt32(c *column[word32], i int) simd.Uint32s { return simd.LoadUint32s(
 
 // From threefry_f64.go.
 
-func threefry64(words, key *[4]column[word64], index *[2]column[word64], stream, attempt word64, n int) {
+func threefry64(words *[4]column[word64], c *counters[word64]) {
+	key, index := &c.key, &c.index
 	one := simd.BroadcastUint64s(1)
-	for i := 0; i < n; i += lanes64() {
+	for i := 0; i < c.n; i += lanes64() {
 		k0, k1, k2, k3 := wordsAt64(&key[0], i), wordsAt64(&key[1], i), wordsAt64(&key[2], i), wordsAt64(&key[3], i)
 		k4 := k0.Xor(k1).Xor(k2).Xor(k3).Xor(simd.BroadcastUint64s(parity64))
 		x0, x1 := wordsAt64(&index[0], i).Add(k0), wordsAt64(&index[1], i).Add(k1)
-		x2, x3 := simd.BroadcastUint64s(stream).Add(k2), simd.BroadcastUint64s(attempt).Add(k3)
+		x2, x3 := simd.BroadcastUint64s(word64(c.stream)).Add(k2), simd.BroadcastUint64s(word64(c.attempt)).Add(k3)
 		injections := one
 		for group := range 5 {
 			if group%2 == 0 {
@@ -1027,3 +1176,15 @@ func centred64(w simd.Uint64s) simd.Float64s {
 	low := w.And(simd.BroadcastUint64s(1<<32 - 1)).Or(splat64(0x1p-12 + 0x1p-64).ToBits()).BitsToFloat64()
 	return high.Sub(splat64(0x1p20 + 0.5 + 0x1p-12)).Add(low)
 }
+
+// From wide_other.go.
+
+func markWide[W Float]([]uint64, *column[W], W) bool { return false }
+
+func packWide[T number](_, _ *column[T], _ []uint64) bool { return false }
+
+func unpackWide[T number](_, _ *column[T], _ []uint64) bool { return false }
+
+func threefryWide32(*[4]column[uint32], *counters[uint32]) bool { return false }
+
+func threefryWide64(*[4]column[uint64], *counters[uint64]) bool { return false }

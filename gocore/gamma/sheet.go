@@ -28,18 +28,20 @@ const cornerEnd = 4
 // An accuracy says how far the methods go.
 type accuracy struct {
 	terms [ridge]int // of the series or the fraction, by region
-	step  float64    // of the inverse, below which the next would change nothing
+	temme [][]float64
+	step  float64 // of the inverse, below which the next would change nothing
 }
 
 var (
-	single = accuracy{[...]int{nearZero: 11, below: 24, corner: 14, above: 10}, 1e-2}
-	double = accuracy{[...]int{nearZero: 19, below: 38, corner: 66, above: 23}, 1e-5}
+	single = accuracy{[...]int{nearZero: 11, below: 24, corner: 14, above: 10}, temmeRowsSingle, 1e-2}
+	double = accuracy{[...]int{nearZero: 19, below: 38, corner: 66, above: 23}, temmeRowsDouble, 1e-5}
 )
 
 // points holds n pairs (a, x). Where y is filled, it is ln x.
 type points[W Float] struct {
-	n       int
 	a, x, y column[W]
+	n       int
+	_       [7]int // keeps the columns that follow on whole cache lines
 }
 
 // A sheet is one thread's memory for a function of (a, x), computed in type W.
@@ -50,53 +52,36 @@ type sheet[W Float] struct {
 	part  points[W]    // the block's members of one region
 	found [3]column[W] // and their results
 
-	region  column[W]
-	members [8]column[uint16] // by region
-	count   [8]int
-
+	region column[W] // of each element of the block
 	search search[W]
 
+	members subset // of the region in part
+
 	form Form // of the second argument: Log fills y, and Value fills x
-	accuracy
+	*accuracy
 }
 
 // search is the state of the inverse.
 type search[W Float] struct {
-	a, p, x, logTail, upper column[W]
-	active                  column[uint16]
+	a, p, x, logTail, upper, moving column[W]
+	active                          subset
 }
-
-// group lists the members of each region.
-func (s *sheet[W]) group() {
-	vmath.Leave()
-	var count [8]int
-	for i, r := range s.region[:s.n] {
-		k := int(r) & 7
-		s.members[k][count[k]&(block-1)] = uint16(i)
-		count[k]++
-	}
-	s.count = count
-}
-
-func (s *sheet[W]) places(r region) []uint16 { return s.members[r][:s.count[r]] }
 
 // visit fills s.part with the members of a region, and reports whether there are any.
 func (s *sheet[W]) visit(r region) bool {
-	places := s.places(r)
-	s.part.n = len(places)
-	gather(&s.part.a, &s.a, places)
-	gather(&s.part.x, &s.x, places)
+	s.part.n = choose(&s.members, &s.region, W(r), s.n)
+	pack(&s.part.a, &s.a, &s.members)
+	pack(&s.part.x, &s.x, &s.members)
 	if r == nearZero && s.form == Log {
-		gather(&s.part.y, &s.y, places)
+		pack(&s.part.y, &s.y, &s.members)
 	}
-	return len(places) > 0
+	return s.part.n > 0
 }
 
-// collect moves a region's first few results from s.found to s.out.
-func (s *sheet[W]) collect(r region, results int) {
-	vmath.Leave()
+// collect moves the region's first few results from s.found to s.out.
+func (s *sheet[W]) collect(results int) {
 	for k := range results {
-		scatter(&s.out[k], &s.found[k], s.places(r))
+		unpack(&s.out[k], &s.found[k], &s.members)
 	}
 }
 
@@ -106,8 +91,9 @@ type limits func(a, x float64) [4]float64
 
 // finish fills in the results for the edge.
 func (s *sheet[W]) finish(at limits) {
+	choose(&s.members, &s.region, W(edge), s.n)
 	vmath.Leave()
-	for _, i := range s.places(edge) {
+	for _, i := range s.members.list() {
 		a, x, results := float64(s.a[i]), float64(s.x[i]), [4]float64{nan, nan, nan, nan}
 		if a >= 0 && x >= 0 && (a < inf || x < inf) {
 			results = at(a, x)
@@ -132,9 +118,9 @@ func evaluate[T, W Float](ctx context.Context, kernel func(*sheet[W]), form Form
 	}
 	return parallel.ForWith(ctx, n, grain, func(mem *scratch.Arena) parallel.Body {
 		s := &scratch.Make[sheet[W]](mem, 1)[0]
-		s.form, s.accuracy = form, double
+		s.form, s.accuracy = form, &double
 		if _, ok := any(T(0)).(float32); ok {
-			s.accuracy = single
+			s.accuracy = &single
 		}
 		second := &s.x
 		if form == Log {

@@ -19,11 +19,14 @@ func tails(s *sheet[float64]) {
 			continue
 		}
 		p, logTail, upper, slope := &s.part, &s.found[0], &s.found[1], &s.found[2]
-		if r == corner || r == above {
+		switch r {
+		case corner, above:
 			fraction64(logTail, slope, p, s.terms[r])
+		case ridge:
+			expansion64(logTail, p, s.temme)
 		}
 		for i := 0; i < p.n; i += lanes64() {
-			a, x := at64(&p.a, i), at64(&p.x, i)
+			a, x := shapeAt64(&p.a, i), at64(&p.x, i)
 			exponent, factor := prefactor(a, x)
 			var tail, isUpper simd.Float64s // the tail, less the exponential
 			switch r {
@@ -33,9 +36,9 @@ func tails(s *sheet[float64]) {
 			case corner, above:
 				tail, isUpper = factor.Mul(a).Div(at64(logTail, i)), splat64(1)
 			case ridge:
-				tail, isUpper = temme(a, x, exponent), splat64(1).Masked(x.GreaterEqual(a))
+				tail, isUpper = temme(a, x, exponent, at64(logTail, i)), splat64(1).Masked(x.GreaterEqual(a))
 			}
-			log := vmath.Log64(tail.Abs()).Add(exponent) // −0 is a shape in range
+			log := vmath.Log64(tail).Add(exponent)
 			if r == nearZero {
 				log = logLowerSmallShape(a, x, s.terms[r]).IfElse(a.LessEqual(splat64(0.5)), log)
 			}
@@ -43,7 +46,7 @@ func tails(s *sheet[float64]) {
 			isUpper.Store(upper.from(i))
 			factor.Mul(a).Div(tail).Store(slope.from(i))
 		}
-		s.collect(r, 3)
+		s.collect(3)
 	}
 }
 
@@ -112,8 +115,8 @@ func logLowerSmallShape(a, x simd.Float64s, terms int) simd.Float64s {
 }
 
 // temme returns Q(a, x) for x ≥ a, and else P(a, x), on the ridge and less the exponential.
-func temme(a, x, exponent simd.Float64s) simd.Float64s {
-	correction := expansion64(temmeRows, a, vmath.Log64(x.Div(a))).Div(sqrtTwoPi(a))
+func temme(a, x, exponent, expansion simd.Float64s) simd.Float64s {
+	correction := expansion.Div(sqrtTwoPi(a))
 	w, centre := exponent.Abs().Sqrt(), splat64(erfcCentre)
 	r := splat64(1).Div(w.Add(centre))
 	scaledErfc := vmath.Poly64(w.Sub(centre).Mul(r), scaledErfcSeries).Mul(r)

@@ -7,7 +7,44 @@ import (
 	"simd"
 )
 
-func splat32(c float32) simd.Float32s { return simd.BroadcastFloat32s(c) }
+// subnormalLift32 is the exponent that makes any subnormal number normal.
+const subnormalLift32 = mantissaBits32 + 2
+
+// c32 holds constants as whole vectors: to load one is cheaper than to broadcast it.
+var c32 struct {
+	one, two, ln2, minNormal, lift, liftFactor         simd.Float32s
+	toSqrtHalf, sqrtHalf, mantissa, unitPlace          simd.Uint32s
+	unbias, shifter, low, high, log2, halfLog2, hi, lo simd.Float32s
+	atanh                                              [atanhTerms32]simd.Float32s
+	exp                                                [expTerms32]simd.Float32s
+	sin                                                [sinTerms32]simd.Float32s
+}
+
+func init() { broadcastConstants32() }
+
+func broadcastConstants32() {
+	c, splat, word := &c32, simd.BroadcastFloat32s, simd.BroadcastUint32s
+	c.one, c.two, c.ln2, c.minNormal = splat(1), splat(2), splat(math.Ln2), splat(minNormal32)
+	c.lift, c.liftFactor = splat(subnormalLift32), splat(1<<subnormalLift32)
+	c.toSqrtHalf, c.sqrtHalf = word(bias32<<mantissaBits32-sqrtHalfBits32), word(sqrtHalfBits32)
+	c.mantissa = word(1<<mantissaBits32 - 1)
+	// The last place of 2^mantissaBits is 1, so an integer can be written into it.
+	c.unitPlace, c.unbias = splat(1<<mantissaBits32).ToBits(), splat(1<<mantissaBits32+bias32)
+	// A sum with the shifter is rounded to an integer, and has a biased exponent in its last bits.
+	c.shifter = splat(3<<(mantissaBits32-1) + bias32)
+	c.low, c.high = splat(-expLimit32), splat(expLimit32)
+	c.log2, c.halfLog2 = splat(math.Log2E), splat(math.Log2E/2)
+	c.hi, c.lo = splat(-ln2High32), splat(ln2High32-math.Ln2)
+	for k := range c.atanh {
+		c.atanh[k] = splat(-2 / float32(2*k+3)) // (2s − 2 atanh s)/s³, in powers of s²
+	}
+	for k := range c.exp {
+		c.exp[k] = splat(float32(1 / factorial(k+2))) // (eʳ − 1 − r)/r²
+	}
+	for k := range c.sin {
+		c.sin[k] = splat(float32(float64(k%2*2-1) / factorial(2*k+3))) // (sin θ − θ)/θ³, in powers of θ²
+	}
+}
 
 // Poly32 returns Σ c[k] xᵏ.
 func Poly32(x simd.Float32s, c []float32) simd.Float32s {
@@ -18,37 +55,42 @@ func Poly32(x simd.Float32s, c []float32) simd.Float32s {
 	return sum
 }
 
+// horner32 is Poly32 for at least four vectors, the last four of them without a loop.
+func horner32(x simd.Float32s, c []simd.Float32s) simd.Float32s {
+	sum := c[len(c)-1]
+	for k := len(c) - 2; k > 2; k-- {
+		sum = sum.MulAdd(x, c[k])
+	}
+	return sum.MulAdd(x, c[2]).MulAdd(x, c[1]).MulAdd(x, c[0])
+}
+
 // Log32 returns ln x for a positive, finite x. For 0 it returns a finite number
 // whose exponential is 0.
 func Log32(x simd.Float32s) simd.Float32s {
-	const lift = mantissaBits32 + 2
-	subnormal := x.Less(splat32(minNormal32))
-	k, f := split32(x.Mul(splat32(1<<lift)).IfElse(subnormal, x))
-	return logSplit32(k.Sub(splat32(lift).Masked(subnormal)), f)
+	subnormal := x.Less(c32.minNormal)
+	k, f := split32(x.Mul(c32.liftFactor).IfElse(subnormal, x))
+	return logSplit32(k.Sub(c32.lift.Masked(subnormal)), f)
 }
 
 // LogNear32 returns ln x for a positive, normal x. Near 1 it goes by d = x − 1,
 // which the caller knows to more digits.
 func LogNear32(x, d simd.Float32s) simd.Float32s {
 	k, f := split32(x)
-	return logSplit32(k, d.IfElse(k.Equal(splat32(0)), f))
+	return logSplit32(k, d.IfElse(k.Equal(simd.Float32s{}), f))
 }
 
 // split32 writes x as 2ᵏ (1 + f), with 1 + f from √½ to √2.
 func split32(x simd.Float32s) (k, f simd.Float32s) {
-	const shifter = 1 << mantissaBits32 // a float whose last place is 1
-	bits := x.ToBits().Add(simd.BroadcastUint32s(bias32<<mantissaBits32 - sqrtHalfBits32))
-	k = bits.ShiftAllRight(mantissaBits32).Or(splat32(shifter).ToBits()).BitsToFloat32()
-	f = bits.And(simd.BroadcastUint32s(shifter - 1)).Add(simd.BroadcastUint32s(sqrtHalfBits32)).BitsToFloat32()
-	return k.Sub(splat32(shifter + bias32)), f.Sub(splat32(1))
+	bits := x.ToBits().Add(c32.toSqrtHalf)
+	return bits.ShiftAllRight(mantissaBits32).Or(c32.unitPlace).BitsToFloat32().Sub(c32.unbias),
+		bits.And(c32.mantissa).Add(c32.sqrtHalf).BitsToFloat32().Sub(c32.one)
 }
 
 func logSplit32(k, f simd.Float32s) simd.Float32s {
-	// ln(1 + f) = 2 atanh(s) with s = f / (2 + f), and 2s = f − sf.
-	s := f.Div(f.Add(splat32(2)))
+	// ln(1 + f) = 2 atanh s with s = f/(2 + f), and 2s = f − sf.
+	s := f.Div(f.Add(c32.two))
 	s2 := s.Mul(s)
-	rest := s2.MulAdd(Poly32(s2, atanhSeries32), f.Neg())
-	return k.MulAdd(splat32(math.Ln2), s.MulAdd(rest, f))
+	return k.MulAdd(c32.ln2, f.Sub(s.Mul(s2.MulAdd(horner32(s2, c32.atanh[:]), f))))
 }
 
 // Exp32 returns eˣ.
@@ -61,26 +103,23 @@ func Exp32(x simd.Float32s) simd.Float32s {
 func ExpMinusOne32(x simd.Float32s) simd.Float32s {
 	p, scale1, scale2 := reduce32(x)
 	scale := scale1.Mul(scale2)
-	return p.MulAdd(scale, scale.Sub(splat32(1)))
+	return p.MulAdd(scale, scale.Sub(c32.one))
 }
 
 // reduce32 writes eˣ as (1 + p) 2ⁿ. It gives 2ⁿ as two factors, which stay normal
 // where the result does not.
 func reduce32(x simd.Float32s) (p, scale1, scale2 simd.Float32s) {
-	// A sum with the shifter is rounded to an integer, and has a biased exponent in its last bits.
-	shifter := splat32(3<<(mantissaBits32-1) + bias32)
-	low, high := splat32(-expLimit32), splat32(expLimit32)
-	x = low.IfElse(x.Less(low), high.IfElse(x.Greater(high), x))
-	whole, half := x.MulAdd(splat32(math.Log2E), shifter), x.MulAdd(splat32(math.Log2E/2), shifter)
-	n := whole.Sub(shifter)
-	r := n.MulAdd(splat32(ln2High32-math.Ln2), n.MulAdd(splat32(-ln2High32), x))
-	return r.Mul(r).MulAdd(Poly32(r, expSeries32), r),
+	x = c32.low.IfElse(x.Less(c32.low), c32.high.IfElse(x.Greater(c32.high), x))
+	whole, half := x.MulAdd(c32.log2, c32.shifter), x.MulAdd(c32.halfLog2, c32.shifter)
+	n := whole.Sub(c32.shifter)
+	r := n.MulAdd(c32.lo, n.MulAdd(c32.hi, x))
+	return r.Mul(r).MulAdd(horner32(r, c32.exp[:]), r),
 		half.ToBits().ShiftAllLeft(mantissaBits32).BitsToFloat32(),
-		whole.Sub(half).Add(shifter).ToBits().ShiftAllLeft(mantissaBits32).BitsToFloat32()
+		whole.Sub(half).Add(c32.shifter).ToBits().ShiftAllLeft(mantissaBits32).BitsToFloat32()
 }
 
 // Sin32 returns sin θ, for |θ| ≤ π/2.
 func Sin32(theta simd.Float32s) simd.Float32s {
 	square := theta.Mul(theta)
-	return theta.Mul(square).MulAdd(Poly32(square, sinSeries32), theta)
+	return theta.Mul(square).MulAdd(horner32(square, c32.sin[:]), theta)
 }

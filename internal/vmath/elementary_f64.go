@@ -9,7 +9,44 @@ import (
 	"simd"
 )
 
-func splat64(c float64) simd.Float64s { return simd.BroadcastFloat64s(c) }
+// subnormalLift64 is the exponent that makes any subnormal number normal.
+const subnormalLift64 = mantissaBits64 + 2
+
+// c64 holds constants as whole vectors: to load one is cheaper than to broadcast it.
+var c64 struct {
+	one, two, ln2, minNormal, lift, liftFactor         simd.Float64s
+	toSqrtHalf, sqrtHalf, mantissa, unitPlace          simd.Uint64s
+	unbias, shifter, low, high, log2, halfLog2, hi, lo simd.Float64s
+	atanh                                              [atanhTerms64]simd.Float64s
+	exp                                                [expTerms64]simd.Float64s
+	sin                                                [sinTerms64]simd.Float64s
+}
+
+func init() { broadcastConstants64() }
+
+func broadcastConstants64() {
+	c, splat, word := &c64, simd.BroadcastFloat64s, simd.BroadcastUint64s
+	c.one, c.two, c.ln2, c.minNormal = splat(1), splat(2), splat(math.Ln2), splat(minNormal64)
+	c.lift, c.liftFactor = splat(subnormalLift64), splat(1<<subnormalLift64)
+	c.toSqrtHalf, c.sqrtHalf = word(bias64<<mantissaBits64-sqrtHalfBits64), word(sqrtHalfBits64)
+	c.mantissa = word(1<<mantissaBits64 - 1)
+	// The last place of 2^mantissaBits is 1, so an integer can be written into it.
+	c.unitPlace, c.unbias = splat(1<<mantissaBits64).ToBits(), splat(1<<mantissaBits64+bias64)
+	// A sum with the shifter is rounded to an integer, and has a biased exponent in its last bits.
+	c.shifter = splat(3<<(mantissaBits64-1) + bias64)
+	c.low, c.high = splat(-expLimit64), splat(expLimit64)
+	c.log2, c.halfLog2 = splat(math.Log2E), splat(math.Log2E/2)
+	c.hi, c.lo = splat(-ln2High64), splat(ln2High64-math.Ln2)
+	for k := range c.atanh {
+		c.atanh[k] = splat(-2 / float64(2*k+3)) // (2s − 2 atanh s)/s³, in powers of s²
+	}
+	for k := range c.exp {
+		c.exp[k] = splat(float64(1 / factorial(k+2))) // (eʳ − 1 − r)/r²
+	}
+	for k := range c.sin {
+		c.sin[k] = splat(float64(float64(k%2*2-1) / factorial(2*k+3))) // (sin θ − θ)/θ³, in powers of θ²
+	}
+}
 
 // Poly64 returns Σ c[k] xᵏ.
 func Poly64(x simd.Float64s, c []float64) simd.Float64s {
@@ -20,37 +57,42 @@ func Poly64(x simd.Float64s, c []float64) simd.Float64s {
 	return sum
 }
 
+// horner64 is Poly64 for at least four vectors, the last four of them without a loop.
+func horner64(x simd.Float64s, c []simd.Float64s) simd.Float64s {
+	sum := c[len(c)-1]
+	for k := len(c) - 2; k > 2; k-- {
+		sum = sum.MulAdd(x, c[k])
+	}
+	return sum.MulAdd(x, c[2]).MulAdd(x, c[1]).MulAdd(x, c[0])
+}
+
 // Log64 returns ln x for a positive, finite x. For 0 it returns a finite number
 // whose exponential is 0.
 func Log64(x simd.Float64s) simd.Float64s {
-	const lift = mantissaBits64 + 2
-	subnormal := x.Less(splat64(minNormal64))
-	k, f := split64(x.Mul(splat64(1<<lift)).IfElse(subnormal, x))
-	return logSplit64(k.Sub(splat64(lift).Masked(subnormal)), f)
+	subnormal := x.Less(c64.minNormal)
+	k, f := split64(x.Mul(c64.liftFactor).IfElse(subnormal, x))
+	return logSplit64(k.Sub(c64.lift.Masked(subnormal)), f)
 }
 
 // LogNear64 returns ln x for a positive, normal x. Near 1 it goes by d = x − 1,
 // which the caller knows to more digits.
 func LogNear64(x, d simd.Float64s) simd.Float64s {
 	k, f := split64(x)
-	return logSplit64(k, d.IfElse(k.Equal(splat64(0)), f))
+	return logSplit64(k, d.IfElse(k.Equal(simd.Float64s{}), f))
 }
 
 // split64 writes x as 2ᵏ (1 + f), with 1 + f from √½ to √2.
 func split64(x simd.Float64s) (k, f simd.Float64s) {
-	const shifter = 1 << mantissaBits64 // a float whose last place is 1
-	bits := x.ToBits().Add(simd.BroadcastUint64s(bias64<<mantissaBits64 - sqrtHalfBits64))
-	k = bits.ShiftAllRight(mantissaBits64).Or(splat64(shifter).ToBits()).BitsToFloat64()
-	f = bits.And(simd.BroadcastUint64s(shifter - 1)).Add(simd.BroadcastUint64s(sqrtHalfBits64)).BitsToFloat64()
-	return k.Sub(splat64(shifter + bias64)), f.Sub(splat64(1))
+	bits := x.ToBits().Add(c64.toSqrtHalf)
+	return bits.ShiftAllRight(mantissaBits64).Or(c64.unitPlace).BitsToFloat64().Sub(c64.unbias),
+		bits.And(c64.mantissa).Add(c64.sqrtHalf).BitsToFloat64().Sub(c64.one)
 }
 
 func logSplit64(k, f simd.Float64s) simd.Float64s {
-	// ln(1 + f) = 2 atanh(s) with s = f / (2 + f), and 2s = f − sf.
-	s := f.Div(f.Add(splat64(2)))
+	// ln(1 + f) = 2 atanh s with s = f/(2 + f), and 2s = f − sf.
+	s := f.Div(f.Add(c64.two))
 	s2 := s.Mul(s)
-	rest := s2.MulAdd(Poly64(s2, atanhSeries64), f.Neg())
-	return k.MulAdd(splat64(math.Ln2), s.MulAdd(rest, f))
+	return k.MulAdd(c64.ln2, f.Sub(s.Mul(s2.MulAdd(horner64(s2, c64.atanh[:]), f))))
 }
 
 // Exp64 returns eˣ.
@@ -63,26 +105,23 @@ func Exp64(x simd.Float64s) simd.Float64s {
 func ExpMinusOne64(x simd.Float64s) simd.Float64s {
 	p, scale1, scale2 := reduce64(x)
 	scale := scale1.Mul(scale2)
-	return p.MulAdd(scale, scale.Sub(splat64(1)))
+	return p.MulAdd(scale, scale.Sub(c64.one))
 }
 
 // reduce64 writes eˣ as (1 + p) 2ⁿ. It gives 2ⁿ as two factors, which stay normal
 // where the result does not.
 func reduce64(x simd.Float64s) (p, scale1, scale2 simd.Float64s) {
-	// A sum with the shifter is rounded to an integer, and has a biased exponent in its last bits.
-	shifter := splat64(3<<(mantissaBits64-1) + bias64)
-	low, high := splat64(-expLimit64), splat64(expLimit64)
-	x = low.IfElse(x.Less(low), high.IfElse(x.Greater(high), x))
-	whole, half := x.MulAdd(splat64(math.Log2E), shifter), x.MulAdd(splat64(math.Log2E/2), shifter)
-	n := whole.Sub(shifter)
-	r := n.MulAdd(splat64(ln2High64-math.Ln2), n.MulAdd(splat64(-ln2High64), x))
-	return r.Mul(r).MulAdd(Poly64(r, expSeries64), r),
+	x = c64.low.IfElse(x.Less(c64.low), c64.high.IfElse(x.Greater(c64.high), x))
+	whole, half := x.MulAdd(c64.log2, c64.shifter), x.MulAdd(c64.halfLog2, c64.shifter)
+	n := whole.Sub(c64.shifter)
+	r := n.MulAdd(c64.lo, n.MulAdd(c64.hi, x))
+	return r.Mul(r).MulAdd(horner64(r, c64.exp[:]), r),
 		half.ToBits().ShiftAllLeft(mantissaBits64).BitsToFloat64(),
-		whole.Sub(half).Add(shifter).ToBits().ShiftAllLeft(mantissaBits64).BitsToFloat64()
+		whole.Sub(half).Add(c64.shifter).ToBits().ShiftAllLeft(mantissaBits64).BitsToFloat64()
 }
 
 // Sin64 returns sin θ, for |θ| ≤ π/2.
 func Sin64(theta simd.Float64s) simd.Float64s {
 	square := theta.Mul(theta)
-	return theta.Mul(square).MulAdd(Poly64(square, sinSeries64), theta)
+	return theta.Mul(square).MulAdd(horner64(square, c64.sin[:]), theta)
 }

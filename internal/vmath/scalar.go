@@ -11,7 +11,42 @@ import (
 
 // From elementary_f32.go.
 
-func splat32(c float32) simd.Float32s { return simd.BroadcastFloat32s(c) }
+const subnormalLift32 = mantissaBits32 + 2
+
+var c32 struct {
+	one, two, ln2, minNormal, lift, liftFactor         simd.Float32s
+	toSqrtHalf, sqrtHalf, mantissa, unitPlace          simd.Uint32s
+	unbias, shifter, low, high, log2, halfLog2, hi, lo simd.Float32s
+	atanh                                              [atanhTerms32]simd.Float32s
+	exp                                                [expTerms32]simd.Float32s
+	sin                                                [sinTerms32]simd.Float32s
+}
+
+func init() { broadcastConstants32() }
+
+func broadcastConstants32() {
+	c, splat, word := &c32, simd.BroadcastFloat32s, simd.BroadcastUint32s
+	c.one, c.two, c.ln2, c.minNormal = splat(1), splat(2), splat(math.Ln2), splat(minNormal32)
+	c.lift, c.liftFactor = splat(subnormalLift32), splat(1<<subnormalLift32)
+	c.toSqrtHalf, c.sqrtHalf = word(bias32<<mantissaBits32-sqrtHalfBits32), word(sqrtHalfBits32)
+	c.mantissa = word(1<<mantissaBits32 - 1)
+	// The last place of 2^mantissaBits is 1, so an integer can be written into it.
+	c.unitPlace, c.unbias = splat(1<<mantissaBits32).ToBits(), splat(1<<mantissaBits32+bias32)
+	// A sum with the shifter is rounded to an integer, and has a biased exponent in its last bits.
+	c.shifter = splat(3<<(mantissaBits32-1) + bias32)
+	c.low, c.high = splat(-expLimit32), splat(expLimit32)
+	c.log2, c.halfLog2 = splat(math.Log2E), splat(math.Log2E/2)
+	c.hi, c.lo = splat(-ln2High32), splat(ln2High32-math.Ln2)
+	for k := range c.atanh {
+		c.atanh[k] = splat(-2 / float32(2*k+3)) // (2s − 2 atanh s)/s³, in powers of s²
+	}
+	for k := range c.exp {
+		c.exp[k] = splat(float32(1 / factorial(k+2))) // (eʳ − 1 − r)/r²
+	}
+	for k := range c.sin {
+		c.sin[k] = splat(float32(float64(k%2*2-1) / factorial(2*k+3))) // (sin θ − θ)/θ³, in powers of θ²
+	}
+}
 
 func Poly32(x simd.Float32s, c []float32) simd.Float32s {
 	sum := simd.BroadcastFloat32s(c[len(c)-1])
@@ -21,32 +56,36 @@ func Poly32(x simd.Float32s, c []float32) simd.Float32s {
 	return sum
 }
 
+func horner32(x simd.Float32s, c []simd.Float32s) simd.Float32s {
+	sum := c[len(c)-1]
+	for k := len(c) - 2; k > 2; k-- {
+		sum = sum.MulAdd(x, c[k])
+	}
+	return sum.MulAdd(x, c[2]).MulAdd(x, c[1]).MulAdd(x, c[0])
+}
+
 func Log32(x simd.Float32s) simd.Float32s {
-	const lift = mantissaBits32 + 2
-	subnormal := x.Less(splat32(minNormal32))
-	k, f := split32(x.Mul(splat32(1<<lift)).IfElse(subnormal, x))
-	return logSplit32(k.Sub(splat32(lift).Masked(subnormal)), f)
+	subnormal := x.Less(c32.minNormal)
+	k, f := split32(x.Mul(c32.liftFactor).IfElse(subnormal, x))
+	return logSplit32(k.Sub(c32.lift.Masked(subnormal)), f)
 }
 
 func LogNear32(x, d simd.Float32s) simd.Float32s {
 	k, f := split32(x)
-	return logSplit32(k, d.IfElse(k.Equal(splat32(0)), f))
+	return logSplit32(k, d.IfElse(k.Equal(simd.Float32s{}), f))
 }
 
 func split32(x simd.Float32s) (k, f simd.Float32s) {
-	const shifter = 1 << mantissaBits32 // a float whose last place is 1
-	bits := x.ToBits().Add(simd.BroadcastUint32s(bias32<<mantissaBits32 - sqrtHalfBits32))
-	k = bits.ShiftAllRight(mantissaBits32).Or(splat32(shifter).ToBits()).BitsToFloat32()
-	f = bits.And(simd.BroadcastUint32s(shifter - 1)).Add(simd.BroadcastUint32s(sqrtHalfBits32)).BitsToFloat32()
-	return k.Sub(splat32(shifter + bias32)), f.Sub(splat32(1))
+	bits := x.ToBits().Add(c32.toSqrtHalf)
+	return bits.ShiftAllRight(mantissaBits32).Or(c32.unitPlace).BitsToFloat32().Sub(c32.unbias),
+		bits.And(c32.mantissa).Add(c32.sqrtHalf).BitsToFloat32().Sub(c32.one)
 }
 
 func logSplit32(k, f simd.Float32s) simd.Float32s {
-	// ln(1 + f) = 2 atanh(s) with s = f / (2 + f), and 2s = f − sf.
-	s := f.Div(f.Add(splat32(2)))
+	// ln(1 + f) = 2 atanh s with s = f/(2 + f), and 2s = f − sf.
+	s := f.Div(f.Add(c32.two))
 	s2 := s.Mul(s)
-	rest := s2.MulAdd(Poly32(s2, atanhSeries32), f.Neg())
-	return k.MulAdd(splat32(math.Ln2), s.MulAdd(rest, f))
+	return k.MulAdd(c32.ln2, f.Sub(s.Mul(s2.MulAdd(horner32(s2, c32.atanh[:]), f))))
 }
 
 func Exp32(x simd.Float32s) simd.Float32s {
@@ -57,30 +96,62 @@ func Exp32(x simd.Float32s) simd.Float32s {
 func ExpMinusOne32(x simd.Float32s) simd.Float32s {
 	p, scale1, scale2 := reduce32(x)
 	scale := scale1.Mul(scale2)
-	return p.MulAdd(scale, scale.Sub(splat32(1)))
+	return p.MulAdd(scale, scale.Sub(c32.one))
 }
 
 func reduce32(x simd.Float32s) (p, scale1, scale2 simd.Float32s) {
-	// A sum with the shifter is rounded to an integer, and has a biased exponent in its last bits.
-	shifter := splat32(3<<(mantissaBits32-1) + bias32)
-	low, high := splat32(-expLimit32), splat32(expLimit32)
-	x = low.IfElse(x.Less(low), high.IfElse(x.Greater(high), x))
-	whole, half := x.MulAdd(splat32(math.Log2E), shifter), x.MulAdd(splat32(math.Log2E/2), shifter)
-	n := whole.Sub(shifter)
-	r := n.MulAdd(splat32(ln2High32-math.Ln2), n.MulAdd(splat32(-ln2High32), x))
-	return r.Mul(r).MulAdd(Poly32(r, expSeries32), r),
+	x = c32.low.IfElse(x.Less(c32.low), c32.high.IfElse(x.Greater(c32.high), x))
+	whole, half := x.MulAdd(c32.log2, c32.shifter), x.MulAdd(c32.halfLog2, c32.shifter)
+	n := whole.Sub(c32.shifter)
+	r := n.MulAdd(c32.lo, n.MulAdd(c32.hi, x))
+	return r.Mul(r).MulAdd(horner32(r, c32.exp[:]), r),
 		half.ToBits().ShiftAllLeft(mantissaBits32).BitsToFloat32(),
-		whole.Sub(half).Add(shifter).ToBits().ShiftAllLeft(mantissaBits32).BitsToFloat32()
+		whole.Sub(half).Add(c32.shifter).ToBits().ShiftAllLeft(mantissaBits32).BitsToFloat32()
 }
 
 func Sin32(theta simd.Float32s) simd.Float32s {
 	square := theta.Mul(theta)
-	return theta.Mul(square).MulAdd(Poly32(square, sinSeries32), theta)
+	return theta.Mul(square).MulAdd(horner32(square, c32.sin[:]), theta)
 }
 
 // From elementary_f64.go.
 
-func splat64(c float64) simd.Float64s { return simd.BroadcastFloat64s(c) }
+const subnormalLift64 = mantissaBits64 + 2
+
+var c64 struct {
+	one, two, ln2, minNormal, lift, liftFactor         simd.Float64s
+	toSqrtHalf, sqrtHalf, mantissa, unitPlace          simd.Uint64s
+	unbias, shifter, low, high, log2, halfLog2, hi, lo simd.Float64s
+	atanh                                              [atanhTerms64]simd.Float64s
+	exp                                                [expTerms64]simd.Float64s
+	sin                                                [sinTerms64]simd.Float64s
+}
+
+func init() { broadcastConstants64() }
+
+func broadcastConstants64() {
+	c, splat, word := &c64, simd.BroadcastFloat64s, simd.BroadcastUint64s
+	c.one, c.two, c.ln2, c.minNormal = splat(1), splat(2), splat(math.Ln2), splat(minNormal64)
+	c.lift, c.liftFactor = splat(subnormalLift64), splat(1<<subnormalLift64)
+	c.toSqrtHalf, c.sqrtHalf = word(bias64<<mantissaBits64-sqrtHalfBits64), word(sqrtHalfBits64)
+	c.mantissa = word(1<<mantissaBits64 - 1)
+	// The last place of 2^mantissaBits is 1, so an integer can be written into it.
+	c.unitPlace, c.unbias = splat(1<<mantissaBits64).ToBits(), splat(1<<mantissaBits64+bias64)
+	// A sum with the shifter is rounded to an integer, and has a biased exponent in its last bits.
+	c.shifter = splat(3<<(mantissaBits64-1) + bias64)
+	c.low, c.high = splat(-expLimit64), splat(expLimit64)
+	c.log2, c.halfLog2 = splat(math.Log2E), splat(math.Log2E/2)
+	c.hi, c.lo = splat(-ln2High64), splat(ln2High64-math.Ln2)
+	for k := range c.atanh {
+		c.atanh[k] = splat(-2 / float64(2*k+3)) // (2s − 2 atanh s)/s³, in powers of s²
+	}
+	for k := range c.exp {
+		c.exp[k] = splat(float64(1 / factorial(k+2))) // (eʳ − 1 − r)/r²
+	}
+	for k := range c.sin {
+		c.sin[k] = splat(float64(float64(k%2*2-1) / factorial(2*k+3))) // (sin θ − θ)/θ³, in powers of θ²
+	}
+}
 
 func Poly64(x simd.Float64s, c []float64) simd.Float64s {
 	sum := simd.BroadcastFloat64s(c[len(c)-1])
@@ -90,32 +161,36 @@ func Poly64(x simd.Float64s, c []float64) simd.Float64s {
 	return sum
 }
 
+func horner64(x simd.Float64s, c []simd.Float64s) simd.Float64s {
+	sum := c[len(c)-1]
+	for k := len(c) - 2; k > 2; k-- {
+		sum = sum.MulAdd(x, c[k])
+	}
+	return sum.MulAdd(x, c[2]).MulAdd(x, c[1]).MulAdd(x, c[0])
+}
+
 func Log64(x simd.Float64s) simd.Float64s {
-	const lift = mantissaBits64 + 2
-	subnormal := x.Less(splat64(minNormal64))
-	k, f := split64(x.Mul(splat64(1<<lift)).IfElse(subnormal, x))
-	return logSplit64(k.Sub(splat64(lift).Masked(subnormal)), f)
+	subnormal := x.Less(c64.minNormal)
+	k, f := split64(x.Mul(c64.liftFactor).IfElse(subnormal, x))
+	return logSplit64(k.Sub(c64.lift.Masked(subnormal)), f)
 }
 
 func LogNear64(x, d simd.Float64s) simd.Float64s {
 	k, f := split64(x)
-	return logSplit64(k, d.IfElse(k.Equal(splat64(0)), f))
+	return logSplit64(k, d.IfElse(k.Equal(simd.Float64s{}), f))
 }
 
 func split64(x simd.Float64s) (k, f simd.Float64s) {
-	const shifter = 1 << mantissaBits64 // a float whose last place is 1
-	bits := x.ToBits().Add(simd.BroadcastUint64s(bias64<<mantissaBits64 - sqrtHalfBits64))
-	k = bits.ShiftAllRight(mantissaBits64).Or(splat64(shifter).ToBits()).BitsToFloat64()
-	f = bits.And(simd.BroadcastUint64s(shifter - 1)).Add(simd.BroadcastUint64s(sqrtHalfBits64)).BitsToFloat64()
-	return k.Sub(splat64(shifter + bias64)), f.Sub(splat64(1))
+	bits := x.ToBits().Add(c64.toSqrtHalf)
+	return bits.ShiftAllRight(mantissaBits64).Or(c64.unitPlace).BitsToFloat64().Sub(c64.unbias),
+		bits.And(c64.mantissa).Add(c64.sqrtHalf).BitsToFloat64().Sub(c64.one)
 }
 
 func logSplit64(k, f simd.Float64s) simd.Float64s {
-	// ln(1 + f) = 2 atanh(s) with s = f / (2 + f), and 2s = f − sf.
-	s := f.Div(f.Add(splat64(2)))
+	// ln(1 + f) = 2 atanh s with s = f/(2 + f), and 2s = f − sf.
+	s := f.Div(f.Add(c64.two))
 	s2 := s.Mul(s)
-	rest := s2.MulAdd(Poly64(s2, atanhSeries64), f.Neg())
-	return k.MulAdd(splat64(math.Ln2), s.MulAdd(rest, f))
+	return k.MulAdd(c64.ln2, f.Sub(s.Mul(s2.MulAdd(horner64(s2, c64.atanh[:]), f))))
 }
 
 func Exp64(x simd.Float64s) simd.Float64s {
@@ -126,25 +201,22 @@ func Exp64(x simd.Float64s) simd.Float64s {
 func ExpMinusOne64(x simd.Float64s) simd.Float64s {
 	p, scale1, scale2 := reduce64(x)
 	scale := scale1.Mul(scale2)
-	return p.MulAdd(scale, scale.Sub(splat64(1)))
+	return p.MulAdd(scale, scale.Sub(c64.one))
 }
 
 func reduce64(x simd.Float64s) (p, scale1, scale2 simd.Float64s) {
-	// A sum with the shifter is rounded to an integer, and has a biased exponent in its last bits.
-	shifter := splat64(3<<(mantissaBits64-1) + bias64)
-	low, high := splat64(-expLimit64), splat64(expLimit64)
-	x = low.IfElse(x.Less(low), high.IfElse(x.Greater(high), x))
-	whole, half := x.MulAdd(splat64(math.Log2E), shifter), x.MulAdd(splat64(math.Log2E/2), shifter)
-	n := whole.Sub(shifter)
-	r := n.MulAdd(splat64(ln2High64-math.Ln2), n.MulAdd(splat64(-ln2High64), x))
-	return r.Mul(r).MulAdd(Poly64(r, expSeries64), r),
+	x = c64.low.IfElse(x.Less(c64.low), c64.high.IfElse(x.Greater(c64.high), x))
+	whole, half := x.MulAdd(c64.log2, c64.shifter), x.MulAdd(c64.halfLog2, c64.shifter)
+	n := whole.Sub(c64.shifter)
+	r := n.MulAdd(c64.lo, n.MulAdd(c64.hi, x))
+	return r.Mul(r).MulAdd(horner64(r, c64.exp[:]), r),
 		half.ToBits().ShiftAllLeft(mantissaBits64).BitsToFloat64(),
-		whole.Sub(half).Add(shifter).ToBits().ShiftAllLeft(mantissaBits64).BitsToFloat64()
+		whole.Sub(half).Add(c64.shifter).ToBits().ShiftAllLeft(mantissaBits64).BitsToFloat64()
 }
 
 func Sin64(theta simd.Float64s) simd.Float64s {
 	square := theta.Mul(theta)
-	return theta.Mul(square).MulAdd(Poly64(square, sinSeries64), theta)
+	return theta.Mul(square).MulAdd(horner64(square, c64.sin[:]), theta)
 }
 
 // From leave_other.go.

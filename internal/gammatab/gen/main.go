@@ -23,7 +23,8 @@ func main() {
 	const single, double = gammatab.Single, gammatab.Double
 	printRows(&out, "gradientRows32", 32, gammatab.Gradient(single))
 	printRows(&out, "gradientRows64", 64, gammatab.Gradient(double))
-	printRows(&out, "temmeRows", 64, gammatab.Temme(double))
+	printRows(&out, "temmeRowsSingle", 64, gammatab.Temme(single/4))
+	printRows(&out, "temmeRowsDouble", 64, gammatab.Temme(double))
 	printPolynomial(&out, "digammaSeries32", 32, gammatab.Digamma(gammatab.DigammaShift32, single))
 	printPolynomial(&out, "digammaSeries64", 64, gammatab.Digamma(gammatab.DigammaShift64, double))
 	printPolynomial(&out, "logTail32", 32, gammatab.LogTail(single))
