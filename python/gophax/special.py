@@ -47,7 +47,7 @@ def _evaluate(
     arguments.broadcast(op.label, {"a": np.shape(a), name: np.shape(x)})
     if namespace(a, x) is not np:
         return _apply(op, a, x)
-    dtype = np.result_type(a, x, 1.0)
+    dtype = arguments.promoted(np, a, x)
     a, x = (arguments.cast(value, arguments.working(dtype)) for value in (a, x))
     arguments.require(op.label, "a", a, arguments.NOT_NEGATIVE, allow_nan=True)
     arguments.require(op.label, name, x, wanted, allow_nan=True)
@@ -56,7 +56,7 @@ def _evaluate(
 
 @staged("op")
 def _apply(op: Op, a: Array, x: Array) -> Array:
-    dtype = namespace(a, x).result_type(a, x, 1.0)
+    dtype = arguments.promoted(namespace(a, x), a, x)
     a, x = (arguments.cast(value, arguments.working(dtype)) for value in (a, x))
     (y,) = op(a, x, form=ops.VALUE) if op is ops.grad else op(a, x)
     return arguments.cast(y, dtype)

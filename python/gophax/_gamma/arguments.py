@@ -46,6 +46,12 @@ def canonical(xp: Any, dtype: Any) -> np.dtype[Any]:
     return np.dtype(dtype) if xp is np else sys.modules["jax"].dtypes.canonicalize_dtype(dtype)
 
 
+def promoted(xp: Any, *values: Array) -> np.dtype[Any]:
+    """The float type of a result made from these values."""
+    dtype = xp.result_type(*values)
+    return dtype if is_float(dtype) else canonical(xp, float)
+
+
 def working(dtype: np.dtype[Any]) -> np.dtype[Any]:
     """The dtype in which a kernel computes a result of this one."""
     return dtype if dtype.itemsize >= 4 else np.dtype(np.float32)
