@@ -73,8 +73,9 @@ def test_types_promote_as_in_jax(x64):
 def test_nested_vmap_is_one_call_and_tiles_nothing():
     a, b = random((5, 3, 3), np.float32), random((3, 7), np.float32)
     mapped = jax.vmap(jax.vmap(linalg.solve, (None, 1)), (0, None))
-    calls = [e for e in jax.make_jaxpr(mapped)(a, b).eqns if e.primitive.name.startswith("gophax")]
-    assert [[x.aval.size for x in call.invars] for call in calls] == [[a.size, b.size]]
+    lines = jax.jit(mapped).lower(a, b).as_text().splitlines()
+    (call,) = [line for line in lines if "custom_call @gophax" in line]
+    assert "(tensor<5x1x3x3xf32>, tensor<1x7x3x1xf32>) ->" in call
     np.testing.assert_array_equal(mapped(jnp.asarray(a), b).mT, linalg.solve(a, b))
 
 

@@ -200,16 +200,16 @@ def raw_qr(a: Array) -> Results:
 
 
 def eigh(a: Array, *, triangle: int, j: int) -> Results:
+    if is_jax(a) and triangle == mx.BOTH_TRIANGLES:
+        return _eigh(a, j=j)  # JAX symmetrises, faster after the guard than before it
     with np.errstate(invalid="ignore"):
         return _eigh(mx.hermitian(a, triangle), j=j)
 
 
 @_guarded
 def _eigh(a: Array, *, j: int) -> Results:
-    if is_jax(a):
-        w, v = namespace(a).linalg.eigh(a, symmetrize_input=False)
-        return w, v[..., :j]
-    return tuple(np.linalg.eigh(a)) if j else (np.linalg.eigvalsh(a), a[..., :0])
+    linalg = namespace(a).linalg
+    return tuple(linalg.eigh(a)) if j else (linalg.eigvalsh(a), a[..., :0])
 
 
 @_guarded
