@@ -1,9 +1,22 @@
 """Go kernels for sparse arrays, small solves, gamma gradients and shortest paths.
 
-Each function takes JAX or NumPy arrays, and answers in kind.
+Each function takes JAX or NumPy arrays, and answers in kind. `install()` gives the kernels to
+code that is written in plain JAX.
 """
 
-from gophax import linalg, random, special
+from gophax import graph, linalg, random, sparse, special
+from gophax._install import install, uninstall
 from gophax._runtime import __version__, info, set_num_threads
 
-__all__ = ["__version__", "info", "linalg", "random", "set_num_threads", "special"]
+__all__ = [
+    "__version__",
+    "graph",
+    "info",
+    "install",
+    "linalg",
+    "random",
+    "set_num_threads",
+    "sparse",
+    "special",
+    "uninstall",
+]

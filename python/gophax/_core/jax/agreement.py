@@ -61,7 +61,8 @@ def shards_keep_step() -> bool:
 def _may_skip_a_call(eqn: Any, branched: bool) -> bool:
     if eqn.primitive.name.startswith("gophax_"):
         return branched
-    branched = branched or eqn.primitive.name in ("cond", "while")
+    by_platform = eqn.params.get("branches_platforms") is not None
+    branched = branched or (eqn.primitive.name in ("cond", "while") and not by_platform)
     return any(
         _may_skip_a_call(inner, branched)
         for jaxpr in jaxprs_in_params(eqn.params)

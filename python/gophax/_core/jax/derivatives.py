@@ -101,14 +101,14 @@ def _tangent(result: Array, change: Array | None) -> Any:
         return ad.Zero(jax.typeof(result).to_tangent_aval())
     if change.shape == result.shape:
         return change
-    return _sharded_like(jnp.broadcast_to(change, result.shape), jax.typeof(result))
+    return sharded_like(jnp.broadcast_to(change, result.shape), jax.typeof(result))
 
 
 def _unbroadcast(cotangent: Array, aval: Any) -> Array:
     axes = [i for i, n in enumerate(aval.shape) if n == 1 and cotangent.shape[i] != 1]
-    return _sharded_like(cotangent.sum(axes, keepdims=True) if axes else cotangent, aval)
+    return sharded_like(cotangent.sum(axes, keepdims=True) if axes else cotangent, aval)
 
 
-def _sharded_like(x: Array, aval: Any) -> Array:
+def sharded_like(x: Array, aval: Any) -> Array:
     same = jax.typeof(x).sharding.spec == aval.sharding.spec
     return x if same else jax.reshard(x, aval.sharding)

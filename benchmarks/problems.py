@@ -1,0 +1,51 @@
+"""The inputs of five problems that break JAX, for the demo and for the benchmark of `install`."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import scipy.sparse
+from jax.experimental.sparse import BCOO
+
+SHARP = np.float32(27708268), np.float32(27708266)  # a shape, and a variate of it
+
+
+def grid_edges(side: int) -> np.ndarray:
+    nodes = np.arange(side * side, dtype=np.int32).reshape(side, side)
+    pairs = [(nodes[:, :-1], nodes[:, 1:]), (nodes[:-1], nodes[1:])]
+    one_way = np.concatenate([np.stack(pair, axis=-1).reshape(-1, 2) for pair in pairs])
+    return np.concatenate([one_way, one_way[:, ::-1]])
+
+
+@jax.jit(static_argnums=0)
+def systems(thousands: int) -> tuple[jax.Array, jax.Array]:
+    """So many thousand 10×10 systems, all different, made with no second copy."""
+    first, second, third = jax.random.split(jax.random.key(0), 3)
+    a = jax.random.normal(first, (thousands, 1, 10, 10)) + jax.random.normal(second, (1000, 10, 10))
+    b = jnp.broadcast_to(jax.random.normal(third, (10, 1)), (1000 * thousands, 10, 1))
+    return a.reshape(-1, 10, 10), b
+
+
+@jax.jit
+def backward_error(a: jax.Array, b: jax.Array, x: jax.Array) -> jax.Array:
+    """The greatest ‖b - A x‖/(‖A‖ ‖x‖) of all the systems, a thousand at a time."""
+
+    def worst(part: tuple[jax.Array, ...]) -> jax.Array:
+        a, b, x = part
+        residual = abs(b[..., 0] - (a * x.mT).sum(-1)).max(-1)
+        return (residual / (abs(a).sum(-1).max(-1) * abs(x).max((-2, -1)))).max()
+
+    return jax.lax.map(worst, tuple(z.reshape(-1, 1000, *z.shape[1:]) for z in (a, b, x))).max()
+
+
+def boolean_cube() -> BCOO:
+    return BCOO.fromdense(jnp.asarray(np.random.default_rng(0).random((5, 1000, 1000)) < 0.01))
+
+
+def documents() -> tuple[BCOO, np.ndarray, np.ndarray]:
+    """A 100,000 × 25,000 matrix of 5 million entries, 1,024 row numbers, and those rows."""
+    rng = np.random.default_rng(0)
+    m = scipy.sparse.random_array(
+        (100_000, 25_000), density=0.002, dtype=np.float32, rng=rng
+    ).tocsr()
+    rows = rng.integers(0, 100_000, 1024, np.int32)
+    return BCOO.from_scipy_sparse(m), rows, m[rows].toarray()

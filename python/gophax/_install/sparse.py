@@ -1,0 +1,211 @@
+"""Hooks for `BCOO`. The results keep JAX's habits: its layouts, flags and silence."""
+
+import functools
+import math
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.experimental.sparse import BCOO
+
+from gophax import sparse
+from gophax._core.arrays import Array
+from gophax._install.patches import (
+    Function,
+    Hook,
+    Patches,
+    compiled,
+    find,
+    fits,
+    is_static,
+    on_cpu,
+    require,
+)
+
+_BCOO = "jax.experimental.sparse.bcoo:"
+
+# JAX's code makes an array with an element for each pair of entries. Beyond this many, it
+# needs gigabytes, and the trip to the host is worth it on any device.
+_TOO_MANY_PAIRS = 1 << 28
+
+
+def _require_worthwhile(pairs: int) -> None:
+    """For a result whose shape differs from JAX's, so that it must be chosen while tracing."""
+    device = jax.config.jax_default_device or jax.default_backend()
+    require(getattr(device, "platform", device) == "cpu" or pairs > _TOO_MANY_PAIRS)
+
+
+def _require_plain(*arrays: BCOO) -> None:
+    for a in arrays:
+        require(isinstance(a.data, jax.Array) and is_static(a, a.data) and a.n_sparse > 0)
+        require(a.dtype.kind in "biufc" or a.dtype == jnp.bfloat16)
+
+
+def _array(data: Array, indices: Array, spinfo: Any) -> BCOO:
+    """An array with no flags, since gophax would trust one where JAX may not."""
+    a = BCOO((data, indices), shape=spinfo.shape)
+    _require_plain(a)
+    return a
+
+
+def _multiply(_: Function) -> Function:
+    def multiply(*buffers: Array, lhs_spinfo: Any, rhs_spinfo: Any) -> Any:
+        a, b = _array(*buffers[:2], lhs_spinfo), _array(*buffers[2:], rhs_spinfo)
+        require((a.ndim, a.n_batch, a.n_dense) == (b.ndim, b.n_batch, b.n_dense))
+        require(all(m == n or 1 in (m, n) for m, n in zip(a.shape, b.shape, strict=True)))
+        _require_worthwhile(a.nse * b.nse * math.prod(a.shape[: a.n_batch]))
+        axes = range(a.n_batch, a.n_batch + a.n_sparse)
+        shape = jnp.broadcast_shapes(a.shape, b.shape)
+        copies = [math.prod(shape[i] for i in axes if x.shape[i] == 1) for x in (a, b)]
+        nse = min(a.nse * copies[0], b.nse * copies[1], a.nse * b.nse)
+        product = sparse.multiply(a, b, nse=nse)
+        dtype = jnp.result_type(a.indices, b.indices)
+        return product.data, product.indices.astype(dtype), shape
+
+    return multiply
+
+
+def _rows(_: Function) -> Function:
+    def getitem(a: BCOO, index: Any, *more: Any, **options: Any) -> BCOO:
+        rows, *rest = index if isinstance(index, tuple) and index else (index,)
+        require(not more and not options and len(rest) < a.ndim)
+        require(all(x is ... or (isinstance(x, slice) and x == slice(None)) for x in rest))
+        require(isinstance(rows, (jax.Array, np.ndarray)) and rows.dtype.kind in "iu")
+        _require_plain(a)
+        require(is_static(rows) and rows.ndim > 0 and rows.size > 0 and 0 not in a.shape)
+        require(a.n_batch == 0 and a.n_sparse > 1)
+        _require_worthwhile(a.nse * rows.size)
+        return _take_rows(BCOO((a.data, a.indices), shape=a.shape), rows)
+
+    return getitem
+
+
+@functools.partial(jax.jit, inline=True)
+def _take_rows(a: BCOO, rows: Array) -> BCOO:
+    # As in JAX, each row is a batch element with room for any row. A negative index wraps
+    # twice, and one that is still out of range gives the nearest row.
+    nse = min(a.nse, math.prod(a.shape[1 : a.n_sparse]))
+    flat = rows.reshape(-1)
+    if flat.dtype.kind == "i":
+        flat = jnp.where(flat < 0, flat.astype(int) + a.shape[0], flat.astype(int))
+
+    def one(row: Array) -> tuple[Array, Array]:
+        taken = sparse.take(a, row, nse=nse, mode="clip")
+        return taken.data, taken.indices
+
+    data, indices = (x.reshape(rows.shape + x.shape[1:]) for x in jax.vmap(one)(flat))
+    return BCOO((data, indices), shape=rows.shape + a.shape[1:])
+
+
+def _matmul(original: Function, reflected: bool = False) -> Function:
+    def ours(a: BCOO, x: Array) -> Array:
+        return sparse.matmul(x, a) if reflected else sparse.matmul(a, x)
+
+    with_dense = jax.jit(functools.partial(on_cpu, ours, original), inline=True)
+
+    def matmul(a: BCOO, other: Any) -> Any:
+        _require_plain(a)
+        if isinstance(other, BCOO) and not reflected:
+            return _sparse_product(a, other)
+        require(isinstance(other, (jax.Array, np.ndarray)) and is_static(other))
+        return with_dense(a, other)
+
+    return matmul
+
+
+def _sparse_product(a: BCOO, b: BCOO) -> BCOO:
+    _require_plain(b)
+    require(a.ndim == a.n_sparse == b.ndim == b.n_sparse == 2 and a.shape[1] == b.shape[0])
+    _require_worthwhile(a.nse * b.nse)
+    nse = min(a.nse, a.shape[0]) * min(b.nse, b.shape[1])
+    # No machine would hold such a bound. Outside `jit` the exact count can take its place.
+    product = sparse.matmul(a, b, nse=nse if nse <= 8 * _TOO_MANY_PAIRS else None)
+    return BCOO((product.data, product.indices), shape=product.shape)
+
+
+def _todense(data: Array, indices: Array, *, spinfo: Any) -> Array:
+    return sparse.todense(_array(data, indices, spinfo))
+
+
+def _sum_duplicates(data: Array, indices: Array, *, spinfo: Any, nse: int | None) -> Any:
+    # JAX drops what does not fit.
+    a = _array(data, indices, spinfo)
+    merged = sparse.sum_duplicates(a, nse=None if nse is None else max(nse, a.nse))
+    kept = (slice(None),) * a.n_batch + (slice(nse),)
+    return merged.data[kept], merged.indices[kept]
+
+
+def _dot_general(
+    data: Array,
+    indices: Array,
+    dense: Array,
+    *,
+    dimension_numbers: Any,
+    preferred_element_type: Any,
+    lhs_spinfo: Any,
+) -> Array:
+    a = _array(data, indices, lhs_spinfo)
+    (summed, dense_summed), (batch, _) = dimension_numbers
+    require(a.ndim == a.n_sparse <= 2 and len(summed) == 1 and not batch)
+    dtype = preferred_element_type or jnp.result_type(data, dense)
+    dense = jnp.moveaxis(dense.astype(dtype), dense_summed[0], 0)
+    columns = dense.reshape(len(dense), math.prod(dense.shape[1:]))
+    a = a.astype(dtype)
+    y = sparse.matmul(a, columns) if summed[0] == a.ndim - 1 else sparse.matmul(columns.T, a).T
+    return y.reshape(y.shape[:-1] + dense.shape[1:])
+
+
+def _sparse_dot_general(
+    *buffers: Array,
+    lhs_spinfo: Any,
+    rhs_spinfo: Any,
+    dimension_numbers: Any,
+    preferred_element_type: Any,
+) -> tuple[Array, Array]:
+    a, b = _array(*buffers[:2], lhs_spinfo), _array(*buffers[2:], rhs_spinfo)
+    summed, _ = dimension_numbers
+    require(a.ndim == a.n_sparse == b.ndim == b.n_sparse == 2 and len(summed[0]) == 1)
+    dtype = preferred_element_type or jnp.result_type(a.data, b.data)
+    a, b = a if summed[0][0] == 1 else a.T, b if summed[1][0] == 0 else b.T
+    nse = min(a.nse * b.nse, a.shape[0] * b.shape[1])
+    product = sparse.matmul(a.astype(dtype), b.astype(dtype), nse=nse)
+    return product.data, product.indices
+
+
+def _primitive(name: str, ours: Function) -> Hook:
+    def hook(patches: Patches) -> None:
+        primitive = find(f"{_BCOO}bcoo_{name}_p")
+        original, through_lowering = primitive.impl, compiled(primitive)
+
+        def impl(*operands: Array, **params: Any) -> Any:
+            if any(device.platform != "cpu" for device in jnp.asarray(operands[0]).devices()):
+                return original(*operands, **params)
+            if params.get("nse", 0) is not None:
+                return through_lowering(*operands, **params)
+            # sum_duplicates, with a size that only the indices can give.
+            whole = params | {"nse": operands[1].shape[-2]}
+            expected = jax.eval_shape(functools.partial(primitive.bind, **whole), *operands)
+            covered = fits(functools.partial(ours, **whole), operands, expected)
+            return (ours if covered else original)(*operands, **params)
+
+        patches.lowering(primitive, ours)
+        patches.item(vars(primitive), "impl", impl)
+
+    return hook
+
+
+def _function(path: str, replace: Function) -> Hook:
+    return lambda patches: patches.function(_BCOO + path, replace)
+
+
+HOOKS: dict[str, Hook] = {
+    "BCOO * BCOO": _function("_bcoo_multiply_sparse", _multiply),
+    "BCOO[rows]": _function("BCOO.__getitem__", _rows),
+    "BCOO @ array": _function("BCOO.__matmul__", _matmul),
+    "array @ BCOO": _function("BCOO.__rmatmul__", functools.partial(_matmul, reflected=True)),
+    "bcoo_todense": _primitive("todense", _todense),
+    "bcoo_sum_duplicates": _primitive("sum_duplicates", _sum_duplicates),
+    "bcoo_dot_general": _primitive("dot_general", _dot_general),
+    "bcoo_spdot_general": _primitive("spdot_general", _sparse_dot_general),
+}
