@@ -55,4 +55,5 @@ class LibraryHook(BuildHookInterface):  # type: ignore[type-arg]
 
 
 if __name__ == "__main__":
-    build_library(PACKAGE / "libgophax.so")
+    tags = sys.argv[1:]
+    build_library(PACKAGE / f"{'_'.join(['libgophax', *tags])}.so", *tags)

@@ -36,7 +36,7 @@ def report(area: str, words: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("area", nargs="?", choices=AREAS)
+    parser.add_argument("area", nargs="?", choices=[*AREAS, "gpu"])
     parser.add_argument("words", nargs="*", help="run only the cases whose titles hold these")
     args = parser.parse_args()
     if args.area:

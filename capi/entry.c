@@ -74,7 +74,7 @@ gophax_status gophax_call(const char *op, const gophax_buffer *args, size_t num_
                           const gophax_param *params, size_t num_params,
                           const volatile int32_t *cancel) {
   request r = {op, op ? strlen(op) : 0, args, num_args, results, num_results,
-               params, num_params, cancel};
+               params, num_params, cancel, 0, NULL};
   return run_request(&r);
 }
 

@@ -17,6 +17,8 @@ typedef struct {
   const gophax_param *params;
   size_t num_params;
   const volatile int32_t *cancel;
+  int64_t on_device; /* the buffers are a GPU's, and the work goes to this CUstream: */
+  void *stream;
 } request;
 
 /* Runs a request. After a failure, gophax_last_error says why. */

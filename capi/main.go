@@ -1,5 +1,6 @@
 // Capi is the shared library that gophax.h describes. The build tag xla adds the
-// XLA handlers, which need jaxlib's include folder in CGO_CFLAGS.
+// XLA handlers, which need jaxlib's include folder in CGO_CFLAGS, and the tag
+// cuda adds the kernels of package cuda.
 package main
 
 // #include "entry.h"
@@ -30,7 +31,7 @@ func goVectorBits() C.int32_t { return C.int32_t(lanes.Bits()) }
 
 //export goDescribe
 func goDescribe(message *C.char) *C.char {
-	text, err := table.Describe()
+	text, err := table.Describe(deviceOps)
 	if report(err, message) != C.GOPHAX_OK {
 		return nil
 	}
@@ -63,6 +64,9 @@ func run(r *C.request) error {
 		ctx = flagContext{ctx, (*int32)(unsafe.Pointer(r.cancel))}
 	}
 	name := unsafe.String((*byte)(unsafe.Pointer(r.op)), r.op_length)
+	if r.on_device != 0 {
+		return runOnDevice(ctx, r.stream, name, buffers, len(args), params)
+	}
 	return table.Run(ctx, name, buffers, len(args), params)
 }
 

@@ -1,6 +1,6 @@
 //go:build xla
 
-/* The XLA handlers: one for all the ops, and one that raises a deferred failure. */
+/* The XLA handlers: one a platform for all the ops, and one that raises a deferred failure. */
 #include <stdio.h>
 #include <string.h>
 
@@ -53,8 +53,7 @@ static void describe(gophax_buffer *out, void **buffers, int64_t count) {
 
 /* Runs the op that the attributes name. If "deferred" is among them, the last
  * result is a row of bytes that takes the text of a failure, or else zeros. */
-XLA_FFI_Error *gophax_private_xla_run(XLA_FFI_CallFrame *frame) {
-  if (answer_metadata(frame)) return NULL;
+static XLA_FFI_Error *run(XLA_FFI_CallFrame *frame, int on_device, void *stream) {
   const XLA_FFI_ByteSpan *op = attribute(frame, "op", XLA_FFI_AttrType_STRING);
   const XLA_FFI_ByteSpan *label = attribute(frame, "label", XLA_FFI_AttrType_STRING);
   const XLA_FFI_Array *params = attribute(frame, "params", XLA_FFI_AttrType_ARRAY);
@@ -66,7 +65,7 @@ XLA_FFI_Error *gophax_private_xla_run(XLA_FFI_CallFrame *frame) {
   describe(buffers, frame->args.args, frame->args.size);
   describe(results, frame->rets.rets, frame->rets.size);
   request r = {op->ptr, op->len, buffers, frame->args.size, results, frame->rets.size - deferred,
-               params ? params->data : NULL, params ? params->size : 0, NULL};
+               params ? params->data : NULL, params ? params->size : 0, NULL, on_device, stream};
   gophax_status status = run_request(&r);
 
   char local[MESSAGE_SIZE], *text = local;
@@ -78,6 +77,17 @@ XLA_FFI_Error *gophax_private_xla_run(XLA_FFI_CallFrame *frame) {
   if (status == GOPHAX_OK) return NULL;
   snprintf(text, size, "gophax.%.*s: %s", (int)label->len, label->ptr, gophax_last_error());
   return deferred ? NULL : fail(frame, status, text);
+}
+
+XLA_FFI_Error *gophax_private_xla_cpu(XLA_FFI_CallFrame *frame) {
+  return answer_metadata(frame) ? NULL : run(frame, 0, NULL);
+}
+
+XLA_FFI_Error *gophax_private_xla_cuda(XLA_FFI_CallFrame *frame) {
+  if (answer_metadata(frame)) return NULL;
+  XLA_FFI_Stream_Get_Args args = {XLA_FFI_Stream_Get_Args_STRUCT_SIZE, NULL, frame->ctx, NULL};
+  XLA_FFI_Error *error = frame->api->XLA_FFI_Stream_Get(&args);
+  return error ? error : run(frame, 1, args.stream);
 }
 
 /* Raises the first failure in its first argument, which has a row of text from

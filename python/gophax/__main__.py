@@ -9,6 +9,7 @@ def main() -> None:
     print(f"gophax   {info['version']}")
     print(f"vectors  {f'{bits} bits' if bits else 'none: the scalar kernels are in use'}")
     print(f"threads  {info['threads']}")
+    print(f"CUDA     {', '.join(info['cuda']) or 'not in use'}")
     print(f"JAX      {info['jax'] or 'not installed'}")
 
 

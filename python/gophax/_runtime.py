@@ -5,6 +5,7 @@ import operator
 from typing import Any
 
 from gophax._core import library
+from gophax._install import installed
 
 __version__ = "0.1.0"
 
@@ -20,14 +21,17 @@ def set_num_threads(n: int) -> None:
 def info() -> dict[str, Any]:
     """Describe this copy of gophax. It loads the library, as any first call does.
 
-    The keys are `version`, `vector_bits` (0 for scalar code), `threads` and `jax` (its
-    version, or None).
+    The keys are `version`, `vector_bits` (0 for scalar code), `threads`, `cuda` (the ops that
+    have CUDA kernels in use), `jax` (its version, or None) and `installed` (the parts of JAX that
+    `install` has taken over).
     """
     return {
         "version": __version__,
         "vector_bits": library.vector_bits(),
         "threads": library.num_threads(),
+        "cuda": [name for name, op in library.table().items() if op["cuda"]],
         "jax": _jax_version(),
+        "installed": installed(),
     }
 
 

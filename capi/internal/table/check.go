@@ -23,7 +23,8 @@ type Buffer struct {
 	Shape []int
 }
 
-func (b Buffer) bytes() int { return product(b.Shape) * b.DType.Size() }
+// Bytes returns the size of the data.
+func (b Buffer) Bytes() int { return product(b.Shape) * b.DType.Size() }
 
 func invalid(format string, args ...any) error {
 	return gocore.Errorf(gocore.ErrInvalid, format, args...)
@@ -106,7 +107,7 @@ func checkBuffer(b Buffer) error {
 			return fmt.Errorf("has the shape %v, but sizes must not be negative, nor multiply to over 2^46", b.Shape)
 		}
 	}
-	if b.bytes() > 0 && (b.Data == nil || uintptr(b.Data)%uintptr(dtypes[b.DType].align) != 0) {
+	if b.Bytes() > 0 && (b.Data == nil || uintptr(b.Data)%uintptr(dtypes[b.DType].align) != 0) {
 		return fmt.Errorf("has a data pointer that is null, or not aligned for %v", b.DType)
 	}
 	return nil
@@ -136,9 +137,9 @@ func broadcasts(own, batch []int) bool {
 func (e *Entry) checkOverlap(buffers []Buffer) error {
 	for i := e.NumArgs; i < len(buffers); i++ {
 		lo := uintptr(buffers[i].Data)
-		hi := lo + uintptr(buffers[i].bytes())
+		hi := lo + uintptr(buffers[i].Bytes())
 		for k, other := range buffers[:i] {
-			if start := uintptr(other.Data); max(lo, start) < min(hi, start+uintptr(other.bytes())) {
+			if start := uintptr(other.Data); max(lo, start) < min(hi, start+uintptr(other.Bytes())) {
 				return invalid("%s overlaps %s, but a result needs memory of its own", e.Operands[i].Name, e.Operands[k].Name)
 			}
 		}

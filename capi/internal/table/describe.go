@@ -6,7 +6,8 @@ import (
 )
 
 // Describe returns the table as JSON, from which Python learns each op's signature.
-func Describe() ([]byte, error) {
+// It marks those that have a kernel on a device.
+func Describe(onDevice []string) ([]byte, error) {
 	ops := map[string]any{}
 	for _, e := range Entries() {
 		var operands []any
@@ -21,6 +22,7 @@ func Describe() ([]byte, error) {
 			"args": operands[:e.NumArgs], "results": operands[e.NumArgs:],
 			"variables": e.Variables, "types": types, "params": e.Parameters,
 			"fallible": e.Fallible, "public": e.Public, "signature": e.Signature,
+			"cuda": slices.Contains(onDevice, e.Name),
 		}
 	}
 	return json.Marshal(ops)

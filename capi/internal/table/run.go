@@ -25,7 +25,7 @@ func Run(ctx context.Context, name string, buffers []Buffer, numArgs int, params
 		return err
 	}
 	for _, result := range buffers[numArgs:] {
-		scratch.AdviseHuge(unsafe.Slice((*byte)(result.Data), result.bytes()))
+		scratch.AdviseHuge(unsafe.Slice((*byte)(result.Data), result.Bytes()))
 	}
 	parallel.Enter()
 	defer parallel.Leave()

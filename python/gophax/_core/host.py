@@ -13,7 +13,7 @@ from gophax._core import library
 from gophax._core.signature import DTYPES, Spec, signature_of
 
 _CODES = {dtype: code for code, dtype in DTYPES.items()}
-_REQUEST_WORDS = 9  # in a request of capi/entry.h
+_REQUEST_WORDS = 11  # in a request of capi/entry.h
 _BUFFER_WORDS = 3  # in a gophax_buffer
 
 
@@ -71,7 +71,7 @@ def _plan(name: str, operands: tuple[Any, ...], keywords: tuple[tuple[str, Any],
     first_arg = 8 * _REQUEST_WORDS
     first_result = first_arg + 8 * _BUFFER_WORDS * len(args)
     words = [base + name_offset, len(name), first_arg, len(args), first_result, len(results)]
-    words += [base, len(params), 0]
+    words += [base, len(params), 0, 0, 0]
     shape_address = base + 8 * len(params)
     for shape, dtype in args + results:
         words += [0, _CODES[dtype] | len(shape) << 32, shape_address]

@@ -3,11 +3,14 @@
 import ctypes
 import functools
 import json
+import os
 import threading
+import warnings
 from pathlib import Path
 from typing import Any, NoReturn
 
-_PATH = Path(__file__).parent.parent / "libgophax.so"
+_CPU_BUILD = Path(__file__).parent.parent / "libgophax.so"
+_CUDA_BUILD = _CPU_BUILD.with_name("libgophax_cuda.so")
 _MAX_THREADS = 4096
 
 _loading = threading.Lock()
@@ -29,8 +32,30 @@ def load() -> ctypes.CDLL:
     if _loaded is None:
         with _loading:
             if _loaded is None:
-                _loaded = _open(_PATH)
+                _loaded = _open(_choose())
     return _loaded
+
+
+def _choose() -> Path:
+    if os.environ.get("GOPHAX_CUDA", "") in ("", "0"):
+        return _CPU_BUILD
+    obstacle = _cuda_obstacle()
+    if obstacle is None:
+        return _CUDA_BUILD
+    message = f"gophax: GOPHAX_CUDA is set, but {obstacle}. Using the CPU library."
+    warnings.warn(message, RuntimeWarning, stacklevel=2)
+    return _CPU_BUILD
+
+
+def _cuda_obstacle() -> str | None:
+    """Try the driver first, because the CUDA build ends the process if it fails."""
+    try:
+        status = ctypes.CDLL("libcuda.so.1").cuInit(0)
+    except OSError:
+        return "there is no NVIDIA driver (libcuda.so.1)"
+    if status:
+        return f"the NVIDIA driver found no usable GPU (cuInit gave {status})"
+    return None if _CUDA_BUILD.exists() else "this package lacks the CUDA build (make cuda)"
 
 
 def _open(path: Path) -> ctypes.CDLL:

@@ -59,6 +59,7 @@ class Signature:
     types: Sequence[tuple[np.dtype[Any], ...]]  # the values that the variables can take
     params: Mapping[str, str]  # their kinds, in order
     fallible: bool
+    cuda: bool  # the library in use has a CUDA kernel for it
 
     def batch_shapes(self, operands: Sequence[Shaped]) -> list[tuple[int, ...]]:
         return [
@@ -134,4 +135,5 @@ def signature_of(name: str) -> Signature:
         types=[tuple(DTYPES[code] for code in codes) for codes in entry["types"]],
         params={param["Name"]: param["Kind"] for param in entry["params"] or []},
         fallible=entry["fallible"],
+        cuda=entry["cuda"],
     )

@@ -31,7 +31,7 @@ def native(
     if deferred:
         attributes["deferred"] = True
         results.append(_REPORT)
-    target = _register(f"gophax_{signature.name}", "gophax_private_xla_run", platform)
+    target = _register(f"gophax_{signature.name}", f"gophax_private_xla_{platform}", platform)
     return jax.ffi.ffi_call(target, results)(*operands, **attributes)
 
 

@@ -11,10 +11,10 @@ from jax.sharding import AbstractMesh
 
 from gophax._core.arrays import Array
 from gophax._core.jax import agreement, calls, partitioning
-from gophax._core.signature import signature_of
+from gophax._core.signature import Signature, signature_of
 
-# The platforms whose programs call the XLA handler. Tests empty it, to take the host's path.
-NATIVE_PLATFORMS = {"cpu"}
+# The platforms whose programs may call the XLA handler. Tests empty it, to take the host's path.
+NATIVE_PLATFORMS = {"cpu", "cuda"}
 
 _Run = Callable[[Sequence[Array]], Sequence[Array]]
 
@@ -23,7 +23,7 @@ def lower(
     name: str, platform: str | None, ctx: mlir.LoweringRuleContext, /, *values: Any, **keywords: Any
 ) -> Any:
     signature = signature_of(name)
-    native = platform in NATIVE_PLATFORMS
+    native = _is_native(signature, platform, ctx.module_context.axis_context)
     if native:
         call = functools.partial(calls.native, signature, keywords, platform)
         check = calls.check_natively
@@ -40,17 +40,25 @@ def lower(
     context: Any = ctx.module_context.axis_context
     if isinstance(context, mlir.SPMDAxisContext):
         axes = tuple(sorted(context.manual_axes)) if agreement.shards_keep_step() else ()
-        return emit(functools.partial(local, axes), ctx, values)
+        return _emit(functools.partial(local, axes), ctx, values)
     if 1 < context.num_devices <= jax.device_count():
         if native and partitioning.is_batched(signature, ctx):
-            return emit(*partitioning.split(signature, local, ctx), values)
+            return _emit(*partitioning.split(signature, local, ctx), values)
         if not native and signature.fallible:
             run = functools.partial(agreement.raise_everywhere, call, context.num_devices)
             return _emit_without_mesh(run, ctx, values)
-    return emit(call, ctx, values)
+    return _emit(call, ctx, values)
 
 
-def emit(run: _Run, ctx: mlir.LoweringRuleContext, values: Sequence[Any]) -> Any:
+def _is_native(signature: Signature, platform: str | None, context: Any) -> bool:
+    if platform not in NATIVE_PLATFORMS:
+        return False
+    # Only the host can tell every GPU of a failure on one.
+    alone = not isinstance(context, mlir.SPMDAxisContext) and context.num_devices == 1
+    return platform == "cpu" or (signature.cuda and (alone or not signature.fallible))
+
+
+def _emit(run: _Run, ctx: mlir.LoweringRuleContext, values: Sequence[Any]) -> Any:
     return mlir.lower_fun(lambda *operands: run(operands))(ctx, *values)
 
 
@@ -58,7 +66,7 @@ def _emit_without_mesh(run: _Run, ctx: mlir.LoweringRuleContext, values: Sequenc
     """Lower a function that has a mesh of its own, which the user's must not meet."""
     types: Sequence[Any] = ctx.avals_in
     with jax.sharding.use_abstract_mesh(AbstractMesh((), ())):
-        return emit(
+        return _emit(
             run, ctx.replace(avals_in=[ShapedArray(x.shape, x.dtype) for x in types]), values
         )
 

@@ -1,0 +1,80 @@
+"""The CUDA kernels beside JAX's own, on JAX's default device. Each is checked against the CPU's."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import scipy.sparse
+from jax.experimental.sparse import BCOO
+
+from benchmarks.harness import Case, Contest, jitted
+from gophax import linalg, random, sparse, special
+
+rng = np.random.default_rng(0)
+
+
+def contest(ours: Callable[..., Any], theirs: Callable[..., Any], *args: Any) -> Contest:
+    def check(got: Any) -> None:
+        for x, y in zip(jax.tree.leaves(got), jax.tree.leaves(ours(*args)), strict=True):
+            # Rounding may flip a rare rejection in the sampler.
+            assert np.isclose(x, y, rtol=1e-3, atol=1e-5).mean() > 1 - 1e-5
+
+    return Contest(jitted(ours, *args), check, {"JAX": jitted(theirs, *args)})
+
+
+def matrices(name: str, n: int, count: int) -> Contest:
+    a = rng.random((count, n, n), np.float32) + n * np.eye(n, dtype=np.float32)
+    args = (a, a[..., :1].copy()) if name == "solve" else (a,)
+    return contest(getattr(linalg, name), getattr(jnp.linalg, name), *args)
+
+
+def shapes(count: int) -> np.ndarray:
+    return (10 ** rng.uniform(-2, 3, count)).astype(np.float32)
+
+
+def draws(count: int) -> Contest:
+    key = np.array([0, 7], np.uint32)
+    return contest(partial(random.gamma, dtype=np.float32), jax.random.gamma, key, shapes(count))
+
+
+def gradient(count: int) -> Contest:
+    a = shapes(count)
+    x = rng.standard_gamma(a, dtype=np.float32)
+    return contest(special.gamma_grad, jax.lax.random_gamma_grad, a, x)
+
+
+def rows(height: int, width: int, count: int) -> Contest:
+    places = rng.integers(0, [[height], [width]], (2, 50 * height))
+    m = scipy.sparse.coo_array(
+        (rng.random(50 * height, np.float32), tuple(places)), (height, width)
+    )
+    wanted = rng.integers(0, height, count, np.int32)
+    a = BCOO.from_scipy_sparse(m)
+    # JAX's own a[wanted] needs hundreds of gigabytes, so the peer is the least that any can take.
+    return Contest(
+        jitted(sparse.take_dense, a, wanted),
+        lambda got: np.testing.assert_allclose(got, m.tocsr()[wanted].toarray(), rtol=1e-5),
+        {"jnp.full": jitted(lambda x: jnp.full((count, width), x), np.float32(0))},
+    )
+
+
+def cases(scale: float = 1) -> list[Case]:
+    def scaled(n: int) -> int:
+        return max(round(n * scale), 1)
+
+    return [
+        *(
+            Case(f"{name}, {n}×{n}, {count:,}", partial(matrices, name, n, scaled(count)))
+            for name in ("solve", "cholesky", "qr")
+            for n, count in ((3, 1_000_000), (10, 200_000), (32, 10_000))
+        ),
+        Case("gamma draws, a million", partial(draws, scaled(1_000_000))),
+        Case("gamma_grad, a million", partial(gradient, scaled(1_000_000))),
+        Case("take_dense, 1,024 rows", partial(rows, scaled(100_000), scaled(25_000), 1024)),
+    ]
+
+
+CASES = cases()

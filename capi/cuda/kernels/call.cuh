@@ -1,0 +1,67 @@
+// What every kernel shares. NVRTC compiles these files, and so does a host compiler for the
+// tests, so they include no header of CUDA's.
+#pragma once
+
+typedef long long i64;
+typedef unsigned long long u64;
+typedef unsigned int u32;
+
+enum { MAX_AXES = 6, MAX_OPERANDS = 6, MAX_WORDS = 24 };
+
+// The one argument of every kernel. It mirrors `arguments` in launch.go.
+struct Call {
+  i64 count, axes, sizes[MAX_AXES];  // of the batch
+  struct {
+    char *data;
+    i64 strides[MAX_AXES];  // in bytes; 0 where it is broadcast
+  } operands[MAX_OPERANDS];
+  i64 words[MAX_WORDS];  // each kernel reads these as a struct of its own
+
+  // Returns operand k's part in element i of the batch.
+  template <typename T>
+  __device__ T *at(int k, i64 i) const {
+    char *p = operands[k].data;
+    for (int axis = (int)axes - 1; axis > 0; axis--) {
+      p += i % sizes[axis] * operands[k].strides[axis];
+      i /= sizes[axis];
+    }
+    return (T *)(p + i * operands[k].strides[0]);
+  }
+
+  template <typename Params>
+  __device__ const Params &params() const {
+    return *(const Params *)words;
+  }
+};
+
+#ifdef __CUDACC__
+#define KERNEL(name, ...) \
+  extern "C" __global__ void name(const __grid_constant__ Call call) { __VA_ARGS__(call); }
+extern __shared__ double shared_memory[];
+#endif
+
+__device__ inline i64 thread_number() { return (i64)blockIdx.x * blockDim.x + threadIdx.x; }
+
+template <typename T>
+struct Real;
+
+template <>
+struct Real<float> {
+  static constexpr int max_exponent = 128;
+  static constexpr float largest = 0x1.fffffep127f, least_normal = 0x1p-126f;
+};
+
+template <>
+struct Real<double> {
+  static constexpr int max_exponent = 1024;
+  static constexpr double largest = 0x1.fffffffffffffp1023, least_normal = 0x1p-1022;
+};
+
+template <typename T>
+__device__ T not_a_number() { return (T)__int_as_float(0x7fc00000); }
+
+template <typename T>
+__device__ T infinity() { return (T)__int_as_float(0x7f800000); }
+
+template <typename T>
+__device__ bool is_finite(T x) { return fabs(x) <= Real<T>::largest; }

@@ -1,0 +1,64 @@
+"""Prepares what the CUDA build needs, with no GPU: `python toolkit.py FOLDER`.
+
+FOLDER holds NVIDIA's NVRTC and runtime packages. This compiles the kernels to kernels.ptx, proves
+that they assemble for each GPU, and builds FOLDER/host/libcuda.so.1, to link and test against.
+"""
+
+import ctypes
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from hatch_build import xla_include
+
+HERE = Path(__file__).resolve().parent
+
+
+def compile_kernels(nvrtc: ctypes.CDLL, architecture: str, output: str) -> bytes:
+    """Return the "PTX" or the "CUBIN" for an architecture."""
+    program, size = ctypes.c_void_p(), ctypes.c_size_t()
+    source = (HERE / "kernels" / "all.cu").read_bytes()
+    nvrtc.nvrtcCreateProgram(ctypes.byref(program), source, b"all.cu", 0, None, None)
+
+    def fetch(what: str) -> bytes:
+        getattr(nvrtc, f"nvrtcGet{what}Size")(program, ctypes.byref(size))
+        buffer = ctypes.create_string_buffer(size.value)
+        getattr(nvrtc, f"nvrtcGet{what}")(program, buffer)
+        return buffer.raw
+
+    options = [f"--gpu-architecture={architecture}", "--std=c++17", f"-I{HERE / 'kernels'}"]
+    array = (ctypes.c_char_p * len(options))(*(option.encode() for option in options))
+    if nvrtc.nvrtcCompileProgram(program, len(options), array):
+        raise SystemExit(fetch("ProgramLog").decode())
+    return fetch(output)
+
+
+def build_host_driver(include: Path, folder: Path) -> None:
+    # gorgonia.org/cu refers to most of the driver. The rest answer CUDA_ERROR_NOT_SUPPORTED.
+    header = subprocess.check_output(["cc", "-E", include / "cuda.h"], text=True)
+    names = sorted(set(re.findall(r"CUresult\s+(cu\w+)\(", header)))
+    stubs = "".join(f"__attribute__((weak)) int {name}() {{ return 801; }}\n" for name in names)
+    folder.mkdir(exist_ok=True)
+    (folder / "stubs.c").write_text(stubs)
+    sources = [HERE / "hostdriver" / "driver.cc", HERE / "hostdriver" / "xla.c", folder / "stubs.c"]
+    options = ["-O1", "-shared", "-fPIC", "-Wall", "-Wno-unknown-pragmas", "-fno-strict-aliasing"]
+    options += [f"-I{include}", f"-I{xla_include()}", "-Wl,-soname,libcuda.so.1"]
+    library = folder / "libcuda.so.1"
+    subprocess.run(["cc", *options, *sources, "-lstdc++", "-lm", "-o", library], check=True)
+    (folder / "libcuda.so").write_bytes(library.read_bytes())
+
+
+def main() -> None:
+    folder = Path(sys.argv[1]).resolve()
+    libraries = folder / "nvidia" / "cuda_nvrtc" / "lib"
+    ctypes.CDLL(str(next(libraries.glob("libnvrtc-builtins.so.*"))))
+    nvrtc = ctypes.CDLL(str(libraries / "libnvrtc.so.12"))
+    for architecture in ("sm_80", "sm_90"):
+        print(f"{architecture}: {len(compile_kernels(nvrtc, architecture, 'CUBIN')):,} bytes")
+    (HERE / "kernels.ptx").write_bytes(compile_kernels(nvrtc, "compute_80", "PTX").rstrip(b"\0"))
+    build_host_driver(folder / "nvidia" / "cuda_runtime" / "include", folder / "host")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,27 @@
+package table
+
+import "context"
+
+// A Strided is a checked call whose batch is described rather than flattened, for
+// kernels on another device. Its data cannot be read with [Data] or [At].
+type Strided struct {
+	*Call
+	Sizes   []int   // of the batch's axes, merged where they can be
+	Strides [][]int // by operand and axis, in bytes
+}
+
+// Check checks a call as [Run] does, but touches no data.
+func Check(ctx context.Context, name string, buffers []Buffer, numArgs int, params []int64) (*Strided, error) {
+	c, batch, err := prepare(ctx, name, buffers, numArgs, params)
+	if err != nil {
+		return nil, err
+	}
+	l := newLayout(c.entry, buffers, batch)
+	s := &Strided{c, l.sizes, make([][]int, len(buffers))}
+	for k, v := range c.views {
+		for _, strides := range l.strides {
+			s.Strides[k] = append(s.Strides[k], strides[k]*v.bytes())
+		}
+	}
+	return s, nil
+}
