@@ -9,7 +9,12 @@ SCALAR := GOEXPERIMENT=
 VECTOR := GOTOOLCHAIN=go1.27.3 GOEXPERIMENT=simd
 STATICCHECK := build/staticcheck
 
-.PHONY: lib test test-go test-python bench lint
+CUDA := build/cuda
+CUDA_BUILD := CGO_CFLAGS="-O2 -Wno-deprecated-declarations -I$(CURDIR)/$(CUDA)/nvidia/cuda_runtime/include" \
+	CGO_LDFLAGS="-L$(CURDIR)/$(CUDA)/host"
+
+.PHONY: lib demo test test-go test-c test-python bench lint check-generated cross wheel test-wheel \
+	cuda test-cuda gpu-bundle gpu-check
 
 lib: | $(VENV)/ready
 	$(BIN)/python hatch_build.py
@@ -20,17 +25,28 @@ $(VENV)/ready:
 	$(BIN)/pip install --quiet --group dev
 	touch $@
 
-test: test-go test-python
+demo: lib
+	$(RUN) -m benchmarks.demo
 
+# make bench AREA=linalg runs one area. These variables would hold the peers' BLAS back.
+bench: lib
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(RUN) -m benchmarks $(AREA)
+
+test: test-go test-c test-python
+
+# GODEBUG picks the width: + is the widest that the CPU has.
 test-go:
 	$(SCALAR) go test ./...
-	for bits in 128 256 +; do $(VECTOR) GODEBUG=simd=$$bits go test -count=1 ./gocore/... || exit; done
+	for bits in 128 256 +; do $(VECTOR) GODEBUG=simd=$$bits go test -count=1 ./... || exit; done
+	$(VECTOR) go test -race ./...
+
+test-c: lib
+	mkdir -p build
+	$(CC) -std=c99 -Wall -Wextra -Werror -Icapi tests/c/abi_test.c -ldl -lm -lpthread -o build/abi_test
+	build/abi_test python/gophax/libgophax.so
 
 test-python: lib
-	$(RUN) -m pytest -q
-
-bench: lib
-	$(RUN) -m benchmarks $(AREA)
+	$(RUN) -m pytest -q -n 2 --dist loadfile
 
 $(STATICCHECK):
 	$(VECTOR) GOBIN=$(CURDIR)/build go install honnef.co/go/tools/cmd/staticcheck@v0.8.2
@@ -44,3 +60,48 @@ lint: $(STATICCHECK) | $(VENV)/ready
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+
+GENERATED = grep -rl '^// Code generated' capi gocore internal | sort | xargs cksum
+check-generated:
+	before=$$($(GENERATED)) && $(VECTOR) go generate ./... && [ "$$before" = "$$($(GENERATED))" ] \
+		|| { echo "Generated files were stale. Commit the new ones."; exit 1; }
+
+cross:
+	$(SCALAR) GOARCH=arm64 go build ./gocore/...
+	$(VECTOR) GOARCH=arm64 go build ./gocore/...
+
+# By way of the sdist, which is so tested too.
+wheel: | $(VENV)/ready
+	rm -rf dist
+	$(BIN)/python -m build --quiet
+	PATH=$(abspath $(BIN)):$$PATH auditwheel repair --wheel-dir dist dist/*-linux_*.whl
+	rm dist/*-linux_*.whl
+
+test-wheel: wheel
+	VENV=$(VENV) PYTHON=$(PYTHON) .ci/test-wheel dist/*.whl
+
+# The oldest NVRTC that knows sm_90, since a driver refuses PTX from a later one than itself.
+$(CUDA)/nvidia: | $(VENV)/ready
+	$(BIN)/pip install --quiet --target $(CUDA) nvidia-cuda-nvrtc-cu12==12.1.105 nvidia-cuda-runtime-cu12==12.1.105
+
+cuda: lib | $(CUDA)/nvidia
+	PYTHONPATH=. $(BIN)/python capi/cuda/toolkit.py $(CUDA)
+	$(CUDA_BUILD) $(BIN)/python hatch_build.py cuda
+	$(CUDA_BUILD) $(VECTOR) go test -c -tags cuda -ldflags=-s -o $(CUDA)/kernels.test ./capi/cuda
+
+test-cuda: cuda $(STATICCHECK)
+	$(CUDA_BUILD) $(VECTOR) go vet -tags cuda ./capi/...
+	$(CUDA_BUILD) $(VECTOR) $(STATICCHECK) -tags cuda ./capi/...
+	LD_LIBRARY_PATH=$(CUDA)/host $(CUDA)/kernels.test
+	GOPHAX_TEST_DRIVER=$(CURDIR)/$(CUDA)/host $(RUN) -m pytest -q tests/cuda
+
+gpu-bundle: cuda
+	rm -rf build/gpu-bundle && mkdir -p build/gpu-bundle/benchmarks
+	cp -r python/gophax $(CUDA)/kernels.test build/gpu-bundle
+	cp benchmarks/__*.py benchmarks/harness.py benchmarks/gpu.py build/gpu-bundle/benchmarks
+	cp capi/cuda/bundle.mk build/gpu-bundle/Makefile
+	tar -C build --exclude __pycache__ -czf build/gpu-bundle.tar.gz gpu-bundle
+	du -sh build/gpu-bundle build/gpu-bundle.tar.gz
+
+gpu-check:
+	$(MAKE) -C build/gpu-bundle gpu-check

@@ -1,0 +1,126 @@
+"""Runs five problems that break JAX, in float32 under `jit`. The second needs 6 GB of memory."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from benchmarks import problems
+from benchmarks.harness import Case, Contest, duration, figure, jitted, run
+from gophax import graph, linalg, sparse, special
+
+ROW = "{:<36}{:<34}{:>9}{:>10}  {}"
+
+
+def planned(function: Callable[..., Any], *args: Any) -> str:
+    """The memory that XLA sets aside for plain JAX code, which is compiled but not run."""
+    try:
+        plan: Any = jax.jit(function).lower(*args).compile().memory_analysis()
+    except OverflowError:
+        return "overflows"
+    return f"{figure((plan.temp_size_in_bytes + plan.output_size_in_bytes) / 1e9)} GB"
+
+
+def show(title: str, ours: Callable[[], Any], describe: Callable[[Any], str], in_jax: str) -> None:
+    """`describe` checks the answer, and puts it in words."""
+    outcome = run(Case(title, lambda: Contest(ours, describe), memory=True))
+    memory = "" if outcome.megabytes is None else f"{figure(outcome.megabytes)} MB"
+    print(ROW.format(title, describe(outcome.answer), duration(outcome.seconds), memory, in_jax))
+
+
+def path_gradient() -> None:
+    edges, nodes = problems.grid_edges(500), 500 * 500
+    weights = np.ones(len(edges), np.float32)
+
+    def ours(weights: jax.Array, edges: jax.Array) -> jax.Array:
+        return graph.distances(weights, edges, 0, nodes).sum()
+
+    def bellman_ford(weights: jax.Array, edges: jax.Array) -> jax.Array:
+        def relax(d: jax.Array, _: None) -> tuple[jax.Array, None]:
+            return d.at[edges[:, 1]].min(d[edges[:, 0]] + weights), None
+
+        start = jnp.full(nodes, jnp.inf).at[0].set(0)
+        return jax.lax.scan(relax, start, length=nodes - 1)[0].sum()
+
+    def describe(answer: Any) -> str:
+        total, slopes = float(answer[0]), np.sum(np.asarray(answer[1]), dtype=float)
+        np.testing.assert_allclose([total, slopes], 124_750_000, rtol=1e-6)
+        return f"{total:.5g}; gradient sums to {slopes:.5g}".replace("e+0", "e")
+
+    call = jitted(jax.value_and_grad(ours), weights, edges)
+    show(
+        "1. Path gradient, 500×500 grid",
+        call,
+        describe,
+        planned(jax.grad(bellman_ford), weights, edges),
+    )
+
+
+def ten_million_solves() -> None:
+    a, b = problems.systems(10_000)
+
+    def describe(x: jax.Array) -> str:
+        error = float(problems.backward_error(a, b, x))
+        assert error < 1e-6
+        return f"worst backward error {error:.0e}"
+
+    show(
+        "2. Ten million 10×10 solves",
+        jitted(linalg.solve, a, b),
+        describe,
+        planned(jnp.linalg.solve, a, b),
+    )
+
+
+def sparse_product() -> None:
+    a = problems.boolean_cube()
+
+    def describe(square: Any) -> str:
+        assert np.array_equal(square.indices, a.indices) and square.data.all()
+        return f"{square.nse:,} entries"
+
+    show(
+        "3. Sparse * sparse, (5, 1000, 1000)",
+        jitted(sparse.multiply, a, a),
+        describe,
+        planned(lambda a: a * a, a),
+    )
+
+
+def gamma_gradient() -> None:
+    def describe(slope: jax.Array) -> str:
+        np.testing.assert_allclose(slope, 1, rtol=2e-6)
+        return f"{slope:.6f}"
+
+    wrong = jax.lax.random_gamma_grad(*map(jnp.asarray, problems.SHARP))
+    call = jitted(special.gamma_grad, *problems.SHARP)
+    show("4. Gamma gradient at a = 2.77e7", call, describe, f"gives {wrong:.2g}")
+
+
+def batch_of_rows() -> None:
+    y, rows, expected = problems.documents()
+
+    def describe(batch: jax.Array) -> str:
+        np.testing.assert_array_equal(batch, expected)
+        return f"{batch.shape}, equal to SciPy's"
+
+    in_jax = planned(lambda y, rows: y[rows].todense(), y, rows)
+    show("5. 1,024 rows of 5 million entries", jitted(sparse.take_dense, y, rows), describe, in_jax)
+
+
+def main() -> None:
+    print(ROW.format("Problem", "Answer", "Time", "Memory", "Plain JAX"))
+    for problem in (
+        path_gradient,
+        ten_million_solves,
+        sparse_product,
+        gamma_gradient,
+        batch_of_rows,
+    ):
+        problem()
+
+
+if __name__ == "__main__":
+    main()

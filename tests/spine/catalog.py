@@ -1,0 +1,111 @@
+"""A batched call of every public function, for the tests of what they all promise."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.experimental.sparse import BCOO
+
+from gophax import graph, linalg, random, sparse, special
+
+BATCH = 8
+rng = np.random.default_rng(0)
+
+
+def positive(*shape):
+    return rng.uniform(0.5, 2, (BATCH, *shape)).astype(np.float32)
+
+
+def coordinates(n, nse):
+    return rng.integers(0, n, (BATCH, nse, 2), dtype=np.int32)
+
+
+def bcoo(data, indices):
+    return BCOO((data, indices), shape=(*data.shape[:-1], 5, 5))
+
+
+def on_bcoo(function):
+    return lambda data, indices, *rest: function(bcoo(data, indices), *rest)
+
+
+def on_two(function, **keywords):
+    return lambda d, i, e, j: function(bcoo(d, i), bcoo(e, j), **keywords).data
+
+
+def drawn(sampler):
+    return jax.vmap(lambda a, key: sampler(jax.random.wrap_key_data(key), a))
+
+
+A = positive(3, 3) + 6 * np.eye(3, dtype=np.float32)
+SPD = A @ A.mT
+B = positive(3, 2)
+M = positive(7), coordinates(5, 7)
+N = positive(9), coordinates(5, 9)
+ROWS = np.array([4, 0, 0, -2], np.int32)
+KEYS = rng.integers(0, 2**32, (BATCH, 2), dtype=np.uint32)
+EDGES = np.array([[0, 1], [1, 2], [0, 2], [2, 3], [3, 1], [1, 3]], np.int32)
+WEIGHTS = positive(len(EDGES))
+
+# Each function's first argument is real, and every argument and result has the batch axis first.
+CALLS = {
+    "sparse.multiply": (on_two(sparse.multiply), *M, *N),
+    "sparse.add": (on_two(sparse.add), *M, *N),
+    "sparse.matmul": (on_two(sparse.matmul, nse=25), *M, *N),
+    "sparse.matmul dense": (on_bcoo(sparse.matmul), *M, positive(5, 2)),
+    "sparse.sampled_matmul": (
+        lambda x, y, d, i: sparse.sampled_matmul(x, y, bcoo(d, i)).data,
+        *(positive(5, 2), positive(2, 5), *M),
+    ),
+    "sparse.take": (on_bcoo(lambda a: sparse.take(a, ROWS, 1, nse=28).data), *M),
+    "sparse.take_dense": (on_bcoo(lambda a: sparse.take_dense(a, ROWS, 1)), *M),
+    "sparse.sum_duplicates": (on_bcoo(lambda a: sparse.sum_duplicates(a).data), *M),
+    "sparse.softmax": (on_bcoo(lambda a: sparse.softmax(a).data), *M),
+    "sparse.reduce_sum": (on_bcoo(lambda a: sparse.reduce_sum(a, 2)), *M),
+    "sparse.reduce_max": (on_bcoo(lambda a: sparse.reduce_max(a, 1)), *M),
+    "sparse.todense": (on_bcoo(sparse.todense), *M),
+    "sparse.to_bcsr": (on_bcoo(lambda a: sparse.to_bcsr(a).data), *M),
+    "linalg.solve": (linalg.solve, A, B),
+    "linalg.solve shared": (lambda b: linalg.solve(A[0], b), B),
+    "linalg.solve_ex": (linalg.solve_ex, A, B),
+    "linalg.inv": (linalg.inv, A),
+    "linalg.det": (linalg.det, A),
+    "linalg.slogdet": (linalg.slogdet, A),
+    "linalg.cholesky": (linalg.cholesky, SPD),
+    "linalg.qr": (linalg.qr, B),
+    "linalg.svd": (lambda a: linalg.svd(a, full_matrices=False), B),
+    "linalg.eigh": (linalg.eigh, SPD),
+    "linalg.eigvalsh": (linalg.eigvalsh, SPD),
+    "linalg.lstsq": (linalg.lstsq, B, positive(3, 1)),
+    "linalg.lu_factor": (linalg.lu_factor, A),
+    "linalg.lu_solve": (lambda a, b: linalg.lu_solve(linalg.lu_factor(a), b), A, B),
+    "linalg.cho_solve": (lambda c, b: linalg.cho_solve((c, True), b), A, B),
+    "linalg.solve_triangular": (linalg.solve_triangular, A, B),
+    "linalg.polar": (linalg.polar, A),
+    "random.gamma": (drawn(random.gamma), positive(3), KEYS),
+    "random.loggamma": (drawn(random.loggamma), positive(3), KEYS),
+    "random.beta": (drawn(lambda key, a: random.beta(key, a, 2.0)), positive(3), KEYS),
+    "random.dirichlet": (drawn(random.dirichlet), positive(3), KEYS),
+    "random.chisquare": (drawn(random.chisquare), positive(3), KEYS),
+    "random.t": (drawn(lambda key, df: random.t(key, df, df.shape)), positive(3), KEYS),
+    "special.gamma_grad": (special.gamma_grad, positive(3), positive(3)),
+    "special.gammainc": (special.gammainc, positive(3), positive(3)),
+    "special.gammaincc": (lambda a: special.gammaincc(a, 1.5), positive()),
+    "special.gammaincinv": (special.gammaincinv, positive(3), positive(3) / 3),
+    "graph.distances": (lambda w: graph.distances(w, EDGES, np.arange(2), 4, limit=9), WEIGHTS),
+    "graph.predecessors": (lambda w: graph.predecessors(w, EDGES, 0, 4), WEIGHTS),
+    "graph.soft_distances": (
+        lambda w: graph.soft_distances(w, EDGES, 0, 4, temperature=0.3),
+        WEIGHTS,
+    ),
+    "graph.grid_distances": (lambda cost: graph.grid_distances(cost, (0, 1)), positive(3, 4)),
+}
+
+
+def with_gradient(function):
+    """Returns a function that gives the results, and a gradient for the first argument."""
+
+    def loss(*args):
+        results = jax.tree.leaves(function(*args))
+        real = [x for x in results if jnp.issubdtype(x.dtype, jnp.floating)]
+        return sum((jnp.sin(jnp.nan_to_num(x, posinf=0)).sum() for x in real), 0.0), results
+
+    return jax.grad(loss, has_aux=True)
