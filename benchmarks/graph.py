@@ -118,7 +118,7 @@ def windows(count: int = 2500, side: int = 41) -> Contest:
     matrices = [Network(w, edges, nodes).matrix() for w in weights]
 
     def peer() -> list[Any]:
-        return [csgraph.dijkstra(m, indices=nodes // 2) for m in matrices]
+        return [csgraph.dijkstra(m, indices=[nodes // 2])[0] for m in matrices]
 
     mapped = jax.vmap(lambda w, e: graph.distances(w, e, nodes // 2, nodes), (0, None))
     ours = jitted(mapped, weights, edges)
@@ -166,7 +166,7 @@ CASES = [
     Case("2,500 windows of 41×41, by vmap", windows),
     Case("1000×1000 raster", partial(raster, 1000), bar=4, memory=True),
     Case("1000×1000 raster, with gradient", partial(raster, 1000, True), memory=True),
-    Case("soft distances, 300×300 grid, temperature 0.2", partial(soft, 300, 0.2), memory=True),
+    Case("soft distances, 200×200 grid, temperature 0.2", partial(soft, 200, 0.2), memory=True),
     Case("1600×1600 grid, one source", partial(search, partial(grid, 1600)), memory=True),
     Case("1600×1600 grid, with gradient", partial(gradient, partial(grid, 1600)), memory=True),
     Case("3200×3200 raster", partial(raster, 3200), memory=True),

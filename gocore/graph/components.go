@@ -52,19 +52,29 @@ func (g digraph) components(mem *scratch.Arena) []int32 {
 	return component
 }
 
-// sortByComponent returns the nodes by component, and within one as they came.
-func sortByComponent(mem *scratch.Arena, nodes, component []int32) []int32 {
-	next := scratch.Zeros[int32](mem, len(component)+1)
+// sortByGroup returns the nodes by group, and within one as they came. Groups are
+// numbered below the number of nodes.
+func sortByGroup(mem *scratch.Arena, nodes, group []int32) []int32 {
+	next := scratch.Zeros[int32](mem, len(group)+1)
 	for _, u := range nodes {
-		next[component[u]+1]++
+		next[group[u]+1]++
 	}
 	runningSum(next)
 	sorted := scratch.Make[int32](mem, len(nodes))
 	for _, u := range nodes {
-		sorted[next[component[u]]] = u
-		next[component[u]]++
+		sorted[next[group[u]]] = u
+		next[group[u]]++
 	}
 	return sorted
+}
+
+// upTo returns the numbers below n.
+func upTo(mem *scratch.Arena, n int) []int32 {
+	numbers := scratch.Make[int32](mem, n)
+	for i := range numbers {
+		numbers[i] = int32(i)
+	}
+	return numbers
 }
 
 // runningSum replaces each count by the sum of those up to and including it.

@@ -139,7 +139,7 @@ func (d *dag) untangle() {
 		u, v := marks[s.tail].rank, marks[s.head].rank
 		return hops[u] == 0 || component[u] == component[v] && hops[u] >= hops[v]
 	})
-	sorted := sortByComponent(&mem, byHops, component)
+	sorted := sortByGroup(&mem, byHops, component)
 	for i, u := range sorted {
 		sorted[i] = d.nodes[u]
 	}

@@ -211,6 +211,54 @@ func TestSoftDerivativesEqualDifferences(t *testing.T) {
 	}
 }
 
+func TestFactorsAgreeWithSweeps(t *testing.T) {
+	var mem scratch.Arena
+	defer mem.Reset()
+	rng := rand.New(rand.NewPCG(6, 6))
+	for _, n := range []int{1, 2, 13, 30, 200, 600} {
+		c := chain{mem: &mem, first: make([]int32, n+1)}
+		for v := range int32(n - 1) {
+			for _, u := range []int32{v, max(v-20, 0), rng.Int32N(int32(n))} {
+				c.links, c.chance = append(c.links, step{tail: u, head: v + 1}), append(c.chance, 0.1+rng.Float64()/5)
+			}
+			c.first[v+2] = int32(len(c.links))
+		}
+		d, _ := dissect(t.Context(), &mem, &c)
+		exact := c
+		exact.factors = newFactors(&mem, d)
+		for _, transposed := range []bool{false, true} {
+			want := normals(rng, n)
+			got := slices.Clone(want)
+			if err := errors.Join(c.iterate(t.Context(), want, transposed, 1e-14), exact.solve(t.Context(), got, transposed, 0)); err != nil {
+				t.Fatal(err)
+			}
+			near(t, "the difference", floats.Distance(got, want, 2), 0, 1e-11)
+		}
+	}
+}
+
+func TestTrailsGiveTheSameGradient(t *testing.T) {
+	rng, ctx := rand.New(rand.NewPCG(7, 7)), t.Context()
+	g := randomGraph(rng, 100, 400, spreads["ties"])
+	for _, domain := range []Domain[float64]{g, Raster[float64]{10, 10, One(g.Weights.Data[:100]), [2]float64{1, 1}, true, true}} {
+		for _, limit := range []float64{0, 2, inf} {
+			q := Query[float64, int32]{Sources: One([]int32{0, 5, 9, 3}), Limit: One([]float64{limit})}
+			p, _ := newPlan(domain, q)
+			cotangent := One(normals(rng, 100*p.rows))
+			gradient := func(out []float64) error { return DistancesVJP(ctx, out, domain, q, cotangent) }
+			want := result(t, p.weights, gradient)
+			q.Trail.Data = make([]int32, 300*p.rows)
+			if err := gradient(make([]float64, p.weights)); !errors.Is(err, gocore.ErrInvalid) {
+				t.Errorf("a trail of zeros gives %v", err)
+			}
+			result(t, 100*p.rows, func(out []float64) error { return Distances(ctx, out, domain, q) })
+			if !slices.Equal(result(t, p.weights, gradient), want) {
+				t.Errorf("%T, limit %v: the gradients differ", domain, limit)
+			}
+		}
+	}
+}
+
 func TestGradientsHaveTheSameBitsOnAnyThreadCount(t *testing.T) {
 	defer gocore.SetThreads(0)
 	rng := rand.New(rand.NewPCG(5, 5))

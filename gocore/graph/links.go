@@ -55,20 +55,12 @@ func link[T Float, I Index](ctx context.Context, k *walks, w *worker, g *network
 			k.dist[v] = w.dist[u]
 		}
 	}
-	// A counting sort, by kind and then by the higher end.
-	place := func(tail, head int32) int {
-		if tail == head {
-			return 2 * n
-		}
-		return int(max(tail, head)) + n*oneIf(tail > head)
-	}
-	next := scratch.Zeros[int32](k.mem, 2*n+2)
-	each(func(tail, head, _ int32) { next[place(tail, head)+1]++ })
+	next := scratch.Zeros[int32](k.mem, n+2)
+	each(func(_, head, _ int32) { next[head+2]++ })
 	k.links = scratch.Make[step](k.mem, int(runningSum(next)))
-	k.slack = scratch.Make[float64](k.mem, len(k.links))
-	k.firstBackward, k.firstLoop = int(next[n]), int(next[2*n])
+	k.first, k.slack = next[:n+1], scratch.Make[float64](k.mem, len(k.links))
 	each(func(tail, head, arc int32) {
-		at := &next[place(tail, head)]
+		at := &next[head+1]
 		k.links[*at] = step{tail, head, int32(g.origin[arc] / 2)}
 		// In this order a weight survives beside distances that would absorb it.
 		k.slack[*at] = k.dist[tail] - k.dist[head] + float64(g.arcs[arc].weight)
@@ -81,11 +73,7 @@ func link[T Float, I Index](ctx context.Context, k *walks, w *worker, g *network
 // them. It numbers by component those that lead to a target, and counts them.
 func (k *walks) renumber(g digraph, nodes, targets []int32) int {
 	component := g.components(k.mem)
-	sorted := scratch.Make[int32](k.mem, len(nodes))
-	for i := range sorted {
-		sorted[i] = int32(i)
-	}
-	sorted = sortByComponent(k.mem, sorted, component)
+	sorted := sortByGroup(k.mem, upTo(k.mem, len(nodes)), component)
 
 	useful := scratch.Make[bool](k.mem, len(nodes)) // by component
 	fill(useful, targets == nil)

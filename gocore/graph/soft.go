@@ -148,7 +148,7 @@ func runSoft[T Float, I, J Index](ctx context.Context, q SoftQuery[T, J], plan *
 	return plan.run(ctx, grad, func(w *worker, p *problem[T], row int) (err error) {
 		var mem scratch.Arena
 		defer mem.Release(&err)
-		k := &walks{mem: &mem, source: p.sources[row], temperature: float64(q.Temperature.at(p.index)[0]), precision: 1e-14}
+		k := &walks{chain: chain{mem: &mem}, source: p.sources[row], temperature: float64(q.Temperature.at(p.index)[0]), precision: 1e-14}
 		if isSingle[T]() {
 			k.precision = 1e-9
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 
 	"gophax/internal/scratch"
 )
@@ -16,7 +17,7 @@ import (
 // that a walk to v arrives by that link. Only slacks are ever exponentiated, so
 // nothing underflows at a low temperature, nor overflows with the number of walks.
 type walks struct {
-	mem         *scratch.Arena
+	chain
 	source      int32
 	temperature float64
 	precision   float64 // the relative error wanted
@@ -24,7 +25,6 @@ type walks struct {
 	state   []uint8 // of the search, by node of the graph
 	numbers []int32 // likewise; the source's is 0
 
-	chain
 	dist  []float64
 	slack []float64 // by link
 }
@@ -36,31 +36,68 @@ type walks struct {
 // to the solution, or else without bound.
 func (k *walks) settle(ctx context.Context) error {
 	const maxSteps = 100
-	k.chain.allocate(k.mem, len(k.dist))
+	k.chance = scratch.Make[float64](k.mem, len(k.links))
 	fall := scratch.Make[float64](k.mem, len(k.dist))
-	sum := scratch.Make[float64](k.mem, len(k.dist))
 	k.sumForward(fall)
-	for range maxSteps {
+	for step, size := 0, inf; step < maxSteps; step++ {
 		k.lower(fall)
-		excess := k.weigh(fall, sum)
-		if k.diverges(fall, sum) {
-			break
-		}
-		if err := k.solve(ctx, fall, false, min(max(excess, 1e-6), 1e-3)); err != nil {
-			return k.explain(err)
-		}
+		excess := k.weigh(fall)
 		// The error that a step leaves is about the square of the step.
-		if maxAbs(fall)/k.temperature <= math.Sqrt(k.precision) {
-			k.lower(fall)
-			k.weigh(fall, sum)
+		if size*size <= k.precision {
 			return nil
 		}
+		tolerance := min(max(excess, 1e-6), 1e-3)
+		var err error
+		if k.factors == nil {
+			err = k.iterate(ctx, fall, false, tolerance)
+		}
+		if k.factors != nil {
+			// A step as long as the last was leaves too much for a float to hold.
+			if err = errOverflow; size < 2000 || step == 0 {
+				err = k.sumAll(ctx, fall)
+			}
+			if err == nil {
+				size = 0
+				continue
+			}
+			if errors.Is(err, errOverflow) {
+				err = k.solve(ctx, fall, false, tolerance)
+			}
+		}
+		if err != nil {
+			return k.explain(err)
+		}
+		size = maxAbs(fall) / k.temperature
 	}
 	return k.explain(errSingular)
 }
 
+// sumAll finishes in one step, since the sums over walks solve a linear system. It
+// turns the residual into what dist must lose, unless that is past what exp can hold.
+func (k *walks) sumAll(ctx context.Context, residual []float64) error {
+	weight := func(i int32) float64 { return k.chance[i] * k.odds(-residual[k.links[i].head]) }
+	if err := k.factors.compute(ctx, k.mem, k.links, weight); err != nil {
+		return err
+	}
+	sum := k.sweeps.x
+	clear(sum)
+	for i, l := range k.links {
+		if l.tail == 0 {
+			sum[l.head] += weight(int32(i))
+		}
+	}
+	k.factors.solve(sum, false)
+	if sum[0] = 1; slices.ContainsFunc(sum, func(s float64) bool { return !(s > 0x1p-500 && s < inf) }) {
+		return errOverflow
+	}
+	for v, s := range sum {
+		residual[v] = k.temperature * math.Log(s)
+	}
+	return nil
+}
+
 func (k *walks) explain(err error) error {
-	if !errors.Is(err, errSingular) {
+	if !errors.Is(err, errSingular) && !errors.Is(err, errSlow) && !errors.Is(err, errOverflow) {
 		return err
 	}
 	return invalid("the sum over the walks from node %d diverges at temperature %.7g, or too nearly does to be found. "+
@@ -70,19 +107,32 @@ func (k *walks) explain(err error) error {
 // sumForward sets fall to what dist must lose to count the walks that use only
 // forward links. On an acyclic graph that is the whole answer.
 func (k *walks) sumForward(fall []float64) {
-	clear(fall)
-	for lo, hi := 0, 0; lo < k.firstBackward; lo = hi {
-		head, least := k.links[lo].head, inf
-		for hi = lo; hi < k.firstBackward && k.links[hi].head == head; hi++ {
-			least = min(least, k.slack[hi]-fall[k.links[hi].tail])
-		}
-		var sum float64
-		for i := lo; i < hi; i++ {
-			sum += k.odds(k.slack[i] - fall[k.links[i].tail] - least)
+	fall[0] = 0
+	for v := int32(1); int(v) < len(fall); v++ {
+		slack := k.chance[:0]
+		for i := k.first[v]; i < k.first[v+1]; i++ {
+			if u := k.links[i].tail; u < v {
+				slack = append(slack, k.slack[i]-fall[u])
+			}
 		}
 		// A node that came early in the order may lack its best link.
-		fall[head] = k.temperature*math.Log(sum) - min(least, 0)
+		if fall[v] = 0; len(slack) > 0 {
+			fall[v] = max(-k.softMin(slack, slack), 0)
+		}
 	}
+}
+
+// softMin returns −T log Σ exp(−slack / T), and sets each term's part of the sum.
+func (k *walks) softMin(part, slack []float64) float64 {
+	least, sum := slices.Min(slack), 0.0
+	for i, s := range slack {
+		part[i] = k.odds(s - least)
+		sum += part[i]
+	}
+	for i := range part {
+		part[i] /= sum
+	}
+	return least - k.temperature*math.Log(sum)
 }
 
 func (k *walks) odds(slack float64) float64 { return math.Exp(-slack / k.temperature) }
@@ -100,66 +150,13 @@ func (k *walks) lower(fall []float64) {
 
 // weigh sets the chances from the slacks, and residual to how far each distance
 // lies above what its links give. It returns the largest, in units of T.
-func (k *walks) weigh(residual, sum []float64) float64 {
-	least := residual
-	fill(least, inf)
-	for i, l := range k.links {
-		least[l.head] = min(least[l.head], k.slack[i])
-	}
-	clear(sum)
-	for i, l := range k.links {
-		k.chance[i] = k.odds(k.slack[i] - least[l.head])
-		sum[l.head] += k.chance[i]
-	}
-	for i, l := range k.links {
-		k.chance[i] /= sum[l.head]
-	}
-	for v := range residual {
-		residual[v] = k.temperature*math.Log(sum[v]) - least[v]
+func (k *walks) weigh(residual []float64) float64 {
+	for v := 1; v < len(residual); v++ {
+		lo, hi := k.first[v], k.first[v+1]
+		residual[v] = -k.softMin(k.chance[lo:hi], k.slack[lo:hi])
 	}
 	residual[0], k.factored = 0, false
 	return maxAbs(residual) / k.temperature
-}
-
-// diverges looks for proof that the sum is infinite: a set of nodes that, with no
-// help from the source, passes each of its members as much weight as it began with.
-// Then the links' matrix has a spectral radius of at least 1 (Collatz and Wielandt).
-// Finding none proves nothing.
-func (k *walks) diverges(residual, gain []float64) bool {
-	const rounds, sweeps, enough = 6, 2, 1 - 1e-10
-	if k.firstBackward == len(k.links) {
-		return false
-	}
-	for v, r := range residual {
-		gain[v] = k.odds(-r)
-	}
-	member, held, next := k.work[0], k.work[1], k.work[2]
-	fill(member, 1)
-	member[0] = 0
-	for range rounds {
-		copy(held, member)
-		for range sweeps {
-			clear(next)
-			for i := k.firstBackward; i < len(k.links); i++ {
-				l := k.links[i]
-				next[l.head] += k.chance[i] * gain[l.head] * held[l.tail]
-			}
-			for i, l := range k.links[:k.firstBackward] {
-				next[l.head] += k.chance[i] * gain[l.head] * next[l.tail]
-			}
-			held, next = next, held
-		}
-		kept, lost := 0, 0
-		for v, m := range member {
-			stays := oneIf(m*held[v] >= enough)
-			kept, lost = kept+stays, lost+int(m)-stays
-			member[v] = float64(stays)
-		}
-		if kept == 0 || lost == 0 {
-			return kept > 0
-		}
-	}
-	return false
 }
 
 // push returns the change in each distance, given that in each link's weight.
@@ -182,7 +179,6 @@ func (k *walks) toSlack(ctx context.Context, change []float64) error {
 
 // pull is the transpose of push. It adds to use, and overwrites cotangent.
 func (k *walks) pull(ctx context.Context, use, cotangent []float64) error {
-	cotangent[0] = 0
 	err := k.solve(ctx, cotangent, true, k.precision)
 	for i, l := range k.links {
 		use[i] += k.chance[i] * cotangent[l.head]

@@ -8,6 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.sparse import csc_array, eye_array
+from scipy.sparse.linalg import splu
 
 from gophax import graph
 from tests.graph import oracles
@@ -76,6 +78,48 @@ def test_either_side_of_the_critical_temperature(gap):
     assert_allclose(found, oracles.soft_distances(np, critical + gap, edges, 0, 144, 1), atol=1e-8)
     with pytest.raises(ValueError, match="diverges"):
         graph.soft_distances(critical - gap, edges, 0, 144, temperature=1)
+
+
+@pytest.mark.parametrize("loss", [1, 1e-3, 1e-6])
+@pytest.mark.parametrize("shape", ["square", "strip", "no small cuts"])
+def test_random_walks_on_rough_ground_against_a_sparse_solve(jax, shape, loss):
+    rng, n = np.random.default_rng(2), 1600
+    edges = grid_edges(*((400, 4) if shape == "strip" else (40, 40)))
+    if shape == "no small cuts":
+        edges = np.vstack([edges, rng.integers(0, n, (n, 2))])
+    affinity = np.exp(-8 * rng.random(n))[edges[:, 0]]
+    step = np.exp(-loss) * affinity / np.bincount(edges[:, 1], affinity)[edges[:, 1]]
+    open_step = step * (edges[:, 1] > 0)
+    factors = splu(eye_array(n, format="csc") - csc_array((open_step, edges.T[::-1]), (n, n)))
+    sums = factors.solve(np.eye(1, n)[0])
+    near = np.arange(400)
+    visits = factors.solve(np.where(np.arange(n) < 400, 1 / sums.clip(1e-300), 0), "T")
+
+    def total(w):
+        return graph.soft_distances(w, edges, 0, n, temperature=1, targets=near).sum()
+
+    value, gradient = jax.value_and_grad(total)(-np.log(step))
+    expected = visits[edges[:, 1]] * open_step * sums[edges[:, 0]]
+    assert_allclose(value, -np.log(sums[near]).sum(), rtol=1e-7)
+    assert_allclose(gradient, expected, atol=1e-7 * expected.max())
+
+
+def test_a_long_random_walk_whose_sums_overflow():
+    # Far from both ends, a step outward multiplies the sum by the root of z = a (1 + z²).
+    edges, a = grid_edges(1, 20_000), 0.499
+    found = graph.soft_distances(np.full(len(edges), -np.log(a)), edges, 0, 20_000, temperature=1)
+    slope = -np.log((1 - np.sqrt(1 - 4 * a * a)) / (2 * a))
+    assert_allclose(found[:19_000], slope * np.arange(19_000), rtol=1e-10)
+
+
+def test_a_graph_too_well_knit_to_factor():
+    # Four random permutations: every node is entered four times, so the radius is near 4 e⁻ʷ.
+    rng, n = np.random.default_rng(3), 5000
+    edges = np.stack([np.hstack([rng.permutation(n) for _ in range(4)]), np.tile(range(n), 4)], 1)
+    weights = np.full(len(edges), np.log(4))
+    assert_allclose(graph.soft_distances(weights, edges, 0, n, temperature=1), 0, atol=1e-9)
+    with pytest.raises(ValueError, match="diverges"):
+        graph.soft_distances(weights, edges, 0, n, temperature=1.01)
 
 
 def test_only_walks_to_a_target_can_diverge():
