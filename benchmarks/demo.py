@@ -42,7 +42,7 @@ def path_gradient() -> None:
             return d.at[edges[:, 1]].min(d[edges[:, 0]] + weights), None
 
         start = jnp.full(nodes, jnp.inf).at[0].set(0)
-        return jax.lax.scan(relax, start, length=nodes - 1)[0].sum()
+        return jax.lax.scan(jax.checkpoint(relax), start, length=nodes - 1)[0].sum()
 
     def describe(answer: Any) -> str:
         total, slopes = float(answer[0]), np.sum(np.asarray(answer[1]), dtype=float)
