@@ -25,17 +25,17 @@ from gophax._install.patches import (
 )
 from gophax.linalg import _routines
 
-# A kernel takes as long for one matrix as for a vector of them. Up to this order that is still
-# no longer than LAPACK takes for one; above it, the batch must fill some lanes.
-_ALWAYS_FASTER = 8
-_LEAST_BATCH = 8
+# A kernel takes as long for one matrix as for a vector of them. Up to this order, that is within
+# a microsecond or two of LAPACK's time for one, and `vmap` may hide a batch.
+_SMALL = 8
 
 _IGNORED = ("overwrite_a", "overwrite_b", "check_finite", "debug")  # by JAX too
 
 
 def _require_faster(name: str, a: Array, b: Array | None = None) -> None:
     require(a.ndim >= 2 and a.size > 0 and _routines.covers(name, a, b))
-    require(max(a.shape[-2:]) <= _ALWAYS_FASTER or math.prod(a.shape[:-2]) >= _LEAST_BATCH)
+    order, count = max(a.shape[-2:]), math.prod(a.shape[:-2])
+    require(order <= _SMALL or count >= order / (2 if name == "solve_triangular" else 4))
 
 
 def _function(path: str, ours: Function, **covered: tuple[Any, ...]) -> Hook:
