@@ -49,6 +49,9 @@ func canonical[T Value](
 		return run[T]{o.keys, data[:len(o.keys)*block]}, err
 	}
 	n, grain := len(o.keys), grainFor(block)
+	if data, err = permuted(ctx, mem, data, o.order, block); err != nil {
+		return run[T]{}, err
+	}
 	starts := scratch.Zeros[int](mem, ceilDiv(n, grain)+1)
 	err = parallel.For(ctx, n, grain, func(lo, hi int) error {
 		groups := one(lo == 0)
@@ -62,20 +65,41 @@ func canonical[T Value](
 		return run[T]{}, err
 	}
 	total := accumulate(starts)
+	if total == n {
+		return run[T]{o.keys, data[:n*block]}, nil
+	}
+	o.order = nil
 	sums := run[T]{scratch.Make[int](mem, total), scratch.Make[T](mem, total*block)}
 	return sums, parallel.For(ctx, n, grain, func(lo, hi int) error {
 		at := starts[lo/grain]
 		for i := o.groupStart(lo); i < hi; at++ {
 			end := o.groupEnd(i)
 			sums.keys[at] = o.keys[i]
-			if block == 1 && end == i+1 {
-				sums.data[at] = data[o.entry(i)]
-			} else {
-				for j := range block {
-					sums.data[at*block+j] = sumGroup(data[j:], block, &o, i, end)
-				}
+			for j := range block {
+				sums.data[at*block+j] = sumGroup(data[j:], block, &o, i, end)
 			}
 			i = end
+		}
+		return nil
+	})
+}
+
+// permuted returns the blocks of data in an order, if there is one. In a loop that does
+// nothing else, its cache misses overlap.
+func permuted[T Value](ctx context.Context, mem *scratch.Arena, data []T, order []int, block int) ([]T, error) {
+	if order == nil {
+		return data, nil
+	}
+	moved := scratch.Make[T](mem, len(order)*block)
+	return moved, parallel.For(ctx, len(order), grainFor(block), func(lo, hi int) error {
+		if dst := moved[lo*block:]; block == 1 {
+			for i, entry := range order[lo:hi] {
+				dst[i] = data[entry]
+			}
+		} else {
+			for i, entry := range order[lo:hi] {
+				copy(dst[i*block:][:block], data[entry*block:])
+			}
 		}
 		return nil
 	})

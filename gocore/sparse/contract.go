@@ -23,24 +23,38 @@ func Contract[T Value, I Index](ctx context.Context, y []T, a Array[T, I], x []T
 		return fill(ctx, y, 0)
 	}
 	r := reduction[T]{out: y, width: k, rows: rows, combine: addTo[T]}
-	addRuns := rowsKernel[T](k)
-	r.start = func(mem *scratch.Arena) rowKernel[T] {
+	addRuns, addEach := rowsKernel[T](k), entriesKernel[T](k)
+	r.start = func(mem *scratch.Arena, grouped bool) rowKernel[T] {
 		buffer, finder := cols.buffer(mem), newSegmenter(mem, a.NSE())
 		return func(y []T, rows []int, lo int) {
+			prefetch(a.Data, lo+len(rows), len(rows))
+			if k == 1 && a.compressed() && slices.Equal(xAxes, []int{0}) {
+				row := a.rowOf(lo)
+				for _, s := range a.segments(finder, lo, lo+len(rows), &row) {
+					addMultiples(y, x[s.row], a.Data[lo:][s.lo:s.hi], rows[s.lo:s.hi])
+				}
+				return
+			}
 			cols.decode(buffer[:len(rows)], lo)
-			if k == 1 {
+			switch {
+			case k == 1:
 				addProducts(y, x, a.Data[lo:], rows, buffer)
-			} else {
+			case grouped:
 				addRuns(y, x, a.Data[lo:], buffer, segmentsOf(finder, rows, 1, r.rows.size, false), k)
+			default:
+				addEach(y, x, a.Data[lo:], rows, buffer, present(finder.ends, rows), k)
 			}
 		}
 	}
 	if len(a.Shape) == 2 && slices.Equal(yAxes, []int{0}) && slices.Equal(xAxes, []int{1}) {
 		r.startStretches = func(mem *scratch.Arena) func(stretch[T]) bool {
-			if k == 1 {
-				return matvec(mem, y, &a, x)
+			switch {
+			case k > 1:
+				return matmat(mem, y, &a, x, k)
+			case a.compressed():
+				return func(s stretch[T]) bool { return matvecRows(y, &a, x, &s) }
 			}
-			return matmat(mem, y, &a, x, k)
+			return func(s stretch[T]) bool { return matvecPairs(y, &a, x, &s) }
 		}
 	}
 	return r.run(ctx)
@@ -91,6 +105,15 @@ func (a *Array[T, I]) between(yAxes []int, ySize int, xAxes []int, xSize, k int)
 	return rows, cols, err
 }
 
+func addMultiples[T Value](y []T, scale T, values []T, rows []int) {
+	values = values[:len(rows)]
+	for i, row := range rows {
+		if uint(row) < uint(len(y)) {
+			y[row] = plus(y[row], values[i]*scale)
+		}
+	}
+}
+
 func addProducts[T Value](y, x, values []T, rows, cols []int) {
 	cols, values = cols[:len(rows)], values[:len(rows)]
 	for i, row := range rows {
@@ -117,6 +140,26 @@ func addScaledRows[T Value](y, x, values []T, cols []int, segments []segment, k 
 	}
 }
 
+// present lists the entries that are not padding. That may be half of them, so it does not branch.
+func present(entries []int32, rows []int) []int32 {
+	n := 0
+	for i, row := range rows {
+		entries[n] = int32(i)
+		n += one(row != padding)
+	}
+	return entries[:n]
+}
+
+// addScaledEntries adds to the row of y of each of some entries its value times its row of x.
+func addScaledEntries[T Value](y, x, values []T, rows, cols []int, entries []int32, k int) {
+	for _, i := range entries {
+		dst, value := y[rows[i]*k:][:k], values[i]
+		for j, v := range x[cols[i]*k:][:k] {
+			dst[j] = plus(dst[j], value*v)
+		}
+	}
+}
+
 // Sample sets out's data, which are scalars, to the dot products of the rows of y and x
 // at its entries, and to zero at its padding. The operands are laid out as in [Contract]:
 //
@@ -130,27 +173,29 @@ func Sample[T Value, I Index](ctx context.Context, out Array[T, I], y, x []T, yA
 		return fill(ctx, out.Data, 0)
 	}
 	dots := dotKernel[T](k)
-	return parallel.ForWith(ctx, out.NSE(), grainFor(k), func(mem *scratch.Arena) parallel.Body {
-		rowBuffer, colBuffer := rows.buffer(mem), cols.buffer(mem)
+	return parallel.ForWith(ctx, out.NSE(), max(grainFor(k)/blockSize, 1)*blockSize, func(mem *scratch.Arena) parallel.Body {
+		rowBuffer, colBuffer, finder := rows.buffer(mem), cols.buffer(mem), newSegmenter(mem, out.NSE())
+		partial := scratch.Make[T](mem, (len(rowBuffer)+overrun)*maxLanes)
 		return func(lo, hi int) error {
-			rows.walk(rowBuffer, lo, hi, func(rows []int, lo int) {
-				cols.decode(colBuffer[:len(rows)], lo)
-				dots(out.Data[lo:][:len(rows)], y, x, rows, colBuffer, k)
+			rows.walk(rowBuffer, lo, hi, func(places []int, lo int) {
+				cols.decode(colBuffer[:len(places)], lo)
+				dots(out.Data[lo:][:len(places)], partial, y, x, colBuffer, segmentsOf(finder, places, 1, rows.size, false), k)
 			})
 			return nil
 		}
 	})
 }
 
-func dotRows[T Value](out, y, x []T, rows, cols []int, k int) {
-	for i, row := range rows {
-		var sum T
-		if row != padding {
-			left := y[row*k:][:k]
+// dotRows sets out to the dot products of each segment's row of y with its entries' rows
+// of x, and to zero between segments. A vector kernel keeps its lanes' sums in the second slice.
+func dotRows[T Value](out, _, y, x []T, cols []int, segments []segment, k int) {
+	clear(out)
+	for _, s := range segments {
+		left := y[s.row*k:][:k]
+		for i := s.lo; i < s.hi; i++ {
 			for j, v := range x[cols[i]*k:][:k] {
-				sum = plus(sum, left[j]*v)
+				out[i] = plus(out[i], left[j]*v)
 			}
 		}
-		out[i] = sum
 	}
 }

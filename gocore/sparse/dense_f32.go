@@ -3,7 +3,6 @@
 package sparse
 
 import (
-	"math"
 	"simd"
 	"unsafe"
 
@@ -89,89 +88,70 @@ func addPartVector32(y, x, values []float32, cols []int, segments []segment, k, 
 	}
 }
 
-// window32 has every bit set in its first half, and none in its second.
-var window32 = func() (w [2 * overrun]float32) {
-	for i := range overrun {
-		w[i] = math.Float32frombits(math.MaxUint32)
-	}
-	return w
-}()
-
-func masked32(values, mask []float32) simd.Float32s {
-	return simd.LoadFloat32s(values).ToBits().And(simd.LoadFloat32s(mask).ToBits()).BitsToFloat32()
-}
-
-// sumSegments32 is sumSegments. It reads up to overrun values past a segment, and masks
-// them, so that segments of about one length all take the same branches.
-func sumSegments32(sums, values []float32, segments []segment) {
-	var (
-		zero    simd.Float32s
-		partial [sumBatch * maxLanes]float32
-	)
-	n := zero.Len()
-	for lo := 0; lo < len(segments); lo += sumBatch {
-		batch := segments[lo:min(lo+sumBatch, len(segments))]
-		for i, s := range batch {
-			sum := zero
-			for at := int(s.lo); at < int(s.hi); at += 4 * n {
-				skip := max(overrun+at-int(s.hi), 0) & (overrun - 1)
-				v, m := values[at:at+4*n:at+4*n], window32[skip:skip+4*n:skip+4*n]
-				front, back := masked32(v, m).Add(masked32(v[n:], m[n:])), masked32(v[2*n:], m[2*n:]).Add(masked32(v[3*n:], m[3*n:]))
-				sum = sum.Add(front.Add(back))
-			}
-			sum.Store(partial[i&(sumBatch-1)*n:])
-		}
-		sumAcross32(sums[lo:][:len(batch)], partial[:], n)
-	}
-}
-
-// dotRows32 is dotRows. It leaves a vector of partial sums for each of some entries, and
-// then adds across those in a loop of its own, so that the loads from x overlap.
-func dotRows32(out, y, x []float32, rows, cols []int, k int) {
-	var (
-		zero    simd.Float32s
-		partial [sumBatch * maxLanes]float32
-	)
-	n := zero.Len()
-	for lo := 0; lo < len(rows); lo += sumBatch {
-		batch := rows[lo:min(lo+sumBatch, len(rows))]
-		clear(partial[:len(batch)*n])
-		j := 0
-		for ; j+4*n <= k; j += 4 * n {
-			dotFourVectors32(partial[:], y[j:], x[j:], batch, cols[lo:], k)
-		}
-		for ; j < k; j += n {
-			dotPartVector32(partial[:], y[j:], x[j:], batch, cols[lo:], k, min(n, k-j))
-		}
-		sumAcross32(out[lo:][:len(batch)], partial[:], n)
-	}
-}
-
-func dotFourVectors32(partial, y, x []float32, rows, cols []int, k int) {
+// addScaledEntries32 is addScaledEntries.
+func addScaledEntries32(y, x, values []float32, rows, cols []int, entries []int32, k int) {
 	var zero simd.Float32s
 	n := zero.Len()
-	cols = cols[:len(rows)]
-	for i, row := range rows {
-		if row == padding {
-			continue
+	for _, i := range entries {
+		to, from, scale := rows[i]*k, cols[i]*k, simd.BroadcastFloat32s(values[i])
+		end := to + k
+		for ; to+2*n <= end; to, from = to+2*n, from+2*n {
+			dst, src := y[to:to+2*n:to+2*n], x[from:from+2*n:from+2*n]
+			scale.Mul(simd.LoadFloat32s(src)).Add(simd.LoadFloat32s(dst)).Store(dst)
+			scale.Mul(simd.LoadFloat32s(src[n:])).Add(simd.LoadFloat32s(dst[n:])).Store(dst[n:])
 		}
-		p, q, r := row*k, cols[i]*k, i*n
-		a, b, dst := y[p:p+4*n:p+4*n], x[q:q+4*n:q+4*n], partial[r:r+n:r+n]
-		sum := simd.LoadFloat32s(a).MulAdd(simd.LoadFloat32s(b), simd.LoadFloat32s(dst))
-		sum = simd.LoadFloat32s(a[n:]).MulAdd(simd.LoadFloat32s(b[n:]), sum)
-		sum = simd.LoadFloat32s(a[2*n:]).MulAdd(simd.LoadFloat32s(b[2*n:]), sum)
-		simd.LoadFloat32s(a[3*n:]).MulAdd(simd.LoadFloat32s(b[3*n:]), sum).Store(dst)
+		for ; to < end; to, from = to+n, from+n {
+			src, _ := simd.LoadFloat32sPart(x[from:])
+			old, _ := simd.LoadFloat32sPart(y[to:end])
+			scale.Mul(src).Add(old).StorePart(y[to:end])
+		}
+	}
+	vmath.Leave()
+}
+
+// dotRows32 is dotRows. It leaves a vector of partial sums for each entry, and then adds
+// across those in a loop of its own, so that the loads from x overlap.
+func dotRows32(out, partial, y, x []float32, cols []int, segments []segment, k int) {
+	var zero simd.Float32s
+	n := zero.Len()
+	clear(partial[:len(out)*n])
+	j := 0
+	for ; j+4*n <= k; j += 4 * n {
+		dotFourVectors32(partial, y[j:], x[j:], cols, segments, k)
+	}
+	for ; j < k; j += n {
+		dotPartVector32(partial, y[j:], x[j:], cols, segments, k, min(n, k-j))
+	}
+	sumAcross32(out, partial, n)
+}
+
+func dotFourVectors32(partial, y, x []float32, cols []int, segments []segment, k int) {
+	var zero simd.Float32s
+	n := zero.Len()
+	for _, s := range segments {
+		left := y[s.row*k:][: 4*n : 4*n]
+		y0, y1 := simd.LoadFloat32s(left), simd.LoadFloat32s(left[n:])
+		y2, y3 := simd.LoadFloat32s(left[2*n:]), simd.LoadFloat32s(left[3*n:])
+		to := int(s.lo) * n
+		for _, col := range cols[s.lo:s.hi] {
+			at := col * k
+			src, dst := x[at:at+4*n:at+4*n], partial[to:to+n:to+n]
+			sum := simd.LoadFloat32s(src).MulAdd(y0, simd.LoadFloat32s(dst))
+			sum = simd.LoadFloat32s(src[n:]).MulAdd(y1, sum)
+			sum = simd.LoadFloat32s(src[2*n:]).MulAdd(y2, sum)
+			simd.LoadFloat32s(src[3*n:]).MulAdd(y3, sum).Store(dst)
+			to += n
+		}
 	}
 }
 
-func dotPartVector32(partial, y, x []float32, rows, cols []int, k, width int) {
-	var zero simd.Float32s
-	for i, row := range rows {
-		if row != padding {
-			a, _ := simd.LoadFloat32sPart(y[row*k:][:width])
-			b, _ := simd.LoadFloat32sPart(x[cols[i]*k:][:width])
-			dst := partial[i*zero.Len():]
-			a.MulAdd(b, simd.LoadFloat32s(dst)).Store(dst)
+func dotPartVector32(partial, y, x []float32, cols []int, segments []segment, k, width int) {
+	for _, s := range segments {
+		left, _ := simd.LoadFloat32sPart(y[s.row*k:][:width])
+		for i := int(s.lo); i < int(s.hi); i++ {
+			src, _ := simd.LoadFloat32sPart(x[cols[i]*k:][:width])
+			dst := partial[i*left.Len():]
+			src.MulAdd(left, simd.LoadFloat32s(dst)).Store(dst)
 		}
 	}
 }

@@ -5,7 +5,6 @@
 package sparse
 
 import (
-	"math"
 	"simd"
 	"unsafe"
 
@@ -91,89 +90,70 @@ func addPartVector64(y, x, values []float64, cols []int, segments []segment, k, 
 	}
 }
 
-// window64 has every bit set in its first half, and none in its second.
-var window64 = func() (w [2 * overrun]float64) {
-	for i := range overrun {
-		w[i] = math.Float64frombits(math.MaxUint64)
-	}
-	return w
-}()
-
-func masked64(values, mask []float64) simd.Float64s {
-	return simd.LoadFloat64s(values).ToBits().And(simd.LoadFloat64s(mask).ToBits()).BitsToFloat64()
-}
-
-// sumSegments64 is sumSegments. It reads up to overrun values past a segment, and masks
-// them, so that segments of about one length all take the same branches.
-func sumSegments64(sums, values []float64, segments []segment) {
-	var (
-		zero    simd.Float64s
-		partial [sumBatch * maxLanes]float64
-	)
-	n := zero.Len()
-	for lo := 0; lo < len(segments); lo += sumBatch {
-		batch := segments[lo:min(lo+sumBatch, len(segments))]
-		for i, s := range batch {
-			sum := zero
-			for at := int(s.lo); at < int(s.hi); at += 4 * n {
-				skip := max(overrun+at-int(s.hi), 0) & (overrun - 1)
-				v, m := values[at:at+4*n:at+4*n], window64[skip:skip+4*n:skip+4*n]
-				front, back := masked64(v, m).Add(masked64(v[n:], m[n:])), masked64(v[2*n:], m[2*n:]).Add(masked64(v[3*n:], m[3*n:]))
-				sum = sum.Add(front.Add(back))
-			}
-			sum.Store(partial[i&(sumBatch-1)*n:])
-		}
-		sumAcross64(sums[lo:][:len(batch)], partial[:], n)
-	}
-}
-
-// dotRows64 is dotRows. It leaves a vector of partial sums for each of some entries, and
-// then adds across those in a loop of its own, so that the loads from x overlap.
-func dotRows64(out, y, x []float64, rows, cols []int, k int) {
-	var (
-		zero    simd.Float64s
-		partial [sumBatch * maxLanes]float64
-	)
-	n := zero.Len()
-	for lo := 0; lo < len(rows); lo += sumBatch {
-		batch := rows[lo:min(lo+sumBatch, len(rows))]
-		clear(partial[:len(batch)*n])
-		j := 0
-		for ; j+4*n <= k; j += 4 * n {
-			dotFourVectors64(partial[:], y[j:], x[j:], batch, cols[lo:], k)
-		}
-		for ; j < k; j += n {
-			dotPartVector64(partial[:], y[j:], x[j:], batch, cols[lo:], k, min(n, k-j))
-		}
-		sumAcross64(out[lo:][:len(batch)], partial[:], n)
-	}
-}
-
-func dotFourVectors64(partial, y, x []float64, rows, cols []int, k int) {
+// addScaledEntries64 is addScaledEntries.
+func addScaledEntries64(y, x, values []float64, rows, cols []int, entries []int32, k int) {
 	var zero simd.Float64s
 	n := zero.Len()
-	cols = cols[:len(rows)]
-	for i, row := range rows {
-		if row == padding {
-			continue
+	for _, i := range entries {
+		to, from, scale := rows[i]*k, cols[i]*k, simd.BroadcastFloat64s(values[i])
+		end := to + k
+		for ; to+2*n <= end; to, from = to+2*n, from+2*n {
+			dst, src := y[to:to+2*n:to+2*n], x[from:from+2*n:from+2*n]
+			scale.Mul(simd.LoadFloat64s(src)).Add(simd.LoadFloat64s(dst)).Store(dst)
+			scale.Mul(simd.LoadFloat64s(src[n:])).Add(simd.LoadFloat64s(dst[n:])).Store(dst[n:])
 		}
-		p, q, r := row*k, cols[i]*k, i*n
-		a, b, dst := y[p:p+4*n:p+4*n], x[q:q+4*n:q+4*n], partial[r:r+n:r+n]
-		sum := simd.LoadFloat64s(a).MulAdd(simd.LoadFloat64s(b), simd.LoadFloat64s(dst))
-		sum = simd.LoadFloat64s(a[n:]).MulAdd(simd.LoadFloat64s(b[n:]), sum)
-		sum = simd.LoadFloat64s(a[2*n:]).MulAdd(simd.LoadFloat64s(b[2*n:]), sum)
-		simd.LoadFloat64s(a[3*n:]).MulAdd(simd.LoadFloat64s(b[3*n:]), sum).Store(dst)
+		for ; to < end; to, from = to+n, from+n {
+			src, _ := simd.LoadFloat64sPart(x[from:])
+			old, _ := simd.LoadFloat64sPart(y[to:end])
+			scale.Mul(src).Add(old).StorePart(y[to:end])
+		}
+	}
+	vmath.Leave()
+}
+
+// dotRows64 is dotRows. It leaves a vector of partial sums for each entry, and then adds
+// across those in a loop of its own, so that the loads from x overlap.
+func dotRows64(out, partial, y, x []float64, cols []int, segments []segment, k int) {
+	var zero simd.Float64s
+	n := zero.Len()
+	clear(partial[:len(out)*n])
+	j := 0
+	for ; j+4*n <= k; j += 4 * n {
+		dotFourVectors64(partial, y[j:], x[j:], cols, segments, k)
+	}
+	for ; j < k; j += n {
+		dotPartVector64(partial, y[j:], x[j:], cols, segments, k, min(n, k-j))
+	}
+	sumAcross64(out, partial, n)
+}
+
+func dotFourVectors64(partial, y, x []float64, cols []int, segments []segment, k int) {
+	var zero simd.Float64s
+	n := zero.Len()
+	for _, s := range segments {
+		left := y[s.row*k:][: 4*n : 4*n]
+		y0, y1 := simd.LoadFloat64s(left), simd.LoadFloat64s(left[n:])
+		y2, y3 := simd.LoadFloat64s(left[2*n:]), simd.LoadFloat64s(left[3*n:])
+		to := int(s.lo) * n
+		for _, col := range cols[s.lo:s.hi] {
+			at := col * k
+			src, dst := x[at:at+4*n:at+4*n], partial[to:to+n:to+n]
+			sum := simd.LoadFloat64s(src).MulAdd(y0, simd.LoadFloat64s(dst))
+			sum = simd.LoadFloat64s(src[n:]).MulAdd(y1, sum)
+			sum = simd.LoadFloat64s(src[2*n:]).MulAdd(y2, sum)
+			simd.LoadFloat64s(src[3*n:]).MulAdd(y3, sum).Store(dst)
+			to += n
+		}
 	}
 }
 
-func dotPartVector64(partial, y, x []float64, rows, cols []int, k, width int) {
-	var zero simd.Float64s
-	for i, row := range rows {
-		if row != padding {
-			a, _ := simd.LoadFloat64sPart(y[row*k:][:width])
-			b, _ := simd.LoadFloat64sPart(x[cols[i]*k:][:width])
-			dst := partial[i*zero.Len():]
-			a.MulAdd(b, simd.LoadFloat64s(dst)).Store(dst)
+func dotPartVector64(partial, y, x []float64, cols []int, segments []segment, k, width int) {
+	for _, s := range segments {
+		left, _ := simd.LoadFloat64sPart(y[s.row*k:][:width])
+		for i := int(s.lo); i < int(s.hi); i++ {
+			src, _ := simd.LoadFloat64sPart(x[cols[i]*k:][:width])
+			dst := partial[i*left.Len():]
+			src.MulAdd(left, simd.LoadFloat64s(dst)).Store(dst)
 		}
 	}
 }

@@ -2,10 +2,14 @@
 
 package sparse
 
-func segmentKernel[T Value]() func(sums, values []T, segments []segment) { return sumSegments[T] }
-
 func rowsKernel[T Value](int) func(y, x, values []T, cols []int, segments []segment, k int) {
 	return addScaledRows[T]
 }
 
-func dotKernel[T Value](int) func(out, y, x []T, rows, cols []int, k int) { return dotRows[T] }
+func entriesKernel[T Value](int) func(y, x, values []T, rows, cols []int, entries []int32, k int) {
+	return addScaledEntries[T]
+}
+
+func dotKernel[T Value](int) func(out, partial, y, x []T, cols []int, segments []segment, k int) {
+	return dotRows[T]
+}

@@ -4,21 +4,18 @@ package sparse
 
 import "gophax/internal/lanes"
 
-const (
-	narrowRow = 4  // rows of fewer values are not worth a vector
-	maxLanes  = 16 // in the widest vector
-	sumBatch  = 64 // sums whose lanes are added at once
-)
-
-func segmentKernel[T Value]() func(sums, values []T, segments []segment) {
-	return kernelFor(blockSize, sumSegments[T], sumSegments32, sumSegments64)
-}
+// Rows of fewer values than this are not worth a vector.
+const narrowRow = 4
 
 func rowsKernel[T Value](k int) func(y, x, values []T, cols []int, segments []segment, k int) {
 	return kernelFor(k, addScaledRows[T], addScaledRows32, addScaledRows64)
 }
 
-func dotKernel[T Value](k int) func(out, y, x []T, rows, cols []int, k int) {
+func entriesKernel[T Value](k int) func(y, x, values []T, rows, cols []int, entries []int32, k int) {
+	return kernelFor(k, addScaledEntries[T], addScaledEntries32, addScaledEntries64)
+}
+
+func dotKernel[T Value](k int) func(out, partial, y, x []T, cols []int, segments []segment, k int) {
 	return kernelFor(k, dotRows[T], dotRows32, dotRows64)
 }
 

@@ -122,23 +122,38 @@ func runEnds512(ends []int32, words []uint64, mask uint64) (i, n int) {
 	return i, n
 }
 
-func secondsVector[I Index](dst, pairs []I) int {
-	if !avx512 || !narrow(pairs) {
+// copyRowsVector copies compressed rows of a, one after another, and checks that they are
+// tidy. It stops at one that is not, or that is too near the end of a buffer for whole vectors.
+func copyRowsVector[T Value, I Index](cols []I, data []T, a *Array[T, I], rows []span) int {
+	if !avx512 || !narrow(cols) || a.Block != 1 || unsafe.Sizeof(data[0]) != 4 {
 		return 0
 	}
-	return seconds512(as[uint32](dst), as[uint32](pairs))
+	return copyRows512(as[int32](cols), as[int32](data), as[int32](a.Indices), as[int32](a.Data), rows, int32(a.Shape[1]))
 }
 
-var evenLanes = [16]uint32{0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30}
-
-func seconds512(dst, pairs []uint32) (i int) {
-	odd := archsimd.LoadUint32x16Array(&evenLanes).Add(archsimd.BroadcastUint32x16(1))
-	for ; i+16 <= len(dst); i += 16 {
-		p := (*[32]uint32)(pairs[2*i:])
-		archsimd.LoadUint32x16(p[:]).ConcatPermute(archsimd.LoadUint32x16(p[16:]), odd).Store(dst[i:])
+func copyRows512(toCols, toData, cols, data []int32, rows []span, size int32) (done int) {
+	at := 0
+	for _, row := range rows {
+		n := row.hi - row.lo
+		if row.hi+17 > len(cols) || at+n+16 > len(toCols) || n > 0 && (cols[row.lo] < 0 || cols[row.hi-1] >= size) {
+			break
+		}
+		descents := uint(0)
+		for i := 0; i < n; i += 16 {
+			from, to := row.lo+i, at+i
+			c := cols[from : from+17 : from+17]
+			v := archsimd.LoadInt32x16(c)
+			v.Store(toCols[to : to+16 : to+16])
+			archsimd.LoadInt32x16(data[from : from+16 : from+16]).Store(toData[to : to+16 : to+16])
+			descents |= uint(v.GreaterEqual(archsimd.LoadInt32x16(c[1:])).ToBits()) & (1<<(min(n-1-i, 16)&31) - 1)
+		}
+		if descents != 0 {
+			break
+		}
+		at, done = at+n, done+1
 	}
 	archsimd.ClearAVXUpperBits()
-	return i
+	return done
 }
 
 // unpackVector splits keys at a bit, into pairs of coordinates.
@@ -168,7 +183,7 @@ func sumAcrossVector[T any](out, partial []T) int {
 }
 
 func sumAcross512(out, partial []float32) int {
-	even := archsimd.LoadUint32x16Array(&evenLanes)
+	even := archsimd.LoadUint32x16Array(&[16]uint32{0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30})
 	odd := even.Add(archsimd.BroadcastUint32x16(1))
 	// Each round adds neighbours, in place, until there is one value for each sum.
 	for width := 8; width > 0; width /= 2 {

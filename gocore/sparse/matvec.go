@@ -1,90 +1,123 @@
 package sparse
 
-import (
-	"unsafe"
+import "unsafe"
 
-	"gophax/internal/scratch"
-)
+// The kernels for one column read the indices where they are, since there is no other
+// work to hide their decoding behind.
 
 const (
-	piece = 128 // entries between two prefetches
-	ahead = 4 * piece
+	fetchStep  = 256 // entries that are prefetched at once
+	fetchAhead = 512 // and how far ahead
 )
 
-// matvec returns a way through the stretches of y = A x that reads the indices where they
-// are: with one column, there is no other work to hide their decoding behind.
-//
-// It forms the products of a whole block before it sums them by row, so that no
-// end of a row interrupts the loads from x.
-func matvec[T Value, I Index](mem *scratch.Arena, y []T, a *Array[T, I], x []T) func(stretch[T]) bool {
-	finder, sum := newSegmenter(mem, a.NSE()), segmentKernel[T]()
-	products, sums := scratch.Zeros[T](mem, len(finder.ends)), scratch.Make[T](mem, len(finder.ends))
-	cols, stride := scratch.Make[I](mem, piece), 2-one(a.compressed())
-	return func(s stretch[T]) bool {
-		row := a.firstRow(s.lo)
-		for lo := s.lo; lo < s.hi; lo += blockSize {
-			hi := min(lo+blockSize, s.hi)
-			for at := lo; at < hi; at += piece {
-				end := min(at+piece, hi)
-				prefetch(a.Data, at+ahead, piece)
-				prefetch(a.Indices, stride*(at+ahead), stride*piece)
-				indices := a.Indices[stride*at : stride*end]
-				if stride == 2 {
-					indices = secondsOf(cols, indices)
-				}
-				multiplyColumns(products[at-lo:], a.Data[at:end], x, indices)
-			}
-			segments := a.segments(finder, lo, hi, &row)
-			sum(sums, products, segments)
-			for i, g := range segments {
-				switch {
-				case g.row > s.first && g.row <= s.last:
-					y[g.row] = plus(y[g.row], sums[i])
-				case g.row == s.first:
-					s.carry[0] = plus(s.carry[0], sums[i])
-				case sums[i] != 0: // or else it may be a row of padding
-					return false
-				}
-			}
+// matvecRows does a stretch of y = A x for compressed rows.
+func matvecRows[T Value, I Index](y []T, a *Array[T, I], x []T, s *stretch[T]) bool {
+	values, cols, fetched := a.Data[:s.hi], a.Indices[:s.hi], s.lo
+	for row, at := a.rowOf(s.lo), s.lo; at < len(values) && row < len(y); {
+		if fetched < at+fetchAhead {
+			prefetch(values, fetched, fetchStep)
+			prefetch(cols, fetched, fetchStep)
+			fetched = max(fetched+fetchStep, at)
 		}
-		return true
+		next := int(a.Indptr[row+1])
+		end := min(next, len(values), at+fetchStep)
+		if !deliver(y, s, row, dot(values[at:end], cols[at:end], x)) {
+			return false
+		}
+		row, at = row+one(end == next), end
 	}
+	return true
 }
 
-// multiplyColumns sets products to values times x at each column, or to 0 for padding.
-func multiplyColumns[T Value, I Index](products, values, x []T, cols []I) {
-	i, n := 0, uint(len(x))
-	products, cols = products[:len(values)], cols[:len(values)]
-	for ; i < len(values)-7; i += 8 {
+// matvecPairs does a stretch of y = A x for coordinates.
+func matvecPairs[T Value, I Index](y []T, a *Array[T, I], x []T, s *stretch[T]) bool {
+	values, pairs, fetched := a.Data[:s.hi], as[[2]I](a.Indices)[:s.hi], s.lo
+	for at := s.lo; at < len(values); {
+		if fetched < at+fetchAhead {
+			prefetch(values, fetched, fetchStep)
+			prefetch(pairs, fetched, fetchStep)
+			fetched = max(fetched+fetchStep, at)
+		}
+		sum, n := dotRun(values[at:min(at+fetchStep, len(values))], pairs[at:], x)
+		if n == 0 {
+			sum, n = dotAny(values[at:], pairs[at][1:], x), 1
+		}
+		if row, ok := wrap(int(pairs[at][0]), len(y)); ok && !deliver(y, s, row, sum) {
+			return false
+		}
+		at += n
+	}
+	return true
+}
+
+// deliver adds a sum to a row of y, and reports whether the stretch may.
+func deliver[T Value](y []T, s *stretch[T], row int, sum T) bool {
+	if row > s.first && row <= s.last {
+		y[row] = plus(y[row], sum)
+	} else if row == s.first {
+		s.carry[0] = plus(s.carry[0], sum)
+	} else {
+		return sum == 0 // as it is for a row of padding, which can be any
+	}
+	return true
+}
+
+// dotRun is dot for as many entries as are in the row of the first, with columns that
+// need no wrapping. It says how many they were.
+func dotRun[T Value, I Index](values []T, pairs [][2]I, x []T) (T, int) {
+	var s0, s1 T
+	pairs = pairs[:len(values)]
+	i, n, row := 0, uint(len(x)), pairs[0][0]
+	for ; i < len(values)-1; i += 2 {
+		c0, c1 := unsigned(pairs[i][1]), unsigned(pairs[i+1][1])
+		if pairs[i][0] != row || c0 >= n {
+			break
+		}
+		s0 = plus(s0, values[i]*x[c0])
+		if pairs[i+1][0] != row || c1 >= n {
+			return plus(s0, s1), i + 1
+		}
+		s1 = plus(s1, values[i+1]*x[c1])
+	}
+	return plus(s0, s1), i
+}
+
+// dot sums values times x at their columns.
+func dot[T Value, I Index](values []T, cols []I, x []T) T {
+	cols = cols[:len(values)]
+	if len(values) < 4 {
+		return dotAny(values, cols, x)
+	}
+	n := uint(len(x))
+	// The odd entries at the start are picked from a table: a loop over them would be mispredicted.
+	c0, c1, c2 := unsigned(cols[0]), unsigned(cols[1]), unsigned(cols[2])
+	if c0 >= n || c1 >= n || c2 >= n {
+		return dotAny(values, cols, x)
+	}
+	var heads [4]T
+	heads[1] = values[0] * x[c0]
+	heads[2] = heads[1] + values[1]*x[c1]
+	heads[3] = heads[2] + values[2]*x[c2]
+	var s0, s1 T
+	for i := len(values) & 3; i < len(values)-3; i += 4 {
 		c0, c1, c2, c3 := unsigned(cols[i]), unsigned(cols[i+1]), unsigned(cols[i+2]), unsigned(cols[i+3])
 		if c0 >= n || c1 >= n || c2 >= n || c3 >= n {
-			break
+			return dotAny(values, cols, x)
 		}
-		products[i], products[i+1] = values[i]*x[c0], values[i+1]*x[c1]
-		products[i+2], products[i+3] = values[i+2]*x[c2], values[i+3]*x[c3]
-		c0, c1, c2, c3 = unsigned(cols[i+4]), unsigned(cols[i+5]), unsigned(cols[i+6]), unsigned(cols[i+7])
-		if c0 >= n || c1 >= n || c2 >= n || c3 >= n {
-			break
-		}
-		products[i+4], products[i+5] = values[i+4]*x[c0], values[i+5]*x[c1]
-		products[i+6], products[i+7] = values[i+6]*x[c2], values[i+7]*x[c3]
+		s0 = plus(s0, values[i]*x[c0]+values[i+1]*x[c1])
+		s1 = plus(s1, values[i+2]*x[c2]+values[i+3]*x[c3])
 	}
-	for ; i < len(values); i++ {
-		if col, ok := wrap(int(cols[i]), len(x)); ok {
-			products[i] = values[i] * x[col]
-		} else {
-			products[i] = 0
-		}
-	}
+	return plus(heads[len(values)&3], s0+s1)
 }
 
-// secondsOf copies the second number of each pair to dst.
-func secondsOf[I Index](dst, pairs []I) []I {
-	dst = dst[:len(pairs)/2]
-	for i := secondsVector(dst, pairs); i < len(dst); i++ {
-		dst[i] = pairs[2*i+1]
+// dotAny is dot for columns that may be negative or padding.
+func dotAny[T Value, I Index](values []T, cols []I, x []T) (sum T) {
+	for i, c := range cols {
+		if col, ok := wrap(int(c), len(x)); ok {
+			sum = plus(sum, values[i]*x[col])
+		}
 	}
-	return dst
+	return sum
 }
 
 // unsigned makes a negative coordinate larger than any size, at no cost beyond its load.

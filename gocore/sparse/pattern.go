@@ -93,18 +93,12 @@ func wrap(c, size int) (int, bool) {
 // lo+i, or to padding.
 func (p *Pattern[I]) offsets(dst []int, lo int, strides []int) {
 	rank := len(p.Shape)
+	if width := rank - one(p.compressed()); len(dst) == blockSize {
+		prefetch(p.Indices, width*(lo+blockSize), width*blockSize)
+	}
 	switch {
 	case p.compressed():
-		hi := lo + len(dst)
-		at := lo
-		for row := p.rowOf(lo); at < hi && row < p.Shape[0]; row++ {
-			end := min(int(p.Indptr[row+1]), hi)
-			lineOffsets(dst[at-lo:end-lo], p.Indices[at:end], p.Shape[1], row*strides[0], strides[1])
-			at = end
-		}
-		for ; at < hi; at++ {
-			dst[at-lo] = padding
-		}
+		p.rowOffsets(dst, lo, strides)
 	case rank == 1:
 		lineOffsets(dst, p.Indices[lo:], p.Shape[0], 0, strides[0])
 	case rank == 2:
@@ -114,6 +108,22 @@ func (p *Pattern[I]) offsets(dst []int, lo int, strides []int) {
 		for i := range dst {
 			dst[i] = offsetOf(p.Indices[(lo+i)*rank:][:rank], p.Shape, strides)
 		}
+	}
+}
+
+func (p *Pattern[I]) rowOffsets(dst []int, lo int, strides []int) {
+	at, hi := lo, min(lo+len(dst), int(p.Indptr[p.Shape[0]]))
+	if strides[0] == 0 && lo < hi {
+		lineOffsets(dst[:hi-lo], p.Indices[lo:], p.Shape[1], 0, strides[1])
+		at = hi
+	}
+	for row := p.rowOf(at); at < hi; row++ {
+		end := min(int(p.Indptr[row+1]), hi)
+		lineOffsets(dst[at-lo:end-lo], p.Indices[at:end], p.Shape[1], row*strides[0], strides[1])
+		at = end
+	}
+	for i := at - lo; i < len(dst); i++ {
+		dst[i] = padding
 	}
 }
 

@@ -19,8 +19,8 @@ type reduction[T comparable] struct {
 	rows     projection // from an entry to its row
 	identity T
 	combine  func(dst, src []T)
-	// start returns a worker's kernel.
-	start func(mem *scratch.Arena) rowKernel[T]
+	// start returns a worker's kernel, for entries that are grouped by row or not.
+	start func(mem *scratch.Arena, grouped bool) rowKernel[T]
 	// startStretches, if not nil, returns a faster way than the kernel through a
 	// stretch, which reports false if an entry's row is outside it.
 	startStretches func(mem *scratch.Arena) func(stretch[T]) bool
@@ -121,7 +121,7 @@ func (r *reduction[T]) stretcher(mem *scratch.Arena) func(stretch[T]) bool {
 	if r.startStretches != nil {
 		return r.startStretches(mem)
 	}
-	kernel, buffer := r.start(mem), r.rows.buffer(mem)
+	kernel, buffer, finder := r.start(mem, true), r.rows.buffer(mem), newSegmenter(mem, r.rows.pattern.NSE())
 	return func(s stretch[T]) bool {
 		for lo := s.lo; lo < s.hi; lo += len(buffer) {
 			rows := buffer[:min(len(buffer), s.hi-lo)]
@@ -130,8 +130,10 @@ func (r *reduction[T]) stretcher(mem *scratch.Arena) func(stretch[T]) bool {
 			for ; shared < len(rows) && (rows[shared] == s.first || rows[shared] == padding); shared++ {
 				rows[shared] = min(rows[shared], 0)
 			}
-			if least, greatest := keyRange(rows[shared:]); least <= s.first || greatest > s.last {
-				return false
+			for _, g := range segmentsOf(finder, rows[shared:], 1, r.rows.size, false) {
+				if g.row <= s.first || g.row > s.last {
+					return false
+				}
 			}
 			if shared > 0 {
 				kernel(s.carry, rows[:shared], lo)
@@ -149,7 +151,7 @@ func (r *reduction[T]) intoCopies(ctx context.Context, mem *scratch.Arena, copie
 	pitch := size + 64 // so that two threads never write to one cache line
 	partial := scratch.Make[T](mem, ceilDiv(n, grain)*pitch)
 	err := parallel.ForWith(ctx, n, grain, func(mem *scratch.Arena) parallel.Body {
-		kernel, buffer := r.start(mem), r.rows.buffer(mem)
+		kernel, buffer := r.start(mem, false), r.rows.buffer(mem)
 		return func(lo, hi int) error {
 			own := partial[lo/grain*pitch:][:size]
 			if err := fill(ctx, own, r.identity); err != nil {
@@ -176,13 +178,13 @@ func (r *reduction[T]) byOwner(ctx context.Context) error {
 	n := r.rows.pattern.NSE()
 	owners := min(parallel.Threads(), 1+r.width/8, 1+n/grainFor(r.width))
 	return parallel.ForWith(ctx, r.rows.size, ceilDiv(r.rows.size, owners), func(mem *scratch.Arena) parallel.Body {
-		kernel, buffer := r.start(mem), r.rows.buffer(mem)
+		kernel, buffer := r.start(mem, false), r.rows.buffer(mem)
 		return func(first, end int) error {
 			for lo := 0; lo < n && ctx.Err() == nil; lo += len(buffer) {
 				rows := buffer[:min(len(buffer), n-lo)]
 				r.rows.decode(rows, lo)
-				for i, row := range rows {
-					rows[i] = row | -one(uint(row-first) >= uint(end-first))
+				for i := 0; owners > 1 && i < len(rows); i++ {
+					rows[i] |= -one(uint(rows[i]-first) >= uint(end-first))
 				}
 				kernel(r.out, rows, lo)
 			}

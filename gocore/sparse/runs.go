@@ -11,8 +11,10 @@ type segment struct {
 	lo, hi int32
 }
 
-// overrun is how far past the end of a block a vector kernel may read or write its own buffers.
-const overrun = 64
+const (
+	maxLanes = 16       // in the widest vector
+	overrun  = maxLanes // how far past the end of a block a vector kernel may use its own buffers
+)
 
 // A segmenter finds the runs in one block after another.
 type segmenter struct {
@@ -71,15 +73,4 @@ func (p *Pattern[I]) segments(s segmenter, lo, hi int, row *int) []segment {
 	}
 	*row = r
 	return s.segments[:kept]
-}
-
-// sumSegments sets sums to the sum of values over each segment.
-func sumSegments[T Value](sums, values []T, segments []segment) {
-	for i, s := range segments {
-		var sum T
-		for _, v := range values[s.lo:s.hi] {
-			sum = plus(sum, v)
-		}
-		sums[i] = sum
-	}
 }

@@ -30,7 +30,7 @@ type Index interface{ int32 | int64 }
 // Value is the type of an entry. A uint8 is a boolean, 0 or 1, for which a sum is
 // a logical or. Integers wrap.
 type Value interface {
-	uint8 | int32 | int64 | float32 | float64 | complex64 | complex128
+	uint8 | uint32 | uint64 | int32 | int64 | float32 | float64 | complex64 | complex128
 }
 
 // ErrRoom marks a sparse result that has more entries than the caller made room for.

@@ -112,16 +112,18 @@ func TestReductions(t *testing.T) {
 }
 
 func testReductions[T float, I Index](t *testing.T, rng *rand.Rand, r recipe) {
-	r.sorted = true // the maximum takes no duplicates
 	a := build[T, I](rng, r)
 	for axis, size := range r.shape {
-		sums, tops, counts := make([]T, size), slices.Repeat([]T{-9}, size), make([]int, size)
+		sums, tops, counts := make([]T, size), slices.Repeat([]T{-1e9}, size), make([]int, size)
 		weights := make([]float64, size)
 		visit(a.Pattern, func(entry int, at place) {
-			i, v := at[axis], a.Data[entry]
-			sums[i], tops[i], counts[i] = sums[i]+v, max(tops[i], v), counts[i]+1
-			weights[i] += math.Exp(float64(v))
+			sums[at[axis]] += a.Data[entry]
+			weights[at[axis]] += math.Exp(float64(a.Data[entry]))
 		})
+		for at, v := range valuesOf(a) {
+			tops[at[axis]] = max(tops[at[axis]], T(v))
+			counts[at[axis]]++
+		}
 		for i, count := range counts {
 			if count < r.shape[1-axis] {
 				tops[i] = max(tops[i], 0)

@@ -60,6 +60,27 @@ func asStreams[T Value, I Index](
 	return use(c, streams)
 }
 
+// checkSorted returns errUnsorted unless a is sorted and unique, with any padding at its end.
+func checkSorted[T Value, I Index](ctx context.Context, mem *scratch.Arena, a *Array[T, I]) error {
+	c, err := newCodec(ctx, mem, keyBits, whole(&a.Pattern))
+	if err != nil {
+		return err
+	} else if c.ranked {
+		return errUnsorted
+	}
+	s := stream[T]{a.NSE(), a.Data, a.Block, c.encoder(mem, whole(&a.Pattern))}
+	if err := s.trim(ctx); err != nil {
+		return err
+	}
+	return parallel.ForWith(ctx, s.n, chunkSize, func(mem *scratch.Arena) parallel.Body {
+		buffer := scratch.Make[int](mem, min(chunkSize, s.n)+1)
+		return func(lo, hi int) error {
+			_, err := s.read(buffer, lo, hi)
+			return err
+		}
+	})
+}
+
 // keyAt returns the key at one place, by way of a buffer that has room for it.
 func (s *stream[T]) keyAt(buffer []int, i int) int {
 	s.keys(buffer[:1], i)

@@ -2,7 +2,6 @@ package sparse
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"gophax/internal/parallel"
@@ -26,7 +25,7 @@ func Take[T Value, I Index](ctx context.Context, sink Sink[T, I], a Array[T, I],
 		return err
 	}
 	n := shape[s.Axis]
-	return parallel.For(ctx, groups, found.grain(8*a.Block)/max(n, 1), func(lo, hi int) error {
+	return parallel.For(ctx, groups, blockSize/(n+16), func(lo, hi int) error {
 		for g := lo; g < hi; g++ {
 			part := *found
 			part.slices = found.slices[g*n:][:n]
@@ -38,7 +37,7 @@ func Take[T Value, I Index](ctx context.Context, sink Sink[T, I], a Array[T, I],
 					return 0, err
 				}
 				if found.skipped > 0 && out.compressed() {
-					if count, err := copyRows(ctx, &out, &a, &part); err != errUntidy {
+					if count, err := copyRows(ctx, &out, &a, found.spans[g*n:][:n]); err != errUnsorted {
 						return count, err
 					}
 				}
@@ -74,28 +73,28 @@ func prepareTake[T Value, I Index](
 	return found, shape, nil
 }
 
-var errUntidy = errors.New("a row is not sorted and unique")
-
-// copyRows takes compressed rows as they are, or returns errUntidy if one needs more.
-func copyRows[T Value, I Index](ctx context.Context, out, a *Array[T, I], s *selection) (int, error) {
+// copyRows takes compressed rows as they are, or returns errUnsorted if one needs more.
+func copyRows[T Value, I Index](ctx context.Context, out, a *Array[T, I], rows []span) (int, error) {
 	count := 0
-	for i := range s.slices {
-		row := s.of(i)[0]
+	for i, row := range rows {
 		out.Indptr[i] = I(count)
 		count += row.hi - row.lo
 	}
-	out.Indptr[len(s.slices)] = I(count)
+	out.Indptr[len(rows)] = I(count)
 	fits, block := count <= out.NSE(), a.Block
-	grain := 8*grainFor(block)*len(s.slices)/(count+1) + 1
-	err := parallel.For(ctx, len(s.slices), grain, func(lo, hi int) error {
+	err := parallel.For(ctx, len(rows), 8*grainFor(block)*len(rows)/(count+1)+1, func(lo, hi int) error {
 		for i := lo; i < hi; i++ {
-			row, at := s.of(i)[0], int(out.Indptr[i])
 			if fits {
-				copy(out.Indices[at:], a.Indices[row.lo:row.hi])
-				copy(out.Data[at*block:], a.Data[row.lo*block:row.hi*block])
+				at, end := int(out.Indptr[i]), int(out.Indptr[hi])
+				if i += copyRowsVector(out.Indices[at:end], out.Data[at*block:end*block], a, rows[i:hi]); i == hi {
+					break
+				}
+				at = int(out.Indptr[i])
+				copy(out.Indices[at:], a.Indices[rows[i].lo:rows[i].hi])
+				copy(out.Data[at*block:], a.Data[rows[i].lo*block:rows[i].hi*block])
 			}
-			if !tidy(a.Indices[row.lo:row.hi], a.Shape[1]) {
-				return errUntidy
+			if !tidy(a.Indices[rows[i].lo:rows[i].hi], a.Shape[1]) {
+				return errUnsorted
 			}
 		}
 		return nil

@@ -110,8 +110,8 @@ def _max(label: str, a: Sparse, axes: Shape) -> Array:
     if not a.n_sparse:
         a = _layout.with_sparse_axis(a, a.n_batch)
         return _max(label, a, (a.n_batch,))
-    a = canonical(a, label).run()
-    if not (dtype.kind == "u" and dtype.itemsize >= 4):
+    if dtype.itemsize < 4 and dtype != bool:
+        a = canonical(a, label).run()  # duplicates add in their own type
         a = a.with_data(to_kernel(a.data, dtype))
     kept, shape = _others(a, axes), a.sparse_shape
     size = math.prod(shape[axis] for axis in kept)

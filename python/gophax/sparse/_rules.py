@@ -228,8 +228,10 @@ def _sample_transpose(
 @defjvp(_ops.maximum)
 def _maximum_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
     # The mean of the tangents of all that tie, where a zero that is not stored has none.
-    (top,), (data, *pattern) = _ops.maximum(*primals, **keywords), primals
-    shape, axes = keywords["shape"], keywords["axes"]
+    (top,), shape, axes = _ops.maximum(*primals, **keywords), keywords["shape"], keywords["axes"]
+    sizes = {"nse": primals[0].shape[-2], "t": len(shape), "q": 0, "label": keywords["label"]}
+    merge = {"shape": shape, "out_shape": shape, "counting": False, **sizes}
+    (data, *pattern, _), (change, *_) = _sum_duplicates_jvp(primals, tangents, **merge)
 
     def total(values: Array) -> Array:
         return _ops.scatter(values.astype(data.dtype), *pattern, **keywords)[0]
@@ -237,7 +239,7 @@ def _maximum_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
     ties = data == _ops.gather(top, *pattern, **keywords)[0]
     extent = float(math.prod(n for axis, n in enumerate(shape) if axis not in axes))
     count = total(ties) + jnp.where(top == 0, extent - total(jnp.ones_like(ties)), 0)
-    return (top,), (total(jnp.where(ties, tangents[0], 0)) / jnp.maximum(count, 1),)
+    return (top,), (total(jnp.where(ties, change, 0)) / jnp.maximum(count, 1),)
 
 
 @defjvp(_ops.softmax)

@@ -1,0 +1,106 @@
+package sparse
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"gophax/internal/parallel"
+	"gophax/internal/scratch"
+)
+
+// Ordered is the type of an entry that has a maximum.
+type Ordered interface {
+	uint8 | uint32 | uint64 | int32 | int64 | float32 | float64
+}
+
+// Max is [Scatter] with the maximum in place of the sum. Duplicates are added first.
+// The zeros that a does not store count too, and NaN wins.
+func Max[T Ordered, I Index](ctx context.Context, out []T, a Array[T, I], axes []int) (err error) {
+	var mem scratch.Arena
+	defer mem.Release(&err)
+	if _, err := a.onto(axes, "the result", len(out)); err != nil || len(out) == 0 {
+		return err
+	}
+	if err = checkSorted(ctx, &mem, &a); err == errUnsorted {
+		a, err = cleaned(ctx, &mem, a)
+	}
+	if err != nil {
+		return err
+	}
+	places := project(&a.Pattern, axes...)
+	r := reduction[T]{out: out, width: a.Block, rows: places, identity: lowest[T](), combine: maxTo[T]}
+	if err := r.runWith(ctx, a.Data, maxRows[T], maxOf[T]); err != nil {
+		return err
+	}
+	extent := slices.Clone(a.Shape)
+	for _, axis := range axes {
+		extent[axis] = 1
+	}
+	// Only where the maximum is negative does it matter whether there is a zero.
+	full, stored := product(extent...), scratch.Zeros[int64](&mem, places.size)
+	if full <= a.NSE() && slices.ContainsFunc(out, func(v T) bool { return v < 0 }) {
+		counter := reduction[int64]{out: stored, width: 1, rows: places, combine: addTo[int64]}
+		counter.start = func(*scratch.Arena, bool) rowKernel[int64] { return countRows }
+		if err := counter.run(ctx); err != nil {
+			return err
+		}
+	}
+	return parallel.For(ctx, len(stored), grainFor(a.Block), func(lo, hi int) error {
+		for i := lo * a.Block; i < hi*a.Block; i++ {
+			if out[i] < 0 && int(stored[i/a.Block]) < full {
+				out[i] = 0
+			}
+		}
+		return nil
+	})
+}
+
+func maxRows[T Ordered](out []T, rows []int, data []T, width int) {
+	for i, row := range rows {
+		if row != padding {
+			maxTo(out[row*width:][:width], data[i*width:])
+		}
+	}
+}
+
+func maxOf[T Ordered](start T, values []T) T {
+	even, odd := start, values[0]
+	for ; len(values) > 1; values = values[2:] {
+		even, odd = max(even, values[0]), max(odd, values[1])
+	}
+	if len(values) > 0 {
+		even = max(even, values[0])
+	}
+	return max(even, odd)
+}
+
+func countRows(counts []int64, rows []int, _ int) {
+	for _, row := range rows {
+		if row != padding {
+			counts[row]++
+		}
+	}
+}
+
+func maxTo[T Ordered](dst, src []T) {
+	for i, v := range src[:len(dst)] {
+		if v > dst[i] || v != v {
+			dst[i] = v
+		}
+	}
+}
+
+func lowest[T Ordered]() (low T) {
+	switch low := any(&low).(type) {
+	case *int32:
+		*low = math.MinInt32
+	case *int64:
+		*low = math.MinInt64
+	case *float32:
+		*low = float32(math.Inf(-1))
+	case *float64:
+		*low = math.Inf(-1)
+	}
+	return low
+}
