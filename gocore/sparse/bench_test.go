@@ -5,8 +5,6 @@ import (
 	"slices"
 	"testing"
 	"time"
-
-	"gophax/internal/scratch"
 )
 
 type matrix32 = Array[float32, int32]
@@ -41,12 +39,14 @@ func BenchmarkKernels(b *testing.B) {
 		p, q := (*[2]int32)(shuffled.Indices[2*i:]), (*[2]int32)(shuffled.Indices[2*j:])
 		*p, *q = *q, *p
 	})
-	var mem scratch.Arena // aligned, as XLA's buffers are
-	defer mem.Reset()
-	x = append(scratch.Make[float32](&mem, len(x))[:0], x...)
 	first, second := []int{0}, []int{1}
 	drop := func(_ int, err error) error { return err }
 	multiply := sink(func(to Sink[float32, int32]) error { return MatMul(ctx, to, func(int) matrix32 { return g }, g, 1) })
+	picks, taken := Slices[int32]{Indices: make([]int32, 1024)}, room[float32, int32]([]int{1024, cols}, 60_000, true)
+	for i := range picks.Indices {
+		picks.Indices[i] = rand.Int32N(rows)
+	}
+	take := sink(func(to Sink[float32, int32]) error { return Take(ctx, to, csr, picks, 1) })
 	for _, c := range []struct {
 		name string
 		run  func() error
@@ -58,6 +58,7 @@ func BenchmarkKernels(b *testing.B) {
 		{"TransposedColumns", func() error { return Contract(ctx, sum.Data[:cols*k], csr, y, second, first, k) }},
 		{"Sample", func() error { return Sample(ctx, dots, y, x, first, second, k) }},
 		{"Max", func() error { return Max(ctx, y[:rows], csr, first) }},
+		{"Take", func() error { return drop(take(taken)) }},
 		{"Sort", func() error { return drop(SumDuplicates(ctx, sum, shuffled)) }},
 		{"Add", func() error { return drop(Add(ctx, sum, coo, other)) }},
 		{"Multiply", func() error { return drop(Multiply(ctx, sum, coo, other)) }},

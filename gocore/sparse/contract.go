@@ -14,13 +14,18 @@ import (
 //	y[e on yAxes, :] = Σ a[e] · x[e on xAxes, :], over the entries e of a.
 //
 // For a matrix, yAxes = {0} and xAxes = {1} give Y = A X, and the reverse Y = Aᵀ X.
-func Contract[T Value, I Index](ctx context.Context, y []T, a Array[T, I], x []T, yAxes, xAxes []int, k int) error {
+func Contract[T Value, I Index](ctx context.Context, y []T, a Array[T, I], x []T, yAxes, xAxes []int, k int) (err error) {
+	var mem scratch.Arena
+	defer mem.Release(&err)
 	rows, cols, err := a.between(yAxes, len(y), xAxes, len(x), k)
 	if err != nil {
 		return err
 	}
 	if len(x) == 0 {
 		return fill(ctx, y, 0)
+	}
+	if k >= maxLanes && a.NSE() > 8*cols.size {
+		x = aligned(&mem, x)
 	}
 	r := reduction[T]{out: y, width: k, rows: rows, combine: addTo[T]}
 	addRuns, addEach := rowsKernel[T](k), entriesKernel[T](k)

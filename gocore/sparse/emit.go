@@ -5,7 +5,6 @@ import (
 	"errors"
 	"sync/atomic"
 	"time"
-	"unsafe"
 
 	"gophax/internal/parallel"
 	"gophax/internal/scratch"
@@ -105,17 +104,6 @@ func emit[T Value, I Index](
 		}
 	}
 	return r.count, padFrom(ctx, out, r.count)
-}
-
-// touch has the workers fault in the pages of a result side by side. The relay keeps them
-// so close together that they would else all wait for the same one.
-func touch[T any](ctx context.Context, s []T) error {
-	var zero T
-	page := hugePage / int(unsafe.Sizeof(zero))
-	return parallel.For(ctx, len(s)/page, 1, func(i, _ int) error {
-		s[i*page] = zero
-		return nil
-	})
 }
 
 func rowAfter(key int, fields []field) int {

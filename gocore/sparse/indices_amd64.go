@@ -138,6 +138,10 @@ func copyRows512(toCols, toData, cols, data []int32, rows []span, size int32) (d
 		if row.hi+17 > len(cols) || at+n+16 > len(toCols) || n > 0 && (cols[row.lo] < 0 || cols[row.hi-1] >= size) {
 			break
 		}
+		if done+4 < len(rows) {
+			prefetch(cols, rows[done+4].lo, 64)
+			prefetch(data, rows[done+4].lo, 64)
+		}
 		descents := uint(0)
 		for i := 0; i < n; i += 16 {
 			from, to := row.lo+i, at+i

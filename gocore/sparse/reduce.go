@@ -43,8 +43,8 @@ var errUngrouped = errors.New("the rows do not ascend")
 func (r *reduction[T]) run(ctx context.Context) (err error) {
 	var mem scratch.Arena
 	defer mem.Release(&err)
-	if len(r.out) == 0 {
-		return nil
+	if len(r.out) == 0 || r.rows.pattern.NSE() == 0 {
+		return fill(ctx, r.out, r.identity)
 	}
 	if err := r.grouped(ctx, &mem); err != errUngrouped {
 		return err
@@ -67,16 +67,20 @@ func (r *reduction[T]) grouped(ctx context.Context, mem *scratch.Arena) error {
 		return err
 	}
 	carries := scratch.Make[T](mem, (len(firsts)-1)*r.width)
-	for _, rows := range [][]T{r.out, carries} {
-		if err := fill(ctx, rows, r.identity); err != nil {
-			return err
-		}
+	if err := touch(ctx, r.out); err != nil {
+		return err
 	}
 	err = parallel.ForWith(ctx, n, grain, func(mem *scratch.Arena) parallel.Body {
 		do := r.stretcher(mem)
 		return func(lo, hi int) error {
 			c := lo / grain
-			if !do(stretch[T]{lo, hi, firsts[c], firsts[c+1], carries[c*r.width:][:r.width]}) {
+			s := stretch[T]{lo, hi, firsts[c], firsts[c+1], carries[c*r.width:][:r.width]}
+			for _, rows := range [][]T{s.carry, r.out[(s.first+1)*r.width : (s.last+1)*r.width]} {
+				if err := fill(ctx, rows, r.identity); err != nil {
+					return err
+				}
+			}
+			if !do(s) {
 				return errUngrouped
 			}
 			return nil

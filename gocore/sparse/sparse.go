@@ -12,14 +12,12 @@
 package sparse
 
 import (
-	"context"
 	"errors"
 	"math"
 	"math/bits"
 	"unsafe"
 
 	"gophax/gocore"
-	"gophax/internal/parallel"
 )
 
 //go:generate go run gophax/internal/widen
@@ -119,36 +117,4 @@ func one(b bool) int {
 		return 1
 	}
 	return 0
-}
-
-// fill repeats unit, which is not empty, all over dst. Each worker takes whole
-// huge pages, because the first write to one costs more than the fill.
-func fill[T comparable](ctx context.Context, dst []T, unit ...T) error {
-	var zero T
-	grain := ceilDiv(hugePage/int(unsafe.Sizeof(zero)), len(unit)) * len(unit)
-	return parallel.For(ctx, len(dst), grain, func(lo, hi int) error {
-		part := dst[lo:hi]
-		if len(unit) == 1 && unit[0] == zero {
-			clear(part)
-			return nil
-		}
-		for done := copy(part, unit); done < len(part); {
-			done += copy(part[done:], part[:min(done, blockSize*len(unit))])
-		}
-		return nil
-	})
-}
-
-// prefetch asks for n elements of s from lo on, or as many as there are. Loads at random
-// places keep the processor from seeing the streams between them, which halves its speed.
-func prefetch[T any](s []T, lo, n int) {
-	if lo < len(s) {
-		prefetchBytes(unsafe.Pointer(&s[lo]), min(n, len(s)-lo)*int(unsafe.Sizeof(s[lo])))
-	}
-}
-
-// as reads a slice as one of another type, as far as it has whole elements of that.
-func as[To, From any](s []From) []To {
-	size := int(unsafe.Sizeof(*new(From))) * len(s) / int(unsafe.Sizeof(*new(To)))
-	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(s))), size)
 }

@@ -1,0 +1,70 @@
+package sparse
+
+import (
+	"context"
+	"slices"
+	"unsafe"
+
+	"gophax/internal/parallel"
+	"gophax/internal/scratch"
+)
+
+// fill repeats unit, which is not empty, all over dst. Each worker takes whole
+// huge pages, because the first write to one costs more than the fill.
+func fill[T comparable](ctx context.Context, dst []T, unit ...T) error {
+	var zero T
+	grain := ceilDiv(hugePage/int(unsafe.Sizeof(zero)), len(unit)) * len(unit)
+	if len(dst) <= grain {
+		repeat(dst, unit)
+		return nil
+	}
+	shared := slices.Clone(unit)
+	return parallel.For(ctx, len(dst), grain, func(lo, hi int) error {
+		repeat(dst[lo:hi], shared)
+		return nil
+	})
+}
+
+func repeat[T comparable](dst, unit []T) {
+	var zero T
+	if len(unit) == 1 && unit[0] == zero {
+		clear(dst)
+		return
+	}
+	for done := copy(dst, unit); done < len(dst); {
+		done += copy(dst[done:], dst[:min(done, blockSize*len(unit))])
+	}
+}
+
+// touch has the workers fault in the pages of a result side by side. Workers that write
+// neighbouring chunks would all wait for the same one.
+func touch[T any](ctx context.Context, s []T) error {
+	var zero T
+	page := hugePage / int(unsafe.Sizeof(zero))
+	return parallel.For(ctx, len(s)/page, 1, func(i, _ int) error {
+		s[i*page] = zero
+		return nil
+	})
+}
+
+// aligned returns s at the start of a cache line, where NumPy does not put it.
+func aligned[T any](mem *scratch.Arena, s []T) []T {
+	if uintptr(unsafe.Pointer(unsafe.SliceData(s)))%64 == 0 {
+		return s
+	}
+	return append(scratch.Make[T](mem, len(s))[:0], s...)
+}
+
+// prefetch asks for n elements of s from lo on, or as many as there are. Loads at random
+// places keep the processor from seeing the streams between them, which halves its speed.
+func prefetch[T any](s []T, lo, n int) {
+	if lo < len(s) {
+		prefetchBytes(unsafe.Pointer(&s[lo]), min(n, len(s)-lo)*int(unsafe.Sizeof(s[lo])))
+	}
+}
+
+// as reads a slice as one of another type, as far as it has whole elements of that.
+func as[To, From any](s []From) []To {
+	size := int(unsafe.Sizeof(*new(From))) * len(s) / int(unsafe.Sizeof(*new(To)))
+	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(s))), size)
+}
