@@ -136,7 +136,7 @@ def gradient() -> Contest:
 
 def boolean_cube() -> Contest:
     cube = np.random.default_rng(0).random((5, 1000, 1000)) < 0.01
-    a = BCOO.fromdense(cube)
+    a = BCOO.fromdense(jnp.asarray(cube))
     return Contest(
         jitted(sparse.multiply, a, a),
         lambda got: np.testing.assert_equal(np.asarray(sparse.todense(got)), cube),

@@ -95,4 +95,3 @@ func Gather[T Value, I Index](ctx context.Context, out Array[T, I], dense []T, a
 		}
 	})
 }
-

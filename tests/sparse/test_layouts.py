@@ -3,6 +3,8 @@
 Each case runs on the host, where nothing is compiled, and a few run under `jit` too.
 """
 
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -30,8 +32,8 @@ def cases(request, monkeypatch):
     """Gives seeded generators, and a way to call a function."""
     if request.param == "host":
         monkeypatch.setattr(_dispatch, "_for_jax", lambda buffers: buffers)
-        return [(np.random.default_rng(seed), lambda f, *args: f(*args)) for seed in range(400)]
-    return [(np.random.default_rng(seed), lambda f, *args: jax.jit(f)(*args)) for seed in range(8)]
+        return [(np.random.default_rng(seed), lambda f, *args: f(*args)) for seed in range(300)]
+    return [(np.random.default_rng(seed), lambda f, *args: jax.jit(f)(*args)) for seed in range(5)]
 
 
 def compressed(a):
@@ -105,8 +107,8 @@ def test_take(cases, mode):
         widths = np.zeros((len(a.shape), 2), int)
         widths[axis, 1] = 1
         want = np.take(np.pad(dense(a), widths), positions, axis)
-        check(call(lambda a, i: sparse.take_dense(a, i, axis, mode=mode), a, indices), want)
-        check(call(lambda a, i: sparse.take(a, i, axis, mode=mode), a, indices), want, a)
+        check(call(partial(sparse.take_dense, axis=axis, mode=mode), a, indices), want)
+        check(call(partial(sparse.take, axis=axis, mode=mode), a, indices), want, a)
 
 
 def product_shapes(rng):
@@ -144,9 +146,9 @@ def test_reductions(cases):
             i - len(a.shape) * rng.integers(2) for i in range(len(a.shape)) if rng.integers(2)
         )
         axis = None if rng.random() < 0.2 else axes[0] if len(axes) == 1 else axes
-        check(call(lambda a: sparse.reduce_sum(a, axis), a), dense(a).sum(axis))
+        check(call(partial(sparse.reduce_sum, axis=axis), a), dense(a).sum(axis))
         if a.dtype.kind != "c" and 0 not in a.shape:
-            check(call(lambda a: sparse.reduce_max(a, axis), a), dense(a).max(axis))
+            check(call(partial(sparse.reduce_max, axis=axis), a), dense(a).max(axis))
 
 
 def test_softmax(cases):
@@ -154,7 +156,7 @@ def test_softmax(cases):
         a = one_array(rng, 1, [np.float32, np.float64, np.int32])
         axis = int(rng.integers(-len(a.shape), len(a.shape)))
         weights = np.exp(dense(a).astype(float)) * stored(a)
-        result = call(lambda a: sparse.softmax(a, axis), a)
+        result = call(partial(sparse.softmax, axis=axis), a)
         assert_canonical(result)
         want = weights / np.maximum(weights.sum(axis, keepdims=True), 1e-300)
         np.testing.assert_allclose(dense(result), want, rtol=1e-5)

@@ -182,7 +182,7 @@ def _index_dtype(label: str, patterns: Sequence[tuple[Array, Shape]]) -> Any:
         return np.int32
     if namespace(*(indices for indices, _ in patterns)).result_type(int) != np.int64:
         raise ValueError(
-            f"gophax.{label}: an axis of size {largest} needs 64-bit indices. Turn on jax_enable_x64."
+            f"gophax.{label}: an axis of size {largest} needs 64-bit indices. Set jax_enable_x64."
         )
     return np.int64
 

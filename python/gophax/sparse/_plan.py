@@ -1,6 +1,7 @@
 """An op with a sparse result, made ready to run but for the size of that result."""
 
 import math
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -49,6 +50,9 @@ class Plan:
         elif nse is None:
             nse = self.count() if bound > self.stored or self.like.n_batch else None
         data, indices, indptr, count = self._call(bound if nse is None else nse, counting=False)
+        if nse == 0 < bound and is_jax(data):
+            # XLA drops a call whose results are empty, and with it the error if 0 is too few.
+            sys.modules["jax"].debug.callback(lambda _: None, count)
         if not is_jax(data) and not self.like.n_batch:
             data, indices = (_trimmed(x, int(count)) for x in (data, indices))
         dense = self.shape[len(self.shape) - self.like.n_dense :]

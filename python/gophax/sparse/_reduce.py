@@ -110,7 +110,7 @@ def _max(label: str, a: Sparse, axes: Shape) -> Array:
     if not a.n_sparse:
         a = _layout.with_sparse_axis(a, a.n_batch)
         return _max(label, a, (a.n_batch,))
-    if dtype.itemsize < 4 and dtype != bool:
+    if dtype.itemsize < 4 and dtype.kind != "b":
         a = canonical(a, label).run()  # duplicates add in their own type
         a = a.with_data(to_kernel(a.data, dtype))
     kept, shape = _others(a, axes), a.sparse_shape

@@ -30,6 +30,11 @@ defmultilinear(_ops.sample, 0, 1)
 defmultilinear(_ops.matmul_partial, 0, 3, 6)
 
 
+def _first(buffers: Arrays, shape: Shape) -> Pattern:
+    """The pattern that follows the first buffer, which has the data."""
+    return Pattern(buffers[1], buffers[2], shape)
+
+
 def _shared(shared: Arrays, others: Arrays) -> Fold:
     """The batch axes along which `shared` broadcast. The first of them has two core axes."""
     return shared_axes(shared, others, shared[0].ndim - 2)
@@ -67,15 +72,15 @@ def _extract_transpose(
 @defjvp(_ops.sum_duplicates)
 def _sum_duplicates_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
     results = _ops.sum_duplicates(*primals, **keywords)
-    a, out = Pattern(*primals[1:], keywords["shape"]), Pattern(*results[1:3], keywords["shape"])
+    a, out = _first(primals, keywords["shape"]), _first(results, keywords["shape"])
     return _sparse_tangents(results, _read(tangents[0], a, out, keywords["label"]))
 
 
 def _patterns(primals: Arrays, results: Arrays, keywords: Any) -> tuple[Pattern, Pattern, Pattern]:
     return (
-        Pattern(primals[1], primals[2], keywords["a_shape"]),
-        Pattern(primals[4], primals[5], keywords["b_shape"]),
-        Pattern(results[1], results[2], keywords["out_shape"]),
+        _first(primals, keywords["a_shape"]),
+        _first(primals[3:], keywords["b_shape"]),
+        _first(results, keywords["out_shape"]),
     )
 
 
@@ -150,14 +155,13 @@ def _take_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
     # An entry of the result in slice r is the value of a in slice take[r].
     results, label = _ops.take(*primals, **keywords), keywords["label"]
     shape, axis, take = keywords["shape"], keywords["axis"], primals[3]
-    if take.shape[-1] == 0:
-        return results, [None] * 4
     (positions,) = _ops.positions(take, size=shape[axis], mode=keywords["mode"], label=label)
-    places = Pattern(*results[1:3], keywords["out_shape"]).expanded()
-    slices = places[..., axis]
-    origins = jnp.take_along_axis(positions, slices, -1, mode="fill", fill_value=shape[axis])
-    at = coordinate_pattern(places.at[..., axis].set(origins), shape)
-    return _sparse_tangents(results, _read(tangents[0], Pattern(*primals[1:3], shape), at, label))
+    out = _first(results, keywords["out_shape"])
+    (origins,) = _ops.gather(positions[..., None], *out.buffers, shape=out.shape, axes=(axis,))
+    places = out.expanded()
+    origins = jnp.where(places < take.shape[-1], origins, shape[axis])
+    at = coordinate_pattern(jnp.where(jnp.arange(len(shape)) == axis, origins, places), shape)
+    return _sparse_tangents(results, _read(tangents[0], _first(primals, shape), at, label))
 
 
 @deftranspose(_ops.take_dense)
@@ -183,7 +187,7 @@ def _scatter_transpose(cotangents: Arrays, operands: Arrays, _: Any, **keywords:
 
 @deftranspose(_ops.gather)
 def _gather_transpose(cotangents: Arrays, operands: Arrays, _: Any, **keywords: Any) -> Arrays:
-    pattern, summed = Pattern(*operands[1:], keywords["shape"]), _shared(operands[:1], cotangents)
+    pattern, summed = _first(operands, keywords["shape"]), _shared(operands[:1], cotangents)
     return scatter(cotangents[0], pattern, keywords["axes"], summed, keywords["label"]), None, None
 
 

@@ -45,7 +45,7 @@ def take_dense(a: SparseArray, indices: Any, axis: int = 0, *, mode: Mode = "rai
 
 def _check(
     label: str, a: SparseArray, indices: Any, axis: int, mode: str
-) -> tuple[Indices, dict[str, int]]:
+) -> tuple[Indices, dict[str, Any]]:
     require_sparse(label, a=a)
     if mode not in _MODES:
         raise ValueError(

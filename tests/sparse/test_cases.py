@@ -1,0 +1,225 @@
+"""Small inputs with known answers, errors, and the two problems at full size."""
+
+import numpy as np
+import pytest
+
+jax = pytest.importorskip("jax")
+
+import jax.numpy as jnp
+import scipy.sparse
+from jax.experimental.sparse import BCOO, BCSR
+
+from gophax import sparse
+from tests.sparse.oracle import assert_canonical, dense
+
+equal = np.testing.assert_array_equal
+
+
+def coo(data, indices, shape, **flags):
+    return BCOO((jnp.asarray(data), jnp.asarray(indices)), shape=shape, **flags)
+
+
+def example(data=(1.0, 2.0, 3.0)):
+    return coo(data, [[0, 0], [0, 2], [1, 1]], (2, 3))
+
+
+def planned_bytes(function, *args):
+    memory = jax.jit(function).lower(*args).compile().memory_analysis()
+    return memory.temp_size_in_bytes + memory.output_size_in_bytes
+
+
+def test_square_keeps_its_entries():
+    for multiply in (sparse.multiply, jax.jit(sparse.multiply)):
+        square = multiply(example(), example())
+        equal(square.todense(), [[1, 0, 4], [0, 9, 0]])
+        assert (square.nse, square.indices_sorted, square.unique_indices) == (3, True, True)
+
+
+def test_gradient_of_a_sparse_product():
+    gradient = jax.grad(lambda d: sparse.matmul(example(d), example(d).T).data.sum())
+    equal(gradient(example().data), [2, 4, 6])
+
+
+@pytest.mark.parametrize("convert", [sparse.sum_duplicates, sparse.to_bcsr])
+def test_sum_as_a_carry(convert):
+    a = coo([1.0, 2.0, 3.0], np.array([[0, 0], [0, 2], [1, 1]], np.uint8), (2, 3))
+    total, _ = jax.lax.scan(lambda c, _: (sparse.add(c, a, nse=3), None), convert(a), length=2)
+    equal(dense(total), 3 * dense(a))
+
+
+def test_stored_zeros_keep_their_gradient():
+    gradient = jax.grad(lambda d: sparse.sum_duplicates(example(d)).data.sum())
+    equal(gradient(jnp.array([1.0, 0.0, 3.0])), [1, 1, 1])
+
+
+def test_known_values():
+    equal(sparse.reduce_max(example(), 1), [2, 3])
+    equal(sparse.matmul(coo([1, np.nan], [[0, 0], [0, 2]], (2, 2)), np.ones(2)), [1, 0])
+    wrapped = sparse.multiply(coo([5, 1], [[-1], [2]], (3,)), coo([2], [[2]], (3,)))
+    equal(wrapped.todense(), [0, 0, 12])
+    equal(sparse.todense(coo([True, True], [[0], [0]], (2,))), [True, False])
+    equal(sparse.reduce_max(example([np.nan, 2, -3]), 1), [np.nan, 0])
+
+
+def test_scalars_are_weak_and_leave_padding_alone():
+    padded = sparse.sum_duplicates(example(np.array([1, 2, 3], jnp.bfloat16)), nse=4)
+    product = sparse.multiply(np.inf, padded, nse=4)
+    assert product.dtype == jnp.bfloat16
+    equal(product.data, [np.inf, np.inf, np.inf, 0])
+
+
+def test_cost_does_not_follow_the_shape():
+    m = 2**31 - 1
+    a = coo([2.0, 3.0], [[5, m - 1], [m - 1, 5]], (m, m))
+    for matmul in (sparse.matmul, jax.jit(sparse.matmul)):
+        square = matmul(a, a)
+        equal(square.indices[:2], [[5, 5], [m - 1, m - 1]])
+        equal(square.data[:2], [6, 6])
+    equal(sparse.take(a, [-1, 5]).indices, [[0, 5], [1, m - 1]])
+    equal(sparse.softmax(a, 0).data, [1, 1])
+    equal(sparse.multiply(a, coo([7.0], [[5]], (m,))).data, [21])
+    equal(sparse.multiply(a, 2).data, [4, 6])
+    assert (sparse.reduce_sum(a, None), sparse.reduce_max(a, None)) == (5, 3)
+
+
+def test_axes_past_32_bits(x64):
+    m = 2**62
+    a = coo([2.0, 3.0, 4.0], [[m - 1, 7], [7, m - 1], [-1, 7]], (m, m))
+    equal(sparse.add(a, a).indices, [[7, m - 1], [m - 1, 7]])
+    equal(sparse.matmul(a, a).data, [18, 18])
+    equal(sparse.take(a, [m - 1], 1).data, [3])
+
+
+def test_wide_indices_do_not_wrap_as_they_narrow():
+    equal(sparse.take_dense(example(), np.array([2**32, 1]), mode="fill"), [[0, 0, 0], [0, 3, 0]])
+    a = coo([1.0, 2.0], np.array([[2**32 - 1], [0]], np.uint32), (2,))
+    equal(sparse.todense(a), [2, 0])
+
+
+@pytest.mark.parametrize(
+    "rows", [[0, 0, 9, 9, 9, 1, 3, 9], [-1, 0, 0, 1, 9, 9, 9, 9], [9, 0, 1, 9, 9, 9, 9, -1]]
+)
+def test_a_sorted_flag_allows_padding_and_negative_rows(rows):
+    indices = np.stack([rows, [0, 1, 1, 2, 0, 2, 1, 2]], 1)
+    a = coo(np.arange(1.0, 9), indices, (4, 3), indices_sorted=True)
+    equal(sparse.take_dense(a, [3, 2, 1, 0]), dense(a)[::-1])
+
+
+def test_nse_is_exact_for_concrete_indices_and_else_a_bound():
+    a = example()
+    calls = [
+        (lambda a: sparse.add(a, a), 3, 6),
+        (lambda a: sparse.multiply(a, coo([1.0], [[0, 1]], (2, 3))), 0, 1),
+        (lambda a: sparse.matmul(a, a.T), 2, 4),
+        (lambda a: sparse.take(a, [1, 1]), 2, 6),
+    ]
+    for call, exact, bound in calls:
+        assert call(a).nse == exact
+        assert jax.eval_shape(call, a).data.shape == (bound,)
+    assert jax.jit(lambda d: sparse.add(BCOO((d, a.indices), shape=a.shape), a))(a.data).nse == 3
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda a: sparse.add(a, a, nse=2), r"sparse.add: .*3 entries, but nse=2. Pass nse >= 3"),
+        (lambda a: sparse.matmul(a.T, a, nse=1), r"sparse.matmul: .*Pass nse >= 5"),
+        (lambda a: sparse.take(a, [0, 0], nse=3), r"sparse.take: .*Pass nse >= 4"),
+        (lambda a: sparse.take_dense(a, [0, -3]), r"indices\[1\] is -3, .* size 2.*mode"),
+        (
+            lambda a: jax.vmap(lambda i: sparse.take(a, i, nse=0))(jnp.array([1, 0, 1])),
+            r"batch element 1: .*Pass nse >= 2",
+        ),
+        (
+            lambda a: sparse.todense(
+                BCSR((a.data, a.indices[:, 1], jnp.array([0, 2, 1])), shape=(2, 3))
+            ),
+            "indptr gives row 1 the entries from 2 to 1",
+        ),
+    ],
+)
+def test_bad_structure_raises_under_jit(call, message):
+    with pytest.raises(Exception, match=message):
+        jax.block_until_ready(jax.jit(call)(example()))
+
+
+@pytest.mark.parametrize(
+    ("call", "kind", "message"),
+    [
+        (lambda a: sparse.add(np.ones(2), 1), TypeError, "one must be a BCOO"),
+        (lambda a: sparse.add(a, a.T), ValueError, r"\(2, 3\) and \(3, 2\) do not broadcast"),
+        (lambda a: sparse.add(a, a, nse=-1), ValueError, "nse is -1"),
+        (lambda a: sparse.add(a, a, nse=2.5), TypeError, "nse is 2.5"),
+        (lambda a: sparse.multiply(a, "two"), TypeError, "takes booleans"),
+        (lambda a: sparse.matmul(a, a), ValueError, "do not multiply"),
+        (lambda a: sparse.matmul(a, np.ones(3), nse=3), ValueError, "result is dense"),
+        (lambda a: sparse.take(a, [0.5]), TypeError, "must hold integers"),
+        (lambda a: sparse.take(a, [0], 2), ValueError, "axis 2 is out of bounds"),
+        (lambda a: sparse.take(a, [0], mode="wrap"), ValueError, "mode is 'wrap'"),
+        (lambda a: sparse.reduce_sum(a, (0, -2)), ValueError, "twice"),
+        (lambda a: sparse.softmax(a * 1j), TypeError, "must be real"),
+        (
+            lambda a: sparse.sampled_matmul(np.ones((3, 1)), np.ones((1, 3)), a),
+            ValueError,
+            "shapes",
+        ),
+        (lambda a: sparse.from_scipy(a), TypeError, "must be SciPy's"),
+        (lambda a: sparse.from_scipy(scipy.sparse.coo_array((2**40, 2))), ValueError, "x64"),
+    ],
+)
+def test_bad_arguments(call, kind, message):
+    with pytest.raises(kind, match=message):
+        call(example())
+
+
+def test_a_bound_above_the_cap_asks_for_nse():
+    a = coo(np.ones(20_000), np.zeros((20_000, 2), np.int32), (10**5, 10**5))
+    with pytest.raises(ValueError, match=r"could have 400000000 entries\. Pass nse"):
+        jax.eval_shape(sparse.matmul, a, a)
+
+
+def test_from_scipy_sets_true_flags():
+    m = scipy.sparse.coo_matrix(([1.0, 2.0, 3.0], ([1, 0, 1], [0, 1, 0])))
+    a = sparse.from_scipy(m)
+    assert (type(a), a.nse, a.indices_sorted, a.unique_indices) == (BCOO, 2, True, True)
+    assert_canonical(a)
+    equal(sparse.to_bcsr(a).todense(), m.toarray())
+    assert m.nnz == 3
+
+
+def test_one_operand_of_jax_makes_the_result_jax():
+    m = scipy.sparse.csc_array(dense(example()))
+    assert isinstance(sparse.matmul(m, jnp.ones(3)), jax.Array)
+    assert isinstance(sparse.take(m.tocsr(), jnp.array([1])), BCSR)
+    equal(sparse.add(m, example()).todense(), 2 * m.toarray())
+    assert isinstance(sparse.sum_duplicates(jax.device_get(example())), BCOO)
+
+
+@pytest.mark.parametrize("dtype", [bool, np.int32, np.float32])
+def test_a_cube_times_itself(dtype):
+    places = np.unique(np.random.default_rng(0).integers(5 * 10**6, size=50_000))
+    a = coo(
+        np.full(len(places), 3, dtype),
+        np.stack(np.unravel_index(places, (5, 1000, 1000)), 1),
+        (5, 1000, 1000),
+    )
+    square = jax.jit(sparse.multiply)(a, a)
+    equal(square.indices, a.indices)
+    equal(square.data, a.data * a.data, strict=True)
+    assert planned_bytes(sparse.multiply, a, a) < 10e6
+
+
+def test_memory_at_full_size():
+    spec = jax.ShapeDtypeStruct
+    flags = {"shape": (100_000, 25_000), "indices_sorted": False, "unique_indices": False}
+    data, indices = spec((5 * 10**6,), np.float32), spec((5 * 10**6, 2), np.int32)
+    a = BCOO.tree_unflatten(flags, (data, indices))
+    assert planned_bytes(sparse.take_dense, a, spec((1024,), np.int32)) < 150e6
+
+    def total(data, b, indices):
+        return sparse.matmul(BCOO.tree_unflatten(flags, (data, indices)), b).sum()
+
+    assert (
+        planned_bytes(jax.grad(total, (0, 1)), data, spec((25_000, 64), np.float32), indices)
+        < 150e6
+    )
