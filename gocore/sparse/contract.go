@@ -174,7 +174,7 @@ func Sample[T Value, I Index](ctx context.Context, out Array[T, I], y, x []T, yA
 	if err != nil {
 		return err
 	}
-	if k == 0 {
+	if len(y) == 0 || len(x) == 0 {
 		return fill(ctx, out.Data, 0)
 	}
 	dots := dotKernel[T](k)
