@@ -195,6 +195,27 @@ def test_the_gradient_has_the_same_bits_on_any_thread_count(x64, set_threads):
     assert_array_equal(found[1:], [found[0]] * 2)
 
 
+@pytest.mark.parametrize("how", ["Auto", "Explicit", "shard_map"])
+def test_a_gradient_with_sources_on_several_devices(small, how):
+    weights, edges = small
+    kind = jax.sharding.AxisType.Auto if how == "Auto" else jax.sharding.AxisType.Explicit
+    mesh, split = jax.make_mesh((4,), ("x",), (kind,)), jax.P("x")
+
+    def rows(w, sources):
+        return jax.vmap(lambda s: graph.distances(w, edges, s, 20))(sources)
+
+    def gradient(f):
+        return jax.jit(jax.grad(lambda w, s: jnp.sin(f(w, s)).sum()))
+
+    expected = gradient(rows)(weights[0], np.arange(20))
+    if how == "shard_map":
+        rows = jax.shard_map(rows, mesh=mesh, in_specs=(jax.P(), split), out_specs=split)
+    w = np.asarray(weights[0])
+    with jax.set_mesh(mesh):
+        found = gradient(rows)(w, jax.device_put(np.arange(20), split))
+    assert_allclose(found, expected, atol=1e-4)
+
+
 def test_result_types():
     edges = np.array([[0, 1]])
     for weights in (jnp.ones(1, int), jnp.ones(1, jnp.bfloat16), [jnp.float32(1)]):

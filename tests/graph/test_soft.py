@@ -45,6 +45,15 @@ def test_a_unit_grid(dtype):
         corner_to_corner(40, 1, dtype)
 
 
+@pytest.mark.parametrize("temperature", [1e-10, 1e-14, 1e-16, 1e-40, 1e-300])
+@pytest.mark.parametrize("decimals", [1, 16])
+def test_it_meets_the_hard_distance_however_cold(temperature, decimals):
+    edges = grid_edges(30, 30)
+    weights = np.random.default_rng(4).uniform(0.1, 1, len(edges)).round(decimals)
+    found = graph.soft_distances(weights, edges, 0, 900, temperature=temperature)
+    assert_allclose(found, graph.distances(weights, edges, 0, 900), atol=1e-13 + 60 * temperature)
+
+
 def test_more_walks_than_a_float_can_count():
     edges = np.repeat(np.stack([np.arange(2000), np.arange(1, 2001)], 1), 3, axis=0)
     found = graph.soft_distances(np.ones(6000), edges, 0, 2001, temperature=1)
