@@ -39,7 +39,10 @@ func fill[W number](dst []W, value W) {
 // convert fills dst from src.
 func convert[W, T number](dst []W, src []T) {
 	if same, ok := any(&src).(*[]W); ok {
-		copy(dst, *same)
+		// From 2 KB on, copy would use a string instruction, which is slow to start.
+		for i := 0; i < len(dst); i += 128 {
+			copy(dst[i:min(i+128, len(dst))], (*same)[i:])
+		}
 		return
 	}
 	for i, value := range src[:len(dst)] {

@@ -70,8 +70,9 @@ type counters[U Index] struct {
 	key             [4]column[U]
 	index           [2]column[U]
 	n               int
+	keyMask         int // on an element's place, to find its key: 0 if all share the first
 	stream, attempt uint32
-	_               [6]int // keeps the columns that follow on whole cache lines
+	_               [5]int // keeps the columns that follow on whole cache lines
 }
 
 // trials holds one attempt at each of n elements, in floats W.
@@ -87,6 +88,7 @@ type sampler[W Float, U Index] struct {
 	all, some trials[W, U] // the block, and a subset of it
 	subset    subset
 	form      Form
+	ownWords  int // of a key, that differ between elements
 }
 
 // choose makes s.some the elements whose flag is 1, and reports whether there are any.
@@ -99,7 +101,7 @@ func (s *sampler[W, U]) choose(flags *column[W]) bool {
 
 // packCounters copies the keys and indices of the chosen elements.
 func (s *sampler[W, U]) packCounters() {
-	for k := range s.all.key {
+	for k := range s.all.key[:s.ownWords] {
 		pack(&s.some.key[k], &s.all.key[k], &s.subset)
 	}
 	for k := range s.all.index {
@@ -114,21 +116,18 @@ func sample[T, W Float, U, I Index](ctx context.Context, kernel func(*sampler[W,
 	}
 	return parallel.ForWith(ctx, n, grain, func(mem *scratch.Arena) parallel.Body {
 		s := &scratch.Make[sampler[W, U]](mem, 1)[0]
-		s.form = form
-		b, most := &s.all, min(n, block)
-		b.stream, b.attempt, s.some.stream = source.Stream, 0, source.Stream
-		// What all blocks have in common is loaded once.
-		for k := range b.key {
-			if clear(b.key[k][:most]); k < source.KeyWords {
-				fill(b.key[k][:most], U(source.Keys[k]))
-			}
+		s.form, s.ownWords = form, 0
+		if len(source.Keys) > source.KeyWords {
+			s.ownWords = source.KeyWords
 		}
-		clear(b.index[1][:most])
+		s.all.prepare(source.Keys, source.KeyWords, source.Stream, min(n, block))
+		s.some.prepare(source.Keys, source.KeyWords, source.Stream, min(n, block))
+		b := &s.all
 		return func(lo, hi int) error {
 			for ; lo < hi; lo += block {
 				b.n = min(block, hi-lo)
 				load(b.a[:b.n], a, lo)
-				loadKeys(&b.key, source, lo, b.n)
+				loadKeys(b.key[:s.ownWords], source.Keys, lo, b.n)
 				loadIndices(b.index[0][:b.n], b.index[1][:b.n], source.Indices, lo)
 				kernel(s)
 				vmath.Leave()
@@ -149,14 +148,27 @@ func (s Source[I]) check(n int) error {
 	return checkLength("the list of indices", len(s.Indices), 1, n)
 }
 
-// loadKeys loads the keys of n elements, unless all share one.
-func loadKeys[U, I Index](key *[4]column[U], source Source[I], first, n int) {
-	words := source.KeyWords
-	if len(source.Keys) == words {
-		return
+// prepare loads what all blocks of up to n elements have in common.
+func (c *counters[U]) prepare(keys []uint32, words int, stream uint32, n int) {
+	c.stream, c.attempt, c.keyMask = stream, 0, block-1
+	clear(c.index[1][:n])
+	if len(keys) == words {
+		c.keyMask, n = 0, overrun
 	}
-	for k := range words {
-		dst, src := key[k][:n], source.Keys[first*words+k:]
+	for k := range c.key {
+		if k >= words {
+			clear(c.key[k][:n])
+		} else if c.keyMask == 0 {
+			fill(c.key[k][:n], U(keys[k]))
+		}
+	}
+}
+
+// loadKeys loads the keys of n elements, a word to a column.
+func loadKeys[U Index](columns []column[U], keys []uint32, first, n int) {
+	words := len(columns)
+	for k := range columns {
+		dst, src := columns[k][:n], keys[first*words+k:]
 		for i := range dst {
 			dst[i] = U(src[i*words])
 		}

@@ -92,7 +92,7 @@ func present32(b *trials[float32, word32], unusual *column[float32], form Form) 
 	one, largest := splat32(1), splat32(maxFloat32)
 	for i := 0; i < b.n; i += lanes32() {
 		a := at32(&b.a, i)
-		simd.Float32s{}.IfElse(a.GreaterEqual(one).And(a.LessEqual(largest)), one).Store(unusual.from(i))
+		one.Sub(one.Masked(a.GreaterEqual(one)).Masked(a.LessEqual(largest))).Store(unusual.from(i))
 	}
 	for i := 0; i < b.n && form == Log; i += lanes32() {
 		vmath.Log32(at32(&b.x, i)).Store(b.x.from(i))

@@ -94,7 +94,7 @@ func present64(b *trials[float64, word64], unusual *column[float64], form Form) 
 	one, largest := splat64(1), splat64(maxFloat64)
 	for i := 0; i < b.n; i += lanes64() {
 		a := at64(&b.a, i)
-		simd.Float64s{}.IfElse(a.GreaterEqual(one).And(a.LessEqual(largest)), one).Store(unusual.from(i))
+		one.Sub(one.Masked(a.GreaterEqual(one)).Masked(a.LessEqual(largest))).Store(unusual.from(i))
 	}
 	for i := 0; i < b.n && form == Log; i += lanes64() {
 		vmath.Log64(at64(&b.x, i)).Store(b.x.from(i))

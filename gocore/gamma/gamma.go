@@ -39,8 +39,9 @@ type (
 )
 
 const (
-	maxFloat32, maxFloat64   = math.MaxFloat32, math.MaxFloat64
-	minNormal32, minNormal64 = 0x1p-126, 0x1p-1022
+	maxFloat32, maxFloat64     = math.MaxFloat32, math.MaxFloat64
+	leastFloat32, leastFloat64 = math.SmallestNonzeroFloat32, math.SmallestNonzeroFloat64
+	minNormal32, minNormal64   = 0x1p-126, 0x1p-1022
 )
 
 var nan, inf = math.NaN(), math.Inf(1)

@@ -10,13 +10,15 @@ import (
 
 // grad32 fills s.out[0] with dx/da, or with d(ln x)/da if it is given ln x.
 func grad32(s *sheet[float32]) {
+	classify32(s, true)
 	elasticity32(s)
 	for i := 0; i < s.n; i += lanes32() {
 		w, a := at32(&s.out[0], i), shapeAt32(&s.a, i)
 		if s.form == Log {
 			w.Div(a).Store(s.out[0].from(i))
 		} else {
-			scaled32(w, at32(&s.x, i), a).Store(s.out[0].from(i))
+			x := at32(&s.x, i)
+			scaled32(w, x, a).Masked(x.Greater(simd.Float32s{})).Store(s.out[0].from(i))
 		}
 	}
 	s.finish(gradLimits)
@@ -29,16 +31,15 @@ func scaled32(w, x, a simd.Float32s) simd.Float32s {
 	return x.Mul(up).Mul(w).Div(a).Mul(down)
 }
 
-// elasticity32 fills s.out[0] with W = d(ln x)/d(ln a) at a fixed quantile, which unlike
-// dx/da is smooth at a = 0. In W = −(a/x) (∂P/∂a)/(∂P/∂x) the density cancels, and with
-// it all risk of overflow. With gap = ψ(a + 1) − ln x, what is left is
+// elasticity32 fills s.out[0], for a classified block, with W = d(ln x)/d(ln a) at a fixed
+// quantile. Unlike dx/da it is smooth at a = 0. In W = −(a/x) (∂P/∂a)/(∂P/∂x) the density
+// cancels, and with it all risk of overflow. With gap = ψ(a + 1) − ln x, what is left is
 //
 //	W = S gap + T                          from the series,
 //	W = (1 − a (gap + (∂f/∂a)/f))/f        from the continued fraction,
 //	W ~ Σ Hₖ(ln(x/a))/aᵏ                   on the ridge.
 func elasticity32(s *sheet[float32]) {
-	classify32(s)
-	for r := range edge {
+	for r := nearZero; r <= ridge; r++ {
 		if !s.visit(r) {
 			continue
 		}
@@ -48,7 +49,7 @@ func elasticity32(s *sheet[float32]) {
 		case corner, above:
 			fractionElasticity32(s, r)
 		case ridge:
-			expansion32(&s.found[0], &s.part, gradientRows32)
+			expansion32(s, gradientRows32)
 		}
 		s.collect(1)
 	}

@@ -12,13 +12,15 @@ import (
 
 // grad64 fills s.out[0] with dx/da, or with d(ln x)/da if it is given ln x.
 func grad64(s *sheet[float64]) {
+	classify64(s, true)
 	elasticity64(s)
 	for i := 0; i < s.n; i += lanes64() {
 		w, a := at64(&s.out[0], i), shapeAt64(&s.a, i)
 		if s.form == Log {
 			w.Div(a).Store(s.out[0].from(i))
 		} else {
-			scaled64(w, at64(&s.x, i), a).Store(s.out[0].from(i))
+			x := at64(&s.x, i)
+			scaled64(w, x, a).Masked(x.Greater(simd.Float64s{})).Store(s.out[0].from(i))
 		}
 	}
 	s.finish(gradLimits)
@@ -31,16 +33,15 @@ func scaled64(w, x, a simd.Float64s) simd.Float64s {
 	return x.Mul(up).Mul(w).Div(a).Mul(down)
 }
 
-// elasticity64 fills s.out[0] with W = d(ln x)/d(ln a) at a fixed quantile, which unlike
-// dx/da is smooth at a = 0. In W = −(a/x) (∂P/∂a)/(∂P/∂x) the density cancels, and with
-// it all risk of overflow. With gap = ψ(a + 1) − ln x, what is left is
+// elasticity64 fills s.out[0], for a classified block, with W = d(ln x)/d(ln a) at a fixed
+// quantile. Unlike dx/da it is smooth at a = 0. In W = −(a/x) (∂P/∂a)/(∂P/∂x) the density
+// cancels, and with it all risk of overflow. With gap = ψ(a + 1) − ln x, what is left is
 //
 //	W = S gap + T                          from the series,
 //	W = (1 − a (gap + (∂f/∂a)/f))/f        from the continued fraction,
 //	W ~ Σ Hₖ(ln(x/a))/aᵏ                   on the ridge.
 func elasticity64(s *sheet[float64]) {
-	classify64(s)
-	for r := range edge {
+	for r := nearZero; r <= ridge; r++ {
 		if !s.visit(r) {
 			continue
 		}
@@ -50,7 +51,7 @@ func elasticity64(s *sheet[float64]) {
 		case corner, above:
 			fractionElasticity64(s, r)
 		case ridge:
-			expansion64(&s.found[0], &s.part, gradientRows64)
+			expansion64(s, gradientRows64)
 		}
 		s.collect(1)
 	}

@@ -10,28 +10,33 @@ import (
 )
 
 // classify32 sorts a block by region. Given y, it fills in x first.
-func classify32(s *sheet[float32]) {
+// An x of 0 is on the edge, unless it has only underflowed or the caller takes zeros.
+func classify32(s *sheet[float32], takeZeros bool) {
 	zero, largest := simd.Float32s{}, splat32(maxFloat32)
 	floor := zero
+	if takeZeros || s.form == Log {
+		floor = splat32(-leastFloat32)
+	}
 	if s.form == Log {
-		floor = splat32(-1) // an x of 0 has only underflowed
 		for i := 0; i < s.n; i += lanes32() {
 			x := vmath.Exp32(at32(&s.y, i))
 			largest.IfElse(x.Greater(largest), x).Store(s.x.from(i))
 		}
 	}
+	cornerEnd := splat32(float32(s.cornerEnd))
+	one, least, e := splat32(1), splat32(largeShape), splat32(math.E)
 	for i := 0; i < s.n; i += lanes32() {
 		a, x := at32(&s.a, i), at32(&s.x, i)
-		onRidge := a.GreaterEqual(splat32(largeShape)).
-			And(x.GreaterEqual(a.Mul(splat32(1 / math.E)))).And(x.LessEqual(a.Mul(splat32(math.E))))
-		inside := a.GreaterEqual(zero).And(a.LessEqual(largest)).And(x.Greater(floor)).And(x.LessEqual(largest))
-		r := splat32(float32(corner)).IfElse(x.Less(splat32(cornerEnd)), splat32(float32(above)))
-		r = splat32(float32(below)).IfElse(x.Less(a), r)
-		r = splat32(float32(nearZero)).IfElse(x.LessEqual(splat32(1)), r)
-		r = splat32(float32(ridge)).IfElse(onRidge, r)
-		r.IfElse(inside, splat32(float32(edge))).Store(s.region.from(i))
+		r := tag32(corner).IfElse(x.Less(cornerEnd), tag32(above))
+		r = tag32(nearZero).IfElse(x.LessEqual(one), tag32(below).IfElse(x.Less(a), r))
+		r = tag32(ridge).IfElse(a.GreaterEqual(least).And(a.Max(x).LessEqual(a.Min(x).Mul(e))), r)
+		// What is masked to 0 is on the edge.
+		r.Masked(a.GreaterEqual(zero)).Masked(x.Greater(floor)).Masked(a.Max(x).LessEqual(largest)).Store(s.region.from(i))
 	}
+	s.unseen = s.n
 }
+
+func tag32(r region) simd.Float32s { return wholeNumbers32[r] }
 
 // series32 returns S = Σ xᵏ/((a + 1)…(a + k)) and T = −∂S/∂a (DLMF 8.7.1).
 // P(a, x) is S xᵃ e⁻ˣ/Γ(a + 1).
@@ -79,34 +84,38 @@ func fraction32(f, fa *column[float32], p *points[float32], depth int) {
 	}
 }
 
-// expansion32 fills sum with Σ rows[k](ln(x/a))/aᵏ.
-func expansion32(sum *column[float32], p *points[float32], rows [][]float32) {
-	lanes := lanes32()
+// expansion32 fills s.found[0] with Σ rows[k](ln(x/a))/aᵏ, for the members of the ridge.
+func expansion32(s *sheet[float32], rows [][]float32) {
+	p, sum, u, r, lanes := &s.part, &s.found[0], &s.found[1], &s.found[2], lanes32()
 	for i := 0; i < p.n; i += lanes {
-		vmath.Log32(at32(&p.x, i).Div(at32(&p.a, i))).Store(sum.from(i))
+		a := at32(&p.a, i)
+		simd.Float32s{}.Store(sum.from(i))
+		splat32(1).Div(a).Store(r.from(i))
+		vmath.Log32(at32(&p.x, i).Div(a)).Store(u.from(i))
 	}
-	// Four vectors at a time share each coefficient, and hide each other's latency.
-	one := splat32(1)
-	for i := 0; i < p.n; i += 4 * lanes {
-		u0, u1, u2, u3 := fourAt32(sum, i)
-		r0, r1, r2, r3 := fourAt32(&p.a, i)
-		r0, r1, r2, r3 = one.Div(r0), one.Div(r1), one.Div(r2), one.Div(r3)
-		var s0, s1, s2, s3 simd.Float32s
-		for k := len(rows) - 1; k >= 0; k-- {
-			row := rows[k]
-			c := splat32(row[len(row)-1])
-			h0, h1, h2, h3 := c, c, c, c
-			for j := len(row) - 2; j >= 0; j-- {
-				c = splat32(row[j])
-				h0, h1, h2, h3 = h0.MulAdd(u0, c), h1.MulAdd(u1, c), h2.MulAdd(u2, c), h3.MulAdd(u3, c)
-			}
-			s0, s1, s2, s3 = s0.MulAdd(r0, h0), s1.MulAdd(r1, h1), s2.MulAdd(r2, h2), s3.MulAdd(r3, h3)
+	for k := len(rows) - 1; k >= 0; k-- {
+		addRow32(sum, r, u, rows[k], p.n)
+	}
+}
+
+// addRow32 sets sum to sum r + row(u). Four vectors at a time share each coefficient, and
+// hide each other's latency.
+func addRow32(sum, r, u *column[float32], row []float32, n int) {
+	lanes := lanes32()
+	for i := 0; i < n; i += 4 * lanes {
+		u0, u1, u2, u3 := fourAt32(u, i)
+		var h0, h1, h2, h3 simd.Float32s
+		for j := len(row) - 1; j >= 0; j-- {
+			c := splat32(row[j])
+			h0, h1, h2, h3 = h0.MulAdd(u0, c), h1.MulAdd(u1, c), h2.MulAdd(u2, c), h3.MulAdd(u3, c)
 		}
 		to := sum.from(i)
-		s0.Store(to)
-		s1.Store(to[lanes:])
-		s2.Store(to[2*lanes:])
-		s3.Store(to[3*lanes:])
+		s0, s1, s2, s3 := fourAt32(sum, i)
+		r0, r1, r2, r3 := fourAt32(r, i)
+		s0.MulAdd(r0, h0).Store(to)
+		s1.MulAdd(r1, h1).Store(to[lanes:])
+		s2.MulAdd(r2, h2).Store(to[2*lanes:])
+		s3.MulAdd(r3, h3).Store(to[3*lanes:])
 	}
 }
 

@@ -12,28 +12,33 @@ import (
 )
 
 // classify64 sorts a block by region. Given y, it fills in x first.
-func classify64(s *sheet[float64]) {
+// An x of 0 is on the edge, unless it has only underflowed or the caller takes zeros.
+func classify64(s *sheet[float64], takeZeros bool) {
 	zero, largest := simd.Float64s{}, splat64(maxFloat64)
 	floor := zero
+	if takeZeros || s.form == Log {
+		floor = splat64(-leastFloat64)
+	}
 	if s.form == Log {
-		floor = splat64(-1) // an x of 0 has only underflowed
 		for i := 0; i < s.n; i += lanes64() {
 			x := vmath.Exp64(at64(&s.y, i))
 			largest.IfElse(x.Greater(largest), x).Store(s.x.from(i))
 		}
 	}
+	cornerEnd := splat64(float64(s.cornerEnd))
+	one, least, e := splat64(1), splat64(largeShape), splat64(math.E)
 	for i := 0; i < s.n; i += lanes64() {
 		a, x := at64(&s.a, i), at64(&s.x, i)
-		onRidge := a.GreaterEqual(splat64(largeShape)).
-			And(x.GreaterEqual(a.Mul(splat64(1 / math.E)))).And(x.LessEqual(a.Mul(splat64(math.E))))
-		inside := a.GreaterEqual(zero).And(a.LessEqual(largest)).And(x.Greater(floor)).And(x.LessEqual(largest))
-		r := splat64(float64(corner)).IfElse(x.Less(splat64(cornerEnd)), splat64(float64(above)))
-		r = splat64(float64(below)).IfElse(x.Less(a), r)
-		r = splat64(float64(nearZero)).IfElse(x.LessEqual(splat64(1)), r)
-		r = splat64(float64(ridge)).IfElse(onRidge, r)
-		r.IfElse(inside, splat64(float64(edge))).Store(s.region.from(i))
+		r := tag64(corner).IfElse(x.Less(cornerEnd), tag64(above))
+		r = tag64(nearZero).IfElse(x.LessEqual(one), tag64(below).IfElse(x.Less(a), r))
+		r = tag64(ridge).IfElse(a.GreaterEqual(least).And(a.Max(x).LessEqual(a.Min(x).Mul(e))), r)
+		// What is masked to 0 is on the edge.
+		r.Masked(a.GreaterEqual(zero)).Masked(x.Greater(floor)).Masked(a.Max(x).LessEqual(largest)).Store(s.region.from(i))
 	}
+	s.unseen = s.n
 }
+
+func tag64(r region) simd.Float64s { return wholeNumbers64[r] }
 
 // series64 returns S = Σ xᵏ/((a + 1)…(a + k)) and T = −∂S/∂a (DLMF 8.7.1).
 // P(a, x) is S xᵃ e⁻ˣ/Γ(a + 1).
@@ -81,34 +86,38 @@ func fraction64(f, fa *column[float64], p *points[float64], depth int) {
 	}
 }
 
-// expansion64 fills sum with Σ rows[k](ln(x/a))/aᵏ.
-func expansion64(sum *column[float64], p *points[float64], rows [][]float64) {
-	lanes := lanes64()
+// expansion64 fills s.found[0] with Σ rows[k](ln(x/a))/aᵏ, for the members of the ridge.
+func expansion64(s *sheet[float64], rows [][]float64) {
+	p, sum, u, r, lanes := &s.part, &s.found[0], &s.found[1], &s.found[2], lanes64()
 	for i := 0; i < p.n; i += lanes {
-		vmath.Log64(at64(&p.x, i).Div(at64(&p.a, i))).Store(sum.from(i))
+		a := at64(&p.a, i)
+		simd.Float64s{}.Store(sum.from(i))
+		splat64(1).Div(a).Store(r.from(i))
+		vmath.Log64(at64(&p.x, i).Div(a)).Store(u.from(i))
 	}
-	// Four vectors at a time share each coefficient, and hide each other's latency.
-	one := splat64(1)
-	for i := 0; i < p.n; i += 4 * lanes {
-		u0, u1, u2, u3 := fourAt64(sum, i)
-		r0, r1, r2, r3 := fourAt64(&p.a, i)
-		r0, r1, r2, r3 = one.Div(r0), one.Div(r1), one.Div(r2), one.Div(r3)
-		var s0, s1, s2, s3 simd.Float64s
-		for k := len(rows) - 1; k >= 0; k-- {
-			row := rows[k]
-			c := splat64(row[len(row)-1])
-			h0, h1, h2, h3 := c, c, c, c
-			for j := len(row) - 2; j >= 0; j-- {
-				c = splat64(row[j])
-				h0, h1, h2, h3 = h0.MulAdd(u0, c), h1.MulAdd(u1, c), h2.MulAdd(u2, c), h3.MulAdd(u3, c)
-			}
-			s0, s1, s2, s3 = s0.MulAdd(r0, h0), s1.MulAdd(r1, h1), s2.MulAdd(r2, h2), s3.MulAdd(r3, h3)
+	for k := len(rows) - 1; k >= 0; k-- {
+		addRow64(sum, r, u, rows[k], p.n)
+	}
+}
+
+// addRow64 sets sum to sum r + row(u). Four vectors at a time share each coefficient, and
+// hide each other's latency.
+func addRow64(sum, r, u *column[float64], row []float64, n int) {
+	lanes := lanes64()
+	for i := 0; i < n; i += 4 * lanes {
+		u0, u1, u2, u3 := fourAt64(u, i)
+		var h0, h1, h2, h3 simd.Float64s
+		for j := len(row) - 1; j >= 0; j-- {
+			c := splat64(row[j])
+			h0, h1, h2, h3 = h0.MulAdd(u0, c), h1.MulAdd(u1, c), h2.MulAdd(u2, c), h3.MulAdd(u3, c)
 		}
 		to := sum.from(i)
-		s0.Store(to)
-		s1.Store(to[lanes:])
-		s2.Store(to[2*lanes:])
-		s3.Store(to[3*lanes:])
+		s0, s1, s2, s3 := fourAt64(sum, i)
+		r0, r1, r2, r3 := fourAt64(r, i)
+		s0.MulAdd(r0, h0).Store(to)
+		s1.MulAdd(r1, h1).Store(to[lanes:])
+		s2.MulAdd(r2, h2).Store(to[2*lanes:])
+		s3.MulAdd(r3, h3).Store(to[3*lanes:])
 	}
 }
 

@@ -51,8 +51,8 @@ func elasticityJets(s *sheet[float64], pick func(w jet, a, x simd.Float64s) (_, 
 	if s.form == Log {
 		growth.ee, logGrowth.ee = half, splat64(0)
 	}
-	classify64(s)
-	for r := range edge {
+	classify64(s, false)
+	for r := nearZero; r <= ridge; r++ {
 		if !s.visit(r) {
 			continue
 		}

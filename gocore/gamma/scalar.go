@@ -135,7 +135,7 @@ func present32(b *trials[float32, word32], unusual *column[float32], form Form) 
 	one, largest := splat32(1), splat32(maxFloat32)
 	for i := 0; i < b.n; i += lanes32() {
 		a := at32(&b.a, i)
-		simd.Float32s{}.IfElse(a.GreaterEqual(one).And(a.LessEqual(largest)), one).Store(unusual.from(i))
+		one.Sub(one.Masked(a.GreaterEqual(one)).Masked(a.LessEqual(largest))).Store(unusual.from(i))
 	}
 	for i := 0; i < b.n && form == Log; i += lanes32() {
 		vmath.Log32(at32(&b.x, i)).Store(b.x.from(i))
@@ -265,7 +265,7 @@ func present64(b *trials[float64, word64], unusual *column[float64], form Form) 
 	one, largest := splat64(1), splat64(maxFloat64)
 	for i := 0; i < b.n; i += lanes64() {
 		a := at64(&b.a, i)
-		simd.Float64s{}.IfElse(a.GreaterEqual(one).And(a.LessEqual(largest)), one).Store(unusual.from(i))
+		one.Sub(one.Masked(a.GreaterEqual(one)).Masked(a.LessEqual(largest))).Store(unusual.from(i))
 	}
 	for i := 0; i < b.n && form == Log; i += lanes64() {
 		vmath.Log64(at64(&b.x, i)).Store(b.x.from(i))
@@ -325,13 +325,15 @@ func logUniform64(w simd.Uint64s) simd.Float64s {
 // From grad_f32.go.
 
 func grad32(s *sheet[float32]) {
+	classify32(s, true)
 	elasticity32(s)
 	for i := 0; i < s.n; i += lanes32() {
 		w, a := at32(&s.out[0], i), shapeAt32(&s.a, i)
 		if s.form == Log {
 			w.Div(a).Store(s.out[0].from(i))
 		} else {
-			scaled32(w, at32(&s.x, i), a).Store(s.out[0].from(i))
+			x := at32(&s.x, i)
+			scaled32(w, x, a).Masked(x.Greater(simd.Float32s{})).Store(s.out[0].from(i))
 		}
 	}
 	s.finish(gradLimits)
@@ -344,8 +346,7 @@ func scaled32(w, x, a simd.Float32s) simd.Float32s {
 }
 
 func elasticity32(s *sheet[float32]) {
-	classify32(s)
-	for r := range edge {
+	for r := nearZero; r <= ridge; r++ {
 		if !s.visit(r) {
 			continue
 		}
@@ -355,7 +356,7 @@ func elasticity32(s *sheet[float32]) {
 		case corner, above:
 			fractionElasticity32(s, r)
 		case ridge:
-			expansion32(&s.found[0], &s.part, gradientRows32)
+			expansion32(s, gradientRows32)
 		}
 		s.collect(1)
 	}
@@ -401,13 +402,15 @@ func gaps32(gap *column[float32], p *points[float32], r region, form Form) {
 // From grad_f64.go.
 
 func grad64(s *sheet[float64]) {
+	classify64(s, true)
 	elasticity64(s)
 	for i := 0; i < s.n; i += lanes64() {
 		w, a := at64(&s.out[0], i), shapeAt64(&s.a, i)
 		if s.form == Log {
 			w.Div(a).Store(s.out[0].from(i))
 		} else {
-			scaled64(w, at64(&s.x, i), a).Store(s.out[0].from(i))
+			x := at64(&s.x, i)
+			scaled64(w, x, a).Masked(x.Greater(simd.Float64s{})).Store(s.out[0].from(i))
 		}
 	}
 	s.finish(gradLimits)
@@ -420,8 +423,7 @@ func scaled64(w, x, a simd.Float64s) simd.Float64s {
 }
 
 func elasticity64(s *sheet[float64]) {
-	classify64(s)
-	for r := range edge {
+	for r := nearZero; r <= ridge; r++ {
 		if !s.visit(r) {
 			continue
 		}
@@ -431,7 +433,7 @@ func elasticity64(s *sheet[float64]) {
 		case corner, above:
 			fractionElasticity64(s, r)
 		case ridge:
-			expansion64(&s.found[0], &s.part, gradientRows64)
+			expansion64(s, gradientRows64)
 		}
 		s.collect(1)
 	}
@@ -618,28 +620,32 @@ func reciprocal(c simd.Float64s) jet {
 
 // From methods_f32.go.
 
-func classify32(s *sheet[float32]) {
+func classify32(s *sheet[float32], takeZeros bool) {
 	zero, largest := simd.Float32s{}, splat32(maxFloat32)
 	floor := zero
+	if takeZeros || s.form == Log {
+		floor = splat32(-leastFloat32)
+	}
 	if s.form == Log {
-		floor = splat32(-1) // an x of 0 has only underflowed
 		for i := 0; i < s.n; i += lanes32() {
 			x := vmath.Exp32(at32(&s.y, i))
 			largest.IfElse(x.Greater(largest), x).Store(s.x.from(i))
 		}
 	}
+	cornerEnd := splat32(float32(s.cornerEnd))
+	one, least, e := splat32(1), splat32(largeShape), splat32(math.E)
 	for i := 0; i < s.n; i += lanes32() {
 		a, x := at32(&s.a, i), at32(&s.x, i)
-		onRidge := a.GreaterEqual(splat32(largeShape)).
-			And(x.GreaterEqual(a.Mul(splat32(1 / math.E)))).And(x.LessEqual(a.Mul(splat32(math.E))))
-		inside := a.GreaterEqual(zero).And(a.LessEqual(largest)).And(x.Greater(floor)).And(x.LessEqual(largest))
-		r := splat32(float32(corner)).IfElse(x.Less(splat32(cornerEnd)), splat32(float32(above)))
-		r = splat32(float32(below)).IfElse(x.Less(a), r)
-		r = splat32(float32(nearZero)).IfElse(x.LessEqual(splat32(1)), r)
-		r = splat32(float32(ridge)).IfElse(onRidge, r)
-		r.IfElse(inside, splat32(float32(edge))).Store(s.region.from(i))
+		r := tag32(corner).IfElse(x.Less(cornerEnd), tag32(above))
+		r = tag32(nearZero).IfElse(x.LessEqual(one), tag32(below).IfElse(x.Less(a), r))
+		r = tag32(ridge).IfElse(a.GreaterEqual(least).And(a.Max(x).LessEqual(a.Min(x).Mul(e))), r)
+		// What is masked to 0 is on the edge.
+		r.Masked(a.GreaterEqual(zero)).Masked(x.Greater(floor)).Masked(a.Max(x).LessEqual(largest)).Store(s.region.from(i))
 	}
+	s.unseen = s.n
 }
+
+func tag32(r region) simd.Float32s { return wholeNumbers32[r] }
 
 func series32(a, x simd.Float32s, terms int) (s, t simd.Float32s) {
 	one := wholeNumbers32[1]
@@ -679,33 +685,35 @@ func fraction32(f, fa *column[float32], p *points[float32], depth int) {
 	}
 }
 
-func expansion32(sum *column[float32], p *points[float32], rows [][]float32) {
-	lanes := lanes32()
+func expansion32(s *sheet[float32], rows [][]float32) {
+	p, sum, u, r, lanes := &s.part, &s.found[0], &s.found[1], &s.found[2], lanes32()
 	for i := 0; i < p.n; i += lanes {
-		vmath.Log32(at32(&p.x, i).Div(at32(&p.a, i))).Store(sum.from(i))
+		a := at32(&p.a, i)
+		simd.Float32s{}.Store(sum.from(i))
+		splat32(1).Div(a).Store(r.from(i))
+		vmath.Log32(at32(&p.x, i).Div(a)).Store(u.from(i))
 	}
-	// Four vectors at a time share each coefficient, and hide each other's latency.
-	one := splat32(1)
-	for i := 0; i < p.n; i += 4 * lanes {
-		u0, u1, u2, u3 := fourAt32(sum, i)
-		r0, r1, r2, r3 := fourAt32(&p.a, i)
-		r0, r1, r2, r3 = one.Div(r0), one.Div(r1), one.Div(r2), one.Div(r3)
-		var s0, s1, s2, s3 simd.Float32s
-		for k := len(rows) - 1; k >= 0; k-- {
-			row := rows[k]
-			c := splat32(row[len(row)-1])
-			h0, h1, h2, h3 := c, c, c, c
-			for j := len(row) - 2; j >= 0; j-- {
-				c = splat32(row[j])
-				h0, h1, h2, h3 = h0.MulAdd(u0, c), h1.MulAdd(u1, c), h2.MulAdd(u2, c), h3.MulAdd(u3, c)
-			}
-			s0, s1, s2, s3 = s0.MulAdd(r0, h0), s1.MulAdd(r1, h1), s2.MulAdd(r2, h2), s3.MulAdd(r3, h3)
+	for k := len(rows) - 1; k >= 0; k-- {
+		addRow32(sum, r, u, rows[k], p.n)
+	}
+}
+
+func addRow32(sum, r, u *column[float32], row []float32, n int) {
+	lanes := lanes32()
+	for i := 0; i < n; i += 4 * lanes {
+		u0, u1, u2, u3 := fourAt32(u, i)
+		var h0, h1, h2, h3 simd.Float32s
+		for j := len(row) - 1; j >= 0; j-- {
+			c := splat32(row[j])
+			h0, h1, h2, h3 = h0.MulAdd(u0, c), h1.MulAdd(u1, c), h2.MulAdd(u2, c), h3.MulAdd(u3, c)
 		}
 		to := sum.from(i)
-		s0.Store(to)
-		s1.Store(to[lanes:])
-		s2.Store(to[2*lanes:])
-		s3.Store(to[3*lanes:])
+		s0, s1, s2, s3 := fourAt32(sum, i)
+		r0, r1, r2, r3 := fourAt32(r, i)
+		s0.MulAdd(r0, h0).Store(to)
+		s1.MulAdd(r1, h1).Store(to[lanes:])
+		s2.MulAdd(r2, h2).Store(to[2*lanes:])
+		s3.MulAdd(r3, h3).Store(to[3*lanes:])
 	}
 }
 
@@ -722,28 +730,32 @@ func gap32(a, x simd.Float32s) simd.Float32s {
 
 // From methods_f64.go.
 
-func classify64(s *sheet[float64]) {
+func classify64(s *sheet[float64], takeZeros bool) {
 	zero, largest := simd.Float64s{}, splat64(maxFloat64)
 	floor := zero
+	if takeZeros || s.form == Log {
+		floor = splat64(-leastFloat64)
+	}
 	if s.form == Log {
-		floor = splat64(-1) // an x of 0 has only underflowed
 		for i := 0; i < s.n; i += lanes64() {
 			x := vmath.Exp64(at64(&s.y, i))
 			largest.IfElse(x.Greater(largest), x).Store(s.x.from(i))
 		}
 	}
+	cornerEnd := splat64(float64(s.cornerEnd))
+	one, least, e := splat64(1), splat64(largeShape), splat64(math.E)
 	for i := 0; i < s.n; i += lanes64() {
 		a, x := at64(&s.a, i), at64(&s.x, i)
-		onRidge := a.GreaterEqual(splat64(largeShape)).
-			And(x.GreaterEqual(a.Mul(splat64(1 / math.E)))).And(x.LessEqual(a.Mul(splat64(math.E))))
-		inside := a.GreaterEqual(zero).And(a.LessEqual(largest)).And(x.Greater(floor)).And(x.LessEqual(largest))
-		r := splat64(float64(corner)).IfElse(x.Less(splat64(cornerEnd)), splat64(float64(above)))
-		r = splat64(float64(below)).IfElse(x.Less(a), r)
-		r = splat64(float64(nearZero)).IfElse(x.LessEqual(splat64(1)), r)
-		r = splat64(float64(ridge)).IfElse(onRidge, r)
-		r.IfElse(inside, splat64(float64(edge))).Store(s.region.from(i))
+		r := tag64(corner).IfElse(x.Less(cornerEnd), tag64(above))
+		r = tag64(nearZero).IfElse(x.LessEqual(one), tag64(below).IfElse(x.Less(a), r))
+		r = tag64(ridge).IfElse(a.GreaterEqual(least).And(a.Max(x).LessEqual(a.Min(x).Mul(e))), r)
+		// What is masked to 0 is on the edge.
+		r.Masked(a.GreaterEqual(zero)).Masked(x.Greater(floor)).Masked(a.Max(x).LessEqual(largest)).Store(s.region.from(i))
 	}
+	s.unseen = s.n
 }
+
+func tag64(r region) simd.Float64s { return wholeNumbers64[r] }
 
 func series64(a, x simd.Float64s, terms int) (s, t simd.Float64s) {
 	one := wholeNumbers64[1]
@@ -783,33 +795,35 @@ func fraction64(f, fa *column[float64], p *points[float64], depth int) {
 	}
 }
 
-func expansion64(sum *column[float64], p *points[float64], rows [][]float64) {
-	lanes := lanes64()
+func expansion64(s *sheet[float64], rows [][]float64) {
+	p, sum, u, r, lanes := &s.part, &s.found[0], &s.found[1], &s.found[2], lanes64()
 	for i := 0; i < p.n; i += lanes {
-		vmath.Log64(at64(&p.x, i).Div(at64(&p.a, i))).Store(sum.from(i))
+		a := at64(&p.a, i)
+		simd.Float64s{}.Store(sum.from(i))
+		splat64(1).Div(a).Store(r.from(i))
+		vmath.Log64(at64(&p.x, i).Div(a)).Store(u.from(i))
 	}
-	// Four vectors at a time share each coefficient, and hide each other's latency.
-	one := splat64(1)
-	for i := 0; i < p.n; i += 4 * lanes {
-		u0, u1, u2, u3 := fourAt64(sum, i)
-		r0, r1, r2, r3 := fourAt64(&p.a, i)
-		r0, r1, r2, r3 = one.Div(r0), one.Div(r1), one.Div(r2), one.Div(r3)
-		var s0, s1, s2, s3 simd.Float64s
-		for k := len(rows) - 1; k >= 0; k-- {
-			row := rows[k]
-			c := splat64(row[len(row)-1])
-			h0, h1, h2, h3 := c, c, c, c
-			for j := len(row) - 2; j >= 0; j-- {
-				c = splat64(row[j])
-				h0, h1, h2, h3 = h0.MulAdd(u0, c), h1.MulAdd(u1, c), h2.MulAdd(u2, c), h3.MulAdd(u3, c)
-			}
-			s0, s1, s2, s3 = s0.MulAdd(r0, h0), s1.MulAdd(r1, h1), s2.MulAdd(r2, h2), s3.MulAdd(r3, h3)
+	for k := len(rows) - 1; k >= 0; k-- {
+		addRow64(sum, r, u, rows[k], p.n)
+	}
+}
+
+func addRow64(sum, r, u *column[float64], row []float64, n int) {
+	lanes := lanes64()
+	for i := 0; i < n; i += 4 * lanes {
+		u0, u1, u2, u3 := fourAt64(u, i)
+		var h0, h1, h2, h3 simd.Float64s
+		for j := len(row) - 1; j >= 0; j-- {
+			c := splat64(row[j])
+			h0, h1, h2, h3 = h0.MulAdd(u0, c), h1.MulAdd(u1, c), h2.MulAdd(u2, c), h3.MulAdd(u3, c)
 		}
 		to := sum.from(i)
-		s0.Store(to)
-		s1.Store(to[lanes:])
-		s2.Store(to[2*lanes:])
-		s3.Store(to[3*lanes:])
+		s0, s1, s2, s3 := fourAt64(sum, i)
+		r0, r1, r2, r3 := fourAt64(r, i)
+		s0.MulAdd(r0, h0).Store(to)
+		s1.MulAdd(r1, h1).Store(to[lanes:])
+		s2.MulAdd(r2, h2).Store(to[2*lanes:])
+		s3.MulAdd(r3, h3).Store(to[3*lanes:])
 	}
 }
 
@@ -866,8 +880,8 @@ func elasticityJets(s *sheet[float64], pick func(w jet, a, x simd.Float64s) (_, 
 	if s.form == Log {
 		growth.ee, logGrowth.ee = half, splat64(0)
 	}
-	classify64(s)
-	for r := range edge {
+	classify64(s, false)
+	for r := nearZero; r <= ridge; r++ {
 		if !s.visit(r) {
 			continue
 		}
@@ -943,8 +957,8 @@ func ridgeJet(a simd.Float64s, u jet) (sum jet) {
 // From tails.go.
 
 func tails(s *sheet[float64]) {
-	classify64(s)
-	for r := range edge {
+	classify64(s, false)
+	for r := nearZero; r <= ridge; r++ {
 		if !s.visit(r) {
 			continue
 		}
@@ -953,11 +967,11 @@ func tails(s *sheet[float64]) {
 		case corner, above:
 			fraction64(logTail, slope, p, s.terms[r])
 		case ridge:
-			expansion64(logTail, p, s.temme)
+			expansion64(s, s.temme)
 		}
 		for i := 0; i < p.n; i += lanes64() {
 			a, x := shapeAt64(&p.a, i), at64(&p.x, i)
-			exponent, factor := prefactor(a, x)
+			exponent, factor := prefactor(a, x, r)
 			var tail, isUpper simd.Float64s // the tail, less the exponential
 			switch r {
 			case nearZero, below:
@@ -998,14 +1012,20 @@ func pickTail(s *sheet[float64], upper float64) {
 	}
 }
 
-func prefactor(a, x simd.Float64s) (exponent, factor simd.Float64s) {
-	large := a.GreaterEqual(splat64(largeShape))
-	ratio, excess := x.Div(a), x.Sub(a).Div(a)
+const anywhere region = -1
+
+func prefactor(a, x simd.Float64s, r region) (exponent, factor simd.Float64s) {
+	large, ratio, excess := a.GreaterEqual(splat64(largeShape)), x.Div(a), x.Sub(a).Div(a)
 	log := vmath.Log64(ratio.IfElse(large, x))
-	u := excess.Sub(ratio.Sub(splat64(1))).Div(ratio).Add(log) // with what the rounding of λ cost
-	phi := u.Mul(u).Mul(vmath.Poly64(u, expTail)).IfElse(log.Abs().LessEqual(splat64(1)), excess.Sub(log))
-	return a.Mul(phi).Neg().IfElse(large, a.MulAdd(log, x.Neg())),
-		stirling(a).IfElse(large, reciprocalFactorial(a))
+	phi := excess.Sub(log)
+	if r == ridge || r == anywhere {
+		u := excess.Sub(ratio.Sub(splat64(1))).Div(ratio).Add(log) // with what the rounding of λ cost
+		phi = u.Mul(u).Mul(vmath.Poly64(u, expTail)).IfElse(log.Abs().LessEqual(splat64(1)), phi)
+	}
+	if factor = stirling(a); r != ridge {
+		factor = factor.IfElse(large, reciprocalFactorial(a))
+	}
+	return a.Mul(phi).Neg().IfElse(large, a.MulAdd(log, x.Neg())), factor
 }
 
 func stirling(a simd.Float64s) simd.Float64s {
@@ -1045,10 +1065,11 @@ func temme(a, x, exponent, expansion simd.Float64s) simd.Float64s {
 }
 
 func lowerJacobian(s *sheet[float64]) {
+	classify64(s, false)
 	elasticity64(s)
 	for i := 0; i < s.n; i += lanes64() {
 		a, x := at64(&s.a, i), at64(&s.x, i)
-		exponent, factor := prefactor(a, x)
+		exponent, factor := prefactor(a, x, anywhere)
 		timesExp(at64(&s.out[0], i).Mul(factor), exponent).Neg().Store(s.out[0].from(i))
 		timesExp(a.Mul(factor), exponent.Sub(vmath.Log64(x))).Store(s.out[1].from(i))
 	}
@@ -1060,7 +1081,7 @@ func lowerHessian(s *sheet[float64]) {
 	one := splat64(1)
 	for i := 0; i < s.n; i += lanes64() {
 		a, x := at64(&s.a, i), at64(&s.x, i)
-		exponent, factor := prefactor(a, x)
+		exponent, factor := prefactor(a, x, anywhere)
 		log := vmath.Log64(x)
 		gap := gap64(a, x.Max(one)).Sub(log.Masked(x.Less(one)))
 		overX := exponent.Sub(log)
@@ -1083,7 +1104,8 @@ func threefry32(words *[4]column[word32], c *counters[word32]) {
 	key, index := &c.key, &c.index
 	one := simd.BroadcastUint32s(1)
 	for i := 0; i < c.n; i += lanes32() {
-		k0, k1, k2, k3 := wordsAt32(&key[0], i), wordsAt32(&key[1], i), wordsAt32(&key[2], i), wordsAt32(&key[3], i)
+		j := i & c.keyMask
+		k0, k1, k2, k3 := wordsAt32(&key[0], j), wordsAt32(&key[1], j), wordsAt32(&key[2], j), wordsAt32(&key[3], j)
 		k4 := k0.Xor(k1).Xor(k2).Xor(k3).Xor(simd.BroadcastUint32s(parity32))
 		x0, x1 := wordsAt32(&index[0], i).Add(k0), wordsAt32(&index[1], i).Add(k1)
 		x2, x3 := simd.BroadcastUint32s(word32(c.stream)).Add(k2), simd.BroadcastUint32s(word32(c.attempt)).Add(k3)
@@ -1127,7 +1149,8 @@ func threefry64(words *[4]column[word64], c *counters[word64]) {
 	key, index := &c.key, &c.index
 	one := simd.BroadcastUint64s(1)
 	for i := 0; i < c.n; i += lanes64() {
-		k0, k1, k2, k3 := wordsAt64(&key[0], i), wordsAt64(&key[1], i), wordsAt64(&key[2], i), wordsAt64(&key[3], i)
+		j := i & c.keyMask
+		k0, k1, k2, k3 := wordsAt64(&key[0], j), wordsAt64(&key[1], j), wordsAt64(&key[2], j), wordsAt64(&key[3], j)
 		k4 := k0.Xor(k1).Xor(k2).Xor(k3).Xor(simd.BroadcastUint64s(parity64))
 		x0, x1 := wordsAt64(&index[0], i).Add(k0), wordsAt64(&index[1], i).Add(k1)
 		x2, x3 := simd.BroadcastUint64s(word64(c.stream)).Add(k2), simd.BroadcastUint64s(word64(c.attempt)).Add(k3)

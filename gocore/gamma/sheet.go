@@ -15,26 +15,25 @@ import (
 type region int
 
 const (
-	nearZero region = iota // x ≤ 1: the power series
+	edge     region = iota // a < 0, x ≤ 0, or either is not finite: a limit, or NaN
+	nearZero               // x ≤ 1: the power series
 	below                  // 1 < x < a: the power series, for longer
 	corner                 // a ≤ x < cornerEnd: the continued fraction, at its slowest
 	above                  // a ≤ x otherwise: the continued fraction
 	ridge                  // a ≥ largeShape and |ln(x/a)| ≤ 1, first of all: an expansion in 1/a
-	edge                   // a < 0, x ≤ 0, or either is not finite: a limit, or NaN
 )
-
-const cornerEnd = 4
 
 // An accuracy says how far the methods go.
 type accuracy struct {
-	terms [ridge]int // of the series or the fraction, by region
-	temme [][]float64
-	step  float64 // of the inverse, below which the next would change nothing
+	terms     [ridge]int // of the series or the fraction, by region
+	cornerEnd float64
+	temme     [][]float64
+	step      float64 // of the inverse, below which the next would change nothing
 }
 
 var (
-	single = accuracy{[...]int{nearZero: 11, below: 24, corner: 14, above: 10}, temmeRowsSingle, 1e-2}
-	double = accuracy{[...]int{nearZero: 19, below: 38, corner: 66, above: 23}, temmeRowsDouble, 1e-5}
+	single = accuracy{[...]int{nearZero: 11, below: 24, corner: 14, above: 14}, maxFloat32, temmeRowsSingle, 1e-2}
+	double = accuracy{[...]int{nearZero: 19, below: 38, corner: 66, above: 23}, 4, temmeRowsDouble, 1e-5}
 )
 
 // points holds n pairs (a, x). Where y is filled, it is ln x.
@@ -56,6 +55,7 @@ type sheet[W Float] struct {
 	search search[W]
 
 	members subset // of the region in part
+	unseen  int    // elements whose region has not been chosen yet
 
 	form Form // of the second argument: Log fills y, and Value fills x
 	*accuracy
@@ -69,13 +69,24 @@ type search[W Float] struct {
 
 // visit fills s.part with the members of a region, and reports whether there are any.
 func (s *sheet[W]) visit(r region) bool {
-	s.part.n = choose(&s.members, &s.region, W(r), s.n)
+	if s.part.n = s.choose(r); s.part.n == 0 {
+		return false
+	}
 	pack(&s.part.a, &s.a, &s.members)
 	pack(&s.part.x, &s.x, &s.members)
 	if r == nearZero && s.form == Log {
 		pack(&s.part.y, &s.y, &s.members)
 	}
-	return s.part.n > 0
+	return true
+}
+
+// choose makes s.members those of a region, and counts them. Each region is chosen once.
+func (s *sheet[W]) choose(r region) int {
+	if s.unseen == 0 {
+		return 0
+	}
+	s.unseen -= choose(&s.members, &s.region, W(r), s.n)
+	return s.members.count
 }
 
 // collect moves the region's first few results from s.found to s.out.
@@ -91,7 +102,9 @@ type limits func(a, x float64) [4]float64
 
 // finish fills in the results for the edge.
 func (s *sheet[W]) finish(at limits) {
-	choose(&s.members, &s.region, W(edge), s.n)
+	if s.choose(edge) == 0 {
+		return
+	}
 	vmath.Leave()
 	for _, i := range s.members.list() {
 		a, x, results := float64(s.a[i]), float64(s.x[i]), [4]float64{nan, nan, nan, nan}

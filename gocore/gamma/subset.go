@@ -11,7 +11,7 @@ import (
 type subset struct {
 	bits     [block / 64]uint64
 	n, count int
-	places   [block]uint16
+	places   [block + 4]uint16
 	listed   bool // places is up to date
 }
 
@@ -46,18 +46,24 @@ func (s *subset) words() []uint64 { return s.bits[:(s.n+63)/64] }
 
 // list returns the members in order.
 func (s *subset) list() []uint16 {
-	places := s.places[:s.count]
 	if !s.listed {
 		k := 0
 		for w, word := range s.words() {
-			for ; word != 0; word &= word - 1 {
-				places[k] = uint16(w*64 + bits.TrailingZeros64(word))
-				k++
+			// Four at a time, past the last if need be, since a branch for each is often mispredicted.
+			end := k + bits.OnesCount64(word)
+			for ok := true; ok; ok = word != 0 {
+				next := s.places[k:]
+				for j := range 4 {
+					next[j] = uint16(w*64 + bits.TrailingZeros64(word))
+					word &= word - 1
+				}
+				k += 4
 			}
+			k = end
 		}
 		s.listed = true
 	}
-	return places
+	return s.places[:s.count]
 }
 
 // dense reports whether a pass over the block costs less than a step for each member.

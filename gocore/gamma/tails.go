@@ -13,8 +13,8 @@ import (
 // s.out[0] with the logarithm of that tail, s.out[1] with 1 for Q and 0 for P, and
 // s.out[2] with the tail's slope, |d(ln tail)/d(ln x)|.
 func tails(s *sheet[float64]) {
-	classify64(s)
-	for r := range edge {
+	classify64(s, false)
+	for r := nearZero; r <= ridge; r++ {
 		if !s.visit(r) {
 			continue
 		}
@@ -23,11 +23,11 @@ func tails(s *sheet[float64]) {
 		case corner, above:
 			fraction64(logTail, slope, p, s.terms[r])
 		case ridge:
-			expansion64(logTail, p, s.temme)
+			expansion64(s, s.temme)
 		}
 		for i := 0; i < p.n; i += lanes64() {
 			a, x := shapeAt64(&p.a, i), at64(&p.x, i)
-			exponent, factor := prefactor(a, x)
+			exponent, factor := prefactor(a, x, r)
 			var tail, isUpper simd.Float64s // the tail, less the exponential
 			switch r {
 			case nearZero, below:
@@ -68,16 +68,23 @@ func pickTail(s *sheet[float64], upper float64) {
 	}
 }
 
+// anywhere stands for a block that has not been sorted.
+const anywhere region = -1
+
 // prefactor writes xᵃ e⁻ˣ/Γ(a + 1) as factor · exp(exponent). For a large shape the
 // exponent is −a (λ − 1 − ln λ) with λ = x/a, which is free of cancellation.
-func prefactor(a, x simd.Float64s) (exponent, factor simd.Float64s) {
-	large := a.GreaterEqual(splat64(largeShape))
-	ratio, excess := x.Div(a), x.Sub(a).Div(a)
+func prefactor(a, x simd.Float64s, r region) (exponent, factor simd.Float64s) {
+	large, ratio, excess := a.GreaterEqual(splat64(largeShape)), x.Div(a), x.Sub(a).Div(a)
 	log := vmath.Log64(ratio.IfElse(large, x))
-	u := excess.Sub(ratio.Sub(splat64(1))).Div(ratio).Add(log) // with what the rounding of λ cost
-	phi := u.Mul(u).Mul(vmath.Poly64(u, expTail)).IfElse(log.Abs().LessEqual(splat64(1)), excess.Sub(log))
-	return a.Mul(phi).Neg().IfElse(large, a.MulAdd(log, x.Neg())),
-		stirling(a).IfElse(large, reciprocalFactorial(a))
+	phi := excess.Sub(log)
+	if r == ridge || r == anywhere {
+		u := excess.Sub(ratio.Sub(splat64(1))).Div(ratio).Add(log) // with what the rounding of λ cost
+		phi = u.Mul(u).Mul(vmath.Poly64(u, expTail)).IfElse(log.Abs().LessEqual(splat64(1)), phi)
+	}
+	if factor = stirling(a); r != ridge {
+		factor = factor.IfElse(large, reciprocalFactorial(a))
+	}
+	return a.Mul(phi).Neg().IfElse(large, a.MulAdd(log, x.Neg())), factor
 }
 
 // stirling returns aᵃ e⁻ᵃ/Γ(a + 1), for a ≥ largeShape.
@@ -126,10 +133,11 @@ func temme(a, x, exponent, expansion simd.Float64s) simd.Float64s {
 // lowerJacobian fills s.out with ∂P/∂a = −D W and ∂P/∂x = D a/x, where D is the
 // prefactor and W the elasticity.
 func lowerJacobian(s *sheet[float64]) {
+	classify64(s, false)
 	elasticity64(s)
 	for i := 0; i < s.n; i += lanes64() {
 		a, x := at64(&s.a, i), at64(&s.x, i)
-		exponent, factor := prefactor(a, x)
+		exponent, factor := prefactor(a, x, anywhere)
 		timesExp(at64(&s.out[0], i).Mul(factor), exponent).Neg().Store(s.out[0].from(i))
 		timesExp(a.Mul(factor), exponent.Sub(vmath.Log64(x))).Store(s.out[1].from(i))
 	}
@@ -143,7 +151,7 @@ func lowerHessian(s *sheet[float64]) {
 	one := splat64(1)
 	for i := 0; i < s.n; i += lanes64() {
 		a, x := at64(&s.a, i), at64(&s.x, i)
-		exponent, factor := prefactor(a, x)
+		exponent, factor := prefactor(a, x, anywhere)
 		log := vmath.Log64(x)
 		gap := gap64(a, x.Max(one)).Sub(log.Masked(x.Less(one)))
 		overX := exponent.Sub(log)

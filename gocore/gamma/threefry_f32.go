@@ -9,7 +9,8 @@ func threefry32(words *[4]column[word32], c *counters[word32]) {
 	key, index := &c.key, &c.index
 	one := simd.BroadcastUint32s(1)
 	for i := 0; i < c.n; i += lanes32() {
-		k0, k1, k2, k3 := wordsAt32(&key[0], i), wordsAt32(&key[1], i), wordsAt32(&key[2], i), wordsAt32(&key[3], i)
+		j := i & c.keyMask
+		k0, k1, k2, k3 := wordsAt32(&key[0], j), wordsAt32(&key[1], j), wordsAt32(&key[2], j), wordsAt32(&key[3], j)
 		k4 := k0.Xor(k1).Xor(k2).Xor(k3).Xor(simd.BroadcastUint32s(parity32))
 		x0, x1 := wordsAt32(&index[0], i).Add(k0), wordsAt32(&index[1], i).Add(k1)
 		x2, x3 := simd.BroadcastUint32s(word32(c.stream)).Add(k2), simd.BroadcastUint32s(word32(c.attempt)).Add(k3)

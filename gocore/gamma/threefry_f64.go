@@ -11,7 +11,8 @@ func threefry64(words *[4]column[word64], c *counters[word64]) {
 	key, index := &c.key, &c.index
 	one := simd.BroadcastUint64s(1)
 	for i := 0; i < c.n; i += lanes64() {
-		k0, k1, k2, k3 := wordsAt64(&key[0], i), wordsAt64(&key[1], i), wordsAt64(&key[2], i), wordsAt64(&key[3], i)
+		j := i & c.keyMask
+		k0, k1, k2, k3 := wordsAt64(&key[0], j), wordsAt64(&key[1], j), wordsAt64(&key[2], j), wordsAt64(&key[3], j)
 		k4 := k0.Xor(k1).Xor(k2).Xor(k3).Xor(simd.BroadcastUint64s(parity64))
 		x0, x1 := wordsAt64(&index[0], i).Add(k0), wordsAt64(&index[1], i).Add(k1)
 		x2, x3 := simd.BroadcastUint64s(word64(c.stream)).Add(k2), simd.BroadcastUint64s(word64(c.attempt)).Add(k3)

@@ -65,13 +65,6 @@ func (s zmmState32) inject(k0, k1, k2, k3, count zmm32) zmmState32 {
 	return zmmState32{s.x0.Add(k0), s.x1.Add(k1), s.x2.Add(k2), s.x3.Add(k3.Add(count))}
 }
 
-func (s zmmState32) store(words *[4]column[word32], i int) {
-	s.x0.Store(words[0].from(i))
-	s.x1.Store(words[1].from(i))
-	s.x2.Store(words[2].from(i))
-	s.x3.Store(words[3].from(i))
-}
-
 // threefryWide32 is threefry32 with a true rotation. It takes two vectors at a time, since
 // the rounds of one mostly wait for each other, and is unrolled to keep both in registers.
 func threefryWide32(words *[4]column[word32], c *counters[word32]) bool {
@@ -82,8 +75,9 @@ func threefryWide32(words *[4]column[word32], c *counters[word32]) bool {
 	parity, stream, attempt := splatZmm32(parity32), splatZmm32(word32(c.stream)), splatZmm32(word32(c.attempt))
 	for i := 0; i < c.n; i += 2 * zmmLanes32 {
 		j := i + zmmLanes32
-		k0, k1, k2, k3 := zmmAt32(&c.key[0], i), zmmAt32(&c.key[1], i), zmmAt32(&c.key[2], i), zmmAt32(&c.key[3], i)
-		l0, l1, l2, l3 := zmmAt32(&c.key[0], j), zmmAt32(&c.key[1], j), zmmAt32(&c.key[2], j), zmmAt32(&c.key[3], j)
+		ki, kj := i&c.keyMask, j&c.keyMask
+		k0, k1, k2, k3 := zmmAt32(&c.key[0], ki), zmmAt32(&c.key[1], ki), zmmAt32(&c.key[2], ki), zmmAt32(&c.key[3], ki)
+		l0, l1, l2, l3 := zmmAt32(&c.key[0], kj), zmmAt32(&c.key[1], kj), zmmAt32(&c.key[2], kj), zmmAt32(&c.key[3], kj)
 		k4, l4 := k0.Xor(k1).Xor(k2).Xor(k3).Xor(parity), l0.Xor(l1).Xor(l2).Xor(l3).Xor(parity)
 		x := zmmState32{zmmAt32(&c.index[0], i).Add(k0), zmmAt32(&c.index[1], i).Add(k1), stream.Add(k2), attempt.Add(k3)}
 		y := zmmState32{zmmAt32(&c.index[0], j).Add(l0), zmmAt32(&c.index[1], j).Add(l1), stream.Add(l2), attempt.Add(l3)}
@@ -112,8 +106,14 @@ func threefryWide32(words *[4]column[word32], c *counters[word32]) bool {
 		x, y = x.round(rot32A2, rot32B2), y.round(rot32A2, rot32B2)
 		x, y = x.round(rot32A3, rot32B3), y.round(rot32A3, rot32B3)
 		x, y = x.inject(k0, k1, k2, k3, n5), y.inject(l0, l1, l2, l3, n5)
-		x.store(words, i)
-		y.store(words, j)
+		x.x0.Store(words[0].from(i))
+		x.x1.Store(words[1].from(i))
+		x.x2.Store(words[2].from(i))
+		x.x3.Store(words[3].from(i))
+		y.x0.Store(words[0].from(j))
+		y.x1.Store(words[1].from(j))
+		y.x2.Store(words[2].from(j))
+		y.x3.Store(words[3].from(j))
 	}
 	return true
 }
