@@ -110,10 +110,8 @@ func boost32(b *trials[float32, word32], form Form) {
 	for i := 0; i < b.n; i += lanes32() {
 		logUniform32(wordsAt32(&b.words[3], i)).Div(shapeAt32(&b.a, i)).Store(log.from(i))
 	}
-	limit := float32(inf)
-	if form == LogRatio {
-		limit = 0
-	}
+	var zero simd.Float32s
+	undefined := zero.Div(zero)
 	for i := 0; i < b.n; i += lanes32() {
 		var x simd.Float32s
 		if form == Value {
@@ -122,8 +120,12 @@ func boost32(b *trials[float32, word32], form Form) {
 			x = at32(log, i).Add(at32(&b.x, i))
 		}
 		a := at32(&b.a, i)
-		x = splat32(limit).IfElse(a.Greater(splat32(maxFloat32)), x)
-		x.IfElse(a.GreaterEqual(simd.Float32s{}), splat32(float32(nan))).Store(b.x.from(i))
+		if infinite := a.Greater(splat32(maxFloat32)); form == LogRatio {
+			x = zero.IfElse(infinite, x)
+		} else {
+			x = a.IfElse(infinite, x)
+		}
+		x.IfElse(a.GreaterEqual(zero), undefined).Store(b.x.from(i))
 	}
 }
 

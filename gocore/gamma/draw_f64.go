@@ -112,10 +112,8 @@ func boost64(b *trials[float64, word64], form Form) {
 	for i := 0; i < b.n; i += lanes64() {
 		logUniform64(wordsAt64(&b.words[3], i)).Div(shapeAt64(&b.a, i)).Store(log.from(i))
 	}
-	limit := float64(inf)
-	if form == LogRatio {
-		limit = 0
-	}
+	var zero simd.Float64s
+	undefined := zero.Div(zero)
 	for i := 0; i < b.n; i += lanes64() {
 		var x simd.Float64s
 		if form == Value {
@@ -124,8 +122,12 @@ func boost64(b *trials[float64, word64], form Form) {
 			x = at64(log, i).Add(at64(&b.x, i))
 		}
 		a := at64(&b.a, i)
-		x = splat64(limit).IfElse(a.Greater(splat64(maxFloat64)), x)
-		x.IfElse(a.GreaterEqual(simd.Float64s{}), splat64(float64(nan))).Store(b.x.from(i))
+		if infinite := a.Greater(splat64(maxFloat64)); form == LogRatio {
+			x = zero.IfElse(infinite, x)
+		} else {
+			x = a.IfElse(infinite, x)
+		}
+		x.IfElse(a.GreaterEqual(zero), undefined).Store(b.x.from(i))
 	}
 }
 

@@ -151,7 +151,7 @@ func checkDomain[T Float](t *testing.T, least, most T) {
 		a, x = append(a, values...), append(x, slices.Repeat([]T{value}, len(values))...)
 	}
 	all := results(t, a, x)
-	for _, name := range []string{"g", "h", "P", "Q", "P_x", "inverse", "P_a", "g_a", "g_x", "h_a", "h_x", "P_aa", "P_ax", "P_xx", "score"} {
+	for _, name := range []string{"g", "h", "P", "Q", "P_x", "inverse", "P_a", "g_a", "g_x", "h_a", "h_x", "P_aa", "P_ax", "P_xx", "score", "g_aa", "g_ax", "g_xx", "h_aa", "h_ax", "h_xx"} {
 		signed := name != "P_x" && (strings.Contains(name, "_") || name == "score")
 		for i, y := range all[name] {
 			if (y != y || y < 0 && !signed) && (name != "inverse" || x[i] <= 1) {

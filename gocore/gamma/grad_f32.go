@@ -51,7 +51,7 @@ func elasticity32(s *sheet[float32]) {
 		case ridge:
 			expansion32(s, gradientRows32)
 		}
-		s.collect(1)
+		s.collect(s.out[:1])
 	}
 }
 

@@ -53,7 +53,7 @@ func elasticity64(s *sheet[float64]) {
 		case ridge:
 			expansion64(s, gradientRows64)
 		}
-		s.collect(1)
+		s.collect(s.out[:1])
 	}
 }
 

@@ -8,95 +8,126 @@ import (
 	"gophax/internal/vmath"
 )
 
+// A direction is what a derivative is taken by.
+type direction int
+
+const (
+	byShape   direction = iota // δ, in a + δ
+	byVariate                  // ε, in x (1 + ε) or in ln x + ε
+)
+
 func gradJacobian(s *sheet[float64]) {
-	elasticityJets(s, func(w jet, a, x simd.Float64s) (da, dx, _ simd.Float64s) {
-		g := gradJet(w, a, s.form)
-		if s.form == Log {
-			return g.d.Div(a), g.e.Div(a), a
-		}
-		return scaled64(g.d, x, a), g.e.Div(a), a
+	elasticityDuals(s, byShape, byVariate, s.out[:2], func(w dual, a, x simd.Float64s) (da, dx simd.Float64s) {
+		g := gradDual(w, a, byShape, byVariate, s.form)
+		return unscale(g.p, a, x, 0, s.form), unscale(g.q, a, x, 1, s.form)
 	})
 	s.finish(flatLimits)
 }
 
 func gradHessian(s *sheet[float64]) {
-	elasticityJets(s, func(w jet, a, x simd.Float64s) (daa, dax, dxx simd.Float64s) {
-		g := gradJet(w, a, s.form)
-		daa, dxx = g.dd.Add(g.dd), g.ee.Add(g.ee).Div(a)
-		if s.form == Log {
-			return daa.Div(a), g.de.Div(a), dxx
-		}
-		return scaled64(daa, x, a), g.de.Div(a), dxx.Div(x)
-	})
+	for times, by := range [][2]direction{{byShape, byShape}, {byShape, byVariate}, {byVariate, byVariate}} {
+		elasticityDuals(s, by[0], by[1], s.out[times:times+1], func(w dual, a, x simd.Float64s) (_, _ simd.Float64s) {
+			return unscale(gradDual(w, a, by[0], by[1], s.form).pq, a, x, times, s.form), a
+		})
+	}
 	s.finish(flatLimits)
 }
 
-// gradJet turns W into the gradient, less a constant factor: 1/a for a Log, and x/a for a Value.
-func gradJet(w jet, a simd.Float64s, form Form) jet {
-	one := splat64(1)
+// gradDual turns W into the gradient, less a constant factor: 1/a for a Log, and x/a for a Value.
+func gradDual(w dual, a simd.Float64s, p, q direction, form Form) dual {
 	if form == Value {
-		w = w.mul(jet{v: one, e: one})
+		w = w.mul(unitChange(byVariate, p, q).shift(splat64(1)))
 	}
-	// Divided by 1 + δ/a term by term, as 1/a may overflow where a term does not.
-	w.d = w.d.Sub(w.v.Div(a))
-	w.dd, w.de = w.dd.Sub(w.d.Div(a)), w.de.Sub(w.e.Div(a))
+	// Divided by 1 + δ/a part by part, as 1/a may overflow where a part does not.
+	if q == byShape {
+		w.q = w.q.Sub(w.v.Div(a))
+	}
+	if p == byShape {
+		w.p, w.pq = w.p.Sub(w.v.Div(a)), w.pq.Sub(w.q.Div(a))
+	}
+	if q == byShape {
+		w.pq = w.pq.Sub(w.p.Div(a))
+	}
 	return w
 }
 
-// elasticityJets is elasticity64 on jets, at a + δ and either x (1 + ε) or ln x + ε.
-// It fills s.out with what pick makes of each W.
-func elasticityJets(s *sheet[float64], pick func(w jet, a, x simd.Float64s) (_, _, _ simd.Float64s)) {
-	one, half := splat64(1), splat64(0.5)
-	growth, logGrowth := jet{v: one, e: one}, jet{e: one, ee: half.Neg()}
+// unscale turns a part of gradDual, taken so many times by the variate, into a true derivative.
+func unscale(part, a, x simd.Float64s, times int, form Form) simd.Float64s {
+	switch {
+	case form == Log || times == 1:
+		return part.Div(a)
+	case times == 0:
+		return scaled64(part, x, a)
+	}
+	return part.Div(a).Div(x)
+}
+
+// unitChange returns δ or ε, as a dual in the directions p and q.
+func unitChange(change, p, q direction) (d dual) {
+	if p == change {
+		d.p = splat64(1)
+	}
+	if q == change {
+		d.q = splat64(1)
+	}
+	return d
+}
+
+// elasticityDuals is elasticity64 on duals in the directions p and q. It fills one or two
+// columns with what pick makes of each W.
+func elasticityDuals(
+	s *sheet[float64], p, q direction, out []column[float64], pick func(w dual, a, x simd.Float64s) (_, _ simd.Float64s),
+) {
+	delta, logGrowth := unitChange(byShape, p, q), unitChange(byVariate, p, q)
+	growth := logGrowth.shift(splat64(1))
 	if s.form == Log {
-		growth.ee, logGrowth.ee = half, splat64(0)
+		growth.pq = growth.p.Mul(growth.q)
+	} else {
+		logGrowth = growth.logChange()
 	}
 	classify64(s, false)
 	for r := nearZero; r <= ridge; r++ {
 		if !s.visit(r) {
 			continue
 		}
-		p, gaps := &s.part, &s.found[0]
-		gaps64(gaps, p, r, s.form)
-		for i := 0; i < p.n; i += lanes64() {
-			a, x := shapeAt64(&p.a, i), at64(&p.x, i)
-			gap := digammaChange(a).sub(logGrowth).shift(at64(gaps, i))
-			// A derivative converges more slowly than a value.
-			var w jet
-			switch r {
-			case nearZero, below:
-				w = seriesJet(a, growth.scale(x), gap, s.terms[r]*5/4)
-			case corner, above:
-				w = fractionJet(a, growth.scale(x), gap, s.terms[r]*2)
-			case ridge:
-				w = ridgeJet(a, logGrowth.sub(logChange(a)).shift(vmath.Log64(x.Div(a))))
+		part, gaps := &s.part, &s.found[2]
+		gaps64(gaps, part, r, s.form)
+		for i := 0; i < part.n; i += lanes64() {
+			a, x := delta.shift(shapeAt64(&part.a, i)), growth.scale(at64(&part.x, i))
+			var w dual
+			if r == ridge {
+				w = ridgeDual(a, logGrowth.sub(a.logChange()).shift(vmath.Log64(x.v.Div(a.v))))
+			} else if gap := digammaChange(a).sub(logGrowth).shift(at64(gaps, i)); r <= below {
+				w = seriesDual(a, x, gap, s.terms[r]*5/4) // a derivative converges more slowly than a value
+			} else {
+				w = fractionDual(a, x, gap, s.terms[r]*2)
 			}
-			first, second, third := pick(w, a, x)
+			first, second := pick(w, a.v, x.v)
 			first.Store(s.found[0].from(i))
 			second.Store(s.found[1].from(i))
-			third.Store(s.found[2].from(i))
 		}
-		s.collect(3)
+		s.collect(out)
 	}
 }
 
-// digammaChange returns ψ(a + δ + 1) − ψ(a + 1), by the formula of gap64.
-func digammaChange(a simd.Float64s) jet {
-	z := a.Add(splat64(digammaShift64 + 0.5))
-	r := reciprocal(z).mul(reciprocal(z))
+// digammaChange returns ψ(a + 1) less its value, by the formula of gap64.
+func digammaChange(a dual) dual {
+	z := a.shift(splat64(digammaShift64 + 0.5))
+	r := z.reciprocal()
+	r = r.mul(r)
 	sum := r.mul(r.poly(digammaSeries64))
 	for k := digammaShift64; k > 0; k-- {
-		sum = sum.sub(reciprocal(a.Add(splat64(float64(k)))))
+		sum = sum.sub(a.shift(wholeNumbers64[k]).reciprocal())
 	}
-	sum.v = splat64(0)
-	return sum.add(logChange(z))
+	sum.v = simd.Float64s{}
+	return sum.add(z.logChange())
 }
 
-func seriesJet(a simd.Float64s, x, gap jet, terms int) jet {
+func seriesDual(a, x, gap dual, terms int) dual {
 	one := splat64(1)
-	s, t := jet{v: one}, jet{}
+	s, t := dual{v: one}, dual{}
 	for k := terms; k > 0; k-- {
-		r := reciprocal(a.Add(splat64(float64(k))))
+		r := a.shift(wholeNumbers64[k]).reciprocal()
 		q := x.mul(r)
 		t = q.mul(t.add(r.mul(s)))
 		s = q.mul(s).shift(one)
@@ -104,22 +135,20 @@ func seriesJet(a simd.Float64s, x, gap jet, terms int) jet {
 	return s.mul(gap).add(t)
 }
 
-func fractionJet(a simd.Float64s, x, gap jet, depth int) jet {
-	one := splat64(1)
-	shape := jet{v: a, d: one}
-	excess := x.sub(shape)
-	f, fa := excess.shift(splat64(float64(2*depth+1))), jet{v: one.Neg()}
+func fractionDual(a, x, gap dual, depth int) dual {
+	one, k, excess := splat64(1), splat64(float64(depth)), x.sub(a)
+	f, fa := excess.shift(k.Add(k).Add(one)), dual{v: one.Neg()}
 	for n := depth; n > 0; n-- {
-		k := splat64(float64(n))
-		q := shape.shift(k.Neg()).div(f).scale(k)
-		fa = jet{v: k}.sub(q.mul(fa)).div(f).shift(one.Neg())
+		q := a.shift(k.Neg()).div(f).scale(k)
+		fa = dual{v: k}.sub(q.mul(fa)).div(f).shift(one.Neg())
 		f = excess.add(q).shift(k.Add(k).Sub(one))
+		k = k.Sub(one)
 	}
-	return jet{v: one}.sub(shape.mul(gap.add(fa.div(f)))).div(f)
+	return dual{v: one}.sub(a.mul(gap.add(fa.div(f)))).div(f)
 }
 
-func ridgeJet(a simd.Float64s, u jet) (sum jet) {
-	r := reciprocal(a)
+func ridgeDual(a, u dual) (sum dual) {
+	r := a.reciprocal()
 	for k := len(gradientRows64) - 1; k >= 0; k-- {
 		sum = sum.mul(r).add(u.poly(gradientRows64[k]))
 	}

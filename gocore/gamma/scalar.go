@@ -151,10 +151,8 @@ func boost32(b *trials[float32, word32], form Form) {
 	for i := 0; i < b.n; i += lanes32() {
 		logUniform32(wordsAt32(&b.words[3], i)).Div(shapeAt32(&b.a, i)).Store(log.from(i))
 	}
-	limit := float32(inf)
-	if form == LogRatio {
-		limit = 0
-	}
+	var zero simd.Float32s
+	undefined := zero.Div(zero)
 	for i := 0; i < b.n; i += lanes32() {
 		var x simd.Float32s
 		if form == Value {
@@ -163,8 +161,12 @@ func boost32(b *trials[float32, word32], form Form) {
 			x = at32(log, i).Add(at32(&b.x, i))
 		}
 		a := at32(&b.a, i)
-		x = splat32(limit).IfElse(a.Greater(splat32(maxFloat32)), x)
-		x.IfElse(a.GreaterEqual(simd.Float32s{}), splat32(float32(nan))).Store(b.x.from(i))
+		if infinite := a.Greater(splat32(maxFloat32)); form == LogRatio {
+			x = zero.IfElse(infinite, x)
+		} else {
+			x = a.IfElse(infinite, x)
+		}
+		x.IfElse(a.GreaterEqual(zero), undefined).Store(b.x.from(i))
 	}
 }
 
@@ -281,10 +283,8 @@ func boost64(b *trials[float64, word64], form Form) {
 	for i := 0; i < b.n; i += lanes64() {
 		logUniform64(wordsAt64(&b.words[3], i)).Div(shapeAt64(&b.a, i)).Store(log.from(i))
 	}
-	limit := float64(inf)
-	if form == LogRatio {
-		limit = 0
-	}
+	var zero simd.Float64s
+	undefined := zero.Div(zero)
 	for i := 0; i < b.n; i += lanes64() {
 		var x simd.Float64s
 		if form == Value {
@@ -293,8 +293,12 @@ func boost64(b *trials[float64, word64], form Form) {
 			x = at64(log, i).Add(at64(&b.x, i))
 		}
 		a := at64(&b.a, i)
-		x = splat64(limit).IfElse(a.Greater(splat64(maxFloat64)), x)
-		x.IfElse(a.GreaterEqual(simd.Float64s{}), splat64(float64(nan))).Store(b.x.from(i))
+		if infinite := a.Greater(splat64(maxFloat64)); form == LogRatio {
+			x = zero.IfElse(infinite, x)
+		} else {
+			x = a.IfElse(infinite, x)
+		}
+		x.IfElse(a.GreaterEqual(zero), undefined).Store(b.x.from(i))
 	}
 }
 
@@ -320,6 +324,54 @@ func normals64(b *trials[float64, word64]) {
 func logUniform64(w simd.Uint64s) simd.Float64s {
 	c := centred64(w)
 	return vmath.LogNear64(c.Add(splat64(1).Masked(c.Less(simd.Float64s{}))), c)
+}
+
+// From dual.go.
+
+type dual struct{ v, p, q, pq simd.Float64s }
+
+func (x dual) shift(c simd.Float64s) dual { return dual{x.v.Add(c), x.p, x.q, x.pq} }
+
+func (x dual) scale(c simd.Float64s) dual {
+	return dual{x.v.Mul(c), x.p.Mul(c), x.q.Mul(c), x.pq.Mul(c)}
+}
+
+func (x dual) add(y dual) dual { return dual{x.v.Add(y.v), x.p.Add(y.p), x.q.Add(y.q), x.pq.Add(y.pq)} }
+
+func (x dual) sub(y dual) dual { return dual{x.v.Sub(y.v), x.p.Sub(y.p), x.q.Sub(y.q), x.pq.Sub(y.pq)} }
+
+func (x dual) mul(y dual) dual {
+	return dual{
+		v:  x.v.Mul(y.v),
+		p:  x.v.MulAdd(y.p, x.p.Mul(y.v)),
+		q:  x.v.MulAdd(y.q, x.q.Mul(y.v)),
+		pq: x.v.MulAdd(y.pq, x.p.MulAdd(y.q, x.q.MulAdd(y.p, x.pq.Mul(y.v)))),
+	}
+}
+
+func (x dual) div(y dual) (z dual) {
+	r := splat64(1).Div(y.v)
+	z.v = x.v.Mul(r)
+	z.p, z.q = x.p.Sub(z.v.Mul(y.p)).Mul(r), x.q.Sub(z.v.Mul(y.q)).Mul(r)
+	z.pq = x.pq.Sub(z.v.MulAdd(y.pq, z.p.MulAdd(y.q, z.q.Mul(y.p)))).Mul(r)
+	return z
+}
+
+func (x dual) reciprocal() dual { return dual{v: splat64(1)}.div(x) }
+
+func (x dual) logChange() dual {
+	p, q := x.p.Div(x.v), x.q.Div(x.v)
+	return dual{p: p, q: q, pq: x.pq.Div(x.v).Sub(p.Mul(q))}
+}
+
+func (x dual) poly(c []float64) dual {
+	var value, slope, halfBend simd.Float64s
+	for k := len(c) - 1; k >= 0; k-- {
+		halfBend = halfBend.MulAdd(x.v, slope)
+		slope = slope.MulAdd(x.v, value)
+		value = value.MulAdd(x.v, splat64(c[k]))
+	}
+	return dual{value, slope.Mul(x.p), slope.Mul(x.q), halfBend.Add(halfBend).Mul(x.p).MulAdd(x.q, slope.Mul(x.pq))}
 }
 
 // From grad_f32.go.
@@ -358,7 +410,7 @@ func elasticity32(s *sheet[float32]) {
 		case ridge:
 			expansion32(s, gradientRows32)
 		}
-		s.collect(1)
+		s.collect(s.out[:1])
 	}
 }
 
@@ -435,7 +487,7 @@ func elasticity64(s *sheet[float64]) {
 		case ridge:
 			expansion64(s, gradientRows64)
 		}
-		s.collect(1)
+		s.collect(s.out[:1])
 	}
 }
 
@@ -552,70 +604,6 @@ func halley(s *sheet[float64], wanted, upper *column[float64]) {
 		moving := size.Mul(curvature).Greater(splat64(s.step)).And(size.Greater(splat64(0x1p-50)))
 		one.Masked(moving).Store(s.out[0].from(i))
 	}
-}
-
-// From jet.go.
-
-type jet struct{ v, d, e, dd, de, ee simd.Float64s }
-
-func (p jet) shift(c simd.Float64s) jet {
-	p.v = p.v.Add(c)
-	return p
-}
-
-func (p jet) scale(c simd.Float64s) jet {
-	return jet{p.v.Mul(c), p.d.Mul(c), p.e.Mul(c), p.dd.Mul(c), p.de.Mul(c), p.ee.Mul(c)}
-}
-
-func (p jet) add(q jet) jet {
-	return jet{p.v.Add(q.v), p.d.Add(q.d), p.e.Add(q.e), p.dd.Add(q.dd), p.de.Add(q.de), p.ee.Add(q.ee)}
-}
-
-func (p jet) sub(q jet) jet {
-	return jet{p.v.Sub(q.v), p.d.Sub(q.d), p.e.Sub(q.e), p.dd.Sub(q.dd), p.de.Sub(q.de), p.ee.Sub(q.ee)}
-}
-
-func (p jet) mul(q jet) jet {
-	return jet{
-		v:  p.v.Mul(q.v),
-		d:  p.v.MulAdd(q.d, p.d.Mul(q.v)),
-		e:  p.v.MulAdd(q.e, p.e.Mul(q.v)),
-		dd: p.v.MulAdd(q.dd, p.d.MulAdd(q.d, p.dd.Mul(q.v))),
-		de: p.v.MulAdd(q.de, p.d.MulAdd(q.e, p.e.MulAdd(q.d, p.de.Mul(q.v)))),
-		ee: p.v.MulAdd(q.ee, p.e.MulAdd(q.e, p.ee.Mul(q.v))),
-	}
-}
-
-func (p jet) div(q jet) (r jet) {
-	r.v = p.v.Div(q.v)
-	r.d = p.d.Sub(r.v.Mul(q.d)).Div(q.v)
-	r.e = p.e.Sub(r.v.Mul(q.e)).Div(q.v)
-	r.dd = p.dd.Sub(r.v.MulAdd(q.dd, r.d.Mul(q.d))).Div(q.v)
-	r.de = p.de.Sub(r.v.MulAdd(q.de, r.d.MulAdd(q.e, r.e.Mul(q.d)))).Div(q.v)
-	r.ee = p.ee.Sub(r.v.MulAdd(q.ee, r.e.Mul(q.e))).Div(q.v)
-	return r
-}
-
-func (p jet) poly(c []float64) jet {
-	var value, first, halfSecond simd.Float64s
-	for k := len(c) - 1; k >= 0; k-- {
-		halfSecond = halfSecond.MulAdd(p.v, first)
-		first = first.MulAdd(p.v, value)
-		value = value.MulAdd(p.v, splat64(c[k]))
-	}
-	p.v = simd.Float64s{}
-	return p.mul(p.scale(halfSecond).shift(first)).shift(value)
-}
-
-func logChange(c simd.Float64s) jet {
-	r := splat64(1).Div(c)
-	return jet{d: r, dd: r.Mul(r).Mul(splat64(-0.5))}
-}
-
-func reciprocal(c simd.Float64s) jet {
-	r := splat64(1).Div(c)
-	square := r.Mul(r)
-	return jet{v: r, d: square.Neg(), dd: square.Mul(r)}
 }
 
 // From methods_f32.go.
@@ -840,91 +828,119 @@ func gap64(a, x simd.Float64s) simd.Float64s {
 
 // From partials.go.
 
+type direction int
+
+const (
+	byShape   direction = iota // δ, in a + δ
+	byVariate                  // ε, in x (1 + ε) or in ln x + ε
+)
+
 func gradJacobian(s *sheet[float64]) {
-	elasticityJets(s, func(w jet, a, x simd.Float64s) (da, dx, _ simd.Float64s) {
-		g := gradJet(w, a, s.form)
-		if s.form == Log {
-			return g.d.Div(a), g.e.Div(a), a
-		}
-		return scaled64(g.d, x, a), g.e.Div(a), a
+	elasticityDuals(s, byShape, byVariate, s.out[:2], func(w dual, a, x simd.Float64s) (da, dx simd.Float64s) {
+		g := gradDual(w, a, byShape, byVariate, s.form)
+		return unscale(g.p, a, x, 0, s.form), unscale(g.q, a, x, 1, s.form)
 	})
 	s.finish(flatLimits)
 }
 
 func gradHessian(s *sheet[float64]) {
-	elasticityJets(s, func(w jet, a, x simd.Float64s) (daa, dax, dxx simd.Float64s) {
-		g := gradJet(w, a, s.form)
-		daa, dxx = g.dd.Add(g.dd), g.ee.Add(g.ee).Div(a)
-		if s.form == Log {
-			return daa.Div(a), g.de.Div(a), dxx
-		}
-		return scaled64(daa, x, a), g.de.Div(a), dxx.Div(x)
-	})
+	for times, by := range [][2]direction{{byShape, byShape}, {byShape, byVariate}, {byVariate, byVariate}} {
+		elasticityDuals(s, by[0], by[1], s.out[times:times+1], func(w dual, a, x simd.Float64s) (_, _ simd.Float64s) {
+			return unscale(gradDual(w, a, by[0], by[1], s.form).pq, a, x, times, s.form), a
+		})
+	}
 	s.finish(flatLimits)
 }
 
-func gradJet(w jet, a simd.Float64s, form Form) jet {
-	one := splat64(1)
+func gradDual(w dual, a simd.Float64s, p, q direction, form Form) dual {
 	if form == Value {
-		w = w.mul(jet{v: one, e: one})
+		w = w.mul(unitChange(byVariate, p, q).shift(splat64(1)))
 	}
-	// Divided by 1 + δ/a term by term, as 1/a may overflow where a term does not.
-	w.d = w.d.Sub(w.v.Div(a))
-	w.dd, w.de = w.dd.Sub(w.d.Div(a)), w.de.Sub(w.e.Div(a))
+	// Divided by 1 + δ/a part by part, as 1/a may overflow where a part does not.
+	if q == byShape {
+		w.q = w.q.Sub(w.v.Div(a))
+	}
+	if p == byShape {
+		w.p, w.pq = w.p.Sub(w.v.Div(a)), w.pq.Sub(w.q.Div(a))
+	}
+	if q == byShape {
+		w.pq = w.pq.Sub(w.p.Div(a))
+	}
 	return w
 }
 
-func elasticityJets(s *sheet[float64], pick func(w jet, a, x simd.Float64s) (_, _, _ simd.Float64s)) {
-	one, half := splat64(1), splat64(0.5)
-	growth, logGrowth := jet{v: one, e: one}, jet{e: one, ee: half.Neg()}
+func unscale(part, a, x simd.Float64s, times int, form Form) simd.Float64s {
+	switch {
+	case form == Log || times == 1:
+		return part.Div(a)
+	case times == 0:
+		return scaled64(part, x, a)
+	}
+	return part.Div(a).Div(x)
+}
+
+func unitChange(change, p, q direction) (d dual) {
+	if p == change {
+		d.p = splat64(1)
+	}
+	if q == change {
+		d.q = splat64(1)
+	}
+	return d
+}
+
+func elasticityDuals(
+	s *sheet[float64], p, q direction, out []column[float64], pick func(w dual, a, x simd.Float64s) (_, _ simd.Float64s),
+) {
+	delta, logGrowth := unitChange(byShape, p, q), unitChange(byVariate, p, q)
+	growth := logGrowth.shift(splat64(1))
 	if s.form == Log {
-		growth.ee, logGrowth.ee = half, splat64(0)
+		growth.pq = growth.p.Mul(growth.q)
+	} else {
+		logGrowth = growth.logChange()
 	}
 	classify64(s, false)
 	for r := nearZero; r <= ridge; r++ {
 		if !s.visit(r) {
 			continue
 		}
-		p, gaps := &s.part, &s.found[0]
-		gaps64(gaps, p, r, s.form)
-		for i := 0; i < p.n; i += lanes64() {
-			a, x := shapeAt64(&p.a, i), at64(&p.x, i)
-			gap := digammaChange(a).sub(logGrowth).shift(at64(gaps, i))
-			// A derivative converges more slowly than a value.
-			var w jet
-			switch r {
-			case nearZero, below:
-				w = seriesJet(a, growth.scale(x), gap, s.terms[r]*5/4)
-			case corner, above:
-				w = fractionJet(a, growth.scale(x), gap, s.terms[r]*2)
-			case ridge:
-				w = ridgeJet(a, logGrowth.sub(logChange(a)).shift(vmath.Log64(x.Div(a))))
+		part, gaps := &s.part, &s.found[2]
+		gaps64(gaps, part, r, s.form)
+		for i := 0; i < part.n; i += lanes64() {
+			a, x := delta.shift(shapeAt64(&part.a, i)), growth.scale(at64(&part.x, i))
+			var w dual
+			if r == ridge {
+				w = ridgeDual(a, logGrowth.sub(a.logChange()).shift(vmath.Log64(x.v.Div(a.v))))
+			} else if gap := digammaChange(a).sub(logGrowth).shift(at64(gaps, i)); r <= below {
+				w = seriesDual(a, x, gap, s.terms[r]*5/4) // a derivative converges more slowly than a value
+			} else {
+				w = fractionDual(a, x, gap, s.terms[r]*2)
 			}
-			first, second, third := pick(w, a, x)
+			first, second := pick(w, a.v, x.v)
 			first.Store(s.found[0].from(i))
 			second.Store(s.found[1].from(i))
-			third.Store(s.found[2].from(i))
 		}
-		s.collect(3)
+		s.collect(out)
 	}
 }
 
-func digammaChange(a simd.Float64s) jet {
-	z := a.Add(splat64(digammaShift64 + 0.5))
-	r := reciprocal(z).mul(reciprocal(z))
+func digammaChange(a dual) dual {
+	z := a.shift(splat64(digammaShift64 + 0.5))
+	r := z.reciprocal()
+	r = r.mul(r)
 	sum := r.mul(r.poly(digammaSeries64))
 	for k := digammaShift64; k > 0; k-- {
-		sum = sum.sub(reciprocal(a.Add(splat64(float64(k)))))
+		sum = sum.sub(a.shift(wholeNumbers64[k]).reciprocal())
 	}
-	sum.v = splat64(0)
-	return sum.add(logChange(z))
+	sum.v = simd.Float64s{}
+	return sum.add(z.logChange())
 }
 
-func seriesJet(a simd.Float64s, x, gap jet, terms int) jet {
+func seriesDual(a, x, gap dual, terms int) dual {
 	one := splat64(1)
-	s, t := jet{v: one}, jet{}
+	s, t := dual{v: one}, dual{}
 	for k := terms; k > 0; k-- {
-		r := reciprocal(a.Add(splat64(float64(k))))
+		r := a.shift(wholeNumbers64[k]).reciprocal()
 		q := x.mul(r)
 		t = q.mul(t.add(r.mul(s)))
 		s = q.mul(s).shift(one)
@@ -932,22 +948,20 @@ func seriesJet(a simd.Float64s, x, gap jet, terms int) jet {
 	return s.mul(gap).add(t)
 }
 
-func fractionJet(a simd.Float64s, x, gap jet, depth int) jet {
-	one := splat64(1)
-	shape := jet{v: a, d: one}
-	excess := x.sub(shape)
-	f, fa := excess.shift(splat64(float64(2*depth+1))), jet{v: one.Neg()}
+func fractionDual(a, x, gap dual, depth int) dual {
+	one, k, excess := splat64(1), splat64(float64(depth)), x.sub(a)
+	f, fa := excess.shift(k.Add(k).Add(one)), dual{v: one.Neg()}
 	for n := depth; n > 0; n-- {
-		k := splat64(float64(n))
-		q := shape.shift(k.Neg()).div(f).scale(k)
-		fa = jet{v: k}.sub(q.mul(fa)).div(f).shift(one.Neg())
+		q := a.shift(k.Neg()).div(f).scale(k)
+		fa = dual{v: k}.sub(q.mul(fa)).div(f).shift(one.Neg())
 		f = excess.add(q).shift(k.Add(k).Sub(one))
+		k = k.Sub(one)
 	}
-	return jet{v: one}.sub(shape.mul(gap.add(fa.div(f)))).div(f)
+	return dual{v: one}.sub(a.mul(gap.add(fa.div(f)))).div(f)
 }
 
-func ridgeJet(a simd.Float64s, u jet) (sum jet) {
-	r := reciprocal(a)
+func ridgeDual(a, u dual) (sum dual) {
+	r := a.reciprocal()
 	for k := len(gradientRows64) - 1; k >= 0; k-- {
 		sum = sum.mul(r).add(u.poly(gradientRows64[k]))
 	}
@@ -990,24 +1004,24 @@ func tails(s *sheet[float64]) {
 			isUpper.Store(upper.from(i))
 			factor.Mul(a).Div(tail).Store(slope.from(i))
 		}
-		s.collect(3)
+		s.collect(s.out[:3])
 	}
 }
 
 func lowerTail(s *sheet[float64]) {
-	pickTail(s, 0)
+	pickTail(s, simd.Float64s{})
 	s.finish(lowerLimits)
 }
 
 func upperTail(s *sheet[float64]) {
-	pickTail(s, 1)
+	pickTail(s, splat64(1))
 	s.finish(upperLimits)
 }
 
-func pickTail(s *sheet[float64], upper float64) {
+func pickTail(s *sheet[float64], upper simd.Float64s) {
 	tails(s)
 	for i := 0; i < s.n; i += lanes64() {
-		log, direct := at64(&s.out[0], i), at64(&s.out[1], i).Equal(splat64(upper))
+		log, direct := at64(&s.out[0], i), at64(&s.out[1], i).Equal(upper)
 		vmath.Exp64(log).IfElse(direct, vmath.ExpMinusOne64(log).Abs()).Store(s.out[0].from(i))
 	}
 }
@@ -1045,11 +1059,11 @@ func reciprocalFactorial(a simd.Float64s) simd.Float64s {
 }
 
 func logLowerSmallShape(a, x simd.Float64s, terms int) simd.Float64s {
-	one, k := splat64(1), splat64(float64(terms))
+	one := splat64(1)
 	var sum simd.Float64s
 	for n := terms; n > 0; n-- {
+		k := wholeNumbers64[n]
 		sum = sum.Add(one.Div(a.Add(k))).Mul(x.Neg().Div(k))
-		k = k.Sub(one)
 	}
 	e := a.Mul(vmath.Poly64(a, reciprocalGammaSeries))
 	change := a.Mul(sum).MulAdd(one.Add(e), e)
@@ -1077,7 +1091,7 @@ func lowerJacobian(s *sheet[float64]) {
 }
 
 func lowerHessian(s *sheet[float64]) {
-	elasticityJets(s, func(w jet, _, _ simd.Float64s) (_, _, _ simd.Float64s) { return w.v, w.d, w.d })
+	elasticityDuals(s, byShape, byShape, s.out[:2], func(w dual, _, _ simd.Float64s) (_, _ simd.Float64s) { return w.v, w.p })
 	one := splat64(1)
 	for i := 0; i < s.n; i += lanes64() {
 		a, x := at64(&s.a, i), at64(&s.x, i)
@@ -1095,7 +1109,7 @@ func lowerHessian(s *sheet[float64]) {
 
 func timesExp(c, exponent simd.Float64s) simd.Float64s {
 	root := vmath.Exp64(exponent.Mul(splat64(0.5)))
-	return c.Mul(root).Mul(root).Masked(root.Greater(splat64(0)).And(c.Abs().Greater(splat64(0))))
+	return c.Mul(root).Mul(root).Masked(root.Min(c.Abs()).Greater(simd.Float64s{}))
 }
 
 // From threefry_f32.go.

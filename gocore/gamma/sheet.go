@@ -89,10 +89,10 @@ func (s *sheet[W]) choose(r region) int {
 	return s.members.count
 }
 
-// collect moves the region's first few results from s.found to s.out.
-func (s *sheet[W]) collect(results int) {
-	for k := range results {
-		unpack(&s.out[k], &s.found[k], &s.members)
+// collect moves the region's first few results from s.found to the block's columns.
+func (s *sheet[W]) collect(out []column[W]) {
+	for k := range out {
+		unpack(&out[k], &s.found[k], &s.members)
 	}
 }
 

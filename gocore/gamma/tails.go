@@ -46,24 +46,24 @@ func tails(s *sheet[float64]) {
 			isUpper.Store(upper.from(i))
 			factor.Mul(a).Div(tail).Store(slope.from(i))
 		}
-		s.collect(3)
+		s.collect(s.out[:3])
 	}
 }
 
 func lowerTail(s *sheet[float64]) {
-	pickTail(s, 0)
+	pickTail(s, simd.Float64s{})
 	s.finish(lowerLimits)
 }
 
 func upperTail(s *sheet[float64]) {
-	pickTail(s, 1)
+	pickTail(s, splat64(1))
 	s.finish(upperLimits)
 }
 
-func pickTail(s *sheet[float64], upper float64) {
+func pickTail(s *sheet[float64], upper simd.Float64s) {
 	tails(s)
 	for i := 0; i < s.n; i += lanes64() {
-		log, direct := at64(&s.out[0], i), at64(&s.out[1], i).Equal(splat64(upper))
+		log, direct := at64(&s.out[0], i), at64(&s.out[1], i).Equal(upper)
 		vmath.Exp64(log).IfElse(direct, vmath.ExpMinusOne64(log).Abs()).Store(s.out[0].from(i))
 	}
 }
@@ -110,11 +110,11 @@ func reciprocalFactorial(a simd.Float64s) simd.Float64s {
 //
 //	P = xᵃ (1 + a Σ (−x)ᵏ/(k! (a + k)))/Γ(a + 1), with k from 1.
 func logLowerSmallShape(a, x simd.Float64s, terms int) simd.Float64s {
-	one, k := splat64(1), splat64(float64(terms))
+	one := splat64(1)
 	var sum simd.Float64s
 	for n := terms; n > 0; n-- {
+		k := wholeNumbers64[n]
 		sum = sum.Add(one.Div(a.Add(k))).Mul(x.Neg().Div(k))
-		k = k.Sub(one)
 	}
 	e := a.Mul(vmath.Poly64(a, reciprocalGammaSeries))
 	change := a.Mul(sum).MulAdd(one.Add(e), e)
@@ -147,7 +147,7 @@ func lowerJacobian(s *sheet[float64]) {
 // lowerHessian fills s.out with the second derivatives of P, and then with the score
 // ∂(ln density)/∂a. They follow from those of lowerJacobian, as ∂D/∂a = −D gap.
 func lowerHessian(s *sheet[float64]) {
-	elasticityJets(s, func(w jet, _, _ simd.Float64s) (_, _, _ simd.Float64s) { return w.v, w.d, w.d })
+	elasticityDuals(s, byShape, byShape, s.out[:2], func(w dual, _, _ simd.Float64s) (_, _ simd.Float64s) { return w.v, w.p })
 	one := splat64(1)
 	for i := 0; i < s.n; i += lanes64() {
 		a, x := at64(&s.a, i), at64(&s.x, i)
@@ -166,5 +166,5 @@ func lowerHessian(s *sheet[float64]) {
 // timesExp returns c exp(exponent), even where the exponential alone is out of range.
 func timesExp(c, exponent simd.Float64s) simd.Float64s {
 	root := vmath.Exp64(exponent.Mul(splat64(0.5)))
-	return c.Mul(root).Mul(root).Masked(root.Greater(splat64(0)).And(c.Abs().Greater(splat64(0))))
+	return c.Mul(root).Mul(root).Masked(root.Min(c.Abs()).Greater(simd.Float64s{}))
 }
