@@ -9,23 +9,22 @@ import (
 	"gophax/internal/vmath"
 )
 
-// draw32 fills s.all.x with a variate for each element of the block.
-func draw32(s *sampler[float32, word32]) {
+// draw32 fills s.all.x with a variate for each element of the block. Unless it is thorough,
+// it makes one attempt, and leaves in s.doubtful the elements for which that may not stand.
+func draw32(s *sampler[float32, word32], thorough bool) {
 	all, some, chosen := &s.all, &s.some, &s.subset
 	propose32(all)
-	if s.choose(&all.rejected) {
-		pack(&some.z, &all.z, chosen)
-		pack(&some.words[2], &all.words[2], chosen)
-		judge32(some)
-		unpack(&all.rejected, &some.rejected, chosen)
+	if thorough {
+		judge32(all)
+		for some.attempt = 1; some.attempt < maxAttempts && s.choose(&all.rejected); some.attempt++ {
+			s.packCounters()
+			propose32(some)
+			judge32(some)
+			unpack(&all.x, &some.x, chosen)
+			unpack(&all.rejected, &some.rejected, chosen)
+		}
 	}
-	for some.attempt = 1; some.attempt < maxAttempts && s.choose(&all.rejected); some.attempt++ {
-		s.packCounters()
-		propose32(some)
-		judge32(some)
-		unpack(&all.x, &some.x, chosen)
-		unpack(&all.rejected, &some.rejected, chosen)
-	}
+	choose(&s.doubtful, &all.rejected, 1, all.n)
 	unusual := &all.rejected
 	present32(all, unusual, s.form)
 	if s.choose(unusual) {
@@ -130,7 +129,8 @@ func boost32(b *trials[float32, word32], form Form) {
 }
 
 // drawNormal32 fills s.all.x with standard normal variates.
-func drawNormal32(s *sampler[float32, word32]) {
+func drawNormal32(s *sampler[float32, word32], _ bool) {
+	s.doubtful.n, s.doubtful.count = 0, 0
 	normals32(&s.all)
 	copy(s.all.x[:s.all.n], s.all.z[:])
 }

@@ -11,23 +11,22 @@ import (
 	"gophax/internal/vmath"
 )
 
-// draw64 fills s.all.x with a variate for each element of the block.
-func draw64(s *sampler[float64, word64]) {
+// draw64 fills s.all.x with a variate for each element of the block. Unless it is thorough,
+// it makes one attempt, and leaves in s.doubtful the elements for which that may not stand.
+func draw64(s *sampler[float64, word64], thorough bool) {
 	all, some, chosen := &s.all, &s.some, &s.subset
 	propose64(all)
-	if s.choose(&all.rejected) {
-		pack(&some.z, &all.z, chosen)
-		pack(&some.words[2], &all.words[2], chosen)
-		judge64(some)
-		unpack(&all.rejected, &some.rejected, chosen)
+	if thorough {
+		judge64(all)
+		for some.attempt = 1; some.attempt < maxAttempts && s.choose(&all.rejected); some.attempt++ {
+			s.packCounters()
+			propose64(some)
+			judge64(some)
+			unpack(&all.x, &some.x, chosen)
+			unpack(&all.rejected, &some.rejected, chosen)
+		}
 	}
-	for some.attempt = 1; some.attempt < maxAttempts && s.choose(&all.rejected); some.attempt++ {
-		s.packCounters()
-		propose64(some)
-		judge64(some)
-		unpack(&all.x, &some.x, chosen)
-		unpack(&all.rejected, &some.rejected, chosen)
-	}
+	choose(&s.doubtful, &all.rejected, 1, all.n)
 	unusual := &all.rejected
 	present64(all, unusual, s.form)
 	if s.choose(unusual) {
@@ -132,7 +131,8 @@ func boost64(b *trials[float64, word64], form Form) {
 }
 
 // drawNormal64 fills s.all.x with standard normal variates.
-func drawNormal64(s *sampler[float64, word64]) {
+func drawNormal64(s *sampler[float64, word64], _ bool) {
+	s.doubtful.n, s.doubtful.count = 0, 0
 	normals64(&s.all)
 	copy(s.all.x[:s.all.n], s.all.z[:])
 }

@@ -64,22 +64,20 @@ func fourAt64(c *column[float64], i int) (_, _, _, _ simd.Float64s) {
 
 // From draw_f32.go.
 
-func draw32(s *sampler[float32, word32]) {
+func draw32(s *sampler[float32, word32], thorough bool) {
 	all, some, chosen := &s.all, &s.some, &s.subset
 	propose32(all)
-	if s.choose(&all.rejected) {
-		pack(&some.z, &all.z, chosen)
-		pack(&some.words[2], &all.words[2], chosen)
-		judge32(some)
-		unpack(&all.rejected, &some.rejected, chosen)
+	if thorough {
+		judge32(all)
+		for some.attempt = 1; some.attempt < maxAttempts && s.choose(&all.rejected); some.attempt++ {
+			s.packCounters()
+			propose32(some)
+			judge32(some)
+			unpack(&all.x, &some.x, chosen)
+			unpack(&all.rejected, &some.rejected, chosen)
+		}
 	}
-	for some.attempt = 1; some.attempt < maxAttempts && s.choose(&all.rejected); some.attempt++ {
-		s.packCounters()
-		propose32(some)
-		judge32(some)
-		unpack(&all.x, &some.x, chosen)
-		unpack(&all.rejected, &some.rejected, chosen)
-	}
+	choose(&s.doubtful, &all.rejected, 1, all.n)
 	unusual := &all.rejected
 	present32(all, unusual, s.form)
 	if s.choose(unusual) {
@@ -170,7 +168,8 @@ func boost32(b *trials[float32, word32], form Form) {
 	}
 }
 
-func drawNormal32(s *sampler[float32, word32]) {
+func drawNormal32(s *sampler[float32, word32], _ bool) {
+	s.doubtful.n, s.doubtful.count = 0, 0
 	normals32(&s.all)
 	copy(s.all.x[:s.all.n], s.all.z[:])
 }
@@ -196,22 +195,20 @@ func logUniform32(w simd.Uint32s) simd.Float32s {
 
 // From draw_f64.go.
 
-func draw64(s *sampler[float64, word64]) {
+func draw64(s *sampler[float64, word64], thorough bool) {
 	all, some, chosen := &s.all, &s.some, &s.subset
 	propose64(all)
-	if s.choose(&all.rejected) {
-		pack(&some.z, &all.z, chosen)
-		pack(&some.words[2], &all.words[2], chosen)
-		judge64(some)
-		unpack(&all.rejected, &some.rejected, chosen)
+	if thorough {
+		judge64(all)
+		for some.attempt = 1; some.attempt < maxAttempts && s.choose(&all.rejected); some.attempt++ {
+			s.packCounters()
+			propose64(some)
+			judge64(some)
+			unpack(&all.x, &some.x, chosen)
+			unpack(&all.rejected, &some.rejected, chosen)
+		}
 	}
-	for some.attempt = 1; some.attempt < maxAttempts && s.choose(&all.rejected); some.attempt++ {
-		s.packCounters()
-		propose64(some)
-		judge64(some)
-		unpack(&all.x, &some.x, chosen)
-		unpack(&all.rejected, &some.rejected, chosen)
-	}
+	choose(&s.doubtful, &all.rejected, 1, all.n)
 	unusual := &all.rejected
 	present64(all, unusual, s.form)
 	if s.choose(unusual) {
@@ -302,7 +299,8 @@ func boost64(b *trials[float64, word64], form Form) {
 	}
 }
 
-func drawNormal64(s *sampler[float64, word64]) {
+func drawNormal64(s *sampler[float64, word64], _ bool) {
+	s.doubtful.n, s.doubtful.count = 0, 0
 	normals64(&s.all)
 	copy(s.all.x[:s.all.n], s.all.z[:])
 }

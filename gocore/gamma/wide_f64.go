@@ -5,7 +5,6 @@
 package gamma
 
 import (
-	"simd/archsimd"
 	"unsafe"
 
 	"gophax/internal/lanes"
@@ -52,70 +51,4 @@ func expand64(dst, src *column[word64], words []uint64) {
 		zmmAt64(src, n).Expand(members).IfElse(members, zmmAt64(dst, i)).Store(dst.from(i))
 		n += countOnes(uint16(mask))
 	}
-}
-
-// A zmmState64 is Threefry's state for one vector of counters.
-type zmmState64 struct{ x0, x1, x2, x3 zmm64 }
-
-// round is one round, with its swap of words 1 and 3. A word joined to itself shifts as it would rotate.
-func (s zmmState64) round(a, b uint64) zmmState64 {
-	x0, x2 := s.x0.Add(s.x1), s.x2.Add(s.x3)
-	return zmmState64{x0, s.x3.ShiftAllLeftConcatMod64(s.x3, b).Xor(x2), x2, s.x1.ShiftAllLeftConcatMod64(s.x1, a).Xor(x0)}
-}
-
-func (s zmmState64) inject(k0, k1, k2, k3, count zmm64) zmmState64 {
-	return zmmState64{s.x0.Add(k0), s.x1.Add(k1), s.x2.Add(k2), s.x3.Add(k3.Add(count))}
-}
-
-// threefryWide64 is threefry64 with a true rotation. It takes two vectors at a time, since
-// the rounds of one mostly wait for each other, and is unrolled to keep both in registers.
-func threefryWide64(words *[4]column[word64], c *counters[word64]) bool {
-	if lanes.Bits() < 512 || !archsimd.X86.AVX512VBMI2() {
-		return false
-	}
-	n1, n2, n3, n4, n5 := splatZmm64(1), splatZmm64(2), splatZmm64(3), splatZmm64(4), splatZmm64(5)
-	parity, stream, attempt := splatZmm64(parity64), splatZmm64(word64(c.stream)), splatZmm64(word64(c.attempt))
-	for i := 0; i < c.n; i += 2 * zmmLanes64 {
-		j := i + zmmLanes64
-		ki, kj := i&c.keyMask, j&c.keyMask
-		k0, k1, k2, k3 := zmmAt64(&c.key[0], ki), zmmAt64(&c.key[1], ki), zmmAt64(&c.key[2], ki), zmmAt64(&c.key[3], ki)
-		l0, l1, l2, l3 := zmmAt64(&c.key[0], kj), zmmAt64(&c.key[1], kj), zmmAt64(&c.key[2], kj), zmmAt64(&c.key[3], kj)
-		k4, l4 := k0.Xor(k1).Xor(k2).Xor(k3).Xor(parity), l0.Xor(l1).Xor(l2).Xor(l3).Xor(parity)
-		x := zmmState64{zmmAt64(&c.index[0], i).Add(k0), zmmAt64(&c.index[1], i).Add(k1), stream.Add(k2), attempt.Add(k3)}
-		y := zmmState64{zmmAt64(&c.index[0], j).Add(l0), zmmAt64(&c.index[1], j).Add(l1), stream.Add(l2), attempt.Add(l3)}
-		x, y = x.round(rot64A0, rot64B0), y.round(rot64A0, rot64B0)
-		x, y = x.round(rot64A1, rot64B1), y.round(rot64A1, rot64B1)
-		x, y = x.round(rot64A2, rot64B2), y.round(rot64A2, rot64B2)
-		x, y = x.round(rot64A3, rot64B3), y.round(rot64A3, rot64B3)
-		x, y = x.inject(k1, k2, k3, k4, n1), y.inject(l1, l2, l3, l4, n1)
-		x, y = x.round(rot64A4, rot64B4), y.round(rot64A4, rot64B4)
-		x, y = x.round(rot64A5, rot64B5), y.round(rot64A5, rot64B5)
-		x, y = x.round(rot64A6, rot64B6), y.round(rot64A6, rot64B6)
-		x, y = x.round(rot64A7, rot64B7), y.round(rot64A7, rot64B7)
-		x, y = x.inject(k2, k3, k4, k0, n2), y.inject(l2, l3, l4, l0, n2)
-		x, y = x.round(rot64A0, rot64B0), y.round(rot64A0, rot64B0)
-		x, y = x.round(rot64A1, rot64B1), y.round(rot64A1, rot64B1)
-		x, y = x.round(rot64A2, rot64B2), y.round(rot64A2, rot64B2)
-		x, y = x.round(rot64A3, rot64B3), y.round(rot64A3, rot64B3)
-		x, y = x.inject(k3, k4, k0, k1, n3), y.inject(l3, l4, l0, l1, n3)
-		x, y = x.round(rot64A4, rot64B4), y.round(rot64A4, rot64B4)
-		x, y = x.round(rot64A5, rot64B5), y.round(rot64A5, rot64B5)
-		x, y = x.round(rot64A6, rot64B6), y.round(rot64A6, rot64B6)
-		x, y = x.round(rot64A7, rot64B7), y.round(rot64A7, rot64B7)
-		x, y = x.inject(k4, k0, k1, k2, n4), y.inject(l4, l0, l1, l2, n4)
-		x, y = x.round(rot64A0, rot64B0), y.round(rot64A0, rot64B0)
-		x, y = x.round(rot64A1, rot64B1), y.round(rot64A1, rot64B1)
-		x, y = x.round(rot64A2, rot64B2), y.round(rot64A2, rot64B2)
-		x, y = x.round(rot64A3, rot64B3), y.round(rot64A3, rot64B3)
-		x, y = x.inject(k0, k1, k2, k3, n5), y.inject(l0, l1, l2, l3, n5)
-		x.x0.Store(words[0].from(i))
-		x.x1.Store(words[1].from(i))
-		x.x2.Store(words[2].from(i))
-		x.x3.Store(words[3].from(i))
-		y.x0.Store(words[0].from(j))
-		y.x1.Store(words[1].from(j))
-		y.x2.Store(words[2].from(j))
-		y.x3.Store(words[3].from(j))
-	}
-	return true
 }
