@@ -111,6 +111,11 @@ COVERED = {
     "X @ A": ("sparse_contract", lambda a, x: x @ a, N, A),
     "A @ B": ("sparse_matmul", lambda a, b: a @ b.T, M, N),
     "sparsify, dense": ("sparse_contract", sparse.sparsify(lambda a, x: x @ a), M, A),
+    "dot_general, paired": (
+        "sparse_contract",
+        lambda a, x: sparse.bcoo_dot_general(a, x, dimension_numbers=(([2], [0]), ([0], [2]))),
+        *(bcoo(3, 2, 4, n_batch=2), normal(4, 5, 3)),
+    ),
     "sparsify, sparse": ("sparse_matmul", sparse.sparsify(lambda a, b: a.T @ b), M, N),
     "todense": ("sparse_scatter", lambda a: a.todense(), N),
     "todense, batched": ("sparse_scatter", BCOO.todense, bcoo(2, 4, 3, n_batch=1, n_dense=1)),
@@ -198,6 +203,8 @@ CONSTANT = {"solve, integers", "A * B, integers", "A @ B", "sparsify, sparse", "
 CONSTANT |= {"gammainc, bfloat16"}
 # Here JAX's derivative rule does the primitive's work itself.
 OWN_RULE = {"sum_duplicates", "sum_duplicates, cut"}
+# With batch axes, this one is left to JAX.
+UNBATCHED = {"sparsify, sparse"}
 
 
 def run(transform, function, *args):
@@ -222,7 +229,9 @@ def test_covered_calls_agree(name, outcomes):
         pytest.skip("JAX has no derivative here")
     assert_alike(after[name][0], before[name][0])
     assert "gophax_" not in before[name][1]
-    if transform is not differentiated:
+    if transform is mapped and name in UNBATCHED:
+        assert "@gophax_sparse_matmul(" not in after[name][1]
+    elif transform is not differentiated:
         assert f"@gophax_{COVERED[name][0]}(" in after[name][1]
     elif name not in OWN_RULE:
         assert "@gophax_" in after[name][1]

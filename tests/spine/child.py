@@ -13,8 +13,10 @@ PATH = os.pathsep.join(
 )
 
 PRELUDE = """
-import os, sys, numpy as np, gophax
+import os, signal, sys, numpy as np, gophax
 from gophax import graph, linalg, random, sparse, special
+
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts without it
 
 def solve():
     return float(linalg.solve(2 * np.eye(3), np.ones((5000, 3, 1))).sum())

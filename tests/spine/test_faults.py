@@ -102,7 +102,7 @@ def test_ctrl_c_stops_a_long_call():
 
 def test_a_handler_that_does_not_raise_lets_the_call_finish():
     out = run("""
-        import signal, threading
+        import threading
         a = np.random.default_rng(0).normal(size=(20_000, 16, 16))
         expected, seen = linalg.svd(a).S, []
         signal.signal(signal.SIGINT, lambda *_: seen.append(1))

@@ -1,8 +1,10 @@
 """What lets one function serve both NumPy and JAX, without importing JAX for NumPy."""
 
 import functools
+import itertools
+import operator
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, ParamSpec, TypeAlias, TypeVar
 
 import numpy as np
@@ -37,6 +39,19 @@ def _is_jax_sparse(value: object) -> bool:
 def namespace(*values: object) -> Any:
     """Return `jax.numpy` if any value is JAX's, and else `numpy`."""
     return sys.modules["jax.numpy"] if is_jax(*values) else np
+
+
+def reshaped(x: Array, shape: Sequence[int]) -> Array:
+    """Reshape x. Under explicit sharding, the leading axes that stay keep their split, which
+    JAX will not infer if later axes both merge and divide."""
+    if is_jax(x):
+        jax = sys.modules["jax"]
+        sharding = jax.typeof(x).sharding
+        kept = sum(itertools.takewhile(bool, map(operator.eq, x.shape, shape)))
+        if sharding.mesh.explicit_axes and not any(sharding.spec[kept:]):
+            wanted = sharding.update(spec=jax.P(*sharding.spec[:kept]))
+            return jax.lax.reshape(x, shape, out_sharding=wanted)
+    return x.reshape(shape)
 
 
 def staged(*static: str) -> Callable[[Callable[_P, _R]], Callable[_P, _R]]:

@@ -146,14 +146,26 @@ def _dot_general(
     lhs_spinfo: Any,
 ) -> Array:
     a = _array(data, indices, lhs_spinfo)
-    (summed, dense_summed), (batch, _) = dimension_numbers
-    require(a.ndim == a.n_sparse <= 2 and len(summed) == 1 and not batch)
+    (summed, dense_summed), (paired, dense_paired) = dimension_numbers
+    require(a.n_dense == 0 and a.n_sparse <= 2 and len(summed) == 1 and summed[0] >= a.n_batch)
+    require(all(axis < a.n_batch for axis in paired))
     dtype = preferred_element_type or jnp.result_type(data, dense)
-    dense = jnp.moveaxis(dense.astype(dtype), dense_summed[0], 0)
-    columns = dense.reshape(len(dense), math.prod(dense.shape[1:]))
     a = a.astype(dtype)
-    y = sparse.matmul(a, columns) if summed[0] == a.ndim - 1 else sparse.matmul(columns.T, a).T
-    return y.reshape(y.shape[:-1] + dense.shape[1:])
+    # The dense operand becomes a stack of matrices, which broadcasts over a's other batch axes.
+    in_order = [axis for _, axis in sorted(zip(paired, dense_paired, strict=True))]
+    dense = jnp.moveaxis(dense, (*in_order, *dense_summed), range(len(paired) + 1))
+    free = dense.shape[len(paired) + 1 :]
+    stack = [n if axis in paired else 1 for axis, n in enumerate(a.shape[: a.n_batch])]
+    columns = dense.astype(dtype).reshape(*stack, a.shape[summed[0]], math.prod(free))
+    if a.n_sparse == 1:
+        row = jnp.concatenate([jnp.zeros_like(indices), indices], -1)
+        y = sparse.matmul(BCOO((a.data, row), shape=(*a.shape[:-1], 1, a.shape[-1])), columns)
+    elif summed[0] == a.ndim - 1:
+        y = sparse.matmul(a, columns)
+    else:
+        y = sparse.matmul(columns.mT, a).mT
+    y = y.reshape(a.shape[: summed[0]] + a.shape[summed[0] + 1 :] + free)
+    return jnp.moveaxis(y, paired, range(len(paired)))
 
 
 def _sparse_dot_general(

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from gophax._core.arrays import Array, staged
+from gophax._core.arrays import Array, reshaped, staged
 from gophax._core.op import Op
 
 
@@ -30,10 +30,10 @@ first_copies = _declare("first_copies", "edge_list")
 
 def matrix(op: Op, operands: tuple[Array, ...], shape: tuple[int, ...], **keywords: Any) -> Array:
     """Return an op's first result, `[..., rows, columns]`, with this shape for those two axes."""
-    return _reshaped(*operands, op=op, shape=shape, keywords=tuple(keywords.items()))
+    return _matrix(*operands, op=op, shape=shape, keywords=tuple(keywords.items()))
 
 
 @staged("op", "shape", "keywords")
-def _reshaped(*operands: Array, op: Op, shape: tuple[int, ...], keywords: Any) -> Array:
+def _matrix(*operands: Array, op: Op, shape: tuple[int, ...], keywords: Any) -> Array:
     result = op(*operands, **dict(keywords))[0]
-    return result.reshape(result.shape[:-2] + shape)
+    return reshaped(result, result.shape[:-2] + shape)

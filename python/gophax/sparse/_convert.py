@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from gophax._core.arrays import Array
+from gophax._core.arrays import Array, reshaped
 from gophax.sparse import _ops
 from gophax.sparse._array import Sparse, SparseArray, broadcast, cast, to_kernel
 from gophax.sparse._dispatch import dispatch, is_csc, is_scipy, require_sparse
@@ -43,7 +43,7 @@ def densify(label: str, a: Sparse) -> Array:
         size=math.prod(shape),
         label=label,
     )
-    return cast(broadcast(dense, a.batch_shape).reshape(a.shape), a.dtype)
+    return cast(reshaped(broadcast(dense, a.batch_shape), a.shape), a.dtype)
 
 
 def to_bcsr(a: SparseArray) -> SparseArray:

@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from gophax._core.arrays import Array, namespace
+from gophax._core.arrays import Array, namespace, reshaped
 from gophax.sparse._array import Shape, Sparse
 from gophax.sparse._folding import Fold, grid, with_leading
 
@@ -74,7 +74,7 @@ def _blocks_to_entries(a: Sparse, n_dense: int) -> Sparse:
     indices = xp.concatenate(
         [indices, xp.broadcast_to(inner, (*indices.shape[:-1], len(sizes)))], -1
     )
-    data = a.data.reshape(*a.data.shape[: a.n_batch], indices.shape[-2], *kept)
+    data = reshaped(a.data, (*a.data.shape[: a.n_batch], indices.shape[-2], *kept))
     return Sparse(data, indices, None, a.shape)
 
 
@@ -128,7 +128,7 @@ def aligned(dense: Array, a: Sparse) -> tuple[Array, Shape]:
     end = a.n_batch + a.n_sparse
     sizes = dense.shape[a.n_batch : end]
     shape = *dense.shape[: a.n_batch], math.prod(sizes), math.prod(dense.shape[end:])
-    return dense.reshape(shape), tuple(axis for axis, size in enumerate(sizes) if size != 1)
+    return reshaped(dense, shape), tuple(axis for axis, size in enumerate(sizes) if size != 1)
 
 
 def dense_with_rank(x: Array, rank: int) -> Array:

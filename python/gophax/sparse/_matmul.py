@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gophax._core.arrays import Array
+from gophax._core.arrays import Array, reshaped
 from gophax.sparse import _layout, _ops
 from gophax.sparse._array import Shape, Sparse, SparseArray, broadcast, cast, to_kernel
 from gophax.sparse._dispatch import (
@@ -86,8 +86,9 @@ def _dense_product(label: str, a: Sparse, x: Any, sparse_first: bool, transposed
     (y,) = _ops.contract(
         *a.buffers, x, shape=a.sparse_shape, y_axes=y_axes, x_axes=x_axes, rows=rows
     )
-    y = broadcast(y, a.batch_shape).reshape(*a.shape[:summed], *a.shape[summed + 1 :], y.shape[-1])
-    return cast((y if sparse_first else y.mT).reshape(shape), dtype)[()]
+    y = broadcast(y, a.batch_shape)
+    y = reshaped(y, (*a.shape[:summed], *a.shape[summed + 1 :], y.shape[-1]))
+    return cast(reshaped(y if sparse_first else y.mT, shape), dtype)[()]
 
 
 def _sparse_product(label: str, a: Sparse, b: Sparse) -> Plan:
@@ -141,7 +142,7 @@ def _sampled_product(label: str, pattern: Sparse, x: Any, y: Any) -> Plan:
         right, x_axes = _layout.aligned(right.mT[..., None, :, :], flat)
         keywords = {"shape": flat.pattern.shape, "y_axes": y_axes, "x_axes": x_axes}
         (dots,) = _ops.sample(left, right, *flat.pattern.buffers, **keywords)
-        dots = dots.reshape(*dots.shape[:-2], places.nse, *places.dense_shape)
+        dots = reshaped(dots, (*dots.shape[:-2], places.nse, *places.dense_shape))
         return places.with_data(cast(dots, dtype))
 
     marks = pattern.with_data(pattern.xp.zeros(pattern.data.shape, bool))

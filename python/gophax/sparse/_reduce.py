@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from gophax._core.arrays import Array
+from gophax._core.arrays import Array, reshaped
 from gophax.sparse import _layout, _ops
 from gophax.sparse._array import (
     Shape,
@@ -80,7 +80,7 @@ def _others(a: Sparse, axes: Shape) -> Shape:
 def _reduced(x: Array, a: Sparse, axes: Shape) -> Array:
     """Give its shape to a result whose reduced batch axes have size 1."""
     batch = tuple(1 if axis in axes else n for axis, n in enumerate(a.batch_shape))
-    return broadcast(x, batch).reshape([n for axis, n in enumerate(a.shape) if axis not in axes])
+    return reshaped(broadcast(x, batch), [n for i, n in enumerate(a.shape) if i not in axes])
 
 
 def _sum(label: str, a: Sparse, axes: Shape) -> Array:
@@ -127,6 +127,6 @@ def _softmax(label: str, a: Sparse, axis: int) -> Plan:
         (weights,) = _ops.softmax(
             *flat.buffers, shape=flat.sparse_shape, axes=_others(flat, (axis,))
         )
-        return a.with_data(cast(weights.reshape(a.data.shape), dtype))
+        return a.with_data(cast(reshaped(weights, a.data.shape), dtype))
 
     return canonical(a, label).then(normalise)

@@ -2,11 +2,12 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 
-from gophax._core.arrays import Array, is_jax, namespace
+from gophax._core.arrays import Array, is_jax, namespace, reshaped
 from gophax.sparse import _layout, _ops
 from gophax.sparse._array import Shape, Sparse, SparseArray, broadcast, cast, to_kernel
 from gophax.sparse._convert import densify
@@ -82,7 +83,7 @@ def _take_dense(label: str, a: Sparse, indices: Array, axis: int, mode: int) -> 
         after=math.prod(a.shape[axis + 1 :]),
     )
     shape = _with_axis(a.shape, axis, indices.shape)
-    return cast(broadcast(dense, a.batch_shape).reshape(shape), a.dtype)
+    return cast(reshaped(broadcast(dense, a.batch_shape), shape), a.dtype)
 
 
 def _take(label: str, a: Sparse, indices: Array, axis: int, mode: int) -> Plan:
@@ -91,6 +92,10 @@ def _take(label: str, a: Sparse, indices: Array, axis: int, mode: int) -> Plan:
     plan = slice_plan(label, a, indices.reshape(-1), axis, mode)
     if indices.ndim == 1:
         return replace(plan, compressed=a.compressed)
+    if indices.ndim == 0 and axis == a.n_batch and a.n_sparse == 2:
+        # The columns of one compressed row are its coordinates, with no copy to drop the row's.
+        shape = _with_axis(a.shape, axis, ())
+        return replace(plan, compressed=True).then(partial(replace, indptr=None, shape=shape))
     return plan.then(lambda result: _unravel(result, axis, indices.shape))
 
 
