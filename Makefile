@@ -96,9 +96,8 @@ test-cuda: cuda $(STATICCHECK)
 	GOPHAX_TEST_DRIVER=$(CURDIR)/$(CUDA)/host $(RUN) -m pytest -q tests/cuda
 
 gpu-bundle: cuda
-	rm -rf build/gpu-bundle && mkdir -p build/gpu-bundle/benchmarks
-	cp -r python/gophax $(CUDA)/kernels.test build/gpu-bundle
-	cp benchmarks/__*.py benchmarks/harness.py benchmarks/gpu.py build/gpu-bundle/benchmarks
+	rm -rf build/gpu-bundle && mkdir -p build/gpu-bundle
+	cp -r python/gophax $(CUDA)/kernels.test benchmarks tests pyproject.toml build/gpu-bundle
 	cp capi/cuda/bundle.mk build/gpu-bundle/Makefile
 	tar -C build --exclude __pycache__ -czf build/gpu-bundle.tar.gz gpu-bundle
 	du -sh build/gpu-bundle build/gpu-bundle.tar.gz

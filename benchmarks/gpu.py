@@ -15,6 +15,13 @@ from gophax import linalg, random, sparse, special
 
 rng = np.random.default_rng(0)
 
+# Of matrices of order 3, 10 and 32. JAX forms each Q by a call of its own, so QR has fewer.
+_COUNTS = {
+    "solve": (1_000_000, 200_000, 10_000),
+    "cholesky": (1_000_000, 200_000, 10_000),
+    "qr": (10_000, 10_000, 10_000),
+}
+
 
 def contest(ours: Callable[..., Any], theirs: Callable[..., Any], *args: Any) -> Contest:
     def check(got: Any) -> None:
@@ -68,8 +75,8 @@ def cases(scale: float = 1) -> list[Case]:
     return [
         *(
             Case(f"{name}, {n}×{n}, {count:,}", partial(matrices, name, n, scaled(count)))
-            for name in ("solve", "cholesky", "qr")
-            for n, count in ((3, 1_000_000), (10, 200_000), (32, 10_000))
+            for name, counts in _COUNTS.items()
+            for n, count in zip((3, 10, 32), counts, strict=True)
         ),
         Case("gamma draws, a million", partial(draws, scaled(1_000_000))),
         Case("gamma_grad, a million", partial(gradient, scaled(1_000_000))),

@@ -1,0 +1,50 @@
+//go:build cuda
+
+package cuda
+
+import (
+	"fmt"
+	"testing"
+
+	"gophax/capi/internal/table"
+)
+
+// time measures a call alone, queued back to back, and the bytes of its operands.
+func (c call) time(b *testing.B, name string) {
+	buffers, bytes := c.upload(b), 0
+	for _, buffer := range buffers {
+		bytes += buffer.Bytes()
+	}
+	b.Run(name, func(b *testing.B) {
+		useDevice(b)
+		b.SetBytes(int64(bytes))
+		for range b.N {
+			must(b, Run(b.Context(), nil, c.op, buffers, c.numArgs(), c.params))
+		}
+		must(b, stream{}.wrapped().Synchronize())
+	})
+}
+
+func BenchmarkKernels(b *testing.B) {
+	if !useDevice(b) {
+		b.Skip("needs a GPU")
+	}
+	for _, dtype := range []table.DType{table.F32, table.F64} {
+		for _, n := range []int{2, 3, 4, 6, 8, 10, 16, 24, 32} {
+			count := 10_000_000 / (n * n)
+			name := fmt.Sprintf("/%s/%dx%dx%d", dtype, count, n, n)
+			a, out := matrices(dtype, false, count, n, n), result(dtype, count, n, n)
+			x := filled(dtype, noise, count, n, 1)
+			call{"solve", []array{a, x, x}, 1, []int64{0, 0}}.time(b, "solve"+name)
+			call{"cholesky", []array{a, out}, 1, []int64{0, 0}}.time(b, "cholesky"+name)
+			call{"qr", []array{a, out, out}, 2, nil}.time(b, "qr"+name)
+		}
+		const n = 4_000_000
+		a, x := filled(dtype, logUniform(0.01, 1000), n), result(dtype, n)
+		key, index := filled(table.U32, logUniform(1, 1e9), 2), filled(table.U32, func(i int) float64 { return float64(i) }, n)
+		draw := call{"gamma_draw", []array{key, index, a, x}, 1, []int64{0, 0}}
+		draw.time(b, "draw/"+dtype.String())
+		x.values = draw.onDevice(b)[0]
+		call{"gamma_grad", []array{a, x, x}, 1, []int64{0}}.time(b, "grad/"+dtype.String())
+	}
+}

@@ -1,0 +1,79 @@
+"""What only a real GPU can show. `make gpu-check` runs this with the kernels and without."""
+
+import concurrent.futures
+
+import numpy as np
+import pytest
+import scipy.special
+
+jax = pytest.importorskip("jax")
+
+import jax.numpy as jnp
+from jax.experimental.sparse import BCOO
+
+import gophax
+from gophax import graph, linalg, random, sparse
+from tests.spine.catalog import CALLS, EDGES, WEIGHTS, A, B, with_gradient
+
+pytestmark = pytest.mark.skipif(jax.default_backend() != "gpu", reason="needs a GPU")
+
+
+def on_cpu(function, *args):
+    return jax.jit(function)(*jax.device_put(args, jax.devices("cpu")[0]))
+
+
+def assert_close(got, expected, tolerance=2e-4):
+    for x, y in zip(jax.tree.leaves(got), jax.tree.leaves(expected), strict=True):
+        assert [device.platform for device in x.devices()] == ["gpu"]
+        np.testing.assert_allclose(x, y, rtol=tolerance, atol=tolerance, strict=True)
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_results_and_gradients_are_the_cpus(name):
+    function, *args = CALLS[name]
+    function = with_gradient(function)
+    assert_close(jax.jit(function)(*args), on_cpu(function, *args))
+
+
+def test_calls_keep_their_order_in_a_loop():
+    def chain(a, b):
+        def step(x, key):
+            return linalg.solve(a, x + random.gamma(key, 2 + x * x)), None
+
+        return jax.lax.scan(step, b, jax.random.split(jax.random.key(0), 50))[0]
+
+    assert_close(jax.jit(chain)(A, B), on_cpu(chain, A, B))
+
+
+def test_threads_may_call_at_once():
+    a, b = jnp.asarray(A), jnp.asarray(B)
+    with concurrent.futures.ThreadPoolExecutor(8) as pool:
+        found = list(pool.map(lambda k: linalg.solve(a, k * b), map(float, range(200))))
+    assert_close(found, [k * np.linalg.solve(A, B) for k in range(200)])
+
+
+def test_bad_input_raises_and_the_next_call_works():
+    a = BCOO.fromdense(jnp.eye(3))
+    with pytest.raises(Exception, match=r"take_dense: indices\[0\] is 3"):
+        jax.jit(sparse.take_dense)(a, np.array([3])).block_until_ready()
+    with pytest.raises(Exception, match=r"graph\.distances.*NaN"):
+        graph.distances(jnp.asarray(WEIGHTS) * jnp.nan, EDGES, 0, 4).block_until_ready()
+    assert_close(jax.jit(sparse.take_dense)(a, np.array([2])), np.float32([[0, 0, 1]]))
+
+
+def test_install_corrects_what_jax_gets_wrong():
+    a = np.float32([2, 1e7])
+    with gophax.install():
+        assert_close(jax.scipy.special.gammainc(a, a), scipy.special.gammainc(a, a))
+        assert jax.lax.random_gamma_grad(a, a)[1] == pytest.approx(1, 1e-6)
+
+
+def test_install_makes_no_needless_trip_to_the_host():
+    def program(a, b):
+        m = BCOO.fromdense(a[0], nse=9)
+        return jnp.linalg.solve(a, b), jnp.linalg.svd(a).S, (m * m) @ b[0], m[jnp.arange(2)].data
+
+    expected = jax.jit(program)(A, B)
+    with gophax.install():
+        assert "callback" not in jax.jit(program).lower(A, B).as_text()
+        assert_close(jax.jit(program)(A, B), expected)
