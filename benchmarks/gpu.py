@@ -15,12 +15,7 @@ from gophax import linalg, random, sparse, special
 
 rng = np.random.default_rng(0)
 
-# Of matrices of order 3, 10 and 32. JAX forms each Q by a call of its own, so QR has fewer.
-_COUNTS = {
-    "solve": (1_000_000, 200_000, 10_000),
-    "cholesky": (1_000_000, 200_000, 10_000),
-    "qr": (10_000, 10_000, 10_000),
-}
+_BATCHES = ((3, 1_000_000), (10, 200_000), (32, 10_000))
 
 
 def contest(ours: Callable[..., Any], theirs: Callable[..., Any], *args: Any) -> Contest:
@@ -75,8 +70,8 @@ def cases(scale: float = 1) -> list[Case]:
     return [
         *(
             Case(f"{name}, {n}×{n}, {count:,}", partial(matrices, name, n, scaled(count)))
-            for name, counts in _COUNTS.items()
-            for n, count in zip((3, 10, 32), counts, strict=True)
+            for name in ("solve", "cholesky", "qr")
+            for n, count in _BATCHES
         ),
         Case("gamma draws, a million", partial(draws, scaled(1_000_000))),
         Case("gamma_grad, a million", partial(gradient, scaled(1_000_000))),

@@ -30,7 +30,7 @@ func BenchmarkKernels(b *testing.B) {
 		b.Skip("needs a GPU")
 	}
 	for _, dtype := range []table.DType{table.F32, table.F64} {
-		for _, n := range []int{2, 3, 4, 6, 8, 10, 16, 24, 32} {
+		for _, n := range []int{3, 6, 10, 16, 32} {
 			count := 10_000_000 / (n * n)
 			name := fmt.Sprintf("/%s/%dx%dx%d", dtype, count, n, n)
 			a, out := matrices(dtype, false, count, n, n), result(dtype, count, n, n)

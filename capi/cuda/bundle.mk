@@ -4,5 +4,11 @@ PYTHON ?= python3
 
 gpu-check:
 	./kernels.test -test.v
+	./kernels.test -test.run=^$$ -test.bench=. -test.benchtime=20ms
+	@if $(PYTHON) -c 'import jax, pytest, hypothesis' 2>/dev/null; then $(MAKE) test-jax; \
+	else echo "This machine lacks JAX, pytest or Hypothesis, so no JAX program was tested."; fi
 	@if $(PYTHON) -c 'import jax' 2>/dev/null; then GOPHAX_CUDA=1 $(PYTHON) -m benchmarks gpu; \
-	else echo "This machine has no JAX, so nothing was benchmarked."; fi
+	else echo "This machine has no JAX, so nothing was benchmarked beside it."; fi
+
+test-jax:
+	for kernels in 0 1; do GOPHAX_CUDA=$$kernels $(PYTHON) -m pytest -q tests/cuda/test_on_a_gpu.py || exit; done

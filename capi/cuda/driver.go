@@ -9,18 +9,13 @@ package cuda
 import "C"
 
 import (
-	_ "embed"
 	"fmt"
-	"sync"
 	"unsafe"
 
 	"gorgonia.org/cu"
 
 	"gophax/gocore"
 )
-
-//go:embed kernels.ptx
-var ptx string
 
 // A stream is a CUstream. Its context must be current, on a locked thread, for any call on it.
 type stream struct{ handle unsafe.Pointer }
@@ -51,10 +46,34 @@ func (s stream) enter() error {
 
 func (stream) leave() { _, _ = cu.PopCurrentCtx() } // fails only if nothing was pushed
 
+var pools perContext[struct{}, C.CUmemoryPool]
+
+// newPool makes a pool that keeps some memory. The default one gives all back whenever a stream
+// is waited for, and getting it again takes longer than a kernel does.
+func newPool() (pool C.CUmemoryPool, err error) {
+	device, err := cu.CurrentDevice()
+	if err != nil {
+		return nil, err
+	}
+	properties := C.CUmemPoolProps{
+		allocType: C.CU_MEM_ALLOCATION_TYPE_PINNED,
+		location:  C.CUmemLocation{_type: C.CU_MEM_LOCATION_TYPE_DEVICE, id: C.int(device)},
+	}
+	if err := check("cuMemPoolCreate", C.cuMemPoolCreate(&pool, &properties)); err != nil {
+		return nil, err
+	}
+	kept := C.cuuint64_t(32 << 20)
+	return pool, check("cuMemPoolSetAttribute", C.cuMemPoolSetAttribute(pool, C.CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, unsafe.Pointer(&kept)))
+}
+
 // allocate returns device memory, for work on this stream until free.
 func (s stream) allocate(bytes int) (cu.DevicePtr, error) {
+	pool, err := pools.get(struct{}{}, newPool)
+	if err != nil {
+		return 0, err
+	}
 	var p C.CUdeviceptr
-	err := check("cuMemAllocAsync", C.cuMemAllocAsync(&p, C.size_t(bytes), s.c()))
+	err = check("cuMemAllocFromPoolAsync", C.cuMemAllocFromPoolAsync(&p, C.size_t(bytes), pool, s.c()))
 	return cu.DevicePtr(p), err
 }
 
@@ -74,27 +93,4 @@ func (s stream) upload(dst cu.DevicePtr, src []byte) error {
 		return err
 	}
 	return s.wrapped().Synchronize()
-}
-
-var modules = struct {
-	sync.Mutex
-	byContext map[cu.CUContext]cu.Module
-}{byContext: map[cu.CUContext]cu.Module{}}
-
-// function returns a kernel in the current context, for which the driver compiles them all once.
-func function(name string) (cu.Function, error) {
-	context, err := cu.CurrentContext()
-	if err != nil {
-		return cu.Function{}, err
-	}
-	modules.Lock()
-	defer modules.Unlock()
-	module, loaded := modules.byContext[context]
-	if !loaded {
-		if module, err = cu.LoadData(ptx); err != nil {
-			return cu.Function{}, fmt.Errorf("the kernels need compute capability 8.0 and a CUDA 12.1 driver: %w", err)
-		}
-		modules.byContext[context] = module
-	}
-	return module.Function(name)
 }

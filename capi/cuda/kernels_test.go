@@ -3,11 +3,13 @@
 package cuda
 
 import (
+	"bytes"
 	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
-	"unsafe"
+
+	"gorgonia.org/cu"
 
 	"gophax/capi/internal/table"
 )
@@ -46,11 +48,12 @@ func awkward(a array) array {
 	return a
 }
 
-var orders = []int{1, 2, 3, 7, 10, 17, 32}
+// These reach every module, with and without padding.
+var sizes = []int{1, 2, 3, 4, 5, 7, 10, 11, 16, 17, 32}
 
 func TestSolve(t *testing.T) {
 	eachPrecision(t, func(t *testing.T, dtype table.DType) {
-		for _, n := range orders {
+		for _, n := range sizes {
 			for structure := range int64(6) {
 				k, transpose := []int{1, 3, 35}[random.IntN(3)], random.Int64N(2)
 				a, b := matrices(dtype, structure == 0, 11, n, n), filled(dtype, noise, 11, n, k)
@@ -73,7 +76,7 @@ func TestBatchesBroadcast(t *testing.T) {
 
 func TestCholesky(t *testing.T) {
 	eachPrecision(t, func(t *testing.T, dtype table.DType) {
-		for _, n := range orders {
+		for _, n := range sizes {
 			for option := range int64(6) {
 				operands := []array{awkward(matrices(dtype, false, 11, n, n)), result(dtype, 11, n, n)}
 				call{"cholesky", operands, 1, []int64{option / 2, option % 2}}.agrees(t, 20, n*n)
@@ -84,7 +87,7 @@ func TestCholesky(t *testing.T) {
 
 func TestQR(t *testing.T) {
 	eachPrecision(t, func(t *testing.T, dtype table.DType) {
-		for _, size := range [][2]int{{1, 1}, {1, 4}, {4, 1}, {3, 3}, {9, 5}, {5, 9}, {32, 32}} {
+		for _, size := range [][2]int{{1, 1}, {1, 4}, {4, 1}, {3, 3}, {9, 5}, {5, 9}, {2, 6}, {8, 8}, {12, 11}, {13, 16}, {23, 20}, {32, 32}} {
 			m, n := size[0], size[1]
 			for _, jk := range [][2]int{{min(m, n), min(m, n)}, {m, m}, {0, min(m, n)}} {
 				j, k := jk[0], jk[1]
@@ -95,28 +98,46 @@ func TestQR(t *testing.T) {
 	})
 }
 
-func TestProduct(t *testing.T) {
-	eachPrecision(t, func(t *testing.T, dtype table.DType) {
-		operands := []array{filled(dtype, noise, 70, 3, 5), filled(dtype, noise, 5, 4), result(dtype, 70, 3, 4)}
-		call{"small_product", operands, 1, nil}.agrees(t, 10, 12)
-	})
-}
-
-// Here the matrices hold more than 2³¹ numbers. The stand-in runs only the end of so large a grid.
-func TestOffsetsHave64Bits(t *testing.T) {
-	useDevice(t)
-	const count, n, last = 22_000_000, 10, 20
-	tail := call{"solve", []array{matrices(table.F32, true, last, n, n), filled(table.F32, noise, last, n, 1), result(table.F32, last, n, 1)}, 1, []int64{0, 0}}
-	var whole, ends []table.Buffer
-	for _, a := range tail.operands {
-		b := allocate(t, table.F32, count, n, a.shape[2])
-		end := table.Buffer{Data: unsafe.Add(b.Data, b.Bytes()-len(a.bytes())), DType: table.F32, Shape: a.shape}
-		must(t, stream{}.upload(address(end), a.bytes()))
-		whole, ends = append(whole, b), append(ends, end)
+// The matrices hold more than 2³¹ numbers: copies of a few, which are checked against the CPU.
+// The stand-in runs only the end of so large a grid, and a GPU has every answer checked.
+func TestTwentyMillionMatrices(t *testing.T) {
+	const count, n = 22_000_000, 10
+	few, checked := 8, 1
+	if useDevice(t) {
+		few, checked = 100_000, count/100_000
 	}
-	must(t, Run(t.Context(), nil, "solve", whole, 2, tail.params))
-	if got, want := download(t, ends[2]), tail.onDevice(t)[0]; !slices.Equal(got, want) {
-		t.Errorf("the last systems gave %v, but alone they give %v", got, want)
+	a, square := matrices(table.F32, true, few, n, n), result(table.F32, few, n, n)
+	for _, c := range []call{
+		{"solve", []array{a, filled(table.F32, noise, few, n, 1), result(table.F32, few, n, 1)}, 1, []int64{0, 0}},
+		{"cholesky", []array{matrices(table.F32, false, few, n, n), square}, 1, []int64{0, 0}},
+		{"qr", []array{matrices(table.F32, false, few, n, n), square, square}, 2, nil},
+	} {
+		t.Run(c.op, func(t *testing.T) {
+			useDevice(t)
+			c.agrees(t, 50, n*c.operands[c.numArgs()].shape[2], n*n)
+			parts := c.upload(t)
+			var whole []table.Buffer
+			fromEnd := func(k, copies int) cu.DevicePtr {
+				return address(whole[k]) + cu.DevicePtr(whole[k].Bytes()-copies*parts[k].Bytes())
+			}
+			for k, part := range parts {
+				whole = append(whole, allocate(t, table.F32, count, n, part.Shape[2]))
+				for i := 1; i <= checked; i++ {
+					must(t, cu.MemcpyDtoD(fromEnd(k, i), address(part), int64(part.Bytes())))
+				}
+			}
+			must(t, Run(t.Context(), nil, c.op, parts, c.numArgs(), c.params))
+			must(t, Run(t.Context(), nil, c.op, whole, c.numArgs(), c.params))
+			for k := c.numArgs(); k < len(parts); k++ {
+				got, want := make([]byte, parts[k].Bytes()), make([]byte, parts[k].Bytes())
+				must(t, stream{}.download(want, address(parts[k])))
+				for i := 1; i <= checked; i++ {
+					if must(t, stream{}.download(got, fromEnd(k, i))); !bytes.Equal(got, want) {
+						t.Fatalf("result %d differs in copy %d from the end", k, i)
+					}
+				}
+			}
+		})
 	}
 }
 
@@ -221,14 +242,4 @@ func TestFaultsAndOtherCallsAreReplayed(t *testing.T) {
 			t.Errorf("%s: the result is not the CPU's", c.op)
 		}
 	}
-}
-
-// On a GPU, ten million systems are solved and every one is checked.
-func TestTenMillionSystems(t *testing.T) {
-	if !useDevice(t) {
-		t.Skip("needs a GPU")
-	}
-	const count, n = 10_000_000, 10
-	operands := []array{matrices(table.F32, true, count, n, n), filled(table.F32, noise, count, n, 1), result(table.F32, count, n, 1)}
-	call{"solve", operands, 1, []int64{0, 0}}.agrees(t, 50, n)
 }

@@ -10,11 +10,8 @@ import (
 	"gophax/capi/internal/table"
 )
 
-const (
-	maxAxes, maxOperands, maxWords = 6, 6, 24
-
-	blockSize = 128
-)
+// As in kernels/call.cuh.
+const maxAxes, maxOperands, maxWords, blockSize = 6, 6, 24, 128
 
 // arguments mirrors Call in kernels/call.cuh.
 type arguments struct {
@@ -34,16 +31,10 @@ type launch struct {
 	stream  stream
 }
 
-// A grid gives each of some items a group of threads, and each thread some shared memory.
-type grid struct{ items, group, sharedBytes int }
-
-// each is the grid of one thread an item.
-func each(items int) grid { return grid{items, 1, 0} }
-
-// start queues a kernel. The words fill its struct of parameters.
-func (l *launch) start(kernel string, g grid, words ...int) error {
-	perBlock := blockSize / g.group
-	blocks, threads := (g.items+perBlock-1)/perBlock, perBlock*g.group
+// start queues a kernel, with so many bytes of shared memory for each block. The words fill its
+// struct of parameters.
+func (l *launch) start(k kernel, threads, sharedBytes int, words ...int) error {
+	blocks := (threads + blockSize - 1) / blockSize
 	if blocks == 0 {
 		return nil
 	}
@@ -53,9 +44,9 @@ func (l *launch) start(kernel string, g grid, words ...int) error {
 	args := arguments{count: l.Count, axes: len(l.Sizes)}
 	copy(args.sizes[:], l.Sizes)
 	copy(args.words[:], words)
-	for k, b := range l.buffers {
-		args.operands[k].data = uintptr(b.Data)
-		copy(args.operands[k].strides[:], l.Strides[k])
+	for i, b := range l.buffers {
+		args.operands[i].data = uintptr(b.Data)
+		copy(args.operands[i].strides[:], l.Strides[i])
 	}
 	// Launch takes only 8-byte parameters, but lays them side by side. So the driver, which
 	// reads the kernel's one parameter at its whole size, finds the struct there.
@@ -63,22 +54,22 @@ func (l *launch) start(kernel string, g grid, words ...int) error {
 	for i := range pieces {
 		pieces[i] = unsafe.Add(unsafe.Pointer(&args), 8*i)
 	}
-	f, err := function(kernel)
+	f, err := k.function()
 	if err == nil {
-		err = f.Launch(blocks, 1, 1, threads, 1, 1, threads*g.sharedBytes, l.stream.wrapped(), pieces)
+		err = f.Launch(blocks, 1, 1, blockSize, 1, 1, sharedBytes, l.stream.wrapped(), pieces)
 	}
 	if err != nil {
-		return fmt.Errorf("launching %s: %w", kernel, err)
+		return fmt.Errorf("launching %s: %w", k.name, err)
 	}
 	return nil
 }
 
-// named returns the name of a kernel's instance for the types of these operands.
-func (l *launch) named(kernel string, operands ...string) string {
-	for _, name := range operands {
-		kernel += "_" + l.DType(name).String()
+// named returns the instance of a kernel of general.cu for the types of these operands.
+func (l *launch) named(name string, operands ...string) kernel {
+	for _, operand := range operands {
+		name += "_" + l.DType(operand).String()
 	}
-	return kernel
+	return kernel{"general", name}
 }
 
 func (l *launch) isReal(operand string) bool {

@@ -2,13 +2,35 @@
 
 package cuda
 
-import "gophax/gocore/linalg"
+import (
+	"fmt"
+	"io/fs"
+	"math/bits"
+
+	"gophax/gocore/linalg"
+)
 
 const maxOrder = 32
 
-// columns is the grid of a thread for each column, with a row to spare.
-func (l *launch) columns(items, columns, rows int) grid {
-	return grid{items, columns, (rows + 1) * l.DType("a").Size()}
+// orders has, for each size of matrix, the least order from there on that has a module.
+var orders = func() (next [maxOrder + 1]int) {
+	order := maxOrder
+	for n := maxOrder; n > 0; n-- {
+		if _, err := fs.Stat(ptx, ptxPath(linalgModule(n))); err == nil {
+			order = n
+		}
+		next[n] = order
+	}
+	return next
+}()
+
+func linalgModule(order int) string { return fmt.Sprint("linalg_", order) }
+
+// startGroups queues the op's kernel for matrices of a size, with a Group of group.cuh for each item.
+func (l *launch) startGroups(items, size int, words ...int) error {
+	order := orders[size]
+	k := kernel{linalgModule(order), fmt.Sprintf("%s_%s_%d", l.Name(), l.DType("a"), order)}
+	return l.start(k, items<<bits.Len(uint(order-1)), order*(blockSize+1)*l.DType("a").Size(), words...)
 }
 
 func solve(l *launch) error {
@@ -17,9 +39,8 @@ func solve(l *launch) error {
 		!within(0, int(linalg.UnitUpperTriangular), structure) || !within(0, 1, transpose) {
 		return errReplay
 	}
-	width := min(k, maxOrder)
-	panels := (k + width - 1) / width
-	return l.start(l.named("solve", "a"), l.columns(l.Count*panels, n+width, n), n, k, width, structure, transpose)
+	panels := (k + maxOrder - 1) / maxOrder
+	return l.startGroups(l.Count*panels, n, n, k, (k+panels-1)/panels, panels, structure, transpose)
 }
 
 func cholesky(l *launch) error {
@@ -27,7 +48,7 @@ func cholesky(l *launch) error {
 	if !l.isReal("a") || !within(1, maxOrder, n) || !within(0, int(linalg.Upper), triangle) || !within(0, 1, upper) {
 		return errReplay
 	}
-	return l.start(l.named("cholesky", "a"), l.columns(l.Count, n, n), n, triangle, upper)
+	return l.startGroups(l.Count, n, n, triangle, upper)
 }
 
 func qr(l *launch) error {
@@ -35,10 +56,5 @@ func qr(l *launch) error {
 	if !within(1, maxOrder, m, n) || k != m && k != min(m, n) || j != 0 && j != k {
 		return errReplay
 	}
-	return l.start(l.named("qr", "a"), l.columns(l.Count, n+m*min(j, 1), m), m, n, j, k)
-}
-
-func product(l *launch) error {
-	m, k, n := l.Dim("m"), l.Dim("k"), l.Dim("n")
-	return l.start(l.named("product", "a"), each(l.Count*m*n), m, k, n)
+	return l.startGroups(l.Count, max(m, n), m, n, j, k)
 }

@@ -21,7 +21,6 @@ var launchers = map[string]func(*launch) error{
 	"solve":             solve,
 	"cholesky":          cholesky,
 	"qr":                qr,
-	"small_product":     product,
 	"gamma_draw":        draw,
 	"normal_draw":       draw,
 	"gamma_grad":        grad,

@@ -3,7 +3,6 @@
 package cuda
 
 import (
-	"errors"
 	"math"
 	"math/bits"
 
@@ -30,28 +29,28 @@ func takeDense(l *launch) error {
 	}
 	defer l.stream.free(memory)
 	out, base := l.buffers[4], int(memory)
-	err = errors.Join(
-		cu.MemsetD8Async(address(out), 0, int64(out.Bytes()), l.stream.wrapped()),
-		cu.MemsetD8Async(memory+cu.DevicePtr(heads), 0xff, int64(fault+4-heads), l.stream.wrapped()))
+	err = cu.MemsetD8Async(memory+cu.DevicePtr(heads), 0xff, int64(fault+4-heads), l.stream.wrapped())
 
 	words := append([]int{nse, l.Dim("d"), slices, mode, l.Int("axis"), len(shape), compressed, buckets,
 		base + fault, base + heads, base + links, base}, shape...)
-	start := func(kernel string, items int) {
+	start := func(k kernel, items int) {
 		if err == nil {
-			err = l.start(kernel, each(l.Count*items), words...)
+			err = l.start(k, l.Count*items, 0, words...)
 		}
 	}
 	start(l.named("take_slices", "take"), slices)
 	start(l.named("take_check", "take"), compressed*shape[0])
+	if err == nil && (compressed == 1 || sparse.Mode(mode) == sparse.Raise) {
+		verdict := make([]byte, 4)
+		if err = l.stream.download(verdict, memory+cu.DevicePtr(fault)); err == nil && verdict[0] == 0 {
+			return errReplay
+		}
+	}
+	if err == nil {
+		err = cu.MemsetD8Async(address(out), 0, int64(out.Bytes()), l.stream.wrapped())
+	}
 	start(l.named("take_entries", "data", "take"), nse)
-	if err != nil || compressed == 0 && sparse.Mode(mode) != sparse.Raise {
-		return err
-	}
-	verdict := make([]byte, 4)
-	if err := l.stream.download(verdict, memory+cu.DevicePtr(fault)); err != nil || verdict[0] != 0 {
-		return err
-	}
-	return errReplay
+	return err
 }
 
 // coversTake reports whether the sizes agree, and are ones that the kernels take.

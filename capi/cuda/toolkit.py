@@ -1,11 +1,13 @@
 """Prepares what the CUDA build needs, with no GPU: `python toolkit.py FOLDER`.
 
-FOLDER holds NVIDIA's NVRTC and runtime packages. This compiles the kernels to kernels.ptx, proves
+FOLDER holds NVIDIA's NVRTC and runtime packages. This compiles the kernels into ptx/, proves
 that they assemble for each GPU, and builds FOLDER/host/libcuda.so.1, to link and test against.
 """
 
+import concurrent.futures
 import ctypes
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -14,12 +16,21 @@ from hatch_build import xla_include
 
 HERE = Path(__file__).resolve().parent
 
+ARCHITECTURES = ("sm_80", "sm_90")
 
-def compile_kernels(nvrtc: ctypes.CDLL, architecture: str, output: str) -> bytes:
+# A matrix is padded to the next of these orders, the last of which is maxOrder in linalg.go.
+ORDERS = (2, 3, 4, 8, 12, 16, 32)
+MODULES = {
+    "general": '#include "general.cu"\n',
+    **{f"linalg_{n}": f'#include "linalg.cu"\nLINALG_KERNELS({n})\n' for n in ORDERS},
+}
+
+
+def compile_module(nvrtc: ctypes.CDLL, module: str, architecture: str, output: str) -> bytes:
     """Return the "PTX" or the "CUBIN" for an architecture."""
     program, size = ctypes.c_void_p(), ctypes.c_size_t()
-    source = (HERE / "kernels" / "all.cu").read_bytes()
-    nvrtc.nvrtcCreateProgram(ctypes.byref(program), source, b"all.cu", 0, None, None)
+    source = MODULES[module].encode()
+    nvrtc.nvrtcCreateProgram(ctypes.byref(program), source, module.encode(), 0, None, None)
 
     def fetch(what: str) -> bytes:
         getattr(nvrtc, f"nvrtcGet{what}Size")(program, ctypes.byref(size))
@@ -41,9 +52,11 @@ def build_host_driver(include: Path, folder: Path) -> None:
     stubs = "".join(f"__attribute__((weak)) int {name}() {{ return 801; }}\n" for name in names)
     folder.mkdir(exist_ok=True)
     (folder / "stubs.c").write_text(stubs)
+    (folder / "modules.cu").write_text("".join(MODULES.values()))
     sources = [HERE / "hostdriver" / "driver.cc", HERE / "hostdriver" / "xla.c", folder / "stubs.c"]
     options = ["-O1", "-shared", "-fPIC", "-Wall", "-Wno-unknown-pragmas", "-fno-strict-aliasing"]
-    options += [f"-I{include}", f"-I{xla_include()}", "-Wl,-soname,libcuda.so.1"]
+    options += [f"-I{path}" for path in (include, xla_include(), HERE / "kernels", folder)]
+    options += ["-U_FORTIFY_SOURCE", "-Wl,-soname,libcuda.so.1"]
     library = folder / "libcuda.so.1"
     subprocess.run(["cc", *options, *sources, "-lstdc++", "-lm", "-o", library], check=True)
     (folder / "libcuda.so").write_bytes(library.read_bytes())
@@ -54,9 +67,20 @@ def main() -> None:
     libraries = folder / "nvidia" / "cuda_nvrtc" / "lib"
     ctypes.CDLL(str(next(libraries.glob("libnvrtc-builtins.so.*"))))
     nvrtc = ctypes.CDLL(str(libraries / "libnvrtc.so.12"))
-    for architecture in ("sm_80", "sm_90"):
-        print(f"{architecture}: {len(compile_kernels(nvrtc, architecture, 'CUBIN')):,} bytes")
-    (HERE / "kernels.ptx").write_bytes(compile_kernels(nvrtc, "compute_80", "PTX").rstrip(b"\0"))
+
+    def assemble(architecture: str) -> int:
+        return sum(len(compile_module(nvrtc, module, architecture, "CUBIN")) for module in MODULES)
+
+    shutil.rmtree(HERE / "ptx", ignore_errors=True)
+    (HERE / "ptx").mkdir()
+    for module in MODULES:
+        text = compile_module(nvrtc, module, "compute_80", "PTX")
+        (HERE / "ptx" / f"{module}.ptx").write_bytes(text.rstrip(b"\0"))
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        for architecture, size in zip(
+            ARCHITECTURES, pool.map(assemble, ARCHITECTURES), strict=True
+        ):
+            print(f"{architecture}: {size:,} bytes")
     build_host_driver(folder / "nvidia" / "cuda_runtime" / "include", folder / "host")
 
 

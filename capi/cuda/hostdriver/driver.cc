@@ -1,8 +1,9 @@
 // A stand-in for libcuda that runs the kernels' own source on the host, so that they and their
 // launcher can be tested with no GPU. Device memory is host memory. Each thread of a block is a
-// coroutine, which yields at a barrier; they run forwards and backwards by turns, so that a
+// coroutine, which yields at a barrier or shuffle; they run forwards and backwards by turns, so that a
 // missing barrier shows.
 #include <cuda.h>
+#include <setjmp.h>
 #include <sys/mman.h>
 #include <ucontext.h>
 
@@ -15,8 +16,7 @@
 #include <utility>
 #include <vector>
 
-using std::exp, std::fabs, std::fma, std::fmax, std::fmin, std::ilogb, std::ldexp, std::log, std::log1p,
-    std::sin, std::sqrt;
+using std::exp, std::fabs, std::fma, std::fmax, std::fmin, std::log, std::log1p, std::sin, std::sqrt;
 
 struct Call;
 typedef void (*Kernel)(const Call &);
@@ -24,21 +24,31 @@ typedef void (*Kernel)(const Call &);
 static struct { unsigned x; } threadIdx, blockIdx, blockDim;
 static double *shared_memory;
 static std::map<std::string, Kernel> kernels;
-static ucontext_t scheduler, threads[1024];
+static jmp_buf scheduler, threads[1024];  // not contexts, each switch of which is a system call
+static unsigned turn;
 
-static void __syncthreads() { swapcontext(&threads[threadIdx.x], &scheduler); }
+static void __syncwarp() {
+  if (!_setjmp(threads[threadIdx.x])) _longjmp(scheduler, 1);
+}
+template <typename T>
+static T __shfl_sync(unsigned, T x, int place, int size) {
+  static T offers[2][1024];  // by turns, since one thread may offer again before another has read
+  T *offered = offers[turn % 2];
+  offered[threadIdx.x] = x;
+  __syncwarp();
+  return offered[threadIdx.x / size * size + place % size];
+}
 static int atomicExch(int *p, int value) { return std::exchange(*p, value); }
 template <typename T>
 static void atomicAdd(T *p, T value) { *p += value; }
-static float __int_as_float(int bits) {
-  float x;
-  memcpy(&x, &bits, sizeof x);
-  return x;
-}
+static float __int_as_float(int bits) { return __builtin_bit_cast(float, bits); }
+static int __float_as_int(float x) { return __builtin_bit_cast(int, x); }
+static int __double2hiint(double x) { return __builtin_bit_cast(int64_t, x) >> 32; }
+static double __hiloint2double(unsigned hi, unsigned lo) { return __builtin_bit_cast(double, (uint64_t)hi << 32 | lo); }
 
 #define __device__
 #define KERNEL(name, ...) static const Kernel name = kernels[#name] = __VA_ARGS__;
-#include "../kernels/all.cu"
+#include "modules.cu"  // from toolkit.py
 
 int gophax_test_launches;
 static Kernel running;
@@ -46,25 +56,28 @@ static const Call *argument;
 static unsigned finished;
 
 static void run_thread() {
+  __syncwarp();
   running(*argument);
   finished++;
+  _longjmp(scheduler, 1);
 }
 
 // Returns false if the threads of the block do not all meet the same barriers.
 static bool run_block() {
   const size_t stack_size = 32 << 10;
   static std::vector<char> stacks(1024 * stack_size);
-  for (unsigned t = 0; t < blockDim.x; t++) {
-    getcontext(&threads[t]);
-    threads[t].uc_stack = {&stacks[t * stack_size], 0, stack_size};
-    threads[t].uc_link = &scheduler;
-    makecontext(&threads[t], run_thread, 0);
+  static ucontext_t start;
+  for (threadIdx.x = 0; threadIdx.x < blockDim.x; threadIdx.x++) {
+    getcontext(&start);
+    start.uc_stack = {&stacks[threadIdx.x * stack_size], 0, stack_size};
+    makecontext(&start, run_thread, 0);
+    if (!_setjmp(scheduler)) setcontext(&start);
   }
   finished = 0;
-  for (unsigned turn = blockIdx.x; finished == 0; turn++) {
+  for (turn = blockIdx.x; finished == 0; turn++) {
     for (unsigned t = 0; t < blockDim.x; t++) {
       threadIdx.x = turn % 2 ? blockDim.x - 1 - t : t;
-      swapcontext(&scheduler, &threads[threadIdx.x]);
+      if (!_setjmp(scheduler)) _longjmp(threads[threadIdx.x], 1);
     }
   }
   return finished == blockDim.x;
@@ -116,7 +129,7 @@ CUresult cuMemAlloc(CUdeviceptr *p, size_t bytes) {
 }
 
 CUresult cuMemFree(CUdeviceptr p) { return (CUresult)munmap((void *)(p - 4096), *(size_t *)(p - 4096)); }
-CUresult cuMemAllocAsync(CUdeviceptr *p, size_t bytes, CUstream) { return cuMemAlloc(p, bytes); }
+CUresult cuMemAllocFromPoolAsync(CUdeviceptr *p, size_t bytes, CUmemoryPool, CUstream) { return cuMemAlloc(p, bytes); }
 CUresult cuMemFreeAsync(CUdeviceptr p, CUstream) { return cuMemFree(p); }
 
 #define DOES(what) { what; return CUDA_SUCCESS; }
@@ -128,9 +141,13 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice) DOES(*context = 
 CUresult cuStreamGetCtx(CUstream, CUcontext *context) DOES(*context = the_context)
 CUresult cuCtxGetCurrent(CUcontext *context) DOES(*context = the_context)
 CUresult cuCtxPopCurrent(CUcontext *context) DOES(*context = the_context)
+CUresult cuCtxGetDevice(CUdevice *device) DOES(*device = 0)
+CUresult cuMemPoolCreate(CUmemoryPool *, const CUmemPoolProps *) DOES()
+CUresult cuMemPoolSetAttribute(CUmemoryPool, CUmemPool_attribute, void *) DOES()
 CUresult cuCtxSetCurrent(CUcontext) DOES()
 CUresult cuCtxPushCurrent(CUcontext) DOES()
 CUresult cuStreamSynchronize(CUstream) DOES()
 CUresult cuMemcpyDtoHAsync(void *to, CUdeviceptr from, size_t bytes, CUstream) DOES(memcpy(to, (void *)from, bytes))
 CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void *from, size_t bytes, CUstream) DOES(memcpy((void *)to, from, bytes))
+CUresult cuMemcpyDtoD(CUdeviceptr to, CUdeviceptr from, size_t bytes) DOES(memcpy((void *)to, (void *)from, bytes))
 CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char byte, size_t bytes, CUstream) DOES(memset((void *)to, byte, bytes))

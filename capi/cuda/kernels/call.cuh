@@ -6,7 +6,10 @@ typedef long long i64;
 typedef unsigned long long u64;
 typedef unsigned int u32;
 
-enum { MAX_AXES = 6, MAX_OPERANDS = 6, MAX_WORDS = 24 };
+enum { MAX_AXES = 6, MAX_OPERANDS = 6, MAX_WORDS = 24, BLOCK_SIZE = 128 };
+
+// Divides numbers that are not negative. A GPU takes a hundred instructions to do so in 64 bits.
+__device__ inline i64 quotient(i64 x, i64 y) { return x < y ? 0 : y == 1 ? x : x / y; }
 
 // The one argument of every kernel. It mirrors `arguments` in launch.go.
 struct Call {
@@ -21,9 +24,11 @@ struct Call {
   template <typename T>
   __device__ T *at(int k, i64 i) const {
     char *p = operands[k].data;
+#pragma unroll 1
     for (int axis = (int)axes - 1; axis > 0; axis--) {
-      p += i % sizes[axis] * operands[k].strides[axis];
-      i /= sizes[axis];
+      const i64 outer = quotient(i, sizes[axis]);
+      p += (i - outer * sizes[axis]) * operands[k].strides[axis];
+      i = outer;
     }
     return (T *)(p + i * operands[k].strides[0]);
   }
@@ -36,7 +41,7 @@ struct Call {
 
 #ifdef __CUDACC__
 #define KERNEL(name, ...) \
-  extern "C" __global__ void name(const __grid_constant__ Call call) { __VA_ARGS__(call); }
+  extern "C" __global__ void __launch_bounds__(BLOCK_SIZE) name(const __grid_constant__ Call call) { __VA_ARGS__(call); }
 extern __shared__ double shared_memory[];
 #endif
 
@@ -47,13 +52,11 @@ struct Real;
 
 template <>
 struct Real<float> {
-  static constexpr int max_exponent = 128;
   static constexpr float largest = 0x1.fffffep127f, least_normal = 0x1p-126f;
 };
 
 template <>
 struct Real<double> {
-  static constexpr int max_exponent = 1024;
   static constexpr double largest = 0x1.fffffffffffffp1023, least_normal = 0x1p-1022;
 };
 

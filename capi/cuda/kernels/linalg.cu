@@ -1,234 +1,175 @@
-// Small matrices, a group of threads for each. A thread owns one column, which it keeps in
-// shared memory. In each step the whole group reads one column that nobody then writes, so a
-// step needs one barrier. Threads past the end of the batch do the last element again, and
-// store nothing.
-#include "call.cuh"
-
-// A column in shared memory. Those of neighbouring threads lie in neighbouring banks.
-template <typename T>
-struct Column {
-  T *top;
-  __device__ T &operator[](int row) const { return top[row * blockDim.x]; }
-};
-
-template <typename T>
-struct Group {
-  i64 item;  // which of the launch's items the group works on
-  int me;    // this thread's place in it
-  bool live;
-
-  __device__ Group(i64 items, int size) {
-    item = (i64)blockIdx.x * (blockDim.x / size) + threadIdx.x / size;
-    me = threadIdx.x % size;
-    live = item < items;
-    item = live ? item : items - 1;
-  }
-
-  __device__ Column<T> column(int j) const { return {(T *)shared_memory + (threadIdx.x - me + j)}; }
-};
-
-// Returns the greatest magnitude in a column, or infinity if an entry is not finite.
-template <typename T>
-__device__ T magnitude(Column<T> column, int from, int to) {
-  T most = 0;
-  for (int i = from; i < to; i++) most = is_finite(column[i]) ? fmax(most, fabs(column[i])) : infinity<T>();
-  return most;
-}
-
-// Returns an even power of two that leaves room for elimination to grow numbers of this
-// magnitude, or to shrink them. It is NaN if they are not finite.
-template <typename T>
-__device__ T room_for(T most) {
-  if (!is_finite(most)) return not_a_number<T>();
-  if (most > Real<T>::largest * T(0x1p-36)) return T(0x1p-36);
-  return most < Real<T>::least_normal * T(0x1p60) ? T(0x1p60) : T(1);
-}
-
-// Scales the matrix in the group's first columns, and returns the scale. Each further column gets
-// a scale of its own, in *own_scale. Row `rows` of shared memory is used for the exchange.
-template <typename T>
-__device__ T make_room(const Group<T> &g, int rows, int columns, T *own_scale) {
-  Column<T> own = g.column(g.me);
-  own[rows] = magnitude(own, 0, rows);
-  __syncthreads();
-  T most = 0;
-  for (int j = 0; j < columns; j++) most = fmax(most, g.column(j)[rows]);
-  T scale = room_for(most);
-  *own_scale = g.me < columns ? scale : room_for(own[rows]);
-  for (int i = 0; i < rows && *own_scale != 1; i++) own[i] *= *own_scale;
-  __syncthreads();
-  return scale;
-}
+// Solves and factors small matrices, a group of threads for each.
+#pragma once
+#include "group.cuh"
 
 // As gocore/linalg numbers them.
 enum Structure { GENERAL, POSITIVE, LOWER, UPPER, UNIT_LOWER, UNIT_UPPER };
 enum Triangle { BOTH_TRIANGLES, LOWER_TRIANGLE, UPPER_TRIANGLE };
 
-// Returns entry (i, j) of the matrix that a stands for.
-template <typename T>
-__device__ T entry(const T *a, int n, int i, int j, i64 structure) {
-  bool lower = structure == LOWER || structure == UNIT_LOWER;
-  if (structure == GENERAL) return a[i * n + j];
-  if (structure == POSITIVE) return i == j ? a[i * n + j] : a[i * n + j] / 2 + a[j * n + i] / 2;
-  if (i == j && structure >= UNIT_LOWER) return 1;
-  return i == j || (i > j) == lower ? a[i * n + j] : 0;
+// Reads row `me` of the matrix that a stands for, or of its transpose.
+template <typename T, int N>
+__device__ void load_row(const Group<T, N> &g, T (&row)[N], const T *a, int n, int structure, bool transposed) {
+  T column[N];
+  g.load(column, a, n, n);
+  if (structure >= LOWER) {
+    const bool lower = structure == LOWER || structure == UNIT_LOWER;
+    UNROLLED for (int i = 0; i < N; i++) {
+      if (i != g.me && (i > g.me) != lower) column[i] = 0;
+      if (i == g.me && i < n && structure >= UNIT_LOWER) column[i] = 1;
+    }
+  }
+  g.transpose(row, column);
+  if (structure == POSITIVE) {
+    UNROLLED for (int j = 0; j < N; j++) row[j] = j == g.me ? row[j] : row[j] / 2 + column[j] / 2;
+  } else if (transposed) {
+    UNROLLED for (int j = 0; j < N; j++) row[j] = column[j];
+  }
 }
 
-struct SolveParams { i64 n, k, width, structure, transpose; };
+// Factors P A = L U in the group's rows, and returns the row of A that this thread then holds.
+// Rows stay where they are until the end. A pivot is the greatest to within 2⁻¹⁴, which leaves
+// the low bits of its rank free to say whose it is.
+template <typename T, int N>
+__device__ int eliminate(const Group<T, N> &g, T (&row)[N], int n, bool pivoting) {
+  int origin = g.me;
+  bool waiting = g.me < n;
+  UNROLLED for (int s = 0; s < N; s++) {
+    if (s >= n) break;
+    int lead = s;
+    if (pivoting) {
+      const u32 bid = (rank_of(row[s]) & ~63u) | (row[s] != 0) << 5 | (31 - g.me);
+      lead = 31 - g.greatest(waiting ? bid | 1u << 31 : 0) % 32;
+    }
+    if (g.me == s) origin = lead;
+    waiting &= g.me != lead;
+    const T factor = Divisor<T>(g.from(lead, row[s])).into(row[s]);
+    if (waiting) row[s] = factor;
+    UNROLLED for (int j = s + 1; j < N; j++) {
+      const T top = g.from(lead, row[j]);
+      if (waiting) row[j] = fma(-factor, top, row[j]);
+    }
+  }
+  UNROLLED for (int j = 0; j < N; j++) row[j] = g.from(origin, row[j]);
+  return origin;
+}
 
-// Solves A X = B by elimination on [A | B], with partial pivoting for a general A. An item is
-// one system with `width` of its right-hand sides.
-template <typename T>
+struct SolveParams { i64 n, k, width, panels, structure, transpose; };
+
+// Solves A X = B. An item is one system with a panel of `width` right-hand sides.
+template <typename T, int N>
 __device__ void solve(const Call &call) {
   const SolveParams &p = call.params<SolveParams>();
+  const Group<T, N> g(call.count * p.panels);
   const int n = p.n;
-  const i64 panels = (p.k + p.width - 1) / p.width;
-  Group<T> g(call.count * panels, n + p.width);
-  const i64 system = g.item / panels, rhs = g.item % panels * p.width + g.me - n;
-  const T *a = call.at<T>(0, system), *b = call.at<T>(1, system);
+  const i64 system = quotient(g.item, p.panels), first = (g.item - system * p.panels) * p.width;
+  T row[N];
+  load_row(g, row, call.at<T>(0, system), n, p.structure, p.transpose);
+  const T scale = g.make_room(row);
+  const int origin = eliminate(g, row, n, p.structure == GENERAL);
 
-  Column<T> own = g.column(g.me);
-  for (int i = 0; i < n; i++) {
-    if (g.me >= n) own[i] = rhs < p.k ? b[i * p.k + rhs] : 0;
-    else own[i] = p.transpose ? entry(a, n, g.me, i, p.structure) : entry(a, n, i, g.me, p.structure);
-  }
-  T own_scale, scale = make_room(g, n, n, &own_scale);
+  T pivot = 1;
+  UNROLLED for (int j = 0; j < N; j++) pivot = j == g.me && j < n ? row[j] : pivot;
+  const bool failed = g.greatest(!(p.structure == POSITIVE ? pivot > 0 : fabs(pivot) > 0));
+  const Divisor<T> diagonal(pivot);
 
-  bool solvable = true;
-  for (int s = 0; s < n; s++) {
-    Column<T> lead = g.column(s);
-    int best = s;
-    for (int i = s + 1; i < n && p.structure == GENERAL; i++) best = fabs(lead[i]) > fabs(lead[best]) ? i : best;
-    const T pivot = lead[best], inverse = 1 / pivot;
-    solvable &= p.structure == POSITIVE ? pivot > 0 : pivot != 0;
-    if (g.me == s) own[n] = pivot;
-    if (g.me > s) {
-      const T top = own[best];
-      own[best] = own[s];
-      own[s] = top;
-      for (int i = s + 1; i < n; i++) {
-        const T below = lead[i == best ? s : i];
-        own[i] = fma(is_finite(inverse) ? -below * inverse : -below / pivot, top, own[i]);
-      }
+  const T *b = call.at<T>(1, system) + origin * p.k;
+  T *x = call.at<T>(2, system) + g.me * p.k;
+  for (i64 rhs = first; rhs < first + p.width; rhs++) {
+    const bool real = g.me < n && rhs < p.k;
+    T y[1] = {real ? b[rhs] : 0};
+    const T undo = scale / g.make_room(y);
+    UNROLLED for (int s = 0; s < N - 1; s++) {
+      const T known = g.from(s, y[0]);
+      if (g.me > s && g.me < n) y[0] = fma(-row[s], known, y[0]);
     }
-    __syncthreads();
+    UNROLLED for (int s = N - 1; s > 0; s--) {
+      const T known = g.from(s, diagonal.into(y[0]));
+      if (g.me < s && s < n) y[0] = fma(-row[s], known, y[0]);
+    }
+    if (g.live && real) x[rhs] = failed ? not_a_number<T>() : diagonal.into(y[0]) * undo;
   }
-  if (!g.live || g.me < n || rhs >= p.k) return;
-
-  for (int i = n - 1; i >= 0; i--) {
-    T sum = own[i];
-    for (int j = i + 1; j < n; j++) sum = fma(-g.column(j)[i], own[j], sum);
-    own[i] = sum / g.column(i)[n];
-  }
-  T *x = call.at<T>(2, system);
-  const T undo = solvable ? scale / own_scale : not_a_number<T>();
-  for (int i = 0; i < n; i++) x[i * p.k + rhs] = own[i] * undo;
 }
 
 struct CholeskyParams { i64 n, triangle, upper; };
 
-// Factors A = L Lᵀ. Thread j's column holds row j of L.
-template <typename T>
+// Factors A = L Lᵀ, a row a thread.
+template <typename T, int N>
 __device__ void cholesky(const Call &call) {
   const CholeskyParams &p = call.params<CholeskyParams>();
-  const int n = p.n;
-  Group<T> g(call.count, n);
-  const T *a = call.at<T>(0, g.item);
-  Column<T> own = g.column(g.me);
-  for (int j = 0; j < n; j++) {
-    if (j > g.me) own[j] = 0;
-    else if (p.triangle == BOTH_TRIANGLES) own[j] = entry(a, n, g.me, j, POSITIVE);
-    else own[j] = p.triangle == LOWER_TRIANGLE ? a[g.me * n + j] : a[j * n + g.me];
-  }
-  T scale, own_root = 0;
-  make_room(g, n, n, &scale);
+  const Group<T, N> g(call.count);
+  const int n = p.n, structure = p.triangle == BOTH_TRIANGLES ? POSITIVE : p.triangle == LOWER_TRIANGLE ? LOWER : UPPER;
+  T row[N];
+  load_row(g, row, call.at<T>(0, g.item), n, structure, structure == UPPER);
+  const T scale = g.make_room(row);
 
   bool positive = true;
-  for (int s = 0; s < n; s++) {
-    Column<T> lead = g.column(s);
-    T square = lead[s], sum = own[s];
-    for (int j = 0; j < s; j++) {
-      square = fma(-lead[j], lead[j], square);
-      sum = fma(-own[j], lead[j], sum);
-    }
+  UNROLLED for (int s = 0; s < N; s++) {
+    if (s >= n) break;
+    const T square = g.from(s, row[s]);
     positive &= square > 0;
-    if (g.me == s) own_root = sqrt(square);
-    if (g.me > s) own[s] = sum / sqrt(square);
-    __syncthreads();
+    row[s] /= sqrt(square);
+    UNROLLED for (int j = s + 1; j < N; j++) row[j] = fma(-row[s], g.from(j, row[s]), row[j]);
   }
-  if (!g.live) return;
 
-  T *l = call.at<T>(1, g.item);
   const T undo = positive ? 1 / sqrt(scale) : not_a_number<T>();
-  for (int j = 0; j < n; j++) {
-    l[p.upper ? j * n + g.me : g.me * n + j] = j > g.me ? 0 : (j == g.me ? own_root : own[j]) * undo;
-  }
+  UNROLLED for (int j = 0; j < N; j++) row[j] = j > g.me ? 0 : row[j] * undo;
+  if (!p.upper) g.transpose(row, row);
+  g.store(call.at<T>(1, g.item), n, n, row);
+}
+
+// Applies H = I − τ v vᵀ to a column. v starts at s, where it is 1.
+template <typename T, int N>
+__device__ void reflect(T (&column)[N], const T (&v)[N], T tau, int s) {
+  T w = column[s];
+  UNROLLED for (int i = s + 1; i < N; i++) w = fma(v[i], column[i], w);
+  w *= tau;
+  column[s] -= w;
+  UNROLLED for (int i = s + 1; i < N; i++) column[i] = fma(-v[i], w, column[i]);
 }
 
 struct QRParams { i64 m, n, q_columns, r_rows; };
 
-// Factors A = Q R by Householder reflections, with LAPACK's signs. They take [A | I] to [R | Qᵀ].
-template <typename T>
+// Factors A = Q R by Householder reflections, with LAPACK's signs. They take [A | I] to [R | Qᵀ],
+// and a thread holds a column of each.
+template <typename T, int N>
 __device__ void qr(const Call &call) {
   const QRParams &p = call.params<QRParams>();
-  const int m = p.m, n = p.n, steps = m - 1 < n ? m - 1 : n;
-  Group<T> g(call.count, p.q_columns ? n + m : n);
-  const T *a = call.at<T>(0, g.item);
-  Column<T> own = g.column(g.me);
-  for (int i = 0; i < m; i++) own[i] = g.me < n ? a[i * n + g.me] : T(i == g.me - n);
-  T own_scale, scale = make_room(g, m, n, &own_scale), own_beta = 0;
+  const Group<T, N> g(call.count);
+  const int m = p.m, n = p.n;
+  T r[N], q[N], v[N];
+  g.load(r, call.at<T>(0, g.item), m, n);
+  const T scale = g.make_room(r);
+  UNROLLED for (int i = 0; i < N; i++) q[i] = (i == g.me) * (scale / scale);
 
-  for (int s = 0; s < steps; s++) {
-    // H = I + τ v vᵀ, with v₀ = 1, takes the lead column to β e₀.
-    Column<T> lead = g.column(s);
-    const T unit = ldexp(T(1), -ilogb(fmin(fmax(magnitude(lead, s, m), Real<T>::least_normal), Real<T>::largest)));
-    const T alpha = lead[s] * unit;
+  UNROLLED for (int s = 0; s < N - 1; s++) {
+    if (s >= m - 1 || s >= n) break;
+    // H takes column s to β e₀. Its norm is found in a unit in which no square overflows.
+    T most = Real<T>::least_normal;
+    UNROLLED for (int i = s; i < N; i++) most = fmax(most, fabs(v[i] = g.from(s, r[i])));
+    const T power = with_rank<T>(rank_of(most) & rank_of(infinity<T>())), unit = 1 / power;
     T below = 0;
-    for (int i = s + 1; i < m; i++) below = fma(lead[i] * unit, lead[i] * unit, below);
-    const T norm = sqrt(fma(alpha, alpha, below)), beta = alpha < 0 ? norm : -norm;
-    if (g.me == s) own_beta = below > 0 ? beta / unit : lead[s];
-    if (g.me > s && below > 0) {
-      const T per_gap = 1 / (alpha - beta);
-      T w = own[s];
-      for (int i = s + 1; i < m; i++) w = fma(lead[i] * unit * per_gap, own[i], w);
-      w *= (alpha - beta) / beta;
-      own[s] += w;
-      for (int i = s + 1; i < m; i++) own[i] = fma(lead[i] * unit * per_gap, w, own[i]);
+    UNROLLED for (int i = s + 1; i < N; i++) v[i] *= unit, below = fma(v[i], v[i], below);
+    if (below > 0) {
+      const T alpha = v[s] * unit, norm = sqrt(fma(alpha, alpha, below)), beta = alpha < 0 ? norm : -norm;
+      const T per_gap = 1 / (alpha - beta), tau = (beta - alpha) / beta;
+      UNROLLED for (int i = s + 1; i < N; i++) v[i] *= per_gap;
+      reflect(r, v, tau, s);
+      reflect(q, v, tau, s);
     }
-    __syncthreads();
   }
-  if (!g.live) return;
 
-  if (g.me >= n) {
-    T *q = call.at<T>(1, g.item) + (g.me - n) * p.q_columns;
-    for (int j = 0; j < p.q_columns; j++) q[j] = own[j] * (scale / scale);
-    return;
-  }
-  T *r = call.at<T>(2, g.item) + g.me;
-  for (int i = 0; i < p.r_rows; i++) {
-    r[i * n] = (i > g.me ? 0 : i == g.me && i < steps ? own_beta : own[i]) / scale;
-  }
+  const T undo = 1 / scale;
+  UNROLLED for (int i = 0; i < N; i++) r[i] = (i > g.me ? 0 : r[i]) * undo;
+  g.store(call.at<T>(2, g.item), p.r_rows, n, r);
+  g.transpose(q, q);
+  g.store(call.at<T>(1, g.item), m, p.q_columns, q);
 }
 
-struct ProductParams { i64 m, k, n; };
-
-// Sets C = A B, an entry a thread. The derivatives of the kernels above are made of this.
-template <typename T>
-__device__ void product(const Call &call) {
-  const ProductParams &p = call.params<ProductParams>();
-  const i64 element = thread_number() / (p.m * p.n), place = thread_number() % (p.m * p.n);
-  if (element >= call.count) return;
-  const T *row = call.at<T>(0, element) + place / p.n * p.k, *column = call.at<T>(1, element) + place % p.n;
-  T sum = 0;
-  for (i64 j = 0; j < p.k; j++) sum = fma(row[j], column[j * p.n], sum);
-  call.at<T>(2, element)[place] = sum;
-}
-
-KERNEL(solve_f32, solve<float>)
-KERNEL(solve_f64, solve<double>)
-KERNEL(cholesky_f32, cholesky<float>)
-KERNEL(cholesky_f64, cholesky<double>)
-KERNEL(qr_f32, qr<float>)
-KERNEL(qr_f64, qr<double>)
-KERNEL(product_f32, product<float>)
-KERNEL(product_f64, product<double>)
+// The kernels for matrices of up to N×N.
+#define LINALG_KERNELS(N)                      \
+  KERNEL(solve_f32_##N, solve<float, N>)       \
+  KERNEL(solve_f64_##N, solve<double, N>)      \
+  KERNEL(cholesky_f32_##N, cholesky<float, N>) \
+  KERNEL(cholesky_f64_##N, cholesky<double, N>) \
+  KERNEL(qr_f32_##N, qr<float, N>)             \
+  KERNEL(qr_f64_##N, qr<double, N>)

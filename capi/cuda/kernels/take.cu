@@ -66,7 +66,7 @@ __device__ i64 row_of(const I *indptr, i64 rows, i64 entry) {
 template <typename T, typename I>
 __device__ void take_entries(const Call &call) {
   const TakeParams &p = call.params<TakeParams>();
-  const i64 element = thread_number() / p.nse, entry = thread_number() % p.nse;
+  const i64 element = quotient(thread_number(), p.nse), entry = thread_number() - element * p.nse;
   if (element >= call.count) return;
   const I *indices = call.at<I>(1, element);
   i64 position = 0, offset = 0, stride = p.block;

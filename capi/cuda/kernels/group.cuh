@@ -1,0 +1,84 @@
+// A group of threads in one warp that holds a small matrix in registers, a row or a column each.
+// Loops run to the constant N, so that they unroll; a smaller matrix is padded. Every thread meets
+// every shuffle, so those past the end of the batch do the last item again, and store nothing.
+#pragma once
+#include "call.cuh"
+
+#define UNROLLED _Pragma("unroll")
+
+// The high 32 bits of |x|. They order magnitudes, with infinity and NaN on top.
+__device__ inline u32 rank_of(float x) { return __float_as_int(x) & 0x7fffffff; }
+__device__ inline u32 rank_of(double x) { return __double2hiint(x) & 0x7fffffff; }
+
+template <typename T>
+__device__ T with_rank(u32 rank) { return sizeof(T) == 4 ? __int_as_float(rank) : __hiloint2double(rank, 0); }
+
+__device__ inline u32 greater(u32 x, u32 y) { return x > y ? x : y; }
+
+template <typename T, int N>
+struct Group {
+  static constexpr int size = N <= 2 ? 2 : N <= 4 ? 4 : N <= 8 ? 8 : N <= 16 ? 16 : 32;
+  i64 item;  // which of the launch's items the group works on
+  int me;    // this thread's place in it
+  bool live;
+
+  __device__ explicit Group(i64 items) {
+    item = thread_number() / size;
+    me = threadIdx.x % size;
+    live = item < items;
+    item = live ? item : items - 1;
+  }
+
+  // Returns the x of the thread at a place.
+  template <typename U>
+  __device__ U from(int place, U x) const { return __shfl_sync(~0u, x, place, size); }
+
+  __device__ u32 greatest(u32 x) const {
+    UNROLLED for (int bit = 1; bit < size; bit *= 2) x = greater(x, from(me ^ bit, x));
+    return x;
+  }
+
+  // Reads column `me` of an m×n matrix. Neighbouring threads so read neighbouring addresses.
+  __device__ void load(T (&column)[N], const T *a, int m, int n) const {
+    UNROLLED for (int i = 0; i < N; i++) column[i] = i < m && me < n ? a[i * n + me] : 0;
+  }
+
+  __device__ void store(T *a, int m, int n, const T (&column)[N]) const {
+    UNROLLED for (int i = 0; i < N; i++) {
+      if (live && i < m && me < n) a[i * n + me] = column[i];
+    }
+  }
+
+  // Turns the group's columns into rows. The odd stride keeps both ways free of bank conflicts.
+  __device__ void transpose(T (&to)[N], const T (&own)[N]) const {
+    const int stride = BLOCK_SIZE + 1;
+    T *tile = (T *)shared_memory + (threadIdx.x - me);
+    __syncwarp();
+    UNROLLED for (int i = 0; i < N; i++) tile[i * stride + me] = own[i];
+    __syncwarp();
+    UNROLLED for (int j = 0; j < N; j++) to[j] = me < N ? tile[me * stride + j] : 0;
+  }
+
+  // Scales the group's numbers by an even power of two that leaves room for elimination to grow
+  // or shrink them, and returns it. It is NaN if one of them is not finite.
+  template <int K>
+  __device__ T make_room(T (&own)[K]) const {
+    u32 rank = 0;
+    UNROLLED for (int i = 0; i < K; i++) rank = greater(rank, rank_of(own[i]));
+    const T most = with_rank<T>(greatest(rank));
+    const T scale = !is_finite(most)                              ? not_a_number<T>()
+                    : most > Real<T>::largest * T(0x1p-36)        ? T(0x1p-36)
+                    : most < Real<T>::least_normal * T(0x1p60) ? T(0x1p60)
+                                                                  : T(1);
+    UNROLLED for (int i = 0; i < K; i++) own[i] *= scale;
+    return scale;
+  }
+};
+
+// Divides by way of a reciprocal, which does not overflow even for a subnormal divisor.
+template <typename T>
+struct Divisor {
+  T up, inverse;
+  __device__ explicit Divisor(T d) : up(fabs(d) < Real<T>::least_normal ? T(0x1p60) : T(1)), inverse(1 / (d * up)) {}
+  __device__ T into(T x) const { return x * up * inverse; }
+};
