@@ -17,7 +17,7 @@ def blocks(page):
     return re.findall(r"^```python\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.parametrize("page", filter(blocks, PAGES), ids=lambda path: path.name)
+@pytest.mark.parametrize("page", [*filter(blocks, PAGES)], ids=lambda path: path.name)
 def test_code_runs(page, tmp_path, monkeypatch):
     pytest.importorskip("jax")
     monkeypatch.chdir(tmp_path)

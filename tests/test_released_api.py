@@ -1,6 +1,6 @@
-"""What has been released keeps working. released_api.txt may gain lines, but loses none.
+"""What has been released keeps working, so released_api.txt may only gain lines and options.
 
-`python tests/test_released_api.py` prints today's lines. tests/c/abi_test.c pins the header.
+`python tests/test_released_api.py` prints the current list. tests/c/abi_test.c pins the header.
 """
 
 import inspect

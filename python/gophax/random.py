@@ -5,7 +5,8 @@
 parameters, and on nothing else. The draws are not those of `jax.random`.
 
 `shape` is the result's, to which the parameters must broadcast; by default it is theirs.
-`dtype` defaults to the library's own float. `out_sharding` is as in JAX.
+`dtype` defaults to the library's own float. `out_sharding` is as in JAX. `method`, which
+newer JAX has, may be "exact" or "approximate": the draws are exact either way.
 
 A parameter out of range gives NaN in JAX, and a `ValueError` in NumPy. Draws can be
 differentiated by their parameters, at a fixed quantile of each gamma variate.
@@ -36,12 +37,14 @@ def gamma(
     shape: Sequence[int] | int | None = None,
     dtype: DTypeLike | None = None,
     *,
+    method: str = "exact",
     out_sharding: Any = None,
 ) -> Array:
     """Draw from the gamma distribution of shape `a >= 0` and scale 1.
 
     Draws underflow to 0 when `a` is small: use `loggamma` there.
     """
+    _check_method("gamma", method)
     return sample(_GAMMA, key, shape, dtype, out_sharding, a=a)
 
 
@@ -51,12 +54,14 @@ def loggamma(
     shape: Sequence[int] | int | None = None,
     dtype: DTypeLike | None = None,
     *,
+    method: str = "exact",
     out_sharding: Any = None,
 ) -> Array:
     """Draw the logarithm of a gamma variate of shape `a >= 0`.
 
     It is right, and so is its derivative, where the variate itself would underflow.
     """
+    _check_method("loggamma", method)
     return sample(_LOGGAMMA, key, shape, dtype, out_sharding, a=a)
 
 
@@ -67,12 +72,14 @@ def beta(
     shape: Sequence[int] | int | None = None,
     dtype: DTypeLike | None = None,
     *,
+    method: str = "exact",
     out_sharding: Any = None,
 ) -> Array:
     """Draw from the beta distribution on [0, 1].
 
     `a` and `b` are finite and above 0, however small or large.
     """
+    _check_method("beta", method)
     return sample(_BETA, key, shape, dtype, out_sharding, a=a, b=b)
 
 
@@ -98,12 +105,14 @@ def chisquare(
     shape: Sequence[int] | int | None = None,
     dtype: DTypeLike | None = None,
     *,
+    method: str = "exact",
     out_sharding: Any = None,
 ) -> Array:
     """Draw from the chi-squared distribution with `df > 0` degrees of freedom.
 
     `df` need not be whole.
     """
+    _check_method("chisquare", method)
     return sample(_CHISQUARE, key, shape, dtype, out_sharding, df=df)
 
 
@@ -120,3 +129,10 @@ def t(
     An infinite `df` gives the normal distribution. A tiny one gives draws that overflow.
     """
     return sample(_T, key, shape, dtype, out_sharding, df=df)
+
+
+def _check_method(function: str, method: str) -> None:
+    if method not in ("exact", "approximate"):
+        raise ValueError(
+            f'gophax.random.{function}: method is {method!r}, but must be "exact" or "approximate".'
+        )

@@ -30,9 +30,17 @@ def mesh(kind):
 @pytest.mark.parametrize("name", random.__all__)
 def test_signatures_are_those_of_jax(name):
     ours, theirs = (inspect.signature(getattr(m, name)).parameters for m in (random, jax.random))
-    assert [(p.name, p.kind, p.default) for p in ours.values()] == [
+    # Older JAX has no `method`.
+    kept = [p for p in ours.values() if p.name != "method" or p.name in theirs]
+    assert [(p.name, p.kind, p.default) for p in kept] == [
         (p.name, p.kind, p.default) for p in theirs.values()
     ]
+
+
+def test_every_method_is_exact():
+    assert random.gamma(0, 2.0, method="approximate") == random.gamma(0, 2.0)
+    with pytest.raises(ValueError, match=r"random\.beta: method is 'fast'"):
+        random.beta(0, 2.0, 2.0, method="fast")
 
 
 def test_jax_and_numpy_agree(x64):

@@ -60,8 +60,11 @@ def _sample_jax(
         return jax.numpy.where(law.range.holds(x), x, np.nan)
 
     def draw(key: Array, *parameters: Array) -> Array:
-        index = keys.indices(jax.numpy, shape)
-        return law.sampler(keys.words(key), index, *map(parameter, parameters)).astype(dtype)
+        index, parameters = keys.indices(jax.numpy, shape), tuple(map(parameter, parameters))
+        # Split as the result is, so that no device draws the whole for a scalar parameter.
+        split = jax.typeof(sum(parameters)).sharding
+        index = jax.reshard(index, split) if split.mesh.explicit_axes else index
+        return law.sampler(keys.words(key), index, *parameters).astype(dtype)
 
     if out_sharding is None:
         return draw(*operands)
