@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"gophax/internal/parallel"
+	"gophax/internal/prefetch"
 	"gophax/internal/scratch"
 )
 
@@ -32,7 +33,7 @@ func Contract[T Value, I Index](ctx context.Context, y []T, a Array[T, I], x []T
 	r.start = func(mem *scratch.Arena, grouped bool) rowKernel[T] {
 		buffer, finder := cols.buffer(mem), newSegmenter(mem, a.NSE())
 		return func(y []T, rows []int, lo int) {
-			prefetch(a.Data, lo+len(rows), len(rows))
+			prefetch.Range(a.Data, lo+len(rows), len(rows))
 			if k == 1 && a.compressed() && slices.Equal(xAxes, []int{0}) {
 				row := a.rowOf(lo)
 				for _, s := range a.segments(finder, lo, lo+len(rows), &row) {
@@ -73,8 +74,8 @@ func matmat[T Value, I Index](mem *scratch.Arena, y []T, a *Array[T, I], x []T, 
 		row := a.firstRow(s.lo)
 		for lo := s.lo; lo < s.hi; lo += blockSize / 4 {
 			hi := min(lo+blockSize/4, s.hi)
-			prefetch(a.Data, hi, hi-lo)
-			prefetch(a.Indices, stride*hi, stride*(hi-lo))
+			prefetch.Range(a.Data, hi, hi-lo)
+			prefetch.Range(a.Indices, stride*hi, stride*(hi-lo))
 			if a.compressed() {
 				lineOffsets(buffer[:hi-lo], a.Indices[lo:], a.Shape[1], 0, 1)
 			} else {

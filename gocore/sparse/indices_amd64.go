@@ -9,6 +9,7 @@ import (
 	"unsafe"
 
 	"gophax/internal/lanes"
+	"gophax/internal/prefetch"
 )
 
 // Each kernel here does the easy start of its work with AVX-512, and returns how far it
@@ -139,8 +140,8 @@ func copyRows512(toCols, toData, cols, data []int32, rows []span, size int32) (d
 			break
 		}
 		if done+4 < len(rows) {
-			prefetch(cols, rows[done+4].lo, 64)
-			prefetch(data, rows[done+4].lo, 64)
+			prefetch.Range(cols, rows[done+4].lo, 64)
+			prefetch.Range(data, rows[done+4].lo, 64)
 		}
 		descents := uint(0)
 		for i := 0; i < n; i += 16 {
@@ -176,25 +177,4 @@ func unpack512(pairs []uint32, keys []uint64, shift uint64) (i int) {
 	}
 	archsimd.ClearAVXUpperBits()
 	return i
-}
-
-// sumAcrossVector sets each float32 of out to the sum of the next 16 of partial.
-func sumAcrossVector[T any](out, partial []T) int {
-	if !avx512 || unsafe.Sizeof(out[0]) != 4 {
-		return 0
-	}
-	return sumAcross512(as[float32](out), as[float32](partial))
-}
-
-func sumAcross512(out, partial []float32) int {
-	even := archsimd.LoadUint32x16Array(&[16]uint32{0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30})
-	odd := even.Add(archsimd.BroadcastUint32x16(1))
-	// Each round adds neighbours, in place, until there is one value for each sum.
-	for width := 8; width > 0; width /= 2 {
-		for i := 0; i < len(out)*width; i += 16 {
-			a, b := archsimd.LoadFloat32x16(partial[2*i:]), archsimd.LoadFloat32x16(partial[2*i+16:])
-			a.ConcatPermute(b, even).Add(a.ConcatPermute(b, odd)).Store(partial[i:])
-		}
-	}
-	return copy(out, partial)
 }

@@ -19,5 +19,3 @@ func unpackVector[I Index](_ []I, _ []int, _ int) int { return 0 }
 func intersectVector(_ []match, _, _ []int) (i, j, n int) { return 0, 0, 0 }
 
 func interleaveVector(_ []int, _ []int32, _, _ []int) (i, j int) { return 0, 0 }
-
-func sumAcrossVector[T any](_, _ []T) int { return 0 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"gophax/internal/parallel"
+	"gophax/internal/prefetch"
 	"gophax/internal/scratch"
 )
 
@@ -92,7 +93,7 @@ func multiplyBy[T Value, I Index](ctx context.Context, out, a *Array[T, I], f *f
 				hi := s.groupEnd(lo)
 				for end := min(hi-first+16, len(w.terms)); fetched < end; fetched++ {
 					t := w.terms[fetched]
-					prefetch(f.entries, t.lo, min(t.hi-t.lo+7, 32))
+					prefetch.Range(f.entries, t.lo, min(t.hi-t.lo+7, 32))
 				}
 				w.sumRow(w.terms[lo-first:hi-first], s.keys[lo]<<colBits)
 				lo = hi

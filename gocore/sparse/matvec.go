@@ -1,6 +1,10 @@
 package sparse
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"gophax/internal/prefetch"
+)
 
 // The kernels for one column read the indices where they are, since there is no other
 // work to hide their decoding behind.
@@ -15,8 +19,8 @@ func matvecRows[T Value, I Index](y []T, a *Array[T, I], x []T, s *stretch[T]) b
 	values, cols, fetched := a.Data[:s.hi], a.Indices[:s.hi], s.lo
 	for row, at := a.rowOf(s.lo), s.lo; at < len(values) && row < len(y); {
 		if fetched < at+fetchAhead {
-			prefetch(values, fetched, fetchStep)
-			prefetch(cols, fetched, fetchStep)
+			prefetch.Range(values, fetched, fetchStep)
+			prefetch.Range(cols, fetched, fetchStep)
 			fetched = max(fetched+fetchStep, at)
 		}
 		next := int(a.Indptr[row+1])
@@ -34,8 +38,8 @@ func matvecPairs[T Value, I Index](y []T, a *Array[T, I], x []T, s *stretch[T]) 
 	values, pairs, fetched := a.Data[:s.hi], as[[2]I](a.Indices)[:s.hi], s.lo
 	for at := s.lo; at < len(values); {
 		if fetched < at+fetchAhead {
-			prefetch(values, fetched, fetchStep)
-			prefetch(pairs, fetched, fetchStep)
+			prefetch.Range(values, fetched, fetchStep)
+			prefetch.Range(pairs, fetched, fetchStep)
 			fetched = max(fetched+fetchStep, at)
 		}
 		sum, n := dotRun(values[at:min(at+fetchStep, len(values))], pairs[at:], x)

@@ -55,14 +55,6 @@ func aligned[T any](mem *scratch.Arena, s []T) []T {
 	return append(scratch.Make[T](mem, len(s))[:0], s...)
 }
 
-// prefetch asks for n elements of s from lo on, or as many as there are. Loads at random
-// places keep the processor from seeing the streams between them, which halves its speed.
-func prefetch[T any](s []T, lo, n int) {
-	if lo < len(s) {
-		prefetchBytes(unsafe.Pointer(&s[lo]), min(n, len(s)-lo)*int(unsafe.Sizeof(s[lo])))
-	}
-}
-
 // as reads a slice as one of another type, as far as it has whole elements of that.
 func as[To, From any](s []From) []To {
 	size := int(unsafe.Sizeof(*new(From))) * len(s) / int(unsafe.Sizeof(*new(To)))

@@ -6,6 +6,7 @@ import (
 	"sort"
 
 	"gophax/internal/parallel"
+	"gophax/internal/prefetch"
 	"gophax/internal/scratch"
 )
 
@@ -94,7 +95,7 @@ func wrap(c, size int) (int, bool) {
 func (p *Pattern[I]) offsets(dst []int, lo int, strides []int) {
 	rank := len(p.Shape)
 	if width := rank - one(p.compressed()); len(dst) == blockSize {
-		prefetch(p.Indices, width*(lo+blockSize), width*blockSize)
+		prefetch.Range(p.Indices, width*(lo+blockSize), width*blockSize)
 	}
 	switch {
 	case p.compressed():

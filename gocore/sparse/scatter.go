@@ -3,6 +3,7 @@ package sparse
 import (
 	"context"
 
+	"gophax/internal/prefetch"
 	"gophax/internal/scratch"
 )
 
@@ -33,7 +34,7 @@ func (r *reduction[T]) runWith(
 	r.start = func(mem *scratch.Arena, grouped bool) rowKernel[T] {
 		finder := newSegmenter(mem, r.rows.pattern.NSE())
 		return func(out []T, rows []int, lo int) {
-			prefetch(data, (lo+len(rows))*r.width, len(rows))
+			prefetch.Range(data, (lo+len(rows))*r.width, len(rows))
 			if !grouped || r.width > 1 {
 				each(out, rows, data[lo*r.width:], r.width)
 				return

@@ -136,8 +136,7 @@ def on_cpu(ours: Function, theirs: Function, *args: Any) -> Any:
         return lambda *args: jax.tree.leaves(function(*args))
 
     try:
-        return tree.unflatten(
-            jax.lax.platform_dependent(*args, cpu=flat(ours), default=flat(theirs))
-        )
+        leaves = jax.lax.platform_dependent(*args, cpu=flat(ours), default=flat(theirs))
     except TypeError:  # the two differ in how their results are sharded
         return theirs(*args)
+    return jax.tree.unflatten(tree, leaves)

@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import jax
@@ -32,7 +33,7 @@ _TOO_MANY_PAIRS = 1 << 28
 
 def _require_worthwhile(pairs: int) -> None:
     """For a result whose shape differs from JAX's, so that it must be chosen while tracing."""
-    device = jax.config.jax_default_device or jax.default_backend()
+    device = jax.default_device.value or jax.default_backend()
     require(getattr(device, "platform", device) == "cpu" or pairs > _TOO_MANY_PAIRS)
 
 
@@ -49,9 +50,13 @@ def _array(data: Array, indices: Array, spinfo: Any) -> BCOO:
     return a
 
 
+def _pair(buffers: Sequence[Array], lhs_spinfo: Any, rhs_spinfo: Any) -> tuple[BCOO, BCOO]:
+    return _array(buffers[0], buffers[1], lhs_spinfo), _array(buffers[2], buffers[3], rhs_spinfo)
+
+
 def _multiply(_: Function) -> Function:
     def multiply(*buffers: Array, lhs_spinfo: Any, rhs_spinfo: Any) -> Any:
-        a, b = _array(*buffers[:2], lhs_spinfo), _array(*buffers[2:], rhs_spinfo)
+        a, b = _pair(buffers, lhs_spinfo, rhs_spinfo)
         require((a.ndim, a.n_batch, a.n_dense) == (b.ndim, b.n_batch, b.n_dense))
         require(all(m == n or 1 in (m, n) for m, n in zip(a.shape, b.shape, strict=True)))
         _require_worthwhile(a.nse * b.nse * math.prod(a.shape[: a.n_batch]))
@@ -175,7 +180,7 @@ def _sparse_dot_general(
     dimension_numbers: Any,
     preferred_element_type: Any,
 ) -> tuple[Array, Array]:
-    a, b = _array(*buffers[:2], lhs_spinfo), _array(*buffers[2:], rhs_spinfo)
+    a, b = _pair(buffers, lhs_spinfo, rhs_spinfo)
     summed, _ = dimension_numbers
     require(a.ndim == a.n_sparse == b.ndim == b.n_sparse == 2 and len(summed[0]) == 1)
     dtype = preferred_element_type or jnp.result_type(a.data, b.data)

@@ -8,6 +8,7 @@ import (
 
 	"gophax/gocore/linalg/internal/batch"
 	"gophax/internal/parallel"
+	"gophax/internal/prefetch"
 	"gophax/internal/scratch"
 	"gophax/internal/vmath"
 )
@@ -93,7 +94,7 @@ func (p *pack32) store(s *batch.Stack, first int) {
 func lookAhead32(s *batch.Stack, first int) {
 	if next := first + lanes32(); next+lanes32() <= s.Count && s.Size() <= maxPrefetch {
 		data := batch.Reals[float32](s, next, lanes32())
-		prefetch(unsafe.Pointer(&data[0]), len(data)*int(unsafe.Sizeof(data[0])))
+		prefetch.Range(data, 0, len(data))
 	}
 }
 

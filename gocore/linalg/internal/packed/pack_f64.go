@@ -10,6 +10,7 @@ import (
 
 	"gophax/gocore/linalg/internal/batch"
 	"gophax/internal/parallel"
+	"gophax/internal/prefetch"
 	"gophax/internal/scratch"
 	"gophax/internal/vmath"
 )
@@ -95,7 +96,7 @@ func (p *pack64) store(s *batch.Stack, first int) {
 func lookAhead64(s *batch.Stack, first int) {
 	if next := first + lanes64(); next+lanes64() <= s.Count && s.Size() <= maxPrefetch {
 		data := batch.Reals[float64](s, next, lanes64())
-		prefetch(unsafe.Pointer(&data[0]), len(data)*int(unsafe.Sizeof(data[0])))
+		prefetch.Range(data, 0, len(data))
 	}
 }
 

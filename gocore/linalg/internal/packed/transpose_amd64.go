@@ -31,11 +31,6 @@ func shuffler64(lanes int) shuffler[float64] {
 	return plainShuffler[float64](lanes)
 }
 
-// prefetch starts to load memory into the cache. Go has no intrinsic for it.
-//
-//go:noescape
-func prefetch(p unsafe.Pointer, bytes int)
-
 type (
 	f32x4  = archsimd.Float32x4
 	f32x8  = archsimd.Float32x8

@@ -2,9 +2,5 @@
 
 package packed
 
-import "unsafe"
-
 func shuffler32(lanes int) shuffler[float32] { return plainShuffler[float32](lanes) }
 func shuffler64(lanes int) shuffler[float64] { return plainShuffler[float64](lanes) }
-
-func prefetch(unsafe.Pointer, int) {}

@@ -1,0 +1,12 @@
+// Package prefetch starts to load memory into the cache, where the processor would not foresee
+// it. Loads at random places keep it from seeing the streams between them, which halves its speed.
+package prefetch
+
+import "unsafe"
+
+// Range asks for n elements of s from lo on, or as many as there are.
+func Range[T any](s []T, lo, n int) {
+	if lo < len(s) {
+		lines(unsafe.Pointer(&s[lo]), min(n, len(s)-lo)*int(unsafe.Sizeof(s[lo])))
+	}
+}
