@@ -10,10 +10,15 @@ import numpy as np
 import scipy.sparse
 from jax.experimental.sparse import BCOO
 
-from benchmarks.harness import Case, Contest, jitted
+from benchmarks import harness
+from benchmarks.harness import Contest
 from gophax import linalg, random, sparse, special
 
 rng = np.random.default_rng(0)
+
+# Calls are queued back to back, because waking the host can take longer than one of them does.
+_QUEUED = 20 if jax.default_backend() == "gpu" else 1
+jitted, Case = partial(harness.jitted, repeats=_QUEUED), partial(harness.Case, repeats=_QUEUED)
 
 _BATCHES = ((3, 1_000_000), (10, 200_000), (32, 10_000))
 
@@ -63,14 +68,14 @@ def rows(height: int, width: int, count: int) -> Contest:
     )
 
 
-def cases(scale: float = 1) -> list[Case]:
+def cases(scale: float = 1) -> list[harness.Case]:
     def scaled(n: int) -> int:
         return max(round(n * scale), 1)
 
     return [
         *(
             Case(f"{name}, {n}×{n}, {count:,}", partial(matrices, name, n, scaled(count)))
-            for name in ("solve", "cholesky", "qr")
+            for name in ("solve", "inv", "cholesky", "qr")
             for n, count in _BATCHES
         ),
         Case("gamma draws, a million", partial(draws, scaled(1_000_000))),

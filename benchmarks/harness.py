@@ -47,6 +47,7 @@ class Case:
     bar: float | None = None  # the least speed-up wanted over the first peer
     megabytes: float | None = None  # the most memory wanted
     memory: bool = False  # measure memory, though it has no bar
+    repeats: int = 1  # how often each contender does the work in one call
 
 
 @dataclass(frozen=True)
@@ -57,16 +58,23 @@ class Outcome:
     megabytes: float | None
 
 
-def jitted(function: Callable[..., Any], *args: Any) -> Call:
-    """Compile function for these arguments, and return a call that waits for its result."""
+def jitted(function: Callable[..., Any], *args: Any, repeats: int = 1) -> Call:
+    """Compile function for these arguments, and return a call that waits for its last result."""
     args = jax.block_until_ready(jax.device_put(args))
     compiled = jax.jit(function).lower(*args).compile()
-    return lambda: jax.block_until_ready(compiled(*args))
+
+    def call() -> Any:
+        for _ in range(repeats - 1):
+            compiled(*args)
+        return jax.block_until_ready(compiled(*args))
+
+    return call
 
 
 def run(case: Case) -> Outcome:
     contest = case.prepare()
-    ours, *peers = _median_times([contest.ours, *contest.peers.values()])
+    times = _median_times([contest.ours, *contest.peers.values()])
+    ours, *peers = (seconds / case.repeats for seconds in times)
     if case.memory or case.megabytes is not None:
         answer, megabytes = _with_peak_memory(contest.ours)
     else:

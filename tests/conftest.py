@@ -10,6 +10,7 @@ import gophax
 
 # Compiling takes most of the suite's time, and these programs are small.
 os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
+os.environ.setdefault("JAX_PLATFORMS", "cpu")  # `make gpu-check` sets another
 
 if importlib.util.find_spec("jax"):
     import jax

@@ -11,4 +11,6 @@ gpu-check:
 	else echo "This machine has no JAX, so nothing was benchmarked beside it."; fi
 
 test-jax:
-	for kernels in 0 1; do GOPHAX_CUDA=$$kernels $(PYTHON) -m pytest -q tests/cuda/test_on_a_gpu.py || exit; done
+	for kernels in 0 1; do \
+		JAX_PLATFORMS=cuda,cpu GOPHAX_CUDA=$$kernels $(PYTHON) -m pytest -q tests/cuda/test_on_a_gpu.py || exit; \
+	done

@@ -169,11 +169,12 @@ func (c call) mismatches(t testing.TB, epsilons float64, runs ...int) (count int
 		tolerance, floor = epsilons*0x1p-23, 0x1p-140
 	}
 	for k, got := range c.onDevice(t) {
+		scale := 0.0
 		for i, x := range got {
-			run, y, scale := runs[k], want[k][i], 0.0
-			for _, v := range want[k][i/run*run:][:run] {
-				scale = max(scale, math.Abs(v))
+			if i%runs[k] == 0 {
+				scale = greatestFinite(want[k][i:][:runs[k]])
 			}
+			y := want[k][i]
 			if x != y && !(math.IsNaN(x) && math.IsNaN(y)) && !(math.Abs(x-y) <= tolerance*scale+floor) {
 				if count++; count <= 3 {
 					t.Logf("%s %v %v: result %d has %v at %d, but the CPU has %v", c.op, c.operands[0].shape, c.params, k, x, i, y)
@@ -182,6 +183,15 @@ func (c call) mismatches(t testing.TB, epsilons float64, runs ...int) (count int
 		}
 	}
 	return count
+}
+
+func greatestFinite(values []float64) (most float64) {
+	for _, v := range values {
+		if math.Abs(v) <= math.MaxFloat64 {
+			most = max(most, math.Abs(v))
+		}
+	}
+	return most
 }
 
 func (c call) agrees(t testing.TB, epsilons float64, runs ...int) {

@@ -54,7 +54,7 @@ var sizes = []int{1, 2, 3, 4, 5, 7, 10, 11, 16, 17, 32}
 func TestSolve(t *testing.T) {
 	eachPrecision(t, func(t *testing.T, dtype table.DType) {
 		for _, n := range sizes {
-			for structure := range int64(6) {
+			for structure := range int64(8) {
 				k, transpose := []int{1, 3, 35}[random.IntN(3)], random.Int64N(2)
 				a, b := matrices(dtype, structure == 0, 11, n, n), filled(dtype, noise, 11, n, k)
 				if structure < 4 {
@@ -63,6 +63,7 @@ func TestSolve(t *testing.T) {
 				}
 				call{"solve", []array{a, b, result(dtype, 11, n, k)}, 1, []int64{structure, transpose}}.agrees(t, 50, n*k)
 			}
+			call{"inv", []array{awkward(matrices(dtype, true, 11, n, n)), result(dtype, 11, n, n)}, 1, nil}.agrees(t, 50, n*n)
 		}
 	})
 }

@@ -31,6 +31,18 @@ type launch struct {
 	stream  stream
 }
 
+// with returns the launch with other operands: those at these places, or a null one for -1.
+func (l *launch) with(places ...int) *launch {
+	call, buffers := *l.Strided, make([]table.Buffer, len(places))
+	call.Strides = make([][]int, len(places))
+	for i, place := range places {
+		if place >= 0 {
+			buffers[i], call.Strides[i] = l.buffers[place], l.Strides[place]
+		}
+	}
+	return &launch{&call, buffers, l.stream}
+}
+
 // start queues a kernel, with so many bytes of shared memory for each block. The words fill its
 // struct of parameters.
 func (l *launch) start(k kernel, threads, sharedBytes int, words ...int) error {

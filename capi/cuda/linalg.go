@@ -26,21 +26,37 @@ var orders = func() (next [maxOrder + 1]int) {
 
 func linalgModule(order int) string { return fmt.Sprint("linalg_", order) }
 
-// startGroups queues the op's kernel for matrices of a size, with a Group of group.cuh for each item.
-func (l *launch) startGroups(items, size int, words ...int) error {
+// startGroups queues a kernel for matrices of a size, with a Group of group.cuh for each item.
+func (l *launch) startGroups(name string, items, size int, words ...int) error {
 	order := orders[size]
-	k := kernel{linalgModule(order), fmt.Sprintf("%s_%s_%d", l.Name(), l.DType("a"), order)}
+	k := kernel{linalgModule(order), fmt.Sprintf("%s_%s_%d", name, l.DType("a"), order)}
 	return l.start(k, items<<bits.Len(uint(order-1)), order*(blockSize+1)*l.DType("a").Size(), words...)
 }
 
 func solve(l *launch) error {
-	n, k, structure, transpose := l.Dim("n"), l.Dim("k"), l.Int("structure"), l.Int("transpose")
-	if !l.isReal("a") || !within(1, maxOrder, n) || k == 0 ||
-		!within(0, int(linalg.UnitUpperTriangular), structure) || !within(0, 1, transpose) {
+	k, structure, transpose := l.Dim("k"), linalg.Structure(l.Int("structure")), l.Int("transpose")
+	if !within(0, int(linalg.UpperCholesky), l.Int("structure")) || !within(0, 1, transpose) {
 		return errReplay
 	}
-	panels := (k + maxOrder - 1) / maxOrder
-	return l.startGroups(l.Count*panels, n, n, k, (k+panels-1)/panels, panels, structure, transpose)
+	if structure < linalg.LowerCholesky {
+		return l.startSolve(k, structure, transpose)
+	}
+	// L Lᵀ or Uᵀ U: two triangles, the second solved in place.
+	upper := structure - linalg.LowerCholesky
+	if err := l.startSolve(k, linalg.LowerTriangular+upper, int(upper)); err != nil {
+		return err
+	}
+	return l.with(0, 2, 2).startSolve(k, linalg.LowerTriangular+upper, 1-int(upper))
+}
+
+func inverse(l *launch) error { return l.with(0, -1, 1).startSolve(l.Dim("n"), linalg.General, 0) }
+
+func (l *launch) startSolve(k int, structure linalg.Structure, transpose int) error {
+	n, panels := l.Dim("n"), (k+maxOrder-1)/maxOrder
+	if !l.isReal("a") || !within(1, maxOrder, n) || k == 0 {
+		return errReplay
+	}
+	return l.startGroups("solve", l.Count*panels, n, n, k, (k+panels-1)/panels, panels, int(structure), transpose)
 }
 
 func cholesky(l *launch) error {
@@ -48,7 +64,7 @@ func cholesky(l *launch) error {
 	if !l.isReal("a") || !within(1, maxOrder, n) || !within(0, int(linalg.Upper), triangle) || !within(0, 1, upper) {
 		return errReplay
 	}
-	return l.startGroups(l.Count, n, n, triangle, upper)
+	return l.startGroups("cholesky", l.Count, n, n, triangle, upper)
 }
 
 func qr(l *launch) error {
@@ -56,5 +72,5 @@ func qr(l *launch) error {
 	if !within(1, maxOrder, m, n) || k != m && k != min(m, n) || j != 0 && j != k {
 		return errReplay
 	}
-	return l.startGroups(l.Count, max(m, n), m, n, j, k)
+	return l.startGroups("qr", l.Count, max(m, n), m, n, j, k)
 }

@@ -19,6 +19,7 @@ import (
 // launchers has, by op, what starts its kernels.
 var launchers = map[string]func(*launch) error{
 	"solve":             solve,
+	"inv":               inverse,
 	"cholesky":          cholesky,
 	"qr":                qr,
 	"gamma_draw":        draw,

@@ -35,8 +35,37 @@ def test_with_no_gpu_the_cpu_library_is_used():
 
 
 @needs_build
-def test_the_kernels_are_opt_in():
-    assert run(WARNED, LD_LIBRARY_PATH=DRIVER) == "7500.0 []\n"
+def test_with_an_old_driver_the_cpu_library_is_used():
+    out = with_driver(WARNED, GOPHAX_TEST_OLD_DRIVER="1")
+    assert out.startswith("7500.0 [] gophax: GOPHAX_CUDA is set, but the kernels need compute")
+
+
+@needs_build
+def test_by_default_the_kernels_are_used_where_they_can_be():
+    assert "'solve'" in run(WARNED, LD_LIBRARY_PATH=DRIVER)
+    assert run(WARNED, LD_LIBRARY_PATH=DRIVER, GOPHAX_TEST_NO_DEVICE="1") == "7500.0 []\n"
+    assert run(WARNED, LD_LIBRARY_PATH=DRIVER, GOPHAX_CUDA="0") == "7500.0 []\n"
+
+
+@needs_build
+def test_install_uses_the_kernels_that_there_are():
+    out = with_driver("""
+        import jax, re
+        from jax.numpy import linalg
+        jax.default_backend = lambda: "gpu"
+        gophax.install()
+        a = np.eye(3, dtype="f")
+        for function in (
+            lambda a: linalg.solve(a, a), lambda a: linalg.qr(a).Q, lambda a: linalg.cholesky(a),
+            lambda a: jax.random.gamma(jax.random.key(0), a), lambda a: linalg.svd(a).S,
+            lambda a: linalg.solve(a + 0j, a).real,
+        ):
+            traced = jax.jit(jax.grad(lambda a: function(a).sum() ** 2)).trace(a)
+            text = traced.lower(lowering_platforms=("cuda",)).as_text()
+            print(*sorted(set(re.findall(r"@gophax_(\\w+)", text))), "callback" in text)
+    """)
+    kernels = ["solve ", "qr solve ", "cholesky solve ", "gamma_draw gamma_grad ", "", ""]
+    assert out.splitlines() == [f"{names}False" for names in kernels]
 
 
 @needs_build

@@ -66,6 +66,31 @@ def test_install_corrects_what_jax_gets_wrong():
     with gophax.install():
         assert_close(jax.scipy.special.gammainc(a, a), scipy.special.gammainc(a, a))
         assert jax.lax.random_gamma_grad(a, a)[1] == pytest.approx(1, 1e-6)
+        assert jnp.linalg.det(jnp.full((3, 3), 1e4) + jnp.eye(3)) == pytest.approx(30001, 1e-2)
+        assert jnp.linalg.slogdet(1e-25 * jnp.eye(2))[1] == pytest.approx(-115.129, 1e-5)
+
+
+def test_installed_linear_algebra_agrees_with_jax():
+    def program(a, b):
+        factor = jax.scipy.linalg.cho_factor(a @ a.mT)
+        solved = jnp.linalg.solve(a, b), jax.scipy.linalg.cho_solve(factor, b)
+        return *solved, jnp.linalg.inv(a), jnp.linalg.det(a) / 100, *jnp.linalg.qr(b * a[..., :2])
+
+    with jax.default_matmul_precision("highest"):
+        expected = jax.jit(with_gradient(program))(A, B)
+        with gophax.install():
+            lowered = jax.jit(with_gradient(program)).lower(A, B)
+    assert ("@gophax_" in lowered.as_text()) == bool(gophax.info()["cuda"])
+    assert "callback" not in lowered.as_text()
+    assert_close(lowered.compile()(A, B), expected)
+
+
+def test_installed_draws_have_unbiased_gradients():
+    def mean(a):
+        return jax.random.beta(jax.random.key(0), a, 3.0, (200_000,)).mean()
+
+    with gophax.install():
+        assert jax.jit(jax.grad(mean))(2.0) == pytest.approx(3 / 25, rel=0.03)
 
 
 def test_install_makes_no_needless_trip_to_the_host():

@@ -300,7 +300,7 @@ def test_sum_duplicates_counts_eagerly_and_drops_zeros():
 @pytest.mark.parametrize("platform", ["cuda", "tpu"])
 def test_other_platforms_keep_their_own_linear_algebra(platform):
     with gophax.install():
-        for name in ["solve", "det", "cholesky", "qr", "lu_solve", "A @ x", "todense"]:
+        for name in ["solve", "det", "det, 2×2", "cholesky", "qr", "lu_solve", "A @ x", "todense"]:
             _, function, *args = COVERED[name]
             traced = jax.jit(functools.partial(differentiated, function)).trace(*args)
             program = traced.lower(lowering_platforms=(platform,)).as_text()

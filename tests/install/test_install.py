@@ -20,7 +20,7 @@ from jax.sharding import PartitionSpec as P
 import gophax
 from gophax._core import host
 from gophax._core.jax import lowering
-from gophax._install import hooks, sparse
+from gophax._install import determinants, hooks, sparse
 
 KEY = jax.random.key(0)
 
@@ -182,6 +182,22 @@ class TestInstalled:
         assert (a * a).nse == 9
         monkeypatch.setattr(sparse, "_TOO_MANY_PAIRS", 8)
         assert (a * a).nse == 3
+
+
+@pytest.mark.parametrize("n", [2, 3])
+def test_other_platforms_get_determinants_that_do_not_cancel(n):
+    def det(a):
+        return determinants.det(jnp.linalg.det, a)
+
+    a = np.random.default_rng(0).normal(size=(50, n, n)).astype("f")
+    a[0], a[1] = np.eye(n) + 1e4, np.diag(np.arange(n))
+    np.testing.assert_allclose(det(a), np.linalg.det(a.astype(float)), rtol=1e-3)
+    np.testing.assert_array_equal(jax.grad(det)(a[1]), np.diag([n - 1, 0, 0][:n]))
+    got, expected = (
+        determinants.slogdet(None, 1e-25 * a),
+        np.linalg.slogdet(1e-25 * a.astype(float)),
+    )
+    np.testing.assert_allclose(got, expected, rtol=1e-5)
 
 
 def test_numpyro_is_reached_though_imported_first():

@@ -136,6 +136,9 @@ CUresult cuMemFreeAsync(CUdeviceptr p, CUstream) { return cuMemFree(p); }
 static const CUcontext the_context = (CUcontext)&kernels;
 
 CUresult cuInit(unsigned) { return getenv("GOPHAX_TEST_NO_DEVICE") ? CUDA_ERROR_NO_DEVICE : CUDA_SUCCESS; }
+CUresult cuDriverGetVersion(int *version) DOES(*version = getenv("GOPHAX_TEST_OLD_DRIVER") ? 11080 : CUDA_VERSION)
+CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute which, CUdevice)
+    DOES(*value = which == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? 8 : 0)
 CUresult cuDeviceGetName(char *name, int size, CUdevice) DOES(strncpy(name, "host", size))
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice) DOES(*context = the_context)
 CUresult cuStreamGetCtx(CUstream, CUcontext *context) DOES(*context = the_context)

@@ -55,7 +55,7 @@ __device__ int eliminate(const Group<T, N> &g, T (&row)[N], int n, bool pivoting
 
 struct SolveParams { i64 n, k, width, panels, structure, transpose; };
 
-// Solves A X = B. An item is one system with a panel of `width` right-hand sides.
+// Solves A X = B, where a null B is the identity. An item is one system with a panel of `width` right-hand sides.
 template <typename T, int N>
 __device__ void solve(const Call &call) {
   const SolveParams &p = call.params<SolveParams>();
@@ -76,7 +76,7 @@ __device__ void solve(const Call &call) {
   T *x = call.at<T>(2, system) + g.me * p.k;
   for (i64 rhs = first; rhs < first + p.width; rhs++) {
     const bool real = g.me < n && rhs < p.k;
-    T y[1] = {real ? b[rhs] : 0};
+    T y[1] = {!real ? 0 : call.operands[1].data ? b[rhs] : origin == rhs};
     const T undo = scale / g.make_room(y);
     UNROLLED for (int s = 0; s < N - 1; s++) {
       const T known = g.from(s, y[0]);

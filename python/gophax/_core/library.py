@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 _CPU_BUILD = Path(__file__).parent.parent / "libgophax.so"
 _CUDA_BUILD = _CPU_BUILD.with_name("libgophax_cuda.so")
 _MAX_THREADS = 4096
+_COMPUTE_CAPABILITY_MAJOR = 75  # a CUdevice_attribute
 
 _loading = threading.Lock()
 _loaded: ctypes.CDLL | None = None
@@ -37,24 +38,31 @@ def load() -> ctypes.CDLL:
 
 
 def _choose() -> Path:
-    if os.environ.get("GOPHAX_CUDA", "") in ("", "0"):
+    asked = os.environ.get("GOPHAX_CUDA", "")
+    if asked == "0" or not (asked or _CUDA_BUILD.exists()):
         return _CPU_BUILD
     obstacle = _cuda_obstacle()
     if obstacle is None:
         return _CUDA_BUILD
-    message = f"gophax: GOPHAX_CUDA is set, but {obstacle}. Using the CPU library."
-    warnings.warn(message, RuntimeWarning, stacklevel=2)
+    if asked:
+        message = f"gophax: GOPHAX_CUDA is set, but {obstacle}. Using the CPU library."
+        warnings.warn(message, RuntimeWarning, stacklevel=2)
     return _CPU_BUILD
 
 
 def _cuda_obstacle() -> str | None:
     """Try the driver first, because the CUDA build ends the process if it fails."""
     try:
-        status = ctypes.CDLL("libcuda.so.1").cuInit(0)
+        driver = ctypes.CDLL("libcuda.so.1")
     except OSError:
         return "there is no NVIDIA driver (libcuda.so.1)"
-    if status:
+    if status := driver.cuInit(0):
         return f"the NVIDIA driver found no usable GPU (cuInit gave {status})"
+    version, major = ctypes.c_int(), ctypes.c_int()
+    driver.cuDriverGetVersion(ctypes.byref(version))
+    driver.cuDeviceGetAttribute(ctypes.byref(major), _COMPUTE_CAPABILITY_MAJOR, 0)
+    if version.value < 12010 or major.value < 8:
+        return "the kernels need compute capability 8.0 and a driver for CUDA 12.1"
     return None if _CUDA_BUILD.exists() else "this package lacks the CUDA build (make cuda)"
 
 

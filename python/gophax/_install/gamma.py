@@ -1,7 +1,7 @@
 """Hooks for the gamma family: JAX's sampler, its gradient, and the incomplete gamma functions.
 
-Off the CPU, JAX's own code runs unless an element lies where that code is wrong. Then the whole
-call goes to the host.
+On a device with no kernel, JAX's own code runs unless an element lies where that code is wrong.
+Then the whole call goes to the host.
 """
 
 import functools
@@ -24,6 +24,7 @@ from gophax._install.patches import (
     Patches,
     compiled,
     find,
+    has_cuda_kernel,
     is_static,
     require,
 )
@@ -74,7 +75,12 @@ def _sampler(patches: Patches) -> None:
         change = da * _slope(a, x, ops.LOG if params["log_space"] else ops.VALUE)
         return x, sharded_like(change, jax.typeof(x))
 
+    def on_cuda(key: Array, a: Array, **params: Any) -> Array:
+        require(has_cuda_kernel(ops.draw.name))
+        return _draw(key, a, **params)
+
     patches.lowering(primitive, _draw)
+    patches.lowering(primitive, on_cuda, "cuda")
     patches.item(vars(primitive), "impl", compiled(primitive))
     patches.item(ad.primitive_jvps, primitive, jvp)
 
@@ -89,8 +95,8 @@ def _gradient(patches: Patches) -> None:
         require(a.shape == x.shape or 0 in (a.ndim, x.ndim))
         return _slope(a, x, ops.VALUE)
 
-    def elsewhere(a: Array, y: Array, *, form: int, label: str) -> Array:
-        require(label == _LABEL)
+    def elsewhere(platform: str | None, a: Array, y: Array, *, form: int, label: str) -> Array:
+        require(label == _LABEL and not (platform == "cuda" and has_cuda_kernel(ops.grad.name)))
         a, y = jnp.broadcast_arrays(a, y)
         x = jnp.exp(y) if form == ops.LOG else y
         # JAX divides by the density, which must not underflow.
@@ -105,7 +111,7 @@ def _gradient(patches: Patches) -> None:
 
     patches.function("jax.lax:random_gamma_grad", lambda _: ours)
     for platform in OTHER_PLATFORMS:
-        patches.lowering(primitive_of(ops.grad), elsewhere, platform)
+        patches.lowering(primitive_of(ops.grad), functools.partial(elsewhere, platform), platform)
 
 
 def _incomplete(name: str, kernel: Function, wrong: Callable[[Array], Array] = _too_large) -> Hook:

@@ -14,11 +14,14 @@ import numpy as np
 
 from gophax import linalg
 from gophax._core.arrays import Array
+from gophax._install import determinants
 from gophax._install.patches import (
     Declined,
     Function,
     Hook,
+    Patches,
     find,
+    has_cuda_kernel,
     is_static,
     on_cpu,
     require,
@@ -38,6 +41,14 @@ def _require_faster(name: str, a: Array, b: Array | None = None) -> None:
     require(order <= _SMALL or count >= order / (2 if name == "solve_triangular" else 4))
 
 
+def _is_faster_on_cuda(op: str, *operands: Any) -> bool:
+    """Whether a CUDA kernel covers the call, with no trip to the host."""
+    return has_cuda_kernel(op) and all(
+        x.dtype.kind != "c" and 0 < max(x.shape[-2:]) <= _routines.MAX_ORDER and x.size > 0
+        for x in operands
+    )
+
+
 def _function(path: str, ours: Function, **covered: tuple[Any, ...]) -> Hook:
     """Replace a function by ours, whose array arguments come first, in the same order.
 
@@ -54,7 +65,12 @@ def _function(path: str, ours: Function, **covered: tuple[Any, ...]) -> Hook:
         def run(*operands: Any, options: tuple[tuple[str, Any], ...]) -> Any:
             shared = {name: value for name, value in options if name in taken}
             theirs = functools.partial(original, **dict(options))
-            return on_cpu(functools.partial(ours, **shared), theirs, *operands)
+            kernel, name, elsewhere = functools.partial(ours, **shared), ours.__name__, {}
+            if name in ("solve", "inv") and _is_faster_on_cuda(name, *operands):
+                elsewhere["cuda"] = kernel
+            if name in ("det", "slogdet") and operands[0].shape[-1] in (2, 3):
+                elsewhere["default"] = functools.partial(getattr(determinants, name), theirs)
+            return on_cpu(kernel, theirs, *operands, **elsewhere)
 
         def call(*args: Any, **kwargs: Any) -> Any:
             try:
@@ -133,17 +149,27 @@ def _svd(
     return (factors.S, factors.U, factors.Vh) if compute_uv else factors
 
 
-def _primitive(name: str, ours: Function) -> Hook:
-    return lambda patches: patches.lowering(find(f"jax.lax.linalg:{name}_p"), ours)
+def _primitive(name: str, ours: Function, cuda_op: str | None = None) -> Hook:
+    def on_cuda(*operands: Array, **params: Any) -> Any:
+        require(cuda_op is not None and _is_faster_on_cuda(cuda_op, *operands))
+        return ours(*operands, **params)
+
+    def hook(patches: Patches) -> None:
+        primitive = find(f"jax.lax.linalg:{name}_p")
+        patches.lowering(primitive, ours)
+        if cuda_op:
+            patches.lowering(primitive, on_cuda, "cuda")
+
+    return hook
 
 
 _NUMPY, _SCIPY = "jax.numpy.linalg:", "jax.scipy.linalg:"
 
 HOOKS: dict[str, Hook] = {
-    "lax.linalg.cholesky": _primitive("cholesky", _cholesky),
+    "lax.linalg.cholesky": _primitive("cholesky", _cholesky, "cholesky"),
     "lax.linalg.lu": _primitive("lu", _lu),
-    "lax.linalg.triangular_solve": _primitive("triangular_solve", _triangular_solve),
-    "lax.linalg.qr": _primitive("qr", _qr),
+    "lax.linalg.triangular_solve": _primitive("triangular_solve", _triangular_solve, "solve"),
+    "lax.linalg.qr": _primitive("qr", _qr, "qr"),
     "lax.linalg.eigh": _primitive("eigh", _eigh),
     "lax.linalg.svd": _primitive("svd", _svd),
     "numpy.linalg.solve": _function(_NUMPY + "solve", linalg.solve),

@@ -10,6 +10,7 @@ from jax.interpreters import mlir
 
 from gophax._core.arrays import Array
 from gophax._core.jax.derivatives import sharded_like
+from gophax._core.signature import signature_of
 
 Function = Callable[..., Any]
 Hook = Callable[["Patches"], None]
@@ -41,6 +42,10 @@ def fits(ours: Function, args: Sequence[Any], expected: Iterable[Any]) -> bool:
     except (Declined, TypeError, ValueError, NotImplementedError):
         return False
     return [(x.shape, x.dtype) for x in got] == [(x.shape, x.dtype) for x in expected]
+
+
+def has_cuda_kernel(op: str) -> bool:
+    return signature_of(op).cuda
 
 
 def is_static(*arrays: Any) -> bool:
@@ -126,8 +131,9 @@ def compiled(primitive: Any) -> Function:
     return run
 
 
-def on_cpu(ours: Function, theirs: Function, *args: Any) -> Any:
-    """Return `theirs(*args)`, but computed by ours, if it fits, when compiled for the CPU."""
+def on_cpu(ours: Function, theirs: Function, *args: Any, **elsewhere: Function) -> Any:
+    """Return `theirs(*args)`, but computed by ours, if it fits, when compiled for the CPU.
+    `elsewhere` may name a function for `cuda`, or for the `default` platform."""
     expected, tree = jax.tree.flatten(jax.eval_shape(theirs, *args))
     if not fits(ours, args, expected):
         return theirs(*args)
@@ -135,8 +141,9 @@ def on_cpu(ours: Function, theirs: Function, *args: Any) -> Any:
     def flat(function: Function) -> Function:
         return lambda *args: jax.tree.leaves(function(*args))
 
+    branches = {"cpu": ours, "default": theirs, **elsewhere}
     try:
-        leaves = jax.lax.platform_dependent(*args, cpu=flat(ours), default=flat(theirs))
+        leaves = jax.lax.platform_dependent(*args, **{k: flat(f) for k, f in branches.items()})
     except TypeError:  # the two differ in how their results are sharded
         return theirs(*args)
     return jax.tree.unflatten(tree, leaves)
