@@ -12,19 +12,30 @@ import (
 	"gophax/internal/prefetch"
 )
 
-// Each kernel here does the easy start of its work with AVX-512, and returns how far it
+// Each kernel here does the easy start of its work with AVX-512 or AVX2, and returns how far it
 // got. The scalar code that called it does the rest, and all of it on other machines.
 
-var avx512 = lanes.Bits() == 512
+var (
+	avx2   = lanes.Bits() >= 256
+	avx512 = lanes.Bits() == 512
+)
+
+// widest returns the form of a kernel for this machine, which has at least AVX2.
+func widest[F any](with512, with256 F) F {
+	if avx512 {
+		return with512
+	}
+	return with256
+}
 
 func narrow[I Index | int](_ []I) bool { return unsafe.Sizeof(I(0)) == 4 }
 
 // pairOffsetsVector is pairOffsets up to the first coordinate that is negative or too large.
 func pairOffsetsVector[I Index](dst []int, pairs []I, shape, strides []int) int {
-	if !avx512 || !narrow(pairs) || len(dst) < 8 {
+	if !avx2 || !narrow(pairs) || len(dst) < 8 {
 		return 0
 	}
-	return pairOffsets512(as[uint64](dst), as[uint32](pairs[:2*len(dst)]), shape, strides)
+	return widest(pairOffsets512, pairOffsets256)(as[uint64](dst), as[uint32](pairs[:2*len(dst)]), shape, strides)
 }
 
 func pairOffsets512(dst []uint64, pairs []uint32, shape, strides []int) (i int) {
@@ -45,10 +56,10 @@ func pairOffsets512(dst []uint64, pairs []uint32, shape, strides []int) (i int) 
 
 // lineOffsetsVector is lineOffsets up to the first coordinate that is negative or too large.
 func lineOffsetsVector[I Index](dst []int, coordinates []I, size, base, stride int) int {
-	if !avx512 || !narrow(coordinates) {
+	if !avx2 || !narrow(coordinates) {
 		return 0
 	}
-	return lineOffsets512(as[uint64](dst), as[uint32](coordinates[:len(dst)]), size, base, stride)
+	return widest(lineOffsets512, lineOffsets256)(as[uint64](dst), as[uint32](coordinates[:len(dst)]), size, base, stride)
 }
 
 func lineOffsets512(dst []uint64, coordinates []uint32, size, base, stride int) (i int) {
@@ -69,12 +80,12 @@ func lineOffsets512(dst []uint64, coordinates []uint32, size, base, stride int) 
 // ascendingVector returns a place up to which s ascends strictly, and is not negative after its start.
 func ascendingVector[I Index | int](s []I) int {
 	switch {
-	case !avx512 || len(s) == 0 || s[0] < 0:
+	case !avx2 || len(s) == 0 || s[0] < 0:
 		return 0
 	case narrow(s):
-		return ascendingNarrow512(as[int32](s))
+		return widest(ascendingNarrow512, ascendingNarrow256)(as[int32](s))
 	}
-	return ascendingWide512(as[int64](s))
+	return widest(ascendingWide512, ascendingWide256)(as[int64](s))
 }
 
 func ascendingNarrow512(s []int32) (i int) {
@@ -101,10 +112,10 @@ func ascendingWide512(s []int64) (i int) {
 // runEndsVector lists the places at which every stride-th number of rows changes. It
 // returns the place up to which it looked, and the length of the list.
 func runEndsVector[I Index | int](ends []int32, rows []I, stride int) (i, n int) {
-	if !avx512 || stride*int(unsafe.Sizeof(rows[0])) != 8 {
+	if !avx2 || stride*int(unsafe.Sizeof(rows[0])) != 8 {
 		return 0, 0
 	}
-	return runEnds512(ends, as[uint64](rows), math.MaxUint64>>(32*(stride-1)))
+	return widest(runEnds512, runEnds256)(ends, as[uint64](rows), math.MaxUint64>>(32*(stride-1)))
 }
 
 func runEnds512(ends []int32, words []uint64, mask uint64) (i, n int) {
@@ -126,10 +137,10 @@ func runEnds512(ends []int32, words []uint64, mask uint64) (i, n int) {
 // copyRowsVector copies compressed rows of a, one after another, and checks that they are
 // tidy. It stops at one that is not, or that is too near the end of a buffer for whole vectors.
 func copyRowsVector[T Value, I Index](cols []I, data []T, a *Array[T, I], rows []span) int {
-	if !avx512 || !narrow(cols) || a.Block != 1 || unsafe.Sizeof(data[0]) != 4 {
+	if !avx2 || !narrow(cols) || a.Block != 1 || unsafe.Sizeof(data[0]) != 4 {
 		return 0
 	}
-	return copyRows512(as[int32](cols), as[int32](data), as[int32](a.Indices), as[int32](a.Data), rows, int32(a.Shape[1]))
+	return widest(copyRows512, copyRows256)(as[int32](cols), as[int32](data), as[int32](a.Indices), as[int32](a.Data), rows, int32(a.Shape[1]))
 }
 
 func copyRows512(toCols, toData, cols, data []int32, rows []span, size int32) (done int) {
@@ -163,17 +174,18 @@ func copyRows512(toCols, toData, cols, data []int32, rows []span, size int32) (d
 
 // unpackVector splits keys at a bit, into pairs of coordinates.
 func unpackVector[I Index](pairs []I, keys []int, shift int) int {
-	if !avx512 || !narrow(pairs) {
+	if !avx2 || !narrow(pairs) {
 		return 0
 	}
-	return unpack512(as[uint32](pairs[:2*len(keys)]), as[uint64](keys), uint64(shift))
+	return widest(unpack512, unpack256)(as[uint32](pairs[:2*len(keys)]), as[uint64](keys), uint64(shift))
 }
 
 func unpack512(pairs []uint32, keys []uint64, shift uint64) (i int) {
-	low := archsimd.BroadcastUint64x8(1<<shift - 1)
+	// ShiftAllRight would load its count by an SSE instruction, which stalls among AVX ones.
+	low, shifts := archsimd.BroadcastUint64x8(1<<shift-1), archsimd.BroadcastUint64x8(shift)
 	for ; i+8 <= len(keys); i += 8 {
 		v := archsimd.LoadUint64x8(keys[i:])
-		v.ShiftAllRight(shift).Or(v.And(low).ShiftAllLeft(32)).AsUint32x16().Store(pairs[2*i:])
+		v.ShiftRight(shifts).Or(v.And(low).ShiftAllLeft(32)).AsUint32x16().Store(pairs[2*i:])
 	}
 	archsimd.ClearAVXUpperBits()
 	return i

@@ -2,7 +2,7 @@
 
 package sparse
 
-// Without the shuffles of AVX-512, the scalar code does all the work on indices.
+// Without the shuffles of AVX2 or AVX-512, the scalar code does all the work on indices.
 
 func pairOffsetsVector[I Index](_ []int, _ []I, _, _ []int) int { return 0 }
 

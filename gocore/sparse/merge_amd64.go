@@ -11,9 +11,13 @@ import (
 // intersectVector is intersect, eight keys against eight at a time. It returns the
 // places that it reached, and the number of matches before them.
 func intersectVector(found []match, a, b []int) (i, j, n int) {
-	if !avx512 {
+	if !avx2 {
 		return 0, 0, 0
 	}
+	return widest(intersect512, intersect256)(found, a, b)
+}
+
+func intersect512(found []match, a, b []int) (i, j, n int) {
 	for i+8 <= len(a) && j+8 <= len(b) {
 		p, q := (*[8]int64)(unsafe.Pointer(&a[i])), (*[8]int64)(unsafe.Pointer(&b[j]))
 		x := archsimd.LoadInt64x8Array(p)
@@ -30,20 +34,54 @@ func intersectVector(found []match, a, b []int) (i, j, n int) {
 	return i, j, n
 }
 
+// intersect256 compares the low halves of the keys, eight to a vector, and then checks each hit.
+func intersect256(found []match, a, b []int) (i, j, n int) {
+	for i+8 <= len(a) && j+8 <= len(b) {
+		p, q := (*[8]int)(a[i:i+8]), (*[8]int)(b[j:j+8])
+		x, y := lowHalves(p), lowHalves(q)
+		// Every pair meets: y turns within its halves, against x and x with its halves exchanged.
+		z := x.ConcatPermute128Scalars(1, 0, x)
+		y1, y2, y3 := y.PermuteScalarsGrouped(1, 2, 3, 0), y.PermuteScalarsGrouped(2, 3, 0, 1), y.PermuteScalarsGrouped(3, 0, 1, 2)
+		near := x.Equal(y).Or(x.Equal(y1)).Or(x.Equal(y2).Or(x.Equal(y3))).ToBits()
+		far := z.Equal(y).Or(z.Equal(y1)).Or(z.Equal(y2).Or(z.Equal(y3))).ToBits()
+		for hits := near | bits.RotateLeft8(far, 4); hits != 0; hits &= hits - 1 {
+			k := bits.TrailingZeros8(hits) & 7
+			key, whole := archsimd.BroadcastInt64x4(int64(p[k])), (*[8]int64)(unsafe.Pointer(q))
+			same := archsimd.LoadInt64x4(whole[:]).Equal(key).ToBits() | archsimd.LoadInt64x4(whole[4:]).Equal(key).ToBits()<<4
+			found[n] = match{i + k, j + bits.TrailingZeros8(same)}
+			n += one(same != 0)
+		}
+		i, j = i+8*one(p[7] <= q[7]), j+8*one(q[7] <= p[7])
+	}
+	archsimd.ClearAVXUpperBits()
+	return i, j, n
+}
+
+func lowHalves(keys *[8]int) archsimd.Int32x8 {
+	halves := (*[16]int32)(unsafe.Pointer(keys))
+	u, v := archsimd.LoadInt32x8(halves[:]), archsimd.LoadInt32x8(halves[8:])
+	return u.ConcatPermute128Scalars(0, 2, v).ConcatPermuteScalarsGrouped(0, 2, 4, 6, u.ConcatPermute128Scalars(1, 3, v))
+}
+
+const sourceBits = 16
+
 // interleaveVector is interleave, eight keys at a time, by Batcher's bitonic merge. It
 // returns the places that it reached.
 //
 // A lane holds a key, counted from the least, above its source. The lesser of each lane
 // of a and its mirror image in b are the next eight, in an order that three exchanges sort.
 func interleaveVector(keys []int, sources []int32, a, b []int) (i, j int) {
-	const sourceBits = 16
-	if !avx512 || len(a) < 8 || len(b) < 8 || len(a)+len(b) > 1<<sourceBits {
+	if !avx2 || len(a) < 8 || len(b) < 8 || len(a)+len(b) > 1<<sourceBits {
 		return 0, 0
 	}
 	least := min(a[0], b[0])
-	if max(a[len(a)-1], b[len(b)-1])-least >= 1<<(63-sourceBits) {
+	if max(a[len(a)-1], b[len(b)-1])-least >= 1<<(61-sourceBits) {
 		return 0, 0
 	}
+	return widest(interleave512, interleave256)(keys, sources, a, b, least)
+}
+
+func interleave512(keys []int, sources []int32, a, b []int, least int) (i, j int) {
 	lanes := archsimd.LoadUint64x8Array(&[8]uint64{0, 1, 2, 3, 4, 5, 6, 7})
 	across := func(distance uint64) archsimd.Uint64x8 { return lanes.Xor(archsimd.BroadcastUint64x8(distance)) }
 	mirror, by4, by2, by1 := across(7), across(4), across(2), across(1)
@@ -72,4 +110,42 @@ func interleaveVector(keys []int, sources []int32, a, b []int) (i, j int) {
 func exchange(v, partners archsimd.Uint64x8, upper uint8) archsimd.Uint64x8 {
 	other := v.Permute(partners)
 	return v.Max(other).IfElse(archsimd.Mask64x8FromBits(upper), v.Min(other))
+}
+
+// interleave256 holds the eight in two vectors. AVX2 has a minimum of 64 bits only for floats,
+// whose order is that of their bits, so one more bit makes each lane a normal number.
+func interleave256(keys []int, sources []int32, a, b []int, least int) (i, j int) {
+	const normal = 1 << 61
+	base, low := archsimd.BroadcastUint64x4(uint64(least-normal>>sourceBits)), archsimd.BroadcastUint64x4(1<<sourceBits-1)
+	fromA := archsimd.LoadUint64x4Array(&[4]uint64{0, 1, 2, 3}).Sub(base.ShiftAllLeft(sourceBits))
+	fromB := archsimd.LoadUint64x4Array(&[4]uint64{3, 2, 1, 0}).Sub(base.ShiftAllLeft(sourceBits)).Add(archsimd.BroadcastUint64x4(uint64(len(a))))
+	mirror, four := archsimd.LoadUint32x8Array(&[8]uint32{6, 7, 4, 5, 2, 3, 0, 1}), archsimd.BroadcastUint64x4(4)
+	left, right, out := as[uint64](a), as[uint64](b), as[uint64](keys)
+	for i+8 <= len(left) && j+8 <= len(right) {
+		p, q := (*[8]uint64)(left[i:i+8]), (*[8]uint64)(right[j:j+8])
+		x0, x1 := archsimd.LoadUint64x4(p[:]), archsimd.LoadUint64x4(p[4:])
+		y0, y1 := archsimd.LoadUint64x4(q[4:]).AsUint32x8().Permute(mirror).AsUint64x4(), archsimd.LoadUint64x4(q[:]).AsUint32x8().Permute(mirror).AsUint64x4()
+		second := bits.OnesCount8(x0.AsInt64x4().Greater(y0.AsInt64x4()).ToBits() | x1.AsInt64x4().Greater(y1.AsInt64x4()).ToBits()<<4)
+		atA, atB := fromA.Add(archsimd.BroadcastUint64x4(uint64(i))), fromB.Add(archsimd.BroadcastUint64x4(uint64(j)))
+		u, _ := ordered(x0.ShiftAllLeft(sourceBits).Add(atA), y0.ShiftAllLeft(sourceBits).Add(atB).Add(four))
+		v, _ := ordered(x1.ShiftAllLeft(sourceBits).Add(atA).Add(four), y1.ShiftAllLeft(sourceBits).Add(atB))
+		u, v = ordered(u, v)
+		u, v = ordered(u.ConcatPermute128Scalars(0, 2, v), u.ConcatPermute128Scalars(1, 3, v))
+		u, v = ordered(u.InterleaveLoGrouped(v), u.InterleaveHiGrouped(v)) // the even places, and the odd
+		n := i + j
+		u.And(low).Or(v.And(low).ShiftAllLeft(32)).AsInt32x8().Store(sources[n : n+8 : n+8])
+		u, v = u.ShiftAllRight(sourceBits).Add(base), v.ShiftAllRight(sourceBits).Add(base)
+		u, v = u.InterleaveLoGrouped(v), u.InterleaveHiGrouped(v)
+		to := (*[8]uint64)(out[n : n+8])
+		u.ConcatPermute128Scalars(0, 2, v).Store(to[:])
+		u.ConcatPermute128Scalars(1, 3, v).Store(to[4:])
+		i, j = i+8-second, j+second
+	}
+	archsimd.ClearAVXUpperBits()
+	return i, j
+}
+
+func ordered(u, v archsimd.Uint64x4) (lesser, greater archsimd.Uint64x4) {
+	x, y := u.AsFloat64x4(), v.AsFloat64x4()
+	return x.Min(y).AsUint64x4(), x.Max(y).AsUint64x4()
 }

@@ -1,0 +1,139 @@
+//go:build go1.27 && goexperiment.simd
+
+package sparse
+
+import (
+	"math"
+	"math/bits"
+	"simd/archsimd"
+
+	"gophax/internal/prefetch"
+)
+
+// The AVX2 forms of the kernels in indices_amd64.go. AVX2 multiplies only 32 bits by 32, and
+// compares only signed numbers: x < n, unsigned, is min(x, n-1) == x.
+
+func pairOffsets256(dst []uint64, pairs []uint32, shape, strides []int) (i int) {
+	if max(strides[0], strides[1]) > math.MaxUint32 || min(shape[0], shape[1]) == 0 {
+		return 0
+	}
+	last := archsimd.BroadcastUint64x4(uint64((shape[0] - 1) | (shape[1]-1)<<32)).AsUint32x8()
+	rowStride, colStride := archsimd.BroadcastUint32x8(uint32(strides[0])), archsimd.BroadcastUint32x8(uint32(strides[1]))
+	for ; i+8 <= len(dst); i += 8 {
+		from, to := (*[16]uint32)(pairs[2*i:2*i+16]), (*[8]uint64)(dst[i:i+8])
+		u, v := archsimd.LoadUint32x8(from[:]), archsimd.LoadUint32x8(from[8:])
+		if u.Max(v).Max(last).Equal(last).ToBits() != 0xff {
+			break
+		}
+		u.MulWidenEven(rowStride).Add(u.PermuteScalarsGrouped(1, 1, 3, 3).MulWidenEven(colStride)).Store(to[:])
+		v.MulWidenEven(rowStride).Add(v.PermuteScalarsGrouped(1, 1, 3, 3).MulWidenEven(colStride)).Store(to[4:])
+	}
+	archsimd.ClearAVXUpperBits()
+	return i
+}
+
+func lineOffsets256(dst []uint64, coordinates []uint32, size, base, stride int) (i int) {
+	if stride > math.MaxUint32 || size == 0 || len(dst) < 8 {
+		return 0
+	}
+	last, step := archsimd.BroadcastUint32x8(uint32(size-1)), archsimd.BroadcastUint32x8(uint32(stride))
+	start := archsimd.BroadcastUint64x4(uint64(base))
+	for ; i < len(dst); i += 8 {
+		at := min(i, len(dst)-8) // the last vector overlaps the one before
+		from, to := (*[8]uint32)(coordinates[at:at+8]), (*[8]uint64)(dst[at:at+8])
+		if archsimd.LoadUint32x8Array(from).Max(last).Equal(last).ToBits() != 0xff {
+			break
+		}
+		archsimd.LoadUint32x4(from[:]).ExtendToUint64().AsUint32x8().MulWidenEven(step).Add(start).Store(to[:])
+		archsimd.LoadUint32x4(from[4:]).ExtendToUint64().AsUint32x8().MulWidenEven(step).Add(start).Store(to[4:])
+	}
+	archsimd.ClearAVXUpperBits()
+	return min(i, len(dst))
+}
+
+func ascendingNarrow256(s []int32) (i int) {
+	for ; i < len(s)-1 && len(s) > 8; i += 8 {
+		at := min(i, len(s)-9)
+		w := (*[9]int32)(s[at : at+9])
+		if archsimd.LoadInt32x8(w[1:]).Greater(archsimd.LoadInt32x8(w[:])).ToBits() != 0xff {
+			break
+		}
+	}
+	archsimd.ClearAVXUpperBits()
+	return min(i, len(s)-1)
+}
+
+func ascendingWide256(s []int64) (i int) {
+	for ; i+9 <= len(s); i += 8 {
+		w := (*[9]int64)(s[i : i+9])
+		low, high := archsimd.LoadInt64x4(w[1:]).Greater(archsimd.LoadInt64x4(w[:])), archsimd.LoadInt64x4(w[5:]).Greater(archsimd.LoadInt64x4(w[4:]))
+		if low.And(high).ToBits() != 0xf {
+			break
+		}
+	}
+	archsimd.ClearAVXUpperBits()
+	return i
+}
+
+// setPlaces has, for each mask of eight bits, the places of those that are set, counted from 1.
+var setPlaces = func() (table [256][8]int32) {
+	for mask := range uint(256) {
+		for n, rest := 0, mask; rest != 0; n, rest = n+1, rest&(rest-1) {
+			table[mask][n] = int32(bits.TrailingZeros(rest) + 1)
+		}
+	}
+	return table
+}()
+
+func runEnds256(ends []int32, words []uint64, mask uint64) (i, n int) {
+	bitsOfRow := archsimd.BroadcastUint64x4(mask)
+	for ; i+9 <= len(words); i += 8 {
+		w := (*[9]uint64)(words[i : i+9])
+		low := archsimd.LoadUint64x4(w[:]).And(bitsOfRow).Equal(archsimd.LoadUint64x4(w[1:]).And(bitsOfRow))
+		high := archsimd.LoadUint64x4(w[4:]).And(bitsOfRow).Equal(archsimd.LoadUint64x4(w[5:]).And(bitsOfRow))
+		changes := ^(low.ToBits() | high.ToBits()<<4)
+		archsimd.LoadInt32x8Array(&setPlaces[changes]).Add(archsimd.BroadcastInt32x8(int32(i))).Store(ends[n : n+8])
+		n += bits.OnesCount8(changes)
+	}
+	archsimd.ClearAVXUpperBits()
+	return i, n
+}
+
+func copyRows256(toCols, toData, cols, data []int32, rows []span, size int32) (done int) {
+	at := 0
+	for _, row := range rows {
+		n := row.hi - row.lo
+		if row.hi+9 > len(cols) || at+n+8 > len(toCols) || n > 0 && (cols[row.lo] < 0 || cols[row.hi-1] >= size) {
+			break
+		}
+		if done+4 < len(rows) {
+			prefetch.Range(cols, rows[done+4].lo, 64)
+			prefetch.Range(data, rows[done+4].lo, 64)
+		}
+		descents := uint(0)
+		for i := 0; i < n; i += 8 {
+			from, to := row.lo+i, at+i
+			c := cols[from : from+9 : from+9]
+			v := archsimd.LoadInt32x8(c)
+			v.Store(toCols[to : to+8 : to+8])
+			archsimd.LoadInt32x8(data[from : from+8 : from+8]).Store(toData[to : to+8 : to+8])
+			descents |= uint(^archsimd.LoadInt32x8(c[1:]).Greater(v).ToBits()) & (1<<(min(n-1-i, 8)&31) - 1)
+		}
+		if descents != 0 {
+			break
+		}
+		at, done = at+n, done+1
+	}
+	archsimd.ClearAVXUpperBits()
+	return done
+}
+
+func unpack256(pairs []uint32, keys []uint64, shift uint64) (i int) {
+	low, shifts := archsimd.BroadcastUint64x4(1<<shift-1), archsimd.BroadcastUint64x4(shift)
+	for ; i+4 <= len(keys); i += 4 {
+		v := archsimd.LoadUint64x4(keys[i : i+4 : i+4])
+		v.ShiftRight(shifts).Or(v.And(low).ShiftAllLeft(32)).AsUint32x8().Store(pairs[2*i : 2*i+8 : 2*i+8])
+	}
+	archsimd.ClearAVXUpperBits()
+	return i
+}
