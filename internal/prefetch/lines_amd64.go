@@ -1,6 +1,13 @@
 package prefetch
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"gophax/internal/lanes"
+)
+
+//lint:ignore U1000 the assembly reads it
+var hasAVX = lanes.Bits() > 128
 
 // lines is in assembly because Go has no other way to this instruction.
 //

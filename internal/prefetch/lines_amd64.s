@@ -10,4 +10,11 @@ loop:
 	ADDQ       $64, AX
 	SUBQ       $64, CX
 	JG         loop
+
+	// The caller goes on with an SSE instruction, which stalls while AVX state is in use.
+	CMPB ·hasAVX(SB), $0
+	JEQ  done
+	VZEROUPPER
+
+done:
 	RET

@@ -8,7 +8,8 @@ import (
 	"gophax/internal/lanes"
 )
 
-// Leave clears the upper bits of the vector registers, which slow scalar code on Intel CPUs.
+// Leave clears the upper bits of the vector registers. While those are in use, Go's scalar
+// floats and small copies, which are SSE instructions, can take 100 ns.
 func Leave() {
 	if lanes.Bits() > 128 {
 		archsimd.ClearAVXUpperBits()

@@ -109,7 +109,7 @@ func luBody32(job *batch.LU, mem *scratch.Arena) parallel.Body {
 			a.from(k, 0).exchange(*row, m-k, k)
 			a.from(k+1, k).scale(m-k-1, 1, splat32(-1))
 			a.from(k, k).rescale(1, n-k, undo)
-			*row = row.Add(splat32(float32(k)))
+			*row = row.Add(count32(k))
 		}
 		a.rescale(undo.Div(undo)) // spoils L too
 		a.store(&job.LU, first)

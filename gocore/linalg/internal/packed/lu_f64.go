@@ -111,7 +111,7 @@ func luBody64(job *batch.LU, mem *scratch.Arena) parallel.Body {
 			a.from(k, 0).exchange(*row, m-k, k)
 			a.from(k+1, k).scale(m-k-1, 1, splat64(-1))
 			a.from(k, k).rescale(1, n-k, undo)
-			*row = row.Add(splat64(float64(k)))
+			*row = row.Add(count64(k))
 		}
 		a.rescale(undo.Div(undo)) // spoils L too
 		a.store(&job.LU, first)

@@ -113,6 +113,7 @@ func (p *pack32) broadcast(matrix []float32) {
 func (p *pack32) gather(row, rows int, data []float32) {
 	size := rows * p.cols * p.parts
 	if whole := lanes32() * size; len(data) < whole || size < p.shuffle.block {
+		vmath.Leave()
 		clear(p.staging[copy(p.staging, data):whole])
 		data = p.staging
 	}
@@ -123,6 +124,7 @@ func (p *pack32) gather(row, rows int, data []float32) {
 func (p *pack32) scatter(row, rows int, data []float32) {
 	size := rows * p.cols * p.parts
 	if size == 1 {
+		vmath.Leave()
 		copy(data, numbers32(p.at(row, 0)))
 		return
 	}
@@ -138,6 +140,7 @@ func (p *pack32) scatter(row, rows int, data []float32) {
 	}
 	if len(data) < lanes32()*size || size < p.shuffle.block {
 		p.transpose(p.shuffle.scatter, row, rows, p.staging)
+		vmath.Leave()
 		copy(data, p.staging)
 		return
 	}

@@ -115,6 +115,7 @@ func (p *pack64) broadcast(matrix []float64) {
 func (p *pack64) gather(row, rows int, data []float64) {
 	size := rows * p.cols * p.parts
 	if whole := lanes64() * size; len(data) < whole || size < p.shuffle.block {
+		vmath.Leave()
 		clear(p.staging[copy(p.staging, data):whole])
 		data = p.staging
 	}
@@ -125,6 +126,7 @@ func (p *pack64) gather(row, rows int, data []float64) {
 func (p *pack64) scatter(row, rows int, data []float64) {
 	size := rows * p.cols * p.parts
 	if size == 1 {
+		vmath.Leave()
 		copy(data, numbers64(p.at(row, 0)))
 		return
 	}
@@ -140,6 +142,7 @@ func (p *pack64) scatter(row, rows int, data []float64) {
 	}
 	if len(data) < lanes64()*size || size < p.shuffle.block {
 		p.transpose(p.shuffle.scatter, row, rows, p.staging)
+		vmath.Leave()
 		copy(data, p.staging)
 		return
 	}

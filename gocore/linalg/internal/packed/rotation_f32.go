@@ -46,7 +46,7 @@ func coupled32(e, above, below, floor simd.Float32s) simd.Mask32s {
 
 // blockStart32 returns the first row of the unreduced block that ends at row last.
 func blockStart32(d, e []simd.Float32s, last int, floor simd.Float32s) simd.Float32s {
-	one, start := splat32(1), splat32(float32(last))
+	one, start := splat32(1), count32(last)
 	joined := one.Equal(one)
 	for i := last - 1; i >= 0; i-- {
 		joined = joined.And(coupled32(e[i], d[i], d[i+1], floor))

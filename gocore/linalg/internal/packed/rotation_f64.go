@@ -48,7 +48,7 @@ func coupled64(e, above, below, floor simd.Float64s) simd.Mask64s {
 
 // blockStart64 returns the first row of the unreduced block that ends at row last.
 func blockStart64(d, e []simd.Float64s, last int, floor simd.Float64s) simd.Float64s {
-	one, start := splat64(1), splat64(float64(last))
+	one, start := splat64(1), count64(last)
 	joined := one.Equal(one)
 	for i := last - 1; i >= 0; i-- {
 		joined = joined.And(coupled64(e[i], d[i], d[i+1], floor))

@@ -92,7 +92,7 @@ func (s *system32) matrix() view32 {
 // firstZero returns the number of the first zero on the diagonal, or 0.
 func (s *system32) firstZero() (info simd.Float32s) {
 	var zero simd.Float32s
-	one, order, diagonal := splat32(1), splat32(float32(s.n)), s.a.diagonal()
+	one, order, diagonal := splat32(1), count32(s.n), s.a.diagonal()
 	for k := s.n - 1; k >= 0; k-- {
 		vanishes := diagonal.at(k, 0).Equal(zero)
 		if s.a.parts == 2 {
@@ -170,9 +170,9 @@ func (s *system32) apply(b *pack32) {
 
 // swap exchanges row k with the row that each lane names, counted from the top.
 func (b *pack32) swap(k int, row simd.Float32s) {
-	below, width := row.Sub(splat32(float32(k))), b.cols*b.parts
+	below, width := row.Sub(count32(k)), b.cols*b.parts
 	b.reals().from(k, 0).exchange(below, b.rows-k, width)
-	if some32(row.Less(splat32(float32(k)))) { // valid, though no factorisation makes it
+	if some32(row.Less(count32(k))) { // valid, though no factorisation makes it
 		b.reals().upturned(k+1).exchange(below.Neg(), k+1, width)
 	}
 }

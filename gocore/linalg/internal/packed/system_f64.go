@@ -94,7 +94,7 @@ func (s *system64) matrix() view64 {
 // firstZero returns the number of the first zero on the diagonal, or 0.
 func (s *system64) firstZero() (info simd.Float64s) {
 	var zero simd.Float64s
-	one, order, diagonal := splat64(1), splat64(float64(s.n)), s.a.diagonal()
+	one, order, diagonal := splat64(1), count64(s.n), s.a.diagonal()
 	for k := s.n - 1; k >= 0; k-- {
 		vanishes := diagonal.at(k, 0).Equal(zero)
 		if s.a.parts == 2 {
@@ -172,9 +172,9 @@ func (s *system64) apply(b *pack64) {
 
 // swap exchanges row k with the row that each lane names, counted from the top.
 func (b *pack64) swap(k int, row simd.Float64s) {
-	below, width := row.Sub(splat64(float64(k))), b.cols*b.parts
+	below, width := row.Sub(count64(k)), b.cols*b.parts
 	b.reals().from(k, 0).exchange(below, b.rows-k, width)
-	if some64(row.Less(splat64(float64(k)))) { // valid, though no factorisation makes it
+	if some64(row.Less(count64(k))) { // valid, though no factorisation makes it
 		b.reals().upturned(k+1).exchange(below.Neg(), k+1, width)
 	}
 }

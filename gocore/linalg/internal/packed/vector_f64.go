@@ -9,6 +9,19 @@ import "simd"
 // splat64 returns x in every lane.
 func splat64(x float64) simd.Float64s { return simd.BroadcastFloat64s(x) }
 
+// count64 returns k, from 0 to MaxOrder, in every lane. A conversion would be an SSE
+// instruction, which among AVX ones takes some CPUs 100 ns.
+func count64(k int) simd.Float64s { return simd.LoadFloat64s(counts64[k][:]) }
+
+var counts64 = func() (table [MaxOrder + 1][MaxLanes]float64) {
+	for k := range table {
+		for lane := range table[k] {
+			table[k][lane] = float64(k)
+		}
+	}
+	return table
+}()
+
 // binade64 returns the greatest power of two that is at most |v|, or 0 if v is subnormal.
 func binade64(v simd.Float64s) simd.Float64s {
 	return v.ToBits().And(splat64(inf64).ToBits()).BitsToFloat64()
