@@ -14,7 +14,7 @@ import (
 // The rounds are written out because the compiler spills them from a loop.
 func threefryWide32(words *[4]column[word32], c *counters[word32]) bool {
 	if lanes.Bits() < 512 || !archsimd.X86.AVX512VBMI2() {
-		return false
+		return threefryYmm32(words, c)
 	}
 	n1, n2, n3, n4, n5 := splatZmm32(1), splatZmm32(2), splatZmm32(3), splatZmm32(4), splatZmm32(5)
 	parity, stream, attempt := splatZmm32(parity32), splatZmm32(word32(c.stream)), splatZmm32(word32(c.attempt))

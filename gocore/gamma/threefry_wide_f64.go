@@ -16,7 +16,7 @@ import (
 // The rounds are written out because the compiler spills them from a loop.
 func threefryWide64(words *[4]column[word64], c *counters[word64]) bool {
 	if lanes.Bits() < 512 || !archsimd.X86.AVX512VBMI2() {
-		return false
+		return threefryYmm64(words, c)
 	}
 	n1, n2, n3, n4, n5 := splatZmm64(1), splatZmm64(2), splatZmm64(3), splatZmm64(4), splatZmm64(5)
 	parity, stream, attempt := splatZmm64(parity64), splatZmm64(word64(c.stream)), splatZmm64(word64(c.attempt))

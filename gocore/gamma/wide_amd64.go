@@ -17,6 +17,8 @@ import (
 type (
 	zmm32   = archsimd.Uint32x16
 	zmm64   = archsimd.Uint64x8
+	ymm32   = archsimd.Uint32x8
+	ymm64   = archsimd.Uint64x4
 	kmask32 = uint16
 	kmask64 = uint8
 )
@@ -61,8 +63,10 @@ func markWide[W Float](words []uint64, tags *column[W], tag W) bool {
 
 func packWide[T number](dst, src *column[T], words []uint64) bool {
 	switch {
-	case lanes.Bits() < 512:
+	case lanes.Bits() < 256:
 		return false
+	case lanes.Bits() == 256:
+		compressYmm(dst, src, words)
 	case unsafe.Sizeof(src[0]) == 4:
 		compress32(as[column[uint32]](dst), as[column[uint32]](src), words)
 	default:
@@ -73,8 +77,10 @@ func packWide[T number](dst, src *column[T], words []uint64) bool {
 
 func unpackWide[T number](dst, src *column[T], words []uint64) bool {
 	switch {
-	case lanes.Bits() < 512:
+	case lanes.Bits() < 256:
 		return false
+	case lanes.Bits() == 256:
+		expandYmm(dst, src, words)
 	case unsafe.Sizeof(src[0]) == 4:
 		expand32(as[column[uint32]](dst), as[column[uint32]](src), words)
 	default:
