@@ -16,7 +16,7 @@ import (
 func addScaledRows32(y, x, values []float32, cols []int, segments []segment, k int) {
 	var zero simd.Float32s
 	n := zero.Len()
-	j := 0
+	j := addWideRows32(y, x, values, cols, segments, k)
 	for ; j+4*n <= k; j += 4 * n {
 		addFourVectors32(y[j:], x[j:], values, cols, segments, k)
 	}

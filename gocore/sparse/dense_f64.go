@@ -18,7 +18,7 @@ import (
 func addScaledRows64(y, x, values []float64, cols []int, segments []segment, k int) {
 	var zero simd.Float64s
 	n := zero.Len()
-	j := 0
+	j := addWideRows64(y, x, values, cols, segments, k)
 	for ; j+4*n <= k; j += 4 * n {
 		addFourVectors64(y[j:], x[j:], values, cols, segments, k)
 	}

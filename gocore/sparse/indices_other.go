@@ -19,3 +19,7 @@ func unpackVector[I Index](_ []I, _ []int, _ int) int { return 0 }
 func intersectVector(_ []match, _, _ []int) (i, j, n int) { return 0, 0, 0 }
 
 func interleaveVector(_ []int, _ []int32, _, _ []int) (i, j int) { return 0, 0 }
+
+func dotRowsVector[T Value, I Index](_ []T, _ *Array[T, I], _ []T, row, _ int) int { return row }
+
+func dotRunsVector[T Value, I Index]([]rowSum, []T, []I, []T) (int, []rowSum) { return 0, nil }

@@ -10,14 +10,20 @@ import (
 // work to hide their decoding behind.
 
 const (
-	fetchStep  = 256 // entries that are prefetched at once
+	fetchStep  = 256 // entries that are prefetched at once, or done before a vector kernel is tried again
 	fetchAhead = 512 // and how far ahead
 )
 
 // matvecRows does a stretch of y = A x for compressed rows.
 func matvecRows[T Value, I Index](y []T, a *Array[T, I], x []T, s *stretch[T]) bool {
 	values, cols, fetched := a.Data[:s.hi], a.Indices[:s.hi], s.lo
-	for row, at := a.rowOf(s.lo), s.lo; at < len(values) && row < len(y); {
+	for row, at, retry := a.rowOf(s.lo), s.lo, s.lo; at < len(values) && row < len(y); {
+		if at >= retry && at == int(a.Indptr[row]) && row > s.first && row <= s.last {
+			row = dotRowsVector(y[:s.last+1], a, x, row, s.hi)
+			at = int(a.Indptr[row])
+			retry = at + fetchStep
+			continue
+		}
 		if fetched < at+fetchAhead {
 			prefetch.Range(values, fetched, fetchStep)
 			prefetch.Range(cols, fetched, fetchStep)
@@ -33,10 +39,29 @@ func matvecRows[T Value, I Index](y []T, a *Array[T, I], x []T, s *stretch[T]) b
 	return true
 }
 
+// A rowSum is what a vector kernel found for a run of entries.
+type rowSum struct {
+	row int32
+	sum float32
+}
+
 // matvecPairs does a stretch of y = A x for coordinates.
 func matvecPairs[T Value, I Index](y []T, a *Array[T, I], x []T, s *stretch[T]) bool {
 	values, pairs, fetched := a.Data[:s.hi], as[[2]I](a.Indices)[:s.hi], s.lo
-	for at := s.lo; at < len(values); {
+	var buffer [128]rowSum
+	for at, retry := s.lo, s.lo; at < len(values); {
+		if at >= retry {
+			entries, runs := dotRunsVector(buffer[:], values[at:], a.Indices[2*at:], x)
+			for i := range runs {
+				if row, ok := wrap(int(runs[i].row), len(y)); ok && !deliver(y, s, row, *(*T)(unsafe.Pointer(&runs[i].sum))) {
+					return false
+				}
+			}
+			if at += entries; len(runs) < len(buffer) {
+				retry = at + fetchStep
+			}
+			continue
+		}
 		if fetched < at+fetchAhead {
 			prefetch.Range(values, fetched, fetchStep)
 			prefetch.Range(pairs, fetched, fetchStep)

@@ -47,9 +47,10 @@ func touch[T any](ctx context.Context, s []T) error {
 	})
 }
 
-// aligned returns s at the start of a cache line, where NumPy does not put it.
+// aligned returns s ready for loads at random places: at the start of a cache line, where NumPy
+// does not put it, and if it is large, on huge pages.
 func aligned[T any](mem *scratch.Arena, s []T) []T {
-	if uintptr(unsafe.Pointer(unsafe.SliceData(s)))%64 == 0 {
+	if uintptr(unsafe.Pointer(unsafe.SliceData(s)))%64 == 0 && len(s)*int(unsafe.Sizeof(s[0])) < hugePage {
 		return s
 	}
 	return append(scratch.Make[T](mem, len(s))[:0], s...)
