@@ -170,6 +170,14 @@ class TestInstalled:
         for x, y in zip(got, expected + expected[:2], strict=True):
             np.testing.assert_array_equal(x, y)
 
+    def test_vmap_counts_as_a_batch(self):
+        def slope(a):
+            return jax.grad(lambda a: jnp.linalg.inv(a).sum())(a)
+
+        a = jnp.tile(jnp.eye(12), (20, 1, 1))
+        assert not uses_kernels(jax.jit(slope), a[0])
+        assert "@gophax_inv" in jax.jit(jax.vmap(slope)).lower(a).as_text()
+
     def test_an_exported_program_is_plain_jax(self):
         inverse = jax.jit(lambda a: jnp.linalg.inv(a) * jss.gammainc(2.0, a))
         exported = jax.export.export(inverse)(jnp.eye(3))

@@ -1,5 +1,6 @@
 """Checks of real arguments, their dtypes, shapes and ranges."""
 
+import functools
 import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -37,6 +38,7 @@ def real(label: str, name: str, value: Any) -> Array:
     return array.astype(array.dtype.newbyteorder("="))
 
 
+@functools.cache  # a dtype is slow to give its name
 def is_float(dtype: Any) -> bool:
     return dtype.name in ("float16", "bfloat16", "float32", "float64")
 
@@ -60,6 +62,8 @@ def working(dtype: np.dtype[Any]) -> np.dtype[Any]:
 def cast(x: Array, dtype: np.dtype[Any]) -> Array:
     if is_jax(x):
         return namespace(x).asarray(x, dtype)
+    if type(x) is np.ndarray and x.dtype == dtype:
+        return x
     with np.errstate(over="ignore"):
         return np.asarray(x, dtype)
 

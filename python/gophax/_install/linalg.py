@@ -23,6 +23,7 @@ from gophax._install.patches import (
     find,
     has_cuda_kernel,
     is_static,
+    mapped_size,
     on_cpu,
     require,
 )
@@ -37,7 +38,7 @@ _IGNORED = ("overwrite_a", "overwrite_b", "check_finite", "debug")  # by JAX too
 
 def _require_faster(name: str, a: Array, b: Array | None = None) -> None:
     require(a.ndim >= 2 and a.size > 0 and _routines.covers(name, a, b))
-    order, count = max(a.shape[-2:]), math.prod(a.shape[:-2])
+    order, count = max(a.shape[-2:]), math.prod(a.shape[:-2]) * mapped_size(a)
     require(order <= _SMALL or count >= order / (2 if name == "solve_triangular" else 4))
 
 

@@ -44,6 +44,17 @@ def fits(ours: Function, args: Sequence[Any], expected: Iterable[Any]) -> bool:
     return [(x.shape, x.dtype) for x in got] == [(x.shape, x.dtype) for x in expected]
 
 
+def mapped_size(x: Any) -> int:
+    """How many arrays x stands for under `vmap`, unless a `jit` in between hides that."""
+    size = 1
+    while isinstance(x, jax.core.Tracer):
+        inner: Any = getattr(x, "val", getattr(x, "primal", None))
+        if isinstance(axis := getattr(x, "batch_dim", None), int):
+            size *= inner.shape[axis]
+        x = inner
+    return size
+
+
 def has_cuda_kernel(op: str) -> bool:
     return signature_of(op).cuda
 
