@@ -82,7 +82,7 @@ func copyRows[T Value, I Index](ctx context.Context, out, a *Array[T, I], rows [
 	}
 	out.Indptr[len(rows)] = I(count)
 	fits, block := count <= out.NSE(), a.Block
-	err := parallel.For(ctx, len(rows), 8*grainFor(block)*len(rows)/(count+1)+1, func(lo, hi int) error {
+	err := parallel.For(ctx, len(rows), grainFor(block)*len(rows)/2/(count+1)+1, func(lo, hi int) error {
 		for i := lo; i < hi; i++ {
 			if fits {
 				at, end := int(out.Indptr[i]), int(out.Indptr[hi])
