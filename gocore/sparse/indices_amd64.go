@@ -9,7 +9,6 @@ import (
 	"unsafe"
 
 	"gophax/internal/lanes"
-	"gophax/internal/prefetch"
 )
 
 // Each kernel here does the easy start of its work with AVX-512 or AVX2, and returns how far it
@@ -78,28 +77,14 @@ func lineOffsets512(dst []uint64, coordinates []uint32, size, base, stride int) 
 }
 
 // ascendingVector returns a place up to which s ascends strictly, and is not negative after its start.
-func ascendingVector[I Index | int](s []I) int {
-	switch {
-	case !avx2 || len(s) == 0 || s[0] < 0:
+func ascendingVector(s []int) int {
+	if !avx2 || len(s) == 0 || s[0] < 0 {
 		return 0
-	case narrow(s):
-		return widest(ascendingNarrow512, ascendingNarrow256)(as[int32](s))
 	}
-	return widest(ascendingWide512, ascendingWide256)(as[int64](s))
+	return widest(ascending512, ascending256)(as[int64](s))
 }
 
-func ascendingNarrow512(s []int32) (i int) {
-	for ; i < len(s)-1 && len(s) > 16; i += 16 {
-		at := min(i, len(s)-17)
-		if archsimd.LoadInt32x16(s[at:]).GreaterEqual(archsimd.LoadInt32x16(s[at+1:])).ToBits() != 0 {
-			break
-		}
-	}
-	archsimd.ClearAVXUpperBits()
-	return min(i, len(s)-1)
-}
-
-func ascendingWide512(s []int64) (i int) {
+func ascending512(s []int64) (i int) {
 	for ; i+8 < len(s); i += 8 {
 		if archsimd.LoadInt64x8(s[i:]).GreaterEqual(archsimd.LoadInt64x8(s[i+1:])).ToBits() != 0 {
 			break
@@ -134,42 +119,12 @@ func runEnds512(ends []int32, words []uint64, mask uint64) (i, n int) {
 	return i, n
 }
 
-// copyRowsVector copies compressed rows of a, one after another, and checks that they are
-// tidy. It stops at one that is not, or that is too near the end of a buffer for whole vectors.
-func copyRowsVector[T Value, I Index](cols []I, data []T, a *Array[T, I], rows []span) int {
-	if !avx2 || !narrow(cols) || a.Block != 1 || unsafe.Sizeof(data[0]) != 4 {
-		return 0
+// descentsVector counts the places, up to the one that it returns, that are not below the next.
+func descentsVector[I Index](s []I) (i, n int) {
+	if !avx2 || !narrow(s) {
+		return 0, 0
 	}
-	return widest(copyRows512, copyRows256)(as[int32](cols), as[int32](data), as[int32](a.Indices), as[int32](a.Data), rows, int32(a.Shape[1]))
-}
-
-func copyRows512(toCols, toData, cols, data []int32, rows []span, size int32) (done int) {
-	at := 0
-	for _, row := range rows {
-		n := row.hi - row.lo
-		if row.hi+17 > len(cols) || at+n+16 > len(toCols) || n > 0 && (cols[row.lo] < 0 || cols[row.hi-1] >= size) {
-			break
-		}
-		if done+4 < len(rows) {
-			prefetch.Range(cols, rows[done+4].lo, 64)
-			prefetch.Range(data, rows[done+4].lo, 64)
-		}
-		descents := uint(0)
-		for i := 0; i < n; i += 16 {
-			from, to := row.lo+i, at+i
-			c := cols[from : from+17 : from+17]
-			v := archsimd.LoadInt32x16(c)
-			v.Store(toCols[to : to+16 : to+16])
-			archsimd.LoadInt32x16(data[from : from+16 : from+16]).Store(toData[to : to+16 : to+16])
-			descents |= uint(v.GreaterEqual(archsimd.LoadInt32x16(c[1:])).ToBits()) & (1<<(min(n-1-i, 16)&31) - 1)
-		}
-		if descents != 0 {
-			break
-		}
-		at, done = at+n, done+1
-	}
-	archsimd.ClearAVXUpperBits()
-	return done
+	return descents256(as[int32](s))
 }
 
 // unpackVector splits keys at a bit, into pairs of coordinates.

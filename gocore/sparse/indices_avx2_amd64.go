@@ -6,8 +6,6 @@ import (
 	"math"
 	"math/bits"
 	"simd/archsimd"
-
-	"gophax/internal/prefetch"
 )
 
 // The AVX2 forms of the kernels in indices_amd64.go. AVX2 multiplies only 32 bits by 32, and
@@ -51,19 +49,7 @@ func lineOffsets256(dst []uint64, coordinates []uint32, size, base, stride int) 
 	return min(i, len(dst))
 }
 
-func ascendingNarrow256(s []int32) (i int) {
-	for ; i < len(s)-1 && len(s) > 8; i += 8 {
-		at := min(i, len(s)-9)
-		w := (*[9]int32)(s[at : at+9])
-		if archsimd.LoadInt32x8(w[1:]).Greater(archsimd.LoadInt32x8(w[:])).ToBits() != 0xff {
-			break
-		}
-	}
-	archsimd.ClearAVXUpperBits()
-	return min(i, len(s)-1)
-}
-
-func ascendingWide256(s []int64) (i int) {
+func ascending256(s []int64) (i int) {
 	for ; i+9 <= len(s); i += 8 {
 		w := (*[9]int64)(s[i : i+9])
 		low, high := archsimd.LoadInt64x4(w[1:]).Greater(archsimd.LoadInt64x4(w[:])), archsimd.LoadInt64x4(w[5:]).Greater(archsimd.LoadInt64x4(w[4:]))
@@ -99,33 +85,16 @@ func runEnds256(ends []int32, words []uint64, mask uint64) (i, n int) {
 	return i, n
 }
 
-func copyRows256(toCols, toData, cols, data []int32, rows []span, size int32) (done int) {
-	at := 0
-	for _, row := range rows {
-		n := row.hi - row.lo
-		if row.hi+9 > len(cols) || at+n+8 > len(toCols) || n > 0 && (cols[row.lo] < 0 || cols[row.hi-1] >= size) {
-			break
-		}
-		if done+4 < len(rows) {
-			prefetch.Range(cols, rows[done+4].lo, 64)
-			prefetch.Range(data, rows[done+4].lo, 64)
-		}
-		descents := uint(0)
-		for i := 0; i < n; i += 8 {
-			from, to := row.lo+i, at+i
-			c := cols[from : from+9 : from+9]
-			v := archsimd.LoadInt32x8(c)
-			v.Store(toCols[to : to+8 : to+8])
-			archsimd.LoadInt32x8(data[from : from+8 : from+8]).Store(toData[to : to+8 : to+8])
-			descents |= uint(^archsimd.LoadInt32x8(c[1:]).Greater(v).ToBits()) & (1<<(min(n-1-i, 8)&31) - 1)
-		}
-		if descents != 0 {
-			break
-		}
-		at, done = at+n, done+1
+func descents256(s []int32) (i, n int) {
+	var rises archsimd.Int32x8
+	for ; i+9 <= len(s); i += 8 {
+		w := (*[9]int32)(s[i : i+9])
+		rises = rises.Sub(archsimd.LoadInt32x8(w[1:]).Greater(archsimd.LoadInt32x8(w[:])).ToInt32x8())
 	}
+	four := rises.GetLo().Add(rises.GetHi())
+	n = i - int(four.GetElem(0)+four.GetElem(1)+four.GetElem(2)+four.GetElem(3))
 	archsimd.ClearAVXUpperBits()
-	return done
+	return i, n
 }
 
 func unpack256(pairs []uint32, keys []uint64, shift uint64) (i int) {

@@ -8,11 +8,11 @@ func pairOffsetsVector[I Index](_ []int, _ []I, _, _ []int) int { return 0 }
 
 func lineOffsetsVector[I Index](_ []int, _ []I, _, _, _ int) int { return 0 }
 
-func ascendingVector[I Index | int](_ []I) int { return 0 }
+func ascendingVector([]int) int { return 0 }
 
 func runEndsVector[I Index | int](_ []int32, _ []I, _ int) (i, n int) { return 0, 0 }
 
-func copyRowsVector[T Value, I Index](_ []I, _ []T, _ *Array[T, I], _ []span) int { return 0 }
+func descentsVector[I Index]([]I) (i, n int) { return 0, 0 }
 
 func unpackVector[I Index](_ []I, _ []int, _ int) int { return 0 }
 

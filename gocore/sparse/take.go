@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"gophax/internal/parallel"
+	"gophax/internal/prefetch"
 	"gophax/internal/scratch"
 )
 
@@ -83,17 +84,11 @@ func copyRows[T Value, I Index](ctx context.Context, out, a *Array[T, I], rows [
 	out.Indptr[len(rows)] = I(count)
 	fits, block := count <= out.NSE(), a.Block
 	err := parallel.For(ctx, len(rows), grainFor(block)*len(rows)/2/(count+1)+1, func(lo, hi int) error {
-		for i := lo; i < hi; i++ {
-			if fits {
-				at, end := int(out.Indptr[i]), int(out.Indptr[hi])
-				if i += copyRowsVector(out.Indices[at:end], out.Data[at*block:end*block], a, rows[i:hi]); i == hi {
-					break
-				}
-				at = int(out.Indptr[i])
-				copy(out.Indices[at:], a.Indices[rows[i].lo:rows[i].hi])
-				copy(out.Data[at*block:], a.Data[rows[i].lo*block:rows[i].hi*block])
-			}
-			if !tidy(a.Indices[rows[i].lo:rows[i].hi], a.Shape[1]) {
+		if fits {
+			return copyTidyRows(out, a, out.Indptr[lo:hi+1], rows[lo:hi])
+		}
+		for _, row := range rows[lo:hi] {
+			if !tidy(a.Indices[row.lo:row.hi], []I{0, I(row.hi - row.lo)}, a.Shape[1]) {
 				return errUnsorted
 			}
 		}
@@ -108,21 +103,43 @@ func copyRows[T Value, I Index](ctx context.Context, out, a *Array[T, I], rows [
 	return count, padFrom(ctx, out, count)
 }
 
-// tidy reports whether columns ascend strictly, from 0 to below size.
-func tidy[I Index](columns []I, size int) bool {
-	if len(columns) == 0 {
-		return true
+func copyTidyRows[T Value, I Index](out, a *Array[T, I], indptr []I, rows []span) error {
+	const ahead = 4 // rows
+	for i, row := range rows {
+		if i+ahead < len(rows) {
+			prefetch.Range(a.Indices, rows[i+ahead].lo, 48)
+			prefetch.Range(a.Data, rows[i+ahead].lo*a.Block, 48)
+		}
+		copy(out.Indices[indptr[i]:], a.Indices[row.lo:row.hi])
+		copy(out.Data[int(indptr[i])*a.Block:], a.Data[row.lo*a.Block:row.hi*a.Block])
 	}
-	if columns[0] < 0 || int(columns[len(columns)-1]) >= size {
-		return false
+	if !tidy(out.Indices, indptr, a.Shape[1]) {
+		return errUnsorted
 	}
-	columns = columns[ascendingVector(columns):]
-	for i := 1; i < len(columns); i++ {
-		if columns[i] <= columns[i-1] {
+	return nil
+}
+
+// tidy reports whether the columns of each row ascend strictly, from 0 to below size. It counts
+// the places where they do not with no regard to rows, and excuses those at the start of one.
+func tidy[I Index](columns, indptr []I, size int) bool {
+	all := columns[indptr[0]:indptr[len(indptr)-1]]
+	i, descents := descentsVector(all)
+	for ; i+1 < len(all); i++ {
+		descents += one(all[i] >= all[i+1])
+	}
+	for row, end := range indptr[1:] {
+		start := indptr[row]
+		if start == end {
+			continue
+		}
+		if columns[start] < 0 || int(columns[end-1]) >= size {
 			return false
 		}
+		if start > indptr[0] {
+			descents -= one(columns[start-1] >= columns[start])
+		}
 	}
-	return true
+	return descents == 0
 }
 
 // takeEntries lists the entries of the slices, and leaves the rest to SumDuplicates.
