@@ -67,7 +67,6 @@ check-generated:
 		|| { echo "Generated files were stale. Commit the new ones."; exit 1; }
 
 cross:
-	$(SCALAR) GOARCH=arm64 go build ./gocore/...
 	$(VECTOR) GOARCH=arm64 go build ./gocore/...
 
 # By way of the sdist, which is so tested too.
