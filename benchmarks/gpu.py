@@ -60,11 +60,13 @@ def rows(height: int, width: int, count: int) -> Contest:
     )
     wanted = rng.integers(0, height, count, np.int32)
     a = BCOO.from_scipy_sparse(m)
-    # JAX's own a[wanted] needs hundreds of gigabytes, so the peer is the least that any can take.
+    peers = {"jnp.full": jitted(lambda x: jnp.full((count, width), x), np.float32(0))}
+    if a.nse * count < 1 << 27:  # JAX's own makes arrays of this size
+        peers = {"JAX": jitted(lambda a, wanted: a[wanted].todense(), a, wanted)}
     return Contest(
         jitted(sparse.take_dense, a, wanted),
         lambda got: np.testing.assert_allclose(got, m.tocsr()[wanted].toarray(), rtol=1e-5),
-        {"jnp.full": jitted(lambda x: jnp.full((count, width), x), np.float32(0))},
+        peers,
     )
 
 
@@ -80,7 +82,11 @@ def cases(scale: float = 1) -> list[harness.Case]:
         ),
         Case("gamma draws, a million", partial(draws, scaled(1_000_000))),
         Case("gamma_grad, a million", partial(gradient, scaled(1_000_000))),
-        Case("take_dense, 1,024 rows", partial(rows, scaled(100_000), scaled(25_000), 1024)),
+        Case("take_dense, 128 rows of 500,000 entries", partial(rows, scaled(10_000), 2500, 128)),
+        Case(
+            "take_dense, 1,024 rows of 5 million entries",
+            partial(rows, scaled(100_000), scaled(25_000), 1024),
+        ),
     ]
 
 

@@ -8,8 +8,6 @@ import (
 	simd "gophax/internal/onelane"
 	"gophax/internal/vmath"
 	"math"
-	"simd/archsimd"
-	"unsafe"
 )
 
 // From column_f32.go.
@@ -966,58 +964,6 @@ func ridgeDual(a, u dual) (sum dual) {
 		sum = sum.mul(r).add(u.poly(gradientRows64[k]))
 	}
 	return sum
-}
-
-// From shuffle_amd64.go.
-
-type shuffle struct {
-	compress [8]uint32
-	expand   [8]int32 // negative in the lanes of elements that are not members
-}
-
-var shuffles = func() (table [2][256]shuffle) {
-	for wide := range table {
-		for mask := range table[wide] {
-			s, packed := &table[wide][mask], 0
-			for lane := range 8 {
-				s.expand[lane] = -1
-				if mask>>(lane>>wide)&1 == 1 {
-					s.compress[packed], s.expand[lane] = uint32(lane), int32(packed)
-					packed++
-				}
-			}
-		}
-	}
-	return table
-}()
-
-func ymmAt[T number](c *column[T], i int) *[8]uint32 {
-	return (*[8]uint32)(unsafe.Pointer(&c[i&(block-1)]))
-}
-
-func compressYmm[T number](dst, src *column[T], words []uint64) {
-	width, table, n := int(32/unsafe.Sizeof(src[0])), &shuffles[unsafe.Sizeof(src[0])/8], 0
-	for w, word := range words {
-		for i := 64 * w; i < 64*w+64; i, word = i+width, word>>width {
-			mask := uint8(word & (1<<width - 1))
-			order := archsimd.LoadUint32x8Array(&table[mask].compress)
-			archsimd.LoadUint32x8Array(ymmAt(src, i)).Permute(order).StoreArray(ymmAt(dst, n))
-			n += int(onesInByte[mask])
-		}
-	}
-}
-
-func expandYmm[T number](dst, src *column[T], words []uint64) {
-	width, table, n := int(32/unsafe.Sizeof(src[0])), &shuffles[unsafe.Sizeof(src[0])/8], 0
-	for w, word := range words {
-		for i := 64 * w; i < 64*w+64; i, word = i+width, word>>width {
-			mask, to := uint8(word&(1<<width-1)), ymmAt(dst, i)
-			order := archsimd.LoadInt32x8Array(&table[mask].expand)
-			spread := archsimd.LoadUint32x8Array(ymmAt(src, n)).Permute(order.AsUint32x8())
-			archsimd.LoadUint32x8Array(to).IfElse(order.Less(archsimd.Int32x8{}), spread).StoreArray(to)
-			n += int(onesInByte[mask])
-		}
-	}
 }
 
 // From tails.go.

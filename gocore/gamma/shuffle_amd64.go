@@ -1,4 +1,4 @@
-//go:build go1.27 && goexperiment.simd
+//go:build go1.27 && goexperiment.simd && amd64
 
 package gamma
 
