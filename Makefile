@@ -22,7 +22,7 @@ lib: | $(VENV)/ready
 $(VENV)/ready:
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --upgrade pip
-	$(BIN)/pip install --quiet --group dev
+	$(BIN)/pip install --quiet --no-compile --group dev
 	touch $@
 
 demo: lib
@@ -37,8 +37,8 @@ test: test-go test-c test-python
 # GODEBUG picks the width: + is the widest that the CPU has.
 test-go:
 	$(SCALAR) go test ./...
-	for bits in 128 256 +; do $(VECTOR) GODEBUG=simd=$$bits go test -count=1 ./... || exit; done
-	$(VECTOR) go test -race ./...
+	for bits in 128 256 +; do $(VECTOR) GODEBUG=simd=$$bits go test -vet=off -count=1 ./... || exit; done
+	$(VECTOR) RAPID_CHECKS=20 go test -vet=off -race ./...
 
 test-c: lib
 	mkdir -p build

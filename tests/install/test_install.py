@@ -194,15 +194,14 @@ class TestInstalled:
 
 @pytest.mark.parametrize("n", [2, 3])
 def test_other_platforms_get_determinants_that_do_not_cancel(n):
-    def det(a):
-        return determinants.det(jnp.linalg.det, a)
-
+    det = determinants.det
     a = np.random.default_rng(0).normal(size=(50, n, n)).astype("f")
     a[0], a[1] = np.eye(n) + 1e4, np.diag(np.arange(n))
     np.testing.assert_allclose(det(a), np.linalg.det(a.astype(float)), rtol=1e-3)
+    np.testing.assert_allclose(jax.grad(det)(a[2]), det(a[2]) * np.linalg.inv(a[2]).T, rtol=1e-4)
     np.testing.assert_array_equal(jax.grad(det)(a[1]), np.diag([n - 1, 0, 0][:n]))
     got, expected = (
-        determinants.slogdet(None, 1e-25 * a),
+        determinants.slogdet(1e-25 * a),
         np.linalg.slogdet(1e-25 * a.astype(float)),
     )
     np.testing.assert_allclose(got, expected, rtol=1e-5)

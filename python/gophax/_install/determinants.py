@@ -3,13 +3,13 @@
 The elimination is unrolled into elementwise operations, which XLA fuses as it does the formulas.
 """
 
-from typing import Any
+from collections.abc import Sequence
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from gophax._core.arrays import Array
-from gophax._install.patches import Function
 
 
 def _pivots(a: Array) -> Array:
@@ -26,15 +26,23 @@ def _pivots(a: Array) -> Array:
     return jnp.stack(pivots)
 
 
-def det(formula: Function, a: Array) -> Array:
-    # The formula's derivative is right at a singular matrix too.
-    function = jax.custom_jvp(lambda a: _pivots(a).prod(0))
-    function.defjvp(
-        lambda primals, change: (function(*primals), jax.jvp(formula, primals, change)[1])
-    )
-    return function(a)
+@jax.custom_jvp
+def det(a: Array) -> Array:
+    return _pivots(a).prod(0)
 
 
-def slogdet(_: Function, a: Array) -> Any:
+@det.defjvp
+def _det_jvp(primals: Sequence[Array], tangents: Sequence[Array]) -> tuple[Array, Array]:
+    # d det A = Σ cof(A) ∘ dA, which holds at a singular matrix too.
+    (a,), (da,) = primals, tangents
+    if a.shape[-1] == 2:
+        flipped = a[..., ::-1, ::-1]
+        cofactors = jnp.where(jnp.broadcast_to(np.eye(2, dtype=bool), a.shape), flipped, -flipped)
+    else:
+        cofactors = jnp.cross(jnp.roll(a, -1, -2), jnp.roll(a, -2, -2))
+    return det(a), (cofactors * da).sum((-2, -1))
+
+
+def slogdet(a: Array) -> tuple[Array, Array]:
     pivots = _pivots(a)
     return jnp.sign(pivots).prod(0), jnp.log(abs(pivots)).sum(0)

@@ -70,7 +70,7 @@ def _function(path: str, ours: Function, **covered: tuple[Any, ...]) -> Hook:
             if name in ("solve", "inv") and _is_faster_on_cuda(name, *operands):
                 elsewhere["cuda"] = kernel
             if name in ("det", "slogdet") and operands[0].shape[-1] in (2, 3):
-                elsewhere["default"] = functools.partial(getattr(determinants, name), theirs)
+                elsewhere["default"] = getattr(determinants, name)
             return on_cpu(kernel, theirs, *operands, **elsewhere)
 
         def call(*args: Any, **kwargs: Any) -> Any:
