@@ -15,9 +15,21 @@ import (
 func solveBody32(job *batch.Solve, mem *scratch.Arena) parallel.Body {
 	system, x := newSystem32(mem, &job.System, job.X.Cols), packFor32(mem, &job.X)
 	factored := false
+	three := system.n == 3 && x.parts == 1 && job.Structure == batch.General && job.A.Count > 1
 	return eachPack32(func(first int) {
 		if !factored {
 			system.a.load(&job.A, first)
+		}
+		if job.B.Wanted() {
+			x.load(&job.B, first)
+		} else if three {
+			x.whole().setIdentity(3, 3)
+		}
+		if three && x.whole().solveThree(system.matrix(), x.cols) {
+			x.store(&job.X, first)
+			return
+		}
+		if !factored {
 			system.prepare()
 			system.factor()
 			factored = job.A.Count == 1
@@ -26,7 +38,6 @@ func solveBody32(job *batch.Solve, mem *scratch.Arena) parallel.Body {
 			system.loadPivots(first, 1)
 		}
 		if job.B.Wanted() {
-			x.load(&job.B, first)
 			system.solve(&x)
 		} else {
 			system.invert(&x)
