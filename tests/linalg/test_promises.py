@@ -166,3 +166,21 @@ def test_a_bad_neighbour_does_not_change_the_bits_of_a_3_by_3(dtype):
     mixed = np.stack([a, np.full_like(a, np.nan)], 1)
     assert linalg.solve(a, b).tobytes() == linalg.solve(mixed, np.stack([b, b], 1))[:, 0].tobytes()
     assert linalg.inv(a).tobytes() == linalg.inv(mixed)[:, 0].tobytes()
+
+
+@pytest.mark.parametrize("dtype", REALS)
+@pytest.mark.parametrize("n", [17, 29, 32])
+def test_larger_inverses_keep_their_bits_beside_any_neighbour(n, dtype):
+    # At these orders each lane swaps its own rows.
+    a = random((19, n, n), dtype)
+    a[1] *= np.finfo(dtype).tiny * 1e3
+    a[2] *= np.finfo(dtype).max / 1e3
+    a[3, 0, 1] = np.nan
+    a[4] = np.eye(n)[::-1]
+    inverses = linalg.inv(a)
+    np.testing.assert_array_equal(inverses[4], a[4])
+    for i in (1, 2):
+        residual = a[i].astype(np.longdouble) @ inverses[i] - np.eye(n)
+        assert abs(residual).max() < 1e4 * np.finfo(dtype).eps
+    for i in range(len(a)):
+        assert linalg.inv(a[i]).tobytes() == inverses[i].tobytes()

@@ -56,16 +56,16 @@ def test_lu_solve_rejects_a_pivot_out_of_range(n, pivot):
 
 
 @pytest.mark.parametrize("dtype", SCALARS)
-@pytest.mark.parametrize("k", [33, 128, 300])
-def test_many_columns_get_the_bits_of_few(dtype, k):
-    a, b = random((3, 5, 5), dtype), random((3, 5, k), dtype)
+@pytest.mark.parametrize(("n", "k"), [(5, 33), (5, 128), (5, 300), (29, 130)])
+def test_many_columns_get_the_bits_of_few(dtype, n, k):
+    a, b = random((3, n, n), dtype), random((3, n, k), dtype)
     x, factors = linalg.solve(a, b), linalg.lu_factor(a)
     assert_solves(a, x, b)
     assert_solves(a, linalg.lu_solve(factors, b), b)
     np.testing.assert_array_equal(x[..., -7:], linalg.solve(a, b[..., -7:]))
 
 
-@pytest.mark.parametrize("n", [4, 33])
+@pytest.mark.parametrize("n", [4, 29, 33])
 @pytest.mark.parametrize(
     "shapes", [((), (40,)), ((40,), ()), ((1, 1), (3,)), ((5, 1), (7,)), ((0,), (1,))]
 )
@@ -115,7 +115,7 @@ def test_rcond_is_in_the_one_norm(dtype, n):
 
 
 @pytest.mark.parametrize("dtype", SCALARS)
-@pytest.mark.parametrize("n", [4, 33])
+@pytest.mark.parametrize("n", [4, 29, 33])
 def test_solve_ex_flags_each_bad_system(dtype, n):
     a = positive((5, n, n), dtype)
     a[1, :, 2] = a[1, 2] = 0
@@ -139,10 +139,11 @@ def test_a_nearly_singular_matrix_is_flagged():
 
 
 @pytest.mark.parametrize("dtype", SCALARS)
-def test_a_repeated_row_is_exactly_singular(dtype):
-    a = random((200, 2, 2), dtype)
+@pytest.mark.parametrize("n", [2, 29])
+def test_a_repeated_row_is_exactly_singular(dtype, n):
+    a = random((200, n, n), dtype)
     a[:, 1] = a[:, 0]
-    assert (linalg.solve_ex(a, a).info == 2).all()
+    assert (linalg.solve_ex(a, a).info == n).all()
 
 
 @pytest.mark.parametrize("n", [3, 33])

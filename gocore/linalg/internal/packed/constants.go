@@ -25,6 +25,12 @@ const (
 	leastRoot32, leastRoot64 = 0x1p-45, 0x1p-450
 )
 
+// The integers as wide as each precision.
+type (
+	word32 = uint32
+	word64 = uint64
+)
+
 // An iteration for one eigenvalue or singular value takes two or three sweeps. After
 // patience of them, it settles for an error that is small beside the whole matrix, and
 // not beside its neighbours. After maxSweeps it gives NaN.

@@ -40,7 +40,7 @@ func solveBody32(job *batch.Solve, mem *scratch.Arena) parallel.Body {
 		if job.B.Wanted() {
 			system.solve(&x)
 		} else {
-			system.invert(&x)
+			system.invert(&x, splat32(1))
 			x.rescale(system.scale)
 		}
 		x.store(&job.X, first)
@@ -95,9 +95,7 @@ func conditionBody32(job *batch.Condition, mem *scratch.Arena) parallel.Body {
 		system.factor()
 
 		// Inverting on a multiple of I keeps the result in range for a matrix of any size.
-		inverse.reals().fill(system.n, system.n*inverse.parts, zero)
-		inverse.diagonal().fill(system.n, 1, norm.Min(splat32(1)))
-		system.apply(&inverse)
+		system.invert(&inverse, norm.Min(splat32(1)))
 		rcond := splat32(1).Div(inverse.oneNorm().Mul(norm.Max(splat32(1))))
 		rcond = rcond.Masked(rcond.Greater(zero).And(system.info.Equal(zero)))
 		*result.first = rcond.IfElse(finite, splat32(nan32))

@@ -42,7 +42,7 @@ func solveBody64(job *batch.Solve, mem *scratch.Arena) parallel.Body {
 		if job.B.Wanted() {
 			system.solve(&x)
 		} else {
-			system.invert(&x)
+			system.invert(&x, splat64(1))
 			x.rescale(system.scale)
 		}
 		x.store(&job.X, first)
@@ -97,9 +97,7 @@ func conditionBody64(job *batch.Condition, mem *scratch.Arena) parallel.Body {
 		system.factor()
 
 		// Inverting on a multiple of I keeps the result in range for a matrix of any size.
-		inverse.reals().fill(system.n, system.n*inverse.parts, zero)
-		inverse.diagonal().fill(system.n, 1, norm.Min(splat64(1)))
-		system.apply(&inverse)
+		system.invert(&inverse, norm.Min(splat64(1)))
 		rcond := splat64(1).Div(inverse.oneNorm().Mul(norm.Max(splat64(1))))
 		rcond = rcond.Masked(rcond.Greater(zero).And(system.info.Equal(zero)))
 		*result.first = rcond.IfElse(finite, splat64(nan64))

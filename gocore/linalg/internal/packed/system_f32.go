@@ -73,12 +73,20 @@ func (s *system32) factor() {
 	case s.a.parts == 2:
 		s.matrix().factorComplexLU(s.pivots, s.n)
 		s.info = s.firstZero()
+	case s.crout():
+		s.matrix().factorCrout(s.pivots, s.n)
+		s.info = s.firstZero()
 	default:
 		s.matrix().factorLU(s.pivots, s.n, s.n)
 		s.info = s.firstZero()
 	}
 	s.info = s.info.Masked(s.scale.Equal(s.scale))
 	s.scale = spoil32(s.scale, s.info.Greater(zero))
+}
+
+// crout reports whether the factors are those of factorCrout.
+func (s *system32) crout() bool {
+	return croutPays32(s.n) && s.Structure == batch.General && s.a.parts == 1
 }
 
 // matrix returns A, or its transpose if that is what the system has.
@@ -118,18 +126,24 @@ func (s *system32) solve(b *pack32) {
 	}
 }
 
-// invert sets x to the inverse of the scaled matrix.
-func (s *system32) invert(x *pack32) {
+// invert sets x to a multiple of the inverse of the scaled matrix.
+func (s *system32) invert(x *pack32, multiple simd.Float32s) {
 	var zero simd.Float32s
 	x.reals().fill(s.n, s.n*x.parts, zero)
-	x.diagonal().fill(s.n, 1, splat32(1))
-	s.apply(x)
+	x.diagonal().fill(s.n, 1, multiple)
+	if s.crout() {
+		x.invertCrout(s.matrix(), s.pivots)
+	} else {
+		s.apply(x)
+	}
 }
 
 // apply multiplies b by the inverse of the scaled matrix.
 func (s *system32) apply(b *pack32) {
 	a, n := s.matrix(), s.n
 	switch {
+	case s.crout():
+		b.solveCrout(a, s.pivots)
 	case s.Structure == batch.General:
 		for k := range n - 1 {
 			if b.parts == 2 {
@@ -205,7 +219,18 @@ func (b view32) substitute(l view32, n, k int, unit bool) {
 		for i := range n {
 			var s0, s1, s2, s3 simd.Float32s
 			p, q := b.at(0, j), l.at(i, 0)
-			for rest := i; rest > 0; rest-- {
+			rest := i
+			for ; rest > 1; rest -= 2 { // two terms a turn spare the compiler a copy of each sum
+				c := *q
+				s0, s1 = p.MulAdd(c, s0), step32(p, d).MulAdd(c, s1)
+				s2, s3 = step32(p, 2*d).MulAdd(c, s2), step32(p, 3*d).MulAdd(c, s3)
+				p, q = step32(p, b.down), step32(q, l.across)
+				c = *q
+				s0, s1 = p.MulAdd(c, s0), step32(p, d).MulAdd(c, s1)
+				s2, s3 = step32(p, 2*d).MulAdd(c, s2), step32(p, 3*d).MulAdd(c, s3)
+				p, q = step32(p, b.down), step32(q, l.across)
+			}
+			if rest > 0 {
 				c := *q
 				s0, s1 = p.MulAdd(c, s0), step32(p, d).MulAdd(c, s1)
 				s2, s3 = step32(p, 2*d).MulAdd(c, s2), step32(p, 3*d).MulAdd(c, s3)

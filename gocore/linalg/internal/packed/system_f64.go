@@ -75,12 +75,20 @@ func (s *system64) factor() {
 	case s.a.parts == 2:
 		s.matrix().factorComplexLU(s.pivots, s.n)
 		s.info = s.firstZero()
+	case s.crout():
+		s.matrix().factorCrout(s.pivots, s.n)
+		s.info = s.firstZero()
 	default:
 		s.matrix().factorLU(s.pivots, s.n, s.n)
 		s.info = s.firstZero()
 	}
 	s.info = s.info.Masked(s.scale.Equal(s.scale))
 	s.scale = spoil64(s.scale, s.info.Greater(zero))
+}
+
+// crout reports whether the factors are those of factorCrout.
+func (s *system64) crout() bool {
+	return croutPays64(s.n) && s.Structure == batch.General && s.a.parts == 1
 }
 
 // matrix returns A, or its transpose if that is what the system has.
@@ -120,18 +128,24 @@ func (s *system64) solve(b *pack64) {
 	}
 }
 
-// invert sets x to the inverse of the scaled matrix.
-func (s *system64) invert(x *pack64) {
+// invert sets x to a multiple of the inverse of the scaled matrix.
+func (s *system64) invert(x *pack64, multiple simd.Float64s) {
 	var zero simd.Float64s
 	x.reals().fill(s.n, s.n*x.parts, zero)
-	x.diagonal().fill(s.n, 1, splat64(1))
-	s.apply(x)
+	x.diagonal().fill(s.n, 1, multiple)
+	if s.crout() {
+		x.invertCrout(s.matrix(), s.pivots)
+	} else {
+		s.apply(x)
+	}
 }
 
 // apply multiplies b by the inverse of the scaled matrix.
 func (s *system64) apply(b *pack64) {
 	a, n := s.matrix(), s.n
 	switch {
+	case s.crout():
+		b.solveCrout(a, s.pivots)
 	case s.Structure == batch.General:
 		for k := range n - 1 {
 			if b.parts == 2 {
@@ -207,7 +221,18 @@ func (b view64) substitute(l view64, n, k int, unit bool) {
 		for i := range n {
 			var s0, s1, s2, s3 simd.Float64s
 			p, q := b.at(0, j), l.at(i, 0)
-			for rest := i; rest > 0; rest-- {
+			rest := i
+			for ; rest > 1; rest -= 2 { // two terms a turn spare the compiler a copy of each sum
+				c := *q
+				s0, s1 = p.MulAdd(c, s0), step64(p, d).MulAdd(c, s1)
+				s2, s3 = step64(p, 2*d).MulAdd(c, s2), step64(p, 3*d).MulAdd(c, s3)
+				p, q = step64(p, b.down), step64(q, l.across)
+				c = *q
+				s0, s1 = p.MulAdd(c, s0), step64(p, d).MulAdd(c, s1)
+				s2, s3 = step64(p, 2*d).MulAdd(c, s2), step64(p, 3*d).MulAdd(c, s3)
+				p, q = step64(p, b.down), step64(q, l.across)
+			}
+			if rest > 0 {
 				c := *q
 				s0, s1 = p.MulAdd(c, s0), step64(p, d).MulAdd(c, s1)
 				s2, s3 = step64(p, 2*d).MulAdd(c, s2), step64(p, 3*d).MulAdd(c, s3)
