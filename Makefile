@@ -9,6 +9,10 @@ SCALAR := GOEXPERIMENT=
 VECTOR := GOTOOLCHAIN=go1.27.3 GOEXPERIMENT=simd
 STATICCHECK := build/staticcheck
 
+# Not ./..., which fails if it walks into a directory that another job is removing.
+GO_DIRS := capi gocore internal
+PACKAGES := $(GO_DIRS:%=./%/...)
+
 CUDA := build/cuda
 CUDA_BUILD := CGO_CFLAGS="-O2 -Wno-deprecated-declarations -I$(CURDIR)/$(CUDA)/nvidia/cuda_runtime/include" \
 	CGO_LDFLAGS="-L$(CURDIR)/$(CUDA)/host"
@@ -36,9 +40,9 @@ test: test-go test-c test-python
 
 # GODEBUG picks the width: + is the widest that the CPU has.
 test-go:
-	$(SCALAR) go test ./...
-	for bits in 128 256 +; do $(VECTOR) GODEBUG=simd=$$bits go test -vet=off -count=1 ./... || exit; done
-	$(VECTOR) RAPID_CHECKS=20 go test -vet=off -race ./...
+	$(SCALAR) go test $(PACKAGES)
+	for bits in 128 256 +; do $(VECTOR) GODEBUG=simd=$$bits go test -vet=off -count=1 $(PACKAGES) || exit; done
+	$(VECTOR) RAPID_CHECKS=20 go test -vet=off -race $(PACKAGES)
 
 test-c: lib
 	mkdir -p build
@@ -52,18 +56,18 @@ $(STATICCHECK):
 	$(VECTOR) GOBIN=$(CURDIR)/build go install honnef.co/go/tools/cmd/staticcheck@v0.8.2
 
 lint: $(STATICCHECK) | $(VENV)/ready
-	! $$($(VECTOR) go env GOROOT)/bin/gofmt -l capi gocore internal | grep .
-	$(SCALAR) go vet ./...
-	$(VECTOR) go vet ./...
-	$(SCALAR) $(STATICCHECK) ./...
-	$(VECTOR) $(STATICCHECK) ./...
+	! $$($(VECTOR) go env GOROOT)/bin/gofmt -l $(GO_DIRS) | grep .
+	$(SCALAR) go vet $(PACKAGES)
+	$(VECTOR) go vet $(PACKAGES)
+	$(SCALAR) $(STATICCHECK) $(PACKAGES)
+	$(VECTOR) $(STATICCHECK) $(PACKAGES)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 
-GENERATED = grep -rl '^// Code generated' capi gocore internal | sort | xargs cksum
+GENERATED = grep -rl '^// Code generated' $(GO_DIRS) | sort | xargs cksum
 check-generated:
-	before=$$($(GENERATED)) && $(VECTOR) go generate ./... && [ "$$before" = "$$($(GENERATED))" ] \
+	before=$$($(GENERATED)) && $(VECTOR) go generate $(PACKAGES) && [ "$$before" = "$$($(GENERATED))" ] \
 		|| { echo "Generated files were stale. Commit the new ones."; exit 1; }
 
 cross:
