@@ -60,9 +60,10 @@ def rows(height: int, width: int, count: int) -> Contest:
     )
     wanted = rng.integers(0, height, count, np.int32)
     a = BCOO.from_scipy_sparse(m)
-    peers = {"jnp.full": jitted(lambda x: jnp.full((count, width), x), np.float32(0))}
     if a.nse * count < 1 << 27:  # JAX's own makes arrays of this size
         peers = {"JAX": jitted(lambda a, wanted: a[wanted].todense(), a, wanted)}
+    else:  # the least that any call can take
+        peers = {"jnp.full": jitted(lambda x: jnp.full((count, width), x), np.float32(0))}
     return Contest(
         jitted(sparse.take_dense, a, wanted),
         lambda got: np.testing.assert_allclose(got, m.tocsr()[wanted].toarray(), rtol=1e-5),
