@@ -15,7 +15,8 @@ os.environ.setdefault("JAX_PLATFORMS", "cpu")  # `make gpu-check` sets another
 if importlib.util.find_spec("jax"):
     import jax
 
-    if jax.__version__.startswith("0.10."):  # XLA aborts on a flag that it no longer has
+    # The older emitters compile faster. A later XLA lacks the flag, and would abort on it.
+    if jax.__version__.startswith("0.10."):
         os.environ.setdefault("XLA_FLAGS", "--xla_cpu_use_fusion_emitters=false")
     jax.config.update("jax_num_cpu_devices", 4)
 
