@@ -10,7 +10,7 @@
 
 /* XLA refuses a handler that declares a newer API than its own, so this is the
  * version in the oldest jaxlib supported, whichever header is compiled in. */
-enum { API_MAJOR = 0, API_MINOR = 3 };
+enum { API_MAJOR = 0, API_MINOR = 2 };
 
 _Static_assert((int)XLA_FFI_DataType_PRED == GOPHAX_BOOL && (int)XLA_FFI_DataType_U64 == GOPHAX_U64 &&
                    (int)XLA_FFI_DataType_F32 == GOPHAX_F32 && (int)XLA_FFI_DataType_C128 == GOPHAX_C128,

@@ -5,6 +5,7 @@ import operator
 from typing import Any
 
 from gophax._core import library
+from gophax._core.arrays import require_jax
 from gophax._install import installed
 
 __version__ = "0.1.0"
@@ -25,6 +26,7 @@ def register() -> None:
     Call it before loading an exported function or a serialized executable that uses them. A
     process that compiles its own programs has no need to.
     """
+    require_jax()
     from gophax._core.jax import calls
 
     calls.register_all()

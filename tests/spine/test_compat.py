@@ -12,6 +12,7 @@ from jax.interpreters import mlir
 
 from gophax import linalg, random
 from gophax._core.jax import compat
+from tests.spine.child import run
 
 
 def seen_while_lowering(look, program):
@@ -89,3 +90,63 @@ def test_a_reused_key_is_noticed(sampler, transform):
         transform(lambda key: [sampler(k, a) for k in jax.random.split(key)])(jax.random.key(0))
         with pytest.raises(jax.errors.KeyReuseError):
             transform(lambda key: sampler(key, a) + sampler(key, a))(jax.random.key(0))
+
+
+def test_too_old_a_jax_is_named_and_numpy_still_works():
+    out = run("""
+        import jax, jax.experimental.sparse
+        jax.__version__, jax.__version_info__ = "0.4.35", (0, 4, 35)
+        a = jax.experimental.sparse.BCOO((np.ones(1), np.zeros((1, 2), int)), shape=(2, 2))
+        for call in (
+            gophax.install,
+            gophax.register,
+            lambda: linalg.inv(jax.numpy.eye(2)),
+            lambda: jax.jit(special.gammainc)(1.0, 2.0),
+            lambda: sparse.todense(a),
+        ):
+            try:
+                call()
+            except ImportError as error:
+                print(error)
+        print(solve())
+    """)
+    assert out.count("needs JAX 0.9.0.1 or later, but 0.4.35 is installed") == 5
+    assert out.endswith("7500.0\n")
+
+
+def test_ops_run_without_the_private_names_of_features_they_do_not_use():
+    out = run("""
+        import jax, jax._src.checkify, jax._src.export._export
+        del jax._src.checkify.error_checks
+        del jax._src.export._export._CUSTOM_CALL_TARGETS_GUARANTEED_STABLE
+        for module in ("jax.experimental.jet", "jax.experimental.custom_partitioning"):
+            sys.modules[module] = None
+        print(jax.grad(linalg.det)(2 * jax.numpy.eye(4)).sum())
+    """)
+    assert out == "32.0\n"
+
+
+def test_the_first_call_makes_nothing_trace_again():
+    out = run("""
+        import jax
+        traced = []
+        @jax.jit
+        def bystander(x):
+            traced.append("bystander")
+            return x + 1
+        @jax.jit
+        def first(x):
+            traced.append("first")
+            return jax.grad(lambda x: linalg.expm(x).sum() + linalg.eigh(x)[1].sum())(x)
+        x = jax.numpy.eye(2)
+        bystander(x), first(x), first(x), bystander(x)
+        from tests.spine.catalog import CALLS, with_gradient
+        for area in ("sparse", "random", "special", "graph"):
+            for name, (function, *args) in CALLS.items():
+                if name.startswith(area):
+                    jax.jit(with_gradient(function)).lower(*args)
+                    break
+        first(x), bystander(x)
+        print(traced)
+    """)
+    assert out == "['bystander', 'first']\n"

@@ -16,10 +16,25 @@ Shape: TypeAlias = tuple[int, ...]
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
 
+_OLDEST_JAX = (0, 9, 0, 1)
 
 # Asking `isinstance` of jax.Array is slow, so the types of dense JAX arrays are noted as they come.
 JAX_TYPES: set[type] = set()
 _OTHER_TYPES = frozenset([np.ndarray, float, int, bool, str, type(None)])
+
+
+def require_jax() -> None:
+    """Raise ImportError unless a supported version of JAX is installed."""
+    needed = f"gophax: this call needs JAX {'.'.join(map(str, _OLDEST_JAX))} or later"
+    try:
+        import jax
+    except ModuleNotFoundError as error:
+        raise ImportError(f"{needed}. Install gophax[jax].") from error
+    if jax.__version_info__ < _OLDEST_JAX:
+        raise ImportError(
+            f"{needed}, but {jax.__version__} is installed. Upgrade JAX, or call gophax's "
+            "functions on NumPy arrays."
+        )
 
 
 def is_jax(*values: Any) -> bool:
@@ -39,6 +54,7 @@ def is_jax(*values: Any) -> bool:
             if library == "jax":
                 return True
         elif not isinstance(value, (np.ndarray, np.generic)) and isinstance(value, jax.Array):
+            require_jax()
             JAX_TYPES.add(kind)
             return True
     return False
@@ -57,7 +73,10 @@ def _sparse_library(kind: type) -> str | None:
     scipy, jax = sys.modules.get("scipy.sparse"), sys.modules.get("jax.experimental.sparse")
     if scipy and issubclass(kind, (scipy.sparray, scipy.spmatrix)):
         return "scipy"
-    return "jax" if jax and issubclass(kind, jax.JAXSparse) else None
+    if jax and issubclass(kind, jax.JAXSparse):
+        require_jax()
+        return "jax"
+    return None
 
 
 def namespace(*values: object) -> Any:

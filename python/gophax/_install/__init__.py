@@ -7,6 +7,7 @@ from collections.abc import Collection
 from typing import Any
 
 from gophax._core import door
+from gophax._core.arrays import require_jax
 
 AREAS = ("linalg", "gamma", "sparse")
 _COMMON = "export"  # stays while any area does
@@ -37,10 +38,8 @@ def install(*areas: str) -> Installation:
     """
     for area in areas:
         door.choice("install", "an area", area, AREAS)
-    try:
-        import jax
-    except ImportError as error:
-        raise ImportError("gophax.install needs JAX. Install gophax[jax].") from error
+    require_jax()
+    import jax
 
     with _lock:
         added = [area for area in dict.fromkeys(areas or AREAS) if area not in _installed]

@@ -23,6 +23,7 @@ Hook = Callable[["Patches"], None]
 
 # While this is set, in one thread, every hook declines.
 suspended: Any = jax.make_user_context(False)
+marks.standing_in.prepare()
 
 
 class Declined(Exception):

@@ -69,7 +69,7 @@ def _covers(
         a.dtype == b.dtype == c.dtype in _TYPES
         # The CPU gives every `Precision` in full. An algorithm is no tuple, and may ask for less.
         and (precision is None or type(precision) is tuple)
-        and all(x.size and not (x.mat.unreduced or x.mat.reduced) for x in (a, b, c))
+        and all(x.size and not compat.is_reduced_or_unreduced(x) for x in (a, b, c))
         and is_small(left.spec)
         and is_small(right.spec)
     )

@@ -9,7 +9,6 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-from jax.extend.core import jaxprs_in_params
 from jax.sharding import Mesh
 from jax.sharding import PartitionSpec as P
 
@@ -55,6 +54,8 @@ def shards_keep_step() -> bool:
 def _may_skip_a_call(eqn: Any, branched: bool) -> bool:
     if eqn.primitive.name.startswith("gophax_"):
         return branched
+    from jax._src.core import jaxprs_in_params
+
     by_platform = eqn.params.get("branches_platforms") is not None
     branched = branched or (eqn.primitive.name in ("cond", "while") and not by_platform)
     return any(

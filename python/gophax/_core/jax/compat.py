@@ -1,23 +1,25 @@
-"""All that gophax knows of JAX's insides, apart from the names that `install()` replaces.
+"""All that gophax knows of JAX's private names and of how its versions differ, apart from the
+functions that `install()` replaces.
 
-tests/spine/test_compat.py fails if any of it stops working.
+Each function imports the private names that it needs. So if a later JAX drops one, only the
+feature that uses it stops working, and tests/spine/test_compat.py says which.
 """
 
+import contextlib
 import functools
 import inspect
 import traceback
 from collections.abc import Callable, MutableMapping
 from typing import Any
 
-from jax._src import checkify, dispatch
-from jax._src.export import _export
-from jax._src.interpreters.batching import BatchTracer
-from jax._src.lax import lax
-from jax.experimental import jet
+import jax
 from jax.extend.core import JaxprEqn, Primitive
 from jax.interpreters import mlir
 
 from gophax._core.arrays import Array
+
+# Guards the registration of an op with a feature of JAX that ops can run without.
+_if_available = contextlib.suppress(ImportError, AttributeError)
 
 
 def lowerings(platform: str | None) -> MutableMapping[Primitive, Any]:
@@ -39,23 +41,38 @@ def is_partitioned(ctx: mlir.LoweringRuleContext) -> bool:
 
 def allow_export(target: str) -> None:
     """Tell `jax.export` that a custom call keeps its meaning in later releases."""
-    _export._CUSTOM_CALL_TARGETS_GUARANTEED_STABLE.add(target)
+    with _if_available:
+        from jax._src.export import _export
+
+        _export._CUSTOM_CALL_TARGETS_GUARANTEED_STABLE.add(target)
 
 
 def compiled(primitive: Primitive) -> Callable[..., Any]:
     """An eager rule that goes through the primitive's lowering. A plain `jit` would not do: on a
     NaN, `debug_nans` runs it again without compiling, and so comes back to this rule."""
-    return functools.partial(dispatch.apply_primitive, primitive)
+
+    def apply(*operands: Array, **params: Any) -> Any:
+        from jax._src.dispatch import apply_primitive
+
+        return apply_primitive(primitive, *operands, **params)
+
+    return apply
 
 
 def check_for_nan(primitive: Primitive) -> None:
     """Have `checkify.nan_checks` look at a primitive's results."""
-    checkify.error_checks[primitive] = functools.partial(checkify.nan_error_check, primitive)
+    with _if_available:
+        from jax._src import checkify
+
+        checkify.error_checks[primitive] = functools.partial(checkify.nan_error_check, primitive)
 
 
 def defjet(primitive: Primitive, rule: Callable[..., Any]) -> None:
     """Declare `rule(primals, series, **params) -> (results, series)`, of Taylor coefficients."""
-    jet.jet_rules[primitive] = rule
+    with _if_available:
+        from jax.experimental import jet
+
+        jet.jet_rules[primitive] = rule
 
 
 def static_argnames(function: Any) -> tuple[str, ...]:
@@ -69,16 +86,36 @@ def static_argnames(function: Any) -> tuple[str, ...]:
 def unmapped_if_shared(x: Any) -> Any:
     """A sparse array's batch may share a buffer, whose axis then has size 1. `vmap` maps that axis
     like any other, which only JAX's sparse primitives can bear."""
-    if not isinstance(x, BatchTracer) or not isinstance(x.batch_dim, int):
+    if not isinstance(getattr(x, "batch_dim", None), int):
         return x
     whole = unmapped_if_shared(x.val)
     if whole.shape[x.batch_dim] == 1 != x._trace.axis_data.size:
-        return lax.squeeze(whole, [x.batch_dim])
-    return x if whole is x.val else BatchTracer(x._trace, whole, x.batch_dim)
+        return jax.lax.squeeze(whole, [x.batch_dim])
+    return x if whole is x.val else type(x)(x._trace, whole, x.batch_dim)
 
 
 def with_weak_type(x: Array, weak: bool) -> Array:
-    return lax._convert_element_type(x, x.dtype, weak_type=weak)
+    from jax._src.lax.lax import _convert_element_type
+
+    return _convert_element_type(x, x.dtype, weak_type=weak)
+
+
+def current_trace(trace: Any) -> contextlib.AbstractContextManager[None]:
+    """Make `trace` the one that handles primitives. JAX 0.9 has no public name for this."""
+    from jax._src.core import set_current_trace
+
+    return set_current_trace(trace)
+
+
+def varying_axes(aval: Any) -> frozenset[str]:
+    """The axes of the enclosing `shard_map` along which a value differs between shards."""
+    return aval.mat.varying if hasattr(aval, "mat") else aval.vma
+
+
+def is_reduced_or_unreduced(aval: Any) -> bool:
+    """Whether a value's type marks it as a partial sum over shards, or as the cotangent of one."""
+    axes = aval.mat if hasattr(aval, "mat") else aval.sharding.spec
+    return bool(axes.unreduced or axes.reduced)
 
 
 def enclosing_shard_map() -> JaxprEqn | None:

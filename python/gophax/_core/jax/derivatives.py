@@ -7,11 +7,10 @@ from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
-from jax.extend.core import set_current_trace
 from jax.interpreters import ad, partial_eval
 
 from gophax._core.arrays import Array
-from gophax._core.jax import marks
+from gophax._core.jax import compat, marks
 from gophax._core.jax.primitive import Declared, primitive_of
 
 _Rule = TypeVar("_Rule", bound=Callable[..., Any])
@@ -77,7 +76,7 @@ def defpatterned(op: Declared, *places: int) -> None:
         if not linear or not jnp.issubdtype(operands[unknown[0]].dtype, jnp.inexact):
             return trace.default_process_primitive(primitive, operands, keywords)
         (i,) = unknown
-        with set_current_trace(trace):
+        with compat.current_trace(trace):
             zeros = [ad.Zero(jax.typeof(x).to_tangent_aval()) for x in operands]
             primals = [*operands[:i], ad.instantiate_zeros(zeros[i]), *operands[i + 1 :]]
             tangents = [*zeros[:i], operands[i], *zeros[i + 1 :]]

@@ -12,7 +12,7 @@ from jax.sharding import AbstractMesh
 from gophax._core.arrays import Array
 from gophax._core.constants import Coverage
 from gophax._core.coverage import coverage
-from gophax._core.jax import agreement, calls, compat, partitioning
+from gophax._core.jax import agreement, calls, compat
 from gophax._core.signature import Signature, signature_of
 
 # The platforms whose programs may call the XLA handler. Tests empty it, to take the host's path.
@@ -46,6 +46,8 @@ def lower(
         return _emit(functools.partial(local, axes), ctx, values)
     # The ways of splitting a batch call back into this process, which an export must not.
     if 1 < context.num_devices <= jax.device_count() and not compat.is_for_export(ctx):
+        from gophax._core.jax import partitioning
+
         if native and partitioning.is_batched(signature, ctx):
             return _emit(*partitioning.split(signature, local, ctx), values)
         if not native and fallible:

@@ -5,6 +5,7 @@ derivatives. Its lowering may then use other code than the kernel, where that is
 without the mark always runs its kernel, which has the same bits at any batch size.
 """
 
+import contextlib
 import functools
 from collections.abc import Callable
 from typing import Any
@@ -13,8 +14,34 @@ import jax
 
 MARK = "for_jax"
 
-# This is part of the key of JAX's caches, so a function is traced once for each value.
-standing_in: Any = jax.make_user_context(False)
+
+class _StandingIn:
+    """A flag for each thread: `with standing_in(True):` sets it, and `value` reads it.
+
+    It is part of the key of JAX's caches, so a function is traced once for each value. Adding a
+    part to that key makes every jitted function of the process trace again, so the flag joins it
+    only when `install()` needs it.
+    """
+
+    _context: Any = None
+
+    def prepare(self) -> None:
+        """Join the key of JAX's caches. Call this where they are to be cleared anyway."""
+        if self._context is None:
+            self._context = jax.make_user_context(False)
+
+    @property
+    def value(self) -> bool:
+        return self._context is not None and self._context.value
+
+    def __call__(self, value: bool) -> contextlib.AbstractContextManager[None]:
+        if value == self.value:
+            return contextlib.nullcontext()
+        self.prepare()
+        return self._context(value)
+
+
+standing_in = _StandingIn()
 
 
 def inherited(rule: Callable[..., Any]) -> Callable[..., Any]:

@@ -118,7 +118,7 @@ def _mesh(avals: Sequence[Any]) -> Any:
 def _vary_alike(arrays: list[Array]) -> list[Array]:
     """Under `shard_map`, make every operand vary over the axes that any does. The transpose
     of this cast sums a shared operand's cotangent over the shards."""
-    varying = [jax.typeof(x).mat.varying for x in arrays]
+    varying = [compat.varying_axes(jax.typeof(x)) for x in arrays]
     union = frozenset().union(*varying)
     return [
         x if own == union else jax.lax.pcast(x, tuple(sorted(union - own)), to="varying")
