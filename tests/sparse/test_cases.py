@@ -105,6 +105,43 @@ def test_a_sorted_flag_allows_padding_and_negative_rows(rows):
     equal(sparse.take_dense(a, [3, 2, 1, 0]), dense(a)[::-1])
 
 
+def test_an_untrue_sorted_flag_changes_nothing():
+    flagged = BCOO.fromdense(jnp.arange(1.0, 13).reshape(4, 3))
+    rows = np.array([3, 0, 1])
+    equal(sparse.take_dense(flagged, rows), dense(flagged)[rows])
+    a = jax.tree.map(lambda x: x[::-1], flagged)
+    assert a.indices_sorted
+
+    def taken(a):
+        parts = sparse.take(a, rows, nse=9), sparse.submatrix(a, rows, np.arange(3), nse=9)
+        return sparse.take_dense(a, rows), *map(sparse.todense, parts)
+
+    for found in *taken(a), *jax.jit(taken)(a):
+        equal(found, dense(flagged)[rows])
+
+
+def test_stale_flags_of_scipy_change_nothing():
+    for m in scipy.sparse.csr_array(np.eye(3) + 1), scipy.sparse.coo_array(np.eye(3) + 1):
+        m.sum_duplicates()
+        (m.indices if m.format == "csr" else m.col)[:3] = 2, 0, 2
+        assert m.has_canonical_format
+        equal(sparse.to_bcsr(m).indices[:2], [0, 2])
+        equal(sparse.multiply(m, m).toarray(), m.toarray() ** 2)
+        equal(sparse.take_dense(m, [0]), [[1, 0, 3]])
+
+
+def test_numpy_operands_may_change_as_soon_as_the_call_returns():
+    a = BCOO.fromdense(jnp.eye(64))
+    slow = jax.jit(lambda x: x * jnp.sign(jnp.sort(jnp.cos(jnp.arange(2e5) * x[0]))[-1]))
+    memory = np.zeros(2064, np.int32)
+    rows = memory[-memory.ctypes.data % 64 // 4 :][:2048]  # JAX does not copy aligned memory
+    for _ in range(3):
+        rows[:] = 1
+        found = sparse.take_dense(BCOO((slow(a.data), a.indices), shape=a.shape), rows)
+        rows[:] = 2
+        equal(found.argmax(1), 1)
+
+
 def test_nse_is_exact_for_concrete_indices_and_else_a_bound():
     a = example()
     calls = [

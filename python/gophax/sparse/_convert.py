@@ -74,7 +74,7 @@ def _to_bcsr(label: str, a: Sparse) -> Plan:
 def from_scipy(m: Any) -> SparseArray:
     """Return a SciPy sparse array or matrix as a BCOO that is sorted and unique, and flagged so.
 
-    JAX's `from_scipy_sparse` sets no flags, and so each `take` of its result needs a scan.
+    JAX's `from_scipy_sparse` neither sorts nor sets the flags.
     """
     label = "sparse.from_scipy"
     if not is_scipy(m):

@@ -1,6 +1,7 @@
 """Brings JAX's and SciPy's arrays in, runs a function of `Sparse`, and answers in kind."""
 
 import sys
+import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -41,7 +42,7 @@ class _Form(NamedTuple):
     """The static part of a sparse operand."""
 
     shape: Shape
-    sorted: bool
+    sorted: bool  # its rows have been seen to ascend
 
 
 def is_csc(x: Any) -> bool:
@@ -65,18 +66,22 @@ def dispatch(
     nse: int | None = None,
     sparse_result: bool = True,
     resize: Callable[[int], int] = int,
+    finds_rows: bool = False,
     **options: Any,
 ) -> Any:
     """Call `function(label, *operands.values(), **options)`, with each sparse one as a `Sparse`.
 
     It returns a `Plan` if `sparse_result` is set, and else a dense array. Where the entries of a
-    result for JAX are counted, `resize` gives its nse from their number.
+    result for JAX are counted, `resize` gives its nse from their number. A function that
+    `finds_rows` is told whether an operand is sorted, so that it can find them by bisection.
     """
     if nse is not None:
         nse = door.integer(label, "nse", nse, door.NOT_NEGATIVE)
         if not sparse_result:
             raise door.wrong_value(label, "nse", nse, "left out, as this result is dense")
     buffers, forms = zip(*[_take_apart(label, *pair) for pair in operands.items()], strict=True)
+    if finds_rows and _has_sorted_rows(operands["a"]):
+        forms = (forms[0]._replace(sorted=True), *forms[1:])
     static = _Call(label, function, forms, tuple(options.items()))
     if not is_jax(*operands.values()):
         result = _evaluate(buffers, static, nse)
@@ -85,6 +90,24 @@ def dispatch(
     if sparse_result and nse is None and _concrete(buffers, forms):
         nse = resize(static(tuple(map(_without_values, buffers, forms))).count())
     return _evaluate(_for_jax(_narrowed(label, operands, buffers)), static, nse)
+
+
+# The index arrays, by id, whose rows have been seen to ascend. JAX's arrays never change.
+_sorted_indices: weakref.WeakValueDictionary[int, Array] = weakref.WeakValueDictionary()
+
+
+def _has_sorted_rows(a: SparseArray) -> bool:
+    """Whether a is a BCOO whose flag `indices_sorted` can be confirmed.
+
+    The flag alone proves nothing, since nothing checks it and `jax.tree.map` keeps it.
+    """
+    if not getattr(a, "indices_sorted", False) or hasattr(a, "indptr"):
+        return False
+    if id(a.indices) not in _sorted_indices and is_jax(a.indices) and is_concrete(a.indices):
+        rows = np.asarray(a.indices)[..., :1]
+        if (rows[..., :-1, :] <= rows[..., 1:, :]).all():
+            _sorted_indices[id(a.indices)] = a.indices
+    return id(a.indices) in _sorted_indices
 
 
 def _narrowed(label: str, names: Iterable[str], buffers: Sequence[Any]) -> list[Any]:
@@ -106,11 +129,14 @@ def _narrowed(label: str, names: Iterable[str], buffers: Sequence[Any]) -> list[
 
 
 def _for_jax(buffers: Sequence[Any]) -> Sequence[Any]:
-    """Make sure that JAX runs the call, and can."""
+    """Make sure that JAX runs the call, on buffers that cannot change under it."""
     from gophax._core.jax.compat import unmapped_if_shared
 
+    jax = sys.modules["jax"]
+    # JAX reads a NumPy array after the call has returned, when its owner may have changed it.
+    buffers = jax.tree.map(lambda x: x.copy() if type(x) is np.ndarray else x, buffers)
     if not is_jax(*buffers):
-        return sys.modules["jax"].device_put(buffers)
+        return jax.device_put(buffers)
     return [tuple(map(unmapped_if_shared, x)) if type(x) is tuple else x for x in buffers]
 
 
@@ -144,7 +170,7 @@ def _take_apart(label: str, name: str, x: Any) -> tuple[Any, _Form | None]:
     if not is_sparse(x):
         return door.array(label, name, x), None
     shape = tuple([n if is_symbolic(n) else int(n) for n in x.shape])
-    form = _Form(shape, getattr(x, "indices_sorted", False))
+    form = _Form(shape, sorted=False)
     if not is_scipy(x):
         data, indices, indptr = x.data, x.indices, getattr(x, "indptr", None)
     elif x.format == "csr" and x.ndim == 2:

@@ -27,7 +27,7 @@ def submatrix(a: SparseArray, rows: Any, columns: Any, *, nse: int | None = None
         "rows": _line(label, "rows", rows, a.shape[-2]),
         "columns": _line(label, "columns", columns, a.shape[-1]),
     }
-    return dispatch(label, submatrix_plan, operands, nse=nse)
+    return dispatch(label, submatrix_plan, operands, nse=nse, finds_rows=True)
 
 
 def lookup(a: SparseArray, coordinates: Any) -> Array:

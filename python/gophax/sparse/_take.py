@@ -24,8 +24,8 @@ def take(
 
     As in `numpy.take`, the axes of `indices` replace that axis, and indices may repeat or be
     negative. One that is out of range raises, gives an empty slice (`mode="fill"`), or gives
-    the nearest slice (`"clip"`). Rows of a BCSR, or of a BCOO that is flagged as sorted, are
-    found without a scan.
+    the nearest slice (`"clip"`). Rows of a BCSR are found without a scan, and so are those of a
+    sorted BCOO whose indices are not traced.
     """
     label = "sparse.take"
     indices, options = _check(label, a, indices, axis, mode)
@@ -53,6 +53,7 @@ def _check(
         "axis": door.axis(label, axis, len(a.shape)),
         "mode": door.choice(label, "mode", mode, MODE_NAMES),
     }
+    options["finds_rows"] = options["axis"] == getattr(a, "n_batch", 0)
     return Indices(door.array(label, "indices", indices, door.INTEGERS)), options
 
 
