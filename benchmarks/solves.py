@@ -146,7 +146,7 @@ def gradient(make: Callable[[], Network], count: int, of_solve: bool = True) -> 
         if of_solve:
             x = factors.solve(systems.b[-1])
             y = factors.solve(x)
-            assert_allclose(found, -(y[rows] * x[columns] + x[rows] * y[columns]) / 2, atol=1e-6)
+            assert_allclose(found, -y[rows] * x[columns], atol=1e-6)
         else:
             first = factors.solve(np.eye(1, systems.a.shape[0])[0])
             assert_allclose(found[columns == 0], first[rows[columns == 0]])

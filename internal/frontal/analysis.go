@@ -18,6 +18,9 @@ type Form struct {
 	N       int // the number of rows and of columns
 	Kind    Kind
 	Complex bool
+	// Asymmetry, if positive, makes the kind Definite reject a matrix that is not Hermitian to within
+	// this relative tolerance. If it is 0, the Hermitian part of any matrix is factored.
+	Asymmetry float64
 
 	lone bool // the pattern may serve just one solution
 }
@@ -47,7 +50,8 @@ func (f Form) noise() float64 { return 0x1p-52 * float64(min(max(f.N, 8), 1<<14)
 //
 // Rows and columns are moved to places, and the pattern of each block is made symmetric. The entries at
 // one position share a slot: those of the diagonal come first, then those of the lower triangle, then
-// unless the matrix is symmetric their mirror images, and last one for padding.
+// their mirror images, and last one for padding. Where only the symmetric part of a real matrix is
+// needed, an entry and its mirror image share a slot.
 type Analysis struct {
 	Form
 	Entries []Entry
@@ -70,7 +74,12 @@ type Analysis struct {
 }
 
 // slots counts them, without that of padding.
-func (a *Analysis) slots() int { return a.N + a.sides()*len(a.lower.Rows) }
+func (a *Analysis) slots() int {
+	if a.symmetric() && a.Asymmetry == 0 {
+		return a.N + len(a.lower.Rows)
+	}
+	return a.N + 2*len(a.lower.Rows)
+}
 
 // Packs suit factors that stay in the cache, with columns too short to fill vectors themselves.
 const packEntries, packColumn = 1 << 18, 22
@@ -296,19 +305,4 @@ func columnsOf(mem *scratch.Arena, left digraph.Graph, tree order.Tree, matrix k
 func split[E any](a *Analysis, slots []E, width int) (diagonal, lower, upper []E) {
 	n, below := a.N*width, len(a.lower.Rows)*width
 	return slots[:n], slots[n:][:below], slots[a.slots()*width-below:][:below]
-}
-
-// makeHermitian takes the Hermitian part of complex matrices. Each slot has the real parts of so
-// many, and then the imaginary parts.
-func (a *Analysis) makeHermitian(slots []float64, lanes int) {
-	diagonal, lower, upper := split(a, slots, 2*lanes)
-	for at := lanes; at < len(diagonal); at += 2 * lanes {
-		clear(diagonal[at:][:lanes])
-	}
-	for at := 0; at < len(lower); at += 2 * lanes {
-		for k := at; k < at+lanes; k++ {
-			re, im := (lower[k]+upper[k])/2, (lower[k+lanes]-upper[k+lanes])/2
-			lower[k], upper[k], lower[k+lanes], upper[k+lanes] = re, re, im, -im
-		}
-	}
 }

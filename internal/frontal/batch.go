@@ -22,6 +22,9 @@ type Batch[T Scalar] struct {
 	Keep bool
 	// Lenient lets a pivot pass that is only rounding error, as LAPACK and SuperLU do.
 	Lenient bool
+	// NotHermitian is set for each system that is rejected as such. Its outcome is then Singular. The
+	// slice is needed only if the form has an Asymmetry.
+	NotHermitian []bool
 }
 
 // Values returns those of one matrix, by entry. It may write them in what room returns.
@@ -140,11 +143,11 @@ func (g *Group[T]) begin() {
 		g.pack.compute(g.values[:g.Count], g.slots, g.pass.x, &g.matrix)
 		return
 	}
-	key := key{tag: [4]uint64{b.id, packedTag}}
+	key := key{tag: [5]uint64{b.id, packedTag}}
 	for _, values := range g.values[:g.Count] {
 		key.parts = append(key.parts, Bytes(values))
 	}
-	g.packItem, _ = c.obtain(key, 0, func(mem *scratch.Arena) (any, error) {
+	g.packItem, _ = c.obtain(key, func(mem *scratch.Arena) (any, error) {
 		p := newPack[T](mem, b.Analysis)
 		p.compute(g.values[:g.Count], g.slots, g.pass.x, &g.matrix)
 		return p, nil
@@ -170,20 +173,31 @@ func (g *Group[T]) own(system int) (f *Factors[T], err error) {
 	defer g.mu.Unlock()
 	b, values := g.batch, g.values[system]
 	if g.alone[system] == nil && g.outcome[system] == Solved {
-		key := key{tag: [4]uint64{b.id}, parts: [][]byte{Bytes(values)}}
+		key := key{tag: [5]uint64{b.id}, parts: [][]byte{Bytes(values)}}
 		if b.Lenient {
 			key.tag[1] = lenientTag
 		}
-		g.alone[system], err = b.cacheFor(false).obtain(key, b.bytes(), func(mem *scratch.Arena) (any, error) {
+		c := b.cacheFor(false)
+		g.alone[system], err = c.obtain(key, func(mem *scratch.Arena) (any, error) {
 			if b.singular {
 				return nil, ErrSingular
 			}
+			var temporary scratch.Arena
+			defer temporary.Reset()
+			slots, err := assemble(&temporary, b.Analysis, values)
+			if err != nil {
+				return nil, err
+			}
+			c.reserve(b.bytes())
 			f := NewFactors[T](mem, b.Analysis)
 			if b.Lenient {
 				f.Share = 0
 			}
-			return f, f.Compute(g.ctx, values)
+			return f, f.factor(g.ctx, slots)
 		})
+		if errors.Is(err, errNotHermitian) {
+			b.NotHermitian[g.First+system], err = true, ErrSingular
+		}
 		if errors.Is(err, ErrSingular) || errors.Is(err, ErrOverflow) {
 			g.outcome[system], err = Singular, nil
 			for k, e := range b.Entries {

@@ -5,6 +5,7 @@ import (
 	"container/list"
 	"context"
 	"hash/maphash"
+	"math"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -44,7 +45,7 @@ var (
 )
 
 type key struct {
-	tag   [4]uint64
+	tag   [5]uint64
 	parts [][]byte
 }
 
@@ -88,13 +89,12 @@ func (it *item) release() {
 
 func (c *cache) budget() float64 { return min(c.bytes, memoryLimit()/8) }
 
-// obtain finds an item or makes it, of about the given size. The caller must release it. A nil
-// cache only makes it.
-func (c *cache) obtain(k key, size float64, create func(*scratch.Arena) (any, error)) (_ *item, err error) {
+// obtain finds an item or makes it. The caller must release it. A nil cache only makes it.
+func (c *cache) obtain(k key, create func(*scratch.Arena) (any, error)) (_ *item, err error) {
 	var hash uint64
 	if c != nil {
 		hash = k.hash()
-		found := c.find(hash, size)
+		found := c.find(hash)
 		if found != nil && found.key.equal(k) {
 			return found, nil
 		}
@@ -117,13 +117,21 @@ func (c *cache) obtain(k key, size float64, create func(*scratch.Arena) (any, er
 	return it, nil
 }
 
-// find returns the item that has a hash, or else makes room for one of some size.
-func (c *cache) find(hash uint64, size float64) *item {
+// reserve evicts items before a large one is made, so that both are never in memory at once.
+func (c *cache) reserve(size float64) {
+	if c != nil {
+		kept.Lock()
+		defer kept.Unlock()
+		c.makeRoom(size)
+	}
+}
+
+// find returns the item that has a hash, or nil.
+func (c *cache) find(hash uint64) *item {
 	kept.Lock()
 	defer kept.Unlock()
 	it := kept.items[hash]
 	if it == nil {
-		c.makeRoom(size)
 		return nil
 	}
 	it.users.Add(1)
@@ -197,8 +205,9 @@ type Key struct {
 // ask for the entries, which must be in range or padding, and made in the given arena.
 func With(ctx context.Context, form Form, k Key, entries func(*scratch.Arena) ([]Entry, error), use func(*Analysis) error) error {
 	// No factors have the tag 0.
-	whole := key{[4]uint64{0, uint64(form.N), uint64(form.Kind), uint64(form.numberBytes())}, append([][]byte{[]byte(k.Name)}, k.Parts...)}
-	it, err := analyses.obtain(whole, 0, func(mem *scratch.Arena) (any, error) {
+	tag := [5]uint64{0, uint64(form.N), uint64(form.Kind), uint64(form.numberBytes()), math.Float64bits(form.Asymmetry)}
+	whole := key{tag, append([][]byte{[]byte(k.Name)}, k.Parts...)}
+	it, err := analyses.obtain(whole, func(mem *scratch.Arena) (any, error) {
 		list, err := entries(mem)
 		if err != nil {
 			return nil, err

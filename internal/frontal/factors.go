@@ -127,16 +127,40 @@ func release[T Scalar](stacks []stack[T]) {
 func (f *Factors[T]) Compute(ctx context.Context, values []T) error {
 	var mem scratch.Arena
 	defer mem.Reset()
-	slots := scratch.Zeros[T](&mem, f.slots()+1)
-	for e, slot := range f.slot {
+	slots, err := assemble(&mem, f.Analysis, values)
+	if err != nil {
+		return err
+	}
+	return f.factor(ctx, slots)
+}
+
+// assemble adds up the values in their slots, and checks that the matrix is fit to be factored.
+func assemble[T Scalar](mem *scratch.Arena, a *Analysis, values []T) ([]T, error) {
+	slots := scratch.Zeros[T](mem, a.slots()+1)
+	for e, slot := range a.slot {
 		slots[slot] += values[e]
 	}
-	if !allFinite(slots[:f.slots()]) || slices.ContainsFunc(f.links.Head, func(k int32) bool { return !allFinite(values[k:][:1]) }) {
-		return ErrOverflow
+	if !allFinite(slots[:a.slots()]) || slices.ContainsFunc(a.links.Head, func(k int32) bool { return !allFinite(values[k:][:1]) }) {
+		return nil, ErrOverflow
 	}
-	if f.Kind == Definite && f.Complex {
-		f.makeHermitian(floats(slots), 1)
+	if a.Asymmetry > 0 && !isHermitian[T](a, floats(slots), 0, 1) {
+		return nil, errNotHermitian
 	}
+	if a.Kind == Definite && a.Complex {
+		a.makeHermitian(floats(slots), 1)
+	} else if a.Asymmetry > 0 {
+		_, lower, upper := split(a, slots, 1)
+		for k, x := range upper {
+			lower[k] += x
+		}
+	}
+	return slots, nil
+}
+
+// factor is Compute for an assembled matrix, which it may scale in place.
+func (f *Factors[T]) factor(ctx context.Context, slots []T) error {
+	var mem scratch.Arena
+	defer mem.Reset()
 	if f.Kind == General {
 		if err := f.balance(ctx, slots); err != nil {
 			return err

@@ -38,6 +38,8 @@ const (
 var (
 	ErrSingular = errors.New("a pivot is zero, or is not positive as it must be")
 	ErrOverflow = errors.New("the factors are not finite")
+
+	errNotHermitian = errors.New("the matrix is further from Hermitian than its form allows")
 )
 
 const (

@@ -62,14 +62,14 @@ func TestAnalysesAreKeptWithinABound(t *testing.T) {
 
 func TestACacheTellsKeysWithOneHashApart(t *testing.T) {
 	one, other := key{parts: [][]byte{{1}}}, key{parts: [][]byte{{2}}}
-	first, _ := recent.obtain(one, 0, func(*scratch.Arena) (any, error) { return 1, nil })
+	first, _ := recent.obtain(one, func(*scratch.Arena) (any, error) { return 1, nil })
 	defer first.release()
 	kept.Lock()
 	delete(kept.items, first.hash)
 	first.hash = other.hash()
 	kept.items[first.hash] = first
 	kept.Unlock()
-	second, _ := recent.obtain(other, 0, func(*scratch.Arena) (any, error) { return 2, nil })
+	second, _ := recent.obtain(other, func(*scratch.Arena) (any, error) { return 2, nil })
 	defer second.release()
 	if second.value != 2 || first.key.parts[0][0] != 1 {
 		t.Errorf("got the value %v, and the item in use has the key %v", second.value, first.key)

@@ -77,8 +77,15 @@ func (p *pack[T]) compute(values [][]T, slots, room []float64, matrix *kernel.Pa
 			slots[int(slot)*width+k] += sources[k][e*size]
 		}
 	}
+	for lane := range p.sound {
+		if p.sound[lane] = 1; a.Complex && a.Asymmetry > 0 && lane < p.lanes && !isHermitian[T](a, slots, lane, p.lanes) {
+			p.sound[lane] = 0
+		}
+	}
 	if a.Kind == Definite && a.Complex {
 		a.makeHermitian(slots, p.lanes)
+	} else if a.Asymmetry > 0 {
+		kernel.Symmetrize(p.sound, &a.lower, matrix, a.Asymmetry)
 	}
 	kernel.Factor(&p.Pack, matrix, room)
 	kernel.Judge(p.sound, &p.Pack, matrix, a.noise(), a.Kind != General)

@@ -1,5 +1,7 @@
 """Solutions and determinants on SciPy's arrays, against dense ones."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -99,17 +101,68 @@ def test_units_do_not_matter(assume_a, sides):
 
 @pytest.mark.parametrize("dtype", ["f4", "f8", "c8", "c16"])
 @pytest.mark.parametrize("form", ["csr", "csc", "coo"])
-def test_cholesky_takes_the_hermitian_part(dtype, form):
+@pytest.mark.parametrize("hermitian", [True, False])
+def test_pos_solves_the_matrix_as_it_is_stored(hermitian, dtype, form):
     a = shifted(5, 4)
-    a = (a + jumbled(a, complex if dtype[0] == "c" else float) / 100).astype(dtype).asformat(form)
-    hermitian = (a + a.T.conj()).toarray().astype(complex) / 2
+    a = a + jumbled(a, complex if dtype[0] == "c" else float) / 100
+    a = ((a + a.T.conj()) / 2 if hermitian else a).astype(dtype).asformat(form)
+    dense, eps = a.toarray().astype(complex), np.finfo(dtype).eps
     for b in np.arange(20, dtype="f4"), np.arange(20, dtype="c8") * (1 + 2j):
         x = sparse.solve(a, b, assume_a="pos")
         assert x.dtype == np.result_type(dtype, b)
-        assert_allclose(x, np.linalg.solve(hermitian, b), rtol=100 * np.finfo(dtype).eps)
+        assert_allclose(x, np.linalg.solve(dense, b), rtol=100 * eps)
     sign, log = sparse.slogdet(a, assume_a="pos")
-    assert (sign, sign.dtype, log.dtype) == (1, dtype, np.finfo(dtype).dtype)
-    assert_allclose(log, np.linalg.slogdet(hermitian)[1], rtol=10 * np.finfo(dtype).eps)
+    assert (sign.dtype, log.dtype) == (dtype, np.finfo(dtype).dtype)
+    assert_allclose((sign, log), np.linalg.slogdet(dense), rtol=10 * eps)
+
+
+@pytest.mark.parametrize("assume_a", ["pos", "sym", "her"])
+def test_rows_replaced_by_boundary_conditions(assume_a):
+    a = sp.csr_array(np.float32([[1, 0, 0], [-1, 2, -1], [0, 0, 1]]))
+    with pytest.raises(ValueError, match=r"not symmetric.*no entry off its diagonal has a mirror"):
+        sparse.solve(a, [1, 0, 0], assume_a=assume_a)
+    for sides in SIZES:
+        for penalty in 1, 1e30:
+            a, b = sp.lil_array(1e6 * laplacian(*sides)), np.zeros(np.prod(sides))
+            a[0], a[-1] = 0, 0
+            a[0, 0] = a[-1, -1] = b[0] = penalty
+            dense, factors = a.toarray(), sparse.factor(a, assume_a=assume_a)
+            dense[[0, -1]] /= penalty
+            expected = np.linalg.solve(dense, b / penalty)
+            for x in sparse.solve(a, b, assume_a=assume_a), factors.solve(b):
+                assert_allclose(x, expected, atol=1e-8)
+            assert_allclose(factors.slogdet(), np.linalg.slogdet(a.toarray()))
+
+
+@pytest.mark.parametrize("sides", SIZES, ids=str)
+@pytest.mark.parametrize("dtype", ["f4", "f8", "c16"])
+def test_a_matrix_that_is_symmetric_but_for_rounding_gets_cholesky(dtype, sides):
+    b = jumbled(shifted(*sides), complex if dtype[0] == "c" else float).astype(dtype)
+    weights = sp.diags_array(rng.uniform(1, 2, b.shape[0]).astype(dtype))
+    a = b.T.conj() @ weights @ b + sp.eye_array(b.shape[0], dtype=dtype)
+    assert (a != a.T.conj()).nnz
+    x = sparse.solve(a, a @ np.ones(b.shape[0], dtype), assume_a="pos")
+    assert_allclose(x, 1, rtol=500 * np.finfo(dtype).eps)
+    with pytest.raises(LinAlgError, match="not positive definite"):  # which LU would not say
+        sparse.factor(-a, assume_a="pos")
+
+
+@pytest.mark.parametrize("assume_a", ["pos", "sym", "her"])
+def test_one_stored_triangle_is_refused(assume_a):
+    whole, order = shifted(9, 9, 8).tocoo(), rng.permutation(648)
+    zeroed = sp.coo_array((whole.data * (whole.row >= whole.col), whole.coords))
+    for a, words in [
+        (sp.csr_array(np.float32([[2, 1], [0, 2]])), "lower triangle is missing"),
+        (sp.csc_array(np.float32([[2, 1], [0, 2]])), "lower triangle is missing"),
+        (sp.tril(whole), "upper triangle is missing"),
+        (zeroed, "upper triangle is missing"),
+        (sp.tril(whole).tocsr()[order][:, order], "has a mirror image"),
+    ]:
+        for function in partial(sparse.solve, b=np.ones(a.shape[0])), sparse.slogdet, sparse.factor:
+            with pytest.raises(ValueError, match=f"{words}. Add the mirror image"):
+                function(a, assume_a=assume_a)
+    diagonal = sp.coo_array(([2, 4, 0], ([0, 1, 1], [0, 1, 0])))
+    assert sparse.solve(diagonal, [2, 2], assume_a=assume_a).tolist() == [1, 0.5]
 
 
 def test_small_cases():
@@ -205,7 +258,6 @@ def test_mistakes_are_named():
         ),
         (lambda: sparse.solve(a, np.ones((5, 3))), r"stack of vectors, pass b\[..., None\]"),
         (lambda: sparse.slogdet(a, assume_a="spd"), "assume_a is 'spd'"),
-        (lambda: sparse.factor(sp.tril(a), assume_a="pos"), "only one side of its diagonal"),
         (lambda: sparse.factor(a).solve(np.ones(3), "H"), "transpose is 'H'"),
     ]:
         with pytest.raises(ValueError, match=words):

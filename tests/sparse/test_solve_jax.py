@@ -59,15 +59,41 @@ def test_derivatives(assume_a, dtype):
 
     def dense(data, b):
         a = jnp.tensordot(data, PLACES, 1)
-        a = (a + a.T.conj()) / 2 if assume_a == "pos" else a
         determinant = jnp.linalg.det(a + 0j)
         x = jnp.linalg.solve(a.T, jnp.linalg.solve(a, b))
         return x, determinant / abs(determinant), jnp.log(abs(determinant))
 
-    x = normal(dtype, 10) + DIAGONAL, 10 * normal(dtype, 4, 2)
+    data = normal(dtype, 10) + DIAGONAL
+    if assume_a == "pos":  # Hermitian, though the direction is not
+        data[:4], data[5], data[6:8] = data[:4].real, np.conj(data[4] + data[8]), 0
+    x = data, 10 * normal(dtype, 4, 2)
     direction = normal(dtype, 10), normal(dtype, 4, 2)
     got, expected = (jax.jit(derivatives, static_argnums=0)(f, x, direction) for f in (ours, dense))
     jax.tree.map(lambda a, b: assert_allclose(a, b, rtol=1e-9, atol=1e-12), got, expected)
+
+
+@pytest.mark.parametrize("sides", [(3, 2), (9, 9, 8)], ids=str)
+def test_a_finite_difference_by_one_entry_agrees_with_the_gradient(sides):
+    a = BCOO.from_scipy_sparse(shifted(*sides))
+    b = normal(float, a.shape[0])
+
+    def loss(data):
+        factors = sparse.factor(BCOO((data, a.indices), shape=a.shape), assume_a="pos")
+        return factors.solve(b)[0] + factors.slogdet().logabsdet
+
+    steps = 1e-6 * np.array([0, 1, -1])[:, None] * (np.arange(a.nse) == 1)
+    values, gradients = jax.jit(jax.vmap(jax.value_and_grad(loss)))(a.data + steps)
+    assert_allclose(gradients[:, 1], (values[1] - values[2]) / 2e-6, rtol=1e-4)
+
+
+def test_one_stored_triangle_is_refused_under_transforms():
+    def loss(data):
+        return sparse.solve(matrix(data), np.ones(4), assume_a="sym").sum()
+
+    data = np.ones((3, 10)) + DIAGONAL
+    data[2, 5] = 0
+    with pytest.raises(Exception, match=r"element 2: .*is not symmetric"):
+        jax.block_until_ready(jax.jit(jax.vmap(jax.grad(loss)))(data))
 
 
 def test_slogdet_has_three_derivatives():

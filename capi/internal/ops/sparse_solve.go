@@ -14,6 +14,14 @@ const (
 	factorParams  = squareParams + " keep:int lenient:int"
 )
 
+// The values of the parameter "definite", which says what is assumed of a matrix.
+const (
+	assumeGeneral = iota
+	assumeHermitianPart
+	assumeDefinite
+	assumeSymmetric
+)
+
 func init() {
 	table.Register(table.Op{
 		Name:      "sparse_solve",
@@ -119,10 +127,12 @@ func squaresOf[T scalar, I index](c *table.Call) (a solver.Matrices[T, I], err e
 	if columns, indptr := c.Dim("s"), c.Dim("p"); (columns != 2 || indptr != 0) && (columns != 1 || indptr-1 != shape[0]) {
 		return a, check.Invalid("indices with %d columns and an indptr of %d elements do not fit the shape %v", columns, indptr, shape)
 	}
+	assume := c.Int("definite")
 	return solver.Matrices[T, I]{
-		N: shape[0], NSE: c.Dim("e"), Count: c.Count, Definite: c.Int("definite") != 0,
+		N: shape[0], NSE: c.Dim("e"), Count: c.Count,
+		HermitianPart: assume == assumeHermitianPart, Definite: assume == assumeDefinite, Symmetric: assume == assumeSymmetric,
 		Data: table.Data[T](c, "data"), Indices: table.Data[I](c, "indices"), Indptr: table.Data[I](c, "indptr"),
-	}, nil
+	}, check.Between("definite", assume, assumeGeneral, assumeSymmetric)
 }
 
 func factoredOf[T scalar, I index](c *table.Call) (solver.Matrices[T, I], error) {

@@ -35,8 +35,14 @@ type Matrices[T Value, I sparse.Index] struct {
 	// Indices holds a row and a column for each entry or, if there is an Indptr, just a column.
 	Indices, Indptr []I
 
-	// Definite asks for Cholesky's method, on the Hermitian part of each matrix. Otherwise it is LU.
+	// Definite asks for Cholesky's method on each matrix that is Hermitian to within rounding. Any other
+	// matrix is factored by LU, as it is stored. Definite implies Symmetric.
 	Definite bool
+	// Symmetric says that the matrices are meant to be symmetric or Hermitian. It is then an error if one
+	// stores only a triangle, which would be solved as a triangular matrix.
+	Symmetric bool
+	// HermitianPart replaces each matrix A by (A + Aᴴ)/2, and factors that by Cholesky's method.
+	HermitianPart bool
 	// Keep holds on to the factors, in a bounded cache, for later calls with the same matrices.
 	Keep bool
 	// Lenient accepts a pivot that is only rounding error, as LAPACK does. Otherwise its matrix is singular.
@@ -102,7 +108,7 @@ func (a *Matrices[T, I]) eachRun(ctx context.Context, do func(p sparse.Pattern[I
 	}
 	return frontal.EachRun(ctx, a.Count, 4*(indices+indptr), same, func(first, count int) error {
 		err := do(a.pattern(first), first, count)
-		if same != nil && errors.Is(err, gocore.ErrInvalid) {
+		if same != nil && errors.Is(err, gocore.ErrInvalid) && !errors.As(err, new(*gocore.BatchError)) {
 			return &gocore.BatchError{Index: first, Err: err}
 		}
 		return err
@@ -129,38 +135,68 @@ func entriesOf[I sparse.Index](ctx context.Context, mem *scratch.Arena, p sparse
 	return entries, nil
 }
 
-// checkTriangles catches the habit of storing half of a symmetric matrix, whose Hermitian part is another.
-func checkTriangles(entries []frontal.Entry) error {
-	lower := slices.ContainsFunc(entries, func(e frontal.Entry) bool { return e.Row > e.Column })
-	upper := slices.ContainsFunc(entries, func(e frontal.Entry) bool { return e.Row >= 0 && e.Row < e.Column })
-	if lower != upper {
-		return check.Invalid("the matrix has entries on only one side of its diagonal, but one that is " +
-			"positive definite must be stored whole. Add the mirror image of each")
-	}
-	return nil
-}
-
-// eachBatch analyses each run of the batch. W is T in double precision.
+// eachBatch calls do on ranges of the batch that share an analysis. W is T in double precision.
+//
+// If Cholesky's method rejects some matrices as not Hermitian, do is called on those again, for LU.
 func eachBatch[W frontal.Scalar, T Value, I sparse.Index](ctx context.Context, a *Matrices[T, I], do func(b *frontal.Batch[W], first int) error) error {
-	form := frontal.Form{N: a.N, Complex: isComplex[T]()}
-	if a.Definite {
-		form.Kind = frontal.Definite
-	}
-	return a.eachRun(ctx, func(p sparse.Pattern[I], first, count int) error {
-		key := frontal.Key{Name: "sparse", Parts: [][]byte{{byte(unsafe.Sizeof(I(0)))}, frontal.Bytes(p.Indices), frontal.Bytes(p.Indptr)}}
-		return frontal.With(ctx, form, key, func(mem *scratch.Arena) ([]frontal.Entry, error) {
-			entries, err := entriesOf(ctx, mem, p)
-			if err == nil && a.Definite {
-				err = checkTriangles(entries)
-			}
-			return entries, err
-		}, func(analysis *frontal.Analysis) error {
+	alike := len(a.Data) == a.NSE
+	return a.eachRun(ctx, func(p sparse.Pattern[I], first, count int) (err error) {
+		run := func(analysis *frontal.Analysis, first, count int, rejected []bool) error {
 			return do(&frontal.Batch[W]{
 				Analysis: analysis, Count: count, Values: valuesOf[W](a.Data, a.NSE, first),
-				Alike: len(a.Data) == a.NSE, Keep: a.Keep, Lenient: a.Lenient,
+				Alike: alike, Keep: a.Keep, Lenient: a.Lenient, NotHermitian: rejected,
 			}, first)
+		}
+		var mem scratch.Arena
+		defer mem.Release(&err)
+		form, needsLU := frontal.Form{N: a.N, Complex: isComplex[T]()}, []bool(nil)
+		if a.Definite || a.HermitianPart {
+			cholesky := form
+			if cholesky.Kind = frontal.Definite; !a.HermitianPart {
+				cholesky.Asymmetry, needsLU = 8*epsilon[T](), scratch.Zeros[bool](&mem, count)
+			}
+			err := withAnalysis(ctx, cholesky, p, func(analysis *frontal.Analysis) error { return run(analysis, first, count, needsLU) })
+			if err != nil || !slices.Contains(needsLU, true) {
+				return err
+			}
+		}
+		var same func(i int) bool
+		if needsLU != nil && !alike {
+			same = func(i int) bool { return needsLU[i] == needsLU[i-1] }
+		}
+		return withAnalysis(ctx, form, p, func(analysis *frontal.Analysis) error {
+			return frontal.EachRun(ctx, count, 1, same, func(start, count int) error {
+				if same != nil && !needsLU[start] {
+					return nil
+				}
+				if err := a.checkMirrored(ctx, analysis.Entries, first+start, count); err != nil {
+					return err
+				}
+				return run(analysis, first+start, count, nil)
+			})
 		})
 	})
+}
+
+// withAnalysis calls use with the analysis of a pattern, from the cache if it is there.
+func withAnalysis[I sparse.Index](ctx context.Context, form frontal.Form, p sparse.Pattern[I], use func(*frontal.Analysis) error) error {
+	key := frontal.Key{Name: "sparse", Parts: [][]byte{{byte(unsafe.Sizeof(I(0)))}, frontal.Bytes(p.Indices), frontal.Bytes(p.Indptr)}}
+	return frontal.With(ctx, form, key, func(mem *scratch.Arena) ([]frontal.Entry, error) {
+		entries, err := entriesOf(ctx, mem, p)
+		if err == nil && form.Kind == frontal.Definite && form.Asymmetry == 0 {
+			err = oneTriangle(entries, func(int) bool { return true })
+		}
+		return entries, err
+	}, use)
+}
+
+// epsilon returns the distance from 1 to the next number of the type.
+func epsilon[T Value]() float64 {
+	switch any(T(0)).(type) {
+	case float32, complex64:
+		return 0x1p-23
+	}
+	return 0x1p-52
 }
 
 func valuesOf[W frontal.Scalar, T Value](data []T, nse, first int) frontal.Values[W] {

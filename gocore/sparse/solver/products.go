@@ -26,7 +26,7 @@ func Apply[T Value, I sparse.Index](ctx context.Context, y []T, a Matrices[T, I]
 			for i := first + lo; i < first+hi; i++ {
 				out, data, in := y[i*size:][:size], element(a.Data, a.NSE, i), element(x, size, i)
 				clear(out)
-				if addProduct(out, entries, data, in, k, transposed, false); a.Definite {
+				if addProduct(out, entries, data, in, k, transposed, false); a.HermitianPart {
 					addProduct(out, entries, data, in, k, !transposed, isComplex[T]())
 					for j := range out {
 						out[j] *= 0.5
@@ -62,7 +62,7 @@ func addProduct[T Value](y []T, entries []frontal.Entry, data, x []T, k int, tra
 }
 
 // Outer overwrites data with each Y Xᵀ at the entries of a, whose Data it does not use. Y and X are N×k.
-// If a is Definite, it takes the Hermitian part. That is the gradient of the sum of Y times [Apply].
+// With HermitianPart, it takes that of the result. That is the gradient of the sum of Y times [Apply].
 func Outer[T Value, I sparse.Index](ctx context.Context, data []T, a Matrices[T, I], y, x []T, k int) error {
 	if err := cmp.Or(
 		a.checkPattern(),
@@ -81,9 +81,9 @@ func Outer[T Value, I sparse.Index](ctx context.Context, data []T, a Matrices[T,
 				part := entries[from:min(from+hi-lo, a.NSE)]
 				out, left, right := data[i*a.NSE+from:], element(y, size, i), element(x, size, i)
 				if k == 1 && !mirrored {
-					outerOfReals(out, part, left, right, a.Definite)
+					outerOfReals(out, part, left, right, a.HermitianPart)
 				} else {
-					outer(out, part, left, right, k, a.Definite, mirrored)
+					outer(out, part, left, right, k, a.HermitianPart, mirrored)
 				}
 				lo += len(part)
 			}

@@ -37,7 +37,7 @@ func solve[W frontal.Scalar, T Value, I sparse.Index](ctx context.Context, x []T
 		clear(status)
 		return nil
 	}
-	if a.Hasty && a.Lenient && !a.Definite && a.Count == 1 && k == 1 {
+	if a.Hasty && a.Lenient && !(a.Definite || a.Symmetric || a.HermitianPart) && a.Count == 1 && k == 1 {
 		return solveLone[W](ctx, x, &status[0], a, b, transposed)
 	}
 	return eachBatch(ctx, a, func(batch *frontal.Batch[W], first int) error {
@@ -122,6 +122,8 @@ func LogDetGradient[T Value, I sparse.Index](ctx context.Context, z []T, a Matri
 	if err != nil {
 		return err
 	}
+	// A tangent need not be Hermitian, so the derivatives along it are those of LU.
+	a.Definite = a.Definite && len(tangents) == 0
 	if isComplex[T]() {
 		return logDetGradient[complex128](ctx, z, &a, tangents)
 	}

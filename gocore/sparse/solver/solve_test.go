@@ -73,7 +73,7 @@ func draws[T Value](rng *rand.Rand, n int) []T {
 
 // matrices have duplicates on the diagonal, a negative coordinate and padding.
 func matrices[T Value](rng *rand.Rand, n int, edges []edge, count int, s style) Matrices[T, int32] {
-	a, rows := Matrices[T, int32]{N: n, Count: count, Definite: s == definite}, rng.Perm(n)
+	a, rows := Matrices[T, int32]{N: n, Count: count, HermitianPart: s == definite}, rng.Perm(n)
 	for i := range count {
 		a.Indices = a.Indices[:0]
 		add := func(row, column int, x T) {
@@ -120,7 +120,7 @@ func toComplex[T Value](x T) complex128 {
 func eachEntry[T Value](a Matrices[T, int32], i int, visit func(row, column int, x complex128)) {
 	for e, x := range element(a.Data, a.NSE, i) {
 		row, column, z := int(a.Indices[2*e]), (int(a.Indices[2*e+1])+a.N)%a.N, toComplex(x)
-		if row < a.N && a.Definite {
+		if row < a.N && a.HermitianPart {
 			visit(row, column, z/2)
 			visit(column, row, cmplx.Conj(z)/2)
 		} else if row < a.N {
@@ -366,6 +366,42 @@ func TestOneBadMatrixChangesNoOther(t *testing.T) {
 					t.Fatalf("%v, %v: system %d has %v", sides, s, i/n, x)
 				}
 			}
+		}
+	}
+}
+
+func TestOnlyHermitianMatricesGetCholesky(t *testing.T) {
+	for _, sides := range [][]int{{5, 4}, {9, 9, 8}} {
+		if n, edges := grid(sides...); n < 100 || !testing.Short() {
+			checkDefinite[float64](t, n, edges)
+			checkDefinite[complex64](t, n, edges)
+		}
+	}
+}
+
+// checkDefinite takes a batch in which every third matrix is not Hermitian. Each must have the bits of
+// the method that suits it.
+func checkDefinite[T Value](t *testing.T, n int, edges []edge) {
+	rng := rand.New(rand.NewPCG(8, 8))
+	a, b := matrices[T](rng, n, edges, 11, dominant), draws[T](rng, n)
+	for i := range a.Count {
+		values := element(a.Data, a.NSE, i)
+		for e := range edges {
+			if values[4*e+1] = values[4*e]; isComplex[T]() {
+				values[4*e+1] = conjugate(values[4*e])
+			}
+		}
+		if i%3 == 1 {
+			values[4*rng.IntN(len(edges))] += 1e-4
+		}
+	}
+	a.Definite = true
+	got, _ := solved(t, a, b, 1, false)
+	for i := range a.Count {
+		one := a.only(i)
+		one.Definite, one.HermitianPart = false, i%3 != 1
+		if want, status := solved(t, one, b, 1, false); status[0] != Solved || !slices.Equal(got[i*n:][:n], want) {
+			t.Fatalf("%T: system %d of order %d has %v, want %v", b, i, n, got[i*n], want[0])
 		}
 	}
 }

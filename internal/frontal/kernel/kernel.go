@@ -86,8 +86,11 @@ type Pack struct {
 var (
 	// Factor factors a. If that is symmetric, its Lower holds the sums of both triangles.
 	Factor = vec.Pick(factor, factorScalar)
-	// Judge sets a pair to 1 for the lanes whose pivots are all finite, and above a share of the
-	// matrix's diagonal, and to 0 for the rest. Unless they must be positive, it takes their sizes.
+	// Symmetrize adds the upper triangle of a real matrix to the lower one. It clears the lanes of
+	// sound in which they differ by more than the tolerance, relative to the entry and its diagonal.
+	Symmetrize = vec.Pick(symmetrize, symmetrizeScalar)
+	// Judge clears the lanes of sound unless their pivots are all finite, and above a share of the
+	// matrix's diagonal. Unless they must be positive, it takes their sizes.
 	Judge = vec.Pick(judge, judgeScalar)
 	// Solve sets y to the solution for x, which it spoils, at the places from lo up to hi. Those must be
 	// joined to no others.

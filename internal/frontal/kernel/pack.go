@@ -84,8 +84,25 @@ func storeColumn(p *Pack, j int32, x, l *pair) {
 	}
 }
 
+func symmetrize(sound []float64, pattern *Triangle, a *Parts, tolerance float64) {
+	s, t, part := pairs(sound).a, pairs(sound).b, simd.BroadcastFloat64s(tolerance)
+	diagonal, lower, upper := pairs(a.Diagonal), pairs(a.Lower), pairs(a.Upper)
+	for j := range int32(len(pattern.First) - 1) {
+		own := diagonal.at(j)
+		for _, i := range pattern.Rows[pattern.First[j]:pattern.First[j+1]] {
+			other, u, v := diagonal.at(i), lower.a, lower.b
+			s = s.Masked(u.Sub(upper.a).Abs().LessEqual(own.a.Min(other.a).Max(u.Abs()).Mul(part)))
+			t = t.Masked(v.Sub(upper.b).Abs().LessEqual(own.b.Min(other.b).Max(v.Abs()).Mul(part)))
+			lower.a, lower.b = u.Add(upper.a), v.Add(upper.b)
+			lower, upper = lower.at(1), upper.at(1)
+		}
+	}
+	pairs(sound).a, pairs(sound).b = s, t
+	vec.Leave()
+}
+
 func judge(sound []float64, p *Pack, a *Parts, share float64, positive bool) {
-	s, t := simd.BroadcastFloat64s(1), simd.BroadcastFloat64s(1)
+	s, t := pairs(sound).a, pairs(sound).b
 	part, least, most := simd.BroadcastFloat64s(share), simd.BroadcastFloat64s(leastNormal), simd.BroadcastFloat64s(1/leastNormal)
 	pivot, entry := pairs(p.Diagonal), pairs(a.Diagonal)
 	for rest := len(p.Factor.First) - 1; rest > 0; rest-- {

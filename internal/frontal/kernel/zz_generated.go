@@ -179,8 +179,25 @@ func storeColumnScalar(p *Pack, j int32, x, l *pairScalar) {
 	}
 }
 
+func symmetrizeScalar(sound []float64, pattern *Triangle, a *Parts, tolerance float64) {
+	s, t, part := pairsScalar(sound).a, pairsScalar(sound).b, onelane.BroadcastFloat64s(tolerance)
+	diagonal, lower, upper := pairsScalar(a.Diagonal), pairsScalar(a.Lower), pairsScalar(a.Upper)
+	for j := range int32(len(pattern.First) - 1) {
+		own := diagonal.at(j)
+		for _, i := range pattern.Rows[pattern.First[j]:pattern.First[j+1]] {
+			other, u, v := diagonal.at(i), lower.a, lower.b
+			s = s.Masked(u.Sub(upper.a).Abs().LessEqual(own.a.Min(other.a).Max(u.Abs()).Mul(part)))
+			t = t.Masked(v.Sub(upper.b).Abs().LessEqual(own.b.Min(other.b).Max(v.Abs()).Mul(part)))
+			lower.a, lower.b = u.Add(upper.a), v.Add(upper.b)
+			lower, upper = lower.at(1), upper.at(1)
+		}
+	}
+	pairsScalar(sound).a, pairsScalar(sound).b = s, t
+	vec.Leave()
+}
+
 func judgeScalar(sound []float64, p *Pack, a *Parts, share float64, positive bool) {
-	s, t := onelane.BroadcastFloat64s(1), onelane.BroadcastFloat64s(1)
+	s, t := pairsScalar(sound).a, pairsScalar(sound).b
 	part, least, most := onelane.BroadcastFloat64s(share), onelane.BroadcastFloat64s(leastNormal), onelane.BroadcastFloat64s(1/leastNormal)
 	pivot, entry := pairsScalar(p.Diagonal), pairsScalar(a.Diagonal)
 	for rest := len(p.Factor.First) - 1; rest > 0; rest-- {

@@ -18,6 +18,10 @@ func scale(dst, src, factor *float64, m int) { panic("built without vectors") }
 
 func factor(p *Pack, a *Parts, room []float64) { panic("built without vectors") }
 
+func symmetrize(sound []float64, pattern *Triangle, a *Parts, tolerance float64) {
+	panic("built without vectors")
+}
+
 func judge(sound []float64, p *Pack, a *Parts, share float64, positive bool) {
 	panic("built without vectors")
 }

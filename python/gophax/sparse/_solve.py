@@ -21,10 +21,14 @@ class SlogdetResult(NamedTuple):
     logabsdet: Array
 
 
+# The ops' parameter `definite` for each `assume_a`. Its values stand in ops/sparse_solve.go.
+_ASSUMPTIONS = {"gen": 0, "sym": 3, "her": 3, "pos": 2}
+
+
 class Method(NamedTuple):
     """How a matrix is factored, in the words of the ops."""
 
-    definite: bool
+    definite: int  # from _ASSUMPTIONS
     keep: bool = False  # the factors, for later calls
     lenient: bool = False  # a pivot may be mere rounding error
 
@@ -33,9 +37,12 @@ def solve(a: SparseArray, b: Any, *, assume_a: str = "gen") -> Array:
     """Solve `a @ x = b`, for a sparse `a` of shape `[..., n, n]`.
 
     `b` is one dense vector, `(n,)`, or matrices, `[..., n, k]`; for a stack of vectors, pass
-    `b[..., None]`. The method is LU or, if `assume_a` is "pos", Cholesky on the Hermitian part
-    of `a`, which must store both triangles. The matrices of a batch that have one pattern share
-    its analysis, as do later calls.
+    `b[..., None]`. The matrices of a batch that have one pattern share its analysis, as do later
+    calls.
+
+    The method is LU, or Cholesky if `assume_a` is "pos" and the matrix is Hermitian to within
+    rounding. Either way the whole matrix is solved as it is stored. With "sym", "her" or "pos", a
+    matrix that stores only one triangle raises `ValueError`.
 
     A matrix that is singular, or not positive definite as assumed, gives NaN under JAX and raises
     `LinAlgError` under NumPy. So does one that only rounding keeps from being so.
@@ -47,8 +54,8 @@ def solve(a: SparseArray, b: Any, *, assume_a: str = "gen") -> Array:
 def slogdet(a: SparseArray, *, assume_a: str = "gen") -> SlogdetResult:
     """Return the sign of the determinant of `a`, `[..., n, n]`, and the logarithm of its size.
 
-    For a singular matrix those are 0 and −inf. With `assume_a="pos"`, a matrix that is not
-    positive definite fails as in `solve`. The gradient needs the inverse only where `a` has
+    For a singular matrix those are 0 and −inf. With `assume_a="pos"`, a Hermitian matrix that is
+    not positive definite fails as in `solve`. The gradient needs the inverse only where `a` has
     entries, and costs a few factorisations.
     """
     label = "sparse.slogdet"
@@ -103,7 +110,8 @@ def _method(label: str, a: Any, assume_a: str) -> Method:
     door.require_sparse(label, a=a)
     if len(a.shape) < 2 or a.shape[-1] != a.shape[-2]:
         raise door.wrong_shape(label, "a", a.shape, "[..., n, n]")
-    return Method(door.choice(label, "assume_a", assume_a, ("gen", "sym", "her", "pos")) == 3)
+    door.choice(label, "assume_a", assume_a, list(_ASSUMPTIONS))
+    return Method(_ASSUMPTIONS[assume_a])
 
 
 def solve_by(label: str, a: SparseArray, b: Any, method: Method, transposed: bool = False) -> Array:
@@ -112,15 +120,23 @@ def solve_by(label: str, a: SparseArray, b: Any, method: Method, transposed: boo
         hint = "For a stack of vectors, pass b[..., None]." if b.shape[-1:] == (n,) else ""
         wanted = f"({n},) or [..., {n}, k] to go with a of shape {a.shape}"
         raise door.wrong_shape(label, "b", b.shape, wanted, hint)
-    if is_csc(a):
-        a, transposed = a.T, not transposed
-    options: dict[str, Any] = {"method": method, "transposed": transposed}
+    a, flipped = _by_rows(a, method)
+    options: dict[str, Any] = {"method": method, "transposed": transposed != flipped}
     return dispatch(label, _solve, {"a": a, "b": b}, sparse_result=False, **options)
 
 
 def _slogdet_by(label: str, a: SparseArray, method: Method, needs_inverse: bool = False) -> Any:
+    a, _ = _by_rows(a, method)
     options: dict[str, Any] = {"method": method, "needs_inverse": needs_inverse}
-    return dispatch(label, _slogdet, {"a": a.T if is_csc(a) else a}, sparse_result=False, **options)
+    return dispatch(label, _slogdet, {"a": a}, sparse_result=False, **options)
+
+
+def _by_rows(a: SparseArray, method: Method) -> tuple[SparseArray, bool]:
+    """Return a CSC matrix as a CSR one, and whether that is its transpose, which costs nothing."""
+    if not is_csc(a):
+        return a, False
+    # The error for a missing triangle would name the wrong one of a transpose.
+    return (a.T, True) if method.definite == _ASSUMPTIONS["gen"] else (a.tocsr(), False)
 
 
 def _solve(label: str, a: Sparse, b: Array, method: Method, transposed: bool) -> Array:
@@ -145,7 +161,7 @@ def _slogdet(label: str, a: Sparse, method: Method, needs_inverse: bool) -> Slog
     dtype = _inexact(label, a.data)
     matrix, keywords = _buffers(label, a, working(dtype)), {"shape": a.shape[-2:], "label": label}
     sign, log, status = _ops.slogdet(*matrix, **method._asdict(), **keywords)
-    if method.definite or needs_inverse:
+    if method.definite == _ASSUMPTIONS["pos"] or needs_inverse:
         _blame(label, status, method)
     sign, log = (cast(broadcast(x, a.shape[:-2]), dtype) for x in (sign, log))
     return SlogdetResult(sign[()], log.real[()])
@@ -170,5 +186,5 @@ def _blame(label: str, status: Array, method: Method) -> None:
     if not is_jax(status) and (failed := status == Outcome.SINGULAR).any():
         place = ", ".join(map(str, np.unravel_index(failed.argmax(), failed.shape)))
         matrix = f"matrix [{place}]" if place else "the matrix"
-        fault = "not positive definite" if method.definite else "singular"
+        fault = "not positive definite" if method.definite == _ASSUMPTIONS["pos"] else "singular"
         raise np.linalg.LinAlgError(f"gophax.{label}: {matrix} is {fault}, to within rounding.")

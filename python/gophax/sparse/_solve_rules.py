@@ -1,7 +1,7 @@
 """The derivatives of solutions and determinants.
 
-M(data) is the matrix that is solved with: the stored one or its Hermitian part, perhaps transposed.
-It is linear in the data, over the reals. The ops find the factors of M in the library's cache.
+M(data) is the matrix that is solved with: the stored one, perhaps transposed. The rules hold for
+any change of the data, whatever `assume_a` says. The ops find the factors of M in the cache.
 """
 
 from collections.abc import Sequence
@@ -87,7 +87,7 @@ def _slogdet_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
     if not jnp.iscomplexobj(trace):
         return results, (None, trace, None)
     change = trace.real.astype(trace.dtype)
-    return results, (None if keywords["definite"] else sign * (trace - change), change, None)
+    return results, (sign * (trace - change), change, None)
 
 
 @defjvp(_ops.slogdet_gradient)
