@@ -1,6 +1,7 @@
 //go:build xla
 
 /* The XLA handlers: those that run any op, on the CPU or a GPU, and one that raises a deferred failure. */
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -38,7 +39,7 @@ static XLA_FFI_Error *fail(XLA_FFI_CallFrame *frame, gophax_status status, const
 typedef struct {
   const XLA_FFI_ByteSpan *op, *label;
   const XLA_FFI_Array *params;
-  int deferred;
+  int deferred, fill_on_failure;
 } attributes;
 
 #define IS(key, name) ((key)->len == sizeof name - 1 && !memcmp((key)->ptr, name, sizeof name - 1))
@@ -52,6 +53,7 @@ static attributes read_attributes(const XLA_FFI_Attrs *all) {
     if (type == XLA_FFI_AttrType_STRING && IS(key, "label")) found.label = all->attrs[i];
     if (type == XLA_FFI_AttrType_ARRAY && IS(key, "params")) found.params = all->attrs[i];
     if (type == XLA_FFI_AttrType_SCALAR && IS(key, "deferred")) found.deferred = 1;
+    if (type == XLA_FFI_AttrType_SCALAR && IS(key, "fill_on_failure")) found.fill_on_failure = 1;
   }
   return found;
 }
@@ -63,8 +65,36 @@ static void describe(gophax_buffer *out, void **buffers, int64_t count) {
   }
 }
 
-/* Runs the op that the attributes name. If "deferred" is among them, the last
- * result is a row of bytes that takes the text of a failure, or else zeros. */
+/* Prints why a call's results were filled, unless that has been said. Messages that differ only in
+ * their numbers count as the same, so that a loop or a second shard does not repeat one. */
+void gophax_private_report_filled(const char *message) {
+  static _Atomic uint64_t printed[251];
+  uint64_t hash = 1;
+  for (const char *c = message; *c; c++) {
+    if (*c < '0' || *c > '9') hash = 31 * hash + (unsigned char)*c;
+  }
+  if (atomic_exchange(&printed[hash % 251], hash) == hash) return;
+  fprintf(stderr, "%s\ngophax: one device cannot raise this error without stalling the others, so that call "
+                  "returned NaN (-1 for integers). This message is not repeated.\n", message);
+}
+
+/* Sets every bit of a result, which is NaN for a float and -1 for a signed integer. Booleans and
+ * unsigned integers become 0. */
+static void fill(const gophax_buffer *result) {
+  static const int sizes[] = {
+      [GOPHAX_BOOL] = 1, [GOPHAX_I8] = 1,  [GOPHAX_I16] = 2, [GOPHAX_I32] = 4, [GOPHAX_I64] = 8,
+      [GOPHAX_U8] = 1,   [GOPHAX_U16] = 2, [GOPHAX_U32] = 4, [GOPHAX_U64] = 8, [GOPHAX_F32] = 4,
+      [GOPHAX_F64] = 8,  [GOPHAX_C64] = 8, [GOPHAX_C128] = 16};
+  int32_t type = result->dtype;
+  size_t bytes = sizes[type];
+  for (int32_t axis = 0; axis < result->rank; axis++) bytes *= result->shape[axis];
+  int has_sign = type != GOPHAX_BOOL && (type < GOPHAX_U8 || type > GOPHAX_U64);
+  if (bytes > 0) memset(result->data, has_sign ? 0xff : 0, bytes);
+}
+
+/* Runs the op that the attributes name. A failure raises, unless one of these attributes is set:
+ *   deferred         The last result is a row of bytes, which gets the message, or else zeros.
+ *   fill_on_failure  The results, if they are in the host's memory, are filled by `fill`. */
 static XLA_FFI_Error *run(XLA_FFI_CallFrame *frame, device_call *device) {
   attributes given = read_attributes(&frame->attrs);
   const XLA_FFI_ByteSpan *op = given.op, *label = given.label;
@@ -88,6 +118,11 @@ static XLA_FFI_Error *run(XLA_FFI_CallFrame *frame, device_call *device) {
   }
   if (status == GOPHAX_OK) return NULL;
   snprintf(text, size, "gophax.%.*s: %s", (int)label->len, label->ptr, gophax_last_error());
+  if (given.fill_on_failure && !device && status != GOPHAX_INTERNAL) {
+    for (size_t i = 0; i < r.num_results; i++) fill(&results[i]);
+    gophax_private_report_filled(text);
+    return NULL;
+  }
   return deferred ? NULL : fail(frame, status, text);
 }
 

@@ -24,18 +24,20 @@ def seen_while_lowering(look, program):
     return seen
 
 
-def test_the_enclosing_shard_map_is_found_through_calls_and_loops():
-    def inner(probe, x):
-        return jax.lax.fori_loop(0, 3, lambda _, x: jax.jit(lambda x: probe(x) + 1)(x), x)
+def test_the_devices_and_who_controls_them_are_known():
+    def look(ctx):
+        return compat.device_count(ctx), compat.is_per_device(ctx), compat.is_partitioned(ctx)
 
     def program(probe):
         specs = {"in_specs": jax.P("x"), "out_specs": jax.P("x")}
         mesh = jax.sharding.Mesh(jax.devices(), ("x",))
-        mapped = jax.shard_map(lambda x: inner(probe, x), mesh=mesh, **specs)
+        mapped = jax.shard_map(jax.jit(probe), mesh=mesh, **specs)
         jax.jit(lambda x: probe(mapped(x))).lower(np.ones(4))
+        jax.pmap(probe).lower(np.ones(2))
+        jax.jit(probe).lower(1.0)
 
-    inside, outside = seen_while_lowering(lambda _: compat.enclosing_shard_map(), program)
-    assert inside.primitive.name == "shard_map" and outside is None
+    seen = seen_while_lowering(look, program)
+    assert seen == [(4, True, False), (4, False, True), (2, True, False), (1, False, False)]
 
 
 def test_an_export_is_told_from_a_compilation():

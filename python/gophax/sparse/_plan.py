@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gophax._core.arrays import Array, Shape, cast, is_jax, is_symbolic
+from gophax._core.arrays import Array, Shape, cast, is_jax, is_symbolic, namespace
 from gophax._core.op import Op
 from gophax.sparse import _ops
 from gophax.sparse._array import Sparse, to_kernel
@@ -52,6 +52,12 @@ class Plan:
         if nse == 0 < bound and is_jax(data):
             # XLA drops a call whose results are empty, and with it the error if 0 is too few.
             sys.modules["jax"].debug.callback(lambda _: None, count)
+        if self.compressed and is_jax(data):
+            # A call that fails on one of several devices gives NaN and -1. Put those NaNs in the
+            # first row, since JAX's own functions would read that indptr as a matrix of zeros.
+            xp = namespace(data)
+            first_row = xp.minimum(xp.arange(indptr.shape[-1], dtype=indptr.dtype), 1)
+            indptr = xp.where(indptr < 0, first_row * data.shape[-2], indptr)
         if not is_jax(data) and not self.like.n_batch:
             data, indices = (_trimmed(x, int(count)) for x in (data, indices))
         dense = self.shape[len(self.shape) - self.like.n_dense :]

@@ -1,11 +1,11 @@
 """The two ways for a compiled program to run an op on one device."""
 
+import enum
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
 from gophax._core import host, library
@@ -17,7 +17,19 @@ from gophax._core.signature import Signature
 # may capture a call of the last in a CUDA graph.
 _HANDLERS = {"cpu": ("cpu", ""), "cuda": ("CUDA", ""), "cuda_queued": ("CUDA", "_queued")}
 
-_REPORT = jax.ShapeDtypeStruct((512,), np.uint8)
+_MESSAGE = jax.ShapeDtypeStruct((512,), np.uint8)
+
+Call = Callable[..., Sequence[Array]]  # takes the list of operands, and returns the results
+
+
+class OnFailure(enum.StrEnum):
+    """What a call does if its kernel fails. The values are attributes that capi/xla.c reads."""
+
+    RAISE = ""
+    # Return one more result, which holds the error message, or zeros if there is none.
+    DEFER = "deferred"
+    # Fill the results with NaN, or -1 for integers, and print the message once.
+    FILL = "fill_on_failure"
 
 
 def native(
@@ -25,26 +37,26 @@ def native(
     keywords: Mapping[str, Any],
     handler: str,
     operands: Sequence[Array],
-    deferred: bool = False,
+    on_failure: OnFailure,
 ) -> Sequence[Array]:
-    """Call one of the XLA handlers. If `deferred`, a failure does not raise: one more result
-    holds its text, or else zeros."""
+    """Run an op through one of the XLA handlers."""
     results = _result_specs(signature, keywords, operands)
     attributes: dict[str, Any] = {"op": signature.name, "label": keywords["label"]}
     if params := signature.encode(keywords):
         attributes["params"] = np.array(params, np.int64)
-    if deferred:
-        attributes["deferred"] = True
-        results.append(_REPORT)
+    if on_failure is not OnFailure.RAISE:
+        attributes[on_failure.value] = True
+    if on_failure is OnFailure.DEFER:
+        results.append(_MESSAGE)
     return jax.ffi.ffi_call(_op_target(signature.name, handler), results)(*operands, **attributes)
 
 
-def check_natively(reports: Array, results: Sequence[Array]) -> Sequence[Array]:
-    """Return the results, after raising the first failure in the rows of `reports`."""
+def raise_deferred(messages: Array, results: Sequence[Array]) -> Sequence[Array]:
+    """Raise the first error in the rows of `messages`, or return the results if there is none."""
     specs = [jax.ShapeDtypeStruct(x.shape, x.dtype) for x in results]
     in_place = {i + 1: i for i in range(len(results))}
     return jax.ffi.ffi_call(_check_target(), specs, input_output_aliases=in_place)(
-        reports, *results
+        messages, *results
     )
 
 
@@ -52,37 +64,22 @@ def on_host(
     signature: Signature,
     keywords: Mapping[str, Any],
     operands: Sequence[Array],
-    deferred: bool = False,
+    on_failure: OnFailure,
 ) -> Sequence[Array]:
-    """As `native`, but copy the operands to the host, run the Go kernel there, and copy back."""
+    """Copy the operands to the host, run the Go kernel there, and copy the results back."""
     specs = _result_specs(signature, keywords, operands)
 
     def run(*arrays: Array) -> list[Array]:
-        return list(host.run(signature.name, arrays, keywords))
-
-    def run_and_report(*arrays: Array) -> list[Array]:
         try:
-            results, text = run(*arrays), b""
+            return list(host.run(signature.name, arrays, keywords))
         except (ValueError, MemoryError) as error:
-            results, text = [np.zeros(x.shape, x.dtype) for x in specs], str(error).encode()
-        return [*results, np.frombuffer(text[: _REPORT.size].ljust(_REPORT.size, b"\0"), np.uint8)]
+            if on_failure is OnFailure.RAISE:
+                raise
+            library.load().gophax_private_report_filled(str(error).encode())
+            fills = {"f": np.nan, "c": complex(np.nan, np.nan), "i": -1}
+            return [np.full(x.shape, fills.get(x.dtype.kind, 0), x.dtype) for x in specs]
 
-    if deferred:
-        return jax.pure_callback(run_and_report, [*specs, _REPORT], *operands)
     return jax.pure_callback(run, specs, *operands)
-
-
-def check_on_host(reports: Array, results: Sequence[Array]) -> Sequence[Array]:
-    """As `check_natively`. Only the reports go to the host."""
-
-    def check(rows: Array) -> np.bool_:
-        for row in np.asarray(rows):
-            if row[0]:
-                raise ValueError(row.tobytes().rstrip(b"\0").decode(errors="replace"))
-        return np.True_
-
-    passed = jax.pure_callback(check, jax.ShapeDtypeStruct((), bool), reports)
-    return [jnp.where(passed, x, jnp.zeros_like(x)) for x in results]
 
 
 def _result_specs(

@@ -8,15 +8,20 @@ feature that uses it stops working, and tests/spine/test_compat.py says which.
 import contextlib
 import functools
 import inspect
-import traceback
-from collections.abc import Callable, MutableMapping
-from typing import Any
+from collections.abc import Callable, MutableMapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import jax
-from jax.extend.core import JaxprEqn, Primitive
 from jax.interpreters import mlir
 
 from gophax._core.arrays import Array
+
+# Importing `jax.extend` adds to the key of JAX's caches (as of JAX 0.12), which makes every jitted
+# function of the process trace again. So what it offers is taken from here.
+if TYPE_CHECKING:
+    from jax.extend.core import Primitive
+else:
+    Primitive = type(jax.lax.add_p)
 
 # Guards the registration of an op with a feature of JAX that ops can run without.
 _if_available = contextlib.suppress(ImportError, AttributeError)
@@ -31,12 +36,26 @@ def is_for_export(ctx: mlir.LoweringRuleContext) -> bool:
     return ctx.module_context.lowering_parameters.for_export
 
 
+def device_count(ctx: mlir.LoweringRuleContext) -> int:
+    """The number of devices that run the program being lowered."""
+    context: Any = ctx.module_context.axis_context
+    if isinstance(context, mlir.ShardingContext):
+        return context.num_devices
+    return context.mesh.size if hasattr(context, "mesh") else context.axis_env.nreps
+
+
+def is_per_device(ctx: mlir.LoweringRuleContext) -> bool:
+    """Whether this operation is inside `shard_map` or `pmap`, where each device has control flow
+    of its own."""
+    return not isinstance(ctx.module_context.axis_context, mlir.ShardingContext)
+
+
 def is_partitioned(ctx: mlir.LoweringRuleContext) -> bool:
     """Whether the compiler may yet split this operation over devices."""
     context: Any = ctx.module_context.axis_context
     if isinstance(context, mlir.SPMDAxisContext):
         return not context.manual_axes.issuperset(context.mesh.axis_names)
-    return context.num_devices > 1
+    return not is_per_device(ctx) and device_count(ctx) > 1
 
 
 def allow_export(target: str) -> None:
@@ -118,16 +137,13 @@ def is_reduced_or_unreduced(aval: Any) -> bool:
     return bool(axes.unreduced or axes.reduced)
 
 
-def enclosing_shard_map() -> JaxprEqn | None:
-    """The outermost `shard_map` that this thread is lowering.
+def jaxpr_as_fun(program: Any) -> Callable[..., Any]:
+    """Return a function that evaluates a closed jaxpr."""
+    return functools.partial(jax.core.eval_jaxpr, program.jaxpr, program.consts)
 
-    A lowering rule is not told what encloses it, and JAX emits each `jit` and loop as a function
-    of its own, with no parent. So this looks for the equation in the stack.
-    """
-    found = [
-        eqn
-        for frame, _ in traceback.walk_stack(None)
-        if isinstance(eqn := frame.f_locals.get("eqn"), JaxprEqn)
-        and eqn.primitive.name == "shard_map"
-    ]
-    return found[-1] if found else None
+
+def sharding_from_hlo(devices: Sequence[Any], sharding: Any) -> Any:
+    """Wrap one of XLA's shardings as one of JAX's."""
+    from jax._src.sharding_impls import GSPMDSharding
+
+    return GSPMDSharding(devices, sharding)

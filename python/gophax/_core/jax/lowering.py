@@ -1,58 +1,44 @@
 """Lowers an op: picks its kind of call, and how its batch is spread over the devices."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import jax
-from jax.core import ShapedArray
 from jax.interpreters import mlir
-from jax.sharding import AbstractMesh
 
-from gophax._core.arrays import Array
 from gophax._core.constants import Coverage
 from gophax._core.coverage import coverage
-from gophax._core.jax import agreement, calls, compat
+from gophax._core.jax import calls, compat, marks
 from gophax._core.signature import Signature, signature_of
 
 # The platforms whose programs may call the XLA handler. Tests empty it, to take the host's path.
 NATIVE_PLATFORMS = {"cpu", "cuda"}
 
-_Run = Callable[[Sequence[Array]], Sequence[Array]]
-
 
 def lower(
     name: str, platform: str | None, ctx: mlir.LoweringRuleContext, /, *values: Any, **keywords: Any
 ) -> Any:
-    signature = signature_of(name)
+    signature, devices = signature_of(name), compat.device_count(ctx)
     handler = _handler(signature, platform, ctx, keywords)
-    native, fallible = handler is not None, signature.fallible and handler != "cuda_queued"
-    if handler is not None:
-        call = functools.partial(calls.native, signature, keywords, handler)
-        check = calls.check_natively
-    else:
-        call, check = functools.partial(calls.on_host, signature, keywords), calls.check_on_host
-        ctx = _hosted(ctx)
+    # If one device raised alone, the others would wait for it in their next collective until XLA
+    # aborted the process. To raise on all takes an all-reduce, which is ruled out where devices may
+    # make different calls, in code that stands in for JAX's own, and in a callback.
+    per_device = compat.is_per_device(ctx)
+    may_raise = devices == 1 or not (per_device or marks.MARK in keywords or handler is None)
+    on_failure = calls.OnFailure.RAISE if may_raise else calls.OnFailure.FILL
+    if handler is None:
+        call = functools.partial(calls.on_host, signature, keywords, on_failure=on_failure)
+        return _emit(call, _hosted(ctx), values)
 
-    def local(axes: tuple[str, ...], operands: Sequence[Array]) -> Sequence[Array]:
-        """Run the op on one shard, of a batch that is split over these mesh axes."""
-        if axes and fallible:
-            return agreement.raise_together(call(operands, deferred=True), axes, check)
-        return call(operands)
-
-    context: Any = ctx.module_context.axis_context
-    if isinstance(context, mlir.SPMDAxisContext):
-        axes = tuple(sorted(context.manual_axes)) if agreement.shards_keep_step() else ()
-        return _emit(functools.partial(local, axes), ctx, values)
-    # The ways of splitting a batch call back into this process, which an export must not.
-    if 1 < context.num_devices <= jax.device_count() and not compat.is_for_export(ctx):
+    call = functools.partial(calls.native, signature, keywords, handler, on_failure=on_failure)
+    # Splitting a batch calls back into this process, which an exported program cannot do.
+    if not per_device and 1 < devices <= jax.device_count() and not compat.is_for_export(ctx):
         from gophax._core.jax import partitioning
 
-        if native and partitioning.is_batched(signature, ctx):
-            return _emit(*partitioning.split(signature, local, ctx), values)
-        if not native and fallible:
-            run = functools.partial(agreement.raise_everywhere, call, context.num_devices)
-            return _emit_without_mesh(run, ctx, values)
+        if partitioning.is_batched(signature, ctx):
+            call_all, ctx = partitioning.split(signature, call, may_raise and handler == "cpu", ctx)
+            return _emit(call_all, ctx, values)
     return _emit(call, ctx, values)
 
 
@@ -68,23 +54,12 @@ def _handler(signature: Signature, platform: str | None, ctx: Any, keywords: Any
         and coverage(signature, ctx.avals_in, keywords) == Coverage.QUEUED
     ):
         return "cuda_queued"
-    # Only the host can tell every GPU of a failure on one.
-    context = ctx.module_context.axis_context
-    alone = not isinstance(context, mlir.SPMDAxisContext) and context.num_devices == 1
-    return "cuda" if alone or not signature.fallible else None
+    # On several GPUs, only the trip to the host can fill the results of a call that fails.
+    return "cuda" if compat.device_count(ctx) == 1 or not signature.fallible else None
 
 
-def _emit(run: _Run, ctx: mlir.LoweringRuleContext, values: Sequence[Any]) -> Any:
-    return mlir.lower_fun(lambda *operands: run(operands))(ctx, *values)
-
-
-def _emit_without_mesh(run: _Run, ctx: mlir.LoweringRuleContext, values: Sequence[Any]) -> Any:
-    """Lower a function that has a mesh of its own, which the user's must not meet."""
-    types: Sequence[Any] = ctx.avals_in
-    with jax.sharding.use_abstract_mesh(AbstractMesh((), ())):
-        return _emit(
-            run, ctx.replace(avals_in=[ShapedArray(x.shape, x.dtype) for x in types]), values
-        )
+def _emit(call: calls.Call, ctx: mlir.LoweringRuleContext, values: Sequence[Any]) -> Any:
+    return mlir.lower_fun(lambda *operands: call(operands))(ctx, *values)
 
 
 def _hosted(ctx: mlir.LoweringRuleContext) -> mlir.LoweringRuleContext:

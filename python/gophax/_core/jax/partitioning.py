@@ -9,15 +9,16 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax.experimental.custom_partitioning import SdyShardingRule, custom_partitioning
-from jax.extend.sharding import GSPMDSharding
 from jax.interpreters import mlir
 from jax.sharding import AbstractMesh, Mesh
 from jaxlib.xla_client import HloSharding, OpSharding
 from numpy.typing import NDArray
 
 from gophax._core.arrays import Array
+from gophax._core.jax import calls, compat
 from gophax._core.signature import Signature
 
 _AXIS = "gophax_devices"
@@ -28,11 +29,12 @@ def is_batched(signature: Signature, ctx: mlir.LoweringRuleContext) -> bool:
 
 
 def split(
-    signature: Signature,
-    local: Callable[[tuple[str, ...], Sequence[Array]], Sequence[Array]],
-    ctx: mlir.LoweringRuleContext,
+    signature: Signature, call: calls.Call, may_raise: bool, ctx: mlir.LoweringRuleContext
 ) -> tuple[Callable[[Sequence[Array]], Sequence[Array]], mlir.LoweringRuleContext]:
-    """Return a function that runs `local` on each shard, and the context to lower it in."""
+    """Return a function that runs `call` on each shard, and the context to lower it in.
+
+    If `may_raise`, bad data on one shard raises on all of them.
+    """
     batch = _batch(signature, ctx)
     # JAX names the devices only to a program in which it sees a `custom_partitioning`. They
     # just stand for their places in the program's list, so any will do.
@@ -42,12 +44,12 @@ def split(
 
     def partition(_: Any, operands: Sequence[Any], results: Sequence[Any]) -> Any:
         grid = _finest_grid((*operands, *results), len(batch), devices)
-        axes = (_AXIS,) if grid.shape[-1] < len(devices) else ()
+        must_agree = may_raise and signature.fallible and grid.shape[-1] < len(devices)
 
         def on_shard(*shards: Array) -> tuple[Array, ...]:
             # The user's explicit mesh would put sharding constraints into a local program.
             with jax.sharding.use_abstract_mesh(AbstractMesh((), ())):
-                return tuple(local(axes, shards))
+                return tuple(_raise_together(call, shards) if must_agree else call(shards))
 
         return (
             Mesh(np.array(devices), (_AXIS,)),
@@ -61,11 +63,22 @@ def split(
         grid = _finest_grid(operands, len(batch), devices)
         return tuple(_sharding(grid, x.shape, devices) for x in results)
 
-    whole: Any = custom_partitioning(lambda *operands: tuple(local((), operands)))
+    whole: Any = custom_partitioning(lambda *operands: tuple(call(operands)))
     rule = _sharding_rule(batch, ctx.avals_in, ctx.avals_out)
     whole.def_partition(partition, infer, decode_shardings=False, sharding_rule=rule)
     module = ctx.module_context.replace(axis_context=context)
     return lambda operands: whole(*operands), ctx.replace(module_context=module)
+
+
+def _raise_together(call: calls.Call, shards: Sequence[Array]) -> Sequence[Array]:
+    """Run a call, give every shard the error messages of all, and raise the first of them.
+
+    This all-reduce is safe because the compiler gives every device the same control flow.
+    """
+    *results, message = call(shards, on_failure=calls.OnFailure.DEFER)
+    is_mine = jnp.arange(jax.lax.axis_size(_AXIS), dtype=jnp.int32) == jax.lax.axis_index(_AXIS)
+    messages = jax.lax.psum(jnp.where(is_mine[:, None], message[None], 0), _AXIS)
+    return calls.raise_deferred(messages, results)
 
 
 def _batch(signature: Signature, ctx: mlir.LoweringRuleContext) -> tuple[int, ...]:
@@ -116,10 +129,10 @@ def _sharding(grid: NDArray[np.int64], shape: Sequence[int], devices: Sequence[A
     """The sharding of an operand: as the grid is, but whole along an axis of size 1."""
     axes = [k for k in range(grid.ndim - 1) if shape[k] > 1 and grid.shape[k] > 1]
     if not axes:
-        return GSPMDSharding(devices, HloSharding.replicate())
+        return compat.sharding_from_hlo(devices, HloSharding.replicate())
     tiles = [grid.shape[k] if k in axes else 1 for k in range(len(shape))]
     places = np.moveaxis(grid, axes, range(len(axes))).reshape(*tiles, -1)
     subgroups = [OpSharding.Type.REPLICATED]
-    return GSPMDSharding(
+    return compat.sharding_from_hlo(
         devices, HloSharding.subgroup_with_device_ordering(places.copy(), subgroups)
     )

@@ -8,12 +8,12 @@ from typing import Any, Protocol
 
 import jax
 import jax.numpy as jnp
-from jax.extend.core import Primitive
 from jax.interpreters import batching, mlir
 from jax.sharding import NamedSharding, PartitionSpec
 
 from gophax._core.arrays import Array, is_symbolic
 from gophax._core.jax import compat, lowering, marks, taylor
+from gophax._core.jax.compat import Primitive
 from gophax._core.signature import Signature, signature_of
 
 _primitives: dict[str, Primitive] = {}

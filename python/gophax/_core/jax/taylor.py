@@ -6,9 +6,9 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-from jax.extend.core import Primitive
 
 from gophax._core.arrays import Array
+from gophax._core.jax.compat import Primitive
 
 
 def expand(

@@ -11,7 +11,6 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-from jax.extend.core import Primitive, jaxpr_as_fun
 from jax.interpreters import ad, batching, mlir
 
 from gophax._core.arrays import Array
@@ -33,7 +32,7 @@ def expanded(polynomial: Polynomial, point: Array, *operands: Array) -> Sequence
 
 
 def _evaluate(*args: Array, polynomial: Polynomial, program: Any) -> Sequence[Array]:
-    return jaxpr_as_fun(program)(*args)
+    return compat.jaxpr_as_fun(program)(*args)
 
 
 def _replaced(args: Sequence[Any], places: Sequence[int], values: Sequence[Array]) -> list[Array]:
@@ -82,7 +81,7 @@ def _batch(args: Sequence[Array], axes: Sequence[Any], *, polynomial: Polynomial
     return results, [0] * len(results)
 
 
-_expansion = Primitive("expansion")
+_expansion = compat.Primitive("expansion")
 _expansion.multiple_results = True
 _expansion.def_impl(_evaluate)
 _expansion.def_abstract_eval(lambda *_, polynomial, program: program.out_avals)

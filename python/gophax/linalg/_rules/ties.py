@@ -12,7 +12,6 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
 from gophax._core.arrays import Array
@@ -187,7 +186,7 @@ def _batch(axis: Any, arrays: Sequence[Array], places: Sequence[Any], *, check: 
     return guard(check, *moved), [0] * (len(arrays) - 1)
 
 
-_guard = Primitive("guard_ties")
+_guard = compat.Primitive("guard_ties")
 _guard.multiple_results = True
 _guard.def_impl(compat.compiled(_guard))
 _guard.def_abstract_eval(lambda _, *changes, check: list(changes))
