@@ -226,7 +226,9 @@ def traffic(count: int = 1000) -> Contest:
         total = np.vdot(demand.astype(float), np.nan_to_num(dist, posinf=0))
         assert_allclose(np.vdot(net.weights.astype(float), flows), total, rtol=1e-6)
 
-    load = partial(graph.assign, sources=zones, targets=zones, num_nodes=net.nodes)
+    # A few zones are cut off by the missing streets.
+    places = {"sources": zones, "targets": zones, "num_nodes": net.nodes}
+    load = partial(graph.assign, **places, unreachable="drop")
     return Contest(jitted(load, *net[:2], demand), check, {"SciPy": peer})
 
 

@@ -129,6 +129,7 @@ OPTIONS = {"num_nodes": 3, "axis": 0, "f": abs} | dict.fromkeys(
         "max_length",
         "max_squarings",
         "method",
+        "mirrored",
         "mode",
         "nearest",
         "neighbors",
@@ -151,6 +152,7 @@ OPTIONS = {"num_nodes": 3, "axis": 0, "f": abs} | dict.fromkeys(
         "ties",
         "trans",
         "unit_diagonal",
+        "unreachable",
         "upper",
         "upper_triangular",
     ]

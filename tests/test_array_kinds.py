@@ -307,9 +307,8 @@ def test_columns_from_nonzero_are_not_taken_for_rows():
         lambda cells: graph.grid_distances(B, (0, 0), targets=cells),
         lambda cells: graph.distances(np.ones(len(cells[0])), cells, 0, 2),
     ):
-        with pytest.warns(UserWarning, match=r"np\.argwhere") as caught:
+        with pytest.raises(ValueError, match=r"np\.argwhere"):
             attempt(np.nonzero(two))
-        assert caught[0].filename == __file__
         with pytest.raises(ValueError, match=r"np\.argwhere"):
             attempt(np.nonzero(B))
         with warnings.catch_warnings(action="error"):

@@ -93,7 +93,8 @@ func build[T Float](d *dag, g space[T], s *search, sources, targets []int32, tie
 	d.share = d.share[:0]
 	switch ties {
 	case Paths:
-		d.shareByPaths()
+		mirrors, _ := g.(mirrorable)
+		d.shareByPaths(mirrors)
 	case Tree:
 		d.keepFirstEdges()
 		d.join(s.dist, sources)

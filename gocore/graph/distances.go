@@ -3,6 +3,7 @@ package graph
 import (
 	"cmp"
 	"context"
+	"fmt"
 
 	"gophax/internal/check"
 	"gophax/internal/scratch"
@@ -120,7 +121,9 @@ func DistancesVJP[T Float, I Index](ctx context.Context, grad []T, domain Domain
 // Assign sends a demand from each source to each target along shortest paths. It
 // overwrites flows with the load on each edge, which is what [DistancesVJP] gives for
 // that cotangent, and dist with the [Distances], in one search for each source.
-// Demand at an infinite distance loads nothing.
+//
+// Demand between places that no path joins is an error, unless q.DropUnreachable is set.
+// Under a finite q.Limit, demand beyond it is always dropped.
 func Assign[T Float, I Index](ctx context.Context, flows, dist []T, domain Domain[T], q Query[T, I], demand Stack[T]) error {
 	q.Trail = Stack[int32]{}
 	plan, err := newPlan(domain, q, demand.extent("demand"))
@@ -135,10 +138,24 @@ func Assign[T Float, I Index](ctx context.Context, flows, dist []T, domain Domai
 		return err
 	}
 	return plan.run(ctx, flows, func(w *worker, p *problem[T], row int) error {
-		if err := send(ctx, w, p, row, q.Ties, rowOf(plan, demand.at(p.index), 0, row)); err != nil {
+		amounts := rowOf(plan, demand.at(p.index), 0, row)
+		if err := send(ctx, w, p, row, q.Ties, amounts); err != nil {
 			return err
 		}
 		readDistances(rowOf(plan, dist, p.index, row), w.dist, p.targetsOf(row), p.limit)
+		if q.DropUnreachable || float64(p.limit) < inf {
+			return nil
+		}
+		for i, node := range columns(p.targetsOf(row)) {
+			if w.dist[node] == inf && amounts[i] != 0 {
+				from := "any source"
+				if !p.nearest {
+					from = fmt.Sprintf("source %d (%s)", max(row, i*oneIf(p.paired)), plan.describe(p.sources[row]))
+				}
+				return check.Invalid("no path leads from %s to target %d (%s), so their demand of %v is unreachable. "+
+					`Set that demand to 0, or pass unreachable="drop" to leave it out`, from, i, plan.describe(node), amounts[i])
+			}
+		}
 		return nil
 	})
 }

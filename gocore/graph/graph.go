@@ -87,6 +87,11 @@ type Query[T Float, I Index] struct {
 	// SourceMask may be empty. If not, the places that it marks are the sources, in
 	// order. Then Sources must be empty, and Nearest set.
 	SourceMask Stack[bool]
+	// DropUnreachable lets [Assign] leave out the demand between places that no path joins.
+	DropUnreachable bool
+	// ParallelMirrors matters to [Paths] on an undirected [Graph] that lists every edge in both
+	// directions. Unless it is set, an edge and its mirror of equal weight count as one edge.
+	ParallelMirrors bool
 }
 
 // A Domain is a [Graph], a [Raster] or a [Grid].

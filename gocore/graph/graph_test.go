@@ -377,3 +377,18 @@ func TestCancellation(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestSoftDistancesCountAMirroredEdgeOnce(t *testing.T) {
+	soft := func(ends []int32, weights []float64) []float64 {
+		g := Graph[float64, int32]{Nodes: 3, Edges: One(ends), Weights: One(weights), Undirected: true}
+		q := SoftQuery[float64, int32]{Sources: One([]int32{0}), Temperature: One([]float64{0.5})}
+		return result(t, 3, func(out []float64) error { return SoftDistances(t.Context(), out, g, q) })
+	}
+	once := soft([]int32{0, 1, 1, 2, 0, 2}, []float64{1, 1, 2})
+	twice := soft([]int32{0, 1, 1, 2, 0, 2, 1, 0, 2, 1, 2, 0}, []float64{1, 1, 2, 1, 1, 2})
+	for v := range once {
+		if !(math.Abs(once[v]-twice[v]) < 1e-13) {
+			t.Fatalf("listed once, the distances are %v, and listed twice %v", once, twice)
+		}
+	}
+}

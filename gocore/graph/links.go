@@ -2,6 +2,7 @@ package graph
 
 import (
 	"context"
+	"math"
 
 	"gophax/internal/digraph"
 	"gophax/internal/scratch"
@@ -65,6 +66,9 @@ func link[T Float, I Index](ctx context.Context, k *walks, w *worker, g *network
 		k.links[*at] = step{tail, head, int32(g.origin[arc] / 2)}
 		// In this order a weight survives beside distances that would absorb it.
 		k.slack[*at] = k.dist[tail] - k.dist[head] + float64(g.arcs[arc].weight)
+		if g.mirror != nil {
+			k.slack[*at] -= k.temperature * math.Log(g.multiplicity(k.links[*at].edge))
+		}
 		*at++
 	})
 	return nil

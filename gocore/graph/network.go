@@ -4,6 +4,7 @@ import (
 	"math"
 	"unsafe"
 
+	"gophax/gocore/graph/internal/storage"
 	"gophax/internal/prefetch"
 	"gophax/internal/scratch"
 )
@@ -18,6 +19,7 @@ type network[T Float, I Index] struct {
 	ends       []I
 	weights    []T
 	undirected bool
+	mirror     []int32 // by edge, if the list is undirected and has every edge in both directions
 
 	// The rest is there only if the network is to be searched.
 	adjacency
@@ -29,6 +31,27 @@ type network[T Float, I Index] struct {
 func (g *network[T, I]) degree(u int32) int  { return int(g.first[u+1] - g.first[u]) }
 func (g *network[T, I]) reach() int          { return g.span }
 func (g *network[T, I]) signed() *signedArcs { return g.negative }
+
+// A mirrorable space may list each of its edges twice.
+type mirrorable interface {
+	// findMirrors looks whether it does.
+	findMirrors(mem *scratch.Arena, nodes int)
+	// multiplicity is what an edge counts for in a number of paths.
+	multiplicity(edge int32) float64
+}
+
+func (g *network[T, I]) findMirrors(mem *scratch.Arena, nodes int) {
+	if g.undirected {
+		g.mirror = storage.MirrorsIfAll(mem, g.ends, nodes, g.weights, T(inf))
+	}
+}
+
+func (g *network[T, I]) multiplicity(edge int32) float64 {
+	if g.mirror != nil && g.mirror[edge] >= 0 && isTight(0, float64(g.weights[edge]), float64(g.weights[g.mirror[edge]])) {
+		return 0.5
+	}
+	return 1
+}
 
 // An offer is an arc to be relaxed, and above that the place of its tail in a batch of nodes.
 type offer uint64

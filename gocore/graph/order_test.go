@@ -108,7 +108,7 @@ func TestACompassGivesThePlainSearch(t *testing.T) {
 		g.Cost = drawn(size, rng, draws[trial%4])
 		var found [2][]float64
 		for i := range found {
-			q := Query[float64, int32]{Sources: One(source), Targets: new(One(slices.Repeat(target, 1+i))), Ties: Ties(trial / 60 % 3)}
+			q := Query[float64, int32]{Sources: One(source), Targets: new(One(slices.Repeat(target, 1+i))), Ties: Ties(trial / 60 % 3), DropUnreachable: true}
 			dist := make([]float64, 1+i)
 			found[i] = append(result(t, size, func(out []float64) error { return Assign(ctx, out, dist, g, q, One([]float64{1, 0}[:1+i])) }), dist[0])
 		}
@@ -134,7 +134,7 @@ func TestLandmarksGiveThePlainSearchInFewerScans(t *testing.T) {
 		g := grid[float64](side, func() float64 { return draw(rng) })
 		g.Undirected = trial/3 == 1
 		var domain Domain[float64] = g
-		q := Query[float64, int32]{Targets: new(Stack[int32]), Paired: true, Ties: Ties(trial / 4)}
+		q := Query[float64, int32]{Targets: new(Stack[int32]), Paired: true, Ties: Ties(trial / 4), DropUnreachable: true}
 		for i, source := range rng.Perm(n)[:pairs] {
 			q.Sources.Data, q.Targets.Data = append(q.Sources.Data, int32(source/(1+99*oneIf(i%50 == 0)))), append(q.Targets.Data, rng.Int32N(n))
 			q.NoThrough.Data = append(q.NoThrough.Data, rng.IntN(30) == 0, false, false)

@@ -12,6 +12,14 @@ import (
 // places counts the nodes of a graph, or the cells of a raster.
 func (l layout) places() int { return check.Product(l.shape...) }
 
+// describe names the place of a node, for an error.
+func (l layout) describe(node int32) string {
+	if len(l.shape) == 1 {
+		return fmt.Sprint("node ", node)
+	}
+	return "cell " + l.frame.name(int(node))
+}
+
 // A frame numbers the cells of a raster, and those of a border around it, as nodes.
 // A flat raster is one layer, with no border above or below.
 type frame struct {

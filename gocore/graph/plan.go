@@ -176,6 +176,9 @@ func (p *plan[T, I]) opener(ctx context.Context, mem *scratch.Arena) (func(*scra
 	common.goal.alone = p.rows == 1 && (!p.anyOrder || p.batch < parallel.Threads())
 	furnish := func(mem *scratch.Arena, one *problem[T]) (err error) {
 		one.space, err = load(mem, one.index)
+		if g, ok := one.space.(mirrorable); ok && err == nil && q.Ties == Paths && !q.ParallelMirrors {
+			g.findMirrors(mem, p.nodes)
+		}
 		if g, ok := one.space.(terrain); ok && err == nil && q.Targets != nil && p.cols == 1 && !p.restores {
 			one.goal.guide = g.compass()
 		}

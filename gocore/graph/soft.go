@@ -11,7 +11,8 @@ import (
 
 // A SoftQuery asks for soft distances on a graph. At temperature T, that from s
 // to v is −T log Σ exp(−cost / T), over the walks from s to v that never return
-// to s. The results are laid out as those of a [Query].
+// to s. On an undirected graph that lists every edge in both directions, an edge
+// and its mirror of equal weight count as one. The results are laid out as those of a [Query].
 type SoftQuery[T Float, I Index] struct {
 	Sources Stack[I]
 	// Targets may be nil, for every node in order.
@@ -123,7 +124,7 @@ func (q SoftQuery[T, I]) plan(g Domain[T], tangents []Stack[T], others ...extent
 	for _, t := range tangents {
 		others = append(others, t.extent("tangent"))
 	}
-	p, err := newPlan(g, Query[T, I]{Sources: q.Sources, Targets: q.Targets}, append(others, q.Temperature.extent("temperature"))...)
+	p, err := newPlan(g, Query[T, I]{Sources: q.Sources, Targets: q.Targets, Ties: Paths}, append(others, q.Temperature.extent("temperature"))...)
 	if err != nil {
 		return nil, err
 	}

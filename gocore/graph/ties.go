@@ -22,20 +22,26 @@ func (d *dag) keepFirstEdges() {
 }
 
 // shareByPaths gives each step the part of its head's paths that end in it.
-func (d *dag) shareByPaths() {
+func (d *dag) shareByPaths(mirrors mirrorable) {
+	d.share = resize(d.mem, d.share, len(d.steps))
+	for i, s := range d.steps {
+		if d.share[i] = 1; mirrors != nil {
+			d.share[i] = mirrors.multiplicity(s.edge)
+		}
+	}
 	d.count = resize(d.mem, d.count, len(d.marks))
 	for _, node := range d.nodes {
 		latest := d.marks[node].latest
 		count := pathCount{digits: float64(oneIf(latest < 0))}
 		for i := latest; i >= 0; i = d.chain[i].earlier {
-			count = count.plus(d.count[d.chain[i].tail])
+			paths := d.count[d.chain[i].tail]
+			count = count.plus(pathCount{d.share[i] * paths.digits, paths.exponent})
 		}
 		d.count[node] = count
 	}
-	d.share = resize(d.mem, d.share, len(d.steps))
 	for i, s := range d.steps {
 		whole := d.count[s.head]
-		d.share[i] = d.count[s.tail].inUnits(whole.exponent) / whole.digits
+		d.share[i] *= d.count[s.tail].inUnits(whole.exponent) / whole.digits
 	}
 }
 

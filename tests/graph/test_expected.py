@@ -158,3 +158,8 @@ def test_errors_name_the_place(change, error, message):
     good = {"costs": [1], "affinities": [1], "edges": [[0, 1]], "goals": 1, "theta": 1}
     with pytest.raises(error, match=f"gophax.graph.expected_costs.*{message}"):
         graph.expected_costs(**good | change, num_nodes=2)
+
+
+def test_single_precision_costs_lose_no_tiny_affinity():
+    found = graph.expected_costs(np.float32([2]), [1e-60], [[0, 1]], 1, 2, theta=1)
+    assert (found.dtype, found.tolist()) == (np.float32, [2, 0])

@@ -72,6 +72,10 @@ def test_assign_against_a_list_of_all_paths(case, directed, data):
     )
     use = use.reshape(4, 4, 2 - directed, len(edges)).sum(2)
     arguments = sources, targets, n
+    if np.isinf(np.stack(rows)[:, targets]).any():
+        with pytest.raises(ValueError, match="no path leads"):
+            graph.assign(weights, edges, demand + 1, *arguments, **options)
+        options["unreachable"] = "drop"
     flows, found = graph.assign(weights, edges, demand, *arguments, ties=ties, **options)
     assert_array_equal(found, np.stack(rows)[:, targets])
     assert_allclose(flows, np.einsum("st,ste->e", demand, use))
@@ -203,7 +207,7 @@ def test_flows_have_the_same_bits_on_any_thread_count(set_threads):
 
 
 def test_assign_with_no_edges_or_no_sources():
-    flows, found = graph.assign([], [], [[1, 2]], [0], [0, 1], 2)
+    flows, found = graph.assign([], [], [[1, 0]], [0], [0, 1], 2)
     assert (flows.shape, found.tolist()) == ((0,), [[0, inf]])
     flows, found = graph.assign([1], [[0, 1]], np.ones((3, 0, 1)), [], [1], 2)
     assert (flows.tolist(), found.shape) == ([[0]] * 3, (3, 0, 1))
@@ -225,3 +229,41 @@ def test_errors(change, error, message):
     good = {"demand": np.ones((2, 2)), "sources": [0, 1], "targets": [1, 0], "num_nodes": 2}
     with pytest.raises(error, match=f"gophax.graph.assign.*{message}"):
         graph.assign([1], [[0, 1]], **good | change)
+
+
+def test_demand_with_no_path_raises():
+    def load(demand, sources=(0,), **options):
+        return graph.assign([1], [[0, 1]], demand, sources, [1, 2], 3, **options)
+
+    words = r'source 0 \(node 0\) to target 1 \(node 2\), .* demand of 7 .* unreachable="drop"'
+    with pytest.raises(ValueError, match=words):
+        load([[5, 7]])
+    with pytest.raises(ValueError, match=r"source 1 \(node 0\) to target 1"):
+        load([5, 7], [0, 0], paired=True)
+    with pytest.raises(ValueError, match="any source to target 1"):
+        load([5, 7], [0, 1], nearest=True)
+    with pytest.raises(ValueError, match=r"element (1|\[1\]).* demand of NaN"):
+        load([[[5, 0]], [[5, np.nan]]])
+    for flows, found in load([[5, 0]]), load([[5, 7]], unreachable="drop"), load([[5, 7]], limit=9):
+        assert (flows.tolist(), found.tolist()) == ([5], [[1, inf]])
+
+
+def test_demand_with_no_path_raises_under_every_transform(jax):
+    def total(demand, edges, limit):
+        return graph.assign(np.ones(1), edges, demand, 0, [1, 2], 3, limit=limit)[0].sum()
+
+    edges, gradient = np.array([[0, 1]]), jax.jit(jax.grad(total))
+    assert_array_equal(gradient(np.array([5.0, 0]), edges, inf), [1, 0])
+    assert_array_equal(gradient(np.array([5.0, 7]), edges, 9.0), [1, 0])
+    for f in jax.jit(total), gradient:
+        with pytest.raises(Exception, match="no path leads from source 0"):
+            f(np.array([5.0, 7]), edges, inf).block_until_ready()
+    with pytest.raises(Exception, match="no path leads from source 0"):
+        jax.vmap(total, (None, None, 0))(np.ones(2), edges, np.array([9, inf])).block_until_ready()
+
+
+def test_columns_are_not_taken_for_nodes_or_edges():
+    with pytest.raises(ValueError, match=r"np\.flatnonzero"):
+        graph.distances([1], [[0, 1]], np.nonzero([1, 1]), 2)
+    with pytest.raises(ValueError, match="Transpose it"):
+        graph.distances([1, 1, 1], [[0, 1, 2], [1, 2, 0]], 0, 3)

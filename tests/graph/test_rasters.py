@@ -77,7 +77,9 @@ def test_costs_by_cell(x64, neighbors, cut_corners):
         return value, (change * demand).sum(), jax.vjp(find, cost)[1](demand)[0].ravel()
 
     for limit in (inf, 5.1):
-        flows, expected = graph.assign(weights, edges, demand, ends, None, cost.size, limit=limit)
+        flows, expected = graph.assign(
+            weights, edges, demand, ends, None, cost.size, limit=limit, unreachable="drop"
+        )
         value, change, gradient = derivatives(limit)
         assert_allclose(value, expected)
         assert_allclose(gradient, flows @ matrix, atol=1e-12)
@@ -98,7 +100,7 @@ def test_costs_by_step(x64, neighbors):
     heads = cells + graph.grid_steps(neighbors)[:, None]
     inside = ((heads >= 0) & (heads < shape)).all(-1).reshape(cost.shape)
     edges, n, demand = graph.grid_edges(shape, neighbors), len(cells), np.sin(np.arange(len(cells)))
-    flows, expected = graph.assign(cost[inside], edges, demand, 17, None, n)
+    flows, expected = graph.assign(cost[inside], edges, demand, 17, None, n, unreachable="drop")
     cost = np.where(inside, np.where(cost == inf, np.nan, cost), -1)
     options = {"neighbors": neighbors, "per_step": True}
 
@@ -179,7 +181,9 @@ def test_the_gradient_of_pairs_equals_that_of_the_edge_list(x64, ties):
     weights, demand = matrix @ np.nan_to_num(cost.ravel(), posinf=0), np.arange(1.0, 31)
     sources, targets = np.random.default_rng(0).integers(0, 42, (2, 30))
     options = {"paired": True, "ties": ties}
-    flows, _ = graph.assign(weights, edges, demand, sources, targets, 42, **options)
+    flows, _ = graph.assign(
+        weights, edges, demand, sources, targets, 42, unreachable="drop", **options
+    )
 
     def pairs(c):
         return graph.grid_distances(c, cells[sources], targets=cells[targets], **options)

@@ -192,7 +192,8 @@ func placesOf[T float, J index](c *table.Call) graph.Query[T, J] {
 
 func queryOf[T float, J index](c *table.Call) (graph.Query[T, J], error) {
 	q := placesOf[T, J](c)
-	q.Nearest, q.Ties, q.Trail = c.Int("nearest") != 0, graph.Ties(c.Int("ties")), stackOf[int32](c, "trail")
+	q.Nearest, q.Trail = c.Int("nearest") != 0, stackOf[int32](c, "trail")
+	q.Ties, q.ParallelMirrors = tiesOf(c)
 	rows := c.Dim("s")
 	if q.Nearest {
 		rows = 1
@@ -201,6 +202,15 @@ func queryOf[T float, J index](c *table.Call) (graph.Query[T, J], error) {
 		return q, check.Invalid("the distances have %d rows, but need %d", c.Dim("r"), rows)
 	}
 	return q, nil
+}
+
+// tiesOf decodes the parameter ties. It is a [graph.Ties], under which every edge of the list counts
+// on its own, or else 3: that is [graph.Paths], without [graph.Query.ParallelMirrors].
+func tiesOf(c *table.Call) (ties graph.Ties, parallelMirrors bool) {
+	if c.Int("ties") == 3 {
+		return graph.Paths, false
+	}
+	return graph.Ties(c.Int("ties")), true
 }
 
 func softQueryOf[T float, J index](c *table.Call) graph.SoftQuery[T, J] {

@@ -1,14 +1,19 @@
 package ops
 
 import (
+	"strings"
+
 	"gophax/capi/internal/table"
 	"gophax/gocore/graph/circuit"
 )
 
-// Each of these uses as many of its tangents as the parameter says.
+// Each of these uses as many of its tangents as the order says. It is registered twice. Under the name
+// that ends in "_listed" it takes a [circuit.Listing]. Under the other, which exported programs hold,
+// each edge is a resistor.
 const (
 	onNetwork     = "conductance:T(e) edges:I(e,2) sources:J(s) targets:J(t) first:T(e) "
 	networkParams = "num_nodes:int order:int"
+	listed        = "_listed"
 )
 
 func init() {
@@ -19,6 +24,8 @@ func init() {
 		{Name: "graph_currents_vjp", Signature: "cotangent:T(e) -> out:T(e)", Kernels: currentsVJPKernels},
 	} {
 		op.Signature, op.Params, op.Fallible = onNetwork+op.Signature, networkParams, true
+		table.Register(op)
+		op.Name, op.Params = op.Name+listed, op.Params+" listing:int"
 		table.Register(op)
 	}
 }
@@ -56,8 +63,12 @@ func currentsVJP[T float, I, J index](c *table.Call) error {
 }
 
 func networksOf[T float, I, J index](c *table.Call) circuit.Networks[T, I, J] {
+	listing := circuit.Once
+	if strings.HasSuffix(c.Name(), listed) {
+		listing = circuit.Listing(c.Int("listing"))
+	}
 	return circuit.Networks[T, I, J]{
-		Count: c.Count, Nodes: c.Int("num_nodes"), Edges: c.Dim("e"),
+		Count: c.Count, Nodes: c.Int("num_nodes"), Edges: c.Dim("e"), Listing: listing,
 		Ends: table.Data[I](c, "edges"), Conductance: table.Data[T](c, "conductance"),
 		NumSources: c.Dim("s"), NumTargets: c.Dim("t"), Sources: table.Data[J](c, "sources"), Targets: table.Data[J](c, "targets"),
 	}

@@ -67,19 +67,24 @@ func pathsVJP[T float, I, J index](c *table.Call) error {
 	return graph.DistancesVJP(c.Context, table.Data[T](c, "out"), graphOf[T, I](c), q, stackOf[T](c, "cotangent"))
 }
 
+// Demand that has no path is dropped by graph_assign, and is an error in graph_assign_all.
 func init() {
-	table.Register(table.Op{
-		Name:      "graph_assign",
-		Signature: onPaths + "demand:T(r,c) -> flows:T(e) dist:T(r,c)",
-		Params:    pathParams,
-		Kernels:   assignKernels,
-		Fallible:  true,
-	})
+	for _, name := range []string{"graph_assign", "graph_assign_all"} {
+		table.Register(table.Op{
+			Name:      name,
+			Signature: onPaths + "demand:T(r,c) -> flows:T(e) dist:T(r,c)",
+			Params:    pathParams,
+			Kernels:   assignKernels,
+			Fallible:  true,
+		})
+	}
 }
 
 func assign[T float, I, J index](c *table.Call) error {
 	q := pathQueryOf[T, J](c)
-	q.Nearest, q.Paired, q.Ties = c.Int("nearest") != 0, c.Int("paired") != 0, graph.Ties(c.Int("ties"))
+	q.Nearest, q.Paired = c.Int("nearest") != 0, c.Int("paired") != 0
+	q.Ties, q.ParallelMirrors = tiesOf(c)
+	q.DropUnreachable = c.Name() == "graph_assign"
 	flows, dist := table.Data[T](c, "flows"), table.Data[T](c, "dist")
 	return graph.Assign(c.Context, flows, dist, graphOf[T, I](c), q, stackOf[T](c, "demand"))
 }

@@ -18,6 +18,11 @@ func Currents[T graph.Float, I, J graph.Index](ctx context.Context, out []T, n N
 	if err := cmp.Or(n.checkPairs(out), n.check(ctx, tangents, 2)); err != nil {
 		return err
 	}
+	if n.Listing == Mirrored {
+		return n.asParallel(ctx, out, tangents, func(n Networks[T, I, J], tangents [][]T) error {
+			return Currents(ctx, out, n, tangents...)
+		})
+	}
 	do := func(r *run[T], _ *scratch.Arena) error {
 		return r.solve(ctx, n.NumSources, 1, func(b *board[T], mem *scratch.Arena) program {
 			p := b.sumOnEdges(ctx, mem, out, nil, func(sums []float64, slot, job, lo, hi int) {
@@ -39,6 +44,11 @@ func Currents[T graph.Float, I, J graph.Index](ctx context.Context, out []T, n N
 func CurrentsVJP[T graph.Float, I, J graph.Index](ctx context.Context, grad []T, n Networks[T, I, J], cotangent []T, tangent ...[]T) error {
 	if err := cmp.Or(n.checkPairs(grad), check.Sharable("cotangent", len(cotangent), n.Count, n.Edges), n.check(ctx, tangent, 1)); err != nil {
 		return err
+	}
+	if n.Listing == Mirrored {
+		return n.asParallel(ctx, grad, append([][]T{cotangent}, tangent...), func(n Networks[T, I, J], means [][]T) error {
+			return CurrentsVJP(ctx, grad, n, means[0], means[1:]...)
+		})
 	}
 	// With q the cotangent times the sign of each current, the sum is Σ q c Δx. Its gradient is
 	// q Δx − Δλ Δx, where λ is the potentials of the currents q c, injected across the edges.

@@ -40,3 +40,20 @@ func ExampleCurrentsVJP() {
 	fmt.Printf("%.3f %v\n", grad, err)
 	// Output: [2.000 -1.000 -1.000] <nil>
 }
+
+// A path of two unit resistors, each of which is listed in both directions.
+func ExampleListing() {
+	path := circuit.Networks[float64, int32, int32]{
+		Count: 1, Nodes: 3, Edges: 4, Ends: []int32{0, 1, 1, 0, 1, 2, 2, 1}, Conductance: []float64{1, 1, 1, 1},
+		NumSources: 1, NumTargets: 1, Sources: []int32{0}, Targets: []int32{2},
+	}
+	for _, path.Listing = range []circuit.Listing{circuit.Mirrored, circuit.Once, circuit.Unstated} {
+		resistance := make([]float64, 1)
+		err := circuit.Resistances(context.Background(), resistance, path)
+		fmt.Printf("%.3f %v\n", resistance, err == nil)
+	}
+	// Output:
+	// [2.000] true
+	// [1.000] true
+	// [0.000] false
+}

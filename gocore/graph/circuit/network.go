@@ -29,9 +29,10 @@ import (
 type Networks[T graph.Float, I, J graph.Index] struct {
 	Count, Nodes, Edges int
 	// Ends has the two nodes of each edge, which conducts both ways.
-	Ends []I
-	// Conductance is finite and at least 0. An edge with 0 is absent: it has no derivative, and its
-	// ends may be out of range.
+	Ends    []I
+	Listing Listing
+	// Conductance is finite and at least 0. An edge with 0 is absent, and has no derivative. An edge with
+	// an end out of range is padding, and must have 0 or +Inf.
 	Conductance []T
 
 	NumSources, NumTargets int
@@ -53,6 +54,8 @@ func (n *Networks[T, I, J]) check(ctx context.Context, tangents [][]T, most int)
 	err := cmp.Or(
 		check.Between("the number of networks", n.Count, 1, math.MaxInt),
 		check.Between("the number of nodes", n.Nodes, 0, math.MaxInt32-1),
+		check.Between("the number of edges", n.Edges, 0, math.MaxInt32-1),
+		check.Between("the way of listing", n.Listing, Unstated, Mirrored),
 		check.Between("the number of tangents", len(tangents), 0, most),
 		check.Sharable("the list of ends", len(n.Ends), n.Count, n.Edges, 2),
 		check.Sharable("conductance", len(n.Conductance), n.Count, n.Edges),
@@ -67,7 +70,7 @@ func (n *Networks[T, I, J]) check(ctx context.Context, tangents [][]T, most int)
 	}
 	return parallel.For(ctx, n.Count, parallel.Grain(2*n.Edges+n.NumSources+n.NumTargets), func(lo, hi int) error {
 		for i := lo; i < hi; i++ {
-			if err := cmp.Or(n.checkEdges(i), checkNodes("source", n.sources(i), n.Nodes), checkNodes("target", n.targets(i), n.Nodes)); err != nil {
+			if err := cmp.Or(n.checkEdges(i), n.checkUnstated(i), checkNodes("source", n.sources(i), n.Nodes), checkNodes("target", n.targets(i), n.Nodes)); err != nil {
 				return &gocore.BatchError{Index: i, Err: err}
 			}
 		}
@@ -79,12 +82,14 @@ func (n *Networks[T, I, J]) checkEdges(i int) error {
 	ends := element(n.Ends, 2*n.Edges, i)
 	for e, c := range element(n.Conductance, n.Edges, i) {
 		switch u, v := ends[2*e], ends[2*e+1]; {
+		case max(uint(u), uint(v)) >= uint(n.Nodes):
+			if c != 0 && !math.IsInf(float64(c), 1) {
+				return check.OutOfRange("edge %d, between nodes %d and %d, is out of range for %d nodes. "+
+					"If it is padding, give it the conductance 0", e, u, v, n.Nodes)
+			}
 		case !(c >= 0 && float64(c) <= math.MaxFloat64):
 			return check.Invalid("edge %d, between nodes %d and %d, has the conductance %v, but must have one that is "+
 				"finite and at least 0. Use 0 for an edge that is absent", e, u, v, c)
-		case max(uint(u), uint(v)) >= uint(n.Nodes) && c != 0:
-			return check.OutOfRange("edge %d, between nodes %d and %d, is out of range for %d nodes. "+
-				"If it is padding, give it the conductance 0", e, u, v, n.Nodes)
 		}
 	}
 	return nil

@@ -40,6 +40,11 @@ func Resistances[T graph.Float, I, J graph.Index](ctx context.Context, out []T, 
 	if err := cmp.Or(check.Length("the result", len(out), n.Count, rows, columns), n.check(ctx, tangents, 2)); err != nil || len(out) == 0 {
 		return err
 	}
+	if n.Listing == Mirrored {
+		return n.asParallel(ctx, out, tangents, func(n Networks[T, I, J], tangents [][]T) error {
+			return Resistances(ctx, out, n, tangents...)
+		})
+	}
 	inverting, jobs := n.byInversion(len(tangents)), rows
 	if !inverting && !n.among() {
 		jobs += columns
@@ -125,6 +130,11 @@ func ResistancesVJP[T graph.Float, I, J graph.Index](ctx context.Context, grad [
 		n.check(ctx, tangent, 1),
 	); err != nil {
 		return err
+	}
+	if n.Listing == Mirrored {
+		return n.asParallel(ctx, grad, tangent, func(n Networks[T, I, J], tangent [][]T) error {
+			return ResistancesVJP(ctx, grad, n, cotangent, tangent...)
+		})
 	}
 	// The derivative of G(u, v) by an edge is −Δ(G u) Δ(G v). So a source's terms take the potentials of
 	// a unit at that source, and those of the cotangents injected at the source and the targets.

@@ -18,8 +18,11 @@ const tolerable, useless = 0x1p-24, 0x1p-13
 // extremes returns a network's least conductance above 0, and the sum of them all.
 func (r *run[T]) extremes(network int) (least, sum float64) {
 	least = math.Inf(1)
-	for _, c := range r.of(r.conductance, network) {
-		if sum += float64(c); float64(c) < least && c != 0 {
+	for e, c := range r.of(r.conductance, network) {
+		if c == 0 || r.edges[e].Row < 0 {
+			continue
+		}
+		if sum += float64(c); float64(c) < least {
 			least = float64(c)
 		}
 	}

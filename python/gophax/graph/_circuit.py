@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from gophax._core import door
 from gophax._core.arrays import Array, Shape, is_jax, namespace
 from gophax._core.op import Op
 from gophax.graph import _operands, _ops
@@ -16,16 +17,20 @@ def resistance_distances(
     num_nodes: int,
     *,
     targets: Array | None = None,
+    mirrored: bool | None = None,
 ) -> Array:
     """Return the effective resistance between each source and each target.
 
     Args:
         conductance: `[..., E]`, finite and at least 0. One that is 0 or masked is no edge, and has
             no derivative.
-        edges: `[E, 2]`. Each is listed once, and conducts both ways.
+        edges: `[E, 2]`. Each conducts both ways.
         sources: a node, or `[S]`.
         num_nodes: V, which must be static.
         targets: a node, or `[T]`. By default, every node.
+        mirrored: True if each resistor is listed in both directions, as `edge_list` and
+            `grid_edges` list them. It then has the mean of its two conductances. False if each row
+            is a resistor. None is as False, but raises if every edge has its mirror.
 
     Returns:
         `[..., S, T]`, differentiable twice in `conductance`. Nodes of different components are at
@@ -36,31 +41,42 @@ def resistance_distances(
     query = _operands.query(where, xp, sources, targets, (num_nodes,))
     targets = np.arange(num_nodes, dtype=query.targets.dtype) if query.everywhere else query.targets
     operands = *network, query.sources, targets
-    return _run(_ops.resistances, operands, num_nodes, _ops.Core(2, query.shape))
+    return _run(_ops.resistances, operands, num_nodes, mirrored, _ops.Core(2, query.shape))
 
 
 def currents(
-    conductance: Array, edges: Array, sources: Array, targets: Array, num_nodes: int
+    conductance: Array,
+    edges: Array,
+    sources: Array,
+    targets: Array,
+    num_nodes: int,
+    *,
+    mirrored: bool | None = None,
 ) -> Array:
     """Return the size of the current in each edge, `[..., E]`, summed over pairs of nodes.
 
     For each pair in turn, one unit flows from source i to target i. Either may be a single node,
     which then serves every pair. A pair that is not connected adds nothing. The other arguments
-    are those of `resistance_distances`, and this too is differentiable twice.
+    are those of `resistance_distances`, and this too is differentiable twice. With `mirrored=True`,
+    both rows of a resistor hold the whole of its current.
     """
     where, xp = "graph.currents", namespace(conductance, edges, sources, targets)
     *network, num_nodes = _network(where, xp, conductance, edges, num_nodes)
     query = _operands.query(where, xp, sources, targets, (num_nodes,), paired=True)
-    return _run(_ops.currents, (*network, query.sources, query.targets), num_nodes, _ops.KEPT)
+    operands = *network, query.sources, query.targets
+    return _run(_ops.currents, operands, num_nodes, mirrored, _ops.KEPT)
 
 
 def _network(where: str, xp: Any, conductance: Any, edges: Any, num_nodes: Any) -> Any:
     return _operands.graph(where, xp, conductance, edges, num_nodes, "conductance", absent=0)
 
 
-def _run(op: Op, operands: tuple[Array, ...], num_nodes: int, core: _ops.Core) -> Array:
+def _run(
+    op: Op, operands: tuple[Array, ...], num_nodes: int, mirrored: bool | None, core: _ops.Core
+) -> Array:
+    listing = door.choice(op.label, "mirrored", mirrored, (None, False, True))
     call = _ops.Call((*operands, operands[0], operands[0]), {}, {"order": 0})
-    (result,) = call.run(op, core, num_nodes=num_nodes)
+    (result,) = call.run(op, core, num_nodes=num_nodes, listing=listing)
     if not is_jax(result) and (failed := np.isnan(result)).any():
         batch: Shape = result.shape[: result.ndim - (len(core.shape) if core.rank else 1)]
         place = ", ".join(map(str, np.unravel_index(failed.argmax(), result.shape)[: len(batch)]))

@@ -17,8 +17,8 @@ def edge_list(adjacency: Any) -> tuple[Array, Array]:
     Entry `(u, v)` is an edge from u to v, also if it is a stored zero, unless that only fills a
     block or a diagonal. The edges come in the order stored. Duplicate entries add, as they do in
     the matrix, and the first of them gets the sum. From a JAX matrix the others, and padding,
-    become edges of weight inf, so that shapes are static; the weights are differentiable in its
-    data, and keep its batch axes.
+    become edges of weight inf whose ends are out of range, so that shapes are static; the weights
+    are differentiable in its data, and keep its batch axes.
     """
     door.require_sparse(_WHERE, adjacency=adjacency)
     door.require_kind(_WHERE, "adjacency", adjacency, door.REALS)
@@ -58,5 +58,6 @@ def _from_jax(matrix: Any) -> tuple[Array, Array]:
         return jnp.where(kept & (sums != 0) if matrix.n_dense else kept, _weights(sums), np.inf)
 
     data = jnp.broadcast_to(coo.data, (*coo.shape[:-2], coo.nse))
+    edges = jnp.where((first == jnp.arange(first.shape[-1]))[..., None], edges, n)
     first = jnp.broadcast_to(first, data.shape)
     return jnp.vectorize(merge, signature="(e),(e)->(e)")(data, first), edges

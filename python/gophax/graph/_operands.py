@@ -5,8 +5,6 @@ in a type that JAX will keep.
 """
 
 import math
-import sys
-import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +15,6 @@ from gophax._core.constants import MAX_GRAPH_SIZE
 
 SIZES = door.Range(f"from 0 to {MAX_GRAPH_SIZE}", lambda n: 0 <= n <= MAX_GRAPH_SIZE)
 NO_MASK = np.empty(0, bool)
-_ARGWHERE = "np.nonzero and np.where give an array for each axis; np.argwhere gives rows."
 
 
 class Query(NamedTuple):
@@ -79,27 +76,31 @@ def graph(
 ) -> tuple[Array, Array, int]:
     """An edge with a masked end gets the weight `absent`."""
     weights = costs(where, xp, name, weights, ("E",), absent)
+    _refuse_columns(where, "edges", edges, (2,))
     ends, mask = door.maskable(where, "edges", edges, door.INTEGERS)
     if ends.shape == (0,):
         ends = ends.reshape(0, 2)
     if ends.shape[-2:] != (weights.shape[-1], 2):
         wanted = f"[{weights.shape[-1]}, 2], a row for each weight"
-        raise door.wrong_shape(where, "edges", ends.shape, wanted, _hint(edges))
-    _warn_of_columns(where, "edges", edges, 2)
+        hint = "Transpose it." if ends.shape[-2:] == (2, weights.shape[-1]) else ""
+        raise door.wrong_shape(where, "edges", ends.shape, wanted, hint)
     if mask is not None:
         door.broadcast(where, {name: (*weights.shape, 2), "edges": ends.shape})
         weights = _closed(weights, mask.any(-1), absent)
     return weights, nodes(xp, ends), door.integer(where, "num_nodes", num_nodes, SIZES)
 
 
-def affinities(where: str, value: Any, costs: Array) -> Array:
-    """Masked entries become 0."""
+def affinities(where: str, xp: Any, value: Any, costs: Array) -> Array:
+    """Return floats that are at least as wide as the costs. Masked entries become 0.
+
+    Narrowed to the type of the costs, a tiny affinity would be 0, which removes its edge.
+    """
     x, mask = door.maskable(where, "affinities", value, door.REALS)
     if x.shape[-1:] != costs.shape[-1:]:
         wanted = f"[..., {costs.shape[-1]}], one for each cost"
         raise door.wrong_shape(where, "affinities", x.shape, wanted)
-    x = cast(x, costs.dtype)
-    return x if mask is None else namespace(x).where(mask, np.array(0, x.dtype), x)
+    dtype = canonical(xp, float) if x.dtype == np.float64 else costs.dtype
+    return _closed(cast(x, dtype), mask, 0)
 
 
 def no_through(where: str, value: Any, num_nodes: int) -> Array:
@@ -146,27 +147,28 @@ def query(
 
 
 def _places(where: str, xp: Any, name: str, value: Any, place: Shape) -> tuple[Array, Shape]:
+    _refuse_columns(where, name, value, place)
     x = nodes(xp, door.array(where, name, value, door.INTEGERS))
     if x.shape == place:
         return x.reshape(1, *place), ()
     if (x.shape != (0,) and x.shape[1:] != place) or x.ndim == 0:
         wanted = f"[{place[0]}] or [N, {place[0]}]" if place else "[] or [N]"
-        raise door.wrong_shape(where, name, x.shape, wanted, _hint(value))
-    _warn_of_columns(where, name, value, math.prod(place))
+        raise door.wrong_shape(where, name, x.shape, wanted)
     return x.reshape(x.shape[0], *place), x.shape[:1]
 
 
-def _hint(value: Any) -> str:
-    """Advice, if value looks like a result of `np.nonzero`."""
-    columns = type(value) is tuple and value and all(getattr(x, "ndim", 0) == 1 for x in value)
-    return _ARGWHERE if columns else ""
+def _looks_like_nonzero(value: Any) -> bool:
+    """Whether value is a tuple of vectors, such as `np.nonzero` returns."""
+    return type(value) is tuple and bool(value) and all(getattr(x, "ndim", 0) == 1 for x in value)
 
 
-def _warn_of_columns(where: str, name: str, value: Any, width: int) -> None:
-    """Two columns of two numbers have the shape of two rows."""
-    if _hint(value) and len(value) == width:
-        level = 1
-        while sys._getframe(level - 1).f_globals.get("__package__") == __package__:
-            level += 1
-        message = f"gophax.{where}: {name} is a tuple of {width} arrays, and each is read as a row."
-        warnings.warn(f"{message} {_ARGWHERE}", stacklevel=level)
+def _refuse_columns(where: str, name: str, value: Any, place: Shape) -> None:
+    """Raise for a result of `np.nonzero`. Its shape need not give it away: two columns of two
+    numbers have the shape of two rows."""
+    if not _looks_like_nonzero(value) or len(value) != math.prod(place):
+        return
+    found = "a tuple of arrays, as np.nonzero and np.where give one for each axis"
+    if place:
+        hint = "Use np.argwhere, or np.stack with axis=1. If the arrays are rows, pass a list."
+        raise door.wrong_value(where, name, found, "given as rows", hint)
+    raise door.wrong_value(where, name, found, "node numbers", "Use np.flatnonzero.")

@@ -6,14 +6,15 @@ from gophax._core.arrays import Array, Shape, reshaped, staged
 from gophax._core.op import Op
 
 
-def _declare(name: str, function: str) -> Op:
-    return Op(f"graph_{name}", label=f"graph.{function}", rules="gophax.graph._rules")
+def _declare(name: str, function: str, rules: str = "_rules") -> Op:
+    return Op(f"graph_{name}", label=f"graph.{function}", rules=f"gophax.graph.{rules}")
 
 
 paths = _declare("paths", "distances")
 paths_jvp = _declare("paths_jvp", "distances")
 paths_vjp = _declare("paths_vjp", "distances")
 assign = _declare("assign", "assign")
+assign_all = _declare("assign_all", "assign")
 routes = _declare("routes", "routes")
 nearest = _declare("nearest", "nearest_source")
 
@@ -34,11 +35,10 @@ cumulant = _declare("cumulant", "expected_costs")
 cumulant_vjp = _declare("cumulant_vjp", "expected_costs")
 tail_sums = _declare("tail_sums", "expected_costs")
 
-_CIRCUIT_RULES = "gophax.graph._circuit_rules"
-resistances = Op("graph_resistances", "graph.resistance_distances", _CIRCUIT_RULES)
-resistances_vjp = Op("graph_resistances_vjp", "graph.resistance_distances", _CIRCUIT_RULES)
-currents = Op("graph_currents", "graph.currents", _CIRCUIT_RULES)
-currents_vjp = Op("graph_currents_vjp", "graph.currents", _CIRCUIT_RULES)
+resistances = _declare("resistances_listed", "resistance_distances", "_circuit_rules")
+resistances_vjp = _declare("resistances_vjp_listed", "resistance_distances", "_circuit_rules")
+currents = _declare("currents_listed", "currents", "_circuit_rules")
+currents_vjp = _declare("currents_vjp_listed", "currents", "_circuit_rules")
 
 predecessors = _declare("predecessors", "predecessors")
 first_copies = _declare("first_copies", "edge_list")

@@ -1,12 +1,15 @@
 """Shortest paths on a list of edges."""
 
 import math
-from typing import Any
+from typing import Any, Literal
 
 from gophax._core import door
 from gophax._core.arrays import Array, cast, namespace
 from gophax._core.constants import TIES_NAMES, Ties
 from gophax.graph import _operands, _ops, _routes
+
+# Under this rule for ties, an undirected edge that is listed in both directions counts once.
+_PATHS_MERGING_MIRRORS = 3
 
 
 def distances(
@@ -51,7 +54,7 @@ def distances(
     where = "graph.distances"
     places = sources, targets, nearest, paired
     call, query = _search(where, weights, edges, num_nodes, limit, directed, no_through, *places)
-    return call.matrix(_ops.paths, query.shape, ties=door.choice(where, "ties", ties, TIES_NAMES))
+    return call.matrix(_ops.paths, query.shape, ties=_tie_rule(where, ties, directed))
 
 
 def assign(
@@ -68,11 +71,15 @@ def assign(
     ties: Ties = "split",
     paired: bool = False,
     no_through: Array | None = None,
+    unreachable: Literal["raise", "drop"] = "raise",
 ) -> tuple[Array, Array]:
     """Load a demand on the shortest paths, with one search for each source.
 
     `demand` is `[..., S, T]`, or whatever shape `distances` gives with these arguments. `ties`
-    says how it is shared among paths of equal length. Demand at a distance of inf loads nothing.
+    says how it is shared among paths of equal length.
+
+    Demand between two nodes that no path joins raises an error that names them, unless
+    `unreachable` is "drop". With a finite `limit`, all demand beyond it is dropped.
 
     Returns:
         `flows`, which is `[..., E]` and linear in `demand`, and `distances`, which is shaped like
@@ -91,12 +98,15 @@ def assign(
     if demand.ndim < rank or demand.shape[demand.ndim - rank :] != query.shape:
         wanted = f"[..., {', '.join(map(str, query.shape))}], a number for each distance"
         raise door.wrong_shape(where, "demand", demand.shape, wanted)
+    op = (_ops.assign_all, _ops.assign)[
+        door.choice(where, "unreachable", unreachable, ("raise", "drop"))
+    ]
     cores = {len(call.operands): _ops.Core(rank, (call.keywords["r"], call.keywords["c"]))}
     flows, found = _ops.Call((*call.operands, demand), cores, call.keywords).run(
-        _ops.assign,
+        op,
         _ops.KEPT,
         _ops.Core(2, query.shape),
-        ties=door.choice(where, "ties", ties, TIES_NAMES),
+        ties=_tie_rule(where, ties, directed),
     )
     return flows, found
 
@@ -161,6 +171,12 @@ def predecessors(
     keywords = {"c": num_nodes, "num_nodes": num_nodes, "directed": bool(directed)}
     call = _ops.Call((weights, edges, query.sources), {}, keywords)
     return call.matrix(_ops.predecessors, query.shape)
+
+
+def _tie_rule(where: str, ties: Ties, directed: bool) -> int:
+    """Return the ops' code for `ties`."""
+    code = door.choice(where, "ties", ties, TIES_NAMES)
+    return _PATHS_MERGING_MIRRORS if ties == "paths" and not directed else code
 
 
 def _search(

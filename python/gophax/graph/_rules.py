@@ -1,5 +1,6 @@
 """The derivatives of the graph ops. Each takes the weights first."""
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -95,15 +96,24 @@ for _op in (_ops.predecessors, _ops.routes, _ops.grid_routes, _ops.nearest, _ops
 defconstant(_ops.first_copies)
 
 
-@defjvp(_ops.assign)
-def _assign_jvp(primals: _Arrays, tangents: _Arrays, **keywords: Any) -> Any:
+def _assign_jvp(assign: Op, primals: _Arrays, tangents: _Arrays, /, **keywords: Any) -> Any:
     # The flows are Jᵀ times the demand, and the distances change by J times the weights' change.
-    fixed = *primals[:-1], jnp.empty((keywords["r"], 3, 0), np.int32)
+    flows, dist = assign(*primals, **keywords)
+    *query, limit, no_through, _ = primals
+    if assign is _ops.assign_all and tangents[-1] is not None:
+        # A program that uses only the derivative must still refuse demand that has no path. This
+        # leaves the limit as it is, and keeps the compiler from removing the call that checks.
+        limit = jnp.where(jnp.isnan(dist).any((-2, -1))[..., None], np.nan, limit)
+    fixed = *query, limit, no_through, jnp.empty((keywords["r"], 3, 0), np.int32)
     changes = [
         None if tangent is None else op(*fixed, tangent, **keywords)[0]
         for op, tangent in ((_ops.paths_vjp, tangents[-1]), (_ops.paths_jvp, tangents[0]))
     ]
-    return _ops.assign(*primals, **keywords), changes
+    return (flows, dist), changes
+
+
+for _op in (_ops.assign, _ops.assign_all):
+    defjvp(_op)(functools.partial(_assign_jvp, _op))
 
 
 # With H the second derivative of the soft distances, which is symmetric in a and b:

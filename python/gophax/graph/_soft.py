@@ -1,6 +1,6 @@
 """Soft and randomized shortest paths."""
 
-from gophax._core.arrays import Array, is_jax, namespace
+from gophax._core.arrays import Array, cast, is_jax, namespace
 from gophax.graph import _operands, _ops
 
 
@@ -64,8 +64,9 @@ def expected_costs(
     """
     where, xp = "graph.expected_costs", namespace(costs, affinities, edges, goals, theta)
     costs, edges, num_nodes = _operands.graph(where, xp, costs, edges, num_nodes, "costs")
-    affinities = _operands.affinities(where, affinities, costs)
+    affinities = _operands.affinities(where, xp, affinities, costs)
     query = _operands.query(where, xp, goals, None, (num_nodes,), role="goals")
-    theta = _operands.number(where, "theta", theta, costs.dtype)
-    call = _ops.Call((costs, affinities, edges, query.sources, theta), {}, {"c": num_nodes})
-    return call.matrix(_ops.expected, query.shape, num_nodes=num_nodes)
+    theta = _operands.number(where, "theta", theta, affinities.dtype)
+    operands = cast(costs, affinities.dtype), affinities, edges, query.sources, theta
+    call = _ops.Call(operands, {}, {"c": num_nodes})
+    return cast(call.matrix(_ops.expected, query.shape, num_nodes=num_nodes), costs.dtype)

@@ -1,0 +1,104 @@
+// Package storage lays out graphs in memory.
+package storage
+
+import (
+	"cmp"
+	"slices"
+
+	"gophax/internal/digraph"
+	"gophax/internal/scratch"
+)
+
+// The mirror of an edge from u to v is an edge from v to u. These stand for the mirror of an edge
+// that has none.
+const (
+	NoMirror = -1 // no edge runs the other way
+	Surplus  = -2 // some do, but fewer than run this way
+)
+
+// Mirrors overwrites mirror with the number of each edge's mirror. Parallel edges are paired in the
+// order of the list. A loop, or an edge with an end out of range, is its own mirror.
+func Mirrors[I int32 | int64](mirror []int32, ends []I, nodes int) {
+	var mem scratch.Arena
+	defer mem.Reset()
+	byLowerEnd := digraph.FromArcs(&mem, nodes, func(add func(lowerEnd, edge int32)) {
+		for e := range mirror {
+			if mirror[e] = int32(e); joinsTwoNodes(ends, e, nodes) {
+				add(int32(min(ends[2*e], ends[2*e+1])), int32(e))
+			}
+		}
+	})
+	// The key of an edge is twice its higher end, plus 1 if that is its tail.
+	key := func(e int32) int {
+		tail, head := int(ends[2*int(e)]), int(ends[2*int(e)+1])
+		return max(2*head, 2*tail+1)
+	}
+	// split returns the leading edges that have the key k, and the rest.
+	split := func(edges []int32, k int) (same, rest []int32) {
+		n := 0
+		for n < len(edges) && key(edges[n]) == k {
+			n++
+		}
+		return edges[:n], edges[n:]
+	}
+	pair := func(edges, opposite []int32) {
+		for i, e := range edges {
+			switch {
+			case i < len(opposite):
+				mirror[e] = opposite[i]
+			case len(opposite) > 0:
+				mirror[e] = Surplus
+			default:
+				mirror[e] = NoMirror
+			}
+		}
+	}
+	for u := range int32(nodes) {
+		edges := byLowerEnd.Heads(u)
+		slices.SortFunc(edges, func(a, b int32) int { return cmp.Or(key(a)-key(b), int(a-b)) })
+		for len(edges) > 0 {
+			var up, down []int32
+			k := key(edges[0])
+			up, edges = split(edges, k&^1)
+			down, edges = split(edges, k|1)
+			pair(up, down)
+			pair(down, up)
+		}
+	}
+}
+
+// MirrorsIfAll returns the [Mirrors] of a list in which every edge has its mirror, and nil for any
+// other list. It does not look for the mirror of an edge whose weight is absent, and it returns nil
+// if that leaves no edge between two nodes.
+func MirrorsIfAll[T float32 | float64, I int32 | int64](mem *scratch.Arena, ends []I, nodes int, weights []T, absent T) []int32 {
+	// Most lists fail at their first edge, which takes one pass and no sorting to find out.
+	first := 0
+	for first < len(weights) && (weights[first] == absent || !joinsTwoNodes(ends, first, nodes)) {
+		first++
+	}
+	if first == len(weights) || !hasEdge(ends, ends[2*first+1], ends[2*first]) {
+		return nil
+	}
+	mirror := scratch.Make[int32](mem, len(weights))
+	Mirrors(mirror, ends, nodes)
+	for e, m := range mirror {
+		if m == NoMirror && weights[e] != absent {
+			return nil
+		}
+	}
+	return mirror
+}
+
+func joinsTwoNodes[I int32 | int64](ends []I, e, nodes int) bool {
+	tail, head := uint(ends[2*e]), uint(ends[2*e+1])
+	return tail != head && max(tail, head) < uint(nodes)
+}
+
+func hasEdge[I int32 | int64](ends []I, tail, head I) bool {
+	for i := 1; i < len(ends); i += 2 {
+		if ends[i-1] == tail && ends[i] == head {
+			return true
+		}
+	}
+	return false
+}
