@@ -108,7 +108,7 @@ CALLS = {
     "sparse.from_scipy": {"m": S},
 }
 # The arguments that are not arrays, and a value for those that need one.
-OPTIONS = {"num_nodes": 3, "axis": 0, "f": abs} | dict.fromkeys(
+OPTIONS = {"num_nodes": 3, "axis": 0, "f": abs, "unreachable": "drop"} | dict.fromkeys(
     [
         "UPLO",
         "assume_a",
@@ -152,7 +152,6 @@ OPTIONS = {"num_nodes": 3, "axis": 0, "f": abs} | dict.fromkeys(
         "ties",
         "trans",
         "unit_diagonal",
-        "unreachable",
         "upper",
         "upper_triangular",
     ]

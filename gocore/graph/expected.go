@@ -176,9 +176,7 @@ func (g *walkSpace[T]) walksTo(ctx context.Context, mem *scratch.Arena, w *worke
 		return nil, err
 	}
 	err := k.settle(ctx)
-	solve := func(b []float64, transposed bool) error { return k.chain.Solve(ctx, b, transposed, 1e-14) }
-	walks := &markov.Walks{Mem: mem, Nodes: len(k.dist), Links: k.ends, Chance: k.chance, Solve: solve}
-	return &goalWalks{Walks: walks, steps: k.links, number: k.number}, err
+	return &goalWalks{Walks: k.chain.Walks(ctx, 1e-14), steps: k.links, number: k.number}, err
 }
 
 func (d walkDomain[T, I]) layout() (layout, error) {

@@ -206,7 +206,7 @@ func (k *walks) push(ctx context.Context, change []float64) ([]float64, error) {
 	for i, l := range k.links {
 		value[l.head] += k.chance[i] * change[i]
 	}
-	return value, k.chain.Solve(ctx, value, false, k.precision)
+	return value, k.chain.Walks(ctx, k.precision).SolveRefined(value, false, markov.Spread(change))
 }
 
 // toSlack turns a change in the links' weights into the change in their slacks.

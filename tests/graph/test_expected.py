@@ -163,3 +163,28 @@ def test_errors_name_the_place(change, error, message):
 def test_single_precision_costs_lose_no_tiny_affinity():
     found = graph.expected_costs(np.float32([2]), [1e-60], [[0, 1]], 1, 2, theta=1)
     assert (found.dtype, found.tolist()) == (np.float32, [2, 0])
+
+
+def walled(height):
+    """The cost of entering each cell of a raster that has a thick wall, and the other cells."""
+    edges, wall = graph.grid_edges((8, 8), 4), np.pad(np.ones((5, 5), bool), (2, 1)).ravel()
+    cost = np.where(wall, height, np.random.default_rng(0).uniform(0.5, 1.5, 64))
+    return cost[edges[:, 1]], edges, ~wall
+
+
+@pytest.mark.usefixtures("x64")
+@pytest.mark.parametrize("height", [1e10, 1e20, 3e38])
+def test_a_huge_cost_spoils_no_other_result(height):
+    jax = pytest.importorskip("jax")
+
+    def results(costs, edges, outside):
+        def expected(theta):
+            return graph.expected_costs(costs, np.ones(len(edges)), edges, 0, 64, theta=theta)
+
+        def soft(temperature):
+            return graph.soft_distances(costs, edges, 0, 64, temperature=temperature)
+
+        return [x[outside] for f in (expected, soft) for x in jax.jvp(f, (0.3,), (1.0,))]
+
+    # No walk between other cells enters either wall, since exp(−0.3 · 500) is 1e-65.
+    assert_allclose(results(*walled(height)), results(*walled(500)), rtol=1e-8)

@@ -70,6 +70,12 @@ func (c *Chain) Solve(ctx context.Context, b []float64, transposed bool, toleran
 	return nil
 }
 
+// Walks returns the chain's walks to node 0, which are solved for to the given tolerance.
+func (c *Chain) Walks(ctx context.Context, tolerance float64) *Walks {
+	solve := func(b []float64, transposed bool) error { return c.Solve(ctx, b, transposed, tolerance) }
+	return &Walks{Mem: c.mem, Nodes: c.nodes, Links: c.links, Chance: c.chance, Solve: solve, Tolerance: tolerance}
+}
+
 // Iterate is Solve without the factors. If sweeps prove slow and the factors fit, it
 // makes room for those instead, and leaves b.
 func (c *Chain) Iterate(ctx context.Context, b []float64, transposed bool, tolerance float64) error {

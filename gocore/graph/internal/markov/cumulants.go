@@ -13,7 +13,10 @@ type Walks struct {
 	Nodes  int
 	Links  []Link
 	Chance []float64
-	Solve  func(b []float64, transposed bool) error
+	Goal   int32 // the node at which the walks end
+
+	Solve     func(b []float64, transposed bool) error
+	Tolerance float64 // the relative residual that Solve reaches
 }
 
 // A series has a coefficient for each set of the ε, whose number has a bit for each member.
@@ -46,7 +49,7 @@ func (w *Walks) matrix(amounts [][]float64) series {
 }
 
 // solve overwrites x with (I − M)⁻¹ x, or the same for the transpose, from one coefficient on.
-func (w *Walks) solve(x, m series, from int, transposed bool) error {
+func (w *Walks) solve(x, m series, amounts [][]float64, from int, transposed bool) error {
 	for set := from; set < len(x); set++ {
 		for part := set; part > 0; part = (part - 1) & set {
 			out, in, weight := x[set], x[set^part], m[part]
@@ -57,7 +60,13 @@ func (w *Walks) solve(x, m series, from int, transposed bool) error {
 				out[l.Head] += weight[i] * in[l.Tail]
 			}
 		}
-		if err := w.Solve(x[set], transposed); err != nil {
+		spread := 1.0
+		for bit, amount := range amounts {
+			if set>>bit&1 == 1 {
+				spread *= Spread(amount)
+			}
+		}
+		if err := w.SolveRefined(x[set], transposed, spread); err != nil {
 			return err
 		}
 	}
@@ -70,7 +79,7 @@ func (w *Walks) moments(amounts [][]float64) (m, y series, err error) {
 	for v := range y[0] {
 		y[0][v] = 1
 	}
-	return m, y, w.solve(y, m, 1, false)
+	return m, y, w.solve(y, m, amounts, 1, false)
 }
 
 // divide overwrites x with x / y, node by node. The first coefficient of y is 1.
@@ -102,7 +111,7 @@ func (w *Walks) Transpose(amounts [][]float64, cotangent []float64) ([]float64, 
 	lambda, grad := w.zeros(len(amounts), w.Nodes), scratch.Zeros[float64](w.Mem, len(w.Links))
 	copy(lambda[0], cotangent)
 	divide(lambda, y)
-	err = w.solve(lambda, m, 0, true)
+	err = w.solve(lambda, m, amounts, 0, true)
 	for a, atHead := range lambda {
 		for b, atTail := range y {
 			if a&b != 0 {

@@ -63,7 +63,7 @@ func (g *Goals) To(mem *scratch.Arena, goal int32) (*Walks, []float64) {
 	if !(returns < mostReturns) {
 		return nil, nil
 	}
-	w := &Walks{Mem: mem, Nodes: g.nodes, Links: g.links, Chance: scratch.Make[float64](mem, len(g.links))}
+	w := &Walks{Mem: mem, Nodes: g.nodes, Links: g.links, Chance: scratch.Make[float64](mem, len(g.links)), Goal: goal, Tolerance: 1e-14}
 	for i, l := range g.links {
 		if w.Chance[i] = 0; z[l.Tail] != 0 && l.Head != goal {
 			if !(z[l.Head] > leastSum) {

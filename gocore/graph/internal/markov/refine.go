@@ -1,0 +1,70 @@
+package markov
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"gophax/internal/scratch"
+)
+
+// Spread returns the ratio of the largest magnitude in x to the smallest that is not 0.
+func Spread(x []float64) float64 {
+	least, greatest := math.Inf(1), 0.0
+	for _, v := range x {
+		if v = math.Abs(v); v > greatest {
+			greatest = v
+		}
+		if v < least && v != 0 {
+			least = v
+		}
+	}
+	return greatest / least
+}
+
+// SolveRefined is w.Solve, for a right-hand side that is made of terms with the given [Spread].
+//
+// The error of w.Solve is relative to the largest entry of the solution, so a few huge costs would
+// swamp all the others. Iterative refinement makes each row's residual small beside that row's own
+// terms (Skeel, 1980). Each round corrects only the rows that fail this test, so it gains the full
+// precision of w.Solve on a smaller scale.
+func (w *Walks) SolveRefined(b []float64, transposed bool, spread float64) error {
+	const allowance = 1e3 // the factor by which a row may miss the tolerance
+	if !(spread > allowance) {
+		return w.Solve(b, transposed)
+	}
+	var mem scratch.Arena
+	defer mem.Reset()
+	x, residual, terms := scratch.Zeros[float64](&mem, len(b)), scratch.Make[float64](&mem, len(b)), scratch.Make[float64](&mem, len(b))
+	tolerance, smallest := allowance*w.Tolerance, MaxAbs(b)/spread
+	copy(residual, b)
+	for gained := 1.0; ; {
+		if err := w.Solve(residual, transposed); err != nil {
+			return err
+		}
+		floats.Add(x, residual)
+		for v := range x {
+			residual[v], terms[v] = b[v]-x[v], smallest+math.Abs(b[v])+math.Abs(x[v])
+		}
+		for i, l := range w.Links {
+			if transposed {
+				l.Head, l.Tail = l.Tail, l.Head
+			}
+			term := w.Chance[i] * x[l.Tail]
+			residual[l.Head] += term
+			terms[l.Head] += math.Abs(term)
+		}
+		failed := false
+		for v, r := range residual {
+			if math.Abs(r) > tolerance*terms[v] && v != int(w.Goal) {
+				failed = true
+			} else {
+				residual[v] = 0
+			}
+		}
+		if gained /= tolerance; !failed || gained*tolerance >= spread {
+			copy(b, x)
+			return nil
+		}
+	}
+}
