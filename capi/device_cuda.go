@@ -9,14 +9,13 @@ import "C"
 
 import (
 	"context"
-	"os"
 	"unsafe"
 
 	"gophax/capi/cuda"
 	"gophax/capi/internal/table"
 )
 
-var deviceOps, untriedOps = cuda.Ops(os.Getenv("GOPHAX_CUDA") == "all")
+var deviceOps, untriedOps = cuda.Ops(getenv("GOPHAX_CUDA") == "all")
 
 func runOnDevice(ctx context.Context, device unsafe.Pointer, name string, buffers []table.Buffer, numArgs int, params []int64) error {
 	d := (*C.device_call)(device)

@@ -5,13 +5,13 @@ package main
 import "C"
 
 import (
-	"runtime"
 	"strconv"
 	"strings"
 	"sync/atomic"
 	"unsafe"
 
 	"gophax/gocore"
+	"gophax/internal/machine"
 	"gophax/internal/parallel"
 )
 
@@ -72,7 +72,7 @@ func askedThreads() (int, error) {
 	// This is how joblib and Dask give each worker its share. It is not ours, so it is never an error.
 	outermost, _, _ := strings.Cut(getenv("OMP_NUM_THREADS"), ",")
 	n, _ := strconv.Atoi(outermost)
-	return min(max(n, 0), runtime.GOMAXPROCS(0)), nil
+	return min(max(n, 0), machine.Cores()), nil
 }
 
 // getenv asks C, since Go's copy of the environment is the one that the process began with.

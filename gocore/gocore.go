@@ -41,7 +41,7 @@ func (e *BatchError) Unwrap() error { return e.Err }
 func Threads() int { return parallel.Threads() }
 
 // SetThreads sets the number of threads that all running kernels share.
-// Zero restores the default, which is GOMAXPROCS. Results never depend on it.
+// Zero restores the default, which is GOMAXPROCS or a lower CPU quota. Results never depend on it.
 func SetThreads(n int) error {
 	if n < 0 || n > parallel.MaxThreads {
 		return Errorf(ErrInvalid, "the number of threads is %d, but must be from 1 to %d, or 0 for the default",

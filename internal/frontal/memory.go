@@ -2,37 +2,14 @@ package frontal
 
 import (
 	"math"
-	"os"
-	"strconv"
-	"strings"
-	"sync"
 
 	"gophax/internal/check"
+	"gophax/internal/machine"
 	"gophax/internal/scratch"
 )
 
-// memoryLimit is what the machine has, or its control group allows. The system would map more, and
-// end the process once that was written. Where it does not tell, a terabyte is assumed.
-var memoryLimit = sync.OnceValue(func() float64 {
-	limit := 1e12
-	for _, source := range []struct {
-		file, before string
-		unit         float64
-	}{
-		{"/proc/meminfo", "MemTotal:", 1024},
-		{"/sys/fs/cgroup/memory.max", "", 1},
-		{"/sys/fs/cgroup/memory/memory.limit_in_bytes", "", 1},
-	} {
-		text, _ := os.ReadFile(source.file)
-		_, rest, _ := strings.Cut(string(text), source.before)
-		if words := strings.Fields(rest); len(words) > 0 {
-			if number, err := strconv.ParseFloat(words[0], 64); err == nil {
-				limit = math.Min(limit, number*source.unit)
-			}
-		}
-	}
-	return limit
-})
+// memoryLimit is a variable so that tests can lower it.
+var memoryLimit = machine.Memory
 
 // MustFit refuses, with [scratch.ErrMemory], what needs more bytes than there are.
 func MustFit(what string, bytes float64) error {

@@ -1,9 +1,10 @@
 package parallel
 
 import (
-	"runtime"
 	"sync/atomic"
 	"time"
+
+	"gophax/internal/machine"
 )
 
 // MaxThreads bounds SetThreads.
@@ -22,7 +23,7 @@ var (
 	// one kernel do not each pay for a wake-up.
 	offers atomic.Pointer[job]
 
-	defaultThreads = runtime.GOMAXPROCS(0)
+	defaultThreads = machine.Cores()
 )
 
 // Threads returns the size of the budget.

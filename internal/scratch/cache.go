@@ -7,6 +7,8 @@ import (
 	"syscall"
 	"time"
 	"unsafe"
+
+	"gophax/internal/machine"
 )
 
 // Fresh pages cost about 0.4 ns a byte in faults, more than many kernels do, so
@@ -51,6 +53,11 @@ func (a *Arena) shelf() *atomic.Pointer[block] {
 func getBlock(size int) (b *block, zeroed bool) {
 	if b := takeCached(size); b != nil {
 		return b, false
+	}
+	// Linux refuses a mapping that is larger than the machine, but not one that is larger than a
+	// control group's limit. It kills the process instead, when the pages are written.
+	if size > cacheBytes && float64(size) > machine.Memory() {
+		return nil, false
 	}
 	unit := smallSize
 	if size >= hugePage {

@@ -68,6 +68,12 @@ def test_by_default_the_proven_kernels_are_used_where_they_can_be():
 
 
 @needs_build
+def test_the_untried_kernels_may_be_asked_for_in_python():
+    program = "os.environ['GOPHAX_CUDA'] = 'all'; print('eigh' in gophax.info()['cuda'])"
+    assert run(program, LD_LIBRARY_PATH=DRIVER) == "True\n"
+
+
+@needs_build
 def test_the_summary_says_which_kernels_are_untried():
     def summary(kernels):
         out = with_driver("from gophax.__main__ import main; main()", kernels)

@@ -21,7 +21,7 @@ def test_a_forked_child_is_told_to_spawn():
     out = run("""
         solve()
         if os.fork() == 0:
-            for call in (solve, gophax.info, lambda: gophax.set_num_threads(1)):
+            for call in (solve, gophax.info):
                 try:
                     call()
                 except RuntimeError as error:
@@ -30,8 +30,23 @@ def test_a_forked_child_is_told_to_spawn():
         os.wait()
         print(solve())
     """)
-    assert out.count("'spawn' start method") == 3
+    assert out.count("'spawn' start method") == 2
     assert out.endswith("7500.0\n")
+
+
+def test_a_forked_child_can_limit_threads():
+    # scikit-learn does this around many of its own loops.
+    out = run("""
+        from threadpoolctl import threadpool_info, threadpool_limits
+        solve()
+        if os.fork() == 0:
+            gophax.set_num_threads(2)
+            with threadpool_limits(1):
+                print({pool["num_threads"] for pool in threadpool_info()}, flush=True)
+            os._exit(0)
+        os.wait()
+    """)
+    assert out == "{1}\n"
 
 
 def test_a_child_forked_before_the_first_call_works():

@@ -1,6 +1,5 @@
 """The library heeds the settings of the process that loads it, and changes none."""
 
-import os
 import re
 import shutil
 import subprocess
@@ -62,25 +61,36 @@ def test_the_default_follows_affinity():
 
 
 @linux_only
-def test_the_default_follows_a_quota(tmp_path):
+def test_limits_on_a_parent_control_group_are_obeyed(tmp_path):
     unshare = ["unshare", "--map-root-user", "--mount"]
     if not shutil.which("unshare") or subprocess.run([*unshare, "true"], check=False).returncode:
         pytest.skip("needs a mount namespace")
-    # In a namespace of its own, the child sees a made-up control group with a quota of two cores.
-    (tmp_path / "cpu.max").write_text("200000 100000\n")
-    (tmp_path / "cgroup").write_text("0::/\n")
-    (tmp_path / "mountinfo").write_text(f"1 0 0:1 / {tmp_path} rw - cgroup2 cgroup2 rw\n")
+    # In a namespace of its own, the child sees a made-up job, with one core and 300 MB.
+    (tmp_path / "job" / "step").mkdir(parents=True)
+    (tmp_path / "job" / "cpu.max").write_text("100000 100000\n")
+    (tmp_path / "job" / "memory.max").write_text("300000000\n")
+    (tmp_path / "cgroup").write_text("0::/job/step\n")
     program = f"""
         import subprocess
-        for name in ("cgroup", "mountinfo"):
-            own = f"/proc/{{os.getpid()}}/{{name}}"
-            subprocess.run(["mount", "--bind", "{tmp_path}/" + name, own], check=True)
+        for made_up, real in ("/cgroup", f"/proc/{{os.getpid()}}/cgroup"), ("", "/sys/fs/cgroup"):
+            subprocess.run(["mount", "--bind", "{tmp_path}" + made_up, real], check=True)
         {THREADS}
-        print([os.path.realpath(file) for file in os.scandir("/proc/self/fd")])
+        try:
+            graph.distances([1.0], [[0, 1]], 0, 100_000_000, targets=[1])
+        except MemoryError as error:
+            print(error)
     """
-    threads, files = run(program, unshare, **UNSET).splitlines()
-    assert int(threads) == min(len(os.sched_getaffinity(0)), 2)
-    assert "cpu.max" in files
+    assert run(program, unshare, **UNSET).startswith("1\ngophax.graph.distances: out of memory")
+
+
+def test_the_environment_is_left_as_it_was():
+    program = """
+        import subprocess
+        before = subprocess.check_output("/usr/bin/env"), dict(os.environ)
+        solve()
+        print(before == (subprocess.check_output("/usr/bin/env"), dict(os.environ)))
+    """
+    assert run(program) == "True\n"
 
 
 def test_threadpoolctl_sees_and_limits_the_threads():

@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import json
+import os
 import threading
 from collections.abc import Callable
 from pathlib import Path
@@ -13,7 +14,13 @@ from gophax._core.constants import MAX_THREADS, Status
 
 _loading = threading.Lock()
 _loaded: ctypes.CDLL | None = None
+_loader_pid = 0  # the process that loaded it. In a forked child, Go's runtime cannot run.
 _threads_asked = 0
+
+# A child must not inherit the lock while another thread holds it.
+os.register_at_fork(
+    before=_loading.acquire, after_in_parent=_loading.release, after_in_child=_loading.release
+)
 
 
 class OutOfRangeError(IndexError, ValueError):
@@ -24,11 +31,11 @@ _ERRORS = {Status.INVALID: ValueError, Status.RANGE: OutOfRangeError, Status.MEM
 
 
 def load() -> ctypes.CDLL:
-    global _loaded
+    global _loaded, _loader_pid
     if _loaded is None:
         with _loading:
             if _loaded is None:
-                _loaded = _open(builds.choose())
+                _loaded, _loader_pid = _open(builds.choose()), os.getpid()
     return _loaded
 
 
@@ -77,7 +84,7 @@ def set_num_threads(n: int) -> None:
         )
     with _loading:
         _threads_asked = n
-    if _loaded is not None and (status := _loaded.gophax_set_num_threads(n)):
+    if _loader_pid == os.getpid() and (status := load().gophax_set_num_threads(n)):
         fail(status, "set_num_threads")
 
 
@@ -86,8 +93,8 @@ def num_threads() -> int:
 
 
 def num_threads_if_known() -> int | None:
-    """The same, but without loading the library."""
-    return num_threads() if _loaded else _threads_asked or None
+    """The same, but without loading the library, and without failing in a forked child."""
+    return num_threads() if _loader_pid == os.getpid() else _threads_asked or None
 
 
 def vector_bits() -> int:
