@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from gophax._core import door
+from gophax._core import door, labels
 from gophax._core.arrays import Array, canonical, cast, is_jax, kind_of, namespace, staged, working
 from gophax._core.op import Op
 from gophax._gamma import _ops
@@ -86,6 +86,7 @@ def betaincinv(a: Array, b: Array, p: Array) -> Array:
 
 def _evaluate(op: Op, ranges: _Ranges, *given: Any) -> Array:
     where = op.label
+    labels.require_aligned(where, zip(ranges, given, strict=True))
     named = {name: door.real(where, name, x) for name, x in zip(ranges, given, strict=True)}
     door.broadcast(where, {name: getattr(x, "shape", ()) for name, x in named.items()})
     if is_jax(*named.values()):

@@ -20,7 +20,7 @@ _OLDEST_JAX = (0, 9, 0, 1)
 
 # Asking `isinstance` of jax.Array is slow, so the types of dense JAX arrays are noted as they come.
 JAX_TYPES: set[type] = set()
-_OTHER_TYPES = frozenset([np.ndarray, float, int, bool, str, type(None)])
+HOST_TYPES = frozenset([np.ndarray, float, int, bool, str, type(None)])
 
 
 def require_jax() -> None:
@@ -41,7 +41,7 @@ def is_jax(*values: Any) -> bool:
     """Whether any value is a JAX array, tracer, key or sparse array, or a list that holds one."""
     for value in values:
         kind: Any = type(value)
-        if kind in _OTHER_TYPES:
+        if kind in HOST_TYPES:
             continue
         if kind in JAX_TYPES:
             return True

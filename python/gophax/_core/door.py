@@ -14,8 +14,9 @@ from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 import numpy as np
 
-from gophax._core import containers
+from gophax._core import containers, labels
 from gophax._core.arrays import (
+    HOST_TYPES,
     JAX_TYPES,
     Array,
     Shape,
@@ -147,6 +148,7 @@ def _convert(where: str, name: str, value: Any) -> containers.Masked:
 
 
 def _from_list(where: str, name: str, items: Sequence[Any]) -> containers.Masked:
+    labels.require_stackable(where, name, items)
     parts = [_convert(where, name, item) for item in items]
     if len({x.shape for x, _ in parts}) > 1:
         raise wrong_value(where, name, "a ragged list", "an array")
@@ -320,12 +322,14 @@ def entry(*static: str) -> Callable[[Callable[_P, _R]], Callable[_P, _R]]:
 
         @functools.wraps(function)
         def call(*args: _P.args, **kwargs: _P.kwargs) -> _R:
-            if not kwargs:
-                if not is_jax(*args):
-                    return function(*args)  # type: ignore[call-arg]
-                if JAX_TYPES.issuperset(map(type, args)):
-                    return compiled()(*args)
-            elif not is_jax(*args, *kwargs.values()):
+            given = (*args, *kwargs.values()) if kwargs else args
+            if HOST_TYPES.issuperset(map(type, given)):
+                return function(*args, **kwargs)
+            if not kwargs and JAX_TYPES.issuperset(map(type, args)):
+                return compiled()(*args)
+            by_name = dict(zip(names, args, strict=False), **kwargs)
+            labels.require_aligned_matrices(where, by_name.get("a"), by_name.get("b"))
+            if not is_jax(*given):
                 return function(*args, **kwargs)
             named = {name: admit(name, x) for name, x in kwargs.items()}
             return compiled()(*map(admit, names, args), *args[len(names) :], **named)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gophax._core import door
+from gophax._core import door, labels
 from gophax._core.arrays import Array, Shape, canonical, cast, kind_of, namespace, staged, working
 from gophax._gamma import _keys
 from gophax._gamma._samplers import with_subnormals
@@ -27,6 +27,7 @@ def sample(
 ) -> Array:
     xp = namespace(key, *given.values())
     dtype = _result_dtype(law.label, xp, dtype)
+    labels.require_aligned(law.label, given.items())
     parameters = {name: door.real(law.label, name, x) for name, x in given.items()}
     shape = _result_shape(law, shape, {name: np.shape(x) for name, x in parameters.items()})
     if xp is not np:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gophax._core import door
+from gophax._core import door, labels
 from gophax._core.arrays import Array, Shape, as_indices, canonical, cast, kind_of, namespace
 from gophax._core.constants import MAX_GRAPH_SIZE
 
@@ -75,6 +75,7 @@ def graph(
     absent: float = np.inf,
 ) -> tuple[Array, Array, int]:
     """An edge with a masked end gets the weight `absent`."""
+    labels.require_aligned_edges(where, edges, **{name: weights})
     weights = costs(where, xp, name, weights, ("E",), absent)
     _refuse_columns(where, "edges", edges, (2,))
     ends, mask = door.maskable(where, "edges", edges, door.INTEGERS)
@@ -106,6 +107,7 @@ def affinities(where: str, xp: Any, value: Any, costs: Array) -> Array:
 def no_through(where: str, value: Any, num_nodes: int) -> Array:
     if value is None:
         return NO_MASK
+    labels.require_nodes(where, "no_through", value, nodes=None)
     x = door.array(where, "no_through", value, door.BOOLEANS)
     if x.shape[-1:] != (num_nodes,):
         raise door.wrong_shape(where, "no_through", x.shape, f"[..., {num_nodes}], one for a node")
@@ -124,6 +126,8 @@ def query(
 ) -> Query:
     """`extent` is the number of nodes, or the shape of a raster."""
     place = (len(extent),) if len(extent) > 1 else ()
+    if paired:
+        labels.require_aligned(where, [(role, sources), ("targets", targets)])
     sources, rows = _places(where, xp, role, sources, place)
     everywhere = targets is None
     if paired and nearest:

@@ -3,7 +3,7 @@
 import math
 from typing import Any, Literal
 
-from gophax._core import door
+from gophax._core import door, labels
 from gophax._core.arrays import Array, cast, namespace
 from gophax._core.constants import TIES_NAMES, Ties
 from gophax.graph import _operands, _ops, _routes
@@ -93,6 +93,7 @@ def assign(
     call, query = _search(
         where, weights, edges, num_nodes, limit, directed, no_through, *places, xp
     )
+    labels.require_nodes(where, "demand", demand, sources=sources, targets=targets)
     demand = cast(door.array(where, "demand", demand, door.REALS), call.operands[0].dtype)
     rank = len(query.shape)
     if demand.ndim < rank or demand.shape[demand.ndim - rank :] != query.shape:

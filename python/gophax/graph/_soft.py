@@ -1,5 +1,6 @@
 """Soft and randomized shortest paths."""
 
+from gophax._core import labels
 from gophax._core.arrays import Array, cast, is_jax, namespace
 from gophax.graph import _operands, _ops
 
@@ -63,6 +64,7 @@ def expected_costs(
         derivative.
     """
     where, xp = "graph.expected_costs", namespace(costs, affinities, edges, goals, theta)
+    labels.require_aligned_edges(where, edges, costs=costs, affinities=affinities)
     costs, edges, num_nodes = _operands.graph(where, xp, costs, edges, num_nodes, "costs")
     affinities = _operands.affinities(where, xp, affinities, costs)
     query = _operands.query(where, xp, goals, None, (num_nodes,), role="goals")

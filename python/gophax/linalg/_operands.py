@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from gophax._core import door
+from gophax._core import door, labels
 from gophax._core.arrays import Array, kind_of, namespace
 from gophax.linalg._matrices import is_complex, real_type
 
@@ -12,6 +12,8 @@ _TYPES = frozenset(map(np.dtype, "fdFD"))
 
 
 def matrices(where: str, a: Any, *, square: bool = False) -> Array:
+    if square and type(a) is not np.ndarray:
+        labels.require_aligned_matrices(where, a)
     a = door.array(where, "a", a)
     if a.dtype not in _TYPES:
         (a,) = _promoted(where, a=a)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gophax._core import door
+from gophax._core import door, labels
 from gophax._core.arrays import Array, Shape, cast, is_sparse, reshaped
 from gophax.sparse import _layout, _ops
 from gophax.sparse._array import Sparse, SparseArray, broadcast, to_kernel
@@ -53,6 +53,7 @@ def sampled_matmul(x: Any, y: Any, pattern: SparseArray) -> SparseArray:
     """
     label = "sparse.sampled_matmul"
     door.require_sparse(label, pattern=pattern)
+    labels.require_aligned_matrices(label, x, y, names="xy")
     x, y = door.array(label, "x", x), door.array(label, "y", y)
     return dispatch(label, _sampled_product, {"pattern": pattern, "x": x, "y": y})
 
