@@ -61,6 +61,15 @@ func Sharable(name string, length, count int, shape ...int) error {
 	return nil
 }
 
+// Element returns array i of a slice that passed [Sharable], where each array has size elements.
+// If the slice holds a single array, that serves every i.
+func Element[T any](s []T, size, i int) []T {
+	if len(s) == size {
+		return s
+	}
+	return s[i*size:][:size]
+}
+
 // Product multiplies sizes. It saturates, and counts a negative size as too large.
 func Product(sizes ...int) int {
 	total := 1

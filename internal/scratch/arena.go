@@ -116,6 +116,9 @@ func Grow[T any](a *Arena, s []T, n int) []T {
 	return grown[:copy(grown, s)]
 }
 
+// Resize returns n elements with arbitrary contents, in the storage of s if they fit there.
+func Resize[T any](a *Arena, s []T, n int) []T { return Grow(a, s[:0], n)[:n] }
+
 func allocate[T any](a *Arena, n int) (s []T, zeroed bool) {
 	over, size := bits.Mul64(uint64(n), uint64(unsafe.Sizeof(s[0])))
 	if over != 0 || size > maxBytes {

@@ -36,3 +36,12 @@ func Widest[F any](with512, with256 F) F {
 	}
 	return with256
 }
+
+// OneIf returns 1 if the condition holds, and else 0. It compiles to no branch, so a hot loop can
+// use it for an unpredictable condition. It is generic so that generic callers inline it.
+func OneIf[B ~bool](condition B) int {
+	if condition {
+		return 1
+	}
+	return 0
+}
