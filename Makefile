@@ -11,11 +11,6 @@ unexport PYTHONDONTWRITEBYTECODE
 SCALAR := GOEXPERIMENT=
 VECTOR := GOTOOLCHAIN=go1.27.3 GOEXPERIMENT=simd
 STATICCHECK := build/staticcheck
-APIDIFF := build/apidiff
-
-# The last release, whose Go API must keep working. After changing it, run make released-api.
-RELEASE := 172f3d8
-RELEASED_API := tests/released_go_api
 
 # Not ./..., which fails if it walks into a directory that another job is removing.
 GO_DIRS := capi gocore internal
@@ -26,7 +21,7 @@ CUDA_BUILD := CGO_CFLAGS="-O2 -Wno-deprecated-declarations -I$(CURDIR)/$(CUDA)/n
 	CGO_LDFLAGS="-L$(CURDIR)/$(CUDA)/host"
 
 .PHONY: lib demo test test-go test-c test-python bench peers check lint lint-go lint-python \
-	check-api released-api check-generated docs cuda test-cuda gpu-bundle gpu-check
+	check-generated docs cuda test-cuda gpu-bundle gpu-check
 
 lib: | $(VENV)/ready
 	$(BIN)/python hatch_build.py
@@ -78,10 +73,7 @@ test-python: lib
 $(STATICCHECK):
 	$(VECTOR) GOBIN=$(CURDIR)/build go install honnef.co/go/tools/cmd/staticcheck@v0.8.2
 
-$(APIDIFF):
-	$(VECTOR) GOBIN=$(CURDIR)/build go install golang.org/x/exp/cmd/apidiff@v0.0.0-20261211212107-2c960c75c82f
-
-lint: lint-go check-api lint-python
+lint: lint-go lint-python
 
 lint-go: $(STATICCHECK)
 	! $$($(VECTOR) go env GOROOT)/bin/gofmt -l $(GO_DIRS) | grep .
@@ -96,25 +88,6 @@ lint-python: | $(VENV)/ready
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	PYTHONPATH=python $(BIN)/lint-imports --no-cache --no-logo
-
-# apidiff prints what broke, but succeeds all the same.
-check-api: $(APIDIFF)
-	for file in $(RELEASED_API)/*.export; do \
-		package=gophax/$$(basename $$file .export | tr - /); \
-		broken=$$($(VECTOR) $(APIDIFF) -incompatible $$file $$package) && [ -z "$$broken" ] \
-			|| { echo "$$package breaks the API of $(RELEASE):"; echo "$$broken"; exit 1; }; \
-	done
-
-# The release's API is committed as export data, so that only this target needs git's history.
-released-api: $(APIDIFF)
-	rm -rf build/release && mkdir build/release
-	git archive $(RELEASE) go.mod go.sum gocore internal | tar -x -C build/release
-	rm -rf $(RELEASED_API) && mkdir $(RELEASED_API)
-	cd build/release && for package in $$(find gocore -name internal -prune -o -name testdata -prune -o -type d -print); do \
-		$(VECTOR) GOFLAGS=-trimpath $(abspath $(APIDIFF)) \
-			-w $(abspath $(RELEASED_API))/$$(echo $$package | tr / -).export gophax/$$package || exit; \
-	done
-	rm -rf build/release
 
 GENERATED = grep -rlIE '^(//|\#) Code generated' $(GO_DIRS) python | sort | xargs cksum
 check-generated:

@@ -1,6 +1,8 @@
-"""What has been released keeps working, so released_api.txt may only gain lines and options.
+"""What has been released keeps working: every line of released_api.txt must still hold.
 
-`python tests/test_released_api.py` prints the current list. tests/c/abi_test.c pins the header.
+The file pins the Python functions, the ops of the C ABI, and the ops that an exported program can
+hold. At a release, `python tests/test_released_api.py` prints its new contents.
+tests/c/abi_test.c pins the C header, and gocore/api_test.go the Go API.
 """
 
 import inspect
@@ -33,7 +35,7 @@ def ops():
 
 def test_the_api_is_the_released_one():
     released = Path(__file__).with_name("released_api.txt").read_text().splitlines()
-    assert [*python_api(), *ops()] == released
+    assert not set(released) - {*python_api(), *ops()}
 
 
 if __name__ == "__main__":
