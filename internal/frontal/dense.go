@@ -2,10 +2,9 @@ package frontal
 
 import (
 	"context"
-	"math"
 	"unsafe"
 
-	"gophax/internal/frontal/kernel"
+	"gophax/internal/dense"
 	"gophax/internal/parallel"
 	"gophax/internal/scratch"
 )
@@ -21,7 +20,7 @@ func (m matrix[T]) at(i, j int) *T           { return &m.data[i+j*m.stride] }
 func (m matrix[T]) from(i, j int) matrix[T]  { return matrix[T]{m.data[i+j*m.stride:], m.stride} }
 func (m matrix[T]) column(j, lo, hi int) []T { return m.data[j*m.stride:][lo:hi] }
 
-func address[T Scalar](s []T) *float64 { return (*float64)(unsafe.Pointer(unsafe.SliceData(s))) }
+func address[T Scalar](s []T) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(s)) }
 
 // A bench is the room in which one thread works on fronts.
 type bench[T Scalar] struct {
@@ -43,7 +42,7 @@ func resized[E any](mem *scratch.Arena, room *[]E, n int) []E {
 // matrix returns arbitrary contents, in some room of the bench.
 func (b *bench[T]) matrix(room *[]T, rows, columns int) matrix[T] {
 	// An odd number of cache lines keeps the columns in different sets of the cache.
-	stride := (rows + kernel.Width() + 2) &^ 3
+	stride := (rows + dense.StripWidth() + 2) &^ 3
 	if rows > 64 {
 		stride = (stride+7)&^7 | 8
 	}
@@ -53,7 +52,7 @@ func (b *bench[T]) matrix(room *[]T, rows, columns int) matrix[T] {
 // reduce sets dst to src − A t, where A has k columns and the elements of t are step apart.
 func reduce[T Scalar](dst, src []T, a matrix[T], t []T, step, k int) {
 	if !isComplex[T]() {
-		kernel.Reduce(address(dst), address(src), address(a.data), a.stride, address(t), step, len(dst), k)
+		dense.SubtractRows(address(dst), address(src), address(t), 8*step, address(a.data), 8*a.stride, k, len(dst))
 		return
 	}
 	copy(dst, src)
@@ -72,7 +71,7 @@ func subtractMultiple[T Scalar](y, column []T, factor T) {
 // scale sets dst to src times a factor.
 func scale[T Scalar](dst, src []T, factor *T) {
 	if !isComplex[T]() {
-		kernel.Scale(address(dst), address(src), (*float64)(unsafe.Pointer(factor)), len(dst))
+		dense.Scale(address(dst), address(src), unsafe.Pointer(factor), len(dst))
 		return
 	}
 	for i, x := range src[:len(dst)] {
@@ -108,28 +107,39 @@ func (b *bench[T]) subtract(p *product[T]) error {
 	})
 }
 
-func (p *product[T]) subtractRows(mem *scratch.Arena, room *[]float64, lo, hi int) {
-	width, size := kernel.Width(), parts[T]()
-	m, n, above := size*(hi-lo), p.n, math.MaxInt32
+// subtractRows does the rows of C from lo up to hi. Package dense works by rows and these matrices are
+// stored by columns, so it is given the transposed product, Cᵀ −= B Aᵀ.
+func (p *product[T]) subtractRows(mem *scratch.Arena, buffer *[]float64, lo, hi int) {
+	width, tile, size := dense.StripWidth(), dense.TileRows(), 8*parts[T]()
+	m, n := parts[T]()*(hi-lo), p.n
 	if p.lower {
-		n, above = min(n, hi), lo
+		n = min(n, hi)
 	}
-	c := kernel.Matrix{First: address(p.c.data[lo:]), Across: size * p.c.stride}
+	strips := (m + width - 1) / width
 	for from := 0; from < p.k && m > 0; from += blockDepth {
-		k, apart := min(p.k-from, blockDepth), width
-		a := kernel.Matrix{First: address(p.a.from(lo, from).data), Across: size * p.a.stride}
-		b := kernel.Matrix{First: address(p.b[from*p.across:]), Down: size * p.down, Across: size * p.across}
+		k := min(p.k-from, blockDepth)
+		a := dense.Operand{First: address(p.a.from(lo, from).data), Down: size * p.a.stride, Next: 8 * width}
 		if isComplex[T]() || n > 48 {
-			kernel.Gather(resized(mem, room, (m+width-1)/width*width*k), a, m, k)
-			a, apart = kernel.Matrix{First: address(*room), Across: width}, width*k
+			packed := address(resized(mem, buffer, strips*width*k))
+			dense.Pack(packed, a, k, m)
+			a = dense.Operand{First: packed, Down: 8 * width, Next: 8 * width * k}
 		}
-		if kernel.SubtractProduct(c, a, b, apart, m, n, k, above); isComplex[T]() {
-			// A Bᵀ is A times the real part of Bᵀ, and i A times the imaginary part.
-			for i, z := 0, *room; i < len(z); i += 2 {
+		// For complex numbers, A Bᵀ is A times the real part of Bᵀ, plus i A times the imaginary part.
+		for part := range parts[T]() {
+			for i, z := 0, *buffer; part == 1 && i < len(z); i += 2 {
 				z[i], z[i+1] = -z[i+1], z[i]
 			}
-			b.First = &floats(p.b[from*p.across:])[1]
-			kernel.SubtractProduct(c, a, b, apart, m, n, k, above)
+			for j := 0; j < n; j += tile {
+				skipped := 0 // strips above the diagonal
+				if p.lower {
+					skipped = max(j-lo, 0) / width
+				}
+				dense.SubtractProduct(
+					dense.Operand{First: unsafe.Add(address(p.c.from(lo, j).data), 8*width*skipped), Down: size * p.c.stride},
+					dense.Operand{First: unsafe.Add(address(p.b[j*p.down+from*p.across:]), 8*part), Down: size * p.down, Across: size * p.across},
+					dense.Operand{First: unsafe.Add(a.First, a.Next*skipped), Down: a.Down, Next: a.Next},
+					min(n-j, tile), k, strips-skipped)
+			}
 		}
 	}
 }

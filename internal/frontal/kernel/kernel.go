@@ -8,6 +8,7 @@ package kernel
 import (
 	"unsafe"
 
+	"gophax/internal/dense"
 	"gophax/internal/vec"
 )
 
@@ -17,27 +18,7 @@ import (
 const MaxWidth = 16
 
 // Width returns how many float64 make a pair.
-func Width() int { return max(vec.Bits()/32, 2) }
-
-// A Matrix has the entry (i, j) that many numbers past First: i·Down + j·Across.
-type Matrix struct {
-	First        *float64
-	Down, Across int
-}
-
-// The kernels on dense matrices take columns, for which Down is 1, a pair at a time. So they read
-// and write up to a pair past the end of each. Only b and t may have another Down.
-var (
-	// SubtractProduct subtracts A Bᵀ from the m×n matrix C, where A and B have k columns. Rows of A
-	// that are a pair apart lie apart numbers apart. Entries more than above over the diagonal may be skipped.
-	SubtractProduct = vec.Pick(subtractProduct, subtractProductScalar)
-	// Gather copies an m×k matrix so that each pair of rows has its k pairs side by side.
-	Gather = vec.Pick(gather, gatherScalar)
-	// Reduce sets m numbers to src − A t, where A has k columns and t is one.
-	Reduce = vec.Pick(reduce, reduceScalar)
-	// Scale sets m numbers to src times a factor.
-	Scale = vec.Pick(scale, scaleScalar)
-)
+func Width() int { return dense.StripWidth() }
 
 // A Panel is some columns of a unit lower triangle, with reciprocals of pivots for a diagonal.
 type Panel struct {

@@ -12,12 +12,6 @@ import (
 // every sum twice in each step of them, and that takes longer than the arithmetic.
 var assembled = vec.AVX2() && !vec.AVX512()
 
-// subtractTiles is subtractTile on so many tiles, one under another, whose rows of A are apart bytes
-// apart. All steps are in bytes. There is at least one tile, and k is positive.
-//
-//go:noescape
-func subtractTiles(c unsafe.Pointer, cStep int, a unsafe.Pointer, aStep int, b *float64, down, across, n, k, tiles, apart int)
-
 // factorReals is factor for real numbers, and n unknowns, which are at least one. It makes one triangle or two.
 //
 //go:noescape

@@ -6,9 +6,6 @@ import "unsafe"
 
 const assembled = false
 
-func subtractTiles(unsafe.Pointer, int, unsafe.Pointer, int, *float64, int, int, int, int, int, int) {
-}
-
 func factorReals(_, _, _, _, _, _, _, _ unsafe.Pointer, _, _, _, _, _ *int32, _ *Tail, _, _ int, _ float64) {
 }
 

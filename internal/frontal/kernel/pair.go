@@ -11,13 +11,9 @@ type pair struct{ a, b simd.Float64s }
 
 func pairs(s []float64) *pair { return (*pair)(unsafe.Pointer(unsafe.SliceData(s))) }
 
-func pairAt(p *float64, numbers int) *pair { return (*pair)(unsafe.Add(unsafe.Pointer(p), 8*numbers)) }
-
 func (p *pair) at(i int32) *pair {
 	return (*pair)(unsafe.Add(unsafe.Pointer(p), uintptr(i)*unsafe.Sizeof(*p)))
 }
-
-func (p *pair) skip(bytes int) *pair { return (*pair)(unsafe.Add(unsafe.Pointer(p), bytes)) }
 
 func number(p *float64, numbers int) *float64 {
 	return (*float64)(unsafe.Add(unsafe.Pointer(p), 8*numbers))

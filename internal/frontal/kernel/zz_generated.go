@@ -8,104 +8,6 @@ import (
 	"unsafe"
 )
 
-func subtractProductScalar(c, a, b Matrix, apart, m, n, k, above int) {
-	var p pairScalar
-	const columns = 4
-	width := int(unsafe.Sizeof(p)) / 8
-	for j := 0; j < n; j += columns {
-		i := max(j-above, 0) / width
-		if tiles := (m+width-1)/width - i; assembled && tiles > 0 {
-			subtractTiles(unsafe.Pointer(numberScalar(c.First, j*c.Across+i*width)), 8*c.Across, unsafe.Pointer(numberScalar(a.First, i*apart)), 8*a.Across,
-				numberScalar(b.First, j*b.Down), 8*b.Down, 8*b.Across, min(n-j, columns), k, tiles, 8*apart)
-			continue
-		}
-		for ; i*width < m; i++ {
-			subtractTileScalar(pairAtScalar(c.First, j*c.Across+i*width), 8*c.Across, pairAtScalar(a.First, i*apart), 8*a.Across,
-				numberScalar(b.First, j*b.Down), b.Down, b.Across, min(n-j, columns), k)
-		}
-	}
-	vec.Leave()
-}
-
-func subtractTileScalar(c *pairScalar, cStep int, a *pairScalar, aStep int, b *float64, down, across, n, k int) {
-	var s0, t0, s1, t1, s2, t2, s3, t3 onelane.Float64s
-	second, third, fourth := min(1, n-1)*down, min(2, n-1)*down, (n-1)*down
-	for ; k > 0; k-- {
-		s, t := a.a, a.b
-		x := splatScalar(b)
-		s0, t0 = s.MulAdd(x, s0), t.MulAdd(x, t0)
-		x = splatScalar(numberScalar(b, second))
-		s1, t1 = s.MulAdd(x, s1), t.MulAdd(x, t1)
-		x = splatScalar(numberScalar(b, third))
-		s2, t2 = s.MulAdd(x, s2), t.MulAdd(x, t2)
-		x = splatScalar(numberScalar(b, fourth))
-		s3, t3 = s.MulAdd(x, s3), t.MulAdd(x, t3)
-		a, b = a.skip(aStep), numberScalar(b, across)
-	}
-	if c.a, c.b = c.a.Sub(s0), c.b.Sub(t0); n > 1 {
-		c = c.skip(cStep)
-		c.a, c.b = c.a.Sub(s1), c.b.Sub(t1)
-	}
-	if n > 2 {
-		c = c.skip(cStep)
-		c.a, c.b = c.a.Sub(s2), c.b.Sub(t2)
-	}
-	if n > 3 {
-		c = c.skip(cStep)
-		c.a, c.b = c.a.Sub(s3), c.b.Sub(t3)
-	}
-}
-
-func gatherScalar(dst []float64, a Matrix, m, k int) {
-	to := pairsScalar(dst)
-	width := int(unsafe.Sizeof(*to)) / 8
-	for j := range k {
-		from, into := pairAtScalar(a.First, j*a.Across), to.at(int32(j))
-		for rest := m; rest > 0; rest -= width {
-			into.a, into.b = from.a, from.b
-			from, into = from.at(1), into.at(int32(k))
-		}
-	}
-	vec.Leave()
-}
-
-func reduceScalar(dst, src, a *float64, across int, t *float64, step, m, k int) {
-	to, from, rows := pairAtScalar(dst, 0), pairAtScalar(src, 0), pairAtScalar(a, 0)
-	width := int(unsafe.Sizeof(*to)) / 8
-	for ; m > width; m -= 2 * width {
-		var s0, t0, s1, t1 onelane.Float64s
-		p, q := rows, t
-		for rest := k; rest > 0; rest-- {
-			x, next := splatScalar(q), p.at(1)
-			s0, t0, s1, t1 = p.a.MulAdd(x, s0), p.b.MulAdd(x, t0), next.a.MulAdd(x, s1), next.b.MulAdd(x, t1)
-			p, q = p.skip(8*across), numberScalar(q, step)
-		}
-		to.a, to.b = from.a.Sub(s0), from.b.Sub(t0)
-		to, from = to.at(1), from.at(1)
-		to.a, to.b = from.a.Sub(s1), from.b.Sub(t1)
-		to, from, rows = to.at(1), from.at(1), rows.at(2)
-	}
-	if m > 0 {
-		var s0, t0 onelane.Float64s
-		for ; k > 0; k-- {
-			x := splatScalar(t)
-			s0, t0 = rows.a.MulAdd(x, s0), rows.b.MulAdd(x, t0)
-			rows, t = rows.skip(8*across), numberScalar(t, step)
-		}
-		to.a, to.b = from.a.Sub(s0), from.b.Sub(t0)
-	}
-	vec.Leave()
-}
-
-func scaleScalar(dst, src, factorScalar *float64, m int) {
-	to, from, x := pairAtScalar(dst, 0), pairAtScalar(src, 0), splatScalar(factorScalar)
-	for ; m > 0; m -= int(unsafe.Sizeof(*to)) / 8 {
-		to.a, to.b = from.a.Mul(x), from.b.Mul(x)
-		to, from = to.at(1), from.at(1)
-	}
-	vec.Leave()
-}
-
 func factorScalar(p *Pack, a *Parts, room []float64) {
 	clear(room)
 	if assembled && !p.Complex && len(room) > 0 {
@@ -287,16 +189,8 @@ type pairScalar struct{ a, b onelane.Float64s }
 
 func pairsScalar(s []float64) *pairScalar { return (*pairScalar)(unsafe.Pointer(unsafe.SliceData(s))) }
 
-func pairAtScalar(p *float64, numbers int) *pairScalar {
-	return (*pairScalar)(unsafe.Add(unsafe.Pointer(p), 8*numbers))
-}
-
 func (p *pairScalar) at(i int32) *pairScalar {
 	return (*pairScalar)(unsafe.Add(unsafe.Pointer(p), uintptr(i)*unsafe.Sizeof(*p)))
-}
-
-func (p *pairScalar) skip(bytes int) *pairScalar {
-	return (*pairScalar)(unsafe.Add(unsafe.Pointer(p), bytes))
 }
 
 func numberScalar(p *float64, numbers int) *float64 {

@@ -6,16 +6,6 @@ package kernel
 
 import ()
 
-func subtractProduct(c, a, b Matrix, apart, m, n, k, above int) { panic("built without vectors") }
-
-func gather(dst []float64, a Matrix, m, k int) { panic("built without vectors") }
-
-func reduce(dst, src, a *float64, across int, t *float64, step, m, k int) {
-	panic("built without vectors")
-}
-
-func scale(dst, src, factor *float64, m int) { panic("built without vectors") }
-
 func factor(p *Pack, a *Parts, room []float64) { panic("built without vectors") }
 
 func symmetrize(sound []float64, pattern *Triangle, a *Parts, tolerance float64) {

@@ -6,10 +6,9 @@ import (
 	"simd"
 	"unsafe"
 
-	"gophax/gocore/linalg/internal/avx2"
 	"gophax/gocore/linalg/internal/batch"
+	"gophax/internal/dense"
 	"gophax/internal/scratch"
-	"gophax/internal/vec"
 )
 
 // The blocked kernels take one real matrix at a time, in a sheet. Nearly all their arithmetic is in
@@ -17,21 +16,13 @@ import (
 // and no bit depends on the size of a block. There is no fused subtraction, so they keep one factor
 // of each product negated.
 
-// addTile adds T B to four rows of a sheet, where T is 4×depth.
-func (c view32) addTile(t grid32, b view32, depth, blocks int) {
-	if vec.AVX2() {
-		avx2.AddTile32(unsafe.Pointer(c.first), t.first, unsafe.Pointer(b.first), c.down, t.down, t.across, b.down, depth, blocks*c.across)
-		return
-	}
-	for j := range blocks {
-		c0, c1, c2, c3 := c.at(0, j), c.at(1, j), c.at(2, j), c.at(3, j)
-		s0, s1, s2, s3 := *c0, *c1, *c2, *c3
-		for k := range depth {
-			x := *b.at(k, j)
-			s0, s1, s2, s3 = t.splat(0, k).MulAdd(x, s0), t.splat(1, k).MulAdd(x, s1), t.splat(2, k).MulAdd(x, s2), t.splat(3, k).MulAdd(x, s3)
-		}
-		*c0, *c1, *c2, *c3 = s0, s1, s2, s3
-	}
+// addTile adds T B to some rows of a sheet, where T has those rows and depth columns.
+func (c view32) addTile(t grid32, b view32, rows, depth, blocks int) {
+	dense.AddProduct32(
+		dense.Operand{First: unsafe.Pointer(c.first), Down: c.down},
+		dense.Operand{First: t.first, Down: t.down, Across: t.across},
+		dense.Operand{First: unsafe.Pointer(b.first), Down: b.down},
+		rows, depth, blocks*c.across)
 }
 
 // substituteFour is substituteBlocked for four rows.
@@ -75,7 +66,7 @@ func (b view32) substituteBlocked(t grid32, n, blocks int, upper, unit bool) {
 		}
 	}
 	for i := n % 4; i < n; i += 4 {
-		b.from(i, 0).addTile(t.from(i, 0), b, i, blocks)
+		b.from(i, 0).addTile(t.from(i, 0), b, 4, i, blocks)
 		b.from(i, 0).substituteFour(t.from(i, i), blocks, unit)
 	}
 }
@@ -221,9 +212,7 @@ func (s *square32) eliminateBlocks(first, count int) {
 	top, depth := first*lanes32(), left*lanes32()
 	l, u := s.a.grid().from(top, top), s.a.from(top, first+left)
 	u.substituteBlocked(l, depth, count-left, false, true)
-	for i := depth; i < s.n-top; i += 4 {
-		u.from(i, 0).addTile(l.from(i, 0), u, depth, count-left)
-	}
+	u.from(depth, 0).addTile(l.from(depth, 0), u, s.n-top-depth, depth, count-left)
 	s.eliminateBlocks(first+left, count-left)
 }
 
@@ -319,7 +308,7 @@ func (s *square32) factorCholesky() (failed bool) {
 	for i := 0; i < s.n; i += 4 {
 		first, _ := diagonalOf32(i)
 		rows, d := r.from(i, first), g.from(i, i)
-		rows.addTile(g.t().from(i, 0), r.from(0, first), i, s.blocks-first)
+		rows.addTile(g.t().from(i, 0), r.from(0, first), 4, i, s.blocks-first)
 
 		// The factor of the 4×4 block on the diagonal, with which its rows are then solved.
 		aa := root(d.splat(0, 0))

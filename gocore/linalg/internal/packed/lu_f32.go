@@ -6,8 +6,8 @@ import (
 	"simd"
 	"unsafe"
 
-	"gophax/gocore/linalg/internal/avx2"
 	"gophax/gocore/linalg/internal/batch"
+	"gophax/internal/dense"
 	"gophax/internal/parallel"
 	"gophax/internal/scratch"
 	"gophax/internal/vec"
@@ -60,7 +60,7 @@ func (p *pack32) factor(pivots view32) {
 // the first row with the given one, and adds multiples of that to the others.
 func (a view32) eliminate(multipliers view32, row simd.Float32s, m, n int) {
 	if unsafe.Sizeof(row) == 32 && vec.AVX2() {
-		avx2.Eliminate32(unsafe.Pointer(a.first), unsafe.Pointer(multipliers.first), unsafe.Pointer(&row), a.down, multipliers.down, m, n)
+		dense.Eliminate32(unsafe.Pointer(a.first), unsafe.Pointer(multipliers.first), unsafe.Pointer(&row), a.down, multipliers.down, m, n)
 		return
 	}
 	one, d := splat32(1), a.across

@@ -5,9 +5,9 @@
 package packed
 
 import (
-	"gophax/gocore/linalg/internal/avx2"
 	"gophax/gocore/linalg/internal/batch"
 	"gophax/gocore/linalg/internal/shuffle"
+	"gophax/internal/dense"
 	"gophax/internal/parallel"
 	"gophax/internal/prefetch"
 	"gophax/internal/scratch"
@@ -17,20 +17,12 @@ import (
 	"unsafe"
 )
 
-func (c view64) addTile(t grid64, b view64, depth, blocks int) {
-	if vec.AVX2() {
-		avx2.AddTile64(unsafe.Pointer(c.first), t.first, unsafe.Pointer(b.first), c.down, t.down, t.across, b.down, depth, blocks*c.across)
-		return
-	}
-	for j := range blocks {
-		c0, c1, c2, c3 := c.at(0, j), c.at(1, j), c.at(2, j), c.at(3, j)
-		s0, s1, s2, s3 := *c0, *c1, *c2, *c3
-		for k := range depth {
-			x := *b.at(k, j)
-			s0, s1, s2, s3 = t.splat(0, k).MulAdd(x, s0), t.splat(1, k).MulAdd(x, s1), t.splat(2, k).MulAdd(x, s2), t.splat(3, k).MulAdd(x, s3)
-		}
-		*c0, *c1, *c2, *c3 = s0, s1, s2, s3
-	}
+func (c view64) addTile(t grid64, b view64, rows, depth, blocks int) {
+	dense.AddProduct64(
+		dense.Operand{First: unsafe.Pointer(c.first), Down: c.down},
+		dense.Operand{First: t.first, Down: t.down, Across: t.across},
+		dense.Operand{First: unsafe.Pointer(b.first), Down: b.down},
+		rows, depth, blocks*c.across)
 }
 
 func (b view64) substituteFour(t grid64, blocks int, unit bool) {
@@ -72,7 +64,7 @@ func (b view64) substituteBlocked(t grid64, n, blocks int, upper, unit bool) {
 		}
 	}
 	for i := n % 4; i < n; i += 4 {
-		b.from(i, 0).addTile(t.from(i, 0), b, i, blocks)
+		b.from(i, 0).addTile(t.from(i, 0), b, 4, i, blocks)
 		b.from(i, 0).substituteFour(t.from(i, i), blocks, unit)
 	}
 }
@@ -195,9 +187,7 @@ func (s *square64) eliminateBlocks(first, count int) {
 	top, depth := first*lanes64(), left*lanes64()
 	l, u := s.a.grid().from(top, top), s.a.from(top, first+left)
 	u.substituteBlocked(l, depth, count-left, false, true)
-	for i := depth; i < s.n-top; i += 4 {
-		u.from(i, 0).addTile(l.from(i, 0), u, depth, count-left)
-	}
+	u.from(depth, 0).addTile(l.from(depth, 0), u, s.n-top-depth, depth, count-left)
 	s.eliminateBlocks(first+left, count-left)
 }
 
@@ -281,7 +271,7 @@ func (s *square64) factorCholesky() (failed bool) {
 	for i := 0; i < s.n; i += 4 {
 		first, _ := diagonalOf64(i)
 		rows, d := r.from(i, first), g.from(i, i)
-		rows.addTile(g.t().from(i, 0), r.from(0, first), i, s.blocks-first)
+		rows.addTile(g.t().from(i, 0), r.from(0, first), 4, i, s.blocks-first)
 
 		// The factor of the 4×4 block on the diagonal, with which its rows are then solved.
 		aa := root(d.splat(0, 0))
@@ -1510,7 +1500,7 @@ func (p *pack64) factor(pivots view64) {
 
 func (a view64) eliminate(multipliers view64, row simd.Float64s, m, n int) {
 	if unsafe.Sizeof(row) == 32 && vec.AVX2() {
-		avx2.Eliminate64(unsafe.Pointer(a.first), unsafe.Pointer(multipliers.first), unsafe.Pointer(&row), a.down, multipliers.down, m, n)
+		dense.Eliminate64(unsafe.Pointer(a.first), unsafe.Pointer(multipliers.first), unsafe.Pointer(&row), a.down, multipliers.down, m, n)
 		return
 	}
 	one, d := splat64(1), a.across

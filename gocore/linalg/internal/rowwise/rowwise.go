@@ -1,9 +1,8 @@
 // Package rowwise multiplies small real matrices one at a time, where they lie, with AVX2.
 //
 // A product has no choices to make, so it needs no lane of its own: a row of C is a sum of rows
-// of B. The terms come in the order of package packed, and so give the same bits. The loops are
-// in assembly, because Go copies each sum at every step and cannot broadcast from memory: written
-// in Go, they were slower than a pack.
+// of B. The terms come in the order of package packed, and so give the same bits. It needs the
+// assembly of package dense: in Go, this way is slower than a pack.
 package rowwise
 
 import (
@@ -11,6 +10,7 @@ import (
 
 	"gophax/gocore/linalg/internal/batch"
 	"gophax/gocore/linalg/internal/packed"
+	"gophax/internal/dense"
 	"gophax/internal/parallel"
 	"gophax/internal/scratch"
 )
@@ -18,25 +18,14 @@ import (
 const (
 	vectorBytes = 32
 	// A B that comes transposed is turned into a panel, beside as many others as fit these columns.
-	panelColumns = 3 * packed.MaxOrder
-	panelPitch   = panelColumns + 8
+	panelColumns = dense.PanelPitch - 8
 )
 
-// A sweep is the work on one or two vectors in each row of C, for count matrices. Its strides are
-// in bytes: to the next row, to the next column, and to the next matrix.
-type sweep struct {
-	count, m, k           int
-	aDown, aAcross, aNext int
-	bDown, bNext          int
-	cDown, cNext          int
-	apart                 int // from the first vector of a row to the second, or 0 for none
-}
-
-// A worker has the storage and the strides for a job.
+// A worker has the storage for a job, and the strides of its operands. Next leads to the next matrix.
 type worker[T float32 | float64] struct {
-	sweep
-	n, size, lanes int
-	panel          []T // nil unless B is transposed
+	c, a, b              dense.Operand
+	m, k, n, size, lanes int
+	panel                []T // nil unless B is transposed
 }
 
 // Time returns about how many nanoseconds one product of a job takes.
@@ -56,17 +45,16 @@ func Body[T float32 | float64](job *packed.Multiply, mem *scratch.Arena) paralle
 		left, right, m, n, transposeA, transposeB = right, left, 1, m, false, !transposeA
 	}
 	size := int(unsafe.Sizeof(T(0)))
-	w := worker[T]{n: n, size: size, lanes: vectorBytes / size, sweep: sweep{
-		m: m, k: k, aDown: k * size, aAcross: size, bDown: n * size, cDown: n * size, cNext: m * n * size,
-	}}
+	w := worker[T]{m: m, k: k, n: n, size: size, lanes: vectorBytes / size}
+	w.c.Down, w.c.Next, w.a.Down, w.a.Across, w.b.Down = n*size, m*n*size, k*size, size, n*size
 	if transposeA {
-		w.aDown, w.aAcross = size, m*size
+		w.a.Down, w.a.Across = size, m*size
 	}
 	if left.Count > 1 {
-		w.aNext = m * k * size
+		w.a.Next = m * k * size
 	}
 	if right.Count > 1 {
-		w.bNext = k * n * size
+		w.b.Next = k * n * size
 	}
 
 	// A short row is read and written as a whole vector, and a transposition reads whole blocks.
@@ -74,8 +62,8 @@ func Body[T float32 | float64](job *packed.Multiply, mem *scratch.Arena) paralle
 	overrun := max(w.lanes-n, 0)
 	overread := overrun
 	if transposeB {
-		w.panel, overread = scratch.Zeros[T](mem, (k+3)*panelPitch), w.lanes*(k+1)
-		w.bDown, w.bNext = panelPitch*size, w.bNext/k
+		w.panel, overread = scratch.Zeros[T](mem, (k+3)*dense.PanelPitch), w.lanes*(k+1)
+		w.b.Down, w.b.Next = dense.PanelPitch*size, w.b.Next/k
 	}
 	last := max((overrun+m*n-1)/(m*n), (overread+k*n-1)/(k*n), 1)
 	lastB, lastC := scratch.Zeros[T](mem, last*k*n+overread), scratch.Make[T](mem, last*m*n+overrun)
@@ -102,47 +90,38 @@ func part[T float32 | float64](s *batch.Stack, lo, hi int) []T {
 	return batch.Reals[T](s, lo, hi-lo)
 }
 
-// multiply does count products, a few at a time, so that they stay in the cache between sweeps.
+// multiply does count products, a few at a time, so that they stay in the cache from strip to strip.
 func (w *worker[T]) multiply(c, a, b []T, count int) {
+	setStrips, transpose := dense.SetStrips64, dense.Transpose64
+	if w.size == 4 {
+		setStrips, transpose = dense.SetStrips32, dense.Transpose32
+	}
 	few := panelColumns / w.n
 	if w.panel == nil && w.n <= 2*w.lanes {
 		few = 1024
 	}
 	for i := 0; i < count; i += few {
-		w.count = min(few, count-i)
-		to, left, right := c[i*w.cNext/w.size:], a[i*w.aNext/w.size:], w.panel
+		some := min(few, count-i)
+		to, right := c[i*w.m*w.n:], w.panel
 		switch {
 		case w.panel == nil:
-			right = b[i*w.bNext/w.size:]
-		case w.bNext > 0:
-			transpose(&w.panel[0], &b[i*w.k*w.n], w.count*w.n, w.k)
+			right = b[i*w.b.Next/w.size:]
+		case w.b.Next > 0:
+			transpose(unsafe.Pointer(&w.panel[0]), unsafe.Pointer(&b[i*w.k*w.n]), some*w.n, w.k)
 		case i == 0:
-			transpose(&w.panel[0], &b[0], w.n, w.k)
+			transpose(unsafe.Pointer(&w.panel[0]), unsafe.Pointer(&b[0]), w.n, w.k)
 		}
+		w.a.First = unsafe.Pointer(&a[i*w.a.Next/w.size])
 		// The last vector of a long row overlaps the one before. That of a short row spills into
 		// the next row, which is written after it.
 		end := max(w.n-w.lanes, 0)
 		for j := 0; j < w.n; j += 2 * w.lanes {
-			first, second := min(j, end), min(j+w.lanes, end)
-			w.apart = (second - first) * w.size
-			multiply(&to[first], &left[0], &right[first], &w.sweep)
+			first, second, wide := min(j, end), min(j+w.lanes, end), some
+			if first == second {
+				wide = 0
+			}
+			w.c.First, w.b.First, w.c.Across = unsafe.Pointer(&to[first]), unsafe.Pointer(&right[first]), (second-first)*w.size
+			setStrips(w.c, w.a, w.b, w.m, w.k, wide, some-wide)
 		}
-	}
-}
-
-func multiply[T float32 | float64](c, a, b *T, s *sweep) {
-	if unsafe.Sizeof(*c) == 4 {
-		multiply32(unsafe.Pointer(c), unsafe.Pointer(a), unsafe.Pointer(b), s)
-	} else {
-		multiply64(unsafe.Pointer(c), unsafe.Pointer(a), unsafe.Pointer(b), s)
-	}
-}
-
-// transpose fills a panel with the transpose of a rows×k matrix.
-func transpose[T float32 | float64](panel, b *T, rows, k int) {
-	if unsafe.Sizeof(*b) == 4 {
-		transpose32(unsafe.Pointer(panel), unsafe.Pointer(b), rows, k)
-	} else {
-		transpose64(unsafe.Pointer(panel), unsafe.Pointer(b), rows, k)
 	}
 }

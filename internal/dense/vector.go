@@ -1,0 +1,53 @@
+//go:build go1.27 && goexperiment.simd
+
+package dense
+
+import (
+	"simd"
+	"unsafe"
+
+	"gophax/internal/vec"
+)
+
+func pack(dst unsafe.Pointer, b Operand, k, n int) {
+	var v simd.Float64s
+	size := 8 * v.Len()
+	for row := range k {
+		from, to := unsafe.Add(b.First, row*b.Down), 2*size*row
+		for at := 0; at < 8*n; at, to = at+2*size, to+2*size*k {
+			*at64(dst, to), *at64(dst, to+size) = *at64(from, at), *at64(from, at+size)
+		}
+	}
+	vec.Leave()
+}
+
+func scale(dst, src, factor unsafe.Pointer, n int) {
+	x := splat64(factor, 0)
+	for at, size := 0, int(unsafe.Sizeof(x)); at < 8*n; at += 2 * size {
+		*at64(dst, at), *at64(dst, at+size) = at64(src, at).Mul(x), at64(src, at+size).Mul(x)
+	}
+	vec.Leave()
+}
+
+func subtractRows(dst, src, t unsafe.Pointer, step int, b unsafe.Pointer, down, k, n int) {
+	var zero simd.Float64s
+	size, at := 8*zero.Len(), 0
+	for ; at+2*size < 8*n; at += 4 * size {
+		s0, s1, s2, s3 := zero, zero, zero, zero
+		for p, q, rest := t, unsafe.Add(b, at), k; rest > 0; p, q, rest = unsafe.Add(p, step), unsafe.Add(q, down), rest-1 {
+			x := splat64(p, 0)
+			s0, s1, s2, s3 = at64(q, 0).MulAdd(x, s0), at64(q, size).MulAdd(x, s1), at64(q, 2*size).MulAdd(x, s2), at64(q, 3*size).MulAdd(x, s3)
+		}
+		*at64(dst, at), *at64(dst, at+size) = at64(src, at).Sub(s0), at64(src, at+size).Sub(s1)
+		*at64(dst, at+2*size), *at64(dst, at+3*size) = at64(src, at+2*size).Sub(s2), at64(src, at+3*size).Sub(s3)
+	}
+	if at < 8*n {
+		s0, s1 := zero, zero
+		for b = unsafe.Add(b, at); k > 0; t, b, k = unsafe.Add(t, step), unsafe.Add(b, down), k-1 {
+			x := splat64(t, 0)
+			s0, s1 = at64(b, 0).MulAdd(x, s0), at64(b, size).MulAdd(x, s1)
+		}
+		*at64(dst, at), *at64(dst, at+size) = at64(src, at).Sub(s0), at64(src, at+size).Sub(s1)
+	}
+	vec.Leave()
+}
