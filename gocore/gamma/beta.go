@@ -75,6 +75,13 @@ func inBetaDomain(a, b, x float64) bool {
 	return a >= 0 && b >= 0 && x >= 0 && x <= 1 && max(a, b) > 0 && min(a, b) < inf
 }
 
+func betaLimitsOrNaN(at betaLimits, a, b, x float64) betaResults {
+	if inBetaDomain(a, b, x) {
+		return at(a, b, x)
+	}
+	return betaResults{nan, nan, nan, nan, nan, nan}
+}
+
 func betaLowerLimits(_, b, x float64) betaResults {
 	if x == 1 || x > 0 && b == inf {
 		return betaResults{1}
@@ -93,11 +100,11 @@ func isPointMass(a, b float64) bool { return min(a, b) == 0 || max(a, b) == inf 
 
 // As x → 0 the density is xᵃ⁻¹ (1 − (b − 1) x)/B(a, b), and 1/B is b at a = 1.
 func betaDensityLimits(a, b, x float64) betaResults {
-	if x == 1 {
-		a, b = b, a
-	}
-	if isPointMass(a, b) {
+	switch {
+	case isPointMass(a, b):
 		return betaResults{}
+	case x == 1:
+		return betaResults{a * math.Pow(0, b-1)}
 	}
 	return betaResults{b * math.Pow(0, a-1)}
 }

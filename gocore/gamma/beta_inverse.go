@@ -133,7 +133,7 @@ func stride(s *betaSheet, i int) (step, scale simd.Float64s) {
 	zero, one, flip := simd.Float64s{}, splat64(1), mirroredAt(s, i)
 	lower, upper := at64(&s.out[logLower], i), at64(&s.out[logUpper], i)
 	exponent, factor := at64(&s.tail[exponentOf], i), at64(&s.tail[factorOf], i)
-	tail, other := bothTails(s, i)
+	tail, other := bothTails(at64(&s.tail[exponentOf], i), at64(&s.tail[factorOf], i))
 	residual := upper.IfElse(flip, lower).Sub(vmath.Log64(factor).Add(exponent))
 	up := residual.Greater(zero)
 	byOther := up.And(tail.Greater(splat64(1e-3)))

@@ -45,9 +45,7 @@ func tailsPlain(s *betaSheet, da, db plain) {
 			case nearZero:
 				exponent, factor = logFromSeriesPlain(a, b, sum, x), plain{v: splat64(1)}
 			case below:
-				exponent, factor = powersPlain(a, b, deficit.v, x, y)
-				// b (a + 1)/(a + b), in parts that underflow only if it does.
-				factor = factor.mul(reducedPlain(a, b).add(sharePlain(b, a))).div(sum)
+				exponent, factor = tailFromFractionPlain(a, b, sum, deficit.v, x, y)
 			case ridge:
 				exponent, factor = betaRidgePlain(a, b, deficit, s.beta)
 			}
@@ -59,6 +57,13 @@ func tailsPlain(s *betaSheet, da, db plain) {
 	}
 }
 
+// tailFromFractionPlain writes I as factor · exp(exponent), given the f of betaFractionPlain.
+func tailFromFractionPlain(a, b, f plain, deficit, x, y simd.Float64s) (exponent, factor plain) {
+	exponent, factor = powersPlain(a, b, deficit, x, y)
+	// The sum is b (a + 1)/(a + b), in parts that underflow only if it does.
+	return exponent, factor.mul(reducedPlain(a, b).add(sharePlain(b, a))).div(f)
+}
+
 // frontsPlain fills s.front, as tailsPlain does s.tail.
 func frontsPlain(s *betaSheet, da, db plain) {
 	for i := 0; i < s.n; i += lanes64() {
@@ -67,12 +72,16 @@ func frontsPlain(s *betaSheet, da, db plain) {
 		onRidge := at64(&s.region, i).Equal(tag64(ridge))
 		nu := reducedPlain(a, b)
 		if anyLane(splat64(1).Masked(onRidge), &s.spare) {
-			// The two logarithms in powersPlain cancel there.
-			peak := deficit.div(nu).mul(deficit).mul(curvaturePlain(a, b, deficit))
-			exponent = stirlingsPlain(a.reciprocal(), b.reciprocal(), a.add(b).reciprocal()).sub(peak).ifElse(onRidge, exponent)
+			exponent = ridgeExponentPlain(a, b, deficit, nu).ifElse(onRidge, exponent)
 		}
 		storePlain(&s.front, i, exponent, factor.mul(nu))
 	}
+}
+
+// ridgeExponentPlain is the exponent of powersPlain on the ridge, where its two logarithms cancel.
+func ridgeExponentPlain(a, b, deficit, nu plain) plain {
+	peak := deficit.div(nu).mul(deficit).mul(curvaturePlain(a, b, deficit))
+	return stirlingsPlain(a.reciprocal(), b.reciprocal(), a.add(b).reciprocal()).sub(peak)
 }
 
 func pointPlain(p *betaPoints, i int, da, db plain) (a, b, deficit plain) {
@@ -102,9 +111,9 @@ func powersPlain(a, b plain, deficit, x, y simd.Float64s) (exponent, factor plai
 	A, B, c := a.shift(m), b.shift(n), a.add(b)
 	rA, rB, rC := A.reciprocal(), B.reciprocal(), A.add(B).reciprocal()
 
-	above := risingPlain(a, rA).ifElse(smallA, one).mul(risingPlain(b, rB).ifElse(smallB, one))
+	over := risingPlain(a, rA).ifElse(smallA, one).mul(risingPlain(b, rB).ifElse(smallB, one))
 	under := risingPlain(c, rC).ifElse(smallA.Or(smallB), one).mul(risingPlain(c.shift(ten), rC).ifElse(smallA.And(smallB), one))
-	factor = above.div(under).mul(rA.add(rB).scale(splat64(0.5 / math.Pi)).sqrt())
+	factor = over.div(under).mul(rA.add(rB).scale(splat64(0.5 / math.Pi)).sqrt())
 
 	deficit = m.MulAdd(y, deficit).Sub(n.Mul(x))
 	logX := logProductPlain(x, B.mulAdd(rA, one), deficit.Mul(rA.v).Neg())
@@ -153,8 +162,8 @@ func betaFractionPlain(s *betaSheet, a, b, deficit plain, x, y simd.Float64s) pl
 	// With both shapes small, I is nearly flat, and its inverse needs more of its digits.
 	last := a.v.Add(b.v).Max(splat64(1e-8)).Min(one).Mul(splat64(s.lastTerm))
 	n, r, g, linear := one, a.shift(one).reciprocal(), plain{v: one}, f
-	d, carry := plain{}, plain{v: one}
-	for k := 1; k <= maxBetaTerms; k++ {
+	d, carry, open := plain{}, plain{v: one}, one.Equal(one)
+	for k := 0; k < maxBetaTerms && (k%2 == 1 || anyLane(one.Masked(open), &s.spare)); k++ {
 		u := b.shift(n.Neg()).scale(x).mul(r).scale(n)
 		alpha, an := g.mul(cx).mul(u), a.shift(n)
 		r = an.shift(n.Add(one)).reciprocal()
@@ -163,11 +172,8 @@ func betaFractionPlain(s *betaSheet, a, b, deficit plain, x, y simd.Float64s) pl
 		change := carry.mul(alpha.mul(d))
 		f, n = f.add(change), n.Add(one)
 		// A lane that has converged gets no more terms, whatever the others need.
-		open := change.size().Greater(last.Mul(f.v))
+		open = change.size().Greater(last.Mul(f.v))
 		carry = change.mul(d).neg().masked(open)
-		if k%2 == 0 && !anyLane(one.Masked(open), &s.spare) {
-			break
-		}
 	}
 	return f
 }
@@ -178,14 +184,11 @@ func betaFractionPlain(s *betaSheet, a, b, deficit plain, x, y simd.Float64s) pl
 func betaSeriesPlain(s *betaSheet, a, b plain, x simd.Float64s) plain {
 	one := splat64(1)
 	k, t, sum, last := one, plain{v: one}, plain{}, splat64(s.lastTerm).Mul(splat64(0.25))
-	for n := 1; n <= maxBetaTerms; n++ {
+	for n, open := 0, one.Equal(one); n < maxBetaTerms && (n%2 == 1 || anyLane(one.Masked(open), &s.spare)); n++ {
 		t = b.neg().shift(k).scale(x.Div(k)).mul(t)
 		part := t.div(a.shift(k))
-		open := part.size().Greater(last)
+		open = part.size().Greater(last)
 		sum, t, k = sum.add(part), t.masked(open), k.Add(one)
-		if n%2 == 0 && !anyLane(one.Masked(open), &s.spare) {
-			break
-		}
 	}
 	return sum
 }
@@ -203,8 +206,8 @@ func logFromSeriesPlain(a, b, sum plain, x simd.Float64s) plain {
 	top, u, square := near.add(far).add(ratio), near.mul(far), r.mul(r)
 	e := a.div(b).mul(top.div(far))
 	top = top.mul(ratio)
-	for _, pair := range [...]int{1 * 8, 2 * 7, 3 * 6, 4 * 5} {
-		t := top.div(square.scaleAdd(wholeNumbers64[pair], u))
+	for k := 1; k <= 4; k++ {
+		t := top.div(square.scaleAdd(whole64(k*(9-k)), u))
 		e = e.mulAdd(t, e.add(t))
 	}
 	change = change.sub(e).div(e.shift(one))
@@ -214,7 +217,7 @@ func logFromSeriesPlain(a, b, sum plain, x simd.Float64s) plain {
 	half := splat64(0.5)
 	rest := r.scale(half).neg().shift(one).mul(a).mul(logBendPlain(ratio, shortBend)).shift(half).add(stirlingSlopePlain(r, rC).mul(rC))
 	C := B.add(a)
-	return a.mulAdd(logProductPlain(x, C, x.MulAdd(C.v, one.Neg())), log.sub(ratio.mul(rest)))
+	return a.mulAdd(logProductPlain(x, C, fusedMulAdd(x, C.v, one.Neg())), log.sub(ratio.mul(rest)))
 }
 
 // stirlingSlopePlain returns the divided difference of Stirling's series, as a function of 1/a.
@@ -259,7 +262,7 @@ func betaRidgePlain(a, b, deficit plain, rows [][]float64) (exponent, factor pla
 		if k%2 == 1 {
 			f = f.mul(delta)
 		}
-		g, next = r.scale(wholeNumbers64[(k+1)&63]).mulAdd(next, f), g
+		g, next = r.scale(whole64((k+1)&63)).mulAdd(next, f), g
 		sum = sum.mulAdd(eta, g)
 	}
 	correction := sum.mul(root).div(next.mul(r).shift(splat64(1)).scale(splat64(math.Sqrt2 * math.SqrtPi)))

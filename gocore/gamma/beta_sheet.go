@@ -77,10 +77,7 @@ func (s *betaSheet) finish(at betaLimits) {
 	}
 	vec.Leave()
 	for _, i := range s.members.List() {
-		results := betaResults{nan, nan, nan, nan, nan, nan}
-		if inBetaDomain(s.a[i], s.b[i], s.x[i]) {
-			results = at(s.a[i], s.b[i], s.x[i])
-		}
+		results := betaLimitsOrNaN(at, s.a[i], s.b[i], s.x[i])
 		for k := range results {
 			s.out[k][i] = results[k]
 		}

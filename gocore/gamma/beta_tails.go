@@ -18,46 +18,54 @@ func prepare(s *betaSheet) {
 	mirror(s)
 }
 
-// mirror sorts a block by region, fills in λ, and mirrors the points that lie above the mean, on
-// the ridge, or else above (a + 1)/(a + b + 2).
+// mirror applies mirrored to a block.
 func mirror(s *betaSheet) {
-	zero, one := simd.Float64s{}, splat64(1)
 	for i := 0; i < s.n; i += lanes64() {
-		a, b, x, y := shapeAt64(&s.a, i), shapeAt64(&s.b, i), at64(&s.x, i), at64(&s.y, i)
-		// Shapes whose sum might overflow make a step, which their halves make too.
-		scale := splat64(0x1p-30).IfElse(a.Greater(splat64(0x1p900)).And(b.Greater(splat64(0x1p900))), one)
-		a, b = a.Mul(scale), b.Mul(scale)
-		c, least := a.Add(b), a.Min(b)
-		lost, low := least.Sub(c.Sub(a.Max(b))), x.Less(y)
-		t := x.Neg().IfElse(low, y)
-		deficit := lost.MulAdd(t, c.MulAdd(t, a.IfElse(low, b.Neg())))
-
-		nu := a.Max(b).Div(c).Mul(least)
-		onRidge := nu.GreaterEqual(splat64(tables.BetaRidge)).And(deficit.Abs().LessEqual(nu.Mul(splat64(tables.BetaWidth))))
-		inside := a.GreaterEqual(zero).And(b.GreaterEqual(zero)).And(c.Greater(zero)).And(c.LessEqual(splat64(maxFloat64))).
-			And(x.Greater(zero)).And(y.Greater(zero))
-		flip := deficit.Less(zero.IfElse(onRidge, x.Sub(y))).And(inside)
-		a, b = b.IfElse(flip, a), a.IfElse(flip, b)
-		r := tag64(nearZero).IfElse(a.Less(b.Min(splat64(0.5))), tag64(below))
-		tag64(ridge).IfElse(onRidge, r).Masked(inside).Store(s.region.From(i))
+		a, b, x, y, deficit, r, flip := mirrored(shapeAt64(&s.a, i), shapeAt64(&s.b, i), at64(&s.x, i), at64(&s.y, i))
 		a.Store(s.a.From(i))
 		b.Store(s.b.From(i))
-		y.IfElse(flip, x).Store(s.x.From(i))
-		x.IfElse(flip, y).Store(s.y.From(i))
-		deficit.Neg().IfElse(flip, deficit).Store(s.deficit.From(i))
-		one.Masked(flip).Store(s.mirrored.From(i))
+		x.Store(s.x.From(i))
+		y.Store(s.y.From(i))
+		deficit.Store(s.deficit.From(i))
+		r.Store(s.region.From(i))
+		splat64(1).Masked(flip).Store(s.mirrored.From(i))
 	}
 	s.restart(s.n)
 }
+
+// mirrored returns a, b, x, y, λ and the region of a point or of its mirror image, and which it chose.
+// It mirrors a point above the mean on the ridge, and elsewhere one above (a + 1)/(a + b + 2).
+func mirrored(a, b, x, y simd.Float64s) (_, _, _, _, _, _ simd.Float64s, _ simd.Mask64s) {
+	zero, one := simd.Float64s{}, splat64(1)
+	// Shapes whose sum might overflow make a step, which their halves make too.
+	scale := splat64(0x1p-30).IfElse(a.Greater(splat64(0x1p900)).And(b.Greater(splat64(0x1p900))), one)
+	a, b = a.Mul(scale), b.Mul(scale)
+	c, least := a.Add(b), a.Min(b)
+	lost, low := least.Sub(c.Sub(a.Max(b))), x.Less(y)
+	t := x.Neg().IfElse(low, y)
+	deficit := lost.MulAdd(t, fusedMulAdd(c, t, a.IfElse(low, b.Neg())))
+
+	nu := a.Max(b).Div(c).Mul(least)
+	onRidge := nu.GreaterEqual(splat64(tables.BetaRidge)).And(deficit.Abs().LessEqual(nu.Mul(splat64(tables.BetaWidth))))
+	inside := a.GreaterEqual(zero).And(b.GreaterEqual(zero)).And(c.Greater(zero)).And(c.LessEqual(splat64(maxFloat64))).
+		And(x.Greater(zero)).And(y.Greater(zero))
+	flip := deficit.Less(zero.IfElse(onRidge, x.Sub(y))).And(inside)
+	a, b = b.IfElse(flip, a), a.IfElse(flip, b)
+	r := tag64(nearZero).IfElse(a.Less(b.Min(splat64(0.5))), tag64(below))
+	return a, b, y.IfElse(flip, x), x.IfElse(flip, y), deficit.Neg().IfElse(flip, deficit), tag64(ridge).IfElse(onRidge, r).Masked(inside), flip
+}
+
+// fusedMulAdd is MulAdd where the product must not be rounded, which command translate has to know.
+func fusedMulAdd(x, y, z simd.Float64s) simd.Float64s { return x.MulAdd(y, z) }
 
 func mirroredAt(s *betaSheet, i int) simd.Mask64s {
 	return at64(&s.mirrored, i).Greater(simd.Float64s{})
 }
 
-// bothTails returns the tail at element i, and 1 less that. Only the series gives a tail next to 1.
-func bothTails(s *betaSheet, i int) (tail, other simd.Float64s) {
-	factor, one := at64(&s.tail[factorOf], i), splat64(1)
-	exp, minusOne := vmath.ExpBoth64(at64(&s.tail[exponentOf], i))
+// bothTails returns the tail factor · exp(exponent), and 1 less that. Only the series gives a tail next to 1.
+func bothTails(exponent, factor simd.Float64s) (tail, other simd.Float64s) {
+	one := splat64(1)
+	exp, minusOne := vmath.ExpBoth64(exponent)
 	tail = factor.Mul(exp).Masked(exp.Greater(simd.Float64s{}))
 	return tail, minusOne.Abs().IfElse(factor.Equal(one), one.Sub(tail))
 }
@@ -76,7 +84,7 @@ func pickBetaTail(s *betaSheet, upper simd.Float64s) {
 	prepare(s)
 	tailsPlain(s, plain{}, plain{})
 	for i := 0; i < s.n; i += lanes64() {
-		tail, other := bothTails(s, i)
+		tail, other := bothTails(at64(&s.tail[exponentOf], i), at64(&s.tail[factorOf], i))
 		tail.IfElse(at64(&s.mirrored, i).Equal(upper), other).Store(s.out[0].From(i))
 	}
 }

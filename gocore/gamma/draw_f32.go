@@ -67,24 +67,26 @@ func reduced32(a, z simd.Float32s) (d, t simd.Float32s) {
 	return d, z.Mul(splat32(1.0 / 3)).Div(d.Sqrt())
 }
 
-// judge32 fills b.rejected. Marsaglia and Tsang's test for acceptance comes to t > −1 and
+func judge32(b *trials[float32, word32]) {
+	for i := 0; i < b.N; i += lanes32() {
+		splat32(1).Masked(rejects32(at32(&b.a, i), at32(&b.z, i), wordsAt32(&b.words[2], i))).Store(b.rejected.From(i))
+	}
+}
+
+// rejects32 is Marsaglia and Tsang's test, with the uniform u of a word. It accepts if t > −1 and
 //
 //	−ln u > −3d (ln(1 + t) − t + t²/2 − t³/3).
 //
 // The bracket cancels when t is small, as it is for large shapes, so there it is a series.
-func judge32(b *trials[float32, word32]) {
-	one, third := splat32(1), splat32(1.0/3)
-	for i := 0; i < b.N; i += lanes32() {
-		z := at32(&b.z, i)
-		d, t := reduced32(at32(&b.a, i), z)
-		zt, base := z.Mul(t), one.Add(t)
-		series := zt.Mul(zt).Mul(third).Mul(vmath.Poly32(t, tables.LogTail32))
-		cubic := t.MulAdd(third, splat32(-0.5)).MulAdd(t.Mul(t), t)
-		direct := cubic.Sub(vmath.LogNear32(base, t)).Mul(d).Div(third)
-		bound := series.IfElse(t.Abs().Less(splat32(tables.LogTailLimit)), direct)
-		e := logUniform32(wordsAt32(&b.words[2], i)).Neg()
-		one.Masked(e.LessEqual(bound).Or(base.LessEqual(simd.Float32s{}))).Store(b.rejected.From(i))
-	}
+func rejects32(a, z simd.Float32s, word simd.Uint32s) simd.Mask32s {
+	third := splat32(1.0 / 3)
+	d, t := reduced32(a, z)
+	zt, base := z.Mul(t), splat32(1).Add(t)
+	series := zt.Mul(zt).Mul(third).Mul(vmath.Poly32(t, tables.LogTail32))
+	cubic := t.MulAdd(third, splat32(-0.5)).MulAdd(t.Mul(t), t)
+	direct := cubic.Sub(vmath.LogNear32(base, t)).Mul(d).Div(third)
+	bound := series.IfElse(t.Abs().Less(splat32(tables.LogTailLimit)), direct)
+	return logUniform32(word).Neg().LessEqual(bound).Or(base.LessEqual(simd.Float32s{}))
 }
 
 // cube32 returns d (1 + t)³, to the last place both for t near 0 and near −1.
@@ -118,23 +120,25 @@ func boost32(b *trials[float32, word32], form Form) {
 	for i := 0; i < b.N; i += lanes32() {
 		logUniform32(wordsAt32(&b.words[3], i)).Div(shapeAt32(&b.a, i)).Store(log.From(i))
 	}
-	var zero simd.Float32s
-	undefined := zero.Div(zero)
 	for i := 0; i < b.N; i += lanes32() {
-		var x simd.Float32s
-		if form == Value {
-			x = vmath.Exp32(at32(log, i)).Mul(at32(&b.x, i))
-		} else {
-			x = at32(log, i).Add(at32(&b.x, i))
-		}
-		a := at32(&b.a, i)
-		if infinite := a.Greater(splat32(maxFloat32)); form == LogRatio {
-			x = zero.IfElse(infinite, x)
-		} else {
-			x = a.IfElse(infinite, x)
-		}
-		x.IfElse(a.GreaterEqual(zero), undefined).Store(b.x.From(i))
+		boosted32(at32(&b.x, i), at32(log, i), at32(&b.a, i), form).Store(b.x.From(i))
 	}
+}
+
+// boosted32 multiplies a variate x, in the given form, by exp(log).
+func boosted32(x, log, a simd.Float32s, form Form) simd.Float32s {
+	if form == Value {
+		x = vmath.Exp32(log).Mul(x)
+	} else {
+		x = log.Add(x)
+	}
+	var zero simd.Float32s
+	if infinite := a.Greater(splat32(maxFloat32)); form == LogRatio {
+		x = zero.IfElse(infinite, x)
+	} else {
+		x = a.IfElse(infinite, x)
+	}
+	return x.IfElse(a.GreaterEqual(zero), zero.Div(zero))
 }
 
 // drawNormal32 fills s.all.x with standard normal variates.
@@ -150,11 +154,14 @@ func normals32(b *trials[float32, word32]) {
 	for i := 0; i < b.N; i += lanes32() {
 		logUniform32(wordsAt32(&b.words[0], i)).Store(b.z.From(i))
 	}
-	pi, minusTwo := splat32(math.Pi), splat32(-2)
 	for i := 0; i < b.N; i += lanes32() {
-		angle := centred32(wordsAt32(&b.words[1], i)).Mul(pi)
-		at32(&b.z, i).Mul(minusTwo).Sqrt().Mul(vmath.Sin32(angle)).Store(b.z.From(i))
+		boxMuller32(at32(&b.z, i), wordsAt32(&b.words[1], i)).Store(b.z.From(i))
 	}
+}
+
+// boxMuller32 returns a normal variate, given ln u for its radius and a word for its angle.
+func boxMuller32(logU simd.Float32s, word simd.Uint32s) simd.Float32s {
+	return logU.Mul(splat32(-2)).Sqrt().Mul(vmath.Sin32(centred32(word).Mul(splat32(math.Pi))))
 }
 
 // logUniform32 returns ln u, for the u in (0, 1) of which a word is the binary fraction.

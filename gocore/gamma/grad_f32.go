@@ -14,14 +14,17 @@ import (
 func grad32(s *sheet[float32]) {
 	classify32(s, true)
 	elasticity32(s)
-	for i := 0; i < s.n && s.form == Log; i += lanes32() {
-		at32(&s.out[0], i).Div(shapeAt32(&s.a, i)).Store(s.out[0].From(i))
-	}
-	for i := 0; i < s.n && s.form == Value; i += lanes32() {
-		x := at32(&s.x, i)
-		scaled32(at32(&s.out[0], i), x, shapeAt32(&s.a, i)).Masked(x.Greater(simd.Float32s{})).Store(s.out[0].From(i))
+	for i := 0; i < s.n; i += lanes32() {
+		gradFromElasticity32(at32(&s.out[0], i), shapeAt32(&s.a, i), at32(&s.x, i), s.form).Store(s.out[0].From(i))
 	}
 	s.finish(gradLimits)
+}
+
+func gradFromElasticity32(w, a, x simd.Float32s, form Form) simd.Float32s {
+	if form == Log {
+		return w.Div(a)
+	}
+	return scaled32(w, x, a).Masked(x.Greater(simd.Float32s{}))
 }
 
 // scaled32 returns w x/a, with no underflow or overflow on the way to a normal result.
@@ -70,10 +73,12 @@ func fractionElasticity32(s *sheet[float32], r region) {
 	gaps32(gap, p, r, s.form)
 	fraction32(w, fa, p, s.terms[r])
 	for i := 0; i < p.n; i += lanes32() {
-		f := at32(w, i)
-		slope := at32(fa, i).Div(f).Add(at32(gap, i))
-		at32(&p.a, i).MulAdd(slope.Neg(), splat32(1)).Div(f).Store(w.From(i))
+		elasticityFromFraction32(at32(&p.a, i), at32(w, i), at32(fa, i), at32(gap, i)).Store(w.From(i))
 	}
+}
+
+func elasticityFromFraction32(a, f, fa, gap simd.Float32s) simd.Float32s {
+	return a.MulAdd(fa.Div(f).Add(gap).Neg(), splat32(1)).Div(f)
 }
 
 // gaps32 fills gap with ψ(a + 1) − ln x, for the members of a region.

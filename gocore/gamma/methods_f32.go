@@ -17,48 +17,61 @@ import (
 func classify32(s *sheet[float32], takeZeros bool) {
 	vec.Leave()
 	cornerEnd := splat32(float32(s.cornerEnd))
-	zero, largest := simd.Float32s{}, splat32(maxFloat32)
-	floor := zero
+	var floor simd.Float32s
 	if takeZeros || s.form == Log {
 		floor = splat32(-leastFloat32)
 	}
 	if s.form == Log {
 		for i := 0; i < s.n; i += lanes32() {
-			x := vmath.Exp32(at32(&s.y, i))
-			largest.IfElse(x.Greater(largest), x).Store(s.x.From(i))
+			finiteExp32(at32(&s.y, i)).Store(s.x.From(i))
 		}
 	}
-	one, least, e := splat32(1), splat32(tables.LargeShape), splat32(math.E)
 	for i, n := 0, s.n; i < n; i += lanes32() {
-		a, x := at32(&s.a, i), at32(&s.x, i)
-		most, r := a.Max(x), tag32(corner).IfElse(x.Less(cornerEnd), tag32(above))
-		r = tag32(nearZero).IfElse(x.LessEqual(one), tag32(below).IfElse(x.Less(a), r))
-		r = tag32(ridge).IfElse(a.GreaterEqual(least).And(most.LessEqual(a.Min(x).Mul(e))), r)
-		// What is masked to 0 is on the edge.
-		r.Masked(a.GreaterEqual(zero).And(x.Greater(floor)).And(most.LessEqual(largest))).Store(s.region.From(i))
+		regionOf32(at32(&s.a, i), at32(&s.x, i), floor, cornerEnd).Store(s.region.From(i))
 	}
 	s.restart(s.n)
 }
 
-func tag32(r region) simd.Float32s { return wholeNumbers32[r] }
+// finiteExp32 returns exp(y), or the largest float if that overflows.
+func finiteExp32(y simd.Float32s) simd.Float32s {
+	x, largest := vmath.Exp32(y), splat32(maxFloat32)
+	return largest.IfElse(x.Greater(largest), x)
+}
+
+// regionOf32 returns the tag of the region of (a, x). An x that is not above floor is on the edge.
+func regionOf32(a, x, floor, cornerEnd simd.Float32s) simd.Float32s {
+	most, r := a.Max(x), tag32(corner).IfElse(x.Less(cornerEnd), tag32(above))
+	r = tag32(nearZero).IfElse(x.LessEqual(whole32(1)), tag32(below).IfElse(x.Less(a), r))
+	r = tag32(ridge).IfElse(a.GreaterEqual(whole32(tables.LargeShape)).And(most.LessEqual(a.Min(x).Mul(splat32(math.E)))), r)
+	// What is masked to 0 is on the edge.
+	return r.Masked(a.GreaterEqual(simd.Float32s{}).And(x.Greater(floor)).And(most.LessEqual(splat32(maxFloat32))))
+}
+
+func tag32(r region) simd.Float32s { return whole32(int(r)) }
 
 // series32 fills sum with S = Σ xᵏ/((a + 1)…(a + k)), and slope with T = −∂S/∂a (DLMF 8.7.1).
 // P(a, x) is S xᵃ e⁻ˣ/Γ(a + 1). Two vectors at a time hide each other's latency.
 func series32(sum, slope *block.Column[float32], p *points[float32], terms int) {
-	one, lanes := wholeNumbers32[1], lanes32()
+	one, lanes := whole32(1), lanes32()
 	for i := 0; i < p.n; i += 2 * lanes {
 		a0, a1, x0, x1 := at32(&p.a, i), at32(&p.a, i+lanes), at32(&p.x, i), at32(&p.x, i+lanes)
 		s0, s1, t0, t1 := one, one, simd.Float32s{}, simd.Float32s{}
 		for n := terms; n > 0; n-- {
-			r0, r1 := one.Div(a0.Add(wholeNumbers32[n&63])), one.Div(a1.Add(wholeNumbers32[n&63]))
-			q0, q1 := x0.Mul(r0), x1.Mul(r1)
-			t0, t1, s0, s1 = r0.MulAdd(s0, t0).Mul(q0), r1.MulAdd(s1, t1).Mul(q1), s0.MulAdd(q0, one), s1.MulAdd(q1, one)
+			s0, t0 = seriesStep32(a0, x0, whole32(n&63), s0, t0, one)
+			s1, t1 = seriesStep32(a1, x1, whole32(n&63), s1, t1, one)
 		}
 		s0.Store(sum.From(i))
 		s1.Store(sum.From(i + lanes))
 		t0.Store(slope.From(i))
 		t1.Store(slope.From(i + lanes))
 	}
+}
+
+// seriesStep32 puts term k in front of S and T, as Horner's rule does.
+func seriesStep32(a, x, k, sum, slope, one simd.Float32s) (_, _ simd.Float32s) {
+	r := one.Div(a.Add(k))
+	q := x.Mul(r)
+	return sum.MulAdd(q, one), r.MulAdd(sum, slope).Mul(q)
 }
 
 // fraction32 fills f with Legendre's continued fraction (DLMF 8.9.2, contracted), and fa
@@ -68,29 +81,36 @@ func series32(sum, slope *block.Column[float32], p *points[float32], terms int) 
 //
 // Each step waits for a division, so the loop over the elements is the inner one.
 func fraction32(f, fa *block.Column[float32], p *points[float32], depth int) {
-	one, half, k := splat32(1), splat32(0.5), wholeNumbers32[depth]
+	one := splat32(1)
 	for i := 0; i < p.n; i += lanes32() {
-		// For large k, fₖ − ¼ nears the greater root of f² − b f + k (k − a).
-		// To start there halves the depth that is needed.
-		a := at32(&p.a, i)
-		b := at32(&p.x, i).Sub(a).Add(k).Add(k)
-		r := splat32(2).Div(b)
-		root := k.Mul(r).MulAdd(a.Sub(k).Mul(r), one).Sqrt()
-		tail := root.MulAdd(half, half).Mul(b)
-		tail.Add(splat32(0.25)).Store(f.From(i))
-		k.Sub(tail).Div(b.Mul(root)).Store(fa.From(i))
+		value, slope := fractionTail32(at32(&p.a, i), at32(&p.x, i), whole32(depth))
+		value.Store(f.From(i))
+		slope.Store(fa.From(i))
 	}
-	minusOne := one.Neg()
 	for n := depth; n > 0; n-- {
-		odd := k.Add(k).Sub(one)
-		for i := 0; i < p.n; i += lanes32() {
-			a, r := at32(&p.a, i), one.Div(at32(f, i))
-			q := k.Sub(a).Mul(r).Mul(k)
-			at32(&p.x, i).Sub(a).Add(odd).Sub(q).Store(f.From(i))
-			q.MulAdd(at32(fa, i), k).MulAdd(r, minusOne).Store(fa.From(i))
+		for i, k := 0, whole32(n); i < p.n; i += lanes32() {
+			value, slope := fractionStep32(at32(&p.a, i), at32(&p.x, i), k, at32(f, i), at32(fa, i), one)
+			value.Store(f.From(i))
+			slope.Store(fa.From(i))
 		}
-		k = k.Sub(one)
 	}
+}
+
+// fractionTail32 estimates fₖ and its derivative. For large k, fₖ − ¼ nears the greater root of
+// f² − b f + k (k − a). To start there halves the depth that is needed.
+func fractionTail32(a, x, k simd.Float32s) (f, fa simd.Float32s) {
+	b, half := x.Sub(a).Add(k).Add(k), splat32(0.5)
+	r := whole32(2).Div(b)
+	root := k.Mul(r).MulAdd(a.Sub(k).Mul(r), whole32(1)).Sqrt()
+	tail := root.MulAdd(half, half).Mul(b)
+	return tail.Add(splat32(0.25)), k.Sub(tail).Div(b.Mul(root))
+}
+
+// fractionStep32 returns fₖ₋₁ and its derivative, given fₖ and its derivative.
+func fractionStep32(a, x, k, f, fa, one simd.Float32s) (_, _ simd.Float32s) {
+	r := one.Div(f)
+	q := k.Sub(a).Mul(r).Mul(k)
+	return x.Sub(a).Add(k.Add(k).Sub(one)).Sub(q), q.MulAdd(fa, k).MulAdd(r, one.Neg())
 }
 
 // expansion32 fills s.found[0] with Σ rows[k](ln(x/a))/aᵏ, for the members of the ridge.
@@ -135,14 +155,19 @@ func gap32(a, x simd.Float32s) simd.Float32s {
 	return vmath.Log32(z.Div(x)).Add(rest)
 }
 
+// gapAnywhere32 is gap32 for any x, given its logarithm too.
+func gapAnywhere32(a, x, logX simd.Float32s) simd.Float32s {
+	return gap32(a, x.Max(whole32(1))).Sub(logX.Masked(x.Less(whole32(1))))
+}
+
 // digamma32 writes ψ(a + 1) as ln z + rest.
 func digamma32(a simd.Float32s) (z, rest simd.Float32s) {
-	one := wholeNumbers32[1]
+	one := whole32(1)
 	z = a.Add(splat32(tables.DigammaShift32 + 0.5))
 	r := one.Div(z.Mul(z))
 	rest = r.Mul(vmath.Poly32(r, tables.DigammaSeries32))
 	for k := tables.DigammaShift32; k > 0; k-- {
-		rest = rest.Sub(one.Div(a.Add(wholeNumbers32[k])))
+		rest = rest.Sub(one.Div(a.Add(whole32(k))))
 	}
 	return z, rest
 }

@@ -119,7 +119,7 @@ func digammaChange(a dual) dual {
 	r = r.mul(r)
 	sum := r.mul(r.poly(tables.DigammaSeries64))
 	for k := tables.DigammaShift64; k > 0; k-- {
-		sum = sum.sub(a.shift(wholeNumbers64[k]).reciprocal())
+		sum = sum.sub(a.shift(whole64(k)).reciprocal())
 	}
 	sum.v = simd.Float64s{}
 	return sum.add(z.logChange())
@@ -129,7 +129,7 @@ func seriesDual(a, x, gap dual, terms int) dual {
 	one := splat64(1)
 	s, t := dual{v: one}, dual{}
 	for k := terms; k > 0; k-- {
-		r := a.shift(wholeNumbers64[k]).reciprocal()
+		r := a.shift(whole64(k)).reciprocal()
 		q := x.mul(r)
 		t = q.mul(t.add(r.mul(s)))
 		s = q.mul(s).shift(one)

@@ -43,18 +43,16 @@ const (
 	aboveTerms64                     = 23
 
 	cornerEnd = 4
-
-	lastTerm32, lastTerm64 = 7e-9, 3e-17
 )
 
 var (
 	single = accuracy{
-		[...]int{nearZero: nearZeroTerms32, below: belowTerms32, corner: cornerTerms32, above: cornerTerms32},
-		maxFloat32, tables.TemmeRowsSingle, 1e-2, tables.BetaRowsSingle, lastTerm32,
+		terms:     [...]int{nearZero: nearZeroTerms32, below: belowTerms32, corner: cornerTerms32, above: cornerTerms32},
+		cornerEnd: maxFloat32, temme: tables.TemmeRowsSingle, step: 1e-2, beta: tables.BetaRowsSingle, lastTerm: 7e-9,
 	}
 	double = accuracy{
-		[...]int{nearZero: nearZeroTerms64, below: belowTerms64, corner: cornerTerms64, above: aboveTerms64},
-		cornerEnd, tables.TemmeRowsDouble, 1e-5, tables.BetaRowsDouble, lastTerm64,
+		terms:     [...]int{nearZero: nearZeroTerms64, below: belowTerms64, corner: cornerTerms64, above: aboveTerms64},
+		cornerEnd: cornerEnd, temme: tables.TemmeRowsDouble, step: 1e-5, beta: tables.BetaRowsDouble, lastTerm: 3e-17,
 	}
 )
 
@@ -137,6 +135,13 @@ func (s *sheet[W]) collect(out []block.Column[W]) {
 // and the two are not both infinite.
 type limits func(a, x float64) [4]float64
 
+func limitsOrNaN(at limits, a, x float64) [4]float64 {
+	if a >= 0 && x >= 0 && (a < inf || x < inf) {
+		return at(a, x)
+	}
+	return [4]float64{nan, nan, nan, nan}
+}
+
 // finish fills in the results for the edge.
 func (s *sheet[W]) finish(at limits) {
 	if s.choose(edge) == 0 {
@@ -144,10 +149,7 @@ func (s *sheet[W]) finish(at limits) {
 	}
 	vec.Leave()
 	for _, i := range s.members.List() {
-		a, x, results := float64(s.a[i]), float64(s.x[i]), [4]float64{nan, nan, nan, nan}
-		if a >= 0 && x >= 0 && (a < inf || x < inf) {
-			results = at(a, x)
-		}
+		results := limitsOrNaN(at, float64(s.a[i]), float64(s.x[i]))
 		for k := range results {
 			s.out[k][i] = W(results[k])
 		}

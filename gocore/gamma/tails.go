@@ -20,37 +20,41 @@ func tails(s *sheet[float64]) {
 		if !s.visit(r) {
 			continue
 		}
-		p, logTail, upper, slope := &s.part, &s.found[0], &s.found[1], &s.found[2]
+		p, sum := &s.part, &s.found[0]
 		switch r {
 		case nearZero, below:
-			series64(logTail, slope, p, s.terms[r])
+			series64(sum, &s.found[1], p, s.terms[r])
 		case corner, above:
-			fraction64(logTail, slope, p, s.terms[r])
+			fraction64(sum, &s.found[1], p, s.terms[r])
 		case ridge:
 			expansion64(s, s.temme)
 		}
 		for i := 0; i < p.n; i += lanes64() {
-			a, x := shapeAt64(&p.a, i), at64(&p.x, i)
-			exponent, factor := prefactor(a, x, r)
-			var tail, isUpper simd.Float64s // the tail, less the exponential
-			switch r {
-			case nearZero, below:
-				tail = factor.Mul(at64(logTail, i))
-			case corner, above:
-				tail, isUpper = factor.Mul(a).Div(at64(logTail, i)), splat64(1)
-			case ridge:
-				tail, isUpper = temme(a, x, exponent, at64(logTail, i)), splat64(1).Masked(x.GreaterEqual(a))
-			}
-			log := vmath.Log64(tail).Add(exponent)
-			if r == nearZero {
-				log = logLowerSmallShape(a, x, s.terms[r]).IfElse(a.LessEqual(splat64(0.5)), log)
-			}
-			log.Store(logTail.From(i))
-			isUpper.Store(upper.From(i))
-			factor.Mul(a).Div(tail).Store(slope.From(i))
+			log, isUpper, slope := logTail(shapeAt64(&p.a, i), at64(&p.x, i), at64(sum, i), r, s.accuracy)
+			log.Store(s.found[0].From(i))
+			isUpper.Store(s.found[1].From(i))
+			slope.Store(s.found[2].From(i))
 		}
 		s.collect(s.out[:3])
 	}
+}
+
+// logTail returns the three results of tails, given the sum that a region's method has found.
+func logTail(a, x, sum simd.Float64s, r region, acc *accuracy) (log, isUpper, slope simd.Float64s) {
+	exponent, factor := prefactor(a, x, r)
+	var tail simd.Float64s // less the exponential
+	if r == ridge {
+		tail, isUpper = temme(a, x, exponent, sum), splat64(1).Masked(x.GreaterEqual(a))
+	} else if r >= corner {
+		tail, isUpper = factor.Mul(a).Div(sum), splat64(1)
+	} else {
+		tail, isUpper = factor.Mul(sum), splat64(0)
+	}
+	log = vmath.Log64(tail).Add(exponent)
+	if r == nearZero {
+		log = logLowerSmallShape(a, x, acc.terms[r]).IfElse(a.LessEqual(splat64(0.5)), log)
+	}
+	return log, isUpper, factor.Mul(a).Div(tail)
 }
 
 func lowerTail(s *sheet[float64]) {
@@ -66,10 +70,14 @@ func upperTail(s *sheet[float64]) {
 func pickTail(s *sheet[float64], upper simd.Float64s) {
 	tails(s)
 	for i := 0; i < s.n; i += lanes64() {
-		log, direct := at64(&s.out[0], i), at64(&s.out[1], i).Equal(upper)
-		tail, minusOther := vmath.ExpBoth64(log)
-		tail.IfElse(direct, minusOther.Abs()).Store(s.out[0].From(i))
+		tailOrOther(at64(&s.out[0], i), at64(&s.out[1], i).Equal(upper)).Store(s.out[0].From(i))
 	}
+}
+
+// tailOrOther returns the tail with this logarithm where direct is set, and else 1 less that.
+func tailOrOther(log simd.Float64s, direct simd.Mask64s) simd.Float64s {
+	tail, minusOther := vmath.ExpBoth64(log)
+	return tail.IfElse(direct, minusOther.Abs())
 }
 
 // anywhere stands for a block that has not been sorted.
@@ -117,7 +125,7 @@ func logLowerSmallShape(a, x simd.Float64s, terms int) simd.Float64s {
 	one := splat64(1)
 	var sum simd.Float64s
 	for n := terms; n > 0; n-- {
-		k := wholeNumbers64[n]
+		k := whole64(n)
 		sum = sum.Add(one.Div(a.Add(k))).Mul(x.Neg().Div(k))
 	}
 	e := a.Mul(vmath.Poly64(a, tables.ReciprocalGammaSeries))
@@ -138,15 +146,18 @@ func scaledErfc(w simd.Float64s) simd.Float64s {
 	return vmath.Poly64(w.Sub(centre).Mul(r), tables.ScaledErfcSeries).Mul(r)
 }
 
-// density fills s.out[0] with ∂P/∂x, as lowerJacobian has it.
+// density fills s.out[0] with ∂P/∂x.
 func density(s *sheet[float64]) {
 	classify64(s, false)
 	for i := 0; i < s.n; i += lanes64() {
-		a, x := at64(&s.a, i), at64(&s.x, i)
-		exponent, factor := prefactor(a, x, anywhere)
-		timesExp(a.Mul(factor), exponent.Sub(vmath.Log64(x))).Store(s.out[0].From(i))
+		densityAt(at64(&s.a, i), at64(&s.x, i)).Store(s.out[0].From(i))
 	}
 	s.finish(densityLimits)
+}
+
+func densityAt(a, x simd.Float64s) simd.Float64s {
+	exponent, factor := prefactor(a, x, anywhere)
+	return timesExp(a.Mul(factor), exponent.Sub(vmath.Log64(x)))
 }
 
 func densityJacobian(s *sheet[float64]) {
@@ -162,11 +173,9 @@ func densitySlopes(s *sheet[float64], out []block.Column[float64]) {
 	for i := 0; i < s.n; i += lanes64() {
 		a, x := at64(&s.a, i), at64(&s.x, i)
 		exponent, factor := prefactor(a, x, anywhere)
-		log := vmath.Log64(x)
-		gap := gap64(a, x.Max(one)).Sub(log.Masked(x.Less(one)))
-		overX := exponent.Sub(log)
-		timesExp(one.Sub(a.Mul(gap)).Mul(factor), overX).Store(out[0].From(i))
-		timesExp(a.Sub(one).Sub(x).Mul(a.Mul(factor)), overX.Sub(log)).Store(out[1].From(i))
+		da, dx, gap := densitySlopesAt(a, x, exponent, factor)
+		da.Store(out[0].From(i))
+		dx.Store(out[1].From(i))
 		one.Div(a).Sub(gap).Store(out[2].From(i))
 		exponent.Store(s.found[0].From(i))
 		factor.Store(s.found[1].From(i))
@@ -174,18 +183,29 @@ func densitySlopes(s *sheet[float64], out []block.Column[float64]) {
 	}
 }
 
-// lowerJacobian fills s.out with ∂P/∂a = −D W and ∂P/∂x = D a/x, where D is the
-// prefactor and W the elasticity.
+// densitySlopesAt returns the derivatives of the density, and the gap, given the prefactor.
+func densitySlopesAt(a, x, exponent, factor simd.Float64s) (da, dx, gap simd.Float64s) {
+	one, log := splat64(1), vmath.Log64(x)
+	gap, overX := gapAnywhere64(a, x, log), exponent.Sub(log)
+	return timesExp(one.Sub(a.Mul(gap)).Mul(factor), overX), timesExp(a.Sub(one).Sub(x).Mul(a.Mul(factor)), overX.Sub(log)), gap
+}
+
+// lowerJacobian fills s.out with ∂P/∂a and ∂P/∂x.
 func lowerJacobian(s *sheet[float64]) {
 	classify64(s, false)
 	elasticity64(s)
 	for i := 0; i < s.n; i += lanes64() {
-		a, x := at64(&s.a, i), at64(&s.x, i)
-		exponent, factor := prefactor(a, x, anywhere)
-		timesExp(at64(&s.out[0], i).Mul(factor), exponent).Neg().Store(s.out[0].From(i))
-		timesExp(a.Mul(factor), exponent.Sub(vmath.Log64(x))).Store(s.out[1].From(i))
+		da, dx := lowerSlopes(at64(&s.a, i), at64(&s.x, i), at64(&s.out[0], i))
+		da.Store(s.out[0].From(i))
+		dx.Store(s.out[1].From(i))
 	}
 	s.finish(jacobianLimits)
+}
+
+// lowerSlopes returns ∂P/∂a = −D W and ∂P/∂x = D a/x, where D is the prefactor and W the elasticity.
+func lowerSlopes(a, x, w simd.Float64s) (da, dx simd.Float64s) {
+	exponent, factor := prefactor(a, x, anywhere)
+	return timesExp(w.Mul(factor), exponent).Neg(), timesExp(a.Mul(factor), exponent.Sub(vmath.Log64(x)))
 }
 
 // lowerHessian fills s.out with the second derivatives of P, and then with the score

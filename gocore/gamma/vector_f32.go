@@ -18,6 +18,8 @@ func splat32(c float32) simd.Float32s { return simd.BroadcastFloat32s(c) }
 // wholeNumbers32 holds 0, 1, 2, … in every lane, for the terms of a series.
 var wholeNumbers32 [cornerTerms64 + 1]simd.Float32s
 
+func whole32(k int) simd.Float32s { return wholeNumbers32[k] }
+
 func init() {
 	if vec.On() {
 		broadcastWholeNumbers32()

@@ -120,7 +120,7 @@ func strideScalar(s *betaSheet, i int) (step, scale onelane.Float64s) {
 	zero, one, flip := onelane.Float64s{}, splat64Scalar(1), mirroredAtScalar(s, i)
 	lower, upper := at64Scalar(&s.out[logLowerScalar], i), at64Scalar(&s.out[logUpperScalar], i)
 	exponent, factor := at64Scalar(&s.tail[exponentOf], i), at64Scalar(&s.tail[factorOf], i)
-	tail, other := bothTailsScalar(s, i)
+	tail, other := bothTailsScalar(at64Scalar(&s.tail[exponentOf], i), at64Scalar(&s.tail[factorOf], i))
 	residual := upper.IfElse(flip, lower).Sub(vmath.Log64Scalar(factor).Add(exponent))
 	up := residual.Greater(zero)
 	byOther := up.And(tail.Greater(splat64Scalar(1e-3)))
@@ -224,9 +224,7 @@ func tailsPlainScalar(s *betaSheet, da, db plainScalar) {
 			case nearZero:
 				exponent, factor = logFromSeriesPlainScalar(a, b, sum, x), plainScalar{v: splat64Scalar(1)}
 			case below:
-				exponent, factor = powersPlainScalar(a, b, deficit.v, x, y)
-				// b (a + 1)/(a + b), in parts that underflow only if it does.
-				factor = factor.mul(reducedPlainScalar(a, b).add(sharePlainScalar(b, a))).div(sum)
+				exponent, factor = tailFromFractionPlainScalar(a, b, sum, deficit.v, x, y)
 			case ridge:
 				exponent, factor = betaRidgePlainScalar(a, b, deficit, s.beta)
 			}
@@ -238,6 +236,12 @@ func tailsPlainScalar(s *betaSheet, da, db plainScalar) {
 	}
 }
 
+func tailFromFractionPlainScalar(a, b, f plainScalar, deficit, x, y onelane.Float64s) (exponent, factor plainScalar) {
+	exponent, factor = powersPlainScalar(a, b, deficit, x, y)
+	// The sum is b (a + 1)/(a + b), in parts that underflow only if it does.
+	return exponent, factor.mul(reducedPlainScalar(a, b).add(sharePlainScalar(b, a))).div(f)
+}
+
 func frontsPlainScalar(s *betaSheet, da, db plainScalar) {
 	for i := 0; i < s.n; i += lanes64Scalar() {
 		a, b, deficit := pointPlainScalar(&s.betaPoints, i, da, db)
@@ -245,12 +249,15 @@ func frontsPlainScalar(s *betaSheet, da, db plainScalar) {
 		onRidge := at64Scalar(&s.region, i).Equal(tag64Scalar(ridge))
 		nu := reducedPlainScalar(a, b)
 		if anyLaneScalar(splat64Scalar(1).Masked(onRidge), &s.spare) {
-			// The two logarithms in powersPlain cancel there.
-			peak := deficit.div(nu).mul(deficit).mul(curvaturePlainScalar(a, b, deficit))
-			exponent = stirlingsPlainScalar(a.reciprocal(), b.reciprocal(), a.add(b).reciprocal()).sub(peak).ifElse(onRidge, exponent)
+			exponent = ridgeExponentPlainScalar(a, b, deficit, nu).ifElse(onRidge, exponent)
 		}
 		storePlainScalar(&s.front, i, exponent, factor.mul(nu))
 	}
+}
+
+func ridgeExponentPlainScalar(a, b, deficit, nu plainScalar) plainScalar {
+	peak := deficit.div(nu).mul(deficit).mul(curvaturePlainScalar(a, b, deficit))
+	return stirlingsPlainScalar(a.reciprocal(), b.reciprocal(), a.add(b).reciprocal()).sub(peak)
 }
 
 func pointPlainScalar(p *betaPoints, i int, da, db plainScalar) (a, b, deficit plainScalar) {
@@ -276,9 +283,9 @@ func powersPlainScalar(a, b plainScalar, deficit, x, y onelane.Float64s) (expone
 	A, B, c := a.shift(m), b.shift(n), a.add(b)
 	rA, rB, rC := A.reciprocal(), B.reciprocal(), A.add(B).reciprocal()
 
-	above := risingPlainScalar(a, rA).ifElse(smallA, one).mul(risingPlainScalar(b, rB).ifElse(smallB, one))
+	over := risingPlainScalar(a, rA).ifElse(smallA, one).mul(risingPlainScalar(b, rB).ifElse(smallB, one))
 	under := risingPlainScalar(c, rC).ifElse(smallA.Or(smallB), one).mul(risingPlainScalar(c.shift(ten), rC).ifElse(smallA.And(smallB), one))
-	factor = above.div(under).mul(rA.add(rB).scale(splat64Scalar(0.5 / math.Pi)).sqrt())
+	factor = over.div(under).mul(rA.add(rB).scale(splat64Scalar(0.5 / math.Pi)).sqrt())
 
 	deficit = m.MulAdd(y, deficit).Sub(n.Mul(x))
 	logX := logProductPlainScalar(x, B.mulAdd(rA, one), deficit.Mul(rA.v).Neg())
@@ -317,8 +324,8 @@ func betaFractionPlainScalar(s *betaSheet, a, b, deficit plainScalar, x, y onela
 	// With both shapes small, I is nearly flat, and its inverse needs more of its digits.
 	last := a.v.Add(b.v).Max(splat64Scalar(1e-8)).Min(one).Mul(splat64Scalar(s.lastTerm))
 	n, r, g, linear := one, a.shift(one).reciprocal(), plainScalar{v: one}, f
-	d, carry := plainScalar{}, plainScalar{v: one}
-	for k := 1; k <= maxBetaTermsScalar; k++ {
+	d, carry, open := plainScalar{}, plainScalar{v: one}, one.Equal(one)
+	for k := 0; k < maxBetaTermsScalar && (k%2 == 1 || anyLaneScalar(one.Masked(open), &s.spare)); k++ {
 		u := b.shift(n.Neg()).scale(x).mul(r).scale(n)
 		alpha, an := g.mul(cx).mul(u), a.shift(n)
 		r = an.shift(n.Add(one)).reciprocal()
@@ -327,11 +334,8 @@ func betaFractionPlainScalar(s *betaSheet, a, b, deficit plainScalar, x, y onela
 		change := carry.mul(alpha.mul(d))
 		f, n = f.add(change), n.Add(one)
 		// A lane that has converged gets no more terms, whatever the others need.
-		open := change.size().Greater(last.Mul(f.v))
+		open = change.size().Greater(last.Mul(f.v))
 		carry = change.mul(d).neg().masked(open)
-		if k%2 == 0 && !anyLaneScalar(one.Masked(open), &s.spare) {
-			break
-		}
 	}
 	return f
 }
@@ -339,14 +343,11 @@ func betaFractionPlainScalar(s *betaSheet, a, b, deficit plainScalar, x, y onela
 func betaSeriesPlainScalar(s *betaSheet, a, b plainScalar, x onelane.Float64s) plainScalar {
 	one := splat64Scalar(1)
 	k, t, sum, last := one, plainScalar{v: one}, plainScalar{}, splat64Scalar(s.lastTerm).Mul(splat64Scalar(0.25))
-	for n := 1; n <= maxBetaTermsScalar; n++ {
+	for n, open := 0, one.Equal(one); n < maxBetaTermsScalar && (n%2 == 1 || anyLaneScalar(one.Masked(open), &s.spare)); n++ {
 		t = b.neg().shift(k).scale(x.Div(k)).mul(t)
 		part := t.div(a.shift(k))
-		open := part.size().Greater(last)
+		open = part.size().Greater(last)
 		sum, t, k = sum.add(part), t.masked(open), k.Add(one)
-		if n%2 == 0 && !anyLaneScalar(one.Masked(open), &s.spare) {
-			break
-		}
 	}
 	return sum
 }
@@ -363,8 +364,8 @@ func logFromSeriesPlainScalar(a, b, sum plainScalar, x onelane.Float64s) plainSc
 	top, u, square := near.add(far).add(ratio), near.mul(far), r.mul(r)
 	e := a.div(b).mul(top.div(far))
 	top = top.mul(ratio)
-	for _, pair := range [...]int{1 * 8, 2 * 7, 3 * 6, 4 * 5} {
-		t := top.div(square.scaleAdd(wholeNumbers64Scalar[pair], u))
+	for k := 1; k <= 4; k++ {
+		t := top.div(square.scaleAdd(whole64Scalar(k*(9-k)), u))
 		e = e.mulAdd(t, e.add(t))
 	}
 	change = change.sub(e).div(e.shift(one))
@@ -374,7 +375,7 @@ func logFromSeriesPlainScalar(a, b, sum plainScalar, x onelane.Float64s) plainSc
 	half := splat64Scalar(0.5)
 	rest := r.scale(half).neg().shift(one).mul(a).mul(logBendPlainScalar(ratio, shortBendScalar)).shift(half).add(stirlingSlopePlainScalar(r, rC).mul(rC))
 	C := B.add(a)
-	return a.mulAdd(logProductPlainScalar(x, C, x.MulAdd(C.v, one.Neg())), log.sub(ratio.mul(rest)))
+	return a.mulAdd(logProductPlainScalar(x, C, fusedMulAddScalar(x, C.v, one.Neg())), log.sub(ratio.mul(rest)))
 }
 
 func stirlingSlopePlainScalar(r, s plainScalar) plainScalar {
@@ -411,7 +412,7 @@ func betaRidgePlainScalar(a, b, deficit plainScalar, rows [][]float64) (exponent
 		if k%2 == 1 {
 			f = f.mul(delta)
 		}
-		g, next = r.scale(wholeNumbers64Scalar[(k+1)&63]).mulAdd(next, f), g
+		g, next = r.scale(whole64Scalar((k+1)&63)).mulAdd(next, f), g
 		sum = sum.mulAdd(eta, g)
 	}
 	correction := sum.mul(root).div(next.mul(r).shift(splat64Scalar(1)).scale(splat64Scalar(math.Sqrt2 * math.SqrtPi)))
@@ -426,42 +427,48 @@ func prepareScalar(s *betaSheet) {
 }
 
 func mirrorScalar(s *betaSheet) {
-	zero, one := onelane.Float64s{}, splat64Scalar(1)
 	for i := 0; i < s.n; i += lanes64Scalar() {
-		a, b, x, y := shapeAt64Scalar(&s.a, i), shapeAt64Scalar(&s.b, i), at64Scalar(&s.x, i), at64Scalar(&s.y, i)
-		// Shapes whose sum might overflow make a step, which their halves make too.
-		scale := splat64Scalar(0x1p-30).IfElse(a.Greater(splat64Scalar(0x1p900)).And(b.Greater(splat64Scalar(0x1p900))), one)
-		a, b = a.Mul(scale), b.Mul(scale)
-		c, least := a.Add(b), a.Min(b)
-		lost, low := least.Sub(c.Sub(a.Max(b))), x.Less(y)
-		t := x.Neg().IfElse(low, y)
-		deficit := lost.MulAdd(t, c.MulAdd(t, a.IfElse(low, b.Neg())))
-
-		nu := a.Max(b).Div(c).Mul(least)
-		onRidge := nu.GreaterEqual(splat64Scalar(tables.BetaRidge)).And(deficit.Abs().LessEqual(nu.Mul(splat64Scalar(tables.BetaWidth))))
-		inside := a.GreaterEqual(zero).And(b.GreaterEqual(zero)).And(c.Greater(zero)).And(c.LessEqual(splat64Scalar(maxFloat64))).
-			And(x.Greater(zero)).And(y.Greater(zero))
-		flip := deficit.Less(zero.IfElse(onRidge, x.Sub(y))).And(inside)
-		a, b = b.IfElse(flip, a), a.IfElse(flip, b)
-		r := tag64Scalar(nearZero).IfElse(a.Less(b.Min(splat64Scalar(0.5))), tag64Scalar(below))
-		tag64Scalar(ridge).IfElse(onRidge, r).Masked(inside).Store(s.region.From(i))
+		a, b, x, y, deficit, r, flip := mirroredScalar(shapeAt64Scalar(&s.a, i), shapeAt64Scalar(&s.b, i), at64Scalar(&s.x, i), at64Scalar(&s.y, i))
 		a.Store(s.a.From(i))
 		b.Store(s.b.From(i))
-		y.IfElse(flip, x).Store(s.x.From(i))
-		x.IfElse(flip, y).Store(s.y.From(i))
-		deficit.Neg().IfElse(flip, deficit).Store(s.deficit.From(i))
-		one.Masked(flip).Store(s.mirrored.From(i))
+		x.Store(s.x.From(i))
+		y.Store(s.y.From(i))
+		deficit.Store(s.deficit.From(i))
+		r.Store(s.region.From(i))
+		splat64Scalar(1).Masked(flip).Store(s.mirrored.From(i))
 	}
 	s.restart(s.n)
 }
+
+func mirroredScalar(a, b, x, y onelane.Float64s) (_, _, _, _, _, _ onelane.Float64s, _ onelane.Mask64s) {
+	zero, one := onelane.Float64s{}, splat64Scalar(1)
+	// Shapes whose sum might overflow make a step, which their halves make too.
+	scale := splat64Scalar(0x1p-30).IfElse(a.Greater(splat64Scalar(0x1p900)).And(b.Greater(splat64Scalar(0x1p900))), one)
+	a, b = a.Mul(scale), b.Mul(scale)
+	c, least := a.Add(b), a.Min(b)
+	lost, low := least.Sub(c.Sub(a.Max(b))), x.Less(y)
+	t := x.Neg().IfElse(low, y)
+	deficit := lost.MulAdd(t, fusedMulAddScalar(c, t, a.IfElse(low, b.Neg())))
+
+	nu := a.Max(b).Div(c).Mul(least)
+	onRidge := nu.GreaterEqual(splat64Scalar(tables.BetaRidge)).And(deficit.Abs().LessEqual(nu.Mul(splat64Scalar(tables.BetaWidth))))
+	inside := a.GreaterEqual(zero).And(b.GreaterEqual(zero)).And(c.Greater(zero)).And(c.LessEqual(splat64Scalar(maxFloat64))).
+		And(x.Greater(zero)).And(y.Greater(zero))
+	flip := deficit.Less(zero.IfElse(onRidge, x.Sub(y))).And(inside)
+	a, b = b.IfElse(flip, a), a.IfElse(flip, b)
+	r := tag64Scalar(nearZero).IfElse(a.Less(b.Min(splat64Scalar(0.5))), tag64Scalar(below))
+	return a, b, y.IfElse(flip, x), x.IfElse(flip, y), deficit.Neg().IfElse(flip, deficit), tag64Scalar(ridge).IfElse(onRidge, r).Masked(inside), flip
+}
+
+func fusedMulAddScalar(x, y, z onelane.Float64s) onelane.Float64s { return x.MulAdd(y, z) }
 
 func mirroredAtScalar(s *betaSheet, i int) onelane.Mask64s {
 	return at64Scalar(&s.mirrored, i).Greater(onelane.Float64s{})
 }
 
-func bothTailsScalar(s *betaSheet, i int) (tail, other onelane.Float64s) {
-	factor, one := at64Scalar(&s.tail[factorOf], i), splat64Scalar(1)
-	exp, minusOne := vmath.ExpBoth64Scalar(at64Scalar(&s.tail[exponentOf], i))
+func bothTailsScalar(exponent, factor onelane.Float64s) (tail, other onelane.Float64s) {
+	one := splat64Scalar(1)
+	exp, minusOne := vmath.ExpBoth64Scalar(exponent)
 	tail = factor.Mul(exp).Masked(exp.Greater(onelane.Float64s{}))
 	return tail, minusOne.Abs().IfElse(factor.Equal(one), one.Sub(tail))
 }
@@ -480,7 +487,7 @@ func pickBetaTailScalar(s *betaSheet, upper onelane.Float64s) {
 	prepareScalar(s)
 	tailsPlainScalar(s, plainScalar{}, plainScalar{})
 	for i := 0; i < s.n; i += lanes64Scalar() {
-		tail, other := bothTailsScalar(s, i)
+		tail, other := bothTailsScalar(at64Scalar(&s.tail[exponentOf], i), at64Scalar(&s.tail[factorOf], i))
 		tail.IfElse(at64Scalar(&s.mirrored, i).Equal(upper), other).Store(s.out[0].From(i))
 	}
 }
@@ -616,18 +623,20 @@ func reduced32Scalar(a, z onelane.Float32s) (d, t onelane.Float32s) {
 }
 
 func judge32Scalar(b *trials[float32, word32]) {
-	one, third := splat32Scalar(1), splat32Scalar(1.0/3)
 	for i := 0; i < b.N; i += lanes32Scalar() {
-		z := at32Scalar(&b.z, i)
-		d, t := reduced32Scalar(at32Scalar(&b.a, i), z)
-		zt, base := z.Mul(t), one.Add(t)
-		series := zt.Mul(zt).Mul(third).Mul(vmath.Poly32Scalar(t, tables.LogTail32))
-		cubic := t.MulAdd(third, splat32Scalar(-0.5)).MulAdd(t.Mul(t), t)
-		direct := cubic.Sub(vmath.LogNear32Scalar(base, t)).Mul(d).Div(third)
-		bound := series.IfElse(t.Abs().Less(splat32Scalar(tables.LogTailLimit)), direct)
-		e := logUniform32Scalar(wordsAt32Scalar(&b.words[2], i)).Neg()
-		one.Masked(e.LessEqual(bound).Or(base.LessEqual(onelane.Float32s{}))).Store(b.rejected.From(i))
+		splat32Scalar(1).Masked(rejects32Scalar(at32Scalar(&b.a, i), at32Scalar(&b.z, i), wordsAt32Scalar(&b.words[2], i))).Store(b.rejected.From(i))
 	}
+}
+
+func rejects32Scalar(a, z onelane.Float32s, word onelane.Uint32s) onelane.Mask32s {
+	third := splat32Scalar(1.0 / 3)
+	d, t := reduced32Scalar(a, z)
+	zt, base := z.Mul(t), splat32Scalar(1).Add(t)
+	series := zt.Mul(zt).Mul(third).Mul(vmath.Poly32Scalar(t, tables.LogTail32))
+	cubic := t.MulAdd(third, splat32Scalar(-0.5)).MulAdd(t.Mul(t), t)
+	direct := cubic.Sub(vmath.LogNear32Scalar(base, t)).Mul(d).Div(third)
+	bound := series.IfElse(t.Abs().Less(splat32Scalar(tables.LogTailLimit)), direct)
+	return logUniform32Scalar(word).Neg().LessEqual(bound).Or(base.LessEqual(onelane.Float32s{}))
 }
 
 func cube32Scalar(d, t onelane.Float32s) onelane.Float32s {
@@ -656,23 +665,24 @@ func boost32Scalar(b *trials[float32, word32], form Form) {
 	for i := 0; i < b.N; i += lanes32Scalar() {
 		logUniform32Scalar(wordsAt32Scalar(&b.words[3], i)).Div(shapeAt32Scalar(&b.a, i)).Store(log.From(i))
 	}
-	var zero onelane.Float32s
-	undefined := zero.Div(zero)
 	for i := 0; i < b.N; i += lanes32Scalar() {
-		var x onelane.Float32s
-		if form == Value {
-			x = vmath.Exp32Scalar(at32Scalar(log, i)).Mul(at32Scalar(&b.x, i))
-		} else {
-			x = at32Scalar(log, i).Add(at32Scalar(&b.x, i))
-		}
-		a := at32Scalar(&b.a, i)
-		if infinite := a.Greater(splat32Scalar(maxFloat32)); form == LogRatio {
-			x = zero.IfElse(infinite, x)
-		} else {
-			x = a.IfElse(infinite, x)
-		}
-		x.IfElse(a.GreaterEqual(zero), undefined).Store(b.x.From(i))
+		boosted32Scalar(at32Scalar(&b.x, i), at32Scalar(log, i), at32Scalar(&b.a, i), form).Store(b.x.From(i))
 	}
+}
+
+func boosted32Scalar(x, log, a onelane.Float32s, form Form) onelane.Float32s {
+	if form == Value {
+		x = vmath.Exp32Scalar(log).Mul(x)
+	} else {
+		x = log.Add(x)
+	}
+	var zero onelane.Float32s
+	if infinite := a.Greater(splat32Scalar(maxFloat32)); form == LogRatio {
+		x = zero.IfElse(infinite, x)
+	} else {
+		x = a.IfElse(infinite, x)
+	}
+	return x.IfElse(a.GreaterEqual(zero), zero.Div(zero))
 }
 
 func drawNormal32Scalar(s *sampler[float32, word32], _ bool) {
@@ -686,11 +696,13 @@ func normals32Scalar(b *trials[float32, word32]) {
 	for i := 0; i < b.N; i += lanes32Scalar() {
 		logUniform32Scalar(wordsAt32Scalar(&b.words[0], i)).Store(b.z.From(i))
 	}
-	pi, minusTwo := splat32Scalar(math.Pi), splat32Scalar(-2)
 	for i := 0; i < b.N; i += lanes32Scalar() {
-		angle := centred32Scalar(wordsAt32Scalar(&b.words[1], i)).Mul(pi)
-		at32Scalar(&b.z, i).Mul(minusTwo).Sqrt().Mul(vmath.Sin32Scalar(angle)).Store(b.z.From(i))
+		boxMuller32Scalar(at32Scalar(&b.z, i), wordsAt32Scalar(&b.words[1], i)).Store(b.z.From(i))
 	}
+}
+
+func boxMuller32Scalar(logU onelane.Float32s, word onelane.Uint32s) onelane.Float32s {
+	return logU.Mul(splat32Scalar(-2)).Sqrt().Mul(vmath.Sin32Scalar(centred32Scalar(word).Mul(splat32Scalar(math.Pi))))
 }
 
 func logUniform32Scalar(w onelane.Uint32s) onelane.Float32s {
@@ -873,14 +885,17 @@ func anyLaneScalar(x onelane.Float64s, spare *block.Column[uint64]) bool {
 func grad32Scalar(s *sheet[float32]) {
 	classify32Scalar(s, true)
 	elasticity32Scalar(s)
-	for i := 0; i < s.n && s.form == Log; i += lanes32Scalar() {
-		at32Scalar(&s.out[0], i).Div(shapeAt32Scalar(&s.a, i)).Store(s.out[0].From(i))
-	}
-	for i := 0; i < s.n && s.form == Value; i += lanes32Scalar() {
-		x := at32Scalar(&s.x, i)
-		scaled32Scalar(at32Scalar(&s.out[0], i), x, shapeAt32Scalar(&s.a, i)).Masked(x.Greater(onelane.Float32s{})).Store(s.out[0].From(i))
+	for i := 0; i < s.n; i += lanes32Scalar() {
+		gradFromElasticity32Scalar(at32Scalar(&s.out[0], i), shapeAt32Scalar(&s.a, i), at32Scalar(&s.x, i), s.form).Store(s.out[0].From(i))
 	}
 	s.finish(gradLimits)
+}
+
+func gradFromElasticity32Scalar(w, a, x onelane.Float32s, form Form) onelane.Float32s {
+	if form == Log {
+		return w.Div(a)
+	}
+	return scaled32Scalar(w, x, a).Masked(x.Greater(onelane.Float32s{}))
 }
 
 func scaled32Scalar(w, x, a onelane.Float32s) onelane.Float32s {
@@ -921,10 +936,12 @@ func fractionElasticity32Scalar(s *sheet[float32], r region) {
 	gaps32Scalar(gap, p, r, s.form)
 	fraction32Scalar(w, fa, p, s.terms[r])
 	for i := 0; i < p.n; i += lanes32Scalar() {
-		f := at32Scalar(w, i)
-		slope := at32Scalar(fa, i).Div(f).Add(at32Scalar(gap, i))
-		at32Scalar(&p.a, i).MulAdd(slope.Neg(), splat32Scalar(1)).Div(f).Store(w.From(i))
+		elasticityFromFraction32Scalar(at32Scalar(&p.a, i), at32Scalar(w, i), at32Scalar(fa, i), at32Scalar(gap, i)).Store(w.From(i))
 	}
+}
+
+func elasticityFromFraction32Scalar(a, f, fa, gap onelane.Float32s) onelane.Float32s {
+	return a.MulAdd(fa.Div(f).Add(gap).Neg(), splat32Scalar(1)).Div(f)
 }
 
 func gaps32Scalar(gap *block.Column[float32], p *points[float32], r region, form Form) {
@@ -972,10 +989,10 @@ func inverseScalar(s *sheet[float64], ofUpper bool) {
 			p, q = q, p
 		}
 		upper := p.Greater(q)
-		logTail := vmath.Log64Scalar(q.IfElse(upper, p))
-		logTail.Store(state.logTail.From(i))
+		logTailScalar := vmath.Log64Scalar(q.IfElse(upper, p))
+		logTailScalar.Store(state.logTail.From(i))
 		splat64Scalar(1).Masked(upper).Store(state.upper.From(i))
-		wilsonHilfertyScalar(a, logTail, upper).Max(quantileFloorScalar(a, vmath.LogNear64Scalar(p, q.Neg()).IfElse(upper, logTail))).Store(state.x.From(i))
+		wilsonHilfertyScalar(a, logTailScalar, upper).Max(quantileFloorScalar(a, vmath.LogNear64Scalar(p, q.Neg()).IfElse(upper, logTailScalar))).Store(state.x.From(i))
 	}
 	state.begin(n, ofUpper)
 	active := &state.active
@@ -1002,13 +1019,13 @@ func quantileFloorScalar(a, logP onelane.Float64s) onelane.Float64s {
 	return x.Mul(a.Mul(splat64Scalar(1/math.E)).IfElse(large, one))
 }
 
-func wilsonHilfertyScalar(a, logTail onelane.Float64s, upper onelane.Mask64s) onelane.Float64s {
+func wilsonHilfertyScalar(a, logTailScalar onelane.Float64s, upper onelane.Mask64s) onelane.Float64s {
 	c := splat64Scalar(1.0 / 3).Div(a.Sqrt())
-	return cube64Scalar(a, normalQuantileScalar(logTail, upper).Sub(c).Mul(c).Max(splat64Scalar(-1)))
+	return cube64Scalar(a, normalQuantileScalar(logTailScalar, upper).Sub(c).Mul(c).Max(splat64Scalar(-1)))
 }
 
-func normalQuantileScalar(logTail onelane.Float64s, upper onelane.Mask64s) onelane.Float64s {
-	t := logTail.Mul(splat64Scalar(-2)).Sqrt()
+func normalQuantileScalar(logTailScalar onelane.Float64s, upper onelane.Mask64s) onelane.Float64s {
+	t := logTailScalar.Mul(splat64Scalar(-2)).Sqrt()
 	z := t.Sub(vmath.Poly64Scalar(t, []float64{2.515517, 0.802853, 0.010328}).
 		Div(vmath.Poly64Scalar(t, []float64{1, 1.432788, 0.189269, 0.001308})))
 	return z.IfElse(upper, z.Neg())
@@ -1041,40 +1058,44 @@ func halleyScalar(s *sheet[float64], wanted, upper *block.Column[float64]) {
 func classify32Scalar(s *sheet[float32], takeZeros bool) {
 	vec.Leave()
 	cornerEnd := splat32Scalar(float32(s.cornerEnd))
-	zero, largest := onelane.Float32s{}, splat32Scalar(maxFloat32)
-	floorScalar := zero
+	var floorScalar onelane.Float32s
 	if takeZeros || s.form == Log {
 		floorScalar = splat32Scalar(-leastFloat32)
 	}
 	if s.form == Log {
 		for i := 0; i < s.n; i += lanes32Scalar() {
-			x := vmath.Exp32Scalar(at32Scalar(&s.y, i))
-			largest.IfElse(x.Greater(largest), x).Store(s.x.From(i))
+			finiteExp32Scalar(at32Scalar(&s.y, i)).Store(s.x.From(i))
 		}
 	}
-	one, least, e := splat32Scalar(1), splat32Scalar(tables.LargeShape), splat32Scalar(math.E)
 	for i, n := 0, s.n; i < n; i += lanes32Scalar() {
-		a, x := at32Scalar(&s.a, i), at32Scalar(&s.x, i)
-		most, r := a.Max(x), tag32Scalar(corner).IfElse(x.Less(cornerEnd), tag32Scalar(above))
-		r = tag32Scalar(nearZero).IfElse(x.LessEqual(one), tag32Scalar(below).IfElse(x.Less(a), r))
-		r = tag32Scalar(ridge).IfElse(a.GreaterEqual(least).And(most.LessEqual(a.Min(x).Mul(e))), r)
-		// What is masked to 0 is on the edge.
-		r.Masked(a.GreaterEqual(zero).And(x.Greater(floorScalar)).And(most.LessEqual(largest))).Store(s.region.From(i))
+		regionOf32Scalar(at32Scalar(&s.a, i), at32Scalar(&s.x, i), floorScalar, cornerEnd).Store(s.region.From(i))
 	}
 	s.restart(s.n)
 }
 
-func tag32Scalar(r region) onelane.Float32s { return wholeNumbers32Scalar[r] }
+func finiteExp32Scalar(y onelane.Float32s) onelane.Float32s {
+	x, largest := vmath.Exp32Scalar(y), splat32Scalar(maxFloat32)
+	return largest.IfElse(x.Greater(largest), x)
+}
+
+func regionOf32Scalar(a, x, floorScalar, cornerEnd onelane.Float32s) onelane.Float32s {
+	most, r := a.Max(x), tag32Scalar(corner).IfElse(x.Less(cornerEnd), tag32Scalar(above))
+	r = tag32Scalar(nearZero).IfElse(x.LessEqual(whole32Scalar(1)), tag32Scalar(below).IfElse(x.Less(a), r))
+	r = tag32Scalar(ridge).IfElse(a.GreaterEqual(whole32Scalar(tables.LargeShape)).And(most.LessEqual(a.Min(x).Mul(splat32Scalar(math.E)))), r)
+	// What is masked to 0 is on the edge.
+	return r.Masked(a.GreaterEqual(onelane.Float32s{}).And(x.Greater(floorScalar)).And(most.LessEqual(splat32Scalar(maxFloat32))))
+}
+
+func tag32Scalar(r region) onelane.Float32s { return whole32Scalar(int(r)) }
 
 func series32Scalar(sum, slope *block.Column[float32], p *points[float32], terms int) {
-	one, lanes := wholeNumbers32Scalar[1], lanes32Scalar()
+	one, lanes := whole32Scalar(1), lanes32Scalar()
 	for i := 0; i < p.n; i += 2 * lanes {
 		a0, a1, x0, x1 := at32Scalar(&p.a, i), at32Scalar(&p.a, i+lanes), at32Scalar(&p.x, i), at32Scalar(&p.x, i+lanes)
 		s0, s1, t0, t1 := one, one, onelane.Float32s{}, onelane.Float32s{}
 		for n := terms; n > 0; n-- {
-			r0, r1 := one.Div(a0.Add(wholeNumbers32Scalar[n&63])), one.Div(a1.Add(wholeNumbers32Scalar[n&63]))
-			q0, q1 := x0.Mul(r0), x1.Mul(r1)
-			t0, t1, s0, s1 = r0.MulAdd(s0, t0).Mul(q0), r1.MulAdd(s1, t1).Mul(q1), s0.MulAdd(q0, one), s1.MulAdd(q1, one)
+			s0, t0 = seriesStep32Scalar(a0, x0, whole32Scalar(n&63), s0, t0, one)
+			s1, t1 = seriesStep32Scalar(a1, x1, whole32Scalar(n&63), s1, t1, one)
 		}
 		s0.Store(sum.From(i))
 		s1.Store(sum.From(i + lanes))
@@ -1083,30 +1104,40 @@ func series32Scalar(sum, slope *block.Column[float32], p *points[float32], terms
 	}
 }
 
+func seriesStep32Scalar(a, x, k, sum, slope, one onelane.Float32s) (_, _ onelane.Float32s) {
+	r := one.Div(a.Add(k))
+	q := x.Mul(r)
+	return sum.MulAdd(q, one), r.MulAdd(sum, slope).Mul(q)
+}
+
 func fraction32Scalar(f, fa *block.Column[float32], p *points[float32], depth int) {
-	one, half, k := splat32Scalar(1), splat32Scalar(0.5), wholeNumbers32Scalar[depth]
+	one := splat32Scalar(1)
 	for i := 0; i < p.n; i += lanes32Scalar() {
-		// For large k, fₖ − ¼ nears the greater root of f² − b f + k (k − a).
-		// To start there halves the depth that is needed.
-		a := at32Scalar(&p.a, i)
-		b := at32Scalar(&p.x, i).Sub(a).Add(k).Add(k)
-		r := splat32Scalar(2).Div(b)
-		root := k.Mul(r).MulAdd(a.Sub(k).Mul(r), one).Sqrt()
-		tail := root.MulAdd(half, half).Mul(b)
-		tail.Add(splat32Scalar(0.25)).Store(f.From(i))
-		k.Sub(tail).Div(b.Mul(root)).Store(fa.From(i))
+		value, slope := fractionTail32Scalar(at32Scalar(&p.a, i), at32Scalar(&p.x, i), whole32Scalar(depth))
+		value.Store(f.From(i))
+		slope.Store(fa.From(i))
 	}
-	minusOne := one.Neg()
 	for n := depth; n > 0; n-- {
-		odd := k.Add(k).Sub(one)
-		for i := 0; i < p.n; i += lanes32Scalar() {
-			a, r := at32Scalar(&p.a, i), one.Div(at32Scalar(f, i))
-			q := k.Sub(a).Mul(r).Mul(k)
-			at32Scalar(&p.x, i).Sub(a).Add(odd).Sub(q).Store(f.From(i))
-			q.MulAdd(at32Scalar(fa, i), k).MulAdd(r, minusOne).Store(fa.From(i))
+		for i, k := 0, whole32Scalar(n); i < p.n; i += lanes32Scalar() {
+			value, slope := fractionStep32Scalar(at32Scalar(&p.a, i), at32Scalar(&p.x, i), k, at32Scalar(f, i), at32Scalar(fa, i), one)
+			value.Store(f.From(i))
+			slope.Store(fa.From(i))
 		}
-		k = k.Sub(one)
 	}
+}
+
+func fractionTail32Scalar(a, x, k onelane.Float32s) (f, fa onelane.Float32s) {
+	b, half := x.Sub(a).Add(k).Add(k), splat32Scalar(0.5)
+	r := whole32Scalar(2).Div(b)
+	root := k.Mul(r).MulAdd(a.Sub(k).Mul(r), whole32Scalar(1)).Sqrt()
+	tail := root.MulAdd(half, half).Mul(b)
+	return tail.Add(splat32Scalar(0.25)), k.Sub(tail).Div(b.Mul(root))
+}
+
+func fractionStep32Scalar(a, x, k, f, fa, one onelane.Float32s) (_, _ onelane.Float32s) {
+	r := one.Div(f)
+	q := k.Sub(a).Mul(r).Mul(k)
+	return x.Sub(a).Add(k.Add(k).Sub(one)).Sub(q), q.MulAdd(fa, k).MulAdd(r, one.Neg())
 }
 
 func expansion32Scalar(s *sheet[float32], rows [][]float32) {
@@ -1146,13 +1177,17 @@ func gap32Scalar(a, x onelane.Float32s) onelane.Float32s {
 	return vmath.Log32Scalar(z.Div(x)).Add(rest)
 }
 
+func gapAnywhere32Scalar(a, x, logX onelane.Float32s) onelane.Float32s {
+	return gap32Scalar(a, x.Max(whole32Scalar(1))).Sub(logX.Masked(x.Less(whole32Scalar(1))))
+}
+
 func digamma32Scalar(a onelane.Float32s) (z, rest onelane.Float32s) {
-	one := wholeNumbers32Scalar[1]
+	one := whole32Scalar(1)
 	z = a.Add(splat32Scalar(tables.DigammaShift32 + 0.5))
 	r := one.Div(z.Mul(z))
 	rest = r.Mul(vmath.Poly32Scalar(r, tables.DigammaSeries32))
 	for k := tables.DigammaShift32; k > 0; k-- {
-		rest = rest.Sub(one.Div(a.Add(wholeNumbers32Scalar[k])))
+		rest = rest.Sub(one.Div(a.Add(whole32Scalar(k))))
 	}
 	return z, rest
 }
@@ -1259,7 +1294,7 @@ func digammaChangeScalar(a dualScalar) dualScalar {
 	r = r.mul(r)
 	sum := r.mul(r.poly(tables.DigammaSeries64))
 	for k := tables.DigammaShift64; k > 0; k-- {
-		sum = sum.sub(a.shift(wholeNumbers64Scalar[k]).reciprocal())
+		sum = sum.sub(a.shift(whole64Scalar(k)).reciprocal())
 	}
 	sum.v = onelane.Float64s{}
 	return sum.add(z.logChange())
@@ -1269,7 +1304,7 @@ func seriesDualScalar(a, x, gap dualScalar, terms int) dualScalar {
 	one := splat64Scalar(1)
 	s, t := dualScalar{v: one}, dualScalar{}
 	for k := terms; k > 0; k-- {
-		r := a.shift(wholeNumbers64Scalar[k]).reciprocal()
+		r := a.shift(whole64Scalar(k)).reciprocal()
 		q := x.mul(r)
 		t = q.mul(t.add(r.mul(s)))
 		s = q.mul(s).shift(one)
@@ -1303,37 +1338,40 @@ func tailsScalar(s *sheet[float64]) {
 		if !s.visit(r) {
 			continue
 		}
-		p, logTail, upper, slope := &s.part, &s.found[0], &s.found[1], &s.found[2]
+		p, sum := &s.part, &s.found[0]
 		switch r {
 		case nearZero, below:
-			series64Scalar(logTail, slope, p, s.terms[r])
+			series64Scalar(sum, &s.found[1], p, s.terms[r])
 		case corner, above:
-			fraction64Scalar(logTail, slope, p, s.terms[r])
+			fraction64Scalar(sum, &s.found[1], p, s.terms[r])
 		case ridge:
 			expansion64Scalar(s, s.temme)
 		}
 		for i := 0; i < p.n; i += lanes64Scalar() {
-			a, x := shapeAt64Scalar(&p.a, i), at64Scalar(&p.x, i)
-			exponent, factor := prefactorScalar(a, x, r)
-			var tail, isUpper onelane.Float64s // the tail, less the exponential
-			switch r {
-			case nearZero, below:
-				tail = factor.Mul(at64Scalar(logTail, i))
-			case corner, above:
-				tail, isUpper = factor.Mul(a).Div(at64Scalar(logTail, i)), splat64Scalar(1)
-			case ridge:
-				tail, isUpper = temmeScalar(a, x, exponent, at64Scalar(logTail, i)), splat64Scalar(1).Masked(x.GreaterEqual(a))
-			}
-			log := vmath.Log64Scalar(tail).Add(exponent)
-			if r == nearZero {
-				log = logLowerSmallShapeScalar(a, x, s.terms[r]).IfElse(a.LessEqual(splat64Scalar(0.5)), log)
-			}
-			log.Store(logTail.From(i))
-			isUpper.Store(upper.From(i))
-			factor.Mul(a).Div(tail).Store(slope.From(i))
+			log, isUpper, slope := logTailScalar(shapeAt64Scalar(&p.a, i), at64Scalar(&p.x, i), at64Scalar(sum, i), r, s.accuracy)
+			log.Store(s.found[0].From(i))
+			isUpper.Store(s.found[1].From(i))
+			slope.Store(s.found[2].From(i))
 		}
 		s.collect(s.out[:3])
 	}
+}
+
+func logTailScalar(a, x, sum onelane.Float64s, r region, acc *accuracy) (log, isUpper, slope onelane.Float64s) {
+	exponent, factor := prefactorScalar(a, x, r)
+	var tail onelane.Float64s // less the exponential
+	if r == ridge {
+		tail, isUpper = temmeScalar(a, x, exponent, sum), splat64Scalar(1).Masked(x.GreaterEqual(a))
+	} else if r >= corner {
+		tail, isUpper = factor.Mul(a).Div(sum), splat64Scalar(1)
+	} else {
+		tail, isUpper = factor.Mul(sum), splat64Scalar(0)
+	}
+	log = vmath.Log64Scalar(tail).Add(exponent)
+	if r == nearZero {
+		log = logLowerSmallShapeScalar(a, x, acc.terms[r]).IfElse(a.LessEqual(splat64Scalar(0.5)), log)
+	}
+	return log, isUpper, factor.Mul(a).Div(tail)
 }
 
 func lowerTailScalar(s *sheet[float64]) {
@@ -1349,10 +1387,13 @@ func upperTailScalar(s *sheet[float64]) {
 func pickTailScalar(s *sheet[float64], upper onelane.Float64s) {
 	tailsScalar(s)
 	for i := 0; i < s.n; i += lanes64Scalar() {
-		log, direct := at64Scalar(&s.out[0], i), at64Scalar(&s.out[1], i).Equal(upper)
-		tail, minusOther := vmath.ExpBoth64Scalar(log)
-		tail.IfElse(direct, minusOther.Abs()).Store(s.out[0].From(i))
+		tailOrOtherScalar(at64Scalar(&s.out[0], i), at64Scalar(&s.out[1], i).Equal(upper)).Store(s.out[0].From(i))
 	}
+}
+
+func tailOrOtherScalar(log onelane.Float64s, direct onelane.Mask64s) onelane.Float64s {
+	tail, minusOther := vmath.ExpBoth64Scalar(log)
+	return tail.IfElse(direct, minusOther.Abs())
 }
 
 const anywhereScalar region = -1
@@ -1393,7 +1434,7 @@ func logLowerSmallShapeScalar(a, x onelane.Float64s, terms int) onelane.Float64s
 	one := splat64Scalar(1)
 	var sum onelane.Float64s
 	for n := terms; n > 0; n-- {
-		k := wholeNumbers64Scalar[n]
+		k := whole64Scalar(n)
 		sum = sum.Add(one.Div(a.Add(k))).Mul(x.Neg().Div(k))
 	}
 	e := a.Mul(vmath.Poly64Scalar(a, tables.ReciprocalGammaSeries))
@@ -1415,11 +1456,14 @@ func scaledErfcScalar(w onelane.Float64s) onelane.Float64s {
 func densityScalar(s *sheet[float64]) {
 	classify64Scalar(s, false)
 	for i := 0; i < s.n; i += lanes64Scalar() {
-		a, x := at64Scalar(&s.a, i), at64Scalar(&s.x, i)
-		exponent, factor := prefactorScalar(a, x, anywhereScalar)
-		timesExpScalar(a.Mul(factor), exponent.Sub(vmath.Log64Scalar(x))).Store(s.out[0].From(i))
+		densityAtScalar(at64Scalar(&s.a, i), at64Scalar(&s.x, i)).Store(s.out[0].From(i))
 	}
 	s.finish(densityLimits)
+}
+
+func densityAtScalar(a, x onelane.Float64s) onelane.Float64s {
+	exponent, factor := prefactorScalar(a, x, anywhereScalar)
+	return timesExpScalar(a.Mul(factor), exponent.Sub(vmath.Log64Scalar(x)))
 }
 
 func densityJacobianScalar(s *sheet[float64]) {
@@ -1433,11 +1477,9 @@ func densitySlopesScalar(s *sheet[float64], out []block.Column[float64]) {
 	for i := 0; i < s.n; i += lanes64Scalar() {
 		a, x := at64Scalar(&s.a, i), at64Scalar(&s.x, i)
 		exponent, factor := prefactorScalar(a, x, anywhereScalar)
-		log := vmath.Log64Scalar(x)
-		gap := gap64Scalar(a, x.Max(one)).Sub(log.Masked(x.Less(one)))
-		overX := exponent.Sub(log)
-		timesExpScalar(one.Sub(a.Mul(gap)).Mul(factor), overX).Store(out[0].From(i))
-		timesExpScalar(a.Sub(one).Sub(x).Mul(a.Mul(factor)), overX.Sub(log)).Store(out[1].From(i))
+		da, dx, gap := densitySlopesAtScalar(a, x, exponent, factor)
+		da.Store(out[0].From(i))
+		dx.Store(out[1].From(i))
 		one.Div(a).Sub(gap).Store(out[2].From(i))
 		exponent.Store(s.found[0].From(i))
 		factor.Store(s.found[1].From(i))
@@ -1445,16 +1487,26 @@ func densitySlopesScalar(s *sheet[float64], out []block.Column[float64]) {
 	}
 }
 
+func densitySlopesAtScalar(a, x, exponent, factor onelane.Float64s) (da, dx, gap onelane.Float64s) {
+	one, log := splat64Scalar(1), vmath.Log64Scalar(x)
+	gap, overX := gapAnywhere64Scalar(a, x, log), exponent.Sub(log)
+	return timesExpScalar(one.Sub(a.Mul(gap)).Mul(factor), overX), timesExpScalar(a.Sub(one).Sub(x).Mul(a.Mul(factor)), overX.Sub(log)), gap
+}
+
 func lowerJacobianScalar(s *sheet[float64]) {
 	classify64Scalar(s, false)
 	elasticity64Scalar(s)
 	for i := 0; i < s.n; i += lanes64Scalar() {
-		a, x := at64Scalar(&s.a, i), at64Scalar(&s.x, i)
-		exponent, factor := prefactorScalar(a, x, anywhereScalar)
-		timesExpScalar(at64Scalar(&s.out[0], i).Mul(factor), exponent).Neg().Store(s.out[0].From(i))
-		timesExpScalar(a.Mul(factor), exponent.Sub(vmath.Log64Scalar(x))).Store(s.out[1].From(i))
+		da, dx := lowerSlopesScalar(at64Scalar(&s.a, i), at64Scalar(&s.x, i), at64Scalar(&s.out[0], i))
+		da.Store(s.out[0].From(i))
+		dx.Store(s.out[1].From(i))
 	}
 	s.finish(jacobianLimits)
+}
+
+func lowerSlopesScalar(a, x, w onelane.Float64s) (da, dx onelane.Float64s) {
+	exponent, factor := prefactorScalar(a, x, anywhereScalar)
+	return timesExpScalar(w.Mul(factor), exponent).Neg(), timesExpScalar(a.Mul(factor), exponent.Sub(vmath.Log64Scalar(x)))
 }
 
 func lowerHessianScalar(s *sheet[float64]) {
@@ -1489,6 +1541,8 @@ func lanes32Scalar() int { return onelane.Float32s{}.Len() }
 func splat32Scalar(c float32) onelane.Float32s { return onelane.BroadcastFloat32s(c) }
 
 var wholeNumbers32Scalar [cornerTerms64 + 1]onelane.Float32s
+
+func whole32Scalar(k int) onelane.Float32s { return wholeNumbers32Scalar[k] }
 
 func init() {
 	if true {
@@ -1547,9 +1601,7 @@ func tailsDualScalar(s *betaSheet, da, db dualScalar) {
 			case nearZero:
 				exponent, factor = logFromSeriesDualScalar(a, b, sum, x), dualScalar{v: splat64Scalar(1)}
 			case below:
-				exponent, factor = powersDualScalar(a, b, deficit.v, x, y)
-				// b (a + 1)/(a + b), in parts that underflow only if it does.
-				factor = factor.mul(reducedDualScalar(a, b).add(shareDualScalar(b, a))).div(sum)
+				exponent, factor = tailFromFractionDualScalar(a, b, sum, deficit.v, x, y)
 			case ridge:
 				exponent, factor = betaRidgeDualScalar(a, b, deficit, s.beta)
 			}
@@ -1561,6 +1613,12 @@ func tailsDualScalar(s *betaSheet, da, db dualScalar) {
 	}
 }
 
+func tailFromFractionDualScalar(a, b, f dualScalar, deficit, x, y onelane.Float64s) (exponent, factor dualScalar) {
+	exponent, factor = powersDualScalar(a, b, deficit, x, y)
+	// The sum is b (a + 1)/(a + b), in parts that underflow only if it does.
+	return exponent, factor.mul(reducedDualScalar(a, b).add(shareDualScalar(b, a))).div(f)
+}
+
 func frontsDualScalar(s *betaSheet, da, db dualScalar) {
 	for i := 0; i < s.n; i += lanes64Scalar() {
 		a, b, deficit := pointDualScalar(&s.betaPoints, i, da, db)
@@ -1568,12 +1626,15 @@ func frontsDualScalar(s *betaSheet, da, db dualScalar) {
 		onRidge := at64Scalar(&s.region, i).Equal(tag64Scalar(ridge))
 		nu := reducedDualScalar(a, b)
 		if anyLaneScalar(splat64Scalar(1).Masked(onRidge), &s.spare) {
-			// The two logarithms in powersDual cancel there.
-			peak := deficit.div(nu).mul(deficit).mul(curvatureDualScalar(a, b, deficit))
-			exponent = stirlingsDualScalar(a.reciprocal(), b.reciprocal(), a.add(b).reciprocal()).sub(peak).ifElse(onRidge, exponent)
+			exponent = ridgeExponentDualScalar(a, b, deficit, nu).ifElse(onRidge, exponent)
 		}
 		storeDualScalar(&s.front, i, exponent, factor.mul(nu))
 	}
+}
+
+func ridgeExponentDualScalar(a, b, deficit, nu dualScalar) dualScalar {
+	peak := deficit.div(nu).mul(deficit).mul(curvatureDualScalar(a, b, deficit))
+	return stirlingsDualScalar(a.reciprocal(), b.reciprocal(), a.add(b).reciprocal()).sub(peak)
 }
 
 func pointDualScalar(p *betaPoints, i int, da, db dualScalar) (a, b, deficit dualScalar) {
@@ -1599,9 +1660,9 @@ func powersDualScalar(a, b dualScalar, deficit, x, y onelane.Float64s) (exponent
 	A, B, c := a.shift(m), b.shift(n), a.add(b)
 	rA, rB, rC := A.reciprocal(), B.reciprocal(), A.add(B).reciprocal()
 
-	above := risingDualScalar(a, rA).ifElse(smallA, one).mul(risingDualScalar(b, rB).ifElse(smallB, one))
+	over := risingDualScalar(a, rA).ifElse(smallA, one).mul(risingDualScalar(b, rB).ifElse(smallB, one))
 	under := risingDualScalar(c, rC).ifElse(smallA.Or(smallB), one).mul(risingDualScalar(c.shift(ten), rC).ifElse(smallA.And(smallB), one))
-	factor = above.div(under).mul(rA.add(rB).scale(splat64Scalar(0.5 / math.Pi)).sqrt())
+	factor = over.div(under).mul(rA.add(rB).scale(splat64Scalar(0.5 / math.Pi)).sqrt())
 
 	deficit = m.MulAdd(y, deficit).Sub(n.Mul(x))
 	logX := logProductDualScalar(x, B.mulAdd(rA, one), deficit.Mul(rA.v).Neg())
@@ -1640,8 +1701,8 @@ func betaFractionDualScalar(s *betaSheet, a, b, deficit dualScalar, x, y onelane
 	// With both shapes small, I is nearly flat, and its inverse needs more of its digits.
 	last := a.v.Add(b.v).Max(splat64Scalar(1e-8)).Min(one).Mul(splat64Scalar(s.lastTerm))
 	n, r, g, linear := one, a.shift(one).reciprocal(), dualScalar{v: one}, f
-	d, carry := dualScalar{}, dualScalar{v: one}
-	for k := 1; k <= maxBetaTermsScalar; k++ {
+	d, carry, open := dualScalar{}, dualScalar{v: one}, one.Equal(one)
+	for k := 0; k < maxBetaTermsScalar && (k%2 == 1 || anyLaneScalar(one.Masked(open), &s.spare)); k++ {
 		u := b.shift(n.Neg()).scale(x).mul(r).scale(n)
 		alpha, an := g.mul(cx).mul(u), a.shift(n)
 		r = an.shift(n.Add(one)).reciprocal()
@@ -1650,11 +1711,8 @@ func betaFractionDualScalar(s *betaSheet, a, b, deficit dualScalar, x, y onelane
 		change := carry.mul(alpha.mul(d))
 		f, n = f.add(change), n.Add(one)
 		// A lane that has converged gets no more terms, whatever the others need.
-		open := change.size().Greater(last.Mul(f.v))
+		open = change.size().Greater(last.Mul(f.v))
 		carry = change.mul(d).neg().masked(open)
-		if k%2 == 0 && !anyLaneScalar(one.Masked(open), &s.spare) {
-			break
-		}
 	}
 	return f
 }
@@ -1662,14 +1720,11 @@ func betaFractionDualScalar(s *betaSheet, a, b, deficit dualScalar, x, y onelane
 func betaSeriesDualScalar(s *betaSheet, a, b dualScalar, x onelane.Float64s) dualScalar {
 	one := splat64Scalar(1)
 	k, t, sum, last := one, dualScalar{v: one}, dualScalar{}, splat64Scalar(s.lastTerm).Mul(splat64Scalar(0.25))
-	for n := 1; n <= maxBetaTermsScalar; n++ {
+	for n, open := 0, one.Equal(one); n < maxBetaTermsScalar && (n%2 == 1 || anyLaneScalar(one.Masked(open), &s.spare)); n++ {
 		t = b.neg().shift(k).scale(x.Div(k)).mul(t)
 		part := t.div(a.shift(k))
-		open := part.size().Greater(last)
+		open = part.size().Greater(last)
 		sum, t, k = sum.add(part), t.masked(open), k.Add(one)
-		if n%2 == 0 && !anyLaneScalar(one.Masked(open), &s.spare) {
-			break
-		}
 	}
 	return sum
 }
@@ -1686,8 +1741,8 @@ func logFromSeriesDualScalar(a, b, sum dualScalar, x onelane.Float64s) dualScala
 	top, u, square := near.add(far).add(ratio), near.mul(far), r.mul(r)
 	e := a.div(b).mul(top.div(far))
 	top = top.mul(ratio)
-	for _, pair := range [...]int{1 * 8, 2 * 7, 3 * 6, 4 * 5} {
-		t := top.div(square.scaleAdd(wholeNumbers64Scalar[pair], u))
+	for k := 1; k <= 4; k++ {
+		t := top.div(square.scaleAdd(whole64Scalar(k*(9-k)), u))
 		e = e.mulAdd(t, e.add(t))
 	}
 	change = change.sub(e).div(e.shift(one))
@@ -1697,7 +1752,7 @@ func logFromSeriesDualScalar(a, b, sum dualScalar, x onelane.Float64s) dualScala
 	half := splat64Scalar(0.5)
 	rest := r.scale(half).neg().shift(one).mul(a).mul(logBendDualScalar(ratio, shortBendScalar)).shift(half).add(stirlingSlopeDualScalar(r, rC).mul(rC))
 	C := B.add(a)
-	return a.mulAdd(logProductDualScalar(x, C, x.MulAdd(C.v, one.Neg())), log.sub(ratio.mul(rest)))
+	return a.mulAdd(logProductDualScalar(x, C, fusedMulAddScalar(x, C.v, one.Neg())), log.sub(ratio.mul(rest)))
 }
 
 func stirlingSlopeDualScalar(r, s dualScalar) dualScalar {
@@ -1732,7 +1787,7 @@ func betaRidgeDualScalar(a, b, deficit dualScalar, rows [][]float64) (exponent, 
 		if k%2 == 1 {
 			f = f.mul(delta)
 		}
-		g, next = r.scale(wholeNumbers64Scalar[(k+1)&63]).mulAdd(next, f), g
+		g, next = r.scale(whole64Scalar((k+1)&63)).mulAdd(next, f), g
 		sum = sum.mulAdd(eta, g)
 	}
 	correction := sum.mul(root).div(next.mul(r).shift(splat64Scalar(1)).scale(splat64Scalar(math.Sqrt2 * math.SqrtPi)))
@@ -1789,18 +1844,20 @@ func reduced64Scalar(a, z onelane.Float64s) (d, t onelane.Float64s) {
 }
 
 func judge64Scalar(b *trials[float64, word64]) {
-	one, third := splat64Scalar(1), splat64Scalar(1.0/3)
 	for i := 0; i < b.N; i += lanes64Scalar() {
-		z := at64Scalar(&b.z, i)
-		d, t := reduced64Scalar(at64Scalar(&b.a, i), z)
-		zt, base := z.Mul(t), one.Add(t)
-		series := zt.Mul(zt).Mul(third).Mul(vmath.Poly64Scalar(t, tables.LogTail64))
-		cubic := t.MulAdd(third, splat64Scalar(-0.5)).MulAdd(t.Mul(t), t)
-		direct := cubic.Sub(vmath.LogNear64Scalar(base, t)).Mul(d).Div(third)
-		bound := series.IfElse(t.Abs().Less(splat64Scalar(tables.LogTailLimit)), direct)
-		e := logUniform64Scalar(wordsAt64Scalar(&b.words[2], i)).Neg()
-		one.Masked(e.LessEqual(bound).Or(base.LessEqual(onelane.Float64s{}))).Store(b.rejected.From(i))
+		splat64Scalar(1).Masked(rejects64Scalar(at64Scalar(&b.a, i), at64Scalar(&b.z, i), wordsAt64Scalar(&b.words[2], i))).Store(b.rejected.From(i))
 	}
+}
+
+func rejects64Scalar(a, z onelane.Float64s, word onelane.Uint64s) onelane.Mask64s {
+	third := splat64Scalar(1.0 / 3)
+	d, t := reduced64Scalar(a, z)
+	zt, base := z.Mul(t), splat64Scalar(1).Add(t)
+	series := zt.Mul(zt).Mul(third).Mul(vmath.Poly64Scalar(t, tables.LogTail64))
+	cubic := t.MulAdd(third, splat64Scalar(-0.5)).MulAdd(t.Mul(t), t)
+	direct := cubic.Sub(vmath.LogNear64Scalar(base, t)).Mul(d).Div(third)
+	bound := series.IfElse(t.Abs().Less(splat64Scalar(tables.LogTailLimit)), direct)
+	return logUniform64Scalar(word).Neg().LessEqual(bound).Or(base.LessEqual(onelane.Float64s{}))
 }
 
 func cube64Scalar(d, t onelane.Float64s) onelane.Float64s {
@@ -1829,23 +1886,24 @@ func boost64Scalar(b *trials[float64, word64], form Form) {
 	for i := 0; i < b.N; i += lanes64Scalar() {
 		logUniform64Scalar(wordsAt64Scalar(&b.words[3], i)).Div(shapeAt64Scalar(&b.a, i)).Store(log.From(i))
 	}
-	var zero onelane.Float64s
-	undefined := zero.Div(zero)
 	for i := 0; i < b.N; i += lanes64Scalar() {
-		var x onelane.Float64s
-		if form == Value {
-			x = vmath.Exp64Scalar(at64Scalar(log, i)).Mul(at64Scalar(&b.x, i))
-		} else {
-			x = at64Scalar(log, i).Add(at64Scalar(&b.x, i))
-		}
-		a := at64Scalar(&b.a, i)
-		if infinite := a.Greater(splat64Scalar(maxFloat64)); form == LogRatio {
-			x = zero.IfElse(infinite, x)
-		} else {
-			x = a.IfElse(infinite, x)
-		}
-		x.IfElse(a.GreaterEqual(zero), undefined).Store(b.x.From(i))
+		boosted64Scalar(at64Scalar(&b.x, i), at64Scalar(log, i), at64Scalar(&b.a, i), form).Store(b.x.From(i))
 	}
+}
+
+func boosted64Scalar(x, log, a onelane.Float64s, form Form) onelane.Float64s {
+	if form == Value {
+		x = vmath.Exp64Scalar(log).Mul(x)
+	} else {
+		x = log.Add(x)
+	}
+	var zero onelane.Float64s
+	if infinite := a.Greater(splat64Scalar(maxFloat64)); form == LogRatio {
+		x = zero.IfElse(infinite, x)
+	} else {
+		x = a.IfElse(infinite, x)
+	}
+	return x.IfElse(a.GreaterEqual(zero), zero.Div(zero))
 }
 
 func drawNormal64Scalar(s *sampler[float64, word64], _ bool) {
@@ -1859,11 +1917,13 @@ func normals64Scalar(b *trials[float64, word64]) {
 	for i := 0; i < b.N; i += lanes64Scalar() {
 		logUniform64Scalar(wordsAt64Scalar(&b.words[0], i)).Store(b.z.From(i))
 	}
-	pi, minusTwo := splat64Scalar(math.Pi), splat64Scalar(-2)
 	for i := 0; i < b.N; i += lanes64Scalar() {
-		angle := centred64Scalar(wordsAt64Scalar(&b.words[1], i)).Mul(pi)
-		at64Scalar(&b.z, i).Mul(minusTwo).Sqrt().Mul(vmath.Sin64Scalar(angle)).Store(b.z.From(i))
+		boxMuller64Scalar(at64Scalar(&b.z, i), wordsAt64Scalar(&b.words[1], i)).Store(b.z.From(i))
 	}
+}
+
+func boxMuller64Scalar(logU onelane.Float64s, word onelane.Uint64s) onelane.Float64s {
+	return logU.Mul(splat64Scalar(-2)).Sqrt().Mul(vmath.Sin64Scalar(centred64Scalar(word).Mul(splat64Scalar(math.Pi))))
 }
 
 func logUniform64Scalar(w onelane.Uint64s) onelane.Float64s {
@@ -1874,14 +1934,17 @@ func logUniform64Scalar(w onelane.Uint64s) onelane.Float64s {
 func grad64Scalar(s *sheet[float64]) {
 	classify64Scalar(s, true)
 	elasticity64Scalar(s)
-	for i := 0; i < s.n && s.form == Log; i += lanes64Scalar() {
-		at64Scalar(&s.out[0], i).Div(shapeAt64Scalar(&s.a, i)).Store(s.out[0].From(i))
-	}
-	for i := 0; i < s.n && s.form == Value; i += lanes64Scalar() {
-		x := at64Scalar(&s.x, i)
-		scaled64Scalar(at64Scalar(&s.out[0], i), x, shapeAt64Scalar(&s.a, i)).Masked(x.Greater(onelane.Float64s{})).Store(s.out[0].From(i))
+	for i := 0; i < s.n; i += lanes64Scalar() {
+		gradFromElasticity64Scalar(at64Scalar(&s.out[0], i), shapeAt64Scalar(&s.a, i), at64Scalar(&s.x, i), s.form).Store(s.out[0].From(i))
 	}
 	s.finish(gradLimits)
+}
+
+func gradFromElasticity64Scalar(w, a, x onelane.Float64s, form Form) onelane.Float64s {
+	if form == Log {
+		return w.Div(a)
+	}
+	return scaled64Scalar(w, x, a).Masked(x.Greater(onelane.Float64s{}))
 }
 
 func scaled64Scalar(w, x, a onelane.Float64s) onelane.Float64s {
@@ -1922,10 +1985,12 @@ func fractionElasticity64Scalar(s *sheet[float64], r region) {
 	gaps64Scalar(gap, p, r, s.form)
 	fraction64Scalar(w, fa, p, s.terms[r])
 	for i := 0; i < p.n; i += lanes64Scalar() {
-		f := at64Scalar(w, i)
-		slope := at64Scalar(fa, i).Div(f).Add(at64Scalar(gap, i))
-		at64Scalar(&p.a, i).MulAdd(slope.Neg(), splat64Scalar(1)).Div(f).Store(w.From(i))
+		elasticityFromFraction64Scalar(at64Scalar(&p.a, i), at64Scalar(w, i), at64Scalar(fa, i), at64Scalar(gap, i)).Store(w.From(i))
 	}
+}
+
+func elasticityFromFraction64Scalar(a, f, fa, gap onelane.Float64s) onelane.Float64s {
+	return a.MulAdd(fa.Div(f).Add(gap).Neg(), splat64Scalar(1)).Div(f)
 }
 
 func gaps64Scalar(gap *block.Column[float64], p *points[float64], r region, form Form) {
@@ -1954,40 +2019,44 @@ func gaps64Scalar(gap *block.Column[float64], p *points[float64], r region, form
 func classify64Scalar(s *sheet[float64], takeZeros bool) {
 	vec.Leave()
 	cornerEnd := splat64Scalar(float64(s.cornerEnd))
-	zero, largest := onelane.Float64s{}, splat64Scalar(maxFloat64)
-	floorScalar := zero
+	var floorScalar onelane.Float64s
 	if takeZeros || s.form == Log {
 		floorScalar = splat64Scalar(-leastFloat64)
 	}
 	if s.form == Log {
 		for i := 0; i < s.n; i += lanes64Scalar() {
-			x := vmath.Exp64Scalar(at64Scalar(&s.y, i))
-			largest.IfElse(x.Greater(largest), x).Store(s.x.From(i))
+			finiteExp64Scalar(at64Scalar(&s.y, i)).Store(s.x.From(i))
 		}
 	}
-	one, least, e := splat64Scalar(1), splat64Scalar(tables.LargeShape), splat64Scalar(math.E)
 	for i, n := 0, s.n; i < n; i += lanes64Scalar() {
-		a, x := at64Scalar(&s.a, i), at64Scalar(&s.x, i)
-		most, r := a.Max(x), tag64Scalar(corner).IfElse(x.Less(cornerEnd), tag64Scalar(above))
-		r = tag64Scalar(nearZero).IfElse(x.LessEqual(one), tag64Scalar(below).IfElse(x.Less(a), r))
-		r = tag64Scalar(ridge).IfElse(a.GreaterEqual(least).And(most.LessEqual(a.Min(x).Mul(e))), r)
-		// What is masked to 0 is on the edge.
-		r.Masked(a.GreaterEqual(zero).And(x.Greater(floorScalar)).And(most.LessEqual(largest))).Store(s.region.From(i))
+		regionOf64Scalar(at64Scalar(&s.a, i), at64Scalar(&s.x, i), floorScalar, cornerEnd).Store(s.region.From(i))
 	}
 	s.restart(s.n)
 }
 
-func tag64Scalar(r region) onelane.Float64s { return wholeNumbers64Scalar[r] }
+func finiteExp64Scalar(y onelane.Float64s) onelane.Float64s {
+	x, largest := vmath.Exp64Scalar(y), splat64Scalar(maxFloat64)
+	return largest.IfElse(x.Greater(largest), x)
+}
+
+func regionOf64Scalar(a, x, floorScalar, cornerEnd onelane.Float64s) onelane.Float64s {
+	most, r := a.Max(x), tag64Scalar(corner).IfElse(x.Less(cornerEnd), tag64Scalar(above))
+	r = tag64Scalar(nearZero).IfElse(x.LessEqual(whole64Scalar(1)), tag64Scalar(below).IfElse(x.Less(a), r))
+	r = tag64Scalar(ridge).IfElse(a.GreaterEqual(whole64Scalar(tables.LargeShape)).And(most.LessEqual(a.Min(x).Mul(splat64Scalar(math.E)))), r)
+	// What is masked to 0 is on the edge.
+	return r.Masked(a.GreaterEqual(onelane.Float64s{}).And(x.Greater(floorScalar)).And(most.LessEqual(splat64Scalar(maxFloat64))))
+}
+
+func tag64Scalar(r region) onelane.Float64s { return whole64Scalar(int(r)) }
 
 func series64Scalar(sum, slope *block.Column[float64], p *points[float64], terms int) {
-	one, lanes := wholeNumbers64Scalar[1], lanes64Scalar()
+	one, lanes := whole64Scalar(1), lanes64Scalar()
 	for i := 0; i < p.n; i += 2 * lanes {
 		a0, a1, x0, x1 := at64Scalar(&p.a, i), at64Scalar(&p.a, i+lanes), at64Scalar(&p.x, i), at64Scalar(&p.x, i+lanes)
 		s0, s1, t0, t1 := one, one, onelane.Float64s{}, onelane.Float64s{}
 		for n := terms; n > 0; n-- {
-			r0, r1 := one.Div(a0.Add(wholeNumbers64Scalar[n&63])), one.Div(a1.Add(wholeNumbers64Scalar[n&63]))
-			q0, q1 := x0.Mul(r0), x1.Mul(r1)
-			t0, t1, s0, s1 = r0.MulAdd(s0, t0).Mul(q0), r1.MulAdd(s1, t1).Mul(q1), s0.MulAdd(q0, one), s1.MulAdd(q1, one)
+			s0, t0 = seriesStep64Scalar(a0, x0, whole64Scalar(n&63), s0, t0, one)
+			s1, t1 = seriesStep64Scalar(a1, x1, whole64Scalar(n&63), s1, t1, one)
 		}
 		s0.Store(sum.From(i))
 		s1.Store(sum.From(i + lanes))
@@ -1996,30 +2065,40 @@ func series64Scalar(sum, slope *block.Column[float64], p *points[float64], terms
 	}
 }
 
+func seriesStep64Scalar(a, x, k, sum, slope, one onelane.Float64s) (_, _ onelane.Float64s) {
+	r := one.Div(a.Add(k))
+	q := x.Mul(r)
+	return sum.MulAdd(q, one), r.MulAdd(sum, slope).Mul(q)
+}
+
 func fraction64Scalar(f, fa *block.Column[float64], p *points[float64], depth int) {
-	one, half, k := splat64Scalar(1), splat64Scalar(0.5), wholeNumbers64Scalar[depth]
+	one := splat64Scalar(1)
 	for i := 0; i < p.n; i += lanes64Scalar() {
-		// For large k, fₖ − ¼ nears the greater root of f² − b f + k (k − a).
-		// To start there halves the depth that is needed.
-		a := at64Scalar(&p.a, i)
-		b := at64Scalar(&p.x, i).Sub(a).Add(k).Add(k)
-		r := splat64Scalar(2).Div(b)
-		root := k.Mul(r).MulAdd(a.Sub(k).Mul(r), one).Sqrt()
-		tail := root.MulAdd(half, half).Mul(b)
-		tail.Add(splat64Scalar(0.25)).Store(f.From(i))
-		k.Sub(tail).Div(b.Mul(root)).Store(fa.From(i))
+		value, slope := fractionTail64Scalar(at64Scalar(&p.a, i), at64Scalar(&p.x, i), whole64Scalar(depth))
+		value.Store(f.From(i))
+		slope.Store(fa.From(i))
 	}
-	minusOne := one.Neg()
 	for n := depth; n > 0; n-- {
-		odd := k.Add(k).Sub(one)
-		for i := 0; i < p.n; i += lanes64Scalar() {
-			a, r := at64Scalar(&p.a, i), one.Div(at64Scalar(f, i))
-			q := k.Sub(a).Mul(r).Mul(k)
-			at64Scalar(&p.x, i).Sub(a).Add(odd).Sub(q).Store(f.From(i))
-			q.MulAdd(at64Scalar(fa, i), k).MulAdd(r, minusOne).Store(fa.From(i))
+		for i, k := 0, whole64Scalar(n); i < p.n; i += lanes64Scalar() {
+			value, slope := fractionStep64Scalar(at64Scalar(&p.a, i), at64Scalar(&p.x, i), k, at64Scalar(f, i), at64Scalar(fa, i), one)
+			value.Store(f.From(i))
+			slope.Store(fa.From(i))
 		}
-		k = k.Sub(one)
 	}
+}
+
+func fractionTail64Scalar(a, x, k onelane.Float64s) (f, fa onelane.Float64s) {
+	b, half := x.Sub(a).Add(k).Add(k), splat64Scalar(0.5)
+	r := whole64Scalar(2).Div(b)
+	root := k.Mul(r).MulAdd(a.Sub(k).Mul(r), whole64Scalar(1)).Sqrt()
+	tail := root.MulAdd(half, half).Mul(b)
+	return tail.Add(splat64Scalar(0.25)), k.Sub(tail).Div(b.Mul(root))
+}
+
+func fractionStep64Scalar(a, x, k, f, fa, one onelane.Float64s) (_, _ onelane.Float64s) {
+	r := one.Div(f)
+	q := k.Sub(a).Mul(r).Mul(k)
+	return x.Sub(a).Add(k.Add(k).Sub(one)).Sub(q), q.MulAdd(fa, k).MulAdd(r, one.Neg())
 }
 
 func expansion64Scalar(s *sheet[float64], rows [][]float64) {
@@ -2059,13 +2138,17 @@ func gap64Scalar(a, x onelane.Float64s) onelane.Float64s {
 	return vmath.Log64Scalar(z.Div(x)).Add(rest)
 }
 
+func gapAnywhere64Scalar(a, x, logX onelane.Float64s) onelane.Float64s {
+	return gap64Scalar(a, x.Max(whole64Scalar(1))).Sub(logX.Masked(x.Less(whole64Scalar(1))))
+}
+
 func digamma64Scalar(a onelane.Float64s) (z, rest onelane.Float64s) {
-	one := wholeNumbers64Scalar[1]
+	one := whole64Scalar(1)
 	z = a.Add(splat64Scalar(tables.DigammaShift64 + 0.5))
 	r := one.Div(z.Mul(z))
 	rest = r.Mul(vmath.Poly64Scalar(r, tables.DigammaSeries64))
 	for k := tables.DigammaShift64; k > 0; k-- {
-		rest = rest.Sub(one.Div(a.Add(wholeNumbers64Scalar[k])))
+		rest = rest.Sub(one.Div(a.Add(whole64Scalar(k))))
 	}
 	return z, rest
 }
@@ -2075,6 +2158,8 @@ func lanes64Scalar() int { return onelane.Float64s{}.Len() }
 func splat64Scalar(c float64) onelane.Float64s { return onelane.BroadcastFloat64s(c) }
 
 var wholeNumbers64Scalar [cornerTerms64 + 1]onelane.Float64s
+
+func whole64Scalar(k int) onelane.Float64s { return wholeNumbers64Scalar[k] }
 
 func init() {
 	if true {

@@ -41,9 +41,7 @@ func tailsDual(s *betaSheet, da, db dual) {
 			case nearZero:
 				exponent, factor = logFromSeriesDual(a, b, sum, x), dual{v: splat64(1)}
 			case below:
-				exponent, factor = powersDual(a, b, deficit.v, x, y)
-				// b (a + 1)/(a + b), in parts that underflow only if it does.
-				factor = factor.mul(reducedDual(a, b).add(shareDual(b, a))).div(sum)
+				exponent, factor = tailFromFractionDual(a, b, sum, deficit.v, x, y)
 			case ridge:
 				exponent, factor = betaRidgeDual(a, b, deficit, s.beta)
 			}
@@ -55,6 +53,12 @@ func tailsDual(s *betaSheet, da, db dual) {
 	}
 }
 
+func tailFromFractionDual(a, b, f dual, deficit, x, y simd.Float64s) (exponent, factor dual) {
+	exponent, factor = powersDual(a, b, deficit, x, y)
+	// The sum is b (a + 1)/(a + b), in parts that underflow only if it does.
+	return exponent, factor.mul(reducedDual(a, b).add(shareDual(b, a))).div(f)
+}
+
 func frontsDual(s *betaSheet, da, db dual) {
 	for i := 0; i < s.n; i += lanes64() {
 		a, b, deficit := pointDual(&s.betaPoints, i, da, db)
@@ -62,12 +66,15 @@ func frontsDual(s *betaSheet, da, db dual) {
 		onRidge := at64(&s.region, i).Equal(tag64(ridge))
 		nu := reducedDual(a, b)
 		if anyLane(splat64(1).Masked(onRidge), &s.spare) {
-			// The two logarithms in powersDual cancel there.
-			peak := deficit.div(nu).mul(deficit).mul(curvatureDual(a, b, deficit))
-			exponent = stirlingsDual(a.reciprocal(), b.reciprocal(), a.add(b).reciprocal()).sub(peak).ifElse(onRidge, exponent)
+			exponent = ridgeExponentDual(a, b, deficit, nu).ifElse(onRidge, exponent)
 		}
 		storeDual(&s.front, i, exponent, factor.mul(nu))
 	}
+}
+
+func ridgeExponentDual(a, b, deficit, nu dual) dual {
+	peak := deficit.div(nu).mul(deficit).mul(curvatureDual(a, b, deficit))
+	return stirlingsDual(a.reciprocal(), b.reciprocal(), a.add(b).reciprocal()).sub(peak)
 }
 
 func pointDual(p *betaPoints, i int, da, db dual) (a, b, deficit dual) {
@@ -93,9 +100,9 @@ func powersDual(a, b dual, deficit, x, y simd.Float64s) (exponent, factor dual) 
 	A, B, c := a.shift(m), b.shift(n), a.add(b)
 	rA, rB, rC := A.reciprocal(), B.reciprocal(), A.add(B).reciprocal()
 
-	above := risingDual(a, rA).ifElse(smallA, one).mul(risingDual(b, rB).ifElse(smallB, one))
+	over := risingDual(a, rA).ifElse(smallA, one).mul(risingDual(b, rB).ifElse(smallB, one))
 	under := risingDual(c, rC).ifElse(smallA.Or(smallB), one).mul(risingDual(c.shift(ten), rC).ifElse(smallA.And(smallB), one))
-	factor = above.div(under).mul(rA.add(rB).scale(splat64(0.5 / math.Pi)).sqrt())
+	factor = over.div(under).mul(rA.add(rB).scale(splat64(0.5 / math.Pi)).sqrt())
 
 	deficit = m.MulAdd(y, deficit).Sub(n.Mul(x))
 	logX := logProductDual(x, B.mulAdd(rA, one), deficit.Mul(rA.v).Neg())
@@ -134,8 +141,8 @@ func betaFractionDual(s *betaSheet, a, b, deficit dual, x, y simd.Float64s) dual
 	// With both shapes small, I is nearly flat, and its inverse needs more of its digits.
 	last := a.v.Add(b.v).Max(splat64(1e-8)).Min(one).Mul(splat64(s.lastTerm))
 	n, r, g, linear := one, a.shift(one).reciprocal(), dual{v: one}, f
-	d, carry := dual{}, dual{v: one}
-	for k := 1; k <= maxBetaTerms; k++ {
+	d, carry, open := dual{}, dual{v: one}, one.Equal(one)
+	for k := 0; k < maxBetaTerms && (k%2 == 1 || anyLane(one.Masked(open), &s.spare)); k++ {
 		u := b.shift(n.Neg()).scale(x).mul(r).scale(n)
 		alpha, an := g.mul(cx).mul(u), a.shift(n)
 		r = an.shift(n.Add(one)).reciprocal()
@@ -144,11 +151,8 @@ func betaFractionDual(s *betaSheet, a, b, deficit dual, x, y simd.Float64s) dual
 		change := carry.mul(alpha.mul(d))
 		f, n = f.add(change), n.Add(one)
 		// A lane that has converged gets no more terms, whatever the others need.
-		open := change.size().Greater(last.Mul(f.v))
+		open = change.size().Greater(last.Mul(f.v))
 		carry = change.mul(d).neg().masked(open)
-		if k%2 == 0 && !anyLane(one.Masked(open), &s.spare) {
-			break
-		}
 	}
 	return f
 }
@@ -156,14 +160,11 @@ func betaFractionDual(s *betaSheet, a, b, deficit dual, x, y simd.Float64s) dual
 func betaSeriesDual(s *betaSheet, a, b dual, x simd.Float64s) dual {
 	one := splat64(1)
 	k, t, sum, last := one, dual{v: one}, dual{}, splat64(s.lastTerm).Mul(splat64(0.25))
-	for n := 1; n <= maxBetaTerms; n++ {
+	for n, open := 0, one.Equal(one); n < maxBetaTerms && (n%2 == 1 || anyLane(one.Masked(open), &s.spare)); n++ {
 		t = b.neg().shift(k).scale(x.Div(k)).mul(t)
 		part := t.div(a.shift(k))
-		open := part.size().Greater(last)
+		open = part.size().Greater(last)
 		sum, t, k = sum.add(part), t.masked(open), k.Add(one)
-		if n%2 == 0 && !anyLane(one.Masked(open), &s.spare) {
-			break
-		}
 	}
 	return sum
 }
@@ -180,8 +181,8 @@ func logFromSeriesDual(a, b, sum dual, x simd.Float64s) dual {
 	top, u, square := near.add(far).add(ratio), near.mul(far), r.mul(r)
 	e := a.div(b).mul(top.div(far))
 	top = top.mul(ratio)
-	for _, pair := range [...]int{1 * 8, 2 * 7, 3 * 6, 4 * 5} {
-		t := top.div(square.scaleAdd(wholeNumbers64[pair], u))
+	for k := 1; k <= 4; k++ {
+		t := top.div(square.scaleAdd(whole64(k*(9-k)), u))
 		e = e.mulAdd(t, e.add(t))
 	}
 	change = change.sub(e).div(e.shift(one))
@@ -191,7 +192,7 @@ func logFromSeriesDual(a, b, sum dual, x simd.Float64s) dual {
 	half := splat64(0.5)
 	rest := r.scale(half).neg().shift(one).mul(a).mul(logBendDual(ratio, shortBend)).shift(half).add(stirlingSlopeDual(r, rC).mul(rC))
 	C := B.add(a)
-	return a.mulAdd(logProductDual(x, C, x.MulAdd(C.v, one.Neg())), log.sub(ratio.mul(rest)))
+	return a.mulAdd(logProductDual(x, C, fusedMulAdd(x, C.v, one.Neg())), log.sub(ratio.mul(rest)))
 }
 
 func stirlingSlopeDual(r, s dual) dual {
@@ -226,7 +227,7 @@ func betaRidgeDual(a, b, deficit dual, rows [][]float64) (exponent, factor dual)
 		if k%2 == 1 {
 			f = f.mul(delta)
 		}
-		g, next = r.scale(wholeNumbers64[(k+1)&63]).mulAdd(next, f), g
+		g, next = r.scale(whole64((k+1)&63)).mulAdd(next, f), g
 		sum = sum.mulAdd(eta, g)
 	}
 	correction := sum.mul(root).div(next.mul(r).shift(splat64(1)).scale(splat64(math.Sqrt2 * math.SqrtPi)))
@@ -283,18 +284,20 @@ func reduced64(a, z simd.Float64s) (d, t simd.Float64s) {
 }
 
 func judge64(b *trials[float64, word64]) {
-	one, third := splat64(1), splat64(1.0/3)
 	for i := 0; i < b.N; i += lanes64() {
-		z := at64(&b.z, i)
-		d, t := reduced64(at64(&b.a, i), z)
-		zt, base := z.Mul(t), one.Add(t)
-		series := zt.Mul(zt).Mul(third).Mul(vmath.Poly64(t, tables.LogTail64))
-		cubic := t.MulAdd(third, splat64(-0.5)).MulAdd(t.Mul(t), t)
-		direct := cubic.Sub(vmath.LogNear64(base, t)).Mul(d).Div(third)
-		bound := series.IfElse(t.Abs().Less(splat64(tables.LogTailLimit)), direct)
-		e := logUniform64(wordsAt64(&b.words[2], i)).Neg()
-		one.Masked(e.LessEqual(bound).Or(base.LessEqual(simd.Float64s{}))).Store(b.rejected.From(i))
+		splat64(1).Masked(rejects64(at64(&b.a, i), at64(&b.z, i), wordsAt64(&b.words[2], i))).Store(b.rejected.From(i))
 	}
+}
+
+func rejects64(a, z simd.Float64s, word simd.Uint64s) simd.Mask64s {
+	third := splat64(1.0 / 3)
+	d, t := reduced64(a, z)
+	zt, base := z.Mul(t), splat64(1).Add(t)
+	series := zt.Mul(zt).Mul(third).Mul(vmath.Poly64(t, tables.LogTail64))
+	cubic := t.MulAdd(third, splat64(-0.5)).MulAdd(t.Mul(t), t)
+	direct := cubic.Sub(vmath.LogNear64(base, t)).Mul(d).Div(third)
+	bound := series.IfElse(t.Abs().Less(splat64(tables.LogTailLimit)), direct)
+	return logUniform64(word).Neg().LessEqual(bound).Or(base.LessEqual(simd.Float64s{}))
 }
 
 func cube64(d, t simd.Float64s) simd.Float64s {
@@ -323,23 +326,24 @@ func boost64(b *trials[float64, word64], form Form) {
 	for i := 0; i < b.N; i += lanes64() {
 		logUniform64(wordsAt64(&b.words[3], i)).Div(shapeAt64(&b.a, i)).Store(log.From(i))
 	}
-	var zero simd.Float64s
-	undefined := zero.Div(zero)
 	for i := 0; i < b.N; i += lanes64() {
-		var x simd.Float64s
-		if form == Value {
-			x = vmath.Exp64(at64(log, i)).Mul(at64(&b.x, i))
-		} else {
-			x = at64(log, i).Add(at64(&b.x, i))
-		}
-		a := at64(&b.a, i)
-		if infinite := a.Greater(splat64(maxFloat64)); form == LogRatio {
-			x = zero.IfElse(infinite, x)
-		} else {
-			x = a.IfElse(infinite, x)
-		}
-		x.IfElse(a.GreaterEqual(zero), undefined).Store(b.x.From(i))
+		boosted64(at64(&b.x, i), at64(log, i), at64(&b.a, i), form).Store(b.x.From(i))
 	}
+}
+
+func boosted64(x, log, a simd.Float64s, form Form) simd.Float64s {
+	if form == Value {
+		x = vmath.Exp64(log).Mul(x)
+	} else {
+		x = log.Add(x)
+	}
+	var zero simd.Float64s
+	if infinite := a.Greater(splat64(maxFloat64)); form == LogRatio {
+		x = zero.IfElse(infinite, x)
+	} else {
+		x = a.IfElse(infinite, x)
+	}
+	return x.IfElse(a.GreaterEqual(zero), zero.Div(zero))
 }
 
 func drawNormal64(s *sampler[float64, word64], _ bool) {
@@ -353,11 +357,13 @@ func normals64(b *trials[float64, word64]) {
 	for i := 0; i < b.N; i += lanes64() {
 		logUniform64(wordsAt64(&b.words[0], i)).Store(b.z.From(i))
 	}
-	pi, minusTwo := splat64(math.Pi), splat64(-2)
 	for i := 0; i < b.N; i += lanes64() {
-		angle := centred64(wordsAt64(&b.words[1], i)).Mul(pi)
-		at64(&b.z, i).Mul(minusTwo).Sqrt().Mul(vmath.Sin64(angle)).Store(b.z.From(i))
+		boxMuller64(at64(&b.z, i), wordsAt64(&b.words[1], i)).Store(b.z.From(i))
 	}
+}
+
+func boxMuller64(logU simd.Float64s, word simd.Uint64s) simd.Float64s {
+	return logU.Mul(splat64(-2)).Sqrt().Mul(vmath.Sin64(centred64(word).Mul(splat64(math.Pi))))
 }
 
 func logUniform64(w simd.Uint64s) simd.Float64s {
@@ -368,14 +374,17 @@ func logUniform64(w simd.Uint64s) simd.Float64s {
 func grad64(s *sheet[float64]) {
 	classify64(s, true)
 	elasticity64(s)
-	for i := 0; i < s.n && s.form == Log; i += lanes64() {
-		at64(&s.out[0], i).Div(shapeAt64(&s.a, i)).Store(s.out[0].From(i))
-	}
-	for i := 0; i < s.n && s.form == Value; i += lanes64() {
-		x := at64(&s.x, i)
-		scaled64(at64(&s.out[0], i), x, shapeAt64(&s.a, i)).Masked(x.Greater(simd.Float64s{})).Store(s.out[0].From(i))
+	for i := 0; i < s.n; i += lanes64() {
+		gradFromElasticity64(at64(&s.out[0], i), shapeAt64(&s.a, i), at64(&s.x, i), s.form).Store(s.out[0].From(i))
 	}
 	s.finish(gradLimits)
+}
+
+func gradFromElasticity64(w, a, x simd.Float64s, form Form) simd.Float64s {
+	if form == Log {
+		return w.Div(a)
+	}
+	return scaled64(w, x, a).Masked(x.Greater(simd.Float64s{}))
 }
 
 func scaled64(w, x, a simd.Float64s) simd.Float64s {
@@ -416,10 +425,12 @@ func fractionElasticity64(s *sheet[float64], r region) {
 	gaps64(gap, p, r, s.form)
 	fraction64(w, fa, p, s.terms[r])
 	for i := 0; i < p.n; i += lanes64() {
-		f := at64(w, i)
-		slope := at64(fa, i).Div(f).Add(at64(gap, i))
-		at64(&p.a, i).MulAdd(slope.Neg(), splat64(1)).Div(f).Store(w.From(i))
+		elasticityFromFraction64(at64(&p.a, i), at64(w, i), at64(fa, i), at64(gap, i)).Store(w.From(i))
 	}
+}
+
+func elasticityFromFraction64(a, f, fa, gap simd.Float64s) simd.Float64s {
+	return a.MulAdd(fa.Div(f).Add(gap).Neg(), splat64(1)).Div(f)
 }
 
 func gaps64(gap *block.Column[float64], p *points[float64], r region, form Form) {
@@ -448,40 +459,44 @@ func gaps64(gap *block.Column[float64], p *points[float64], r region, form Form)
 func classify64(s *sheet[float64], takeZeros bool) {
 	vec.Leave()
 	cornerEnd := splat64(float64(s.cornerEnd))
-	zero, largest := simd.Float64s{}, splat64(maxFloat64)
-	floor := zero
+	var floor simd.Float64s
 	if takeZeros || s.form == Log {
 		floor = splat64(-leastFloat64)
 	}
 	if s.form == Log {
 		for i := 0; i < s.n; i += lanes64() {
-			x := vmath.Exp64(at64(&s.y, i))
-			largest.IfElse(x.Greater(largest), x).Store(s.x.From(i))
+			finiteExp64(at64(&s.y, i)).Store(s.x.From(i))
 		}
 	}
-	one, least, e := splat64(1), splat64(tables.LargeShape), splat64(math.E)
 	for i, n := 0, s.n; i < n; i += lanes64() {
-		a, x := at64(&s.a, i), at64(&s.x, i)
-		most, r := a.Max(x), tag64(corner).IfElse(x.Less(cornerEnd), tag64(above))
-		r = tag64(nearZero).IfElse(x.LessEqual(one), tag64(below).IfElse(x.Less(a), r))
-		r = tag64(ridge).IfElse(a.GreaterEqual(least).And(most.LessEqual(a.Min(x).Mul(e))), r)
-		// What is masked to 0 is on the edge.
-		r.Masked(a.GreaterEqual(zero).And(x.Greater(floor)).And(most.LessEqual(largest))).Store(s.region.From(i))
+		regionOf64(at64(&s.a, i), at64(&s.x, i), floor, cornerEnd).Store(s.region.From(i))
 	}
 	s.restart(s.n)
 }
 
-func tag64(r region) simd.Float64s { return wholeNumbers64[r] }
+func finiteExp64(y simd.Float64s) simd.Float64s {
+	x, largest := vmath.Exp64(y), splat64(maxFloat64)
+	return largest.IfElse(x.Greater(largest), x)
+}
+
+func regionOf64(a, x, floor, cornerEnd simd.Float64s) simd.Float64s {
+	most, r := a.Max(x), tag64(corner).IfElse(x.Less(cornerEnd), tag64(above))
+	r = tag64(nearZero).IfElse(x.LessEqual(whole64(1)), tag64(below).IfElse(x.Less(a), r))
+	r = tag64(ridge).IfElse(a.GreaterEqual(whole64(tables.LargeShape)).And(most.LessEqual(a.Min(x).Mul(splat64(math.E)))), r)
+	// What is masked to 0 is on the edge.
+	return r.Masked(a.GreaterEqual(simd.Float64s{}).And(x.Greater(floor)).And(most.LessEqual(splat64(maxFloat64))))
+}
+
+func tag64(r region) simd.Float64s { return whole64(int(r)) }
 
 func series64(sum, slope *block.Column[float64], p *points[float64], terms int) {
-	one, lanes := wholeNumbers64[1], lanes64()
+	one, lanes := whole64(1), lanes64()
 	for i := 0; i < p.n; i += 2 * lanes {
 		a0, a1, x0, x1 := at64(&p.a, i), at64(&p.a, i+lanes), at64(&p.x, i), at64(&p.x, i+lanes)
 		s0, s1, t0, t1 := one, one, simd.Float64s{}, simd.Float64s{}
 		for n := terms; n > 0; n-- {
-			r0, r1 := one.Div(a0.Add(wholeNumbers64[n&63])), one.Div(a1.Add(wholeNumbers64[n&63]))
-			q0, q1 := x0.Mul(r0), x1.Mul(r1)
-			t0, t1, s0, s1 = r0.MulAdd(s0, t0).Mul(q0), r1.MulAdd(s1, t1).Mul(q1), s0.MulAdd(q0, one), s1.MulAdd(q1, one)
+			s0, t0 = seriesStep64(a0, x0, whole64(n&63), s0, t0, one)
+			s1, t1 = seriesStep64(a1, x1, whole64(n&63), s1, t1, one)
 		}
 		s0.Store(sum.From(i))
 		s1.Store(sum.From(i + lanes))
@@ -490,30 +505,40 @@ func series64(sum, slope *block.Column[float64], p *points[float64], terms int) 
 	}
 }
 
+func seriesStep64(a, x, k, sum, slope, one simd.Float64s) (_, _ simd.Float64s) {
+	r := one.Div(a.Add(k))
+	q := x.Mul(r)
+	return sum.MulAdd(q, one), r.MulAdd(sum, slope).Mul(q)
+}
+
 func fraction64(f, fa *block.Column[float64], p *points[float64], depth int) {
-	one, half, k := splat64(1), splat64(0.5), wholeNumbers64[depth]
+	one := splat64(1)
 	for i := 0; i < p.n; i += lanes64() {
-		// For large k, fₖ − ¼ nears the greater root of f² − b f + k (k − a).
-		// To start there halves the depth that is needed.
-		a := at64(&p.a, i)
-		b := at64(&p.x, i).Sub(a).Add(k).Add(k)
-		r := splat64(2).Div(b)
-		root := k.Mul(r).MulAdd(a.Sub(k).Mul(r), one).Sqrt()
-		tail := root.MulAdd(half, half).Mul(b)
-		tail.Add(splat64(0.25)).Store(f.From(i))
-		k.Sub(tail).Div(b.Mul(root)).Store(fa.From(i))
+		value, slope := fractionTail64(at64(&p.a, i), at64(&p.x, i), whole64(depth))
+		value.Store(f.From(i))
+		slope.Store(fa.From(i))
 	}
-	minusOne := one.Neg()
 	for n := depth; n > 0; n-- {
-		odd := k.Add(k).Sub(one)
-		for i := 0; i < p.n; i += lanes64() {
-			a, r := at64(&p.a, i), one.Div(at64(f, i))
-			q := k.Sub(a).Mul(r).Mul(k)
-			at64(&p.x, i).Sub(a).Add(odd).Sub(q).Store(f.From(i))
-			q.MulAdd(at64(fa, i), k).MulAdd(r, minusOne).Store(fa.From(i))
+		for i, k := 0, whole64(n); i < p.n; i += lanes64() {
+			value, slope := fractionStep64(at64(&p.a, i), at64(&p.x, i), k, at64(f, i), at64(fa, i), one)
+			value.Store(f.From(i))
+			slope.Store(fa.From(i))
 		}
-		k = k.Sub(one)
 	}
+}
+
+func fractionTail64(a, x, k simd.Float64s) (f, fa simd.Float64s) {
+	b, half := x.Sub(a).Add(k).Add(k), splat64(0.5)
+	r := whole64(2).Div(b)
+	root := k.Mul(r).MulAdd(a.Sub(k).Mul(r), whole64(1)).Sqrt()
+	tail := root.MulAdd(half, half).Mul(b)
+	return tail.Add(splat64(0.25)), k.Sub(tail).Div(b.Mul(root))
+}
+
+func fractionStep64(a, x, k, f, fa, one simd.Float64s) (_, _ simd.Float64s) {
+	r := one.Div(f)
+	q := k.Sub(a).Mul(r).Mul(k)
+	return x.Sub(a).Add(k.Add(k).Sub(one)).Sub(q), q.MulAdd(fa, k).MulAdd(r, one.Neg())
 }
 
 func expansion64(s *sheet[float64], rows [][]float64) {
@@ -553,13 +578,17 @@ func gap64(a, x simd.Float64s) simd.Float64s {
 	return vmath.Log64(z.Div(x)).Add(rest)
 }
 
+func gapAnywhere64(a, x, logX simd.Float64s) simd.Float64s {
+	return gap64(a, x.Max(whole64(1))).Sub(logX.Masked(x.Less(whole64(1))))
+}
+
 func digamma64(a simd.Float64s) (z, rest simd.Float64s) {
-	one := wholeNumbers64[1]
+	one := whole64(1)
 	z = a.Add(splat64(tables.DigammaShift64 + 0.5))
 	r := one.Div(z.Mul(z))
 	rest = r.Mul(vmath.Poly64(r, tables.DigammaSeries64))
 	for k := tables.DigammaShift64; k > 0; k-- {
-		rest = rest.Sub(one.Div(a.Add(wholeNumbers64[k])))
+		rest = rest.Sub(one.Div(a.Add(whole64(k))))
 	}
 	return z, rest
 }
@@ -569,6 +598,8 @@ func lanes64() int { return simd.Float64s{}.Len() }
 func splat64(c float64) simd.Float64s { return simd.BroadcastFloat64s(c) }
 
 var wholeNumbers64 [cornerTerms64 + 1]simd.Float64s
+
+func whole64(k int) simd.Float64s { return wholeNumbers64[k] }
 
 func init() {
 	if vec.On() {
@@ -593,3 +624,101 @@ func fourAt64(c *block.Column[float64], i int) (_, _, _, _ simd.Float64s) {
 }
 
 func wordsAt64(c *block.Column[word64], i int) simd.Uint64s { return simd.LoadUint64s(c.From(i)) }
+
+func firstLane64(x simd.Float64s) float64 {
+	var lane [1]float64
+	x.StorePart(lane[:])
+	return float64(lane[0])
+}
+
+func holds64(m simd.Mask64s) bool { return firstLane64(splat64(1).Masked(m)) > 0 }
+
+func drawOne64(k0, k1, k2, k3, index, stream simd.Uint64s, a simd.Float64s, form Form) simd.Float64s {
+	var zero, attempt, boostWord simd.Uint64s
+	var z simd.Float64s
+	for rejected := z.Equal(z); holds64(rejected.And(attempt.Less(simd.BroadcastUint64s(maxAttempts)))); {
+		w0, w1, w2, w3 := threefry.Words64(k0, k1, k2, k3, index, zero, stream, attempt)
+		z = boxMuller64(logUniform64(w0), w1)
+		rejected, boostWord = rejects64(a, z, w2), w3.IfElse(attempt.Equal(zero), boostWord)
+		attempt = attempt.Add(simd.BroadcastUint64s(1))
+	}
+	d, t := reduced64(a, z)
+	x := cube64(d, t)
+	if form == Log {
+		x = vmath.Log64(x)
+	}
+	return boosted64(x, logUniform64(boostWord).Div(a.Abs()).Masked(a.Less(splat64(1))), a, form)
+}
+
+func gradOne64(a, y simd.Float64s, form Form, acc *accuracy) simd.Float64s {
+	x, logX := y, vmath.Log64(y)
+	if form == Log {
+		x, logX = finiteExp64(y), y
+	}
+	// The floor lets 0 in. It is not subnormal, since XLA takes those for 0.
+	r := regionOf64(a, x, splat64(-minNormal64), splat64(float64(acc.cornerEnd)))
+	if isIn64(r, edge) {
+		return limitOne64(gradLimits, 0, a, x)
+	}
+	return gradFromElasticity64(elasticityOne64(a.Abs(), x, logX, r, acc), a.Abs(), x, form)
+}
+
+func isIn64(tag simd.Float64s, r region) bool { return holds64(tag.Equal(tag64(r))) }
+
+func limitOne64(at limits, k int, a, x simd.Float64s) simd.Float64s {
+	return splat64(float64(limitsOrNaN(at, firstLane64(a), firstLane64(x))[k]))
+}
+
+func elasticityOne64(a, x, logX, r simd.Float64s, acc *accuracy) simd.Float64s {
+	gap, terms := gapAnywhere64(a, x, logX), termsOne64(r, acc)
+	switch {
+	case isIn64(r, ridge):
+		return expansionOne64(a, x, tables.GradientRows64)
+	case holds64(r.LessEqual(tag64(below))):
+		return seriesElasticityOne64(a, x, gap, terms)
+	}
+	return fractionElasticityOne64(a, x, gap, terms)
+}
+
+func termsOne64(tag simd.Float64s, acc *accuracy) simd.Float64s {
+	var terms simd.Float64s
+	for r := nearZero; r < ridge; r++ {
+		terms = whole64(acc.terms[r]).IfElse(tag.Equal(tag64(r)), terms)
+	}
+	return terms
+}
+
+func seriesElasticityOne64(a, x, gap, terms simd.Float64s) simd.Float64s {
+	sum, slope := seriesOne64(a, x, terms)
+	return sum.MulAdd(gap, slope)
+}
+
+func fractionElasticityOne64(a, x, gap, depth simd.Float64s) simd.Float64s {
+	f, fa := fractionOne64(a, x, depth)
+	return elasticityFromFraction64(a, f, fa, gap)
+}
+
+func seriesOne64(a, x, terms simd.Float64s) (sum, slope simd.Float64s) {
+	sum, slope = splat64(1), splat64(0)
+	for k := terms; firstLane64(k) > 0; k = k.Sub(splat64(1)) {
+		sum, slope = seriesStep64(a, x, k, sum, slope, splat64(1))
+	}
+	return sum, slope
+}
+
+func fractionOne64(a, x, depth simd.Float64s) (f, fa simd.Float64s) {
+	f, fa = fractionTail64(a, x, depth)
+	for k := depth; firstLane64(k) > 0; k = k.Sub(splat64(1)) {
+		f, fa = fractionStep64(a, x, k, f, fa, splat64(1))
+	}
+	return f, fa
+}
+
+func expansionOne64(a, x simd.Float64s, rows [][]float64) simd.Float64s {
+	var sum simd.Float64s
+	r, u := splat64(1).Div(a), vmath.LogNormal64(x.Div(a))
+	for k := len(rows) - 1; k >= 0; k-- {
+		sum = sum.MulAdd(r, vmath.Poly64(u, rows[k]))
+	}
+	return sum
+}

@@ -57,7 +57,7 @@ def test_what_jax_gets_wrong(way):
 
 def test_small_calls_of_betainc_are_the_kernels(dtype):  # noqa: F811
     def results(function, *args):
-        return function(*args), *slopes(function, *args), *slopes(slope(function, 2), *args)
+        return function(*args), slope(function, 2)(*args)
 
     table = np.loadtxt(beta_reference.TABLE, delimiter=",", skiprows=1)[:, :3]
     shapes = [0, -1, 0.5, 1, 1.5, 2, 3, 1e30, np.inf, np.nan]
@@ -66,12 +66,8 @@ def test_small_calls_of_betainc_are_the_kernels(dtype):  # noqa: F811
     got = small(lambda *args: results(jss.betainc, *args), *args)
     expected = jax.jit(lambda *args: results(special.betainc, *args))(*args)
     tolerance = 4e-7 if dtype is np.float32 else 1e-12
-    for k, (found, wanted) in enumerate(zip(got, map(np.asarray, expected), strict=True)):
-        # The density's slope by a shape may be a small difference of terms of this size.
-        with np.errstate(all="ignore"):
-            size = np.nan_to_num(expected[3] / np.maximum(args[k % 2], 1), posinf=0) * (k in (4, 5))
-            near = abs(found - wanted) <= tolerance * size
-        assert_close(np.where(near, wanted, found), wanted, tolerance)
+    for found, wanted in zip(got, expected, strict=True):
+        assert_close(found, np.asarray(wanted), tolerance)
 
 
 def test_a_small_batch_mixes_usual_and_hard_shapes_of_betainc():

@@ -39,6 +39,14 @@ func cuda() []byte {
 	return out.Bytes()
 }
 
+// rotations lists those of Threefry, two for each round.
+func rotations(threefry source, bits int) (values []string) {
+	for i := range 16 {
+		values = append(values, threefry.constant(fmt.Sprintf("rot%d%c%d", bits, "AB"[i%2], i/2)).value)
+	}
+	return values
+}
+
 type cudaFile struct{ bytes.Buffer }
 
 func (out *cudaFile) numbers(s source, names ...string) {

@@ -16,7 +16,8 @@
 // packages can name, and a copy of each exported type. So they need no build tags, only vec.On.
 //
 // With -scalar, each declaration f of the portable vector files also gets a twin, fScalar, in
-// which package onelane takes the place of package simd, and vec.On() is true.
+// which package onelane takes the place of package simd, and vec.On() is true. Files
+// named xla*.go get none, since only command translate uses them.
 package main
 
 import (
@@ -112,7 +113,7 @@ func standIns(p *source) (decls []string) {
 
 func twins(p *source) (decls []string) {
 	p.imports = append(p.imports, "gophax/internal/onelane")
-	vector := slices.DeleteFunc(slices.Clone(p.decls), func(d decl) bool { return d.tag != withVectors })
+	vector := slices.DeleteFunc(slices.Clone(p.decls), func(d decl) bool { return d.tag != withVectors || strings.HasPrefix(d.file, "xla") })
 	var names []string
 	for _, d := range vector {
 		names = append(names, d.names()...)

@@ -24,27 +24,20 @@ from gophax._gamma import _keys as keys
 from gophax._gamma import _ops as ops
 from gophax._gamma import _rules as rules
 from gophax._install import choice, quantiles
-from gophax._install.patches import (
-    Function,
-    Hook,
-    Patches,
-    find,
-    is_static,
-    require,
-)
-from gophax._install.plain import beta, draw, incomplete
+from gophax._install.patches import Function, Hook, Patches, find, is_static, require
+from gophax._install.xla import elementwise
 
 _PRIMITIVES = "jax.extend.core.primitives:"
 
 
-def _widened(kernel: Function, *operands: Array) -> Array:
-    """Apply a kernel, in float32 if the operands are narrower."""
+def _widened(op: Function, *operands: Array, **params: Any) -> Array:
+    """Return an op's first result, computed in float32 if the operands are narrower."""
     dtype = operands[-1].dtype
     require(kind_of(dtype) == "f")
-    return kernel(*(x.astype(working(dtype)) for x in operands)).astype(dtype)
+    return op(*(x.astype(working(dtype)) for x in operands), **params)[0].astype(dtype)
 
 
-def _per_element(nanoseconds: float) -> choice.Saving:
+def _per_element(nanoseconds: float = 150) -> choice.Saving:
     def saving(*operands: Array, **_: Any) -> float:
         # A key has one axis more than the rest.
         shapes = [x.shape[: operands[-1].ndim] for x in operands]
@@ -58,8 +51,30 @@ def _too_large(a: Array, *_: Array) -> Array:
     return a > (3e3 if a.dtype == np.float32 else 1e7)
 
 
-def _unless_wrong(wrong: Array, ours: Function, theirs: Function, *operands: Array) -> Array:
-    return jax.lax.cond(wrong.any(), ours, theirs, *operands)
+def _on_device(op: Op, theirs: Function, wrong: Function, count: int = 1) -> Function:
+    """So many results of op, on a device with no kernel: theirs, unless an element is wrong."""
+
+    def code(*operands: Array, **params: Any) -> Any:
+        operands = tuple(jnp.broadcast_arrays(*operands))
+        with marks.standing_in(False):
+            return jax.lax.cond(
+                wrong(*operands, **params).any(),
+                lambda: list(op(*operands, **params))[:count],
+                lambda: jax.tree.leaves(theirs(*operands, **params)),
+            )
+
+    return code
+
+
+def _lower_as(patches: Patches, primitive: Any, op: Op, ours: Function) -> None:
+    """Lower a primitive as `ours` on the CPU, and on a GPU if op has a kernel there."""
+
+    def on_cuda(*operands: Array, **params: Any) -> Array:
+        require(choice.has_kernel(op, "cuda"))
+        return ours(*operands, **params)
+
+    patches.lowering(primitive, ours)
+    patches.lowering(primitive, on_cuda, "cuda")
 
 
 def _draw(key: Array, a: Array, *, log_space: bool, out_sharding: Any = None) -> Array:
@@ -69,12 +84,12 @@ def _draw(key: Array, a: Array, *, log_space: bool, out_sharding: Any = None) ->
     words = jax.lax.expand_dims(words, range(key.ndim, a.ndim))
     index = keys.indices(jnp, a.shape[key.ndim :])
     form = ops.LOG if log_space else ops.VALUE
-    return _widened(lambda a: ops.variates(words, index, a, 0, form), a)
+    return _widened(lambda a: [ops.variates(words, index, a, 0, form)], a)
 
 
 def _slope(a: Array, x: Array, form: int) -> Array:
     with marks.standing_in(True):
-        return _widened(lambda a, x: ops.grad(a, x, form=form)[0], a, x)
+        return _widened(ops.grad, a, x, form=form)
 
 
 def _sampler(patches: Patches) -> None:
@@ -87,13 +102,8 @@ def _sampler(patches: Patches) -> None:
         change = da * _slope(a, x, ops.LOG if params["log_space"] else ops.VALUE)
         return x, sharded_like(change, jax.typeof(x))
 
-    def on_cuda(key: Array, a: Array, **params: Any) -> Array:
-        require(choice.has_kernel(ops.draw, "cuda"))
-        return _draw(key, a, **params)
-
-    patches.substitute(ops.draw, draw.draw, _per_element(100))
-    patches.lowering(primitive, _draw)
-    patches.lowering(primitive, on_cuda, "cuda")
+    patches.substitute(ops.draw, elementwise.draw, _per_element())
+    _lower_as(patches, primitive, ops.draw, _draw)
     patches.item(vars(primitive), "impl", compat.compiled(primitive))
     patches.item(ad.primitive_jvps, primitive, jvp)
 
@@ -141,84 +151,45 @@ def _gradient(patches: Patches) -> None:
         require(a.shape == x.shape or 0 in (a.ndim, x.ndim))
         return _slope(a, x, ops.VALUE)
 
-    def elsewhere(a: Array, y: Array, *, form: int) -> Array:
-        a, y = jnp.broadcast_arrays(a, y)
+    def wrong(a: Array, y: Array, *, form: int) -> Array:
         x = jnp.exp(y) if form == ops.LOG else y
         # JAX divides by the density, which must not underflow.
         tiny = np.finfo(a.dtype).tiny
         faint = a * jnp.log(x) - x - jax.lax.lgamma(a) < np.log(tiny) + 20
         lost = (x < tiny / np.finfo(a.dtype).eps) if form == ops.LOG else False
-        with marks.standing_in(False):
-            return _unless_wrong(
-                _too_large(a) | (faint & (x > 0)) | lost,
-                lambda: ops.grad(a, y, form=form)[0],
-                lambda: theirs(a, y, form=form),
-            )
+        return _too_large(a) | (faint & (x > 0)) | lost
 
     patches.function("jax.lax:random_gamma_grad", lambda _: ours)
     _higher_orders(patches, ops.grad_hessian, theirs, (0, 0), (0, 1), (1, 1))
-    patches.substitute(ops.grad, incomplete.grad, _per_element(60), elsewhere)
+    elsewhere = _on_device(ops.grad, theirs, wrong)
+    patches.substitute(ops.grad, elementwise.grad, _per_element(), elsewhere)
 
 
-def _guarded(op: Op, theirs: Function, wrong: Function) -> Function:
-    """The first result of op, for a device with no kernel."""
-
-    def elsewhere(*operands: Array) -> Array:
-        operands = tuple(jnp.broadcast_arrays(*operands))
-        with marks.standing_in(False):
-            return _unless_wrong(wrong(*operands), lambda *xs: op(*xs)[0], theirs, *operands)
-
-    return elsewhere
-
-
-def _on_the_host(op: Op) -> Function:
-    def elsewhere(*operands: Array) -> Sequence[Array]:
-        with marks.standing_in(False):
-            return op(*operands)
-
-    return elsewhere
-
-
-def _incomplete(
-    name: str, op: Op, code: Function, wrong: Function, saving: choice.Saving | None = None
-) -> Hook:
+def _incomplete(name: str, op: Op, code: Function, wrong: Function, saving: float = 150) -> Hook:
     def hook(patches: Patches) -> None:
         primitive = find(f"{_PRIMITIVES}{name}_p")
         impl = find(f"jax._src.lax.special:{name}_impl")
-        elsewhere = _guarded(op, lambda *xs: impl(*xs, dtype=xs[0].dtype), wrong)
-        ours = functools.partial(_widened, lambda *xs: op(*xs)[0])
-
-        def on_cuda(*operands: Array) -> Array:
-            require(choice.has_kernel(op, "cuda"))
-            return ours(*operands)
-
-        patches.substitute(op, code, saving or _per_element(60), x64=True)
-        patches.lowering(primitive, ours)
+        elsewhere = _on_device(op, lambda *xs: impl(*xs, dtype=xs[0].dtype), wrong)
+        patches.substitute(op, code, _per_element(saving), x64=True)
+        _lower_as(patches, primitive, op, functools.partial(_widened, op))
         patches.lowering(primitive, functools.partial(_widened, elsewhere), None)
-        patches.lowering(primitive, on_cuda, "cuda")
 
     return hook
 
 
-def _density(
-    patches: Patches, kernels: Sequence[Op], codes: Sequence[Function], theirs: Function, count: int
-) -> None:
+def _density(patches: Patches, codes: dict[Op, Any], name: str, count: int) -> None:
     """Let the ops of a density and its Jacobian stand in for JAX's formula of so many arguments."""
-    (density, jacobian), formula = kernels, functools.partial(theirs, 1)
+    formula = functools.partial(find(f"jax._src.lax.special:{name}"), 1)
     partials = [_partial(formula, place) for place in range(count)]
 
     def wrong(*operands: Array) -> Array:
         *shapes, x = operands
         return _too_large(sum(shapes)) | (x == 0) | (x == (np.inf if count == 2 else 1))
 
-    def slopes(*operands: Array) -> Any:
-        operands = tuple(jnp.broadcast_arrays(*operands))
-        ours, theirs = _on_the_host(jacobian), lambda *xs: tuple(f(*xs) for f in partials)
-        return _unless_wrong(wrong(*operands), ours, theirs, *operands)
-
-    elsewhere = _guarded(density, formula, wrong)
-    patches.substitute(density, codes[0], _per_element(0), elsewhere, x64=True)
-    patches.substitute(jacobian, codes[1], _per_element(40), slopes, x64=True)
+    density, jacobian = codes
+    slopes = _on_device(jacobian, lambda *xs: [f(*xs) for f in partials], wrong, count)
+    for op, elsewhere in ((density, _on_device(density, formula, wrong)), (jacobian, slopes)):
+        patches.substitute(op, codes[op], _per_element(), elsewhere, x64=True)
     _higher_orders(patches, jacobian, formula, *[(place,) for place in range(count)])
 
 
@@ -234,9 +205,8 @@ def _defjvp(patches: Patches, name: str, change: Function) -> None:
         given = [None if type(t) is ad.Zero else jnp.asarray(t, wide) for t in tangents]
         with marks.standing_in(True):
             dy = change([jnp.asarray(x, wide) for x in primals], given)
-        return y, sharded_like(
-            compat.with_weak_type(dy.astype(y.dtype), y.weak_type), jax.typeof(y)
-        )
+        dy = compat.with_weak_type(dy.astype(y.dtype), y.weak_type)
+        return y, sharded_like(dy, jax.typeof(y))
 
     patches.item(ad.primitive_jvps, primitive, jvp)
 
@@ -247,19 +217,15 @@ def _gamma_slopes(patches: Patches) -> None:
         by_x = None if tangents[1] is None else ops.density(*primals)[0]
         return rules.chain((by_a, by_x), tangents)
 
-    codes = incomplete.density, incomplete.density_jacobian
-    theirs = find("jax._src.lax.special:igamma_gradx")
-    _density(patches, (ops.density, ops.density_jacobian), codes, theirs, 2)
+    codes = {ops.density: elementwise.density, ops.density_jacobian: elementwise.density_jacobian}
+    _density(patches, codes, "igamma_gradx", 2)
     _defjvp(patches, "igamma", change)
     _defjvp(patches, "igammac", lambda *args: -change(*args))
 
 
 def _beta_slopes(patches: Patches) -> None:
-    codes = beta.density, beta.density_jacobian
-    theirs = find("jax._src.lax.special:betainc_gradx")
-    _density(patches, (ops.beta_density, ops.beta_density_jacobian), codes, theirs, 3)
-    host = _on_the_host(ops.beta_jacobian)
-    patches.substitute(ops.beta_jacobian, beta.jacobian, _per_element(1000), host, x64=True)
+    codes = {ops.beta_density: elementwise.beta_density, ops.beta_density_jacobian: None}
+    _density(patches, codes, "betainc_gradx", 3)
     _defjvp(patches, "regularized_incomplete_beta", rules.beta_change)
 
 
@@ -267,9 +233,7 @@ def _second_order(patches: Patches) -> None:
     primitive = find(_PRIMITIVES + "igamma_grad_a_p")
 
     def jvp(primals: Sequence[Array], tangents: Sequence[Any]) -> Any:
-        def slope(a: Array, x: Array) -> Array:
-            return _widened(lambda a, x: ops.lower_jacobian(a, x)[0], a, x)
-
+        slope = functools.partial(_widened, ops.lower_jacobian)
         _, change = jax.jvp(slope, tuple(primals), tuple(map(ad.instantiate_zeros, tangents)))
         return primitive.bind(*primals), change
 
@@ -283,26 +247,21 @@ def _upper_is_wrong(a: Array, _: Array) -> Array:
 
 
 def _beta_is_wrong(a: Array, b: Array, x: Array) -> Array:
-    # Likewise where b is tiny.
     return _too_large(a + b) | _upper_is_wrong(b, x)
-
-
-def _beta_saving(*operands: Array) -> float:
-    return (80 if operands[0].dtype == np.float32 else 700) * choice.count(*operands)
 
 
 HOOKS: dict[str, Hook] = {
     "random.gamma": _sampler,
     "lax.random_gamma_grad": _gradient,
-    "lax.igamma": _incomplete("igamma", ops.lower, incomplete.lower, _too_large),
-    "lax.igammac": _incomplete("igammac", ops.upper, incomplete.upper, _upper_is_wrong),
+    "lax.igamma": _incomplete("igamma", ops.lower, elementwise.lower, _too_large),
+    "lax.igammac": _incomplete("igammac", ops.upper, elementwise.upper, _upper_is_wrong),
     "lax.igamma_grad_a": _incomplete(
-        "igamma_grad_a", ops.lower_jacobian, incomplete.lower_jacobian, _too_large
+        "igamma_grad_a", ops.lower_jacobian, elementwise.lower_jacobian, _too_large
     ),
     "lax.igamma, slope by x": _gamma_slopes,
     "lax.igamma, second order": _second_order,
     "lax.betainc": _incomplete(
-        "regularized_incomplete_beta", ops.beta_lower, beta.lower, _beta_is_wrong, _beta_saving
+        "regularized_incomplete_beta", ops.beta_lower, elementwise.beta_lower, _beta_is_wrong, 1000
     ),
     "lax.betainc, derivatives": _beta_slopes,
     **quantiles.HOOKS,

@@ -165,7 +165,7 @@ class Patches:
     def substitute(
         self,
         op: Op,
-        code: Function,
+        code: Function | None,
         saving: choice.Saving,
         elsewhere: Function | None = None,
         x64: bool = False,
@@ -174,7 +174,8 @@ class Patches:
 
         That takes and returns what op does, and is made of JAX's operations. It also serves
         exported programs and, unless there is code for `elsewhere`, other devices.
-        With `x64`, it may use 64-bit types whatever JAX's setting.
+        With `x64`, it may use 64-bit types whatever JAX's setting. With no `code`, the CPU always
+        calls the kernel.
         """
 
         def choose(platform: str | None, ctx: Any, params: dict[str, Any]) -> Function:
@@ -184,12 +185,11 @@ class Patches:
                 exported or platform != "cuda" or not choice.pays_on_gpu(op, ctx.avals_in, params)
             )
             del params["label"]
-            if exported:
-                return code
-            if platform != "cpu":
-                return elsewhere or code
-            require(not choice.pays(saving, ctx.avals_in, params))
-            return code
+            require(exported or platform != "cpu" or not choice.pays(saving, ctx.avals_in, params))
+            chosen = code if exported or platform == "cpu" else elsewhere or code
+            if chosen is None:
+                raise Declined
+            return chosen
 
         for platform in (None, "cpu", "cuda"):
             self._lowering(primitive_of(op), platform, functools.partial(choose, platform), x64)

@@ -11,43 +11,45 @@ import (
 
 func portable64(words *[4]block.Column[word64], c *Counters[word64]) {
 	key, index := &c.Key, &c.Index
-	one := simd.BroadcastUint64s(1)
-	for i := 0; i < c.N; i += one.Len() {
+	stream, attempt := simd.BroadcastUint64s(word64(c.Stream)), simd.BroadcastUint64s(word64(c.Attempt))
+	for i := 0; i < c.N; i += stream.Len() {
 		j := i & c.KeyMask
-		k0, k1, k2, k3 := wordsAt64(&key[0], j), wordsAt64(&key[1], j), wordsAt64(&key[2], j), wordsAt64(&key[3], j)
-		k4 := k0.Xor(k1).Xor(k2).Xor(k3).Xor(simd.BroadcastUint64s(parity64))
-		x0, x1 := wordsAt64(&index[0], i).Add(k0), wordsAt64(&index[1], i).Add(k1)
-		x2, x3 := simd.BroadcastUint64s(word64(c.Stream)).Add(k2), simd.BroadcastUint64s(word64(c.Attempt)).Add(k3)
-		injections := one
-		for group := range 5 {
-			if group%2 == 0 {
-				x0, x2 = x0.Add(x1), x2.Add(x3)
-				x1, x3 = x1.RotateAllLeft(rot64A0).Xor(x0), x3.RotateAllLeft(rot64B0).Xor(x2)
-				x0, x2 = x0.Add(x3), x2.Add(x1)
-				x3, x1 = x3.RotateAllLeft(rot64A1).Xor(x0), x1.RotateAllLeft(rot64B1).Xor(x2)
-				x0, x2 = x0.Add(x1), x2.Add(x3)
-				x1, x3 = x1.RotateAllLeft(rot64A2).Xor(x0), x3.RotateAllLeft(rot64B2).Xor(x2)
-				x0, x2 = x0.Add(x3), x2.Add(x1)
-				x3, x1 = x3.RotateAllLeft(rot64A3).Xor(x0), x1.RotateAllLeft(rot64B3).Xor(x2)
-			} else {
-				x0, x2 = x0.Add(x1), x2.Add(x3)
-				x1, x3 = x1.RotateAllLeft(rot64A4).Xor(x0), x3.RotateAllLeft(rot64B4).Xor(x2)
-				x0, x2 = x0.Add(x3), x2.Add(x1)
-				x3, x1 = x3.RotateAllLeft(rot64A5).Xor(x0), x1.RotateAllLeft(rot64B5).Xor(x2)
-				x0, x2 = x0.Add(x1), x2.Add(x3)
-				x1, x3 = x1.RotateAllLeft(rot64A6).Xor(x0), x3.RotateAllLeft(rot64B6).Xor(x2)
-				x0, x2 = x0.Add(x3), x2.Add(x1)
-				x3, x1 = x3.RotateAllLeft(rot64A7).Xor(x0), x1.RotateAllLeft(rot64B7).Xor(x2)
-			}
-			k0, k1, k2, k3, k4 = k1, k2, k3, k4, k0
-			x0, x1, x2, x3 = x0.Add(k0), x1.Add(k1), x2.Add(k2), x3.Add(k3.Add(injections))
-			injections = injections.Add(one)
-		}
+		x0, x1, x2, x3 := Words64(wordsAt64(&key[0], j), wordsAt64(&key[1], j), wordsAt64(&key[2], j), wordsAt64(&key[3], j),
+			wordsAt64(&index[0], i), wordsAt64(&index[1], i), stream, attempt)
 		x0.Store(words[0].From(i))
 		x1.Store(words[1].From(i))
 		x2.Store(words[2].From(i))
 		x3.Store(words[3].From(i))
 	}
+}
+
+func Words64(k0, k1, k2, k3, x0, x1, x2, x3 simd.Uint64s) (_, _, _, _ simd.Uint64s) {
+	k4 := k0.Xor(k1).Xor(k2).Xor(k3).Xor(simd.BroadcastUint64s(parity64))
+	x0, x1, x2, x3 = x0.Add(k0), x1.Add(k1), x2.Add(k2), x3.Add(k3)
+	for group := 0; group < 5; group++ {
+		if group%2 == 0 {
+			x0, x2 = x0.Add(x1), x2.Add(x3)
+			x1, x3 = x1.RotateAllLeft(rot64A0).Xor(x0), x3.RotateAllLeft(rot64B0).Xor(x2)
+			x0, x2 = x0.Add(x3), x2.Add(x1)
+			x3, x1 = x3.RotateAllLeft(rot64A1).Xor(x0), x1.RotateAllLeft(rot64B1).Xor(x2)
+			x0, x2 = x0.Add(x1), x2.Add(x3)
+			x1, x3 = x1.RotateAllLeft(rot64A2).Xor(x0), x3.RotateAllLeft(rot64B2).Xor(x2)
+			x0, x2 = x0.Add(x3), x2.Add(x1)
+			x3, x1 = x3.RotateAllLeft(rot64A3).Xor(x0), x1.RotateAllLeft(rot64B3).Xor(x2)
+		} else {
+			x0, x2 = x0.Add(x1), x2.Add(x3)
+			x1, x3 = x1.RotateAllLeft(rot64A4).Xor(x0), x3.RotateAllLeft(rot64B4).Xor(x2)
+			x0, x2 = x0.Add(x3), x2.Add(x1)
+			x3, x1 = x3.RotateAllLeft(rot64A5).Xor(x0), x1.RotateAllLeft(rot64B5).Xor(x2)
+			x0, x2 = x0.Add(x1), x2.Add(x3)
+			x1, x3 = x1.RotateAllLeft(rot64A6).Xor(x0), x3.RotateAllLeft(rot64B6).Xor(x2)
+			x0, x2 = x0.Add(x3), x2.Add(x1)
+			x3, x1 = x3.RotateAllLeft(rot64A7).Xor(x0), x1.RotateAllLeft(rot64B7).Xor(x2)
+		}
+		k0, k1, k2, k3, k4 = k1, k2, k3, k4, k0
+		x0, x1, x2, x3 = x0.Add(k0), x1.Add(k1), x2.Add(k2), x3.Add(k3.Add(simd.BroadcastUint64s(word64(group+1))))
+	}
+	return x0, x1, x2, x3
 }
 
 func wordsAt64(c *block.Column[word64], i int) simd.Uint64s { return simd.LoadUint64s(c.From(i)) }

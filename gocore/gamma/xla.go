@@ -1,0 +1,122 @@
+//go:build go1.27 && goexperiment.simd
+
+//lint:file-ignore U1000 Only command translate uses these functions.
+
+package gamma
+
+import (
+	"simd"
+
+	"gophax/internal/vmath"
+)
+
+//go:generate go run gophax/internal/cmd/translate ../../python/gophax/_install/xla/gamma.py single double drawOne32 drawOne64 gradOne32 gradOne64 lowerOne upperOne lowerJacobianOne densityOne densityJacobianOne betaLowerOne betaDensityOne
+
+func regionOne(a, x simd.Float64s, acc *accuracy) simd.Float64s {
+	return regionOf64(a, x, splat64(0), splat64(acc.cornerEnd))
+}
+
+func lowerOne(a, x simd.Float64s, acc *accuracy) simd.Float64s {
+	return tailOne(a, x, splat64(0), lowerLimits, acc)
+}
+
+func upperOne(a, x simd.Float64s, acc *accuracy) simd.Float64s {
+	return tailOne(a, x, splat64(1), upperLimits, acc)
+}
+
+// tailOne returns Q(a, x) if upper is 1, and P(a, x) if it is 0.
+func tailOne(a, x, upper simd.Float64s, at limits, acc *accuracy) simd.Float64s {
+	r := regionOne(a, x, acc)
+	switch {
+	case isIn64(r, edge):
+		return limitOne64(at, 0, a, x)
+	case isIn64(r, nearZero):
+		return regionTailOne(a.Abs(), x, upper, termsOne64(r, acc), nearZero, acc)
+	case isIn64(r, below):
+		return regionTailOne(a, x, upper, termsOne64(r, acc), below, acc)
+	case isIn64(r, ridge):
+		return regionTailOne(a, x, upper, termsOne64(r, acc), ridge, acc)
+	}
+	return regionTailOne(a.Abs(), x, upper, termsOne64(r, acc), above, acc)
+}
+
+func regionTailOne(a, x, upper, terms simd.Float64s, r region, acc *accuracy) simd.Float64s {
+	var sum simd.Float64s
+	if r == ridge {
+		sum = expansionOne64(a, x, acc.temme)
+	} else if r == above {
+		sum, _ = fractionOne64(a, x, terms)
+	} else {
+		sum, _ = seriesOne64(a, x, terms)
+	}
+	log, isUpper, _ := logTail(a, x, sum, r, acc)
+	return tailOrOther(log, isUpper.Equal(upper))
+}
+
+func lowerJacobianOne(a, x simd.Float64s, acc *accuracy) (da, dx simd.Float64s) {
+	r := regionOne(a, x, acc)
+	if isIn64(r, edge) {
+		return limitOne64(jacobianLimits, 0, a, x), limitOne64(jacobianLimits, 1, a, x)
+	}
+	return lowerSlopes(a, x, elasticityOne64(a, x, vmath.Log64(x), r, acc))
+}
+
+func densityOne(a, x simd.Float64s, acc *accuracy) simd.Float64s {
+	if isIn64(regionOne(a, x, acc), edge) {
+		return limitOne64(densityLimits, 0, a, x)
+	}
+	return densityAt(a, x)
+}
+
+func densityJacobianOne(a, x simd.Float64s, acc *accuracy) (da, dx simd.Float64s) {
+	exponent, factor := prefactor(a, x, anywhere)
+	da, dx, _ = densitySlopesAt(a, x, exponent, factor)
+	if isIn64(regionOne(a, x, acc), edge) {
+		return limitOne64(hessianLimits, 1, a, x), limitOne64(hessianLimits, 2, a, x)
+	}
+	return da, dx
+}
+
+// betaLowerOne is betaLower. It reads nothing of s but its accuracy.
+func betaLowerOne(a, b, x simd.Float64s, s *betaSheet) simd.Float64s {
+	p, q, t, u, deficit, r, flip := mirrored(a, b, x, splat64(1).Sub(x))
+	if isIn64(r, edge) {
+		return betaLimitOne(betaLowerLimits, a, b, x)
+	}
+	return betaTailOne(s, plain{p.Abs()}, plain{q.Abs()}, plain{deficit}, t, u, r, flip)
+}
+
+func betaLimitOne(at betaLimits, a, b, x simd.Float64s) simd.Float64s {
+	return splat64(betaLimitsOrNaN(at, firstLane64(a), firstLane64(b), firstLane64(x))[0])
+}
+
+func betaTailOne(s *betaSheet, a, b, deficit plain, x, y, r simd.Float64s, flip simd.Mask64s) simd.Float64s {
+	exponent, factor := betaMethodOne(s, a, b, deficit, x, y, r)
+	tail, other := bothTails(exponent.v, factor.v)
+	return other.IfElse(flip, tail)
+}
+
+func betaMethodOne(s *betaSheet, a, b, deficit plain, x, y, r simd.Float64s) (exponent, factor plain) {
+	switch {
+	case isIn64(r, nearZero):
+		return logFromSeriesPlain(a, b, betaSeriesPlain(s, a, b, x), x), plain{splat64(1)}
+	case isIn64(r, below):
+		return tailFromFractionPlain(a, b, betaFractionPlain(s, a, b, deficit, x, y), deficit.v, x, y)
+	}
+	return betaRidgePlain(a, b, deficit, s.beta)
+}
+
+func betaDensityOne(a, b, x simd.Float64s, _ *betaSheet) simd.Float64s {
+	p, q, t, u, deficit, r, _ := mirrored(a, b, x, splat64(1).Sub(x))
+	if isIn64(r, edge) {
+		return betaLimitOne(betaDensityLimits, a, b, x)
+	}
+	return betaDensityInsideOne(plain{p.Abs()}, plain{q.Abs()}, plain{deficit}, t, u, r)
+}
+
+func betaDensityInsideOne(a, b, deficit plain, x, y, r simd.Float64s) simd.Float64s {
+	exponent, factor := powersPlain(a, b, deficit.v, x, y)
+	nu := reducedPlain(a, b)
+	exponent = ridgeExponentPlain(a, b, deficit, nu).ifElse(r.Equal(tag64(ridge)), exponent)
+	return timesExp(factor.mul(nu).v, exponent.v.Sub(vmath.Log64(x.Mul(y))))
+}
