@@ -33,10 +33,12 @@ def mesh(kind):
 @pytest.mark.parametrize("name", sorted(set(random.__all__) - {"logdirichlet"}))
 def test_signatures_are_those_of_jax(name):
     ours, theirs = (inspect.signature(getattr(m, name)).parameters for m in (random, jax.random))
-    # Older JAX has no `method`.
-    kept = [p for p in ours.values() if p.name != "method" or p.name in theirs]
+    # Older JAX has no `method` or `out_sharding`, and its `t` has `shape=()`.
+    kept = [
+        p for p in ours.values() if p.name not in ("method", "out_sharding") or p.name in theirs
+    ]
     assert [(p.name, p.kind, p.default) for p in kept] == [
-        (p.name, p.kind, p.default) for p in theirs.values()
+        (p.name, p.kind, None if p.default == () else p.default) for p in theirs.values()
     ]
 
 

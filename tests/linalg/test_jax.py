@@ -29,7 +29,7 @@ def everything(module, other, a, b):
         other.lu_solve(lu, b, 2),
         other.cho_solve((a, True), b),
         other.solve_triangular(a, b, "C"),
-        other.polar(a, method="svd"),
+        jax.vmap(lambda x: other.polar(x, method="svd"))(a),
         module.eigh(a),
         module.svd(a[..., :2, :]),
     )

@@ -25,7 +25,7 @@ def expm(a: Any, *, upper_triangular: bool = False, max_squarings: int = 16) -> 
     where = "linalg.expm"
     a = _operands.matrices(where, a, square=True)
     max_squarings = door.integer(where, "max_squarings", max_squarings, door.NOT_NEGATIVE)
-    a = namespace(a).triu(a) if upper_triangular else a
+    a = mx.triu(a) if upper_triangular else a
     return _ops.expm(a, limit=_pade.limit_for(a.dtype, max_squarings))[0]
 
 

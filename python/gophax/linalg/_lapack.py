@@ -94,8 +94,10 @@ def _triangular(a: Array, b: Array, *, lower: bool, unit: bool = False, trans: i
         return _each(
             functools.partial(scipy.linalg.solve_triangular, check_finite=False, **options), a, b
         )
-    # With as many axes as a, b is never taken for a stack of vectors.
-    b = b.reshape((1,) * (a.ndim - b.ndim) + b.shape)
+    # JAX 0.9 does not broadcast the batch. With as many axes as a, b is never taken for vectors.
+    xp = namespace(a)
+    batch = xp.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+    a, b = (xp.broadcast_to(x, batch + x.shape[-2:]) for x in (a, b))
     return _jax("scipy.linalg").solve_triangular(a, b, **options)
 
 
@@ -158,9 +160,9 @@ def cholesky(a: Array, *, triangle: int, upper: bool) -> Results:
     valid = xp.isfinite(mx.diagonal(low)).all(axis=-1)
     if xp is not np or not valid.all():
         # What is not finite may stand, unless LAPACK has made zero of inf / inf.
-        on, off = ~xp.isfinite(mx.diagonal(a)).all(axis=-1), ~mx.finite(xp.tril(a, -1))
+        on, off = ~xp.isfinite(mx.diagonal(a)).all(axis=-1), ~mx.finite(mx.tril(a, -1))
         doubtful = xp.isinf(mx.diagonal(a).real).any(axis=-1) & off
-        low = xp.tril(mx.spoil(low, (valid | on | off) & ~doubtful))
+        low = mx.tril(mx.spoil(low, (valid | on | off) & ~doubtful))
     return (mx.adjoint(low) if upper else low,)
 
 
@@ -177,9 +179,9 @@ def lu(a: Array, *, k: int) -> Results:
             return factors, pivots
     # LAPACK goes wrong at a NaN pivot, and below an infinite one that is not alone.
     crowded = (~xp.isfinite(a)).sum(axis=-2) > 1
-    spread = ~xp.isfinite(xp.triu(factors, 1)).all(axis=-2)
-    lost = xp.tril(xp.broadcast_to((crowded | spread)[..., None, :], a.shape), -1)
-    lost |= xp.tril(xp.broadcast_to(xp.isnan(factors).any(axis=-2, keepdims=True), a.shape))
+    spread = ~xp.isfinite(mx.triu(factors, 1)).all(axis=-2)
+    lost = mx.tril(xp.broadcast_to((crowded | spread)[..., None, :], a.shape), -1)
+    lost |= mx.tril(xp.broadcast_to(xp.isnan(factors).any(axis=-2, keepdims=True), a.shape))
     return mx.spoil(factors, lost.cumsum(axis=-1) == 0), pivots
 
 

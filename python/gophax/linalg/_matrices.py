@@ -40,7 +40,7 @@ def hermitian(a: Array, triangle: int = Triangle.BOTH) -> Array:
     if triangle == Triangle.BOTH:
         half = a * 0.5
         return half + adjoint(half)
-    half = xp.tril(a) if triangle == Triangle.LOWER else xp.triu(a)
+    half = tril(a) if triangle == Triangle.LOWER else triu(a)
     return xp.where(identity(a, a.shape[-1]) == 1, half.real.astype(a.dtype), half + adjoint(half))
 
 
@@ -98,3 +98,15 @@ def spoil(x: Array, valid: Array) -> Array:
     """x, but NaN where `valid`, which matches x's leading axes, is false."""
     mask = valid.reshape(valid.shape + (1,) * (x.ndim - valid.ndim))
     return namespace(x).where(mask, x, np.array(np.nan, x.dtype))
+
+
+def tril(a: Array, k: int = 0) -> Array:
+    """The entries on and below diagonal k. `jnp.tril` refuses a sharded batch in JAX 0.9."""
+    xp = namespace(a)
+    return xp.where(xp.tri(*a.shape[-2:], k, dtype=bool), a, a.dtype.type(0))
+
+
+def triu(a: Array, k: int = 0) -> Array:
+    """The entries on and above diagonal k."""
+    xp = namespace(a)
+    return xp.where(xp.tri(*a.shape[-2:], k - 1, dtype=bool), a.dtype.type(0), a)

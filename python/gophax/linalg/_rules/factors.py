@@ -86,7 +86,7 @@ def _cholesky_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
     half = triangular(low, da, Structure.LOWER_TRIANGULAR)
     both = triangular(low, adjoint(half), Structure.LOWER_TRIANGULAR)
     eye = mx.identity(low, low.shape[-1])
-    dl = product(low, jnp.tril(both) * (1 - eye / 2))
+    dl = product(low, mx.tril(both) * (1 - eye / 2))
     return (factor,), (adjoint(dl) if keywords["upper"] else dl,)
 
 
@@ -97,15 +97,15 @@ def _lu_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
     factors, pivots = _ops.lu(*primals, **keywords)
     (m, n), k = factors.shape[-2:], keywords["k"]
     batch = [(0, 0)] * (factors.ndim - 2)
-    low = jnp.pad(jnp.tril(factors[..., :k], -1), [*batch, (0, 0), (0, m - k)])
+    low = jnp.pad(mx.tril(factors[..., :k], -1), [*batch, (0, 0), (0, m - k)])
     low += mx.identity(factors, m)
-    up = jnp.pad(jnp.triu(factors[..., :k, :]), [*batch, (0, n - k), (0, 0)])
+    up = jnp.pad(mx.triu(factors[..., :k, :]), [*batch, (0, n - k), (0, 0)])
     up += mx.identity(up, n).at[..., :k, :].set(0)
     order = jax.lax.linalg.lu_pivots_to_permutation(pivots, m)
     permuted = jnp.take_along_axis(tangents[0], order[..., None], axis=-2)
     f = triangular(low, permuted, Structure.UNIT_LOWER_TRIANGULAR)
     f = triangular(up, f.mT, Structure.UPPER_TRIANGULAR, transpose=True).mT
-    return (factors, pivots), (product(low, jnp.tril(f, -1)) + product(jnp.triu(f), up), None)
+    return (factors, pivots), (product(low, mx.tril(f, -1)) + product(mx.triu(f), up), None)
 
 
 @defjvp(_ops.qr)
@@ -121,8 +121,8 @@ def _qr_jvp(primals: Arrays, tangents: Arrays, *, j: int, k: int, **keywords: An
     q, r = _ops.qr(a, j=k, k=k, **keywords)
     x = triangular(r[..., :k], da[..., :k].mT, Structure.UPPER_TRIANGULAR, transpose=True).mT
     inside = product(adjoint(q), x)
-    lower = jnp.tril(inside) * (1 - mx.identity(r, k) / 2)
+    lower = mx.tril(inside) * (1 - mx.identity(r, k) / 2)
     omega = lower - adjoint(lower)
     dq = product(q, omega - inside) + x if a.shape[-2] > k else product(q, omega)
-    dr = jnp.triu(product(adjoint(q), da) - product(omega, r))
+    dr = mx.triu(product(adjoint(q), da) - product(omega, r))
     return (q[..., :j], r), (dq[..., :j], dr)

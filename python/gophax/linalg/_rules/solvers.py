@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-import jax.numpy as jnp
-
 from gophax._core.arrays import Array
 from gophax._core.constants import Structure
 from gophax._core.jax import defconstant, defjvp, deftranspose
@@ -45,13 +43,13 @@ def _matrix_change(a: Array, da: Array, structure: int) -> Array:
         case Structure.POSITIVE_DEFINITE:
             return mx.hermitian(da)
         case Structure.LOWER_TRIANGULAR | Structure.UNIT_LOWER_TRIANGULAR:
-            return jnp.tril(da, 0 if structure == Structure.LOWER_TRIANGULAR else -1)
+            return mx.tril(da, 0 if structure == Structure.LOWER_TRIANGULAR else -1)
         case Structure.UPPER_TRIANGULAR | Structure.UNIT_UPPER_TRIANGULAR:
-            return jnp.triu(da, 0 if structure == Structure.UPPER_TRIANGULAR else 1)
+            return mx.triu(da, 0 if structure == Structure.UPPER_TRIANGULAR else 1)
         case Structure.LOWER_CHOLESKY:
-            return 2 * mx.hermitian(product(jnp.tril(da), adjoint(jnp.tril(a))))
+            return 2 * mx.hermitian(product(mx.tril(da), adjoint(mx.tril(a))))
         case Structure.UPPER_CHOLESKY:
-            return 2 * mx.hermitian(product(adjoint(jnp.triu(a)), jnp.triu(da)))
+            return 2 * mx.hermitian(product(adjoint(mx.triu(a)), mx.triu(da)))
     return da
 
 
@@ -71,7 +69,7 @@ def _lu_solve_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
 
     if dlu is None:
         return (x,), (solved(db),)
-    u, dl, du = jnp.triu(lu), jnp.tril(dlu, -1), jnp.triu(dlu)
+    u, dl, du = mx.triu(lu), mx.tril(dlu, -1), mx.triu(dlu)
     if keywords["transpose"]:
         # Uᵀ z = b and Lᵀ y = z, where y = P x. So Aᵀ dx = db - dUᵀ z - Uᵀ dLᵀ y.
         z = triangular(lu, b, Structure.UPPER_TRIANGULAR, transpose=True)
