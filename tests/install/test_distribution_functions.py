@@ -55,6 +55,13 @@ def test_what_jax_gets_wrong(way):
     np.testing.assert_allclose(found, wanted, rtol=1e-6)
 
 
+def test_a_small_call_sees_a_subnormal_argument():
+    a, x = np.float32([0.01, 1e-40])
+    found = small(lambda a, x: (jss.gammainc(a, x), jss.betainc(a, a, x)), a, x)
+    a, x = float(a), float(x)
+    np.testing.assert_allclose(found, [stats.gamma.cdf(x, a), stats.beta.cdf(x, a, a)], 2e-7)
+
+
 def test_small_calls_of_betainc_are_the_kernels(dtype):  # noqa: F811
     def results(function, *args):
         return function(*args), slope(function, 2)(*args)

@@ -116,5 +116,13 @@ def with_subnormals(x: Array, scale: float) -> Array:
     return xp.where(size < 1 << info.nmant, scaled, x * scale)
 
 
+def to_double(x: Array) -> Array:
+    """Convert a JAX array to float64, in which a subnormal float32 is a normal number."""
+    if x.dtype == np.float64:
+        return x
+    lifted = with_subnormals(x, 2.0**64).astype(np.float64)
+    return namespace(x).where(abs(x) < 1, lifted * 2.0**-64, x.astype(np.float64))
+
+
 def _constant(x: Array) -> Array:
     return sys.modules["jax"].lax.stop_gradient(x) if is_jax(x) else x

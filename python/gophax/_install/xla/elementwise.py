@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from gophax._core.arrays import Array
+from gophax._gamma._samplers import to_double
 from gophax._install.patches import Function, require
 from gophax._install.xla import gamma
 
@@ -41,7 +42,7 @@ def grad(a: Array, y: Array, *, form: int) -> Array:
 
 def _in_double(function: Function, *operands: Array) -> Any:
     """Compute in float64, as the kernel does. Lower this with `x64` set."""
-    dtype, wide = operands[0].dtype, [x.astype(np.float64) for x in operands]
+    dtype, wide = operands[0].dtype, [to_double(x) for x in operands]
     results = _for_each(lambda *xs: function(*xs, _ACCURACY[dtype.name]), *wide)
     return jax.tree.map(lambda y: y.astype(dtype), results)
 
