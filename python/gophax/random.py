@@ -1,8 +1,9 @@
 """Exact samplers of the gamma family, with the signatures of `jax.random`.
 
 `key` is a JAX key, typed or raw. For NumPy it is an integer seed, a `uint32[2]`, or a
-`Generator`, which the call advances. A draw depends on the key, its flat index and its
-parameters, and on nothing else. The draws are not those of `jax.random`.
+`Generator`, which the call advances and which is refused while JAX traces. A draw depends on
+the key, its flat index and its parameters, and on nothing else. The draws are not those of
+`jax.random`.
 
 `shape` is the result's, to which the parameters must broadcast; by default it is theirs.
 `dtype` defaults to the library's own float. `out_sharding` is as in JAX. `method`, which

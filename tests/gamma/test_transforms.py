@@ -203,3 +203,24 @@ def test_one_key_on_one_device_needs_no_array_of_indices():
         lowered = jax.jit(draws).lower(key, a)
         assert ("gamma_draw_run" in lowered.as_text()) == is_run
         np.testing.assert_array_equal(lowered.compile()(key, a), draws(key, a))
+
+
+@pytest.mark.parametrize("traced_shape", [False, True])
+@pytest.mark.parametrize("transform", ["jit", "scan", "while_loop", "vmap", "grad"])
+def test_a_generator_is_refused_while_tracing(transform, traced_shape):
+    rng = np.random.default_rng(0)
+
+    def draw(a):
+        return a + random.beta(rng, a if traced_shape else 2.0, 1.0)
+
+    programs = {
+        "jit": lambda: jax.jit(draw)(1.0),
+        "scan": lambda: jax.lax.scan(lambda a, _: (draw(a), None), 1.0, length=2),
+        "while_loop": lambda: jax.lax.while_loop(lambda a: a < 3, draw, 1.0),
+        "vmap": lambda: jax.vmap(draw)(jnp.ones(2)),
+        "grad": lambda: jax.grad(draw)(1.0),
+    }
+    with pytest.raises(TypeError, match=r"random\.beta: .*Generator.*Pass a JAX key"):
+        programs[transform]()
+    assert rng.bit_generator.state == np.random.default_rng(0).bit_generator.state
+    assert draw(jnp.ones(())) != draw(jnp.ones(()))

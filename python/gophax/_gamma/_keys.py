@@ -13,6 +13,12 @@ from gophax._core.arrays import Array, is_jax, is_symbolic
 def checked(where: str, key: Any) -> Array:
     """Return one JAX key, or the words of one. A `Generator` is advanced."""
     if isinstance(key, np.random.Generator):
+        if _is_tracing():
+            raise TypeError(
+                f"gophax.{where}: the key is a numpy.random.Generator, but JAX is tracing, so each "
+                "call, loop step or mapped element would get the same draws. Pass a JAX key, such "
+                "as jax.random.key(rng.integers(2**31)), and split it for each draw."
+            )
         return key.integers(2**32, size=2, dtype=np.uint32)
     if isinstance(key, (int, np.integer)) and not isinstance(key, bool):
         return _from_seed(where, int(key))
@@ -39,6 +45,13 @@ def words(key: Array) -> Array:
     random = sys.modules["jax"].random
     random.bits(key, (0,))  # so that jax.debug_key_reuse sees that the key is spent
     return random.key_data(key)
+
+
+def _is_tracing() -> bool:
+    if sys.modules.get("jax") is None:
+        return False
+    # This private name is not in `compat`, since a NumPy call must work beside a JAX of any age.
+    return not sys.modules["jax"]._src.core.trace_state_clean()
 
 
 def _is_typed(key: Any) -> bool:
