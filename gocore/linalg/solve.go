@@ -25,7 +25,20 @@ const (
 	UnitUpperTriangular = Structure(batch.UnitUpperTriangular) // likewise
 	LowerCholesky       = Structure(batch.LowerCholesky)       // the lower triangle holds L, and A = L Lᴴ
 	UpperCholesky       = Structure(batch.UpperCholesky)       // the upper triangle holds U, and A = Uᴴ U
+	PositiveLower       = Structure(batch.PositiveLower)       // the lower triangle of a positive definite matrix
+	PositiveUpper       = Structure(batch.PositiveUpper)       // its upper triangle
 )
+
+// system describes matrices of this structure to the kernels.
+func (s Structure) system() batch.System {
+	switch s {
+	case PositiveLower:
+		return batch.System{Structure: batch.PositiveDefinite, Read: batch.Lower}
+	case PositiveUpper:
+		return batch.System{Structure: batch.PositiveDefinite, Read: batch.Upper}
+	}
+	return batch.System{Structure: batch.Structure(s)}
+}
 
 // Systems describes Count linear systems, each of N equations with K right-hand sides.
 type Systems struct {
@@ -40,8 +53,8 @@ type Systems struct {
 // A system whose matrix has a zero pivot, or is not positive definite as claimed, gets NaN.
 func Solve[T Scalar](ctx context.Context, x, a, b []T, structure Structure, s Systems) error {
 	c := begin[T](s.Count, s.N, s.N, 1)
-	c.require(check.Between("the structure", structure, General, UpperCholesky))
-	return solve(ctx, &c, x, a, b, batch.System{Structure: batch.Structure(structure)}, s)
+	c.require(check.Between("the structure", structure, General, PositiveUpper))
+	return solve(ctx, &c, x, a, b, structure.system(), s)
 }
 
 // SolveLU is [Solve] with matrices that [LU] has factored. Each system has N pivots, or all
@@ -142,18 +155,18 @@ func plainSolve(job *packed.Solve, mem *scratch.Arena) parallel.Body {
 }
 
 // Condition rates each n×n matrix in a, as [Solve] would factor it. The structure must be
-// General, PositiveDefinite, LowerTriangular or UpperTriangular.
+// General, LowerTriangular, UpperTriangular or one of the three positive definite ones.
 //
 // It sets rcond to 1/(‖A‖₁ ‖A⁻¹‖₁), and info to 0. Where the factorisation fails, rcond is 0
 // and info is LAPACK's: the number of the first zero pivot, counted from 1, or the order of the
 // first minor that is not positive. A matrix that is not finite has info 0 and rcond NaN.
 func Condition[T Scalar, R Real](ctx context.Context, rcond []R, info []int32, a []T, structure Structure, count, n int) error {
 	c := begin[T](count, n, n, 2)
-	job := &packed.Condition{RCond: result(&c, "rcond", rcond, 1, 1), Info: info}
-	job.A, job.Structure = input(&c, "a", a, n, n), batch.Structure(structure)
+	job := &packed.Condition{System: structure.system(), RCond: result(&c, "rcond", rcond, 1, 1), Info: info}
+	job.A = input(&c, "a", a, n, n)
 	c.require(check.Length("info", len(info), count))
-	c.require(check.Between("the structure", structure, General, UpperTriangular))
-	if c.blocked() && structure <= PositiveDefinite {
+	c.require(check.Between("the structure", Structure(job.Structure), General, UpperTriangular))
+	if c.blocked() && job.Structure <= batch.PositiveDefinite {
 		return runBlocked(ctx, &c, job, count, packed.BlockedConditionBody32, packed.BlockedConditionBody64)
 	}
 	return run(ctx, &c, job, plainCondition, packed.ConditionBody32, packed.ConditionBody64)

@@ -129,7 +129,7 @@ func TestBadArguments(t *testing.T) {
 		"short result":  {linalg.Inverse(ctx, four[:3], four, 1, 2), gocore.ErrInvalid},
 		"negative size": {linalg.Inverse(ctx, four, four, 1, -2), gocore.ErrInvalid},
 		"overflow":      {linalg.Inverse[float64](ctx, nil, nil, 1, 1<<32), gocore.ErrInvalid},
-		"structure":     {linalg.Solve(ctx, four, four, four, 8, one), gocore.ErrInvalid},
+		"structure":     {linalg.Solve(ctx, four, four, four, linalg.PositiveUpper+1, one), gocore.ErrInvalid},
 		"triangle":      {linalg.Cholesky(ctx, four, four, 3, false, 1, 2), gocore.ErrInvalid},
 		"rows of r":     {linalg.QR(ctx, nil, four[:2], four, 1, 2, 2, 1), gocore.ErrInvalid},
 		"precision":     {linalg.Condition(ctx, []float32{0}, []int32{0}, four, linalg.General, 1, 2), gocore.ErrInvalid},

@@ -31,8 +31,9 @@ func (s *system) prepare(i int) {
 		s.a.isolateInfinities()
 		return
 	case s.Structure == batch.PositiveDefinite:
+		s.a.keep(s.Read)
 		s.scale = s.a.rescale()
-		s.a.symmetrise(batch.Both)
+		s.a.symmetrise(s.Read)
 		return
 	case s.Structure.Upper():
 		s.a.keep(batch.Upper)

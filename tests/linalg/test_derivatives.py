@@ -41,6 +41,7 @@ def solvers(a):
     return [
         linalg.solve(a[:1], b),
         linalg.solve(a, b[0, :, 0], assume_a="pos"),
+        linalg.solve(a, b, assume_a="pos", lower=True),
         linalg.solve_triangular(a, b, "C", lower=True),
         linalg.solve_triangular(a, b, unit_diagonal=True),
         linalg.cho_solve((a, True), b),
@@ -54,7 +55,7 @@ def given_lu(a):
 
 def factors(a):
     half = linalg.cholesky(a, upper=True, symmetrize_input=False)
-    return linalg.inv(a), linalg.cholesky(a), half, linalg.slogdet(a)
+    return linalg.inv(a), linalg.cholesky(a, symmetrize_input=True), half, linalg.slogdet(a)
 
 
 def outer(u, vh):
@@ -63,7 +64,7 @@ def outer(u, vh):
 
 
 def eigen(a):
-    w, v = linalg.eigh(a)
+    w, v = linalg.eigh(a, symmetrize_input=True)
     return w, outer(v, adjoint(v)), linalg.eigvalsh(a, "U", symmetrize_input=False)
 
 
@@ -117,7 +118,8 @@ def test_long_matrices(x64):
 def test_large_matrices(n, x64):
     def function(a):
         x = linalg.solve(a, a[:, 0] ** 2, assume_a="pos")
-        return x, linalg.det(a), linalg.eigvalsh(a), linalg.cholesky(a, symmetrize_input=False)
+        w = linalg.eigvalsh(a, symmetrize_input=True)
+        return x, linalg.det(a), w, linalg.cholesky(a, symmetrize_input=False)
 
     assert_derivatives(function, np.eye(n) + random((n, n)) / n, order=1)
 
@@ -188,8 +190,8 @@ def test_lstsq_with_values_cut_off(x64):
 
 def test_a_simple_eigenvector_beside_tied_ones(x64):
     def top(a):
-        w, v = linalg.eigh(a)
-        return w[..., -1], v[..., -1:] * v[..., -1:].mT
+        v = linalg.eigh(a, symmetrize_input=True).eigenvectors
+        return linalg.eigvalsh(a, symmetrize_input=True)[..., -1], v[..., -1:] * v[..., -1:].mT
 
     q, tied = np.linalg.qr(random((3, 3)))[0], np.diag([1.0, 1, 3])
     assert_derivatives(top, np.array([tied, q @ tied @ q.T, np.diag([0.0, 0, 1])]))

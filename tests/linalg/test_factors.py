@@ -42,7 +42,7 @@ def test_cholesky(dtype):
     for n in [*range(1, 34), *blocked(dtype)]:
         shape = (COUNT if n < 34 else 2, n, n)
         a, other = positive(shape, dtype), random(shape, dtype)
-        low = linalg.cholesky(a + (other - adjoint(other)))
+        low = linalg.cholesky(a + (other - adjoint(other)), symmetrize_input=True)
         assert_rebuilds(a, low, adjoint(low))
         np.testing.assert_array_equal(low, np.tril(low), strict=True)
         assert (low.diagonal(axis1=1, axis2=2).imag == 0).all()
@@ -144,11 +144,11 @@ def test_raw_qr_is_lapacks():
 def test_eigh(dtype):
     for general in stacks(dtype, SHAPES[:33]):
         a = general / 2 + adjoint(general) / 2
-        w, v = linalg.eigh(general)
+        w, v = linalg.eigh(general, symmetrize_input=True)
         assert_rebuilds(a, v, diag(w), adjoint(v))
         assert_orthonormal(v)
         assert (np.diff(w) >= 0).all()
-        np.testing.assert_allclose(linalg.eigvalsh(general), w, atol=1e-4, strict=True)
+        np.testing.assert_allclose(linalg.eigvalsh(a), w, atol=1e-4, strict=True)
 
 
 @pytest.mark.parametrize("n", [4, 33])

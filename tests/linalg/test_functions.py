@@ -108,14 +108,39 @@ def test_expm_gives_nan_beyond_its_squarings_and_for_what_is_not_finite(n):
         linalg.expm(a, max_squarings=-1)
 
 
+def test_expm_has_no_default_limit():
+    a = np.array([[0, 1e-6], [-4e6, -0.1]])
+    assert linalg.expm(a)[0, 0] == pytest.approx(-0.373674, abs=1e-6)
+
+
+@pytest.mark.parametrize("n", [2, 33])
+def test_expm_and_its_gradient_at_any_scaling(jax, n):
+    # For a diagonal D, exp(D A D⁻¹) = D exp(A) D⁻¹.
+    a = np.pad([[0, 1], [-2, -0.1]], (0, n - 2))
+    d = np.ones((4, n))
+    d[:, 1] = 1, 1e5, 1e20, 1e30
+    ratios = d[:, :, None] / d[:, None]
+    slope = scipy.linalg.expm_frechet(a.T, np.diag(np.eye(n)[0]))[1]
+    function = jax.vmap(jax.value_and_grad(lambda a: linalg.expm(a)[0, 0]))
+    values, gradients = jax.jit(function)(np.float32(a * ratios))
+    assert_allclose(values, scipy.linalg.expm(a)[0, 0], rtol=1e-5)
+    assert_allclose(gradients * ratios, np.broadcast_to(slope, ratios.shape), atol=1e-5)
+
+    fastest = np.diag(np.float32([-3e38, -1e-3] + [0] * (n - 2)))
+    fastest[1, 0] = 3e38
+    found = linalg.expm(jax.numpy.asarray(fastest))[:2, :2]
+    assert_allclose(found, [[0, 0], [np.exp(-1e-3)] * 2], rtol=1e-5)
+
+
 @pytest.mark.usefixtures("x64")
-def test_expm_has_the_derivatives_of_block_matrices(jax):
-    a, e, h, weights = (normal(4, 3, 3, dtype=complex) for _ in range(4))
-    a, e, zero = a * np.array([0, 0.1, 1, 3])[:, None, None], e * 1e20, np.zeros_like(a)
+@pytest.mark.parametrize("n", [3, 33])
+def test_expm_has_the_derivatives_of_block_matrices(jax, n):
+    a, e, h, weights = (normal(4, n, n, dtype=complex) for _ in range(4))
+    a, e, zero = a * np.array([0, 0.3, 3, 9])[:, None, None] / n, e * 1e20, np.zeros_like(a)
 
     def corner(e, h):
         x = scipy.linalg.expm(np.block([[a, e, zero], [zero, a, h], [zero, zero, a]]))
-        return x[:, :3, 3:6], x[:, :3, 6:]
+        return x[:, :n, n : 2 * n], x[:, :n, 2 * n :]
 
     @jax.jit
     def derivatives(a):
@@ -138,7 +163,9 @@ def test_pinv(m, n, dtype):
     for rank in {min(m, n), min(m, n) // 2}:
         u, v = (np.linalg.qr(normal(2, k, rank, dtype=dtype))[0] for k in (m, n))
         s = np.linspace(1, 3, rank, dtype=np.finfo(dtype).dtype)
-        assert_near(linalg.pinv(u * s @ v.mT.conj()), v / s @ u.mT.conj(), 200)
+        assert_near(
+            linalg.pinv(u * s @ v.mT.conj(), 1e3 * np.finfo(dtype).eps), v / s @ u.mT.conj(), 200
+        )
 
 
 def test_the_options_of_pinv():
@@ -147,7 +174,7 @@ def test_the_options_of_pinv():
     assert_allclose(linalg.pinv(a, [-1, 0.25, 0.6, 1]), expected)
     assert_allclose(linalg.pinv(a, rcond=0.3), expected[1])
     skew = np.triu(np.ones((3, 3))) - np.tril(np.ones((3, 3)))
-    assert_allclose(linalg.pinv(a + skew, hermitian=True), expected[0])
+    assert_allclose(linalg.pinv(a + np.triu(skew), hermitian=True), expected[0])
     with pytest.raises(ValueError, match="rcond is given, but must be left out beside rtol"):
         linalg.pinv(a, 0.1, rcond=0.1)
     with pytest.raises(ValueError, match=r"rtol has the shape \(3,\)"):

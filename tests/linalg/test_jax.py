@@ -24,7 +24,7 @@ def everything(module, other, a, b):
         module.qr(a[..., :2], "complete"),
         module.eigvalsh(a),
         module.svd(a, compute_uv=False),
-        module.lstsq(a[0, :, :2], b[0, :, 0]),
+        module.lstsq(a[0, :, :2], b[0, :, 0], 1e-6),
         lu,
         other.lu_solve(lu, b, 2),
         other.cho_solve((a, True), b),

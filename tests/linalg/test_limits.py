@@ -46,7 +46,7 @@ def factored(low, b):
 
 
 def hermitian(a):
-    return (a + a.T) / 2
+    return np.where(np.tri(len(a), dtype=bool), a.T, a)
 
 
 def sign_and_size(slogdet):

@@ -34,8 +34,8 @@ def orthonormal(*shape, dtype=float):
 def test_values(n, dtype):
     a, tall = normal(2, n, n, dtype=dtype), normal(2, n + 2, n, dtype=dtype)
     h = (a + adjoint(a)) / 2
-    assert_allclose(linalg.spectral_map(np.exp, a), scipy.linalg.expm(h), rtol=1e-9, atol=1e-9)
-    unitary = linalg.spectral_map(lambda w: np.exp(1j * w), a)
+    assert_allclose(linalg.spectral_map(np.exp, h), scipy.linalg.expm(h), rtol=1e-9, atol=1e-9)
+    unitary = linalg.spectral_map(lambda w: np.exp(1j * w), h)
     assert_allclose(unitary, scipy.linalg.expm(1j * h), atol=1e-12)
     for b in (a, tall, tall.mT):
         assert_allclose(linalg.singular_map(lambda s: s**3, b), b @ adjoint(b) @ b, atol=1e-10)
@@ -56,6 +56,25 @@ def test_types_and_edges():
             function(a, a)
         with pytest.raises(ValueError, match=r"the result of f has the shape \(2,\)"):
             function(lambda w: w.sum(-1), a)
+
+
+ROTATION = np.float32([[0.8, -0.6], [0.6, 0.8]])
+
+
+def test_a_numpy_matrix_that_is_not_hermitian_raises():
+    for a in (ROTATION, np.float32([[2, 0], [1, 2]]), np.diag([1 + 1j, 2])):
+        with pytest.raises(np.linalg.LinAlgError, match=r"matrix \[1\] is not Hermitian"):
+            linalg.spectral_map(np.log, [np.eye(2), a])
+    rounded = ROTATION * np.float32([2, 3]) @ ROTATION.T + np.float32([[0, 1e-6], [0, 0]])
+    assert_allclose(linalg.spectral_map(np.square, rounded), rounded @ rounded, atol=1e-5)
+
+
+def test_a_jax_matrix_that_is_not_hermitian_gets_nan(jax):
+    a = jax.numpy.array([ROTATION, np.eye(2)])
+    for f in (jax.numpy.log, lambda _: 1):
+        value, back = jax.vjp(lambda a: linalg.spectral_map(f, a), a)  # noqa: B023
+        for x in (value, *back(a)):
+            assert np.isnan(x[0]).all() and np.isfinite(x[1]).all()
 
 
 def test_known_derivatives(jax):

@@ -28,7 +28,9 @@ def test_solve_and_inv_at_every_size(dtype):
         assert_solves(a, x, b)
         assert_solves(a, linalg.inv(a), np.eye(n))
         p = positive((count, n, n), dtype)
-        assert_solves(p, linalg.solve(p + (a - adjoint(a)), b, assume_a="pos"), b)
+        for lower, read in ((True, np.tri(n, dtype=bool)), (False, np.tri(n, dtype=bool).T)):
+            x = linalg.solve(np.where(read, p, np.nan), b, assume_a="pos", lower=lower)
+            assert_solves(p, x, b)
 
 
 @pytest.mark.parametrize("dtype", SCALARS)

@@ -53,6 +53,11 @@ def rebuilt(la, a):
     return u * s @ vh
 
 
+def singular_log(la, a):
+    u, s, vh = la.svd(a)
+    return u * library(a).log(s) @ vh
+
+
 def elastic(la, a, stiffness=0):
     u, s, vh = la.svd(a)
     distance = (abs(a - u @ vh) ** 2).sum()
@@ -96,20 +101,28 @@ CASES = {
     "square root, one entry": (lambda la, a: root(la, a)[0, 1], diag(4, 4, 9), ()),
     "square root, weighed": (lambda la, a: weighed(root(la, a)), diag(4, 4, 9), ()),
     "logarithm": (lambda la, a: mapped(la, library(a).log, a).sum(), diag(1, 1), ()),
+    "logarithm, one entry": (lambda la, a: mapped(la, library(a).log, a)[0, 1], diag(1, 1), ()),
+    "logarithm beside a simple value": (
+        lambda la, a: mapped(la, library(a).log, a)[0, 1:].sum(),
+        diag(1, 1, 3),
+        (),
+    ),
+    "singular logarithm, one entry": (lambda la, a: singular_log(la, a)[0, 1], diag(1, 1), ()),
     "span of tied vectors": (lambda la, a: span(la, a, slice(2)), diag(1, 1, 3), ("grad",)),
-    "simple eigenvector": (eigenpair, diag(1, 1, 3), FIRST + SECOND),
+    "simple eigenvector": (lambda la, a: span(la, a, slice(2, 3)), diag(1, 1, 3), FIRST + SECOND),
+    "simple eigenpair": (eigenpair, diag(1, 1, 3), ("jacfwd", "jacfwd of jacfwd")),
     "simple eigenvalue": (lambda la, a: values(la, a)[-1] ** 2, diag(0, 0, 1), FIRST + SECOND),
     "squares of eigenvalues": (lambda la, a: (values(la, a) ** 2).sum(), diag(2, 2, 3), FIRST),
     "squares at their least": (lambda la, a: ((values(la, a) - 1) ** 2).sum(), diag(1, 1), FIRST),
     "nearest rotation": (elastic, diag(2, 2, 2), ("grad",)),
-    "corotated energy": (lambda la, a: elastic(la, a, 3), diag(3, 2, 2), ("grad",)),
+    "corotated energy": (lambda la, a: elastic(la, a, 3), diag(3, 2, 2), ()),
     "product of factors": (lambda la, a: rebuilt(la, a).sum(), diag(2, 2), ()),
     "product, two zeros": (lambda la, a: weighed(rebuilt(la, a)), diag(2, 0, 0), ()),
     "product, tall with a zero": (lambda la, a: weighed(rebuilt(la, a)), diag(2, 0, rows=3), ()),
     "product, wide with a zero": (lambda la, a: weighed(rebuilt(la, a)), diag(2, 0, rows=3).T, ()),
     "null vector": (null_vector, diag(2, 1, 0, rows=4), FIRST),
     "distance from the span": (outside, diag(2, 2, rows=3), ("grad",)),
-    "simple singular pair": (lambda la, a: pair(la, a, 0), diag(3, 1, 1), FIRST),
+    "simple singular pair": (lambda la, a: pair(la, a, 0), diag(3, 1, 1), ("jacfwd",)),
     "simple singular value": (lambda la, a: singular(la, a)[0] ** 2, diag(3, 1, 1), FIRST + SECOND),
     "squares of singular values": (lambda la, a: (singular(la, a) ** 2).sum(), diag(2, 2), FIRST),
     "lstsq": (fitted(1e-9), diag(2, 2, rows=3), FIRST + SECOND),

@@ -105,7 +105,7 @@ CALLS = {
     "linalg.matmul": (linalg.matmul, B.mT / 4, A),
     "linalg.expm": (linalg.expm, A / 16),
     "linalg.pinv": (linalg.pinv, A[..., :2]),
-    "linalg.spectral_map": (lambda a: linalg.spectral_map(jnp.sqrt, a), A),
+    "linalg.spectral_map": (lambda a: linalg.spectral_map(jnp.sqrt, a + a.mT), A),
     "linalg.singular_map": (lambda a: linalg.singular_map(jnp.sqrt, a), A[..., :2]),
     "random.gamma": (drawn(random.gamma), positive(3), KEYS),
     "random.loggamma": (drawn(random.loggamma), positive(3), KEYS),

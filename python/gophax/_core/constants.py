@@ -75,7 +75,9 @@ class Structure:  # gocore/linalg/internal/batch
     UNIT_UPPER_TRIANGULAR: Final = 5
     LOWER_CHOLESKY: Final = 6
     UPPER_CHOLESKY: Final = 7
-    FACTORED_LU: Final = 8
+    POSITIVE_LOWER: Final = 8
+    POSITIVE_UPPER: Final = 9
+    FACTORED_LU: Final = 10
 
 
 class Triangle:  # gocore/linalg/internal/batch

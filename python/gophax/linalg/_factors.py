@@ -2,11 +2,8 @@
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from gophax._core import door
 from gophax._core.arrays import Array
-from gophax._core.constants import Triangle
 from gophax.linalg import _failure, _lapack, _operands, _ops
 
 
@@ -21,18 +18,18 @@ class SlogdetResult(NamedTuple):
 
 
 @door.entry("upper", "symmetrize_input")
-def cholesky(a: Any, *, upper: bool = False, symmetrize_input: bool = True) -> Array:
+def cholesky(a: Any, *, upper: bool = False, symmetrize_input: bool | None = None) -> Array:
     """The lower factor `L` of each `a = L @ Lᴴ`, of shape `[..., n, n]`, or `Lᴴ` if `upper`.
 
-    It factors the Hermitian part of `a` or, without `symmetrize_input`, reads only the lower
-    triangle. Under JAX, the factor's triangle is NaN if that is not positive definite.
+    By default it factors the Hermitian part of a JAX array, and reads only the factor's own
+    triangle of a NumPy array. `symmetrize_input=True` asks for the Hermitian part, and `False` for
+    the lower triangle. Under JAX, the factor's triangle is NaN if `a` is not positive definite.
     """
     a = _operands.matrices("linalg.cholesky", a, square=True)
-    triangle = Triangle.BOTH if symmetrize_input else Triangle.LOWER
+    triangle = _operands.triangle(a, symmetrize_input, upper and symmetrize_input is None)
     (factor,) = _ops.cholesky(a, triangle=triangle, upper=bool(upper))
     if _failure.any_failed(factor):
-        read = a if symmetrize_input else np.tril(a)
-        _failure.blame("linalg.cholesky", factor, read, _failure.INDEFINITE)
+        _failure.blame("linalg.cholesky", factor, a, _failure.INDEFINITE, triangle)
     return factor
 
 

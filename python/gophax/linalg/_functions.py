@@ -7,50 +7,54 @@ from typing import Any
 import numpy as np
 
 from gophax._core import door
-from gophax._core.arrays import Array, is_jax, namespace
+from gophax._core.arrays import Array, cast, is_jax, namespace
 from gophax._core.constants import Triangle
+from gophax.linalg import _failure, _operands, _ops, _pade
 from gophax.linalg import _matrices as mx
-from gophax.linalg import _operands, _ops, _pade
 
 Scalar = Callable[[Any], Any]
 
 
 @door.entry("upper_triangular", "max_squarings")
-def expm(a: Any, *, upper_triangular: bool = False, max_squarings: int = 16) -> Array:
+def expm(a: Any, *, upper_triangular: bool = False, max_squarings: int | None = None) -> Array:
     """The exponential of each matrix in `a`, of shape `[..., n, n]`, or of its upper triangle.
 
-    As in JAX, a matrix gets NaN if its 1-norm is beyond about `2 ** (max_squarings + 3)`. Raising
-    `max_squarings` costs nothing up to 32×32, where each matrix is scaled only as far as it needs.
+    A matrix may have any finite norm. If `max_squarings` is given then, as in JAX, a matrix gets
+    NaN if its 1-norm is beyond about `2 ** (max_squarings + 3)`.
     """
     where = "linalg.expm"
     a = _operands.matrices(where, a, square=True)
-    max_squarings = door.integer(where, "max_squarings", max_squarings, door.NOT_NEGATIVE)
+    if max_squarings is not None:
+        max_squarings = door.integer(where, "max_squarings", max_squarings, door.NOT_NEGATIVE)
     a = mx.triu(a) if upper_triangular else a
     return _ops.expm(a, limit=_pade.limit_for(a.dtype, max_squarings))[0]
 
 
 @door.entry("hermitian")
 def pinv(a: Any, rtol: Any = None, hermitian: bool = False, *, rcond: Any = None) -> Array:
-    """The pseudo-inverse of each matrix in `a`, of shape `[..., m, n]`, or of its Hermitian part.
+    """The pseudo-inverse of each matrix in `a`, of shape `[..., m, n]`.
 
     Singular values up to `rtol` times the greatest count as zero. It is one number, or one for
-    each matrix, and by default `10 * max(m, n)` times the machine epsilon. `rcond` is another
-    name for it.
+    each matrix. The default is `10 * max(m, n)` machine epsilons for JAX arrays, and 1e-15 for
+    NumPy arrays. `rcond` is another name for it. With `hermitian`, `a` is read as in `eigh`.
     """
     where, xp = "linalg.pinv", namespace(a, rtol, rcond)
     a = _operands.matrices(where, xp.asarray(door.array(where, "a", a)), square=hermitian)
     if rtol is not None and rcond is not None:
         raise door.wrong_value(where, "rcond", "given", "left out beside rtol")
-    (m, n), limits = a.shape[-2:], np.finfo(a.dtype)
+    (m, n), dtype = a.shape[-2:], a.dtype
     name, cut = ("rtol", rtol) if rcond is None else ("rcond", rcond)
-    cut = 10 * max(m, n) * float(limits.eps) if cut is None else door.real(where, name, cut)
+    default = 1e-15 if xp is np else 10 * max(m, n) * float(np.finfo(dtype).eps)
+    cut = default if cut is None else door.real(where, name, cut)
+    a = _operands.widened_for(a, cut)
+    a, limits = mx.hermitian(a, _operands.triangle(a, None)) if hermitian else a, np.finfo(a.dtype)
     # lstsq keeps a value that is just at its cut, and gives a negative one another meaning.
     cut = xp.maximum(xp.asarray(cut, limits.dtype), 0) * (1 + limits.eps)
     rank = len(door.broadcast(where, {"the batch of a": a.shape[:-2], name: cut.shape}))
-    a = (mx.hermitian(a) if hermitian else a)[(None,) * (rank + 2 - a.ndim)]
+    a = a[(None,) * (rank + 2 - a.ndim)]
     cut, k = cut[(None,) * (rank - cut.ndim)], min(m, n)
     x = _ops.lstsq(a if m <= n else a.mT, mx.identity(a, k), cut, j=k, label=where)[0]
-    return x if m <= n else x.mT
+    return cast(x if m <= n else x.mT, dtype)
 
 
 def spectral_map(f: Scalar, a: Any) -> Array:
@@ -59,12 +63,22 @@ def spectral_map(f: Scalar, a: Any) -> Array:
     `f` maps a real number to a real or complex one, and may use values that are traced. NumPy
     calls it on all the eigenvalues at once. The derivatives are right wherever `f` has as many,
     at and near repeated eigenvalues too.
+
+    Each matrix must be Hermitian to half the digits of its type. Any other gets NaN under JAX, and
+    raises `LinAlgError` for NumPy arrays.
     """
     where = "linalg.spectral_map"
     a = _operands.matrices(where, a, square=True)
 
     def factors(a: Array) -> tuple[Array, ...]:
-        return _ops.eigh(a, triangle=Triangle.BOTH, j=a.shape[-1], label=where)
+        w, v = _ops.eigh(a, triangle=Triangle.BOTH, j=a.shape[-1], label=where)
+        with np.errstate(invalid="ignore", over="ignore"):
+            skew = abs(a - mx.adjoint(a)).max(axis=(-2, -1), initial=0)
+        failed = skew > np.finfo(a.dtype).eps ** 0.5 * abs(w).max(axis=-1, initial=0)
+        if is_jax(a):
+            return mx.spoil(w, ~failed), mx.spoil(v, ~failed)
+        _failure.raise_first(where, failed, _failure.NOT_HERMITIAN)
+        return w, v
 
     return _map(where, f, a, factors)
 

@@ -112,8 +112,9 @@ def solve(a: Array, b: Array, *, structure: int, transpose: bool) -> Results:
     if structure == Structure.GENERAL:
         b = b.reshape((1,) * (a.ndim - b.ndim) + b.shape)
         return _general("solve", a.mT if transpose else a, b)
-    if structure == Structure.POSITIVE_DEFINITE:
-        (a,), structure = cholesky(a, triangle=Triangle.BOTH, upper=False), Structure.LOWER_CHOLESKY
+    if structure in mx.POSITIVE:
+        (a,) = cholesky(a, triangle=mx.POSITIVE[structure], upper=False)
+        structure = Structure.LOWER_CHOLESKY
     lower = structure in (
         Structure.LOWER_TRIANGULAR,
         Structure.UNIT_LOWER_TRIANGULAR,

@@ -3,7 +3,14 @@
 import numpy as np
 
 from gophax._core.arrays import Array, namespace
-from gophax._core.constants import Triangle
+from gophax._core.constants import Structure, Triangle
+
+# The triangle that is read, for each structure of a positive definite matrix.
+POSITIVE = {
+    Structure.POSITIVE_DEFINITE: Triangle.BOTH,
+    Structure.POSITIVE_LOWER: Triangle.LOWER,
+    Structure.POSITIVE_UPPER: Triangle.UPPER,
+}
 
 
 def is_complex(a: Array) -> bool:
@@ -26,6 +33,10 @@ def matmul(a: Array, b: Array, transpose_a: bool = False, transpose_b: bool = Fa
 
 def diagonal(a: Array) -> Array:
     return a.diagonal(axis1=-2, axis2=-1)
+
+
+def one_norm(a: Array) -> Array:
+    return abs(a).sum(axis=-2).max(axis=-1, initial=0)
 
 
 def identity(like: Array, m: int, n: int | None = None) -> Array:

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from gophax._core import door, labels
-from gophax._core.arrays import Array, kind_of, namespace
+from gophax._core.arrays import Array, is_jax, kind_of, namespace
+from gophax._core.constants import Triangle
 from gophax.linalg._matrices import is_complex, real_type
 
 _TYPES = frozenset(map(np.dtype, "fdFD"))
@@ -51,6 +52,22 @@ def system(
     if len(own) > 2 and b.ndim > 2:
         door.broadcast(where, {"a": own, "b": b.shape}, core=2)
     return a, b, vectors
+
+
+def triangle(a: Array, symmetrize: bool | None, upper: bool = False) -> int:
+    """The part of `a` that defines a Hermitian matrix. By default JAX takes the mean of the two
+    triangles, and NumPy reads one."""
+    if symmetrize or (symmetrize is None and is_jax(a)):
+        return Triangle.BOTH
+    return Triangle.UPPER if upper else Triangle.LOWER
+
+
+def widened_for(a: Array, cutoff: Array) -> Array:
+    """`a`, in double precision if it is NumPy's and single precision cannot tell which singular
+    values are below the cut-off. NumPy's own cut-offs are so small, since it always widens."""
+    if is_jax(a) or np.all(cutoff >= np.finfo(a.dtype).eps):
+        return a
+    return a.astype(np.result_type(a.dtype, np.float64), copy=False)
 
 
 def _require_matrices(where: str, shape: tuple[int, ...], square: bool) -> None:

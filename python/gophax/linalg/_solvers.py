@@ -8,12 +8,12 @@ import numpy as np
 
 from gophax._core import door
 from gophax._core.arrays import Array, as_indices, is_jax, namespace
-from gophax._core.constants import Structure
+from gophax._core.constants import Structure, Triangle
 from gophax.linalg import _failure, _operands, _ops
 from gophax.linalg import _matrices as mx
+from gophax.linalg._routine import on_vector_cpu
 
 _ASSUMPTIONS = ("gen", "sym", "her", "pos")
-_STRUCTURES = (Structure.GENERAL, Structure.GENERAL, Structure.GENERAL, Structure.POSITIVE_DEFINITE)
 
 
 class SolveResult(NamedTuple):
@@ -22,30 +22,32 @@ class SolveResult(NamedTuple):
     rcond: Array
 
 
-@door.entry("assume_a")
-def solve(a: Any, b: Any, *, assume_a: str = "gen") -> Array:
+@door.entry("assume_a", "lower")
+def solve(a: Any, b: Any, *, assume_a: str = "gen", lower: bool = False) -> Array:
     """Solve `a @ x = b`, for `a` of shape `[..., n, n]`.
 
     `b` is one vector, `(n,)`, or matrices, `[..., n, k]`; for a stack of vectors, pass
     `b[..., None]`. The method is LU with partial pivoting or, if `assume_a` is "pos",
-    Cholesky on the Hermitian part of `a`. "sym" and "her" are taken as "gen".
+    Cholesky. As in SciPy and JAX, "pos" reads only the upper triangle of `a`, or the `lower` one.
+    So do "sym" and "her" on NumPy arrays; on JAX arrays they read the whole matrix.
 
     An inf in `a`, such as the variance of a sensor that is off, gives the limit of the solution.
     """
     where = "linalg.solve"
     a, b, vector = _operands.system(where, a, b)
-    structure = _STRUCTURES[door.choice(where, "assume_a", assume_a, _ASSUMPTIONS)]
+    a, structure = _assumed(where, a, assume_a, lower)
     x = _solve(where, a, b, structure)
     if _failure.any_failed(x):
         fault = _failure.INDEFINITE if assume_a == "pos" else _failure.SINGULAR
         # The NaN may come from b. A solution for zeros has one only if the matrix is at fault.
         zeros = np.zeros((*x.shape[:-1], 1), a.dtype)
-        _failure.blame(where, _solve(where, a, zeros, structure), a, fault)
+        triangle = mx.POSITIVE.get(structure, Triangle.BOTH)
+        _failure.blame(where, _solve(where, a, zeros, structure), a, fault, triangle)
     return x[..., 0] if vector else x
 
 
-@door.entry("assume_a")
-def solve_ex(a: Any, b: Any, *, assume_a: str = "gen") -> SolveResult:
+@door.entry("assume_a", "lower")
+def solve_ex(a: Any, b: Any, *, assume_a: str = "gen", lower: bool = False) -> SolveResult:
     """`solve`, with a verdict on each system. It never raises for a singular one.
 
     `info` and `rcond` have the shape of the batch. `rcond` is the reciprocal of the condition
@@ -55,7 +57,7 @@ def solve_ex(a: Any, b: Any, *, assume_a: str = "gen") -> SolveResult:
     """
     where = "linalg.solve_ex"
     a, b, vector = _operands.system(where, a, b)
-    structure = _STRUCTURES[door.choice(where, "assume_a", assume_a, _ASSUMPTIONS)]
+    a, structure = _assumed(where, a, assume_a, lower)
     x = _solve(where, a, b, structure)
     verdicts = _ops.condition(a, structure=structure, R=mx.real_type(a))
     if a.shape[:-2] != x.shape[:-2]:
@@ -151,6 +153,24 @@ def _lu_solve(a: Any, pivots: Array, b: Any, trans: int) -> Array:
 
     x = _transposed(where, trans, solver, b)
     return x[..., 0] if vector else x
+
+
+def _assumed(where: str, a: Array, assume_a: str, lower: bool) -> tuple[Array, int]:
+    """The matrices and their `Structure`, as `assume_a` and `lower` describe them."""
+    if assume_a == "gen":
+        return a, Structure.GENERAL
+    door.choice(where, "assume_a", assume_a, _ASSUMPTIONS)
+    structure = Structure.POSITIVE_LOWER if lower else Structure.POSITIVE_UPPER
+    if assume_a == "pos":
+        if is_jax(a) and not on_vector_cpu(a):  # the GPU kernel reads both triangles
+            return mx.hermitian(a, mx.POSITIVE[structure]), Structure.POSITIVE_DEFINITE
+        return a, structure
+    if is_jax(a):
+        return a, Structure.GENERAL
+    if assume_a == "her" and mx.is_complex(a):
+        return mx.hermitian(a, mx.POSITIVE[structure]), Structure.GENERAL
+    read = np.tri(a.shape[-1], dtype=bool)
+    return np.where(read if lower else read.T, a, a.mT), Structure.GENERAL
 
 
 def _solve(where: str, a: Array, b: Array, structure: int, transpose: bool = False) -> Array:

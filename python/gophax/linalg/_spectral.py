@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gophax._core import door
-from gophax._core.arrays import Array, is_jax, namespace
-from gophax._core.constants import Triangle
+from gophax._core.arrays import Array, cast, is_jax, namespace
 from gophax.linalg import _matrices as mx
 from gophax.linalg import _operands, _ops
 
@@ -23,32 +22,31 @@ class SVDResult(NamedTuple):
 
 
 @door.entry("UPLO", "symmetrize_input")
-def eigh(a: Any, UPLO: str | None = None, symmetrize_input: bool = True) -> EighResult:
+def eigh(a: Any, UPLO: str | None = None, symmetrize_input: bool | None = None) -> EighResult:
     """The eigenvalues, ascending, and orthonormal eigenvectors, as columns, of each `a`.
 
-    It decomposes the Hermitian part of `a`, of shape `[..., n, n]`, or, without
-    `symmetrize_input`, reads only the triangle that `UPLO` names. The sign of a vector is
-    arbitrary. A simple eigenvalue and its vector have derivatives even if others are tied.
-    For a function of the matrix, such as its square root, use `spectral_map`.
+    `a` has the shape `[..., n, n]`. With `symmetrize_input`, the default for JAX arrays, its
+    Hermitian part is decomposed. Without it, the default for NumPy arrays, only the triangle that
+    `UPLO` names is read. The sign of a vector is arbitrary. For a function of the matrix, such as
+    its square root, use `spectral_map`, whose derivatives hold at repeated eigenvalues.
     """
     a = _operands.matrices("linalg.eigh", a, square=True)
-    triangle = _triangle("linalg.eigh", UPLO, symmetrize_input)
+    triangle = _triangle("linalg.eigh", a, UPLO, symmetrize_input)
     return EighResult(*_ops.eigh(a, triangle=triangle, j=a.shape[-1]))
 
 
 @door.entry("UPLO", "symmetrize_input")
-def eigvalsh(a: Any, UPLO: str | None = "L", *, symmetrize_input: bool = True) -> Array:
+def eigvalsh(a: Any, UPLO: str | None = "L", *, symmetrize_input: bool | None = None) -> Array:
     """The eigenvalues of `eigh`, without the cost of the vectors."""
     where = "linalg.eigvalsh"
     a = _operands.matrices(where, a, square=True)
-    return _ops.eigh(a, triangle=_triangle(where, UPLO, symmetrize_input), j=0, label=where)[0]
+    triangle = _triangle(where, a, UPLO, symmetrize_input)
+    return _ops.eigh(a, triangle=triangle, j=0, label=where)[0]
 
 
-def _triangle(where: str, uplo: str | None, symmetrize: bool) -> int:
+def _triangle(where: str, a: Array, uplo: str | None, symmetrize: bool | None) -> int:
     door.choice(where, "UPLO", uplo, (None, "L", "U"))
-    if symmetrize:
-        return Triangle.BOTH
-    return Triangle.UPPER if uplo == "U" else Triangle.LOWER
+    return _operands.triangle(a, symmetrize, uplo == "U")
 
 
 @door.entry("full_matrices", "compute_uv", "hermitian", "subset_by_index")
@@ -62,8 +60,8 @@ def svd(
     """Decompose each `a`, of shape `[..., m, n]`, as `U @ diag(S) @ Vh`, with `S` descending.
 
     `U` and `Vh` are square or, without `full_matrices`, have `min(m, n)` vectors each. They are
-    orthonormal at any rank. Without `compute_uv`, only `S` is returned. `hermitian` decomposes
-    the Hermitian part, through `eigh`. `subset_by_index` keeps a range of the thin factors.
+    orthonormal at any rank. Without `compute_uv`, only `S` is returned. `hermitian` goes through
+    `eigh`, and reads `a` as that does. `subset_by_index` keeps a range of the thin factors.
     For `U @ diag(f(S)) @ Vh`, use `singular_map`, whose derivatives hold at repeated values.
     """
     a = _operands.matrices("linalg.svd", a, square=hermitian)
@@ -85,7 +83,7 @@ def svd(
 
 def _hermitian_svd(a: Array, vectors: bool) -> tuple[Array, Array, Array]:
     xp = namespace(a)
-    w, v = _ops.eigh(a, triangle=Triangle.BOTH, j=a.shape[-1] if vectors else 0)
+    w, v = _ops.eigh(a, triangle=_operands.triangle(a, None), j=a.shape[-1] if vectors else 0)
     order = xp.argsort(abs(w), axis=-1)[..., ::-1]
     w = xp.take_along_axis(w, order, axis=-1)
     if vectors:
@@ -122,8 +120,9 @@ def lstsq(
 
     `b` is one vector, `(m,)`, or matrices, `[..., m, k]`. Returns `x`, the squared residual of
     each column, the rank, and the singular values. Those below `rcond` times the greatest count
-    as zero; the default is `max(m, n)` times the machine epsilon. With `numpy_resid`, which does
-    not work under `jit`, the residuals are empty unless every `a` is tall and of full rank.
+    as zero. The default is `max(m, n)` machine epsilons, which for NumPy arrays are always those of
+    double precision. With `numpy_resid`, which does not work under `jit`, the residuals are empty
+    unless every `a` is tall and of full rank.
     """
     x, residuals, rank, s = _lstsq(a, b, rcond)
     if numpy_resid:
@@ -138,8 +137,11 @@ def _lstsq(a: Any, b: Any, rcond: Any) -> tuple[Array, Array, Array, Array]:
     where, xp = "linalg.lstsq", namespace(a, b, rcond)
     a, b, vector = _operands.system(where, xp.asarray(door.array(where, "a", a)), b, square=False)
     if rcond is None:
-        rcond = np.finfo(a.dtype).eps * max(a.shape[-2:])
+        rcond = np.finfo(float if xp is np else a.dtype).eps * max(a.shape[-2:])
     rcond = door.scalar(where, "rcond", rcond)
+    if (wide := _operands.widened_for(a, rcond)).dtype != a.dtype:
+        x, residuals, ranks, s = _lstsq(wide, b[..., 0] if vector else b, rcond)
+        return cast(x, b.dtype), cast(residuals, mx.real_type(a)), ranks, cast(s, mx.real_type(a))
     k, mixed = b.shape[-1], a.dtype != b.dtype
     if mixed:
         b = mx.split_complex(b)

@@ -13,6 +13,8 @@ const (
 	UnitUpperTriangular
 	LowerCholesky
 	UpperCholesky
+	PositiveLower // a System holds these two as PositiveDefinite, with a triangle to read
+	PositiveUpper
 	FactoredLU // the result of an LU job
 )
 
@@ -44,5 +46,6 @@ type System struct {
 	A         Stack
 	Pivots    []int32 // of FactoredLU: one set for each element of the batch, or one for all
 	Structure Structure
+	Read      Triangle // of a PositiveDefinite matrix
 	Transpose bool
 }

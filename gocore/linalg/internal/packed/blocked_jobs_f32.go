@@ -51,9 +51,9 @@ func (s *solver32) prepare(i int) (finite bool) {
 		s.t = entriesOf32(&s.job.A, s.job.A.Index(i), s.job.Structure == batch.UpperCholesky)
 		return true
 	}
-	finite = s.square.load(&s.job.A, s.job.A.Index(i), batch.Both)
+	finite = s.square.load(&s.job.A, s.job.A.Index(i), s.job.Read)
 	if s.job.Structure == batch.PositiveDefinite {
-		s.square.symmetrise(batch.Both, &s.mirror)
+		s.square.symmetrise(s.job.Read, &s.mirror)
 	} else if !finite {
 		s.square.isolateInfinities()
 	}

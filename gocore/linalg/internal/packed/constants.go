@@ -24,6 +24,10 @@ const (
 	// The least number whose square is roomy.
 	leastRoot32, leastRoot64 = 0x1p-45, 0x1p-450
 
+	// The size to which eigh and the SVD scale a matrix. It is as large as leaves the squares of its
+	// entries roomy, so that small entries keep the most room below.
+	normalised32, normalised64 = 0x1p43, 0x1p448
+
 	// The exponential's series has the square of this many terms.
 	expStride32, expStride64 = 3, 4
 )
@@ -38,9 +42,16 @@ type (
 // patience of them, it settles for an error that is small beside the whole matrix, and
 // not beside its neighbours. After maxSweeps it gives NaN.
 const (
-	patience  = 8
-	maxSweeps = 60
+	patience  = 30
+	maxSweeps = 80
 )
+
+// maxUnshifted bounds the sweeps without a shift, which converge only linearly.
+const maxUnshifted = 400
+
+// A matrix counts as graded if its rows or columns differ in size by more than these ratios. The
+// eigenvalues of a Hermitian one then differ by the square of the ratio.
+const gradedHermitian, gradedGeneral = 8, 32
 
 var (
 	inf32, inf64 = float32(math.Inf(1)), math.Inf(1)

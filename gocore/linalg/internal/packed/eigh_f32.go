@@ -23,25 +23,42 @@ func EighBody32(job *Eigh, mem *scratch.Arena) parallel.Body {
 	a, v, w := packFor32(mem, &job.A), packFor32(mem, &job.V), packFor32(mem, &job.W)
 	d, e, taus := w.cells[:n], scratch.Zeros[simd.Float32s](mem, n), newComplexColumn32(mem, n)
 	steps, lone := reflections(n-1, n, parts), job.A.Count == 1 && n >= foldFrom
-	return eachPack32(func(first int) {
-		a.load(&job.A, first)
-		a.keep(job.Read)
-		scale := a.normalise()
-		a.symmetrise(job.Read)
-		a.tridiagonalise(d, e, taus, parts)
+	pivots := newRowPivots32(mem, n)
+	iterate := func() (failed simd.Mask32s) {
+		a.tridiagonalise(d, e, taus, &pivots, parts)
 		v.identity()
 		if rows > 0 && parts == 1 {
 			v.from(1, 1).accumulate(a.from(1, 0), taus, n-1, n-1, steps, 1, true)
 		}
 		if lone {
-			scale = spoil32(scale, diagonalise32(d, e, v.whole(), v.fold(v.whole(), rows, n)))
+			failed = diagonalise32(d, e, v.whole(), v.fold(v.whole(), rows, n))
 			v.unfold(v.whole(), rows, n)
 		} else {
-			scale = spoil32(scale, diagonalise32(d, e, v.whole(), rows))
+			failed = diagonalise32(d, e, v.whole(), rows)
 		}
 		sortColumns32(d, v.whole(), v.whole(), rows, 0)
 		if rows > 0 && parts == 2 { // last, so that the rotations had only real numbers to move
 			v.from(1, 0).accumulate(a.from(1, 0), taus, n-1, n, steps, 2, false)
+		}
+		if rows > 0 && pivots.steps > 0 {
+			pivots.undo(v.whole(), n, n, parts)
+			if parts == 2 {
+				v.makeFirstRowReal(n, pivots.graded)
+			}
+		}
+		return failed
+	}
+	return eachPack32(func(first int) {
+		a.load(&job.A, first)
+		a.keep(job.Read)
+		scale := a.normalise()
+		a.symmetrise(job.Read)
+		if n == 3 && parts == 1 {
+			v.identity()
+			scale = spoil32(scale, a.jacobi3(d, v.whole(), rows))
+			sortColumns32(d, v.whole(), v.whole(), rows, 0)
+		} else {
+			scale = spoil32(scale, iterate())
 		}
 		w.scale(1, n, splat32(1).Div(scale))
 		w.store(&job.W, first)
@@ -50,12 +67,38 @@ func EighBody32(job *Eigh, mem *scratch.Arena) parallel.Body {
 	})
 }
 
+// makeFirstRowReal turns the phase of each column of an n×n matrix, in some lanes, so that its first
+// entry is real. That is how LAPACK leaves an eigenvector, and so does a reduction without swaps.
+func (v view32) makeFirstRowReal(n int, lanes simd.Mask32s) {
+	var zero simd.Float32s
+	for j := range n {
+		z := newDivisor32(*v.at(0, j), *v.imag().at(0, j))
+		modulus, turned := z.square.Sqrt(), lanes.And(z.square.Greater(zero))
+		v.from(0, j).scaleComplex(n, 1, z.re.Div(modulus).IfElse(turned, splat32(1)), z.im.Neg().Div(modulus).Masked(turned))
+		*v.imag().at(0, j) = zero.IfElse(turned, *v.imag().at(0, j))
+	}
+}
+
 // tridiagonalise makes a Hermitian matrix real and tridiagonal, and leaves the reflectors below
 // its diagonal.
-func (a view32) tridiagonalise(d, e []simd.Float32s, taus view32, parts int) {
+func (a view32) tridiagonalise(d, e []simd.Float32s, taus view32, pivots *rowPivots32, parts int) {
 	n := len(d)
+	pivots.graded, pivots.steps = a.gradedRows(n, n, parts, gradedHermitian), 0
+	graded := some32(pivots.graded)
+	if graded {
+		pivots.pivot(a, 0, -1, n, n, parts)
+		pivots.swap(a.t(), 0, n, n, parts)
+	}
 	for k := range reflections(n-1, n, parts) {
+		if graded {
+			pivots.pivot(a, k+1, k, n, n, parts)
+			pivots.swap(a.from(k+1, 0).t(), k+1, n, n-k-1, parts)
+		}
 		column, rest, tau, m := a.from(k+1, k), a.from(k+1, k+1).t(), taus.from(k, 0), n-k-1
+		if m == 1 { // only a phase, which leaves the last diagonal entry as it is
+			column.annihilate(tau, 1, 1, parts)
+			continue
+		}
 		column.annihilate(tau, m, m+1, parts)
 		if parts == 1 {
 			rest.reflect(column, *tau.first, m, m)
@@ -75,9 +118,9 @@ func (a view32) tridiagonalise(d, e []simd.Float32s, taus view32, parts int) {
 // diagonalise32 overwrites d with the eigenvalues of a tridiagonal matrix, and rotates the
 // columns of v, which has the given rows, along with it.
 func diagonalise32(d, e []simd.Float32s, v view32, rows int) (failed simd.Mask32s) {
-	for last := len(d) - 1; last > 0; last-- {
+	for last := len(d) - 1; last > 1; last-- {
 		for sweep := 0; ; sweep++ {
-			floor := negligible32(sweep)
+			floor := negligible32(sweep, d[:last+1], e)
 			active := coupled32(e[last-1], d[last-1], d[last], floor)
 			if !some32(active) {
 				break
@@ -89,6 +132,49 @@ func diagonalise32(d, e []simd.Float32s, v view32, rows int) (failed simd.Mask32
 			sweepTridiagonal32(d[:last+1], e[:last+1], blockStart32(d, e, last, floor), v, rows)
 		}
 	}
+	if len(d) > 1 {
+		c, s, moved := jacobi32(d[0], d[1], e[0], e[0].Abs().Greater(splat32(leastRoot32)))
+		d[0], d[1] = d[0].Add(moved), d[1].Sub(moved)
+		v.rotate(rows, 0, c, s)
+	}
+	return failed
+}
+
+// jacobi32 returns the smaller rotation that makes [p e; e q] diagonal, and how much it moves from q
+// to p. It is the identity where the lane is not active.
+func jacobi32(p, q, e simd.Float32s, active simd.Mask32s) (c, s, moved simd.Float32s) {
+	var zero simd.Float32s
+	half := p.Sub(q).Mul(splat32(0.5))
+	radius := half.MulAdd(half, e.Mul(e)).Sqrt()
+	sum := half.Abs().Add(radius)
+	tangent := zero.Sub(e).IfElse(half.Less(zero), e).Div(sum).Masked(active)
+	c = sum.Div(radius.Add(radius)).Sqrt().IfElse(active, splat32(1))
+	return c, tangent.Mul(c), tangent.Mul(e)
+}
+
+// jacobi3 finds the eigenvalues of a real 3×3 matrix by Jacobi's method, and rotates the columns of v
+// along with it. At this order it is as fast as the QR iteration. And it finds each eigenvalue of a
+// graded positive definite matrix to its own last digits (Demmel and Veselić, 1992).
+func (a view32) jacobi3(d []simd.Float32s, v view32, rows int) (failed simd.Mask32s) {
+	var zero simd.Float32s
+	floor := splat32(leastRoot32)
+	// Each step rotates in the plane (p, q), and then passes the names on, so that the planes take turns.
+	p, q, r, pq, qr, rp := *a.at(0, 0), *a.at(1, 1), *a.at(2, 2), *a.at(1, 0), *a.at(2, 1), *a.at(2, 0)
+	planes := [3]view32{v, v.from(0, 1), {v.at(0, 2), v.down, -2 * v.across}}
+	for sweep := 0; ; sweep++ {
+		failed = coupled32(pq, p, q, floor).Or(coupled32(qr, q, r, floor)).Or(coupled32(rp, r, p, floor))
+		if !some32(failed) || sweep == maxSweeps {
+			break
+		}
+		for _, plane := range planes {
+			active := coupled32(pq, p, q, floor)
+			c, s, moved := jacobi32(p, q, pq, active)
+			plane.rotate(rows, 0, c, s)
+			p, q, r = q.Sub(moved), r, p.Add(moved)
+			pq, qr, rp = c.Mul(qr).Sub(s.Mul(rp)), c.MulAdd(rp, s.Mul(qr)), zero.IfElse(active, pq)
+		}
+	}
+	d[0], d[1], d[2] = p, q, r
 	return failed
 }
 

@@ -23,6 +23,7 @@ type jet32 []pack32
 
 // An exp32 is the working state of an Exp job.
 type exp32 struct {
+	a          pack32
 	powers     [expStride32]jet32 // X, X², …
 	sum, spare jet32
 	ones       view32 // the diagonal of 1s and 0s that sum lacks
@@ -55,24 +56,41 @@ func ExpBody32(job *Exp, mem *scratch.Arena) parallel.Body {
 	for i := range e.powers {
 		e.powers[i] = newJet()
 	}
-	limit := float32(min(job.Limit, roomy32))
+	e.a = packFor32(mem, &job.A)
+	limit := float32(min(job.Limit, maxFinite32))
+	capped := job.Limit < maxFinite32
 	return eachPack32(func(first int) {
 		x, one := e.powers[0], splat32(1)
-		x[0].load(&job.A, first)
+		e.a.load(&job.A, first)
 		if job.E.Wanted() {
 			x[1].load(&job.E, first)
 		}
-		norm := x[0].oneNorm()
-		valid := norm.Less(splat32(limit))
-		scale := splat32(0.25).Div(binade32(norm.Masked(valid).Max(splat32(0.25))))
-		for i, cell := range x[0].cells {
-			x[0].cells[i] = cell.Mul(scale).Masked(valid)
+		// The result is exp(t A) at t = end, which is 1 unless the norm of A must first be brought into range.
+		norm, end := e.a.oneNorm(), one
+		if huge := norm.Greater(splat32(ceiling32)); some32(huge) {
+			end = splat32(1/drop32).IfElse(huge, one)
+			e.a.rescale(one.Div(end))
+			norm = e.a.oneNorm()
+		}
+		valid := norm.Less(splat32(inf32))
+		if capped {
+			valid = norm.Mul(end).Less(splat32(limit))
+		}
+		step := splat32(0.25).Div(binade32(norm.Masked(valid).Max(splat32(0.25))))
+		for i, cell := range e.a.cells {
+			x[0].cells[i] = cell.Mul(step).Masked(valid)
 		}
 		e.sumSeries()
-		e.ones.fill(e.n, 1, one)
-		for ; some32(scale.Less(one)); scale = scale.Add(scale) {
-			e.square(scale.Less(one))
+		steps := one.Div(step)
+		for i, cell := range e.a.cells {
+			underflow := cell.Sub(x[0].cells[i].Mul(steps))
+			e.sum[0].cells[i] = e.sum[0].cells[i].MulAdd(steps, underflow).Masked(valid)
 		}
+		e.ones.fill(e.n, 1, one)
+		for ; some32(step.Less(end)); step = step.Add(step).Min(end) {
+			e.square(step, step.Less(end))
+		}
+		e.sum[0].rescale(end)
 		for i := range e.n {
 			entry := e.sum[0].at(i, i)
 			*entry = entry.Add(*e.ones.at(i, 0))
@@ -128,33 +146,35 @@ func (e *exp32) setTerms(c jet32, k int) {
 	}
 }
 
-// square squares D + S in some lanes, where D is ones and S is sum. That is D + (D S + S D + S²).
-func (e *exp32) square(active simd.Mask32s) {
+// square doubles t in the active lanes, where exp(t A) = D + t T, D is ones and T is sum. The new T is
+// (D T + T D + t T²)/2. With S = t T, the new derivative is (D L + L D + S L + L S)/2.
+func (e *exp32) square(t simd.Float32s, active simd.Mask32s) {
+	steps := splat32(1).Div(t)
 	for i := range e.n {
 		entry, one := e.sum[0].at(i, i), e.ones.at(i, 0)
-		moves := active.And(entry.Less(splat32(-0.5)))
-		*entry, *one = entry.Add(*one).IfElse(moves, *entry), one.Sub(one.Masked(moves))
+		moves := active.And(entry.Mul(t).Less(splat32(-0.5)))
+		*entry, *one = one.MulAdd(steps, *entry).IfElse(moves, *entry), one.Sub(one.Masked(moves))
+	}
+	s, half := &e.powers[0][0], splat32(0.5)
+	for at, x := range e.sum[0].cells {
+		s.cells[at] = x.Mul(t)
 	}
 	for order := range e.sum {
+		// The products are summed first, since each term would be rounded to the size of T.
+		sum, products := e.sum[order].whole(), e.spare[order].whole()
+		products.setSumOf(e.parts, e.zeros, s.whole(), sum, e.n, e.n, e.n)
+		if order == 1 {
+			products.setSumOf(e.parts, products, sum, s.whole(), e.n, e.n, e.n)
+		}
 		for part := range e.parts {
-			to, from := e.spare[order].part(part), e.sum[order].part(part)
+			to, from := sum.part(part), products.part(part)
 			for i := range e.n {
 				p, q, left, right := to.at(i, 0), from.at(i, 0), *e.ones.at(i, 0), e.ones.first
 				for rest := e.n; rest > 0; rest-- {
-					*p = q.Mul(left.Add(*right))
+					*p = p.MulAdd(left.Add(*right), *q).Mul(half).IfElse(active, *p)
 					p, q, right = step32(p, to.across), step32(q, to.across), step32(right, int(unsafe.Sizeof(left)))
 				}
 			}
 		}
-	}
-	e.setSum(e.spare, e.spare, e.sum, e.sum)
-	// The direction was not scaled with the matrix, since it might have underflowed.
-	weight := splat32(1)
-	for order := range e.sum {
-		to := e.sum[order].cells
-		for at, x := range e.spare[order].cells[:len(to)] {
-			to[at] = x.Mul(weight).IfElse(active, to[at])
-		}
-		weight = splat32(0.5)
 	}
 }

@@ -206,7 +206,7 @@ func LoneSolve32(job Solve, i int, room *Room) bool {
 		}
 		a = columns.grid().t()
 	case batch.PositiveDefinite:
-		r, ok := loneCholesky32(room, data, n, batch.Both)
+		r, ok := loneCholesky32(room, data, n, job.Read)
 		if !ok {
 			return false
 		}

@@ -315,7 +315,7 @@ func (p *pack32) makeRoom() (scale simd.Float32s, unbounded simd.Mask32s) {
 func (p *pack32) normalise() simd.Float32s {
 	var zero simd.Float32s
 	magnitude := p.magnitude()
-	scale := magnitude.MulAdd(zero, unitFor32(magnitude))
+	scale := magnitude.MulAdd(zero, unitFor32(magnitude.Mul(splat32(1/normalised32))))
 	for i, x := range p.cells {
 		p.cells[i] = x.Mul(scale).Masked(scale.Equal(scale))
 	}

@@ -62,17 +62,25 @@ func (a view32) lane(i int) grid32 {
 }
 
 // negligible32 returns the size below which an entry of e is dropped on a given sweep,
-// whatever its neighbours, if the matrix has a magnitude near 1.
-func negligible32(sweep int) simd.Float32s {
+// whatever its neighbours.
+func negligible32(sweep int, d, e []simd.Float32s) simd.Float32s {
+	floor := splat32(leastRoot32)
 	if sweep < patience {
-		return splat32(leastRoot32)
+		return floor
 	}
-	return splat32(eps32 / MaxOrder).Mul(splat32(float32((sweep - patience + 1) * (sweep - patience + 1))))
+	var size simd.Float32s
+	for i, x := range d {
+		size = size.Max(x.Abs()).Max(e[i].Abs())
+	}
+	overdue := count32(sweep - patience + 1)
+	return floor.Max(size.Mul(splat32(eps32 / MaxOrder)).Mul(overdue).Mul(overdue))
 }
 
-// coupled32 says whether e, which joins the diagonal entries above and below, still matters.
+// coupled32 says whether e, which joins the diagonal entries above and below, still matters. It is
+// compared with their geometric mean, since beside their sum it could be small and yet change the
+// lesser one in every digit.
 func coupled32(e, above, below, floor simd.Float32s) simd.Mask32s {
-	return e.Abs().Greater(above.Abs().Add(below.Abs()).MulAdd(splat32(eps32), floor))
+	return e.Mul(e).Greater(above.Mul(below).Abs().MulAdd(splat32(4*eps32*eps32), floor.Mul(floor)))
 }
 
 // blockStart32 returns the first row of the unreduced block that ends at row last.

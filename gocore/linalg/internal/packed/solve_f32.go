@@ -71,8 +71,9 @@ func (s *system32) prepare() {
 		}
 		return
 	case s.Structure == batch.PositiveDefinite:
+		a.keep(s.Read)
 		s.scale, _ = a.makeRoom()
-		a.symmetrise(batch.Both)
+		a.symmetrise(s.Read)
 		return
 	case s.Structure.Upper():
 		a.keep(batch.Upper)

@@ -13,23 +13,32 @@ import (
 // An svd32 decomposes a pack of matrices, by Golub and Kahan's reduction to bidiagonal
 // form and the implicit QR iteration (Golub and Van Loan, Matrix Computations, §8.6).
 type svd32 struct {
-	scale simd.Float32s // of the singular values; NaN on failure
+	scale    simd.Float32s // of the singular values; NaN on failure
+	delicate simd.Mask32s  // the lanes whose small singular values are to keep their own digits
 
 	a, u, s, vt pack32
 	e           []simd.Float32s
-	taus        [2]view32
-	lone        bool // every lane has the same matrix, and it is worth folding
+	taus        [3]view32      // of the left reflectors, the right ones, and those of Q
+	r           pack32         // of a long matrix
+	pivots      [2]rowPivots32 // of the rows, and of the columns
+	lone        bool           // every lane has the same matrix, and it is worth folding
 }
 
 // newSVD32 makes room for a's decomposition, with that many columns of U and of V.
 func newSVD32(mem *scratch.Arena, a *batch.Stack, uCols, vCols int) svd32 {
 	k := min(a.Rows, a.Cols)
+	var r pack32
+	if max(a.Rows, a.Cols) > MaxOrder {
+		r = newBarePack32(mem, k, k, a.Parts)
+	}
 	return svd32{
+		r: r,
 		a: packFor32(mem, a), s: newPack32(mem, 1, k, 1),
 		u: newPack32(mem, a.Rows, uCols, a.Parts), vt: newPack32(mem, vCols, a.Cols, a.Parts),
-		e:    scratch.Zeros[simd.Float32s](mem, k),
-		taus: [2]view32{newComplexColumn32(mem, k), newComplexColumn32(mem, k)},
-		lone: a.Count == 1 && k >= foldFrom,
+		e:      scratch.Zeros[simd.Float32s](mem, k),
+		taus:   [3]view32{newComplexColumn32(mem, k), newComplexColumn32(mem, k), newComplexColumn32(mem, k)},
+		pivots: [2]rowPivots32{newRowPivots32(mem, k), newRowPivots32(mem, k)},
+		lone:   a.Count == 1 && k >= foldFrom,
 	}
 }
 
@@ -47,17 +56,24 @@ func (f *svd32) decomposeScaled(scale simd.Float32s) {
 		a, u, v, m, n, uCols = a.t(), v, u, n, m, f.vt.rows
 	}
 	d, left, right, parts := f.s.cells[:n], f.taus[0], f.taus[1], f.a.parts
-	a.bidiagonalise(m, d, f.e, left, right, parts)
+
+	// A long matrix is first factored as Q R, and R takes its place (Chan, 1982).
+	long, length := a, m
+	if length > MaxOrder {
+		long.triangularise(f.r.whole(), f.taus[2], length, n, parts)
+		a, m = f.r.whole(), n
+	}
+	f.bidiagonalise(a, m, n)
 	f.u.identity()
 	f.vt.identity()
 
-	// Long or complex vectors are reflected last, so that the rotations have less to move.
-	late, uRows, vRows := parts == 2 || m > MaxOrder, 0, 0
-	if uCols > 0 && late {
+	// Complex vectors are reflected last, so that the rotations have only real numbers to move.
+	uRows, vRows := 0, 0
+	if uCols > 0 && parts == 2 {
 		uRows, vRows = n, n
 	} else if uCols > 0 {
 		uRows, vRows = m, n
-		u.accumulate(a, left, m, uCols, reflections(m, n, 1), 1, true)
+		u.accumulate(a, left, m, min(uCols, m), reflections(m, n, 1), 1, true)
 		v.from(1, 1).accumulate(a.t().from(1, 0), right, n-1, n-1, n-2, 1, true)
 	}
 	if f.lone {
@@ -75,22 +91,49 @@ func (f *svd32) decomposeScaled(scale simd.Float32s) {
 	}
 	sortColumns32(d, u, v, uRows, vRows)
 	f.s.scale(1, n, splat32(-1))
-	if uCols > 0 && late {
-		u.accumulate(a, left, m, uCols, reflections(m, n, parts), parts, false)
+	if uCols == 0 {
+		return
+	}
+	if parts == 2 {
+		u.accumulate(a, left, m, min(uCols, m), reflections(m, n, parts), parts, false)
 		v.from(1, 0).accumulate(a.t().from(1, 0), right, n-1, n, reflections(n-1, n, parts), parts, false)
+	}
+	f.pivots[0].undo(u, m, min(uCols, m), parts)
+	f.pivots[1].undo(v, n, n, parts)
+	if length > m {
+		u.accumulate(long, f.taus[2], length, uCols, n, parts, false)
+	}
+	if parts == 2 {
 		f.vt.scaleAll(valid)
 		f.u.scaleAll(valid)
 	} else {
-		u.scale(uRows, uCols, valid)
+		u.scale(length, uCols, valid)
+	}
+}
+
+// triangularise factors a tall m×n matrix as Q R. It leaves the reflectors in a, and copies R to r.
+func (a view32) triangularise(r, taus view32, m, n, parts int) {
+	for k := range n {
+		a.from(k, k).annihilate(taus.from(k, 0), m-k, n-k, parts)
+	}
+	for part := range parts {
+		r.part(part).set(a.part(part), n, n)
+		r.part(part).clearLower(n, n)
 	}
 }
 
 // diagonalise overwrites d with the singular values of a bidiagonal matrix, of either sign, and
 // rotates the first rows of u and v along with it.
 func (f *svd32) diagonalise(d []simd.Float32s, u, v view32, uRows, vRows int) {
+	active := f.delicate
+	for sweep := 0; sweep < maxUnshifted && some32(active); sweep++ {
+		if active = active.And(illConditioned32(d, f.e, active)); some32(active) {
+			sweepUnshifted32(d, f.e, active, u, v, uRows, vRows)
+		}
+	}
 	for last := len(d) - 1; last > 0; last-- {
 		for sweep := 0; ; sweep++ {
-			floor := negligible32(sweep)
+			floor := negligible32(sweep, d[:last+1], f.e)
 			active := coupled32(f.e[last-1], d[last-1], d[last], floor)
 			if !some32(active) {
 				break
@@ -104,12 +147,28 @@ func (f *svd32) diagonalise(d []simd.Float32s, u, v view32, uRows, vRows int) {
 	}
 }
 
-// bidiagonalise makes a tall matrix of m rows real and bidiagonal, and leaves the reflectors in it.
-func (a view32) bidiagonalise(m int, d, e []simd.Float32s, left, right view32, parts int) {
-	n := len(d)
+// bidiagonalise makes a tall m×n matrix real and bidiagonal, and leaves the reflectors in it.
+func (f *svd32) bidiagonalise(a view32, m, n int) {
+	d, e, left, right, parts := f.s.cells, f.e, f.taus[0], f.taus[1], f.a.parts
+	rows, columns := &f.pivots[0], &f.pivots[1]
+	lanes := a.gradedRows(m, n, parts, gradedGeneral).Or(a.t().gradedRows(n, m, parts, gradedGeneral))
+	bidiagonal := a.isBidiagonal(m, n, parts)
+	f.delicate = lanes.Or(bidiagonal)
+	lanes = lanes.And(splat32(1).Masked(bidiagonal).Less(splat32(1))) // a swap would fill the band in
+	rows.graded, rows.steps, columns.graded, columns.steps = lanes, 0, lanes, 0
+	graded := some32(lanes)
+	if graded {
+		columns.pivot(a.t(), 0, -1, n, m, parts)
+	}
 	for k := range n {
+		if graded {
+			rows.pivot(a, k, k, m, n, parts)
+		}
 		if k < reflections(m, n, parts) {
 			a.from(k, k).annihilate(left.from(k, 0), m-k, n-k, parts)
+		}
+		if graded && k+1 < n {
+			columns.pivot(a.t(), k+1, k, n, m, parts)
 		}
 		if k < reflections(n-1, n, parts) {
 			a.from(k, k+1).t().annihilate(right.from(k, 0), n-k-1, m-k, parts)
@@ -118,6 +177,56 @@ func (a view32) bidiagonalise(m int, d, e []simd.Float32s, left, right view32, p
 			e[k] = *a.at(k, k+1)
 		}
 	}
+}
+
+// isBidiagonal says where an m×n matrix is zero but for its diagonal and the one above.
+func (a view32) isBidiagonal(m, n, parts int) simd.Mask32s {
+	var zero, outside simd.Float32s
+	for i := m - 1; i >= 0 && some32(outside.Equal(zero)); i-- {
+		for j := range n {
+			for part := 0; part < parts && j != i && j != i+1; part++ {
+				outside = outside.Add(a.part(part).at(i, j).Abs())
+			}
+		}
+	}
+	return outside.Equal(zero)
+}
+
+// illConditioned32 says where a bidiagonal matrix has an unreduced block that is too ill-conditioned
+// for shifts, whose errors are relative to its greatest singular value. In the active lanes it also
+// zeroes each entry of e that is lost in the rounding of both its neighbours. The recurrence
+// for mu, which bounds the least value, is from Demmel and Kahan, "Accurate singular values of
+// bidiagonal matrices" (1990).
+func illConditioned32(d, e []simd.Float32s, active simd.Mask32s) (ill simd.Mask32s) {
+	var zero simd.Float32s
+	mu, limit := d[0].Abs(), count32(len(d)).Mul(splat32(16))
+	least, greatest := mu, mu
+	for i, x := range d[1:] {
+		side, next := e[i].Abs(), x.Abs()
+		split := side.LessEqual(mu.Min(next).MulAdd(splat32(4*eps32), splat32(leastRoot32)))
+		e[i] = zero.IfElse(split.And(active), e[i])
+		mu = next.IfElse(split, next.Mul(mu.Div(mu.Add(side))))
+		least, greatest = mu.IfElse(split, least.Min(mu)), next.IfElse(split, greatest.Max(side).Max(next))
+		ill = ill.Or(least.Mul(limit).Less(greatest))
+	}
+	return ill
+}
+
+// sweepUnshifted32 does Demmel and Kahan's QR step with a shift of zero, in the active lanes. It
+// subtracts nothing, so every singular value keeps its digits.
+func sweepUnshifted32(d, e []simd.Float32s, active simd.Mask32s, u, v view32, uRows, vRows int) {
+	var s, leftS, r simd.Float32s
+	c, leftC, last := splat32(1), splat32(1), len(d)-1
+	for i := range last {
+		if c, s, r = givens32(d[i].Mul(c), e[i], active); i > 0 {
+			e[i-1] = leftS.Mul(r).IfElse(active, e[i-1])
+		}
+		leftC, leftS, d[i] = givens32(leftC.Mul(r), d[i+1].Mul(s), active)
+		v.rotate(vRows, i, c, s)
+		u.rotate(uRows, i, leftC, leftS)
+	}
+	corner := d[last].Mul(c)
+	d[last], e[last-1] = corner.Mul(leftC), corner.Mul(leftS).IfElse(active, e[last-1])
 }
 
 // sweepBidiagonal32 does one QR step on the rows of d from start.
@@ -245,7 +354,9 @@ func LeastSquaresBody32(job *LeastSquares, mem *scratch.Arena) parallel.Body {
 		if !factored {
 			if steps > 0 {
 				tall.load(&job.A, first)
-				f.decomposeTriangle(&tall, taus)
+				scale := tall.normalise()
+				tall.triangularise(f.a.whole(), taus, m, n, parts)
+				f.decomposeScaled(scale)
 			} else {
 				f.a.load(&job.A, first)
 				f.decompose()
@@ -300,17 +411,4 @@ func LeastSquaresBody32(job *LeastSquares, mem *scratch.Arena) parallel.Body {
 		values.store(&job.S, first)
 		rank.storeInts(job.Rank[first:], 1)
 	})
-}
-
-// decomposeTriangle factors a tall matrix as Q R, which leaves it the reflectors, and decomposes R.
-func (f *svd32) decomposeTriangle(a *pack32, taus view32) {
-	scale, n := a.normalise(), a.cols
-	for k := range n {
-		a.from(k, k).annihilate(taus.from(k, 0), a.rows-k, n-k, a.parts)
-	}
-	f.a.reals().set(a.reals(), n, n*a.parts)
-	for part := range a.parts {
-		f.a.part(part).clearLower(n, n)
-	}
-	f.decomposeScaled(scale)
 }

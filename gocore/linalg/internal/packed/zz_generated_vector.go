@@ -329,9 +329,9 @@ func (s *solver64) prepare(i int) (finite bool) {
 		s.t = entriesOf64(&s.job.A, s.job.A.Index(i), s.job.Structure == batch.UpperCholesky)
 		return true
 	}
-	finite = s.square.load(&s.job.A, s.job.A.Index(i), batch.Both)
+	finite = s.square.load(&s.job.A, s.job.A.Index(i), s.job.Read)
 	if s.job.Structure == batch.PositiveDefinite {
-		s.square.symmetrise(batch.Both, &s.mirror)
+		s.square.symmetrise(s.job.Read, &s.mirror)
 	} else if !finite {
 		s.square.isolateInfinities()
 	}
@@ -934,25 +934,42 @@ func EighBody64(job *Eigh, mem *scratch.Arena) parallel.Body {
 	a, v, w := packFor64(mem, &job.A), packFor64(mem, &job.V), packFor64(mem, &job.W)
 	d, e, taus := w.cells[:n], scratch.Zeros[simd.Float64s](mem, n), newComplexColumn64(mem, n)
 	steps, lone := reflections(n-1, n, parts), job.A.Count == 1 && n >= foldFrom
-	return eachPack64(func(first int) {
-		a.load(&job.A, first)
-		a.keep(job.Read)
-		scale := a.normalise()
-		a.symmetrise(job.Read)
-		a.tridiagonalise(d, e, taus, parts)
+	pivots := newRowPivots64(mem, n)
+	iterate := func() (failed simd.Mask64s) {
+		a.tridiagonalise(d, e, taus, &pivots, parts)
 		v.identity()
 		if rows > 0 && parts == 1 {
 			v.from(1, 1).accumulate(a.from(1, 0), taus, n-1, n-1, steps, 1, true)
 		}
 		if lone {
-			scale = spoil64(scale, diagonalise64(d, e, v.whole(), v.fold(v.whole(), rows, n)))
+			failed = diagonalise64(d, e, v.whole(), v.fold(v.whole(), rows, n))
 			v.unfold(v.whole(), rows, n)
 		} else {
-			scale = spoil64(scale, diagonalise64(d, e, v.whole(), rows))
+			failed = diagonalise64(d, e, v.whole(), rows)
 		}
 		sortColumns64(d, v.whole(), v.whole(), rows, 0)
 		if rows > 0 && parts == 2 { // last, so that the rotations had only real numbers to move
 			v.from(1, 0).accumulate(a.from(1, 0), taus, n-1, n, steps, 2, false)
+		}
+		if rows > 0 && pivots.steps > 0 {
+			pivots.undo(v.whole(), n, n, parts)
+			if parts == 2 {
+				v.makeFirstRowReal(n, pivots.graded)
+			}
+		}
+		return failed
+	}
+	return eachPack64(func(first int) {
+		a.load(&job.A, first)
+		a.keep(job.Read)
+		scale := a.normalise()
+		a.symmetrise(job.Read)
+		if n == 3 && parts == 1 {
+			v.identity()
+			scale = spoil64(scale, a.jacobi3(d, v.whole(), rows))
+			sortColumns64(d, v.whole(), v.whole(), rows, 0)
+		} else {
+			scale = spoil64(scale, iterate())
 		}
 		w.scale(1, n, splat64(1).Div(scale))
 		w.store(&job.W, first)
@@ -961,10 +978,34 @@ func EighBody64(job *Eigh, mem *scratch.Arena) parallel.Body {
 	})
 }
 
-func (a view64) tridiagonalise(d, e []simd.Float64s, taus view64, parts int) {
+func (v view64) makeFirstRowReal(n int, lanes simd.Mask64s) {
+	var zero simd.Float64s
+	for j := range n {
+		z := newDivisor64(*v.at(0, j), *v.imag().at(0, j))
+		modulus, turned := z.square.Sqrt(), lanes.And(z.square.Greater(zero))
+		v.from(0, j).scaleComplex(n, 1, z.re.Div(modulus).IfElse(turned, splat64(1)), z.im.Neg().Div(modulus).Masked(turned))
+		*v.imag().at(0, j) = zero.IfElse(turned, *v.imag().at(0, j))
+	}
+}
+
+func (a view64) tridiagonalise(d, e []simd.Float64s, taus view64, pivots *rowPivots64, parts int) {
 	n := len(d)
+	pivots.graded, pivots.steps = a.gradedRows(n, n, parts, gradedHermitian), 0
+	graded := some64(pivots.graded)
+	if graded {
+		pivots.pivot(a, 0, -1, n, n, parts)
+		pivots.swap(a.t(), 0, n, n, parts)
+	}
 	for k := range reflections(n-1, n, parts) {
+		if graded {
+			pivots.pivot(a, k+1, k, n, n, parts)
+			pivots.swap(a.from(k+1, 0).t(), k+1, n, n-k-1, parts)
+		}
 		column, rest, tau, m := a.from(k+1, k), a.from(k+1, k+1).t(), taus.from(k, 0), n-k-1
+		if m == 1 { // only a phase, which leaves the last diagonal entry as it is
+			column.annihilate(tau, 1, 1, parts)
+			continue
+		}
 		column.annihilate(tau, m, m+1, parts)
 		if parts == 1 {
 			rest.reflect(column, *tau.first, m, m)
@@ -982,9 +1023,9 @@ func (a view64) tridiagonalise(d, e []simd.Float64s, taus view64, parts int) {
 }
 
 func diagonalise64(d, e []simd.Float64s, v view64, rows int) (failed simd.Mask64s) {
-	for last := len(d) - 1; last > 0; last-- {
+	for last := len(d) - 1; last > 1; last-- {
 		for sweep := 0; ; sweep++ {
-			floor := negligible64(sweep)
+			floor := negligible64(sweep, d[:last+1], e)
 			active := coupled64(e[last-1], d[last-1], d[last], floor)
 			if !some64(active) {
 				break
@@ -996,6 +1037,44 @@ func diagonalise64(d, e []simd.Float64s, v view64, rows int) (failed simd.Mask64
 			sweepTridiagonal64(d[:last+1], e[:last+1], blockStart64(d, e, last, floor), v, rows)
 		}
 	}
+	if len(d) > 1 {
+		c, s, moved := jacobi64(d[0], d[1], e[0], e[0].Abs().Greater(splat64(leastRoot64)))
+		d[0], d[1] = d[0].Add(moved), d[1].Sub(moved)
+		v.rotate(rows, 0, c, s)
+	}
+	return failed
+}
+
+func jacobi64(p, q, e simd.Float64s, active simd.Mask64s) (c, s, moved simd.Float64s) {
+	var zero simd.Float64s
+	half := p.Sub(q).Mul(splat64(0.5))
+	radius := half.MulAdd(half, e.Mul(e)).Sqrt()
+	sum := half.Abs().Add(radius)
+	tangent := zero.Sub(e).IfElse(half.Less(zero), e).Div(sum).Masked(active)
+	c = sum.Div(radius.Add(radius)).Sqrt().IfElse(active, splat64(1))
+	return c, tangent.Mul(c), tangent.Mul(e)
+}
+
+func (a view64) jacobi3(d []simd.Float64s, v view64, rows int) (failed simd.Mask64s) {
+	var zero simd.Float64s
+	floor := splat64(leastRoot64)
+	// Each step rotates in the plane (p, q), and then passes the names on, so that the planes take turns.
+	p, q, r, pq, qr, rp := *a.at(0, 0), *a.at(1, 1), *a.at(2, 2), *a.at(1, 0), *a.at(2, 1), *a.at(2, 0)
+	planes := [3]view64{v, v.from(0, 1), {v.at(0, 2), v.down, -2 * v.across}}
+	for sweep := 0; ; sweep++ {
+		failed = coupled64(pq, p, q, floor).Or(coupled64(qr, q, r, floor)).Or(coupled64(rp, r, p, floor))
+		if !some64(failed) || sweep == maxSweeps {
+			break
+		}
+		for _, plane := range planes {
+			active := coupled64(pq, p, q, floor)
+			c, s, moved := jacobi64(p, q, pq, active)
+			plane.rotate(rows, 0, c, s)
+			p, q, r = q.Sub(moved), r, p.Add(moved)
+			pq, qr, rp = c.Mul(qr).Sub(s.Mul(rp)), c.MulAdd(rp, s.Mul(qr)), zero.IfElse(active, pq)
+		}
+	}
+	d[0], d[1], d[2] = p, q, r
 	return failed
 }
 
@@ -1029,6 +1108,7 @@ func sweepTridiagonal64(d, e []simd.Float64s, start simd.Float64s, v view64, row
 type jet64 []pack64
 
 type exp64 struct {
+	a          pack64
 	powers     [expStride64]jet64 // X, X², …
 	sum, spare jet64
 	ones       view64 // the diagonal of 1s and 0s that sum lacks
@@ -1059,24 +1139,41 @@ func ExpBody64(job *Exp, mem *scratch.Arena) parallel.Body {
 	for i := range e.powers {
 		e.powers[i] = newJet()
 	}
-	limit := float64(min(job.Limit, roomy64))
+	e.a = packFor64(mem, &job.A)
+	limit := float64(min(job.Limit, maxFinite64))
+	capped := job.Limit < maxFinite64
 	return eachPack64(func(first int) {
 		x, one := e.powers[0], splat64(1)
-		x[0].load(&job.A, first)
+		e.a.load(&job.A, first)
 		if job.E.Wanted() {
 			x[1].load(&job.E, first)
 		}
-		norm := x[0].oneNorm()
-		valid := norm.Less(splat64(limit))
-		scale := splat64(0.25).Div(binade64(norm.Masked(valid).Max(splat64(0.25))))
-		for i, cell := range x[0].cells {
-			x[0].cells[i] = cell.Mul(scale).Masked(valid)
+		// The result is exp(t A) at t = end, which is 1 unless the norm of A must first be brought into range.
+		norm, end := e.a.oneNorm(), one
+		if huge := norm.Greater(splat64(ceiling64)); some64(huge) {
+			end = splat64(1/drop64).IfElse(huge, one)
+			e.a.rescale(one.Div(end))
+			norm = e.a.oneNorm()
+		}
+		valid := norm.Less(splat64(inf64))
+		if capped {
+			valid = norm.Mul(end).Less(splat64(limit))
+		}
+		step := splat64(0.25).Div(binade64(norm.Masked(valid).Max(splat64(0.25))))
+		for i, cell := range e.a.cells {
+			x[0].cells[i] = cell.Mul(step).Masked(valid)
 		}
 		e.sumSeries()
-		e.ones.fill(e.n, 1, one)
-		for ; some64(scale.Less(one)); scale = scale.Add(scale) {
-			e.square(scale.Less(one))
+		steps := one.Div(step)
+		for i, cell := range e.a.cells {
+			underflow := cell.Sub(x[0].cells[i].Mul(steps))
+			e.sum[0].cells[i] = e.sum[0].cells[i].MulAdd(steps, underflow).Masked(valid)
 		}
+		e.ones.fill(e.n, 1, one)
+		for ; some64(step.Less(end)); step = step.Add(step).Min(end) {
+			e.square(step, step.Less(end))
+		}
+		e.sum[0].rescale(end)
 		for i := range e.n {
 			entry := e.sum[0].at(i, i)
 			*entry = entry.Add(*e.ones.at(i, 0))
@@ -1129,33 +1226,97 @@ func (e *exp64) setTerms(c jet64, k int) {
 	}
 }
 
-func (e *exp64) square(active simd.Mask64s) {
+func (e *exp64) square(t simd.Float64s, active simd.Mask64s) {
+	steps := splat64(1).Div(t)
 	for i := range e.n {
 		entry, one := e.sum[0].at(i, i), e.ones.at(i, 0)
-		moves := active.And(entry.Less(splat64(-0.5)))
-		*entry, *one = entry.Add(*one).IfElse(moves, *entry), one.Sub(one.Masked(moves))
+		moves := active.And(entry.Mul(t).Less(splat64(-0.5)))
+		*entry, *one = one.MulAdd(steps, *entry).IfElse(moves, *entry), one.Sub(one.Masked(moves))
+	}
+	s, half := &e.powers[0][0], splat64(0.5)
+	for at, x := range e.sum[0].cells {
+		s.cells[at] = x.Mul(t)
 	}
 	for order := range e.sum {
+		// The products are summed first, since each term would be rounded to the size of T.
+		sum, products := e.sum[order].whole(), e.spare[order].whole()
+		products.setSumOf(e.parts, e.zeros, s.whole(), sum, e.n, e.n, e.n)
+		if order == 1 {
+			products.setSumOf(e.parts, products, sum, s.whole(), e.n, e.n, e.n)
+		}
 		for part := range e.parts {
-			to, from := e.spare[order].part(part), e.sum[order].part(part)
+			to, from := sum.part(part), products.part(part)
 			for i := range e.n {
 				p, q, left, right := to.at(i, 0), from.at(i, 0), *e.ones.at(i, 0), e.ones.first
 				for rest := e.n; rest > 0; rest-- {
-					*p = q.Mul(left.Add(*right))
+					*p = p.MulAdd(left.Add(*right), *q).Mul(half).IfElse(active, *p)
 					p, q, right = step64(p, to.across), step64(q, to.across), step64(right, int(unsafe.Sizeof(left)))
 				}
 			}
 		}
 	}
-	e.setSum(e.spare, e.spare, e.sum, e.sum)
-	// The direction was not scaled with the matrix, since it might have underflowed.
-	weight := splat64(1)
-	for order := range e.sum {
-		to := e.sum[order].cells
-		for at, x := range e.spare[order].cells[:len(to)] {
-			to[at] = x.Mul(weight).IfElse(active, to[at])
+}
+
+type rowPivots64 struct {
+	graded simd.Mask64s // the lanes that swap
+	swaps  view64       // step k swapped row k with the one so many further down
+	steps  int
+}
+
+func newRowPivots64(mem *scratch.Arena, steps int) rowPivots64 {
+	return rowPivots64{swaps: newColumn64(mem, steps)}
+}
+
+func (a view64) largestRow(m, n, parts int) (row, greatest, least simd.Float64s) {
+	var index simd.Float64s
+	one := splat64(1)
+	least = splat64(inf64)
+	for i := range m {
+		var sum simd.Float64s
+		for part := range parts {
+			p := a.part(part).at(i, 0)
+			for rest := n; rest > 0; rest-- {
+				sum, p = sum.Add(p.Abs()), step64(p, a.across)
+			}
 		}
-		weight = splat64(0.5)
+		row, greatest, index = index.IfElse(sum.Greater(greatest), row), greatest.Max(sum), index.Add(one)
+		if i < n {
+			least = least.Min(sum)
+		}
+	}
+	return row, greatest, least
+}
+
+func (a view64) gradedRows(m, n, parts int, ratio float64) simd.Mask64s {
+	_, greatest, least := a.largestRow(m, n, parts)
+	return greatest.Greater(least.Mul(splat64(ratio)))
+}
+
+func (p *rowPivots64) pivot(a view64, k, j, m, n, parts int) {
+	var zero, row, greatest simd.Float64s
+	if j >= 0 {
+		row, greatest, _ = a.from(k, j).largestRow(m-k, 1, parts)
+	}
+	if vanishes := greatest.Equal(zero); some64(vanishes.And(p.graded)) {
+		largest, _, _ := a.from(k, j+1).largestRow(m-k, n-j-1, parts)
+		row = largest.IfElse(vanishes, row)
+	}
+	*p.swaps.at(k, 0), p.steps = row.Masked(p.graded), k+1
+	p.swap(a, k, m, n, parts)
+}
+
+func (p *rowPivots64) swap(a view64, k, m, n, parts int) {
+	var zero simd.Float64s
+	if row := *p.swaps.at(k, 0); some64(row.Greater(zero)) {
+		for part := range parts {
+			a.part(part).from(k, 0).exchange(row, m-k, n)
+		}
+	}
+}
+
+func (p *rowPivots64) undo(v view64, m, n, parts int) {
+	for k := p.steps - 1; k >= 0; k-- {
+		p.swap(v, k, m, n, parts)
 	}
 }
 
@@ -1345,7 +1506,7 @@ func LoneSolve64(job Solve, i int, room *Room) bool {
 		}
 		a = columns.grid().t()
 	case batch.PositiveDefinite:
-		r, ok := loneCholesky64(room, data, n, batch.Both)
+		r, ok := loneCholesky64(room, data, n, job.Read)
 		if !ok {
 			return false
 		}
@@ -1964,7 +2125,7 @@ func (p *pack64) makeRoom() (scale simd.Float64s, unbounded simd.Mask64s) {
 func (p *pack64) normalise() simd.Float64s {
 	var zero simd.Float64s
 	magnitude := p.magnitude()
-	scale := magnitude.MulAdd(zero, unitFor64(magnitude))
+	scale := magnitude.MulAdd(zero, unitFor64(magnitude.Mul(splat64(1/normalised64))))
 	for i, x := range p.cells {
 		p.cells[i] = x.Mul(scale).Masked(scale.Equal(scale))
 	}
@@ -2292,15 +2453,21 @@ func (a view64) lane(i int) grid64 {
 	return grid64{unsafe.Add(unsafe.Pointer(a.at(i/lanes64(), 0)), i%lanes64()*size64), 0, a.across}
 }
 
-func negligible64(sweep int) simd.Float64s {
+func negligible64(sweep int, d, e []simd.Float64s) simd.Float64s {
+	floor := splat64(leastRoot64)
 	if sweep < patience {
-		return splat64(leastRoot64)
+		return floor
 	}
-	return splat64(eps64 / MaxOrder).Mul(splat64(float64((sweep - patience + 1) * (sweep - patience + 1))))
+	var size simd.Float64s
+	for i, x := range d {
+		size = size.Max(x.Abs()).Max(e[i].Abs())
+	}
+	overdue := count64(sweep - patience + 1)
+	return floor.Max(size.Mul(splat64(eps64 / MaxOrder)).Mul(overdue).Mul(overdue))
 }
 
 func coupled64(e, above, below, floor simd.Float64s) simd.Mask64s {
-	return e.Abs().Greater(above.Abs().Add(below.Abs()).MulAdd(splat64(eps64), floor))
+	return e.Mul(e).Greater(above.Mul(below).Abs().MulAdd(splat64(4*eps64*eps64), floor.Mul(floor)))
 }
 
 func blockStart64(d, e []simd.Float64s, last int, floor simd.Float64s) simd.Float64s {
@@ -2527,8 +2694,9 @@ func (s *system64) prepare() {
 		}
 		return
 	case s.Structure == batch.PositiveDefinite:
+		a.keep(s.Read)
 		s.scale, _ = a.makeRoom()
-		a.symmetrise(batch.Both)
+		a.symmetrise(s.Read)
 		return
 	case s.Structure.Upper():
 		a.keep(batch.Upper)
@@ -2835,22 +3003,31 @@ func (p *pack64) oneNorm() (norm simd.Float64s) {
 }
 
 type svd64 struct {
-	scale simd.Float64s // of the singular values; NaN on failure
+	scale    simd.Float64s // of the singular values; NaN on failure
+	delicate simd.Mask64s  // the lanes whose small singular values are to keep their own digits
 
 	a, u, s, vt pack64
 	e           []simd.Float64s
-	taus        [2]view64
-	lone        bool // every lane has the same matrix, and it is worth folding
+	taus        [3]view64      // of the left reflectors, the right ones, and those of Q
+	r           pack64         // of a long matrix
+	pivots      [2]rowPivots64 // of the rows, and of the columns
+	lone        bool           // every lane has the same matrix, and it is worth folding
 }
 
 func newSVD64(mem *scratch.Arena, a *batch.Stack, uCols, vCols int) svd64 {
 	k := min(a.Rows, a.Cols)
+	var r pack64
+	if max(a.Rows, a.Cols) > MaxOrder {
+		r = newBarePack64(mem, k, k, a.Parts)
+	}
 	return svd64{
+		r: r,
 		a: packFor64(mem, a), s: newPack64(mem, 1, k, 1),
 		u: newPack64(mem, a.Rows, uCols, a.Parts), vt: newPack64(mem, vCols, a.Cols, a.Parts),
-		e:    scratch.Zeros[simd.Float64s](mem, k),
-		taus: [2]view64{newComplexColumn64(mem, k), newComplexColumn64(mem, k)},
-		lone: a.Count == 1 && k >= foldFrom,
+		e:      scratch.Zeros[simd.Float64s](mem, k),
+		taus:   [3]view64{newComplexColumn64(mem, k), newComplexColumn64(mem, k), newComplexColumn64(mem, k)},
+		pivots: [2]rowPivots64{newRowPivots64(mem, k), newRowPivots64(mem, k)},
+		lone:   a.Count == 1 && k >= foldFrom,
 	}
 }
 
@@ -2866,17 +3043,24 @@ func (f *svd64) decomposeScaled(scale simd.Float64s) {
 		a, u, v, m, n, uCols = a.t(), v, u, n, m, f.vt.rows
 	}
 	d, left, right, parts := f.s.cells[:n], f.taus[0], f.taus[1], f.a.parts
-	a.bidiagonalise(m, d, f.e, left, right, parts)
+
+	// A long matrix is first factored as Q R, and R takes its place (Chan, 1982).
+	long, length := a, m
+	if length > MaxOrder {
+		long.triangularise(f.r.whole(), f.taus[2], length, n, parts)
+		a, m = f.r.whole(), n
+	}
+	f.bidiagonalise(a, m, n)
 	f.u.identity()
 	f.vt.identity()
 
-	// Long or complex vectors are reflected last, so that the rotations have less to move.
-	late, uRows, vRows := parts == 2 || m > MaxOrder, 0, 0
-	if uCols > 0 && late {
+	// Complex vectors are reflected last, so that the rotations have only real numbers to move.
+	uRows, vRows := 0, 0
+	if uCols > 0 && parts == 2 {
 		uRows, vRows = n, n
 	} else if uCols > 0 {
 		uRows, vRows = m, n
-		u.accumulate(a, left, m, uCols, reflections(m, n, 1), 1, true)
+		u.accumulate(a, left, m, min(uCols, m), reflections(m, n, 1), 1, true)
 		v.from(1, 1).accumulate(a.t().from(1, 0), right, n-1, n-1, n-2, 1, true)
 	}
 	if f.lone {
@@ -2894,20 +3078,46 @@ func (f *svd64) decomposeScaled(scale simd.Float64s) {
 	}
 	sortColumns64(d, u, v, uRows, vRows)
 	f.s.scale(1, n, splat64(-1))
-	if uCols > 0 && late {
-		u.accumulate(a, left, m, uCols, reflections(m, n, parts), parts, false)
+	if uCols == 0 {
+		return
+	}
+	if parts == 2 {
+		u.accumulate(a, left, m, min(uCols, m), reflections(m, n, parts), parts, false)
 		v.from(1, 0).accumulate(a.t().from(1, 0), right, n-1, n, reflections(n-1, n, parts), parts, false)
+	}
+	f.pivots[0].undo(u, m, min(uCols, m), parts)
+	f.pivots[1].undo(v, n, n, parts)
+	if length > m {
+		u.accumulate(long, f.taus[2], length, uCols, n, parts, false)
+	}
+	if parts == 2 {
 		f.vt.scaleAll(valid)
 		f.u.scaleAll(valid)
 	} else {
-		u.scale(uRows, uCols, valid)
+		u.scale(length, uCols, valid)
+	}
+}
+
+func (a view64) triangularise(r, taus view64, m, n, parts int) {
+	for k := range n {
+		a.from(k, k).annihilate(taus.from(k, 0), m-k, n-k, parts)
+	}
+	for part := range parts {
+		r.part(part).set(a.part(part), n, n)
+		r.part(part).clearLower(n, n)
 	}
 }
 
 func (f *svd64) diagonalise(d []simd.Float64s, u, v view64, uRows, vRows int) {
+	active := f.delicate
+	for sweep := 0; sweep < maxUnshifted && some64(active); sweep++ {
+		if active = active.And(illConditioned64(d, f.e, active)); some64(active) {
+			sweepUnshifted64(d, f.e, active, u, v, uRows, vRows)
+		}
+	}
 	for last := len(d) - 1; last > 0; last-- {
 		for sweep := 0; ; sweep++ {
-			floor := negligible64(sweep)
+			floor := negligible64(sweep, d[:last+1], f.e)
 			active := coupled64(f.e[last-1], d[last-1], d[last], floor)
 			if !some64(active) {
 				break
@@ -2921,11 +3131,27 @@ func (f *svd64) diagonalise(d []simd.Float64s, u, v view64, uRows, vRows int) {
 	}
 }
 
-func (a view64) bidiagonalise(m int, d, e []simd.Float64s, left, right view64, parts int) {
-	n := len(d)
+func (f *svd64) bidiagonalise(a view64, m, n int) {
+	d, e, left, right, parts := f.s.cells, f.e, f.taus[0], f.taus[1], f.a.parts
+	rows, columns := &f.pivots[0], &f.pivots[1]
+	lanes := a.gradedRows(m, n, parts, gradedGeneral).Or(a.t().gradedRows(n, m, parts, gradedGeneral))
+	bidiagonal := a.isBidiagonal(m, n, parts)
+	f.delicate = lanes.Or(bidiagonal)
+	lanes = lanes.And(splat64(1).Masked(bidiagonal).Less(splat64(1))) // a swap would fill the band in
+	rows.graded, rows.steps, columns.graded, columns.steps = lanes, 0, lanes, 0
+	graded := some64(lanes)
+	if graded {
+		columns.pivot(a.t(), 0, -1, n, m, parts)
+	}
 	for k := range n {
+		if graded {
+			rows.pivot(a, k, k, m, n, parts)
+		}
 		if k < reflections(m, n, parts) {
 			a.from(k, k).annihilate(left.from(k, 0), m-k, n-k, parts)
+		}
+		if graded && k+1 < n {
+			columns.pivot(a.t(), k+1, k, n, m, parts)
 		}
 		if k < reflections(n-1, n, parts) {
 			a.from(k, k+1).t().annihilate(right.from(k, 0), n-k-1, m-k, parts)
@@ -2934,6 +3160,48 @@ func (a view64) bidiagonalise(m int, d, e []simd.Float64s, left, right view64, p
 			e[k] = *a.at(k, k+1)
 		}
 	}
+}
+
+func (a view64) isBidiagonal(m, n, parts int) simd.Mask64s {
+	var zero, outside simd.Float64s
+	for i := m - 1; i >= 0 && some64(outside.Equal(zero)); i-- {
+		for j := range n {
+			for part := 0; part < parts && j != i && j != i+1; part++ {
+				outside = outside.Add(a.part(part).at(i, j).Abs())
+			}
+		}
+	}
+	return outside.Equal(zero)
+}
+
+func illConditioned64(d, e []simd.Float64s, active simd.Mask64s) (ill simd.Mask64s) {
+	var zero simd.Float64s
+	mu, limit := d[0].Abs(), count64(len(d)).Mul(splat64(16))
+	least, greatest := mu, mu
+	for i, x := range d[1:] {
+		side, next := e[i].Abs(), x.Abs()
+		split := side.LessEqual(mu.Min(next).MulAdd(splat64(4*eps64), splat64(leastRoot64)))
+		e[i] = zero.IfElse(split.And(active), e[i])
+		mu = next.IfElse(split, next.Mul(mu.Div(mu.Add(side))))
+		least, greatest = mu.IfElse(split, least.Min(mu)), next.IfElse(split, greatest.Max(side).Max(next))
+		ill = ill.Or(least.Mul(limit).Less(greatest))
+	}
+	return ill
+}
+
+func sweepUnshifted64(d, e []simd.Float64s, active simd.Mask64s, u, v view64, uRows, vRows int) {
+	var s, leftS, r simd.Float64s
+	c, leftC, last := splat64(1), splat64(1), len(d)-1
+	for i := range last {
+		if c, s, r = givens64(d[i].Mul(c), e[i], active); i > 0 {
+			e[i-1] = leftS.Mul(r).IfElse(active, e[i-1])
+		}
+		leftC, leftS, d[i] = givens64(leftC.Mul(r), d[i+1].Mul(s), active)
+		v.rotate(vRows, i, c, s)
+		u.rotate(uRows, i, leftC, leftS)
+	}
+	corner := d[last].Mul(c)
+	d[last], e[last-1] = corner.Mul(leftC), corner.Mul(leftS).IfElse(active, e[last-1])
 }
 
 func sweepBidiagonal64(d, e []simd.Float64s, start simd.Float64s, u, v view64, uRows, vRows int) {
@@ -3037,7 +3305,9 @@ func LeastSquaresBody64(job *LeastSquares, mem *scratch.Arena) parallel.Body {
 		if !factored {
 			if steps > 0 {
 				tall.load(&job.A, first)
-				f.decomposeTriangle(&tall, taus)
+				scale := tall.normalise()
+				tall.triangularise(f.a.whole(), taus, m, n, parts)
+				f.decomposeScaled(scale)
 			} else {
 				f.a.load(&job.A, first)
 				f.decompose()
@@ -3092,18 +3362,6 @@ func LeastSquaresBody64(job *LeastSquares, mem *scratch.Arena) parallel.Body {
 		values.store(&job.S, first)
 		rank.storeInts(job.Rank[first:], 1)
 	})
-}
-
-func (f *svd64) decomposeTriangle(a *pack64, taus view64) {
-	scale, n := a.normalise(), a.cols
-	for k := range n {
-		a.from(k, k).annihilate(taus.from(k, 0), a.rows-k, n-k, a.parts)
-	}
-	f.a.reals().set(a.reals(), n, n*a.parts)
-	for part := range a.parts {
-		f.a.part(part).clearLower(n, n)
-	}
-	f.decomposeScaled(scale)
 }
 
 type folded64 struct {

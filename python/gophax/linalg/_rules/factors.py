@@ -38,7 +38,7 @@ def _cofactors_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
     # C = det(A) G, with G = A⁻ᵀ, so dC = ⟨G, dA⟩ C - C dAᵀ G. Unlike the other way, this can be
     # differentiated again at repeated singular values.
     fixed = jax.lax.stop_gradient(a)
-    condition = _one_norm(fixed) * _one_norm(_ops.inv(fixed)[0])
+    condition = mx.one_norm(fixed) * mx.one_norm(_ops.inv(fixed)[0])
     regular = (condition < _WELL_CONDITIONED * n)[..., None, None]
     g = _ops.inv(jnp.where(regular, a, mx.identity(a, n)))[0].mT
     rational = (g * da).sum(axis=(-2, -1), keepdims=True) * c - product(c, da.mT, g)
@@ -48,10 +48,6 @@ def _cofactors_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
         return jnp.where(regular, rational, _through_svd(jnp.where(regular, spread, a), da))
 
     return (c,), (jax.lax.cond(regular.all(), lambda: rational, mixed),)
-
-
-def _one_norm(a: Array) -> Array:
-    return abs(a).sum(axis=-2).max(axis=-1)
 
 
 def _through_svd(a: Array, da: Array) -> Array:

@@ -155,11 +155,13 @@ def _truncated(a: Array, da: Array, fixed: Arrays, kept: Array) -> Array:
     """The change in A cut to the singular values that are kept, as far as it moves x."""
     # With E = Uᴴ dA V and t = σⱼ/σᵢ, for a value σᵢ that is kept and a σⱼ that is cut, the
     # entries of E between the two gain t (t E + Eᴴ)/(1 - t²).
-    s, u, v = carried(spectral.singular_rule, a, fixed, ~kept.all(axis=-1))
+    repeated = ties.repeated(fixed[0]).any(axis=-1)
+    tied = repeated | (fixed[0] == 0).any(axis=-1) if a.shape[-2] != a.shape[-1] else repeated
+    s, u, v = carried(spectral.singular_rule, a, fixed, tied & ~kept.all(axis=-1))
     # Where more than rounding error is cut, the change in t depends on the turning of tied vectors.
     s = s / spectral.unit_of(s)[..., 0]
     sizable = (~kept & (s > max(a.shape[-2:]) * jnp.finfo(s.dtype).eps)).any(axis=-1)
-    s = ties.rough(s, sizable & ties.affected(ties.Check(2), s).any(axis=-1))
+    s = ties.rough(s, sizable & repeated)
     t = jnp.where(kept, 0, s)[..., None, :] * reciprocal(s, ~kept)[..., :, None]
     e, t = product(adjoint(u), da, v), (t + t.mT).astype(a.dtype)
     return da + product(u, t * (t * e + adjoint(e)) / (1 - t * t), adjoint(v))

@@ -39,9 +39,9 @@ def _solve_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
 
 def _matrix_change(a: Array, da: Array, structure: int) -> Array:
     """The change in the matrix that `a` stands for."""
+    if structure in mx.POSITIVE:
+        return mx.hermitian(da, mx.POSITIVE[structure])
     match structure:
-        case Structure.POSITIVE_DEFINITE:
-            return mx.hermitian(da)
         case Structure.LOWER_TRIANGULAR | Structure.UNIT_LOWER_TRIANGULAR:
             return mx.tril(da, 0 if structure == Structure.LOWER_TRIANGULAR else -1)
         case Structure.UPPER_TRIANGULAR | Structure.UNIT_UPPER_TRIANGULAR:

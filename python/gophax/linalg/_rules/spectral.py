@@ -68,21 +68,25 @@ def _differentiate(
     The rule is made of factors whose own derivatives are finite. So a higher derivative of a
     simple value meets no NaN from tied ones, and only what leaves the rule is guarded.
     """
-    inner = carried(rule, a, fixed)
+    tied = ties.tied(a, fixed[0], fixed[1], fixed[-1])
+    rough = ties.affected(check, fixed[0], tied).any(axis=-1)
+    inner = carried(rule, a, fixed, rough)
 
-    def for_higher_orders(a: Array, da: Array, _: Arrays, fixed: Arrays) -> Arrays:
-        inner = carried(rule, a, fixed)
-        dw, *vectors = rule(a, da, inner, count=count)
-        dw, *vectors = ties.guard(check.next(), inner[0], dw, *vectors[:1], *vectors)
+    def for_higher_orders(
+        a: Array, da: Array, _: Arrays, fixed: Arrays, tied: Array, rough: Array
+    ) -> Arrays:
+        inner = carried(rule, a, fixed, rough)
+        dw, *vectors = rule(a, da, inner, rough, count=count)
+        dw, *vectors = ties.guard(check.next(), inner[0], tied, dw, *vectors[:1], *vectors)
         return dw, *vectors[1:]
 
-    screen = functools.partial(ties.guard, check, inner[0])
-    results = carried(for_higher_orders, a, fixed[:count], fixed)
-    return results, rule(a, da, inner, count=count, screen=screen)
+    screen = functools.partial(ties.guard, check, inner[0], tied)
+    results = carried(for_higher_orders, a, fixed[:count], fixed, tied, rough)
+    return results, rule(a, da, inner, rough, count=count, screen=screen)
 
 
 def _eigen_rule(
-    a: Array, da: Array, factors: Arrays, *, count: int = 2, screen: Screen = _unscreened
+    a: Array, da: Array, factors: Arrays, _: Array, *, count: int = 2, screen: Screen = _unscreened
 ) -> Arrays:
     # A v = w v, so dw = vᴴ dA v and (w - A) dv = (dA - dw) v. With vᴴ dv = 0, adding c v vᴴ to
     # the left side changes nothing, and makes it invertible if w is simple. That is solved in
@@ -100,7 +104,7 @@ def _eigen_rule(
         return product(adjoint(basis), shifted + c * v * inner_products(v, x)[..., None, :])
 
     def inverse(_: Any, y: Array) -> Array:
-        close, eye = ties.close(values), mx.identity(y, y.shape[-1]) != 0
+        close, eye = ties.equal(values), mx.identity(y, y.shape[-1]) != 0
         gaps = values[..., None, :] / 2 - values[..., :, None] / 2  # halved, against overflow
         gaps = jnp.where(close, unit_of(values) / 2, gaps).astype(a.dtype)
         return jnp.where(close & ~eye, 0, y / 2 / gaps)
@@ -132,13 +136,13 @@ def singular_rule(
     a: Array,
     da: Array,
     factors: Arrays,
-    wary: Array | bool = True,
+    rough: Array,
     *,
     count: int = 3,
     screen: Screen = _unscreened,
 ) -> Arrays:
     """The changes in s, U and V. If any values are tied, those in the vectors cannot be
-    differentiated again, which shows as NaN unless the caller is not `wary`."""
+    differentiated again, which shows as NaN for the matrices that `rough` marks."""
     (s, u, v), check = factors, singular_check(a)
     dav = product(da, v)
     ds = inner_products(u, dav).real
@@ -148,13 +152,13 @@ def singular_rule(
     # E = Uᴴ dA V = Ωu Σ + dΣ - Σ Ωv, with Ωu = Uᴴ dU and Ωv = Vᴴ dV skew. Its Hermitian part
     # gives Ωu + Ωv, and its skew part Ωu - Ωv.
     e, unit = product(adjoint(u), dav), unit_of(s)
-    s = ties.rough(s, ties.affected(check, s).any(axis=-1) & wary)
+    s = ties.rough(s, rough)
     rows, columns = s[..., :, None], s[..., None, :]
 
     def over(x: Array, divisor: Array, omitted: Array | bool = False) -> Array:
         return x / unit.astype(a.dtype) * reciprocal(divisor, omitted).astype(a.dtype)
 
-    alike = over(e + adjoint(e), (columns - rows) / unit * 2, ties.close(s))
+    alike = over(e + adjoint(e), (columns - rows) / unit * 2, ties.equal(s))
     apart = over(e - adjoint(e), (columns / unit + rows / unit) * 2)
 
     # The longer vectors also leave their span.

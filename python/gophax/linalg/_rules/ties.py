@@ -1,8 +1,11 @@
 """Makes NaN of a derivative that depends on how the vectors of tied values turn among themselves.
 
-That turning is a quotient with a zero gap below it, and the rules leave it out. `guard` passes
-their tangents on, and is the identity for JAX's transforms. But it looks at what goes through it,
-forwards or backwards, and spoils whatever the missing term would have changed.
+That turning is a quotient with the gap between the values below it. The rules leave it out where
+the values are `equal`. Rounding can part a tie further than that, if the values are small beside
+the matrix, and `tied` marks those pairs too. For them the rules divide by the gap, as JAX's do.
+
+`guard` passes the rules' tangents on, and is the identity for JAX's transforms. But it looks at
+what goes through it, forwards or backwards, and spoils what a tie may have made wrong.
 """
 
 import dataclasses
@@ -18,16 +21,17 @@ from gophax._core.arrays import Array
 from gophax._core.jax import compat, taylor
 from gophax.linalg import _matrices as mx
 from gophax.linalg._matrices import adjoint
+from gophax.linalg._ops import product
 
 
 @dataclasses.dataclass(frozen=True)
 class Check:
     """What a guard looks for.
 
-    Its operands are the values, their change and, if there are vectors, the matrix's change in
-    their basis and some arrays with a column for each vector. The first `sides` of those are the
-    vectors' changes in the same basis. A further one is how the vectors on the `long` side of a
-    matrix that is not square leave their span.
+    Its operands are the values, the mask from `tied`, the values' change and, if there are vectors,
+    the matrix's change in their basis and some arrays with a column for each vector. The first
+    `sides` of those are the vectors' changes in the same basis. A further one is how the vectors on
+    the `long` side of a matrix that is not square leave their span.
     """
 
     sides: int  # 1 for eigh, and 2 for svd
@@ -41,22 +45,31 @@ class Check:
         return dataclasses.replace(self, higher=True)
 
 
-def guard(check: Check, values: Array, *changes: Array) -> list[Array]:
-    return _guard.bind(values, *changes, check=check)
+def guard(check: Check, values: Array, ties: Array, *changes: Array) -> list[Array]:
+    return _guard.bind(values, ties, *changes, check=check)
 
 
-def close(w: Array) -> Array:
-    """Whether wᵢ and wⱼ are as near as rounding leaves two values that are equal."""
-    rows, columns = w[..., :, None], w[..., None, :]
-    # Measured for orders up to 32, in the kernels and in LAPACK.
-    rounding = min(5 * w.shape[-1] ** 0.5, 32) * float(jnp.finfo(w.dtype).eps)
-    return abs(columns - rows) <= rounding * jnp.maximum(abs(rows), abs(columns))
+def equal(w: Array) -> Array:
+    """Whether wᵢ and wⱼ differ only in their own last digits."""
+    return _gaps(w) <= _rounding(w) * _either(abs(w))
 
 
-def affected(check: Check, w: Array) -> Array:
+def tied(a: Array, w: Array, u: Array, v: Array) -> Array:
+    """Whether wᵢ and wⱼ are no further apart than rounding the entries of A could move them. The
+    value uᴴ A v moves by up to |u|ᵀ |A| |v| roundings, which in a graded matrix is little."""
+    a, w, u, v = jax.lax.stop_gradient((a, w, u, v))
+    errors = (abs(u) * product(_rounding(w) * abs(a), abs(v))).sum(axis=-2)
+    return (equal(w) | (_gaps(w) <= _either(errors))) & _off_diagonal(w)
+
+
+def affected(check: Check, w: Array, ties: Array) -> Array:
     """Whether each value is tied. A long side has further singular values, which are zero."""
-    tied = _pairs(w).any(axis=-2)
-    return tied if check.long is None else tied | (w == 0)
+    return ties.any(axis=-2) if check.long is None else ties.any(axis=-2) | (w == 0)
+
+
+def repeated(w: Array) -> Array:
+    """Whether each value is `equal` to another."""
+    return (equal(w) & _off_diagonal(w)).any(axis=-2)
 
 
 @jax.custom_jvp
@@ -70,8 +83,17 @@ def _rough_jvp(primals: Sequence[Array], tangents: Sequence[Array]) -> Any:
     return rough(*primals), tangents[0] * _spoilt(jnp.ones_like(primals[0]), primals[1])
 
 
-def _pairs(w: Array) -> Array:
-    return close(w) & (mx.identity(w[..., None], w.shape[-1]) == 0)
+def _off_diagonal(w: Array) -> Array:
+    return mx.identity(w[..., None], w.shape[-1]) == 0
+
+
+def _gaps(w: Array) -> Array:
+    return abs(w[..., None, :] - w[..., :, None])
+
+
+def _rounding(w: Array) -> float:
+    """How far rounding parts equal values. Measured up to order 32, in the kernels and LAPACK."""
+    return min(5 * w.shape[-1] ** 0.5, 32) * float(jnp.finfo(w.dtype).eps)
 
 
 def _spoilt(x: Array, mask: Array) -> Array:
@@ -97,99 +119,128 @@ def _both_zero(check: Check, w: Array) -> Array:
     return (_either(w) == 0) & (check.sides == 2)
 
 
-def _forwards(check: Check, w: Array, dw: Array, *vectors: Array) -> list[Array]:
+def _forwards(check: Check, w: Array, ties: Array, dw: Array, *vectors: Array) -> list[Array]:
     if check.higher:
-        mask = affected(check, w)
+        mask = affected(check, w, ties)
         return [_spoilt(dw, mask), *[_spoilt(x, mask[..., None, :]) for x in vectors]]
     if not vectors:
-        return [_spoilt(dw, _pairs(w).any(axis=-2)) if check.watched else dw]
+        return [_spoilt(dw, ties.any(axis=-2)) if check.watched else dw]
     # A change that is diagonal among tied values turns none of their vectors.
     e, *columns = vectors
     coupling = jnp.where(_both_zero(check, w), abs(e) + abs(e.mT), abs(e + adjoint(e)))
     size = _either(jnp.maximum(_sizes([e]), abs(dw)))
-    coupled = (_pairs(w) & _stands_out(coupling, size)).any(axis=-2)
+    coupled = ties & jnp.where(equal(w), _stands_out(coupling, size), coupling != 0)
+    coupled = coupled.any(axis=-2)
     for side in range(check.sides):
         mask = coupled | (w == 0) if side == check.long else coupled
+        if check.sides == 2 and mx.is_complex(e):  # the phase of a zero value has no derivative
+            mask |= w == 0
         columns[side] = _spoilt(columns[side], mask[..., None, :])
     return [_spoilt(dw, coupled) if check.watched else dw, e, *columns]
 
 
-def _touched(check: Check, w: Array, w_bar: Array, *vectors: Array) -> Array:
-    """Whether a matrix's cotangents involve any tied value or its vector."""
-    size = jnp.maximum(abs(w_bar), _sizes(vectors[1:])) if vectors else w_bar
-    return (affected(check, w) & (size != 0)).any(axis=-1)
+def _touched(w_bar: Array, *vectors: Array) -> Array:
+    """Whether each value or its vector has a cotangent other than zero."""
+    return (jnp.maximum(abs(w_bar), _sizes(vectors[1:])) if vectors else w_bar) != 0
 
 
-def _needs_turning(check: Check, used: Sequence[bool], w: Array, w_bar: Array, *bars: Array) -> Any:
-    """Whether a matrix's gradient lacks a term. With K = Vᴴ V̄, that term is
-    (Kᵢⱼ - K̄ⱼᵢ)/(wⱼ - wᵢ), which for V f(w) Vᴴ tends to f'/f times Kᵢⱼ."""
+def _fails_with_values(check: Check, w: Array, ties: Array, w_bar: Array, *vectors: Array) -> Array:
+    """Where the gradient of a function of both values and vectors may be wrong.
+
+    With K = Vᴴ V̄, each pair adds (Kᵢⱼ - K̄ⱼᵢ)/(wⱼ - wᵢ). For V f(w) Vᴴ that is a divided difference
+    of f. At a gap of zero no cotangent tells what it is: all are zero for log at the identity. At
+    any other gap it is exactly zero for a pair that the loss ignores, and else has the rounding
+    error of K divided by the gap.
+    """
+    gaps, sizes, eps = _gaps(w), _sizes(vectors[1:]), float(jnp.finfo(w.dtype).eps)
+    omitted = equal(w) & _either(_touched(w_bar, *vectors))
+    norm = abs(w).max(axis=-1, keepdims=True)
+    gradient = jnp.maximum(abs(w_bar), sizes / norm).max(axis=-1)[..., None, None]
+    noisy = eps**0.5 * _either(sizes) / gaps > gradient  # half its digits are lost
+    failed = (ties & ((gaps == 0) | omitted | noisy)).any(axis=-2)
+    # The rules also divide by a singular value, for the span of a long side and for a phase.
+    spans = check.long is not None and check.used is not None and check.used[2 + check.long]
+    if spans or (check.sides == 2 and mx.is_complex(vectors[0])):
+        failed |= w == 0
+    return failed.any(axis=-1)
+
+
+def _settle_vectors(check: Check, w: Array, ties: Array, *bars: Array) -> tuple[Array, list[Array]]:
+    """Where a function of the vectors alone has no gradient, and its cotangents without noise.
+
+    It has one at a tie if it does not depend on the choice of tied vectors. Then K is Hermitian
+    among them but for rounding error, which must not be divided by the gap.
+    """
     k, sizes = sum(bars[1 : check.sides], bars[0]), _sizes(bars)
-    size, zeros = _either(sizes), _both_zero(check, w)
-    lacking = _stands_out(k - adjoint(k), size)  # the loss depends on the choice of vectors
-    if check.sides == 2:
-        lacking |= zeros & _stands_out(bars[0] - adjoint(bars[0]), size)
-    if used[0]:
-        # Either factor of that term may happen to be zero. So values or vectors that the program
-        # uses count as touched, if none of them is.
-        most, values = abs(w_bar).max(axis=-1)[..., None, None], _either(abs(w_bar)) != 0
-        lacking |= _stands_out(k, size) & (values | (most == 0))
-        lacking |= values & (zeros | (sizes.max(axis=-1)[..., None, None] == 0))
-        lacking |= _stands_out(w_bar[..., :, None] - w_bar[..., None, :], most)
-    found = (_pairs(w) & lacking).any(axis=-2)
-    if check.long is not None and used[2 + check.long]:
-        found |= (w == 0) & ((w_bar != 0) | (_sizes([bars[check.long], bars[-1]]) != 0))
-    return found.any(axis=-1)
-
-
-def _apply(w: Array, *changes: Array, check: Check) -> list[Array]:
-    if check.used is None:
-        return _forwards(check, w, *changes)
-    if check.higher:
-        bad = _touched(check, w, *changes)
-    elif any(check.used[2:]):
-        bad = _needs_turning(check, check.used, w, changes[0], *changes[2:])
+    depends = _stands_out(k - adjoint(k), _either(sizes))
+    settled = list(bars)
+    if check.sides == 1:
+        settled[0] = jnp.where(ties & ~depends, 0, k)
     else:
+        half = (bars[0] - bars[1]) / 2
+        settled[:2] = (jnp.where(ties & ~depends, *x) for x in ((half, bars[0]), (-half, bars[1])))
+        depends |= _both_zero(check, w) & _stands_out(bars[0] - adjoint(bars[0]), _either(sizes))
+    failed = (ties & equal(w) & depends).any(axis=-2)
+    if check.long is not None:
+        failed |= (w == 0) & (_sizes([bars[check.long], bars[-1]]) != 0)
+    return failed.any(axis=-1), settled
+
+
+def _apply(w: Array, ties: Array, *changes: Array, check: Check) -> list[Array]:
+    if check.used is None:
+        return _forwards(check, w, ties, *changes)
+    if check.higher:
+        bad = (affected(check, w, ties) & _touched(*changes)).any(axis=-1)
+    elif not any(check.used[2:]):
         return list(changes)
+    elif check.used[0]:
+        bad = _fails_with_values(check, w, ties, *changes)
+    else:
+        bad, settled = _settle_vectors(check, w, ties, *changes[2:])
+        changes = (*changes[:2], *settled)
     return [x if i == 1 else _spoilt(x, bad) for i, x in enumerate(changes)]
 
 
-def _transpose(cotangents: Sequence[Any], w: Array, *changes: Any, check: Check) -> list[Any]:
+def _transpose(
+    cotangents: Sequence[Any], w: Array, ties: Array, *changes: Any, check: Check
+) -> list[Any]:
     used = [type(x) is not ad.Zero for x in cotangents]
     if not any(used):
-        return [None] * (1 + len(changes))
+        return [None] * (2 + len(changes))
     check = dataclasses.replace(check, watched=False, used=None if check.used else tuple(used))
-    bars = guard(check, w, *map(ad.instantiate_zeros, cotangents))
+    bars = guard(check, w, ties, *map(ad.instantiate_zeros, cotangents))
     # The matrix's change gets zeros, by way of which a second transpose finds it again.
     used[1:2] = [any(used[1:])] * bool(used[1:])
     wanted = [ad.is_undefined_primal(x) and own for x, own in zip(changes, used, strict=True)]
-    return [None, *[x if own else None for x, own in zip(bars, wanted, strict=True)]]
+    return [None, None, *[x if own else None for x, own in zip(bars, wanted, strict=True)]]
 
 
 def _jvp(primals: Sequence[Array], tangents: Sequence[Any], *, check: Check) -> Any:
-    (w, *changes), (dw, *more) = primals, tangents
+    (w, ties, *changes), (dw, _, *more) = primals, tangents
     more = list(map(ad.instantiate_zeros, more))
     if type(dw) is ad.Zero:
-        return guard(check, w, *changes), guard(check, w, *more)
-    more = guard(check.next(), w, *more)
+        return guard(check, w, ties, *changes), guard(check, w, ties, *more)
+    more = guard(check.next(), w, ties, *more)
     if check.used:
-        more[0] += dw * _spoilt(jnp.zeros_like(w), _touched(check, w, *changes))
-    return guard(dataclasses.replace(check, watched=True), w, *changes), more
+        touched = (affected(check, w, ties) & _touched(*changes)).any(axis=-1)
+        more[0] += dw * _spoilt(jnp.zeros_like(w), touched)
+    return guard(dataclasses.replace(check, watched=True), w, ties, *changes), more
 
 
 def _batch(axis: Any, arrays: Sequence[Array], places: Sequence[Any], *, check: Check) -> Any:
     if all(place is None for place in places):
-        return guard(check, *arrays), list(places[1:])
+        return guard(check, *arrays), list(places[2:])
     moved = [
         batching.bdim_at_front(x, place, axis.size, axis.explicit_mesh_axis)
         for x, place in zip(arrays, places, strict=True)
     ]
-    return guard(check, *moved), [0] * (len(arrays) - 1)
+    return guard(check, *moved), [0] * (len(arrays) - 2)
 
 
 _guard = compat.Primitive("guard_ties")
 _guard.multiple_results = True
 _guard.def_impl(compat.compiled(_guard))
-_guard.def_abstract_eval(lambda _, *changes, check: list(changes))
+_guard.def_abstract_eval(lambda w, ties, *changes, check: list(changes))
 mlir.register_lowering(_guard, mlir.lower_fun(_apply))
 ad.primitive_jvps[_guard] = _jvp
 ad.primitive_transposes[_guard] = _transpose
