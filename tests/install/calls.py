@@ -83,7 +83,7 @@ def call_of(area, hook):
     try:
         parameters = inspect.signature(find(module + hook)).parameters.values()
         names = [p.name for p in parameters if p.default is p.empty]
-        args = [ARGUMENTS[area][name] for name in names]
+        args = [R] if hook == "bcsr_todense" else [ARGUMENTS[area][name] for name in names]
     except (AttributeError, KeyError):
         return None
     return (lambda *args: find(module + hook)(*args), *args)
@@ -98,6 +98,7 @@ def quantile(a):
 # Each of these goes through every transform, as the calls by name do.
 CALLS = {
     "linalg": {
+        "scipy solve, by name": (lambda a, b: jsl.solve(a, b), A[0], A[1]),
         "det, 2×2": (lambda a: jl.det(a), regular(2)),
         "det, 3×3": (lambda a: jl.det(a), regular(3)),
         "slogdet, 2×2": (lambda a: jl.slogdet(a), regular(2)),

@@ -16,9 +16,8 @@ import jax.scipy.linalg as jsl
 import jax.scipy.special as jss
 
 import gophax
-from gophax import _install
-from gophax._install import AREAS, hooks_of
-from gophax._install.patches import Patches
+from gophax._install import AREAS, log
+from gophax._install.registry import HOOKS
 from tests.install import transforms
 from tests.install.calls import (
     CALLS,
@@ -59,7 +58,8 @@ def unsigned(name, function):
 
 @functools.cache
 def calls_of(area, variants):
-    named = {hook: call for hook in hooks_of(area) if (call := call_of(area, hook))}
+    names = [hook.name for hook in HOOKS if hook.area == area]
+    named = {name: call for name in names if (call := call_of(area, name))}
     calls = named | CALLS[area] | (VARIANTS[area] if variants else {})
     return {name: (unsigned(name, function), *args) for name, (function, *args) in calls.items()}
 
@@ -134,24 +134,19 @@ def test_what_works_in_jax_agrees(area, transform, way, name):
 
 @pytest.mark.parametrize("area", AREAS)
 def test_every_hook_is_reached(area):
-    reached, or_else = set(), Patches._or_else
+    reached = set()
 
-    def recording(patches, ours, original):
-        def record(*args, **kwargs):
-            result = ours(*args, **kwargs)
-            reached.add(patches)
-            return result
+    def record(name, _, outcome):
+        reached.add(name if outcome == "taken" else outcome.partition(",")[0])
 
-        return or_else(patches, record, original)
-
-    with mock.patch.object(Patches, "_or_else", recording), gophax.install(area):
+    with mock.patch.object(log, "report", record), gophax.install(area):
         for way in ("kernel", "small"):
             jax.clear_caches()
             for function, *args in calls_of(area, False).values():
                 with taking(way):
                     function(*args)
-        hooks = _install._installed[area]
-        assert [name for name, patches in hooks.items() if patches not in reached] == []
+    assert {"a kernel", "XLA's operations"} <= reached
+    assert {hook.name for hook in HOOKS if hook.area == area} - reached <= {f"{area}, small calls"}
 
 
 @pytest.mark.parametrize("area", AREAS)

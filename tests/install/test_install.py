@@ -1,6 +1,8 @@
 """What `install()` repairs, whom it reaches, and how it is undone."""
 
+import inspect
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,6 +15,7 @@ jax = pytest.importorskip("jax")
 import jax.numpy as jnp
 import jax.scipy.special as jss
 from jax.experimental.sparse import BCOO, BCSR
+from jax.extend.core import primitives
 from jax.interpreters import ad, mlir
 from jax.sharding import AxisType
 from jax.sharding import PartitionSpec as P
@@ -20,11 +23,12 @@ from jax.sharding import PartitionSpec as P
 import gophax
 from gophax._core import host
 from gophax._core.jax import lowering
-from gophax._install import AREAS, hooks_of
-from gophax._install.sparse_arrays import common
+from gophax._install import choice, registry
+from gophax._install.sparse import operands
 
 KEY = jax.random.key(0)
-HOOKS = [name for area in (*AREAS, "export") for name in hooks_of(area)]
+HOOKS = [hook.name for hook in registry.HOOKS]
+GAMMA = [hook.name for hook in registry.HOOKS if hook.area == "gamma"]
 
 
 @pytest.fixture
@@ -40,10 +44,12 @@ def uses_kernels(function, *args):
 def state():
     tables = [mlir._lowerings, mlir._platform_specific_lowerings["cpu"], ad.primitive_jvps]
     names = [vars(x) for x in (jnp.linalg, jax.scipy.linalg, jax.lax, BCOO, BCSR)]
-    impls = vars(jax.extend.core.primitives.random_gamma_p)
+    impls = vars(primitives.random_gamma_p)
+    functions = [inspect.unwrap(f) for f in (jnp.linalg.solve, jax.export.export)]
+    codes = {f: (f.__code__, f.__kwdefaults__, inspect.signature(f)) for f in functions}
     return [
         {key: value for key, value in table.items() if "gophax" not in str(key)}
-        for table in (*tables, *names, impls)
+        for table in (*tables, *names, impls, codes)
     ]
 
 
@@ -59,6 +65,12 @@ def test_uninstall_restores_everything():
     assert state() == before
 
 
+def test_the_manual_lists_the_hooks():
+    page = (Path(__file__).parents[2] / "docs" / "install.md").read_text()
+    rows = [row for hook in registry.HOOKS for row in registry.table(hook.area).splitlines()]
+    assert [row for row in rows if row not in page] == []
+
+
 def test_a_block_undoes_only_its_own_installation():
     with gophax.install():
         with gophax.install():
@@ -70,11 +82,11 @@ def test_a_block_undoes_only_its_own_installation():
 def test_areas_are_installed_one_by_one():
     before = state()
     with gophax.install("gamma"):
-        assert gophax.info()["installed"] == [*hooks_of("gamma"), "export.export"]
+        assert gophax.info()["installed"] == [*GAMMA, "export.export"]
         assert not uses_kernels(jnp.linalg.inv, jnp.ones((100, 3, 3)))
         with gophax.install("linalg", "gamma", "linalg"):
             assert uses_kernels(jnp.linalg.inv, jnp.ones((100, 3, 3)))
-        assert gophax.info()["installed"] == [*hooks_of("gamma"), "export.export"]
+        assert gophax.info()["installed"] == [*GAMMA, "export.export"]
     assert state() == before
 
 
@@ -190,10 +202,11 @@ class TestInstalled:
         for x, y in zip(got, expected + expected[:2], strict=True):
             np.testing.assert_array_equal(x, y)
 
-    def test_vmap_counts_as_a_batch(self):
+    def test_vmap_counts_as_a_batch(self, monkeypatch):
         def slope(a):
             return jax.grad(lambda a: jnp.linalg.cholesky(a).sum())(a)
 
+        monkeypatch.setattr(choice, "threshold", lambda *_: 20)
         a = jnp.tile(jnp.eye(12), (20, 1, 1))
         assert not uses_kernels(jax.jit(slope), a[0])
         assert "@gophax_cholesky" in jax.jit(jax.vmap(slope)).lower(a).as_text()
@@ -208,7 +221,7 @@ class TestInstalled:
         monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
         a = BCOO.fromdense(jnp.eye(3))
         assert (a * a).nse == 9
-        monkeypatch.setattr(common, "TOO_MANY_PAIRS", 8)
+        monkeypatch.setattr(operands, "MAX_PAIRS", 8)
         assert (a * a).nse == 3
 
 

@@ -12,8 +12,8 @@ import jax.scipy.linalg as jsl
 from jax.experimental import checkify, jet
 
 import gophax
-from gophax._install.patches import suspended
-from gophax._install.plain import matrices
+from gophax._install.standing_in import suspended
+from gophax._install.xla import matrices
 from tests.install.ways import taking
 from tests.linalg import limits, scales, ties
 from tests.linalg.checks import positive, random
@@ -204,7 +204,7 @@ class TestEitherWay:
         assert jet.jet(jl.det, (jnp.eye(2),), ((jnp.eye(2),),)) == (1, [2])
 
     def test_an_svd_of_inf_is_nan(self):
-        for n in (3, 20):
+        for n in (3, 20, 40):
             assert np.isnan(jl.svd(jnp.asarray(random((n, n), "f")).at[0, 0].set(INF)).S).all()
 
 

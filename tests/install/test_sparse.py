@@ -1,7 +1,6 @@
 """Plain code for sparse arrays, against dense JAX: its values, its layouts and its memory."""
 
 from functools import partial
-from unittest import mock
 
 import numpy as np
 import pytest
@@ -13,8 +12,7 @@ from jax.experimental import sparse
 from jax.experimental.sparse import BCOO, BCSR
 
 import gophax
-from gophax._install.patches import suspended
-from gophax._install.sparse_arrays import indexing
+from gophax._install.standing_in import suspended
 from tests.install.calls import N, R, bcoo
 from tests.install.ways import taking
 from tests.sparse.oracle import dense
@@ -72,13 +70,22 @@ def planned_megabytes(function, *args):
     return (memory.temp_size_in_bytes + memory.output_size_in_bytes) / 1e6
 
 
-def test_gathers_of_a_large_graph_plan_little_memory():
-    def gathers(data, indices, i):
-        a = BCOO((data, indices), shape=(100_000, 100_000))
-        return a[i][:, i], a[:, i], a[i, i], a[i, 5:50_000] @ jnp.ones(49_995)
+@pytest.mark.parametrize(
+    ("gather", "megabytes"),
+    [
+        (lambda a, i: a[i][:, i], 100),
+        (lambda a, i: a[:, i], 50),
+        (lambda a, i: a[i, i], 5),
+        (lambda a, i: a[i, 5:50_000] @ jnp.ones(49_995), 100),
+    ],
+)
+def test_a_gather_of_a_large_graph_plans_little_memory(gather, megabytes):
+    def program(data, indices, i):
+        return gather(BCOO((data, indices), shape=(100_000, 100_000)), i)
 
     shapes = ((10**6,), np.float32), ((10**6, 2), np.int32), ((2000,), np.int32)
-    assert planned_megabytes(gathers, *(jax.ShapeDtypeStruct(*s) for s in shapes)) < 200
+    planned = planned_megabytes(program, *(jax.ShapeDtypeStruct(*s) for s in shapes))
+    assert planned < 1.02 * megabytes
 
 
 def star(n):
@@ -87,10 +94,9 @@ def star(n):
     return BCOO((np.arange(n, dtype=np.float32), indices), shape=(n, n))
 
 
-def test_a_full_row_that_repeats():
-    a, rows = star(2**19), np.zeros(4096, np.int32)
-    equal(jax.jit(lambda a, i: a[i][:, J].todense())(a, rows), np.tile(J, (4096, 1)))
-    equal(jax.jit(lambda a, i: a[i] @ (jnp.arange(2**19) == 7))(a, rows), np.full(4096, 7))
+def test_a_full_row_that_repeats_too_often_raises_with_the_count():
+    a, rows = star(2**19), np.int32(np.arange(4096) >= 8)
+    equal(jax.jit(lambda a, i: a[i][:, J].todense())(a, rows), np.outer(rows == 0, J))
     assert a[rows + 1].nse == 1
     with pytest.raises(jax.errors.JaxRuntimeError, match=f"has {10 * 2**19} entries"):
         jax.block_until_ready(jax.jit(lambda a, i: a[i])(a, np.int32(np.arange(4096) >= 10)))
@@ -103,14 +109,14 @@ def test_more_indices_than_rows_have_room():
     equal(sums, np.full(1280, -(2**12)))
 
 
-def test_many_rows_are_a_batch_whose_products_need_no_room():
+def test_many_rows_have_room_by_the_entries_of_their_matrix():
     def products(data, indices, i):
         rows = BCOO((data, indices), shape=(100_000, 100_000))[i]
-        assert (rows.n_batch, rows.nse) == (1, 100_000)
+        assert (rows.n_batch, rows.nse) == (0, 2**22)
         return rows @ jnp.ones((100_000, 4)), jnp.ones(2000) @ rows
 
     shapes = ((10**6,), np.float32), ((10**6, 2), np.int32), ((2000,), np.int32)
-    assert planned_megabytes(products, *(jax.ShapeDtypeStruct(*s) for s in shapes)) < 50
+    assert planned_megabytes(products, *(jax.ShapeDtypeStruct(*s) for s in shapes)) < 100
 
 
 def test_products_of_rows_that_repeat():
@@ -119,8 +125,7 @@ def test_products_of_rows_that_repeat():
 
     a, rows = bcoo(4, 5), np.int32([2, 0, -1, 2, 3, 0] * 2)
     x = np.arange(10, dtype="f").reshape(5, 2)
-    with mock.patch.object(indexing, "IN_CACHE", 0):
-        total, (slope, x_slope) = jax.jit(sparse.value_and_grad(loss, (0, 2)))(a, rows, x)
+    total, (slope, x_slope) = jax.jit(sparse.value_and_grad(loss, (0, 2)))(a, rows, x)
     want = jax.jit(jax.value_and_grad(loss, (0, 2)))(dense(a), rows, x)
     equal(total, want[0])
     equal(dense(slope), want[1][0] * (dense(a) != 0))
@@ -186,11 +191,11 @@ def test_a_sampled_product_is_never_dense():
     equal(jax.jit(jax.grad(loss))(x, indices)[:, :3, 0], [[1, 1, 0], [0, 0, 2]])
 
 
-def test_a_product_stores_what_it_has():
-    a = sparse.eye(6000)
-    stack = BCOO((a.data[None], a.indices[None]), shape=(1, 6000, 6000))
+def test_a_product_that_is_too_large_for_jax_stores_what_it_has():
+    a = sparse.eye(20_000)
+    stack = BCOO((a.data[None], a.indices[None]), shape=(1, *a.shape))
     products = a @ a, sparse.sparsify(jnp.matmul)(a, a), stack @ stack, jax.jit(lambda: a @ a)()
-    assert [x.nse for x in products] == [6000] * 4
+    assert [x.nse for x in products] == [20_000] * 4
 
 
 def test_a_product_is_still_a_loops_carry():

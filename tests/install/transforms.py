@@ -174,6 +174,66 @@ def without_shardy(function, *args):
         jax.config.update("jax_use_shardy_partitioner", before)
 
 
+def strict_promotion(function, *args):
+    with jax.numpy_dtype_promotion("strict"), jax.numpy_rank_promotion("raise"):
+        return jit(function, *args), grad(function, *args)
+
+
+@jitted
+def control_flow(function, *args):
+    """The function under `cond`, in a `while_loop`, in a `scan`, with its results as the carry."""
+
+    def turn(state):
+        return state[0] + 1, jax.lax.cond(state[0] > 0, function, lambda *_: state[1], *args)
+
+    def step(results, _):
+        return jax.lax.while_loop(lambda state: state[0] < 2, turn, (0, results))[1], None
+
+    return jax.lax.scan(step, function(*args), length=2)[0]
+
+
+@jitted
+def remat(function, *args):
+    x, of = by_values(function, args)
+    return jax.grad(jax.checkpoint(_loss(of)))(x)
+
+
+def _uneven(of):
+    """Each device calls the function another number of times."""
+
+    def run(x, turns):
+        def turn(state):
+            return state[0] + 1, _loss(of)(x + 0 * state[1])
+
+        return jax.lax.while_loop(lambda state: state[0] < turns, turn, (0 * turns, 0 * x.sum()))[1]
+
+    return run
+
+
+def pmap(function, *args):
+    x, of = by_values(function, args)
+    return np.asarray(jax.pmap(_uneven(of))(jnp.stack([x, x]), jnp.array([1, 3])))
+
+
+def shard_map(function, *args):
+    x, of = by_values(function, args)
+    mesh = jax.make_mesh((2,), ("x",), axis_types=(AxisType.Auto,))
+    each = jax.shard_map(
+        lambda x, turns: _uneven(of)(x[0], turns[0])[None],
+        mesh=mesh,
+        in_specs=P("x"),
+        out_specs=P("x"),
+    )
+    return jax.jit(each)(jnp.stack([x, x]), jnp.array([1, 3]))
+
+
+def export(function, *args):
+    x, of = by_values(function, args)
+    exported = jax.export.export(jax.jit(of))(x)
+    assert "@gophax_" not in exported.mlir_module()
+    return exported.call(x)
+
+
 COMMON = {"jit": jit, "vmap": vmap, "grad": grad}
 ALL = COMMON | {
     "eager": eager,
@@ -189,4 +249,7 @@ ALL = COMMON | {
     "disable_jit": disable_jit,
     "debug_key_reuse": debug_key_reuse,
     "without_shardy": without_shardy,
+}
+EVERY = ALL | {
+    f.__name__: f for f in (strict_promotion, control_flow, remat, pmap, shard_map, export)
 }

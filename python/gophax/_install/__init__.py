@@ -1,6 +1,6 @@
-"""`install()`. Each area has a module of hooks, which `patches` makes and `choice` rules."""
+"""`install()` and `uninstall()`. `registry` lists the hooks that they apply and undo."""
 
-import importlib
+import contextlib
 import threading
 import warnings
 from collections.abc import Collection
@@ -13,28 +13,16 @@ AREAS = ("linalg", "gamma", "sparse")
 _COMMON = "export"  # stays while any area does
 
 _lock = threading.RLock()
-_installed: dict[str, dict[str, Any]] = {}  # the patches of each hook, by area
+_installed: dict[str, dict[str, Any]] = {}  # the changes of each hook, by area
 
 
-class Installation:
-    """What `install` returns. As a context manager it undoes, on exit, what that call did."""
-
-    def __init__(self, areas: Collection[str]) -> None:
-        self._areas = areas
-
-    def __enter__(self) -> "Installation":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        _remove(self._areas)
-
-
-def install(*areas: str) -> Installation:
+def install(*areas: str) -> contextlib.AbstractContextManager[object]:
     """Make plain JAX code, in this process, use gophax's kernels wherever they are faster.
 
     `areas` are any of "linalg", "gamma" and "sparse"; none means all. An area that is installed
     already is left as it is. `with gophax.install():` uninstalls, at the end, the areas that it
-    added. Both clear JAX's caches, so the next calls compile again.
+    added. Both clear JAX's caches, so the next calls compile again. With `GOPHAX_LOG=1` in the
+    environment, each call that reaches a hook says on standard error whether it was taken.
     """
     for area in areas:
         door.choice("install", "an area", area, AREAS)
@@ -49,7 +37,9 @@ def install(*areas: str) -> Installation:
     if skipped:
         message = f"gophax.install: JAX {jax.__version__} keeps its own code for "
         warnings.warn(message + "; ".join(skipped), RuntimeWarning, stacklevel=2)
-    return Installation(added)
+    block = contextlib.ExitStack()
+    block.callback(_remove, added)
+    return block
 
 
 def uninstall() -> None:
@@ -62,27 +52,22 @@ def installed() -> list[str]:
         return [name for area in (*AREAS, _COMMON) for name in _installed.get(area, ())]
 
 
-def hooks_of(area: str) -> dict[str, Any]:
-    """An area's hooks, by the names under which `gophax.info()` lists them."""
-    return importlib.import_module(f"{__name__}.{area}").HOOKS
-
-
 def _add(area: str) -> list[str]:
     """Install an area, and say which of its hooks this JAX has no place for."""
-    from gophax._install.patches import Patches
+    from gophax._install.patches import Changes, needs
+    from gophax._install.registry import HOOKS
 
     if area in _installed:
         return []
-    hooks, skipped = hooks_of(area), []
-    _installed[area] = {}
-    for name, hook in hooks.items():
-        patches = Patches()
-        try:
-            hook(patches)
-            _installed[area][name] = patches
-        except (AttributeError, ImportError, KeyError) as error:
-            patches.undo()
-            skipped.append(f"{name} ({error})")
+    _installed[area], skipped = {}, []
+    # Most hooks set weak types by this, which `compat` imports only when they run.
+    weak_types = needs("jax._src.lax.lax:_convert_element_type")
+    for hook in (hook for hook in HOOKS if hook.area == area):
+        changes = Changes(hook.name)
+        if missing := changes.try_to_apply(weak_types, *hook.patches):
+            skipped.append(missing)
+        else:
+            _installed[area][hook.name] = changes
     return skipped
 
 
@@ -96,6 +81,6 @@ def _remove(areas: Collection[str]) -> None:
         if len(leaving) == len(_installed) - 1:
             leaving.append(_COMMON)
         for area in leaving:
-            for patches in reversed(_installed.pop(area).values()):
-                patches.undo()
+            for changes in reversed(_installed.pop(area).values()):
+                changes.undo()
         jax.clear_caches()

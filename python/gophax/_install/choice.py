@@ -1,43 +1,74 @@
-"""The one rule by which every hook chooses between a kernel and XLA's own code.
+"""The one rule by which every hook chooses between a kernel and XLA's own operations.
 
-A kernel is called where the time that it saves is more than the price of a call. The rule is
-applied at lowering, when `vmap` has shown the true size, or for a sparse result while tracing. Each
-op has a `Saving`, which estimates that time from the shapes; `python -m benchmarks sweep` shows
-whether the estimates hold.
+A call of a kernel has a fixed cost. It also stops XLA from compiling a small loop into one
+function, so that each step of the loop is dispatched on its own. The sweep in benchmarks/ measures
+the size from which each kernel wins all the same, and writes it into `costs`.
 """
 
+import functools
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
+import numpy as np
 
+from gophax._core.arrays import Shape
 from gophax._core.constants import Coverage
 from gophax._core.coverage import coverage
 from gophax._core.op import Op
 from gophax._core.signature import Shaped, signature_of
-
-# In nanoseconds. The call itself is the lesser part: XLA compiles a small loop into one function
-# only if it has no custom call, and else dispatches each of its steps apart.
-PRICE = 2000
+from gophax._install import costs, log
 
 # These ops have formulas, for matrices of up to this order.
 _FORMULAS, _FORMULA_ORDER = ("det", "slogdet", "cofactors"), 3
 
-# The nanoseconds by which a kernel beats the other code, given an op's operands, which have just
-# a shape and a dtype, and its keywords. If the other code calls LAPACK, it saves `PRICE` too.
-Saving = Callable[..., float]
+
+class Work(NamedTuple):
+    """A call, as the table of costs knows it."""
+
+    name: str
+    dtype: Any
+    size: int  # what a threshold counts: matrices, elements, entries or pairs of entries
+    form: Shape = ()  # what else the threshold depends on, such as the shape of each matrix
 
 
-def pays(saving: Saving, operands: Sequence[Any], keywords: Mapping[str, Any]) -> bool:
-    return saving(*operands, **keywords) >= PRICE
+# Gives the `Work` of a call from its operands, which have just a shape and a dtype, and keywords.
+Measure = Callable[..., Work]
 
 
-def count(*operands: Shaped, core: int = 0) -> int:
+def pays(work: Work) -> bool:
+    return work.size >= threshold(work.name, np.dtype(work.dtype), work.form)
+
+
+def require_pays(work: Work) -> None:
+    log.require(pays(work), too_small(work))
+
+
+def too_small(work: Work) -> str:
+    least = threshold(work.name, np.dtype(work.dtype), work.form)
+    if least == math.inf:
+        return "the kernel is no faster at this shape"
+    return f"its size is {work.size:,}, and the kernel pays from {least:,}"
+
+
+@functools.cache
+def threshold(name: str, dtype: np.dtype[Any], form: Shape) -> float:
+    """The least size at which a kernel pays, as measured for the nearest JAX, type and form."""
+    minor = jax.__version_info__[1]
+    table = costs.THRESHOLDS[min(costs.THRESHOLDS, key=lambda version: abs(version[1] - minor))]
+    single = "complex64" if dtype.kind == "c" else "float32"
+    measured = table.get((name, dtype.name)) or table.get((name, single)) or table[name, "float32"]
+
+    def distance(other: Shape) -> float:
+        return sum(math.log(max(m, 1) / n) ** 2 for m, n in zip(form, other, strict=True))
+
+    return measured[min(measured, key=distance)]
+
+
+def batch_size(*operands: Shaped, core: int = 0) -> int:
     """The size of the batch, for operands that each have this many core axes."""
-    return math.prod(
-        jax.numpy.broadcast_shapes(*(x.shape[: len(x.shape) - core] for x in operands))
-    )
+    return math.prod(np.broadcast_shapes(*(x.shape[: len(x.shape) - core] for x in operands)))
 
 
 def has_kernel(op: Op, platform: str | None) -> bool:
@@ -46,8 +77,8 @@ def has_kernel(op: Op, platform: str | None) -> bool:
 
 
 def pays_on_gpu(op: Op, operands: Sequence[Any], keywords: Mapping[str, Any]) -> bool:
-    """The rule on a GPU, where the price is a launch. XLA's own code takes at least one too, unless
-    it is a formula that fuses with its neighbours. A call that has to wait for the GPU loses."""
+    """The rule on a GPU, where a kernel costs one launch. XLA's own code takes at least one too,
+    unless it is a formula that fuses with its neighbours. A call that waits for the GPU loses."""
     if op.name in _FORMULAS and operands[0].shape[-1] <= _FORMULA_ORDER:
         return False
     return coverage(signature_of(op.name), operands, keywords) == Coverage.QUEUED
@@ -58,3 +89,7 @@ def default_platform() -> str:
     device = jax.default_device.value or jax.default_backend()
     platform = getattr(device, "platform", device)
     return "cuda" if platform == "gpu" else platform
+
+
+def require_cpu() -> None:
+    log.require(default_platform() == "cpu", "the default device is not a CPU")

@@ -1,38 +1,30 @@
-"""The kinds of hook. Each can be undone, and leaves JAX's own code within reach."""
+"""The ways in which a hook can change JAX. Each can be undone, and keeps JAX's code within reach.
+
+The rows of `registry` are made of `function`, `lowering`, `jvp` and the others below. Each of
+those returns a `Patch`, which changes nothing until `install()` applies it.
+"""
 
 import functools
 import importlib
-import sys
+import inspect
+import re
+import types
+import warnings
 from collections.abc import Callable, MutableMapping
-from typing import Any
+from typing import Any, Concatenate, Literal, ParamSpec
 
 import jax
-import jax.numpy as jnp
-from jax.interpreters import mlir
+import wrapt
+from jax.interpreters import ad, mlir
 
-from gophax._core.arrays import Array
 from gophax._core.jax import compat, marks
-from gophax._core.jax.derivatives import sharded_like
 from gophax._core.jax.primitive import primitive_of
 from gophax._core.op import Op
-from gophax._install import choice
-from gophax._install.watcher import Watcher
+from gophax._install import choice, log
+from gophax._install.log import Declined, require
+from gophax._install.standing_in import Function, require_static, suspended, typed_as
 
-Function = Callable[..., Any]
-Hook = Callable[["Patches"], None]
-
-# While this is set, in one thread, every hook declines.
-suspended: Any = jax.make_user_context(False)
-marks.standing_in.prepare()
-
-
-class Declined(Exception):
-    """A replacement raises this to pass a call on to JAX's own code."""
-
-
-def require(covered: bool) -> None:
-    if not covered:
-        raise Declined
+_P = ParamSpec("_P")
 
 
 def find(path: str) -> Any:
@@ -43,167 +35,263 @@ def find(path: str) -> Any:
     )
 
 
-def is_static(*arrays: Any) -> bool:
-    return all(isinstance(n, int) for x in arrays for n in x.shape)
+class Changes:
+    """What one hook has changed, and how to undo it."""
 
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.undoings: list[Callable[[], object]] = []
 
-def typed_as(expected: Any, ours: Function, *args: Any, **kwargs: Any) -> Any:
-    """Return the results of ours in the tree, and with the types, of `expected`. Decline if ours
-    refuses the arguments, or gives other shapes or dtypes."""
-    types, tree = jax.tree.flatten(expected)
-    try:
-        with marks.standing_in(True):
-            got = jax.tree.leaves(ours(*args, **kwargs))
-    except (TypeError, ValueError, NotImplementedError) as error:
-        raise Declined from error
-    require([(x.shape, x.dtype) for x in got] == [(x.shape, x.dtype) for x in types])
-    return jax.tree.unflatten(tree, map(_with_type, got, types))
+    def apply(self, *patches: "Patch") -> None:
+        for each in patches:
+            each(self)
 
-
-def _with_type(x: Array, like: Any) -> Array:
-    x = compat.with_weak_type(x, like.weak_type)
-    return x if like.sharding is None else sharded_like(x, like)
-
-
-def like_jax(ours: Function, theirs: Function, *args: Any) -> Any:
-    """Return `theirs(*args)`, as ours computes it. What theirs refuses is refused in its words."""
-    with suspended(True), jax.disable_jit(False):
-        expected = jax.eval_shape(theirs, *args)
-    return typed_as(expected, ours, *jax.tree.map(jnp.asarray, args))
-
-
-class Patches:
-    def __init__(self) -> None:
-        self._undo: list[Callable[[], object]] = []
+    def try_to_apply(self, *patches: "Patch") -> str | None:
+        """Apply all of the patches. If a name is missing, apply none and say which."""
+        try:
+            self.apply(*patches)
+        except (AttributeError, ImportError, KeyError) as error:
+            self.undo()
+            return f"{self.name} ({error})"
+        return None
 
     def undo(self) -> None:
-        while self._undo:
-            self._undo.pop()()
+        while self.undoings:
+            self.undoings.pop()()
 
-    def _or_else(self, ours: Function, original: Function) -> Function:
-        @functools.wraps(original)
-        def patched(*args: Any, **kwargs: Any) -> Any:
-            # A module that imports a replaced name may keep it after `uninstall`.
-            if self._undo and not suspended.value:
-                try:
-                    return ours(*args, **kwargs)
-                except Declined:
-                    pass
-            return original(*args, **kwargs)
-
-        return patched
-
-    def _remember(self, table: MutableMapping[Any, Any], key: Any) -> None:
-        if key in table:
-            self._undo.append(functools.partial(table.__setitem__, key, table[key]))
-        else:
-            self._undo.append(functools.partial(table.pop, key, None))
-
-    def item(self, table: MutableMapping[Any, Any], key: Any, ours: Function) -> None:
-        """Put a rule in one of JAX's tables. If it replaces one, it may decline."""
-        self._remember(table, key)
-        table[key] = self._or_else(ours, table.get(key, ours))
-
-    def function(
-        self, path: str, replace: Callable[[Function], Function], jitted: bool = False
-    ) -> None:
-        """Put `replace(original)` at that path. If `jitted`, it takes its arrays as JAX's own
-        functions do, and an eager call costs no more than one of theirs."""
-        owner_path, name = path.rsplit("." if "." in path.partition(":")[2] else ":", 1)
-        owner = find(owner_path)
-        original = getattr(owner, name)
-        replacement = replace(original)
-
-        def ours(*args: Any, **kwargs: Any) -> Any:
-            require(not marks.standing_in.value)  # code that stands in for a kernel means JAX's
-            return replacement(*args, **kwargs)
-
-        patched = self._or_else(ours, original)
-        if jitted:
-            patched = jax.jit(patched, static_argnames=compat.static_argnames(original))
-        self.attribute(owner, name, patched)
-
-    def attribute(self, owner: Any, name: str, value: Any) -> None:
+    def set_attribute(self, owner: Any, name: str, value: Any) -> None:
         """Set an attribute, which the owner may have inherited or lacked."""
         if name in vars(owner):
-            self._undo.append(functools.partial(setattr, owner, name, vars(owner)[name]))
+            self.undoings.append(functools.partial(setattr, owner, name, vars(owner)[name]))
         else:
-            self._undo.append(functools.partial(delattr, owner, name))
+            self.undoings.append(functools.partial(delattr, owner, name))
         setattr(owner, name, value)
 
-    def on_import(self, module: str, hook: Hook) -> None:
-        """Run a hook on a module that gophax does not need: now, or whenever it is imported."""
-        if module in sys.modules:
-            return hook(self)
-        finder = Watcher(module, functools.partial(hook, self))
-        sys.meta_path.insert(0, finder)
-        self._undo.append(finder.retire)
+    def set_rule(self, table: MutableMapping[Any, Any], key: Any, ours: Function) -> None:
+        """Put a rule in one of JAX's tables. If it replaces one, it may decline."""
+        self.remember(table, key)
+        table[key] = self.or_else(ours, table.get(key, ours))
 
-    def lowering(
-        self,
-        primitive: Any,
-        ours: Function,
-        platform: str | None = "cpu",
-        saving: choice.Saving | None = None,
-        covers: Callable[..., bool] | None = None,
-    ) -> None:
-        """Lower one of JAX's primitives as `ours(*operands, **params)`.
+    def remember(self, table: MutableMapping[Any, Any], key: Any) -> None:
+        if key in table:
+            self.undoings.append(functools.partial(table.__setitem__, key, table[key]))
+        else:
+            self.undoings.append(functools.partial(table.pop, key, None))
 
-        With a `saving`, JAX's own lowering stays where a call would not pay. Without, the ops
-        that ours calls each make that choice. `covers(ctx, **params)` can decline a call before
-        anything is traced.
-        """
+    def or_else(self, ours: Function, theirs: Function) -> Function:
+        """Return a function that calls ours, or theirs if ours declines."""
 
-        def choose(ctx: Any, params: dict[str, Any]) -> Function:
-            require(not compat.is_for_export(ctx) and is_static(*ctx.avals_in))
-            require(covers is None or covers(ctx, **params))
-            require(saving is None or choice.pays(saving, ctx.avals_in, params))
-            return ours
+        @functools.wraps(theirs)
+        def hooked(*args: Any, **kwargs: Any) -> Any:
+            if not suspended.value:
+                try:
+                    results = ours(*args, **kwargs)
+                except Declined as reason:
+                    log.report(self.name, args, f"left to JAX, as {reason}")
+                else:
+                    log.report(self.name, args, "taken")
+                    return results
+            return theirs(*args, **kwargs)
 
-        self._lowering(primitive, platform, choose)
+        return hooked
 
-    def substitute(
-        self,
-        op: Op,
-        code: Function | None,
-        saving: choice.Saving,
-        elsewhere: Function | None = None,
-        x64: bool = False,
-    ) -> None:
-        """Where op stands in for JAX's code, and its call would not pay, lower it as `code`.
 
-        That takes and returns what op does, and is made of JAX's operations. It also serves
-        exported programs and, unless there is code for `elsewhere`, other devices.
-        With `x64`, it may use 64-bit types whatever JAX's setting. With no `code`, the CPU always
-        calls the kernel.
-        """
+Patch = Callable[[Changes], None]
 
-        def choose(platform: str | None, ctx: Any, params: dict[str, Any]) -> Function:
-            require(params.pop(marks.MARK, False))
-            exported = compat.is_for_export(ctx)
-            require(
-                exported or platform != "cuda" or not choice.pays_on_gpu(op, ctx.avals_in, params)
-            )
-            del params["label"]
-            require(exported or platform != "cpu" or not choice.pays(saving, ctx.avals_in, params))
-            chosen = code if exported or platform == "cpu" else elsewhere or code
-            if chosen is None:
-                raise Declined
-            return chosen
 
-        for platform in (None, "cpu", "cuda"):
-            self._lowering(primitive_of(op), platform, functools.partial(choose, platform), x64)
+def patch(apply: Callable[Concatenate[Changes, _P], None]) -> Callable[_P, Patch]:
+    """Turn `apply(changes, ...)` into a function of the other arguments that returns a `Patch`."""
 
-    def _lowering(
-        self, primitive: Any, platform: str | None, choose: Function, x64: bool = False
-    ) -> None:
-        def rule(ctx: Any, *values: Any, **params: Any) -> Any:
-            code = choose(ctx, params)
-            run = functools.partial(typed_as, list(ctx.avals_out), code, **params)
-            with jax.enable_x64(x64 or jax.enable_x64.value):
-                return mlir.lower_fun(run)(ctx, *values)
+    def describe(*args: _P.args, **kwargs: _P.kwargs) -> Patch:
+        return lambda changes: apply(changes, *args, **kwargs)
 
-        table = compat.lowerings(platform)
-        original = (table.get(primitive) or compat.lowerings(None)[primitive]).rule
-        self._remember(table, primitive)
-        mlir.register_lowering(primitive, self._or_else(rule, original), platform=platform)
+    return describe
+
+
+@patch
+def function(changes: Changes, path: str, ours: Function) -> None:
+    """Make the function at a path run `ours(theirs, *args, **kwargs)`, where theirs is JAX's code.
+
+    The function object stays, and its code is exchanged. So the hook reaches every caller: JAX
+    itself, and a module that imported the name before `install()`. It also runs inside any `jit`
+    that wraps the function, which takes the arguments and caches the trace as it did before.
+    """
+    target = inspect.unwrap(find(path))
+    if target.__closure__:
+        raise AttributeError(f"{path} is not a function of a module")
+    theirs = types.FunctionType(target.__code__, target.__globals__, argdefs=target.__defaults__)
+    theirs.__kwdefaults__ = target.__kwdefaults__
+    exchanged = {
+        "__signature__": inspect.signature(target),
+        "__kwdefaults__": {"_replacement": _replacement(changes, ours, theirs)},
+        "__code__": _forward.__code__,
+    }
+    for name, value in exchanged.items():
+        changes.undoings.append(
+            functools.partial(setattr, target, name, getattr(target, name, None))
+        )
+        setattr(target, name, value)
+
+
+def _forward(*args: Any, _replacement: Function, **kwargs: Any) -> Any:
+    return _replacement(*args, **kwargs)
+
+
+@patch
+def method(changes: Changes, path: str, ours: Function) -> None:
+    """As `function`, for any callable that its callers look up on its owner each time."""
+    owner, name = re.split(r"[.:](?=\w+$)", path)
+    changes.set_attribute(find(owner), name, _replacement(changes, ours, find(path)))
+
+
+def _replacement(changes: Changes, ours: Function, theirs: Function) -> Function:
+    hooked = changes.or_else(functools.partial(ours, theirs), theirs)
+
+    @functools.wraps(theirs)
+    def replacement(*args: Any, **kwargs: Any) -> Any:
+        # When gophax's own code calls a function of JAX's, it means JAX's.
+        return (theirs if marks.standing_in.value else hooked)(*args, **kwargs)
+
+    return replacement
+
+
+@patch
+def needs(_: Changes, path: str) -> None:
+    """Check for a name that a replacement looks up only when it runs."""
+    find(path)
+
+
+@patch
+def attribute(changes: Changes, path: str, name: str, value: Any) -> None:
+    changes.set_attribute(find(path), name, value)
+
+
+@patch
+def rule(changes: Changes, table: str, path: str, ours: Function) -> None:
+    """Put `ours(primitive, ...)` in one of JAX's tables, as its rule for a primitive."""
+    primitive = find(path)
+    changes.set_rule(find(table), primitive, functools.partial(ours, primitive))
+
+
+def jvp(path: str, ours: Function) -> Patch:
+    """Differentiate a primitive by `ours(primitive, primals, tangents, **params)`."""
+    return rule(f"{ad.__name__}:primitive_jvps", path, ours)
+
+
+@patch
+def eager(changes: Changes, path: str, ours: Function | None = None) -> None:
+    """Run a primitive outside `jit` by `ours(primitive, ...)`, or else through its lowering."""
+    primitive = find(path)
+    find("jax._src.dispatch:apply_primitive")  # which `compat.compiled` imports when it runs
+    impl = functools.partial(ours, primitive) if ours else compat.compiled(primitive)
+    changes.set_rule(vars(primitive), "impl", impl)
+
+
+@patch
+def lowering(
+    changes: Changes,
+    path: str,
+    ours: Function,
+    platform: str | None = "cpu",
+    check: Function | None = None,
+) -> None:
+    """Lower one of JAX's primitives as `ours(*operands, **params)`.
+
+    `check(ctx, **params)` can decline a call before anything is traced.
+    """
+
+    def lower(ctx: Any, *values: Any, **params: Any) -> Any:
+        require(not compat.is_for_export(ctx), "the program is being exported")
+        require_static(*ctx.avals_in)
+        if check:
+            check(ctx, **params)
+        return _emit(ours, ctx, values, params)
+
+    primitive = find(path)
+    theirs = _lowering_of(changes, primitive, platform)
+    mlir.register_lowering(primitive, changes.or_else(lower, theirs), platform=platform)
+
+
+@patch
+def substitute(
+    changes: Changes,
+    op: Op,
+    code: Function | None,
+    measure: choice.Measure,
+    *,
+    elsewhere: Function | None = None,
+    x64: bool = False,
+    on_many_devices: Literal["code", "kernel", "either"] = "either",
+) -> None:
+    """Where op stands in for JAX's code, and its kernel would not pay, lower it as `code`.
+
+    That takes and returns what op does, and is made of JAX's operations. It also serves exported
+    programs and, unless there is code for `elsewhere`, other devices than the CPU. With `x64`, it
+    may use 64-bit types whatever JAX's setting. `on_many_devices` names the one that adds no
+    collective to a program that XLA splits over devices.
+    """
+
+    def choose(platform: str | None, ctx: Any, params: dict[str, Any]) -> tuple[Function, str]:
+        exported = compat.is_for_export(ctx)
+        chosen = code if platform == "cpu" or exported else elsewhere or code
+        if chosen is None:
+            raise Declined("it has no other code")
+        if exported:
+            return chosen, "the program is being exported"
+        if platform != "cpu":
+            pays = platform == "cuda" and choice.pays_on_gpu(op, ctx.avals_in, params)
+            require(not pays, "it pays")
+            return chosen, "no kernel pays on this device"
+        if on_many_devices != "either" and compat.is_partitioned(ctx):
+            require(on_many_devices == "code", "the program runs on several devices")
+            return chosen, "the program runs on several devices"
+        work = measure(*ctx.avals_in, **_without_label(params))
+        require(not choice.pays(work), "it pays")
+        return chosen, choice.too_small(work)
+
+    def lower(platform: str | None, kernel: Function, ctx: Any, *values: Any, **params: Any) -> Any:
+        if params.get(marks.MARK):
+            try:
+                chosen, reason = choose(platform, ctx, params)
+                with jax.enable_x64(x64 or jax.enable_x64.value):
+                    results = _emit(chosen, ctx, values, _without_label(params))
+            except Declined as why:
+                log.report(op.name, [ctx], f"a kernel, as {why}")
+            else:
+                log.report(op.name, [ctx], f"XLA's operations, as {reason}")
+                return results
+        return kernel(ctx, *values, **params)
+
+    primitive = primitive_of(op)
+    for platform in (None, "cpu", "cuda"):
+        either = functools.partial(lower, platform, _lowering_of(changes, primitive, platform))
+        mlir.register_lowering(primitive, either, platform=platform)
+
+
+@patch
+def on_import(changes: Changes, module: str, *patches: Patch) -> None:
+    """Patch a module that gophax does not need: now, or whenever it is imported."""
+
+    def apply(_: Any) -> None:
+        if waiting and (missing := changes.try_to_apply(*waiting)):
+            warnings.warn(f"gophax.install skips {missing}", RuntimeWarning, stacklevel=2)
+
+    waiting = list(patches)
+    changes.undoings.append(waiting.clear)
+    wrapt.register_post_import_hook(apply, module)
+
+
+def _lowering_of(changes: Changes, primitive: Any, platform: str | None) -> Function:
+    """The rule that is about to be replaced."""
+    table = compat.lowerings(platform)
+    changes.remember(table, primitive)
+    return (table.get(primitive) or compat.lowerings(None)[primitive]).rule
+
+
+def _without_label(params: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in params.items() if name not in (marks.MARK, "label")}
+
+
+def _emit(code: Function, ctx: Any, values: Any, params: dict[str, Any]) -> Any:
+    run = functools.partial(typed_as, list(ctx.avals_out), code, **params)
+    return mlir.lower_fun(run)(ctx, *values)

@@ -1,6 +1,5 @@
-"""Hooks for batches of small `dot_general`s, and for `expm` and `pinv`."""
+"""The replacement for a batch of small `dot_general`s."""
 
-import functools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -8,16 +7,14 @@ from typing import Any
 import jax
 import numpy as np
 
-from gophax import linalg
-from gophax._core import door
+from gophax._core import library
 from gophax._core.arrays import Array
 from gophax._core.jax import compat, marks
 from gophax._core.signature import Spec
 from gophax._install import choice
-from gophax._install import linalg_savings as savings
-from gophax._install.patches import Function, Hook, Patches, is_static, like_jax, require
-from gophax.linalg import _matrices as mx
-from gophax.linalg import _ops, _pade
+from gophax._install.choice import Work
+from gophax._install.log import require
+from gophax.linalg import _ops
 from gophax.linalg._routine import is_small
 
 _TYPES = frozenset(map(np.dtype, "fdFD"))
@@ -50,7 +47,18 @@ def _as_matmul(
     return left, right, {**flags, "m": left.size, "n": right.size}
 
 
-def _covers(
+def matmul_work(
+    a: Array, b: Array, *, transpose_a: bool, transpose_b: bool, m: int, n: int
+) -> Work:
+    """XLA has several ways with a product, by its shape and by which operand is transposed."""
+    name = "A.T @ B" if transpose_a else "A @ B.T" if transpose_b else "A @ B"
+    k = a.shape[-2 if transpose_a else -1]
+    # XLA fuses an outer or an inner product with its neighbours. Narrower kernels are not measured.
+    hopeless = k == 1 or m == n == 1 or library.vector_bits() < 256
+    return Work(name, a.dtype, 0 if hopeless else choice.batch_size(a, b, core=2), (m, k, n))
+
+
+def check(
     ctx: Any,
     *,
     dimension_numbers: Any,
@@ -58,92 +66,25 @@ def _covers(
     preferred_element_type: Any,
     out_sharding: Any,
     **unknown: Any,
-) -> bool:
+) -> None:
     (summed, _), (batch, _) = dimension_numbers
-    # Without batch axes, XLA makes one large product. And only XLA can split one along any axis.
-    if not (summed and batch) or unknown or compat.is_partitioned(ctx):
-        return False
     (a, b), (c,) = ctx.avals_in, ctx.avals_out
-    left, right, _ = _as_matmul(a, b, dimension_numbers)
-    return (
-        a.dtype == b.dtype == c.dtype in _TYPES
-        # The CPU gives every `Precision` in full. An algorithm is no tuple, and may ask for less.
-        and (precision is None or type(precision) is tuple)
-        and all(x.size and not compat.is_reduced_or_unreduced(x) for x in (a, b, c))
-        and is_small(left.spec)
-        and is_small(right.spec)
-    )
-
-
-def _saving(a: Array, b: Array, *, dimension_numbers: Any, **_: Any) -> float:
+    require(summed and batch, "it is not a batch of products")
+    require(not unknown, f"it has the options {', '.join(unknown)}")
+    require(a.dtype == b.dtype == c.dtype in _TYPES, "no kernel takes these types")
+    # The CPU gives every `Precision` in full. An algorithm is no tuple, and may ask for less.
+    require(precision is None or type(precision) is tuple, "it names an algorithm")
+    split = compat.is_partitioned(ctx) or any(map(compat.is_reduced_or_unreduced, (a, b, c)))
+    require(not split, "only XLA can split a product along any axis")
     left, right, keywords = _as_matmul(a, b, dimension_numbers)
-    if left.in_place and right.in_place:
-        return savings.matmul(left.spec, right.spec, **keywords)
-    # XLA rearranges such operands too, and then has no transposes. But it may fuse the copies.
-    batch, (m, k, n) = left.spec.shape[:-2], (left.size, left.terms, right.size)
-    plain = Spec((*batch, m, k), a.dtype), Spec((*batch, k, n), b.dtype)
-    saving = savings.matmul(*plain, transpose_a=False, transpose_b=False, m=m, n=n)
-    return saving - (a.size + b.size) / 2
+    fits = c.size and a.size and is_small(left.spec) and is_small(right.spec)
+    require(fits, "no kernel takes matrices of this size")
+    work = matmul_work(left.spec, right.spec, **keywords)
+    choice.require_pays(work if left.in_place and right.in_place else work._replace(name="einsum"))
 
 
-def _dot_general(a: Array, b: Array, *, dimension_numbers: Any, **_: Any) -> Array:
+def lower(a: Array, b: Array, *, dimension_numbers: Any, **_: Any) -> Array:
     left, right, keywords = _as_matmul(a, b, dimension_numbers)
     with marks.standing_in(False):  # the choice is made, and the other way leads back here
         (c,) = _ops.matmul(left.matrices(a), right.matrices(b), **keywords)
     return c.reshape(*c.shape[:-2], *left.free_shape, *right.free_shape)
-
-
-def _plain_matmul(a: Array, b: Array, *, transpose_a: bool, transpose_b: bool, **_: Any) -> Array:
-    return mx.matmul(a, b, transpose_a, transpose_b)
-
-
-def _products(patches: Patches) -> None:
-    patches.lowering(jax.lax.dot_general_p, _dot_general, saving=_saving, covers=_covers)
-    patches.substitute(_ops.matmul, _plain_matmul, savings.matmul)
-
-
-def _require_kernel(a: Any) -> None:
-    require(door.jax_takes(a) and is_static(a) and a.ndim >= 2 and a.size > 0 and is_small(a))
-    require(choice.default_platform() == "cpu")
-
-
-def _expm(original: Function) -> Function:
-    def expm(A: Any, *, upper_triangular: bool = False, max_squarings: int = 16) -> Array:
-        # With upper_triangular, JAX's derivatives still use some of the other triangle.
-        require(not upper_triangular)
-        _require_kernel(A)
-        ours, theirs = (
-            functools.partial(f, max_squarings=max_squarings) for f in (linalg.expm, original)
-        )
-        return like_jax(ours, theirs, A)
-
-    return expm
-
-
-def _exponentials(patches: Patches) -> None:
-    # By the inner name, JAX's own calls are reached too: from expm_frechet, and for a batch.
-    for module in ("jax.scipy.linalg", "jax._src.scipy.linalg"):
-        patches.function(f"{module}:expm", _expm, jitted=True)
-    patches.substitute(_ops.expm, _pade.expm, savings.expm)
-    patches.substitute(_ops.expm_frechet, _pade.expm_frechet, savings.expm)
-
-
-def _pinv(original: Function) -> Function:
-    def pinv(a: Any, rtol: Any = None, hermitian: bool = False) -> Array:
-        require(not hermitian)  # for which JAX's eigh is the cheaper
-        _require_kernel(a)
-        return like_jax(linalg.pinv, original, a, rtol)
-
-    return pinv
-
-
-def _pseudo_inverses(patches: Patches) -> None:
-    """Replace what lies under JAX's derivative rule, which needs only the result."""
-    patches.function("jax._src.numpy.linalg:_pinv.fun", _pinv, jitted=True)
-
-
-HOOKS: dict[str, Hook] = {
-    "lax.dot_general": _products,
-    "scipy.linalg.expm": _exponentials,
-    "numpy.linalg.pinv": _pseudo_inverses,
-}

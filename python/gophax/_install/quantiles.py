@@ -1,4 +1,4 @@
-"""Hooks for quantiles: newer JAX's, and NumPyro's, which would need TensorFlow Probability."""
+"""The replacements for newer JAX's quantiles, and NumPyro's, which need TensorFlow Probability."""
 
 from typing import Any
 
@@ -10,9 +10,7 @@ from gophax import special
 from gophax._core.arrays import Array
 from gophax._gamma import _ops as ops
 from gophax._install import choice
-from gophax._install.patches import Function, Hook, Patches, is_static, like_jax, require
-
-_DISTRIBUTIONS, _UTIL = "numpyro.distributions.continuous", "numpyro.distributions.util"
+from gophax._install.standing_in import Function, like_jax, require_static
 
 _NORMAL = 1e20  # degrees of freedom, beyond which Student's t is as normal as can be
 
@@ -21,15 +19,15 @@ def _floats(*values: Any) -> list[Array]:
     return [jnp.asarray(x, float) for x in values]
 
 
-def _beta(a: Any, b: Any, y: Any) -> Array:
+def beta(_: Function, a: Any, b: Any, y: Any) -> Array:
     return special.betaincinv(*_floats(a, b, y))
 
 
-def _gamma(a: Any, y: Any) -> Array:
+def gamma(_: Function, a: Any, y: Any) -> Array:
     return special.gammaincinv(jnp.asarray(a), jnp.asarray(y))
 
 
-def _student_cdf(self: Any, value: Any) -> Array:
+def student_cdf(_: Function, self: Any, value: Any) -> Array:
     # With x = df/(df + t²), the tails hold I(df/2, ½, x) and the middle I(½, df/2, 1 - x). NumPyro
     # takes the first for all t, so it loses a large df, and its slope is NaN at t = 0.
     df, t = _floats(self.df, (value - self.loc) / self.scale)
@@ -49,7 +47,7 @@ def _student_cdf(self: Any, value: Any) -> Array:
     return jnp.where(middle, 1 + weight * mass, (1 + weight) - weight * mass) / 2
 
 
-def _student_icdf(self: Any, q: Any) -> Array:
+def student_icdf(_: Function, self: Any, q: Any) -> Array:
     # t² = df (1 - x)/x, where x is a beta quantile. NumPyro forms 1 - x and the tail by
     # subtraction, which loses a large df and a small q.
     df, q = _floats(self.df, q)
@@ -60,43 +58,22 @@ def _student_icdf(self: Any, q: Any) -> Array:
     t = jnp.sign(q - 0.5) * jnp.sqrt(df) * jnp.sqrt(y) / jnp.sqrt(x)
 
     # That has no slope in the middle, where 1/density is √df B(½, a).
-    beta = jnp.exp(jss.betaln(half, a))
-    return jnp.where(middle, (q - 0.5) * jnp.sqrt(df) * beta, t) * self.scale + self.loc
+    complete = jnp.exp(jss.betaln(half, a))
+    return jnp.where(middle, (q - 0.5) * jnp.sqrt(df) * complete, t) * self.scale + self.loc
 
 
-def _replace(patches: Patches) -> None:
-    for module in (_DISTRIBUTIONS, _UTIL):
-        patches.function(f"{module}:betaincinv", lambda _: _beta)
-        patches.function(f"{module}:gammaincinv", lambda _: _gamma)
-    patches.function(f"{_DISTRIBUTIONS}:StudentT.cdf", lambda _: _student_cdf)
-    patches.function(f"{_DISTRIBUTIONS}:StudentT.icdf", lambda _: _student_icdf)
+def search(ours: Function) -> Function:
+    """Replace the search behind a function of JAX's, which gets arrays of one shape and dtype."""
+
+    def replacement(theirs: Function, *args: Any) -> Array:
+        arrays = [x for x in args if not isinstance(x, bool)]
+        choice.require_cpu()
+        require_static(*arrays)
+        flags = args[len(arrays) :]
+        return like_jax(lambda *xs: ours(*xs, *flags), lambda *xs: theirs(*xs, *flags), *arrays)
+
+    return replacement
 
 
-def _numpyro(patches: Patches) -> None:
-    patches.on_import(_DISTRIBUTIONS, _replace)
-
-
-def _in_jax(name: str, ours: Function) -> Hook:
-    """Replace the search behind a function, which gets arrays of one shape and dtype."""
-
-    def replace(theirs: Function) -> Function:
-        def search(*args: Any) -> Array:
-            arrays = [x for x in args if not isinstance(x, bool)]
-            require(choice.default_platform() == "cpu" and is_static(*arrays))
-            flags = args[len(arrays) :]
-            return like_jax(lambda *xs: ours(*xs, *flags), lambda *xs: theirs(*xs, *flags), *arrays)
-
-        return search
-
-    return lambda patches: patches.function(f"jax._src.scipy.special:_{name}", replace)
-
-
-def _either_gamma(a: Array, y: Array, upper: bool) -> Array:
+def either_gamma(a: Array, y: Array, upper: bool) -> Array:
     return (special.gammainccinv if upper else special.gammaincinv)(a, y)
-
-
-HOOKS: dict[str, Hook] = {"numpyro quantiles": _numpyro} | {
-    f"scipy.special.{name}": _in_jax(name, ours)
-    for name, ours in (("betaincinv", special.betaincinv), ("gammaincinv", _either_gamma))
-    if hasattr(jss, name)
-}

@@ -1,1 +1,1 @@
-"""Ops in XLA's own operations, for calls that are too small to pay for a kernel."""
+"""Ops written in XLA's own operations, for calls that are too small for a kernel."""

@@ -9,7 +9,8 @@ import numpy as np
 
 from gophax._core.arrays import Array
 from gophax._gamma._samplers import to_double
-from gophax._install.patches import Function, require
+from gophax._install.log import require
+from gophax._install.standing_in import Function
 from gophax._install.xla import gamma
 
 _ACCURACY = {"float32": gamma.single, "float64": gamma.double}
@@ -17,7 +18,7 @@ _ACCURACY = {"float32": gamma.single, "float64": gamma.double}
 
 def _for_each(function: Function, *operands: Array) -> Any:
     """Map a function over elements in turn, so that each runs only the branch that it needs."""
-    require(not any(any(jax.typeof(x).sharding.spec) for x in operands))
+    require(not any(any(jax.typeof(x).sharding.spec) for x in operands), "an operand is sharded")
     batch = jnp.broadcast_shapes(*(x.shape for x in operands))
     flat = [jnp.broadcast_to(x, batch).ravel() for x in operands]
     if flat[0].size == 1:
@@ -28,7 +29,7 @@ def _for_each(function: Function, *operands: Array) -> Any:
 
 
 def draw(key: Array, index: Array, a: Array, *, stream: int, form: int, run: int = 0) -> Array:
-    require(index.dtype == np.uint32)
+    require(index.dtype == np.uint32, "the indices need 64 bits")
     one = gamma.drawOne32 if a.dtype == np.float32 else gamma.drawOne64
     words = [*jnp.unstack(key, axis=-1), 0, 0, 0][:4]
     words = [jnp.asarray(x, f"u{a.dtype.itemsize}") for x in (*words, index, stream)]

@@ -12,18 +12,20 @@ from jax.experimental.sparse import BCOO
 from gophax import sparse
 from gophax._core.arrays import Array, Shape, namespace
 from gophax._core.constants import MODE_NAMES
-from gophax._install.patches import Function, is_static, require
-from gophax._install.sparse_arrays.common import (
-    TOO_MANY_PAIRS,
-    is_counted,
-    pays_to_gather,
-    require_plain,
-    require_worthwhile,
+from gophax._install import choice
+from gophax._install.choice import Work
+from gophax._install.log import require
+from gophax._install.sparse.operands import (
+    MAX_PAIRS,
+    prepared,
+    require_covered,
+    require_cpu_or_huge,
     unflagged,
 )
+from gophax._install.standing_in import Function, for_jax, require_arrays
 from gophax.sparse import _layout, _ops
 from gophax.sparse._array import Sparse, to_kernel
-from gophax.sparse._dispatch import Indices, dispatch
+from gophax.sparse._dispatch import Indices, dispatch, is_concrete
 from gophax.sparse._folding import grid
 from gophax.sparse._plan import CAP, Plan, canonical
 from gophax.sparse._split import split
@@ -31,7 +33,7 @@ from gophax.sparse._take import slice_plan, unravel
 
 CLIP = MODE_NAMES.index("clip")
 
-_ROOM = 1 << 22  # entries
+_LEAST_ROOM = 1 << 22  # entries
 
 
 def sized(
@@ -40,25 +42,45 @@ def sized(
     *indices: Array,
     bound: int,
     pairs: int,
-    batch: int = 1,
-    copies: float = 1,
+    copies: float | None = None,
     **options: Any,
 ) -> Any:
-    """Dispatch a function that takes slices of a, with room for its result.
+    """Dispatch a function that takes slices of a, and choose the nse of its result.
 
-    The bound, for each of a batch, allows for every index to be that of the fullest slice. Where
-    JAX's own code, with its pairs of an entry and an index, would need many gigabytes, the room
-    follows the entries of a instead, and the copies of each that evenly spread indices would make.
+    The bound allows for every index to name the fullest slice, and serves wherever JAX could run
+    the call. Beyond that, concrete indices are counted. Traced ones get room for twice the entries
+    of a times `copies`, which is how often evenly spread indices would take each entry, if given.
     """
     operands = {"a": unflagged(a)} | {f"indices {i}": Indices(x) for i, x in enumerate(indices)}
-    run = functools.partial(dispatch, "sparse.take", function, operands, **options)
-    if is_counted(batch * bound, a, *indices):
+    size: dict[str, Any] = {"nse": bound}
+    if pairs > MAX_PAIRS and has_concrete_indices(a, *indices):
         # A power of two, so that other indices seldom need other compiled code.
-        return unflagged(run(resize=lambda count: min(1 << count.bit_length(), bound)))
-    stored = math.prod(a.shape[: a.n_batch]) * a.nse * math.ceil(copies)
-    return unflagged(
-        run(nse=min(bound, max(2 * stored, _ROOM)) if pairs > TOO_MANY_PAIRS else bound)
-    )
+        size = {"resize": lambda count: min(1 << count.bit_length(), bound)}
+    elif pairs > MAX_PAIRS and copies is not None:
+        stored = math.prod(a.shape[: a.n_batch]) * a.nse
+        size = {"nse": min(bound, max(2 * stored * math.ceil(copies), _LEAST_ROOM))}
+    with for_jax():
+        return unflagged(dispatch("sparse.take", function, operands, **size, **options))
+
+
+def has_concrete_indices(a: Any, *indices: Array) -> bool:
+    return is_concrete(*jax.tree.leaves(a)[1:], *indices)
+
+
+def is_too_large(batch: int, nse: int, pairs: int, a: Any, indices: Array) -> bool:
+    """Whether a result must do without the batch axes that JAX would give it. Each element of a
+    batch needs room for the fullest slice, unless its entries can be counted."""
+    return pairs > MAX_PAIRS and batch * nse > CAP and not has_concrete_indices(a, indices)
+
+
+def wrapped(a: BCOO) -> BCOO:
+    """Count a's negative coordinates from the end, as `todense` does. JAX's slices drop them."""
+    if a.indices.dtype.kind == "u":
+        return a
+    sizes = np.array(a.shape[a.n_batch : a.n_batch + a.n_sparse]).astype(a.indices.dtype)
+    with for_jax():
+        indices = jnp.where(a.indices < 0, a.indices + sizes, a.indices)
+    return jax.tree.unflatten(jax.tree.structure(a), (a.data, indices))
 
 
 def clipped(starts: Array, size: int, window: int = 1) -> Array:
@@ -66,15 +88,22 @@ def clipped(starts: Array, size: int, window: int = 1) -> Array:
     return namespace(starts).where(starts < 0, starts + size, starts).clip(0, size - window)
 
 
+@prepared
 def gather(
-    a: BCOO, starts: Array, dimension_numbers: Any, slice_sizes: Shape, **options: Any
+    theirs: Function,
+    operand: BCOO,
+    start_indices: Array,
+    dimension_numbers: Any,
+    slice_sizes: Shape,
+    **options: Any,
 ) -> BCOO:
-    numbers, sizes = dimension_numbers, tuple(slice_sizes)
-    require(isinstance(a, BCOO) and not numbers.operand_batching_dims)
+    a, starts, numbers, sizes = operand, start_indices, dimension_numbers, tuple(slice_sizes)
+    require(isinstance(a, BCOO) and not numbers.operand_batching_dims, "JAX has no such gather")
     mode = jax.lax.GatherScatterMode.from_any(options.get("mode") or "promise_in_bounds")
-    require(mode == jax.lax.GatherScatterMode.PROMISE_IN_BOUNDS)
-    require_plain(a)
-    require(is_static(starts) and min(a.size, a.nse, starts.size, *sizes) > 0)
+    require(mode == jax.lax.GatherScatterMode.PROMISE_IN_BOUNDS, "JAX has no such mode")
+    require_covered(a)
+    require_arrays(starts)
+    require(min(a.size, a.nse, starts.size, *sizes) > 0, "an array is empty")
     dense = functools.partial(jax.lax.gather, dimension_numbers=numbers, slice_sizes=sizes)
     shape = jax.eval_shape(dense, jax.ShapeDtypeStruct(a.shape, a.dtype), starts).shape
 
@@ -86,16 +115,21 @@ def gather(
         [i for i in range(a.ndim) if i not in picked],
     )
     stored = math.prod(a.shape[: a.n_batch]) * a.nse
-    require(any(0 <= i - a.n_batch < a.n_sparse for i in picked))
-    require(window <= stored and count * window < np.iinfo(np.int32).max)
-    require(a.n_dense > 0 or pays_to_gather(count * stored))  # JAX fails on dense axes
-    require_worthwhile(count * stored)
+    pairs = count * stored
+    require(any(0 <= i - a.n_batch < a.n_sparse for i in picked), "it slices no sparse axis")
+    require_cpu_or_huge(pairs)
+    wide = window > stored or count * window >= np.iinfo(np.int32).max
+    # JAX fails on most arrays with dense axes.
+    if wide or not (a.n_dense or choice.pays(Work("gather", a.dtype, pairs))):
+        return theirs(wrapped(a), starts, numbers, sizes, **options)
 
     # As in JAX, the axes of the indices are batch axes if they come first, and so are a's own,
     # and any of size 1 that follow.
     n_batch, n_dense = starts.ndim - 1, a.ndim - max(a.ndim - a.n_dense, picked[-1] + 1)
     if n_dense and numbers.offset_dims[-n_dense] != len(shape) - n_dense:
         n_dense = 0
+    while n_dense and shape[-n_dense] == 1:
+        n_dense -= 1
     if numbers.offset_dims == tuple(range(n_batch, len(shape))):
         n_batch += sum(i not in collapsed for i in range(a.n_batch))
         while shape[n_batch : len(shape) - n_dense][:1] == (1,):
@@ -105,21 +139,20 @@ def gather(
 
     if not whole and n_batch == len(shape):
         points = _points(starts, a.shape, numbers, sizes, picked)
-        values = sparse.lookup(a, points).reshape(*shape, 1)
+        with for_jax():
+            values = sparse.lookup(a, points).reshape(*shape, 1)
         return BCOO((values, jnp.zeros((*shape, 1, 0), a.indices.dtype)), shape=shape)
     stored *= math.prod(a.shape[a.ndim - a.n_dense : a.ndim - n_dense])
     each = min(stored, window * math.prod(a.shape[i] for i in whole if i < a.ndim - n_dense))
     form = {"numbers": numbers, "sizes": sizes, "picked": picked, "n_dense": n_dense}
     copies = count * window / math.prod(a.shape[i] for i in picked)
-    flat = sized(
-        _gather, a, starts, bound=count * each, pairs=count * stored, copies=copies, **form
-    )
+    flat = sized(_gather, a, starts, bound=count * each, pairs=pairs, copies=copies, **form)
+    if n_batch >= starts.ndim - 1 + sum(i not in collapsed for i in range(a.n_batch)):
+        each = min(each, stored // math.prod(a.shape[: a.n_batch]))
     each = min(each, math.prod(shape[n_batch : len(shape) - n_dense]))
-    if not n_batch or (count * stored > TOO_MANY_PAIRS and math.prod(shape[:n_batch]) * each > CAP):
+    if not n_batch or is_too_large(math.prod(shape[:n_batch]), each, pairs, a, starts):
         return flat
-    return sized(
-        _batched, flat, bound=each, pairs=0, batch=math.prod(shape[:n_batch]), n_batch=n_batch
-    )
+    return sized(_batched, flat, bound=each, pairs=pairs, n_batch=n_batch)
 
 
 def _points(starts: Array, shape: Shape, numbers: Any, sizes: Shape, picked: Shape) -> Array:

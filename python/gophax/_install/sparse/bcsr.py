@@ -1,7 +1,5 @@
 """The operators and methods that JAX's `BCSR` lacks. They mean what those of a `BCOO` do."""
 
-import functools
-import operator
 from typing import Any
 
 import jax
@@ -13,9 +11,10 @@ from gophax import sparse
 from gophax._core import door
 from gophax._core.arrays import Array
 from gophax._install import choice
-from gophax._install.patches import Function, Patches, require
-from gophax._install.sparse_arrays import indexing
-from gophax._install.sparse_arrays.common import pays, require_plain, sharing, unflagged
+from gophax._install.log import require
+from gophax._install.sparse import indexing
+from gophax._install.sparse.operands import prepared, require_covered, unflagged
+from gophax._install.standing_in import Function, for_jax
 from gophax.sparse._array import Sparse
 from gophax.sparse._dispatch import dispatch, is_concrete
 
@@ -32,9 +31,10 @@ def _coordinates(_: str, a: Sparse) -> Array:
 
 def _as_bcoo(a: BCSR) -> Any:
     """The same entries in the same order."""
-    if choice.default_platform() != "cpu" or not pays(5 * a.nse - 1500):
+    if choice.default_platform() != "cpu":
         return a.to_bcoo()
-    indices = dispatch("sparse.coordinates", _coordinates, {"a": a}, sparse_result=False)
+    with for_jax():
+        indices = dispatch("sparse.coordinates", _coordinates, {"a": a}, sparse_result=False)
     return BCOO((a.data, indices), shape=a.shape)
 
 
@@ -49,12 +49,13 @@ def _negative(a: Any) -> Any:
 def _plus(a: BCSR, b: Any) -> Any:
     if isinstance(b, (BCOO, BCSR)):
         return unflagged(_add(a, b))
-    require(door.jax_takes(b) and b.shape == jnp.broadcast_shapes(a.shape, b.shape))
+    fills = door.jax_takes(b) and b.shape == jnp.broadcast_shapes(a.shape, b.shape)
+    require(fills, "the other operand is not an array of the result's shape")
     return a.todense() + b
 
 
 def _times(a: BCSR, b: Any) -> Any:
-    require(isinstance(b, (BCOO, BCSR)) or door.jax_takes(b) or np.isscalar(b))
+    require(isinstance(b, (BCOO, BCSR)) or door.jax_takes(b) or np.isscalar(b), "it has no number")
     if isinstance(b, (BCOO, BCSR)) or jnp.broadcast_shapes(a.shape, np.shape(b)) != a.shape:
         return unflagged(_multiply(a, b))
     return _with_data(a, a.data * b if np.ndim(b) == 0 else (_as_bcoo(a) * b).data)
@@ -65,11 +66,10 @@ def _distinct_rows(a: BCSR, rows: Array) -> Any:
 
 
 def _getitem(a: BCSR, index: Any, *more: Any, **options: Any) -> Any:
-    require(not more and not options)
+    require(not more and not options, "it has options")
     first, *rest = indexing.items_of(index)
-    require(not all(x is None or indexing.is_whole(x) for x in (first, *rest)))  # JAX has these
-    if (part := indexing.second_step(a, (first, *rest))) is not None:
-        return part
+    trivial = all(x is None or indexing.is_whole(x) for x in (first, *rest))
+    require(not trivial, "JAX has this index")
     if type(first) is int and not -len(a) <= first < len(a):
         raise IndexError(f"index {first} is out of bounds for axis 0 with size {len(a)}")
     if a.n_batch == 0 and a.size and len(rest) < a.ndim and all(map(indexing.is_whole, rest)):
@@ -105,38 +105,13 @@ _METHODS: dict[str, Function] = {
 }
 
 
-def _method(ours: Function, _: Function) -> Function:
-    def method(a: BCSR, *args: Any, **kwargs: Any) -> Any:
-        require_plain(a)
+def _method(ours: Function) -> Function:
+    @prepared
+    def method(_: Function, a: BCSR, *args: Any, **kwargs: Any) -> Any:
+        require_covered(a)
         return ours(a, *args, **kwargs)
 
-    return sharing(method)
+    return method
 
 
-def add_methods(patches: Patches) -> None:
-    for name, ours in _METHODS.items():
-        patches.function(f"jax.experimental.sparse:BCSR.{name}", functools.partial(_method, ours))
-    # NumPy then leaves `x @ A` and `x * A` to these, and does not read A row by row.
-    patches.attribute(BCSR, "__array_ufunc__", None)
-
-
-def sum_duplicates(a: BCSR, nse: int | None = None, remove_zeros: bool = True) -> BCSR:
-    require_plain(a)
-    require(choice.default_platform() == "cpu" and pays(40 * a.nse - 1500))
-    require(a.data.shape[: a.n_batch] == a.indices.shape[:-1] == a.shape[: a.n_batch])
-    require(is_concrete(a.indices, a.indptr, a.data if remove_zeros else None) or nse is not None)
-    if remove_zeros:
-        zero = (a.data == 0).all(tuple(range(a.indices.ndim, a.data.ndim)))
-        indices = jnp.where(zero, a.shape[a.n_batch + 1], a.indices)
-        a = BCSR((a.data, indices, a.indptr), shape=a.shape)
-    if nse is None:
-        return unflagged(sparse.sum_duplicates(a))
-    # JAX drops what does not fit.
-    nse = operator.index(nse)
-    merged, kept = (
-        sparse.sum_duplicates(a, nse=max(nse, a.nse)),
-        (slice(None),) * a.n_batch + (slice(nse),),
-    )
-    return BCSR(
-        (merged.data[kept], merged.indices[kept], merged.indptr.clip(max=nse)), shape=a.shape
-    )
+METHODS = {name: _method(ours) for name, ours in _METHODS.items()}

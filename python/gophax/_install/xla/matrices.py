@@ -3,6 +3,8 @@
 Each function takes and returns what the op of its name does.
 """
 
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 import jax.scipy.linalg
@@ -11,7 +13,7 @@ from jax.lax import linalg as lapack
 
 from gophax._core.arrays import Array
 from gophax._core.constants import Structure
-from gophax._install.plain import determinants
+from gophax._install.xla import determinants
 from gophax.linalg import _lapack, _ops
 from gophax.linalg import _matrices as mx
 
@@ -44,6 +46,10 @@ def inv(a: Array) -> Results:
 def cholesky(a: Array, *, triangle: int, upper: bool) -> Results:
     low = lapack.cholesky(mx.hermitian(a, triangle), symmetrize_input=False)
     return (mx.adjoint(low) if upper else low,)
+
+
+def matmul(a: Array, b: Array, *, transpose_a: bool, transpose_b: bool, **_: Any) -> Results:
+    return (mx.matmul(a, b, transpose_a, transpose_b),)
 
 
 def det(a: Array) -> Results:
@@ -82,7 +88,7 @@ def cofactors(a: Array) -> Results:
     return _lapack.cofactors(_ops.det, _ops.inv, a)
 
 
-# The hooks leave to JAX a primitive that names a subset, as these two do, though of everything.
+# These two name all their values as a subset, because the hooks leave any such call to JAX.
 
 
 def eigh(a: Array, *, triangle: int, j: int) -> Results:
@@ -97,10 +103,14 @@ def svd(a: Array, *, i: int, k: int, j: int) -> Results:
     if a.shape[-2:] == (1, 1):
         u, vh = jnp.where(a == 0, 1, jnp.sign(a)), jnp.ones_like(a)
         return u[..., :i], abs(a[..., 0]), vh[..., :j, :]
-    # LAPACK may hang on an inf, but refuses a NaN.
-    a = jnp.where(jnp.isinf(a), np.nan, a)
-    found = lapack.svd(a, full_matrices=max(i, j) > k, compute_uv=i > 0, subset_by_index=(0, k))
+    found = lapack_svd(a, max(i, j) > k, i > 0)
     return tuple(found) if i else (a[..., :0], found, a[..., :0, :])
+
+
+def lapack_svd(a: Array, full_matrices: bool, compute_uv: bool) -> Any:
+    # LAPACK may hang on an inf, but refuses a NaN.
+    a, whole = jnp.where(jnp.isinf(a), np.nan, a), (0, min(a.shape[-2:]))
+    return lapack.svd(a, full_matrices=full_matrices, compute_uv=compute_uv, subset_by_index=whole)
 
 
 def polar(a: Array, *, left: bool, k: int) -> Results:

@@ -13,7 +13,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from gophax._core.arrays import Array, Shape
-from gophax._install.patches import Function, require
+from gophax._install.log import require
+from gophax._install.standing_in import Function
 
 
 def places(indices: Array, shape: Shape, axes: Shape) -> Array:
@@ -56,7 +57,8 @@ def _places(pattern: tuple[Array, ...], shape: Shape, axes: Shape) -> Array:
     if indptr.size:
         ends = jnp.zeros(len(indices), indices.dtype).at[indptr[1:]].add(1, mode="drop")
         indices = jnp.column_stack([jnp.cumsum(ends, dtype=ends.dtype), indices])
-    require(0 < math.prod(shape[axis] for axis in axes) < np.iinfo(indices.dtype).max)
+    size = math.prod(shape[axis] for axis in axes)
+    require(0 < size < np.iinfo(indices.dtype).max, "the indices' type cannot count the places")
     return places(indices, shape, axes)
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from jax.experimental.sparse import BCOO
 
 from gophax._core.arrays import Array, Shape
-from gophax._install.plain.entries import for_each, places, summed
+from gophax._install.xla.entries import for_each, places, summed
 
 Buffers = tuple[Array, Array]
 
@@ -112,14 +112,3 @@ def matmul(a: BCOO, b: BCOO, nse: int) -> Buffers:
         return total(products), coordinates(keys, shape)
 
     return _OF_TWO(one)(a.data, a.indices, b.data, b.indices)
-
-
-def take_row(a: BCOO, row: Array) -> Buffers:
-    """For a row in range, and no batch axis."""
-    shape = a.shape[1:]
-    size, keys = math.prod(shape), places(a.indices, a.shape, tuple(range(1, a.ndim)))
-    keys = jnp.where(places(a.indices, a.shape, (0,)) == row, keys, size)
-    if a.nse <= size:
-        return _where(keys < size, a.data), coordinates(keys, shape)
-    slots = jnp.full(size, size, keys.dtype).at[keys].set(keys, mode="drop")
-    return summed(a.data, keys, size), coordinates(slots, shape)

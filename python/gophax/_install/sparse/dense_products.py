@@ -14,30 +14,30 @@ from jax.experimental.sparse import BCOO, BCSR
 
 from gophax._core.arrays import Array, Shape, cast, reshaped
 from gophax._install import choice
-from gophax._install.patches import Function, Hook, is_static, like_jax, require
-from gophax._install.sparse_arrays.common import IN_CACHE, SET_UP, array, pays, sharing
+from gophax._install.choice import Work
+from gophax._install.log import require
+from gophax._install.sparse.operands import from_buffers, prepared
+from gophax._install.standing_in import Function, like_jax, require_static
 from gophax.sparse import _layout
 from gophax.sparse._array import Sparse, to_kernel
 from gophax.sparse._dispatch import dispatch
 from gophax.sparse._matmul import contracted, sampled
 
 
-def bound_as(path: str, ours: Function) -> Hook:
-    """Run `ours(*operands, **params)` where the primitive at a path would be bound."""
+def _when_bound(ours: Function) -> Function:
+    """Make a replacement for a primitive's `bind` from `ours(*operands, **params)`."""
 
-    def replace(original: Function) -> Function:
-        @functools.partial(jax.jit, static_argnums=0, inline=True)
-        def run(params: Any, *operands: Array) -> Any:
-            both = (functools.partial(f, **dict(params)) for f in (ours, original))
-            return like_jax(*both, *operands)
+    @functools.partial(jax.jit, static_argnums=(0, 1), inline=True)
+    def run(theirs: Function, params: Any, *operands: Array) -> Any:
+        return like_jax(*(functools.partial(f, **dict(params)) for f in (ours, theirs)), *operands)
 
-        def bind(*operands: Array, **params: Any) -> Any:
-            require(choice.default_platform() == "cpu" and is_static(*map(jax.typeof, operands)))
-            return run(tuple(params.items()), *operands)
+    @prepared
+    def bind(theirs: Function, *operands: Array, **params: Any) -> Any:
+        choice.require_cpu()
+        require_static(*map(jax.typeof, operands))
+        return run(theirs, tuple(params.items()), *operands)
 
-        return sharing(bind)
-
-    return lambda patches: patches.function(f"{path}.bind", replace)
+    return bind
 
 
 def _arranged(x: Array, places: dict[int, int], shape: Shape, last: Shape) -> Array:
@@ -55,8 +55,8 @@ def others(ndim: int, *used: Shape) -> Shape:
 def dot_general(
     *operands: Array, dimension_numbers: Any, preferred_element_type: Any, lhs_spinfo: Any
 ) -> Array:
-    a, x = array(operands[:-1], lhs_spinfo), operands[-1]
-    require(a.n_dense == 0)
+    a, x = from_buffers(operands[:-1], lhs_spinfo), operands[-1]
+    require(a.n_dense == 0, "the sparse array has dense axes")
     if dimension_numbers == (((1,), (0,)), ((), ())):
         require_beyond_eigen(a, x)
     dtype = jnp.dtype(preferred_element_type or jnp.result_type(a.data, x))
@@ -77,7 +77,7 @@ def _contract(_: str, a: Sparse, x: Array, numbers: Any, dtype: Any) -> Array:
 def dot_general_sampled(x: Array, y: Array, indices: Array, *, dimension_numbers: Any) -> Array:
     product = functools.partial(jax.lax.dot_general, dimension_numbers=dimension_numbers)
     dense = jax.eval_shape(product, x, y)
-    require(indices.shape[-1] > 0)
+    require(indices.shape[-1] > 0, "the pattern has no sparse axis")
     blocks = dense.shape[indices.ndim - 2 + indices.shape[-1] :]
     marks = BCOO((jnp.zeros(indices.shape[:-1] + blocks, bool), indices), shape=dense.shape)
     options = {"numbers": dimension_numbers, "dtype": dense.dtype}
@@ -96,32 +96,34 @@ def _sample(_: str, marks: Sparse, x: Array, y: Array, numbers: Any, dtype: Any)
     return cast(sampled(marks, *factors), dtype)
 
 
+BY_PRIMITIVE = {
+    "bcoo_dot_general": _when_bound(dot_general),
+    "bcoo_dot_general_sampled": _when_bound(dot_general_sampled),
+    "bcsr_dot_general": _when_bound(dot_general),
+}
+
+
 def require_beyond_eigen(a: Any, x: Array) -> None:
     """JAX has a quick kernel of its own for a small BCSR times a matrix."""
     if isinstance(a, BCSR) and a.ndim == x.ndim == 2 and x.shape[1] > 1:
-        require(pays(0.05 * a.nse * x.shape[1] - SET_UP))
+        choice.require_pays(Work("BCSR @ matrix", x.dtype, a.nse, x.shape[1:]))
 
 
-def _saving(indices: Array, x: Array, on_one: float, on_rows: float, on_many: float) -> float:
-    """For one column, threads save a little on each entry. For more, XLA's time follows the numbers
-    that it gathers, and the kernel's follows the entries: `on_rows` for each, or `on_many` where
-    XLA's temporary would not fit the cache."""
-    count, nse, columns = choice.count(indices, x, core=2), indices.shape[-2], x.shape[-1]
-    wide = 0.7 * columns - on_rows if count * nse * columns < IN_CACHE else 2 * columns - on_many
-    return count * (nse * (on_one if columns == 1 else wide) - SET_UP)
+def _work(name: str, indices: Array, indptr: Array, dense: Array) -> Work:
+    """The threshold counts the entries of one array. It depends on the dense operand's columns,
+    and on the size of the batch, over which the cost of the call is spread."""
+    form = dense.shape[-1], choice.batch_size(indices, dense, core=2)
+    return Work(f"BCSR {name}" if indptr.shape[-1] else name, dense.dtype, indices.shape[-2], form)
 
 
-def contract_saving(_: Array, indices: Array, indptr: Array, x: Array, **keywords: Any) -> float:
-    if indptr.shape[-1]:  # XLA is slow to list the row of each entry
-        return _saving(indices, x, 3, -3, -3)
-    if keywords["y_axes"] != (0,):
-        return _saving(indices, x, 0.1, 6, 6)
-    return _saving(indices, x, 0.1, 3 if indices.shape[-2] > 16 * keywords["rows"] else 6, 3)
+def contract_work(_: Array, indices: Array, indptr: Array, x: Array, **keywords: Any) -> Work:
+    name = "sparse @ dense" if keywords["y_axes"] == (0,) else "dense @ sparse"
+    return _work(name, indices, indptr, x)
 
 
-def sample_saving(y: Array, _: Array, indices: Array, indptr: Array, **keywords: Any) -> float:
-    return _saving(indices, y, 1 if indptr.shape[-1] else 0, 2, 2)
+def sample_work(y: Array, _: Array, indices: Array, indptr: Array, **keywords: Any) -> Work:
+    return _work("sampled product", indices, indptr, y)
 
 
-def scatter_saving(data: Array, indices: Array, indptr: Array, **keywords: Any) -> float:
-    return _saving(indices, data, 0.1, 5, 5)
+def scatter_work(data: Array, indices: Array, indptr: Array, **keywords: Any) -> Work:
+    return _work("todense", indices, indptr, data)

@@ -1,1 +1,0 @@
-"""Ops written in XLA's own operations, for calls that are too small to pay for a kernel."""

@@ -1,0 +1,1 @@
+"""The replacements for `jax.experimental.sparse`."""

@@ -1,0 +1,118 @@
+"""`A[index]`, for rows and for slices beside arrays. `gathers` has every other index."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+from jax.experimental.sparse import BCOO
+
+from gophax._core import door
+from gophax._core.arrays import Array, is_symbolic
+from gophax._install import choice
+from gophax._install.choice import Work
+from gophax._install.log import require
+from gophax._install.sparse.gathers import CLIP, clipped, is_too_large, sized, wrapped
+from gophax._install.sparse.operands import (
+    MAX_PAIRS,
+    prepared,
+    require_covered,
+    require_cpu_or_huge,
+)
+from gophax._install.standing_in import Function
+from gophax.sparse import _layout
+from gophax.sparse._array import Sparse
+from gophax.sparse._dispatch import is_concrete
+from gophax.sparse._plan import Plan
+from gophax.sparse._take import one_slice, slice_plan, unravel
+
+
+def is_indices(x: Any) -> bool:
+    return door.jax_takes(x) and x.dtype.kind in "iu" and not is_symbolic(x.size) and x.size > 0
+
+
+def is_whole(x: Any) -> bool:
+    return x is ... or (isinstance(x, slice) and x == slice(None))
+
+
+def items_of(index: Any) -> tuple[Any, ...]:
+    return index if isinstance(index, tuple) and index else (index,)
+
+
+@prepared
+def getitem(theirs: Function, a: BCOO, index: Any, *more: Any, **options: Any) -> BCOO:
+    require_covered(a)
+    items = items_of(index)
+    require(not more and not options, "it has options")
+    require(len(items) <= a.ndim and a.size > 0, "the array is empty, or has too few axes")
+    require(any(map(door.jax_takes, items)), "the index has no array")
+    if not _names_rows(a, items):
+        # JAX's own code leads to the hook of `bcoo_gather`.
+        return _slices_first(a, items) if _has_costly_slices(a, items) else theirs(a, index)
+    if items[0].ndim == 0:
+        # JAX takes one row as a slice, and makes integers of booleans. That is cheap, unless the
+        # index is traced: `vmap` would then repeat the whole array for each row.
+        require(not is_concrete(items[0]) and a.dtype != bool, "it takes a single row")
+    pairs = a.nse * items[0].size
+    require_cpu_or_huge(pairs)
+    if items[0].ndim and not choice.pays(Work("gather", a.dtype, pairs)):
+        return theirs(a, index)
+    return rows_of(a, items[0])
+
+
+def _names_rows(a: BCOO, items: tuple[Any, ...]) -> bool:
+    # JAX makes a batch axis of one of size 1, as `gathers` does.
+    unbatched = a.n_batch == 0 and a.n_sparse > 1 and a.shape[1] > 1
+    return unbatched and is_indices(items[0]) and all(map(is_whole, items[1:]))
+
+
+def rows_of(a: Any, rows: Array) -> Any:
+    """Rows of an array with no batch axes. As in JAX, those of a BCOO are a batch."""
+    each, pairs = min(a.nse, math.prod(a.shape[1 : a.n_sparse])), a.nse * rows.size
+    if (not isinstance(a, BCOO) and rows.ndim == 1) or is_too_large(
+        rows.size, each, pairs, a, rows
+    ):
+        copies = rows.size / a.shape[0]
+        return sized(_flat_rows, a, rows, bound=each * rows.size, pairs=pairs, copies=copies)
+    return sized(_batch_of_rows, a, rows, bound=each, pairs=pairs)
+
+
+def _positions(indices: Array, size: int) -> Array:
+    """As in JAX, a negative index wraps twice, and one that is still out of range is clipped."""
+    return clipped(indices + size * (indices < 0).astype(indices.dtype), size)
+
+
+def _flat_rows(label: str, a: Sparse, rows: Array) -> Plan:
+    plan = slice_plan(label, a, _positions(rows.reshape(-1), a.shape[0]), 0, CLIP)
+    if rows.ndim == 1:
+        return replace(plan, compressed=a.compressed)
+    return plan.then(lambda result: unravel(result, 0, rows.shape))
+
+
+def _batch_of_rows(label: str, a: Sparse, rows: Array) -> Plan:
+    positions, shape = _positions(rows, a.shape[0])[..., None], rows.shape + a.shape
+    a = replace(_layout.with_rank(a, len(shape)), shape=shape)
+    return one_slice(slice_plan(label, a, positions, rows.ndim, CLIP), rows.ndim)
+
+
+def _has_costly_slices(a: BCOO, items: tuple[Any, ...]) -> bool:
+    """JAX would make windows or indices of the slices, and repeat them for each index."""
+    arrays = [x for x in items if is_indices(x) and x.ndim]
+    slices = [(x, n) for x, n in zip(items, a.shape, strict=False) if type(x) is slice]
+    simple = all(type(x) in (slice, int) or is_indices(x) for x in items)
+    if not (simple and arrays) or all(is_whole(x) for x, _ in slices):
+        return False
+    pairs = a.nse * max(x.size for x in arrays)
+    # JAX makes a batch axis of a slice with a step, which is kept wherever JAX could run.
+    if strided := [n for x, n in slices if x.step not in (None, 1)]:
+        return pairs * math.prod(strided) > MAX_PAIRS
+    on_cpu = choice.default_platform() == "cpu"
+    return pairs > MAX_PAIRS or (on_cpu and choice.pays(Work("gather", a.dtype, pairs)))
+
+
+def _slices_first(a: BCOO, items: tuple[Any, ...]) -> BCOO:
+    sliced: Any = wrapped(a)
+    sliced = sliced[tuple(x if isinstance(x, slice) else slice(None) for x in items)]
+    if a.dtype == bool:  # of which JAX's slices make counts
+        sliced = BCOO((sliced.data.astype(bool), sliced.indices), shape=sliced.shape)
+    rest = tuple(slice(None) if isinstance(x, slice) else x for x in items)
+    return rows_of(sliced, rest[0]) if _names_rows(sliced, rest) and sliced.size else sliced[rest]
