@@ -1,12 +1,17 @@
 """Draws and distribution functions, of shapes from 0.3 to 30."""
 
+import functools
 from typing import Any
 
 import jax
 import jax.scipy.special as jss
 import numpy as np
 
-from benchmarks.sweep.loop import Row, gradient
+import gophax
+from benchmarks.sweep.loop import Probe, Row, gradient
+from gophax._core.op import Op
+from gophax._gamma import _ops as ops
+from gophax._install.standing_in import for_jax
 
 UNIT, COLUMNS = "Elements", (1, 2, 4, 8, 32, 1000)
 
@@ -51,4 +56,32 @@ ROWS = [
     Row("slope of `gammainc` by x", jax.grad(lambda x, a: jss.gammainc(a, x).sum()), swapped),
     Row("slope of `betainc` by x", jax.grad(lambda x, a, b: jss.betainc(a, b, x).sum()), shares),
     Row("`random_gamma_grad`", lambda a, x: jax.lax.random_gamma_grad(a, x), shapes),
+]
+
+
+def in_double(arguments: Any) -> Any:
+    return lambda count: tuple(x.astype(np.float64) for x in arguments(count))
+
+
+def probes(op: Op, function: Any, arguments: Any) -> list[Probe]:
+    return [
+        Probe(op.name, for_jax()(function), make, 1, 256, x64=make is not arguments)
+        for make in (arguments, in_double(arguments))
+    ]
+
+
+PROBES = [
+    *probes(
+        ops.draw,
+        lambda a, _: gophax.random.gamma(key_from(a.astype(np.float32)), a, dtype=a.dtype),
+        shapes,
+    ),
+    *probes(ops.grad, functools.partial(ops.grad, form=ops.VALUE), shapes),
+    *(
+        probe
+        for op in (ops.lower, ops.upper, ops.lower_jacobian, ops.density, ops.density_jacobian)
+        for probe in probes(op, op, shapes)
+    ),
+    *probes(ops.beta_lower, lambda x, a, b: ops.beta_lower(a, b, x), shares),
+    *probes(ops.beta_density, lambda x, a, b: ops.beta_density(a, b, x), shares),
 ]

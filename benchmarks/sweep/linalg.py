@@ -1,5 +1,6 @@
 """Matrices of several orders, alone and in batches."""
 
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -8,7 +9,7 @@ import jax.numpy as jnp
 import jax.scipy.linalg as jsl
 import numpy as np
 
-from benchmarks.sweep.loop import Row, gradient
+from benchmarks.sweep.loop import Probe, Row, gradient
 
 UNIT, COLUMNS = "Matrices", (1, 4, 32, 1000)
 
@@ -96,4 +97,83 @@ ROWS += [
     for name, function in PRODUCTS.items()
     for form in (lambda row: row, gradient)
     for n in (3, 4, 6, 12, 32)
+]
+
+
+def probe(name: str, m: int, n: int, columns: int = 1, dtype: Any = np.float32) -> Probe:
+    """Matrices of m×n, and right-hand sides with so many columns."""
+
+    def make(count: int) -> tuple[Any, ...]:
+        a = general(m, n, 0)(count)[0].astype(dtype)
+        return a, np.ones((*a.shape[:-1], columns), dtype)
+
+    return Probe(name, PROBED[name], make, 1, min(1024, max(32, 200_000 // (m * n))))
+
+
+def with_pivots(a: jax.Array, b: jax.Array) -> jax.Array:
+    return jsl.lu_solve((a, jnp.broadcast_to(jnp.arange(a.shape[-1]), a.shape[:-1])), b)
+
+
+PROBED = THIN | {
+    "lu": lambda a, _: jsl.lu_factor(a)[0],
+    "lu_solve": with_pivots,
+    "cofactors": lambda a, _: jax.grad(lambda a: jnp.linalg.det(a).sum())(a),
+}
+del PROBED["eigvalsh"], PROBED["pinv"]  # which are `eigh` and `lstsq` to the hooks
+
+# The orders lie on both sides of each change of method: formulas end at 3, and lanes at 32.
+BLOCKED = ["solve", "solve_triangular", "inv", "slogdet", "cholesky", "lu", "lu_solve"]
+PROBES = [
+    *(probe(name, n, n) for name in PROBED for n in (1, 2, 3, 4, 8, 16, 32)),
+    *(probe(name, n, n) for name in BLOCKED for n in (33, 64, 128)),
+    *(
+        probe(name, n, n, columns)
+        for name in ("solve", "solve_triangular", "lu_solve")
+        for n, columns in ((4, 4), (12, 12), (32, 32), (4, 200), (16, 200), (64, 64))
+    ),
+    *(
+        probe(name, m, n)
+        for name in ("qr", "svd", "lstsq")
+        for m, n in ((12, 3), (60, 7), (128, 24), (600, 7))
+    ),
+    *(
+        probe(name, n, n, dtype=np.complex64)
+        for name in PROBED
+        if name not in ("det", "cofactors")  # which stay JAX's
+        for n in (4, 20)
+    ),
+]
+
+SUBSCRIPTS = {
+    "A @ B": "bij,bjk->bik",
+    "A.T @ B": "bji,bjk->bik",
+    "A @ B.T": "bij,bkj->bik",
+    "einsum": "ibj,jbk->bik",  # whose operands must be rearranged
+}
+
+
+def product(name: str, shape: tuple[int, ...], dtype: Any) -> Probe:
+    m, k, n = shape
+    left, right = SUBSCRIPTS[name].removesuffix("->bik").split(",")
+    numbers = tuple(([left.index(axis)], [right.index(axis)]) for axis in "jb")
+
+    def make(count: int) -> tuple[Any, ...]:
+        sizes = {"b": count, "i": m, "j": k, "k": n}
+        return tuple(np.ones([sizes[axis] for axis in axes], dtype) for axes in (left, right))
+
+    def function(a: jax.Array, b: jax.Array) -> jax.Array:
+        return jax.lax.dot_general(a, b, numbers)  # type: ignore[arg-type]
+
+    most = min(2048, 400_000 // (max(m, n) * k))
+    return Probe(name, function, make, 2, most, x64=dtype == np.float64)
+
+
+SQUARES = [(n, n, n) for n in (2, 3, 4, 7, 8, 12, 16, 32)]
+VECTORS = [shape for n in (3, 6, 16) for shape in ((n, n, 1), (1, n, n))]
+OBLONGS = [shape for shape in itertools.product((3, 6, 16), repeat=3) if len(set(shape)) > 1]
+PROBES += [
+    product(name, shape, dtype)
+    for name in SUBSCRIPTS
+    for dtype in (np.float32, np.float64, np.complex64)
+    for shape in SQUARES + VECTORS + (OBLONGS if dtype == np.float32 and name != "einsum" else [])
 ]

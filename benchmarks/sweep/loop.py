@@ -21,6 +21,18 @@ class Row:
     random: bool = False  # the values are gophax's own, and are only checked to be finite
 
 
+@dataclass(frozen=True)
+class Probe:
+    """A call whose threshold is measured."""
+
+    name: str  # of the `Work` that its hook asks about
+    function: Callable[..., Any]
+    arguments: Callable[[int], tuple[Any, ...]]  # for a size. The first is an array of numbers.
+    least: int  # of the sizes to try
+    most: int
+    x64: bool = False
+
+
 def gradient(row: Row) -> Row:
     """The gradient by the first argument."""
     function = jax.grad(lambda *args: _total(row.function(*args)))
@@ -31,17 +43,26 @@ def _total(results: Any) -> jax.Array:
     return sum((jnp.sum(y**4) for y in jax.tree.leaves(results)), jnp.float32(0))
 
 
-def contest(row: Row, size: int) -> Callable[[], Contest]:
+def steps_for(first: Any) -> int:
+    return int(np.clip(_NUMBERS // first.size, 2, 1000))
+
+
+def in_a_loop(function: Callable[..., Any]) -> Callable[..., Any]:
     def program(first: jax.Array, *rest: Any) -> Any:
         # The first argument comes from the step before, so that XLA cannot hoist the call.
         def step(carry: Any, _: None) -> Any:
             x, results = carry
             x = x + 1e-30 * sum(abs(y.ravel()[0]) for y in jax.tree.leaves(results))
-            return (x, row.function(x, *rest)), None
+            return (x, function(x, *rest)), None
 
-        start = jax.tree.map(jnp.zeros_like, jax.eval_shape(row.function, first, *rest))
-        steps = int(np.clip(_NUMBERS // first.size, 2, 1000))
-        return jax.tree.map(abs, jax.lax.scan(step, (first, start), length=steps)[0][1])
+        start = jax.tree.map(jnp.zeros_like, jax.eval_shape(function, first, *rest))
+        return jax.tree.map(abs, jax.lax.scan(step, (first, start), length=steps_for(first))[0][1])
+
+    return program
+
+
+def contest(row: Row, size: int) -> Callable[[], Contest]:
+    program = in_a_loop(row.function)
 
     def is_finite(results: Any) -> None:
         assert all(np.isfinite(y).all() for y in jax.tree.leaves(results))

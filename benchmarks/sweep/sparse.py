@@ -4,12 +4,15 @@ from collections.abc import Callable
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax.experimental.sparse import BCOO, BCSR, bcoo_dot_general_sampled
 from jax.experimental.sparse.linalg import spsolve
 from scipy.sparse import diags_array
 
-from benchmarks.sweep.loop import Row, gradient
+import gophax
+from benchmarks.sweep.loop import Probe, Row, gradient
+from gophax._install.standing_in import for_jax
 
 UNIT, COLUMNS = "Entries", (1, 16, 256, 4096)
 
@@ -78,3 +81,47 @@ CALLS = [
 ]
 
 ROWS = [*CALLS, *map(gradient, CALLS), row("(A @ A) @ x", lambda a, x: (a @ a) @ x[:, 0])]
+
+
+def probe(name: str, call: Row, most: int) -> Probe:
+    return Probe(name, call.function, call.arguments, 16, most)
+
+
+def with_dense(name: str, call: Row, columns: int, count: int) -> Probe:
+    """For a dense operand of so many columns, and a batch of `count` that shares its indices."""
+
+    def make(nse: int) -> tuple[Any, ...]:
+        data, *pattern, x = call.arguments(nse)
+        return np.tile(data, (count, 1)), *pattern, np.ones((count, len(x), columns), np.float32)
+
+    def function(data: jax.Array, *rest: jax.Array) -> Any:
+        return jax.vmap(lambda data, x: call.function(data, *rest[:-1], x))(data, rest[-1])
+
+    return Probe(name, function, make, 16, max((1 << 21) // columns // count, 2048))
+
+
+def times_columns(count: int) -> Callable[..., Any]:
+    return lambda a, x: a @ jnp.tile(x[:, :1], count)
+
+
+WITH_DENSE: dict[str, Callable[..., Any]] = {
+    "sparse @ dense": lambda a, x: gophax.sparse.matmul(a, x),
+    "dense @ sparse": lambda a, x: gophax.sparse.matmul(x.T, a),
+    "sampled product": lambda a, x: gophax.sparse.sampled_matmul(x * a.data[0], x.T, a).data,
+    "todense": lambda a, _: gophax.sparse.reduce_sum(a, 1),
+}
+
+PROBES = [
+    *(
+        with_dense(prefix + name, kind("", for_jax()(function)), columns, count)
+        for prefix, kind in (("", row), ("BCSR ", compressed))
+        for name, function in WITH_DENSE.items()
+        for columns in ((1,) if name == "todense" else (1, 4, 16, 64))
+        for count in (1, 64)
+    ),
+    *(probe("BCSR @ matrix", compressed("", times_columns(k)), 1 << 17) for k in (2, 8, 64)),
+    probe("gather", row("", lambda a, _: a[:, some(a)].data), 1 << 13),
+    probe("sparse * sparse", row("", lambda a, _: (a * a).data), 1 << 10),
+    probe("sparse @ sparse", row("", lambda a, _: (a @ a).data), 1 << 9),
+    probe("sum_duplicates", row("", lambda a, _: a.sum_duplicates(a.nse).data), 1 << 14),
+]
