@@ -10,8 +10,8 @@ import (
 // BetaLower fills dst with the regularised incomplete beta function I(a, b, x), which is the
 // distribution function of a beta variate. A small result keeps its relative accuracy.
 //
-// A shape of 0 or infinity puts all the mass at one end. The result is NaN where the two shapes
-// disagree on which, where one is negative, and where x is outside [0, 1].
+// A shape of 0 or infinity puts all the mass at one end. The result is NaN where both shapes are 0 or
+// both are infinite, where one is negative, and where x is outside [0, 1].
 func BetaLower[T Float](ctx context.Context, dst, a, b, x []T) error {
 	return evaluateBeta(ctx, vec.Pick(betaLower, betaLowerScalar), a, b, x, dst)
 }
@@ -21,8 +21,8 @@ func BetaUpper[T Float](ctx context.Context, dst, a, b, x []T) error {
 	return evaluateBeta(ctx, vec.Pick(betaUpper, betaUpperScalar), a, b, x, dst)
 }
 
-// BetaLowerJacobian fills da and db with the derivatives of I by the shapes.
-// That by x is [BetaDensity].
+// BetaLowerJacobian fills da and db with the derivatives of I by the shapes. The derivative by x is
+// [BetaDensity].
 func BetaLowerJacobian[T Float](ctx context.Context, da, db, a, b, x []T) error {
 	return evaluateBeta(ctx, vec.Pick(betaJacobian, betaJacobianScalar), a, b, x, da, db)
 }
@@ -42,7 +42,8 @@ func BetaDensityJacobian[T Float](ctx context.Context, da, db, dx, a, b, x []T) 
 	return evaluateBeta(ctx, vec.Pick(betaDensityJacobian, betaDensityJacobianScalar), a, b, x, da, db, dx)
 }
 
-// BetaInverse fills dst with the x at which I(a, b, x) = p. It is NaN where I would be at x = p.
+// BetaInverse fills dst with the x at which I(a, b, x) = p. It is NaN for the shapes that [BetaLower]
+// refuses, and where p is outside [0, 1].
 func BetaInverse[T Float](ctx context.Context, dst, a, b, p []T) error {
 	return evaluateBeta(ctx, vec.Pick(betaInverse, betaInverseScalar), a, b, p, dst)
 }
@@ -64,7 +65,7 @@ func BetaInverseHessian[T Float](ctx context.Context, daa, dab, dap, dbb, dbp, d
 	return evaluateBeta(ctx, vec.Pick(betaInverseHessian, betaInverseHessianScalar), a, b, p, daa, dab, dap, dbb, dbp, dpp)
 }
 
-// betaLimits gives a function's results on the edge of its domain: where x is 0 or 1, or a shape
+// betaLimits gives a function's results on the boundary of its domain: where x is 0 or 1, or a shape
 // is infinite.
 type betaLimits func(a, b, x float64) betaResults
 
@@ -133,10 +134,10 @@ func betaInverseJacobianLimits(a, b, x float64) betaResults {
 	return betaResults{x, 0, 0, 1 / betaDensityLimits(a, b, x)[0]}
 }
 
-// begin settles the first n elements that need no search, and marks the others as moving.
+// begin settles the first n elements that need no search, and marks the others as unconverged.
 func (s *betaSearch) begin(n int) {
 	vec.Leave()
-	clear(s.moving[:n])
+	clear(s.unconverged[:n])
 	for i := range n {
 		x := nan
 		switch a, b, p := s.a[i], s.b[i], s.p[i]; {
@@ -148,7 +149,7 @@ func (s *betaSearch) begin(n int) {
 		case b == 0 || a == inf:
 			x = 1
 		case min(a, b) < hugeShape:
-			s.moving[i] = 1
+			s.unconverged[i] = 1
 			continue
 		default:
 			continue

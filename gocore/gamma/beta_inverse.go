@@ -10,13 +10,14 @@ import (
 )
 
 const (
-	// maxBetaSteps bounds the search, which takes two to four, and is enough to bisect.
+	// maxBetaSteps bounds the search. It usually takes two to four steps, and bisection needs fewer than
+	// this.
 	maxBetaSteps = 100
-	// Past ±oddsLimit, in the log-odds, the lesser of x and y is subnormal.
+	// Where the log-odds ln(x/y) is beyond ±oddsLimit, the lesser of x and y is subnormal.
 	oddsLimit = 708
 )
 
-// The columns of betaSearch.walk.
+// The columns of betaSearch.iterate.
 const logLower, logUpper, logOdds, floor, ceiling = 0, 1, 2, 3, 4
 
 // betaInverse fills s.out[0] with the x at which I(a, b, x) = p, where s.x holds p, and
@@ -24,32 +25,32 @@ const logLower, logUpper, logOdds, floor, ceiling = 0, 1, 2, 3, 4
 //
 // It searches in the log-odds, in which the logarithm of either tail is concave. Elements leave
 // the search as they converge.
-func betaInverse(s *betaSheet) {
+func betaInverse(s *betaWorkspace) {
 	n, state := s.n, &s.search
 	block.Convert(state.a[:n], s.a[:])
 	block.Convert(state.b[:n], s.b[:])
 	block.Convert(state.p[:n], s.x[:])
-	guess(state, n)
+	guessBetaQuantiles(state, n)
 	state.begin(n)
-	active, walk := &state.active, s.out[:len(state.walk)]
-	for step := 0; step < maxBetaSteps && block.Choose(active, &state.moving, 1, n) > 0; step++ {
+	active, iterate := &state.active, s.out[:len(state.iterate)]
+	for step := 0; step < maxBetaSteps && block.Choose(active, &state.unconverged, 1, n) > 0; step++ {
 		s.n = active.Count
 		block.Pack(&s.a, &state.a, active)
 		block.Pack(&s.b, &state.b, active)
 		block.Pack(&s.x, &state.x, active)
 		block.Pack(&s.y, &state.y, active)
-		for k := range walk {
-			block.Pack(&walk[k], &state.walk[k], active)
+		for k := range iterate {
+			block.Pack(&iterate[k], &state.iterate[k], active)
 		}
 		mirror(s)
-		tailsPlain(s, plain{}, plain{})
-		frontsPlain(s, plain{}, plain{})
-		advance(s, &s.out[len(walk)])
+		tailsPrimal(s, primal{}, primal{})
+		prefixesPrimal(s, primal{}, primal{})
+		takeBetaStep(s, &s.out[len(iterate)])
 		block.Unpack(&state.x, &s.x, active)
 		block.Unpack(&state.y, &s.y, active)
-		block.Unpack(&state.moving, &s.out[len(walk)], active)
+		block.Unpack(&state.unconverged, &s.out[len(iterate)], active)
 		for k := logOdds; k <= ceiling; k++ {
-			block.Unpack(&state.walk[k], &walk[k], active)
+			block.Unpack(&state.iterate[k], &iterate[k], active)
 		}
 	}
 	s.n = n
@@ -57,8 +58,9 @@ func betaInverse(s *betaSheet) {
 	block.Convert(s.out[1][:n], state.y[:])
 }
 
-// guess starts from Cornish and Fisher's expansion of the log-odds, kept near the middle.
-func guess(state *betaSearch, n int) {
+// guessBetaQuantiles starts from Cornish and Fisher's expansion of the log-odds, limited to within 2 of
+// ln(a/b).
+func guessBetaQuantiles(state *betaSearch, n int) {
 	one, limit := splat64(1), splat64(2)
 	for i := 0; i < n; i += lanes64() {
 		p := at64(&state.p, i)
@@ -66,70 +68,71 @@ func guess(state *betaSearch, n int) {
 		upper := p.Greater(q)
 		lesser := q.IfElse(upper, p)
 		logLesser, logGreater := vmath.Log64(lesser), vmath.LogNear64(one.Sub(lesser), lesser.Neg())
-		logGreater.IfElse(upper, logLesser).Store(state.walk[logLower].From(i))
-		logLesser.IfElse(upper, logGreater).Store(state.walk[logUpper].From(i))
+		logGreater.IfElse(upper, logLesser).Store(state.iterate[logLower].From(i))
+		logLesser.IfElse(upper, logGreater).Store(state.iterate[logUpper].From(i))
 
 		a, b, z := at64(&state.a, i).Max(one), at64(&state.b, i).Max(one), normalQuantile(logLesser, upper)
 		rA, rB := one.Div(a), one.Div(b)
 		skew := z.MulAdd(z, limit).Mul(splat64(1.0 / 6)).Mul(rB.Sub(rA))
-		x, y := moved(a.Mul(splat64(0.125)), b.Mul(splat64(0.125)), rA.Add(rB).Sqrt().MulAdd(z, skew).Min(limit).Max(limit.Neg()))
+		x, y := shiftLogOdds(a.Mul(splat64(0.125)), b.Mul(splat64(0.125)), rA.Add(rB).Sqrt().MulAdd(z, skew).Min(limit).Max(limit.Neg()))
 		x.Store(state.x.From(i))
 		y.Store(state.y.From(i))
-		vmath.Log64(x).Sub(vmath.Log64(y)).Store(state.walk[logOdds].From(i))
-		splat64(-maxFloat64).Store(state.walk[floor].From(i))
-		splat64(maxFloat64).Store(state.walk[ceiling].From(i))
+		vmath.Log64(x).Sub(vmath.Log64(y)).Store(state.iterate[logOdds].From(i))
+		splat64(-maxFloat64).Store(state.iterate[floor].From(i))
+		splat64(maxFloat64).Store(state.iterate[ceiling].From(i))
 	}
 }
 
-// moved adds a step, of at most twice oddsLimit, to the log-odds of x against y.
-func moved(x, y, step simd.Float64s) (_, _ simd.Float64s) {
+// shiftLogOdds adds a step, of at most twice oddsLimit, to the log-odds of x against y.
+func shiftLogOdds(x, y, step simd.Float64s) (_, _ simd.Float64s) {
 	root := vmath.Exp64(step.Mul(splat64(0.5)))
 	x, y = x.Mul(root), y.Div(root)
 	return x.Div(x.Add(y)), y.Div(x.Add(y))
 }
 
-// advance moves s.x, s.y and the walk in s.out by one step, and undoes the mirroring of the first
-// two. It fills moving with 1 where another step is needed, and else with 0.
-func advance(s *betaSheet, moving *column) {
+// takeBetaStep updates s.x, s.y and the iterate, which is in s.out, and undoes the mirroring of x and y.
+// It fills unconverged with 1 where another step is needed, and else with 0.
+func takeBetaStep(s *betaWorkspace, unconverged *column) {
 	zero, one, limit := simd.Float64s{}, splat64(1), splat64(oddsLimit)
 	for i := 0; i < s.n; i += lanes64() {
-		step, scale := stride(s, i)
+		step, scale := betaStep(s, i)
 		flip := mirroredAt(s, i)
 		step = step.Neg().IfElse(flip, step)
-		going := step.Abs().Mul(scale).Greater(splat64(s.step)).And(step.Abs().Greater(splat64(0x1p-50)))
+		open := step.Abs().Mul(scale).Greater(splat64(s.step)).And(step.Abs().Greater(splat64(0x1p-50)))
 
-		// A step that leaves the bracket gives way to bisection.
+		// A step that would leave the bracket is replaced by bisection.
 		t, up := at64(&s.out[logOdds], i), step.Greater(zero)
 		low, high := t.IfElse(up, at64(&s.out[floor], i)), at64(&s.out[ceiling], i).IfElse(up, t)
 		middle := low.Max(limit.Neg()).Add(high.Min(limit)).Mul(splat64(0.5)).Sub(t)
-		astray := step.LessEqual(low.Sub(t)).Or(step.GreaterEqual(high.Sub(t))).And(going)
-		step = middle.IfElse(astray, step)
-		going = going.And(step.Abs().Greater(splat64(0x1p-50)))
+		outside := step.LessEqual(low.Sub(t)).Or(step.GreaterEqual(high.Sub(t))).And(open)
+		step = middle.IfElse(outside, step)
+		open = open.And(step.Abs().Greater(splat64(0x1p-50)))
 
 		// A step past the limit stops there, and the next one is the last.
 		bound := limit.IfElse(up, limit.Neg())
 		room := bound.Sub(t).Mul(bound).Div(limit)
-		going = going.And(room.Greater(splat64(1e-6)))
-		step = bound.Sub(t).IfElse(step.Abs().Greater(room).And(going), step)
+		open = open.And(room.Greater(splat64(1e-6)))
+		step = bound.Sub(t).IfElse(step.Abs().Greater(room).And(open), step)
 
 		x, y := at64(&s.x, i), at64(&s.y, i)
-		x, y = moved(y.IfElse(flip, x), x.IfElse(flip, y), step)
+		x, y = shiftLogOdds(y.IfElse(flip, x), x.IfElse(flip, y), step)
 		x.Store(s.x.From(i))
 		y.Store(s.y.From(i))
 		t.Add(step).Store(s.out[logOdds].From(i))
 		low.Store(s.out[floor].From(i))
 		high.Store(s.out[ceiling].From(i))
-		one.Masked(going).Store(moving.From(i))
+		one.Masked(open).Store(unconverged.From(i))
 	}
 }
 
-// stride returns a step towards the root for the mirrored element i, and the reciprocal of the
+// betaStep returns a step towards the root for the mirrored element i, and the reciprocal of the
 // length over which its model holds.
 //
-// The logarithm g of a tail is taken as c + exp(κ t), with κ = g″/g′. That is exact to third order,
-// and in both kinds of far tail. It has a root whenever the tail has to shrink, so of the two tails
-// that one is taken, unless the other is small.
-func stride(s *betaSheet, i int) (step, scale simd.Float64s) {
+// The step solves a model of g, the logarithm of a tail, as a function of the log-odds t: a constant
+// plus a multiple of exp(κ t), with κ = g″/g′. Its error is of third order, and it is exact far out in
+// either tail. The model is sure to have a root if the tail must shrink. So the step uses whichever of
+// the two tails must shrink, unless the other one is small.
+func betaStep(s *betaWorkspace, i int) (step, scale simd.Float64s) {
 	zero, one, flip := simd.Float64s{}, splat64(1), mirroredAt(s, i)
 	lower, upper := at64(&s.out[logLower], i), at64(&s.out[logUpper], i)
 	exponent, factor := at64(&s.tail[exponentOf], i), at64(&s.tail[factorOf], i)
@@ -138,8 +141,8 @@ func stride(s *betaSheet, i int) (step, scale simd.Float64s) {
 	up := residual.Greater(zero)
 	byOther := up.And(tail.Greater(splat64(1e-3)))
 	residual = lower.IfElse(flip, upper).Sub(vmath.Log64(other)).IfElse(byOther, residual)
-	slope := timesExp(at64(&s.front[factorOf], i).Div(other.Neg().IfElse(byOther, factor)),
-		at64(&s.front[exponentOf], i).Sub(zero.IfElse(byOther, exponent)))
+	slope := timesExp(at64(&s.prefix[factorOf], i).Div(other.Neg().IfElse(byOther, factor)),
+		at64(&s.prefix[exponentOf], i).Sub(zero.IfElse(byOther, exponent)))
 
 	newton, kappa := atMost(residual.Div(slope).Abs(), 1e100), at64(&s.deficit, i).Sub(slope)
 	u := atMost(kappa.Abs().Mul(newton), 1e300)
@@ -152,13 +155,13 @@ func stride(s *betaSheet, i int) (step, scale simd.Float64s) {
 	return step.IfElse(up, step.Neg()), scale.Add(scale)
 }
 
-// atMost returns the limit in place of NaN too.
+// atMost returns the lesser of x and the limit, or the limit if x is NaN.
 func atMost(x simd.Float64s, limit float64) simd.Float64s {
 	return x.IfElse(x.Less(splat64(limit)), splat64(limit))
 }
 
-// atQuantiles is betaInverse, and then makes the block that of the quantiles.
-func atQuantiles(s *betaSheet) {
+// moveToQuantiles runs betaInverse, and then loads the quantiles that it found as the block's points.
+func moveToQuantiles(s *betaWorkspace) {
 	betaInverse(s)
 	block.Convert(s.a[:s.n], s.search.a[:])
 	block.Convert(s.b[:s.n], s.search.b[:])
@@ -167,50 +170,51 @@ func atQuantiles(s *betaSheet) {
 	mirror(s)
 }
 
-// overFronts returns what turns a derivative in s.tail, at element i, into one over −D.
-func overFronts(s *betaSheet, i int) simd.Float64s {
-	return vmath.Exp64(at64(&s.tail[exponentOf], i).Sub(at64(&s.front[exponentOf], i))).Neg()
+// overPrefix returns minus the ratio of the exponentials of s.tail and s.prefix, at element i. The ratio
+// of their factors, times this, is a derivative of I over −D.
+func overPrefix(s *betaWorkspace, i int) simd.Float64s {
+	return vmath.Exp64(at64(&s.tail[exponentOf], i).Sub(at64(&s.prefix[exponentOf], i))).Neg()
 }
 
 // With t the log-odds, I(a, b, t) = p gives tₐ = −Iₐ/D and tₚ = 1/D, and dx = x y dt.
-func betaInverseJacobian(s *betaSheet) {
-	atQuantiles(s)
-	da, db := byBoth()
+func betaInverseJacobian(s *betaWorkspace) {
+	moveToQuantiles(s)
+	da, db := shapeDirections()
 	tailsDual(s, da, db)
-	frontsPlain(s, plain{}, plain{})
+	prefixesPrimal(s, primal{}, primal{})
 	for i := 0; i < s.n; i += lanes64() {
-		spread, front, scale := at64(&s.x, i).Mul(at64(&s.y, i)), at64(&s.front[factorOf], i), overFronts(s, i)
-		ta, tb := at64(&s.tail[byP], i).Div(front).Mul(scale), at64(&s.tail[byQ], i).Div(front).Mul(scale)
-		storePair(s, i, &s.out[1], &s.out[2], ta.Mul(spread), tb.Mul(spread), true)
-		timesExp(splat64(1).Div(front), logSpread(s, i).Sub(at64(&s.front[exponentOf], i))).Store(s.out[3].From(i))
+		xy, prefix, scale := at64(&s.x, i).Mul(at64(&s.y, i)), at64(&s.prefix[factorOf], i), overPrefix(s, i)
+		ta, tb := at64(&s.tail[byP], i).Div(prefix).Mul(scale), at64(&s.tail[byQ], i).Div(prefix).Mul(scale)
+		storePair(s, i, &s.out[1], &s.out[2], ta.Mul(xy), tb.Mul(xy), true)
+		timesExp(splat64(1).Div(prefix), logXY(s, i).Sub(at64(&s.prefix[exponentOf], i))).Store(s.out[3].From(i))
 	}
-	s.finish(betaInverseJacobianLimits)
+	s.fillBoundary(betaInverseJacobianLimits)
 }
 
-// Differentiating again gives, for i and j among a, b and p, and with m the tilt,
+// Differentiating again gives, for i and j among a, b and p, and with m the logOddsScore,
 //
 //	xᵢⱼ = −x y ((Iᵢⱼ + Dᵢ tⱼ + Dⱼ tᵢ)/D + m tᵢ tⱼ).
-func betaInverseHessian(s *betaSheet) {
-	atQuantiles(s)
+func betaInverseHessian(s *betaWorkspace) {
+	moveToQuantiles(s)
 	tailHessians(s, &s.out[0], &s.out[3])
-	da, db := byBoth()
-	frontsDual(s, da, db)
+	da, db := shapeDirections()
+	prefixesDual(s, da, db)
 	for i := 0; i < s.n; i += lanes64() {
-		spread, front, scale := at64(&s.x, i).Mul(at64(&s.y, i)), at64(&s.front[factorOf], i), overFronts(s, i)
-		ta, tb := at64(&s.tail[byP], i).Div(front).Mul(scale), at64(&s.tail[byQ], i).Div(front).Mul(scale)
-		scoreA, scoreB, m := at64(&s.front[byP], i).Div(front), at64(&s.front[byQ], i).Div(front), tilt(s, i)
-		// The derivatives of ln density as a shape moves, and x with it.
+		xy, prefix, scale := at64(&s.x, i).Mul(at64(&s.y, i)), at64(&s.prefix[factorOf], i), overPrefix(s, i)
+		ta, tb := at64(&s.tail[byP], i).Div(prefix).Mul(scale), at64(&s.tail[byQ], i).Div(prefix).Mul(scale)
+		scoreA, scoreB, m := at64(&s.prefix[byP], i).Div(prefix), at64(&s.prefix[byQ], i).Div(prefix), logOddsScore(s, i)
+		// These are the total derivatives of ln density by each shape, as the quantile moves with it.
 		alongA, alongB := m.MulAdd(ta, scoreA), m.MulAdd(tb, scoreB)
-		aa := at64(&s.out[0], i).Div(front).Mul(scale).Sub(ta.Mul(alongA.Add(scoreA)))
-		bb := at64(&s.out[3], i).Div(front).Mul(scale).Sub(tb.Mul(alongB.Add(scoreB)))
-		ab := at64(&s.tail[byPQ], i).Div(front).Mul(scale).Sub(ta.MulAdd(alongB, tb.Mul(scoreA)))
-		storePair(s, i, &s.out[0], &s.out[3], aa.Mul(spread), bb.Mul(spread), true)
-		storeNegated(s, i, &s.out[1], ab.Mul(spread))
+		aa := at64(&s.out[0], i).Div(prefix).Mul(scale).Sub(ta.Mul(alongA.Add(scoreA)))
+		bb := at64(&s.out[3], i).Div(prefix).Mul(scale).Sub(tb.Mul(alongB.Add(scoreB)))
+		ab := at64(&s.tail[byPQ], i).Div(prefix).Mul(scale).Sub(ta.MulAdd(alongB, tb.Mul(scoreA)))
+		storePair(s, i, &s.out[0], &s.out[3], aa.Mul(xy), bb.Mul(xy), true)
+		storeNegated(s, i, &s.out[1], ab.Mul(xy))
 
-		exponent := at64(&s.front[exponentOf], i)
-		log := logSpread(s, i).Sub(exponent)
-		storePair(s, i, &s.out[2], &s.out[4], timesExp(alongA.Div(front).Neg(), log), timesExp(alongB.Div(front).Neg(), log), false)
-		storeNegated(s, i, &s.out[5], timesExp(m.Div(front).Div(front).Neg(), log.Sub(exponent)))
+		exponent := at64(&s.prefix[exponentOf], i)
+		log := logXY(s, i).Sub(exponent)
+		storePair(s, i, &s.out[2], &s.out[4], timesExp(alongA.Div(prefix).Neg(), log), timesExp(alongB.Div(prefix).Neg(), log), false)
+		storeNegated(s, i, &s.out[5], timesExp(m.Div(prefix).Div(prefix).Neg(), log.Sub(exponent)))
 	}
-	s.finish(betaFlatLimits)
+	s.fillBoundary(betaFlatLimits)
 }

@@ -46,7 +46,7 @@ func Seed(seed uint64) Source[uint64] {
 	return Source[uint64]{Keys: []uint32{uint32(seed >> 32), uint32(seed)}, KeyWords: 2}
 }
 
-// maxAttempts bounds the rejection loop. All fail with a probability below 1e-80.
+// maxAttempts bounds the rejection loop. The probability that all attempts fail is below 1e-80.
 const maxAttempts = 64
 
 // Draw fills dst with gamma variates of shape a and scale 1, in the given form.
@@ -64,19 +64,19 @@ func Draw[T Float, I Index](ctx context.Context, dst, a []T, source Source[I], f
 	return sample(ctx, vec.Pick(draw64, draw64Scalar), dst, a, source, form)
 }
 
-// drawFused is draw32, with the first attempt in one loop.
-func drawFused(s *sampler[float32, word32], thorough bool) {
+// drawFused is draw32 for AVX2, whose first attempt is one loop of assembly.
+func drawFused(s *sampler[float32, word32], untilAccepted bool) {
 	b := &s.all
-	attempt := fused.Attempt{Counters: &b.Counters, Shapes: &b.a, Words: &b.words, Candidates: &b.z, Values: &b.x, Doubtful: &s.doubtful}
+	attempt := fused.Attempt{Counters: &b.Counters, Shapes: &b.a, Words: &b.words, Candidates: &b.z, Values: &b.x, Undecided: &s.undecided}
 	switch {
-	case thorough:
+	case untilAccepted:
 		draw32(s, true)
 	case s.form == Value:
 		attempt.Run()
 	default:
 		attempt.Candidates, attempt.Values = &b.x, &b.z
 		attempt.Run()
-		deliver32(s)
+		finishDraws32(s)
 	}
 }
 

@@ -14,8 +14,8 @@ import (
 	"gophax/internal/vec"
 )
 
-// plainThreefry is the generator as its paper gives it, on words of the given width.
-func plainThreefry(width int, x, key [4]uint64) [4]uint64 {
+// referenceThreefry is the generator as its paper gives it, on words of the given width.
+func referenceThreefry(width int, x, key [4]uint64) [4]uint64 {
 	parity, mask := uint64(0x1bd11bdaa9fc1a22), ^uint64(0)>>(64-width)
 	distances := [8][2]int{{14, 16}, {52, 57}, {23, 40}, {5, 37}, {25, 33}, {46, 12}, {58, 22}, {32, 32}}
 	if width == 32 {
@@ -42,19 +42,19 @@ func plainThreefry(width int, x, key [4]uint64) [4]uint64 {
 }
 
 // Known answers of Random123, from its kat_vectors.
-func TestPlainThreefry(t *testing.T) {
+func TestReferenceThreefry(t *testing.T) {
 	ones := [4]uint64{math.MaxUint32, math.MaxUint32, math.MaxUint32, math.MaxUint32}
-	if got := plainThreefry(32, ones, ones); got != [4]uint64{0x2a881696, 0x57012287, 0xf6c7446e, 0xa16a6732} {
+	if got := referenceThreefry(32, ones, ones); got != [4]uint64{0x2a881696, 0x57012287, 0xf6c7446e, 0xa16a6732} {
 		t.Errorf("Threefry-4x32 gave %x", got)
 	}
 	ones = [4]uint64{math.MaxUint64, math.MaxUint64, math.MaxUint64, math.MaxUint64}
-	if got := plainThreefry(64, ones, ones); got != [4]uint64{0x29c24097942bba1b, 0x0371bbfb0f6f4e11, 0x3c231ffa33f83a1c, 0xcd29113fde32d168} {
+	if got := referenceThreefry(64, ones, ones); got != [4]uint64{0x29c24097942bba1b, 0x0371bbfb0f6f4e11, 0x3c231ffa33f83a1c, 0xcd29113fde32d168} {
 		t.Errorf("Threefry-4x64 gave %x", got)
 	}
 }
 
-// plainDraw returns ln x as the comment on Source describes it, by the textbook's test.
-func plainDraw(width int, key [4]uint64, index uint64, stream uint32, a float64) (logX, firstNormal float64) {
+// referenceDraw returns ln x as the comment on Source describes it, by the textbook's test.
+func referenceDraw(width int, key [4]uint64, index uint64, stream uint32, a float64) (logX, firstNormal float64) {
 	centred := func(w uint64) float64 { return float64(int64((w|1)<<(64-width))) / 0x1p64 }
 	logUniform := func(w uint64) float64 {
 		if c := centred(w); c > 0 {
@@ -64,7 +64,7 @@ func plainDraw(width int, key [4]uint64, index uint64, stream uint32, a float64)
 	}
 	d := a - 1.0/3
 	for attempt := uint64(0); ; attempt++ {
-		w := plainThreefry(width, [4]uint64{index & math.MaxUint32, index >> 32, uint64(stream), attempt}, key)
+		w := referenceThreefry(width, [4]uint64{index & math.MaxUint32, index >> 32, uint64(stream), attempt}, key)
 		z := math.Sqrt(-2*logUniform(w[0])) * math.Sin(math.Pi*centred(w[1]))
 		if attempt == 0 {
 			if firstNormal = z; a < 1 {
@@ -97,7 +97,7 @@ func checkSpecification[T Float](t *testing.T, width int, tolerance float64) {
 	must(t, Normal(t.Context(), got[3][:], source))
 	for i, shape := range a {
 		key := source.Keys[3*i:]
-		log, z := plainDraw(width, [4]uint64{uint64(key[0]), uint64(key[1]), uint64(key[2])}, source.Indices[i], 7, float64(shape))
+		log, z := referenceDraw(width, [4]uint64{uint64(key[0]), uint64(key[1]), uint64(key[2])}, source.Indices[i], 7, float64(shape))
 		for k, want := range []float64{math.Exp(log), log, log - math.Log(max(float64(shape), 1)), z} {
 			if !(math.Abs(float64(got[k][i])-want) <= tolerance*max(math.Abs(want), 1)) {
 				t.Fatalf("result %d of element %d, with a = %v, is %v, want %v", k, i, shape, got[k][i], want)

@@ -9,8 +9,8 @@ import (
 	"gophax/gocore/gamma/internal/block"
 )
 
-// A dual is a hyper-dual number: a value, its derivatives in two directions p and q,
-// and its second derivative in both. Arithmetic on duals differentiates a formula.
+// A dual is a hyper-dual number (Fike and Alonso, 2011): a value, its derivatives in two directions p
+// and q, and its second derivative in both. Arithmetic on duals differentiates a formula.
 type dual struct{ v, p, q, pq simd.Float64s }
 
 func (x dual) shift(c simd.Float64s) dual { return dual{x.v.Add(c), x.p, x.q, x.pq} }
@@ -44,7 +44,7 @@ func (x dual) div(y dual) (z dual) {
 
 func (x dual) reciprocal() dual { return dual{v: splat64(1)}.div(x) }
 
-// logChange returns ln x less its value.
+// logChange returns the derivatives of ln x, with a value of 0.
 func (x dual) logChange() dual {
 	p, q := x.p.Div(x.v), x.q.Div(x.v)
 	return dual{p: p, q: q, pq: x.pq.Div(x.v).Sub(p.Mul(q))}
@@ -52,16 +52,16 @@ func (x dual) logChange() dual {
 
 // poly returns Σ c[k] xᵏ.
 func (x dual) poly(c []float64) dual {
-	var value, slope, halfBend simd.Float64s
+	var value, slope, halfCurvature simd.Float64s
 	for k := len(c) - 1; k >= 0; k-- {
-		halfBend = halfBend.MulAdd(x.v, slope)
+		halfCurvature = halfCurvature.MulAdd(x.v, slope)
 		slope = slope.MulAdd(x.v, value)
 		value = value.MulAdd(x.v, splat64(c[k]))
 	}
-	return x.chain(value, slope, halfBend.Add(halfBend))
+	return x.chain(value, slope, halfCurvature.Add(halfCurvature))
 }
 
-// withValue returns x with a value that is known better.
+// withValue returns the derivatives of x with another value, which the caller knows more accurately.
 func (x dual) withValue(v simd.Float64s) dual { return dual{v, x.p, x.q, x.pq} }
 
 func (x dual) neg() dual { return dual{x.v.Neg(), x.p.Neg(), x.q.Neg(), x.pq.Neg()} }
@@ -78,12 +78,13 @@ func (x dual) masked(m simd.Mask64s) dual {
 	return dual{x.v.Masked(m), x.p.Masked(m), x.q.Masked(m), x.pq.Masked(m)}
 }
 
-// size is small once a term matters to neither a sum nor its derivatives.
+// size sums the magnitudes of all parts, so a series that stops by it has converged in its derivatives
+// too.
 func (x dual) size() simd.Float64s { return x.v.Abs().Add(x.p.Abs()).Add(x.q.Abs()).Add(x.pq.Abs()) }
 
 // chain returns f(x), given f and its first two derivatives at the value of x.
-func (x dual) chain(value, slope, bend simd.Float64s) dual {
-	return dual{value, slope.Mul(x.p), slope.Mul(x.q), bend.Mul(x.p).MulAdd(x.q, slope.Mul(x.pq))}
+func (x dual) chain(value, slope, second simd.Float64s) dual {
+	return dual{value, slope.Mul(x.p), slope.Mul(x.q), second.Mul(x.p).MulAdd(x.q, slope.Mul(x.pq))}
 }
 
 func (x dual) sqrt() dual {
@@ -91,7 +92,7 @@ func (x dual) sqrt() dual {
 	return change.expChange().scale(x.v.Sqrt())
 }
 
-// expChange returns exp(x) over its value.
+// expChange returns exp(x) divided by its own value.
 func (x dual) expChange() dual { return dual{splat64(1), x.p, x.q, x.p.MulAdd(x.q, x.pq)} }
 
 func (x dual) scaledErfc() dual {
@@ -100,8 +101,8 @@ func (x dual) scaledErfc() dual {
 	return x.chain(value, slope, twice.MulAdd(slope, value.Add(value)))
 }
 
-// storeDual stores factor · exp(exponent) in a term, at element i.
-func storeDual(t *term, i int, exponent, factor dual) {
+// storeDual stores factor · exp(exponent) at element i.
+func storeDual(t *scaledDual, i int, exponent, factor dual) {
 	factor = factor.mul(exponent.expChange())
 	for k, part := range [...]simd.Float64s{exponent.v, factor.v, factor.p, factor.q, factor.pq} {
 		part.Store(t[k].From(i))
@@ -109,37 +110,37 @@ func storeDual(t *term, i int, exponent, factor dual) {
 }
 
 // factorDual loads what storeDual stored with an exponent of 0.
-func factorDual(t *term, i int) dual {
+func factorDual(t *scaledDual, i int) dual {
 	return dual{at64(&t[factorOf], i), at64(&t[byP], i), at64(&t[byQ], i), at64(&t[byPQ], i)}
 }
 
-// A plain is a value alone, with the arithmetic of a dual. The files named x_plain.go are written
-// on it, and command derive repeats them on duals.
-type plain struct{ v simd.Float64s }
+// A primal is a value with no derivatives, and with the methods of a dual. The files named
+// x_primal.go are written on it, and command derive repeats them on duals.
+type primal struct{ v simd.Float64s }
 
-// The columns of a term that each kind of number fills.
-const columnsPlain, columnsDual = 2, 5
+// The number of columns of a scaledDual that each kind of number fills.
+const columnsPrimal, columnsDual = 2, 5
 
-func (x plain) shift(c simd.Float64s) plain             { return plain{x.v.Add(c)} }
-func (x plain) scale(c simd.Float64s) plain             { return plain{x.v.Mul(c)} }
-func (x plain) add(y plain) plain                       { return plain{x.v.Add(y.v)} }
-func (x plain) sub(y plain) plain                       { return plain{x.v.Sub(y.v)} }
-func (x plain) mul(y plain) plain                       { return plain{x.v.Mul(y.v)} }
-func (x plain) div(y plain) plain                       { return plain{x.v.Div(y.v)} }
-func (x plain) neg() plain                              { return plain{x.v.Neg()} }
-func (x plain) mulAdd(y, z plain) plain                 { return plain{x.v.MulAdd(y.v, z.v)} }
-func (x plain) scaleAdd(c simd.Float64s, z plain) plain { return plain{x.v.MulAdd(c, z.v)} }
-func (x plain) reciprocal() plain                       { return plain{splat64(1).Div(x.v)} }
-func (x plain) sqrt() plain                             { return plain{x.v.Sqrt()} }
-func (x plain) scaledErfc() plain                       { return plain{scaledErfc(x.v)} }
-func (x plain) logChange() plain                        { return plain{} }
-func (x plain) withValue(v simd.Float64s) plain         { return plain{v} }
-func (x plain) ifElse(m simd.Mask64s, y plain) plain    { return plain{x.v.IfElse(m, y.v)} }
-func (x plain) masked(m simd.Mask64s) plain             { return plain{x.v.Masked(m)} }
-func (x plain) size() simd.Float64s                     { return x.v.Abs() }
+func (x primal) shift(c simd.Float64s) primal              { return primal{x.v.Add(c)} }
+func (x primal) scale(c simd.Float64s) primal              { return primal{x.v.Mul(c)} }
+func (x primal) add(y primal) primal                       { return primal{x.v.Add(y.v)} }
+func (x primal) sub(y primal) primal                       { return primal{x.v.Sub(y.v)} }
+func (x primal) mul(y primal) primal                       { return primal{x.v.Mul(y.v)} }
+func (x primal) div(y primal) primal                       { return primal{x.v.Div(y.v)} }
+func (x primal) neg() primal                               { return primal{x.v.Neg()} }
+func (x primal) mulAdd(y, z primal) primal                 { return primal{x.v.MulAdd(y.v, z.v)} }
+func (x primal) scaleAdd(c simd.Float64s, z primal) primal { return primal{x.v.MulAdd(c, z.v)} }
+func (x primal) reciprocal() primal                        { return primal{splat64(1).Div(x.v)} }
+func (x primal) sqrt() primal                              { return primal{x.v.Sqrt()} }
+func (x primal) scaledErfc() primal                        { return primal{scaledErfc(x.v)} }
+func (x primal) logChange() primal                         { return primal{} }
+func (x primal) withValue(v simd.Float64s) primal          { return primal{v} }
+func (x primal) ifElse(m simd.Mask64s, y primal) primal    { return primal{x.v.IfElse(m, y.v)} }
+func (x primal) masked(m simd.Mask64s) primal              { return primal{x.v.Masked(m)} }
+func (x primal) size() simd.Float64s                       { return x.v.Abs() }
 
-// poly sums the even and the odd powers apart, which halves the wait.
-func (x plain) poly(c []float64) plain {
+// poly sums the even and the odd powers apart, which halves the latency.
+func (x primal) poly(c []float64) primal {
 	square := x.v.Mul(x.v)
 	var even, odd simd.Float64s
 	if len(c)%2 == 1 {
@@ -148,15 +149,15 @@ func (x plain) poly(c []float64) plain {
 	for k := len(c)&^1 - 1; k > 0; k -= 2 {
 		even, odd = even.MulAdd(square, splat64(c[k-1])), odd.MulAdd(square, splat64(c[k]))
 	}
-	return plain{odd.MulAdd(x.v, even)}
+	return primal{odd.MulAdd(x.v, even)}
 }
 
-func storePlain(t *term, i int, exponent, factor plain) {
+func storePrimal(t *scaledDual, i int, exponent, factor primal) {
 	exponent.v.Store(t[exponentOf].From(i))
 	factor.v.Store(t[factorOf].From(i))
 }
 
-func factorPlain(t *term, i int) plain { return plain{at64(&t[factorOf], i)} }
+func factorPrimal(t *scaledDual, i int) primal { return primal{at64(&t[factorOf], i)} }
 
 // anyLane reports whether a lane of x is other than +0. It overwrites the start of spare.
 func anyLane(x simd.Float64s, spare *block.Column[uint64]) bool {

@@ -5,6 +5,10 @@
 // Every function is elementwise. An argument has as many elements as the result, or
 // one that serves them all. An element out of range gives NaN, not an error. The
 // time for an element is bounded, and its result depends on no other element.
+//
+// A kernel takes a block of elements at a time. It sorts them by the region of the domain in which
+// they lie, and packs the members of each region together, so that all lanes of a vector run the
+// same method. DLMF in the comments is NIST's Digital Library of Mathematical Functions.
 package gamma
 
 import "math"
@@ -27,7 +31,7 @@ const (
 	LogRatio
 )
 
-// Both names of what derive renames.
+// The generator's word in each precision. Command derive renames word32 to word64, but leaves uint32.
 type (
 	word32 = uint32
 	word64 = uint64

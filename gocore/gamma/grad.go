@@ -6,8 +6,9 @@ import (
 	"gophax/internal/vec"
 )
 
-// Grad fills dst with the implicit gradient of a gamma variate x of shape a: dx/da at a
-// fixed quantile. If the form is [Log], x holds ln x, and dst gets d(ln x)/da.
+// Grad fills dst with the implicit gradient of a gamma variate x of shape a: dx/da at a fixed quantile
+// (Figurnov, Mohamed and Mnih, "Implicit reparameterization gradients", 2018). If the form is [Log], x
+// holds ln x, and dst gets d(ln x)/da.
 //
 // Wherever the result is a normal number, its relative error is at most 2e-6 in float32
 // and 1e-13 in float64. It is 0 at x = 0, and NaN where a or x is negative.

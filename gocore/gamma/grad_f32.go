@@ -11,40 +11,40 @@ import (
 )
 
 // grad32 fills s.out[0] with dx/da, or with d(ln x)/da if it is given ln x.
-func grad32(s *sheet[float32]) {
+func grad32(s *workspace[float32]) {
 	classify32(s, true)
 	elasticity32(s)
 	for i := 0; i < s.n; i += lanes32() {
 		gradFromElasticity32(at32(&s.out[0], i), shapeAt32(&s.a, i), at32(&s.x, i), s.form).Store(s.out[0].From(i))
 	}
-	s.finish(gradLimits)
+	s.fillBoundary(gradLimits)
 }
 
 func gradFromElasticity32(w, a, x simd.Float32s, form Form) simd.Float32s {
 	if form == Log {
 		return w.Div(a)
 	}
-	return scaled32(w, x, a).Masked(x.Greater(simd.Float32s{}))
+	return timesRatio32(w, x, a).Masked(x.Greater(simd.Float32s{}))
 }
 
-// scaled32 returns w x/a, with no underflow or overflow on the way to a normal result.
-func scaled32(w, x, a simd.Float32s) simd.Float32s {
+// timesRatio32 returns w x/a, with no underflow or overflow on the way to a normal result.
+func timesRatio32(w, x, a simd.Float32s) simd.Float32s {
 	small := x.Less(splat32(minNormal32 * 0x1p24))
 	up, down := splat32(0x1p60).IfElse(small, splat32(0.5)), splat32(0x1p-60).IfElse(small, splat32(2))
 	return x.Mul(up).Mul(w).Div(a).Mul(down)
 }
 
-// elasticity32 fills s.out[0], for a classified block, with W = d(ln x)/d(ln a) at a fixed
-// quantile. Unlike dx/da it is smooth at a = 0. In W = −(a/x) (∂P/∂a)/(∂P/∂x) the density
-// cancels, and with it all risk of overflow. With gap = ψ(a + 1) − ln x, what is left is
+// elasticity32 fills s.out[0], for a classified block, with the elasticity W = d(ln x)/d(ln a) at a
+// fixed quantile. Unlike dx/da it is smooth at a = 0. In W = −(a/x) (∂P/∂a)/(∂P/∂x) the density cancels,
+// and with it all risk of overflow. With gap = ψ(a + 1) − ln x, what is left is
 //
 //	W = S gap + T                          from the series,
 //	W = (1 − a (gap + (∂f/∂a)/f))/f        from the continued fraction,
-//	W ~ Σ Hₖ(ln(x/a))/aᵏ                   on the ridge.
-func elasticity32(s *sheet[float32]) {
-	// The rarest come last, where they are mostly known to be empty.
-	for _, r := range [...]region{nearZero, ridge, corner, below, above} {
-		if !s.visit(r) {
+//	W ~ Σ Hₖ(ln(x/a))/aᵏ                   in the transition region.
+func elasticity32(s *workspace[float32]) {
+	// The rarest regions come last, since the search for members stops once all elements are found.
+	for _, r := range [...]region{nearZero, transition, corner, below, above} {
+		if !s.packRegion(r) {
 			continue
 		}
 		switch r {
@@ -52,25 +52,25 @@ func elasticity32(s *sheet[float32]) {
 			seriesElasticity32(s, r)
 		case corner, above:
 			fractionElasticity32(s, r)
-		case ridge:
+		case transition:
 			expansion32(s, tables.GradientRows32)
 		}
-		s.collect(s.out[:1])
+		s.unpackRegion(s.out[:1])
 	}
 }
 
-func seriesElasticity32(s *sheet[float32], r region) {
-	p, w, gap, t := &s.part, &s.found[0], &s.found[1], &s.found[2]
-	gaps32(gap, p, r, s.form)
+func seriesElasticity32(s *workspace[float32], r region) {
+	p, w, gap, t := &s.part, &s.partOut[0], &s.partOut[1], &s.partOut[2]
+	digammaGaps32(gap, p, r, s.form)
 	series32(w, t, p, s.terms[r])
 	for i := 0; i < p.n; i += lanes32() {
 		at32(w, i).MulAdd(at32(gap, i), at32(t, i)).Store(w.From(i))
 	}
 }
 
-func fractionElasticity32(s *sheet[float32], r region) {
-	p, w, gap, fa := &s.part, &s.found[0], &s.found[1], &s.found[2]
-	gaps32(gap, p, r, s.form)
+func fractionElasticity32(s *workspace[float32], r region) {
+	p, w, gap, fa := &s.part, &s.partOut[0], &s.partOut[1], &s.partOut[2]
+	digammaGaps32(gap, p, r, s.form)
 	fraction32(w, fa, p, s.terms[r])
 	for i := 0; i < p.n; i += lanes32() {
 		elasticityFromFraction32(at32(&p.a, i), at32(w, i), at32(fa, i), at32(gap, i)).Store(w.From(i))
@@ -81,17 +81,17 @@ func elasticityFromFraction32(a, f, fa, gap simd.Float32s) simd.Float32s {
 	return a.MulAdd(fa.Div(f).Add(gap).Neg(), splat32(1)).Div(f)
 }
 
-// gaps32 fills gap with ψ(a + 1) − ln x, for the members of a region.
-func gaps32(gap *block.Column[float32], p *points[float32], r region, form Form) {
+// digammaGaps32 fills gap with ψ(a + 1) − ln x, for the members of a region.
+func digammaGaps32(gap *block.Column[float32], p *points[float32], r region, form Form) {
 	if r != nearZero {
 		for i := 0; i < p.n; i += lanes32() {
-			gap32(at32(&p.a, i), at32(&p.x, i)).Store(gap.From(i))
+			digammaGap32(at32(&p.a, i), at32(&p.x, i)).Store(gap.From(i))
 		}
 		return
 	}
 	if form == Log {
 		for i := 0; i < p.n; i += lanes32() {
-			gap32(at32(&p.a, i), splat32(1)).Sub(at32(&p.y, i)).Store(gap.From(i))
+			digammaGap32(at32(&p.a, i), splat32(1)).Sub(at32(&p.y, i)).Store(gap.From(i))
 		}
 		return
 	}

@@ -9,7 +9,7 @@ import (
 
 // Lower fills dst with the regularised lower incomplete gamma function P(a, x), which is
 // the distribution function of a gamma variate. A small result keeps its relative
-// accuracy. It is NaN where a or x is negative, or both are 0, or both infinite.
+// accuracy. It is NaN where a or x is negative, and where both are 0 or both are infinite.
 func Lower[T Float](ctx context.Context, dst, a, x []T) error {
 	return evaluate(ctx, vec.Pick(lowerTail, lowerTailScalar), Value, a, x, dst)
 }
@@ -96,14 +96,14 @@ func hessianLimits(a, x float64) [4]float64 {
 	return [4]float64{nan, nan, nan, nan}
 }
 
-// begin settles the first n elements that need no search, and marks the others as moving.
+// begin settles the first n elements that need no search, and marks the others as unconverged.
 func (s *search[W]) begin(n int, ofUpper bool) {
 	vec.Leave()
 	atZero, atInf := W(0), W(1)
 	if ofUpper {
 		atZero, atInf = 1, 0
 	}
-	clear(s.moving[:n])
+	clear(s.unconverged[:n])
 	for i := range n {
 		switch a, p := float64(s.a[i]), s.p[i]; {
 		case !(a >= 0 && p >= 0 && p <= 1):
@@ -113,7 +113,7 @@ func (s *search[W]) begin(n int, ofUpper bool) {
 		case p == atInf || a == inf:
 			s.x[i] = W(inf)
 		case a < hugeShape && s.x[i] > tinyQuantile:
-			s.moving[i] = 1
+			s.unconverged[i] = 1
 		}
 	}
 }

@@ -13,8 +13,8 @@ import (
 	"gophax/internal/vec"
 )
 
-// trials holds one attempt at each of n elements, in floats W.
-type trials[W Float, U Index] struct {
+// attempts holds one attempt at each of N elements, in floats W and random words U.
+type attempts[W Float, U Index] struct {
 	words    [4]block.Column[U]
 	a, z, x  block.Column[W]
 	rejected block.Column[W] // 1 or 0
@@ -23,37 +23,38 @@ type trials[W Float, U Index] struct {
 
 // A sampler is one thread's memory for draws.
 type sampler[W Float, U Index] struct {
-	all, some trials[W, U] // the block, and a subset of it
-	subset    block.Subset
-	doubtful  block.Subset
-	waiting   [block.Grain]int // the doubtful elements of a chunk
-	form      Form
-	ownWords  int // of a key, that differ between elements
+	all, packed attempts[W, U] // the block, and the members of subset
+	subset      block.Subset
+	undecided   block.Subset
+	waiting     [block.Grain]int // the undecided elements of a chunk
+	form        Form
+	ownWords    int // the length of a key, or 0 if all elements share one
 }
 
-// choose makes s.some the elements whose flag is 1, and reports whether there are any.
-// It copies their shapes.
+// choose makes s.subset the elements whose flag is 1, copies their shapes to s.packed, and reports
+// whether there are any.
 func (s *sampler[W, U]) choose(flags *block.Column[W]) bool {
 	vec.Leave()
-	s.some.N = block.Choose(&s.subset, flags, 1, s.all.N)
-	block.Pack(&s.some.a, &s.all.a, &s.subset)
-	return s.some.N > 0
+	s.packed.N = block.Choose(&s.subset, flags, 1, s.all.N)
+	block.Pack(&s.packed.a, &s.all.a, &s.subset)
+	return s.packed.N > 0
 }
 
 // packCounters copies the keys and indices of the chosen elements.
 func (s *sampler[W, U]) packCounters() {
 	for k := range s.all.Key[:s.ownWords] {
-		block.Pack(&s.some.Key[k], &s.all.Key[k], &s.subset)
+		block.Pack(&s.packed.Key[k], &s.all.Key[k], &s.subset)
 	}
 	for k := range s.all.Index {
-		block.Pack(&s.some.Index[k], &s.all.Index[k], &s.subset)
+		block.Pack(&s.packed.Index[k], &s.all.Index[k], &s.subset)
 	}
 }
 
-// sample takes each chunk through a kernel twice: all of it quickly, and then thoroughly
-// the few elements that are left in doubt. Together those fill vectors.
+// sample makes two passes over each chunk. The first makes one attempt at every element. The second
+// gathers the few elements that are undecided, so that they fill whole vectors, and draws them until
+// they are accepted.
 func sample[T, W Float, U, I Index](
-	ctx context.Context, kernel func(s *sampler[W, U], thorough bool), dst, a []T, source Source[I], form Form,
+	ctx context.Context, kernel func(s *sampler[W, U], untilAccepted bool), dst, a []T, source Source[I], form Form,
 ) error {
 	n := len(dst)
 	if err := cmp.Or(source.check(n), check.Sharable("a", len(a), n, 1), check.Between("the form", form, Value, LogRatio)); err != nil {
@@ -66,7 +67,7 @@ func sample[T, W Float, U, I Index](
 			s.ownWords = source.KeyWords
 		}
 		s.all.Prepare(source.Keys, source.KeyWords, source.Stream, min(n, block.Size))
-		s.some.Prepare(source.Keys, source.KeyWords, source.Stream, min(n, block.Size))
+		s.packed.Prepare(source.Keys, source.KeyWords, source.Stream, min(n, block.Size))
 		return func(lo, hi int) error {
 			waiting := s.waiting[:0]
 			for ; lo < hi; lo += block.Size {
@@ -75,7 +76,7 @@ func sample[T, W Float, U, I Index](
 				kernel(s, false)
 				vec.Leave()
 				block.Convert(dst[lo:lo+size], s.all.x[:])
-				for _, i := range s.doubtful.List() {
+				for _, i := range s.undecided.List() {
 					waiting = append(waiting, lo+int(i))
 				}
 			}

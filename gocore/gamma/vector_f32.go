@@ -9,26 +9,26 @@ import (
 	"gophax/internal/vec"
 )
 
-// Go 1.27.3 cannot compile a range loop without a variable in vector code, so there are none.
+// Vector code must not have a range loop with no variable, which Go 1.27.3 cannot compile.
 
 func lanes32() int { return simd.Float32s{}.Len() }
 
 func splat32(c float32) simd.Float32s { return simd.BroadcastFloat32s(c) }
 
-// wholeNumbers32 holds 0, 1, 2, … in every lane, for the terms of a series.
-var wholeNumbers32 [cornerTerms64 + 1]simd.Float32s
+// integers32 holds 0, 1, 2, … in every lane, for the terms of a series.
+var integers32 [cornerTerms64 + 1]simd.Float32s
 
-func whole32(k int) simd.Float32s { return wholeNumbers32[k] }
+func integer32(k int) simd.Float32s { return integers32[k] }
 
 func init() {
 	if vec.On() {
-		broadcastWholeNumbers32()
+		broadcastIntegers32()
 	}
 }
 
-func broadcastWholeNumbers32() {
-	for k := range wholeNumbers32 {
-		wholeNumbers32[k] = splat32(float32(k))
+func broadcastIntegers32() {
+	for k := range integers32 {
+		integers32[k] = splat32(float32(k))
 	}
 }
 

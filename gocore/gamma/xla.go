@@ -28,21 +28,21 @@ func upperOne(a, x simd.Float64s, acc *accuracy) simd.Float64s {
 func tailOne(a, x, upper simd.Float64s, at limits, acc *accuracy) simd.Float64s {
 	r := regionOne(a, x, acc)
 	switch {
-	case isIn64(r, edge):
+	case isIn64(r, boundary):
 		return limitOne64(at, 0, a, x)
 	case isIn64(r, nearZero):
 		return regionTailOne(a.Abs(), x, upper, termsOne64(r, acc), nearZero, acc)
 	case isIn64(r, below):
 		return regionTailOne(a, x, upper, termsOne64(r, acc), below, acc)
-	case isIn64(r, ridge):
-		return regionTailOne(a, x, upper, termsOne64(r, acc), ridge, acc)
+	case isIn64(r, transition):
+		return regionTailOne(a, x, upper, termsOne64(r, acc), transition, acc)
 	}
 	return regionTailOne(a.Abs(), x, upper, termsOne64(r, acc), above, acc)
 }
 
 func regionTailOne(a, x, upper, terms simd.Float64s, r region, acc *accuracy) simd.Float64s {
 	var sum simd.Float64s
-	if r == ridge {
+	if r == transition {
 		sum = expansionOne64(a, x, acc.temme)
 	} else if r == above {
 		sum, _ = fractionOne64(a, x, terms)
@@ -55,14 +55,14 @@ func regionTailOne(a, x, upper, terms simd.Float64s, r region, acc *accuracy) si
 
 func lowerJacobianOne(a, x simd.Float64s, acc *accuracy) (da, dx simd.Float64s) {
 	r := regionOne(a, x, acc)
-	if isIn64(r, edge) {
+	if isIn64(r, boundary) {
 		return limitOne64(jacobianLimits, 0, a, x), limitOne64(jacobianLimits, 1, a, x)
 	}
 	return lowerSlopes(a, x, elasticityOne64(a, x, vmath.Log64(x), r, acc))
 }
 
 func densityOne(a, x simd.Float64s, acc *accuracy) simd.Float64s {
-	if isIn64(regionOne(a, x, acc), edge) {
+	if isIn64(regionOne(a, x, acc), boundary) {
 		return limitOne64(densityLimits, 0, a, x)
 	}
 	return densityAt(a, x)
@@ -71,52 +71,52 @@ func densityOne(a, x simd.Float64s, acc *accuracy) simd.Float64s {
 func densityJacobianOne(a, x simd.Float64s, acc *accuracy) (da, dx simd.Float64s) {
 	exponent, factor := prefactor(a, x, anywhere)
 	da, dx, _ = densitySlopesAt(a, x, exponent, factor)
-	if isIn64(regionOne(a, x, acc), edge) {
+	if isIn64(regionOne(a, x, acc), boundary) {
 		return limitOne64(hessianLimits, 1, a, x), limitOne64(hessianLimits, 2, a, x)
 	}
 	return da, dx
 }
 
 // betaLowerOne is betaLower. It reads nothing of s but its accuracy.
-func betaLowerOne(a, b, x simd.Float64s, s *betaSheet) simd.Float64s {
+func betaLowerOne(a, b, x simd.Float64s, s *betaWorkspace) simd.Float64s {
 	p, q, t, u, deficit, r, flip := mirrored(a, b, x, splat64(1).Sub(x))
-	if isIn64(r, edge) {
+	if isIn64(r, boundary) {
 		return betaLimitOne(betaLowerLimits, a, b, x)
 	}
-	return betaTailOne(s, plain{p.Abs()}, plain{q.Abs()}, plain{deficit}, t, u, r, flip)
+	return betaTailOne(s, primal{p.Abs()}, primal{q.Abs()}, primal{deficit}, t, u, r, flip)
 }
 
 func betaLimitOne(at betaLimits, a, b, x simd.Float64s) simd.Float64s {
 	return splat64(betaLimitsOrNaN(at, firstLane64(a), firstLane64(b), firstLane64(x))[0])
 }
 
-func betaTailOne(s *betaSheet, a, b, deficit plain, x, y, r simd.Float64s, flip simd.Mask64s) simd.Float64s {
+func betaTailOne(s *betaWorkspace, a, b, deficit primal, x, y, r simd.Float64s, flip simd.Mask64s) simd.Float64s {
 	exponent, factor := betaMethodOne(s, a, b, deficit, x, y, r)
 	tail, other := bothTails(exponent.v, factor.v)
 	return other.IfElse(flip, tail)
 }
 
-func betaMethodOne(s *betaSheet, a, b, deficit plain, x, y, r simd.Float64s) (exponent, factor plain) {
+func betaMethodOne(s *betaWorkspace, a, b, deficit primal, x, y, r simd.Float64s) (exponent, factor primal) {
 	switch {
 	case isIn64(r, nearZero):
-		return logFromSeriesPlain(a, b, betaSeriesPlain(s, a, b, x), x), plain{splat64(1)}
+		return logFromSeriesPrimal(a, b, betaSeriesPrimal(s, a, b, x), x), primal{splat64(1)}
 	case isIn64(r, below):
-		return tailFromFractionPlain(a, b, betaFractionPlain(s, a, b, deficit, x, y), deficit.v, x, y)
+		return tailFromFractionPrimal(a, b, betaFractionPrimal(s, a, b, deficit, x, y), deficit.v, x, y)
 	}
-	return betaRidgePlain(a, b, deficit, s.beta)
+	return betaTemmePrimal(a, b, deficit, s.beta)
 }
 
-func betaDensityOne(a, b, x simd.Float64s, _ *betaSheet) simd.Float64s {
+func betaDensityOne(a, b, x simd.Float64s, _ *betaWorkspace) simd.Float64s {
 	p, q, t, u, deficit, r, _ := mirrored(a, b, x, splat64(1).Sub(x))
-	if isIn64(r, edge) {
+	if isIn64(r, boundary) {
 		return betaLimitOne(betaDensityLimits, a, b, x)
 	}
-	return betaDensityInsideOne(plain{p.Abs()}, plain{q.Abs()}, plain{deficit}, t, u, r)
+	return betaDensityInsideOne(primal{p.Abs()}, primal{q.Abs()}, primal{deficit}, t, u, r)
 }
 
-func betaDensityInsideOne(a, b, deficit plain, x, y, r simd.Float64s) simd.Float64s {
-	exponent, factor := powersPlain(a, b, deficit.v, x, y)
-	nu := reducedPlain(a, b)
-	exponent = ridgeExponentPlain(a, b, deficit, nu).ifElse(r.Equal(tag64(ridge)), exponent)
+func betaDensityInsideOne(a, b, deficit primal, x, y, r simd.Float64s) simd.Float64s {
+	exponent, factor := powersPrimal(a, b, deficit.v, x, y)
+	nu := reducedShapePrimal(a, b)
+	exponent = transitionExponentPrimal(a, b, deficit, nu).ifElse(r.Equal(tag64(transition)), exponent)
 	return timesExp(factor.mul(nu).v, exponent.v.Sub(vmath.Log64(x.Mul(y))))
 }

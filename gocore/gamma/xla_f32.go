@@ -34,7 +34,7 @@ func drawOne32(k0, k1, k2, k3, index, stream simd.Uint32s, a simd.Float32s, form
 		rejected, boostWord = rejects32(a, z, w2), w3.IfElse(attempt.Equal(zero), boostWord)
 		attempt = attempt.Add(simd.BroadcastUint32s(1))
 	}
-	d, t := reduced32(a, z)
+	d, t := candidateTerms32(a, z)
 	x := cube32(d, t)
 	if form == Log {
 		x = vmath.Log32(x)
@@ -50,7 +50,7 @@ func gradOne32(a, y simd.Float32s, form Form, acc *accuracy) simd.Float32s {
 	}
 	// The floor lets 0 in. It is not subnormal, since XLA takes those for 0.
 	r := regionOf32(a, x, splat32(-minNormal32), splat32(float32(acc.cornerEnd)))
-	if isIn32(r, edge) {
+	if isIn32(r, boundary) {
 		return limitOne32(gradLimits, 0, a, x)
 	}
 	return gradFromElasticity32(elasticityOne32(a.Abs(), x, logX, r, acc), a.Abs(), x, form)
@@ -58,15 +58,15 @@ func gradOne32(a, y simd.Float32s, form Form, acc *accuracy) simd.Float32s {
 
 func isIn32(tag simd.Float32s, r region) bool { return holds32(tag.Equal(tag32(r))) }
 
-// limitOne32 returns a function's result k on the edge.
+// limitOne32 returns a function's result k on the boundary.
 func limitOne32(at limits, k int, a, x simd.Float32s) simd.Float32s {
 	return splat32(float32(limitsOrNaN(at, firstLane32(a), firstLane32(x))[k]))
 }
 
 func elasticityOne32(a, x, logX, r simd.Float32s, acc *accuracy) simd.Float32s {
-	gap, terms := gapAnywhere32(a, x, logX), termsOne32(r, acc)
+	gap, terms := digammaGapAnywhere32(a, x, logX), termsOne32(r, acc)
 	switch {
-	case isIn32(r, ridge):
+	case isIn32(r, transition):
 		return expansionOne32(a, x, tables.GradientRows32)
 	case holds32(r.LessEqual(tag32(below))):
 		return seriesElasticityOne32(a, x, gap, terms)
@@ -77,8 +77,8 @@ func elasticityOne32(a, x, logX, r simd.Float32s, acc *accuracy) simd.Float32s {
 // termsOne32 returns the number of terms that a region needs.
 func termsOne32(tag simd.Float32s, acc *accuracy) simd.Float32s {
 	var terms simd.Float32s
-	for r := nearZero; r < ridge; r++ {
-		terms = whole32(acc.terms[r]).IfElse(tag.Equal(tag32(r)), terms)
+	for r := nearZero; r < transition; r++ {
+		terms = integer32(acc.terms[r]).IfElse(tag.Equal(tag32(r)), terms)
 	}
 	return terms
 }

@@ -12,41 +12,268 @@ import (
 	"math"
 )
 
+const maxBetaTermsScalar = 256
+
+func tailsPrimalScalar(s *betaWorkspace, da, db primalScalar) {
+	s.beginRegions(s.n)
+	for _, r := range [...]region{nearZero, below, transition} {
+		if !s.packRegion(r) {
+			continue
+		}
+		p := &s.part
+		// The lanes past the last element get NaN, so that no loop waits for them to converge.
+		onelane.Float64s{}.Div(onelane.Float64s{}).Store(p.x[p.n:])
+		// The sums get a loop of their own. The CPU often mispredicts where a sum ends, and would then
+		// discard the work that it had begun on the long formulas below.
+		for i := 0; i < p.n && r != transition; i += lanes64Scalar() {
+			a, b, deficit := pointPrimalScalar(p, i, da, db)
+			if x := at64Scalar(&p.x, i); r == nearZero {
+				storePrimalScalar(&s.partOut, i, primalScalar{}, betaSeriesPrimalScalar(s, a, b, x))
+			} else {
+				storePrimalScalar(&s.partOut, i, primalScalar{}, betaFractionPrimalScalar(s, a, b, deficit, x, at64Scalar(&p.y, i)))
+			}
+		}
+		for i := 0; i < p.n; i += lanes64Scalar() {
+			a, b, deficit := pointPrimalScalar(p, i, da, db)
+			x, y, sum := at64Scalar(&p.x, i), at64Scalar(&p.y, i), factorPrimalScalar(&s.partOut, i)
+			var exponent, factor primalScalar
+			switch r {
+			case nearZero:
+				exponent, factor = logFromSeriesPrimalScalar(a, b, sum, x), primalScalar{v: splat64Scalar(1)}
+			case below:
+				exponent, factor = tailFromFractionPrimalScalar(a, b, sum, deficit.v, x, y)
+			case transition:
+				exponent, factor = betaTemmePrimalScalar(a, b, deficit, s.beta)
+			}
+			storePrimalScalar(&s.partOut, i, exponent, factor)
+		}
+		for k := range columnsPrimalScalar {
+			block.Unpack(&s.tail[k], &s.partOut[k], &s.members)
+		}
+	}
+}
+
+func tailFromFractionPrimalScalar(a, b, f primalScalar, deficit, x, y onelane.Float64s) (exponent, factor primalScalar) {
+	exponent, factor = powersPrimalScalar(a, b, deficit, x, y)
+	// The sum is b (a + 1)/(a + b), in parts that underflow only if it does.
+	return exponent, factor.mul(reducedShapePrimalScalar(a, b).add(fractionOfSumPrimalScalar(b, a))).div(f)
+}
+
+func prefixesPrimalScalar(s *betaWorkspace, da, db primalScalar) {
+	for i := 0; i < s.n; i += lanes64Scalar() {
+		a, b, deficit := pointPrimalScalar(&s.betaPoints, i, da, db)
+		exponent, factor := powersPrimalScalar(a, b, deficit.v, at64Scalar(&s.x, i), at64Scalar(&s.y, i))
+		inTransition := at64Scalar(&s.region, i).Equal(tag64Scalar(transition))
+		nu := reducedShapePrimalScalar(a, b)
+		if anyLaneScalar(splat64Scalar(1).Masked(inTransition), &s.spare) {
+			exponent = transitionExponentPrimalScalar(a, b, deficit, nu).ifElse(inTransition, exponent)
+		}
+		storePrimalScalar(&s.prefix, i, exponent, factor.mul(nu))
+	}
+}
+
+func transitionExponentPrimalScalar(a, b, deficit, nu primalScalar) primalScalar {
+	peak := deficit.div(nu).mul(deficit).mul(curvaturePrimalScalar(a, b, deficit))
+	return stirlingDifferencePrimalScalar(a.reciprocal(), b.reciprocal(), a.add(b).reciprocal()).sub(peak)
+}
+
+func pointPrimalScalar(p *betaPoints, i int, da, db primalScalar) (a, b, deficit primalScalar) {
+	deficit = da.scale(at64Scalar(&p.y, i)).sub(db.scale(at64Scalar(&p.x, i))).withValue(at64Scalar(&p.deficit, i))
+	return da.withValue(at64Scalar(&p.a, i)), db.withValue(at64Scalar(&p.b, i)), deficit
+}
+
+func fractionOfSumPrimalScalar(a, b primalScalar) primalScalar {
+	c := a.add(b)
+	return b.div(c).neg().ifElse(a.v.Greater(b.v), a.div(c)).withValue(a.v.Div(c.v))
+}
+
+func reducedShapePrimalScalar(a, b primalScalar) primalScalar {
+	less := a.v.Less(b.v)
+	least := a.ifElse(less, b)
+	return least.div(least.div(b.ifElse(less, a)).shift(splat64Scalar(1)))
+}
+
+func powersPrimalScalar(a, b primalScalar, deficit, x, y onelane.Float64s) (exponent, factor primalScalar) {
+	ten, one := splat64Scalar(tables.LargeShape), primalScalar{v: splat64Scalar(1)}
+	smallA, smallB := a.v.Less(ten), b.v.Less(ten)
+	m, n := ten.Masked(smallA), ten.Masked(smallB)
+	A, B, c := a.shift(m), b.shift(n), a.add(b)
+	rA, rB, rC := A.reciprocal(), B.reciprocal(), A.add(B).reciprocal()
+
+	over := risingPrimalScalar(a, rA).ifElse(smallA, one).mul(risingPrimalScalar(b, rB).ifElse(smallB, one))
+	under := risingPrimalScalar(c, rC).ifElse(smallA.Or(smallB), one).mul(risingPrimalScalar(c.shift(ten), rC).ifElse(smallA.And(smallB), one))
+	factor = over.div(under).mul(rA.add(rB).scale(splat64Scalar(0.5 / math.Pi)).sqrt())
+
+	deficit = m.MulAdd(y, deficit).Sub(n.Mul(x))
+	logX := logProductPrimalScalar(x, B.mulAdd(rA, one), deficit.Mul(rA.v).Neg())
+	logY := logProductPrimalScalar(y, A.mulAdd(rB, one), deficit.Mul(rB.v))
+	return a.mulAdd(logX, b.mul(logY)).add(stirlingDifferencePrimalScalar(rA, rB, rC)), factor
+}
+
+func risingPrimalScalar(t, r primalScalar) primalScalar {
+	scaled, square := t.mul(r), r.mul(r)
+	u := r.scaleAdd(splat64Scalar(11), scaled).mul(scaled)
+	outer := square.scaleAdd(splat64Scalar(1*10), u).mul(square.scaleAdd(splat64Scalar(2*9), u))
+	inner := square.scaleAdd(splat64Scalar(3*8), u).mul(square.scaleAdd(splat64Scalar(4*7), u))
+	return square.scaleAdd(splat64Scalar(5*6), u).mul(outer).mul(inner)
+}
+
+func stirlingDifferencePrimalScalar(rA, rB, rC primalScalar) primalScalar {
+	uA, uB, uC := rA.mul(rA), rB.mul(rB), rC.mul(rC)
+	var sA, sB, sC primalScalar
+	for k := len(tables.LogStirlingSeries) - 1; k >= 0; k-- {
+		c := primalScalar{v: splat64Scalar(tables.LogStirlingSeries[k])}
+		sA, sB, sC = sA.mulAdd(uA, c), sB.mulAdd(uB, c), sC.mulAdd(uC, c)
+	}
+	return sC.mul(rC).sub(sA.mulAdd(rA, sB.mul(rB)))
+}
+
+func logProductPrimalScalar(x onelane.Float64s, scale primalScalar, excess onelane.Float64s) primalScalar {
+	// A subnormal product would lose digits, so it is lifted by 2⁶⁴. That leaves it far from 1, where
+	// LogNear64 would use the excess.
+	lifted := x.Mul(scale.v).Less(splat64Scalar(minNormal64))
+	product := x.Mul(splat64Scalar(0x1p64).IfElse(lifted, splat64Scalar(1))).Mul(scale.v)
+	return scale.logChange().withValue(vmath.LogNear64Scalar(product, excess).Sub(splat64Scalar(64 * math.Ln2).Masked(lifted)))
+}
+
+func betaFractionPrimalScalar(s *betaWorkspace, a, b, deficit primalScalar, x, y onelane.Float64s) primalScalar {
+	one := splat64Scalar(1)
+	f, cx, rise := deficit.shift(one), a.add(b).scale(x), one.Add(y)
+	// With both shapes small, I is nearly flat, and its inverse needs more of its digits.
+	last := a.v.Add(b.v).Max(splat64Scalar(1e-8)).Min(one).Mul(splat64Scalar(s.lastTerm))
+	n, r, g, linear := one, a.shift(one).reciprocal(), primalScalar{v: one}, f
+	d, carry, open := primalScalar{}, primalScalar{v: one}, one.Equal(one)
+	for k := 0; k < maxBetaTermsScalar && (k%2 == 1 || anyLaneScalar(one.Masked(open), &s.spare)); k++ {
+		u := b.shift(n.Neg()).scale(x).mul(r).scale(n)
+		alpha, an := g.mul(cx).mul(u), a.shift(n)
+		r = an.shift(n.Add(one)).reciprocal()
+		g, cx, linear = an.mul(r), cx.shift(x), linear.shift(rise)
+		d = alpha.mulAdd(d, g.mulAdd(linear, u.shift(n))).reciprocal()
+		change := carry.mul(alpha.mul(d))
+		f, n = f.add(change), n.Add(one)
+		// A lane that has converged gets no more terms, whatever the others need.
+		open = change.size().Greater(last.Mul(f.v))
+		carry = change.mul(d).neg().masked(open)
+	}
+	return f
+}
+
+func betaSeriesPrimalScalar(s *betaWorkspace, a, b primalScalar, x onelane.Float64s) primalScalar {
+	one := splat64Scalar(1)
+	k, t, sum, last := one, primalScalar{v: one}, primalScalar{}, splat64Scalar(s.lastTerm).Mul(splat64Scalar(0.25))
+	for n, open := 0, one.Equal(one); n < maxBetaTermsScalar && (n%2 == 1 || anyLaneScalar(one.Masked(open), &s.spare)); n++ {
+		t = b.neg().shift(k).scale(x.Div(k)).mul(t)
+		part := t.div(a.shift(k))
+		open = part.size().Greater(last)
+		sum, t, k = sum.add(part), t.masked(open), k.Add(one)
+	}
+	return sum
+}
+
+func logFromSeriesPrimalScalar(a, b, sum primalScalar, x onelane.Float64s) primalScalar {
+	one := splat64Scalar(1)
+	g := a.mul(a.poly(tables.ReciprocalGammaSeries))
+	change := a.mul(sum).mulAdd(g.shift(one), g)
+
+	// With B = b + 10, Γ(a + b)/Γ(b) is Γ(a + B)/Γ(B) over 1 + e = Π (1 + a/(b + k)), for k < 10.
+	B := b.shift(splat64Scalar(tables.LargeShape))
+	r, rC := B.reciprocal(), B.add(a).reciprocal()
+	ratio, near, far := a.mul(r), b.mul(r), b.shift(splat64Scalar(9)).mul(r)
+	top, u, square := near.add(far).add(ratio), near.mul(far), r.mul(r)
+	e := a.div(b).mul(top.div(far))
+	top = top.mul(ratio)
+	for k := 1; k <= 4; k++ {
+		t := top.div(square.scaleAdd(integer64Scalar(k*(9-k)), u))
+		e = e.mulAdd(t, e.add(t))
+	}
+	change = change.sub(e).div(e.shift(one))
+	log := change.shift(one).logChange().withValue(vmath.LogNear64Scalar(change.v.Add(one), change.v))
+
+	// ln(Γ(a + B)/Γ(B)) = a ln(a + B) + (B − ½) ln(1 + a/B) − a + s(a + B) − s(B). The terms that cancel
+	// are left out.
+	half := splat64Scalar(0.5)
+	rest := r.scale(half).neg().shift(one).mul(a).mul(log1pRemainderPrimalScalar(ratio, shortRemainderScalar)).shift(half).add(stirlingSlopePrimalScalar(r, rC).mul(rC))
+	C := B.add(a)
+	return a.mulAdd(logProductPrimalScalar(x, C, fusedMulAddScalar(x, C.v, one.Neg())), log.sub(ratio.mul(rest)))
+}
+
+func stirlingSlopePrimalScalar(r, s primalScalar) primalScalar {
+	u, v := r.mul(r), s.mul(s)
+	var value, slope primalScalar
+	for k := len(tables.LogStirlingSeries) - 1; k >= 0; k-- {
+		slope = slope.mulAdd(u, value)
+		value = value.mulAdd(v, primalScalar{v: splat64Scalar(tables.LogStirlingSeries[k])})
+	}
+	return r.add(s).mul(r).mulAdd(slope, value)
+}
+
+const shortRemainderScalar = 5
+
+func log1pRemainderPrimalScalar(u primalScalar, terms int) primalScalar {
+	r := u.shift(splat64Scalar(2)).reciprocal()
+	s := u.mul(r)
+	return r.sub(s.add(s).mul(r).mul(r).mul(s.mul(s).poly(tables.AtanhTail[:terms])))
+}
+
+func curvaturePrimalScalar(a, b, deficit primalScalar) primalScalar {
+	ofX, ofY := log1pRemainderPrimalScalar(deficit.div(a).neg(), len(tables.AtanhTail)), log1pRemainderPrimalScalar(deficit.div(b), len(tables.AtanhTail))
+	return fractionOfSumPrimalScalar(b, a).mulAdd(ofX, fractionOfSumPrimalScalar(a, b).mul(ofY))
+}
+
+func betaTemmePrimalScalar(a, b, deficit primalScalar, rows [][]float64) (exponent, factor primalScalar) {
+	r, delta := a.reciprocal().add(b.reciprocal()), fractionOfSumPrimalScalar(b, a).sub(fractionOfSumPrimalScalar(a, b))
+	root := r.sqrt()
+	w := curvaturePrimalScalar(a, b, deficit).sqrt().mul(root).mul(deficit)
+	eta, square := w.mul(root).scale(splat64Scalar(-math.Sqrt2)), delta.mul(delta)
+	var g, next, sum primalScalar
+	for k := len(rows); k > 0; k-- {
+		f := square.poly(rows[k-1])
+		if k%2 == 1 {
+			f = f.mul(delta)
+		}
+		g, next = r.scale(integer64Scalar((k+1)&63)).mulAdd(next, f), g
+		sum = sum.mulAdd(eta, g)
+	}
+	correction := sum.mul(root).div(next.mul(r).shift(splat64Scalar(1)).scale(splat64Scalar(math.Sqrt2 * math.SqrtPi)))
+	return w.mul(w).neg(), w.scaledErfc().scale(splat64Scalar(0.5)).sub(correction)
+}
+
 const (
-	// maxBetaSteps bounds the search, which takes two to four, and is enough to bisect.
+	// maxBetaSteps bounds the search. It usually takes two to four steps, and bisection needs fewer than
+	// this.
 	maxBetaStepsScalar = 100
-	// Past ±oddsLimit, in the log-odds, the lesser of x and y is subnormal.
+	// Where the log-odds ln(x/y) is beyond ±oddsLimit, the lesser of x and y is subnormal.
 	oddsLimitScalar = 708
 )
 
 const logLowerScalar, logUpperScalar, logOddsScalar, floorScalar, ceilingScalar = 0, 1, 2, 3, 4
 
-func betaInverseScalar(s *betaSheet) {
+func betaInverseScalar(s *betaWorkspace) {
 	n, state := s.n, &s.search
 	block.Convert(state.a[:n], s.a[:])
 	block.Convert(state.b[:n], s.b[:])
 	block.Convert(state.p[:n], s.x[:])
-	guessScalar(state, n)
+	guessBetaQuantilesScalar(state, n)
 	state.begin(n)
-	active, walk := &state.active, s.out[:len(state.walk)]
-	for step := 0; step < maxBetaStepsScalar && block.Choose(active, &state.moving, 1, n) > 0; step++ {
+	active, iterate := &state.active, s.out[:len(state.iterate)]
+	for step := 0; step < maxBetaStepsScalar && block.Choose(active, &state.unconverged, 1, n) > 0; step++ {
 		s.n = active.Count
 		block.Pack(&s.a, &state.a, active)
 		block.Pack(&s.b, &state.b, active)
 		block.Pack(&s.x, &state.x, active)
 		block.Pack(&s.y, &state.y, active)
-		for k := range walk {
-			block.Pack(&walk[k], &state.walk[k], active)
+		for k := range iterate {
+			block.Pack(&iterate[k], &state.iterate[k], active)
 		}
 		mirrorScalar(s)
-		tailsPlainScalar(s, plainScalar{}, plainScalar{})
-		frontsPlainScalar(s, plainScalar{}, plainScalar{})
-		advanceScalar(s, &s.out[len(walk)])
+		tailsPrimalScalar(s, primalScalar{}, primalScalar{})
+		prefixesPrimalScalar(s, primalScalar{}, primalScalar{})
+		takeBetaStepScalar(s, &s.out[len(iterate)])
 		block.Unpack(&state.x, &s.x, active)
 		block.Unpack(&state.y, &s.y, active)
-		block.Unpack(&state.moving, &s.out[len(walk)], active)
+		block.Unpack(&state.unconverged, &s.out[len(iterate)], active)
 		for k := logOddsScalar; k <= ceilingScalar; k++ {
-			block.Unpack(&state.walk[k], &walk[k], active)
+			block.Unpack(&state.iterate[k], &iterate[k], active)
 		}
 	}
 	s.n = n
@@ -54,7 +281,7 @@ func betaInverseScalar(s *betaSheet) {
 	block.Convert(s.out[1][:n], state.y[:])
 }
 
-func guessScalar(state *betaSearch, n int) {
+func guessBetaQuantilesScalar(state *betaSearch, n int) {
 	one, limit := splat64Scalar(1), splat64Scalar(2)
 	for i := 0; i < n; i += lanes64Scalar() {
 		p := at64Scalar(&state.p, i)
@@ -62,61 +289,61 @@ func guessScalar(state *betaSearch, n int) {
 		upper := p.Greater(q)
 		lesser := q.IfElse(upper, p)
 		logLesser, logGreater := vmath.Log64Scalar(lesser), vmath.LogNear64Scalar(one.Sub(lesser), lesser.Neg())
-		logGreater.IfElse(upper, logLesser).Store(state.walk[logLowerScalar].From(i))
-		logLesser.IfElse(upper, logGreater).Store(state.walk[logUpperScalar].From(i))
+		logGreater.IfElse(upper, logLesser).Store(state.iterate[logLowerScalar].From(i))
+		logLesser.IfElse(upper, logGreater).Store(state.iterate[logUpperScalar].From(i))
 
 		a, b, z := at64Scalar(&state.a, i).Max(one), at64Scalar(&state.b, i).Max(one), normalQuantileScalar(logLesser, upper)
 		rA, rB := one.Div(a), one.Div(b)
 		skew := z.MulAdd(z, limit).Mul(splat64Scalar(1.0 / 6)).Mul(rB.Sub(rA))
-		x, y := movedScalar(a.Mul(splat64Scalar(0.125)), b.Mul(splat64Scalar(0.125)), rA.Add(rB).Sqrt().MulAdd(z, skew).Min(limit).Max(limit.Neg()))
+		x, y := shiftLogOddsScalar(a.Mul(splat64Scalar(0.125)), b.Mul(splat64Scalar(0.125)), rA.Add(rB).Sqrt().MulAdd(z, skew).Min(limit).Max(limit.Neg()))
 		x.Store(state.x.From(i))
 		y.Store(state.y.From(i))
-		vmath.Log64Scalar(x).Sub(vmath.Log64Scalar(y)).Store(state.walk[logOddsScalar].From(i))
-		splat64Scalar(-maxFloat64).Store(state.walk[floorScalar].From(i))
-		splat64Scalar(maxFloat64).Store(state.walk[ceilingScalar].From(i))
+		vmath.Log64Scalar(x).Sub(vmath.Log64Scalar(y)).Store(state.iterate[logOddsScalar].From(i))
+		splat64Scalar(-maxFloat64).Store(state.iterate[floorScalar].From(i))
+		splat64Scalar(maxFloat64).Store(state.iterate[ceilingScalar].From(i))
 	}
 }
 
-func movedScalar(x, y, step onelane.Float64s) (_, _ onelane.Float64s) {
+func shiftLogOddsScalar(x, y, step onelane.Float64s) (_, _ onelane.Float64s) {
 	root := vmath.Exp64Scalar(step.Mul(splat64Scalar(0.5)))
 	x, y = x.Mul(root), y.Div(root)
 	return x.Div(x.Add(y)), y.Div(x.Add(y))
 }
 
-func advanceScalar(s *betaSheet, moving *column) {
+func takeBetaStepScalar(s *betaWorkspace, unconverged *column) {
 	zero, one, limit := onelane.Float64s{}, splat64Scalar(1), splat64Scalar(oddsLimitScalar)
 	for i := 0; i < s.n; i += lanes64Scalar() {
-		step, scale := strideScalar(s, i)
+		step, scale := betaStepScalar(s, i)
 		flip := mirroredAtScalar(s, i)
 		step = step.Neg().IfElse(flip, step)
-		going := step.Abs().Mul(scale).Greater(splat64Scalar(s.step)).And(step.Abs().Greater(splat64Scalar(0x1p-50)))
+		open := step.Abs().Mul(scale).Greater(splat64Scalar(s.step)).And(step.Abs().Greater(splat64Scalar(0x1p-50)))
 
-		// A step that leaves the bracket gives way to bisection.
+		// A step that would leave the bracket is replaced by bisection.
 		t, up := at64Scalar(&s.out[logOddsScalar], i), step.Greater(zero)
 		low, high := t.IfElse(up, at64Scalar(&s.out[floorScalar], i)), at64Scalar(&s.out[ceilingScalar], i).IfElse(up, t)
 		middle := low.Max(limit.Neg()).Add(high.Min(limit)).Mul(splat64Scalar(0.5)).Sub(t)
-		astray := step.LessEqual(low.Sub(t)).Or(step.GreaterEqual(high.Sub(t))).And(going)
-		step = middle.IfElse(astray, step)
-		going = going.And(step.Abs().Greater(splat64Scalar(0x1p-50)))
+		outside := step.LessEqual(low.Sub(t)).Or(step.GreaterEqual(high.Sub(t))).And(open)
+		step = middle.IfElse(outside, step)
+		open = open.And(step.Abs().Greater(splat64Scalar(0x1p-50)))
 
 		// A step past the limit stops there, and the next one is the last.
 		bound := limit.IfElse(up, limit.Neg())
 		room := bound.Sub(t).Mul(bound).Div(limit)
-		going = going.And(room.Greater(splat64Scalar(1e-6)))
-		step = bound.Sub(t).IfElse(step.Abs().Greater(room).And(going), step)
+		open = open.And(room.Greater(splat64Scalar(1e-6)))
+		step = bound.Sub(t).IfElse(step.Abs().Greater(room).And(open), step)
 
 		x, y := at64Scalar(&s.x, i), at64Scalar(&s.y, i)
-		x, y = movedScalar(y.IfElse(flip, x), x.IfElse(flip, y), step)
+		x, y = shiftLogOddsScalar(y.IfElse(flip, x), x.IfElse(flip, y), step)
 		x.Store(s.x.From(i))
 		y.Store(s.y.From(i))
 		t.Add(step).Store(s.out[logOddsScalar].From(i))
 		low.Store(s.out[floorScalar].From(i))
 		high.Store(s.out[ceilingScalar].From(i))
-		one.Masked(going).Store(moving.From(i))
+		one.Masked(open).Store(unconverged.From(i))
 	}
 }
 
-func strideScalar(s *betaSheet, i int) (step, scale onelane.Float64s) {
+func betaStepScalar(s *betaWorkspace, i int) (step, scale onelane.Float64s) {
 	zero, one, flip := onelane.Float64s{}, splat64Scalar(1), mirroredAtScalar(s, i)
 	lower, upper := at64Scalar(&s.out[logLowerScalar], i), at64Scalar(&s.out[logUpperScalar], i)
 	exponent, factor := at64Scalar(&s.tail[exponentOf], i), at64Scalar(&s.tail[factorOf], i)
@@ -125,8 +352,8 @@ func strideScalar(s *betaSheet, i int) (step, scale onelane.Float64s) {
 	up := residual.Greater(zero)
 	byOther := up.And(tail.Greater(splat64Scalar(1e-3)))
 	residual = lower.IfElse(flip, upper).Sub(vmath.Log64Scalar(other)).IfElse(byOther, residual)
-	slope := timesExpScalar(at64Scalar(&s.front[factorOf], i).Div(other.Neg().IfElse(byOther, factor)),
-		at64Scalar(&s.front[exponentOf], i).Sub(zero.IfElse(byOther, exponent)))
+	slope := timesExpScalar(at64Scalar(&s.prefix[factorOf], i).Div(other.Neg().IfElse(byOther, factor)),
+		at64Scalar(&s.prefix[exponentOf], i).Sub(zero.IfElse(byOther, exponent)))
 
 	newton, kappa := atMostScalar(residual.Div(slope).Abs(), 1e100), at64Scalar(&s.deficit, i).Sub(slope)
 	u := atMostScalar(kappa.Abs().Mul(newton), 1e300)
@@ -143,7 +370,7 @@ func atMostScalar(x onelane.Float64s, limit float64) onelane.Float64s {
 	return x.IfElse(x.Less(splat64Scalar(limit)), splat64Scalar(limit))
 }
 
-func atQuantilesScalar(s *betaSheet) {
+func moveToQuantilesScalar(s *betaWorkspace) {
 	betaInverseScalar(s)
 	block.Convert(s.a[:s.n], s.search.a[:])
 	block.Convert(s.b[:s.n], s.search.b[:])
@@ -152,281 +379,57 @@ func atQuantilesScalar(s *betaSheet) {
 	mirrorScalar(s)
 }
 
-func overFrontsScalar(s *betaSheet, i int) onelane.Float64s {
-	return vmath.Exp64Scalar(at64Scalar(&s.tail[exponentOf], i).Sub(at64Scalar(&s.front[exponentOf], i))).Neg()
+func overPrefixScalar(s *betaWorkspace, i int) onelane.Float64s {
+	return vmath.Exp64Scalar(at64Scalar(&s.tail[exponentOf], i).Sub(at64Scalar(&s.prefix[exponentOf], i))).Neg()
 }
 
-func betaInverseJacobianScalar(s *betaSheet) {
-	atQuantilesScalar(s)
-	da, db := byBothScalar()
+func betaInverseJacobianScalar(s *betaWorkspace) {
+	moveToQuantilesScalar(s)
+	da, db := shapeDirectionsScalar()
 	tailsDualScalar(s, da, db)
-	frontsPlainScalar(s, plainScalar{}, plainScalar{})
+	prefixesPrimalScalar(s, primalScalar{}, primalScalar{})
 	for i := 0; i < s.n; i += lanes64Scalar() {
-		spread, front, scale := at64Scalar(&s.x, i).Mul(at64Scalar(&s.y, i)), at64Scalar(&s.front[factorOf], i), overFrontsScalar(s, i)
-		ta, tb := at64Scalar(&s.tail[byP], i).Div(front).Mul(scale), at64Scalar(&s.tail[byQ], i).Div(front).Mul(scale)
-		storePairScalar(s, i, &s.out[1], &s.out[2], ta.Mul(spread), tb.Mul(spread), true)
-		timesExpScalar(splat64Scalar(1).Div(front), logSpreadScalar(s, i).Sub(at64Scalar(&s.front[exponentOf], i))).Store(s.out[3].From(i))
+		xy, prefix, scale := at64Scalar(&s.x, i).Mul(at64Scalar(&s.y, i)), at64Scalar(&s.prefix[factorOf], i), overPrefixScalar(s, i)
+		ta, tb := at64Scalar(&s.tail[byP], i).Div(prefix).Mul(scale), at64Scalar(&s.tail[byQ], i).Div(prefix).Mul(scale)
+		storePairScalar(s, i, &s.out[1], &s.out[2], ta.Mul(xy), tb.Mul(xy), true)
+		timesExpScalar(splat64Scalar(1).Div(prefix), logXYScalar(s, i).Sub(at64Scalar(&s.prefix[exponentOf], i))).Store(s.out[3].From(i))
 	}
-	s.finish(betaInverseJacobianLimits)
+	s.fillBoundary(betaInverseJacobianLimits)
 }
 
-func betaInverseHessianScalar(s *betaSheet) {
-	atQuantilesScalar(s)
+func betaInverseHessianScalar(s *betaWorkspace) {
+	moveToQuantilesScalar(s)
 	tailHessiansScalar(s, &s.out[0], &s.out[3])
-	da, db := byBothScalar()
-	frontsDualScalar(s, da, db)
+	da, db := shapeDirectionsScalar()
+	prefixesDualScalar(s, da, db)
 	for i := 0; i < s.n; i += lanes64Scalar() {
-		spread, front, scale := at64Scalar(&s.x, i).Mul(at64Scalar(&s.y, i)), at64Scalar(&s.front[factorOf], i), overFrontsScalar(s, i)
-		ta, tb := at64Scalar(&s.tail[byP], i).Div(front).Mul(scale), at64Scalar(&s.tail[byQ], i).Div(front).Mul(scale)
-		scoreA, scoreB, m := at64Scalar(&s.front[byP], i).Div(front), at64Scalar(&s.front[byQ], i).Div(front), tiltScalar(s, i)
-		// The derivatives of ln density as a shape moves, and x with it.
+		xy, prefix, scale := at64Scalar(&s.x, i).Mul(at64Scalar(&s.y, i)), at64Scalar(&s.prefix[factorOf], i), overPrefixScalar(s, i)
+		ta, tb := at64Scalar(&s.tail[byP], i).Div(prefix).Mul(scale), at64Scalar(&s.tail[byQ], i).Div(prefix).Mul(scale)
+		scoreA, scoreB, m := at64Scalar(&s.prefix[byP], i).Div(prefix), at64Scalar(&s.prefix[byQ], i).Div(prefix), logOddsScoreScalar(s, i)
+		// These are the total derivatives of ln density by each shape, as the quantile moves with it.
 		alongA, alongB := m.MulAdd(ta, scoreA), m.MulAdd(tb, scoreB)
-		aa := at64Scalar(&s.out[0], i).Div(front).Mul(scale).Sub(ta.Mul(alongA.Add(scoreA)))
-		bb := at64Scalar(&s.out[3], i).Div(front).Mul(scale).Sub(tb.Mul(alongB.Add(scoreB)))
-		ab := at64Scalar(&s.tail[byPQ], i).Div(front).Mul(scale).Sub(ta.MulAdd(alongB, tb.Mul(scoreA)))
-		storePairScalar(s, i, &s.out[0], &s.out[3], aa.Mul(spread), bb.Mul(spread), true)
-		storeNegatedScalar(s, i, &s.out[1], ab.Mul(spread))
+		aa := at64Scalar(&s.out[0], i).Div(prefix).Mul(scale).Sub(ta.Mul(alongA.Add(scoreA)))
+		bb := at64Scalar(&s.out[3], i).Div(prefix).Mul(scale).Sub(tb.Mul(alongB.Add(scoreB)))
+		ab := at64Scalar(&s.tail[byPQ], i).Div(prefix).Mul(scale).Sub(ta.MulAdd(alongB, tb.Mul(scoreA)))
+		storePairScalar(s, i, &s.out[0], &s.out[3], aa.Mul(xy), bb.Mul(xy), true)
+		storeNegatedScalar(s, i, &s.out[1], ab.Mul(xy))
 
-		exponent := at64Scalar(&s.front[exponentOf], i)
-		log := logSpreadScalar(s, i).Sub(exponent)
-		storePairScalar(s, i, &s.out[2], &s.out[4], timesExpScalar(alongA.Div(front).Neg(), log), timesExpScalar(alongB.Div(front).Neg(), log), false)
-		storeNegatedScalar(s, i, &s.out[5], timesExpScalar(m.Div(front).Div(front).Neg(), log.Sub(exponent)))
+		exponent := at64Scalar(&s.prefix[exponentOf], i)
+		log := logXYScalar(s, i).Sub(exponent)
+		storePairScalar(s, i, &s.out[2], &s.out[4], timesExpScalar(alongA.Div(prefix).Neg(), log), timesExpScalar(alongB.Div(prefix).Neg(), log), false)
+		storeNegatedScalar(s, i, &s.out[5], timesExpScalar(m.Div(prefix).Div(prefix).Neg(), log.Sub(exponent)))
 	}
-	s.finish(betaFlatLimits)
+	s.fillBoundary(betaFlatLimits)
 }
 
-const maxBetaTermsScalar = 256
-
-func tailsPlainScalar(s *betaSheet, da, db plainScalar) {
-	s.restart(s.n)
-	for _, r := range [...]region{nearZero, below, ridge} {
-		if !s.visit(r) {
-			continue
-		}
-		p := &s.part
-		// NaN in the lanes past the last, so that no loop waits for them.
-		onelane.Float64s{}.Div(onelane.Float64s{}).Store(p.x[p.n:])
-		// The sums have a loop to themselves: their ends cannot be foreseen, and a wrong guess would
-		// throw away the CPU's head start on the long formulas.
-		for i := 0; i < p.n && r != ridge; i += lanes64Scalar() {
-			a, b, deficit := pointPlainScalar(p, i, da, db)
-			if x := at64Scalar(&p.x, i); r == nearZero {
-				storePlainScalar(&s.found, i, plainScalar{}, betaSeriesPlainScalar(s, a, b, x))
-			} else {
-				storePlainScalar(&s.found, i, plainScalar{}, betaFractionPlainScalar(s, a, b, deficit, x, at64Scalar(&p.y, i)))
-			}
-		}
-		for i := 0; i < p.n; i += lanes64Scalar() {
-			a, b, deficit := pointPlainScalar(p, i, da, db)
-			x, y, sum := at64Scalar(&p.x, i), at64Scalar(&p.y, i), factorPlainScalar(&s.found, i)
-			var exponent, factor plainScalar
-			switch r {
-			case nearZero:
-				exponent, factor = logFromSeriesPlainScalar(a, b, sum, x), plainScalar{v: splat64Scalar(1)}
-			case below:
-				exponent, factor = tailFromFractionPlainScalar(a, b, sum, deficit.v, x, y)
-			case ridge:
-				exponent, factor = betaRidgePlainScalar(a, b, deficit, s.beta)
-			}
-			storePlainScalar(&s.found, i, exponent, factor)
-		}
-		for k := range columnsPlainScalar {
-			block.Unpack(&s.tail[k], &s.found[k], &s.members)
-		}
-	}
-}
-
-func tailFromFractionPlainScalar(a, b, f plainScalar, deficit, x, y onelane.Float64s) (exponent, factor plainScalar) {
-	exponent, factor = powersPlainScalar(a, b, deficit, x, y)
-	// The sum is b (a + 1)/(a + b), in parts that underflow only if it does.
-	return exponent, factor.mul(reducedPlainScalar(a, b).add(sharePlainScalar(b, a))).div(f)
-}
-
-func frontsPlainScalar(s *betaSheet, da, db plainScalar) {
-	for i := 0; i < s.n; i += lanes64Scalar() {
-		a, b, deficit := pointPlainScalar(&s.betaPoints, i, da, db)
-		exponent, factor := powersPlainScalar(a, b, deficit.v, at64Scalar(&s.x, i), at64Scalar(&s.y, i))
-		onRidge := at64Scalar(&s.region, i).Equal(tag64Scalar(ridge))
-		nu := reducedPlainScalar(a, b)
-		if anyLaneScalar(splat64Scalar(1).Masked(onRidge), &s.spare) {
-			exponent = ridgeExponentPlainScalar(a, b, deficit, nu).ifElse(onRidge, exponent)
-		}
-		storePlainScalar(&s.front, i, exponent, factor.mul(nu))
-	}
-}
-
-func ridgeExponentPlainScalar(a, b, deficit, nu plainScalar) plainScalar {
-	peak := deficit.div(nu).mul(deficit).mul(curvaturePlainScalar(a, b, deficit))
-	return stirlingsPlainScalar(a.reciprocal(), b.reciprocal(), a.add(b).reciprocal()).sub(peak)
-}
-
-func pointPlainScalar(p *betaPoints, i int, da, db plainScalar) (a, b, deficit plainScalar) {
-	deficit = da.scale(at64Scalar(&p.y, i)).sub(db.scale(at64Scalar(&p.x, i))).withValue(at64Scalar(&p.deficit, i))
-	return da.withValue(at64Scalar(&p.a, i)), db.withValue(at64Scalar(&p.b, i)), deficit
-}
-
-func sharePlainScalar(a, b plainScalar) plainScalar {
-	c := a.add(b)
-	return b.div(c).neg().ifElse(a.v.Greater(b.v), a.div(c)).withValue(a.v.Div(c.v))
-}
-
-func reducedPlainScalar(a, b plainScalar) plainScalar {
-	less := a.v.Less(b.v)
-	least := a.ifElse(less, b)
-	return least.div(least.div(b.ifElse(less, a)).shift(splat64Scalar(1)))
-}
-
-func powersPlainScalar(a, b plainScalar, deficit, x, y onelane.Float64s) (exponent, factor plainScalar) {
-	ten, one := splat64Scalar(tables.LargeShape), plainScalar{v: splat64Scalar(1)}
-	smallA, smallB := a.v.Less(ten), b.v.Less(ten)
-	m, n := ten.Masked(smallA), ten.Masked(smallB)
-	A, B, c := a.shift(m), b.shift(n), a.add(b)
-	rA, rB, rC := A.reciprocal(), B.reciprocal(), A.add(B).reciprocal()
-
-	over := risingPlainScalar(a, rA).ifElse(smallA, one).mul(risingPlainScalar(b, rB).ifElse(smallB, one))
-	under := risingPlainScalar(c, rC).ifElse(smallA.Or(smallB), one).mul(risingPlainScalar(c.shift(ten), rC).ifElse(smallA.And(smallB), one))
-	factor = over.div(under).mul(rA.add(rB).scale(splat64Scalar(0.5 / math.Pi)).sqrt())
-
-	deficit = m.MulAdd(y, deficit).Sub(n.Mul(x))
-	logX := logProductPlainScalar(x, B.mulAdd(rA, one), deficit.Mul(rA.v).Neg())
-	logY := logProductPlainScalar(y, A.mulAdd(rB, one), deficit.Mul(rB.v))
-	return a.mulAdd(logX, b.mul(logY)).add(stirlingsPlainScalar(rA, rB, rC)), factor
-}
-
-func risingPlainScalar(t, r plainScalar) plainScalar {
-	scaled, square := t.mul(r), r.mul(r)
-	u := r.scaleAdd(splat64Scalar(11), scaled).mul(scaled)
-	outer := square.scaleAdd(splat64Scalar(1*10), u).mul(square.scaleAdd(splat64Scalar(2*9), u))
-	inner := square.scaleAdd(splat64Scalar(3*8), u).mul(square.scaleAdd(splat64Scalar(4*7), u))
-	return square.scaleAdd(splat64Scalar(5*6), u).mul(outer).mul(inner)
-}
-
-func stirlingsPlainScalar(rA, rB, rC plainScalar) plainScalar {
-	uA, uB, uC := rA.mul(rA), rB.mul(rB), rC.mul(rC)
-	var sA, sB, sC plainScalar
-	for k := len(tables.LogStirlingSeries) - 1; k >= 0; k-- {
-		c := plainScalar{v: splat64Scalar(tables.LogStirlingSeries[k])}
-		sA, sB, sC = sA.mulAdd(uA, c), sB.mulAdd(uB, c), sC.mulAdd(uC, c)
-	}
-	return sC.mul(rC).sub(sA.mulAdd(rA, sB.mul(rB)))
-}
-
-func logProductPlainScalar(x onelane.Float64s, scale plainScalar, excess onelane.Float64s) plainScalar {
-	// A subnormal product would have lost digits. A lifted one is not near 1, but must not seem so.
-	lifted := x.Mul(scale.v).Less(splat64Scalar(minNormal64))
-	product := x.Mul(splat64Scalar(0x1p64).IfElse(lifted, splat64Scalar(1))).Mul(scale.v)
-	return scale.logChange().withValue(vmath.LogNear64Scalar(product, excess).Sub(splat64Scalar(64 * math.Ln2).Masked(lifted)))
-}
-
-func betaFractionPlainScalar(s *betaSheet, a, b, deficit plainScalar, x, y onelane.Float64s) plainScalar {
-	one := splat64Scalar(1)
-	f, cx, rise := deficit.shift(one), a.add(b).scale(x), one.Add(y)
-	// With both shapes small, I is nearly flat, and its inverse needs more of its digits.
-	last := a.v.Add(b.v).Max(splat64Scalar(1e-8)).Min(one).Mul(splat64Scalar(s.lastTerm))
-	n, r, g, linear := one, a.shift(one).reciprocal(), plainScalar{v: one}, f
-	d, carry, open := plainScalar{}, plainScalar{v: one}, one.Equal(one)
-	for k := 0; k < maxBetaTermsScalar && (k%2 == 1 || anyLaneScalar(one.Masked(open), &s.spare)); k++ {
-		u := b.shift(n.Neg()).scale(x).mul(r).scale(n)
-		alpha, an := g.mul(cx).mul(u), a.shift(n)
-		r = an.shift(n.Add(one)).reciprocal()
-		g, cx, linear = an.mul(r), cx.shift(x), linear.shift(rise)
-		d = alpha.mulAdd(d, g.mulAdd(linear, u.shift(n))).reciprocal()
-		change := carry.mul(alpha.mul(d))
-		f, n = f.add(change), n.Add(one)
-		// A lane that has converged gets no more terms, whatever the others need.
-		open = change.size().Greater(last.Mul(f.v))
-		carry = change.mul(d).neg().masked(open)
-	}
-	return f
-}
-
-func betaSeriesPlainScalar(s *betaSheet, a, b plainScalar, x onelane.Float64s) plainScalar {
-	one := splat64Scalar(1)
-	k, t, sum, last := one, plainScalar{v: one}, plainScalar{}, splat64Scalar(s.lastTerm).Mul(splat64Scalar(0.25))
-	for n, open := 0, one.Equal(one); n < maxBetaTermsScalar && (n%2 == 1 || anyLaneScalar(one.Masked(open), &s.spare)); n++ {
-		t = b.neg().shift(k).scale(x.Div(k)).mul(t)
-		part := t.div(a.shift(k))
-		open = part.size().Greater(last)
-		sum, t, k = sum.add(part), t.masked(open), k.Add(one)
-	}
-	return sum
-}
-
-func logFromSeriesPlainScalar(a, b, sum plainScalar, x onelane.Float64s) plainScalar {
-	one := splat64Scalar(1)
-	g := a.mul(a.poly(tables.ReciprocalGammaSeries))
-	change := a.mul(sum).mulAdd(g.shift(one), g)
-
-	// With B = b + 10, Γ(a + b)/Γ(b) is Γ(a + B)/Γ(B) over 1 + e = Π (1 + a/(b + k)), for k < 10.
-	B := b.shift(splat64Scalar(tables.LargeShape))
-	r, rC := B.reciprocal(), B.add(a).reciprocal()
-	ratio, near, far := a.mul(r), b.mul(r), b.shift(splat64Scalar(9)).mul(r)
-	top, u, square := near.add(far).add(ratio), near.mul(far), r.mul(r)
-	e := a.div(b).mul(top.div(far))
-	top = top.mul(ratio)
-	for k := 1; k <= 4; k++ {
-		t := top.div(square.scaleAdd(whole64Scalar(k*(9-k)), u))
-		e = e.mulAdd(t, e.add(t))
-	}
-	change = change.sub(e).div(e.shift(one))
-	log := change.shift(one).logChange().withValue(vmath.LogNear64Scalar(change.v.Add(one), change.v))
-
-	// ln(Γ(a + B)/Γ(B)) = a ln(a + B) + (B − ½) ln(1 + a/B) − a + s(a + B) − s(B), less what cancels.
-	half := splat64Scalar(0.5)
-	rest := r.scale(half).neg().shift(one).mul(a).mul(logBendPlainScalar(ratio, shortBendScalar)).shift(half).add(stirlingSlopePlainScalar(r, rC).mul(rC))
-	C := B.add(a)
-	return a.mulAdd(logProductPlainScalar(x, C, fusedMulAddScalar(x, C.v, one.Neg())), log.sub(ratio.mul(rest)))
-}
-
-func stirlingSlopePlainScalar(r, s plainScalar) plainScalar {
-	u, v := r.mul(r), s.mul(s)
-	var value, slope plainScalar
-	for k := len(tables.LogStirlingSeries) - 1; k >= 0; k-- {
-		slope = slope.mulAdd(u, value)
-		value = value.mulAdd(v, plainScalar{v: splat64Scalar(tables.LogStirlingSeries[k])})
-	}
-	return r.add(s).mul(r).mulAdd(slope, value)
-}
-
-const shortBendScalar = 5
-
-func logBendPlainScalar(u plainScalar, terms int) plainScalar {
-	r := u.shift(splat64Scalar(2)).reciprocal()
-	s := u.mul(r)
-	return r.sub(s.add(s).mul(r).mul(r).mul(s.mul(s).poly(tables.AtanhTail[:terms])))
-}
-
-func curvaturePlainScalar(a, b, deficit plainScalar) plainScalar {
-	ofX, ofY := logBendPlainScalar(deficit.div(a).neg(), len(tables.AtanhTail)), logBendPlainScalar(deficit.div(b), len(tables.AtanhTail))
-	return sharePlainScalar(b, a).mulAdd(ofX, sharePlainScalar(a, b).mul(ofY))
-}
-
-func betaRidgePlainScalar(a, b, deficit plainScalar, rows [][]float64) (exponent, factor plainScalar) {
-	r, delta := a.reciprocal().add(b.reciprocal()), sharePlainScalar(b, a).sub(sharePlainScalar(a, b))
-	root := r.sqrt()
-	w := curvaturePlainScalar(a, b, deficit).sqrt().mul(root).mul(deficit)
-	eta, square := w.mul(root).scale(splat64Scalar(-math.Sqrt2)), delta.mul(delta)
-	var g, next, sum plainScalar
-	for k := len(rows); k > 0; k-- {
-		f := square.poly(rows[k-1])
-		if k%2 == 1 {
-			f = f.mul(delta)
-		}
-		g, next = r.scale(whole64Scalar((k+1)&63)).mulAdd(next, f), g
-		sum = sum.mulAdd(eta, g)
-	}
-	correction := sum.mul(root).div(next.mul(r).shift(splat64Scalar(1)).scale(splat64Scalar(math.Sqrt2 * math.SqrtPi)))
-	return w.mul(w).neg(), w.scaledErfc().scale(splat64Scalar(0.5)).sub(correction)
-}
-
-func prepareScalar(s *betaSheet) {
+func mirrorFromXScalar(s *betaWorkspace) {
 	for i := 0; i < s.n; i += lanes64Scalar() {
 		splat64Scalar(1).Sub(at64Scalar(&s.x, i)).Store(s.y.From(i))
 	}
 	mirrorScalar(s)
 }
 
-func mirrorScalar(s *betaSheet) {
+func mirrorScalar(s *betaWorkspace) {
 	for i := 0; i < s.n; i += lanes64Scalar() {
 		a, b, x, y, deficit, r, flip := mirroredScalar(shapeAt64Scalar(&s.a, i), shapeAt64Scalar(&s.b, i), at64Scalar(&s.x, i), at64Scalar(&s.y, i))
 		a.Store(s.a.From(i))
@@ -437,12 +440,12 @@ func mirrorScalar(s *betaSheet) {
 		r.Store(s.region.From(i))
 		splat64Scalar(1).Masked(flip).Store(s.mirrored.From(i))
 	}
-	s.restart(s.n)
+	s.beginRegions(s.n)
 }
 
 func mirroredScalar(a, b, x, y onelane.Float64s) (_, _, _, _, _, _ onelane.Float64s, _ onelane.Mask64s) {
 	zero, one := onelane.Float64s{}, splat64Scalar(1)
-	// Shapes whose sum might overflow make a step, which their halves make too.
+	// Shapes whose sum might overflow are scaled down. I is a step function either way.
 	scale := splat64Scalar(0x1p-30).IfElse(a.Greater(splat64Scalar(0x1p900)).And(b.Greater(splat64Scalar(0x1p900))), one)
 	a, b = a.Mul(scale), b.Mul(scale)
 	c, least := a.Add(b), a.Min(b)
@@ -451,18 +454,18 @@ func mirroredScalar(a, b, x, y onelane.Float64s) (_, _, _, _, _, _ onelane.Float
 	deficit := lost.MulAdd(t, fusedMulAddScalar(c, t, a.IfElse(low, b.Neg())))
 
 	nu := a.Max(b).Div(c).Mul(least)
-	onRidge := nu.GreaterEqual(splat64Scalar(tables.BetaRidge)).And(deficit.Abs().LessEqual(nu.Mul(splat64Scalar(tables.BetaWidth))))
+	inTransition := nu.GreaterEqual(splat64Scalar(tables.BetaTransition)).And(deficit.Abs().LessEqual(nu.Mul(splat64Scalar(tables.BetaWidth))))
 	inside := a.GreaterEqual(zero).And(b.GreaterEqual(zero)).And(c.Greater(zero)).And(c.LessEqual(splat64Scalar(maxFloat64))).
 		And(x.Greater(zero)).And(y.Greater(zero))
-	flip := deficit.Less(zero.IfElse(onRidge, x.Sub(y))).And(inside)
+	flip := deficit.Less(zero.IfElse(inTransition, x.Sub(y))).And(inside)
 	a, b = b.IfElse(flip, a), a.IfElse(flip, b)
 	r := tag64Scalar(nearZero).IfElse(a.Less(b.Min(splat64Scalar(0.5))), tag64Scalar(below))
-	return a, b, y.IfElse(flip, x), x.IfElse(flip, y), deficit.Neg().IfElse(flip, deficit), tag64Scalar(ridge).IfElse(onRidge, r).Masked(inside), flip
+	return a, b, y.IfElse(flip, x), x.IfElse(flip, y), deficit.Neg().IfElse(flip, deficit), tag64Scalar(transition).IfElse(inTransition, r).Masked(inside), flip
 }
 
 func fusedMulAddScalar(x, y, z onelane.Float64s) onelane.Float64s { return x.MulAdd(y, z) }
 
-func mirroredAtScalar(s *betaSheet, i int) onelane.Mask64s {
+func mirroredAtScalar(s *betaWorkspace, i int) onelane.Mask64s {
 	return at64Scalar(&s.mirrored, i).Greater(onelane.Float64s{})
 }
 
@@ -473,40 +476,40 @@ func bothTailsScalar(exponent, factor onelane.Float64s) (tail, other onelane.Flo
 	return tail, minusOne.Abs().IfElse(factor.Equal(one), one.Sub(tail))
 }
 
-func betaLowerScalar(s *betaSheet) {
+func betaLowerScalar(s *betaWorkspace) {
 	pickBetaTailScalar(s, onelane.Float64s{})
-	s.finish(betaLowerLimits)
+	s.fillBoundary(betaLowerLimits)
 }
 
-func betaUpperScalar(s *betaSheet) {
+func betaUpperScalar(s *betaWorkspace) {
 	pickBetaTailScalar(s, splat64Scalar(1))
-	s.finish(betaUpperLimits)
+	s.fillBoundary(betaUpperLimits)
 }
 
-func pickBetaTailScalar(s *betaSheet, upper onelane.Float64s) {
-	prepareScalar(s)
-	tailsPlainScalar(s, plainScalar{}, plainScalar{})
+func pickBetaTailScalar(s *betaWorkspace, upper onelane.Float64s) {
+	mirrorFromXScalar(s)
+	tailsPrimalScalar(s, primalScalar{}, primalScalar{})
 	for i := 0; i < s.n; i += lanes64Scalar() {
 		tail, other := bothTailsScalar(at64Scalar(&s.tail[exponentOf], i), at64Scalar(&s.tail[factorOf], i))
 		tail.IfElse(at64Scalar(&s.mirrored, i).Equal(upper), other).Store(s.out[0].From(i))
 	}
 }
 
-func byBothScalar() (da, db dualScalar) {
+func shapeDirectionsScalar() (da, db dualScalar) {
 	return dualScalar{p: splat64Scalar(1)}, dualScalar{q: splat64Scalar(1)}
 }
 
-func tailHessiansScalar(s *betaSheet, daa, dbb *column) {
+func tailHessiansScalar(s *betaWorkspace, daa, dbb *column) {
 	twice := dualScalar{p: splat64Scalar(1), q: splat64Scalar(1)}
 	tailsDualScalar(s, twice, dualScalar{})
 	block.Convert(daa[:s.n], s.tail[byPQ][:])
 	tailsDualScalar(s, dualScalar{}, twice)
 	block.Convert(dbb[:s.n], s.tail[byPQ][:])
-	da, db := byBothScalar()
+	da, db := shapeDirectionsScalar()
 	tailsDualScalar(s, da, db)
 }
 
-func storePairScalar(s *betaSheet, i int, byA, byB *column, a, b onelane.Float64s, negate bool) {
+func storePairScalar(s *betaWorkspace, i int, byA, byB *column, a, b onelane.Float64s, negate bool) {
 	flip, fromA, fromB := mirroredAtScalar(s, i), a, b
 	if negate {
 		fromA, fromB = a.Neg(), b.Neg()
@@ -515,199 +518,62 @@ func storePairScalar(s *betaSheet, i int, byA, byB *column, a, b onelane.Float64
 	fromA.IfElse(flip, b).Store(byB.From(i))
 }
 
-func storeNegatedScalar(s *betaSheet, i int, out *column, value onelane.Float64s) {
+func storeNegatedScalar(s *betaWorkspace, i int, out *column, value onelane.Float64s) {
 	value.Neg().IfElse(mirroredAtScalar(s, i), value).Store(out.From(i))
 }
 
-func betaJacobianScalar(s *betaSheet) {
-	prepareScalar(s)
-	da, db := byBothScalar()
+func betaJacobianScalar(s *betaWorkspace) {
+	mirrorFromXScalar(s)
+	da, db := shapeDirectionsScalar()
 	tailsDualScalar(s, da, db)
 	for i := 0; i < s.n; i += lanes64Scalar() {
 		exponent := at64Scalar(&s.tail[exponentOf], i)
 		storePairScalar(s, i, &s.out[0], &s.out[1], timesExpScalar(at64Scalar(&s.tail[byP], i), exponent), timesExpScalar(at64Scalar(&s.tail[byQ], i), exponent), true)
 	}
-	s.finish(betaFlatLimits)
+	s.fillBoundary(betaFlatLimits)
 }
 
-func betaHessianScalar(s *betaSheet) {
-	prepareScalar(s)
+func betaHessianScalar(s *betaWorkspace) {
+	mirrorFromXScalar(s)
 	tailHessiansScalar(s, &s.out[0], &s.out[2])
 	for i := 0; i < s.n; i += lanes64Scalar() {
 		exponent := at64Scalar(&s.tail[exponentOf], i)
 		storePairScalar(s, i, &s.out[0], &s.out[2], timesExpScalar(at64Scalar(&s.out[0], i), exponent), timesExpScalar(at64Scalar(&s.out[2], i), exponent), true)
 		storeNegatedScalar(s, i, &s.out[1], timesExpScalar(at64Scalar(&s.tail[byPQ], i), exponent))
 	}
-	s.finish(betaFlatLimits)
+	s.fillBoundary(betaFlatLimits)
 }
 
-func logSpreadScalar(s *betaSheet, i int) onelane.Float64s {
+func logXYScalar(s *betaWorkspace, i int) onelane.Float64s {
 	return vmath.Log64Scalar(at64Scalar(&s.x, i).Mul(at64Scalar(&s.y, i)))
 }
 
-func tiltScalar(s *betaSheet, i int) onelane.Float64s {
+func logOddsScoreScalar(s *betaWorkspace, i int) onelane.Float64s {
 	one, x, y := splat64Scalar(1), at64Scalar(&s.x, i), at64Scalar(&s.y, i)
 	direct := at64Scalar(&s.a, i).Sub(one).Mul(y).Sub(at64Scalar(&s.b, i).Sub(one).Mul(x))
-	return at64Scalar(&s.deficit, i).Add(x.Sub(y)).IfElse(at64Scalar(&s.region, i).Equal(tag64Scalar(ridge)), direct)
+	return at64Scalar(&s.deficit, i).Add(x.Sub(y)).IfElse(at64Scalar(&s.region, i).Equal(tag64Scalar(transition)), direct)
 }
 
-func betaDensityScalar(s *betaSheet) {
-	prepareScalar(s)
-	frontsPlainScalar(s, plainScalar{}, plainScalar{})
+func betaDensityScalar(s *betaWorkspace) {
+	mirrorFromXScalar(s)
+	prefixesPrimalScalar(s, primalScalar{}, primalScalar{})
 	for i := 0; i < s.n; i += lanes64Scalar() {
-		timesExpScalar(at64Scalar(&s.front[factorOf], i), at64Scalar(&s.front[exponentOf], i).Sub(logSpreadScalar(s, i))).Store(s.out[0].From(i))
+		timesExpScalar(at64Scalar(&s.prefix[factorOf], i), at64Scalar(&s.prefix[exponentOf], i).Sub(logXYScalar(s, i))).Store(s.out[0].From(i))
 	}
-	s.finish(betaDensityLimits)
+	s.fillBoundary(betaDensityLimits)
 }
 
-func betaDensityJacobianScalar(s *betaSheet) {
-	prepareScalar(s)
-	da, db := byBothScalar()
-	frontsDualScalar(s, da, db)
+func betaDensityJacobianScalar(s *betaWorkspace) {
+	mirrorFromXScalar(s)
+	da, db := shapeDirectionsScalar()
+	prefixesDualScalar(s, da, db)
 	for i := 0; i < s.n; i += lanes64Scalar() {
-		log := logSpreadScalar(s, i)
-		exponent := at64Scalar(&s.front[exponentOf], i).Sub(log)
-		storePairScalar(s, i, &s.out[0], &s.out[1], timesExpScalar(at64Scalar(&s.front[byP], i), exponent), timesExpScalar(at64Scalar(&s.front[byQ], i), exponent), false)
-		storeNegatedScalar(s, i, &s.out[2], timesExpScalar(at64Scalar(&s.front[factorOf], i).Mul(tiltScalar(s, i)), exponent.Sub(log)))
+		log := logXYScalar(s, i)
+		exponent := at64Scalar(&s.prefix[exponentOf], i).Sub(log)
+		storePairScalar(s, i, &s.out[0], &s.out[1], timesExpScalar(at64Scalar(&s.prefix[byP], i), exponent), timesExpScalar(at64Scalar(&s.prefix[byQ], i), exponent), false)
+		storeNegatedScalar(s, i, &s.out[2], timesExpScalar(at64Scalar(&s.prefix[factorOf], i).Mul(logOddsScoreScalar(s, i)), exponent.Sub(log)))
 	}
-	s.finish(betaDensityJacobianLimits)
-}
-
-func draw32Scalar(s *sampler[float32, word32], thorough bool) {
-	all, some, chosen := &s.all, &s.some, &s.subset
-	propose32Scalar(all)
-	if thorough {
-		judge32Scalar(all)
-		for some.Attempt = 1; some.Attempt < maxAttempts && s.choose(&all.rejected); some.Attempt++ {
-			s.packCounters()
-			propose32Scalar(some)
-			judge32Scalar(some)
-			block.Unpack(&all.x, &some.x, chosen)
-			block.Unpack(&all.rejected, &some.rejected, chosen)
-		}
-	}
-	block.Choose(&s.doubtful, &all.rejected, 1, all.N)
-	deliver32Scalar(s)
-}
-
-func deliver32Scalar(s *sampler[float32, word32]) {
-	all, some, chosen := &s.all, &s.some, &s.subset
-	unusual := &all.rejected
-	present32Scalar(all, unusual, s.form)
-	if s.choose(unusual) {
-		block.Pack(&some.x, &all.x, chosen)
-		block.Pack(&some.words[3], &all.words[3], chosen)
-		boost32Scalar(some, s.form)
-		block.Unpack(&all.x, &some.x, chosen)
-	}
-}
-
-func propose32Scalar(b *trials[float32, word32]) {
-	normals32Scalar(b)
-	one, twelve := splat32Scalar(1), splat32Scalar(12)
-	for i := 0; i < b.N; i += lanes32Scalar() {
-		z := at32Scalar(&b.z, i)
-		d, t := reduced32Scalar(at32Scalar(&b.a, i), z)
-		cube32Scalar(d, t).Store(b.x.From(i))
-
-		// −ln u ≥ 1 − u, and the test's right side is at most z² t²/(12 min(1, 1 + t)).
-		c, zt := centred32Scalar(wordsAt32Scalar(&b.words[2], i)), z.Mul(t)
-		slack := one.Masked(c.Greater(onelane.Float32s{})).Sub(c).Mul(twelve)
-		one.Masked(t.Min(onelane.Float32s{}).MulAdd(slack, slack).LessEqual(zt.Mul(zt))).Store(b.rejected.From(i))
-	}
-}
-
-func reduced32Scalar(a, z onelane.Float32s) (d, t onelane.Float32s) {
-	d = a.Add(splat32Scalar(2.0/3).IfElse(a.Less(splat32Scalar(1)), splat32Scalar(-1.0/3)))
-	return d, z.Mul(splat32Scalar(1.0 / 3)).Div(d.Sqrt())
-}
-
-func judge32Scalar(b *trials[float32, word32]) {
-	for i := 0; i < b.N; i += lanes32Scalar() {
-		splat32Scalar(1).Masked(rejects32Scalar(at32Scalar(&b.a, i), at32Scalar(&b.z, i), wordsAt32Scalar(&b.words[2], i))).Store(b.rejected.From(i))
-	}
-}
-
-func rejects32Scalar(a, z onelane.Float32s, word onelane.Uint32s) onelane.Mask32s {
-	third := splat32Scalar(1.0 / 3)
-	d, t := reduced32Scalar(a, z)
-	zt, base := z.Mul(t), splat32Scalar(1).Add(t)
-	series := zt.Mul(zt).Mul(third).Mul(vmath.Poly32Scalar(t, tables.LogTail32))
-	cubic := t.MulAdd(third, splat32Scalar(-0.5)).MulAdd(t.Mul(t), t)
-	direct := cubic.Sub(vmath.LogNear32Scalar(base, t)).Mul(d).Div(third)
-	bound := series.IfElse(t.Abs().Less(splat32Scalar(tables.LogTailLimit)), direct)
-	return logUniform32Scalar(word).Neg().LessEqual(bound).Or(base.LessEqual(onelane.Float32s{}))
-}
-
-func cube32Scalar(d, t onelane.Float32s) onelane.Float32s {
-	base, three := t.Add(splat32Scalar(1)), splat32Scalar(3)
-	near := t.Add(three).MulAdd(t, three).Mul(t).MulAdd(d, d)
-	return base.Mul(base).Mul(base).Mul(d).IfElse(t.Less(splat32Scalar(-0.25)), near)
-}
-
-func present32Scalar(b *trials[float32, word32], unusual *block.Column[float32], form Form) {
-	one, largest := splat32Scalar(1), splat32Scalar(maxFloat32)
-	for i := 0; i < b.N; i += lanes32Scalar() {
-		a := at32Scalar(&b.a, i)
-		one.Sub(one.Masked(a.GreaterEqual(one)).Masked(a.LessEqual(largest))).Store(unusual.From(i))
-	}
-	for i := 0; i < b.N && form == Log; i += lanes32Scalar() {
-		vmath.Log32Scalar(at32Scalar(&b.x, i)).Store(b.x.From(i))
-	}
-	for i := 0; i < b.N && form == LogRatio; i += lanes32Scalar() {
-		x, scale := at32Scalar(&b.x, i), at32Scalar(&b.a, i).Max(splat32Scalar(1))
-		vmath.LogNear32Scalar(x.Div(scale), x.Sub(scale).Div(scale)).Store(b.x.From(i))
-	}
-}
-
-func boost32Scalar(b *trials[float32, word32], form Form) {
-	log := &b.z
-	for i := 0; i < b.N; i += lanes32Scalar() {
-		logUniform32Scalar(wordsAt32Scalar(&b.words[3], i)).Div(shapeAt32Scalar(&b.a, i)).Store(log.From(i))
-	}
-	for i := 0; i < b.N; i += lanes32Scalar() {
-		boosted32Scalar(at32Scalar(&b.x, i), at32Scalar(log, i), at32Scalar(&b.a, i), form).Store(b.x.From(i))
-	}
-}
-
-func boosted32Scalar(x, log, a onelane.Float32s, form Form) onelane.Float32s {
-	if form == Value {
-		x = vmath.Exp32Scalar(log).Mul(x)
-	} else {
-		x = log.Add(x)
-	}
-	var zero onelane.Float32s
-	if infinite := a.Greater(splat32Scalar(maxFloat32)); form == LogRatio {
-		x = zero.IfElse(infinite, x)
-	} else {
-		x = a.IfElse(infinite, x)
-	}
-	return x.IfElse(a.GreaterEqual(zero), zero.Div(zero))
-}
-
-func drawNormal32Scalar(s *sampler[float32, word32], _ bool) {
-	s.doubtful.Clear()
-	normals32Scalar(&s.all)
-	copy(s.all.x[:s.all.N], s.all.z[:])
-}
-
-func normals32Scalar(b *trials[float32, word32]) {
-	threefry.Fill32(&b.words, &b.Counters)
-	for i := 0; i < b.N; i += lanes32Scalar() {
-		logUniform32Scalar(wordsAt32Scalar(&b.words[0], i)).Store(b.z.From(i))
-	}
-	for i := 0; i < b.N; i += lanes32Scalar() {
-		boxMuller32Scalar(at32Scalar(&b.z, i), wordsAt32Scalar(&b.words[1], i)).Store(b.z.From(i))
-	}
-}
-
-func boxMuller32Scalar(logU onelane.Float32s, word onelane.Uint32s) onelane.Float32s {
-	return logU.Mul(splat32Scalar(-2)).Sqrt().Mul(vmath.Sin32Scalar(centred32Scalar(word).Mul(splat32Scalar(math.Pi))))
-}
-
-func logUniform32Scalar(w onelane.Uint32s) onelane.Float32s {
-	c := centred32Scalar(w)
-	return vmath.LogNear32Scalar(c.Add(splat32Scalar(1).Masked(c.Less(onelane.Float32s{}))), c)
+	s.fillBoundary(betaDensityJacobianLimits)
 }
 
 type dualScalar struct{ v, p, q, pq onelane.Float64s }
@@ -753,13 +619,13 @@ func (x dualScalar) logChange() dualScalar {
 }
 
 func (x dualScalar) poly(c []float64) dualScalar {
-	var value, slope, halfBend onelane.Float64s
+	var value, slope, halfCurvature onelane.Float64s
 	for k := len(c) - 1; k >= 0; k-- {
-		halfBend = halfBend.MulAdd(x.v, slope)
+		halfCurvature = halfCurvature.MulAdd(x.v, slope)
 		slope = slope.MulAdd(x.v, value)
 		value = value.MulAdd(x.v, splat64Scalar(c[k]))
 	}
-	return x.chain(value, slope, halfBend.Add(halfBend))
+	return x.chain(value, slope, halfCurvature.Add(halfCurvature))
 }
 
 func (x dualScalar) withValue(v onelane.Float64s) dualScalar { return dualScalar{v, x.p, x.q, x.pq} }
@@ -782,8 +648,8 @@ func (x dualScalar) size() onelane.Float64s {
 	return x.v.Abs().Add(x.p.Abs()).Add(x.q.Abs()).Add(x.pq.Abs())
 }
 
-func (x dualScalar) chain(value, slope, bend onelane.Float64s) dualScalar {
-	return dualScalar{value, slope.Mul(x.p), slope.Mul(x.q), bend.Mul(x.p).MulAdd(x.q, slope.Mul(x.pq))}
+func (x dualScalar) chain(value, slope, second onelane.Float64s) dualScalar {
+	return dualScalar{value, slope.Mul(x.p), slope.Mul(x.q), second.Mul(x.p).MulAdd(x.q, slope.Mul(x.pq))}
 }
 
 func (x dualScalar) sqrt() dualScalar {
@@ -801,60 +667,62 @@ func (x dualScalar) scaledErfc() dualScalar {
 	return x.chain(value, slope, twice.MulAdd(slope, value.Add(value)))
 }
 
-func storeDualScalar(t *term, i int, exponent, factor dualScalar) {
+func storeDualScalar(t *scaledDual, i int, exponent, factor dualScalar) {
 	factor = factor.mul(exponent.expChange())
 	for k, part := range [...]onelane.Float64s{exponent.v, factor.v, factor.p, factor.q, factor.pq} {
 		part.Store(t[k].From(i))
 	}
 }
 
-func factorDualScalar(t *term, i int) dualScalar {
+func factorDualScalar(t *scaledDual, i int) dualScalar {
 	return dualScalar{at64Scalar(&t[factorOf], i), at64Scalar(&t[byP], i), at64Scalar(&t[byQ], i), at64Scalar(&t[byPQ], i)}
 }
 
-type plainScalar struct{ v onelane.Float64s }
+type primalScalar struct{ v onelane.Float64s }
 
-const columnsPlainScalar, columnsDualScalar = 2, 5
+const columnsPrimalScalar, columnsDualScalar = 2, 5
 
-func (x plainScalar) shift(c onelane.Float64s) plainScalar { return plainScalar{x.v.Add(c)} }
+func (x primalScalar) shift(c onelane.Float64s) primalScalar { return primalScalar{x.v.Add(c)} }
 
-func (x plainScalar) scale(c onelane.Float64s) plainScalar { return plainScalar{x.v.Mul(c)} }
+func (x primalScalar) scale(c onelane.Float64s) primalScalar { return primalScalar{x.v.Mul(c)} }
 
-func (x plainScalar) add(y plainScalar) plainScalar { return plainScalar{x.v.Add(y.v)} }
+func (x primalScalar) add(y primalScalar) primalScalar { return primalScalar{x.v.Add(y.v)} }
 
-func (x plainScalar) sub(y plainScalar) plainScalar { return plainScalar{x.v.Sub(y.v)} }
+func (x primalScalar) sub(y primalScalar) primalScalar { return primalScalar{x.v.Sub(y.v)} }
 
-func (x plainScalar) mul(y plainScalar) plainScalar { return plainScalar{x.v.Mul(y.v)} }
+func (x primalScalar) mul(y primalScalar) primalScalar { return primalScalar{x.v.Mul(y.v)} }
 
-func (x plainScalar) div(y plainScalar) plainScalar { return plainScalar{x.v.Div(y.v)} }
+func (x primalScalar) div(y primalScalar) primalScalar { return primalScalar{x.v.Div(y.v)} }
 
-func (x plainScalar) neg() plainScalar { return plainScalar{x.v.Neg()} }
+func (x primalScalar) neg() primalScalar { return primalScalar{x.v.Neg()} }
 
-func (x plainScalar) mulAdd(y, z plainScalar) plainScalar { return plainScalar{x.v.MulAdd(y.v, z.v)} }
-
-func (x plainScalar) scaleAdd(c onelane.Float64s, z plainScalar) plainScalar {
-	return plainScalar{x.v.MulAdd(c, z.v)}
+func (x primalScalar) mulAdd(y, z primalScalar) primalScalar {
+	return primalScalar{x.v.MulAdd(y.v, z.v)}
 }
 
-func (x plainScalar) reciprocal() plainScalar { return plainScalar{splat64Scalar(1).Div(x.v)} }
-
-func (x plainScalar) sqrt() plainScalar { return plainScalar{x.v.Sqrt()} }
-
-func (x plainScalar) scaledErfc() plainScalar { return plainScalar{scaledErfcScalar(x.v)} }
-
-func (x plainScalar) logChange() plainScalar { return plainScalar{} }
-
-func (x plainScalar) withValue(v onelane.Float64s) plainScalar { return plainScalar{v} }
-
-func (x plainScalar) ifElse(m onelane.Mask64s, y plainScalar) plainScalar {
-	return plainScalar{x.v.IfElse(m, y.v)}
+func (x primalScalar) scaleAdd(c onelane.Float64s, z primalScalar) primalScalar {
+	return primalScalar{x.v.MulAdd(c, z.v)}
 }
 
-func (x plainScalar) masked(m onelane.Mask64s) plainScalar { return plainScalar{x.v.Masked(m)} }
+func (x primalScalar) reciprocal() primalScalar { return primalScalar{splat64Scalar(1).Div(x.v)} }
 
-func (x plainScalar) size() onelane.Float64s { return x.v.Abs() }
+func (x primalScalar) sqrt() primalScalar { return primalScalar{x.v.Sqrt()} }
 
-func (x plainScalar) poly(c []float64) plainScalar {
+func (x primalScalar) scaledErfc() primalScalar { return primalScalar{scaledErfcScalar(x.v)} }
+
+func (x primalScalar) logChange() primalScalar { return primalScalar{} }
+
+func (x primalScalar) withValue(v onelane.Float64s) primalScalar { return primalScalar{v} }
+
+func (x primalScalar) ifElse(m onelane.Mask64s, y primalScalar) primalScalar {
+	return primalScalar{x.v.IfElse(m, y.v)}
+}
+
+func (x primalScalar) masked(m onelane.Mask64s) primalScalar { return primalScalar{x.v.Masked(m)} }
+
+func (x primalScalar) size() onelane.Float64s { return x.v.Abs() }
+
+func (x primalScalar) poly(c []float64) primalScalar {
 	square := x.v.Mul(x.v)
 	var even, odd onelane.Float64s
 	if len(c)%2 == 1 {
@@ -863,15 +731,17 @@ func (x plainScalar) poly(c []float64) plainScalar {
 	for k := len(c)&^1 - 1; k > 0; k -= 2 {
 		even, odd = even.MulAdd(square, splat64Scalar(c[k-1])), odd.MulAdd(square, splat64Scalar(c[k]))
 	}
-	return plainScalar{odd.MulAdd(x.v, even)}
+	return primalScalar{odd.MulAdd(x.v, even)}
 }
 
-func storePlainScalar(t *term, i int, exponent, factor plainScalar) {
+func storePrimalScalar(t *scaledDual, i int, exponent, factor primalScalar) {
 	exponent.v.Store(t[exponentOf].From(i))
 	factor.v.Store(t[factorOf].From(i))
 }
 
-func factorPlainScalar(t *term, i int) plainScalar { return plainScalar{at64Scalar(&t[factorOf], i)} }
+func factorPrimalScalar(t *scaledDual, i int) primalScalar {
+	return primalScalar{at64Scalar(&t[factorOf], i)}
+}
 
 func anyLaneScalar(x onelane.Float64s, spare *block.Column[uint64]) bool {
 	x.ToBits().Store(spare[:])
@@ -882,180 +752,7 @@ func anyLaneScalar(x onelane.Float64s, spare *block.Column[uint64]) bool {
 	return bits != 0
 }
 
-func grad32Scalar(s *sheet[float32]) {
-	classify32Scalar(s, true)
-	elasticity32Scalar(s)
-	for i := 0; i < s.n; i += lanes32Scalar() {
-		gradFromElasticity32Scalar(at32Scalar(&s.out[0], i), shapeAt32Scalar(&s.a, i), at32Scalar(&s.x, i), s.form).Store(s.out[0].From(i))
-	}
-	s.finish(gradLimits)
-}
-
-func gradFromElasticity32Scalar(w, a, x onelane.Float32s, form Form) onelane.Float32s {
-	if form == Log {
-		return w.Div(a)
-	}
-	return scaled32Scalar(w, x, a).Masked(x.Greater(onelane.Float32s{}))
-}
-
-func scaled32Scalar(w, x, a onelane.Float32s) onelane.Float32s {
-	small := x.Less(splat32Scalar(minNormal32 * 0x1p24))
-	up, down := splat32Scalar(0x1p60).IfElse(small, splat32Scalar(0.5)), splat32Scalar(0x1p-60).IfElse(small, splat32Scalar(2))
-	return x.Mul(up).Mul(w).Div(a).Mul(down)
-}
-
-func elasticity32Scalar(s *sheet[float32]) {
-	// The rarest come last, where they are mostly known to be empty.
-	for _, r := range [...]region{nearZero, ridge, corner, below, above} {
-		if !s.visit(r) {
-			continue
-		}
-		switch r {
-		case nearZero, below:
-			seriesElasticity32Scalar(s, r)
-		case corner, above:
-			fractionElasticity32Scalar(s, r)
-		case ridge:
-			expansion32Scalar(s, tables.GradientRows32)
-		}
-		s.collect(s.out[:1])
-	}
-}
-
-func seriesElasticity32Scalar(s *sheet[float32], r region) {
-	p, w, gap, t := &s.part, &s.found[0], &s.found[1], &s.found[2]
-	gaps32Scalar(gap, p, r, s.form)
-	series32Scalar(w, t, p, s.terms[r])
-	for i := 0; i < p.n; i += lanes32Scalar() {
-		at32Scalar(w, i).MulAdd(at32Scalar(gap, i), at32Scalar(t, i)).Store(w.From(i))
-	}
-}
-
-func fractionElasticity32Scalar(s *sheet[float32], r region) {
-	p, w, gap, fa := &s.part, &s.found[0], &s.found[1], &s.found[2]
-	gaps32Scalar(gap, p, r, s.form)
-	fraction32Scalar(w, fa, p, s.terms[r])
-	for i := 0; i < p.n; i += lanes32Scalar() {
-		elasticityFromFraction32Scalar(at32Scalar(&p.a, i), at32Scalar(w, i), at32Scalar(fa, i), at32Scalar(gap, i)).Store(w.From(i))
-	}
-}
-
-func elasticityFromFraction32Scalar(a, f, fa, gap onelane.Float32s) onelane.Float32s {
-	return a.MulAdd(fa.Div(f).Add(gap).Neg(), splat32Scalar(1)).Div(f)
-}
-
-func gaps32Scalar(gap *block.Column[float32], p *points[float32], r region, form Form) {
-	if r != nearZero {
-		for i := 0; i < p.n; i += lanes32Scalar() {
-			gap32Scalar(at32Scalar(&p.a, i), at32Scalar(&p.x, i)).Store(gap.From(i))
-		}
-		return
-	}
-	if form == Log {
-		for i := 0; i < p.n; i += lanes32Scalar() {
-			gap32Scalar(at32Scalar(&p.a, i), splat32Scalar(1)).Sub(at32Scalar(&p.y, i)).Store(gap.From(i))
-		}
-		return
-	}
-	for i := 0; i < p.n; i += lanes32Scalar() {
-		z, rest := digamma32Scalar(at32Scalar(&p.a, i))
-		z.Store(p.y.From(i))
-		rest.Store(gap.From(i))
-	}
-	for i := 0; i < p.n; i += lanes32Scalar() {
-		vmath.LogRatio32Scalar(at32Scalar(&p.y, i), at32Scalar(&p.x, i)).Add(at32Scalar(gap, i)).Store(gap.From(i))
-	}
-}
-
-const (
-	// maxSteps bounds the search, which takes two or three.
-	maxStepsScalar = 32
-	// From hugeShape on, and below tinyQuantile, the first guess is right to the last place.
-	hugeShapeScalar, tinyQuantileScalar = 1e26, 1e-20
-)
-
-func lowerInverseScalar(s *sheet[float64]) { inverseScalar(s, false) }
-
-func upperInverseScalar(s *sheet[float64]) { inverseScalar(s, true) }
-
-func inverseScalar(s *sheet[float64], ofUpper bool) {
-	n, state := s.n, &s.search
-	copy(state.a[:n], s.a[:])
-	copy(state.p[:n], s.x[:])
-	for i := 0; i < n; i += lanes64Scalar() {
-		a, p := at64Scalar(&s.a, i), at64Scalar(&s.x, i)
-		q := splat64Scalar(1).Sub(p)
-		if ofUpper {
-			p, q = q, p
-		}
-		upper := p.Greater(q)
-		logTailScalar := vmath.Log64Scalar(q.IfElse(upper, p))
-		logTailScalar.Store(state.logTail.From(i))
-		splat64Scalar(1).Masked(upper).Store(state.upper.From(i))
-		wilsonHilfertyScalar(a, logTailScalar, upper).Max(quantileFloorScalar(a, vmath.LogNear64Scalar(p, q.Neg()).IfElse(upper, logTailScalar))).Store(state.x.From(i))
-	}
-	state.begin(n, ofUpper)
-	active := &state.active
-	for step := 0; step < maxStepsScalar && block.Choose(active, &state.moving, 1, n) > 0; step++ {
-		s.n = active.Count
-		block.Pack(&s.a, &state.a, active)
-		block.Pack(&s.x, &state.x, active)
-		tailsScalar(s)
-		block.Pack(&s.found[0], &state.logTail, active)
-		block.Pack(&s.found[1], &state.upper, active)
-		halleyScalar(s, &s.found[0], &s.found[1])
-		block.Unpack(&state.x, &s.x, active)
-		block.Unpack(&state.moving, &s.out[0], active)
-	}
-	copy(s.out[0][:n], state.x[:])
-}
-
-func quantileFloorScalar(a, logP onelane.Float64s) onelane.Float64s {
-	one := splat64Scalar(1)
-	large, small := a.GreaterEqual(splat64Scalar(tables.LargeShape)), a.LessEqual(splat64Scalar(0.5))
-	factor := stirlingScalar(a).IfElse(large, reciprocalFactorialScalar(a))
-	change := a.Mul(vmath.Poly64Scalar(a, tables.ReciprocalGammaSeries)).IfElse(small, factor.Sub(one))
-	x := vmath.Exp64Scalar(logP.Sub(vmath.LogNear64Scalar(factor, change)).Div(a))
-	return x.Mul(a.Mul(splat64Scalar(1/math.E)).IfElse(large, one))
-}
-
-func wilsonHilfertyScalar(a, logTailScalar onelane.Float64s, upper onelane.Mask64s) onelane.Float64s {
-	c := splat64Scalar(1.0 / 3).Div(a.Sqrt())
-	return cube64Scalar(a, normalQuantileScalar(logTailScalar, upper).Sub(c).Mul(c).Max(splat64Scalar(-1)))
-}
-
-func normalQuantileScalar(logTailScalar onelane.Float64s, upper onelane.Mask64s) onelane.Float64s {
-	t := logTailScalar.Mul(splat64Scalar(-2)).Sqrt()
-	z := t.Sub(vmath.Poly64Scalar(t, []float64{2.515517, 0.802853, 0.010328}).
-		Div(vmath.Poly64Scalar(t, []float64{1, 1.432788, 0.189269, 0.001308})))
-	return z.IfElse(upper, z.Neg())
-}
-
-func halleyScalar(s *sheet[float64], wanted, upper *block.Column[float64]) {
-	one := splat64Scalar(1)
-	for i := 0; i < s.n; i += lanes64Scalar() {
-		a, x := at64Scalar(&s.a, i), at64Scalar(&s.x, i)
-		log, slope := at64Scalar(&s.out[0], i), at64Scalar(&s.out[2], i)
-		same, other := at64Scalar(&s.out[1], i).Equal(at64Scalar(upper, i)), vmath.ExpMinusOne64Scalar(log).Abs()
-		slope = slope.IfElse(same, slope.Mul(one.Sub(other)).Div(other))
-		slope = slope.Neg().IfElse(at64Scalar(upper, i).Equal(one), slope)
-		log = log.IfElse(same, vmath.Log64Scalar(other))
-
-		// Newton's step in ln x, with Halley's correction once that is small.
-		step := at64Scalar(wanted, i).Sub(log).Div(slope)
-		bend := a.Sub(x).Sub(slope).Mul(step).Mul(splat64Scalar(0.5))
-		step = step.Div(one.Add(bend.Masked(bend.Abs().Less(splat64Scalar(0.5)))))
-		// A long step upward is taken in x, in which the far tail is straighter.
-		growth := step.IfElse(step.Greater(one), vmath.ExpMinusOne64Scalar(step))
-		x.MulAdd(growth, x).Store(s.x.From(i))
-
-		size, curvature := step.Abs(), a.Sqrt().Add(a.Sub(x).Abs()).Add(slope.Abs()).Add(one)
-		moving := size.Mul(curvature).Greater(splat64Scalar(s.step)).And(size.Greater(splat64Scalar(0x1p-50)))
-		one.Masked(moving).Store(s.out[0].From(i))
-	}
-}
-
-func classify32Scalar(s *sheet[float32], takeZeros bool) {
+func classify32Scalar(s *workspace[float32], takeZeros bool) {
 	vec.Leave()
 	cornerEnd := splat32Scalar(float32(s.cornerEnd))
 	var floorScalar onelane.Float32s
@@ -1070,7 +767,7 @@ func classify32Scalar(s *sheet[float32], takeZeros bool) {
 	for i, n := 0, s.n; i < n; i += lanes32Scalar() {
 		regionOf32Scalar(at32Scalar(&s.a, i), at32Scalar(&s.x, i), floorScalar, cornerEnd).Store(s.region.From(i))
 	}
-	s.restart(s.n)
+	s.beginRegions(s.n)
 }
 
 func finiteExp32Scalar(y onelane.Float32s) onelane.Float32s {
@@ -1080,22 +777,22 @@ func finiteExp32Scalar(y onelane.Float32s) onelane.Float32s {
 
 func regionOf32Scalar(a, x, floorScalar, cornerEnd onelane.Float32s) onelane.Float32s {
 	most, r := a.Max(x), tag32Scalar(corner).IfElse(x.Less(cornerEnd), tag32Scalar(above))
-	r = tag32Scalar(nearZero).IfElse(x.LessEqual(whole32Scalar(1)), tag32Scalar(below).IfElse(x.Less(a), r))
-	r = tag32Scalar(ridge).IfElse(a.GreaterEqual(whole32Scalar(tables.LargeShape)).And(most.LessEqual(a.Min(x).Mul(splat32Scalar(math.E)))), r)
-	// What is masked to 0 is on the edge.
+	r = tag32Scalar(nearZero).IfElse(x.LessEqual(integer32Scalar(1)), tag32Scalar(below).IfElse(x.Less(a), r))
+	r = tag32Scalar(transition).IfElse(a.GreaterEqual(integer32Scalar(tables.LargeShape)).And(most.LessEqual(a.Min(x).Mul(splat32Scalar(math.E)))), r)
+	// The tag of the boundary is 0.
 	return r.Masked(a.GreaterEqual(onelane.Float32s{}).And(x.Greater(floorScalar)).And(most.LessEqual(splat32Scalar(maxFloat32))))
 }
 
-func tag32Scalar(r region) onelane.Float32s { return whole32Scalar(int(r)) }
+func tag32Scalar(r region) onelane.Float32s { return integer32Scalar(int(r)) }
 
 func series32Scalar(sum, slope *block.Column[float32], p *points[float32], terms int) {
-	one, lanes := whole32Scalar(1), lanes32Scalar()
+	one, lanes := integer32Scalar(1), lanes32Scalar()
 	for i := 0; i < p.n; i += 2 * lanes {
 		a0, a1, x0, x1 := at32Scalar(&p.a, i), at32Scalar(&p.a, i+lanes), at32Scalar(&p.x, i), at32Scalar(&p.x, i+lanes)
 		s0, s1, t0, t1 := one, one, onelane.Float32s{}, onelane.Float32s{}
 		for n := terms; n > 0; n-- {
-			s0, t0 = seriesStep32Scalar(a0, x0, whole32Scalar(n&63), s0, t0, one)
-			s1, t1 = seriesStep32Scalar(a1, x1, whole32Scalar(n&63), s1, t1, one)
+			s0, t0 = seriesStep32Scalar(a0, x0, integer32Scalar(n&63), s0, t0, one)
+			s1, t1 = seriesStep32Scalar(a1, x1, integer32Scalar(n&63), s1, t1, one)
 		}
 		s0.Store(sum.From(i))
 		s1.Store(sum.From(i + lanes))
@@ -1113,12 +810,12 @@ func seriesStep32Scalar(a, x, k, sum, slope, one onelane.Float32s) (_, _ onelane
 func fraction32Scalar(f, fa *block.Column[float32], p *points[float32], depth int) {
 	one := splat32Scalar(1)
 	for i := 0; i < p.n; i += lanes32Scalar() {
-		value, slope := fractionTail32Scalar(at32Scalar(&p.a, i), at32Scalar(&p.x, i), whole32Scalar(depth))
+		value, slope := fractionTail32Scalar(at32Scalar(&p.a, i), at32Scalar(&p.x, i), integer32Scalar(depth))
 		value.Store(f.From(i))
 		slope.Store(fa.From(i))
 	}
 	for n := depth; n > 0; n-- {
-		for i, k := 0, whole32Scalar(n); i < p.n; i += lanes32Scalar() {
+		for i, k := 0, integer32Scalar(n); i < p.n; i += lanes32Scalar() {
 			value, slope := fractionStep32Scalar(at32Scalar(&p.a, i), at32Scalar(&p.x, i), k, at32Scalar(f, i), at32Scalar(fa, i), one)
 			value.Store(f.From(i))
 			slope.Store(fa.From(i))
@@ -1128,8 +825,8 @@ func fraction32Scalar(f, fa *block.Column[float32], p *points[float32], depth in
 
 func fractionTail32Scalar(a, x, k onelane.Float32s) (f, fa onelane.Float32s) {
 	b, half := x.Sub(a).Add(k).Add(k), splat32Scalar(0.5)
-	r := whole32Scalar(2).Div(b)
-	root := k.Mul(r).MulAdd(a.Sub(k).Mul(r), whole32Scalar(1)).Sqrt()
+	r := integer32Scalar(2).Div(b)
+	root := k.Mul(r).MulAdd(a.Sub(k).Mul(r), integer32Scalar(1)).Sqrt()
 	tail := root.MulAdd(half, half).Mul(b)
 	return tail.Add(splat32Scalar(0.25)), k.Sub(tail).Div(b.Mul(root))
 }
@@ -1140,8 +837,8 @@ func fractionStep32Scalar(a, x, k, f, fa, one onelane.Float32s) (_, _ onelane.Fl
 	return x.Sub(a).Add(k.Add(k).Sub(one)).Sub(q), q.MulAdd(fa, k).MulAdd(r, one.Neg())
 }
 
-func expansion32Scalar(s *sheet[float32], rows [][]float32) {
-	p, sum, u, r, lanes := &s.part, &s.found[0], &s.found[1], &s.found[2], lanes32Scalar()
+func expansion32Scalar(s *workspace[float32], rows [][]float32) {
+	p, sum, u, r, lanes := &s.part, &s.partOut[0], &s.partOut[1], &s.partOut[2], lanes32Scalar()
 	for i := 0; i < p.n; i += lanes {
 		a := at32Scalar(&p.a, i)
 		onelane.Float32s{}.Store(sum.From(i))
@@ -1172,22 +869,22 @@ func addRow32Scalar(sum, r, u *block.Column[float32], row []float32, n int) {
 	}
 }
 
-func gap32Scalar(a, x onelane.Float32s) onelane.Float32s {
+func digammaGap32Scalar(a, x onelane.Float32s) onelane.Float32s {
 	z, rest := digamma32Scalar(a)
 	return vmath.Log32Scalar(z.Div(x)).Add(rest)
 }
 
-func gapAnywhere32Scalar(a, x, logX onelane.Float32s) onelane.Float32s {
-	return gap32Scalar(a, x.Max(whole32Scalar(1))).Sub(logX.Masked(x.Less(whole32Scalar(1))))
+func digammaGapAnywhere32Scalar(a, x, logX onelane.Float32s) onelane.Float32s {
+	return digammaGap32Scalar(a, x.Max(integer32Scalar(1))).Sub(logX.Masked(x.Less(integer32Scalar(1))))
 }
 
 func digamma32Scalar(a onelane.Float32s) (z, rest onelane.Float32s) {
-	one := whole32Scalar(1)
+	one := integer32Scalar(1)
 	z = a.Add(splat32Scalar(tables.DigammaShift32 + 0.5))
 	r := one.Div(z.Mul(z))
 	rest = r.Mul(vmath.Poly32Scalar(r, tables.DigammaSeries32))
 	for k := tables.DigammaShift32; k > 0; k-- {
-		rest = rest.Sub(one.Div(a.Add(whole32Scalar(k))))
+		rest = rest.Sub(one.Div(a.Add(integer32Scalar(k))))
 	}
 	return z, rest
 }
@@ -1199,28 +896,28 @@ const (
 	byVariateScalar                        // ε, in x (1 + ε) or in ln x + ε
 )
 
-func gradJacobianScalar(s *sheet[float64]) {
+func gradJacobianScalar(s *workspace[float64]) {
 	elasticityDualsScalar(s, byShapeScalar, byVariateScalar, s.out[:2], func(w dualScalar, a, x onelane.Float64s) (da, dx onelane.Float64s) {
 		g := gradDualScalar(w, a, byShapeScalar, byVariateScalar, s.form)
 		return unscaleScalar(g.p, a, x, 0, s.form), unscaleScalar(g.q, a, x, 1, s.form)
 	})
-	s.finish(flatLimits)
+	s.fillBoundary(flatLimits)
 }
 
-func gradHessianScalar(s *sheet[float64]) {
+func gradHessianScalar(s *workspace[float64]) {
 	for times, by := range [][2]directionScalar{{byShapeScalar, byShapeScalar}, {byShapeScalar, byVariateScalar}, {byVariateScalar, byVariateScalar}} {
 		elasticityDualsScalar(s, by[0], by[1], s.out[times:times+1], func(w dualScalar, a, x onelane.Float64s) (_, _ onelane.Float64s) {
 			return unscaleScalar(gradDualScalar(w, a, by[0], by[1], s.form).pq, a, x, times, s.form), a
 		})
 	}
-	s.finish(flatLimits)
+	s.fillBoundary(flatLimits)
 }
 
 func gradDualScalar(w dualScalar, a onelane.Float64s, p, q directionScalar, form Form) dualScalar {
 	if form == Value {
 		w = w.mul(unitChangeScalar(byVariateScalar, p, q).shift(splat64Scalar(1)))
 	}
-	// Divided by 1 + δ/a part by part, as 1/a may overflow where a part does not.
+	// This divides by 1 + δ/a one part at a time, since 1/a may overflow where no part does.
 	if q == byShapeScalar {
 		w.q = w.q.Sub(w.v.Div(a))
 	}
@@ -1238,7 +935,7 @@ func unscaleScalar(part, a, x onelane.Float64s, times int, form Form) onelane.Fl
 	case form == Log || times == 1:
 		return part.Div(a)
 	case times == 0:
-		return scaled64Scalar(part, x, a)
+		return timesRatio64Scalar(part, x, a)
 	}
 	return part.Div(a).Div(x)
 }
@@ -1254,7 +951,7 @@ func unitChangeScalar(change, p, q directionScalar) (d dualScalar) {
 }
 
 func elasticityDualsScalar(
-	s *sheet[float64], p, q directionScalar, out []block.Column[float64], pick func(w dualScalar, a, x onelane.Float64s) (_, _ onelane.Float64s),
+	s *workspace[float64], p, q directionScalar, out []block.Column[float64], pick func(w dualScalar, a, x onelane.Float64s) (_, _ onelane.Float64s),
 ) {
 	delta, logGrowth := unitChangeScalar(byShapeScalar, p, q), unitChangeScalar(byVariateScalar, p, q)
 	growth := logGrowth.shift(splat64Scalar(1))
@@ -1264,27 +961,27 @@ func elasticityDualsScalar(
 		logGrowth = growth.logChange()
 	}
 	classify64Scalar(s, false)
-	for r := nearZero; r <= ridge; r++ {
-		if !s.visit(r) {
+	for r := nearZero; r <= transition; r++ {
+		if !s.packRegion(r) {
 			continue
 		}
-		part, gaps := &s.part, &s.found[2]
-		gaps64Scalar(gaps, part, r, s.form)
+		part, gaps := &s.part, &s.partOut[2]
+		digammaGaps64Scalar(gaps, part, r, s.form)
 		for i := 0; i < part.n; i += lanes64Scalar() {
 			a, x := delta.shift(shapeAt64Scalar(&part.a, i)), growth.scale(at64Scalar(&part.x, i))
 			var w dualScalar
-			if r == ridge {
-				w = ridgeDualScalar(a, logGrowth.sub(a.logChange()).shift(vmath.Log64Scalar(x.v.Div(a.v))))
+			if r == transition {
+				w = expansionDualScalar(a, logGrowth.sub(a.logChange()).shift(vmath.Log64Scalar(x.v.Div(a.v))))
 			} else if gap := digammaChangeScalar(a).sub(logGrowth).shift(at64Scalar(gaps, i)); r <= below {
 				w = seriesDualScalar(a, x, gap, s.terms[r]*5/4) // a derivative converges more slowly than a value
 			} else {
 				w = fractionDualScalar(a, x, gap, s.terms[r]*2)
 			}
 			first, second := pick(w, a.v, x.v)
-			first.Store(s.found[0].From(i))
-			second.Store(s.found[1].From(i))
+			first.Store(s.partOut[0].From(i))
+			second.Store(s.partOut[1].From(i))
 		}
-		s.collect(out)
+		s.unpackRegion(out)
 	}
 }
 
@@ -1294,7 +991,7 @@ func digammaChangeScalar(a dualScalar) dualScalar {
 	r = r.mul(r)
 	sum := r.mul(r.poly(tables.DigammaSeries64))
 	for k := tables.DigammaShift64; k > 0; k-- {
-		sum = sum.sub(a.shift(whole64Scalar(k)).reciprocal())
+		sum = sum.sub(a.shift(integer64Scalar(k)).reciprocal())
 	}
 	sum.v = onelane.Float64s{}
 	return sum.add(z.logChange())
@@ -1304,7 +1001,7 @@ func seriesDualScalar(a, x, gap dualScalar, terms int) dualScalar {
 	one := splat64Scalar(1)
 	s, t := dualScalar{v: one}, dualScalar{}
 	for k := terms; k > 0; k-- {
-		r := a.shift(whole64Scalar(k)).reciprocal()
+		r := a.shift(integer64Scalar(k)).reciprocal()
 		q := x.mul(r)
 		t = q.mul(t.add(r.mul(s)))
 		s = q.mul(s).shift(one)
@@ -1324,7 +1021,7 @@ func fractionDualScalar(a, x, gap dualScalar, depth int) dualScalar {
 	return dualScalar{v: one}.sub(a.mul(gap.add(fa.div(f)))).div(f)
 }
 
-func ridgeDualScalar(a, u dualScalar) (sum dualScalar) {
+func expansionDualScalar(a, u dualScalar) (sum dualScalar) {
 	r := a.reciprocal()
 	for k := len(tables.GradientRows64) - 1; k >= 0; k-- {
 		sum = sum.mul(r).add(u.poly(tables.GradientRows64[k]))
@@ -1332,35 +1029,120 @@ func ridgeDualScalar(a, u dualScalar) (sum dualScalar) {
 	return sum
 }
 
-func tailsScalar(s *sheet[float64]) {
-	classify64Scalar(s, false)
-	for r := nearZero; r <= ridge; r++ {
-		if !s.visit(r) {
+func grad32Scalar(s *workspace[float32]) {
+	classify32Scalar(s, true)
+	elasticity32Scalar(s)
+	for i := 0; i < s.n; i += lanes32Scalar() {
+		gradFromElasticity32Scalar(at32Scalar(&s.out[0], i), shapeAt32Scalar(&s.a, i), at32Scalar(&s.x, i), s.form).Store(s.out[0].From(i))
+	}
+	s.fillBoundary(gradLimits)
+}
+
+func gradFromElasticity32Scalar(w, a, x onelane.Float32s, form Form) onelane.Float32s {
+	if form == Log {
+		return w.Div(a)
+	}
+	return timesRatio32Scalar(w, x, a).Masked(x.Greater(onelane.Float32s{}))
+}
+
+func timesRatio32Scalar(w, x, a onelane.Float32s) onelane.Float32s {
+	small := x.Less(splat32Scalar(minNormal32 * 0x1p24))
+	up, down := splat32Scalar(0x1p60).IfElse(small, splat32Scalar(0.5)), splat32Scalar(0x1p-60).IfElse(small, splat32Scalar(2))
+	return x.Mul(up).Mul(w).Div(a).Mul(down)
+}
+
+func elasticity32Scalar(s *workspace[float32]) {
+	// The rarest regions come last, since the search for members stops once all elements are found.
+	for _, r := range [...]region{nearZero, transition, corner, below, above} {
+		if !s.packRegion(r) {
 			continue
 		}
-		p, sum := &s.part, &s.found[0]
 		switch r {
 		case nearZero, below:
-			series64Scalar(sum, &s.found[1], p, s.terms[r])
+			seriesElasticity32Scalar(s, r)
 		case corner, above:
-			fraction64Scalar(sum, &s.found[1], p, s.terms[r])
-		case ridge:
+			fractionElasticity32Scalar(s, r)
+		case transition:
+			expansion32Scalar(s, tables.GradientRows32)
+		}
+		s.unpackRegion(s.out[:1])
+	}
+}
+
+func seriesElasticity32Scalar(s *workspace[float32], r region) {
+	p, w, gap, t := &s.part, &s.partOut[0], &s.partOut[1], &s.partOut[2]
+	digammaGaps32Scalar(gap, p, r, s.form)
+	series32Scalar(w, t, p, s.terms[r])
+	for i := 0; i < p.n; i += lanes32Scalar() {
+		at32Scalar(w, i).MulAdd(at32Scalar(gap, i), at32Scalar(t, i)).Store(w.From(i))
+	}
+}
+
+func fractionElasticity32Scalar(s *workspace[float32], r region) {
+	p, w, gap, fa := &s.part, &s.partOut[0], &s.partOut[1], &s.partOut[2]
+	digammaGaps32Scalar(gap, p, r, s.form)
+	fraction32Scalar(w, fa, p, s.terms[r])
+	for i := 0; i < p.n; i += lanes32Scalar() {
+		elasticityFromFraction32Scalar(at32Scalar(&p.a, i), at32Scalar(w, i), at32Scalar(fa, i), at32Scalar(gap, i)).Store(w.From(i))
+	}
+}
+
+func elasticityFromFraction32Scalar(a, f, fa, gap onelane.Float32s) onelane.Float32s {
+	return a.MulAdd(fa.Div(f).Add(gap).Neg(), splat32Scalar(1)).Div(f)
+}
+
+func digammaGaps32Scalar(gap *block.Column[float32], p *points[float32], r region, form Form) {
+	if r != nearZero {
+		for i := 0; i < p.n; i += lanes32Scalar() {
+			digammaGap32Scalar(at32Scalar(&p.a, i), at32Scalar(&p.x, i)).Store(gap.From(i))
+		}
+		return
+	}
+	if form == Log {
+		for i := 0; i < p.n; i += lanes32Scalar() {
+			digammaGap32Scalar(at32Scalar(&p.a, i), splat32Scalar(1)).Sub(at32Scalar(&p.y, i)).Store(gap.From(i))
+		}
+		return
+	}
+	for i := 0; i < p.n; i += lanes32Scalar() {
+		z, rest := digamma32Scalar(at32Scalar(&p.a, i))
+		z.Store(p.y.From(i))
+		rest.Store(gap.From(i))
+	}
+	for i := 0; i < p.n; i += lanes32Scalar() {
+		vmath.LogRatio32Scalar(at32Scalar(&p.y, i), at32Scalar(&p.x, i)).Add(at32Scalar(gap, i)).Store(gap.From(i))
+	}
+}
+
+func tailsScalar(s *workspace[float64]) {
+	classify64Scalar(s, false)
+	for r := nearZero; r <= transition; r++ {
+		if !s.packRegion(r) {
+			continue
+		}
+		p, sum := &s.part, &s.partOut[0]
+		switch r {
+		case nearZero, below:
+			series64Scalar(sum, &s.partOut[1], p, s.terms[r])
+		case corner, above:
+			fraction64Scalar(sum, &s.partOut[1], p, s.terms[r])
+		case transition:
 			expansion64Scalar(s, s.temme)
 		}
 		for i := 0; i < p.n; i += lanes64Scalar() {
 			log, isUpper, slope := logTailScalar(shapeAt64Scalar(&p.a, i), at64Scalar(&p.x, i), at64Scalar(sum, i), r, s.accuracy)
-			log.Store(s.found[0].From(i))
-			isUpper.Store(s.found[1].From(i))
-			slope.Store(s.found[2].From(i))
+			log.Store(s.partOut[0].From(i))
+			isUpper.Store(s.partOut[1].From(i))
+			slope.Store(s.partOut[2].From(i))
 		}
-		s.collect(s.out[:3])
+		s.unpackRegion(s.out[:3])
 	}
 }
 
 func logTailScalar(a, x, sum onelane.Float64s, r region, acc *accuracy) (log, isUpper, slope onelane.Float64s) {
 	exponent, factor := prefactorScalar(a, x, r)
-	var tail onelane.Float64s // less the exponential
-	if r == ridge {
+	var tail onelane.Float64s // divided by exp(exponent)
+	if r == transition {
 		tail, isUpper = temmeScalar(a, x, exponent, sum), splat64Scalar(1).Masked(x.GreaterEqual(a))
 	} else if r >= corner {
 		tail, isUpper = factor.Mul(a).Div(sum), splat64Scalar(1)
@@ -1374,17 +1156,17 @@ func logTailScalar(a, x, sum onelane.Float64s, r region, acc *accuracy) (log, is
 	return log, isUpper, factor.Mul(a).Div(tail)
 }
 
-func lowerTailScalar(s *sheet[float64]) {
+func lowerTailScalar(s *workspace[float64]) {
 	pickTailScalar(s, onelane.Float64s{})
-	s.finish(lowerLimits)
+	s.fillBoundary(lowerLimits)
 }
 
-func upperTailScalar(s *sheet[float64]) {
+func upperTailScalar(s *workspace[float64]) {
 	pickTailScalar(s, splat64Scalar(1))
-	s.finish(upperLimits)
+	s.fillBoundary(upperLimits)
 }
 
-func pickTailScalar(s *sheet[float64], upper onelane.Float64s) {
+func pickTailScalar(s *workspace[float64], upper onelane.Float64s) {
 	tailsScalar(s)
 	for i := 0; i < s.n; i += lanes64Scalar() {
 		tailOrOtherScalar(at64Scalar(&s.out[0], i), at64Scalar(&s.out[1], i).Equal(upper)).Store(s.out[0].From(i))
@@ -1402,11 +1184,11 @@ func prefactorScalar(a, x onelane.Float64s, r region) (exponent, factor onelane.
 	large, ratio, excess := a.GreaterEqual(splat64Scalar(tables.LargeShape)), x.Div(a), x.Sub(a).Div(a)
 	log := vmath.Log64Scalar(ratio.IfElse(large, x))
 	phi := excess.Sub(log)
-	if r == ridge || r == anywhereScalar {
-		u := excess.Sub(ratio.Sub(splat64Scalar(1))).Div(ratio).Add(log) // with what the rounding of λ cost
+	if r == transition || r == anywhereScalar {
+		u := excess.Sub(ratio.Sub(splat64Scalar(1))).Div(ratio).Add(log) // ln λ, corrected for the rounding of λ
 		phi = u.Mul(u).Mul(vmath.Poly64Scalar(u, tables.ExpTail)).IfElse(log.Abs().LessEqual(splat64Scalar(1)), phi)
 	}
-	if factor = stirlingScalar(a); r != ridge {
+	if factor = stirlingScalar(a); r != transition {
 		factor = factor.IfElse(large, reciprocalFactorialScalar(a))
 	}
 	return a.Mul(phi).Neg().IfElse(large, a.MulAdd(log, x.Neg())), factor
@@ -1434,7 +1216,7 @@ func logLowerSmallShapeScalar(a, x onelane.Float64s, terms int) onelane.Float64s
 	one := splat64Scalar(1)
 	var sum onelane.Float64s
 	for n := terms; n > 0; n-- {
-		k := whole64Scalar(n)
+		k := integer64Scalar(n)
 		sum = sum.Add(one.Div(a.Add(k))).Mul(x.Neg().Div(k))
 	}
 	e := a.Mul(vmath.Poly64Scalar(a, tables.ReciprocalGammaSeries))
@@ -1453,12 +1235,12 @@ func scaledErfcScalar(w onelane.Float64s) onelane.Float64s {
 	return vmath.Poly64Scalar(w.Sub(centre).Mul(r), tables.ScaledErfcSeries).Mul(r)
 }
 
-func densityScalar(s *sheet[float64]) {
+func densityScalar(s *workspace[float64]) {
 	classify64Scalar(s, false)
 	for i := 0; i < s.n; i += lanes64Scalar() {
 		densityAtScalar(at64Scalar(&s.a, i), at64Scalar(&s.x, i)).Store(s.out[0].From(i))
 	}
-	s.finish(densityLimits)
+	s.fillBoundary(densityLimits)
 }
 
 func densityAtScalar(a, x onelane.Float64s) onelane.Float64s {
@@ -1466,13 +1248,13 @@ func densityAtScalar(a, x onelane.Float64s) onelane.Float64s {
 	return timesExpScalar(a.Mul(factor), exponent.Sub(vmath.Log64Scalar(x)))
 }
 
-func densityJacobianScalar(s *sheet[float64]) {
+func densityJacobianScalar(s *workspace[float64]) {
 	classify64Scalar(s, false)
 	densitySlopesScalar(s, s.out[:3])
-	s.finish(densityJacobianLimits)
+	s.fillBoundary(densityJacobianLimits)
 }
 
-func densitySlopesScalar(s *sheet[float64], out []block.Column[float64]) {
+func densitySlopesScalar(s *workspace[float64], out []block.Column[float64]) {
 	one := splat64Scalar(1)
 	for i := 0; i < s.n; i += lanes64Scalar() {
 		a, x := at64Scalar(&s.a, i), at64Scalar(&s.x, i)
@@ -1481,19 +1263,19 @@ func densitySlopesScalar(s *sheet[float64], out []block.Column[float64]) {
 		da.Store(out[0].From(i))
 		dx.Store(out[1].From(i))
 		one.Div(a).Sub(gap).Store(out[2].From(i))
-		exponent.Store(s.found[0].From(i))
-		factor.Store(s.found[1].From(i))
-		gap.Store(s.found[2].From(i))
+		exponent.Store(s.partOut[0].From(i))
+		factor.Store(s.partOut[1].From(i))
+		gap.Store(s.partOut[2].From(i))
 	}
 }
 
 func densitySlopesAtScalar(a, x, exponent, factor onelane.Float64s) (da, dx, gap onelane.Float64s) {
 	one, log := splat64Scalar(1), vmath.Log64Scalar(x)
-	gap, overX := gapAnywhere64Scalar(a, x, log), exponent.Sub(log)
+	gap, overX := digammaGapAnywhere64Scalar(a, x, log), exponent.Sub(log)
 	return timesExpScalar(one.Sub(a.Mul(gap)).Mul(factor), overX), timesExpScalar(a.Sub(one).Sub(x).Mul(a.Mul(factor)), overX.Sub(log)), gap
 }
 
-func lowerJacobianScalar(s *sheet[float64]) {
+func lowerJacobianScalar(s *workspace[float64]) {
 	classify64Scalar(s, false)
 	elasticity64Scalar(s)
 	for i := 0; i < s.n; i += lanes64Scalar() {
@@ -1501,7 +1283,7 @@ func lowerJacobianScalar(s *sheet[float64]) {
 		da.Store(s.out[0].From(i))
 		dx.Store(s.out[1].From(i))
 	}
-	s.finish(jacobianLimits)
+	s.fillBoundary(jacobianLimits)
 }
 
 func lowerSlopesScalar(a, x, w onelane.Float64s) (da, dx onelane.Float64s) {
@@ -1509,21 +1291,247 @@ func lowerSlopesScalar(a, x, w onelane.Float64s) (da, dx onelane.Float64s) {
 	return timesExpScalar(w.Mul(factor), exponent).Neg(), timesExpScalar(a.Mul(factor), exponent.Sub(vmath.Log64Scalar(x)))
 }
 
-func lowerHessianScalar(s *sheet[float64]) {
+func lowerHessianScalar(s *workspace[float64]) {
 	elasticityDualsScalar(s, byShapeScalar, byShapeScalar, s.out[:2], func(w dualScalar, _, _ onelane.Float64s) (_, _ onelane.Float64s) { return w.v, w.p })
 	slope := &s.part.a
 	block.Convert(slope[:s.n], s.out[1][:])
 	densitySlopesScalar(s, s.out[1:])
 	for i := 0; i < s.n; i += lanes64Scalar() {
-		bend := at64Scalar(&s.found[2], i).MulAdd(at64Scalar(&s.out[0], i), at64Scalar(slope, i).Neg())
-		timesExpScalar(bend.Mul(at64Scalar(&s.found[1], i)), at64Scalar(&s.found[0], i)).Store(s.out[0].From(i))
+		second := at64Scalar(&s.partOut[2], i).MulAdd(at64Scalar(&s.out[0], i), at64Scalar(slope, i).Neg())
+		timesExpScalar(second.Mul(at64Scalar(&s.partOut[1], i)), at64Scalar(&s.partOut[0], i)).Store(s.out[0].From(i))
 	}
-	s.finish(hessianLimits)
+	s.fillBoundary(hessianLimits)
 }
 
 func timesExpScalar(c, exponent onelane.Float64s) onelane.Float64s {
 	root := vmath.Exp64Scalar(exponent.Mul(splat64Scalar(0.5)))
 	return c.Mul(root).Mul(root).Masked(root.Min(c.Abs()).Greater(onelane.Float64s{}))
+}
+
+const (
+	// maxSteps bounds the search, which usually takes two or three steps.
+	maxStepsScalar = 32
+	// From hugeShape on, and below tinyQuantile, the first guess is right to the last place.
+	hugeShapeScalar, tinyQuantileScalar = 1e26, 1e-20
+)
+
+func lowerInverseScalar(s *workspace[float64]) { inverseScalar(s, false) }
+
+func upperInverseScalar(s *workspace[float64]) { inverseScalar(s, true) }
+
+func inverseScalar(s *workspace[float64], ofUpper bool) {
+	n, state := s.n, &s.search
+	copy(state.a[:n], s.a[:])
+	copy(state.p[:n], s.x[:])
+	for i := 0; i < n; i += lanes64Scalar() {
+		a, p := at64Scalar(&s.a, i), at64Scalar(&s.x, i)
+		q := splat64Scalar(1).Sub(p)
+		if ofUpper {
+			p, q = q, p
+		}
+		upper := p.Greater(q)
+		logTailScalar := vmath.Log64Scalar(q.IfElse(upper, p))
+		logTailScalar.Store(state.logTail.From(i))
+		splat64Scalar(1).Masked(upper).Store(state.upper.From(i))
+		wilsonHilfertyScalar(a, logTailScalar, upper).Max(quantileFloorScalar(a, vmath.LogNear64Scalar(p, q.Neg()).IfElse(upper, logTailScalar))).Store(state.x.From(i))
+	}
+	state.begin(n, ofUpper)
+	active := &state.active
+	for step := 0; step < maxStepsScalar && block.Choose(active, &state.unconverged, 1, n) > 0; step++ {
+		s.n = active.Count
+		block.Pack(&s.a, &state.a, active)
+		block.Pack(&s.x, &state.x, active)
+		tailsScalar(s)
+		block.Pack(&s.partOut[0], &state.logTail, active)
+		block.Pack(&s.partOut[1], &state.upper, active)
+		halleyScalar(s, &s.partOut[0], &s.partOut[1])
+		block.Unpack(&state.x, &s.x, active)
+		block.Unpack(&state.unconverged, &s.out[0], active)
+	}
+	copy(s.out[0][:n], state.x[:])
+}
+
+func quantileFloorScalar(a, logP onelane.Float64s) onelane.Float64s {
+	one := splat64Scalar(1)
+	large, small := a.GreaterEqual(splat64Scalar(tables.LargeShape)), a.LessEqual(splat64Scalar(0.5))
+	factor := stirlingScalar(a).IfElse(large, reciprocalFactorialScalar(a))
+	change := a.Mul(vmath.Poly64Scalar(a, tables.ReciprocalGammaSeries)).IfElse(small, factor.Sub(one))
+	x := vmath.Exp64Scalar(logP.Sub(vmath.LogNear64Scalar(factor, change)).Div(a))
+	return x.Mul(a.Mul(splat64Scalar(1/math.E)).IfElse(large, one))
+}
+
+func wilsonHilfertyScalar(a, logTailScalar onelane.Float64s, upper onelane.Mask64s) onelane.Float64s {
+	c := splat64Scalar(1.0 / 3).Div(a.Sqrt())
+	return cube64Scalar(a, normalQuantileScalar(logTailScalar, upper).Sub(c).Mul(c).Max(splat64Scalar(-1)))
+}
+
+func normalQuantileScalar(logTailScalar onelane.Float64s, upper onelane.Mask64s) onelane.Float64s {
+	t := logTailScalar.Mul(splat64Scalar(-2)).Sqrt()
+	z := t.Sub(vmath.Poly64Scalar(t, []float64{2.515517, 0.802853, 0.010328}).
+		Div(vmath.Poly64Scalar(t, []float64{1, 1.432788, 0.189269, 0.001308})))
+	return z.IfElse(upper, z.Neg())
+}
+
+func halleyScalar(s *workspace[float64], wanted, upper *block.Column[float64]) {
+	one := splat64Scalar(1)
+	for i := 0; i < s.n; i += lanes64Scalar() {
+		a, x := at64Scalar(&s.a, i), at64Scalar(&s.x, i)
+		log, slope := at64Scalar(&s.out[0], i), at64Scalar(&s.out[2], i)
+		same, other := at64Scalar(&s.out[1], i).Equal(at64Scalar(upper, i)), vmath.ExpMinusOne64Scalar(log).Abs()
+		slope = slope.IfElse(same, slope.Mul(one.Sub(other)).Div(other))
+		slope = slope.Neg().IfElse(at64Scalar(upper, i).Equal(one), slope)
+		log = log.IfElse(same, vmath.Log64Scalar(other))
+
+		// Newton's step in ln x, with Halley's correction once that is small.
+		step := at64Scalar(wanted, i).Sub(log).Div(slope)
+		correction := a.Sub(x).Sub(slope).Mul(step).Mul(splat64Scalar(0.5))
+		step = step.Div(one.Add(correction.Masked(correction.Abs().Less(splat64Scalar(0.5)))))
+		// A long step upward is taken in x, in which the logarithm of the far tail is more nearly
+		// linear.
+		growth := step.IfElse(step.Greater(one), vmath.ExpMinusOne64Scalar(step))
+		x.MulAdd(growth, x).Store(s.x.From(i))
+
+		size, curvature := step.Abs(), a.Sqrt().Add(a.Sub(x).Abs()).Add(slope.Abs()).Add(one)
+		unconverged := size.Mul(curvature).Greater(splat64Scalar(s.step)).And(size.Greater(splat64Scalar(0x1p-50)))
+		one.Masked(unconverged).Store(s.out[0].From(i))
+	}
+}
+
+func draw32Scalar(s *sampler[float32, word32], untilAccepted bool) {
+	all, packed, chosen := &s.all, &s.packed, &s.subset
+	propose32Scalar(all)
+	if untilAccepted {
+		markRejected32Scalar(all)
+		for packed.Attempt = 1; packed.Attempt < maxAttempts && s.choose(&all.rejected); packed.Attempt++ {
+			s.packCounters()
+			propose32Scalar(packed)
+			markRejected32Scalar(packed)
+			block.Unpack(&all.x, &packed.x, chosen)
+			block.Unpack(&all.rejected, &packed.rejected, chosen)
+		}
+	}
+	block.Choose(&s.undecided, &all.rejected, 1, all.N)
+	finishDraws32Scalar(s)
+}
+
+func finishDraws32Scalar(s *sampler[float32, word32]) {
+	all, packed, chosen := &s.all, &s.packed, &s.subset
+	needsBoost := &all.rejected
+	convertToForm32Scalar(all, needsBoost, s.form)
+	if s.choose(needsBoost) {
+		block.Pack(&packed.x, &all.x, chosen)
+		block.Pack(&packed.words[3], &all.words[3], chosen)
+		boost32Scalar(packed, s.form)
+		block.Unpack(&all.x, &packed.x, chosen)
+	}
+}
+
+func propose32Scalar(b *attempts[float32, word32]) {
+	normals32Scalar(b)
+	one, twelve := splat32Scalar(1), splat32Scalar(12)
+	for i := 0; i < b.N; i += lanes32Scalar() {
+		z := at32Scalar(&b.z, i)
+		d, t := candidateTerms32Scalar(at32Scalar(&b.a, i), z)
+		cube32Scalar(d, t).Store(b.x.From(i))
+
+		// −ln u ≥ 1 − u, and the test's right side is at most z² t²/(12 min(1, 1 + t)).
+		c, zt := centred32Scalar(wordsAt32Scalar(&b.words[2], i)), z.Mul(t)
+		slack := one.Masked(c.Greater(onelane.Float32s{})).Sub(c).Mul(twelve)
+		one.Masked(t.Min(onelane.Float32s{}).MulAdd(slack, slack).LessEqual(zt.Mul(zt))).Store(b.rejected.From(i))
+	}
+}
+
+func candidateTerms32Scalar(a, z onelane.Float32s) (d, t onelane.Float32s) {
+	d = a.Add(splat32Scalar(2.0/3).IfElse(a.Less(splat32Scalar(1)), splat32Scalar(-1.0/3)))
+	return d, z.Mul(splat32Scalar(1.0 / 3)).Div(d.Sqrt())
+}
+
+func markRejected32Scalar(b *attempts[float32, word32]) {
+	for i := 0; i < b.N; i += lanes32Scalar() {
+		splat32Scalar(1).Masked(rejects32Scalar(at32Scalar(&b.a, i), at32Scalar(&b.z, i), wordsAt32Scalar(&b.words[2], i))).Store(b.rejected.From(i))
+	}
+}
+
+func rejects32Scalar(a, z onelane.Float32s, word onelane.Uint32s) onelane.Mask32s {
+	third := splat32Scalar(1.0 / 3)
+	d, t := candidateTerms32Scalar(a, z)
+	zt, base := z.Mul(t), splat32Scalar(1).Add(t)
+	series := zt.Mul(zt).Mul(third).Mul(vmath.Poly32Scalar(t, tables.LogTail32))
+	cubic := t.MulAdd(third, splat32Scalar(-0.5)).MulAdd(t.Mul(t), t)
+	direct := cubic.Sub(vmath.LogNear32Scalar(base, t)).Mul(d).Div(third)
+	bound := series.IfElse(t.Abs().Less(splat32Scalar(tables.LogTailLimit)), direct)
+	return logUniform32Scalar(word).Neg().LessEqual(bound).Or(base.LessEqual(onelane.Float32s{}))
+}
+
+func cube32Scalar(d, t onelane.Float32s) onelane.Float32s {
+	base, three := t.Add(splat32Scalar(1)), splat32Scalar(3)
+	near := t.Add(three).MulAdd(t, three).Mul(t).MulAdd(d, d)
+	return base.Mul(base).Mul(base).Mul(d).IfElse(t.Less(splat32Scalar(-0.25)), near)
+}
+
+func convertToForm32Scalar(b *attempts[float32, word32], needsBoost *block.Column[float32], form Form) {
+	one, largest := splat32Scalar(1), splat32Scalar(maxFloat32)
+	for i := 0; i < b.N; i += lanes32Scalar() {
+		a := at32Scalar(&b.a, i)
+		one.Sub(one.Masked(a.GreaterEqual(one)).Masked(a.LessEqual(largest))).Store(needsBoost.From(i))
+	}
+	for i := 0; i < b.N && form == Log; i += lanes32Scalar() {
+		vmath.Log32Scalar(at32Scalar(&b.x, i)).Store(b.x.From(i))
+	}
+	for i := 0; i < b.N && form == LogRatio; i += lanes32Scalar() {
+		x, scale := at32Scalar(&b.x, i), at32Scalar(&b.a, i).Max(splat32Scalar(1))
+		vmath.LogNear32Scalar(x.Div(scale), x.Sub(scale).Div(scale)).Store(b.x.From(i))
+	}
+}
+
+func boost32Scalar(b *attempts[float32, word32], form Form) {
+	log := &b.z
+	for i := 0; i < b.N; i += lanes32Scalar() {
+		logUniform32Scalar(wordsAt32Scalar(&b.words[3], i)).Div(shapeAt32Scalar(&b.a, i)).Store(log.From(i))
+	}
+	for i := 0; i < b.N; i += lanes32Scalar() {
+		boosted32Scalar(at32Scalar(&b.x, i), at32Scalar(log, i), at32Scalar(&b.a, i), form).Store(b.x.From(i))
+	}
+}
+
+func boosted32Scalar(x, log, a onelane.Float32s, form Form) onelane.Float32s {
+	if form == Value {
+		x = vmath.Exp32Scalar(log).Mul(x)
+	} else {
+		x = log.Add(x)
+	}
+	var zero onelane.Float32s
+	if infinite := a.Greater(splat32Scalar(maxFloat32)); form == LogRatio {
+		x = zero.IfElse(infinite, x)
+	} else {
+		x = a.IfElse(infinite, x)
+	}
+	return x.IfElse(a.GreaterEqual(zero), zero.Div(zero))
+}
+
+func drawNormal32Scalar(s *sampler[float32, word32], _ bool) {
+	s.undecided.Clear()
+	normals32Scalar(&s.all)
+	copy(s.all.x[:s.all.N], s.all.z[:])
+}
+
+func normals32Scalar(b *attempts[float32, word32]) {
+	threefry.Fill32(&b.words, &b.Counters)
+	for i := 0; i < b.N; i += lanes32Scalar() {
+		logUniform32Scalar(wordsAt32Scalar(&b.words[0], i)).Store(b.z.From(i))
+	}
+	for i := 0; i < b.N; i += lanes32Scalar() {
+		boxMuller32Scalar(at32Scalar(&b.z, i), wordsAt32Scalar(&b.words[1], i)).Store(b.z.From(i))
+	}
+}
+
+func boxMuller32Scalar(logU onelane.Float32s, word onelane.Uint32s) onelane.Float32s {
+	return logU.Mul(splat32Scalar(-2)).Sqrt().Mul(vmath.Sin32Scalar(centred32Scalar(word).Mul(splat32Scalar(math.Pi))))
+}
+
+func logUniform32Scalar(w onelane.Uint32s) onelane.Float32s {
+	c := centred32Scalar(w)
+	return vmath.LogNear32Scalar(c.Add(splat32Scalar(1).Masked(c.Less(onelane.Float32s{}))), c)
 }
 
 func centred32Scalar(w onelane.Uint32s) onelane.Float32s {
@@ -1540,19 +1548,19 @@ func lanes32Scalar() int { return onelane.Float32s{}.Len() }
 
 func splat32Scalar(c float32) onelane.Float32s { return onelane.BroadcastFloat32s(c) }
 
-var wholeNumbers32Scalar [cornerTerms64 + 1]onelane.Float32s
+var integers32Scalar [cornerTerms64 + 1]onelane.Float32s
 
-func whole32Scalar(k int) onelane.Float32s { return wholeNumbers32Scalar[k] }
+func integer32Scalar(k int) onelane.Float32s { return integers32Scalar[k] }
 
 func init() {
 	if true {
-		broadcastWholeNumbers32Scalar()
+		broadcastIntegers32Scalar()
 	}
 }
 
-func broadcastWholeNumbers32Scalar() {
-	for k := range wholeNumbers32Scalar {
-		wholeNumbers32Scalar[k] = splat32Scalar(float32(k))
+func broadcastIntegers32Scalar() {
+	for k := range integers32Scalar {
+		integers32Scalar[k] = splat32Scalar(float32(k))
 	}
 }
 
@@ -1574,41 +1582,41 @@ func wordsAt32Scalar(c *block.Column[word32], i int) onelane.Uint32s {
 	return onelane.LoadUint32s(c.From(i))
 }
 
-func tailsDualScalar(s *betaSheet, da, db dualScalar) {
-	s.restart(s.n)
-	for _, r := range [...]region{nearZero, below, ridge} {
-		if !s.visit(r) {
+func tailsDualScalar(s *betaWorkspace, da, db dualScalar) {
+	s.beginRegions(s.n)
+	for _, r := range [...]region{nearZero, below, transition} {
+		if !s.packRegion(r) {
 			continue
 		}
 		p := &s.part
-		// NaN in the lanes past the last, so that no loop waits for them.
+		// The lanes past the last element get NaN, so that no loop waits for them to converge.
 		onelane.Float64s{}.Div(onelane.Float64s{}).Store(p.x[p.n:])
-		// The sums have a loop to themselves: their ends cannot be foreseen, and a wrong guess would
-		// throw away the CPU's head start on the long formulas.
-		for i := 0; i < p.n && r != ridge; i += lanes64Scalar() {
+		// The sums get a loop of their own. The CPU often mispredicts where a sum ends, and would then
+		// discard the work that it had begun on the long formulas below.
+		for i := 0; i < p.n && r != transition; i += lanes64Scalar() {
 			a, b, deficit := pointDualScalar(p, i, da, db)
 			if x := at64Scalar(&p.x, i); r == nearZero {
-				storeDualScalar(&s.found, i, dualScalar{}, betaSeriesDualScalar(s, a, b, x))
+				storeDualScalar(&s.partOut, i, dualScalar{}, betaSeriesDualScalar(s, a, b, x))
 			} else {
-				storeDualScalar(&s.found, i, dualScalar{}, betaFractionDualScalar(s, a, b, deficit, x, at64Scalar(&p.y, i)))
+				storeDualScalar(&s.partOut, i, dualScalar{}, betaFractionDualScalar(s, a, b, deficit, x, at64Scalar(&p.y, i)))
 			}
 		}
 		for i := 0; i < p.n; i += lanes64Scalar() {
 			a, b, deficit := pointDualScalar(p, i, da, db)
-			x, y, sum := at64Scalar(&p.x, i), at64Scalar(&p.y, i), factorDualScalar(&s.found, i)
+			x, y, sum := at64Scalar(&p.x, i), at64Scalar(&p.y, i), factorDualScalar(&s.partOut, i)
 			var exponent, factor dualScalar
 			switch r {
 			case nearZero:
 				exponent, factor = logFromSeriesDualScalar(a, b, sum, x), dualScalar{v: splat64Scalar(1)}
 			case below:
 				exponent, factor = tailFromFractionDualScalar(a, b, sum, deficit.v, x, y)
-			case ridge:
-				exponent, factor = betaRidgeDualScalar(a, b, deficit, s.beta)
+			case transition:
+				exponent, factor = betaTemmeDualScalar(a, b, deficit, s.beta)
 			}
-			storeDualScalar(&s.found, i, exponent, factor)
+			storeDualScalar(&s.partOut, i, exponent, factor)
 		}
 		for k := range columnsDualScalar {
-			block.Unpack(&s.tail[k], &s.found[k], &s.members)
+			block.Unpack(&s.tail[k], &s.partOut[k], &s.members)
 		}
 	}
 }
@@ -1616,25 +1624,25 @@ func tailsDualScalar(s *betaSheet, da, db dualScalar) {
 func tailFromFractionDualScalar(a, b, f dualScalar, deficit, x, y onelane.Float64s) (exponent, factor dualScalar) {
 	exponent, factor = powersDualScalar(a, b, deficit, x, y)
 	// The sum is b (a + 1)/(a + b), in parts that underflow only if it does.
-	return exponent, factor.mul(reducedDualScalar(a, b).add(shareDualScalar(b, a))).div(f)
+	return exponent, factor.mul(reducedShapeDualScalar(a, b).add(fractionOfSumDualScalar(b, a))).div(f)
 }
 
-func frontsDualScalar(s *betaSheet, da, db dualScalar) {
+func prefixesDualScalar(s *betaWorkspace, da, db dualScalar) {
 	for i := 0; i < s.n; i += lanes64Scalar() {
 		a, b, deficit := pointDualScalar(&s.betaPoints, i, da, db)
 		exponent, factor := powersDualScalar(a, b, deficit.v, at64Scalar(&s.x, i), at64Scalar(&s.y, i))
-		onRidge := at64Scalar(&s.region, i).Equal(tag64Scalar(ridge))
-		nu := reducedDualScalar(a, b)
-		if anyLaneScalar(splat64Scalar(1).Masked(onRidge), &s.spare) {
-			exponent = ridgeExponentDualScalar(a, b, deficit, nu).ifElse(onRidge, exponent)
+		inTransition := at64Scalar(&s.region, i).Equal(tag64Scalar(transition))
+		nu := reducedShapeDualScalar(a, b)
+		if anyLaneScalar(splat64Scalar(1).Masked(inTransition), &s.spare) {
+			exponent = transitionExponentDualScalar(a, b, deficit, nu).ifElse(inTransition, exponent)
 		}
-		storeDualScalar(&s.front, i, exponent, factor.mul(nu))
+		storeDualScalar(&s.prefix, i, exponent, factor.mul(nu))
 	}
 }
 
-func ridgeExponentDualScalar(a, b, deficit, nu dualScalar) dualScalar {
+func transitionExponentDualScalar(a, b, deficit, nu dualScalar) dualScalar {
 	peak := deficit.div(nu).mul(deficit).mul(curvatureDualScalar(a, b, deficit))
-	return stirlingsDualScalar(a.reciprocal(), b.reciprocal(), a.add(b).reciprocal()).sub(peak)
+	return stirlingDifferenceDualScalar(a.reciprocal(), b.reciprocal(), a.add(b).reciprocal()).sub(peak)
 }
 
 func pointDualScalar(p *betaPoints, i int, da, db dualScalar) (a, b, deficit dualScalar) {
@@ -1642,12 +1650,12 @@ func pointDualScalar(p *betaPoints, i int, da, db dualScalar) (a, b, deficit dua
 	return da.withValue(at64Scalar(&p.a, i)), db.withValue(at64Scalar(&p.b, i)), deficit
 }
 
-func shareDualScalar(a, b dualScalar) dualScalar {
+func fractionOfSumDualScalar(a, b dualScalar) dualScalar {
 	c := a.add(b)
 	return b.div(c).neg().ifElse(a.v.Greater(b.v), a.div(c)).withValue(a.v.Div(c.v))
 }
 
-func reducedDualScalar(a, b dualScalar) dualScalar {
+func reducedShapeDualScalar(a, b dualScalar) dualScalar {
 	less := a.v.Less(b.v)
 	least := a.ifElse(less, b)
 	return least.div(least.div(b.ifElse(less, a)).shift(splat64Scalar(1)))
@@ -1667,7 +1675,7 @@ func powersDualScalar(a, b dualScalar, deficit, x, y onelane.Float64s) (exponent
 	deficit = m.MulAdd(y, deficit).Sub(n.Mul(x))
 	logX := logProductDualScalar(x, B.mulAdd(rA, one), deficit.Mul(rA.v).Neg())
 	logY := logProductDualScalar(y, A.mulAdd(rB, one), deficit.Mul(rB.v))
-	return a.mulAdd(logX, b.mul(logY)).add(stirlingsDualScalar(rA, rB, rC)), factor
+	return a.mulAdd(logX, b.mul(logY)).add(stirlingDifferenceDualScalar(rA, rB, rC)), factor
 }
 
 func risingDualScalar(t, r dualScalar) dualScalar {
@@ -1678,7 +1686,7 @@ func risingDualScalar(t, r dualScalar) dualScalar {
 	return square.scaleAdd(splat64Scalar(5*6), u).mul(outer).mul(inner)
 }
 
-func stirlingsDualScalar(rA, rB, rC dualScalar) dualScalar {
+func stirlingDifferenceDualScalar(rA, rB, rC dualScalar) dualScalar {
 	uA, uB, uC := rA.mul(rA), rB.mul(rB), rC.mul(rC)
 	var sA, sB, sC dualScalar
 	for k := len(tables.LogStirlingSeries) - 1; k >= 0; k-- {
@@ -1689,13 +1697,14 @@ func stirlingsDualScalar(rA, rB, rC dualScalar) dualScalar {
 }
 
 func logProductDualScalar(x onelane.Float64s, scale dualScalar, excess onelane.Float64s) dualScalar {
-	// A subnormal product would have lost digits. A lifted one is not near 1, but must not seem so.
+	// A subnormal product would lose digits, so it is lifted by 2⁶⁴. That leaves it far from 1, where
+	// LogNear64 would use the excess.
 	lifted := x.Mul(scale.v).Less(splat64Scalar(minNormal64))
 	product := x.Mul(splat64Scalar(0x1p64).IfElse(lifted, splat64Scalar(1))).Mul(scale.v)
 	return scale.logChange().withValue(vmath.LogNear64Scalar(product, excess).Sub(splat64Scalar(64 * math.Ln2).Masked(lifted)))
 }
 
-func betaFractionDualScalar(s *betaSheet, a, b, deficit dualScalar, x, y onelane.Float64s) dualScalar {
+func betaFractionDualScalar(s *betaWorkspace, a, b, deficit dualScalar, x, y onelane.Float64s) dualScalar {
 	one := splat64Scalar(1)
 	f, cx, rise := deficit.shift(one), a.add(b).scale(x), one.Add(y)
 	// With both shapes small, I is nearly flat, and its inverse needs more of its digits.
@@ -1717,7 +1726,7 @@ func betaFractionDualScalar(s *betaSheet, a, b, deficit dualScalar, x, y onelane
 	return f
 }
 
-func betaSeriesDualScalar(s *betaSheet, a, b dualScalar, x onelane.Float64s) dualScalar {
+func betaSeriesDualScalar(s *betaWorkspace, a, b dualScalar, x onelane.Float64s) dualScalar {
 	one := splat64Scalar(1)
 	k, t, sum, last := one, dualScalar{v: one}, dualScalar{}, splat64Scalar(s.lastTerm).Mul(splat64Scalar(0.25))
 	for n, open := 0, one.Equal(one); n < maxBetaTermsScalar && (n%2 == 1 || anyLaneScalar(one.Masked(open), &s.spare)); n++ {
@@ -1742,15 +1751,16 @@ func logFromSeriesDualScalar(a, b, sum dualScalar, x onelane.Float64s) dualScala
 	e := a.div(b).mul(top.div(far))
 	top = top.mul(ratio)
 	for k := 1; k <= 4; k++ {
-		t := top.div(square.scaleAdd(whole64Scalar(k*(9-k)), u))
+		t := top.div(square.scaleAdd(integer64Scalar(k*(9-k)), u))
 		e = e.mulAdd(t, e.add(t))
 	}
 	change = change.sub(e).div(e.shift(one))
 	log := change.shift(one).logChange().withValue(vmath.LogNear64Scalar(change.v.Add(one), change.v))
 
-	// ln(Γ(a + B)/Γ(B)) = a ln(a + B) + (B − ½) ln(1 + a/B) − a + s(a + B) − s(B), less what cancels.
+	// ln(Γ(a + B)/Γ(B)) = a ln(a + B) + (B − ½) ln(1 + a/B) − a + s(a + B) − s(B). The terms that cancel
+	// are left out.
 	half := splat64Scalar(0.5)
-	rest := r.scale(half).neg().shift(one).mul(a).mul(logBendDualScalar(ratio, shortBendScalar)).shift(half).add(stirlingSlopeDualScalar(r, rC).mul(rC))
+	rest := r.scale(half).neg().shift(one).mul(a).mul(log1pRemainderDualScalar(ratio, shortRemainderScalar)).shift(half).add(stirlingSlopeDualScalar(r, rC).mul(rC))
 	C := B.add(a)
 	return a.mulAdd(logProductDualScalar(x, C, fusedMulAddScalar(x, C.v, one.Neg())), log.sub(ratio.mul(rest)))
 }
@@ -1765,19 +1775,19 @@ func stirlingSlopeDualScalar(r, s dualScalar) dualScalar {
 	return r.add(s).mul(r).mulAdd(slope, value)
 }
 
-func logBendDualScalar(u dualScalar, terms int) dualScalar {
+func log1pRemainderDualScalar(u dualScalar, terms int) dualScalar {
 	r := u.shift(splat64Scalar(2)).reciprocal()
 	s := u.mul(r)
 	return r.sub(s.add(s).mul(r).mul(r).mul(s.mul(s).poly(tables.AtanhTail[:terms])))
 }
 
 func curvatureDualScalar(a, b, deficit dualScalar) dualScalar {
-	ofX, ofY := logBendDualScalar(deficit.div(a).neg(), len(tables.AtanhTail)), logBendDualScalar(deficit.div(b), len(tables.AtanhTail))
-	return shareDualScalar(b, a).mulAdd(ofX, shareDualScalar(a, b).mul(ofY))
+	ofX, ofY := log1pRemainderDualScalar(deficit.div(a).neg(), len(tables.AtanhTail)), log1pRemainderDualScalar(deficit.div(b), len(tables.AtanhTail))
+	return fractionOfSumDualScalar(b, a).mulAdd(ofX, fractionOfSumDualScalar(a, b).mul(ofY))
 }
 
-func betaRidgeDualScalar(a, b, deficit dualScalar, rows [][]float64) (exponent, factor dualScalar) {
-	r, delta := a.reciprocal().add(b.reciprocal()), shareDualScalar(b, a).sub(shareDualScalar(a, b))
+func betaTemmeDualScalar(a, b, deficit dualScalar, rows [][]float64) (exponent, factor dualScalar) {
+	r, delta := a.reciprocal().add(b.reciprocal()), fractionOfSumDualScalar(b, a).sub(fractionOfSumDualScalar(a, b))
 	root := r.sqrt()
 	w := curvatureDualScalar(a, b, deficit).sqrt().mul(root).mul(deficit)
 	eta, square := w.mul(root).scale(splat64Scalar(-math.Sqrt2)), delta.mul(delta)
@@ -1787,236 +1797,14 @@ func betaRidgeDualScalar(a, b, deficit dualScalar, rows [][]float64) (exponent, 
 		if k%2 == 1 {
 			f = f.mul(delta)
 		}
-		g, next = r.scale(whole64Scalar((k+1)&63)).mulAdd(next, f), g
+		g, next = r.scale(integer64Scalar((k+1)&63)).mulAdd(next, f), g
 		sum = sum.mulAdd(eta, g)
 	}
 	correction := sum.mul(root).div(next.mul(r).shift(splat64Scalar(1)).scale(splat64Scalar(math.Sqrt2 * math.SqrtPi)))
 	return w.mul(w).neg(), w.scaledErfc().scale(splat64Scalar(0.5)).sub(correction)
 }
 
-func draw64Scalar(s *sampler[float64, word64], thorough bool) {
-	all, some, chosen := &s.all, &s.some, &s.subset
-	propose64Scalar(all)
-	if thorough {
-		judge64Scalar(all)
-		for some.Attempt = 1; some.Attempt < maxAttempts && s.choose(&all.rejected); some.Attempt++ {
-			s.packCounters()
-			propose64Scalar(some)
-			judge64Scalar(some)
-			block.Unpack(&all.x, &some.x, chosen)
-			block.Unpack(&all.rejected, &some.rejected, chosen)
-		}
-	}
-	block.Choose(&s.doubtful, &all.rejected, 1, all.N)
-	deliver64Scalar(s)
-}
-
-func deliver64Scalar(s *sampler[float64, word64]) {
-	all, some, chosen := &s.all, &s.some, &s.subset
-	unusual := &all.rejected
-	present64Scalar(all, unusual, s.form)
-	if s.choose(unusual) {
-		block.Pack(&some.x, &all.x, chosen)
-		block.Pack(&some.words[3], &all.words[3], chosen)
-		boost64Scalar(some, s.form)
-		block.Unpack(&all.x, &some.x, chosen)
-	}
-}
-
-func propose64Scalar(b *trials[float64, word64]) {
-	normals64Scalar(b)
-	one, twelve := splat64Scalar(1), splat64Scalar(12)
-	for i := 0; i < b.N; i += lanes64Scalar() {
-		z := at64Scalar(&b.z, i)
-		d, t := reduced64Scalar(at64Scalar(&b.a, i), z)
-		cube64Scalar(d, t).Store(b.x.From(i))
-
-		// −ln u ≥ 1 − u, and the test's right side is at most z² t²/(12 min(1, 1 + t)).
-		c, zt := centred64Scalar(wordsAt64Scalar(&b.words[2], i)), z.Mul(t)
-		slack := one.Masked(c.Greater(onelane.Float64s{})).Sub(c).Mul(twelve)
-		one.Masked(t.Min(onelane.Float64s{}).MulAdd(slack, slack).LessEqual(zt.Mul(zt))).Store(b.rejected.From(i))
-	}
-}
-
-func reduced64Scalar(a, z onelane.Float64s) (d, t onelane.Float64s) {
-	d = a.Add(splat64Scalar(2.0/3).IfElse(a.Less(splat64Scalar(1)), splat64Scalar(-1.0/3)))
-	return d, z.Mul(splat64Scalar(1.0 / 3)).Div(d.Sqrt())
-}
-
-func judge64Scalar(b *trials[float64, word64]) {
-	for i := 0; i < b.N; i += lanes64Scalar() {
-		splat64Scalar(1).Masked(rejects64Scalar(at64Scalar(&b.a, i), at64Scalar(&b.z, i), wordsAt64Scalar(&b.words[2], i))).Store(b.rejected.From(i))
-	}
-}
-
-func rejects64Scalar(a, z onelane.Float64s, word onelane.Uint64s) onelane.Mask64s {
-	third := splat64Scalar(1.0 / 3)
-	d, t := reduced64Scalar(a, z)
-	zt, base := z.Mul(t), splat64Scalar(1).Add(t)
-	series := zt.Mul(zt).Mul(third).Mul(vmath.Poly64Scalar(t, tables.LogTail64))
-	cubic := t.MulAdd(third, splat64Scalar(-0.5)).MulAdd(t.Mul(t), t)
-	direct := cubic.Sub(vmath.LogNear64Scalar(base, t)).Mul(d).Div(third)
-	bound := series.IfElse(t.Abs().Less(splat64Scalar(tables.LogTailLimit)), direct)
-	return logUniform64Scalar(word).Neg().LessEqual(bound).Or(base.LessEqual(onelane.Float64s{}))
-}
-
-func cube64Scalar(d, t onelane.Float64s) onelane.Float64s {
-	base, three := t.Add(splat64Scalar(1)), splat64Scalar(3)
-	near := t.Add(three).MulAdd(t, three).Mul(t).MulAdd(d, d)
-	return base.Mul(base).Mul(base).Mul(d).IfElse(t.Less(splat64Scalar(-0.25)), near)
-}
-
-func present64Scalar(b *trials[float64, word64], unusual *block.Column[float64], form Form) {
-	one, largest := splat64Scalar(1), splat64Scalar(maxFloat64)
-	for i := 0; i < b.N; i += lanes64Scalar() {
-		a := at64Scalar(&b.a, i)
-		one.Sub(one.Masked(a.GreaterEqual(one)).Masked(a.LessEqual(largest))).Store(unusual.From(i))
-	}
-	for i := 0; i < b.N && form == Log; i += lanes64Scalar() {
-		vmath.Log64Scalar(at64Scalar(&b.x, i)).Store(b.x.From(i))
-	}
-	for i := 0; i < b.N && form == LogRatio; i += lanes64Scalar() {
-		x, scale := at64Scalar(&b.x, i), at64Scalar(&b.a, i).Max(splat64Scalar(1))
-		vmath.LogNear64Scalar(x.Div(scale), x.Sub(scale).Div(scale)).Store(b.x.From(i))
-	}
-}
-
-func boost64Scalar(b *trials[float64, word64], form Form) {
-	log := &b.z
-	for i := 0; i < b.N; i += lanes64Scalar() {
-		logUniform64Scalar(wordsAt64Scalar(&b.words[3], i)).Div(shapeAt64Scalar(&b.a, i)).Store(log.From(i))
-	}
-	for i := 0; i < b.N; i += lanes64Scalar() {
-		boosted64Scalar(at64Scalar(&b.x, i), at64Scalar(log, i), at64Scalar(&b.a, i), form).Store(b.x.From(i))
-	}
-}
-
-func boosted64Scalar(x, log, a onelane.Float64s, form Form) onelane.Float64s {
-	if form == Value {
-		x = vmath.Exp64Scalar(log).Mul(x)
-	} else {
-		x = log.Add(x)
-	}
-	var zero onelane.Float64s
-	if infinite := a.Greater(splat64Scalar(maxFloat64)); form == LogRatio {
-		x = zero.IfElse(infinite, x)
-	} else {
-		x = a.IfElse(infinite, x)
-	}
-	return x.IfElse(a.GreaterEqual(zero), zero.Div(zero))
-}
-
-func drawNormal64Scalar(s *sampler[float64, word64], _ bool) {
-	s.doubtful.Clear()
-	normals64Scalar(&s.all)
-	copy(s.all.x[:s.all.N], s.all.z[:])
-}
-
-func normals64Scalar(b *trials[float64, word64]) {
-	threefry.Fill64(&b.words, &b.Counters)
-	for i := 0; i < b.N; i += lanes64Scalar() {
-		logUniform64Scalar(wordsAt64Scalar(&b.words[0], i)).Store(b.z.From(i))
-	}
-	for i := 0; i < b.N; i += lanes64Scalar() {
-		boxMuller64Scalar(at64Scalar(&b.z, i), wordsAt64Scalar(&b.words[1], i)).Store(b.z.From(i))
-	}
-}
-
-func boxMuller64Scalar(logU onelane.Float64s, word onelane.Uint64s) onelane.Float64s {
-	return logU.Mul(splat64Scalar(-2)).Sqrt().Mul(vmath.Sin64Scalar(centred64Scalar(word).Mul(splat64Scalar(math.Pi))))
-}
-
-func logUniform64Scalar(w onelane.Uint64s) onelane.Float64s {
-	c := centred64Scalar(w)
-	return vmath.LogNear64Scalar(c.Add(splat64Scalar(1).Masked(c.Less(onelane.Float64s{}))), c)
-}
-
-func grad64Scalar(s *sheet[float64]) {
-	classify64Scalar(s, true)
-	elasticity64Scalar(s)
-	for i := 0; i < s.n; i += lanes64Scalar() {
-		gradFromElasticity64Scalar(at64Scalar(&s.out[0], i), shapeAt64Scalar(&s.a, i), at64Scalar(&s.x, i), s.form).Store(s.out[0].From(i))
-	}
-	s.finish(gradLimits)
-}
-
-func gradFromElasticity64Scalar(w, a, x onelane.Float64s, form Form) onelane.Float64s {
-	if form == Log {
-		return w.Div(a)
-	}
-	return scaled64Scalar(w, x, a).Masked(x.Greater(onelane.Float64s{}))
-}
-
-func scaled64Scalar(w, x, a onelane.Float64s) onelane.Float64s {
-	small := x.Less(splat64Scalar(minNormal64 * 0x1p24))
-	up, down := splat64Scalar(0x1p60).IfElse(small, splat64Scalar(0.5)), splat64Scalar(0x1p-60).IfElse(small, splat64Scalar(2))
-	return x.Mul(up).Mul(w).Div(a).Mul(down)
-}
-
-func elasticity64Scalar(s *sheet[float64]) {
-	// The rarest come last, where they are mostly known to be empty.
-	for _, r := range [...]region{nearZero, ridge, corner, below, above} {
-		if !s.visit(r) {
-			continue
-		}
-		switch r {
-		case nearZero, below:
-			seriesElasticity64Scalar(s, r)
-		case corner, above:
-			fractionElasticity64Scalar(s, r)
-		case ridge:
-			expansion64Scalar(s, tables.GradientRows64)
-		}
-		s.collect(s.out[:1])
-	}
-}
-
-func seriesElasticity64Scalar(s *sheet[float64], r region) {
-	p, w, gap, t := &s.part, &s.found[0], &s.found[1], &s.found[2]
-	gaps64Scalar(gap, p, r, s.form)
-	series64Scalar(w, t, p, s.terms[r])
-	for i := 0; i < p.n; i += lanes64Scalar() {
-		at64Scalar(w, i).MulAdd(at64Scalar(gap, i), at64Scalar(t, i)).Store(w.From(i))
-	}
-}
-
-func fractionElasticity64Scalar(s *sheet[float64], r region) {
-	p, w, gap, fa := &s.part, &s.found[0], &s.found[1], &s.found[2]
-	gaps64Scalar(gap, p, r, s.form)
-	fraction64Scalar(w, fa, p, s.terms[r])
-	for i := 0; i < p.n; i += lanes64Scalar() {
-		elasticityFromFraction64Scalar(at64Scalar(&p.a, i), at64Scalar(w, i), at64Scalar(fa, i), at64Scalar(gap, i)).Store(w.From(i))
-	}
-}
-
-func elasticityFromFraction64Scalar(a, f, fa, gap onelane.Float64s) onelane.Float64s {
-	return a.MulAdd(fa.Div(f).Add(gap).Neg(), splat64Scalar(1)).Div(f)
-}
-
-func gaps64Scalar(gap *block.Column[float64], p *points[float64], r region, form Form) {
-	if r != nearZero {
-		for i := 0; i < p.n; i += lanes64Scalar() {
-			gap64Scalar(at64Scalar(&p.a, i), at64Scalar(&p.x, i)).Store(gap.From(i))
-		}
-		return
-	}
-	if form == Log {
-		for i := 0; i < p.n; i += lanes64Scalar() {
-			gap64Scalar(at64Scalar(&p.a, i), splat64Scalar(1)).Sub(at64Scalar(&p.y, i)).Store(gap.From(i))
-		}
-		return
-	}
-	for i := 0; i < p.n; i += lanes64Scalar() {
-		z, rest := digamma64Scalar(at64Scalar(&p.a, i))
-		z.Store(p.y.From(i))
-		rest.Store(gap.From(i))
-	}
-	for i := 0; i < p.n; i += lanes64Scalar() {
-		vmath.LogRatio64Scalar(at64Scalar(&p.y, i), at64Scalar(&p.x, i)).Add(at64Scalar(gap, i)).Store(gap.From(i))
-	}
-}
-
-func classify64Scalar(s *sheet[float64], takeZeros bool) {
+func classify64Scalar(s *workspace[float64], takeZeros bool) {
 	vec.Leave()
 	cornerEnd := splat64Scalar(float64(s.cornerEnd))
 	var floorScalar onelane.Float64s
@@ -2031,7 +1819,7 @@ func classify64Scalar(s *sheet[float64], takeZeros bool) {
 	for i, n := 0, s.n; i < n; i += lanes64Scalar() {
 		regionOf64Scalar(at64Scalar(&s.a, i), at64Scalar(&s.x, i), floorScalar, cornerEnd).Store(s.region.From(i))
 	}
-	s.restart(s.n)
+	s.beginRegions(s.n)
 }
 
 func finiteExp64Scalar(y onelane.Float64s) onelane.Float64s {
@@ -2041,22 +1829,22 @@ func finiteExp64Scalar(y onelane.Float64s) onelane.Float64s {
 
 func regionOf64Scalar(a, x, floorScalar, cornerEnd onelane.Float64s) onelane.Float64s {
 	most, r := a.Max(x), tag64Scalar(corner).IfElse(x.Less(cornerEnd), tag64Scalar(above))
-	r = tag64Scalar(nearZero).IfElse(x.LessEqual(whole64Scalar(1)), tag64Scalar(below).IfElse(x.Less(a), r))
-	r = tag64Scalar(ridge).IfElse(a.GreaterEqual(whole64Scalar(tables.LargeShape)).And(most.LessEqual(a.Min(x).Mul(splat64Scalar(math.E)))), r)
-	// What is masked to 0 is on the edge.
+	r = tag64Scalar(nearZero).IfElse(x.LessEqual(integer64Scalar(1)), tag64Scalar(below).IfElse(x.Less(a), r))
+	r = tag64Scalar(transition).IfElse(a.GreaterEqual(integer64Scalar(tables.LargeShape)).And(most.LessEqual(a.Min(x).Mul(splat64Scalar(math.E)))), r)
+	// The tag of the boundary is 0.
 	return r.Masked(a.GreaterEqual(onelane.Float64s{}).And(x.Greater(floorScalar)).And(most.LessEqual(splat64Scalar(maxFloat64))))
 }
 
-func tag64Scalar(r region) onelane.Float64s { return whole64Scalar(int(r)) }
+func tag64Scalar(r region) onelane.Float64s { return integer64Scalar(int(r)) }
 
 func series64Scalar(sum, slope *block.Column[float64], p *points[float64], terms int) {
-	one, lanes := whole64Scalar(1), lanes64Scalar()
+	one, lanes := integer64Scalar(1), lanes64Scalar()
 	for i := 0; i < p.n; i += 2 * lanes {
 		a0, a1, x0, x1 := at64Scalar(&p.a, i), at64Scalar(&p.a, i+lanes), at64Scalar(&p.x, i), at64Scalar(&p.x, i+lanes)
 		s0, s1, t0, t1 := one, one, onelane.Float64s{}, onelane.Float64s{}
 		for n := terms; n > 0; n-- {
-			s0, t0 = seriesStep64Scalar(a0, x0, whole64Scalar(n&63), s0, t0, one)
-			s1, t1 = seriesStep64Scalar(a1, x1, whole64Scalar(n&63), s1, t1, one)
+			s0, t0 = seriesStep64Scalar(a0, x0, integer64Scalar(n&63), s0, t0, one)
+			s1, t1 = seriesStep64Scalar(a1, x1, integer64Scalar(n&63), s1, t1, one)
 		}
 		s0.Store(sum.From(i))
 		s1.Store(sum.From(i + lanes))
@@ -2074,12 +1862,12 @@ func seriesStep64Scalar(a, x, k, sum, slope, one onelane.Float64s) (_, _ onelane
 func fraction64Scalar(f, fa *block.Column[float64], p *points[float64], depth int) {
 	one := splat64Scalar(1)
 	for i := 0; i < p.n; i += lanes64Scalar() {
-		value, slope := fractionTail64Scalar(at64Scalar(&p.a, i), at64Scalar(&p.x, i), whole64Scalar(depth))
+		value, slope := fractionTail64Scalar(at64Scalar(&p.a, i), at64Scalar(&p.x, i), integer64Scalar(depth))
 		value.Store(f.From(i))
 		slope.Store(fa.From(i))
 	}
 	for n := depth; n > 0; n-- {
-		for i, k := 0, whole64Scalar(n); i < p.n; i += lanes64Scalar() {
+		for i, k := 0, integer64Scalar(n); i < p.n; i += lanes64Scalar() {
 			value, slope := fractionStep64Scalar(at64Scalar(&p.a, i), at64Scalar(&p.x, i), k, at64Scalar(f, i), at64Scalar(fa, i), one)
 			value.Store(f.From(i))
 			slope.Store(fa.From(i))
@@ -2089,8 +1877,8 @@ func fraction64Scalar(f, fa *block.Column[float64], p *points[float64], depth in
 
 func fractionTail64Scalar(a, x, k onelane.Float64s) (f, fa onelane.Float64s) {
 	b, half := x.Sub(a).Add(k).Add(k), splat64Scalar(0.5)
-	r := whole64Scalar(2).Div(b)
-	root := k.Mul(r).MulAdd(a.Sub(k).Mul(r), whole64Scalar(1)).Sqrt()
+	r := integer64Scalar(2).Div(b)
+	root := k.Mul(r).MulAdd(a.Sub(k).Mul(r), integer64Scalar(1)).Sqrt()
 	tail := root.MulAdd(half, half).Mul(b)
 	return tail.Add(splat64Scalar(0.25)), k.Sub(tail).Div(b.Mul(root))
 }
@@ -2101,8 +1889,8 @@ func fractionStep64Scalar(a, x, k, f, fa, one onelane.Float64s) (_, _ onelane.Fl
 	return x.Sub(a).Add(k.Add(k).Sub(one)).Sub(q), q.MulAdd(fa, k).MulAdd(r, one.Neg())
 }
 
-func expansion64Scalar(s *sheet[float64], rows [][]float64) {
-	p, sum, u, r, lanes := &s.part, &s.found[0], &s.found[1], &s.found[2], lanes64Scalar()
+func expansion64Scalar(s *workspace[float64], rows [][]float64) {
+	p, sum, u, r, lanes := &s.part, &s.partOut[0], &s.partOut[1], &s.partOut[2], lanes64Scalar()
 	for i := 0; i < p.n; i += lanes {
 		a := at64Scalar(&p.a, i)
 		onelane.Float64s{}.Store(sum.From(i))
@@ -2133,43 +1921,265 @@ func addRow64Scalar(sum, r, u *block.Column[float64], row []float64, n int) {
 	}
 }
 
-func gap64Scalar(a, x onelane.Float64s) onelane.Float64s {
+func digammaGap64Scalar(a, x onelane.Float64s) onelane.Float64s {
 	z, rest := digamma64Scalar(a)
 	return vmath.Log64Scalar(z.Div(x)).Add(rest)
 }
 
-func gapAnywhere64Scalar(a, x, logX onelane.Float64s) onelane.Float64s {
-	return gap64Scalar(a, x.Max(whole64Scalar(1))).Sub(logX.Masked(x.Less(whole64Scalar(1))))
+func digammaGapAnywhere64Scalar(a, x, logX onelane.Float64s) onelane.Float64s {
+	return digammaGap64Scalar(a, x.Max(integer64Scalar(1))).Sub(logX.Masked(x.Less(integer64Scalar(1))))
 }
 
 func digamma64Scalar(a onelane.Float64s) (z, rest onelane.Float64s) {
-	one := whole64Scalar(1)
+	one := integer64Scalar(1)
 	z = a.Add(splat64Scalar(tables.DigammaShift64 + 0.5))
 	r := one.Div(z.Mul(z))
 	rest = r.Mul(vmath.Poly64Scalar(r, tables.DigammaSeries64))
 	for k := tables.DigammaShift64; k > 0; k-- {
-		rest = rest.Sub(one.Div(a.Add(whole64Scalar(k))))
+		rest = rest.Sub(one.Div(a.Add(integer64Scalar(k))))
 	}
 	return z, rest
+}
+
+func grad64Scalar(s *workspace[float64]) {
+	classify64Scalar(s, true)
+	elasticity64Scalar(s)
+	for i := 0; i < s.n; i += lanes64Scalar() {
+		gradFromElasticity64Scalar(at64Scalar(&s.out[0], i), shapeAt64Scalar(&s.a, i), at64Scalar(&s.x, i), s.form).Store(s.out[0].From(i))
+	}
+	s.fillBoundary(gradLimits)
+}
+
+func gradFromElasticity64Scalar(w, a, x onelane.Float64s, form Form) onelane.Float64s {
+	if form == Log {
+		return w.Div(a)
+	}
+	return timesRatio64Scalar(w, x, a).Masked(x.Greater(onelane.Float64s{}))
+}
+
+func timesRatio64Scalar(w, x, a onelane.Float64s) onelane.Float64s {
+	small := x.Less(splat64Scalar(minNormal64 * 0x1p24))
+	up, down := splat64Scalar(0x1p60).IfElse(small, splat64Scalar(0.5)), splat64Scalar(0x1p-60).IfElse(small, splat64Scalar(2))
+	return x.Mul(up).Mul(w).Div(a).Mul(down)
+}
+
+func elasticity64Scalar(s *workspace[float64]) {
+	// The rarest regions come last, since the search for members stops once all elements are found.
+	for _, r := range [...]region{nearZero, transition, corner, below, above} {
+		if !s.packRegion(r) {
+			continue
+		}
+		switch r {
+		case nearZero, below:
+			seriesElasticity64Scalar(s, r)
+		case corner, above:
+			fractionElasticity64Scalar(s, r)
+		case transition:
+			expansion64Scalar(s, tables.GradientRows64)
+		}
+		s.unpackRegion(s.out[:1])
+	}
+}
+
+func seriesElasticity64Scalar(s *workspace[float64], r region) {
+	p, w, gap, t := &s.part, &s.partOut[0], &s.partOut[1], &s.partOut[2]
+	digammaGaps64Scalar(gap, p, r, s.form)
+	series64Scalar(w, t, p, s.terms[r])
+	for i := 0; i < p.n; i += lanes64Scalar() {
+		at64Scalar(w, i).MulAdd(at64Scalar(gap, i), at64Scalar(t, i)).Store(w.From(i))
+	}
+}
+
+func fractionElasticity64Scalar(s *workspace[float64], r region) {
+	p, w, gap, fa := &s.part, &s.partOut[0], &s.partOut[1], &s.partOut[2]
+	digammaGaps64Scalar(gap, p, r, s.form)
+	fraction64Scalar(w, fa, p, s.terms[r])
+	for i := 0; i < p.n; i += lanes64Scalar() {
+		elasticityFromFraction64Scalar(at64Scalar(&p.a, i), at64Scalar(w, i), at64Scalar(fa, i), at64Scalar(gap, i)).Store(w.From(i))
+	}
+}
+
+func elasticityFromFraction64Scalar(a, f, fa, gap onelane.Float64s) onelane.Float64s {
+	return a.MulAdd(fa.Div(f).Add(gap).Neg(), splat64Scalar(1)).Div(f)
+}
+
+func digammaGaps64Scalar(gap *block.Column[float64], p *points[float64], r region, form Form) {
+	if r != nearZero {
+		for i := 0; i < p.n; i += lanes64Scalar() {
+			digammaGap64Scalar(at64Scalar(&p.a, i), at64Scalar(&p.x, i)).Store(gap.From(i))
+		}
+		return
+	}
+	if form == Log {
+		for i := 0; i < p.n; i += lanes64Scalar() {
+			digammaGap64Scalar(at64Scalar(&p.a, i), splat64Scalar(1)).Sub(at64Scalar(&p.y, i)).Store(gap.From(i))
+		}
+		return
+	}
+	for i := 0; i < p.n; i += lanes64Scalar() {
+		z, rest := digamma64Scalar(at64Scalar(&p.a, i))
+		z.Store(p.y.From(i))
+		rest.Store(gap.From(i))
+	}
+	for i := 0; i < p.n; i += lanes64Scalar() {
+		vmath.LogRatio64Scalar(at64Scalar(&p.y, i), at64Scalar(&p.x, i)).Add(at64Scalar(gap, i)).Store(gap.From(i))
+	}
+}
+
+func draw64Scalar(s *sampler[float64, word64], untilAccepted bool) {
+	all, packed, chosen := &s.all, &s.packed, &s.subset
+	propose64Scalar(all)
+	if untilAccepted {
+		markRejected64Scalar(all)
+		for packed.Attempt = 1; packed.Attempt < maxAttempts && s.choose(&all.rejected); packed.Attempt++ {
+			s.packCounters()
+			propose64Scalar(packed)
+			markRejected64Scalar(packed)
+			block.Unpack(&all.x, &packed.x, chosen)
+			block.Unpack(&all.rejected, &packed.rejected, chosen)
+		}
+	}
+	block.Choose(&s.undecided, &all.rejected, 1, all.N)
+	finishDraws64Scalar(s)
+}
+
+func finishDraws64Scalar(s *sampler[float64, word64]) {
+	all, packed, chosen := &s.all, &s.packed, &s.subset
+	needsBoost := &all.rejected
+	convertToForm64Scalar(all, needsBoost, s.form)
+	if s.choose(needsBoost) {
+		block.Pack(&packed.x, &all.x, chosen)
+		block.Pack(&packed.words[3], &all.words[3], chosen)
+		boost64Scalar(packed, s.form)
+		block.Unpack(&all.x, &packed.x, chosen)
+	}
+}
+
+func propose64Scalar(b *attempts[float64, word64]) {
+	normals64Scalar(b)
+	one, twelve := splat64Scalar(1), splat64Scalar(12)
+	for i := 0; i < b.N; i += lanes64Scalar() {
+		z := at64Scalar(&b.z, i)
+		d, t := candidateTerms64Scalar(at64Scalar(&b.a, i), z)
+		cube64Scalar(d, t).Store(b.x.From(i))
+
+		// −ln u ≥ 1 − u, and the test's right side is at most z² t²/(12 min(1, 1 + t)).
+		c, zt := centred64Scalar(wordsAt64Scalar(&b.words[2], i)), z.Mul(t)
+		slack := one.Masked(c.Greater(onelane.Float64s{})).Sub(c).Mul(twelve)
+		one.Masked(t.Min(onelane.Float64s{}).MulAdd(slack, slack).LessEqual(zt.Mul(zt))).Store(b.rejected.From(i))
+	}
+}
+
+func candidateTerms64Scalar(a, z onelane.Float64s) (d, t onelane.Float64s) {
+	d = a.Add(splat64Scalar(2.0/3).IfElse(a.Less(splat64Scalar(1)), splat64Scalar(-1.0/3)))
+	return d, z.Mul(splat64Scalar(1.0 / 3)).Div(d.Sqrt())
+}
+
+func markRejected64Scalar(b *attempts[float64, word64]) {
+	for i := 0; i < b.N; i += lanes64Scalar() {
+		splat64Scalar(1).Masked(rejects64Scalar(at64Scalar(&b.a, i), at64Scalar(&b.z, i), wordsAt64Scalar(&b.words[2], i))).Store(b.rejected.From(i))
+	}
+}
+
+func rejects64Scalar(a, z onelane.Float64s, word onelane.Uint64s) onelane.Mask64s {
+	third := splat64Scalar(1.0 / 3)
+	d, t := candidateTerms64Scalar(a, z)
+	zt, base := z.Mul(t), splat64Scalar(1).Add(t)
+	series := zt.Mul(zt).Mul(third).Mul(vmath.Poly64Scalar(t, tables.LogTail64))
+	cubic := t.MulAdd(third, splat64Scalar(-0.5)).MulAdd(t.Mul(t), t)
+	direct := cubic.Sub(vmath.LogNear64Scalar(base, t)).Mul(d).Div(third)
+	bound := series.IfElse(t.Abs().Less(splat64Scalar(tables.LogTailLimit)), direct)
+	return logUniform64Scalar(word).Neg().LessEqual(bound).Or(base.LessEqual(onelane.Float64s{}))
+}
+
+func cube64Scalar(d, t onelane.Float64s) onelane.Float64s {
+	base, three := t.Add(splat64Scalar(1)), splat64Scalar(3)
+	near := t.Add(three).MulAdd(t, three).Mul(t).MulAdd(d, d)
+	return base.Mul(base).Mul(base).Mul(d).IfElse(t.Less(splat64Scalar(-0.25)), near)
+}
+
+func convertToForm64Scalar(b *attempts[float64, word64], needsBoost *block.Column[float64], form Form) {
+	one, largest := splat64Scalar(1), splat64Scalar(maxFloat64)
+	for i := 0; i < b.N; i += lanes64Scalar() {
+		a := at64Scalar(&b.a, i)
+		one.Sub(one.Masked(a.GreaterEqual(one)).Masked(a.LessEqual(largest))).Store(needsBoost.From(i))
+	}
+	for i := 0; i < b.N && form == Log; i += lanes64Scalar() {
+		vmath.Log64Scalar(at64Scalar(&b.x, i)).Store(b.x.From(i))
+	}
+	for i := 0; i < b.N && form == LogRatio; i += lanes64Scalar() {
+		x, scale := at64Scalar(&b.x, i), at64Scalar(&b.a, i).Max(splat64Scalar(1))
+		vmath.LogNear64Scalar(x.Div(scale), x.Sub(scale).Div(scale)).Store(b.x.From(i))
+	}
+}
+
+func boost64Scalar(b *attempts[float64, word64], form Form) {
+	log := &b.z
+	for i := 0; i < b.N; i += lanes64Scalar() {
+		logUniform64Scalar(wordsAt64Scalar(&b.words[3], i)).Div(shapeAt64Scalar(&b.a, i)).Store(log.From(i))
+	}
+	for i := 0; i < b.N; i += lanes64Scalar() {
+		boosted64Scalar(at64Scalar(&b.x, i), at64Scalar(log, i), at64Scalar(&b.a, i), form).Store(b.x.From(i))
+	}
+}
+
+func boosted64Scalar(x, log, a onelane.Float64s, form Form) onelane.Float64s {
+	if form == Value {
+		x = vmath.Exp64Scalar(log).Mul(x)
+	} else {
+		x = log.Add(x)
+	}
+	var zero onelane.Float64s
+	if infinite := a.Greater(splat64Scalar(maxFloat64)); form == LogRatio {
+		x = zero.IfElse(infinite, x)
+	} else {
+		x = a.IfElse(infinite, x)
+	}
+	return x.IfElse(a.GreaterEqual(zero), zero.Div(zero))
+}
+
+func drawNormal64Scalar(s *sampler[float64, word64], _ bool) {
+	s.undecided.Clear()
+	normals64Scalar(&s.all)
+	copy(s.all.x[:s.all.N], s.all.z[:])
+}
+
+func normals64Scalar(b *attempts[float64, word64]) {
+	threefry.Fill64(&b.words, &b.Counters)
+	for i := 0; i < b.N; i += lanes64Scalar() {
+		logUniform64Scalar(wordsAt64Scalar(&b.words[0], i)).Store(b.z.From(i))
+	}
+	for i := 0; i < b.N; i += lanes64Scalar() {
+		boxMuller64Scalar(at64Scalar(&b.z, i), wordsAt64Scalar(&b.words[1], i)).Store(b.z.From(i))
+	}
+}
+
+func boxMuller64Scalar(logU onelane.Float64s, word onelane.Uint64s) onelane.Float64s {
+	return logU.Mul(splat64Scalar(-2)).Sqrt().Mul(vmath.Sin64Scalar(centred64Scalar(word).Mul(splat64Scalar(math.Pi))))
+}
+
+func logUniform64Scalar(w onelane.Uint64s) onelane.Float64s {
+	c := centred64Scalar(w)
+	return vmath.LogNear64Scalar(c.Add(splat64Scalar(1).Masked(c.Less(onelane.Float64s{}))), c)
 }
 
 func lanes64Scalar() int { return onelane.Float64s{}.Len() }
 
 func splat64Scalar(c float64) onelane.Float64s { return onelane.BroadcastFloat64s(c) }
 
-var wholeNumbers64Scalar [cornerTerms64 + 1]onelane.Float64s
+var integers64Scalar [cornerTerms64 + 1]onelane.Float64s
 
-func whole64Scalar(k int) onelane.Float64s { return wholeNumbers64Scalar[k] }
+func integer64Scalar(k int) onelane.Float64s { return integers64Scalar[k] }
 
 func init() {
 	if true {
-		broadcastWholeNumbers64Scalar()
+		broadcastIntegers64Scalar()
 	}
 }
 
-func broadcastWholeNumbers64Scalar() {
-	for k := range wholeNumbers64Scalar {
-		wholeNumbers64Scalar[k] = splat64Scalar(float64(k))
+func broadcastIntegers64Scalar() {
+	for k := range integers64Scalar {
+		integers64Scalar[k] = splat64Scalar(float64(k))
 	}
 }
 

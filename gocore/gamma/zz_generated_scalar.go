@@ -6,61 +6,61 @@ package gamma
 
 import ()
 
-func betaInverse(s *betaSheet) { panic("built without vectors") }
+func betaInverse(s *betaWorkspace) { panic("built without vectors") }
 
-func betaInverseJacobian(s *betaSheet) { panic("built without vectors") }
+func betaInverseJacobian(s *betaWorkspace) { panic("built without vectors") }
 
-func betaInverseHessian(s *betaSheet) { panic("built without vectors") }
+func betaInverseHessian(s *betaWorkspace) { panic("built without vectors") }
 
-func betaLower(s *betaSheet) { panic("built without vectors") }
+func betaLower(s *betaWorkspace) { panic("built without vectors") }
 
-func betaUpper(s *betaSheet) { panic("built without vectors") }
+func betaUpper(s *betaWorkspace) { panic("built without vectors") }
 
-func betaJacobian(s *betaSheet) { panic("built without vectors") }
+func betaJacobian(s *betaWorkspace) { panic("built without vectors") }
 
-func betaHessian(s *betaSheet) { panic("built without vectors") }
+func betaHessian(s *betaWorkspace) { panic("built without vectors") }
 
-func betaDensity(s *betaSheet) { panic("built without vectors") }
+func betaDensity(s *betaWorkspace) { panic("built without vectors") }
 
-func betaDensityJacobian(s *betaSheet) { panic("built without vectors") }
+func betaDensityJacobian(s *betaWorkspace) { panic("built without vectors") }
 
-func draw32(s *sampler[float32, word32], thorough bool) { panic("built without vectors") }
+func gradJacobian(s *workspace[float64]) { panic("built without vectors") }
 
-func deliver32(s *sampler[float32, word32]) { panic("built without vectors") }
+func gradHessian(s *workspace[float64]) { panic("built without vectors") }
 
-func drawNormal32(s *sampler[float32, word32], _ bool) { panic("built without vectors") }
+func grad32(s *workspace[float32]) { panic("built without vectors") }
 
-func grad32(s *sheet[float32]) { panic("built without vectors") }
+func lowerTail(s *workspace[float64]) { panic("built without vectors") }
+
+func upperTail(s *workspace[float64]) { panic("built without vectors") }
+
+func density(s *workspace[float64]) { panic("built without vectors") }
+
+func densityJacobian(s *workspace[float64]) { panic("built without vectors") }
+
+func lowerJacobian(s *workspace[float64]) { panic("built without vectors") }
+
+func lowerHessian(s *workspace[float64]) { panic("built without vectors") }
 
 const (
-	// maxSteps bounds the search, which takes two or three.
+	// maxSteps bounds the search, which usually takes two or three steps.
 	maxSteps = 32
 	// From hugeShape on, and below tinyQuantile, the first guess is right to the last place.
 	hugeShape, tinyQuantile = 1e26, 1e-20
 )
 
-func lowerInverse(s *sheet[float64]) { panic("built without vectors") }
+func lowerInverse(s *workspace[float64]) { panic("built without vectors") }
 
-func upperInverse(s *sheet[float64]) { panic("built without vectors") }
+func upperInverse(s *workspace[float64]) { panic("built without vectors") }
 
-func gradJacobian(s *sheet[float64]) { panic("built without vectors") }
+func draw32(s *sampler[float32, word32], untilAccepted bool) { panic("built without vectors") }
 
-func gradHessian(s *sheet[float64]) { panic("built without vectors") }
+func finishDraws32(s *sampler[float32, word32]) { panic("built without vectors") }
 
-func lowerTail(s *sheet[float64]) { panic("built without vectors") }
+func drawNormal32(s *sampler[float32, word32], _ bool) { panic("built without vectors") }
 
-func upperTail(s *sheet[float64]) { panic("built without vectors") }
+func grad64(s *workspace[float64]) { panic("built without vectors") }
 
-func density(s *sheet[float64]) { panic("built without vectors") }
-
-func densityJacobian(s *sheet[float64]) { panic("built without vectors") }
-
-func lowerJacobian(s *sheet[float64]) { panic("built without vectors") }
-
-func lowerHessian(s *sheet[float64]) { panic("built without vectors") }
-
-func draw64(s *sampler[float64, word64], thorough bool) { panic("built without vectors") }
+func draw64(s *sampler[float64, word64], untilAccepted bool) { panic("built without vectors") }
 
 func drawNormal64(s *sampler[float64, word64], _ bool) { panic("built without vectors") }
-
-func grad64(s *sheet[float64]) { panic("built without vectors") }

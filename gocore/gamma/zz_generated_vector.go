@@ -14,41 +14,41 @@ import (
 	"simd"
 )
 
-func tailsDual(s *betaSheet, da, db dual) {
-	s.restart(s.n)
-	for _, r := range [...]region{nearZero, below, ridge} {
-		if !s.visit(r) {
+func tailsDual(s *betaWorkspace, da, db dual) {
+	s.beginRegions(s.n)
+	for _, r := range [...]region{nearZero, below, transition} {
+		if !s.packRegion(r) {
 			continue
 		}
 		p := &s.part
-		// NaN in the lanes past the last, so that no loop waits for them.
+		// The lanes past the last element get NaN, so that no loop waits for them to converge.
 		simd.Float64s{}.Div(simd.Float64s{}).Store(p.x[p.n:])
-		// The sums have a loop to themselves: their ends cannot be foreseen, and a wrong guess would
-		// throw away the CPU's head start on the long formulas.
-		for i := 0; i < p.n && r != ridge; i += lanes64() {
+		// The sums get a loop of their own. The CPU often mispredicts where a sum ends, and would then
+		// discard the work that it had begun on the long formulas below.
+		for i := 0; i < p.n && r != transition; i += lanes64() {
 			a, b, deficit := pointDual(p, i, da, db)
 			if x := at64(&p.x, i); r == nearZero {
-				storeDual(&s.found, i, dual{}, betaSeriesDual(s, a, b, x))
+				storeDual(&s.partOut, i, dual{}, betaSeriesDual(s, a, b, x))
 			} else {
-				storeDual(&s.found, i, dual{}, betaFractionDual(s, a, b, deficit, x, at64(&p.y, i)))
+				storeDual(&s.partOut, i, dual{}, betaFractionDual(s, a, b, deficit, x, at64(&p.y, i)))
 			}
 		}
 		for i := 0; i < p.n; i += lanes64() {
 			a, b, deficit := pointDual(p, i, da, db)
-			x, y, sum := at64(&p.x, i), at64(&p.y, i), factorDual(&s.found, i)
+			x, y, sum := at64(&p.x, i), at64(&p.y, i), factorDual(&s.partOut, i)
 			var exponent, factor dual
 			switch r {
 			case nearZero:
 				exponent, factor = logFromSeriesDual(a, b, sum, x), dual{v: splat64(1)}
 			case below:
 				exponent, factor = tailFromFractionDual(a, b, sum, deficit.v, x, y)
-			case ridge:
-				exponent, factor = betaRidgeDual(a, b, deficit, s.beta)
+			case transition:
+				exponent, factor = betaTemmeDual(a, b, deficit, s.beta)
 			}
-			storeDual(&s.found, i, exponent, factor)
+			storeDual(&s.partOut, i, exponent, factor)
 		}
 		for k := range columnsDual {
-			block.Unpack(&s.tail[k], &s.found[k], &s.members)
+			block.Unpack(&s.tail[k], &s.partOut[k], &s.members)
 		}
 	}
 }
@@ -56,25 +56,25 @@ func tailsDual(s *betaSheet, da, db dual) {
 func tailFromFractionDual(a, b, f dual, deficit, x, y simd.Float64s) (exponent, factor dual) {
 	exponent, factor = powersDual(a, b, deficit, x, y)
 	// The sum is b (a + 1)/(a + b), in parts that underflow only if it does.
-	return exponent, factor.mul(reducedDual(a, b).add(shareDual(b, a))).div(f)
+	return exponent, factor.mul(reducedShapeDual(a, b).add(fractionOfSumDual(b, a))).div(f)
 }
 
-func frontsDual(s *betaSheet, da, db dual) {
+func prefixesDual(s *betaWorkspace, da, db dual) {
 	for i := 0; i < s.n; i += lanes64() {
 		a, b, deficit := pointDual(&s.betaPoints, i, da, db)
 		exponent, factor := powersDual(a, b, deficit.v, at64(&s.x, i), at64(&s.y, i))
-		onRidge := at64(&s.region, i).Equal(tag64(ridge))
-		nu := reducedDual(a, b)
-		if anyLane(splat64(1).Masked(onRidge), &s.spare) {
-			exponent = ridgeExponentDual(a, b, deficit, nu).ifElse(onRidge, exponent)
+		inTransition := at64(&s.region, i).Equal(tag64(transition))
+		nu := reducedShapeDual(a, b)
+		if anyLane(splat64(1).Masked(inTransition), &s.spare) {
+			exponent = transitionExponentDual(a, b, deficit, nu).ifElse(inTransition, exponent)
 		}
-		storeDual(&s.front, i, exponent, factor.mul(nu))
+		storeDual(&s.prefix, i, exponent, factor.mul(nu))
 	}
 }
 
-func ridgeExponentDual(a, b, deficit, nu dual) dual {
+func transitionExponentDual(a, b, deficit, nu dual) dual {
 	peak := deficit.div(nu).mul(deficit).mul(curvatureDual(a, b, deficit))
-	return stirlingsDual(a.reciprocal(), b.reciprocal(), a.add(b).reciprocal()).sub(peak)
+	return stirlingDifferenceDual(a.reciprocal(), b.reciprocal(), a.add(b).reciprocal()).sub(peak)
 }
 
 func pointDual(p *betaPoints, i int, da, db dual) (a, b, deficit dual) {
@@ -82,12 +82,12 @@ func pointDual(p *betaPoints, i int, da, db dual) (a, b, deficit dual) {
 	return da.withValue(at64(&p.a, i)), db.withValue(at64(&p.b, i)), deficit
 }
 
-func shareDual(a, b dual) dual {
+func fractionOfSumDual(a, b dual) dual {
 	c := a.add(b)
 	return b.div(c).neg().ifElse(a.v.Greater(b.v), a.div(c)).withValue(a.v.Div(c.v))
 }
 
-func reducedDual(a, b dual) dual {
+func reducedShapeDual(a, b dual) dual {
 	less := a.v.Less(b.v)
 	least := a.ifElse(less, b)
 	return least.div(least.div(b.ifElse(less, a)).shift(splat64(1)))
@@ -107,7 +107,7 @@ func powersDual(a, b dual, deficit, x, y simd.Float64s) (exponent, factor dual) 
 	deficit = m.MulAdd(y, deficit).Sub(n.Mul(x))
 	logX := logProductDual(x, B.mulAdd(rA, one), deficit.Mul(rA.v).Neg())
 	logY := logProductDual(y, A.mulAdd(rB, one), deficit.Mul(rB.v))
-	return a.mulAdd(logX, b.mul(logY)).add(stirlingsDual(rA, rB, rC)), factor
+	return a.mulAdd(logX, b.mul(logY)).add(stirlingDifferenceDual(rA, rB, rC)), factor
 }
 
 func risingDual(t, r dual) dual {
@@ -118,7 +118,7 @@ func risingDual(t, r dual) dual {
 	return square.scaleAdd(splat64(5*6), u).mul(outer).mul(inner)
 }
 
-func stirlingsDual(rA, rB, rC dual) dual {
+func stirlingDifferenceDual(rA, rB, rC dual) dual {
 	uA, uB, uC := rA.mul(rA), rB.mul(rB), rC.mul(rC)
 	var sA, sB, sC dual
 	for k := len(tables.LogStirlingSeries) - 1; k >= 0; k-- {
@@ -129,13 +129,14 @@ func stirlingsDual(rA, rB, rC dual) dual {
 }
 
 func logProductDual(x simd.Float64s, scale dual, excess simd.Float64s) dual {
-	// A subnormal product would have lost digits. A lifted one is not near 1, but must not seem so.
+	// A subnormal product would lose digits, so it is lifted by 2⁶⁴. That leaves it far from 1, where
+	// LogNear64 would use the excess.
 	lifted := x.Mul(scale.v).Less(splat64(minNormal64))
 	product := x.Mul(splat64(0x1p64).IfElse(lifted, splat64(1))).Mul(scale.v)
 	return scale.logChange().withValue(vmath.LogNear64(product, excess).Sub(splat64(64 * math.Ln2).Masked(lifted)))
 }
 
-func betaFractionDual(s *betaSheet, a, b, deficit dual, x, y simd.Float64s) dual {
+func betaFractionDual(s *betaWorkspace, a, b, deficit dual, x, y simd.Float64s) dual {
 	one := splat64(1)
 	f, cx, rise := deficit.shift(one), a.add(b).scale(x), one.Add(y)
 	// With both shapes small, I is nearly flat, and its inverse needs more of its digits.
@@ -157,7 +158,7 @@ func betaFractionDual(s *betaSheet, a, b, deficit dual, x, y simd.Float64s) dual
 	return f
 }
 
-func betaSeriesDual(s *betaSheet, a, b dual, x simd.Float64s) dual {
+func betaSeriesDual(s *betaWorkspace, a, b dual, x simd.Float64s) dual {
 	one := splat64(1)
 	k, t, sum, last := one, dual{v: one}, dual{}, splat64(s.lastTerm).Mul(splat64(0.25))
 	for n, open := 0, one.Equal(one); n < maxBetaTerms && (n%2 == 1 || anyLane(one.Masked(open), &s.spare)); n++ {
@@ -182,15 +183,16 @@ func logFromSeriesDual(a, b, sum dual, x simd.Float64s) dual {
 	e := a.div(b).mul(top.div(far))
 	top = top.mul(ratio)
 	for k := 1; k <= 4; k++ {
-		t := top.div(square.scaleAdd(whole64(k*(9-k)), u))
+		t := top.div(square.scaleAdd(integer64(k*(9-k)), u))
 		e = e.mulAdd(t, e.add(t))
 	}
 	change = change.sub(e).div(e.shift(one))
 	log := change.shift(one).logChange().withValue(vmath.LogNear64(change.v.Add(one), change.v))
 
-	// ln(Γ(a + B)/Γ(B)) = a ln(a + B) + (B − ½) ln(1 + a/B) − a + s(a + B) − s(B), less what cancels.
+	// ln(Γ(a + B)/Γ(B)) = a ln(a + B) + (B − ½) ln(1 + a/B) − a + s(a + B) − s(B). The terms that cancel
+	// are left out.
 	half := splat64(0.5)
-	rest := r.scale(half).neg().shift(one).mul(a).mul(logBendDual(ratio, shortBend)).shift(half).add(stirlingSlopeDual(r, rC).mul(rC))
+	rest := r.scale(half).neg().shift(one).mul(a).mul(log1pRemainderDual(ratio, shortRemainder)).shift(half).add(stirlingSlopeDual(r, rC).mul(rC))
 	C := B.add(a)
 	return a.mulAdd(logProductDual(x, C, fusedMulAdd(x, C.v, one.Neg())), log.sub(ratio.mul(rest)))
 }
@@ -205,19 +207,19 @@ func stirlingSlopeDual(r, s dual) dual {
 	return r.add(s).mul(r).mulAdd(slope, value)
 }
 
-func logBendDual(u dual, terms int) dual {
+func log1pRemainderDual(u dual, terms int) dual {
 	r := u.shift(splat64(2)).reciprocal()
 	s := u.mul(r)
 	return r.sub(s.add(s).mul(r).mul(r).mul(s.mul(s).poly(tables.AtanhTail[:terms])))
 }
 
 func curvatureDual(a, b, deficit dual) dual {
-	ofX, ofY := logBendDual(deficit.div(a).neg(), len(tables.AtanhTail)), logBendDual(deficit.div(b), len(tables.AtanhTail))
-	return shareDual(b, a).mulAdd(ofX, shareDual(a, b).mul(ofY))
+	ofX, ofY := log1pRemainderDual(deficit.div(a).neg(), len(tables.AtanhTail)), log1pRemainderDual(deficit.div(b), len(tables.AtanhTail))
+	return fractionOfSumDual(b, a).mulAdd(ofX, fractionOfSumDual(a, b).mul(ofY))
 }
 
-func betaRidgeDual(a, b, deficit dual, rows [][]float64) (exponent, factor dual) {
-	r, delta := a.reciprocal().add(b.reciprocal()), shareDual(b, a).sub(shareDual(a, b))
+func betaTemmeDual(a, b, deficit dual, rows [][]float64) (exponent, factor dual) {
+	r, delta := a.reciprocal().add(b.reciprocal()), fractionOfSumDual(b, a).sub(fractionOfSumDual(a, b))
 	root := r.sqrt()
 	w := curvatureDual(a, b, deficit).sqrt().mul(root).mul(deficit)
 	eta, square := w.mul(root).scale(splat64(-math.Sqrt2)), delta.mul(delta)
@@ -227,236 +229,14 @@ func betaRidgeDual(a, b, deficit dual, rows [][]float64) (exponent, factor dual)
 		if k%2 == 1 {
 			f = f.mul(delta)
 		}
-		g, next = r.scale(whole64((k+1)&63)).mulAdd(next, f), g
+		g, next = r.scale(integer64((k+1)&63)).mulAdd(next, f), g
 		sum = sum.mulAdd(eta, g)
 	}
 	correction := sum.mul(root).div(next.mul(r).shift(splat64(1)).scale(splat64(math.Sqrt2 * math.SqrtPi)))
 	return w.mul(w).neg(), w.scaledErfc().scale(splat64(0.5)).sub(correction)
 }
 
-func draw64(s *sampler[float64, word64], thorough bool) {
-	all, some, chosen := &s.all, &s.some, &s.subset
-	propose64(all)
-	if thorough {
-		judge64(all)
-		for some.Attempt = 1; some.Attempt < maxAttempts && s.choose(&all.rejected); some.Attempt++ {
-			s.packCounters()
-			propose64(some)
-			judge64(some)
-			block.Unpack(&all.x, &some.x, chosen)
-			block.Unpack(&all.rejected, &some.rejected, chosen)
-		}
-	}
-	block.Choose(&s.doubtful, &all.rejected, 1, all.N)
-	deliver64(s)
-}
-
-func deliver64(s *sampler[float64, word64]) {
-	all, some, chosen := &s.all, &s.some, &s.subset
-	unusual := &all.rejected
-	present64(all, unusual, s.form)
-	if s.choose(unusual) {
-		block.Pack(&some.x, &all.x, chosen)
-		block.Pack(&some.words[3], &all.words[3], chosen)
-		boost64(some, s.form)
-		block.Unpack(&all.x, &some.x, chosen)
-	}
-}
-
-func propose64(b *trials[float64, word64]) {
-	normals64(b)
-	one, twelve := splat64(1), splat64(12)
-	for i := 0; i < b.N; i += lanes64() {
-		z := at64(&b.z, i)
-		d, t := reduced64(at64(&b.a, i), z)
-		cube64(d, t).Store(b.x.From(i))
-
-		// −ln u ≥ 1 − u, and the test's right side is at most z² t²/(12 min(1, 1 + t)).
-		c, zt := centred64(wordsAt64(&b.words[2], i)), z.Mul(t)
-		slack := one.Masked(c.Greater(simd.Float64s{})).Sub(c).Mul(twelve)
-		one.Masked(t.Min(simd.Float64s{}).MulAdd(slack, slack).LessEqual(zt.Mul(zt))).Store(b.rejected.From(i))
-	}
-}
-
-func reduced64(a, z simd.Float64s) (d, t simd.Float64s) {
-	d = a.Add(splat64(2.0/3).IfElse(a.Less(splat64(1)), splat64(-1.0/3)))
-	return d, z.Mul(splat64(1.0 / 3)).Div(d.Sqrt())
-}
-
-func judge64(b *trials[float64, word64]) {
-	for i := 0; i < b.N; i += lanes64() {
-		splat64(1).Masked(rejects64(at64(&b.a, i), at64(&b.z, i), wordsAt64(&b.words[2], i))).Store(b.rejected.From(i))
-	}
-}
-
-func rejects64(a, z simd.Float64s, word simd.Uint64s) simd.Mask64s {
-	third := splat64(1.0 / 3)
-	d, t := reduced64(a, z)
-	zt, base := z.Mul(t), splat64(1).Add(t)
-	series := zt.Mul(zt).Mul(third).Mul(vmath.Poly64(t, tables.LogTail64))
-	cubic := t.MulAdd(third, splat64(-0.5)).MulAdd(t.Mul(t), t)
-	direct := cubic.Sub(vmath.LogNear64(base, t)).Mul(d).Div(third)
-	bound := series.IfElse(t.Abs().Less(splat64(tables.LogTailLimit)), direct)
-	return logUniform64(word).Neg().LessEqual(bound).Or(base.LessEqual(simd.Float64s{}))
-}
-
-func cube64(d, t simd.Float64s) simd.Float64s {
-	base, three := t.Add(splat64(1)), splat64(3)
-	near := t.Add(three).MulAdd(t, three).Mul(t).MulAdd(d, d)
-	return base.Mul(base).Mul(base).Mul(d).IfElse(t.Less(splat64(-0.25)), near)
-}
-
-func present64(b *trials[float64, word64], unusual *block.Column[float64], form Form) {
-	one, largest := splat64(1), splat64(maxFloat64)
-	for i := 0; i < b.N; i += lanes64() {
-		a := at64(&b.a, i)
-		one.Sub(one.Masked(a.GreaterEqual(one)).Masked(a.LessEqual(largest))).Store(unusual.From(i))
-	}
-	for i := 0; i < b.N && form == Log; i += lanes64() {
-		vmath.Log64(at64(&b.x, i)).Store(b.x.From(i))
-	}
-	for i := 0; i < b.N && form == LogRatio; i += lanes64() {
-		x, scale := at64(&b.x, i), at64(&b.a, i).Max(splat64(1))
-		vmath.LogNear64(x.Div(scale), x.Sub(scale).Div(scale)).Store(b.x.From(i))
-	}
-}
-
-func boost64(b *trials[float64, word64], form Form) {
-	log := &b.z
-	for i := 0; i < b.N; i += lanes64() {
-		logUniform64(wordsAt64(&b.words[3], i)).Div(shapeAt64(&b.a, i)).Store(log.From(i))
-	}
-	for i := 0; i < b.N; i += lanes64() {
-		boosted64(at64(&b.x, i), at64(log, i), at64(&b.a, i), form).Store(b.x.From(i))
-	}
-}
-
-func boosted64(x, log, a simd.Float64s, form Form) simd.Float64s {
-	if form == Value {
-		x = vmath.Exp64(log).Mul(x)
-	} else {
-		x = log.Add(x)
-	}
-	var zero simd.Float64s
-	if infinite := a.Greater(splat64(maxFloat64)); form == LogRatio {
-		x = zero.IfElse(infinite, x)
-	} else {
-		x = a.IfElse(infinite, x)
-	}
-	return x.IfElse(a.GreaterEqual(zero), zero.Div(zero))
-}
-
-func drawNormal64(s *sampler[float64, word64], _ bool) {
-	s.doubtful.Clear()
-	normals64(&s.all)
-	copy(s.all.x[:s.all.N], s.all.z[:])
-}
-
-func normals64(b *trials[float64, word64]) {
-	threefry.Fill64(&b.words, &b.Counters)
-	for i := 0; i < b.N; i += lanes64() {
-		logUniform64(wordsAt64(&b.words[0], i)).Store(b.z.From(i))
-	}
-	for i := 0; i < b.N; i += lanes64() {
-		boxMuller64(at64(&b.z, i), wordsAt64(&b.words[1], i)).Store(b.z.From(i))
-	}
-}
-
-func boxMuller64(logU simd.Float64s, word simd.Uint64s) simd.Float64s {
-	return logU.Mul(splat64(-2)).Sqrt().Mul(vmath.Sin64(centred64(word).Mul(splat64(math.Pi))))
-}
-
-func logUniform64(w simd.Uint64s) simd.Float64s {
-	c := centred64(w)
-	return vmath.LogNear64(c.Add(splat64(1).Masked(c.Less(simd.Float64s{}))), c)
-}
-
-func grad64(s *sheet[float64]) {
-	classify64(s, true)
-	elasticity64(s)
-	for i := 0; i < s.n; i += lanes64() {
-		gradFromElasticity64(at64(&s.out[0], i), shapeAt64(&s.a, i), at64(&s.x, i), s.form).Store(s.out[0].From(i))
-	}
-	s.finish(gradLimits)
-}
-
-func gradFromElasticity64(w, a, x simd.Float64s, form Form) simd.Float64s {
-	if form == Log {
-		return w.Div(a)
-	}
-	return scaled64(w, x, a).Masked(x.Greater(simd.Float64s{}))
-}
-
-func scaled64(w, x, a simd.Float64s) simd.Float64s {
-	small := x.Less(splat64(minNormal64 * 0x1p24))
-	up, down := splat64(0x1p60).IfElse(small, splat64(0.5)), splat64(0x1p-60).IfElse(small, splat64(2))
-	return x.Mul(up).Mul(w).Div(a).Mul(down)
-}
-
-func elasticity64(s *sheet[float64]) {
-	// The rarest come last, where they are mostly known to be empty.
-	for _, r := range [...]region{nearZero, ridge, corner, below, above} {
-		if !s.visit(r) {
-			continue
-		}
-		switch r {
-		case nearZero, below:
-			seriesElasticity64(s, r)
-		case corner, above:
-			fractionElasticity64(s, r)
-		case ridge:
-			expansion64(s, tables.GradientRows64)
-		}
-		s.collect(s.out[:1])
-	}
-}
-
-func seriesElasticity64(s *sheet[float64], r region) {
-	p, w, gap, t := &s.part, &s.found[0], &s.found[1], &s.found[2]
-	gaps64(gap, p, r, s.form)
-	series64(w, t, p, s.terms[r])
-	for i := 0; i < p.n; i += lanes64() {
-		at64(w, i).MulAdd(at64(gap, i), at64(t, i)).Store(w.From(i))
-	}
-}
-
-func fractionElasticity64(s *sheet[float64], r region) {
-	p, w, gap, fa := &s.part, &s.found[0], &s.found[1], &s.found[2]
-	gaps64(gap, p, r, s.form)
-	fraction64(w, fa, p, s.terms[r])
-	for i := 0; i < p.n; i += lanes64() {
-		elasticityFromFraction64(at64(&p.a, i), at64(w, i), at64(fa, i), at64(gap, i)).Store(w.From(i))
-	}
-}
-
-func elasticityFromFraction64(a, f, fa, gap simd.Float64s) simd.Float64s {
-	return a.MulAdd(fa.Div(f).Add(gap).Neg(), splat64(1)).Div(f)
-}
-
-func gaps64(gap *block.Column[float64], p *points[float64], r region, form Form) {
-	if r != nearZero {
-		for i := 0; i < p.n; i += lanes64() {
-			gap64(at64(&p.a, i), at64(&p.x, i)).Store(gap.From(i))
-		}
-		return
-	}
-	if form == Log {
-		for i := 0; i < p.n; i += lanes64() {
-			gap64(at64(&p.a, i), splat64(1)).Sub(at64(&p.y, i)).Store(gap.From(i))
-		}
-		return
-	}
-	for i := 0; i < p.n; i += lanes64() {
-		z, rest := digamma64(at64(&p.a, i))
-		z.Store(p.y.From(i))
-		rest.Store(gap.From(i))
-	}
-	for i := 0; i < p.n; i += lanes64() {
-		vmath.LogRatio64(at64(&p.y, i), at64(&p.x, i)).Add(at64(gap, i)).Store(gap.From(i))
-	}
-}
-
-func classify64(s *sheet[float64], takeZeros bool) {
+func classify64(s *workspace[float64], takeZeros bool) {
 	vec.Leave()
 	cornerEnd := splat64(float64(s.cornerEnd))
 	var floor simd.Float64s
@@ -471,7 +251,7 @@ func classify64(s *sheet[float64], takeZeros bool) {
 	for i, n := 0, s.n; i < n; i += lanes64() {
 		regionOf64(at64(&s.a, i), at64(&s.x, i), floor, cornerEnd).Store(s.region.From(i))
 	}
-	s.restart(s.n)
+	s.beginRegions(s.n)
 }
 
 func finiteExp64(y simd.Float64s) simd.Float64s {
@@ -481,22 +261,22 @@ func finiteExp64(y simd.Float64s) simd.Float64s {
 
 func regionOf64(a, x, floor, cornerEnd simd.Float64s) simd.Float64s {
 	most, r := a.Max(x), tag64(corner).IfElse(x.Less(cornerEnd), tag64(above))
-	r = tag64(nearZero).IfElse(x.LessEqual(whole64(1)), tag64(below).IfElse(x.Less(a), r))
-	r = tag64(ridge).IfElse(a.GreaterEqual(whole64(tables.LargeShape)).And(most.LessEqual(a.Min(x).Mul(splat64(math.E)))), r)
-	// What is masked to 0 is on the edge.
+	r = tag64(nearZero).IfElse(x.LessEqual(integer64(1)), tag64(below).IfElse(x.Less(a), r))
+	r = tag64(transition).IfElse(a.GreaterEqual(integer64(tables.LargeShape)).And(most.LessEqual(a.Min(x).Mul(splat64(math.E)))), r)
+	// The tag of the boundary is 0.
 	return r.Masked(a.GreaterEqual(simd.Float64s{}).And(x.Greater(floor)).And(most.LessEqual(splat64(maxFloat64))))
 }
 
-func tag64(r region) simd.Float64s { return whole64(int(r)) }
+func tag64(r region) simd.Float64s { return integer64(int(r)) }
 
 func series64(sum, slope *block.Column[float64], p *points[float64], terms int) {
-	one, lanes := whole64(1), lanes64()
+	one, lanes := integer64(1), lanes64()
 	for i := 0; i < p.n; i += 2 * lanes {
 		a0, a1, x0, x1 := at64(&p.a, i), at64(&p.a, i+lanes), at64(&p.x, i), at64(&p.x, i+lanes)
 		s0, s1, t0, t1 := one, one, simd.Float64s{}, simd.Float64s{}
 		for n := terms; n > 0; n-- {
-			s0, t0 = seriesStep64(a0, x0, whole64(n&63), s0, t0, one)
-			s1, t1 = seriesStep64(a1, x1, whole64(n&63), s1, t1, one)
+			s0, t0 = seriesStep64(a0, x0, integer64(n&63), s0, t0, one)
+			s1, t1 = seriesStep64(a1, x1, integer64(n&63), s1, t1, one)
 		}
 		s0.Store(sum.From(i))
 		s1.Store(sum.From(i + lanes))
@@ -514,12 +294,12 @@ func seriesStep64(a, x, k, sum, slope, one simd.Float64s) (_, _ simd.Float64s) {
 func fraction64(f, fa *block.Column[float64], p *points[float64], depth int) {
 	one := splat64(1)
 	for i := 0; i < p.n; i += lanes64() {
-		value, slope := fractionTail64(at64(&p.a, i), at64(&p.x, i), whole64(depth))
+		value, slope := fractionTail64(at64(&p.a, i), at64(&p.x, i), integer64(depth))
 		value.Store(f.From(i))
 		slope.Store(fa.From(i))
 	}
 	for n := depth; n > 0; n-- {
-		for i, k := 0, whole64(n); i < p.n; i += lanes64() {
+		for i, k := 0, integer64(n); i < p.n; i += lanes64() {
 			value, slope := fractionStep64(at64(&p.a, i), at64(&p.x, i), k, at64(f, i), at64(fa, i), one)
 			value.Store(f.From(i))
 			slope.Store(fa.From(i))
@@ -529,8 +309,8 @@ func fraction64(f, fa *block.Column[float64], p *points[float64], depth int) {
 
 func fractionTail64(a, x, k simd.Float64s) (f, fa simd.Float64s) {
 	b, half := x.Sub(a).Add(k).Add(k), splat64(0.5)
-	r := whole64(2).Div(b)
-	root := k.Mul(r).MulAdd(a.Sub(k).Mul(r), whole64(1)).Sqrt()
+	r := integer64(2).Div(b)
+	root := k.Mul(r).MulAdd(a.Sub(k).Mul(r), integer64(1)).Sqrt()
 	tail := root.MulAdd(half, half).Mul(b)
 	return tail.Add(splat64(0.25)), k.Sub(tail).Div(b.Mul(root))
 }
@@ -541,8 +321,8 @@ func fractionStep64(a, x, k, f, fa, one simd.Float64s) (_, _ simd.Float64s) {
 	return x.Sub(a).Add(k.Add(k).Sub(one)).Sub(q), q.MulAdd(fa, k).MulAdd(r, one.Neg())
 }
 
-func expansion64(s *sheet[float64], rows [][]float64) {
-	p, sum, u, r, lanes := &s.part, &s.found[0], &s.found[1], &s.found[2], lanes64()
+func expansion64(s *workspace[float64], rows [][]float64) {
+	p, sum, u, r, lanes := &s.part, &s.partOut[0], &s.partOut[1], &s.partOut[2], lanes64()
 	for i := 0; i < p.n; i += lanes {
 		a := at64(&p.a, i)
 		simd.Float64s{}.Store(sum.From(i))
@@ -573,43 +353,265 @@ func addRow64(sum, r, u *block.Column[float64], row []float64, n int) {
 	}
 }
 
-func gap64(a, x simd.Float64s) simd.Float64s {
+func digammaGap64(a, x simd.Float64s) simd.Float64s {
 	z, rest := digamma64(a)
 	return vmath.Log64(z.Div(x)).Add(rest)
 }
 
-func gapAnywhere64(a, x, logX simd.Float64s) simd.Float64s {
-	return gap64(a, x.Max(whole64(1))).Sub(logX.Masked(x.Less(whole64(1))))
+func digammaGapAnywhere64(a, x, logX simd.Float64s) simd.Float64s {
+	return digammaGap64(a, x.Max(integer64(1))).Sub(logX.Masked(x.Less(integer64(1))))
 }
 
 func digamma64(a simd.Float64s) (z, rest simd.Float64s) {
-	one := whole64(1)
+	one := integer64(1)
 	z = a.Add(splat64(tables.DigammaShift64 + 0.5))
 	r := one.Div(z.Mul(z))
 	rest = r.Mul(vmath.Poly64(r, tables.DigammaSeries64))
 	for k := tables.DigammaShift64; k > 0; k-- {
-		rest = rest.Sub(one.Div(a.Add(whole64(k))))
+		rest = rest.Sub(one.Div(a.Add(integer64(k))))
 	}
 	return z, rest
+}
+
+func grad64(s *workspace[float64]) {
+	classify64(s, true)
+	elasticity64(s)
+	for i := 0; i < s.n; i += lanes64() {
+		gradFromElasticity64(at64(&s.out[0], i), shapeAt64(&s.a, i), at64(&s.x, i), s.form).Store(s.out[0].From(i))
+	}
+	s.fillBoundary(gradLimits)
+}
+
+func gradFromElasticity64(w, a, x simd.Float64s, form Form) simd.Float64s {
+	if form == Log {
+		return w.Div(a)
+	}
+	return timesRatio64(w, x, a).Masked(x.Greater(simd.Float64s{}))
+}
+
+func timesRatio64(w, x, a simd.Float64s) simd.Float64s {
+	small := x.Less(splat64(minNormal64 * 0x1p24))
+	up, down := splat64(0x1p60).IfElse(small, splat64(0.5)), splat64(0x1p-60).IfElse(small, splat64(2))
+	return x.Mul(up).Mul(w).Div(a).Mul(down)
+}
+
+func elasticity64(s *workspace[float64]) {
+	// The rarest regions come last, since the search for members stops once all elements are found.
+	for _, r := range [...]region{nearZero, transition, corner, below, above} {
+		if !s.packRegion(r) {
+			continue
+		}
+		switch r {
+		case nearZero, below:
+			seriesElasticity64(s, r)
+		case corner, above:
+			fractionElasticity64(s, r)
+		case transition:
+			expansion64(s, tables.GradientRows64)
+		}
+		s.unpackRegion(s.out[:1])
+	}
+}
+
+func seriesElasticity64(s *workspace[float64], r region) {
+	p, w, gap, t := &s.part, &s.partOut[0], &s.partOut[1], &s.partOut[2]
+	digammaGaps64(gap, p, r, s.form)
+	series64(w, t, p, s.terms[r])
+	for i := 0; i < p.n; i += lanes64() {
+		at64(w, i).MulAdd(at64(gap, i), at64(t, i)).Store(w.From(i))
+	}
+}
+
+func fractionElasticity64(s *workspace[float64], r region) {
+	p, w, gap, fa := &s.part, &s.partOut[0], &s.partOut[1], &s.partOut[2]
+	digammaGaps64(gap, p, r, s.form)
+	fraction64(w, fa, p, s.terms[r])
+	for i := 0; i < p.n; i += lanes64() {
+		elasticityFromFraction64(at64(&p.a, i), at64(w, i), at64(fa, i), at64(gap, i)).Store(w.From(i))
+	}
+}
+
+func elasticityFromFraction64(a, f, fa, gap simd.Float64s) simd.Float64s {
+	return a.MulAdd(fa.Div(f).Add(gap).Neg(), splat64(1)).Div(f)
+}
+
+func digammaGaps64(gap *block.Column[float64], p *points[float64], r region, form Form) {
+	if r != nearZero {
+		for i := 0; i < p.n; i += lanes64() {
+			digammaGap64(at64(&p.a, i), at64(&p.x, i)).Store(gap.From(i))
+		}
+		return
+	}
+	if form == Log {
+		for i := 0; i < p.n; i += lanes64() {
+			digammaGap64(at64(&p.a, i), splat64(1)).Sub(at64(&p.y, i)).Store(gap.From(i))
+		}
+		return
+	}
+	for i := 0; i < p.n; i += lanes64() {
+		z, rest := digamma64(at64(&p.a, i))
+		z.Store(p.y.From(i))
+		rest.Store(gap.From(i))
+	}
+	for i := 0; i < p.n; i += lanes64() {
+		vmath.LogRatio64(at64(&p.y, i), at64(&p.x, i)).Add(at64(gap, i)).Store(gap.From(i))
+	}
+}
+
+func draw64(s *sampler[float64, word64], untilAccepted bool) {
+	all, packed, chosen := &s.all, &s.packed, &s.subset
+	propose64(all)
+	if untilAccepted {
+		markRejected64(all)
+		for packed.Attempt = 1; packed.Attempt < maxAttempts && s.choose(&all.rejected); packed.Attempt++ {
+			s.packCounters()
+			propose64(packed)
+			markRejected64(packed)
+			block.Unpack(&all.x, &packed.x, chosen)
+			block.Unpack(&all.rejected, &packed.rejected, chosen)
+		}
+	}
+	block.Choose(&s.undecided, &all.rejected, 1, all.N)
+	finishDraws64(s)
+}
+
+func finishDraws64(s *sampler[float64, word64]) {
+	all, packed, chosen := &s.all, &s.packed, &s.subset
+	needsBoost := &all.rejected
+	convertToForm64(all, needsBoost, s.form)
+	if s.choose(needsBoost) {
+		block.Pack(&packed.x, &all.x, chosen)
+		block.Pack(&packed.words[3], &all.words[3], chosen)
+		boost64(packed, s.form)
+		block.Unpack(&all.x, &packed.x, chosen)
+	}
+}
+
+func propose64(b *attempts[float64, word64]) {
+	normals64(b)
+	one, twelve := splat64(1), splat64(12)
+	for i := 0; i < b.N; i += lanes64() {
+		z := at64(&b.z, i)
+		d, t := candidateTerms64(at64(&b.a, i), z)
+		cube64(d, t).Store(b.x.From(i))
+
+		// −ln u ≥ 1 − u, and the test's right side is at most z² t²/(12 min(1, 1 + t)).
+		c, zt := centred64(wordsAt64(&b.words[2], i)), z.Mul(t)
+		slack := one.Masked(c.Greater(simd.Float64s{})).Sub(c).Mul(twelve)
+		one.Masked(t.Min(simd.Float64s{}).MulAdd(slack, slack).LessEqual(zt.Mul(zt))).Store(b.rejected.From(i))
+	}
+}
+
+func candidateTerms64(a, z simd.Float64s) (d, t simd.Float64s) {
+	d = a.Add(splat64(2.0/3).IfElse(a.Less(splat64(1)), splat64(-1.0/3)))
+	return d, z.Mul(splat64(1.0 / 3)).Div(d.Sqrt())
+}
+
+func markRejected64(b *attempts[float64, word64]) {
+	for i := 0; i < b.N; i += lanes64() {
+		splat64(1).Masked(rejects64(at64(&b.a, i), at64(&b.z, i), wordsAt64(&b.words[2], i))).Store(b.rejected.From(i))
+	}
+}
+
+func rejects64(a, z simd.Float64s, word simd.Uint64s) simd.Mask64s {
+	third := splat64(1.0 / 3)
+	d, t := candidateTerms64(a, z)
+	zt, base := z.Mul(t), splat64(1).Add(t)
+	series := zt.Mul(zt).Mul(third).Mul(vmath.Poly64(t, tables.LogTail64))
+	cubic := t.MulAdd(third, splat64(-0.5)).MulAdd(t.Mul(t), t)
+	direct := cubic.Sub(vmath.LogNear64(base, t)).Mul(d).Div(third)
+	bound := series.IfElse(t.Abs().Less(splat64(tables.LogTailLimit)), direct)
+	return logUniform64(word).Neg().LessEqual(bound).Or(base.LessEqual(simd.Float64s{}))
+}
+
+func cube64(d, t simd.Float64s) simd.Float64s {
+	base, three := t.Add(splat64(1)), splat64(3)
+	near := t.Add(three).MulAdd(t, three).Mul(t).MulAdd(d, d)
+	return base.Mul(base).Mul(base).Mul(d).IfElse(t.Less(splat64(-0.25)), near)
+}
+
+func convertToForm64(b *attempts[float64, word64], needsBoost *block.Column[float64], form Form) {
+	one, largest := splat64(1), splat64(maxFloat64)
+	for i := 0; i < b.N; i += lanes64() {
+		a := at64(&b.a, i)
+		one.Sub(one.Masked(a.GreaterEqual(one)).Masked(a.LessEqual(largest))).Store(needsBoost.From(i))
+	}
+	for i := 0; i < b.N && form == Log; i += lanes64() {
+		vmath.Log64(at64(&b.x, i)).Store(b.x.From(i))
+	}
+	for i := 0; i < b.N && form == LogRatio; i += lanes64() {
+		x, scale := at64(&b.x, i), at64(&b.a, i).Max(splat64(1))
+		vmath.LogNear64(x.Div(scale), x.Sub(scale).Div(scale)).Store(b.x.From(i))
+	}
+}
+
+func boost64(b *attempts[float64, word64], form Form) {
+	log := &b.z
+	for i := 0; i < b.N; i += lanes64() {
+		logUniform64(wordsAt64(&b.words[3], i)).Div(shapeAt64(&b.a, i)).Store(log.From(i))
+	}
+	for i := 0; i < b.N; i += lanes64() {
+		boosted64(at64(&b.x, i), at64(log, i), at64(&b.a, i), form).Store(b.x.From(i))
+	}
+}
+
+func boosted64(x, log, a simd.Float64s, form Form) simd.Float64s {
+	if form == Value {
+		x = vmath.Exp64(log).Mul(x)
+	} else {
+		x = log.Add(x)
+	}
+	var zero simd.Float64s
+	if infinite := a.Greater(splat64(maxFloat64)); form == LogRatio {
+		x = zero.IfElse(infinite, x)
+	} else {
+		x = a.IfElse(infinite, x)
+	}
+	return x.IfElse(a.GreaterEqual(zero), zero.Div(zero))
+}
+
+func drawNormal64(s *sampler[float64, word64], _ bool) {
+	s.undecided.Clear()
+	normals64(&s.all)
+	copy(s.all.x[:s.all.N], s.all.z[:])
+}
+
+func normals64(b *attempts[float64, word64]) {
+	threefry.Fill64(&b.words, &b.Counters)
+	for i := 0; i < b.N; i += lanes64() {
+		logUniform64(wordsAt64(&b.words[0], i)).Store(b.z.From(i))
+	}
+	for i := 0; i < b.N; i += lanes64() {
+		boxMuller64(at64(&b.z, i), wordsAt64(&b.words[1], i)).Store(b.z.From(i))
+	}
+}
+
+func boxMuller64(logU simd.Float64s, word simd.Uint64s) simd.Float64s {
+	return logU.Mul(splat64(-2)).Sqrt().Mul(vmath.Sin64(centred64(word).Mul(splat64(math.Pi))))
+}
+
+func logUniform64(w simd.Uint64s) simd.Float64s {
+	c := centred64(w)
+	return vmath.LogNear64(c.Add(splat64(1).Masked(c.Less(simd.Float64s{}))), c)
 }
 
 func lanes64() int { return simd.Float64s{}.Len() }
 
 func splat64(c float64) simd.Float64s { return simd.BroadcastFloat64s(c) }
 
-var wholeNumbers64 [cornerTerms64 + 1]simd.Float64s
+var integers64 [cornerTerms64 + 1]simd.Float64s
 
-func whole64(k int) simd.Float64s { return wholeNumbers64[k] }
+func integer64(k int) simd.Float64s { return integers64[k] }
 
 func init() {
 	if vec.On() {
-		broadcastWholeNumbers64()
+		broadcastIntegers64()
 	}
 }
 
-func broadcastWholeNumbers64() {
-	for k := range wholeNumbers64 {
-		wholeNumbers64[k] = splat64(float64(k))
+func broadcastIntegers64() {
+	for k := range integers64 {
+		integers64[k] = splat64(float64(k))
 	}
 }
 
@@ -642,7 +644,7 @@ func drawOne64(k0, k1, k2, k3, index, stream simd.Uint64s, a simd.Float64s, form
 		rejected, boostWord = rejects64(a, z, w2), w3.IfElse(attempt.Equal(zero), boostWord)
 		attempt = attempt.Add(simd.BroadcastUint64s(1))
 	}
-	d, t := reduced64(a, z)
+	d, t := candidateTerms64(a, z)
 	x := cube64(d, t)
 	if form == Log {
 		x = vmath.Log64(x)
@@ -657,7 +659,7 @@ func gradOne64(a, y simd.Float64s, form Form, acc *accuracy) simd.Float64s {
 	}
 	// The floor lets 0 in. It is not subnormal, since XLA takes those for 0.
 	r := regionOf64(a, x, splat64(-minNormal64), splat64(float64(acc.cornerEnd)))
-	if isIn64(r, edge) {
+	if isIn64(r, boundary) {
 		return limitOne64(gradLimits, 0, a, x)
 	}
 	return gradFromElasticity64(elasticityOne64(a.Abs(), x, logX, r, acc), a.Abs(), x, form)
@@ -670,9 +672,9 @@ func limitOne64(at limits, k int, a, x simd.Float64s) simd.Float64s {
 }
 
 func elasticityOne64(a, x, logX, r simd.Float64s, acc *accuracy) simd.Float64s {
-	gap, terms := gapAnywhere64(a, x, logX), termsOne64(r, acc)
+	gap, terms := digammaGapAnywhere64(a, x, logX), termsOne64(r, acc)
 	switch {
-	case isIn64(r, ridge):
+	case isIn64(r, transition):
 		return expansionOne64(a, x, tables.GradientRows64)
 	case holds64(r.LessEqual(tag64(below))):
 		return seriesElasticityOne64(a, x, gap, terms)
@@ -682,8 +684,8 @@ func elasticityOne64(a, x, logX, r simd.Float64s, acc *accuracy) simd.Float64s {
 
 func termsOne64(tag simd.Float64s, acc *accuracy) simd.Float64s {
 	var terms simd.Float64s
-	for r := nearZero; r < ridge; r++ {
-		terms = whole64(acc.terms[r]).IfElse(tag.Equal(tag64(r)), terms)
+	for r := nearZero; r < transition; r++ {
+		terms = integer64(acc.terms[r]).IfElse(tag.Equal(tag64(r)), terms)
 	}
 	return terms
 }

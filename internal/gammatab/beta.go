@@ -2,8 +2,8 @@ package gammatab
 
 import "math"
 
-// The ridge of the beta distribution, where ν = ab/(a + b) ≥ BetaRidge and |w| ≤ BetaWidth.
-const BetaRidge, BetaWidth = 16, 0.5
+// The transition region of the beta distribution, where ν = ab/(a + b) ≥ BetaTransition and |w| ≤ BetaWidth.
+const BetaTransition, BetaWidth = 16, 0.5
 
 // Beta returns the rows of the uniform expansion of the incomplete beta function. With
 // δ = (b − a)/(a + b) and w = ((a + b) x − a)/ν, write the density of the log-odds s as a multiple
@@ -19,7 +19,7 @@ func Beta(tolerance float64) (rows [][]float64) {
 	for _, square := range nodes {
 		values = append(values, logOddsSlope(sqrt(square), most))
 	}
-	// A term's weight is the mean of ηᵏ over the tail, at the worst place on the ridge.
+	// A term's weight is the mean of ηᵏ over the tail, at the worst place in the transition region.
 	edge := math.Sqrt(-2 * (math.Log1p(-BetaWidth) + BetaWidth))
 	before, weight, small := 1.0, 1.0, 0
 	for k := 1; small < 2; k++ {
@@ -30,7 +30,7 @@ func Beta(tolerance float64) (rows [][]float64) {
 		if small++; largest(row)*weight >= tolerance {
 			small = 0
 		}
-		before, weight = weight, math.Pow(edge, float64(k+1))+float64(k)/BetaRidge*before
+		before, weight = weight, math.Pow(edge, float64(k+1))+float64(k)/BetaTransition*before
 	}
 	return rows[:len(rows)-small]
 }

@@ -33,7 +33,7 @@ func zeta(s int) number {
 	return add(sum, quo(tail, power(num(n), s)))
 }
 
-// pi is π, by the arithmetic-geometric mean. Each step doubles the digits.
+// pi is π, by the arithmetic-geometric mean (Brent and Salamin). Each step doubles the digits.
 var pi = sync.OnceValue(func() number {
 	a, b, t := num(1), sqrt(num(0.5)), num(0.25)
 	for k := range 11 {

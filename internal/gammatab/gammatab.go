@@ -1,5 +1,5 @@
 // Package gammatab computes the constant tables of the gamma kernels, in high
-// precision. It prints nothing: a generator for each language does.
+// precision. Commands gammatables and constants print them, for Go and for CUDA.
 //
 // A polynomial lists its coefficients from the lowest order up. Each function takes
 // a tolerance, and drops the last terms that stay below it on the stated range.
@@ -26,7 +26,8 @@ const (
 	ErfcCentre, ErfcLimit = 3, 28
 )
 
-// terms is the length of a series before it is cut. Each row of an expansion costs two.
+// terms is the length of a series before it is cut. Each row of an expansion is two terms shorter than
+// the last.
 const terms = 80
 
 // Gradient returns the rows H[k] of a·d(ln x)/da ~ Σ H[k](u)/aᵏ, where x is a quantile
@@ -121,7 +122,7 @@ func ScaledErfc() []float64 {
 	})).cut(1, 0)
 }
 
-// cut rounds s, less the last terms that are below the tolerance at the given radius.
+// cut rounds s to float64, and drops the last terms that are below the tolerance at the given radius.
 func (s series) cut(radius, tolerance float64) []float64 {
 	rounded, kept := make([]float64, len(s)), 0
 	for k := range s {

@@ -79,7 +79,8 @@ func (s series) expIntegral() series {
 	return f
 }
 
-// interpolate is the polynomial that takes the given values at the nodes.
+// interpolate returns the polynomial that takes the given values at the nodes, by Newton's divided
+// differences.
 func interpolate(nodes, values series) series {
 	for order := 1; order < len(nodes); order++ {
 		for k := len(nodes) - 1; k >= order; k-- {

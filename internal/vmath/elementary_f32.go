@@ -12,7 +12,7 @@ import (
 // subnormalLift32 is the exponent that makes any subnormal number normal.
 const subnormalLift32 = mantissaBits32 + 2
 
-// c32 holds constants as whole vectors: to load one is cheaper than to broadcast it.
+// c32 holds constants as whole vectors: loading one is cheaper than broadcasting it.
 var c32 struct {
 	one, two, ln2, minNormal, lift, liftFactor         simd.Float32s
 	toSqrtHalf, sqrtHalf, mantissa, unitPlace          simd.Uint32s
@@ -61,7 +61,8 @@ func Poly32(x simd.Float32s, c []float32) simd.Float32s {
 	return sum
 }
 
-// horner32 is Poly32 for at least four vectors, the last four of them without a loop.
+// horner32 is Poly32 for at least four coefficients, which are vectors already. The last steps are
+// unrolled.
 func horner32(x simd.Float32s, c []simd.Float32s) simd.Float32s {
 	sum := c[len(c)-1]
 	for k := len(c) - 2; k > 2; k-- {
@@ -89,8 +90,8 @@ func LogRatio32(x, y simd.Float32s) simd.Float32s {
 	return logSplit32(k.Sub(j.Sub(c32.lift.Masked(subnormal)).Sub(c32.one)), f)
 }
 
-// LogNear32 returns ln x for a positive, normal x. Near 1 it goes by d = x − 1,
-// which the caller knows to more digits.
+// LogNear32 returns ln x for a positive, normal x. Near 1 it uses d = x − 1, which the caller knows to
+// more digits.
 func LogNear32(x, d simd.Float32s) simd.Float32s {
 	k, f := split32(x)
 	return logSplit32(k, d.IfElse(k.Equal(simd.Float32s{}), f))

@@ -1,11 +1,12 @@
 // Package vmath has elementary functions on vectors. They use IEEE operations
 // alone, so their results do not depend on the width or the make of the CPU.
-// Errors are within two units in the last place. Each has a twin, such as Exp32Scalar, for package onelane.
+// Errors are within two units in the last place. Each also has a scalar form, such as Exp32Scalar, on
+// the types of package onelane.
 package vmath
 
 //go:generate go run gophax/internal/cmd/derive -scalar
 
-// The formats.
+// The parameters of the two floating-point formats.
 const (
 	mantissaBits32, mantissaBits64 = 23, 52
 	bias32, bias64                 = 127, 1023

@@ -21,7 +21,7 @@ from numpy.typing import DTypeLike
 from gophax._core import door
 from gophax._core.arrays import Array
 from gophax._gamma import _samplers
-from gophax._gamma._sampling import Distribution, sample
+from gophax._gamma._dispatch import Distribution, sample
 
 __all__ = ["beta", "chisquare", "dirichlet", "gamma", "logdirichlet", "loggamma", "t"]
 

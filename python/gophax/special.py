@@ -93,7 +93,7 @@ def _evaluate(op: Op, ranges: _Ranges, *given: Any) -> Array:
         return _in_jax(op, *[door.narrowed(where, *pair, to_float=True) for pair in named.items()])
     operands, dtype = _promoted(where, *named.values())
     y = _apply(op, operands)
-    # An argument out of range gives NaN, and one look for that costs less than two at each.
+    # An argument out of range gives NaN. So the arguments are checked only if the result has one.
     if not y.size or np.count_nonzero(y != y):
         for (name, wanted), x in zip(ranges.items(), operands, strict=True):
             door.require_range(where, name, x, wanted, nan=True)

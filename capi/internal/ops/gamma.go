@@ -26,7 +26,7 @@ func gammaDraw[I unsigned, T float](c *table.Call) error {
 	return gamma.Draw(c.Context, table.Data[T](c, "x"), table.Data[T](c, "a"), source, gammaForm(c))
 }
 
-// This is gamma_draw at the indices 0 to n − 1, for one shape or n.
+// This op is gamma_draw at the indices 0 to n − 1, which need no array. It takes one shape or n.
 func init() {
 	table.Register(table.Op{
 		Name:      "gamma_draw_run",
@@ -105,111 +105,25 @@ func gammaGradHessian[T float](c *table.Call) error {
 }
 
 func init() {
-	table.Register(table.Op{
-		Name:      "gammainc",
-		Signature: "a:T() x:T() -> y:T()",
-		Kernels:   gammaincKernels,
-		Public:    true,
-	})
-}
+	elementwise("gammainc", "a x -> y", gamma.Lower[float32], gamma.Lower[float64])
+	elementwise("gammaincc", "a x -> y", gamma.Upper[float32], gamma.Upper[float64])
+	elementwise("gammainc_jacobian", "a x -> da dx", gamma.LowerJacobian[float32], gamma.LowerJacobian[float64])
+	elementwise("gammainc_hessian", "a x -> daa dax dxx score", gamma.LowerHessian[float32], gamma.LowerHessian[float64])
+	elementwise("gamma_density", "a x -> y", gamma.Density[float32], gamma.Density[float64])
+	elementwise("gamma_density_jacobian", "a x -> da dx", gamma.DensityJacobian[float32], gamma.DensityJacobian[float64])
+	elementwise("gammaincinv", "a x -> y", gamma.LowerInverse[float32], gamma.LowerInverse[float64])
+	elementwise("gammainccinv", "a x -> y", gamma.UpperInverse[float32], gamma.UpperInverse[float64])
 
-func gammainc[T float](c *table.Call) error {
-	data := table.Data[T]
-	return gamma.Lower(c.Context, data(c, "y"), data(c, "a"), data(c, "x"))
-}
-
-func init() {
-	table.Register(table.Op{
-		Name:      "gammaincc",
-		Signature: "a:T() x:T() -> y:T()",
-		Kernels:   gammainccKernels,
-		Public:    true,
-	})
-}
-
-func gammaincc[T float](c *table.Call) error {
-	data := table.Data[T]
-	return gamma.Upper(c.Context, data(c, "y"), data(c, "a"), data(c, "x"))
-}
-
-func init() {
-	table.Register(table.Op{
-		Name:      "gammaincinv",
-		Signature: "a:T() x:T() -> y:T()",
-		Kernels:   gammaincinvKernels,
-		Public:    true,
-	})
-}
-
-func gammaincinv[T float](c *table.Call) error {
-	data := table.Data[T]
-	return gamma.LowerInverse(c.Context, data(c, "y"), data(c, "a"), data(c, "x"))
-}
-
-func init() {
-	table.Register(table.Op{
-		Name:      "gammainc_jacobian",
-		Signature: "a:T() x:T() -> da:T() dx:T()",
-		Kernels:   gammaincJacobianKernels,
-	})
-}
-
-func gammaincJacobian[T float](c *table.Call) error {
-	data := table.Data[T]
-	return gamma.LowerJacobian(c.Context, data(c, "da"), data(c, "dx"), data(c, "a"), data(c, "x"))
-}
-
-func init() {
-	table.Register(table.Op{
-		Name:      "gammainc_hessian",
-		Signature: "a:T() x:T() -> daa:T() dax:T() dxx:T() score:T()",
-		Kernels:   gammaincHessianKernels,
-	})
-}
-
-func gammaincHessian[T float](c *table.Call) error {
-	data := table.Data[T]
-	return gamma.LowerHessian(c.Context, data(c, "daa"), data(c, "dax"), data(c, "dxx"), data(c, "score"), data(c, "a"), data(c, "x"))
-}
-
-func init() {
-	table.Register(table.Op{
-		Name:      "gammainccinv",
-		Signature: "a:T() x:T() -> y:T()",
-		Kernels:   gammainccinvKernels,
-		Public:    true,
-	})
-}
-
-func gammainccinv[T float](c *table.Call) error {
-	data := table.Data[T]
-	return gamma.UpperInverse(c.Context, data(c, "y"), data(c, "a"), data(c, "x"))
-}
-
-func init() {
-	table.Register(table.Op{
-		Name:      "gamma_density",
-		Signature: "a:T() x:T() -> y:T()",
-		Kernels:   gammaDensityKernels,
-	})
-}
-
-func gammaDensity[T float](c *table.Call) error {
-	data := table.Data[T]
-	return gamma.Density(c.Context, data(c, "y"), data(c, "a"), data(c, "x"))
-}
-
-func init() {
-	table.Register(table.Op{
-		Name:      "gamma_density_jacobian",
-		Signature: "a:T() x:T() -> da:T() dx:T()",
-		Kernels:   gammaDensityJacobianKernels,
-	})
-}
-
-func gammaDensityJacobian[T float](c *table.Call) error {
-	data := table.Data[T]
-	return gamma.DensityJacobian(c.Context, data(c, "da"), data(c, "dx"), data(c, "a"), data(c, "x"))
+	elementwise("betainc", "a b x -> y", gamma.BetaLower[float32], gamma.BetaLower[float64])
+	elementwise("betaincc", "a b x -> y", gamma.BetaUpper[float32], gamma.BetaUpper[float64])
+	elementwise("betainc_jacobian", "a b x -> da db", gamma.BetaLowerJacobian[float32], gamma.BetaLowerJacobian[float64])
+	elementwise("betainc_hessian", "a b x -> daa dab dbb", gamma.BetaLowerHessian[float32], gamma.BetaLowerHessian[float64])
+	elementwise("beta_density", "a b x -> y", gamma.BetaDensity[float32], gamma.BetaDensity[float64])
+	elementwise("beta_density_jacobian", "a b x -> da db dx", gamma.BetaDensityJacobian[float32], gamma.BetaDensityJacobian[float64])
+	elementwise("betaincinv", "a b p -> x", gamma.BetaInverse[float32], gamma.BetaInverse[float64])
+	elementwise("betaincinv_both", "a b p -> x y", gamma.BetaInverseBoth[float32], gamma.BetaInverseBoth[float64])
+	elementwise("betaincinv_jacobian", "a b p -> x da db dp", gamma.BetaInverseJacobian[float32], gamma.BetaInverseJacobian[float64])
+	elementwise("betaincinv_hessian", "a b p -> daa dab dap dbb dbp dpp", gamma.BetaInverseHessian[float32], gamma.BetaInverseHessian[float64])
 }
 
 func gammaSource[I unsigned](c *table.Call, indices []I) (source gamma.Source[I], err error) {

@@ -1,6 +1,6 @@
-// Constants copies what crosses languages from the one place where it stands: a declaration in Go,
-// or an enum of gophax.h. It runs in the module's root. To share one more, add a line to python
-// or cuda.
+// Constants generates the constants that Python, CUDA and Go share, each from the one place where it is
+// declared: a Go package, or an enum of gophax.h. It runs in the module's root. To share another, add a
+// line to the function python or cuda.
 package main
 
 import (

@@ -44,7 +44,8 @@ func (out *pythonFile) numbers(s source, names ...string) {
 	}
 }
 
-// choices writes an enum whose members users give as strings. The place of each is its value.
+// choices writes an enum whose members users give as strings. A member's position in the list is its
+// value.
 func (out *pythonFile) choices(s source, name string) {
 	var words []string
 	for _, c := range s.enum(name) {
@@ -59,7 +60,7 @@ func (out *pythonFile) enums(s source, names ...string) {
 	}
 }
 
-// class writes plain ints, which hash faster than the members of an IntEnum.
+// class writes ordinary ints, which hash faster than the members of an IntEnum.
 func (out *pythonFile) class(name, origin string, members []named) {
 	fmt.Fprintf(out, "\n\nclass %s:  # %s\n", name, origin)
 	for _, c := range members {

@@ -18,7 +18,8 @@ import (
 	"strings"
 )
 
-// A named is a constant, with its name in capitals and its value as any of the languages spells it.
+// A named is a constant, with its name in capitals and its value as a literal that is valid in all the
+// languages.
 type named struct{ name, value string }
 
 // A source is the declarations in one folder, under any build tag. They are read and not
@@ -36,7 +37,7 @@ func read(folder string) source {
 			files = append(files, must(parser.ParseFile(positions, file, nil, parser.SkipObjectResolution)))
 		}
 	}
-	// Errors come of the missing imports. They leave a constant unknown only if it needs one.
+	// The missing imports cause errors, which matter only to a constant that uses an import.
 	config := types.Config{Importer: onlyMath{}, IgnoreFuncBodies: true, Error: func(error) {}}
 	checked, _ := config.Check(folder, positions, files, nil)
 	return source{folder, checked.Scope()}

@@ -1,23 +1,24 @@
-// Derive writes what follows from a package's vector kernels, so that an algorithm is written
-// once. It makes one file, zz_generated*.go, for each build tag that needs one.
+// Derive generates the variants of a package's vector kernels, so that an algorithm is written once. It
+// makes one file, zz_generated*.go, for each build tag that needs one.
 //
 //	//go:generate go run gophax/internal/cmd/derive [-scalar]
 //
 // Each x_f32.go is repeated for float64, because a generic function over vector types runs
 // several times slower than a concrete one. A 32 that follows a letter becomes 64: float32,
-// Float32s, Mask32s, solve32. The words int32 and uint32 stay, and so do plain numbers. What
+// Float32s, Mask32s, solve32. The words int32 and uint32 stay, and so do numeric literals. What
 // differs in more than name, such as a tolerance, is declared twice in an ordinary file: eps32
 // and eps64.
 //
-// Each x_plain.go is repeated with "dual" for "plain", and "Dual" for "Plain". So a formula that is
-// written on a type of plain numbers gives its own derivatives, on a type of dual numbers.
+// Each x_primal.go is repeated with "dual" for "primal", and "Dual" for "Primal". So a formula that is
+// written on a type of values alone gives its own derivatives, on a type of dual numbers.
 //
-// A build without vectors gets a stand-in for each vector function that ordinary files or other
-// packages can name, and a copy of each exported type. So they need no build tags, only vec.On.
+// A build without vectors gets a stub for each vector function that ordinary files or other
+// packages can name, and a copy of each exported type. So callers need no build tags, and only check
+// vec.On.
 //
-// With -scalar, each declaration f of the portable vector files also gets a twin, fScalar, in
-// which package onelane takes the place of package simd, and vec.On() is true. Files
-// named xla*.go get none, since only command translate uses them.
+// With -scalar, each declaration f of the portable vector files also gets a scalar copy, fScalar, in
+// which package onelane takes the place of package simd, and vec.On() is true. Files named xla*.go get
+// none, since only command translate uses them.
 package main
 
 import (
@@ -35,7 +36,7 @@ import (
 )
 
 func main() {
-	scalar := flag.Bool("scalar", false, "derive scalar twins")
+	scalar := flag.Bool("scalar", false, "derive scalar copies")
 	flag.Parse()
 	if err := derive(*scalar); err != nil {
 		log.Fatal(err)
@@ -54,15 +55,16 @@ func derive(scalar bool) error {
 			if err != nil {
 				return err
 			}
-			// A declaration that keeps its name serves both copies. Methods and init have none.
+			// A declaration whose name does not change is not repeated. Methods and init functions
+			// always are.
 			if len(d.names()) == 0 || !slices.Equal(copied.names(), d.names()) {
 				p.decls, out[d.tag] = append(p.decls, copied), append(out[d.tag], copied.text)
 			}
 		}
 	}
-	out[withoutVectors] = standIns(p)
+	out[withoutVectors] = stubs(p)
 	if scalar {
-		out[always] = append(out[always], twins(p)...)
+		out[always] = append(out[always], scalarCopies(p)...)
 	}
 	for _, t := range []tag{always, withVectors, withAMD64Vectors, withoutVectors} {
 		if err := write(t, out[t], p.imports); err != nil {
@@ -75,7 +77,7 @@ func derive(scalar bool) error {
 // rewrites says how a file is repeated, by the last word of its name.
 var rewrites = map[string]func(string) string{
 	"f32.go":   widen,
-	"plain.go": strings.NewReplacer("plain", "dual", "Plain", "Dual").Replace,
+	"primal.go": strings.NewReplacer("primal", "dual", "Primal", "Dual").Replace,
 }
 
 var narrowWord = regexp.MustCompile(`\w*[A-Za-z]32\w*`)
@@ -89,7 +91,7 @@ func widen(text string) string {
 	})
 }
 
-func standIns(p *source) (decls []string) {
+func stubs(p *source) (decls []string) {
 	named := map[string]bool{}
 	for _, d := range p.decls {
 		if d.tag == always {
@@ -111,7 +113,7 @@ func standIns(p *source) (decls []string) {
 	return decls
 }
 
-func twins(p *source) (decls []string) {
+func scalarCopies(p *source) (decls []string) {
 	p.imports = append(p.imports, "gophax/internal/onelane")
 	vector := slices.DeleteFunc(slices.Clone(p.decls), func(d decl) bool { return d.tag != withVectors || strings.HasPrefix(d.file, "xla") })
 	var names []string
@@ -119,15 +121,15 @@ func twins(p *source) (decls []string) {
 		names = append(names, d.names()...)
 	}
 	for _, d := range vector {
-		var twin strings.Builder
+		var copied strings.Builder
 		done := 0
 		d.eachName(func(qualifier string, name *ast.Ident) {
 			if qualifier == "vmath" || qualifier == "" && slices.Contains(names, name.Name) {
-				twin.WriteString(d.text[done:d.offset(name.End())] + "Scalar")
+				copied.WriteString(d.text[done:d.offset(name.End())] + "Scalar")
 				done = d.offset(name.End())
 			}
 		})
-		decls = append(decls, strings.NewReplacer("simd.", "onelane.", "vec.On()", "true").Replace(twin.String()+d.text[done:]))
+		decls = append(decls, strings.NewReplacer("simd.", "onelane.", "vec.On()", "true").Replace(copied.String()+d.text[done:]))
 	}
 	return decls
 }

@@ -46,11 +46,11 @@ func half32(x simd.Float32s, n int) {}
 	}
 }
 
-func TestPlainIsRepeatedOnDuals(t *testing.T) {
+func TestPrimalIsRepeatedOnDuals(t *testing.T) {
 	t.Chdir(t.TempDir())
 	t.Setenv("GOPACKAGE", "p")
-	const formula = "package p\n\nconst terms = 3\n\nfunc cubePlain(x plain) plain { return x.mul(squarePlain(x)) }\n"
-	if err := os.WriteFile("cube_plain.go", []byte(formula), 0o644); err != nil {
+	const formula = "package p\n\nconst terms = 3\n\nfunc cubePrimal(x primal) primal { return x.mul(squarePrimal(x)) }\n"
+	if err := os.WriteFile("cube_primal.go", []byte(formula), 0o644); err != nil {
 		t.Fatal(err)
 	}
 	if err := derive(false); err != nil {

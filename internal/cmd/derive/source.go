@@ -22,7 +22,8 @@ var (
 	withoutVectors   = tag{"_scalar", "!(go1.27 && goexperiment.simd)"}
 )
 
-// tagOf reports false for a file of any other set, from which nothing is derived.
+// tagOf returns a file's tag. It reports false if that is none of the above, and nothing is derived from
+// such a file.
 func tagOf(file string) (tag, bool) {
 	in := func(arch string, tags ...string) bool {
 		context := build.Context{GOOS: "linux", GOARCH: arch, BuildTags: tags}
@@ -35,7 +36,7 @@ func tagOf(file string) (tag, bool) {
 	return t, known
 }
 
-// A source is the written files of a package.
+// A source is the hand-written files of a package.
 type source struct {
 	imports []string
 	decls   []decl

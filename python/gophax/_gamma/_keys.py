@@ -1,4 +1,4 @@
-"""What the samplers give the generator: a key's words, and each element's index."""
+"""The inputs of the random generator: the words of a key, and each element's index."""
 
 import math
 import sys
@@ -69,7 +69,7 @@ def _from_seed(where: str, seed: int) -> Array:
 
 
 def indices(xp: Any, shape: tuple[int, ...]) -> Array:
-    """Each element's flat index. In JAX it is made of iotas, so a shard makes just its own."""
+    """Each element's flat index. In JAX it is built from iotas, so a device makes only its own."""
     size = math.prod(shape)
     dtype = np.dtype(np.uint32 if is_symbolic(size) or size < 2**32 else np.uint64)
     if xp is np:

@@ -22,7 +22,7 @@ def _lower(ctx: Any, *values: Any, run: int | None = None, **keywords: Any) -> A
 
 
 def _is_one_run(ctx: Any, run: int | None) -> bool:
-    """Whether one key serves the indices from 0 on, once each. A shard needs its own indices."""
+    """Whether the draw has one key and the indices 0, 1, 2, …, which is not so for a shard."""
     (key, index, a), (x,) = ctx.avals_in, ctx.avals_out
     alone = getattr(ctx.module_context.axis_context, "num_devices", None) == 1
     return (

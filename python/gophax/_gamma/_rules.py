@@ -86,14 +86,17 @@ def _inverse_jvp(op: Op, sign: int, primals: _Arrays, tangents: _Arrays, **param
     a, p = primals
     (x,) = op(*primals, **params)
     (by_a,) = _ops.grad(a, jnp.where(x == np.inf, 0, x), form=_ops.VALUE, **params)
-    by_p = None if tangents[1] is None else sign * _by_level(a, p, x)
+    by_p = None if tangents[1] is None else sign * _quantile_slope(a, p, x)
     return (x,), (chain((by_a, by_p), tangents),)
 
 
 @jax.jit
-def _by_level(a: Array, p: Array, x: Array) -> Array:
-    """1/density at the quantile x of p. For a huge shape, the rounding of x would spoil that, but
-    the cube root of x is then normal (Wilson and Hilferty)."""
+def _quantile_slope(a: Array, p: Array, x: Array) -> Array:
+    """Return dx/dp = 1/density, at the quantile x of p.
+
+    For a huge shape, the rounding of x would spoil the density. But the cube root of x is then
+    normally distributed (Wilson and Hilferty, 1931), which gives the slope from p.
+    """
     huge = (a > (1e5 if a.dtype == np.float32 else 1e12)) & (p > 0) & (p < 1) & (a < np.inf)
     large, near, z = jnp.where(huge, a, 1), jnp.where(huge, x, 1), ndtri(jnp.where(huge, p, 0.5))
     normal = (2 * np.pi) ** 0.5 * jnp.sqrt(large) * jnp.exp(z * z / 2) * (near / large) ** (2 / 3)
@@ -188,8 +191,8 @@ proportions = jax.custom_jvp(_ops.proportions)
 
 @proportions.defjvp
 def _proportions_jvp(primals: _Arrays, tangents: _Arrays) -> tuple[Array, Array]:
-    # With y = ln m + r, dp = p (dy - Σ p dy). That cancels for a p near 1, unless dy is
-    # first measured from that of the largest p.
+    # With y = ln m + r, dp = p (dy - Σ p dy). That cancels for a p near 1, unless the dy of
+    # the largest p is first subtracted from all.
     (m, r), (dm, dr) = primals, tangents
     p, dy = proportions(m, r), dm / m + dr
     top = (p == p.max(-1, keepdims=True, initial=0)).astype(p.dtype)

@@ -26,9 +26,9 @@ def chisquare(key: Array, index: Array, df: Array) -> Array:
 
 def beta(key: Array, index: Array, a: Array, b: Array) -> Array:
     xp = namespace(key, a, b)
-    unit = xp.maximum(_smallness(a), _smallness(b))
-    (m, r), (n, s) = _factors(key, index, a, 0, unit), _factors(key, index, b, 1, unit)
-    # The derivative of the lesser of x and 1 - x keeps its digits at both ends.
+    unit = xp.maximum(_fraction_of_floor(a), _fraction_of_floor(b))
+    (m, r), (n, s) = _draw_factored(key, index, a, 0, unit), _draw_factored(key, index, b, 1, unit)
+    # Computing the lesser of x and 1 - x keeps the derivative accurate at both ends.
     high = (r - s) + xp.log(m / n) > 0
     odds = xp.where(high, n, m) / xp.where(high, m, n) * xp.exp(xp.where(high, s - r, r - s))
     lesser = odds / (1 + odds)
@@ -36,7 +36,9 @@ def beta(key: Array, index: Array, a: Array, b: Array) -> Array:
 
 
 def dirichlet(key: Array, index: Array, alpha: Array) -> Array:
-    m, r = _factors(key, index, alpha, 0, _smallness(alpha).max(-1, keepdims=True, initial=0))
+    m, r = _draw_factored(
+        key, index, alpha, 0, _fraction_of_floor(alpha).max(-1, keepdims=True, initial=0)
+    )
     if not is_jax(r):
         return _ops.proportions(m, r)
     from gophax._gamma import _rules
@@ -46,16 +48,18 @@ def dirichlet(key: Array, index: Array, alpha: Array) -> Array:
 
 def logdirichlet(key: Array, index: Array, alpha: Array) -> Array:
     xp, info = namespace(key, alpha), np.finfo(alpha.dtype)
-    smallness = _smallness(alpha)
-    unit = smallness.max(-1, keepdims=True, initial=0)
-    m, r = _factors(key, index, alpha, 0, unit)
-    # Below the floor r goes as 1/alpha. This factor of 1 gives it those derivatives.
-    tiny = (smallness > 0) & (smallness < 1)
-    growth = (alpha - _constant(alpha)) / _constant(xp.maximum(alpha, info.tiny))
-    r = xp.where(tiny, _constant(xp.where(tiny, r, 0)) * (1 / (1 + growth)), r)
+    fraction = _fraction_of_floor(alpha)
+    unit = fraction.max(-1, keepdims=True, initial=0)
+    m, r = _draw_factored(key, index, alpha, 0, unit)
+    # Below the floor, r is proportional to 1/alpha. The factor 1/(1 + growth) equals 1, and gives r
+    # the derivatives of that.
+    tiny = (fraction > 0) & (fraction < 1)
+    growth = (alpha - _stop_gradient(alpha)) / _stop_gradient(xp.maximum(alpha, info.tiny))
+    r = xp.where(tiny, _stop_gradient(xp.where(tiny, r, 0)) * (1 / (1 + growth)), r)
 
-    # Measured from the largest variate, a share next to 1 keeps its digits, as its derivative does.
-    size = _constant(r + xp.log(m))
+    # Logarithms are taken relative to the largest variate, so that a share next to 1 and its
+    # derivative stay accurate.
+    size = _stop_gradient(r + xp.log(m))
     top = (size == size.max(-1, keepdims=True, initial=-np.inf)) & (size > -np.inf)
     ties, root = top.sum(-1, keepdims=True).astype(r.dtype), xp.sqrt(m)
     top_r, top_root = ((xp.where(top, x, 0) / ties).sum(-1, keepdims=True) for x in (r, root))
@@ -68,43 +72,49 @@ def logdirichlet(key: Array, index: Array, alpha: Array) -> Array:
 def t(key: Array, index: Array, df: Array) -> Array:
     xp, info = namespace(key, df), np.finfo(df.dtype)
     a = xp.clip(df, 2 * info.tiny, info.max) / 2
-    m, r = _factors(key, index, a, 0, 1)
+    m, r = _draw_factored(key, index, a, 0, 1)
     (z,) = _ops.normal(key, index, stream=1, T=df.dtype)
-    # z √(a/x), in two factors that stay finite, as do their derivatives, when it overflows.
+    # The draw is z √(a/x). The root is applied as two equal factors, which stay finite, as do their
+    # derivatives, when the draw overflows.
     log_a = xp.log(xp.where(m > 1, 1, a))
     root = xp.exp(xp.minimum((log_a - r) / 4, 0.75 * np.log(info.max)))
     return z * root * root
 
 
-def _factors(key: Array, index: Array, a: Array, stream: int, unit: Array) -> tuple[Array, Array]:
+def _draw_factored(
+    key: Array, index: Array, a: Array, stream: int, unit: Array
+) -> tuple[Array, Array]:
     """Draw a gamma variate as m exp(r / unit), which neither underflows nor loses digits.
 
-    Variates that are compared share a unit, the greatest `_smallness` of their shapes. Then r
-    overflows for none that could be the largest.
+    m is max(a, 1). Variates that will be compared must share a unit, which is the greatest
+    `_fraction_of_floor` of their shapes. Then r cannot overflow for the largest of them.
     """
-    xp, info, smallness = namespace(key, a), np.finfo(a.dtype), _smallness(a)
-    tiny = smallness < 1
+    xp, info, fraction = namespace(key, a), np.finfo(a.dtype), _fraction_of_floor(a)
+    tiny = fraction < 1
     shape = xp.where(tiny, _floor(a), a)
     r = _ops.variates(key, index, shape, stream, _ops.LOG_RATIO)
-    stretch = xp.minimum(unit / xp.where(smallness == 0, 1, smallness), info.max)
+    stretch = xp.minimum(unit / xp.where(fraction == 0, 1, fraction), info.max)
     r = xp.maximum(r * xp.where(tiny, stretch, 1), -info.max)
-    return xp.where(a > 1, a, 1), xp.where(smallness == 0, -np.inf, r)
+    return xp.where(a > 1, a, 1), xp.where(fraction == 0, -np.inf, r)
 
 
 def _floor(a: Array) -> float:
-    """Below this shape the logarithm of a variate is ln(u)/a, and so huge that its share of any sum
-    is exactly 0 or 1. Its derivatives would overflow, and turn a true gradient of 0 into NaN."""
+    """Return the least shape that is given to the kernel. Smaller ones rescale its draw.
+
+    Below it the logarithm of a variate is ln(u)/a, which is so large that the variate's share of a
+    sum is exactly 0 or 1. Its derivatives would overflow, and turn a true gradient of 0 into NaN.
+    """
     return 1e-12 if a.dtype == np.float32 else 1e-100
 
 
-def _smallness(a: Array) -> Array:
-    """The shape over its floor, up to 1. It is a normal number however small the shape."""
-    xp, a = namespace(a), _constant(a)
+def _fraction_of_floor(a: Array) -> Array:
+    """Return min(a / floor, 1), which is a normal number even for a subnormal shape."""
+    xp, a = namespace(a), _stop_gradient(a)
     return xp.minimum(with_subnormals(a, 1 / _floor(a)), 1)
 
 
 def with_subnormals(x: Array, scale: float) -> Array:
-    """x times a scale that makes it normal. XLA takes a subnormal for 0, so this reads the bits."""
+    """Return x * scale, even for a subnormal x, which XLA's arithmetic would take for 0."""
     if not is_jax(x):
         return x * scale
     xp, info = namespace(x), np.finfo(x.dtype)
@@ -124,5 +134,5 @@ def to_double(x: Array) -> Array:
     return namespace(x).where(abs(x) < 1, lifted * 2.0**-64, x.astype(np.float64))
 
 
-def _constant(x: Array) -> Array:
+def _stop_gradient(x: Array) -> Array:
     return sys.modules["jax"].lax.stop_gradient(x) if is_jax(x) else x

@@ -1,7 +1,7 @@
 // Package block holds the elements that a kernel works on, and picks subsets of them.
 //
 // The kernels take a block of elements at a time through a few short loops. The block
-// stays in the L1 cache, and the CPU can overlap the turns of a short loop.
+// stays in the L1 cache, and the CPU can overlap the iterations of a short loop.
 package block
 
 //go:generate go run gophax/internal/cmd/derive
@@ -15,9 +15,9 @@ const (
 	Grain = 16 * Size
 )
 
-// A Column holds one quantity for a block. Its lanes past the last element hold
-// anything, and no result depends on them. The odd size keeps columns off each
-// other's cache sets.
+// A Column holds one quantity for a block. The places past the last element may hold anything, and no
+// result depends on them. The size is not a power of two, so that columns do not compete for the same
+// cache sets.
 type Column[T any] [Size + Overrun + 16]T
 
 // From returns the column from element i. The mask lets the compiler see that vectors fit.
@@ -27,7 +27,7 @@ type float interface{ float32 | float64 }
 
 type number interface{ float | uint32 | uint64 }
 
-// Load fills dst with the elements of an argument that begin at first.
+// Load fills dst with an argument's elements from first on, or with its only element.
 func Load[W, T number](dst []W, argument []T, first int) {
 	if len(argument) > 1 {
 		Convert(dst, argument[first:])

@@ -7,7 +7,7 @@ import (
 	"unsafe"
 )
 
-// AVX2 cannot compress or expand a vector, so it looks up a permutation by the mask.
+// AVX2 cannot compress or expand a vector, so these functions look up a permutation for each mask.
 
 // A shuffle has both permutations for one mask, in lanes of 32 bits.
 type shuffle struct {
@@ -18,10 +18,10 @@ type shuffle struct {
 // A shuffleTable serves elements of one size.
 type shuffleTable struct {
 	shuffles [256]shuffle
-	bytes    [256]uint8 // that the members fill
+	bytes    [256]uint8 // the size of each mask's members
 }
 
-// shuffleTables has those for elements of one lane, and of two.
+// shuffleTables has a table for elements of 32 bits, and one for 64.
 var shuffleTables = func() (tables [2]shuffleTable) {
 	for wide := range tables {
 		for mask := range 256 {
@@ -39,7 +39,8 @@ var shuffleTables = func() (tables [2]shuffleTable) {
 	return tables
 }()
 
-// The loops below step by pointers, four vectors at a turn, as indices would cost more than the work.
+// The loops below advance pointers, four vectors at a time, since indexing would cost more than the
+// shuffles.
 
 func ymmAt(p unsafe.Pointer, offset int) *[8]uint32 { return (*[8]uint32)(unsafe.Add(p, offset)) }
 

@@ -7,8 +7,8 @@ import (
 	"gophax/internal/vec"
 )
 
-// A Subset names some of a block's n elements. Work that only they need is done on
-// packed copies, so that it fills whole vectors.
+// A Subset is some of a block's n elements. Work that only they need is done on packed copies, so that
+// it fills whole vectors.
 type Subset struct {
 	bits   [Size / 64]uint64
 	n      int
@@ -20,7 +20,7 @@ type Subset struct {
 // Choose makes s the elements among the first n that have the given tag, and counts them.
 func Choose[W float](s *Subset, tags *Column[W], tag W, n int) int {
 	words := s.bits[:(n+63)/64]
-	if !markWide(words, tags, tag) {
+	if !markAVX(words, tags, tag) {
 		vec.Leave()
 		for w := range words {
 			var word uint64
@@ -60,7 +60,8 @@ func (s *Subset) List() []uint16 {
 	if !s.listed {
 		k := 0
 		for w, word := range s.words() {
-			// Four at a time, past the last if need be, since a branch for each is often mispredicted.
+			// This lists four members at a time, and may write past the last, since a branch for each
+			// would often be mispredicted.
 			end := k + bits.OnesCount64(word)
 			for ok := true; ok; ok = word != 0 {
 				next := s.places[k:]
@@ -85,7 +86,7 @@ func dense[T number](s *Subset) bool { return s.Count*vec.Bits() > s.n*int(unsaf
 
 // Pack copies the members' elements of src to the start of dst.
 func Pack[T number](dst, src *Column[T], s *Subset) {
-	if s.Count == 0 || dense[T](s) && packWide(dst, src, s.words()) {
+	if s.Count == 0 || dense[T](s) && packAVX(dst, src, s.words()) {
 		return
 	}
 	vec.Leave()
@@ -96,7 +97,7 @@ func Pack[T number](dst, src *Column[T], s *Subset) {
 
 // Unpack undoes Pack. It leaves the other elements of dst as they are.
 func Unpack[T number](dst, src *Column[T], s *Subset) {
-	if dense[T](s) && unpackWide(dst, src, s.words()) {
+	if dense[T](s) && unpackAVX(dst, src, s.words()) {
 		return
 	}
 	vec.Leave()

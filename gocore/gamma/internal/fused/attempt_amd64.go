@@ -19,14 +19,14 @@ const (
 // Run makes the attempt. It needs AVX2 and FMA.
 func (a Attempt) Run() {
 	schedule := threefry.Schedule32(a.Counters)
-	attempt(&numbers, &schedule, &a.Counters.Index, a.Shapes, a.Words, a.Candidates, a.Values, a.Doubtful.Marks(), a.Counters.N)
-	a.Doubtful.Recount(a.Counters.N)
+	attempt(&numbers, &schedule, &a.Counters.Index, a.Shapes, a.Words, a.Candidates, a.Values, a.Undecided.Marks(), a.Counters.N)
+	a.Undecided.Recount(a.Counters.N)
 }
 
 //go:noescape
 func attempt(
 	c *constants, schedule *[6][4]uint32, index *[2]block.Column[uint32], shapes *block.Column[float32],
-	words *[4]block.Column[uint32], candidates, values *block.Column[float32], doubtful *[block.Size / 64]uint64, n int,
+	words *[4]block.Column[uint32], candidates, values *block.Column[float32], undecided *[block.Size / 64]uint64, n int,
 )
 
 type vector [8]uint32

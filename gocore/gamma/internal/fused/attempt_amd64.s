@@ -1,7 +1,7 @@
 #include "go_asm.h"
 #include "textflag.h"
 
-// A turn of the loop makes the words of 16 elements, at the byte offset CX, in Y0 to Y7. Between
+// An iteration of the loop makes the words of 16 elements, at the byte offset CX, in Y0 to Y7. Between
 // its rounds it takes the 16 elements before, at DX, through the steps below, in Y9 to Y15.
 
 // Threefry.
@@ -63,7 +63,7 @@
 #define FIND_RADIUS(o) \
 	LOG(RADIUS, o); VMULPS constants_minusTwo(AX), Y9, Y9; VSQRTPS Y9, Y9; VMOVUPS Y9, SLOT(RADIUS, o)
 
-// ln(u)/a where a < 1, and else 0. Then the d of reduced32.
+// ln(u)/a where a < 1, and else 0. Then the d of candidateTerms32.
 #define LOG_BOOST(o) \
 	LOG(BOOST, o); VMOVUPS SHAPE(o), Y10; VDIVPS Y10, Y9, Y9; \
 	VCMPPS $1, Y14, Y10, Y11; VANDPS Y11, Y9, Y9; VMOVUPS Y9, SLOT(BOOST, o); \
@@ -86,7 +86,7 @@
 	VSUBPS Y11, Y10, Y10; VADDPS Y13, Y10, Y10; VPSLLD $23, Y11, Y11; VPSLLD $23, Y10, Y10; \
 	VMOVUPS Y9, SLOT(BOOST, o); VMOVUPS Y11, SLOT(BOOST+1, o); VMOVUPS Y10, SLOT(BOOST+2, o)
 
-// The t of reduced32.
+// The t of candidateTerms32.
 #define STEP(o) \
 	VSQRTPS SLOT(D, o), Y9; VMOVUPS SLOT(Z, o), Y10; VMULPS constants_third(AX), Y10, Y10; \
 	VDIVPS Y9, Y10, Y10; VMOVUPS Y10, SLOT(T, o)
@@ -98,7 +98,7 @@
 	VMULPS Y9, Y9, Y11; VFMADD213PS Y9, Y11, Y10; \
 	VMOVUPS SLOT(BOOST+1, o), Y11; VFMADD213PS Y11, Y11, Y10; VMULPS SLOT(BOOST+2, o), Y10, Y10; VMOVUPS Y10, SLOT(BOOST, o)
 
-// The bound of propose32. The sign bit, of a comparison or of the shape, marks an element.
+// The squeeze of propose32. The sign bit, of a comparison or of the shape, marks an element.
 #define DOUBT(o) \
 	CENTRED(2, o); VCMPPS $14, Y15, Y9, Y10; VANDPS Y14, Y10, Y10; VSUBPS Y9, Y10, Y10; VMULPS constants_twelve(AX), Y10, Y10; \
 	VMOVUPS SLOT(T, o), Y9; VMULPS SLOT(Z, o), Y9, Y11; VMULPS Y11, Y11, Y11; \
@@ -116,7 +116,7 @@
 
 #define BOTH(step) step(0); step(32)
 
-// func attempt(c, schedule, index, shapes, words, candidates, values, doubtful, n)
+// func attempt(c, schedule, index, shapes, words, candidates, values, undecided, n)
 TEXT ·attempt(SB), 0, $640-72
 	MOVQ c+0(FP), AX
 	MOVQ schedule+8(FP), BX
@@ -132,14 +132,14 @@ TEXT ·attempt(SB), 0, $640-72
 	VMOVUPS constants_one(AX), Y14
 	VPXOR Y15, Y15, Y15
 
-	// The first turn has no words yet. The second overwrites what it makes of that.
+	// The first iteration has no words yet. The second overwrites its meaningless results.
 	XORQ CX, CX
 	XORQ DX, DX
 
 turn:
 	MOVQ DX, R11
 	SHRQ $5, R11
-	ADDQ doubtful+56(FP), R11
+	ADDQ undecided+56(FP), R11
 	VMOVDQU (SI)(CX*1), Y0
 	VMOVDQU 32(SI)(CX*1), Y4
 	VMOVDQU const_columnBytes(SI)(CX*1), Y1

@@ -1,8 +1,8 @@
 // Package fused makes the first attempt at a block of float32 gamma draws in one loop, for AVX2.
 //
-// Apart, the generator keeps every vector unit busy, while the logarithms and roots mostly wait
-// for each other. Woven together, the second hide in the first. The compiler cannot be told to do
-// that, so this is assembly. It rounds just as the kernels of package gamma do, which explain it.
+// The generator keeps every vector unit busy, while the logarithms and square roots are limited by
+// latency. Interleaving the two hides that latency. The compiler cannot be made to do so, which is why
+// this is assembly. It rounds exactly as marsaglia_tsang_f32.go does, where the formulas are explained.
 package fused
 
 import (
@@ -17,7 +17,7 @@ type Attempt struct {
 	Words    *[4]block.Column[uint32]
 	// Candidates are of shape a + 1 where a < 1. Values are of shape a.
 	Candidates, Values *block.Column[float32]
-	// Doubtful has the elements that a quick test cannot accept, or whose shape is not finite and
-	// at least +0.
-	Doubtful *block.Subset
+	// Undecided has the elements that the squeeze cannot accept, or whose shape is not finite and at
+	// least +0.
+	Undecided *block.Subset
 }

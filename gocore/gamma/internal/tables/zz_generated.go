@@ -8,7 +8,7 @@ const (
 	DigammaShift64 = 8
 	LogTailLimit   = 0.125
 	ErfcCentre     = 3
-	BetaRidge      = 16
+	BetaTransition = 16
 	BetaWidth      = 0.5
 )
 

@@ -26,7 +26,7 @@ const (
 	RotationsB32 = rot32B0 | rot32B1<<5 | rot32B2<<10 | rot32B3<<15 | rot32B4<<20 | rot32B5<<25 | rot32B6<<30 | rot32B7<<35
 )
 
-// Both names of what derive renames.
+// Command derive renames each name with 32 to the one with 64.
 type (
 	word32 = uint32
 	word64 = uint64
@@ -37,9 +37,9 @@ type Counters[U uint32 | uint64] struct {
 	Key             [4]block.Column[U]
 	Index           [2]block.Column[U]
 	N               int
-	KeyMask         int // on an element's place, to find its key: 0 if all share the first
+	KeyMask         int // element i has the key at i & KeyMask, which is 0 if all share one
 	Stream, Attempt uint32
-	_               [5]int // keeps the columns that follow on whole cache lines
+	_               [5]int // aligns the columns that follow to cache lines
 }
 
 // Prepare loads what all blocks of up to n elements have in common.

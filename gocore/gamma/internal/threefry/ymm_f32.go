@@ -16,7 +16,7 @@ func rotate32(x vec.Ymm32, by uint64) vec.Ymm32 {
 }
 
 // withYmm32 is portable32 for AVX2 and one key. It takes two vectors at a time, x and y, and
-// keeps the key schedule in memory, to leave them the registers.
+// keeps the key schedule in memory, to leave the registers to x and y.
 func withYmm32(words *[4]block.Column[word32], c *Counters[word32]) {
 	vec.Leave()
 	var schedule [6][4]vec.Ymm32

@@ -7,10 +7,11 @@ import (
 	"gophax/internal/vec"
 )
 
-// withZmm32 is portable32 with a true rotation: a word joined to itself, and shifted.
+// withZmm32 is portable32 for AVX-512 with VBMI2, which rotates in one instruction by shifting a word
+// that is joined to itself.
 //
-// It takes two vectors at a time, x and y, since the rounds of one mostly wait for each other.
-// The rounds are written out because the compiler spills them from a loop.
+// It takes two vectors at a time, x and y, since each round must wait for the one before. The rounds are
+// unrolled because in a loop the compiler spills registers.
 func withZmm32(words *[4]block.Column[word32], c *Counters[word32]) {
 	n1, n2, n3, n4, n5 := vec.SplatZmm32(1), vec.SplatZmm32(2), vec.SplatZmm32(3), vec.SplatZmm32(4), vec.SplatZmm32(5)
 	parity, stream, attempt := vec.SplatZmm32(parity32), vec.SplatZmm32(word32(c.Stream)), vec.SplatZmm32(word32(c.Attempt))

@@ -77,7 +77,7 @@ def logUniform32(w: Any) -> Any:
     return lax.select(abs((c + jnp.where(c < jnp.float32(0), jnp.float32(1.0), 0)) - 1) < 0.25, lax.log1p(c), lax.log(c + jnp.where(c < jnp.float32(0), jnp.float32(1.0), 0)))
 
 
-def reduced32(a: Any, z: Any) -> Any:
+def candidateTerms32(a: Any, z: Any) -> Any:
     d = a + lax.select(a < jnp.float32(1.0), jnp.float32(0.6666666865348816), jnp.float32(-0.3333333432674408))
     return d, (z * jnp.float32(0.3333333432674408)) / lax.sqrt(d)
 
@@ -96,7 +96,7 @@ LogTail32: Any = (0.25, -0.20000000298023224, 0.1666666716337204, -0.14285714924
 
 def rejects32(a: Any, z: Any, word: Any) -> Any:
     third = jnp.float32(0.3333333432674408)
-    d, t = reduced32(a, z)
+    d, t = candidateTerms32(a, z)
     zt, base = z * t, jnp.float32(1.0) + t
     series = ((zt * zt) * third) * Poly32(t, LogTail32)
     cubic = (t * third + jnp.float32(-0.5)) * (t * t) + t
@@ -142,7 +142,7 @@ def drawOne32(k0: Any, k1: Any, k2: Any, k3: Any, index: Any, stream: Any, a: An
         attempt = attempt + jnp.uint32(1)
         return (rejected, z, boostWord, attempt,)
     (rejected, z, boostWord, attempt,) = lax.while_loop(unfinished, step, (rejected, z, boostWord, attempt,))
-    d, t = reduced32(a, z)
+    d, t = candidateTerms32(a, z)
     x = cube32(d, t)
     if form == 1:
         x = lax.log(x)
@@ -193,7 +193,7 @@ def logUniform64(w: Any) -> Any:
     return lax.select(abs((c + jnp.where(c < jnp.float64(0), jnp.float64(1.0), 0)) - 1) < 0.25, lax.log1p(c), lax.log(c + jnp.where(c < jnp.float64(0), jnp.float64(1.0), 0)))
 
 
-def reduced64(a: Any, z: Any) -> Any:
+def candidateTerms64(a: Any, z: Any) -> Any:
     d = a + lax.select(a < jnp.float64(1.0), jnp.float64(0.6666666666666666), jnp.float64(-0.3333333333333333))
     return d, (z * jnp.float64(0.3333333333333333)) / lax.sqrt(d)
 
@@ -212,7 +212,7 @@ LogTail64: Any = (0.25, -0.2, 0.16666666666666666, -0.14285714285714285, 0.125, 
 
 def rejects64(a: Any, z: Any, word: Any) -> Any:
     third = jnp.float64(0.3333333333333333)
-    d, t = reduced64(a, z)
+    d, t = candidateTerms64(a, z)
     zt, base = z * t, jnp.float64(1.0) + t
     series = ((zt * zt) * third) * Poly64(t, LogTail64)
     cubic = (t * third + jnp.float64(-0.5)) * (t * t) + t
@@ -258,7 +258,7 @@ def drawOne64(k0: Any, k1: Any, k2: Any, k3: Any, index: Any, stream: Any, a: An
         attempt = attempt + jnp.uint64(1)
         return (rejected, z, boostWord, attempt,)
     (rejected, z, boostWord, attempt,) = lax.while_loop(unfinished, step, (rejected, z, boostWord, attempt,))
-    d, t = reduced64(a, z)
+    d, t = candidateTerms64(a, z)
     x = cube64(d, t)
     if form == 1:
         x = lax.log(x)
@@ -303,7 +303,7 @@ def gradLimits(_0: Any, x: Any) -> Any:
     return lax.cond(x == inf, lambda: (inf, 0.0, 0.0, 0.0,), lambda: (0.0, 0.0, 0.0, 0.0,))
 
 
-def scaled32(w: Any, x: Any, a: Any) -> Any:
+def timesRatio32(w: Any, x: Any, a: Any) -> Any:
     small = x < jnp.float32(1.9721522630525295e-31)
     up, down = lax.select(small, jnp.float32(1.152921504606847e+18), jnp.float32(0.5)), lax.select(small, jnp.float32(8.673617379884035e-19), jnp.float32(2.0))
     return (((x * up) * w) / a) * down
@@ -312,7 +312,7 @@ def scaled32(w: Any, x: Any, a: Any) -> Any:
 def gradFromElasticity32(w: Any, a: Any, x: Any, form: Any) -> Any:
     if form == 1:
         return w / a
-    return jnp.where(x > jnp.float32(0), scaled32(w, x, a), 0)
+    return jnp.where(x > jnp.float32(0), timesRatio32(w, x, a), 0)
 
 
 DigammaSeries32: Any = (0.0416666679084301, -0.0072916666977107525, 0.0038442460354417562, -0.004134114366024733,)
@@ -330,13 +330,13 @@ def digamma32(a: Any) -> Any:
     return z, rest
 
 
-def gap32(a: Any, x: Any) -> Any:
+def digammaGap32(a: Any, x: Any) -> Any:
     z, rest = digamma32(a)
     return lax.log(z / x) + rest
 
 
-def gapAnywhere32(a: Any, x: Any, logX: Any) -> Any:
-    return gap32(a, lax.max(x, jnp.float32(1))) - jnp.where(x < jnp.float32(1), logX, 0)
+def digammaGapAnywhere32(a: Any, x: Any, logX: Any) -> Any:
+    return digammaGap32(a, lax.max(x, jnp.float32(1))) - jnp.where(x < jnp.float32(1), logX, 0)
 
 
 def termsOne32(tag: Any, acc: Any) -> Any:
@@ -426,7 +426,7 @@ def fractionElasticityOne32(a: Any, x: Any, gap: Any, depth: Any) -> Any:
 
 
 def elasticityOne32(a: Any, x: Any, logX: Any, r: Any, acc: Any) -> Any:
-    gap, terms = gapAnywhere32(a, x, logX), termsOne32(r, acc)
+    gap, terms = digammaGapAnywhere32(a, x, logX), termsOne32(r, acc)
     return lax.cond(isIn32(r, 5), lambda: expansionOne32(a, x, GradientRows32), lambda: lax.cond((r <= tag32(2)), lambda: seriesElasticityOne32(a, x, gap, terms), lambda: fractionElasticityOne32(a, x, gap, terms)))
 
 
@@ -462,7 +462,7 @@ def limitOne64(at: Any, k: Any, a: Any, x: Any) -> Any:
     return jnp.float64(limitsOrNaN(at, a, x)[k])
 
 
-def scaled64(w: Any, x: Any, a: Any) -> Any:
+def timesRatio64(w: Any, x: Any, a: Any) -> Any:
     small = x < jnp.float64(3.7330544740128755e-301)
     up, down = lax.select(small, jnp.float64(1.152921504606847e+18), jnp.float64(0.5)), lax.select(small, jnp.float64(8.673617379884035e-19), jnp.float64(2.0))
     return (((x * up) * w) / a) * down
@@ -471,7 +471,7 @@ def scaled64(w: Any, x: Any, a: Any) -> Any:
 def gradFromElasticity64(w: Any, a: Any, x: Any, form: Any) -> Any:
     if form == 1:
         return w / a
-    return jnp.where(x > jnp.float64(0), scaled64(w, x, a), 0)
+    return jnp.where(x > jnp.float64(0), timesRatio64(w, x, a), 0)
 
 
 DigammaSeries64: Any = (0.041666666666666664, -0.007291666666666667, 0.0038442460317460315, -0.004134114583333333, 0.007560961174242424, -0.021082496875953906, 0.08332316080729167, -0.4432462767058728, 3.0539310304476537,)
@@ -489,13 +489,13 @@ def digamma64(a: Any) -> Any:
     return z, rest
 
 
-def gap64(a: Any, x: Any) -> Any:
+def digammaGap64(a: Any, x: Any) -> Any:
     z, rest = digamma64(a)
     return lax.log(z / x) + rest
 
 
-def gapAnywhere64(a: Any, x: Any, logX: Any) -> Any:
-    return gap64(a, lax.max(x, jnp.float64(1))) - jnp.where(x < jnp.float64(1), logX, 0)
+def digammaGapAnywhere64(a: Any, x: Any, logX: Any) -> Any:
+    return digammaGap64(a, lax.max(x, jnp.float64(1))) - jnp.where(x < jnp.float64(1), logX, 0)
 
 
 def termsOne64(tag: Any, acc: Any) -> Any:
@@ -585,7 +585,7 @@ def fractionElasticityOne64(a: Any, x: Any, gap: Any, depth: Any) -> Any:
 
 
 def elasticityOne64(a: Any, x: Any, logX: Any, r: Any, acc: Any) -> Any:
-    gap, terms = gapAnywhere64(a, x, logX), termsOne64(r, acc)
+    gap, terms = digammaGapAnywhere64(a, x, logX), termsOne64(r, acc)
     return lax.cond(isIn64(r, 5), lambda: expansionOne64(a, x, GradientRows64), lambda: lax.cond((r <= tag64(2)), lambda: seriesElasticityOne64(a, x, gap, terms), lambda: fractionElasticityOne64(a, x, gap, terms)))
 
 
@@ -758,7 +758,7 @@ def densityOne(a: Any, x: Any, acc: Any) -> Any:
 
 def densitySlopesAt(a: Any, x: Any, exponent: Any, factor: Any) -> Any:
     one, log = jnp.float64(1.0), lax.log(x)
-    gap, overX = gapAnywhere64(a, x, log), exponent - log
+    gap, overX = digammaGapAnywhere64(a, x, log), exponent - log
     return timesExp((one - (a * gap)) * factor, overX), timesExp(((a - one) - x) * (a * factor), overX - log), gap
 
 
@@ -781,12 +781,12 @@ def mirrored(a: Any, b: Any, x: Any, y: Any) -> Any:
     t = lax.select(low, -x, y)
     deficit = lost * t + fma(c, t, lax.select(low, a, -b))
     nu = (lax.max(a, b) / c) * least
-    onRidge = (nu >= jnp.float64(16.0)) & (abs(deficit) <= (nu * jnp.float64(0.5)))
+    inTransition = (nu >= jnp.float64(16.0)) & (abs(deficit) <= (nu * jnp.float64(0.5)))
     inside = (((((a >= zero) & (b >= zero)) & (c > zero)) & (c <= jnp.float64(1.7976931348623157e+308))) & (x > zero)) & (y > zero)
-    flip = (deficit < lax.select(onRidge, zero, x - y)) & inside
+    flip = (deficit < lax.select(inTransition, zero, x - y)) & inside
     a, b = lax.select(flip, b, a), lax.select(flip, a, b)
     r = lax.select(a < lax.min(b, jnp.float64(0.5)), tag64(1), tag64(2))
-    return a, b, lax.select(flip, y, x), lax.select(flip, x, y), lax.select(flip, -deficit, deficit), jnp.where(inside, lax.select(onRidge, tag64(5), r), 0), flip
+    return a, b, lax.select(flip, y, x), lax.select(flip, x, y), lax.select(flip, -deficit, deficit), jnp.where(inside, lax.select(inTransition, tag64(5), r), 0), flip
 
 
 def inBetaDomain(a: Any, b: Any, x: Any) -> Any:
@@ -805,11 +805,11 @@ def betaLowerLimits(_0: Any, b: Any, x: Any) -> Any:
     return lax.cond((x == 1.0) | ((x > 0.0) & (b == inf)), lambda: (1.0, 0.0, 0.0, 0.0, 0.0, 0.0,), lambda: (0.0, 0.0, 0.0, 0.0, 0.0, 0.0,))
 
 
-def plain_mul(x: Any, y: Any) -> Any:
+def primal_mul(x: Any, y: Any) -> Any:
     return x * y
 
 
-def plain_poly(x: Any, c: Any) -> Any:
+def primal_poly(x: Any, c: Any) -> Any:
     square = x * x
     even = jnp.float64(0)
     odd = jnp.float64(0)
@@ -822,112 +822,112 @@ def plain_poly(x: Any, c: Any) -> Any:
     return odd * x + even
 
 
-def plain_mulAdd(x: Any, y: Any, z: Any) -> Any:
+def primal_mulAdd(x: Any, y: Any, z: Any) -> Any:
     return x * y + z
 
 
-def plain_shift(x: Any, c: Any) -> Any:
+def primal_shift(x: Any, c: Any) -> Any:
     return x + c
 
 
-def plain_reciprocal(x: Any) -> Any:
+def primal_reciprocal(x: Any) -> Any:
     return jnp.float64(1.0) / x
 
 
-def plain_add(x: Any, y: Any) -> Any:
+def primal_add(x: Any, y: Any) -> Any:
     return x + y
 
 
-def plain_div(x: Any, y: Any) -> Any:
+def primal_div(x: Any, y: Any) -> Any:
     return x / y
 
 
-def plain_scaleAdd(x: Any, c: Any, z: Any) -> Any:
+def primal_scaleAdd(x: Any, c: Any, z: Any) -> Any:
     return x * c + z
 
 
-def plain_sub(x: Any, y: Any) -> Any:
+def primal_sub(x: Any, y: Any) -> Any:
     return x - y
 
 
-def plain_withValue(x: Any, v: Any) -> Any:
+def primal_withValue(x: Any, v: Any) -> Any:
     return v
 
 
-def plain_logChange(x: Any) -> Any:
+def primal_logChange(x: Any) -> Any:
     return jnp.float64(0)
 
 
-def plain_neg(x: Any) -> Any:
+def primal_neg(x: Any) -> Any:
     return -x
 
 
-def plain_scale(x: Any, c: Any) -> Any:
+def primal_scale(x: Any, c: Any) -> Any:
     return x * c
 
 
 AtanhTail: Any = (0.3333333333333333, 0.2, 0.14285714285714285, 0.1111111111111111, 0.09090909090909091, 0.07692307692307693, 0.06666666666666667, 0.058823529411764705, 0.05263157894736842, 0.047619047619047616, 0.043478260869565216, 0.04, 0.037037037037037035, 0.034482758620689655, 0.03225806451612903, 0.030303030303030304,)
 
 
-def logBendPlain(u: Any, terms: Any) -> Any:
-    r = plain_reciprocal(plain_shift(u, jnp.float64(2.0)))
-    s = plain_mul(u, r)
-    return plain_sub(r, plain_mul(plain_mul(plain_mul(plain_add(s, s), r), r), plain_poly(plain_mul(s, s), AtanhTail[:terms])))
+def log1pRemainderPrimal(u: Any, terms: Any) -> Any:
+    r = primal_reciprocal(primal_shift(u, jnp.float64(2.0)))
+    s = primal_mul(u, r)
+    return primal_sub(r, primal_mul(primal_mul(primal_mul(primal_add(s, s), r), r), primal_poly(primal_mul(s, s), AtanhTail[:terms])))
 
 
 LogStirlingSeries: Any = (0.08333333333333333, -0.002777777777777778, 0.0007936507936507937, -0.0005952380952380953, 0.0008417508417508417, -0.0019175269175269176, 0.00641025641025641, -0.029550653594771242,)
 
 
-def stirlingSlopePlain(r: Any, s: Any) -> Any:
-    u, v = plain_mul(r, r), plain_mul(s, s)
+def stirlingSlopePrimal(r: Any, s: Any) -> Any:
+    u, v = primal_mul(r, r), primal_mul(s, s)
     value = jnp.float64(0)
     slope = jnp.float64(0)
     k = len(LogStirlingSeries) - 1
     while k >= 0:
-        slope = plain_mulAdd(slope, u, value)
-        value = plain_mulAdd(value, v, jnp.float64(LogStirlingSeries[k]))
+        slope = primal_mulAdd(slope, u, value)
+        value = primal_mulAdd(value, v, jnp.float64(LogStirlingSeries[k]))
         k -= 1
-    return plain_mulAdd(plain_mul(plain_add(r, s), r), slope, value)
+    return primal_mulAdd(primal_mul(primal_add(r, s), r), slope, value)
 
 
-def logProductPlain(x: Any, scale: Any, excess: Any) -> Any:
+def logProductPrimal(x: Any, scale: Any, excess: Any) -> Any:
     lifted = (x * scale) < jnp.float64(2.2250738585072014e-308)
     product = (x * lax.select(lifted, jnp.float64(1.8446744073709552e+19), jnp.float64(1.0))) * scale
-    return plain_withValue(plain_logChange(scale), lax.select(abs(product - 1) < 0.25, lax.log1p(excess), lax.log(product)) - jnp.where(lifted, jnp.float64(44.3614195558365), 0))
+    return primal_withValue(primal_logChange(scale), lax.select(abs(product - 1) < 0.25, lax.log1p(excess), lax.log(product)) - jnp.where(lifted, jnp.float64(44.3614195558365), 0))
 
 
-def logFromSeriesPlain(a: Any, b: Any, sum: Any, x: Any) -> Any:
+def logFromSeriesPrimal(a: Any, b: Any, sum: Any, x: Any) -> Any:
     one = jnp.float64(1.0)
-    g = plain_mul(a, plain_poly(a, ReciprocalGammaSeries))
-    change = plain_mulAdd(plain_mul(a, sum), plain_shift(g, one), g)
-    B = plain_shift(b, jnp.float64(10.0))
-    r, rC = plain_reciprocal(B), plain_reciprocal(plain_add(B, a))
-    ratio, near, far = plain_mul(a, r), plain_mul(b, r), plain_mul(plain_shift(b, jnp.float64(9.0)), r)
-    top, u, square = plain_add(plain_add(near, far), ratio), plain_mul(near, far), plain_mul(r, r)
-    e = plain_mul(plain_div(a, b), plain_div(top, far))
-    top = plain_mul(top, ratio)
+    g = primal_mul(a, primal_poly(a, ReciprocalGammaSeries))
+    change = primal_mulAdd(primal_mul(a, sum), primal_shift(g, one), g)
+    B = primal_shift(b, jnp.float64(10.0))
+    r, rC = primal_reciprocal(B), primal_reciprocal(primal_add(B, a))
+    ratio, near, far = primal_mul(a, r), primal_mul(b, r), primal_mul(primal_shift(b, jnp.float64(9.0)), r)
+    top, u, square = primal_add(primal_add(near, far), ratio), primal_mul(near, far), primal_mul(r, r)
+    e = primal_mul(primal_div(a, b), primal_div(top, far))
+    top = primal_mul(top, ratio)
     k = 1
     while k <= 4:
-        t = plain_div(top, plain_scaleAdd(square, jnp.float64(k * (9 - k)), u))
-        e = plain_mulAdd(e, t, plain_add(e, t))
+        t = primal_div(top, primal_scaleAdd(square, jnp.float64(k * (9 - k)), u))
+        e = primal_mulAdd(e, t, primal_add(e, t))
         k += 1
-    change = plain_div(plain_sub(change, e), plain_shift(e, one))
-    log = plain_withValue(plain_logChange(plain_shift(change, one)), lax.select(abs((change + one) - 1) < 0.25, lax.log1p(change), lax.log(change + one)))
+    change = primal_div(primal_sub(change, e), primal_shift(e, one))
+    log = primal_withValue(primal_logChange(primal_shift(change, one)), lax.select(abs((change + one) - 1) < 0.25, lax.log1p(change), lax.log(change + one)))
     half = jnp.float64(0.5)
-    rest = plain_add(plain_shift(plain_mul(plain_mul(plain_shift(plain_neg(plain_scale(r, half)), one), a), logBendPlain(ratio, 5)), half), plain_mul(stirlingSlopePlain(r, rC), rC))
-    C = plain_add(B, a)
-    return plain_mulAdd(a, logProductPlain(x, C, fma(x, C, -one)), plain_sub(log, plain_mul(ratio, rest)))
+    rest = primal_add(primal_shift(primal_mul(primal_mul(primal_shift(primal_neg(primal_scale(r, half)), one), a), log1pRemainderPrimal(ratio, 5)), half), primal_mul(stirlingSlopePrimal(r, rC), rC))
+    C = primal_add(B, a)
+    return primal_mulAdd(a, logProductPrimal(x, C, fma(x, C, -one)), primal_sub(log, primal_mul(ratio, rest)))
 
 
-def plain_size(x: Any) -> Any:
+def primal_size(x: Any) -> Any:
     return abs(x)
 
 
-def plain_masked(x: Any, m: Any) -> Any:
+def primal_masked(x: Any, m: Any) -> Any:
     return jnp.where(m, x, 0)
 
 
-def betaSeriesPlain(s: Any, a: Any, b: Any, x: Any) -> Any:
+def betaSeriesPrimal(s: Any, a: Any, b: Any, x: Any) -> Any:
     one = jnp.float64(1.0)
     k, t, sum, last = one, one, jnp.float64(0), jnp.float64(s.lastTerm) * jnp.float64(0.25)
     n, open = 0, one == one
@@ -936,81 +936,81 @@ def betaSeriesPlain(s: Any, a: Any, b: Any, x: Any) -> Any:
         return (n < 256) & (((n % 2) == 1) | (jnp.where(open, one, 0) != 0))
     def step(state: Any) -> Any:
         (n, open, t, sum, k,) = state
-        t = plain_mul(plain_scale(plain_shift(plain_neg(b), k), x / k), t)
-        part = plain_div(t, plain_shift(a, k))
-        open = plain_size(part) > last
-        sum, t, k = plain_add(sum, part), plain_masked(t, open), k + one
+        t = primal_mul(primal_scale(primal_shift(primal_neg(b), k), x / k), t)
+        part = primal_div(t, primal_shift(a, k))
+        open = primal_size(part) > last
+        sum, t, k = primal_add(sum, part), primal_masked(t, open), k + one
         n += 1
         return (n, open, t, sum, k,)
     (n, open, t, sum, k,) = lax.while_loop(unfinished, step, (n, open, t, sum, k,))
     return sum
 
 
-def plain_ifElse(x: Any, m: Any, y: Any) -> Any:
+def primal_ifElse(x: Any, m: Any, y: Any) -> Any:
     return lax.select(m, x, y)
 
 
-def risingPlain(t: Any, r: Any) -> Any:
-    scaled, square = plain_mul(t, r), plain_mul(r, r)
-    u = plain_mul(plain_scaleAdd(r, jnp.float64(11.0), scaled), scaled)
-    outer = plain_mul(plain_scaleAdd(square, jnp.float64(10.0), u), plain_scaleAdd(square, jnp.float64(18.0), u))
-    inner = plain_mul(plain_scaleAdd(square, jnp.float64(24.0), u), plain_scaleAdd(square, jnp.float64(28.0), u))
-    return plain_mul(plain_mul(plain_scaleAdd(square, jnp.float64(30.0), u), outer), inner)
+def risingPrimal(t: Any, r: Any) -> Any:
+    scaled, square = primal_mul(t, r), primal_mul(r, r)
+    u = primal_mul(primal_scaleAdd(r, jnp.float64(11.0), scaled), scaled)
+    outer = primal_mul(primal_scaleAdd(square, jnp.float64(10.0), u), primal_scaleAdd(square, jnp.float64(18.0), u))
+    inner = primal_mul(primal_scaleAdd(square, jnp.float64(24.0), u), primal_scaleAdd(square, jnp.float64(28.0), u))
+    return primal_mul(primal_mul(primal_scaleAdd(square, jnp.float64(30.0), u), outer), inner)
 
 
-def plain_sqrt(x: Any) -> Any:
+def primal_sqrt(x: Any) -> Any:
     return lax.sqrt(x)
 
 
-def stirlingsPlain(rA: Any, rB: Any, rC: Any) -> Any:
-    uA, uB, uC = plain_mul(rA, rA), plain_mul(rB, rB), plain_mul(rC, rC)
+def stirlingDifferencePrimal(rA: Any, rB: Any, rC: Any) -> Any:
+    uA, uB, uC = primal_mul(rA, rA), primal_mul(rB, rB), primal_mul(rC, rC)
     sA = jnp.float64(0)
     sB = jnp.float64(0)
     sC = jnp.float64(0)
     k = len(LogStirlingSeries) - 1
     while k >= 0:
         c = jnp.float64(LogStirlingSeries[k])
-        sA, sB, sC = plain_mulAdd(sA, uA, c), plain_mulAdd(sB, uB, c), plain_mulAdd(sC, uC, c)
+        sA, sB, sC = primal_mulAdd(sA, uA, c), primal_mulAdd(sB, uB, c), primal_mulAdd(sC, uC, c)
         k -= 1
-    return plain_sub(plain_mul(sC, rC), plain_mulAdd(sA, rA, plain_mul(sB, rB)))
+    return primal_sub(primal_mul(sC, rC), primal_mulAdd(sA, rA, primal_mul(sB, rB)))
 
 
-def powersPlain(a: Any, b: Any, deficit: Any, x: Any, y: Any) -> Any:
+def powersPrimal(a: Any, b: Any, deficit: Any, x: Any, y: Any) -> Any:
     ten, one = jnp.float64(10.0), jnp.float64(1.0)
     smallA, smallB = a < ten, b < ten
     m, n = jnp.where(smallA, ten, 0), jnp.where(smallB, ten, 0)
-    A, B, c = plain_shift(a, m), plain_shift(b, n), plain_add(a, b)
-    rA, rB, rC = plain_reciprocal(A), plain_reciprocal(B), plain_reciprocal(plain_add(A, B))
-    over = plain_mul(plain_ifElse(risingPlain(a, rA), smallA, one), plain_ifElse(risingPlain(b, rB), smallB, one))
-    under = plain_mul(plain_ifElse(risingPlain(c, rC), smallA | smallB, one), plain_ifElse(risingPlain(plain_shift(c, ten), rC), smallA & smallB, one))
-    factor = plain_mul(plain_div(over, under), plain_sqrt(plain_scale(plain_add(rA, rB), jnp.float64(0.15915494309189535))))
+    A, B, c = primal_shift(a, m), primal_shift(b, n), primal_add(a, b)
+    rA, rB, rC = primal_reciprocal(A), primal_reciprocal(B), primal_reciprocal(primal_add(A, B))
+    over = primal_mul(primal_ifElse(risingPrimal(a, rA), smallA, one), primal_ifElse(risingPrimal(b, rB), smallB, one))
+    under = primal_mul(primal_ifElse(risingPrimal(c, rC), smallA | smallB, one), primal_ifElse(risingPrimal(primal_shift(c, ten), rC), smallA & smallB, one))
+    factor = primal_mul(primal_div(over, under), primal_sqrt(primal_scale(primal_add(rA, rB), jnp.float64(0.15915494309189535))))
     deficit = (m * y + deficit) - (n * x)
-    logX = logProductPlain(x, plain_mulAdd(B, rA, one), -(deficit * rA))
-    logY = logProductPlain(y, plain_mulAdd(A, rB, one), deficit * rB)
-    return plain_add(plain_mulAdd(a, logX, plain_mul(b, logY)), stirlingsPlain(rA, rB, rC)), factor
+    logX = logProductPrimal(x, primal_mulAdd(B, rA, one), -(deficit * rA))
+    logY = logProductPrimal(y, primal_mulAdd(A, rB, one), deficit * rB)
+    return primal_add(primal_mulAdd(a, logX, primal_mul(b, logY)), stirlingDifferencePrimal(rA, rB, rC)), factor
 
 
-def reducedPlain(a: Any, b: Any) -> Any:
+def reducedShapePrimal(a: Any, b: Any) -> Any:
     less = a < b
-    least = plain_ifElse(a, less, b)
-    return plain_div(least, plain_shift(plain_div(least, plain_ifElse(b, less, a)), jnp.float64(1.0)))
+    least = primal_ifElse(a, less, b)
+    return primal_div(least, primal_shift(primal_div(least, primal_ifElse(b, less, a)), jnp.float64(1.0)))
 
 
-def sharePlain(a: Any, b: Any) -> Any:
-    c = plain_add(a, b)
-    return plain_withValue(plain_ifElse(plain_neg(plain_div(b, c)), a > b, plain_div(a, c)), a / c)
+def fractionOfSumPrimal(a: Any, b: Any) -> Any:
+    c = primal_add(a, b)
+    return primal_withValue(primal_ifElse(primal_neg(primal_div(b, c)), a > b, primal_div(a, c)), a / c)
 
 
-def tailFromFractionPlain(a: Any, b: Any, f: Any, deficit: Any, x: Any, y: Any) -> Any:
-    exponent, factor = powersPlain(a, b, deficit, x, y)
-    return exponent, plain_div(plain_mul(factor, plain_add(reducedPlain(a, b), sharePlain(b, a))), f)
+def tailFromFractionPrimal(a: Any, b: Any, f: Any, deficit: Any, x: Any, y: Any) -> Any:
+    exponent, factor = powersPrimal(a, b, deficit, x, y)
+    return exponent, primal_div(primal_mul(factor, primal_add(reducedShapePrimal(a, b), fractionOfSumPrimal(b, a))), f)
 
 
-def betaFractionPlain(s: Any, a: Any, b: Any, deficit: Any, x: Any, y: Any) -> Any:
+def betaFractionPrimal(s: Any, a: Any, b: Any, deficit: Any, x: Any, y: Any) -> Any:
     one = jnp.float64(1.0)
-    f, cx, rise = plain_shift(deficit, one), plain_scale(plain_add(a, b), x), one + y
+    f, cx, rise = primal_shift(deficit, one), primal_scale(primal_add(a, b), x), one + y
     last = lax.min(lax.max(a + b, jnp.float64(1e-08)), one) * jnp.float64(s.lastTerm)
-    n, r, g, linear = one, plain_reciprocal(plain_shift(a, one)), one, f
+    n, r, g, linear = one, primal_reciprocal(primal_shift(a, one)), one, f
     d, carry, open = jnp.float64(0), one, one == one
     k = 0
     def unfinished(state: Any) -> Any:
@@ -1018,52 +1018,52 @@ def betaFractionPlain(s: Any, a: Any, b: Any, deficit: Any, x: Any, y: Any) -> A
         return (k < 256) & (((k % 2) == 1) | (jnp.where(open, one, 0) != 0))
     def step(state: Any) -> Any:
         (k, r, g, cx, linear, d, f, n, open, carry,) = state
-        u = plain_scale(plain_mul(plain_scale(plain_shift(b, -n), x), r), n)
-        alpha, an = plain_mul(plain_mul(g, cx), u), plain_shift(a, n)
-        r = plain_reciprocal(plain_shift(an, n + one))
-        g, cx, linear = plain_mul(an, r), plain_shift(cx, x), plain_shift(linear, rise)
-        d = plain_reciprocal(plain_mulAdd(alpha, d, plain_mulAdd(g, linear, plain_shift(u, n))))
-        change = plain_mul(carry, plain_mul(alpha, d))
-        f, n = plain_add(f, change), n + one
-        open = plain_size(change) > (last * f)
-        carry = plain_masked(plain_neg(plain_mul(change, d)), open)
+        u = primal_scale(primal_mul(primal_scale(primal_shift(b, -n), x), r), n)
+        alpha, an = primal_mul(primal_mul(g, cx), u), primal_shift(a, n)
+        r = primal_reciprocal(primal_shift(an, n + one))
+        g, cx, linear = primal_mul(an, r), primal_shift(cx, x), primal_shift(linear, rise)
+        d = primal_reciprocal(primal_mulAdd(alpha, d, primal_mulAdd(g, linear, primal_shift(u, n))))
+        change = primal_mul(carry, primal_mul(alpha, d))
+        f, n = primal_add(f, change), n + one
+        open = primal_size(change) > (last * f)
+        carry = primal_masked(primal_neg(primal_mul(change, d)), open)
         k += 1
         return (k, r, g, cx, linear, d, f, n, open, carry,)
     (k, r, g, cx, linear, d, f, n, open, carry,) = lax.while_loop(unfinished, step, (k, r, g, cx, linear, d, f, n, open, carry,))
     return f
 
 
-def curvaturePlain(a: Any, b: Any, deficit: Any) -> Any:
-    ofX, ofY = logBendPlain(plain_neg(plain_div(deficit, a)), len(AtanhTail)), logBendPlain(plain_div(deficit, b), len(AtanhTail))
-    return plain_mulAdd(sharePlain(b, a), ofX, plain_mul(sharePlain(a, b), ofY))
+def curvaturePrimal(a: Any, b: Any, deficit: Any) -> Any:
+    ofX, ofY = log1pRemainderPrimal(primal_neg(primal_div(deficit, a)), len(AtanhTail)), log1pRemainderPrimal(primal_div(deficit, b), len(AtanhTail))
+    return primal_mulAdd(fractionOfSumPrimal(b, a), ofX, primal_mul(fractionOfSumPrimal(a, b), ofY))
 
 
-def plain_scaledErfc(x: Any) -> Any:
+def primal_scaledErfc(x: Any) -> Any:
     return scaledErfc(x)
 
 
-def betaRidgePlain(a: Any, b: Any, deficit: Any, rows: Any) -> Any:
-    r, delta = plain_add(plain_reciprocal(a), plain_reciprocal(b)), plain_sub(sharePlain(b, a), sharePlain(a, b))
-    root = plain_sqrt(r)
-    w = plain_mul(plain_mul(plain_sqrt(curvaturePlain(a, b, deficit)), root), deficit)
-    eta, square = plain_scale(plain_mul(w, root), jnp.float64(-1.4142135623730951)), plain_mul(delta, delta)
+def betaTemmePrimal(a: Any, b: Any, deficit: Any, rows: Any) -> Any:
+    r, delta = primal_add(primal_reciprocal(a), primal_reciprocal(b)), primal_sub(fractionOfSumPrimal(b, a), fractionOfSumPrimal(a, b))
+    root = primal_sqrt(r)
+    w = primal_mul(primal_mul(primal_sqrt(curvaturePrimal(a, b, deficit)), root), deficit)
+    eta, square = primal_scale(primal_mul(w, root), jnp.float64(-1.4142135623730951)), primal_mul(delta, delta)
     g = jnp.float64(0)
     next = jnp.float64(0)
     sum = jnp.float64(0)
     k = len(rows)
     while k > 0:
-        f = plain_poly(square, rows[k - 1])
+        f = primal_poly(square, rows[k - 1])
         if (k % 2) == 1:
-            f = plain_mul(f, delta)
-        g, next = plain_mulAdd(plain_scale(r, jnp.float64((k + 1) & 63)), next, f), g
-        sum = plain_mulAdd(sum, eta, g)
+            f = primal_mul(f, delta)
+        g, next = primal_mulAdd(primal_scale(r, jnp.float64((k + 1) & 63)), next, f), g
+        sum = primal_mulAdd(sum, eta, g)
         k -= 1
-    correction = plain_div(plain_mul(sum, root), plain_scale(plain_shift(plain_mul(next, r), jnp.float64(1.0)), jnp.float64(2.5066282746310007)))
-    return plain_neg(plain_mul(w, w)), plain_sub(plain_scale(plain_scaledErfc(w), jnp.float64(0.5)), correction)
+    correction = primal_div(primal_mul(sum, root), primal_scale(primal_shift(primal_mul(next, r), jnp.float64(1.0)), jnp.float64(2.5066282746310007)))
+    return primal_neg(primal_mul(w, w)), primal_sub(primal_scale(primal_scaledErfc(w), jnp.float64(0.5)), correction)
 
 
 def betaMethodOne(s: Any, a: Any, b: Any, deficit: Any, x: Any, y: Any, r: Any) -> Any:
-    return lax.cond(isIn64(r, 1), lambda: (logFromSeriesPlain(a, b, betaSeriesPlain(s, a, b, x), x), jnp.float64(1.0)), lambda: lax.cond(isIn64(r, 2), lambda: tailFromFractionPlain(a, b, betaFractionPlain(s, a, b, deficit, x, y), deficit, x, y), lambda: betaRidgePlain(a, b, deficit, s.beta)))
+    return lax.cond(isIn64(r, 1), lambda: (logFromSeriesPrimal(a, b, betaSeriesPrimal(s, a, b, x), x), jnp.float64(1.0)), lambda: lax.cond(isIn64(r, 2), lambda: tailFromFractionPrimal(a, b, betaFractionPrimal(s, a, b, deficit, x, y), deficit, x, y), lambda: betaTemmePrimal(a, b, deficit, s.beta)))
 
 
 def bothTails(exponent: Any, factor: Any) -> Any:
@@ -1092,16 +1092,16 @@ def betaDensityLimits(a: Any, b: Any, x: Any) -> Any:
     return lax.cond(isPointMass(a, b), lambda: (0.0, 0.0, 0.0, 0.0, 0.0, 0.0,), lambda: lax.cond(x == 1.0, lambda: (a * jnp.power(0.0, b - 1.0), 0.0, 0.0, 0.0, 0.0, 0.0,), lambda: (b * jnp.power(0.0, a - 1.0), 0.0, 0.0, 0.0, 0.0, 0.0,)))
 
 
-def ridgeExponentPlain(a: Any, b: Any, deficit: Any, nu: Any) -> Any:
-    peak = plain_mul(plain_mul(plain_div(deficit, nu), deficit), curvaturePlain(a, b, deficit))
-    return plain_sub(stirlingsPlain(plain_reciprocal(a), plain_reciprocal(b), plain_reciprocal(plain_add(a, b))), peak)
+def transitionExponentPrimal(a: Any, b: Any, deficit: Any, nu: Any) -> Any:
+    peak = primal_mul(primal_mul(primal_div(deficit, nu), deficit), curvaturePrimal(a, b, deficit))
+    return primal_sub(stirlingDifferencePrimal(primal_reciprocal(a), primal_reciprocal(b), primal_reciprocal(primal_add(a, b))), peak)
 
 
 def betaDensityInsideOne(a: Any, b: Any, deficit: Any, x: Any, y: Any, r: Any) -> Any:
-    exponent, factor = powersPlain(a, b, deficit, x, y)
-    nu = reducedPlain(a, b)
-    exponent = plain_ifElse(ridgeExponentPlain(a, b, deficit, nu), r == tag64(5), exponent)
-    return timesExp(plain_mul(factor, nu), exponent - lax.log(x * y))
+    exponent, factor = powersPrimal(a, b, deficit, x, y)
+    nu = reducedShapePrimal(a, b)
+    exponent = primal_ifElse(transitionExponentPrimal(a, b, deficit, nu), r == tag64(5), exponent)
+    return timesExp(primal_mul(factor, nu), exponent - lax.log(x * y))
 
 
 def betaDensityOne(a: Any, b: Any, x: Any, _3: Any) -> Any:

@@ -12,46 +12,46 @@ import (
 	"gophax/internal/vmath"
 )
 
-// draw32 fills s.all.x with a variate for each element of the block. Unless it is thorough,
-// it makes one attempt, and leaves in s.doubtful the elements for which that may not stand.
-func draw32(s *sampler[float32, word32], thorough bool) {
-	all, some, chosen := &s.all, &s.some, &s.subset
+// draw32 fills s.all.x with a variate for each element of the block. Unless untilAccepted is set, it
+// makes only one attempt, and leaves in s.undecided the elements whose candidates may yet be rejected.
+func draw32(s *sampler[float32, word32], untilAccepted bool) {
+	all, packed, chosen := &s.all, &s.packed, &s.subset
 	propose32(all)
-	if thorough {
-		judge32(all)
-		for some.Attempt = 1; some.Attempt < maxAttempts && s.choose(&all.rejected); some.Attempt++ {
+	if untilAccepted {
+		markRejected32(all)
+		for packed.Attempt = 1; packed.Attempt < maxAttempts && s.choose(&all.rejected); packed.Attempt++ {
 			s.packCounters()
-			propose32(some)
-			judge32(some)
-			block.Unpack(&all.x, &some.x, chosen)
-			block.Unpack(&all.rejected, &some.rejected, chosen)
+			propose32(packed)
+			markRejected32(packed)
+			block.Unpack(&all.x, &packed.x, chosen)
+			block.Unpack(&all.rejected, &packed.rejected, chosen)
 		}
 	}
-	block.Choose(&s.doubtful, &all.rejected, 1, all.N)
-	deliver32(s)
+	block.Choose(&s.undecided, &all.rejected, 1, all.N)
+	finishDraws32(s)
 }
 
-// deliver32 turns the candidates in s.all.x into variates of their own shapes, in the form wanted.
-func deliver32(s *sampler[float32, word32]) {
-	all, some, chosen := &s.all, &s.some, &s.subset
-	unusual := &all.rejected
-	present32(all, unusual, s.form)
-	if s.choose(unusual) {
-		block.Pack(&some.x, &all.x, chosen)
-		block.Pack(&some.words[3], &all.words[3], chosen)
-		boost32(some, s.form)
-		block.Unpack(&all.x, &some.x, chosen)
+// finishDraws32 turns the accepted candidates in s.all.x into variates of shape a, in the form s.form.
+func finishDraws32(s *sampler[float32, word32]) {
+	all, packed, chosen := &s.all, &s.packed, &s.subset
+	needsBoost := &all.rejected
+	convertToForm32(all, needsBoost, s.form)
+	if s.choose(needsBoost) {
+		block.Pack(&packed.x, &all.x, chosen)
+		block.Pack(&packed.words[3], &all.words[3], chosen)
+		boost32(packed, s.form)
+		block.Unpack(&all.x, &packed.x, chosen)
 	}
 }
 
-// propose32 fills b.x with candidates of shape a, or of a + 1 if a < 1. It sets b.rejected
-// for those, a few in a hundred, that a quick bound on the test of judge32 cannot accept.
-func propose32(b *trials[float32, word32]) {
+// propose32 fills b.x with candidates of shape a, or of a + 1 if a < 1. It applies a squeeze, which is a
+// cheap bound on the test of rejects32, and sets b.rejected for the few in a hundred that fail it.
+func propose32(b *attempts[float32, word32]) {
 	normals32(b)
 	one, twelve := splat32(1), splat32(12)
 	for i := 0; i < b.N; i += lanes32() {
 		z := at32(&b.z, i)
-		d, t := reduced32(at32(&b.a, i), z)
+		d, t := candidateTerms32(at32(&b.a, i), z)
 		cube32(d, t).Store(b.x.From(i))
 
 		// −ln u ≥ 1 − u, and the test's right side is at most z² t²/(12 min(1, 1 + t)).
@@ -61,13 +61,13 @@ func propose32(b *trials[float32, word32]) {
 	}
 }
 
-// reduced32 returns d = shape − ⅓ and t = z/√(9d). The candidate is d (1 + t)³.
-func reduced32(a, z simd.Float32s) (d, t simd.Float32s) {
+// candidateTerms32 returns d = shape − ⅓ and t = z/√(9d). The candidate is d (1 + t)³.
+func candidateTerms32(a, z simd.Float32s) (d, t simd.Float32s) {
 	d = a.Add(splat32(2.0/3).IfElse(a.Less(splat32(1)), splat32(-1.0/3)))
 	return d, z.Mul(splat32(1.0 / 3)).Div(d.Sqrt())
 }
 
-func judge32(b *trials[float32, word32]) {
+func markRejected32(b *attempts[float32, word32]) {
 	for i := 0; i < b.N; i += lanes32() {
 		splat32(1).Masked(rejects32(at32(&b.a, i), at32(&b.z, i), wordsAt32(&b.words[2], i))).Store(b.rejected.From(i))
 	}
@@ -80,7 +80,7 @@ func judge32(b *trials[float32, word32]) {
 // The bracket cancels when t is small, as it is for large shapes, so there it is a series.
 func rejects32(a, z simd.Float32s, word simd.Uint32s) simd.Mask32s {
 	third := splat32(1.0 / 3)
-	d, t := reduced32(a, z)
+	d, t := candidateTerms32(a, z)
 	zt, base := z.Mul(t), splat32(1).Add(t)
 	series := zt.Mul(zt).Mul(third).Mul(vmath.Poly32(t, tables.LogTail32))
 	cubic := t.MulAdd(third, splat32(-0.5)).MulAdd(t.Mul(t), t)
@@ -96,13 +96,13 @@ func cube32(d, t simd.Float32s) simd.Float32s {
 	return base.Mul(base).Mul(base).Mul(d).IfElse(t.Less(splat32(-0.25)), near)
 }
 
-// present32 brings the variates to the form that is wanted. It sets unusual for the shapes
-// that are left to boost32.
-func present32(b *trials[float32, word32], unusual *block.Column[float32], form Form) {
+// convertToForm32 converts the variates to the given form. It sets needsBoost for each shape that is
+// below 1 or not finite.
+func convertToForm32(b *attempts[float32, word32], needsBoost *block.Column[float32], form Form) {
 	one, largest := splat32(1), splat32(maxFloat32)
 	for i := 0; i < b.N; i += lanes32() {
 		a := at32(&b.a, i)
-		one.Sub(one.Masked(a.GreaterEqual(one)).Masked(a.LessEqual(largest))).Store(unusual.From(i))
+		one.Sub(one.Masked(a.GreaterEqual(one)).Masked(a.LessEqual(largest))).Store(needsBoost.From(i))
 	}
 	for i := 0; i < b.N && form == Log; i += lanes32() {
 		vmath.Log32(at32(&b.x, i)).Store(b.x.From(i))
@@ -114,8 +114,8 @@ func present32(b *trials[float32, word32], unusual *block.Column[float32], form 
 }
 
 // boost32 multiplies by u^(1/a), which turns a variate of shape a + 1 into one of shape a.
-// It also answers for shapes that are infinite or out of range.
-func boost32(b *trials[float32, word32], form Form) {
+// It also gives the results for shapes that are infinite or out of range.
+func boost32(b *attempts[float32, word32], form Form) {
 	log := &b.z
 	for i := 0; i < b.N; i += lanes32() {
 		logUniform32(wordsAt32(&b.words[3], i)).Div(shapeAt32(&b.a, i)).Store(log.From(i))
@@ -143,13 +143,13 @@ func boosted32(x, log, a simd.Float32s, form Form) simd.Float32s {
 
 // drawNormal32 fills s.all.x with standard normal variates.
 func drawNormal32(s *sampler[float32, word32], _ bool) {
-	s.doubtful.Clear()
+	s.undecided.Clear()
 	normals32(&s.all)
 	copy(s.all.x[:s.all.N], s.all.z[:])
 }
 
 // normals32 fills b.words, and then b.z by Box and Muller's method.
-func normals32(b *trials[float32, word32]) {
+func normals32(b *attempts[float32, word32]) {
 	threefry.Fill32(&b.words, &b.Counters)
 	for i := 0; i < b.N; i += lanes32() {
 		logUniform32(wordsAt32(&b.words[0], i)).Store(b.z.From(i))
@@ -165,7 +165,7 @@ func boxMuller32(logU simd.Float32s, word simd.Uint32s) simd.Float32s {
 }
 
 // logUniform32 returns ln u, for the u in (0, 1) of which a word is the binary fraction.
-// All the word's bits count, both next to 0 and next to 1.
+// It uses all the word's bits, whether u is next to 0 or next to 1.
 func logUniform32(w simd.Uint32s) simd.Float32s {
 	c := centred32(w)
 	return vmath.LogNear32(c.Add(splat32(1).Masked(c.Less(simd.Float32s{}))), c)

@@ -17,48 +17,49 @@ type column = block.Column[float64]
 // betaPoints holds n points (a, b, x), with y = 1 − x. The lesser of x and y is exact.
 type betaPoints struct {
 	a, b, x, y column
-	deficit    column // λ = a y − b x, to the last place however much cancels
+	deficit    column // λ = a y − b x, accurate to the last place even where the terms cancel
 	n          int
-	_          [7]int // keeps the columns that follow on whole cache lines
+	_          [7]int // aligns the columns that follow to cache lines
 }
 
-// A term is factor · exp(exponent), which keeps what would underflow. Its derivatives in
-// two directions p and q are multiples of the same exponential.
-type term [5]column
+// A scaledDual holds duals as factor · exp(exponent), so that they cannot underflow. The derivatives in
+// the directions p and q are multiples of the same exponential.
+type scaledDual [5]column
 
 const exponentOf, factorOf, byP, byQ, byPQ = 0, 1, 2, 3, 4
 
-// A betaSheet is one thread's memory for a function of (a, b, x).
+// A betaWorkspace is one thread's memory for a function of (a, b, x).
 //
 // I(a, b, x) = 1 − I(b, a, y), so each point is first mirrored, if need be, to make its
-// lower tail the one that the methods find. They take the regions [nearZero], where a < ½ and
-// a < b, for the series; [ridge], for an expansion; and [below], for the continued fraction.
-type betaSheet struct {
+// lower tail the one that the methods find. The power series serves the region [nearZero], where a < ½
+// and a < b; Temme's expansion serves [transition]; and the continued fraction serves the rest, which is
+// [below].
+type betaWorkspace struct {
 	betaPoints        // the block
 	mirrored   column // 1 or 0
 	out        [6]column
 
-	tail, front term // I, and D = xᵃ yᵇ/B(a, b), its derivative by the log-odds
+	tail, prefix scaledDual // I, and its derivative by the log-odds, D = xᵃ yᵇ/B(a, b)
 
-	part  betaPoints // the block's members of one region
-	found term       // and their tails
-	spare block.Column[uint64]
+	part    betaPoints // the block's members of one region
+	partOut scaledDual // and their tails
+	spare   block.Column[uint64]
 
 	search betaSearch
-	sorter[float64]
+	regionQueue[float64]
 	*accuracy
 }
 
 // betaSearch is the state of the inverse.
 type betaSearch struct {
 	a, b, p, x, y column
-	walk          [5]column // ln p, ln(1 − p), the log-odds, and two that bracket the root
-	moving        column
+	iterate       [5]column // ln p, ln(1 − p), the log-odds, and a bracket of the root
+	unconverged   column
 	active        block.Subset
 }
 
-// visit fills s.part with the members of a region, and reports whether there are any.
-func (s *betaSheet) visit(r region) bool {
+// packRegion fills s.part with the members of a region, and reports whether there are any.
+func (s *betaWorkspace) packRegion(r region) bool {
 	if s.part.n = s.choose(r); s.part.n == 0 {
 		return false
 	}
@@ -70,9 +71,9 @@ func (s *betaSheet) visit(r region) bool {
 	return true
 }
 
-// finish fills in the results for the edge, whose points are never mirrored.
-func (s *betaSheet) finish(at betaLimits) {
-	if s.choose(edge) == 0 {
+// fillBoundary fills in the results for the boundary, whose points are never mirrored.
+func (s *betaWorkspace) fillBoundary(at betaLimits) {
+	if s.choose(boundary) == 0 {
 		return
 	}
 	vec.Leave()
@@ -85,7 +86,7 @@ func (s *betaSheet) finish(at betaLimits) {
 }
 
 // evaluateBeta runs a kernel on every block of (a, b, x), and copies s.out to the results.
-func evaluateBeta[T Float](ctx context.Context, kernel func(*betaSheet), a, b, x []T, results ...[]T) error {
+func evaluateBeta[T Float](ctx context.Context, kernel func(*betaWorkspace), a, b, x []T, results ...[]T) error {
 	n := len(results[0])
 	err := cmp.Or(checkResults(results),
 		check.Sharable("a", len(a), n, 1), check.Sharable("b", len(b), n, 1), check.Sharable("the third argument", len(x), n, 1))
@@ -93,7 +94,7 @@ func evaluateBeta[T Float](ctx context.Context, kernel func(*betaSheet), a, b, x
 		return err
 	}
 	return parallel.ForWith(ctx, n, 2*block.Size, func(mem *scratch.Arena) parallel.Body {
-		s := &scratch.Make[betaSheet](mem, 1)[0]
+		s := &scratch.Make[betaWorkspace](mem, 1)[0]
 		s.accuracy = accuracyOf[T]()
 		return func(lo, hi int) error {
 			for ; lo < hi; lo += block.Size {

@@ -10,7 +10,7 @@ import (
 	"gophax/internal/vmath"
 )
 
-// A direction is what a derivative is taken by.
+// A direction is a variable by which a dual is differentiated.
 type direction int
 
 const (
@@ -18,29 +18,30 @@ const (
 	byVariate                  // ε, in x (1 + ε) or in ln x + ε
 )
 
-func gradJacobian(s *sheet[float64]) {
+func gradJacobian(s *workspace[float64]) {
 	elasticityDuals(s, byShape, byVariate, s.out[:2], func(w dual, a, x simd.Float64s) (da, dx simd.Float64s) {
 		g := gradDual(w, a, byShape, byVariate, s.form)
 		return unscale(g.p, a, x, 0, s.form), unscale(g.q, a, x, 1, s.form)
 	})
-	s.finish(flatLimits)
+	s.fillBoundary(flatLimits)
 }
 
-func gradHessian(s *sheet[float64]) {
+func gradHessian(s *workspace[float64]) {
 	for times, by := range [][2]direction{{byShape, byShape}, {byShape, byVariate}, {byVariate, byVariate}} {
 		elasticityDuals(s, by[0], by[1], s.out[times:times+1], func(w dual, a, x simd.Float64s) (_, _ simd.Float64s) {
 			return unscale(gradDual(w, a, by[0], by[1], s.form).pq, a, x, times, s.form), a
 		})
 	}
-	s.finish(flatLimits)
+	s.fillBoundary(flatLimits)
 }
 
-// gradDual turns W into the gradient, less a constant factor: 1/a for a Log, and x/a for a Value.
+// gradDual turns the elasticity W into the gradient, but for a constant factor that unscale applies: 1/a
+// for a Log, and x/a for a Value.
 func gradDual(w dual, a simd.Float64s, p, q direction, form Form) dual {
 	if form == Value {
 		w = w.mul(unitChange(byVariate, p, q).shift(splat64(1)))
 	}
-	// Divided by 1 + δ/a part by part, as 1/a may overflow where a part does not.
+	// This divides by 1 + δ/a one part at a time, since 1/a may overflow where no part does.
 	if q == byShape {
 		w.q = w.q.Sub(w.v.Div(a))
 	}
@@ -53,13 +54,14 @@ func gradDual(w dual, a simd.Float64s, p, q direction, form Form) dual {
 	return w
 }
 
-// unscale turns a part of gradDual, taken so many times by the variate, into a true derivative.
+// unscale turns a part of gradDual's result into a derivative of the gradient. The part has been
+// differentiated by the variate the given number of times.
 func unscale(part, a, x simd.Float64s, times int, form Form) simd.Float64s {
 	switch {
 	case form == Log || times == 1:
 		return part.Div(a)
 	case times == 0:
-		return scaled64(part, x, a)
+		return timesRatio64(part, x, a)
 	}
 	return part.Div(a).Div(x)
 }
@@ -76,9 +78,9 @@ func unitChange(change, p, q direction) (d dual) {
 }
 
 // elasticityDuals is elasticity64 on duals in the directions p and q. It fills one or two
-// columns with what pick makes of each W.
+// columns with the results of pick for each elasticity W.
 func elasticityDuals(
-	s *sheet[float64], p, q direction, out []block.Column[float64], pick func(w dual, a, x simd.Float64s) (_, _ simd.Float64s),
+	s *workspace[float64], p, q direction, out []block.Column[float64], pick func(w dual, a, x simd.Float64s) (_, _ simd.Float64s),
 ) {
 	delta, logGrowth := unitChange(byShape, p, q), unitChange(byVariate, p, q)
 	growth := logGrowth.shift(splat64(1))
@@ -88,38 +90,38 @@ func elasticityDuals(
 		logGrowth = growth.logChange()
 	}
 	classify64(s, false)
-	for r := nearZero; r <= ridge; r++ {
-		if !s.visit(r) {
+	for r := nearZero; r <= transition; r++ {
+		if !s.packRegion(r) {
 			continue
 		}
-		part, gaps := &s.part, &s.found[2]
-		gaps64(gaps, part, r, s.form)
+		part, gaps := &s.part, &s.partOut[2]
+		digammaGaps64(gaps, part, r, s.form)
 		for i := 0; i < part.n; i += lanes64() {
 			a, x := delta.shift(shapeAt64(&part.a, i)), growth.scale(at64(&part.x, i))
 			var w dual
-			if r == ridge {
-				w = ridgeDual(a, logGrowth.sub(a.logChange()).shift(vmath.Log64(x.v.Div(a.v))))
+			if r == transition {
+				w = expansionDual(a, logGrowth.sub(a.logChange()).shift(vmath.Log64(x.v.Div(a.v))))
 			} else if gap := digammaChange(a).sub(logGrowth).shift(at64(gaps, i)); r <= below {
 				w = seriesDual(a, x, gap, s.terms[r]*5/4) // a derivative converges more slowly than a value
 			} else {
 				w = fractionDual(a, x, gap, s.terms[r]*2)
 			}
 			first, second := pick(w, a.v, x.v)
-			first.Store(s.found[0].From(i))
-			second.Store(s.found[1].From(i))
+			first.Store(s.partOut[0].From(i))
+			second.Store(s.partOut[1].From(i))
 		}
-		s.collect(out)
+		s.unpackRegion(out)
 	}
 }
 
-// digammaChange returns ψ(a + 1) less its value, by the formula of gap64.
+// digammaChange returns the derivatives of ψ(a + 1), with a value of 0, by the formula of digammaGap64.
 func digammaChange(a dual) dual {
 	z := a.shift(splat64(tables.DigammaShift64 + 0.5))
 	r := z.reciprocal()
 	r = r.mul(r)
 	sum := r.mul(r.poly(tables.DigammaSeries64))
 	for k := tables.DigammaShift64; k > 0; k-- {
-		sum = sum.sub(a.shift(whole64(k)).reciprocal())
+		sum = sum.sub(a.shift(integer64(k)).reciprocal())
 	}
 	sum.v = simd.Float64s{}
 	return sum.add(z.logChange())
@@ -129,7 +131,7 @@ func seriesDual(a, x, gap dual, terms int) dual {
 	one := splat64(1)
 	s, t := dual{v: one}, dual{}
 	for k := terms; k > 0; k-- {
-		r := a.shift(whole64(k)).reciprocal()
+		r := a.shift(integer64(k)).reciprocal()
 		q := x.mul(r)
 		t = q.mul(t.add(r.mul(s)))
 		s = q.mul(s).shift(one)
@@ -149,7 +151,7 @@ func fractionDual(a, x, gap dual, depth int) dual {
 	return dual{v: one}.sub(a.mul(gap.add(fa.div(f)))).div(f)
 }
 
-func ridgeDual(a, u dual) (sum dual) {
+func expansionDual(a, u dual) (sum dual) {
 	r := a.reciprocal()
 	for k := len(tables.GradientRows64) - 1; k >= 0; k-- {
 		sum = sum.mul(r).add(u.poly(tables.GradientRows64[k]))

@@ -17,25 +17,25 @@ import (
 type region int
 
 const (
-	edge     region = iota // a < 0, x ≤ 0, or either is not finite: a limit, or NaN
-	nearZero               // x ≤ 1: the power series
-	below                  // 1 < x < a: the power series, for longer
-	corner                 // a ≤ x < cornerEnd: the continued fraction, at its slowest
-	above                  // a ≤ x otherwise: the continued fraction
-	ridge                  // a ≥ tables.LargeShape and |ln(x/a)| ≤ 1, first of all: an expansion in 1/a
+	boundary   region = iota // a < 0, x ≤ 0, or either is not finite: a limit, or NaN
+	nearZero                 // x ≤ 1: the power series
+	below                    // 1 < x < a: the power series, for longer
+	corner                   // a ≤ x < cornerEnd: the continued fraction, at its slowest
+	above                    // a ≤ x otherwise: the continued fraction
+	transition               // a ≥ tables.LargeShape and |ln(x/a)| ≤ 1, whatever else holds: an expansion in 1/a
 )
 
-// An accuracy says how far the methods go.
+// An accuracy holds the lengths and tolerances of the methods, for one precision.
 type accuracy struct {
-	terms     [ridge]int // of the series or the fraction, by region
+	terms     [transition]int // of the series or the fraction, by region
 	cornerEnd float64
 	temme     [][]float64
-	step      float64 // of the inverse, below which the next would change nothing
+	step      float64 // a step of an inverse that is smaller than this is the last
 	beta      [][]float64
-	lastTerm  float64 // of the beta function's series and fraction
+	lastTerm  float64 // the tolerance of the beta function's series and fraction
 }
 
-// The terms that each region needs, in each precision. In float32 the corner has no end.
+// The terms that each region needs, in each precision. In float32 the corner's depth serves every x ≥ a.
 const (
 	nearZeroTerms32, nearZeroTerms64 = 11, 19
 	belowTerms32, belowTerms64       = 24, 38
@@ -67,26 +67,27 @@ func accuracyOf[T Float]() *accuracy {
 type points[W Float] struct {
 	a, x, y block.Column[W]
 	n       int
-	_       [7]int // keeps the columns that follow on whole cache lines
+	_       [7]int // aligns the columns that follow to cache lines
 }
 
-// A sheet is one thread's memory for a function of (a, x), computed in type W.
-type sheet[W Float] struct {
+// A workspace is one thread's memory for a function of (a, x), computed in type W.
+type workspace[W Float] struct {
 	points[W] // the block
 	out       [4]block.Column[W]
 
-	part  points[W]          // the block's members of one region
-	found [3]block.Column[W] // and their results
+	part    points[W]          // the block's members of one region
+	partOut [3]block.Column[W] // and their results
 
 	search search[W]
-	sorter[W]
+	regionQueue[W]
 
 	form Form // of the second argument: Log fills y, and Value fills x
 	*accuracy
 }
 
-// A sorter picks the members of one region after another from a block.
-type sorter[W Float] struct {
+// A regionQueue picks the members of one region after another from a block, and counts the elements that
+// are left.
+type regionQueue[W Float] struct {
 	region       block.Column[W] // of each element
 	members      block.Subset    // of the region last chosen
 	size, unseen int             // the elements, and those whose region has not been chosen yet
@@ -94,12 +95,12 @@ type sorter[W Float] struct {
 
 // search is the state of the inverse.
 type search[W Float] struct {
-	a, p, x, logTail, upper, moving block.Column[W]
-	active                          block.Subset
+	a, p, x, logTail, upper, unconverged block.Column[W]
+	active                               block.Subset
 }
 
-// visit fills s.part with the members of a region, and reports whether there are any.
-func (s *sheet[W]) visit(r region) bool {
+// packRegion fills s.part with the members of a region, and reports whether there are any.
+func (s *workspace[W]) packRegion(r region) bool {
 	if s.part.n = s.choose(r); s.part.n == 0 {
 		return false
 	}
@@ -111,11 +112,12 @@ func (s *sheet[W]) visit(r region) bool {
 	return true
 }
 
-// restart begins a round of the regions of n elements.
-func (s *sorter[W]) restart(n int) { s.size, s.unseen = n, n }
+// beginRegions begins a pass over the regions of n elements.
+func (s *regionQueue[W]) beginRegions(n int) { s.size, s.unseen = n, n }
 
-// choose makes s.members those of a region, and counts them. A round chooses each region once.
-func (s *sorter[W]) choose(r region) int {
+// choose sets s.members to the elements of a region, and counts them. A pass may choose each region only
+// once.
+func (s *regionQueue[W]) choose(r region) int {
 	if s.unseen == 0 {
 		return 0
 	}
@@ -124,14 +126,14 @@ func (s *sorter[W]) choose(r region) int {
 	return s.members.Count
 }
 
-// collect moves the region's first few results from s.found to the block's columns.
-func (s *sheet[W]) collect(out []block.Column[W]) {
+// unpackRegion copies the first len(out) columns of s.partOut to the members' places in out.
+func (s *workspace[W]) unpackRegion(out []block.Column[W]) {
 	for k := range out {
-		block.Unpack(&out[k], &s.found[k], &s.members)
+		block.Unpack(&out[k], &s.partOut[k], &s.members)
 	}
 }
 
-// limits gives a function's results on the edge of its domain, where a ≥ 0 and x ≥ 0,
+// limits gives a function's results on the boundary of its domain, where a ≥ 0 and x ≥ 0,
 // and the two are not both infinite.
 type limits func(a, x float64) [4]float64
 
@@ -142,9 +144,9 @@ func limitsOrNaN(at limits, a, x float64) [4]float64 {
 	return [4]float64{nan, nan, nan, nan}
 }
 
-// finish fills in the results for the edge.
-func (s *sheet[W]) finish(at limits) {
-	if s.choose(edge) == 0 {
+// fillBoundary fills in the results for the boundary.
+func (s *workspace[W]) fillBoundary(at limits) {
+	if s.choose(boundary) == 0 {
 		return
 	}
 	vec.Leave()
@@ -157,14 +159,14 @@ func (s *sheet[W]) finish(at limits) {
 }
 
 // evaluate runs a kernel on every block of (a, x), and copies s.out to the results.
-func evaluate[T, W Float](ctx context.Context, kernel func(*sheet[W]), form Form, a, x []T, results ...[]T) error {
+func evaluate[T, W Float](ctx context.Context, kernel func(*workspace[W]), form Form, a, x []T, results ...[]T) error {
 	n := len(results[0])
 	err := cmp.Or(checkResults(results), check.Between("the form", form, Value, Log), check.Sharable("a", len(a), n, 1), check.Sharable("the second argument", len(x), n, 1))
 	if err != nil {
 		return err
 	}
 	return parallel.ForWith(ctx, n, block.Grain, func(mem *scratch.Arena) parallel.Body {
-		s := &scratch.Make[sheet[W]](mem, 1)[0]
+		s := &scratch.Make[workspace[W]](mem, 1)[0]
 		s.form, s.accuracy = form, accuracyOf[T]()
 		second := &s.x
 		if form == Log {

@@ -12,9 +12,9 @@ import (
 	"gophax/internal/vmath"
 )
 
-// classify32 sorts a block by region. Given y, it fills in x first.
-// An x of 0 is on the edge, unless it has only underflowed or the caller takes zeros.
-func classify32(s *sheet[float32], takeZeros bool) {
+// classify32 finds the region of each element. If the form is [Log], it first fills in x = exp(y). An x
+// of 0 counts as the boundary, unless it is an underflowed exp(y) or takeZeros is set.
+func classify32(s *workspace[float32], takeZeros bool) {
 	vec.Leave()
 	cornerEnd := splat32(float32(s.cornerEnd))
 	var floor simd.Float32s
@@ -29,7 +29,7 @@ func classify32(s *sheet[float32], takeZeros bool) {
 	for i, n := 0, s.n; i < n; i += lanes32() {
 		regionOf32(at32(&s.a, i), at32(&s.x, i), floor, cornerEnd).Store(s.region.From(i))
 	}
-	s.restart(s.n)
+	s.beginRegions(s.n)
 }
 
 // finiteExp32 returns exp(y), or the largest float if that overflows.
@@ -38,27 +38,27 @@ func finiteExp32(y simd.Float32s) simd.Float32s {
 	return largest.IfElse(x.Greater(largest), x)
 }
 
-// regionOf32 returns the tag of the region of (a, x). An x that is not above floor is on the edge.
+// regionOf32 returns the tag of the region of (a, x). An x that is not above floor is on the boundary.
 func regionOf32(a, x, floor, cornerEnd simd.Float32s) simd.Float32s {
 	most, r := a.Max(x), tag32(corner).IfElse(x.Less(cornerEnd), tag32(above))
-	r = tag32(nearZero).IfElse(x.LessEqual(whole32(1)), tag32(below).IfElse(x.Less(a), r))
-	r = tag32(ridge).IfElse(a.GreaterEqual(whole32(tables.LargeShape)).And(most.LessEqual(a.Min(x).Mul(splat32(math.E)))), r)
-	// What is masked to 0 is on the edge.
+	r = tag32(nearZero).IfElse(x.LessEqual(integer32(1)), tag32(below).IfElse(x.Less(a), r))
+	r = tag32(transition).IfElse(a.GreaterEqual(integer32(tables.LargeShape)).And(most.LessEqual(a.Min(x).Mul(splat32(math.E)))), r)
+	// The tag of the boundary is 0.
 	return r.Masked(a.GreaterEqual(simd.Float32s{}).And(x.Greater(floor)).And(most.LessEqual(splat32(maxFloat32))))
 }
 
-func tag32(r region) simd.Float32s { return whole32(int(r)) }
+func tag32(r region) simd.Float32s { return integer32(int(r)) }
 
 // series32 fills sum with S = Σ xᵏ/((a + 1)…(a + k)), and slope with T = −∂S/∂a (DLMF 8.7.1).
-// P(a, x) is S xᵃ e⁻ˣ/Γ(a + 1). Two vectors at a time hide each other's latency.
+// P(a, x) is S xᵃ e⁻ˣ/Γ(a + 1). It works on two vectors at a time, to hide the latency of each.
 func series32(sum, slope *block.Column[float32], p *points[float32], terms int) {
-	one, lanes := whole32(1), lanes32()
+	one, lanes := integer32(1), lanes32()
 	for i := 0; i < p.n; i += 2 * lanes {
 		a0, a1, x0, x1 := at32(&p.a, i), at32(&p.a, i+lanes), at32(&p.x, i), at32(&p.x, i+lanes)
 		s0, s1, t0, t1 := one, one, simd.Float32s{}, simd.Float32s{}
 		for n := terms; n > 0; n-- {
-			s0, t0 = seriesStep32(a0, x0, whole32(n&63), s0, t0, one)
-			s1, t1 = seriesStep32(a1, x1, whole32(n&63), s1, t1, one)
+			s0, t0 = seriesStep32(a0, x0, integer32(n&63), s0, t0, one)
+			s1, t1 = seriesStep32(a1, x1, integer32(n&63), s1, t1, one)
 		}
 		s0.Store(sum.From(i))
 		s1.Store(sum.From(i + lanes))
@@ -83,12 +83,12 @@ func seriesStep32(a, x, k, sum, slope, one simd.Float32s) (_, _ simd.Float32s) {
 func fraction32(f, fa *block.Column[float32], p *points[float32], depth int) {
 	one := splat32(1)
 	for i := 0; i < p.n; i += lanes32() {
-		value, slope := fractionTail32(at32(&p.a, i), at32(&p.x, i), whole32(depth))
+		value, slope := fractionTail32(at32(&p.a, i), at32(&p.x, i), integer32(depth))
 		value.Store(f.From(i))
 		slope.Store(fa.From(i))
 	}
 	for n := depth; n > 0; n-- {
-		for i, k := 0, whole32(n); i < p.n; i += lanes32() {
+		for i, k := 0, integer32(n); i < p.n; i += lanes32() {
 			value, slope := fractionStep32(at32(&p.a, i), at32(&p.x, i), k, at32(f, i), at32(fa, i), one)
 			value.Store(f.From(i))
 			slope.Store(fa.From(i))
@@ -97,11 +97,11 @@ func fraction32(f, fa *block.Column[float32], p *points[float32], depth int) {
 }
 
 // fractionTail32 estimates fₖ and its derivative. For large k, fₖ − ¼ nears the greater root of
-// f² − b f + k (k − a). To start there halves the depth that is needed.
+// f² − b f + k (k − a). Starting there halves the depth that is needed.
 func fractionTail32(a, x, k simd.Float32s) (f, fa simd.Float32s) {
 	b, half := x.Sub(a).Add(k).Add(k), splat32(0.5)
-	r := whole32(2).Div(b)
-	root := k.Mul(r).MulAdd(a.Sub(k).Mul(r), whole32(1)).Sqrt()
+	r := integer32(2).Div(b)
+	root := k.Mul(r).MulAdd(a.Sub(k).Mul(r), integer32(1)).Sqrt()
 	tail := root.MulAdd(half, half).Mul(b)
 	return tail.Add(splat32(0.25)), k.Sub(tail).Div(b.Mul(root))
 }
@@ -113,9 +113,9 @@ func fractionStep32(a, x, k, f, fa, one simd.Float32s) (_, _ simd.Float32s) {
 	return x.Sub(a).Add(k.Add(k).Sub(one)).Sub(q), q.MulAdd(fa, k).MulAdd(r, one.Neg())
 }
 
-// expansion32 fills s.found[0] with Σ rows[k](ln(x/a))/aᵏ, for the members of the ridge.
-func expansion32(s *sheet[float32], rows [][]float32) {
-	p, sum, u, r, lanes := &s.part, &s.found[0], &s.found[1], &s.found[2], lanes32()
+// expansion32 fills s.partOut[0] with Σ rows[k](ln(x/a))/aᵏ, for the members of the transition region.
+func expansion32(s *workspace[float32], rows [][]float32) {
+	p, sum, u, r, lanes := &s.part, &s.partOut[0], &s.partOut[1], &s.partOut[2], lanes32()
 	for i := 0; i < p.n; i += lanes {
 		a := at32(&p.a, i)
 		simd.Float32s{}.Store(sum.From(i))
@@ -148,26 +148,26 @@ func addRow32(sum, r, u *block.Column[float32], row []float32, n int) {
 	}
 }
 
-// gap32 returns ψ(a + 1) − ln x, for x ≥ 1. It takes one logarithm of a ratio,
+// digammaGap32 returns ψ(a + 1) − ln x, for x ≥ 1. It takes one logarithm of a ratio,
 // since the two terms can be large and close.
-func gap32(a, x simd.Float32s) simd.Float32s {
+func digammaGap32(a, x simd.Float32s) simd.Float32s {
 	z, rest := digamma32(a)
 	return vmath.Log32(z.Div(x)).Add(rest)
 }
 
-// gapAnywhere32 is gap32 for any x, given its logarithm too.
-func gapAnywhere32(a, x, logX simd.Float32s) simd.Float32s {
-	return gap32(a, x.Max(whole32(1))).Sub(logX.Masked(x.Less(whole32(1))))
+// digammaGapAnywhere32 is digammaGap32 for any x, given its logarithm too.
+func digammaGapAnywhere32(a, x, logX simd.Float32s) simd.Float32s {
+	return digammaGap32(a, x.Max(integer32(1))).Sub(logX.Masked(x.Less(integer32(1))))
 }
 
 // digamma32 writes ψ(a + 1) as ln z + rest.
 func digamma32(a simd.Float32s) (z, rest simd.Float32s) {
-	one := whole32(1)
+	one := integer32(1)
 	z = a.Add(splat32(tables.DigammaShift32 + 0.5))
 	r := one.Div(z.Mul(z))
 	rest = r.Mul(vmath.Poly32(r, tables.DigammaSeries32))
 	for k := tables.DigammaShift32; k > 0; k-- {
-		rest = rest.Sub(one.Div(a.Add(whole32(k))))
+		rest = rest.Sub(one.Div(a.Add(integer32(k))))
 	}
 	return z, rest
 }

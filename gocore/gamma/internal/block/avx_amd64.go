@@ -10,10 +10,10 @@ import (
 	"gophax/internal/vec"
 )
 
-// The functions named Wide use instructions that package simd lacks. Each reports
+// The functions named AVX use instructions that package simd lacks. Each reports
 // false, and does nothing, on a CPU without them.
 
-// Both names of what derive renames.
+// Command derive renames each name with 32 to the one with 64.
 type (
 	word32  = uint32
 	word64  = uint64
@@ -37,7 +37,7 @@ var onesInByte = func() (ones [256]uint8) {
 // as views a value as another type of the same size.
 func as[To, From any](p *From) *To { return (*To)(unsafe.Pointer(p)) }
 
-func markWide[W float](words []uint64, tags *Column[W], tag W) bool {
+func markAVX[W float](words []uint64, tags *Column[W], tag W) bool {
 	switch {
 	case !vec.AVX2():
 		return false
@@ -49,7 +49,7 @@ func markWide[W float](words []uint64, tags *Column[W], tag W) bool {
 	return true
 }
 
-func packWide[T number](dst, src *Column[T], words []uint64) bool {
+func packAVX[T number](dst, src *Column[T], words []uint64) bool {
 	switch {
 	case !vec.AVX2():
 		return false
@@ -63,7 +63,7 @@ func packWide[T number](dst, src *Column[T], words []uint64) bool {
 	return true
 }
 
-func unpackWide[T number](dst, src *Column[T], words []uint64) bool {
+func unpackAVX[T number](dst, src *Column[T], words []uint64) bool {
 	switch {
 	case !vec.AVX2():
 		return false

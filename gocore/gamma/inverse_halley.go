@@ -12,21 +12,21 @@ import (
 )
 
 const (
-	// maxSteps bounds the search, which takes two or three.
+	// maxSteps bounds the search, which usually takes two or three steps.
 	maxSteps = 32
 	// From hugeShape on, and below tinyQuantile, the first guess is right to the last place.
 	hugeShape, tinyQuantile = 1e26, 1e-20
 )
 
-func lowerInverse(s *sheet[float64]) { inverse(s, false) }
+func lowerInverse(s *workspace[float64]) { inverse(s, false) }
 
-func upperInverse(s *sheet[float64]) { inverse(s, true) }
+func upperInverse(s *workspace[float64]) { inverse(s, true) }
 
-// inverse fills s.out[0] with the x at which P(a, x), or else Q(a, x), is what s.x holds.
+// inverse fills s.out[0] with the x at which P(a, x), or else Q(a, x), equals the probability in s.x.
 //
 // It solves for the logarithm of the smaller tail, which is concave in ln x, by
 // Halley's method. Elements leave the search as they converge.
-func inverse(s *sheet[float64], ofUpper bool) {
+func inverse(s *workspace[float64], ofUpper bool) {
 	n, state := s.n, &s.search
 	copy(state.a[:n], s.a[:])
 	copy(state.p[:n], s.x[:])
@@ -44,21 +44,22 @@ func inverse(s *sheet[float64], ofUpper bool) {
 	}
 	state.begin(n, ofUpper)
 	active := &state.active
-	for step := 0; step < maxSteps && block.Choose(active, &state.moving, 1, n) > 0; step++ {
+	for step := 0; step < maxSteps && block.Choose(active, &state.unconverged, 1, n) > 0; step++ {
 		s.n = active.Count
 		block.Pack(&s.a, &state.a, active)
 		block.Pack(&s.x, &state.x, active)
 		tails(s)
-		block.Pack(&s.found[0], &state.logTail, active)
-		block.Pack(&s.found[1], &state.upper, active)
-		halley(s, &s.found[0], &s.found[1])
+		block.Pack(&s.partOut[0], &state.logTail, active)
+		block.Pack(&s.partOut[1], &state.upper, active)
+		halley(s, &s.partOut[0], &s.partOut[1])
 		block.Unpack(&state.x, &s.x, active)
-		block.Unpack(&state.moving, &s.out[0], active)
+		block.Unpack(&state.unconverged, &s.out[0], active)
 	}
 	copy(s.out[0][:n], state.x[:])
 }
 
-// quantileFloor solves xᵃ/Γ(a + 1) = p. That is below the quantile, by a fraction of about x.
+// quantileFloor solves xᵃ/Γ(a + 1) = p. The solution is below the quantile, with a relative error of
+// about x.
 func quantileFloor(a, logP simd.Float64s) simd.Float64s {
 	one := splat64(1)
 	large, small := a.GreaterEqual(splat64(tables.LargeShape)), a.LessEqual(splat64(0.5))
@@ -74,7 +75,8 @@ func wilsonHilferty(a, logTail simd.Float64s, upper simd.Mask64s) simd.Float64s 
 	return cube64(a, normalQuantile(logTail, upper).Sub(c).Mul(c).Max(splat64(-1)))
 }
 
-// normalQuantile is within 5e-4, given the smaller tail (Abramowitz and Stegun, 26.2.23).
+// normalQuantile returns a normal quantile to within 5e-4, given the logarithm of the smaller tail
+// (Abramowitz and Stegun, 26.2.23).
 func normalQuantile(logTail simd.Float64s, upper simd.Mask64s) simd.Float64s {
 	t := logTail.Mul(splat64(-2)).Sqrt()
 	z := t.Sub(vmath.Poly64(t, []float64{2.515517, 0.802853, 0.010328}).
@@ -84,7 +86,7 @@ func normalQuantile(logTail simd.Float64s, upper simd.Mask64s) simd.Float64s {
 
 // halley moves s.x by one step, given its tails in s.out. It overwrites s.out[0] with 1
 // where another step is needed, and else with 0.
-func halley(s *sheet[float64], wanted, upper *block.Column[float64]) {
+func halley(s *workspace[float64], wanted, upper *block.Column[float64]) {
 	one := splat64(1)
 	for i := 0; i < s.n; i += lanes64() {
 		a, x := at64(&s.a, i), at64(&s.x, i)
@@ -96,14 +98,15 @@ func halley(s *sheet[float64], wanted, upper *block.Column[float64]) {
 
 		// Newton's step in ln x, with Halley's correction once that is small.
 		step := at64(wanted, i).Sub(log).Div(slope)
-		bend := a.Sub(x).Sub(slope).Mul(step).Mul(splat64(0.5))
-		step = step.Div(one.Add(bend.Masked(bend.Abs().Less(splat64(0.5)))))
-		// A long step upward is taken in x, in which the far tail is straighter.
+		correction := a.Sub(x).Sub(slope).Mul(step).Mul(splat64(0.5))
+		step = step.Div(one.Add(correction.Masked(correction.Abs().Less(splat64(0.5)))))
+		// A long step upward is taken in x, in which the logarithm of the far tail is more nearly
+		// linear.
 		growth := step.IfElse(step.Greater(one), vmath.ExpMinusOne64(step))
 		x.MulAdd(growth, x).Store(s.x.From(i))
 
 		size, curvature := step.Abs(), a.Sqrt().Add(a.Sub(x).Abs()).Add(slope.Abs()).Add(one)
-		moving := size.Mul(curvature).Greater(splat64(s.step)).And(size.Greater(splat64(0x1p-50)))
-		one.Masked(moving).Store(s.out[0].From(i))
+		unconverged := size.Mul(curvature).Greater(splat64(s.step)).And(size.Greater(splat64(0x1p-50)))
+		one.Masked(unconverged).Store(s.out[0].From(i))
 	}
 }

@@ -1,0 +1,49 @@
+package ops
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+
+	"gophax/capi/internal/table"
+)
+
+// elementwise registers an op with no parameters, whose operands are scalars of one float type and
+// are listed as "a x -> y". Its kernels, for float32 and float64, take a context, a slice for each
+// result and then a slice for each argument.
+func elementwise(name, operands string, single, double any) {
+	arguments, results, _ := strings.Cut(operands, "->")
+	names := strings.Fields(results + " " + arguments)
+	table.Register(table.Op{
+		Name:      name,
+		Signature: regexp.MustCompile(`\w+`).ReplaceAllString(operands, "$0:T()"),
+		Kernels:   table.Kernels{{table.F32}: withSlices[float32](single, names), {table.F64}: withSlices[float64](double, names)},
+		Public:    slices.Contains(strings.Fields("gammainc gammaincc gammaincinv gammainccinv betainc betaincc betaincinv"), name),
+	})
+}
+
+// withSlices returns a kernel that calls f with the named operands.
+func withSlices[T float](f any, names []string) table.Kernel {
+	return func(c *table.Call) error {
+		var s [9][]T
+		for i, name := range names {
+			s[i] = table.Data[T](c, name)
+		}
+		switch f := f.(type) {
+		case func(_ context.Context, _, _, _ []T) error:
+			return f(c.Context, s[0], s[1], s[2])
+		case func(_ context.Context, _, _, _, _ []T) error:
+			return f(c.Context, s[0], s[1], s[2], s[3])
+		case func(_ context.Context, _, _, _, _, _ []T) error:
+			return f(c.Context, s[0], s[1], s[2], s[3], s[4])
+		case func(_ context.Context, _, _, _, _, _, _ []T) error:
+			return f(c.Context, s[0], s[1], s[2], s[3], s[4], s[5])
+		case func(_ context.Context, _, _, _, _, _, _, _ []T) error:
+			return f(c.Context, s[0], s[1], s[2], s[3], s[4], s[5], s[6])
+		case func(_ context.Context, _, _, _, _, _, _, _, _, _ []T) error:
+			return f(c.Context, s[0], s[1], s[2], s[3], s[4], s[5], s[6], s[7], s[8])
+		}
+		panic("withSlices has no case for the kernel of " + c.Name())
+	}
+}
