@@ -6,10 +6,10 @@ import (
 
 	"gophax/gocore/sparse/internal/elem"
 	"gophax/gocore/sparse/internal/spmm"
-	"gophax/internal/check"
 	"gophax/internal/parallel"
 	"gophax/internal/prefetch"
 	"gophax/internal/scratch"
+	"gophax/internal/vec"
 )
 
 // Contract multiplies a sparse array of scalars by a dense one. Both x and y are
@@ -21,7 +21,7 @@ import (
 func Contract[T Value, I Index](ctx context.Context, y []T, a Array[T, I], x []T, yAxes, xAxes []int, k int) (err error) {
 	var mem scratch.Arena
 	defer mem.Release(&err)
-	rows, cols, err := a.between(yAxes, len(y), xAxes, len(x), k)
+	rows, cols, err := checkContraction(&a, yAxes, len(y), xAxes, len(x), k)
 	if err != nil {
 		return err
 	}
@@ -35,18 +35,18 @@ func Contract[T Value, I Index](ctx context.Context, y []T, a Array[T, I], x []T
 	}
 	r := reduction[T]{out: y, width: k, rows: rows, combine: addTo[T]}
 	matrix := isMatrix(a.Shape, yAxes, xAxes)
-	r.start = func(mem *scratch.Arena, grouped bool) way[T] {
+	r.start = func(mem *scratch.Arena, grouped bool) rangeKernel[T] {
 		switch {
 		case matrix && k == 1 && !a.compressed():
-			return func(y []T, s stretch[T]) bool { return matvecPairs(y, &a, x, rows, cols, yAxes[0], s) }
+			return func(y []T, s entryRange[T]) bool { return matvecPairs(y, &a, x, rows, cols, yAxes[0], s) }
 		case matrix && k == 1 && yAxes[0] == 0:
-			return func(y []T, s stretch[T]) bool { return matvecRows(y, &a, x, &s) }
+			return func(y []T, s entryRange[T]) bool { return matvecRows(y, &a, x, &s) }
 		case matrix && k == 1 && !grouped:
-			return func(y []T, s stretch[T]) bool { return vecmatRows(y, &a, x, s.lo, s.hi) }
+			return func(y []T, s entryRange[T]) bool { return vecmatRows(y, &a, x, s.lo, s.hi) }
 		case matrix && yAxes[0] == 0 && grouped:
 			return matmat(mem, &a, x, k)
 		case k > 1 && !grouped:
-			return inAnyOrder(mem, &a, x, rows, cols, k, matrix && yAxes[0] == 1)
+			return matmatUngrouped(mem, &a, x, rows, cols, k, matrix && yAxes[0] == 1)
 		}
 		buffer, finder, addRuns := cols.buffer(mem), spmm.NewSegmenter(mem, a.NSE()), spmm.RowsKernel[T](k)
 		return r.byBlocks(mem, grouped, func(y []T, rows []int, lo int) {
@@ -62,10 +62,11 @@ func Contract[T Value, I Index](ctx context.Context, y []T, a Array[T, I], x []T
 	return r.run(ctx)
 }
 
-// matmat returns a way through the stretches of Y = A X that never lists the row of each entry.
-func matmat[T Value, I Index](mem *scratch.Arena, a *Array[T, I], x []T, k int) way[T] {
+// matmat returns the kernel for Y = A X with entries that are grouped by row. It finds the runs of each
+// row directly, with no list of each entry's row.
+func matmat[T Value, I Index](mem *scratch.Arena, a *Array[T, I], x []T, k int) rangeKernel[T] {
 	runs, addRuns, narrow := newRunReader(mem, a), spmm.RowsKernel[T](k), spmm.IsNarrow(x, a.Indices, k)
-	return func(y []T, s stretch[T]) bool {
+	return func(y []T, s entryRange[T]) bool {
 		return runs.each(s.lo, s.hi, func(lo, hi int, segments []spmm.Segment) bool {
 			var cols []int
 			if !narrow {
@@ -94,12 +95,12 @@ func matmat[T Value, I Index](mem *scratch.Arena, a *Array[T, I], x []T, k int) 
 	}
 }
 
-// inAnyOrder returns the way for several columns and entries that are not grouped. For Y = Aᵀ X,
-// they usually are by the rows of X, which then need not be listed.
-func inAnyOrder[T Value, I Index](mem *scratch.Arena, a *Array[T, I], x []T, rows, cols projection, k int, transposed bool) way[T] {
+// matmatUngrouped returns the kernel for several columns and entries that are not grouped by the rows of
+// Y. For Y = Aᵀ X they are usually grouped by the rows of X, and it then works on those runs.
+func matmatUngrouped[T Value, I Index](mem *scratch.Arena, a *Array[T, I], x []T, rows, cols projection, k int, transposed bool) rangeKernel[T] {
 	rowBuffer, colBuffer, runs := rows.buffer(mem), cols.buffer(mem), newRunReader(mem, a)
 	list, addEach, spread := scratch.Make[int32](mem, cap(rowBuffer)), spmm.EntriesKernel[T](k), spmm.SpreadKernel[T](k)
-	return func(y []T, s stretch[T]) bool {
+	return func(y []T, s entryRange[T]) bool {
 		owned := s.last - s.first
 		if transposed && spread != nil && owned == rows.size && (a.compressed() || spmm.RunLength(a.Indices[2*s.lo:], 2) > 2) {
 			return runs.each(s.lo, s.hi, func(lo, hi int, segments []spmm.Segment) bool {
@@ -108,7 +109,7 @@ func inAnyOrder[T Value, I Index](mem *scratch.Arena, a *Array[T, I], x []T, row
 			})
 		}
 		rows.walk(rowBuffer, s.lo, s.hi, func(rows []int, lo int) {
-			if entries := within(list, rows, s.first+1, owned); len(entries) > 0 {
+			if entries := entriesInRows(list, rows, s.first+1, owned); len(entries) > 0 {
 				prefetch.Range(a.Data, lo+len(rows), len(rows))
 				cols.decode(colBuffer[:len(rows)], lo)
 				addEach(y, x, a.Data[lo:], rows, colBuffer, entries, k)
@@ -123,12 +124,9 @@ func isMatrix(shape, yAxes, xAxes []int) bool {
 	return len(shape) == 2 && len(yAxes) == 1 && len(xAxes) == 1 && yAxes[0] != xAxes[0]
 }
 
-// between checks a against the two dense operands of a contraction.
-func (a *Array[T, I]) between(yAxes []int, ySize int, xAxes []int, xSize, k int) (rows, cols projection, err error) {
-	if a.Block != 1 {
-		return rows, cols, check.Invalid("a product needs scalar entries, not blocks of %d", a.Block)
-	}
-	if err := a.check(); err != nil {
+// checkContraction checks a against the two dense operands, and returns each entry's row in y and in x.
+func checkContraction[T Value, I Index](a *Array[T, I], yAxes []int, ySize int, xAxes []int, xSize, k int) (rows, cols projection, err error) {
+	if err := checkScalars(a); err != nil {
 		return rows, cols, err
 	}
 	if rows, err = projectOnto(&a.Pattern, yAxes, "y", ySize, k); err != nil {
@@ -147,24 +145,26 @@ func addProducts[T Value](y, x, values []T, rows, cols []int) {
 	}
 }
 
-// within lists the entries of count rows from first on. That may be half of them, so it does not branch.
-func within(entries []int32, rows []int, first, count int) []int32 {
+// entriesInRows lists the entries that lie in the count rows from first on. It does not branch, since a
+// branch could be mispredicted for half of them.
+func entriesInRows(entries []int32, rows []int, first, count int) []int32 {
 	n := 0
 	for i, row := range rows {
 		entries[n] = int32(i)
-		n += elem.One(uint(row-first) < uint(count))
+		n += vec.OneIf(uint(row-first) < uint(count))
 	}
 	return entries[:n]
 }
 
 // Sample sets out's data, which are scalars, to the dot products of the rows of y and x
-// at its entries, and to zero at its padding. The operands are laid out as in [Contract]:
+// at its entries, and to zero at its padding. This is the sampled dense-dense product (SDDMM). The
+// operands are laid out as in [Contract]:
 //
 //	out[e] = y[e on yAxes, :] · x[e on xAxes, :]
 func Sample[T Value, I Index](ctx context.Context, out Array[T, I], y, x []T, yAxes, xAxes []int, k int) (err error) {
 	var mem scratch.Arena
 	defer mem.Release(&err)
-	rows, cols, err := out.between(yAxes, len(y), xAxes, len(x), k)
+	rows, cols, err := checkContraction(&out, yAxes, len(y), xAxes, len(x), k)
 	if err != nil {
 		return err
 	}

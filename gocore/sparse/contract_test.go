@@ -10,6 +10,7 @@ import (
 	"gophax/gocore/sparse/internal/elem"
 	"gophax/internal/alloctest"
 	"gophax/internal/parallel"
+	"gophax/internal/vec"
 )
 
 // The vector kernels hand over to scalar code at each odd entry, and take up again after it.
@@ -33,7 +34,7 @@ func productsWithOddEntries[T float32 | float64](t *testing.T) {
 			for row := range rows {
 				for range rng.IntN(40) * rng.IntN(4) {
 					col, value := rng.IntN(cols), T(rng.IntN(9)-4)
-					stored := col - cols*elem.One(rng.IntN(rarity) == 0)
+					stored := col - cols*vec.OneIf(rng.IntN(rarity) == 0)
 					if rng.IntN(rarity) == 0 {
 						stored, value = cols, T(math.NaN())
 					}
@@ -42,7 +43,7 @@ func productsWithOddEntries[T float32 | float64](t *testing.T) {
 						back[col*k+j] += value * y[row*k+j]
 					}
 					csr.Indices, csr.Data = append(csr.Indices, int32(stored)), append(csr.Data, value)
-					pairs = append(pairs, int32(row-rows*elem.One(rng.IntN(rarity) == 0)), int32(stored))
+					pairs = append(pairs, int32(row-rows*vec.OneIf(rng.IntN(rarity) == 0)), int32(stored))
 				}
 				csr.Indptr = append(csr.Indptr, int32(len(csr.Data)))
 			}

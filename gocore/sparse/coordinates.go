@@ -1,6 +1,7 @@
 package sparse
 
 import (
+	"cmp"
 	"context"
 	"math"
 
@@ -11,10 +12,7 @@ import (
 // Coordinates writes the coordinates of p's entries into dst, which is NSE × len(Shape),
 // in their stored order. None is negative, and those of padding equal the shape.
 func Coordinates[I Index](ctx context.Context, dst []I, p Pattern[I]) error {
-	if err := p.check(); err != nil {
-		return err
-	}
-	if err := check.Length("the result", len(dst), p.NSE(), len(p.Shape)); err != nil {
+	if err := cmp.Or(p.check(), check.Length("the result", len(dst), p.NSE(), len(p.Shape))); err != nil {
 		return err
 	}
 	return coordinatesOn(ctx, dst, &p, firstAxes(len(p.Shape)))
@@ -36,19 +34,14 @@ func coordinatesOn[I Index](ctx context.Context, dst []I, p *Pattern[I], axes []
 	return nil
 }
 
-// Reshape is [Coordinates] for the same row-major places in another shape, which has as many
-// elements, and fewer than 2⁶³. So entries that were sorted stay so.
+// Reshape writes the coordinates that p's entries have when the array is reshaped in row-major order, so
+// sorted entries stay sorted. The new shape must have as many elements as the old, and fewer than 2⁶³.
 func Reshape[I Index](ctx context.Context, dst []I, p Pattern[I], shape []int) error {
-	if err := p.check(); err != nil {
+	rank, result := len(shape), Pattern[I]{Shape: shape}
+	if err := cmp.Or(p.check(), check.Length("the result", len(dst), p.NSE(), rank), result.checkLayout()); err != nil {
 		return err
 	}
-	rank, places := len(shape), project(&p, firstAxes(len(p.Shape))...)
-	if err := check.Length("the result", len(dst), p.NSE(), rank); err != nil {
-		return err
-	}
-	if err := (&Pattern[I]{Shape: shape}).checkLayout(); err != nil {
-		return err
-	}
+	places := project(&p, firstAxes(len(p.Shape))...)
 	if size := check.Product(shape...); size != places.size || size == math.MaxInt {
 		return check.Invalid("the shapes %v and %v must have the same size, below 2^63", p.Shape, shape)
 	}
@@ -69,13 +62,11 @@ func Reshape[I Index](ctx context.Context, dst []I, p Pattern[I], shape []int) e
 	})
 }
 
-// Locate is [Coordinates] for places that must all be in the shape, as those that a caller wants
-// to read. One that is not is an error of kind gocore.ErrRange.
+// Locate is [Coordinates] for places that a caller wants to read, which must all be within the shape. A
+// place outside it is an error of kind gocore.ErrRange.
 func Locate[I Index](dst, coordinates []I, shape []int) error {
-	if err := (&Pattern[I]{Shape: shape, Indices: coordinates}).checkLayout(); err != nil {
-		return err
-	}
-	if err := check.Length("the result", len(dst), len(coordinates)); err != nil {
+	p := Pattern[I]{Shape: shape, Indices: coordinates}
+	if err := cmp.Or(p.checkLayout(), check.Length("the result", len(dst), len(coordinates))); err != nil {
 		return err
 	}
 	for at, rank := 0, len(shape); at < len(dst); at += rank {

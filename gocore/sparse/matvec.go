@@ -6,19 +6,20 @@ import (
 	"gophax/gocore/sparse/internal/elem"
 	"gophax/gocore/sparse/internal/spmm"
 	"gophax/internal/prefetch"
+	"gophax/internal/vec"
 )
 
-// The kernels for one column read the indices where they are, since there is no other
-// work to hide their decoding behind.
+// The products with a vector read the indices in place. They do so little for each entry that a separate
+// pass to decode the indices would dominate.
 
 const (
-	fetchStep  = 256 // entries that are prefetched at once, or done before a vector kernel is tried again
-	fetchAhead = 512 // and how far ahead
-	longRun    = 8   // entries of one row, from which it pays to branch at its end
+	fetchStep  = 256 // entries to prefetch at once, or to add before a vector kernel is tried again
+	fetchAhead = 512 // how many entries ahead to prefetch
+	longRun    = 8   // from this many entries in a row, it pays to branch at the row's end
 )
 
-// matvecRows does a stretch of y = A x for compressed rows.
-func matvecRows[T Value, I Index](y []T, a *Array[T, I], x []T, s *stretch[T]) bool {
+// matvecRows adds a range of entries to y = A x, for compressed rows.
+func matvecRows[T Value, I Index](y []T, a *Array[T, I], x []T, s *entryRange[T]) bool {
 	values, cols, fetched := a.Data[:s.hi], a.Indices[:s.hi], s.lo
 	for row, at, retry := a.rowOf(s.lo), s.lo, s.lo; at < len(values) && row < len(y); {
 		if at >= retry && at == int(a.Indptr[row]) && row > s.first && row <= s.last {
@@ -34,10 +35,10 @@ func matvecRows[T Value, I Index](y []T, a *Array[T, I], x []T, s *stretch[T]) b
 		}
 		next := int(a.Indptr[row+1])
 		end := min(next, len(values), at+fetchStep)
-		if !deliver(y, s, row, spmm.Dot(values[at:end], cols[at:end], x)) {
+		if !addToRow(y, s, row, spmm.Dot(values[at:end], cols[at:end], x)) {
 			return false
 		}
-		row, at = row+elem.One(end == next), end
+		row, at = row+vec.OneIf(end == next), end
 	}
 	return true
 }
@@ -59,35 +60,35 @@ func vecmatRows[T Value, I Index](y []T, a *Array[T, I], x []T, lo, hi int) bool
 		next := int(a.Indptr[row+1])
 		end := min(next, hi, lo+fetchStep)
 		spmm.AddMultiples(y, x[row], a.Data[lo:end], a.Indices[lo:end])
-		row, lo = row+elem.One(end == next), end
+		row, lo = row+vec.OneIf(end == next), end
 	}
 	return true
 }
 
-// matvecPairs does a stretch of y = A x for coordinates, or of y = Aᵀ x if y has axis 1.
-func matvecPairs[T Value, I Index](y []T, a *Array[T, I], x []T, rows, cols projection, axis int, s stretch[T]) bool {
-	quick := func(own []T, low, lo, hi int) int {
+// matvecPairs adds a range of entries in coordinate form to y = A x, or to y = Aᵀ x if axis is 1.
+func matvecPairs[T Value, I Index](y []T, a *Array[T, I], x []T, rows, cols projection, axis int, s entryRange[T]) bool {
+	fast := func(own []T, low, lo, hi int) int {
 		return spmm.AddProducts(own, low, len(y), x, a.Data[lo:hi], elem.As[[2]I](a.Indices)[lo:], axis)
 	}
 	term := func(entry int) T { return a.Data[entry] * x[a.offset(entry, cols)] }
-	return inSteps(s, func(s stretch[T]) bool {
+	return inPieces(s, func(s entryRange[T]) bool {
 		run := spmm.RunLength(a.Indices[2*s.lo+axis:], 2)
 		if run >= longRun && axis == 0 {
 			return matvecRuns(y, a, x, &s)
 		}
-		return (run == 1 || inVectors(y, a, x, axis, &s)) && oneByOne(y, &a.Pattern, &s, rows, quick, term)
+		return (run == 1 || addRunsWithVectors(y, a, x, axis, &s)) && addEachEntry(y, &a.Pattern, &s, rows, fast, term)
 	})
 }
 
-// matvecRuns does a stretch of y = A x for coordinates, a run of one row at a time.
-func matvecRuns[T Value, I Index](y []T, a *Array[T, I], x []T, s *stretch[T]) bool {
+// matvecRuns is matvecPairs for y = A x with long rows. It sums one run of entries in a row at a time.
+func matvecRuns[T Value, I Index](y []T, a *Array[T, I], x []T, s *entryRange[T]) bool {
 	values, pairs, fetched := a.Data[:s.hi], elem.As[[2]I](a.Indices)[:s.hi], s.lo
 	var buffer [128]spmm.RowSum
 	for at, retry := s.lo, s.lo; at < len(values); {
 		if at >= retry {
 			entries, runs := spmm.DotRunsVector(buffer[:], values[at:], a.Indices[2*at:], x)
 			for i := range runs {
-				if row, ok := elem.Wrap(int(runs[i].Row), len(y)); ok && !deliver(y, s, row, *(*T)(unsafe.Pointer(&runs[i].Sum))) {
+				if row, ok := elem.Wrap(int(runs[i].Row), len(y)); ok && !addToRow(y, s, row, *(*T)(unsafe.Pointer(&runs[i].Sum))) {
 					return false
 				}
 			}
@@ -105,7 +106,7 @@ func matvecRuns[T Value, I Index](y []T, a *Array[T, I], x []T, s *stretch[T]) b
 		if n == 0 {
 			sum, n = spmm.DotAny(values[at:], pairs[at][1:], x), 1
 		}
-		if row, ok := elem.Wrap(int(pairs[at][0]), len(y)); ok && !deliver(y, s, row, sum) {
+		if row, ok := elem.Wrap(int(pairs[at][0]), len(y)); ok && !addToRow(y, s, row, sum) {
 			return false
 		}
 		at += n

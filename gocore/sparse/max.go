@@ -5,11 +5,11 @@ import (
 	"math"
 	"slices"
 
-	"gophax/gocore/sparse/internal/elem"
 	"gophax/gocore/sparse/internal/spmm"
 	"gophax/internal/check"
 	"gophax/internal/parallel"
 	"gophax/internal/scratch"
+	"gophax/internal/vec"
 )
 
 // Ordered is the type of an entry that has a maximum.
@@ -22,15 +22,15 @@ type Ordered interface {
 func Max[T Ordered, I Index](ctx context.Context, out []T, a Array[T, I], axes []int) (err error) {
 	var mem scratch.Arena
 	defer mem.Release(&err)
-	if _, err := a.onto(axes, "the result", len(out)); err != nil || len(out) == 0 {
+	if _, err := a.checkDense(axes, "the result", len(out)); err != nil || len(out) == 0 {
 		return err
 	}
 	if a.compressed() && a.Block == 1 && slices.Equal(axes, []int{0}) {
-		if err := maxOfTidyRows(ctx, out, &a); err != errUnsorted {
+		if err := maxOfCanonicalRows(ctx, out, &a); err != errUnsorted {
 			return err
 		}
 	}
-	if a, err = tidied(ctx, &mem, a); err != nil {
+	if a, err = asCanonical(ctx, &mem, a); err != nil {
 		return err
 	}
 	places := project(&a.Pattern, axes...)
@@ -42,11 +42,13 @@ func Max[T Ordered, I Index](ctx context.Context, out []T, a Array[T, I], axes [
 	for _, axis := range axes {
 		extent[axis] = 1
 	}
-	// Only where the maximum is negative does it matter whether there is a zero.
+	// Only where the maximum is negative does it matter whether some element is not stored.
 	full, stored := check.Product(extent...), scratch.Zeros[int64](&mem, places.size)
 	if full <= a.NSE() && slices.ContainsFunc(out, func(v T) bool { return v < 0 }) {
 		counter := reduction[int64]{out: stored, width: 1, rows: places, combine: addTo[int64]}
-		counter.start = func(mem *scratch.Arena, grouped bool) way[int64] { return counter.byBlocks(mem, grouped, countRows) }
+		counter.start = func(mem *scratch.Arena, grouped bool) rangeKernel[int64] {
+			return counter.byBlocks(mem, grouped, countRows)
+		}
 		if err := counter.run(ctx); err != nil {
 			return err
 		}
@@ -61,16 +63,16 @@ func Max[T Ordered, I Index](ctx context.Context, out []T, a Array[T, I], axes [
 	})
 }
 
-// maxOfTidyRows is Max for compressed rows, or returns errUnsorted if they are not sorted and unique.
-func maxOfTidyRows[T Ordered, I Index](ctx context.Context, out []T, a *Array[T, I]) error {
+// maxOfCanonicalRows is Max for compressed rows, and returns errUnsorted if they are not canonical.
+func maxOfCanonicalRows[T Ordered, I Index](ctx context.Context, out []T, a *Array[T, I]) error {
 	maxOf, starts := spmm.MaxKernel[T](), [2]T{0, lowest[T]()}
 	return parallel.For(ctx, len(out), 2*chunkSize*len(out)/(a.NSE()+len(out))+1, func(lo, hi int) error {
-		if !tidy(a.Indices, a.Indptr[lo:hi+1], a.Shape[1]) {
+		if !isCanonicalCSR(a.Indices, a.Indptr[lo:hi+1], a.Shape[1]) {
 			return errUnsorted
 		}
 		for row := lo; row < hi; row++ {
 			values := a.Data[a.Indptr[row]:a.Indptr[row+1]]
-			out[row] = maxOf(starts[elem.One(len(values) == a.Shape[1])], values)
+			out[row] = maxOf(starts[vec.OneIf(len(values) == a.Shape[1])], values)
 		}
 		return nil
 	})

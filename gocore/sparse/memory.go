@@ -37,9 +37,9 @@ func repeat[T comparable](dst, unit []T) {
 	}
 }
 
-// touch has the workers fault in the pages of a result side by side. Workers that write
-// neighbouring chunks would all wait for the same one.
-func touch[T any](ctx context.Context, s []T) error {
+// prefault has each worker fault in different pages of a result. Otherwise workers that write
+// neighbouring chunks would all wait for the same page.
+func prefault[T any](ctx context.Context, s []T) error {
 	var zero T
 	page := hugePage / int(unsafe.Sizeof(zero))
 	return parallel.For(ctx, len(s)/page, 1, func(i, _ int) error {
@@ -48,8 +48,8 @@ func touch[T any](ctx context.Context, s []T) error {
 	})
 }
 
-// aligned returns s, which has rows of k values, ready for loads at random places: at the start of
-// a cache line, where NumPy does not put it, and if it is large, on huge pages.
+// aligned prepares s, which has rows of k values, for reads of random rows. It returns a copy if s does
+// not start on a cache line, as NumPy's arrays may not, or if s is large enough to gain from huge pages.
 func aligned[T any](ctx context.Context, mem *scratch.Arena, s []T, k int) ([]T, error) {
 	size := int(unsafe.Sizeof(s[0]))
 	if k*size < 32 || uintptr(unsafe.Pointer(unsafe.SliceData(s)))%64 == 0 && len(s)*size < hugePage {

@@ -12,6 +12,7 @@ import (
 	"gophax/internal/parallel"
 	"gophax/internal/prefetch"
 	"gophax/internal/scratch"
+	"gophax/internal/vec"
 )
 
 // A Pattern says where the entries of a sparse array are.
@@ -23,11 +24,11 @@ type Pattern[I Index] struct {
 	Shape   []int
 	Indices []I
 	Indptr  []I
-	// Sorted promises that the first coordinates ascend, padding aside. It lets
-	// the kernels that take rows search for them; the others look for themselves.
+	// Sorted promises that the first coordinates ascend, padding aside. The kernels that take rows then
+	// find them by bisection. The other kernels ignore it, and check the order themselves.
 	Sorted bool
 
-	memo *memo // set by Share
+	patternCache *patternCache // set by Share
 }
 
 // NSE returns the number of stored entries, padding included.
@@ -97,16 +98,16 @@ func (p *Pattern[I]) rowOf(entry int) int {
 // lo+i, or to padding.
 func (p *Pattern[I]) offsets(dst []int, lo int, strides []int) {
 	rank := len(p.Shape)
-	if width := rank - elem.One(p.compressed()); len(dst) == blockSize {
+	if width := rank - vec.OneIf(p.compressed()); len(dst) == blockSize {
 		prefetch.Range(p.Indices, width*(lo+blockSize), width*blockSize)
 	}
 	switch {
 	case p.compressed():
 		p.rowOffsets(dst, lo, strides)
 	case rank == 1:
-		keylist.LineOffsets(dst, p.Indices[lo:], p.Shape[0], 0, strides[0])
+		keylist.Offsets1D(dst, p.Indices[lo:], p.Shape[0], strides[0])
 	case rank == 2:
-		keylist.PairOffsets(dst, p.Indices[2*lo:], p.Shape, strides)
+		keylist.Offsets2D(dst, p.Indices[2*lo:], p.Shape, strides)
 	default:
 		for i := range dst {
 			dst[i] = offsetOf(p.Indices[(lo+i)*rank:][:rank], p.Shape, strides)
@@ -120,14 +121,14 @@ func (p *Pattern[I]) rowOffsets(dst []int, lo int, strides []int) {
 		dst[i] = padding
 	}
 	if n > 0 {
-		keylist.LineOffsets(dst[:n], p.Indices[lo:], p.Shape[1], 0, strides[1])
+		keylist.Offsets1D(dst[:n], p.Indices[lo:], p.Shape[1], strides[1])
 	}
 	if n > 0 && strides[0] != 0 {
 		keylist.AddRowOffsets(dst[:n], p.Indptr, p.rowOf(lo), lo, strides[0])
 	}
 }
 
-// offset is the number to which an entry in coordinate form is projected, or padding.
+// offset projects one entry in coordinate form. It returns padding for an entry that is padding.
 func (p *Pattern[I]) offset(entry int, onto projection) int {
 	rank := len(p.Shape)
 	return offsetOf(p.Indices[entry*rank:][:rank], p.Shape, onto.strides)
@@ -149,7 +150,7 @@ func offsetOf[I Index](coordinates []I, shape, strides []int) int {
 type decoder interface {
 	NSE() int
 	sizes() []int
-	shared() *memo
+	shared() *patternCache
 	offsets(dst []int, lo int, strides []int)
 }
 
@@ -173,7 +174,8 @@ func project(p decoder, axes ...int) projection {
 	return projection{p, strides, size}
 }
 
-// projectOnto is project for a caller's axes, and a dense operand that has width values at each place.
+// projectOnto is project for axes that a caller gave. It checks them, and the length of a dense operand
+// that has width values at each place.
 func projectOnto(p decoder, axes []int, name string, length, width int) (projection, error) {
 	if err := checkAxes(axes, p.sizes()); err != nil {
 		return projection{}, err

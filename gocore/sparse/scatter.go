@@ -9,50 +9,52 @@ import (
 	"gophax/internal/scratch"
 )
 
-// Scatter sets out to a as a dense array with only the given axes, in that order, and
-// then the block. It sums over the other axes.
+// Scatter sums a over all but the given axes, into the dense array out. That has the given axes, in
+// their order, and then the block.
 func Scatter[T Value, I Index](ctx context.Context, out []T, a Array[T, I], axes []int) error {
-	places, err := a.onto(axes, "the result", len(out))
+	places, err := a.checkDense(axes, "the result", len(out))
 	if err != nil {
 		return err
 	}
 	r := reduction[T]{out: out, width: a.Block, rows: places, combine: addTo[T]}
 	if a.Block == 1 && !a.compressed() && (len(a.Shape) == 2 || len(a.Shape) == 1 && len(axes) == 1) {
-		r.start = always(func(out []T, s stretch[T]) bool { return addScalars(out, &a, s, places) })
+		r.start = func(*scratch.Arena, bool) rangeKernel[T] {
+			return func(out []T, s entryRange[T]) bool { return addScalars(out, &a, s, places) }
+		}
 		return r.run(ctx)
 	}
 	return r.runWith(ctx, a.Data, addRows[T], sumOf[T])
 }
 
-// addScalars does a stretch of a scatter, from one coordinate or two.
-func addScalars[T Value, I Index](out []T, a *Array[T, I], s stretch[T], places projection) bool {
-	quick := func(own []T, low, lo, hi int) int {
+// addScalars scatters a range of scalars that have one coordinate or two.
+func addScalars[T Value, I Index](out []T, a *Array[T, I], s entryRange[T], places projection) bool {
+	fast := func(own []T, low, lo, hi int) int {
 		if len(a.Shape) == 1 {
-			return spmm.AddOnLine(own, low, len(out), a.Data[lo:hi], a.Indices[lo:])
+			return spmm.Scatter1D(own, low, len(out), a.Data[lo:hi], a.Indices[lo:])
 		}
-		return spmm.AddOnPlane(own, low, a.Shape, places.strides, a.Data[lo:hi], elem.As[[2]I](a.Indices)[lo:])
+		return spmm.Scatter2D(own, low, a.Shape, places.strides, a.Data[lo:hi], elem.As[[2]I](a.Indices)[lo:])
 	}
 	term := func(entry int) T { return a.Data[entry] }
-	return inSteps(s, func(s stretch[T]) bool {
+	return inPieces(s, func(s entryRange[T]) bool {
 		runs := len(a.Shape) == 1 && spmm.RunLength(a.Indices[s.lo:], 1) > 1
-		return (!runs || inVectors(out, a, nil, 0, &s)) && oneByOne(out, &a.Pattern, &s, places, quick, term)
+		return (!runs || addRunsWithVectors(out, a, nil, 0, &s)) && addEachEntry(out, &a.Pattern, &s, places, fast, term)
 	})
 }
 
-// onto checks a against a dense operand that has the given axes and then the block.
-func (a *Array[T, I]) onto(axes []int, name string, length int) (projection, error) {
+// checkDense checks a against a dense operand that has the given axes and then the block.
+func (a *Array[T, I]) checkDense(axes []int, name string, length int) (projection, error) {
 	if err := a.check(); err != nil {
 		return projection{}, err
 	}
 	return projectOnto(&a.Pattern, axes, name, length, a.Block)
 }
 
-// runWith runs a reduction of data. It folds each run of scalars into one, and leaves
-// all else to each, which takes the entries one by one.
+// runWith runs a reduction of data. If the entries are scalars and are grouped by row, it reduces each
+// run with fold. Otherwise each combines them one by one.
 func (r *reduction[T]) runWith(
 	ctx context.Context, data []T, each func(out []T, rows []int, data []T, width int), fold func(T, []T) T,
 ) error {
-	r.start = func(mem *scratch.Arena, grouped bool) way[T] {
+	r.start = func(mem *scratch.Arena, grouped bool) rangeKernel[T] {
 		finder := spmm.NewSegmenter(mem, r.rows.pattern.NSE())
 		return r.byBlocks(mem, grouped, func(out []T, rows []int, lo int) {
 			prefetch.Range(data, (lo+len(rows))*r.width, len(rows))
@@ -98,7 +100,7 @@ func sumOf[T Value](start T, values []T) T {
 // Gather sets out's data to the values of dense at its entries, and to zero at its
 // padding. It is the transpose of [Scatter], and dense is laid out as there.
 func Gather[T Value, I Index](ctx context.Context, out Array[T, I], dense []T, axes []int) error {
-	places, err := out.onto(axes, "the dense operand", len(dense))
+	places, err := out.checkDense(axes, "the dense operand", len(dense))
 	if err != nil || len(out.Data) == 0 {
 		return err
 	}

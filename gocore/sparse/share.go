@@ -11,33 +11,35 @@ import (
 	"gophax/internal/scratch"
 )
 
-// Share returns p for use in many calls, which may be concurrent. They check and sort it once, and
-// where they need few of its entries they search for those. Their results do not change.
+// Share returns p for use in many calls, which may be concurrent. The pattern is then checked and sorted
+// only once, and a call that needs few of its entries finds them by bisection. Results are the same as
+// without.
 //
 // The indices must stay as they are until release, which frees what was kept. No call may be
 // running then.
 func Share[I Index](p Pattern[I]) (shared Pattern[I], release func()) {
-	m, plain := &memo{sortings: map[string]*sorting{}}, p
-	plain.memo, p.memo = nil, m
-	m.pattern, m.check = &plain, sync.OnceValue(plain.check)
+	m, unshared := &patternCache{orders: map[string]*cachedOrder{}}, p
+	unshared.patternCache, p.patternCache = nil, m
+	m.pattern, m.check = &unshared, sync.OnceValue(unshared.check)
 	return p, func() {
-		for _, s := range m.sortings {
+		for _, s := range m.orders {
 			s.mem.Reset()
 		}
-		m.sortings = nil
+		m.orders = nil
 	}
 }
 
-// A memo is what the calls that share a pattern have found out about it.
-type memo struct {
-	pattern  decoder // without the memo
-	check    func() error
-	mu       sync.Mutex
-	sortings map[string]*sorting // by their axes; nil after release
+// A patternCache holds the result of checking a shared pattern, and each order in which it has been
+// sorted.
+type patternCache struct {
+	pattern decoder // without the cache
+	check   func() error
+	mu      sync.Mutex
+	orders  map[string]*cachedOrder // by their axes; nil after release
 }
 
-// A sorting is the entries of a pattern in the order of some axes.
-type sorting struct {
+// A cachedOrder is the entries of a pattern, sorted by some axes.
+type cachedOrder struct {
 	keylist.Ordering
 	codec *codec
 	once  sync.Once
@@ -45,20 +47,20 @@ type sorting struct {
 	err   error
 }
 
-func (p *Pattern[I]) shared() *memo {
-	if p.memo == nil || p.memo.sortings == nil {
+func (p *Pattern[I]) shared() *patternCache {
+	if p.patternCache == nil || p.patternCache.orders == nil {
 		return nil
 	}
-	return p.memo
+	return p.patternCache
 }
 
-func (m *memo) sortedBy(ctx context.Context, axes []int) (*sorting, error) {
+func (m *patternCache) sortedBy(ctx context.Context, axes []int) (*cachedOrder, error) {
 	key := fmt.Sprint(axes)
 	m.mu.Lock()
-	s := m.sortings[key]
+	s := m.orders[key]
 	if s == nil {
-		s = new(sorting)
-		m.sortings[key] = s
+		s = new(cachedOrder)
+		m.orders[key] = s
 	}
 	m.mu.Unlock()
 	s.once.Do(func() {
@@ -67,17 +69,15 @@ func (m *memo) sortedBy(ctx context.Context, axes []int) (*sorting, error) {
 				s.err = parallel.PanicError(p)
 			}
 		}()
-		v := view{m.pattern, axes}
-		if s.codec, s.err = newCodec(ctx, &s.mem, keyBits, v); s.err == nil {
-			s.Ordering, s.err = s.codec.order(ctx, &s.mem, v)
-		}
+		s.codec, s.Ordering, s.err = sortByKey(ctx, &s.mem, keyAxes{m.pattern, axes})
 	})
 	return s, s.err
 }
 
-// meet drops entries of a that agree on the given axes with none of other, which has the same sizes
-// there. It does so only if a is shared and has far more, and it keeps their order.
-func (a *Array[T, I]) meet(ctx context.Context, mem *scratch.Arena, axes []int, other view) error {
+// semiJoin drops the entries of a that match no entry of other on the given axes, and keeps the order of
+// the rest. It is an optimisation, and does nothing unless a is shared and has far more entries than
+// other.
+func (a *Array[T, I]) semiJoin(ctx context.Context, mem *scratch.Arena, axes []int, other keyAxes) error {
 	m := a.shared()
 	if m == nil || a.NSE() < 8*other.pattern.NSE()+64 {
 		return nil

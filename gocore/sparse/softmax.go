@@ -1,6 +1,7 @@
 package sparse
 
 import (
+	"cmp"
 	"context"
 	"math"
 
@@ -15,20 +16,10 @@ import (
 func Softmax[T float32 | float64, I Index](ctx context.Context, out []T, a Array[T, I], axes []int) (err error) {
 	var mem scratch.Arena
 	defer mem.Release(&err)
-	if err := a.check(); err != nil {
+	if err := cmp.Or(a.check(), checkAxes(axes, a.Shape), check.Length("the result", len(out), a.NSE(), a.Block)); err != nil {
 		return err
 	}
-	if err := checkAxes(axes, a.Shape); err != nil {
-		return err
-	}
-	if err := check.Length("the result", len(out), a.NSE(), a.Block); err != nil {
-		return err
-	}
-	c, err := newCodec(ctx, &mem, keyBits, view{&a.Pattern, axes})
-	if err != nil {
-		return err
-	}
-	o, err := c.order(ctx, &mem, view{&a.Pattern, axes})
+	_, o, err := sortByKey(ctx, &mem, keyAxes{&a.Pattern, axes})
 	if err != nil {
 		return err
 	}

@@ -2,20 +2,22 @@
 //
 // Operands may be unsorted, and may hold duplicates, which add. A negative
 // coordinate counts from the end of its axis. An entry with a coordinate that is
-// then out of range is padding, and its value is never used. Time and memory
-// follow the number of entries and the size of the dense operands, not the shape.
+// then out of range is padding, and its value is never used. Time and memory depend on the number of
+// entries and the size of the dense operands, and not on the shape. An array is called canonical if it
+// is sorted, has no duplicates, and has any padding at its end.
 //
-// A kernel with a sparse result writes it sorted and without duplicates into an
-// [Array] that the caller has sized, pads the rest, and returns the number of
-// entries. If they do not fit, it returns their number with [ErrRoom]: so a call
-// with an empty result is a count.
+// A kernel with a sparse result writes it in canonical form into an [Array] that the caller has sized,
+// pads the rest, and returns the number of entries. If they do not fit, it returns their number with
+// [ErrRoom]: so a call with an empty result counts the entries.
 //
-// [COO] and [CSR] make an array of slices. [MatVec], [Product] and [Select] are the
-// plain forms of [Contract], [MatMul] and [Take], which serve batches and more axes.
+// [COO] and [CSR] make an array of slices. [MatVec], [Product] and [Select] are
+// simple forms of [Contract], [MatMul] and [Take], which also serve batches and more axes.
 // [Share] prepares a pattern that many calls will use.
 package sparse
 
 import (
+	"cmp"
+	"context"
 	"errors"
 
 	"gophax/gocore/sparse/internal/elem"
@@ -41,6 +43,46 @@ type Array[T any, I Index] struct {
 	Block int // 1 for an array of scalars
 }
 
+// COO returns an array of scalars in coordinate form, without a copy. Indices holds
+// len(shape) coordinates for each value in data.
+func COO[T any, I Index](shape []int, indices []I, data []T) Array[T, I] {
+	return Array[T, I]{Pattern: Pattern[I]{Shape: shape, Indices: indices}, Data: data, Block: 1}
+}
+
+// CSR returns a matrix of scalars in compressed form, without a copy. Row i has the
+// columns and the values from indptr[i] up to indptr[i+1].
+func CSR[T any, I Index](rows, cols int, indptr, columns []I, data []T) Array[T, I] {
+	return Array[T, I]{Pattern: Pattern[I]{Shape: []int{rows, cols}, Indices: columns, Indptr: indptr}, Data: data, Block: 1}
+}
+
+// MatVec sets y to A x, for a matrix of scalars.
+func MatVec[T Value, I Index](ctx context.Context, y []T, a Array[T, I], x []T) error {
+	if len(a.Shape) != 2 {
+		return check.Invalid("a has the shape %v, but must be a matrix", a.Shape)
+	}
+	return Contract(ctx, y, a, x, []int{0}, []int{1}, 1)
+}
+
+// Product writes the matrix product A B into out. It is [MatMul] for one left operand.
+func Product[T Value, I Index](ctx context.Context, out, a, b Array[T, I]) (count int, err error) {
+	err = MatMul(ctx, into(out, &count), func(int) Array[T, I] { return a }, b, 1)
+	return count, err
+}
+
+// Select writes the slices of a into out. It is [Take] for one group.
+func Select[T Value, I Index](ctx context.Context, out, a Array[T, I], s Slices[I]) (count int, err error) {
+	err = Take(ctx, into(out, &count), a, s, 1)
+	return count, err
+}
+
+// into returns the Sink of a single result.
+func into[T Value, I Index](out Array[T, I], count *int) Sink[T, I] {
+	return func(_ int, write func(Array[T, I]) (int, error)) (err error) {
+		*count, err = write(out)
+		return err
+	}
+}
+
 const (
 	blockSize = elem.BlockSize
 	chunkSize = elem.ChunkSize
@@ -49,24 +91,18 @@ const (
 )
 
 func (a *Array[T, I]) check() error {
-	if err := a.Pattern.check(); err != nil {
-		return err
-	}
-	return check.Length("data", len(a.Data), a.NSE(), a.Block)
+	return cmp.Or(a.Pattern.check(), check.Length("data", len(a.Data), a.NSE(), a.Block))
 }
 
-// checkAgainst checks a as the result of an operation on source.
+// checkAgainst checks that a can hold the result of an operation on source.
 func (a *Array[T, I]) checkAgainst(source *Array[T, I]) error {
 	if a.Block != source.Block {
 		return check.Invalid("blocks of %d and of %d values do not match", a.Block, source.Block)
 	}
-	if err := a.checkLayout(); err != nil {
-		return err
-	}
-	return check.Length("the result's data", len(a.Data), a.NSE(), a.Block)
+	return cmp.Or(a.checkLayout(), check.Length("the result's data", len(a.Data), a.NSE(), a.Block))
 }
 
-// grainFor returns how many entries, of width values each, make a chunk.
+// grainFor returns how many entries a thread takes at a time, if each has width values.
 func grainFor(width int) int { return max(chunkSize/(1+width/8), 1) }
 
 func addTo[T Value](dst, src []T) {

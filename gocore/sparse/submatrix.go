@@ -8,6 +8,7 @@ import (
 	"gophax/gocore/sparse/internal/elem"
 	"gophax/internal/check"
 	"gophax/internal/scratch"
+	"gophax/internal/vec"
 )
 
 // Submatrix writes the given rows and columns of a, which are its last two axes, into out. They may
@@ -25,13 +26,14 @@ func Submatrix[T Value, I Index](ctx context.Context, out, a Array[T, I], rows, 
 	if err := cmp.Or(checkRange("rows", rows, a.Shape[down]), checkRange("columns", columns, a.Shape[down+1])); err != nil {
 		return 0, err
 	}
-	wanted := whole(&Pattern[I]{Shape: a.Shape[down : down+1], Indices: rows})
+	wanted := allAxesOf(&Pattern[I]{Shape: a.Shape[down : down+1], Indices: rows})
 	if down > 0 || !a.compressed() && !a.Sorted {
-		if err := a.meet(ctx, &mem, []int{down}, wanted); err != nil {
+		if err := a.semiJoin(ctx, &mem, []int{down}, wanted); err != nil {
 			return 0, err
 		}
 	}
-	// A row is repeated only after it has lost its other columns. So no step has more entries than a or out.
+	// Rows that are wanted more than once are repeated last, after the columns have been taken. So no
+	// step has more entries than a or out.
 	distinct, ranks, err := distinctRows[I](ctx, &mem, wanted)
 	if err != nil {
 		return 0, err
@@ -42,7 +44,7 @@ func Submatrix[T Value, I Index](ctx context.Context, out, a Array[T, I], rows, 
 		steps = append(steps, Slices[I]{Indices: ranks, Axis: down})
 	}
 	for _, s := range steps[:len(steps)-1] {
-		if a, err = taken(ctx, &mem, a, s); err != nil {
+		if a, err = takeTemporary(ctx, &mem, a, s); err != nil {
 			return 0, err
 		}
 	}
@@ -58,13 +60,10 @@ func checkRange[I Index](name string, indices []I, size int) error {
 	return nil
 }
 
-// distinctRows returns the rows that occur, in order, and the rank among those of each that is wanted.
-func distinctRows[I Index](ctx context.Context, mem *scratch.Arena, wanted view) (distinct, ranks []I, err error) {
-	c, err := newCodec(ctx, mem, keyBits, wanted)
-	if err != nil {
-		return nil, nil, err
-	}
-	o, err := c.order(ctx, mem, wanted)
+// distinctRows returns the distinct wanted rows in ascending order, and each wanted row's place in that
+// list.
+func distinctRows[I Index](ctx context.Context, mem *scratch.Arena, wanted keyAxes) (distinct, ranks []I, err error) {
+	c, o, err := sortByKey(ctx, mem, wanted)
 	distinct, ranks = scratch.Make[I](mem, len(o.Keys))[:0], scratch.Make[I](mem, len(o.Keys))
 	for i, key := range o.Keys {
 		if i == 0 || key != o.Keys[i-1] {
@@ -75,11 +74,13 @@ func distinctRows[I Index](ctx context.Context, mem *scratch.Arena, wanted view)
 	return distinct, ranks, err
 }
 
-// taken returns slices of a, in its form and with no padding.
-func taken[T Value, I Index](ctx context.Context, mem *scratch.Arena, a Array[T, I], s Slices[I]) (part Array[T, I], err error) {
+// takeTemporary returns slices of a as a temporary array with no padding. Rows of a compressed array
+// stay compressed.
+func takeTemporary[T Value, I Index](ctx context.Context, mem *scratch.Arena, a Array[T, I], s Slices[I]) (part Array[T, I], err error) {
 	shape := slices.Clone(a.Shape)
 	shape[s.Axis] = len(s.Indices)
-	// Twice their even share of the entries is nearly always room enough.
+	// The first try has room for twice as many entries as average slices have, which is nearly always
+	// enough.
 	room := int(min(2*float64(len(s.Indices))/float64(a.Shape[s.Axis]+1), 1)*float64(a.NSE())) + blockSize
 	err = Take(ctx, func(_ int, write func(Array[T, I]) (int, error)) (err error) {
 		for range 2 {
@@ -96,7 +97,7 @@ func taken[T Value, I Index](ctx context.Context, mem *scratch.Arena, a Array[T,
 	if err != nil {
 		return part, err
 	}
-	part.Indices, part.Data = part.Indices[:room*(len(shape)-elem.One(part.compressed()))], part.Data[:room*a.Block]
+	part.Indices, part.Data = part.Indices[:room*(len(shape)-vec.OneIf(part.compressed()))], part.Data[:room*a.Block]
 	part.Sorted = true
 	return part, nil
 }

@@ -1,19 +1,20 @@
 package sparse
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
-	"gophax/gocore/sparse/internal/elem"
 	"gophax/gocore/sparse/internal/keylist"
 	"gophax/internal/check"
 	"gophax/internal/parallel"
 	"gophax/internal/prefetch"
 	"gophax/internal/scratch"
+	"gophax/internal/vec"
 )
 
-// A Sink receives a batch of sparse results. It is called for each i in turn or at
-// once, and calls write with the array that result i goes to, as often as it likes.
+// A Sink receives a batch of sparse results. It is called once for each i, perhaps concurrently, and
+// calls write with the array that is to hold result i. It may call write again, as after [ErrRoom].
 type Sink[T Value, I Index] func(i int, write func(out Array[T, I]) (count int, err error)) error
 
 // Take writes the slices of a into a sparse result, whose shape is a's with the number
@@ -33,7 +34,7 @@ func Take[T Value, I Index](ctx context.Context, sink Sink[T, I], a Array[T, I],
 		if err := a.check(); err != nil {
 			return err
 		}
-		if a, err = tidied(ctx, &mem, a); err != nil {
+		if a, err = asCanonical(ctx, &mem, a); err != nil {
 			return err
 		}
 		a.Sorted = true
@@ -75,10 +76,7 @@ func prepareTake[T Value, I Index](
 	if groups < 1 || len(s.Indices)%groups != 0 {
 		return nil, nil, check.Invalid("%d indices do not make %d equal groups", len(s.Indices), groups)
 	}
-	if err := a.checkLayout(); err != nil {
-		return nil, nil, err
-	}
-	if err := check.Length("data", len(a.Data), a.NSE(), a.Block); err != nil {
+	if err := cmp.Or(a.checkLayout(), check.Length("data", len(a.Data), a.NSE(), a.Block)); err != nil {
 		return nil, nil, err
 	}
 	found, err := selectSlices(ctx, mem, &a.Pattern, s, groups)
@@ -90,7 +88,7 @@ func prepareTake[T Value, I Index](
 	return found, shape, nil
 }
 
-// copyRows takes compressed rows as they are, or returns errUnsorted if one needs more.
+// copyRows copies compressed rows unchanged, or returns errUnsorted if one of them is not canonical.
 func copyRows[T Value, I Index](ctx context.Context, out, a *Array[T, I], rows []span) (int, error) {
 	count := 0
 	for i, row := range rows {
@@ -101,10 +99,10 @@ func copyRows[T Value, I Index](ctx context.Context, out, a *Array[T, I], rows [
 	fits, block := count <= out.NSE(), a.Block
 	err := parallel.For(ctx, len(rows), grainFor(block)*len(rows)/2/(count+1)+1, func(lo, hi int) error {
 		if fits {
-			return copyTidyRows(out, a, out.Indptr[lo:hi+1], rows[lo:hi])
+			return copyCanonicalRows(out, a, out.Indptr[lo:hi+1], rows[lo:hi])
 		}
 		for _, row := range rows[lo:hi] {
-			if !tidy(a.Indices[row.lo:row.hi], []I{0, I(row.hi - row.lo)}, a.Shape[1]) {
+			if !isCanonicalCSR(a.Indices[row.lo:row.hi], []I{0, I(row.hi - row.lo)}, a.Shape[1]) {
 				return errUnsorted
 			}
 		}
@@ -119,7 +117,7 @@ func copyRows[T Value, I Index](ctx context.Context, out, a *Array[T, I], rows [
 	return count, padFrom(ctx, out, count)
 }
 
-func copyTidyRows[T Value, I Index](out, a *Array[T, I], indptr []I, rows []span) error {
+func copyCanonicalRows[T Value, I Index](out, a *Array[T, I], indptr []I, rows []span) error {
 	const ahead = 4 // rows
 	for i, row := range rows {
 		if i+ahead < len(rows) {
@@ -129,19 +127,20 @@ func copyTidyRows[T Value, I Index](out, a *Array[T, I], indptr []I, rows []span
 		copy(out.Indices[indptr[i]:], a.Indices[row.lo:row.hi])
 		copy(out.Data[int(indptr[i])*a.Block:], a.Data[row.lo*a.Block:row.hi*a.Block])
 	}
-	if !tidy(out.Indices, indptr, a.Shape[1]) {
+	if !isCanonicalCSR(out.Indices, indptr, a.Shape[1]) {
 		return errUnsorted
 	}
 	return nil
 }
 
-// tidy reports whether the columns of each row ascend strictly, from 0 to below size. It counts
-// the places where they do not with no regard to rows, and excuses those at the start of one.
-func tidy[I Index](columns, indptr []I, size int) bool {
+// isCanonicalCSR reports whether the columns of each row ascend strictly, from 0 to below size. It
+// counts the descents in the whole list of columns, which vectorises, and subtracts those at the start
+// of a row.
+func isCanonicalCSR[I Index](columns, indptr []I, size int) bool {
 	all := columns[indptr[0]:indptr[len(indptr)-1]]
 	i, descents := keylist.DescentsVector(all)
 	for ; i+1 < len(all); i++ {
-		descents += elem.One(all[i] >= all[i+1])
+		descents += vec.OneIf(all[i] >= all[i+1])
 	}
 	for row, end := range indptr[1:] {
 		start := indptr[row]
@@ -152,7 +151,7 @@ func tidy[I Index](columns, indptr []I, size int) bool {
 			return false
 		}
 		if start > indptr[0] {
-			descents -= elem.One(columns[start-1] >= columns[start])
+			descents -= vec.OneIf(columns[start-1] >= columns[start])
 		}
 	}
 	return descents == 0
@@ -176,7 +175,7 @@ func takeEntries[T Value, I Index](ctx context.Context, out, a *Array[T, I], s *
 	axes := make([]projection, rank)
 	for i := range axes {
 		strides := make([]int, rank)
-		strides[i] = elem.One(i != axis)
+		strides[i] = vec.OneIf(i != axis)
 		axes[i] = s.with(strides)
 	}
 	err = parallel.ForWith(ctx, n, grainFor(block)*n/(starts[n]+1)+1, func(mem *scratch.Arena) parallel.Body {
@@ -187,7 +186,7 @@ func takeEntries[T Value, I Index](ctx context.Context, out, a *Array[T, I], s *
 				for _, sp := range s.of(slice) {
 					copy(list.Data[at*block:], a.Data[sp.lo*block:sp.hi*block])
 					for i, coordinate := range axes {
-						base, size := slice*elem.One(i == axis), out.Shape[i]
+						base, size := slice*vec.OneIf(i == axis), out.Shape[i]
 						coordinate.walk(buffer, sp.lo, sp.hi, func(coordinates []int, lo int) {
 							dst := list.Indices[(at+lo-sp.lo)*rank+i:]
 							for j, c := range coordinates {

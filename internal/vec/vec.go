@@ -29,14 +29,6 @@ func AVX512() bool { return amd64 && bits == 512 }
 // VBMI2 reports whether a kernel may also use AVX-512 VBMI2.
 func VBMI2() bool { return AVX512() && vbmi2 }
 
-// Widest returns the form of a kernel for this machine, which has at least [AVX2].
-func Widest[F any](with512, with256 F) F {
-	if AVX512() {
-		return with512
-	}
-	return with256
-}
-
 // OneIf returns 1 if the condition holds, and else 0. It compiles to no branch, so a hot loop can
 // use it for an unpredictable condition. It is generic so that generic callers inline it.
 func OneIf[B ~bool](condition B) int {

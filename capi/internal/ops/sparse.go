@@ -7,8 +7,8 @@ import (
 
 // A sparse operand is three buffers and a shape, as in sparse.Pattern. In coordinate
 // form indptr is empty, and indices has a column for each axis. In compressed form
-// indices has one column. Each entry has a block of d values. Every op is fallible,
-// since any can meet a bad indptr.
+// indices has one column. Each entry has a block of d values. Any op can fail, since any can be given a
+// bad indptr.
 const (
 	sparsePattern = "indices:I(n,s) indptr:I(p)"
 	sparseOperand = "data:T(n,d) " + sparsePattern
@@ -37,7 +37,7 @@ func init() {
 }
 
 func sparseSumDuplicates[T number, I index](c *table.Call) error {
-	o := share[T, I](c, "")
+	o := sharedOperands[T, I](c, "")
 	defer o.release()
 	return eachResult(c, func(out sparse.Array[T, I], i int) (int, error) {
 		return sparse.SumDuplicates(c.Context, out, o.array("", i))
@@ -56,7 +56,7 @@ func init() {
 }
 
 func sparseAdd[T number, I index](c *table.Call) error {
-	o := share[T, I](c, "a_", "b_")
+	o := sharedOperands[T, I](c, "a_", "b_")
 	defer o.release()
 	return eachResult(c, func(out sparse.Array[T, I], i int) (int, error) {
 		return sparse.Add(c.Context, out, o.array("a_", i), o.array("b_", i))
@@ -75,7 +75,7 @@ func init() {
 }
 
 func sparseMultiply[T number, I index](c *table.Call) error {
-	o := share[T, I](c, "a_", "b_")
+	o := sharedOperands[T, I](c, "a_", "b_")
 	defer o.release()
 	return eachResult(c, func(out sparse.Array[T, I], i int) (int, error) {
 		return sparse.Multiply(c.Context, out, o.array("a_", i), o.array("b_", i))
@@ -94,10 +94,10 @@ func init() {
 }
 
 func sparseMatmul[T number, I index](c *table.Call) error {
-	o := share[T, I](c, "a_", "b_")
+	o := sharedOperands[T, I](c, "a_", "b_")
 	defer o.release()
-	return intoResults(c, func(sink sparse.Sink[T, I]) error {
-		return bySharing[I](c, "b_", func(first, count int) error {
+	return withResultSink(c, func(sink sparse.Sink[T, I]) error {
+		return bySharedOperand[I](c, "b_", func(first, count int) error {
 			left := func(i int) sparse.Array[T, I] { return o.array("a_", first+i) }
 			return sparse.MatMul(c.Context, sinkFrom(sink, first), left, o.array("b_", first), count)
 		})
@@ -116,7 +116,7 @@ func init() {
 }
 
 func sparseMatmulPartial[T number, I index](c *table.Call) error {
-	o := share[T, I](c, "a_", "b_", "c_")
+	o := sharedOperands[T, I](c, "a_", "b_", "c_")
 	defer o.release()
 	return eachElement(c, func(i int) error {
 		var x [3]sparse.Array[T, I]
@@ -142,7 +142,7 @@ func init() {
 }
 
 func sparseExtract[T number, I index](c *table.Call) error {
-	o := share[T, I](c, "", "at_")
+	o := sharedOperands[T, I](c, "", "at_")
 	defer o.release()
 	return eachElement(c, func(i int) error {
 		return sparse.Extract(c.Context, table.At[T](c, "out", i), o.array("", i), o.pattern("at_", i), c.Ints("axes"))
@@ -154,15 +154,13 @@ func init() {
 		Name:      "sparse_scatter",
 		Signature: sparseOperand + " -> out:T(size,d)",
 		Params:    axesParams,
-		Kernels:   sparseScatterKernels,
+		Kernels:   each(sparseScatterKernels),
 		Fallible:  true,
 	})
 }
 
 func sparseScatter[T number, I index](c *table.Call) error {
-	return eachElement(c, func(i int) error {
-		return sparse.Scatter(c.Context, table.At[T](c, "out", i), arrayAt[T, I](c, "", i), c.Ints("axes"))
-	})
+	return sparse.Scatter(c.Context, table.Data[T](c, "out"), arrayAt[T, I](c, "", 0), c.Ints("axes"))
 }
 
 func init() {
@@ -170,15 +168,13 @@ func init() {
 		Name:      "sparse_gather",
 		Signature: "dense:T(size,d) " + sparsePattern + " -> out:T(n,d)",
 		Params:    axesParams,
-		Kernels:   sparseGatherKernels,
+		Kernels:   each(sparseGatherKernels),
 		Fallible:  true,
 	})
 }
 
 func sparseGather[T number, I index](c *table.Call) error {
-	return eachElement(c, func(i int) error {
-		return sparse.Gather(c.Context, withData[T, I](c, "", "out", c.Dim("d"), i), table.At[T](c, "dense", i), c.Ints("axes"))
-	})
+	return sparse.Gather(c.Context, withData[T, I](c, "", "out", c.Dim("d"), 0), table.Data[T](c, "dense"), c.Ints("axes"))
 }
 
 func init() {
@@ -186,17 +182,15 @@ func init() {
 		Name:      "sparse_contract",
 		Signature: "data:T(n,1) " + sparsePattern + " x:T(cols,k) -> y:T(rows,k)",
 		Params:    contractParams,
-		Kernels:   sparseContractKernels,
+		Kernels:   each(sparseContractKernels),
 		Fallible:  true,
 		Public:    true,
 	})
 }
 
 func sparseContract[T number, I index](c *table.Call) error {
-	return eachElement(c, func(i int) error {
-		y, a, x := table.At[T](c, "y", i), withData[T, I](c, "", "data", 1, i), table.At[T](c, "x", i)
-		return sparse.Contract(c.Context, y, a, x, c.Ints("y_axes"), c.Ints("x_axes"), c.Dim("k"))
-	})
+	y, a, x := table.Data[T](c, "y"), withData[T, I](c, "", "data", 1, 0), table.Data[T](c, "x")
+	return sparse.Contract(c.Context, y, a, x, c.Ints("y_axes"), c.Ints("x_axes"), c.Dim("k"))
 }
 
 func init() {
@@ -204,16 +198,14 @@ func init() {
 		Name:      "sparse_sample",
 		Signature: "y:T(rows,k) x:T(cols,k) " + sparsePattern + " -> out:T(n,1)",
 		Params:    contractParams,
-		Kernels:   sparseSampleKernels,
+		Kernels:   each(sparseSampleKernels),
 		Fallible:  true,
 	})
 }
 
 func sparseSample[T number, I index](c *table.Call) error {
-	return eachElement(c, func(i int) error {
-		out, y, x := withData[T, I](c, "", "out", 1, i), table.At[T](c, "y", i), table.At[T](c, "x", i)
-		return sparse.Sample(c.Context, out, y, x, c.Ints("y_axes"), c.Ints("x_axes"), c.Dim("k"))
-	})
+	out, y, x := withData[T, I](c, "", "out", 1, 0), table.Data[T](c, "y"), table.Data[T](c, "x")
+	return sparse.Sample(c.Context, out, y, x, c.Ints("y_axes"), c.Ints("x_axes"), c.Dim("k"))
 }
 
 func init() {
@@ -227,7 +219,7 @@ func init() {
 }
 
 func sparseMax[T ordered, I index](c *table.Call) error {
-	o := share[T, I](c, "")
+	o := sharedOperands[T, I](c, "")
 	defer o.release()
 	return eachElement(c, func(i int) error {
 		return sparse.Max(c.Context, table.At[T](c, "out", i), o.array("", i), c.Ints("axes"))
@@ -245,7 +237,7 @@ func init() {
 }
 
 func sparseSoftmax[T float, I index](c *table.Call) error {
-	o := share[T, I](c, "")
+	o := sharedOperands[T, I](c, "")
 	defer o.release()
 	return eachElement(c, func(i int) error {
 		return sparse.Softmax(c.Context, table.At[T](c, "out", i), o.array("", i), c.Ints("axes"))

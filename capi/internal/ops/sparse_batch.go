@@ -25,7 +25,7 @@ func arrayAt[T any, I index](c *table.Call, prefix string, i int) sparse.Array[T
 	return withData[T, I](c, prefix, prefix+"data", c.Dim("d"), i)
 }
 
-// withData joins a pattern to the operand that has its data.
+// withData returns the array that has the pattern with a prefix, and the named operand as its data.
 func withData[T any, I index](c *table.Call, prefix, data string, block, i int) sparse.Array[T, I] {
 	return sparse.Array[T, I]{Pattern: patternAt[I](c, prefix, i), Data: table.At[T](c, data, i), Block: block}
 }
@@ -42,8 +42,9 @@ type operands[T any, I index] struct {
 	releases []func()
 }
 
-// share returns the operands with these prefixes. They must be released.
-func share[T any, I index](c *table.Call, prefixes ...string) (o operands[T, I]) {
+// sharedOperands returns the operands with these prefixes, and prepares each pattern that the batch
+// shares. The caller must release them.
+func sharedOperands[T any, I index](c *table.Call, prefixes ...string) (o operands[T, I]) {
 	if o.Call = c; c.Count > 1 {
 		o.shared = map[string]sparse.Pattern[I]{}
 		for _, prefix := range prefixes {
@@ -73,29 +74,31 @@ func (o operands[T, I]) array(prefix string, i int) sparse.Array[T, I] {
 	return sparse.Array[T, I]{Pattern: o.pattern(prefix, i), Data: table.At[T](o.Call, prefix+"data", i), Block: o.Dim("d")}
 }
 
-// bySharing calls run on the ranges of the batch that share a sparse operand, so that it
-// is searched once for each: on the whole batch, or else on each element.
-func bySharing[I index](c *table.Call, prefix string, run func(first, count int) error) error {
+// bySharedOperand calls run once on the whole batch if that shares the sparse operand, which is then
+// searched only once. Otherwise it calls run on each element.
+func bySharedOperand[I index](c *table.Call, prefix string, run func(first, count int) error) error {
 	if c.Shared(prefix+"data") && sharesPattern[I](c, prefix) {
 		return run(0, c.Count)
 	}
 	return eachElement(c, func(i int) error { return run(i, 1) })
 }
 
-// eachElement is table.Each for a kernel that keeps the whole batch in view.
+// eachElement calls run with the index of each element of the batch, in parallel. Unlike table.Each, it
+// leaves c as the whole batch.
 func eachElement(c *table.Call, run func(i int) error) error {
 	return parallel.For(c.Context, c.Count, c.Grain(), func(lo, hi int) error {
 		for i := lo; i < hi; i++ {
 			if err := run(i); err != nil {
-				return inElement(i, err)
+				return withBatchIndex(i, err)
 			}
 		}
 		return nil
 	})
 }
 
-// inElement says which element of the batch an error is about, unless it says so already.
-func inElement(i int, err error) error {
+// withBatchIndex marks an error as being about element i of the batch, unless it names an element
+// already.
+func withBatchIndex(i int, err error) error {
 	if _, located := err.(*gocore.BatchError); !located && (errors.Is(err, gocore.ErrInvalid) || errors.Is(err, gocore.ErrRange)) {
 		return &gocore.BatchError{Index: i, Err: err}
 	}
@@ -107,9 +110,9 @@ func sinkFrom[T number, I index](sink sparse.Sink[T, I], first int) sparse.Sink[
 	return func(i int, write func(sparse.Array[T, I]) (int, error)) error { return sink(first+i, write) }
 }
 
-// intoResults calls produce with a sink for the batch's sparse results. If any is too
-// large, the error names the largest, so that one remedy is enough.
-func intoResults[T number, I index](c *table.Call, produce func(sparse.Sink[T, I]) error) error {
+// withResultSink calls produce with a sink for the batch's sparse results. If any is too
+// large, the error names the largest, so that the nse that it suggests is enough for all.
+func withResultSink[T number, I index](c *table.Call, produce func(sparse.Sink[T, I]) error) error {
 	var (
 		mu             sync.Mutex
 		largest, where int
@@ -129,7 +132,7 @@ func intoResults[T number, I index](c *table.Call, produce func(sparse.Sink[T, I
 			clear(out.Indptr)
 			return nil
 		}
-		return inElement(i, err)
+		return withBatchIndex(i, err)
 	})
 	if err != nil || largest == 0 || c.Int("counting") != 0 {
 		return err
@@ -147,7 +150,7 @@ func saturate[I index](n int) I {
 
 // eachResult calls write for each element of the batch, with its sparse result.
 func eachResult[T number, I index](c *table.Call, write func(out sparse.Array[T, I], i int) (int, error)) error {
-	return intoResults(c, func(sink sparse.Sink[T, I]) error {
+	return withResultSink(c, func(sink sparse.Sink[T, I]) error {
 		return eachElement(c, func(i int) error {
 			return sink(i, func(out sparse.Array[T, I]) (int, error) { return write(out, i) })
 		})
@@ -164,10 +167,11 @@ func slicesOf[I index](c *table.Call, a *sparse.Pattern[I], first, count int) sp
 	return sparse.Slices[I]{Indices: indices, Axis: c.Int("axis"), Mode: sparse.Mode(c.Int("mode"))}
 }
 
-// byTake is bySharing for the ops that take slices, whose indices must follow one another.
-func byTake[I index](c *table.Call, run func(first, count int) error) error {
+// bySharedArray is bySharedOperand for the ops that take slices. A whole batch needs each element's
+// indices to be stored in turn, so shared indices are run one element at a time.
+func bySharedArray[I index](c *table.Call, run func(first, count int) error) error {
 	if c.Shared("take") {
 		return eachElement(c, func(i int) error { return run(i, 1) })
 	}
-	return bySharing[I](c, "", run)
+	return bySharedOperand[I](c, "", run)
 }

@@ -18,8 +18,8 @@ func init() {
 }
 
 func sparseTake[T number, I index](c *table.Call) error {
-	return intoResults(c, func(sink sparse.Sink[T, I]) error {
-		return byTake[I](c, func(first, count int) error {
+	return withResultSink(c, func(sink sparse.Sink[T, I]) error {
+		return bySharedArray[I](c, func(first, count int) error {
 			a := arrayAt[T, I](c, "", first)
 			s := slicesOf(c, &a.Pattern, first, count)
 			return sparse.Take(c.Context, sinkFrom(sink, first), a, s, count)
@@ -27,7 +27,8 @@ func sparseTake[T number, I index](c *table.Call) error {
 	})
 }
 
-// The axes before the one that is taken are flattened, and so are those after it, with the block.
+// In the result, the axes before the taken one are flattened into one. So are the axes after it,
+// together with the block.
 func init() {
 	table.Register(table.Op{
 		Name:      "sparse_take_dense",
@@ -40,7 +41,7 @@ func init() {
 }
 
 func sparseTakeDense[T number, I index](c *table.Call) error {
-	return byTake[I](c, func(first, count int) error {
+	return bySharedArray[I](c, func(first, count int) error {
 		a, out := arrayAt[T, I](c, "", first), table.At[T](c, "out", first)
 		s := slicesOf(c, &a.Pattern, first, count)
 		if count > 1 {
@@ -55,17 +56,15 @@ func init() {
 		Name:      "sparse_take_dense_transpose",
 		Signature: "dense:T(before,m,after) " + sparsePattern + " take:I(m) -> out:T(n,d)",
 		Params:    sliceParams,
-		Kernels:   sparseTakeDenseTransposeKernels,
+		Kernels:   each(sparseTakeDenseTransposeKernels),
 		Fallible:  true,
 	})
 }
 
 func sparseTakeDenseTranspose[T number, I index](c *table.Call) error {
-	return eachElement(c, func(i int) error {
-		out := withData[T, I](c, "", "out", c.Dim("d"), i)
-		s := slicesOf(c, &out.Pattern, i, 1)
-		return sparse.TakeDenseTranspose(c.Context, out, table.At[T](c, "dense", i), s)
-	})
+	out := withData[T, I](c, "", "out", c.Dim("d"), 0)
+	s := slicesOf(c, &out.Pattern, 0, 1)
+	return sparse.TakeDenseTranspose(c.Context, out, table.Data[T](c, "dense"), s)
 }
 
 func init() {
@@ -79,7 +78,7 @@ func init() {
 }
 
 func sparseSubmatrix[T number, I index](c *table.Call) error {
-	o := share[T, I](c, "")
+	o := sharedOperands[T, I](c, "")
 	defer o.release()
 	return eachResult(c, func(out sparse.Array[T, I], i int) (int, error) {
 		a := o.array("", i)

@@ -1,7 +1,7 @@
 // Package elem has the arithmetic on single values and coordinates that all sparse kernels share.
 //
 // Wrap and CeilDiv are generic so that they are inlined. A kernel is compiled in the package that
-// chooses its types, and Go gives that package no body of a plain function that only generic code
+// chooses its types, and Go gives that package no body of a non-generic function that only generic code
 // has called.
 package elem
 
@@ -16,9 +16,9 @@ type (
 )
 
 const (
-	BlockSize = 1 << 10 // entries decoded at once, to stay in the first cache
+	BlockSize = 1 << 10 // entries decoded at once, so that they stay in the L1 cache
 	ChunkSize = 1 << 14 // entries of cheap work that are worth a thread
-	MaxParts  = 64      // into which a pass is split, where each needs memory of its own
+	MaxParts  = 64      // the most parts of a pass in which each part needs memory of its own
 	Padding   = -1      // the offset and the key of an entry that is padding
 )
 
@@ -29,14 +29,6 @@ func Plus[T Value](x, y T) T {
 		return 1
 	}
 	return sum
-}
-
-// One is 1 if b holds, without a branch.
-func One(b bool) int {
-	if b {
-		return 1
-	}
-	return 0
 }
 
 // CeilDiv is n / by, rounded up.
@@ -51,7 +43,7 @@ func Wrap[N int](c, size N) (N, bool) {
 // Narrow reports whether indices have 32 bits.
 func Narrow[I Index | int](_ []I) bool { return unsafe.Sizeof(I(0)) == 4 }
 
-// As reads a slice as one of another type, as far as it has whole elements of that.
+// As reads a slice as one of another type, and leaves out a last partial element.
 func As[To, From any](s []From) []To {
 	size := int(unsafe.Sizeof(*new(From))) * len(s) / int(unsafe.Sizeof(*new(To)))
 	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(s))), size)

@@ -12,54 +12,25 @@ import (
 	"gophax/internal/vec"
 )
 
-// Each kernel here does the easy start of its work with AVX-512 or AVX2, and returns how far it
-// got. The scalar code that called it does the rest, and all of it on other machines.
+// Each kernel here does as much of its work as it can with AVX2, and returns how far it got. The scalar
+// code that called it does the rest, and all of it on other machines. AVX-512 is no faster.
+//
+// AVX2 multiplies only 32 bits by 32. It has no unsigned comparison, so x < n is max(x, n-1) == n-1.
 
-// pairOffsetsVector is pairOffsets up to the first coordinate that is negative or too large.
-func pairOffsetsVector[I elem.Index](dst []int, pairs []I, shape, strides []int) int {
+// offsets2DVector is Offsets2D up to the first coordinate that is negative or too large.
+func offsets2DVector[I elem.Index](dst []int, pairs []I, shape, strides []int) int {
 	if !vec.AVX2() || !elem.Narrow(pairs) || len(dst) < 8 {
 		return 0
 	}
-	return vec.Widest(pairOffsets512, pairOffsets256)(elem.As[uint64](dst), elem.As[uint32](pairs[:2*len(dst)]), shape, strides)
+	return offsets2DAVX2(elem.As[uint64](dst), elem.As[uint32](pairs[:2*len(dst)]), shape, strides)
 }
 
-func pairOffsets512(dst []uint64, pairs []uint32, shape, strides []int) (i int) {
-	limits := archsimd.BroadcastUint64x8(uint64(shape[0] | shape[1]<<32)).AsUint32x16()
-	rowStride, colStride := archsimd.BroadcastUint64x8(uint64(strides[0])), archsimd.BroadcastUint64x8(uint64(strides[1]))
-	low := archsimd.BroadcastUint64x8(1<<32 - 1)
-	for ; i+8 <= len(dst); i += 8 {
-		v := archsimd.LoadUint32x16(pairs[2*i:])
-		if v.GreaterEqual(limits).ToBits() != 0 {
-			break
-		}
-		both := v.AsUint64x8()
-		both.And(low).Mul(rowStride).Add(both.ShiftAllRight(32).Mul(colStride)).Store(dst[i:])
-	}
-	vec.Leave()
-	return i
-}
-
-// lineOffsetsVector is lineOffsets up to the first coordinate that is negative or too large.
-func lineOffsetsVector[I elem.Index](dst []int, coordinates []I, size, base, stride int) int {
+// offsets1DVector is Offsets1D up to the first coordinate that is negative or too large.
+func offsets1DVector[I elem.Index](dst []int, coordinates []I, size, stride int) int {
 	if !vec.AVX2() || !elem.Narrow(coordinates) {
 		return 0
 	}
-	return vec.Widest(lineOffsets512, lineOffsets256)(elem.As[uint64](dst), elem.As[uint32](coordinates[:len(dst)]), size, base, stride)
-}
-
-func lineOffsets512(dst []uint64, coordinates []uint32, size, base, stride int) (i int) {
-	limit, start := archsimd.BroadcastUint64x8(uint64(size)), archsimd.BroadcastUint64x8(uint64(base))
-	step := archsimd.BroadcastUint64x8(uint64(stride))
-	for ; i < len(dst) && len(dst) >= 8; i += 8 {
-		at := min(i, len(dst)-8) // the last vector overlaps the one before
-		v := archsimd.LoadUint32x8(coordinates[at:]).ExtendToUint64()
-		if v.GreaterEqual(limit).ToBits() != 0 {
-			break
-		}
-		v.Mul(step).Add(start).Store(dst[at:])
-	}
-	vec.Leave()
-	return min(i, len(dst))
+	return offsets1DAVX2(elem.As[uint64](dst), elem.As[uint32](coordinates[:len(dst)]), size, stride)
 }
 
 // AscendingVector returns a place up to which s ascends strictly, and is not negative after its start.
@@ -67,17 +38,7 @@ func AscendingVector(s []int) int {
 	if !vec.AVX2() || len(s) == 0 || s[0] < 0 {
 		return 0
 	}
-	return vec.Widest(ascending512, ascending256)(elem.As[int64](s))
-}
-
-func ascending512(s []int64) (i int) {
-	for ; i+8 < len(s); i += 8 {
-		if archsimd.LoadInt64x8(s[i:]).GreaterEqual(archsimd.LoadInt64x8(s[i+1:])).ToBits() != 0 {
-			break
-		}
-	}
-	vec.Leave()
-	return i
+	return ascendingAVX2(elem.As[int64](s))
 }
 
 // RunEndsVector lists the places at which every stride-th number of rows changes. It
@@ -86,31 +47,15 @@ func RunEndsVector[I elem.Index | int](ends []int32, rows []I, stride int) (i, n
 	if !vec.AVX2() || stride*int(unsafe.Sizeof(rows[0])) != 8 {
 		return 0, 0
 	}
-	return vec.Widest(runEnds512, runEnds256)(ends, elem.As[uint64](rows), math.MaxUint64>>(32*(stride-1)))
+	return runEndsAVX2(ends, elem.As[uint64](rows), math.MaxUint64>>(32*(stride-1)))
 }
 
-func runEnds512(ends []int32, words []uint64, mask uint64) (i, n int) {
-	places := archsimd.LoadInt32x16Array(&[16]int32{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16})
-	step, bitsOfRow := archsimd.BroadcastInt32x16(16), archsimd.BroadcastUint64x8(mask)
-	for ; i+16 < len(words); i += 16 {
-		w := (*[17]uint64)(words[i:])
-		low := archsimd.LoadUint64x8(w[:]).And(bitsOfRow).NotEqual(archsimd.LoadUint64x8(w[1:]).And(bitsOfRow))
-		high := archsimd.LoadUint64x8(w[8:]).And(bitsOfRow).NotEqual(archsimd.LoadUint64x8(w[9:]).And(bitsOfRow))
-		changes := uint16(low.ToBits()) | uint16(high.ToBits())<<8
-		places.Compress(archsimd.Mask32x16FromBits(changes)).Store(ends[n:])
-		n += bits.OnesCount16(changes)
-		places = places.Add(step)
-	}
-	vec.Leave()
-	return i, n
-}
-
-// DescentsVector counts the places, up to the one that it returns, that are not below the next.
+// DescentsVector counts in n the elements of s[:i] that are not less than the next element.
 func DescentsVector[I elem.Index](s []I) (i, n int) {
 	if !vec.AVX2() || !elem.Narrow(s) {
 		return 0, 0
 	}
-	return descents256(elem.As[int32](s))
+	return descentsAVX2(elem.As[int32](s))
 }
 
 // UnpackVector splits keys at a bit, into pairs of coordinates.
@@ -118,15 +63,100 @@ func UnpackVector[I elem.Index](pairs []I, keys []int, shift int) int {
 	if !vec.AVX2() || !elem.Narrow(pairs) {
 		return 0
 	}
-	return vec.Widest(unpack512, unpack256)(elem.As[uint32](pairs[:2*len(keys)]), elem.As[uint64](keys), uint64(shift))
+	return unpackAVX2(elem.As[uint32](pairs[:2*len(keys)]), elem.As[uint64](keys), uint64(shift))
 }
 
-func unpack512(pairs []uint32, keys []uint64, shift uint64) (i int) {
+func offsets2DAVX2(dst []uint64, pairs []uint32, shape, strides []int) (i int) {
+	if max(strides[0], strides[1]) > math.MaxUint32 || min(shape[0], shape[1]) == 0 {
+		return 0
+	}
+	last := archsimd.BroadcastUint64x4(uint64((shape[0] - 1) | (shape[1]-1)<<32)).AsUint32x8()
+	rowStride, colStride := archsimd.BroadcastUint32x8(uint32(strides[0])), archsimd.BroadcastUint32x8(uint32(strides[1]))
+	for ; i+8 <= len(dst); i += 8 {
+		from, to := (*[16]uint32)(pairs[2*i:2*i+16]), (*[8]uint64)(dst[i:i+8])
+		u, v := archsimd.LoadUint32x8(from[:]), archsimd.LoadUint32x8(from[8:])
+		if u.Max(v).Max(last).Equal(last).ToBits() != 0xff {
+			break
+		}
+		u.MulWidenEven(rowStride).Add(u.PermuteScalarsGrouped(1, 1, 3, 3).MulWidenEven(colStride)).Store(to[:])
+		v.MulWidenEven(rowStride).Add(v.PermuteScalarsGrouped(1, 1, 3, 3).MulWidenEven(colStride)).Store(to[4:])
+	}
+	vec.Leave()
+	return i
+}
+
+func offsets1DAVX2(dst []uint64, coordinates []uint32, size, stride int) (i int) {
+	if stride > math.MaxUint32 || size == 0 || len(dst) < 8 {
+		return 0
+	}
+	last, step := archsimd.BroadcastUint32x8(uint32(size-1)), archsimd.BroadcastUint32x8(uint32(stride))
+	for ; i < len(dst); i += 8 {
+		at := min(i, len(dst)-8) // the last vector overlaps the one before
+		from, to := (*[8]uint32)(coordinates[at:at+8]), (*[8]uint64)(dst[at:at+8])
+		if archsimd.LoadUint32x8Array(from).Max(last).Equal(last).ToBits() != 0xff {
+			break
+		}
+		archsimd.LoadUint32x4(from[:]).ExtendToUint64().AsUint32x8().MulWidenEven(step).Store(to[:])
+		archsimd.LoadUint32x4(from[4:]).ExtendToUint64().AsUint32x8().MulWidenEven(step).Store(to[4:])
+	}
+	vec.Leave()
+	return min(i, len(dst))
+}
+
+func ascendingAVX2(s []int64) (i int) {
+	for ; i+9 <= len(s); i += 8 {
+		w := (*[9]int64)(s[i : i+9])
+		low, high := archsimd.LoadInt64x4(w[1:]).Greater(archsimd.LoadInt64x4(w[:])), archsimd.LoadInt64x4(w[5:]).Greater(archsimd.LoadInt64x4(w[4:]))
+		if low.And(high).ToBits() != 0xf {
+			break
+		}
+	}
+	vec.Leave()
+	return i
+}
+
+// setPlaces has, for each mask of eight bits, the places of those that are set, counted from 1.
+var setPlaces = func() (table [256][8]int32) {
+	for mask := range uint(256) {
+		for n, rest := 0, mask; rest != 0; n, rest = n+1, rest&(rest-1) {
+			table[mask][n] = int32(bits.TrailingZeros(rest) + 1)
+		}
+	}
+	return table
+}()
+
+func runEndsAVX2(ends []int32, words []uint64, mask uint64) (i, n int) {
+	bitsOfRow := archsimd.BroadcastUint64x4(mask)
+	for ; i+9 <= len(words); i += 8 {
+		w := (*[9]uint64)(words[i : i+9])
+		low := archsimd.LoadUint64x4(w[:]).And(bitsOfRow).Equal(archsimd.LoadUint64x4(w[1:]).And(bitsOfRow))
+		high := archsimd.LoadUint64x4(w[4:]).And(bitsOfRow).Equal(archsimd.LoadUint64x4(w[5:]).And(bitsOfRow))
+		changes := ^(low.ToBits() | high.ToBits()<<4)
+		archsimd.LoadInt32x8Array(&setPlaces[changes]).Add(archsimd.BroadcastInt32x8(int32(i))).Store(ends[n : n+8])
+		n += bits.OnesCount8(changes)
+	}
+	vec.Leave()
+	return i, n
+}
+
+func descentsAVX2(s []int32) (i, n int) {
+	var rises archsimd.Int32x8
+	for ; i+9 <= len(s); i += 8 {
+		w := (*[9]int32)(s[i : i+9])
+		rises = rises.Sub(archsimd.LoadInt32x8(w[1:]).Greater(archsimd.LoadInt32x8(w[:])).ToInt32x8())
+	}
+	four := rises.GetLo().Add(rises.GetHi())
+	n = i - int(four.GetElem(0)+four.GetElem(1)+four.GetElem(2)+four.GetElem(3))
+	vec.Leave()
+	return i, n
+}
+
+func unpackAVX2(pairs []uint32, keys []uint64, shift uint64) (i int) {
 	// ShiftAllRight would load its count by an SSE instruction, which stalls among AVX ones.
-	low, shifts := archsimd.BroadcastUint64x8(1<<shift-1), archsimd.BroadcastUint64x8(shift)
-	for ; i+8 <= len(keys); i += 8 {
-		v := archsimd.LoadUint64x8(keys[i:])
-		v.ShiftRight(shifts).Or(v.And(low).ShiftAllLeft(32)).AsUint32x16().Store(pairs[2*i:])
+	low, shifts := archsimd.BroadcastUint64x4(1<<shift-1), archsimd.BroadcastUint64x4(shift)
+	for ; i+4 <= len(keys); i += 4 {
+		v := archsimd.LoadUint64x4(keys[i : i+4 : i+4])
+		v.ShiftRight(shifts).Or(v.And(low).ShiftAllLeft(32)).AsUint32x8().Store(pairs[2*i : 2*i+8 : 2*i+8])
 	}
 	vec.Leave()
 	return i

@@ -4,11 +4,11 @@ package keylist
 
 import "gophax/gocore/sparse/internal/elem"
 
-// Without the shuffles of AVX2 or AVX-512, the scalar code does all the work on indices.
+// Without AVX2, the scalar code does all the work on indices.
 
-func pairOffsetsVector[I elem.Index](_ []int, _ []I, _, _ []int) int { return 0 }
+func offsets2DVector[I elem.Index](_ []int, _ []I, _, _ []int) int { return 0 }
 
-func lineOffsetsVector[I elem.Index](_ []int, _ []I, _, _, _ int) int { return 0 }
+func offsets1DVector[I elem.Index](_ []int, _ []I, _, _ int) int { return 0 }
 
 func AscendingVector([]int) int { return 0 }
 

@@ -1,11 +1,11 @@
 package keylist
 
 import (
-	"gophax/gocore/sparse/internal/elem"
 	"gophax/internal/scratch"
+	"gophax/internal/vec"
 )
 
-// The merges advance by arithmetic: a branch on random keys is wrong half of the time.
+// The merges advance by arithmetic, since a branch on random keys is mispredicted half of the time.
 
 // A Match is the places of one key in two lists.
 type Match struct{ A, B int }
@@ -19,22 +19,22 @@ func Intersect(found []Match, a, b []int) []Match {
 	for i < len(a) && j < len(b) {
 		x, y := a[i], b[j]
 		found[n] = Match{i, j}
-		n += elem.One(x == y)
-		i += elem.One(x <= y)
-		j += elem.One(y <= x)
+		n += vec.OneIf(x == y)
+		i += vec.OneIf(x <= y)
+		j += vec.OneIf(y <= x)
 	}
 	return found[:n]
 }
 
-// MatchRepeated is intersect for an a in which keys may repeat.
+// MatchRepeated is Intersect where the keys of a may repeat.
 func MatchRepeated(found []Match, a, b []int) []Match {
 	n := 0
 	for i, j := 0, 0; i < len(a) && j < len(b); {
 		x, y := a[i], b[j]
 		found[n] = Match{i, j}
-		n += elem.One(x == y)
-		i += elem.One(x <= y)
-		j += elem.One(y < x)
+		n += vec.OneIf(x == y)
+		i += vec.OneIf(x <= y)
+		j += vec.OneIf(y < x)
 	}
 	return found[:n]
 }
@@ -45,7 +45,7 @@ func Interleave(keys []int, sources []int32, a, b []int) {
 	i, j := interleaveVector(keys, sources, a, b)
 	for i < len(a) && j < len(b) {
 		x, y := a[i], b[j]
-		first := elem.One(x <= y)
+		first := vec.OneIf(x <= y)
 		keys[i+j], sources[i+j] = min(x, y), int32(i&-first|(len(a)+j)&(first-1))
 		i, j = i+first, j+1-first
 	}

@@ -11,38 +11,17 @@ import (
 	"gophax/internal/vec"
 )
 
-// intersectVector is intersect, eight keys against eight at a time. It returns the
-// places that it reached, and the number of matches before them.
+// intersectVector is the start of Intersect, eight keys against eight at a time. It returns the places
+// that it reached, and the number of matches before them. It compares the low halves of the keys,
+// which fit one vector, and then checks each hit.
 func intersectVector(found []Match, a, b []int) (i, j, n int) {
 	if !vec.AVX2() {
 		return 0, 0, 0
 	}
-	return vec.Widest(intersect512, intersect256)(found, a, b)
-}
-
-func intersect512(found []Match, a, b []int) (i, j, n int) {
-	for i+8 <= len(a) && j+8 <= len(b) {
-		p, q := (*[8]int64)(unsafe.Pointer(&a[i])), (*[8]int64)(unsafe.Pointer(&b[j]))
-		x := archsimd.LoadInt64x8Array(p)
-		equal := func(k int) archsimd.Mask64x8 { return x.Equal(archsimd.BroadcastInt64x8(q[k])) }
-		hits := equal(0).Or(equal(1)).Or(equal(2).Or(equal(3))).Or(equal(4).Or(equal(5)).Or(equal(6).Or(equal(7)))).ToBits()
-		for y := archsimd.LoadInt64x8Array(q); hits != 0; hits &= hits - 1 {
-			k := bits.TrailingZeros8(hits)
-			found[n] = Match{i + k, j + bits.TrailingZeros8(y.Equal(archsimd.BroadcastInt64x8(p[k&7])).ToBits())}
-			n++
-		}
-		i, j = i+8*elem.One(p[7] <= q[7]), j+8*elem.One(q[7] <= p[7])
-	}
-	vec.Leave()
-	return i, j, n
-}
-
-// intersect256 compares the low halves of the keys, eight to a vector, and then checks each hit.
-func intersect256(found []Match, a, b []int) (i, j, n int) {
 	for i+8 <= len(a) && j+8 <= len(b) {
 		p, q := (*[8]int)(a[i:i+8]), (*[8]int)(b[j:j+8])
 		x, y := lowHalves(p), lowHalves(q)
-		// Every pair meets: y turns within its halves, against x and x with its halves exchanged.
+		// To compare every pair, y is rotated within its halves, against x and x with its halves exchanged.
 		z := x.ConcatPermute128Scalars(1, 0, x)
 		y1, y2, y3 := y.PermuteScalarsGrouped(1, 2, 3, 0), y.PermuteScalarsGrouped(2, 3, 0, 1), y.PermuteScalarsGrouped(3, 0, 1, 2)
 		near := x.Equal(y).Or(x.Equal(y1)).Or(x.Equal(y2).Or(x.Equal(y3))).ToBits()
@@ -52,9 +31,9 @@ func intersect256(found []Match, a, b []int) (i, j, n int) {
 			key, whole := archsimd.BroadcastInt64x4(int64(p[k])), (*[8]int64)(unsafe.Pointer(q))
 			same := archsimd.LoadInt64x4(whole[:]).Equal(key).ToBits() | archsimd.LoadInt64x4(whole[4:]).Equal(key).ToBits()<<4
 			found[n] = Match{i + k, j + bits.TrailingZeros8(same)}
-			n += elem.One(same != 0)
+			n += vec.OneIf(same != 0)
 		}
-		i, j = i+8*elem.One(p[7] <= q[7]), j+8*elem.One(q[7] <= p[7])
+		i, j = i+8*vec.OneIf(p[7] <= q[7]), j+8*vec.OneIf(q[7] <= p[7])
 	}
 	vec.Leave()
 	return i, j, n
@@ -68,11 +47,12 @@ func lowHalves(keys *[8]int) archsimd.Int32x8 {
 
 const sourceBits = 16
 
-// interleaveVector is interleave, eight keys at a time, by Batcher's bitonic merge. It
+// interleaveVector is the start of Interleave, eight keys at a time, by Batcher's bitonic merge. It
 // returns the places that it reached.
 //
-// A lane holds a key, counted from the least, above its source. The lesser of each lane
-// of a and its mirror image in b are the next eight, in an order that three exchanges sort.
+// A lane holds a key, less the least key, in its high bits, and the key's source in its low bits. The
+// lanewise minimum of eight keys of a and eight of b, reversed, gives the next eight keys. They form a
+// bitonic sequence, which three rounds of exchanges sort.
 func interleaveVector(keys []int, sources []int32, a, b []int) (i, j int) {
 	if !vec.AVX2() || len(a) < 8 || len(b) < 8 || len(a)+len(b) > 1<<sourceBits {
 		return 0, 0
@@ -81,43 +61,12 @@ func interleaveVector(keys []int, sources []int32, a, b []int) (i, j int) {
 	if max(a[len(a)-1], b[len(b)-1])-least >= 1<<(61-sourceBits) {
 		return 0, 0
 	}
-	return vec.Widest(interleave512, interleave256)(keys, sources, a, b, least)
+	return interleaveAVX2(keys, sources, a, b, least)
 }
 
-func interleave512(keys []int, sources []int32, a, b []int, least int) (i, j int) {
-	lanes := archsimd.LoadUint64x8Array(&[8]uint64{0, 1, 2, 3, 4, 5, 6, 7})
-	across := func(distance uint64) archsimd.Uint64x8 { return lanes.Xor(archsimd.BroadcastUint64x8(distance)) }
-	mirror, by4, by2, by1 := across(7), across(4), across(2), across(1)
-	base := archsimd.BroadcastUint64x8(uint64(least))
-	fromA := lanes.Sub(base.ShiftAllLeft(sourceBits))
-	fromB := fromA.Add(archsimd.BroadcastUint64x8(uint64(len(a))))
-	low := archsimd.BroadcastUint64x8(1<<sourceBits - 1)
-	left, right, out := elem.As[uint64](a), elem.As[uint64](b), elem.As[uint64](keys)
-	for i+8 <= len(left) && j+8 <= len(right) {
-		x, y := archsimd.LoadUint64x8(left[i:i+8:i+8]), archsimd.LoadUint64x8(right[j:j+8:j+8]).Permute(mirror)
-		first := x.LessEqual(y)
-		x = x.ShiftAllLeft(sourceBits).Add(fromA).Add(archsimd.BroadcastUint64x8(uint64(i)))
-		y = y.ShiftAllLeft(sourceBits).Add(fromB.Permute(mirror)).Add(archsimd.BroadcastUint64x8(uint64(j)))
-		v := exchange(exchange(exchange(x.Min(y), by4, 0xf0), by2, 0xcc), by1, 0xaa)
-		n := i + j
-		v.ShiftAllRight(sourceBits).Add(base).Store(out[n : n+8 : n+8])
-		v.And(low).TruncToUint32().AsInt32x8().Store(sources[n : n+8 : n+8])
-		taken := bits.OnesCount8(first.ToBits())
-		i, j = i+taken, j+8-taken
-	}
-	vec.Leave()
-	return i, j
-}
-
-// exchange orders each lane with its partner. The upper lanes get the greater.
-func exchange(v, partners archsimd.Uint64x8, upper uint8) archsimd.Uint64x8 {
-	other := v.Permute(partners)
-	return v.Max(other).IfElse(archsimd.Mask64x8FromBits(upper), v.Min(other))
-}
-
-// interleave256 holds the eight in two vectors. AVX2 has a minimum of 64 bits only for floats,
-// whose order is that of their bits, so one more bit makes each lane a normal number.
-func interleave256(keys []int, sources []int32, a, b []int, least int) (i, j int) {
+// interleaveAVX2 holds the eight keys in two vectors. AVX2 has a 64-bit minimum only for floats. Positive
+// floats are ordered as their bits are, so one high bit is set to make each lane a normal float.
+func interleaveAVX2(keys []int, sources []int32, a, b []int, least int) (i, j int) {
 	const normal = 1 << 61
 	base, low := archsimd.BroadcastUint64x4(uint64(least-normal>>sourceBits)), archsimd.BroadcastUint64x4(1<<sourceBits-1)
 	fromA := archsimd.LoadUint64x4Array(&[4]uint64{0, 1, 2, 3}).Sub(base.ShiftAllLeft(sourceBits))

@@ -8,21 +8,21 @@ import (
 	"gophax/gocore/sparse/internal/elem"
 )
 
-// LineOffsets sets dst to base plus stride times each coordinate, or to padding.
-func LineOffsets[I elem.Index](dst []int, coordinates []I, size, base, stride int) {
-	for i := lineOffsetsVector(dst, coordinates, size, base, stride); i < len(dst); i++ {
+// Offsets1D sets dst to stride times each coordinate, or to padding.
+func Offsets1D[I elem.Index](dst []int, coordinates []I, size, stride int) {
+	for i := offsets1DVector(dst, coordinates, size, stride); i < len(dst); i++ {
 		if c := coordinates[i]; uint(c) < uint(size) {
-			dst[i] = base + int(c)*stride
+			dst[i] = int(c) * stride
 		} else if c, ok := elem.Wrap(int(c), size); ok {
-			dst[i] = base + c*stride
+			dst[i] = c * stride
 		} else {
 			dst[i] = elem.Padding
 		}
 	}
 }
 
-// AddRowOffsets adds to dst, but for its padding, stride times the compressed row of each entry from
-// lo on. The first is in the given row. A running sum takes the place of a branch at each row's end.
+// AddRowOffsets adds to dst stride times the compressed row of each entry from lo on, and leaves padding
+// as it is. Entry lo is in the given row. A running sum takes the place of a branch at each row's end.
 func AddRowOffsets[I elem.Index](dst []int, indptr []I, row, lo, stride int) {
 	const block = 256
 	for base := row * stride; len(dst) > 0; {
@@ -39,9 +39,9 @@ func AddRowOffsets[I elem.Index](dst []int, indptr []I, row, lo, stride int) {
 	}
 }
 
-// PairOffsets sets dst to the dot product of strides and each pair of coordinates, or to padding.
-func PairOffsets[I elem.Index](dst []int, pairs []I, shape, strides []int) {
-	done := pairOffsetsVector(dst, pairs, shape, strides)
+// Offsets2D sets dst to the dot product of strides and each pair of coordinates, or to padding.
+func Offsets2D[I elem.Index](dst []int, pairs []I, shape, strides []int) {
+	done := offsets2DVector(dst, pairs, shape, strides)
 	dst, pairs = dst[done:], pairs[2*done:]
 	rows, cols, rowStride, colStride := shape[0], shape[1], strides[0], strides[1]
 	for i := range dst {

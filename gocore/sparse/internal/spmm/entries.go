@@ -1,16 +1,19 @@
 package spmm
 
-import "gophax/gocore/sparse/internal/elem"
+import (
+	"gophax/gocore/sparse/internal/elem"
+	"gophax/internal/vec"
+)
 
 // These kernels add entries one by one, reading the coordinates where they are. With no branch
 // at the end of a row, that is the fastest way for short rows and for entries in any order.
 //
-// The part of the result that they get begins at place low. They pass over coordinates that are
-// too large, and stop at one that is negative or at a place outside that part. They return how
-// many entries they have dealt with.
+// They are given a part of the result, which begins at place low. They skip coordinates that are too
+// large, and stop at one that is negative or at a place outside that part. They return how many entries
+// they have dealt with.
 
-// AddProducts adds values times x to y. The coordinate on one axis is the place in y, which
-// is whole if it has rows elements, and that on the other the place in x.
+// AddProducts adds values times x to y. An entry's coordinate on the given axis is its place in the
+// whole result, which has rows elements. Its other coordinate is its place in x.
 func AddProducts[T elem.Value, I elem.Index](y []T, low, rows int, x, values []T, pairs [][2]I, axis int) int {
 	pairs = pairs[:len(values)]
 	for i, value := range values {
@@ -24,8 +27,8 @@ func AddProducts[T elem.Value, I elem.Index](y []T, low, rows int, x, values []T
 	return len(values)
 }
 
-// AddOnLine adds values to y, which is whole if it has size elements, at their coordinates.
-func AddOnLine[T elem.Value, I elem.Index](y []T, low, size int, values []T, coordinates []I) int {
+// Scatter1D adds values to y at their coordinates. The whole result has size elements.
+func Scatter1D[T elem.Value, I elem.Index](y []T, low, size int, values []T, coordinates []I) int {
 	coordinates = coordinates[:len(values)]
 	for i, value := range values {
 		if place := int(coordinates[i]) - low; uint(place) < uint(len(y)) {
@@ -37,8 +40,8 @@ func AddOnLine[T elem.Value, I elem.Index](y []T, low, size int, values []T, coo
 	return len(values)
 }
 
-// AddOnPlane adds values to y, at the dot products of their coordinates and the strides.
-func AddOnPlane[T elem.Value, I elem.Index](y []T, low int, shape, strides []int, values []T, pairs [][2]I) int {
+// Scatter2D adds values to y, at the dot products of their coordinates and the strides.
+func Scatter2D[T elem.Value, I elem.Index](y []T, low int, shape, strides []int, values []T, pairs [][2]I) int {
 	pairs = pairs[:len(values)]
 	rows, cols, down, across := shape[0], shape[1], strides[0], strides[1]
 	for i, value := range values {
@@ -52,12 +55,12 @@ func AddOnPlane[T elem.Value, I elem.Index](y []T, low int, shape, strides []int
 	return len(values)
 }
 
-// RunLength guesses, from the first few, how many entries in a row have the same coordinate.
-// The coordinates are stride apart.
+// RunLength guesses, from the first few, how many consecutive entries have the same coordinate. The
+// coordinates are stride apart.
 func RunLength[I elem.Index](coordinates []I, stride int) int {
 	n, runs := min(len(coordinates)/stride, 32), 1
 	for i := 1; i < n; i++ {
-		runs += elem.One(coordinates[i*stride] != coordinates[(i-1)*stride])
+		runs += vec.OneIf(coordinates[i*stride] != coordinates[(i-1)*stride])
 	}
 	return n / runs
 }

@@ -7,7 +7,7 @@ import (
 	"gophax/internal/vec"
 )
 
-// AddRunsVector is [AddProducts], or [AddOnLine] if x is nil, for as many entries as fill whole
+// AddRunsVector is [AddProducts], or [Scatter1D] if x is nil, for as many entries as fill whole
 // vectors. It sums each vector's runs of one place without a branch, and adds only those sums to
 // y. One that is not for this part of y goes to stray, and if that refuses it the result is -1.
 // Without AVX-512 it stops short of a place in x that is negative or padding.
@@ -38,7 +38,7 @@ func AddRunsVector[T elem.Value, I elem.Index](
 		}
 		found := elem.As[T](sums[:runs])
 		for i := 0; i < runs; i++ {
-			if i += AddOnLine(y, low, size, found[i:], places[i:]); i == runs {
+			if i += Scatter1D(y, low, size, found[i:], places[i:]); i == runs {
 				break
 			}
 			if place, ok := elem.Wrap(int(places[i]), size); ok && !stray(place, found[i]) {
@@ -68,7 +68,7 @@ var runShapes = func() (table [128][4][8]int32) {
 		shape, start, runs := &table[joined], 0, 0
 		for lane := range 8 {
 			for step, in := range []bool{start < lane, start < lane-1, start < 4 && lane >= 4} {
-				shape[step][lane] = -int32(elem.One(in))
+				shape[step][lane] = -int32(vec.OneIf(in))
 			}
 			if joined>>lane&1 == 0 {
 				shape[3][runs], start, runs = int32(lane), lane+1, runs+1

@@ -12,8 +12,8 @@ type RowSum struct {
 	Sum float32
 }
 
-// DotRun is dot for as many entries as are in the row of the first, with columns that
-// need no wrapping. It says how many they were.
+// DotRun is Dot for the leading entries that are in one row and whose columns are in range. It also
+// returns their number.
 func DotRun[T elem.Value, I elem.Index](values []T, pairs [][2]I, x []T) (T, int) {
 	var s0, s1 T
 	pairs = pairs[:len(values)]
@@ -39,7 +39,8 @@ func Dot[T elem.Value, I elem.Index](values []T, cols []I, x []T) T {
 		return DotAny(values, cols, x)
 	}
 	n := uint(len(x))
-	// The odd entries at the start are picked from a table: a loop over them would be mispredicted.
+	// The sum of the first len(values)%4 terms is picked from a table, since a loop over them would be
+	// mispredicted.
 	c0, c1, c2 := unsigned(cols[0]), unsigned(cols[1]), unsigned(cols[2])
 	if c0 >= n || c1 >= n || c2 >= n {
 		return DotAny(values, cols, x)
@@ -60,7 +61,7 @@ func Dot[T elem.Value, I elem.Index](values []T, cols []I, x []T) T {
 	return elem.Plus(heads[len(values)&3], s0+s1)
 }
 
-// DotAny is dot for columns that may be negative or padding.
+// DotAny is Dot for columns that may be negative or padding.
 func DotAny[T elem.Value, I elem.Index](values []T, cols []I, x []T) (sum T) {
 	for i, c := range cols {
 		if col, ok := elem.Wrap(int(c), len(x)); ok {

@@ -4,6 +4,7 @@ import (
 	"gophax/gocore/sparse/internal/elem"
 	"gophax/gocore/sparse/internal/keylist"
 	"gophax/internal/scratch"
+	"gophax/internal/vec"
 )
 
 // The kernels for dense results work on runs: neighbouring entries of a block that are in one row.
@@ -39,15 +40,15 @@ func SegmentsOf[I elem.Index | int](s Segmenter, rows []I, stride, size int, wra
 	i, n := keylist.RunEndsVector(s.Ends, rows, stride)
 	for ; i+1 < count; i++ {
 		s.Ends[n] = int32(i + 1)
-		n += elem.One(rows[i*stride] != rows[(i+1)*stride])
+		n += vec.OneIf(rows[i*stride] != rows[(i+1)*stride])
 	}
 	s.Ends[n] = int32(count)
-	kept, lo, offset := 0, int32(0), size*elem.One(wraps)
-	for _, hi := range s.Ends[:n+elem.One(count > 0)] {
+	kept, lo, offset := 0, int32(0), size*vec.OneIf(wraps)
+	for _, hi := range s.Ends[:n+vec.OneIf(count > 0)] {
 		row := int(rows[int(lo)*stride])
 		row += offset & (row >> 63)
 		s.Segments[kept] = Segment{row, lo, hi}
-		kept += elem.One(uint(row) < uint(size))
+		kept += vec.OneIf(uint(row) < uint(size))
 		lo = hi
 	}
 	return s.Segments[:kept]

@@ -25,18 +25,18 @@ func RowsKernel[T elem.Value](k int) RunKernel[T] {
 	return kernelFor(k, addScaledRows[T], addScaledRows32, addScaledRows64)
 }
 
-// DotKernel does so for addDotProducts.
+// DotKernel returns the quickest form of addDotProducts.
 func DotKernel[T elem.Value](k int) RunKernel[T] {
 	return kernelFor(k, addDotProducts[T], addDots32, addDots64)
 }
 
-// EntriesKernel does so for addScaledEntries.
+// EntriesKernel returns the quickest form of addScaledEntries.
 func EntriesKernel[T elem.Value](k int) func(y, x, values []T, rows, cols []int, entries []int32, k int) {
 	return kernelFor(k, addScaledEntries[T], addScaledEntries32, addScaledEntries64)
 }
 
-// SpreadKernel returns one that adds to each entry's row of x its value times the segment's row
-// of y, with the same bits as [EntriesKernel]. It is nil where that is as quick.
+// SpreadKernel returns a kernel that adds to each entry's row of x its value times the segment's row of
+// y, with the same bits as [EntriesKernel]. It returns nil where EntriesKernel is as quick.
 func SpreadKernel[T elem.Value](k int) RunKernel[T] {
 	if !vec.AVX2() {
 		return nil

@@ -9,6 +9,7 @@ import (
 	"gophax/gocore/sparse/internal/elem"
 	"gophax/internal/parallel"
 	"gophax/internal/scratch"
+	"gophax/internal/vec"
 )
 
 const (
@@ -21,7 +22,7 @@ const (
 type Ordering struct {
 	Keys   []int
 	Order  []int // the entry that each key belongs to; nil for 0, 1, 2, ...
-	Unique bool  // no key is known to repeat
+	Unique bool  // the keys are known to be distinct
 }
 
 // NewOrdering returns room for n entries.
@@ -79,7 +80,8 @@ func LowerBound(keys []int, key int) int {
 }
 
 // RadixSort sorts src into dst, stably and without its padding, and returns the part
-// of dst that it used. One parallel pass on the top digit leaves buckets that fit a cache.
+// of dst that it used. It is a most-significant-digit radix sort, whose first, parallel pass leaves
+// buckets that fit in the cache.
 func RadixSort(ctx context.Context, dst, src Ordering) (sorted Ordering, err error) {
 	var mem scratch.Arena
 	defer mem.Release(&err)
@@ -88,7 +90,7 @@ func RadixSort(ctx context.Context, dst, src Ordering) (sorted Ordering, err err
 		kept := 0
 		for i, key := range src.Keys {
 			dst.Keys[kept], dst.Order[kept] = key, src.Entry(i)
-			kept += elem.One(key != elem.Padding)
+			kept += vec.OneIf(key != elem.Padding)
 		}
 		SortSerial(dst.Slice(0, kept), NewOrdering(&mem, kept))
 		return dst.Slice(0, kept), nil
@@ -154,7 +156,7 @@ func distribute(ctx context.Context, mem *scratch.Arena, dst, src Ordering) ([]i
 	err = parallel.For(ctx, n, grain, func(lo, hi int) error {
 		counts := &next[lo/grain]
 		for _, key := range src.Keys[lo:hi] {
-			counts[(key-base)>>shift&(buckets-1)] += elem.One(key != elem.Padding)
+			counts[(key-base)>>shift&(buckets-1)] += vec.OneIf(key != elem.Padding)
 		}
 		return nil
 	})

@@ -1,14 +1,15 @@
 package sparse
 
 import (
-	"gophax/gocore/sparse/internal/elem"
 	"gophax/gocore/sparse/internal/keylist"
 	"gophax/gocore/sparse/internal/spmm"
 	"gophax/internal/prefetch"
 	"gophax/internal/scratch"
+	"gophax/internal/vec"
 )
 
-// A runReader gives the entries of a matrix to the kernels of package spmm, as runs of one row.
+// A runReader gives the entries of a matrix to the kernels of package spmm, as segments: runs of
+// neighbouring entries that are in one row.
 type runReader[T Value, I Index] struct {
 	*Array[T, I]
 	cols   []int
@@ -21,7 +22,7 @@ func newRunReader[T Value, I Index](mem *scratch.Arena, a *Array[T, I]) runReade
 
 var columnStrides = []int{0, 1}
 
-// each calls do for the blocks of the entries from lo to end, while that reports true.
+// each calls do for the blocks of the entries from lo to end, and stops if do reports false.
 func (r *runReader[T, I]) each(lo, end int, do func(lo, hi int, segments []spmm.Segment) bool) bool {
 	row := 0
 	if r.compressed() {
@@ -36,22 +37,22 @@ func (r *runReader[T, I]) each(lo, end int, do func(lo, hi int, segments []spmm.
 }
 
 // stride is the distance from one stored column to the next.
-func (r *runReader[T, I]) stride() int { return 2 - elem.One(r.compressed()) }
+func (r *runReader[T, I]) stride() int { return 2 - vec.OneIf(r.compressed()) }
 
-// columns decodes those of a block, and prefetches the next block.
+// columns decodes the columns of a block, and prefetches the next block.
 func (r *runReader[T, I]) columns(lo, hi int) []int {
 	prefetch.Range(r.Data, hi, hi-lo)
 	prefetch.Range(r.Indices, r.stride()*(hi+spmm.Ahead), r.stride()*(hi-lo))
 	if cols := r.cols[:min(hi+spmm.Ahead, r.NSE())-lo]; r.compressed() {
-		keylist.LineOffsets(cols, r.Indices[lo:], r.Shape[1], 0, 1)
+		keylist.Offsets1D(cols, r.Indices[lo:], r.Shape[1], 1)
 	} else {
-		keylist.PairOffsets(cols, r.Indices[2*lo:], r.Shape, columnStrides)
+		keylist.Offsets2D(cols, r.Indices[2*lo:], r.Shape, columnStrides)
 	}
 	return r.cols
 }
 
-// segments returns the runs of the entries from lo to hi of a matrix, which are at most a block.
-// For compressed rows it searches from *row on, and advances that.
+// segments returns the segments among the entries from lo to hi of a matrix, which are at most one
+// block. For compressed rows it searches from *row on, and advances that.
 func (p *Pattern[I]) segments(s spmm.Segmenter, lo, hi int, row *int) []spmm.Segment {
 	if !p.compressed() {
 		return spmm.SegmentsOf(s, p.Indices[2*lo:2*hi], 2, p.Shape[0], true)
@@ -60,7 +61,7 @@ func (p *Pattern[I]) segments(s spmm.Segmenter, lo, hi int, row *int) []spmm.Seg
 	for ; r < p.Shape[0]; r++ {
 		end := int(p.Indptr[r+1])
 		s.Segments[kept] = spmm.Segment{Row: r, Lo: int32(at - lo), Hi: int32(min(end, hi) - lo)}
-		kept += elem.One(end > at)
+		kept += vec.OneIf(end > at)
 		if at = end; end >= hi {
 			break
 		}

@@ -11,33 +11,36 @@ import (
 	"gophax/gocore/sparse/internal/spmm"
 	"gophax/internal/parallel"
 	"gophax/internal/scratch"
+	"gophax/internal/vec"
 )
 
-// A reduction combines each entry of a pattern into one row of a dense result.
+// A reduction is a segmented reduction: it combines each entry of a pattern into one row of a dense
+// result.
 //
-// The work is split by entries, so a long row is shared like any others. The split
-// never lets the number of threads change the order of a sum.
+// The work is split by entries, so several threads can share a long row. The split never lets the number
+// of threads change the order of a sum.
 type reduction[T comparable] struct {
 	out      []T
 	width    int        // of a row of out
 	rows     projection // from an entry to its row
 	identity T
 	combine  func(dst, src []T)
-	// start returns a worker's way, for entries that are grouped by row or not.
-	start func(mem *scratch.Arena, grouped bool) way[T]
+	// start returns a worker's kernel, for entries that are grouped by row or not.
+	start func(mem *scratch.Arena, grouped bool) rangeKernel[T]
 }
 
-// A way combines the entries of a stretch into out. If they are grouped, it reports false for
-// one whose row is outside the stretch. If not, it passes over those, of which scalars have none.
-type way[T any] = func(out []T, s stretch[T]) bool
+// A rangeKernel combines a range of entries into out. If the entries are grouped, it reports false on
+// one whose row the range does not own. If they are not, it skips such entries. A range of ungrouped
+// scalars owns every row.
+type rangeKernel[T any] = func(out []T, s entryRange[T]) bool
 
 // A rowKernel combines entry lo+i into row rows[i] of out, unless that is padding.
 type rowKernel[T any] = func(out []T, rows []int, lo int)
 
-// A stretch is the entries from lo to hi. It owns the rows after first, up to last.
-// If the entries are grouped by row, row first belongs to an earlier stretch, and
-// this one's share of that row goes to carry.
-type stretch[T any] struct {
+// An entryRange is the entries from lo to hi. It owns the rows from first+1 to last. If the entries are
+// grouped by row, row first belongs to an earlier range, and this range's share of that row goes to
+// carry.
+type entryRange[T any] struct {
 	lo, hi      int
 	first, last int
 	carry       []T
@@ -57,7 +60,7 @@ func (r *reduction[T]) run(ctx context.Context) (err error) {
 	return r.ungrouped(ctx, &mem)
 }
 
-// grouped bets that the rows ascend, and returns errUngrouped once it sees that they do not.
+// grouped assumes that the rows ascend, and returns errUngrouped as soon as it sees that they do not.
 func (r *reduction[T]) grouped(ctx context.Context, mem *scratch.Arena) error {
 	n, grain := r.rows.pattern.NSE(), max(2*grainFor(r.width), blockSize)
 	firsts, err := r.firstRows(ctx, mem, grain)
@@ -65,14 +68,14 @@ func (r *reduction[T]) grouped(ctx context.Context, mem *scratch.Arena) error {
 		return err
 	}
 	carries := scratch.Make[T](mem, (len(firsts)-1)*r.width)
-	if err := touch(ctx, r.out); err != nil {
+	if err := prefault(ctx, r.out); err != nil {
 		return err
 	}
 	err = parallel.ForWith(ctx, n, grain, func(mem *scratch.Arena) parallel.Body {
 		do := r.start(mem, true)
 		return func(lo, hi int) error {
 			c := lo / grain
-			s := stretch[T]{lo, hi, firsts[c], firsts[c+1], carries[c*r.width:][:r.width]}
+			s := entryRange[T]{lo, hi, firsts[c], firsts[c+1], carries[c*r.width:][:r.width]}
 			for _, rows := range [][]T{s.carry, r.out[(s.first+1)*r.width : (s.last+1)*r.width]} {
 				if err := fill(ctx, rows, r.identity); err != nil {
 					return err
@@ -90,7 +93,7 @@ func (r *reduction[T]) grouped(ctx context.Context, mem *scratch.Arena) error {
 	return err
 }
 
-// firstRows returns the bounds of the stretches: the row of the first entry of each.
+// firstRows returns the row of the first entry of each range of grain entries.
 func (r *reduction[T]) firstRows(ctx context.Context, mem *scratch.Arena, grain int) ([]int, error) {
 	n := r.rows.pattern.NSE()
 	chunks := elem.CeilDiv(n, grain)
@@ -98,7 +101,7 @@ func (r *reduction[T]) firstRows(ctx context.Context, mem *scratch.Arena, grain 
 	buffer := r.rows.buffer(mem)
 	firsts[chunks], firsts[0] = r.rows.size-1, -1
 	if chunks == 1 {
-		// One stretch could take any order, but slowly.
+		// A single range owns every row, so it could take entries in any order, but slowly.
 		rows := buffer[:min(len(buffer), 32)]
 		r.rows.decode(rows, 0)
 		if disorderOf(rows)&descends != 0 {
@@ -126,15 +129,15 @@ func (r *reduction[T]) firstRows(ctx context.Context, mem *scratch.Arena, grain 
 	return firsts, nil
 }
 
-// byBlocks returns the way that lists the row of each entry for a kernel.
-func (r *reduction[T]) byBlocks(mem *scratch.Arena, grouped bool, kernel rowKernel[T]) way[T] {
+// byBlocks returns a rangeKernel that decodes the rows of a block of entries, and passes them to kernel.
+func (r *reduction[T]) byBlocks(mem *scratch.Arena, grouped bool, kernel rowKernel[T]) rangeKernel[T] {
 	buffer := r.rows.buffer(mem)
 	if !grouped {
-		return func(out []T, s stretch[T]) bool {
+		return func(out []T, s entryRange[T]) bool {
 			owned := s.last - s.first
 			r.rows.walk(buffer, s.lo, s.hi, func(rows []int, lo int) {
 				for i := 0; owned < r.rows.size && i < len(rows); i++ {
-					rows[i] |= -elem.One(uint(rows[i]-s.first-1) >= uint(owned))
+					rows[i] |= -vec.OneIf(uint(rows[i]-s.first-1) >= uint(owned))
 				}
 				kernel(out, rows, lo)
 			})
@@ -142,7 +145,7 @@ func (r *reduction[T]) byBlocks(mem *scratch.Arena, grouped bool, kernel rowKern
 		}
 	}
 	finder := spmm.NewSegmenter(mem, r.rows.pattern.NSE())
-	return func(out []T, s stretch[T]) bool {
+	return func(out []T, s entryRange[T]) bool {
 		for lo := s.lo; lo < s.hi; lo += len(buffer) {
 			rows := buffer[:min(len(buffer), s.hi-lo)]
 			r.rows.decode(rows, lo)
@@ -164,17 +167,19 @@ func (r *reduction[T]) byBlocks(mem *scratch.Arena, grouped bool, kernel rowKern
 	}
 }
 
-// ungrouped splits the work in two ways. Parts of the entries each get a result of their own,
-// and those are combined: that orders the sums, so the shapes alone decide it. If threads are
-// left, each owns some rows of a part's result, for which it looks through the whole part.
+// ungrouped splits the work in two ways. First, the entries are split into parts, each with a private
+// copy of the result, and the copies are combined. That sets the order of the sums, so the number of
+// parts depends on the shapes alone. Second, if threads are left over, several share a part: each owns
+// some rows, and scans the whole part for them.
 func (r *reduction[T]) ungrouped(ctx context.Context, mem *scratch.Arena) error {
 	n, size, grain := r.rows.pattern.NSE(), len(r.out), grainFor(r.width)
-	// A result costs a few hundredths of its part's time, and all take no more memory than the entries.
-	// The more there are, the fewer machines gain from them, and the less they may cost.
+	// The parts are so few that each copy costs a few percent of its part's time, and all the copies
+	// take no more memory than the entries. Beyond 2 parts, and again beyond 8, the limit is stricter,
+	// since fewer machines have the cores to use them.
 	parts := n * min(8+r.width, 64) / 32 / size
 	parts = min(parts, max(parts/2, 2), max(parts/4, 8), n/grain, elem.MaxParts)
 	parts = 1 << (bits.Len(uint(parts|1)) - 1)
-	bounds := r.shares(mem, min(elem.CeilDiv(parallel.Threads(), parts), 1+r.width/4, 1+n/parts/grain))
+	bounds := r.balanceRows(mem, min(elem.CeilDiv(parallel.Threads(), parts), 1+r.width/4, 1+n/parts/grain))
 	owners, pitch := len(bounds)-1, size&^63+128 // so that two parts never write to one cache line
 	others := scratch.Make[T](mem, (parts-1)*pitch)
 	err := parallel.ForWith(ctx, parts*owners, 1, func(mem *scratch.Arena) parallel.Body {
@@ -198,19 +203,20 @@ func (r *reduction[T]) ungrouped(ctx context.Context, mem *scratch.Arena) error 
 	})
 }
 
-// part sets the rows of out from bounds[0] up to bounds[1], from the entries from lo to hi.
-func (r *reduction[T]) part(ctx context.Context, do way[T], out []T, lo, hi int, bounds []int) error {
+// part reduces the entries from lo to hi into those rows of out that lie from bounds[0] up to bounds[1].
+func (r *reduction[T]) part(ctx context.Context, do rangeKernel[T], out []T, lo, hi int, bounds []int) error {
 	if err := fill(ctx, out[bounds[0]*r.width:bounds[1]*r.width], r.identity); err != nil {
 		return err
 	}
 	for ; lo < hi && ctx.Err() == nil; lo += chunkSize {
-		do(out, stretch[T]{lo, min(lo+chunkSize, hi), bounds[0] - 1, bounds[1] - 1, nil})
+		do(out, entryRange[T]{lo, min(lo+chunkSize, hi), bounds[0] - 1, bounds[1] - 1, nil})
 	}
 	return ctx.Err()
 }
 
-// shares returns the bounds of ranges of rows that have about equally many entries, by a sample.
-func (r *reduction[T]) shares(mem *scratch.Arena, count int) []int {
+// balanceRows returns the bounds of ranges of rows that have about equally many entries, as estimated
+// from a sample.
+func (r *reduction[T]) balanceRows(mem *scratch.Arena, count int) []int {
 	bounds := scratch.Zeros[int](mem, count+1)
 	if count > 1 {
 		sample := scratch.Make[int](mem, 128*count)

@@ -11,15 +11,16 @@ import (
 	"gophax/internal/check"
 	"gophax/internal/parallel"
 	"gophax/internal/scratch"
+	"gophax/internal/vec"
 )
 
 // Add writes a + b into out, with an entry wherever either has one. All three have one shape.
 func Add[T Value, I Index](ctx context.Context, out, a, b Array[T, I]) (count int, err error) {
-	return combine(ctx, &out, &a, &b, adder[T])
+	return mergeArrays(ctx, &out, &a, &b, adder[T])
 }
 
 // Multiply writes the elementwise product of a and b into out, with an entry wherever
-// both have one. An operand's axis of size 1 broadcasts, at no cost beyond the result's.
+// both have one. An operand's axis of size 1 broadcasts, and the operand is not expanded along it.
 func Multiply[T Value, I Index](ctx context.Context, out, a, b Array[T, I]) (count int, err error) {
 	var mem scratch.Arena
 	defer mem.Release(&err)
@@ -27,19 +28,21 @@ func Multiply[T Value, I Index](ctx context.Context, out, a, b Array[T, I]) (cou
 	if err = cmp.Or(err, a.check(), b.check()); err != nil {
 		return 0, err
 	}
-	if err := cmp.Or(a.meet(ctx, &mem, common, view{&b.Pattern, common}), b.meet(ctx, &mem, common, view{&a.Pattern, common})); err != nil {
+	if err := cmp.Or(a.semiJoin(ctx, &mem, common, keyAxes{&b.Pattern, common}), b.semiJoin(ctx, &mem, common, keyAxes{&a.Pattern, common})); err != nil {
 		return 0, err
 	}
 	if !slices.Equal(a.Shape, b.Shape) {
 		return multiplyBroadcast(ctx, &out, &a, &b, common)
 	}
-	return combine(ctx, &out, &a, &b, multiplier[T])
+	return mergeArrays(ctx, &out, &a, &b, multiplier[T])
 }
 
-// A merger combines two runs, of at most the size that it was made for, in its own buffers.
-type merger[T any] = func(a, b run[T]) run[T]
+// A merger combines two sorted lists into buffers of its own. Together they are no longer than the size
+// that it was made for.
+type merger[T any] = func(a, b sortedEntries[T]) sortedEntries[T]
 
-func combine[T Value, I Index](
+// mergeArrays merges the sorted entries of a and b, in chunks of equal length that threads share.
+func mergeArrays[T Value, I Index](
 	ctx context.Context, out, a, b *Array[T, I], newMerger func(mem *scratch.Arena, size, block int) merger[T],
 ) (count int, err error) {
 	var mem scratch.Arena
@@ -53,16 +56,16 @@ func combine[T Value, I Index](
 		cuts := scratch.Make[keylist.Match](&mem, chunks+1)
 		err := parallel.For(ctx, chunks+1, 16, func(lo, hi int) error {
 			for chunk := lo; chunk < hi; chunk++ {
-				cuts[chunk] = cut(x, y, chunk*grain)
+				cuts[chunk] = splitMerge(x, y, chunk*grain)
 			}
 			return nil
 		})
 		if err != nil {
 			return 0, err
 		}
-		return emit(ctx, out, c.fields, chunks, func(mem *scratch.Arena) producer[T] {
+		return writeChunks(ctx, out, c.fields, chunks, func(mem *scratch.Arena) producer[T] {
 			merge, buffer := newMerger(mem, size, a.Block), scratch.Make[int](mem, size+1)
-			return func(chunk int) (run[T], error) {
+			return func(chunk int) (sortedEntries[T], error) {
 				lo, hi := cuts[chunk], cuts[chunk+1]
 				left, err := x.read(buffer, lo.A, hi.A)
 				if err != nil {
@@ -81,12 +84,12 @@ func combine[T Value, I Index](
 func adder[T Value](mem *scratch.Arena, size, block int) merger[T] {
 	merged, terms := scratch.Make[int](mem, size+spmm.Overrun), scratch.Make[T](mem, check.Product(size, block))
 	sources, sums := scratch.Make[int32](mem, size+spmm.Overrun), scratch.Make[T](mem, check.Product(size, block))
-	return func(a, b run[T]) run[T] {
+	return func(a, b sortedEntries[T]) sortedEntries[T] {
 		n := len(a.keys) + len(b.keys)
 		keylist.Interleave(merged, sources, a.keys, b.keys)
 		copy(terms[copy(terms, a.data):], b.data)
 		clear(sums[:n*block])
-		return run[T]{merged, sums}.slice(0, collapse(merged[:n], sources[:n], sums, terms, block), block)
+		return sortedEntries[T]{merged, sums}.slice(0, collapse(merged[:n], sources[:n], sums, terms, block), block)
 	}
 }
 
@@ -97,13 +100,13 @@ func collapse[T Value](keys []int, sources []int32, sums, terms []T, block int) 
 	sources = sources[:len(keys)]
 	if block == 1 {
 		for i, key := range keys {
-			last += elem.One(key != previous)
+			last += vec.OneIf(key != previous)
 			keys[last], sums[last], previous = key, elem.Plus(sums[last], terms[sources[i]]), key
 		}
 		return last + 1
 	}
 	for i, key := range keys {
-		last += elem.One(key != previous)
+		last += vec.OneIf(key != previous)
 		keys[last], previous = key, key
 		addTo(sums[last*block:][:block], terms[int(sources[i])*block:])
 	}
@@ -111,9 +114,9 @@ func collapse[T Value](keys []int, sources []int32, sums, terms []T, block int) 
 }
 
 func multiplier[T Value](mem *scratch.Arena, size, block int) merger[T] {
-	buffer := run[T]{scratch.Make[int](mem, size/2), scratch.Make[T](mem, check.Product(size/2, block))}
+	buffer := sortedEntries[T]{scratch.Make[int](mem, size/2), scratch.Make[T](mem, check.Product(size/2, block))}
 	found := keylist.NewMatches(mem, size/2)
-	return func(a, b run[T]) run[T] {
+	return func(a, b sortedEntries[T]) sortedEntries[T] {
 		matches := keylist.Intersect(found, a.keys, b.keys)
 		for i, m := range matches {
 			buffer.keys[i] = a.keys[m.A]
@@ -133,23 +136,20 @@ func multiplyBroadcast[T Value, I Index](ctx context.Context, out, a, b *Array[T
 		if err := out.checkAgainst(x); err != nil {
 			return 0, err
 		}
-		if *x, err = cleaned(ctx, &mem, *x); err != nil {
+		if *x, err = canonicalCopy(ctx, &mem, *x); err != nil {
 			return 0, err
 		}
 	}
-	c, err := newCodec(ctx, &mem, keyBits, view{&b.Pattern, common})
+	c, right, err := sortByKey(ctx, &mem, keyAxes{&b.Pattern, common})
 	if err != nil {
 		return 0, err
 	}
-	left, err := c.encode(ctx, &mem, view{&a.Pattern, common})
+	left, err := c.encode(ctx, &mem, keyAxes{&a.Pattern, common})
 	if err != nil {
 		return 0, err
 	}
-	right, err := c.order(ctx, &mem, view{&b.Pattern, common})
-	if err != nil {
-		return 0, err
-	}
-	// Entry i of a has its partners from firsts[i] on, and their products from starts[i] on.
+	// Entry i of a is multiplied by the sorted entries of b from firsts[i] on. The products go from
+	// starts[i] on.
 	firsts, starts := left.keys, scratch.Zeros[int](&mem, a.NSE()+1)
 	err = parallel.For(ctx, a.NSE(), blockSize, func(lo, hi int) error {
 		for i := lo; i < hi; i++ {

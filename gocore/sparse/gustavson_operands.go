@@ -15,7 +15,7 @@ type productAxes struct {
 	rows           []int // of the left operand and the result: all but the last
 	left, right    []int // the axes of each operand that must agree
 	cols           []int // of the right operand and the result: the last
-	shared, spread []int // the leading axes that the right operand has, and broadcasts along
+	shared, spread []int // the leading axes that the right operand has in full, and those that it broadcasts along
 }
 
 // matchShapes checks the shapes of C = A B, and returns the roles of their axes.
@@ -41,28 +41,28 @@ func matchShapes(a, b, c []int) (x productAxes, err error) {
 
 func withAxis(axes []int, axis int) []int { return append(axes[:len(axes):len(axes)], axis) }
 
-// A factor is the right operand of a product, in compressed rows. Its rows and
-// columns are keys, of which there are not many more than entries.
-type factor[T Value] struct {
+// A rightOperand is B in the product A B, in compressed rows. Its rows and columns are numbered by keys,
+// so that neither far outnumber its entries, whatever its shape.
+type rightOperand[T Value] struct {
 	inner, outer *codec // of its rows, and of its columns
 	starts       []int  // of each row in entries
-	entries      []cell[T]
+	entries      []rowEntry[T]
 }
 
-type cell[T any] struct {
+type rowEntry[T any] struct {
 	col   uint32
 	value T
 }
 
-func (f *factor[T]) row(key int) []cell[T] {
+func (f *rightOperand[T]) row(key int) []rowEntry[T] {
 	if key == padding {
 		return nil
 	}
 	return f.entries[f.starts[key]:f.starts[key+1]]
 }
 
-func newFactor[T Value](ctx context.Context, mem *scratch.Arena, rows, cols view, data []T) (f *factor[T], err error) {
-	f = new(factor[T])
+func newRightOperand[T Value](ctx context.Context, mem *scratch.Arena, rows, cols keyAxes, data []T) (f *rightOperand[T], err error) {
+	f = new(rightOperand[T])
 	if f.inner, err = newCodec(ctx, mem, tableBits(len(data)), rows); err != nil {
 		return nil, err
 	}
@@ -80,7 +80,7 @@ func newFactor[T Value](ctx context.Context, mem *scratch.Arena, rows, cols view
 	if err != nil {
 		return nil, err
 	}
-	f.starts, f.entries = scratch.Make[int](mem, f.inner.count+1), scratch.Make[cell[T]](mem, len(o.Keys))
+	f.starts, f.entries = scratch.Make[int](mem, f.inner.count+1), scratch.Make[rowEntry[T]](mem, len(o.Keys))
 	err = parallel.For(ctx, len(o.Keys), chunkSize, func(lo, hi int) error {
 		row := 0
 		if lo > 0 {
@@ -91,7 +91,7 @@ func newFactor[T Value](ctx context.Context, mem *scratch.Arena, rows, cols view
 				f.starts[row] = i
 			}
 			entry := o.Entry(i)
-			f.entries[i] = cell[T]{uint32(columns.keys[entry]), data[entry]}
+			f.entries[i] = rowEntry[T]{uint32(columns.keys[entry]), data[entry]}
 		}
 		return nil
 	})
@@ -105,17 +105,17 @@ func newFactor[T Value](ctx context.Context, mem *scratch.Arena, rows, cols view
 	return f, fill(ctx, rest, len(o.Keys))
 }
 
-// A schedule is the left operand of a product, by row, in chunks of about equal work.
-type schedule struct {
+// A leftOperand is A in the product A B, sorted by row and split into chunks of about equal work.
+type leftOperand struct {
 	keylist.Ordering
 	codec  *codec // of its rows
-	inner  []int  // for each entry, the row of the factor that it multiplies
+	inner  []int  // for each entry, the row of B that it multiplies
 	bounds []int  // of the chunks, as places in the ordering
 	work   int    // the number of multiplications
 }
 
-func newSchedule[T Value](ctx context.Context, mem *scratch.Arena, f *factor[T], rows, inner view) (s *schedule, err error) {
-	s = new(schedule)
+func newLeftOperand[T Value](ctx context.Context, mem *scratch.Arena, f *rightOperand[T], rows, inner keyAxes) (s *leftOperand, err error) {
+	s = new(leftOperand)
 	if s.codec, err = newCodec(ctx, mem, keyBits-keylist.BitsFor(f.outer.count), rows); err != nil {
 		return nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"gophax/gocore/sparse/internal/elem"
+	"gophax/internal/vec"
 )
 
 func TestRadixSortIsStableOnSkewedKeys(t *testing.T) {
@@ -22,7 +23,7 @@ func TestRadixSortIsStableOnSkewedKeys(t *testing.T) {
 			want = append(want, i)
 		}
 	}
-	slices.SortFunc(want, func(i, j int) int { return 2*min(max(keys[i]-keys[j], -1), 1) + elem.One(i > j) - elem.One(i < j) })
+	slices.SortFunc(want, func(i, j int) int { return 2*min(max(keys[i]-keys[j], -1), 1) + vec.OneIf(i > j) - vec.OneIf(i < j) })
 	if err != nil || !slices.Equal(got.Order, want) {
 		t.Fatalf("the order is wrong, with %v", err)
 	}

@@ -6,39 +6,39 @@ import (
 	"sync/atomic"
 	"time"
 
-	"gophax/gocore/sparse/internal/elem"
 	"gophax/gocore/sparse/internal/keylist"
 	"gophax/internal/parallel"
 	"gophax/internal/scratch"
+	"gophax/internal/vec"
 )
 
-// A run is entries with strictly ascending keys, and a block of data for each.
-type run[T any] struct {
+// sortedEntries holds strictly ascending keys, and a block of data for each.
+type sortedEntries[T any] struct {
 	keys []int
 	data []T
 }
 
-func (r run[T]) slice(lo, hi, block int) run[T] {
-	return run[T]{r.keys[lo:hi], r.data[lo*block : hi*block]}
+func (r sortedEntries[T]) slice(lo, hi, block int) sortedEntries[T] {
+	return sortedEntries[T]{r.keys[lo:hi], r.data[lo*block : hi*block]}
 }
 
-// A producer computes one chunk of a sparse result. The run need last only until its next call.
-type producer[T any] = func(chunk int) (run[T], error)
+// A producer computes one chunk of a sparse result. Its next call may overwrite what it returns.
+type producer[T any] = func(chunk int) (sortedEntries[T], error)
 
-// A relay hands the end of the result from each chunk to the next. So a result is
-// made in one pass, with no count beforehand, and each chunk is written from cache.
-type relay struct {
+// A sequencer lets each chunk in turn reserve its place in the result. So a result is made in one pass,
+// with no count beforehand, and each chunk is written while it is still in the cache.
+type sequencer struct {
 	turn    atomic.Int64 // the chunk that may go on
-	dropped atomic.Bool  // a chunk has failed, and its turn will never end
+	failed  atomic.Bool  // a chunk has failed, and its turn will never end
 	count   int
 	lastKey int
 }
 
-var errDropped = errors.New("an earlier chunk failed")
+var errEarlierChunk = errors.New("an earlier chunk failed")
 
 // pass waits for the earlier chunks, which parallel.For has all started, and
 // returns where this one's keys go and the key before them.
-func (r *relay) pass(ctx context.Context, chunk int, keys []int) (at, before int, err error) {
+func (r *sequencer) pass(ctx context.Context, chunk int, keys []int) (at, before int, err error) {
 	for begun := time.Now(); r.turn.Load() != int64(chunk); {
 		if time.Since(begun) < 200*time.Microsecond {
 			continue
@@ -46,8 +46,8 @@ func (r *relay) pass(ctx context.Context, chunk int, keys []int) (at, before int
 		if err := ctx.Err(); err != nil {
 			return 0, 0, err
 		}
-		if r.dropped.Load() {
-			return 0, 0, errDropped
+		if r.failed.Load() {
+			return 0, 0, errEarlierChunk
 		}
 		time.Sleep(20 * time.Microsecond)
 	}
@@ -59,21 +59,21 @@ func (r *relay) pass(ctx context.Context, chunk int, keys []int) (at, before int
 	return at, before, nil
 }
 
-// emit writes the runs of all chunks into out, pads it, and returns their total length.
-func emit[T Value, I Index](
+// writeChunks writes the entries of all chunks into out, pads it, and returns their total length.
+func writeChunks[T Value, I Index](
 	ctx context.Context, out *Array[T, I], fields []field, chunks int, start func(*scratch.Arena) producer[T],
 ) (int, error) {
-	if err := errors.Join(touch(ctx, out.Indices), touch(ctx, out.Data)); err != nil {
+	if err := errors.Join(prefault(ctx, out.Indices), prefault(ctx, out.Data)); err != nil {
 		return 0, err
 	}
-	r := relay{lastKey: padding}
+	r := sequencer{lastKey: padding}
 	err := parallel.ForWith(ctx, chunks, 1, func(mem *scratch.Arena) parallel.Body {
 		var produce producer[T]
 		return func(chunk, _ int) (err error) {
 			passed := false
 			defer func() {
 				if !passed {
-					r.dropped.Store(true)
+					r.failed.Store(true)
 				}
 			}()
 			if produce == nil {
@@ -84,7 +84,7 @@ func emit[T Value, I Index](
 				return err
 			}
 			at, before, err := r.pass(ctx, chunk, part.keys)
-			if err == errDropped {
+			if err == errEarlierChunk {
 				return nil // the chunk that failed reports why
 			}
 			if passed = err == nil; passed && at+len(part.keys) <= out.NSE() {
@@ -115,7 +115,8 @@ func rowAfter(key int, fields []field) int {
 	return fields[0].of(key) + 1
 }
 
-// writeKeys stores the coordinates of keys from entry at on. They follow the key before.
+// writeKeys stores the coordinates of keys from entry at on. For compressed rows it needs the previous
+// key, which is before.
 func (p *Pattern[I]) writeKeys(at int, keys []int, before int, fields []field) {
 	if p.compressed() {
 		row, col := fields[0], fields[1]
@@ -140,10 +141,11 @@ func (p *Pattern[I]) writeKeys(at int, keys []int, before int, fields []field) {
 	}
 }
 
-// padFrom makes padding of out's entries from count on, as JAX does: zeros, at the shape.
+// padFrom turns out's entries from count on into padding. As in JAX, their values are 0 and their
+// coordinates equal the shape.
 func padFrom[T Value, I Index](ctx context.Context, out *Array[T, I], count int) error {
 	var corner []I
-	for _, size := range out.Shape[elem.One(out.compressed()):] {
+	for _, size := range out.Shape[vec.OneIf(out.compressed()):] {
 		corner = append(corner, I(size))
 	}
 	if err := fill(ctx, out.Indices[count*len(corner):], corner...); err != nil {

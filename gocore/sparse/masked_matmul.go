@@ -8,15 +8,17 @@ import (
 	"gophax/internal/check"
 	"gophax/internal/parallel"
 	"gophax/internal/scratch"
+	"gophax/internal/vec"
 )
 
 // MatMulPartial differentiates the trilinear form Σ A[i,k] B[k,j] C[i,j], whose operands
 // have the shapes of [MatMul]'s, by the data of one of them: wrt is 0 for a, 1 for b and
 // 2 for c. It overwrites the data of that one, and reads those of the other two.
 //
-// By c, that is A B at the entries of c. By a and b, it is the gradient of A B for the
-// cotangent C. None forms A B: an entry A[i,k] costs about the shorter of row k of B and row
-// i of C, so a graph of m edges with any degrees takes at most about m^1.5.
+// The derivative by c is the masked product: A B at the entries of c. The derivatives by a and b are the
+// gradients of A B for the cotangent C. None of them forms A B. The time for an entry A[i,k] is about
+// the length of row k of B or of row i of C, whichever is shorter. So a graph of m edges takes at most
+// about m^1.5 steps, whatever its degrees.
 func MatMulPartial[T Value, I Index](ctx context.Context, a, b, c Array[T, I], wrt int) (err error) {
 	var mem scratch.Arena
 	defer mem.Release(&err)
@@ -37,21 +39,21 @@ func MatMulPartial[T Value, I Index](ctx context.Context, a, b, c Array[T, I], w
 	u, v := (wrt+1)%3, (wrt+2)%3
 	for _, pair := range [][2]int{{u, wrt}, {v, wrt}, {u, v}, {v, u}} {
 		i, j := pair[0], pair[1]
-		if err := operands[i].meet(ctx, &mem, common[i][j], view{&operands[j].Pattern, common[j][i]}); err != nil {
+		if err := operands[i].semiJoin(ctx, &mem, common[i][j], keyAxes{&operands[j].Pattern, common[j][i]}); err != nil {
 			return err
 		}
 	}
 	for _, operand := range operands {
-		if *operand, err = tidied(ctx, &mem, *operand); err != nil {
+		if *operand, err = asCanonical(ctx, &mem, *operand); err != nil {
 			return err
 		}
 	}
 	if wrt == 1 {
 		// Cᵀ = Bᵀ Aᵀ makes b the left operand, whose rows the workers own.
 		cols := withAxis(x.spread, rank-2)
-		err = partial(ctx, matrixOf(&b, last, x.right), matrixOf(&a, x.left, cols), matrixOf(&c, last, cols), true)
+		err = maskedProduct(ctx, matrixOf(&b, last, x.right), matrixOf(&a, x.left, cols), matrixOf(&c, last, cols), true)
 	} else {
-		err = partial(ctx, matrixOf(&a, x.rows, x.left), matrixOf(&b, x.right, x.cols), matrixOf(&c, x.rows, x.cols), wrt == 0)
+		err = maskedProduct(ctx, matrixOf(&a, x.rows, x.left), matrixOf(&b, x.right, x.cols), matrixOf(&c, x.rows, x.cols), wrt == 0)
 	}
 	if found := operands[wrt]; err == nil && unsafe.SliceData(found.Data) != unsafe.SliceData(result.Data) {
 		return Extract(ctx, result.Data, *found, result.Pattern, firstAxes(rank))
@@ -61,23 +63,24 @@ func MatMulPartial[T Value, I Index](ctx context.Context, a, b, c Array[T, I], w
 
 // A matrix is an array whose axes are gathered into rows and columns.
 type matrix[T Value] struct {
-	rows, cols view
+	rows, cols keyAxes
 	data       []T
 }
 
 func matrixOf[T Value, I Index](a *Array[T, I], rows, cols []int) matrix[T] {
-	return matrix[T]{view{&a.Pattern, rows}, view{&a.Pattern, cols}, a.Data}
+	return matrix[T]{keyAxes{&a.Pattern, rows}, keyAxes{&a.Pattern, cols}, a.Data}
 }
 
-// partial overwrites the data of a if byLeft is set, and those of c if not. All are sorted and unique.
-func partial[T Value](ctx context.Context, a, b, c matrix[T], byLeft bool) (err error) {
+// maskedProduct overwrites the data of a if byLeft is set, and those of c if not. All three are
+// canonical.
+func maskedProduct[T Value](ctx context.Context, a, b, c matrix[T], byLeft bool) (err error) {
 	var mem scratch.Arena
 	defer mem.Release(&err)
-	f, err := newFactor(ctx, &mem, b.rows, b.cols, b.data)
+	f, err := newRightOperand(ctx, &mem, b.rows, b.cols, b.data)
 	if err != nil {
 		return err
 	}
-	s, err := newSchedule(ctx, &mem, f, a.rows, a.cols)
+	s, err := newLeftOperand(ctx, &mem, f, a.rows, a.cols)
 	if err != nil {
 		return err
 	}
@@ -97,10 +100,11 @@ func partial[T Value](ctx context.Context, a, b, c matrix[T], byLeft bool) (err 
 		return err
 	}
 	return parallel.ForWith(ctx, len(s.bounds)-1, 1, func(mem *scratch.Arena) parallel.Body {
-		// One row of c or of a b, by column. The extra place at the front takes padding.
+		// A dense copy of one row of C, or of A B. Column -1, which is padding, goes to the extra place
+		// at the front.
 		row := scratch.Zeros[T](mem, f.outer.count+1)
 		var wanted []int
-		var found []cell[T]
+		var found []rowEntry[T]
 		return func(chunk, _ int) error {
 			for lo := s.bounds[chunk]; lo < s.bounds[chunk+1]; {
 				hi := s.GroupEnd(lo)
@@ -117,16 +121,16 @@ func partial[T Value](ctx context.Context, a, b, c matrix[T], byLeft bool) (err 
 				}
 				for i := lo; i < hi && (i%64 > 0 || ctx.Err() == nil); i++ {
 					entry := s.Entry(i)
-					cells := f.row(s.inner[entry])
-					if len(cells) > searchCost*len(wanted) {
-						cells = search(found, cells, wanted)
+					entries := f.row(s.inner[entry])
+					if len(entries) > searchCost*len(wanted) {
+						entries = searchColumns(found, entries, wanted)
 					}
 					if !byLeft {
-						addCells(row[1:], cells, a.data[entry])
-					} else if sum := dotCells(cells, row[1:]); sum == sum {
+						addScaledRow(row[1:], entries, a.data[entry])
+					} else if sum := dotRow(entries, row[1:]); sum == sum {
 						a.data[entry] = sum
 					} else { // an infinity may have met a place where c has no entry
-						a.data[entry] = dotCells(search(found, f.row(s.inner[entry]), wanted), row[1:])
+						a.data[entry] = dotRow(searchColumns(found, f.row(s.inner[entry]), wanted), row[1:])
 					}
 				}
 				for i, col := range wanted {
@@ -143,32 +147,33 @@ func partial[T Value](ctx context.Context, a, b, c matrix[T], byLeft bool) (err 
 	})
 }
 
-// searchCost is about how many cells can be multiplied in the time that it takes to find one.
+// searchCost is about how many entries can be multiplied in the time that it takes to find one.
 const searchCost = 24
 
-// search appends to found the cells at some columns. The cells ascend, and there is at least one.
-func search[T any](found, cells []cell[T], columns []int) []cell[T] {
+// searchColumns appends to found the entries that a row has at some columns, by bisection. The row is
+// sorted, and is not empty.
+func searchColumns[T any](found, entries []rowEntry[T], columns []int) []rowEntry[T] {
 	for _, col := range columns {
 		at := 0
-		for n := len(cells); n > 1; n -= n / 2 {
-			at += n / 2 & -elem.One(int(cells[at+n/2].col) <= col)
+		for n := len(entries); n > 1; n -= n / 2 {
+			at += n / 2 & -vec.OneIf(int(entries[at+n/2].col) <= col)
 		}
-		if int(cells[at].col) == col {
-			found = append(found, cells[at])
+		if int(entries[at].col) == col {
+			found = append(found, entries[at])
 		}
 	}
 	return found
 }
 
-func dotCells[T Value](cells []cell[T], row []T) (sum T) {
-	for _, c := range cells {
+func dotRow[T Value](entries []rowEntry[T], row []T) (sum T) {
+	for _, c := range entries {
 		sum = elem.Plus(sum, c.value*row[c.col])
 	}
 	return sum
 }
 
-func addCells[T Value](row []T, cells []cell[T], scale T) {
-	for _, c := range cells {
+func addScaledRow[T Value](row []T, entries []rowEntry[T], scale T) {
+	for _, c := range entries {
 		row[c.col] = elem.Plus(row[c.col], scale*c.value)
 	}
 }

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"sort"
 
-	"gophax/gocore/sparse/internal/elem"
 	"gophax/gocore/sparse/internal/keylist"
 	"gophax/internal/parallel"
 	"gophax/internal/scratch"
+	"gophax/internal/vec"
 )
 
 // A stream is the entries of an array by strictly ascending key, to be read a part at a time.
@@ -24,17 +24,16 @@ var errUnsorted = errors.New("the entries are not sorted and unique")
 
 // asStreams calls use with the operands as streams.
 //
-// Most arrays are sorted already, flagged so or not. So it first bets that they are, which
-// needs no memory and no pass of its own. If a read finds otherwise, it sorts them and
-// calls use again.
+// Most arrays are canonical already, whatever their flags say. So it first assumes that they are, which
+// needs no memory and no separate pass. If a read finds otherwise, it sorts them and calls use again.
 func asStreams[T Value, I Index](
 	ctx context.Context, use func(*codec, []stream[T]) (int, error), operands ...*Array[T, I],
 ) (count int, err error) {
 	var mem scratch.Arena
 	defer mem.Release(&err)
-	views, streams := make([]view, len(operands)), make([]stream[T], len(operands))
+	views, streams := make([]keyAxes, len(operands)), make([]stream[T], len(operands))
 	for i, a := range operands {
-		views[i] = whole(&a.Pattern)
+		views[i] = allAxesOf(&a.Pattern)
 	}
 	c, err := newCodec(ctx, &mem, keyBits, views...)
 	if err != nil {
@@ -53,7 +52,7 @@ func asStreams[T Value, I Index](
 		}
 	}
 	for i, a := range operands {
-		all, err := canonical(ctx, &mem, c, views[i], a.Data, a.Block)
+		all, err := sumByKey(ctx, &mem, c, views[i], a.Data, a.Block)
 		if err != nil {
 			return 0, err
 		}
@@ -62,15 +61,15 @@ func asStreams[T Value, I Index](
 	return use(c, streams)
 }
 
-// checkSorted returns errUnsorted unless a is sorted and unique, with any padding at its end.
+// checkSorted returns errUnsorted unless a is canonical.
 func checkSorted[T Value, I Index](ctx context.Context, mem *scratch.Arena, a *Array[T, I]) error {
-	c, err := newCodec(ctx, mem, keyBits, whole(&a.Pattern))
+	c, err := newCodec(ctx, mem, keyBits, allAxesOf(&a.Pattern))
 	if err != nil {
 		return err
 	} else if c.ranked {
 		return errUnsorted
 	}
-	s := stream[T]{a.NSE(), a.Data, a.Block, c.encoder(mem, whole(&a.Pattern))}
+	s := stream[T]{a.NSE(), a.Data, a.Block, c.encoder(mem, allAxesOf(&a.Pattern))}
 	if err := s.trim(ctx); err != nil {
 		return err
 	}
@@ -83,7 +82,7 @@ func checkSorted[T Value, I Index](ctx context.Context, mem *scratch.Arena, a *A
 	})
 }
 
-// keyAt returns the key at one place, by way of a buffer that has room for it.
+// keyAt returns the key at one place, and overwrites the start of buffer.
 func (s *stream[T]) keyAt(buffer []int, i int) int {
 	s.keys(buffer[:1], i)
 	return buffer[0]
@@ -110,9 +109,9 @@ func (s *stream[T]) trim(ctx context.Context) error {
 }
 
 // read returns the entries from lo to hi, with their keys in buffer, which needs room for one more.
-func (s *stream[T]) read(buffer []int, lo, hi int) (run[T], error) {
+func (s *stream[T]) read(buffer []int, lo, hi int) (sortedEntries[T], error) {
 	if lo > hi || hi-lo >= len(buffer) {
-		return run[T]{}, errUnsorted
+		return sortedEntries[T]{}, errUnsorted
 	}
 	// The next key is read too, so that the parts together check every pair of neighbours.
 	keys := buffer[:min(hi+1, s.n)-lo]
@@ -120,20 +119,21 @@ func (s *stream[T]) read(buffer []int, lo, hi int) (run[T], error) {
 		part := keys[at:min(at+blockSize, len(keys))]
 		s.keys(part, lo+at)
 		if part[len(part)-1] == padding || disorderOf(keys[max(at-1, 0):at+len(part)]) != 0 {
-			return run[T]{}, errUnsorted
+			return sortedEntries[T]{}, errUnsorted
 		}
 	}
-	return run[T]{keys[:hi-lo], s.data[lo*s.block : hi*s.block]}, nil
+	return sortedEntries[T]{keys[:hi-lo], s.data[lo*s.block : hi*s.block]}, nil
 }
 
-// cut splits the merge of two streams after about n keys, but not between two that are
-// equal. It returns how many of each come before the cut.
-func cut[T Value](a, b *stream[T], n int) keylist.Match {
+// splitMerge splits the merge of two streams after about n keys, but not between two that are
+// equal. It returns how many keys of each stream come before the split, which it finds by bisection, as
+// in Merge Path (Odeh and others, 2012).
+func splitMerge[T Value](a, b *stream[T], n int) keylist.Match {
 	n = min(n, a.n+b.n)
 	least, buffer := max(n-b.n, 0), make([]int, 1)
 	i := least + sort.Search(min(n, a.n)-least, func(k int) bool {
 		return a.keyAt(buffer, least+k) > b.keyAt(buffer, n-least-k-1)
 	})
 	j := n - i
-	return keylist.Match{A: i, B: j + elem.One(i > 0 && j < b.n && a.keyAt(buffer, i-1) == b.keyAt(buffer, j))}
+	return keylist.Match{A: i, B: j + vec.OneIf(i > 0 && j < b.n && a.keyAt(buffer, i-1) == b.keyAt(buffer, j))}
 }

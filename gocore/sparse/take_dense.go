@@ -37,7 +37,7 @@ func TakeDense[T Value, I Index](ctx context.Context, out []T, a Array[T, I], s 
 }
 
 // TakeDenseTranspose is the transpose of [TakeDense] as a linear map. It sets the
-// data of each entry of out to the sum of dense over the places where that puts it.
+// data of each entry of out to the sum of dense over the places to which TakeDense copies that entry.
 func TakeDenseTranspose[T Value, I Index](ctx context.Context, out Array[T, I], dense []T, s Slices[I]) (err error) {
 	var mem scratch.Arena
 	defer mem.Release(&err)
@@ -75,10 +75,10 @@ type denseSlices struct {
 	places       projection   // from the start of a slice
 	perGroup     int          // slices
 	stride, size int          // of a slice, and of a group's result
-	repeats      []repetition // slices that were emptied, since their entries are an earlier one's
+	repeats      []repetition // slices that are left empty here, and copied from an earlier one afterwards
 }
 
-// A repetition is two slices at one position.
+// A repetition is two slices with the same index.
 type repetition struct{ first, repeat int }
 
 func newDenseSlices[T Value, I Index](
@@ -96,18 +96,15 @@ func newDenseSlices[T Value, I Index](
 		return nil, err
 	}
 	if length > 0 && found.entries(mem) > 2*a.NSE()+groups*result.size {
-		// Slices repeat, and are so full of duplicates that they are quicker to copy than to add again.
+		// Slices repeat, and hold so many duplicates that copying a dense slice is quicker than summing
+		// it again.
 		return d, d.findRepeats(ctx, mem)
 	}
 	return d, nil
 }
 
 func (d *denseSlices) findRepeats(ctx context.Context, mem *scratch.Arena) error {
-	c, err := newCodec(ctx, mem, keyBits, d.positions)
-	if err != nil {
-		return err
-	}
-	o, err := c.order(ctx, mem, d.positions)
+	_, o, err := sortByKey(ctx, mem, d.positions)
 	d.repeats = scratch.Make[repetition](mem, len(o.Keys))[:0]
 	for i, first := 1, 0; i < len(o.Keys); i++ {
 		if o.Keys[i] != o.Keys[first] {

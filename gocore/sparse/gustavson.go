@@ -1,6 +1,7 @@
 package sparse
 
 import (
+	"cmp"
 	"context"
 	"math/bits"
 	"slices"
@@ -16,7 +17,8 @@ import (
 // MatMul multiplies each of a batch of sparse arrays, left(0) to left(count-1), by b.
 //
 // All are stacks of matrices with scalar entries. A leading axis of b has the size of
-// the left operand's, or 1. The result has an entry wherever a pair of entries meets.
+// the left operand's, or 1. The result has an entry (i, j) wherever the operands have entries (i, k) and
+// (k, j).
 func MatMul[T Value, I Index](
 	ctx context.Context, sink Sink[T, I], left func(i int) Array[T, I], b Array[T, I], count int,
 ) (err error) {
@@ -34,12 +36,12 @@ func MatMul[T Value, I Index](
 	if err != nil {
 		return err
 	}
-	// Duplicates are added first, since each pair of them would else be a multiplication.
-	if b, err = tidied(ctx, &mem, b); err != nil {
+	// Duplicates are added first, since every pair of them would otherwise be multiplied.
+	if b, err = asCanonical(ctx, &mem, b); err != nil {
 		return err
 	}
-	inner := view{&b.Pattern, axes.right}
-	f, err := newFactor(ctx, &mem, inner, view{&b.Pattern, axes.cols}, b.Data)
+	inner := keyAxes{&b.Pattern, axes.right}
+	f, err := newRightOperand(ctx, &mem, inner, keyAxes{&b.Pattern, axes.cols}, b.Data)
 	if err != nil {
 		return err
 	}
@@ -50,7 +52,7 @@ func MatMul[T Value, I Index](
 				if !slices.Equal(a.Shape, first.Shape) || !slices.Equal(out.Shape, shape) {
 					return 0, check.Invalid("the shapes %v and %v are not %v and %v", a.Shape, out.Shape, first.Shape, shape)
 				}
-				return multiplyBy(ctx, &out, a, f, inner, axes)
+				return gustavson(ctx, &out, a, f, inner, axes)
 			})
 			if err != nil {
 				return err
@@ -72,25 +74,23 @@ func checkScalars[T Value, I Index](operands ...*Array[T, I]) error {
 	return nil
 }
 
-// multiplyBy is Gustavson's algorithm: each row of the result is a sum of rows of the factor.
-func multiplyBy[T Value, I Index](
-	ctx context.Context, out *Array[T, I], a Array[T, I], f *factor[T], inner view, axes productAxes,
+// gustavson computes each row of the result as a sum of rows of the right operand (Gustavson, "Two fast
+// algorithms for sparse matrices", 1978).
+func gustavson[T Value, I Index](
+	ctx context.Context, out *Array[T, I], a Array[T, I], f *rightOperand[T], inner keyAxes, axes productAxes,
 ) (count int, err error) {
 	var mem scratch.Arena
 	defer mem.Release(&err)
-	if err := checkScalars(&a); err != nil {
+	if err := cmp.Or(checkScalars(&a), out.checkAgainst(&a)); err != nil {
 		return 0, err
 	}
-	if err := out.checkAgainst(&a); err != nil {
+	if err := a.semiJoin(ctx, &mem, axes.left, inner); err != nil {
 		return 0, err
 	}
-	if err := a.meet(ctx, &mem, axes.left, inner); err != nil {
+	if a, err = asCanonical(ctx, &mem, a); err != nil {
 		return 0, err
 	}
-	if a, err = tidied(ctx, &mem, a); err != nil {
-		return 0, err
-	}
-	s, err := newSchedule(ctx, &mem, f, view{&a.Pattern, axes.rows}, view{&a.Pattern, axes.left})
+	s, err := newLeftOperand(ctx, &mem, f, keyAxes{&a.Pattern, axes.rows}, keyAxes{&a.Pattern, axes.left})
 	if err != nil {
 		return 0, err
 	}
@@ -99,9 +99,9 @@ func multiplyBy[T Value, I Index](
 	for i := range s.codec.fields {
 		fields[i].shift += colBits
 	}
-	return emit(ctx, out, fields, len(s.bounds)-1, func(mem *scratch.Arena) producer[T] {
-		w := rowWorker[T]{ctx: ctx, mem: mem, factor: f, schedule: s, data: a.Data}
-		return func(chunk int) (run[T], error) {
+	return writeChunks(ctx, out, fields, len(s.bounds)-1, func(mem *scratch.Arena) producer[T] {
+		w := rowWorker[T]{ctx: ctx, mem: mem, rightOperand: f, leftOperand: s, data: a.Data}
+		return func(chunk int) (sortedEntries[T], error) {
 			w.out = w.out.slice(0, 0, 1)
 			w.fetch(s.bounds[chunk], s.bounds[chunk+1])
 			first, fetched := s.bounds[chunk], 0
@@ -119,24 +119,24 @@ func multiplyBy[T Value, I Index](
 	})
 }
 
-// A scaledRow is a multiple of the factor's entries from lo to hi.
+// A scaledRow is a multiple of the right operand's entries from lo to hi.
 type scaledRow[T any] struct {
 	span
 	scale T
 }
 
-// A rowWorker sums rows of the factor, and appends the sums to out.
+// A rowWorker sums rows of the right operand, and appends the sums to out.
 type rowWorker[T Value] struct {
-	ctx      context.Context
-	mem      *scratch.Arena
-	factor   *factor[T]
-	schedule *schedule
-	data     []T // of the left operand
-	terms    []scaledRow[T]
-	out      run[T]
+	ctx          context.Context
+	mem          *scratch.Arena
+	rightOperand *rightOperand[T]
+	leftOperand  *leftOperand
+	data         []T // of the left operand
+	terms        []scaledRow[T]
+	out          sortedEntries[T]
 
-	// The sum at each column, a bit for each column that has one, and a bit for each
-	// word of those that is not zero. All are zero between rows.
+	// The sparse accumulator: the sum at each column, a bitmap of the columns that have a sum, and a
+	// bitmap of the nonzero words of that bitmap. All are zero between rows.
 	sums           []T
 	columns, words []uint64
 
@@ -144,29 +144,30 @@ type rowWorker[T Value] struct {
 	products    []T
 }
 
-// fetch lists the rows that the entries from place lo to hi multiply. Apart from the
-// sums, the cache misses of this loop overlap.
+// fetch lists the rows that the entries from place lo to hi multiply. It is a loop of its own so that
+// its cache misses overlap.
 func (w *rowWorker[T]) fetch(lo, hi int) {
 	w.terms = scratch.Grow(w.mem, w.terms[:0], hi-lo)[:hi-lo]
 	for i := range w.terms {
-		entry := w.schedule.Entry(lo + i)
+		entry := w.leftOperand.Entry(lo + i)
 		t := scaledRow[T]{scale: w.data[entry]}
-		if key := w.schedule.inner[entry]; key != padding {
-			t.span = span{w.factor.starts[key], w.factor.starts[key+1]}
+		if key := w.leftOperand.inner[entry]; key != padding {
+			t.span = span{w.rightOperand.starts[key], w.rightOperand.starts[key+1]}
 		}
 		w.terms[i] = t
 	}
 }
 
 func (w *rowWorker[T]) sumRow(terms []scaledRow[T], base int) {
-	work, cols := 0, w.factor.outer.count
+	work, cols := 0, w.rightOperand.outer.count
 	for _, t := range terms {
 		work += t.hi - t.lo
 	}
 	w.out.keys = scratch.Grow(w.mem, w.out.keys, min(work, cols))
 	w.out.data = scratch.Grow(w.mem, w.out.data, min(work, cols))
-	// The bitmaps sort for nothing, unless clearing or scanning them outweighs the sums.
-	if work <= keylist.SerialSize && (cols > 256*w.schedule.work || cols > 64*64*16*work) {
+	// Scanning the bitmaps gives the columns in order. A sort is cheaper only if the bitmaps are huge
+	// beside the work.
+	if work <= keylist.SerialSize && (cols > 256*w.leftOperand.work || cols > 64*64*16*work) {
 		w.sumBySorting(terms, base, work)
 		return
 	}
@@ -179,15 +180,15 @@ func (w *rowWorker[T]) sumRow(terms []scaledRow[T], base int) {
 		if work > keylist.SerialSize && w.ctx.Err() != nil {
 			break
 		}
-		w.deposit(batch)
+		w.scatterTerms(batch)
 	}
-	w.drain(base)
+	w.gatherRow(base)
 }
 
-func (w *rowWorker[T]) deposit(terms []scaledRow[T]) {
+func (w *rowWorker[T]) scatterTerms(terms []scaledRow[T]) {
 	sums, columns, words := w.sums, w.columns, w.words
 	for _, t := range terms {
-		for _, c := range w.factor.entries[t.lo:t.hi] {
+		for _, c := range w.rightOperand.entries[t.lo:t.hi] {
 			sums[c.col] = elem.Plus(sums[c.col], t.scale*c.value)
 			columns[c.col/64] |= 1 << (c.col % 64)
 			words[c.col/64/64] |= 1 << (c.col / 64 % 64)
@@ -195,7 +196,7 @@ func (w *rowWorker[T]) deposit(terms []scaledRow[T]) {
 	}
 }
 
-func (w *rowWorker[T]) drain(base int) {
+func (w *rowWorker[T]) gatherRow(base int) {
 	n := len(w.out.keys)
 	keys, data := w.out.keys[:cap(w.out.keys)], w.out.data[:cap(w.out.data)]
 	for i, top := range w.words {
@@ -210,7 +211,7 @@ func (w *rowWorker[T]) drain(base int) {
 			w.columns[at] = 0
 		}
 	}
-	w.out = run[T]{keys[:n], data[:n]}
+	w.out = sortedEntries[T]{keys[:n], data[:n]}
 }
 
 func (w *rowWorker[T]) sumBySorting(terms []scaledRow[T], base, work int) {
@@ -220,7 +221,7 @@ func (w *rowWorker[T]) sumBySorting(terms []scaledRow[T], base, work int) {
 	}
 	list, n := w.list.Slice(0, work), 0
 	for _, t := range terms {
-		for _, c := range w.factor.entries[t.lo:t.hi] {
+		for _, c := range w.rightOperand.entries[t.lo:t.hi] {
 			list.Keys[n], list.Order[n], w.products[n] = int(c.col), n, t.scale*c.value
 			n++
 		}

@@ -10,6 +10,7 @@ import (
 	"gophax/internal/check"
 	"gophax/internal/parallel"
 	"gophax/internal/scratch"
+	"gophax/internal/vec"
 )
 
 // Transpose is [SumDuplicates] for the transpose of a matrix.
@@ -22,7 +23,7 @@ func Transpose[T Value, I Index](ctx context.Context, out, a Array[T, I]) (count
 	if len(a.Shape) != 2 || !slices.Equal(out.Shape, []int{a.Shape[1], a.Shape[0]}) {
 		return 0, check.Invalid("the shape %v is not that of a matrix whose transpose has %v", a.Shape, out.Shape)
 	}
-	if count, err := fromColumns(ctx, &out, &a, []int{1 << 31, 1}); err != errUnsorted {
+	if count, err := countingSortByRow(ctx, &out, &a, []int{1 << 31, 1}); err != errUnsorted {
 		return count, err
 	}
 	swapped := COO(out.Shape, scratch.Make[I](&mem, 2*a.NSE()), a.Data)
@@ -33,10 +34,11 @@ func Transpose[T Value, I Index](ctx context.Context, out, a Array[T, I]) (count
 	return SumDuplicates(ctx, out, swapped)
 }
 
-// fromColumns is SumDuplicates for a large matrix of scalars that is sorted and unique by the
-// columns of out, as a transpose is. Counting the rows sorts that. It returns errUnsorted for any
-// other. The strides give each entry of a the key column << 31 | row, for its place in out.
-func fromColumns[T Value, I Index](ctx context.Context, out, a *Array[T, I], strides []int) (count int, err error) {
+// countingSortByRow writes a into out by a counting sort on the rows of out (Gustavson, 1978). It takes
+// only a large matrix of scalars that is strictly sorted by the columns of out, as the transpose of a
+// canonical matrix is, and returns errUnsorted for any other. The strides give each entry the key column
+// << 31 | row, in the coordinates of out.
+func countingSortByRow[T Value, I Index](ctx context.Context, out, a *Array[T, I], strides []int) (count int, err error) {
 	var mem scratch.Arena
 	defer mem.Release(&err)
 	n := a.NSE()
@@ -92,11 +94,11 @@ func fromColumns[T Value, I Index](ctx context.Context, out, a *Array[T, I], str
 		}
 		out.Indptr[rows] = I(count)
 	}
-	if err := errors.Join(touch(ctx, out.Indices), touch(ctx, out.Data), padFrom(ctx, out, count)); err != nil {
+	if err := errors.Join(prefault(ctx, out.Indices), prefault(ctx, out.Data), padFrom(ctx, out, count)); err != nil {
 		return 0, err
 	}
 	return count, eachBlock(func(own, keys []int, lo int) {
-		data, indices, width := out.Data, out.Indices, 2-elem.One(out.compressed())
+		data, indices, width := out.Data, out.Indices, 2-vec.OneIf(out.compressed())
 		for i, key := range keys {
 			if key == padding {
 				break

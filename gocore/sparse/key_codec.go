@@ -13,18 +13,19 @@ import (
 
 const keyBits = 62
 
-// A view is some of a pattern's axes, from the most significant to the least.
-type view struct {
+// A keyAxes lists the axes of a pattern that make a key, from the most significant to the least.
+type keyAxes struct {
 	pattern decoder
 	axes    []int
 }
 
-func whole(p decoder) view { return view{p, firstAxes(len(p.sizes()))} }
+func allAxesOf(p decoder) keyAxes { return keyAxes{p, firstAxes(len(p.sizes()))} }
 
-// A codec turns the coordinates of a view into one key, in a way that keeps their order.
+// A codec turns an entry's coordinates on some axes into one key. Keys are ordered as the coordinates
+// are.
 //
-// It packs their bits if they are few enough. If not, a key is a rank among the
-// coordinates that occur, which is how cost stays independent of the shape.
+// If the coordinates have few enough bits, the key is those bits side by side. If not, it is their rank
+// among the coordinates that occur. So the cost does not depend on the shape.
 type codec struct {
 	fields []field
 	ranked bool
@@ -45,12 +46,13 @@ func (f field) of(key int) int {
 	return c
 }
 
-// tableBits bounds keys that index a table, so that it is not much larger than n entries.
+// tableBits returns the most bits that a key may have if it indexes a table, so that the table is not
+// much longer than n.
 func tableBits(n int) int { return min(keylist.BitsFor(n)+2, keyBits/2) }
 
-// newCodec returns a codec for the entries of views, which have the same sizes. It
-// packs bits if they are at most maxBits.
-func newCodec(ctx context.Context, mem *scratch.Arena, maxBits int, views ...view) (*codec, error) {
+// newCodec returns a codec for the entries of views, which have the same sizes. Keys are ranks if the
+// coordinates need more than maxBits.
+func newCodec(ctx context.Context, mem *scratch.Arena, maxBits int, views ...keyAxes) (*codec, error) {
 	shape, axes := views[0].pattern.sizes(), views[0].axes
 	c := &codec{fields: make([]field, len(axes)), count: 1}
 	shift := 0
@@ -67,7 +69,7 @@ func newCodec(ctx context.Context, mem *scratch.Arena, maxBits int, views ...vie
 }
 
 // rank fills the tables with the distinct coordinates of views, in order.
-func (c *codec) rank(ctx context.Context, mem *scratch.Arena, views []view) (err error) {
+func (c *codec) rank(ctx context.Context, mem *scratch.Arena, views []keyAxes) (err error) {
 	var temp scratch.Arena
 	defer temp.Release(&err)
 	n := 0
@@ -125,9 +127,9 @@ func (c *codec) compare(rank int, columns [][]int, entry int) int {
 	return 0
 }
 
-// encoder returns a function that sets keys to those of v's entries from lo on, at
-// most a block of them. Coordinates that a ranked codec has not seen are padding.
-func (c *codec) encoder(mem *scratch.Arena, v view) blockBody {
+// encoder returns a function that fills a slice, of at most blockSize, with the keys of v's entries from
+// lo on. Coordinates that a ranked codec has not seen are padding.
+func (c *codec) encoder(mem *scratch.Arena, v keyAxes) blockBody {
 	if !c.ranked {
 		packed := projection{pattern: v.pattern, strides: make([]int, len(v.pattern.sizes()))}
 		for i, axis := range v.axes {
@@ -160,7 +162,7 @@ type keyed struct {
 	unique bool // they do so strictly
 }
 
-func (c *codec) encode(ctx context.Context, mem *scratch.Arena, v view) (keyed, error) {
+func (c *codec) encode(ctx context.Context, mem *scratch.Arena, v keyAxes) (keyed, error) {
 	keys := scratch.Make[int](mem, v.pattern.NSE())
 	var disorder atomic.Int32
 	err := parallel.ForWith(ctx, len(keys), chunkSize, func(mem *scratch.Arena) parallel.Body {
@@ -201,10 +203,20 @@ func disorderOf(keys []int) (found int32) {
 	return found
 }
 
+// sortByKey returns a codec for v, and the entries of v by ascending key.
+func sortByKey(ctx context.Context, mem *scratch.Arena, v keyAxes) (*codec, keylist.Ordering, error) {
+	c, err := newCodec(ctx, mem, keyBits, v)
+	if err != nil {
+		return nil, keylist.Ordering{}, err
+	}
+	o, err := c.order(ctx, mem, v)
+	return c, o, err
+}
+
 // order returns the entries of v by ascending key.
-func (c *codec) order(ctx context.Context, mem *scratch.Arena, v view) (keylist.Ordering, error) {
+func (c *codec) order(ctx context.Context, mem *scratch.Arena, v keyAxes) (keylist.Ordering, error) {
 	if m := v.pattern.shared(); m != nil && !c.ranked {
-		// Packed keys follow from the shape alone.
+		// Packed keys depend on the shape alone, so the cached order has the same keys as c.
 		s, err := m.sortedBy(ctx, v.axes)
 		return s.Ordering, err
 	}

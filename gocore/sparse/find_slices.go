@@ -13,7 +13,8 @@ import (
 	"gophax/internal/scratch"
 )
 
-// A Mode says what an index means that is out of range, after a negative one has wrapped.
+// A Mode says what to do with an index that is out of range, even after a negative one has been counted
+// from the end.
 type Mode int
 
 // The modes.
@@ -23,7 +24,7 @@ const (
 	Clip              // the nearest slice
 )
 
-// Slices names slices of an array.
+// Slices picks slices of an array, by their indices on one axis.
 type Slices[I Index] struct {
 	Indices []I
 	Axis    int
@@ -59,23 +60,22 @@ func Positions[I Index](dst, indices []I, size int, mode Mode) error {
 	return nil
 }
 
-var onlyAxis = []int{0}
-
-// A span is a range: of entries that are all in one slice, or padding; or of such spans.
+// A span is a range of indices. In a span of entries, all but the padding are in one slice.
 type span struct{ lo, hi int }
 
 // A selection says which entries are in each of some slices.
 type selection struct {
 	slices    []span // for each slice, its range of spans
 	spans     []span
-	positions view    // has the position of each slice
+	positions keyAxes // has the position of each slice
 	pattern   decoder // decodes the entries of a span
-	skipped   int     // the leading axes that it lacks
+	skipped   int     // the number of leading axes that pattern lacks
 }
 
 func (s *selection) of(slice int) []span { return s.spans[s.slices[slice].lo:s.slices[slice].hi] }
 
-// with returns the projection by strides, which must be 0 on the axis of the slices.
+// with returns the projection of the selected entries by strides, which must be 0 on the axis of the
+// slices.
 func (s *selection) with(strides []int) projection {
 	return projection{pattern: s.pattern, strides: strides[s.skipped:]}
 }
@@ -89,7 +89,7 @@ func (s *selection) grain(width int) int {
 	return grainFor(width)*len(s.slices)/(entries+len(s.slices)) + 1
 }
 
-// entries returns how many the slices have, counting repeats.
+// entries returns the number of entries in the slices. A slice that repeats counts each time.
 func (s *selection) entries(mem *scratch.Arena) (total int) {
 	ends := scratch.Make[int](mem, len(s.spans)+1)
 	ends[0] = 0
@@ -102,8 +102,8 @@ func (s *selection) entries(mem *scratch.Arena) (total int) {
 	return total
 }
 
-// selectSlices finds the entries of p in the slices. They are in groups of equal
-// size, which are a batch to the caller.
+// selectSlices finds the entries of p in the slices. The slices are in groups of equal size, one for
+// each element of the caller's batch.
 func selectSlices[I Index](
 	ctx context.Context, mem *scratch.Arena, p *Pattern[I], s Slices[I], groups int,
 ) (*selection, error) {
@@ -121,7 +121,7 @@ func selectSlices[I Index](
 		}
 	}
 	found := &selection{slices: scratch.Make[span](mem, n), pattern: p}
-	found.positions = view{&Pattern[I]{Shape: p.Shape[s.Axis:][:1], Indices: positions}, onlyAxis}
+	found.positions = allAxesOf(&Pattern[I]{Shape: p.Shape[s.Axis:][:1], Indices: positions})
 	if s.Axis == 0 && (p.compressed() || p.Sorted) {
 		found.spans = scratch.Zeros[span](mem, n)
 		for i := range found.slices {
@@ -156,8 +156,9 @@ func (p *Pattern[I]) readRows(spans []span, rows []I) error {
 	return nil
 }
 
-// searchRows finds the rows of a sorted pattern by bisection. It reports false if a
-// scan is better: where padding makes it slow, or negative rows were sorted first.
+// searchRows finds the rows of a sorted pattern by bisection. It reports false if the caller should scan
+// instead: where so much padding lies among the entries that bisection is slow, or where negative rows
+// were sorted to the front.
 func (p *Pattern[I]) searchRows(ctx context.Context, spans []span, rows []I) bool {
 	rank, strides := len(p.Shape), project(p, 0).strides
 	rowAt := func(entry int) int { return offsetOf(p.Indices[entry*rank:][:rank], p.Shape, strides) }
@@ -207,7 +208,8 @@ type candidate struct {
 
 // scanSlices finds the slices in one pass over all entries.
 func scanSlices[I Index](ctx context.Context, mem *scratch.Arena, s *selection, axis projection, positions []I) error {
-	// A filter on the low bits passes few spans that nobody wants, however long the axis.
+	// A bitmap of the wanted positions' low bits rejects most other entries, and is small however long
+	// the axis is.
 	mask := 1<<keylist.BitsFor(min(axis.size, 256*len(positions))) - 1
 	wanted := scratch.Zeros[uint64](mem, mask/64+1)
 	for _, position := range positions {

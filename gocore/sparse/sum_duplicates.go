@@ -1,6 +1,7 @@
 package sparse
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -9,22 +10,25 @@ import (
 	"gophax/internal/check"
 	"gophax/internal/parallel"
 	"gophax/internal/scratch"
+	"gophax/internal/vec"
 )
 
-// SumDuplicates writes a into out, sorted and with its duplicates added. Zeros stay.
+// SumDuplicates writes a into out, sorted and with its duplicates added. Entries that are zero are kept.
 // The two have the same shape, and either may be compressed.
 func SumDuplicates[T Value, I Index](ctx context.Context, out, a Array[T, I]) (count int, err error) {
 	if err := checkSameShape(&out, &a); err != nil {
 		return 0, err
 	}
-	if count, err := fromColumns(ctx, &out, &a, []int{1, 1 << 31}); err != errUnsorted {
+	if count, err := countingSortByRow(ctx, &out, &a, []int{1, 1 << 31}); err != errUnsorted {
 		return count, err
 	}
 	return asStreams(ctx, func(c *codec, streams []stream[T]) (int, error) {
 		s, grain := &streams[0], grainFor(a.Block)
-		return emit(ctx, &out, c.fields, elem.CeilDiv(s.n, grain), func(mem *scratch.Arena) producer[T] {
+		return writeChunks(ctx, &out, c.fields, elem.CeilDiv(s.n, grain), func(mem *scratch.Arena) producer[T] {
 			buffer := scratch.Make[int](mem, min(grain, s.n)+1)
-			return func(chunk int) (run[T], error) { return s.read(buffer, chunk*grain, min((chunk+1)*grain, s.n)) }
+			return func(chunk int) (sortedEntries[T], error) {
+				return s.read(buffer, chunk*grain, min((chunk+1)*grain, s.n))
+			}
 		})
 	}, &a)
 }
@@ -45,37 +49,37 @@ func checkSameShape[T Value, I Index](out *Array[T, I], operands ...*Array[T, I]
 	return nil
 }
 
-// canonical returns the distinct keys of v with the sum of the data at each. It
-// shares data if that is already so.
-func canonical[T Value](
-	ctx context.Context, mem *scratch.Arena, c *codec, v view, data []T, block int,
-) (run[T], error) {
+// sumByKey returns the distinct keys of v with the sum of the data at each. If the keys are strictly
+// ascending already, it returns data without a copy.
+func sumByKey[T Value](
+	ctx context.Context, mem *scratch.Arena, c *codec, v keyAxes, data []T, block int,
+) (sortedEntries[T], error) {
 	o, err := c.order(ctx, mem, v)
 	if err != nil || o.Unique {
-		return run[T]{o.Keys, data[:len(o.Keys)*block]}, err
+		return sortedEntries[T]{o.Keys, data[:len(o.Keys)*block]}, err
 	}
 	n, grain := len(o.Keys), grainFor(block)
 	if data, err = permuted(ctx, mem, data, o.Order, block); err != nil {
-		return run[T]{}, err
+		return sortedEntries[T]{}, err
 	}
 	starts := scratch.Zeros[int](mem, elem.CeilDiv(n, grain)+1)
 	err = parallel.For(ctx, n, grain, func(lo, hi int) error {
-		groups := elem.One(lo == 0)
+		groups := vec.OneIf(lo == 0)
 		for i := max(lo, 1); i < hi; i++ {
-			groups += elem.One(o.Keys[i] != o.Keys[i-1])
+			groups += vec.OneIf(o.Keys[i] != o.Keys[i-1])
 		}
 		starts[lo/grain+1] = groups
 		return nil
 	})
 	if err != nil {
-		return run[T]{}, err
+		return sortedEntries[T]{}, err
 	}
 	total := accumulate(starts)
 	if total == n {
-		return run[T]{o.Keys, data[:n*block]}, nil
+		return sortedEntries[T]{o.Keys, data[:n*block]}, nil
 	}
 	o.Order = nil
-	sums := run[T]{scratch.Make[int](mem, total), scratch.Make[T](mem, total*block)}
+	sums := sortedEntries[T]{scratch.Make[int](mem, total), scratch.Make[T](mem, total*block)}
 	return sums, parallel.For(ctx, n, grain, func(lo, hi int) error {
 		at := starts[lo/grain]
 		for i := o.GroupStart(lo); i < hi; at++ {
@@ -90,8 +94,8 @@ func canonical[T Value](
 	})
 }
 
-// permuted returns the blocks of data in an order, if there is one. In a loop that does
-// nothing else, its cache misses overlap.
+// permuted returns the blocks of data in the given order, or data itself if the order is nil. It is a
+// loop of its own so that its cache misses overlap.
 func permuted[T Value](ctx context.Context, mem *scratch.Arena, data []T, order []int, block int) ([]T, error) {
 	if order == nil {
 		return data, nil
@@ -120,8 +124,8 @@ func accumulate(counts []int) (total int) {
 	return total
 }
 
-// sumGroup adds the data of the entries from place lo to hi. It does so by halves,
-// because a million float32 steps of 0.1 drift by 1%.
+// sumGroup adds the data of the entries from place lo to hi. It uses pairwise summation, because a
+// million float32 steps of 0.1 drift by 1%.
 func sumGroup[T Value](data []T, stride int, o *keylist.Ordering, lo, hi int) T {
 	if hi-lo > 128 {
 		mid := (lo + hi) / 2
@@ -143,8 +147,8 @@ func temporary[T any, I Index](mem *scratch.Arena, shape []int, nse, block int) 
 	}
 }
 
-// cleaned returns a in coordinate form, sorted, and with neither duplicates nor padding.
-func cleaned[T Value, I Index](ctx context.Context, mem *scratch.Arena, a Array[T, I]) (Array[T, I], error) {
+// canonicalCopy returns a canonical copy of a, in coordinate form and with no padding.
+func canonicalCopy[T Value, I Index](ctx context.Context, mem *scratch.Arena, a Array[T, I]) (Array[T, I], error) {
 	if err := a.check(); err != nil {
 		return a, err
 	}
@@ -154,16 +158,16 @@ func cleaned[T Value, I Index](ctx context.Context, mem *scratch.Arena, a Array[
 	return clean, err
 }
 
-// tidied returns a if it is sorted and unique, with any padding at its end, and else cleans it.
-func tidied[T Value, I Index](ctx context.Context, mem *scratch.Arena, a Array[T, I]) (Array[T, I], error) {
+// asCanonical returns a if it is canonical, and else a canonical copy.
+func asCanonical[T Value, I Index](ctx context.Context, mem *scratch.Arena, a Array[T, I]) (Array[T, I], error) {
 	if err := checkSorted(ctx, mem, &a); err != errUnsorted {
 		return a, err
 	}
-	return cleaned(ctx, mem, a)
+	return canonicalCopy(ctx, mem, a)
 }
 
-// Extract sets out, which has a block for each entry of at, to the sum of the entries of
-// a that agree with that entry on the given axes. Padding gets zeros.
+// Extract fills out with a block for each entry of at: the sum of the entries of a that agree with it on
+// the given axes. Padding gets zeros.
 //
 // With all axes, that reads a at the places of at. The map from a's data to out is
 // linear, and its transpose is Extract with the two patterns exchanged.
@@ -171,36 +175,31 @@ func Extract[T Value, I Index](ctx context.Context, out []T, a Array[T, I], at P
 	var mem scratch.Arena
 	defer mem.Release(&err)
 	target := Array[T, I]{at, out, a.Block}
-	for _, x := range []*Array[T, I]{&a, &target} {
-		if err := x.check(); err != nil {
-			return err
-		}
-		if err := checkAxes(axes, x.Shape); err != nil {
-			return err
-		}
+	if err := cmp.Or(a.check(), checkAxes(axes, a.Shape), target.check(), checkAxes(axes, at.Shape)); err != nil {
+		return err
 	}
 	if slices.ContainsFunc(axes, func(axis int) bool { return a.Shape[axis] != at.Shape[axis] }) {
 		return check.Invalid("the shapes %v and %v differ on the axes %v", a.Shape, at.Shape, axes)
 	}
-	if err := a.meet(ctx, &mem, axes, view{&at, axes}); err != nil {
+	if err := a.semiJoin(ctx, &mem, axes, keyAxes{&at, axes}); err != nil {
 		return err
 	}
-	c, err := newCodec(ctx, &mem, keyBits, view{&a.Pattern, axes})
+	c, err := newCodec(ctx, &mem, keyBits, keyAxes{&a.Pattern, axes})
 	if err != nil {
 		return err
 	}
-	source, err := canonical(ctx, &mem, c, view{&a.Pattern, axes}, a.Data, a.Block)
+	source, err := sumByKey(ctx, &mem, c, keyAxes{&a.Pattern, axes}, a.Data, a.Block)
 	if err != nil {
 		return err
 	}
-	wanted, err := c.order(ctx, &mem, view{&at, axes})
+	wanted, err := c.order(ctx, &mem, keyAxes{&at, axes})
 	if err != nil {
 		return err
 	}
 	return lookUp(ctx, out, source, wanted, a.Block)
 }
 
-func lookUp[T Value](ctx context.Context, out []T, source run[T], wanted keylist.Ordering, block int) error {
+func lookUp[T Value](ctx context.Context, out []T, source sortedEntries[T], wanted keylist.Ordering, block int) error {
 	if err := fill(ctx, out, 0); err != nil {
 		return err
 	}
