@@ -26,8 +26,10 @@ func classify32(s *workspace[float32], takeZeros bool) {
 			finiteExp32(at32(&s.y, i)).Store(s.x.From(i))
 		}
 	}
+	e, largest := splat32(math.E), splat32(maxFloat32)
 	for i, n := 0, s.n; i < n; i += lanes32() {
-		regionOf32(at32(&s.a, i), at32(&s.x, i), floor, cornerEnd).Store(s.region.From(i))
+		a, x := at32(&s.a, i), at32(&s.x, i)
+		interiorRegion32(a, x, e, cornerEnd).Masked(isInterior32(a, x, floor, largest)).Store(s.region.From(i))
 	}
 	s.beginRegions(s.n)
 }
@@ -38,16 +40,19 @@ func finiteExp32(y simd.Float32s) simd.Float32s {
 	return largest.IfElse(x.Greater(largest), x)
 }
 
-// regionOf32 returns the tag of the region of (a, x). An x that is not above floor is on the boundary.
-func regionOf32(a, x, floor, cornerEnd simd.Float32s) simd.Float32s {
-	most, r := a.Max(x), tag32(corner).IfElse(x.Less(cornerEnd), tag32(above))
+// interiorRegion32 returns the tag of the region of a point that is not on the boundary.
+func interiorRegion32(a, x, e, cornerEnd simd.Float32s) simd.Float32s {
+	r := tag32(corner).IfElse(x.Less(cornerEnd), tag32(above))
 	r = tag32(nearZero).IfElse(x.LessEqual(integer32(1)), tag32(below).IfElse(x.Less(a), r))
-	r = tag32(transition).IfElse(a.GreaterEqual(integer32(tables.LargeShape)).And(most.LessEqual(a.Min(x).Mul(splat32(math.E)))), r)
-	// The tag of the boundary is 0.
-	return r.Masked(a.GreaterEqual(simd.Float32s{}).And(x.Greater(floor)).And(most.LessEqual(splat32(maxFloat32))))
+	return tag32(transition).IfElse(a.GreaterEqual(integer32(tables.LargeShape)).And(a.Max(x).LessEqual(a.Min(x).Mul(e))), r)
 }
 
-func tag32(r region) simd.Float32s { return integer32(int(r)) }
+// isInterior32 is false on the boundary, whose tag is 0. That includes any x that is not above floor.
+func isInterior32(a, x, floor, largest simd.Float32s) simd.Mask32s {
+	return a.GreaterEqual(simd.Float32s{}).And(x.Greater(floor)).And(a.Max(x).LessEqual(largest))
+}
+
+func tag32(r region) simd.Float32s { return integers32[r] }
 
 // series32 fills sum with S = Σ xᵏ/((a + 1)…(a + k)), and slope with T = −∂S/∂a (DLMF 8.7.1).
 // P(a, x) is S xᵃ e⁻ˣ/Γ(a + 1). It works on two vectors at a time, to hide the latency of each.

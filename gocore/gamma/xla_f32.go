@@ -5,6 +5,7 @@
 package gamma
 
 import (
+	"math"
 	"simd"
 
 	"gophax/gocore/gamma/internal/tables"
@@ -54,6 +55,10 @@ func gradOne32(a, y simd.Float32s, form Form, acc *accuracy) simd.Float32s {
 		return limitOne32(gradLimits, 0, a, x)
 	}
 	return gradFromElasticity32(elasticityOne32(a.Abs(), x, logX, r, acc), a.Abs(), x, form)
+}
+
+func regionOf32(a, x, floor, cornerEnd simd.Float32s) simd.Float32s {
+	return interiorRegion32(a, x, splat32(math.E), cornerEnd).Masked(isInterior32(a, x, floor, splat32(maxFloat32)))
 }
 
 func isIn32(tag simd.Float32s, r region) bool { return holds32(tag.Equal(tag32(r))) }

@@ -764,8 +764,10 @@ func classify32Scalar(s *workspace[float32], takeZeros bool) {
 			finiteExp32Scalar(at32Scalar(&s.y, i)).Store(s.x.From(i))
 		}
 	}
+	e, largest := splat32Scalar(math.E), splat32Scalar(maxFloat32)
 	for i, n := 0, s.n; i < n; i += lanes32Scalar() {
-		regionOf32Scalar(at32Scalar(&s.a, i), at32Scalar(&s.x, i), floorScalar, cornerEnd).Store(s.region.From(i))
+		a, x := at32Scalar(&s.a, i), at32Scalar(&s.x, i)
+		interiorRegion32Scalar(a, x, e, cornerEnd).Masked(isInterior32Scalar(a, x, floorScalar, largest)).Store(s.region.From(i))
 	}
 	s.beginRegions(s.n)
 }
@@ -775,15 +777,17 @@ func finiteExp32Scalar(y onelane.Float32s) onelane.Float32s {
 	return largest.IfElse(x.Greater(largest), x)
 }
 
-func regionOf32Scalar(a, x, floorScalar, cornerEnd onelane.Float32s) onelane.Float32s {
-	most, r := a.Max(x), tag32Scalar(corner).IfElse(x.Less(cornerEnd), tag32Scalar(above))
+func interiorRegion32Scalar(a, x, e, cornerEnd onelane.Float32s) onelane.Float32s {
+	r := tag32Scalar(corner).IfElse(x.Less(cornerEnd), tag32Scalar(above))
 	r = tag32Scalar(nearZero).IfElse(x.LessEqual(integer32Scalar(1)), tag32Scalar(below).IfElse(x.Less(a), r))
-	r = tag32Scalar(transition).IfElse(a.GreaterEqual(integer32Scalar(tables.LargeShape)).And(most.LessEqual(a.Min(x).Mul(splat32Scalar(math.E)))), r)
-	// The tag of the boundary is 0.
-	return r.Masked(a.GreaterEqual(onelane.Float32s{}).And(x.Greater(floorScalar)).And(most.LessEqual(splat32Scalar(maxFloat32))))
+	return tag32Scalar(transition).IfElse(a.GreaterEqual(integer32Scalar(tables.LargeShape)).And(a.Max(x).LessEqual(a.Min(x).Mul(e))), r)
 }
 
-func tag32Scalar(r region) onelane.Float32s { return integer32Scalar(int(r)) }
+func isInterior32Scalar(a, x, floorScalar, largest onelane.Float32s) onelane.Mask32s {
+	return a.GreaterEqual(onelane.Float32s{}).And(x.Greater(floorScalar)).And(a.Max(x).LessEqual(largest))
+}
+
+func tag32Scalar(r region) onelane.Float32s { return integers32Scalar[r] }
 
 func series32Scalar(sum, slope *block.Column[float32], p *points[float32], terms int) {
 	one, lanes := integer32Scalar(1), lanes32Scalar()
@@ -1816,8 +1820,10 @@ func classify64Scalar(s *workspace[float64], takeZeros bool) {
 			finiteExp64Scalar(at64Scalar(&s.y, i)).Store(s.x.From(i))
 		}
 	}
+	e, largest := splat64Scalar(math.E), splat64Scalar(maxFloat64)
 	for i, n := 0, s.n; i < n; i += lanes64Scalar() {
-		regionOf64Scalar(at64Scalar(&s.a, i), at64Scalar(&s.x, i), floorScalar, cornerEnd).Store(s.region.From(i))
+		a, x := at64Scalar(&s.a, i), at64Scalar(&s.x, i)
+		interiorRegion64Scalar(a, x, e, cornerEnd).Masked(isInterior64Scalar(a, x, floorScalar, largest)).Store(s.region.From(i))
 	}
 	s.beginRegions(s.n)
 }
@@ -1827,15 +1833,17 @@ func finiteExp64Scalar(y onelane.Float64s) onelane.Float64s {
 	return largest.IfElse(x.Greater(largest), x)
 }
 
-func regionOf64Scalar(a, x, floorScalar, cornerEnd onelane.Float64s) onelane.Float64s {
-	most, r := a.Max(x), tag64Scalar(corner).IfElse(x.Less(cornerEnd), tag64Scalar(above))
+func interiorRegion64Scalar(a, x, e, cornerEnd onelane.Float64s) onelane.Float64s {
+	r := tag64Scalar(corner).IfElse(x.Less(cornerEnd), tag64Scalar(above))
 	r = tag64Scalar(nearZero).IfElse(x.LessEqual(integer64Scalar(1)), tag64Scalar(below).IfElse(x.Less(a), r))
-	r = tag64Scalar(transition).IfElse(a.GreaterEqual(integer64Scalar(tables.LargeShape)).And(most.LessEqual(a.Min(x).Mul(splat64Scalar(math.E)))), r)
-	// The tag of the boundary is 0.
-	return r.Masked(a.GreaterEqual(onelane.Float64s{}).And(x.Greater(floorScalar)).And(most.LessEqual(splat64Scalar(maxFloat64))))
+	return tag64Scalar(transition).IfElse(a.GreaterEqual(integer64Scalar(tables.LargeShape)).And(a.Max(x).LessEqual(a.Min(x).Mul(e))), r)
 }
 
-func tag64Scalar(r region) onelane.Float64s { return integer64Scalar(int(r)) }
+func isInterior64Scalar(a, x, floorScalar, largest onelane.Float64s) onelane.Mask64s {
+	return a.GreaterEqual(onelane.Float64s{}).And(x.Greater(floorScalar)).And(a.Max(x).LessEqual(largest))
+}
+
+func tag64Scalar(r region) onelane.Float64s { return integers64Scalar[r] }
 
 func series64Scalar(sum, slope *block.Column[float64], p *points[float64], terms int) {
 	one, lanes := integer64Scalar(1), lanes64Scalar()

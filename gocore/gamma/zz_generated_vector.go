@@ -248,8 +248,10 @@ func classify64(s *workspace[float64], takeZeros bool) {
 			finiteExp64(at64(&s.y, i)).Store(s.x.From(i))
 		}
 	}
+	e, largest := splat64(math.E), splat64(maxFloat64)
 	for i, n := 0, s.n; i < n; i += lanes64() {
-		regionOf64(at64(&s.a, i), at64(&s.x, i), floor, cornerEnd).Store(s.region.From(i))
+		a, x := at64(&s.a, i), at64(&s.x, i)
+		interiorRegion64(a, x, e, cornerEnd).Masked(isInterior64(a, x, floor, largest)).Store(s.region.From(i))
 	}
 	s.beginRegions(s.n)
 }
@@ -259,15 +261,17 @@ func finiteExp64(y simd.Float64s) simd.Float64s {
 	return largest.IfElse(x.Greater(largest), x)
 }
 
-func regionOf64(a, x, floor, cornerEnd simd.Float64s) simd.Float64s {
-	most, r := a.Max(x), tag64(corner).IfElse(x.Less(cornerEnd), tag64(above))
+func interiorRegion64(a, x, e, cornerEnd simd.Float64s) simd.Float64s {
+	r := tag64(corner).IfElse(x.Less(cornerEnd), tag64(above))
 	r = tag64(nearZero).IfElse(x.LessEqual(integer64(1)), tag64(below).IfElse(x.Less(a), r))
-	r = tag64(transition).IfElse(a.GreaterEqual(integer64(tables.LargeShape)).And(most.LessEqual(a.Min(x).Mul(splat64(math.E)))), r)
-	// The tag of the boundary is 0.
-	return r.Masked(a.GreaterEqual(simd.Float64s{}).And(x.Greater(floor)).And(most.LessEqual(splat64(maxFloat64))))
+	return tag64(transition).IfElse(a.GreaterEqual(integer64(tables.LargeShape)).And(a.Max(x).LessEqual(a.Min(x).Mul(e))), r)
 }
 
-func tag64(r region) simd.Float64s { return integer64(int(r)) }
+func isInterior64(a, x, floor, largest simd.Float64s) simd.Mask64s {
+	return a.GreaterEqual(simd.Float64s{}).And(x.Greater(floor)).And(a.Max(x).LessEqual(largest))
+}
+
+func tag64(r region) simd.Float64s { return integers64[r] }
 
 func series64(sum, slope *block.Column[float64], p *points[float64], terms int) {
 	one, lanes := integer64(1), lanes64()
@@ -663,6 +667,10 @@ func gradOne64(a, y simd.Float64s, form Form, acc *accuracy) simd.Float64s {
 		return limitOne64(gradLimits, 0, a, x)
 	}
 	return gradFromElasticity64(elasticityOne64(a.Abs(), x, logX, r, acc), a.Abs(), x, form)
+}
+
+func regionOf64(a, x, floor, cornerEnd simd.Float64s) simd.Float64s {
+	return interiorRegion64(a, x, splat64(math.E), cornerEnd).Masked(isInterior64(a, x, floor, splat64(maxFloat64)))
 }
 
 func isIn64(tag simd.Float64s, r region) bool { return holds64(tag.Equal(tag64(r))) }

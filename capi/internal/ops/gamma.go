@@ -62,68 +62,29 @@ func normalDraw[I unsigned, T float](c *table.Call) error {
 }
 
 func init() {
-	table.Register(table.Op{
-		Name:      "gamma_grad",
-		Signature: "a:T() x:T() -> g:T()",
-		Params:    "form:int",
-		Kernels:   gammaGradKernels,
-		Public:    true,
-	})
-}
+	elementwise("gamma_grad", "a x -> g", "form:int", gamma.Grad[float32], gamma.Grad[float64])
+	elementwise("gamma_grad_jacobian", "a x -> da dx", "form:int", gamma.GradJacobian[float32], gamma.GradJacobian[float64])
+	elementwise("gamma_grad_hessian", "a x -> daa dax dxx", "form:int", gamma.GradHessian[float32], gamma.GradHessian[float64])
 
-func gammaGrad[T float](c *table.Call) error {
-	data := table.Data[T]
-	return gamma.Grad(c.Context, data(c, "g"), data(c, "a"), data(c, "x"), gammaForm(c))
-}
+	elementwise("gammainc", "a x -> y", "", gamma.Lower[float32], gamma.Lower[float64])
+	elementwise("gammaincc", "a x -> y", "", gamma.Upper[float32], gamma.Upper[float64])
+	elementwise("gammainc_jacobian", "a x -> da dx", "", gamma.LowerJacobian[float32], gamma.LowerJacobian[float64])
+	elementwise("gammainc_hessian", "a x -> daa dax dxx score", "", gamma.LowerHessian[float32], gamma.LowerHessian[float64])
+	elementwise("gamma_density", "a x -> y", "", gamma.Density[float32], gamma.Density[float64])
+	elementwise("gamma_density_jacobian", "a x -> da dx", "", gamma.DensityJacobian[float32], gamma.DensityJacobian[float64])
+	elementwise("gammaincinv", "a x -> y", "", gamma.LowerInverse[float32], gamma.LowerInverse[float64])
+	elementwise("gammainccinv", "a x -> y", "", gamma.UpperInverse[float32], gamma.UpperInverse[float64])
 
-func init() {
-	table.Register(table.Op{
-		Name:      "gamma_grad_jacobian",
-		Signature: "a:T() x:T() -> da:T() dx:T()",
-		Params:    "form:int",
-		Kernels:   gammaGradJacobianKernels,
-	})
-}
-
-func gammaGradJacobian[T float](c *table.Call) error {
-	data := table.Data[T]
-	return gamma.GradJacobian(c.Context, data(c, "da"), data(c, "dx"), data(c, "a"), data(c, "x"), gammaForm(c))
-}
-
-func init() {
-	table.Register(table.Op{
-		Name:      "gamma_grad_hessian",
-		Signature: "a:T() x:T() -> daa:T() dax:T() dxx:T()",
-		Params:    "form:int",
-		Kernels:   gammaGradHessianKernels,
-	})
-}
-
-func gammaGradHessian[T float](c *table.Call) error {
-	data := table.Data[T]
-	return gamma.GradHessian(c.Context, data(c, "daa"), data(c, "dax"), data(c, "dxx"), data(c, "a"), data(c, "x"), gammaForm(c))
-}
-
-func init() {
-	elementwise("gammainc", "a x -> y", gamma.Lower[float32], gamma.Lower[float64])
-	elementwise("gammaincc", "a x -> y", gamma.Upper[float32], gamma.Upper[float64])
-	elementwise("gammainc_jacobian", "a x -> da dx", gamma.LowerJacobian[float32], gamma.LowerJacobian[float64])
-	elementwise("gammainc_hessian", "a x -> daa dax dxx score", gamma.LowerHessian[float32], gamma.LowerHessian[float64])
-	elementwise("gamma_density", "a x -> y", gamma.Density[float32], gamma.Density[float64])
-	elementwise("gamma_density_jacobian", "a x -> da dx", gamma.DensityJacobian[float32], gamma.DensityJacobian[float64])
-	elementwise("gammaincinv", "a x -> y", gamma.LowerInverse[float32], gamma.LowerInverse[float64])
-	elementwise("gammainccinv", "a x -> y", gamma.UpperInverse[float32], gamma.UpperInverse[float64])
-
-	elementwise("betainc", "a b x -> y", gamma.BetaLower[float32], gamma.BetaLower[float64])
-	elementwise("betaincc", "a b x -> y", gamma.BetaUpper[float32], gamma.BetaUpper[float64])
-	elementwise("betainc_jacobian", "a b x -> da db", gamma.BetaLowerJacobian[float32], gamma.BetaLowerJacobian[float64])
-	elementwise("betainc_hessian", "a b x -> daa dab dbb", gamma.BetaLowerHessian[float32], gamma.BetaLowerHessian[float64])
-	elementwise("beta_density", "a b x -> y", gamma.BetaDensity[float32], gamma.BetaDensity[float64])
-	elementwise("beta_density_jacobian", "a b x -> da db dx", gamma.BetaDensityJacobian[float32], gamma.BetaDensityJacobian[float64])
-	elementwise("betaincinv", "a b p -> x", gamma.BetaInverse[float32], gamma.BetaInverse[float64])
-	elementwise("betaincinv_both", "a b p -> x y", gamma.BetaInverseBoth[float32], gamma.BetaInverseBoth[float64])
-	elementwise("betaincinv_jacobian", "a b p -> x da db dp", gamma.BetaInverseJacobian[float32], gamma.BetaInverseJacobian[float64])
-	elementwise("betaincinv_hessian", "a b p -> daa dab dap dbb dbp dpp", gamma.BetaInverseHessian[float32], gamma.BetaInverseHessian[float64])
+	elementwise("betainc", "a b x -> y", "", gamma.BetaLower[float32], gamma.BetaLower[float64])
+	elementwise("betaincc", "a b x -> y", "", gamma.BetaUpper[float32], gamma.BetaUpper[float64])
+	elementwise("betainc_jacobian", "a b x -> da db", "", gamma.BetaLowerJacobian[float32], gamma.BetaLowerJacobian[float64])
+	elementwise("betainc_hessian", "a b x -> daa dab dbb", "", gamma.BetaLowerHessian[float32], gamma.BetaLowerHessian[float64])
+	elementwise("beta_density", "a b x -> y", "", gamma.BetaDensity[float32], gamma.BetaDensity[float64])
+	elementwise("beta_density_jacobian", "a b x -> da db dx", "", gamma.BetaDensityJacobian[float32], gamma.BetaDensityJacobian[float64])
+	elementwise("betaincinv", "a b p -> x", "", gamma.BetaInverse[float32], gamma.BetaInverse[float64])
+	elementwise("betaincinv_both", "a b p -> x y", "", gamma.BetaInverseBoth[float32], gamma.BetaInverseBoth[float64])
+	elementwise("betaincinv_jacobian", "a b p -> x da db dp", "", gamma.BetaInverseJacobian[float32], gamma.BetaInverseJacobian[float64])
+	elementwise("betaincinv_hessian", "a b p -> daa dab dap dbb dbp dpp", "", gamma.BetaInverseHessian[float32], gamma.BetaInverseHessian[float64])
 }
 
 func gammaSource[I unsigned](c *table.Call, indices []I) (source gamma.Source[I], err error) {

@@ -23,21 +23,6 @@ var normalDrawKernels = table.Kernels{
 	{table.U64, table.F64}: normalDraw[uint64, float64],
 }
 
-var gammaGradKernels = table.Kernels{
-	{table.F32}: gammaGrad[float32],
-	{table.F64}: gammaGrad[float64],
-}
-
-var gammaGradJacobianKernels = table.Kernels{
-	{table.F32}: gammaGradJacobian[float32],
-	{table.F64}: gammaGradJacobian[float64],
-}
-
-var gammaGradHessianKernels = table.Kernels{
-	{table.F32}: gammaGradHessian[float32],
-	{table.F64}: gammaGradHessian[float64],
-}
-
 var distancesKernels = table.Kernels{
 	{table.F32, table.I32, table.I32}: distances[float32, int32, int32],
 	{table.F32, table.I32, table.I64}: distances[float32, int32, int64],

@@ -33,7 +33,7 @@ var primitives = map[string]string{
 	"LogNear#": "lax.select(abs($0 - 1) < 0.25, lax.log1p($1), lax.log($0))",
 
 	// Between a scalar and a vector whose lanes all hold it.
-	"splat#": "jnp.float#($0)", "integer#": "jnp.float#($0)", "firstLane#": "$0", "holds#": "$0", "anyLane": "$0 != 0",
+	"splat#": "jnp.float#($0)", "integer#": "jnp.float#($0)", "tag#": "jnp.float#($0)", "firstLane#": "$0", "holds#": "$0", "anyLane": "$0 != 0",
 
 	"fusedMulAdd": "fma($0, $1, $2)",
 }

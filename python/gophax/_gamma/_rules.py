@@ -1,8 +1,8 @@
 """Derivatives of the gamma family. Each is an elementwise factor, so none needs a transpose."""
 
-import functools
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
 from typing import Any, NoReturn
 
 import jax
@@ -24,7 +24,7 @@ _lowering.register()
 def chain(partials: _Arrays, tangents: _Arrays) -> Array:
     """The chain rule, in which a tangent of None is zero."""
     terms = [p * t for p, t in zip(partials, tangents, strict=True) if t is not None]
-    return functools.reduce(operator.add, terms)
+    return reduce(operator.add, terms)
 
 
 @defjvp(_ops.draw)
@@ -40,16 +40,23 @@ def _draw_jvp(primals: _Arrays, tangents: _Arrays, *, form: int, **params: Any) 
     return (x,), ((slope - jnp.where(a > 1, 1 / m, 0)) * da,)
 
 
-@defjvp(_ops.grad)
-def _grad_jvp(primals: _Arrays, tangents: _Arrays, **params: Any) -> Any:
-    return _ops.grad(*primals, **params), (chain(_ops.grad_jacobian(*primals, **params), tangents),)
+def _defchange(op: Op, change: Callable[..., Array], sign: int = 1) -> None:
+    """Give an op of one result the tangent `sign * change(primals, tangents, **params)`."""
+
+    @defjvp(op)
+    def jvp(primals: _Arrays, tangents: _Arrays, **params: Any) -> Any:
+        dy = change(primals, tangents, **params)
+        return op(*primals, **params), (dy if sign > 0 else -dy,)
 
 
-@defjvp(_ops.grad_jacobian)
-def _grad_jacobian_jvp(primals: _Arrays, tangents: _Arrays, **params: Any) -> Any:
-    aa, ax, xx = _ops.grad_hessian(*primals, **params)
-    changes = chain((aa, ax), tangents), chain((ax, xx), tangents)
-    return _ops.grad_jacobian(*primals, **params), changes
+def _by_jacobian(jacobian: Op, primals: _Arrays, tangents: _Arrays, **params: Any) -> Array:
+    return chain(jacobian(*primals, **params), tangents)
+
+
+def _by_hessian(op: Op, hessian: Op, primals: _Arrays, tangents: _Arrays, **params: Any) -> Any:
+    """The JVP of an op that gives the two first derivatives of a function of a and x."""
+    aa, ax, xx, *_ = hessian(*primals, **params)
+    return op(*primals, **params), (chain((aa, ax), tangents), chain((ax, xx), tangents))
 
 
 def _lower_change(primals: _Arrays, tangents: _Arrays, **params: Any) -> Array:
@@ -58,27 +65,12 @@ def _lower_change(primals: _Arrays, tangents: _Arrays, **params: Any) -> Array:
     return chain(_ops.lower_jacobian(*primals, **params), tangents)
 
 
-@defjvp(_ops.lower)
-def _lower_jvp(primals: _Arrays, tangents: _Arrays, **params: Any) -> Any:
-    return _ops.lower(*primals, **params), (_lower_change(primals, tangents, **params),)
-
-
-@defjvp(_ops.upper)
-def _upper_jvp(primals: _Arrays, tangents: _Arrays, **params: Any) -> Any:
-    return _ops.upper(*primals, **params), (-_lower_change(primals, tangents, **params),)
-
-
-@defjvp(_ops.density)
-def _density_jvp(primals: _Arrays, tangents: _Arrays, **params: Any) -> Any:
-    change = chain(_ops.density_jacobian(*primals, **params), tangents)
-    return _ops.density(*primals, **params), (change,)
-
-
-@defjvp(_ops.lower_jacobian)
-def _lower_jacobian_jvp(primals: _Arrays, tangents: _Arrays, **params: Any) -> Any:
-    aa, ax, xx, _ = _ops.lower_hessian(*primals, **params)
-    changes = chain((aa, ax), tangents), chain((ax, xx), tangents)
-    return _ops.lower_jacobian(*primals, **params), changes
+_defchange(_ops.grad, partial(_by_jacobian, _ops.grad_jacobian))
+_defchange(_ops.lower, _lower_change)
+_defchange(_ops.upper, _lower_change, -1)
+_defchange(_ops.density, partial(_by_jacobian, _ops.density_jacobian))
+defjvp(_ops.grad_jacobian)(partial(_by_hessian, _ops.grad_jacobian, _ops.grad_hessian))
+defjvp(_ops.lower_jacobian)(partial(_by_hessian, _ops.lower_jacobian, _ops.lower_hessian))
 
 
 def _inverse_jvp(op: Op, sign: int, primals: _Arrays, tangents: _Arrays, **params: Any) -> Any:
@@ -103,8 +95,8 @@ def _quantile_slope(a: Array, p: Array, x: Array) -> Array:
     return jnp.where(huge, normal, _reciprocal_density(*(jnp.where(huge, 1, y) for y in (a, x))))
 
 
-defjvp(_ops.inverse)(functools.partial(_inverse_jvp, _ops.inverse, 1))
-defjvp(_ops.upper_inverse)(functools.partial(_inverse_jvp, _ops.upper_inverse, -1))
+defjvp(_ops.inverse)(partial(_inverse_jvp, _ops.inverse, 1))
+defjvp(_ops.upper_inverse)(partial(_inverse_jvp, _ops.upper_inverse, -1))
 
 
 @jax.custom_jvp
@@ -131,14 +123,9 @@ def beta_change(primals: _Arrays, tangents: _Arrays, **params: Any) -> Array:
     return chain((*by_shapes, *by_x), tangents)
 
 
-@defjvp(_ops.beta_lower)
-def _beta_lower_jvp(primals: _Arrays, tangents: _Arrays, **params: Any) -> Any:
-    return _ops.beta_lower(*primals, **params), (beta_change(primals, tangents, **params),)
-
-
-@defjvp(_ops.beta_upper)
-def _beta_upper_jvp(primals: _Arrays, tangents: _Arrays, **params: Any) -> Any:
-    return _ops.beta_upper(*primals, **params), (-beta_change(primals, tangents, **params),)
+_defchange(_ops.beta_lower, beta_change)
+_defchange(_ops.beta_upper, beta_change, -1)
+_defchange(_ops.beta_density, partial(_by_jacobian, _ops.beta_density_jacobian))
 
 
 @defjvp(_ops.beta_jacobian)
@@ -147,12 +134,6 @@ def _beta_jacobian_jvp(primals: _Arrays, tangents: _Arrays, **params: Any) -> An
     ax, bx, _ = _ops.beta_density_jacobian(*primals, **params)
     changes = chain((aa, ab, ax), tangents), chain((ab, bb, bx), tangents)
     return _ops.beta_jacobian(*primals, **params), changes
-
-
-@defjvp(_ops.beta_density)
-def _beta_density_jvp(primals: _Arrays, tangents: _Arrays, **params: Any) -> Any:
-    change = chain(_ops.beta_density_jacobian(*primals, **params), tangents)
-    return _ops.beta_density(*primals, **params), (change,)
 
 
 @defjvp(_ops.beta_inverse)

@@ -270,19 +270,22 @@ def finiteExp32(y: Any) -> Any:
     return lax.select(x > largest, largest, x)
 
 
-def tag32(r: Any) -> Any:
-    return jnp.float32(r)
+def isInterior32(a: Any, x: Any, floor: Any, largest: Any) -> Any:
+    return ((a >= jnp.float32(0)) & (x > floor)) & (lax.max(a, x) <= largest)
+
+
+def interiorRegion32(a: Any, x: Any, e: Any, cornerEnd: Any) -> Any:
+    r = lax.select(x < cornerEnd, jnp.float32(3), jnp.float32(4))
+    r = lax.select(x <= jnp.float32(1), jnp.float32(1), lax.select(x < a, jnp.float32(2), r))
+    return lax.select((a >= jnp.float32(10)) & (lax.max(a, x) <= (lax.min(a, x) * e)), jnp.float32(5), r)
 
 
 def regionOf32(a: Any, x: Any, floor: Any, cornerEnd: Any) -> Any:
-    most, r = lax.max(a, x), lax.select(x < cornerEnd, tag32(3), tag32(4))
-    r = lax.select(x <= jnp.float32(1), tag32(1), lax.select(x < a, tag32(2), r))
-    r = lax.select((a >= jnp.float32(10)) & (most <= (lax.min(a, x) * jnp.float32(2.7182817459106445))), tag32(5), r)
-    return jnp.where(((a >= jnp.float32(0)) & (x > floor)) & (most <= jnp.float32(3.4028234663852886e+38)), r, 0)
+    return jnp.where(isInterior32(a, x, floor, jnp.float32(3.4028234663852886e+38)), interiorRegion32(a, x, jnp.float32(2.7182817459106445), cornerEnd), 0)
 
 
 def isIn32(tag: Any, r: Any) -> Any:
-    return (tag == tag32(r))
+    return (tag == jnp.float32(r))
 
 
 inf: Any = 1 * jnp.inf
@@ -343,7 +346,7 @@ def termsOne32(tag: Any, acc: Any) -> Any:
     terms = jnp.float32(0)
     r = 1
     while r < 5:
-        terms = lax.select(tag == tag32(r), jnp.float32(acc.terms[r]), terms)
+        terms = lax.select(tag == jnp.float32(r), jnp.float32(acc.terms[r]), terms)
         r += 1
     return terms
 
@@ -427,7 +430,7 @@ def fractionElasticityOne32(a: Any, x: Any, gap: Any, depth: Any) -> Any:
 
 def elasticityOne32(a: Any, x: Any, logX: Any, r: Any, acc: Any) -> Any:
     gap, terms = digammaGapAnywhere32(a, x, logX), termsOne32(r, acc)
-    return lax.cond(isIn32(r, 5), lambda: expansionOne32(a, x, GradientRows32), lambda: lax.cond((r <= tag32(2)), lambda: seriesElasticityOne32(a, x, gap, terms), lambda: fractionElasticityOne32(a, x, gap, terms)))
+    return lax.cond(isIn32(r, 5), lambda: expansionOne32(a, x, GradientRows32), lambda: lax.cond((r <= jnp.float32(2)), lambda: seriesElasticityOne32(a, x, gap, terms), lambda: fractionElasticityOne32(a, x, gap, terms)))
 
 
 def gradOne32(a: Any, y: Any, form: Any, acc: Any) -> Any:
@@ -443,19 +446,22 @@ def finiteExp64(y: Any) -> Any:
     return lax.select(x > largest, largest, x)
 
 
-def tag64(r: Any) -> Any:
-    return jnp.float64(r)
+def isInterior64(a: Any, x: Any, floor: Any, largest: Any) -> Any:
+    return ((a >= jnp.float64(0)) & (x > floor)) & (lax.max(a, x) <= largest)
+
+
+def interiorRegion64(a: Any, x: Any, e: Any, cornerEnd: Any) -> Any:
+    r = lax.select(x < cornerEnd, jnp.float64(3), jnp.float64(4))
+    r = lax.select(x <= jnp.float64(1), jnp.float64(1), lax.select(x < a, jnp.float64(2), r))
+    return lax.select((a >= jnp.float64(10)) & (lax.max(a, x) <= (lax.min(a, x) * e)), jnp.float64(5), r)
 
 
 def regionOf64(a: Any, x: Any, floor: Any, cornerEnd: Any) -> Any:
-    most, r = lax.max(a, x), lax.select(x < cornerEnd, tag64(3), tag64(4))
-    r = lax.select(x <= jnp.float64(1), tag64(1), lax.select(x < a, tag64(2), r))
-    r = lax.select((a >= jnp.float64(10)) & (most <= (lax.min(a, x) * jnp.float64(2.718281828459045))), tag64(5), r)
-    return jnp.where(((a >= jnp.float64(0)) & (x > floor)) & (most <= jnp.float64(1.7976931348623157e+308)), r, 0)
+    return jnp.where(isInterior64(a, x, floor, jnp.float64(1.7976931348623157e+308)), interiorRegion64(a, x, jnp.float64(2.718281828459045), cornerEnd), 0)
 
 
 def isIn64(tag: Any, r: Any) -> Any:
-    return (tag == tag64(r))
+    return (tag == jnp.float64(r))
 
 
 def limitOne64(at: Any, k: Any, a: Any, x: Any) -> Any:
@@ -502,7 +508,7 @@ def termsOne64(tag: Any, acc: Any) -> Any:
     terms = jnp.float64(0)
     r = 1
     while r < 5:
-        terms = lax.select(tag == tag64(r), jnp.float64(acc.terms[r]), terms)
+        terms = lax.select(tag == jnp.float64(r), jnp.float64(acc.terms[r]), terms)
         r += 1
     return terms
 
@@ -586,7 +592,7 @@ def fractionElasticityOne64(a: Any, x: Any, gap: Any, depth: Any) -> Any:
 
 def elasticityOne64(a: Any, x: Any, logX: Any, r: Any, acc: Any) -> Any:
     gap, terms = digammaGapAnywhere64(a, x, logX), termsOne64(r, acc)
-    return lax.cond(isIn64(r, 5), lambda: expansionOne64(a, x, GradientRows64), lambda: lax.cond((r <= tag64(2)), lambda: seriesElasticityOne64(a, x, gap, terms), lambda: fractionElasticityOne64(a, x, gap, terms)))
+    return lax.cond(isIn64(r, 5), lambda: expansionOne64(a, x, GradientRows64), lambda: lax.cond((r <= jnp.float64(2)), lambda: seriesElasticityOne64(a, x, gap, terms), lambda: fractionElasticityOne64(a, x, gap, terms)))
 
 
 def gradOne64(a: Any, y: Any, form: Any, acc: Any) -> Any:
@@ -785,8 +791,8 @@ def mirrored(a: Any, b: Any, x: Any, y: Any) -> Any:
     inside = (((((a >= zero) & (b >= zero)) & (c > zero)) & (c <= jnp.float64(1.7976931348623157e+308))) & (x > zero)) & (y > zero)
     flip = (deficit < lax.select(inTransition, zero, x - y)) & inside
     a, b = lax.select(flip, b, a), lax.select(flip, a, b)
-    r = lax.select(a < lax.min(b, jnp.float64(0.5)), tag64(1), tag64(2))
-    return a, b, lax.select(flip, y, x), lax.select(flip, x, y), lax.select(flip, -deficit, deficit), jnp.where(inside, lax.select(inTransition, tag64(5), r), 0), flip
+    r = lax.select(a < lax.min(b, jnp.float64(0.5)), jnp.float64(1), jnp.float64(2))
+    return a, b, lax.select(flip, y, x), lax.select(flip, x, y), lax.select(flip, -deficit, deficit), jnp.where(inside, lax.select(inTransition, jnp.float64(5), r), 0), flip
 
 
 def inBetaDomain(a: Any, b: Any, x: Any) -> Any:
@@ -1100,7 +1106,7 @@ def transitionExponentPrimal(a: Any, b: Any, deficit: Any, nu: Any) -> Any:
 def betaDensityInsideOne(a: Any, b: Any, deficit: Any, x: Any, y: Any, r: Any) -> Any:
     exponent, factor = powersPrimal(a, b, deficit, x, y)
     nu = reducedShapePrimal(a, b)
-    exponent = primal_ifElse(transitionExponentPrimal(a, b, deficit, nu), r == tag64(5), exponent)
+    exponent = primal_ifElse(transitionExponentPrimal(a, b, deficit, nu), r == jnp.float64(5), exponent)
     return timesExp(primal_mul(factor, nu), exponent - lax.log(x * y))
 
 

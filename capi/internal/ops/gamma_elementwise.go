@@ -7,19 +7,21 @@ import (
 	"strings"
 
 	"gophax/capi/internal/table"
+	"gophax/gocore/gamma"
 )
 
-// elementwise registers an op with no parameters, whose operands are scalars of one float type and
-// are listed as "a x -> y". Its kernels, for float32 and float64, take a context, a slice for each
-// result and then a slice for each argument.
-func elementwise(name, operands string, single, double any) {
+// elementwise registers an op whose operands are scalars of one float type, listed as "a x -> y". Its
+// kernels, for float32 and float64, take a context, a slice for each result, a slice for each
+// argument, and the parameter "form" if the op has it.
+func elementwise(name, operands, params string, single, double any) {
 	arguments, results, _ := strings.Cut(operands, "->")
 	names := strings.Fields(results + " " + arguments)
 	table.Register(table.Op{
 		Name:      name,
 		Signature: regexp.MustCompile(`\w+`).ReplaceAllString(operands, "$0:T()"),
+		Params:    params,
 		Kernels:   table.Kernels{{table.F32}: withSlices[float32](single, names), {table.F64}: withSlices[float64](double, names)},
-		Public:    slices.Contains(strings.Fields("gammainc gammaincc gammaincinv gammainccinv betainc betaincc betaincinv"), name),
+		Public:    slices.Contains(strings.Fields("gamma_grad gammainc gammaincc gammaincinv gammainccinv betainc betaincc betaincinv"), name),
 	})
 }
 
@@ -43,6 +45,12 @@ func withSlices[T float](f any, names []string) table.Kernel {
 			return f(c.Context, s[0], s[1], s[2], s[3], s[4], s[5], s[6])
 		case func(_ context.Context, _, _, _, _, _, _, _, _, _ []T) error:
 			return f(c.Context, s[0], s[1], s[2], s[3], s[4], s[5], s[6], s[7], s[8])
+		case func(_ context.Context, _, _, _ []T, _ gamma.Form) error:
+			return f(c.Context, s[0], s[1], s[2], gammaForm(c))
+		case func(_ context.Context, _, _, _, _ []T, _ gamma.Form) error:
+			return f(c.Context, s[0], s[1], s[2], s[3], gammaForm(c))
+		case func(_ context.Context, _, _, _, _, _ []T, _ gamma.Form) error:
+			return f(c.Context, s[0], s[1], s[2], s[3], s[4], gammaForm(c))
 		}
 		panic("withSlices has no case for the kernel of " + c.Name())
 	}
