@@ -1,6 +1,7 @@
 package sparse
 
 import (
+	"cmp"
 	"context"
 	"unsafe"
 
@@ -22,15 +23,9 @@ import (
 func MatMulPartial[T Value, I Index](ctx context.Context, a, b, c Array[T, I], wrt int) (err error) {
 	var mem scratch.Arena
 	defer mem.Release(&err)
-	if err := checkScalars(&a, &b, &c); err != nil {
-		return err
-	}
 	x, err := matchShapes(a.Shape, b.Shape, c.Shape)
-	if err != nil {
+	if err = cmp.Or(checkScalars(&a, &b, &c), err, check.Between("wrt", wrt, 0, 2)); err != nil {
 		return err
-	}
-	if wrt < 0 || wrt > 2 {
-		return check.Invalid("wrt is %d, but must be 0, 1 or 2", wrt)
 	}
 	rank, operands := len(a.Shape), [3]*Array[T, I]{&a, &b, &c}
 	result, last := *operands[wrt], withAxis(x.shared, rank-1)

@@ -28,7 +28,7 @@ type Pattern[I Index] struct {
 	// find them by bisection. The other kernels ignore it, and check the order themselves.
 	Sorted bool
 
-	patternCache *patternCache // set by Share
+	cache *patternCache // set by Share
 }
 
 // NSE returns the number of stored entries, padding included.

@@ -19,7 +19,7 @@ import (
 // running then.
 func Share[I Index](p Pattern[I]) (shared Pattern[I], release func()) {
 	m, unshared := &patternCache{orders: map[string]*cachedOrder{}}, p
-	unshared.patternCache, p.patternCache = nil, m
+	unshared.cache, p.cache = nil, m
 	m.pattern, m.check = &unshared, sync.OnceValue(unshared.check)
 	return p, func() {
 		for _, s := range m.orders {
@@ -48,10 +48,10 @@ type cachedOrder struct {
 }
 
 func (p *Pattern[I]) shared() *patternCache {
-	if p.patternCache == nil || p.patternCache.orders == nil {
+	if p.cache == nil || p.cache.orders == nil {
 		return nil
 	}
-	return p.patternCache
+	return p.cache
 }
 
 func (m *patternCache) sortedBy(ctx context.Context, axes []int) (*cachedOrder, error) {

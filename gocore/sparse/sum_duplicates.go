@@ -36,13 +36,10 @@ func SumDuplicates[T Value, I Index](ctx context.Context, out, a Array[T, I]) (c
 // checkSameShape checks operands and a result that must all have one shape.
 func checkSameShape[T Value, I Index](out *Array[T, I], operands ...*Array[T, I]) error {
 	for _, a := range operands {
-		if err := a.check(); err != nil {
-			return err
-		}
 		if !slices.Equal(a.Shape, out.Shape) {
 			return check.Invalid("the shapes %v and %v differ", a.Shape, out.Shape)
 		}
-		if err := out.checkAgainst(a); err != nil {
+		if err := cmp.Or(a.check(), out.checkAgainst(a)); err != nil {
 			return err
 		}
 	}

@@ -76,7 +76,7 @@ func derive(scalar bool) error {
 
 // rewrites says how a file is repeated, by the last word of its name.
 var rewrites = map[string]func(string) string{
-	"f32.go":   widen,
+	"f32.go":    widen,
 	"primal.go": strings.NewReplacer("primal", "dual", "Primal", "Dual").Replace,
 }
 
