@@ -74,17 +74,17 @@ func benchmarkFew[T linalg.Real](b *testing.B) {
 
 // BenchmarkTall times QR on one matrix that is folded over the lanes.
 func BenchmarkTall(b *testing.B) {
-	b.Run("real", func(b *testing.B) { benchmarkTall(b, reals[float32]()) })
-	b.Run("complex", func(b *testing.B) { benchmarkTall(b, complexes[complex64, float32]()) })
+	b.Run("real", benchmarkTall[float32])
+	b.Run("complex", benchmarkTall[complex64])
 }
 
-func benchmarkTall[T linalg.Scalar](b *testing.B, f family[T, float32]) {
+func benchmarkTall[T linalg.Scalar](b *testing.B) {
 	for _, shape := range [][2]int{{140, 32}, {1000, 7}, {5000, 32}, {100_000, 3}, {100_000, 32}} {
 		m, n := shape[0], shape[1]
 		b.Run(fmt.Sprintf("%d×%d", m, n), func(b *testing.B) {
 			a, q, r := random[T](m*n), make([]T, m*n), make([]T, n*n)
 			for b.Loop() {
-				if err := f.qr(b.Context(), q, r, a, 1, m, n, n); err != nil {
+				if err := linalg.QR(b.Context(), q, r, a, 1, m, n, n); err != nil {
 					b.Fatal(err)
 				}
 			}

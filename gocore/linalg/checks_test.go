@@ -12,7 +12,7 @@ import (
 // count fills a vector of every width, and leaves the last one ragged.
 const count = 17
 
-// A matrix is the tests' oracle: plain complex128, whatever the type under test.
+// A matrix is the tests' oracle. It holds complex128, whatever the type under test.
 type matrix struct {
 	rows, cols int
 	data       []complex128

@@ -107,7 +107,7 @@ func ExampleLeastSquares() {
 	}
 	b, rcond := []float64{1, 2, 6}, []float64{-1} // the machine epsilon
 	const count, m, n, k = 1, 3, 2, 1
-	fit := linalg.Fit[float64]{
+	fit := linalg.Fit[float64, float64]{
 		X: make([]float64, count*n*k), Residuals: make([]float64, count*k),
 		Rank: make([]int32, count), S: make([]float64, count*min(m, n)),
 	}
@@ -119,28 +119,28 @@ func ExampleLeastSquares() {
 }
 
 // A Hermitian matrix has real eigenvalues, here those of a spin along y.
-func ExampleComplexEigh() {
+func ExampleEigh_complex() {
 	a := []complex64{
 		0, -1i,
 		1i, 0,
 	}
 	const count, n = 1, 2
 	w, v := make([]float32, count*n), make([]complex64, count*n*n)
-	if err := linalg.ComplexEigh(context.Background(), w, v, a, linalg.Both, count, n); err != nil {
+	if err := linalg.Eigh(context.Background(), w, v, a, linalg.Both, count, n); err != nil {
 		log.Fatal(err)
 	}
 	fmt.Printf("%.3g\n", w)
 	// Output: [-1 1]
 }
 
-func ExampleComplexDet() {
+func ExampleDet_complex() {
 	a := []complex128{
 		1, 2i,
 		3, 4,
 	}
 	const count, n = 1, 2
 	det := make([]complex128, count)
-	if err := linalg.ComplexDet(context.Background(), det, a, count, n); err != nil {
+	if err := linalg.Det(context.Background(), det, a, count, n); err != nil {
 		log.Fatal(err)
 	}
 	fmt.Printf("%.3g\n", det)

@@ -2,7 +2,6 @@ package linalg_test
 
 import (
 	"cmp"
-	"context"
 	"math"
 	"math/cmplx"
 	"slices"
@@ -11,34 +10,8 @@ import (
 	"gophax/gocore/linalg"
 )
 
-// A family is the routines for one type of entry, T, whose real type is R.
-type family[T linalg.Scalar, R linalg.Real] struct {
-	lu           func(ctx context.Context, lu []T, pivots []int32, a []T, count, m, n int) error
-	det          func(ctx context.Context, det, a []T, count, n int) error
-	logDet       func(ctx context.Context, sign []T, log []R, a []T, count, n int) error
-	cofactors    func(ctx context.Context, c, a []T, count, n int) error
-	qr           func(ctx context.Context, q, r, a []T, count, m, n, k int) error
-	eigh         func(ctx context.Context, w []R, v, a []T, read linalg.Triangle, count, n int) error
-	svd          func(ctx context.Context, u []T, s []R, vh, a []T, full bool, count, m, n int) error
-	polar        func(ctx context.Context, u, p, a []T, left bool, count, m, n int) error
-	leastSquares func(ctx context.Context, fit linalg.ComplexFit[T, R], a, b []T, rcond []R, count, m, n, k int) error
-}
-
-func reals[T linalg.Real]() family[T, T] {
-	return family[T, T]{
-		linalg.LU[T], linalg.Det[T], linalg.LogDet[T], linalg.Cofactors[T], linalg.QR[T], linalg.Eigh[T], linalg.SVD[T], linalg.Polar[T],
-		func(ctx context.Context, fit linalg.ComplexFit[T, T], a, b, rcond []T, count, m, n, k int) error {
-			return linalg.LeastSquares(ctx, linalg.Fit[T](fit), a, b, rcond, count, m, n, k)
-		},
-	}
-}
-
-func complexes[T linalg.Complex, R linalg.Real]() family[T, R] {
-	return family[T, R]{
-		linalg.ComplexLU[T], linalg.ComplexDet[T], linalg.ComplexLogDet[T, R], linalg.ComplexCofactors[T], linalg.ComplexQR[T],
-		linalg.ComplexEigh[T, R], linalg.ComplexSVD[T, R], linalg.ComplexPolar[T], linalg.ComplexLeastSquares[T, R],
-	}
-}
+// A family tests the routines for one type of entry, T, whose real type is R.
+type family[T linalg.Scalar, R linalg.Real] struct{}
 
 // TestFactors rebuilds matrices from their factors. The orders take every remainder of every
 // block of columns; the Python tests take them all.
@@ -53,18 +26,18 @@ func TestFactors(t *testing.T) {
 		shapes, blocked = [][2]int{{7, 3}, {3, 34}, {131, 6}, {6, 131}, {2, 2}, {3, 3}, {6, 6}, {10, 10}}, []int{35}
 	}
 	for _, n := range blocked {
-		reals[float64]().testLU(t, random[float64](count*n*n), n, n)
-		reals[float32]().testLU(t, random[float32](count*n*n), n, n)
+		family[float64, float64]{}.testLU(t, random[float64](count*n*n), n, n)
+		family[float32, float32]{}.testLU(t, random[float32](count*n*n), n, n)
 		testCholesky[float32](t, n)
 		testCholesky[float64](t, n)
 	}
 	for _, shape := range shapes {
 		testMultiply(t, random[float32](count*shape[0]*shape[1]), shape[0], shape[1])
 		testMultiply(t, random[float64](count*shape[0]*shape[1]), shape[0], shape[1])
-		reals[float32]().test(t, shape[0], shape[1])
-		reals[float64]().test(t, shape[0], shape[1])
-		complexes[complex64, float32]().test(t, shape[0], shape[1])
-		complexes[complex128, float64]().test(t, shape[0], shape[1])
+		family[float32, float32]{}.test(t, shape[0], shape[1])
+		family[float64, float64]{}.test(t, shape[0], shape[1])
+		family[complex64, float32]{}.test(t, shape[0], shape[1])
+		family[complex128, float64]{}.test(t, shape[0], shape[1])
 		if n := shape[0]; n == shape[1] {
 			testCholesky[float32](t, n)
 			testCholesky[float64](t, n)
@@ -98,7 +71,7 @@ func orthonormal[T linalg.Scalar](t *testing.T, q matrix) {
 func testMultiply[T linalg.Real](t *testing.T, a []T, m, n int) {
 	const k = 5
 	b, c := random[T](n*k), guarded[T](t, count*m*k)
-	must(t, linalg.Multiply(t.Context(), c, a, b, count, m, n, k))
+	must(t, linalg.Matmul(t.Context(), c, a, b, linalg.Products{Count: count, M: m, K: n, N: k}))
 	for _, e := range checked {
 		a, b := element(a, e, m, n), element(b, 0, n, k)
 		near[T](t, "A B", element(c, e, m, k), a.times(b), a.norm()*b.norm())
@@ -108,7 +81,7 @@ func testMultiply[T linalg.Real](t *testing.T, a []T, m, n int) {
 func (f family[T, R]) testLU(t *testing.T, a []T, m, n int) {
 	k := min(m, n)
 	lu, pivots := guarded[T](t, len(a)), make([]int32, count*k)
-	must(t, f.lu(t.Context(), lu, pivots, a, count, m, n))
+	must(t, linalg.LU(t.Context(), lu, pivots, a, count, m, n))
 	for _, e := range checked {
 		want, both := element(a, e, m, n), element(lu, e, m, n)
 		for i, row := range pivots[e*k:][:k] {
@@ -134,9 +107,9 @@ func (f family[T, R]) testLU(t *testing.T, a []T, m, n int) {
 
 func (f family[T, R]) testDeterminants(t *testing.T, a []T, n int) {
 	det, sign, log, c := guarded[T](t, count), guarded[T](t, count), guarded[R](t, count), guarded[T](t, len(a))
-	must(t, f.det(t.Context(), det, a, count, n))
-	must(t, f.logDet(t.Context(), sign, log, a, count, n))
-	must(t, f.cofactors(t.Context(), c, a, count, n))
+	must(t, linalg.Det(t.Context(), det, a, count, n))
+	must(t, linalg.LogDet(t.Context(), sign, log, a, count, n))
+	must(t, linalg.Cofactors(t.Context(), c, a, count, n))
 	for _, e := range checked[1:] {
 		a, c, want := element(a, e, n, n), element(c, e, n, n), element(a, e, n, n).eliminate()
 		for _, got := range []complex128{widen(det[e]), widen(sign[e]) * complex(math.Exp(float64(log[e])), 0)} {
@@ -184,7 +157,7 @@ func testCholesky[T linalg.Scalar](t *testing.T, n int) {
 func (f family[T, R]) testQR(t *testing.T, a []T, m, n int) {
 	for _, k := range slices.Compact([]int{min(m, n), m}) {
 		q, r := guarded[T](t, count*m*k), guarded[T](t, count*k*n)
-		must(t, f.qr(t.Context(), q, r, a, count, m, n, k))
+		must(t, linalg.QR(t.Context(), q, r, a, count, m, n, k))
 		for _, e := range checked {
 			a, q, r := element(a, e, m, n), element(q, e, m, k), element(r, e, k, n)
 			near[T](t, "Q R", q.times(r), a, a.norm())
@@ -196,8 +169,8 @@ func (f family[T, R]) testQR(t *testing.T, a []T, m, n int) {
 
 func (f family[T, R]) testEigh(t *testing.T, a []T, n int) {
 	w, alone, v := guarded[R](t, count*n), guarded[R](t, count*n), guarded[T](t, len(a))
-	must(t, f.eigh(t.Context(), w, v, a, linalg.Lower, count, n))
-	must(t, f.eigh(t.Context(), alone, nil, a, linalg.Lower, count, n))
+	must(t, linalg.Eigh(t.Context(), w, v, a, linalg.Lower, count, n))
+	must(t, linalg.Eigh(t.Context(), alone, nil, a, linalg.Lower, count, n))
 	for _, e := range checked {
 		a, v, values := element(a, e, n, n), element(v, e, n, n), element(w, e, n, 1)
 		a = build(n, n, func(i, j int) complex128 {
@@ -218,7 +191,7 @@ func (f family[T, R]) testSVD(t *testing.T, a []T, m, n int) {
 	for _, shape := range slices.Compact([][2]int{{k, k}, {m, n}}) {
 		i, j := shape[0], shape[1]
 		u, s, vt := guarded[T](t, count*m*i), guarded[R](t, count*k), guarded[T](t, count*j*n)
-		must(t, f.svd(t.Context(), u, s, vt, a, max(i, j) > k, count, m, n))
+		must(t, linalg.SVD(t.Context(), u, s, vt, a, max(i, j) > k, count, m, n))
 		for _, e := range checked {
 			a, u, vt := element(a, e, m, n), element(u, e, m, i), element(vt, e, j, n)
 			sigma := diagonal(i, j, func(i int) complex128 { return widen(s[e*k+i]) })
@@ -232,7 +205,7 @@ func (f family[T, R]) testSVD(t *testing.T, a []T, m, n int) {
 func (f family[T, R]) testPolar(t *testing.T, a []T, m, n int) {
 	left, order := m < n, min(m, n)
 	u, p := guarded[T](t, len(a)), guarded[T](t, count*order*order)
-	must(t, f.polar(t.Context(), u, p, a, left, count, m, n))
+	must(t, linalg.Polar(t.Context(), u, p, a, left, count, m, n))
 	for _, e := range checked {
 		a, u, p := element(a, e, m, n), element(u, e, m, n), element(p, e, order, order)
 		if left {
@@ -247,11 +220,11 @@ func (f family[T, R]) testPolar(t *testing.T, a []T, m, n int) {
 func (f family[T, R]) testLeastSquares(t *testing.T, a []T, m, n int) {
 	const k = 2
 	b := random[T](count * m * k)
-	fit := linalg.ComplexFit[T, R]{
+	fit := linalg.Fit[T, R]{
 		X: guarded[T](t, count*n*k), Residuals: guarded[R](t, count*k),
 		Rank: make([]int32, count), S: guarded[R](t, count*min(m, n)),
 	}
-	must(t, f.leastSquares(t.Context(), fit, a, b, []R{1e-5}, count, m, n, k))
+	must(t, linalg.LeastSquares(t.Context(), fit, a, b, []R{1e-5}, count, m, n, k))
 	if got, want := [2]int{int(fit.Rank[0]), int(fit.Rank[1])}, [2]int{min(m, n, 1), min(m, n)}; got != want {
 		t.Fatalf("%d×%d: the ranks are %v, want %v", m, n, got, want)
 	}

@@ -124,7 +124,7 @@ func TestMatmulOfManyChunksKeepsEachNaNToItself(t *testing.T) {
 	}
 	must(t, linalg.Matmul(t.Context(), c, a, a, linalg.Products{Count: count, M: n, K: n, N: n}))
 	for i, x := range c {
-		if spoilt := i/(n*n)%3 == 1 && (i%n == 0 || i%(n*n) < n); spoilt != (x != x) || !spoilt && x != n {
+		if nans := i/(n*n)%3 == 1 && (i%n == 0 || i%(n*n) < n); nans != (x != x) || !nans && x != n {
 			t.Fatalf("entry %d is %v", i, x)
 		}
 	}

@@ -2,14 +2,12 @@ package linalg
 
 import (
 	"context"
-	"math"
 
 	"gophax/gocore"
 	"gophax/gocore/linalg/internal/batch"
 	"gophax/gocore/linalg/internal/packed"
 	"gophax/internal/check"
 	"gophax/internal/parallel"
-	"gophax/internal/scratch"
 )
 
 // A Structure says what the matrices of a system hold.
@@ -21,8 +19,8 @@ const (
 	PositiveDefinite    = Structure(batch.PositiveDefinite)    // (A + Aᴴ)/2 is positive definite, for Cholesky
 	LowerTriangular     = Structure(batch.LowerTriangular)     // A is its lower triangle
 	UpperTriangular     = Structure(batch.UpperTriangular)     // A is its upper triangle
-	UnitLowerTriangular = Structure(batch.UnitLowerTriangular) // the same, with ones on the diagonal
-	UnitUpperTriangular = Structure(batch.UnitUpperTriangular) // likewise
+	UnitLowerTriangular = Structure(batch.UnitLowerTriangular) // the lower triangle, with ones on the diagonal
+	UnitUpperTriangular = Structure(batch.UnitUpperTriangular) // the upper triangle, with ones on the diagonal
 	LowerCholesky       = Structure(batch.LowerCholesky)       // the lower triangle holds L, and A = L Lᴴ
 	UpperCholesky       = Structure(batch.UpperCholesky)       // the upper triangle holds U, and A = Uᴴ U
 	PositiveLower       = Structure(batch.PositiveLower)       // the lower triangle of a positive definite matrix
@@ -52,7 +50,7 @@ type Systems struct {
 //
 // A system whose matrix has a zero pivot, or is not positive definite as claimed, gets NaN.
 func Solve[T Scalar](ctx context.Context, x, a, b []T, structure Structure, s Systems) error {
-	c := begin[T](s.Count, s.N, s.N, 1)
+	c := newCall[T](s.Count, s.N, s.N, 1)
 	c.require(check.Between("the structure", structure, General, PositiveUpper))
 	return solve(ctx, &c, x, a, b, structure.system(), s)
 }
@@ -60,7 +58,7 @@ func Solve[T Scalar](ctx context.Context, x, a, b []T, structure Structure, s Sy
 // SolveLU is [Solve] with matrices that [LU] has factored. Each system has N pivots, or all
 // share one set. A pivot that is not a row gives [gocore.ErrRange].
 func SolveLU[T Scalar](ctx context.Context, x, lu []T, pivots []int32, b []T, s Systems) error {
-	c := begin[T](s.Count, s.N, s.N, 1)
+	c := newCall[T](s.Count, s.N, s.N, 1)
 	c.require(check.Sharable("pivots", len(pivots), s.Count, s.N))
 	if c.err == nil {
 		c.err = checkPivots(ctx, pivots, s.N)
@@ -92,14 +90,14 @@ func solve[T Scalar](ctx context.Context, c *call, x, a, b []T, system batch.Sys
 	job := packed.Solve{System: system, B: sharable(c, "b", b, s.N, s.K), X: result(c, "x", x, s.N, s.K)}
 	if c.packable() && s.K > packed.MaxOrder {
 		tiles, grain := s.Count*packed.Tiles(s.K), parallel.Grain(100+4*s.N*(s.N+8))
-		return c.spread(ctx, tiles, grain, starterFor(new(job), c.single, packed.WideSolveBody32, packed.WideSolveBody64))
+		return c.runParallel(ctx, tiles, grain, workerFor(new(job), c.single, packed.WideSolveBody32, packed.WideSolveBody64))
 	}
 	switch {
 	case s.K > packed.FewColumns || system.A.Count == 1:
 	case system.Structure == batch.PositiveDefinite:
-		c.packUpTo(packed.MaxCholesky)
-	case system.Structure == batch.General && !s.Transpose: // for which a pack would pivot otherwise
-		c.packUpTo(packed.MaxEliminated)
+		c.packUpTo(packed.MaxPackedCholesky)
+	case system.Structure == batch.General && !s.Transpose: // with a transpose, the two kernels pivot differently
+		c.packUpTo(packed.MaxPackedLU)
 	}
 	c.addWork(s.N, s.N, s.K)
 	return runSolve(ctx, c, job)
@@ -110,58 +108,28 @@ func runSolve(ctx context.Context, c *call, job packed.Solve) error {
 		systems, columns := packed.BlockedSystems(&job.System, &job.X)
 		return runBlocked(ctx, c, new(job), systems*packed.Tiles(columns), packed.BlockedSolveBody32, packed.BlockedSolveBody64)
 	}
-	if alone(ctx, c, &job, packed.LoneSolve32, packed.LoneSolve64) {
+	if tryUnblocked(ctx, c, &job, packed.UnblockedSolve32, packed.UnblockedSolve64) {
 		return nil
 	}
-	return run(ctx, c, new(job), plainSolve, packed.SolveBody32, packed.SolveBody64)
+	return run(ctx, c, new(job), packed.SolveBody64Scalar, packed.SolveBody32, packed.SolveBody64)
 }
 
 // Inverse overwrites x with the inverse of each n×n matrix in a. A singular one gets NaN.
 func Inverse[T Scalar](ctx context.Context, x, a []T, count, n int) error {
-	c := begin[T](count, n, n, 2)
+	c := newCall[T](count, n, n, 2)
 	job := packed.Solve{System: batch.System{A: input(&c, "a", a, n, n)}, X: result(&c, "x", x, n, n)}
 	return runSolve(ctx, &c, job)
 }
 
-// plainSolve does a Solve job.
-func plainSolve(job *packed.Solve, mem *scratch.Arena) parallel.Body {
-	s, x := newSystem(mem, &job.System), matrixFor(mem, &job.X)
-	scales, factored := scratch.Make[float64](mem, x.cols), false
-	return each(func(i int) {
-		if !factored {
-			s.prepare(i)
-			s.factor()
-			factored = job.A.Count == 1
-		}
-		if s.info != 0 {
-			x.store(&job.X, i, math.NaN())
-			return
-		}
-		if job.Structure == batch.FactoredLU {
-			for k, row := range job.Pivots[i*x.rows%len(job.Pivots):][:x.rows] {
-				s.pivots[k] = int(row)
-			}
-		}
-		if job.B.Wanted() {
-			x.load(&job.B, i)
-		} else {
-			x.setIdentity()
-		}
-		x.nudgeColumns(scales)
-		s.apply(x)
-		x.scaleColumns(func(j int) float64 { return s.scale / scales[j] })
-		x.store(&job.X, i, 1)
-	})
-}
-
-// Condition rates each n×n matrix in a, as [Solve] would factor it. The structure must be
-// General, LowerTriangular, UpperTriangular or one of the three positive definite ones.
+// Condition measures how well conditioned each n×n matrix in a is, as [Solve] would factor it. The
+// structure must be General, LowerTriangular, UpperTriangular or one of the three positive definite
+// ones.
 //
 // It sets rcond to 1/(‖A‖₁ ‖A⁻¹‖₁), and info to 0. Where the factorisation fails, rcond is 0
 // and info is LAPACK's: the number of the first zero pivot, counted from 1, or the order of the
 // first minor that is not positive. A matrix that is not finite has info 0 and rcond NaN.
 func Condition[T Scalar, R Real](ctx context.Context, rcond []R, info []int32, a []T, structure Structure, count, n int) error {
-	c := begin[T](count, n, n, 2)
+	c := newCall[T](count, n, n, 2)
 	job := &packed.Condition{System: structure.system(), RCond: result(&c, "rcond", rcond, 1, 1), Info: info}
 	job.A = input(&c, "a", a, n, n)
 	c.require(check.Length("info", len(info), count))
@@ -169,33 +137,5 @@ func Condition[T Scalar, R Real](ctx context.Context, rcond []R, info []int32, a
 	if c.blocked() && job.Structure <= batch.PositiveDefinite {
 		return runBlocked(ctx, &c, job, count, packed.BlockedConditionBody32, packed.BlockedConditionBody64)
 	}
-	return run(ctx, &c, job, plainCondition, packed.ConditionBody32, packed.ConditionBody64)
-}
-
-// plainCondition does a Condition job.
-func plainCondition(job *packed.Condition, mem *scratch.Arena) parallel.Body {
-	s, inverse := newSystem(mem, &job.System), matrixFor(mem, &job.A)
-	return each(func(i int) {
-		s.prepare(i)
-		if !s.a.finite() {
-			job.RCond.Set(i, math.NaN())
-			job.Info[i] = 0
-			return
-		}
-		norm, rcond := s.a.oneNorm(), 0.0
-		s.factor()
-		if len(inverse.data) == 0 {
-			rcond = 1
-		} else if s.info == 0 {
-			// Inverting on a multiple of I keeps the result in range for a matrix of any size.
-			clear(inverse.data)
-			inverse.setDiagonal(min(norm, 1))
-			s.apply(inverse)
-			if condition := inverse.oneNorm() * max(norm, 1); condition > 0 {
-				rcond = 1 / condition
-			}
-		}
-		job.RCond.Set(i, rcond)
-		job.Info[i] = int32(s.info)
-	})
+	return run(ctx, &c, job, packed.ConditionBody64Scalar, packed.ConditionBody32, packed.ConditionBody64)
 }

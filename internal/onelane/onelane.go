@@ -1,7 +1,7 @@
 // Package onelane mimics the part of package simd that the kernels use, with
 // vectors of a single lane. Command derive builds scalar kernels on it.
 //
-// Every operation rounds as the vector instruction does, so the two builds agree.
+// Every operation rounds as the vector instruction does, so scalar and vector code agree.
 package onelane
 
 //go:generate go run gophax/internal/cmd/derive

@@ -38,6 +38,7 @@ func (x Float32s) MulAdd(y, z Float32s) Float32s {
 }
 
 func (x Float32s) Equal(y Float32s) Mask32s        { return Mask32s{x.v == y.v} }
+func (x Float32s) NotEqual(y Float32s) Mask32s     { return Mask32s{x.v != y.v} }
 func (x Float32s) Less(y Float32s) Mask32s         { return Mask32s{x.v < y.v} }
 func (x Float32s) LessEqual(y Float32s) Mask32s    { return Mask32s{x.v <= y.v} }
 func (x Float32s) Greater(y Float32s) Mask32s      { return Mask32s{x.v > y.v} }

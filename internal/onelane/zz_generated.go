@@ -47,6 +47,8 @@ func (x Float64s) MulAdd(y, z Float64s) Float64s {
 
 func (x Float64s) Equal(y Float64s) Mask64s { return Mask64s{x.v == y.v} }
 
+func (x Float64s) NotEqual(y Float64s) Mask64s { return Mask64s{x.v != y.v} }
+
 func (x Float64s) Less(y Float64s) Mask64s { return Mask64s{x.v < y.v} }
 
 func (x Float64s) LessEqual(y Float64s) Mask64s { return Mask64s{x.v <= y.v} }

@@ -83,26 +83,13 @@ func cholesky[T scalar](c *table.Call) error {
 
 func init() {
 	table.Register(table.Op{
-		Name:      "small_product",
-		Signature: "a:T(m,k) b:T(k,n) -> c:T(m,n)",
-		Kernels:   smallProductKernels,
-	})
-}
-
-func smallProduct[T float](c *table.Call) error {
-	product, a, b := table.Data[T](c, "c"), table.Data[T](c, "a"), table.Data[T](c, "b")
-	return linalg.Multiply(c.Context, product, a, b, c.Count, c.Dim("m"), c.Dim("k"), c.Dim("n"))
-}
-
-func init() {
-	table.Register(table.Op{
 		Name:      "lu",
 		Signature: "a:T(m,n) -> lu:T(m,n) pivots:i32(k)",
-		Kernels:   joined(factorLUKernels, complexLUKernels),
+		Kernels:   factorLUKernels,
 	})
 }
 
-func factorLU[T float](c *table.Call) error {
+func factorLU[T scalar](c *table.Call) error {
 	lu, pivots, a := table.Data[T](c, "lu"), table.Data[int32](c, "pivots"), table.Data[T](c, "a")
 	return linalg.LU(c.Context, lu, pivots, a, c.Count, c.Dim("m"), c.Dim("n"))
 }
@@ -111,11 +98,11 @@ func init() {
 	table.Register(table.Op{
 		Name:      "det",
 		Signature: "a:T(n,n) -> det:T()",
-		Kernels:   joined(detKernels, complexDetKernels),
+		Kernels:   detKernels,
 	})
 }
 
-func det[T float](c *table.Call) error {
+func det[T scalar](c *table.Call) error {
 	return linalg.Det(c.Context, table.Data[T](c, "det"), table.Data[T](c, "a"), c.Count, c.Dim("n"))
 }
 
@@ -123,12 +110,17 @@ func init() {
 	table.Register(table.Op{
 		Name:      "slogdet",
 		Signature: "a:T(n,n) -> sign:T() log:T()",
-		Kernels:   logDetKernels,
+		Kernels:   realKernels(logDet[float32, float32], logDet[float64, float64]),
+	})
+	table.Register(table.Op{
+		Name:      "complex_slogdet",
+		Signature: "a:T(n,n) -> sign:T() log:R()",
+		Kernels:   complexKernels(logDet[complex64, float32], logDet[complex128, float64]),
 	})
 }
 
-func logDet[T float](c *table.Call) error {
-	sign, log, a := table.Data[T](c, "sign"), table.Data[T](c, "log"), table.Data[T](c, "a")
+func logDet[T scalar, R float](c *table.Call) error {
+	sign, log, a := table.Data[T](c, "sign"), table.Data[R](c, "log"), table.Data[T](c, "a")
 	return linalg.LogDet(c.Context, sign, log, a, c.Count, c.Dim("n"))
 }
 
@@ -136,11 +128,11 @@ func init() {
 	table.Register(table.Op{
 		Name:      "cofactors",
 		Signature: "a:T(n,n) -> c:T(n,n)",
-		Kernels:   joined(cofactorsKernels, complexCofactorsKernels),
+		Kernels:   cofactorsKernels,
 	})
 }
 
-func cofactors[T float](c *table.Call) error {
+func cofactors[T scalar](c *table.Call) error {
 	return linalg.Cofactors(c.Context, table.Data[T](c, "c"), table.Data[T](c, "a"), c.Count, c.Dim("n"))
 }
 
@@ -148,12 +140,12 @@ func init() {
 	table.Register(table.Op{
 		Name:      "qr",
 		Signature: "a:T(m,n) -> q:T(m,j) r:T(k,n)",
-		Kernels:   joined(factorQRKernels, complexQRKernels),
+		Kernels:   factorQRKernels,
 		Public:    true,
 	})
 }
 
-func factorQR[T float](c *table.Call) error {
+func factorQR[T scalar](c *table.Call) error {
 	q, r, a := table.Data[T](c, "q"), table.Data[T](c, "r"), table.Data[T](c, "a")
 	return linalg.QR(c.Context, q, r, a, c.Count, c.Dim("m"), c.Dim("n"), c.Dim("k"))
 }
@@ -163,13 +155,19 @@ func init() {
 		Name:      "eigh",
 		Signature: "a:T(n,n) -> w:T(n) v:T(n,j)",
 		Params:    "triangle:int",
-		Kernels:   eighKernels,
+		Kernels:   realKernels(eigh[float32, float32], eigh[float64, float64]),
 		Public:    true,
+	})
+	table.Register(table.Op{
+		Name:      "complex_eigh",
+		Signature: "a:T(n,n) -> w:R(n) v:T(n,j)",
+		Params:    "triangle:int",
+		Kernels:   complexKernels(eigh[complex64, float32], eigh[complex128, float64]),
 	})
 }
 
-func eigh[T float](c *table.Call) error {
-	w, v, a := table.Data[T](c, "w"), table.Data[T](c, "v"), table.Data[T](c, "a")
+func eigh[T scalar, R float](c *table.Call) error {
+	w, v, a := table.Data[R](c, "w"), table.Data[T](c, "v"), table.Data[T](c, "a")
 	return linalg.Eigh(c.Context, w, v, a, linalg.Triangle(c.Int("triangle")), c.Count, c.Dim("n"))
 }
 
@@ -177,13 +175,22 @@ func init() {
 	table.Register(table.Op{
 		Name:      "svd",
 		Signature: "a:T(m,n) -> u:T(m,i) s:T(k) vt:T(j,n)",
-		Kernels:   svdKernels,
+		Kernels:   realKernels(svd[float32, float32], svd[float64, float64]),
 		Public:    true,
+	})
+	table.Register(table.Op{
+		Name:      "complex_svd",
+		Signature: "a:T(m,n) -> u:T(m,i) s:R(k) vh:T(j,n)",
+		Kernels:   complexKernels(svd[complex64, float32], svd[complex128, float64]),
 	})
 }
 
-func svd[T float](c *table.Call) error {
-	u, s, vt, a := table.Data[T](c, "u"), table.Data[T](c, "s"), table.Data[T](c, "vt"), table.Data[T](c, "a")
+func svd[T scalar, R float](c *table.Call) error {
+	right := "vh"
+	if _, isReal := any(T(0)).(R); isReal {
+		right = "vt"
+	}
+	u, s, vt, a := table.Data[T](c, "u"), table.Data[R](c, "s"), table.Data[T](c, right), table.Data[T](c, "a")
 	m, n := c.Dim("m"), c.Dim("n")
 	return linalg.SVD(c.Context, u, s, vt, a, c.Dim("i") == m && c.Dim("j") == n, c.Count, m, n)
 }
@@ -193,11 +200,11 @@ func init() {
 		Name:      "polar",
 		Signature: "a:T(m,n) -> u:T(m,n) p:T(k,k)",
 		Params:    "left:int",
-		Kernels:   joined(polarKernels, complexPolarKernels),
+		Kernels:   polarKernels,
 	})
 }
 
-func polar[T float](c *table.Call) error {
+func polar[T scalar](c *table.Call) error {
 	u, p, a := table.Data[T](c, "u"), table.Data[T](c, "p"), table.Data[T](c, "a")
 	return linalg.Polar(c.Context, u, p, a, c.Int("left") != 0, c.Count, c.Dim("m"), c.Dim("n"))
 }
@@ -206,19 +213,35 @@ func init() {
 	table.Register(table.Op{
 		Name:      "lstsq",
 		Signature: "a:T(m,n) b:T(m,k) rcond:T() -> x:T(n,k) residuals:T(k) rank:i32() s:T(j)",
-		Kernels:   leastSquaresKernels,
+		Kernels:   realKernels(leastSquares[float32, float32], leastSquares[float64, float64]),
+	})
+	table.Register(table.Op{
+		Name:      "complex_lstsq",
+		Signature: "a:T(m,n) b:T(m,k) rcond:R() -> x:T(n,k) residuals:R(k) rank:i32() s:R(j)",
+		Kernels:   complexKernels(leastSquares[complex64, float32], leastSquares[complex128, float64]),
 	})
 }
 
-func leastSquares[T float](c *table.Call) error {
-	fit := linalg.Fit[T]{
-		X: table.Data[T](c, "x"), Residuals: table.Data[T](c, "residuals"),
-		Rank: table.Data[int32](c, "rank"), S: table.Data[T](c, "s"),
+func leastSquares[T scalar, R float](c *table.Call) error {
+	fit := linalg.Fit[T, R]{
+		X: table.Data[T](c, "x"), Residuals: table.Data[R](c, "residuals"),
+		Rank: table.Data[int32](c, "rank"), S: table.Data[R](c, "s"),
 	}
-	a, b, rcond := table.Data[T](c, "a"), table.Data[T](c, "b"), table.Data[T](c, "rcond")
+	a, b, rcond := table.Data[T](c, "a"), table.Data[T](c, "b"), table.Data[R](c, "rcond")
 	return linalg.LeastSquares(c.Context, fit, a, b, rcond, c.Count, c.Dim("m"), c.Dim("n"), c.Dim("k"))
 }
 
 func systems(c *table.Call) linalg.Systems {
 	return linalg.Systems{Count: c.Count, N: c.Dim("n"), K: c.Dim("k"), Transpose: c.Int("transpose") != 0}
+}
+
+// Where a result is real, the complex form of a routine is an op of its own, because the signature of
+// the real form has only one type.
+
+func realKernels(single, double func(*table.Call) error) table.Kernels {
+	return table.Kernels{{table.F32}: single, {table.F64}: double}
+}
+
+func complexKernels(single, double func(*table.Call) error) table.Kernels {
+	return table.Kernels{{table.C64, table.F32}: single, {table.C128, table.F64}: double}
 }

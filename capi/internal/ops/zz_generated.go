@@ -340,79 +340,39 @@ var choleskyKernels = table.Kernels{
 	{table.C128}: cholesky[complex128],
 }
 
-var smallProductKernels = table.Kernels{
-	{table.F32}: smallProduct[float32],
-	{table.F64}: smallProduct[float64],
-}
-
 var factorLUKernels = table.Kernels{
-	{table.F32}: factorLU[float32],
-	{table.F64}: factorLU[float64],
+	{table.F32}:  factorLU[float32],
+	{table.F64}:  factorLU[float64],
+	{table.C64}:  factorLU[complex64],
+	{table.C128}: factorLU[complex128],
 }
 
 var detKernels = table.Kernels{
-	{table.F32}: det[float32],
-	{table.F64}: det[float64],
-}
-
-var logDetKernels = table.Kernels{
-	{table.F32}: logDet[float32],
-	{table.F64}: logDet[float64],
+	{table.F32}:  det[float32],
+	{table.F64}:  det[float64],
+	{table.C64}:  det[complex64],
+	{table.C128}: det[complex128],
 }
 
 var cofactorsKernels = table.Kernels{
-	{table.F32}: cofactors[float32],
-	{table.F64}: cofactors[float64],
+	{table.F32}:  cofactors[float32],
+	{table.F64}:  cofactors[float64],
+	{table.C64}:  cofactors[complex64],
+	{table.C128}: cofactors[complex128],
 }
 
 var factorQRKernels = table.Kernels{
-	{table.F32}: factorQR[float32],
-	{table.F64}: factorQR[float64],
-}
-
-var eighKernels = table.Kernels{
-	{table.F32}: eigh[float32],
-	{table.F64}: eigh[float64],
-}
-
-var svdKernels = table.Kernels{
-	{table.F32}: svd[float32],
-	{table.F64}: svd[float64],
+	{table.F32}:  factorQR[float32],
+	{table.F64}:  factorQR[float64],
+	{table.C64}:  factorQR[complex64],
+	{table.C128}: factorQR[complex128],
 }
 
 var polarKernels = table.Kernels{
-	{table.F32}: polar[float32],
-	{table.F64}: polar[float64],
-}
-
-var leastSquaresKernels = table.Kernels{
-	{table.F32}: leastSquares[float32],
-	{table.F64}: leastSquares[float64],
-}
-
-var complexLUKernels = table.Kernels{
-	{table.C64}:  complexLU[complex64],
-	{table.C128}: complexLU[complex128],
-}
-
-var complexDetKernels = table.Kernels{
-	{table.C64}:  complexDet[complex64],
-	{table.C128}: complexDet[complex128],
-}
-
-var complexCofactorsKernels = table.Kernels{
-	{table.C64}:  complexCofactors[complex64],
-	{table.C128}: complexCofactors[complex128],
-}
-
-var complexQRKernels = table.Kernels{
-	{table.C64}:  complexQR[complex64],
-	{table.C128}: complexQR[complex128],
-}
-
-var complexPolarKernels = table.Kernels{
-	{table.C64}:  complexPolar[complex64],
-	{table.C128}: complexPolar[complex128],
+	{table.F32}:  polar[float32],
+	{table.F64}:  polar[float64],
+	{table.C64}:  polar[complex64],
+	{table.C128}: polar[complex128],
 }
 
 var denseProductKernels = table.Kernels{

@@ -116,6 +116,9 @@ func stubs(p *source) (decls []string) {
 func scalarCopies(p *source) (decls []string) {
 	p.imports = append(p.imports, "gophax/internal/onelane")
 	vector := slices.DeleteFunc(slices.Clone(p.decls), func(d decl) bool { return d.tag != withVectors || strings.HasPrefix(d.file, "xla") })
+	if *roots != "" {
+		vector = reachable(vector, strings.Split(*roots, ","))
+	}
 	var names []string
 	for _, d := range vector {
 		names = append(names, d.names()...)

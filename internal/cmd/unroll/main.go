@@ -22,6 +22,8 @@ package packed
 import (
 	"simd"
 	"unsafe"
+
+	"gophax/internal/vmath"
 )
 
 const maxUnrolled = %d
@@ -35,7 +37,7 @@ var out bytes.Buffer
 
 func line(format string, args ...any) { fmt.Fprintf(&out, format+"\n", args...) }
 
-// list joins the texts for each j from lo up to hi, which have it in place of #.
+// list formats a text for each j from lo up to hi, with j in place of #, and joins the texts.
 func list(separator string, lo, hi int, format string, args ...any) string {
 	var texts []string
 	for j := lo; j < hi; j++ {
@@ -52,13 +54,13 @@ func main() {
 	dispatch("func detUnrolled32(det, a *simd.Float32s, n int)", "detOrder%dOf32(det, %s)")
 	for n := 2; n <= greatest; n++ {
 		line("func (b view32) solveOrder%d(a *[%[1]d][%[1]d]simd.Float32s, k int) bool {", n)
-		survey(n)
-		surveyColumns(n)
+		checkRange(n)
+		checkRangeColumns(n)
 		factor(n)
 		substitute(n)
 		line("return true\n}\n")
 		line("func detOrder%dOf32(det *simd.Float32s, a *[%[1]d][%[1]d]simd.Float32s) bool {", n)
-		survey(n)
+		checkRange(n)
 		factor(n)
 		multiply(n)
 		line("return true\n}\n")
@@ -81,19 +83,19 @@ func dispatch(signature, call string) {
 	line("}\nreturn false\n}\n")
 }
 
-// survey loads entry (i, j) as ai_j, and finds the lanes that are fit to go without a scale.
-func survey(n int) {
+// checkRange loads entry (i, j) as ai_j, and sets fit in the lanes that need no scale.
+func checkRange(n int) {
 	line("var zero, size simd.Float32s")
 	for i := range n {
 		line("%s := %s", list(", ", 0, n, "a%d_#", i), list(", ", 0, n, "a[%d][#]", i))
 		line("size = size.Add(%s%s)", list(".Add(", 0, n, "a[%d][#].Abs()", i), strings.Repeat(")", n-1))
 	}
-	line("least, most := splat32(2/roomy32), splat32(roomy32/2)")
+	line("least, most := splat32(2/safeMax32), splat32(safeMax32/2)")
 	line("fit := size.Greater(least).And(size.Less(most))")
 }
 
-// surveyColumns does the same for b.
-func surveyColumns(n int) {
+// checkRangeColumns does the same for b.
+func checkRangeColumns(n int) {
 	line("for j := range k {")
 	line("size = %s%s", list(".Add(", 0, n, "b.at(#, j).Abs()"), strings.Repeat(")", n-1))
 	line("fit = fit.And(size.Greater(least).Or(size.Equal(zero))).And(size.Less(most))\n}")
@@ -122,7 +124,7 @@ func factor(n int) {
 		}
 	}
 	line("\n// A zero pivot before the last has made that one NaN.")
-	line("if some32(a%d_%[1]d.Abs().Masked(fit.And(a%[1]d_%[1]d.Equal(a%[1]d_%[1]d))).Equal(zero)) {\nreturn false\n}", n-1)
+	line("if vmath.Any32(a%d_%[1]d.Abs().Masked(fit.And(a%[1]d_%[1]d.Equal(a%[1]d_%[1]d))).Equal(zero)) {\nreturn false\n}", n-1)
 }
 
 // exchange does the swap of step k to a column, whose names have # for the row.
@@ -158,6 +160,6 @@ func multiply(n int) {
 	for k := range n {
 		line("product = product.Mul(a%d_%[1]d)\nleast, most = least.Min(product.Abs()), most.Max(product.Abs())", k)
 	}
-	line("if some32(least.Less(splat32(minNormal32)).Or(most.Greater(splat32(maxFinite32))).Or(product.NotEqual(product))) {")
+	line("if vmath.Any32(least.Less(splat32(minNormal32)).Or(most.Greater(splat32(maxFinite32))).Or(product.NotEqual(product))) {")
 	line("return false\n}\n*det = product")
 }

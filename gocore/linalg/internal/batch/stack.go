@@ -1,5 +1,4 @@
-// Package batch describes the operands of the plain and the packed kernels.
-// Package linalg has checked every length.
+// Package batch describes the operands of the kernels. Package linalg has checked every length.
 package batch
 
 import "unsafe"
@@ -33,10 +32,10 @@ func (s *Stack) Size() int { return s.Rows * s.Cols * s.Parts }
 // Wanted says whether there is anything to store.
 func (s *Stack) Wanted() bool { return s.Size() > 0 }
 
-// Index returns which matrix serves element i of the batch. A stack of one serves all.
+// Index returns which matrix belongs to element i of the batch. A stack of one matrix is shared by all.
 func (s *Stack) Index(i int) int { return min(i, s.Count-1) }
 
-// Reals returns the numbers in n matrices from the first given, which T must match.
+// Reals returns the real numbers of n matrices, starting at first. T must be the precision of the stack.
 func Reals[T float32 | float64](s *Stack, first, n int) []T {
 	size := s.Size()
 	return unsafe.Slice((*T)(s.data), s.Count*size)[first*size : (first+n)*size]
@@ -56,5 +55,29 @@ func (s *Stack) Set(i int, x float64) {
 		Reals[float32](s, 0, s.Count)[i] = float32(x)
 	} else {
 		Reals[float64](s, 0, s.Count)[i] = x
+	}
+}
+
+// ReadRow converts row i of a matrix to float64.
+func (s *Stack) ReadRow(row []float64, matrix, i int) {
+	if s.Single {
+		convert(row, Reals[float32](s, matrix, 1)[i*len(row):][:len(row)])
+	} else {
+		copy(row, Reals[float64](s, matrix, 1)[i*len(row):])
+	}
+}
+
+// WriteRow is the reverse of ReadRow.
+func (s *Stack) WriteRow(row []float64, matrix, i int) {
+	if s.Single {
+		convert(Reals[float32](s, matrix, 1)[i*len(row):], row)
+	} else {
+		copy(Reals[float64](s, matrix, 1)[i*len(row):], row)
+	}
+}
+
+func convert[To, From float32 | float64](to []To, from []From) {
+	for i, x := range from {
+		to[i] = To(x)
 	}
 }

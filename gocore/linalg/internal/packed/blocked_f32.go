@@ -9,15 +9,16 @@ import (
 	"gophax/gocore/linalg/internal/batch"
 	"gophax/internal/dense"
 	"gophax/internal/scratch"
+	"gophax/internal/vmath"
 )
 
-// The blocked kernels take one real matrix at a time, in a sheet. Nearly all their arithmetic is in
-// addTile. Every sum is taken term by term, as in elimination, so a repeated row cancels exactly
-// and no bit depends on the size of a block. There is no fused subtraction, so they keep one factor
-// of each product negated.
+// The blocked kernels take one real matrix at a time, in a panel. Nearly all their arithmetic is in
+// addTile. Every sum is taken term by term, as in elimination, so a repeated row cancels exactly and no
+// bit depends on the size of a block. Package simd has no fused multiply-subtract, so one factor of each
+// product is stored negated.
 
-// addTile adds T B to some rows of a sheet, where T has those rows and depth columns.
-func (c view32) addTile(t grid32, b view32, rows, depth, blocks int) {
+// addTile adds T B to some rows of a panel, where T has those rows and depth columns.
+func (c view32) addTile(t strided32, b view32, rows, depth, blocks int) {
 	dense.AddProduct32(
 		dense.Operand{First: unsafe.Pointer(c.first), Down: c.down},
 		dense.Operand{First: t.first, Down: t.down, Across: t.across},
@@ -26,7 +27,7 @@ func (c view32) addTile(t grid32, b view32, rows, depth, blocks int) {
 }
 
 // substituteFour is substituteBlocked for four rows.
-func (b view32) substituteFour(t grid32, blocks int, unit bool) {
+func (b view32) substituteFour(t strided32, blocks int, unit bool) {
 	var zero simd.Float32s
 	ba, ca, cb := t.splat(1, 0), t.splat(2, 0), t.splat(2, 1)
 	da, db, dc := t.splat(3, 0), t.splat(3, 1), t.splat(3, 2)
@@ -50,11 +51,11 @@ func (b view32) substituteFour(t grid32, blocks int, unit bool) {
 	}
 }
 
-// substituteBlocked overwrites n rows of a sheet with -T⁻¹ B, for the upper or the lower triangle T.
-func (b view32) substituteBlocked(t grid32, n, blocks int, upper, unit bool) {
+// substituteBlocked overwrites n rows of a panel with -T⁻¹ B, for the upper or the lower triangle T.
+func (b view32) substituteBlocked(t strided32, n, blocks int, upper, unit bool) {
 	var zero simd.Float32s
 	if upper {
-		b, t = b.upturned(n), t.reversed(n)
+		b, t = b.flipRows(n), t.reversed(n)
 	}
 	for i := range n % 4 {
 		for j := range blocks {
@@ -71,18 +72,9 @@ func (b view32) substituteBlocked(t grid32, n, blocks int, upper, unit bool) {
 	}
 }
 
-// A rowOrder is a permutation for the blocked kernels.
-type rowOrder [MaxBlocked]uint8
-
-var inOrder = func() (p rowOrder) {
-	for i := range p {
-		p[i] = uint8(i)
-	}
-	return p
-}()
-
-// copyRows gives row to[i] the first n numbers of b's row from[i]. The columns of both are adjacent.
-func (g grid32) copyRows(b grid32, to, from []uint8, n int) {
+// copyRows copies the first n numbers of row from[i] of b to row to[i] of g. In both, the numbers of a
+// row must be adjacent.
+func (g strided32) copyRows(b strided32, to, from []uint8, n int) {
 	var v simd.Float32s
 	step, last, from := v.Len()*size32, (n-v.Len())*size32, from[:len(to)]
 	if last < 0 {
@@ -103,55 +95,55 @@ func (g grid32) copyRows(b grid32, to, from []uint8, n int) {
 	}
 }
 
-// A square32 is an n×n matrix in a sheet, and then its factors.
-type square32 struct {
+// A blocked32 holds an n×n matrix in a panel, which its factors overwrite.
+type blocked32 struct {
 	scale simd.Float32s
 
 	a             pack32
 	n, blocks     int
-	order, pivots rowOrder // where LU has put each row, and its swaps as LAPACK gives them
-	column        view32   // a column of the matrix, in consecutive numbers or in consecutive vectors
+	order, pivots permutation // where LU has put each row, and its swaps as LAPACK gives them
+	column        view32      // a column of the matrix, in consecutive numbers or in consecutive vectors
 }
 
-// newSheet32 returns room for an n×n matrix, padded to whole vectors and tiles both ways.
-func newSheet32(mem *scratch.Arena, n int) pack32 {
+// newPanel32 returns room for an n×n matrix, padded to whole vectors and tiles both ways.
+func newPanel32(mem *scratch.Arena, n int) pack32 {
 	blocks := blocks32((n + 3) &^ 3)
-	return newBarePack32(mem, blocks*lanes32()+2, blocks|1, 1) // an odd pitch spreads a column over the cache
+	return newWorkPack32(mem, blocks*lanes32()+2, blocks|1, 1) // an odd pitch spreads a column over the cache
 }
 
-func newSquare32(mem *scratch.Arena, n int) *square32 {
-	s := &square32{a: newSheet32(mem, n), n: n, blocks: blocks32(n), column: newColumn32(mem, n+MaxLanes)}
+func newBlocked32(mem *scratch.Arena, n int) *blocked32 {
+	s := &blocked32{a: newPanel32(mem, n), n: n, blocks: blocks32(n), column: newColumn32(mem, n+MaxLanes)}
 	s.column.fill(n+MaxLanes, 1, splat32(1))
 	return s
 }
 
 // load takes matrix i, or one triangle of it, and scales it. It reports whether that is finite.
-func (s *square32) load(a *batch.Stack, i int, read batch.Triangle) (finite bool) {
+func (s *blocked32) load(a *batch.Stack, i int, read batch.Triangle) (finite bool) {
 	var zero simd.Float32s
 	p, whole := &s.a, s.n/lanes32()
 	p.from(0, whole).t().fill(p.cols-whole, s.n, zero)
 	p.from(s.n, 0).fill(p.rows-s.n, p.cols, zero)
-	p.grid().copyRows(entriesOf32(a, i, false), inOrder[:s.n], inOrder[:], s.n)
-	p.whole().keepOf(s.n, read)
+	p.scalars().copyRows(entriesOf32(a, i, false), unpermuted[:s.n], unpermuted[:], s.n)
+	p.whole().keepPanelTriangle(s.n, read)
 	magnitude := p.magnitude()
-	s.scale = nudgeFor32(sumLanes32(p.finitePart(s.n, s.blocks, magnitude)), ceiling32, drop32)
+	s.scale = rangeScale32(sumLanes32(p.finitePart(s.n, s.blocks, magnitude)), eliminationMax32, scaleDown32)
 	p.rescale(s.scale)
-	return !some32(magnitude.NotEqual(magnitude))
+	return !vmath.Any32(magnitude.NotEqual(magnitude))
 }
 
-// store copies a sheet to matrix i.
-func (s *square32) store(to *batch.Stack, i int, sheet *pack32) {
-	entriesOf32(to, i, false).copyRows(sheet.grid(), inOrder[:s.n], inOrder[:], s.n)
+// store copies a panel to matrix i.
+func (s *blocked32) store(to *batch.Stack, i int, panel *pack32) {
+	entriesOf32(to, i, false).copyRows(panel.scalars(), unpermuted[:s.n], unpermuted[:], s.n)
 }
 
-// diagonalOf32 returns the block of row i that has its diagonal entry, and which lane that is,
-// counted from 1.
+// diagonalOf32 returns which vector of row i holds the diagonal entry, and in which lane, counted from
+// 1.
 func diagonalOf32(i int) (block int, own simd.Float32s) {
 	return int(uint(i) / uint(lanes32())), count32(int(uint(i)%uint(lanes32())) + 1)
 }
 
-// keepOf is keep for an n×n matrix in a sheet.
-func (a view32) keepOf(n int, read batch.Triangle) {
+// keepPanelTriangle is keepTriangle for an n×n matrix in a panel.
+func (a view32) keepPanelTriangle(n int, read batch.Triangle) {
 	if read == batch.Both {
 		return
 	}
@@ -168,22 +160,22 @@ func (a view32) keepOf(n int, read batch.Triangle) {
 	}
 }
 
-// factorLU takes matrix i of a, and leaves L and -U. Solutions and determinants want it isolated,
-// as by isolateInfinities.
-func (s *square32) factorLU(a *batch.Stack, i int, isolated bool) {
+// factorLU loads matrix i of a, and overwrites it with L and -U. Solutions and determinants set
+// isolated, to apply isolateInfinities first.
+func (s *blocked32) factorLU(a *batch.Stack, i int, isolated bool) {
 	if !s.load(a, i, batch.Both) && isolated {
 		s.isolateInfinities()
 	}
 	s.eliminate()
 }
 
-func (s *square32) isolateInfinities() {
+func (s *blocked32) isolateInfinities() {
 	var zero simd.Float32s
 	inf := splat32(inf32)
 	for i := range s.n {
 		row, found := s.a.cells[i*s.a.pitch:][:s.blocks], false
 		for _, x := range row {
-			found = found || some32(x.Abs().Equal(inf))
+			found = found || vmath.Any32(x.Abs().Equal(inf))
 		}
 		for j := 0; found && j < len(row); j++ {
 			row[j] = zero.IfElse(row[j].Abs().Less(inf), row[j])
@@ -192,14 +184,14 @@ func (s *square32) isolateInfinities() {
 }
 
 // eliminate is factorLU for what has been loaded.
-func (s *square32) eliminate() {
-	s.order = inOrder
+func (s *blocked32) eliminate() {
+	s.order = unpermuted
 	s.eliminateBlocks(0, s.blocks)
 }
 
 // eliminateBlocks factors some blocks of columns, one half after the other (Toledo, Locality of
 // reference in LU decomposition with partial pivoting, 1997).
-func (s *square32) eliminateBlocks(first, count int) {
+func (s *blocked32) eliminateBlocks(first, count int) {
 	if count == 1 {
 		s.eliminateBlock(first)
 		return
@@ -210,7 +202,7 @@ func (s *square32) eliminateBlocks(first, count int) {
 	}
 	s.eliminateBlocks(first, left)
 	top, depth := first*lanes32(), left*lanes32()
-	l, u := s.a.grid().from(top, top), s.a.from(top, first+left)
+	l, u := s.a.scalars().from(top, top), s.a.from(top, first+left)
 	u.substituteBlocked(l, depth, count-left, false, true)
 	u.from(depth, 0).addTile(l.from(depth, 0), u, s.n-top-depth, depth, count-left)
 	s.eliminateBlocks(first+left, count-left)
@@ -218,10 +210,10 @@ func (s *square32) eliminateBlocks(first, count int) {
 
 // eliminateBlock factors one block of columns. Each step also searches the next column, and lays it
 // out so that one division serves a vector of rows.
-func (s *square32) eliminateBlock(block int) {
+func (s *blocked32) eliminateBlock(block int) {
 	var zero simd.Float32s
 	top, n := block*lanes32(), s.n
-	a, column := s.a.from(0, block), grid32{unsafe.Pointer(s.column.first), size32, 0}
+	a, column := s.a.from(0, block), strided32{unsafe.Pointer(s.column.first), size32, 0}
 	one, ordinals := splat32(1), ordinalsIn32(0)
 	row := a.sweep(column.first, top, n, 0, zero, ordinals.Less(zero), ordinals.Less(zero))
 	for lane := range min(lanes32(), n-top) {
@@ -244,10 +236,11 @@ func (s *square32) eliminateBlock(block int) {
 	}
 }
 
-// sweep takes the rows of one block from first to n. It puts each one's multiplier, from column, in
-// the lane own, and adds that multiple of u to the lanes ahead. Then it copies the lane next to
-// column, and returns the first row in which that has the greatest modulus, or is NaN. Inlined, the
-// search would branch.
+// sweep does one step of elimination on the rows of one block, from first to n. It reads each row's
+// multiplier from column, stores it in the lane own, and adds that multiple of u to the lanes ahead. It
+// then copies the lane next to column, and returns the row of the next pivot: the first in which that
+// lane has the greatest modulus, or is NaN. It is not inlined, because the compiler would then turn the
+// search into branches.
 //
 //go:noinline
 func (a view32) sweep(column unsafe.Pointer, first, n, next int, u simd.Float32s, own, ahead simd.Mask32s) (row int) {
@@ -265,17 +258,17 @@ func (a view32) sweep(column unsafe.Pointer, first, n, next int, u simd.Float32s
 	return row
 }
 
-// transpose sets another sheet to the transpose of the matrix.
-func (s *square32) transpose(to *pack32) {
+// transpose sets another panel to the transpose of the matrix.
+func (s *blocked32) transpose(to *pack32) {
 	for block := range s.blocks {
-		rows := s.a.grid().from(block*lanes32(), 0)
+		rows := s.a.scalars().from(block*lanes32(), 0)
 		s.a.shuffler.Gather((*float32)(unsafe.Pointer(s.column.first)), rows.number(0, 0), s.n, rows.down/size32)
 		to.from(0, block).t().set(s.column.t(), 1, s.n)
 	}
 }
 
 // symmetrise leaves in the upper triangle the negative of the symmetric matrix that was loaded.
-func (s *square32) symmetrise(read batch.Triangle, mirror *pack32) {
+func (s *blocked32) symmetrise(read batch.Triangle, mirror *pack32) {
 	s.transpose(mirror)
 	half, weight := splat32(-0.5), splat32(-1)
 	if read == batch.Both {
@@ -293,10 +286,10 @@ func (s *square32) symmetrise(read batch.Triangle, mirror *pack32) {
 
 // factorCholesky follows symmetrise, and leaves Lᵀ in the upper triangle. It reports whether it met
 // a pivot that is zero or negative. From there on, the diagonal is not positive.
-func (s *square32) factorCholesky() (failed bool) {
+func (s *blocked32) factorCholesky() (failed bool) {
 	var zero simd.Float32s
 	r, small := s.a.whole(), view32{s.column.first, 4 * s.column.down, s.column.down}
-	g, t := r.grid(), grid32{unsafe.Pointer(small.first), small.down, small.across}
+	g, t := r.scalars(), strided32{unsafe.Pointer(small.first), small.down, small.across}
 	for i := s.n; i%4 != 0; i++ {
 		storeNumber32(g.number(i, i), splat32(-1))
 	}
@@ -328,5 +321,5 @@ func (s *square32) factorCholesky() (failed bool) {
 			*d.word(k, k) = *t.word(k, k)
 		}
 	}
-	return some32(bad)
+	return vmath.Any32(bad)
 }

@@ -9,33 +9,34 @@ import (
 	"gophax/internal/parallel"
 	"gophax/internal/scratch"
 	"gophax/internal/vec"
+	"gophax/internal/vmath"
 )
 
 // stripBlocks is how many vectors of a right-hand side's columns are solved at once.
 const stripBlocks = 4
 
-// A solver32 is a left-hand side, factored, and a strip of the right-hand side.
-type solver32 struct {
-	scale simd.Float32s // that turns what apply leaves into the solution; NaN if there is none
+// A blockedSolver32 holds the factors of one matrix, and a strip of columns of the right-hand side.
+type blockedSolver32 struct {
+	scale simd.Float32s // the solution is this times the result of apply; NaN if there is none
 
 	job           *batch.System
-	square        *square32 // nil if the matrix comes factored
+	square        *blocked32 // nil if the matrix comes factored
 	mirror, strip pack32
-	t             grid32 // the factors
-	swapped       rowOrder
+	t             strided32 // the factors
+	swapped       permutation
 	in, out       []uint8 // the rows of B, and of X, that are in the strip's rows
 	n, info       int
 }
 
-func newSolver32(mem *scratch.Arena, job *batch.System, columns int) *solver32 {
+func newBlockedSolver32(mem *scratch.Arena, job *batch.System, columns int) *blockedSolver32 {
 	n := job.A.Rows
-	s := &solver32{job: job, n: n, in: inOrder[:n], out: inOrder[:n]}
-	s.strip = newBarePack32(mem, n, min(blocks32(columns), stripBlocks), 1)
+	s := &blockedSolver32{job: job, n: n, in: unpermuted[:n], out: unpermuted[:n]}
+	s.strip = newWorkPack32(mem, n, min(blocks32(columns), stripBlocks), 1)
 	if job.Structure == batch.General || job.Structure == batch.PositiveDefinite {
-		s.square = newSquare32(mem, n)
+		s.square = newBlocked32(mem, n)
 	}
 	if job.Structure == batch.PositiveDefinite {
-		s.mirror = newSheet32(mem, n)
+		s.mirror = newPanel32(mem, n)
 	}
 	if pivoted := job.Structure == batch.General || job.Structure == batch.FactoredLU; pivoted && job.Transpose {
 		s.out = s.swapped[:n]
@@ -46,7 +47,7 @@ func newSolver32(mem *scratch.Arena, job *batch.System, columns int) *solver32 {
 }
 
 // prepare loads the matrix of element i, if it is to be factored. It reports whether that is finite.
-func (s *solver32) prepare(i int) (finite bool) {
+func (s *blockedSolver32) prepare(i int) (finite bool) {
 	if s.square == nil {
 		s.t = entriesOf32(&s.job.A, s.job.A.Index(i), s.job.Structure == batch.UpperCholesky)
 		return true
@@ -60,17 +61,18 @@ func (s *solver32) prepare(i int) (finite bool) {
 	return finite
 }
 
-// factor follows prepare. Each substitution negates the solution, and so does -U.
-func (s *solver32) factor(i int) {
+// factor factors what prepare has loaded. Each substitution negates the solution, and so does the stored
+// -U. The sign of scale makes up for that.
+func (s *blockedSolver32) factor(i int) {
 	switch s.scale = splat32(1); s.job.Structure {
 	case batch.General:
 		s.square.eliminate()
-		s.t, s.swapped, s.scale = s.square.a.grid(), s.square.order, s.square.scale.Neg()
+		s.t, s.swapped, s.scale = s.square.a.scalars(), s.square.order, s.square.scale.Neg()
 	case batch.PositiveDefinite:
 		s.square.factorCholesky()
-		s.t, s.scale = s.square.a.grid().t(), s.square.scale
+		s.t, s.scale = s.square.a.scalars().t(), s.square.scale
 	case batch.FactoredLU:
-		s.swapped = inOrder
+		s.swapped = unpermuted
 		for k, row := range s.job.Pivots[min(i*s.n, len(s.job.Pivots)-s.n):][:s.n] {
 			s.swapped[k], s.swapped[row] = s.swapped[row], s.swapped[k]
 		}
@@ -84,10 +86,10 @@ func (s *solver32) factor(i int) {
 }
 
 // firstFailure returns the number of the first pivot that failed, or 0.
-func (s *solver32) firstFailure() (info int) {
+func (s *blockedSolver32) firstFailure() (info int) {
 	var zero simd.Float32s
 	if s.job.Structure == batch.PositiveDefinite {
-		for k := s.n; k > 0 && !some32(s.t.splat(k-1, k-1).Greater(zero)); k-- {
+		for k := s.n; k > 0 && !vmath.Any32(s.t.splat(k-1, k-1).Greater(zero)); k-- {
 			info = k
 		}
 		return info
@@ -101,7 +103,7 @@ func (s *solver32) firstFailure() (info int) {
 }
 
 // apply substitutes in the first blocks of the strip.
-func (s *solver32) apply(blocks int) {
+func (s *blockedSolver32) apply(blocks int) {
 	b, t, structure, transpose := s.strip.whole(), s.t, s.job.Structure, s.job.Transpose
 	if transpose && !structure.Hermitian() {
 		t = t.t()
@@ -120,11 +122,11 @@ func (s *solver32) apply(blocks int) {
 
 // solve overwrites the first blocks of the strip with the solution. As in system32, each column has
 // its own scale.
-func (s *solver32) solve(blocks int) {
+func (s *blockedSolver32) solve(blocks int) {
 	var scales [stripBlocks]simd.Float32s
 	for j := range blocks {
 		column := s.strip.from(0, j)
-		scales[j] = nudgeFor32(column.finitePart(s.n, 1, column.magnitude(s.n, 1)), roomy32, 1/nudge32)
+		scales[j] = rangeScale32(column.finitePart(s.n, 1, column.magnitude(s.n, 1)), safeMax32, 1/scaleUp32)
 		column.rescale(s.n, 1, scales[j])
 	}
 	s.apply(blocks)
@@ -133,8 +135,9 @@ func (s *solver32) solve(blocks int) {
 	}
 }
 
-// invert sets the strip to some columns of a multiple of the inverse, but for s.scale.
-func (s *solver32) invert(first, width int, multiple simd.Float32s) {
+// invert sets the strip to width columns of a multiple of the inverse. The caller must still multiply
+// them by s.scale.
+func (s *blockedSolver32) invert(first, width int, multiple simd.Float32s) {
 	var zero simd.Float32s
 	s.strip.t().fill(blocks32(width), s.n, zero)
 	for i, row := range s.in {
@@ -146,27 +149,27 @@ func (s *solver32) invert(first, width int, multiple simd.Float32s) {
 	s.apply(blocks32(width))
 }
 
-// move fills the strip from B, or empties it into X. It has width columns from the first given,
-// which are counted through the whole batch.
-func (s *solver32) move(stack *batch.Stack, first, width int, inwards bool) {
+// move copies width columns from B into the strip if inwards is set, and else from the strip into X. The
+// columns are numbered through the whole batch.
+func (s *blockedSolver32) move(stack *batch.Stack, first, width int, inwards bool) {
 	for done := 0; done < width; {
 		element, j := (first+done)/stack.Cols, (first+done)%stack.Cols
 		count := min(stack.Cols-j, width-done)
-		strip, matrix := s.strip.grid().from(0, done), entriesOf32(stack, stack.Index(element), false).from(0, j)
+		strip, matrix := s.strip.scalars().from(0, done), entriesOf32(stack, stack.Index(element), false).from(0, j)
 		if inwards {
-			strip.copyRows(matrix, inOrder[:s.n], s.in, count)
+			strip.copyRows(matrix, unpermuted[:s.n], s.in, count)
 		} else {
-			matrix.copyRows(strip, s.out, inOrder[:], count)
+			matrix.copyRows(strip, s.out, unpermuted[:], count)
 		}
 		done += count
 	}
 }
 
-// BlockedSolveBody32 does a Solve job. It takes a range of tiles, of one of the BlockedSystems after
-// another.
+// BlockedSolveBody32 does a Solve job. Its iterations are the tiles of columns of each system that
+// BlockedSystems counts.
 func BlockedSolveBody32(job *Solve, mem *scratch.Arena) parallel.Body {
 	_, columns := BlockedSystems(&job.System, &job.X)
-	s, tiles, factored := newSolver32(mem, &job.System, columns), Tiles(columns), -1
+	s, tiles, factored := newBlockedSolver32(mem, &job.System, columns), Tiles(columns), -1
 	return eachGroup(1, func(tile, _ int) {
 		var zero simd.Float32s
 		system, left := tile/tiles, tile%tiles*TileColumns
@@ -192,7 +195,7 @@ func BlockedSolveBody32(job *Solve, mem *scratch.Arena) parallel.Body {
 
 // BlockedConditionBody32 does a Condition job of a matrix that is to be factored.
 func BlockedConditionBody32(job *Condition, mem *scratch.Arena) parallel.Body {
-	s := newSolver32(mem, &job.System, job.A.Cols)
+	s := newBlockedSolver32(mem, &job.System, job.A.Cols)
 	return eachGroup(1, func(i, _ int) {
 		var zero, inverse simd.Float32s
 		one, rcond := splat32(1), &batch.Reals[float32](&job.RCond, i, 1)[0]
@@ -203,10 +206,10 @@ func BlockedConditionBody32(job *Condition, mem *scratch.Arena) parallel.Body {
 		whole := &s.square.a
 		if job.Structure == batch.PositiveDefinite { // of which symmetrise has left one triangle
 			whole = &s.mirror
-			s.square.a.whole().keepOf(s.n, batch.Upper)
+			s.square.a.whole().keepPanelTriangle(s.n, batch.Upper)
 			s.square.transpose(whole)
 			for k := range s.n {
-				*whole.grid().word(k, k) = 0
+				*whole.scalars().word(k, k) = 0
 				whole.from(k, 0).t().addOuter(s.square.a.from(k, 0).t(), view32{&one, 0, 0}, s.square.blocks, 1)
 			}
 		}
@@ -223,8 +226,8 @@ func BlockedConditionBody32(job *Condition, mem *scratch.Arena) parallel.Body {
 	})
 }
 
-// columnNorm raises each lane of norm to the sum of the moduli in any of its columns of a sheet. It
-// takes NaN for an infinity.
+// columnNorm returns the greater of norm and the sums of the moduli in the columns of a panel, lane by
+// lane. A sum of NaN counts as infinite.
 func (a view32) columnNorm(m, blocks int, norm simd.Float32s) simd.Float32s {
 	for j := range blocks {
 		sum := a.from(0, j).magnitude(m, 1)
@@ -235,7 +238,7 @@ func (a view32) columnNorm(m, blocks int, norm simd.Float32s) simd.Float32s {
 
 // BlockedLUBody32 does an LU job of square matrices.
 func BlockedLUBody32(job *LU, mem *scratch.Arena) parallel.Body {
-	s := newSquare32(mem, job.A.Rows)
+	s := newBlocked32(mem, job.A.Rows)
 	return eachGroup(1, func(i, _ int) {
 		var zero simd.Float32s
 		s.factorLU(&job.A, i, false)
@@ -253,13 +256,13 @@ func BlockedLUBody32(job *LU, mem *scratch.Arena) parallel.Body {
 
 // BlockedDetBody32 does a Det job.
 func BlockedDetBody32(job *Det, mem *scratch.Arena) parallel.Body {
-	s := newSquare32(mem, job.A.Rows)
+	s := newBlocked32(mem, job.A.Rows)
 	return eachGroup(1, func(i, _ int) {
 		s.factorLU(&job.A, i, true)
 		vec.Leave()
-		det, undo := batch.Product{Fraction: 1}, 1/float64(numbers32(&s.scale)[0])
+		det, undo := batch.ScaledProduct{Fraction: 1}, 1/float64(numbers32(&s.scale)[0])
 		for k, row := range s.pivots[:s.n] {
-			pivot := float64(*s.a.grid().number(k, k))
+			pivot := float64(*s.a.scalars().number(k, k))
 			if int(row) == k { // else the sign of the swap cancels that of -U
 				pivot = -pivot
 			}
@@ -273,17 +276,17 @@ func BlockedDetBody32(job *Det, mem *scratch.Arena) parallel.Body {
 
 // BlockedCholeskyBody32 does a Cholesky job.
 func BlockedCholeskyBody32(job *Cholesky, mem *scratch.Arena) parallel.Body {
-	s, mirror := newSquare32(mem, job.A.Rows), newSheet32(mem, job.A.Rows)
+	s, mirror := newBlocked32(mem, job.A.Rows), newPanel32(mem, job.A.Rows)
 	return eachGroup(1, func(i, _ int) {
 		finite := s.load(&job.A, i, job.Read)
 		s.symmetrise(job.Read, &mirror)
 		failed, undo := s.factorCholesky(), splat32(1).Div(s.scale.Sqrt())
-		// As in LAPACK, what comes before a NaN of the matrix stands.
-		if last := s.a.grid().splat(s.n-1, s.n-1); failed || finite && some32(last.NotEqual(last)) {
+		// As in LAPACK, the rows before a NaN in the matrix are kept.
+		if last := s.a.scalars().splat(s.n-1, s.n-1); failed || finite && vmath.Any32(last.NotEqual(last)) {
 			undo = splat32(nan32)
 		}
 		s.a.scale(s.n, s.blocks, undo)
-		s.a.whole().keepOf(s.n, batch.Upper)
+		s.a.whole().keepPanelTriangle(s.n, batch.Upper)
 		if job.Upper {
 			s.store(&job.L, i, &s.a)
 			return

@@ -8,12 +8,16 @@ import (
 	"gophax/gocore/linalg/internal/batch"
 	"gophax/internal/parallel"
 	"gophax/internal/scratch"
+	"gophax/internal/vmath"
 )
 
-// factorCholesky overwrites the lower triangle of a Hermitian matrix with L, where
-// A = L Lᴴ. It returns 0, or the order of the first minor that is not positive. A pivot of NaN
-// counts as such, but unlike one that is a number it spreads through the rest of L. It rounds as
-// the blocked kernel does, and leaves no zero negative. The upper triangle gets the real part of -Lᵀ.
+// factorCholesky overwrites the lower triangle of a Hermitian matrix with L, where A = L Lᴴ, one column
+// at a time (Golub and Van Loan, Matrix Computations, §4.2). The upper triangle gets the real part of
+// -Lᵀ.
+//
+// It returns 0, or the order of the first minor that is not positive. A pivot of NaN counts as not
+// positive, and spreads through the rest of L. To match the bits of the blocked kernel, it rounds in the
+// same order and leaves no negative zeros.
 func (p *pack32) factorCholesky() (info simd.Float32s) {
 	var zero simd.Float32s
 	a, n, one, minusOne := p.whole(), p.rows, splat32(1), splat32(-1)
@@ -53,34 +57,27 @@ func (a view32) divide(n int, d simd.Float32s) {
 	}
 }
 
-// Cholesky is the job A = L Lᴴ.
-type Cholesky struct {
-	L, A  batch.Stack
-	Read  batch.Triangle
-	Upper bool // store Lᴴ
-}
-
 // CholeskyBody32 does a Cholesky job.
 func CholeskyBody32(job *Cholesky, mem *scratch.Arena) parallel.Body {
 	a := packFor32(mem, &job.A)
 	return eachPack32(func(first int) {
 		var zero simd.Float32s
 		a.load(&job.A, first)
-		a.keep(job.Read)
-		scale, unbounded := a.makeRoom()
+		a.keepTriangle(job.Read)
+		scale, unbounded := a.scaleIntoRange()
 		a.symmetrise(job.Read)
 		info := a.factorCholesky()
-		if some32(unbounded) { // as in LAPACK, what comes before a NaN stands
+		if vmath.Any32(unbounded) { // as in LAPACK, the rows before a NaN are kept
 			for k := range a.rows {
 				root := *a.at(k, k)
 				info = zero.IfElse(unbounded.And(info.Equal(count32(k+1))).And(root.NotEqual(root)), info)
 			}
 		}
-		a.rescale(spoil32(splat32(1).Div(scale.Sqrt()), info.Greater(zero)))
-		a.keep(batch.Lower)
+		a.rescale(nanWhere32(splat32(1).Div(scale.Sqrt()), info.Greater(zero)))
+		a.keepTriangle(batch.Lower)
 		if job.Upper {
 			a.symmetrise(batch.Lower)
-			a.keep(batch.Upper)
+			a.keepTriangle(batch.Upper)
 		}
 		a.store(&job.L, first)
 	})

@@ -2,7 +2,11 @@
 
 package packed
 
-import "simd"
+import (
+	"simd"
+
+	"gophax/internal/vmath"
+)
 
 // The complex counterparts of products, elimination, substitution and reflection.
 
@@ -21,7 +25,7 @@ func (a view32) scaleComplex(m, n int, re, im simd.Float32s) {
 	}
 }
 
-// addProductOf is addProduct for entries of so many parts. It can conjugate B.
+// addProductOf is addProduct for entries of 1 or 2 parts. It can conjugate B.
 func (y view32) addProductOf(parts int, conjugate bool, sign simd.Float32s, b, x view32, m, n int) {
 	if parts == 1 {
 		y.addProduct(sign, b, x, m, n)
@@ -44,7 +48,7 @@ func (y view32) addProductOf(parts int, conjugate bool, sign simd.Float32s, b, x
 	}
 }
 
-// setProductOf is setProduct for entries of so many parts. It can conjugate A.
+// setProductOf is setProduct for entries of 1 or 2 parts. It can conjugate A.
 func (c view32) setProductOf(parts int, conjugate bool, a, b view32, m, k, n int) {
 	if parts == 1 {
 		c.setProduct(a, b, m, k, n)
@@ -52,7 +56,7 @@ func (c view32) setProductOf(parts int, conjugate bool, a, b view32, m, k, n int
 	}
 	var zero simd.Float32s
 	for j := range n {
-		c.from(0, j).split().fill(m, 2, zero)
+		c.from(0, j).partsAsColumns().fill(m, 2, zero)
 		c.from(0, j).addProductOf(2, conjugate, splat32(1), a, b.from(0, j), m, k)
 	}
 }
@@ -61,13 +65,13 @@ func (c view32) setProductOf(parts int, conjugate bool, a, b view32, m, k, n int
 type divisor32 struct{ re, im, square, scale simd.Float32s }
 
 func newDivisor32(re, im simd.Float32s) divisor32 {
-	scale := unitFor32(re.Abs().Max(im.Abs()))
+	scale := unitScale32(re.Abs().Max(im.Abs()))
 	re, im = re.Mul(scale), im.Mul(scale)
 	square := re.MulAdd(re, im.Mul(im))
 	// With an infinite part, it takes every finite number to zero.
 	var zero simd.Float32s
 	inf := splat32(inf32)
-	if infinite := re.Abs().Equal(inf).Or(im.Abs().Equal(inf)); some32(infinite) {
+	if infinite := re.Abs().Equal(inf).Or(im.Abs().Equal(inf)); vmath.Any32(infinite) {
 		re, im, square = zero.IfElse(infinite, re), zero.IfElse(infinite, im), inf.IfElse(infinite, square)
 	}
 	return divisor32{re, im, square, scale}
@@ -148,9 +152,9 @@ func (x view32) householderComplex(m int) (tauRe, tauIm simd.Float32s) {
 	one, re, im, tail := splat32(1), *x.first, *x.imag().first, x.from(1, 0)
 	below := tail.sumSquares(m - 1).Add(tail.imag().sumSquares(m - 1))
 	total, undo := re.MulAdd(re, im.MulAdd(im, below)), one
-	if cramped := cramped32(total); some32(cramped) {
-		scale := unitFor32(x.split().magnitude(m, 2)).IfElse(cramped, one)
-		tail.split().rescale(m-1, 2, scale)
+	if unsafeSum := needsScale32(total); vmath.Any32(unsafeSum) {
+		scale := unitScale32(x.partsAsColumns().magnitude(m, 2)).IfElse(unsafeSum, one)
+		tail.partsAsColumns().rescale(m-1, 2, scale)
 		re, im, below = re.Mul(scale), im.Mul(scale), tail.sumSquares(m-1).Add(tail.imag().sumSquares(m-1))
 		total, undo = re.MulAdd(re, im.MulAdd(im, below)), one.Div(scale)
 	}

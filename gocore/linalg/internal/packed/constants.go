@@ -11,21 +11,21 @@ const (
 	maxFinite32, maxFinite64 = math.MaxFloat32, math.MaxFloat64
 	minNormal32, minNormal64 = 0x1p-126, 0x1p-1022
 
-	// Between 1/roomy and roomy, a number has room for all its digits below, and to be
-	// multiplied by a condition number above. One outside is moved by nudge.
-	roomy32, roomy64 = 0x1p90, 0x1p900
-	nudge32, nudge64 = 0x1p40, 0x1p128
+	// A number between 1/safeMax and safeMax can be multiplied or divided by a condition number without
+	// leaving the range. A smaller matrix is multiplied by scaleUp, and a larger one divided by it.
+	safeMax32, safeMax64 = 0x1p90, 0x1p900
+	scaleUp32, scaleUp64 = 0x1p40, 0x1p128
 
-	// Elimination needs less room above: a matrix is moved down only from ceiling, by
-	// drop, and so keeps its least entries.
-	ceiling32, ceiling64 = 0x1p116, 0x1p1000
-	drop32, drop64       = 0x1p-12, 0x1p-24
+	// Elimination needs less room above. So it multiplies a matrix by scaleDown only above
+	// eliminationMax, which keeps the least entries from underflowing.
+	eliminationMax32, eliminationMax64 = 0x1p116, 0x1p1000
+	scaleDown32, scaleDown64           = 0x1p-12, 0x1p-24
 
-	// The least number whose square is roomy.
-	leastRoot32, leastRoot64 = 0x1p-45, 0x1p-450
+	// The least number whose square is at least 1/safeMax.
+	safeRoot32, safeRoot64 = 0x1p-45, 0x1p-450
 
-	// The size to which eigh and the SVD scale a matrix. It is as large as leaves the squares of its
-	// entries roomy, so that small entries keep the most room below.
+	// The size to which eigh and the SVD scale a matrix. It is nearly the largest whose square is below
+	// safeMax, which keeps the small entries furthest from underflow.
 	normalised32, normalised64 = 0x1p43, 0x1p448
 
 	// The exponential's series has the square of this many terms.
@@ -38,13 +38,16 @@ type (
 	word64 = uint64
 )
 
-// An iteration for one eigenvalue or singular value takes two or three sweeps. After
-// patience of them, it settles for an error that is small beside the whole matrix, and
-// not beside its neighbours. After maxSweeps it gives NaN.
+// An iteration for one eigenvalue or singular value usually takes two or three sweeps. After
+// strictSweeps, it accepts an error that is small beside the whole matrix rather than beside the value.
+// After maxSweeps it gives NaN.
 const (
-	patience  = 30
-	maxSweeps = 80
+	strictSweeps = 30
+	maxSweeps    = 80
 )
+
+// longRow is the length from which a scalar elimination adds whole rows with gonum's assembly.
+const longRow = 16
 
 // maxUnshifted bounds the sweeps without a shift, which converge only linearly.
 const maxUnshifted = 400
@@ -58,6 +61,6 @@ var (
 	nan32, nan64 = float32(math.NaN()), math.NaN()
 )
 
-// The numbers in a matrix that is worth prefetching. Smaller ones make one stream together. A larger
-// one is a stream of its own, and would push the pack out of the cache.
+// Prefetching pays for matrices with this many numbers. The processor foresees the reads of smaller ones
+// by itself, and a larger one would push the pack out of the cache.
 const minPrefetch, maxPrefetch = 8, 400

@@ -22,7 +22,7 @@ func (pivots view32) parity(n int) simd.Float32s {
 	return sign
 }
 
-// outOfRange32 says where a product has underflowed or overflowed, or is NaN.
+// outOfRange32 reports where a product has underflowed or overflowed, or is NaN.
 func outOfRange32(x simd.Float32s) simd.Mask32s {
 	return x.Abs().Less(splat32(minNormal32)).Or(x.Abs().Greater(splat32(maxFinite32))).Or(x.NotEqual(x))
 }
@@ -32,9 +32,6 @@ func sign32(x simd.Float32s) simd.Float32s {
 	var zero simd.Float32s
 	return splat32(1).IfElse(x.Greater(zero), splat32(-1))
 }
-
-// Det is the job of finding determinants.
-type Det struct{ batch.Determinants }
 
 // DetBody32 does a Det job.
 func DetBody32(job *Det, mem *scratch.Arena) parallel.Body {
@@ -57,31 +54,31 @@ func DetBody32(job *Det, mem *scratch.Arena) parallel.Body {
 			store(first)
 			return
 		}
-		scale, unbounded := a.makeRoom()
-		if some32(unbounded) {
+		scale, unbounded := a.scaleIntoRange()
+		if vmath.Any32(unbounded) {
 			a.isolateInfinities(n, a.parts)
 		}
 		a.factor(pivots)
 
 		sign := pivots.parity(n)
-		strayed := result.setDiagonalProduct(sign, a.diagonal(), n).Or(scale.NotEqual(one))
-		if n > MaxOrder { // the blocked kernel has only the other way
-			strayed = one.Equal(one)
+		outOfRange := result.setDiagonalProduct(sign, a.diagonal(), n).Or(scale.NotEqual(one))
+		if n > MaxOrder { // always use ScaledProduct, to match the bits of the blocked kernel
+			outOfRange = one.Equal(one)
 		}
 		store(first)
-		if !some32(strayed) {
+		if !vmath.Any32(outOfRange) {
 			return
 		}
 
-		// Where the product left the range, it is done again with an exponent of its own.
-		*spare.at(0, 0), *spare.at(1, 0), *spare.at(2, 0) = one.Masked(strayed), sign, one.Div(scale)
+		// Where the product left the range, compute it again with a separate exponent.
+		*spare.at(0, 0), *spare.at(1, 0), *spare.at(2, 0) = one.Masked(outOfRange), sign, one.Div(scale)
 		vec.Leave()
 		number := func(v *simd.Float32s, lane int) float64 { return float64(numbers32(v)[lane]) }
 		for lane := range min(lanes32(), job.A.Count-first) {
 			if number(spare.at(0, 0), lane) == 0 {
 				continue
 			}
-			det := batch.Product{Fraction: number(spare.at(1, 0), lane)}
+			det := batch.ScaledProduct{Fraction: number(spare.at(1, 0), lane)}
 			for k := range n {
 				if re := number(a.at(k, k), lane); a.parts == 2 {
 					det = det.TimesComplex(complex(re, number(a.imag().at(k, k), lane)))
@@ -95,25 +92,25 @@ func DetBody32(job *Det, mem *scratch.Arena) parallel.Body {
 	})
 }
 
-// setDiagonalProduct sets a 1×1 matrix to sign times the n entries of a column. It says where
+// setDiagonalProduct sets a 1×1 matrix to sign times the n entries of a column. It reports where
 // that left the range on the way.
-func (p *pack32) setDiagonalProduct(sign simd.Float32s, column view32, n int) (strayed simd.Mask32s) {
+func (p *pack32) setDiagonalProduct(sign simd.Float32s, column view32, n int) (outOfRange simd.Mask32s) {
 	re := sign
 	if p.parts == 1 {
 		for k := range n {
 			re = re.Mul(*column.at(k, 0))
-			strayed = strayed.Or(outOfRange32(re))
+			outOfRange = outOfRange.Or(outOfRange32(re))
 		}
 		*p.first = re
-		return strayed
+		return outOfRange
 	}
 	var im simd.Float32s
 	for k := range n {
 		re, im = times32(re, im, *column.at(k, 0), *column.imag().at(k, 0))
-		strayed = strayed.Or(outOfRange32(re.Abs().Add(im.Abs())))
+		outOfRange = outOfRange.Or(outOfRange32(re.Abs().Add(im.Abs())))
 	}
 	*p.first, *p.imag().first = re, im
-	return strayed
+	return outOfRange
 }
 
 // takeModulus divides a 1×1 matrix by its modulus, which it returns.
@@ -129,9 +126,6 @@ func (p *pack32) takeModulus() simd.Float32s {
 	return root.Div(z.scale)
 }
 
-// Cofactor is the job C = det(A) A⁻ᵀ.
-type Cofactor struct{ C, A batch.Stack }
-
 // CofactorBody32 does a Cofactor job. With M the product of the steps of elimination,
 // M A = U, so adj(A) = ± adj(U) M. Neither factor needs a division.
 func CofactorBody32(job *Cofactor, mem *scratch.Arena) parallel.Body {
@@ -140,7 +134,7 @@ func CofactorBody32(job *Cofactor, mem *scratch.Arena) parallel.Body {
 	return eachPack32(func(first int) {
 		var zero simd.Float32s
 		a.load(&job.A, first)
-		undo := splat32(1).Div(spoil32(a.makeRoom()))
+		undo := splat32(1).Div(nanWhere32(a.scaleIntoRange()))
 		a.factor(pivots)
 
 		// Bordering U by a column u and a corner d takes adj(U) to
@@ -163,7 +157,7 @@ func CofactorBody32(job *Cofactor, mem *scratch.Arena) parallel.Body {
 		}
 		for k := n - 2; k >= 0; k-- {
 			adjugate.from(0, k).addProductOf(a.parts, false, splat32(1), adjugate.from(0, k+1), a.from(k+1, k), n, n-k-1)
-			c.from(k, 0).split().exchange(*pivots.at(k, 0), n-k, n*a.parts)
+			c.from(k, 0).partsAsColumns().exchange(*pivots.at(k, 0), n-k, n*a.parts)
 		}
 		c.rescale(undo.Div(undo))
 		c.store(&job.C, first)

@@ -5,16 +5,10 @@ package packed
 import (
 	"simd"
 
-	"gophax/gocore/linalg/internal/batch"
 	"gophax/internal/parallel"
 	"gophax/internal/scratch"
+	"gophax/internal/vmath"
 )
-
-// Eigh is the job A = V diag(W) Vᴴ.
-type Eigh struct {
-	W, V, A batch.Stack
-	Read    batch.Triangle
-}
 
 // EighBody32 does an Eigh job, by reduction to tridiagonal form and the implicit QR
 // iteration with Wilkinson's shift (Golub and Van Loan, Matrix Computations, §8.3).
@@ -22,7 +16,7 @@ func EighBody32(job *Eigh, mem *scratch.Arena) parallel.Body {
 	n, rows, parts := job.A.Rows, job.V.Rows, job.A.Parts
 	a, v, w := packFor32(mem, &job.A), packFor32(mem, &job.V), packFor32(mem, &job.W)
 	d, e, taus := w.cells[:n], scratch.Zeros[simd.Float32s](mem, n), newComplexColumn32(mem, n)
-	steps, lone := reflections(n-1, n, parts), job.A.Count == 1 && n >= foldFrom
+	steps, replicated := reflections(n-1, n, parts), job.A.Count == 1 && n >= foldFrom && lanes32() > 1
 	pivots := newRowPivots32(mem, n)
 	iterate := func() (failed simd.Mask32s) {
 		a.tridiagonalise(d, e, taus, &pivots, parts)
@@ -30,7 +24,7 @@ func EighBody32(job *Eigh, mem *scratch.Arena) parallel.Body {
 		if rows > 0 && parts == 1 {
 			v.from(1, 1).accumulate(a.from(1, 0), taus, n-1, n-1, steps, 1, true)
 		}
-		if lone {
+		if replicated {
 			failed = diagonalise32(d, e, v.whole(), v.fold(v.whole(), rows, n))
 			v.unfold(v.whole(), rows, n)
 		} else {
@@ -50,15 +44,15 @@ func EighBody32(job *Eigh, mem *scratch.Arena) parallel.Body {
 	}
 	return eachPack32(func(first int) {
 		a.load(&job.A, first)
-		a.keep(job.Read)
+		a.keepTriangle(job.Read)
 		scale := a.normalise()
 		a.symmetrise(job.Read)
 		if n == 3 && parts == 1 {
 			v.identity()
-			scale = spoil32(scale, a.jacobi3(d, v.whole(), rows))
+			scale = nanWhere32(scale, a.jacobi3(d, v.whole(), rows))
 			sortColumns32(d, v.whole(), v.whole(), rows, 0)
 		} else {
-			scale = spoil32(scale, iterate())
+			scale = nanWhere32(scale, iterate())
 		}
 		w.scale(1, n, splat32(1).Div(scale))
 		w.store(&job.W, first)
@@ -84,7 +78,7 @@ func (v view32) makeFirstRowReal(n int, lanes simd.Mask32s) {
 func (a view32) tridiagonalise(d, e []simd.Float32s, taus view32, pivots *rowPivots32, parts int) {
 	n := len(d)
 	pivots.graded, pivots.steps = a.gradedRows(n, n, parts, gradedHermitian), 0
-	graded := some32(pivots.graded)
+	graded := vmath.Any32(pivots.graded)
 	if graded {
 		pivots.pivot(a, 0, -1, n, n, parts)
 		pivots.swap(a.t(), 0, n, n, parts)
@@ -122,7 +116,7 @@ func diagonalise32(d, e []simd.Float32s, v view32, rows int) (failed simd.Mask32
 		for sweep := 0; ; sweep++ {
 			floor := negligible32(sweep, d[:last+1], e)
 			active := coupled32(e[last-1], d[last-1], d[last], floor)
-			if !some32(active) {
+			if !vmath.Any32(active) {
 				break
 			}
 			if sweep == maxSweeps {
@@ -133,7 +127,7 @@ func diagonalise32(d, e []simd.Float32s, v view32, rows int) (failed simd.Mask32
 		}
 	}
 	if len(d) > 1 {
-		c, s, moved := jacobi32(d[0], d[1], e[0], e[0].Abs().Greater(splat32(leastRoot32)))
+		c, s, moved := jacobi32(d[0], d[1], e[0], e[0].Abs().Greater(splat32(safeRoot32)))
 		d[0], d[1] = d[0].Add(moved), d[1].Sub(moved)
 		v.rotate(rows, 0, c, s)
 	}
@@ -157,13 +151,13 @@ func jacobi32(p, q, e simd.Float32s, active simd.Mask32s) (c, s, moved simd.Floa
 // graded positive definite matrix to its own last digits (Demmel and Veselić, 1992).
 func (a view32) jacobi3(d []simd.Float32s, v view32, rows int) (failed simd.Mask32s) {
 	var zero simd.Float32s
-	floor := splat32(leastRoot32)
+	floor := splat32(safeRoot32)
 	// Each step rotates in the plane (p, q), and then passes the names on, so that the planes take turns.
 	p, q, r, pq, qr, rp := *a.at(0, 0), *a.at(1, 1), *a.at(2, 2), *a.at(1, 0), *a.at(2, 1), *a.at(2, 0)
 	planes := [3]view32{v, v.from(0, 1), {v.at(0, 2), v.down, -2 * v.across}}
 	for sweep := 0; ; sweep++ {
 		failed = coupled32(pq, p, q, floor).Or(coupled32(qr, q, r, floor)).Or(coupled32(rp, r, p, floor))
-		if !some32(failed) || sweep == maxSweeps {
+		if !vmath.Any32(failed) || sweep == maxSweeps {
 			break
 		}
 		for _, plane := range planes {

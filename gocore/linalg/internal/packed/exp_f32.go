@@ -6,17 +6,10 @@ import (
 	"simd"
 	"unsafe"
 
-	"gophax/gocore/linalg/internal/batch"
 	"gophax/internal/parallel"
 	"gophax/internal/scratch"
+	"gophax/internal/vmath"
 )
-
-// Exp is the job X = exp(A) or, if there is an E, that of its derivative in the direction E.
-// Package linalg describes the method.
-type Exp struct {
-	X, A, E batch.Stack
-	Limit   float64 // of the norm of A
-}
 
 // A jet32 is a matrix and, if the job has a direction, its derivative.
 type jet32 []pack32
@@ -67,8 +60,8 @@ func ExpBody32(job *Exp, mem *scratch.Arena) parallel.Body {
 		}
 		// The result is exp(t A) at t = end, which is 1 unless the norm of A must first be brought into range.
 		norm, end := e.a.oneNorm(), one
-		if huge := norm.Greater(splat32(ceiling32)); some32(huge) {
-			end = splat32(1/drop32).IfElse(huge, one)
+		if huge := norm.Greater(splat32(eliminationMax32)); vmath.Any32(huge) {
+			end = splat32(1/scaleDown32).IfElse(huge, one)
 			e.a.rescale(one.Div(end))
 			norm = e.a.oneNorm()
 		}
@@ -87,7 +80,7 @@ func ExpBody32(job *Exp, mem *scratch.Arena) parallel.Body {
 			e.sum[0].cells[i] = e.sum[0].cells[i].MulAdd(steps, underflow).Masked(valid)
 		}
 		e.ones.fill(e.n, 1, one)
-		for ; some32(step.Less(end)); step = step.Add(step).Min(end) {
+		for ; vmath.Any32(step.Less(end)); step = step.Add(step).Min(end) {
 			e.square(step, step.Less(end))
 		}
 		e.sum[0].rescale(end)
@@ -115,7 +108,8 @@ func (e *exp32) setSum(c, y, a, b jet32) {
 	}
 }
 
-// sumSeries sets sum to exp(X) - I, by Horner's rule in the highest of the powers.
+// sumSeries sets sum to exp(X) - I, by Horner's rule in the highest of the powers (Paterson and
+// Stockmeyer, 1973).
 func (e *exp32) sumSeries() {
 	const stride = expStride32
 	for i := 1; i < stride; i++ {

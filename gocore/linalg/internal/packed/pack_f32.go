@@ -12,9 +12,10 @@ import (
 	"gophax/internal/prefetch"
 	"gophax/internal/scratch"
 	"gophax/internal/vec"
+	"gophax/internal/vmath"
 )
 
-// A pack32 holds a matrix in each lane, and moves them from and to a stack.
+// A pack32 holds one matrix in each lane, and can load and store them.
 type pack32 struct {
 	view32
 	rows, cols, parts int
@@ -32,13 +33,13 @@ func lanes32() int {
 }
 
 func newPack32(mem *scratch.Arena, rows, cols, parts int) pack32 {
-	p := newBarePack32(mem, rows, cols, parts)
+	p := newWorkPack32(mem, rows, cols, parts)
 	p.staging = scratch.Make[float32](mem, lanes32()*rows*cols*parts+shuffle.MaxBlock)
 	return p
 }
 
-// newBarePack32 returns a pack that cannot load or store.
-func newBarePack32(mem *scratch.Arena, rows, cols, parts int) pack32 {
+// newWorkPack32 returns a pack that cannot load or store.
+func newWorkPack32(mem *scratch.Arena, rows, cols, parts int) pack32 {
 	pitch := cols * parts
 	if pitch%32 == 0 {
 		pitch++ // or a column would crowd into one or two sets of the cache
@@ -82,7 +83,7 @@ func numbers32(v *simd.Float32s) []float32 {
 func (p *pack32) whole() view32 { return view32{p.first, p.down, p.across} }
 
 // reals returns the matrix with real and imaginary parts as columns of their own.
-func (p *pack32) reals() view32 { return p.split() }
+func (p *pack32) reals() view32 { return p.partsAsColumns() }
 
 // identity sets the matrix to the identity.
 func (p *pack32) identity() {
@@ -94,28 +95,43 @@ func (p *pack32) identity() {
 // scaleAll is scale for the whole matrix.
 func (p *pack32) scaleAll(factor simd.Float32s) { p.reals().scale(p.rows, p.cols*p.parts, factor) }
 
-// load fills the lanes with the matrices of s from the first given. A stack of one goes
-// into every lane, and the lanes past the end of any other get zeros.
+// load fills the lanes with the matrices of s, starting at first. A stack of one matrix goes into every
+// lane. Otherwise the lanes past the end of the stack get zeros.
 func (p *pack32) load(s *batch.Stack, first int) {
+	if lanes32() == 1 { // the scalar kernels work in double precision, whatever s holds
+		for i := range s.Rows {
+			s.ReadRow(p.doubles(i, p.cols*p.parts), s.Index(first), i)
+		}
+		return
+	}
 	if s.Count == 1 {
 		p.broadcast(batch.Reals[float32](s, 0, 1))
 		return
 	}
 	p.gather(0, p.rows, batch.Reals[float32](s, first, min(lanes32(), s.Count-first)))
-	lookAhead32(s, first)
+	prefetchNext32(s, first)
 }
 
 // store is the reverse of load. It does nothing if s is not wanted.
 func (p *pack32) store(s *batch.Stack, first int) {
-	if s.Wanted() {
+	if s.Wanted() && lanes32() == 1 {
+		for i := range s.Rows {
+			s.WriteRow(p.doubles(i, p.cols*p.parts), first, i)
+		}
+	} else if s.Wanted() {
 		p.scatter(0, s.Rows, batch.Reals[float32](s, first, min(lanes32(), s.Count-first)))
-		lookAhead32(s, first)
+		prefetchNext32(s, first)
 	}
 }
 
-// lookAhead32 has the next pack's memory arrive during the arithmetic on this one. The
-// processor does not foresee the strides of a transposition.
-func lookAhead32(s *batch.Stack, first int) {
+// doubles returns n adjacent numbers of row i. It is for the scalar kernels, whose one lane is a float64.
+func (a view32) doubles(i, n int) []float64 {
+	return unsafe.Slice((*float64)(unsafe.Pointer(a.at(i, 0))), n)
+}
+
+// prefetchNext32 prefetches the next pack's matrices, because the processor does not foresee the strides
+// of a transposition.
+func prefetchNext32(s *batch.Stack, first int) {
 	if next := first + lanes32(); next+lanes32() <= s.Count && s.Size() >= minPrefetch && s.Size() <= maxPrefetch {
 		data := batch.Reals[float32](s, next, lanes32())
 		prefetch.Range(data, 0, len(data))
@@ -208,8 +224,8 @@ func eachPack32(do func(first int)) parallel.Body {
 	}
 }
 
-// Scales are powers of two, so they change no digit. A scale of NaN marks a matrix that
-// has failed, and spoils its results when the scale is undone.
+// Scales are powers of two, so they change no digit. A scale of NaN marks a matrix that has failed:
+// undoing the scale then makes its results NaN.
 
 // magnitude returns the sum of the absolute values of the entries, or the greatest
 // number if that overflows. It is NaN if an entry is not finite.
@@ -223,7 +239,7 @@ func (p *pack32) magnitude() simd.Float32s {
 	for _, x := range cells {
 		s0 = s0.Add(x.Abs())
 	}
-	return p.reals().settle(p.rows, p.cols*p.parts, s0.Add(s1).Add(s2.Add(s3)))
+	return p.reals().resolveOverflow(p.rows, p.cols*p.parts, s0.Add(s1).Add(s2.Add(s3)))
 }
 
 // magnitude is the same for an m×n matrix.
@@ -236,13 +252,14 @@ func (a view32) magnitude(m, n int) simd.Float32s {
 			p = step32(p, a.down)
 		}
 	}
-	return a.settle(m, n, sum)
+	return a.resolveOverflow(m, n, sum)
 }
 
-// settle tells a sum that overflowed from one with a term that is not finite.
-func (a view32) settle(m, n int, sum simd.Float32s) simd.Float32s {
+// resolveOverflow replaces an infinite sum of the moduli of an m×n matrix. It gives the greatest finite
+// number if the sum overflowed, and NaN if an entry is not finite.
+func (a view32) resolveOverflow(m, n int, sum simd.Float32s) simd.Float32s {
 	var zero simd.Float32s
-	if !some32(sum.Equal(splat32(inf32))) {
+	if !vmath.Any32(sum.Equal(splat32(inf32))) {
 		return sum
 	}
 	sum = splat32(maxFinite32).IfElse(sum.Greater(splat32(maxFinite32)), sum)
@@ -256,8 +273,8 @@ func (a view32) settle(m, n int, sum simd.Float32s) simd.Float32s {
 
 // finitePart turns the magnitude of an m×n matrix into that of its finite entries.
 func (a view32) finitePart(m, n int, magnitude simd.Float32s) simd.Float32s {
-	spoilt := magnitude.NotEqual(magnitude)
-	if !some32(spoilt) {
+	nans := magnitude.NotEqual(magnitude)
+	if !vmath.Any32(nans) {
 		return magnitude
 	}
 	var sum simd.Float32s
@@ -268,33 +285,33 @@ func (a view32) finitePart(m, n int, magnitude simd.Float32s) simd.Float32s {
 			sum = sum.Add(size.Masked(size.LessEqual(most)))
 		}
 	}
-	return sum.Min(most).IfElse(spoilt, magnitude)
+	return sum.Min(most).IfElse(nans, magnitude)
 }
 
-// nudgeFor32 returns the scale for a matrix of a finite magnitude: drop if that is above
-// ceiling, nudge if it is tiny, and else 1.
-func nudgeFor32(magnitude simd.Float32s, ceiling, drop float32) simd.Float32s {
+// rangeScale32 returns the scale for a matrix of a finite magnitude: scaleDown if that is above limit,
+// scaleUp32 if it is tiny, and else 1.
+func rangeScale32(magnitude simd.Float32s, limit, scaleDown float32) simd.Float32s {
 	var zero simd.Float32s
-	tiny := magnitude.Less(splat32(1 / roomy32)).And(magnitude.Greater(zero))
-	scale := splat32(nudge32).IfElse(tiny, splat32(1))
-	return splat32(drop).IfElse(magnitude.Greater(splat32(ceiling)), scale)
+	tiny := magnitude.Less(splat32(1 / safeMax32)).And(magnitude.Greater(zero))
+	scale := splat32(scaleUp32).IfElse(tiny, splat32(1))
+	return splat32(scaleDown).IfElse(magnitude.Greater(splat32(limit)), scale)
 }
 
-// unitFor32 returns the scale that brings a magnitude near 1.
-func unitFor32(magnitude simd.Float32s) simd.Float32s {
+// unitScale32 returns the scale that brings a magnitude near 1.
+func unitScale32(magnitude simd.Float32s) simd.Float32s {
 	power := binade32(magnitude).Max(splat32(minNormal32)).Min(splat32(1 / minNormal32))
 	return splat32(1).Div(power)
 }
 
 // rescale multiplies an m×n matrix by scale, at no cost if that is 1 in every lane.
 func (a view32) rescale(m, n int, scale simd.Float32s) {
-	if !some32(scale.NotEqual(splat32(1))) {
+	if !vmath.Any32(scale.NotEqual(splat32(1))) {
 		return
 	}
-	failed, spoilt := scale.NotEqual(scale), splat32(nan32)
+	failed, nans := scale.NotEqual(scale), splat32(nan32)
 	for i := range m {
 		for j := range n {
-			*a.at(i, j) = spoilt.IfElse(failed, a.at(i, j).Mul(scale))
+			*a.at(i, j) = nans.IfElse(failed, a.at(i, j).Mul(scale))
 		}
 	}
 }
@@ -302,11 +319,11 @@ func (a view32) rescale(m, n int, scale simd.Float32s) {
 // rescale is the same for the whole pack.
 func (p *pack32) rescale(scale simd.Float32s) { p.reals().rescale(p.rows, p.cols*p.parts, scale) }
 
-// makeRoom scales the matrix for elimination or reflection. It returns the scale, and the lanes
+// scaleIntoRange scales the matrix for elimination or reflection. It returns the scale, and the lanes
 // that have an entry which is not finite.
-func (p *pack32) makeRoom() (scale simd.Float32s, unbounded simd.Mask32s) {
+func (p *pack32) scaleIntoRange() (scale simd.Float32s, unbounded simd.Mask32s) {
 	magnitude := p.magnitude()
-	scale = nudgeFor32(p.reals().finitePart(p.rows, p.cols*p.parts, magnitude), ceiling32, drop32)
+	scale = rangeScale32(p.reals().finitePart(p.rows, p.cols*p.parts, magnitude), eliminationMax32, scaleDown32)
 	p.rescale(scale)
 	return scale, magnitude.NotEqual(magnitude)
 }
@@ -315,20 +332,20 @@ func (p *pack32) makeRoom() (scale simd.Float32s, unbounded simd.Mask32s) {
 func (p *pack32) normalise() simd.Float32s {
 	var zero simd.Float32s
 	magnitude := p.magnitude()
-	scale := magnitude.MulAdd(zero, unitFor32(magnitude.Mul(splat32(1/normalised32))))
+	scale := magnitude.MulAdd(zero, unitScale32(magnitude.Mul(splat32(1/normalised32))))
 	for i, x := range p.cells {
 		p.cells[i] = x.Mul(scale).Masked(scale.Equal(scale))
 	}
 	return scale
 }
 
-// spoil32 returns scale, but NaN where failed is set.
-func spoil32(scale simd.Float32s, failed simd.Mask32s) simd.Float32s {
+// nanWhere32 returns scale, but NaN where failed is set.
+func nanWhere32(scale simd.Float32s, failed simd.Mask32s) simd.Float32s {
 	return splat32(nan32).IfElse(failed, scale)
 }
 
-// keep zeroes the triangle of a square matrix that is not to be read.
-func (p *pack32) keep(read batch.Triangle) {
+// keepTriangle zeroes the triangle of a square matrix that is not to be read.
+func (p *pack32) keepTriangle(read batch.Triangle) {
 	a := p.whole()
 	switch read {
 	case batch.Both:
@@ -342,7 +359,7 @@ func (p *pack32) keep(read batch.Triangle) {
 	}
 }
 
-// symmetrise makes a square matrix Hermitian, from what keep has left of it.
+// symmetrise makes a square matrix Hermitian, from what keepTriangle has left of it.
 func (p *pack32) symmetrise(read batch.Triangle) {
 	weight := splat32(1)
 	if read == batch.Both {

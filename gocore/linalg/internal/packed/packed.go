@@ -10,14 +10,22 @@
 // arithmetic then gives the limit of each result, or NaN, provided that no product is skipped
 // for being zero: the zero may be a quotient by an infinity.
 //
-// Matrices that would outgrow the cache in a pack fill the vectors by themselves: square ones in the
-// blocked kernels, and long ones in the tall kernels.
+// There are four more kinds of kernel:
 //
-// Each op is a job, which holds its checked operands, and a function that returns one worker's
-// loop body. A packed body takes a range of the batch that starts at a multiple of MaxLanes.
+//   - An unblocked kernel takes one small matrix at a time, with vectors along its rows.
+//   - A blocked kernel does the same for a square matrix that would outgrow the cache in a pack.
+//   - A tall kernel spreads the rows of one long matrix over the lanes.
+//   - A scalar kernel is a packed one with a single lane of float64, and takes a matrix of any size.
+//     Command derive generates it.
 //
-// The code for float64 is derived from that for float32. Loops count down because
-// Go 1.27 cannot compile "for range n" in vector code.
+// Each routine has a job, which holds its checked operands, and for each kind of kernel a function that
+// returns one worker's loop body. A packed body takes a range of the batch that starts at a multiple of
+// MaxLanes.
+//
+// A parameter named parts is 1 for real entries and 2 for complex ones.
+//
+// The code for float64 is derived from that for float32. Loops count down because Go 1.27 cannot compile
+// "for range n" in vector code.
 package packed
 
 import (
@@ -26,31 +34,31 @@ import (
 )
 
 //go:generate go run gophax/internal/cmd/unroll
-//go:generate go run gophax/internal/cmd/derive
+//go:generate go run gophax/internal/cmd/derive -scalar -roots SolveBody64,ConditionBody64,LUBody64,DetBody64,CofactorBody64,CholeskyBody64,QRBody64,EighBody64,SVDBody64,PolarBody64,LeastSquaresBody64,MatmulBody64,ExpBody64
 
 // MaxOrder is the most rows or columns that every packed kernel takes. Beyond it a pack
 // outgrows the first cache, and one matrix fills a vector by itself.
 const MaxOrder = 32
 
-// Up to these orders, full packs are still faster than the blocked kernels: with LU and with Cholesky,
-// and in a solve for at most FewColumns. The two kinds round alike, so the choice changes no bit.
+// In a large batch, packs are faster than the blocked kernels up to these orders, provided that a solve
+// has at most FewColumns right-hand sides. The two kinds round alike, so the choice changes no bit.
 const (
-	MaxEliminated, MaxCholesky = 56, 64
-	FewColumns                 = 8
+	MaxPackedLU, MaxPackedCholesky = 56, 64
+	FewColumns                     = 8
 )
 
-// MaxHeight is how long the other side may be in QR, the SVD and least squares. With a longer one,
-// a matrix is folded over the lanes, by the tall kernels.
+// MaxHeight is the longest side of a packed matrix in QR, the SVD and least squares, whose other side is
+// at most MaxOrder. A longer matrix goes to the tall kernels.
 const MaxHeight = 128
 
-// Group returns how many matrices a tall kernel would take at once, given lanes enough.
-func Group(a *batch.Stack) int { return min(max(1<<19/a.Size(), 1), MaxLanes) }
+// TallGroupSize returns how many matrices a tall kernel takes at once, if the vectors have enough lanes.
+func TallGroupSize(a *batch.Stack) int { return min(max(1<<19/a.Size(), 1), MaxLanes) }
 
 // MaxBlocked is the greatest order for the blocked kernels, which take one real matrix at a time.
 const MaxBlocked = 128
 
-// BlockedSystems returns how many systems a blocked kernel sees in a job, and the columns of each.
-// Those that share their whole left-hand side are one.
+// BlockedSystems returns how many systems a blocked kernel sees in a job, and the number of right-hand
+// sides of each. Systems that share their matrix and pivots count as one.
 func BlockedSystems(s *batch.System, x *batch.Stack) (count, columns int) {
 	if s.A.Count == 1 && len(s.Pivots) <= s.A.Rows {
 		return 1, x.Count * x.Cols
@@ -67,24 +75,23 @@ const TileColumns = 8 * MaxLanes
 // Tiles returns how many tiles cover that many columns.
 func Tiles(columns int) int { return (columns + TileColumns - 1) / TileColumns }
 
-// A pack costs the same however few of its lanes are in use. So a batch of a few goes to the
-// lone kernels, which take one matrix at a time, with vectors along its rows. Each does the
-// arithmetic of its packed kernel in the same order, and so gives the same bits. They know only
-// the ordinary case. For a matrix that needs a scale, fails or is not finite, they return false,
-// and the packed kernel must do the job.
+// A pack costs the same however few of its lanes are in use. So a batch of a few matrices goes to the
+// unblocked kernels. Each does the arithmetic of its packed kernel in the same order, and so gives the
+// same bits. They handle only the ordinary case. For a matrix that needs a scale, fails or is not
+// finite, they return false, and the packed kernel must do the job.
 
-// A Room is the working memory of a lone kernel, aligned for vectors.
-type Room [sheets][sheetBytes]byte
+// A Workspace is the working memory of an unblocked kernel, aligned for vectors.
+type Workspace [panels][panelBytes]byte
 
 const (
-	sheets = 3
-	// With some to spare, or the same rows of all sheets would share a set of the cache.
-	sheetBytes = MaxOrder*MaxOrder*8 + 5*64
+	panels = 3
+	// The padding keeps the same row of different panels out of the same set of the cache.
+	panelBytes = MaxOrder*MaxOrder*8 + 5*64
 )
 
-// Few returns how many matrices the lone kernels do sooner than a pack would. It is measured
-// for orders up to 32, over which it hardly changes.
-func Few(single bool) int {
+// MaxUnblocked returns the largest batch that the unblocked kernels finish sooner than a pack. It is
+// measured for orders up to 32, over which it hardly changes.
+func MaxUnblocked(single bool) int {
 	lanes := vec.Bits() / 64
 	if single {
 		lanes *= 2

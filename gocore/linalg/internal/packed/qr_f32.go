@@ -5,21 +5,21 @@ package packed
 import (
 	"simd"
 
-	"gophax/gocore/linalg/internal/batch"
 	"gophax/internal/parallel"
 	"gophax/internal/scratch"
+	"gophax/internal/vmath"
 )
 
-// householder finds H = I + τ v vᵀ, with v₀ = 1, that takes a column x of m entries to
-// β e₀. It stores β and the rest of v in x, and returns τ. The signs are LAPACK's, and H
-// is I if x is already a multiple of e₀.
+// householder finds H = I + τ v vᵀ, with v₀ = 1, that takes a column x of m entries to β e₀. It stores β
+// and the rest of v in x, and returns τ. The signs are those of LAPACK's larfg, and H is I if x is
+// already a multiple of e₀.
 func (x view32) householder(m int) (tau simd.Float32s) {
 	var zero simd.Float32s
 	one, alpha, tail := splat32(1), *x.first, x.from(1, 0)
 	below := tail.sumSquares(m - 1)
 	total, undo := alpha.MulAdd(alpha, below), one
-	if cramped := cramped32(total); some32(cramped) {
-		scale := unitFor32(x.magnitude(m, 1)).IfElse(cramped, one)
+	if unsafeSum := needsScale32(total); vmath.Any32(unsafeSum) {
+		scale := unitScale32(x.magnitude(m, 1)).IfElse(unsafeSum, one)
 		tail.rescale(m-1, 1, scale)
 		alpha, below = alpha.Mul(scale), tail.sumSquares(m-1)
 		total, undo = alpha.MulAdd(alpha, below), one.Div(scale)
@@ -32,9 +32,9 @@ func (x view32) householder(m int) (tau simd.Float32s) {
 	return gap.Div(beta).Masked(needed)
 }
 
-// cramped32 says where a sum of squares may have lost digits, or overflowed.
-func cramped32(total simd.Float32s) simd.Mask32s {
-	return total.Less(splat32(1 / roomy32)).Or(total.Greater(splat32(roomy32)))
+// needsScale32 reports where a sum of squares may have lost digits, or overflowed.
+func needsScale32(total simd.Float32s) simd.Mask32s {
+	return total.Less(splat32(1 / safeMax32)).Or(total.Greater(splat32(safeMax32)))
 }
 
 // sumSquares returns the squared length of a column of m entries.
@@ -92,8 +92,8 @@ func (a view32) reflect(v view32, tau simd.Float32s, m, n int) {
 // another for its last row, whose diagonal entry must be real too.
 func reflections(m, n, parts int) int { return min(m+parts-2, n) }
 
-// annihilate reflects an m×n matrix so that its first column is zero below a real number. It
-// leaves the reflector there instead, and in tau.
+// annihilate reflects an m×n matrix so that its first column is a real number above zeros. It stores the
+// reflector in place of those zeros, and its τ in tau.
 func (a view32) annihilate(tau view32, m, n, parts int) {
 	if parts == 1 {
 		*tau.first = a.householder(m)
@@ -128,17 +128,14 @@ func (q view32) accumulate(a, taus view32, m, n, reflectors, parts int, identity
 	}
 }
 
-// QR is the job A = Q R.
-type QR struct{ Q, R, A batch.Stack }
-
-// QRBody32 does a QR job.
+// QRBody32 does a QR job, by Householder reflections (Golub and Van Loan, Matrix Computations, §5.2).
 func QRBody32(job *QR, mem *scratch.Arena) parallel.Body {
 	m, n, parts := job.A.Rows, job.A.Cols, job.A.Parts
 	steps := reflections(m, n, parts)
 	a, q, taus := packFor32(mem, &job.A), packFor32(mem, &job.Q), newComplexColumn32(mem, steps)
 	return eachPack32(func(first int) {
 		a.load(&job.A, first)
-		undo := splat32(1).Div(spoil32(a.makeRoom()))
+		undo := splat32(1).Div(nanWhere32(a.scaleIntoRange()))
 		for k := range steps {
 			a.from(k, k).annihilate(taus.from(k, 0), m-k, n-k, parts)
 		}

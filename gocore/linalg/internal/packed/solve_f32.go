@@ -9,6 +9,7 @@ import (
 	"gophax/internal/parallel"
 	"gophax/internal/scratch"
 	"gophax/internal/vec"
+	"gophax/internal/vmath"
 )
 
 // A system32 is a pack of left-hand sides, factored and ready for any right-hand side.
@@ -21,15 +22,11 @@ type system32 struct {
 	pivots view32
 	scales view32 // of each column of the right-hand side
 	n      int
-	crout  bool // the factors are those of factorCrout
 }
 
 func newSystem32(mem *scratch.Arena, s *batch.System, columns int) system32 {
 	n := s.A.Rows
-	return system32{
-		System: s, a: packFor32(mem, &s.A), pivots: newColumn32(mem, n), scales: newColumn32(mem, columns), n: n,
-		crout: croutPays32(n, columns) && s.Structure == batch.General && s.A.Parts == 1,
-	}
+	return system32{System: s, a: packFor32(mem, &s.A), pivots: newColumn32(mem, n), scales: newColumn32(mem, columns), n: n}
 }
 
 // loadPivots gives each lane the pivots of element first + lane·step, counted from the top.
@@ -43,8 +40,9 @@ func (s *system32) loadPivots(first, step int) {
 	}
 }
 
-// orient transposes a general matrix if the system has its transpose, since eliminate wants rows.
-func (s *system32) orient() {
+// applyTranspose transposes a general matrix in place if the system is Aᵀ x = b, because eliminate needs
+// adjacent columns.
+func (s *system32) applyTranspose() {
 	if !s.Transpose || s.Structure != batch.General {
 		return
 	}
@@ -65,50 +63,43 @@ func (s *system32) prepare() {
 	a := &s.a
 	switch {
 	case s.Structure == batch.General:
-		scale, unbounded := a.makeRoom()
-		if s.scale = scale; some32(unbounded) {
+		scale, unbounded := a.scaleIntoRange()
+		if s.scale = scale; vmath.Any32(unbounded) {
 			s.matrix().isolateInfinities(s.n, a.parts)
 		}
 		return
 	case s.Structure == batch.PositiveDefinite:
-		a.keep(s.Read)
-		s.scale, _ = a.makeRoom()
+		a.keepTriangle(s.Read)
+		s.scale, _ = a.scaleIntoRange()
 		a.symmetrise(s.Read)
 		return
 	case s.Structure.Upper():
-		a.keep(batch.Upper)
+		a.keepTriangle(batch.Upper)
 	case s.Structure != batch.FactoredLU:
-		a.keep(batch.Lower)
+		a.keepTriangle(batch.Lower)
 	}
 	if s.Structure.Unit() {
 		a.diagonal().fill(s.n, 1, splat32(1))
 		a.imag().diagonal().fill(s.n, a.parts-1, zero)
 	}
-	s.scale = splat32(1) // substitution needs no room
+	s.scale = splat32(1) // substitution needs no scaling
 }
 
-// factor follows prepare.
+// factor factors what prepare has left, and marks the lanes that fail.
 func (s *system32) factor() {
 	var zero simd.Float32s
-	switch {
-	case s.Structure == batch.PositiveDefinite:
+	if s.Structure == batch.General {
+		s.a.factor(s.pivots)
+	}
+	if s.Structure == batch.PositiveDefinite {
 		s.info = s.a.factorCholesky()
-	case s.Structure != batch.General:
-		s.info = s.firstZero()
-	case s.a.parts == 2:
-		s.matrix().factorComplexLU(s.pivots, s.n, s.n)
-		s.info = s.firstZero()
-	case s.crout:
-		s.matrix().factorCrout(s.pivots, s.n)
-		s.info = s.firstZero()
-	default:
-		s.matrix().factorLU(s.pivots, s.n, s.n)
+	} else {
 		s.info = s.firstZero()
 	}
-	s.scale = spoil32(s.scale, s.info.Greater(zero))
+	s.scale = nanWhere32(s.scale, s.info.Greater(zero))
 }
 
-// matrix returns A, or its transpose if that is what the system has and orient has not made.
+// matrix returns the matrix of the system. A general one has been transposed already, if it is to be.
 func (s *system32) matrix() view32 {
 	if s.Transpose && s.Structure != batch.General {
 		return s.a.t()
@@ -135,13 +126,13 @@ func (s *system32) firstZero() (info simd.Float32s) {
 func (s *system32) solve(b *pack32) {
 	for j := range b.cols {
 		column := b.reals().from(0, j*b.parts)
-		scale := nudgeFor32(column.finitePart(s.n, b.parts, column.magnitude(s.n, b.parts)), roomy32, 1/nudge32)
+		scale := rangeScale32(column.finitePart(s.n, b.parts, column.magnitude(s.n, b.parts)), safeMax32, 1/scaleUp32)
 		column.rescale(s.n, b.parts, scale)
 		*s.scales.at(j, 0) = s.scale.Div(scale)
 	}
 	s.apply(b)
 	if s.n > MaxOrder {
-		b.scaleAll(splat32(1)) // as the blocked kernel, it leaves no zero negative
+		b.scaleAll(splat32(1)) // turns -0 into 0, to match the blocked kernel
 	}
 	for j := range b.cols {
 		b.reals().from(0, j*b.parts).rescale(s.n, b.parts, *s.scales.at(j, 0))
@@ -153,19 +144,13 @@ func (s *system32) invert(x *pack32, multiple simd.Float32s) {
 	var zero simd.Float32s
 	x.reals().fill(s.n, s.n*x.parts, zero)
 	x.diagonal().fill(s.n, 1, multiple)
-	if s.crout {
-		x.invertCrout(s.matrix(), s.pivots)
-	} else {
-		s.apply(x)
-	}
+	s.apply(x)
 }
 
 // apply multiplies b by the inverse of the scaled matrix.
 func (s *system32) apply(b *pack32) {
 	a, n := s.matrix(), s.n
 	switch {
-	case s.crout:
-		b.solveCrout(a, s.pivots)
 	case s.Structure == batch.General:
 		for k := range n - 1 {
 			if b.parts == 2 {
@@ -208,8 +193,8 @@ func (s *system32) apply(b *pack32) {
 func (b *pack32) swap(k int, row simd.Float32s) {
 	below, width := row.Sub(count32(k)), b.cols*b.parts
 	b.reals().from(k, 0).exchange(below, b.rows-k, width)
-	if some32(row.Less(count32(k))) { // valid, though no factorisation makes it
-		b.reals().upturned(k+1).exchange(below.Neg(), k+1, width)
+	if vmath.Any32(row.Less(count32(k))) { // a pivot above the diagonal is valid, though LU gives none
+		b.reals().flipRows(k+1).exchange(below.Neg(), k+1, width)
 	}
 }
 
@@ -224,7 +209,7 @@ func (b *pack32) conjugate(wanted bool) {
 func (b *pack32) substitute(t view32, upper, unit bool) {
 	x := b.whole()
 	if upper {
-		x, t = x.upturned(b.rows), t.reversed(b.rows)
+		x, t = x.flipRows(b.rows), t.reversed(b.rows)
 	}
 	if b.parts == 2 {
 		x.substituteComplex(t, b.rows, b.cols, unit)
@@ -243,7 +228,7 @@ func (b view32) substitute(l view32, n, k int, unit bool) {
 			p, q, own := b.at(0, j), l.at(i, 0), b.at(i, j)
 			s0, s1, s2, s3 := zero.Sub(*own), zero.Sub(*step32(own, d)), zero.Sub(*step32(own, 2*d)), zero.Sub(*step32(own, 3*d))
 			rest := i
-			for ; rest > 1; rest -= 2 { // two terms a turn spare the compiler a copy of each sum
+			for ; rest > 1; rest -= 2 { // with two terms in each pass, the compiler does not copy the sums
 				c := *q
 				s0, s1 = p.MulAdd(c, s0), step32(p, d).MulAdd(c, s1)
 				s2, s3 = step32(p, 2*d).MulAdd(c, s2), step32(p, 3*d).MulAdd(c, s3)
@@ -282,13 +267,7 @@ func (b view32) substitute(l view32, n, k int, unit bool) {
 	}
 }
 
-// Solve is the job X = A⁻¹ B. Without B, it is the inverse.
-type Solve struct {
-	batch.System
-	X, B batch.Stack
-}
-
-// SolveBody32 does a Solve job of at most MaxOrder columns.
+// SolveBody32 does a Solve job. Vector code gives it at most MaxOrder columns.
 func SolveBody32(job *Solve, mem *scratch.Arena) parallel.Body {
 	system, x := newSystem32(mem, &job.System, job.X.Cols), packFor32(mem, &job.X)
 	factored := false
@@ -296,7 +275,7 @@ func SolveBody32(job *Solve, mem *scratch.Arena) parallel.Body {
 	return eachPack32(func(first int) {
 		if !factored {
 			system.a.load(&job.A, first)
-			system.orient()
+			system.applyTranspose()
 		}
 		if job.B.Wanted() {
 			x.load(&job.B, first)
@@ -337,7 +316,7 @@ func WideSolveBody32(job *Solve, mem *scratch.Arena) parallel.Body {
 			element := tile / tiles
 			if matrix := job.A.Index(element); matrix != factored {
 				system.a.broadcast(batch.Reals[float32](&job.A, matrix, 1))
-				system.orient()
+				system.applyTranspose()
 				system.prepare()
 				system.factor()
 				factored = matrix
@@ -361,15 +340,8 @@ func WideSolveBody32(job *Solve, mem *scratch.Arena) parallel.Body {
 	}
 }
 
-// Condition is the job of rating each system.
-type Condition struct {
-	batch.System
-	RCond batch.Stack
-	Info  []int32
-}
-
-// ConditionBody32 does a Condition job. A matrix this small is cheaper to invert than to
-// estimate the norm of its inverse.
+// ConditionBody32 does a Condition job. For a small matrix, computing the inverse is cheaper than
+// estimating its norm.
 func ConditionBody32(job *Condition, mem *scratch.Arena) parallel.Body {
 	system, inverse := newSystem32(mem, &job.System, job.A.Cols), packFor32(mem, &job.A)
 	result := packFor32(mem, &job.RCond)
@@ -385,6 +357,9 @@ func ConditionBody32(job *Condition, mem *scratch.Arena) parallel.Body {
 		system.invert(&inverse, norm.Min(splat32(1)))
 		rcond := splat32(1).Div(inverse.oneNorm().Mul(norm.Max(splat32(1))))
 		rcond = rcond.Masked(rcond.Greater(zero).And(system.info.Equal(zero)))
+		if system.n == 0 {
+			rcond = splat32(1)
+		}
 		*result.first = rcond.IfElse(finite, splat32(nan32))
 		result.store(&job.RCond, first)
 		*result.first = system.info.Masked(finite)

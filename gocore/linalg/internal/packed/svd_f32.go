@@ -8,37 +8,38 @@ import (
 	"gophax/gocore/linalg/internal/batch"
 	"gophax/internal/parallel"
 	"gophax/internal/scratch"
+	"gophax/internal/vmath"
 )
 
 // An svd32 decomposes a pack of matrices, by Golub and Kahan's reduction to bidiagonal
 // form and the implicit QR iteration (Golub and Van Loan, Matrix Computations, §8.6).
 type svd32 struct {
 	scale    simd.Float32s // of the singular values; NaN on failure
-	delicate simd.Mask32s  // the lanes whose small singular values are to keep their own digits
+	relative simd.Mask32s  // the lanes whose small singular values are to keep their own digits
 
 	a, u, s, vt pack32
 	e           []simd.Float32s
 	taus        [3]view32      // of the left reflectors, the right ones, and those of Q
 	r           pack32         // of a long matrix
 	pivots      [2]rowPivots32 // of the rows, and of the columns
-	lone        bool           // every lane has the same matrix, and it is worth folding
+	replicated  bool           // every lane has the same matrix, and it is worth folding
 }
 
-// newSVD32 makes room for a's decomposition, with that many columns of U and of V.
+// newSVD32 allocates the decomposition of a's matrices, with uCols columns of U and vCols of V.
 func newSVD32(mem *scratch.Arena, a *batch.Stack, uCols, vCols int) svd32 {
 	k := min(a.Rows, a.Cols)
 	var r pack32
-	if max(a.Rows, a.Cols) > MaxOrder {
-		r = newBarePack32(mem, k, k, a.Parts)
+	if max(a.Rows, a.Cols) > max(k, MaxOrder) {
+		r = newWorkPack32(mem, k, k, a.Parts)
 	}
 	return svd32{
 		r: r,
 		a: packFor32(mem, a), s: newPack32(mem, 1, k, 1),
 		u: newPack32(mem, a.Rows, uCols, a.Parts), vt: newPack32(mem, vCols, a.Cols, a.Parts),
-		e:      scratch.Zeros[simd.Float32s](mem, k),
-		taus:   [3]view32{newComplexColumn32(mem, k), newComplexColumn32(mem, k), newComplexColumn32(mem, k)},
-		pivots: [2]rowPivots32{newRowPivots32(mem, k), newRowPivots32(mem, k)},
-		lone:   a.Count == 1 && k >= foldFrom,
+		e:          scratch.Zeros[simd.Float32s](mem, k),
+		taus:       [3]view32{newComplexColumn32(mem, k), newComplexColumn32(mem, k), newComplexColumn32(mem, k)},
+		pivots:     [2]rowPivots32{newRowPivots32(mem, k), newRowPivots32(mem, k)},
+		replicated: a.Count == 1 && k >= foldFrom && lanes32() > 1,
 	}
 }
 
@@ -59,13 +60,16 @@ func (f *svd32) decomposeScaled(scale simd.Float32s) {
 
 	// A long matrix is first factored as Q R, and R takes its place (Chan, 1982).
 	long, length := a, m
-	if length > MaxOrder {
+	if length > max(n, MaxOrder) {
 		long.triangularise(f.r.whole(), f.taus[2], length, n, parts)
 		a, m = f.r.whole(), n
 	}
-	f.bidiagonalise(a, m, n)
 	f.u.identity()
 	f.vt.identity()
+	if n == 0 {
+		return
+	}
+	f.bidiagonalise(a, m, n)
 
 	// Complex vectors are reflected last, so that the rotations have only real numbers to move.
 	uRows, vRows := 0, 0
@@ -76,7 +80,7 @@ func (f *svd32) decomposeScaled(scale simd.Float32s) {
 		u.accumulate(a, left, m, min(uCols, m), reflections(m, n, 1), 1, true)
 		v.from(1, 1).accumulate(a.t().from(1, 0), right, n-1, n-1, n-2, 1, true)
 	}
-	if f.lone {
+	if f.replicated {
 		f.diagonalise(d, u, v, u.fold(u, uRows, n), v.fold(v, vRows, n))
 		u.unfold(u, uRows, n)
 		v.unfold(v, vRows, n)
@@ -125,9 +129,9 @@ func (a view32) triangularise(r, taus view32, m, n, parts int) {
 // diagonalise overwrites d with the singular values of a bidiagonal matrix, of either sign, and
 // rotates the first rows of u and v along with it.
 func (f *svd32) diagonalise(d []simd.Float32s, u, v view32, uRows, vRows int) {
-	active := f.delicate
-	for sweep := 0; sweep < maxUnshifted && some32(active); sweep++ {
-		if active = active.And(illConditioned32(d, f.e, active)); some32(active) {
+	active := f.relative
+	for sweep := 0; sweep < maxUnshifted && vmath.Any32(active); sweep++ {
+		if active = active.And(illConditioned32(d, f.e, active)); vmath.Any32(active) {
 			sweepUnshifted32(d, f.e, active, u, v, uRows, vRows)
 		}
 	}
@@ -135,11 +139,11 @@ func (f *svd32) diagonalise(d []simd.Float32s, u, v view32, uRows, vRows int) {
 		for sweep := 0; ; sweep++ {
 			floor := negligible32(sweep, d[:last+1], f.e)
 			active := coupled32(f.e[last-1], d[last-1], d[last], floor)
-			if !some32(active) {
+			if !vmath.Any32(active) {
 				break
 			}
 			if sweep == maxSweeps {
-				f.scale = spoil32(f.scale, active)
+				f.scale = nanWhere32(f.scale, active)
 				break
 			}
 			sweepBidiagonal32(d[:last+1], f.e[:last+1], blockStart32(d, f.e, last, floor), u, v, uRows, vRows)
@@ -153,10 +157,10 @@ func (f *svd32) bidiagonalise(a view32, m, n int) {
 	rows, columns := &f.pivots[0], &f.pivots[1]
 	lanes := a.gradedRows(m, n, parts, gradedGeneral).Or(a.t().gradedRows(n, m, parts, gradedGeneral))
 	bidiagonal := a.isBidiagonal(m, n, parts)
-	f.delicate = lanes.Or(bidiagonal)
+	f.relative = lanes.Or(bidiagonal)
 	lanes = lanes.And(splat32(1).Masked(bidiagonal).Less(splat32(1))) // a swap would fill the band in
 	rows.graded, rows.steps, columns.graded, columns.steps = lanes, 0, lanes, 0
-	graded := some32(lanes)
+	graded := vmath.Any32(lanes)
 	if graded {
 		columns.pivot(a.t(), 0, -1, n, m, parts)
 	}
@@ -179,10 +183,10 @@ func (f *svd32) bidiagonalise(a view32, m, n int) {
 	}
 }
 
-// isBidiagonal says where an m×n matrix is zero but for its diagonal and the one above.
+// isBidiagonal reports where an m×n matrix is zero but for its diagonal and the one above.
 func (a view32) isBidiagonal(m, n, parts int) simd.Mask32s {
 	var zero, outside simd.Float32s
-	for i := m - 1; i >= 0 && some32(outside.Equal(zero)); i-- {
+	for i := m - 1; i >= 0 && vmath.Any32(outside.Equal(zero)); i-- {
 		for j := range n {
 			for part := 0; part < parts && j != i && j != i+1; part++ {
 				outside = outside.Add(a.part(part).at(i, j).Abs())
@@ -192,7 +196,7 @@ func (a view32) isBidiagonal(m, n, parts int) simd.Mask32s {
 	return outside.Equal(zero)
 }
 
-// illConditioned32 says where a bidiagonal matrix has an unreduced block that is too ill-conditioned
+// illConditioned32 reports where a bidiagonal matrix has an unreduced block that is too ill-conditioned
 // for shifts, whose errors are relative to its greatest singular value. In the active lanes it also
 // zeroes each entry of e that is lost in the rounding of both its neighbours. The recurrence
 // for mu, which bounds the least value, is from Demmel and Kahan, "Accurate singular values of
@@ -203,7 +207,7 @@ func illConditioned32(d, e []simd.Float32s, active simd.Mask32s) (ill simd.Mask3
 	least, greatest := mu, mu
 	for i, x := range d[1:] {
 		side, next := e[i].Abs(), x.Abs()
-		split := side.LessEqual(mu.Min(next).MulAdd(splat32(4*eps32), splat32(leastRoot32)))
+		split := side.LessEqual(mu.Min(next).MulAdd(splat32(4*eps32), splat32(safeRoot32)))
 		e[i] = zero.IfElse(split.And(active), e[i])
 		mu = next.IfElse(split, next.Mul(mu.Div(mu.Add(side))))
 		least, greatest = mu.IfElse(split, least.Min(mu)), next.IfElse(split, greatest.Max(side).Max(next))
@@ -280,9 +284,6 @@ func (f *svd32) storeValues(s *batch.Stack, first int) {
 	f.s.store(s, first)
 }
 
-// SVD is the job A = U diag(S) Vᴴ.
-type SVD struct{ U, S, Vt, A batch.Stack }
-
 // SVDBody32 does an SVD job.
 func SVDBody32(job *SVD, mem *scratch.Arena) parallel.Body {
 	f := newSVD32(mem, &job.A, job.U.Cols, job.Vt.Rows)
@@ -293,12 +294,6 @@ func SVDBody32(job *SVD, mem *scratch.Arena) parallel.Body {
 		f.storeValues(&job.S, first)
 		f.vt.store(&job.Vt, first)
 	})
-}
-
-// Polar is the job A = U P, or A = P U on the left.
-type Polar struct {
-	U, P, A batch.Stack
-	Left    bool
 }
 
 // PolarBody32 does a Polar job. The factors are U Vᴴ, and V Σ Vᴴ or U Σ Uᴴ.
@@ -328,26 +323,23 @@ func PolarBody32(job *Polar, mem *scratch.Arena) parallel.Body {
 	})
 }
 
-// LeastSquares is the job X = A⁺ B.
-type LeastSquares struct {
-	X, Residuals, S, A, B, RCond batch.Stack
-	Rank                         []int32
-}
-
-// LeastSquaresBody32 does a LeastSquares job of at most MaxOrder columns, as x = V Σ⁺ Uᴴ b.
-// A matrix of more than MaxOrder rows is first reflected to a square one, and b with it.
+// LeastSquaresBody32 does a LeastSquares job, as x = V Σ⁺ Uᴴ b. A tall matrix of more than MaxOrder rows
+// is first factored as Q R, and b is multiplied by Qᴴ.
 func LeastSquaresBody32(job *LeastSquares, mem *scratch.Arena) parallel.Body {
 	m, n, parts := job.A.Rows, job.A.Cols, job.A.Parts
 	k := min(m, n)
 	var tall pack32
 	core, steps, taus := job.A, 0, newComplexColumn32(mem, k)
-	if m > MaxOrder {
+	if m > max(n, MaxOrder) {
 		tall, core.Rows, steps = packFor32(mem, &job.A), n, n
 	}
 	f, values, rcond := newSVD32(mem, &core, k, k), packFor32(mem, &job.S), packFor32(mem, &job.RCond)
 	b, x, residuals := packFor32(mem, &job.B), packFor32(mem, &job.X), packFor32(mem, &job.Residuals)
 	weights, rank := newComplexColumn32(mem, k), newColumn32(mem, 1)
-	factored := false
+	factored, epsilon := false, float32(0x1p-52)
+	if job.A.Single {
+		epsilon = 0x1p-23
+	}
 	return eachPack32(func(first int) {
 		var zero simd.Float32s
 		one, sigma := splat32(1), f.s.cells[:k]
@@ -366,7 +358,7 @@ func LeastSquaresBody32(job *LeastSquares, mem *scratch.Arena) parallel.Body {
 			factored = job.A.Count == 1
 		}
 		rcond.load(&job.RCond, first)
-		cutoff := splat32(2*eps32).IfElse(rcond.first.Less(zero), *rcond.first).Mul(sigma[0])
+		cutoff := splat32(epsilon).IfElse(rcond.first.Less(zero), *rcond.first).Mul(*f.s.first)
 		cutoff = splat32(minNormal32).IfElse(cutoff.Less(splat32(minNormal32)), cutoff)
 		*rank.first = zero
 		for _, s := range sigma {
@@ -376,9 +368,9 @@ func LeastSquaresBody32(job *LeastSquares, mem *scratch.Arena) parallel.Body {
 		b.load(&job.B, first)
 		for j := range b.cols {
 			column, solution := b.from(0, j), x.from(0, j)
-			magnitude := column.split().magnitude(m, parts)
-			scale := magnitude.MulAdd(zero, unitFor32(magnitude))
-			column.split().t().scale(parts, m, scale)
+			magnitude := column.partsAsColumns().magnitude(m, parts)
+			scale := magnitude.MulAdd(zero, unitScale32(magnitude))
+			column.partsAsColumns().t().scale(parts, m, scale)
 			for i := range steps {
 				column.from(i, 0).reflectBack(tall.from(i, i), taus.from(i, 0), m-i, 1, parts)
 			}
@@ -403,8 +395,8 @@ func LeastSquaresBody32(job *LeastSquares, mem *scratch.Arena) parallel.Body {
 
 			// The ratio of the scales may be out of range when the solution is not.
 			ratio := f.scale.Div(scale).Max(splat32(minNormal32)).Min(splat32(1 / minNormal32))
-			solution.split().t().scale(parts, n, ratio)
-			solution.split().rescale(n, parts, f.scale.Div(ratio).Div(scale))
+			solution.partsAsColumns().t().scale(parts, n, ratio)
+			solution.partsAsColumns().rescale(n, parts, f.scale.Div(ratio).Div(scale))
 		}
 		x.store(&job.X, first)
 		residuals.store(&job.Residuals, first)

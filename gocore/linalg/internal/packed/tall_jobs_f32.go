@@ -11,9 +11,10 @@ import (
 	"gophax/internal/vec"
 )
 
-// The jobs for matrices with a side longer than MaxHeight. Their bodies take any range of the batch.
+// These kernels take matrices with a side longer than MaxHeight. Their bodies take any range of the
+// batch.
 
-// eachGroup returns a loop body that calls do with so many elements at a time, or fewer.
+// eachGroup returns a loop body that calls do with up to size elements at a time.
 func eachGroup(size int, do func(first, count int)) parallel.Body {
 	return func(lo, hi int) error {
 		for first := lo; first < hi; first += size {
@@ -80,16 +81,17 @@ func wideQRBody32(job *QR, mem *scratch.Arena) parallel.Body {
 	})
 }
 
-// A group32 reduces a few matrices to their R factors, which then fill a pack for a square job.
-type group32 struct {
+// A tallGroup32 reduces a few matrices to their R factors, which then fill a pack for a square job.
+type tallGroup32 struct {
 	talls   [MaxLanes]tall32
 	size    int
 	squares batch.Stack
 }
 
-// newGroup32 takes from a, for a batch of so many. It keeps each Q only if that is wanted.
-func newGroup32(mem *scratch.Arena, a *batch.Stack, count int, wantQ bool) *group32 {
-	g := &group32{size: min(lanes32(), Group(a), count)}
+// newTallGroup32 allocates a group for the matrices of a, in a batch of count. Unless wantQ is set, they
+// share the storage for their reflectors.
+func newTallGroup32(mem *scratch.Arena, a *batch.Stack, count int, wantQ bool) *tallGroup32 {
+	g := &tallGroup32{size: min(lanes32(), TallGroupSize(a), count)}
 	for lane := range g.size {
 		if lane == 0 || wantQ && a.Count > 1 {
 			g.talls[lane] = newTall32(mem, a)
@@ -104,23 +106,25 @@ func newGroup32(mem *scratch.Arena, a *batch.Stack, count int, wantQ bool) *grou
 	return g
 }
 
-// newStack returns a stack for the square job, which would take a stack of one for a constant.
-func (g *group32) newStack(mem *scratch.Arena, rows, cols, parts int) batch.Stack {
+// newStack returns a stack for the square job. It has at least two matrices, since a pack would
+// broadcast a single one.
+func (g *tallGroup32) newStack(mem *scratch.Arena, rows, cols, parts int) batch.Stack {
 	count := max(g.size, 2)
 	s := batch.Of(scratch.Zeros[float32](mem, count*rows*cols*parts), count, rows, cols)
 	s.Parts = parts
 	return s
 }
 
-// reduce factors matrix i of a as Q R, and gives R to a lane. If a is wide it has Rᵀ Qᵀ, and gives Rᵀ.
-func (g *group32) reduce(a *batch.Stack, i, lane int) {
+// reduce factors matrix i of a as Q R, and stores R as the square matrix of the given lane. A wide
+// matrix is factored as Rᵀ Qᵀ, and gives Rᵀ.
+func (g *tallGroup32) reduce(a *batch.Stack, i, lane int) {
 	t := &g.talls[lane]
 	t.load(a, i)
 	t.factor()
 	t.r.store(entriesOf32(&g.squares, lane, a.Rows < a.Cols), t.n, t.n)
 }
 
-// copyMatrix32 sets matrix i of to from the one that serves element j of from, divided by scale.
+// copyMatrix32 divides the matrix that from has for element j by scale, and stores it as matrix i of to.
 func copyMatrix32(to *batch.Stack, i int, from *batch.Stack, j int, scale float32) {
 	result := batch.Reals[float32](to, i, 1)
 	for k, x := range batch.Reals[float32](from, from.Index(j), 1) {
@@ -131,7 +135,7 @@ func copyMatrix32(to *batch.Stack, i int, from *batch.Stack, j int, scale float3
 // TallSVDBody32 does an SVD job. If R = U Σ Vᴴ, then A = (Q U) Σ Vᴴ.
 func TallSVDBody32(job *SVD, mem *scratch.Arena) parallel.Body {
 	n, parts, wide, vectors := job.S.Cols, job.A.Parts, job.A.Rows < job.A.Cols, job.U.Wanted()
-	g := newGroup32(mem, &job.A, job.A.Count, vectors)
+	g := newTallGroup32(mem, &job.A, job.A.Count, vectors)
 	square := &SVD{A: g.squares, S: g.newStack(mem, 1, n, 1)}
 	if vectors {
 		square.U, square.Vt = g.newStack(mem, n, n, parts), g.newStack(mem, n, n, parts)
@@ -163,7 +167,7 @@ func TallSVDBody32(job *SVD, mem *scratch.Arena) parallel.Body {
 // x = R⁺ Qᴴ b, and what Q does not reach adds to the residual. If A = Rᵀ Qᵀ, then x = Q̄ (Rᵀ)⁺ b.
 func TallLeastSquaresBody32(job *LeastSquares, mem *scratch.Arena) parallel.Body {
 	n, k, parts, wide := job.S.Cols, job.B.Cols, job.A.Parts, job.A.Rows < job.A.Cols
-	g := newGroup32(mem, &job.A, len(job.Rank), wide)
+	g := newTallGroup32(mem, &job.A, len(job.Rank), wide)
 	square := &LeastSquares{
 		A: g.squares, B: g.newStack(mem, n, k, parts), RCond: g.newStack(mem, 1, 1, 1),
 		X: g.newStack(mem, n, k, parts), Residuals: g.newStack(mem, 1, k, 1), S: g.newStack(mem, 1, n, 1),
@@ -220,16 +224,17 @@ func TallLeastSquaresBody32(job *LeastSquares, mem *scratch.Arena) parallel.Body
 // it is not finite.
 func foldedScale32(magnitudes simd.Float32s) simd.Float32s {
 	magnitude := sumLanes32(magnitudes)
-	return spoil32(nudgeFor32(magnitude, roomy32, 1/nudge32), magnitude.NotEqual(magnitude))
+	return nanWhere32(rangeScale32(magnitude, safeMax32, 1/scaleUp32), magnitude.NotEqual(magnitude))
 }
 
-// A projection32 has the scale of a column, and then the squared length of its part beyond R's rows.
+// A projection32 describes one column of b: its scale, and the squared length of its part that is
+// orthogonal to Q.
 type projection32 struct{ scale, outside float32 }
 
 // project scales the columns of b, and stores the first rows of Qᴴ b.
-func (t *tall32) project(b *folded32, to grid32, columns []projection32) {
+func (t *tall32) project(b *folded32, to strided32, columns []projection32) {
 	for j := range columns {
-		column := b.from(0, j).split()
+		column := b.from(0, j).partsAsColumns()
 		scale := foldedScale32(column.magnitude(b.rows, b.parts))
 		column.rescale(b.rows, b.parts, scale)
 		storeNumber32(&columns[j].scale, scale)
@@ -251,7 +256,7 @@ func (t *tall32) project(b *folded32, to grid32, columns []projection32) {
 }
 
 // storeSolution stores Q̄ y, where y solves the scaled system.
-func (t *tall32) storeSolution(x, y grid32, work *folded32) {
+func (t *tall32) storeSolution(x, y strided32, work *folded32) {
 	work.clear()
 	work.load(y, t.n, work.cols)
 	work.columns.conjugate(true)

@@ -7,6 +7,8 @@ package packed
 import (
 	"simd"
 	"unsafe"
+
+	"gophax/internal/vmath"
 )
 
 const maxUnrolled = 6
@@ -55,7 +57,7 @@ func (b view32) solveOrder2(a *[2][2]simd.Float32s, k int) bool {
 	size = size.Add(a[0][0].Abs().Add(a[0][1].Abs()))
 	a1_0, a1_1 := a[1][0], a[1][1]
 	size = size.Add(a[1][0].Abs().Add(a[1][1].Abs()))
-	least, most := splat32(2/roomy32), splat32(roomy32/2)
+	least, most := splat32(2/safeMax32), splat32(safeMax32/2)
 	fit := size.Greater(least).And(size.Less(most))
 	for j := range k {
 		size = b.at(0, j).Abs().Add(b.at(1, j).Abs())
@@ -71,7 +73,7 @@ func (b view32) solveOrder2(a *[2][2]simd.Float32s, k int) bool {
 	a1_1 = a1_0.MulAdd(a0_1, a1_1)
 
 	// A zero pivot before the last has made that one NaN.
-	if some32(a1_1.Abs().Masked(fit.And(a1_1.Equal(a1_1))).Equal(zero)) {
+	if vmath.Any32(a1_1.Abs().Masked(fit.And(a1_1.Equal(a1_1))).Equal(zero)) {
 		return false
 	}
 	for j := range k {
@@ -92,7 +94,7 @@ func detOrder2Of32(det *simd.Float32s, a *[2][2]simd.Float32s) bool {
 	size = size.Add(a[0][0].Abs().Add(a[0][1].Abs()))
 	a1_0, a1_1 := a[1][0], a[1][1]
 	size = size.Add(a[1][0].Abs().Add(a[1][1].Abs()))
-	least, most := splat32(2/roomy32), splat32(roomy32/2)
+	least, most := splat32(2/safeMax32), splat32(safeMax32/2)
 	fit := size.Greater(least).And(size.Less(most))
 
 	size = a0_0.Abs()
@@ -104,7 +106,7 @@ func detOrder2Of32(det *simd.Float32s, a *[2][2]simd.Float32s) bool {
 	a1_1 = a1_0.MulAdd(a0_1, a1_1)
 
 	// A zero pivot before the last has made that one NaN.
-	if some32(a1_1.Abs().Masked(fit.And(a1_1.Equal(a1_1))).Equal(zero)) {
+	if vmath.Any32(a1_1.Abs().Masked(fit.And(a1_1.Equal(a1_1))).Equal(zero)) {
 		return false
 	}
 	product := splat32(1)
@@ -114,7 +116,7 @@ func detOrder2Of32(det *simd.Float32s, a *[2][2]simd.Float32s) bool {
 	least, most = least.Min(product.Abs()), most.Max(product.Abs())
 	product = product.Mul(a1_1)
 	least, most = least.Min(product.Abs()), most.Max(product.Abs())
-	if some32(least.Less(splat32(minNormal32)).Or(most.Greater(splat32(maxFinite32))).Or(product.NotEqual(product))) {
+	if vmath.Any32(least.Less(splat32(minNormal32)).Or(most.Greater(splat32(maxFinite32))).Or(product.NotEqual(product))) {
 		return false
 	}
 	*det = product
@@ -129,7 +131,7 @@ func (b view32) solveOrder3(a *[3][3]simd.Float32s, k int) bool {
 	size = size.Add(a[1][0].Abs().Add(a[1][1].Abs().Add(a[1][2].Abs())))
 	a2_0, a2_1, a2_2 := a[2][0], a[2][1], a[2][2]
 	size = size.Add(a[2][0].Abs().Add(a[2][1].Abs().Add(a[2][2].Abs())))
-	least, most := splat32(2/roomy32), splat32(roomy32/2)
+	least, most := splat32(2/safeMax32), splat32(safeMax32/2)
 	fit := size.Greater(least).And(size.Less(most))
 	for j := range k {
 		size = b.at(0, j).Abs().Add(b.at(1, j).Abs().Add(b.at(2, j).Abs()))
@@ -159,7 +161,7 @@ func (b view32) solveOrder3(a *[3][3]simd.Float32s, k int) bool {
 	a2_2 = a2_1.MulAdd(a1_2, a2_2)
 
 	// A zero pivot before the last has made that one NaN.
-	if some32(a2_2.Abs().Masked(fit.And(a2_2.Equal(a2_2))).Equal(zero)) {
+	if vmath.Any32(a2_2.Abs().Masked(fit.And(a2_2.Equal(a2_2))).Equal(zero)) {
 		return false
 	}
 	for j := range k {
@@ -185,7 +187,7 @@ func detOrder3Of32(det *simd.Float32s, a *[3][3]simd.Float32s) bool {
 	size = size.Add(a[1][0].Abs().Add(a[1][1].Abs().Add(a[1][2].Abs())))
 	a2_0, a2_1, a2_2 := a[2][0], a[2][1], a[2][2]
 	size = size.Add(a[2][0].Abs().Add(a[2][1].Abs().Add(a[2][2].Abs())))
-	least, most := splat32(2/roomy32), splat32(roomy32/2)
+	least, most := splat32(2/safeMax32), splat32(safeMax32/2)
 	fit := size.Greater(least).And(size.Less(most))
 
 	size = a0_0.Abs()
@@ -211,7 +213,7 @@ func detOrder3Of32(det *simd.Float32s, a *[3][3]simd.Float32s) bool {
 	a2_2 = a2_1.MulAdd(a1_2, a2_2)
 
 	// A zero pivot before the last has made that one NaN.
-	if some32(a2_2.Abs().Masked(fit.And(a2_2.Equal(a2_2))).Equal(zero)) {
+	if vmath.Any32(a2_2.Abs().Masked(fit.And(a2_2.Equal(a2_2))).Equal(zero)) {
 		return false
 	}
 	product := splat32(1)
@@ -224,7 +226,7 @@ func detOrder3Of32(det *simd.Float32s, a *[3][3]simd.Float32s) bool {
 	least, most = least.Min(product.Abs()), most.Max(product.Abs())
 	product = product.Mul(a2_2)
 	least, most = least.Min(product.Abs()), most.Max(product.Abs())
-	if some32(least.Less(splat32(minNormal32)).Or(most.Greater(splat32(maxFinite32))).Or(product.NotEqual(product))) {
+	if vmath.Any32(least.Less(splat32(minNormal32)).Or(most.Greater(splat32(maxFinite32))).Or(product.NotEqual(product))) {
 		return false
 	}
 	*det = product
@@ -241,7 +243,7 @@ func (b view32) solveOrder4(a *[4][4]simd.Float32s, k int) bool {
 	size = size.Add(a[2][0].Abs().Add(a[2][1].Abs().Add(a[2][2].Abs().Add(a[2][3].Abs()))))
 	a3_0, a3_1, a3_2, a3_3 := a[3][0], a[3][1], a[3][2], a[3][3]
 	size = size.Add(a[3][0].Abs().Add(a[3][1].Abs().Add(a[3][2].Abs().Add(a[3][3].Abs()))))
-	least, most := splat32(2/roomy32), splat32(roomy32/2)
+	least, most := splat32(2/safeMax32), splat32(safeMax32/2)
 	fit := size.Greater(least).And(size.Less(most))
 	for j := range k {
 		size = b.at(0, j).Abs().Add(b.at(1, j).Abs().Add(b.at(2, j).Abs().Add(b.at(3, j).Abs())))
@@ -291,7 +293,7 @@ func (b view32) solveOrder4(a *[4][4]simd.Float32s, k int) bool {
 	a3_3 = a3_2.MulAdd(a2_3, a3_3)
 
 	// A zero pivot before the last has made that one NaN.
-	if some32(a3_3.Abs().Masked(fit.And(a3_3.Equal(a3_3))).Equal(zero)) {
+	if vmath.Any32(a3_3.Abs().Masked(fit.And(a3_3.Equal(a3_3))).Equal(zero)) {
 		return false
 	}
 	for j := range k {
@@ -322,7 +324,7 @@ func detOrder4Of32(det *simd.Float32s, a *[4][4]simd.Float32s) bool {
 	size = size.Add(a[2][0].Abs().Add(a[2][1].Abs().Add(a[2][2].Abs().Add(a[2][3].Abs()))))
 	a3_0, a3_1, a3_2, a3_3 := a[3][0], a[3][1], a[3][2], a[3][3]
 	size = size.Add(a[3][0].Abs().Add(a[3][1].Abs().Add(a[3][2].Abs().Add(a[3][3].Abs()))))
-	least, most := splat32(2/roomy32), splat32(roomy32/2)
+	least, most := splat32(2/safeMax32), splat32(safeMax32/2)
 	fit := size.Greater(least).And(size.Less(most))
 
 	size = a0_0.Abs()
@@ -368,7 +370,7 @@ func detOrder4Of32(det *simd.Float32s, a *[4][4]simd.Float32s) bool {
 	a3_3 = a3_2.MulAdd(a2_3, a3_3)
 
 	// A zero pivot before the last has made that one NaN.
-	if some32(a3_3.Abs().Masked(fit.And(a3_3.Equal(a3_3))).Equal(zero)) {
+	if vmath.Any32(a3_3.Abs().Masked(fit.And(a3_3.Equal(a3_3))).Equal(zero)) {
 		return false
 	}
 	product := splat32(1)
@@ -384,7 +386,7 @@ func detOrder4Of32(det *simd.Float32s, a *[4][4]simd.Float32s) bool {
 	least, most = least.Min(product.Abs()), most.Max(product.Abs())
 	product = product.Mul(a3_3)
 	least, most = least.Min(product.Abs()), most.Max(product.Abs())
-	if some32(least.Less(splat32(minNormal32)).Or(most.Greater(splat32(maxFinite32))).Or(product.NotEqual(product))) {
+	if vmath.Any32(least.Less(splat32(minNormal32)).Or(most.Greater(splat32(maxFinite32))).Or(product.NotEqual(product))) {
 		return false
 	}
 	*det = product
@@ -403,7 +405,7 @@ func (b view32) solveOrder5(a *[5][5]simd.Float32s, k int) bool {
 	size = size.Add(a[3][0].Abs().Add(a[3][1].Abs().Add(a[3][2].Abs().Add(a[3][3].Abs().Add(a[3][4].Abs())))))
 	a4_0, a4_1, a4_2, a4_3, a4_4 := a[4][0], a[4][1], a[4][2], a[4][3], a[4][4]
 	size = size.Add(a[4][0].Abs().Add(a[4][1].Abs().Add(a[4][2].Abs().Add(a[4][3].Abs().Add(a[4][4].Abs())))))
-	least, most := splat32(2/roomy32), splat32(roomy32/2)
+	least, most := splat32(2/safeMax32), splat32(safeMax32/2)
 	fit := size.Greater(least).And(size.Less(most))
 	for j := range k {
 		size = b.at(0, j).Abs().Add(b.at(1, j).Abs().Add(b.at(2, j).Abs().Add(b.at(3, j).Abs().Add(b.at(4, j).Abs()))))
@@ -479,7 +481,7 @@ func (b view32) solveOrder5(a *[5][5]simd.Float32s, k int) bool {
 	a4_4 = a4_3.MulAdd(a3_4, a4_4)
 
 	// A zero pivot before the last has made that one NaN.
-	if some32(a4_4.Abs().Masked(fit.And(a4_4.Equal(a4_4))).Equal(zero)) {
+	if vmath.Any32(a4_4.Abs().Masked(fit.And(a4_4.Equal(a4_4))).Equal(zero)) {
 		return false
 	}
 	for j := range k {
@@ -515,7 +517,7 @@ func detOrder5Of32(det *simd.Float32s, a *[5][5]simd.Float32s) bool {
 	size = size.Add(a[3][0].Abs().Add(a[3][1].Abs().Add(a[3][2].Abs().Add(a[3][3].Abs().Add(a[3][4].Abs())))))
 	a4_0, a4_1, a4_2, a4_3, a4_4 := a[4][0], a[4][1], a[4][2], a[4][3], a[4][4]
 	size = size.Add(a[4][0].Abs().Add(a[4][1].Abs().Add(a[4][2].Abs().Add(a[4][3].Abs().Add(a[4][4].Abs())))))
-	least, most := splat32(2/roomy32), splat32(roomy32/2)
+	least, most := splat32(2/safeMax32), splat32(safeMax32/2)
 	fit := size.Greater(least).And(size.Less(most))
 
 	size = a0_0.Abs()
@@ -587,7 +589,7 @@ func detOrder5Of32(det *simd.Float32s, a *[5][5]simd.Float32s) bool {
 	a4_4 = a4_3.MulAdd(a3_4, a4_4)
 
 	// A zero pivot before the last has made that one NaN.
-	if some32(a4_4.Abs().Masked(fit.And(a4_4.Equal(a4_4))).Equal(zero)) {
+	if vmath.Any32(a4_4.Abs().Masked(fit.And(a4_4.Equal(a4_4))).Equal(zero)) {
 		return false
 	}
 	product := splat32(1)
@@ -606,7 +608,7 @@ func detOrder5Of32(det *simd.Float32s, a *[5][5]simd.Float32s) bool {
 	least, most = least.Min(product.Abs()), most.Max(product.Abs())
 	product = product.Mul(a4_4)
 	least, most = least.Min(product.Abs()), most.Max(product.Abs())
-	if some32(least.Less(splat32(minNormal32)).Or(most.Greater(splat32(maxFinite32))).Or(product.NotEqual(product))) {
+	if vmath.Any32(least.Less(splat32(minNormal32)).Or(most.Greater(splat32(maxFinite32))).Or(product.NotEqual(product))) {
 		return false
 	}
 	*det = product
@@ -627,7 +629,7 @@ func (b view32) solveOrder6(a *[6][6]simd.Float32s, k int) bool {
 	size = size.Add(a[4][0].Abs().Add(a[4][1].Abs().Add(a[4][2].Abs().Add(a[4][3].Abs().Add(a[4][4].Abs().Add(a[4][5].Abs()))))))
 	a5_0, a5_1, a5_2, a5_3, a5_4, a5_5 := a[5][0], a[5][1], a[5][2], a[5][3], a[5][4], a[5][5]
 	size = size.Add(a[5][0].Abs().Add(a[5][1].Abs().Add(a[5][2].Abs().Add(a[5][3].Abs().Add(a[5][4].Abs().Add(a[5][5].Abs()))))))
-	least, most := splat32(2/roomy32), splat32(roomy32/2)
+	least, most := splat32(2/safeMax32), splat32(safeMax32/2)
 	fit := size.Greater(least).And(size.Less(most))
 	for j := range k {
 		size = b.at(0, j).Abs().Add(b.at(1, j).Abs().Add(b.at(2, j).Abs().Add(b.at(3, j).Abs().Add(b.at(4, j).Abs().Add(b.at(5, j).Abs())))))
@@ -735,7 +737,7 @@ func (b view32) solveOrder6(a *[6][6]simd.Float32s, k int) bool {
 	a5_5 = a5_4.MulAdd(a4_5, a5_5)
 
 	// A zero pivot before the last has made that one NaN.
-	if some32(a5_5.Abs().Masked(fit.And(a5_5.Equal(a5_5))).Equal(zero)) {
+	if vmath.Any32(a5_5.Abs().Masked(fit.And(a5_5.Equal(a5_5))).Equal(zero)) {
 		return false
 	}
 	for j := range k {
@@ -776,7 +778,7 @@ func detOrder6Of32(det *simd.Float32s, a *[6][6]simd.Float32s) bool {
 	size = size.Add(a[4][0].Abs().Add(a[4][1].Abs().Add(a[4][2].Abs().Add(a[4][3].Abs().Add(a[4][4].Abs().Add(a[4][5].Abs()))))))
 	a5_0, a5_1, a5_2, a5_3, a5_4, a5_5 := a[5][0], a[5][1], a[5][2], a[5][3], a[5][4], a[5][5]
 	size = size.Add(a[5][0].Abs().Add(a[5][1].Abs().Add(a[5][2].Abs().Add(a[5][3].Abs().Add(a[5][4].Abs().Add(a[5][5].Abs()))))))
-	least, most := splat32(2/roomy32), splat32(roomy32/2)
+	least, most := splat32(2/safeMax32), splat32(safeMax32/2)
 	fit := size.Greater(least).And(size.Less(most))
 
 	size = a0_0.Abs()
@@ -880,7 +882,7 @@ func detOrder6Of32(det *simd.Float32s, a *[6][6]simd.Float32s) bool {
 	a5_5 = a5_4.MulAdd(a4_5, a5_5)
 
 	// A zero pivot before the last has made that one NaN.
-	if some32(a5_5.Abs().Masked(fit.And(a5_5.Equal(a5_5))).Equal(zero)) {
+	if vmath.Any32(a5_5.Abs().Masked(fit.And(a5_5.Equal(a5_5))).Equal(zero)) {
 		return false
 	}
 	product := splat32(1)
@@ -902,7 +904,7 @@ func detOrder6Of32(det *simd.Float32s, a *[6][6]simd.Float32s) bool {
 	least, most = least.Min(product.Abs()), most.Max(product.Abs())
 	product = product.Mul(a5_5)
 	least, most = least.Min(product.Abs()), most.Max(product.Abs())
-	if some32(least.Less(splat32(minNormal32)).Or(most.Greater(splat32(maxFinite32))).Or(product.NotEqual(product))) {
+	if vmath.Any32(least.Less(splat32(minNormal32)).Or(most.Greater(splat32(maxFinite32))).Or(product.NotEqual(product))) {
 		return false
 	}
 	*det = product

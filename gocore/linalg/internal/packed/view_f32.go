@@ -10,11 +10,16 @@ import (
 // splat32 returns x in every lane.
 func splat32(x float32) simd.Float32s { return simd.BroadcastFloat32s(x) }
 
-// count32 returns k, from 0 to MaxCholesky, in every lane. A conversion would be an SSE
-// instruction, which among AVX ones takes some CPUs 100 ns.
-func count32(k int) simd.Float32s { return simd.LoadFloat32s(counts32[k][:]) }
+// count32 returns k in every lane. Vector code takes it from a table, so k is at most MaxPackedCholesky
+// there. A conversion would be an SSE instruction, which among AVX ones takes some CPUs 100 ns.
+func count32(k int) simd.Float32s {
+	if lanes32() == 1 {
+		return splat32(float32(k))
+	}
+	return simd.LoadFloat32s(counts32[k][:])
+}
 
-var counts32 = func() (table [MaxCholesky + 1][MaxLanes]float32) {
+var counts32 = func() (table [MaxPackedCholesky + 1][MaxLanes]float32) {
 	for k := range table {
 		for lane := range table[k] {
 			table[k][lane] = float32(k)
@@ -31,7 +36,7 @@ func binade32(v simd.Float32s) simd.Float32s {
 // sumLanes32 returns the sum of the lanes of v, in every lane.
 func sumLanes32(v simd.Float32s) (sum simd.Float32s) {
 	var odd simd.Float32s
-	lanes := grid32{first: unsafe.Pointer(&v)}
+	lanes := strided32{first: unsafe.Pointer(&v)}
 	for at := 0; at < v.Len()*size32; at += 2 * size32 {
 		sum, odd = sum.Add(lanes.splatAt(at)), odd.Add(lanes.splatAt(at+size32))
 	}
@@ -40,7 +45,7 @@ func sumLanes32(v simd.Float32s) (sum simd.Float32s) {
 
 // maxLanes32 is the same for the greatest of numbers that are not negative.
 func maxLanes32(v simd.Float32s) (most simd.Float32s) {
-	lanes := grid32{first: unsafe.Pointer(&v)}
+	lanes := strided32{first: unsafe.Pointer(&v)}
 	for lane := range v.Len() {
 		most = most.Max(lanes.splatAt(lane * size32))
 	}
@@ -80,14 +85,14 @@ func (a view32) part(which int) view32 {
 	return view32{step32(a.first, which*int(unsafe.Sizeof(*a.first))), a.down, a.across}
 }
 
-// split returns the first column, with each part of an entry in a column of its own.
-func (a view32) split() view32 { return view32{a.first, a.down, int(unsafe.Sizeof(*a.first))} }
+// partsAsColumns returns the first column, with each part of an entry in a column of its own.
+func (a view32) partsAsColumns() view32 { return view32{a.first, a.down, int(unsafe.Sizeof(*a.first))} }
 
 // diagonal returns the diagonal, as a column.
 func (a view32) diagonal() view32 { return view32{a.first, a.down + a.across, 0} }
 
-// upturned returns the first n rows in reverse order.
-func (a view32) upturned(n int) view32 { return view32{a.at(n-1, 0), -a.down, a.across} }
+// flipRows returns the first n rows in reverse order.
+func (a view32) flipRows(n int) view32 { return view32{a.at(n-1, 0), -a.down, a.across} }
 
 // reversed returns an n×n matrix with both rows and columns in reverse order, which
 // makes an upper triangle a lower one.
@@ -127,8 +132,8 @@ func (a view32) set(b view32, m, n int) {
 	}
 }
 
-// scale multiplies an m×n matrix by factor. Each zero comes out positive, since a lane
-// that waits for its neighbours may lose the sign of a zero.
+// scale multiplies an m×n matrix by factor. It turns -0 into 0, because the sign of a zero may depend on
+// how many sweeps the other lanes needed.
 func (a view32) scale(m, n int, factor simd.Float32s) {
 	var zero simd.Float32s
 	for i := range m {
@@ -142,6 +147,13 @@ func (a view32) scale(m, n int, factor simd.Float32s) {
 
 // exchange swaps the first row of an m×n matrix with the row that each lane names.
 func (a view32) exchange(row simd.Float32s, m, n int) {
+	if lanes32() == 1 { // go straight to the row, as if it were the second of two
+		other := int(numbers32(&row)[0])
+		if other <= 0 || other >= m {
+			return
+		}
+		a.down, row, m = other*a.down, splat32(1), 2
+	}
 	one, d := splat32(1), a.across
 	j := 0
 	for ; j+4 <= n; j += 4 {

@@ -5,7 +5,6 @@
 package packed
 
 import (
-	"gophax/gocore/linalg/internal/batch"
 	"gophax/internal/parallel"
 	"gophax/internal/scratch"
 )
@@ -24,99 +23,33 @@ func BlockedCholeskyBody32(job *Cholesky, mem *scratch.Arena) parallel.Body {
 	panic("built without vectors")
 }
 
-type Cholesky struct {
-	L, A  batch.Stack
-	Read  batch.Triangle
-	Upper bool // store Lᴴ
-}
-
 func CholeskyBody32(job *Cholesky, mem *scratch.Arena) parallel.Body { panic("built without vectors") }
-
-type Det struct{ batch.Determinants }
 
 func DetBody32(job *Det, mem *scratch.Arena) parallel.Body { panic("built without vectors") }
 
-type Cofactor struct{ C, A batch.Stack }
-
 func CofactorBody32(job *Cofactor, mem *scratch.Arena) parallel.Body { panic("built without vectors") }
-
-type Eigh struct {
-	W, V, A batch.Stack
-	Read    batch.Triangle
-}
 
 func EighBody32(job *Eigh, mem *scratch.Arena) parallel.Body { panic("built without vectors") }
 
-type Exp struct {
-	X, A, E batch.Stack
-	Limit   float64 // of the norm of A
-}
-
 func ExpBody32(job *Exp, mem *scratch.Arena) parallel.Body { panic("built without vectors") }
-
-func LoneLU32(job LU, i int, room *Room) bool { panic("built without vectors") }
-
-func LoneDet32(job Det, i int, room *Room) bool { panic("built without vectors") }
-
-func LoneCholesky32(job Cholesky, i int, room *Room) bool { panic("built without vectors") }
-
-func LoneSolve32(job Solve, i int, room *Room) bool { panic("built without vectors") }
-
-func LoneMultiply32(job Multiply, i int, room *Room) bool { panic("built without vectors") }
-
-type LU struct {
-	LU, A  batch.Stack
-	Pivots []int32
-}
 
 func LUBody32(job *LU, mem *scratch.Arena) parallel.Body { panic("built without vectors") }
 
-type Multiply struct {
-	C, A, B                batch.Stack
-	K                      int
-	TransposeA, TransposeB bool
-}
-
-func MultiplyBody32(job *Multiply, mem *scratch.Arena) parallel.Body { panic("built without vectors") }
-
-type QR struct{ Q, R, A batch.Stack }
+func MatmulBody32(job *Matmul, mem *scratch.Arena) parallel.Body { panic("built without vectors") }
 
 func QRBody32(job *QR, mem *scratch.Arena) parallel.Body { panic("built without vectors") }
-
-type Solve struct {
-	batch.System
-	X, B batch.Stack
-}
 
 func SolveBody32(job *Solve, mem *scratch.Arena) parallel.Body { panic("built without vectors") }
 
 func WideSolveBody32(job *Solve, mem *scratch.Arena) parallel.Body { panic("built without vectors") }
 
-type Condition struct {
-	batch.System
-	RCond batch.Stack
-	Info  []int32
-}
-
 func ConditionBody32(job *Condition, mem *scratch.Arena) parallel.Body {
 	panic("built without vectors")
 }
 
-type SVD struct{ U, S, Vt, A batch.Stack }
-
 func SVDBody32(job *SVD, mem *scratch.Arena) parallel.Body { panic("built without vectors") }
 
-type Polar struct {
-	U, P, A batch.Stack
-	Left    bool
-}
-
 func PolarBody32(job *Polar, mem *scratch.Arena) parallel.Body { panic("built without vectors") }
-
-type LeastSquares struct {
-	X, Residuals, S, A, B, RCond batch.Stack
-	Rank                         []int32
-}
 
 func LeastSquaresBody32(job *LeastSquares, mem *scratch.Arena) parallel.Body {
 	panic("built without vectors")
@@ -129,6 +62,14 @@ func TallSVDBody32(job *SVD, mem *scratch.Arena) parallel.Body { panic("built wi
 func TallLeastSquaresBody32(job *LeastSquares, mem *scratch.Arena) parallel.Body {
 	panic("built without vectors")
 }
+
+func UnblockedLU32(job LU, i int, work *Workspace) bool { panic("built without vectors") }
+
+func UnblockedDet32(job Det, i int, work *Workspace) bool { panic("built without vectors") }
+
+func UnblockedCholesky32(job Cholesky, i int, work *Workspace) bool { panic("built without vectors") }
+
+func UnblockedSolve32(job Solve, i int, work *Workspace) bool { panic("built without vectors") }
 
 func BlockedSolveBody64(job *Solve, mem *scratch.Arena) parallel.Body { panic("built without vectors") }
 
@@ -154,19 +95,9 @@ func EighBody64(job *Eigh, mem *scratch.Arena) parallel.Body { panic("built with
 
 func ExpBody64(job *Exp, mem *scratch.Arena) parallel.Body { panic("built without vectors") }
 
-func LoneLU64(job LU, i int, room *Room) bool { panic("built without vectors") }
-
-func LoneDet64(job Det, i int, room *Room) bool { panic("built without vectors") }
-
-func LoneCholesky64(job Cholesky, i int, room *Room) bool { panic("built without vectors") }
-
-func LoneSolve64(job Solve, i int, room *Room) bool { panic("built without vectors") }
-
-func LoneMultiply64(job Multiply, i int, room *Room) bool { panic("built without vectors") }
-
 func LUBody64(job *LU, mem *scratch.Arena) parallel.Body { panic("built without vectors") }
 
-func MultiplyBody64(job *Multiply, mem *scratch.Arena) parallel.Body { panic("built without vectors") }
+func MatmulBody64(job *Matmul, mem *scratch.Arena) parallel.Body { panic("built without vectors") }
 
 func QRBody64(job *QR, mem *scratch.Arena) parallel.Body { panic("built without vectors") }
 
@@ -193,3 +124,11 @@ func TallSVDBody64(job *SVD, mem *scratch.Arena) parallel.Body { panic("built wi
 func TallLeastSquaresBody64(job *LeastSquares, mem *scratch.Arena) parallel.Body {
 	panic("built without vectors")
 }
+
+func UnblockedLU64(job LU, i int, work *Workspace) bool { panic("built without vectors") }
+
+func UnblockedDet64(job Det, i int, work *Workspace) bool { panic("built without vectors") }
+
+func UnblockedCholesky64(job Cholesky, i int, work *Workspace) bool { panic("built without vectors") }
+
+func UnblockedSolve64(job Solve, i int, work *Workspace) bool { panic("built without vectors") }

@@ -5,6 +5,7 @@
 package packed
 
 import (
+	"gonum.org/v1/gonum/floats"
 	"gophax/gocore/linalg/internal/batch"
 	"gophax/gocore/linalg/internal/shuffle"
 	"gophax/internal/dense"
@@ -17,7 +18,7 @@ import (
 	"unsafe"
 )
 
-func (c view64) addTile(t grid64, b view64, rows, depth, blocks int) {
+func (c view64) addTile(t strided64, b view64, rows, depth, blocks int) {
 	dense.AddProduct64(
 		dense.Operand{First: unsafe.Pointer(c.first), Down: c.down},
 		dense.Operand{First: t.first, Down: t.down, Across: t.across},
@@ -25,7 +26,7 @@ func (c view64) addTile(t grid64, b view64, rows, depth, blocks int) {
 		rows, depth, blocks*c.across)
 }
 
-func (b view64) substituteFour(t grid64, blocks int, unit bool) {
+func (b view64) substituteFour(t strided64, blocks int, unit bool) {
 	var zero simd.Float64s
 	ba, ca, cb := t.splat(1, 0), t.splat(2, 0), t.splat(2, 1)
 	da, db, dc := t.splat(3, 0), t.splat(3, 1), t.splat(3, 2)
@@ -49,10 +50,10 @@ func (b view64) substituteFour(t grid64, blocks int, unit bool) {
 	}
 }
 
-func (b view64) substituteBlocked(t grid64, n, blocks int, upper, unit bool) {
+func (b view64) substituteBlocked(t strided64, n, blocks int, upper, unit bool) {
 	var zero simd.Float64s
 	if upper {
-		b, t = b.upturned(n), t.reversed(n)
+		b, t = b.flipRows(n), t.reversed(n)
 	}
 	for i := range n % 4 {
 		for j := range blocks {
@@ -69,7 +70,7 @@ func (b view64) substituteBlocked(t grid64, n, blocks int, upper, unit bool) {
 	}
 }
 
-func (g grid64) copyRows(b grid64, to, from []uint8, n int) {
+func (g strided64) copyRows(b strided64, to, from []uint8, n int) {
 	var v simd.Float64s
 	step, last, from := v.Len()*size64, (n-v.Len())*size64, from[:len(to)]
 	if last < 0 {
@@ -90,48 +91,48 @@ func (g grid64) copyRows(b grid64, to, from []uint8, n int) {
 	}
 }
 
-type square64 struct {
+type blocked64 struct {
 	scale simd.Float64s
 
 	a             pack64
 	n, blocks     int
-	order, pivots rowOrder // where LU has put each row, and its swaps as LAPACK gives them
-	column        view64   // a column of the matrix, in consecutive numbers or in consecutive vectors
+	order, pivots permutation // where LU has put each row, and its swaps as LAPACK gives them
+	column        view64      // a column of the matrix, in consecutive numbers or in consecutive vectors
 }
 
-func newSheet64(mem *scratch.Arena, n int) pack64 {
+func newPanel64(mem *scratch.Arena, n int) pack64 {
 	blocks := blocks64((n + 3) &^ 3)
-	return newBarePack64(mem, blocks*lanes64()+2, blocks|1, 1) // an odd pitch spreads a column over the cache
+	return newWorkPack64(mem, blocks*lanes64()+2, blocks|1, 1) // an odd pitch spreads a column over the cache
 }
 
-func newSquare64(mem *scratch.Arena, n int) *square64 {
-	s := &square64{a: newSheet64(mem, n), n: n, blocks: blocks64(n), column: newColumn64(mem, n+MaxLanes)}
+func newBlocked64(mem *scratch.Arena, n int) *blocked64 {
+	s := &blocked64{a: newPanel64(mem, n), n: n, blocks: blocks64(n), column: newColumn64(mem, n+MaxLanes)}
 	s.column.fill(n+MaxLanes, 1, splat64(1))
 	return s
 }
 
-func (s *square64) load(a *batch.Stack, i int, read batch.Triangle) (finite bool) {
+func (s *blocked64) load(a *batch.Stack, i int, read batch.Triangle) (finite bool) {
 	var zero simd.Float64s
 	p, whole := &s.a, s.n/lanes64()
 	p.from(0, whole).t().fill(p.cols-whole, s.n, zero)
 	p.from(s.n, 0).fill(p.rows-s.n, p.cols, zero)
-	p.grid().copyRows(entriesOf64(a, i, false), inOrder[:s.n], inOrder[:], s.n)
-	p.whole().keepOf(s.n, read)
+	p.scalars().copyRows(entriesOf64(a, i, false), unpermuted[:s.n], unpermuted[:], s.n)
+	p.whole().keepPanelTriangle(s.n, read)
 	magnitude := p.magnitude()
-	s.scale = nudgeFor64(sumLanes64(p.finitePart(s.n, s.blocks, magnitude)), ceiling64, drop64)
+	s.scale = rangeScale64(sumLanes64(p.finitePart(s.n, s.blocks, magnitude)), eliminationMax64, scaleDown64)
 	p.rescale(s.scale)
-	return !some64(magnitude.NotEqual(magnitude))
+	return !vmath.Any64(magnitude.NotEqual(magnitude))
 }
 
-func (s *square64) store(to *batch.Stack, i int, sheet *pack64) {
-	entriesOf64(to, i, false).copyRows(sheet.grid(), inOrder[:s.n], inOrder[:], s.n)
+func (s *blocked64) store(to *batch.Stack, i int, panel *pack64) {
+	entriesOf64(to, i, false).copyRows(panel.scalars(), unpermuted[:s.n], unpermuted[:], s.n)
 }
 
 func diagonalOf64(i int) (block int, own simd.Float64s) {
 	return int(uint(i) / uint(lanes64())), count64(int(uint(i)%uint(lanes64())) + 1)
 }
 
-func (a view64) keepOf(n int, read batch.Triangle) {
+func (a view64) keepPanelTriangle(n int, read batch.Triangle) {
 	if read == batch.Both {
 		return
 	}
@@ -148,20 +149,20 @@ func (a view64) keepOf(n int, read batch.Triangle) {
 	}
 }
 
-func (s *square64) factorLU(a *batch.Stack, i int, isolated bool) {
+func (s *blocked64) factorLU(a *batch.Stack, i int, isolated bool) {
 	if !s.load(a, i, batch.Both) && isolated {
 		s.isolateInfinities()
 	}
 	s.eliminate()
 }
 
-func (s *square64) isolateInfinities() {
+func (s *blocked64) isolateInfinities() {
 	var zero simd.Float64s
 	inf := splat64(inf64)
 	for i := range s.n {
 		row, found := s.a.cells[i*s.a.pitch:][:s.blocks], false
 		for _, x := range row {
-			found = found || some64(x.Abs().Equal(inf))
+			found = found || vmath.Any64(x.Abs().Equal(inf))
 		}
 		for j := 0; found && j < len(row); j++ {
 			row[j] = zero.IfElse(row[j].Abs().Less(inf), row[j])
@@ -169,12 +170,12 @@ func (s *square64) isolateInfinities() {
 	}
 }
 
-func (s *square64) eliminate() {
-	s.order = inOrder
+func (s *blocked64) eliminate() {
+	s.order = unpermuted
 	s.eliminateBlocks(0, s.blocks)
 }
 
-func (s *square64) eliminateBlocks(first, count int) {
+func (s *blocked64) eliminateBlocks(first, count int) {
 	if count == 1 {
 		s.eliminateBlock(first)
 		return
@@ -185,16 +186,16 @@ func (s *square64) eliminateBlocks(first, count int) {
 	}
 	s.eliminateBlocks(first, left)
 	top, depth := first*lanes64(), left*lanes64()
-	l, u := s.a.grid().from(top, top), s.a.from(top, first+left)
+	l, u := s.a.scalars().from(top, top), s.a.from(top, first+left)
 	u.substituteBlocked(l, depth, count-left, false, true)
 	u.from(depth, 0).addTile(l.from(depth, 0), u, s.n-top-depth, depth, count-left)
 	s.eliminateBlocks(first+left, count-left)
 }
 
-func (s *square64) eliminateBlock(block int) {
+func (s *blocked64) eliminateBlock(block int) {
 	var zero simd.Float64s
 	top, n := block*lanes64(), s.n
-	a, column := s.a.from(0, block), grid64{unsafe.Pointer(s.column.first), size64, 0}
+	a, column := s.a.from(0, block), strided64{unsafe.Pointer(s.column.first), size64, 0}
 	one, ordinals := splat64(1), ordinalsIn64(0)
 	row := a.sweep(column.first, top, n, 0, zero, ordinals.Less(zero), ordinals.Less(zero))
 	for lane := range min(lanes64(), n-top) {
@@ -232,15 +233,15 @@ func (a view64) sweep(column unsafe.Pointer, first, n, next int, u simd.Float64s
 	return row
 }
 
-func (s *square64) transpose(to *pack64) {
+func (s *blocked64) transpose(to *pack64) {
 	for block := range s.blocks {
-		rows := s.a.grid().from(block*lanes64(), 0)
+		rows := s.a.scalars().from(block*lanes64(), 0)
 		s.a.shuffler.Gather((*float64)(unsafe.Pointer(s.column.first)), rows.number(0, 0), s.n, rows.down/size64)
 		to.from(0, block).t().set(s.column.t(), 1, s.n)
 	}
 }
 
-func (s *square64) symmetrise(read batch.Triangle, mirror *pack64) {
+func (s *blocked64) symmetrise(read batch.Triangle, mirror *pack64) {
 	s.transpose(mirror)
 	half, weight := splat64(-0.5), splat64(-1)
 	if read == batch.Both {
@@ -256,10 +257,10 @@ func (s *square64) symmetrise(read batch.Triangle, mirror *pack64) {
 	}
 }
 
-func (s *square64) factorCholesky() (failed bool) {
+func (s *blocked64) factorCholesky() (failed bool) {
 	var zero simd.Float64s
 	r, small := s.a.whole(), view64{s.column.first, 4 * s.column.down, s.column.down}
-	g, t := r.grid(), grid64{unsafe.Pointer(small.first), small.down, small.across}
+	g, t := r.scalars(), strided64{unsafe.Pointer(small.first), small.down, small.across}
 	for i := s.n; i%4 != 0; i++ {
 		storeNumber64(g.number(i, i), splat64(-1))
 	}
@@ -291,30 +292,30 @@ func (s *square64) factorCholesky() (failed bool) {
 			*d.word(k, k) = *t.word(k, k)
 		}
 	}
-	return some64(bad)
+	return vmath.Any64(bad)
 }
 
-type solver64 struct {
-	scale simd.Float64s // that turns what apply leaves into the solution; NaN if there is none
+type blockedSolver64 struct {
+	scale simd.Float64s // the solution is this times the result of apply; NaN if there is none
 
 	job           *batch.System
-	square        *square64 // nil if the matrix comes factored
+	square        *blocked64 // nil if the matrix comes factored
 	mirror, strip pack64
-	t             grid64 // the factors
-	swapped       rowOrder
+	t             strided64 // the factors
+	swapped       permutation
 	in, out       []uint8 // the rows of B, and of X, that are in the strip's rows
 	n, info       int
 }
 
-func newSolver64(mem *scratch.Arena, job *batch.System, columns int) *solver64 {
+func newBlockedSolver64(mem *scratch.Arena, job *batch.System, columns int) *blockedSolver64 {
 	n := job.A.Rows
-	s := &solver64{job: job, n: n, in: inOrder[:n], out: inOrder[:n]}
-	s.strip = newBarePack64(mem, n, min(blocks64(columns), stripBlocks), 1)
+	s := &blockedSolver64{job: job, n: n, in: unpermuted[:n], out: unpermuted[:n]}
+	s.strip = newWorkPack64(mem, n, min(blocks64(columns), stripBlocks), 1)
 	if job.Structure == batch.General || job.Structure == batch.PositiveDefinite {
-		s.square = newSquare64(mem, n)
+		s.square = newBlocked64(mem, n)
 	}
 	if job.Structure == batch.PositiveDefinite {
-		s.mirror = newSheet64(mem, n)
+		s.mirror = newPanel64(mem, n)
 	}
 	if pivoted := job.Structure == batch.General || job.Structure == batch.FactoredLU; pivoted && job.Transpose {
 		s.out = s.swapped[:n]
@@ -324,7 +325,7 @@ func newSolver64(mem *scratch.Arena, job *batch.System, columns int) *solver64 {
 	return s
 }
 
-func (s *solver64) prepare(i int) (finite bool) {
+func (s *blockedSolver64) prepare(i int) (finite bool) {
 	if s.square == nil {
 		s.t = entriesOf64(&s.job.A, s.job.A.Index(i), s.job.Structure == batch.UpperCholesky)
 		return true
@@ -338,16 +339,16 @@ func (s *solver64) prepare(i int) (finite bool) {
 	return finite
 }
 
-func (s *solver64) factor(i int) {
+func (s *blockedSolver64) factor(i int) {
 	switch s.scale = splat64(1); s.job.Structure {
 	case batch.General:
 		s.square.eliminate()
-		s.t, s.swapped, s.scale = s.square.a.grid(), s.square.order, s.square.scale.Neg()
+		s.t, s.swapped, s.scale = s.square.a.scalars(), s.square.order, s.square.scale.Neg()
 	case batch.PositiveDefinite:
 		s.square.factorCholesky()
-		s.t, s.scale = s.square.a.grid().t(), s.square.scale
+		s.t, s.scale = s.square.a.scalars().t(), s.square.scale
 	case batch.FactoredLU:
-		s.swapped = inOrder
+		s.swapped = unpermuted
 		for k, row := range s.job.Pivots[min(i*s.n, len(s.job.Pivots)-s.n):][:s.n] {
 			s.swapped[k], s.swapped[row] = s.swapped[row], s.swapped[k]
 		}
@@ -360,10 +361,10 @@ func (s *solver64) factor(i int) {
 	}
 }
 
-func (s *solver64) firstFailure() (info int) {
+func (s *blockedSolver64) firstFailure() (info int) {
 	var zero simd.Float64s
 	if s.job.Structure == batch.PositiveDefinite {
-		for k := s.n; k > 0 && !some64(s.t.splat(k-1, k-1).Greater(zero)); k-- {
+		for k := s.n; k > 0 && !vmath.Any64(s.t.splat(k-1, k-1).Greater(zero)); k-- {
 			info = k
 		}
 		return info
@@ -376,7 +377,7 @@ func (s *solver64) firstFailure() (info int) {
 	return 0
 }
 
-func (s *solver64) apply(blocks int) {
+func (s *blockedSolver64) apply(blocks int) {
 	b, t, structure, transpose := s.strip.whole(), s.t, s.job.Structure, s.job.Transpose
 	if transpose && !structure.Hermitian() {
 		t = t.t()
@@ -393,11 +394,11 @@ func (s *solver64) apply(blocks int) {
 	}
 }
 
-func (s *solver64) solve(blocks int) {
+func (s *blockedSolver64) solve(blocks int) {
 	var scales [stripBlocks]simd.Float64s
 	for j := range blocks {
 		column := s.strip.from(0, j)
-		scales[j] = nudgeFor64(column.finitePart(s.n, 1, column.magnitude(s.n, 1)), roomy64, 1/nudge64)
+		scales[j] = rangeScale64(column.finitePart(s.n, 1, column.magnitude(s.n, 1)), safeMax64, 1/scaleUp64)
 		column.rescale(s.n, 1, scales[j])
 	}
 	s.apply(blocks)
@@ -406,7 +407,7 @@ func (s *solver64) solve(blocks int) {
 	}
 }
 
-func (s *solver64) invert(first, width int, multiple simd.Float64s) {
+func (s *blockedSolver64) invert(first, width int, multiple simd.Float64s) {
 	var zero simd.Float64s
 	s.strip.t().fill(blocks64(width), s.n, zero)
 	for i, row := range s.in {
@@ -418,15 +419,15 @@ func (s *solver64) invert(first, width int, multiple simd.Float64s) {
 	s.apply(blocks64(width))
 }
 
-func (s *solver64) move(stack *batch.Stack, first, width int, inwards bool) {
+func (s *blockedSolver64) move(stack *batch.Stack, first, width int, inwards bool) {
 	for done := 0; done < width; {
 		element, j := (first+done)/stack.Cols, (first+done)%stack.Cols
 		count := min(stack.Cols-j, width-done)
-		strip, matrix := s.strip.grid().from(0, done), entriesOf64(stack, stack.Index(element), false).from(0, j)
+		strip, matrix := s.strip.scalars().from(0, done), entriesOf64(stack, stack.Index(element), false).from(0, j)
 		if inwards {
-			strip.copyRows(matrix, inOrder[:s.n], s.in, count)
+			strip.copyRows(matrix, unpermuted[:s.n], s.in, count)
 		} else {
-			matrix.copyRows(strip, s.out, inOrder[:], count)
+			matrix.copyRows(strip, s.out, unpermuted[:], count)
 		}
 		done += count
 	}
@@ -434,7 +435,7 @@ func (s *solver64) move(stack *batch.Stack, first, width int, inwards bool) {
 
 func BlockedSolveBody64(job *Solve, mem *scratch.Arena) parallel.Body {
 	_, columns := BlockedSystems(&job.System, &job.X)
-	s, tiles, factored := newSolver64(mem, &job.System, columns), Tiles(columns), -1
+	s, tiles, factored := newBlockedSolver64(mem, &job.System, columns), Tiles(columns), -1
 	return eachGroup(1, func(tile, _ int) {
 		var zero simd.Float64s
 		system, left := tile/tiles, tile%tiles*TileColumns
@@ -459,7 +460,7 @@ func BlockedSolveBody64(job *Solve, mem *scratch.Arena) parallel.Body {
 }
 
 func BlockedConditionBody64(job *Condition, mem *scratch.Arena) parallel.Body {
-	s := newSolver64(mem, &job.System, job.A.Cols)
+	s := newBlockedSolver64(mem, &job.System, job.A.Cols)
 	return eachGroup(1, func(i, _ int) {
 		var zero, inverse simd.Float64s
 		one, rcond := splat64(1), &batch.Reals[float64](&job.RCond, i, 1)[0]
@@ -470,10 +471,10 @@ func BlockedConditionBody64(job *Condition, mem *scratch.Arena) parallel.Body {
 		whole := &s.square.a
 		if job.Structure == batch.PositiveDefinite { // of which symmetrise has left one triangle
 			whole = &s.mirror
-			s.square.a.whole().keepOf(s.n, batch.Upper)
+			s.square.a.whole().keepPanelTriangle(s.n, batch.Upper)
 			s.square.transpose(whole)
 			for k := range s.n {
-				*whole.grid().word(k, k) = 0
+				*whole.scalars().word(k, k) = 0
 				whole.from(k, 0).t().addOuter(s.square.a.from(k, 0).t(), view64{&one, 0, 0}, s.square.blocks, 1)
 			}
 		}
@@ -499,7 +500,7 @@ func (a view64) columnNorm(m, blocks int, norm simd.Float64s) simd.Float64s {
 }
 
 func BlockedLUBody64(job *LU, mem *scratch.Arena) parallel.Body {
-	s := newSquare64(mem, job.A.Rows)
+	s := newBlocked64(mem, job.A.Rows)
 	return eachGroup(1, func(i, _ int) {
 		var zero simd.Float64s
 		s.factorLU(&job.A, i, false)
@@ -516,13 +517,13 @@ func BlockedLUBody64(job *LU, mem *scratch.Arena) parallel.Body {
 }
 
 func BlockedDetBody64(job *Det, mem *scratch.Arena) parallel.Body {
-	s := newSquare64(mem, job.A.Rows)
+	s := newBlocked64(mem, job.A.Rows)
 	return eachGroup(1, func(i, _ int) {
 		s.factorLU(&job.A, i, true)
 		vec.Leave()
-		det, undo := batch.Product{Fraction: 1}, 1/float64(numbers64(&s.scale)[0])
+		det, undo := batch.ScaledProduct{Fraction: 1}, 1/float64(numbers64(&s.scale)[0])
 		for k, row := range s.pivots[:s.n] {
-			pivot := float64(*s.a.grid().number(k, k))
+			pivot := float64(*s.a.scalars().number(k, k))
 			if int(row) == k { // else the sign of the swap cancels that of -U
 				pivot = -pivot
 			}
@@ -535,17 +536,17 @@ func BlockedDetBody64(job *Det, mem *scratch.Arena) parallel.Body {
 }
 
 func BlockedCholeskyBody64(job *Cholesky, mem *scratch.Arena) parallel.Body {
-	s, mirror := newSquare64(mem, job.A.Rows), newSheet64(mem, job.A.Rows)
+	s, mirror := newBlocked64(mem, job.A.Rows), newPanel64(mem, job.A.Rows)
 	return eachGroup(1, func(i, _ int) {
 		finite := s.load(&job.A, i, job.Read)
 		s.symmetrise(job.Read, &mirror)
 		failed, undo := s.factorCholesky(), splat64(1).Div(s.scale.Sqrt())
-		// As in LAPACK, what comes before a NaN of the matrix stands.
-		if last := s.a.grid().splat(s.n-1, s.n-1); failed || finite && some64(last.NotEqual(last)) {
+		// As in LAPACK, the rows before a NaN in the matrix are kept.
+		if last := s.a.scalars().splat(s.n-1, s.n-1); failed || finite && vmath.Any64(last.NotEqual(last)) {
 			undo = splat64(nan64)
 		}
 		s.a.scale(s.n, s.blocks, undo)
-		s.a.whole().keepOf(s.n, batch.Upper)
+		s.a.whole().keepPanelTriangle(s.n, batch.Upper)
 		if job.Upper {
 			s.store(&job.L, i, &s.a)
 			return
@@ -598,21 +599,21 @@ func CholeskyBody64(job *Cholesky, mem *scratch.Arena) parallel.Body {
 	return eachPack64(func(first int) {
 		var zero simd.Float64s
 		a.load(&job.A, first)
-		a.keep(job.Read)
-		scale, unbounded := a.makeRoom()
+		a.keepTriangle(job.Read)
+		scale, unbounded := a.scaleIntoRange()
 		a.symmetrise(job.Read)
 		info := a.factorCholesky()
-		if some64(unbounded) { // as in LAPACK, what comes before a NaN stands
+		if vmath.Any64(unbounded) { // as in LAPACK, the rows before a NaN are kept
 			for k := range a.rows {
 				root := *a.at(k, k)
 				info = zero.IfElse(unbounded.And(info.Equal(count64(k+1))).And(root.NotEqual(root)), info)
 			}
 		}
-		a.rescale(spoil64(splat64(1).Div(scale.Sqrt()), info.Greater(zero)))
-		a.keep(batch.Lower)
+		a.rescale(nanWhere64(splat64(1).Div(scale.Sqrt()), info.Greater(zero)))
+		a.keepTriangle(batch.Lower)
 		if job.Upper {
 			a.symmetrise(batch.Lower)
-			a.keep(batch.Upper)
+			a.keepTriangle(batch.Upper)
 		}
 		a.store(&job.L, first)
 	})
@@ -660,7 +661,7 @@ func (c view64) setProductOf(parts int, conjugate bool, a, b view64, m, k, n int
 	}
 	var zero simd.Float64s
 	for j := range n {
-		c.from(0, j).split().fill(m, 2, zero)
+		c.from(0, j).partsAsColumns().fill(m, 2, zero)
 		c.from(0, j).addProductOf(2, conjugate, splat64(1), a, b.from(0, j), m, k)
 	}
 }
@@ -668,13 +669,13 @@ func (c view64) setProductOf(parts int, conjugate bool, a, b view64, m, k, n int
 type divisor64 struct{ re, im, square, scale simd.Float64s }
 
 func newDivisor64(re, im simd.Float64s) divisor64 {
-	scale := unitFor64(re.Abs().Max(im.Abs()))
+	scale := unitScale64(re.Abs().Max(im.Abs()))
 	re, im = re.Mul(scale), im.Mul(scale)
 	square := re.MulAdd(re, im.Mul(im))
 	// With an infinite part, it takes every finite number to zero.
 	var zero simd.Float64s
 	inf := splat64(inf64)
-	if infinite := re.Abs().Equal(inf).Or(im.Abs().Equal(inf)); some64(infinite) {
+	if infinite := re.Abs().Equal(inf).Or(im.Abs().Equal(inf)); vmath.Any64(infinite) {
 		re, im, square = zero.IfElse(infinite, re), zero.IfElse(infinite, im), inf.IfElse(infinite, square)
 	}
 	return divisor64{re, im, square, scale}
@@ -748,9 +749,9 @@ func (x view64) householderComplex(m int) (tauRe, tauIm simd.Float64s) {
 	one, re, im, tail := splat64(1), *x.first, *x.imag().first, x.from(1, 0)
 	below := tail.sumSquares(m - 1).Add(tail.imag().sumSquares(m - 1))
 	total, undo := re.MulAdd(re, im.MulAdd(im, below)), one
-	if cramped := cramped64(total); some64(cramped) {
-		scale := unitFor64(x.split().magnitude(m, 2)).IfElse(cramped, one)
-		tail.split().rescale(m-1, 2, scale)
+	if unsafeSum := needsScale64(total); vmath.Any64(unsafeSum) {
+		scale := unitScale64(x.partsAsColumns().magnitude(m, 2)).IfElse(unsafeSum, one)
+		tail.partsAsColumns().rescale(m-1, 2, scale)
 		re, im, below = re.Mul(scale), im.Mul(scale), tail.sumSquares(m-1).Add(tail.imag().sumSquares(m-1))
 		total, undo = re.MulAdd(re, im.MulAdd(im, below)), one.Div(scale)
 	}
@@ -824,31 +825,31 @@ func DetBody64(job *Det, mem *scratch.Arena) parallel.Body {
 			store(first)
 			return
 		}
-		scale, unbounded := a.makeRoom()
-		if some64(unbounded) {
+		scale, unbounded := a.scaleIntoRange()
+		if vmath.Any64(unbounded) {
 			a.isolateInfinities(n, a.parts)
 		}
 		a.factor(pivots)
 
 		sign := pivots.parity(n)
-		strayed := result.setDiagonalProduct(sign, a.diagonal(), n).Or(scale.NotEqual(one))
-		if n > MaxOrder { // the blocked kernel has only the other way
-			strayed = one.Equal(one)
+		outOfRange := result.setDiagonalProduct(sign, a.diagonal(), n).Or(scale.NotEqual(one))
+		if n > MaxOrder { // always use ScaledProduct, to match the bits of the blocked kernel
+			outOfRange = one.Equal(one)
 		}
 		store(first)
-		if !some64(strayed) {
+		if !vmath.Any64(outOfRange) {
 			return
 		}
 
-		// Where the product left the range, it is done again with an exponent of its own.
-		*spare.at(0, 0), *spare.at(1, 0), *spare.at(2, 0) = one.Masked(strayed), sign, one.Div(scale)
+		// Where the product left the range, compute it again with a separate exponent.
+		*spare.at(0, 0), *spare.at(1, 0), *spare.at(2, 0) = one.Masked(outOfRange), sign, one.Div(scale)
 		vec.Leave()
 		number := func(v *simd.Float64s, lane int) float64 { return float64(numbers64(v)[lane]) }
 		for lane := range min(lanes64(), job.A.Count-first) {
 			if number(spare.at(0, 0), lane) == 0 {
 				continue
 			}
-			det := batch.Product{Fraction: number(spare.at(1, 0), lane)}
+			det := batch.ScaledProduct{Fraction: number(spare.at(1, 0), lane)}
 			for k := range n {
 				if re := number(a.at(k, k), lane); a.parts == 2 {
 					det = det.TimesComplex(complex(re, number(a.imag().at(k, k), lane)))
@@ -862,23 +863,23 @@ func DetBody64(job *Det, mem *scratch.Arena) parallel.Body {
 	})
 }
 
-func (p *pack64) setDiagonalProduct(sign simd.Float64s, column view64, n int) (strayed simd.Mask64s) {
+func (p *pack64) setDiagonalProduct(sign simd.Float64s, column view64, n int) (outOfRange simd.Mask64s) {
 	re := sign
 	if p.parts == 1 {
 		for k := range n {
 			re = re.Mul(*column.at(k, 0))
-			strayed = strayed.Or(outOfRange64(re))
+			outOfRange = outOfRange.Or(outOfRange64(re))
 		}
 		*p.first = re
-		return strayed
+		return outOfRange
 	}
 	var im simd.Float64s
 	for k := range n {
 		re, im = times64(re, im, *column.at(k, 0), *column.imag().at(k, 0))
-		strayed = strayed.Or(outOfRange64(re.Abs().Add(im.Abs())))
+		outOfRange = outOfRange.Or(outOfRange64(re.Abs().Add(im.Abs())))
 	}
 	*p.first, *p.imag().first = re, im
-	return strayed
+	return outOfRange
 }
 
 func (p *pack64) takeModulus() simd.Float64s {
@@ -899,7 +900,7 @@ func CofactorBody64(job *Cofactor, mem *scratch.Arena) parallel.Body {
 	return eachPack64(func(first int) {
 		var zero simd.Float64s
 		a.load(&job.A, first)
-		undo := splat64(1).Div(spoil64(a.makeRoom()))
+		undo := splat64(1).Div(nanWhere64(a.scaleIntoRange()))
 		a.factor(pivots)
 
 		// Bordering U by a column u and a corner d takes adj(U) to
@@ -922,7 +923,7 @@ func CofactorBody64(job *Cofactor, mem *scratch.Arena) parallel.Body {
 		}
 		for k := n - 2; k >= 0; k-- {
 			adjugate.from(0, k).addProductOf(a.parts, false, splat64(1), adjugate.from(0, k+1), a.from(k+1, k), n, n-k-1)
-			c.from(k, 0).split().exchange(*pivots.at(k, 0), n-k, n*a.parts)
+			c.from(k, 0).partsAsColumns().exchange(*pivots.at(k, 0), n-k, n*a.parts)
 		}
 		c.rescale(undo.Div(undo))
 		c.store(&job.C, first)
@@ -933,7 +934,7 @@ func EighBody64(job *Eigh, mem *scratch.Arena) parallel.Body {
 	n, rows, parts := job.A.Rows, job.V.Rows, job.A.Parts
 	a, v, w := packFor64(mem, &job.A), packFor64(mem, &job.V), packFor64(mem, &job.W)
 	d, e, taus := w.cells[:n], scratch.Zeros[simd.Float64s](mem, n), newComplexColumn64(mem, n)
-	steps, lone := reflections(n-1, n, parts), job.A.Count == 1 && n >= foldFrom
+	steps, replicated := reflections(n-1, n, parts), job.A.Count == 1 && n >= foldFrom && lanes64() > 1
 	pivots := newRowPivots64(mem, n)
 	iterate := func() (failed simd.Mask64s) {
 		a.tridiagonalise(d, e, taus, &pivots, parts)
@@ -941,7 +942,7 @@ func EighBody64(job *Eigh, mem *scratch.Arena) parallel.Body {
 		if rows > 0 && parts == 1 {
 			v.from(1, 1).accumulate(a.from(1, 0), taus, n-1, n-1, steps, 1, true)
 		}
-		if lone {
+		if replicated {
 			failed = diagonalise64(d, e, v.whole(), v.fold(v.whole(), rows, n))
 			v.unfold(v.whole(), rows, n)
 		} else {
@@ -961,15 +962,15 @@ func EighBody64(job *Eigh, mem *scratch.Arena) parallel.Body {
 	}
 	return eachPack64(func(first int) {
 		a.load(&job.A, first)
-		a.keep(job.Read)
+		a.keepTriangle(job.Read)
 		scale := a.normalise()
 		a.symmetrise(job.Read)
 		if n == 3 && parts == 1 {
 			v.identity()
-			scale = spoil64(scale, a.jacobi3(d, v.whole(), rows))
+			scale = nanWhere64(scale, a.jacobi3(d, v.whole(), rows))
 			sortColumns64(d, v.whole(), v.whole(), rows, 0)
 		} else {
-			scale = spoil64(scale, iterate())
+			scale = nanWhere64(scale, iterate())
 		}
 		w.scale(1, n, splat64(1).Div(scale))
 		w.store(&job.W, first)
@@ -991,7 +992,7 @@ func (v view64) makeFirstRowReal(n int, lanes simd.Mask64s) {
 func (a view64) tridiagonalise(d, e []simd.Float64s, taus view64, pivots *rowPivots64, parts int) {
 	n := len(d)
 	pivots.graded, pivots.steps = a.gradedRows(n, n, parts, gradedHermitian), 0
-	graded := some64(pivots.graded)
+	graded := vmath.Any64(pivots.graded)
 	if graded {
 		pivots.pivot(a, 0, -1, n, n, parts)
 		pivots.swap(a.t(), 0, n, n, parts)
@@ -1027,7 +1028,7 @@ func diagonalise64(d, e []simd.Float64s, v view64, rows int) (failed simd.Mask64
 		for sweep := 0; ; sweep++ {
 			floor := negligible64(sweep, d[:last+1], e)
 			active := coupled64(e[last-1], d[last-1], d[last], floor)
-			if !some64(active) {
+			if !vmath.Any64(active) {
 				break
 			}
 			if sweep == maxSweeps {
@@ -1038,7 +1039,7 @@ func diagonalise64(d, e []simd.Float64s, v view64, rows int) (failed simd.Mask64
 		}
 	}
 	if len(d) > 1 {
-		c, s, moved := jacobi64(d[0], d[1], e[0], e[0].Abs().Greater(splat64(leastRoot64)))
+		c, s, moved := jacobi64(d[0], d[1], e[0], e[0].Abs().Greater(splat64(safeRoot64)))
 		d[0], d[1] = d[0].Add(moved), d[1].Sub(moved)
 		v.rotate(rows, 0, c, s)
 	}
@@ -1057,13 +1058,13 @@ func jacobi64(p, q, e simd.Float64s, active simd.Mask64s) (c, s, moved simd.Floa
 
 func (a view64) jacobi3(d []simd.Float64s, v view64, rows int) (failed simd.Mask64s) {
 	var zero simd.Float64s
-	floor := splat64(leastRoot64)
+	floor := splat64(safeRoot64)
 	// Each step rotates in the plane (p, q), and then passes the names on, so that the planes take turns.
 	p, q, r, pq, qr, rp := *a.at(0, 0), *a.at(1, 1), *a.at(2, 2), *a.at(1, 0), *a.at(2, 1), *a.at(2, 0)
 	planes := [3]view64{v, v.from(0, 1), {v.at(0, 2), v.down, -2 * v.across}}
 	for sweep := 0; ; sweep++ {
 		failed = coupled64(pq, p, q, floor).Or(coupled64(qr, q, r, floor)).Or(coupled64(rp, r, p, floor))
-		if !some64(failed) || sweep == maxSweeps {
+		if !vmath.Any64(failed) || sweep == maxSweeps {
 			break
 		}
 		for _, plane := range planes {
@@ -1150,8 +1151,8 @@ func ExpBody64(job *Exp, mem *scratch.Arena) parallel.Body {
 		}
 		// The result is exp(t A) at t = end, which is 1 unless the norm of A must first be brought into range.
 		norm, end := e.a.oneNorm(), one
-		if huge := norm.Greater(splat64(ceiling64)); some64(huge) {
-			end = splat64(1/drop64).IfElse(huge, one)
+		if huge := norm.Greater(splat64(eliminationMax64)); vmath.Any64(huge) {
+			end = splat64(1/scaleDown64).IfElse(huge, one)
 			e.a.rescale(one.Div(end))
 			norm = e.a.oneNorm()
 		}
@@ -1170,7 +1171,7 @@ func ExpBody64(job *Exp, mem *scratch.Arena) parallel.Body {
 			e.sum[0].cells[i] = e.sum[0].cells[i].MulAdd(steps, underflow).Masked(valid)
 		}
 		e.ones.fill(e.n, 1, one)
-		for ; some64(step.Less(end)); step = step.Add(step).Min(end) {
+		for ; vmath.Any64(step.Less(end)); step = step.Add(step).Min(end) {
 			e.square(step, step.Less(end))
 		}
 		e.sum[0].rescale(end)
@@ -1257,367 +1258,90 @@ func (e *exp64) square(t simd.Float64s, active simd.Mask64s) {
 	}
 }
 
-type rowPivots64 struct {
-	graded simd.Mask64s // the lanes that swap
-	swaps  view64       // step k swapped row k with the one so many further down
-	steps  int
+func givens64(x, z simd.Float64s, active simd.Mask64s) (c, s, r simd.Float64s) {
+	square := x.MulAdd(x, z.Mul(z))
+	active = active.And(square.Greater(splat64(safeRoot64 * safeRoot64)))
+	r = square.Sqrt()
+	return x.Div(r).IfElse(active, splat64(1)), z.Div(r).Masked(active), r.IfElse(active, x)
 }
 
-func newRowPivots64(mem *scratch.Arena, steps int) rowPivots64 {
-	return rowPivots64{swaps: newColumn64(mem, steps)}
+func (a view64) rotate(m, j int, c, s simd.Float64s) {
+	var zero simd.Float64s
+	p, minusS := a.at(0, j), zero.Sub(s)
+	for rest := m; rest > 0; rest-- {
+		q := step64(p, a.across)
+		x, y := *p, *q
+		*p, *q = c.MulAdd(x, s.Mul(y)), c.MulAdd(y, minusS.Mul(x))
+		p = step64(p, a.down)
+	}
 }
 
-func (a view64) largestRow(m, n, parts int) (row, greatest, least simd.Float64s) {
-	var index simd.Float64s
-	one := splat64(1)
-	least = splat64(inf64)
+func (a view64) fold(b view64, m, n int) int {
 	for i := range m {
-		var sum simd.Float64s
-		for part := range parts {
-			p := a.part(part).at(i, 0)
-			for rest := n; rest > 0; rest-- {
-				sum, p = sum.Add(p.Abs()), step64(p, a.across)
-			}
-		}
-		row, greatest, index = index.IfElse(sum.Greater(greatest), row), greatest.Max(sum), index.Add(one)
-		if i < n {
-			least = least.Min(sum)
-		}
+		a.lane(i).set(b.from(i, 0).lane(0), 1, n)
 	}
-	return row, greatest, least
+	return blocks64(m)
 }
 
-func (a view64) gradedRows(m, n, parts int, ratio float64) simd.Mask64s {
-	_, greatest, least := a.largestRow(m, n, parts)
-	return greatest.Greater(least.Mul(splat64(ratio)))
-}
-
-func (p *rowPivots64) pivot(a view64, k, j, m, n, parts int) {
-	var zero, row, greatest simd.Float64s
-	if j >= 0 {
-		row, greatest, _ = a.from(k, j).largestRow(m-k, 1, parts)
-	}
-	if vanishes := greatest.Equal(zero); some64(vanishes.And(p.graded)) {
-		largest, _, _ := a.from(k, j+1).largestRow(m-k, n-j-1, parts)
-		row = largest.IfElse(vanishes, row)
-	}
-	*p.swaps.at(k, 0), p.steps = row.Masked(p.graded), k+1
-	p.swap(a, k, m, n, parts)
-}
-
-func (p *rowPivots64) swap(a view64, k, m, n, parts int) {
-	var zero simd.Float64s
-	if row := *p.swaps.at(k, 0); some64(row.Greater(zero)) {
-		for part := range parts {
-			a.part(part).from(k, 0).exchange(row, m-k, n)
+func (a view64) unfold(b view64, m, n int) {
+	for i := m - 1; i >= 0; i-- {
+		from := b.lane(i)
+		for j := range n {
+			*a.at(i, j) = from.splat(0, j)
 		}
 	}
 }
 
-func (p *rowPivots64) undo(v view64, m, n, parts int) {
-	for k := p.steps - 1; k >= 0; k-- {
-		p.swap(v, k, m, n, parts)
-	}
+func (a view64) lane(i int) strided64 {
+	return strided64{unsafe.Add(unsafe.Pointer(a.at(i/lanes64(), 0)), i%lanes64()*size64), 0, a.across}
 }
 
-func loneLU64(room *Room, data []float64, m, n int, transposed bool, order, pivots *permutation) (columns view64, ok bool) {
-	var zero simd.Float64s
-	columns = sheet64(room, 0, m)
-	if transposed {
-		columns.read(data, &unpermuted, n, m)
-	} else {
-		columns.readGrid(gridOf64(data, n).t(), n, m)
+func negligible64(sweep int, d, e []simd.Float64s) simd.Float64s {
+	floor := splat64(safeRoot64)
+	if sweep < strictSweeps {
+		return floor
 	}
-	if bounded, sizable, _ := columns.survey(n, m); !bounded || !sizable {
-		return columns, false
+	var size simd.Float64s
+	for i, x := range d {
+		size = size.Max(x.Abs()).Max(e[i].Abs())
 	}
-	a, waiting := columns.grid().t(), sheet64(room, 1, m) // the ordinal of each row yet to be a pivot's
-	waiting.read(ordinals64[:], &unpermuted, 1, m)
-	for k := range min(m, n) {
-		place := k + a.from(0, k).largest(order[k:m])
-		row := int(order[place])
-		order[k], order[place], pivots[k] = order[place], order[k], uint8(place)
-		pivot, top := a.splat(row, k), a.from(row, k)
-		divisor := splat64(1).IfElse(pivot.Equal(zero), zero.Sub(pivot))
-		for block := range blocks64(m) {
-			ordinals := waiting.at(0, block)
-			*ordinals = ordinals.Masked(ordinals.NotEqual(count64(row + 1)))
-			below := ordinals.Greater(zero)
-			if !some64(below) {
-				continue
-			}
-			p := columns.at(k, block)
-			l := p.Div(divisor)
-			*p = l.IfElse(below, *p)
-			for at, end := columns.down, (n-k)*columns.down; at < end; at += columns.down {
-				q := step64(p, at)
-				*q = l.MulAdd(top.splatAt(at), *q).IfElse(below, *q)
-			}
-		}
-	}
-	return columns, true
+	overdue := count64(sweep - strictSweeps + 1)
+	return floor.Max(size.Mul(splat64(eps64 / MaxOrder)).Mul(overdue).Mul(overdue))
 }
 
-func (g grid64) largest(rows []uint8) (place int) {
-	var most word64
-	for i, row := range rows {
-		if size := *g.word(int(row), 0) << 1; size > most {
-			most, place = size, i
-		}
-	}
-	return place
+func coupled64(e, above, below, floor simd.Float64s) simd.Mask64s {
+	return e.Mul(e).Greater(above.Mul(below).Abs().MulAdd(splat64(4*eps64*eps64), floor.Mul(floor)))
 }
 
-func LoneLU64(job LU, i int, room *Room) bool {
-	var zero simd.Float64s
-	var pivots permutation
-	m, n, order := job.A.Rows, job.A.Cols, unpermuted
-	columns, ok := loneLU64(room, batch.Reals[float64](&job.A, i, 1), m, n, false, &order, &pivots)
-	if !ok {
-		return false
+func blockStart64(d, e []simd.Float64s, last int, floor simd.Float64s) simd.Float64s {
+	one, start := splat64(1), count64(last)
+	joined := one.Equal(one)
+	for i := last - 1; i >= 0; i-- {
+		joined = joined.And(coupled64(e[i], d[i], d[i+1], floor))
+		start = start.Sub(one.Masked(joined))
 	}
-	lu, steps := sheet64(room, 1, n), min(m, n)
-	lu.from(0, blocks64(n)-1).fill(m, 1, zero)
-	lu.grid().setRows(columns.grid().t(), &order, m, n)
-	for block := range blocks64(n) {
-		ordinals := ordinalsIn64(block)
-		for row := range m {
-			p := lu.at(row, block)
-			*p = zero.Sub(*p).IfElse(ordinals.LessEqual(count64(row)), *p)
-		}
-	}
-	for k, row := range pivots[:steps] {
-		job.Pivots[i*steps+k] = int32(row)
-	}
-	return lu.write(batch.Reals[float64](&job.LU, i, 1), &unpermuted, m, n)
+	return start
 }
 
-func LoneDet64(job Det, i int, room *Room) bool {
-	var pivots permutation
-	n, order := job.A.Rows, unpermuted
-	columns, ok := loneLU64(room, batch.Reals[float64](&job.A, i, 1), n, n, false, &order, &pivots)
-	if !ok {
-		return false
-	}
-	parity := 1
-	for k, place := range pivots[:n] {
-		if int(place) != k {
-			parity = -parity
+func sortColumns64(d []simd.Float64s, u, v view64, m, n int) {
+	one := splat64(1)
+	for k := range len(d) - 1 {
+		var position simd.Float64s
+		least, index := d[k], one
+		for _, x := range d[k+1:] {
+			less := x.Less(least)
+			position, least = index.IfElse(less, position), x.IfElse(less, least)
+			index = index.Add(one)
 		}
-	}
-	a, det := columns.grid().t(), splat64(1)
-	if parity < 0 {
-		det = splat64(-1)
-	}
-	strayed := det.NotEqual(det)
-	for k, row := range order[:n] {
-		det = det.Mul(a.splat(int(row), k))
-		strayed = strayed.Or(outOfRange64(det))
-	}
-	switch {
-	case some64(strayed):
-		vec.Leave()
-		product := batch.Product{Fraction: float64(parity)}
-		for k, row := range order[:n] {
-			product = product.Times(float64(*a.number(int(row), k))).Times(1)
+		index = one
+		for i := k + 1; i < len(d); i++ {
+			d[i] = d[k].IfElse(index.Equal(position), d[i])
+			index = index.Add(one)
 		}
-		job.Store(i, product)
-	case job.Log.Wanted():
-		sign64(det).StorePart(batch.Reals[float64](&job.Sign, i, 1))
-		vmath.Log64(det.Abs()).StorePart(batch.Reals[float64](&job.Log, i, 1))
-	default:
-		det.StorePart(batch.Reals[float64](&job.Det, i, 1))
+		d[k] = least
+		u.t().from(k, 0).exchange(position, len(d)-k, m)
+		v.t().from(k, 0).exchange(position, len(d)-k, n)
 	}
-	return true
-}
-
-func loneCholesky64(room *Room, data []float64, n int, read batch.Triangle) (r view64, ok bool) {
-	var zero simd.Float64s
-	a, blocks := gridOf64(data, n), blocks64(n)
-	r, weight := sheet64(room, 0, n), splat64(1)
-	if read == batch.Lower {
-		r.readGrid(a.t(), n, n)
-	} else {
-		r.read(data, &unpermuted, n, n)
-	}
-	if bounded, _, _ := r.survey(n, n); !bounded {
-		return r, false
-	}
-	mirror := sheet64(room, 1, n)
-	if read == batch.Both {
-		mirror.readGrid(a.t(), n, n)
-		weight = splat64(0.5)
-	} else {
-		mirror.down, mirror.across = 0, 0
-		*mirror.first = zero
-	}
-	for k := range n {
-		above, end, first := r.grid().from(0, k), k*r.down, int(uint(k)/uint(lanes64()))
-		squares := zero.Sub(a.splat(k, k))
-		for at := 0; at < end; at += r.down {
-			c := above.splatAt(at)
-			squares = c.MulAdd(c, squares)
-		}
-		pivot := zero.Sub(squares)
-		if !some64(pivot.Greater(splat64(2 / roomy64))) {
-			return r, false
-		}
-		root, own := pivot.Sqrt(), count64(k+1)
-		for block := range first {
-			*r.at(k, block) = zero
-		}
-		for block := first; block < blocks; block++ {
-			p := r.at(0, block)
-			sum := zero.Sub(step64(p, end).Add(*mirror.at(k, block)).Mul(weight))
-			for at := 0; at < end; at += r.down {
-				sum = step64(p, at).MulAdd(above.splatAt(at), sum)
-			}
-			p, ordinals := step64(p, end), ordinalsIn64(block)
-			*p = zero.Sub(sum.Div(root)).IfElse(ordinals.Greater(own), root.Masked(ordinals.Equal(own)))
-		}
-	}
-	return r, true
-}
-
-func LoneCholesky64(job Cholesky, i int, room *Room) bool {
-	n, l := job.A.Rows, batch.Reals[float64](&job.L, i, 1)
-	r, ok := loneCholesky64(room, batch.Reals[float64](&job.A, i, 1), n, job.Read)
-	if !ok {
-		return false
-	}
-	if job.Upper {
-		return r.write(l, &unpermuted, n, n)
-	}
-	gridOf64(l, n).setRows(r.grid().t(), &unpermuted, n, n)
-	return true
-}
-
-func LoneSolve64(job Solve, i int, room *Room) bool {
-	var pivots permutation
-	order := unpermuted
-	n, k, structure := job.X.Rows, job.X.Cols, job.Structure
-	data := batch.Reals[float64](&job.A, job.A.Index(i), 1)
-	a, in, out := gridOf64(data, n), &order, &unpermuted
-	switch structure {
-	case batch.General:
-		columns, ok := loneLU64(room, data, n, n, job.Transpose, &order, &pivots)
-		if !ok {
-			return false
-		}
-		a = columns.grid().t()
-	case batch.PositiveDefinite:
-		r, ok := loneCholesky64(room, data, n, job.Read)
-		if !ok {
-			return false
-		}
-		a = r.grid().t()
-	case batch.UpperCholesky:
-		a = a.t()
-	case batch.LowerCholesky:
-	case batch.FactoredLU:
-		for step, row := range job.Pivots[min(i*n, len(job.Pivots)-n):][:n] {
-			order[step], order[row] = order[row], order[step]
-		}
-		fallthrough
-	default:
-		if job.Transpose {
-			a, in, out = a.t(), out, in
-		}
-	}
-
-	x := sheet64(room, 2, k)
-	if job.B.Wanted() {
-		x.read(batch.Reals[float64](&job.B, job.B.Index(i), 1), in, n, k)
-		if bounded, _, tiny := x.survey(n, k); !bounded || tiny {
-			return false
-		}
-	} else {
-		x.readIdentity(in, n, k)
-	}
-	for block := range blocks64(k) {
-		b := x.from(0, block)
-		switch {
-		case structure == batch.General:
-			b.eliminateAlone(a, &order, n)
-		case structure.Hermitian():
-			b.substituteAlone(a, n, false)
-			b.upturned(n).substituteAlone(a.t().reversed(n), n, false)
-		case structure == batch.FactoredLU:
-			b.substituteAlone(a, n, !job.Transpose)
-			b.upturned(n).substituteAlone(a.reversed(n), n, job.Transpose)
-		case structure.Upper() != job.Transpose:
-			b.upturned(n).substituteAlone(a.reversed(n), n, structure.Unit())
-		default:
-			b.substituteAlone(a, n, structure.Unit())
-		}
-	}
-	// A zero pivot shows here.
-	return x.write(batch.Reals[float64](&job.X, i, 1), out, n, k)
-}
-
-func (b view64) addTerms(sum simd.Float64s, g grid64, n int) simd.Float64s {
-	for p, at := b.first, 0; n > 0; p, at, n = step64(p, b.down), at+g.across, n-1 {
-		sum = p.MulAdd(g.splatAt(at), sum)
-	}
-	return sum
-}
-
-func (b view64) substituteAlone(l grid64, n int, unit bool) {
-	var zero simd.Float64s
-	for i := range n {
-		p, row := b.at(i, 0), l.from(i, 0)
-		x := zero.Sub(b.addTerms(zero.Sub(*p), row, i))
-		if !unit {
-			x = x.Div(row.splat(0, i))
-		}
-		*p = x
-	}
-}
-
-func (b view64) eliminateAlone(lu grid64, order *permutation, n int) {
-	var zero simd.Float64s
-	for i := 1; i < n; i++ {
-		p := b.at(i, 0)
-		*p = b.addTerms(*p, lu.from(int(order[i]), 0), i)
-	}
-	solved, u := b.upturned(n), grid64{lu.from(0, n-1).first, lu.down, -lu.across}
-	for i := range n {
-		p, row := solved.at(i, 0), u.from(int(order[n-1-i]), 0)
-		*p = zero.Sub(solved.addTerms(zero.Sub(*p), row, i)).Div(row.splat(0, i))
-	}
-}
-
-func LoneMultiply64(job Multiply, i int, room *Room) bool {
-	var zero simd.Float64s
-	m, k, n := job.C.Rows, job.K, job.C.Cols
-	a := gridOf64(batch.Reals[float64](&job.A, job.A.Index(i), 1), job.A.Cols)
-	if job.TransposeA {
-		a = a.t()
-	}
-	b, c := sheet64(room, 0, n), sheet64(room, 1, n)
-	if data := batch.Reals[float64](&job.B, job.B.Index(i), 1); job.TransposeB {
-		b.readGrid(gridOf64(data, k).t(), k, n)
-	} else {
-		b.read(data, &unpermuted, k, n)
-	}
-	for block := range blocks64(n) {
-		b, row, d := b.from(0, block), 0, a.down
-		for ; row+4 <= m; row += 4 {
-			var s0, s1, s2, s3 simd.Float64s
-			p, four := b.first, a.from(row, 0)
-			for at := 0; at < k*a.across; at += a.across {
-				x := *p
-				s0, s1 = x.MulAdd(four.splatAt(at), s0), x.MulAdd(four.splatAt(at+d), s1)
-				s2, s3 = x.MulAdd(four.splatAt(at+2*d), s2), x.MulAdd(four.splatAt(at+3*d), s3)
-				p = step64(p, b.down)
-			}
-			*c.at(row, block), *c.at(row+1, block), *c.at(row+2, block), *c.at(row+3, block) = s0, s1, s2, s3
-		}
-		for ; row < m; row++ {
-			*c.at(row, block) = b.addTerms(zero, a.from(row, 0), k)
-		}
-	}
-	return c.write(batch.Reals[float64](&job.C, i, 1), &unpermuted, m, n)
 }
 
 func (a view64) factorLU(pivots view64, m, n int) {
@@ -1637,7 +1361,7 @@ func (a view64) factorLU(pivots view64, m, n int) {
 		}
 		*column.first, *pivots.at(k, 0) = pivot, row
 
-		// A true division, so that a repeated row cancels exactly.
+		// Divide rather than multiply by a reciprocal, so that a repeated row cancels exactly.
 		divisor := one.IfElse(pivot.Equal(zero), zero.Sub(pivot))
 		index, p = one, column.first
 		for rest := m - k - 1; rest > 0; rest-- {
@@ -1662,6 +1386,13 @@ func (p *pack64) factor(pivots view64) {
 func (a view64) eliminate(multipliers view64, row simd.Float64s, m, n int) {
 	if unsafe.Sizeof(row) == 32 && vec.AVX2() {
 		dense.Eliminate64(unsafe.Pointer(a.first), unsafe.Pointer(multipliers.first), unsafe.Pointer(&row), a.down, multipliers.down, m, n)
+		return
+	}
+	if lanes64() == 1 && n >= longRow {
+		a.exchange(row, m, n)
+		for i := 1; i < m; i++ {
+			floats.AddScaled(a.doubles(i, n), multipliers.doubles(i, 1)[0], a.doubles(0, n))
+		}
 		return
 	}
 	one, d := splat64(1), a.across
@@ -1716,7 +1447,7 @@ func (a view64) isolateInfinities(n, parts int) {
 	var zero simd.Float64s
 	inf := splat64(inf64)
 	for i := range n {
-		row := a.from(i, 0).t().split() // an entry in each row
+		row := a.from(i, 0).t().partsAsColumns() // each entry of row i, as a row of its parts
 		var found simd.Float64s
 		for j := range n {
 			for part := range parts {
@@ -1738,14 +1469,14 @@ func LUBody64(job *LU, mem *scratch.Arena) parallel.Body {
 	a, pivots := packFor64(mem, &job.A), newColumn64(mem, steps)
 	return eachPack64(func(first int) {
 		a.load(&job.A, first)
-		scale, _ := a.makeRoom()
+		scale, _ := a.scaleIntoRange()
 		undo := splat64(1).Div(scale)
 		a.factor(pivots)
 		for k := range steps {
 			row := pivots.at(k, 0)
-			a.from(k, 0).split().exchange(*row, m-k, k*a.parts)
-			a.from(k+1, k).split().t().scale(a.parts, m-k-1, splat64(-1))
-			a.from(k, k).split().rescale(1, (n-k)*a.parts, undo)
+			a.from(k, 0).partsAsColumns().exchange(*row, m-k, k*a.parts)
+			a.from(k+1, k).partsAsColumns().t().scale(a.parts, m-k-1, splat64(-1))
+			a.from(k, k).partsAsColumns().rescale(1, (n-k)*a.parts, undo)
 			*row = row.Add(count64(k))
 		}
 		a.store(&job.LU, first)
@@ -1753,30 +1484,28 @@ func LUBody64(job *LU, mem *scratch.Arena) parallel.Body {
 	})
 }
 
-func croutPays64(n, columns int) bool {
-	return n >= 8+2*lanes64() && !vec.AVX512() && (!vec.AVX2() || n >= 24 && 2*columns >= n)
-}
-
-func (a view64) factorCrout(pivots view64, n int) {
-	var zero simd.Float64s
-	one := splat64(1)
-	for k := range n {
-		column := a.from(k, k)
-		column.addInOrder(a.from(k, 0), a.from(0, k), n-k, k)
-		var largest, row, index simd.Float64s
-		for i := range n - k {
-			size := column.at(i, 0).Abs()
-			row, largest = index.IfElse(size.Greater(largest), row), size.Max(largest)
-			index = index.Add(one)
+func (y view64) addProduct(sign simd.Float64s, b, x view64, m, n int) {
+	i := 0
+	for ; i+4 <= m; i += 4 {
+		var s0, s1, s2, s3 simd.Float64s
+		p, q, d := b.at(i, 0), x.first, b.down
+		for rest := n; rest > 0; rest-- {
+			c := *q
+			s0, s1 = p.MulAdd(c, s0), step64(p, d).MulAdd(c, s1)
+			s2, s3 = step64(p, 2*d).MulAdd(c, s2), step64(p, 3*d).MulAdd(c, s3)
+			p, q = step64(p, b.across), step64(q, x.down)
 		}
-		*pivots.at(k, 0) = row
-		a.from(k, 0).exchangeByLane(row, n)
-
-		divisor := one.IfElse(column.first.Equal(zero), zero.Sub(*column.first))
-		for i := 1; i < n-k; i++ {
-			*column.at(i, 0) = column.at(i, 0).Div(divisor)
+		y0, y1, y2, y3 := y.at(i, 0), y.at(i+1, 0), y.at(i+2, 0), y.at(i+3, 0)
+		*y0, *y1, *y2, *y3 = s0.MulAdd(sign, *y0), s1.MulAdd(sign, *y1), s2.MulAdd(sign, *y2), s3.MulAdd(sign, *y3)
+	}
+	for ; i < m; i++ {
+		var s simd.Float64s
+		p, q := b.at(i, 0), x.first
+		for rest := n; rest > 0; rest-- {
+			s = p.MulAdd(*q, s)
+			p, q = step64(p, b.across), step64(q, x.down)
 		}
-		a.from(k, k+1).t().addInOrder(a.from(0, k+1).t(), a.from(k, 0).t(), n-k-1, k)
+		*y.at(i, 0) = s.MulAdd(sign, *y.at(i, 0))
 	}
 }
 
@@ -1804,61 +1533,91 @@ func (y view64) addInOrder(b, x view64, m, n int) {
 	}
 }
 
-func (a view64) exchangeByLane(row simd.Float64s, n int) {
-	row = row.Add(splat64(0.5 / eps64)) // whose last bits are then the row
-	for lane, bits := range unsafe.Slice((*word64)(unsafe.Pointer(&row)), lanes64()) {
-		apart := int(uint8(bits)) * a.down
-		if apart == 0 {
-			continue
-		}
-		p := unsafe.Add(unsafe.Pointer(a.first), lane*int(unsafe.Sizeof(bits)))
-		swapWords64(p, apart, a.across, n)
-	}
+func (c view64) setProduct(a, b view64, m, k, n int) {
+	var zero simd.Float64s
+	c.setSum(view64{first: &zero}, a, b, m, k, n)
 }
 
-func swapWords64(p unsafe.Pointer, further, stride, n int) {
-	swap := func() {
-		x, y := (*word64)(p), (*word64)(unsafe.Add(p, further))
-		*x, *y = *y, *x
-		p = unsafe.Add(p, stride)
-	}
-	for ; n >= 4; n -= 4 {
-		swap()
-		swap()
-		swap()
-		swap()
-	}
-	for ; n > 0; n-- {
-		swap()
-	}
-}
-
-func (b view64) applyMultipliers(l view64, n, k int) {
-	for j := 0; j < k; j += 4 { // so few columns stay in the cache
-		columns := b.from(0, j).t()
-		for i := 1; i < n; i++ {
-			columns.from(0, i).addInOrder(columns, l.from(i, 0).t(), min(4, k-j), i)
+func (c view64) setSum(y, a, b view64, m, k, n int) {
+	for j := 0; j < n; j += 2 {
+		right := min(j+1, n-1)
+		for i := 0; i < m; i += 4 {
+			i1, i2, i3 := min(i+1, m-1), min(i+2, m-1), min(i+3, m-1)
+			s0, s1, s2, s3 := *y.at(i, j), *y.at(i1, j), *y.at(i2, j), *y.at(i3, j)
+			t0, t1, t2, t3 := *y.at(i, right), *y.at(i1, right), *y.at(i2, right), *y.at(i3, right)
+			p, d1, d2, d3 := a.at(i, 0), (i1-i)*a.down, (i2-i)*a.down, (i3-i)*a.down
+			q, next := b.at(0, j), (right-j)*b.across
+			for rest := k; rest > 0; rest-- {
+				u, v := *q, *step64(q, next)
+				s0, t0 = p.MulAdd(u, s0), p.MulAdd(v, t0)
+				s1, t1 = step64(p, d1).MulAdd(u, s1), step64(p, d1).MulAdd(v, t1)
+				s2, t2 = step64(p, d2).MulAdd(u, s2), step64(p, d2).MulAdd(v, t2)
+				s3, t3 = step64(p, d3).MulAdd(u, s3), step64(p, d3).MulAdd(v, t3)
+				p, q = step64(p, a.across), step64(q, b.down)
+			}
+			*c.at(i, j), *c.at(i1, j), *c.at(i2, j), *c.at(i3, j) = s0, s1, s2, s3
+			*c.at(i, right), *c.at(i1, right), *c.at(i2, right), *c.at(i3, right) = t0, t1, t2, t3
 		}
 	}
 }
 
-func (b *pack64) solveCrout(lu, pivots view64) {
-	for k := range b.rows {
-		b.from(k, 0).exchangeByLane(*pivots.at(k, 0), b.cols)
+func (c view64) setSumOf(parts int, y, a, b view64, m, k, n int) {
+	if parts == 1 {
+		c.setSum(y, a, b, m, k, n)
+		return
 	}
-	b.applyMultipliers(lu, b.rows, b.cols)
-	b.substitute(lu, true, false)
+	var zero simd.Float64s
+	im, cIm, yIm := int(unsafe.Sizeof(zero)), c.imag(), y.imag()
+	for j := 0; j < n; j += 2 {
+		right := min(j+1, n-1)
+		for i := 0; i < m; i += 2 {
+			low := min(i+1, m-1)
+			r0, r1, r2, r3 := *y.at(i, j), *y.at(i, right), *y.at(low, j), *y.at(low, right)
+			s0, s1, s2, s3 := *yIm.at(i, j), *yIm.at(i, right), *yIm.at(low, j), *yIm.at(low, right)
+			p, below := a.at(i, 0), (low-i)*a.down
+			q, next := b.at(0, j), (right-j)*b.across
+			for rest := k; rest > 0; rest-- {
+				u, v, x, z := *q, *step64(q, next), *p, *step64(p, below)
+				r0, r1, r2, r3 = x.MulAdd(u, r0), x.MulAdd(v, r1), z.MulAdd(u, r2), z.MulAdd(v, r3)
+				x, z = *step64(p, im), *step64(p, below+im)
+				s0, s1, s2, s3 = x.MulAdd(u, s0), x.MulAdd(v, s1), z.MulAdd(u, s2), z.MulAdd(v, s3)
+				u, v, x, z = *step64(q, im), *step64(q, next+im), zero.Sub(x), zero.Sub(z)
+				r0, r1, r2, r3 = x.MulAdd(u, r0), x.MulAdd(v, r1), z.MulAdd(u, r2), z.MulAdd(v, r3)
+				x, z = *p, *step64(p, below)
+				s0, s1, s2, s3 = x.MulAdd(u, s0), x.MulAdd(v, s1), z.MulAdd(u, s2), z.MulAdd(v, s3)
+				p, q = step64(p, a.across), step64(q, b.down)
+			}
+			*c.at(i, j), *c.at(i, right), *c.at(low, j), *c.at(low, right) = r0, r1, r2, r3
+			*cIm.at(i, j), *cIm.at(i, right), *cIm.at(low, j), *cIm.at(low, right) = s0, s1, s2, s3
+		}
+	}
 }
 
-func (x *pack64) invertCrout(lu, pivots view64) {
-	n := x.rows
-	for j := 0; j < n; j += 4 {
-		x.from(j, j).applyMultipliers(lu.from(j, j), n-j, min(4, n-j))
+func newZeros64(mem *scratch.Arena) view64 {
+	return view64{first: &scratch.Zeros[simd.Float64s](mem, 2)[0]}
+}
+
+func MatmulBody64(job *Matmul, mem *scratch.Arena) parallel.Body {
+	a, b, c, zeros := packFor64(mem, &job.A), packFor64(mem, &job.B), packFor64(mem, &job.C), newZeros64(mem)
+	left, right := a.whole(), b.whole()
+	if job.TransposeA {
+		left = left.t()
 	}
-	x.substitute(lu, true, false)
-	for k := n - 2; k >= 0; k-- {
-		x.t().from(k, 0).exchangeByLane(*pivots.at(k, 0), n)
+	if job.TransposeB {
+		right = right.t()
 	}
+	loaded := false
+	return eachPack64(func(first int) {
+		if !loaded || job.A.Count > 1 {
+			a.load(&job.A, first)
+		}
+		if !loaded || job.B.Count > 1 {
+			b.load(&job.B, first)
+		}
+		loaded = true
+		c.whole().setSumOf(c.parts, zeros, left, right, c.rows, job.K, c.cols)
+		c.store(&job.C, first)
+	})
 }
 
 type pack64 struct {
@@ -1877,12 +1636,12 @@ func lanes64() int {
 }
 
 func newPack64(mem *scratch.Arena, rows, cols, parts int) pack64 {
-	p := newBarePack64(mem, rows, cols, parts)
+	p := newWorkPack64(mem, rows, cols, parts)
 	p.staging = scratch.Make[float64](mem, lanes64()*rows*cols*parts+shuffle.MaxBlock)
 	return p
 }
 
-func newBarePack64(mem *scratch.Arena, rows, cols, parts int) pack64 {
+func newWorkPack64(mem *scratch.Arena, rows, cols, parts int) pack64 {
 	pitch := cols * parts
 	if pitch%32 == 0 {
 		pitch++ // or a column would crowd into one or two sets of the cache
@@ -1920,7 +1679,7 @@ func numbers64(v *simd.Float64s) []float64 {
 
 func (p *pack64) whole() view64 { return view64{p.first, p.down, p.across} }
 
-func (p *pack64) reals() view64 { return p.split() }
+func (p *pack64) reals() view64 { return p.partsAsColumns() }
 
 func (p *pack64) identity() {
 	var zero simd.Float64s
@@ -1931,22 +1690,36 @@ func (p *pack64) identity() {
 func (p *pack64) scaleAll(factor simd.Float64s) { p.reals().scale(p.rows, p.cols*p.parts, factor) }
 
 func (p *pack64) load(s *batch.Stack, first int) {
+	if lanes64() == 1 { // the scalar kernels work in double precision, whatever s holds
+		for i := range s.Rows {
+			s.ReadRow(p.doubles(i, p.cols*p.parts), s.Index(first), i)
+		}
+		return
+	}
 	if s.Count == 1 {
 		p.broadcast(batch.Reals[float64](s, 0, 1))
 		return
 	}
 	p.gather(0, p.rows, batch.Reals[float64](s, first, min(lanes64(), s.Count-first)))
-	lookAhead64(s, first)
+	prefetchNext64(s, first)
 }
 
 func (p *pack64) store(s *batch.Stack, first int) {
-	if s.Wanted() {
+	if s.Wanted() && lanes64() == 1 {
+		for i := range s.Rows {
+			s.WriteRow(p.doubles(i, p.cols*p.parts), first, i)
+		}
+	} else if s.Wanted() {
 		p.scatter(0, s.Rows, batch.Reals[float64](s, first, min(lanes64(), s.Count-first)))
-		lookAhead64(s, first)
+		prefetchNext64(s, first)
 	}
 }
 
-func lookAhead64(s *batch.Stack, first int) {
+func (a view64) doubles(i, n int) []float64 {
+	return unsafe.Slice((*float64)(unsafe.Pointer(a.at(i, 0))), n)
+}
+
+func prefetchNext64(s *batch.Stack, first int) {
 	if next := first + lanes64(); next+lanes64() <= s.Count && s.Size() >= minPrefetch && s.Size() <= maxPrefetch {
 		data := batch.Reals[float64](s, next, lanes64())
 		prefetch.Range(data, 0, len(data))
@@ -2044,7 +1817,7 @@ func (p *pack64) magnitude() simd.Float64s {
 	for _, x := range cells {
 		s0 = s0.Add(x.Abs())
 	}
-	return p.reals().settle(p.rows, p.cols*p.parts, s0.Add(s1).Add(s2.Add(s3)))
+	return p.reals().resolveOverflow(p.rows, p.cols*p.parts, s0.Add(s1).Add(s2.Add(s3)))
 }
 
 func (a view64) magnitude(m, n int) simd.Float64s {
@@ -2056,12 +1829,12 @@ func (a view64) magnitude(m, n int) simd.Float64s {
 			p = step64(p, a.down)
 		}
 	}
-	return a.settle(m, n, sum)
+	return a.resolveOverflow(m, n, sum)
 }
 
-func (a view64) settle(m, n int, sum simd.Float64s) simd.Float64s {
+func (a view64) resolveOverflow(m, n int, sum simd.Float64s) simd.Float64s {
 	var zero simd.Float64s
-	if !some64(sum.Equal(splat64(inf64))) {
+	if !vmath.Any64(sum.Equal(splat64(inf64))) {
 		return sum
 	}
 	sum = splat64(maxFinite64).IfElse(sum.Greater(splat64(maxFinite64)), sum)
@@ -2074,8 +1847,8 @@ func (a view64) settle(m, n int, sum simd.Float64s) simd.Float64s {
 }
 
 func (a view64) finitePart(m, n int, magnitude simd.Float64s) simd.Float64s {
-	spoilt := magnitude.NotEqual(magnitude)
-	if !some64(spoilt) {
+	nans := magnitude.NotEqual(magnitude)
+	if !vmath.Any64(nans) {
 		return magnitude
 	}
 	var sum simd.Float64s
@@ -2086,38 +1859,38 @@ func (a view64) finitePart(m, n int, magnitude simd.Float64s) simd.Float64s {
 			sum = sum.Add(size.Masked(size.LessEqual(most)))
 		}
 	}
-	return sum.Min(most).IfElse(spoilt, magnitude)
+	return sum.Min(most).IfElse(nans, magnitude)
 }
 
-func nudgeFor64(magnitude simd.Float64s, ceiling, drop float64) simd.Float64s {
+func rangeScale64(magnitude simd.Float64s, limit, scaleDown float64) simd.Float64s {
 	var zero simd.Float64s
-	tiny := magnitude.Less(splat64(1 / roomy64)).And(magnitude.Greater(zero))
-	scale := splat64(nudge64).IfElse(tiny, splat64(1))
-	return splat64(drop).IfElse(magnitude.Greater(splat64(ceiling)), scale)
+	tiny := magnitude.Less(splat64(1 / safeMax64)).And(magnitude.Greater(zero))
+	scale := splat64(scaleUp64).IfElse(tiny, splat64(1))
+	return splat64(scaleDown).IfElse(magnitude.Greater(splat64(limit)), scale)
 }
 
-func unitFor64(magnitude simd.Float64s) simd.Float64s {
+func unitScale64(magnitude simd.Float64s) simd.Float64s {
 	power := binade64(magnitude).Max(splat64(minNormal64)).Min(splat64(1 / minNormal64))
 	return splat64(1).Div(power)
 }
 
 func (a view64) rescale(m, n int, scale simd.Float64s) {
-	if !some64(scale.NotEqual(splat64(1))) {
+	if !vmath.Any64(scale.NotEqual(splat64(1))) {
 		return
 	}
-	failed, spoilt := scale.NotEqual(scale), splat64(nan64)
+	failed, nans := scale.NotEqual(scale), splat64(nan64)
 	for i := range m {
 		for j := range n {
-			*a.at(i, j) = spoilt.IfElse(failed, a.at(i, j).Mul(scale))
+			*a.at(i, j) = nans.IfElse(failed, a.at(i, j).Mul(scale))
 		}
 	}
 }
 
 func (p *pack64) rescale(scale simd.Float64s) { p.reals().rescale(p.rows, p.cols*p.parts, scale) }
 
-func (p *pack64) makeRoom() (scale simd.Float64s, unbounded simd.Mask64s) {
+func (p *pack64) scaleIntoRange() (scale simd.Float64s, unbounded simd.Mask64s) {
 	magnitude := p.magnitude()
-	scale = nudgeFor64(p.reals().finitePart(p.rows, p.cols*p.parts, magnitude), ceiling64, drop64)
+	scale = rangeScale64(p.reals().finitePart(p.rows, p.cols*p.parts, magnitude), eliminationMax64, scaleDown64)
 	p.rescale(scale)
 	return scale, magnitude.NotEqual(magnitude)
 }
@@ -2125,18 +1898,18 @@ func (p *pack64) makeRoom() (scale simd.Float64s, unbounded simd.Mask64s) {
 func (p *pack64) normalise() simd.Float64s {
 	var zero simd.Float64s
 	magnitude := p.magnitude()
-	scale := magnitude.MulAdd(zero, unitFor64(magnitude.Mul(splat64(1/normalised64))))
+	scale := magnitude.MulAdd(zero, unitScale64(magnitude.Mul(splat64(1/normalised64))))
 	for i, x := range p.cells {
 		p.cells[i] = x.Mul(scale).Masked(scale.Equal(scale))
 	}
 	return scale
 }
 
-func spoil64(scale simd.Float64s, failed simd.Mask64s) simd.Float64s {
+func nanWhere64(scale simd.Float64s, failed simd.Mask64s) simd.Float64s {
 	return splat64(nan64).IfElse(failed, scale)
 }
 
-func (p *pack64) keep(read batch.Triangle) {
+func (p *pack64) keepTriangle(read batch.Triangle) {
 	a := p.whole()
 	switch read {
 	case batch.Both:
@@ -2176,116 +1949,206 @@ func (p *pack64) symmetrise(read batch.Triangle) {
 	}
 }
 
-func (y view64) addProduct(sign simd.Float64s, b, x view64, m, n int) {
-	i := 0
-	for ; i+4 <= m; i += 4 {
-		var s0, s1, s2, s3 simd.Float64s
-		p, q, d := b.at(i, 0), x.first, b.down
-		for rest := n; rest > 0; rest-- {
-			c := *q
-			s0, s1 = p.MulAdd(c, s0), step64(p, d).MulAdd(c, s1)
-			s2, s3 = step64(p, 2*d).MulAdd(c, s2), step64(p, 3*d).MulAdd(c, s3)
-			p, q = step64(p, b.across), step64(q, x.down)
+const size64 = int(unsafe.Sizeof(float64(0)))
+
+func blocks64(n int) int {
+	var v simd.Float64s // makes the compiler specialise this function for each width, so that it divides by a constant
+	return (n + v.Len() - 1) / v.Len()
+}
+
+func panel64(work *Workspace, which, n int) view64 {
+	bytes := lanes64() * size64
+	return view64{(*simd.Float64s)(unsafe.Pointer(&work[which])), blocks64(n) * bytes, bytes}
+}
+
+type strided64 struct {
+	first        unsafe.Pointer
+	down, across int // bytes to the next row and to the next column
+}
+
+func rowMajor64(data []float64, n int) strided64 {
+	return strided64{unsafe.Pointer(unsafe.SliceData(data)), n * size64, size64}
+}
+
+func (a view64) scalars() strided64 { return strided64{unsafe.Pointer(a.first), a.down, size64} }
+
+func (g strided64) splatAt(bytes int) simd.Float64s {
+	return splat64(*(*float64)(unsafe.Add(g.first, bytes)))
+}
+
+func (g strided64) splat(i, j int) simd.Float64s { return g.splatAt(i*g.down + j*g.across) }
+
+func (g strided64) word(i, j int) *word64 { return (*word64)(unsafe.Add(g.first, i*g.down+j*g.across)) }
+
+func (g strided64) number(i, j int) *float64 { return (*float64)(unsafe.Pointer(g.word(i, j))) }
+
+func (g strided64) from(i, j int) strided64 {
+	return strided64{unsafe.Pointer(g.word(i, j)), g.down, g.across}
+}
+
+func (g strided64) t() strided64 { return strided64{g.first, g.across, g.down} }
+
+func (g strided64) reversed(n int) strided64 {
+	return strided64{unsafe.Pointer(g.word(n-1, n-1)), -g.down, -g.across}
+}
+
+func (g strided64) set(b strided64, m, n int) {
+	for i := range m {
+		p, q := g.from(i, 0).first, b.from(i, 0).first
+		for j := range n {
+			*(*word64)(unsafe.Add(p, j*g.across)) = *(*word64)(unsafe.Add(q, j*b.across))
 		}
-		y0, y1, y2, y3 := y.at(i, 0), y.at(i+1, 0), y.at(i+2, 0), y.at(i+3, 0)
-		*y0, *y1, *y2, *y3 = s0.MulAdd(sign, *y0), s1.MulAdd(sign, *y1), s2.MulAdd(sign, *y2), s3.MulAdd(sign, *y3)
-	}
-	for ; i < m; i++ {
-		var s simd.Float64s
-		p, q := b.at(i, 0), x.first
-		for rest := n; rest > 0; rest-- {
-			s = p.MulAdd(*q, s)
-			p, q = step64(p, b.across), step64(q, x.down)
-		}
-		*y.at(i, 0) = s.MulAdd(sign, *y.at(i, 0))
 	}
 }
 
-func (c view64) setProduct(a, b view64, m, k, n int) {
+func (g strided64) setRows(b strided64, order *permutation, m, n int) {
+	for i, row := range order[:m] {
+		to, from, d := unsafe.Slice(g.word(i, 0), n), unsafe.Pointer(b.word(int(row), 0)), b.across
+		j := 0
+		for ; j+4 <= len(to); j += 4 {
+			p, four := unsafe.Add(from, j*d), (*[4]word64)(to[j:])
+			four[0], four[1] = *(*word64)(p), *(*word64)(unsafe.Add(p, d))
+			four[2], four[3] = *(*word64)(unsafe.Add(p, 2*d)), *(*word64)(unsafe.Add(p, 3*d))
+		}
+		for ; j < len(to); j++ {
+			to[j] = *(*word64)(unsafe.Add(from, j*d))
+		}
+	}
+}
+
+func (a view64) read(data []float64, order *permutation, m, n int) {
+	var spare vec.Spare
+	for i, row := range order[:m] {
+		p, rest := a.at(i, 0), data[int(row)*n:][:n]
+		for ; len(rest) > lanes64(); rest = rest[lanes64():] {
+			*p = simd.LoadFloat64s(rest)
+			p = step64(p, a.across)
+		}
+		*p, _ = simd.LoadFloat64sPart(vec.Readable(rest, &spare))
+	}
+}
+
+func (a view64) write(data []float64, order *permutation, m, n int) bool {
+	var zero, nans simd.Float64s
+	for i, row := range order[:m] {
+		p, rest := a.at(i, 0), data[int(row)*n:][:n]
+		for ; len(rest) > lanes64(); rest = rest[lanes64():] {
+			p.Store(rest)
+			nans = nans.Add(p.Mul(zero))
+			p = step64(p, a.across)
+		}
+		p.StorePart(rest)
+		nans = nans.Add(p.Mul(zero))
+	}
+	return !vmath.Any64(nans.NotEqual(zero))
+}
+
+func (a view64) readStrided(b strided64, m, n int) {
 	var zero simd.Float64s
-	c.setSum(view64{first: &zero}, a, b, m, k, n)
+	a.from(0, blocks64(n)-1).fill(m, 1, zero)
+	a.scalars().setRows(b, &unpermuted, m, n)
 }
 
-func (c view64) setSum(y, a, b view64, m, k, n int) {
-	for j := 0; j < n; j += 2 {
-		right := min(j+1, n-1)
-		for i := 0; i < m; i += 4 {
-			i1, i2, i3 := min(i+1, m-1), min(i+2, m-1), min(i+3, m-1)
-			s0, s1, s2, s3 := *y.at(i, j), *y.at(i1, j), *y.at(i2, j), *y.at(i3, j)
-			t0, t1, t2, t3 := *y.at(i, right), *y.at(i1, right), *y.at(i2, right), *y.at(i3, right)
-			p, d1, d2, d3 := a.at(i, 0), (i1-i)*a.down, (i2-i)*a.down, (i3-i)*a.down
-			q, next := b.at(0, j), (right-j)*b.across
-			for rest := k; rest > 0; rest-- {
-				u, v := *q, *step64(q, next)
-				s0, t0 = p.MulAdd(u, s0), p.MulAdd(v, t0)
-				s1, t1 = step64(p, d1).MulAdd(u, s1), step64(p, d1).MulAdd(v, t1)
-				s2, t2 = step64(p, d2).MulAdd(u, s2), step64(p, d2).MulAdd(v, t2)
-				s3, t3 = step64(p, d3).MulAdd(u, s3), step64(p, d3).MulAdd(v, t3)
-				p, q = step64(p, a.across), step64(q, b.down)
-			}
-			*c.at(i, j), *c.at(i1, j), *c.at(i2, j), *c.at(i3, j) = s0, s1, s2, s3
-			*c.at(i, right), *c.at(i1, right), *c.at(i2, right), *c.at(i3, right) = t0, t1, t2, t3
+var ordinals64 = func() (table [MaxOrder]float64) {
+	for i := range table {
+		table[i] = float64(i + 1)
+	}
+	return table
+}()
+
+func ordinalsIn64(block int) simd.Float64s {
+	return simd.LoadFloat64s(ordinals64[block*lanes64():])
+}
+
+func (a view64) readIdentity(order *permutation, m, n int) {
+	for j := range blocks64(n) {
+		ordinals := ordinalsIn64(j)
+		ones := splat64(1).Masked(ordinals.LessEqual(count64(n)))
+		for i, row := range order[:m] {
+			*a.at(i, j) = ones.Masked(ordinals.Equal(count64(int(row) + 1)))
 		}
 	}
 }
 
-func (c view64) setSumOf(parts int, y, a, b view64, m, k, n int) {
-	if parts == 1 {
-		c.setSum(y, a, b, m, k, n)
-		return
-	}
+func (a view64) checkRange(m, n int) (bounded, sizable, tiny bool) {
 	var zero simd.Float64s
-	im, cIm, yIm := int(unsafe.Sizeof(zero)), c.imag(), y.imag()
-	for j := 0; j < n; j += 2 {
-		right := min(j+1, n-1)
-		for i := 0; i < m; i += 2 {
-			low := min(i+1, m-1)
-			r0, r1, r2, r3 := *y.at(i, j), *y.at(i, right), *y.at(low, j), *y.at(low, right)
-			s0, s1, s2, s3 := *yIm.at(i, j), *yIm.at(i, right), *yIm.at(low, j), *yIm.at(low, right)
-			p, below := a.at(i, 0), (low-i)*a.down
-			q, next := b.at(0, j), (right-j)*b.across
-			for rest := k; rest > 0; rest-- {
-				u, v, x, z := *q, *step64(q, next), *p, *step64(p, below)
-				r0, r1, r2, r3 = x.MulAdd(u, r0), x.MulAdd(v, r1), z.MulAdd(u, r2), z.MulAdd(v, r3)
-				x, z = *step64(p, im), *step64(p, below+im)
-				s0, s1, s2, s3 = x.MulAdd(u, s0), x.MulAdd(v, s1), z.MulAdd(u, s2), z.MulAdd(v, s3)
-				u, v, x, z = *step64(q, im), *step64(q, next+im), zero.Sub(x), zero.Sub(z)
-				r0, r1, r2, r3 = x.MulAdd(u, r0), x.MulAdd(v, r1), z.MulAdd(u, r2), z.MulAdd(v, r3)
-				x, z = *p, *step64(p, below)
-				s0, s1, s2, s3 = x.MulAdd(u, s0), x.MulAdd(v, s1), z.MulAdd(u, s2), z.MulAdd(v, s3)
-				p, q = step64(p, a.across), step64(q, b.down)
+	least, most := splat64(2/safeMax64), splat64(safeMax64/(2*MaxOrder))
+	bounded = true
+	for j := range blocks64(n) {
+		var sum simd.Float64s
+		p := a.at(0, j)
+		for rest := m; rest > 0; rest-- {
+			sum = sum.Add(p.Abs())
+			p = step64(p, a.down)
+		}
+		bounded = bounded && !vmath.Any64(sum.Greater(most).Or(sum.NotEqual(sum)))
+		sizable = sizable || vmath.Any64(sum.Greater(least))
+		tiny = tiny || vmath.Any64(sum.Greater(zero).And(sum.LessEqual(least)))
+	}
+	return bounded, sizable, tiny
+}
+
+type rowPivots64 struct {
+	graded simd.Mask64s // the lanes that swap
+	swaps  view64       // step k swapped row k with the one so many further down
+	steps  int
+}
+
+func newRowPivots64(mem *scratch.Arena, steps int) rowPivots64 {
+	return rowPivots64{swaps: newColumn64(mem, steps)}
+}
+
+func (a view64) largestRow(m, n, parts int) (row, greatest, least simd.Float64s) {
+	var index simd.Float64s
+	one := splat64(1)
+	least = splat64(inf64)
+	for i := range m {
+		var sum simd.Float64s
+		for part := range parts {
+			p := a.part(part).at(i, 0)
+			for rest := n; rest > 0; rest-- {
+				sum, p = sum.Add(p.Abs()), step64(p, a.across)
 			}
-			*c.at(i, j), *c.at(i, right), *c.at(low, j), *c.at(low, right) = r0, r1, r2, r3
-			*cIm.at(i, j), *cIm.at(i, right), *cIm.at(low, j), *cIm.at(low, right) = s0, s1, s2, s3
+		}
+		row, greatest, index = index.IfElse(sum.Greater(greatest), row), greatest.Max(sum), index.Add(one)
+		if i < n {
+			least = least.Min(sum)
+		}
+	}
+	return row, greatest, least
+}
+
+func (a view64) gradedRows(m, n, parts int, ratio float64) simd.Mask64s {
+	_, greatest, least := a.largestRow(m, n, parts)
+	return greatest.Greater(least.Mul(splat64(ratio)))
+}
+
+func (p *rowPivots64) pivot(a view64, k, j, m, n, parts int) {
+	var zero, row, greatest simd.Float64s
+	if j >= 0 {
+		row, greatest, _ = a.from(k, j).largestRow(m-k, 1, parts)
+	}
+	if vanishes := greatest.Equal(zero); vmath.Any64(vanishes.And(p.graded)) {
+		largest, _, _ := a.from(k, j+1).largestRow(m-k, n-j-1, parts)
+		row = largest.IfElse(vanishes, row)
+	}
+	*p.swaps.at(k, 0), p.steps = row.Masked(p.graded), k+1
+	p.swap(a, k, m, n, parts)
+}
+
+func (p *rowPivots64) swap(a view64, k, m, n, parts int) {
+	var zero simd.Float64s
+	if row := *p.swaps.at(k, 0); vmath.Any64(row.Greater(zero)) {
+		for part := range parts {
+			a.part(part).from(k, 0).exchange(row, m-k, n)
 		}
 	}
 }
 
-func newZeros64(mem *scratch.Arena) view64 {
-	return view64{first: &scratch.Zeros[simd.Float64s](mem, 2)[0]}
-}
-
-func MultiplyBody64(job *Multiply, mem *scratch.Arena) parallel.Body {
-	a, b, c, zeros := packFor64(mem, &job.A), packFor64(mem, &job.B), packFor64(mem, &job.C), newZeros64(mem)
-	left, right := a.whole(), b.whole()
-	if job.TransposeA {
-		left = left.t()
+func (p *rowPivots64) undo(v view64, m, n, parts int) {
+	for k := p.steps - 1; k >= 0; k-- {
+		p.swap(v, k, m, n, parts)
 	}
-	if job.TransposeB {
-		right = right.t()
-	}
-	loaded := false
-	return eachPack64(func(first int) {
-		if !loaded || job.A.Count > 1 {
-			a.load(&job.A, first)
-		}
-		if !loaded || job.B.Count > 1 {
-			b.load(&job.B, first)
-		}
-		loaded = true
-		c.whole().setSumOf(c.parts, zeros, left, right, c.rows, job.K, c.cols)
-		c.store(&job.C, first)
-	})
 }
 
 func (x view64) householder(m int) (tau simd.Float64s) {
@@ -2293,8 +2156,8 @@ func (x view64) householder(m int) (tau simd.Float64s) {
 	one, alpha, tail := splat64(1), *x.first, x.from(1, 0)
 	below := tail.sumSquares(m - 1)
 	total, undo := alpha.MulAdd(alpha, below), one
-	if cramped := cramped64(total); some64(cramped) {
-		scale := unitFor64(x.magnitude(m, 1)).IfElse(cramped, one)
+	if unsafeSum := needsScale64(total); vmath.Any64(unsafeSum) {
+		scale := unitScale64(x.magnitude(m, 1)).IfElse(unsafeSum, one)
 		tail.rescale(m-1, 1, scale)
 		alpha, below = alpha.Mul(scale), tail.sumSquares(m-1)
 		total, undo = alpha.MulAdd(alpha, below), one.Div(scale)
@@ -2307,8 +2170,8 @@ func (x view64) householder(m int) (tau simd.Float64s) {
 	return gap.Div(beta).Masked(needed)
 }
 
-func cramped64(total simd.Float64s) simd.Mask64s {
-	return total.Less(splat64(1 / roomy64)).Or(total.Greater(splat64(roomy64)))
+func needsScale64(total simd.Float64s) simd.Mask64s {
+	return total.Less(splat64(1 / safeMax64)).Or(total.Greater(splat64(safeMax64)))
 }
 
 func (x view64) sumSquares(m int) (sum simd.Float64s) {
@@ -2397,7 +2260,7 @@ func QRBody64(job *QR, mem *scratch.Arena) parallel.Body {
 	a, q, taus := packFor64(mem, &job.A), packFor64(mem, &job.Q), newComplexColumn64(mem, steps)
 	return eachPack64(func(first int) {
 		a.load(&job.A, first)
-		undo := splat64(1).Div(spoil64(a.makeRoom()))
+		undo := splat64(1).Div(nanWhere64(a.scaleIntoRange()))
 		for k := range steps {
 			a.from(k, k).annihilate(taus.from(k, 0), m-k, n-k, parts)
 		}
@@ -2415,229 +2278,6 @@ func QRBody64(job *QR, mem *scratch.Arena) parallel.Body {
 	})
 }
 
-func givens64(x, z simd.Float64s, active simd.Mask64s) (c, s, r simd.Float64s) {
-	square := x.MulAdd(x, z.Mul(z))
-	active = active.And(square.Greater(splat64(leastRoot64 * leastRoot64)))
-	r = square.Sqrt()
-	return x.Div(r).IfElse(active, splat64(1)), z.Div(r).Masked(active), r.IfElse(active, x)
-}
-
-func (a view64) rotate(m, j int, c, s simd.Float64s) {
-	var zero simd.Float64s
-	p, minusS := a.at(0, j), zero.Sub(s)
-	for rest := m; rest > 0; rest-- {
-		q := step64(p, a.across)
-		x, y := *p, *q
-		*p, *q = c.MulAdd(x, s.Mul(y)), c.MulAdd(y, minusS.Mul(x))
-		p = step64(p, a.down)
-	}
-}
-
-func (a view64) fold(b view64, m, n int) int {
-	for i := range m {
-		a.lane(i).set(b.from(i, 0).lane(0), 1, n)
-	}
-	return blocks64(m)
-}
-
-func (a view64) unfold(b view64, m, n int) {
-	for i := m - 1; i >= 0; i-- {
-		from := b.lane(i)
-		for j := range n {
-			*a.at(i, j) = from.splat(0, j)
-		}
-	}
-}
-
-func (a view64) lane(i int) grid64 {
-	return grid64{unsafe.Add(unsafe.Pointer(a.at(i/lanes64(), 0)), i%lanes64()*size64), 0, a.across}
-}
-
-func negligible64(sweep int, d, e []simd.Float64s) simd.Float64s {
-	floor := splat64(leastRoot64)
-	if sweep < patience {
-		return floor
-	}
-	var size simd.Float64s
-	for i, x := range d {
-		size = size.Max(x.Abs()).Max(e[i].Abs())
-	}
-	overdue := count64(sweep - patience + 1)
-	return floor.Max(size.Mul(splat64(eps64 / MaxOrder)).Mul(overdue).Mul(overdue))
-}
-
-func coupled64(e, above, below, floor simd.Float64s) simd.Mask64s {
-	return e.Mul(e).Greater(above.Mul(below).Abs().MulAdd(splat64(4*eps64*eps64), floor.Mul(floor)))
-}
-
-func blockStart64(d, e []simd.Float64s, last int, floor simd.Float64s) simd.Float64s {
-	one, start := splat64(1), count64(last)
-	joined := one.Equal(one)
-	for i := last - 1; i >= 0; i-- {
-		joined = joined.And(coupled64(e[i], d[i], d[i+1], floor))
-		start = start.Sub(one.Masked(joined))
-	}
-	return start
-}
-
-func sortColumns64(d []simd.Float64s, u, v view64, m, n int) {
-	one := splat64(1)
-	for k := range len(d) - 1 {
-		var position simd.Float64s
-		least, index := d[k], one
-		for _, x := range d[k+1:] {
-			less := x.Less(least)
-			position, least = index.IfElse(less, position), x.IfElse(less, least)
-			index = index.Add(one)
-		}
-		index = one
-		for i := k + 1; i < len(d); i++ {
-			d[i] = d[k].IfElse(index.Equal(position), d[i])
-			index = index.Add(one)
-		}
-		d[k] = least
-		u.t().from(k, 0).exchange(position, len(d)-k, m)
-		v.t().from(k, 0).exchange(position, len(d)-k, n)
-	}
-}
-
-const size64 = int(unsafe.Sizeof(float64(0)))
-
-func blocks64(n int) int {
-	var v simd.Float64s // with which the compiler makes a copy for each width, and needs no division
-	return (n + v.Len() - 1) / v.Len()
-}
-
-func sheet64(room *Room, which, n int) view64 {
-	bytes := lanes64() * size64
-	return view64{(*simd.Float64s)(unsafe.Pointer(&room[which])), blocks64(n) * bytes, bytes}
-}
-
-type grid64 struct {
-	first        unsafe.Pointer
-	down, across int // bytes to the next row and to the next column
-}
-
-func gridOf64(data []float64, n int) grid64 {
-	return grid64{unsafe.Pointer(unsafe.SliceData(data)), n * size64, size64}
-}
-
-func (a view64) grid() grid64 { return grid64{unsafe.Pointer(a.first), a.down, size64} }
-
-func (g grid64) splatAt(bytes int) simd.Float64s {
-	return splat64(*(*float64)(unsafe.Add(g.first, bytes)))
-}
-
-func (g grid64) splat(i, j int) simd.Float64s { return g.splatAt(i*g.down + j*g.across) }
-
-func (g grid64) word(i, j int) *word64 { return (*word64)(unsafe.Add(g.first, i*g.down+j*g.across)) }
-
-func (g grid64) number(i, j int) *float64 { return (*float64)(unsafe.Pointer(g.word(i, j))) }
-
-func (g grid64) from(i, j int) grid64 { return grid64{unsafe.Pointer(g.word(i, j)), g.down, g.across} }
-
-func (g grid64) t() grid64 { return grid64{g.first, g.across, g.down} }
-
-func (g grid64) reversed(n int) grid64 {
-	return grid64{unsafe.Pointer(g.word(n-1, n-1)), -g.down, -g.across}
-}
-
-func (g grid64) set(b grid64, m, n int) {
-	for i := range m {
-		p, q := g.from(i, 0).first, b.from(i, 0).first
-		for j := range n {
-			*(*word64)(unsafe.Add(p, j*g.across)) = *(*word64)(unsafe.Add(q, j*b.across))
-		}
-	}
-}
-
-func (g grid64) setRows(b grid64, order *permutation, m, n int) {
-	for i, row := range order[:m] {
-		to, from, d := unsafe.Slice(g.word(i, 0), n), unsafe.Pointer(b.word(int(row), 0)), b.across
-		j := 0
-		for ; j+4 <= len(to); j += 4 {
-			p, four := unsafe.Add(from, j*d), (*[4]word64)(to[j:])
-			four[0], four[1] = *(*word64)(p), *(*word64)(unsafe.Add(p, d))
-			four[2], four[3] = *(*word64)(unsafe.Add(p, 2*d)), *(*word64)(unsafe.Add(p, 3*d))
-		}
-		for ; j < len(to); j++ {
-			to[j] = *(*word64)(unsafe.Add(from, j*d))
-		}
-	}
-}
-
-func (a view64) read(data []float64, order *permutation, m, n int) {
-	var spare vec.Spare
-	for i, row := range order[:m] {
-		p, rest := a.at(i, 0), data[int(row)*n:][:n]
-		for ; len(rest) > lanes64(); rest = rest[lanes64():] {
-			*p = simd.LoadFloat64s(rest)
-			p = step64(p, a.across)
-		}
-		*p, _ = simd.LoadFloat64sPart(vec.Readable(rest, &spare))
-	}
-}
-
-func (a view64) write(data []float64, order *permutation, m, n int) bool {
-	var zero, spoilt simd.Float64s
-	for i, row := range order[:m] {
-		p, rest := a.at(i, 0), data[int(row)*n:][:n]
-		for ; len(rest) > lanes64(); rest = rest[lanes64():] {
-			p.Store(rest)
-			spoilt = spoilt.Add(p.Mul(zero))
-			p = step64(p, a.across)
-		}
-		p.StorePart(rest)
-		spoilt = spoilt.Add(p.Mul(zero))
-	}
-	return !some64(spoilt.NotEqual(zero))
-}
-
-func (a view64) readGrid(b grid64, m, n int) {
-	var zero simd.Float64s
-	a.from(0, blocks64(n)-1).fill(m, 1, zero)
-	a.grid().setRows(b, &unpermuted, m, n)
-}
-
-var ordinals64 = func() (table [MaxOrder]float64) {
-	for i := range table {
-		table[i] = float64(i + 1)
-	}
-	return table
-}()
-
-func ordinalsIn64(block int) simd.Float64s {
-	return simd.LoadFloat64s(ordinals64[block*lanes64():])
-}
-
-func (a view64) readIdentity(order *permutation, m, n int) {
-	for j := range blocks64(n) {
-		ordinals := ordinalsIn64(j)
-		ones := splat64(1).Masked(ordinals.LessEqual(count64(n)))
-		for i, row := range order[:m] {
-			*a.at(i, j) = ones.Masked(ordinals.Equal(count64(int(row) + 1)))
-		}
-	}
-}
-
-func (a view64) survey(m, n int) (bounded, sizable, tiny bool) {
-	var zero simd.Float64s
-	least, most := splat64(2/roomy64), splat64(roomy64/(2*MaxOrder))
-	bounded = true
-	for j := range blocks64(n) {
-		var sum simd.Float64s
-		p := a.at(0, j)
-		for rest := m; rest > 0; rest-- {
-			sum = sum.Add(p.Abs())
-			p = step64(p, a.down)
-		}
-		bounded = bounded && !some64(sum.Greater(most).Or(sum.NotEqual(sum)))
-		sizable = sizable || some64(sum.Greater(least))
-		tiny = tiny || some64(sum.Greater(zero).And(sum.LessEqual(least)))
-	}
-	return bounded, sizable, tiny
-}
-
 type system64 struct {
 	scale simd.Float64s // of the matrix; NaN if it is singular
 	info  simd.Float64s // 0, or the number of the first pivot that failed
@@ -2647,15 +2287,11 @@ type system64 struct {
 	pivots view64
 	scales view64 // of each column of the right-hand side
 	n      int
-	crout  bool // the factors are those of factorCrout
 }
 
 func newSystem64(mem *scratch.Arena, s *batch.System, columns int) system64 {
 	n := s.A.Rows
-	return system64{
-		System: s, a: packFor64(mem, &s.A), pivots: newColumn64(mem, n), scales: newColumn64(mem, columns), n: n,
-		crout: croutPays64(n, columns) && s.Structure == batch.General && s.A.Parts == 1,
-	}
+	return system64{System: s, a: packFor64(mem, &s.A), pivots: newColumn64(mem, n), scales: newColumn64(mem, columns), n: n}
 }
 
 func (s *system64) loadPivots(first, step int) {
@@ -2668,7 +2304,7 @@ func (s *system64) loadPivots(first, step int) {
 	}
 }
 
-func (s *system64) orient() {
+func (s *system64) applyTranspose() {
 	if !s.Transpose || s.Structure != batch.General {
 		return
 	}
@@ -2688,46 +2324,39 @@ func (s *system64) prepare() {
 	a := &s.a
 	switch {
 	case s.Structure == batch.General:
-		scale, unbounded := a.makeRoom()
-		if s.scale = scale; some64(unbounded) {
+		scale, unbounded := a.scaleIntoRange()
+		if s.scale = scale; vmath.Any64(unbounded) {
 			s.matrix().isolateInfinities(s.n, a.parts)
 		}
 		return
 	case s.Structure == batch.PositiveDefinite:
-		a.keep(s.Read)
-		s.scale, _ = a.makeRoom()
+		a.keepTriangle(s.Read)
+		s.scale, _ = a.scaleIntoRange()
 		a.symmetrise(s.Read)
 		return
 	case s.Structure.Upper():
-		a.keep(batch.Upper)
+		a.keepTriangle(batch.Upper)
 	case s.Structure != batch.FactoredLU:
-		a.keep(batch.Lower)
+		a.keepTriangle(batch.Lower)
 	}
 	if s.Structure.Unit() {
 		a.diagonal().fill(s.n, 1, splat64(1))
 		a.imag().diagonal().fill(s.n, a.parts-1, zero)
 	}
-	s.scale = splat64(1) // substitution needs no room
+	s.scale = splat64(1) // substitution needs no scaling
 }
 
 func (s *system64) factor() {
 	var zero simd.Float64s
-	switch {
-	case s.Structure == batch.PositiveDefinite:
+	if s.Structure == batch.General {
+		s.a.factor(s.pivots)
+	}
+	if s.Structure == batch.PositiveDefinite {
 		s.info = s.a.factorCholesky()
-	case s.Structure != batch.General:
-		s.info = s.firstZero()
-	case s.a.parts == 2:
-		s.matrix().factorComplexLU(s.pivots, s.n, s.n)
-		s.info = s.firstZero()
-	case s.crout:
-		s.matrix().factorCrout(s.pivots, s.n)
-		s.info = s.firstZero()
-	default:
-		s.matrix().factorLU(s.pivots, s.n, s.n)
+	} else {
 		s.info = s.firstZero()
 	}
-	s.scale = spoil64(s.scale, s.info.Greater(zero))
+	s.scale = nanWhere64(s.scale, s.info.Greater(zero))
 }
 
 func (s *system64) matrix() view64 {
@@ -2753,13 +2382,13 @@ func (s *system64) firstZero() (info simd.Float64s) {
 func (s *system64) solve(b *pack64) {
 	for j := range b.cols {
 		column := b.reals().from(0, j*b.parts)
-		scale := nudgeFor64(column.finitePart(s.n, b.parts, column.magnitude(s.n, b.parts)), roomy64, 1/nudge64)
+		scale := rangeScale64(column.finitePart(s.n, b.parts, column.magnitude(s.n, b.parts)), safeMax64, 1/scaleUp64)
 		column.rescale(s.n, b.parts, scale)
 		*s.scales.at(j, 0) = s.scale.Div(scale)
 	}
 	s.apply(b)
 	if s.n > MaxOrder {
-		b.scaleAll(splat64(1)) // as the blocked kernel, it leaves no zero negative
+		b.scaleAll(splat64(1)) // turns -0 into 0, to match the blocked kernel
 	}
 	for j := range b.cols {
 		b.reals().from(0, j*b.parts).rescale(s.n, b.parts, *s.scales.at(j, 0))
@@ -2770,18 +2399,12 @@ func (s *system64) invert(x *pack64, multiple simd.Float64s) {
 	var zero simd.Float64s
 	x.reals().fill(s.n, s.n*x.parts, zero)
 	x.diagonal().fill(s.n, 1, multiple)
-	if s.crout {
-		x.invertCrout(s.matrix(), s.pivots)
-	} else {
-		s.apply(x)
-	}
+	s.apply(x)
 }
 
 func (s *system64) apply(b *pack64) {
 	a, n := s.matrix(), s.n
 	switch {
-	case s.crout:
-		b.solveCrout(a, s.pivots)
 	case s.Structure == batch.General:
 		for k := range n - 1 {
 			if b.parts == 2 {
@@ -2823,8 +2446,8 @@ func (s *system64) apply(b *pack64) {
 func (b *pack64) swap(k int, row simd.Float64s) {
 	below, width := row.Sub(count64(k)), b.cols*b.parts
 	b.reals().from(k, 0).exchange(below, b.rows-k, width)
-	if some64(row.Less(count64(k))) { // valid, though no factorisation makes it
-		b.reals().upturned(k+1).exchange(below.Neg(), k+1, width)
+	if vmath.Any64(row.Less(count64(k))) { // a pivot above the diagonal is valid, though LU gives none
+		b.reals().flipRows(k+1).exchange(below.Neg(), k+1, width)
 	}
 }
 
@@ -2837,7 +2460,7 @@ func (b *pack64) conjugate(wanted bool) {
 func (b *pack64) substitute(t view64, upper, unit bool) {
 	x := b.whole()
 	if upper {
-		x, t = x.upturned(b.rows), t.reversed(b.rows)
+		x, t = x.flipRows(b.rows), t.reversed(b.rows)
 	}
 	if b.parts == 2 {
 		x.substituteComplex(t, b.rows, b.cols, unit)
@@ -2855,7 +2478,7 @@ func (b view64) substitute(l view64, n, k int, unit bool) {
 			p, q, own := b.at(0, j), l.at(i, 0), b.at(i, j)
 			s0, s1, s2, s3 := zero.Sub(*own), zero.Sub(*step64(own, d)), zero.Sub(*step64(own, 2*d)), zero.Sub(*step64(own, 3*d))
 			rest := i
-			for ; rest > 1; rest -= 2 { // two terms a turn spare the compiler a copy of each sum
+			for ; rest > 1; rest -= 2 { // with two terms in each pass, the compiler does not copy the sums
 				c := *q
 				s0, s1 = p.MulAdd(c, s0), step64(p, d).MulAdd(c, s1)
 				s2, s3 = step64(p, 2*d).MulAdd(c, s2), step64(p, 3*d).MulAdd(c, s3)
@@ -2901,7 +2524,7 @@ func SolveBody64(job *Solve, mem *scratch.Arena) parallel.Body {
 	return eachPack64(func(first int) {
 		if !factored {
 			system.a.load(&job.A, first)
-			system.orient()
+			system.applyTranspose()
 		}
 		if job.B.Wanted() {
 			x.load(&job.B, first)
@@ -2940,7 +2563,7 @@ func WideSolveBody64(job *Solve, mem *scratch.Arena) parallel.Body {
 			element := tile / tiles
 			if matrix := job.A.Index(element); matrix != factored {
 				system.a.broadcast(batch.Reals[float64](&job.A, matrix, 1))
-				system.orient()
+				system.applyTranspose()
 				system.prepare()
 				system.factor()
 				factored = matrix
@@ -2979,6 +2602,9 @@ func ConditionBody64(job *Condition, mem *scratch.Arena) parallel.Body {
 		system.invert(&inverse, norm.Min(splat64(1)))
 		rcond := splat64(1).Div(inverse.oneNorm().Mul(norm.Max(splat64(1))))
 		rcond = rcond.Masked(rcond.Greater(zero).And(system.info.Equal(zero)))
+		if system.n == 0 {
+			rcond = splat64(1)
+		}
 		*result.first = rcond.IfElse(finite, splat64(nan64))
 		result.store(&job.RCond, first)
 		*result.first = system.info.Masked(finite)
@@ -3004,30 +2630,30 @@ func (p *pack64) oneNorm() (norm simd.Float64s) {
 
 type svd64 struct {
 	scale    simd.Float64s // of the singular values; NaN on failure
-	delicate simd.Mask64s  // the lanes whose small singular values are to keep their own digits
+	relative simd.Mask64s  // the lanes whose small singular values are to keep their own digits
 
 	a, u, s, vt pack64
 	e           []simd.Float64s
 	taus        [3]view64      // of the left reflectors, the right ones, and those of Q
 	r           pack64         // of a long matrix
 	pivots      [2]rowPivots64 // of the rows, and of the columns
-	lone        bool           // every lane has the same matrix, and it is worth folding
+	replicated  bool           // every lane has the same matrix, and it is worth folding
 }
 
 func newSVD64(mem *scratch.Arena, a *batch.Stack, uCols, vCols int) svd64 {
 	k := min(a.Rows, a.Cols)
 	var r pack64
-	if max(a.Rows, a.Cols) > MaxOrder {
-		r = newBarePack64(mem, k, k, a.Parts)
+	if max(a.Rows, a.Cols) > max(k, MaxOrder) {
+		r = newWorkPack64(mem, k, k, a.Parts)
 	}
 	return svd64{
 		r: r,
 		a: packFor64(mem, a), s: newPack64(mem, 1, k, 1),
 		u: newPack64(mem, a.Rows, uCols, a.Parts), vt: newPack64(mem, vCols, a.Cols, a.Parts),
-		e:      scratch.Zeros[simd.Float64s](mem, k),
-		taus:   [3]view64{newComplexColumn64(mem, k), newComplexColumn64(mem, k), newComplexColumn64(mem, k)},
-		pivots: [2]rowPivots64{newRowPivots64(mem, k), newRowPivots64(mem, k)},
-		lone:   a.Count == 1 && k >= foldFrom,
+		e:          scratch.Zeros[simd.Float64s](mem, k),
+		taus:       [3]view64{newComplexColumn64(mem, k), newComplexColumn64(mem, k), newComplexColumn64(mem, k)},
+		pivots:     [2]rowPivots64{newRowPivots64(mem, k), newRowPivots64(mem, k)},
+		replicated: a.Count == 1 && k >= foldFrom && lanes64() > 1,
 	}
 }
 
@@ -3046,13 +2672,16 @@ func (f *svd64) decomposeScaled(scale simd.Float64s) {
 
 	// A long matrix is first factored as Q R, and R takes its place (Chan, 1982).
 	long, length := a, m
-	if length > MaxOrder {
+	if length > max(n, MaxOrder) {
 		long.triangularise(f.r.whole(), f.taus[2], length, n, parts)
 		a, m = f.r.whole(), n
 	}
-	f.bidiagonalise(a, m, n)
 	f.u.identity()
 	f.vt.identity()
+	if n == 0 {
+		return
+	}
+	f.bidiagonalise(a, m, n)
 
 	// Complex vectors are reflected last, so that the rotations have only real numbers to move.
 	uRows, vRows := 0, 0
@@ -3063,7 +2692,7 @@ func (f *svd64) decomposeScaled(scale simd.Float64s) {
 		u.accumulate(a, left, m, min(uCols, m), reflections(m, n, 1), 1, true)
 		v.from(1, 1).accumulate(a.t().from(1, 0), right, n-1, n-1, n-2, 1, true)
 	}
-	if f.lone {
+	if f.replicated {
 		f.diagonalise(d, u, v, u.fold(u, uRows, n), v.fold(v, vRows, n))
 		u.unfold(u, uRows, n)
 		v.unfold(v, vRows, n)
@@ -3109,9 +2738,9 @@ func (a view64) triangularise(r, taus view64, m, n, parts int) {
 }
 
 func (f *svd64) diagonalise(d []simd.Float64s, u, v view64, uRows, vRows int) {
-	active := f.delicate
-	for sweep := 0; sweep < maxUnshifted && some64(active); sweep++ {
-		if active = active.And(illConditioned64(d, f.e, active)); some64(active) {
+	active := f.relative
+	for sweep := 0; sweep < maxUnshifted && vmath.Any64(active); sweep++ {
+		if active = active.And(illConditioned64(d, f.e, active)); vmath.Any64(active) {
 			sweepUnshifted64(d, f.e, active, u, v, uRows, vRows)
 		}
 	}
@@ -3119,11 +2748,11 @@ func (f *svd64) diagonalise(d []simd.Float64s, u, v view64, uRows, vRows int) {
 		for sweep := 0; ; sweep++ {
 			floor := negligible64(sweep, d[:last+1], f.e)
 			active := coupled64(f.e[last-1], d[last-1], d[last], floor)
-			if !some64(active) {
+			if !vmath.Any64(active) {
 				break
 			}
 			if sweep == maxSweeps {
-				f.scale = spoil64(f.scale, active)
+				f.scale = nanWhere64(f.scale, active)
 				break
 			}
 			sweepBidiagonal64(d[:last+1], f.e[:last+1], blockStart64(d, f.e, last, floor), u, v, uRows, vRows)
@@ -3136,10 +2765,10 @@ func (f *svd64) bidiagonalise(a view64, m, n int) {
 	rows, columns := &f.pivots[0], &f.pivots[1]
 	lanes := a.gradedRows(m, n, parts, gradedGeneral).Or(a.t().gradedRows(n, m, parts, gradedGeneral))
 	bidiagonal := a.isBidiagonal(m, n, parts)
-	f.delicate = lanes.Or(bidiagonal)
+	f.relative = lanes.Or(bidiagonal)
 	lanes = lanes.And(splat64(1).Masked(bidiagonal).Less(splat64(1))) // a swap would fill the band in
 	rows.graded, rows.steps, columns.graded, columns.steps = lanes, 0, lanes, 0
-	graded := some64(lanes)
+	graded := vmath.Any64(lanes)
 	if graded {
 		columns.pivot(a.t(), 0, -1, n, m, parts)
 	}
@@ -3164,7 +2793,7 @@ func (f *svd64) bidiagonalise(a view64, m, n int) {
 
 func (a view64) isBidiagonal(m, n, parts int) simd.Mask64s {
 	var zero, outside simd.Float64s
-	for i := m - 1; i >= 0 && some64(outside.Equal(zero)); i-- {
+	for i := m - 1; i >= 0 && vmath.Any64(outside.Equal(zero)); i-- {
 		for j := range n {
 			for part := 0; part < parts && j != i && j != i+1; part++ {
 				outside = outside.Add(a.part(part).at(i, j).Abs())
@@ -3180,7 +2809,7 @@ func illConditioned64(d, e []simd.Float64s, active simd.Mask64s) (ill simd.Mask6
 	least, greatest := mu, mu
 	for i, x := range d[1:] {
 		side, next := e[i].Abs(), x.Abs()
-		split := side.LessEqual(mu.Min(next).MulAdd(splat64(4*eps64), splat64(leastRoot64)))
+		split := side.LessEqual(mu.Min(next).MulAdd(splat64(4*eps64), splat64(safeRoot64)))
 		e[i] = zero.IfElse(split.And(active), e[i])
 		mu = next.IfElse(split, next.Mul(mu.Div(mu.Add(side))))
 		least, greatest = mu.IfElse(split, least.Min(mu)), next.IfElse(split, greatest.Max(side).Max(next))
@@ -3292,13 +2921,16 @@ func LeastSquaresBody64(job *LeastSquares, mem *scratch.Arena) parallel.Body {
 	k := min(m, n)
 	var tall pack64
 	core, steps, taus := job.A, 0, newComplexColumn64(mem, k)
-	if m > MaxOrder {
+	if m > max(n, MaxOrder) {
 		tall, core.Rows, steps = packFor64(mem, &job.A), n, n
 	}
 	f, values, rcond := newSVD64(mem, &core, k, k), packFor64(mem, &job.S), packFor64(mem, &job.RCond)
 	b, x, residuals := packFor64(mem, &job.B), packFor64(mem, &job.X), packFor64(mem, &job.Residuals)
 	weights, rank := newComplexColumn64(mem, k), newColumn64(mem, 1)
-	factored := false
+	factored, epsilon := false, float64(0x1p-52)
+	if job.A.Single {
+		epsilon = 0x1p-23
+	}
 	return eachPack64(func(first int) {
 		var zero simd.Float64s
 		one, sigma := splat64(1), f.s.cells[:k]
@@ -3317,7 +2949,7 @@ func LeastSquaresBody64(job *LeastSquares, mem *scratch.Arena) parallel.Body {
 			factored = job.A.Count == 1
 		}
 		rcond.load(&job.RCond, first)
-		cutoff := splat64(2*eps64).IfElse(rcond.first.Less(zero), *rcond.first).Mul(sigma[0])
+		cutoff := splat64(epsilon).IfElse(rcond.first.Less(zero), *rcond.first).Mul(*f.s.first)
 		cutoff = splat64(minNormal64).IfElse(cutoff.Less(splat64(minNormal64)), cutoff)
 		*rank.first = zero
 		for _, s := range sigma {
@@ -3327,9 +2959,9 @@ func LeastSquaresBody64(job *LeastSquares, mem *scratch.Arena) parallel.Body {
 		b.load(&job.B, first)
 		for j := range b.cols {
 			column, solution := b.from(0, j), x.from(0, j)
-			magnitude := column.split().magnitude(m, parts)
-			scale := magnitude.MulAdd(zero, unitFor64(magnitude))
-			column.split().t().scale(parts, m, scale)
+			magnitude := column.partsAsColumns().magnitude(m, parts)
+			scale := magnitude.MulAdd(zero, unitScale64(magnitude))
+			column.partsAsColumns().t().scale(parts, m, scale)
 			for i := range steps {
 				column.from(i, 0).reflectBack(tall.from(i, i), taus.from(i, 0), m-i, 1, parts)
 			}
@@ -3354,14 +2986,236 @@ func LeastSquaresBody64(job *LeastSquares, mem *scratch.Arena) parallel.Body {
 
 			// The ratio of the scales may be out of range when the solution is not.
 			ratio := f.scale.Div(scale).Max(splat64(minNormal64)).Min(splat64(1 / minNormal64))
-			solution.split().t().scale(parts, n, ratio)
-			solution.split().rescale(n, parts, f.scale.Div(ratio).Div(scale))
+			solution.partsAsColumns().t().scale(parts, n, ratio)
+			solution.partsAsColumns().rescale(n, parts, f.scale.Div(ratio).Div(scale))
 		}
 		x.store(&job.X, first)
 		residuals.store(&job.Residuals, first)
 		values.store(&job.S, first)
 		rank.storeInts(job.Rank[first:], 1)
 	})
+}
+
+func TallQRBody64(job *QR, mem *scratch.Arena) parallel.Body {
+	if job.A.Rows < job.A.Cols {
+		return wideQRBody64(job, mem)
+	}
+	t := newTall64(mem, &job.A)
+	q := newFolded64(mem, t.m, min(job.Q.Cols, MaxOrder), job.A.Parts)
+	return eachGroup(1, func(i, _ int) {
+		t.load(&job.A, i)
+		t.factor()
+		t.r.rescale(splat64(1).Div(t.scale))
+		t.r.store(entriesOf64(&job.R, i, false), t.n, t.n)
+		if job.Q.Wanted() {
+			t.storeQ(entriesOf64(&job.Q, i, false), job.Q.Cols, nil, &q)
+		}
+		vec.Leave()
+		below, zero := batch.Reals[float64](&job.R, i, 1)[t.n*t.n*job.A.Parts:], 0*numbers64(&t.scale)[0]
+		for k := range below {
+			below[k] = zero
+		}
+	})
+}
+
+func wideQRBody64(job *QR, mem *scratch.Arena) parallel.Body {
+	t, m, parts := newTall64(mem, &job.A), job.A.Rows, job.A.Parts
+	square, q, steps := newPack64(mem, m, m, parts), packFor64(mem, &job.Q), reflections(m, m, parts)
+	return eachGroup(1, func(i, _ int) {
+		t.load(&job.A, i)
+		for part := range parts {
+			square.part(part).t().unfold(t.v.part(part), m, m)
+		}
+		for k := range steps {
+			square.from(k, k).annihilate(t.taus.from(k, 0), m-k, m-k, parts)
+		}
+		const span = 16 // vectors of columns, which stay in the cache
+		for first := 0; first < t.v.rows; first += span {
+			for k := range steps {
+				t.v.t().from(k, first).reflectBack(square.from(k, k), t.taus.from(k, 0), m-k, min(span, t.v.rows-first), parts)
+			}
+		}
+		if job.Q.Wanted() {
+			q.identity()
+			q.accumulate(square.whole(), t.taus, m, m, steps, parts, true)
+			q.rescale(t.valid())
+			q.scatter(0, m, batch.Reals[float64](&job.Q, i, 1))
+		}
+		for part := range parts {
+			square.part(part).clearLower(m, m)
+			t.v.part(part).fold(square.part(part).t(), m, m)
+		}
+		t.v.rescale(splat64(1).Div(t.scale))
+		t.v.store(entriesOf64(&job.R, i, true), t.m, m)
+	})
+}
+
+type tallGroup64 struct {
+	talls   [MaxLanes]tall64
+	size    int
+	squares batch.Stack
+}
+
+func newTallGroup64(mem *scratch.Arena, a *batch.Stack, count int, wantQ bool) *tallGroup64 {
+	g := &tallGroup64{size: min(lanes64(), TallGroupSize(a), count)}
+	for lane := range g.size {
+		if lane == 0 || wantQ && a.Count > 1 {
+			g.talls[lane] = newTall64(mem, a)
+		} else {
+			g.talls[lane] = g.talls[0]
+		}
+	}
+	n := g.talls[0].n
+	if g.squares = g.newStack(mem, n, n, a.Parts); a.Count == 1 {
+		g.squares.Count = 1
+	}
+	return g
+}
+
+func (g *tallGroup64) newStack(mem *scratch.Arena, rows, cols, parts int) batch.Stack {
+	count := max(g.size, 2)
+	s := batch.Of(scratch.Zeros[float64](mem, count*rows*cols*parts), count, rows, cols)
+	s.Parts = parts
+	return s
+}
+
+func (g *tallGroup64) reduce(a *batch.Stack, i, lane int) {
+	t := &g.talls[lane]
+	t.load(a, i)
+	t.factor()
+	t.r.store(entriesOf64(&g.squares, lane, a.Rows < a.Cols), t.n, t.n)
+}
+
+func copyMatrix64(to *batch.Stack, i int, from *batch.Stack, j int, scale float64) {
+	result := batch.Reals[float64](to, i, 1)
+	for k, x := range batch.Reals[float64](from, from.Index(j), 1) {
+		result[k] = x / scale
+	}
+}
+
+func TallSVDBody64(job *SVD, mem *scratch.Arena) parallel.Body {
+	n, parts, wide, vectors := job.S.Cols, job.A.Parts, job.A.Rows < job.A.Cols, job.U.Wanted()
+	g := newTallGroup64(mem, &job.A, job.A.Count, vectors)
+	square := &SVD{A: g.squares, S: g.newStack(mem, 1, n, 1)}
+	if vectors {
+		square.U, square.Vt = g.newStack(mem, n, n, parts), g.newStack(mem, n, n, parts)
+	}
+	long, short, top, rest, width := &job.U, &job.Vt, &square.U, &square.Vt, job.U.Cols
+	if wide {
+		long, short, top, rest, width = short, long, rest, top, job.Vt.Rows
+	}
+	decompose, work := SVDBody64(square, mem), newFolded64(mem, g.talls[0].m, min(width, MaxOrder), parts)
+	return eachGroup(g.size, func(first, count int) {
+		for lane := range count {
+			g.reduce(&job.A, first+lane, lane)
+		}
+		_ = decompose(0, count) // a packed body never fails
+		for lane := range count {
+			t, i := &g.talls[lane], first+lane
+			copyMatrix64(&job.S, i, &square.S, lane, numbers64(&t.scale)[0])
+			if vectors {
+				copyMatrix64(short, i, rest, lane, 1)
+				factor := entriesOf64(top, lane, wide)
+				t.storeQ(entriesOf64(long, i, wide), width, &factor, &work)
+				vec.Leave()
+			}
+		}
+	})
+}
+
+func TallLeastSquaresBody64(job *LeastSquares, mem *scratch.Arena) parallel.Body {
+	n, k, parts, wide := job.S.Cols, job.B.Cols, job.A.Parts, job.A.Rows < job.A.Cols
+	g := newTallGroup64(mem, &job.A, len(job.Rank), wide)
+	square := &LeastSquares{
+		A: g.squares, B: g.newStack(mem, n, k, parts), RCond: g.newStack(mem, 1, 1, 1),
+		X: g.newStack(mem, n, k, parts), Residuals: g.newStack(mem, 1, k, 1), S: g.newStack(mem, 1, n, 1),
+		Rank: scratch.Make[int32](mem, lanes64()),
+	}
+	solve, work, factored := LeastSquaresBody64(square, mem), newFolded64(mem, g.talls[0].m, k, parts), false
+	columns := scratch.Make[[MaxOrder]projection64](mem, g.size)
+	return eachGroup(g.size, func(first, count int) {
+		for lane := range count {
+			t, i := &g.talls[lane], first+lane
+			if factored {
+				t.scale = g.talls[0].scale
+			} else {
+				g.reduce(&job.A, i, lane)
+				factored = job.A.Count == 1
+			}
+			if !wide {
+				work.load(entriesOf64(&job.B, job.B.Index(i), false), t.m, k)
+				t.project(&work, entriesOf64(&square.B, lane, false), columns[lane][:k])
+			}
+			vec.Leave()
+			if wide {
+				copyMatrix64(&square.B, lane, &job.B, i, 1)
+			}
+			copyMatrix64(&square.RCond, lane, &job.RCond, i, 1)
+		}
+		_ = solve(0, count) // a packed body never fails
+		for lane := range count {
+			t, i := &g.talls[lane], first+lane
+			scale := numbers64(&t.scale)[0]
+			job.Rank[i] = square.Rank[lane]
+			copyMatrix64(&job.S, i, &square.S, lane, scale)
+			copyMatrix64(&job.Residuals, i, &square.Residuals, lane, 1)
+			if wide {
+				t.storeSolution(entriesOf64(&job.X, i, false), entriesOf64(&square.X, lane, false), &work)
+				vec.Leave()
+				continue
+			}
+			x, residuals := batch.Reals[float64](&job.X, i, 1), batch.Reals[float64](&job.Residuals, i, 1)
+			copy(x, batch.Reals[float64](&square.X, lane, 1))
+			for j, column := range columns[lane][:k] {
+				residuals[j] = (residuals[j] + column.outside) / column.scale / column.scale
+				for at := j * parts; at < len(x); at += k * parts {
+					for part := range parts {
+						x[at+part] *= scale / column.scale
+					}
+				}
+			}
+		}
+	})
+}
+
+func foldedScale64(magnitudes simd.Float64s) simd.Float64s {
+	magnitude := sumLanes64(magnitudes)
+	return nanWhere64(rangeScale64(magnitude, safeMax64, 1/scaleUp64), magnitude.NotEqual(magnitude))
+}
+
+type projection64 struct{ scale, outside float64 }
+
+func (t *tall64) project(b *folded64, to strided64, columns []projection64) {
+	for j := range columns {
+		column := b.from(0, j).partsAsColumns()
+		scale := foldedScale64(column.magnitude(b.rows, b.parts))
+		column.rescale(b.rows, b.parts, scale)
+		storeNumber64(&columns[j].scale, scale)
+	}
+	for k := range t.n {
+		t.reflect(b.whole(), b.cols, k, true)
+	}
+	b.store(to, t.n, b.cols)
+	for block := range t.r.rows {
+		beyond := ordinalsIn64(block).Greater(count64(t.n))
+		for j := range b.cols * b.parts {
+			p := b.part(j%b.parts).at(block, j/b.parts)
+			*p = p.Masked(beyond)
+		}
+	}
+	for j := range columns {
+		storeNumber64(&columns[j].outside, *t.innerProducts(b.from(0, j), b.from(0, j), 1).first)
+	}
+}
+
+func (t *tall64) storeSolution(x, y strided64, work *folded64) {
+	work.clear()
+	work.load(y, t.n, work.cols)
+	work.columns.conjugate(true)
+	t.multiply(work, work.cols, false)
+	work.columns.conjugate(true)
+	work.rescale(t.scale)
+	work.store(x, t.m, work.cols)
 }
 
 type folded64 struct {
@@ -3373,7 +3227,7 @@ type folded64 struct {
 
 func newFolded64(mem *scratch.Arena, m, n, parts int) folded64 {
 	f := folded64{rows: blocks64(m), cols: n, parts: parts, row: newColumn64(mem, n*parts+shuffle.MaxBlock)}
-	f.columns = newBarePack64(mem, n, f.rows, parts)
+	f.columns = newWorkPack64(mem, n, f.rows, parts)
 	f.first, f.down, f.across = f.columns.first, f.columns.across, f.columns.down
 	return f
 }
@@ -3387,28 +3241,29 @@ func (f *folded64) clear() {
 	f.columns.reals().fill(f.cols, f.rows*f.parts, zero)
 }
 
-func entriesOf64(s *batch.Stack, i int, transposed bool) grid64 {
-	g := gridOf64(batch.Reals[float64](s, i, 1), s.Cols*s.Parts)
+func entriesOf64(s *batch.Stack, i int, transposed bool) strided64 {
+	g := rowMajor64(batch.Reals[float64](s, i, 1), s.Cols*s.Parts)
 	if g.across *= s.Parts; transposed {
 		return g.t()
 	}
 	return g
 }
 
-func (f *folded64) load(g grid64, m, n int) {
+func (f *folded64) load(g strided64, m, n int) {
 	var zero simd.Float64s
-	f.t().from(0, blocks64(m)-1).split().fill(n, f.parts, zero)
+	f.t().from(0, blocks64(m)-1).partsAsColumns().fill(n, f.parts, zero)
 	f.move(g, m, n, true)
 }
 
-func (f *folded64) store(g grid64, m, n int) { f.move(g, m, n, false) }
+func (f *folded64) store(g strided64, m, n int) { f.move(g, m, n, false) }
 
-func (f *folded64) move(g grid64, m, n int, inwards bool) {
+func (f *folded64) move(g strided64, m, n int, inwards bool) {
 	if n == 0 { // g may have no address
 		return
 	}
 	shuffler, width, lanes := f.columns.shuffler, n*f.parts, lanes64()
-	// The shuffler takes whole blocks of rows. A short row spills into those that are yet to be moved.
+	// The shuffler moves whole blocks of rows. It overruns the end of a short row, so the last rows are
+	// moved one number at a time.
 	shuffled := m / lanes
 	if g.across != f.parts*size64 || width < shuffler.Block && g.down != width*size64 {
 		shuffled = 0
@@ -3433,8 +3288,8 @@ func (f *folded64) move(g grid64, m, n int, inwards bool) {
 	}
 	for block := shuffled; block*lanes < m; block++ {
 		for part := range f.parts {
-			from := grid64{unsafe.Pointer(f.part(part).at(block, 0)), f.across, size64}
-			to := grid64{unsafe.Add(g.from(block*lanes, 0).first, part*size64), g.across, g.down}
+			from := strided64{unsafe.Pointer(f.part(part).at(block, 0)), f.across, size64}
+			to := strided64{unsafe.Add(g.from(block*lanes, 0).first, part*size64), g.across, g.down}
 			if inwards {
 				to, from = from, to
 			}
@@ -3498,16 +3353,16 @@ func (t *tall64) findReflector(k int) {
 		}
 	}
 	below, undo := *t.innerProducts(column, column, 1).first, one
-	if some64(cramped64(size.MulAdd(size, below))) {
-		scale := unitFor64(sumLanes64(column.split().magnitude(rows, parts)).Add(size))
-		column.split().rescale(rows, parts, scale)
-		t.pair.split().rescale(1, parts, scale)
+	if vmath.Any64(needsScale64(size.MulAdd(size, below))) {
+		scale := unitScale64(sumLanes64(column.partsAsColumns().magnitude(rows, parts)).Add(size))
+		column.partsAsColumns().rescale(rows, parts, scale)
+		t.pair.partsAsColumns().rescale(1, parts, scale)
 		below, undo = *t.innerProducts(column, column, 1).first, one.Div(scale)
 	}
 	length, tail := below.Sqrt(), t.pair.from(1, 0)
 	*tail.first, *tail.imag().first = length, zero
 	t.pair.annihilate(t.taus.from(k, 0), 2, 1, parts)
-	tail.split().t().divide(parts, length.IfElse(length.Greater(zero), one))
+	tail.partsAsColumns().t().divide(parts, length.IfElse(length.Greater(zero), one))
 	if parts == 1 {
 		column.t().scale(1, rows, *tail.first)
 	} else {
@@ -3523,10 +3378,10 @@ func (t *tall64) innerProducts(b, x view64, n int) view64 {
 	var zero simd.Float64s
 	const span = 64
 	parts, total, some := t.v.parts, t.sums[0], t.sums[1]
-	total.split().fill(n, parts, zero)
-	// Sums of sums: a million float64 steps of 0.1 drift by 1%.
+	total.partsAsColumns().fill(n, parts, zero)
+	// Sum in three levels, because a million float64 steps of 0.1 drift by 1%.
 	for start := 0; start < t.v.rows; start += span * span {
-		some.split().fill(n, parts, zero)
+		some.partsAsColumns().fill(n, parts, zero)
 		for i := start; i < min(start+span*span, t.v.rows); i += span {
 			some.addProductOf(parts, true, splat64(1), b.from(i, 0).t(), x.from(i, 0), n, min(span, t.v.rows-i))
 		}
@@ -3601,7 +3456,7 @@ func (t *tall64) multiply(b *folded64, n int, identity bool) {
 	}
 }
 
-func (t *tall64) storeQ(to grid64, n int, top *grid64, work *folded64) {
+func (t *tall64) storeQ(to strided64, n int, top *strided64, work *folded64) {
 	for first := 0; first < n; {
 		width := min(work.cols, n-first)
 		if first == 0 {
@@ -3618,226 +3473,271 @@ func (t *tall64) storeQ(to grid64, n int, top *grid64, work *folded64) {
 	}
 }
 
-func TallQRBody64(job *QR, mem *scratch.Arena) parallel.Body {
-	if job.A.Rows < job.A.Cols {
-		return wideQRBody64(job, mem)
+func unblockedLU64(work *Workspace, data []float64, m, n int, transposed bool, order, pivots *permutation) (columns view64, ok bool) {
+	var zero simd.Float64s
+	columns = panel64(work, 0, m)
+	if transposed {
+		columns.read(data, &unpermuted, n, m)
+	} else {
+		columns.readStrided(rowMajor64(data, n).t(), n, m)
 	}
-	t := newTall64(mem, &job.A)
-	q := newFolded64(mem, t.m, min(job.Q.Cols, MaxOrder), job.A.Parts)
-	return eachGroup(1, func(i, _ int) {
-		t.load(&job.A, i)
-		t.factor()
-		t.r.rescale(splat64(1).Div(t.scale))
-		t.r.store(entriesOf64(&job.R, i, false), t.n, t.n)
-		if job.Q.Wanted() {
-			t.storeQ(entriesOf64(&job.Q, i, false), job.Q.Cols, nil, &q)
-		}
-		vec.Leave()
-		below, zero := batch.Reals[float64](&job.R, i, 1)[t.n*t.n*job.A.Parts:], 0*numbers64(&t.scale)[0]
-		for k := range below {
-			below[k] = zero
-		}
-	})
-}
-
-func wideQRBody64(job *QR, mem *scratch.Arena) parallel.Body {
-	t, m, parts := newTall64(mem, &job.A), job.A.Rows, job.A.Parts
-	square, q, steps := newPack64(mem, m, m, parts), packFor64(mem, &job.Q), reflections(m, m, parts)
-	return eachGroup(1, func(i, _ int) {
-		t.load(&job.A, i)
-		for part := range parts {
-			square.part(part).t().unfold(t.v.part(part), m, m)
-		}
-		for k := range steps {
-			square.from(k, k).annihilate(t.taus.from(k, 0), m-k, m-k, parts)
-		}
-		const span = 16 // vectors of columns, which stay in the cache
-		for first := 0; first < t.v.rows; first += span {
-			for k := range steps {
-				t.v.t().from(k, first).reflectBack(square.from(k, k), t.taus.from(k, 0), m-k, min(span, t.v.rows-first), parts)
-			}
-		}
-		if job.Q.Wanted() {
-			q.identity()
-			q.accumulate(square.whole(), t.taus, m, m, steps, parts, true)
-			q.rescale(t.valid())
-			q.scatter(0, m, batch.Reals[float64](&job.Q, i, 1))
-		}
-		for part := range parts {
-			square.part(part).clearLower(m, m)
-			t.v.part(part).fold(square.part(part).t(), m, m)
-		}
-		t.v.rescale(splat64(1).Div(t.scale))
-		t.v.store(entriesOf64(&job.R, i, true), t.m, m)
-	})
-}
-
-type group64 struct {
-	talls   [MaxLanes]tall64
-	size    int
-	squares batch.Stack
-}
-
-func newGroup64(mem *scratch.Arena, a *batch.Stack, count int, wantQ bool) *group64 {
-	g := &group64{size: min(lanes64(), Group(a), count)}
-	for lane := range g.size {
-		if lane == 0 || wantQ && a.Count > 1 {
-			g.talls[lane] = newTall64(mem, a)
-		} else {
-			g.talls[lane] = g.talls[0]
-		}
+	if bounded, sizable, _ := columns.checkRange(n, m); !bounded || !sizable {
+		return columns, false
 	}
-	n := g.talls[0].n
-	if g.squares = g.newStack(mem, n, n, a.Parts); a.Count == 1 {
-		g.squares.Count = 1
-	}
-	return g
-}
-
-func (g *group64) newStack(mem *scratch.Arena, rows, cols, parts int) batch.Stack {
-	count := max(g.size, 2)
-	s := batch.Of(scratch.Zeros[float64](mem, count*rows*cols*parts), count, rows, cols)
-	s.Parts = parts
-	return s
-}
-
-func (g *group64) reduce(a *batch.Stack, i, lane int) {
-	t := &g.talls[lane]
-	t.load(a, i)
-	t.factor()
-	t.r.store(entriesOf64(&g.squares, lane, a.Rows < a.Cols), t.n, t.n)
-}
-
-func copyMatrix64(to *batch.Stack, i int, from *batch.Stack, j int, scale float64) {
-	result := batch.Reals[float64](to, i, 1)
-	for k, x := range batch.Reals[float64](from, from.Index(j), 1) {
-		result[k] = x / scale
-	}
-}
-
-func TallSVDBody64(job *SVD, mem *scratch.Arena) parallel.Body {
-	n, parts, wide, vectors := job.S.Cols, job.A.Parts, job.A.Rows < job.A.Cols, job.U.Wanted()
-	g := newGroup64(mem, &job.A, job.A.Count, vectors)
-	square := &SVD{A: g.squares, S: g.newStack(mem, 1, n, 1)}
-	if vectors {
-		square.U, square.Vt = g.newStack(mem, n, n, parts), g.newStack(mem, n, n, parts)
-	}
-	long, short, top, rest, width := &job.U, &job.Vt, &square.U, &square.Vt, job.U.Cols
-	if wide {
-		long, short, top, rest, width = short, long, rest, top, job.Vt.Rows
-	}
-	decompose, work := SVDBody64(square, mem), newFolded64(mem, g.talls[0].m, min(width, MaxOrder), parts)
-	return eachGroup(g.size, func(first, count int) {
-		for lane := range count {
-			g.reduce(&job.A, first+lane, lane)
-		}
-		_ = decompose(0, count) // a packed body never fails
-		for lane := range count {
-			t, i := &g.talls[lane], first+lane
-			copyMatrix64(&job.S, i, &square.S, lane, numbers64(&t.scale)[0])
-			if vectors {
-				copyMatrix64(short, i, rest, lane, 1)
-				factor := entriesOf64(top, lane, wide)
-				t.storeQ(entriesOf64(long, i, wide), width, &factor, &work)
-				vec.Leave()
-			}
-		}
-	})
-}
-
-func TallLeastSquaresBody64(job *LeastSquares, mem *scratch.Arena) parallel.Body {
-	n, k, parts, wide := job.S.Cols, job.B.Cols, job.A.Parts, job.A.Rows < job.A.Cols
-	g := newGroup64(mem, &job.A, len(job.Rank), wide)
-	square := &LeastSquares{
-		A: g.squares, B: g.newStack(mem, n, k, parts), RCond: g.newStack(mem, 1, 1, 1),
-		X: g.newStack(mem, n, k, parts), Residuals: g.newStack(mem, 1, k, 1), S: g.newStack(mem, 1, n, 1),
-		Rank: scratch.Make[int32](mem, lanes64()),
-	}
-	solve, work, factored := LeastSquaresBody64(square, mem), newFolded64(mem, g.talls[0].m, k, parts), false
-	columns := scratch.Make[[MaxOrder]projection64](mem, g.size)
-	return eachGroup(g.size, func(first, count int) {
-		for lane := range count {
-			t, i := &g.talls[lane], first+lane
-			if factored {
-				t.scale = g.talls[0].scale
-			} else {
-				g.reduce(&job.A, i, lane)
-				factored = job.A.Count == 1
-			}
-			if !wide {
-				work.load(entriesOf64(&job.B, job.B.Index(i), false), t.m, k)
-				t.project(&work, entriesOf64(&square.B, lane, false), columns[lane][:k])
-			}
-			vec.Leave()
-			if wide {
-				copyMatrix64(&square.B, lane, &job.B, i, 1)
-			}
-			copyMatrix64(&square.RCond, lane, &job.RCond, i, 1)
-		}
-		_ = solve(0, count) // a packed body never fails
-		for lane := range count {
-			t, i := &g.talls[lane], first+lane
-			scale := numbers64(&t.scale)[0]
-			job.Rank[i] = square.Rank[lane]
-			copyMatrix64(&job.S, i, &square.S, lane, scale)
-			copyMatrix64(&job.Residuals, i, &square.Residuals, lane, 1)
-			if wide {
-				t.storeSolution(entriesOf64(&job.X, i, false), entriesOf64(&square.X, lane, false), &work)
-				vec.Leave()
+	a, waiting := columns.scalars().t(), panel64(work, 1, m) // numbers the rows from 1, and has 0 for each that has been a pivot row
+	waiting.read(ordinals64[:], &unpermuted, 1, m)
+	for k := range min(m, n) {
+		place := k + a.from(0, k).largest(order[k:m])
+		row := int(order[place])
+		order[k], order[place], pivots[k] = order[place], order[k], uint8(place)
+		pivot, top := a.splat(row, k), a.from(row, k)
+		divisor := splat64(1).IfElse(pivot.Equal(zero), zero.Sub(pivot))
+		for block := range blocks64(m) {
+			ordinals := waiting.at(0, block)
+			*ordinals = ordinals.Masked(ordinals.NotEqual(count64(row + 1)))
+			below := ordinals.Greater(zero)
+			if !vmath.Any64(below) {
 				continue
 			}
-			x, residuals := batch.Reals[float64](&job.X, i, 1), batch.Reals[float64](&job.Residuals, i, 1)
-			copy(x, batch.Reals[float64](&square.X, lane, 1))
-			for j, column := range columns[lane][:k] {
-				residuals[j] = (residuals[j] + column.outside) / column.scale / column.scale
-				for at := j * parts; at < len(x); at += k * parts {
-					for part := range parts {
-						x[at+part] *= scale / column.scale
-					}
-				}
+			p := columns.at(k, block)
+			l := p.Div(divisor)
+			*p = l.IfElse(below, *p)
+			for at, end := columns.down, (n-k)*columns.down; at < end; at += columns.down {
+				q := step64(p, at)
+				*q = l.MulAdd(top.splatAt(at), *q).IfElse(below, *q)
 			}
 		}
-	})
+	}
+	return columns, true
 }
 
-func foldedScale64(magnitudes simd.Float64s) simd.Float64s {
-	magnitude := sumLanes64(magnitudes)
-	return spoil64(nudgeFor64(magnitude, roomy64, 1/nudge64), magnitude.NotEqual(magnitude))
-}
-
-type projection64 struct{ scale, outside float64 }
-
-func (t *tall64) project(b *folded64, to grid64, columns []projection64) {
-	for j := range columns {
-		column := b.from(0, j).split()
-		scale := foldedScale64(column.magnitude(b.rows, b.parts))
-		column.rescale(b.rows, b.parts, scale)
-		storeNumber64(&columns[j].scale, scale)
-	}
-	for k := range t.n {
-		t.reflect(b.whole(), b.cols, k, true)
-	}
-	b.store(to, t.n, b.cols)
-	for block := range t.r.rows {
-		beyond := ordinalsIn64(block).Greater(count64(t.n))
-		for j := range b.cols * b.parts {
-			p := b.part(j%b.parts).at(block, j/b.parts)
-			*p = p.Masked(beyond)
+func (g strided64) largest(rows []uint8) (place int) {
+	var most word64
+	for i, row := range rows {
+		if size := *g.word(int(row), 0) << 1; size > most {
+			most, place = size, i
 		}
 	}
-	for j := range columns {
-		storeNumber64(&columns[j].outside, *t.innerProducts(b.from(0, j), b.from(0, j), 1).first)
+	return place
+}
+
+func UnblockedLU64(job LU, i int, work *Workspace) bool {
+	var zero simd.Float64s
+	var pivots permutation
+	m, n, order := job.A.Rows, job.A.Cols, unpermuted
+	columns, ok := unblockedLU64(work, batch.Reals[float64](&job.A, i, 1), m, n, false, &order, &pivots)
+	if !ok {
+		return false
+	}
+	lu, steps := panel64(work, 1, n), min(m, n)
+	lu.from(0, blocks64(n)-1).fill(m, 1, zero)
+	lu.scalars().setRows(columns.scalars().t(), &order, m, n)
+	for block := range blocks64(n) {
+		ordinals := ordinalsIn64(block)
+		for row := range m {
+			p := lu.at(row, block)
+			*p = zero.Sub(*p).IfElse(ordinals.LessEqual(count64(row)), *p)
+		}
+	}
+	for k, row := range pivots[:steps] {
+		job.Pivots[i*steps+k] = int32(row)
+	}
+	return lu.write(batch.Reals[float64](&job.LU, i, 1), &unpermuted, m, n)
+}
+
+func UnblockedDet64(job Det, i int, work *Workspace) bool {
+	var pivots permutation
+	n, order := job.A.Rows, unpermuted
+	columns, ok := unblockedLU64(work, batch.Reals[float64](&job.A, i, 1), n, n, false, &order, &pivots)
+	if !ok {
+		return false
+	}
+	parity := 1
+	for k, place := range pivots[:n] {
+		if int(place) != k {
+			parity = -parity
+		}
+	}
+	a, det := columns.scalars().t(), splat64(1)
+	if parity < 0 {
+		det = splat64(-1)
+	}
+	outOfRange := det.NotEqual(det)
+	for k, row := range order[:n] {
+		det = det.Mul(a.splat(int(row), k))
+		outOfRange = outOfRange.Or(outOfRange64(det))
+	}
+	switch {
+	case vmath.Any64(outOfRange):
+		vec.Leave()
+		product := batch.ScaledProduct{Fraction: float64(parity)}
+		for k, row := range order[:n] {
+			product = product.Times(float64(*a.number(int(row), k))).Times(1)
+		}
+		job.Store(i, product)
+	case job.Log.Wanted():
+		sign64(det).StorePart(batch.Reals[float64](&job.Sign, i, 1))
+		vmath.Log64(det.Abs()).StorePart(batch.Reals[float64](&job.Log, i, 1))
+	default:
+		det.StorePart(batch.Reals[float64](&job.Det, i, 1))
+	}
+	return true
+}
+
+func unblockedCholesky64(work *Workspace, data []float64, n int, read batch.Triangle) (r view64, ok bool) {
+	var zero simd.Float64s
+	a, blocks := rowMajor64(data, n), blocks64(n)
+	r, weight := panel64(work, 0, n), splat64(1)
+	if read == batch.Lower {
+		r.readStrided(a.t(), n, n)
+	} else {
+		r.read(data, &unpermuted, n, n)
+	}
+	if bounded, _, _ := r.checkRange(n, n); !bounded {
+		return r, false
+	}
+	mirror := panel64(work, 1, n)
+	if read == batch.Both {
+		mirror.readStrided(a.t(), n, n)
+		weight = splat64(0.5)
+	} else {
+		mirror.down, mirror.across = 0, 0
+		*mirror.first = zero
+	}
+	for k := range n {
+		above, end, first := r.scalars().from(0, k), k*r.down, int(uint(k)/uint(lanes64()))
+		squares := zero.Sub(a.splat(k, k))
+		for at := 0; at < end; at += r.down {
+			c := above.splatAt(at)
+			squares = c.MulAdd(c, squares)
+		}
+		pivot := zero.Sub(squares)
+		if !vmath.Any64(pivot.Greater(splat64(2 / safeMax64))) {
+			return r, false
+		}
+		root, own := pivot.Sqrt(), count64(k+1)
+		for block := range first {
+			*r.at(k, block) = zero
+		}
+		for block := first; block < blocks; block++ {
+			p := r.at(0, block)
+			sum := zero.Sub(step64(p, end).Add(*mirror.at(k, block)).Mul(weight))
+			for at := 0; at < end; at += r.down {
+				sum = step64(p, at).MulAdd(above.splatAt(at), sum)
+			}
+			p, ordinals := step64(p, end), ordinalsIn64(block)
+			*p = zero.Sub(sum.Div(root)).IfElse(ordinals.Greater(own), root.Masked(ordinals.Equal(own)))
+		}
+	}
+	return r, true
+}
+
+func UnblockedCholesky64(job Cholesky, i int, work *Workspace) bool {
+	n, l := job.A.Rows, batch.Reals[float64](&job.L, i, 1)
+	r, ok := unblockedCholesky64(work, batch.Reals[float64](&job.A, i, 1), n, job.Read)
+	if !ok {
+		return false
+	}
+	if job.Upper {
+		return r.write(l, &unpermuted, n, n)
+	}
+	rowMajor64(l, n).setRows(r.scalars().t(), &unpermuted, n, n)
+	return true
+}
+
+func UnblockedSolve64(job Solve, i int, work *Workspace) bool {
+	var pivots permutation
+	order := unpermuted
+	n, k, structure := job.X.Rows, job.X.Cols, job.Structure
+	data := batch.Reals[float64](&job.A, job.A.Index(i), 1)
+	a, in, out := rowMajor64(data, n), &order, &unpermuted
+	switch structure {
+	case batch.General:
+		columns, ok := unblockedLU64(work, data, n, n, job.Transpose, &order, &pivots)
+		if !ok {
+			return false
+		}
+		a = columns.scalars().t()
+	case batch.PositiveDefinite:
+		r, ok := unblockedCholesky64(work, data, n, job.Read)
+		if !ok {
+			return false
+		}
+		a = r.scalars().t()
+	case batch.UpperCholesky:
+		a = a.t()
+	case batch.LowerCholesky:
+	case batch.FactoredLU:
+		for step, row := range job.Pivots[min(i*n, len(job.Pivots)-n):][:n] {
+			order[step], order[row] = order[row], order[step]
+		}
+		fallthrough
+	default:
+		if job.Transpose {
+			a, in, out = a.t(), out, in
+		}
+	}
+
+	x := panel64(work, 2, k)
+	if job.B.Wanted() {
+		x.read(batch.Reals[float64](&job.B, job.B.Index(i), 1), in, n, k)
+		if bounded, _, tiny := x.checkRange(n, k); !bounded || tiny {
+			return false
+		}
+	} else {
+		x.readIdentity(in, n, k)
+	}
+	for block := range blocks64(k) {
+		b := x.from(0, block)
+		switch {
+		case structure == batch.General:
+			b.solveUnblocked(a, &order, n)
+		case structure.Hermitian():
+			b.substituteUnblocked(a, n, false)
+			b.flipRows(n).substituteUnblocked(a.t().reversed(n), n, false)
+		case structure == batch.FactoredLU:
+			b.substituteUnblocked(a, n, !job.Transpose)
+			b.flipRows(n).substituteUnblocked(a.reversed(n), n, job.Transpose)
+		case structure.Upper() != job.Transpose:
+			b.flipRows(n).substituteUnblocked(a.reversed(n), n, structure.Unit())
+		default:
+			b.substituteUnblocked(a, n, structure.Unit())
+		}
+	}
+	// A zero pivot has made the solution infinite or NaN, and then write returns false.
+	return x.write(batch.Reals[float64](&job.X, i, 1), out, n, k)
+}
+
+func (b view64) addTerms(sum simd.Float64s, g strided64, n int) simd.Float64s {
+	for p, at := b.first, 0; n > 0; p, at, n = step64(p, b.down), at+g.across, n-1 {
+		sum = p.MulAdd(g.splatAt(at), sum)
+	}
+	return sum
+}
+
+func (b view64) substituteUnblocked(l strided64, n int, unit bool) {
+	var zero simd.Float64s
+	for i := range n {
+		p, row := b.at(i, 0), l.from(i, 0)
+		x := zero.Sub(b.addTerms(zero.Sub(*p), row, i))
+		if !unit {
+			x = x.Div(row.splat(0, i))
+		}
+		*p = x
 	}
 }
 
-func (t *tall64) storeSolution(x, y grid64, work *folded64) {
-	work.clear()
-	work.load(y, t.n, work.cols)
-	work.columns.conjugate(true)
-	t.multiply(work, work.cols, false)
-	work.columns.conjugate(true)
-	work.rescale(t.scale)
-	work.store(x, t.m, work.cols)
+func (b view64) solveUnblocked(lu strided64, order *permutation, n int) {
+	var zero simd.Float64s
+	for i := 1; i < n; i++ {
+		p := b.at(i, 0)
+		*p = b.addTerms(*p, lu.from(int(order[i]), 0), i)
+	}
+	solved, u := b.flipRows(n), strided64{lu.from(0, n-1).first, lu.down, -lu.across}
+	for i := range n {
+		p, row := solved.at(i, 0), u.from(int(order[n-1-i]), 0)
+		*p = zero.Sub(solved.addTerms(zero.Sub(*p), row, i)).Div(row.splat(0, i))
+	}
 }
 
 func (b view64) solveUnrolled(a *simd.Float64s, n, k int) bool {
@@ -3878,7 +3778,7 @@ func (b view64) solveOrder2(a *[2][2]simd.Float64s, k int) bool {
 	size = size.Add(a[0][0].Abs().Add(a[0][1].Abs()))
 	a1_0, a1_1 := a[1][0], a[1][1]
 	size = size.Add(a[1][0].Abs().Add(a[1][1].Abs()))
-	least, most := splat64(2/roomy64), splat64(roomy64/2)
+	least, most := splat64(2/safeMax64), splat64(safeMax64/2)
 	fit := size.Greater(least).And(size.Less(most))
 	for j := range k {
 		size = b.at(0, j).Abs().Add(b.at(1, j).Abs())
@@ -3894,7 +3794,7 @@ func (b view64) solveOrder2(a *[2][2]simd.Float64s, k int) bool {
 	a1_1 = a1_0.MulAdd(a0_1, a1_1)
 
 	// A zero pivot before the last has made that one NaN.
-	if some64(a1_1.Abs().Masked(fit.And(a1_1.Equal(a1_1))).Equal(zero)) {
+	if vmath.Any64(a1_1.Abs().Masked(fit.And(a1_1.Equal(a1_1))).Equal(zero)) {
 		return false
 	}
 	for j := range k {
@@ -3915,7 +3815,7 @@ func detOrder2Of64(det *simd.Float64s, a *[2][2]simd.Float64s) bool {
 	size = size.Add(a[0][0].Abs().Add(a[0][1].Abs()))
 	a1_0, a1_1 := a[1][0], a[1][1]
 	size = size.Add(a[1][0].Abs().Add(a[1][1].Abs()))
-	least, most := splat64(2/roomy64), splat64(roomy64/2)
+	least, most := splat64(2/safeMax64), splat64(safeMax64/2)
 	fit := size.Greater(least).And(size.Less(most))
 
 	size = a0_0.Abs()
@@ -3927,7 +3827,7 @@ func detOrder2Of64(det *simd.Float64s, a *[2][2]simd.Float64s) bool {
 	a1_1 = a1_0.MulAdd(a0_1, a1_1)
 
 	// A zero pivot before the last has made that one NaN.
-	if some64(a1_1.Abs().Masked(fit.And(a1_1.Equal(a1_1))).Equal(zero)) {
+	if vmath.Any64(a1_1.Abs().Masked(fit.And(a1_1.Equal(a1_1))).Equal(zero)) {
 		return false
 	}
 	product := splat64(1)
@@ -3937,7 +3837,7 @@ func detOrder2Of64(det *simd.Float64s, a *[2][2]simd.Float64s) bool {
 	least, most = least.Min(product.Abs()), most.Max(product.Abs())
 	product = product.Mul(a1_1)
 	least, most = least.Min(product.Abs()), most.Max(product.Abs())
-	if some64(least.Less(splat64(minNormal64)).Or(most.Greater(splat64(maxFinite64))).Or(product.NotEqual(product))) {
+	if vmath.Any64(least.Less(splat64(minNormal64)).Or(most.Greater(splat64(maxFinite64))).Or(product.NotEqual(product))) {
 		return false
 	}
 	*det = product
@@ -3952,7 +3852,7 @@ func (b view64) solveOrder3(a *[3][3]simd.Float64s, k int) bool {
 	size = size.Add(a[1][0].Abs().Add(a[1][1].Abs().Add(a[1][2].Abs())))
 	a2_0, a2_1, a2_2 := a[2][0], a[2][1], a[2][2]
 	size = size.Add(a[2][0].Abs().Add(a[2][1].Abs().Add(a[2][2].Abs())))
-	least, most := splat64(2/roomy64), splat64(roomy64/2)
+	least, most := splat64(2/safeMax64), splat64(safeMax64/2)
 	fit := size.Greater(least).And(size.Less(most))
 	for j := range k {
 		size = b.at(0, j).Abs().Add(b.at(1, j).Abs().Add(b.at(2, j).Abs()))
@@ -3982,7 +3882,7 @@ func (b view64) solveOrder3(a *[3][3]simd.Float64s, k int) bool {
 	a2_2 = a2_1.MulAdd(a1_2, a2_2)
 
 	// A zero pivot before the last has made that one NaN.
-	if some64(a2_2.Abs().Masked(fit.And(a2_2.Equal(a2_2))).Equal(zero)) {
+	if vmath.Any64(a2_2.Abs().Masked(fit.And(a2_2.Equal(a2_2))).Equal(zero)) {
 		return false
 	}
 	for j := range k {
@@ -4008,7 +3908,7 @@ func detOrder3Of64(det *simd.Float64s, a *[3][3]simd.Float64s) bool {
 	size = size.Add(a[1][0].Abs().Add(a[1][1].Abs().Add(a[1][2].Abs())))
 	a2_0, a2_1, a2_2 := a[2][0], a[2][1], a[2][2]
 	size = size.Add(a[2][0].Abs().Add(a[2][1].Abs().Add(a[2][2].Abs())))
-	least, most := splat64(2/roomy64), splat64(roomy64/2)
+	least, most := splat64(2/safeMax64), splat64(safeMax64/2)
 	fit := size.Greater(least).And(size.Less(most))
 
 	size = a0_0.Abs()
@@ -4034,7 +3934,7 @@ func detOrder3Of64(det *simd.Float64s, a *[3][3]simd.Float64s) bool {
 	a2_2 = a2_1.MulAdd(a1_2, a2_2)
 
 	// A zero pivot before the last has made that one NaN.
-	if some64(a2_2.Abs().Masked(fit.And(a2_2.Equal(a2_2))).Equal(zero)) {
+	if vmath.Any64(a2_2.Abs().Masked(fit.And(a2_2.Equal(a2_2))).Equal(zero)) {
 		return false
 	}
 	product := splat64(1)
@@ -4047,7 +3947,7 @@ func detOrder3Of64(det *simd.Float64s, a *[3][3]simd.Float64s) bool {
 	least, most = least.Min(product.Abs()), most.Max(product.Abs())
 	product = product.Mul(a2_2)
 	least, most = least.Min(product.Abs()), most.Max(product.Abs())
-	if some64(least.Less(splat64(minNormal64)).Or(most.Greater(splat64(maxFinite64))).Or(product.NotEqual(product))) {
+	if vmath.Any64(least.Less(splat64(minNormal64)).Or(most.Greater(splat64(maxFinite64))).Or(product.NotEqual(product))) {
 		return false
 	}
 	*det = product
@@ -4064,7 +3964,7 @@ func (b view64) solveOrder4(a *[4][4]simd.Float64s, k int) bool {
 	size = size.Add(a[2][0].Abs().Add(a[2][1].Abs().Add(a[2][2].Abs().Add(a[2][3].Abs()))))
 	a3_0, a3_1, a3_2, a3_3 := a[3][0], a[3][1], a[3][2], a[3][3]
 	size = size.Add(a[3][0].Abs().Add(a[3][1].Abs().Add(a[3][2].Abs().Add(a[3][3].Abs()))))
-	least, most := splat64(2/roomy64), splat64(roomy64/2)
+	least, most := splat64(2/safeMax64), splat64(safeMax64/2)
 	fit := size.Greater(least).And(size.Less(most))
 	for j := range k {
 		size = b.at(0, j).Abs().Add(b.at(1, j).Abs().Add(b.at(2, j).Abs().Add(b.at(3, j).Abs())))
@@ -4114,7 +4014,7 @@ func (b view64) solveOrder4(a *[4][4]simd.Float64s, k int) bool {
 	a3_3 = a3_2.MulAdd(a2_3, a3_3)
 
 	// A zero pivot before the last has made that one NaN.
-	if some64(a3_3.Abs().Masked(fit.And(a3_3.Equal(a3_3))).Equal(zero)) {
+	if vmath.Any64(a3_3.Abs().Masked(fit.And(a3_3.Equal(a3_3))).Equal(zero)) {
 		return false
 	}
 	for j := range k {
@@ -4145,7 +4045,7 @@ func detOrder4Of64(det *simd.Float64s, a *[4][4]simd.Float64s) bool {
 	size = size.Add(a[2][0].Abs().Add(a[2][1].Abs().Add(a[2][2].Abs().Add(a[2][3].Abs()))))
 	a3_0, a3_1, a3_2, a3_3 := a[3][0], a[3][1], a[3][2], a[3][3]
 	size = size.Add(a[3][0].Abs().Add(a[3][1].Abs().Add(a[3][2].Abs().Add(a[3][3].Abs()))))
-	least, most := splat64(2/roomy64), splat64(roomy64/2)
+	least, most := splat64(2/safeMax64), splat64(safeMax64/2)
 	fit := size.Greater(least).And(size.Less(most))
 
 	size = a0_0.Abs()
@@ -4191,7 +4091,7 @@ func detOrder4Of64(det *simd.Float64s, a *[4][4]simd.Float64s) bool {
 	a3_3 = a3_2.MulAdd(a2_3, a3_3)
 
 	// A zero pivot before the last has made that one NaN.
-	if some64(a3_3.Abs().Masked(fit.And(a3_3.Equal(a3_3))).Equal(zero)) {
+	if vmath.Any64(a3_3.Abs().Masked(fit.And(a3_3.Equal(a3_3))).Equal(zero)) {
 		return false
 	}
 	product := splat64(1)
@@ -4207,7 +4107,7 @@ func detOrder4Of64(det *simd.Float64s, a *[4][4]simd.Float64s) bool {
 	least, most = least.Min(product.Abs()), most.Max(product.Abs())
 	product = product.Mul(a3_3)
 	least, most = least.Min(product.Abs()), most.Max(product.Abs())
-	if some64(least.Less(splat64(minNormal64)).Or(most.Greater(splat64(maxFinite64))).Or(product.NotEqual(product))) {
+	if vmath.Any64(least.Less(splat64(minNormal64)).Or(most.Greater(splat64(maxFinite64))).Or(product.NotEqual(product))) {
 		return false
 	}
 	*det = product
@@ -4226,7 +4126,7 @@ func (b view64) solveOrder5(a *[5][5]simd.Float64s, k int) bool {
 	size = size.Add(a[3][0].Abs().Add(a[3][1].Abs().Add(a[3][2].Abs().Add(a[3][3].Abs().Add(a[3][4].Abs())))))
 	a4_0, a4_1, a4_2, a4_3, a4_4 := a[4][0], a[4][1], a[4][2], a[4][3], a[4][4]
 	size = size.Add(a[4][0].Abs().Add(a[4][1].Abs().Add(a[4][2].Abs().Add(a[4][3].Abs().Add(a[4][4].Abs())))))
-	least, most := splat64(2/roomy64), splat64(roomy64/2)
+	least, most := splat64(2/safeMax64), splat64(safeMax64/2)
 	fit := size.Greater(least).And(size.Less(most))
 	for j := range k {
 		size = b.at(0, j).Abs().Add(b.at(1, j).Abs().Add(b.at(2, j).Abs().Add(b.at(3, j).Abs().Add(b.at(4, j).Abs()))))
@@ -4302,7 +4202,7 @@ func (b view64) solveOrder5(a *[5][5]simd.Float64s, k int) bool {
 	a4_4 = a4_3.MulAdd(a3_4, a4_4)
 
 	// A zero pivot before the last has made that one NaN.
-	if some64(a4_4.Abs().Masked(fit.And(a4_4.Equal(a4_4))).Equal(zero)) {
+	if vmath.Any64(a4_4.Abs().Masked(fit.And(a4_4.Equal(a4_4))).Equal(zero)) {
 		return false
 	}
 	for j := range k {
@@ -4338,7 +4238,7 @@ func detOrder5Of64(det *simd.Float64s, a *[5][5]simd.Float64s) bool {
 	size = size.Add(a[3][0].Abs().Add(a[3][1].Abs().Add(a[3][2].Abs().Add(a[3][3].Abs().Add(a[3][4].Abs())))))
 	a4_0, a4_1, a4_2, a4_3, a4_4 := a[4][0], a[4][1], a[4][2], a[4][3], a[4][4]
 	size = size.Add(a[4][0].Abs().Add(a[4][1].Abs().Add(a[4][2].Abs().Add(a[4][3].Abs().Add(a[4][4].Abs())))))
-	least, most := splat64(2/roomy64), splat64(roomy64/2)
+	least, most := splat64(2/safeMax64), splat64(safeMax64/2)
 	fit := size.Greater(least).And(size.Less(most))
 
 	size = a0_0.Abs()
@@ -4410,7 +4310,7 @@ func detOrder5Of64(det *simd.Float64s, a *[5][5]simd.Float64s) bool {
 	a4_4 = a4_3.MulAdd(a3_4, a4_4)
 
 	// A zero pivot before the last has made that one NaN.
-	if some64(a4_4.Abs().Masked(fit.And(a4_4.Equal(a4_4))).Equal(zero)) {
+	if vmath.Any64(a4_4.Abs().Masked(fit.And(a4_4.Equal(a4_4))).Equal(zero)) {
 		return false
 	}
 	product := splat64(1)
@@ -4429,7 +4329,7 @@ func detOrder5Of64(det *simd.Float64s, a *[5][5]simd.Float64s) bool {
 	least, most = least.Min(product.Abs()), most.Max(product.Abs())
 	product = product.Mul(a4_4)
 	least, most = least.Min(product.Abs()), most.Max(product.Abs())
-	if some64(least.Less(splat64(minNormal64)).Or(most.Greater(splat64(maxFinite64))).Or(product.NotEqual(product))) {
+	if vmath.Any64(least.Less(splat64(minNormal64)).Or(most.Greater(splat64(maxFinite64))).Or(product.NotEqual(product))) {
 		return false
 	}
 	*det = product
@@ -4450,7 +4350,7 @@ func (b view64) solveOrder6(a *[6][6]simd.Float64s, k int) bool {
 	size = size.Add(a[4][0].Abs().Add(a[4][1].Abs().Add(a[4][2].Abs().Add(a[4][3].Abs().Add(a[4][4].Abs().Add(a[4][5].Abs()))))))
 	a5_0, a5_1, a5_2, a5_3, a5_4, a5_5 := a[5][0], a[5][1], a[5][2], a[5][3], a[5][4], a[5][5]
 	size = size.Add(a[5][0].Abs().Add(a[5][1].Abs().Add(a[5][2].Abs().Add(a[5][3].Abs().Add(a[5][4].Abs().Add(a[5][5].Abs()))))))
-	least, most := splat64(2/roomy64), splat64(roomy64/2)
+	least, most := splat64(2/safeMax64), splat64(safeMax64/2)
 	fit := size.Greater(least).And(size.Less(most))
 	for j := range k {
 		size = b.at(0, j).Abs().Add(b.at(1, j).Abs().Add(b.at(2, j).Abs().Add(b.at(3, j).Abs().Add(b.at(4, j).Abs().Add(b.at(5, j).Abs())))))
@@ -4558,7 +4458,7 @@ func (b view64) solveOrder6(a *[6][6]simd.Float64s, k int) bool {
 	a5_5 = a5_4.MulAdd(a4_5, a5_5)
 
 	// A zero pivot before the last has made that one NaN.
-	if some64(a5_5.Abs().Masked(fit.And(a5_5.Equal(a5_5))).Equal(zero)) {
+	if vmath.Any64(a5_5.Abs().Masked(fit.And(a5_5.Equal(a5_5))).Equal(zero)) {
 		return false
 	}
 	for j := range k {
@@ -4599,7 +4499,7 @@ func detOrder6Of64(det *simd.Float64s, a *[6][6]simd.Float64s) bool {
 	size = size.Add(a[4][0].Abs().Add(a[4][1].Abs().Add(a[4][2].Abs().Add(a[4][3].Abs().Add(a[4][4].Abs().Add(a[4][5].Abs()))))))
 	a5_0, a5_1, a5_2, a5_3, a5_4, a5_5 := a[5][0], a[5][1], a[5][2], a[5][3], a[5][4], a[5][5]
 	size = size.Add(a[5][0].Abs().Add(a[5][1].Abs().Add(a[5][2].Abs().Add(a[5][3].Abs().Add(a[5][4].Abs().Add(a[5][5].Abs()))))))
-	least, most := splat64(2/roomy64), splat64(roomy64/2)
+	least, most := splat64(2/safeMax64), splat64(safeMax64/2)
 	fit := size.Greater(least).And(size.Less(most))
 
 	size = a0_0.Abs()
@@ -4703,7 +4603,7 @@ func detOrder6Of64(det *simd.Float64s, a *[6][6]simd.Float64s) bool {
 	a5_5 = a5_4.MulAdd(a4_5, a5_5)
 
 	// A zero pivot before the last has made that one NaN.
-	if some64(a5_5.Abs().Masked(fit.And(a5_5.Equal(a5_5))).Equal(zero)) {
+	if vmath.Any64(a5_5.Abs().Masked(fit.And(a5_5.Equal(a5_5))).Equal(zero)) {
 		return false
 	}
 	product := splat64(1)
@@ -4725,7 +4625,7 @@ func detOrder6Of64(det *simd.Float64s, a *[6][6]simd.Float64s) bool {
 	least, most = least.Min(product.Abs()), most.Max(product.Abs())
 	product = product.Mul(a5_5)
 	least, most = least.Min(product.Abs()), most.Max(product.Abs())
-	if some64(least.Less(splat64(minNormal64)).Or(most.Greater(splat64(maxFinite64))).Or(product.NotEqual(product))) {
+	if vmath.Any64(least.Less(splat64(minNormal64)).Or(most.Greater(splat64(maxFinite64))).Or(product.NotEqual(product))) {
 		return false
 	}
 	*det = product
@@ -4734,9 +4634,14 @@ func detOrder6Of64(det *simd.Float64s, a *[6][6]simd.Float64s) bool {
 
 func splat64(x float64) simd.Float64s { return simd.BroadcastFloat64s(x) }
 
-func count64(k int) simd.Float64s { return simd.LoadFloat64s(counts64[k][:]) }
+func count64(k int) simd.Float64s {
+	if lanes64() == 1 {
+		return splat64(float64(k))
+	}
+	return simd.LoadFloat64s(counts64[k][:])
+}
 
-var counts64 = func() (table [MaxCholesky + 1][MaxLanes]float64) {
+var counts64 = func() (table [MaxPackedCholesky + 1][MaxLanes]float64) {
 	for k := range table {
 		for lane := range table[k] {
 			table[k][lane] = float64(k)
@@ -4751,7 +4656,7 @@ func binade64(v simd.Float64s) simd.Float64s {
 
 func sumLanes64(v simd.Float64s) (sum simd.Float64s) {
 	var odd simd.Float64s
-	lanes := grid64{first: unsafe.Pointer(&v)}
+	lanes := strided64{first: unsafe.Pointer(&v)}
 	for at := 0; at < v.Len()*size64; at += 2 * size64 {
 		sum, odd = sum.Add(lanes.splatAt(at)), odd.Add(lanes.splatAt(at+size64))
 	}
@@ -4759,7 +4664,7 @@ func sumLanes64(v simd.Float64s) (sum simd.Float64s) {
 }
 
 func maxLanes64(v simd.Float64s) (most simd.Float64s) {
-	lanes := grid64{first: unsafe.Pointer(&v)}
+	lanes := strided64{first: unsafe.Pointer(&v)}
 	for lane := range v.Len() {
 		most = most.Max(lanes.splatAt(lane * size64))
 	}
@@ -4791,11 +4696,11 @@ func (a view64) part(which int) view64 {
 	return view64{step64(a.first, which*int(unsafe.Sizeof(*a.first))), a.down, a.across}
 }
 
-func (a view64) split() view64 { return view64{a.first, a.down, int(unsafe.Sizeof(*a.first))} }
+func (a view64) partsAsColumns() view64 { return view64{a.first, a.down, int(unsafe.Sizeof(*a.first))} }
 
 func (a view64) diagonal() view64 { return view64{a.first, a.down + a.across, 0} }
 
-func (a view64) upturned(n int) view64 { return view64{a.at(n-1, 0), -a.down, a.across} }
+func (a view64) flipRows(n int) view64 { return view64{a.at(n-1, 0), -a.down, a.across} }
 
 func (a view64) reversed(n int) view64 { return view64{a.at(n-1, n-1), -a.down, -a.across} }
 
@@ -4842,6 +4747,13 @@ func (a view64) scale(m, n int, factor simd.Float64s) {
 }
 
 func (a view64) exchange(row simd.Float64s, m, n int) {
+	if lanes64() == 1 { // go straight to the row, as if it were the second of two
+		other := int(numbers64(&row)[0])
+		if other <= 0 || other >= m {
+			return
+		}
+		a.down, row, m = other*a.down, splat64(1), 2
+	}
 	one, d := splat64(1), a.across
 	j := 0
 	for ; j+4 <= n; j += 4 {

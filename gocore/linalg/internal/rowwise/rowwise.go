@@ -29,7 +29,7 @@ type worker[T float32 | float64] struct {
 }
 
 // Time returns about how many nanoseconds one product of a job takes.
-func Time(job *packed.Multiply) int {
+func Time(job *packed.Matmul) int {
 	numbers := job.C.Rows*job.K*(job.C.Cols+7)/40 + (job.A.Size()+job.B.Size()+job.C.Size())/8
 	if job.C.Single {
 		return 4 + numbers
@@ -37,8 +37,8 @@ func Time(job *packed.Multiply) int {
 	return 4 + 2*numbers
 }
 
-// Body does a Multiply job whose matrices are not empty, and would fit a pack.
-func Body[T float32 | float64](job *packed.Multiply, mem *scratch.Arena) parallel.Body {
+// Body does a Matmul job whose matrices are not empty, and would fit a pack.
+func Body[T float32 | float64](job *packed.Matmul, mem *scratch.Arena) parallel.Body {
 	left, right, m, k, n := &job.A, &job.B, job.C.Rows, job.K, job.C.Cols
 	transposeA, transposeB := job.TransposeA, job.TransposeB && n > 1
 	if n == 1 && (transposeA || m >= 8) { // A x is the row xᵀ Aᵀ, which fills its vectors

@@ -19,7 +19,7 @@ func For32(lanes int) Shuffler[float32] {
 	case 8:
 		return Shuffler[float32]{4, gather32x8, scatter32x8}
 	}
-	return plain[float32](lanes)
+	return elementwise[float32](lanes)
 }
 
 // For64 is [For32] for float64.
@@ -30,7 +30,7 @@ func For64(lanes int) Shuffler[float64] {
 	case 4:
 		return Shuffler[float64]{2, gather64x4, scatter64x4}
 	}
-	return plain[float64](lanes)
+	return elementwise[float64](lanes)
 }
 
 type (

@@ -15,8 +15,8 @@ type Shuffler[T float32 | float64] struct {
 // MaxBlock is the largest block of any Shuffler.
 const MaxBlock = 8
 
-// plain moves one number at a time.
-func plain[T float32 | float64](lanes int) Shuffler[T] {
+// elementwise moves one number at a time.
+func elementwise[T float32 | float64](lanes int) Shuffler[T] {
 	return Shuffler[T]{
 		Block: 1,
 		Gather: func(vectors, runs *T, size, stride int) {

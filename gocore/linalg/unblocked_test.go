@@ -18,10 +18,10 @@ import (
 
 // A routine is a call that is ready to run, and the results that it overwrites.
 type routine[T linalg.Real] struct {
-	name    string
-	lone    bool // it has a lone kernel
-	run     func() error
-	results [][]T
+	name      string
+	unblocked bool // it has an unblocked kernel
+	run       func() error
+	results   [][]T
 }
 
 // routines returns calls on count n×n matrices in a, with other operands cut from b, which is
@@ -33,12 +33,12 @@ func routines[T linalg.Real](ctx context.Context, a, b []T, count, n int) (all [
 		}
 		return to
 	}
-	add := func(name string, lone bool, run func(r [][]T) error, sizes ...int) {
+	add := func(name string, unblocked bool, run func(r [][]T) error, sizes ...int) {
 		var results [][]T
 		for _, size := range sizes {
 			results = append(results, make([]T, count*size))
 		}
-		all = append(all, routine[T]{name, lone, func() error { return run(results) }, results})
+		all = append(all, routine[T]{name, unblocked, func() error { return run(results) }, results})
 	}
 	var pivots []int32
 	for i, x := range cut(b, n) {
@@ -53,7 +53,9 @@ func routines[T linalg.Real](ctx context.Context, a, b []T, count, n int) (all [
 			}
 			add("lu_solve"+suffix, true, func(r [][]T) error { return linalg.SolveLU(ctx, r[0], a, pivots, b, s) }, n*k)
 		}
-		add(fmt.Sprint("multiply,many=", k > 1), true, func(r [][]T) error { return linalg.Multiply(ctx, r[0], a, b, count, n, n, k) }, n*k)
+		add(fmt.Sprint("multiply,many=", k > 1), false, func(r [][]T) error {
+			return linalg.Matmul(ctx, r[0], a, b, linalg.Products{Count: count, M: n, K: n, N: k})
+		}, n*k)
 	}
 	for read := linalg.Both; read <= linalg.Upper; read++ {
 		for _, upper := range []bool{false, true} {
@@ -133,8 +135,8 @@ func TestBlockedKernelsGetTheBitsOfPacks(t *testing.T) {
 	testFew[float32](t, 33)
 	testFew[float64](t, 38)
 	if !testing.Short() {
-		testFew[float32](t, packed.MaxEliminated)
-		testFew[float32](t, packed.MaxCholesky)
+		testFew[float32](t, packed.MaxPackedLU)
+		testFew[float32](t, packed.MaxPackedCholesky)
 	}
 }
 
@@ -174,11 +176,11 @@ var choosers = regexp.MustCompile(`^solve[01],many=false|det$|^cholesky`)
 
 func TestOneMatrixAllocatesNothing(t *testing.T) {
 	if !vec.On() {
-		t.Skip("gonum does the work")
+		t.Skip("only the unblocked kernels allocate nothing")
 	}
 	for _, n := range []int{1, 4, 32} {
 		for _, r := range routines(t.Context(), positive[float64](1, n), random[float64](n*n), 1, n) {
-			if got := alloctest.Least(func() { must(t, r.run()) }); r.lone && got != 0 {
+			if got := alloctest.Least(func() { must(t, r.run()) }); r.unblocked && got != 0 {
 				t.Errorf("%s, order %d: %d allocations", r.name, n, got)
 			}
 		}

@@ -6,7 +6,6 @@ import (
 	"simd"
 	"unsafe"
 
-	"gophax/gocore/linalg/internal/batch"
 	"gophax/internal/parallel"
 	"gophax/internal/scratch"
 )
@@ -34,6 +33,32 @@ func (y view32) addProduct(sign simd.Float32s, b, x view32, m, n int) {
 			p, q = step32(p, b.across), step32(q, x.down)
 		}
 		*y.at(i, 0) = s.MulAdd(sign, *y.at(i, 0))
+	}
+}
+
+// addInOrder adds B x to the column y, where B is m×n. Unlike addProduct it rounds
+// as elimination does, term by term, so that a repeated row cancels exactly.
+func (y view32) addInOrder(b, x view32, m, n int) {
+	i := 0
+	for ; i+4 <= m; i += 4 {
+		y0, y1, y2, y3 := y.at(i, 0), y.at(i+1, 0), y.at(i+2, 0), y.at(i+3, 0)
+		s0, s1, s2, s3 := *y0, *y1, *y2, *y3
+		p, q, d := b.at(i, 0), x.first, b.down
+		for rest := n; rest > 0; rest-- {
+			c := *q
+			s0, s1 = p.MulAdd(c, s0), step32(p, d).MulAdd(c, s1)
+			s2, s3 = step32(p, 2*d).MulAdd(c, s2), step32(p, 3*d).MulAdd(c, s3)
+			p, q = step32(p, b.across), step32(q, x.down)
+		}
+		*y0, *y1, *y2, *y3 = s0, s1, s2, s3
+	}
+	for ; i < m; i++ {
+		s, p, q := *y.at(i, 0), b.at(i, 0), x.first
+		for rest := n; rest > 0; rest-- {
+			s = p.MulAdd(*q, s)
+			p, q = step32(p, b.across), step32(q, x.down)
+		}
+		*y.at(i, 0) = s
 	}
 }
 
@@ -68,7 +93,7 @@ func (c view32) setSum(y, a, b view32, m, k, n int) {
 	}
 }
 
-// setSumOf is setSum for entries of so many parts. Complex tiles are 2×2.
+// setSumOf is setSum for entries of 1 or 2 parts. Complex tiles are 2×2.
 func (c view32) setSumOf(parts int, y, a, b view32, m, k, n int) {
 	if parts == 1 {
 		c.setSum(y, a, b, m, k, n)
@@ -106,15 +131,8 @@ func newZeros32(mem *scratch.Arena) view32 {
 	return view32{first: &scratch.Zeros[simd.Float32s](mem, 2)[0]}
 }
 
-// Multiply is the job C = A B, where A is M×K. A stack that is transposed holds Aᵀ or Bᵀ.
-type Multiply struct {
-	C, A, B                batch.Stack
-	K                      int
-	TransposeA, TransposeB bool
-}
-
-// MultiplyBody32 does a Multiply job.
-func MultiplyBody32(job *Multiply, mem *scratch.Arena) parallel.Body {
+// MatmulBody32 does a Matmul job.
+func MatmulBody32(job *Matmul, mem *scratch.Arena) parallel.Body {
 	a, b, c, zeros := packFor32(mem, &job.A), packFor32(mem, &job.B), packFor32(mem, &job.C), newZeros32(mem)
 	left, right := a.whole(), b.whole()
 	if job.TransposeA {

@@ -7,62 +7,66 @@ import (
 	"unsafe"
 
 	"gophax/internal/vec"
+	"gophax/internal/vmath"
 )
 
-// A sheet is a view32 of one matrix, whose rows are cut into vectors and padded with zeros.
-// So its columns count vectors, and its numbers are reached through a grid32.
+// A panel is a view32 of one matrix, whose rows are cut into vectors and padded with zeros. One such
+// vector is called a block. The columns of the view count blocks, and a strided32 reaches single
+// numbers.
 
 const size32 = int(unsafe.Sizeof(float32(0)))
 
 // blocks32 returns how many vectors hold n numbers.
 func blocks32(n int) int {
-	var v simd.Float32s // with which the compiler makes a copy for each width, and needs no division
+	var v simd.Float32s // makes the compiler specialise this function for each width, so that it divides by a constant
 	return (n + v.Len() - 1) / v.Len()
 }
 
-// sheet32 returns one of the sheets of a room, for rows of n numbers.
-func sheet32(room *Room, which, n int) view32 {
+// panel32 returns one of the panels of a workspace, laid out for rows of n numbers.
+func panel32(work *Workspace, which, n int) view32 {
 	bytes := lanes32() * size32
-	return view32{(*simd.Float32s)(unsafe.Pointer(&room[which])), blocks32(n) * bytes, bytes}
+	return view32{(*simd.Float32s)(unsafe.Pointer(&work[which])), blocks32(n) * bytes, bytes}
 }
 
-// A grid32 is a matrix of numbers, without its size. It checks no bounds.
-type grid32 struct {
+// A strided32 is a matrix of numbers, without its size. It checks no bounds.
+type strided32 struct {
 	first        unsafe.Pointer
 	down, across int // bytes to the next row and to the next column
 }
 
-// gridOf32 returns the row-major matrix of n columns in data.
-func gridOf32(data []float32, n int) grid32 {
-	return grid32{unsafe.Pointer(unsafe.SliceData(data)), n * size32, size32}
+// rowMajor32 returns the row-major matrix of n columns in data.
+func rowMajor32(data []float32, n int) strided32 {
+	return strided32{unsafe.Pointer(unsafe.SliceData(data)), n * size32, size32}
 }
 
-// grid returns the numbers of a sheet.
-func (a view32) grid() grid32 { return grid32{unsafe.Pointer(a.first), a.down, size32} }
+// scalars returns the numbers of a panel.
+func (a view32) scalars() strided32 { return strided32{unsafe.Pointer(a.first), a.down, size32} }
 
 // splatAt returns in every lane the number that is so many bytes past the first.
-func (g grid32) splatAt(bytes int) simd.Float32s {
+func (g strided32) splatAt(bytes int) simd.Float32s {
 	return splat32(*(*float32)(unsafe.Add(g.first, bytes)))
 }
 
-func (g grid32) splat(i, j int) simd.Float32s { return g.splatAt(i*g.down + j*g.across) }
+func (g strided32) splat(i, j int) simd.Float32s { return g.splatAt(i*g.down + j*g.across) }
 
 // word returns the bits of an entry. As a scalar float it would need an SSE instruction.
-func (g grid32) word(i, j int) *word32 { return (*word32)(unsafe.Add(g.first, i*g.down+j*g.across)) }
+func (g strided32) word(i, j int) *word32 { return (*word32)(unsafe.Add(g.first, i*g.down+j*g.across)) }
 
-func (g grid32) number(i, j int) *float32 { return (*float32)(unsafe.Pointer(g.word(i, j))) }
+func (g strided32) number(i, j int) *float32 { return (*float32)(unsafe.Pointer(g.word(i, j))) }
 
-func (g grid32) from(i, j int) grid32 { return grid32{unsafe.Pointer(g.word(i, j)), g.down, g.across} }
+func (g strided32) from(i, j int) strided32 {
+	return strided32{unsafe.Pointer(g.word(i, j)), g.down, g.across}
+}
 
-func (g grid32) t() grid32 { return grid32{g.first, g.across, g.down} }
+func (g strided32) t() strided32 { return strided32{g.first, g.across, g.down} }
 
-// reversed is as for a view32.
-func (g grid32) reversed(n int) grid32 {
-	return grid32{unsafe.Pointer(g.word(n-1, n-1)), -g.down, -g.across}
+// reversed returns an n×n matrix with both its rows and its columns in reverse order.
+func (g strided32) reversed(n int) strided32 {
+	return strided32{unsafe.Pointer(g.word(n-1, n-1)), -g.down, -g.across}
 }
 
 // set copies the m×n matrix b.
-func (g grid32) set(b grid32, m, n int) {
+func (g strided32) set(b strided32, m, n int) {
 	for i := range m {
 		p, q := g.from(i, 0).first, b.from(i, 0).first
 		for j := range n {
@@ -72,7 +76,7 @@ func (g grid32) set(b grid32, m, n int) {
 }
 
 // A permutation says which row of a matrix comes at each place.
-type permutation [MaxOrder]uint8
+type permutation [MaxBlocked]uint8
 
 var unpermuted = func() (p permutation) {
 	for i := range p {
@@ -81,8 +85,8 @@ var unpermuted = func() (p permutation) {
 	return p
 }()
 
-// setRows gives row i of an m×n matrix, whose columns are adjacent, the row order[i] of b.
-func (g grid32) setRows(b grid32, order *permutation, m, n int) {
+// setRows copies row order[i] of b to row i of the m×n matrix g, whose columns must be adjacent.
+func (g strided32) setRows(b strided32, order *permutation, m, n int) {
 	for i, row := range order[:m] {
 		to, from, d := unsafe.Slice(g.word(i, 0), n), unsafe.Pointer(b.word(int(row), 0)), b.across
 		j := 0
@@ -97,7 +101,7 @@ func (g grid32) setRows(b grid32, order *permutation, m, n int) {
 	}
 }
 
-// read fills a sheet with the m×n matrix in data, whose rows it takes in the given order.
+// read fills a panel with the m×n matrix in data, whose rows it takes in the given order.
 func (a view32) read(data []float32, order *permutation, m, n int) {
 	var spare vec.Spare
 	for i, row := range order[:m] {
@@ -112,25 +116,25 @@ func (a view32) read(data []float32, order *permutation, m, n int) {
 
 // write is the reverse of read. It reports whether all the numbers are finite.
 func (a view32) write(data []float32, order *permutation, m, n int) bool {
-	var zero, spoilt simd.Float32s
+	var zero, nans simd.Float32s
 	for i, row := range order[:m] {
 		p, rest := a.at(i, 0), data[int(row)*n:][:n]
 		for ; len(rest) > lanes32(); rest = rest[lanes32():] {
 			p.Store(rest)
-			spoilt = spoilt.Add(p.Mul(zero))
+			nans = nans.Add(p.Mul(zero))
 			p = step32(p, a.across)
 		}
 		p.StorePart(rest)
-		spoilt = spoilt.Add(p.Mul(zero))
+		nans = nans.Add(p.Mul(zero))
 	}
-	return !some32(spoilt.NotEqual(zero))
+	return !vmath.Any32(nans.NotEqual(zero))
 }
 
-// readGrid fills a sheet with an m×n matrix of any strides.
-func (a view32) readGrid(b grid32, m, n int) {
+// readStrided fills a panel with an m×n matrix of any strides.
+func (a view32) readStrided(b strided32, m, n int) {
 	var zero simd.Float32s
 	a.from(0, blocks32(n)-1).fill(m, 1, zero)
-	a.grid().setRows(b, &unpermuted, m, n)
+	a.scalars().setRows(b, &unpermuted, m, n)
 }
 
 // ordinals32 counts from 1, to number the lanes of a row.
@@ -146,7 +150,7 @@ func ordinalsIn32(block int) simd.Float32s {
 	return simd.LoadFloat32s(ordinals32[block*lanes32():])
 }
 
-// readIdentity fills a sheet with m rows of the identity, of n columns, in the given order.
+// readIdentity fills a panel with m rows of the identity, of n columns, in the given order.
 func (a view32) readIdentity(order *permutation, m, n int) {
 	for j := range blocks32(n) {
 		ordinals := ordinalsIn32(j)
@@ -157,12 +161,12 @@ func (a view32) readIdentity(order *permutation, m, n int) {
 	}
 }
 
-// survey looks at the sums of the absolute values in the columns of an m×n sheet. It reports
-// whether all are finite and far from needing a scale down, whether some is too large for a
-// scale up, and whether some is small enough for one.
-func (a view32) survey(m, n int) (bounded, sizable, tiny bool) {
+// checkRange looks at the sums of the moduli in the columns of an m×n panel. bounded is set if all are
+// finite and well below needing a scale down. sizable is set if any is too large to need a scale up, and
+// tiny if any that is not zero may need one.
+func (a view32) checkRange(m, n int) (bounded, sizable, tiny bool) {
 	var zero simd.Float32s
-	least, most := splat32(2/roomy32), splat32(roomy32/(2*MaxOrder))
+	least, most := splat32(2/safeMax32), splat32(safeMax32/(2*MaxOrder))
 	bounded = true
 	for j := range blocks32(n) {
 		var sum simd.Float32s
@@ -171,9 +175,9 @@ func (a view32) survey(m, n int) (bounded, sizable, tiny bool) {
 			sum = sum.Add(p.Abs())
 			p = step32(p, a.down)
 		}
-		bounded = bounded && !some32(sum.Greater(most).Or(sum.NotEqual(sum)))
-		sizable = sizable || some32(sum.Greater(least))
-		tiny = tiny || some32(sum.Greater(zero).And(sum.LessEqual(least)))
+		bounded = bounded && !vmath.Any32(sum.Greater(most).Or(sum.NotEqual(sum)))
+		sizable = sizable || vmath.Any32(sum.Greater(least))
+		tiny = tiny || vmath.Any32(sum.Greater(zero).And(sum.LessEqual(least)))
 	}
 	return bounded, sizable, tiny
 }

@@ -9,6 +9,7 @@ import (
 	"gophax/gocore/linalg/internal/batch"
 	"gophax/gocore/linalg/internal/shuffle"
 	"gophax/internal/scratch"
+	"gophax/internal/vmath"
 )
 
 // A folded32 is one matrix that fills the vectors by itself: its row i is in lane i % lanes of the
@@ -22,7 +23,7 @@ type folded32 struct {
 
 func newFolded32(mem *scratch.Arena, m, n, parts int) folded32 {
 	f := folded32{rows: blocks32(m), cols: n, parts: parts, row: newColumn32(mem, n*parts+shuffle.MaxBlock)}
-	f.columns = newBarePack32(mem, n, f.rows, parts)
+	f.columns = newWorkPack32(mem, n, f.rows, parts)
 	f.first, f.down, f.across = f.columns.first, f.columns.across, f.columns.down
 	return f
 }
@@ -37,8 +38,8 @@ func (f *folded32) clear() {
 }
 
 // entriesOf32 returns the real parts of matrix i, transposed if that is wanted.
-func entriesOf32(s *batch.Stack, i int, transposed bool) grid32 {
-	g := gridOf32(batch.Reals[float32](s, i, 1), s.Cols*s.Parts)
+func entriesOf32(s *batch.Stack, i int, transposed bool) strided32 {
+	g := rowMajor32(batch.Reals[float32](s, i, 1), s.Cols*s.Parts)
 	if g.across *= s.Parts; transposed {
 		return g.t()
 	}
@@ -46,21 +47,22 @@ func entriesOf32(s *batch.Stack, i int, transposed bool) grid32 {
 }
 
 // load fills the first m rows and n columns from g.
-func (f *folded32) load(g grid32, m, n int) {
+func (f *folded32) load(g strided32, m, n int) {
 	var zero simd.Float32s
-	f.t().from(0, blocks32(m)-1).split().fill(n, f.parts, zero)
+	f.t().from(0, blocks32(m)-1).partsAsColumns().fill(n, f.parts, zero)
 	f.move(g, m, n, true)
 }
 
 // store is the reverse of load.
-func (f *folded32) store(g grid32, m, n int) { f.move(g, m, n, false) }
+func (f *folded32) store(g strided32, m, n int) { f.move(g, m, n, false) }
 
-func (f *folded32) move(g grid32, m, n int, inwards bool) {
+func (f *folded32) move(g strided32, m, n int, inwards bool) {
 	if n == 0 { // g may have no address
 		return
 	}
 	shuffler, width, lanes := f.columns.shuffler, n*f.parts, lanes32()
-	// The shuffler takes whole blocks of rows. A short row spills into those that are yet to be moved.
+	// The shuffler moves whole blocks of rows. It overruns the end of a short row, so the last rows are
+	// moved one number at a time.
 	shuffled := m / lanes
 	if g.across != f.parts*size32 || width < shuffler.Block && g.down != width*size32 {
 		shuffled = 0
@@ -85,8 +87,8 @@ func (f *folded32) move(g grid32, m, n int, inwards bool) {
 	}
 	for block := shuffled; block*lanes < m; block++ {
 		for part := range f.parts {
-			from := grid32{unsafe.Pointer(f.part(part).at(block, 0)), f.across, size32}
-			to := grid32{unsafe.Add(g.from(block*lanes, 0).first, part*size32), g.across, g.down}
+			from := strided32{unsafe.Pointer(f.part(part).at(block, 0)), f.across, size32}
+			to := strided32{unsafe.Add(g.from(block*lanes, 0).first, part*size32), g.across, g.down}
 			if inwards {
 				to, from = from, to
 			}
@@ -104,7 +106,7 @@ func (f *folded32) setUnitColumns(first, n int) {
 	}
 }
 
-// A tall32 is a folded m×n matrix, and then its Householder QR, as in annihilate.
+// A tall32 holds a folded m×n matrix, which its Householder QR factors overwrite.
 type tall32 struct {
 	scale simd.Float32s // of R; NaN if the matrix is not finite
 
@@ -133,7 +135,7 @@ func (t *tall32) load(a *batch.Stack, i int) {
 // valid returns 1, or NaN if the matrix is not finite.
 func (t *tall32) valid() simd.Float32s { return t.scale.Div(t.scale) }
 
-// factor follows load.
+// factor factors the matrix that was loaded.
 func (t *tall32) factor() {
 	for k := range t.n {
 		t.findReflector(k)
@@ -142,8 +144,9 @@ func (t *tall32) factor() {
 	t.r.rescale(t.valid())
 }
 
-// findReflector splits column k into that of R and a reflector. The tail of the column keeps its
-// direction, so its length can stand for it in a column of two entries.
+// findReflector turns column k into column k of R and a reflector. The reflector's tail is a multiple of
+// the column's tail. So annihilate can find it from a column of two entries: the diagonal entry, and the
+// length of the tail.
 func (t *tall32) findReflector(k int) {
 	var zero, size simd.Float32s
 	one, parts, rows := splat32(1), t.v.parts, t.v.rows
@@ -157,16 +160,16 @@ func (t *tall32) findReflector(k int) {
 		}
 	}
 	below, undo := *t.innerProducts(column, column, 1).first, one
-	if some32(cramped32(size.MulAdd(size, below))) {
-		scale := unitFor32(sumLanes32(column.split().magnitude(rows, parts)).Add(size))
-		column.split().rescale(rows, parts, scale)
-		t.pair.split().rescale(1, parts, scale)
+	if vmath.Any32(needsScale32(size.MulAdd(size, below))) {
+		scale := unitScale32(sumLanes32(column.partsAsColumns().magnitude(rows, parts)).Add(size))
+		column.partsAsColumns().rescale(rows, parts, scale)
+		t.pair.partsAsColumns().rescale(1, parts, scale)
 		below, undo = *t.innerProducts(column, column, 1).first, one.Div(scale)
 	}
 	length, tail := below.Sqrt(), t.pair.from(1, 0)
 	*tail.first, *tail.imag().first = length, zero
 	t.pair.annihilate(t.taus.from(k, 0), 2, 1, parts)
-	tail.split().t().divide(parts, length.IfElse(length.Greater(zero), one))
+	tail.partsAsColumns().t().divide(parts, length.IfElse(length.Greater(zero), one))
 	if parts == 1 {
 		column.t().scale(1, rows, *tail.first)
 	} else {
@@ -178,15 +181,15 @@ func (t *tall32) findReflector(k int) {
 	*column.at(block, 0) = one.IfElse(there, *column.at(block, 0))
 }
 
-// innerProducts returns Bᴴ x as a column, for n columns of B. It is good until the next call.
+// innerProducts returns Bᴴ x as a column, for n columns of B. The next call overwrites it.
 func (t *tall32) innerProducts(b, x view32, n int) view32 {
 	var zero simd.Float32s
 	const span = 64
 	parts, total, some := t.v.parts, t.sums[0], t.sums[1]
-	total.split().fill(n, parts, zero)
-	// Sums of sums: a million float32 steps of 0.1 drift by 1%.
+	total.partsAsColumns().fill(n, parts, zero)
+	// Sum in three levels, because a million float32 steps of 0.1 drift by 1%.
 	for start := 0; start < t.v.rows; start += span * span {
-		some.split().fill(n, parts, zero)
+		some.partsAsColumns().fill(n, parts, zero)
 		for i := start; i < min(start+span*span, t.v.rows); i += span {
 			some.addProductOf(parts, true, splat32(1), b.from(i, 0).t(), x.from(i, 0), n, min(span, t.v.rows-i))
 		}
@@ -267,7 +270,7 @@ func (t *tall32) multiply(b *folded32, n int, identity bool) {
 }
 
 // storeQ stores the first n columns of Q. If top is given, it multiplies the first t.n of them.
-func (t *tall32) storeQ(to grid32, n int, top *grid32, work *folded32) {
+func (t *tall32) storeQ(to strided32, n int, top *strided32, work *folded32) {
 	for first := 0; first < n; {
 		width := min(work.cols, n-first)
 		if first == 0 {

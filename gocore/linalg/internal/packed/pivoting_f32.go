@@ -6,6 +6,7 @@ import (
 	"simd"
 
 	"gophax/internal/scratch"
+	"gophax/internal/vmath"
 )
 
 // A graded matrix has rows or columns of very different sizes. Its small eigenvalues and singular
@@ -47,7 +48,7 @@ func (a view32) largestRow(m, n, parts int) (row, greatest, least simd.Float32s)
 	return row, greatest, least
 }
 
-// gradedRows says where the rows of an m×n matrix differ in size by more than the given ratio.
+// gradedRows reports where the rows of an m×n matrix differ in size by more than the given ratio.
 func (a view32) gradedRows(m, n, parts int, ratio float32) simd.Mask32s {
 	_, greatest, least := a.largestRow(m, n, parts)
 	return greatest.Greater(least.Mul(splat32(ratio)))
@@ -60,7 +61,7 @@ func (p *rowPivots32) pivot(a view32, k, j, m, n, parts int) {
 	if j >= 0 {
 		row, greatest, _ = a.from(k, j).largestRow(m-k, 1, parts)
 	}
-	if vanishes := greatest.Equal(zero); some32(vanishes.And(p.graded)) {
+	if vanishes := greatest.Equal(zero); vmath.Any32(vanishes.And(p.graded)) {
 		largest, _, _ := a.from(k, j+1).largestRow(m-k, n-j-1, parts)
 		row = largest.IfElse(vanishes, row)
 	}
@@ -71,7 +72,7 @@ func (p *rowPivots32) pivot(a view32, k, j, m, n, parts int) {
 // swap applies the swap of step k to an m×n matrix.
 func (p *rowPivots32) swap(a view32, k, m, n, parts int) {
 	var zero simd.Float32s
-	if row := *p.swaps.at(k, 0); some32(row.Greater(zero)) {
+	if row := *p.swaps.at(k, 0); vmath.Any32(row.Greater(zero)) {
 		for part := range parts {
 			a.part(part).from(k, 0).exchange(row, m-k, n)
 		}

@@ -1,14 +1,14 @@
 //go:build go1.27 && goexperiment.simd
 
-package packed
+package vmath
 
 import (
 	"simd"
 	"simd/archsimd"
 )
 
-// some32 says whether m is set in any lane. The compiler resolves the switch.
-func some32(m simd.Mask32s) bool {
+// Any32 reports whether m is set in any lane. The compiler resolves the switch.
+func Any32(m simd.Mask32s) bool {
 	switch m := m.ToArch().(type) {
 	case archsimd.Mask32x16:
 		return m.ToBits() != 0
@@ -20,7 +20,8 @@ func some32(m simd.Mask32s) bool {
 	return true
 }
 
-func some64(m simd.Mask64s) bool {
+// Any64 is [Any32] for float64.
+func Any64(m simd.Mask64s) bool {
 	switch m := m.ToArch().(type) {
 	case archsimd.Mask64x8:
 		return m.ToBits() != 0

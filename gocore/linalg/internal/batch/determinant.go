@@ -5,27 +5,27 @@ import (
 	"math/cmplx"
 )
 
-// A Product is Fraction · 2^Exponent, so that it cannot overflow on the way to its value. A
+// A ScaledProduct is Fraction · 2^Exponent, so that it cannot overflow on the way to its value. A
 // complex one also has a phase.
-type Product struct {
+type ScaledProduct struct {
 	Fraction float64
 	Exponent int
 	phase    complex128 // of modulus 1, or 0 before the first complex factor
 }
 
 // Times returns p · x.
-func (p Product) Times(x float64) Product {
+func (p ScaledProduct) Times(x float64) ScaledProduct {
 	y := p.Fraction * x
 	if size := math.Abs(y); size > 0x1p-900 && size < 0x1p900 {
-		return Product{y, p.Exponent, p.phase}
+		return ScaledProduct{y, p.Exponent, p.phase}
 	}
 	f, e := math.Frexp(p.Fraction)
 	g, d := math.Frexp(x)
-	return Product{f * g, p.Exponent + e + d, p.phase}
+	return ScaledProduct{f * g, p.Exponent + e + d, p.phase}
 }
 
 // TimesComplex returns p · z.
-func (p Product) TimesComplex(z complex128) Product {
+func (p ScaledProduct) TimesComplex(z complex128) ScaledProduct {
 	re, im := real(z), imag(z)
 	size := max(math.Abs(re), math.Abs(im))
 	if math.Abs(re) > math.Abs(im) {
@@ -45,7 +45,7 @@ func (p Product) TimesComplex(z complex128) Product {
 }
 
 // Value returns the nearest float64, leaving out the phase.
-func (p Product) Value() float64 {
+func (p ScaledProduct) Value() float64 {
 	if p.Exponent == 0 {
 		return p.Fraction
 	}
@@ -56,7 +56,7 @@ func (p Product) Value() float64 {
 type Determinants struct{ Det, Sign, Log, A Stack }
 
 // Store records the determinant of matrix i.
-func (j *Determinants) Store(i int, det Product) {
+func (j *Determinants) Store(i int, det ScaledProduct) {
 	sign := math.Copysign(1, det.Fraction)
 	if det.Fraction == 0 || math.IsNaN(det.Fraction) && j.vanishes(i) {
 		det.Fraction, sign = 0, 0 // never -0
@@ -72,7 +72,7 @@ func (j *Determinants) Store(i int, det Product) {
 }
 
 // store sets entry i of s to x, times the phase if s is complex.
-func (p Product) store(s *Stack, i int, x float64) {
+func (p ScaledProduct) store(s *Stack, i int, x float64) {
 	if s.Parts == 1 {
 		s.Set(i, x)
 		return
@@ -89,8 +89,8 @@ func (p Product) store(s *Stack, i int, x float64) {
 	}
 }
 
-// vanishes reports whether matrix i has a row or a column of zeros, and no NaN. Elimination
-// cannot tell that its determinant is zero if it has an infinity too.
+// vanishes reports whether matrix i has a row or a column of zeros, and no NaN. Its determinant is then
+// zero, but elimination gives NaN if the matrix also holds an infinity.
 func (j *Determinants) vanishes(i int) (found bool) {
 	n, parts := j.A.Rows, j.A.Parts
 	for line := range n {

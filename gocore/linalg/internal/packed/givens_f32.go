@@ -7,16 +7,16 @@ import (
 	"unsafe"
 )
 
-// What the QR iterations for eigenvalues and for singular values share. Both work on a
-// diagonal d and an off-diagonal e. A sweep chases a bulge down the unreduced block that
-// ends at a given row; it starts at another row in each lane, and above that row the
-// lane's rotations are the identity.
+// This file has what the QR iterations for eigenvalues and for singular values share. Both work on a
+// diagonal d and an off-diagonal e. A sweep chases a bulge down the unreduced block that ends at a given
+// row. The block starts at a different row in each lane, and above that row the lane's rotations are the
+// identity.
 
 // givens32 returns the rotation that takes (x, z) to (r, 0). It is the identity where the
 // lane is not active, or where both numbers are too small to matter.
 func givens32(x, z simd.Float32s, active simd.Mask32s) (c, s, r simd.Float32s) {
 	square := x.MulAdd(x, z.Mul(z))
-	active = active.And(square.Greater(splat32(leastRoot32 * leastRoot32)))
+	active = active.And(square.Greater(splat32(safeRoot32 * safeRoot32)))
 	r = square.Sqrt()
 	return x.Div(r).IfElse(active, splat32(1)), z.Div(r).Masked(active), r.IfElse(active, x)
 }
@@ -33,12 +33,12 @@ func (a view32) rotate(m, j int, c, s simd.Float32s) {
 	}
 }
 
-// foldFrom is the order from which fold pays.
+// foldFrom is the order from which fold speeds up the rotations of a single matrix.
 const foldFrom = 8
 
-// fold takes an m×n matrix b that is the same in every lane, and spreads each column over the lanes
-// of a's first rows. It returns how many those are. A rotation of them gives the same bits. The two
-// may be one.
+// fold takes an m×n matrix b that is the same in every lane, and spreads its rows over the lanes of a:
+// row i goes to lane i % lanes of row i / lanes. It returns how many rows of a that fills. Rotating
+// those gives the same bits with less work. a and b may be the same view.
 func (a view32) fold(b view32, m, n int) int {
 	for i := range m {
 		a.lane(i).set(b.from(i, 0).lane(0), 1, n)
@@ -57,26 +57,26 @@ func (a view32) unfold(b view32, m, n int) {
 }
 
 // lane returns the numbers of row i of a folded matrix.
-func (a view32) lane(i int) grid32 {
-	return grid32{unsafe.Add(unsafe.Pointer(a.at(i/lanes32(), 0)), i%lanes32()*size32), 0, a.across}
+func (a view32) lane(i int) strided32 {
+	return strided32{unsafe.Add(unsafe.Pointer(a.at(i/lanes32(), 0)), i%lanes32()*size32), 0, a.across}
 }
 
 // negligible32 returns the size below which an entry of e is dropped on a given sweep,
 // whatever its neighbours.
 func negligible32(sweep int, d, e []simd.Float32s) simd.Float32s {
-	floor := splat32(leastRoot32)
-	if sweep < patience {
+	floor := splat32(safeRoot32)
+	if sweep < strictSweeps {
 		return floor
 	}
 	var size simd.Float32s
 	for i, x := range d {
 		size = size.Max(x.Abs()).Max(e[i].Abs())
 	}
-	overdue := count32(sweep - patience + 1)
+	overdue := count32(sweep - strictSweeps + 1)
 	return floor.Max(size.Mul(splat32(eps32 / MaxOrder)).Mul(overdue).Mul(overdue))
 }
 
-// coupled32 says whether e, which joins the diagonal entries above and below, still matters. It is
+// coupled32 reports whether e, which joins the diagonal entries above and below, still matters. It is
 // compared with their geometric mean, since beside their sum it could be small and yet change the
 // lesser one in every digit.
 func coupled32(e, above, below, floor simd.Float32s) simd.Mask32s {

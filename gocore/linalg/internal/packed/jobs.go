@@ -1,0 +1,73 @@
+package packed
+
+import "gophax/gocore/linalg/internal/batch"
+
+// Solve is the job X = A⁻¹ B. Without B, it is the inverse.
+type Solve struct {
+	batch.System
+	X, B batch.Stack
+}
+
+// Condition is the job of rating each system.
+type Condition struct {
+	batch.System
+	RCond batch.Stack
+	Info  []int32
+}
+
+// LU is the job P A = L U.
+type LU struct {
+	LU, A  batch.Stack
+	Pivots []int32
+}
+
+// Det is the job of finding determinants.
+type Det struct{ batch.Determinants }
+
+// Cofactor is the job C = det(A) A⁻ᵀ.
+type Cofactor struct{ C, A batch.Stack }
+
+// Cholesky is the job A = L Lᴴ.
+type Cholesky struct {
+	L, A  batch.Stack
+	Read  batch.Triangle
+	Upper bool // store Lᴴ
+}
+
+// QR is the job A = Q R.
+type QR struct{ Q, R, A batch.Stack }
+
+// Eigh is the job A = V diag(W) Vᴴ.
+type Eigh struct {
+	W, V, A batch.Stack
+	Read    batch.Triangle
+}
+
+// SVD is the job A = U diag(S) Vᴴ.
+type SVD struct{ U, S, Vt, A batch.Stack }
+
+// Polar is the job A = U P, or A = P U on the left.
+type Polar struct {
+	U, P, A batch.Stack
+	Left    bool
+}
+
+// LeastSquares is the job X = A⁺ B.
+type LeastSquares struct {
+	X, Residuals, S, A, B, RCond batch.Stack
+	Rank                         []int32
+}
+
+// Matmul is the job C = A B, where A is M×K. A stack that is transposed holds Aᵀ or Bᵀ.
+type Matmul struct {
+	C, A, B                batch.Stack
+	K                      int
+	TransposeA, TransposeB bool
+}
+
+// Exp is the job X = exp(A) or, if there is an E, that of its derivative in the direction E.
+// Package linalg describes the method.
+type Exp struct {
+	X, A, E batch.Stack
+	Limit   float64 // of the norm of A
+}
