@@ -124,16 +124,16 @@ def contest(name: str, n: int, count: int, dtype: Any, *, numpy: bool = False) -
 
 
 def hooked(name: str, shape: tuple[int, int, int], dtype: Any) -> Contest:
-    """Plain JAX code, with `install()` and without."""
+    """JAX's own functions, with `install()` and without."""
     count, m, n = shape
     a = matrices(name, n, count, dtype) if m == n else normal(shape, dtype, 0)
-    b, function = normal((count, m, 1), dtype, 1), partial(plain, name)
+    b, function = normal((count, m, 1), dtype, 1), partial(call_jax, name)
     if name in ("lstsq", "slogdet"):
         return alike(function, a, b)
     return both(partial(check_all, name, a, b), function, a, b)
 
 
-def plain(name: str, a: Array, b: Array) -> Any:
+def call_jax(name: str, a: Array, b: Array) -> Any:
     match name:
         case "solve":
             return jnp.linalg.solve(a, b)

@@ -107,7 +107,7 @@ FUNCTIONS = {
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_divided_differences_at_every_gap(jax, dtype):
-    from gophax.linalg._rules.differences import divided
+    from gophax.linalg._rules.divided_differences import divided
 
     eps = np.finfo(dtype).eps
     gaps = np.geomspace(8 * eps, 0.9, 24)

@@ -206,7 +206,6 @@ def test_a_bad_neighbour_does_not_change_the_bits_of_the_smallest(n, dtype):
 @pytest.mark.parametrize("dtype", REALS)
 @pytest.mark.parametrize("n", [17, 29, 32])
 def test_larger_inverses_keep_their_bits_beside_any_neighbour(n, dtype):
-    # At these orders each lane swaps its own rows.
     a = random((19, n, n), dtype)
     a[1] *= np.finfo(dtype).tiny * 1e3
     a[2] *= np.finfo(dtype).max / 1e3

@@ -30,8 +30,8 @@ from gophax._install.sparse import bcsr, dense_products, gathers, indexing, merg
 from gophax._install.sparse import products as sparse_products
 from gophax._install.standing_in import Function, export
 from gophax._install.xla import elementwise, entries, matrices
+from gophax.linalg import _exponential
 from gophax.linalg import _ops as ops
-from gophax.linalg import _pade
 from gophax.linalg._routine import Routine
 from gophax.sparse import _ops as sparse_ops
 
@@ -58,7 +58,7 @@ def _whole(path: str, ours: Function, op: Routine, **covered: tuple[Any, ...]) -
 
 def _small(routine: Routine, code: Function, name: str = "", **options: Any) -> Patch:
     work = functools.partial(linalg.work, name or routine.name)
-    patches = [substitute(op, form, work, **options) for op, form in routine.with_twin(code)]
+    patches = [substitute(op, form, work, **options) for op, form in routine.variants(code)]
     return lambda changes: changes.apply(*patches)
 
 
@@ -118,8 +118,8 @@ row(
     _small(ops.svd, matrices.svd),
     _small(ops.polar, matrices.polar),
     _small(ops.lstsq, matrices.lstsq),
-    _small(ops.expm, _pade.expm),
-    _small(ops.expm_frechet, _pade.expm_frechet, "expm"),
+    _small(ops.expm, _exponential.expm),
+    _small(ops.expm_frechet, _exponential.expm_frechet, "expm"),
 )
 
 _DRAW = gamma.PRIMITIVES + "random_gamma_p"

@@ -6,8 +6,9 @@ The kernels take matrices of up to 32×32, tall and wide ones of any length in `
 `lstsq`, and real ones of up to 128×128 in the solvers and their factorisations. Others go to
 the LAPACK of the arrays' own library.
 
-A matrix that holds inf or NaN gets NaN, and leaves the others alone. So does one that is
-singular where it must not be, under JAX; for NumPy arrays that raises `LinAlgError`.
+A matrix that is singular where it must not be gets NaN under JAX, and raises `LinAlgError` for
+NumPy arrays. One that holds inf or NaN gets the limit of its result, or NaN. Neither affects the
+other matrices.
 """
 
 from gophax.linalg._factors import cholesky, det, lu_factor, qr, slogdet

@@ -29,7 +29,7 @@ def cholesky(a: Any, *, upper: bool = False, symmetrize_input: bool | None = Non
     triangle = _operands.triangle(a, symmetrize_input, upper and symmetrize_input is None)
     (factor,) = _ops.cholesky(a, triangle=triangle, upper=bool(upper))
     if _failure.any_failed(factor):
-        _failure.blame("linalg.cholesky", factor, a, _failure.INDEFINITE, triangle)
+        _failure.raise_if_nan("linalg.cholesky", factor, a, _failure.INDEFINITE, triangle)
     return factor
 
 

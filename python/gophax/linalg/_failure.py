@@ -23,9 +23,9 @@ def any_failed(x: Array) -> bool:
     return bool(np.count_nonzero(np.isnan(x[..., 0, 0])))
 
 
-def blame(where: str, x: Array, a: Array, fault: str, triangle: int = Triangle.BOTH) -> None:
-    """Raise for the first matrix of x that is NaN, though that of `a` is finite but for any +inf
-    on its diagonal."""
+def raise_if_nan(where: str, x: Array, a: Array, fault: str, triangle: int = Triangle.BOTH) -> None:
+    """Raise for the first result in x that is NaN although its matrix in `a` is finite. A matrix
+    with +inf on its diagonal counts as finite here, since it has a limit."""
     if triangle != Triangle.BOTH:
         a = np.tril(a) if triangle == Triangle.LOWER else np.triu(a)
     variances = np.eye(a.shape[-1], dtype=bool) & (a == np.inf)

@@ -9,7 +9,7 @@ import numpy as np
 from gophax._core import door
 from gophax._core.arrays import Array, cast, is_jax, namespace
 from gophax._core.constants import Triangle
-from gophax.linalg import _failure, _operands, _ops, _pade
+from gophax.linalg import _exponential, _failure, _operands, _ops
 from gophax.linalg import _matrices as mx
 
 Scalar = Callable[[Any], Any]
@@ -27,7 +27,7 @@ def expm(a: Any, *, upper_triangular: bool = False, max_squarings: int | None = 
     if max_squarings is not None:
         max_squarings = door.integer(where, "max_squarings", max_squarings, door.NOT_NEGATIVE)
     a = mx.triu(a) if upper_triangular else a
-    return _ops.expm(a, limit=_pade.limit_for(a.dtype, max_squarings))[0]
+    return _ops.expm(a, limit=_exponential.limit_for(a.dtype, max_squarings))[0]
 
 
 @door.entry("hermitian")
@@ -76,7 +76,7 @@ def spectral_map(f: Scalar, a: Any) -> Array:
             skew = abs(a - mx.adjoint(a)).max(axis=(-2, -1), initial=0)
         failed = skew > np.finfo(a.dtype).eps ** 0.5 * abs(w).max(axis=-1, initial=0)
         if is_jax(a):
-            return mx.spoil(w, ~failed), mx.spoil(v, ~failed)
+            return mx.nan_unless(w, ~failed), mx.nan_unless(v, ~failed)
         _failure.raise_first(where, failed, _failure.NOT_HERMITIAN)
         return w, v
 

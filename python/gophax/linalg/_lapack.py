@@ -43,8 +43,8 @@ def _each(function: Callable[..., Array], *stacks: Array) -> Array:
     return result
 
 
-def _guarded(function: Callable[..., Results]) -> Callable[..., Results]:
-    """Keep matrices that are not finite, on which LAPACK may hang, from function."""
+def _finite_only(function: Callable[..., Results]) -> Callable[..., Results]:
+    """Give NaN for matrices that are not finite without passing them on, since LAPACK may hang."""
 
     @functools.wraps(function)
     def call(a: Array, *others: Array, **keywords: Any) -> Results:
@@ -53,7 +53,7 @@ def _guarded(function: Callable[..., Results]) -> Callable[..., Results]:
             return function(a, *others, **keywords)
         safe = namespace(a).where(valid[..., None, None], a, mx.identity(a, *a.shape[-2:]))
         results = function(safe, *others, **keywords)
-        return tuple(x if x.dtype.kind == "i" else mx.spoil(x, valid) for x in results)
+        return tuple(x if x.dtype.kind == "i" else mx.nan_unless(x, valid) for x in results)
 
     return call
 
@@ -62,12 +62,13 @@ def _solution(x: Array, pivots: Array) -> Results:
     """x, but NaN for each system that has a zero among its pivots."""
     xp = namespace(x)
     regular = xp.broadcast_to((pivots != 0).all(axis=-1), x.shape[:-2])
-    return (x if xp is np and regular.all() else mx.spoil(x, regular),)
+    return (x if xp is np and regular.all() else mx.nan_unless(x, regular),)
 
 
-def _isolated(a: Array) -> tuple[Array, Array]:
-    """a, less the finite entries of each row that holds an inf, as in the kernels. Also whether
-    LAPACK can be trusted with it: it makes inf / inf zero, and may not divide by a NaN at all."""
+def _isolate_infinities(a: Array) -> tuple[Array, Array]:
+    """Zero the finite entries of each row that holds an inf, as the kernels do. Also return whether
+    LAPACK can be trusted with the matrix. It cannot where a row or column has several infinities or
+    a NaN, because it makes inf / inf zero, and may skip a division by NaN."""
     xp, finite = namespace(a), namespace(a).isfinite(a)
     if xp is np and finite.all():
         return a, np.ones(a.shape[:-2], bool)
@@ -77,15 +78,15 @@ def _isolated(a: Array) -> tuple[Array, Array]:
 
 
 def _general(name: str, a: Array, *b: Array) -> Results:
-    """`solve` or `inv`. A finite column whose solution is not gets NaN: under JAX, so does a
-    singular matrix show."""
-    xp, (a, trusted) = namespace(a), _isolated(a)
+    """`solve` or `inv`. Set a column to NaN if its right-hand side is finite but its solution is
+    not. That is how JAX reports a singular matrix."""
+    xp, (a, trusted) = namespace(a), _isolate_infinities(a)
     x = _linalg(name, a, *b)
     valid = xp.isfinite(x).all(axis=-2, keepdims=True)
     for columns in b:
         valid |= ~xp.isfinite(columns).all(axis=-2, keepdims=True)
     valid &= xp.broadcast_to(trusted, x.shape[:-2])[..., None, None]
-    return (x if xp is np and valid.all() else mx.spoil(x, valid),)
+    return (x if xp is np and valid.all() else mx.nan_unless(x, valid),)
 
 
 def _triangular(a: Array, b: Array, *, lower: bool, unit: bool = False, trans: int = 0) -> Array:
@@ -102,7 +103,7 @@ def _triangular(a: Array, b: Array, *, lower: bool, unit: bool = False, trans: i
 
 
 def solve(a: Array, b: Array, *, structure: int, transpose: bool) -> Results:
-    if not is_jax(a) and b.ndim > 2 and a.size == a.shape[-1] ** 2:
+    if not is_jax(a) and b.ndim > 2 and 0 < a.size == a.shape[-1] ** 2:
         # NumPy would factor a shared matrix again for each element.
         columns = np.moveaxis(b, -2, 0)
         flat = columns.reshape(len(columns), -1)
@@ -137,7 +138,7 @@ def lu_solve(lu: Array, pivots: Array, b: Array, *, transpose: bool) -> Results:
     if is_jax(lu):
         b = b.reshape((1,) * (lu.ndim - b.ndim) + b.shape)
         x = _jax("scipy.linalg").lu_solve((lu, pivots), b, trans=int(transpose))
-        x = mx.spoil(x, namespace(x).broadcast_to(in_range, x.shape[:-2]))
+        x = mx.nan_unless(x, namespace(x).broadcast_to(in_range, x.shape[:-2]))
         return _solution(x, mx.diagonal(lu))
     if not in_range.all():
         raise IndexError(f"gophax.linalg.lu_solve: each pivot must be a row from 0 to {n - 1}.")
@@ -160,10 +161,10 @@ def cholesky(a: Array, *, triangle: int, upper: bool) -> Results:
     low = _linalg("cholesky", a) if xp is np else xp.linalg.cholesky(a, symmetrize_input=False)
     valid = xp.isfinite(mx.diagonal(low)).all(axis=-1)
     if xp is not np or not valid.all():
-        # What is not finite may stand, unless LAPACK has made zero of inf / inf.
+        # Keep the factor of a matrix that is not finite, unless LAPACK made inf / inf zero.
         on, off = ~xp.isfinite(mx.diagonal(a)).all(axis=-1), ~mx.finite(mx.tril(a, -1))
         doubtful = xp.isinf(mx.diagonal(a).real).any(axis=-1) & off
-        low = mx.tril(mx.spoil(low, (valid | on | off) & ~doubtful))
+        low = mx.tril(mx.nan_unless(low, (valid | on | off) & ~doubtful))
     return (mx.adjoint(low) if upper else low,)
 
 
@@ -178,12 +179,12 @@ def lu(a: Array, *, k: int) -> Results:
             factors[i], pivots[i], _ = getrf(a[i])
         if np.isfinite(factors).all():
             return factors, pivots
-    # LAPACK goes wrong at a NaN pivot, and below an infinite one that is not alone.
+    # LAPACK is wrong from a NaN pivot on, and below an infinite pivot with another in its column.
     crowded = (~xp.isfinite(a)).sum(axis=-2) > 1
     spread = ~xp.isfinite(mx.triu(factors, 1)).all(axis=-2)
     lost = mx.tril(xp.broadcast_to((crowded | spread)[..., None, :], a.shape), -1)
     lost |= mx.tril(xp.broadcast_to(xp.isnan(factors).any(axis=-2, keepdims=True), a.shape))
-    return mx.spoil(factors, lost.cumsum(axis=-1) == 0), pivots
+    return mx.nan_unless(factors, lost.cumsum(axis=-1) == 0), pivots
 
 
 def slogdet(a: Array) -> Results:
@@ -197,18 +198,18 @@ def slogdet(a: Array) -> Results:
 
 
 def _slogdet(a: Array) -> Results:
-    xp, (isolated, trusted) = namespace(a), _isolated(a)
+    xp, (isolated, trusted) = namespace(a), _isolate_infinities(a)
     factors, pivots = lu(isolated, k=a.shape[-1])
     d = mx.diagonal(factors)
     kept = pivots == xp.broadcast_to(xp.arange(d.shape[-1], dtype=pivots.dtype), pivots.shape)
-    # A line of zeros outweighs an infinity.
+    # A row or column of zeros makes the determinant zero, even beside an infinity.
     vanishes = ((a == 0).all(axis=-1) | (a == 0).all(axis=-2)).any(axis=-1)
     vanishes &= ~xp.isnan(a).any(axis=(-2, -1))
     with np.errstate(invalid="ignore", divide="ignore"):
         units = xp.where(xp.isinf(d.real) & (d.imag == 0), xp.sign(d.real).astype(d.dtype), d)
         phases = units / xp.where(d == 0, 1, abs(units)).astype(d.dtype)
         sign, log = xp.where(kept, phases, -phases).prod(axis=-1), xp.log(abs(d)).sum(axis=-1)
-    sign, log = (mx.spoil(x, trusted & ~xp.isnan(log)) for x in (sign, log))
+    sign, log = (mx.nan_unless(x, trusted & ~xp.isnan(log)) for x in (sign, log))
     return xp.where(vanishes, 0, sign), xp.where(vanishes, -np.inf, log)
 
 
@@ -219,7 +220,7 @@ def det(a: Array) -> Results:
 
 
 def cofactors(det: Callable[..., Results], inv: Callable[..., Results], a: Array) -> Results:
-    """It is given the ops `det` and `inv`, whose kernels reach further."""
+    """`det` and `inv` are the ops, whose kernels take larger matrices than this one's."""
     xp = namespace(a)
     d = det(a)[0][..., None, None]
     quick = d * inv(a)[0].mT
@@ -237,11 +238,11 @@ def cofactors(det: Callable[..., Results], inv: Callable[..., Results], a: Array
     return (_jax("lax").cond(regular.all(), lambda: quick, mixed),)
 
 
-@_guarded
+@_finite_only
 def qr(a: Array, *, j: int, k: int) -> Results:
     complete = k > a.shape[-1]
     if is_jax(a):
-        # Not jnp.linalg.qr, which may be ours: the rule for a small complete Q comes here too.
+        # Not jnp.linalg.qr: under install() that could call the op, whose rule calls this function.
         q, r = _jax("lax.linalg").qr(a, full_matrices=complete)
         return q[..., :j], r
     if j == 0:
@@ -249,7 +250,7 @@ def qr(a: Array, *, j: int, k: int) -> Results:
     return tuple(np.linalg.qr(a, mode="complete" if complete else "reduced"))
 
 
-@_guarded
+@_finite_only
 def raw_qr(a: Array) -> Results:
     return tuple(namespace(a).linalg.qr(a, mode="raw"))
 
@@ -261,13 +262,13 @@ def eigh(a: Array, *, triangle: int, j: int) -> Results:
         return _eigh(mx.hermitian(a, triangle), j=j)
 
 
-@_guarded
+@_finite_only
 def _eigh(a: Array, *, j: int) -> Results:
     linalg = namespace(a).linalg
     return tuple(linalg.eigh(a)) if j else (linalg.eigvalsh(a), a[..., :0])
 
 
-@_guarded
+@_finite_only
 def svd(a: Array, *, i: int, k: int, j: int) -> Results:
     linalg = namespace(a).linalg
     if i == j == 0:
@@ -284,7 +285,7 @@ def polar(svd: Callable[..., Results], a: Array, *, left: bool, k: int) -> Resul
 
 
 def lstsq(svd: Callable[..., Results], a: Array, b: Array, rcond: Array, *, j: int) -> Results:
-    """It is given the op `svd`, whose kernel still serves if only b is too large."""
+    """`svd` is the op, whose kernel still runs if only b is too large for this one's."""
     xp, (u, s, vh) = namespace(a), svd(a, i=j, k=j, j=j)
     kept = mx.kept(s, rcond)
     divisors = xp.where(kept, s, np.inf)[..., None].astype(a.dtype)

@@ -105,7 +105,7 @@ def finite(a: Array) -> Array:
     return namespace(a).isfinite(a).all(axis=(-2, -1))
 
 
-def spoil(x: Array, valid: Array) -> Array:
+def nan_unless(x: Array, valid: Array) -> Array:
     """x, but NaN where `valid`, which matches x's leading axes, is false."""
     mask = valid.reshape(valid.shape + (1,) * (x.ndim - valid.ndim))
     return namespace(x).where(mask, x, np.array(np.nan, x.dtype))

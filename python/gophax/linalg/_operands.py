@@ -27,7 +27,7 @@ def system(
 ) -> tuple[Array, Array, bool]:
     """Return a, b as matrices, and whether b came as vectors. A real a stays real.
 
-    With `stacked_vectors`, as in `jax.scipy`, so is a b with one axis fewer than a.
+    With `stacked_vectors`, a b with one axis fewer than a counts as vectors, as in `jax.scipy`.
     """
     a, b = door.array(where, "a", a), door.array(where, "b", b)
     if a.dtype is not b.dtype or a.dtype not in _TYPES or type(a) is not type(b):

@@ -7,14 +7,14 @@ import numpy as np
 
 from gophax._core.arrays import Array, is_jax
 from gophax._core.op import Op
-from gophax.linalg import _lapack, _pade
+from gophax.linalg import _exponential, _lapack
 from gophax.linalg import _matrices as mx
 from gophax.linalg._routine import (
     RULES,
     Fallback,
     Routine,
-    is_modest,
-    is_slim,
+    fits_blocked,
+    fits_tall,
     is_small,
     on_vector_cpu,
 )
@@ -24,35 +24,39 @@ def _declare(name: str, function: str, fallback: Fallback, **coverage: Any) -> R
     return Routine(name, f"linalg.{function}", RULES, fallback=fallback, **coverage)
 
 
-def _declare_twins(name: str, fallback: Fallback, **coverage: Any) -> Routine:
-    twin = Op(f"complex_{name}", f"linalg.{name}", RULES)
-    return _declare(name, name, fallback, twin=twin, **coverage)
+def _declare_with_complex(name: str, fallback: Fallback, **coverage: Any) -> Routine:
+    complex_op = Op(f"complex_{name}", f"linalg.{name}", RULES)
+    return _declare(name, name, fallback, complex_op=complex_op, **coverage)
 
 
-solve = _declare("solve", "solve", _lapack.solve, takes_complex=True, on_cpu=is_modest)
-lu_solve = _declare("lu_solve", "lu_solve", _lapack.lu_solve, takes_complex=True, on_cpu=is_modest)
-inv = _declare("inv", "inv", _lapack.inv, takes_complex=True, on_cpu=is_modest)
+solve = _declare("solve", "solve", _lapack.solve, takes_complex=True, on_cpu=fits_blocked)
+lu_solve = _declare(
+    "lu_solve", "lu_solve", _lapack.lu_solve, takes_complex=True, on_cpu=fits_blocked
+)
+inv = _declare("inv", "inv", _lapack.inv, takes_complex=True, on_cpu=fits_blocked)
 
-cholesky = _declare("cholesky", "cholesky", _lapack.cholesky, takes_complex=True, on_cpu=is_modest)
-lu = _declare("lu", "lu_factor", _lapack.lu, on_cpu=is_modest)
-det = _declare("det", "det", _lapack.det, on_cpu=is_modest)
-slogdet = _declare_twins("slogdet", _lapack.slogdet, on_cpu=is_modest)
+cholesky = _declare(
+    "cholesky", "cholesky", _lapack.cholesky, takes_complex=True, on_cpu=fits_blocked
+)
+lu = _declare("lu", "lu_factor", _lapack.lu, on_cpu=fits_blocked)
+det = _declare("det", "det", _lapack.det, on_cpu=fits_blocked)
+slogdet = _declare_with_complex("slogdet", _lapack.slogdet, on_cpu=fits_blocked)
 cofactors = _declare(
     "cofactors", "det", functools.partial(_lapack.cofactors, det, inv), on_cpu=is_small
 )
-qr = _declare("qr", "qr", _lapack.qr, on_cpu=is_slim)
+qr = _declare("qr", "qr", _lapack.qr, on_cpu=fits_tall)
 
-eigh = _declare_twins("eigh", _lapack.eigh, on_cpu=is_small)
-svd = _declare_twins("svd", _lapack.svd, on_cpu=is_slim)
+eigh = _declare_with_complex("eigh", _lapack.eigh, on_cpu=is_small)
+svd = _declare_with_complex("svd", _lapack.svd, on_cpu=fits_tall)
 polar = _declare("polar", "polar", functools.partial(_lapack.polar, svd), on_cpu=is_small)
-lstsq = _declare_twins(
-    "lstsq", functools.partial(_lapack.lstsq, svd), on_cpu=is_slim, any_columns=False
+lstsq = _declare_with_complex(
+    "lstsq", functools.partial(_lapack.lstsq, svd), on_cpu=fits_tall, any_columns=False
 )
 
-expm = _declare("expm", "expm", _pade.expm, takes_complex=True)
-expm_frechet = _declare("expm_frechet", "expm", _pade.expm_frechet, takes_complex=True)
+expm = _declare("expm", "expm", _exponential.expm, takes_complex=True)
+expm_frechet = _declare("expm_frechet", "expm", _exponential.expm_frechet, takes_complex=True)
 
-# Neither library has this, so large matrices go to gonum.
+# Neither library has this, so large matrices go to the scalar kernel.
 condition = Op("condition", "linalg.solve_ex", RULES)
 matmul = Op("matmul", "linalg.matmul", RULES)
 

@@ -1,5 +1,6 @@
 """The one place that chooses between a Go kernel and the LAPACK of the arrays' own library."""
 
+import functools
 import importlib
 import sys
 from collections.abc import Callable
@@ -26,21 +27,29 @@ def is_small(a: Array) -> bool:
     return shape[-1] <= MAX_ORDER and shape[-2] <= MAX_ORDER
 
 
-def is_slim(a: Array) -> bool:
-    """Whether the matrices are small, tall or wide."""
+def fits_tall(a: Array) -> bool:
+    """Whether at least one side of the matrices is small."""
     return any(isinstance(n, int) and n <= MAX_ORDER for n in a.shape[-2:])  # one may be symbolic
 
 
-def is_modest(a: Array) -> bool:
-    """Whether the matrices are small, or for the blocked kernels."""
+def fits_blocked(a: Array) -> bool:
+    """Whether the matrices are small, or of a size and type that the blocked kernels take."""
     m, n = a.shape[-2:]
     return is_small(a) or (m == n <= MAX_BLOCKED and not is_complex(a))
 
 
 def on_vector_cpu(a: Array) -> bool:
-    """Anywhere else, a kernel would mean gonum or a trip to the host, and LAPACK is faster."""
-    on_cpu = not is_jax(a) or sys.modules["jax"].default_backend() == "cpu"
-    return on_cpu and library.vector_bits() > 0
+    """Anywhere else, a kernel would mean scalar code or a trip to the host. LAPACK is faster."""
+    return _on_cpu(a) and _has_vectors()
+
+
+def _on_cpu(a: Array) -> bool:
+    return not is_jax(a) or sys.modules["jax"].default_backend() == "cpu"
+
+
+@functools.cache
+def _has_vectors() -> bool:
+    return library.vector_bits() > 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,34 +58,34 @@ class Routine(Op):
     same operands, keywords and results."""
 
     fallback: Fallback
-    takes_complex: bool = False
-    any_columns: bool = True  # in the second operand
-    on_cpu: Callable[[Array], bool] | None = None  # all the matrices that it takes there
+    takes_complex: bool = False  # small complex matrices run the kernel on every device
+    any_columns: bool = True  # the second operand may have more than MAX_ORDER columns
+    on_cpu: Callable[[Array], bool] | None = None  # the matrices that the CPU kernels take
     # The op for complex matrices, if a real operand or result keeps them out of this one.
-    twin: Op | None = None
+    complex_op: Op | None = None
 
     def covers(self, a: Array, b: Array | None = None, *_: Array) -> bool:
         """Whether the kernel serves a call on these operands."""
         if not self.any_columns and b is not None and b.ndim > 1 and b.shape[-1] > MAX_ORDER:
             return False
         if is_small(a) and (self.takes_complex or a.dtype.kind != "c"):
-            return True
+            return _has_vectors() or not _on_cpu(a)
         return self.on_cpu is not None and self.on_cpu(a) and on_vector_cpu(a)
 
-    def with_twin(self, function: Callable[..., Any]) -> list[tuple[Op, Callable[..., Any]]]:
-        """This op and any twin, each with a form of function that takes its keywords."""
+    def variants(self, function: Callable[..., Any]) -> list[tuple[Op, Callable[..., Any]]]:
+        """This op and its complex op, if any, each with `function` adapted to its keywords."""
 
-        def for_twin(*arguments: Any, R: Any, **keywords: Any) -> Any:
+        def for_complex(*arguments: Any, R: Any, **keywords: Any) -> Any:
             return function(*arguments, **keywords)
 
-        return [(self, function), *([(self.twin, for_twin)] if self.twin else [])]
+        return [(self, function), *([(self.complex_op, for_complex)] if self.complex_op else [])]
 
     def __call__(self, *operands: Array, **keywords: Any) -> tuple[Array, ...]:
         covered = self.covers(*operands)
-        if covered and self.twin and is_complex(operands[0]):
-            return self.twin(*operands, **keywords, R=real_type(operands[0]))
+        if covered and self.complex_op and is_complex(operands[0]):
+            return self.complex_op(*operands, **keywords, R=real_type(operands[0]))
         if covered and not is_jax(*operands):
-            # As `Op` would, less a second packing of the arguments, a tenth of a small call.
+            # This skips `Op.__call__`, whose repacking of arguments is a tenth of a small call.
             keywords.setdefault("label", self.label)
             return host.run(self.name, operands, keywords)
         if covered:

@@ -39,16 +39,16 @@ def solve(a: Any, b: Any, *, assume_a: str = "gen", lower: bool = False) -> Arra
     x = _solve(where, a, b, structure)
     if _failure.any_failed(x):
         fault = _failure.INDEFINITE if assume_a == "pos" else _failure.SINGULAR
-        # The NaN may come from b. A solution for zeros has one only if the matrix is at fault.
+        # The NaN may come from b. Solving for zeros gives NaN only if the matrix is at fault.
         zeros = np.zeros((*x.shape[:-1], 1), a.dtype)
         triangle = mx.POSITIVE.get(structure, Triangle.BOTH)
-        _failure.blame(where, _solve(where, a, zeros, structure), a, fault, triangle)
+        _failure.raise_if_nan(where, _solve(where, a, zeros, structure), a, fault, triangle)
     return x[..., 0] if vector else x
 
 
 @door.entry("assume_a", "lower")
 def solve_ex(a: Any, b: Any, *, assume_a: str = "gen", lower: bool = False) -> SolveResult:
-    """`solve`, with a verdict on each system. It never raises for a singular one.
+    """`solve`, with a report on each system. It never raises for a singular one.
 
     `info` and `rcond` have the shape of the batch. `rcond` is the reciprocal of the condition
     number in the 1-norm, and has no gradient. `info` is 0 or, as in LAPACK, the number of the
@@ -71,7 +71,7 @@ def inv(a: Any) -> Array:
     a = _operands.matrices("linalg.inv", a, square=True)
     (x,) = _ops.inv(a)
     if _failure.any_failed(x):
-        _failure.blame("linalg.inv", x, a, _failure.SINGULAR)
+        _failure.raise_if_nan("linalg.inv", x, a, _failure.SINGULAR)
     return x
 
 

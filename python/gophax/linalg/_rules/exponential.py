@@ -33,7 +33,7 @@ def _frechet_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
     terms = [] if de is None else [*_ops.expm_frechet(a, de, **keywords)]
     if da is not None:
         n, size = a.shape[-1], _size(e)
-        doubled = _bordered(a, e / size / n), _bordered(da, jnp.zeros_like(da))
+        doubled = _block_triangular(a, e / size / n), _block_triangular(da, jnp.zeros_like(da))
         (change,) = _ops.expm_frechet(*doubled, limit=2 * keywords["limit"])
         terms.append(change[..., :n, n:] * n * size)
     return _ops.expm_frechet(a, e, **keywords), (sum(terms[1:], terms[0]),)
@@ -52,7 +52,7 @@ def _size(e: Array) -> Array:
     return jnp.where(most == 0, 1, most).astype(e.dtype)
 
 
-def _bordered(a: Array, e: Array) -> Array:
+def _block_triangular(a: Array, e: Array) -> Array:
     a, e = jnp.broadcast_arrays(a, e)
     return jnp.block([[a, e], [jnp.zeros_like(a), a]])
 

@@ -13,21 +13,21 @@ from gophax.linalg import _lapack, _ops
 from gophax.linalg import _matrices as mx
 from gophax.linalg._matrices import adjoint
 from gophax.linalg._ops import product
-from gophax.linalg._rules.fallbacks import defjvp_everywhere, defjvp_twins
+from gophax.linalg._rules.fallbacks import defjvp_variants, defjvp_with_fallback
 from gophax.linalg._rules.solvers import Arrays, triangular
 
 # Up to n times this condition number, the derivative of the cofactors loses little through A⁻¹.
 _WELL_CONDITIONED = 25
 
 
-@defjvp_everywhere(_ops.det)
+@defjvp_with_fallback(_ops.det)
 def _det_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
     # d det(A) = ⟨cof(A), dA⟩, whether or not A is singular.
     (c,) = _ops.cofactors(*primals)
     return _ops.det(*primals, **keywords), ((c * tangents[0]).sum(axis=(-2, -1)),)
 
 
-@defjvp_everywhere(_ops.cofactors)
+@defjvp_with_fallback(_ops.cofactors)
 def _cofactors_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
     (a,), (da,) = primals, tangents
     (c,) = _ops.cofactors(a, **keywords)
@@ -35,8 +35,8 @@ def _cofactors_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
     if n <= 3:
         return (c,), (jax.jvp(mx.small_cofactors, (a,), (da,))[1],)
 
-    # C = det(A) G, with G = A⁻ᵀ, so dC = ⟨G, dA⟩ C - C dAᵀ G. Unlike the other way, this can be
-    # differentiated again at repeated singular values.
+    # C = det(A) G, with G = A⁻ᵀ, so dC = ⟨G, dA⟩ C - C dAᵀ G. Unlike the formula through the SVD,
+    # this can be differentiated again at repeated singular values.
     fixed = jax.lax.stop_gradient(a)
     condition = mx.one_norm(fixed) * mx.one_norm(_ops.inv(fixed)[0])
     regular = (condition < _WELL_CONDITIONED * n)[..., None, None]
@@ -64,7 +64,7 @@ def _through_svd(a: Array, da: Array) -> Array:
     return phase * product(u.conj(), inner, vh.conj())
 
 
-@defjvp_twins(_ops.slogdet)
+@defjvp_variants(_ops.slogdet)
 def _slogdet_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
     # d log det(A) = ⟨A⁻ᵀ, dA⟩. Its real part changes the size, and its imaginary part the phase.
     (inverse,), (sign, log) = _ops.inv(*primals), _ops.slogdet(*primals, **keywords)
@@ -75,7 +75,8 @@ def _slogdet_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
 
 @defjvp(_ops.cholesky)
 def _cholesky_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
-    # A = L Lᴴ, so L⁻¹ dA L⁻ᴴ = X + Xᴴ, where X = L⁻¹ dL is lower triangular.
+    # A = L Lᴴ, so L⁻¹ dA L⁻ᴴ = X + Xᴴ, where X = L⁻¹ dL is lower triangular (Murray,
+    # "Differentiation of the Cholesky decomposition", 2016).
     (factor,) = _ops.cholesky(*primals, **keywords)
     low = adjoint(factor) if keywords["upper"] else factor
     da = mx.hermitian(tangents[0], keywords["triangle"])
@@ -108,7 +109,7 @@ def _lu_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
 def _qr_jvp(primals: Arrays, tangents: Arrays, *, j: int, k: int, **keywords: Any) -> Any:
     (a,), (da,) = primals, tangents
     if k > a.shape[-1]:
-        # The further columns of a complete Q depend on the method, which LAPACK shares.
+        # The extra columns of a complete Q depend on the method. Ours is LAPACK's, so use its rule.
         _, changes = jax.jvp(functools.partial(_lapack.qr, j=j, k=k), (a,), (da,))
         return _ops.qr(a, j=j, k=k, **keywords), changes
 

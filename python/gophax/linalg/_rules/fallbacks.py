@@ -14,20 +14,20 @@ from gophax.linalg._routine import Routine, differentiable
 _Rule = TypeVar("_Rule", bound=Callable[..., Any])
 
 
-def defjvp_twins(op: Routine) -> Callable[[_Rule], _Rule]:
-    """As `defjvp`, for a routine and for any twin that it has."""
+def defjvp_variants(op: Routine) -> Callable[[_Rule], _Rule]:
+    """As `defjvp`, for a routine and for its complex op, if it has one."""
 
     def declare(rule: _Rule) -> _Rule:
-        for each, form in op.with_twin(rule):
+        for each, form in op.variants(rule):
             defjvp(each)(form)
         return rule
 
     return declare
 
 
-def defjvp_everywhere(op: Routine) -> Callable[[_Rule], _Rule]:
-    """As `defjvp_twins`, for a rule that holds for large matrices too, and is right where JAX's
-    gives NaN or zero."""
+def defjvp_with_fallback(op: Routine) -> Callable[[_Rule], _Rule]:
+    """As `defjvp_variants`, and also for the routine's fallback. It is for a rule that holds
+    at any size, and is right where JAX's own gives NaN or zero."""
 
     def declare(rule: _Rule) -> _Rule:
         def fallback(*operands: Array, **keywords: Any) -> tuple[Array, ...]:
@@ -41,7 +41,7 @@ def defjvp_everywhere(op: Routine) -> Callable[[_Rule], _Rule]:
             return function(*operands)
 
         differentiable[op.name] = fallback
-        return defjvp_twins(op)(rule)
+        return defjvp_variants(op)(rule)
 
     return declare
 

@@ -23,9 +23,9 @@ from gophax._core import door
 from gophax._core.arrays import Array
 from gophax.linalg import _matrices as mx
 from gophax.linalg._ops import multiply, recomposed
-from gophax.linalg._rules.differences import Elementwise, beside, divided
+from gophax.linalg._rules.divided_differences import Elementwise, divided, per_matrix
 from gophax.linalg._rules.expansion import expanded
-from gophax.linalg._rules.spectral import unit_of
+from gophax.linalg._rules.spectral import norm_of
 
 
 def mapped(where: str, f: Elementwise, a: Array, factors: Callable[[Array], Any]) -> Array:
@@ -59,7 +59,7 @@ def mapped(where: str, f: Elementwise, a: Array, factors: Callable[[Array], Any]
 
 
 def _over(x: Array, unit: Array) -> Array:
-    return x / beside(unit, x).astype(x.dtype)
+    return x / per_matrix(unit, x).astype(x.dtype)
 
 
 def _chains(table: Array, steps: Sequence[Array], unit: Array) -> Array:
@@ -76,7 +76,7 @@ def _hermitian_terms(
     degree: int, step: Array, f: Elementwise, w: Array, images: Array, v: Array
 ) -> Array:
     e = multiply(v.conj(), multiply(mx.hermitian(step), v), transpose_a=True)
-    unit = unit_of(w)[..., 0, 0]
+    unit = norm_of(w)[..., 0, 0]
     tables = enumerate(divided(f, w, images, unit, degree), 1)
     first, *higher = (_chains(table, [e] * k, unit) for k, table in tables)
     return multiply(v, multiply(sum(higher, first), v.conj(), transpose_b=True))
@@ -92,12 +92,13 @@ def _singular_terms(
     m, n = step.shape[-2:]
     if m < n:
         return _singular_terms(degree, step.mT, f, s, images, vh.mT, u.mT).mT
-    step = step * mx.spoil(jnp.ones_like(step), ~((s == 0) & (images != 0)).any(axis=-1))
+    step = step * mx.nan_unless(jnp.ones_like(step), ~((s == 0) & (images != 0)).any(axis=-1))
     moved = multiply(step, vh.conj(), transpose_b=True)
     e = multiply(u.conj(), moved, transpose_a=True)
-    alike, apart = mx.hermitian(e), (e - mx.adjoint(e)) / 2
-    within, outside = jnp.block([[alike, -apart], [apart, -alike]]), moved - multiply(u, e)
-    unit = unit_of(s)[..., 0, 0]
+    hermitian_part, skew_part = mx.hermitian(e), (e - mx.adjoint(e)) / 2
+    within = jnp.block([[hermitian_part, -skew_part], [skew_part, -hermitian_part]])
+    outside = moved - multiply(u, e)
+    unit = norm_of(s)[..., 0, 0]
     scaled = _over(outside, unit)
     gram = multiply(outside.conj(), scaled, transpose_a=True) / 2
     through = jnp.block([[gram, -gram], [-gram, gram]])  # two steps: to a zero and back
@@ -131,7 +132,7 @@ def _odd(f: Elementwise, s: Array) -> Elementwise:
     so it is given none."""
 
     def g(x: Array) -> Array:
-        least = beside(s[..., -1], x)
+        least = per_matrix(s[..., -1], x)
         unused, negative = (x == 0) & (least > 0), x < 0
         y = f(jnp.where(unused, least, jnp.where(negative, -x, x)))
         return jnp.where(unused, 0, jnp.where(negative, -y, y))

@@ -36,6 +36,6 @@ def _matmul_transpose(
         return multiply(b, c, transpose_b, True), None
     if linear[0]:
         return multiply(c, b, False, not transpose_b), None
-    return None, multiply(c, a, True, transpose_a) if transpose_b else multiply(
-        a, c, not transpose_a
-    )
+    if transpose_b:
+        return None, multiply(c, a, True, transpose_a)
+    return None, multiply(a, c, not transpose_a)

@@ -1,11 +1,11 @@
-"""Makes NaN of a derivative that depends on how the vectors of tied values turn among themselves.
+"""Gives NaN for a derivative that depends on how the vectors of tied values rotate together.
 
-That turning is a quotient with the gap between the values below it. The rules leave it out where
-the values are `equal`. Rounding can part a tie further than that, if the values are small beside
-the matrix, and `tied` marks those pairs too. For them the rules divide by the gap, as JAX's do.
+That rotation is a quotient whose denominator is the gap between the values. The rules leave it out
+where the values are `equal`. Rounding can part a tie further than that, if the values are small
+beside the matrix, and `tied` marks those pairs too. For them the rules divide by the gap, as JAX's.
 
-`guard` passes the rules' tangents on, and is the identity for JAX's transforms. But it looks at
-what goes through it, forwards or backwards, and spoils what a tie may have made wrong.
+`guard` is the identity on the rules' tangents. It is a primitive so that it sees the tangents in
+forward mode and the cotangents in reverse mode, and can put NaN where a tie may make them wrong.
 """
 
 import dataclasses
@@ -37,7 +37,7 @@ class Check:
     sides: int  # 1 for eigh, and 2 for svd
     long: int | None = None
     higher: bool = False  # the operands are derivatives beyond the first
-    watched: bool = False  # they are the first, and the next is being taken
+    differentiated: bool = False  # they are first derivatives, and are being differentiated
     # Going backwards, which operands the program uses. The others are zeros.
     used: tuple[bool, ...] | None = None
 
@@ -51,7 +51,7 @@ def guard(check: Check, values: Array, ties: Array, *changes: Array) -> list[Arr
 
 def equal(w: Array) -> Array:
     """Whether wᵢ and wⱼ differ only in their own last digits."""
-    return _gaps(w) <= _rounding(w) * _either(abs(w))
+    return _gaps(w) <= _rounding(w) * _pairwise_max(abs(w))
 
 
 def tied(a: Array, w: Array, u: Array, v: Array) -> Array:
@@ -59,11 +59,11 @@ def tied(a: Array, w: Array, u: Array, v: Array) -> Array:
     value uᴴ A v moves by up to |u|ᵀ |A| |v| roundings, which in a graded matrix is little."""
     a, w, u, v = jax.lax.stop_gradient((a, w, u, v))
     errors = (abs(u) * product(_rounding(w) * abs(a), abs(v))).sum(axis=-2)
-    return (equal(w) | (_gaps(w) <= _either(errors))) & _off_diagonal(w)
+    return (equal(w) | (_gaps(w) <= _pairwise_max(errors))) & _off_diagonal(w)
 
 
 def affected(check: Check, w: Array, ties: Array) -> Array:
-    """Whether each value is tied. A long side has further singular values, which are zero."""
+    """Whether each value is tied. If a matrix is not square, so is a singular value of zero."""
     return ties.any(axis=-2) if check.long is None else ties.any(axis=-2) | (w == 0)
 
 
@@ -73,14 +73,15 @@ def repeated(w: Array) -> Array:
 
 
 @jax.custom_jvp
-def rough(x: Array, mask: Array) -> Array:
+def with_nan_derivative(x: Array, mask: Array) -> Array:
     """x, with NaN for a derivative where mask is set."""
     return x
 
 
-@rough.defjvp
-def _rough_jvp(primals: Sequence[Array], tangents: Sequence[Array]) -> Any:
-    return rough(*primals), tangents[0] * _spoilt(jnp.ones_like(primals[0]), primals[1])
+@with_nan_derivative.defjvp
+def _nan_jvp(primals: Sequence[Array], tangents: Sequence[Array]) -> Any:
+    x, mask = primals
+    return with_nan_derivative(x, mask), tangents[0] * _nan_where(jnp.ones_like(x), mask)
 
 
 def _off_diagonal(w: Array) -> Array:
@@ -96,11 +97,11 @@ def _rounding(w: Array) -> float:
     return min(5 * w.shape[-1] ** 0.5, 32) * float(jnp.finfo(w.dtype).eps)
 
 
-def _spoilt(x: Array, mask: Array) -> Array:
-    return mx.spoil(x, ~mask)
+def _nan_where(x: Array, mask: Array) -> Array:
+    return mx.nan_unless(x, ~mask)
 
 
-def _stands_out(x: Array, size: Array) -> Array:
+def _exceeds_rounding(x: Array, size: Array) -> Array:
     """Whether x is more than the rounding error of numbers of this size."""
     return abs(x) > float(jnp.finfo(x.dtype).eps) ** (2 / 3) * size
 
@@ -109,34 +110,34 @@ def _sizes(columns: Sequence[Array]) -> Array:
     return functools.reduce(jnp.maximum, [abs(x).max(axis=-2) for x in columns])
 
 
-def _either(x: Array) -> Array:
+def _pairwise_max(x: Array) -> Array:
     """The greater of xᵢ and xⱼ."""
     return jnp.maximum(x[..., :, None], x[..., None, :])
 
 
 def _both_zero(check: Check, w: Array) -> Array:
     """The pairs of singular values whose sum, by which the rule divides too, is zero."""
-    return (_either(w) == 0) & (check.sides == 2)
+    return (_pairwise_max(w) == 0) & (check.sides == 2)
 
 
 def _forwards(check: Check, w: Array, ties: Array, dw: Array, *vectors: Array) -> list[Array]:
     if check.higher:
         mask = affected(check, w, ties)
-        return [_spoilt(dw, mask), *[_spoilt(x, mask[..., None, :]) for x in vectors]]
+        return [_nan_where(dw, mask), *[_nan_where(x, mask[..., None, :]) for x in vectors]]
     if not vectors:
-        return [_spoilt(dw, ties.any(axis=-2)) if check.watched else dw]
+        return [_nan_where(dw, ties.any(axis=-2)) if check.differentiated else dw]
     # A change that is diagonal among tied values turns none of their vectors.
     e, *columns = vectors
     coupling = jnp.where(_both_zero(check, w), abs(e) + abs(e.mT), abs(e + adjoint(e)))
-    size = _either(jnp.maximum(_sizes([e]), abs(dw)))
-    coupled = ties & jnp.where(equal(w), _stands_out(coupling, size), coupling != 0)
+    size = _pairwise_max(jnp.maximum(_sizes([e]), abs(dw)))
+    coupled = ties & jnp.where(equal(w), _exceeds_rounding(coupling, size), coupling != 0)
     coupled = coupled.any(axis=-2)
     for side in range(check.sides):
         mask = coupled | (w == 0) if side == check.long else coupled
         if check.sides == 2 and mx.is_complex(e):  # the phase of a zero value has no derivative
             mask |= w == 0
-        columns[side] = _spoilt(columns[side], mask[..., None, :])
-    return [_spoilt(dw, coupled) if check.watched else dw, e, *columns]
+        columns[side] = _nan_where(columns[side], mask[..., None, :])
+    return [_nan_where(dw, coupled) if check.differentiated else dw, e, *columns]
 
 
 def _touched(w_bar: Array, *vectors: Array) -> Array:
@@ -153,10 +154,10 @@ def _fails_with_values(check: Check, w: Array, ties: Array, w_bar: Array, *vecto
     error of K divided by the gap.
     """
     gaps, sizes, eps = _gaps(w), _sizes(vectors[1:]), float(jnp.finfo(w.dtype).eps)
-    omitted = equal(w) & _either(_touched(w_bar, *vectors))
+    omitted = equal(w) & _pairwise_max(_touched(w_bar, *vectors))
     norm = abs(w).max(axis=-1, keepdims=True)
     gradient = jnp.maximum(abs(w_bar), sizes / norm).max(axis=-1)[..., None, None]
-    noisy = eps**0.5 * _either(sizes) / gaps > gradient  # half its digits are lost
+    noisy = eps**0.5 * _pairwise_max(sizes) / gaps > gradient  # half its digits are lost
     failed = (ties & ((gaps == 0) | omitted | noisy)).any(axis=-2)
     # The rules also divide by a singular value, for the span of a long side and for a phase.
     spans = check.long is not None and check.used is not None and check.used[2 + check.long]
@@ -171,15 +172,15 @@ def _settle_vectors(check: Check, w: Array, ties: Array, *bars: Array) -> tuple[
     It has one at a tie if it does not depend on the choice of tied vectors. Then K is Hermitian
     among them but for rounding error, which must not be divided by the gap.
     """
-    k, sizes = sum(bars[1 : check.sides], bars[0]), _sizes(bars)
-    depends = _stands_out(k - adjoint(k), _either(sizes))
+    k, size = sum(bars[1 : check.sides], bars[0]), _pairwise_max(_sizes(bars))
+    depends = _exceeds_rounding(k - adjoint(k), size)
     settled = list(bars)
     if check.sides == 1:
         settled[0] = jnp.where(ties & ~depends, 0, k)
     else:
         half = (bars[0] - bars[1]) / 2
         settled[:2] = (jnp.where(ties & ~depends, *x) for x in ((half, bars[0]), (-half, bars[1])))
-        depends |= _both_zero(check, w) & _stands_out(bars[0] - adjoint(bars[0]), _either(sizes))
+        depends |= _both_zero(check, w) & _exceeds_rounding(bars[0] - adjoint(bars[0]), size)
     failed = (ties & equal(w) & depends).any(axis=-2)
     if check.long is not None:
         failed |= (w == 0) & (_sizes([bars[check.long], bars[-1]]) != 0)
@@ -198,7 +199,7 @@ def _apply(w: Array, ties: Array, *changes: Array, check: Check) -> list[Array]:
     else:
         bad, settled = _settle_vectors(check, w, ties, *changes[2:])
         changes = (*changes[:2], *settled)
-    return [x if i == 1 else _spoilt(x, bad) for i, x in enumerate(changes)]
+    return [x if i == 1 else _nan_where(x, bad) for i, x in enumerate(changes)]
 
 
 def _transpose(
@@ -207,9 +208,11 @@ def _transpose(
     used = [type(x) is not ad.Zero for x in cotangents]
     if not any(used):
         return [None] * (2 + len(changes))
-    check = dataclasses.replace(check, watched=False, used=None if check.used else tuple(used))
+    check = dataclasses.replace(
+        check, differentiated=False, used=None if check.used else tuple(used)
+    )
     bars = guard(check, w, ties, *map(ad.instantiate_zeros, cotangents))
-    # The matrix's change gets zeros, by way of which a second transpose finds it again.
+    # The matrix's change gets explicit zeros, so that a second transpose still sees that operand.
     used[1:2] = [any(used[1:])] * bool(used[1:])
     wanted = [ad.is_undefined_primal(x) and own for x, own in zip(changes, used, strict=True)]
     return [None, None, *[x if own else None for x, own in zip(bars, wanted, strict=True)]]
@@ -223,8 +226,8 @@ def _jvp(primals: Sequence[Array], tangents: Sequence[Any], *, check: Check) -> 
     more = guard(check.next(), w, ties, *more)
     if check.used:
         touched = (affected(check, w, ties) & _touched(*changes)).any(axis=-1)
-        more[0] += dw * _spoilt(jnp.zeros_like(w), touched)
-    return guard(dataclasses.replace(check, watched=True), w, ties, *changes), more
+        more[0] += dw * _nan_where(jnp.zeros_like(w), touched)
+    return guard(dataclasses.replace(check, differentiated=True), w, ties, *changes), more
 
 
 def _batch(axis: Any, arrays: Sequence[Array], places: Sequence[Any], *, check: Check) -> Any:

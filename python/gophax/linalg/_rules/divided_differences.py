@@ -1,10 +1,11 @@
 """Divided differences of a function that is known only by its values and derivatives.
 
-There are two ways to each. The recurrence divides by the width of the points, and is lost in
+There are two ways to compute one. The recurrence divides by the width of the points, and is lost in
 rounding where they are close. The Hermite-Genocchi formula makes f[x₀, …, xₖ] a mean of f⁽ᵏ⁾/k!
-between the points, which two nodes of Gauss give to the fourth power of the width. What is close
-depends on the function, so no threshold is set on the width: the mean is taken where it differs
-from the recurrence by no more than that one's rounding error.
+between the points, and two-point Gaussian quadrature finds that mean with an error of the fourth
+power of the width. What counts as close depends on the function, so there is no threshold on the
+width. The mean is used where it differs from the recurrence by no more than the recurrence's
+rounding error.
 """
 
 import functools
@@ -44,13 +45,13 @@ def divided(
     return tables
 
 
-def beside(each: Array, x: Array) -> Array:
+def per_matrix(each: Array, x: Array) -> Array:
     """A number for each matrix, with as many axes as x."""
     return each[..., *[None] * (x.ndim - each.ndim)]
 
 
 def _derivative(f: Elementwise, length: Array) -> Elementwise:
-    return lambda x: jax.jvp(f, (x,), (jnp.broadcast_to(beside(length, x), x.shape),))[1]
+    return lambda x: jax.jvp(f, (x,), (jnp.broadcast_to(per_matrix(length, x), x.shape),))[1]
 
 
 def _rounding(x: Array) -> Array:
@@ -88,7 +89,7 @@ def _nodes(x: Array, k: int, rows: int | None) -> tuple[Array, ...]:
 
 
 def _recurrence(lower: _Table, points: Sequence[Array], length: Array, rows: int | None) -> _Table:
-    """The quotient over the two points that are farthest apart. It is junk where all are equal."""
+    """The quotient over the two points that are farthest apart. It is unused if all are equal."""
     count = len(points)
     kept = (..., slice(rows), *[slice(None)] * (count - 1))
     without = [_Table(*(jnp.expand_dims(x, i - count)[kept] for x in lower)) for i in range(count)]
@@ -98,7 +99,7 @@ def _recurrence(lower: _Table, points: Sequence[Array], length: Array, rows: int
         rise = jnp.where(wider, no_p.values - no_q.values, rise)
         error = jnp.where(wider, no_p.errors + no_q.errors, error)
         gap = jnp.where(wider, q - p, gap)
-    gap = jnp.where(gap == 0, 1, gap / beside(length, gap))
+    gap = jnp.where(gap == 0, 1, gap / per_matrix(length, gap))
     return _Table(rise / gap.astype(rise.dtype), error / abs(gap))
 
 
@@ -120,16 +121,18 @@ def _next_table(
     mean = (left + weight.astype(left.dtype) * (right - left)) * share
     gap = abs(mean - quotient.values)
 
-    # Two cruder means bound the error of that one, unless f has a step between the nodes.
-    doubt = jnp.maximum(abs(mean - centre * share), abs(mean - sum(corners) / (k + 1)))
+    # Two cruder rules bound the error of the mean, unless f has a step between the nodes.
+    mean_error = jnp.maximum(abs(mean - centre * share), abs(mean - sum(corners) / (k + 1)))
     change = functools.reduce(jnp.maximum, [abs(y - corners[0]) for y in corners[1:]])
-    smooth = doubt <= change / 16 + 4 * _rounding(mean)
+    smooth = mean_error <= change / 16 + 4 * _rounding(mean)
     # A function that cancels inside, as exp(x) - 1 does, has errors beyond its own size. They are
     # taken to be those of its Taylor terms over a distance of x, or of 1.
     reach = jnp.maximum(jnp.maximum(abs(low), abs(high)), 1) / (high - low)
     hidden = 4 * _rounding(abs(mean) + change * reach) * reach**k
-    taken = (high == low) | (gap <= quotient.errors) | (smooth & (doubt <= gap) & (gap <= hidden))
+    taken = (
+        (high == low) | (gap <= quotient.errors) | (smooth & (mean_error <= gap) & (gap <= hidden))
+    )
 
-    bound = doubt + _rounding(mean)
+    bound = mean_error + _rounding(mean)
     errors = jnp.where((high == low) | (taken & (bound < quotient.errors)), bound, quotient.errors)
     return _Table(jnp.where(taken, mean, quotient.values), errors)

@@ -32,7 +32,7 @@ def expm(a: Array, *, limit: float) -> tuple[Array]:
     with np.errstate(over="ignore"):
         valid = mx.one_norm(a) < limit
     x = scipy.linalg.expm(np.where(valid[..., None, None], a, 0)) if a.size else a
-    return (mx.spoil(x, valid),)
+    return (mx.nan_unless(x, valid),)
 
 
 def expm_frechet(a: Array, e: Array, *, limit: float) -> tuple[Array]:
