@@ -1,30 +1,19 @@
 package frontal
 
 import (
-	"math"
-
 	"gophax/internal/check"
 	"gophax/internal/machine"
 	"gophax/internal/scratch"
 )
 
-// memoryLimit is a variable so that tests can lower it.
-var memoryLimit = machine.Memory
+// MemoryLimit returns the bytes that the process may use. It is a variable so that tests can lower it.
+var MemoryLimit = machine.Memory
 
-// MustFit refuses, with [scratch.ErrMemory], what needs more bytes than there are.
+// MustFit returns an error of the kind [scratch.ErrMemory] if something needs more than 80% of the memory.
 func MustFit(what string, bytes float64) error {
-	if bytes <= 0.8*memoryLimit() {
+	if bytes <= 0.8*MemoryLimit() {
 		return nil
 	}
 	return check.Errorf(scratch.ErrMemory, "%s would take %.1f GB, but there are %.1f GB of memory in all. "+
-		"Use an iterative solver, or a coarser problem", what, bytes/1e9, memoryLimit()/1e9)
-}
-
-// bytes is the size of one matrix's factors.
-func (a *Analysis) bytes() float64 { return float64(a.stored) * float64(a.sides()*a.numberBytes()) }
-
-// mustFit checks the room for so many factorisations at once, each with its widest front and what
-// the children of that pass on.
-func (a *Analysis) mustFit(count int) error {
-	return MustFit("the factors", float64(count)*(a.bytes()+2*math.Pow(float64(a.widest), 2)*float64(a.numberBytes())))
+		"Use an iterative solver, or a coarser problem", what, bytes/1e9, MemoryLimit()/1e9)
 }

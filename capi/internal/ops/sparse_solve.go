@@ -142,7 +142,7 @@ func factoredOf[T scalar, I index](c *table.Call) (solver.Matrices[T, I], error)
 	return a, err
 }
 
-// tangentsOf returns as many of these operands as the parameter order says. The rest are ignored.
+// tangentsOf returns as many of these operands as the parameter "order" says. The rest are ignored.
 func tangentsOf[T any](c *table.Call, names ...string) (tangents [][]T, err error) {
 	if err := check.Between("the number of tangents", c.Int("order"), 0, len(names)); err != nil {
 		return nil, err

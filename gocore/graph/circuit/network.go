@@ -16,6 +16,9 @@ import (
 	"gophax/gocore/graph"
 	"gophax/internal/check"
 	"gophax/internal/frontal"
+	"gophax/internal/frontal/cache"
+	"gophax/internal/frontal/solve"
+	"gophax/internal/frontal/symbolic"
 	"gophax/internal/parallel"
 	"gophax/internal/scratch"
 )
@@ -110,7 +113,7 @@ func checkNodes[J graph.Index](role string, nodes []J, count int) error {
 // ground. That makes it definite, and changes no voltage within a component. It has an entry for each
 // edge, with twice the value since the Hermitian part is taken, and then one for each node.
 type run[T graph.Float] struct {
-	frontal.Batch[float64]
+	solve.Batch[float64]
 	first       int
 	edges       []frontal.Entry
 	conductance []T
@@ -122,7 +125,7 @@ type run[T graph.Float] struct {
 	// Those are its nodes. But on a mesh, each edge and then the job's pair has its own, and the last is 0.
 	width     int
 	terminals []frontal.Entry
-	mesh      *frontal.Mesh
+	mesh      *gth
 }
 
 // eachRun calls do on each, and then again on each network that needs a mesh.
@@ -132,14 +135,14 @@ func eachRun[T graph.Float, I, J graph.Index](ctx context.Context, n *Networks[T
 	if len(n.Ends) != 2*n.Edges {
 		same = func(i int) bool { return slices.Equal(ends(i), ends(i-1)) }
 	}
-	return frontal.EachRun(ctx, n.Count, 16*n.Edges, same, func(first, count int) (err error) {
+	return solve.EachRun(ctx, n.Count, 16*n.Edges, same, func(first, count int) (err error) {
 		var mem scratch.Arena
 		defer mem.Release(&err)
-		key := frontal.Key{Name: "circuit", Parts: [][]byte{{byte(unsafe.Sizeof(I(0)))}, frontal.Bytes(ends(first))}}
+		key := cache.Key{Tag: "circuit", Parts: [][]byte{{byte(unsafe.Sizeof(I(0)))}, frontal.Bytes(ends(first))}}
 		entries := func(mem *scratch.Arena) ([]frontal.Entry, error) { return entriesOf(mem, ends(first), n.Nodes), nil }
-		return frontal.With(ctx, frontal.Form{N: n.Nodes, Kind: frontal.Definite}, key, entries, func(a *frontal.Analysis) error {
+		return solve.WithAnalysis(ctx, frontal.Form{N: n.Nodes, Kind: frontal.Definite}, key, entries, func(a *symbolic.Analysis) error {
 			r := &run[T]{first: first, edges: a.Entries[:n.Edges], conductance: n.Conductance, tangents: tangents}
-			r.Batch = frontal.Batch[float64]{Analysis: a, Count: count, Values: r.grounded, Alike: len(n.Conductance) == n.Edges}
+			r.Batch = solve.Batch[float64]{Analysis: a, Count: count, Values: r.grounded, Alike: len(n.Conductance) == n.Edges}
 			r.whole = r.join(scratch.Make[int32](&mem, n.Nodes), nil)
 			r.misses, r.width, r.terminals = scratch.Zeros[float64](&mem, count), n.Nodes, r.edges
 			if err := do(r, &mem); err != nil {
@@ -245,7 +248,7 @@ func (r *run[T]) addGrounds(sums, degree []float64, network int) {
 }
 
 // changes returns the tangents of the matrices.
-func (r *run[T]) changes() (along []frontal.Values[float64]) {
+func (r *run[T]) changes() (along []solve.Values[float64]) {
 	for _, t := range r.tangents {
 		along = append(along, func(network int, room func() []float64) []float64 {
 			return r.laplacian(room(), r.of(t, network), network)

@@ -6,6 +6,7 @@ import (
 
 	"gophax/gocore/graph"
 	"gophax/internal/frontal"
+	"gophax/internal/frontal/solve"
 	"gophax/internal/parallel"
 	"gophax/internal/scratch"
 )
@@ -17,7 +18,7 @@ import (
 // for each member, and the last term of any result is its mixed derivative.
 type board[T graph.Float] struct {
 	*run[T]
-	group               *frontal.Group[float64] // nil on a mesh
+	group               *solve.Group[float64] // nil on a mesh
 	firstNetwork, count int
 
 	vectors, terms, chunk int
@@ -51,7 +52,7 @@ type program struct {
 func (r *run[T]) solve(ctx context.Context, jobs, vectors int, start func(*board[T], *scratch.Arena) program) error {
 	size, terms := r.GroupSize(), 1<<len(r.tangents)
 	chunk := min(jobs, 256, max(1<<23/max(size*vectors*terms*r.width, 1), 8*parallel.Threads()))
-	worker := func(mem *scratch.Arena) func(*frontal.Group[float64]) error {
+	worker := func(mem *scratch.Arena) func(*solve.Group[float64]) error {
 		b := &board[T]{
 			run: r, count: 1, vectors: vectors, terms: terms, chunk: chunk,
 			potentials: scratch.Make[float64](mem, size*chunk*vectors*terms*r.width), leaders: make([][]int32, size),
@@ -60,7 +61,7 @@ func (r *run[T]) solve(ctx context.Context, jobs, vectors int, start func(*board
 			b.rooms = append(b.rooms, scratch.Make[int32](mem, r.N))
 		}
 		p := start(b, mem)
-		return func(g *frontal.Group[float64]) error {
+		return func(g *solve.Group[float64]) error {
 			if b.group = g; g != nil {
 				b.firstNetwork, b.count = g.First, g.Count
 				if err := b.measure(); err != nil {
@@ -77,7 +78,7 @@ func (r *run[T]) solve(ctx context.Context, jobs, vectors int, start func(*board
 	defer mem.Reset()
 	values := scratch.Make[float64](&mem, len(r.Entries))
 	r.floating(values, -1)
-	if err := r.mesh.Compute(ctx, values); err != nil {
+	if err := r.mesh.compute(ctx, values); err != nil {
 		return err
 	}
 	return worker(&mem)(nil)

@@ -5,12 +5,13 @@ import (
 	"math"
 
 	"gophax/internal/frontal"
+	"gophax/internal/frontal/solve"
 	"gophax/internal/parallel"
 	"gophax/internal/scratch"
 )
 
 // Where conductances are very unequal, rounding hides the weak ones in the Laplacian, and the drops in
-// the potentials. Such a network is done again, by itself, on a [frontal.Mesh].
+// the potentials. Such a network is done again, by itself, on a [gth].
 
 // A network whose relative error is above the first is done again. Above the second, it is NaN until then.
 const tolerable, useless = 0x1p-24, 0x1p-13
@@ -89,7 +90,7 @@ func (r *run[T]) redoOne(network int, do func(*run[T], *scratch.Arena) error) (e
 			one.terminals[e] = frontal.Entry{Row: int32(e), Column: count + 1}
 		}
 	}
-	if one.mesh, err = frontal.NewMesh(&mem, r.Analysis); err != nil {
+	if one.mesh, err = newGTH(&mem, r.Analysis); err != nil {
 		return err
 	}
 	return do(&one, &mem)
@@ -108,14 +109,14 @@ func (r *run[T]) floating(values []float64, ground int) (leak float64) {
 	return leak
 }
 
-// onMesh is [frontal.Group.Solve] for the present chunk of jobs.
-func (b *board[T]) onMesh(ctx context.Context, p program, jobs int, load, store frontal.Column[float64]) error {
-	return parallel.ForWith(ctx, jobs, parallel.Grain(8*b.mesh.Size()), func(mem *scratch.Arena) parallel.Body {
-		x, room := scratch.Make[float64](mem, b.width), scratch.Make[float64](mem, b.mesh.Size())
+// onMesh is [solve.Group.Solve] for the present chunk of jobs.
+func (b *board[T]) onMesh(ctx context.Context, p program, jobs int, load, store solve.Column[float64]) error {
+	return parallel.ForWith(ctx, jobs, parallel.Grain(8*b.mesh.workSize()), func(mem *scratch.Arena) parallel.Body {
+		x, room := scratch.Make[float64](mem, b.width), scratch.Make[float64](mem, b.mesh.workSize())
 		return func(lo, hi int) error {
 			for column := lo; column < hi; column++ {
 				load(0, column, x)
-				b.mesh.Drops(x[:b.width-1], room, p.pair(0, b.firstJob+column))
+				b.mesh.drops(x[:b.width-1], room, p.pair(0, b.firstJob+column))
 				x[b.width-1] = 0
 				store(0, column, x)
 			}
@@ -139,7 +140,7 @@ func (n *Networks[T, I, J]) redoResistances(ctx context.Context, r *run[T], mem 
 		values, leaders := scratch.Make[float64](mem, len(r.Entries)), r.components(scratch.Make[int32](mem, r.N), 0)
 		for row, s := range n.sources(r.first) {
 			leak := r.floating(values, int(s))
-			if err := r.mesh.Invert(ctx, values); err != nil {
+			if err := r.mesh.invert(ctx, values); err != nil {
 				return err
 			}
 			for column, t := range n.targets(r.first) {

@@ -3,7 +3,6 @@ package solver
 import (
 	"cmp"
 	"context"
-	"unsafe"
 
 	"gophax/gocore/sparse"
 	"gophax/internal/check"
@@ -12,8 +11,8 @@ import (
 	"gophax/internal/scratch"
 )
 
-// These are the other two steps in the derivative of a solution. Unlike the products of package
-// sparse, they know the Hermitian part, and read a pattern once for all the matrices that have it.
+// The derivative of a solution needs these two products. Unlike those of package sparse, they read a
+// pattern once for all the matrices that have it, and can take the Hermitian part.
 
 // Apply overwrites y with each A X, or Aᵀ X, where X is N×k. A is what [Solve] would solve with.
 func Apply[T Value, I sparse.Index](ctx context.Context, y []T, a Matrices[T, I], x []T, k int, transposed bool) error {
@@ -24,10 +23,10 @@ func Apply[T Value, I sparse.Index](ctx context.Context, y []T, a Matrices[T, I]
 	return a.eachEntries(ctx, func(entries []frontal.Entry, first, count int) error {
 		return parallel.For(ctx, count, parallel.Grain(a.NSE*k+size), func(lo, hi int) error {
 			for i := first + lo; i < first+hi; i++ {
-				out, data, in := y[i*size:][:size], element(a.Data, a.NSE, i), element(x, size, i)
+				out, data, in := y[i*size:][:size], check.Element(a.Data, a.NSE, i), check.Element(x, size, i)
 				clear(out)
 				if addProduct(out, entries, data, in, k, transposed, false); a.HermitianPart {
-					addProduct(out, entries, data, in, k, !transposed, isComplex[T]())
+					addProduct(out, entries, data, in, k, !transposed, true)
 					for j := range out {
 						out[j] *= 0.5
 					}
@@ -72,18 +71,18 @@ func Outer[T Value, I sparse.Index](ctx context.Context, data []T, a Matrices[T,
 	); err != nil {
 		return err
 	}
-	size, mirrored := a.N*k, isComplex[T]()
+	size := a.N * k
 	return a.eachEntries(ctx, func(entries []frontal.Entry, first, count int) error {
-		// Each worker takes whole huge pages of the result, since the first write to one is the cost.
+		// Each worker takes whole huge pages of the result, since faulting them in is most of the cost.
 		return parallel.For(ctx, count*a.NSE, max(1<<18/max(k, 1), 1), func(lo, hi int) error {
 			for lo < hi {
 				i, from := first+lo/a.NSE, lo%a.NSE
 				part := entries[from:min(from+hi-lo, a.NSE)]
-				out, left, right := data[i*a.NSE+from:], element(y, size, i), element(x, size, i)
-				if k == 1 && !mirrored {
-					outerOfReals(out, part, left, right, a.HermitianPart)
+				out, left, right := data[i*a.NSE+from:], check.Element(y, size, i), check.Element(x, size, i)
+				if k == 1 && !a.HermitianPart {
+					outerOfVectors(out, part, left, right)
 				} else {
-					outer(out, part, left, right, k, a.HermitianPart, mirrored)
+					outer(out, part, left, right, k, a.HermitianPart)
 				}
 				lo += len(part)
 			}
@@ -92,21 +91,18 @@ func Outer[T Value, I sparse.Index](ctx context.Context, data []T, a Matrices[T,
 	})
 }
 
-func outerOfReals[T Value](out []T, entries []frontal.Entry, y, x []T, symmetric bool) {
-	out, x = out[:len(entries)], x[:len(y)]
+func outerOfVectors[T Value](out []T, entries []frontal.Entry, y, x []T) {
+	out = out[:len(entries)]
 	for i, e := range entries {
-		switch row, column := uint(e.Row), uint(e.Column); {
-		case row >= uint(len(y)):
+		if row := uint(e.Row); row < uint(len(y)) {
+			out[i] = y[row] * x[e.Column]
+		} else {
 			out[i] = 0
-		case symmetric:
-			out[i] = (y[row]*x[column] + y[column]*x[row]) * 0.5
-		default:
-			out[i] = y[row] * x[column]
 		}
 	}
 }
 
-func outer[T Value](out []T, entries []frontal.Entry, y, x []T, k int, hermitian, conjugated bool) {
+func outer[T Value](out []T, entries []frontal.Entry, y, x []T, k int, hermitian bool) {
 	dot := func(row, column int32) (sum T) {
 		right := x[int(column)*k:][:k]
 		for j, left := range y[int(row)*k:][:k] {
@@ -120,24 +116,23 @@ func outer[T Value](out []T, entries []frontal.Entry, y, x []T, k int, hermitian
 			out[i] = 0
 		case !hermitian:
 			out[i] = dot(e.Row, e.Column)
-		case conjugated:
-			out[i] = (dot(e.Row, e.Column) + conjugate(dot(e.Column, e.Row))) * 0.5
 		default:
-			out[i] = (dot(e.Row, e.Column) + dot(e.Column, e.Row)) * 0.5
+			out[i] = (dot(e.Row, e.Column) + conjugate(dot(e.Column, e.Row))) * 0.5
 		}
 	}
 }
 
-// conjugate is for complex numbers only.
 func conjugate[T Value](x T) T {
-	if unsafe.Sizeof(x) == 16 {
-		(*[2]float64)(unsafe.Pointer(&x))[1] *= -1
-	} else if unsafe.Sizeof(x) == 8 {
-		(*[2]float32)(unsafe.Pointer(&x))[1] *= -1
+	switch z := any(&x).(type) {
+	case *complex64:
+		*z = complex(real(*z), -imag(*z))
+	case *complex128:
+		*z = complex(real(*z), -imag(*z))
 	}
 	return x
 }
 
+// eachEntries is eachRun with the entries of each pattern.
 func (a *Matrices[T, I]) eachEntries(ctx context.Context, do func(entries []frontal.Entry, first, count int) error) error {
 	return a.eachRun(ctx, func(p sparse.Pattern[I], first, count int) error {
 		var mem scratch.Arena

@@ -3,19 +3,19 @@ package solver
 import (
 	"cmp"
 	"context"
-	"sync"
 
 	"gophax/gocore/sparse"
 	"gophax/internal/check"
 	"gophax/internal/frontal"
+	"gophax/internal/frontal/solve"
 	"gophax/internal/scratch"
 )
 
 // Solve overwrites x with the solution of each A X = B, or of Aᵀ X = B, where B is N×k. It gives each
 // matrix a status.
 //
-// With LU, each column's backward error is checked and refined. If the pivots that the batch shares
-// do not serve a matrix, it is factored again with its own.
+// With LU, each column's backward error is checked and refined. If the order of pivots that the batch
+// shares does not suit a matrix, that is factored again with pivoting.
 func Solve[T Value, I sparse.Index](ctx context.Context, x []T, status []int32, a Matrices[T, I], b []T, k int, transposed bool) error {
 	if err := cmp.Or(
 		a.check(),
@@ -26,35 +26,37 @@ func Solve[T Value, I sparse.Index](ctx context.Context, x []T, status []int32, 
 		return err
 	}
 	if isComplex[T]() {
-		return solve[complex128](ctx, x, status, &a, b, k, transposed)
+		return solveAs[complex128](ctx, x, status, &a, b, k, transposed)
 	}
-	return solve[float64](ctx, x, status, &a, b, k, transposed)
+	return solveAs[float64](ctx, x, status, &a, b, k, transposed)
 }
 
-func solve[W frontal.Scalar, T Value, I sparse.Index](ctx context.Context, x []T, status []int32, a *Matrices[T, I], b []T, k int, transposed bool) error {
+func solveAs[W frontal.Scalar, T Value, I sparse.Index](ctx context.Context, x []T, status []int32, a *Matrices[T, I], b []T, k int, transposed bool) error {
 	size := a.N * k
 	if size == 0 {
 		clear(status)
 		return nil
 	}
-	if a.Hasty && a.Lenient && !(a.Definite || a.Symmetric || a.HermitianPart) && a.Count == 1 && k == 1 {
-		return solveLone[W](ctx, x, &status[0], a, b, transposed)
+	if a.Hasty && a.Lenient && !a.Definite && !a.Symmetric && !a.HermitianPart && a.Count == 1 && k == 1 {
+		return solveOneOff[W](ctx, x, &status[0], a, b, transposed)
 	}
-	return eachBatch(ctx, a, func(batch *frontal.Batch[W], first int) error {
-		// The right-hand sides of one matrix are all its columns.
-		served := 1
+	return eachBatch(ctx, a, func(batch *solve.Batch[W], first int) error {
+		// If the whole batch shares one matrix, all its right-hand sides are columns of one system.
+		sharing := 1
 		if batch.Alike {
-			served, batch.Count = batch.Count, 1
+			sharing, batch.Count = batch.Count, 1
 		}
-		return batch.Each(ctx, func(*scratch.Arena) func(*frontal.Group[W]) error {
+		return batch.Each(ctx, func(*scratch.Arena) func(*solve.Group[W]) error {
 			var at int
-			load := func(system, column int, dst []W) { widen(dst, element(b, size, at+system+column/k)[column%k:], k) }
+			load := func(system, column int, dst []W) {
+				widen(dst, check.Element(b, size, at+system+column/k)[column%k:], k)
+			}
 			store := func(system, column int, src []W) { narrow(x[(at+system+column/k)*size+column%k:], src, k) }
-			return func(g *frontal.Group[W]) error {
+			return func(g *solve.Group[W]) error {
 				at = first + g.First
-				err := g.Solve(served*k, transposed, load, store)
-				for i := range g.Count * served {
-					status[at+i] = int32(g.Outcome(i / served))
+				err := g.Solve(sharing*k, transposed, load, store)
+				for i := range g.Count * sharing {
+					status[at+i] = int32(g.Outcome(i / sharing))
 				}
 				return err
 			}
@@ -62,25 +64,8 @@ func solve[W frontal.Scalar, T Value, I sparse.Index](ctx context.Context, x []T
 	})
 }
 
-func solveLone[W frontal.Scalar, T Value, I sparse.Index](ctx context.Context, x []T, status *int32, a *Matrices[T, I], b []T, transposed bool) (err error) {
-	var mem scratch.Arena
-	defer mem.Release(&err)
-	entries, err := entriesOf(ctx, &mem, a.pattern(0))
-	if err != nil {
-		return err
-	}
-	wide := func(s []T) []W {
-		return valuesOf[W](s, len(s), 0)(0, sync.OnceValue(func() []W { return scratch.Make[W](&mem, len(s)) }))
-	}
-	found := scratch.Make[W](&mem, a.N)
-	outcome, err := frontal.SolveLone(ctx, entries, wide(a.Data), found, wide(b), transposed)
-	narrow(x, found, 1)
-	*status = int32(outcome)
-	return err
-}
-
 // LogDet overwrites sign and log so that each determinant is sign · exp(log), where log is real and sign
-// has the size 1. Under LU, a singular matrix has the sign 0 and the logarithm −∞.
+// has modulus 1. Under LU, a singular matrix has the sign 0 and the logarithm −∞.
 func LogDet[T Value, I sparse.Index](ctx context.Context, sign, log []T, status []int32, a Matrices[T, I]) error {
 	if err := cmp.Or(
 		a.check(),
@@ -97,9 +82,9 @@ func LogDet[T Value, I sparse.Index](ctx context.Context, sign, log []T, status 
 }
 
 func logDet[W frontal.Scalar, T Value, I sparse.Index](ctx context.Context, sign, log []T, status []int32, a *Matrices[T, I], fromReal func(float64) W) error {
-	return eachBatch(ctx, a, func(batch *frontal.Batch[W], first int) error {
-		return batch.Each(ctx, func(*scratch.Arena) func(*frontal.Group[W]) error {
-			return func(g *frontal.Group[W]) error {
+	return eachBatch(ctx, a, func(batch *solve.Batch[W], first int) error {
+		return batch.Each(ctx, func(*scratch.Arena) func(*solve.Group[W]) error {
+			return func(g *solve.Group[W]) error {
 				return g.LogDet(func(system int, s W, l float64) {
 					i := first + g.First + system
 					narrow(sign[i:], []W{s}, 1)
@@ -111,9 +96,9 @@ func logDet[W frontal.Scalar, T Value, I sparse.Index](ctx context.Context, sign
 	})
 }
 
-// LogDetGradient overwrites z with the entries of each transposed inverse at the entries of its matrix,
-// which are the gradient of the logarithm of the determinant. That takes a few times the work of the
-// factors. Given one or two tangents of the data, it is that gradient's derivative along them.
+// LogDetGradient overwrites z with the gradient of each log det A by its data. That is the transposed
+// inverse at the entries of the matrix, and takes a few times the work of factoring. Given one or two
+// tangents of the data, it gives the derivative of that gradient along them.
 func LogDetGradient[T Value, I sparse.Index](ctx context.Context, z []T, a Matrices[T, I], tangents ...[]T) error {
 	err := cmp.Or(a.check(), check.Between("the number of tangents", len(tangents), 0, 2), check.Length("z", len(z), a.Count, a.NSE))
 	for _, t := range tangents {
@@ -131,8 +116,8 @@ func LogDetGradient[T Value, I sparse.Index](ctx context.Context, z []T, a Matri
 }
 
 func logDetGradient[W frontal.Scalar, T Value, I sparse.Index](ctx context.Context, z []T, a *Matrices[T, I], tangents [][]T) error {
-	return eachBatch(ctx, a, func(batch *frontal.Batch[W], first int) error {
-		var along []frontal.Values[W]
+	return eachBatch(ctx, a, func(batch *solve.Batch[W], first int) error {
+		var along []solve.Values[W]
 		for _, t := range tangents {
 			along = append(along, valuesOf[W](t, a.NSE, first))
 		}

@@ -13,6 +13,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"gophax/gocore"
+	"gophax/internal/check"
 )
 
 type edge struct{ u, v int }
@@ -118,7 +119,7 @@ func toComplex[T Value](x T) complex128 {
 
 // eachEntry visits those of the matrix that is solved with.
 func eachEntry[T Value](a Matrices[T, int32], i int, visit func(row, column int, x complex128)) {
-	for e, x := range element(a.Data, a.NSE, i) {
+	for e, x := range check.Element(a.Data, a.NSE, i) {
 		row, column, z := int(a.Indices[2*e]), (int(a.Indices[2*e+1])+a.N)%a.N, toComplex(x)
 		if row < a.N && a.HermitianPart {
 			visit(row, column, z/2)
@@ -130,7 +131,7 @@ func eachEntry[T Value](a Matrices[T, int32], i int, visit func(row, column int,
 }
 
 func (a Matrices[T, I]) only(i int) Matrices[T, I] {
-	a.Data, a.Count = element(a.Data, a.NSE, i), 1
+	a.Data, a.Count = check.Element(a.Data, a.NSE, i), 1
 	return a
 }
 
@@ -385,7 +386,7 @@ func checkDefinite[T Value](t *testing.T, n int, edges []edge) {
 	rng := rand.New(rand.NewPCG(8, 8))
 	a, b := matrices[T](rng, n, edges, 11, dominant), draws[T](rng, n)
 	for i := range a.Count {
-		values := element(a.Data, a.NSE, i)
+		values := check.Element(a.Data, a.NSE, i)
 		for e := range edges {
 			if values[4*e+1] = values[4*e]; isComplex[T]() {
 				values[4*e+1] = conjugate(values[4*e])

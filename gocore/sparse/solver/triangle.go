@@ -46,7 +46,8 @@ func (a *Matrices[T, I]) checkMirrored(ctx context.Context, entries []frontal.En
 	}
 	return parallel.For(ctx, count, parallel.Grain(len(entries)+1), func(lo, hi int) error {
 		for i := first + lo; i < first+hi; i++ {
-			values := element(a.Data, a.NSE, i)
+			// The first nonzero off the diagonal nearly always has a mirror image, which is quick to find.
+			values := check.Element(a.Data, a.NSE, i)
 			k := 0
 			for k < len(entries) && !offDiagonal(entries[k], values[k]) {
 				k++

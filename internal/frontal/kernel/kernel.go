@@ -1,8 +1,8 @@
-// Package kernel has the inner loops of sparse factorisation. They check no bounds.
+// Package kernel has the inner loops that work on sparse factors. They check no bounds.
 //
-// Their unit is the pair: two vectors of float64. A pair of reals has a number in each lane of
-// both. A pair of complex numbers has the real parts in one, and the imaginary parts in the other.
-// No lane ever affects another, so a result has the same bits at every width.
+// Their unit is the pair: two vectors of float64. A pair of reals has a number in each lane of both
+// vectors. A pair of complex numbers has the real parts in one vector, and the imaginary parts in the
+// other. No lane affects another, so a result has the same bits at every width of vector.
 package kernel
 
 import (
@@ -14,25 +14,25 @@ import (
 
 //go:generate go run gophax/internal/cmd/derive -scalar
 
-// MaxWidth bounds Width.
+// MaxWidth is the largest [Width] on any machine.
 const MaxWidth = 16
 
 // Width returns how many float64 make a pair.
 func Width() int { return dense.StripWidth() }
 
-// A Panel is some columns of a unit lower triangle, with reciprocals of pivots for a diagonal.
+// A Panel is some dense columns of L, with the reciprocals of the pivots in place of its unit diagonal.
 type Panel struct {
-	Values  []float64 // column after column
-	Places  []int32   // of its rows
-	Pivots  int
-	Complex bool
+	Values    []float64 // column after column
+	Positions []int32   // of its rows
+	Pivots    int
+	Complex   bool
 }
 
-// The kernels on panels solve for a right-hand side in each lane, with a pair for each place.
+// The kernels on panels solve for a right-hand side in each lane. Their vectors have a pair for each position.
 var (
-	// Forward takes a panel's steps of solving with L.
+	// Forward does a panel's part of forward substitution with L.
 	Forward = vec.Pick(forward, forwardScalar)
-	// Backward takes a panel's steps of solving with D Lᵀ. It reads x at the places from, and writes y.
+	// Backward does a panel's part of back substitution with D Lᵀ. It reads x at the positions from, and writes y.
 	Backward = vec.Pick(backward, backwardScalar)
 )
 
@@ -40,7 +40,7 @@ var (
 // up to First[j+1], in order.
 type Triangle struct{ First, Rows []int32 }
 
-// A Tail is the entries of a column from one row down.
+// A Tail is the entries of a column of L from one row down, as a range of Factor.Rows.
 type Tail struct{ Column, From, To int32 }
 
 // Columns is the pattern of a matrix, and of its factors.
@@ -63,39 +63,39 @@ type Pack struct {
 	Complex, Symmetric bool
 }
 
-// The kernels on packs take room for a pair at each place, as x and y.
+// The kernels on packs take work arrays that have a pair for each position.
 var (
-	// Factor factors a. If that is symmetric, its Lower holds the sums of both triangles.
+	// Factor is left-looking elimination. If the matrix is symmetric, its Lower holds the sum of both triangles.
 	Factor = vec.Pick(factor, factorScalar)
 	// Symmetrize adds the upper triangle of a real matrix to the lower one. It clears the lanes of
-	// sound in which they differ by more than the tolerance, relative to the entry and its diagonal.
+	// usable in which they differ by more than the tolerance, relative to the entry and its diagonal.
 	Symmetrize = vec.Pick(symmetrize, symmetrizeScalar)
-	// Judge clears the lanes of sound unless their pivots are all finite, and above a share of the
-	// matrix's diagonal. Unless they must be positive, it takes their sizes.
-	Judge = vec.Pick(judge, judgeScalar)
-	// Solve sets y to the solution for x, which it spoils, at the places from lo up to hi. Those must be
-	// joined to no others.
+	// CheckPivots clears the lanes of usable that have a pivot that is not finite, or is not above a fraction of
+	// its diagonal entry of the matrix. Unless the pivots must be positive, it compares their moduli.
+	CheckPivots = vec.Pick(checkPivots, checkPivotsScalar)
+	// Solve sets y to the solution for x, which it overwrites, at the positions from lo up to hi. Those must
+	// be a diagonal block.
 	Solve = vec.Pick(solve, solveScalar)
-	// Invert sets z to the inverse at the entries of the factors, and then a to its transpose at
-	// those of the matrix (Erisman and Tinney, 1975).
+	// Invert sets z to the inverse at the entries of the factors, and a to the transposed inverse at the
+	// entries of the matrix (Erisman and Tinney, 1975).
 	Invert = vec.Pick(invert, invertScalar)
 )
 
-func factorAssembled(p *Pack, a *Parts, room []float64) {
+func factorInAssembly(p *Pack, a *Parts, work []float64) {
 	at := func(s []float64) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(s)) }
-	sides, share := 2, 1.0
+	sides, weight := 2, 1.0
 	if p.Symmetric {
-		sides, share = 1, 0.5
+		sides, weight = 1, 0.5
 	}
-	factorReals(at(room), at(p.Lower), at(p.Upper), at(p.Diagonal), at(p.Reciprocals), at(a.Diagonal), at(a.Lower), at(a.Upper),
+	factorReals(at(work), at(p.Lower), at(p.Upper), at(p.Diagonal), at(p.Reciprocals), at(a.Diagonal), at(a.Lower), at(a.Upper),
 		&p.Factor.First[0], unsafe.SliceData(p.Factor.Rows), &p.Matrix.First[0], unsafe.SliceData(p.Matrix.Rows),
-		&p.FirstTail[0], unsafe.SliceData(p.Tails), len(p.Factor.First)-1, sides, share)
+		&p.FirstTail[0], unsafe.SliceData(p.Tails), len(p.Factor.First)-1, sides, weight)
 }
 
 // AddFour adds the entries of four real matrices to the first four lanes of the pairs at some slots.
 func AddFour(dst []float64, slots []int32, a, b, c, d []float64) {
 	done, width := 0, Width()
-	if assembled && len(slots) >= 4 {
+	if useAssembly && len(slots) >= 4 {
 		done = len(slots) &^ 3
 		addSquares(&dst[0], slots[:done], &a[0], &b[0], &c[0], &d[0])
 	}
@@ -107,5 +107,5 @@ func AddFour(dst []float64, slots []int32, a, b, c, d []float64) {
 	}
 }
 
-// leastNormal is the smallest number whose reciprocal is sure to be finite.
-const leastNormal = 0x1p-1022
+// LeastNormal is the smallest number whose reciprocal is sure to be finite.
+const LeastNormal = 0x1p-1022

@@ -8,22 +8,22 @@ import (
 	"gophax/internal/vec"
 )
 
-// assembled reports whether the hottest loops run as assembly, which gives the same bits. Go copies
-// every sum twice in each step of them, and that takes longer than the arithmetic.
-var assembled = vec.AVX2() && !vec.AVX512()
+// useAssembly reports whether the hottest loops run as assembly, which gives the same bits as the Go
+// forms. With vectors of 256 bits it solves a batch 1.2 to 1.5 times faster.
+var useAssembly = vec.AVX2() && !vec.AVX512()
 
-// factorReals is factor for real numbers, and n unknowns, which are at least one. It makes one triangle or two.
+// factorReals is factor for real matrices of order n > 0. sides is the number of triangles that it makes.
 //
 //go:noescape
-func factorReals(x, l, u, pivots, reciprocals, diagonal, lower, upper unsafe.Pointer, first, rows, aFirst, aRows, firstTail *int32, tails *Tail, n, sides int, share float64)
+func factorReals(x, l, u, pivots, reciprocals, diagonal, lower, upper unsafe.Pointer, first, rows, aFirst, aRows, firstTail *int32, tails *Tail, n, sides int, weight float64)
 
 // substitute is solve for real numbers, and at least one unknown.
 //
 //go:noescape
 func substitute(y, x, l, u, reciprocals unsafe.Pointer, first, rows *int32, lo, hi int32)
 
-// addSquares is AddFour for a positive multiple of four entries, which it transposes in squares. It
-// asks for the memory of the next four matrices, in case they follow as these do.
+// addSquares is AddFour for a positive multiple of four entries, which it transposes in 4×4 squares. It
+// prefetches the next four matrices, assuming that they follow at the same spacing.
 //
 //go:noescape
 func addSquares(pairs *float64, slots []int32, a, b, c, d *float64)

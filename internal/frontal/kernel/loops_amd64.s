@@ -2,12 +2,12 @@
 
 #include "textflag.h"
 
-// func factorReals(x, l, u, pivots, reciprocals, diagonal, lower, upper unsafe.Pointer, first, rows, aFirst, aRows, firstTail *int32, tails *Tail, n, sides int, share float64)
+// func factorReals(x, l, u, pivots, reciprocals, diagonal, lower, upper unsafe.Pointer, first, rows, aFirst, aRows, firstTail *int32, tails *Tail, n, sides int, weight float64)
 TEXT ·factorReals(SB), NOSPLIT, $8-136
 	MOVQ         x+0(FP), DI
 	MOVQ         pivots+24(FP), R10
 	MOVQ         rows+72(FP), R11
-	VBROADCASTSD share+128(FP), Y8
+	VBROADCASTSD weight+128(FP), Y8
 	MOVQ         $0x3ff0000000000000, AX
 	VMOVQ        AX, X7
 	VBROADCASTSD X7, Y7

@@ -4,7 +4,7 @@ package kernel
 
 import "unsafe"
 
-const assembled = false
+const useAssembly = false
 
 func factorReals(_, _, _, _, _, _, _, _ unsafe.Pointer, _, _, _, _, _ *int32, _ *Tail, _, _ int, _ float64) {
 }

@@ -9,38 +9,38 @@ import (
 	"gophax/internal/vec"
 )
 
-func factor(p *Pack, a *Parts, room []float64) {
-	clear(room)
-	if assembled && !p.Complex && len(room) > 0 {
-		factorAssembled(p, a, room)
+func factor(p *Pack, a *Parts, work []float64) {
+	clear(work)
+	if useAssembly && !p.Complex && len(work) > 0 {
+		factorInAssembly(p, a, work)
 		return
 	}
-	x, diagonal := pairs(room), pairs(a.Diagonal)
+	x, diagonal := pairs(work), pairs(a.Diagonal)
 	lower, upper, aLower, aUpper := pairs(p.Lower), pairs(p.Upper), pairs(a.Lower), pairs(a.Upper)
-	share := simd.BroadcastFloat64s(1)
+	weight := simd.BroadcastFloat64s(1)
 	if p.Symmetric {
-		share = simd.BroadcastFloat64s(0.5)
+		weight = simd.BroadcastFloat64s(0.5)
 	}
 	for j := range int32(len(p.Factor.First) - 1) {
 		own, pivot, inverse := x.at(j), pairs(p.Diagonal).at(j), pairs(p.Reciprocals).at(j)
 		own.a, own.b = diagonal.at(j).a, diagonal.at(j).b
-		reduceColumn(p, j, x, aLower, lower, upper, share)
+		reduceColumn(p, j, x, aLower, lower, upper, weight)
 		pivot.a, pivot.b = own.a, own.b
 		inverse.a, inverse.b = reciprocal(own.a, own.b, p.Complex)
 		if storeColumn(p, j, x, lower); !p.Symmetric {
-			reduceColumn(p, j, x, aUpper, upper, lower, share)
+			reduceColumn(p, j, x, aUpper, upper, lower, weight)
 			storeColumn(p, j, x, upper)
 		}
 	}
 	vec.Leave()
 }
 
-// reduceColumn sets x to column j of a, less what the earlier columns of l take from it.
-func reduceColumn(p *Pack, j int32, x, a, l, u *pair, share simd.Float64s) {
+// reduceColumn sets x to column j of a, times weight, minus its updates from the earlier columns of l.
+func reduceColumn(p *Pack, j int32, x, a, l, u *pair, weight simd.Float64s) {
 	a = a.at(p.Matrix.First[j])
 	for _, i := range p.Matrix.Rows[p.Matrix.First[j]:p.Matrix.First[j+1]] {
 		y := x.at(i)
-		y.a, y.b = a.a.Mul(share), a.b.Mul(share)
+		y.a, y.b = a.a.Mul(weight), a.b.Mul(weight)
 		a = a.at(1)
 	}
 	pivots, rows, tails := pairs(p.Diagonal), p.Factor.Rows, p.Tails[p.FirstTail[j]:p.FirstTail[j+1]]
@@ -66,7 +66,7 @@ func reduceColumn(p *Pack, j int32, x, a, l, u *pair, share simd.Float64s) {
 	}
 }
 
-// storeColumn divides x by pivot j to make that column of l, and leaves zeros.
+// storeColumn divides x by pivot j to make column j of l, and clears x for the next column.
 func storeColumn(p *Pack, j int32, x, l *pair) {
 	var zero simd.Float64s
 	inverse := pairs(p.Reciprocals).at(j)
@@ -84,26 +84,26 @@ func storeColumn(p *Pack, j int32, x, l *pair) {
 	}
 }
 
-func symmetrize(sound []float64, pattern *Triangle, a *Parts, tolerance float64) {
-	s, t, part := pairs(sound).a, pairs(sound).b, simd.BroadcastFloat64s(tolerance)
+func symmetrize(usable []float64, pattern *Triangle, a *Parts, tolerance float64) {
+	s, t, fraction := pairs(usable).a, pairs(usable).b, simd.BroadcastFloat64s(tolerance)
 	diagonal, lower, upper := pairs(a.Diagonal), pairs(a.Lower), pairs(a.Upper)
 	for j := range int32(len(pattern.First) - 1) {
 		own := diagonal.at(j)
 		for _, i := range pattern.Rows[pattern.First[j]:pattern.First[j+1]] {
 			other, u, v := diagonal.at(i), lower.a, lower.b
-			s = s.Masked(u.Sub(upper.a).Abs().LessEqual(own.a.Min(other.a).Max(u.Abs()).Mul(part)))
-			t = t.Masked(v.Sub(upper.b).Abs().LessEqual(own.b.Min(other.b).Max(v.Abs()).Mul(part)))
+			s = s.Masked(u.Sub(upper.a).Abs().LessEqual(own.a.Min(other.a).Max(u.Abs()).Mul(fraction)))
+			t = t.Masked(v.Sub(upper.b).Abs().LessEqual(own.b.Min(other.b).Max(v.Abs()).Mul(fraction)))
 			lower.a, lower.b = u.Add(upper.a), v.Add(upper.b)
 			lower, upper = lower.at(1), upper.at(1)
 		}
 	}
-	pairs(sound).a, pairs(sound).b = s, t
+	pairs(usable).a, pairs(usable).b = s, t
 	vec.Leave()
 }
 
-func judge(sound []float64, p *Pack, a *Parts, share float64, positive bool) {
-	s, t := pairs(sound).a, pairs(sound).b
-	part, least, most := simd.BroadcastFloat64s(share), simd.BroadcastFloat64s(leastNormal), simd.BroadcastFloat64s(1/leastNormal)
+func checkPivots(usable []float64, p *Pack, a *Parts, relative float64, positive bool) {
+	s, t := pairs(usable).a, pairs(usable).b
+	fraction, least, most := simd.BroadcastFloat64s(relative), simd.BroadcastFloat64s(LeastNormal), simd.BroadcastFloat64s(1/LeastNormal)
 	pivot, entry := pairs(p.Diagonal), pairs(a.Diagonal)
 	for rest := len(p.Factor.First) - 1; rest > 0; rest-- {
 		u, v, x, y := pivot.a, pivot.b, entry.a.Abs(), entry.b.Abs()
@@ -112,21 +112,21 @@ func judge(sound []float64, p *Pack, a *Parts, share float64, positive bool) {
 				u, x = u.Add(v), x.Add(y)
 			}
 		}
-		s = s.Masked(u.Greater(x.MulAdd(part, least))).Masked(u.Less(most))
-		t = t.Masked(v.Greater(y.MulAdd(part, least))).Masked(v.Less(most))
+		s = s.Masked(u.Greater(x.MulAdd(fraction, least))).Masked(u.Less(most))
+		t = t.Masked(v.Greater(y.MulAdd(fraction, least))).Masked(v.Less(most))
 		pivot, entry = pivot.at(1), entry.at(1)
 	}
-	pairs(sound).a, pairs(sound).b = s, t
+	pairs(usable).a, pairs(usable).b = s, t
 	vec.Leave()
 }
 
-func solve(result, room []float64, p *Pack, lo, hi int32, transposed bool) {
-	y, x, l, u := pairs(result), pairs(room), pairs(p.Lower), pairs(p.Upper)
+func solve(result, work []float64, p *Pack, lo, hi int32, transposed bool) {
+	y, x, l, u := pairs(result), pairs(work), pairs(p.Lower), pairs(p.Upper)
 	if transposed {
 		l, u = u, l
 	}
 	first, rows := p.Factor.First, p.Factor.Rows
-	if assembled && !p.Complex && lo < hi {
+	if useAssembly && !p.Complex && lo < hi {
 		substitute(unsafe.Pointer(y), unsafe.Pointer(x), unsafe.Pointer(l), unsafe.Pointer(u), unsafe.Pointer(pairs(p.Reciprocals)),
 			&first[0], unsafe.SliceData(rows), lo, hi)
 		return
@@ -143,14 +143,14 @@ func solve(result, room []float64, p *Pack, lo, hi int32, transposed bool) {
 	vec.Leave()
 }
 
-// With Z the inverse, Z L = U⁻¹ D⁻¹ is upper triangular and U Z = D⁻¹ L⁻¹ is lower. So each row and
-// column of Z follows from the later ones, and once it is whole it is passed on to the earlier.
-func invert(a, z *Parts, p *Pack, columnRoom, rowRoom []float64) {
+// With Z the inverse, Z L = U⁻¹ D⁻¹ is upper triangular and U Z = D⁻¹ L⁻¹ is lower triangular. So each row
+// and column of Z follows from the later ones. Once it is complete, it updates the earlier ones.
+func invert(a, z *Parts, p *Pack, columnWork, rowWork []float64) {
 	clear(z.Lower)
-	column, row := pairs(columnRoom), pairs(columnRoom)
+	column, row := pairs(columnWork), pairs(columnWork)
 	if !p.Symmetric {
 		clear(z.Upper)
-		row = pairs(rowRoom)
+		row = pairs(rowWork)
 	}
 	first := p.Factor.First
 	for j := int32(len(first) - 2); j >= 0; j-- {
@@ -166,8 +166,8 @@ func invert(a, z *Parts, p *Pack, columnRoom, rowRoom []float64) {
 			lower, upper, i := pairs(a.Lower).at(at), pairs(a.Upper).at(at), p.Matrix.Rows[at]
 			lower.a, lower.b, upper.a, upper.b = row.at(i).a, row.at(i).b, column.at(i).a, column.at(i).b
 		}
-		if passOn(p, j, pairs(z.Lower), pairs(p.Lower), column, row); !p.Symmetric {
-			passOn(p, j, pairs(z.Upper), pairs(p.Upper), row, column)
+		if updateEarlier(p, j, pairs(z.Lower), pairs(p.Lower), column, row); !p.Symmetric {
+			updateEarlier(p, j, pairs(z.Upper), pairs(p.Upper), row, column)
 		}
 	}
 	vec.Leave()
@@ -181,8 +181,8 @@ func scatter(x, values *pair, rows []int32) {
 	}
 }
 
-// passOn subtracts from the earlier columns of z their terms in column j and row j of Z.
-func passOn(p *Pack, j int32, z, l, column, row *pair) {
+// updateEarlier subtracts from the earlier columns of z their terms in column j and row j of Z.
+func updateEarlier(p *Pack, j int32, z, l, column, row *pair) {
 	for _, tail := range p.Tails[p.FirstTail[j]:p.FirstTail[j+1]] {
 		rows, top, own := p.Factor.Rows[tail.From:tail.To], l.at(tail.From), z.at(tail.From)
 		addGathered(own, column, rows, top.a.Neg(), top.b.Neg(), p.Complex)

@@ -29,7 +29,7 @@ func times(a, b, c, d simd.Float64s, isComplex bool) (_, _ simd.Float64s) {
 	return a.Mul(c), b.Mul(d)
 }
 
-// reciprocal keeps the squares of a complex number's parts in range.
+// reciprocal scales a complex number first, so that the squares of its parts stay in range.
 func reciprocal(a, b simd.Float64s, isComplex bool) (_, _ simd.Float64s) {
 	one := simd.BroadcastFloat64s(1)
 	if !isComplex {
@@ -72,8 +72,8 @@ func addGathered(values, x *pair, rows []int32, a, b simd.Float64s, isComplex bo
 	}
 }
 
-// dot sums consecutive values times x at the given rows. It goes from the last, since in a
-// substitution the first is what has only just been found.
+// dot sums consecutive values times x at the given rows. It begins with the last row, because in a
+// substitution the first was only just computed, and may not be ready.
 func dot(x, values *pair, rows []int32, isComplex bool) (a, b simd.Float64s) {
 	var c, d simd.Float64s
 	for k := len(rows) - 1; k >= 0; k-- {

@@ -8,19 +8,19 @@ import (
 	"gophax/internal/vec"
 )
 
-// Real columns go four at a time, which loads each pair of x once for them all.
+// Real columns are taken four at a time, so that each pair of x is loaded once for all four.
 
-func forward(room []float64, p *Panel) {
-	x, size, j := pairs(room), len(p.Places), 0
+func forward(work []float64, p *Panel) {
+	x, size, j := pairs(work), len(p.Positions), 0
 	for ; !p.Complex && j+4 <= p.Pivots; j += 4 {
 		for k := j; k < j+3; k++ {
-			spread(p, x, k, j+4)
+			subtractColumn(p, x, k, j+4)
 		}
-		x0, x1, x2, x3 := x.at(p.Places[j]), x.at(p.Places[j+1]), x.at(p.Places[j+2]), x.at(p.Places[j+3])
+		x0, x1, x2, x3 := x.at(p.Positions[j]), x.at(p.Positions[j+1]), x.at(p.Positions[j+2]), x.at(p.Positions[j+3])
 		a0, b0, a1, b1, a2, b2, a3, b3 := x0.a.Neg(), x0.b.Neg(), x1.a.Neg(), x1.b.Neg(), x2.a.Neg(), x2.b.Neg(), x3.a.Neg(), x3.b.Neg()
 		l := number(&p.Values[j*size], j+4)
-		for _, place := range p.Places[j+4:] {
-			y, v := x.at(place), splat(l)
+		for _, position := range p.Positions[j+4:] {
+			y, v := x.at(position), splat(l)
 			a, b := a0.MulAdd(v, y.a), b0.MulAdd(v, y.b)
 			v = splat(number(l, size))
 			a, b = a1.MulAdd(v, a), b1.MulAdd(v, b)
@@ -32,43 +32,43 @@ func forward(room []float64, p *Panel) {
 		}
 	}
 	for ; j < p.Pivots; j++ {
-		spread(p, x, j, size)
+		subtractColumn(p, x, j, size)
 	}
 	vec.Leave()
 }
 
-// spread subtracts column j, times its unknown, from the rows below it and before end.
-func spread(p *Panel, x *pair, j, end int) {
-	known, at := x.at(p.Places[j]), j*len(p.Places)+j+1
+// subtractColumn subtracts column j, times its unknown, from the rows below it and before end.
+func subtractColumn(p *Panel, x *pair, j, end int) {
+	known, at := x.at(p.Positions[j]), j*len(p.Positions)+j+1
 	a, b := known.a.Neg(), known.b.Neg()
 	if p.Complex {
 		l, minusB := number(&p.Values[0], 2*at), known.b
-		for _, place := range p.Places[j+1 : end] {
-			y, re, im := x.at(place), splat(l), splat(number(l, 1))
+		for _, position := range p.Positions[j+1 : end] {
+			y, re, im := x.at(position), splat(l), splat(number(l, 1))
 			y.a, y.b = minusB.MulAdd(im, a.MulAdd(re, y.a)), a.MulAdd(im, b.MulAdd(re, y.b))
 			l = number(l, 2)
 		}
 		return
 	}
 	l := number(&p.Values[0], at)
-	for _, place := range p.Places[j+1 : end] {
-		y, v := x.at(place), splat(l)
+	for _, position := range p.Positions[j+1 : end] {
+		y, v := x.at(position), splat(l)
 		y.a, y.b = a.MulAdd(v, y.a), b.MulAdd(v, y.b)
 		l = number(l, 1)
 	}
 }
 
-func backward(result, room []float64, p *Panel, from []int32) {
+func backward(result, work []float64, p *Panel, from []int32) {
 	var zero simd.Float64s
-	y, x, size, j := pairs(result), pairs(room), len(p.Places), p.Pivots
+	y, x, size, j := pairs(result), pairs(work), len(p.Positions), p.Pivots
 	for ; j > 0 && (p.Complex || j%4 != 0); j-- {
-		collect(p, y, x.at(from[j-1]), j-1, size, zero, zero)
+		solveRow(p, y, x.at(from[j-1]), j-1, size, zero, zero)
 	}
 	for j -= 4; j >= 0; j -= 4 {
 		var a0, b0, a1, b1, a2, b2, a3, b3 simd.Float64s
 		l := number(&p.Values[j*size], j+4)
-		for _, place := range p.Places[j+4:] {
-			known, v := y.at(place), splat(l)
+		for _, position := range p.Positions[j+4:] {
+			known, v := y.at(position), splat(l)
 			a, b := known.a, known.b
 			a0, b0 = a.MulAdd(v, a0), b.MulAdd(v, b0)
 			v = splat(number(l, size))
@@ -79,24 +79,24 @@ func backward(result, room []float64, p *Panel, from []int32) {
 			a3, b3 = a.MulAdd(v, a3), b.MulAdd(v, b3)
 			l = number(l, 1)
 		}
-		collect(p, y, x.at(from[j+3]), j+3, j+4, a3, b3)
-		collect(p, y, x.at(from[j+2]), j+2, j+4, a2, b2)
-		collect(p, y, x.at(from[j+1]), j+1, j+4, a1, b1)
-		collect(p, y, x.at(from[j]), j, j+4, a0, b0)
+		solveRow(p, y, x.at(from[j+3]), j+3, j+4, a3, b3)
+		solveRow(p, y, x.at(from[j+2]), j+2, j+4, a2, b2)
+		solveRow(p, y, x.at(from[j+1]), j+1, j+4, a1, b1)
+		solveRow(p, y, x.at(from[j]), j, j+4, a0, b0)
 	}
 	vec.Leave()
 }
 
-// collect finds unknown j, given its right-hand side and the sum (a, b) over the rows from end on.
-func collect(p *Panel, y, right *pair, j, end int, a, b simd.Float64s) {
-	unknown, at := y.at(p.Places[j]), j*len(p.Places)+j
+// solveRow finds unknown j, given its right-hand side and the sum (a, b) over the rows from end on.
+func solveRow(p *Panel, y, right *pair, j, end int, a, b simd.Float64s) {
+	unknown, at := y.at(p.Positions[j]), j*len(p.Positions)+j
 	if p.Complex {
 		var c, d simd.Float64s
 		l := &p.Values[2*at]
 		s, t := times(right.a, right.b, splat(l), splat(number(l, 1)), true)
-		for _, place := range p.Places[j+1 : end] {
+		for _, position := range p.Positions[j+1 : end] {
 			l = number(l, 2)
-			known, re, im := y.at(place), splat(l), splat(number(l, 1))
+			known, re, im := y.at(position), splat(l), splat(number(l, 1))
 			a, b, c, d = known.a.MulAdd(re, a), known.b.MulAdd(re, b), known.b.MulAdd(im, c), known.a.MulAdd(im, d)
 		}
 		unknown.a, unknown.b = s.Sub(a.Sub(c)), t.Sub(b.Add(d))
@@ -104,9 +104,9 @@ func collect(p *Panel, y, right *pair, j, end int, a, b simd.Float64s) {
 	}
 	l := &p.Values[at]
 	inverse := splat(l)
-	for _, place := range p.Places[j+1 : end] {
+	for _, position := range p.Positions[j+1 : end] {
 		l = number(l, 1)
-		known, v := y.at(place), splat(l)
+		known, v := y.at(position), splat(l)
 		a, b = known.a.MulAdd(v, a), known.b.MulAdd(v, b)
 	}
 	unknown.a, unknown.b = right.a.Mul(inverse).Sub(a), right.b.Mul(inverse).Sub(b)

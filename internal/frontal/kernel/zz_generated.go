@@ -8,37 +8,37 @@ import (
 	"unsafe"
 )
 
-func factorScalar(p *Pack, a *Parts, room []float64) {
-	clear(room)
-	if assembled && !p.Complex && len(room) > 0 {
-		factorAssembled(p, a, room)
+func factorScalar(p *Pack, a *Parts, work []float64) {
+	clear(work)
+	if useAssembly && !p.Complex && len(work) > 0 {
+		factorInAssembly(p, a, work)
 		return
 	}
-	x, diagonal := pairsScalar(room), pairsScalar(a.Diagonal)
+	x, diagonal := pairsScalar(work), pairsScalar(a.Diagonal)
 	lower, upper, aLower, aUpper := pairsScalar(p.Lower), pairsScalar(p.Upper), pairsScalar(a.Lower), pairsScalar(a.Upper)
-	share := onelane.BroadcastFloat64s(1)
+	weight := onelane.BroadcastFloat64s(1)
 	if p.Symmetric {
-		share = onelane.BroadcastFloat64s(0.5)
+		weight = onelane.BroadcastFloat64s(0.5)
 	}
 	for j := range int32(len(p.Factor.First) - 1) {
 		own, pivot, inverse := x.at(j), pairsScalar(p.Diagonal).at(j), pairsScalar(p.Reciprocals).at(j)
 		own.a, own.b = diagonal.at(j).a, diagonal.at(j).b
-		reduceColumnScalar(p, j, x, aLower, lower, upper, share)
+		reduceColumnScalar(p, j, x, aLower, lower, upper, weight)
 		pivot.a, pivot.b = own.a, own.b
 		inverse.a, inverse.b = reciprocalScalar(own.a, own.b, p.Complex)
 		if storeColumnScalar(p, j, x, lower); !p.Symmetric {
-			reduceColumnScalar(p, j, x, aUpper, upper, lower, share)
+			reduceColumnScalar(p, j, x, aUpper, upper, lower, weight)
 			storeColumnScalar(p, j, x, upper)
 		}
 	}
 	vec.Leave()
 }
 
-func reduceColumnScalar(p *Pack, j int32, x, a, l, u *pairScalar, share onelane.Float64s) {
+func reduceColumnScalar(p *Pack, j int32, x, a, l, u *pairScalar, weight onelane.Float64s) {
 	a = a.at(p.Matrix.First[j])
 	for _, i := range p.Matrix.Rows[p.Matrix.First[j]:p.Matrix.First[j+1]] {
 		y := x.at(i)
-		y.a, y.b = a.a.Mul(share), a.b.Mul(share)
+		y.a, y.b = a.a.Mul(weight), a.b.Mul(weight)
 		a = a.at(1)
 	}
 	pivots, rows, tails := pairsScalar(p.Diagonal), p.Factor.Rows, p.Tails[p.FirstTail[j]:p.FirstTail[j+1]]
@@ -81,26 +81,26 @@ func storeColumnScalar(p *Pack, j int32, x, l *pairScalar) {
 	}
 }
 
-func symmetrizeScalar(sound []float64, pattern *Triangle, a *Parts, tolerance float64) {
-	s, t, part := pairsScalar(sound).a, pairsScalar(sound).b, onelane.BroadcastFloat64s(tolerance)
+func symmetrizeScalar(usable []float64, pattern *Triangle, a *Parts, tolerance float64) {
+	s, t, fraction := pairsScalar(usable).a, pairsScalar(usable).b, onelane.BroadcastFloat64s(tolerance)
 	diagonal, lower, upper := pairsScalar(a.Diagonal), pairsScalar(a.Lower), pairsScalar(a.Upper)
 	for j := range int32(len(pattern.First) - 1) {
 		own := diagonal.at(j)
 		for _, i := range pattern.Rows[pattern.First[j]:pattern.First[j+1]] {
 			other, u, v := diagonal.at(i), lower.a, lower.b
-			s = s.Masked(u.Sub(upper.a).Abs().LessEqual(own.a.Min(other.a).Max(u.Abs()).Mul(part)))
-			t = t.Masked(v.Sub(upper.b).Abs().LessEqual(own.b.Min(other.b).Max(v.Abs()).Mul(part)))
+			s = s.Masked(u.Sub(upper.a).Abs().LessEqual(own.a.Min(other.a).Max(u.Abs()).Mul(fraction)))
+			t = t.Masked(v.Sub(upper.b).Abs().LessEqual(own.b.Min(other.b).Max(v.Abs()).Mul(fraction)))
 			lower.a, lower.b = u.Add(upper.a), v.Add(upper.b)
 			lower, upper = lower.at(1), upper.at(1)
 		}
 	}
-	pairsScalar(sound).a, pairsScalar(sound).b = s, t
+	pairsScalar(usable).a, pairsScalar(usable).b = s, t
 	vec.Leave()
 }
 
-func judgeScalar(sound []float64, p *Pack, a *Parts, share float64, positive bool) {
-	s, t := pairsScalar(sound).a, pairsScalar(sound).b
-	part, least, most := onelane.BroadcastFloat64s(share), onelane.BroadcastFloat64s(leastNormal), onelane.BroadcastFloat64s(1/leastNormal)
+func checkPivotsScalar(usable []float64, p *Pack, a *Parts, relative float64, positive bool) {
+	s, t := pairsScalar(usable).a, pairsScalar(usable).b
+	fraction, least, most := onelane.BroadcastFloat64s(relative), onelane.BroadcastFloat64s(LeastNormal), onelane.BroadcastFloat64s(1/LeastNormal)
 	pivot, entry := pairsScalar(p.Diagonal), pairsScalar(a.Diagonal)
 	for rest := len(p.Factor.First) - 1; rest > 0; rest-- {
 		u, v, x, y := pivot.a, pivot.b, entry.a.Abs(), entry.b.Abs()
@@ -109,21 +109,21 @@ func judgeScalar(sound []float64, p *Pack, a *Parts, share float64, positive boo
 				u, x = u.Add(v), x.Add(y)
 			}
 		}
-		s = s.Masked(u.Greater(x.MulAdd(part, least))).Masked(u.Less(most))
-		t = t.Masked(v.Greater(y.MulAdd(part, least))).Masked(v.Less(most))
+		s = s.Masked(u.Greater(x.MulAdd(fraction, least))).Masked(u.Less(most))
+		t = t.Masked(v.Greater(y.MulAdd(fraction, least))).Masked(v.Less(most))
 		pivot, entry = pivot.at(1), entry.at(1)
 	}
-	pairsScalar(sound).a, pairsScalar(sound).b = s, t
+	pairsScalar(usable).a, pairsScalar(usable).b = s, t
 	vec.Leave()
 }
 
-func solveScalar(result, room []float64, p *Pack, lo, hi int32, transposed bool) {
-	y, x, l, u := pairsScalar(result), pairsScalar(room), pairsScalar(p.Lower), pairsScalar(p.Upper)
+func solveScalar(result, work []float64, p *Pack, lo, hi int32, transposed bool) {
+	y, x, l, u := pairsScalar(result), pairsScalar(work), pairsScalar(p.Lower), pairsScalar(p.Upper)
 	if transposed {
 		l, u = u, l
 	}
 	first, rows := p.Factor.First, p.Factor.Rows
-	if assembled && !p.Complex && lo < hi {
+	if useAssembly && !p.Complex && lo < hi {
 		substitute(unsafe.Pointer(y), unsafe.Pointer(x), unsafe.Pointer(l), unsafe.Pointer(u), unsafe.Pointer(pairsScalar(p.Reciprocals)),
 			&first[0], unsafe.SliceData(rows), lo, hi)
 		return
@@ -140,12 +140,12 @@ func solveScalar(result, room []float64, p *Pack, lo, hi int32, transposed bool)
 	vec.Leave()
 }
 
-func invertScalar(a, z *Parts, p *Pack, columnRoom, rowRoom []float64) {
+func invertScalar(a, z *Parts, p *Pack, columnWork, rowWork []float64) {
 	clear(z.Lower)
-	column, row := pairsScalar(columnRoom), pairsScalar(columnRoom)
+	column, row := pairsScalar(columnWork), pairsScalar(columnWork)
 	if !p.Symmetric {
 		clear(z.Upper)
-		row = pairsScalar(rowRoom)
+		row = pairsScalar(rowWork)
 	}
 	first := p.Factor.First
 	for j := int32(len(first) - 2); j >= 0; j-- {
@@ -161,8 +161,8 @@ func invertScalar(a, z *Parts, p *Pack, columnRoom, rowRoom []float64) {
 			lower, upper, i := pairsScalar(a.Lower).at(at), pairsScalar(a.Upper).at(at), p.Matrix.Rows[at]
 			lower.a, lower.b, upper.a, upper.b = row.at(i).a, row.at(i).b, column.at(i).a, column.at(i).b
 		}
-		if passOnScalar(p, j, pairsScalar(z.Lower), pairsScalar(p.Lower), column, row); !p.Symmetric {
-			passOnScalar(p, j, pairsScalar(z.Upper), pairsScalar(p.Upper), row, column)
+		if updateEarlierScalar(p, j, pairsScalar(z.Lower), pairsScalar(p.Lower), column, row); !p.Symmetric {
+			updateEarlierScalar(p, j, pairsScalar(z.Upper), pairsScalar(p.Upper), row, column)
 		}
 	}
 	vec.Leave()
@@ -176,7 +176,7 @@ func scatterScalar(x, values *pairScalar, rows []int32) {
 	}
 }
 
-func passOnScalar(p *Pack, j int32, z, l, column, row *pairScalar) {
+func updateEarlierScalar(p *Pack, j int32, z, l, column, row *pairScalar) {
 	for _, tail := range p.Tails[p.FirstTail[j]:p.FirstTail[j+1]] {
 		rows, top, own := p.Factor.Rows[tail.From:tail.To], l.at(tail.From), z.at(tail.From)
 		addGatheredScalar(own, column, rows, top.a.Neg(), top.b.Neg(), p.Complex)
@@ -260,17 +260,17 @@ func dotScalar(x, values *pairScalar, rows []int32, isComplex bool) (a, b onelan
 	return a, b
 }
 
-func forwardScalar(room []float64, p *Panel) {
-	x, size, j := pairsScalar(room), len(p.Places), 0
+func forwardScalar(work []float64, p *Panel) {
+	x, size, j := pairsScalar(work), len(p.Positions), 0
 	for ; !p.Complex && j+4 <= p.Pivots; j += 4 {
 		for k := j; k < j+3; k++ {
-			spreadScalar(p, x, k, j+4)
+			subtractColumnScalar(p, x, k, j+4)
 		}
-		x0, x1, x2, x3 := x.at(p.Places[j]), x.at(p.Places[j+1]), x.at(p.Places[j+2]), x.at(p.Places[j+3])
+		x0, x1, x2, x3 := x.at(p.Positions[j]), x.at(p.Positions[j+1]), x.at(p.Positions[j+2]), x.at(p.Positions[j+3])
 		a0, b0, a1, b1, a2, b2, a3, b3 := x0.a.Neg(), x0.b.Neg(), x1.a.Neg(), x1.b.Neg(), x2.a.Neg(), x2.b.Neg(), x3.a.Neg(), x3.b.Neg()
 		l := numberScalar(&p.Values[j*size], j+4)
-		for _, place := range p.Places[j+4:] {
-			y, v := x.at(place), splatScalar(l)
+		for _, position := range p.Positions[j+4:] {
+			y, v := x.at(position), splatScalar(l)
 			a, b := a0.MulAdd(v, y.a), b0.MulAdd(v, y.b)
 			v = splatScalar(numberScalar(l, size))
 			a, b = a1.MulAdd(v, a), b1.MulAdd(v, b)
@@ -282,42 +282,42 @@ func forwardScalar(room []float64, p *Panel) {
 		}
 	}
 	for ; j < p.Pivots; j++ {
-		spreadScalar(p, x, j, size)
+		subtractColumnScalar(p, x, j, size)
 	}
 	vec.Leave()
 }
 
-func spreadScalar(p *Panel, x *pairScalar, j, end int) {
-	known, at := x.at(p.Places[j]), j*len(p.Places)+j+1
+func subtractColumnScalar(p *Panel, x *pairScalar, j, end int) {
+	known, at := x.at(p.Positions[j]), j*len(p.Positions)+j+1
 	a, b := known.a.Neg(), known.b.Neg()
 	if p.Complex {
 		l, minusB := numberScalar(&p.Values[0], 2*at), known.b
-		for _, place := range p.Places[j+1 : end] {
-			y, re, im := x.at(place), splatScalar(l), splatScalar(numberScalar(l, 1))
+		for _, position := range p.Positions[j+1 : end] {
+			y, re, im := x.at(position), splatScalar(l), splatScalar(numberScalar(l, 1))
 			y.a, y.b = minusB.MulAdd(im, a.MulAdd(re, y.a)), a.MulAdd(im, b.MulAdd(re, y.b))
 			l = numberScalar(l, 2)
 		}
 		return
 	}
 	l := numberScalar(&p.Values[0], at)
-	for _, place := range p.Places[j+1 : end] {
-		y, v := x.at(place), splatScalar(l)
+	for _, position := range p.Positions[j+1 : end] {
+		y, v := x.at(position), splatScalar(l)
 		y.a, y.b = a.MulAdd(v, y.a), b.MulAdd(v, y.b)
 		l = numberScalar(l, 1)
 	}
 }
 
-func backwardScalar(result, room []float64, p *Panel, from []int32) {
+func backwardScalar(result, work []float64, p *Panel, from []int32) {
 	var zero onelane.Float64s
-	y, x, size, j := pairsScalar(result), pairsScalar(room), len(p.Places), p.Pivots
+	y, x, size, j := pairsScalar(result), pairsScalar(work), len(p.Positions), p.Pivots
 	for ; j > 0 && (p.Complex || j%4 != 0); j-- {
-		collectScalar(p, y, x.at(from[j-1]), j-1, size, zero, zero)
+		solveRowScalar(p, y, x.at(from[j-1]), j-1, size, zero, zero)
 	}
 	for j -= 4; j >= 0; j -= 4 {
 		var a0, b0, a1, b1, a2, b2, a3, b3 onelane.Float64s
 		l := numberScalar(&p.Values[j*size], j+4)
-		for _, place := range p.Places[j+4:] {
-			known, v := y.at(place), splatScalar(l)
+		for _, position := range p.Positions[j+4:] {
+			known, v := y.at(position), splatScalar(l)
 			a, b := known.a, known.b
 			a0, b0 = a.MulAdd(v, a0), b.MulAdd(v, b0)
 			v = splatScalar(numberScalar(l, size))
@@ -328,23 +328,23 @@ func backwardScalar(result, room []float64, p *Panel, from []int32) {
 			a3, b3 = a.MulAdd(v, a3), b.MulAdd(v, b3)
 			l = numberScalar(l, 1)
 		}
-		collectScalar(p, y, x.at(from[j+3]), j+3, j+4, a3, b3)
-		collectScalar(p, y, x.at(from[j+2]), j+2, j+4, a2, b2)
-		collectScalar(p, y, x.at(from[j+1]), j+1, j+4, a1, b1)
-		collectScalar(p, y, x.at(from[j]), j, j+4, a0, b0)
+		solveRowScalar(p, y, x.at(from[j+3]), j+3, j+4, a3, b3)
+		solveRowScalar(p, y, x.at(from[j+2]), j+2, j+4, a2, b2)
+		solveRowScalar(p, y, x.at(from[j+1]), j+1, j+4, a1, b1)
+		solveRowScalar(p, y, x.at(from[j]), j, j+4, a0, b0)
 	}
 	vec.Leave()
 }
 
-func collectScalar(p *Panel, y, right *pairScalar, j, end int, a, b onelane.Float64s) {
-	unknown, at := y.at(p.Places[j]), j*len(p.Places)+j
+func solveRowScalar(p *Panel, y, right *pairScalar, j, end int, a, b onelane.Float64s) {
+	unknown, at := y.at(p.Positions[j]), j*len(p.Positions)+j
 	if p.Complex {
 		var c, d onelane.Float64s
 		l := &p.Values[2*at]
 		s, t := timesScalar(right.a, right.b, splatScalar(l), splatScalar(numberScalar(l, 1)), true)
-		for _, place := range p.Places[j+1 : end] {
+		for _, position := range p.Positions[j+1 : end] {
 			l = numberScalar(l, 2)
-			known, re, im := y.at(place), splatScalar(l), splatScalar(numberScalar(l, 1))
+			known, re, im := y.at(position), splatScalar(l), splatScalar(numberScalar(l, 1))
 			a, b, c, d = known.a.MulAdd(re, a), known.b.MulAdd(re, b), known.b.MulAdd(im, c), known.a.MulAdd(im, d)
 		}
 		unknown.a, unknown.b = s.Sub(a.Sub(c)), t.Sub(b.Add(d))
@@ -352,9 +352,9 @@ func collectScalar(p *Panel, y, right *pairScalar, j, end int, a, b onelane.Floa
 	}
 	l := &p.Values[at]
 	inverse := splatScalar(l)
-	for _, place := range p.Places[j+1 : end] {
+	for _, position := range p.Positions[j+1 : end] {
 		l = numberScalar(l, 1)
-		known, v := y.at(place), splatScalar(l)
+		known, v := y.at(position), splatScalar(l)
 		a, b = known.a.MulAdd(v, a), known.b.MulAdd(v, b)
 	}
 	unknown.a, unknown.b = right.a.Mul(inverse).Sub(a), right.b.Mul(inverse).Sub(b)

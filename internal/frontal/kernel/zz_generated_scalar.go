@@ -6,22 +6,22 @@ package kernel
 
 import ()
 
-func factor(p *Pack, a *Parts, room []float64) { panic("built without vectors") }
+func factor(p *Pack, a *Parts, work []float64) { panic("built without vectors") }
 
-func symmetrize(sound []float64, pattern *Triangle, a *Parts, tolerance float64) {
+func symmetrize(usable []float64, pattern *Triangle, a *Parts, tolerance float64) {
 	panic("built without vectors")
 }
 
-func judge(sound []float64, p *Pack, a *Parts, share float64, positive bool) {
+func checkPivots(usable []float64, p *Pack, a *Parts, relative float64, positive bool) {
 	panic("built without vectors")
 }
 
-func solve(result, room []float64, p *Pack, lo, hi int32, transposed bool) {
+func solve(result, work []float64, p *Pack, lo, hi int32, transposed bool) {
 	panic("built without vectors")
 }
 
-func invert(a, z *Parts, p *Pack, columnRoom, rowRoom []float64) { panic("built without vectors") }
+func invert(a, z *Parts, p *Pack, columnWork, rowWork []float64) { panic("built without vectors") }
 
-func forward(room []float64, p *Panel) { panic("built without vectors") }
+func forward(work []float64, p *Panel) { panic("built without vectors") }
 
-func backward(result, room []float64, p *Panel, from []int32) { panic("built without vectors") }
+func backward(result, work []float64, p *Panel, from []int32) { panic("built without vectors") }

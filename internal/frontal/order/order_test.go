@@ -34,14 +34,14 @@ func TestTheCountsAreThoseOfElimination(t *testing.T) {
 		dissected, _ := Dissection(t.Context(), &mem, g)
 		best, _ := Best(t.Context(), &mem, g, math.Inf(1), 0)
 		hasty, _ := minimumDegree(t.Context(), &mem, g, 20)
-		for _, tree := range []Tree{dissected, best, treeOf(&mem, g, hasty)} {
+		for _, tree := range []Tree{dissected, best, postordered(&mem, g, hasty)} {
 			if !slices.Equal(slices.Sorted(slices.Values(tree.Node)), digraph.UpTo(&mem, n)) {
 				t.Fatalf("%v is no order", tree.Node)
 			}
 			joined := make([]bool, n*n)
 			for j, node := range tree.Node {
 				for _, v := range g.Heads(node) {
-					joined[j*n+int(tree.Place[v])] = true
+					joined[j*n+int(tree.Position[v])] = true
 				}
 				parent, below := n, 0
 				for i := j + 1; i < n; i++ {
@@ -100,7 +100,7 @@ func TestShuffledRowsOfABandGoBack(t *testing.T) {
 	}
 }
 
-func TestPricesProveAMatchingTheCheapest(t *testing.T) {
+func TestDualsProveAMatchingTheCheapest(t *testing.T) {
 	var mem scratch.Arena
 	defer mem.Reset()
 	rng := rand.New(rand.NewPCG(2, 2))
@@ -117,7 +117,7 @@ func TestPricesProveAMatchingTheCheapest(t *testing.T) {
 		for i := range n {
 			tight := false
 			for arc := 3 * i; arc < 3*i+3; arc++ {
-				spare := int(costs[arc]) - m.RowPrice[i] - m.ColumnPrice[rows.Head[arc]]
+				spare := int(costs[arc]) - m.RowDual[i] - m.ColumnDual[rows.Head[arc]]
 				if tight = tight || spare == 0 && rows.Head[arc] == m.Column[i]; spare < 0 {
 					t.Fatalf("arc %d is overpriced", arc)
 				}

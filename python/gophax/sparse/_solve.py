@@ -26,11 +26,11 @@ _ASSUMPTIONS = {"gen": 0, "sym": 3, "her": 3, "pos": 2}
 
 
 class Method(NamedTuple):
-    """How a matrix is factored, in the words of the ops."""
+    """How a matrix is factored. The fields are parameters of the ops."""
 
     definite: int  # from _ASSUMPTIONS
-    keep: bool = False  # the factors, for later calls
-    lenient: bool = False  # a pivot may be mere rounding error
+    keep: bool = False  # cache the factors for later calls
+    lenient: bool = False  # accept a pivot that is only rounding error
 
 
 def solve(a: SparseArray, b: Any, *, assume_a: str = "gen") -> Array:
@@ -45,14 +45,14 @@ def solve(a: SparseArray, b: Any, *, assume_a: str = "gen") -> Array:
     matrix that stores only one triangle raises `ValueError`.
 
     A matrix that is singular, or not positive definite as assumed, gives NaN under JAX and raises
-    `LinAlgError` under NumPy. So does one that only rounding keeps from being so.
+    `LinAlgError` under NumPy. That includes a matrix that is singular to within rounding.
     """
     label = "sparse.solve"
     return solve_by(label, a, b, _method(label, a, assume_a))
 
 
 def slogdet(a: SparseArray, *, assume_a: str = "gen") -> SlogdetResult:
-    """Return the sign of the determinant of `a`, `[..., n, n]`, and the logarithm of its size.
+    """Return the sign of the determinant of `a`, `[..., n, n]`, and the log of its modulus.
 
     For a singular matrix those are 0 and −inf. With `assume_a="pos"`, a Hermitian matrix that is
     not positive definite fails as in `solve`. The gradient needs the inverse only where `a` has
@@ -73,7 +73,7 @@ def factor(a: SparseArray, *, assume_a: str = "gen") -> "Factorization":
         a = door.entries(a)
         a = a.tocsr() if a.ndim == 2 else a.copy()
     else:
-        _register()
+        _register_pytree()
     if is_scipy(a) or is_concrete(*sys.modules["jax"].tree.leaves(a)):
         _slogdet_by(label, a, method, needs_inverse=True)
     return Factorization(a, method)
@@ -84,7 +84,7 @@ class Factorization:
     """What `factor` returns. For JAX it is a pytree, whose leaves are those of the matrix.
 
     The size of the factors depends on the indices, so under `jit` no array could hold them. They
-    stay in the library's cache, under the matrix, and are made again if they have left it.
+    stay in a cache whose key is the matrix, and are computed again if they have been evicted.
     """
 
     _matrix: SparseArray
@@ -102,7 +102,7 @@ class Factorization:
 
 
 @functools.cache
-def _register() -> None:
+def _register_pytree() -> None:
     sys.modules["jax"].tree_util.register_dataclass(Factorization, ["_matrix"], ["_method"])
 
 
@@ -141,33 +141,33 @@ def _by_rows(a: SparseArray, method: Method) -> tuple[SparseArray, bool]:
 
 def _solve(label: str, a: Sparse, b: Array, method: Method, transposed: bool) -> Array:
     xp, stack = namespace(a.data, b), door.broadcast(label, {"a": a.shape, "b": b.shape}, core=2)
-    dtype, columns = _inexact(label, a.data, b), b[:, None] if b.ndim == 1 else b
+    dtype, columns = _result_dtype(label, a.data, b), b[:, None] if b.ndim == 1 else b
     columns, k = cast(columns, working(dtype)), columns.shape[-1]
-    # A real matrix stays real, and solves for the two parts of a complex b.
-    parted = kind_of(dtype) == "c" and kind_of(a.dtype) != "c"
-    if parted:
+    # A real matrix stays real, and takes the two parts of a complex b as separate columns.
+    split = kind_of(dtype) == "c" and kind_of(a.dtype) != "c"
+    if split:
         columns = xp.concatenate([columns.real, columns.imag], -1)
     matrix = _buffers(label, a, columns.dtype)
     keywords = {"shape": a.shape[-2:], "transposed": transposed, "label": label}
     x, status = _ops.solve(*matrix, columns, **method._asdict(), **keywords)
-    _blame(label, status, method)
-    if parted:
+    _raise_if_singular(label, status, method)
+    if split:
         x = x[..., :k] + xp.asarray(1j, dtype) * x[..., k:]
     x = cast(broadcast(x, stack), dtype)
     return x[..., 0] if b.ndim == 1 else x
 
 
 def _slogdet(label: str, a: Sparse, method: Method, needs_inverse: bool) -> SlogdetResult:
-    dtype = _inexact(label, a.data)
+    dtype = _result_dtype(label, a.data)
     matrix, keywords = _buffers(label, a, working(dtype)), {"shape": a.shape[-2:], "label": label}
     sign, log, status = _ops.slogdet(*matrix, **method._asdict(), **keywords)
     if method.definite == _ASSUMPTIONS["pos"] or needs_inverse:
-        _blame(label, status, method)
+        _raise_if_singular(label, status, method)
     sign, log = (cast(broadcast(x, a.shape[:-2]), dtype) for x in (sign, log))
     return SlogdetResult(sign[()], log.real[()])
 
 
-def _inexact(label: str, *arrays: Array) -> np.dtype[Any]:
+def _result_dtype(label: str, *arrays: Array) -> np.dtype[Any]:
     """The type of the result, as the `linalg` of the arrays' library would choose it."""
     if not is_jax(*arrays):
         return door.promoted(label, *[float if kind_of(x.dtype) in "biu" else x for x in arrays])
@@ -181,7 +181,7 @@ def _buffers(label: str, a: Sparse, dtype: np.dtype[Any]) -> tuple[Array, Array,
     return a.data, *a.pattern.buffers
 
 
-def _blame(label: str, status: Array, method: Method) -> None:
+def _raise_if_singular(label: str, status: Array, method: Method) -> None:
     """Under NumPy, raise for the first matrix that is finite and has failed."""
     if not is_jax(status) and (failed := status == Outcome.SINGULAR).any():
         place = ", ".join(map(str, np.unravel_index(failed.argmax(), failed.shape)))

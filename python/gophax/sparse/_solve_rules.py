@@ -52,7 +52,7 @@ def _apply_transpose(
     (y,), (data, *pattern, x) = cotangents, operands
     if not linear[0]:
         return None, None, None, *_ops.solve_apply(data, *pattern, y, **_flipped(keywords))
-    # Many right-hand sides for one matrix are summed as its columns.
+    # Where a batch shares one matrix, its vectors become columns, so that the op sums over them.
     fold = shared_axes(operands[:3], [x, y], x.ndim - 2).if_it_saves(data.shape[-1], x.shape[-2])
     if fold:
         x, y = fold.rows(x.mT).mT, fold.rows(y.mT).mT
@@ -81,7 +81,7 @@ def _gradient(matrix: Arrays, tangents: Arrays, keywords: dict[str, Any]) -> Arr
 
 @defjvp(_ops.slogdet)
 def _slogdet_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
-    # d log det M = tr(M⁻¹ dM), whose imaginary part turns the sign.
+    # d log det M = tr(M⁻¹ dM), whose imaginary part is the change in the angle of the sign.
     sign, _, _ = results = _ops.slogdet(*primals, **keywords)
     trace = (_gradient(primals, (), keywords) * tangents[0]).sum(-1)
     if not jnp.iscomplexobj(trace):
@@ -108,6 +108,6 @@ def _gradient_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
 def _gradient_transpose(
     cotangents: Arrays, operands: Arrays, linear: Sequence[bool], **keywords: Any
 ) -> Arrays:
-    # Mixed derivatives commute, so the cotangent may take the place of the linear tangent.
+    # Mixed derivatives are symmetric, so the cotangent may take the place of the linear tangent.
     along = [cotangents[0] if linear[i] else operands[i] for i in range(3, 3 + keywords["order"])]
     return [_gradient(operands[:3], along, keywords)] * 5

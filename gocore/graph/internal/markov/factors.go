@@ -4,6 +4,9 @@ import (
 	"context"
 
 	"gophax/internal/frontal"
+	"gophax/internal/frontal/numeric"
+	"gophax/internal/frontal/solve"
+	"gophax/internal/frontal/symbolic"
 	"gophax/internal/scratch"
 )
 
@@ -15,7 +18,7 @@ const leastPivot = 1e-13
 // of A converges.
 type Factors struct {
 	mem     *scratch.Arena
-	factors *frontal.Factors[float64]
+	factors *numeric.Factors[float64]
 	links   int
 	solve   func(b []float64, transposed bool)
 }
@@ -32,12 +35,12 @@ func newFactors(ctx context.Context, mem *scratch.Arena, nodes int, links []Link
 	for v := range int32(nodes - 1) {
 		entries = append(entries, frontal.Entry{Row: v, Column: v})
 	}
-	analysis, err := frontal.Dissect(ctx, mem, nodes-1, entries)
+	analysis, err := symbolic.Dissect(ctx, mem, nodes-1, entries)
 	if analysis == nil || err != nil {
 		return nil, err
 	}
-	f := &Factors{mem: mem, factors: frontal.NewFactors[float64](mem, analysis), links: len(links)}
-	f.factors.Share, f.factors.Least = 0, leastPivot
+	f := &Factors{mem: mem, factors: numeric.NewFactors[float64](mem, analysis), links: len(links)}
+	f.factors.RelativePivot, f.factors.LeastPivot = 0, leastPivot
 	return f, nil
 }
 
@@ -64,6 +67,6 @@ func (f *Factors) Solve(b []float64, transposed bool) {
 
 // Solver returns Solve with scratch of its own, for another thread.
 func (f *Factors) Solver(mem *scratch.Arena) func(b []float64, transposed bool) {
-	solve := f.factors.Solver(mem)
-	return func(b []float64, transposed bool) { solve(b[1:], transposed) }
+	inPlace := solve.InPlace(mem, f.factors)
+	return func(b []float64, transposed bool) { inPlace(b[1:], transposed) }
 }

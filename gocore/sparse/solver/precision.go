@@ -1,0 +1,81 @@
+package solver
+
+import (
+	"gophax/internal/check"
+	"gophax/internal/frontal"
+	"gophax/internal/frontal/solve"
+)
+
+// epsilon returns the distance from 1 to the next number of the type.
+func epsilon[T Value]() float64 {
+	switch any(T(0)).(type) {
+	case float32, complex64:
+		return 0x1p-23
+	}
+	return 0x1p-52
+}
+
+// valuesOf gives the data of the matrices from first on, in double precision.
+func valuesOf[W frontal.Scalar, T Value](data []T, nse, first int) solve.Values[W] {
+	return func(system int, buffer func() []W) []W {
+		own := check.Element(data, nse, first+system)
+		if wide, ok := any(own).([]W); ok {
+			return wide
+		}
+		wide := buffer()
+		widen(wide, own, 1)
+		return wide
+	}
+}
+
+func isComplex[T Value]() bool {
+	switch any(T(0)).(type) {
+	case complex64, complex128:
+		return true
+	}
+	return false
+}
+
+// widen fills dst from the elements of src that are step apart.
+func widen[W frontal.Scalar, T Value](dst []W, src []T, step int) {
+	switch src := any(src).(type) {
+	case []W:
+		if step == 1 {
+			copy(dst, src)
+			return
+		}
+		for i := range dst {
+			dst[i] = src[i*step]
+		}
+	case []float32:
+		for i, to := 0, any(dst).([]float64); i < len(to); i++ {
+			to[i] = float64(src[i*step])
+		}
+	case []complex64:
+		for i, to := 0, any(dst).([]complex128); i < len(to); i++ {
+			to[i] = complex128(src[i*step])
+		}
+	}
+}
+
+// narrow is the reverse of widen.
+func narrow[W frontal.Scalar, T Value](dst []T, src []W, step int) {
+	switch dst := any(dst).(type) {
+	case []W:
+		if step == 1 {
+			copy(dst, src)
+			return
+		}
+		for i, x := range src {
+			dst[i*step] = x
+		}
+	case []float32:
+		for i, x := range any(src).([]float64) {
+			dst[i*step] = float32(x)
+		}
+	case []complex64:
+		for i, x := range any(src).([]complex128) {
+			dst[i*step] = complex64(x)
+		}
+	}
+}

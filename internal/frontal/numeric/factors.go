@@ -1,0 +1,135 @@
+// Package numeric factors sparse matrices by the plan of a [symbolic.Analysis].
+//
+// [Factors] takes one matrix by the multifrontal method, on all threads. A [Pack] takes several small
+// matrices at once, one in each lane of a vector, with no pivoting.
+package numeric
+
+import (
+	"sync"
+
+	"gophax/internal/frontal"
+	"gophax/internal/frontal/kernel"
+	"gophax/internal/frontal/symbolic"
+	"gophax/internal/scratch"
+)
+
+// Factors is L D U for one matrix. Each front has two dense panels: its columns of L, and those of Uᵀ.
+type Factors[T frontal.Scalar] struct {
+	*symbolic.Analysis
+	// Without pivoting, a pivot must be above RelativePivot times its diagonal entry of the matrix, plus
+	// LeastPivot. With pivoting, it must be above RelativePivot times the terms that it is the sum of.
+	RelativePivot, LeastPivot float64
+	// Laplacian says that the matrix is a symmetric Laplacian, whose diagonal is given as only each node's
+	// weight to the ground. A component with no ground is given one of weight 1.
+	Laplacian bool
+
+	mem     *scratch.Arena
+	mu      sync.Mutex    // guards mem
+	records []frontRecord // for each front
+	panels  storage[T]
+	indices storage[int32]
+
+	// With pivoting, the row and the column at each position were multiplied by these before factoring.
+	rowScale, columnScale []float64
+}
+
+// A frontRecord has the true size of a front, which delayed pivots can change, and where its data are.
+type frontRecord struct {
+	size, pivots    int32
+	panels, indices location
+	contribution    int // where its contribution block begins in its task's stack
+}
+
+// A storage has first the chunk that the analysis planned, and then more for fronts that have grown.
+type storage[E any] struct {
+	chunks [][]E // never reallocated, since threads read it while chunks are added
+	next   location
+}
+
+type location struct{ chunk, at int }
+
+func newStorage[E any](mem *scratch.Arena, n, maxChunks int) storage[E] {
+	s := storage[E]{chunks: make([][]E, maxChunks)}
+	s.chunks[0] = scratch.Make[E](mem, n)
+	return s
+}
+
+func (s *storage[E]) get(at location, n int) []E { return s.chunks[at.chunk][at.at:][:n] }
+
+const grownFactors = "the factors, which pivoting has made larger,"
+
+// extend allocates n elements beyond the planned chunk, in chunks that double.
+func extend[E any, T frontal.Scalar](f *Factors[T], s *storage[E], n int) (at location, err error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if s.next.chunk == 0 || s.next.at+n > len(s.chunks[s.next.chunk]) {
+		size := max(n, len(s.chunks[0])/8)
+		if s.next.chunk > 0 {
+			size = max(n, 2*len(s.chunks[s.next.chunk]))
+		}
+		if err := frontal.MustFit(grownFactors, float64(f.mem.Bytes()+n*f.ScalarBytes())); err != nil {
+			return at, err
+		}
+		s.next = location{s.next.chunk + 1, 0}
+		s.chunks[s.next.chunk] = scratch.Make[E](f.mem, size)
+	}
+	at = s.next
+	s.next.at += n
+	return at, nil
+}
+
+// pivotNoise returns the relative size below which a pivot of a matrix of order n is taken for rounding error.
+func pivotNoise(n int) float64 { return 0x1p-52 * float64(min(max(n, 8), 1<<14)) }
+
+// NewFactors allocates factors in an arena, from which factoring may take more.
+func NewFactors[T frontal.Scalar](mem *scratch.Arena, a *symbolic.Analysis) *Factors[T] {
+	f := &Factors[T]{
+		Analysis: a, RelativePivot: pivotNoise(a.N), LeastPivot: kernel.LeastNormal,
+		mem: mem, records: scratch.Make[frontRecord](mem, len(a.Fronts)),
+	}
+	maxChunks := 1
+	if a.Kind == frontal.General {
+		maxChunks = 48
+		f.indices = newStorage[int32](mem, 2*len(a.Rows), maxChunks)
+		f.rowScale, f.columnScale = scratch.Make[float64](mem, a.N), scratch.Make[float64](mem, a.N)
+	}
+	f.panels = newStorage[T](mem, a.Triangles()*a.Stored, maxChunks)
+	return f
+}
+
+// L returns the panels of a symmetric matrix's factor, with the reciprocals of the pivots on their
+// diagonals. Each begins at its front's FirstValue.
+func (f *Factors[T]) L() []T { return f.panels.chunks[0] }
+
+// Scales returns what the row and the column at each position were multiplied by, or nil.
+func (f *Factors[T]) Scales() (rows, columns []float64) { return f.rowScale, f.columnScale }
+
+// positionsOf returns those of a front's rows and columns.
+func (f *Factors[T]) positionsOf(number int32) (rows, columns []int32) {
+	r := &f.records[number]
+	if f.Kind != frontal.General {
+		rows = f.Rows[f.Fronts[number].FirstRow:][:r.size]
+		return rows, rows
+	}
+	both := f.indices.get(r.indices, 2*int(r.size))
+	return both[:r.size], both[r.size:]
+}
+
+// panelsOf returns a front's columns of L and of Uᵀ, which for a symmetric matrix are the same memory.
+func (f *Factors[T]) panelsOf(number int32) (l, u Matrix[T]) {
+	r := &f.records[number]
+	size, entries := int(r.size), int(r.size)*int(r.pivots)
+	both := f.panels.get(r.panels, f.Triangles()*entries)
+	return Matrix[T]{both[:entries], size}, Matrix[T]{both[len(both)-entries:], size}
+}
+
+// eachPivot visits the position and the reciprocal of each pivot.
+func (f *Factors[T]) eachPivot(visit func(row, column int32, reciprocal T)) {
+	for number := range int32(len(f.Fronts)) {
+		l, _ := f.panelsOf(number)
+		rows, columns := f.positionsOf(number)
+		for k := range int(f.records[number].pivots) {
+			visit(rows[k], columns[k], *l.At(k, k))
+		}
+	}
+}

@@ -1,0 +1,100 @@
+package order
+
+import (
+	"gophax/internal/digraph"
+	"gophax/internal/scratch"
+)
+
+// A Tree is an order of elimination with its elimination tree. Each subtree has consecutive positions.
+type Tree struct {
+	Node, Position []int32 // the node at each position, and the position of each node
+	Parent         []int32 // by position; for a root, the number of nodes
+	Below          []int32 // by position: how many entries Cholesky's factor has under the diagonal
+
+	Entries float64 // in that factor
+	Work    float64 // the multiplications that make it
+}
+
+// postordered rearranges an order into a postorder of its elimination tree, which has the same fill.
+func postordered(mem *scratch.Arena, g digraph.Graph, nodes []int32) Tree {
+	var temporary scratch.Arena
+	defer temporary.Reset()
+	n := len(nodes)
+	t := Tree{Node: scratch.Make[int32](mem, n), Position: scratch.Make[int32](mem, n), Parent: scratch.Make[int32](mem, n)}
+	for i, node := range nodes {
+		t.Position[node] = int32(i)
+	}
+	parent := eliminationTree(&temporary, g, nodes, t.Position)
+
+	size, moved := filled(&temporary, n+1, 1), scratch.Make[int32](&temporary, n+1)
+	for i, p := range parent {
+		size[p] += size[i]
+	}
+	// Each node goes just before the siblings that came after it.
+	end, first := scratch.Make[int32](&temporary, n+1), scratch.Make[int32](&temporary, n)
+	end[n], moved[n] = int32(n), int32(n)
+	for i := n - 1; i >= 0; i-- {
+		position := end[parent[i]] - 1
+		end[parent[i]] -= size[i]
+		moved[i], end[i], first[position] = position, position, position+1-size[i]
+		t.Node[position], t.Position[nodes[i]], t.Parent[position] = nodes[i], position, moved[parent[i]]
+	}
+	t.countColumns(mem, &temporary, g, first)
+	return t
+}
+
+// eliminationTree returns the parent of each position (Liu, 1990).
+func eliminationTree(mem *scratch.Arena, g digraph.Graph, nodes, position []int32) []int32 {
+	root := int32(len(nodes))
+	parent, ancestor := filled(mem, len(nodes), root), filled(mem, len(nodes), root)
+	for i := range root {
+		for _, v := range g.Heads(nodes[i]) {
+			for j := position[v]; j < i; {
+				next := ancestor[j]
+				if ancestor[j] = i; next == root {
+					parent[j] = i
+				}
+				j = next
+			}
+		}
+	}
+	return parent
+}
+
+// countColumns counts the entries in each column of the factor without forming it (Gilbert, Ng and Peyton,
+// 1994). first has each position's first descendant.
+//
+// A row of the factor is a subtree. Put +1 at each of its leaves, and −1 above its root and wherever the paths
+// from two consecutive leaves meet. The sum over a node's descendants is then 1 just if it is in that subtree.
+func (t *Tree) countColumns(mem, temporary *scratch.Arena, g digraph.Graph, first []int32) {
+	n := len(t.Node)
+	sum, leaf, set := scratch.Zeros[int32](mem, n+1), filled(temporary, n, none), digraph.UpTo(temporary, n+1)
+	for j := range int32(n) {
+		if first[j] == j {
+			sum[j]++
+		}
+		for _, v := range g.Heads(t.Node[j]) {
+			i := t.Position[v]
+			if i < j || leaf[i] >= first[j] {
+				continue
+			}
+			if sum[j]++; leaf[i] != none {
+				meeting := leaf[i]
+				for set[meeting] != meeting {
+					set[meeting] = set[set[meeting]]
+					meeting = set[meeting]
+				}
+				sum[meeting]--
+			}
+			leaf[i] = j
+		}
+		set[j] = t.Parent[j]
+	}
+	for j, p := range t.Parent {
+		sum[j]--
+		sum[p] += sum[j]
+		below := float64(sum[j])
+		t.Entries, t.Work = t.Entries+below+1, t.Work+below*(below+3)/2
+	}
+	t.Below = sum[:n]
+}

@@ -1,0 +1,131 @@
+// Package solve runs a batch of sparse systems that have one pattern.
+//
+// Small systems go in packs. A system that a pack does not solve accurately, and any large one, gets
+// multifrontal factors of its own. Analyses and costly factors are kept in package cache.
+package solve
+
+import (
+	"context"
+
+	"gophax/internal/frontal"
+	"gophax/internal/frontal/cache"
+	"gophax/internal/frontal/symbolic"
+	"gophax/internal/parallel"
+	"gophax/internal/scratch"
+)
+
+// WithAnalysis calls use with the analysis of the pattern that a key identifies. It asks for the entries
+// only if the analysis is not cached. They must be in range or padding, and allocated in the given arena.
+func WithAnalysis(ctx context.Context, form frontal.Form, key cache.Key,
+	entries func(*scratch.Arena) ([]frontal.Entry, error), use func(*symbolic.Analysis) error,
+) error {
+	key.Tag = [2]any{form, key.Tag}
+	item, err := cache.Analyses.Obtain(key, func(mem *scratch.Arena) (any, error) {
+		list, err := entries(mem)
+		if err != nil {
+			return nil, err
+		}
+		return symbolic.Analyse(ctx, mem, form, list)
+	})
+	if err != nil {
+		return err
+	}
+	defer item.Release()
+	return use(item.Value.(*symbolic.Analysis))
+}
+
+// A Batch is some matrices of one pattern.
+type Batch[T frontal.Scalar] struct {
+	*symbolic.Analysis
+	Count  int
+	Values Values[T]
+	// Alike says that all the matrices are the same, so that they may share their factors.
+	Alike bool
+	// Keep asks that the factors stay for later calls with the same values. Those of a few costly
+	// systems stay for a moment anyway, since a derivative will need them.
+	Keep bool
+	// Lenient accepts a pivot that is only rounding error, as LAPACK and SuperLU do.
+	Lenient bool
+	// NotHermitian is set for each system that is rejected as such. Its outcome is then Singular. The
+	// slice is needed only if the form has an Asymmetry.
+	NotHermitian []bool
+}
+
+// Values returns one matrix's value for each entry. If it needs memory for them, it calls buffer.
+type Values[T frontal.Scalar] func(system int, buffer func() []T) []T
+
+// Each divides the batch into groups, and works on them in parallel. Each thread calls start once, with an
+// arena for its scratch, and then calls the result on each of its groups.
+func (b *Batch[T]) Each(ctx context.Context, start func(mem *scratch.Arena) func(*Group[T]) error) error {
+	size := b.GroupSize()
+	groups, grain := (b.Count+size-1)/size, parallel.Grain(int(min(b.Work+float64(8*len(b.Entries)), 1e9))+500)
+	// Threads that write to one fresh huge page wait for each other, so in a long batch each takes more.
+	grain = max(grain, min(1<<18/max(size*b.N, 1), groups/(4*parallel.Threads()), 64*grain))
+	if !b.Singular && b.MustFit(2*min(groups, parallel.Threads())) != nil {
+		grain = groups // one at a time, for lack of memory
+	}
+	return parallel.ForWith(ctx, groups, grain, func(mem *scratch.Arena) parallel.Body {
+		g, do := &Group[T]{batch: b, ctx: ctx, mem: mem}, start(mem)
+		return func(lo, hi int) error {
+			defer g.release()
+			for i := lo; i < hi; i++ {
+				g.begin(i*size, min(size, b.Count-i*size))
+				if err := do(g); err != nil {
+					return err
+				}
+				g.release()
+			}
+			return nil
+		}
+	})
+}
+
+// GroupSize returns the most systems that a group has.
+func (b *Batch[T]) GroupSize() int {
+	if b.Packed == nil {
+		return 1
+	}
+	return max(min(frontal.Lanes[T](), b.Count), 1)
+}
+
+// cacheFor returns where factors should be kept, or nil. The packs of a long batch are not kept unasked,
+// since factoring one again costs less than fetching it from memory.
+func (b *Batch[T]) cacheFor(packed bool) *cache.Cache {
+	switch {
+	case b.Work < 20_000:
+		return nil
+	case b.Keep:
+		return cache.Lasting
+	case b.Alike, b.Count <= b.GroupSize(), !packed && cache.Recent.Holds(b.Count, b.FactorBytes()):
+		return cache.Recent
+	}
+	return nil
+}
+
+// EachRun calls do, in parallel, on each run of a batch: a longest range whose elements have one pattern.
+// same reports whether an element has the pattern of the one before, and reads about that many bytes. If
+// it is nil, the whole batch is one run.
+func EachRun(ctx context.Context, count, bytes int, same func(i int) bool, do func(first, count int) error) (err error) {
+	if same == nil || count == 1 {
+		return do(0, count)
+	}
+	var mem scratch.Arena
+	defer mem.Release(&err)
+	begins := scratch.Make[bool](&mem, count)
+	if err := parallel.For(ctx, count, parallel.Grain(bytes/8+10), func(lo, hi int) error {
+		for i := lo; i < hi; i++ {
+			begins[i] = i == 0 || !same(i)
+		}
+		return nil
+	}); err != nil {
+		return err
+	}
+	firsts := scratch.Make[int](&mem, count+1)[:0]
+	for i, begin := range begins {
+		if begin {
+			firsts = append(firsts, i)
+		}
+	}
+	firsts = append(firsts, count)
+	return parallel.For(ctx, len(firsts)-1, 1, func(run, _ int) error { return do(firsts[run], firsts[run+1]-firsts[run]) })
+}

@@ -1,0 +1,85 @@
+package solve
+
+import (
+	"math"
+
+	"gophax/internal/frontal"
+	"gophax/internal/frontal/kernel"
+	"gophax/internal/scratch"
+)
+
+// trustedInPack reports, for each system, whether its factors in the pack are as good as its own would be.
+// It tests LU by solving for an arbitrary right-hand side.
+func (g *Group[T]) trustedInPack() (trusted [kernel.MaxWidth]bool) {
+	var buffer [kernel.MaxWidth]*rhs[T]
+	probes := buffer[:0]
+	for system := range g.Count {
+		if trusted[system] = g.inPack(system); trusted[system] && g.batch.Kind == frontal.General {
+			r := g.work.rhs(system, system, 0, g.values[system])
+			for i := range r.b {
+				r.b[i] = frontal.Scaled(T(1), frontal.Arbitrary(i))
+			}
+			probes = append(probes, r)
+		}
+	}
+	if len(probes) > 0 {
+		g.work.solveAndRefine(g.pack, probes, false, 0)
+	}
+	for _, r := range probes {
+		trusted[r.system] = r.reliable(0x1p-44)
+	}
+	return trusted
+}
+
+// LogDet gives the sign of each determinant, and the logarithm of its modulus. For a singular matrix
+// of the kind General, those are 0 and −∞.
+func (g *Group[T]) LogDet(store func(system int, sign T, log float64)) error {
+	trusted := g.trustedInPack()
+	for system := range g.Count {
+		sign, log := frontal.Scaled(T(1), math.NaN()), math.NaN()
+		if trusted[system] {
+			sign, log = g.pack.LogDet(system)
+		} else if f, err := g.ownFactors(system); err != nil {
+			return err
+		} else if f != nil {
+			sign, log = f.LogDet()
+		} else if g.outcome[system] == frontal.Singular && g.batch.Kind == frontal.General {
+			sign, log = 0, math.Inf(-1)
+		}
+		store(system, sign, log)
+	}
+	return nil
+}
+
+// Invert gives the transpose of each inverse at the entries of its matrix, and 0 at padding. That is the
+// gradient of the logarithm of the determinant.
+func (g *Group[T]) Invert(store func(system int, z []T)) error {
+	b, trusted := g.batch, g.trustedInPack()
+	if g.pack != nil {
+		g.pack.Invert(g.packWork, &g.work.Vectors)
+	}
+	g.result = scratch.Resize(g.mem, g.result, len(b.Entries))
+	for system := range g.Count {
+		if trusted[system] {
+			fromLane(g.result, g.packWork.Slots[system:], b.Slot, nil, kernel.Width(), frontal.Lanes[T]())
+		} else if err := g.invertWithOwnFactors(system, g.result); err != nil {
+			return err
+		}
+		store(system, g.result)
+	}
+	return nil
+}
+
+func (g *Group[T]) invertWithOwnFactors(system int, z []T) error {
+	f, err := g.ownFactors(system)
+	if f != nil {
+		return f.SelectedInverse(g.ctx, z)
+	}
+	fillNaN(z)
+	for k, e := range g.batch.Entries {
+		if e.Row < 0 {
+			z[k] = 0
+		}
+	}
+	return err
+}

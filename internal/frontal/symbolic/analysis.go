@@ -1,0 +1,127 @@
+// Package symbolic plans the factorisation of a sparse matrix from its pattern alone.
+//
+// The position of a row or a column is its index after the matrix has been reordered.
+package symbolic
+
+import (
+	"context"
+	"math"
+	"sync/atomic"
+
+	"gophax/internal/check"
+	"gophax/internal/digraph"
+	"gophax/internal/frontal"
+	"gophax/internal/frontal/kernel"
+	"gophax/internal/frontal/order"
+	"gophax/internal/scratch"
+)
+
+// An Analysis is the plan for factoring the matrices of one pattern. It never changes once it is made.
+type Analysis struct {
+	frontal.Form
+	Entries []frontal.Entry
+	ID      uint64 // differs between any two results of [Analyse]
+
+	// Singular says that the matrix is so whatever its values. Then nothing below is set.
+	Singular bool
+
+	RowPosition, ColumnPosition []int32
+	Odd                         bool    // the two orders differ by an odd permutation
+	Blocks                      []Block // in the order in which they are solved
+	Work                        float64 // the multiplications that a factorisation takes
+
+	// OrderOnly says that a OneOff matrix takes too little work to repay a plan. Then nothing below is set.
+	OrderOnly bool
+
+	Lower    kernel.Triangle // the pattern of A + Aᵀ under the diagonal, by position, within the blocks
+	Slot     []int32         // for each entry: see [Analysis.Slots]
+	Coupling digraph.Graph   // for each block, the entries in its rows that lie outside it
+	AssemblyTree
+	Packed *kernel.Columns // the pattern of the factors, if they are small enough for packs; or nil
+}
+
+const (
+	// Packs suit factors that stay in the cache, and whose columns are too short to fill vectors.
+	packEntries, packWorkPerEntry = 1 << 18, 22
+	// Up to this many multiplications a row, planning fronts takes longer than eliminating row by row.
+	orderOnlyWork = 64
+)
+
+var lastID atomic.Uint64
+
+// Analyse plans the factorisation of a pattern, whose entries it keeps. It fails if the factors would
+// not fit in memory.
+func Analyse(ctx context.Context, mem *scratch.Arena, form frontal.Form, entries []frontal.Entry) (*Analysis, error) {
+	if !fitsInt32(form.N, entries) {
+		return nil, check.Invalid("a matrix of order %d with %d entries is too large: the order and twice "+
+			"the entries must be under 2³¹ together", form.N, len(entries))
+	}
+	a := &Analysis{Form: form, Entries: entries, ID: lastID.Add(1), Singular: len(entries) < form.N}
+	if a.Singular {
+		return a, nil
+	}
+	var temporary scratch.Arena
+	defer temporary.Reset()
+	p, err := a.partition(ctx, &temporary)
+	if err != nil || a.Singular {
+		return a, err
+	}
+	graph, goodEnough := p.adjacency(&temporary, entries), 0.0
+	if form.OneOff {
+		// Under this much work, a better order would take longer to find than it could save.
+		goodEnough = 256 * float64(form.N+len(graph.Head))
+	}
+	tree, err := order.Best(ctx, &temporary, graph, frontal.MemoryLimit()/float64(form.Triangles()*form.ScalarBytes()), goodEnough)
+	if err != nil {
+		return nil, err
+	}
+	if a.OrderOnly = form.OneOff && tree.Work <= orderOnlyWork*float64(form.N); a.OrderOnly {
+		a.setPositions(mem, tree, p)
+		return a, nil
+	}
+	a.AssemblyTree = amalgamate(mem, tree)
+	if err := a.MustFit(1); err != nil {
+		return nil, err
+	}
+	if !form.OneOff && tree.Entries <= packEntries && tree.Work <= packWorkPerEntry*tree.Entries {
+		a.Packed = new(kernel.Columns)
+	}
+	return a, a.layOut(ctx, mem, graph, tree, p)
+}
+
+// Dissect analyses a real matrix of the kind Positive by nested dissection, in near linear time whatever
+// its pattern. It keeps the entries. It returns nil if the factors would take more than a fixed multiple
+// of the matrix's memory, as they do where the graph has no small separators.
+func Dissect(ctx context.Context, mem *scratch.Arena, n int, entries []frontal.Entry) (*Analysis, error) {
+	if !fitsInt32(n, entries) {
+		return nil, nil
+	}
+	var temporary scratch.Arena
+	defer temporary.Reset()
+	a := &Analysis{Form: frontal.Form{N: n, Kind: frontal.Positive}, Entries: entries}
+	p := partition{column: digraph.UpTo(&temporary, n)}
+	graph := p.adjacency(&temporary, entries)
+	tree, err := order.Dissection(ctx, &temporary, graph)
+	if err != nil {
+		return nil, err
+	}
+	a.AssemblyTree = amalgamate(mem, tree)
+	if 2*a.Stored+4*a.widest*a.widest > 64*len(entries)+1<<20 {
+		return nil, nil
+	}
+	return a, a.layOut(ctx, mem, graph, tree, p)
+}
+
+func fitsInt32(n int, entries []frontal.Entry) bool { return n < math.MaxInt32-2-2*len(entries) }
+
+// FactorBytes returns the size of one matrix's factors.
+func (a *Analysis) FactorBytes() float64 {
+	return float64(a.Stored) * float64(a.Triangles()*a.ScalarBytes())
+}
+
+// MustFit returns an error unless count factorisations fit in memory at once. Besides its factors, each
+// needs its widest front and the contribution blocks of that front's children.
+func (a *Analysis) MustFit(count int) error {
+	front := float64(a.widest) * float64(a.widest) * float64(a.ScalarBytes())
+	return frontal.MustFit("the factors", float64(count)*(a.FactorBytes()+2*front))
+}

@@ -1,0 +1,169 @@
+package symbolic
+
+import (
+	"context"
+	"slices"
+
+	"gophax/internal/digraph"
+	"gophax/internal/frontal"
+	"gophax/internal/frontal/order"
+	"gophax/internal/scratch"
+)
+
+// A Block is a square on the diagonal of a matrix's block triangular form (Duff and Reid, 1978). Only
+// these are factored. The entries that couple them are used in substitution, and so make no fill.
+type Block struct{ Positions, Fronts Range }
+
+// A Range is the numbers from Lo up to Hi.
+type Range struct{ Lo, Hi int32 }
+
+// A partition describes a block triangular form.
+type partition struct {
+	column []int32 // for each row, the column that it meets on the diagonal
+	// block numbers the block of each column. A block's rows have entries only in its own columns and in
+	// those of earlier blocks. It is nil if no entry couples two blocks.
+	block []int32
+}
+
+// couples reports whether an entry that is not padding lies outside the blocks.
+func (p *partition) couples(e frontal.Entry) bool {
+	return p.block != nil && p.block[p.column[e.Row]] != p.block[e.Column]
+}
+
+// partition finds the finest block triangular form, or else that the matrix is singular. A matrix that
+// may not pivot stays one block.
+func (a *Analysis) partition(ctx context.Context, mem *scratch.Arena) (partition, error) {
+	p := partition{column: digraph.UpTo(mem, a.N)}
+	if a.Kind != frontal.General {
+		return p, nil
+	}
+	if DiagonalHasHoles(mem, a.N, a.Entries) {
+		rows := p.graph(mem, a.Entries)
+		matching, found, err := order.Match(ctx, mem, rows, scratch.Zeros[int32](mem, len(rows.Head)))
+		if a.Singular = !found; a.Singular {
+			return p, err
+		}
+		p.column, a.Odd = matching.Column, IsOdd(mem, matching.Column)
+	}
+	if p.seemsSymmetric(a.Entries) {
+		return p, nil
+	}
+	var temporary scratch.Arena
+	defer temporary.Reset()
+	p.block = scratch.Make[int32](mem, a.N)
+	for v, component := range p.graph(&temporary, a.Entries).Components(&temporary) {
+		p.block[v] = int32(a.N) - 1 - component
+	}
+	if !slices.ContainsFunc(a.Entries, func(e frontal.Entry) bool { return e.Row >= 0 && p.couples(e) }) {
+		p.block = nil
+	}
+	return p, nil
+}
+
+// graph returns an arc for each entry, from the column that its row meets on the diagonal to its own.
+func (p *partition) graph(mem *scratch.Arena, entries []frontal.Entry) digraph.Graph {
+	return digraph.FromArcs(mem, len(p.column), func(arc func(tail, head int32)) {
+		for _, e := range entries {
+			if e.Row >= 0 {
+				arc(p.column[e.Row], e.Column)
+			}
+		}
+	})
+}
+
+// seemsSymmetric compares a hash of the pattern with one of its transpose. A mistake would cost only fill.
+func (p *partition) seemsSymmetric(entries []frontal.Entry) bool {
+	hash := func(u, v int32) uint64 {
+		x := (uint64(u)<<32 | uint64(v)) * 0x9e3779b97f4a7c15
+		return x * (x ^ x>>29)
+	}
+	var sum uint64
+	for _, e := range entries {
+		if e.Row >= 0 {
+			sum += hash(p.column[e.Row], e.Column) - hash(e.Column, p.column[e.Row])
+		}
+	}
+	return sum == 0
+}
+
+// adjacency returns the undirected graph of A + Aᵀ within the blocks, with no loops and no repeated edges.
+// Each row is numbered as the column that it meets on the diagonal.
+func (p *partition) adjacency(mem *scratch.Arena, entries []frontal.Entry) digraph.Graph {
+	column, n := p.column, len(p.column)
+	isEdge := func(e frontal.Entry) bool { return e.Row >= 0 && column[e.Row] != e.Column && !p.couples(e) }
+	next := scratch.Zeros[int32](mem, n+2)
+	for _, e := range entries {
+		if isEdge(e) {
+			next[column[e.Row]+2]++
+			next[e.Column+2]++
+		}
+	}
+	first, heads := next[:n+1], scratch.Make[int32](mem, int(digraph.RunningSum(next)))
+	for _, e := range entries {
+		if isEdge(e) {
+			u, v := column[e.Row], e.Column
+			heads[next[u+1]], heads[next[v+1]] = v, u
+			next[u+1]++
+			next[v+1]++
+		}
+	}
+	seenBy, kept, from := scratch.Zeros[int32](mem, n), int32(0), int32(0)
+	for u := range int32(n) {
+		for _, v := range heads[from:first[u+1]] {
+			if seenBy[v] != u+1 {
+				seenBy[v], heads[kept] = u+1, v
+				kept++
+			}
+		}
+		from, first[u+1] = first[u+1], kept
+	}
+	return digraph.Graph{First: first, Head: heads[:kept]}
+}
+
+// DiagonalHasHoles reports whether some place on the diagonal has no entry.
+func DiagonalHasHoles(mem *scratch.Arena, n int, entries []frontal.Entry) bool {
+	filled := scratch.Zeros[bool](mem, n)
+	for _, e := range entries {
+		if e.Row >= 0 && e.Row == e.Column {
+			filled[e.Row] = true
+		}
+	}
+	return slices.Contains(filled, false)
+}
+
+// IsOdd reports whether a permutation is odd.
+func IsOdd(mem *scratch.Arena, permutation []int32) (odd bool) {
+	seen := scratch.Zeros[bool](mem, len(permutation))
+	for start := range int32(len(permutation)) {
+		for i := permutation[start]; i != start && !seen[i]; i = permutation[i] {
+			seen[i], odd = true, !odd
+		}
+		seen[start] = true
+	}
+	return odd
+}
+
+// setPositions sets those of the rows, the columns and the blocks. Each block is one tree of the forest.
+func (a *Analysis) setPositions(mem *scratch.Arena, tree order.Tree, p partition) {
+	n := int32(a.N)
+	a.Work, a.RowPosition, a.ColumnPosition = tree.Work, scratch.Make[int32](mem, a.N), scratch.Make[int32](mem, a.N)
+	copy(a.ColumnPosition, tree.Position)
+	for row, node := range p.column {
+		a.RowPosition[row] = tree.Position[node]
+	}
+	if p.block == nil {
+		a.Blocks = []Block{{Range{0, n}, Range{0, int32(len(a.Fronts))}}}
+		return
+	}
+	a.Blocks = scratch.Make[Block](mem, int(slices.Max(p.block))+1)
+	var b Block
+	for position, parent := range tree.Parent {
+		if parent == n {
+			b = Block{Range{b.Positions.Hi, int32(position) + 1}, Range{b.Fronts.Hi, b.Fronts.Hi}}
+			for int(b.Fronts.Hi) < len(a.Fronts) && a.Fronts[b.Fronts.Hi].Hi <= b.Positions.Hi {
+				b.Fronts.Hi++
+			}
+			a.Blocks[p.block[tree.Node[position]]] = b
+		}
+	}
+}

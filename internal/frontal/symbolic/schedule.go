@@ -1,0 +1,98 @@
+package symbolic
+
+import (
+	"slices"
+
+	"gophax/internal/digraph"
+	"gophax/internal/frontal"
+	"gophax/internal/scratch"
+)
+
+// A Task is the fronts that one thread takes in turn: some small subtrees, or a path above them.
+type Task struct {
+	Fronts    []int32
+	StackSize int // the most values that their contribution blocks hold at once
+	LastStage int // the last stage that reads those blocks
+}
+
+// ContributionSize returns how many values a contribution block of some order holds.
+func (a *Analysis) ContributionSize(order int) int {
+	if a.Symmetric() {
+		return order * (order + 1) / 2
+	}
+	return order * order
+}
+
+// schedule divides the fronts among tasks and stages. It does not depend on the number of threads.
+func (a *Analysis) schedule(mem *scratch.Arena) {
+	var temporary scratch.Arena
+	defer temporary.Reset()
+	stageOf := a.assignTasks(&temporary)
+	taskOf, height := scratch.Zeros[int32](&temporary, max(len(a.Fronts), len(a.Tasks))), make([]int, len(a.Tasks))
+	for i := range a.Fronts {
+		f := &a.Fronts[i]
+		for c := f.Child; c != frontal.None; c = a.Fronts[c].Sibling {
+			if child := &a.Fronts[c]; child.Task == f.Task {
+				height[f.Task] -= a.ContributionSize(child.Border())
+			} else {
+				a.Tasks[child.Task].LastStage = max(a.Tasks[child.Task].LastStage, stageOf[f.Task])
+			}
+		}
+		t := &a.Tasks[f.Task]
+		taskOf[i], height[f.Task] = f.Task, height[f.Task]+a.ContributionSize(f.Border())
+		t.StackSize, t.LastStage = max(t.StackSize, height[f.Task]), max(t.LastStage, stageOf[f.Task])
+	}
+	sorted := digraph.SortByGroup(mem, digraph.UpTo(&temporary, len(a.Fronts)), taskOf)
+	for number := range a.Tasks {
+		count, _ := slices.BinarySearchFunc(sorted, int32(number+1), func(front, task int32) int { return int(taskOf[front] - task) })
+		a.Tasks[number].Fronts, sorted = sorted[:count], sorted[count:]
+	}
+}
+
+// assignTasks gives each front a task, and returns the stage of each task.
+func (a *Analysis) assignTasks(mem *scratch.Arena) (stageOf []int) {
+	work, total := scratch.Zeros[float64](mem, len(a.Fronts)), 0.0 // of each subtree
+	for i := range a.Fronts {
+		f := &a.Fronts[i]
+		own := float64(f.Size)*float64(f.Size)*float64(f.Pivots()+16) + 2000
+		work[i], total = work[i]+own, total+own
+		if f.Parent != frontal.None {
+			work[f.Parent] += work[i]
+		}
+	}
+	newTask := func(stage int) int32 {
+		if stage == len(a.Stages) {
+			a.Stages = append(a.Stages, nil)
+		}
+		number := int32(len(a.Tasks))
+		a.Tasks, stageOf, a.Stages[stage] = append(a.Tasks, Task{}), append(stageOf, stage), append(a.Stages[stage], number)
+		return number
+	}
+	small, subtrees, load := max(total/96, 2e6), newTask(0), 0.0
+	for i := range a.Fronts {
+		f := &a.Fronts[i]
+		if work[i] <= small {
+			// Small subtrees share a task of the first stage until it has enough work.
+			if f.Task = subtrees; f.Parent == frontal.None || work[f.Parent] > small {
+				if load += work[i]; load > small/2 && i+1 < len(a.Fronts) {
+					subtrees, load = newTask(0), 0
+				}
+			}
+			continue
+		}
+		// A front above them continues the task of its latest child. If several children are in that
+		// stage, or all are small, it begins a task in the next stage.
+		last, ties := 0, 2
+		for c := f.Child; c != frontal.None; c = a.Fronts[c].Sibling {
+			if stage := stageOf[a.Fronts[c].Task]; stage > last {
+				last, ties, f.Task = stage, 1, a.Fronts[c].Task
+			} else if stage == last {
+				ties++
+			}
+		}
+		if ties > 1 {
+			f.Task = newTask(last + 1)
+		}
+	}
+	return stageOf
+}
