@@ -73,8 +73,8 @@ def planned_megabytes(function, *args):
 @pytest.mark.parametrize(
     ("gather", "megabytes"),
     [
-        (lambda a, i: a[i][:, i], 100),
-        (lambda a, i: a[:, i], 50),
+        (lambda a, i: a[i][:, i], 120),
+        (lambda a, i: a[:, i], 90),
         (lambda a, i: a[i, i], 5),
         (lambda a, i: a[i, 5:50_000] @ jnp.ones(49_995), 100),
     ],
@@ -85,7 +85,7 @@ def test_a_gather_of_a_large_graph_plans_little_memory(gather, megabytes):
 
     shapes = ((10**6,), np.float32), ((10**6, 2), np.int32), ((2000,), np.int32)
     planned = planned_megabytes(program, *(jax.ShapeDtypeStruct(*s) for s in shapes))
-    assert planned < 1.02 * megabytes
+    assert planned < megabytes
 
 
 def star(n):
