@@ -12,6 +12,7 @@ import jax.scipy.linalg as jsl
 from jax.experimental import checkify, jet
 
 import gophax
+from gophax._install import choice
 from gophax._install.standing_in import suspended
 from gophax._install.xla import matrices
 from tests.install.ways import taking
@@ -78,11 +79,12 @@ def test_signs_are_the_same_alone_and_in_a_batch(factors, n):
             np.testing.assert_allclose(x, y[i], atol=5e-3 * abs(x).max())
 
 
-def test_phases_are_the_same_on_the_kernels_and_on_lapack():
+def test_phases_are_the_same_on_the_kernels_and_on_lapack(monkeypatch):
     def factors(a, tall):
         thin = [jl.svd(x, full_matrices=False) for x in (a, a[:, :5], tall, tall.mT, tall.real)]
         return jl.eigh(a), thin, jl.qr(tall), jl.qr(tall.mT)
 
+    monkeypatch.setattr(choice, "threshold", lambda *_: 2)
     args = random((2, 14, 14), np.complex64), random((2, 130, 4), np.complex64)
     results = []
     for way in ("kernel", "small"):

@@ -14,6 +14,7 @@ from jax.sharding import PartitionSpec as P
 
 import gophax
 from gophax._core import library
+from gophax._install import choice, costs
 from tests.install.calls import normal
 from tests.install.ways import taking
 
@@ -52,10 +53,14 @@ def test_any_arrangement_of_axes():
 
 
 @pytest.mark.skipif(library.vector_bits() < 256, reason="no product pays")
-def test_only_products_that_pay_are_taken():
+def test_only_products_that_pay_are_taken(monkeypatch):
     def taken(function, *shapes):
         return "gophax_matmul" in lowered(function, *[np.zeros(s, np.float32) for s in shapes])
 
+    row = {(2, 2, 2): np.inf, (6, 6, 6): 100, (6, 6, 1): 2000, (32, 32, 32): np.inf}
+    table = {(name, "float32"): row for name in ("A @ B", "A.T @ B", "A @ B.T")}
+    monkeypatch.setattr(costs, "THRESHOLDS", {(0, 9): table})
+    monkeypatch.setattr(choice, "threshold", choice.threshold.__wrapped__)
     gradient = jax.vmap(jax.grad(lambda a, b: jnp.sin(a @ b @ a.T).sum(), (0, 1)))
     with gophax.install("linalg"):
         assert "dot_general" not in lowered(gradient, A, A)

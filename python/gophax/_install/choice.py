@@ -41,15 +41,16 @@ def pays(work: Work) -> bool:
     return work.size >= threshold(work.name, np.dtype(work.dtype), work.form)
 
 
-def require_pays(work: Work) -> None:
-    log.require(pays(work), too_small(work))
-
-
 def too_small(work: Work) -> str:
     least = threshold(work.name, np.dtype(work.dtype), work.form)
     if least == math.inf:
         return "the kernel is no faster at this shape"
     return f"its size is {work.size:,}, and the kernel pays from {least:,}"
+
+
+def require_pays(work: Work) -> None:
+    if not pays(work):
+        raise log.Declined(too_small(work))
 
 
 @functools.cache

@@ -183,7 +183,7 @@ def svd(a: Array, *, full_matrices: bool, compute_uv: bool, **params: Any) -> An
         return linalg.svd(a, compute_uv=False)
     u, s, vh = linalg.svd(a, full_matrices)
     # Where the kernel takes even one matrix, its signs already hold for any size of batch.
-    if not choice.pays(work("svd", a)._replace(size=1)):
+    if choice.threshold("svd", a.dtype, work("svd", a).form) > 1:
         # A left vector follows its right one, if it has one.
         k, right = s.shape[-1], _signs(vh.mT, phases=True)
         left = jnp.concatenate([right[..., :k].conj(), _signs(u[..., k:], phases=True)], axis=-1)

@@ -15,6 +15,7 @@ from typing import Any, Concatenate, Literal, ParamSpec
 
 import jax
 import wrapt
+from jax.core import ShapedArray
 from jax.interpreters import ad, mlir
 
 from gophax._core.jax import compat, marks
@@ -294,4 +295,7 @@ def _without_label(params: dict[str, Any]) -> dict[str, Any]:
 
 def _emit(code: Function, ctx: Any, values: Any, params: dict[str, Any]) -> Any:
     run = functools.partial(typed_as, list(ctx.avals_out), code, **params)
-    return mlir.lower_fun(run)(ctx, *values)
+    # Under `shard_map`, forget which values vary between shards. JAX has checked that already, and
+    # would else refuse a loop in the code whose carry starts from a constant.
+    types = [ShapedArray(x.shape, x.dtype, x.weak_type, sharding=x.sharding) for x in ctx.avals_in]
+    return mlir.lower_fun(run)(ctx.replace(avals_in=types), *values)
