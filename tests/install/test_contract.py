@@ -206,10 +206,11 @@ def test_a_numpy_argument_may_change_right_after_the_call(call, way):
 
 
 def test_a_name_imported_early_is_reached():
-    a = scattered(0, 40, 3000)
+    a = scattered(0, 40, 30)
     product = jax.jit(lambda a: (a @ a * a)[np.arange(3)].todense())
-    assert "@gophax_" in product.lower(a).as_text()
-    assert "@gophax_" not in export_imported_early(product)(a).mlir_module()
+    with taking("kernel"):
+        assert "@gophax_" in product.lower(a).as_text()
+        assert "@gophax_" not in export_imported_early(product)(a).mlir_module()
     assert det_imported_early(jnp.full((3, 3), 1e4) + jnp.eye(3)) == pytest.approx(30001, 1e-2)
     assert gradient_imported_early(27708268.0, 27708266.0) == pytest.approx(1, 1e-6)
 
