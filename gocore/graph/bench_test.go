@@ -5,6 +5,9 @@ import (
 	"math"
 	"math/rand/v2"
 	"testing"
+
+	"gophax/gocore/graph/internal/derivative"
+	"gophax/gocore/graph/internal/storage"
 )
 
 // grid joins the cells of an n by n grid both ways, one direction after another.
@@ -32,7 +35,7 @@ func benchmarkDomain(b *testing.B, name string, domain Domain[float32], sources 
 			}
 		}
 	})
-	q.Trail.Data = make([]int32, trailWords*len(dist))
+	q.Trail.Data = make([]int32, derivative.TrailWords*len(dist))
 	b.Run(name+"/gradient", func(b *testing.B) {
 		for b.Loop() {
 			if err := Distances(b.Context(), dist, domain, q); err != nil {
@@ -74,7 +77,7 @@ func BenchmarkAssign(b *testing.B) {
 	for i := range places {
 		places[i] = rng.Int32N(side * side)
 	}
-	fill(demand, 1)
+	storage.Fill(demand, 1)
 	q := Query[float32, int32]{Sources: One(places[:zones]), Targets: new(One(places))}
 	flows, dist := make([]float32, len(g.Weights.Data)), make([]float32, len(demand))
 	for b.Loop() {

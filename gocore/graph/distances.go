@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 
+	"gophax/gocore/graph/internal/derivative"
+	"gophax/gocore/graph/internal/storage"
 	"gophax/internal/check"
 	"gophax/internal/scratch"
 )
@@ -26,30 +28,27 @@ func Distances[T Float, I Index](ctx context.Context, dist []T, domain Domain[T]
 	plan.anyOrder = len(q.Trail.Data) == 0
 	return plan.run(ctx, nil, func(w *worker, p *problem[T], row int) error {
 		trail := p.trail(row)
-		if err := explore(ctx, w, p, row, len(trail) > 0 && float64(p.limit) == inf); err != nil {
+		// The trail of a tree has no distances, so it cannot serve a search with a limit.
+		if err := w.Explore(ctx, p.graph, p.sourcesOf(row), p.goalOf(row), len(trail) > 0 && float64(p.limit) == inf); err != nil {
 			return err
 		}
-		readDistances(rowOf(plan, dist, p.index, row), w.dist, p.targetsOf(row), p.limit)
+		readDistances(rowOf(plan, dist, p.index, row), w.Dist, p.targetsOf(row), p.limit)
 		if len(trail) == 0 {
 			return nil
 		}
-		if p.paired {
+		if p.paired { // the other rows that this search serves have no search of their own
 			for other := range columns(p.targetsOf(row)) {
-				fill(p.trail(other), -1)
+				storage.Fill(p.trail(other), -1)
 			}
 		}
-		if w.tree.valid && w.widespread() {
-			return w.saveTree(ctx, trail)
-		}
-		w.save(trail, p.places)
-		return nil
+		return w.SaveTrail(ctx, trail, p.places)
 	})
 }
 
-func readDistances[T Float](out []T, dist []float64, targets []run, limit T) {
+func readDistances[T Float](out []T, dist []float64, targets []storage.NodeRange, limit T) {
 	for _, r := range targets {
-		line := out[r.column:][:r.size()]
-		for i, d := range dist[r.first:][:len(line)] {
+		line := out[r.Column:][:r.End-r.First]
+		for i, d := range dist[r.First:][:len(line)] {
 			if line[i] = T(d); T(d) > limit {
 				line[i] = T(inf)
 			}
@@ -66,11 +65,11 @@ func DistancesFrom[T Float, I Index](ctx context.Context, dist []T, domain Domai
 // tangent, which has an entry for each weight or cost. An infinite distance has
 // the derivative 0.
 //
-// A step is tight if it joins two distances to a relative 1e-12, and q.Ties shares
-// the derivative among tight steps. Where they form cycles, only those that lead
+// An edge is tight if its length is the difference between its ends' distances, to a relative
+// 1e-12, and q.Ties shares the derivative among tight edges. Where they form cycles, only those that lead
 // to more hops from the source count.
 func DistancesJVP[T Float, I Index](ctx context.Context, change []T, domain Domain[T], q Query[T, I], tangent Stack[T]) error {
-	plan, err := newPlan(domain, q, tangent.extent("tangent"))
+	plan, err := newPlan(domain, q, tangent.sizeAs("tangent"))
 	if err != nil {
 		return err
 	}
@@ -80,18 +79,19 @@ func DistancesJVP[T Float, I Index](ctx context.Context, change []T, domain Doma
 	); err != nil {
 		return err
 	}
-	plan.followTrails()
+	plan.findTrails()
 	return plan.run(ctx, nil, func(w *worker, p *problem[T], row int) error {
-		if err := trace(ctx, w, p, row, q.Ties); err != nil {
+		if err := findPaths(ctx, w, p, row, q.Ties); err != nil {
 			return err
 		}
-		w.change = resize(w.mem, w.change, len(w.dag.steps))
-		p.space.gather(w.change, w.dag.steps, tangent.at(p.index))
-		w.dag.push(w.change)
-		out := rowOf(plan, change, p.index, row)
+		arcs := w.Arcs()
+		w.change = scratch.Resize(w.mem, w.change, len(arcs))
+		p.graph.Gather(w.change, arcs, tangent.at(p.index))
+		w.Forward(w.change)
+		out, unlimited := rowOf(plan, change, p.index, row), !w.HasDistances()
 		for i, node := range columns(p.targetsOf(row)) {
-			if out[i] = 0; w.dag.blind || p.within(w.dist[node]) {
-				out[i] = T(w.dag.value[node])
+			if out[i] = 0; unlimited || p.withinLimit(w.Dist[node]) {
+				out[i] = T(w.Value[node])
 			}
 		}
 		return nil
@@ -102,7 +102,7 @@ func DistancesJVP[T Float, I Index](ctx context.Context, change []T, domain Doma
 // gradient, by each weight or cost, of the sum of cotangent times distance. It
 // ignores the cotangent of an infinite distance, even if that is NaN.
 func DistancesVJP[T Float, I Index](ctx context.Context, grad []T, domain Domain[T], q Query[T, I], cotangent Stack[T]) error {
-	plan, err := newPlan(domain, q, cotangent.extent("cotangent"))
+	plan, err := newPlan(domain, q, cotangent.sizeAs("cotangent"))
 	if err != nil {
 		return err
 	}
@@ -112,7 +112,7 @@ func DistancesVJP[T Float, I Index](ctx context.Context, grad []T, domain Domain
 	); err != nil {
 		return err
 	}
-	plan.followTrails()
+	plan.findTrails()
 	return plan.run(ctx, grad, func(w *worker, p *problem[T], row int) error {
 		return send(ctx, w, p, row, q.Ties, rowOf(plan, cotangent.at(p.index), 0, row))
 	})
@@ -126,7 +126,7 @@ func DistancesVJP[T Float, I Index](ctx context.Context, grad []T, domain Domain
 // Under a finite q.Limit, demand beyond it is always dropped.
 func Assign[T Float, I Index](ctx context.Context, flows, dist []T, domain Domain[T], q Query[T, I], demand Stack[T]) error {
 	q.Trail = Stack[int32]{}
-	plan, err := newPlan(domain, q, demand.extent("demand"))
+	plan, err := newPlan(domain, q, demand.sizeAs("demand"))
 	if err != nil {
 		return err
 	}
@@ -142,91 +142,69 @@ func Assign[T Float, I Index](ctx context.Context, flows, dist []T, domain Domai
 		if err := send(ctx, w, p, row, q.Ties, amounts); err != nil {
 			return err
 		}
-		readDistances(rowOf(plan, dist, p.index, row), w.dist, p.targetsOf(row), p.limit)
+		readDistances(rowOf(plan, dist, p.index, row), w.Dist, p.targetsOf(row), p.limit)
 		if q.DropUnreachable || float64(p.limit) < inf {
 			return nil
 		}
-		for i, node := range columns(p.targetsOf(row)) {
-			if w.dist[node] == inf && amounts[i] != 0 {
-				from := "any source"
-				if !p.nearest {
-					from = fmt.Sprintf("source %d (%s)", max(row, i*oneIf(p.paired)), plan.describe(p.sources[row]))
-				}
-				return check.Invalid("no path leads from %s to target %d (%s), so their demand of %v is unreachable. "+
-					`Set that demand to 0, or pass unreachable="drop" to leave it out`, from, i, plan.describe(node), amounts[i])
-			}
-		}
-		return nil
+		return checkReachable(plan.layout, p, row, w.Dist, amounts)
 	})
 }
 
-// send emits the flows that carry an amount to each target of one row.
-func send[T Float](ctx context.Context, w *worker, p *problem[T], row int, ties Ties, amounts []T) error {
-	if err := traceLazily(ctx, w, p, row, ties); err != nil {
-		return err
-	}
-	w.dag.clearValues()
-	for _, r := range p.targetsOf(row) {
-		value := w.dag.value[r.first:r.end]
-		for i, amount := range amounts[r.column:][:len(value)] {
-			if w.dag.blind || p.within(w.dist[int(r.first)+i]) {
-				value[i] += float64(amount)
-			}
+// checkReachable returns an error if a row has demand at an infinite distance.
+func checkReachable[T Float](l layout, p *problem[T], row int, dist []float64, demand []T) error {
+	for i, node := range columns(p.targetsOf(row)) {
+		if dist[node] < inf || demand[i] == 0 {
+			continue
 		}
-	}
-	if w.tree.valid {
-		w.emitTree()
-		return nil
-	}
-	w.dag.pull()
-	for lo, n := 0, len(w.dag.steps); lo < n; lo += flowBatch {
-		w.emit(w.dag.appendFlows(w.flows, lo, min(lo+flowBatch, n)))
+		from := "any source"
+		if p.paired {
+			row = i
+		}
+		if !p.nearest {
+			from = fmt.Sprintf("source %d (%s)", row, l.describe(p.sources[row]))
+		}
+		return check.Invalid("no path leads from %s to target %d (%s), so their demand of %v is unreachable. "+
+			`Set that demand to 0, or pass unreachable="drop" to leave it out`, from, i, l.describe(node), demand[i])
 	}
 	return nil
 }
 
-// explore searches for one row, and if asked, notes its tree where there is one.
-func explore[T Float](ctx context.Context, w *worker, p *problem[T], row int, note bool) error {
-	var g searchable = p.space
-	network, noting := g.(planter)
-	if noting = noting && note; noting {
-		g = network.noting(w.mem, &w.tree, p.origins(row))
+// send loads an amount for each target of one row on the shortest paths, and emits the flows.
+func send[T Float](ctx context.Context, w *worker, p *problem[T], row int, ties Ties, amounts []T) error {
+	if err := findPaths(ctx, w, p, row, ties); err != nil {
+		return err
 	}
-	err := w.run(ctx, g, p.origins(row), p.goalOf(row))
-	w.tree.valid = noting && !w.tree.tied.Load()
-	return err
-}
-
-// trace searches for one row, or follows its trail, and builds its dag.
-func trace[T Float](ctx context.Context, w *worker, p *problem[T], row int, ties Ties) error {
-	err := traceLazily(ctx, w, p, row, ties)
-	if err == nil && w.tree.valid {
-		w.dag.steps = scratch.Grow(w.mem, w.dag.steps, len(w.dag.nodes))
-		for _, node := range w.dag.nodes {
-			if s := w.tree.stepInto(node); s.edge != nowhere {
-				w.dag.steps = append(w.dag.steps, s)
+	w.ClearValues()
+	dist, unlimited := w.Dist, !w.HasDistances()
+	for _, r := range p.targetsOf(row) {
+		value := w.Value[r.First:r.End]
+		for i, amount := range amounts[r.Column:][:len(value)] {
+			if unlimited || p.withinLimit(dist[int(r.First)+i]) {
+				value[i] += float64(amount)
 			}
 		}
 	}
-	return err
+	w.Backward(&w.flows)
+	return nil
 }
 
-// traceLazily is trace, but leaves the steps of a valid tree unmade.
-func traceLazily[T Float](ctx context.Context, w *worker, p *problem[T], row int, ties Ties) (err error) {
-	w.tree.valid = false
-	switch trail := p.trail(row); {
-	case isBlank(trail):
-		if err = explore(ctx, w, p, row, true); err == nil && w.tree.valid {
-			w.dag.plant(w.settled(), w.nodes, false)
-			return nil
-		}
-	case trail[0] == treeTrail:
-		return w.restoreTree(trail, p.edges)
-	default:
-		err = w.restore(trail, p.places)
+// findPaths searches for one row, or restores its trail, and builds the DAG of its shortest paths.
+func findPaths[T Float](ctx context.Context, w *worker, p *problem[T], row int, ties Ties) (err error) {
+	sources, goal := p.sourcesOf(row), p.goalOf(row)
+	if trail := p.trail(row); derivative.IsBlank(trail) {
+		err = w.Explore(ctx, p.graph, sources, goal, true)
+	} else {
+		err = w.RestoreTrail(trail, p.places, p.edges)
 	}
-	if err == nil {
-		build(&w.dag, p.space, &w.search, p.origins(row), p.goalOf(row).targets, ties)
+	if err != nil {
+		return err
 	}
-	return err
+	w.Build(p.graph, sources, goal.Targets)
+	switch ties {
+	case Paths:
+		w.ShareByPaths(p.graph)
+	case Tree:
+		w.KeepFirstEdges(sources)
+	}
+	return nil
 }

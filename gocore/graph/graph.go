@@ -1,16 +1,19 @@
-// Package graph finds shortest paths on edge lists and on cost rasters, and
-// differentiates their lengths, in memory proportional to the size of the graph.
+// Package graph finds shortest paths on lists of edges and on cost rasters, and differentiates their
+// lengths, in memory proportional to the size of the graph.
 //
-// A [Domain] is what is searched, and a [Query] says from where to where. Sums
-// are in float64 whatever the type of the weights. A derivative needs nothing
-// from an earlier call: it can search again.
+// A [Domain] is what is searched, and a [Query] says from where to where. Sums are in float64 whatever
+// the type of the weights. A derivative needs nothing from an earlier call, since it can search again.
+//
+// This package checks the arguments and shares the work among threads. The algorithms are in its
+// internal packages: storage lays out the graphs, search finds distances, derivative differentiates
+// them, soft finds soft distances, and markov solves the linear systems of random walks.
 package graph
 
 import (
 	"context"
 	"math"
-	"unsafe"
 
+	"gophax/gocore/graph/internal/storage"
 	"gophax/internal/scratch"
 )
 
@@ -43,19 +46,19 @@ func (s Stack[E]) at(b int) []E {
 	return s.Data[b*s.size():][:s.size()]
 }
 
-// An extent is what the checks need to know of a Stack.
-type extent struct {
+// A stackSize is what the checks need to know of a Stack.
+type stackSize struct {
 	name          string
 	length, count int
 }
 
-func (s Stack[E]) extent(name string) extent { return extent{name, len(s.Data), s.Count} }
+func (s Stack[E]) sizeAs(name string) stackSize { return stackSize{name, len(s.Data), s.Count} }
 
 // Ties says how a derivative is shared among shortest paths of equal length.
 type Ties int
 
 const (
-	// Split shares equally among the tight edges that enter a node.
+	// Split shares equally among the edges by which shortest paths enter a node.
 	Split Ties = iota
 	// Paths shares equally among whole paths, as edge betweenness does.
 	Paths
@@ -75,8 +78,8 @@ type Query[T Float, I Index] struct {
 	// Nearest asks for one row: the distance from the nearest source.
 	Nearest bool
 	Ties    Ties
-	// Trail may be empty. If not, it has three numbers for each place in each row.
-	// [Distances] overwrites it, and spares the same query's derivatives their search.
+	// Trail may be empty. If not, it has three numbers for each place in each row. [Distances]
+	// saves its searches there, so that the derivatives of the same query need not repeat them.
 	Trail Stack[int32]
 	// Paired matches each source with the target in its own position alone, so that a
 	// row has one column. Pairs that share a source share a search.
@@ -96,87 +99,17 @@ type Query[T Float, I Index] struct {
 
 // A Domain is a [Graph], a [Raster] or a [Grid].
 type Domain[T Float] interface {
-	// layout checks the sizes, and reads no contents.
+	// layout checks the sizes. It reads no contents.
 	layout() (layout, error)
-	// loader does the work that the problems of a batch share. Unless search is
-	// set, its spaces need have only allTight, gather and scatter.
-	loader(ctx context.Context, mem *scratch.Arena, search bool) (loader[T], error)
+	// loader does the work that the problems of a batch share. Unless forSearch is set, the graphs that
+	// it loads need support only AllTight, Gather and Scatter.
+	loader(ctx context.Context, mem *scratch.Arena, forSearch bool) (loader[T], error)
 }
 
-// A layout is what every problem of a batch has in common.
-type layout struct {
-	shape   []int // of the places: the number of nodes, or of cells along each axis
-	frame   frame // of a raster
-	nodes   int   // of the search, which gives a raster a border
-	arcs    int   // at most
-	weights int   // what distances are differentiated by
-	stacks  []extent
+// A loader checks the weights of problem b of a batch, and returns its graph.
+type loader[T Float] func(mem *scratch.Arena, b int) (storage.Weighted[T], error)
 
-	symmetric bool // every arc has a twin that runs the other way
-}
-
-// A loader makes problem b of a batch ready to search.
-type loader[T Float] func(mem *scratch.Arena, b int) (space[T], error)
-
-// A space is a weighted graph as the searches see it. An arc is one direction
-// of an edge. Its methods take many nodes at once, to spread the cost of a call.
-type space[T Float] interface {
-	searchable
-	// tightFrom appends, node by node, the arcs that lie on a shortest path.
-	tightFrom(mem *scratch.Arena, steps []step, dist []float64, nodes []int32) []step
-	// allTight does the same for every node, in whatever order memory favours.
-	allTight(mem *scratch.Arena, steps []step, dist []float64) []step
-	// gather sets the change in each step's length, given that of the weights.
-	gather(change []float64, steps []step, tangent []T)
-	// scatter is the transpose of gather, and adds to grad.
-	scatter(grad []float64, flows []flow)
-}
-
-// A step is an arc between two nodes, and the edge that it came from.
-type step struct{ tail, head, edge int32 }
-
-// A flow is the derivative of a result by the length of a step.
-type flow struct {
-	step
-	amount float64
-}
-
-// maxGraphSize bounds the nodes and the arcs of one problem, which 32 bits number.
+// maxGraphSize bounds the nodes and the arcs of one problem, which are numbered in 32 bits.
 const maxGraphSize = math.MaxInt32 - 1
 
 var inf = math.Inf(1)
-
-func isSingle[T Float]() bool {
-	_, single := any(T(0)).(float32)
-	return single
-}
-
-func fill[E any](s []E, value E) {
-	for i := range s {
-		s[i] = value
-	}
-}
-
-// resize returns n elements with arbitrary contents, in s's storage if they fit.
-func resize[E any](mem *scratch.Arena, s []E, n int) []E {
-	return scratch.Grow(mem, s[:0], n)[:n]
-}
-
-// oneIf compiles to a flag read, which keeps coin-toss branches out of hot loops.
-func oneIf(condition bool) int {
-	if condition {
-		return 1
-	}
-	return 0
-}
-
-// A raw is a slice without bounds checks, for the few loops where they would be a
-// third of the work. It is indexed only by node and arc numbers that this package
-// has checked, and holds in its own memory.
-type raw[E any] struct{ first *E }
-
-func rawOf[E any](s []E) raw[E] { return raw[E]{unsafe.SliceData(s)} }
-
-func (r raw[E]) at(i int) *E {
-	return (*E)(unsafe.Add(unsafe.Pointer(r.first), i*int(unsafe.Sizeof(*r.first))))
-}

@@ -15,6 +15,8 @@ import (
 	"gonum.org/v1/gonum/graph/simple"
 
 	"gophax/gocore"
+	"gophax/gocore/graph/internal/search"
+	"gophax/gocore/graph/internal/storage"
 	"gophax/internal/scratch"
 )
 
@@ -121,15 +123,15 @@ func TestDistancesEqualDijkstra(t *testing.T) {
 
 // misjudged suggests buckets so wide that all of a search falls in one.
 type misjudged struct {
-	searchable
+	storage.Graph
 	scans *int
 }
 
-func (g misjudged) width() float64 { return 1e200 }
+func (g misjudged) Widths() storage.BucketWidths { return storage.BucketWidths{Serial: 1e200} }
 
-func (g misjudged) relax(mem *scratch.Arena, lowered []int32, dist []float64, nodes []int32) []int32 {
+func (g misjudged) Relax(mem *scratch.Arena, lowered []int32, dist []float64, nodes []int32) []int32 {
 	*g.scans += len(nodes)
-	return g.searchable.relax(mem, lowered, dist, nodes)
+	return g.Graph.Relax(mem, lowered, dist, nodes)
 }
 
 func TestAWrongWidthCostsFewScans(t *testing.T) {
@@ -138,11 +140,11 @@ func TestAWrongWidthCostsFewScans(t *testing.T) {
 	g := grid[float64](60, rand.New(rand.NewPCG(2, 2)).Float64)
 	load, _ := g.loader(t.Context(), &mem, true)
 	network, _ := load(&mem, 0)
-	s, scans := search{queue: queue{mem: &mem}, nodes: g.Nodes, arcs: len(g.Weights.Data)}, 0
-	if err := s.run(t.Context(), misjudged{network, &scans}, []int32{0}, goal{bound: inf}); err != nil {
+	s, scans := search.New(&mem, search.Size{Nodes: g.Nodes, Arcs: len(g.Weights.Data)}), 0
+	if err := s.Run(t.Context(), misjudged{network, &scans}, []int32{0}, search.Goal{Limit: inf}); err != nil {
 		t.Fatal(err)
 	}
-	if !slices.Equal(s.dist, dijkstra(g, 0)) || len(s.settled()) != g.Nodes {
+	if !slices.Equal(s.Dist, dijkstra(g, 0)) || len(s.Settled()) != g.Nodes {
 		t.Error("the distances differ")
 	}
 	if scans > 3*g.Nodes {
@@ -177,11 +179,11 @@ func TestWorkIsLinearForAnyWeights(t *testing.T) {
 			space, _ := load(&mem, 0)
 			for _, source := range []int32{side + 3, side * (side + 1) / 2, side * (side - 9)} {
 				w := l.newWorker(&mem)
-				if err := w.run(t.Context(), space, []int32{source}, goal{bound: inf}); err != nil {
+				if err := w.Run(t.Context(), space, []int32{source}, search.Goal{Limit: inf}); err != nil {
 					t.Fatal(err)
 				}
-				if len(w.order) > 3*l.nodes || w.filed > 16*l.nodes {
-					t.Errorf("%s, %T: %d scans and %d entries for %d nodes", name, domain, len(w.order), w.filed, l.nodes)
+				if len(w.Order) > 3*l.Nodes || w.Insertions > 16*l.Nodes {
+					t.Errorf("%s, %T: %d scans and %d entries for %d nodes", name, domain, len(w.Order), w.Insertions, l.Nodes)
 				}
 			}
 			mem.Reset()
@@ -297,7 +299,7 @@ func TestATreeHasTheBitsOfTheDag(t *testing.T) {
 		tangent, cotangent := One(normals(rng, 3*n)), One(normals(rng, size))
 		var found [2][]float64
 		for loop := range found {
-			fill(g.Weights.Data[:2], float64(loop))
+			storage.Fill(g.Weights.Data[:2], float64(loop))
 			found[loop] = slices.Concat(
 				result(t, size, func(out []float64) error { return Distances(ctx, out, g, q) }),
 				result(t, size, func(out []float64) error { return DistancesJVP(ctx, out, g, q, tangent) }),

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 
+	"gophax/gocore/graph/internal/soft"
+	"gophax/gocore/graph/internal/storage"
 	"gophax/internal/check"
 	"gophax/internal/scratch"
 )
@@ -31,8 +33,8 @@ func SoftDistances[T Float, I, J Index](ctx context.Context, dist []T, g Graph[T
 	if err := check.Length("dist", len(dist), plan.batch, plan.rows, plan.cols); err != nil {
 		return err
 	}
-	return runSoft[T, I](ctx, q, plan, nil, func(_ *worker, k *walks, p *problem[T], row int) error {
-		readOut(rowOf(plan, dist, p.index, row), k, p.targets, k.dist, inf)
+	return runSoft[T, I](ctx, q, plan, nil, func(_ *scratch.Arena, _ *worker, d *soft.Distances, p *problem[T], row int) error {
+		readTargets(rowOf(plan, dist, p.index, row), d, p.targets, d.Dist, inf)
 		return nil
 	})
 }
@@ -50,21 +52,11 @@ func SoftDistancesJVP[T Float, I, J Index](ctx context.Context, change []T, g Gr
 	if err := check.Length("change", len(change), plan.batch, plan.rows, plan.cols); err != nil {
 		return err
 	}
-	return runSoft[T, I](ctx, q, plan, nil, func(_ *worker, k *walks, p *problem[T], row int) error {
-		along := onLinks(k, p.space, tangents[0].at(p.index))
-		if len(tangents) == 2 {
-			// The second derivative is the first along −a·b/T, where a and b are the
-			// changes in slack that the two tangents cause.
-			other := onLinks(k, p.space, tangents[1].at(p.index))
-			if err := cmp.Or(k.toSlack(ctx, along), k.toSlack(ctx, other)); err != nil {
-				return err
-			}
-			for i := range along {
-				along[i] *= -other[i] / k.temperature
-			}
+	return runSoft[T, I](ctx, q, plan, nil, func(mem *scratch.Arena, _ *worker, d *soft.Distances, p *problem[T], row int) error {
+		value, err := d.JVP(ctx, onArcs(mem, p, d.Arcs, tangents))
+		if err == nil {
+			readTargets(rowOf(plan, change, p.index, row), d, p.targets, value, 0)
 		}
-		value, err := k.push(ctx, along)
-		readOut(rowOf(plan, change, p.index, row), k, p.targets, value, 0)
 		return err
 	})
 }
@@ -77,7 +69,7 @@ func SoftDistancesVJP[T Float, I, J Index](ctx context.Context, grad []T, g Grap
 	if len(tangent) > 1 {
 		return check.Invalid("there are %d tangents, but must be one or none", len(tangent))
 	}
-	plan, err := q.plan(g, tangent, cotangent.extent("cotangent"))
+	plan, err := q.plan(g, tangent, cotangent.sizeAs("cotangent"))
 	if err != nil {
 		return err
 	}
@@ -87,56 +79,48 @@ func SoftDistancesVJP[T Float, I, J Index](ctx context.Context, grad []T, g Grap
 	); err != nil {
 		return err
 	}
-	return runSoft[T, I](ctx, q, plan, grad, func(w *worker, k *walks, p *problem[T], row int) error {
-		value := scratch.Zeros[float64](k.mem, len(k.dist))
+	return runSoft[T, I](ctx, q, plan, grad, func(mem *scratch.Arena, w *worker, d *soft.Distances, p *problem[T], row int) error {
+		value := scratch.Zeros[float64](mem, len(d.Dist))
 		given := rowOf(plan, cotangent.at(p.index), 0, row)
 		for i, node := range columns(p.targets) {
-			if v := k.number(node); v != nowhere {
+			if v := d.Number(node); v != storage.None {
 				value[v] += float64(given[i])
 			}
 		}
-		use := scratch.Zeros[float64](k.mem, len(k.links))
-		if err := k.pull(ctx, use, value); err != nil {
-			return err
-		}
-		if len(tangent) == 1 {
-			// A link's use changes by −use·a/T as its slack changes by a. That change
-			// reaches the link's tail as a cotangent; at its head, such changes cancel.
-			slack := onLinks(k, p.space, tangent[0].at(p.index))
-			if err := k.toSlack(ctx, slack); err != nil {
-				return err
-			}
-			clear(value)
-			for i, l := range k.links {
-				use[i] *= -slack[i] / k.temperature
-				value[l.tail] += use[i]
-			}
-			if err := k.pull(ctx, use, value); err != nil {
-				return err
-			}
-		}
-		w.emitUse(k.links, use)
-		return nil
+		use, err := d.VJP(ctx, value, onArcs(mem, p, d.Arcs, tangent))
+		w.flows.Add(d.Arcs, use)
+		return err
 	})
 }
 
-func (q SoftQuery[T, I]) plan(g Domain[T], tangents []Stack[T], others ...extent) (*plan[T, I], error) {
-	for _, t := range tangents {
-		others = append(others, t.extent("tangent"))
-	}
-	p, err := newPlan(g, Query[T, I]{Sources: q.Sources, Targets: q.Targets, Ties: Paths}, append(others, q.Temperature.extent("temperature"))...)
-	if err != nil {
-		return nil, err
-	}
-	for _, t := range tangents {
-		err = cmp.Or(err, check.Length("tangent", t.size(), p.weights))
-	}
-	p.effort, p.bothWays = 20, p.symmetric
+func (q SoftQuery[T, I]) plan(g Domain[T], tangents []Stack[T], others ...stackSize) (*plan[T, I], error) {
+	// Like the rule Paths, soft distances count walks, so a mirrored edge must count once.
+	query := Query[T, I]{Sources: q.Sources, Targets: q.Targets, Ties: Paths}
+	p, err := planWalks(g, query, "tangent", tangents, append(others, q.Temperature.sizeAs("temperature")))
 	return p, cmp.Or(err, check.Length("temperature", q.Temperature.size(), 1))
 }
 
-// runSoft is plan.run for a task that needs the walks from its row's source.
-func runSoft[T Float, I, J Index](ctx context.Context, q SoftQuery[T, J], plan *plan[T, J], grad []T, do func(*worker, *walks, *problem[T], int) error) error {
+// planWalks is newPlan for a sum over walks. It also checks some arguments that have a number for each edge.
+func planWalks[T Float, I Index](domain Domain[T], q Query[T, I], name string, byEdge []Stack[T], others []stackSize) (*plan[T, I], error) {
+	for _, s := range byEdge {
+		others = append(others, s.sizeAs(name))
+	}
+	p, err := newPlan(domain, q, others...)
+	if err != nil {
+		return nil, err
+	}
+	for _, s := range byEdge {
+		err = cmp.Or(err, check.Length(name, s.size(), p.weights))
+	}
+	p.rowCost, p.reusesEdges = 20, p.Symmetric
+	return p, err
+}
+
+// A softTask does one row of one problem, given the soft distances from its source.
+type softTask[T Float] func(mem *scratch.Arena, w *worker, d *soft.Distances, p *problem[T], row int) error
+
+// runSoft is [plan.run] for a softTask.
+func runSoft[T Float, I, J Index](ctx context.Context, q SoftQuery[T, J], plan *plan[T, J], grad []T, do softTask[T]) error {
 	for _, t := range q.Temperature.Data {
 		if !(t > 0 && float64(t) < inf) {
 			return check.Invalid("the temperature is %v, but must be positive and finite", t)
@@ -145,56 +129,46 @@ func runSoft[T Float, I, J Index](ctx context.Context, q SoftQuery[T, J], plan *
 	return plan.run(ctx, grad, func(w *worker, p *problem[T], row int) (err error) {
 		var mem scratch.Arena
 		defer mem.Release(&err)
-		k := newWalks[T](&mem, p.sources[row], float64(q.Temperature.at(p.index)[0]))
-		if err = link(ctx, k, w, p.space.(*network[T, I]), p.goal.targets); err == nil {
-			err = k.settle(ctx)
-		}
+		source, temperature := p.sources[row], float64(q.Temperature.at(p.index)[0])
+		d, err := soft.Solve(ctx, &mem, w.Search, p.graph.(*storage.EdgeList[T, I]), source, p.goal.Targets, temperature, softTolerance[T]())
 		if err == nil {
-			err = do(w, k, p, row)
+			err = do(&mem, w, d, p, row)
 		}
 		switch {
-		case errors.Is(err, errDiverges):
+		case errors.Is(err, soft.ErrDiverges):
 			return check.Invalid("the sum over the walks from node %d diverges at temperature %.7g. "+
-				"Lower the temperature, and see that no cycle has zero weight", k.source, k.temperature)
-		case unsolved(err):
+				"Lower the temperature, and see that no cycle has zero weight", source, temperature)
+		case soft.Unsolved(err):
 			return check.Invalid("the sum over the walks from node %d could not be found at temperature %.7g: "+
-				"the walks are too long, and may be endless. Lower the temperature", k.source, k.temperature)
+				"the walks are too long, and may be endless. Lower the temperature", source, temperature)
 		}
 		return err
 	})
 }
 
-func newWalks[T Float](mem *scratch.Arena, source int32, temperature float64) *walks {
-	k := &walks{mem: mem, source: source, temperature: temperature, precision: 1e-14}
-	if isSingle[T]() {
-		k.precision = 1e-9
+// softTolerance is the relative error to which soft distances of type T are found.
+func softTolerance[T Float]() float64 {
+	if _, single := any(T(0)).(float32); single {
+		return 1e-9
 	}
-	return k
+	return 1e-14
 }
 
-// emitUse emits a flow for each link.
-func (w *worker) emitUse(links []step, use []float64) {
-	for lo := 0; lo < len(use); lo += flowBatch {
-		flows := scratch.Grow(w.mem, w.flows, flowBatch)
-		for i, amount := range use[lo:min(lo+flowBatch, len(use))] {
-			flows = append(flows, flow{links[lo+i], amount})
-		}
-		w.emit(flows)
+// onArcs returns each arc's entry of some arguments that have a number for each edge.
+func onArcs[T Float](mem *scratch.Arena, p *problem[T], arcs []storage.Arc, byEdge []Stack[T]) [][]float64 {
+	byArc := make([][]float64, len(byEdge))
+	for i, s := range byEdge {
+		byArc[i] = scratch.Make[float64](mem, len(arcs))
+		p.graph.Gather(byArc[i], arcs, s.at(p.index))
 	}
+	return byArc
 }
 
-// onLinks returns each link's entry of a tangent.
-func onLinks[T Float](k *walks, g space[T], tangent []T) []float64 {
-	change := scratch.Make[float64](k.mem, len(k.links))
-	g.gather(change, k.links, tangent)
-	return change
-}
-
-// readOut sets out to the value at each target.
-func readOut[T Float](out []T, k *walks, targets []run, value []float64, unreached float64) {
+// readTargets sets out to the value at each target.
+func readTargets[T Float](out []T, d *soft.Distances, targets []storage.NodeRange, value []float64, unreached float64) {
 	for i, node := range columns(targets) {
 		out[i] = T(unreached)
-		if v := k.number(node); v != nowhere {
+		if v := d.Number(node); v != storage.None {
 			out[i] = T(value[v])
 		}
 	}

@@ -1,5 +1,5 @@
-// The shortest paths of one search, as the linear map that is their derivative. gocore/graph's dag.go
-// and ties.go have the rules. The steps are not stored: each pass finds them again among the arcs.
+// The shortest paths of one search, as the linear map that is their derivative. The rules are
+// in gocore/graph/internal/derivative. The tight arcs are not stored: each pass finds them again.
 #pragma once
 #include "search.cuh"
 

@@ -261,8 +261,10 @@ struct DenseParams {
   i64 group_log;
 };
 
-// gocore/graph
+// gocore/graph/internal/storage
 #define TOLERANCE 1e-12
+
+// gocore/graph/internal/search
 #define MARGIN 1.000001
 
 // gocore/graph

@@ -20,9 +20,9 @@ func cuda() []byte {
 	out.enums(launcher, "task", "factors")
 	out.structs(launcher, "lists", "raster", "searchParams", "pattern", "projection", "rekeying", "entries",
 		"scanParams", "sortParams", "mergeParams", "listParams", "joinParams", "emitParams", "denseParams")
-	graph := read("gocore/graph")
-	out.numbers(graph, "tolerance", "margin")
-	out.enums(graph, "Ties")
+	out.numbers(read("gocore/graph/internal/storage"), "Tolerance")
+	out.numbers(read("gocore/graph/internal/search"), "margin")
+	out.enums(read("gocore/graph"), "Ties")
 	out.enums(read("gocore/linalg/internal/batch"), "Structure", "Triangle")
 	out.enums(read("gocore/sparse"), "Mode")
 

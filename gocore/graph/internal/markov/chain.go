@@ -8,14 +8,19 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"gophax/internal/frontal"
 	"gophax/internal/scratch"
 )
 
 // A Link is a step of a chain, which takes it backward: from its head to its tail.
-type Link struct{ Tail, Head int32 }
+type Transition struct{ Tail, Head int32 }
 
-// ErrSlow says that no method found the solution.
-var ErrSlow = errors.New("sweeps converge too slowly")
+// The ways in which a solve can fail.
+var (
+	ErrSlow     = errors.New("the iteration converges too slowly")
+	ErrSingular = frontal.ErrSingular
+	ErrOverflow = frontal.ErrOverflow
+)
 
 // A Chain runs backward along links until it reaches node 0. Its matrix P has a
 // link's chance in the row of the head and the column of the tail.
@@ -27,7 +32,7 @@ var ErrSlow = errors.New("sweeps converge too slowly")
 type Chain struct {
 	mem    *scratch.Arena
 	nodes  int
-	links  []Link
+	links  []Transition
 	chance []float64
 
 	sweeps  sweeps
@@ -38,7 +43,7 @@ type Chain struct {
 }
 
 // NewChain keeps the links, which must be in order of head, and their chances.
-func NewChain(mem *scratch.Arena, nodes int, links []Link, chance []float64) *Chain {
+func NewChain(mem *scratch.Arena, nodes int, links []Transition, chance []float64) *Chain {
 	return &Chain{mem: mem, nodes: nodes, links: links, chance: chance}
 }
 

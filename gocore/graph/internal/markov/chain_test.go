@@ -19,7 +19,7 @@ func TestEveryMethodGivesTheSameSolution(t *testing.T) {
 		c := NewChain(&mem, n, nil, nil)
 		for v := range int32(n - 1) {
 			for _, u := range []int32{v, max(v-20, 0), rng.Int32N(int32(n))} {
-				c.links, c.chance = append(c.links, Link{Tail: u, Head: v + 1}), append(c.chance, 0.1+rng.Float64()/5)
+				c.links, c.chance = append(c.links, Transition{Tail: u, Head: v + 1}), append(c.chance, 0.1+rng.Float64()/5)
 			}
 		}
 		factored, reduced := *c, *c
@@ -46,7 +46,7 @@ func TestEveryMethodGivesTheSameSolution(t *testing.T) {
 }
 
 func TestOnlyACycleOfFullWeightIsATrap(t *testing.T) {
-	c := NewChain(nil, 4, []Link{{Tail: 0, Head: 1}, {Tail: 2, Head: 1}, {Tail: 1, Head: 2}, {Tail: 2, Head: 3}}, nil)
+	c := NewChain(nil, 4, []Transition{{Tail: 0, Head: 1}, {Tail: 2, Head: 1}, {Tail: 1, Head: 2}, {Tail: 2, Head: 3}}, nil)
 	for back, want := range map[float64]bool{0.5: false, 1 - 1e-9: false, 1: true, 3: true} {
 		if c.Trapped(func(i int) float64 { return []float64{5, back, 1, 9}[i] }) != want {
 			t.Errorf("a cycle of weight %v: want %v", back, want)

@@ -11,7 +11,7 @@ import "gophax/internal/scratch"
 type Walks struct {
 	Mem    *scratch.Arena
 	Nodes  int
-	Links  []Link
+	Links  []Transition
 	Chance []float64
 	Goal   int32 // the node at which the walks end
 

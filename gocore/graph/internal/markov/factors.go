@@ -24,7 +24,7 @@ type Factors struct {
 }
 
 // newFactors returns room for the factors, or nil if they would be too large. No link may lead to node 0.
-func newFactors(ctx context.Context, mem *scratch.Arena, nodes int, links []Link) (*Factors, error) {
+func newFactors(ctx context.Context, mem *scratch.Arena, nodes int, links []Transition) (*Factors, error) {
 	entries := scratch.Make[frontal.Entry](mem, len(links)+nodes-1)[:0]
 	for _, l := range links {
 		if l.Tail == 0 {

@@ -6,7 +6,6 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"gophax/internal/frontal"
 	"gophax/internal/scratch"
 )
 
@@ -16,9 +15,9 @@ import (
 // first reach a goal g sum to z = Z(·, g) / Z(g, g) (Kivimäki, Shimbo and Saerens, 2014). Drawn in
 // proportion to their weights they are a chain, with the chances W(u, v) z(v) / z(u). Its I − P is
 // I − W scaled by z, less the goal's row and column, and that is a change of rank one in Z.
-type Goals struct {
+type Fundamental struct {
 	nodes   int
-	links   []Link
+	links   []Transition
 	weight  []float64
 	factors *Factors
 }
@@ -32,14 +31,14 @@ const (
 
 // NewGoals keeps the links, none of which may touch node 0, and their weights. It returns nil
 // if the factors do not fit or do not exist.
-func NewGoals(ctx context.Context, mem *scratch.Arena, nodes int, links []Link, weight []float64) (*Goals, error) {
+func NewFundamental(ctx context.Context, mem *scratch.Arena, nodes int, links []Transition, weight []float64) (*Fundamental, error) {
 	factors, err := newFactors(ctx, mem, nodes, links)
 	if factors == nil {
 		return nil, err
 	}
-	g := &Goals{nodes, links, weight, factors}
+	g := &Fundamental{nodes, links, weight, factors}
 	err = g.factors.Compute(ctx, func(i int32) float64 { return weight[i] })
-	if errors.Is(err, frontal.ErrSingular) || errors.Is(err, frontal.ErrOverflow) {
+	if errors.Is(err, ErrSingular) || errors.Is(err, ErrOverflow) {
 		return nil, nil
 	}
 	return g, err
@@ -47,7 +46,7 @@ func NewGoals(ctx context.Context, mem *scratch.Arena, nodes int, links []Link, 
 
 // To returns the walks to a goal, and z, which is positive where there are any. It returns nil
 // if they cannot be found accurately this way.
-func (g *Goals) To(mem *scratch.Arena, goal int32) (*Walks, []float64) {
+func (g *Fundamental) WalksTo(mem *scratch.Arena, goal int32) (*Walks, []float64) {
 	solve := g.factors.Solver(mem)
 	// through returns the goal's column of Z, or its row, divided by Z(g, g).
 	through := func(transposed bool) (z []float64, returns float64) {

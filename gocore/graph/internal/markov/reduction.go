@@ -5,7 +5,6 @@ import (
 	"math"
 	"math/bits"
 
-	"gophax/internal/frontal"
 	"gophax/internal/scratch"
 )
 
@@ -19,7 +18,7 @@ type reduction struct {
 	value  []float64 // by slot
 	loop   []float64 // by node: the entry on the diagonal
 
-	links []Link
+	links []Transition
 	slots []int32 // by link, unless it is a loop or comes from node 0
 
 	order  []pivot
@@ -27,7 +26,7 @@ type reduction struct {
 	joins  []int32 // likewise, the slot that joins each pair of those
 
 	core       []int32 // its nodes, with node 0 first
-	coreLinks  []Link
+	coreLinks  []Transition
 	coreSlots  []int32 // by link of the core, unless it is a loop
 	coreChance []float64
 	coreRight  []float64
@@ -76,7 +75,7 @@ func (p *pattern) appendRow(slots []int32, u int32) []int32 {
 }
 
 // reduce chooses what to eliminate. Its work and its fill are in proportion to the graph.
-func reduce(ctx context.Context, mem *scratch.Arena, n int, links []Link) (*reduction, error) {
+func reduce(ctx context.Context, mem *scratch.Arena, n int, links []Transition) (*reduction, error) {
 	room, work := min(8*len(links)+1<<16, math.MaxInt32-1), 64*(n+len(links))
 	if 2*len(links) > room {
 		return nil, ErrSlow
@@ -148,14 +147,14 @@ func (r *reduction) keepCore(mem *scratch.Arena, p *pattern) {
 			number[u], r.core, count = int32(len(r.core)), append(r.core, int32(u)), count+1+int(degree)
 		}
 	}
-	r.coreLinks, r.coreSlots = scratch.Make[Link](mem, count)[:0], scratch.Make[int32](mem, count)[:0]
+	r.coreLinks, r.coreSlots = scratch.Make[Transition](mem, count)[:0], scratch.Make[int32](mem, count)[:0]
 	for _, u := range r.core[1:] {
 		start := len(r.coreSlots)
 		r.coreSlots = p.appendRow(r.coreSlots, u)
 		for _, s := range r.coreSlots[start:] {
-			r.coreLinks = append(r.coreLinks, Link{Tail: number[p.column[s]], Head: number[u]})
+			r.coreLinks = append(r.coreLinks, Transition{Tail: number[p.column[s]], Head: number[u]})
 		}
-		r.coreLinks, r.coreSlots = append(r.coreLinks, Link{Tail: number[u], Head: number[u]}), append(r.coreSlots, 0)
+		r.coreLinks, r.coreSlots = append(r.coreLinks, Transition{Tail: number[u], Head: number[u]}), append(r.coreSlots, 0)
 	}
 	r.column, r.value, r.loop = p.column, scratch.Make[float64](mem, len(p.column)), scratch.Make[float64](mem, n)
 	r.coreChance, r.coreRight = scratch.Make[float64](mem, len(r.coreLinks)), scratch.Make[float64](mem, len(r.core))
@@ -177,10 +176,10 @@ func (r *reduction) compute(chance []float64) error {
 	for _, p := range r.order {
 		row, leaving := around[:p.degree], 1-r.loop[p.node]
 		if !(leaving > math.Inf(-1)) {
-			return frontal.ErrOverflow
+			return ErrOverflow
 		}
 		if leaving <= leastPivot {
-			return frontal.ErrSingular
+			return ErrSingular
 		}
 		for i, s := range row {
 			in, out := value[s^1]/leaving, value[s]/leaving

@@ -6,7 +6,6 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"gophax/internal/frontal"
 	"gophax/internal/scratch"
 )
 
@@ -34,7 +33,7 @@ type entry struct {
 type direction struct{ z, image []float64 }
 
 // load takes up the present chances of a chain of n nodes.
-func (s *sweeps) load(mem *scratch.Arena, n int, links []Link, chance []float64, transposed bool) error {
+func (s *sweeps) load(mem *scratch.Arena, n int, links []Transition, chance []float64, transposed bool) error {
 	if s.pivot == nil {
 		for _, v := range []*[]float64{&s.pivot, &s.b, &s.x, &s.residual, &s.work} {
 			*v = scratch.Make[float64](mem, n)
@@ -48,7 +47,7 @@ func (s *sweeps) load(mem *scratch.Arena, n int, links []Link, chance []float64,
 	for i, l := range links {
 		if forward += oneIf(l.Tail < l.Head); l.Tail == l.Head {
 			if s.pivot[l.Head] -= chance[i]; !(s.pivot[l.Head] > leastPivot) {
-				return frontal.ErrSingular
+				return ErrSingular
 			}
 		}
 	}
@@ -108,7 +107,7 @@ func (s *sweeps) solve(ctx context.Context, mem *scratch.Arena, b []float64, tol
 		addProduct(s.residual, s.upper, s.x)
 	}
 	if norm(s.x)*leastPivot > size {
-		return frontal.ErrSingular
+		return ErrSingular
 	}
 	copy(b, s.x)
 	return nil

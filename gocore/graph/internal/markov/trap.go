@@ -7,7 +7,6 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"gophax/internal/digraph"
-	"gophax/internal/frontal"
 	"gophax/internal/scratch"
 )
 
@@ -23,7 +22,7 @@ func (c *Chain) Diverges(ctx context.Context, weight []float64) bool {
 		err = r.compute(weight)
 	}
 	if err != nil {
-		return errors.Is(err, frontal.ErrSingular)
+		return errors.Is(err, ErrSingular)
 	}
 	core, x, sum := Chain{nodes: len(r.core), links: r.coreLinks}, r.coreRight, scratch.Make[float64](c.mem, len(r.core))
 	clear(x)

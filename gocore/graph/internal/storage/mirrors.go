@@ -1,4 +1,3 @@
-// Package storage lays out graphs in memory.
 package storage
 
 import (
@@ -18,7 +17,7 @@ const (
 
 // Mirrors overwrites mirror with the number of each edge's mirror. Parallel edges are paired in the
 // order of the list. A loop, or an edge with an end out of range, is its own mirror.
-func Mirrors[I int32 | int64](mirror []int32, ends []I, nodes int) {
+func Mirrors[I Index](mirror []int32, ends []I, nodes int) {
 	var mem scratch.Arena
 	defer mem.Reset()
 	byLowerEnd := digraph.FromArcs(&mem, nodes, func(add func(lowerEnd, edge int32)) {
@@ -70,7 +69,7 @@ func Mirrors[I int32 | int64](mirror []int32, ends []I, nodes int) {
 // MirrorsIfAll returns the [Mirrors] of a list in which every edge has its mirror, and nil for any
 // other list. It does not look for the mirror of an edge whose weight is absent, and it returns nil
 // if that leaves no edge between two nodes.
-func MirrorsIfAll[T float32 | float64, I int32 | int64](mem *scratch.Arena, ends []I, nodes int, weights []T, absent T) []int32 {
+func MirrorsIfAll[T Float, I Index](mem *scratch.Arena, ends []I, nodes int, weights []T, absent T) []int32 {
 	// Most lists fail at their first edge, which takes one pass and no sorting to find out.
 	first := 0
 	for first < len(weights) && (weights[first] == absent || !joinsTwoNodes(ends, first, nodes)) {
@@ -89,16 +88,38 @@ func MirrorsIfAll[T float32 | float64, I int32 | int64](mem *scratch.Arena, ends
 	return mirror
 }
 
-func joinsTwoNodes[I int32 | int64](ends []I, e, nodes int) bool {
+func joinsTwoNodes[I Index](ends []I, e, nodes int) bool {
 	tail, head := uint(ends[2*e]), uint(ends[2*e+1])
 	return tail != head && max(tail, head) < uint(nodes)
 }
 
-func hasEdge[I int32 | int64](ends []I, tail, head I) bool {
+func hasEdge[I Index](ends []I, tail, head I) bool {
 	for i := 1; i < len(ends); i += 2 {
 		if ends[i-1] == tail && ends[i] == head {
 			return true
 		}
 	}
 	return false
+}
+
+// A Mirrorable graph may list each of its undirected edges in both directions.
+type Mirrorable interface {
+	// FindMirrors finds out whether it does.
+	FindMirrors(mem *scratch.Arena, nodes int)
+	// Multiplicity is what an edge counts for in a number of paths: a half if FindMirrors found that
+	// it and its mirror are one edge, and else 1.
+	Multiplicity(edge int32) float64
+}
+
+func (g *EdgeList[T, I]) FindMirrors(mem *scratch.Arena, nodes int) {
+	if g.Undirected {
+		g.mirror = MirrorsIfAll(mem, g.Ends, nodes, g.Weights, T(inf))
+	}
+}
+
+func (g *EdgeList[T, I]) Multiplicity(edge int32) float64 {
+	if g.mirror != nil && g.mirror[edge] >= 0 && IsTight(0, float64(g.Weights[edge]), float64(g.Weights[g.mirror[edge]])) {
+		return 0.5
+	}
+	return 1
 }

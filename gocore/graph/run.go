@@ -4,42 +4,30 @@ import (
 	"context"
 
 	"gophax/gocore"
+	"gophax/gocore/graph/internal/derivative"
+	"gophax/gocore/graph/internal/storage"
 	"gophax/internal/parallel"
 	"gophax/internal/scratch"
 )
 
-// A worker is the scratch of one thread, kept from one search to the next.
+// A worker is the workspace of one thread, which it keeps from one search to the next.
 type worker struct {
-	search
-	dag     dag
-	tree    tree
-	change  []float64 // by step
-	numbers []int32   // by node, or along a route
-
-	flows []flow       // those not yet added to a gradient
-	sink  func([]flow) // adds them, unless they must wait their turn
+	*derivative.DAG
+	mem    *scratch.Arena
+	flows  derivative.Flows
+	change []float64 // by arc
+	route  []int32
 }
 
 func (l layout) newWorker(mem *scratch.Arena) *worker {
-	return &worker{search: search{queue: queue{mem: mem}, nodes: l.nodes, arcs: l.arcs}, dag: dag{mem: mem}}
-}
-
-// flowBatch is how many flows to make at once, so that they stay in the cache.
-const flowBatch = 1024
-
-// emit takes w.flows with more appended.
-func (w *worker) emit(flows []flow) {
-	if w.flows = flows; w.sink != nil {
-		w.sink(flows)
-		w.flows = flows[:0]
-	}
+	return &worker{DAG: derivative.New(mem, l.Size), mem: mem, flows: derivative.Flows{Mem: mem}}
 }
 
 // A task does one row of one problem.
 type task[T Float] func(w *worker, p *problem[T], row int) error
 
 func (do task[T]) rows(ctx context.Context, w *worker, p *problem[T], lo, hi int) error {
-	w.barred = p.barred
+	w.NoThrough = p.noThrough
 	for row := lo; row < hi; row++ {
 		if p.paired && len(p.targetsOf(row)) == 0 {
 			continue
@@ -55,7 +43,7 @@ func (do task[T]) rows(ctx context.Context, w *worker, p *problem[T], lo, hi int
 }
 
 // grain is how many rows are worth handing to another thread.
-func (p *plan[T, I]) grain() int { return parallel.Grain(p.effort * (p.nodes + p.arcs) / 4) }
+func (p *plan[T, I]) grain() int { return parallel.Grain(p.rowCost * (p.Nodes + p.Arcs) / 4) }
 
 // splitsRows reports whether threads share a problem's rows, or else take whole problems.
 func (p *plan[T, I]) splitsRows() bool {
@@ -67,14 +55,14 @@ func (p *plan[T, I]) splitsRows() bool {
 func (p *plan[T, I]) run(ctx context.Context, grad []T, do task[T]) (err error) {
 	var mem scratch.Arena
 	defer mem.Release(&err)
-	open, err := p.opener(ctx, &mem)
+	newProblem, err := p.prepare(ctx, &mem)
 	if err != nil {
 		return err
 	}
 	solve := func(w *worker, b int) (err error) {
 		var mem scratch.Arena
 		defer mem.Release(&err)
-		problem, err := open(&mem, b)
+		problem, err := newProblem(&mem, b)
 		switch {
 		case err != nil:
 			return err
@@ -93,7 +81,7 @@ func (p *plan[T, I]) run(ctx context.Context, grad []T, do task[T]) (err error) 
 		return func(lo, hi int) error {
 			for b := lo; b < hi; b++ {
 				if err := solve(w, b); err != nil {
-					return p.blame(b, err)
+					return p.batchError(b, err)
 				}
 			}
 			return nil
@@ -101,34 +89,35 @@ func (p *plan[T, I]) run(ctx context.Context, grad []T, do task[T]) (err error) 
 	})
 }
 
-func (p *plan[T, I]) blame(b int, err error) error {
+func (p *plan[T, I]) batchError(b int, err error) error {
 	if p.batch == 1 {
 		return err
 	}
 	return &gocore.BatchError{Index: b, Err: err}
 }
 
-// sumRows sets grad to the sum of the rows' flows, added in float64 in their order.
+// sumRows sets grad to the sum of the rows' flows, which it adds in float64 in the order of the rows.
+// The flows of a single row that uses each weight once need no sum, and are stored directly.
 func (p *plan[T, I]) sumRows(ctx context.Context, mem *scratch.Arena, grad []T, w *worker, problem *problem[T], do task[T]) (err error) {
-	if g, ok := problem.space.(interface{ store([]T, []flow) }); ok && p.rows == 1 && !p.bothWays {
+	if g, ok := problem.graph.(storage.Storer[T]); ok && p.rows == 1 && !p.reusesEdges {
 		if err := parallel.For(ctx, len(grad), 1<<17, func(lo, hi int) error { clear(grad[lo:hi]); return nil }); err != nil {
 			return err
 		}
-		w.sink = func(flows []flow) { g.store(grad, flows) }
+		w.flows.Sink = func(flows []storage.Flow) { g.Store(grad, flows) }
 		return do.rows(ctx, w, problem, 0, 1)
 	}
-	sum, direct := any(grad).([]float64)
-	if !direct {
+	sum, isDouble := any(grad).([]float64)
+	if !isDouble {
 		sum = scratch.Make[float64](mem, len(grad))
 	}
 	clear(sum)
-	w.sink = func(flows []flow) { problem.space.scatter(sum, flows) }
+	w.flows.Sink = func(flows []storage.Flow) { problem.graph.Scatter(sum, flows) }
 	if p.splitsRows() {
-		err = p.inWaves(ctx, w, problem, do)
+		err = p.sumInParallel(ctx, w, problem, do)
 	} else {
 		err = do.rows(ctx, w, problem, 0, p.rows)
 	}
-	if !direct {
+	if !isDouble {
 		for i, x := range sum {
 			grad[i] = T(x)
 		}
@@ -136,26 +125,26 @@ func (p *plan[T, I]) sumRows(ctx context.Context, mem *scratch.Arena, grad []T, 
 	return err
 }
 
-// inWaves has each of a crew do the next few rows, and then passes their flows to the
-// leader's sink in turn. So the sum has the same bits whatever the size of the crew.
-func (p *plan[T, I]) inWaves(ctx context.Context, leader *worker, problem *problem[T], do task[T]) error {
-	// Several rows each spare the crew most of its waits, and their flows still take little room.
-	grain, crew := max(p.grain(), min(1<<19/max(p.nodes, 1), p.rows/(4*parallel.Threads()))), []*worker{leader}
-	for len(crew) < parallel.Threads() && len(crew)*grain < p.rows {
+// sumInParallel has each of several workers do the next few rows, and then passes their flows to the
+// leader's sink in the order of the rows. So the sum has the same bits with any number of workers.
+func (p *plan[T, I]) sumInParallel(ctx context.Context, leader *worker, problem *problem[T], do task[T]) error {
+	// With several rows each, the workers wait less for one another, and their flows still take little memory.
+	grain, workers := max(p.grain(), min(1<<19/max(p.Nodes, 1), p.rows/(4*parallel.Threads()))), []*worker{leader}
+	for len(workers) < parallel.Threads() && len(workers)*grain < p.rows {
 		mem := new(scratch.Arena)
 		defer mem.Reset()
-		crew = append(crew, p.newWorker(mem))
+		workers = append(workers, p.newWorker(mem))
 	}
-	for start := 0; start < p.rows; start += grain * len(crew) {
-		err := parallel.For(ctx, min(grain*len(crew), p.rows-start), grain, func(lo, hi int) error {
-			return do.rows(ctx, crew[lo/grain], problem, start+lo, start+hi)
+	for start := 0; start < p.rows; start += grain * len(workers) {
+		err := parallel.For(ctx, min(grain*len(workers), p.rows-start), grain, func(lo, hi int) error {
+			return do.rows(ctx, workers[lo/grain], problem, start+lo, start+hi)
 		})
 		if err != nil {
 			return err
 		}
-		for _, w := range crew {
-			leader.sink(w.flows)
-			w.flows = w.flows[:0]
+		for _, w := range workers {
+			leader.flows.Sink(w.flows.Pending)
+			w.flows.Pending = w.flows.Pending[:0]
 		}
 	}
 	return nil

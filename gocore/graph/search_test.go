@@ -9,20 +9,22 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"gophax/gocore"
+	"gophax/gocore/graph/internal/search"
 	"gophax/internal/scratch"
+	"gophax/internal/vec"
 )
 
-// scans counts those of all the rows.
+// scans counts the scans of all the rows.
 func scans(t *testing.T, domain Domain[float64], q Query[float64, int32]) (count int) {
 	p, _ := newPlan(domain, q)
 	var mem scratch.Arena
 	defer mem.Reset()
-	open, _ := p.opener(t.Context(), &mem)
+	open, _ := p.prepare(t.Context(), &mem)
 	first, _ := open(&mem, 0)
 	w := p.newWorker(&mem)
 	if err := task[float64](func(w *worker, p *problem[float64], row int) error {
-		err := explore(t.Context(), w, p, row, false)
-		count += len(w.order)
+		err := w.Run(t.Context(), p.graph, p.sourcesOf(row), p.goalOf(row))
+		count += len(w.Order)
 		return err
 	}).rows(t.Context(), w, first, 0, p.rows); err != nil {
 		t.Fatal(err)
@@ -38,8 +40,8 @@ func drawn(n int, rng *rand.Rand, draw func(*rand.Rand) float64) Stack[float64] 
 	return One(x)
 }
 
-// A second row, or a second target, makes a search the plain one.
-func TestStripesGiveThePlainSearch(t *testing.T) {
+// A second row, or a second target, makes a search serial and unguided.
+func TestPartitionsGiveTheSerialSearch(t *testing.T) {
 	if testing.Short() {
 		t.Skip("needs a large input")
 	}
@@ -87,7 +89,7 @@ func TestStripesGiveThePlainSearch(t *testing.T) {
 	}
 }
 
-func TestACompassGivesThePlainSearch(t *testing.T) {
+func TestAStarGivesTheUnguidedSearch(t *testing.T) {
 	rng, ctx := rand.New(rand.NewPCG(2, 3)), t.Context()
 	draws := []func(*rand.Rand) float64{
 		spreads["narrow"],
@@ -97,11 +99,11 @@ func TestACompassGivesThePlainSearch(t *testing.T) {
 	}
 	for trial := range 240 {
 		g := Grid[float64]{Shape: []int{19, 23}, Neighbors: []int{4, 8, 16, 6, 26}[trial%5], Spacing: []float64{1, 1.5}, PerStep: trial%3 == 0}
-		if rankOf(g.Neighbors) == 3 {
+		if len(Steps(g.Neighbors)[0]) == 3 {
 			g.Shape, g.Spacing = []int{6, 9, 7}, []float64{2, 1, 1.5}
 		}
 		var source, target []int32
-		size := 1 + (g.Neighbors-1)*oneIf(g.PerStep)
+		size := 1 + (g.Neighbors-1)*vec.OneIf(g.PerStep)
 		for _, n := range g.Shape {
 			source, target, size = append(source, rng.Int32N(int32(n))), append(target, rng.Int32N(int32(n))), size*n
 		}
@@ -121,7 +123,7 @@ func TestACompassGivesThePlainSearch(t *testing.T) {
 	}
 }
 
-func TestLandmarksGiveThePlainSearchInFewerScans(t *testing.T) {
+func TestLandmarksGiveTheUnguidedSearchInFewerScans(t *testing.T) {
 	const side, n, pairs = 24, 24 * 24, 400
 	rng, ctx := rand.New(rand.NewPCG(4, 3)), t.Context()
 	draws := []func(*rand.Rand) float64{
@@ -136,13 +138,13 @@ func TestLandmarksGiveThePlainSearchInFewerScans(t *testing.T) {
 		var domain Domain[float64] = g
 		q := Query[float64, int32]{Targets: new(Stack[int32]), Paired: true, Ties: Ties(trial / 4), DropUnreachable: true}
 		for i, source := range rng.Perm(n)[:pairs] {
-			q.Sources.Data, q.Targets.Data = append(q.Sources.Data, int32(source/(1+99*oneIf(i%50 == 0)))), append(q.Targets.Data, rng.Int32N(n))
+			q.Sources.Data, q.Targets.Data = append(q.Sources.Data, int32(source/(1+99*vec.OneIf(i%50 == 0)))), append(q.Targets.Data, rng.Int32N(n))
 			q.NoThrough.Data = append(q.NoThrough.Data, rng.IntN(30) == 0, false, false)
 		}
 		q.NoThrough.Data = q.NoThrough.Data[:n]
 		rank := 1 + trial/6
 		if perStep := trial >= 9; rank == 2 {
-			domain = Grid[float64]{[]int{side, side}, 4, drawn(n<<(2*oneIf(perStep)), rng, draw), []float64{1, 2}, true, perStep}
+			domain = Grid[float64]{[]int{side, side}, 4, drawn(n<<(2*vec.OneIf(perStep)), rng, draw), []float64{1, 2}, true, perStep}
 			for _, places := range []*Stack[int32]{&q.Sources, q.Targets} {
 				var cells []int32
 				for _, node := range places.Data {
@@ -156,8 +158,8 @@ func TestLandmarksGiveThePlainSearchInFewerScans(t *testing.T) {
 		flows := result(t, l.weights, func(out []float64) error { return Assign(ctx, out, dist, domain, q, One(demand)) })
 		// In groups, the pairs are too few for landmarks.
 		few, plain := q, 0
-		for lo := 0; lo < pairs; lo += leastPairs / 2 {
-			hi := lo + leastPairs/2
+		for lo := 0; lo < pairs; lo += search.MinLandmarkPairs / 2 {
+			hi := lo + search.MinLandmarkPairs/2
 			few.Sources, few.Targets = One(q.Sources.Data[rank*lo:rank*hi]), new(One(q.Targets.Data[rank*lo:rank*hi]))
 			floats.Sub(flows, result(t, l.weights, func(out []float64) error { return Assign(ctx, out, want[lo:hi], domain, few, One(demand[lo:hi])) }))
 			plain += scans(t, domain, few)
@@ -172,10 +174,10 @@ func TestLandmarksGiveThePlainSearchInFewerScans(t *testing.T) {
 	}
 }
 
-// erratic is a guide whose ranks are true bounds, but rise and fall at random.
+// erratic is a heuristic whose estimates are true bounds, but rise and fall at random.
 type erratic struct{ rest []float64 }
 
-func (e erratic) rank(ranks, dist []float64, nodes []int32, _ int32) float64 {
+func (e erratic) Estimate(ranks, dist []float64, nodes []int32, _ int32) float64 {
 	least := inf
 	for _, node := range nodes {
 		ranks[node] = dist[node] + e.rest[node]*float64(uint32(node)*0x9e3779b9>>31)
@@ -184,7 +186,7 @@ func (e erratic) rank(ranks, dist []float64, nodes []int32, _ int32) float64 {
 	return least
 }
 
-func TestAnErraticGuideCostsLinearWork(t *testing.T) {
+func TestAnInconsistentHeuristicCostsLinearWork(t *testing.T) {
 	var mem scratch.Arena
 	defer mem.Reset()
 	g := grid[float64](60, rand.New(rand.NewPCG(5, 3)).Float64)
@@ -197,11 +199,11 @@ func TestAnErraticGuideCostsLinearWork(t *testing.T) {
 	load, _ := g.loader(t.Context(), &mem, true)
 	network, _ := load(&mem, 0)
 	w, target := l.newWorker(&mem), int32(g.Nodes-1)
-	if err := w.run(t.Context(), network, []int32{0}, goal{bound: inf, targets: []int32{target}, guide: erratic{dijkstra(back, target)}}); err != nil {
+	if err := w.Run(t.Context(), network, []int32{0}, search.Goal{Limit: inf, Targets: []int32{target}, Heuristic: erratic{dijkstra(back, target)}}); err != nil {
 		t.Fatal(err)
 	}
-	if w.dist[target] != want[target] || w.filed > 30*g.Nodes {
-		t.Errorf("the distance is %v after %d entries, want %v", w.dist[target], w.filed, want[target])
+	if w.Dist[target] != want[target] || w.Insertions > 30*g.Nodes {
+		t.Errorf("the distance is %v after %d entries, want %v", w.Dist[target], w.Insertions, want[target])
 	}
 }
 
@@ -233,7 +235,7 @@ func TestLongestPathsWithNoCycleScanEachNodeOnce(t *testing.T) {
 	load, _ := g.loader(t.Context(), &mem, true)
 	network, _ := load(&mem, 0)
 	w, ctx := l.newWorker(&mem), &watched{Context: t.Context()}
-	if err := w.run(ctx, network, []int32{0}, goal{bound: inf}); err != nil || !slices.Equal(w.dist, want) {
+	if err := w.Run(ctx, network, []int32{0}, search.Goal{Limit: inf}); err != nil || !slices.Equal(w.Dist, want) {
 		t.Errorf("the distances differ, or %v", err)
 	}
 	if ctx.looks > n/1024 {
@@ -241,13 +243,13 @@ func TestLongestPathsWithNoCycleScanEachNodeOnce(t *testing.T) {
 	}
 }
 
-func TestACompassSavesScans(t *testing.T) {
+func TestAStarSavesScans(t *testing.T) {
 	rng := rand.New(rand.NewPCG(3, 3))
 	g := Raster[float64]{200, 200, drawn(200*200, rng, func(r *rand.Rand) float64 { return 2 + r.Float64() }), [2]float64{1, 1}, true, true}
 	q := Query[float64, int32]{Sources: One([]int32{100, 100}), Targets: new(One([]int32{30, 150}))}
 	aimed := scans(t, g, q)
 	q.Targets.Data = slices.Repeat(q.Targets.Data, 2)
 	if plain := scans(t, g, q); 3*aimed > plain {
-		t.Errorf("%d scans with a compass, and %d without", aimed, plain)
+		t.Errorf("%d scans with A*, and %d without", aimed, plain)
 	}
 }

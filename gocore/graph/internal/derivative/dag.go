@@ -1,0 +1,198 @@
+// Package derivative differentiates the distances of a search by the lengths of the arcs.
+//
+// The tight arcs, which lie on shortest paths, form a directed acyclic graph. The change in a node's
+// distance is a weighted mean, over the tight arcs that enter it, of the change in the tail's distance
+// plus the change in the arc's length. One pass in topological order applies that linear map, and one
+// pass backward applies its transpose, as in Brandes's algorithm for betweenness (2001).
+package derivative
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"gophax/gocore/graph/internal/search"
+	"gophax/gocore/graph/internal/storage"
+	"gophax/internal/scratch"
+	"gophax/internal/vec"
+)
+
+// A DAG holds the shortest paths of one search after another. To fill it, call [DAG.Explore] or
+// [DAG.RestoreTrail], and then [DAG.Build].
+type DAG struct {
+	*search.Search
+	// Value has an entry for each node of the graph, which means nothing unless the node was reached.
+	Value []float64
+
+	mem    *scratch.Arena
+	sorted []int32 // the nodes in topological order; often the search's own order
+
+	// If there were no ties, the DAG is the tree of the parents, and the fields after these are not used.
+	isTree    bool
+	treeTrail bool // the tree came from a trail, and so there are no distances
+	parents   storage.Parents
+
+	// The arcs stay in the order in which they were read, so only one pass has to jump about in memory.
+	arcs    []storage.Arc
+	inArcs  []inArc   // by arc
+	share   []float64 // each arc's weight in the mean at its head; empty for equal weights
+	info    []nodeInfo
+	paths   []pathCount // by node
+	buffers [2][]int32  // for sorted, where it is pruned and where it is reordered
+}
+
+// New returns a DAG, with a search of its own, that takes its memory from mem.
+func New(mem *scratch.Arena, size search.Size) *DAG {
+	return &DAG{Search: search.New(mem, size), mem: mem}
+}
+
+type nodeInfo struct {
+	position int32 // in sorted, when the arcs were linked
+	last     int32 // the last arc that enters the node, or storage.None, or root
+}
+
+// root marks a source at distance 0, which no arc of the DAG enters.
+const root = -2
+
+// An inArc is a cell in the linked list of the arcs that enter one node.
+type inArc struct{ tail, previous int32 }
+
+// Explore runs the search. If asked to, it records parents, which spares Build its work if nothing ties.
+func (d *DAG) Explore(ctx context.Context, g storage.Graph, sources []int32, goal search.Goal, record bool) error {
+	recorder, recording := g.(storage.Recorder)
+	if recording = recording && record; recording {
+		g = recorder.Recording(d.mem, &d.parents, sources)
+	}
+	err := d.Run(ctx, g, sources, goal)
+	d.isTree, d.treeTrail = recording && !d.parents.Tied.Load(), false
+	return err
+}
+
+// Build finds the DAG, or at least the part that leads to the targets if those are not nil. The arcs
+// that enter a node get equal shares.
+func (d *DAG) Build(g storage.Graph, sources, targets []int32) {
+	d.Value, d.arcs, d.share = scratch.Resize(d.mem, d.Value, d.Nodes), d.arcs[:0], d.share[:0]
+	if !d.treeTrail {
+		d.sorted = d.Settled()
+	}
+	if d.isTree {
+		return
+	}
+	d.info = scratch.Resize(d.mem, d.info, d.Nodes)
+	if grid, ok := g.(storage.Grid); ok && targets != nil && len(targets) <= 1+d.Nodes/1024 {
+		d.traceBack(grid, targets)
+	} else if d.Widespread() {
+		d.arcs = g.AllTight(d.mem, scratch.Grow(d.mem, d.arcs, 5*len(d.sorted)/2), d.Dist)
+	} else {
+		d.arcs = g.TightFrom(d.mem, d.arcs, d.Dist, d.sorted)
+	}
+	if d.NoThrough != nil {
+		d.dropNoThrough(sources)
+	}
+	if !d.link(sources) && !d.sortTopologically() {
+		d.breakCycles()
+		d.link(sources)
+	}
+}
+
+// traceBack follows tight arcs backward from the targets, and keeps only the nodes and arcs that it meets.
+func (d *DAG) traceBack(g storage.Grid, targets []int32) {
+	const unseen, seen = 0, 1
+	for _, node := range d.sorted {
+		d.info[node].position = unseen
+	}
+	visit := func(node int32) {
+		if d.Dist[node] < math.Inf(1) && d.info[node].position == unseen {
+			d.info[node].position, d.arcs = seen, g.TightInto(d.mem, d.arcs, d.Dist, node)
+		}
+	}
+	for _, target := range targets {
+		visit(target)
+	}
+	for i := 0; i < len(d.arcs); i++ {
+		visit(d.arcs[i].Tail)
+	}
+	kept := scratch.Grow(d.mem, d.buffers[0][:0], len(d.sorted))
+	for _, node := range d.sorted {
+		if d.info[node].position == seen {
+			kept = append(kept, node)
+		}
+	}
+	d.sorted, d.buffers[0] = kept, kept
+}
+
+// dropNoThrough drops the arcs that leave a node which is marked NoThrough and is not a source.
+func (d *DAG) dropNoThrough(sources []int32) {
+	for _, node := range d.sorted {
+		d.info[node].last = storage.None
+	}
+	for _, source := range sources {
+		d.info[source].last = root
+	}
+	noThrough := d.NoThrough
+	d.arcs = slices.DeleteFunc(d.arcs, func(a storage.Arc) bool { return noThrough[a.Tail] && d.info[a.Tail].last != root })
+}
+
+// link drops loops and the arcs into a root, and links the arcs that enter each node into a list. It
+// reports whether sorted is in topological order, as a search leaves it unless distances tie.
+func (d *DAG) link(sources []int32) (inOrder bool) {
+	info, arcs, inArcs := d.info, d.arcs, scratch.Resize(d.mem, d.inArcs, len(d.arcs))
+	for i, node := range d.sorted {
+		info[node] = nodeInfo{int32(i), storage.None}
+	}
+	for _, source := range sources {
+		// Negative arcs can bring one source nearer to another than to itself.
+		if d.Dist[source] == 0 {
+			info[source].last = root
+		}
+	}
+	n, backward := 0, 0
+	for _, a := range arcs {
+		if head := &info[a.Head]; head.last != root && a.Head != a.Tail {
+			backward += vec.OneIf(info[a.Tail].position > head.position)
+			arcs[n], inArcs[n], head.last = a, inArc{a.Tail, head.last}, int32(n)
+			n++
+		}
+	}
+	d.arcs, d.inArcs = arcs[:n], inArcs[:n]
+	return backward == 0
+}
+
+// HasDistances reports whether Dist is that of this search. If not, there was no limit, and the value of
+// a node that was not reached is 0 in [DAG.Forward] and ignored by [DAG.Backward].
+func (d *DAG) HasDistances() bool { return !d.treeTrail }
+
+// Arcs returns the arcs of the DAG.
+func (d *DAG) Arcs() []storage.Arc {
+	if d.isTree && len(d.arcs) == 0 {
+		d.arcs = scratch.Grow(d.mem, d.arcs, len(d.sorted))
+		for _, node := range d.sorted {
+			if a := d.parents.ArcInto(node); a.Edge != storage.None {
+				d.arcs = append(d.arcs, a)
+			}
+		}
+	}
+	return d.arcs
+}
+
+// AppendRoute appends the way back from a node to its source: the edges, or else the nodes with both
+// ends. It needs [DAG.KeepFirstEdges].
+func (d *DAG) AppendRoute(route []int32, node int32, nodes bool) []int32 {
+	for route = scratch.Grow(d.mem, route, len(d.sorted)); ; {
+		a := storage.Arc{Edge: storage.None}
+		if d.isTree {
+			a = d.parents.ArcInto(node)
+		} else if i := d.info[node].last; i >= 0 {
+			a = d.arcs[i]
+		}
+		if nodes {
+			route = append(route, node)
+		}
+		if a.Edge == storage.None {
+			return route
+		}
+		if node = a.Tail; !nodes {
+			route = append(route, a.Edge)
+		}
+	}
+}

@@ -1,0 +1,82 @@
+package derivative
+
+import (
+	"context"
+	"unsafe"
+
+	"gophax/gocore/graph/internal/storage"
+	"gophax/internal/check"
+	"gophax/internal/parallel"
+)
+
+// A trail is a saved search, which spares a derivative its own: what JAX calls a residual. It has
+// TrailWords numbers for each node of the caller's graph, in one of three forms:
+//
+//   - All -1, if the search was so small that it is cheap to repeat.
+//   - The nodes reached, in order and padded with -1, and then the two halves of each node's distance.
+//   - For a tree with no limit, the same list with treeMark in place of the first node, which is a
+//     source, and then each node's parent and the edge from it.
+const (
+	TrailWords = 3
+	treeMark   = -2
+)
+
+var errForeignTrail = check.Invalid("the trail is not from a search of this graph")
+
+// IsBlank reports whether a trail holds no search.
+func IsBlank(trail []int32) bool { return len(trail) == 0 || trail[0] == -1 }
+
+// parentsIn returns the second part of a tree's trail.
+func parentsIn(trail []int32) []storage.Parent {
+	nodes := len(trail) / TrailWords
+	return unsafe.Slice((*storage.Parent)(unsafe.Pointer(&trail[nodes])), nodes)
+}
+
+// SaveTrail writes the trail of the last search. The ranges cover the caller's nodes.
+func (d *DAG) SaveTrail(ctx context.Context, trail []int32, ranges []storage.NodeRange) error {
+	order, rest := trail[:len(trail)/TrailWords], trail[len(trail)/TrailWords:]
+	switch {
+	case !d.Widespread():
+		storage.Fill(trail, -1)
+		return nil
+	case !d.isTree:
+		d.Save(order, rest, ranges)
+		return nil
+	}
+	d.Save(order, nil, nil)
+	trail[0] = treeMark
+	parents := parentsIn(trail)
+	return parallel.For(ctx, len(parents), parallel.Grain(2), func(lo, hi int) error {
+		for node := int32(lo); int(node) < hi; node++ {
+			if parents[node] = (storage.Parent{Tail: node, Arc: storage.None}); d.Reached(node) {
+				a := d.parents.ArcInto(node)
+				parents[node] = storage.Parent{Tail: a.Tail, Arc: a.Edge}
+			}
+		}
+		return nil
+	})
+}
+
+// RestoreTrail takes the place of [DAG.Explore], given a trail that is not blank. The trail comes from
+// the caller, so its nodes and edges are checked. A grid has no edges, and never saves a tree.
+func (d *DAG) RestoreTrail(trail []int32, ranges []storage.NodeRange, edges int) error {
+	order, rest := trail[:len(trail)/TrailWords], trail[len(trail)/TrailWords:]
+	d.isTree, d.treeTrail = trail[0] == treeMark, trail[0] == treeMark
+	if !d.isTree {
+		if !d.Restore(order, rest, ranges) {
+			return errForeignTrail
+		}
+		return nil
+	}
+	n, nodes := 1, uint(len(order))
+	for n < len(order) && uint(order[n]) < nodes {
+		n++
+	}
+	d.sorted, d.parents.Of, d.parents.Origin = order[1:n], parentsIn(trail), nil
+	for _, p := range d.parents.Of {
+		if uint(p.Tail) >= nodes || uint(p.Arc+1) > uint(edges) {
+			return errForeignTrail
+		}
+	}
+	return nil
+}

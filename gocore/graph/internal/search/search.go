@@ -1,0 +1,141 @@
+// Package search finds the distances from a set of sources in a [storage.Graph]. It uses Δ-stepping,
+// which A* can direct at one target, or Bellman–Ford if some arc is negative.
+//
+// To scan a node is to relax all the arcs that leave it.
+package search
+
+import (
+	"math"
+	"slices"
+
+	"gophax/gocore/graph/internal/storage"
+	"gophax/internal/scratch"
+	"gophax/internal/vec"
+)
+
+var inf = math.Inf(1)
+
+// A Size describes a graph before it is loaded.
+type Size struct {
+	Nodes     int
+	Arcs      int  // an upper bound
+	Symmetric bool // each arc has one of the same length that runs the other way
+}
+
+// A Search holds the state of one search after another. Each costs time in proportion to the part of
+// the graph that it explores.
+type Search struct {
+	Size
+	// Dist is +Inf, and the state in the heap is 0, for every node that is not in Order.
+	Dist []float64
+	// Order lists the nodes as they were scanned, perhaps with repeats. See [Search.Settled].
+	Order []int32
+	// NoThrough is nil, or marks the nodes that a path may leave only if it starts there.
+	NoThrough []bool
+
+	radixHeap
+	repeats   bool    // Order may hold a node twice, or one that was forgotten
+	rescanned []int32 // the nodes of the current batch that had been scanned before
+	passable  [storage.BatchSize]int32
+	lowered   []int32
+	forest    forest
+
+	heuristic Heuristic // or nil
+	target    int32
+	estimates []float64 // the priorities, if there is a heuristic
+}
+
+// New returns a search that takes its memory from mem.
+func New(mem *scratch.Arena, size Size) *Search {
+	return &Search{Size: size, radixHeap: radixHeap{mem: mem}}
+}
+
+// A Goal says when a search may stop, and how it may get there.
+type Goal struct {
+	Limit     float64   // no greater distance is wanted
+	Targets   []int32   // or nil, if every node is wanted
+	Heuristic Heuristic // or nil; it is used only if there is one target
+	Parallel  bool      // the search may take several threads
+}
+
+// Reached reports whether the search has scanned a node.
+func (s *Search) Reached(node int32) bool { return s.state[node]&scanned != 0 }
+
+func (s *Search) isNoThrough(node int32) bool { return s.NoThrough != nil && s.NoThrough[node] }
+
+// reset forgets the last search.
+func (s *Search) reset() {
+	switch {
+	case s.Dist == nil:
+		s.Dist = scratch.Make[float64](s.mem, s.Nodes)
+		s.state = scratch.Make[uint8](s.mem, s.Nodes)
+		s.Order = scratch.Make[int32](s.mem, s.Nodes+s.Nodes/4+storage.BatchSize)
+		s.rescanned = scratch.Make[int32](s.mem, storage.BatchSize)
+		fallthrough
+	case len(s.Order) > s.Nodes/8:
+		storage.Fill(s.Dist, inf)
+		clear(s.state)
+	default:
+		for _, node := range s.Order {
+			s.Dist[node], s.state[node] = inf, 0
+		}
+	}
+	s.Order, s.repeats = s.Order[:0], false
+}
+
+// Settled returns each node that the search reached once, in the order of their last scans.
+func (s *Search) Settled() []int32 {
+	if !s.repeats {
+		return s.Order
+	}
+	order, state, kept := s.Order, s.state, len(s.Order)
+	for _, node := range slices.Backward(order) {
+		order[kept-1] = node
+		kept -= vec.OneIf(state[node] != 0)
+		state[node] = 0
+	}
+	s.Order, s.repeats = order[:copy(order, order[kept:])], false
+	for _, node := range s.Order {
+		state[node] = scanned
+	}
+	return s.Order
+}
+
+// Widespread reports whether the search reached so much of the graph that it is faster to stream
+// through all the arcs than to visit only those of the nodes reached.
+func (s *Search) Widespread() bool { return len(s.Settled()) > s.Nodes/4 }
+
+// Save writes the settled nodes to order, padded with -1, and the low and the high half of the
+// distance of each node of the ranges to halves.
+func (s *Search) Save(order, halves []int32, ranges []storage.NodeRange) {
+	storage.Fill(order[copy(order, s.Settled()):], -1)
+	for _, r := range ranges {
+		for i, d := range s.Dist[r.First:r.End] {
+			bits := math.Float64bits(d)
+			halves[2*i], halves[2*i+1] = int32(bits), int32(bits>>32)
+		}
+		halves = halves[2*int(r.End-r.First):]
+	}
+}
+
+// Restore is the inverse of Save. It reports whether order could be that of a widespread search.
+func (s *Search) Restore(order, halves []int32, ranges []storage.NodeRange) bool {
+	s.reset()
+	state, n := s.state, 0
+	for ; n < len(order) && uint(order[n]) < uint(len(state)) && state[order[n]] == 0; n++ {
+		state[order[n]] = scanned
+	}
+	if s.Order = append(s.Order, order[:n]...); n < len(order) && order[n] != -1 || !s.Widespread() {
+		return false
+	}
+	for _, r := range ranges {
+		dist := s.Dist[r.First:r.End]
+		for i, reached := range state[r.First:r.End] {
+			if reached != 0 {
+				dist[i] = math.Float64frombits(uint64(uint32(halves[2*i])) | uint64(halves[2*i+1])<<32)
+			}
+		}
+		halves = halves[2*len(dist):]
+	}
+	return true
+}

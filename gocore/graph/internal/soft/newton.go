@@ -1,0 +1,182 @@
+// Package soft finds the soft distances d from one source, and their derivatives. At temperature T,
+//
+//	d(v) = −T log Σ exp(−(d(u) + w) / T), over the arcs from u to v, of length w.
+//
+// An arc's slack is d(u) + w − d(v). At the solution, exp(−slack / T) is the probability that a walk to v
+// arrives by that arc. Only slacks are ever exponentiated, so nothing underflows at a low temperature,
+// and nothing overflows with the number of walks.
+package soft
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"slices"
+
+	"gophax/gocore/graph/internal/markov"
+	"gophax/internal/scratch"
+)
+
+// newton takes Dist from the shortest distances to the soft ones, and sets the probabilities.
+//
+// Here Newton's method is policy iteration. Each step gives the free energy of the walks that the current
+// probabilities draw. So Dist falls steadily, either to the solution or without bound.
+func (d *Distances) newton(ctx context.Context) error {
+	const maxSteps = 100
+	d.prob = scratch.Make[float64](d.mem, len(d.Arcs))
+	d.transitions = scratch.Make[markov.Transition](d.mem, len(d.Arcs))
+	for i, a := range d.Arcs {
+		d.transitions[i] = markov.Transition{Tail: a.Tail, Head: a.Head}
+	}
+	d.Chain = markov.NewChain(d.mem, len(d.Dist), d.transitions, d.prob)
+	decrease := scratch.Make[float64](d.mem, len(d.Dist))
+	d.sumForward(decrease)
+	d.lower(decrease)
+	firstSlack := append(scratch.Make[float64](d.mem, len(d.slack))[:0], d.slack...)
+	for step, size := 0, math.Inf(1); step < maxSteps; step++ {
+		excess := d.setProbabilities(decrease)
+		// The error that a step leaves is about the square of the step. Where walks are very
+		// long, the rounding of the residual alone makes steps larger than that.
+		if size*size <= d.tolerance || excess <= 0x1p-50 && size < 1e-4 {
+			return nil
+		}
+		if d.Chain.Slow() && d.trapped() {
+			return ErrDiverges
+		}
+		tolerance := min(max(excess, 1e-6), 1e-3)
+		var err error
+		if d.Chain.Factors() == nil {
+			err = d.Chain.Iterate(ctx, decrease, false, tolerance)
+		}
+		if d.Chain.Factors() != nil {
+			// After a very long step, the sums of a direct solve would overflow too.
+			if err = markov.ErrOverflow; size < 2000 || step == 0 {
+				err = d.solveDirectly(ctx, decrease)
+			}
+			if err == nil {
+				d.lower(decrease)
+				size = 0
+				continue
+			}
+			if errors.Is(err, markov.ErrOverflow) {
+				err = d.Chain.Solve(ctx, decrease, false, tolerance)
+			}
+		}
+		if err != nil {
+			return d.diagnose(ctx, err, firstSlack)
+		}
+		d.lower(decrease)
+		size = markov.MaxAbs(decrease) / d.temperature
+	}
+	return d.diagnose(ctx, markov.ErrSlow, firstSlack)
+}
+
+// solveDirectly finishes in one step, since the sums over walks solve a linear system. It overwrites the
+// residual with the decrease of Dist, or returns ErrOverflow if the sums are out of range.
+func (d *Distances) solveDirectly(ctx context.Context, residual []float64) error {
+	weight := func(i int32) float64 { return d.prob[i] * d.boltzmann(-residual[d.Arcs[i].Head]) }
+	if err := d.Chain.Factors().Compute(ctx, weight); errors.Is(err, markov.ErrSingular) {
+		// 1 − pivot is the total weight of some walks from a node back to itself, and that has reached 1.
+		return ErrDiverges
+	} else if err != nil {
+		return err
+	}
+	sum := scratch.Zeros[float64](d.mem, len(residual))
+	for i, a := range d.Arcs {
+		if a.Tail == 0 {
+			sum[a.Head] += weight(int32(i))
+		}
+	}
+	d.Chain.Factors().Solve(sum, false)
+	if sum[0] = 1; slices.ContainsFunc(sum, func(s float64) bool { return !(s > 0x1p-500 && s < math.Inf(1)) }) {
+		return markov.ErrOverflow
+	}
+	for v, s := range sum {
+		residual[v] = d.temperature * math.Log(s)
+	}
+	return nil
+}
+
+// ErrDiverges is returned only with a proof, to within rounding, that the sum over the walks diverges.
+var ErrDiverges = errors.New("the sum diverges")
+
+// Unsolved reports whether an error is a failure of a solver, which does not prove divergence.
+func Unsolved(err error) bool {
+	return errors.Is(err, markov.ErrSingular) || errors.Is(err, markov.ErrSlow) || errors.Is(err, markov.ErrOverflow)
+}
+
+func (d *Distances) trapped() bool {
+	return d.Chain.Trapped(func(i int) float64 { return d.boltzmann(d.slack[i]) })
+}
+
+// diagnose turns a solver's failure into ErrDiverges, if it can find a proof. It tries the current
+// slacks, and also those from before Newton's first step, since the last steps may have been wild.
+func (d *Distances) diagnose(ctx context.Context, err error, firstSlack []float64) error {
+	if !Unsolved(err) {
+		return err
+	}
+	for i, s := range firstSlack {
+		firstSlack[i] = d.boltzmann(s)
+	}
+	if d.trapped() || d.Chain.Diverges(ctx, firstSlack) {
+		return ErrDiverges
+	}
+	return cmp.Or(ctx.Err(), err)
+}
+
+// sumForward finds the decrease of Dist that counts the walks whose every arc leads to a higher node.
+// On an acyclic graph that is the whole answer.
+func (d *Distances) sumForward(decrease []float64) {
+	decrease[0] = 0
+	for v := int32(1); int(v) < len(decrease); v++ {
+		slack := d.prob[:0]
+		for i := d.first[v]; i < d.first[v+1]; i++ {
+			if u := d.Arcs[i].Tail; u < v {
+				slack = append(slack, d.slack[i]-decrease[u])
+			}
+		}
+		// A node that came early in the order may lack the arc of its shortest path.
+		if decrease[v] = 0; len(slack) > 0 {
+			decrease[v] = max(-d.softMin(slack, slack), 0)
+		}
+	}
+}
+
+// softMin returns −T log Σ exp(−slack / T), and sets part to each term's fraction of the sum.
+func (d *Distances) softMin(part, slack []float64) float64 {
+	least, sum := slices.Min(slack), 0.0
+	for i, s := range slack {
+		part[i] = d.boltzmann(s - least)
+		sum += part[i]
+	}
+	for i := range part {
+		part[i] /= sum
+	}
+	return least - d.temperature*math.Log(sum)
+}
+
+func (d *Distances) boltzmann(slack float64) float64 { return math.Exp(-slack / d.temperature) }
+
+// lower subtracts from Dist. Slacks are updated, not recomputed, so that they stay
+// accurate on the scale of the temperature however large the distances are.
+func (d *Distances) lower(decrease []float64) {
+	for v, f := range decrease {
+		d.Dist[v] -= f
+	}
+	for i, a := range d.Arcs {
+		d.slack[i] += decrease[a.Head] - decrease[a.Tail]
+	}
+}
+
+// setProbabilities computes them from the slacks. It sets residual to how far each distance lies above
+// the soft minimum over its arcs, and returns the largest magnitude, in units of T.
+func (d *Distances) setProbabilities(residual []float64) float64 {
+	for v := 1; v < len(residual); v++ {
+		lo, hi := d.first[v], d.first[v+1]
+		residual[v] = -d.softMin(d.prob[lo:hi], d.slack[lo:hi])
+	}
+	residual[0] = 0
+	d.Chain.Changed()
+	return markov.MaxAbs(residual) / d.temperature
+}

@@ -1,0 +1,131 @@
+package soft
+
+import (
+	"context"
+	"math"
+
+	"gophax/gocore/graph/internal/markov"
+	"gophax/gocore/graph/internal/search"
+	"gophax/gocore/graph/internal/storage"
+	"gophax/internal/digraph"
+	"gophax/internal/scratch"
+)
+
+// Distances holds the soft distances from one source. It keeps only the nodes and arcs that lie on a walk
+// to a target, and gives those nodes numbers of its own. The source is number 0.
+type Distances struct {
+	Dist  []float64
+	Arcs  []storage.Arc // in the order of their heads
+	Chain *markov.Chain
+
+	mem         *scratch.Arena
+	temperature float64
+	tolerance   float64 // the relative error wanted
+
+	shortest []float64 // by node of the graph
+	numbers  []int32   // likewise, where the shortest distance is finite
+
+	first       []int32             // the arcs into v are those from first[v] up to first[v+1]
+	transitions []markov.Transition // by arc
+	slack, prob []float64           // by arc
+}
+
+// Solve finds the soft distances from a source to the targets, or to every node if targets is nil, with
+// a relative error of about tolerance. The result is valid until s searches again.
+func Solve[T storage.Float, I storage.Index](ctx context.Context, mem *scratch.Arena, s *search.Search, g *storage.EdgeList[T, I], source int32, targets []int32, temperature, tolerance float64) (_ *Distances, err error) {
+	if signed := g.Signed(); signed != nil {
+		err = s.BellmanFord(ctx, signed, []int32{source}, source)
+	} else {
+		err = s.Run(ctx, g, []int32{source}, search.Goal{Limit: math.Inf(1)})
+	}
+	if err != nil {
+		return nil, err
+	}
+	d := &Distances{mem: mem, temperature: temperature, tolerance: tolerance, shortest: s.Dist, numbers: scratch.Make[int32](mem, s.Nodes)}
+	extractSubgraph(d, g, s.Settled(), source, targets)
+	return d, d.newton(ctx)
+}
+
+// Number returns the number that a node of the graph has here, or storage.None.
+func (d *Distances) Number(node int32) int32 {
+	if d.shortest[node] > math.MaxFloat64 {
+		return storage.None
+	}
+	return d.numbers[node]
+}
+
+// extractSubgraph finds the nodes and arcs that lie on a walk to a target, among the nodes reached, and
+// starts d at the shortest distances.
+//
+// It numbers the nodes by strongly connected component, and within one by distance. So most of the
+// probability is on arcs that lead to a higher number, and on an acyclic graph all of it is.
+func extractSubgraph[T storage.Float, I storage.Index](d *Distances, g *storage.EdgeList[T, I], reached []int32, source int32, targets []int32) {
+	// eachArc visits the arcs that a walk can take, with the current numbers of their ends.
+	eachArc := func(visit func(tail, head, arc int32)) {
+		for _, u := range reached {
+			for i := g.First[u]; i < g.First[u+1]; i++ {
+				a := g.Arcs[i]
+				if float64(a.Weight) <= math.MaxFloat64 && a.Head != source && d.shortest[a.Head] <= math.MaxFloat64 && d.numbers[a.Head] != storage.None {
+					visit(d.numbers[u], d.numbers[a.Head], i)
+				}
+			}
+		}
+	}
+	arcs := 0
+	for i, u := range reached {
+		d.numbers[u] = int32(i)
+		arcs += g.Degree(u)
+	}
+	subgraph := digraph.Graph{First: scratch.Zeros[int32](d.mem, len(reached)+1), Head: scratch.Make[int32](d.mem, arcs)[:0]}
+	eachArc(func(tail, head, _ int32) {
+		subgraph.First[tail+1]++
+		subgraph.Head = append(subgraph.Head, head)
+	})
+	digraph.RunningSum(subgraph.First)
+	n := d.renumber(subgraph, reached, source, targets)
+
+	next := scratch.Zeros[int32](d.mem, n+2)
+	eachArc(func(_, head, _ int32) { next[head+2]++ })
+	d.Arcs = scratch.Make[storage.Arc](d.mem, int(digraph.RunningSum(next)))
+	d.first, d.slack = next[:n+1], scratch.Make[float64](d.mem, len(d.Arcs))
+	eachArc(func(tail, head, arc int32) {
+		at, edge := &next[head+1], int32(g.Origin[arc]/2)
+		d.Arcs[*at] = storage.Arc{Tail: tail, Head: head, Edge: edge}
+		// The distances are subtracted first, so that large ones do not absorb a small weight.
+		d.slack[*at] = d.Dist[tail] - d.Dist[head] + float64(g.Arcs[arc].Weight)
+		if g.Undirected {
+			d.slack[*at] -= d.temperature * math.Log(g.Multiplicity(edge))
+		}
+		*at++
+	})
+}
+
+// renumber takes the graph on the nodes reached, which are numbered in that order. It numbers those that
+// lead to a target by component, sets their distances, and returns how many they are.
+func (d *Distances) renumber(g digraph.Graph, reached []int32, source int32, targets []int32) int {
+	component := g.Components(d.mem)
+	sorted := digraph.SortByGroup(d.mem, digraph.UpTo(d.mem, len(reached)), component)
+
+	useful := scratch.Make[bool](d.mem, len(reached)) // by component
+	storage.Fill(useful, targets == nil)
+	useful[component[d.numbers[source]]] = true
+	for _, target := range targets {
+		if v := d.Number(target); v != storage.None {
+			useful[component[v]] = true
+		}
+	}
+	for i := len(sorted) - 1; i >= 0 && targets != nil; i-- {
+		u := sorted[i]
+		for _, v := range g.Heads(u) {
+			useful[component[u]] = useful[component[u]] || useful[component[v]]
+		}
+	}
+	d.Dist = scratch.Make[float64](d.mem, len(reached))[:0]
+	for _, u := range sorted {
+		node := reached[u]
+		if d.numbers[node] = storage.None; useful[component[u]] {
+			d.numbers[node], d.Dist = int32(len(d.Dist)), append(d.Dist, d.shortest[node])
+		}
+	}
+	return len(d.Dist)
+}

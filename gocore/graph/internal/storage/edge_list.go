@@ -1,0 +1,221 @@
+package storage
+
+import (
+	"context"
+	"math"
+	"sync/atomic"
+	"unsafe"
+
+	"gophax/internal/check"
+	"gophax/internal/parallel"
+	"gophax/internal/prefetch"
+	"gophax/internal/scratch"
+	"gophax/internal/vec"
+)
+
+// An EdgeList is a [Weighted] graph that is given as a list of edges. With only its first three
+// fields set, it supports AllTight, Gather and Scatter. A search needs [EdgeList.Load] too.
+type EdgeList[T Float, I Index] struct {
+	Ends       []I // the tail and then the head of each edge
+	Weights    []T
+	Undirected bool
+
+	Adjacency
+	Arcs []OutArc[T] // in the order of the adjacency
+	BucketWidths
+	signed *SignedGraph
+	mirror []int32 // by edge, if FindMirrors found that every edge is listed twice
+}
+
+// An OutArc is an arc whose tail is implied by its position in an adjacency.
+type OutArc[T Float] struct {
+	Head   int32
+	Weight T
+}
+
+// Load checks the weights, and copies them into the order of the adjacency.
+func (g *EdgeList[T, I]) Load(ctx context.Context, mem *scratch.Arena, adjacency Adjacency) error {
+	nodes, ends, weights := len(adjacency.First)-1, g.Ends, g.Weights
+	g.Adjacency, g.Arcs = adjacency, scratch.Make[OutArc[T]](mem, len(adjacency.Origin))
+	var negativeOrNaN atomic.Bool
+	err := parallel.For(ctx, len(g.Arcs), parallel.Grain(1), func(lo, hi int) error {
+		if !fillArcs(g.Arcs[lo:hi], g.Origin[lo:hi], ends, weights, nodes) {
+			negativeOrNaN.Store(true)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	for _, e := range g.outOfRange {
+		if w := float64(weights[e]); w != inf {
+			return check.OutOfRange(
+				"edge %d, from node %d to node %d, is out of range for %d nodes. If it is padding, give it the weight inf, not %v",
+				e, ends[2*int(e)], ends[2*int(e)+1], nodes, weights[e])
+		}
+	}
+	if !negativeOrNaN.Load() {
+		g.BucketWidths = estimateWidths(len(g.Arcs), float64(len(g.Arcs))/float64(nodes), func(i int) float64 {
+			return float64(g.Arcs[i].Weight)
+		})
+		return nil
+	}
+	for e, w := range weights {
+		if math.IsNaN(float64(w)) || float64(w) == -inf {
+			return check.Invalid("the weight of edge %d, from node %d to node %d, is %v. Use inf for an edge that is absent",
+				e, ends[2*e], ends[2*e+1], w)
+		}
+	}
+	g.signed = newSignedGraph(mem, g.First, g.Arcs)
+	return nil
+}
+
+// fillArcs sets the head and the weight of each arc, and reports whether every weight is at least 0.
+//
+//go:noinline
+func fillArcs[T Float, I Index](arcs []OutArc[T], origin []uint32, ends []I, weights []T, nodes int) (ok bool) {
+	ok = true
+	for i, o := range origin[:len(arcs)] {
+		w, head := weights[o/2], *Uncheck(ends).At(int(o ^ 1))
+		// Searches trust the heads, so they must stay in range even if the caller changes its array.
+		arcs[i] = OutArc[T]{int32(min(uint(head), uint(nodes-1))), w}
+		if !(w >= 0) {
+			ok = false
+		}
+	}
+	return ok
+}
+
+func (g *EdgeList[T, I]) Degree(u int32) int   { return int(g.First[u+1] - g.First[u]) }
+func (g *EdgeList[T, I]) Bandwidth() int       { return g.bandwidth }
+func (g *EdgeList[T, I]) Signed() *SignedGraph { return g.signed }
+
+// A candidate is an arc that is about to be relaxed. Its low half is the number of the arc, and its
+// high half is the position of the arc's tail in a batch of nodes.
+type candidate uint64
+
+func arcOf[C candidate](c C) int  { return int(uint32(c)) }
+func tailOf[C candidate](c C) int { return int(c >> 32 % BatchSize) }
+
+func (g *EdgeList[T, I]) Relax(mem *scratch.Arena, lowered []int32, dist []float64, nodes []int32) []int32 {
+	var tailDist [BatchSize]float64
+	lowered, candidates := g.candidates(mem, lowered, &tailDist, dist, nodes)
+	lowered = lowered[:relaxCandidates(Uncheck(lowered), candidates, &tailDist, Uncheck(dist), Uncheck(g.Arcs))]
+	g.prefetchArcs(lowered)
+	return lowered
+}
+
+// candidates lists the arcs that leave the nodes, and sets tailDist to the nodes' distances. A loop over
+// one flat list has no branch on a degree, which would often be mispredicted and keep cache misses from
+// overlapping. The list lies in buffer, which is returned too: the lowered heads can overwrite it.
+func (g *EdgeList[T, I]) candidates(mem *scratch.Arena, buffer []int32, tailDist *[BatchSize]float64, dist []float64, nodes []int32) ([]int32, []candidate) {
+	buffer = scratch.Resize(mem, buffer, 2*(min(len(g.Arcs), BatchSize*g.maxDegree)+4))
+	list := (*candidate)(unsafe.Pointer(unsafe.SliceData(buffer)))
+	return buffer, unsafe.Slice(list, listCandidates(Unchecked[candidate]{list}, tailDist, Uncheck(dist), Uncheck(g.First), nodes))
+}
+
+// listCandidates writes four at a time, so it may write up to four past the n that it returns.
+//
+//go:noinline
+func listCandidates(list Unchecked[candidate], tailDist *[BatchSize]float64, dist Unchecked[float64], first Unchecked[int32], nodes []int32) (n int) {
+	for k, u := range nodes {
+		tailDist[uint(k)%BatchSize] = *dist.At(int(u))
+		lo := *first.At(int(u))
+		end := n + int(*first.At(int(u) + 1)-lo)
+		for c := candidate(k)<<32 | candidate(uint32(lo)); ; c += 4 {
+			four := (*[4]candidate)(unsafe.Pointer(list.At(n)))
+			four[0], four[1], four[2], four[3] = c, c+1, c+2, c+3
+			if n += 4; n >= end {
+				break
+			}
+		}
+		n = end
+	}
+	return n
+}
+
+//go:noinline
+func relaxCandidates[T Float](lowered Unchecked[int32], candidates []candidate, tailDist *[BatchSize]float64, dist Unchecked[float64], arcs Unchecked[OutArc[T]]) (n int) {
+	for _, c := range candidates {
+		a := arcs.At(arcOf(c))
+		*lowered.At(n) = a.Head
+		n += lower(dist.At(int(a.Head)), tailDist[tailOf(c)]+float64(a.Weight))
+	}
+	return n
+}
+
+// prefetchArcs begins to load the arcs of nodes that will be scanned.
+func (g *EdgeList[T, I]) prefetchArcs(nodes []int32) {
+	const cachedArcs = 1 << 15 // about how many stay in a core's own cache
+	if len(g.Arcs) > cachedArcs {
+		prefetch.Groups(g.Arcs, g.First, nodes)
+	}
+}
+
+func (g *EdgeList[T, I]) TightFrom(mem *scratch.Arena, arcs []Arc, dist []float64, nodes []int32) []Arc {
+	for _, u := range nodes {
+		lo, hi := g.First[u], g.First[u+1]
+		arcs = scratch.Grow(mem, arcs, int(hi-lo))
+		out, n := arcs[:cap(arcs)], len(arcs)
+		for i, a := range g.Arcs[lo:hi] {
+			out[n] = Arc{u, a.Head, int32(g.Origin[int(lo)+i] / 2)}
+			n += vec.OneIf(IsTight(dist[u], float64(a.Weight), dist[a.Head]))
+		}
+		arcs = out[:n]
+	}
+	return arcs
+}
+
+func (g *EdgeList[T, I]) AllTight(mem *scratch.Arena, arcs []Arc, dist []float64) []Arc {
+	var found [1024]int32
+	for lo := 0; lo < len(g.Weights); lo += len(found) / 2 {
+		hi := min(lo+len(found)/2, len(g.Weights))
+		ends, weights := g.Ends[2*lo:2*hi], g.Weights[lo:hi]
+		arcs = scratch.Grow(mem, arcs, len(found))
+		for _, o := range found[:filterEdges(Uncheck(found[:]), dist, Uncheck(ends), weights, g.Undirected)] {
+			if tail, head := ends[o], ends[o^1]; IsTight(dist[tail], float64(weights[o>>1]), dist[head]) {
+				arcs = append(arcs, Arc{int32(tail), int32(head), int32(lo) + o>>1})
+			}
+		}
+	}
+	return arcs
+}
+
+// filterEdges finds the n arcs that may be tight, and writes the position of each one's tail in ends.
+//
+//go:noinline
+func filterEdges[T Float, I Index](found Unchecked[int32], dist []float64, ends Unchecked[I], weights []T, undirected bool) (n int) {
+	for e, weight := range weights {
+		tail, head := uint(*ends.At(2 * e)), uint(*ends.At(2*e + 1))
+		if tail >= uint(len(dist)) || head >= uint(len(dist)) {
+			continue
+		}
+		from, w, to := dist[tail], float64(weight), dist[head]
+		negative := int((math.Float64bits(from) | math.Float64bits(w)) >> 63)
+		*found.At(n) = int32(2 * e)
+		n += vec.OneIf(mayBeTight(from, w, to)) | negative
+		if undirected {
+			*found.At(n) = int32(2*e + 1)
+			n += vec.OneIf(mayBeTight(to, w, from)) | int((math.Float64bits(to)|math.Float64bits(w))>>63)
+		}
+	}
+	return n
+}
+
+func (g *EdgeList[T, I]) Gather(change []float64, arcs []Arc, tangent []T) {
+	for i, a := range arcs {
+		change[i] = float64(tangent[a.Edge])
+	}
+}
+
+func (g *EdgeList[T, I]) Scatter(grad []float64, flows []Flow) {
+	for _, f := range flows {
+		grad[f.Edge] += f.Amount
+	}
+}
+
+func (g *EdgeList[T, I]) Store(grad []T, flows []Flow) {
+	for _, f := range flows {
+		grad[f.Edge] = T(f.Amount)
+	}
+}

@@ -1,0 +1,169 @@
+package graph
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"gophax/gocore/graph/internal/search"
+	"gophax/gocore/graph/internal/storage"
+	"gophax/internal/check"
+	"gophax/internal/parallel"
+	"gophax/internal/scratch"
+)
+
+// A problem is one element of a batch, checked and ready to search.
+type problem[T Float] struct {
+	graph           storage.Weighted[T]
+	index           int // in the batch
+	sources         []int32
+	targets, places []storage.NodeRange
+	nearest, paired bool
+	served          []interval // if paired: for each row, the targets that its search serves
+	noThrough       []bool     // by node, or nil
+	limit           T
+	goal            search.Goal
+	trails          []int32
+	trailSize       int
+	edges           int // 0 on a grid
+}
+
+type interval struct{ lo, hi int }
+
+// sourcesOf returns the nodes from which a row's search starts.
+func (p *problem[T]) sourcesOf(row int) []int32 {
+	if p.nearest {
+		return p.sources
+	}
+	return p.sources[row : row+1]
+}
+
+// targetsOf returns the columns that a row's search fills.
+func (p *problem[T]) targetsOf(row int) []storage.NodeRange {
+	if p.paired {
+		return p.targets[p.served[row].lo:p.served[row].hi]
+	}
+	return p.targets
+}
+
+func (p *problem[T]) goalOf(row int) search.Goal {
+	goal := p.goal
+	if p.paired {
+		goal.Targets = goal.Targets[p.served[row].lo:p.served[row].hi]
+	}
+	return goal
+}
+
+func (p *problem[T]) trail(row int) []int32 { return p.trails[row*p.trailSize:][:p.trailSize] }
+
+// withinLimit reports whether a distance is finite and, once it is rounded, not past the limit.
+func (p *problem[T]) withinLimit(dist float64) bool { return dist < inf && T(dist) <= p.limit }
+
+// groupPairs sorts the targets by their sources, and lets the first row with each source serve them all.
+func (p *problem[T]) groupPairs(mem *scratch.Arena) {
+	slices.SortFunc(p.targets, func(a, b storage.NodeRange) int {
+		return cmp.Or(cmp.Compare(p.sources[a.Column], p.sources[b.Column]), cmp.Compare(a.Column, b.Column))
+	})
+	p.served = scratch.Zeros[interval](mem, len(p.sources))
+	firstRow := 0
+	for i, r := range p.targets {
+		if i == 0 || p.sources[r.Column] != p.sources[firstRow] {
+			firstRow, p.served[r.Column].lo = r.Column, i
+		}
+		p.served[firstRow].hi, p.goal.Targets[i] = i+1, r.First
+	}
+}
+
+// lonePairs returns the pairs whose source has no other target. Only those can use a heuristic.
+func (p *problem[T]) lonePairs(mem *scratch.Arena) []search.Pair {
+	pairs := scratch.Make[search.Pair](mem, len(p.sources))[:0]
+	for row, source := range p.sources {
+		if targets := p.targetsOf(row); len(targets) == 1 {
+			pairs = append(pairs, search.Pair{Source: source, Target: targets[0].First})
+		}
+	}
+	return pairs
+}
+
+// prepare does the work that all the problems share, and returns a function that makes problem b.
+func (p *plan[T, I]) prepare(ctx context.Context, mem *scratch.Arena) (func(mem *scratch.Arena, b int) (*problem[T], error), error) {
+	q := p.query
+	load, err := p.domain.loader(ctx, mem, !p.hasTrails)
+	if err != nil {
+		return nil, err
+	}
+	loadGraph := func(mem *scratch.Arena, one *problem[T]) (err error) {
+		if one.graph, err = load(mem, one.index); err != nil {
+			return err
+		}
+		if g, ok := one.graph.(storage.Mirrorable); ok && q.Ties == Paths && !q.ParallelMirrors {
+			g.FindMirrors(mem, p.Nodes)
+		}
+		if g, ok := one.graph.(storage.Grid); ok && q.Targets != nil && p.cols == 1 && !p.hasTrails {
+			one.goal.Heuristic = search.StraightLine(g.Metric())
+		}
+		return nil
+	}
+	common := problem[T]{nearest: q.Nearest, paired: q.Paired, limit: T(inf), trailSize: q.Trail.size() / max(p.rows, 1)}
+	if len(p.shape) == 1 {
+		common.edges = p.weights
+	}
+	// The order of the scans decides the last bits of a derivative, so for those the choice of a
+	// parallel search must not depend on the number of threads.
+	common.goal.Parallel = p.rows == 1 && (!p.anyOrder || p.batch < parallel.Threads())
+	if !slices.ContainsFunc(p.stacks, func(s stackSize) bool { return s.count > 1 }) {
+		if err := loadGraph(mem, &common); err != nil {
+			return nil, err
+		}
+	}
+	common.places = p.everyPlace(mem)
+	return func(mem *scratch.Arena, b int) (_ *problem[T], err error) {
+		one := common
+		one.index = b
+		if err = p.readQuery(mem, &one); err == nil && one.graph == nil {
+			err = loadGraph(mem, &one)
+		}
+		if err == nil && q.Paired && p.rows >= search.MinLandmarkPairs && !p.hasTrails {
+			one.goal.Heuristic, err = search.TryLandmarks(ctx, mem, one.graph, p.Size, one.noThrough, one.lonePairs(mem), one.sources, one.goal)
+		}
+		return &one, err
+	}, nil
+}
+
+// readQuery checks one problem's part of the query, and turns its places into nodes.
+func (p *plan[T, I]) readQuery(mem *scratch.Arena, one *problem[T]) (err error) {
+	q, b := &p.query, one.index
+	one.trails, one.targets = q.Trail.at(b), one.places
+	if limit := q.Limit.at(b); len(limit) > 0 {
+		one.limit = limit[0]
+	}
+	if one.goal.Limit = float64(one.limit); math.IsNaN(one.goal.Limit) {
+		return check.Invalid("the limit is NaN. Use inf for no limit")
+	}
+	if one.sources, err = nodesOf(mem, p.layout, q.Sources.at(b), p.sourceRole); err != nil {
+		return err
+	}
+	if q.Targets != nil {
+		if one.goal.Targets, err = nodesOf(mem, p.layout, q.Targets.at(b), "target"); err != nil {
+			return err
+		}
+		one.targets = scratch.Make[storage.NodeRange](mem, len(one.goal.Targets))
+		for i, node := range one.goal.Targets {
+			one.targets[i] = storage.NodeRange{First: node, End: node + 1, Column: i}
+		}
+	}
+	if q.Paired {
+		one.groupPairs(mem)
+	}
+	if mask := q.SourceMask.at(b); len(mask) > 0 {
+		one.sources = markedNodes(mem, one.places, mask)
+	}
+	if mask := q.NoThrough.at(b); len(mask) > 0 {
+		one.noThrough = scratch.Zeros[bool](mem, p.Nodes)
+		for _, node := range markedNodes(mem, one.places, mask) {
+			one.noThrough[node] = true
+		}
+	}
+	return nil
+}

@@ -1,0 +1,123 @@
+package graph
+
+import (
+	"cmp"
+	"context"
+	"math"
+
+	"gophax/gocore/graph/internal/markov"
+	"gophax/gocore/graph/internal/soft"
+	"gophax/gocore/graph/internal/storage"
+	"gophax/internal/check"
+	"gophax/internal/scratch"
+)
+
+// A walkDomain is a [RandomWalk] as a [Domain]. It is a type of its own so that callers cannot search it.
+type walkDomain[T Float, I Index] RandomWalk[T, I]
+
+// A reversedGraph has the edges of a random walk reversed, so that a goal becomes a source. Their weights
+// are θ · cost − log(probability), in float64: at a small θ, float32 would round the costs away.
+type reversedGraph[T Float] struct {
+	*storage.EdgeList[float64, int32]
+	arcs        []storage.Arc       // of the edges that are not padding
+	fundamental *markov.Fundamental // or nil; it numbers the nodes from 1
+}
+
+func (g *reversedGraph[T]) Gather(change []float64, arcs []storage.Arc, tangent []T) {
+	(&storage.EdgeList[T, int32]{}).Gather(change, arcs, tangent)
+}
+
+// walksTo uses the factors that all goals share. Where sums underflow, or the walks are too long for
+// those, it finds the soft distances to this goal alone.
+func (g *reversedGraph[T]) walksTo(ctx context.Context, mem *scratch.Arena, w *worker, goal int32) (*goalWalks, error) {
+	if g.fundamental != nil {
+		if walks, sums := g.fundamental.WalksTo(mem, goal+1); walks != nil {
+			return &goalWalks{Walks: walks, arcs: g.arcs, number: func(node int32) int32 {
+				if sums[node+1] == 0 {
+					return storage.None
+				}
+				return node + 1
+			}}, nil
+		}
+	}
+	d, err := soft.Solve(ctx, mem, w.Search, g.EdgeList, goal, nil, 1, softTolerance[T]())
+	if err != nil {
+		return nil, err
+	}
+	return &goalWalks{Walks: d.Chain.Walks(ctx, 1e-14), arcs: d.Arcs, number: d.Number}, nil
+}
+
+func (d walkDomain[T, I]) layout() (layout, error) {
+	l, err := Graph[T, I]{Nodes: d.Nodes, Edges: d.Edges, Weights: d.Costs}.layout()
+	l.stacks = append(l.stacks, d.Affinities.sizeAs("affinities"), d.Theta.sizeAs("theta"))
+	return l, cmp.Or(err, check.Length("affinities", d.Affinities.size(), l.weights), check.Length("theta", d.Theta.size(), 1))
+}
+
+func (d walkDomain[T, I]) loader(ctx context.Context, _ *scratch.Arena, _ bool) (loader[T], error) {
+	return func(mem *scratch.Arena, b int) (_ storage.Weighted[T], err error) {
+		g := new(reversedGraph[T])
+		if g.arcs, err = d.reversedArcs(mem, b); err != nil {
+			return nil, err
+		}
+		g.EdgeList = d.edgeList(mem, b, g.arcs)
+		adjacency, err := storage.NewAdjacency(ctx, mem, g.Ends, d.Nodes, false)
+		if err != nil {
+			return nil, err
+		}
+		if err := g.Load(ctx, mem, adjacency); err != nil {
+			return nil, err
+		}
+		transitions, weight := scratch.Make[markov.Transition](mem, len(g.arcs)), scratch.Make[float64](mem, len(g.arcs))
+		for i, a := range g.arcs {
+			transitions[i], weight[i] = markov.Transition{Tail: a.Tail + 1, Head: a.Head + 1}, math.Exp(-g.Weights[a.Edge])
+		}
+		g.fundamental, err = markov.NewFundamental(ctx, mem, d.Nodes+1, transitions, weight)
+		return g, err
+	}, nil
+}
+
+// reversedArcs checks problem b, and returns the reverse of each edge that is not padding.
+func (d walkDomain[T, I]) reversedArcs(mem *scratch.Arena, b int) ([]storage.Arc, error) {
+	if theta := d.Theta.at(b)[0]; !(theta >= 0 && float64(theta) < inf) {
+		return nil, check.Invalid("theta is %v, but must be finite and at least 0", theta)
+	}
+	ends, affinities := d.Edges.at(b), d.Affinities.at(b)
+	arcs := scratch.Make[storage.Arc](mem, len(affinities))[:0]
+	for e, cost := range d.Costs.at(b) {
+		tail, head, affinity := ends[2*e], ends[2*e+1], affinities[e]
+		switch {
+		case affinity == 0 || float64(cost) == inf:
+		case !(cost >= 0 && affinity > 0 && float64(affinity) < inf):
+			return nil, check.Invalid("edge %d, from node %d to node %d, has the cost %v and the affinity %v, "+
+				"but both must be finite and at least 0. Use an affinity of 0 for an edge that is absent", e, tail, head, cost, affinity)
+		case max(uint(tail), uint(head)) >= uint(d.Nodes):
+			return nil, check.OutOfRange("edge %d, from node %d to node %d, is out of range for %d nodes. "+
+				"If it is padding, give it the affinity 0", e, tail, head, d.Nodes)
+		default:
+			arcs = append(arcs, storage.Arc{Tail: int32(head), Head: int32(tail), Edge: int32(e)})
+		}
+	}
+	return arcs, nil
+}
+
+// edgeList returns the ends and the weights of a [reversedGraph].
+func (d walkDomain[T, I]) edgeList(mem *scratch.Arena, b int, arcs []storage.Arc) *storage.EdgeList[float64, int32] {
+	costs, affinities, theta := d.Costs.at(b), d.Affinities.at(b), float64(d.Theta.at(b)[0])
+	g := &storage.EdgeList[float64, int32]{Ends: scratch.Make[int32](mem, 2*len(costs)), Weights: scratch.Make[float64](mem, len(costs))}
+	storage.Fill(g.Ends, storage.None)
+	storage.Fill(g.Weights, inf)
+	// A node's affinities are summed in units of the largest, so that the sum cannot overflow.
+	largest, sum := scratch.Zeros[float64](mem, d.Nodes), scratch.Zeros[float64](mem, d.Nodes)
+	for _, a := range arcs {
+		largest[a.Head] = max(largest[a.Head], float64(affinities[a.Edge]))
+	}
+	for _, a := range arcs {
+		sum[a.Head] += float64(affinities[a.Edge]) / largest[a.Head]
+	}
+	for _, a := range arcs {
+		e := int(a.Edge)
+		g.Ends[2*e], g.Ends[2*e+1] = a.Tail, a.Head
+		g.Weights[e] = theta*float64(costs[e]) - math.Log(float64(affinities[e])/largest[a.Head]/sum[a.Head])
+	}
+	return g
+}
