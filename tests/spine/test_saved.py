@@ -69,7 +69,7 @@ def test_a_sparse_axis_may_not():
 
 
 def every_area(w):
-    """stored.export holds this, as the first release that could export wrote it."""
+    """stored.export holds this, as the release at commit 7dbb72b exported it."""
 
     def loss(w):
         a = bcoo(w[..., :3], np.broadcast_to(np.int32([[0, 1], [1, 1], [4, 0]]), (1, 3, 2)))

@@ -7,26 +7,19 @@ import (
 	"gophax/gocore/graph/circuit"
 )
 
-// Each of these uses as many of its tangents as the order says. It is registered twice. Under the name
-// that ends in "_listed" it takes a [circuit.Listing]. Under the other, which exported programs hold,
+// Each circuit op uses as many of first and second as the parameter order says. It has two forms. The
+// one whose name has this suffix takes a [circuit.Listing]. In the other, which exported programs hold,
 // each edge is a resistor.
-const (
-	onNetwork     = "conductance:T(e) edges:I(e,2) sources:J(s) targets:J(t) first:T(e) "
-	networkParams = "num_nodes:int order:int"
-	listed        = "_listed"
-)
+const listed = "_listed"
 
 func init() {
-	for _, op := range []table.Op{
-		{Name: "graph_resistances", Signature: "second:T(e) -> out:T(s,t)", Kernels: resistancesKernels},
-		{Name: "graph_resistances_vjp", Signature: "cotangent:T(s,t) -> out:T(e)", Kernels: resistancesVJPKernels},
-		{Name: "graph_currents", Signature: "second:T(e) -> out:T(e)", Kernels: currentsKernels},
-		{Name: "graph_currents_vjp", Signature: "cotangent:T(e) -> out:T(e)", Kernels: currentsVJPKernels},
-	} {
-		op.Signature, op.Params, op.Fallible = onNetwork+op.Signature, networkParams, true
-		table.Register(op)
-		op.Name, op.Params = op.Name+listed, op.Params+" listing:int"
-		table.Register(op)
+	for suffix, params := range map[string]string{"": "num_nodes:int order:int", listed: "num_nodes:int order:int listing:int"} {
+		registerOnGraph("conductance:T(e) edges:I(e,2) sources:J(s) targets:J(t) first:T(e) ", params,
+			table.Op{Name: "graph_resistances" + suffix, Signature: "second:T(e) -> out:T(s,t)", Kernels: resistancesKernels},
+			table.Op{Name: "graph_resistances_vjp" + suffix, Signature: "cotangent:T(s,t) -> out:T(e)", Kernels: resistancesVJPKernels},
+			table.Op{Name: "graph_currents" + suffix, Signature: "second:T(e) -> out:T(e)", Kernels: currentsKernels},
+			table.Op{Name: "graph_currents_vjp" + suffix, Signature: "cotangent:T(e) -> out:T(e)", Kernels: currentsVJPKernels},
+		)
 	}
 }
 

@@ -3,129 +3,155 @@ package ops
 import (
 	"gophax/capi/internal/table"
 	"gophax/gocore/graph"
+	"gophax/internal/check"
 )
 
-// The graph_paths ops are those of graph_distances, whose signatures are fixed, with more options.
-// If paired is set, c is 1. The size of no_through is the number of nodes, or else 0 for none.
-// A route's n is s, or else 0, and then one that does not fit is an error.
+// The axes of the ops for shortest paths:
+//
+//   - r is 1 if nearest is set, and else s. If paired is set, c is 1.
+//   - k and marks are the number of nodes or cells, or 0 for no trail and no mask.
+//   - n is s, or else 0, in which case a route that does not fit is an error.
+//   - A grid has one layer unless it has three axes, and steps is 1 unless it has a cost for each step.
 const (
-	onPaths    = toTargets + "no_through:bool(marks) "
-	pathParams = edgeParams + searchParams + " paired:int"
+	onPaths = onEdges + "targets:J(t) limit:T(1) no_through:bool(marks) "
+	cells   = "steps,layers,h,w"
+	onCells = "weights:T(" + cells + ") sources:J(s,axes) targets:J(t,axes) limit:T(1) mask:bool(marks) "
+	trail   = "trail:i32(r,3,k) "
+	loading = "demand:T(r,c) -> flows:T(e) dist:T(r,c)"
+
+	cellParams   = "neighbors:int dz:float dy:float dx:float cut_corners:int "
+	searchParams = "everywhere:int nearest:int ties:int paired:int"
 )
 
 func init() {
-	table.Register(table.Op{
-		Name:      "graph_paths",
-		Signature: onPaths + "-> out:T(r,c) " + trail,
-		Params:    pathParams,
-		Kernels:   pathsKernels,
-		Fallible:  true,
-	})
+	registerOnGraph(onPaths, edgeParams+searchParams,
+		table.Op{Name: "graph_paths", Signature: "-> out:T(r,c) " + trail, Kernels: checkRows(pathsKernels), Public: true},
+		table.Op{Name: "graph_paths_jvp", Signature: trail + "tangent:T(e) -> out:T(r,c)", Kernels: checkRows(pathsJVPKernels), Public: true},
+		table.Op{Name: "graph_paths_vjp", Signature: trail + "cotangent:T(r,c) -> out:T(e)", Kernels: checkRows(pathsVJPKernels), Public: true},
+		// The first drops demand that has no path, and the second refuses it.
+		table.Op{Name: "graph_assign", Signature: loading, Kernels: checkRows(assignKernels)},
+		table.Op{Name: "graph_assign_all", Signature: loading, Kernels: checkRows(assignKernels)},
+	)
+	registerOnGraph(onPaths, edgeParams+"everywhere:int",
+		table.Op{Name: "graph_routes", Signature: "-> out:J(s,m) lengths:J(n)", Kernels: routesKernels},
+		table.Op{Name: "graph_nearest", Signature: "-> out:J(1,c)", Kernels: nearestKernels},
+	)
+	registerOnGraph(onEdges, edgeParams, table.Op{Name: "graph_predecessors", Signature: "-> out:I(s,c)", Kernels: predecessorsKernels})
+	registerOnGraph(onCells, cellParams+searchParams,
+		table.Op{Name: "graph_grid", Signature: "-> out:T(r,c) " + trail, Kernels: checkRows(gridKernels)},
+		table.Op{Name: "graph_grid_jvp", Signature: trail + "tangent:T(" + cells + ") -> out:T(r,c)", Kernels: checkRows(gridJVPKernels)},
+		table.Op{Name: "graph_grid_vjp", Signature: trail + "cotangent:T(r,c) -> out:T(" + cells + ")", Kernels: checkRows(gridVJPKernels)},
+	)
+	registerOnGraph(onCells, cellParams+"everywhere:int",
+		table.Op{Name: "graph_grid_routes", Signature: "-> out:J(s,m,axes) lengths:J(n)", Kernels: gridRoutesKernels},
+		table.Op{Name: "graph_grid_nearest", Signature: "-> out:J(1,c)", Kernels: gridNearestKernels},
+	)
+}
+
+// checkRows makes kernels check the axis r first.
+func checkRows(kernels table.Kernels) table.Kernels {
+	checked := table.Kernels{}
+	for types, kernel := range kernels {
+		checked[types] = func(c *table.Call) error {
+			rows := c.Dim("s")
+			if c.Int("nearest") != 0 {
+				rows = 1
+			}
+			if c.Dim("r") != rows {
+				return check.Invalid("the distances have %d rows, but need %d", c.Dim("r"), rows)
+			}
+			return kernel(c)
+		}
+	}
+	return checked
 }
 
 func paths[T float, I, J index](c *table.Call) error {
-	q, err := pathSearchOf[T, J](c)
-	if err != nil {
-		return err
-	}
-	return graph.Distances(c.Context, table.Data[T](c, "out"), graphOf[T, I](c), q)
-}
-
-func init() {
-	table.Register(table.Op{
-		Name:      "graph_paths_jvp",
-		Signature: onPaths + trail + "tangent:T(e) -> out:T(r,c)",
-		Params:    pathParams,
-		Kernels:   pathsJVPKernels,
-		Fallible:  true,
-	})
+	return graph.Distances(c.Context, table.Data[T](c, "out"), graphOf[T, I](c), withTrail(c, pathQuery[T, J](c)))
 }
 
 func pathsJVP[T float, I, J index](c *table.Call) error {
-	q, err := pathSearchOf[T, J](c)
-	if err != nil {
-		return err
-	}
-	return graph.DistancesJVP(c.Context, table.Data[T](c, "out"), graphOf[T, I](c), q, stackOf[T](c, "tangent"))
-}
-
-func init() {
-	table.Register(table.Op{
-		Name:      "graph_paths_vjp",
-		Signature: onPaths + trail + "cotangent:T(r,c) -> out:T(e)",
-		Params:    pathParams,
-		Kernels:   pathsVJPKernels,
-		Fallible:  true,
-	})
+	return graph.DistancesJVP(c.Context, table.Data[T](c, "out"), graphOf[T, I](c), withTrail(c, pathQuery[T, J](c)), stackOf[T](c, "tangent"))
 }
 
 func pathsVJP[T float, I, J index](c *table.Call) error {
-	q, err := pathSearchOf[T, J](c)
-	if err != nil {
-		return err
-	}
-	return graph.DistancesVJP(c.Context, table.Data[T](c, "out"), graphOf[T, I](c), q, stackOf[T](c, "cotangent"))
-}
-
-// Demand that has no path is dropped by graph_assign, and is an error in graph_assign_all.
-func init() {
-	for _, name := range []string{"graph_assign", "graph_assign_all"} {
-		table.Register(table.Op{
-			Name:      name,
-			Signature: onPaths + "demand:T(r,c) -> flows:T(e) dist:T(r,c)",
-			Params:    pathParams,
-			Kernels:   assignKernels,
-			Fallible:  true,
-		})
-	}
+	return graph.DistancesVJP(c.Context, table.Data[T](c, "out"), graphOf[T, I](c), withTrail(c, pathQuery[T, J](c)), stackOf[T](c, "cotangent"))
 }
 
 func assign[T float, I, J index](c *table.Call) error {
-	q := pathQueryOf[T, J](c)
-	q.Nearest, q.Paired = c.Int("nearest") != 0, c.Int("paired") != 0
-	q.Ties, q.ParallelMirrors = tiesOf(c)
+	q := withOptions(c, pathQuery[T, J](c))
 	q.DropUnreachable = c.Name() == "graph_assign"
-	flows, dist := table.Data[T](c, "flows"), table.Data[T](c, "dist")
-	return graph.Assign(c.Context, flows, dist, graphOf[T, I](c), q, stackOf[T](c, "demand"))
-}
-
-func init() {
-	table.Register(table.Op{
-		Name:      "graph_routes",
-		Signature: onPaths + "-> out:J(s,m) lengths:J(n)",
-		Params:    edgeParams + "everywhere:int",
-		Kernels:   routesKernels,
-		Fallible:  true,
-	})
+	return graph.Assign(c.Context, table.Data[T](c, "flows"), table.Data[T](c, "dist"), graphOf[T, I](c), q, stackOf[T](c, "demand"))
 }
 
 func routes[T float, I, J index](c *table.Call) error {
-	out, lengths := table.Data[J](c, "out"), table.Data[J](c, "lengths")
-	return graph.Routes(c.Context, out, lengths, graphOf[T, I](c), pathQueryOf[T, J](c), c.Dim("m"))
-}
-
-func init() {
-	table.Register(table.Op{
-		Name:      "graph_nearest",
-		Signature: onPaths + "-> out:J(1,c)",
-		Params:    edgeParams + "everywhere:int",
-		Kernels:   nearestKernels,
-		Fallible:  true,
-	})
+	return graph.Routes(c.Context, table.Data[J](c, "out"), table.Data[J](c, "lengths"), graphOf[T, I](c), pathQuery[T, J](c), c.Dim("m"))
 }
 
 func nearest[T float, I, J index](c *table.Call) error {
-	return graph.NearestSources(c.Context, table.Data[J](c, "out"), graphOf[T, I](c), pathQueryOf[T, J](c))
+	return graph.NearestSources(c.Context, table.Data[J](c, "out"), graphOf[T, I](c), pathQuery[T, J](c))
 }
 
-func pathQueryOf[T float, J index](c *table.Call) graph.Query[T, J] {
-	q := placesOf[T, J](c)
-	q.NoThrough = stackOf[bool](c, "no_through")
+func predecessors[T float, I, J index](c *table.Call) error {
+	return graph.Predecessors(c.Context, table.Data[I](c, "out"), graphOf[T, I](c), stackOf[J](c, "sources"))
+}
+
+func grid[T float, J index](c *table.Call) error {
+	return graph.Distances(c.Context, table.Data[T](c, "out"), gridOf[T](c), withTrail(c, gridQuery[T, J](c)))
+}
+
+func gridJVP[T float, J index](c *table.Call) error {
+	return graph.DistancesJVP(c.Context, table.Data[T](c, "out"), gridOf[T](c), withTrail(c, gridQuery[T, J](c)), stackOf[T](c, "tangent"))
+}
+
+func gridVJP[T float, J index](c *table.Call) error {
+	return graph.DistancesVJP(c.Context, table.Data[T](c, "out"), gridOf[T](c), withTrail(c, gridQuery[T, J](c)), stackOf[T](c, "cotangent"))
+}
+
+func gridRoutes[T float, J index](c *table.Call) error {
+	return graph.Routes(c.Context, table.Data[J](c, "out"), table.Data[J](c, "lengths"), gridOf[T](c), gridQuery[T, J](c), c.Dim("m"))
+}
+
+func gridNearest[T float, J index](c *table.Call) error {
+	return graph.NearestSources(c.Context, table.Data[J](c, "out"), gridOf[T](c), gridQuery[T, J](c))
+}
+
+func gridOf[T float](c *table.Call) graph.Grid[T] {
+	g := graph.Grid[T]{
+		Shape: []int{c.Dim("layers"), c.Dim("h"), c.Dim("w")}, Spacing: []float64{c.Float("dz"), c.Float("dy"), c.Float("dx")},
+		Neighbors: c.Int("neighbors"), Cost: stackOf[T](c, "weights"),
+		CutCorners: c.Int("cut_corners") != 0, PerStep: c.Dim("steps") != 1,
+	}
+	if c.Dim("axes") == 2 {
+		g.Shape, g.Spacing = g.Shape[1:], g.Spacing[1:]
+	}
+	return g
+}
+
+func pathQuery[T float, J index](c *table.Call) graph.Query[T, J] {
+	return graph.Query[T, J]{
+		Sources: stackOf[J](c, "sources"), Targets: targetsOf[J](c), Limit: stackOf[T](c, "limit"), NoThrough: stackOf[bool](c, "no_through"),
+	}
+}
+
+func gridQuery[T float, J index](c *table.Call) graph.Query[T, J] {
+	return graph.Query[T, J]{
+		Sources: stackOf[J](c, "sources"), Targets: targetsOf[J](c), Limit: stackOf[T](c, "limit"), SourceMask: stackOf[bool](c, "mask"),
+	}
+}
+
+// withOptions adds the searchParams to a query. The parameter ties is a [graph.Ties], under which each
+// row of the list is an edge of its own. Or it is 3, for [graph.Paths] with mirrored rows counted once.
+func withOptions[T float, J index](c *table.Call, q graph.Query[T, J]) graph.Query[T, J] {
+	q.Nearest, q.Paired = c.Int("nearest") != 0, c.Int("paired") != 0
+	if q.Ties, q.ParallelMirrors = graph.Ties(c.Int("ties")), true; q.Ties == 3 {
+		q.Ties, q.ParallelMirrors = graph.Paths, false
+	}
 	return q
 }
 
-func pathSearchOf[T float, J index](c *table.Call) (graph.Query[T, J], error) {
-	q, err := queryOf[T, J](c)
-	q.Paired, q.NoThrough = c.Int("paired") != 0, stackOf[bool](c, "no_through")
-	return q, err
+// withTrail is withOptions for an op that has a trail.
+func withTrail[T float, J index](c *table.Call, q graph.Query[T, J]) graph.Query[T, J] {
+	q.Trail = stackOf[int32](c, "trail")
+	return withOptions(c, q)
 }

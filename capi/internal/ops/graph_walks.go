@@ -4,37 +4,54 @@ import (
 	"gophax/capi/internal/table"
 	"gophax/gocore/graph"
 	"gophax/internal/check"
-	"gophax/internal/digraph"
 )
 
-// A cumulant uses as many of its amounts as the parameter says, and ignores the rest.
-const (
-	onWalks    = "costs:T(e) affinities:T(e) edges:I(e,2) goals:J(s) theta:T(1) "
-	walkParams = "num_nodes:int amounts:int"
-)
+const onWalks = "costs:T(e) affinities:T(e) edges:I(e,2) goals:J(s) theta:T(1) "
 
 func init() {
-	table.Register(table.Op{
-		Name:      "graph_expected",
-		Signature: onWalks + "-> out:T(s,c)",
-		Params:    "num_nodes:int",
-		Kernels:   expectedKernels,
-		Fallible:  true,
-	})
+	registerOnGraph(onEdges+"targets:J(t) temperature:T(1) ", edgeParams+"everywhere:int",
+		table.Op{Name: "graph_soft", Signature: "-> out:T(s,c)", Kernels: softKernels},
+		table.Op{Name: "graph_soft_jvp", Signature: "tangent:T(e) -> out:T(s,c)", Kernels: softJVPKernels},
+		table.Op{Name: "graph_soft_jvp2", Signature: "tangent:T(e) second:T(e) -> out:T(s,c)", Kernels: softJVP2Kernels},
+		table.Op{Name: "graph_soft_vjp", Signature: "cotangent:T(s,c) -> out:T(e)", Kernels: softVJPKernels},
+		table.Op{Name: "graph_soft_hvp", Signature: "tangent:T(e) cotangent:T(s,c) -> out:T(e)", Kernels: softHVPKernels},
+	)
+	registerOnGraph(onWalks, "num_nodes:int", table.Op{Name: "graph_expected", Signature: "-> out:T(s,c)", Kernels: expectedKernels})
+	// A cumulant uses as many of first, second and third as the parameter amounts says.
+	registerOnGraph(onWalks+"first:T(e) second:T(e) ", "num_nodes:int amounts:int",
+		table.Op{Name: "graph_cumulant", Signature: "third:T(e) -> out:T(s,c)", Kernels: cumulantKernels},
+		table.Op{Name: "graph_cumulant_vjp", Signature: "cotangent:T(s,c) -> out:T(e)", Kernels: cumulantVJPKernels},
+	)
+}
+
+func soft[T float, I, J index](c *table.Call) error {
+	return graph.SoftDistances(c.Context, table.Data[T](c, "out"), graphOf[T, I](c), softQuery[T, J](c))
+}
+
+func softJVP[T float, I, J index](c *table.Call) error {
+	return graph.SoftDistancesJVP(c.Context, table.Data[T](c, "out"), graphOf[T, I](c), softQuery[T, J](c), stackOf[T](c, "tangent"))
+}
+
+func softJVP2[T float, I, J index](c *table.Call) error {
+	first, second := stackOf[T](c, "tangent"), stackOf[T](c, "second")
+	return graph.SoftDistancesJVP(c.Context, table.Data[T](c, "out"), graphOf[T, I](c), softQuery[T, J](c), first, second)
+}
+
+func softVJP[T float, I, J index](c *table.Call) error {
+	return graph.SoftDistancesVJP(c.Context, table.Data[T](c, "out"), graphOf[T, I](c), softQuery[T, J](c), stackOf[T](c, "cotangent"))
+}
+
+func softHVP[T float, I, J index](c *table.Call) error {
+	cotangent, tangent := stackOf[T](c, "cotangent"), stackOf[T](c, "tangent")
+	return graph.SoftDistancesVJP(c.Context, table.Data[T](c, "out"), graphOf[T, I](c), softQuery[T, J](c), cotangent, tangent)
+}
+
+func softQuery[T float, J index](c *table.Call) graph.SoftQuery[T, J] {
+	return graph.SoftQuery[T, J]{Sources: stackOf[J](c, "sources"), Targets: targetsOf[J](c), Temperature: stackOf[T](c, "temperature")}
 }
 
 func expected[T float, I, J index](c *table.Call) error {
 	return graph.ExpectedCosts(c.Context, table.Data[T](c, "out"), walkOf[T, I](c), stackOf[J](c, "goals"))
-}
-
-func init() {
-	table.Register(table.Op{
-		Name:      "graph_cumulant",
-		Signature: onWalks + "first:T(e) second:T(e) third:T(e) -> out:T(s,c)",
-		Params:    walkParams,
-		Kernels:   cumulantKernels,
-		Fallible:  true,
-	})
 }
 
 func cumulant[T float, I, J index](c *table.Call) error {
@@ -45,16 +62,6 @@ func cumulant[T float, I, J index](c *table.Call) error {
 	return graph.WalkCumulants(c.Context, table.Data[T](c, "out"), walkOf[T, I](c), stackOf[J](c, "goals"), amounts...)
 }
 
-func init() {
-	table.Register(table.Op{
-		Name:      "graph_cumulant_vjp",
-		Signature: onWalks + "first:T(e) second:T(e) cotangent:T(s,c) -> out:T(e)",
-		Params:    walkParams,
-		Kernels:   cumulantVJPKernels,
-		Fallible:  true,
-	})
-}
-
 func cumulantVJP[T float, I, J index](c *table.Call) error {
 	amounts, err := amountsOf[T](c, "first", "second")
 	if err != nil {
@@ -62,19 +69,6 @@ func cumulantVJP[T float, I, J index](c *table.Call) error {
 	}
 	out, goals := table.Data[T](c, "out"), stackOf[J](c, "goals")
 	return graph.WalkCumulantsVJP(c.Context, out, walkOf[T, I](c), goals, stackOf[T](c, "cotangent"), amounts...)
-}
-
-func init() {
-	table.Register(table.Op{
-		Name:      "graph_tail_sums",
-		Signature: "values:T(e) edges:I(e,2) -> out:T(e)",
-		Params:    "num_nodes:int",
-		Kernels:   each(tailSumsKernels),
-	})
-}
-
-func tailSums[T float, I index](c *table.Call) error {
-	return digraph.TailSums(table.Data[T](c, "out"), table.Data[T](c, "values"), table.Data[I](c, "edges"), c.Int("num_nodes"))
 }
 
 func walkOf[T float, I index](c *table.Call) graph.RandomWalk[T, I] {

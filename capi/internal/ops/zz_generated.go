@@ -23,108 +23,16 @@ var normalDrawKernels = table.Kernels{
 	{table.U64, table.F64}: normalDraw[uint64, float64],
 }
 
-var distancesKernels = table.Kernels{
-	{table.F32, table.I32, table.I32}: distances[float32, int32, int32],
-	{table.F32, table.I32, table.I64}: distances[float32, int32, int64],
-	{table.F32, table.I64, table.I32}: distances[float32, int64, int32],
-	{table.F32, table.I64, table.I64}: distances[float32, int64, int64],
-	{table.F64, table.I32, table.I32}: distances[float64, int32, int32],
-	{table.F64, table.I32, table.I64}: distances[float64, int32, int64],
-	{table.F64, table.I64, table.I32}: distances[float64, int64, int32],
-	{table.F64, table.I64, table.I64}: distances[float64, int64, int64],
-}
-
-var distancesJVPKernels = table.Kernels{
-	{table.F32, table.I32, table.I32}: distancesJVP[float32, int32, int32],
-	{table.F32, table.I32, table.I64}: distancesJVP[float32, int32, int64],
-	{table.F32, table.I64, table.I32}: distancesJVP[float32, int64, int32],
-	{table.F32, table.I64, table.I64}: distancesJVP[float32, int64, int64],
-	{table.F64, table.I32, table.I32}: distancesJVP[float64, int32, int32],
-	{table.F64, table.I32, table.I64}: distancesJVP[float64, int32, int64],
-	{table.F64, table.I64, table.I32}: distancesJVP[float64, int64, int32],
-	{table.F64, table.I64, table.I64}: distancesJVP[float64, int64, int64],
-}
-
-var distancesVJPKernels = table.Kernels{
-	{table.F32, table.I32, table.I32}: distancesVJP[float32, int32, int32],
-	{table.F32, table.I32, table.I64}: distancesVJP[float32, int32, int64],
-	{table.F32, table.I64, table.I32}: distancesVJP[float32, int64, int32],
-	{table.F32, table.I64, table.I64}: distancesVJP[float32, int64, int64],
-	{table.F64, table.I32, table.I32}: distancesVJP[float64, int32, int32],
-	{table.F64, table.I32, table.I64}: distancesVJP[float64, int32, int64],
-	{table.F64, table.I64, table.I32}: distancesVJP[float64, int64, int32],
-	{table.F64, table.I64, table.I64}: distancesVJP[float64, int64, int64],
-}
-
-var predecessorsKernels = table.Kernels{
-	{table.F32, table.I32, table.I32}: predecessors[float32, int32, int32],
-	{table.F32, table.I32, table.I64}: predecessors[float32, int32, int64],
-	{table.F32, table.I64, table.I32}: predecessors[float32, int64, int32],
-	{table.F32, table.I64, table.I64}: predecessors[float32, int64, int64],
-	{table.F64, table.I32, table.I32}: predecessors[float64, int32, int32],
-	{table.F64, table.I32, table.I64}: predecessors[float64, int32, int64],
-	{table.F64, table.I64, table.I32}: predecessors[float64, int64, int32],
-	{table.F64, table.I64, table.I64}: predecessors[float64, int64, int64],
-}
-
-var softKernels = table.Kernels{
-	{table.F32, table.I32, table.I32}: soft[float32, int32, int32],
-	{table.F32, table.I32, table.I64}: soft[float32, int32, int64],
-	{table.F32, table.I64, table.I32}: soft[float32, int64, int32],
-	{table.F32, table.I64, table.I64}: soft[float32, int64, int64],
-	{table.F64, table.I32, table.I32}: soft[float64, int32, int32],
-	{table.F64, table.I32, table.I64}: soft[float64, int32, int64],
-	{table.F64, table.I64, table.I32}: soft[float64, int64, int32],
-	{table.F64, table.I64, table.I64}: soft[float64, int64, int64],
-}
-
-var softJVPKernels = table.Kernels{
-	{table.F32, table.I32, table.I32}: softJVP[float32, int32, int32],
-	{table.F32, table.I32, table.I64}: softJVP[float32, int32, int64],
-	{table.F32, table.I64, table.I32}: softJVP[float32, int64, int32],
-	{table.F32, table.I64, table.I64}: softJVP[float32, int64, int64],
-	{table.F64, table.I32, table.I32}: softJVP[float64, int32, int32],
-	{table.F64, table.I32, table.I64}: softJVP[float64, int32, int64],
-	{table.F64, table.I64, table.I32}: softJVP[float64, int64, int32],
-	{table.F64, table.I64, table.I64}: softJVP[float64, int64, int64],
-}
-
-var softJVP2Kernels = table.Kernels{
-	{table.F32, table.I32, table.I32}: softJVP2[float32, int32, int32],
-	{table.F32, table.I32, table.I64}: softJVP2[float32, int32, int64],
-	{table.F32, table.I64, table.I32}: softJVP2[float32, int64, int32],
-	{table.F32, table.I64, table.I64}: softJVP2[float32, int64, int64],
-	{table.F64, table.I32, table.I32}: softJVP2[float64, int32, int32],
-	{table.F64, table.I32, table.I64}: softJVP2[float64, int32, int64],
-	{table.F64, table.I64, table.I32}: softJVP2[float64, int64, int32],
-	{table.F64, table.I64, table.I64}: softJVP2[float64, int64, int64],
-}
-
-var softVJPKernels = table.Kernels{
-	{table.F32, table.I32, table.I32}: softVJP[float32, int32, int32],
-	{table.F32, table.I32, table.I64}: softVJP[float32, int32, int64],
-	{table.F32, table.I64, table.I32}: softVJP[float32, int64, int32],
-	{table.F32, table.I64, table.I64}: softVJP[float32, int64, int64],
-	{table.F64, table.I32, table.I32}: softVJP[float64, int32, int32],
-	{table.F64, table.I32, table.I64}: softVJP[float64, int32, int64],
-	{table.F64, table.I64, table.I32}: softVJP[float64, int64, int32],
-	{table.F64, table.I64, table.I64}: softVJP[float64, int64, int64],
-}
-
-var softHVPKernels = table.Kernels{
-	{table.F32, table.I32, table.I32}: softHVP[float32, int32, int32],
-	{table.F32, table.I32, table.I64}: softHVP[float32, int32, int64],
-	{table.F32, table.I64, table.I32}: softHVP[float32, int64, int32],
-	{table.F32, table.I64, table.I64}: softHVP[float32, int64, int64],
-	{table.F64, table.I32, table.I32}: softHVP[float64, int32, int32],
-	{table.F64, table.I32, table.I64}: softHVP[float64, int32, int64],
-	{table.F64, table.I64, table.I32}: softHVP[float64, int64, int32],
-	{table.F64, table.I64, table.I64}: softHVP[float64, int64, int64],
-}
-
 var firstCopiesKernels = table.Kernels{
 	{table.I32}: firstCopies[int32],
 	{table.I64}: firstCopies[int64],
+}
+
+var tailSumsKernels = table.Kernels{
+	{table.F32, table.I32}: tailSums[float32, int32],
+	{table.F32, table.I64}: tailSums[float32, int64],
+	{table.F64, table.I32}: tailSums[float64, int32],
+	{table.F64, table.I64}: tailSums[float64, int64],
 }
 
 var resistancesKernels = table.Kernels{
@@ -169,41 +77,6 @@ var currentsVJPKernels = table.Kernels{
 	{table.F64, table.I32, table.I64}: currentsVJP[float64, int32, int64],
 	{table.F64, table.I64, table.I32}: currentsVJP[float64, int64, int32],
 	{table.F64, table.I64, table.I64}: currentsVJP[float64, int64, int64],
-}
-
-var gridKernels = table.Kernels{
-	{table.F32, table.I32}: grid[float32, int32],
-	{table.F32, table.I64}: grid[float32, int64],
-	{table.F64, table.I32}: grid[float64, int32],
-	{table.F64, table.I64}: grid[float64, int64],
-}
-
-var gridJVPKernels = table.Kernels{
-	{table.F32, table.I32}: gridJVP[float32, int32],
-	{table.F32, table.I64}: gridJVP[float32, int64],
-	{table.F64, table.I32}: gridJVP[float64, int32],
-	{table.F64, table.I64}: gridJVP[float64, int64],
-}
-
-var gridVJPKernels = table.Kernels{
-	{table.F32, table.I32}: gridVJP[float32, int32],
-	{table.F32, table.I64}: gridVJP[float32, int64],
-	{table.F64, table.I32}: gridVJP[float64, int32],
-	{table.F64, table.I64}: gridVJP[float64, int64],
-}
-
-var gridRoutesKernels = table.Kernels{
-	{table.F32, table.I32}: gridRoutes[float32, int32],
-	{table.F32, table.I64}: gridRoutes[float32, int64],
-	{table.F64, table.I32}: gridRoutes[float64, int32],
-	{table.F64, table.I64}: gridRoutes[float64, int64],
-}
-
-var gridNearestKernels = table.Kernels{
-	{table.F32, table.I32}: gridNearest[float32, int32],
-	{table.F32, table.I64}: gridNearest[float32, int64],
-	{table.F64, table.I32}: gridNearest[float64, int32],
-	{table.F64, table.I64}: gridNearest[float64, int64],
 }
 
 var pathsKernels = table.Kernels{
@@ -272,6 +145,107 @@ var nearestKernels = table.Kernels{
 	{table.F64, table.I64, table.I64}: nearest[float64, int64, int64],
 }
 
+var predecessorsKernels = table.Kernels{
+	{table.F32, table.I32, table.I32}: predecessors[float32, int32, int32],
+	{table.F32, table.I32, table.I64}: predecessors[float32, int32, int64],
+	{table.F32, table.I64, table.I32}: predecessors[float32, int64, int32],
+	{table.F32, table.I64, table.I64}: predecessors[float32, int64, int64],
+	{table.F64, table.I32, table.I32}: predecessors[float64, int32, int32],
+	{table.F64, table.I32, table.I64}: predecessors[float64, int32, int64],
+	{table.F64, table.I64, table.I32}: predecessors[float64, int64, int32],
+	{table.F64, table.I64, table.I64}: predecessors[float64, int64, int64],
+}
+
+var gridKernels = table.Kernels{
+	{table.F32, table.I32}: grid[float32, int32],
+	{table.F32, table.I64}: grid[float32, int64],
+	{table.F64, table.I32}: grid[float64, int32],
+	{table.F64, table.I64}: grid[float64, int64],
+}
+
+var gridJVPKernels = table.Kernels{
+	{table.F32, table.I32}: gridJVP[float32, int32],
+	{table.F32, table.I64}: gridJVP[float32, int64],
+	{table.F64, table.I32}: gridJVP[float64, int32],
+	{table.F64, table.I64}: gridJVP[float64, int64],
+}
+
+var gridVJPKernels = table.Kernels{
+	{table.F32, table.I32}: gridVJP[float32, int32],
+	{table.F32, table.I64}: gridVJP[float32, int64],
+	{table.F64, table.I32}: gridVJP[float64, int32],
+	{table.F64, table.I64}: gridVJP[float64, int64],
+}
+
+var gridRoutesKernels = table.Kernels{
+	{table.F32, table.I32}: gridRoutes[float32, int32],
+	{table.F32, table.I64}: gridRoutes[float32, int64],
+	{table.F64, table.I32}: gridRoutes[float64, int32],
+	{table.F64, table.I64}: gridRoutes[float64, int64],
+}
+
+var gridNearestKernels = table.Kernels{
+	{table.F32, table.I32}: gridNearest[float32, int32],
+	{table.F32, table.I64}: gridNearest[float32, int64],
+	{table.F64, table.I32}: gridNearest[float64, int32],
+	{table.F64, table.I64}: gridNearest[float64, int64],
+}
+
+var softKernels = table.Kernels{
+	{table.F32, table.I32, table.I32}: soft[float32, int32, int32],
+	{table.F32, table.I32, table.I64}: soft[float32, int32, int64],
+	{table.F32, table.I64, table.I32}: soft[float32, int64, int32],
+	{table.F32, table.I64, table.I64}: soft[float32, int64, int64],
+	{table.F64, table.I32, table.I32}: soft[float64, int32, int32],
+	{table.F64, table.I32, table.I64}: soft[float64, int32, int64],
+	{table.F64, table.I64, table.I32}: soft[float64, int64, int32],
+	{table.F64, table.I64, table.I64}: soft[float64, int64, int64],
+}
+
+var softJVPKernels = table.Kernels{
+	{table.F32, table.I32, table.I32}: softJVP[float32, int32, int32],
+	{table.F32, table.I32, table.I64}: softJVP[float32, int32, int64],
+	{table.F32, table.I64, table.I32}: softJVP[float32, int64, int32],
+	{table.F32, table.I64, table.I64}: softJVP[float32, int64, int64],
+	{table.F64, table.I32, table.I32}: softJVP[float64, int32, int32],
+	{table.F64, table.I32, table.I64}: softJVP[float64, int32, int64],
+	{table.F64, table.I64, table.I32}: softJVP[float64, int64, int32],
+	{table.F64, table.I64, table.I64}: softJVP[float64, int64, int64],
+}
+
+var softJVP2Kernels = table.Kernels{
+	{table.F32, table.I32, table.I32}: softJVP2[float32, int32, int32],
+	{table.F32, table.I32, table.I64}: softJVP2[float32, int32, int64],
+	{table.F32, table.I64, table.I32}: softJVP2[float32, int64, int32],
+	{table.F32, table.I64, table.I64}: softJVP2[float32, int64, int64],
+	{table.F64, table.I32, table.I32}: softJVP2[float64, int32, int32],
+	{table.F64, table.I32, table.I64}: softJVP2[float64, int32, int64],
+	{table.F64, table.I64, table.I32}: softJVP2[float64, int64, int32],
+	{table.F64, table.I64, table.I64}: softJVP2[float64, int64, int64],
+}
+
+var softVJPKernels = table.Kernels{
+	{table.F32, table.I32, table.I32}: softVJP[float32, int32, int32],
+	{table.F32, table.I32, table.I64}: softVJP[float32, int32, int64],
+	{table.F32, table.I64, table.I32}: softVJP[float32, int64, int32],
+	{table.F32, table.I64, table.I64}: softVJP[float32, int64, int64],
+	{table.F64, table.I32, table.I32}: softVJP[float64, int32, int32],
+	{table.F64, table.I32, table.I64}: softVJP[float64, int32, int64],
+	{table.F64, table.I64, table.I32}: softVJP[float64, int64, int32],
+	{table.F64, table.I64, table.I64}: softVJP[float64, int64, int64],
+}
+
+var softHVPKernels = table.Kernels{
+	{table.F32, table.I32, table.I32}: softHVP[float32, int32, int32],
+	{table.F32, table.I32, table.I64}: softHVP[float32, int32, int64],
+	{table.F32, table.I64, table.I32}: softHVP[float32, int64, int32],
+	{table.F32, table.I64, table.I64}: softHVP[float32, int64, int64],
+	{table.F64, table.I32, table.I32}: softHVP[float64, int32, int32],
+	{table.F64, table.I32, table.I64}: softHVP[float64, int32, int64],
+	{table.F64, table.I64, table.I32}: softHVP[float64, int64, int32],
+	{table.F64, table.I64, table.I64}: softHVP[float64, int64, int64],
+}
+
 var expectedKernels = table.Kernels{
 	{table.F32, table.I32, table.I32}: expected[float32, int32, int32],
 	{table.F32, table.I32, table.I64}: expected[float32, int32, int64],
@@ -303,13 +277,6 @@ var cumulantVJPKernels = table.Kernels{
 	{table.F64, table.I32, table.I64}: cumulantVJP[float64, int32, int64],
 	{table.F64, table.I64, table.I32}: cumulantVJP[float64, int64, int32],
 	{table.F64, table.I64, table.I64}: cumulantVJP[float64, int64, int64],
-}
-
-var tailSumsKernels = table.Kernels{
-	{table.F32, table.I32}: tailSums[float32, int32],
-	{table.F32, table.I64}: tailSums[float32, int64],
-	{table.F64, table.I32}: tailSums[float64, int32],
-	{table.F64, table.I64}: tailSums[float64, int64],
 }
 
 var solveKernels = table.Kernels{
