@@ -7,6 +7,7 @@ import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
 
 from gophax import graph
+from gophax._core.op import Op
 from tests.graph.test_circuits import dense, once
 
 rng = np.random.default_rng(0)
@@ -144,3 +145,9 @@ def test_mirrors_do_not_multiply_undirected_paths():
     flows, _ = graph.assign(both, listed, np.full((12, 12), 0.5), range(12), None, 12, **options)
     assert_allclose(flows[copies].sum(0), [expected[edge] for edge in network.edges])
     assert_array_equal(*flows[copies])
+
+
+def test_the_op_of_an_exported_program_takes_each_row_as_a_resistor():
+    op, ones = Op("graph_resistances", "graph.resistance_distances"), np.ones(4)
+    (found,) = op(ones, PATH, np.int32([0]), np.int32([2]), ones, ones, num_nodes=3, order=0)
+    assert_allclose(found, [[1]])

@@ -1,13 +1,13 @@
 """Graphs as networks of resistors."""
 
-from typing import Any
-
 import numpy as np
 
 from gophax._core import door
 from gophax._core.arrays import Array, Shape, is_jax, namespace
 from gophax._core.op import Op
 from gophax.graph import _operands, _ops
+
+_CONDUCTANCE = "conductance", 0  # the name of the weights, and the value of a masked one
 
 
 def resistance_distances(
@@ -37,11 +37,11 @@ def resistance_distances(
         inf, and have a zero derivative.
     """
     where, xp = "graph.resistance_distances", namespace(conductance, edges, sources, targets)
-    *network, num_nodes = _network(where, xp, conductance, edges, num_nodes)
+    *network, num_nodes = _operands.graph(where, xp, conductance, edges, num_nodes, *_CONDUCTANCE)
     query = _operands.query(where, xp, sources, targets, (num_nodes,))
     targets = np.arange(num_nodes, dtype=query.targets.dtype) if query.everywhere else query.targets
     operands = *network, query.sources, targets
-    return _run(_ops.resistances, operands, num_nodes, mirrored, _ops.Core(2, query.shape))
+    return _run(_ops.resistances, operands, num_nodes, mirrored, _ops.Reshape(2, query.shape))
 
 
 def currents(
@@ -61,24 +61,25 @@ def currents(
     both rows of a resistor hold the whole of its current.
     """
     where, xp = "graph.currents", namespace(conductance, edges, sources, targets)
-    *network, num_nodes = _network(where, xp, conductance, edges, num_nodes)
+    *network, num_nodes = _operands.graph(where, xp, conductance, edges, num_nodes, *_CONDUCTANCE)
     query = _operands.query(where, xp, sources, targets, (num_nodes,), paired=True)
     operands = *network, query.sources, query.targets
-    return _run(_ops.currents, operands, num_nodes, mirrored, _ops.KEPT)
-
-
-def _network(where: str, xp: Any, conductance: Any, edges: Any, num_nodes: Any) -> Any:
-    return _operands.graph(where, xp, conductance, edges, num_nodes, "conductance", absent=0)
+    return _run(_ops.currents, operands, num_nodes, mirrored, _ops.UNCHANGED)
 
 
 def _run(
-    op: Op, operands: tuple[Array, ...], num_nodes: int, mirrored: bool | None, core: _ops.Core
+    op: Op,
+    operands: tuple[Array, ...],
+    num_nodes: int,
+    mirrored: bool | None,
+    reshape: _ops.Reshape,
 ) -> Array:
     listing = door.choice(op.label, "mirrored", mirrored, (None, False, True))
-    call = _ops.Call((*operands, operands[0], operands[0]), {}, {"order": 0})
-    (result,) = call.run(op, core, num_nodes=num_nodes, listing=listing)
+    # The op has places for two tangents, which it ignores at order 0.
+    call = _ops.Call((*operands, operands[0], operands[0]), {"order": 0})
+    (result,) = call.run(op, reshape, num_nodes=num_nodes, listing=listing)
     if not is_jax(result) and (failed := np.isnan(result)).any():
-        batch: Shape = result.shape[: result.ndim - (len(core.shape) if core.rank else 1)]
+        batch: Shape = result.shape[: result.ndim - (len(reshape.shape) if reshape.rank else 1)]
         place = ", ".join(map(str, np.unravel_index(failed.argmax(), result.shape)[: len(batch)]))
         raise np.linalg.LinAlgError(
             f"gophax.{op.label}: the conductances{f' [{place}]' if place else ''} are so unequal "

@@ -14,11 +14,13 @@ _WHERE = "graph.edge_list"
 def edge_list(adjacency: Any) -> tuple[Array, Array]:
     """Return the `weights` and `edges` of a square BCOO, BCSR or SciPy sparse matrix.
 
-    Entry `(u, v)` is an edge from u to v, also if it is a stored zero, unless that only fills a
-    block or a diagonal. The edges come in the order stored. Duplicate entries add, as they do in
-    the matrix, and the first of them gets the sum. From a JAX matrix the others, and padding,
-    become edges of weight inf whose ends are out of range, so that shapes are static; the weights
-    are differentiable in its data, and keep its batch axes.
+    Entry `(u, v)` is an edge from u to v, and the edges come in the order in which they are stored.
+    A stored zero is an edge too, unless it only fills a block or a diagonal. Duplicate entries add,
+    as they do in the matrix, and the first of them gets the sum.
+
+    For a JAX matrix, shapes are static: the other duplicates, and padding, become edges of weight
+    inf whose ends are out of range. The weights keep the matrix's batch axes, and are
+    differentiable in its data.
     """
     door.require_sparse(_WHERE, adjacency=adjacency)
     door.require_kind(_WHERE, "adjacency", adjacency, door.REALS)

@@ -51,7 +51,9 @@ def grid_distances(
     A negative cost, or a cell out of range, raises an error that names it.
     """
     where, steps = "graph.grid_distances", (neighbors, spacing, cut_corners, per_step)
-    call, query, _ = _search(where, cost, sources, targets, limit, nearest, paired, *steps)
+    call, query, _ = _search(
+        where, cost, sources, targets, limit, steps, nearest=nearest, paired=paired
+    )
     return call.matrix(_ops.grid, query.shape, ties=door.choice(where, "ties", ties, TIES_NAMES))
 
 
@@ -74,7 +76,7 @@ def grid_routes(
     arguments as for `grid_distances`, whose `ties="tree"` follows the same path.
     """
     where, steps = "graph.grid_routes", (neighbors, spacing, cut_corners, per_step)
-    call, query, extent = _search(where, cost, sources, targets, limit, False, True, *steps)
+    call, query, extent = _search(where, cost, sources, targets, limit, steps, paired=True)
     place, usual = (len(extent),), 2 * sum(extent)
     return _routes.padded(where, _ops.grid_routes, call, query.rows, place, max_length, usual)
 
@@ -90,14 +92,14 @@ def grid_nearest_source(
     limit: Array = math.inf,
     per_step: bool = False,
 ) -> Array:
-    """Return, for each cell, the place in `sources` of the one from which travel costs least.
+    """Return, for each cell, the position in `sources` of the one that is cheapest to come from.
 
     The result is `[..., H, W]`, or `[..., T]`. It holds the first of sources that tie, and -1
     where none reaches. The sources of a boolean raster are numbered as `np.argwhere` lists them.
     The arguments are those of `grid_distances`.
     """
     where, steps = "graph.grid_nearest_source", (neighbors, spacing, cut_corners, per_step)
-    call, query, _ = _search(where, cost, sources, targets, limit, True, False, *steps)
+    call, query, _ = _search(where, cost, sources, targets, limit, steps, nearest=True)
     return call.matrix(_ops.grid_nearest, query.shape)
 
 
@@ -107,14 +109,13 @@ def _search(
     sources: Any,
     targets: Any,
     limit: Any,
-    nearest: bool,
-    paired: bool,
-    neighbors: Any,
-    spacing: Any,
-    cut_corners: bool,
-    per_step: bool,
+    steps: tuple[Any, Any, bool, bool],
+    *,
+    nearest: bool = False,
+    paired: bool = False,
 ) -> tuple[_ops.Call, _operands.Query, Shape]:
-    """Return what every op on a raster takes, the query, and the raster's shape."""
+    """Check the arguments of a search. The last result is the shape of the raster."""
+    neighbors, spacing, cut_corners, per_step = steps
     xp = namespace(cost, sources, targets, limit)
     neighbors, rank = _steps.stencil(where, neighbors)
     axes = ("K",) * bool(per_step) + ("D", "H", "W")[-rank:]
@@ -122,27 +123,22 @@ def _search(
     extent, sizes = cost.shape[-rank:], _cell_size(where, spacing, rank)
     if per_step:
         _check_per_step(where, cost.shape, axes, neighbors, sizes, cut_corners)
-    cores = {0: _ops.Core(len(axes), (neighbors if per_step else 1, *(1, *extent)[-3:]))}
+    # The ops take the cost as [..., steps, layers, H, W], and a mask of sources as a vector.
+    reshapes = [(0, _ops.Reshape(len(axes), (neighbors if per_step else 1, *(1, *extent)[-3:])))]
 
     mask = door.array(where, "sources", sources)
     if mask.dtype == bool:
         _check_mask(where, mask.shape, extent, nearest)
-        sources, cores[4] = np.empty((0, rank), np.int32), _ops.Core(rank, (math.prod(extent),))
+        sources = np.empty((0, rank), np.int32)
+        reshapes.append((-1, _ops.Reshape(rank, (math.prod(extent),))))
     else:
         mask = _operands.NO_MASK
     query = _operands.query(where, xp, sources, targets, extent, nearest, paired)
     limit = _operands.number(where, "limit", limit, cost.dtype)
-    keywords = dict(
-        zip(("dz", "dy", "dx"), (1.0, *sizes)[-3:], strict=True),
-        neighbors=neighbors,
-        cut_corners=bool(cut_corners),
-        nearest=bool(nearest),
-        paired=bool(paired),
-        k=0,
-        **query.keywords,
-    )
+    keywords = query.search_keywords | {"neighbors": neighbors, "cut_corners": bool(cut_corners)}
+    keywords.update(zip(("dz", "dy", "dx"), (1.0, *sizes)[-3:], strict=True))
     operands = cost, query.sources, query.targets, limit, mask
-    return _ops.Call(operands, cores, keywords), query, extent
+    return _ops.Call(operands, keywords, tuple(reshapes)), query, extent
 
 
 def _check_per_step(

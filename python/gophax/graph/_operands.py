@@ -1,7 +1,7 @@
 """The operands that the graph functions share.
 
-`xp` is the library of the call. Under JAX, whatever is not yet an array of JAX's stays NumPy's,
-in a type that JAX will keep.
+`xp` is `jax.numpy` if any argument of the call is JAX's, and else `numpy`. In a JAX call, a NumPy
+argument stays a NumPy array here, but gets a dtype that JAX will not narrow.
 """
 
 import math
@@ -24,7 +24,9 @@ class Query(NamedTuple):
     targets: Array
     rows: Shape
     columns: Shape
-    everywhere: bool
+    everywhere: bool  # there were no targets, so every node is one
+    nearest: bool
+    paired: bool
 
     @property
     def shape(self) -> Shape:
@@ -35,6 +37,11 @@ class Query(NamedTuple):
         sizes = {"r": math.prod(self.rows), "c": math.prod(self.columns)}
         return {**sizes, "everywhere": self.everywhere}
 
+    @property
+    def search_keywords(self) -> dict[str, Any]:
+        """The keywords of a search for shortest paths that saves no trail."""
+        return {**self.keywords, "nearest": self.nearest, "paired": self.paired, "k": 0}
+
 
 def costs(
     where: str, xp: Any, name: str, value: Any, axes: tuple[str, ...], absent: float = np.inf
@@ -44,10 +51,10 @@ def costs(
     if x.ndim < len(axes):
         raise door.wrong_shape(where, name, x.shape, f"[..., {', '.join(axes)}]")
     single = x.dtype.itemsize <= 4 and (xp is not np or kind_of(x.dtype) == "f")
-    return _closed(cast(x, np.dtype(np.float32) if single else canonical(xp, float)), mask, absent)
+    return _filled(cast(x, np.dtype(np.float32) if single else canonical(xp, float)), mask, absent)
 
 
-def _closed(x: Array, mask: Array | None, absent: float) -> Array:
+def _filled(x: Array, mask: Array | None, absent: float) -> Array:
     return x if mask is None else namespace(x).where(mask, np.array(absent, x.dtype), x)
 
 
@@ -74,7 +81,7 @@ def graph(
     name: str = "weights",
     absent: float = np.inf,
 ) -> tuple[Array, Array, int]:
-    """An edge with a masked end gets the weight `absent`."""
+    """Check a list of edges. One with a masked weight or end gets the weight `absent`."""
     labels.require_aligned_edges(where, edges, **{name: weights})
     weights = costs(where, xp, name, weights, ("E",), absent)
     _refuse_columns(where, "edges", edges, (2,))
@@ -87,7 +94,7 @@ def graph(
         raise door.wrong_shape(where, "edges", ends.shape, wanted, hint)
     if mask is not None:
         door.broadcast(where, {name: (*weights.shape, 2), "edges": ends.shape})
-        weights = _closed(weights, mask.any(-1), absent)
+        weights = _filled(weights, mask.any(-1), absent)
     return weights, nodes(xp, ends), door.integer(where, "num_nodes", num_nodes, SIZES)
 
 
@@ -101,7 +108,7 @@ def affinities(where: str, xp: Any, value: Any, costs: Array) -> Array:
         wanted = f"[..., {costs.shape[-1]}], one for each cost"
         raise door.wrong_shape(where, "affinities", x.shape, wanted)
     dtype = canonical(xp, float) if x.dtype == np.float64 else costs.dtype
-    return _closed(cast(x, dtype), mask, 0)
+    return _filled(cast(x, dtype), mask, 0)
 
 
 def no_through(where: str, value: Any, num_nodes: int) -> Array:
@@ -124,7 +131,7 @@ def query(
     paired: bool = False,
     role: str = "sources",
 ) -> Query:
-    """`extent` is the number of nodes, or the shape of a raster."""
+    """Check sources and targets. `extent` is `(num_nodes,)`, or the shape of a raster."""
     place = (len(extent),) if len(extent) > 1 else ()
     if paired:
         labels.require_aligned(where, [(role, sources), ("targets", targets)])
@@ -147,10 +154,14 @@ def query(
         rows, columns = rows or columns, ()
         shape = (*(rows or (1,)), *place)
         sources, targets = (namespace(x).broadcast_to(x, shape) for x in (sources, targets))
-    return Query(sources, targets, () if nearest else rows, columns, everywhere)
+    return Query(
+        sources, targets, () if nearest else rows, columns, everywhere, bool(nearest), bool(paired)
+    )
 
 
 def _places(where: str, xp: Any, name: str, value: Any, place: Shape) -> tuple[Array, Shape]:
+    """Return `[N, *place]`, and the axes that it gives a result. `place` is the shape of one node's
+    number or one cell's coordinates."""
     _refuse_columns(where, name, value, place)
     x = nodes(xp, door.array(where, name, value, door.INTEGERS))
     if x.shape == place:
@@ -161,15 +172,11 @@ def _places(where: str, xp: Any, name: str, value: Any, place: Shape) -> tuple[A
     return x.reshape(x.shape[0], *place), x.shape[:1]
 
 
-def _looks_like_nonzero(value: Any) -> bool:
-    """Whether value is a tuple of vectors, such as `np.nonzero` returns."""
-    return type(value) is tuple and bool(value) and all(getattr(x, "ndim", 0) == 1 for x in value)
-
-
 def _refuse_columns(where: str, name: str, value: Any, place: Shape) -> None:
     """Raise for a result of `np.nonzero`. Its shape need not give it away: two columns of two
     numbers have the shape of two rows."""
-    if not _looks_like_nonzero(value) or len(value) != math.prod(place):
+    one_for_each_axis = type(value) is tuple and len(value) == math.prod(place)
+    if not one_for_each_axis or any(getattr(x, "ndim", 0) != 1 for x in value):
         return
     found = "a tuple of arrays, as np.nonzero and np.where give one for each axis"
     if place:

@@ -51,9 +51,10 @@ def distances(
     A NaN weight, a node out of range, or a negative cycle that a source reaches raises an
     error that names the place.
     """
-    where = "graph.distances"
-    places = sources, targets, nearest, paired
-    call, query = _search(where, weights, edges, num_nodes, limit, directed, no_through, *places)
+    where, graph = "graph.distances", (weights, edges, num_nodes)
+    call, query = _search(
+        where, graph, sources, targets, limit, directed, no_through, nearest=nearest, paired=paired
+    )
     return call.matrix(_ops.paths, query.shape, ties=_tie_rule(where, ties, directed))
 
 
@@ -85,30 +86,20 @@ def assign(
         `flows`, which is `[..., E]` and linear in `demand`, and `distances`, which is shaped like
         `demand` and differentiable in `weights`. Both have the type of the weights.
     """
-    where, xp = (
-        "graph.assign",
-        namespace(weights, edges, demand, sources, targets, limit, no_through),
-    )
-    places = sources, targets, nearest, paired
-    call, query = _search(
-        where, weights, edges, num_nodes, limit, directed, no_through, *places, xp
-    )
+    where, graph = "graph.assign", (weights, edges, num_nodes)
+    options = {"nearest": nearest, "paired": paired, "demand": demand}
+    call, query = _search(where, graph, sources, targets, limit, directed, no_through, **options)
     labels.require_nodes(where, "demand", demand, sources=sources, targets=targets)
     demand = cast(door.array(where, "demand", demand, door.REALS), call.operands[0].dtype)
     rank = len(query.shape)
     if demand.ndim < rank or demand.shape[demand.ndim - rank :] != query.shape:
         wanted = f"[..., {', '.join(map(str, query.shape))}], a number for each distance"
         raise door.wrong_shape(where, "demand", demand.shape, wanted)
-    op = (_ops.assign_all, _ops.assign)[
-        door.choice(where, "unreachable", unreachable, ("raise", "drop"))
-    ]
-    cores = {len(call.operands): _ops.Core(rank, (call.keywords["r"], call.keywords["c"]))}
-    flows, found = _ops.Call((*call.operands, demand), cores, call.keywords).run(
-        op,
-        _ops.KEPT,
-        _ops.Core(2, query.shape),
-        ties=_tie_rule(where, ties, directed),
-    )
+    drop = door.choice(where, "unreachable", unreachable, ("raise", "drop"))
+    as_matrix = _ops.Reshape(rank, (call.keywords["r"], call.keywords["c"]))
+    call = _ops.Call((*call.operands, demand), call.keywords, ((-1, as_matrix),))
+    op, results = _ops.assign if drop else _ops.assign_all, _ops.Reshape(2, query.shape)
+    flows, found = call.run(op, _ops.UNCHANGED, results, ties=_tie_rule(where, ties, directed))
     return flows, found
 
 
@@ -131,8 +122,8 @@ def routes(
     A `max_length` of None means that of the longest, and needs input that is not traced. The
     other arguments are those of `distances`, whose `ties="tree"` follows the same path.
     """
-    where, places = "graph.routes", (sources, targets, False, True)
-    call, query = _search(where, weights, edges, num_nodes, limit, directed, no_through, *places)
+    where, graph = "graph.routes", (weights, edges, num_nodes)
+    call, query = _search(where, graph, sources, targets, limit, directed, no_through, paired=True)
     usual = 4 * math.isqrt(call.keywords["num_nodes"])
     return _routes.padded(where, _ops.routes, call, query.rows, (), max_length, usual)
 
@@ -148,13 +139,13 @@ def nearest_source(
     directed: bool = True,
     no_through: Array | None = None,
 ) -> Array:
-    """Return, for each node, the place in `sources` of the one that is nearest.
+    """Return, for each node, the position in `sources` of the one that is nearest.
 
     The result is `[..., V]`, or `[..., T]`. It holds the first of sources that tie, and -1 where
     none reaches. The arguments are those of `distances`.
     """
-    where, places = "graph.nearest_source", (sources, targets, True, False)
-    call, query = _search(where, weights, edges, num_nodes, limit, directed, no_through, *places)
+    where, graph = "graph.nearest_source", (weights, edges, num_nodes)
+    call, query = _search(where, graph, sources, targets, limit, directed, no_through, nearest=True)
     return call.matrix(_ops.nearest, query.shape)
 
 
@@ -164,13 +155,13 @@ def predecessors(
     """Return the edge by which a shortest path from each source enters each node.
 
     The arguments are those of `distances`. The result is `[..., S, V]`, and indexes `edges`.
-    Of edges that tie it holds the first. The source, and a node that is not reached, get -1.
+    Where edges tie, it holds the first. The source, and a node that is not reached, get -1.
     """
     where, xp = "graph.predecessors", namespace(weights, edges, sources)
     weights, edges, num_nodes = _operands.graph(where, xp, weights, edges, num_nodes)
     query = _operands.query(where, xp, sources, None, (num_nodes,))
     keywords = {"c": num_nodes, "num_nodes": num_nodes, "directed": bool(directed)}
-    call = _ops.Call((weights, edges, query.sources), {}, keywords)
+    call = _ops.Call((weights, edges, query.sources), keywords)
     return call.matrix(_ops.predecessors, query.shape)
 
 
@@ -182,31 +173,23 @@ def _tie_rule(where: str, ties: Ties, directed: bool) -> int:
 
 def _search(
     where: str,
-    weights: Any,
-    edges: Any,
-    num_nodes: Any,
+    graph: tuple[Any, Any, Any],
+    sources: Any,
+    targets: Any,
     limit: Any,
     directed: bool,
     no_through: Any,
-    sources: Any,
-    targets: Any,
-    nearest: bool,
-    paired: bool,
-    xp: Any = None,
+    *,
+    nearest: bool = False,
+    paired: bool = False,
+    demand: Any = None,
 ) -> tuple[_ops.Call, _operands.Query]:
-    """Return what every search of an edge list takes, and the query."""
-    xp = xp or namespace(weights, edges, sources, targets, limit, no_through)
-    weights, edges, num_nodes = _operands.graph(where, xp, weights, edges, num_nodes)
+    """Check the arguments of a search. `graph` holds the weights, the edges and `num_nodes`."""
+    xp = namespace(*graph[:2], sources, targets, limit, no_through, demand)
+    weights, edges, num_nodes = _operands.graph(where, xp, *graph)
     query = _operands.query(where, xp, sources, targets, (num_nodes,), nearest, paired)
     limit = _operands.number(where, "limit", limit, weights.dtype)
     no_through = _operands.no_through(where, no_through, num_nodes)
-    keywords = dict(
-        num_nodes=num_nodes,
-        directed=bool(directed),
-        nearest=bool(nearest),
-        paired=bool(paired),
-        k=0,
-        **query.keywords,
-    )
     operands = weights, edges, query.sources, query.targets, limit, no_through
-    return _ops.Call(operands, {}, keywords), query
+    keywords = query.search_keywords | {"num_nodes": num_nodes, "directed": bool(directed)}
+    return _ops.Call(operands, keywords), query

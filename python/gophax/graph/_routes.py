@@ -4,25 +4,28 @@ from gophax._core import door
 from gophax._core.arrays import Array, Shape, guess
 from gophax._core.op import Op
 from gophax.graph import _operands
-from gophax.graph._ops import KEPT, Call, Core
+from gophax.graph._ops import UNCHANGED, Call, Reshape
 
-_MOST_ROOM = 1 << 24  # for a first try at all the routes
+_MAX_FIRST_TRY = 1 << 24  # entries, over all the routes
 
 
 def padded(
     where: str, op: Op, call: Call, pairs: Shape, place: Shape, max_length: int | None, usual: int
 ) -> Array:
-    """Return `[..., *pairs, max_length, *place]`. Routes of up to the usual length take one
-    search to measure and to find."""
+    """Return the routes as `[..., *pairs, max_length, *place]`, where `place` is a step's shape.
+
+    Without a `max_length`, a first search measures the routes, and finds those of up to the `usual`
+    length. A second is needed only if some route is longer.
+    """
 
     def find(length: int, measured: int) -> tuple[Array, ...]:
-        core = Core(2 + len(place), (*pairs, length, *place))
-        return call.run(op, core, KEPT, m=length, n=measured)
+        reshape = Reshape(2 + len(place), (*pairs, length, *place))
+        return call.run(op, reshape, UNCHANGED, m=length, n=measured)
 
     if max_length is not None:
         return find(door.integer(where, "max_length", max_length, _operands.SIZES), 0)[0]
-    # Where routes are many and short, room for the usual length would dwarf the result.
-    usual = min(usual, _MOST_ROOM // max(guess(call.keywords["r"]), 1))
+    # Where routes are many and short, an array of the usual length would dwarf the result.
+    usual = min(usual, _MAX_FIRST_TRY // max(guess(call.keywords["r"]), 1))
     found, lengths = find(usual, call.keywords["r"])
     try:
         longest = int(lengths.max(initial=0))

@@ -30,12 +30,12 @@ def soft_distances(
 
     def at(weights: Array, temperature: Array) -> Array:
         operands = weights, edges, query.sources, query.targets, temperature
-        call = _ops.Call(operands, {}, query.keywords)
+        call = _ops.Call(operands, query.keywords)
         return call.matrix(_ops.soft, query.shape, num_nodes=num_nodes, directed=True)
 
     if not is_jax(temperature):
         return at(weights, temperature)
-    from gophax.graph._rules import through_temperature
+    from gophax.graph._smooth_rules import through_temperature
 
     return through_temperature(at, weights, temperature)
 
@@ -46,7 +46,7 @@ def expected_costs(
     """Return the expected cost of a randomized shortest path from each node to each goal.
 
     A random walk leaves each node by an edge in proportion to its affinity. Of its walks that stop
-    when they first reach the goal, each is drawn in proportion to that chance times
+    when they first reach the goal, each is drawn in proportion to that probability times
     exp(−theta · cost).
 
     Args:
@@ -70,5 +70,5 @@ def expected_costs(
     query = _operands.query(where, xp, goals, None, (num_nodes,), role="goals")
     theta = _operands.number(where, "theta", theta, affinities.dtype)
     operands = cast(costs, affinities.dtype), affinities, edges, query.sources, theta
-    call = _ops.Call(operands, {}, {"c": num_nodes})
+    call = _ops.Call(operands, {"c": num_nodes})
     return cast(call.matrix(_ops.expected, query.shape, num_nodes=num_nodes), costs.dtype)

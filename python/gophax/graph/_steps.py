@@ -15,7 +15,7 @@ _NEIGHBORS = (4, 8, 16, 6, 18, 26)
 
 
 def stencil(where: str, neighbors: Any) -> tuple[int, int]:
-    """Return the number of neighbours, and that of the axes which it implies."""
+    """Return the number of neighbours, and the number of axes that it implies."""
     place = door.choice(where, "neighbors", neighbors, _NEIGHBORS)
     return _NEIGHBORS[place], 2 + place // 3
 
@@ -24,7 +24,7 @@ def grid_steps(neighbors: int) -> NDArray[np.int32]:
     """Return the steps from a cell to its neighbours, as `[K, ndim]`.
 
     `neighbors` is 4, 8 or 16 on two axes, and 6, 18 or 26 on three. The steps come shortest
-    first, and else in lexical order, so those of fewer neighbours are the first of more.
+    first, and otherwise in lexical order. So the steps to 8 neighbours begin with those to 4.
     """
     count, rank = stencil("graph.grid_steps", neighbors)
     steps = [s for s in itertools.product(range(-2, 3), repeat=rank) if math.gcd(*s) == 1]
