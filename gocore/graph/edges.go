@@ -65,3 +65,22 @@ func FirstCopies[I Index](ctx context.Context, first, edges []I, nodes int) erro
 	}
 	return storage.FirstCopies(ctx, first, edges, nodes)
 }
+
+// TailSums overwrites sums with, for each edge, the sum of the values of the edges that have
+// its tail, or 0 if that is out of range. Ends holds the tail and the head of each edge.
+func TailSums[T Float, I Index](sums, values []T, ends []I, nodes int) (err error) {
+	if err := cmp.Or(checkSizes(nodes, len(values), len(ends), false), check.Length("sums", len(sums), len(values))); err != nil {
+		return err
+	}
+	var mem scratch.Arena
+	defer mem.Release(&err)
+	byNode := scratch.Zeros[float64](&mem, nodes+1)
+	for e, x := range values {
+		byNode[min(uint(ends[2*e]), uint(nodes))] += float64(x)
+	}
+	byNode[nodes] = 0
+	for e := range sums {
+		sums[e] = T(byNode[min(uint(ends[2*e]), uint(nodes))])
+	}
+	return nil
+}

@@ -1,11 +1,10 @@
-// Package digraph has a directed graph in compressed form, and the orders of its nodes.
+// Package digraph has a directed graph in compressed rows, its strongly connected components, and the
+// counting sorts that go with them.
 package digraph
 
 import (
-	"cmp"
 	"math"
 
-	"gophax/internal/check"
 	"gophax/internal/scratch"
 )
 
@@ -15,8 +14,8 @@ type Graph struct{ First, Head []int32 }
 // Heads returns the nodes that the arcs from u lead to.
 func (g Graph) Heads(u int32) []int32 { return g.Head[g.First[u]:g.First[u+1]] }
 
-// FromArcs returns the graph of n nodes whose arcs a function lists, as it is called twice to do.
-// Those from one node keep their order.
+// FromArcs builds a graph of n nodes by a counting sort. It calls list twice, which must give the same
+// arcs each time. The arcs that leave one node keep their order.
 func FromArcs(mem *scratch.Arena, n int, list func(arc func(tail, head int32))) Graph {
 	next := scratch.Zeros[int32](mem, n+2)
 	list(func(tail, _ int32) { next[tail+2]++ })
@@ -73,8 +72,7 @@ func (g Graph) Components(mem *scratch.Arena) []int32 {
 	return component
 }
 
-// SortByGroup returns the nodes by group, and within one as they came. Groups are
-// numbered below the number of nodes.
+// SortByGroup returns the nodes, sorted stably by group[node]. Each group's number must be below len(group).
 func SortByGroup(mem *scratch.Arena, nodes, group []int32) []int32 {
 	next := scratch.Zeros[int32](mem, len(group)+1)
 	for _, u := range nodes {
@@ -105,27 +103,4 @@ func RunningSum(counts []int32) (total int32) {
 		counts[i] = total
 	}
 	return total
-}
-
-// TailSums overwrites sums with, for each edge, the sum of the values of the edges that have
-// its tail, or 0 if that is out of range. An edge is a tail and a head in ends.
-func TailSums[T float32 | float64, I int32 | int64](sums, values []T, ends []I, nodes int) (err error) {
-	if err := cmp.Or(
-		check.Between("the number of nodes", nodes, 0, math.MaxInt32),
-		check.Length("the list of ends", len(ends), len(values), 2),
-		check.Length("sums", len(sums), len(values)),
-	); err != nil {
-		return err
-	}
-	var mem scratch.Arena
-	defer mem.Release(&err)
-	byNode := scratch.Zeros[float64](&mem, nodes+1)
-	for e, x := range values {
-		byNode[min(uint(ends[2*e]), uint(nodes))] += float64(x)
-	}
-	byNode[nodes] = 0
-	for e := range sums {
-		sums[e] = T(byNode[min(uint(ends[2*e]), uint(nodes))])
-	}
-	return nil
 }

@@ -3,7 +3,6 @@ package ops
 import (
 	"gophax/capi/internal/table"
 	"gophax/gocore/graph"
-	"gophax/internal/digraph"
 )
 
 // This file has what the graph ops share, and the two that work on a bare list of edges.
@@ -44,7 +43,7 @@ func firstCopies[I index](c *table.Call) error {
 }
 
 func tailSums[T float, I index](c *table.Call) error {
-	return digraph.TailSums(table.Data[T](c, "out"), table.Data[T](c, "values"), table.Data[I](c, "edges"), c.Int("num_nodes"))
+	return graph.TailSums(table.Data[T](c, "out"), table.Data[T](c, "values"), table.Data[I](c, "edges"), c.Int("num_nodes"))
 }
 
 func graphOf[T float, I index](c *table.Call) graph.Graph[T, I] {

@@ -24,15 +24,15 @@ func Currents[T graph.Float, I, J graph.Index](ctx context.Context, out []T, n N
 		})
 	}
 	do := func(r *run[T], _ *scratch.Arena) error {
-		return r.solve(ctx, n.NumSources, 1, func(b *board[T], mem *scratch.Arena) program {
-			p := b.sumOnEdges(ctx, mem, out, nil, func(sums []float64, slot, job, lo, hi int) {
-				b.addAlongFlow(sums, b.of(b.conductance, b.network(slot)), b.terms-1, slot, job, lo, hi)
+		return r.solve(ctx, n.NumSources, 1, func(w *workspace[T], mem *scratch.Arena) callbacks {
+			p := w.sumOnEdges(ctx, mem, out, nil, func(sums []float64, member, job, lo, hi int) {
+				w.addAlongFlow(sums, w.of(w.conductance, w.network(member)), w.terms-1, member, job, lo, hi)
 				for bit, t := range tangents {
-					b.addAlongFlow(sums, b.of(t, b.network(slot)), (b.terms-1)&^(1<<bit), slot, job, lo, hi)
+					w.addAlongFlow(sums, w.of(t, w.network(member)), (w.terms-1)&^(1<<bit), member, job, lo, hi)
 				}
 			})
-			p.pair = n.ownPairs(b)
-			p.inject = func(slot, job, _, set int, current []float64) { b.drive(current, p.pair(slot, job), set, 1) }
+			p.pair = n.ownPairs(w)
+			p.inject = func(member, job, _, set int, current []float64) { w.injectPair(current, p.pair(member, job), set, 1) }
 			return p
 		})
 	}
@@ -53,23 +53,23 @@ func CurrentsVJP[T graph.Float, I, J graph.Index](ctx context.Context, grad []T,
 	// With q the cotangent times the sign of each current, the sum is Σ q c Δx. Its gradient is
 	// q Δx − Δλ Δx, where λ is the potentials of the currents q c, injected across the edges.
 	do := func(r *run[T], _ *scratch.Arena) error {
-		return r.solve(ctx, n.NumSources, 2, func(b *board[T], mem *scratch.Arena) program {
-			p := b.sumOnEdges(ctx, mem, grad, nil, func(sums []float64, slot, job, lo, hi int) {
-				b.addAlongFlow(sums, b.of(cotangent, b.network(slot)), b.terms-1, slot, job, lo, hi)
-				b.subtractProducts(sums, slot, job, lo, hi)
+		return r.solve(ctx, n.NumSources, 2, func(w *workspace[T], mem *scratch.Arena) callbacks {
+			p := w.sumOnEdges(ctx, mem, grad, nil, func(sums []float64, member, job, lo, hi int) {
+				w.addAlongFlow(sums, w.of(cotangent, w.network(member)), w.terms-1, member, job, lo, hi)
+				w.subtractProducts(sums, member, job, lo, hi)
 			})
-			p.pair = n.ownPairs(b)
-			p.inject = func(slot, job, vector, set int, current []float64) {
+			p.pair = n.ownPairs(w)
+			p.inject = func(member, job, vector, set int, current []float64) {
 				if vector == 0 {
-					b.drive(current, p.pair(slot, job), set, 1)
+					w.injectPair(current, p.pair(member, job), set, 1)
 					return
 				}
-				conductance, given, x := b.of(b.conductance, b.network(slot)), b.of(cotangent, b.network(slot)), b.term(slot, job, 0, 0)
+				conductance, given, x := w.of(w.conductance, w.network(member)), w.of(cotangent, w.network(member)), w.term(member, job, 0, 0)
 				weights := conductance
 				if set == 1 {
-					weights = b.of(tangent[0], b.network(slot))
+					weights = w.of(tangent[0], w.network(member))
 				}
-				for e, ends := range b.terminals {
+				for e, ends := range w.terminals {
 					if ends.Row >= 0 && conductance[e] != 0 {
 						flow := sign(drop(x, ends)) * float64(given[e]) * float64(weights[e])
 						current[ends.Row] += flow
@@ -90,19 +90,19 @@ func (n *Networks[T, I, J]) checkPairs(byEdge []T) error {
 	return check.Length("the result", len(byEdge), n.Count, n.Edges)
 }
 
-// ownPairs gives job i source i and target i.
-func (n *Networks[T, I, J]) ownPairs(b *board[T]) func(slot, job int) frontal.Entry {
-	return func(slot, job int) frontal.Entry {
-		i := b.first + b.network(slot)
-		return b.connected(slot, int32(n.sources(i)[job]), int32(n.targets(i)[job]))
+// ownPairs returns the callback by which job i drives current from source i to target i.
+func (n *Networks[T, I, J]) ownPairs(w *workspace[T]) func(member, job int) frontal.Entry {
+	return func(member, job int) frontal.Entry {
+		i := w.first + w.network(member)
+		return w.connected(member, int32(n.sources(i)[job]), int32(n.targets(i)[job]))
 	}
 }
 
 // addAlongFlow adds weights times the drops of one term, each in the direction of the edge's current.
-func (b *board[T]) addAlongFlow(sums []float64, weights []T, set, slot, job, lo, hi int) {
-	x, term := b.term(slot, job, 0, 0), b.term(slot, job, 0, set)
+func (w *workspace[T]) addAlongFlow(sums []float64, weights []T, set, member, job, lo, hi int) {
+	x, term := w.term(member, job, 0, 0), w.term(member, job, 0, set)
 	sums, weights = sums[lo:hi], weights[lo:hi]
-	for e, ends := range b.terminals[lo:hi] {
+	for e, ends := range w.terminals[lo:hi] {
 		if ends.Row < 0 {
 			continue
 		}

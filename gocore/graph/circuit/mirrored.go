@@ -28,7 +28,7 @@ const (
 func (n *Networks[T, I, J]) checkUnstated(i int) error {
 	var mem scratch.Arena
 	defer mem.Reset()
-	if n.Listing != Unstated || storage.MirrorsIfAll(&mem, element(n.Ends, 2*n.Edges, i), n.Nodes, element(n.Conductance, n.Edges, i), 0) == nil {
+	if n.Listing != Unstated || storage.MirrorsIfAll(&mem, check.Element(n.Ends, 2*n.Edges, i), n.Nodes, check.Element(n.Conductance, n.Edges, i), 0) == nil {
 		return nil
 	}
 	return check.Invalid("every edge is also listed the other way round. Pass mirrored=True if each resistor is listed in " +
@@ -47,14 +47,14 @@ func (n Networks[T, I, J]) asParallel(ctx context.Context, result []T, byEdge []
 	mirrors := scratch.Make[int32](&mem, len(n.Ends)/2)
 	if err := parallel.For(ctx, len(mirrors)/max(n.Edges, 1), parallel.Grain(16*n.Edges), func(lo, hi int) error {
 		for i := lo; i < hi; i++ {
-			storage.Mirrors(element(mirrors, n.Edges, i), element(n.Ends, 2*n.Edges, i), n.Nodes)
+			storage.Mirrors(check.Element(mirrors, n.Edges, i), check.Element(n.Ends, 2*n.Edges, i), n.Nodes)
 		}
 		return nil
 	}); err != nil {
 		return err
 	}
 	for i := range n.Count {
-		if err := n.checkMirrors(element(mirrors, n.Edges, i), i); err != nil {
+		if err := n.checkMirrors(check.Element(mirrors, n.Edges, i), i); err != nil {
 			return &gocore.BatchError{Index: i, Err: err}
 		}
 	}
@@ -73,7 +73,7 @@ func (n Networks[T, I, J]) asParallel(ctx context.Context, result []T, byEdge []
 }
 
 func (n *Networks[T, I, J]) checkMirrors(mirror []int32, i int) error {
-	ends, conductance := element(n.Ends, 2*n.Edges, i), element(n.Conductance, n.Edges, i)
+	ends, conductance := check.Element(n.Ends, 2*n.Edges, i), check.Element(n.Conductance, n.Edges, i)
 	for e, m := range mirror {
 		if m < 0 && conductance[e] != 0 {
 			return check.Invalid("with mirrored=True, edge %d, from node %d to node %d, needs a mirror of its own from node %[3]d to node %[2]d. "+
@@ -88,8 +88,8 @@ func (n *Networks[T, I, J]) checkMirrors(mirror []int32, i int) error {
 func meanWithMirrors[T float32 | float64](mem *scratch.Arena, values []T, mirrors []int32, edges int) []T {
 	means := scratch.Make[T](mem, max(len(values), len(mirrors)))
 	for i := 0; i*edges < len(means); i++ {
-		own, mean := element(values, edges, i), means[i*edges:]
-		for e, m := range element(mirrors, edges, i) {
+		own, mean := check.Element(values, edges, i), means[i*edges:]
+		for e, m := range check.Element(mirrors, edges, i) {
 			if mean[e] = own[e]; m >= 0 && own[m] != own[e] {
 				mean[e] = T(float64(own[e])/2 + float64(own[m])/2)
 			}

@@ -2,7 +2,7 @@
 // currents, and their first and second derivatives by the conductances.
 //
 // Each network's Laplacian is factored once for all its sources, in double precision. Small networks
-// that have the same edges go one in each lane of a vector.
+// that have the same edges are factored together, one in each lane of a vector.
 package circuit
 
 import (
@@ -24,7 +24,8 @@ import (
 )
 
 // Networks is a batch of Count networks, with the nodes between which current is to flow. Each slice
-// holds an array for every network, end to end, or one that they share. So does every other argument.
+// holds an array for every network, end to end, or one that they share. The same goes for tangents and
+// cotangents.
 //
 // A network whose conductances are so unequal that rounding would hide the weak ones takes a slower
 // method. Its results are NaN only past a ratio of about 10²⁸⁸, or for the derivatives of resistances to
@@ -42,24 +43,16 @@ type Networks[T graph.Float, I, J graph.Index] struct {
 	Sources, Targets       []J
 }
 
-// element returns array i of a batch, or the one that it shares.
-func element[E any](s []E, size, i int) []E {
-	if len(s) == size {
-		return s
-	}
-	return s[i*size:][:size]
-}
+func (n *Networks[T, I, J]) sources(i int) []J { return check.Element(n.Sources, n.NumSources, i) }
+func (n *Networks[T, I, J]) targets(i int) []J { return check.Element(n.Targets, n.NumTargets, i) }
 
-func (n *Networks[T, I, J]) sources(i int) []J { return element(n.Sources, n.NumSources, i) }
-func (n *Networks[T, I, J]) targets(i int) []J { return element(n.Targets, n.NumTargets, i) }
-
-func (n *Networks[T, I, J]) check(ctx context.Context, tangents [][]T, most int) error {
+func (n *Networks[T, I, J]) check(ctx context.Context, tangents [][]T, maxTangents int) error {
 	err := cmp.Or(
 		check.Between("the number of networks", n.Count, 1, math.MaxInt),
 		check.Between("the number of nodes", n.Nodes, 0, math.MaxInt32-1),
 		check.Between("the number of edges", n.Edges, 0, math.MaxInt32-1),
 		check.Between("the way of listing", n.Listing, Unstated, Mirrored),
-		check.Between("the number of tangents", len(tangents), 0, most),
+		check.Between("the number of tangents", len(tangents), 0, maxTangents),
 		check.Sharable("the list of ends", len(n.Ends), n.Count, n.Edges, 2),
 		check.Sharable("conductance", len(n.Conductance), n.Count, n.Edges),
 		check.Sharable("sources", len(n.Sources), n.Count, n.NumSources),
@@ -82,8 +75,8 @@ func (n *Networks[T, I, J]) check(ctx context.Context, tangents [][]T, most int)
 }
 
 func (n *Networks[T, I, J]) checkEdges(i int) error {
-	ends := element(n.Ends, 2*n.Edges, i)
-	for e, c := range element(n.Conductance, n.Edges, i) {
+	ends := check.Element(n.Ends, 2*n.Edges, i)
+	for e, c := range check.Element(n.Conductance, n.Edges, i) {
 		switch u, v := ends[2*e], ends[2*e+1]; {
 		case max(uint(u), uint(v)) >= uint(n.Nodes):
 			if c != 0 && !math.IsInf(float64(c), 1) {
@@ -107,30 +100,33 @@ func checkNodes[J graph.Index](role string, nodes []J, count int) error {
 	return nil
 }
 
-// A run is some consecutive networks that have the same edges. Its methods number them from 0.
+// A run is some consecutive networks of a batch that have the same edges, and so share an analysis. Its
+// methods number the networks from 0.
 //
-// The matrix of each is its Laplacian, with one more conductance from a node of each component to the
-// ground. That makes it definite, and changes no voltage within a component. It has an entry for each
-// edge, with twice the value since the Hermitian part is taken, and then one for each node.
+// The matrix of a network is its Laplacian, plus a conductance from one node of each component to the
+// ground. That makes it positive definite, and changes no voltage within a component. The matrix has one
+// entry for each edge and then one for each node. An edge's entry is doubled, because the solver takes
+// the symmetric part.
 type run[T graph.Float] struct {
 	solve.Batch[float64]
-	first       int
-	edges       []frontal.Entry
-	conductance []T
-	tangents    [][]T
-	whole       []int32   // the components, if every edge conducts
-	misses      []float64 // the relative error of each network, if that was in doubt
+	first         int
+	edges         []frontal.Entry
+	conductance   []T
+	tangents      [][]T
+	allConducting []int32   // the components, if every edge conducts
+	errors        []float64 // the relative error of each network, or 0 if it is sure to be small
 
-	// A vector of currents or potentials has this many numbers, and each edge runs between two of them.
-	// Those are its nodes. But on a mesh, each edge and then the job's pair has its own, and the last is 0.
+	// A vector of currents or potentials has width entries, and terminals gives the two that belong to
+	// each edge. Normally those are the edge's nodes. But gth works with drops of potential: there a
+	// vector has an entry for each edge, one for the job's pair, and a last one that is always 0.
 	width     int
 	terminals []frontal.Entry
-	mesh      *gth
+	gth       *gth
 }
 
-// eachRun calls do on each, and then again on each network that needs a mesh.
+// eachRun calls do on each run. Then it calls again on each network that must be redone by [gth].
 func eachRun[T graph.Float, I, J graph.Index](ctx context.Context, n *Networks[T, I, J], tangents [][]T, do, again func(*run[T], *scratch.Arena) error) error {
-	ends := func(i int) []I { return element(n.Ends, 2*n.Edges, i) }
+	ends := func(i int) []I { return check.Element(n.Ends, 2*n.Edges, i) }
 	var same func(i int) bool
 	if len(n.Ends) != 2*n.Edges {
 		same = func(i int) bool { return slices.Equal(ends(i), ends(i-1)) }
@@ -143,17 +139,17 @@ func eachRun[T graph.Float, I, J graph.Index](ctx context.Context, n *Networks[T
 		return solve.WithAnalysis(ctx, frontal.Form{N: n.Nodes, Kind: frontal.Definite}, key, entries, func(a *symbolic.Analysis) error {
 			r := &run[T]{first: first, edges: a.Entries[:n.Edges], conductance: n.Conductance, tangents: tangents}
 			r.Batch = solve.Batch[float64]{Analysis: a, Count: count, Values: r.grounded, Alike: len(n.Conductance) == n.Edges}
-			r.whole = r.join(scratch.Make[int32](&mem, n.Nodes), nil)
-			r.misses, r.width, r.terminals = scratch.Zeros[float64](&mem, count), n.Nodes, r.edges
+			r.allConducting = r.unionFind(scratch.Make[int32](&mem, n.Nodes), nil)
+			r.errors, r.width, r.terminals = scratch.Zeros[float64](&mem, count), n.Nodes, r.edges
 			if err := do(r, &mem); err != nil {
 				return err
 			}
-			return r.redo(ctx, again)
+			return r.redoInaccurate(ctx, again)
 		})
 	})
 }
 
-// entriesOf makes padding of the loops, and of the edges that are out of range.
+// entriesOf returns the pattern of the matrix. Loops and edges that are out of range become padding.
 func entriesOf[I graph.Index](mem *scratch.Arena, ends []I, nodes int) []frontal.Entry {
 	entries := scratch.Make[frontal.Entry](mem, len(ends)/2+nodes)[:0]
 	for e := 0; e < len(ends); e += 2 {
@@ -171,87 +167,87 @@ func entriesOf[I graph.Index](mem *scratch.Arena, ends []I, nodes int) []frontal
 
 // of returns a network's part of an argument that has a number for each edge.
 func (r *run[T]) of(byEdge []T, network int) []T {
-	return element(byEdge, len(r.edges), r.first+network)
+	return check.Element(byEdge, len(r.edges), r.first+network)
 }
 
-// components returns the least node of each node's component. It may write them in room.
-func (r *run[T]) components(room []int32, network int) []int32 {
+// components returns the least node of each node's component. It may write them to buffer.
+func (r *run[T]) components(buffer []int32, network int) []int32 {
 	if conductance := r.of(r.conductance, network); slices.Contains(conductance, 0) {
-		return r.join(room, conductance)
+		return r.unionFind(buffer, conductance)
 	}
-	return r.whole
+	return r.allConducting
 }
 
-// join finds the components of the edges that conduct, or given nil, of all.
-func (r *run[T]) join(leader []int32, conductance []T) []int32 {
-	for v := range leader {
-		leader[v] = int32(v)
+// unionFind finds the components of the edges that conduct, or of all edges if conductance is nil.
+func (r *run[T]) unionFind(root []int32, conductance []T) []int32 {
+	for v := range root {
+		root[v] = int32(v)
 	}
 	find := func(v int32) int32 {
-		for leader[v] != v {
-			leader[v] = leader[leader[v]]
-			v = leader[v]
+		for root[v] != v {
+			root[v] = root[root[v]]
+			v = root[v]
 		}
 		return v
 	}
 	for e, ends := range r.edges {
 		if ends.Row >= 0 && (conductance == nil || conductance[e] != 0) {
 			u, v := find(ends.Row), find(ends.Column)
-			leader[max(u, v)] = min(u, v)
+			root[max(u, v)] = min(u, v)
 		}
 	}
-	for v, up := range leader {
-		leader[v] = leader[up]
+	for v, up := range root {
+		root[v] = root[up]
 	}
-	return leader
+	return root
 }
 
-// laplacian writes that of some weights, on the edges that conduct.
+// laplacian writes the Laplacian of some weights, on the edges that conduct.
 func (r *run[T]) laplacian(values []float64, weights []T, network int) []float64 {
 	degree, conductance := values[len(r.edges):], r.of(r.conductance, network)
 	clear(degree)
 	for e, ends := range r.edges {
 		if values[e] = 0; ends.Row >= 0 && conductance[e] != 0 {
-			w := float64(weights[e])
-			values[e] = -2 * w
-			degree[ends.Row] += w
-			degree[ends.Column] += w
+			weight := float64(weights[e])
+			values[e] = -2 * weight
+			degree[ends.Row] += weight
+			degree[ends.Column] += weight
 		}
 	}
 	return values
 }
 
 // grounded writes a network's matrix.
-func (r *run[T]) grounded(network int, room func() []float64) []float64 {
-	values := r.laplacian(room(), r.of(r.conductance, network), network)
+func (r *run[T]) grounded(network int, buffer func() []float64) []float64 {
+	values := r.laplacian(buffer(), r.of(r.conductance, network), network)
 	r.addGrounds(values[len(r.edges):], values[len(r.edges):], network)
 	return values
 }
 
-// addGrounds adds the conductance of each component's ground. That is at the best connected node, since
-// from behind a weak edge every potential would be large, and their differences would lose digits.
+// addGrounds adds a conductance to the ground at the best connected node of each component. With the
+// ground behind a weak edge, every potential would be large, and their differences would lose digits.
 func (r *run[T]) addGrounds(sums, degree []float64, network int) {
 	var mem scratch.Arena
 	defer mem.Reset()
 	best := scratch.Make[int32](&mem, r.N)
 	components := r.components(scratch.Make[int32](&mem, r.N), network)
-	for v, leader := range components {
-		if int(leader) == v || degree[v] > degree[best[leader]] {
-			best[leader] = int32(v)
+	for v, root := range components {
+		if int(root) == v || degree[v] > degree[best[root]] {
+			best[root] = int32(v)
 		}
 	}
-	for v, leader := range components {
-		if int(leader) == v {
+	for v, root := range components {
+		if int(root) == v {
 			sums[best[v]] += cmp.Or(degree[best[v]], 1)
 		}
 	}
 }
 
-// changes returns the tangents of the matrices.
-func (r *run[T]) changes() (along []solve.Values[float64]) {
+// tangentMatrices returns the tangents of the matrices.
+func (r *run[T]) tangentMatrices() (along []solve.Values[float64]) {
 	for _, t := range r.tangents {
-		along = append(along, func(network int, room func() []float64) []float64 {
-			return r.laplacian(room(), r.of(t, network), network)
+		along = append(along, func(network int, buffer func() []float64) []float64 {
+			return r.laplacian(buffer(), r.of(t, network), network)
 		})
 	}
 	return along

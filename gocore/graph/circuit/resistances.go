@@ -16,15 +16,15 @@ import (
 // each source gives the first two terms. The last comes from one for each target, or if there are
 // many, from a selected inversion.
 
-// byInversion says which, for a derivative of some order. Each order makes an inversion dearer.
+// byInversion reports whether to use the selected inversion. It costs more with each order of derivative.
 func (n *Networks[T, I, J]) byInversion(order int) bool { return n.NumTargets > 32<<(3*order) }
 
-// among reports whether the targets are the sources, whose solutions then serve both.
-func (n *Networks[T, I, J]) among() bool {
+// targetsAreSources reports whether the targets are the sources, whose solutions then serve both.
+func (n *Networks[T, I, J]) targetsAreSources() bool {
 	return n.NumSources == n.NumTargets && slices.Equal(n.Sources, n.Targets)
 }
 
-// node returns the source of a job, or after those the target.
+// node returns where a job injects its current. The jobs are the sources, and then the targets.
 func (n *Networks[T, I, J]) node(i, job int) J {
 	if job < n.NumSources {
 		return n.sources(i)[job]
@@ -46,13 +46,13 @@ func Resistances[T graph.Float, I, J graph.Index](ctx context.Context, out []T, 
 		})
 	}
 	inverting, jobs := n.byInversion(len(tangents)), rows
-	if !inverting && !n.among() {
+	if !inverting && !n.targetsAreSources() {
 		jobs += columns
 	}
 	return eachRun(ctx, &n, tangents, func(r *run[T], mem *scratch.Arena) error {
 		diagonals := scratch.Make[float64](mem, r.Count*columns)
 		if inverting {
-			if err := r.InvertAlong(ctx, r.changes(), func(network int, z []float64) {
+			if err := r.InvertAlong(ctx, r.tangentMatrices(), func(network int, z []float64) {
 				for j, t := range n.targets(r.first + network) {
 					diagonals[network*columns+j] = z[n.Edges+int(t)]
 				}
@@ -60,57 +60,57 @@ func Resistances[T graph.Float, I, J graph.Index](ctx context.Context, out []T, 
 				return err
 			}
 		}
-		return r.solve(ctx, jobs, 1, func(b *board[T], mem *scratch.Arena) program {
-			// Unless the last terms are known already, the others wait for them.
+		return r.solve(ctx, jobs, 1, func(w *workspace[T], mem *scratch.Arena) callbacks {
+			// Without an inversion, G(t, t) is known only after the last job, so the other two terms wait.
 			var waiting []float64
 			if !inverting {
-				waiting = scratch.Make[float64](mem, len(b.leaders)*rows*columns)
+				waiting = scratch.Make[float64](mem, len(w.component)*rows*columns)
 			}
-			write := func(slot, row, column int, first float64) {
-				i, leaders := r.first+b.network(slot), b.leaders[slot]
-				s, t, value := n.sources(i)[row], n.targets(i)[column], first+diagonals[b.network(slot)*columns+column]
+			write := func(member, row, column int, first float64) {
+				i, component := r.first+w.network(member), w.component[member]
+				s, t, value := n.sources(i)[row], n.targets(i)[column], first+diagonals[w.network(member)*columns+column]
 				switch {
-				case leaders[s] != leaders[t] && len(tangents) == 0:
+				case component[s] != component[t] && len(tangents) == 0:
 					value = math.Inf(1)
-				case leaders[s] != leaders[t] || s == t:
+				case component[s] != component[t] || s == t:
 					value = 0
 				case len(tangents) == 0:
 					value = max(value, 0)
 				}
 				out[(i*rows+row)*columns+column] = T(value)
 			}
-			take := func(slot, job int) {
-				i, x := r.first+b.network(slot), b.last(slot, job, 0)
+			consume := func(member, job int) {
+				i, x := r.first+w.network(member), w.last(member, job, 0)
 				own := x[n.node(i, job)]
 				if column := job - (jobs - columns); !inverting && column >= 0 {
-					diagonals[b.network(slot)*columns+column] = own
+					diagonals[w.network(member)*columns+column] = own
 				}
 				for column := 0; job < rows && column < columns; column++ {
 					if first := own - 2*x[n.targets(i)[column]]; inverting {
-						write(slot, job, column, first)
+						write(member, job, column, first)
 					} else {
-						waiting[(slot*rows+job)*columns+column] = first
+						waiting[(member*rows+job)*columns+column] = first
 					}
 				}
 			}
-			return program{
-				inject: func(slot, job, _, set int, current []float64) {
+			return callbacks{
+				inject: func(member, job, _, set int, current []float64) {
 					if set == 0 {
-						current[n.node(r.first+b.network(slot), job)] = 1
+						current[n.node(r.first+w.network(member), job)] = 1
 					}
 				},
 				begin: func(int) {},
-				take: func(slot, firstJob, endJob int) error {
+				consume: func(member, firstJob, endJob int) error {
 					return parallel.For(ctx, endJob-firstJob, parallel.Grain(8*columns), func(lo, hi int) error {
 						for job := firstJob + lo; job < firstJob+hi; job++ {
-							take(slot, job)
+							consume(member, job)
 						}
 						return nil
 					})
 				},
-				end: func(slot int) {
+				end: func(member int) {
 					for k := 0; !inverting && k < rows*columns; k++ {
-						write(slot, k/columns, k%columns, waiting[slot*rows*columns+k])
+						write(member, k/columns, k%columns, waiting[member*rows*columns+k])
 					}
 				},
 			}
@@ -143,12 +143,12 @@ func ResistancesVJP[T graph.Float, I, J graph.Index](ctx context.Context, grad [
 		jobs += columns
 	}
 	return eachRun(ctx, &n, tangent, func(r *run[T], mem *scratch.Arena) error {
-		// each visits the cotangents of one source that count.
-		each := func(network, row int, leaders []int32, visit func(column int, s, t J, weight float64)) {
+		// each visits one source's cotangents, except those of resistances that are 0 or +Inf.
+		each := func(network, row int, component []int32, visit func(column int, s, t J, weight float64)) {
 			i := r.first + network
-			s, given := n.sources(i)[row], element(cotangent, rows*columns, i)[row*columns:]
+			s, given := n.sources(i)[row], check.Element(cotangent, rows*columns, i)[row*columns:]
 			for column, t := range n.targets(i) {
-				if s != t && leaders[s] == leaders[t] {
+				if s != t && component[s] == component[t] {
 					visit(column, s, t, float64(given[column]))
 				}
 			}
@@ -156,34 +156,34 @@ func ResistancesVJP[T graph.Float, I, J graph.Index](ctx context.Context, grad [
 		var initial []float64
 		if inverting {
 			initial = scratch.Make[float64](mem, r.Count*n.Edges)
-			if err := r.diagonalGradient(ctx, initial, func(network int, leaders []int32, weights []float64) {
+			if err := r.diagonalGradient(ctx, initial, func(network int, component []int32, weights []float64) {
 				for row := range rows {
-					each(network, row, leaders, func(_ int, _, t J, weight float64) { weights[t] += weight })
+					each(network, row, component, func(_ int, _, t J, weight float64) { weights[t] += weight })
 				}
 			}); err != nil {
 				return err
 			}
 		}
-		return r.solve(ctx, jobs, 2, func(b *board[T], mem *scratch.Arena) program {
-			p, totals := b.sumOnEdges(ctx, mem, grad, initial, b.subtractProducts), scratch.Make[float64](mem, len(b.leaders)*(jobs-rows))
+		return r.solve(ctx, jobs, 2, func(w *workspace[T], mem *scratch.Arena) callbacks {
+			p, totals := w.sumOnEdges(ctx, mem, grad, initial, w.subtractProducts), scratch.Make[float64](mem, len(w.component)*(jobs-rows))
 			begin := p.begin
-			p.begin = func(slot int) {
-				begin(slot)
-				own := totals[slot*(jobs-rows):][:jobs-rows]
+			p.begin = func(member int) {
+				begin(member)
+				own := totals[member*(jobs-rows):][:jobs-rows]
 				clear(own)
 				for row := 0; !inverting && row < rows; row++ {
-					each(b.network(slot), row, b.leaders[slot], func(column int, _, _ J, weight float64) { own[column] += weight })
+					each(w.network(member), row, w.component[member], func(column int, _, _ J, weight float64) { own[column] += weight })
 				}
 			}
-			p.inject = func(slot, job, vector, set int, current []float64) {
-				switch node := n.node(r.first+b.network(slot), job); {
+			p.inject = func(member, job, vector, set int, current []float64) {
+				switch node := n.node(r.first+w.network(member), job); {
 				case set != 0:
 				case vector == 0:
 					current[node] = 1
 				case job >= rows:
-					current[node] = totals[slot*columns+job-rows]
+					current[node] = totals[member*columns+job-rows]
 				default:
-					each(b.network(slot), job, b.leaders[slot], func(_ int, s, t J, weight float64) {
+					each(w.network(member), job, w.component[member], func(_ int, s, t J, weight float64) {
 						current[s] += weight
 						current[t] -= 2 * weight
 					})
@@ -192,20 +192,20 @@ func ResistancesVJP[T graph.Float, I, J graph.Index](ctx context.Context, grad [
 			return p
 		})
 	}, func(r *run[T], _ *scratch.Arena) error {
-		return n.redoResistancesVJP(ctx, r, grad, element(cotangent, rows*columns, r.first))
+		return n.redoResistancesVJP(ctx, r, grad, check.Element(cotangent, rows*columns, r.first))
 	})
 }
 
-// diagonalGradient finds, for each network, that of the sum of some weights times the diagonal of G.
+// diagonalGradient finds, for each network, the gradient of a weighted sum of the diagonal of G.
 // With W those weights on a diagonal, it is Δᵀ (−G W G) Δ, and −G W G is the derivative of G along W.
-func (r *run[T]) diagonalGradient(ctx context.Context, grads []float64, weigh func(network int, leaders []int32, weights []float64)) error {
+func (r *run[T]) diagonalGradient(ctx context.Context, grads []float64, weigh func(network int, component []int32, weights []float64)) error {
 	count := len(r.edges)
-	along := append(r.changes(), func(network int, room func() []float64) []float64 {
+	along := append(r.tangentMatrices(), func(network int, buffer func() []float64) []float64 {
 		var mem scratch.Arena
 		defer mem.Reset()
-		clear(room())
-		weigh(network, r.components(scratch.Make[int32](&mem, r.N), network), room()[count:])
-		return room()
+		clear(buffer())
+		weigh(network, r.components(scratch.Make[int32](&mem, r.N), network), buffer()[count:])
+		return buffer()
 	})
 	return r.InvertAlong(ctx, along, func(network int, z []float64) {
 		for e, ends := range r.edges {

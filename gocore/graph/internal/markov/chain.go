@@ -12,7 +12,7 @@ import (
 	"gophax/internal/scratch"
 )
 
-// A Link is a step of a chain, which takes it backward: from its head to its tail.
+// A Transition is a step of a chain. The chain runs backward, from the head to the tail.
 type Transition struct{ Tail, Head int32 }
 
 // The ways in which a solve can fail.
@@ -22,38 +22,38 @@ var (
 	ErrOverflow = frontal.ErrOverflow
 )
 
-// A Chain runs backward along links until it reaches node 0. Its matrix P has a
-// link's chance in the row of the head and the column of the tail.
+// A Chain makes transitions until it reaches node 0. Its matrix P has each transition's probability in
+// the row of the head and the column of the tail.
 //
-// It solves with I − P by sweeps while they are quick, and from then on by exact
-// factors. The two suit opposite graphs: sweeps are slow where walks take long to
-// cross a few small cuts, and such cuts are what keeps the factors small. A graph
-// that has parts of both kinds is reduced to the part that suits sweeps.
+// It solves with I − P by iteration while that is quick, and from then on by LU factors. The two suit
+// opposite graphs: iteration is slow where walks take long to cross a few small cuts, and such cuts are
+// what keeps the factors small. If a graph has parts of both kinds, it eliminates the thin parts and
+// iterates on the rest.
 type Chain struct {
-	mem    *scratch.Arena
-	nodes  int
-	links  []Transition
-	chance []float64
+	mem         *scratch.Arena
+	nodes       int
+	transitions []Transition
+	prob        []float64
 
-	sweeps  sweeps
-	slow    bool
-	factors *Factors   // if sweeps are slow, and the factors fit
-	reduced *reduction // if they do not, and longer runs are slow too
-	current bool       // whichever there is has the present chances
+	gcr        gcr
+	slow       bool
+	factors    *Factors     // if iteration is slow, and the factors fit
+	eliminated *elimination // if they do not, and longer restarts are slow too
+	current    bool         // whichever of those two exists has the current probabilities
 }
 
-// NewChain keeps the links, which must be in order of head, and their chances.
-func NewChain(mem *scratch.Arena, nodes int, links []Transition, chance []float64) *Chain {
-	return &Chain{mem: mem, nodes: nodes, links: links, chance: chance}
+// NewChain keeps the transitions, which must be in the order of their heads, and their probabilities.
+func NewChain(mem *scratch.Arena, nodes int, transitions []Transition, prob []float64) *Chain {
+	return &Chain{mem: mem, nodes: nodes, transitions: transitions, prob: prob}
 }
 
-// Changed notes that the chances, or the contents of the factors, have changed.
+// Changed notes that the probabilities, or the contents of the factors, have changed.
 func (c *Chain) Changed() { c.current = false }
 
-// Slow reports whether short runs of sweeps have failed.
+// Slow reports whether iteration with short restarts has failed.
 func (c *Chain) Slow() bool { return c.slow }
 
-// Factors returns the room for factors, once the chain has turned to them, or nil.
+// Factors returns the LU factors, perhaps not yet computed, or nil if the chain does not use them.
 func (c *Chain) Factors() *Factors { return c.factors }
 
 // Solve overwrites b with (I − P)⁻¹ b, or the same for the transpose, to a relative
@@ -65,7 +65,7 @@ func (c *Chain) Solve(ctx context.Context, b []float64, transposed bool, toleran
 		}
 	}
 	if !c.current {
-		if err := c.factors.Compute(ctx, func(i int32) float64 { return c.chance[i] }); err != nil {
+		if err := c.factors.Compute(ctx, func(i int32) float64 { return c.prob[i] }); err != nil {
 			return err
 		}
 		c.current = true
@@ -78,54 +78,54 @@ func (c *Chain) Solve(ctx context.Context, b []float64, transposed bool, toleran
 // Walks returns the chain's walks to node 0, which are solved for to the given tolerance.
 func (c *Chain) Walks(ctx context.Context, tolerance float64) *Walks {
 	solve := func(b []float64, transposed bool) error { return c.Solve(ctx, b, transposed, tolerance) }
-	return &Walks{Mem: c.mem, Nodes: c.nodes, Links: c.links, Chance: c.chance, Solve: solve, Tolerance: tolerance}
+	return &Walks{Mem: c.mem, Nodes: c.nodes, Transitions: c.transitions, Prob: c.prob, Solve: solve, Tolerance: tolerance}
 }
 
-// Iterate is Solve without the factors. If sweeps prove slow and the factors fit, it
-// makes room for those instead, and leaves b.
+// Iterate is Solve without the factors. If iteration proves slow and the factors fit, it allocates
+// them, and returns without solving.
 func (c *Chain) Iterate(ctx context.Context, b []float64, transposed bool, tolerance float64) error {
 	b[0] = 0
 	return scaled(b, func() error {
-		if c.reduced == nil {
-			if err := c.sweep(ctx, b, transposed, tolerance); !errors.Is(err, ErrSlow) {
+		if c.eliminated == nil {
+			if err := c.tryGCR(ctx, b, transposed, tolerance); !errors.Is(err, ErrSlow) {
 				return err
 			}
 			var err error
-			if c.reduced, err = reduce(ctx, c.mem, c.nodes, c.links); err != nil {
+			if c.eliminated, err = newElimination(ctx, c.mem, c.nodes, c.transitions); err != nil {
 				return err
 			}
 			c.current = false
 		}
 		if !c.current {
-			if err := c.reduced.compute(c.chance); err != nil {
+			if err := c.eliminated.compute(c.prob); err != nil {
 				return err
 			}
 			c.current = true
 		}
-		return c.reduced.solve(ctx, c.mem, b, transposed, tolerance)
+		return c.eliminated.solve(ctx, c.mem, b, transposed, tolerance)
 	})
 }
 
-func (c *Chain) sweep(ctx context.Context, b []float64, transposed bool, tolerance float64) error {
-	if err := c.sweeps.load(c.mem, c.nodes, c.links, c.chance, transposed); err != nil {
+func (c *Chain) tryGCR(ctx context.Context, b []float64, transposed bool, tolerance float64) error {
+	if err := c.gcr.load(c.mem, c.nodes, c.transitions, c.prob, transposed); err != nil {
 		return err
 	}
 	if !c.slow {
-		if err := c.sweeps.solve(ctx, c.mem, b, tolerance, shortRun); !errors.Is(err, ErrSlow) {
+		if err := c.gcr.solve(ctx, c.mem, b, tolerance, shortRestart); !errors.Is(err, ErrSlow) {
 			return err
 		}
 		c.slow = true
-		factors, err := newFactors(ctx, c.mem, c.nodes, c.links)
+		factors, err := newFactors(ctx, c.mem, c.nodes, c.transitions)
 		if factors != nil || err != nil {
 			c.factors, c.current = factors, false
 			return err
 		}
 	}
-	return c.sweeps.solve(ctx, c.mem, b, tolerance, middleRun)
+	return c.gcr.solve(ctx, c.mem, b, tolerance, longRestart)
 }
 
 // scaled runs a linear solve on b while its largest element is near 1, which keeps squares
-// and quotients in range. If b is not finite, all but node 0 becomes NaN instead.
+// and quotients in range. If b is not finite, it sets all but node 0 to NaN instead.
 func scaled(b []float64, solve func() error) error {
 	scale := MaxAbs(b)
 	if !(scale < math.Inf(1)) {
@@ -142,7 +142,7 @@ func scaled(b []float64, solve func() error) error {
 	return solve()
 }
 
-// MaxAbs is NaN if any element is.
+// MaxAbs returns the largest magnitude in x, or NaN if any element is NaN.
 func MaxAbs(x []float64) (largest float64) {
 	for _, v := range x {
 		largest = max(largest, math.Abs(v))

@@ -19,20 +19,20 @@ func TestEveryMethodGivesTheSameSolution(t *testing.T) {
 		c := NewChain(&mem, n, nil, nil)
 		for v := range int32(n - 1) {
 			for _, u := range []int32{v, max(v-20, 0), rng.Int32N(int32(n))} {
-				c.links, c.chance = append(c.links, Transition{Tail: u, Head: v + 1}), append(c.chance, 0.1+rng.Float64()/5)
+				c.transitions, c.prob = append(c.transitions, Transition{Tail: u, Head: v + 1}), append(c.prob, 0.1+rng.Float64()/5)
 			}
 		}
-		factored, reduced := *c, *c
-		factored.factors, _ = newFactors(ctx, &mem, n, c.links)
-		if reduced.reduced, _ = reduce(ctx, &mem, n, c.links); n == 600 && len(reduced.reduced.core) < 2 {
-			t.Error("the largest chain has no core, so the sweeps of a core go untested")
+		factored, eliminated := *c, *c
+		factored.factors, _ = newFactors(ctx, &mem, n, c.transitions)
+		if eliminated.eliminated, _ = newElimination(ctx, &mem, n, c.transitions); n == 600 && len(eliminated.eliminated.core) < 2 {
+			t.Error("the largest chain has no core, so iteration on a core goes untested")
 		}
 		for _, transposed := range []bool{false, true} {
 			b := make([]float64, n)
 			for i := range b {
 				b[i] = rng.NormFloat64()
 			}
-			for _, other := range []*Chain{&factored, &reduced} {
+			for _, other := range []*Chain{&factored, &eliminated} {
 				want, got := slices.Clone(b), slices.Clone(b)
 				if err := errors.Join(c.Iterate(ctx, want, transposed, 1e-14), other.Solve(ctx, got, transposed, 1e-14)); err != nil {
 					t.Fatal(err)
@@ -45,10 +45,10 @@ func TestEveryMethodGivesTheSameSolution(t *testing.T) {
 	}
 }
 
-func TestOnlyACycleOfFullWeightIsATrap(t *testing.T) {
+func TestOnlyACycleOfFullWeightIsAClosedSet(t *testing.T) {
 	c := NewChain(nil, 4, []Transition{{Tail: 0, Head: 1}, {Tail: 2, Head: 1}, {Tail: 1, Head: 2}, {Tail: 2, Head: 3}}, nil)
 	for back, want := range map[float64]bool{0.5: false, 1 - 1e-9: false, 1: true, 3: true} {
-		if c.Trapped(func(i int) float64 { return []float64{5, back, 1, 9}[i] }) != want {
+		if c.HasClosedSet(func(i int) float64 { return []float64{5, back, 1, 9}[i] }) != want {
 			t.Errorf("a cycle of weight %v: want %v", back, want)
 		}
 	}

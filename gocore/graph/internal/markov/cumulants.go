@@ -2,24 +2,26 @@ package markov
 
 import "gophax/internal/scratch"
 
-// Walks is a chain, with a way to solve with its I − P as [Chain.Solve] does.
+// Walks is a chain, with a function that solves with its I − P as [Chain.Solve] does.
 //
-// An amount gives each link a number a, and so each walk a total A. With numbers ε whose
-// squares are zero, y(v) = E exp(Σ εᵢ Aᵢ), over the walks from v, solves y = M y, where M is
-// P with each chance times exp(Σ εᵢ aᵢ). The joint cumulant of the totals is the coefficient of
-// the product of every ε in log y: their mean for one amount, and their covariance for two.
+// An amount gives each transition a number a, and so gives each walk a total A. Cumulants come from
+// forward differentiation with dual numbers εᵢ, whose squares are zero. The expectation
+// y(v) = E exp(Σ εᵢ Aᵢ), over the walks from v, solves y = M y, where M is P with each probability
+// multiplied by exp(Σ εᵢ aᵢ). The joint cumulant of the totals is the coefficient of the product of
+// all the ε in log y. It is their mean for one amount, and their covariance for two.
 type Walks struct {
-	Mem    *scratch.Arena
-	Nodes  int
-	Links  []Transition
-	Chance []float64
-	Goal   int32 // the node at which the walks end
+	Mem         *scratch.Arena
+	Nodes       int
+	Transitions []Transition
+	Prob        []float64
+	Goal        int32 // the node at which the walks end
 
 	Solve     func(b []float64, transposed bool) error
 	Tolerance float64 // the relative residual that Solve reaches
 }
 
-// A series has a coefficient for each set of the ε, whose number has a bit for each member.
+// A series is a polynomial in the ε whose coefficients are vectors. The index of a coefficient has a
+// bit set for each ε in its term.
 type series [][]float64
 
 func (w *Walks) zeros(amounts, n int) series {
@@ -30,14 +32,14 @@ func (w *Walks) zeros(amounts, n int) series {
 	return s
 }
 
-// matrix returns M, by link.
+// matrix returns M, by transition.
 func (w *Walks) matrix(amounts [][]float64) series {
-	m := series{w.Chance}
+	m := series{w.Prob}
 	for _, amount := range amounts {
 		for _, without := range m {
 			with := scratch.Make[float64](w.Mem, len(without))
 			for i, x := range without {
-				// A link that no walk takes adds nothing, whatever its amount.
+				// A transition that no walk takes adds nothing, whatever its amount.
 				if with[i] = 0; x != 0 {
 					with[i] = x * amount[i]
 				}
@@ -48,16 +50,16 @@ func (w *Walks) matrix(amounts [][]float64) series {
 	return m
 }
 
-// solve overwrites x with (I − M)⁻¹ x, or the same for the transpose, from one coefficient on.
+// solve overwrites x with (I − M)⁻¹ x, or the same for the transpose, from coefficient from on.
 func (w *Walks) solve(x, m series, amounts [][]float64, from int, transposed bool) error {
 	for set := from; set < len(x); set++ {
 		for part := set; part > 0; part = (part - 1) & set {
 			out, in, weight := x[set], x[set^part], m[part]
-			for i, l := range w.Links {
+			for i, t := range w.Transitions {
 				if transposed {
-					l.Head, l.Tail = l.Tail, l.Head
+					t.Head, t.Tail = t.Tail, t.Head
 				}
-				out[l.Head] += weight[i] * in[l.Tail]
+				out[t.Head] += weight[i] * in[t.Tail]
 			}
 		}
 		spread := 1.0
@@ -101,14 +103,14 @@ func (w *Walks) Cumulant(amounts [][]float64) ([]float64, error) {
 	return y[len(y)-1], err
 }
 
-// Transpose returns, for each link, the derivative of cotangent · Cumulant by that link's entry
+// Transpose returns, for each transition, the derivative of cotangent · Cumulant by its entry
 // of one more amount. It is the last coefficient of λ(head) M y(tail), for (I − M)ᵀ λ = cotangent / y.
 func (w *Walks) Transpose(amounts [][]float64, cotangent []float64) ([]float64, error) {
 	m, y, err := w.moments(amounts)
 	if err != nil {
 		return nil, err
 	}
-	lambda, grad := w.zeros(len(amounts), w.Nodes), scratch.Zeros[float64](w.Mem, len(w.Links))
+	lambda, grad := w.zeros(len(amounts), w.Nodes), scratch.Zeros[float64](w.Mem, len(w.Transitions))
 	copy(lambda[0], cotangent)
 	divide(lambda, y)
 	err = w.solve(lambda, m, amounts, 0, true)
@@ -118,8 +120,8 @@ func (w *Walks) Transpose(amounts [][]float64, cotangent []float64) ([]float64, 
 				continue
 			}
 			weight := m[(len(m)-1)^a^b]
-			for i, l := range w.Links {
-				grad[i] += atHead[l.Head] * weight[i] * atTail[l.Tail]
+			for i, t := range w.Transitions {
+				grad[i] += atHead[t.Head] * weight[i] * atTail[t.Tail]
 			}
 		}
 	}

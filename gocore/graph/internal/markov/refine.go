@@ -46,13 +46,13 @@ func (w *Walks) SolveRefined(b []float64, transposed bool, spread float64) error
 		for v := range x {
 			residual[v], terms[v] = b[v]-x[v], smallest+math.Abs(b[v])+math.Abs(x[v])
 		}
-		for i, l := range w.Links {
+		for i, t := range w.Transitions {
 			if transposed {
-				l.Head, l.Tail = l.Tail, l.Head
+				t.Head, t.Tail = t.Tail, t.Head
 			}
-			term := w.Chance[i] * x[l.Tail]
-			residual[l.Head] += term
-			terms[l.Head] += math.Abs(term)
+			term := w.Prob[i] * x[t.Tail]
+			residual[t.Head] += term
+			terms[t.Head] += math.Abs(term)
 		}
 		failed := false
 		for v, r := range residual {

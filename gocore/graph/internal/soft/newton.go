@@ -41,7 +41,7 @@ func (d *Distances) newton(ctx context.Context) error {
 		if size*size <= d.tolerance || excess <= 0x1p-50 && size < 1e-4 {
 			return nil
 		}
-		if d.Chain.Slow() && d.trapped() {
+		if d.Chain.Slow() && d.hasClosedSet() {
 			return ErrDiverges
 		}
 		tolerance := min(max(excess, 1e-6), 1e-3)
@@ -106,8 +106,8 @@ func Unsolved(err error) bool {
 	return errors.Is(err, markov.ErrSingular) || errors.Is(err, markov.ErrSlow) || errors.Is(err, markov.ErrOverflow)
 }
 
-func (d *Distances) trapped() bool {
-	return d.Chain.Trapped(func(i int) float64 { return d.boltzmann(d.slack[i]) })
+func (d *Distances) hasClosedSet() bool {
+	return d.Chain.HasClosedSet(func(i int) float64 { return d.boltzmann(d.slack[i]) })
 }
 
 // diagnose turns a solver's failure into ErrDiverges, if it can find a proof. It tries the current
@@ -119,7 +119,7 @@ func (d *Distances) diagnose(ctx context.Context, err error, firstSlack []float6
 	for i, s := range firstSlack {
 		firstSlack[i] = d.boltzmann(s)
 	}
-	if d.trapped() || d.Chain.Diverges(ctx, firstSlack) {
+	if d.hasClosedSet() || d.Chain.Diverges(ctx, firstSlack) {
 		return ErrDiverges
 	}
 	return cmp.Or(ctx.Err(), err)

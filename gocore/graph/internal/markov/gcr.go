@@ -7,12 +7,13 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"gophax/internal/scratch"
+	"gophax/internal/vec"
 )
 
-// sweeps solves with a chain's I − P by the generalised conjugate residual method,
-// restarted, with a Gauss–Seidel sweep each way as its preconditioner. That takes one
-// step on an acyclic graph, and few at a low temperature or on a well-knit graph.
-type sweeps struct {
+// gcr solves with a chain's I − P by the restarted generalised conjugate residual method (Eisenstat, Elman
+// and Schultz, 1983), preconditioned by symmetric Gauss–Seidel. That takes one step on an acyclic graph,
+// and few at a low temperature or on a well-connected graph.
+type gcr struct {
 	// With its rows divided by pivot, the matrix, or else its transpose, is I − L − U.
 	pivot               []float64
 	store, lower, upper []entry
@@ -21,8 +22,8 @@ type sweeps struct {
 	directions           []direction
 }
 
-// The lengths of runs between restarts: at first, and at most before the chain is reduced.
-const shortRun, middleRun = 6, 24
+// The number of steps between restarts: at first, and at most before nodes are eliminated.
+const shortRestart, longRestart = 6, 24
 
 type entry struct {
 	row, col int32
@@ -32,36 +33,36 @@ type entry struct {
 // A direction is a vector, and its image under the matrix.
 type direction struct{ z, image []float64 }
 
-// load takes up the present chances of a chain of n nodes.
-func (s *sweeps) load(mem *scratch.Arena, n int, links []Transition, chance []float64, transposed bool) error {
+// load takes the current probabilities of a chain of n nodes.
+func (s *gcr) load(mem *scratch.Arena, n int, transitions []Transition, prob []float64, transposed bool) error {
 	if s.pivot == nil {
 		for _, v := range []*[]float64{&s.pivot, &s.b, &s.x, &s.residual, &s.work} {
 			*v = scratch.Make[float64](mem, n)
 		}
-		s.store = scratch.Make[entry](mem, len(links))
+		s.store = scratch.Make[entry](mem, len(transitions))
 	}
 	for v := range s.pivot {
 		s.pivot[v] = 1
 	}
 	forward := 0
-	for i, l := range links {
-		if forward += oneIf(l.Tail < l.Head); l.Tail == l.Head {
-			if s.pivot[l.Head] -= chance[i]; !(s.pivot[l.Head] > leastPivot) {
+	for i, t := range transitions {
+		if forward += vec.OneIf(t.Tail < t.Head); t.Tail == t.Head {
+			if s.pivot[t.Head] -= prob[i]; !(s.pivot[t.Head] > minPivot) {
 				return ErrSingular
 			}
 		}
 	}
 	parts := [2][]entry{s.store[:0], s.store[forward:forward]}
-	for i, l := range links {
-		if row, col, part := l.Head, l.Tail, &parts[oneIf(l.Tail > l.Head)]; col != 0 && col != row {
+	for i, t := range transitions {
+		if row, col, part := t.Head, t.Tail, &parts[vec.OneIf(t.Tail > t.Head)]; col != 0 && col != row {
 			// Transposed, the entries are in order of column, which serves the sweeps as well.
 			if transposed {
 				row, col = col, row
 			}
-			*part = append(*part, entry{row, col, chance[i] / s.pivot[row]})
+			*part = append(*part, entry{row, col, prob[i] / s.pivot[row]})
 		}
 	}
-	s.lower, s.upper = parts[oneIf(transposed)], parts[oneIf(!transposed)]
+	s.lower, s.upper = parts[vec.OneIf(transposed)], parts[vec.OneIf(!transposed)]
 	return nil
 }
 
@@ -82,20 +83,20 @@ func solveUpper(x []float64, upper []entry) {
 	}
 }
 
-// solve overwrites b with the solution, to a relative residual of tolerance. Whenever a
-// run of steps gains little it doubles their number. If that would pass longest, it
-// returns ErrSlow and leaves b.
-func (s *sweeps) solve(ctx context.Context, mem *scratch.Arena, b []float64, tolerance float64, longest int) error {
-	steps := shortRun
+// solve overwrites b with the solution, to a relative residual of tolerance. Whenever the steps
+// between two restarts gain little, it doubles their number. If that would pass maxSteps, it returns
+// ErrSlow and leaves b unchanged.
+func (s *gcr) solve(ctx context.Context, mem *scratch.Arena, b []float64, tolerance float64, maxSteps int) error {
+	steps := shortRestart
 	clear(s.x)
 	copy(s.residual, floats.DivTo(s.b, b, s.pivot))
 	size := norm(s.b)
 	// Rounding leaves a residual in proportion to the solution.
 	enough := func() float64 { return tolerance*size + 0x1p-50*norm(s.x) }
 	for left, before := size, math.Inf(1); !(left <= 2*enough()); before, left = left, norm(s.residual) {
-		// For the longest runs there is no other method, and so more patience.
-		if gain := before / left; !(gain > 5 || steps > middleRun && gain > 1.5) {
-			if steps *= 2; steps > longest {
+		// The longest restarts are the last resort, so a smaller gain is accepted from them.
+		if gain := before / left; !(gain > 5 || steps > longRestart && gain > 1.5) {
+			if steps *= 2; steps > maxSteps {
 				return ErrSlow
 			}
 		}
@@ -106,7 +107,7 @@ func (s *sweeps) solve(ctx context.Context, mem *scratch.Arena, b []float64, tol
 		addProduct(s.residual, s.lower, s.x)
 		addProduct(s.residual, s.upper, s.x)
 	}
-	if norm(s.x)*leastPivot > size {
+	if norm(s.x)*minPivot > size {
 		return ErrSingular
 	}
 	copy(b, s.x)
@@ -114,7 +115,7 @@ func (s *sweeps) solve(ctx context.Context, mem *scratch.Arena, b []float64, tol
 }
 
 // improve takes steps that add to x, until the residual is small enough.
-func (s *sweeps) improve(ctx context.Context, mem *scratch.Arena, steps int, enough float64) error {
+func (s *gcr) improve(ctx context.Context, mem *scratch.Arena, steps int, enough float64) error {
 	for k := 0; k < steps && norm(s.residual) > enough && ctx.Err() == nil; k++ {
 		if k == len(s.directions) {
 			s.directions = append(s.directions, direction{scratch.Make[float64](mem, len(s.x)), scratch.Make[float64](mem, len(s.x))})
@@ -140,7 +141,7 @@ func (s *sweeps) improve(ctx context.Context, mem *scratch.Arena, steps int, eno
 }
 
 // precondition sets d.z to (I − U)⁻¹ (I − L)⁻¹ times the residual, and finds its image.
-func (s *sweeps) precondition(d direction) {
+func (s *gcr) precondition(d direction) {
 	copy(d.image, s.residual)
 	addProduct(d.image, s.lower, d.image)
 	copy(d.z, d.image)
@@ -149,10 +150,3 @@ func (s *sweeps) precondition(d direction) {
 }
 
 func norm(x []float64) float64 { return math.Sqrt(floats.Dot(x, x)) }
-
-func oneIf(condition bool) int {
-	if condition {
-		return 1
-	}
-	return 0
-}

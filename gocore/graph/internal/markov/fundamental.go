@@ -1,0 +1,108 @@
+package markov
+
+import (
+	"context"
+	"errors"
+
+	"gonum.org/v1/gonum/floats"
+
+	"gophax/internal/scratch"
+)
+
+// Fundamental is the factored fundamental matrix Z = (I − W)⁻¹ of some weights W on transitions. It gives
+// the walks to any goal from that one factorisation.
+//
+// Z sums the weights of all walks. Those that stop when they first reach a goal g sum to
+// z = Z(·, g) / Z(g, g) (Kivimäki, Shimbo and Saerens, 2014). Drawn in proportion to their weights, they
+// are a chain with the probabilities W(u, v) z(v) / z(u). Its I − P is I − W scaled by z, without the
+// goal's row and column. Removing those is a change of rank one in Z.
+type Fundamental struct {
+	nodes       int
+	transitions []Transition
+	weight      []float64
+	factors     *Factors
+}
+
+const (
+	// minSum is the smallest z by which it is safe to divide.
+	minSum = 0x1p-830
+	// maxVisits bounds Z(g, g), by which the change of rank one magnifies rounding.
+	maxVisits = 1e3
+)
+
+// NewFundamental keeps the transitions, none of which may touch node 0, and their weights. It returns nil
+// if the factors do not fit or do not exist.
+func NewFundamental(ctx context.Context, mem *scratch.Arena, nodes int, transitions []Transition, weight []float64) (*Fundamental, error) {
+	factors, err := newFactors(ctx, mem, nodes, transitions)
+	if factors == nil {
+		return nil, err
+	}
+	g := &Fundamental{nodes, transitions, weight, factors}
+	err = g.factors.Compute(ctx, func(i int32) float64 { return weight[i] })
+	if errors.Is(err, ErrSingular) || errors.Is(err, ErrOverflow) {
+		return nil, nil
+	}
+	return g, err
+}
+
+// WalksTo returns the walks to a goal, and z, which is positive where there are any. It returns nil
+// if they cannot be found accurately this way.
+func (g *Fundamental) WalksTo(mem *scratch.Arena, goal int32) (*Walks, []float64) {
+	solve := g.factors.Solver(mem)
+	// normalized returns the goal's column of Z, or its row, divided by Z(g, g).
+	normalized := func(transposed bool) (z []float64, visits float64) {
+		z = scratch.Zeros[float64](mem, g.nodes)
+		z[goal] = 1
+		solve(z, transposed)
+		visits = z[goal]
+		floats.Scale(1/visits, z)
+		z[goal] = 1
+		return z, visits
+	}
+	z, visits := normalized(false)
+	if !(visits < maxVisits) {
+		return nil, nil
+	}
+	w := &Walks{Mem: mem, Nodes: g.nodes, Transitions: g.transitions, Prob: scratch.Make[float64](mem, len(g.transitions)), Goal: goal, Tolerance: 1e-14}
+	for i, t := range g.transitions {
+		if w.Prob[i] = 0; z[t.Tail] != 0 && t.Head != goal {
+			if !(z[t.Head] > minSum) {
+				return nil, nil
+			}
+			w.Prob[i] = g.weight[i] * (z[t.Tail] / z[t.Head])
+		}
+	}
+	var row []float64
+	w.Solve = func(b []float64, transposed bool) error {
+		b[goal] = 0
+		correction := z
+		if transposed {
+			if row == nil {
+				row, _ = normalized(true)
+			}
+			correction = row
+		}
+		return scaled(b, func() error {
+			rescale(b, z, !transposed)
+			solve(b, transposed)
+			floats.AddScaled(b, -b[goal], correction)
+			rescale(b, z, transposed)
+			return nil
+		})
+	}
+	return w, z
+}
+
+// rescale multiplies or divides b by z, and clears it where z is 0.
+func rescale(b, z []float64, multiply bool) {
+	for v, scale := range z {
+		switch {
+		case scale == 0:
+			b[v] = 0
+		case multiply:
+			b[v] *= scale
+		default:
+			b[v] /= scale
+		}
+	}
+}
