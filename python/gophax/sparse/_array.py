@@ -28,11 +28,11 @@ class Pattern(NamedTuple):
         return self.indices.shape[-2]
 
     def coordinates(self) -> Array:
-        """One column for each axis. None is negative, and padding equals the shape."""
+        """Return a column for each axis. Negative ones are wrapped, and padding is the shape."""
         return _ops.coordinates(*self.buffers, shape=self.shape, rank=len(self.shape))[0]
 
     def expanded(self) -> Array:
-        """One column for each axis, as they are stored if they are."""
+        """Return a column for each axis. Unlike `coordinates`, it leaves stored ones unchanged."""
         return self.coordinates() if self.indptr.shape[-1] else self.indices
 
 
@@ -99,7 +99,7 @@ class Sparse:
 
     @property
     def blocks(self) -> Array:
-        """The data, with the dense axes as one."""
+        """The data, with all dense axes flattened into one."""
         return self.data.reshape(*self.data.shape[: self.n_batch + 1], math.prod(self.dense_shape))
 
     @property
@@ -116,6 +116,11 @@ class Sparse:
     def buffers(self) -> tuple[Array, Array, Array]:
         return self.blocks, *self.pattern.buffers
 
+    @property
+    def kernel_buffers(self) -> tuple[Array, Array, Array]:
+        """The buffers, with the data in the type that the kernels compute in."""
+        return self.with_data(to_kernel(self.data, self.dtype)).buffers
+
     def with_data(self, data: Array) -> "Sparse":
         return replace(self, data=data)
 
@@ -127,12 +132,12 @@ def broadcast(x: Array, shape: Shape) -> Array:
 
 
 def kernel_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
-    """The type in which values are computed. A signed integer wraps as an unsigned one does."""
+    """The type that the kernels compute in. Signed sums wrap to the same bits as unsigned ones."""
     if dtype.kind in "iu":
         return np.dtype(np.int64 if dtype.itemsize == 8 else np.int32)
     return dtype if dtype.kind == "b" else working(dtype)
 
 
 def to_kernel(x: Any, dtype: np.dtype[Any]) -> Array:
-    """Promote x to dtype, and hold that in the kernels' type."""
+    """Convert x to dtype, and then to the type that the kernels compute dtype in."""
     return cast(namespace(x).asarray(x, dtype), kernel_dtype(dtype))

@@ -1,4 +1,4 @@
-"""From one form of an array to another."""
+"""Conversions between the forms of an array."""
 
 import math
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 from gophax._core import door
 from gophax._core.arrays import Array, cast, is_scipy, reshaped
 from gophax.sparse import _ops
-from gophax.sparse._array import Sparse, SparseArray, broadcast, to_kernel
+from gophax.sparse._array import Sparse, SparseArray, broadcast
 from gophax.sparse._dispatch import dispatch, is_csc
 from gophax.sparse._layout import with_batch_at_most, with_dense
 from gophax.sparse._plan import Plan, canonical, compress
@@ -14,10 +14,10 @@ from gophax.sparse._split import split
 
 
 def sum_duplicates(a: SparseArray, *, nse: int | None = None) -> SparseArray:
-    """Sort the entries of a, add those at one place, and move the padding to the end.
+    """Sort the entries of a, add those at the same position, and move the padding to the end.
 
-    Stored zeros stay, so each entry's gradient is that of its place. The result has the flags
-    of every other sparse result, which makes it the way to start a loop's carry.
+    Stored zeros stay, so each entry gets the gradient of its position. The result has the same
+    flags as every other sparse result, so use it to start a loop's carry.
     """
     door.require_sparse("sparse.sum_duplicates", a=a)
     if is_csc(a):
@@ -38,7 +38,7 @@ def todense(a: SparseArray) -> Array:
 def densify(label: str, a: Sparse) -> Array:
     shape = a.pattern.shape
     (dense,) = _ops.scatter(
-        *a.with_data(to_kernel(a.data, a.dtype)).buffers,
+        *a.kernel_buffers,
         shape=shape,
         axes=tuple(range(len(shape))),
         size=math.prod(shape),
@@ -50,8 +50,8 @@ def densify(label: str, a: Sparse) -> Array:
 def to_bcsr(a: SparseArray) -> SparseArray:
     """Return a in compressed rows, sorted and unique: a BCSR, or for SciPy's input its CSR.
 
-    If a has more than two sparse axes, the first become batch axes. If it has fewer, batch
-    axes make up the number, and then dense ones.
+    The result has two sparse axes. If a has more, the leading ones become batch axes. If it has
+    fewer, its last batch axes become sparse, and if need be its first dense axes too.
     """
     label = "sparse.to_bcsr"
     door.require_sparse(label, a=a)

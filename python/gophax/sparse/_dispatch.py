@@ -1,4 +1,4 @@
-"""Brings JAX's and SciPy's arrays in, runs a function of `Sparse`, and answers in kind."""
+"""Converts JAX's and SciPy's arrays to `Sparse`, runs a function, and converts its result back."""
 
 import sys
 import weakref
@@ -46,7 +46,7 @@ class _Form(NamedTuple):
 
 
 def is_csc(x: Any) -> bool:
-    """Whether the transpose of x is in compressed rows, and costs nothing."""
+    """Whether x is in compressed columns, so that its transpose is in compressed rows for free."""
     return is_scipy(x) and x.format == "csc"
 
 
@@ -79,7 +79,7 @@ def dispatch(
         nse = door.integer(label, "nse", nse, door.NOT_NEGATIVE)
         if not sparse_result:
             raise door.wrong_value(label, "nse", nse, "left out, as this result is dense")
-    buffers, forms = zip(*[_take_apart(label, *pair) for pair in operands.items()], strict=True)
+    buffers, forms = zip(*[_flatten(label, *pair) for pair in operands.items()], strict=True)
     if finds_rows and _has_sorted_rows(operands["a"]):
         forms = (forms[0]._replace(sorted=True), *forms[1:])
     static = _Call(label, function, forms, tuple(options.items()))
@@ -87,7 +87,7 @@ def dispatch(
         result = _evaluate(buffers, static, nse)
         like = next(filter(is_sparse, operands.values()))
         return _to_scipy(result, like) if sparse_result else result
-    if sparse_result and nse is None and _concrete(buffers, forms):
+    if sparse_result and nse is None and _patterns_are_concrete(buffers, forms):
         nse = resize(static(tuple(map(_without_values, buffers, forms))).count())
     return _evaluate(_for_jax(_narrowed(label, operands, buffers)), static, nse)
 
@@ -111,7 +111,7 @@ def _has_sorted_rows(a: SparseArray) -> bool:
 
 
 def _narrowed(label: str, names: Iterable[str], buffers: Sequence[Any]) -> list[Any]:
-    """See that JAX wraps no integer as it narrows it."""
+    """Convert or refuse the integers that JAX would wrap when it narrows them to 32 bits."""
     values = [x[0] if isinstance(x, tuple) else x for x in buffers]
     if JAX_TYPES.issuperset(map(type, values)):
         return list(buffers)
@@ -141,6 +141,8 @@ def _for_jax(buffers: Sequence[Any]) -> Sequence[Any]:
 
 
 class _Call(NamedTuple):
+    """The static part of a call. It is hashable, so that `jit` can cache on it."""
+
     label: str
     function: Callable[..., Any]
     forms: tuple[_Form | None, ...]
@@ -149,7 +151,7 @@ class _Call(NamedTuple):
     def __call__(self, buffers: Sequence[Any]) -> Any:
         pairs = list(zip(buffers, self.forms, strict=True))
         dtype = _index_dtype(self.label, [(x[1], form.shape) for x, form in pairs if form])
-        operands = [_put_together(x, form, dtype) for x, form in pairs]
+        operands = [_unflatten(x, form, dtype) for x, form in pairs]
         return self.function(self.label, *operands, **dict(self.options))
 
 
@@ -163,7 +165,7 @@ def _evaluate(buffers: Sequence[Any], call: _Call, nse: int | None) -> Any:
     return _to_jax(sparse, first[1].dtype) if is_jax(sparse.data) else sparse
 
 
-def _take_apart(label: str, name: str, x: Any) -> tuple[Any, _Form | None]:
+def _flatten(label: str, name: str, x: Any) -> tuple[Any, _Form | None]:
     """Return an operand's arrays, and its form if it is sparse."""
     if isinstance(x, Indices) or type(x) in (bool, int, float, complex):
         return x, None
@@ -199,7 +201,7 @@ def widened(label: str, a: Sparse, shape: Shape) -> Sparse:
     return replace(a, indices=cast(a.indices, dtype), indptr=indptr)
 
 
-def _put_together(x: Any, form: _Form | None, index_dtype: Any) -> Any:
+def _unflatten(x: Any, form: _Form | None, index_dtype: Any) -> Any:
     if form is None:
         return as_indices(x.array, index_dtype) if isinstance(x, Indices) else x
     data, indices, indptr = x
@@ -208,7 +210,7 @@ def _put_together(x: Any, form: _Form | None, index_dtype: Any) -> Any:
     return Sparse(data, as_indices(indices, index_dtype), indptr, *form)
 
 
-def _concrete(buffers: Sequence[Any], forms: Sequence[_Form | None]) -> bool:
+def _patterns_are_concrete(buffers: Sequence[Any], forms: Sequence[_Form | None]) -> bool:
     """Whether everything that decides a result's pattern can be read here."""
     arrays = [
         array
@@ -227,7 +229,7 @@ def is_concrete(*arrays: Any) -> bool:
 
 
 def _without_values(x: Any, form: _Form | None) -> Any:
-    """An operand with the same pattern, in NumPy, that is cheap to compute with."""
+    """Return a NumPy operand with the same pattern and boolean values, to count a result with."""
     if isinstance(x, Indices):
         return Indices(np.asarray(x.array))
     if form is None:
@@ -256,13 +258,12 @@ def _to_scipy(a: Sparse, like: SparseArray) -> SparseArray:
 
     if a.ndim == 0:
         return a.data.sum(dtype=a.dtype)
-    data = (
-        cast(a.data, working(a.dtype)) if kind_of(a.dtype) == "f" else a.data
-    )  # SciPy has no less
+    # SciPy has no floats that are narrower than float32.
+    data = cast(a.data, working(a.dtype)) if kind_of(a.dtype) == "f" else a.data
     matrix = sparse.isspmatrix(like) and a.ndim == 2
     result: Any
     if a.n_batch:
-        # SciPy has no batch axes, with which broadcasting extends compressed rows.
+        # Broadcasting adds batch axes to compressed rows, but SciPy has no batch axes.
         return _to_scipy(canonical(with_batch_at_most(a, 0), "sparse").run(), like)
     if a.indptr is None:
         kind: Any = sparse.coo_matrix if matrix else sparse.coo_array

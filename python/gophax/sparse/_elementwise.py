@@ -1,4 +1,4 @@
-"""Sums and products, place by place."""
+"""Elementwise sums and products."""
 
 from dataclasses import replace
 from typing import Any
@@ -46,19 +46,18 @@ def add(a: Any, b: Any, *, nse: int | None = None) -> SparseArray | Array:
     return dispatch(label, _add_dense, sparse_first(a, b), nse=nse, sparse_result=False)
 
 
-def _shape(label: str, a: Sparse, x: Any) -> Shape:
+def _broadcast_shape(label: str, a: Sparse, x: Any) -> Shape:
     return door.broadcast(label, {"the sparse operand": a.shape, "the dense one": np.shape(x)})
 
 
 def _add_dense(label: str, a: Sparse, x: Any) -> Array:
-    _shape(label, a, x)
+    _broadcast_shape(label, a, x)
     result_dtype(label, a, x)
     return densify(label, a) + x
 
 
 def _scale(label: str, a: Sparse, x: Any) -> Plan:
-    shape, dtype = _shape(label, a, x), result_dtype(label, a, x)
-    spread = _layout.repeated(_layout.leading_with_rank(a, len(shape)), shape)
+    shape, dtype = _broadcast_shape(label, a, x), result_dtype(label, a, x)
 
     def scale(result: Sparse) -> Sparse:
         whole = _layout.dense_with_rank(to_kernel(x, dtype), len(shape))
@@ -68,7 +67,7 @@ def _scale(label: str, a: Sparse, x: Any) -> Plan:
         factors = factors.reshape(*factors.shape[:-1], *whole.shape[len(shape) - a.n_dense :])
         return result.with_data(cast(to_kernel(result.data, dtype) * factors, dtype))
 
-    return canonical(spread, label, a.compressed).then(scale)
+    return canonical(_layout.broadcast_to(a, shape), label, a.compressed).then(scale)
 
 
 def _merge(label: str, a: Sparse, b: Sparse, op: Op) -> Plan:
@@ -76,17 +75,20 @@ def _merge(label: str, a: Sparse, b: Sparse, op: Op) -> Plan:
     compressed = a.compressed
     a = _layout.leading_with_rank(promoted(a, dtype, label), len(shape))
     b = _layout.with_rank(promoted(b, dtype, label), len(shape))
-    b = _layout.with_dense(_layout.with_batch_at_most(b, a.n_batch), a.n_dense)
+    b = _layout.with_layout(b, a.n_batch, a.n_dense)
     if b.n_batch == a.n_batch:
-        return replace(_merge_alike(label, a, b, op, shape), compressed=compressed).cast(dtype)
-    # To give b the batch axes of a would pad each element to the size of the fullest.
-    flat = _merge_alike(label, _layout.with_batch_at_most(a, b.n_batch), b, op, shape).run()
+        return replace(_merge_same_layout(label, a, b, op, shape), compressed=compressed).cast(
+            dtype
+        )
+    # Giving b the batch axes of a would pad each element to the size of the fullest. So merge
+    # without those axes, and restore them afterwards.
+    flat = _merge_same_layout(label, _layout.with_batch_at_most(a, b.n_batch), b, op, shape).run()
     plan = replace(split(flat, a.n_batch, label), bound=_bound(a, b, op, shape)).cast(dtype)
     return compress(plan) if compressed else plan
 
 
-def _merge_alike(label: str, a: Sparse, b: Sparse, op: Op, shape: Shape) -> Plan:
-    """Merge operands that have the same kinds of axes."""
+def _merge_same_layout(label: str, a: Sparse, b: Sparse, op: Op, shape: Shape) -> Plan:
+    """Merge operands that have the same numbers of batch and dense axes."""
     bound, stored = _bound(a, b, op, shape), a.nse + b.nse
     broadcast = _layout.repeated if op is _ops.add else _layout.stretched
     a, b = broadcast(a, shape), broadcast(b, shape)

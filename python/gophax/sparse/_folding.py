@@ -1,9 +1,9 @@
 """Folds batch axes into the entries of a sparse array.
 
-An op's result has the whole batch shape. Where that is then summed over the batch, as the
-cotangent of a shared operand is, a long batch would need a copy of the result for each element.
-Folded, the batch is one array with more entries, and there is one result. But a folded axis
-cannot stay split over devices, so this is done only when it saves much.
+An op gives a result for each element of its batch. If those results are only summed, as the
+cotangents of a shared operand are, a long batch wastes much memory on them. Folding turns the batch
+into one array with more entries, which has one result. A folded axis cannot stay split over
+devices, so this is done only when it saves much.
 """
 
 import math
@@ -16,11 +16,11 @@ from gophax._core.arrays import Array, Shape, guess, namespace
 from gophax.sparse import _ops
 from gophax.sparse._array import Pattern, coordinate_pattern
 
-_SMALL = 1 << 22  # elements, which are not worth saving
+_SMALL = 1 << 22  # up to this many values are not worth saving
 
 
 class Fold:
-    """Some axes of a batch. Folding leaves each in place with size 1."""
+    """The axes of a batch that are to be folded. Each stays in its position, with size 1."""
 
     def __init__(self, batch: Shape, axes: Sequence[int]) -> None:
         self.batch, self.axes = batch, tuple(axes)
@@ -31,12 +31,12 @@ class Fold:
         return bool(self.axes)
 
     def if_it_saves(self, copied: int, needed: int) -> "Fold":
-        """Fold nothing, unless each element would have `copied` values beside `needed`."""
+        """Fold only if a result of `copied` values dwarfs the `needed` values of an element."""
         worth = guess(copied) > 2 * guess(needed) and guess(copied, *self.batch) > _SMALL
         return self if worth else Fold(self.batch, ())
 
     def rows(self, x: Array) -> Array:
-        """Join the folded axes of x to its first axis after the batch."""
+        """Merge the folded axes of x into its first axis after the batch."""
         if not self:
             return x
         xp, rank = namespace(x), len(self.batch)
@@ -67,7 +67,7 @@ class Fold:
 
 
 def with_leading(indices: Array, sizes: Shape, run: int) -> Array:
-    """Put coordinates on axes of these sizes in front, which advance after each run of entries."""
+    """Prepend coordinates on new axes of these sizes. They advance after every `run` entries."""
     xp = namespace(indices)
     leading = xp.repeat(grid(xp, sizes, indices.dtype), run, axis=0)
     return xp.concatenate(
@@ -81,7 +81,7 @@ def grid(xp: Any, sizes: Shape, dtype: np.dtype[Any]) -> Array:
 
 
 def shared_axes(shared: Sequence[Array], others: Sequence[Array], rank: int) -> Fold:
-    """The batch axes, of which there are `rank`, along which only `others` vary."""
+    """Return the fold of those of the `rank` batch axes along which only `others` vary."""
     batch = namespace(*shared, *others).broadcast_shapes(
         *(x.shape[:rank] for x in (*shared, *others))
     )

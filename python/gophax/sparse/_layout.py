@@ -1,4 +1,4 @@
-"""Moves axes between the batch, the coordinates and the blocks, and broadcasts them."""
+"""Turns batch, sparse and dense axes into one another, and broadcasts them."""
 
 import math
 from dataclasses import replace
@@ -13,6 +13,17 @@ from gophax.sparse._folding import Fold, grid, with_leading
 def expanded(a: Sparse) -> Sparse:
     """Return a with a column of indices for each sparse axis."""
     return replace(a, indices=a.pattern.coordinates(), indptr=None) if a.compressed else a
+
+
+def replace_axis(shape: Shape, axis: int, sizes: Shape) -> Shape:
+    """Return shape, with one axis replaced by any number of others."""
+    return shape[:axis] + sizes + shape[axis + 1 :]
+
+
+def replace_column(indices: Array, column: int, *new: Array) -> Array:
+    """Return indices, with one column replaced by any number of others."""
+    parts = indices[..., :column], *new, indices[..., column + 1 :]
+    return namespace(*parts).concatenate(parts, -1)
 
 
 def with_batch_axis(a: Sparse, axis: int) -> Sparse:
@@ -31,10 +42,9 @@ def with_sparse_axis(a: Sparse, axis: int) -> Sparse:
 
 
 def without_sparse_axis(a: Sparse, axis: int) -> Sparse:
-    """Remove a sparse axis of size 1 from a result, whose padding is so on every axis."""
-    a, column = expanded(a), axis - a.n_batch
-    indices = a.xp.concatenate([a.indices[..., :column], a.indices[..., column + 1 :]], -1)
-    return replace(a, indices=indices, shape=a.shape[:axis] + a.shape[axis + 1 :])
+    """Remove a sparse axis of size 1 from a result. Its padding is out of range on every axis."""
+    indices = replace_column(expanded(a).indices, axis - a.n_batch)
+    return replace(a, indices=indices, indptr=None, shape=replace_axis(a.shape, axis, ()))
 
 
 def with_rank(a: Sparse, rank: int) -> Sparse:
@@ -45,7 +55,7 @@ def with_rank(a: Sparse, rank: int) -> Sparse:
 
 
 def leading_with_rank(a: Sparse, rank: int) -> Sparse:
-    """`with_rank` for the operand that gives a result its layout: no batch stays no batch."""
+    """`with_rank` for the operand whose layout a result takes. With no batch, it gains none."""
     if a.n_batch or a.compressed:
         return with_rank(a, rank)
     return with_batch_at_most(with_rank(a, rank), 0)
@@ -61,11 +71,16 @@ def with_batch_at_most(a: Sparse, n_batch: int) -> Sparse:
 
 
 def with_dense(a: Sparse, n_dense: int) -> Sparse:
-    """Turn the first dense axes into sparse ones, which keeps the order of the data, or the
-    last sparse axes into dense ones."""
+    """Give a exactly n_dense dense axes. Either its first dense axes become sparse, and the data
+    keep their order, or its last sparse axes become dense."""
     if a.n_dense == n_dense:
         return a
     return _blocks_to_entries(a, n_dense) if a.n_dense > n_dense else _entries_to_blocks(a, n_dense)
+
+
+def with_layout(a: Sparse, n_batch: int, n_dense: int) -> Sparse:
+    """Give a at most n_batch batch axes, and exactly n_dense dense ones."""
+    return with_dense(with_batch_at_most(a, n_batch), n_dense)
 
 
 def _blocks_to_entries(a: Sparse, n_dense: int) -> Sparse:
@@ -93,7 +108,7 @@ def _entries_to_blocks(a: Sparse, n_dense: int) -> Sparse:
 
 
 def permuted(a: Sparse, axes: Shape) -> Sparse:
-    """Transpose a, by an order that keeps each axis among those of its kind."""
+    """Transpose a. Batch axes must stay among batch axes, and likewise sparse and dense ones."""
     batch, end = axes[: a.n_batch], a.n_batch + a.n_sparse
     columns = [axis - a.n_batch for axis in axes[a.n_batch : end]]
     if columns != sorted(columns):
@@ -146,10 +161,16 @@ def repeated(a: Sparse, shape: Shape) -> Sparse:
     return Sparse(data, indices.reshape(*own.shape[:-3], nse, a.n_sparse), None, shape)
 
 
-def aligned(dense: Array, a: Sparse) -> tuple[Array, Shape]:
-    """Lay out a dense operand for an op on a, and say which sparse axes of a it has.
+def broadcast_to(a: Sparse, shape: Shape) -> Sparse:
+    """Broadcast the operand whose layout a result takes. The shape may have more axes."""
+    return repeated(leading_with_rank(a, len(shape)), shape)
 
-    Its leading axes are a's batch and sparse axes, or of size 1. The rest become one.
+
+def aligned(dense: Array, a: Sparse) -> tuple[Array, Shape]:
+    """Reshape a dense operand as the ops take it, and say which sparse axes of a it varies along.
+
+    Its leading axes must match the batch and sparse axes of a, or have size 1. The result is
+    `[*batch, rows, columns]`, where the sparse axes make the rows, and all later axes the columns.
     """
     end = a.n_batch + a.n_sparse
     sizes = dense.shape[a.n_batch : end]

@@ -8,7 +8,7 @@ import numpy as np
 from gophax._core import door
 from gophax._core.arrays import Array, cast, kind_of, reshaped
 from gophax.sparse import _layout, _ops
-from gophax.sparse._array import Sparse, SparseArray, coordinate_pattern, to_kernel
+from gophax.sparse._array import Sparse, SparseArray, coordinate_pattern
 from gophax.sparse._convert import densify
 from gophax.sparse._dispatch import Indices, dispatch, is_concrete
 from gophax.sparse._plan import Plan
@@ -24,8 +24,8 @@ def submatrix(a: SparseArray, rows: Any, columns: Any, *, nse: int | None = None
     _require_matrices(label, a)
     operands = {
         "a": a,
-        "rows": _line(label, "rows", rows, a.shape[-2]),
-        "columns": _line(label, "columns", columns, a.shape[-1]),
+        "rows": _axis_indices(label, "rows", rows, a.shape[-2]),
+        "columns": _axis_indices(label, "columns", columns, a.shape[-1]),
     }
     return dispatch(label, submatrix_plan, operands, nse=nse, finds_rows=True)
 
@@ -33,7 +33,7 @@ def submatrix(a: SparseArray, rows: Any, columns: Any, *, nse: int | None = None
 def lookup(a: SparseArray, coordinates: Any) -> Array:
     """Return the values of a at `coordinates`, which are `[..., a.ndim]`, as a dense `[...]`.
 
-    A place with no entry gives 0. A negative coordinate wraps, and one out of range raises.
+    A position with no entry gives 0. A negative coordinate wraps, and one out of range raises.
     """
     label = "sparse.lookup"
     door.require_sparse(label, a=a)
@@ -60,7 +60,7 @@ def _require_matrices(label: str, a: SparseArray) -> None:
         raise door.wrong_shape(label, "a", a.shape, "[..., m, n]")
 
 
-def _line(label: str, name: str, value: Any, size: int) -> Indices:
+def _axis_indices(label: str, name: str, value: Any, size: int) -> Indices:
     x = door.array(label, name, value)
     if kind_of(x.dtype) == "b" and is_concrete(x):
         if x.shape != (size,):
@@ -72,13 +72,13 @@ def _line(label: str, name: str, value: Any, size: int) -> Indices:
 
 
 def _as_matrices(a: Sparse) -> Sparse:
-    """Make sparse axes of the last two."""
-    return _layout.with_dense(_layout.with_batch_at_most(a, a.ndim - 2), 0)
+    """Make the last two axes sparse."""
+    return _layout.with_layout(a, a.ndim - 2, 0)
 
 
 def submatrix_plan(label: str, a: Sparse, rows: Array, columns: Array) -> Plan:
     a, shape = _as_matrices(a), (*a.shape[:-2], len(rows), len(columns))
-    operands = (*a.with_data(to_kernel(a.data, a.dtype)).buffers, rows, columns)
+    operands = (*a.kernel_buffers, rows, columns)
     keywords = {"shape": a.sparse_shape, "sorted": a.sorted}
     bound = a.nse * len(rows) * len(columns)
     plan = Plan(_ops.submatrix, operands, keywords, a, shape, bound, 0, label)
@@ -86,12 +86,11 @@ def submatrix_plan(label: str, a: Sparse, rows: Array, columns: Array) -> Plan:
 
 
 def _lookup(label: str, a: Sparse, coordinates: Array) -> Array:
-    a = _layout.with_dense(_layout.with_batch_at_most(a, 0), 0)
-    (places,) = _ops.locate(coordinates.reshape(-1, a.ndim), shape=a.shape)
+    a = _layout.with_layout(a, 0, 0)
+    (wrapped,) = _ops.locate(coordinates.reshape(-1, a.ndim), shape=a.shape)
+    at, axes = coordinate_pattern(wrapped, a.shape), tuple(range(a.ndim))
     (values,) = _ops.extract(
-        *a.with_data(to_kernel(a.data, a.dtype)).buffers,
-        *coordinate_pattern(places, a.shape).buffers,
-        **{"shape": a.shape, "at_shape": a.shape, "axes": tuple(range(a.ndim)), "label": label},
+        *a.kernel_buffers, *at.buffers, shape=a.shape, at_shape=a.shape, axes=axes, label=label
     )
     return cast(reshaped(values, coordinates.shape[:-1]), a.dtype)[()]
 

@@ -58,22 +58,21 @@ def sampled_matmul(x: Any, y: Any, pattern: SparseArray) -> SparseArray:
     return dispatch(label, _sampled_product, {"pattern": pattern, "x": x, "y": y})
 
 
-def _stack_shape(label: str, **shapes: Shape) -> Shape:
-    """Check that two shapes multiply, and return the leading axes of the result."""
+def _product_shape(label: str, **shapes: Shape) -> tuple[Shape, Shape]:
+    """Check that two shapes multiply. Return the product's batch axes, and then its own."""
     a, b = shapes.values()
     if not a or not b or a[-1] != b[max(len(b) - 2, 0)]:
         raise door.wrong_shapes(label, shapes, "be [..., m, k] and [..., k, n], or either [k]")
-    return door.broadcast(label, shapes, core=2)
+    return door.broadcast(label, shapes, core=2), a[-2:-1] + b[1:][-1:]
 
 
 def _dense_product(label: str, a: Sparse, x: Any, on_left: bool, transposed: bool) -> Array:
     xp, dtype, dense_shape = a.xp, result_dtype(label, a, x), np.shape(x)
     own_shape = a.shape[::-1] if transposed else a.shape
     shapes = (own_shape, dense_shape) if on_left else (dense_shape, own_shape)
-    stack = _stack_shape(label, a=shapes[0], b=shapes[1])
-    shape = stack + shapes[0][-2:-1] + shapes[1][1:][-1:]
+    stack, core = _product_shape(label, a=shapes[0], b=shapes[1])
 
-    # x becomes [..., k, columns], with an axis of size 1 where a has its other one.
+    # x becomes [..., k, columns], with an axis of size 1 for the axis of a that is not summed.
     x = to_kernel(x, dtype)
     x = x[:, None] if x.ndim == 1 else x if on_left else x.mT
     x = _layout.dense_with_rank(x, len(stack) + 2)
@@ -84,7 +83,7 @@ def _dense_product(label: str, a: Sparse, x: Any, on_left: bool, transposed: boo
     summed = a.ndim - (1 if summed_last else 2)
     a = _layout.repeated(_layout.with_batch_at_most(a, summed), stack + a.shape[-2:])
     y = contracted(a, x, (summed,))
-    return cast(reshaped(y if on_left else y.mT, shape), dtype)[()]
+    return cast(reshaped(y if on_left else y.mT, stack + core), dtype)[()]
 
 
 def contracted(a: Sparse, x: Array, summed: Shape) -> Array:
@@ -103,7 +102,7 @@ def contracted(a: Sparse, x: Array, summed: Shape) -> Array:
 
 
 def _sparse_product(label: str, a: Sparse, b: Sparse) -> Plan:
-    stack, dtype = _stack_shape(label, a=a.shape, b=b.shape), result_dtype(label, a, b)
+    (stack, _), dtype = _product_shape(label, a=a.shape, b=b.shape), result_dtype(label, a, b)
     compressed, left_vector, right_vector = a.compressed, a.ndim == 1, b.ndim == 1
     a, b = (_layout.with_dense(promoted(x, dtype, label), 0) for x in (a, b))
     a = _layout.with_batch_at_most(a, a.ndim - 1)
@@ -112,9 +111,9 @@ def _sparse_product(label: str, a: Sparse, b: Sparse) -> Plan:
         a = _layout.with_sparse_axis(a, 0)
     if right_vector:
         b = _layout.with_sparse_axis(b, 1)
-    a = _layout.repeated(_layout.leading_with_rank(a, len(stack) + 2), stack + a.shape[-2:])
+    a = _layout.broadcast_to(a, stack + a.shape[-2:])
     b = _layout.with_rank(b, a.ndim)
-    rows_in_batch = a.n_sparse == 1
+    rows_in_batch = a.n_sparse == 1  # then each row is multiplied as a matrix with one row
     b = with_batch(label, b, min(a.n_batch, len(stack)))
     if rows_in_batch:
         a, b = _layout.with_sparse_axis(a, a.n_batch), _layout.with_batch_axis(b, b.n_batch)
@@ -131,6 +130,7 @@ def _sparse_product(label: str, a: Sparse, b: Sparse) -> Plan:
 
 
 def with_batch(label: str, a: Sparse, n_batch: int) -> Sparse:
+    """Give a exactly n_batch batch axes."""
     if a.n_batch >= n_batch:
         return _layout.with_batch_at_most(a, n_batch)
     return split(canonical(a, label, compressed=False).run(), n_batch, label).run()
@@ -140,41 +140,37 @@ def _sampled_product(label: str, pattern: Sparse, x: Any, y: Any) -> Plan:
     shapes = {"x": x.shape, "y": y.shape, "pattern": pattern.shape}
     if min(x.ndim, y.ndim, pattern.ndim) < 2 or (x.shape[-2], y.shape[-1]) != pattern.shape[-2:]:
         raise door.wrong_shapes(label, shapes, "be [..., m, k], [..., k, n] and [..., m, n]")
-    _stack_shape(label, x=x.shape, y=y.shape)
+    _product_shape(label, x=x.shape, y=y.shape)
     stack = door.broadcast(label, shapes, core=2)
     shape, dtype = stack + pattern.shape[-2:], result_dtype(label, x, y)
 
-    def sample(places: Sparse) -> Sparse:
+    def sample(entries: Sparse) -> Sparse:
         left, right = (_layout.dense_with_rank(to_kernel(z, dtype), len(shape)) for z in (x, y))
-        dots = sampled(places, left[..., :, None, :], right.mT[..., None, :, :])
-        return places.with_data(cast(dots, dtype))
+        dots = sampled(entries, left[..., :, None, :], right.mT[..., None, :, :])
+        return entries.with_data(cast(dots, dtype))
 
-    return _places(label, pattern, shape).then(sample)
-
-
-def _places(label: str, pattern: Sparse, shape: Shape) -> Plan:
-    """The entries of a pattern that is broadcast to a shape."""
-    marks = pattern.with_data(pattern.xp.zeros(pattern.data.shape, bool))
-    marks = _layout.repeated(_layout.leading_with_rank(marks, len(shape)), shape)
-    return canonical(marks, label, pattern.compressed)
+    return _entries_of(label, pattern, shape).then(sample)
 
 
-def sampled(places: Sparse, left: Array, right: Array) -> Array:
-    """Return data for the places: the dot products along the last axes of left and right. Their
-    other axes are those of the places, or have size 1."""
-    flat = _layout.with_dense(places, 0)
+def _entries_of(label: str, pattern: Sparse, shape: Shape) -> Plan:
+    """Plan the sorted, unique entries of a pattern, after it is broadcast to a shape."""
+    booleans = pattern.with_data(pattern.xp.zeros(pattern.data.shape, bool))
+    return canonical(_layout.broadcast_to(booleans, shape), label, pattern.compressed)
+
+
+def sampled(entries: Sparse, left: Array, right: Array) -> Array:
+    """Return the dot products of left and right along their last axes, at the given entries.
+    Their other axes are those of the entries, or have size 1."""
+    flat = _layout.with_dense(entries, 0)
     (left, y_axes), (right, x_axes) = _layout.aligned(left, flat), _layout.aligned(right, flat)
     keywords = {"shape": flat.pattern.shape, "y_axes": y_axes, "x_axes": x_axes}
     (dots,) = _ops.sample(left, right, *flat.pattern.buffers, **keywords)
-    return reshaped(dots, (*dots.shape[:-2], places.nse, *places.dense_shape))
+    return reshaped(dots, (*dots.shape[:-2], entries.nse, *entries.dense_shape))
 
 
 def _masked_product(label: str, mask: Sparse, a: Any, b: Any) -> Plan:
     shapes = [x.shape if isinstance(x, Sparse) else np.shape(x) for x in (a, b)]
-    stack, core = (
-        _stack_shape(label, a=shapes[0], b=shapes[1]),
-        shapes[0][-2:-1] + shapes[1][1:][-1:],
-    )
+    stack, core = _product_shape(label, a=shapes[0], b=shapes[1])
     named = {"the product": stack + core, "mask": mask.shape}
     if mask.shape[max(mask.ndim - len(core), 0) :] != core:
         raise door.wrong_shapes(label, named, "agree, but for leading axes that broadcast")
@@ -190,8 +186,8 @@ def _masked_product(label: str, mask: Sparse, a: Any, b: Any) -> Plan:
             x = _layout.with_sparse_axis(_layout.with_batch_at_most(x, 0), missing)
         return _layout.with_rank(x, len(stack) + 2)
 
-    def multiply(places: Sparse) -> Sparse:
-        left, right, c = as_matrices(a, 0), as_matrices(b, 1), _layout.with_dense(places, 0)
+    def multiply(entries: Sparse) -> Sparse:
+        left, right, c = as_matrices(a, 0), as_matrices(b, 1), _layout.with_dense(entries, 0)
         n_batch = min(left.n_batch, right.n_batch, c.n_batch, len(stack))
         left, right, c = (_layout.with_batch_at_most(x, n_batch) for x in (left, right, c))
         for shape, axis in zip(shapes, (len(stack), len(stack) + 1), strict=True):
@@ -203,10 +199,10 @@ def _masked_product(label: str, mask: Sparse, a: Any, b: Any) -> Plan:
             **{"c_shape": c.sparse_shape, "wrt": 2, "nse": c.nse},
         )
         values = broadcast(values, c.batch_shape)
-        values = reshaped(values, (*places.batch_shape, places.nse, *places.dense_shape))
-        if not places.n_sparse:  # nothing marks its padding
-            first = (np.arange(places.nse) == 0).reshape(-1, *[1] * places.n_dense)
-            values = places.xp.where(first, values, np.zeros((), values.dtype))
-        return places.with_data(cast(values, dtype))
+        values = reshaped(values, (*entries.batch_shape, entries.nse, *entries.dense_shape))
+        if not entries.n_sparse:  # its padding cannot be marked, so it must hold zeros
+            first = (np.arange(entries.nse) == 0).reshape(-1, *[1] * entries.n_dense)
+            values = entries.xp.where(first, values, np.zeros((), values.dtype))
+        return entries.with_data(cast(values, dtype))
 
-    return _places(label, mask, stack + core).then(multiply)
+    return _entries_of(label, mask, stack + core).then(multiply)

@@ -1,4 +1,4 @@
-"""The entries of the op table. Their signatures stand in capi/internal/ops/sparse*.go."""
+"""The entries of the op table. Their signatures are in capi/internal/ops/sparse*.go."""
 
 from gophax._core.op import Op
 

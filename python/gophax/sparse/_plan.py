@@ -1,4 +1,4 @@
-"""An op with a sparse result, made ready to run but for the size of that result."""
+"""A call of an op with a sparse result, which is ready to run once that result's nse is known."""
 
 import math
 import sys
@@ -19,30 +19,32 @@ CAP = 1 << 26
 
 @dataclass(frozen=True)
 class Plan:
+    """A call that can count the entries of its result, or run with space for a given number."""
+
     op: Op
     operands: tuple[Array, ...]
     keywords: Mapping[str, Any]
-    like: Sparse  # has the result's kinds of axes
+    like: Sparse  # an array with as many batch and dense axes as the result
     shape: Shape
     bound: int  # on nse, from shapes alone
-    stored: int  # the operands' nse
+    stored: int  # the operands' nse; a NumPy result whose bound is larger is counted first
     label: str
     compressed: bool = False
     steps: tuple[Callable[[Sparse], Sparse], ...] = ()
 
     def then(self, step: Callable[[Sparse], Sparse]) -> "Plan":
-        """Add a step, which keeps nse."""
+        """Add a step to apply to the result. It must not change the nse."""
         return replace(self, steps=(*self.steps, step))
 
     def cast(self, dtype: np.dtype[Any]) -> "Plan":
         return self.then(lambda a: a.with_data(cast(a.data, dtype)))
 
     def count(self) -> int:
-        """The least nse that is enough. The operands must be NumPy's."""
+        """Return the least nse that is enough. The operands must be NumPy's."""
         return int(self._call(0, counting=True)[-1].max(initial=0))
 
     def run(self, nse: int | None = None) -> Sparse:
-        """With no nse, use the exact count for NumPy's arrays, and the bound for JAX's."""
+        """Return the result. By default, nse is exact for NumPy's arrays, and a bound for JAX's."""
         bound = min(self.bound, math.prod(self._sparse_shape))
         if nse is None and is_jax(*self.operands):
             nse = self._capped(bound)
@@ -106,14 +108,14 @@ def _trimmed(x: Array, count: int) -> Array:
 
 def canonical(a: Sparse, label: str, compressed: bool | None = None) -> Plan:
     """Sort a and add its duplicates. By default the result is compressed if a is."""
-    values, keywords = a.with_data(to_kernel(a.data, a.dtype)), {"shape": a.pattern.shape}
+    buffers, keywords = a.kernel_buffers, {"shape": a.pattern.shape}
     compressed = a.compressed if compressed is None else compressed
-    plan = Plan(_ops.sum_duplicates, values.buffers, keywords, a, a.shape, a.nse, a.nse, label)
+    plan = Plan(_ops.sum_duplicates, buffers, keywords, a, a.shape, a.nse, a.nse, label)
     return replace(plan, compressed=compressed).cast(a.dtype)
 
 
 def promoted(a: Sparse, dtype: np.dtype[Any], label: str) -> Sparse:
-    """Return a with values of dtype, held in the kernels' type."""
+    """Return a with values of dtype, in the type that the kernels compute it in."""
     if a.dtype == np.bool_ and dtype != np.bool_:
         a = canonical(a, label).run()  # True + True is True, not 2
     return a.with_data(to_kernel(a.data, dtype))

@@ -40,7 +40,7 @@ def reduce_max(a: SparseArray, axis: Axes) -> Array:
 def softmax(a: SparseArray, axis: int = -1) -> SparseArray:
     """Return the softmax along an axis, over the stored entries alone.
 
-    Duplicates are added first. A place with no entry counts as -inf, and stays empty.
+    Duplicates are added first. A position with no entry counts as -inf, and stays empty.
     """
     label = "sparse.softmax"
     door.require_sparse(label, a=a)
@@ -58,13 +58,13 @@ def _axes(label: str, a: SparseArray, axis: Any) -> Shape:
     return axes
 
 
-def _others(a: Sparse, axes: Shape) -> Shape:
-    """The axes of a's pattern that are not among these."""
+def _kept_axes(a: Sparse, axes: Shape) -> Shape:
+    """Return the sparse axes of a that are not reduced, counted from its first sparse axis."""
     return tuple(i for i in range(a.n_sparse) if a.n_batch + i not in axes)
 
 
 def _reduced(x: Array, a: Sparse, axes: Shape) -> Array:
-    """Give its shape to a result whose reduced batch axes have size 1."""
+    """Give a reduction its final shape. The reduced batch axes of x have size 1."""
     batch = tuple(1 if axis in axes else n for axis, n in enumerate(a.batch_shape))
     return reshaped(broadcast(x, batch), [n for i, n in enumerate(a.shape) if i not in axes])
 
@@ -73,21 +73,21 @@ def _sum(label: str, a: Sparse, axes: Shape) -> Array:
     xp = a.xp
     dtype = xp.zeros(0, a.dtype).sum().dtype
     a = promoted(a, dtype, label)
-    inner = tuple(axis - a.n_sparse + 1 for axis in axes if axis >= a.ndim - a.n_dense)
-    data = a.data.sum(inner, a.dtype) if inner else a.data
+    dense_axes = tuple(axis - a.n_sparse + 1 for axis in axes if axis >= a.ndim - a.n_dense)
+    data = a.data.sum(dense_axes, a.dtype) if dense_axes else a.data
     data = data.reshape(*data.shape[: a.n_batch + 1], math.prod(data.shape[a.n_batch + 1 :]))
-    outer = Fold(a.batch_shape, [axis for axis in axes if axis < a.n_batch])
-    whole = tuple(n if i in outer.axes else data.shape[i] for i, n in enumerate(a.batch_shape))
-    total = scatter(broadcast(data, whole), a.pattern, _others(a, axes), outer, label)
-    if outer:
-        total = total.sum(outer.axes, a.dtype, keepdims=True)
+    fold = Fold(a.batch_shape, [axis for axis in axes if axis < a.n_batch])
+    whole = tuple(n if i in fold.axes else data.shape[i] for i, n in enumerate(a.batch_shape))
+    total = scatter(broadcast(data, whole), a.pattern, _kept_axes(a, axes), fold, label)
+    if fold:
+        total = total.sum(fold.axes, a.dtype, keepdims=True)
     return cast(_reduced(total, a, axes), dtype)[()]
 
 
 def _with_sparse(a: Sparse, axes: Shape) -> Sparse:
-    """Make sparse axes of these, with the data in the same order."""
-    a = _layout.with_batch_at_most(a, min(axes, default=a.n_batch))
-    return _layout.with_dense(a, min(a.n_dense, a.ndim - 1 - max(axes, default=-1)))
+    """Make these axes sparse. The data keep their order."""
+    n_dense = min(a.n_dense, a.ndim - 1 - max(axes, default=-1))
+    return _layout.with_layout(a, min(axes, default=a.n_batch), n_dense)
 
 
 def _max(label: str, a: Sparse, axes: Shape) -> Array:
@@ -99,7 +99,7 @@ def _max(label: str, a: Sparse, axes: Shape) -> Array:
     if dtype.itemsize < 4 and dtype.kind != "b":
         a = canonical(a, label).run()  # duplicates add in their own type
         a = a.with_data(to_kernel(a.data, dtype))
-    kept, shape = _others(a, axes), a.sparse_shape
+    kept, shape = _kept_axes(a, axes), a.sparse_shape
     size = math.prod(shape[axis] for axis in kept)
     (top,) = _ops.maximum(*a.buffers, shape=shape, axes=kept, size=size)
     return cast(_reduced(top, a, axes), dtype)[()]
@@ -111,7 +111,7 @@ def _softmax(label: str, a: Sparse, axis: int) -> Plan:
         a = a.with_data(broadcast(cast(a.data, kernel_dtype(dtype)), a.batch_shape))
         flat = _with_sparse(a, (axis,))
         (weights,) = _ops.softmax(
-            *flat.buffers, shape=flat.sparse_shape, axes=_others(flat, (axis,))
+            *flat.buffers, shape=flat.sparse_shape, axes=_kept_axes(flat, (axis,))
         )
         return a.with_data(cast(reshaped(weights, a.data.shape), dtype))
 

@@ -39,26 +39,23 @@ defpatterned(_ops.multiply, 0, 3)
 defpatterned(_ops.matmul, 0, 3)
 
 
-def _first(buffers: Arrays, shape: Shape) -> Pattern:
-    """The pattern that follows the first buffer, which has the data."""
+def _pattern_of(buffers: Arrays, shape: Shape) -> Pattern:
+    """Return the pattern of the sparse array whose data, indices and indptr begin the buffers."""
     return Pattern(buffers[1], buffers[2], shape)
 
 
-def _shared(shared: Arrays, others: Arrays) -> Fold:
+def _shared_fold(shared: Arrays, others: Arrays) -> Fold:
     """The batch axes along which `shared` broadcast. The first of them has two core axes."""
     return shared_axes(shared, others, shared[0].ndim - 2)
 
 
-def _total(*terms: Array | None) -> Array:
-    first, *rest = (term for term in terms if term is not None)
-    return sum(rest, first)
-
-
 def _sparse_tangents(results: Arrays, *terms: Array | None) -> tuple[Arrays, Arrays]:
-    return results, (_total(*terms), None, None, None)
+    """Return a JVP rule's answer, where the tangent of the result's data is a sum of terms."""
+    first, *rest = (term for term in terms if term is not None)
+    return results, (sum(rest, first), None, None, None)
 
 
-def _read(data: Array | None, source: Pattern, at: Pattern, label: str) -> Array | None:
+def _values_at(data: Array | None, source: Pattern, at: Pattern, label: str) -> Array | None:
     """The values of an array at the entries of another, to whose shape it broadcasts."""
     if data is None:
         return None
@@ -71,9 +68,10 @@ def _read(data: Array | None, source: Pattern, at: Pattern, label: str) -> Array
 def _extract_transpose(
     cotangents: Arrays, operands: Arrays, _: Any, *, shape: Shape, at_shape: Shape, **keywords: Any
 ) -> Arrays:
-    # out[p] = Σ data[e] over the e that agree with p, and agreeing is symmetric.
-    at = _first(operands[2:], at_shape)
-    fold = _shared(operands[:3], [*cotangents, *at.buffers])
+    # out[p] = Σ data[e] over the entries e whose coordinates match those of p. Matching is
+    # symmetric, so the transpose is the same op with the two patterns exchanged.
+    at = _pattern_of(operands[2:], at_shape)
+    fold = _shared_fold(operands[:3], [*cotangents, *at.buffers])
     fold = fold.if_it_saves(operands[0].shape[-2], at.nse)
     buffers = fold.rows(cotangents[0]), *fold.joined(at).buffers, *operands[1:3]
     return *_ops.extract(*buffers, shape=at_shape, at_shape=shape, **keywords), *[None] * 4
@@ -82,22 +80,24 @@ def _extract_transpose(
 @defjvp(_ops.sum_duplicates)
 def _sum_duplicates_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
     results = _ops.sum_duplicates(*primals, **keywords)
-    a, out = _first(primals, keywords["shape"]), _first(results, keywords["shape"])
-    return _sparse_tangents(results, _read(tangents[0], a, out, keywords["label"]))
+    a, out = _pattern_of(primals, keywords["shape"]), _pattern_of(results, keywords["shape"])
+    return _sparse_tangents(results, _values_at(tangents[0], a, out, keywords["label"]))
 
 
 @defjvp(_ops.transpose)
 def _transpose_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
-    results, a = _ops.transpose(*primals, **keywords), _first(primals, keywords["shape"])
-    at = coordinate_pattern(_first(results, keywords["out_shape"]).expanded()[..., ::-1], a.shape)
-    return _sparse_tangents(results, _read(tangents[0], a, at, keywords["label"]))
+    results, a = _ops.transpose(*primals, **keywords), _pattern_of(primals, keywords["shape"])
+    at = coordinate_pattern(
+        _pattern_of(results, keywords["out_shape"]).expanded()[..., ::-1], a.shape
+    )
+    return _sparse_tangents(results, _values_at(tangents[0], a, at, keywords["label"]))
 
 
 def _patterns(primals: Arrays, results: Arrays, keywords: Any) -> tuple[Pattern, Pattern, Pattern]:
     return (
-        _first(primals, keywords["a_shape"]),
-        _first(primals[3:], keywords["b_shape"]),
-        _first(results, keywords["out_shape"]),
+        _pattern_of(primals, keywords["a_shape"]),
+        _pattern_of(primals[3:], keywords["b_shape"]),
+        _pattern_of(results, keywords["out_shape"]),
     )
 
 
@@ -105,7 +105,7 @@ def _patterns(primals: Arrays, results: Arrays, keywords: Any) -> tuple[Pattern,
 def _add_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
     results, label = _ops.add(*primals, **keywords), keywords["label"]
     a, b, out = _patterns(primals, results, keywords)
-    da, db = _read(tangents[0], a, out, label), _read(tangents[3], b, out, label)
+    da, db = _values_at(tangents[0], a, out, label), _values_at(tangents[3], b, out, label)
     return _sparse_tangents(results, da, db)
 
 
@@ -114,11 +114,11 @@ def _multiply_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
     # d(a b) = da b + a db, each factor read at the entries of the result.
     results, label = _ops.multiply(*primals, **keywords), keywords["label"]
     a, b, out = _patterns(primals, results, keywords)
-    da, db = _read(tangents[0], a, out, label), _read(tangents[3], b, out, label)
+    da, db = _values_at(tangents[0], a, out, label), _values_at(tangents[3], b, out, label)
     return _sparse_tangents(
         results,
-        None if da is None else da * _read(primals[3], b, out, label),
-        None if db is None else db * _read(primals[0], a, out, label),
+        None if da is None else da * _values_at(primals[3], b, out, label),
+        None if db is None else db * _values_at(primals[0], a, out, label),
     )
 
 
@@ -132,7 +132,7 @@ def _matmul_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
     def product(left: Array | None, right: Array | None) -> Array | None:
         if left is None or right is None:
             return None
-        buffers = left, *a.buffers, right, *b.buffers, _nothing(left), *c.buffers
+        buffers = left, *a.buffers, right, *b.buffers, _unread(left), *c.buffers
         return _ops.matmul_partial(*buffers, **shapes, wrt=2, nse=c.nse)[0]
 
     return _sparse_tangents(
@@ -140,8 +140,8 @@ def _matmul_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
     )
 
 
-def _nothing(like: Any) -> Array:
-    """Stands for the data that `matmul_partial` does not read."""
+def _unread(like: Any) -> Array:
+    """A placeholder for the data that `matmul_partial` does not read."""
     return jnp.zeros((0, 1), like.dtype)
 
 
@@ -149,10 +149,10 @@ def _nothing(like: Any) -> Array:
 def _matmul_partial_transpose(
     cotangents: Arrays, operands: Arrays, linear: Sequence[bool], **keywords: Any
 ) -> Arrays:
-    # The op is a derivative of a trilinear form. With the cotangent in the place of the operand
-    # that it was taken by, the derivative by the linear operand is the transpose.
+    # The op is the derivative of the trilinear form Σ A[i, k] B[k, j] C[i, j] by the operand `wrt`.
+    # To transpose it, put the cotangent in that operand's place and differentiate by the other.
     place, buffers = linear.index(True), list(operands)
-    buffers[3 * keywords["wrt"]], buffers[place] = cotangents[0], _nothing(cotangents[0])
+    buffers[3 * keywords["wrt"]], buffers[place] = cotangents[0], _unread(cotangents[0])
     keywords |= {"wrt": place // 3, "nse": operands[place].shape[-2]}
     if place == 3:
         _fold_onto_right(operands[3:6], buffers, keywords)
@@ -161,9 +161,11 @@ def _matmul_partial_transpose(
 
 
 def _fold_onto_right(right: Arrays, buffers: list[Array], keywords: dict[str, Any]) -> None:
-    """Where a batch shares b, make it a stack that b broadcasts along, with one cotangent."""
-    a, b, c = (_first(buffers[3 * i :], keywords[f"{name}_shape"]) for i, name in enumerate("abc"))
-    fold = _shared(right, buffers[:3] + buffers[6:]).if_it_saves(b.nse, a.nse + c.nse)
+    """If a batch shares b, fold that batch into sparse axes, so that b gets a single cotangent."""
+    a, b, c = (
+        _pattern_of(buffers[3 * i :], keywords[f"{name}_shape"]) for i, name in enumerate("abc")
+    )
+    fold = _shared_fold(right, buffers[:3] + buffers[6:]).if_it_saves(b.nse, a.nse + c.nse)
     if fold:
         ones = (1,) * len(fold.axes)
         a, c = fold.pattern(a), fold.pattern(c)
@@ -178,16 +180,16 @@ def _taken_tangents(
 ) -> Any:
     # An entry of the result in slice r of an axis is the value of a in slice take[r].
     shape, label, mode = keywords["shape"], keywords["label"], keywords.get("mode", 0)
-    out = _first(results, keywords["out_shape"])
-    places = out.expanded()
+    out = _pattern_of(results, keywords["out_shape"])
+    coordinates = out.expanded()
     for axis, take in takes.items():
         (positions,) = _ops.positions(take, size=shape[axis], mode=mode, label=label)
         (origins,) = _ops.gather(positions[..., None], *out.buffers, shape=out.shape, axes=(axis,))
-        origins = jnp.where(places < take.shape[-1], origins, shape[axis])
-        here = np.arange(len(shape)).reshape(*[1] * (places.ndim - 1), -1) == axis
-        places = jnp.where(here, origins, places)
-    at = coordinate_pattern(places, shape)
-    return _sparse_tangents(results, _read(tangent, _first(primals, shape), at, label))
+        origins = jnp.where(coordinates < take.shape[-1], origins, shape[axis])
+        here = np.arange(len(shape)).reshape(*[1] * (coordinates.ndim - 1), -1) == axis
+        coordinates = jnp.where(here, origins, coordinates)
+    at = coordinate_pattern(coordinates, shape)
+    return _sparse_tangents(results, _values_at(tangent, _pattern_of(primals, shape), at, label))
 
 
 @defjvp(_ops.take)
@@ -206,7 +208,7 @@ def _submatrix_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
 @deftranspose(_ops.take_dense)
 def _take_dense_transpose(cotangents: Arrays, operands: Arrays, _: Any, **keywords: Any) -> Arrays:
     (dense,), (data, *pattern, take) = cotangents, operands
-    fold = _shared(operands[:3], [take]).if_it_saves(data.shape[-2], take.shape[-1])
+    fold = _shared_fold(operands[:3], [take]).if_it_saves(data.shape[-2], take.shape[-1])
     dense = jnp.swapaxes(fold.rows(jnp.swapaxes(dense, -2, -3)), -2, -3) if fold else dense
     keywords["d"] = data.shape[-1]
     return *_ops.take_dense_transpose(dense, *pattern, fold.rows(take), **keywords), *[None] * 3
@@ -226,16 +228,21 @@ def _scatter_transpose(cotangents: Arrays, operands: Arrays, _: Any, **keywords:
 
 @deftranspose(_ops.gather)
 def _gather_transpose(cotangents: Arrays, operands: Arrays, _: Any, **keywords: Any) -> Arrays:
-    pattern, summed = _first(operands, keywords["shape"]), _shared(operands[:1], cotangents)
+    pattern, summed = (
+        _pattern_of(operands, keywords["shape"]),
+        _shared_fold(operands[:1], cotangents),
+    )
     return scatter(cotangents[0], pattern, keywords["axes"], summed, keywords["label"]), None, None
 
 
-def _contract_like(
+def _dense_cotangent(
     like: Any, data: Array, a: Pattern, x: Array, y_axes: Shape, x_axes: Shape, label: str
 ) -> Array:
-    """The contraction that is the cotangent of the dense operand `like`."""
+    """Return the cotangent of the dense operand `like`, which is a contraction of a with x."""
     rows, k = like.shape[-2:]
-    fold = _shared([like], [data, *a.buffers, x]).if_it_saves(rows * k, x.shape[-2] * k + a.nse)
+    fold = _shared_fold([like], [data, *a.buffers, x]).if_it_saves(
+        rows * k, x.shape[-2] * k + a.nse
+    )
     a, new = fold.pattern(a), len(fold.axes)
     y_axes = tuple(axis + new for axis in y_axes)
     x_axes = (*range(new), *(axis + new for axis in x_axes))
@@ -252,7 +259,7 @@ def _contract_transpose(
     if linear[0]:
         return *_ops.sample(y, x, indices, indptr, **keywords), None, None, None
     a, axes = Pattern(indices, indptr, keywords["shape"]), (keywords["x_axes"], keywords["y_axes"])
-    return None, None, None, _contract_like(x, data, a, y, *axes, keywords["label"])
+    return None, None, None, _dense_cotangent(x, data, a, y, *axes, keywords["label"])
 
 
 @deftranspose(_ops.sample)
@@ -264,13 +271,14 @@ def _sample_transpose(
     a, label = Pattern(indices, indptr, keywords["shape"]), keywords["label"]
     y_axes, x_axes = keywords["y_axes"], keywords["x_axes"]
     if linear[0]:
-        return _contract_like(y, data, a, x, y_axes, x_axes, label), None, None, None
-    return None, _contract_like(x, data, a, y, x_axes, y_axes, label), None, None
+        return _dense_cotangent(y, data, a, x, y_axes, x_axes, label), None, None, None
+    return None, _dense_cotangent(x, data, a, y, x_axes, y_axes, label), None, None
 
 
 @defjvp(_ops.maximum)
 def _maximum_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
-    # The mean of the tangents of all that tie, where a zero that is not stored has none.
+    # The tangent is the mean over all that tie for the maximum. A zero that is not stored counts
+    # among those, with a tangent of 0.
     (top,), shape, axes = _ops.maximum(*primals, **keywords), keywords["shape"], keywords["axes"]
     sizes = {"nse": primals[0].shape[-2], "t": len(shape), "q": 0, "label": keywords["label"]}
     merge = {"shape": shape, "out_shape": shape, "counting": False, **sizes}

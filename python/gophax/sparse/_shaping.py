@@ -1,4 +1,4 @@
-"""The same entries, at other coordinates."""
+"""Transposing, reshaping and concatenating, which move entries to other coordinates."""
 
 import itertools
 import math
@@ -13,14 +13,15 @@ from gophax._core.arrays import Array, Shape, guess, is_sparse, is_symbolic
 from gophax.sparse import _layout, _ops
 from gophax.sparse._array import Sparse, SparseArray, broadcast
 from gophax.sparse._dispatch import dispatch, result_dtype, widened
+from gophax.sparse._layout import replace_axis, replace_column
 from gophax.sparse._plan import Plan, canonical, compress, promoted
 
 
 def transpose(a: SparseArray, axes: Sequence[int] | None = None) -> SparseArray:
     """Return a with its axes in the given order, or reversed.
 
-    Batch axes that are only exchanged with each other stay so, and so do dense ones. Any others
-    become sparse.
+    Batch axes that are only exchanged with each other remain batch axes, and likewise dense axes.
+    Any other axis becomes sparse.
     """
     label = "sparse.transpose"
     door.require_sparse(label, a=a)
@@ -35,8 +36,8 @@ def transpose(a: SparseArray, axes: Sequence[int] | None = None) -> SparseArray:
 def reshape(a: SparseArray, shape: int | Sequence[int]) -> SparseArray:
     """Return a in another shape, in row-major order. One size may be -1, for whatever is left.
 
-    Only the axes must fit the type of the indices, not their product. Batch and dense axes stay so
-    as far as they keep their sizes.
+    Only the axes must fit the type of the indices, not their product. The leading batch axes and
+    the trailing dense axes that keep their sizes also keep their kinds.
     """
     label = "sparse.reshape"
     door.require_sparse(label, a=a)
@@ -51,7 +52,7 @@ def reshape(a: SparseArray, shape: int | Sequence[int]) -> SparseArray:
 
 
 def concatenate(arrays: Sequence[SparseArray], axis: int = 0) -> SparseArray:
-    """Join sparse arrays along an axis. They agree in the size of every other.
+    """Join sparse arrays along an axis. They must agree in the size of every other axis.
 
     The result has the format of the first, and the batch and dense axes that all have.
     """
@@ -66,7 +67,7 @@ def concatenate(arrays: Sequence[SparseArray], axis: int = 0) -> SparseArray:
     first = arrays[0].shape
     axis = door.axis(label, axis, len(first))
     for name, a in operands.items():
-        if len(a.shape) != len(first) or _without(a.shape, axis) != _without(first, axis):
+        if len(a.shape) != len(first) or replace_axis(a.shape, axis, (first[axis],)) != first:
             shapes = {"arrays[0]": first, name: a.shape}
             raise door.wrong_shapes(label, shapes, f"differ on axis {axis} alone")
     return dispatch(label, _concatenate, operands, axis=axis)
@@ -76,20 +77,17 @@ def _sequence(x: Any) -> Sequence[Any]:
     return list(x) if isinstance(x, Sequence) or np.ndim(x) == 1 else [x]
 
 
-def _without(shape: Shape, axis: int) -> Shape:
-    return shape[:axis] + shape[axis + 1 :]
-
-
 def _known_count(a: SparseArray) -> int | None:
-    """The nse of an array whose flags say that no count, which takes a sort, would find less."""
+    """Return the nse of an array that is flagged unique. That spares a count, which sorts."""
     return a.nse if getattr(a, "unique_indices", False) and a.n_sparse == a.ndim > 0 else None
 
 
 def _transpose(label: str, a: Sparse, axes: Shape) -> Plan:
+    # These are the lengths of the prefixes of axes that are permuted only among themselves.
     closed = [n for n in range(a.ndim + 1) if max(axes[:n], default=-1) < n]
     n_batch = max(n for n in closed if n <= a.n_batch)
     n_dense = a.ndim - min(n for n in closed if n >= a.ndim - a.n_dense)
-    moved = _layout.with_dense(_layout.with_batch_at_most(a, n_batch), n_dense)
+    moved = _layout.with_layout(a, n_batch, n_dense)
     if moved.n_sparse == 2 and axes == (*range(n_batch), n_batch + 1, n_batch):
         plan = canonical(moved, label, a.compressed)
         return replace(plan, op=_ops.transpose, shape=tuple(a.shape[axis] for axis in axes))
@@ -112,7 +110,7 @@ def _reshape(label: str, a: Sparse, shape: Shape) -> Plan:
         (indices,) = _ops.reshape(*widened(label, a, sizes).pattern.buffers, **keywords)
         return Sparse(a.data, indices[..., : len(sizes)], None, shape, sorted=True)
 
-    flat = _layout.with_dense(_layout.with_batch_at_most(a, n_batch), n_dense)
+    flat = _layout.with_layout(a, n_batch, n_dense)
     plan = canonical(flat, label).then(move)
     return compress(plan) if a.compressed and len(sizes) == 2 else plan
 
@@ -120,15 +118,11 @@ def _reshape(label: str, a: Sparse, shape: Shape) -> Plan:
 def _concatenate(label: str, *arrays: Sparse, axis: int) -> Plan:
     first, dtype = arrays[0], result_dtype(label, *arrays)
     *offsets, size = itertools.accumulate((a.shape[axis] for a in arrays), initial=0)
-    shape = (*first.shape[:axis], size, *first.shape[axis + 1 :])
+    shape = replace_axis(first.shape, axis, (size,))
     n_batch = min(a.n_batch for a in arrays)
     n_dense = min(len(shape) - 1 - axis, *(a.n_dense for a in arrays))
-
-    def alike(a: Sparse) -> Sparse:
-        a = _layout.with_batch_at_most(promoted(widened(label, a, shape), dtype, label), n_batch)
-        return _layout.with_dense(a, n_dense)
-
-    parts = list(map(alike, arrays))
+    parts = [promoted(widened(label, a, shape), dtype, label) for a in arrays]
+    parts = [_layout.with_layout(a, n_batch, n_dense) for a in parts]
     if axis < n_batch:
         nse = max(a.nse for a in parts)
         parts = [_layout.padded(_layout.expanded(a), nse) for a in parts]
@@ -144,9 +138,8 @@ def _concatenate(label: str, *arrays: Sparse, axis: int) -> Plan:
 
 
 def _shifted(a: Sparse, axis: int, offset: int, size: int) -> Sparse:
-    """Move the entries along a sparse axis, which grows to a size."""
+    """Move the entries along a sparse axis, which grows to the given size."""
     xp, column, indices = a.xp, axis - a.n_batch, a.pattern.coordinates()
     own = indices[..., column : column + 1]
     moved = xp.where(own < a.shape[axis], own + offset, size)
-    indices = xp.concatenate([indices[..., :column], moved, indices[..., column + 1 :]], -1)
-    return replace(a, indices=indices, indptr=None)
+    return replace(a, indices=replace_column(indices, column, moved), indptr=None)

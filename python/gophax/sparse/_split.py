@@ -12,9 +12,10 @@ from gophax.sparse._plan import Plan
 
 
 def split(a: Sparse, n_batch: int, label: str) -> Plan:
-    """Give a, which is a result in coordinate form, n_batch batch axes.
+    """Plan a with n_batch batch axes. It must be the result of an op, in coordinate form.
 
-    The axes that move are read as one, and each element of the new batch takes a slice of it.
+    The sparse axes that move are flattened into one, and each element of the new batch takes one
+    slice along it.
     """
     xp, moved = a.xp, a.shape[a.n_batch : n_batch]
     first, size = a.indices[..., :1], math.prod(moved)

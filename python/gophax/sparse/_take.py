@@ -11,9 +11,10 @@ from gophax._core import door
 from gophax._core.arrays import Array, Shape, cast, is_jax, reshaped
 from gophax._core.constants import MODE_NAMES, Mode
 from gophax.sparse import _layout, _ops
-from gophax.sparse._array import Sparse, SparseArray, broadcast, to_kernel
+from gophax.sparse._array import Sparse, SparseArray, broadcast
 from gophax.sparse._convert import densify
 from gophax.sparse._dispatch import Indices, dispatch, is_csc
+from gophax.sparse._layout import replace_axis, replace_column
 from gophax.sparse._plan import Plan, canonical
 
 
@@ -65,21 +66,17 @@ def _keywords(a: Sparse, axis: int, mode: int) -> dict[str, Any]:
     return {"shape": a.sparse_shape, "axis": axis - a.n_batch, "mode": mode, "sorted": a.sorted}
 
 
-def _with_axis(shape: Shape, axis: int, sizes: Shape) -> Shape:
-    return shape[:axis] + sizes + shape[axis + 1 :]
-
-
 def _take_dense(label: str, a: Sparse, indices: Array, axis: int, mode: int) -> Array:
     if not _is_sparse_axis(a, axis):
         return densify(label, _take_from_buffers(label, a, indices, axis, mode))
     (dense,) = _ops.take_dense(
-        *a.with_data(to_kernel(a.data, a.dtype)).buffers,
+        *a.kernel_buffers,
         indices.reshape(-1),
         **_keywords(a, axis, mode),
         before=math.prod(a.shape[a.n_batch : axis]),
         after=math.prod(a.shape[axis + 1 :]),
     )
-    shape = _with_axis(a.shape, axis, indices.shape)
+    shape = replace_axis(a.shape, axis, indices.shape)
     return cast(reshaped(broadcast(dense, a.batch_shape), shape), a.dtype)
 
 
@@ -97,20 +94,19 @@ def _take(label: str, a: Sparse, indices: Array, axis: int, mode: int) -> Plan:
 def one_slice(plan: Plan, axis: int) -> Plan:
     """Remove the axis along which a plan takes just one slice."""
     if axis == plan.like.n_batch and plan.like.n_sparse == 2:
-        # The columns of one compressed row are its coordinates, with no copy to drop the row's.
-        shape = _with_axis(plan.shape, axis, ())
+        # The column indices of a single compressed row are already the result's coordinates.
+        shape = replace_axis(plan.shape, axis, ())
         return replace(plan, compressed=True).then(partial(replace, indptr=None, shape=shape))
     return plan.then(partial(_layout.without_sparse_axis, axis=axis))
 
 
 def slice_plan(label: str, a: Sparse, indices: Array, axis: int, mode: int) -> Plan:
     """Take along a sparse axis. All axes of `indices` but the last are batch axes."""
-    operands = (*a.with_data(to_kernel(a.data, a.dtype)).buffers, indices)
-    shape = _with_axis(a.shape, axis, indices.shape[-1:])
+    shape = replace_axis(a.shape, axis, indices.shape[-1:])
     bound = a.nse * indices.shape[-1]
     keywords = _keywords(a, axis, mode)
-    # With no room for the whole of a, a NumPy result is counted first: it is usually small.
-    plan = Plan(_ops.take, operands, keywords, a, shape, bound, 0, label)
+    # Passing 0 as `stored` makes a NumPy call count its result first, since that is usually small.
+    plan = Plan(_ops.take, (*a.kernel_buffers, indices), keywords, a, shape, bound, 0, label)
     return plan.cast(a.dtype)
 
 
@@ -124,8 +120,8 @@ def unravel(a: Sparse, axis: int, sizes: Shape) -> Sparse:
     strides = np.array([math.prod(sizes[i + 1 :]) for i in range(len(sizes))], flat.dtype)
     parts = flat // np.maximum(strides, 1) % np.maximum(extents, 1)
     parts = xp.where(flat < a.shape[axis], parts, extents)
-    indices = xp.concatenate([a.indices[..., :column], parts, a.indices[..., column + 1 :]], -1)
-    return replace(a, indices=indices, shape=_with_axis(a.shape, axis, sizes))
+    indices = replace_column(a.indices, column, parts)
+    return replace(a, indices=indices, shape=replace_axis(a.shape, axis, sizes))
 
 
 def _take_from_buffers(label: str, a: Sparse, indices: Array, axis: int, mode: int) -> Sparse:
@@ -135,13 +131,13 @@ def _take_from_buffers(label: str, a: Sparse, indices: Array, axis: int, mode: i
     positions = flat.reshape(indices.shape)
 
     def pick(x: Array, axis: int, empty: Any) -> Array:
-        shape = _with_axis(x.shape, axis, indices.shape)
+        shape = replace_axis(x.shape, axis, indices.shape)
         if x.shape[axis] == 0:
             return xp.full(shape, empty, x.dtype)
         present = (positions < size).reshape(indices.shape + (1,) * (x.ndim - axis - 1))
         return xp.where(present, xp.take(x, positions, axis, mode="clip"), xp.array(empty, x.dtype))
 
-    shape = _with_axis(a.shape, axis, indices.shape)
+    shape = replace_axis(a.shape, axis, indices.shape)
     if axis >= a.n_batch:
         return replace(a, data=pick(a.data, axis - a.n_sparse + 1, 0), shape=shape)
     corner = a.sparse_shape[1:] if a.compressed else a.sparse_shape
