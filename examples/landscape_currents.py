@@ -22,10 +22,8 @@ SPACING = (93.0, 74.0)  # metres between rows, and between columns
 EDGES = graph.grid_edges((SIDE, SIDE), neighbors=4)
 EDGES = EDGES[EDGES[:, 0] < EDGES[:, 1]]  # each once, since it conducts both ways
 ANGLES = np.arange(16) * np.pi / 8
-RIM = np.rint(SIDE // 2 * (1 + np.stack([np.sin(ANGLES), np.cos(ANGLES)], 1))).astype(int) @ [
-    SIDE,
-    1,
-]
+RIM_ROWS, RIM_COLUMNS = np.rint(SIDE // 2 * (1 + np.array([np.sin(ANGLES), np.cos(ANGLES)])))
+RIM = (RIM_ROWS * SIDE + RIM_COLUMNS).astype(int)
 MIDDLE = SIDE**2 // 2
 
 

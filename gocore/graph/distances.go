@@ -1,7 +1,6 @@
 package graph
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 
@@ -15,11 +14,8 @@ import (
 // to each target, or +Inf where there is none. It fails if a source reaches a cycle
 // that is negative by more than the rounding of its weights.
 func Distances[T Float, I Index](ctx context.Context, dist []T, domain Domain[T], q Query[T, I]) error {
-	plan, err := newPlan(domain, q)
+	plan, err := newPlan(domain, q, asResult("dist", dist, perDistance))
 	if err != nil {
-		return err
-	}
-	if err := check.Length("dist", len(dist), plan.batch, plan.rows, plan.cols); err != nil {
 		return err
 	}
 	if len(q.Trail.Data) > 0 && q.Trail.shared() && plan.batch > 1 {
@@ -32,7 +28,7 @@ func Distances[T Float, I Index](ctx context.Context, dist []T, domain Domain[T]
 		if err := w.Explore(ctx, p.graph, p.sourcesOf(row), p.goalOf(row), len(trail) > 0 && float64(p.limit) == inf); err != nil {
 			return err
 		}
-		readDistances(rowOf(plan, dist, p.index, row), w.Dist, p.targetsOf(row), p.limit)
+		readDistances(rowOf(p, dist, p.index, row), w.Dist, p.targetsOf(row), p.limit)
 		if len(trail) == 0 {
 			return nil
 		}
@@ -69,14 +65,8 @@ func DistancesFrom[T Float, I Index](ctx context.Context, dist []T, domain Domai
 // 1e-12, and q.Ties shares the derivative among tight edges. Where they form cycles, only those that lead
 // to more hops from the source count.
 func DistancesJVP[T Float, I Index](ctx context.Context, change []T, domain Domain[T], q Query[T, I], tangent Stack[T]) error {
-	plan, err := newPlan(domain, q, tangent.sizeAs("tangent"))
+	plan, err := newPlan(domain, q, tangent.as("tangent", perWeight), asResult("change", change, perDistance))
 	if err != nil {
-		return err
-	}
-	if err := cmp.Or(
-		check.Length("tangent", tangent.size(), plan.weights),
-		check.Length("change", len(change), plan.batch, plan.rows, plan.cols),
-	); err != nil {
 		return err
 	}
 	plan.findTrails()
@@ -88,7 +78,7 @@ func DistancesJVP[T Float, I Index](ctx context.Context, change []T, domain Doma
 		w.change = scratch.Resize(w.mem, w.change, len(arcs))
 		p.graph.Gather(w.change, arcs, tangent.at(p.index))
 		w.Forward(w.change)
-		out, unlimited := rowOf(plan, change, p.index, row), !w.HasDistances()
+		out, unlimited := rowOf(p, change, p.index, row), !w.HasDistances()
 		for i, node := range columns(p.targetsOf(row)) {
 			if out[i] = 0; unlimited || p.withinLimit(w.Dist[node]) {
 				out[i] = T(w.Value[node])
@@ -102,19 +92,13 @@ func DistancesJVP[T Float, I Index](ctx context.Context, change []T, domain Doma
 // gradient, by each weight or cost, of the sum of cotangent times distance. It
 // ignores the cotangent of an infinite distance, even if that is NaN.
 func DistancesVJP[T Float, I Index](ctx context.Context, grad []T, domain Domain[T], q Query[T, I], cotangent Stack[T]) error {
-	plan, err := newPlan(domain, q, cotangent.sizeAs("cotangent"))
+	plan, err := newPlan(domain, q, cotangent.as("cotangent", perDistance), asResult("grad", grad, perWeight))
 	if err != nil {
-		return err
-	}
-	if err := cmp.Or(
-		check.Length("cotangent", cotangent.size(), plan.rows, plan.cols),
-		check.Length("grad", len(grad), plan.batch, plan.weights),
-	); err != nil {
 		return err
 	}
 	plan.findTrails()
 	return plan.run(ctx, grad, func(w *worker, p *problem[T], row int) error {
-		return send(ctx, w, p, row, q.Ties, rowOf(plan, cotangent.at(p.index), 0, row))
+		return send(ctx, w, p, row, q.Ties, rowOf(p, cotangent.at(p.index), 0, row))
 	})
 }
 
@@ -126,23 +110,16 @@ func DistancesVJP[T Float, I Index](ctx context.Context, grad []T, domain Domain
 // Under a finite q.Limit, demand beyond it is always dropped.
 func Assign[T Float, I Index](ctx context.Context, flows, dist []T, domain Domain[T], q Query[T, I], demand Stack[T]) error {
 	q.Trail = Stack[int32]{}
-	plan, err := newPlan(domain, q, demand.sizeAs("demand"))
+	plan, err := newPlan(domain, q, demand.as("demand", perDistance), asResult("flows", flows, perWeight), asResult("dist", dist, perDistance))
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(
-		check.Length("demand", demand.size(), plan.rows, plan.cols),
-		check.Length("flows", len(flows), plan.batch, plan.weights),
-		check.Length("dist", len(dist), plan.batch, plan.rows, plan.cols),
-	); err != nil {
-		return err
-	}
 	return plan.run(ctx, flows, func(w *worker, p *problem[T], row int) error {
-		amounts := rowOf(plan, demand.at(p.index), 0, row)
+		amounts := rowOf(p, demand.at(p.index), 0, row)
 		if err := send(ctx, w, p, row, q.Ties, amounts); err != nil {
 			return err
 		}
-		readDistances(rowOf(plan, dist, p.index, row), w.Dist, p.targetsOf(row), p.limit)
+		readDistances(rowOf(p, dist, p.index, row), w.Dist, p.targetsOf(row), p.limit)
 		if q.DropUnreachable || float64(p.limit) < inf {
 			return nil
 		}

@@ -26,7 +26,7 @@ func (g Graph[T, I]) layout() (layout, error) {
 	edges := g.Weights.size()
 	return layout{
 		Size:  search.Size{Nodes: g.Nodes, Arcs: edges << vec.OneIf(g.Undirected), Symmetric: g.Undirected},
-		shape: []int{g.Nodes}, weights: edges, stacks: []stackSize{g.Edges.sizeAs("edges"), g.Weights.sizeAs("weights")},
+		shape: []int{g.Nodes}, weights: edges, stacks: []operand{g.Edges.as("edges", anySize), g.Weights.as("weights", anySize)},
 	}, checkSizes(g.Nodes, edges, g.Edges.size(), g.Undirected)
 }
 

@@ -1,7 +1,6 @@
 package graph
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
@@ -48,19 +47,13 @@ func WalkCumulants[T Float, I, J Index](ctx context.Context, out []T, walk Rando
 // cumulants is [WalkCumulants], with a lower bound that rounding must not cross, and with the result
 // for a node that has no walk.
 func cumulants[T Float, I, J Index](ctx context.Context, out []T, walk RandomWalk[T, I], goals Stack[J], amounts []Stack[T], least, unreached float64) error {
-	plan, err := planWalks(walkDomain[T, I](walk), Query[T, J]{Sources: goals}, "amount", amounts, nil)
-	if err != nil {
+	if err := check.Between("the number of amounts", len(amounts), 1, maxAmounts); err != nil {
 		return err
 	}
-	if err := cmp.Or(
-		check.Between("the number of amounts", len(amounts), 1, maxAmounts),
-		check.Length("the result", len(out), plan.batch, plan.rows, plan.cols),
-	); err != nil {
-		return err
-	}
-	return runWalks(ctx, plan, nil, amounts, func(_ *worker, walks *goalWalks, p *problem[T], row int) error {
+	operands := []operand{asResult("the result", out, perDistance)}
+	return runWalks(ctx, walk, goals, amounts, nil, operands, func(_ *worker, walks *goalWalks, p *problem[T], row int) error {
 		value, err := walks.Cumulant(walks.amounts)
-		line := rowOf(plan, out, p.index, row)
+		line := rowOf(p, out, p.index, row)
 		for node := range line {
 			line[node] = T(unreached)
 			if v := walks.number(int32(node)); v != storage.None {
@@ -74,20 +67,13 @@ func cumulants[T Float, I, J Index](ctx context.Context, out []T, walk RandomWal
 // WalkCumulantsVJP is the transpose of [WalkCumulants] in one amount, given up to three others.
 // With none, and a cotangent of 1, grad is how often a walk is expected to use each edge.
 func WalkCumulantsVJP[T Float, I, J Index](ctx context.Context, grad []T, walk RandomWalk[T, I], goals Stack[J], cotangent Stack[T], others ...Stack[T]) error {
-	plan, err := planWalks(walkDomain[T, I](walk), Query[T, J]{Sources: goals}, "amount", others, []stackSize{cotangent.sizeAs("cotangent")})
-	if err != nil {
+	if err := check.Between("the number of other amounts", len(others), 0, maxAmounts-1); err != nil {
 		return err
 	}
-	if err := cmp.Or(
-		check.Between("the number of other amounts", len(others), 0, maxAmounts-1),
-		check.Length("cotangent", cotangent.size(), plan.rows, plan.cols),
-		check.Length("grad", len(grad), plan.batch, plan.weights),
-	); err != nil {
-		return err
-	}
-	return runWalks(ctx, plan, grad, others, func(w *worker, walks *goalWalks, p *problem[T], row int) error {
+	operands := []operand{cotangent.as("cotangent", perDistance), asResult("grad", grad, perWeight)}
+	return runWalks(ctx, walk, goals, others, grad, operands, func(w *worker, walks *goalWalks, p *problem[T], row int) error {
 		given := scratch.Zeros[float64](walks.Mem, walks.Nodes)
-		for node, c := range rowOf(plan, cotangent.at(p.index), 0, row) {
+		for node, c := range rowOf(p, cotangent.at(p.index), 0, row) {
 			if v := walks.number(int32(node)); v != storage.None {
 				given[v] = float64(c)
 			}
@@ -106,8 +92,15 @@ type goalWalks struct {
 	number  func(node int32) int32 // its number in the chain, or storage.None if it has no walk to the goal
 }
 
-// runWalks is [plan.run] for a task that needs the walks to its row's goal.
-func runWalks[T Float, J Index](ctx context.Context, plan *plan[T, J], grad []T, amounts []Stack[T], do func(*worker, *goalWalks, *problem[T], int) error) error {
+// A walkTask does one row of one problem, given the walks to its goal.
+type walkTask[T Float] func(w *worker, walks *goalWalks, p *problem[T], row int) error
+
+// runWalks checks a call, and does a walkTask for each row as [plan.run] does.
+func runWalks[T Float, I, J Index](ctx context.Context, walk RandomWalk[T, I], goals Stack[J], amounts []Stack[T], grad []T, operands []operand, do walkTask[T]) error {
+	plan, err := planWalks(walkDomain[T, I](walk), Query[T, J]{Sources: goals}, "amount", amounts, operands...)
+	if err != nil {
+		return err
+	}
 	plan.sourceRole = "goal"
 	return plan.run(ctx, grad, func(w *worker, p *problem[T], row int) (err error) {
 		var mem scratch.Arena

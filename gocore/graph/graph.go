@@ -46,14 +46,6 @@ func (s Stack[E]) at(b int) []E {
 	return s.Data[b*s.size():][:s.size()]
 }
 
-// A stackSize is what the checks need to know of a Stack.
-type stackSize struct {
-	name          string
-	length, count int
-}
-
-func (s Stack[E]) sizeAs(name string) stackSize { return stackSize{name, len(s.Data), s.Count} }
-
 // Ties says how a derivative is shared among shortest paths of equal length.
 type Ties int
 

@@ -17,7 +17,7 @@ type layout struct {
 	shape   []int              // of the places
 	grid    storage.PaddedGrid // unless shape has one axis
 	weights int                // how many numbers the distances are differentiated by
-	stacks  []stackSize        // of the domain's arguments
+	stacks  []operand          // of the domain's arguments
 }
 
 func (l layout) places() int { return check.Product(l.shape...) }

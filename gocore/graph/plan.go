@@ -20,25 +20,53 @@ type plan[T Float, I Index] struct {
 	hasTrails         bool   // every row has a trail, so none needs a search
 }
 
-// newPlan checks a query, and the other stacks of the call, against the domain.
-func newPlan[T Float, I Index](domain Domain[T], q Query[T, I], others ...stackSize) (*plan[T, I], error) {
+// An operand is what the checks need to know of an argument or a result.
+type operand struct {
+	name          string
+	length, count int
+	size          operandSize
+	isResult      bool // it has an array for every problem, and so no count of its own
+}
+
+// An operandSize says how many numbers an operand must have for one problem.
+type operandSize int
+
+const (
+	anySize operandSize = iota
+	single
+	perWeight
+	perDistance
+	perPlace // or none at all
+)
+
+func (s Stack[E]) as(name string, size operandSize) operand {
+	return operand{name: name, length: len(s.Data), count: s.Count, size: size}
+}
+
+func asResult[E any](name string, data []E, size operandSize) operand {
+	return operand{name: name, length: len(data), size: size, isResult: true}
+}
+
+// newPlan checks a query, and the other operands of the call, against the domain.
+func newPlan[T Float, I Index](domain Domain[T], q Query[T, I], others ...operand) (*plan[T, I], error) {
 	l, err := domain.layout()
 	if err != nil {
 		return nil, err
 	}
 	axes := len(l.shape)
 	p := &plan[T, I]{layout: l, domain: domain, query: q, batch: 1, rows: q.Sources.size() / axes, cols: l.places(), rowCost: 1, sourceRole: "source"}
-	stacks := append([]stackSize{q.Sources.sizeAs("sources"), q.Limit.sizeAs("limit"), q.Trail.sizeAs("trail"),
-		q.NoThrough.sizeAs("no_through"), q.SourceMask.sizeAs("the mask of sources")}, l.stacks...)
+	stacks := append([]operand{q.Sources.as("sources", anySize), q.Limit.as("limit", anySize), q.Trail.as("trail", anySize),
+		q.NoThrough.as("no_through", perPlace), q.SourceMask.as("the mask of sources", perPlace)}, l.stacks...)
 	uneven := q.Sources.size()%axes != 0
 	if q.Targets != nil {
-		stacks = append(stacks, q.Targets.sizeAs("targets"))
+		stacks = append(stacks, q.Targets.as("targets", anySize))
 		p.cols, uneven = q.Targets.size()/axes, uneven || q.Targets.size()%axes != 0
 	}
 	if q.Nearest {
 		p.rows = 1
 	}
-	for _, s := range append(stacks, others...) {
+	stacks = append(stacks, others...)
+	for _, s := range stacks {
 		switch {
 		case s.count < 0 || s.length%max(s.count, 1) != 0:
 			return nil, check.Invalid("%s has %d elements, which do not make %d equal arrays", s.name, s.length, s.count)
@@ -63,13 +91,24 @@ func newPlan[T Float, I Index](domain Domain[T], q Query[T, I], others ...stackS
 	if len(q.Trail.Data) > 0 {
 		err = check.Length("trail", q.Trail.size(), p.rows, l.places(), derivative.TrailWords)
 	}
-	if len(q.NoThrough.Data) > 0 {
-		err = cmp.Or(err, check.Length("no_through", q.NoThrough.size(), l.places()))
-	}
-	if len(q.SourceMask.Data) > 0 {
-		err = cmp.Or(err, check.Length("the mask of sources", q.SourceMask.size(), l.places()))
+	for _, s := range stacks {
+		err = cmp.Or(err, p.checkSize(s))
 	}
 	return p, cmp.Or(check.Between("the rule for ties", q.Ties, Split, Tree), err)
+}
+
+func (p *plan[T, I]) checkSize(s operand) error {
+	shape := []int{p.batch, p.rows, p.cols}
+	switch {
+	case s.size == anySize || s.size == perPlace && s.length == 0:
+		return nil
+	case s.size != perDistance:
+		shape = append(shape[:1], [...]int{single: 1, perWeight: p.weights, perPlace: p.places()}[s.size])
+	}
+	if !s.isResult {
+		shape = shape[1:]
+	}
+	return check.Length(s.name, s.length/max(s.count, 1), shape...)
 }
 
 // findTrails sets hasTrails, for a derivative.
@@ -79,12 +118,4 @@ func (p *plan[T, I]) findTrails() {
 	for i := 0; i < len(trails); i += p.places() * derivative.TrailWords {
 		p.hasTrails = p.hasTrails && !derivative.IsBlank(trails[i:])
 	}
-}
-
-// rowOf returns one row of a result. For pairs, it returns the results of all the problem's pairs.
-func rowOf[E any, T Float, I Index](p *plan[T, I], result []E, b, row int) []E {
-	if p.query.Paired {
-		return result[b*p.rows:][:p.rows]
-	}
-	return result[(b*p.rows+row)*p.cols:][:p.cols]
 }

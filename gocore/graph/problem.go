@@ -17,6 +17,7 @@ import (
 type problem[T Float] struct {
 	graph           storage.Weighted[T]
 	index           int // in the batch
+	rows, cols      int
 	sources         []int32
 	targets, places []storage.NodeRange
 	nearest, paired bool
@@ -56,6 +57,14 @@ func (p *problem[T]) goalOf(row int) search.Goal {
 }
 
 func (p *problem[T]) trail(row int) []int32 { return p.trails[row*p.trailSize:][:p.trailSize] }
+
+// rowOf returns one row of the table of problem b. For pairs, it returns all of that table.
+func rowOf[E any, T Float](p *problem[T], tables []E, b, row int) []E {
+	if p.paired {
+		return tables[b*p.rows:][:p.rows]
+	}
+	return tables[(b*p.rows+row)*p.cols:][:p.cols]
+}
 
 // withinLimit reports whether a distance is finite and, once it is rounded, not past the limit.
 func (p *problem[T]) withinLimit(dist float64) bool { return dist < inf && T(dist) <= p.limit }
@@ -105,14 +114,14 @@ func (p *plan[T, I]) prepare(ctx context.Context, mem *scratch.Arena) (func(mem 
 		}
 		return nil
 	}
-	common := problem[T]{nearest: q.Nearest, paired: q.Paired, limit: T(inf), trailSize: q.Trail.size() / max(p.rows, 1)}
+	common := problem[T]{rows: p.rows, cols: p.cols, nearest: q.Nearest, paired: q.Paired, limit: T(inf), trailSize: q.Trail.size() / max(p.rows, 1)}
 	if len(p.shape) == 1 {
 		common.edges = p.weights
 	}
 	// The order of the scans decides the last bits of a derivative, so for those the choice of a
 	// parallel search must not depend on the number of threads.
 	common.goal.Parallel = p.rows == 1 && (!p.anyOrder || p.batch < parallel.Threads())
-	if !slices.ContainsFunc(p.stacks, func(s stackSize) bool { return s.count > 1 }) {
+	if !slices.ContainsFunc(p.stacks, func(s operand) bool { return s.count > 1 }) {
 		if err := loadGraph(mem, &common); err != nil {
 			return nil, err
 		}

@@ -1,7 +1,6 @@
 package graph
 
 import (
-	"cmp"
 	"context"
 	"math"
 
@@ -49,8 +48,8 @@ func (g *reversedGraph[T]) walksTo(ctx context.Context, mem *scratch.Arena, w *w
 
 func (d walkDomain[T, I]) layout() (layout, error) {
 	l, err := Graph[T, I]{Nodes: d.Nodes, Edges: d.Edges, Weights: d.Costs}.layout()
-	l.stacks = append(l.stacks, d.Affinities.sizeAs("affinities"), d.Theta.sizeAs("theta"))
-	return l, cmp.Or(err, check.Length("affinities", d.Affinities.size(), l.weights), check.Length("theta", d.Theta.size(), 1))
+	l.stacks = append(l.stacks, d.Affinities.as("affinities", perWeight), d.Theta.as("theta", single))
+	return l, err
 }
 
 func (d walkDomain[T, I]) loader(ctx context.Context, _ *scratch.Arena, _ bool) (loader[T], error) {

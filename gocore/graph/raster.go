@@ -89,7 +89,7 @@ func (g Grid[T]) layout() (layout, error) {
 	}
 	l := layout{
 		Size:  search.Size{Nodes: padded.Nodes(), Arcs: padded.Nodes() * g.Neighbors, Symmetric: !g.PerStep},
-		shape: g.Shape, grid: padded, weights: check.Product(g.Shape...), stacks: []stackSize{g.Cost.sizeAs("cost")},
+		shape: g.Shape, grid: padded, weights: check.Product(g.Shape...), stacks: []operand{g.Cost.as("cost", anySize)},
 	}
 	if g.PerStep {
 		l.weights *= g.Neighbors

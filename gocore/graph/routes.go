@@ -13,18 +13,15 @@ import (
 // node the edge by which a shortest path enters it: the first, if several tie.
 // The source, and a node that it does not reach, get -1.
 func Predecessors[T Float, I, J Index](ctx context.Context, edges []I, g Graph[T, I], sources Stack[J]) error {
-	plan, err := newPlan(g, Query[T, J]{Sources: sources})
+	plan, err := newPlan(g, Query[T, J]{Sources: sources}, asResult("edges", edges, perDistance))
 	if err != nil {
-		return err
-	}
-	if err := check.Length("edges", len(edges), plan.batch, plan.rows, plan.cols); err != nil {
 		return err
 	}
 	return plan.run(ctx, nil, func(w *worker, p *problem[T], row int) error {
 		if err := findPaths(ctx, w, p, row, Tree); err != nil {
 			return err
 		}
-		out := rowOf(plan, edges, p.index, row)
+		out := rowOf(p, edges, p.index, row)
 		storage.Fill(out, -1)
 		for _, a := range w.Arcs() {
 			out[a.Head] = I(a.Edge)
@@ -100,14 +97,11 @@ func writeRoute[I Index](out []I, back []int32, l layout) {
 // q.Nearest were set.
 func NearestSources[T Float, I Index](ctx context.Context, which []I, domain Domain[T], q Query[T, I]) error {
 	q.Nearest, q.Trail = true, Stack[int32]{}
-	plan, err := newPlan(domain, q)
+	plan, err := newPlan(domain, q, asResult("which", which, perDistance))
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(
-		check.Length("which", len(which), plan.batch, plan.cols),
-		check.Between("the number of sources", q.Sources.size()/len(plan.shape), 0, maxGraphSize),
-	); err != nil {
+	if err := check.Between("the number of sources", q.Sources.size()/len(plan.shape), 0, maxGraphSize); err != nil {
 		return err
 	}
 	return plan.run(ctx, nil, func(w *worker, p *problem[T], row int) error {
@@ -117,7 +111,7 @@ func NearestSources[T Float, I Index](ctx context.Context, which []I, domain Dom
 		var mem scratch.Arena
 		defer mem.Reset()
 		owner := w.Voronoi(&mem, p.graph, p.sources)
-		out := rowOf(plan, which, p.index, row)
+		out := rowOf(p, which, p.index, row)
 		for i, node := range columns(p.targets) {
 			if out[i] = -1; p.withinLimit(w.Dist[node]) {
 				out[i] = I(owner[node])

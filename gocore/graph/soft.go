@@ -1,7 +1,6 @@
 package graph
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
@@ -26,15 +25,8 @@ type SoftQuery[T Float, I Index] struct {
 // SoftDistances overwrites dist with soft distances. It fails if the sum over the
 // walks to a target diverges, or cannot be found, and says which.
 func SoftDistances[T Float, I, J Index](ctx context.Context, dist []T, g Graph[T, I], q SoftQuery[T, J]) error {
-	plan, err := q.plan(g, nil)
-	if err != nil {
-		return err
-	}
-	if err := check.Length("dist", len(dist), plan.batch, plan.rows, plan.cols); err != nil {
-		return err
-	}
-	return runSoft[T, I](ctx, q, plan, nil, func(_ *scratch.Arena, _ *worker, d *soft.Distances, p *problem[T], row int) error {
-		readTargets(rowOf(plan, dist, p.index, row), d, p.targets, d.Dist, inf)
+	return runSoft(ctx, g, q, nil, nil, []operand{asResult("dist", dist, perDistance)}, func(_ *scratch.Arena, _ *worker, d *soft.Distances, p *problem[T], row int) error {
+		readTargets(rowOf(p, dist, p.index, row), d, p.targets, d.Dist, inf)
 		return nil
 	})
 }
@@ -45,17 +37,10 @@ func SoftDistancesJVP[T Float, I, J Index](ctx context.Context, change []T, g Gr
 	if len(tangents) < 1 || len(tangents) > 2 {
 		return check.Invalid("there are %d tangents, but must be one or two", len(tangents))
 	}
-	plan, err := q.plan(g, tangents)
-	if err != nil {
-		return err
-	}
-	if err := check.Length("change", len(change), plan.batch, plan.rows, plan.cols); err != nil {
-		return err
-	}
-	return runSoft[T, I](ctx, q, plan, nil, func(mem *scratch.Arena, _ *worker, d *soft.Distances, p *problem[T], row int) error {
+	return runSoft(ctx, g, q, tangents, nil, []operand{asResult("change", change, perDistance)}, func(mem *scratch.Arena, _ *worker, d *soft.Distances, p *problem[T], row int) error {
 		value, err := d.JVP(ctx, onArcs(mem, p, d.Arcs, tangents))
 		if err == nil {
-			readTargets(rowOf(plan, change, p.index, row), d, p.targets, value, 0)
+			readTargets(rowOf(p, change, p.index, row), d, p.targets, value, 0)
 		}
 		return err
 	})
@@ -69,19 +54,10 @@ func SoftDistancesVJP[T Float, I, J Index](ctx context.Context, grad []T, g Grap
 	if len(tangent) > 1 {
 		return check.Invalid("there are %d tangents, but must be one or none", len(tangent))
 	}
-	plan, err := q.plan(g, tangent, cotangent.sizeAs("cotangent"))
-	if err != nil {
-		return err
-	}
-	if err := cmp.Or(
-		check.Length("cotangent", cotangent.size(), plan.rows, plan.cols),
-		check.Length("grad", len(grad), plan.batch, plan.weights),
-	); err != nil {
-		return err
-	}
-	return runSoft[T, I](ctx, q, plan, grad, func(mem *scratch.Arena, w *worker, d *soft.Distances, p *problem[T], row int) error {
+	operands := []operand{cotangent.as("cotangent", perDistance), asResult("grad", grad, perWeight)}
+	return runSoft(ctx, g, q, tangent, grad, operands, func(mem *scratch.Arena, w *worker, d *soft.Distances, p *problem[T], row int) error {
 		value := scratch.Zeros[float64](mem, len(d.Dist))
-		given := rowOf(plan, cotangent.at(p.index), 0, row)
+		given := rowOf(p, cotangent.at(p.index), 0, row)
 		for i, node := range columns(p.targets) {
 			if v := d.Number(node); v != storage.None {
 				value[v] += float64(given[i])
@@ -93,34 +69,29 @@ func SoftDistancesVJP[T Float, I, J Index](ctx context.Context, grad []T, g Grap
 	})
 }
 
-func (q SoftQuery[T, I]) plan(g Domain[T], tangents []Stack[T], others ...stackSize) (*plan[T, I], error) {
-	// Like the rule Paths, soft distances count walks, so a mirrored edge must count once.
-	query := Query[T, I]{Sources: q.Sources, Targets: q.Targets, Ties: Paths}
-	p, err := planWalks(g, query, "tangent", tangents, append(others, q.Temperature.sizeAs("temperature")))
-	return p, cmp.Or(err, check.Length("temperature", q.Temperature.size(), 1))
-}
-
-// planWalks is newPlan for a sum over walks. It also checks some arguments that have a number for each edge.
-func planWalks[T Float, I Index](domain Domain[T], q Query[T, I], name string, byEdge []Stack[T], others []stackSize) (*plan[T, I], error) {
+// planWalks is newPlan for a sum over walks, with some more arguments that have a number for each edge.
+func planWalks[T Float, I Index](domain Domain[T], q Query[T, I], name string, byEdge []Stack[T], others ...operand) (*plan[T, I], error) {
 	for _, s := range byEdge {
-		others = append(others, s.sizeAs(name))
+		others = append(others, s.as(name, perWeight))
 	}
 	p, err := newPlan(domain, q, others...)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		p.rowCost, p.reusesEdges = 20, p.Symmetric
 	}
-	for _, s := range byEdge {
-		err = cmp.Or(err, check.Length(name, s.size(), p.weights))
-	}
-	p.rowCost, p.reusesEdges = 20, p.Symmetric
 	return p, err
 }
 
 // A softTask does one row of one problem, given the soft distances from its source.
 type softTask[T Float] func(mem *scratch.Arena, w *worker, d *soft.Distances, p *problem[T], row int) error
 
-// runSoft is [plan.run] for a softTask.
-func runSoft[T Float, I, J Index](ctx context.Context, q SoftQuery[T, J], plan *plan[T, J], grad []T, do softTask[T]) error {
+// runSoft checks a call, and does a softTask for each row as [plan.run] does.
+func runSoft[T Float, I, J Index](ctx context.Context, g Graph[T, I], q SoftQuery[T, J], tangents []Stack[T], grad []T, operands []operand, do softTask[T]) error {
+	// Like the rule Paths, soft distances count walks, so a mirrored edge must count once.
+	query := Query[T, J]{Sources: q.Sources, Targets: q.Targets, Ties: Paths}
+	plan, err := planWalks(g, query, "tangent", tangents, append(operands, q.Temperature.as("temperature", single))...)
+	if err != nil {
+		return err
+	}
 	for _, t := range q.Temperature.Data {
 		if !(t > 0 && float64(t) < inf) {
 			return check.Invalid("the temperature is %v, but must be positive and finite", t)
@@ -148,7 +119,7 @@ func runSoft[T Float, I, J Index](ctx context.Context, q SoftQuery[T, J], plan *
 
 // softTolerance is the relative error to which soft distances of type T are found.
 func softTolerance[T Float]() float64 {
-	if _, single := any(T(0)).(float32); single {
+	if _, isSingle := any(T(0)).(float32); isSingle {
 		return 1e-9
 	}
 	return 1e-14

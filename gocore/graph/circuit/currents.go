@@ -18,16 +18,11 @@ func Currents[T graph.Float, I, J graph.Index](ctx context.Context, out []T, n N
 	if err := cmp.Or(n.checkPairs(out), n.check(ctx, tangents, 2)); err != nil {
 		return err
 	}
-	if n.Listing == Mirrored {
-		return n.asParallel(ctx, out, tangents, func(n Networks[T, I, J], tangents [][]T) error {
-			return Currents(ctx, out, n, tangents...)
-		})
-	}
 	do := func(r *run[T], _ *scratch.Arena) error {
 		return r.solve(ctx, n.NumSources, 1, func(w *workspace[T], mem *scratch.Arena) callbacks {
 			p := w.sumOnEdges(ctx, mem, out, nil, func(sums []float64, member, job, lo, hi int) {
 				w.addAlongFlow(sums, w.of(w.conductance, w.network(member)), w.terms-1, member, job, lo, hi)
-				for bit, t := range tangents {
+				for bit, t := range w.tangents {
 					w.addAlongFlow(sums, w.of(t, w.network(member)), (w.terms-1)&^(1<<bit), member, job, lo, hi)
 				}
 			})
@@ -36,7 +31,7 @@ func Currents[T graph.Float, I, J graph.Index](ctx context.Context, out []T, n N
 			return p
 		})
 	}
-	return eachRun(ctx, &n, tangents, do, do)
+	return eachRun(ctx, &n, out, tangents, nil, do, do)
 }
 
 // CurrentsVJP overwrites grad with the gradient, by the conductances, of the sum of cotangent times
@@ -44,11 +39,6 @@ func Currents[T graph.Float, I, J graph.Index](ctx context.Context, out []T, n N
 func CurrentsVJP[T graph.Float, I, J graph.Index](ctx context.Context, grad []T, n Networks[T, I, J], cotangent []T, tangent ...[]T) error {
 	if err := cmp.Or(n.checkPairs(grad), check.Sharable("cotangent", len(cotangent), n.Count, n.Edges), n.check(ctx, tangent, 1)); err != nil {
 		return err
-	}
-	if n.Listing == Mirrored {
-		return n.asParallel(ctx, grad, append([][]T{cotangent}, tangent...), func(n Networks[T, I, J], means [][]T) error {
-			return CurrentsVJP(ctx, grad, n, means[0], means[1:]...)
-		})
 	}
 	// With q the cotangent times the sign of each current, the sum is Σ q c Δx. Its gradient is
 	// q Δx − Δλ Δx, where λ is the potentials of the currents q c, injected across the edges.
@@ -67,7 +57,7 @@ func CurrentsVJP[T graph.Float, I, J graph.Index](ctx context.Context, grad []T,
 				conductance, given, x := w.of(w.conductance, w.network(member)), w.of(cotangent, w.network(member)), w.term(member, job, 0, 0)
 				weights := conductance
 				if set == 1 {
-					weights = w.of(tangent[0], w.network(member))
+					weights = w.of(w.tangents[0], w.network(member))
 				}
 				for e, ends := range w.terminals {
 					if ends.Row >= 0 && conductance[e] != 0 {
@@ -80,7 +70,7 @@ func CurrentsVJP[T graph.Float, I, J graph.Index](ctx context.Context, grad []T,
 			return p
 		})
 	}
-	return eachRun(ctx, &n, tangent, do, do)
+	return eachRun(ctx, &n, grad, tangent, &cotangent, do, do)
 }
 
 func (n *Networks[T, I, J]) checkPairs(byEdge []T) error {

@@ -35,65 +35,36 @@ func (n *Networks[T, I, J]) checkUnstated(i int) error {
 		"both directions, as edge_list and grid_edges list them, or mirrored=False if each row is a resistor of its own")
 }
 
-// asParallel computes a result for Mirrored networks by calling do on networks that are listed Once.
-//
-// Give an edge and its mirror each the mean of their conductances, and take them as parallel resistors.
-// Then every resistance and every edge's current is half of what is wanted, so the result is doubled.
-// The mean is a symmetric linear map, so the derivatives need only the same mean of each argument
-// in byEdge: their tangents, and a cotangent of the currents.
-func (n Networks[T, I, J]) asParallel(ctx context.Context, result []T, byEdge [][]T, do func(Networks[T, I, J], [][]T) error) (err error) {
-	var mem scratch.Arena
-	defer mem.Release(&err)
-	mirrors := scratch.Make[int32](&mem, len(n.Ends)/2)
-	if err := parallel.For(ctx, len(mirrors)/max(n.Edges, 1), parallel.Grain(16*n.Edges), func(lo, hi int) error {
+// meanWithMirrors checks that each edge that conducts has a mirror. It returns a function that takes a
+// value for each edge, and returns the mean of each edge's value and its mirror's.
+func (n *Networks[T, I, J]) meanWithMirrors(ctx context.Context, mem *scratch.Arena) (func([]T) []T, error) {
+	mirrors := scratch.Make[int32](mem, len(n.Ends)/2)
+	err := parallel.For(ctx, len(mirrors)/max(n.Edges, 1), parallel.Grain(16*n.Edges), func(lo, hi int) error {
 		for i := lo; i < hi; i++ {
 			storage.Mirrors(check.Element(mirrors, n.Edges, i), check.Element(n.Ends, 2*n.Edges, i), n.Nodes)
 		}
 		return nil
-	}); err != nil {
-		return err
-	}
-	for i := range n.Count {
-		if err := n.checkMirrors(check.Element(mirrors, n.Edges, i), i); err != nil {
-			return &gocore.BatchError{Index: i, Err: err}
-		}
-	}
-	means := make([][]T, 0, 1+len(byEdge))
-	for _, values := range append([][]T{n.Conductance}, byEdge...) {
-		means = append(means, meanWithMirrors(&mem, values, mirrors, n.Edges))
-	}
-	n.Listing, n.Conductance = Once, means[0]
-	if err := do(n, means[1:]); err != nil {
-		return err
-	}
-	for i := range result {
-		result[i] *= 2
-	}
-	return nil
-}
-
-func (n *Networks[T, I, J]) checkMirrors(mirror []int32, i int) error {
-	ends, conductance := check.Element(n.Ends, 2*n.Edges, i), check.Element(n.Conductance, n.Edges, i)
-	for e, m := range mirror {
-		if m < 0 && conductance[e] != 0 {
-			return check.Invalid("with mirrored=True, edge %d, from node %d to node %d, needs a mirror of its own from node %[3]d to node %[2]d. "+
-				"List each resistor in both directions, or list each once and pass mirrored=False", e, ends[2*e], ends[2*e+1])
-		}
-	}
-	return nil
-}
-
-// meanWithMirrors returns the mean of each edge's value and its mirror's, for each network that has
-// values or edges of its own.
-func meanWithMirrors[T float32 | float64](mem *scratch.Arena, values []T, mirrors []int32, edges int) []T {
-	means := scratch.Make[T](mem, max(len(values), len(mirrors)))
-	for i := 0; i*edges < len(means); i++ {
-		own, mean := check.Element(values, edges, i), means[i*edges:]
-		for e, m := range check.Element(mirrors, edges, i) {
-			if mean[e] = own[e]; m >= 0 && own[m] != own[e] {
-				mean[e] = T(float64(own[e])/2 + float64(own[m])/2)
+	})
+	for i := 0; i < n.Count && err == nil; i++ {
+		ends, conductance := check.Element(n.Ends, 2*n.Edges, i), check.Element(n.Conductance, n.Edges, i)
+		for e, m := range check.Element(mirrors, n.Edges, i) {
+			if m < 0 && conductance[e] != 0 {
+				return nil, &gocore.BatchError{Index: i, Err: check.Invalid(
+					"with mirrored=True, edge %d, from node %d to node %d, needs a mirror of its own from node %[3]d to node %[2]d. "+
+						"List each resistor in both directions, or list each once and pass mirrored=False", e, ends[2*e], ends[2*e+1])}
 			}
 		}
 	}
-	return means
+	return func(values []T) []T {
+		means := scratch.Make[T](mem, max(len(values), len(mirrors)))
+		for i := 0; i*n.Edges < len(means); i++ {
+			own, mean := check.Element(values, n.Edges, i), means[i*n.Edges:]
+			for e, m := range check.Element(mirrors, n.Edges, i) {
+				if mean[e] = own[e]; m >= 0 && own[m] != own[e] {
+					mean[e] = T(float64(own[e])/2 + float64(own[m])/2)
+				}
+			}
+		}
+		return means
+	}, err
 }

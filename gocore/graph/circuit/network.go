@@ -124,8 +124,32 @@ type run[T graph.Float] struct {
 	gth       *gth
 }
 
-// eachRun calls do on each run. Then it calls again on each network that must be redone by [gth].
-func eachRun[T graph.Float, I, J graph.Index](ctx context.Context, n *Networks[T, I, J], tangents [][]T, do, again func(*run[T], *scratch.Arena) error) error {
+// eachRun computes a result by calling do on each run, and then again on each network that must be redone
+// by [gth]. For Mirrored networks it replaces the conductances, and edgeCotangent if that is not nil.
+func eachRun[T graph.Float, I, J graph.Index](ctx context.Context, n *Networks[T, I, J], result []T, tangents [][]T, edgeCotangent *[]T, do, again func(*run[T], *scratch.Arena) error) (err error) {
+	if n.Listing == Mirrored {
+		// Give an edge and its mirror each the mean of their conductances, and take them as parallel
+		// resistors. Then every resistance and every edge's current is half of what is wanted. The mean is
+		// a symmetric linear map, so derivatives need only the same mean of their arguments.
+		var mem scratch.Arena
+		defer mem.Release(&err)
+		mean, err := n.meanWithMirrors(ctx, &mem)
+		if err != nil {
+			return err
+		}
+		n.Conductance, tangents = mean(n.Conductance), slices.Clone(tangents)
+		for i, t := range tangents {
+			tangents[i] = mean(t)
+		}
+		if edgeCotangent != nil {
+			*edgeCotangent = mean(*edgeCotangent)
+		}
+		defer func() {
+			for i := range result {
+				result[i] *= 2
+			}
+		}()
+	}
 	ends := func(i int) []I { return check.Element(n.Ends, 2*n.Edges, i) }
 	var same func(i int) bool
 	if len(n.Ends) != 2*n.Edges {

@@ -40,16 +40,11 @@ func Resistances[T graph.Float, I, J graph.Index](ctx context.Context, out []T, 
 	if err := cmp.Or(check.Length("the result", len(out), n.Count, rows, columns), n.check(ctx, tangents, 2)); err != nil || len(out) == 0 {
 		return err
 	}
-	if n.Listing == Mirrored {
-		return n.asParallel(ctx, out, tangents, func(n Networks[T, I, J], tangents [][]T) error {
-			return Resistances(ctx, out, n, tangents...)
-		})
-	}
 	inverting, jobs := n.byInversion(len(tangents)), rows
 	if !inverting && !n.targetsAreSources() {
 		jobs += columns
 	}
-	return eachRun(ctx, &n, tangents, func(r *run[T], mem *scratch.Arena) error {
+	return eachRun(ctx, &n, out, tangents, nil, func(r *run[T], mem *scratch.Arena) error {
 		diagonals := scratch.Make[float64](mem, r.Count*columns)
 		if inverting {
 			if err := r.InvertAlong(ctx, r.tangentMatrices(), func(network int, z []float64) {
@@ -131,18 +126,13 @@ func ResistancesVJP[T graph.Float, I, J graph.Index](ctx context.Context, grad [
 	); err != nil {
 		return err
 	}
-	if n.Listing == Mirrored {
-		return n.asParallel(ctx, grad, tangent, func(n Networks[T, I, J], tangent [][]T) error {
-			return ResistancesVJP(ctx, grad, n, cotangent, tangent...)
-		})
-	}
 	// The derivative of G(u, v) by an edge is −Δ(G u) Δ(G v). So a source's terms take the potentials of
 	// a unit at that source, and those of the cotangents injected at the source and the targets.
 	inverting, jobs := n.byInversion(len(tangent)+1), rows
 	if !inverting {
 		jobs += columns
 	}
-	return eachRun(ctx, &n, tangent, func(r *run[T], mem *scratch.Arena) error {
+	return eachRun(ctx, &n, grad, tangent, nil, func(r *run[T], mem *scratch.Arena) error {
 		// each visits one source's cotangents, except those of resistances that are 0 or +Inf.
 		each := func(network, row int, component []int32, visit func(column int, s, t J, weight float64)) {
 			i := r.first + network
