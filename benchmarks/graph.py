@@ -227,8 +227,9 @@ def traffic(count: int = 1000) -> Contest:
         assert_allclose(np.vdot(net.weights.astype(float), flows), total, rtol=1e-6)
 
     # A few zones are cut off by the missing streets.
-    places = {"sources": zones, "targets": zones, "num_nodes": net.nodes}
-    load = partial(graph.assign, **places, unreachable="drop")
+    load = partial(
+        graph.assign, sources=zones, targets=zones, num_nodes=net.nodes, unreachable="drop"
+    )
     return Contest(jitted(load, *net[:2], demand), check, {"SciPy": peer})
 
 

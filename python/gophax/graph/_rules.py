@@ -28,9 +28,8 @@ def define_transposes(jvp: Op, vjp: Op, sources: int) -> None:
     @deftranspose(jvp)
     def _(cotangents: _Arrays, operands: _Arrays, linear: Any, **keywords: Any) -> Any:
         *fixed, tangent = operands
-        return *[None] * len(fixed), _sum_over_sources(
-            vjp, sources, fixed, tangent, *cotangents, **keywords
-        )
+        gradient = _sum_over_sources(vjp, sources, fixed, tangent, *cotangents, **keywords)
+        return *[None] * len(fixed), gradient
 
     @deftranspose(vjp)
     def _(cotangents: _Arrays, operands: _Arrays, linear: Any, **keywords: Any) -> Any:

@@ -9,8 +9,8 @@ from gophax.sparse import _ops
 from gophax.sparse._array import Sparse, SparseArray, broadcast
 from gophax.sparse._dispatch import dispatch, is_csc
 from gophax.sparse._layout import with_batch_at_most, with_dense
-from gophax.sparse._plan import Plan, canonical, compress
-from gophax.sparse._split import split
+from gophax.sparse._plan import Plan, canonical_plan, compress
+from gophax.sparse._sparse_to_batch import sparse_to_batch
 
 
 def sum_duplicates(a: SparseArray, *, nse: int | None = None) -> SparseArray:
@@ -26,7 +26,7 @@ def sum_duplicates(a: SparseArray, *, nse: int | None = None) -> SparseArray:
 
 
 def _sum_duplicates(label: str, a: Sparse) -> Plan:
-    return canonical(a, label)
+    return canonical_plan(a, label)
 
 
 def todense(a: SparseArray) -> Array:
@@ -67,8 +67,8 @@ def _to_bcsr(label: str, a: Sparse) -> Plan:
     a = with_dense(a, min(a.n_dense, a.ndim - 2))
     n_batch = a.ndim - a.n_dense - 2
     if n_batch <= a.n_batch:
-        return canonical(with_batch_at_most(a, n_batch), label, compressed=True)
-    return compress(split(canonical(a, label).run(), n_batch, label))
+        return canonical_plan(with_batch_at_most(a, n_batch), label, compressed=True)
+    return compress(sparse_to_batch(canonical_plan(a, label).run(), n_batch, label))
 
 
 def from_scipy(m: Any) -> SparseArray:
@@ -88,4 +88,4 @@ def from_scipy(m: Any) -> SparseArray:
 
 
 def _from_scipy(label: str, a: Sparse, _: Array) -> Plan:
-    return canonical(a, label, compressed=False)
+    return canonical_plan(a, label, compressed=False)

@@ -27,7 +27,7 @@ from gophax._core.arrays import (
 )
 from gophax.sparse._array import Sparse, SparseArray, broadcast
 from gophax.sparse._layout import with_batch_at_most
-from gophax.sparse._plan import Plan, canonical
+from gophax.sparse._plan import Plan, canonical_plan
 
 _INT32_MAX = np.iinfo(np.int32).max
 
@@ -264,7 +264,7 @@ def _to_scipy(a: Sparse, like: SparseArray) -> SparseArray:
     result: Any
     if a.n_batch:
         # Broadcasting adds batch axes to compressed rows, but SciPy has no batch axes.
-        return _to_scipy(canonical(with_batch_at_most(a, 0), "sparse").run(), like)
+        return _to_scipy(canonical_plan(with_batch_at_most(a, 0), "sparse").run(), like)
     if a.indptr is None:
         kind: Any = sparse.coo_matrix if matrix else sparse.coo_array
         result = kind((data, tuple(np.ascontiguousarray(a.indices.T))), shape=a.shape)

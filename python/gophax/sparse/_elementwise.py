@@ -12,8 +12,8 @@ from gophax.sparse import _layout, _ops
 from gophax.sparse._array import Sparse, SparseArray, to_kernel
 from gophax.sparse._convert import densify
 from gophax.sparse._dispatch import dispatch, is_csc, result_dtype, sparse_first
-from gophax.sparse._plan import Plan, canonical, compress, promoted
-from gophax.sparse._split import split
+from gophax.sparse._plan import Plan, canonical_plan, compress, promoted
+from gophax.sparse._sparse_to_batch import sparse_to_batch
 
 
 def multiply(a: Any, b: Any, *, nse: int | None = None) -> SparseArray:
@@ -61,13 +61,13 @@ def _scale(label: str, a: Sparse, x: Any) -> Plan:
 
     def scale(result: Sparse) -> Sparse:
         whole = _layout.dense_with_rank(to_kernel(x, dtype), len(shape))
-        dense, axes = _layout.aligned(whole, result)
+        dense, axes = _layout.dense_operand(whole, result)
         pattern = result.pattern
         (factors,) = _ops.gather(dense, *pattern.buffers, shape=pattern.shape, axes=axes)
         factors = factors.reshape(*factors.shape[:-1], *whole.shape[len(shape) - a.n_dense :])
         return result.with_data(cast(to_kernel(result.data, dtype) * factors, dtype))
 
-    return canonical(_layout.broadcast_to(a, shape), label, a.compressed).then(scale)
+    return canonical_plan(_layout.broadcast_to(a, shape), label, a.compressed).then(scale)
 
 
 def _merge(label: str, a: Sparse, b: Sparse, op: Op) -> Plan:
@@ -83,14 +83,16 @@ def _merge(label: str, a: Sparse, b: Sparse, op: Op) -> Plan:
     # Giving b the batch axes of a would pad each element to the size of the fullest. So merge
     # without those axes, and restore them afterwards.
     flat = _merge_same_layout(label, _layout.with_batch_at_most(a, b.n_batch), b, op, shape).run()
-    plan = replace(split(flat, a.n_batch, label), bound=_bound(a, b, op, shape)).cast(dtype)
+    plan = replace(sparse_to_batch(flat, a.n_batch, label), bound=_bound(a, b, op, shape)).cast(
+        dtype
+    )
     return compress(plan) if compressed else plan
 
 
 def _merge_same_layout(label: str, a: Sparse, b: Sparse, op: Op, shape: Shape) -> Plan:
     """Merge operands that have the same numbers of batch and dense axes."""
     bound, stored = _bound(a, b, op, shape), a.nse + b.nse
-    broadcast = _layout.repeated if op is _ops.add else _layout.stretched
+    broadcast = _layout.broadcast_entries if op is _ops.add else _layout.broadcast_buffers
     a, b = broadcast(a, shape), broadcast(b, shape)
     keywords = {"a_shape": a.pattern.shape, "b_shape": b.pattern.shape}
     return Plan(op, (*a.buffers, *b.buffers), keywords, a, shape, bound, stored, label)
@@ -98,5 +100,5 @@ def _merge_same_layout(label: str, a: Sparse, b: Sparse, op: Op, shape: Shape) -
 
 def _bound(a: Sparse, b: Sparse, op: Op, shape: Shape) -> int:
     """The most entries that one element of a's batch can have in the result."""
-    sizes = [_layout.copies(x, shape, a.n_batch) for x in (a, b)]
+    sizes = [_layout.broadcast_nse(x, shape, a.n_batch) for x in (a, b)]
     return sum(sizes) if op is _ops.add else min(*sizes, a.nse * b.nse)

@@ -69,13 +69,13 @@ class Fold:
 def with_leading(indices: Array, sizes: Shape, run: int) -> Array:
     """Prepend coordinates on new axes of these sizes. They advance after every `run` entries."""
     xp = namespace(indices)
-    leading = xp.repeat(grid(xp, sizes, indices.dtype), run, axis=0)
+    leading = xp.repeat(all_coordinates(xp, sizes, indices.dtype), run, axis=0)
     return xp.concatenate(
         [xp.broadcast_to(leading, (*indices.shape[:-1], len(sizes))), indices], -1
     )
 
 
-def grid(xp: Any, sizes: Shape, dtype: np.dtype[Any]) -> Array:
+def all_coordinates(xp: Any, sizes: Shape, dtype: np.dtype[Any]) -> Array:
     """All coordinates on axes of these sizes, in order: `(prod(sizes), len(sizes))`."""
     return xp.indices(sizes, dtype).reshape(len(sizes), math.prod(sizes)).T
 

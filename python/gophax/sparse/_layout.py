@@ -7,10 +7,10 @@ import numpy as np
 
 from gophax._core.arrays import Array, Shape, namespace, reshaped
 from gophax.sparse._array import Sparse
-from gophax.sparse._folding import Fold, grid, with_leading
+from gophax.sparse._folding import Fold, all_coordinates, with_leading
 
 
-def expanded(a: Sparse) -> Sparse:
+def uncompressed(a: Sparse) -> Sparse:
     """Return a with a column of indices for each sparse axis."""
     return replace(a, indices=a.pattern.coordinates(), indptr=None) if a.compressed else a
 
@@ -35,7 +35,7 @@ def with_batch_axis(a: Sparse, axis: int) -> Sparse:
 
 def with_sparse_axis(a: Sparse, axis: int) -> Sparse:
     """Insert a sparse axis of size 1."""
-    a, column = expanded(a), axis - a.n_batch
+    a, column = uncompressed(a), axis - a.n_batch
     zeros = a.xp.zeros((*a.indices.shape[:-1], 1), a.indices.dtype)
     indices = a.xp.concatenate([a.indices[..., :column], zeros, a.indices[..., column:]], -1)
     return replace(a, indices=indices, shape=(*a.shape[:axis], 1, *a.shape[axis:]))
@@ -43,7 +43,7 @@ def with_sparse_axis(a: Sparse, axis: int) -> Sparse:
 
 def without_sparse_axis(a: Sparse, axis: int) -> Sparse:
     """Remove a sparse axis of size 1 from a result. Its padding is out of range on every axis."""
-    indices = replace_column(expanded(a).indices, axis - a.n_batch)
+    indices = replace_column(uncompressed(a).indices, axis - a.n_batch)
     return replace(a, indices=indices, indptr=None, shape=replace_axis(a.shape, axis, ()))
 
 
@@ -65,7 +65,7 @@ def with_batch_at_most(a: Sparse, n_batch: int) -> Sparse:
     """Turn the later batch axes into sparse ones. The data keep their order."""
     if a.n_batch <= n_batch:
         return a
-    a, fold = expanded(a), Fold(a.batch_shape, range(n_batch, a.n_batch))
+    a, fold = uncompressed(a), Fold(a.batch_shape, range(n_batch, a.n_batch))
     data, indices = (fold.rows(x).squeeze(fold.axes) for x in (a.data, a.indices))
     return Sparse(data, with_leading(indices, fold.sizes, a.nse), None, a.shape)
 
@@ -84,10 +84,10 @@ def with_layout(a: Sparse, n_batch: int, n_dense: int) -> Sparse:
 
 
 def _blocks_to_entries(a: Sparse, n_dense: int) -> Sparse:
-    a, xp = expanded(a), a.xp
+    a, xp = uncompressed(a), a.xp
     sizes, kept = a.dense_shape[: a.n_dense - n_dense], a.dense_shape[a.n_dense - n_dense :]
     indices = xp.repeat(a.indices, math.prod(sizes), axis=-2)
-    inner = xp.tile(grid(xp, sizes, indices.dtype), (a.nse, 1))
+    inner = xp.tile(all_coordinates(xp, sizes, indices.dtype), (a.nse, 1))
     indices = xp.concatenate(
         [indices, xp.broadcast_to(inner, (*indices.shape[:-1], len(sizes)))], -1
     )
@@ -99,7 +99,9 @@ def _entries_to_blocks(a: Sparse, n_dense: int) -> Sparse:
     xp, coordinates = a.xp, a.pattern.coordinates()
     n_sparse = a.ndim - a.n_batch - n_dense
     sizes = a.sparse_shape[n_sparse:]
-    here = (coordinates[..., None, n_sparse:] == grid(xp, sizes, coordinates.dtype)).all(-1)
+    here = (coordinates[..., None, n_sparse:] == all_coordinates(xp, sizes, coordinates.dtype)).all(
+        -1
+    )
     here = here.reshape(*here.shape[:-1], *sizes, *[1] * a.n_dense)
     data = xp.expand_dims(a.data, tuple(range(a.n_batch + 1, a.n_batch + 1 + len(sizes))))
     return Sparse(
@@ -112,7 +114,7 @@ def permuted(a: Sparse, axes: Shape) -> Sparse:
     batch, end = axes[: a.n_batch], a.n_batch + a.n_sparse
     columns = [axis - a.n_batch for axis in axes[a.n_batch : end]]
     if columns != sorted(columns):
-        a = expanded(a)
+        a = uncompressed(a)
         a = replace(a, indices=a.xp.stack([a.indices[..., i] for i in columns], -1))
     data = a.data.transpose(*batch, a.n_batch, *(axis - a.n_sparse + 1 for axis in axes[end:]))
     indices = a.indices.transpose(*batch, a.n_batch, a.n_batch + 1)
@@ -131,7 +133,7 @@ def padded(a: Sparse, nse: int) -> Sparse:
     return replace(a, data=extended(a.data, 0), indices=extended(a.indices, corner))
 
 
-def stretched(a: Sparse, shape: Shape) -> Sparse:
+def broadcast_buffers(a: Sparse, shape: Shape) -> Sparse:
     """Broadcast the batch and dense axes of a to those of shape."""
     dense = shape[a.ndim - a.n_dense :]
     data = a.data
@@ -140,22 +142,22 @@ def stretched(a: Sparse, shape: Shape) -> Sparse:
     return replace(a, data=data, shape=shape[: a.n_batch] + a.sparse_shape + dense)
 
 
-def copies(a: Sparse, shape: Shape, start: int = 0) -> int:
+def broadcast_nse(a: Sparse, shape: Shape, start: int = 0) -> int:
     """How many entries a has, once its sparse axes from start on are broadcast to shape."""
     axes = range(max(start, a.n_batch), a.ndim - a.n_dense)
     return a.nse * math.prod(shape[axis] for axis in axes if a.shape[axis] != shape[axis])
 
 
-def repeated(a: Sparse, shape: Shape) -> Sparse:
+def broadcast_entries(a: Sparse, shape: Shape) -> Sparse:
     """Broadcast a to shape, by repeating its entries along sparse axes."""
-    a, xp = stretched(a, shape), a.xp
+    a, xp = broadcast_buffers(a, shape), a.xp
     if a.shape == shape:
         return a
     sizes = shape[a.n_batch : a.ndim - a.n_dense]
     factors = tuple(1 if m == n else n for m, n in zip(a.sparse_shape, sizes, strict=True))
     own = a.pattern.coordinates()[..., None, :, :]
-    dtype, nse = own.dtype, copies(a, shape)
-    moved = own + grid(xp, factors, dtype)[:, None]
+    dtype, nse = own.dtype, broadcast_nse(a, shape)
+    moved = own + all_coordinates(xp, factors, dtype)[:, None]
     indices = xp.where(own < xp.asarray(a.sparse_shape, dtype), moved, xp.asarray(sizes, dtype))
     data = xp.tile(a.data, (math.prod(factors), *[1] * a.n_dense))
     return Sparse(data, indices.reshape(*own.shape[:-3], nse, a.n_sparse), None, shape)
@@ -163,10 +165,10 @@ def repeated(a: Sparse, shape: Shape) -> Sparse:
 
 def broadcast_to(a: Sparse, shape: Shape) -> Sparse:
     """Broadcast the operand whose layout a result takes. The shape may have more axes."""
-    return repeated(leading_with_rank(a, len(shape)), shape)
+    return broadcast_entries(leading_with_rank(a, len(shape)), shape)
 
 
-def aligned(dense: Array, a: Sparse) -> tuple[Array, Shape]:
+def dense_operand(dense: Array, a: Sparse) -> tuple[Array, Shape]:
     """Reshape a dense operand as the ops take it, and say which sparse axes of a it varies along.
 
     Its leading axes must match the batch and sparse axes of a, or have size 1. The result is

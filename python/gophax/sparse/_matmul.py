@@ -11,8 +11,8 @@ from gophax._core.arrays import Array, Shape, cast, is_sparse, reshaped
 from gophax.sparse import _layout, _ops
 from gophax.sparse._array import Sparse, SparseArray, broadcast, to_kernel
 from gophax.sparse._dispatch import dispatch, is_csc, result_dtype, sparse_first
-from gophax.sparse._plan import Plan, canonical, promoted
-from gophax.sparse._split import split
+from gophax.sparse._plan import Plan, canonical_plan, promoted
+from gophax.sparse._sparse_to_batch import sparse_to_batch
 
 
 def matmul(
@@ -81,7 +81,7 @@ def _dense_product(label: str, a: Sparse, x: Any, on_left: bool, transposed: boo
 
     a = _layout.with_rank(_layout.with_dense(promoted(a, dtype, label), 0), len(stack) + 2)
     summed = a.ndim - (1 if summed_last else 2)
-    a = _layout.repeated(_layout.with_batch_at_most(a, summed), stack + a.shape[-2:])
+    a = _layout.broadcast_entries(_layout.with_batch_at_most(a, summed), stack + a.shape[-2:])
     y = contracted(a, x, (summed,))
     return cast(reshaped(y if on_left else y.mT, stack + core), dtype)[()]
 
@@ -92,7 +92,7 @@ def contracted(a: Sparse, x: Array, summed: Shape) -> Array:
     x has the axes of a, any of which may have size 1, and then one of columns. The result has the
     other axes of a, and then the columns.
     """
-    x, x_axes = _layout.aligned(x, a)
+    x, x_axes = _layout.dense_operand(x, a)
     y_axes = tuple(axis for axis in range(a.n_sparse) if a.n_batch + axis not in summed)
     sizes = tuple(a.sparse_shape[axis] for axis in y_axes)
     (y,) = _ops.contract(
@@ -133,7 +133,7 @@ def with_batch(label: str, a: Sparse, n_batch: int) -> Sparse:
     """Give a exactly n_batch batch axes."""
     if a.n_batch >= n_batch:
         return _layout.with_batch_at_most(a, n_batch)
-    return split(canonical(a, label, compressed=False).run(), n_batch, label).run()
+    return sparse_to_batch(canonical_plan(a, label, compressed=False).run(), n_batch, label).run()
 
 
 def _sampled_product(label: str, pattern: Sparse, x: Any, y: Any) -> Plan:
@@ -155,14 +155,17 @@ def _sampled_product(label: str, pattern: Sparse, x: Any, y: Any) -> Plan:
 def _entries_of(label: str, pattern: Sparse, shape: Shape) -> Plan:
     """Plan the sorted, unique entries of a pattern, after it is broadcast to a shape."""
     booleans = pattern.with_data(pattern.xp.zeros(pattern.data.shape, bool))
-    return canonical(_layout.broadcast_to(booleans, shape), label, pattern.compressed)
+    return canonical_plan(_layout.broadcast_to(booleans, shape), label, pattern.compressed)
 
 
 def sampled(entries: Sparse, left: Array, right: Array) -> Array:
     """Return the dot products of left and right along their last axes, at the given entries.
     Their other axes are those of the entries, or have size 1."""
     flat = _layout.with_dense(entries, 0)
-    (left, y_axes), (right, x_axes) = _layout.aligned(left, flat), _layout.aligned(right, flat)
+    (left, y_axes), (right, x_axes) = (
+        _layout.dense_operand(left, flat),
+        _layout.dense_operand(right, flat),
+    )
     keywords = {"shape": flat.pattern.shape, "y_axes": y_axes, "x_axes": x_axes}
     (dots,) = _ops.sample(left, right, *flat.pattern.buffers, **keywords)
     return reshaped(dots, (*dots.shape[:-2], entries.nse, *entries.dense_shape))
@@ -192,7 +195,7 @@ def _masked_product(label: str, mask: Sparse, a: Any, b: Any) -> Plan:
         left, right, c = (_layout.with_batch_at_most(x, n_batch) for x in (left, right, c))
         for shape, axis in zip(shapes, (len(stack), len(stack) + 1), strict=True):
             c = _layout.with_sparse_axis(c, axis) if len(shape) == 1 else c
-        left = _layout.repeated(left, stack + left.shape[-2:])
+        left = _layout.broadcast_entries(left, stack + left.shape[-2:])
         (values,) = _ops.matmul_partial(
             *(*left.buffers, *right.buffers, np.zeros((0, 1), left.dtype), *c.pattern.buffers),
             **{"a_shape": left.sparse_shape, "b_shape": right.sparse_shape},

@@ -14,7 +14,7 @@ from gophax.sparse import _ops
 from gophax.sparse._array import Sparse, to_kernel
 
 # A bound on nse may be this large, over the whole batch, or as large as the operands.
-CAP = 1 << 26
+MAX_NSE_BOUND = 1 << 26
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ class Plan:
 
     def _capped(self, bound: int) -> int:
         batch = math.prod(n for n in self.like.batch_shape if not is_symbolic(n))
-        if bound > self.stored and bound * batch > CAP:
+        if bound > self.stored and bound * batch > MAX_NSE_BOUND:
             raise ValueError(
                 f"gophax.{self.label}: the indices are traced, and by the shapes alone the result "
                 f"could have {bound} entries. Pass nse: a call outside jit finds the exact count."
@@ -106,7 +106,7 @@ def _trimmed(x: Array, count: int) -> Array:
     return x[:count].copy() if 2 * count < len(x) else x[:count]
 
 
-def canonical(a: Sparse, label: str, compressed: bool | None = None) -> Plan:
+def canonical_plan(a: Sparse, label: str, compressed: bool | None = None) -> Plan:
     """Sort a and add its duplicates. By default the result is compressed if a is."""
     buffers, keywords = a.kernel_buffers, {"shape": a.pattern.shape}
     compressed = a.compressed if compressed is None else compressed
@@ -117,10 +117,10 @@ def canonical(a: Sparse, label: str, compressed: bool | None = None) -> Plan:
 def promoted(a: Sparse, dtype: np.dtype[Any], label: str) -> Sparse:
     """Return a with values of dtype, in the type that the kernels compute it in."""
     if a.dtype == np.bool_ and dtype != np.bool_:
-        a = canonical(a, label).run()  # True + True is True, not 2
+        a = canonical_plan(a, label).run()  # True + True is True, not 2
     return a.with_data(to_kernel(a.data, dtype))
 
 
 def compress(plan: Plan) -> Plan:
     """Put the result of a plan, which has two sparse axes, in compressed rows."""
-    return plan.then(lambda a: canonical(a, plan.label, compressed=True).run(a.nse))
+    return plan.then(lambda a: canonical_plan(a, plan.label, compressed=True).run(a.nse))

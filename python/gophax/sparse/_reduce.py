@@ -10,7 +10,7 @@ from gophax.sparse import _layout, _ops
 from gophax.sparse._array import Sparse, SparseArray, broadcast, kernel_dtype, to_kernel
 from gophax.sparse._dispatch import dispatch
 from gophax.sparse._folding import Fold, scatter
-from gophax.sparse._plan import Plan, canonical, promoted
+from gophax.sparse._plan import Plan, canonical_plan, promoted
 
 Axes = int | Sequence[int] | None
 
@@ -97,7 +97,7 @@ def _max(label: str, a: Sparse, axes: Shape) -> Array:
         a = _layout.with_sparse_axis(a, a.n_batch)
         return _max(label, a, (a.n_batch,))
     if dtype.itemsize < 4 and dtype.kind != "b":
-        a = canonical(a, label).run()  # duplicates add in their own type
+        a = canonical_plan(a, label).run()  # duplicates add in their own type
         a = a.with_data(to_kernel(a.data, dtype))
     kept, shape = _kept_axes(a, axes), a.sparse_shape
     size = math.prod(shape[axis] for axis in kept)
@@ -115,4 +115,4 @@ def _softmax(label: str, a: Sparse, axis: int) -> Plan:
         )
         return a.with_data(cast(reshaped(weights, a.data.shape), dtype))
 
-    return canonical(a, label).then(normalise)
+    return canonical_plan(a, label).then(normalise)

@@ -14,7 +14,7 @@ from gophax.sparse import _layout, _ops
 from gophax.sparse._array import Sparse, SparseArray, broadcast
 from gophax.sparse._dispatch import dispatch, result_dtype, widened
 from gophax.sparse._layout import replace_axis, replace_column
-from gophax.sparse._plan import Plan, canonical, compress, promoted
+from gophax.sparse._plan import Plan, canonical_plan, compress, promoted
 
 
 def transpose(a: SparseArray, axes: Sequence[int] | None = None) -> SparseArray:
@@ -89,9 +89,11 @@ def _transpose(label: str, a: Sparse, axes: Shape) -> Plan:
     n_dense = a.ndim - min(n for n in closed if n >= a.ndim - a.n_dense)
     moved = _layout.with_layout(a, n_batch, n_dense)
     if moved.n_sparse == 2 and axes == (*range(n_batch), n_batch + 1, n_batch):
-        plan = canonical(moved, label, a.compressed)
+        plan = canonical_plan(moved, label, a.compressed)
         return replace(plan, op=_ops.transpose, shape=tuple(a.shape[axis] for axis in axes))
-    return canonical(_layout.permuted(moved, axes), label, a.compressed and moved.n_sparse == 2)
+    return canonical_plan(
+        _layout.permuted(moved, axes), label, a.compressed and moved.n_sparse == 2
+    )
 
 
 def _reshape(label: str, a: Sparse, shape: Shape) -> Plan:
@@ -111,7 +113,7 @@ def _reshape(label: str, a: Sparse, shape: Shape) -> Plan:
         return Sparse(a.data, indices[..., : len(sizes)], None, shape, sorted=True)
 
     flat = _layout.with_layout(a, n_batch, n_dense)
-    plan = canonical(flat, label).then(move)
+    plan = canonical_plan(flat, label).then(move)
     return compress(plan) if a.compressed and len(sizes) == 2 else plan
 
 
@@ -125,7 +127,7 @@ def _concatenate(label: str, *arrays: Sparse, axis: int) -> Plan:
     parts = [_layout.with_layout(a, n_batch, n_dense) for a in parts]
     if axis < n_batch:
         nse = max(a.nse for a in parts)
-        parts = [_layout.padded(_layout.expanded(a), nse) for a in parts]
+        parts = [_layout.padded(_layout.uncompressed(a), nse) for a in parts]
     else:
         parts = [_shifted(a, axis, offset, size) for a, offset in zip(parts, offsets, strict=True)]
 
@@ -134,7 +136,7 @@ def _concatenate(label: str, *arrays: Sparse, axis: int) -> Plan:
         return first.xp.concatenate(buffers, min(axis, n_batch))
 
     whole = Sparse(joined("data"), joined("indices"), None, shape)
-    return canonical(whole, label, first.compressed and whole.n_sparse == 2).cast(dtype)
+    return canonical_plan(whole, label, first.compressed and whole.n_sparse == 2).cast(dtype)
 
 
 def _shifted(a: Sparse, axis: int, offset: int, size: int) -> Sparse:

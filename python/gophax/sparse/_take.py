@@ -15,7 +15,7 @@ from gophax.sparse._array import Sparse, SparseArray, broadcast
 from gophax.sparse._convert import densify
 from gophax.sparse._dispatch import Indices, dispatch, is_csc
 from gophax.sparse._layout import replace_axis, replace_column
-from gophax.sparse._plan import Plan, canonical
+from gophax.sparse._plan import Plan, canonical_plan
 
 
 def take(
@@ -82,7 +82,7 @@ def _take_dense(label: str, a: Sparse, indices: Array, axis: int, mode: int) -> 
 
 def _take(label: str, a: Sparse, indices: Array, axis: int, mode: int) -> Plan:
     if not _is_sparse_axis(a, axis):
-        return canonical(_take_from_buffers(label, a, indices, axis, mode), label)
+        return canonical_plan(_take_from_buffers(label, a, indices, axis, mode), label)
     plan = slice_plan(label, a, indices.reshape(-1), axis, mode)
     if indices.ndim == 1:
         return replace(plan, compressed=a.compressed)

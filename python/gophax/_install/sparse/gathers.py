@@ -26,9 +26,9 @@ from gophax._install.standing_in import Function, for_jax, require_arrays
 from gophax.sparse import _layout, _ops
 from gophax.sparse._array import Sparse, to_kernel
 from gophax.sparse._dispatch import Indices, dispatch, is_concrete
-from gophax.sparse._folding import grid
-from gophax.sparse._plan import CAP, Plan, canonical
-from gophax.sparse._split import split
+from gophax.sparse._folding import all_coordinates
+from gophax.sparse._plan import MAX_NSE_BOUND, Plan, canonical_plan
+from gophax.sparse._sparse_to_batch import sparse_to_batch
 from gophax.sparse._take import slice_plan, unravel
 
 CLIP = MODE_NAMES.index("clip")
@@ -70,7 +70,9 @@ def has_concrete_indices(a: Any, *indices: Array) -> bool:
 def is_too_large(batch: int, nse: int, pairs: int, a: Any, indices: Array) -> bool:
     """Whether a result must do without the batch axes that JAX would give it. Each element of a
     batch needs room for the fullest slice, unless its entries can be counted."""
-    return pairs > MAX_PAIRS and batch * nse > CAP and not has_concrete_indices(a, indices)
+    return (
+        pairs > MAX_PAIRS and batch * nse > MAX_NSE_BOUND and not has_concrete_indices(a, indices)
+    )
 
 
 def wrapped(a: BCOO) -> BCOO:
@@ -163,7 +165,7 @@ def _points(starts: Array, shape: Shape, numbers: Any, sizes: Shape, picked: Sha
     columns = {axis: starts[..., i] for i, axis in enumerate(numbers.start_index_map)}
     zeros = xp.zeros_like(starts[..., 0])
     corners = xp.stack([clipped(columns.get(i, zeros), shape[i], sizes[i]) for i in picked], -1)
-    offsets = grid(xp, tuple(sizes[i] for i in picked), corners.dtype)
+    offsets = all_coordinates(xp, tuple(sizes[i] for i in picked), corners.dtype)
     return (corners + offsets[None]).reshape(-1, len(picked))
 
 
@@ -211,4 +213,4 @@ def _join(label: str, a: Sparse, points: Array, picked: Shape) -> Plan:
 
 
 def _batched(label: str, a: Sparse, n_batch: int) -> Plan:
-    return split(canonical(a, label).run(a.nse), n_batch, label)
+    return sparse_to_batch(canonical_plan(a, label).run(a.nse), n_batch, label)

@@ -6,12 +6,12 @@ from dataclasses import replace
 from gophax._core.constants import MODE_NAMES
 from gophax.sparse import _ops
 from gophax.sparse._array import Sparse, to_kernel
-from gophax.sparse._folding import grid
+from gophax.sparse._folding import all_coordinates
 from gophax.sparse._layout import with_batch_axis, without_sparse_axis
 from gophax.sparse._plan import Plan
 
 
-def split(a: Sparse, n_batch: int, label: str) -> Plan:
+def sparse_to_batch(a: Sparse, n_batch: int, label: str) -> Plan:
     """Plan a with n_batch batch axes. It must be the result of an op, in coordinate form.
 
     The sparse axes that move are flattened into one, and each element of the new batch takes one
@@ -26,7 +26,7 @@ def split(a: Sparse, n_batch: int, label: str) -> Plan:
     flat = Sparse(to_kernel(a.data, a.dtype), indices, None, shape)
     for _ in moved:
         flat = with_batch_axis(flat, a.n_batch)
-    slices = grid(xp, (size,), indices.dtype).reshape(*moved, 1)
+    slices = all_coordinates(xp, (size,), indices.dtype).reshape(*moved, 1)
     mode = MODE_NAMES.index("fill")
     keywords = {"shape": flat.sparse_shape, "axis": 0, "mode": mode, "sorted": True}
     shape = (*a.shape[:n_batch], 1, *a.shape[n_batch:])
