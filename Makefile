@@ -3,13 +3,17 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-RUN := PYTHONPATH=$(CURDIR)/python $(BIN)/python
+RUN := env -u GOGC PYTHONPATH=$(CURDIR)/python $(BIN)/python
 
-# Packages are installed without bytecode. Unless it is kept, each test's process compiles JAX anew.
+# Packages are installed without bytecode. Python must be allowed to write it, or each test's
+# process would compile JAX's source again.
 unexport PYTHONDONTWRITEBYTECODE
 
+# With these flags, tests and linters compile packages as the shared library does, and so share its
+# entries in Go's build cache.
+export GOFLAGS += -trimpath
 SCALAR := GOEXPERIMENT=
-VECTOR := GOTOOLCHAIN=go1.27.3 GOEXPERIMENT=simd
+VECTOR := GOTOOLCHAIN=go1.27.3 GOEXPERIMENT=simd GOFLAGS="$(GOFLAGS) -buildmode=pie"
 STATICCHECK := build/staticcheck
 
 # Not ./..., which fails if it walks into a directory that another job is removing.
@@ -20,8 +24,8 @@ CUDA := build/cuda
 CUDA_BUILD := CGO_CFLAGS="-O2 -Wno-deprecated-declarations -I$(CURDIR)/$(CUDA)/nvidia/cuda_runtime/include" \
 	CGO_LDFLAGS="-L$(CURDIR)/$(CUDA)/host"
 
-.PHONY: lib demo test test-go test-c test-python bench peers check lint lint-go lint-python \
-	check-generated docs cuda test-cuda gpu-bundle gpu-check
+.PHONY: lib demo test test-go test-c test-python test-optimised bench peers check \
+	lint lint-go lint-python check-imports check-generated docs cuda test-cuda gpu-bundle gpu-check
 
 lib: | $(VENV)/ready
 	$(BIN)/python hatch_build.py
@@ -56,9 +60,9 @@ test: test-go test-c test-python
 
 # GODEBUG picks the width: + is the widest that the CPU has.
 test-go:
-	$(SCALAR) go test $(PACKAGES)
+	$(SCALAR) go test -vet=off $(PACKAGES)
 	for bits in 128 256 +; do $(VECTOR) GODEBUG=simd=$$bits go test -vet=off -count=1 $(PACKAGES) || exit; done
-	$(VECTOR) RAPID_CHECKS=20 go test -vet=off -race -timeout 30m $(PACKAGES)
+	$(VECTOR) RAPID_CHECKS=20 go test -vet=off -race -buildmode=default -timeout 30m $(PACKAGES)
 
 C_TEST := -std=c99 -Wall -Wextra -Werror -Icapi tests/c/abi_test.c -ldl -lm -lpthread
 test-c: lib
@@ -66,22 +70,37 @@ test-c: lib
 	$(CC) $(C_TEST) -o build/abi_test
 	build/abi_test python/gophax/libgophax.so
 
-# To compile faster, the tests turn most of XLA's optimisations off, unless OPTIMISED is set.
+PYTEST := $(RUN) -m pytest -q -n 2 --dist loadfile
+
+# To compile faster, tests/conftest.py turns off most of XLA's optimisations and its newer emitters.
 test-python: lib
-	$(if $(OPTIMISED),XLA_FLAGS= JAX_DISABLE_MOST_OPTIMIZATIONS=0) $(RUN) -m pytest -q -n 2 --dist loadfile $(TESTS)
+	$(PYTEST) $(TESTS)
+
+# The same tests with the optimisations on. Where XLA's code computes the answer, they also use the
+# emitters that users have.
+XLA_TESTS := tests/install tests/test_docs.py tests/test_examples.py
+test-optimised: lib
+	JAX_DISABLE_MOST_OPTIMIZATIONS=0 XLA_FLAGS= $(PYTEST) $(XLA_TESTS)
+	JAX_DISABLE_MOST_OPTIMIZATIONS=0 $(PYTEST) $(XLA_TESTS:%=--ignore=%)
 
 $(STATICCHECK):
 	$(VECTOR) GOBIN=$(CURDIR)/build go install honnef.co/go/tools/cmd/staticcheck@v0.8.2
 
 lint: lint-go lint-python
 
-lint-go: $(STATICCHECK)
+lint-go: $(STATICCHECK) check-imports
 	! $$($(VECTOR) go env GOROOT)/bin/gofmt -l $(GO_DIRS) | grep .
-	$(SCALAR) go run ./internal/cmd/layers $(GO_DIRS)
 	$(SCALAR) go vet $(PACKAGES)
 	$(VECTOR) go vet $(PACKAGES)
 	$(SCALAR) $(STATICCHECK) $(PACKAGES)
 	$(VECTOR) $(STATICCHECK) $(PACKAGES)
+
+# Imports point one way: from capi to the areas, to package gocore, to internal. No area imports another.
+IMPORTS := grep -rE --include='*.go' '^(import )?\s*(\S+ )?"gophax/(capi|gocore)'
+check-imports:
+	! $(IMPORTS) internal
+	! $(IMPORTS) gocore | grep '"gophax/capi'
+	! $(IMPORTS) gocore | grep '"gophax/gocore/' | grep -vE '^(gocore/[a-z]+)/.*"gophax/\1[/"]'
 
 lint-python: | $(VENV)/ready
 	$(BIN)/ruff check
@@ -97,7 +116,7 @@ check-generated:
 docs: lib
 	$(RUN) -m pdoc --no-show-source --output-directory build/docs gophax
 
-# An old NVRTC, since a driver refuses PTX from a later one than itself.
+# NVRTC is an old version, because a driver refuses PTX from a compiler that is newer than itself.
 $(CUDA)/nvidia: | $(VENV)/ready
 	$(BIN)/pip install --quiet --target $(CUDA) nvidia-cuda-nvrtc-cu12==12.1.105 nvidia-cuda-runtime-cu12==12.1.105
 

@@ -1,10 +1,12 @@
 # Wheels, and checks for other machines than this one. All of it runs on Linux x86-64.
 
-.PHONY: wheel wheels test-wheel test-cpus test-arm cross
+.PHONY: downloads wheel wheels test-wheel test-cpus test-arm cross
 
 $(VENV)/zig-ready: | $(VENV)/ready
 	$(BIN)/pip install --quiet --no-compile --group wheels
 	touch $@
+
+downloads: $(VENV)/zig-ready $(CUDA)/nvidia
 
 # $(call cc,TARGET) is a C compiler for another system.
 cc = $(CURDIR)/platforms/cc $(abspath $(BIN))/python $(1)
@@ -15,7 +17,8 @@ wheel: wheel-$(shell uname -m)
 GOARCH_x86_64 := amd64
 GOARCH_aarch64 := arm64
 
-# By way of the sdist, which is so tested too. The wheel for x86-64 carries the CUDA build.
+# A wheel is built from the sdist, which tests that too. The wheel for x86-64 carries the CUDA
+# build.
 wheel-x86_64: cuda
 wheel-%: $(VENV)/zig-ready
 	GOARCH=$(GOARCH_$*) CC="$(call cc,$*-linux-gnu.2.28)" PATH=$(abspath $(BIN)):$$PATH platforms/wheel $* $(CUDA_BUILD)
@@ -23,8 +26,9 @@ wheel-%: $(VENV)/zig-ready
 test-wheel: wheel
 	VENV=$(VENV) PYTHON=$(PYTHON) .ci/test-wheel dist/*_x86_64.whl
 
-# Shows that no kernel uses an instruction that its CPU lacks. IvyBridge has AVX but no AVX2, and
-# the others no AVX, no FMA and no AVX-512. They get fewer tests, since emulated vectors are slow.
+# These runs show that no kernel uses an instruction that its CPU lacks. IvyBridge has AVX but no
+# AVX2, Nehalem has no AVX, and Haswell has no AVX-512. The last three runs take fewer tests,
+# because emulated vectors are slow.
 EMULATED := $(VECTOR) GODEBUG=simd=+ RAPID_CHECKS=5 go test -vet=off -short -timeout 30m
 FEWER := -run 'Example|Shared|Bad|Limits|Lone|NoRow|Stiff|ManyChunks|Table|DrawsFollow'
 test-cpus:
@@ -40,7 +44,8 @@ test-arm: wheel-aarch64
 	$(call cc,aarch64-linux-gnu.2.28) $(C_TEST) -o build/abi_test_arm
 	$(ARM_QEMU) build/abi_test_arm build/wheel-aarch64/python/gophax/libgophax.so
 
-# As much of the build for macOS as Linux can do. Go links libresolv there, but calls none of it.
+# Vets and links the library for macOS. Go links libresolv there but calls none of it, so an empty
+# archive will do.
 MAC := GOOS=darwin GOARCH=arm64
 cross: $(VENV)/zig-ready
 	$(VECTOR) $(MAC) go vet ./gocore/... ./internal/... ./capi/internal/...
