@@ -17,8 +17,8 @@ PACKAGE = ROOT / "python" / "gophax"
 # The vector kernels need this toolchain, which any Go from 1.21 on fetches by itself.
 GO_ENVIRONMENT = {"GOTOOLCHAIN": "go1.27.3", "GOEXPERIMENT": "simd", "CGO_ENABLED": "1"}
 
-# Without the first, simd narrows its vectors on CPUs that lack VPCLMULQDQ, which no kernel needs.
-# Without the second, Go would send itself signals, whose handlers belong to the host.
+# simd=+ keeps vectors at full width on CPUs that lack VPCLMULQDQ, which no kernel needs.
+# asyncpreemptoff=1 stops Go from sending itself signals, whose handlers belong to the host process.
 RUNTIME = "-X=runtime.godebugDefault=simd=+,asyncpreemptoff=1"
 
 # A wheel's platform, by Go's name for it.
@@ -64,7 +64,7 @@ def platform() -> str:
 
 
 def source_digest() -> str:
-    """Tell one state of the source from another. gophax._core.builds compares two builds by it."""
+    """Return a digest of the source, by which gophax._core.builds finds a stale CUDA build."""
     kinds = {".go", ".s", ".c", ".h", ".cu", ".cuh"}
     files = [f for folder in ("capi", "gocore", "internal") for f in (ROOT / folder).rglob("*")]
     files = [f for f in files if f.suffix in kinds and not f.name.endswith("_test.go")]
@@ -75,7 +75,7 @@ def build_library(output: Path, *tags: str) -> None:
     link = f"-s -w {RUNTIME} -buildid=gophax-source-{source_digest()}"
     if platform().startswith("linux"):
         link += f" -extldflags '-Wl,--version-script={ROOT / 'capi' / 'exports.map'}'"
-    # The tag vectors makes a toolchain without simd an error, rather than a slow library.
+    # The tag "vectors" makes a toolchain without simd fail, instead of building a slow library.
     command = ["build", "-buildmode=c-shared", "-trimpath", "-buildvcs=false"]
     command += [f"-tags={','.join(['xla', 'vectors', *tags])}", f"-ldflags={link}"]
     flags = f'{os.environ.get("CGO_CFLAGS", "-O2")} "-I{xla_include()}"'

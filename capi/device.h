@@ -18,7 +18,7 @@ typedef struct device_call {
    * are NULL for a call that may be captured in a CUDA graph, and so may only queue kernels. */
   void *(*allocate)(const struct device_call *, size_t bytes);
   void (*release)(const struct device_call *, void *memory, size_t bytes);
-  void *frame; /* for those two */
+  void *frame; /* XLA's call frame, which allocate and release need */
 } device_call;
 
 #endif

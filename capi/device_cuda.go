@@ -31,11 +31,11 @@ func runOnDevice(ctx context.Context, device unsafe.Pointer, name string, buffer
 	case d.allocate == nil:
 		return call.Queue(d.stream)
 	}
-	return call.Run(d.stream, lender{d})
+	return call.Run(d.stream, allocator{d})
 }
 
-// A lender is the caller's allocator.
-type lender struct{ d *C.device_call }
+// An allocator takes device memory from XLA.
+type allocator struct{ d *C.device_call }
 
-func (l lender) Allocate(bytes int) unsafe.Pointer { return C.allocate(l.d, C.size_t(bytes)) }
-func (l lender) Free(p unsafe.Pointer, bytes int)  { C.release(l.d, p, C.size_t(bytes)) }
+func (a allocator) Allocate(bytes int) unsafe.Pointer { return C.allocate(a.d, C.size_t(bytes)) }
+func (a allocator) Free(p unsafe.Pointer, bytes int)  { C.release(a.d, p, C.size_t(bytes)) }

@@ -1,4 +1,4 @@
-/* The way into Go: refuses a forked child, and sets one floating-point mode. */
+/* The C entry points. Each refuses a forked child, sets IEEE floating-point mode, and calls Go. */
 #include "entry.h"
 
 #include <pthread.h>
@@ -6,10 +6,10 @@
 #include <string.h>
 
 #include "_cgo_export.h"
-#include "guest.h"
+#include "process_state.h"
 
-/* Holds each thread's latest message. A _Thread_local array would not do: Go makes
- * the library's thread storage static, of which dlopen has too little to give. */
+/* Holds each thread's latest message. A _Thread_local array would not fit: Go forces the
+ * library to use static TLS, and dlopen has very little of that. */
 static pthread_key_t message_key;
 static int forked;
 

@@ -6,7 +6,7 @@
 
 enum { MESSAGE_SIZE = 2048, MAX_OPERANDS = 32 };
 
-/* A call, as Go receives it. The name need not end in a zero. */
+/* A call, as Go receives it. The name of the op need not be null-terminated. */
 typedef struct {
   const char *op;
   size_t op_length;
@@ -18,8 +18,8 @@ typedef struct {
   size_t num_params;
   const volatile int32_t *cancel;
   void *device;       /* if the buffers are a GPU's, a device_call of device.h */
-  int64_t patience;   /* if positive, the call cancels itself after so many nanoseconds, */
-  int64_t first_poll; /* from this time, which starts as 0 and which Go sets */
+  int64_t timeout;    /* if positive, the call cancels itself this many nanoseconds after first_poll */
+  int64_t first_poll; /* starts as 0; Go sets it when the kernel first checks for cancellation */
 } request;
 
 /* Runs a request. After a failure, gophax_last_error says why. */

@@ -5,7 +5,7 @@ package main
 
 // #cgo linux LDFLAGS: -ldl
 // #include "entry.h"
-// #include "guest.h"
+// #include "process_state.h"
 import "C"
 
 import (
@@ -75,7 +75,8 @@ func run(r *C.request) error {
 	return table.Run(ctx, name, buffers, len(args), params)
 }
 
-// array views n items of the caller's, and reports whether there can be that many.
+// array returns n of the caller's items as a slice. It reports false if n is absurd or the pointer
+// is null.
 func array[T any](first *T, n C.size_t) ([]T, bool) {
 	if n > 1<<16 || first == nil && n > 0 {
 		return nil, false
@@ -83,8 +84,8 @@ func array[T any](first *T, n C.size_t) ([]T, bool) {
 	return unsafe.Slice(first, n), true
 }
 
-// A callContext is done when its request is cancelled, or out of patience. Kernels poll
-// Err; none waits on Done. Being one pointer, it becomes an interface without an allocation.
+// A callContext is done when its request is cancelled or times out. Kernels poll Err, and none
+// waits on Done. It holds a single pointer, so converting it to an interface does not allocate.
 type callContext struct{ r *C.request }
 
 func (callContext) Deadline() (time.Time, bool) { return time.Time{}, false }
@@ -97,11 +98,11 @@ func (c callContext) Err() error {
 	if c.r.cancel != nil && atomic.LoadInt32((*int32)(c.r.cancel)) != 0 {
 		return context.Canceled
 	}
-	if c.r.patience > 0 {
+	if c.r.timeout > 0 {
 		now, first := int64(time.Since(loaded)), (*int64)(&c.r.first_poll)
 		if then := atomic.LoadInt64(first); then == 0 {
 			atomic.StoreInt64(first, now)
-		} else if now-then > int64(c.r.patience) {
+		} else if now-then > int64(c.r.timeout) {
 			return context.Canceled
 		}
 	}

@@ -1,7 +1,7 @@
 /* A built-in function for Python, which runs an op on arrays and lets Ctrl-C stop it.
  *
  * The library must load without Python, so this declares the little that it needs of
- * CPython's stable ABI (3.11 and later), and looks the functions up when it is asked. */
+ * CPython's stable ABI (3.11 and later), and looks the functions up at run time. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <signal.h>
@@ -38,7 +38,7 @@ static void *(*PyEval_SaveThread)(void);
 static void (*PyEval_RestoreThread)(void *);
 
 /* Python runs its handlers only between bytecodes, so SIGINT must cancel a long call. Only
- * Python's main thread asks for that, so one of each is enough. */
+ * Python's main thread asks for that, so these can be globals. */
 static volatile int32_t interrupted;
 static struct sigaction python_action;
 
@@ -65,10 +65,10 @@ static gophax_status run_interruptibly(request *r) {
   return status;
 }
 
-/* The places of the arguments that have buffers. The arrays come last. */
+/* The positions of the arguments that are buffers. The arrays come last. */
 enum { NAME, PARAMS, ARG_TYPES, RESULT_TYPES, ARRAYS };
 
-static gophax_status run_views(const Py_buffer *views, long patience) {
+static gophax_status run_views(const Py_buffer *views, long timeout) {
   const Py_buffer *arg_types = &views[ARG_TYPES], *result_types = &views[RESULT_TYPES];
   int64_t num_args = arg_types->len, num_results = result_types->len;
   gophax_buffer buffers[MAX_OPERANDS];
@@ -78,15 +78,15 @@ static gophax_status run_views(const Py_buffer *views, long patience) {
     buffers[i] = (gophax_buffer){array->buf, dtype, array->ndim, array->shape};
   }
   request r = {views[NAME].buf, views[NAME].len, buffers, num_args, buffers + num_args, num_results,
-               views[PARAMS].buf, views[PARAMS].len / sizeof(gophax_param), .patience = patience};
+               views[PARAMS].buf, views[PARAMS].len / sizeof(gophax_param), .timeout = timeout};
   void *thread = PyEval_SaveThread();
-  gophax_status status = patience < 0 ? run_interruptibly(&r) : run_request(&r);
+  gophax_status status = timeout < 0 ? run_interruptibly(&r) : run_request(&r);
   PyEval_RestoreThread(thread);
   return status;
 }
 
-/* run(patience, name, params, arg_types, result_types, *arrays) returns a gophax_status.
- * The types are a byte for each array. The call is cancelled after `patience` nanoseconds
+/* run(timeout, name, params, arg_types, result_types, *arrays) returns a gophax_status.
+ * The types are a byte for each array. The call is cancelled after `timeout` nanoseconds
  * if that is positive, and by SIGINT if it is negative. */
 static PyObject *run(PyObject *self, PyObject *const *args, int64_t count) {
   (void)self;

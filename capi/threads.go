@@ -69,13 +69,15 @@ func askedThreads() (int, error) {
 		}
 		return n, nil
 	}
-	// This is how joblib and Dask give each worker its share. It is not ours, so it is never an error.
+	// joblib and Dask set OMP_NUM_THREADS to give each worker its share of the cores. The variable
+	// is not ours, so a malformed value is ignored.
 	outermost, _, _ := strings.Cut(getenv("OMP_NUM_THREADS"), ",")
 	n, _ := strconv.Atoi(outermost)
 	return min(max(n, 0), machine.Cores()), nil
 }
 
-// getenv asks C, since Go's copy of the environment is the one that the process began with.
+// getenv reads C's environment. Go's copy is the one that the process began with, and misses what
+// os.environ has set since.
 func getenv(name string) string {
 	cName := C.CString(name)
 	defer C.free(unsafe.Pointer(cName))

@@ -19,7 +19,7 @@ _Static_assert((int)XLA_FFI_DataType_PRED == GOPHAX_BOOL && (int)XLA_FFI_DataTyp
 
 /* Reports whether this call only asks for the handler's metadata, and if so gives it. */
 static int answer_metadata(XLA_FFI_CallFrame *frame, XLA_FFI_Handler_Traits traits) {
-  __auto_type extension = frame->extension_start; /* its type has two names */
+  __auto_type extension = frame->extension_start; /* versions of jaxlib name its type differently */
   if (extension == NULL || extension->type != XLA_FFI_Extension_Metadata) return 0;
   XLA_FFI_Metadata *metadata = ((XLA_FFI_Metadata_Extension *)extension)->metadata;
   metadata->api_version =
@@ -152,8 +152,8 @@ static void release(const device_call *device, void *memory, size_t bytes) {
   dropped(frame, frame->api->XLA_FFI_DeviceMemory_Free(&args));
 }
 
-/* Serves two stages. XLA initialises a program on each device before any begins to execute it, so
- * modules load then: loading waits for the device, which inside a collective waits for the others. */
+/* Handles XLA's initialize and execute stages. Modules load in the first, which every device finishes
+ * before any executes. Loading waits for the device, so it could deadlock beside a collective. */
 static XLA_FFI_Error *run_on_gpu(XLA_FFI_CallFrame *frame, device_call device) {
   XLA_FFI_Stream_Get_Args args = {XLA_FFI_Stream_Get_Args_STRUCT_SIZE, NULL, frame->ctx, NULL};
   XLA_FFI_Error *error = frame->api->XLA_FFI_Stream_Get(&args);
@@ -162,19 +162,19 @@ static XLA_FFI_Error *run_on_gpu(XLA_FFI_CallFrame *frame, device_call device) {
   return error ? error : run(frame, &device);
 }
 
-/* Takes any call. It may wait for the stream, and borrow memory. */
+/* Runs any call on a GPU. It may wait for the stream and allocate memory. */
 XLA_FFI_Error *gophax_private_xla_cuda(XLA_FFI_CallFrame *frame) {
   if (answer_metadata(frame, 0)) return NULL;
   return run_on_gpu(frame, (device_call){.allocate = allocate, .release = release, .frame = frame});
 }
 
-/* Takes a call that does neither, which XLA may therefore capture in a CUDA graph. */
+/* Runs a call that only queues kernels, which XLA may therefore capture in a CUDA graph. */
 XLA_FFI_Error *gophax_private_xla_cuda_queued(XLA_FFI_CallFrame *frame) {
   if (answer_metadata(frame, XLA_FFI_HANDLER_TRAITS_COMMAND_BUFFER_COMPATIBLE)) return NULL;
   return run_on_gpu(frame, (device_call){0});
 }
 
-/* Returns how a call would run on a GPU, or 0 if it is wrong. It touches no data and no device. */
+/* Returns how a call would run on a GPU, or 0 if it is invalid. It touches no data and no device. */
 int gophax_private_cuda_coverage(const char *op, const gophax_buffer *buffers, size_t num_args,
                                  size_t num_results, const gophax_param *params, size_t num_params) {
   device_call device = {.stage = DEVICE_ASK};
@@ -183,8 +183,8 @@ int gophax_private_cuda_coverage(const char *op, const gophax_buffer *buffers, s
   return run_request(&r) == GOPHAX_OK ? device.coverage : 0;
 }
 
-/* Raises the first failure in its first argument, which has a row of text from
- * each shard. Its other arguments are its results, which so wait for it. */
+/* Raises the first failure in its first argument, which has a message from each shard. The other
+ * arguments are aliased to its results, so that nothing can read them before this check. */
 XLA_FFI_Error *gophax_private_xla_check(XLA_FFI_CallFrame *frame) {
   if (answer_metadata(frame, 0)) return NULL;
   const XLA_FFI_Buffer *rows = frame->args.args[0];

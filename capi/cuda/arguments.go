@@ -4,21 +4,21 @@ package cuda
 
 import "unsafe"
 
-// What the launcher and the kernels agree on. Command constants repeats it for them, in
-// kernels/zz_generated.cuh.
+// The constants and structs that the launchers share with the kernels. Command constants generates
+// their C++ forms, in kernels/zz_generated.cuh.
 
 const (
 	maxAxes, maxOperands, maxWords = 6, 10, 96
 	maxRank                        = 8 // of a sparse array
 
 	blockSize = 128
-	// tileStride is the length of a row of shared memory. Being odd, it keeps both ways through
-	// a tile free of bank conflicts.
+	// tileStride is the length of a row of shared memory. It is odd, so that neither a tile's rows
+	// nor its columns have bank conflicts.
 	tileStride = blockSize + 1
 )
 
-// What the kernels need of a GPU: ten times its compute capability, and the version of its driver
-// as cuDriverGetVersion gives it.
+// The oldest GPU that the kernels run on: ten times its compute capability, and the version of its
+// driver as cuDriverGetVersion gives it.
 const leastCapability, leastDriver = 75, 12010
 
 // A pointer is an address on the device.
@@ -86,8 +86,8 @@ const (
 )
 
 type (
-	// lists groups the ends of a graph's edges by node: first each node's tails, and then its heads.
-	// If the graph is undirected, the first hold both.
+	// lists holds adjacency lists: for each node, first the edges whose tail it is, and then those
+	// whose head it is. In an undirected graph, the first list holds both.
 	lists struct {
 		graphs, undirected, wide int
 
@@ -120,7 +120,7 @@ type (
 	}
 )
 
-// Sparse arrays. An entry has a key: its place in a dense array whose first axis is the batch.
+// Sparse arrays. An entry's key is its flat index in a dense array whose first axis is the batch.
 
 const (
 	tileItems = 8 // of each thread, in a scan or a sort
@@ -138,25 +138,28 @@ const (
 )
 
 type (
-	// A pattern is the operand at the place indices, and the indptr that follows it.
+	// A pattern describes a sparse operand. indices is the position of its indices among the
+	// operands, and its indptr is the next operand.
 	pattern struct {
 		indices, nse, rank, compressed, wide int
 		shape                                [maxRank]int
 	}
 
-	// A projection gives an entry the place Σ coordinate × stride, which is below size.
+	// A projection maps an entry to the flat index Σ coordinate × stride, which is below size.
 	projection struct {
 		strides [maxRank]int
 		size    int
 	}
 
-	// A rekeying splits a key into digits of these sizes and its batch element, and weighs them anew.
+	// A rekeying splits a key into a batch element and coordinates of these sizes, and combines
+	// them with new strides.
 	rekeying struct {
 		rank, perElement int
 		sizes, strides   [maxRank]int
 	}
 
-	// entries is a list of keys, each with a block of values. A key of padding or more is no entry.
+	// entries is a list of keys, each with a block of values. A key that is at least padding marks
+	// an unused slot.
 	entries struct {
 		n, padding, block, valueBytes int
 		keys                          pointer[int]

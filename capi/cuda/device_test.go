@@ -218,7 +218,7 @@ func (c call) onDevice(t testing.TB) (results [][]float64) {
 		t.Fatalf("no kernel covers %s %v", c.op, c.params)
 	}
 	if planned.Coverage() == Waits {
-		planned.lender = driverMemory{}
+		planned.allocator = driverMemory{}
 	}
 	must(t, planned.runKernels())
 	for _, b := range buffers[c.numArgs():] {

@@ -2,9 +2,10 @@
 
 package cuda
 
-// The steps of which sparse.go makes its ops. Memory follows the entries and their products.
+// The steps from which sparse.go builds its ops. Their memory is proportional to the entries and
+// their products.
 
-// A keyed is a merged list of an operand's entries: in order, and with no padding or key twice.
+// A keyed is a list of an operand's entries, sorted by key, with no padding and no duplicates.
 type keyed struct {
 	entries
 	projection projection
@@ -19,10 +20,10 @@ func (c *sparseCall) noEntries() entries {
 func (c *sparseCall) newEntries(n, padding int) entries {
 	list := c.noEntries()
 	if float64(n)*float64(list.block*list.valueBytes) > maxKeys {
-		c.fail(errReplay)
+		c.fail(errNeedsHost)
 	}
-	list.n, list.padding, list.keys = n, padding, borrow[int](c.launch, n)
-	list.values = borrow[byte](c.launch, n*list.block*list.valueBytes)
+	list.n, list.padding, list.keys = n, padding, newScratch[int](c.launch, n)
+	list.values = newScratch[byte](c.launch, n*list.block*list.valueBytes)
 	return list
 }
 
@@ -34,7 +35,8 @@ func (c *sparseCall) elementsOf(a sparseOperand) int {
 	return c.Count
 }
 
-// keyed returns the sum of some operands, under one projection. If blank, their values are not read.
+// keyed returns the sum of some operands under one projection. If blank is set, only their keys are
+// read.
 func (c *sparseCall) keyed(onto projection, elements int, blank bool, operands ...sparseOperand) keyed {
 	n := 0
 	for _, a := range operands {
@@ -55,7 +57,7 @@ func (c *sparseCall) keyed(onto projection, elements int, blank bool, operands .
 
 // merged sorts a list, adds up the values of equal keys, and drops padding.
 func (c *sparseCall) merged(list entries) entries {
-	p := mergeParams{from: list, slots: borrow[int](c.launch, list.n+1)}
+	p := mergeParams{from: list, slots: newScratch[int](c.launch, list.n+1)}
 	p.from.keys, p.origins = c.sort(list.keys, list.n, list.padding)
 	c.start("merge_mark", list.n+1, 0, wordsOf(p))
 	p.to = c.newEntries(c.total(p.slots, list.n), list.padding)
@@ -63,17 +65,17 @@ func (c *sparseCall) merged(list entries) entries {
 	return p.to
 }
 
-// joined returns the merged products of the entries that meet. Their keys are below padding.
+// joined returns the merged products of the matching entries. Their keys are below padding.
 func (c *sparseCall) joined(p joinParams, padding int) entries {
-	p.firsts, p.starts = borrow[int](c.launch, p.left.n), borrow[int](c.launch, p.left.n+1)
+	p.firsts, p.starts = newScratch[int](c.launch, p.left.n), newScratch[int](c.launch, p.left.n+1)
 	c.start("join_count", p.left.n+1, 0, wordsOf(p))
 	p.products = c.newEntries(c.total(p.starts, p.left.n), padding)
 	c.start(c.typed("join"), p.products.n*p.products.block, 0, wordsOf(p))
 	return c.merged(p.products)
 }
 
-// rekey splits the keys of an operand that were made from its axes in some order. It gives each
-// axis a new stride.
+// rekey returns the rekeying that gives new strides to keys that were made from an operand's axes
+// in the given order.
 func rekey(a sparseOperand, order []int, strides [maxRank]int, perElement int) rekeying {
 	r := rekeying{rank: len(order), perElement: perElement}
 	for i, axis := range order {
@@ -88,14 +90,15 @@ func (c *sparseCall) lookUp(list keyed, at sparseOperand) {
 	c.start("look_up", c.Count*at.nse*list.block, 0, wordsOf(p))
 }
 
-// emit stores a merged list as the sparse result. If that is too small, the host says so.
+// emit stores a merged list as the sparse result. If it does not fit, the call goes to the host,
+// which reports the error.
 func (c *sparseCall) emit(list entries, out sparseOperand) {
 	p := emitParams{pattern: out.pattern, list: list, size: list.padding / c.Count}
-	p.starts, p.fault = borrow[int](c.launch, c.Count+1), zeros[int32](c.launch, 1)
+	p.starts, p.fault = newScratch[int](c.launch, c.Count+1), zeros[int32](c.launch, 1)
 	c.start("emit_starts", c.Count+1, 0, wordsOf(p))
 	c.start("emit_counts", c.Count*(1+out.compressed*out.shape[0]), 0, wordsOf(p))
 	c.start("emit_entries", c.Count*out.nse*list.block, 0, wordsOf(p))
 	if list.n > out.nse {
-		c.replayIfSet(p.fault)
+		c.useHostIfSet(p.fault)
 	}
 }

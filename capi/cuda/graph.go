@@ -10,6 +10,7 @@ import (
 
 	"gophax/capi/internal/table"
 	"gophax/gocore/graph"
+	"gophax/internal/vec"
 )
 
 // A search names the operands in which the graph ops differ. Those that an op lacks are empty.
@@ -19,18 +20,19 @@ type search struct {
 }
 
 const (
-	// The most nodes, and the most edges. Twice as many still have 32-bit numbers.
+	// maxSearchSize bounds the nodes and the edges, so that twice either count fits in 32 bits.
 	maxSearchSize = 1<<30 - 1
-	// Searches run side by side until their scratch is this large, or every multiprocessor has so many.
+	// Searches run side by side until their scratch reaches teamsBytes, or each multiprocessor has
+	// teamsPerProcessor of them.
 	teamsBytes, teamsPerProcessor = 256 << 20, 8
 )
 
-// A search has a block of threads for so many nodes, if there are blocks to spare.
+// A search gets a block of threads for each nodesPerBlock nodes, if there are blocks to spare.
 var nodesPerBlock = 8192
 
 func (s search) onEdges(l *launch) *job {
 	p := searchParams{nodes: l.Int("num_nodes"), weights: l.Dim("e")}
-	p.lists = lists{graphs: l.Elements("edges"), undirected: oneIf(l.Int("directed") == 0), wide: l.isWide("edges")}
+	p.lists = lists{graphs: l.Elements("edges"), undirected: vec.OneIf(l.Int("directed") == 0), wide: l.isWide("edges")}
 	if !within(1, maxSearchSize, p.nodes, p.weights) || !s.readQuery(l, &p) {
 		return nil
 	}
@@ -45,7 +47,7 @@ func (s search) onEdges(l *launch) *job {
 func (g *lists) build(l *launch, p *searchParams) {
 	ends, all := 2*p.weights*g.graphs, 2*p.nodes*g.graphs
 	g.sizes, g.used = zeros[int32](l, all), zeros[int32](l, g.graphs)
-	g.ends, g.entries = borrow[int32](l, all), borrow[int32](l, ends)
+	g.ends, g.entries = newScratch[int32](l, all), newScratch[int32](l, ends)
 	l.start("count_ends", ends, 0, wordsOf(*p))
 	l.start("allot_lists", all, 0, wordsOf(*p))
 	l.start("list_ends", ends, 0, wordsOf(*p))
@@ -54,7 +56,7 @@ func (g *lists) build(l *launch, p *searchParams) {
 func (s search) onCells(l *launch) *job {
 	r := raster{
 		shape: [3]int{l.Dim("layers"), l.Dim("h"), l.Dim("w")}, axes: l.Dim("axes"), moves: l.Int("neighbors"),
-		perStep: oneIf(l.Dim("steps") != 1), cutCorners: oneIf(l.Int("cut_corners") != 0),
+		perStep: vec.OneIf(l.Dim("steps") != 1), cutCorners: vec.OneIf(l.Int("cut_corners") != 0),
 	}
 	withBorder := float64(r.shape[0]+2) * float64(r.shape[1]+4) * float64(r.shape[2]+4)
 	if r.axes == 2 {
@@ -73,7 +75,8 @@ func (s search) onCells(l *launch) *job {
 	return &job{"graph", Waits, func() { s.run(l, "search_raster", p) }}
 }
 
-// setMoves reports whether there are such moves. Their shares have the bits that package graph gives them.
+// setMoves fills in the raster's moves, and reports whether the neighbourhood and spacing are
+// valid. It computes their lengths exactly as package graph does.
 func (r *raster) setMoves(spacing []float64) bool {
 	steps := graph.Steps(r.moves)
 	if len(steps) == 0 || len(steps[0]) != r.axes {
@@ -100,13 +103,13 @@ func (r *raster) setMoves(spacing []float64) bool {
 func (s search) readQuery(l *launch, p *searchParams) bool {
 	p.task, p.ties = int(s.task), l.Int("ties")
 	p.sources, p.targets, p.rows, p.columns = l.Dim("s"), l.Dim("t"), l.Dim("r"), l.Dim("c")
-	p.everywhere, p.nearest, p.paired = oneIf(l.Int("everywhere") != 0), oneIf(l.Int("nearest") != 0), oneIf(l.Int("paired") != 0)
-	p.wideReals, p.widePlaces = oneIf(l.DType("weights") == table.F64), l.isWide("sources")
+	p.everywhere, p.nearest, p.paired = vec.OneIf(l.Int("everywhere") != 0), vec.OneIf(l.Int("nearest") != 0), vec.OneIf(l.Int("paired") != 0)
+	p.wideReals, p.widePlaces = vec.OneIf(l.DType("weights") == table.F64), l.isWide("sources")
 	marks, trail := l.Dim("marks"), 0
 	if l.Place("trail") >= 0 {
 		trail = l.Dim("k")
 	}
-	p.marked, p.trailed = oneIf(marks > 0), oneIf(trail > 1)
+	p.marked, p.trailed = vec.OneIf(marks > 0), vec.OneIf(trail > 1)
 
 	rows, columns := p.sources, p.targets
 	if p.nearest == 1 {
@@ -116,7 +119,7 @@ func (s search) readQuery(l *launch, p *searchParams) bool {
 		columns, p.targets = p.nodes, 0
 	}
 	if p.paired == 1 {
-		columns = oneIf(p.nearest+p.everywhere == 0 && p.targets == p.sources)
+		columns = vec.OneIf(p.nearest+p.everywhere == 0 && p.targets == p.sources)
 	}
 	return p.rows == rows && p.columns == columns && within(1, maxSearchSize, rows, columns) && p.sources <= maxSearchSize &&
 		marks == p.marked*p.nodes && (trail == 0 || trail == p.nodes) && within(0, int(graph.Tree), p.ties)
@@ -141,7 +144,7 @@ func (s search) run(l *launch, kernel string, p searchParams) {
 	p.blocks = max(min(cooperative*processors/p.teams, p.nodes/nodesPerBlock), 1)
 
 	p.fault, p.desks = zeros[int32](l, 1), zeros[int](l, p.teams*deskWords)
-	p.reals, p.ints = borrow[float64](l, p.teams*realsPerNode*room), borrow[int32](l, p.teams*intsPerNode*room)
+	p.reals, p.ints = newScratch[float64](l, p.teams*realsPerNode*room), newScratch[int32](l, p.teams*intsPerNode*room)
 	switch {
 	case s.task == findDistances:
 		l.fillOperand(trailPlace, 0xff)
@@ -159,5 +162,5 @@ func (s search) run(l *launch, kernel string, p searchParams) {
 	if s.task == findVJP && p.wideReals == 0 {
 		l.start("round_sums", l.Count*p.weights, 0, wordsOf(p))
 	}
-	l.replayIfSet(p.fault)
+	l.useHostIfSet(p.fault)
 }

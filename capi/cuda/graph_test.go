@@ -9,6 +9,7 @@ import (
 
 	"gophax/capi/internal/table"
 	"gophax/gocore/graph"
+	"gophax/internal/vec"
 )
 
 // A query is a call of graph_paths or graph_grid, less its results.
@@ -45,7 +46,7 @@ func (q query) derivatives(trail array) [2]call {
 // device's trail, if asked, which the CPU must then take too.
 func (q query) check(t *testing.T, trailed bool) {
 	t.Helper()
-	forward := q.distances(oneIf(trailed) * q.nodes)
+	forward := q.distances(vec.OneIf(trailed) * q.nodes)
 	want, err := forward.onCPU(t)
 	must(t, err)
 	got, trail := forward.onDevice(t), forward.operands[len(forward.operands)-1]
@@ -90,7 +91,7 @@ func (q *query) ask(form int, places func(count int) array) []int64 {
 	}
 	limit := filled(q.operands[0].dtype, constant(oneOf(math.Inf(1), math.Inf(1), math.Inf(1), 3, 0.6, -1)), 1)
 	q.operands = append(q.operands, places(sources), places(targets), limit)
-	return []int64{int64(oneIf(everywhere)), int64(oneIf(nearest)), random.Int64N(3), int64(oneIf(paired))}
+	return []int64{int64(vec.OneIf(everywhere)), int64(vec.OneIf(nearest)), random.Int64N(3), int64(vec.OneIf(paired))}
 }
 
 func anyNetwork(dtype table.DType, nodes, form int, batch ...int) query {
@@ -102,7 +103,7 @@ func anyNetwork(dtype table.DType, nodes, form int, batch ...int) query {
 	}
 	q.operands = []array{weights, ends}
 	asked := q.ask(form, func(count int) array { return q.shaped(place, below(nodes), count) })
-	q.operands = append(q.operands, filled(table.Bool, func(int) float64 { return float64(oneIf(random.IntN(5) == 0)) }, oneOf(0, 0, nodes)))
+	q.operands = append(q.operands, filled(table.Bool, func(int) float64 { return float64(vec.OneIf(random.IntN(5) == 0)) }, oneOf(0, 0, nodes)))
 	q.params = append([]int64{int64(nodes), random.Int64N(2)}, asked...)
 	return q
 }
@@ -121,7 +122,7 @@ func anyRaster(dtype table.DType, side, neighbors, form int, batch ...int) query
 	})
 	mask := filled(table.Bool, nil, 0)
 	if asked[1] == 1 && random.IntN(2) == 0 {
-		q.operands[1], mask = filled(place, nil, 0, axes), filled(table.Bool, func(i int) float64 { return float64(oneIf(i%23 == 7)) }, q.nodes)
+		q.operands[1], mask = filled(place, nil, 0, axes), filled(table.Bool, func(i int) float64 { return float64(vec.OneIf(i%23 == 7)) }, q.nodes)
 	}
 	spacing := func() int64 { return int64(math.Float64bits(oneOf(1, 1, 0.3))) }
 	q.operands, q.params = append(q.operands, mask), append([]int64{int64(neighbors), spacing(), spacing(), spacing(), random.Int64N(2)}, asked...)

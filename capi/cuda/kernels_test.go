@@ -282,7 +282,7 @@ func TestTakeDense(t *testing.T) {
 	})
 }
 
-func TestFaultsAndOtherCallsAreReplayed(t *testing.T) {
+func TestFaultsAndOtherCallsRunOnTheHost(t *testing.T) {
 	useDevice(t)
 	outOfRange, badRow := taking(table.F32, table.I32, []int{7, 6}, 0, 0, false), taking(table.F32, table.I32, []int{7, 6}, 1, 1, true)
 	outOfRange.operands[3].values[4], badRow.operands[2].values[3] = 7, 9999

@@ -10,25 +10,27 @@ import (
 	"gorgonia.org/cu"
 
 	"gophax/capi/internal/table"
+	"gophax/internal/vec"
 )
 
-// A launch is a checked call, on its way to a stream.
+// A launch is a checked call, with the queue that its kernels go to.
 type launch struct {
 	*table.Strided
 	buffers []table.Buffer
 	*queue
 }
 
-// A queue takes a job's steps. After one has failed it skips the rest, and what is read is zero.
+// A queue submits a job's steps to a stream. After a step has failed it skips the rest, and reads
+// return zero.
 type queue struct {
-	stream  stream
-	kernels map[string]cu.Function
-	lender  Lender
-	loans   []loan
-	err     error
+	stream      stream
+	kernels     map[string]cu.Function
+	allocator   Allocator
+	allocations []allocation
+	err         error
 }
 
-type loan struct {
+type allocation struct {
 	memory unsafe.Pointer
 	bytes  int
 }
@@ -40,7 +42,8 @@ func (q *queue) fail(err error) {
 	}
 }
 
-// with returns the launch with other operands: those at these places, or a null one for -1.
+// with returns a launch whose operands are those at the given positions. A position of -1 gives a
+// null operand.
 func (l *launch) with(places ...int) *launch {
 	call, buffers := *l.Strided, make([]table.Buffer, len(places))
 	call.Strides = make([][]int, len(places))
@@ -52,12 +55,13 @@ func (l *launch) with(places ...int) *launch {
 	return &launch{&call, buffers, l.queue}
 }
 
-// start queues a kernel, with so many bytes of shared memory for each block. The words are those
-// of its struct of parameters.
+// start queues a kernel, with sharedBytes of shared memory for each block. words holds the kernel's
+// struct of parameters.
 func (l *launch) start(kernel string, threads, sharedBytes int, words []int) {
 	l.submit(kernel, threads, words, func(f cu.Function, blocks int, args *arguments) error {
-		// Launch takes only 8-byte parameters, but lays them side by side. So the driver, which
-		// reads the kernel's one parameter at its whole size, finds the struct there.
+		// The kernel's one parameter is a struct, but Launch takes only 8-byte parameters. It
+		// stores them contiguously, so passing the struct in pieces gives the driver the whole of
+		// it.
 		var pieces [unsafe.Sizeof(*args) / 8]unsafe.Pointer
 		for i := range pieces {
 			pieces[i] = unsafe.Add(unsafe.Pointer(args), 8*i)
@@ -69,7 +73,7 @@ func (l *launch) start(kernel string, threads, sharedBytes int, words []int) {
 func (l *launch) submit(kernel string, threads int, words []int, how func(cu.Function, int, *arguments) error) {
 	blocks := ceilDiv(threads, blockSize)
 	if blocks > math.MaxInt32 {
-		l.fail(errReplay)
+		l.fail(errNeedsHost)
 	}
 	if blocks == 0 || l.err != nil {
 		return
@@ -86,34 +90,34 @@ func (l *launch) submit(kernel string, threads int, words []int, how func(cu.Fun
 	}
 }
 
-// borrow returns scratch with any contents, which lasts for the job. If the device has no room,
-// the host may.
-func borrow[T any](l *launch, n int) pointer[T] {
+// newScratch returns uninitialised scratch, which lasts until the job ends. If the device has no
+// room, the call goes to the host.
+func newScratch[T any](l *launch, n int) pointer[T] {
 	if n > math.MaxInt/sizeOf[T]() {
-		l.fail(errReplay)
+		l.fail(errNeedsHost)
 	}
 	if n == 0 || l.err != nil {
 		return 0
 	}
-	memory := l.lender.Allocate(n * sizeOf[T]())
+	memory := l.allocator.Allocate(n * sizeOf[T]())
 	if memory == nil {
-		l.fail(errReplay)
+		l.fail(errNeedsHost)
 		return 0
 	}
-	l.loans = append(l.loans, loan{memory, n * sizeOf[T]()})
+	l.allocations = append(l.allocations, allocation{memory, n * sizeOf[T]()})
 	return pointer[T](uintptr(memory))
 }
 
-func (q *queue) giveBack() {
-	for _, loan := range q.loans {
-		q.lender.Free(loan.memory, loan.bytes)
+func (q *queue) freeAll() {
+	for _, allocation := range q.allocations {
+		q.allocator.Free(allocation.memory, allocation.bytes)
 	}
-	q.loans = nil
+	q.allocations = nil
 }
 
-// zeros is borrow, with every byte zero.
+// zeros is newScratch, with every byte zero.
 func zeros[T any](l *launch, n int) pointer[T] {
-	p := borrow[T](l, n)
+	p := newScratch[T](l, n)
 	fill(l, p, n, 0)
 	return p
 }
@@ -129,7 +133,7 @@ func (l *launch) fillOperand(place int, value byte) {
 	fill(l, pointer[byte](address(l.buffers[place])), l.buffers[place].Bytes(), value)
 }
 
-// read waits for the steps so far, and returns a number that they have left.
+// read waits for the queued steps, and returns the number at p.
 func read[T int | int32](l *launch, p pointer[T]) T {
 	value := new(T)
 	if l.err == nil {
@@ -138,14 +142,15 @@ func read[T int | int32](l *launch, p pointer[T]) T {
 	return *value
 }
 
-// replayIfSet waits for a flag, by which kernels pass the call on to the host.
-func (l *launch) replayIfSet(fault pointer[int32]) {
+// useHostIfSet waits for the queued steps, and sends the call to the host if a kernel has set the
+// flag.
+func (l *launch) useHostIfSet(fault pointer[int32]) {
 	if read(l, fault) != 0 {
-		l.fail(errReplay)
+		l.fail(errNeedsHost)
 	}
 }
 
-// attribute returns one of the current device's.
+// attribute returns an attribute of the current device.
 func (q *queue) attribute(which cu.DeviceAttribute) (value int) {
 	device, err := cu.CurrentDevice()
 	if err == nil {
@@ -155,7 +160,7 @@ func (q *queue) attribute(which cu.DeviceAttribute) (value int) {
 	return value
 }
 
-// named returns the instance of a kernel for the types of these operands.
+// named returns the name of a kernel's instance for the types of these operands.
 func (l *launch) named(kernel string, operands ...string) string {
 	for _, operand := range operands {
 		kernel += "_" + l.DType(operand).String()
@@ -168,7 +173,7 @@ func (l *launch) isReal(operand string) bool {
 }
 
 // isWide returns 1 for an operand of 64-bit indices, and else 0.
-func (l *launch) isWide(operand string) int { return oneIf(l.DType(operand) == table.I64) }
+func (l *launch) isWide(operand string) int { return vec.OneIf(l.DType(operand) == table.I64) }
 
 // within reports whether every value is from lo to hi.
 func within(lo, hi int, values ...int) bool {
@@ -181,10 +186,3 @@ func within(lo, hi int, values ...int) bool {
 }
 
 func ceilDiv(x, y int) int { return (x + y - 1) / y }
-
-func oneIf(condition bool) int {
-	if condition {
-		return 1
-	}
-	return 0
-}

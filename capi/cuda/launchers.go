@@ -8,7 +8,7 @@ import (
 )
 
 // A launcher returns the job for a call, or nil if no kernel covers it. It sees shapes and
-// parameters but no device, and must cover nothing that the Go kernel would refuse for those.
+// parameters but no data, and must return nil for any that the Go kernel would refuse.
 type launcher = func(*launch) *job
 
 // A job is the work that a call's kernels do.
@@ -22,16 +22,17 @@ type job struct {
 type Coverage int
 
 const (
-	// Replayed is by the Go kernel, on a copy.
-	Replayed Coverage = iota
-	// Waits is by kernels, for which the host may wait, or borrow memory.
+	// OnHost means that the Go kernel runs on a copy of the buffers.
+	OnHost Coverage = iota
+	// Waits means that CUDA kernels run, and that the host may wait for them or allocate memory.
 	Waits
-	// Queued is by kernels alone, and always the same ones.
+	// Queued means that a fixed sequence of kernels is queued, and nothing else is done.
 	Queued
 )
 
-// proven has the launchers whose kernels have passed `make gpu-check` on a real device.
-var proven = map[string]launcher{
+// byDefault has the launchers that are used by default. A GPU has run an earlier version of their
+// kernels: docs/gpu.md says which.
+var byDefault = map[string]launcher{
 	"solve":             solve,
 	"inv":               inverse,
 	"cholesky":          cholesky,
@@ -42,7 +43,7 @@ var proven = map[string]launcher{
 	"sparse_take_dense": takeDense,
 }
 
-// untried has those whose kernels have run only on the host. They are used only if asked for.
+// untried has the launchers whose kernels have run only on the host. They need GOPHAX_CUDA=all.
 var untried = map[string]launcher{
 	"det":               det,
 	"slogdet":           det,
@@ -76,18 +77,18 @@ var untried = map[string]launcher{
 	"sparse_coordinates":    coordinates,
 }
 
-// Ops returns the names of the ops whose kernels are to be used, and of those that are untried.
-// With all, the first includes the second.
-func Ops(all bool) (used, notProven []string) {
-	used, notProven = slices.Collect(maps.Keys(proven)), slices.Collect(maps.Keys(untried))
+// Ops returns the names of the ops whose kernels are to be used, and of the untried ones. If all is
+// set, the first list includes the second.
+func Ops(all bool) (used, untriedOps []string) {
+	used, untriedOps = slices.Collect(maps.Keys(byDefault)), slices.Collect(maps.Keys(untried))
 	if all {
-		used = append(used, notProven...)
+		used = append(used, untriedOps...)
 	}
-	return used, notProven
+	return used, untriedOps
 }
 
 func launcherOf(op string) launcher {
-	if found := proven[op]; found != nil {
+	if found := byDefault[op]; found != nil {
 		return found
 	}
 	return untried[op]

@@ -9,9 +9,11 @@ import (
 	"slices"
 
 	"gophax/gocore/linalg"
+	"gophax/internal/vec"
 )
 
-// orders has, for each size of matrix, the least order from there on that has modules.
+// orders maps the size of a matrix to the smallest order, at least that large, for which kernels
+// were compiled.
 var orders = func() (next []int) {
 	for order := 1; order <= blockSize; order++ {
 		if _, err := fs.Stat(ptx, ptxPath(fmt.Sprint("linalg_", order))); err == nil {
@@ -23,7 +25,8 @@ var orders = func() (next []int) {
 
 var maxOrder = len(orders) - 1
 
-// inGroups is the job of a kernel for real matrices of these sizes, with a Group of group.cuh for each item.
+// inGroups returns the job of a kernel for real matrices of these sizes. Each item gets a group of
+// threads, as in group.cuh.
 func (l *launch) inGroups(module, name string, items int, words []int, sizes ...int) *job {
 	if !l.isReal("a") || !within(1, maxOrder, sizes...) {
 		return nil
@@ -81,7 +84,7 @@ func qr(l *launch) *job {
 
 // det launches det, slogdet or cofactors.
 func det(l *launch) *job {
-	p := detParams{n: l.Dim("n"), logarithmic: oneIf(l.Name() == "slogdet"), cofactors: oneIf(l.Name() == "cofactors")}
+	p := detParams{n: l.Dim("n"), logarithmic: vec.OneIf(l.Name() == "slogdet"), cofactors: vec.OneIf(l.Name() == "cofactors")}
 	return l.inGroups("spectral", "det", l.Count, wordsOf(p), p.n)
 }
 
@@ -102,7 +105,7 @@ func svd(l *launch) *job {
 }
 
 func polar(l *launch) *job {
-	m, n, order, left := l.Dim("m"), l.Dim("n"), l.Dim("k"), oneIf(l.Int("left") != 0)
+	m, n, order, left := l.Dim("m"), l.Dim("n"), l.Dim("k"), vec.OneIf(l.Int("left") != 0)
 	if order != [2]int{n, m}[left] {
 		return nil
 	}

@@ -6,9 +6,11 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"gophax/internal/vec"
 )
 
-// maxKeys bounds the places of a sparse array, over its whole batch.
+// maxKeys bounds the dense size of a sparse array, over its whole batch.
 const maxKeys = 1 << 61
 
 // A sparseCall is a launch of a sparse op, whose operands are being read.
@@ -21,7 +23,8 @@ type sparseCall struct {
 
 func (c *sparseCall) require(condition bool) { c.declined = c.declined || !condition }
 
-// core returns the size of an operand's axis, counted back from 1 for the last.
+// core returns the size of an operand's axis. back is 1 for the last axis, 2 for the one before,
+// and so on.
 func (l *launch) core(operand string, back int) int {
 	shape := l.buffers[l.Place(operand)].Shape
 	return shape[len(shape)-back]
@@ -38,7 +41,7 @@ func (p *pattern) sizes() []int { return p.shape[:p.rank] }
 // operand reads the sparse operand whose names have a prefix.
 func (c *sparseCall) operand(prefix string) sparseOperand {
 	shape, indices, pointers := c.Ints(prefix+"shape"), prefix+"indices", c.core(prefix+"indptr", 1)
-	p := pattern{indices: c.Place(indices), nse: c.core(indices, 2), compressed: oneIf(pointers > 0), wide: c.isWide(indices)}
+	p := pattern{indices: c.Place(indices), nse: c.core(indices, 2), compressed: vec.OneIf(pointers > 0), wide: c.isWide(indices)}
 	most, places := []int{math.MaxInt32, maxKeys}[p.wide], float64(c.Count)
 	for _, size := range shape {
 		places *= float64(size)
@@ -55,7 +58,7 @@ func (c *sparseCall) operand(prefix string) sparseOperand {
 	return sparseOperand{p, prefix}
 }
 
-// onto returns the row-major places in a dense array that has only some axes.
+// onto returns the projection of a onto a row-major dense array that has only the given axes.
 func (c *sparseCall) onto(a sparseOperand, axes []int) projection {
 	p := projection{size: 1}
 	for _, axis := range slices.Backward(axes) {
@@ -75,7 +78,8 @@ func (c *sparseCall) typed(kernel string) string {
 	return strings.Replace(c.named(kernel, c.values), "_i", "_u", 1)
 }
 
-// job returns one that first checks any indptr. It is Queued if there is none, and the work is so too.
+// job returns a job that checks each indptr and then does the work. A check waits for the GPU, so
+// the given coverage holds only if there is no indptr.
 func (c *sparseCall) job(coverage Coverage, work func()) *job {
 	if c.declined {
 		return nil
@@ -89,7 +93,7 @@ func (c *sparseCall) job(coverage Coverage, work func()) *job {
 		for _, p := range compressed {
 			c.start("check_rows", c.Count*p.shape[0], 0, wordsOf(listParams{pattern: p, fault: fault}))
 		}
-		c.replayIfSet(fault)
+		c.useHostIfSet(fault)
 		work()
 	}}
 }

@@ -15,8 +15,8 @@ import (
 	"gophax/internal/scratch"
 )
 
-// A Call is a checked call of an op, on buffers that are a device's. Each of its methods takes a
-// CUstream.
+// A Call is a checked call of an op on buffers in device memory. The handle that its methods take
+// is a CUstream.
 type Call struct {
 	launch
 	job     *job // nil if no kernel covers it
@@ -24,14 +24,15 @@ type Call struct {
 	params  []int64
 }
 
-// A Lender has memory on the device, for work on the stream. Allocate returns nil if there is no room.
-type Lender interface {
+// An Allocator provides device memory for work on the stream. Allocate returns nil if there is no
+// room.
+type Allocator interface {
 	Allocate(bytes int) unsafe.Pointer
 	Free(p unsafe.Pointer, bytes int)
 }
 
-// errReplay is how a job passes its call on to the Go kernel.
-var errReplay = errors.New("no CUDA kernel covers this call")
+// A job fails with errNeedsHost to pass its call on to the Go kernel.
+var errNeedsHost = errors.New("no CUDA kernel covers this call")
 
 // Plan checks a call as [table.Run] does, and finds its kernels. It touches no data and no device.
 func Plan(ctx context.Context, name string, buffers []table.Buffer, numArgs int, params []int64) (*Call, error) {
@@ -49,7 +50,7 @@ func Plan(ctx context.Context, name string, buffers []table.Buffer, numArgs int,
 // Coverage says how the call will run, unless its contents make a kernel give up.
 func (c *Call) Coverage() Coverage {
 	if c.job == nil {
-		return Replayed
+		return OnHost
 	}
 	return c.job.coverage
 }
@@ -59,35 +60,35 @@ func (c *Call) Load(handle unsafe.Pointer) error {
 	if c.job == nil {
 		return nil
 	}
-	return c.within(handle, c.load)
+	return c.inContext(handle, c.load)
 }
 
 // Queue runs a call that is [Queued]. The stream may be capturing.
 func (c *Call) Queue(handle unsafe.Pointer) error {
 	if c.Coverage() != Queued {
-		return errReplay
+		return errNeedsHost
 	}
-	return c.within(handle, c.runKernels)
+	return c.inContext(handle, c.runKernels)
 }
 
 // Run runs any call. It waits for the stream only if it has to look at the data.
-func (c *Call) Run(handle unsafe.Pointer, lender Lender) error {
+func (c *Call) Run(handle unsafe.Pointer, allocator Allocator) error {
 	if c.Count == 0 {
 		return nil
 	}
-	c.lender = lender
-	return c.within(handle, func() error {
+	c.allocator = allocator
+	return c.inContext(handle, func() error {
 		if c.job != nil {
-			if err := c.runKernels(); err != errReplay {
+			if err := c.runKernels(); err != errNeedsHost {
 				return err
 			}
 		}
-		return c.replay()
+		return c.runOnHost()
 	})
 }
 
-// within does some work with the stream's context current.
-func (c *Call) within(handle unsafe.Pointer, work func() error) error {
+// inContext calls work with the stream's CUDA context current.
+func (c *Call) inContext(handle unsafe.Pointer, work func() error) error {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	c.stream = stream{handle}
@@ -104,7 +105,7 @@ func (c *Call) load() (err error) {
 }
 
 func (c *Call) runKernels() error {
-	defer c.giveBack()
+	defer c.freeAll()
 	if c.err = c.load(); c.err == nil {
 		c.job.run()
 	}
@@ -113,8 +114,8 @@ func (c *Call) runKernels() error {
 
 func address(b table.Buffer) cu.DevicePtr { return cu.DevicePtr(uintptr(b.Data)) }
 
-// replay runs the Go kernel on host copies of the buffers, and copies the results back.
-func (c *Call) replay() (err error) {
+// runOnHost runs the Go kernel on host copies of the buffers, and copies the results back.
+func (c *Call) runOnHost() (err error) {
 	var mem scratch.Arena
 	defer mem.Release(&err)
 	copies, contents := slices.Clone(c.buffers), make([][]byte, len(c.buffers))

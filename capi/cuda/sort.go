@@ -6,11 +6,11 @@ import "math/bits"
 
 const tileSize = blockSize * tileItems
 
-// scan replaces each of n numbers by the sum of those before it.
+// scan computes exclusive prefix sums in place.
 func (l *launch) scan(numbers pointer[int], n int) {
 	p, tiles := scanParams{n: n, numbers: numbers}, ceilDiv(n, tileSize)
 	if tiles > 1 {
-		p.totals = borrow[int](l, tiles)
+		p.totals = newScratch[int](l, tiles)
 	}
 	l.start("scan_tiles", tiles*blockSize, 8*blockSize, wordsOf(p))
 	if tiles > 1 {
@@ -25,16 +25,16 @@ func (l *launch) total(counts pointer[int], n int) int {
 	return read(l, counts.plus(n))
 }
 
-// sort takes n keys from 0 to most, and may overwrite them. It returns them in order, and the place
-// that each had. Equal keys keep their order.
+// sort is a stable radix sort of n keys from 0 to most, which it may overwrite. It returns the
+// sorted keys, and the original position of each.
 func (l *launch) sort(keys pointer[int], n, most int) (sorted, origins pointer[int]) {
-	p := sortParams{n: n, tiles: ceilDiv(n, tileSize), keys: keys, origins: borrow[int](l, n), unsorted: zeros[int32](l, 1)}
+	p := sortParams{n: n, tiles: ceilDiv(n, tileSize), keys: keys, origins: newScratch[int](l, n), unsorted: zeros[int32](l, 1)}
 	l.start("sort_begin", n, 0, wordsOf(p))
 	if read(l, p.unsorted) == 0 {
 		return p.keys, p.origins
 	}
 	const sharedBytes = blockSize * (8 + 4<<digitBits)
-	p.nextKeys, p.nextOrigins, p.starts = borrow[int](l, n), borrow[int](l, n), borrow[int](l, p.tiles<<digitBits)
+	p.nextKeys, p.nextOrigins, p.starts = newScratch[int](l, n), newScratch[int](l, n), newScratch[int](l, p.tiles<<digitBits)
 	for ; p.shift < bits.Len(uint(most)); p.shift += digitBits {
 		l.start("sort_count", p.tiles*blockSize, sharedBytes, wordsOf(p))
 		l.scan(p.starts, p.tiles<<digitBits)

@@ -2,11 +2,15 @@
 
 package cuda
 
-import "slices"
+import (
+	"slices"
+
+	"gophax/internal/vec"
+)
 
 // The ops with sparse results, and those of their derivatives.
 
-// withResult begins to read a call that has one.
+// withResult starts to read a call that has a sparse result.
 func withResult(l *launch) (c *sparseCall, out sparseOperand) {
 	c = &sparseCall{launch: l, values: "out_data"}
 	c.require(l.Dim("d") > 0)
@@ -28,19 +32,19 @@ func sum(prefixes ...string) launcher {
 	}
 }
 
-// A join says how the entries of two operands meet, and where their products go.
+// A join says which entries of two operands are multiplied, and where their products go.
 type join struct {
 	left, right, result sparseOperand
-	// An axis on the left that is among those that meet must agree with the axis on the right that
-	// stands in the same place. The other axes on the right pass to the result, and so do those
-	// of the left that are kept.
-	leftMeeting, rightMeeting, kept []int
+	// Two entries match if their coordinates agree along leftMatched[i] and rightMatched[i], for
+	// each i. The result has the other axes of the right operand, and the kept axes of the left.
+	leftMatched, rightMatched, kept []int
 }
 
-// params lists both operands, but for the values of one that is no factor.
+// params lists the entries of both operands. It skips the values of an operand that is not a
+// factor.
 func (j join) params(c *sparseCall, which factors) (p joinParams, left, right keyed) {
-	others := slices.DeleteFunc(j.right.axes(), func(axis int) bool { return slices.Contains(j.rightMeeting, axis) })
-	order, elements := slices.Concat(j.rightMeeting, others), c.elementsOf(j.right)
+	others := slices.DeleteFunc(j.right.axes(), func(axis int) bool { return slices.Contains(j.rightMatched, axis) })
+	order, elements := slices.Concat(j.rightMatched, others), c.elementsOf(j.right)
 	if which == leftAndMask {
 		elements = c.Count
 	}
@@ -49,8 +53,8 @@ func (j join) params(c *sparseCall, which factors) (p joinParams, left, right ke
 
 	result := c.onto(j.result, j.result.axes())
 	var toRight, fromLeft, fromRight [maxRank]int
-	for i, axis := range j.leftMeeting {
-		toRight[axis] = right.projection.strides[j.rightMeeting[i]]
+	for i, axis := range j.leftMatched {
+		toRight[axis] = right.projection.strides[j.rightMatched[i]]
 	}
 	for _, axis := range j.kept {
 		fromLeft[axis] = result.strides[axis]
@@ -60,7 +64,7 @@ func (j join) params(c *sparseCall, which factors) (p joinParams, left, right ke
 	}
 	return joinParams{
 		left: left.entries, right: right.entries, span: c.onto(j.right, others).size, factors: int(which),
-		toRight:       rekey(j.left, j.left.axes(), toRight, oneIf(elements > 1)*right.projection.size),
+		toRight:       rekey(j.left, j.left.axes(), toRight, vec.OneIf(elements > 1)*right.projection.size),
 		leftToResult:  rekey(j.left, j.left.axes(), fromLeft, result.size),
 		rightToResult: rekey(j.right, order, fromRight, 0),
 	}, left, right
@@ -73,7 +77,7 @@ func (j join) job(c *sparseCall) *job {
 	})
 }
 
-// In an elementwise product, entries meet on the axes along which neither operand broadcasts.
+// In an elementwise product, entries must agree along each axis where neither operand broadcasts.
 func multiply(l *launch) *job {
 	c, out := withResult(l)
 	j := join{left: c.operand("a_"), right: c.operand("b_"), result: out, kept: out.axes()}
@@ -81,7 +85,7 @@ func multiply(l *launch) *job {
 	for axis, size := range out.sizes() {
 		m, n := j.left.shape[axis], j.right.shape[axis]
 		if c.require(max(m, n) == size && (m == n || min(m, n) == 1)); m == n {
-			j.leftMeeting, j.rightMeeting = append(j.leftMeeting, axis), append(j.rightMeeting, axis)
+			j.leftMatched, j.rightMatched = append(j.leftMatched, axis), append(j.rightMatched, axis)
 		}
 	}
 	return j.job(c)
@@ -97,10 +101,10 @@ func (c *sparseCall) matrixProduct(result sparseOperand) join {
 	c.require(slices.Equal(a.shape[:last], result.shape[:last]) && a.shape[last] == b.shape[last-1] && b.shape[last] == result.shape[last])
 	for axis := range last - 1 {
 		if c.require(b.shape[axis] == a.shape[axis] || b.shape[axis] == 1); b.shape[axis] > 1 {
-			j.leftMeeting, j.rightMeeting = append(j.leftMeeting, axis), append(j.rightMeeting, axis)
+			j.leftMatched, j.rightMatched = append(j.leftMatched, axis), append(j.rightMatched, axis)
 		}
 	}
-	j.leftMeeting, j.rightMeeting = append(j.leftMeeting, last), append(j.rightMeeting, last-1)
+	j.leftMatched, j.rightMatched = append(j.leftMatched, last), append(j.rightMatched, last-1)
 	return j
 }
 
@@ -109,7 +113,8 @@ func matmul(l *launch) *job {
 	return c.matrixProduct(out).job(c)
 }
 
-// A derivative of Σ A[i,k] B[k,j] C[i,j] forms the pairs of A B, whichever operand it is by.
+// matmulPartial differentiates Σ A[i,k] B[k,j] C[i,j]. It joins A with B, whichever operand the
+// derivative is for.
 func matmulPartial(l *launch) *job {
 	c := &sparseCall{launch: l, values: "out"}
 	j, which := c.matrixProduct(c.operand("c_")), factors(l.Int("wrt"))

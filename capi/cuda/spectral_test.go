@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"gophax/capi/internal/table"
+	"gophax/internal/vec"
 )
 
 const varied = 14
@@ -19,11 +20,11 @@ func variedMatrices(dtype table.DType, m, n int) array {
 	a := filled(dtype, func(int) float64 { return float64(float32(noise(0) / float64(m+n))) }, varied, m, n)
 	for k, entry := range []func(i, j int, x float64) float64{
 		func(i, j int, _ float64) float64 { return float64((i + 1) * (j + 1)) },
-		func(i, j int, _ float64) float64 { return float64(oneIf(i == j)) },
-		func(i, j int, _ float64) float64 { return float64(oneIf(i != j)) },
+		func(i, j int, _ float64) float64 { return float64(vec.OneIf(i == j)) },
+		func(i, j int, _ float64) float64 { return float64(vec.OneIf(i != j)) },
 		func(i, j int, x float64) float64 { return x * float64(i%2) },
 		func(i, j int, x float64) float64 { return math.Ldexp(x, -3*(i+j)/2) },
-		func(i, j int, _ float64) float64 { return float64(oneIf(i == j+1)) },
+		func(i, j int, _ float64) float64 { return float64(vec.OneIf(i == j+1)) },
 	} {
 		for at := range m * n {
 			x := &a.values[(6+k)*m*n+at]
@@ -57,7 +58,7 @@ func eachFinite(t *testing.T, a array, results [][]float64, check func(k int, a 
 			}
 			continue
 		}
-		scale := max(greatestFinite(own), float64(oneIf(greatestFinite(own) == 0)))
+		scale := max(greatestFinite(own), float64(vec.OneIf(greatestFinite(own) == 0)))
 		check(k, matrixAt(a.values, k, m, n, scale), scale, func(what string, got, want mat.Matrix) {
 			var gap mat.Dense
 			gap.Sub(got, want)

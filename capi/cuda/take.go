@@ -22,7 +22,7 @@ func (l *launch) takeDense() {
 
 	// The scratch is the positions, and then the links, the heads and the fault.
 	links, heads := l.Count*slices, l.Count*buckets
-	memory := borrow[int32](l, 3*links+heads+1)
+	memory := newScratch[int32](l, 3*links+heads+1)
 	params := takeParams{
 		nse: nse, block: l.Dim("d"), slices: slices, mode: mode, axis: l.Int("axis"), rank: len(shape),
 		compressed: compressed, buckets: buckets, positions: pointer[int](memory),
@@ -33,7 +33,7 @@ func (l *launch) takeDense() {
 	l.start(l.named("take_slices", "take"), l.Count*slices, 0, wordsOf(params))
 	l.start(l.named("take_check", "take"), l.Count*compressed*shape[0], 0, wordsOf(params))
 	if (compressed == 1 || sparse.Mode(mode) == sparse.Raise) && read(l, params.fault) == 0 {
-		l.fail(errReplay)
+		l.fail(errNeedsHost)
 	}
 	l.fillOperand(4, 0)
 	l.start(l.named("take_entries", "data", "take"), l.Count*nse, 0, wordsOf(params))

@@ -1,4 +1,4 @@
-// Package alloctest counts heap allocations, for tests.
+// Package alloctest helps tests to count heap allocations, and to catch reads past a slice.
 package alloctest
 
 import "testing"

@@ -7,7 +7,8 @@ import (
 	"unsafe"
 )
 
-// AtEdge returns a copy of values, which fit in a page, that ends where any access faults.
+// AtEdge returns a copy of values that is followed by a protected page, so that reading past its
+// end faults. The values must fit in a page.
 func AtEdge[T any](t *testing.T, values []T) []T {
 	page := os.Getpagesize()
 	memory, err := syscall.Mmap(-1, 0, 2*page, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_PRIVATE|syscall.MAP_ANON)

@@ -1,5 +1,5 @@
-// Package check tests a kernel's lengths and sizes, and makes its errors. A check that
-// passes allocates nothing. Several are joined by cmp.Or, which keeps the first error.
+// Package check validates the lengths and sizes that a kernel is given, and makes its errors. A
+// check that passes allocates nothing. Join several with cmp.Or, which keeps the first error.
 package check
 
 import (
@@ -36,7 +36,7 @@ func Invalid(format string, args ...any) error { return Errorf(ErrInvalid, forma
 // OutOfRange returns an error of the kind ErrRange.
 func OutOfRange(format string, args ...any) error { return Errorf(ErrRange, format, args...) }
 
-// Between checks a size, or a code that picks one of several ways.
+// Between checks that a size or an enumerated value is from least to greatest.
 func Between[N ~int](name string, value, least, greatest N) error {
 	if value < least || value > greatest {
 		return Invalid("%s is %d, but must be from %d to %d", name, int(value), int(least), int(greatest))
@@ -47,7 +47,7 @@ func Between[N ~int](name string, value, least, greatest N) error {
 // Length checks that a slice holds an array of the given shape.
 func Length(name string, length int, shape ...int) error {
 	if Product(shape...) != length {
-		return Invalid("%s has %d elements, but must have %s", name, length, spell(shape))
+		return Invalid("%s has %d elements, but must have %s", name, length, formatShape(shape))
 	}
 	return nil
 }
@@ -56,7 +56,7 @@ func Length(name string, length int, shape ...int) error {
 func Sharable(name string, length, count int, shape ...int) error {
 	if one := Product(shape...); length != one && length != Product(count, one) {
 		return Invalid("%s has %d elements, but must have %d×%s, or %[4]s to serve the whole batch",
-			name, length, count, spell(shape))
+			name, length, count, formatShape(shape))
 	}
 	return nil
 }
@@ -85,8 +85,9 @@ func Product(sizes ...int) int {
 	return total
 }
 
-// spell writes a shape as 2×3. Given to fmt, every caller's shape would move to the heap.
-func spell(shape []int) string {
+// formatShape returns text such as 2×3. Passing the shape to fmt instead would make every caller's
+// shape escape to the heap.
+func formatShape(shape []int) string {
 	sizes := make([]string, len(shape))
 	for i, size := range shape {
 		sizes[i] = strconv.Itoa(size)

@@ -15,18 +15,18 @@ const spinTime = 60 * time.Microsecond
 
 var (
 	limit   atomic.Int32 // 0 stands for the default
-	callers atomic.Int32 // between Enter and Leave
-	hired   atomic.Int32 // helpers, working or lingering
-	working atomic.Int32 // helpers in a job
+	callers atomic.Int32 // threads between Enter and Leave
+	started atomic.Int32 // helper goroutines, whether working or awaiting a job
+	working atomic.Int32 // those that are working
 
-	// offers reaches the helpers that linger after a job, so that the phases of
-	// one kernel do not each pay for a wake-up.
-	offers atomic.Pointer[job]
+	// Helpers poll latestJob for a while after they finish a job, so that the next loop of the same
+	// kernel does not pay to wake them.
+	latestJob atomic.Pointer[job]
 
 	defaultThreads = machine.Cores()
 )
 
-// Threads returns the size of the budget.
+// Threads returns the number of threads that all calls share.
 func Threads() int {
 	if n := limit.Load(); n > 0 {
 		return int(n)
@@ -34,31 +34,32 @@ func Threads() int {
 	return defaultThreads
 }
 
-// SetThreads sets the size of the budget, from 1 to MaxThreads, or 0 for the default.
+// SetThreads sets that number, from 1 to MaxThreads, or 0 for the default.
 func SetThreads(n int) { limit.Store(int32(n)) }
 
-// Enter counts the calling thread against the budget until Leave, so that
-// concurrent calls hire fewer helpers. One caller is always assumed.
+// Enter counts the calling thread as busy until Leave, so that concurrent calls start fewer
+// helpers. One caller is always assumed.
 func Enter() { callers.Add(1) }
 
 // Leave undoes Enter.
 func Leave() { callers.Add(-1) }
 
-// vacancies is how many helpers the budget has room for beside the callers.
-func vacancies() int32 { return int32(Threads()) - max(callers.Load(), 1) }
+// helperLimit returns how many helpers may run beside the callers.
+func helperLimit() int32 { return int32(Threads()) - max(callers.Load(), 1) }
 
-// hire starts the helpers that j can use beyond those that linger, if there is room.
-func hire(j *job) {
-	started := false
-	for n := hired.Load(); n < vacancies() && int64(n-working.Load()) < j.unclaimed()-1; n = hired.Load() {
-		if hired.CompareAndSwap(n, n+1) {
+// startHelpers starts as many helpers as j can use beside the idle ones, up to the limit.
+func startHelpers(j *job) {
+	startedAny := false
+	for n := started.Load(); n < helperLimit() && int64(n-working.Load()) < j.unclaimed()-1; n = started.Load() {
+		if started.CompareAndSwap(n, n+1) {
 			go helper(j)
-			started = true
+			startedAny = true
 		}
 	}
-	if started {
-		// The newest goroutine waits in a slot that other threads steal from only
-		// after a sleep. This one takes that slot, and frees the helper.
+	if startedAny {
+		// Go keeps the newest goroutine in this thread's runnext slot, from which other threads
+		// steal only after a sleep. An empty goroutine takes that slot, and so moves the helper to
+		// the queue that they steal from at once.
 		go func() {}()
 	}
 }
@@ -68,28 +69,28 @@ func helper(j *job) {
 		working.Add(1)
 		j.help()
 		working.Add(-1)
-		j = linger()
+		j = awaitJob()
 	}
 }
 
-// linger returns the next job with chunks left. If none comes soon, the helper
-// resigns and it returns nil.
-func linger() *job {
-	for begun := time.Now(); hired.Load() <= vacancies() && time.Since(begun) < spinTime; {
-		if j := openOffer(); j != nil {
+// awaitJob returns the next job that has chunks left. If none comes soon it returns nil, and the
+// helper no longer counts as started.
+func awaitJob() *job {
+	for begun := time.Now(); started.Load() <= helperLimit() && time.Since(begun) < spinTime; {
+		if j := unfinishedJob(); j != nil {
 			return j
 		}
 	}
-	hired.Add(-1)
-	// A job offered just now has counted on this helper.
-	if j := openOffer(); j != nil {
-		hire(j)
+	started.Add(-1)
+	// A job that began just now may have counted on this helper.
+	if j := unfinishedJob(); j != nil {
+		startHelpers(j)
 	}
 	return nil
 }
 
-func openOffer() *job {
-	if j := offers.Load(); j != nil && j.unclaimed() > 0 {
+func unfinishedJob() *job {
+	if j := latestJob.Load(); j != nil && j.unclaimed() > 0 {
 		return j
 	}
 	return nil

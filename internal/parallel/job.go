@@ -26,34 +26,35 @@ type job struct {
 
 func (j *job) unclaimed() int64 { return int64(j.chunks) - j.next.Load() }
 
-// share runs the job on the caller and on as many helpers as are free. That
-// changes as other calls come and go, so it is looked at before each chunk.
+// share runs the job on the caller and on as many helpers as are free. It checks for free threads
+// before each chunk, because other calls come and go.
 func (j *job) share() {
-	offers.Store(j)
+	latestJob.Store(j)
 	j.work(func() bool {
-		hire(j)
+		startHelpers(j)
 		return true
 	})
-	offers.CompareAndSwap(j, nil)
-	// Going to sleep and waking again takes longer than most last chunks do.
+	latestJob.CompareAndSwap(j, nil)
+	// Spin briefly, since sleeping and waking take longer than most last chunks do.
 	for begun := time.Now(); j.helpers.Load() > 0 && time.Since(begun) < spinTime; {
 	}
 	j.helping.Lock()
 	defer j.helping.Unlock()
 }
 
-// help joins the job, while the budget has room. The caller does not wait for a
+// help works on the job for as long as the limit on threads allows. The caller does not wait for a
 // helper that arrives too late to claim a chunk.
 func (j *job) help() {
 	j.helping.RLock()
 	defer j.helping.RUnlock()
 	j.helpers.Add(1)
 	defer j.helpers.Add(-1)
-	j.work(func() bool { return hired.Load() <= vacancies() })
+	j.work(func() bool { return started.Load() <= helperLimit() })
 }
 
-// work runs chunks until none is left, or until stay, which it asks before each, says no.
-func (j *job) work(stay func() bool) {
+// work runs chunks until none is left, or until mayContinue, which it calls before each, returns
+// false.
+func (j *job) work(mayContinue func() bool) {
 	var (
 		mem   scratch.Arena
 		body  Body
@@ -65,7 +66,7 @@ func (j *job) work(stay func() bool) {
 		}
 		mem.Reset()
 	}()
-	for stay() {
+	for mayContinue() {
 		if chunk = int(j.next.Add(1)) - 1; chunk >= j.chunks {
 			return
 		}

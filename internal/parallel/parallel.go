@@ -1,7 +1,7 @@
 // Package parallel splits a loop over the threads that are free.
 //
-// All calls, concurrent or nested, draw their helpers from one budget, so
-// together they use the cores once. The caller always works too, and a loop of
+// All calls, concurrent or nested, share one limit on threads, so together they
+// do not oversubscribe the cores. The caller always works too, and a loop of
 // one chunk runs on the caller alone.
 package parallel
 

@@ -16,7 +16,7 @@ import (
 
 // useThreads sets the budget, once the helpers of earlier tests have left.
 func useThreads(t *testing.T, n int) {
-	for hired.Load() > 0 {
+	for started.Load() > 0 {
 		time.Sleep(time.Millisecond)
 	}
 	SetThreads(n)
@@ -101,7 +101,7 @@ func TestCancellationStopsTheLoop(t *testing.T) {
 func TestOneChunkHiresNobody(t *testing.T) {
 	useThreads(t, 4)
 	err := For(t.Context(), 10, 10, func(int, int) error {
-		if n := hired.Load(); n != 0 {
+		if n := started.Load(); n != 0 {
 			return fmt.Errorf("%d helpers", n)
 		}
 		return nil
@@ -141,7 +141,7 @@ func TestConcurrentAndNestedLoopsShareTheBudget(t *testing.T) {
 	}
 }
 
-// A helper that a call has hired must leave when other calls arrive.
+// A helper that a call has started must leave when other calls arrive.
 func TestHelpersMakeRoomForLaterCallers(t *testing.T) {
 	useThreads(t, 2)
 	Enter()

@@ -1,5 +1,5 @@
-// Package prefetch starts to load memory into the cache, where the processor would not foresee
-// it. Loads at random places keep it from seeing the streams between them, which halves its speed.
+// Package prefetch loads memory into the cache ahead of its use. The hardware prefetcher loses
+// track of a sequential stream when random loads are mixed into it, which halves the speed.
 package prefetch
 
 import "unsafe"

@@ -47,8 +47,8 @@ func (a *Arena) Return() {
 	arenas.Put(a)
 }
 
-// refusal is the panic that carries a failed allocation to Release.
-type refusal struct{ bytes float64 }
+// allocationFailure is the panic that carries a failed allocation to Release.
+type allocationFailure struct{ bytes float64 }
 
 // Release frees every allocation. It must be deferred directly: if an
 // allocation failed, it stops the panic and stores an ErrMemory in *err.
@@ -66,7 +66,7 @@ func (a *Arena) Reset() {
 	for a.blocks != nil {
 		b := a.blocks
 		a.blocks, b.next = b.next, nil
-		if len(b.data) != smallSize || !a.shelf().CompareAndSwap(nil, b) {
+		if len(b.data) != smallSize || !a.smallSlot().CompareAndSwap(nil, b) {
 			putBlock(b)
 		}
 	}
@@ -83,7 +83,7 @@ func (a *Arena) Bytes() (n int) {
 
 // AsError returns the ErrMemory that a recovered panic stands for, or else nil.
 func AsError(recovered any) error {
-	r, ok := recovered.(refusal)
+	r, ok := recovered.(allocationFailure)
 	if !ok {
 		return nil
 	}
@@ -122,7 +122,7 @@ func Resize[T any](a *Arena, s []T, n int) []T { return Grow(a, s[:0], n)[:n] }
 func allocate[T any](a *Arena, n int) (s []T, zeroed bool) {
 	over, size := bits.Mul64(uint64(n), uint64(unsafe.Sizeof(s[0])))
 	if over != 0 || size > maxBytes {
-		panic(refusal{float64(uint64(n)) * float64(unsafe.Sizeof(s[0]))})
+		panic(allocationFailure{float64(uint64(n)) * float64(unsafe.Sizeof(s[0]))})
 	}
 	if size == 0 {
 		return make([]T, n), true
@@ -145,11 +145,11 @@ func (a *Arena) bytes(size int) (raw []byte, zeroed bool) {
 func (a *Arena) newBlock(size int) (raw []byte, zeroed bool) {
 	var b *block
 	if size <= smallSize {
-		b = a.shelf().Swap(nil)
+		b = a.smallSlot().Swap(nil)
 	}
 	if b == nil {
 		if b, zeroed = getBlock(size); b == nil {
-			panic(refusal{float64(size)})
+			panic(allocationFailure{float64(size)})
 		}
 	}
 	b.next, a.blocks = a.blocks, b

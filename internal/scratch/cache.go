@@ -11,8 +11,8 @@ import (
 	"gophax/internal/machine"
 )
 
-// Fresh pages cost about 0.4 ns a byte in faults, more than many kernels do, so
-// freed blocks wait here for the next call. An idle process gives them back.
+// Faulting in fresh pages costs about 0.4 ns a byte, which is more than many kernels take. So freed
+// blocks are cached for the next call, and unmapped when the process has been idle for a while.
 const (
 	cacheBytes  = 256 << 20
 	cacheBlocks = 256
@@ -34,19 +34,20 @@ var cache struct {
 	sweeping bool
 }
 
-// Each shelf keeps one small block, for good. That is all that most small calls need, and
-// it comes with no lock, search or timer.
-var shelves [1 << shelfBits]struct {
+// Each slot keeps one small block permanently. Most small calls need no more than that, and taking
+// it needs no lock, search or timer.
+var smallSlots [1 << slotBits]struct {
 	atomic.Pointer[block]
 	_ [alignment - 8]byte
 }
 
-const shelfBits = 5
+const slotBits = 5
 
-// shelf picks by the arena's address, which differs between threads and recurs within one.
-func (a *Arena) shelf() *atomic.Pointer[block] {
+// smallSlot chooses a slot by hashing the arena's address, which differs between threads but tends
+// to repeat within one.
+func (a *Arena) smallSlot() *atomic.Pointer[block] {
 	const golden = 0x9e3779b97f4a7c15 // Fibonacci hashing
-	return &shelves[uint64(uintptr(unsafe.Pointer(a)))*golden>>(64-shelfBits)].Pointer
+	return &smallSlots[uint64(uintptr(unsafe.Pointer(a)))*golden>>(64-slotBits)].Pointer
 }
 
 // getBlock returns a block of at least size bytes, or nil if the system refuses.
@@ -79,7 +80,7 @@ func mapPages(size int) ([]byte, error) {
 	return syscall.Mmap(-1, 0, size, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_PRIVATE|syscall.MAP_ANON)
 }
 
-// takeCached removes and returns the tightest cached block that is not wastefully large.
+// takeCached removes and returns the smallest cached block of size to 2·size bytes, or nil.
 func takeCached(size int) *block {
 	cache.Lock()
 	defer cache.Unlock()

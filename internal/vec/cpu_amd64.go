@@ -14,8 +14,9 @@ var (
 	vbmi2 = archsimd.X86.AVX512VBMI2()
 )
 
-// Package simd offers 128 bits to any CPU with AVX, but compiles broadcasts to AVX2 and MulAdd
-// to FMA. Its emulation is not used either: that is no faster than JAX.
+// usableBits returns 0 unless the CPU has AVX2 and FMA. Package simd offers 128 bits on any CPU
+// with AVX, but it compiles broadcasts to AVX2 and MulAdd to FMA. Its emulation is not used either,
+// since that is no faster than JAX.
 func usableBits() int {
 	if simd.Emulated() || !archsimd.X86.AVX2() || !archsimd.X86.FMA() {
 		return 0
@@ -23,8 +24,8 @@ func usableBits() int {
 	return simd.VectorBitSize()
 }
 
-// Leave ends a stretch of vector code, by clearing the upper bits of the registers. While those
-// are in use, Go's scalar floats and small copies, which are SSE instructions, can take 100 ns.
+// Leave clears the upper bits of the vector registers. Call it after vector code: Go's scalar
+// floats and small copies are SSE instructions, which can take 100 ns while those bits are in use.
 func Leave() {
 	if AVX2() {
 		archsimd.ClearAVXUpperBits()

@@ -5,9 +5,9 @@ import "unsafe"
 // A Spare has room for the widest vector.
 type Spare [8]uint64
 
-// Readable returns s, for a load of part of a vector. Package simd compiles that to a whole load
-// and a mask, which faults if s ends just before a page that is not mapped. Where that could be,
-// this returns a copy in spare.
+// Readable returns a slice with the contents of s from which part of a vector can be loaded safely.
+// Package simd compiles such a load to a whole load and a mask, which faults if s ends just before
+// an unmapped page. If that could happen, the result is a copy in spare.
 func Readable[T any](s []T, spare *Spare) []T {
 	const page, widest = 4096, unsafe.Sizeof(*spare)
 	if uintptr(cap(s))*unsafe.Sizeof(s[0]) >= widest || uintptr(unsafe.Pointer(unsafe.SliceData(s)))%page <= page-widest {

@@ -4,8 +4,8 @@ package vec
 
 import "simd/archsimd"
 
-// Whole registers of unsigned words, under names from which command derive can make the
-// 64-bit ones. A Ymm needs [AVX2], and a Zmm needs [AVX512].
+// Vectors of unsigned words, named so that command derive can turn 32-bit code into 64-bit code. A
+// Ymm needs [AVX2], and a Zmm needs [AVX512].
 type (
 	Ymm32 = archsimd.Uint32x8
 	Ymm64 = archsimd.Uint64x4

@@ -1,7 +1,7 @@
 """Go kernels for sparse arrays, small solves, gamma gradients and shortest paths.
 
-Each function takes JAX or NumPy arrays, and answers in kind. `install()` gives the kernels to
-code that is written in plain JAX.
+Each function takes JAX or NumPy arrays, and returns arrays of the same library. `install()` makes
+JAX's own functions use the kernels.
 """
 
 from gophax import _threadpool, graph, linalg, random, sparse, special  # noqa: F401

@@ -1,4 +1,4 @@
-"""`python -m gophax` prints what is in use."""
+"""`python -m gophax` prints the version, vector width, threads, CUDA kernels and JAX in use."""
 
 import gophax
 from gophax._core import builds
@@ -10,8 +10,8 @@ def main() -> None:
     print(f"gophax   {info['version']}")
     print(f"vectors  {f'{bits} bits' if bits else 'none: the scalar kernels are in use'}")
     print(f"threads  {info['threads']}")
-    proven = [name for name in info["cuda"] if name not in info["cuda_untried"]]
-    print(f"CUDA     {', '.join(proven) or f'not in use: {builds.obstacle}'}")
+    by_default = [name for name in info["cuda"] if name not in info["cuda_untried"]]
+    print(f"CUDA     {', '.join(by_default) or f'not in use: {builds.obstacle}'}")
     if untried := info["cuda_untried"]:
         state = "on" if untried[0] in info["cuda"] else "off without GOPHAX_CUDA=all"
         print(f"         never run on a GPU, and {state}: {', '.join(untried)}")

@@ -1,4 +1,4 @@
-"""What the library is running with, and what a process can ask of it."""
+"""The functions that configure and describe the library in this process."""
 
 import importlib.metadata
 import operator

@@ -10,8 +10,8 @@ from gophax._runtime import __version__
 
 class Controller(threadpoolctl.LibController):  # type: ignore[misc]
     user_api = internal_api = "gophax"
-    # threadpoolctl looks only at loaded libraries, and ours loads at its first call. So that a
-    # limit may be set before that, NumPy's stands in for it.
+    # threadpoolctl finds a controller by a library that is already loaded, and ours loads only at
+    # its first call. Matching NumPy's library instead lets a limit be set before that call.
     filename_prefixes = ("_multiarray_umath",)
 
     def set_additional_attributes(self) -> None:

@@ -59,10 +59,10 @@ def test_a_stale_cuda_build_is_refused(tmp_path):
 
 
 @needs_build
-def test_by_default_the_proven_kernels_are_used_where_they_can_be():
-    proven = ["cholesky", "gamma_draw", "gamma_grad", "inv", "normal_draw", "qr", "solve"]
-    proven += ["sparse_take_dense"]
-    assert run(WARNED, LD_LIBRARY_PATH=DRIVER) == f"7500.0 {proven}\n"
+def test_the_default_kernels_are_used_where_they_can_be():
+    default = ["cholesky", "gamma_draw", "gamma_grad", "inv", "normal_draw", "qr", "solve"]
+    default += ["sparse_take_dense"]
+    assert run(WARNED, LD_LIBRARY_PATH=DRIVER) == f"7500.0 {default}\n"
     assert run(WARNED, LD_LIBRARY_PATH=DRIVER, GOPHAX_TEST_NO_DEVICE="1") == "7500.0 []\n"
     assert run(WARNED, LD_LIBRARY_PATH=DRIVER, GOPHAX_CUDA="0") == "7500.0 []\n"
 
@@ -81,8 +81,8 @@ def test_the_summary_says_which_kernels_are_untried():
 
     assert summary("0") == ["    not in use: GOPHAX_CUDA is 0"]
     for kernels, state in (("1", "and off without GOPHAX_CUDA=all:"), ("all", "and on:")):
-        proven, untried = summary(kernels)
-        assert "solve" in proven and "eigh" not in proven
+        default, untried = summary(kernels)
+        assert "solve" in default and "eigh" not in default
         assert state in untried and "eigh" in untried and "solve" not in untried
 
 

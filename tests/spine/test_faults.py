@@ -115,10 +115,10 @@ def test_ctrl_c_stops_a_long_call(few_numbers):
     assert finish(child) == "stopped 7500.0\n"
 
 
-def test_a_call_that_outlasts_its_patience_still_finishes():
+def test_a_call_that_reaches_its_timeout_still_finishes():
     program = """
         from concurrent.futures import ThreadPoolExecutor
-        gophax._core.host._FEW_NUMBERS, gophax._core.host._PATIENCE_NS = 10**9, 1
+        gophax._core.host._FEW_NUMBERS, gophax._core.host._TIMEOUT_NS = 10**9, 1
         def long():
             return linalg.det(np.broadcast_to(2 * np.eye(4), (100_000, 4, 4))).sum()
         print(long(), ThreadPoolExecutor().submit(long).result())

@@ -6,7 +6,8 @@
 typedef unsigned long long u64;
 typedef unsigned int u32;
 
-// Divides numbers that are not negative. A GPU takes a hundred instructions to do so in 64 bits.
+// Divides non-negative numbers, in 32 bits if they fit. A 64-bit division takes a GPU a hundred
+// instructions.
 __device__ inline i64 quotient(i64 x, i64 y) { return x < y ? 0 : y == 1 ? x : x / y; }
 
 // The one argument of every kernel. arguments.go has its fields, and the structs of parameters.

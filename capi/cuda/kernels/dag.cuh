@@ -1,5 +1,6 @@
-// The shortest paths of one search, as the linear map that is their derivative. The rules are
-// in gocore/graph/internal/derivative. The tight arcs are not stored: each pass finds them again.
+// The derivative of one search, as a linear map on the DAG of its shortest paths. A step is an arc
+// of that DAG. Package graph defines the rules for ties. The steps are not stored: each pass finds
+// them again among the arcs.
 #pragma once
 #include "search.cuh"
 
@@ -23,7 +24,8 @@ struct Dag {
 
   __device__ bool is_step(const Arc &arc) const {
     const double from = s.dist[arc.tail], gap = fabs(from + arc.length - s.dist[arc.head]);
-    // Never fused, so that a step is one from both its ends.
+    // This is never a fused multiply-add, so that both ends of an arc agree on whether it is a
+    // step.
     const double slack = __dmul_rn(TOLERANCE, from) + __dmul_rn(TOLERANCE, arc.length);
     return gap - slack <= 0 && arc.tail != arc.head && !s.is_source[arc.head] && s.may_leave(arc.tail) &&
            (!untangled || component[arc.tail] != component[arc.head] || hops[arc.tail] < hops[arc.head]);
@@ -47,8 +49,9 @@ struct Dag {
     });
   }
 
-  // Visits the nodes from the sources on, a level at a time. A node joins the next level when the
-  // first step has entered it, or else the last. Reports whether all that were reached were visited.
+  // Visits the nodes level by level, starting from the sources. A node joins the next level when
+  // its first entering step is visited, or in the other mode its last. Reports whether every
+  // reached node was visited.
   template <typename Visit>
   __device__ bool in_levels(bool on_first, Visit visit) {
     int reached = 0;

@@ -11,8 +11,8 @@ __device__ T parity(const Group<T, N> &g, int origin, int n) {
   return odd ? -1 : 1;
 }
 
-// Stores det(A) A⁻ᵀ, with no division. That is a solve for each column of the identity, in which
-// unknown k is kept times the pivots from k on, and at the end is multiplied by the rest.
+// Stores det(A) A⁻ᵀ without dividing. It solves for each column of the identity, keeping unknown k
+// multiplied by the pivots from k on, and multiplies by the remaining pivots at the end.
 template <typename T, int N>
 __device__ void store_cofactors(const Group<T, N> &g, T *c, int n, const T (&row)[N], int origin, T sign, T undo) {
   const T pivot = g.pick(row, g.me) * undo;
@@ -43,7 +43,7 @@ __device__ void det(const Call &call) {
   const int n = p.n;
   T row[N];
   load_row(g, row, call.at<T>(0, g.item), n, GENERAL, false);
-  // A line of zeros outweighs an infinity, and a NaN outweighs that.
+  // A row or column of zeros gives 0 even beside an infinity, but a NaN always gives NaN.
   u32 filled = 0, columns = 0, has_nan = 0;
   UNROLLED for (int j = 0; j < N; j++) filled |= (u32)(row[j] != 0) << j, has_nan |= row[j] != row[j];
   for (int i = 0; i < n; i++) columns |= g.from(i, filled);

@@ -74,8 +74,8 @@ struct Group {
     return greatest(rank) < rank_of(infinity<T>());
   }
 
-  // Scales the group's numbers by an even power of two that leaves room for elimination to grow
-  // or shrink the finite ones, and returns it. That for great numbers is `drop`.
+  // Scales the group's numbers by an even power of two, so that elimination neither overflows nor
+  // underflows the finite ones, and returns the scale. Large numbers are scaled by `drop`.
   template <int K>
   __device__ T make_room(T (&own)[K], T drop = T(0x1p-36)) const {
     u32 rank = 0;

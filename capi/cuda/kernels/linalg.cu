@@ -24,9 +24,10 @@ __device__ void load_row(const Group<T, N> &g, T (&row)[N], const T *a, int n, i
   }
 }
 
-// Factors P A = L U in the group's rows, and returns the row of A that this thread then holds.
-// Rows stay where they are until the end. A pivot is the greatest to within 2⁻¹⁴, which leaves
-// the low bits of its rank free to say whose it is. A zero pivot spoils what follows it, unless `singular`.
+// Factors P A = L U in the group's rows, and returns the row of A that this thread then holds. Rows
+// are not swapped until the end. A pivot is the largest to within 2⁻¹⁴, because the low bits of the
+// compared key hold the thread's index. Unless `singular` is set, a zero pivot makes the later
+// results NaN or infinite.
 template <bool singular = false, typename T, int N>
 __device__ int eliminate(const Group<T, N> &g, T (&row)[N], int n, bool pivoting) {
   int origin = g.me;
@@ -111,7 +112,7 @@ __device__ void cholesky(const Call &call) {
   load_row(g, row, call.at<T>(0, g.item), n, structure, structure == UPPER_TRIANGULAR);
   const T scale = g.make_room(row);
 
-  // As in LAPACK, what comes before a NaN stands, unless a finite matrix has led to it.
+  // As in LAPACK, the entries before a NaN are kept, unless the NaN came from a finite matrix.
   const bool finite = g.finite(row);
   bool positive = true;
   UNROLLED for (int s = 0; s < N; s++) {
@@ -146,7 +147,8 @@ __device__ void triangulate(const Group<T, N> &g, T (&r)[N], T (&q)[N], int m, i
   T v[N];
   UNROLLED for (int s = 0; s < N - 1; s++) {
     if (s >= m - 1 || s >= n) break;
-    // H takes column s to β e₀. Its norm is found in a unit in which no square overflows.
+    // H takes column s to β e₀. The column is scaled before its norm is taken, so that no square
+    // overflows.
     T most = Real<T>::least_normal;
     UNROLLED for (int i = s; i < N; i++) most = fmax(most, fabs(v[i] = g.from(s, r[i])));
     const T power = with_rank<T>(rank_of(most) & rank_of(infinity<T>())), unit = 1 / power;

@@ -5,8 +5,8 @@
 #include "space.cuh"
 #include "team.cuh"
 
-// A trail from here looks blank to the Go kernel, since its first word is −1. Its second is this,
-// and its last two thirds hold the halves of each distance.
+// The Go kernel treats a trail that is written here as empty, because its first word is −1. Its
+// second word is this marker, and its last two thirds hold the two halves of each distance.
 #define DEVICE_TRAIL (-3)
 
 template <typename Space>
@@ -92,8 +92,8 @@ struct Search {
 
   // Searches from the first near nodes, and returns the distance up to which it is complete.
   __device__ double spread(int near_count) {
-    // A node is in a near list once, by the round that last queued it. It joins the far one only
-    // when it is first reached.
+    // A node is stamped with the round that last queued it, so it is in a near list only once. It
+    // joins the far list only when it is first reached.
     int *near = ints(1), *next = ints(2), *far = ints(3), *still_far = ints(4), *const queued = ints(5), far_count = 0;
     double threshold = width, bound = fmax(limit() * MARGIN, 0.0);
     for (int round = 1;; round++) {

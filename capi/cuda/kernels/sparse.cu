@@ -21,7 +21,8 @@ __device__ inline i64 find_key(const Entries &list, i64 key) {
   return place < list.n && list.keys[place] == key ? place : -1;
 }
 
-// What a thread has if there is one for each value of each entry of each batch element.
+// A thread's coordinates, in a kernel with one thread for each value of each entry of each batch
+// element.
 struct Slot {
   i64 item, element, entry, column;
 
@@ -142,7 +143,7 @@ __device__ inline void store_counts(const Call &call) {
   set_index(call.at<char>(out.indices + 1, my.element), out.wide, my.entry, start);
 }
 
-// Padding is zeros, at the shape.
+// Padding has zero values, and coordinates equal to the shape.
 __device__ inline void store_entries(const Call &call) {
   const EmitParams &p = call.params<EmitParams>();
   const Pattern &out = p.pattern;

@@ -8,7 +8,7 @@ enum { MAX_SWEEPS = 60 };  // about ten are enough
 template <typename T>
 __device__ constexpr T epsilon() { return sizeof(T) == 4 ? 0x1p-23 : 0x1p-52; }
 
-// Beside a matrix of size 1, a number below this is not worth a rotation.
+// In a matrix of norm about 1, an entry below this is not worth a rotation.
 template <typename T>
 __device__ constexpr T negligible() { return epsilon<T>() * epsilon<T>() * epsilon<T>() * epsilon<T>(); }
 
@@ -39,7 +39,8 @@ struct Rotation {
   int partner;
   T tangent = 0, sine = 0, half_tangent = 0;
 
-  // A sweep has a step for each of n columns. In it, those meet whose places add up to the step, modulo n.
+  // A sweep over n columns has n steps. In each, two columns are paired if their indices add up to
+  // the step, modulo n.
   __device__ Rotation(int me, int step, int n) : partner(me >= n ? me : me <= step ? step - me : step - me + n) {}
 
   __device__ void aim(int me, T own, T other, T between) {
@@ -49,7 +50,7 @@ struct Rotation {
     sine = tangent / secant, half_tangent = tangent / (1 + secant);
   }
 
-  // Every thread of the warp must call this, aimed or not.
+  // Every thread of the warp must call this, whether or not it rotates.
   template <int N>
   __device__ void turn(const Group<T, N> &g, T (&column)[N]) const {
     UNROLLED for (int i = 0; i < N; i++) {

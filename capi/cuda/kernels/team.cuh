@@ -1,7 +1,8 @@
 // A team of threads that share one search: a block, or several of a cooperative launch.
 //
-// It works in phases, each of which ends when all meet. In a phase its threads add to a tally, which
-// all then read. So they all take the same branches, and come to the same barriers.
+// A team works in phases, each of which ends at a barrier. During a phase its threads add to a
+// tally, which all of them read afterwards. So they all take the same branches, and reach the same
+// barriers.
 #pragma once
 #include "call.cuh"
 
@@ -24,7 +25,8 @@ struct Tally {
   __device__ double least() const { return with_bits(~least_inverted); }  // NaN if none was noted
 };
 
-// It starts as zeros. While one tally is added to, the last may still be read, and the next is cleared.
+// A team's shared state, which starts as zeros. It has three tallies: while one is added to, the
+// previous one may still be read, and the next is cleared.
 struct Desk {
   Tally tallies[3];
   u64 arrivals;

@@ -1,6 +1,6 @@
-// Package ops registers the entries of the op table. Each is one table.Op, and under it a
-// generic function f that passes a checked call to gocore. Command instantiate lists f's
-// instances as fKernels.
+// Package ops registers the entries of the op table. An entry is a table.Op and a generic function
+// f, which passes a checked call to gocore. Command instantiate generates fKernels, which lists the
+// instances of f.
 package ops
 
 import "gophax/capi/internal/table"

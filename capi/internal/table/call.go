@@ -25,7 +25,7 @@ type Call struct {
 	params [][]int64 // by parameter
 }
 
-// calls keeps finished calls for their storage, so that a small call allocates nothing.
+// calls recycles finished calls, so that a small call allocates nothing.
 var calls = sync.Pool{New: func() any { return new(Call) }}
 
 // release forgets the caller's memory, and returns c to the pool.
@@ -38,7 +38,7 @@ func (c *Call) release() {
 	calls.Put(c)
 }
 
-// A view is an operand's part in a flat batch.
+// A view is the memory of one operand in a flat batch.
 type view struct {
 	data     unsafe.Pointer
 	size     int // of one batch element, in numbers
@@ -85,7 +85,8 @@ func (c *Call) param(name string) []int64 { return c.params[place(c.entry.paramN
 
 func (c *Call) view(name string) *view { return &c.views[place(c.entry.operandNames, name)] }
 
-// place is slices.Index, but mostly spares the comparison of strings its call.
+// place returns the index of name. Comparing lengths and first bytes first avoids most calls of the
+// string comparison, which slices.Index would make.
 func place(names []string, name string) int {
 	for i, other := range names {
 		if len(other) == len(name) && other[0] == name[0] && (len(name) == 1 || other == name) {
@@ -149,7 +150,7 @@ func (c *Call) each(kernel Kernel, lo, hi int) error {
 	return nil
 }
 
-// Grain returns how many elements of the batch make a chunk, to judge by their size.
+// Grain returns how many batch elements make a chunk of a parallel loop, estimated from their size.
 func (c *Call) Grain() int { return parallel.Grain(200 + c.elementBytes()) }
 
 // elementBytes returns the size of one batch element, over all the operands.
@@ -160,7 +161,7 @@ func (c *Call) elementBytes() (n int) {
 	return n
 }
 
-// clone returns a call of count elements, whose views can be pointed elsewhere.
+// clone returns a copy of c for count elements, with views of its own.
 func (c *Call) clone(count int) *Call {
 	piece := calls.Get().(*Call)
 	views, dims, params := piece.views[:0], piece.dims[:0], piece.params[:0]

@@ -7,13 +7,13 @@ import (
 	"strings"
 	"unsafe"
 
-	"gophax/gocore"
+	"gophax/internal/check"
 )
 
 // The limits on a buffer.
 const (
 	MaxRank = 64
-	maxSize = 1 << 46 // the product of its axes, leaving out those of size 0
+	maxSize = 1 << 46 // the product of the sizes of its axes, other than 0
 )
 
 // A Buffer describes a dense row-major array that the caller owns.
@@ -26,23 +26,20 @@ type Buffer struct {
 // Bytes returns the size of the data.
 func (b Buffer) Bytes() int { return product(b.Shape) * b.DType.Size() }
 
-func invalid(format string, args ...any) error {
-	return gocore.Errorf(gocore.ErrInvalid, format, args...)
-}
-
-// check makes c a call of the named op, by matching buffers and parameters to its
-// signature. It returns the shape of the batch, and leaves every view unshared.
+// check matches the buffers and parameters to the signature of the named op, and fills in c. It
+// returns the shape of the batch. No view is marked as shared yet.
 func (c *Call) check(name string, buffers []Buffer, numArgs int, params []int64) (batch []int, err error) {
 	e := entries[name]
 	if e == nil {
-		return nil, invalid("there is no op named %q", name)
+		return nil, check.Invalid("there is no op named %q", name)
 	}
 	if numArgs != e.NumArgs || len(buffers) != len(e.Operands) {
-		return nil, invalid("got %d arguments and %d results, but the signature is %q",
+		return nil, check.Invalid("got %d arguments and %d results, but the signature is %q",
 			numArgs, len(buffers)-numArgs, e.Signature)
 	}
 	c.entry, c.types = e, Types{}
-	c.views, c.dims = resized(c.views, len(buffers)), resized(c.dims, len(e.Axes))
+	c.views = slices.Grow(c.views[:0], len(buffers))[:len(buffers)]
+	c.dims = slices.Grow(c.dims[:0], len(e.Axes))[:len(e.Axes)]
 	for i := range c.dims {
 		c.dims[i] = -1
 	}
@@ -50,19 +47,19 @@ func (c *Call) check(name string, buffers []Buffer, numArgs int, params []int64)
 	for i := range buffers {
 		b, o := &buffers[i], &e.Operands[i]
 		if err := c.bind(&c.views[i], o, b); err != nil {
-			return nil, invalid("%s %v; the signature is %q", o.Name, err, e.Signature)
+			return nil, check.Invalid("%s %v; the signature is %q", o.Name, err, e.Signature)
 		}
 		batched = batched || len(b.Shape) > len(o.Core)
 	}
 	if c.kernel = e.kernelFor(&c.types); c.kernel == nil {
-		return nil, invalid("there is no kernel for %s = %v", strings.Join(e.Variables, ", "), c.types[:len(e.Variables)])
+		return nil, check.Invalid("there is no kernel for %s = %v", strings.Join(e.Variables, ", "), c.types[:len(e.Variables)])
 	}
 	c.Count = c.views[numArgs].elements
 	if batched {
 		batch = e.batchOf(buffers, numArgs)
 		for i := range buffers {
 			if own := e.batchOf(buffers, i); !slices.Equal(own, batch) && (i >= numArgs || !broadcasts(own, batch)) {
-				return nil, invalid("%s has the batch shape %v, which does not fit the %v of %s",
+				return nil, check.Invalid("%s has the batch shape %v, which does not fit the %v of %s",
 					e.Operands[i].Name, own, batch, e.Operands[numArgs].Name)
 			}
 		}
@@ -71,14 +68,6 @@ func (c *Call) check(name string, buffers []Buffer, numArgs int, params []int64)
 		return nil, err
 	}
 	return batch, c.splitParams(params)
-}
-
-// resized returns n items with arbitrary contents, in the storage of s if that has room.
-func resized[T any](s []T, n int) []T {
-	if n > cap(s) {
-		return make([]T, n)
-	}
-	return s[:n]
 }
 
 func (e *Entry) kernelFor(types *Types) Kernel {
@@ -90,7 +79,8 @@ func (e *Entry) kernelFor(types *Types) Kernel {
 	return nil
 }
 
-// bind makes v the view of an operand's buffer, from which type variables and axes take their values.
+// bind sets v to the view of an operand's buffer. It checks the buffer against the type variables
+// and axes that are known, and records those that it determines.
 func (c *Call) bind(v *view, o *Operand, b *Buffer) error {
 	if err := checkBuffer(b); err != nil {
 		return err
@@ -149,7 +139,7 @@ func (e *Entry) batchOf(buffers []Buffer, i int) []int {
 	return shape[:len(shape)-len(e.Operands[i].Core)]
 }
 
-// broadcasts reports whether own stretches to batch, aligned on the right as in NumPy.
+// broadcasts reports whether the shape own broadcasts to batch, by NumPy's rules.
 func broadcasts(own, batch []int) bool {
 	if len(own) > len(batch) {
 		return false
@@ -170,7 +160,7 @@ func (c *Call) checkOverlap() error {
 		lo, hi := c.views[i].extent()
 		for k := range i {
 			if start, end := c.views[k].extent(); max(lo, start) < min(hi, end) {
-				return invalid("%s overlaps %s, but a result needs memory of its own", e.Operands[i].Name, e.Operands[k].Name)
+				return check.Invalid("%s overlaps %s, but a result needs memory of its own", e.Operands[i].Name, e.Operands[k].Name)
 			}
 		}
 	}
@@ -182,7 +172,8 @@ func (v *view) extent() (start, end uintptr) {
 	return uintptr(v.data), uintptr(v.data) + uintptr(v.elements*v.bytes())
 }
 
-// splitParams gives each parameter its words: one, or for ints a count and that many.
+// splitParams divides the words among the parameters. An int or a float takes one word, and a list
+// of ints takes its length and then its items.
 func (c *Call) splitParams(words []int64) error {
 	c.params = c.params[:0]
 	for i := range c.entry.Parameters {
@@ -196,7 +187,7 @@ func (c *Call) splitParams(words []int64) error {
 		c.params, words = append(c.params, words[:n]), words[n:]
 	}
 	if len(c.params) < len(c.entry.Parameters) || len(words) > 0 {
-		return invalid("the parameters do not match %q", c.entry.Params)
+		return check.Invalid("the parameters do not match %q", c.entry.Params)
 	}
 	return nil
 }

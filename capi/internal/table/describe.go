@@ -2,11 +2,12 @@ package table
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 )
 
-// Describe returns the table as JSON, from which Python learns each op's signature.
-// It marks those that have a kernel in use on a device, and those whose kernel has yet to run on one.
+// Describe returns the table as JSON, from which Python learns each op's signature. onDevice lists
+// the ops whose CUDA kernels are in use, and untried those whose kernels no GPU has run.
 func Describe(onDevice, untried []string) ([]byte, error) {
 	ops := map[string]any{}
 	for _, e := range Entries() {
@@ -28,7 +29,8 @@ func Describe(onDevice, untried []string) ([]byte, error) {
 	return json.Marshal(ops)
 }
 
-// describe gives an operand as its name, type and axes: numbers if fixed, and else names.
+// describe returns an operand's name, type and axes. A fixed type or axis is a number, and a
+// variable one is a name.
 func (e *Entry) describe(o Operand) []any {
 	var dtype any = o.DType
 	if o.DType == 0 {
@@ -47,10 +49,5 @@ func (e *Entry) describe(o Operand) []any {
 
 // AllTypes returns, in order, the combinations of types that have a kernel.
 func (e *Entry) AllTypes() []Types {
-	var all []Types
-	for t := range e.Kernels {
-		all = append(all, t)
-	}
-	slices.SortFunc(all, func(a, b Types) int { return slices.Compare(a[:], b[:]) })
-	return all
+	return slices.SortedFunc(maps.Keys(e.Kernels), func(a, b Types) int { return slices.Compare(a[:], b[:]) })
 }

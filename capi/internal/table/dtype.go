@@ -1,14 +1,19 @@
 package table
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // A DType is the type of a buffer's elements, numbered as in gophax.h.
 type DType int32
 
-var dtypes = [...]struct {
+type dtypeInfo struct {
 	name        string
 	size, align int
-}{
+}
+
+var dtypes = [...]dtypeInfo{
 	Bool: {"bool", 1, 1},
 	I8:   {"i8", 1, 1}, I16: {"i16", 2, 2}, I32: {"i32", 4, 4}, I64: {"i64", 8, 8},
 	U8: {"u8", 1, 1}, U16: {"u16", 2, 2}, U32: {"u32", 4, 4}, U64: {"u64", 8, 8},
@@ -32,10 +37,5 @@ func (t DType) String() string {
 
 // dtypeNamed returns the type of that name, or 0.
 func dtypeNamed(name string) DType {
-	for t, d := range dtypes {
-		if d.name == name {
-			return DType(t)
-		}
-	}
-	return 0
+	return DType(max(slices.IndexFunc(dtypes[:], func(d dtypeInfo) bool { return d.name == name }), 0))
 }

@@ -46,7 +46,7 @@ type Entry struct {
 	Parameters []Parameter
 
 	operandNames, paramNames []string
-	variants                 []variant // Kernels, which as a map is slow to search
+	variants                 []variant // the contents of Kernels, as a slice, which is faster to search
 }
 
 type variant struct {

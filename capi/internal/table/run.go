@@ -41,8 +41,8 @@ func Run(ctx context.Context, name string, buffers []Buffer, numArgs int, params
 	return nameElement(err, batch)
 }
 
-// flatten reports whether each argument has one element or the whole batch, and if so
-// marks those that are shared.
+// flatten reports whether every argument holds either one element or the whole batch. If so, it
+// marks those with one element as shared.
 func (c *Call) flatten() bool {
 	if c.Count == 1 {
 		return true
@@ -58,8 +58,8 @@ func (c *Call) flatten() bool {
 	return true
 }
 
-// locate restates an error from the count elements that begin at first, as an
-// error of the whole batch.
+// locate converts an error from a piece of the batch, the count elements from first on, to one
+// whose index refers to the whole batch.
 func locate(err error, first, count int) error {
 	if b, ok := err.(*gocore.BatchError); ok {
 		return &gocore.BatchError{Index: first + b.Index, Err: b.Err}
@@ -70,7 +70,8 @@ func locate(err error, first, count int) error {
 	return err
 }
 
-// nameElement gives a batch element by its coordinates, or not at all if it is the only one.
+// nameElement replaces the flat index in a batch error by the element's coordinates. For a batch of
+// one, it drops the index.
 func nameElement(err error, batch []int) error {
 	b, ok := err.(*gocore.BatchError)
 	if !ok {

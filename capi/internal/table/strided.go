@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// A Strided is a checked call whose batch is described rather than flattened, for
-// kernels on another device. Its data cannot be read with [Data] or [At].
+// A Strided is a checked call for kernels on a GPU. Its batch is described by strides instead of
+// being flattened, and its data cannot be read with [Data] or [At].
 type Strided struct {
 	*Call
 	Sizes   []int   // of the batch's axes, merged where they can be

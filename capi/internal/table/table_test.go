@@ -32,7 +32,7 @@ func init() {
 func affine(c *Call) error {
 	b := Data[float64](c, "b")[0]
 	if b < 0 {
-		return invalid("b is negative")
+		return gocore.Errorf(gocore.ErrInvalid, "b is negative")
 	}
 	for _, shift := range c.Ints("shifts") {
 		b += float64(shift)

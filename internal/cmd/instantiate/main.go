@@ -1,9 +1,9 @@
-// Instantiate lists the instances of the generic kernels of package ops, since Go cannot pass a
-// function before its types are chosen.
+// Instantiate lists the instances of the generic kernels of package ops, because Go cannot store a
+// generic function before its types are chosen.
 //
-// For each function f[T c, I d](*table.Call) error whose name the package uses as fKernels, it
-// declares that as a table.Kernels with every combination of types. The constraints are unions
-// that the package declares, and the parameters are in the order of the signature's variables.
+// If the package declares f[T c, I d](*table.Call) error and uses the name fKernels, this generates
+// fKernels as a table.Kernels with every combination of types. The constraints c and d must be
+// unions that the package declares, in the order of the type variables in the signature.
 package main
 
 import (
@@ -28,22 +28,13 @@ var dtypes = map[string]string{
 }
 
 func main() {
-	if err := instantiate(); err != nil {
-		log.Fatal(err)
-	}
-}
-
-func instantiate() error {
-	files, err := filepath.Glob("*.go")
-	if err != nil {
-		return err
-	}
+	files, _ := filepath.Glob("*.go") // fails only for a malformed pattern
 	var functions []*ast.FuncDecl
 	unions, used := map[string][]string{}, map[string]bool{}
 	for _, file := range slices.DeleteFunc(files, func(file string) bool { return file == output }) {
 		tree, err := parser.ParseFile(token.NewFileSet(), file, nil, parser.SkipObjectResolution)
 		if err != nil {
-			return err
+			log.Fatal(err)
 		}
 		for node := range ast.Preorder(tree) {
 			switch node := node.(type) {
@@ -67,16 +58,19 @@ func instantiate() error {
 		for _, field := range f.Type.TypeParams.List {
 			union := unions[types.ExprString(field.Type)]
 			if union == nil {
-				return fmt.Errorf("%s: %s is not a union of this package", f.Name, types.ExprString(field.Type))
+				log.Fatalf("%s: %s is not a union of this package", f.Name, types.ExprString(field.Type))
 			}
 			choices = append(choices, slices.Repeat([][]string{union}, len(field.Names))...)
 		}
 		out = fmt.Appendf(out, "\nvar %sKernels = table.Kernels{\n%s}\n", f.Name, instances(f.Name.Name, choices, "", ""))
 	}
-	if out, err = format.Source(out); err != nil {
-		return err
+	out, err := format.Source(out)
+	if err == nil {
+		err = os.WriteFile(output, out, 0o644)
 	}
-	return os.WriteFile(output, out, 0o644)
+	if err != nil {
+		log.Fatal(err)
+	}
 }
 
 // instances returns a line for each way to make the remaining choices.

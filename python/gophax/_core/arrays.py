@@ -1,4 +1,4 @@
-"""What lets one function serve both NumPy and JAX, without importing JAX for NumPy."""
+"""Helpers that let one function serve NumPy and JAX arrays. Only `require_jax` imports JAX."""
 
 import functools
 import itertools
@@ -18,7 +18,7 @@ _R = TypeVar("_R")
 
 _OLDEST_JAX = (0, 9, 0, 1)
 
-# Asking `isinstance` of jax.Array is slow, so the types of dense JAX arrays are noted as they come.
+# `isinstance(x, jax.Array)` is slow, so the types that have passed that test are remembered.
 JAX_TYPES: set[type] = set()
 HOST_TYPES = frozenset([np.ndarray, float, int, bool, str, type(None)])
 
@@ -86,8 +86,8 @@ def namespace(*values: object) -> Any:
 
 @functools.cache  # a dtype is slow to give its name
 def kind_of(dtype: Any) -> str:
-    """NumPy's letter for a dtype's kind, also for the types of `ml_dtypes`. It is "V" for what
-    no kernel could take: text, objects, keys, extended precision."""
+    """Return NumPy's letter for a dtype's kind, also for the types of `ml_dtypes`. It is "V" for a
+    type that no kernel takes, such as text, objects, keys and extended precision."""
     if not isinstance(dtype, np.dtype):
         return "V"
     if dtype.name in ("complex64", "complex128"):
@@ -98,18 +98,18 @@ def kind_of(dtype: Any) -> str:
 
 
 def canonical(xp: Any, dtype: Any) -> np.dtype[Any]:
-    """The dtype that xp gives for this one: JAX narrows 64 bits unless x64 is on."""
+    """Return the dtype that xp would use for this one. JAX narrows 64 bits unless x64 is on."""
     dtype = np.dtype(dtype)
     return dtype if xp is np else sys.modules["jax"].dtypes.canonicalize_dtype(dtype)
 
 
 def working(dtype: np.dtype[Any]) -> np.dtype[Any]:
-    """The dtype in which a kernel computes floats of this one."""
+    """Return the dtype in which a kernel computes floats of this dtype."""
     return dtype if dtype.itemsize >= 4 else np.dtype(np.float32)
 
 
 def cast(x: Array, dtype: Any) -> Array:
-    """An array or a Python scalar as an array of this dtype. An overflow gives inf."""
+    """Convert an array or a Python scalar to an array of this dtype. An overflow gives inf."""
     if type(x) is np.ndarray and x.dtype == dtype:
         return x
     if is_jax(x):
@@ -119,7 +119,7 @@ def cast(x: Array, dtype: Any) -> Array:
 
 
 def as_indices(x: Array, dtype: Any) -> Array:
-    """Convert indices, in a way that leaves those out of range so."""
+    """Convert indices to a dtype. They are clipped, so that none wraps into the valid range."""
     if x.dtype == dtype:
         return x
     own, wanted = np.iinfo(x.dtype), np.iinfo(dtype)
@@ -136,13 +136,13 @@ def is_symbolic(size: Any) -> bool:
 
 
 def guess(*sizes: Any) -> int:
-    """The product of sizes, for a choice between two right ways. A symbolic one counts as large."""
+    """Estimate a product of sizes, for a choice of method. A symbolic size counts as large."""
     return math.prod([1 << 16 if is_symbolic(n) else n for n in sizes])
 
 
 def reshaped(x: Array, shape: Sequence[int]) -> Array:
-    """Reshape x. Under explicit sharding, the leading axes that stay keep their split, which
-    JAX will not infer if later axes both merge and divide."""
+    """Reshape x. Under explicit sharding, the unchanged leading axes keep their sharding, which JAX
+    cannot infer if later axes are both merged and split."""
     if is_jax(x):
         jax = sys.modules["jax"]
         sharding = jax.typeof(x).sharding
@@ -154,16 +154,15 @@ def reshaped(x: Array, shape: Sequence[int]) -> Array:
 
 
 def jitted(function: Callable[..., Any], static: Sequence[str]) -> Callable[[], Any]:
-    """Return what gives `jit(function)`, once JAX has been imported."""
+    """Return a cached getter of `jit(function)`, so that JAX is not needed until it is called."""
     return functools.cache(
         lambda: sys.modules["jax"].jit(function, static_argnames=static, inline=True)
     )
 
 
 def staged(*static: str) -> Callable[[Callable[_P, _R]], Callable[_P, _R]]:
-    """Run a function under `jit` when an argument is JAX's, so that an eager call is one
-    dispatch. `static` names its arguments that are not arrays. The rest have been through the
-    door."""
+    """Run a function under `jit` when any argument is JAX's, so that an eager call is one dispatch.
+    `static` names the arguments that are not arrays. The others must have been validated."""
 
     def decorate(function: Callable[_P, _R]) -> Callable[_P, _R]:
         compiled = jitted(function, static)

@@ -13,7 +13,7 @@ _CPU_BUILD = Path(__file__).parent.parent / "libgophax.so"
 _CUDA_BUILD = _CPU_BUILD.with_name("libgophax_cuda.so")
 _COMPUTE_CAPABILITY = 75, 76  # the CUdevice_attribute of its major number, and of its minor
 
-# Why the CUDA build is not in use, once `choose` has passed it over.
+# Why the CUDA build is not in use. `choose` sets it.
 obstacle: str | None = None
 
 
@@ -24,8 +24,12 @@ def choose() -> Path:
         obstacle = "GOPHAX_CUDA is 0"
         return _CPU_BUILD
     missing = None if _CUDA_BUILD.exists() else "this package lacks the CUDA build (make cuda)"
-    obstacle = missing if missing and not asked else (_unfit_machine() or missing)
-    stale = obstacle is None and _CPU_BUILD.exists() and _source(_CUDA_BUILD) != _source(_CPU_BUILD)
+    obstacle = missing if missing and not asked else (_machine_obstacle() or missing)
+    stale = (
+        obstacle is None
+        and _CPU_BUILD.exists()
+        and _source_digest(_CUDA_BUILD) != _source_digest(_CPU_BUILD)
+    )
     if stale:
         obstacle = "the CUDA build is from other source than the CPU's (make cuda)"
     if obstacle is None:
@@ -37,8 +41,9 @@ def choose() -> Path:
     return _CPU_BUILD
 
 
-def _unfit_machine() -> str | None:
-    """Try the driver first, because the CUDA build ends the process if it fails."""
+def _machine_obstacle() -> str | None:
+    """Return why this machine cannot run the CUDA build, or None. Loading that build to find out
+    would end the process."""
     try:
         driver = ctypes.CDLL("libcuda.so.1")
     except OSError:
@@ -51,19 +56,22 @@ def _unfit_machine() -> str | None:
         driver.cuDeviceGetAttribute(ctypes.byref(number), attribute, 0)
     capability = 10 * major.value + minor.value
     if capability < LEAST_CAPABILITY or version.value < LEAST_DRIVER:
-        needed, found = _named(LEAST_CAPABILITY, LEAST_DRIVER), _named(capability, version.value)
+        needed, found = (
+            _describe_gpu(LEAST_CAPABILITY, LEAST_DRIVER),
+            _describe_gpu(capability, version.value),
+        )
         return f"the kernels need {needed}, and this machine has {found}"
     return None
 
 
-def _named(capability: int, driver: int) -> str:
+def _describe_gpu(capability: int, driver: int) -> str:
     cuda = f"{driver // 1000}.{driver % 1000 // 10}"
     return f"compute capability {capability / 10} with a driver for CUDA {cuda}"
 
 
-def _source(build: Path) -> bytes | None:
-    """The digest that hatch_build.py stamped on a build. It is read from the file, since loading
-    both would start two Go runtimes."""
+def _source_digest(build: Path) -> bytes | None:
+    """Return the digest of the source that hatch_build.py stamped on a build. It is read from the
+    file, because loading both builds would start two Go runtimes."""
     with build.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as contents:
         found = re.search(rb"gophax-source-(\w{32})", contents)
         return found[1] if found else None

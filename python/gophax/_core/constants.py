@@ -55,7 +55,7 @@ class Status:  # gophax_status
 
 
 class Coverage:  # capi/cuda
-    REPLAYED: Final = 0
+    ON_HOST: Final = 0
     WAITS: Final = 1
     QUEUED: Final = 2
 

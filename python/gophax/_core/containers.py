@@ -1,6 +1,6 @@
-"""Gets the numbers, and the mask, out of whatever holds them. Only the door comes here.
+"""Extracts the numbers and the mask from lists, masked arrays, and pandas and xarray objects.
 
-No library is imported for this: one that the user has not imported can have made no value.
+It imports none of those libraries. If the user has not imported one, no argument can come from it.
 """
 
 import collections
@@ -20,7 +20,7 @@ _SCALARS = (int, float, complex, str, np.generic)
 
 
 def is_list_of_objects(value: object) -> bool:
-    """Whether value is a list, at any depth of which is more than numbers and bare arrays."""
+    """Whether value is a list that holds, at any depth, anything but numbers and `np.ndarray`s."""
     if not isinstance(value, _LISTS):
         return False
     kinds = set(map(type, value))
@@ -39,8 +39,8 @@ def stacked(parts: Sequence[Masked], dtype: Any = None) -> Masked:
 
 
 def jax_dtype(items: Sequence[Any], arrays: Sequence[Array]) -> Any:
-    """The type that JAX gives a list, whose items became these arrays. Python's numbers are
-    weak: they take the precision of the rest."""
+    """Return the dtype that JAX gives a list, whose items were converted to these arrays. Python's
+    numbers are weakly typed: they take the precision of the other items."""
     pairs = zip(items, arrays, strict=True)
     types = [x.dtype.type(0).item() if _is_weak(item) else x for item, x in pairs]
     return namespace(*arrays).result_type(*types)
@@ -53,7 +53,7 @@ def _is_weak(value: Any) -> bool:
 
 
 def unwrapped(value: Any) -> Masked:
-    """The bare NumPy array in anything that NumPy can read, and its mask."""
+    """Return the `np.ndarray` and the mask in anything that NumPy can read."""
     pandas = sys.modules.get("pandas")
     if value is np.ma.masked or (pandas and value is pandas.NA):
         return np.array(False), np.array(True)  # a boolean takes the type of its neighbours
@@ -72,6 +72,6 @@ def unwrapped(value: Any) -> Masked:
 def _from_frame(frame: Any) -> Masked:
     if all(isinstance(dtype, np.dtype) and dtype.kind != "b" for dtype in frame.dtypes):
         return frame.to_numpy(), None
-    # pandas would give Python objects.
+    # For these dtypes, `to_numpy` would give an array of Python objects.
     x, mask = stacked([unwrapped(column) for _, column in frame.items()])
     return x.T, None if mask is None else mask.T

@@ -6,9 +6,7 @@ from typing import Any
 
 from gophax._core import library
 from gophax._core.constants import Coverage
-from gophax._core.signature import DTYPES, Shaped, Signature
-
-_CODES = {dtype: code for code, dtype in DTYPES.items()}
+from gophax._core.signature import DTYPE_CODES, Shaped, Signature
 
 
 class _Buffer(ctypes.Structure):
@@ -27,11 +25,11 @@ def _words(values: Sequence[int]) -> Any:
 def coverage(signature: Signature, operands: Sequence[Shaped], keywords: Mapping[str, Any]) -> int:
     """Return a `Coverage`, for operands whose shapes are static."""
     if not signature.cuda:
-        return Coverage.REPLAYED
+        return Coverage.ON_HOST
     results, params = signature.infer(operands, keywords), signature.encode(keywords)
     # The addresses are never followed, but must be far enough apart not to overlap.
     buffers = [
-        _Buffer(place << 56, _CODES[x.dtype], len(x.shape), _words(x.shape))
+        _Buffer(place << 56, DTYPE_CODES[x.dtype], len(x.shape), _words(x.shape))
         for place, x in enumerate([*operands, *results], 1)
     ]
     answer: int = library.load().gophax_private_cuda_coverage(

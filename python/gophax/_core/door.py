@@ -1,7 +1,7 @@
-"""The door through which every public function takes its arguments.
+"""Validates and converts the arguments of every public function, and words their errors.
 
-What comes in is a JAX array, or a bare NumPy array in the machine's byte order. `where` names the
-public function, as in "linalg.solve", and `name` its argument.
+An array that passes is a JAX array, or an `np.ndarray` in native byte order. In every function
+here, `where` names the public function, as in "linalg.solve", and `name` names its argument.
 """
 
 import functools
@@ -35,11 +35,11 @@ _R = TypeVar("_R")
 
 
 class Kinds(NamedTuple):
-    """The dtypes that an argument may have, by NumPy's letters."""
+    """The dtypes that an argument may have."""
 
-    letters: str
-    words: str
-    plain: frozenset[np.dtype[Any]]  # those that need no conversion
+    letters: str  # as in `dtype.kind`
+    words: str  # for error messages
+    native: frozenset[np.dtype[Any]]  # the dtypes that need no conversion
 
 
 def _kinds(letters: str, words: str) -> Kinds:
@@ -52,7 +52,7 @@ REALS = _kinds("biuf", "real, of at most 64 bits")
 INTEGERS = _kinds("iu", "integers")
 BOOLEANS = _kinds("b", "booleans")
 
-_NDARRAY = np.ndarray  # found faster than through its module, which has a __getattr__
+_NDARRAY = np.ndarray  # looking it up in `np` at each call is slower
 
 
 class Range(NamedTuple):
@@ -69,7 +69,7 @@ FINITE_POSITIVE = Range("finite and above 0", lambda x: (x > 0) & (x < np.inf))
 PROBABILITY = Range("from 0 to 1", lambda x: (x >= 0) & (x <= 1))
 
 
-# Errors. Each says what came, what is wanted and, if that is not plain, what to do.
+# Errors. Each says what came, what is wanted and, where it helps, what to do.
 
 
 def wrong_type(where: str, name: str, found: object, wanted: str, hint: str = "") -> TypeError:
@@ -94,7 +94,7 @@ def _message(where: str, found: str, wanted: str, hint: str) -> str:
 
 
 def _first(name: str, where_true: Array) -> tuple[str, tuple[Any, ...]]:
-    """The first true element, as it would be written and as an index."""
+    """Return the first true element, as text such as "a[1, 2]" and as an index."""
     place = np.unravel_index(where_true.argmax(), where_true.shape)
     return f"{name}[{', '.join(map(str, place))}]" if place else name, place
 
@@ -103,8 +103,8 @@ def _first(name: str, where_true: Array) -> tuple[str, tuple[Any, ...]]:
 
 
 def array(where: str, name: str, value: Any, kinds: Kinds = NUMBERS) -> Array:
-    """Return value as a dense array, none of which may be masked."""
-    if (type(value) is _NDARRAY or type(value) in JAX_TYPES) and value.dtype in kinds.plain:
+    """Return value as a dense array. Raise if any of it is masked."""
+    if (type(value) is _NDARRAY or type(value) in JAX_TYPES) and value.dtype in kinds.native:
         return value
     x, mask = maskable(where, name, value, kinds)
     if mask is not None:
@@ -114,12 +114,12 @@ def array(where: str, name: str, value: Any, kinds: Kinds = NUMBERS) -> Array:
 
 
 def maskable(where: str, name: str, value: Any, kinds: Kinds) -> containers.Masked:
-    """Return value as a dense array, and its mask, which the caller must honour, or None."""
+    """Return value as a dense array, and its mask or None. The caller must honour the mask."""
     x, mask = value, None
-    if (type(x) is not np.ndarray and type(x) not in JAX_TYPES) or x.dtype not in NUMBERS.plain:
+    if (type(x) is not np.ndarray and type(x) not in JAX_TYPES) or x.dtype not in NUMBERS.native:
         x, mask = _convert(where, name, value)
     if kinds is INTEGERS and x.size == 0 and kind_of(x.dtype) == "f":
-        x = x.astype(np.int32)  # as [] is float64
+        x = x.astype(np.int32)  # NumPy makes [] a float64 array
     require_kind(where, name, x, kinds)
     return x, mask
 
@@ -142,8 +142,8 @@ def _convert(where: str, name: str, value: Any) -> containers.Masked:
             raise wrong(where, name, found, "an array", str(error)) from None
     if isinstance(x, np.ndarray) and not x.dtype.isnative:
         x = x.astype(x.dtype.newbyteorder("="))
-    if kind_of(x.dtype) in INTEGERS.letters and x.dtype not in NUMBERS.plain:
-        x = x.astype(np.int8)  # from the integers of under a byte, on which few operations work
+    if kind_of(x.dtype) in INTEGERS.letters and x.dtype not in NUMBERS.native:
+        x = x.astype(np.int8)  # few operations take the integers of under a byte
     return x, mask
 
 
@@ -164,7 +164,7 @@ def _from_list(where: str, name: str, items: Sequence[Any]) -> containers.Masked
 
 
 def real(where: str, name: str, value: Any) -> Array:
-    """Return value as a real array, or as a Python float, whose type is weak."""
+    """Return value as a real array, or a Python number as a float, whose type is weak."""
     return float(value) if type(value) in (float, int, bool) else array(where, name, value, REALS)
 
 
@@ -192,7 +192,7 @@ def require_range(where: str, name: str, x: Array, wanted: Range, *, nan: bool =
 
 
 def promoted(where: str, *values: Any) -> np.dtype[Any]:
-    """The dtype to which their library promotes these arrays, dtypes and Python scalars."""
+    """Return the dtype to which their library promotes arrays, dtypes and Python scalars."""
     try:
         return namespace(*values).result_type(*values)
     except (TypeError, ValueError) as error:
@@ -203,7 +203,8 @@ def promoted(where: str, *values: Any) -> np.dtype[Any]:
 
 
 def broadcast(where: str, shapes: Mapping[str, Shape], core: int = 0) -> Shape:
-    """Broadcast all but the last `core` axes. The shapes may be too large for a dense array."""
+    """Broadcast all but the last `core` axes of some shapes. Unlike NumPy's function, it takes
+    symbolic sizes, and shapes that are too large for a dense array."""
     result: Shape = ()
     for whole in shapes.values():
         shape = whole[:-core] if core else whole
@@ -240,8 +241,8 @@ _SPARSE = "a BCOO, a BCSR or a SciPy sparse array"
 
 
 def entries(m: Any) -> Any:
-    """A SciPy array in coordinate form. The zeros that fill a block are not entries, just as
-    SciPy leaves out those that fill a diagonal."""
+    """Return a SciPy array in coordinate form. The zeros that fill a BSR block are dropped, just as
+    SciPy drops those that fill a DIA diagonal."""
     if m.format != "bsr":
         return m.tocoo()
     coo = m.tocoo(copy=True)
@@ -265,7 +266,7 @@ def integer(where: str, name: str, value: Any, wanted: Range | None = None) -> i
 
 
 def size(where: str, name: str, value: Any) -> int:
-    """The size of a batch axis, which may be symbolic."""
+    """Check the size of a batch axis, which may be symbolic."""
     return value if is_symbolic(value) else integer(where, name, value, NOT_NEGATIVE)
 
 
@@ -277,7 +278,7 @@ def axis(where: str, value: Any, ndim: int) -> int:
 
 
 def choice(where: str, name: str, value: Any, choices: Sequence[Any]) -> int:
-    """Return the place of value among the choices."""
+    """Return the index of value among the choices."""
     try:
         return choices.index(value)
     except ValueError:
@@ -285,12 +286,12 @@ def choice(where: str, name: str, value: Any, choices: Sequence[Any]) -> int:
         raise wrong_value(where, name, repr(value), wanted) from None
 
 
-# On the way into JAX.
+# Passing arguments on to JAX.
 
 
 def narrowed(where: str, name: str, x: Any, *, to_float: bool = False) -> Any:
-    """Make safe for JAX what has come through the door. Without x64, JAX would wrap an integer
-    that needs more than 32 bits: such values become floats if `to_float`, and else raise."""
+    """Keep JAX from wrapping a validated integer that needs more than 32 bits, as it would without
+    x64. Such values become floats if `to_float`, and otherwise raise."""
     if type(x) is not int and (type(x) is not np.ndarray or x.dtype.kind not in "iu"):
         return x
     values = np.asarray(x)
@@ -308,8 +309,12 @@ def narrowed(where: str, name: str, x: Any, *, to_float: bool = False) -> Any:
 
 
 def entry(*static: str) -> Callable[[Callable[_P, _R]], Callable[_P, _R]]:
-    """`staged`, for a function that gets a user's arrays and computes in floats. It must still
-    take them through `array`; this only keeps `jit` from seeing them first."""
+    """Like `staged`, but for a public function that gets a user's own arrays and computes in
+    floats.
+
+    It checks the labels of the arguments `a` and `b`, and converts any argument that `jit` could
+    not take. The function must still validate its arguments with `array`.
+    """
 
     def decorate(function: Callable[_P, _R]) -> Callable[_P, _R]:
         where = f"{function.__module__.split('.')[1]}.{function.__name__.lstrip('_')}"
@@ -340,9 +345,9 @@ def entry(*static: str) -> Callable[[Callable[_P, _R]], Callable[_P, _R]]:
 
 
 def jax_takes(value: object) -> bool:
-    """Whether value is an array that JAX itself takes as it is. An `install()` hook leaves any
-    other to JAX's own code, so that what JAX refuses stays refused."""
+    """Whether JAX itself accepts value as an array. An `install()` hook leaves any other value to
+    JAX's own code, so that what JAX refuses stays refused."""
     if isinstance(value, (np.ndarray, np.generic)):
-        plain = value.dtype.isnative and kind_of(value.dtype) in NUMBERS.letters
-        return plain and not isinstance(value, np.ma.MaskedArray)
+        numeric = value.dtype.isnative and kind_of(value.dtype) in NUMBERS.letters
+        return numeric and not isinstance(value, np.ma.MaskedArray)
     return isinstance(value, sys.modules["jax"].Array)

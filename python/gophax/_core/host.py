@@ -12,14 +12,13 @@ from numpy.typing import NDArray
 
 from gophax._core import library
 from gophax._core.constants import Status
-from gophax._core.signature import DTYPES, Spec, signature_of
+from gophax._core.signature import DTYPE_CODES, Spec, signature_of
 
-_CODES = {dtype: code for code, dtype in DTYPES.items()}
-
-# Listening for Ctrl-C costs three system calls, more than a small op does. So a call on few
-# numbers goes without. Should it outlast its patience, it starts again as a long call.
+# Listening for Ctrl-C costs three system calls, which is more than a small op takes. So a call on
+# few numbers first runs without listening. If it reaches the timeout, it is cancelled and run again
+# as a long call.
 _FEW_NUMBERS = 4096
-_PATIENCE_NS = 20_000_000
+_TIMEOUT_NS = 20_000_000
 _UNTIL_INTERRUPTED, _UNTIL_DONE = -1, 0
 
 
@@ -38,12 +37,12 @@ def run(
     for shape, dtype in specs:
         arrays.append(np.empty(shape, dtype))
 
-    status = call(_PATIENCE_NS, *description, *arrays) if small else Status.CANCELLED
+    status = call(_TIMEOUT_NS, *description, *arrays) if small else Status.CANCELLED
     if status:
         if status == Status.CANCELLED and threading.get_ident() == threading.main_thread().ident:
             status = call(_UNTIL_INTERRUPTED, *description, *arrays)
         if status == Status.CANCELLED:
-            # If that was Ctrl-C, Python has run its handler by now, and that did not raise.
+            # Either this is not the main thread, or Ctrl-C came and Python's handler did not raise.
             status = call(_UNTIL_DONE, *description, *arrays)
         if status:
             library.fail(status, keywords["label"])
@@ -54,16 +53,16 @@ def run(
 def _plan(
     name: str, keywords: tuple[tuple[str, Any], ...], *shapes_and_dtypes: Any
 ) -> tuple[Callable[..., int], tuple[Any, ...], list[tuple[Any, ...]], bool]:
-    """Return all of a call but its data: the function, what it takes before the arrays, the
-    shape and dtype of each result, and whether the arrays are small."""
+    """Return the parts of a call that do not depend on its data: the function, the arguments that
+    come before the arrays, the shape and dtype of each result, and whether the call is small."""
     signature = signature_of(name)
     args = list(map(Spec, shapes_and_dtypes[::2], shapes_and_dtypes[1::2]))
     results = signature.infer(args, dict(keywords))
     description = (
         name.encode(),
         array.array("q", signature.encode(dict(keywords))),
-        bytes(_CODES[x.dtype] for x in args),
-        bytes(_CODES[x.dtype] for x in results),
+        bytes(DTYPE_CODES[x.dtype] for x in args),
+        bytes(DTYPE_CODES[x.dtype] for x in results),
     )
     small = sum(math.prod(x.shape) for x in args + results) <= _FEW_NUMBERS
     return library.runner(), description, [tuple(x) for x in results], small

@@ -1,4 +1,4 @@
-"""The shared library, loaded on first use so that a process can fork until then."""
+"""Loads and calls the shared library. It loads at first use, so a process can fork until then."""
 
 import ctypes
 import functools
@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
 
-from gophax._core import builds, room
+from gophax._core import builds, rlimits
 from gophax._core.constants import MAX_THREADS, Status
 
 _loading = threading.Lock()
@@ -42,7 +42,7 @@ def load() -> ctypes.CDLL:
 def _open(path: Path) -> ctypes.CDLL:
     if not path.exists():
         raise ImportError(f"gophax: {path} is missing. In a checkout, run `make lib`.")
-    room.check()
+    rlimits.check()
     library = ctypes.CDLL(str(path))
     library.gophax_last_error.restype = ctypes.c_char_p
     library.gophax_private_describe.restype = ctypes.c_char_p
@@ -60,7 +60,7 @@ def runner() -> Callable[..., int]:
 
 
 def fail(status: int, label: str) -> NoReturn:
-    """Raise the error of this thread's latest call."""
+    """Raise the error of this thread's latest call into the library."""
     message = load().gophax_last_error().decode(errors="replace")
     raise _ERRORS.get(status, RuntimeError)(f"gophax.{label}: {message}")
 
@@ -93,7 +93,7 @@ def num_threads() -> int:
 
 
 def num_threads_if_known() -> int | None:
-    """The same, but without loading the library, and without failing in a forked child."""
+    """Return the number of threads without loading the library, or failing in a forked child."""
     return num_threads() if _loader_pid == os.getpid() else _threads_asked or None
 
 

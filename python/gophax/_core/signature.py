@@ -1,4 +1,4 @@
-"""An op's signature, as the table declares it: what it takes, and what it then returns."""
+"""An op's signature, as the Go table declares it, and the types of its results."""
 
 import functools
 import struct
@@ -12,6 +12,7 @@ from gophax._core import door, library
 from gophax._core.constants import DTYPE_NAMES
 
 DTYPES: dict[int, np.dtype[Any]] = {code: np.dtype(name) for code, name in DTYPE_NAMES.items()}
+DTYPE_CODES = {dtype: code for code, dtype in DTYPES.items()}
 
 
 class Shaped(Protocol):
@@ -29,8 +30,8 @@ class Spec(NamedTuple):
 
 class Operand(NamedTuple):
     name: str
-    dtype: int | str  # a code, or a variable
-    core: Sequence[int | str]  # each a size, or a name
+    dtype: int | str  # the code of a dtype, or the name of a type variable
+    core: Sequence[int | str]  # for each axis, its size or its name
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +41,7 @@ class Signature:
     results: Sequence[Operand]
     variables: Sequence[str]
     types: Sequence[tuple[np.dtype[Any], ...]]  # the values that the variables can take
-    params: Mapping[str, str]  # their kinds, in order
+    params: Mapping[str, str]  # the kind of each parameter, in order
     fallible: bool
     cuda: bool  # the library in use has a CUDA kernel for it
 
@@ -80,7 +81,7 @@ class Signature:
 
 
 def _bind(where: str, arg: Operand, x: Shaped, known: dict[str, Any]) -> None:
-    """Check x against what is known of variables and axes, and learn the rest from it."""
+    """Check x against the type variables and axes in `known`, and add those that x determines."""
     if isinstance(arg.dtype, str):
         known.setdefault(arg.dtype, x.dtype)
     if x.dtype != _dtype(arg, known):

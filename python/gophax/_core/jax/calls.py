@@ -1,4 +1,4 @@
-"""The two ways for a compiled program to run an op on one device."""
+"""The two ways for a compiled program to run an op: an FFI call, or a callback to the host."""
 
 import enum
 import functools
@@ -13,8 +13,8 @@ from gophax._core.arrays import Array
 from gophax._core.jax import compat
 from gophax._core.signature import Signature
 
-# The handlers of capi/xla.c, with the platform of each and the ending of its targets' names. XLA
-# may capture a call of the last in a CUDA graph.
+# The platform of each handler in capi/xla.c, and the suffix of its FFI targets. XLA may capture a
+# "cuda_queued" call in a CUDA graph.
 _HANDLERS = {"cpu": ("cpu", ""), "cuda": ("CUDA", ""), "cuda_queued": ("CUDA", "_queued")}
 
 _MESSAGE = jax.ShapeDtypeStruct((512,), np.uint8)
@@ -96,8 +96,8 @@ def register_all() -> None:
 
 
 def _op_target(name: str, handler: str) -> str:
-    platform, ending = _HANDLERS[handler]
-    return _register(f"gophax_{name}{ending}", f"gophax_private_xla_{handler}", platform)
+    platform, suffix = _HANDLERS[handler]
+    return _register(f"gophax_{name}{suffix}", f"gophax_private_xla_{handler}", platform)
 
 
 def _check_target() -> str:

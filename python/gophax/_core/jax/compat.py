@@ -28,7 +28,8 @@ _if_available = contextlib.suppress(ImportError, AttributeError)
 
 
 def lowerings(platform: str | None) -> MutableMapping[Primitive, Any]:
-    """The table of a platform's own lowerings, or of the common ones. An entry has a `rule`."""
+    """Return the table of a platform's lowerings, or for None the common table. Each entry has a
+    `rule`."""
     return mlir._lowerings if platform is None else mlir._platform_specific_lowerings[platform]
 
 
@@ -67,8 +68,9 @@ def allow_export(target: str) -> None:
 
 
 def compiled(primitive: Primitive) -> Callable[..., Any]:
-    """An eager rule that goes through the primitive's lowering. A plain `jit` would not do: on a
-    NaN, `debug_nans` runs it again without compiling, and so comes back to this rule."""
+    """Return an eager rule that compiles the primitive through its lowering. Wrapping it in `jit`
+    would recurse: on a NaN, `debug_nans` runs a jitted function again eagerly, which calls this
+    rule."""
 
     def apply(*operands: Array, **params: Any) -> Any:
         from jax._src.dispatch import apply_primitive
@@ -95,7 +97,8 @@ def defjet(primitive: Primitive, rule: Callable[..., Any]) -> None:
 
 
 def static_argnames(function: Any) -> tuple[str, ...]:
-    """Those of a jitted function. For a wrapper of one, they are its optional arguments."""
+    """Return the static arguments of a jitted function. For any other function, return its optional
+    arguments."""
     if hasattr(function, "_jit_info"):
         return function._jit_info.static_argnames
     parameters = inspect.signature(function).parameters.values()
@@ -103,8 +106,11 @@ def static_argnames(function: Any) -> tuple[str, ...]:
 
 
 def unmapped_if_shared(x: Any) -> Any:
-    """A sparse array's batch may share a buffer, whose axis then has size 1. `vmap` maps that axis
-    like any other, which only JAX's sparse primitives can bear."""
+    """Remove x from a `vmap` whose mapped axis has size 1 in x.
+
+    The elements of a batch of sparse arrays may share a buffer, whose batch axis then has size 1.
+    `vmap` maps that axis all the same, which only JAX's own sparse primitives tolerate.
+    """
     if not isinstance(getattr(x, "batch_dim", None), int):
         return x
     whole = unmapped_if_shared(x.val)

@@ -1,4 +1,4 @@
-"""How an op's derivative rules are declared. `None` is a zero, in and out of every rule."""
+"""Declares an op's derivative rules. In their arguments and results, `None` stands for zero."""
 
 import functools
 import operator
@@ -62,11 +62,12 @@ def defmultilinear(op: Declared, *places: int) -> None:
 
 
 def defpatterned(op: Declared, *places: int) -> None:
-    """Declare that op's first result is linear in each operand at these places, and that its
-    other results do not depend on them.
+    """Declare that op's first result is linear in each operand at these places, and that its other
+    results, such as a sparsity pattern, do not depend on them.
 
-    `linear_transpose` takes every result of a linear operand for linear. So where just such an
-    operand is unknown, op becomes its own JVP at zero, which finds the other results first.
+    `linear_transpose` treats every result as linear if an operand is. So when partial evaluation
+    finds that only one such operand is unknown, op is replaced by its JVP at zero. That computes
+    the other results from known values alone.
     """
     primitive = primitive_of(op)
 
@@ -135,5 +136,6 @@ def _unbroadcast(cotangent: Array, aval: Any) -> Array:
 
 
 def sharded_like(x: Array, aval: Any) -> Array:
+    """Return x with the explicit sharding of aval."""
     same = jax.typeof(x).sharding.spec == aval.sharding.spec
     return x if same else jax.reshard(x, aval.sharding)

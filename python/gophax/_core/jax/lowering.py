@@ -1,4 +1,4 @@
-"""Lowers an op: picks its kind of call, and how its batch is spread over the devices."""
+"""Lowers an op: chooses its handler, what a failure does, and how its batch is split."""
 
 import functools
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from gophax._core.coverage import coverage
 from gophax._core.jax import calls, compat, marks
 from gophax._core.signature import Signature, signature_of
 
-# The platforms whose programs may call the XLA handler. Tests empty it, to take the host's path.
+# The platforms that have an XLA handler. Tests empty this set, to force the callback to the host.
 NATIVE_PLATFORMS = {"cpu", "cuda"}
 
 
@@ -43,12 +43,12 @@ def lower(
 
 
 def _handler(signature: Signature, platform: str | None, ctx: Any, keywords: Any) -> str | None:
-    """The XLA handler for a call, or None if it must go by way of the host."""
+    """Return the XLA handler for a call, or None if the call must be copied to the host."""
     if platform not in NATIVE_PLATFORMS or (platform == "cuda" and not signature.cuda):
         return None
     if platform == "cpu":
         return "cpu"
-    # A later release may cover other calls, so an export takes the handler that takes any.
+    # A later release may queue a different set of calls, so an export uses the general handler.
     if (
         not compat.is_for_export(ctx)
         and coverage(signature, ctx.avals_in, keywords) == Coverage.QUEUED
@@ -63,8 +63,11 @@ def _emit(call: calls.Call, ctx: mlir.LoweringRuleContext, values: Sequence[Any]
 
 
 def _hosted(ctx: mlir.LoweringRuleContext) -> mlir.LoweringRuleContext:
-    """JAX lowers a callback only for a platform that the machine has. A program lowered for
-    another can be read but never run or exported, so it gets the CPU's kind of callback."""
+    """Return a context in which JAX will lower a callback.
+
+    JAX does so only for a platform that the machine has. A program for another platform can be
+    printed, but never run or exported, so it is given the CPU's kind of callback.
+    """
     module = ctx.module_context
     if module.get_backend(optional=True) is not None:
         return ctx

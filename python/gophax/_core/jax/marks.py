@@ -1,8 +1,8 @@
-"""Tells the ops that stand in for JAX's own code, under `install()`, from those that a user called.
+"""Marks the ops that `install()` binds in place of JAX's own code.
 
 An op that is bound while `standing_in` is set gets the parameter `MARK`, and so do the ops of its
-derivatives. Its lowering may then use other code than the kernel, where that is faster. An op
-without the mark always runs its kernel, which has the same bits at any batch size.
+derivatives. A marked op may be lowered to XLA's operations where those are faster, and never adds a
+collective. An op that a user calls has no mark, and always runs its kernel.
 """
 
 import contextlib

@@ -36,8 +36,8 @@ def split(
     If `may_raise`, bad data on one shard raises on all of them.
     """
     batch = _batch(signature, ctx)
-    # JAX names the devices only to a program in which it sees a `custom_partitioning`. They
-    # just stand for their places in the program's list, so any will do.
+    # `custom_partitioning` needs a list of devices, which JAX provides only if it saw that
+    # primitive while tracing. Only the positions in the list matter, so any devices will do.
     context: Any = ctx.module_context.axis_context
     devices = tuple(jax.devices()[: context.num_devices])
     context = mlir.ShardingContext(len(devices), devices)
@@ -59,7 +59,7 @@ def split(
         )
 
     def infer(_: Any, operands: Sequence[Any], results: Sequence[Any]) -> Any:
-        """What the sharding rule says, for XLA's older partitioner."""
+        """Give GSPMD, XLA's older partitioner, the shardings that Shardy takes from the rule."""
         grid = _finest_grid(operands, len(batch), devices)
         return tuple(_sharding(grid, x.shape, devices) for x in results)
 
@@ -87,7 +87,8 @@ def _batch(signature: Signature, ctx: mlir.LoweringRuleContext) -> tuple[int, ..
 
 
 def _sharding_rule(batch: Sequence[int], args: Sequence[Any], results: Sequence[Any]) -> Any:
-    """One factor for each batch axis; any other axis has its own, and stays whole."""
+    """Return Shardy's rule. The operands share a factor for each batch axis. Every other axis has a
+    factor of its own, and is replicated."""
     whole: list[str] = []
 
     def factor(axis: int, size: int) -> str:
@@ -104,14 +105,15 @@ def _sharding_rule(batch: Sequence[int], args: Sequence[Any], results: Sequence[
 
 
 def _finest_grid(arrays: Sequence[Any], rank: int, devices: Sequence[Any]) -> NDArray[np.int64]:
+    """Return the grid of the array whose batch is split into the most parts."""
     return min((_grid(x, rank, devices) for x in arrays), key=lambda grid: grid.shape[-1])
 
 
 def _grid(x: Any, rank: int, devices: Sequence[Any]) -> NDArray[np.int64]:
-    """Arrange the devices' places as x is tiled: an axis for each of its `rank` batch axes,
-    and a last one for the devices that hold the same part of the batch."""
+    """Arrange the indices of the devices as x is tiled over them. The grid has an axis for each of
+    the `rank` batch axes, and a last axis over the devices that hold the same part of the batch."""
     whole = np.arange(len(devices)).reshape(*[1] * rank, -1)
-    if x.sharding is None:  # not yet settled
+    if x.sharding is None:  # the compiler has not chosen one yet
         return whole
     try:
         tile = x.sharding.shard_shape(x.shape)
@@ -126,7 +128,7 @@ def _grid(x: Any, rank: int, devices: Sequence[Any]) -> NDArray[np.int64]:
 
 
 def _sharding(grid: NDArray[np.int64], shape: Sequence[int], devices: Sequence[Any]) -> Any:
-    """The sharding of an operand: as the grid is, but whole along an axis of size 1."""
+    """Return the sharding that tiles an operand as the grid does, except along axes of size 1."""
     axes = [k for k in range(grid.ndim - 1) if shape[k] > 1 and grid.shape[k] > 1]
     if not axes:
         return compat.sharding_from_hlo(devices, HloSharding.replicate())

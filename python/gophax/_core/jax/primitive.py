@@ -1,4 +1,4 @@
-"""The primitive factory: typing, eager calls and `vmap`, for every op."""
+"""Makes the JAX primitive of an op, with its rules for types, eager calls and `vmap`."""
 
 import functools
 import importlib
@@ -21,7 +21,7 @@ _defining = threading.Lock()
 
 
 class Declared(Protocol):
-    """An `Op`."""
+    """The parts of `Op` that this package uses. Importing `Op` itself would make a cycle."""
 
     @property
     def name(self) -> str: ...
@@ -55,8 +55,7 @@ def _define(op: Declared) -> Primitive:
 
 
 def bind(op: Declared, operands: Sequence[Array], keywords: Mapping[str, Any]) -> tuple[Array, ...]:
-    """Apply op's primitive, to operands that agree on their number of batch axes and on
-    how those are spread over devices."""
+    """Apply op's primitive, after giving the operands the same batch rank and sharding."""
     if op.rules:
         importlib.import_module(op.rules)
     signature = signature_of(op.name)
@@ -78,8 +77,8 @@ def bind(op: Declared, operands: Sequence[Array], keywords: Mapping[str, Any]) -
 
 
 def _batch_spec(signature: Signature, avals: Sequence[Any]) -> list[Any]:
-    """The explicit sharding of the batch: each axis is split as it is in the first operand
-    that splits it, over mesh axes that no other uses."""
+    """Return the explicit sharding of the batch. Each axis is sharded as in the first operand that
+    shards it over mesh axes that are still free."""
     merged: list[Any] = [None] * (avals[0].ndim - len(signature.args[0].core))
     used: set[str] = set()
     for aval in avals:
@@ -97,7 +96,7 @@ def _operand_spec(batch: Sequence[Any], shape: Sequence[int]) -> PartitionSpec:
 
 
 def _shard_alike(signature: Signature, arrays: list[Array]) -> list[Array]:
-    """Under explicit sharding, split each operand as the batch is, and no core axis."""
+    """Under explicit sharding, shard each operand like the batch, with its core axes whole."""
     avals = [jax.typeof(x) for x in arrays]
     mesh = _mesh(avals)
     if not mesh.explicit_axes:
@@ -116,8 +115,8 @@ def _mesh(avals: Sequence[Any]) -> Any:
 
 
 def _vary_alike(arrays: list[Array]) -> list[Array]:
-    """Under `shard_map`, make every operand vary over the axes that any does. The transpose
-    of this cast sums a shared operand's cotangent over the shards."""
+    """Under `shard_map`, make every operand vary over each mesh axis that any of them varies over.
+    The transpose of this cast sums a shared operand's cotangent over the shards."""
     varying = [compat.varying_axes(jax.typeof(x)) for x in arrays]
     union = frozenset().union(*varying)
     return [

@@ -1,4 +1,4 @@
-"""The rule of `jet`, for any primitive that has derivatives of the order asked."""
+"""A rule for `jax.experimental.jet`, made by differentiating a primitive repeatedly."""
 
 import math
 from collections.abc import Callable, Sequence

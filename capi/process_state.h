@@ -1,11 +1,12 @@
 /* The state of the host's process that the library must leave as it was. */
-#ifndef GOPHAX_GUEST_H
-#define GOPHAX_GUEST_H
+#ifndef GOPHAX_PROCESS_STATE_H
+#define GOPHAX_PROCESS_STATE_H
 
 #include <stdint.h>
 
 /* XLA calls with flush-to-zero on, and a thread that Go starts inherits the mode
- * of the one that starts it. Results would then depend on scheduling. */
+ * of the thread that starts it. Every call therefore sets IEEE mode, or else results would depend
+ * on scheduling. */
 #if defined(__x86_64__)
 #include <xmmintrin.h>
 typedef unsigned int float_mode;
@@ -25,7 +26,8 @@ static inline void set_mode(float_mode mode) { __asm__ volatile("msr fpcr, %0" :
 #error "gophax runs on x86-64 and arm64"
 #endif
 
-/* Go raises the limit on open files as its packages start, on a thread of its own. */
+/* Restores the limit on open files. Go raises it while its packages initialise, on a thread of its
+ * own, so Go must call this afterwards. */
 void restore_file_limit(void);
 
 #endif

@@ -9,19 +9,20 @@ import (
 )
 
 const (
-	// longRun is the size from which a run is worth a call of its own.
+	// longRun is the size in bytes from which a run is worth a kernel call of its own.
 	longRun = 32 << 10
-	// gatherBytes is the size of a block of short runs, which fits the L2 cache.
+	// gatherBytes is the size of a block of short runs. It fits the L2 cache.
 	gatherBytes = 256 << 10
 	// fullRun is the length from which a run fills the widest vectors well.
 	fullRun = 64
-	// largeElement is the size from which an element costs more to copy than to call for.
+	// largeElement is the size in bytes from which copying an element costs more than calling the
+	// kernel.
 	largeElement = 16 << 10
 )
 
-// A layout says which element of each operand goes with each element of the batch.
-// Neighbouring axes that every operand treats alike are merged, so along the last
-// one, a run, each operand either steps or stands still.
+// A layout maps each element of the batch to an element of each operand, by strides. Neighbouring
+// axes are merged if they broadcast alike in every operand. A run is one row along the last axis,
+// in which the stride of each operand is 1 or 0.
 type layout struct {
 	sizes   []int
 	strides [][]int // by axis and operand, in elements; 0 where it is broadcast
@@ -60,7 +61,7 @@ func (l layout) offset(k, i int) (offset int) {
 	return offset
 }
 
-// run calls the kernel on flat pieces that together make a batch of several axes.
+// run splits the batch into flat pieces, and calls the kernel on each.
 func (l layout) run(c *Call) error {
 	length, _ := l.lastAxis()
 	if bytes := c.elementBytes(); bytes >= largeElement || length >= fullRun && length*bytes >= longRun {
@@ -73,7 +74,7 @@ func (l layout) lastAxis() (length int, steps []int) {
 	return l.sizes[len(l.sizes)-1], l.strides[len(l.sizes)-1]
 }
 
-// byRuns calls the kernel on each run, in place.
+// byRuns calls the kernel on each run, without copying.
 func (l layout) byRuns(c *Call) error {
 	length, steps := l.lastAxis()
 	return parallel.For(c.Context, c.Count/length, 1, func(run, _ int) error {
@@ -86,8 +87,8 @@ func (l layout) byRuns(c *Call) error {
 	})
 }
 
-// byBlocks calls the kernel on blocks of many runs, copying a block's worth of each
-// argument that is broadcast along some axes but not all.
+// byBlocks calls the kernel on blocks of many runs. An argument that is broadcast along some axes
+// but not all is first expanded into scratch, one block at a time.
 func (l layout) byBlocks(c *Call) error {
 	block := min(max(gatherBytes/max(c.elementBytes(), 1)/fullRun, 1)*fullRun, c.Count)
 	return parallel.ForWith(c.Context, c.Count, block, func(mem *scratch.Arena) parallel.Body {
@@ -117,7 +118,7 @@ func (l layout) byBlocks(c *Call) error {
 	})
 }
 
-// broadcastAxes counts the axes along which operand k stands still.
+// broadcastAxes counts the axes along which operand k is broadcast.
 func (l layout) broadcastAxes(k int) (n int) {
 	for _, strides := range l.strides {
 		if strides[k] == 0 {

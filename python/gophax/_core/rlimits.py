@@ -1,4 +1,4 @@
-"""Checks that Go's runtime has room to start, since it ends the process if it has not."""
+"""Checks that resource limits let Go's runtime start, since it ends the process if they do not."""
 
 import mmap
 import os
@@ -8,8 +8,8 @@ import sys
 _MB = 1 << 20
 _RUNTIME_THREADS = 5
 
-# Each limit, and what Go maps under it besides stacks. Of address space it reserves 1.3 GB for the
-# heap's tables, and the C library 64 MB for each of its first threads.
+# Each limit, with the bytes that Go maps under it besides thread stacks. The address space is 1.3
+# GB for the tables of Go's heap, and 64 MB that the C library reserves for each early thread.
 _NEEDS = [
     (resource.RLIMIT_AS, "address space (`ulimit -v`)", 1600 * _MB, 0),
     (resource.RLIMIT_DATA, "data (`ulimit -d`)", 64 * _MB, mmap.PROT_READ | mmap.PROT_WRITE),
