@@ -25,12 +25,11 @@ def python_api(module=gophax):
 
 
 def ops():
-    """Those of the C ABI, and the rest, which exported programs hold."""
     for name, entry in library.table().items():
-        signature, kind = signature_of(name), "op" if entry["public"] else "exported"
+        signature = signature_of(name)
         params = " ".join(f"{param}:{kind}" for param, kind in signature.params.items())
-        yield f"{kind} {name} {entry['signature']} | {params}".rstrip()
-        yield f"{kind} {name} types " + " ".join(",".join(map(str, t)) for t in signature.types)
+        yield f"op {name} {entry['signature']} | {params}".rstrip()
+        yield f"op {name} types " + " ".join(",".join(map(str, t)) for t in signature.types)
 
 
 def test_the_api_is_the_released_one():

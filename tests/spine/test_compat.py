@@ -62,11 +62,6 @@ def test_debug_nans_names_an_eager_op(repeats):
             linalg.cholesky(-jnp.eye(5 + repeats))
 
 
-def test_static_arguments_are_found():
-    assert compat.static_argnames(jax.jit(lambda x, n, y=0: x, static_argnames="n")) == ("n",)
-    assert compat.static_argnames(lambda x, y=0: x) == ("y",)
-
-
 @pytest.mark.parametrize("weak", [False, True])
 def test_a_type_is_made_weak_or_not(weak):
     assert {compat.with_weak_type(x, weak).weak_type for x in (jnp.array(1.0), jnp.ones(()))} == {

@@ -1,6 +1,6 @@
 // The derivative of one search, as a linear map on the DAG of its shortest paths. A step is an arc
-// of that DAG. Package graph defines the rules for ties. The steps are not stored: each pass finds
-// them again among the arcs.
+// of that DAG. gocore/graph/internal/derivative has the rules for ties. The steps are not stored:
+// each pass finds them again among the arcs.
 #pragma once
 #include "search.cuh"
 

@@ -14,7 +14,6 @@ func init() {
 		Signature: "key:u32(w) index:I() a:T() -> x:T()",
 		Params:    "stream:int form:int",
 		Kernels:   gammaDrawKernels,
-		Public:    true,
 	})
 }
 

@@ -3,7 +3,6 @@ package ops
 import (
 	"context"
 	"regexp"
-	"slices"
 	"strings"
 
 	"gophax/capi/internal/table"
@@ -21,7 +20,6 @@ func elementwise(name, operands, params string, single, double any) {
 		Signature: regexp.MustCompile(`\w+`).ReplaceAllString(operands, "$0:T()"),
 		Params:    params,
 		Kernels:   table.Kernels{{table.F32}: withSlices[float32](single, names), {table.F64}: withSlices[float64](double, names)},
-		Public:    slices.Contains(strings.Fields("gamma_grad gammainc gammaincc gammaincinv gammainccinv betainc betaincc betaincinv"), name),
 	})
 }
 

@@ -14,11 +14,11 @@ const (
 	edgeParams = "num_nodes:int directed:int "
 )
 
-// registerOnGraph registers ops that can reject their data. Each takes the given operands and
+// registerOnGraph registers several ops. Each takes the given operands and
 // parameters before its own.
 func registerOnGraph(operands, params string, ops ...table.Op) {
 	for _, op := range ops {
-		op.Signature, op.Params, op.Fallible = operands+op.Signature, params+op.Params, true
+		op.Signature, op.Params = operands+op.Signature, params+op.Params
 		table.Register(op)
 	}
 }

@@ -25,9 +25,9 @@ const (
 
 func init() {
 	registerOnGraph(onPaths, edgeParams+searchParams,
-		table.Op{Name: "graph_paths", Signature: "-> out:T(r,c) " + trail, Kernels: checkRows(pathsKernels), Public: true},
-		table.Op{Name: "graph_paths_jvp", Signature: trail + "tangent:T(e) -> out:T(r,c)", Kernels: checkRows(pathsJVPKernels), Public: true},
-		table.Op{Name: "graph_paths_vjp", Signature: trail + "cotangent:T(r,c) -> out:T(e)", Kernels: checkRows(pathsVJPKernels), Public: true},
+		table.Op{Name: "graph_paths", Signature: "-> out:T(r,c) " + trail, Kernels: checkRows(pathsKernels)},
+		table.Op{Name: "graph_paths_jvp", Signature: trail + "tangent:T(e) -> out:T(r,c)", Kernels: checkRows(pathsJVPKernels)},
+		table.Op{Name: "graph_paths_vjp", Signature: trail + "cotangent:T(r,c) -> out:T(e)", Kernels: checkRows(pathsVJPKernels)},
 		// The first drops demand that has no path, and the second refuses it.
 		table.Op{Name: "graph_assign", Signature: loading, Kernels: checkRows(assignKernels)},
 		table.Op{Name: "graph_assign_all", Signature: loading, Kernels: checkRows(assignKernels)},

@@ -11,7 +11,6 @@ func init() {
 		Signature: "a:T(n,n) b:T(n,k) -> x:T(n,k)",
 		Params:    "structure:int transpose:int",
 		Kernels:   solveKernels,
-		Public:    true,
 	})
 }
 
@@ -26,7 +25,6 @@ func init() {
 		Signature: "lu:T(n,n) pivots:i32(n) b:T(n,k) -> x:T(n,k)",
 		Params:    "transpose:int",
 		Kernels:   solveLUKernels,
-		Fallible:  true,
 	})
 }
 
@@ -40,7 +38,6 @@ func init() {
 		Name:      "inv",
 		Signature: "a:T(n,n) -> x:T(n,n)",
 		Kernels:   inverseKernels,
-		Public:    true,
 	})
 }
 
@@ -57,7 +54,6 @@ func init() {
 			{table.F32, table.F32}: condition[float32, float32], {table.C64, table.F32}: condition[complex64, float32],
 			{table.F64, table.F64}: condition[float64, float64], {table.C128, table.F64}: condition[complex128, float64],
 		},
-		Public: true,
 	})
 }
 
@@ -72,7 +68,6 @@ func init() {
 		Signature: "a:T(n,n) -> l:T(n,n)",
 		Params:    "triangle:int upper:int",
 		Kernels:   choleskyKernels,
-		Public:    true,
 	})
 }
 
@@ -141,7 +136,6 @@ func init() {
 		Name:      "qr",
 		Signature: "a:T(m,n) -> q:T(m,j) r:T(k,n)",
 		Kernels:   factorQRKernels,
-		Public:    true,
 	})
 }
 
@@ -156,7 +150,6 @@ func init() {
 		Signature: "a:T(n,n) -> w:T(n) v:T(n,j)",
 		Params:    "triangle:int",
 		Kernels:   realKernels(eigh[float32, float32], eigh[float64, float64]),
-		Public:    true,
 	})
 	table.Register(table.Op{
 		Name:      "complex_eigh",
@@ -176,7 +169,6 @@ func init() {
 		Name:      "svd",
 		Signature: "a:T(m,n) -> u:T(m,i) s:T(k) vt:T(j,n)",
 		Kernels:   realKernels(svd[float32, float32], svd[float64, float64]),
-		Public:    true,
 	})
 	table.Register(table.Op{
 		Name:      "complex_svd",

@@ -31,8 +31,6 @@ func init() {
 		Signature: sparseOperand + sparseResult,
 		Params:    "shape:ints" + resultParams,
 		Kernels:   sparseSumDuplicatesKernels,
-		Fallible:  true,
-		Public:    true,
 	})
 }
 
@@ -50,8 +48,6 @@ func init() {
 		Signature: sparsePair + sparseResult,
 		Params:    pairParams + resultParams,
 		Kernels:   sparseAddKernels,
-		Fallible:  true,
-		Public:    true,
 	})
 }
 
@@ -69,8 +65,6 @@ func init() {
 		Signature: sparsePair + sparseResult,
 		Params:    pairParams + resultParams,
 		Kernels:   sparseMultiplyKernels,
-		Fallible:  true,
-		Public:    true,
 	})
 }
 
@@ -88,8 +82,6 @@ func init() {
 		Signature: sparsePair + sparseResult,
 		Params:    pairParams + resultParams,
 		Kernels:   sparseMatmulKernels,
-		Fallible:  true,
-		Public:    true,
 	})
 }
 
@@ -111,7 +103,6 @@ func init() {
 		Signature: sparseTriple + " -> out:T(nse,1)",
 		Params:    pairParams + " c_shape:ints wrt:int",
 		Kernels:   sparseMatmulPartialKernels,
-		Fallible:  true,
 	})
 }
 
@@ -137,7 +128,6 @@ func init() {
 		Signature: sparseOperand + " at_indices:I(m,t) at_indptr:I(q) -> out:T(m,d)",
 		Params:    axesParams + " at_shape:ints",
 		Kernels:   sparseExtractKernels,
-		Fallible:  true,
 	})
 }
 
@@ -155,7 +145,6 @@ func init() {
 		Signature: sparseOperand + " -> out:T(size,d)",
 		Params:    axesParams,
 		Kernels:   each(sparseScatterKernels),
-		Fallible:  true,
 	})
 }
 
@@ -169,7 +158,6 @@ func init() {
 		Signature: "dense:T(size,d) " + sparsePattern + " -> out:T(n,d)",
 		Params:    axesParams,
 		Kernels:   each(sparseGatherKernels),
-		Fallible:  true,
 	})
 }
 
@@ -183,8 +171,6 @@ func init() {
 		Signature: "data:T(n,1) " + sparsePattern + " x:T(cols,k) -> y:T(rows,k)",
 		Params:    contractParams,
 		Kernels:   each(sparseContractKernels),
-		Fallible:  true,
-		Public:    true,
 	})
 }
 
@@ -199,7 +185,6 @@ func init() {
 		Signature: "y:T(rows,k) x:T(cols,k) " + sparsePattern + " -> out:T(n,1)",
 		Params:    contractParams,
 		Kernels:   each(sparseSampleKernels),
-		Fallible:  true,
 	})
 }
 
@@ -214,7 +199,6 @@ func init() {
 		Signature: sparseOperand + " -> out:T(size,d)",
 		Params:    axesParams,
 		Kernels:   sparseMaxKernels,
-		Fallible:  true,
 	})
 }
 
@@ -232,7 +216,6 @@ func init() {
 		Signature: sparseOperand + " -> out:T(n,d)",
 		Params:    axesParams,
 		Kernels:   sparseSoftmaxKernels,
-		Fallible:  true,
 	})
 }
 

@@ -13,7 +13,6 @@ func init() {
 		Signature: sparseOperand + " take:I(m)" + sparseResult,
 		Params:    sliceParams + resultParams,
 		Kernels:   sparseTakeKernels,
-		Fallible:  true,
 	})
 }
 
@@ -35,8 +34,6 @@ func init() {
 		Signature: sparseOperand + " take:I(m) -> out:T(before,m,after)",
 		Params:    sliceParams,
 		Kernels:   sparseTakeDenseKernels,
-		Fallible:  true,
-		Public:    true,
 	})
 }
 
@@ -57,7 +54,6 @@ func init() {
 		Signature: "dense:T(before,m,after) " + sparsePattern + " take:I(m) -> out:T(n,d)",
 		Params:    sliceParams,
 		Kernels:   each(sparseTakeDenseTransposeKernels),
-		Fallible:  true,
 	})
 }
 
@@ -73,7 +69,6 @@ func init() {
 		Signature: sparseOperand + " rows:I(m) columns:I(k)" + sparseResult,
 		Params:    "shape:ints sorted:int" + resultParams,
 		Kernels:   sparseSubmatrixKernels,
-		Fallible:  true,
 	})
 }
 
@@ -93,7 +88,6 @@ func init() {
 		Signature: sparseOperand + sparseResult,
 		Params:    "shape:ints" + resultParams,
 		Kernels:   sparseTransposeKernels,
-		Fallible:  true,
 	})
 }
 
@@ -109,7 +103,6 @@ func init() {
 		Signature: sparsePattern + " -> out:I(n,rank)",
 		Params:    "shape:ints",
 		Kernels:   each(sparseCoordinatesKernels),
-		Fallible:  true,
 	})
 }
 
@@ -123,7 +116,6 @@ func init() {
 		Signature: "take:I(m) -> out:I(m)",
 		Params:    "size:int mode:int",
 		Kernels:   each(sparsePositionsKernels),
-		Fallible:  true,
 	})
 }
 
@@ -137,7 +129,6 @@ func init() {
 		Signature: sparsePattern + " -> out:I(n,rank)",
 		Params:    "shape:ints out_shape:ints",
 		Kernels:   each(sparseReshapeKernels),
-		Fallible:  true,
 	})
 }
 
@@ -151,7 +142,6 @@ func init() {
 		Signature: "coordinates:I(m,s) -> out:I(m,s)",
 		Params:    "shape:ints",
 		Kernels:   each(sparseLocateKernels),
-		Fallible:  true,
 	})
 }
 

@@ -28,8 +28,6 @@ func init() {
 		Signature: squareMatrix + "b:T(n,k) -> x:T(n,k) status:i32()",
 		Params:    factorParams + " transposed:int",
 		Kernels:   sparseSolveKernels,
-		Fallible:  true,
-		Public:    true,
 	})
 }
 
@@ -48,8 +46,6 @@ func init() {
 		Signature: squareMatrix + "-> sign:T() log:T() status:i32()",
 		Params:    factorParams,
 		Kernels:   sparseSlogdetKernels,
-		Fallible:  true,
-		Public:    true,
 	})
 }
 
@@ -67,7 +63,6 @@ func init() {
 		Signature: squareMatrix + "first:T(e) second:T(e) -> out:T(e)",
 		Params:    factorParams + " order:int",
 		Kernels:   sparseSlogdetGradientKernels,
-		Fallible:  true,
 	})
 }
 
@@ -89,7 +84,6 @@ func init() {
 		Signature: squareMatrix + "x:T(n,k) -> y:T(n,k)",
 		Params:    squareParams + " transposed:int",
 		Kernels:   sparseSolveApplyKernels,
-		Fallible:  true,
 	})
 }
 
@@ -107,7 +101,6 @@ func init() {
 		Signature: "y:T(n,k) " + squarePattern + "x:T(n,k) -> data:T(e)",
 		Params:    squareParams,
 		Kernels:   sparseSolveOuterKernels,
-		Fallible:  true,
 	})
 }
 

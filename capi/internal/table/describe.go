@@ -22,8 +22,8 @@ func Describe(onDevice, untried []string) ([]byte, error) {
 		ops[e.Name] = map[string]any{
 			"args": operands[:e.NumArgs], "results": operands[e.NumArgs:],
 			"variables": e.Variables, "types": types, "params": e.Parameters,
-			"fallible": e.Fallible, "public": e.Public, "signature": e.Signature,
-			"cuda": slices.Contains(onDevice, e.Name), "untried": slices.Contains(untried, e.Name),
+			"signature": e.Signature,
+			"cuda":      slices.Contains(onDevice, e.Name), "untried": slices.Contains(untried, e.Name),
 		}
 	}
 	return json.Marshal(ops)

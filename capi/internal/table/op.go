@@ -21,10 +21,6 @@ type Op struct {
 	// Params names the static parameters: "lower:int limit:float shape:ints".
 	Params  string
 	Kernels Kernels
-	// Fallible says that the op can reject the contents of its arguments.
-	Fallible bool
-	// Public says that the op is a stable part of the C ABI.
-	Public bool
 }
 
 // A Kernel computes a flat batch.

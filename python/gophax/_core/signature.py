@@ -42,8 +42,14 @@ class Signature:
     variables: Sequence[str]
     types: Sequence[tuple[np.dtype[Any], ...]]  # the values that the variables can take
     params: Mapping[str, str]  # the kind of each parameter, in order
-    fallible: bool
     cuda: bool  # the library in use has a CUDA kernel for it
+
+    @property
+    def fallible(self) -> bool:
+        """Whether the op can reject its data. Only one that takes signed integers may, which are
+        its indices. Any other op reports bad numbers by returning NaN."""
+        known = dict(zip(self.variables, self.types[0], strict=True))
+        return any(_dtype(arg, known).kind == "i" for arg in self.args)
 
     def batch_shapes(self, operands: Sequence[Shaped]) -> list[tuple[int, ...]]:
         return [
@@ -114,6 +120,5 @@ def signature_of(name: str) -> Signature:
         variables=entry["variables"] or [],
         types=[tuple(DTYPES[code] for code in codes) for codes in entry["types"]],
         params={param["Name"]: param["Kind"] for param in entry["params"] or []},
-        fallible=entry["fallible"],
         cuda=entry["cuda"],
     )

@@ -7,7 +7,6 @@ feature that uses it stops working, and tests/spine/test_compat.py says which.
 
 import contextlib
 import functools
-import inspect
 from collections.abc import Callable, MutableMapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -94,15 +93,6 @@ def defjet(primitive: Primitive, rule: Callable[..., Any]) -> None:
         from jax.experimental import jet
 
         jet.jet_rules[primitive] = rule
-
-
-def static_argnames(function: Any) -> tuple[str, ...]:
-    """Return the static arguments of a jitted function. For any other function, return its optional
-    arguments."""
-    if hasattr(function, "_jit_info"):
-        return function._jit_info.static_argnames
-    parameters = inspect.signature(function).parameters.values()
-    return tuple(p.name for p in parameters if p.default is not p.empty)
 
 
 def unmapped_if_shared(x: Any) -> Any:
