@@ -106,7 +106,7 @@ def test_what_runs_in_jax_runs_and_agrees(transform, way):
 
 def check_eager(seed):
     title, function, make = programs.sparse(seed, ["float32", "int32"])
-    if not in_jax(jax.eval_shape, lambda *args: function(*args), *make(0)):
+    if not in_jax(lowered, function, *make(0)):
         return False
     traced = jax.jit(function)(*make(0))
     for data in (0, 1):
