@@ -39,6 +39,7 @@ def contest(ours: Callable[..., Any], theirs: Callable[..., Any], *args: Any) ->
 
 def matrices(name: str, n: int, count: int) -> Contest:
     a = rng.random((count, n, n), np.float32) + n * np.eye(n, dtype=np.float32)
+    a = (a + a.mT) / 2 if name == "cholesky" else a  # the check, on NumPy, reads one triangle
     args = (a, a[..., :1].copy()) if name == "solve" else (a,)
     return contest(getattr(linalg, name), getattr(jnp.linalg, name), *args)
 

@@ -195,7 +195,7 @@ func TestSearchesHaveTheCPUsErrors(t *testing.T) {
 		func(n, r *query) { n.operands[3].values[0], r.operands[2].values[0] = -1, -1 },
 		func(n, r *query) { n.operands[4].values[0], r.operands[3].values[0] = math.NaN(), math.NaN() },
 		func(n, r *query) { n.operands[0].values[0], r.params[0] = 1, 5 },
-		func(n, r *query) { n.params[4], r.columns = 3, 9 },
+		func(n, r *query) { n.params[4], r.columns = 4, 9 },
 	} {
 		network, raster := anyNetwork(table.F32, 10, 1, 2), anyRaster(table.F32, 6, 8, 1, 2)
 		spoil(&network, &raster)
