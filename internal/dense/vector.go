@@ -9,6 +9,8 @@ import (
 	"gophax/internal/vec"
 )
 
+// pack is the SIMD form of [Pack]. It copies the k×n matrix b to dst, one strip of columns after
+// another. A strip is two vectors wide. In this file, size is the number of bytes in a vector.
 func pack(dst unsafe.Pointer, b Operand, k, n int) {
 	var v simd.Float64s
 	size := 8 * v.Len()
@@ -21,6 +23,7 @@ func pack(dst unsafe.Pointer, b Operand, k, n int) {
 	vec.Leave()
 }
 
+// scale is the SIMD form of [Scale]: dst[j] = src[j] · factor, for n float64 values.
 func scale(dst, src, factor unsafe.Pointer, n int) {
 	x := splat64(factor, 0)
 	for at, size := 0, int(unsafe.Sizeof(x)); at < 8*n; at += 2 * size {
@@ -29,6 +32,8 @@ func scale(dst, src, factor unsafe.Pointer, n int) {
 	vec.Leave()
 }
 
+// subtractRows is the SIMD form of [SubtractRows]: dst = src − tᵀ B, where B is k×n. The entries of t
+// are step bytes apart, and the rows of B are down bytes apart.
 func subtractRows(dst, src, t unsafe.Pointer, step int, b unsafe.Pointer, down, k, n int) {
 	var zero simd.Float64s
 	size, at := 8*zero.Len(), 0

@@ -1,4 +1,4 @@
-// Package scratch allocates a kernel's working memory in a way that can fail.
+// Package scratch allocates a kernel's working memory so that running out of it is an ordinary error.
 //
 // A failed Go allocation ends the process, so whatever grows with the input is
 // mapped from the system instead:
@@ -25,7 +25,7 @@ var ErrMemory = errors.New("out of memory")
 
 const (
 	alignment = 64       // a cache line, and the widest vector
-	smallSize = 64 << 10 // requests up to half of this are carved from one block
+	smallSize = 64 << 10 // the size of a block that is shared by requests of up to half this size
 	maxBytes  = 1 << 46  // more than any machine maps
 )
 
@@ -38,7 +38,7 @@ type Arena struct {
 
 var arenas = sync.Pool{New: func() any { return new(Arena) }}
 
-// Borrow returns an empty arena, for a caller whose own would escape to the Go heap.
+// Borrow returns an empty arena from a pool. Use it where a local Arena would escape to the Go heap.
 func Borrow() *Arena { return arenas.Get().(*Arena) }
 
 // Return frees every allocation of a borrowed arena, which must not be used again.

@@ -14,8 +14,8 @@ __version__ = "0.1.0"
 def set_num_threads(n: int) -> None:
     """Set the number of threads that all calls share. Results never depend on it.
 
-    The default, which 0 restores, is `GOPHAX_NUM_THREADS`, or else the number of cores that the
-    process may use, up to `OMP_NUM_THREADS`.
+    Pass 0 to restore the default, which is `GOPHAX_NUM_THREADS` if that is set. Otherwise it is
+    the number of cores that the process may use, but at most `OMP_NUM_THREADS`.
     """
     library.set_num_threads(operator.index(n))
 

@@ -11,13 +11,15 @@ from gophax._core.constants import LEAST_CAPABILITY, LEAST_DRIVER
 
 _CPU_BUILD = Path(__file__).parent.parent / "libgophax.so"
 _CUDA_BUILD = _CPU_BUILD.with_name("libgophax_cuda.so")
-_COMPUTE_CAPABILITY = 75, 76  # the CUdevice_attribute of its major number, and of its minor
+_COMPUTE_CAPABILITY = 75, 76  # CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR and _MINOR
 
 # Why the CUDA build is not in use. `choose` sets it.
 obstacle: str | None = None
 
 
 def choose() -> Path:
+    """Return the path of the library to load. If that is the CPU build, record why in `obstacle`,
+    and warn if the CUDA build was asked for or is stale."""
     global obstacle
     asked = os.environ.get("GOPHAX_CUDA", "")
     if asked == "0":
@@ -70,7 +72,7 @@ def _describe_gpu(capability: int, driver: int) -> str:
 
 
 def _source_digest(build: Path) -> bytes | None:
-    """Return the digest of the source that hatch_build.py stamped on a build. It is read from the
+    """Return the source digest that hatch_build.py embedded in a build. It is read from the
     file, because loading both builds would start two Go runtimes."""
     with build.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as contents:
         found = re.search(rb"gophax-source-(\w{32})", contents)

@@ -1,4 +1,4 @@
-"""The ops behind `gophax.linalg`, each with what runs where its kernel does not."""
+"""The ops behind `gophax.linalg`, each with a fallback for calls that its kernel does not cover."""
 
 import functools
 from typing import Any
@@ -21,6 +21,8 @@ from gophax.linalg._routine import (
 
 
 def _declare(name: str, function: str, fallback: Fallback, **coverage: Any) -> Routine:
+    """Declare an op. `function` is the public function that its errors name, and `coverage` holds
+    the fields of `Routine` that say which matrices the kernel takes."""
     return Routine(name, f"linalg.{function}", RULES, fallback=fallback, **coverage)
 
 
@@ -56,7 +58,7 @@ lstsq = _declare_with_complex(
 expm = _declare("expm", "expm", _exponential.expm, takes_complex=True)
 expm_frechet = _declare("expm_frechet", "expm", _exponential.expm_frechet, takes_complex=True)
 
-# Neither library has this, so large matrices go to the scalar kernel.
+# Neither NumPy nor JAX has `condition`, so its large matrices go to the scalar kernel.
 condition = Op("condition", "linalg.solve_ex", RULES)
 matmul = Op("matmul", "linalg.matmul", RULES)
 
@@ -70,11 +72,11 @@ def multiply(a: Array, b: Array, transpose_a: bool = False, transpose_b: bool = 
 
 
 def product(a: Array, b: Array, *more: Array) -> Array:
-    """The matrix product, taken from the right, in full precision."""
+    """The matrix product, evaluated from right to left, in full precision."""
     if more:
         b = product(b, *more)
-    # On the CPU, XLA can take longer over a small product than the kernels do over an SVD. But it
-    # makes one large product of those that share an operand.
+    # On the CPU, XLA's batched product of small matrices can be slower than the SVD kernel. But if
+    # the batch shares an operand, XLA makes one large product, so that case is left to it.
     if is_jax(a, b) and a.shape[:-2] == b.shape[:-2] and a.dtype == b.dtype:
         return multiply(a, b)
     return mx.matmul(a, b)

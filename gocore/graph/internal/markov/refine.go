@@ -22,12 +22,13 @@ func Spread(x []float64) float64 {
 	return greatest / least
 }
 
-// SolveRefined is w.Solve, for a right-hand side that is made of terms with the given [Spread].
+// SolveRefined overwrites b with the solution of x = b + P x, or of its transpose, by w.Solve and
+// iterative refinement. spread is the [Spread] of the terms that were summed to make b.
 //
 // The error of w.Solve is relative to the largest entry of the solution, so a few huge costs would
 // swamp all the others. Iterative refinement makes each row's residual small beside that row's own
-// terms (Skeel, 1980). Each round corrects only the rows that fail this test, so it gains the full
-// precision of w.Solve on a smaller scale.
+// terms (Skeel, 1980). Each round solves for the residuals of only the rows that fail this test,
+// so its error is relative to those residuals and not to the largest entry.
 func (w *Walks) SolveRefined(b []float64, transposed bool, spread float64) error {
 	const allowance = 1e3 // the factor by which a row may miss the tolerance
 	if !(spread > allowance) {
@@ -38,6 +39,7 @@ func (w *Walks) SolveRefined(b []float64, transposed bool, spread float64) error
 	x, residual, terms := scratch.Zeros[float64](&mem, len(b)), scratch.Make[float64](&mem, len(b)), scratch.Make[float64](&mem, len(b))
 	tolerance, smallest := allowance*w.Tolerance, MaxAbs(b)/spread
 	copy(residual, b)
+	// Each round shrinks the error by the tolerance, so the spread bounds the number of rounds.
 	for gained := 1.0; ; {
 		if err := w.Solve(residual, transposed); err != nil {
 			return err

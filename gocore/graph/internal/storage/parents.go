@@ -9,11 +9,11 @@ import (
 )
 
 // Parents records, during a search, the arc that last lowered each node's distance. Unless two paths
-// came close to a tie, those are exactly the tight arcs, so a derivative need not look for them.
+// came close to a tie, those are exactly the arcs on shortest paths, so a derivative need not look for them.
 type Parents struct {
-	Tied atomic.Bool
-	Of   []Parent // by node
-	// Origin is the adjacency's. It is nil if Of holds the numbers of edges in place of arcs.
+	Tied atomic.Bool // set after a near tie, or if an arc is negative; Of must then not be used
+	Of   []Parent    // indexed by node
+	// Origin is [Adjacency.Origin], which maps arcs to edges. It is nil if Of already holds edge numbers.
 	Origin []uint32
 	buffer []Parent
 }
@@ -32,7 +32,7 @@ func (p *Parents) ArcInto(node int32) Arc {
 
 // A Recorder is a [Graph] that can record [Parents].
 type Recorder interface {
-	// Recording returns the same graph, but one whose next search from the sources fills in parents.
+	// Recording returns a view of the graph that fills in parents during the next search from the sources.
 	Recording(mem *scratch.Arena, parents *Parents, sources []int32) Graph
 }
 
@@ -80,7 +80,7 @@ func relaxAndKeep[T Float](candidates []candidate, tailDist *[BatchSize]float64,
 		old := (*int64)(unsafe.Pointer(dist.At(int(a.Head))))
 		change := int64(math.Float64bits(tailDist[tailOf(c)]+float64(a.Weight))) - *old
 		*Uncheck(candidates).At(n) = c
-		*old += change & (change >> 63)
+		*old += change & (change >> 63) // a minimum without a branch, as in lower
 		n -= int(change >> 63)
 		if uint64(change+nearULPs) <= 2*nearULPs && *(*float64)(unsafe.Pointer(old)) < inf {
 			tied = true

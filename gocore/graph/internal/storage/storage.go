@@ -4,8 +4,8 @@
 //
 // An edge is a row of the caller's list, and an arc is one direction of an edge.
 //
-// The small helpers of the inner loops are generic even where one type would do, because the shared
-// library inlines no other function of this package into its generic code.
+// The small helpers of the inner loops are generic even where one type would do, because in the shared
+// library the compiler inlines a helper into another package's generic code only if it is generic too.
 package storage
 
 import (
@@ -33,13 +33,13 @@ var inf = math.Inf(1)
 // An Arc leads from its tail to its head. On a grid, Edge is the number of its step in the stencil.
 type Arc struct{ Tail, Head, Edge int32 }
 
-// A Flow is the derivative of a result by the length of an arc.
+// A Flow is the derivative of a result with respect to the length of an arc.
 type Flow struct {
 	Arc
 	Amount float64
 }
 
-// A NodeRange is the nodes from First up to End, which a row of a result holds from Column on.
+// A NodeRange maps the nodes in [First, End) to consecutive columns of a result, starting at Column.
 type NodeRange struct {
 	First, End int32
 	Column     int
@@ -48,7 +48,7 @@ type NodeRange struct {
 // A Graph is what a search needs. Its methods take many nodes at once, to spread the cost of a call.
 type Graph interface {
 	// Relax lowers dist along every arc that leaves the nodes, which must be distinct. It returns the
-	// head of each arc that lowered a distance, in the storage of lowered if they fit there.
+	// head of each arc that lowered a distance, reusing the storage of lowered if it is large enough.
 	Relax(mem *scratch.Arena, lowered []int32, dist []float64, nodes []int32) []int32
 	Degree(node int32) int
 	// Bandwidth bounds the difference between the numbers of an arc's two ends.
@@ -66,7 +66,7 @@ type Graph interface {
 // Weighted is a [Graph] with the linear map from the caller's weights to the lengths of its arcs.
 type Weighted[T Float] interface {
 	Graph
-	// Gather sets the change in each arc's length, given the change in the weights.
+	// Gather applies that map: it sets change to the tangent of each arc's length, given that of the weights.
 	Gather(change []float64, arcs []Arc, tangent []T)
 	// Scatter is the transpose of Gather. It adds to grad.
 	Scatter(grad []float64, flows []Flow)
@@ -96,8 +96,8 @@ func mayBeTight[D float64](tail, length, head D) bool {
 	return math.Float64bits(float64(tail+length))-math.Float64bits(float64(head))+nearULPs < 2*nearULPs
 }
 
-// lower sets dist to d if that is less, and returns 1 if it did. It takes no branch: floats that are
-// not negative are ordered as their bits are, and the minimum of two integers needs none.
+// lower sets dist to d if that is less, and returns 1 if it did. It avoids a branch by taking the
+// minimum of the bit patterns as integers, which have the same order as non-negative floats.
 func lower[D float64](dist *D, d D) int {
 	old := *(*int64)(unsafe.Pointer(dist))
 	change := int64(math.Float64bits(float64(d))) - old

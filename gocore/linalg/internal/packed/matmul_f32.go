@@ -10,6 +10,8 @@ import (
 	"gophax/internal/scratch"
 )
 
+// Each entry of a matrix here is a SIMD vector, whose lanes belong to different matrices of the batch.
+
 // addProduct adds sign · B x to the column y, where B is m×n and x is a column.
 func (y view32) addProduct(sign simd.Float32s, b, x view32, m, n int) {
 	i := 0
@@ -36,8 +38,8 @@ func (y view32) addProduct(sign simd.Float32s, b, x view32, m, n int) {
 	}
 }
 
-// addInOrder adds B x to the column y, where B is m×n. Unlike addProduct it rounds
-// as elimination does, term by term, so that a repeated row cancels exactly.
+// addInOrder adds B x to the column y, where B is m×n. Unlike addProduct, it adds each term
+// straight to y. That rounds as Gaussian elimination does, so a repeated row cancels exactly.
 func (y view32) addInOrder(b, x view32, m, n int) {
 	i := 0
 	for ; i+4 <= m; i += 4 {
@@ -68,8 +70,8 @@ func (c view32) setProduct(a, b view32, m, k, n int) {
 	c.setSum(view32{first: &zero}, a, b, m, k, n)
 }
 
-// setSum sets the m×n matrix c to Y + A B, where A is m×k, and y may be c. Each entry takes its
-// terms in order. It works on tiles of 4×2, and one at an edge repeats its last row or column.
+// setSum sets the m×n matrix c to Y + A B, where A is m×k, and y may be c. The terms of each entry
+// are added in order. It works on 4×2 tiles, and a tile that overhangs an edge repeats the last row or column.
 func (c view32) setSum(y, a, b view32, m, k, n int) {
 	for j := 0; j < n; j += 2 {
 		right := min(j+1, n-1)
@@ -93,7 +95,7 @@ func (c view32) setSum(y, a, b view32, m, k, n int) {
 	}
 }
 
-// setSumOf is setSum for entries of 1 or 2 parts. Complex tiles are 2×2.
+// setSumOf is setSum for real entries (parts = 1) or complex ones (parts = 2). Complex tiles are 2×2.
 func (c view32) setSumOf(parts int, y, a, b view32, m, k, n int) {
 	if parts == 1 {
 		c.setSum(y, a, b, m, k, n)
@@ -126,12 +128,12 @@ func (c view32) setSumOf(parts int, y, a, b view32, m, k, n int) {
 	}
 }
 
-// newZeros32 returns a matrix of any size, real or complex, that is zero.
+// newZeros32 returns a zero matrix. Its strides are 0, so it serves for any size, real or complex.
 func newZeros32(mem *scratch.Arena) view32 {
 	return view32{first: &scratch.Zeros[simd.Float32s](mem, 2)[0]}
 }
 
-// MatmulBody32 does a Matmul job.
+// MatmulBody32 returns the body of a parallel loop over the batch, which computes the job's C = A B.
 func MatmulBody32(job *Matmul, mem *scratch.Arena) parallel.Body {
 	a, b, c, zeros := packFor32(mem, &job.A), packFor32(mem, &job.B), packFor32(mem, &job.C), newZeros32(mem)
 	left, right := a.whole(), b.whole()

@@ -9,23 +9,25 @@ import (
 	"gophax/internal/vec"
 )
 
-// These kernels do the easy part of their work and say how far they
-// got. They read eight entries at a time, and stop before a column that is negative or too large.
+// These are the AVX2 kernels of sparse matrix-vector products. They read eight entries at a time, and
+// stop before a column index that is negative or too large. Each returns how far it got, and the
+// caller's scalar code does the rest.
 
+// isSingle reports whether the kernels apply: they need AVX2, float32 values and 32-bit indices.
 func isSingle[T elem.Value, I elem.Index](x []T, indices []I) bool {
 	_, single := any(x).([]float32)
 	return vec.AVX2() && single && elem.Narrow(indices)
 }
 
-// DotRowsVector sets y, from a row on, for as many compressed rows as end by entry hi. It returns
-// the row that it reached.
+// DotRowsVector computes y = A x for a CSR matrix with the row pointers starts. It begins at the given
+// row, takes only rows that end at or before entry hi, and returns the first row that it did not compute.
 func DotRowsVector[T elem.Value, I elem.Index](y, values []T, cols, starts []I, x []T, row, hi int) int {
 	row, _ = overRows(dotRowsAVX2, y, values, cols, starts, x, row, hi)
 	return row
 }
 
-// SpreadRowsVector is its transpose: it adds to x the values of those rows times y. It may stop
-// within a row, so it returns the entry too.
+// SpreadRowsVector is the transpose of [DotRowsVector]: it adds Aᵀ y to x, over the same rows. It may
+// stop within a row, so it returns both the row and the entry that it reached.
 func SpreadRowsVector[T elem.Value, I elem.Index](y, values []T, cols, starts []I, x []T, row, hi int) (int, int) {
 	return overRows(spreadRowsAVX2, y, values, cols, starts, x, row, hi)
 }
@@ -45,8 +47,9 @@ func overRows[T elem.Value, I elem.Index](
 	return row + rows, entry
 }
 
-// DotRunsVector lists the sums of the first runs of entries that are in one row. It returns how
-// many entries they cover.
+// DotRunsVector multiplies the leading entries of a COO matrix by x. pairs holds each entry's row and
+// column, and a run is a sequence of consecutive entries in one row. It writes the row and the sum of
+// each run to runs, and returns the number of entries done and the part of runs that it filled.
 func DotRunsVector[T elem.Value, I elem.Index](runs []RowSum, values []T, pairs []I, x []T) (int, []RowSum) {
 	if !isSingle(x, pairs) {
 		return 0, nil
