@@ -1,5 +1,6 @@
 """What `install()` repairs, whom it reaches, and how it is undone."""
 
+import functools
 import inspect
 import warnings
 from pathlib import Path
@@ -188,7 +189,13 @@ class TestInstalled:
             return jnp.linalg.solve(a, a.mT), jnp.linalg.qr(a).R
 
         def program(a):
-            return *factors(a), jax.random.gamma(KEY, a, out_sharding=split)
+            draw = functools.partial(jax.random.gamma, KEY)
+            if "out_sharding" in inspect.signature(jax.random.gamma).parameters:
+                return *factors(a), jax.random.gamma(KEY, a, out_sharding=split)
+            # JAX 0.9 lacks that argument.
+            return *factors(a), jax.sharding.auto_axes(draw, out_sharding=split)(
+                a
+            ) if split else draw(a)
 
         split = None
         a = np.random.default_rng(0).uniform(1, 2, (64, 3, 3)).astype("f") + np.eye(3, dtype="f")
