@@ -107,7 +107,7 @@ func runWalks[T Float, I, J Index](ctx context.Context, walk RandomWalk[T, I], g
 		defer mem.Release(&err)
 		walks, err := p.graph.(*reversedGraph[T]).walksTo(ctx, &mem, w, p.sources[row])
 		if err == nil {
-			walks.amounts = onArcs(&mem, p, walks.arcs, amounts)
+			walks.amounts, walks.Enough = onArcs(&mem, p, walks.arcs, amounts), 10*softTolerance[T]()
 			err = do(w, walks, p, row)
 		}
 		// The sum over these walks is at most 1, so it can only seem to diverge.

@@ -18,6 +18,7 @@ type Walks struct {
 
 	Solve     func(b []float64, transposed bool) error
 	Tolerance float64 // the relative residual that Solve reaches
+	Enough    float64 // a relative error that is too small to matter to the caller, or 0
 }
 
 // A series is a polynomial in the ε whose coefficients are vectors. The index of a coefficient has a

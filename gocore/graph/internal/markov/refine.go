@@ -30,14 +30,14 @@ func Spread(x []float64) float64 {
 // terms (Skeel, 1980). Each round solves for the residuals of only the rows that fail this test,
 // so its error is relative to those residuals and not to the largest entry.
 func (w *Walks) SolveRefined(b []float64, transposed bool, spread float64) error {
-	const allowance = 1e3 // the factor by which a row may miss the tolerance
-	if !(spread > allowance) {
+	tolerance := max(1e3*w.Tolerance, w.Enough) // for each row
+	if !(spread*w.Tolerance > tolerance) {
 		return w.Solve(b, transposed)
 	}
 	var mem scratch.Arena
 	defer mem.Reset()
 	x, residual, terms := scratch.Zeros[float64](&mem, len(b)), scratch.Make[float64](&mem, len(b)), scratch.Make[float64](&mem, len(b))
-	tolerance, smallest := allowance*w.Tolerance, MaxAbs(b)/spread
+	smallest := MaxAbs(b) / spread
 	copy(residual, b)
 	// Each round shrinks the error by the tolerance, so the spread bounds the number of rounds.
 	for gained := 1.0; ; {
