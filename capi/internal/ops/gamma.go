@@ -9,12 +9,10 @@ import (
 )
 
 func init() {
-	table.Register(table.Op{
-		Name:      "gamma_draw",
-		Signature: "key:u32(w) index:I() a:T() -> x:T()",
-		Params:    "stream:int form:int",
-		Kernels:   gammaDrawKernels,
-	})
+	register("gamma_draw", "key:u32(w) index:I() a:T() -> x:T()", "stream:int form:int", gammaDrawKernels)
+	// This op is gamma_draw at the indices 0 to n − 1, which need no array. It takes one shape or n.
+	register("gamma_draw_run", "key:u32(w) a:T(m) -> x:T(n)", "stream:int form:int", each(gammaDrawRunKernels))
+	register("normal_draw", "key:u32(w) index:I() -> z:T()", "stream:int", normalDrawKernels)
 }
 
 func gammaDraw[I unsigned, T float](c *table.Call) error {
@@ -25,31 +23,12 @@ func gammaDraw[I unsigned, T float](c *table.Call) error {
 	return gamma.Draw(c.Context, table.Data[T](c, "x"), table.Data[T](c, "a"), source, gammaForm(c))
 }
 
-// This op is gamma_draw at the indices 0 to n − 1, which need no array. It takes one shape or n.
-func init() {
-	table.Register(table.Op{
-		Name:      "gamma_draw_run",
-		Signature: "key:u32(w) a:T(m) -> x:T(n)",
-		Params:    "stream:int form:int",
-		Kernels:   each(gammaDrawRunKernels),
-	})
-}
-
 func gammaDrawRun[T float](c *table.Call) error {
 	source, err := gammaSource[uint64](c, nil)
 	if err != nil {
 		return err
 	}
 	return gamma.Draw(c.Context, table.Data[T](c, "x"), table.Data[T](c, "a"), source, gammaForm(c))
-}
-
-func init() {
-	table.Register(table.Op{
-		Name:      "normal_draw",
-		Signature: "key:u32(w) index:I() -> z:T()",
-		Params:    "stream:int",
-		Kernels:   normalDrawKernels,
-	})
 }
 
 func normalDraw[I unsigned, T float](c *table.Call) error {

@@ -15,12 +15,8 @@ import (
 func elementwise(name, operands, params string, single, double any) {
 	arguments, results, _ := strings.Cut(operands, "->")
 	names := strings.Fields(results + " " + arguments)
-	table.Register(table.Op{
-		Name:      name,
-		Signature: regexp.MustCompile(`\w+`).ReplaceAllString(operands, "$0:T()"),
-		Params:    params,
-		Kernels:   table.Kernels{{table.F32}: withSlices[float32](single, names), {table.F64}: withSlices[float64](double, names)},
-	})
+	signature := regexp.MustCompile(`\w+`).ReplaceAllString(operands, "$0:T()")
+	register(name, signature, params, realKernels(withSlices[float32](single, names), withSlices[float64](double, names)))
 }
 
 // withSlices returns a kernel that calls f with the named operands.

@@ -14,8 +14,7 @@ const (
 	edgeParams = "num_nodes:int directed:int "
 )
 
-// registerOnGraph registers several ops. Each takes the given operands and
-// parameters before its own.
+// registerOnGraph registers several ops. Each takes the given operands and parameters before its own.
 func registerOnGraph(operands, params string, ops ...table.Op) {
 	for _, op := range ops {
 		op.Signature, op.Params = operands+op.Signature, params+op.Params
@@ -24,18 +23,8 @@ func registerOnGraph(operands, params string, ops ...table.Op) {
 }
 
 func init() {
-	table.Register(table.Op{
-		Name:      "graph_first_copies",
-		Signature: "edges:I(e,2) -> first:I(e)",
-		Params:    "num_nodes:int",
-		Kernels:   each(firstCopiesKernels),
-	})
-	table.Register(table.Op{
-		Name:      "graph_tail_sums",
-		Signature: "values:T(e) edges:I(e,2) -> out:T(e)",
-		Params:    "num_nodes:int",
-		Kernels:   each(tailSumsKernels),
-	})
+	register("graph_first_copies", "edges:I(e,2) -> first:I(e)", "num_nodes:int", each(firstCopiesKernels))
+	register("graph_tail_sums", "values:T(e) edges:I(e,2) -> out:T(e)", "num_nodes:int", each(tailSumsKernels))
 }
 
 func firstCopies[I index](c *table.Call) error {

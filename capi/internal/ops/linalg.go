@@ -6,12 +6,35 @@ import (
 )
 
 func init() {
-	table.Register(table.Op{
-		Name:      "solve",
-		Signature: "a:T(n,n) b:T(n,k) -> x:T(n,k)",
-		Params:    "structure:int transpose:int",
-		Kernels:   solveKernels,
+	register("solve", "a:T(n,n) b:T(n,k) -> x:T(n,k)", "structure:int transpose:int", solveKernels)
+	register("lu_solve", "lu:T(n,n) pivots:i32(n) b:T(n,k) -> x:T(n,k)", "transpose:int", solveLUKernels)
+	register("inv", "a:T(n,n) -> x:T(n,n)", "", inverseKernels)
+	register("condition", "a:T(n,n) -> info:i32() rcond:R()", "structure:int", table.Kernels{
+		{table.F32, table.F32}: condition[float32, float32], {table.C64, table.F32}: condition[complex64, float32],
+		{table.F64, table.F64}: condition[float64, float64], {table.C128, table.F64}: condition[complex128, float64],
 	})
+	register("cholesky", "a:T(n,n) -> l:T(n,n)", "triangle:int upper:int", choleskyKernels)
+	register("lu", "a:T(m,n) -> lu:T(m,n) pivots:i32(k)", "", factorLUKernels)
+	register("det", "a:T(n,n) -> det:T()", "", detKernels)
+	register("slogdet", "a:T(n,n) -> sign:T() log:T()", "",
+		realKernels(logDet[float32, float32], logDet[float64, float64]))
+	register("complex_slogdet", "a:T(n,n) -> sign:T() log:R()", "",
+		complexKernels(logDet[complex64, float32], logDet[complex128, float64]))
+	register("cofactors", "a:T(n,n) -> c:T(n,n)", "", cofactorsKernels)
+	register("qr", "a:T(m,n) -> q:T(m,j) r:T(k,n)", "", factorQRKernels)
+	register("eigh", "a:T(n,n) -> w:T(n) v:T(n,j)", "triangle:int",
+		realKernels(eigh[float32, float32], eigh[float64, float64]))
+	register("complex_eigh", "a:T(n,n) -> w:R(n) v:T(n,j)", "triangle:int",
+		complexKernels(eigh[complex64, float32], eigh[complex128, float64]))
+	register("svd", "a:T(m,n) -> u:T(m,i) s:T(k) vt:T(j,n)", "",
+		realKernels(svd[float32, float32], svd[float64, float64]))
+	register("complex_svd", "a:T(m,n) -> u:T(m,i) s:R(k) vh:T(j,n)", "",
+		complexKernels(svd[complex64, float32], svd[complex128, float64]))
+	register("polar", "a:T(m,n) -> u:T(m,n) p:T(k,k)", "left:int", polarKernels)
+	register("lstsq", "a:T(m,n) b:T(m,k) rcond:T() -> x:T(n,k) residuals:T(k) rank:i32() s:T(j)", "",
+		realKernels(leastSquares[float32, float32], leastSquares[float64, float64]))
+	register("complex_lstsq", "a:T(m,n) b:T(m,k) rcond:R() -> x:T(n,k) residuals:R(k) rank:i32() s:R(j)", "",
+		complexKernels(leastSquares[complex64, float32], leastSquares[complex128, float64]))
 }
 
 func solve[T scalar](c *table.Call) error {
@@ -19,42 +42,13 @@ func solve[T scalar](c *table.Call) error {
 	return linalg.Solve(c.Context, x, a, b, linalg.Structure(c.Int("structure")), systems(c))
 }
 
-func init() {
-	table.Register(table.Op{
-		Name:      "lu_solve",
-		Signature: "lu:T(n,n) pivots:i32(n) b:T(n,k) -> x:T(n,k)",
-		Params:    "transpose:int",
-		Kernels:   solveLUKernels,
-	})
-}
-
 func solveLU[T scalar](c *table.Call) error {
 	x, lu, b := table.Data[T](c, "x"), table.Data[T](c, "lu"), table.Data[T](c, "b")
 	return linalg.SolveLU(c.Context, x, lu, table.Data[int32](c, "pivots"), b, systems(c))
 }
 
-func init() {
-	table.Register(table.Op{
-		Name:      "inv",
-		Signature: "a:T(n,n) -> x:T(n,n)",
-		Kernels:   inverseKernels,
-	})
-}
-
 func inverse[T scalar](c *table.Call) error {
 	return linalg.Inverse(c.Context, table.Data[T](c, "x"), table.Data[T](c, "a"), c.Count, c.Dim("n"))
-}
-
-func init() {
-	table.Register(table.Op{
-		Name:      "condition",
-		Signature: "a:T(n,n) -> info:i32() rcond:R()",
-		Params:    "structure:int",
-		Kernels: table.Kernels{
-			{table.F32, table.F32}: condition[float32, float32], {table.C64, table.F32}: condition[complex64, float32],
-			{table.F64, table.F64}: condition[float64, float64], {table.C128, table.F64}: condition[complex128, float64],
-		},
-	})
 }
 
 func condition[T scalar, R float](c *table.Call) error {
@@ -62,26 +56,9 @@ func condition[T scalar, R float](c *table.Call) error {
 	return linalg.Condition(c.Context, rcond, info, a, linalg.Structure(c.Int("structure")), c.Count, c.Dim("n"))
 }
 
-func init() {
-	table.Register(table.Op{
-		Name:      "cholesky",
-		Signature: "a:T(n,n) -> l:T(n,n)",
-		Params:    "triangle:int upper:int",
-		Kernels:   choleskyKernels,
-	})
-}
-
 func cholesky[T scalar](c *table.Call) error {
 	l, a := table.Data[T](c, "l"), table.Data[T](c, "a")
 	return linalg.Cholesky(c.Context, l, a, linalg.Triangle(c.Int("triangle")), c.Int("upper") != 0, c.Count, c.Dim("n"))
-}
-
-func init() {
-	table.Register(table.Op{
-		Name:      "lu",
-		Signature: "a:T(m,n) -> lu:T(m,n) pivots:i32(k)",
-		Kernels:   factorLUKernels,
-	})
 }
 
 func factorLU[T scalar](c *table.Call) error {
@@ -89,29 +66,8 @@ func factorLU[T scalar](c *table.Call) error {
 	return linalg.LU(c.Context, lu, pivots, a, c.Count, c.Dim("m"), c.Dim("n"))
 }
 
-func init() {
-	table.Register(table.Op{
-		Name:      "det",
-		Signature: "a:T(n,n) -> det:T()",
-		Kernels:   detKernels,
-	})
-}
-
 func det[T scalar](c *table.Call) error {
 	return linalg.Det(c.Context, table.Data[T](c, "det"), table.Data[T](c, "a"), c.Count, c.Dim("n"))
-}
-
-func init() {
-	table.Register(table.Op{
-		Name:      "slogdet",
-		Signature: "a:T(n,n) -> sign:T() log:T()",
-		Kernels:   realKernels(logDet[float32, float32], logDet[float64, float64]),
-	})
-	table.Register(table.Op{
-		Name:      "complex_slogdet",
-		Signature: "a:T(n,n) -> sign:T() log:R()",
-		Kernels:   complexKernels(logDet[complex64, float32], logDet[complex128, float64]),
-	})
 }
 
 func logDet[T scalar, R float](c *table.Call) error {
@@ -119,24 +75,8 @@ func logDet[T scalar, R float](c *table.Call) error {
 	return linalg.LogDet(c.Context, sign, log, a, c.Count, c.Dim("n"))
 }
 
-func init() {
-	table.Register(table.Op{
-		Name:      "cofactors",
-		Signature: "a:T(n,n) -> c:T(n,n)",
-		Kernels:   cofactorsKernels,
-	})
-}
-
 func cofactors[T scalar](c *table.Call) error {
 	return linalg.Cofactors(c.Context, table.Data[T](c, "c"), table.Data[T](c, "a"), c.Count, c.Dim("n"))
-}
-
-func init() {
-	table.Register(table.Op{
-		Name:      "qr",
-		Signature: "a:T(m,n) -> q:T(m,j) r:T(k,n)",
-		Kernels:   factorQRKernels,
-	})
 }
 
 func factorQR[T scalar](c *table.Call) error {
@@ -144,37 +84,9 @@ func factorQR[T scalar](c *table.Call) error {
 	return linalg.QR(c.Context, q, r, a, c.Count, c.Dim("m"), c.Dim("n"), c.Dim("k"))
 }
 
-func init() {
-	table.Register(table.Op{
-		Name:      "eigh",
-		Signature: "a:T(n,n) -> w:T(n) v:T(n,j)",
-		Params:    "triangle:int",
-		Kernels:   realKernels(eigh[float32, float32], eigh[float64, float64]),
-	})
-	table.Register(table.Op{
-		Name:      "complex_eigh",
-		Signature: "a:T(n,n) -> w:R(n) v:T(n,j)",
-		Params:    "triangle:int",
-		Kernels:   complexKernels(eigh[complex64, float32], eigh[complex128, float64]),
-	})
-}
-
 func eigh[T scalar, R float](c *table.Call) error {
 	w, v, a := table.Data[R](c, "w"), table.Data[T](c, "v"), table.Data[T](c, "a")
 	return linalg.Eigh(c.Context, w, v, a, linalg.Triangle(c.Int("triangle")), c.Count, c.Dim("n"))
-}
-
-func init() {
-	table.Register(table.Op{
-		Name:      "svd",
-		Signature: "a:T(m,n) -> u:T(m,i) s:T(k) vt:T(j,n)",
-		Kernels:   realKernels(svd[float32, float32], svd[float64, float64]),
-	})
-	table.Register(table.Op{
-		Name:      "complex_svd",
-		Signature: "a:T(m,n) -> u:T(m,i) s:R(k) vh:T(j,n)",
-		Kernels:   complexKernels(svd[complex64, float32], svd[complex128, float64]),
-	})
 }
 
 func svd[T scalar, R float](c *table.Call) error {
@@ -187,31 +99,9 @@ func svd[T scalar, R float](c *table.Call) error {
 	return linalg.SVD(c.Context, u, s, vt, a, c.Dim("i") == m && c.Dim("j") == n, c.Count, m, n)
 }
 
-func init() {
-	table.Register(table.Op{
-		Name:      "polar",
-		Signature: "a:T(m,n) -> u:T(m,n) p:T(k,k)",
-		Params:    "left:int",
-		Kernels:   polarKernels,
-	})
-}
-
 func polar[T scalar](c *table.Call) error {
 	u, p, a := table.Data[T](c, "u"), table.Data[T](c, "p"), table.Data[T](c, "a")
 	return linalg.Polar(c.Context, u, p, a, c.Int("left") != 0, c.Count, c.Dim("m"), c.Dim("n"))
-}
-
-func init() {
-	table.Register(table.Op{
-		Name:      "lstsq",
-		Signature: "a:T(m,n) b:T(m,k) rcond:T() -> x:T(n,k) residuals:T(k) rank:i32() s:T(j)",
-		Kernels:   realKernels(leastSquares[float32, float32], leastSquares[float64, float64]),
-	})
-	table.Register(table.Op{
-		Name:      "complex_lstsq",
-		Signature: "a:T(m,n) b:T(m,k) rcond:R() -> x:T(n,k) residuals:R(k) rank:i32() s:R(j)",
-		Kernels:   complexKernels(leastSquares[complex64, float32], leastSquares[complex128, float64]),
-	})
 }
 
 func leastSquares[T scalar, R float](c *table.Call) error {

@@ -1,4 +1,4 @@
-// Package ops registers the entries of the op table. An entry is a table.Op and a generic function
+// Package ops registers the entries of the op table. An entry is a signature and a generic function
 // f, which passes a checked call to gocore. Command instantiate generates fKernels, which lists the
 // instances of f.
 package ops
@@ -22,6 +22,11 @@ type (
 		uint8 | uint32 | uint64 | int32 | int64 | float32 | float64
 	}
 )
+
+// register adds an op to the table. See table.Op for the form of the signature and the parameters.
+func register(name, signature, params string, kernels table.Kernels) {
+	table.Register(table.Op{Name: name, Signature: signature, Params: params, Kernels: kernels})
+}
 
 // each applies table.Each to kernels that take one element of a batch.
 func each(kernels table.Kernels) table.Kernels {

@@ -7,12 +7,9 @@ import (
 )
 
 func init() {
-	table.Register(table.Op{
-		Name:      "matmul",
-		Signature: "a:T(i,j) b:T(k,l) -> c:T(m,n)",
-		Params:    "transpose_a:int transpose_b:int",
-		Kernels:   denseProductKernels,
-	})
+	register("matmul", "a:T(i,j) b:T(k,l) -> c:T(m,n)", "transpose_a:int transpose_b:int", denseProductKernels)
+	register("expm", "a:T(n,n) -> x:T(n,n)", "limit:float", exponentialKernels)
+	register("expm_frechet", "a:T(n,n) e:T(n,n) -> x:T(n,n)", "limit:float", exponentialSlopeKernels)
 }
 
 func denseProduct[T scalar](c *table.Call) error {
@@ -33,26 +30,8 @@ func denseProduct[T scalar](c *table.Call) error {
 	return linalg.Matmul(c.Context, table.Data[T](c, "c"), table.Data[T](c, "a"), table.Data[T](c, "b"), p)
 }
 
-func init() {
-	table.Register(table.Op{
-		Name:      "expm",
-		Signature: "a:T(n,n) -> x:T(n,n)",
-		Params:    "limit:float",
-		Kernels:   exponentialKernels,
-	})
-}
-
 func exponential[T scalar](c *table.Call) error {
 	return linalg.Exp(c.Context, table.Data[T](c, "x"), table.Data[T](c, "a"), c.Float("limit"), c.Count, c.Dim("n"))
-}
-
-func init() {
-	table.Register(table.Op{
-		Name:      "expm_frechet",
-		Signature: "a:T(n,n) e:T(n,n) -> x:T(n,n)",
-		Params:    "limit:float",
-		Kernels:   exponentialSlopeKernels,
-	})
 }
 
 func exponentialSlope[T scalar](c *table.Call) error {

@@ -26,12 +26,19 @@ const (
 )
 
 func init() {
-	table.Register(table.Op{
-		Name:      "sparse_sum_duplicates",
-		Signature: sparseOperand + sparseResult,
-		Params:    "shape:ints" + resultParams,
-		Kernels:   sparseSumDuplicatesKernels,
-	})
+	register("sparse_sum_duplicates", sparseOperand+sparseResult, "shape:ints"+resultParams, sparseSumDuplicatesKernels)
+	register("sparse_add", sparsePair+sparseResult, pairParams+resultParams, sparseAddKernels)
+	register("sparse_multiply", sparsePair+sparseResult, pairParams+resultParams, sparseMultiplyKernels)
+	register("sparse_matmul", sparsePair+sparseResult, pairParams+resultParams, sparseMatmulKernels)
+	// The data of operand wrt are not read, and may be empty.
+	register("sparse_matmul_partial", sparseTriple+" -> out:T(nse,1)", pairParams+" c_shape:ints wrt:int", sparseMatmulPartialKernels)
+	register("sparse_extract", sparseOperand+" at_indices:I(m,t) at_indptr:I(q) -> out:T(m,d)", axesParams+" at_shape:ints", sparseExtractKernels)
+	register("sparse_scatter", sparseOperand+" -> out:T(size,d)", axesParams, each(sparseScatterKernels))
+	register("sparse_gather", "dense:T(size,d) "+sparsePattern+" -> out:T(n,d)", axesParams, each(sparseGatherKernels))
+	register("sparse_contract", "data:T(n,1) "+sparsePattern+" x:T(cols,k) -> y:T(rows,k)", contractParams, each(sparseContractKernels))
+	register("sparse_sample", "y:T(rows,k) x:T(cols,k) "+sparsePattern+" -> out:T(n,1)", contractParams, each(sparseSampleKernels))
+	register("sparse_max", sparseOperand+" -> out:T(size,d)", axesParams, sparseMaxKernels)
+	register("sparse_softmax", sparseOperand+" -> out:T(n,d)", axesParams, sparseSoftmaxKernels)
 }
 
 func sparseSumDuplicates[T number, I index](c *table.Call) error {
@@ -39,15 +46,6 @@ func sparseSumDuplicates[T number, I index](c *table.Call) error {
 	defer o.release()
 	return eachResult(c, func(out sparse.Array[T, I], i int) (int, error) {
 		return sparse.SumDuplicates(c.Context, out, o.array("", i))
-	})
-}
-
-func init() {
-	table.Register(table.Op{
-		Name:      "sparse_add",
-		Signature: sparsePair + sparseResult,
-		Params:    pairParams + resultParams,
-		Kernels:   sparseAddKernels,
 	})
 }
 
@@ -59,29 +57,11 @@ func sparseAdd[T number, I index](c *table.Call) error {
 	})
 }
 
-func init() {
-	table.Register(table.Op{
-		Name:      "sparse_multiply",
-		Signature: sparsePair + sparseResult,
-		Params:    pairParams + resultParams,
-		Kernels:   sparseMultiplyKernels,
-	})
-}
-
 func sparseMultiply[T number, I index](c *table.Call) error {
 	o := sharedOperands[T, I](c, "a_", "b_")
 	defer o.release()
 	return eachResult(c, func(out sparse.Array[T, I], i int) (int, error) {
 		return sparse.Multiply(c.Context, out, o.array("a_", i), o.array("b_", i))
-	})
-}
-
-func init() {
-	table.Register(table.Op{
-		Name:      "sparse_matmul",
-		Signature: sparsePair + sparseResult,
-		Params:    pairParams + resultParams,
-		Kernels:   sparseMatmulKernels,
 	})
 }
 
@@ -93,16 +73,6 @@ func sparseMatmul[T number, I index](c *table.Call) error {
 			left := func(i int) sparse.Array[T, I] { return o.array("a_", first+i) }
 			return sparse.MatMul(c.Context, sinkFrom(sink, first), left, o.array("b_", first), count)
 		})
-	})
-}
-
-// The data of operand wrt are not read, and may be empty.
-func init() {
-	table.Register(table.Op{
-		Name:      "sparse_matmul_partial",
-		Signature: sparseTriple + " -> out:T(nse,1)",
-		Params:    pairParams + " c_shape:ints wrt:int",
-		Kernels:   sparseMatmulPartialKernels,
 	})
 }
 
@@ -122,15 +92,6 @@ func sparseMatmulPartial[T number, I index](c *table.Call) error {
 	})
 }
 
-func init() {
-	table.Register(table.Op{
-		Name:      "sparse_extract",
-		Signature: sparseOperand + " at_indices:I(m,t) at_indptr:I(q) -> out:T(m,d)",
-		Params:    axesParams + " at_shape:ints",
-		Kernels:   sparseExtractKernels,
-	})
-}
-
 func sparseExtract[T number, I index](c *table.Call) error {
 	o := sharedOperands[T, I](c, "", "at_")
 	defer o.release()
@@ -139,39 +100,12 @@ func sparseExtract[T number, I index](c *table.Call) error {
 	})
 }
 
-func init() {
-	table.Register(table.Op{
-		Name:      "sparse_scatter",
-		Signature: sparseOperand + " -> out:T(size,d)",
-		Params:    axesParams,
-		Kernels:   each(sparseScatterKernels),
-	})
-}
-
 func sparseScatter[T number, I index](c *table.Call) error {
 	return sparse.Scatter(c.Context, table.Data[T](c, "out"), arrayAt[T, I](c, "", 0), c.Ints("axes"))
 }
 
-func init() {
-	table.Register(table.Op{
-		Name:      "sparse_gather",
-		Signature: "dense:T(size,d) " + sparsePattern + " -> out:T(n,d)",
-		Params:    axesParams,
-		Kernels:   each(sparseGatherKernels),
-	})
-}
-
 func sparseGather[T number, I index](c *table.Call) error {
 	return sparse.Gather(c.Context, withData[T, I](c, "", "out", c.Dim("d"), 0), table.Data[T](c, "dense"), c.Ints("axes"))
-}
-
-func init() {
-	table.Register(table.Op{
-		Name:      "sparse_contract",
-		Signature: "data:T(n,1) " + sparsePattern + " x:T(cols,k) -> y:T(rows,k)",
-		Params:    contractParams,
-		Kernels:   each(sparseContractKernels),
-	})
 }
 
 func sparseContract[T number, I index](c *table.Call) error {
@@ -179,27 +113,9 @@ func sparseContract[T number, I index](c *table.Call) error {
 	return sparse.Contract(c.Context, y, a, x, c.Ints("y_axes"), c.Ints("x_axes"), c.Dim("k"))
 }
 
-func init() {
-	table.Register(table.Op{
-		Name:      "sparse_sample",
-		Signature: "y:T(rows,k) x:T(cols,k) " + sparsePattern + " -> out:T(n,1)",
-		Params:    contractParams,
-		Kernels:   each(sparseSampleKernels),
-	})
-}
-
 func sparseSample[T number, I index](c *table.Call) error {
 	out, y, x := withData[T, I](c, "", "out", 1, 0), table.Data[T](c, "y"), table.Data[T](c, "x")
 	return sparse.Sample(c.Context, out, y, x, c.Ints("y_axes"), c.Ints("x_axes"), c.Dim("k"))
-}
-
-func init() {
-	table.Register(table.Op{
-		Name:      "sparse_max",
-		Signature: sparseOperand + " -> out:T(size,d)",
-		Params:    axesParams,
-		Kernels:   sparseMaxKernels,
-	})
 }
 
 func sparseMax[T ordered, I index](c *table.Call) error {
@@ -207,15 +123,6 @@ func sparseMax[T ordered, I index](c *table.Call) error {
 	defer o.release()
 	return eachElement(c, func(i int) error {
 		return sparse.Max(c.Context, table.At[T](c, "out", i), o.array("", i), c.Ints("axes"))
-	})
-}
-
-func init() {
-	table.Register(table.Op{
-		Name:      "sparse_softmax",
-		Signature: sparseOperand + " -> out:T(n,d)",
-		Params:    axesParams,
-		Kernels:   sparseSoftmaxKernels,
 	})
 }
 

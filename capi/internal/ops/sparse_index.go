@@ -8,12 +8,17 @@ import (
 // The sparse ops that select slices, and those on coordinates alone.
 
 func init() {
-	table.Register(table.Op{
-		Name:      "sparse_take",
-		Signature: sparseOperand + " take:I(m)" + sparseResult,
-		Params:    sliceParams + resultParams,
-		Kernels:   sparseTakeKernels,
-	})
+	register("sparse_take", sparseOperand+" take:I(m)"+sparseResult, sliceParams+resultParams, sparseTakeKernels)
+	// In the result, the axes before the taken one are flattened into one. So are the axes after it,
+	// together with the block.
+	register("sparse_take_dense", sparseOperand+" take:I(m) -> out:T(before,m,after)", sliceParams, sparseTakeDenseKernels)
+	register("sparse_take_dense_transpose", "dense:T(before,m,after) "+sparsePattern+" take:I(m) -> out:T(n,d)", sliceParams, each(sparseTakeDenseTransposeKernels))
+	register("sparse_submatrix", sparseOperand+" rows:I(m) columns:I(k)"+sparseResult, "shape:ints sorted:int"+resultParams, sparseSubmatrixKernels)
+	register("sparse_transpose", sparseOperand+sparseResult, "shape:ints"+resultParams, sparseTransposeKernels)
+	register("sparse_coordinates", sparsePattern+" -> out:I(n,rank)", "shape:ints", each(sparseCoordinatesKernels))
+	register("sparse_positions", "take:I(m) -> out:I(m)", "size:int mode:int", each(sparsePositionsKernels))
+	register("sparse_reshape", sparsePattern+" -> out:I(n,rank)", "shape:ints out_shape:ints", each(sparseReshapeKernels))
+	register("sparse_locate", "coordinates:I(m,s) -> out:I(m,s)", "shape:ints", each(sparseLocateKernels))
 }
 
 func sparseTake[T number, I index](c *table.Call) error {
@@ -23,17 +28,6 @@ func sparseTake[T number, I index](c *table.Call) error {
 			s := slicesOf(c, &a.Pattern, first, count)
 			return sparse.Take(c.Context, sinkFrom(sink, first), a, s, count)
 		})
-	})
-}
-
-// In the result, the axes before the taken one are flattened into one. So are the axes after it,
-// together with the block.
-func init() {
-	table.Register(table.Op{
-		Name:      "sparse_take_dense",
-		Signature: sparseOperand + " take:I(m) -> out:T(before,m,after)",
-		Params:    sliceParams,
-		Kernels:   sparseTakeDenseKernels,
 	})
 }
 
@@ -48,28 +42,10 @@ func sparseTakeDense[T number, I index](c *table.Call) error {
 	})
 }
 
-func init() {
-	table.Register(table.Op{
-		Name:      "sparse_take_dense_transpose",
-		Signature: "dense:T(before,m,after) " + sparsePattern + " take:I(m) -> out:T(n,d)",
-		Params:    sliceParams,
-		Kernels:   each(sparseTakeDenseTransposeKernels),
-	})
-}
-
 func sparseTakeDenseTranspose[T number, I index](c *table.Call) error {
 	out := withData[T, I](c, "", "out", c.Dim("d"), 0)
 	s := slicesOf(c, &out.Pattern, 0, 1)
 	return sparse.TakeDenseTranspose(c.Context, out, table.Data[T](c, "dense"), s)
-}
-
-func init() {
-	table.Register(table.Op{
-		Name:      "sparse_submatrix",
-		Signature: sparseOperand + " rows:I(m) columns:I(k)" + sparseResult,
-		Params:    "shape:ints sorted:int" + resultParams,
-		Kernels:   sparseSubmatrixKernels,
-	})
 }
 
 func sparseSubmatrix[T number, I index](c *table.Call) error {
@@ -82,27 +58,9 @@ func sparseSubmatrix[T number, I index](c *table.Call) error {
 	})
 }
 
-func init() {
-	table.Register(table.Op{
-		Name:      "sparse_transpose",
-		Signature: sparseOperand + sparseResult,
-		Params:    "shape:ints" + resultParams,
-		Kernels:   sparseTransposeKernels,
-	})
-}
-
 func sparseTranspose[T number, I index](c *table.Call) error {
 	return eachResult(c, func(out sparse.Array[T, I], i int) (int, error) {
 		return sparse.Transpose(c.Context, out, arrayAt[T, I](c, "", i))
-	})
-}
-
-func init() {
-	table.Register(table.Op{
-		Name:      "sparse_coordinates",
-		Signature: sparsePattern + " -> out:I(n,rank)",
-		Params:    "shape:ints",
-		Kernels:   each(sparseCoordinatesKernels),
 	})
 }
 
@@ -110,39 +68,12 @@ func sparseCoordinates[I index](c *table.Call) error {
 	return sparse.Coordinates(c.Context, table.Data[I](c, "out"), patternAt[I](c, "", 0))
 }
 
-func init() {
-	table.Register(table.Op{
-		Name:      "sparse_positions",
-		Signature: "take:I(m) -> out:I(m)",
-		Params:    "size:int mode:int",
-		Kernels:   each(sparsePositionsKernels),
-	})
-}
-
 func sparsePositions[I index](c *table.Call) error {
 	return sparse.Positions(table.Data[I](c, "out"), table.Data[I](c, "take"), c.Int("size"), sparse.Mode(c.Int("mode")))
 }
 
-func init() {
-	table.Register(table.Op{
-		Name:      "sparse_reshape",
-		Signature: sparsePattern + " -> out:I(n,rank)",
-		Params:    "shape:ints out_shape:ints",
-		Kernels:   each(sparseReshapeKernels),
-	})
-}
-
 func sparseReshape[I index](c *table.Call) error {
 	return sparse.Reshape(c.Context, table.Data[I](c, "out"), patternAt[I](c, "", 0), c.Ints("out_shape"))
-}
-
-func init() {
-	table.Register(table.Op{
-		Name:      "sparse_locate",
-		Signature: "coordinates:I(m,s) -> out:I(m,s)",
-		Params:    "shape:ints",
-		Kernels:   each(sparseLocateKernels),
-	})
 }
 
 func sparseLocate[I index](c *table.Call) error {

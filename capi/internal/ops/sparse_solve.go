@@ -23,12 +23,11 @@ const (
 )
 
 func init() {
-	table.Register(table.Op{
-		Name:      "sparse_solve",
-		Signature: squareMatrix + "b:T(n,k) -> x:T(n,k) status:i32()",
-		Params:    factorParams + " transposed:int",
-		Kernels:   sparseSolveKernels,
-	})
+	register("sparse_solve", squareMatrix+"b:T(n,k) -> x:T(n,k) status:i32()", factorParams+" transposed:int", sparseSolveKernels)
+	register("sparse_slogdet", squareMatrix+"-> sign:T() log:T() status:i32()", factorParams, sparseSlogdetKernels)
+	register("sparse_slogdet_gradient", squareMatrix+"first:T(e) second:T(e) -> out:T(e)", factorParams+" order:int", sparseSlogdetGradientKernels)
+	register("sparse_solve_apply", squareMatrix+"x:T(n,k) -> y:T(n,k)", squareParams+" transposed:int", sparseSolveApplyKernels)
+	register("sparse_solve_outer", "y:T(n,k) "+squarePattern+"x:T(n,k) -> data:T(e)", squareParams, sparseSolveOuterKernels)
 }
 
 func sparseSolve[T scalar, I index](c *table.Call) error {
@@ -40,30 +39,12 @@ func sparseSolve[T scalar, I index](c *table.Call) error {
 	return solver.Solve(c.Context, x, table.Data[int32](c, "status"), a, b, c.Dim("k"), c.Int("transposed") != 0)
 }
 
-func init() {
-	table.Register(table.Op{
-		Name:      "sparse_slogdet",
-		Signature: squareMatrix + "-> sign:T() log:T() status:i32()",
-		Params:    factorParams,
-		Kernels:   sparseSlogdetKernels,
-	})
-}
-
 func sparseSlogdet[T scalar, I index](c *table.Call) error {
 	a, err := factoredOf[T, I](c)
 	if err != nil {
 		return err
 	}
 	return solver.LogDet(c.Context, table.Data[T](c, "sign"), table.Data[T](c, "log"), table.Data[int32](c, "status"), a)
-}
-
-func init() {
-	table.Register(table.Op{
-		Name:      "sparse_slogdet_gradient",
-		Signature: squareMatrix + "first:T(e) second:T(e) -> out:T(e)",
-		Params:    factorParams + " order:int",
-		Kernels:   sparseSlogdetGradientKernels,
-	})
 }
 
 func sparseSlogdetGradient[T scalar, I index](c *table.Call) error {
@@ -78,30 +59,12 @@ func sparseSlogdetGradient[T scalar, I index](c *table.Call) error {
 	return solver.LogDetGradient(c.Context, table.Data[T](c, "out"), a, tangents...)
 }
 
-func init() {
-	table.Register(table.Op{
-		Name:      "sparse_solve_apply",
-		Signature: squareMatrix + "x:T(n,k) -> y:T(n,k)",
-		Params:    squareParams + " transposed:int",
-		Kernels:   sparseSolveApplyKernels,
-	})
-}
-
 func sparseSolveApply[T scalar, I index](c *table.Call) error {
 	a, err := squaresOf[T, I](c)
 	if err != nil {
 		return err
 	}
 	return solver.Apply(c.Context, table.Data[T](c, "y"), a, table.Data[T](c, "x"), c.Dim("k"), c.Int("transposed") != 0)
-}
-
-func init() {
-	table.Register(table.Op{
-		Name:      "sparse_solve_outer",
-		Signature: "y:T(n,k) " + squarePattern + "x:T(n,k) -> data:T(e)",
-		Params:    squareParams,
-		Kernels:   sparseSolveOuterKernels,
-	})
 }
 
 func sparseSolveOuter[T scalar, I index](c *table.Call) error {
