@@ -76,12 +76,9 @@ PYTEST := $(RUN) -m pytest -q -n 2 --dist loadfile
 test-python: lib
 	$(PYTEST) $(TESTS)
 
-# The same tests with the optimisations on. Where XLA's code computes the answer, they also use the
-# emitters that users have.
-XLA_TESTS := tests/install tests/test_docs.py tests/test_examples.py
+# The same tests with XLA's defaults, as users have them.
 test-optimised: lib
-	JAX_DISABLE_MOST_OPTIMIZATIONS=0 XLA_FLAGS= $(PYTEST) $(XLA_TESTS)
-	JAX_DISABLE_MOST_OPTIMIZATIONS=0 $(PYTEST) $(XLA_TESTS:%=--ignore=%)
+	JAX_DISABLE_MOST_OPTIMIZATIONS=0 XLA_FLAGS= $(PYTEST)
 
 $(STATICCHECK):
 	$(VECTOR) GOBIN=$(CURDIR)/build go install honnef.co/go/tools/cmd/staticcheck@v0.8.2
