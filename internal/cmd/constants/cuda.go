@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"fmt"
 	"go/types"
 	"log"
@@ -9,7 +8,7 @@ import (
 )
 
 func cuda() []byte {
-	var out cudaFile
+	out := cudaFile{output{comment: "\n// %s\n", definition: "#define %s %s\n"}}
 	fmt.Fprintf(&out, "// %s\n#pragma once\n\ntypedef long long i64;\n", notice)
 
 	launcher := read("capi/cuda")
@@ -39,7 +38,7 @@ func cuda() []byte {
 	return out.Bytes()
 }
 
-// rotations lists those of Threefry, two for each round.
+// rotations lists Threefry's rotation constants, two for each round.
 func rotations(threefry source, bits int) (values []string) {
 	for i := range 16 {
 		values = append(values, threefry.constant(fmt.Sprintf("rot%d%c%d", bits, "AB"[i%2], i/2)).value)
@@ -47,15 +46,7 @@ func rotations(threefry source, bits int) (values []string) {
 	return values
 }
 
-type cudaFile struct{ bytes.Buffer }
-
-func (out *cudaFile) numbers(s source, names ...string) {
-	fmt.Fprintf(out, "\n// %s\n", s.folder)
-	for _, name := range names {
-		c := s.constant(name)
-		fmt.Fprintf(out, "#define %s %s\n", c.name, c.value)
-	}
-}
+type cudaFile struct{ output }
 
 func (out *cudaFile) enums(s source, names ...string) {
 	for _, name := range names {
@@ -81,8 +72,8 @@ func typeName(name string) string { return strings.ToUpper(name[:1]) + name[1:] 
 
 var pointees = map[string]string{"byte": "char", "int32": "int", "int": "i64", "float64": "double"}
 
-// declare spells a field in C++. It takes only what is made of 8-byte words, so that the two
-// languages cannot disagree on an offset.
+// declare returns the C++ declaration of a field. It accepts only types made of 8-byte words, so that
+// the two languages cannot disagree on an offset.
 func declare(name string, t types.Type) string {
 	switch t := t.(type) {
 	case *types.Array:

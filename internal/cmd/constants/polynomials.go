@@ -31,7 +31,7 @@ func polynomials(out *bytes.Buffer) {
 	double.print(out, "temme_for_double", ", double r", gammatab.Temme(gammatab.Double)...)
 }
 
-// print writes a function that returns Σ rows[k](u) rᵏ.
+// print writes a function that returns Σ rows[k](u) rᵏ, where each row is a polynomial in u.
 func (p precision) print(out *bytes.Buffer, name, moreParameters string, rows ...[]float64) {
 	fmt.Fprintf(out, "\n__device__ inline %s %s(%[1]s u%[3]s) {\n  %[1]s row, sum;\n", p.name, name, moreParameters)
 	for k, row := range slices.Backward(rows) {

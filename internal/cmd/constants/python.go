@@ -1,13 +1,12 @@
 package main
 
 import (
-	"bytes"
 	"fmt"
 	"strings"
 )
 
 func python() []byte {
-	var out pythonFile
+	out := pythonFile{output{comment: "\n# %s\n", definition: "%s: Final = %s\n"}}
 	fmt.Fprintf(&out, "# %s\n", notice)
 	out.WriteString("\"\"\"What Python shares with Go and C, where each is documented.\"\"\"\n\nfrom typing import Final, Literal\n")
 
@@ -34,15 +33,7 @@ func python() []byte {
 	return out.Bytes()
 }
 
-type pythonFile struct{ bytes.Buffer }
-
-func (out *pythonFile) numbers(s source, names ...string) {
-	fmt.Fprintf(out, "\n# %s\n", s.folder)
-	for _, name := range names {
-		c := s.constant(name)
-		fmt.Fprintf(out, "%s: Final = %s\n", c.name, c.value)
-	}
-}
+type pythonFile struct{ output }
 
 // choices writes an enum whose members users give as strings. A member's position in the list is its
 // value.
@@ -61,7 +52,7 @@ func (out *pythonFile) enums(s source, names ...string) {
 }
 
 // class writes ordinary ints, which hash faster than the members of an IntEnum.
-func (out *pythonFile) class(name, origin string, members []named) {
+func (out *pythonFile) class(name, origin string, members []definition) {
 	fmt.Fprintf(out, "\n\nclass %s:  # %s\n", name, origin)
 	for _, c := range members {
 		fmt.Fprintf(out, "    %s: Final = %s\n", c.name, c.value)

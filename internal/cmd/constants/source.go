@@ -7,39 +7,35 @@ import (
 	"go/ast"
 	"go/constant"
 	"go/importer"
-	"go/parser"
-	"go/token"
 	"go/types"
 	"log"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+
+	"gophax/internal/cmd/internal/gen"
 )
 
-// A named is a constant, with its name in capitals and its value as a literal that is valid in all the
+// A definition is a constant, with its name in capitals and its value as a literal that is valid in all the
 // languages.
-type named struct{ name, value string }
+type definition struct{ name, value string }
 
-// A source is the declarations in one folder, under any build tag. They are read and not
-// imported, since most are private.
+// A source holds the declarations in one folder, under any build tag. The files are parsed rather than
+// imported, because most of the names are unexported.
 type source struct {
 	folder string
 	scope  *types.Scope
 }
 
 func read(folder string) source {
-	positions := token.NewFileSet()
 	var files []*ast.File
-	for _, file := range must(filepath.Glob(folder + "/*.go")) {
-		if !strings.HasSuffix(file, "_test.go") && !strings.HasPrefix(filepath.Base(file), "zz_generated") {
-			files = append(files, must(parser.ParseFile(positions, file, nil, parser.SkipObjectResolution)))
-		}
+	for _, file := range gen.Sources(folder) {
+		files = append(files, gen.Parse(file, nil))
 	}
-	// The missing imports cause errors, which matter only to a constant that uses an import.
+	// Only package math is imported. The errors that follow matter only to a constant that needs another.
 	config := types.Config{Importer: onlyMath{}, IgnoreFuncBodies: true, Error: func(error) {}}
-	checked, _ := config.Check(folder, positions, files, nil)
+	checked, _ := config.Check(folder, gen.Positions, files, nil)
 	return source{folder, checked.Scope()}
 }
 
@@ -61,29 +57,29 @@ func (s source) lookup(name string) types.Object {
 }
 
 // constant returns a whole number, or a fraction rounded to float64.
-func (s source) constant(name string) named {
+func (s source) constant(name string) definition {
 	if c, ok := s.lookup(name).(*types.Const); ok {
 		switch c.Val().Kind() {
 		case constant.Int:
-			return named{capitals(name), c.Val().ExactString()}
+			return definition{capitals(name), c.Val().ExactString()}
 		case constant.Float:
 			value, _ := constant.Float64Val(c.Val())
-			return named{capitals(name), fmt.Sprint(value)}
+			return definition{capitals(name), fmt.Sprint(value)}
 		}
 	}
 	log.Fatalf("%s.%s is not a number that its own package defines", s.folder, name)
-	return named{}
+	return definition{}
 }
 
 // enum returns the constants of a type, which must count from 0.
-func (s source) enum(name string) (members []named) {
+func (s source) enum(name string) (members []definition) {
 	kind := s.lookup(name).Type()
 	for _, member := range s.scope.Names() {
 		if c, ok := s.lookup(member).(*types.Const); ok && c.Type() == kind {
 			members = append(members, s.constant(member))
 		}
 	}
-	slices.SortFunc(members, func(a, b named) int {
+	slices.SortFunc(members, func(a, b definition) int {
 		return cmp.Or(cmp.Compare(len(a.value), len(b.value)), cmp.Compare(a.value, b.value))
 	})
 	for i, member := range members {
@@ -95,10 +91,10 @@ func (s source) enum(name string) (members []named) {
 }
 
 // headerEnum returns the members of an enum of gophax.h, without their prefix.
-func headerEnum(name string) (members []named) {
-	body := regexp.MustCompile(`typedef enum \{[^}]*\} ` + name + ";").Find(must(os.ReadFile("capi/gophax.h")))
+func headerEnum(name string) (members []definition) {
+	body := regexp.MustCompile(`typedef enum \{[^}]*\} ` + name + ";").Find(gen.Must(os.ReadFile("capi/gophax.h")))
 	for _, m := range regexp.MustCompile(`GOPHAX_(\w+) = (\d+)`).FindAllStringSubmatch(string(body), -1) {
-		members = append(members, named{m[1], m[2]})
+		members = append(members, definition{m[1], m[2]})
 	}
 	if members == nil {
 		log.Fatalf("gophax.h has no enum %s", name)

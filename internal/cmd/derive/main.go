@@ -9,8 +9,8 @@
 // differs in more than name, such as a tolerance, is declared twice in an ordinary file: eps32
 // and eps64.
 //
-// Each x_primal.go is repeated with "dual" for "primal", and "Dual" for "Primal". So a formula that is
-// written on a type of values alone gives its own derivatives, on a type of dual numbers.
+// Each x_primal.go is repeated with "dual" for "primal", and "Dual" for "Primal". A formula that is
+// written for values is thus repeated for dual numbers, which gives its derivatives.
 //
 // A build without vectors gets a stub for each vector function that ordinary files or other
 // packages can name, and a copy of each exported type. So callers need no build tags, and only check
@@ -25,36 +25,28 @@ import (
 	"flag"
 	"fmt"
 	"go/ast"
-	"go/format"
 	"go/token"
-	"log"
 	"os"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
+
+	"gophax/internal/cmd/internal/gen"
 )
 
 func main() {
 	scalar := flag.Bool("scalar", false, "derive scalar copies")
 	flag.Parse()
-	if err := derive(*scalar); err != nil {
-		log.Fatal(err)
-	}
+	derive(*scalar)
 }
 
-func derive(scalar bool) error {
-	p, err := read()
-	if err != nil {
-		return err
-	}
+func derive(scalar bool) {
+	p := read()
 	out := map[tag][]string{}
 	for _, d := range slices.Clone(p.decls) {
 		if rewrite := rewrites[d.file[strings.LastIndex(d.file, "_")+1:]]; rewrite != nil && strings.Contains(d.file, "_") {
-			copied, err := parseDecl(rewrite(d.text), d.file, d.tag)
-			if err != nil {
-				return err
-			}
+			copied := parseDecl(rewrite(d.text), d.file, d.tag)
 			// A declaration whose name does not change is not repeated. Methods and init functions
 			// always are.
 			if len(d.names()) == 0 || !slices.Equal(copied.names(), d.names()) {
@@ -67,11 +59,8 @@ func derive(scalar bool) error {
 		out[always] = append(out[always], scalarCopies(p)...)
 	}
 	for _, t := range []tag{always, withVectors, withAMD64Vectors, withoutVectors} {
-		if err := write(t, out[t], p.imports); err != nil {
-			return err
-		}
+		write(t, out[t], p.imports)
 	}
-	return nil
 }
 
 // rewrites says how a file is repeated, by the last word of its name.
@@ -137,11 +126,12 @@ func scalarCopies(p *source) (decls []string) {
 	return decls
 }
 
-// write makes the file for a tag, with those imports that it uses, or removes it if it is empty.
-func write(t tag, decls, imports []string) error {
-	name := generated + t.suffix + ".go"
+// write makes the file for a tag, with the imports that it uses. With no declarations, it removes the file.
+func write(t tag, decls, imports []string) {
+	name := gen.Prefix + t.suffix + ".go"
 	if len(decls) == 0 {
-		return os.RemoveAll(name)
+		gen.Check(os.RemoveAll(name))
+		return
 	}
 	body := strings.Join(decls, "\n\n")
 	code := regexp.MustCompile(`//.*`).ReplaceAllString(body, "")
@@ -156,9 +146,5 @@ func write(t tag, decls, imports []string) error {
 			fmt.Fprintf(&top, "%q\n", imported)
 		}
 	}
-	text, err := format.Source([]byte(top.String() + ")\n\n" + body))
-	if err != nil {
-		return fmt.Errorf("%s: %w", name, err)
-	}
-	return os.WriteFile(name, text, 0o644)
+	gen.Write(name, []byte(top.String()+")\n\n"+body))
 }

@@ -11,7 +11,7 @@ import (
 var roots = flag.String("roots", "", "with -scalar, copy only what these comma-separated functions need")
 
 // reachable returns the declarations that the named ones refer to, directly or not, in their order.
-// A method counts if its receiver's type does, and its name is selected anywhere in what counts.
+// A method is reachable if its receiver's type is, and some reachable code selects its name.
 func reachable(decls []decl, names []string) []decl {
 	used := map[string]bool{}
 	for _, name := range names {

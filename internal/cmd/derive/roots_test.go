@@ -10,11 +10,7 @@ func TestReachableFollowsCallsTypesAndMethods(t *testing.T) {
 	others := []string{"func (p pack) store() {}", "func (s solver) load() {}", "type solver struct{}", "func Other() { helper() }"}
 	var decls []decl
 	for _, text := range slices.Concat(others, wanted) {
-		d, err := parseDecl(text, "x.go", withVectors)
-		if err != nil {
-			t.Fatal(err)
-		}
-		decls = append(decls, d)
+		decls = append(decls, parseDecl(text, "x.go", withVectors))
 	}
 	if got := reachable(decls, []string{"Root"}); !slices.EqualFunc(got, wanted, func(d decl, text string) bool { return d.text == text }) {
 		t.Errorf("got %v, want %q", got, wanted)

@@ -3,14 +3,12 @@ package main
 import (
 	"go/ast"
 	"go/build"
-	"go/parser"
 	"go/token"
 	"os"
-	"path/filepath"
 	"strings"
-)
 
-const generated = "zz_generated"
+	"gophax/internal/cmd/internal/gen"
+)
 
 // A tag is the set of builds that a file is part of.
 type tag struct{ suffix, constraint string }
@@ -42,25 +40,15 @@ type source struct {
 	decls   []decl
 }
 
-func read() (*source, error) {
-	files, err := filepath.Glob("*.go")
-	if err != nil {
-		return nil, err
-	}
+func read() *source {
 	var p source
-	for _, file := range files {
+	for _, file := range gen.Sources(".") {
 		t, known := tagOf(file)
-		if !known || strings.HasPrefix(file, generated) || strings.HasSuffix(file, "_test.go") {
+		if !known {
 			continue
 		}
-		text, err := os.ReadFile(file)
-		if err != nil {
-			return nil, err
-		}
-		tree, err := parser.ParseFile(token.NewFileSet(), file, text, parser.SkipObjectResolution)
-		if err != nil {
-			return nil, err
-		}
+		text := gen.Must(os.ReadFile(file))
+		tree := gen.Parse(file, text)
 		for _, spec := range tree.Imports {
 			p.imports = append(p.imports, strings.Trim(spec.Path.Value, `"`))
 		}
@@ -70,7 +58,7 @@ func read() (*source, error) {
 			}
 		}
 	}
-	return &p, nil
+	return &p
 }
 
 // A decl is a top-level declaration.
@@ -81,12 +69,8 @@ type decl struct {
 	tag  tag
 }
 
-func parseDecl(text, file string, t tag) (decl, error) {
-	tree, err := parser.ParseFile(token.NewFileSet(), file, "package p;"+text, parser.SkipObjectResolution)
-	if err != nil {
-		return decl{}, err
-	}
-	return decl{tree.Decls[0], text, file, t}, nil
+func parseDecl(text, file string, t tag) decl {
+	return decl{gen.Parse(file, "package p;"+text).Decls[0], text, file, t}
 }
 
 // offset returns where a position is in d.text.
@@ -114,7 +98,7 @@ func (d decl) names() (names []string) {
 }
 
 // eachName visits, in order, the identifiers that may stand for a top-level declaration: x with
-// no qualifier, and the y of x.y. It leaves out the names that methods and fields are given.
+// no qualifier, and the y of x.y. It skips the names of methods and fields where they are declared.
 func (d decl) eachName(visit func(qualifier string, name *ast.Ident)) {
 	qualifiers := map[ast.Node]string{}
 	const member = "."

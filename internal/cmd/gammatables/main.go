@@ -1,15 +1,13 @@
-// Gammatables prints the tables of package gammatab as Go.
+// Gammatables writes the tables of package gammatab as Go source.
 package main
 
 import (
 	"bytes"
 	"fmt"
-	"go/format"
-	"log"
-	"os"
 	"strconv"
 	"strings"
 
+	"gophax/internal/cmd/internal/gen"
 	"gophax/internal/gammatab"
 )
 
@@ -37,14 +35,7 @@ func main() {
 	printPolynomial(&out, "StirlingSeries", 64, gammatab.Stirling(double))
 	printPolynomial(&out, "ReciprocalGammaSeries", 64, gammatab.ReciprocalGamma(double))
 	printPolynomial(&out, "ScaledErfcSeries", 64, gammatab.ScaledErfc())
-
-	source, err := format.Source(out.Bytes())
-	if err == nil {
-		err = os.WriteFile("zz_generated.go", source, 0o644)
-	}
-	if err != nil {
-		log.Fatal(err)
-	}
+	gen.Write("zz_generated.go", out.Bytes())
 }
 
 func printPolynomial(out *bytes.Buffer, name string, bits int, c []float64) {

@@ -9,18 +9,13 @@ package main
 import (
 	"fmt"
 	"go/ast"
-	"go/format"
-	"go/parser"
-	"go/token"
 	"go/types"
 	"log"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
-)
 
-const output = "zz_generated.go"
+	"gophax/internal/cmd/internal/gen"
+)
 
 var dtypes = map[string]string{
 	"uint8": "Bool", "int32": "I32", "int64": "I64", "uint32": "U32", "uint64": "U64",
@@ -28,15 +23,10 @@ var dtypes = map[string]string{
 }
 
 func main() {
-	files, _ := filepath.Glob("*.go") // fails only for a malformed pattern
 	var functions []*ast.FuncDecl
 	unions, used := map[string][]string{}, map[string]bool{}
-	for _, file := range slices.DeleteFunc(files, func(file string) bool { return file == output }) {
-		tree, err := parser.ParseFile(token.NewFileSet(), file, nil, parser.SkipObjectResolution)
-		if err != nil {
-			log.Fatal(err)
-		}
-		for node := range ast.Preorder(tree) {
+	for _, file := range gen.Sources(".") {
+		for node := range ast.Preorder(gen.Parse(file, nil)) {
 			switch node := node.(type) {
 			case *ast.Ident:
 				used[node.Name] = true
@@ -64,13 +54,7 @@ func main() {
 		}
 		out = fmt.Appendf(out, "\nvar %sKernels = table.Kernels{\n%s}\n", f.Name, instances(f.Name.Name, choices, "", ""))
 	}
-	out, err := format.Source(out)
-	if err == nil {
-		err = os.WriteFile(output, out, 0o644)
-	}
-	if err != nil {
-		log.Fatal(err)
-	}
+	gen.Write("zz_generated.go", out)
 }
 
 // instances returns a line for each way to make the remaining choices.

@@ -32,7 +32,7 @@ var primitives = map[string]string{
 	"Log#": "lax.log($0)", "LogNormal#": "lax.log($0)",
 	"LogNear#": "lax.select(abs($0 - 1) < 0.25, lax.log1p($1), lax.log($0))",
 
-	// Between a scalar and a vector whose lanes all hold it.
+	// Conversions between a scalar and a vector that holds it in every lane.
 	"splat#": "jnp.float#($0)", "integer#": "jnp.float#($0)", "tag#": "jnp.float#($0)", "firstLane#": "$0", "holds#": "$0", "anyLane": "$0 != 0",
 
 	"fusedMulAdd": "fma($0, $1, $2)",
@@ -84,7 +84,7 @@ func (p *program) expression(e ast.Expr) string {
 	return p.refuse(e, "this expression")
 }
 
-// operand is expression, in parentheses if it has an operator outside any.
+// operand translates an expression, and puts it in parentheses if it has an operator at its top level.
 func (p *program) operand(e ast.Expr) string {
 	text := p.expression(e)
 	outside := text
@@ -119,7 +119,7 @@ func (p *program) name(name *ast.Ident) string {
 	return pythonName(p.ObjectOf(name))
 }
 
-// pythonName is the name in Go, which for a method follows that of its type.
+// pythonName returns the Go name, or Type_method for a method.
 func pythonName(object types.Object) string {
 	if f, ok := object.(*types.Func); ok && f.Signature().Recv() != nil {
 		return f.Signature().Recv().Type().(*types.Named).Obj().Name() + "_" + f.Name()

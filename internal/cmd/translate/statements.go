@@ -73,7 +73,7 @@ func (p *program) statement(s ast.Stmt) (lines string) {
 	return p.refuse(s, "this statement")
 }
 
-// loop translates a for statement, less its first clause.
+// loop translates a for statement without its init statement.
 func (p *program) loop(s *ast.ForStmt) string {
 	condition, body := p.expression(s.Cond), p.statement(s.Body)+p.statement(s.Post)
 	if !p.dependsOnData(s.Cond) {
@@ -109,7 +109,7 @@ func (p *program) branchesOnData(s ast.Stmt) bool {
 	return isSwitch || isIf && p.dependsOnData(branch.Cond)
 }
 
-// choice makes one expression of a list of branches that each return, and a last return.
+// choice turns a list of branches that each return, followed by a last return, into nested lax.cond.
 func (p *program) choice(list []ast.Stmt) string {
 	cond := func(condition ast.Expr, then, otherwise []ast.Stmt) string {
 		return fmt.Sprintf("lax.cond(%s, lambda: %s, lambda: %s)", p.expression(condition), p.choice(then), p.choice(otherwise))
