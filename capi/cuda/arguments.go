@@ -55,7 +55,7 @@ type (
 
 	detParams  struct{ n, logarithmic, cofactors int }
 	eighParams struct{ n, triangle, vectors int }
-	// For a polar decomposition, order is that of P. Else it is 0.
+	// For a polar decomposition A = U P, order is the order of P. For an SVD, it is 0.
 	svdParams struct{ m, n, uColumns, vRows, order, left int }
 
 	takeParams struct {
@@ -64,7 +64,7 @@ type (
 		fault     pointer[int32] // becomes 0 if an index or indptr is wrong
 		heads     pointer[int32] // for each batch element and bucket, its first slice
 		next      pointer[int32] // for each batch element and slice, the next in its bucket
-		positions pointer[int]   // and what its index means
+		positions pointer[int]   // for each batch element and slice, its index after wrapping or clipping
 		shape     [maxRank]int
 	}
 )
@@ -73,7 +73,7 @@ type (
 
 const (
 	maxMoves = 26
-	// What a team of threads needs: a Desk of team.cuh, and the arrays of search.cuh.
+	// The scratch of a team of threads: its shared state (Desk in team.cuh), and the arrays of search.cuh.
 	deskWords, realsPerNode, intsPerNode = 32, 3, 9
 )
 
@@ -92,8 +92,8 @@ type (
 		graphs, undirected, wide int
 
 		sizes, ends pointer[int32] // for each graph and list: its length, and where in entries it ends
-		entries     pointer[int32] // for each graph, places in its array of ends
-		used        pointer[int32] // for each graph, how many of those have a list
+		entries     pointer[int32] // for each graph, indices into its flattened array of edges
+		used        pointer[int32] // for each graph, how much of entries has been given to lists
 	}
 
 	raster struct {
@@ -107,10 +107,10 @@ type (
 		task, nodes, weights, sources, targets, rows, columns int
 		everywhere, nearest, paired, ties, marked, trailed    int
 		wideReals, widePlaces                                 int
-		teams, blocks                                         int // of each team
+		teams, blocks                                         int // the number of teams, and of blocks in each
 
 		fault pointer[int32] // becomes 1 if the host must take the call
-		desks pointer[int]   // by team, as are the next two
+		desks pointer[int]   // this and the next two have a part for each team
 		reals pointer[float64]
 		ints  pointer[int32]
 		sums  pointer[float64] // for each batch element and weight, its gradient
@@ -123,8 +123,8 @@ type (
 // Sparse arrays. An entry's key is its flat index in a dense array whose first axis is the batch.
 
 const (
-	tileItems = 8 // of each thread, in a scan or a sort
-	digitBits = 4 // of a pass of the sort
+	tileItems = 8 // the items that one thread takes in a scan or a sort
+	digitBits = 4 // the bits that one pass of the radix sort orders
 	runLength = 8 // the entries that one thread adds up in a contraction
 )
 
@@ -196,22 +196,22 @@ type (
 
 	joinParams struct {
 		left, right, mask, products entries
-		// An entry on the left meets the keys on the right from toRight on, span of them.
+		// An entry on the left matches span consecutive keys on the right. toRight gives the first.
 		toRight, leftToResult, rightToResult rekeying
 		span, factors                        int
 		firsts, starts                       pointer[int] // for each on the left: its first partner, and first product
 	}
 
-	// The result's data is the operand before its pattern, and its count the one after.
+	// Among the operands, the result's data comes just before its pattern, and its count just after.
 	emitParams struct {
 		pattern pattern
 		list    entries
-		size    int          // of the keys of one batch element
+		size    int          // the dense size of one batch element
 		starts  pointer[int] // for each batch element and one more, its first entry in the list
 		fault   pointer[int32]
 	}
 
-	// The rows of y and x are projections of the pattern. An x of -1 stands for ones.
+	// toY and toX give an entry's rows in y and x. If x is -1, it stands for an array of ones.
 	denseParams struct {
 		pattern           pattern
 		toY, toX          projection

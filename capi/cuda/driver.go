@@ -39,31 +39,27 @@ func check(what string, result C.CUresult) error {
 }
 
 // enter makes the stream's context current, until leave.
-func (s stream) enter() error {
-	context, err := s.context()
+func (s stream) enter() (err error) {
+	var context C.CUcontext
+	var status C.CUstreamCaptureStatus
+	if C.cuStreamIsCapturing(s.c(), &status) == C.CUDA_SUCCESS && status != C.CU_STREAM_CAPTURE_STATUS_NONE {
+		// Some drivers refuse to name the context of a stream that is capturing. XLA has made it
+		// current by then, as jaxlib's launcher of Triton kernels also assumes.
+		err = check("cuCtxGetCurrent", C.cuCtxGetCurrent(&context))
+	} else {
+		err = check("cuStreamGetCtx", C.cuStreamGetCtx(s.c(), &context))
+	}
 	if err != nil {
 		return err
 	}
 	return check("cuCtxPushCurrent", C.cuCtxPushCurrent(context))
 }
 
-// Some drivers refuse to name the context of a stream that is capturing. XLA has made it current
-// then, as jaxlib's launcher of Triton kernels also assumes.
-func (s stream) context() (context C.CUcontext, err error) {
-	var status C.CUstreamCaptureStatus
-	if C.cuStreamIsCapturing(s.c(), &status) == C.CUDA_SUCCESS && status != C.CU_STREAM_CAPTURE_STATUS_NONE {
-		err = check("cuCtxGetCurrent", C.cuCtxGetCurrent(&context))
-	} else {
-		err = check("cuStreamGetCtx", C.cuStreamGetCtx(s.c(), &context))
-	}
-	return context, err
-}
-
 func (stream) leave() { _, _ = cu.PopCurrentCtx() } // fails only if nothing was pushed
 
 const cooperativeLaunch cu.DeviceAttribute = C.CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH
 
-// launchTogether launches blocks that all run at once, and so may wait for each other.
+// launchTogether makes a cooperative launch: all blocks run at once, and so may wait for each other.
 func (s stream) launchTogether(f cu.Function, blocks int, args *arguments) error {
 	function := *(*C.CUfunction)(unsafe.Pointer(&f))
 	return check("cuLaunchCooperativeKernel", C.launch_together(function, C.uint(blocks), blockSize, s.c(), unsafe.Pointer(args)))

@@ -5,16 +5,16 @@ package cuda
 // The steps from which sparse.go builds its ops. Their memory is proportional to the entries and
 // their products.
 
-// A keyed is a list of an operand's entries, sorted by key, with no padding and no duplicates.
-type keyed struct {
+// A keyedList is a list of an operand's entries, sorted by key, with no padding and no duplicates.
+type keyedList struct {
 	entries
 	projection projection
-	elements   int // 1 if they serve the whole batch
+	elements   int // the size of the batch, or 1 if the whole batch shares the entries
 }
 
 // noEntries returns an empty list for the call's values.
 func (c *sparseCall) noEntries() entries {
-	return entries{block: c.core(c.values, 1), valueBytes: c.DType(c.values).Size()}
+	return entries{block: c.axisSize(c.values, 1), valueBytes: c.DType(c.values).Size()}
 }
 
 func (c *sparseCall) newEntries(n, padding int) entries {
@@ -35,9 +35,9 @@ func (c *sparseCall) elementsOf(a sparseOperand) int {
 	return c.Count
 }
 
-// keyed returns the sum of some operands under one projection. If blank is set, only their keys are
-// read.
-func (c *sparseCall) keyed(onto projection, elements int, blank bool, operands ...sparseOperand) keyed {
+// keyed returns the sum of some operands under one projection. If keysOnly is set, their values are
+// not read.
+func (c *sparseCall) keyed(onto projection, elements int, keysOnly bool, operands ...sparseOperand) keyedList {
 	n := 0
 	for _, a := range operands {
 		n += elements * a.nse
@@ -45,14 +45,14 @@ func (c *sparseCall) keyed(onto projection, elements int, blank bool, operands .
 	list := c.newEntries(n, elements*onto.size)
 	p := listParams{projection: onto, list: list, elements: elements, data: -1}
 	for _, a := range operands {
-		if p.pattern = a.pattern; !blank {
+		if p.pattern = a.pattern; !keysOnly {
 			p.data = c.Place(a.prefix + "data")
 		}
 		values := elements * a.nse * list.block
 		c.start("list", values, 0, wordsOf(p))
 		p.list.keys, p.list.values = p.list.keys.plus(elements*a.nse), p.list.values.plus(values*list.valueBytes)
 	}
-	return keyed{c.merged(list), onto, elements}
+	return keyedList{c.merged(list), onto, elements}
 }
 
 // merged sorts a list, adds up the values of equal keys, and drops padding.
@@ -74,8 +74,8 @@ func (c *sparseCall) joined(p joinParams, padding int) entries {
 	return c.merged(p.products)
 }
 
-// rekey returns the rekeying that gives new strides to keys that were made from an operand's axes
-// in the given order.
+// rekey returns the rekeying to new strides, for keys that are flat indices over a's axes in the
+// given order.
 func rekey(a sparseOperand, order []int, strides [maxRank]int, perElement int) rekeying {
 	r := rekeying{rank: len(order), perElement: perElement}
 	for i, axis := range order {
@@ -85,7 +85,7 @@ func rekey(a sparseOperand, order []int, strides [maxRank]int, perElement int) r
 }
 
 // lookUp sets the operand "out" to the values of a list at the entries of a pattern.
-func (c *sparseCall) lookUp(list keyed, at sparseOperand) {
+func (c *sparseCall) lookUp(list keyedList, at sparseOperand) {
 	p := listParams{pattern: at.pattern, projection: list.projection, list: list.entries, elements: list.elements, data: c.Place("out"), dense: -1}
 	c.start("look_up", c.Count*at.nse*list.block, 0, wordsOf(p))
 }

@@ -18,18 +18,18 @@ func draw(l *launch) *job {
 	if !within(1, 4, words) || !within(0, math.MaxUint32, stream) || !within(0, int(gamma.LogRatio), form) {
 		return nil
 	}
-	return l.elementwise("general", l.named(l.Name(), result, "index"), wordsOf(drawParams{keyWords: words, stream: stream, form: form}))
+	return l.elementwise("general", l.instance(l.Name(), result, "index"), wordsOf(drawParams{keyWords: words, stream: stream, form: form}))
 }
 
 func grad(l *launch) *job {
 	if !within(0, int(gamma.Log), l.Int("form")) {
 		return nil
 	}
-	return l.elementwise("general", l.named("gamma_grad", "a"), wordsOf(gradParams{form: l.Int("form")}))
+	return l.elementwise("general", l.instance("gamma_grad", "a"), wordsOf(gradParams{form: l.Int("form")}))
 }
 
 // incomplete launches gammainc, gammaincc, gammainc_jacobian or gamma_density.
-func incomplete(l *launch) *job { return l.elementwise("incomplete", l.named(l.Name(), "a"), nil) }
+func incomplete(l *launch) *job { return l.elementwise("incomplete", l.instance(l.Name(), "a"), nil) }
 
 // elementwise is the job of a kernel with a thread for each element of the batch.
 func (l *launch) elementwise(module, kernel string, words []int) *job {

@@ -13,7 +13,8 @@ import (
 	"gophax/internal/vec"
 )
 
-// A search names the operands in which the graph ops differ. Those that an op lacks are empty.
+// A search describes a graph op: its task, and the names of the operands that differ between the ops.
+// A name is empty if the op has no such operand.
 type search struct {
 	task                         task
 	given, distances, derivative string
@@ -22,8 +23,8 @@ type search struct {
 const (
 	// maxSearchSize bounds the nodes and the edges, so that twice either count fits in 32 bits.
 	maxSearchSize = 1<<30 - 1
-	// Searches run side by side until their scratch reaches teamsBytes, or each multiprocessor has
-	// teamsPerProcessor of them.
+	// A team of threads runs one search at a time. The scratch of all teams is limited to teamsBytes,
+	// and their number to teamsPerProcessor for each multiprocessor.
 	teamsBytes, teamsPerProcessor = 256 << 20, 8
 )
 
@@ -125,15 +126,16 @@ func (s search) readQuery(l *launch, p *searchParams) bool {
 		marks == p.marked*p.nodes && (trail == 0 || trail == p.nodes) && within(0, int(graph.Tree), p.ties)
 }
 
-// The places of the operands that the launcher fills, in the order of space.cuh.
+// The positions of the operands that the launcher fills, in the order of space.cuh.
 const trailPlace, derivativePlace = 6, 9
 
+// inOrder arranges the operands as space.cuh expects them. marks names the boolean one.
 func (s search) inOrder(l *launch, marks string) *launch {
 	var places []int
 	for _, name := range []string{"weights", "edges", "sources", "targets", "limit", marks, "trail", s.given, s.distances, s.derivative} {
 		places = append(places, l.Place(name))
 	}
-	return l.with(places...)
+	return l.withOperands(places...)
 }
 
 func (s search) run(l *launch, kernel string, p searchParams) {

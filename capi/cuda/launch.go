@@ -3,8 +3,10 @@
 package cuda
 
 import (
+	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"unsafe"
 
 	"gorgonia.org/cu"
@@ -36,15 +38,11 @@ type allocation struct {
 }
 
 // fail notes an error, unless there is one already.
-func (q *queue) fail(err error) {
-	if q.err == nil {
-		q.err = err
-	}
-}
+func (q *queue) fail(err error) { q.err = cmp.Or(q.err, err) }
 
-// with returns a launch whose operands are those at the given positions. A position of -1 gives a
-// null operand.
-func (l *launch) with(places ...int) *launch {
+// withOperands returns a launch whose operands are those at the given positions. A position of -1
+// gives a null operand.
+func (l *launch) withOperands(places ...int) *launch {
 	call, buffers := *l.Strided, make([]table.Buffer, len(places))
 	call.Strides = make([][]int, len(places))
 	for i, place := range places {
@@ -55,13 +53,12 @@ func (l *launch) with(places ...int) *launch {
 	return &launch{&call, buffers, l.queue}
 }
 
-// start queues a kernel, with sharedBytes of shared memory for each block. words holds the kernel's
-// struct of parameters.
+// start queues a kernel with at least so many threads, with sharedBytes of shared memory for each
+// block. words holds the kernel's struct of parameters.
 func (l *launch) start(kernel string, threads, sharedBytes int, words []int) {
 	l.submit(kernel, threads, words, func(f cu.Function, blocks int, args *arguments) error {
 		// The kernel's one parameter is a struct, but Launch takes only 8-byte parameters. It
-		// stores them contiguously, so passing the struct in pieces gives the driver the whole of
-		// it.
+		// stores them contiguously, so the struct is passed as a list of its words.
 		var pieces [unsafe.Sizeof(*args) / 8]unsafe.Pointer
 		for i := range pieces {
 			pieces[i] = unsafe.Add(unsafe.Pointer(args), 8*i)
@@ -160,8 +157,8 @@ func (q *queue) attribute(which cu.DeviceAttribute) (value int) {
 	return value
 }
 
-// named returns the name of a kernel's instance for the types of these operands.
-func (l *launch) named(kernel string, operands ...string) string {
+// instance returns the name of a kernel's instance for the types of these operands.
+func (l *launch) instance(kernel string, operands ...string) string {
 	for _, operand := range operands {
 		kernel += "_" + l.DType(operand).String()
 	}
@@ -177,12 +174,7 @@ func (l *launch) isWide(operand string) int { return vec.OneIf(l.DType(operand) 
 
 // within reports whether every value is from lo to hi.
 func within(lo, hi int, values ...int) bool {
-	for _, v := range values {
-		if v < lo || v > hi {
-			return false
-		}
-	}
-	return true
+	return !slices.ContainsFunc(values, func(v int) bool { return v < lo || v > hi })
 }
 
 func ceilDiv(x, y int) int { return (x + y - 1) / y }

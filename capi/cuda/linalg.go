@@ -33,7 +33,7 @@ func (l *launch) inGroups(module, name string, items int, words []int, sizes ...
 	}
 	order := orders[slices.Max(sizes)]
 	return &job{fmt.Sprint(module, "_", order), Queued, func() {
-		kernel := fmt.Sprint(l.named(name, "a"), "_", order)
+		kernel := fmt.Sprint(l.instance(name, "a"), "_", order)
 		l.start(kernel, items<<bits.Len(uint(order-1)), order*tileStride*l.DType("a").Size(), words)
 	}}
 }
@@ -46,16 +46,16 @@ func solve(l *launch) *job {
 	if structure < linalg.LowerCholesky {
 		return l.solve(k, structure, transpose)
 	}
-	// L Lᵀ or Uᵀ U: two triangles, the second solved in place.
+	// A = L Lᵀ or Uᵀ U takes two triangular solves. The second works in place on the result of the first.
 	upper := structure - linalg.LowerCholesky
-	first, second := l.solve(k, linalg.LowerTriangular+upper, int(upper)), l.with(0, 2, 2).solve(k, linalg.LowerTriangular+upper, 1-int(upper))
+	first, second := l.solve(k, linalg.LowerTriangular+upper, int(upper)), l.withOperands(0, 2, 2).solve(k, linalg.LowerTriangular+upper, 1-int(upper))
 	if first == nil {
 		return nil
 	}
 	return &job{first.module, Queued, func() { first.run(); second.run() }}
 }
 
-func inverse(l *launch) *job { return l.with(0, -1, 1).solve(l.Dim("n"), linalg.General, 0) }
+func inverse(l *launch) *job { return l.withOperands(0, -1, 1).solve(l.Dim("n"), linalg.General, 0) }
 
 func (l *launch) solve(k int, structure linalg.Structure, transpose int) *job {
 	if k == 0 {

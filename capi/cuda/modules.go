@@ -26,7 +26,7 @@ type moduleKey struct {
 	name    string
 }
 
-// A module has a lock of its own, so that no device waits for another's to load.
+// A module has a lock of its own, so that a device does not wait while another device loads.
 type module struct {
 	sync.Mutex
 	kernels map[string]cu.Function
@@ -53,7 +53,7 @@ func loadModule(name string) (map[string]cu.Function, error) {
 
 var entryPoint = regexp.MustCompile(`\.entry (\w+)\(`)
 
-// compile asks for every kernel, since a driver that loads lazily puts each off until then.
+// compile loads a module and looks up all its kernels, since a lazy driver loads none until it is looked up.
 func compile(name string) (map[string]cu.Function, error) {
 	text, err := ptx.ReadFile(ptxPath(name))
 	if err != nil {

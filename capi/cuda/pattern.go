@@ -13,19 +13,19 @@ import (
 // maxKeys bounds the dense size of a sparse array, over its whole batch.
 const maxKeys = 1 << 61
 
-// A sparseCall is a launch of a sparse op, whose operands are being read.
+// A sparseCall is a launch of a sparse op, with what its launcher has read of the operands so far.
 type sparseCall struct {
 	*launch
 	values   string    // the name of an operand that has the type of the values
-	given    []pattern // the arguments
+	given    []pattern // of the sparse arguments
 	declined bool      // the kernels do not cover something that was read
 }
 
 func (c *sparseCall) require(condition bool) { c.declined = c.declined || !condition }
 
-// core returns the size of an operand's axis. back is 1 for the last axis, 2 for the one before,
+// axisSize returns the size of an operand's axis. back is 1 for the last axis, 2 for the one before,
 // and so on.
-func (l *launch) core(operand string, back int) int {
+func (l *launch) axisSize(operand string, back int) int {
 	shape := l.buffers[l.Place(operand)].Shape
 	return shape[len(shape)-back]
 }
@@ -38,10 +38,10 @@ type sparseOperand struct {
 
 func (p *pattern) sizes() []int { return p.shape[:p.rank] }
 
-// operand reads the sparse operand whose names have a prefix.
+// operand reads the sparse operand whose arrays and shape are named with this prefix.
 func (c *sparseCall) operand(prefix string) sparseOperand {
-	shape, indices, pointers := c.Ints(prefix+"shape"), prefix+"indices", c.core(prefix+"indptr", 1)
-	p := pattern{indices: c.Place(indices), nse: c.core(indices, 2), compressed: vec.OneIf(pointers > 0), wide: c.isWide(indices)}
+	shape, indices, pointers := c.Ints(prefix+"shape"), prefix+"indices", c.axisSize(prefix+"indptr", 1)
+	p := pattern{indices: c.Place(indices), nse: c.axisSize(indices, 2), compressed: vec.OneIf(pointers > 0), wide: c.isWide(indices)}
 	most, places := []int{math.MaxInt32, maxKeys}[p.wide], float64(c.Count)
 	for _, size := range shape {
 		places *= float64(size)
@@ -50,7 +50,7 @@ func (c *sparseCall) operand(prefix string) sparseOperand {
 		c.declined, shape = true, []int{1}
 	}
 	p.rank = copy(p.shape[:], shape)
-	width := c.core(indices, 1)
+	width := c.axisSize(indices, 1)
 	c.require(pointers == 0 && width == p.rank || pointers == shape[0]+1 && width == 1 && p.rank == 2)
 	if prefix != "out_" {
 		c.given = append(c.given, p)
@@ -73,9 +73,10 @@ func (c *sparseCall) onto(a sparseOperand, axes []int) projection {
 
 func (a sparseOperand) axes() []int { return []int{0, 1, 2, 3, 4, 5, 6, 7}[:a.rank:a.rank] }
 
-// typed returns the instance of a kernel for the values. Signed integers use that of the unsigned.
+// typed returns the name of a kernel's instance for the type of the values. Signed integers use the
+// unsigned instance.
 func (c *sparseCall) typed(kernel string) string {
-	return strings.Replace(c.named(kernel, c.values), "_i", "_u", 1)
+	return strings.Replace(c.instance(kernel, c.values), "_i", "_u", 1)
 }
 
 // job returns a job that checks each indptr and then does the work. A check waits for the GPU, so

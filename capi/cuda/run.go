@@ -47,7 +47,7 @@ func Plan(ctx context.Context, name string, buffers []table.Buffer, numArgs int,
 	return c, nil
 }
 
-// Coverage says how the call will run, unless its contents make a kernel give up.
+// Coverage says how the call will run. A kernel that finds bad data may still pass it to the host.
 func (c *Call) Coverage() Coverage {
 	if c.job == nil {
 		return OnHost

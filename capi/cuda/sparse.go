@@ -8,7 +8,7 @@ import (
 	"gophax/internal/vec"
 )
 
-// The ops with sparse results, and those of their derivatives.
+// The launchers of the ops with sparse results, and of the ops that their derivatives need.
 
 // withResult starts to read a call that has a sparse result.
 func withResult(l *launch) (c *sparseCall, out sparseOperand) {
@@ -42,7 +42,7 @@ type join struct {
 
 // params lists the entries of both operands. It skips the values of an operand that is not a
 // factor.
-func (j join) params(c *sparseCall, which factors) (p joinParams, left, right keyed) {
+func (j join) params(c *sparseCall, which factors) (p joinParams, left, right keyedList) {
 	others := slices.DeleteFunc(j.right.axes(), func(axis int) bool { return slices.Contains(j.rightMatched, axis) })
 	order, elements := slices.Concat(j.rightMatched, others), c.elementsOf(j.right)
 	if which == leftAndMask {
@@ -77,7 +77,8 @@ func (j join) job(c *sparseCall) *job {
 	})
 }
 
-// In an elementwise product, entries must agree along each axis where neither operand broadcasts.
+// multiply launches an elementwise product. Two entries match if they agree along each axis where
+// neither operand broadcasts.
 func multiply(l *launch) *job {
 	c, out := withResult(l)
 	j := join{left: c.operand("a_"), right: c.operand("b_"), result: out, kept: out.axes()}
@@ -95,7 +96,7 @@ func multiply(l *launch) *job {
 func (c *sparseCall) matrixProduct(result sparseOperand) join {
 	a, b, last := c.operand("a_"), c.operand("b_"), result.rank-1
 	j := join{left: a, right: b, result: result, kept: result.axes()[:last]}
-	if c.require(last > 0 && a.rank == result.rank && b.rank == result.rank && c.core(c.values, 1) == 1); c.declined {
+	if c.require(last > 0 && a.rank == result.rank && b.rank == result.rank && c.axisSize(c.values, 1) == 1); c.declined {
 		return j
 	}
 	c.require(slices.Equal(a.shape[:last], result.shape[:last]) && a.shape[last] == b.shape[last-1] && b.shape[last] == result.shape[last])
@@ -121,16 +122,16 @@ func matmulPartial(l *launch) *job {
 	operands := []sparseOperand{j.left, j.right, j.result}
 	c.require(within(0, len(operands)-1, int(which)))
 	for k, a := range operands {
-		c.require(k == int(which) && l.Dim("nse") == a.nse || k != int(which) && l.core(a.prefix+"data", 2) == a.nse)
+		c.require(k == int(which) && l.Dim("nse") == a.nse || k != int(which) && l.axisSize(a.prefix+"data", 2) == a.nse)
 	}
 	return c.job(Waits, func() {
 		p, left, right := j.params(c, which)
 		onto := c.onto(j.result, j.result.axes())
 		if which != leftAndRight {
 			p.mask = c.keyed(onto, c.Count, false, j.result).entries
-			onto = []keyed{left, right}[which].projection
+			onto = []keyedList{left, right}[which].projection
 		}
-		c.lookUp(keyed{c.joined(p, c.Count*onto.size), onto, c.Count}, operands[which])
+		c.lookUp(keyedList{c.joined(p, c.Count*onto.size), onto, c.Count}, operands[which])
 	})
 }
 

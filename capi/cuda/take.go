@@ -20,7 +20,7 @@ func (l *launch) takeDense() {
 	shape, nse, slices, mode, compressed := l.Ints("shape"), l.Dim("n"), l.Dim("m"), l.Int("mode"), min(l.Dim("p"), 1)
 	buckets := 2 << bits.Len(uint(slices))
 
-	// The scratch is the positions, and then the links, the heads and the fault.
+	// One allocation holds positions, next, heads and fault, in that order. A position takes two int32.
 	links, heads := l.Count*slices, l.Count*buckets
 	memory := newScratch[int32](l, 3*links+heads+1)
 	params := takeParams{
@@ -30,13 +30,13 @@ func (l *launch) takeDense() {
 	}
 	copy(params.shape[:], shape)
 	fill(l, params.heads, heads+1, 0xff)
-	l.start(l.named("take_slices", "take"), l.Count*slices, 0, wordsOf(params))
-	l.start(l.named("take_check", "take"), l.Count*compressed*shape[0], 0, wordsOf(params))
+	l.start(l.instance("take_slices", "take"), l.Count*slices, 0, wordsOf(params))
+	l.start(l.instance("take_check", "take"), l.Count*compressed*shape[0], 0, wordsOf(params))
 	if (compressed == 1 || sparse.Mode(mode) == sparse.Raise) && read(l, params.fault) == 0 {
 		l.fail(errNeedsHost)
 	}
 	l.fillOperand(4, 0)
-	l.start(l.named("take_entries", "data", "take"), l.Count*nse, 0, wordsOf(params))
+	l.start(l.instance("take_entries", "data", "take"), l.Count*nse, 0, wordsOf(params))
 }
 
 // coversTake reports whether the sizes agree, and are ones that the kernels take.
