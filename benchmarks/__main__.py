@@ -58,7 +58,7 @@ def main() -> None:
     if args.area:
         report(args.area, " ".join(args.words))
     else:
-        # A process for each, so that none inherits another's heap.
+        # Each area gets its own process, so that none inherits another's heap.
         for area in AREAS:
             subprocess.run([sys.executable, "-m", "benchmarks", area], check=True)
 

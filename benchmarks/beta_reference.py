@@ -21,14 +21,14 @@ _EDGES = (0, 1, 2, 4, 7, 11, 18, 30, 50)  # of the panels of the quadrature
 
 
 def tails(a: float, b: float, x: float) -> tuple[float, float]:
-    """I and 1 - I."""
+    """The regularised incomplete beta function I, and 1 - I."""
     with mpmath.workdps(_digits(a, b, x, 25)):
         lower, upper = _tails(*map(mpmath.mpf, (a, b, x)))
         return float(lower), float(upper)
 
 
 def _digits(a: float, b: float, x: float, wanted: int) -> int:
-    """Enough for a logarithm of Γ, and for the lesser tail as 1 less the greater."""
+    """The precision that survives cancellation in ln Γ, and in 1 minus the greater tail."""
     size = int(math.log10(max(a, b, 1)))
     with mpmath.workdps(30 + size):
         lost = min(-_log_front(*map(mpmath.mpf, (a, b, x))), -_NEGLIGIBLE) / math.log(10)
@@ -76,7 +76,7 @@ def _nodes() -> list[tuple[Any, Any]]:
 
 
 def row(a: float, b: float, x: float) -> list[float]:
-    """The values of `COLUMNS`. The derivatives by a and b are differences of the lesser tail."""
+    """The values of `COLUMNS`. Derivatives in a and b are finite differences of the lesser tail."""
     small = -int(math.log10(min(a, b, 1)))
     with mpmath.workdps(_digits(a, b, x, 50 + 2 * small)):
         p, q, t = map(mpmath.mpf, (a, b, x))

@@ -26,11 +26,11 @@ def solver(a: Array, b: Array) -> Callable[[], Array] | None:
     form, part = mkl.mkl_get_format_compact(), max(_PART // n**2 // 16, 1) * 16
     x, pool, one = np.empty_like(b), ThreadPoolExecutor(threads), ctypes.c_float(1)
     tables = [y.ctypes.data + y.strides[0] * np.arange(count) for y in (a, b, x)]
-    rooms = np.empty((threads, 2, part * n * max(n, k) + 16), np.float32)
+    workspaces = np.empty((threads, 2, part * n * max(n, k) + 16), np.float32)
 
     def work(thread: int) -> None:
         mkl.MKL_Set_Num_Threads_Local(1)
-        lu, y = (ctypes.c_void_p(room.ctypes.data + 63 & -64) for room in rooms[thread])
+        lu, y = (ctypes.c_void_p(area.ctypes.data + 63 & -64) for area in workspaces[thread])
         info, starts = ctypes.byref(ctypes.c_int()), [table.ctypes.data for table in tables]
         for first in range(thread * part, count, threads * part):
             size = min(part, count - first)
@@ -43,7 +43,7 @@ def solver(a: Array, b: Array) -> Callable[[], Array] | None:
                 mkl.mkl_strsm_compact(*kind, n, k, one, lu, n, y, k, form, size)
             mkl.mkl_sgeunpack_compact(_ROW_MAJOR, n, k, of_x, k, y, k, form, size)
 
-    def solve(_: Any = (a, b)) -> Array:  # which keeps them alive
+    def solve(_: Any = (a, b)) -> Array:  # the default keeps a and b alive
         list(pool.map(work, range(threads)))
         return x
 

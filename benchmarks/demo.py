@@ -8,14 +8,17 @@ import jax.numpy as jnp
 import numpy as np
 
 from benchmarks import problems
-from benchmarks.harness import Case, Contest, duration, figure, jitted, run
+from benchmarks.harness import Call, Case, Contest, duration, figure, jitted, run
 from gophax import graph, linalg, sparse, special
 
 ROW = "{:<36}{:<34}{:>9}{:>10}  {}"
 
+# Our call, a function that checks its answer and puts it in words, and how JAX's own fares.
+Problem = tuple[Call, Callable[[Any], str], str]
+
 
 def planned(function: Callable[..., Any], *args: Any) -> str:
-    """The memory that XLA sets aside for plain JAX code, which is compiled but not run."""
+    """The memory that XLA sets aside for JAX's own version, which is compiled but not run."""
     try:
         plan: Any = jax.jit(function).lower(*args).compile().memory_analysis()
     except OverflowError:
@@ -23,14 +26,13 @@ def planned(function: Callable[..., Any], *args: Any) -> str:
     return f"{figure((plan.temp_size_in_bytes + plan.output_size_in_bytes) / 1e9)} GB"
 
 
-def show(title: str, ours: Callable[[], Any], describe: Callable[[Any], str], in_jax: str) -> None:
-    """`describe` checks the answer, and puts it in words."""
+def show(title: str, ours: Call, describe: Callable[[Any], str], in_jax: str) -> None:
     outcome = run(Case(title, lambda: Contest(ours, describe), memory=True))
     memory = "" if outcome.megabytes is None else f"{figure(outcome.megabytes)} MB"
     print(ROW.format(title, describe(outcome.answer), duration(outcome.seconds), memory, in_jax))
 
 
-def path_gradient() -> None:
+def path_gradient() -> Problem:
     edges, nodes = problems.grid_edges(500), 500 * 500
     weights = np.ones(len(edges), np.float32)
 
@@ -50,15 +52,10 @@ def path_gradient() -> None:
         return f"{total:.5g}; gradient sums to {slopes:.5g}".replace("e+0", "e")
 
     call = jitted(jax.value_and_grad(ours), weights, edges)
-    show(
-        "1. Path gradient, 500×500 grid",
-        call,
-        describe,
-        planned(jax.grad(bellman_ford), weights, edges),
-    )
+    return call, describe, planned(jax.grad(bellman_ford), weights, edges)
 
 
-def ten_million_solves() -> None:
+def ten_million_solves() -> Problem:
     a, b = problems.systems(10_000)
 
     def describe(x: jax.Array) -> str:
@@ -66,40 +63,30 @@ def ten_million_solves() -> None:
         assert error < 1e-6
         return f"worst backward error {error:.0e}"
 
-    show(
-        "2. Ten million 10×10 solves",
-        jitted(linalg.solve, a, b),
-        describe,
-        planned(jnp.linalg.solve, a, b),
-    )
+    return jitted(linalg.solve, a, b), describe, planned(jnp.linalg.solve, a, b)
 
 
-def sparse_product() -> None:
+def sparse_product() -> Problem:
     a = problems.boolean_cube()
 
     def describe(square: Any) -> str:
         assert np.array_equal(square.indices, a.indices) and square.data.all()
         return f"{square.nse:,} entries"
 
-    show(
-        "3. Sparse * sparse, (5, 1000, 1000)",
-        jitted(sparse.multiply, a, a),
-        describe,
-        planned(lambda a: a * a, a),
-    )
+    return jitted(sparse.multiply, a, a), describe, planned(lambda a: a * a, a)
 
 
-def gamma_gradient() -> None:
+def gamma_gradient() -> Problem:
     def describe(slope: jax.Array) -> str:
         np.testing.assert_allclose(slope, 1, rtol=2e-6)
         return f"{slope:.6f}"
 
-    wrong = jax.lax.random_gamma_grad(*map(jnp.asarray, problems.SHARP))
-    call = jitted(special.gamma_grad, *problems.SHARP)
-    show("4. Gamma gradient at a = 2.77e7", call, describe, f"gives {wrong:.2g}")
+    a, x = np.float32(27708268), np.float32(27708266)
+    wrong = jax.lax.random_gamma_grad(jnp.asarray(a), jnp.asarray(x))
+    return jitted(special.gamma_grad, a, x), describe, f"gives {wrong:.2g}"
 
 
-def batch_of_rows() -> None:
+def batch_of_rows() -> Problem:
     y, rows, expected = problems.documents()
 
     def describe(batch: jax.Array) -> str:
@@ -107,20 +94,13 @@ def batch_of_rows() -> None:
         return f"{batch.shape}, equal to SciPy's"
 
     in_jax = planned(lambda y, rows: y[rows].todense(), y, rows)
-    show("5. 1,024 rows of 5 million entries", jitted(sparse.take_dense, y, rows), describe, in_jax)
-
-
-def main() -> None:
-    print(ROW.format("Problem", "Answer", "Time", "Memory", "Plain JAX"))
-    for problem in (
-        path_gradient,
-        ten_million_solves,
-        sparse_product,
-        gamma_gradient,
-        batch_of_rows,
-    ):
-        problem()
+    return jitted(sparse.take_dense, y, rows), describe, in_jax
 
 
 if __name__ == "__main__":
-    main()
+    print(ROW.format("Problem", "Answer", "Time", "Memory", "JAX's own"))
+    show("1. Path gradient, 500×500 grid", *path_gradient())
+    show("2. Ten million 10×10 solves", *ten_million_solves())
+    show("3. Sparse * sparse, (5, 1000, 1000)", *sparse_product())
+    show("4. Gamma gradient at a = 2.77e7", *gamma_gradient())
+    show("5. 1,024 rows of 5 million entries", *batch_of_rows())

@@ -41,7 +41,7 @@ def draw(name: str, axes: dict[str, Any], errors: dict[str, list[Any]], label: s
 
 def gamma() -> None:
     # Both axes are exact in float32. They share their values, so the grid holds the line x = a.
-    # Further along it, JAX may never return.
+    # The grid stops at 1e7, because further along that line JAX may never return.
     axis = np.geomspace(1e-4, 1e7, 89).astype(np.float32)
     a, x = np.meshgrid(axis, axis)
     wanted = np.vectorize(lambda a, x: float(exact(a, x).grad))(a.astype(float), x.astype(float))
@@ -57,7 +57,7 @@ def beta() -> None:
     axis = np.r_[10.0 ** np.arange(-30, -3, 3), 10.0 ** np.arange(-3, 16)].astype(np.float32)
     a, b, side = np.meshgrid(axis.astype(float), axis.astype(float), [-1, 2])
     odds = (a + 1) / (b + 1) * np.exp(side * np.sqrt(1 / (a + 1) + 1 / (b + 1)))
-    # An x above ½ is mirrored, since float32 cannot hold it.
+    # An x above ½ is mirrored to 1 - x, since float32 would round it to 1.
     p, q = np.where(odds > 1, b, a), np.where(odds > 1, a, b)
     x = (np.minimum(odds, 1) / (1 + odds)).astype(np.float32).astype(float)
     wanted = np.array(np.vectorize(tails)(p, q, x))
@@ -65,7 +65,7 @@ def beta() -> None:
     theirs = jax.jit(jax.scipy.special.betainc)
     contenders = {
         "gophax": (special.betainc, special.betaincc),
-        JAX: (theirs, lambda a, b, x: theirs(b, a, 1 - x)),  # as its beta.sf is
+        JAX: (theirs, lambda a, b, x: theirs(b, a, 1 - x)),  # as JAX computes beta.sf
         f"SciPy {scipy.__version__}": (scipy.special.betainc, scipy.special.betaincc),
     }
 

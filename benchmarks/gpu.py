@@ -1,6 +1,6 @@
 """The CUDA kernels beside JAX's own code and the trip to the host, on JAX's default device.
 
-Each is checked against the CPU's. Without GOPHAX_CUDA=all, an untried kernel is itself that trip.
+Each answer is checked against the CPU's. Without GOPHAX_CUDA=all, untried ops make that trip too.
 """
 
 from collections.abc import Callable
@@ -53,10 +53,13 @@ def draws(count: int) -> Contest:
     return contest(partial(random.gamma, dtype=np.float32), jax.random.gamma, key, shapes(count))
 
 
-def gradient(count: int) -> Contest:
+def variates(count: int) -> tuple[np.ndarray, np.ndarray]:
     a = shapes(count)
-    x = rng.standard_gamma(a, dtype=np.float32)
-    return contest(special.gamma_grad, jax.lax.random_gamma_grad, a, x)
+    return a, rng.standard_gamma(a, dtype=np.float32)
+
+
+def gradient(count: int) -> Contest:
+    return contest(special.gamma_grad, jax.lax.random_gamma_grad, *variates(count))
 
 
 def rows(height: int, width: int, count: int) -> Contest:
@@ -68,7 +71,7 @@ def rows(height: int, width: int, count: int) -> Contest:
     a = BCOO.from_scipy_sparse(m)
     if a.nse * count < 1 << 27:  # JAX's own makes arrays of this size
         peers = {"JAX": jitted(lambda a, wanted: a[wanted].todense(), a, wanted)}
-    else:  # the least that any call can take
+    else:  # filling the result is the least that any call can do
         peers = {"jnp.full": jitted(lambda x: jnp.full((count, width), x), np.float32(0))}
     return Contest(
         jitted(sparse.take_dense, a, wanted),
@@ -83,7 +86,7 @@ def beside_the_host(
     *args: Any,
     view: Callable[[Any], Any] = lambda answer: answer,
 ) -> Contest:
-    """The answer is that of the trip to the host, in so far as `view` shows it."""
+    """Our answer must equal that of the trip to the host, once `view` is applied to both."""
     with mock.patch.object(lowering, "NATIVE_PLATFORMS", set()):
         trip = jitted(lambda *args: ours(*args), *args)
     peers = {} if theirs is None else {"JAX": jitted(theirs, *args)}
@@ -117,9 +120,8 @@ def decompositions(name: str, n: int, count: int) -> Contest:
 
 
 def incomplete(name: str, count: int) -> Contest:
-    a = shapes(count)
-    x = rng.standard_gamma(a, dtype=np.float32)
-    return beside_the_host(getattr(special, name), getattr(jax.scipy.special, name), a, x)
+    ours, theirs = getattr(special, name), getattr(jax.scipy.special, name)
+    return beside_the_host(ours, theirs, *variates(count))
 
 
 def path_gradient(side: int) -> Contest:
@@ -141,7 +143,7 @@ def scattered(size: int, per_row: int) -> BCOO:
 
 def boolean_product(side: int) -> Contest:
     a = BCOO.fromdense(jnp.asarray(rng.random((5, side, side)) < 0.01))
-    # JAX's own has an element for each pair of entries.
+    # JAX's own is left out: it makes an array with an element for each pair of entries.
     return beside_the_host(sparse.multiply, None, a, a)
 
 
@@ -154,9 +156,9 @@ def merged(name: str, size: int) -> Contest:
     return beside_the_host(partial(sparse.matmul, nse=12 * a.nse), None, a, b)
 
 
-def with_dense(name: str, size: int, columns: int) -> Contest:
-    a, x = scattered(size, 10), rng.standard_normal((size, columns), np.float32)
-    if name == "matmul":
+def with_dense(name: str, size: int) -> Contest:
+    a, x = scattered(size, 10), rng.standard_normal((size, 64), np.float32)
+    if name == "sparse @ dense":
         return beside_the_host(sparse.matmul, lambda a, x: a @ x, a, x)
 
     def theirs(x: jax.Array, a: BCOO) -> jax.Array:
@@ -172,6 +174,7 @@ def cases(scale: float = 1) -> list[harness.Case]:
     def side(n: int) -> int:
         return round(n * scale**0.5)
 
+    size = scaled(100_000)  # the rows of a large sparse matrix
     return [
         *(
             Case(f"{name}, {n}×{n}, {count:,}", partial(matrices, name, n, scaled(count)))
@@ -183,7 +186,7 @@ def cases(scale: float = 1) -> list[harness.Case]:
         Case("take_dense, 128 rows of 500,000 entries", partial(rows, scaled(10_000), 2500, 128)),
         Case(
             "take_dense, 1,024 rows of 5 million entries",
-            partial(rows, scaled(100_000), scaled(25_000), 1024),
+            partial(rows, size, scaled(25_000), 1024),
         ),
         *(
             Case(
@@ -203,15 +206,12 @@ def cases(scale: float = 1) -> list[harness.Case]:
         Case("raster gradient, 4,000 of 18×18", partial(raster_gradient, scaled(4000), 18)),
         Case("sparse * sparse, (5, 1000, 1000)", partial(boolean_product, side(1000)), bar=3),
         *(
-            Case(f"sparse {name}, a million entries", partial(merged, name, scaled(100_000)))
+            Case(f"sparse {name}, a million entries", partial(merged, name, size))
             for name in ("add", "sum_duplicates", "matmul")
         ),
         *(
-            Case(
-                f"{title}, a million entries, 64 columns",
-                partial(with_dense, name, scaled(100_000), 64),
-            )
-            for name, title in (("matmul", "sparse @ dense"), ("sampled_matmul", "sampled_matmul"))
+            Case(f"{name}, a million entries, 64 columns", partial(with_dense, name, size))
+            for name in ("sparse @ dense", "sampled_matmul")
         ),
     ]
 

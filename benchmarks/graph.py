@@ -1,6 +1,6 @@
-"""Shortest paths in float32 under `jit`, building the adjacency included.
+"""Shortest paths in float32 under `jit`. Our times include building the adjacency lists.
 
-SciPy is handed a ready CSR matrix, and finds distances alone, also where gophax differentiates.
+SciPy is given a ready CSR matrix. It finds only distances, even where gophax also differentiates.
 """
 
 from collections.abc import Callable
@@ -17,7 +17,8 @@ from scipy.sparse.linalg import splu, spsolve
 from skimage.graph import MCP_Geometric
 
 from benchmarks import peers
-from benchmarks.harness import Case, Contest, jitted
+from benchmarks.harness import Case, Contest, jitted, matching
+from benchmarks.problems import grid_edges
 from gophax import graph
 
 Array = NDArray[Any]
@@ -30,13 +31,6 @@ class Network(NamedTuple):
 
     def matrix(self) -> Any:
         return csr_array((self.weights.astype(float), self.edges.T), (self.nodes,) * 2)
-
-
-def grid_edges(side: int) -> Array:
-    cells = np.arange(side * side, dtype=np.int32).reshape(side, side)
-    pairs = [(cells[:, :-1], cells[:, 1:]), (cells[:-1], cells[1:])]
-    forward = np.concatenate([np.stack(pair, -1).reshape(-1, 2) for pair in pairs])
-    return np.concatenate([forward, forward[:, ::-1]])
 
 
 def uniform(*shape: int, low: float = 0.1) -> Array:
@@ -78,13 +72,12 @@ def spaced(count: int, nodes: int) -> Array:
 def search(make: Callable[[], Network], count: int = 1) -> Contest:
     net = make()
     sources = spaced(count, net.nodes)
-    method = csgraph.dijkstra if net.weights.min() >= 0 else None
     ours = jitted(partial(graph.distances, num_nodes=net.nodes), *net[:2], sources)
-    if method is None:
-        # SciPy's methods for negative weights take V·E steps, so the answer checks itself.
+    if net.weights.min() < 0:
+        # SciPy's methods for negative weights take V·E steps, so check Bellman's equations instead.
         return Contest(ours, partial(check_tight, net))
-    peer = partial(method, net.matrix(), indices=sources)
-    return Contest(ours, lambda d: assert_allclose(d, peer(), rtol=1e-7), {"SciPy": peer})
+    peer = partial(csgraph.dijkstra, net.matrix(), indices=sources)
+    return matching(ours, {"SciPy": peer}, rtol=1e-7)
 
 
 def check_tight(net: Network, found: Any) -> None:
@@ -123,21 +116,25 @@ def windows(count: int = 2500, side: int = 41) -> Contest:
         return [csgraph.dijkstra(m, indices=[nodes // 2])[0] for m in matrices]
 
     mapped = jax.vmap(lambda w, e: graph.distances(w, e, nodes // 2, nodes), (0, None))
-    ours = jitted(mapped, weights, edges)
-    return Contest(ours, lambda d: assert_allclose(d, peer(), rtol=1e-7), {"SciPy": peer})
+    return matching(jitted(mapped, weights, edges), {"SciPy": peer}, rtol=1e-7)
 
 
-def raster(side: int, differentiate: bool = False) -> Contest:
-    cost, source = uniform(side, side), (side // 2, side // 2)
+def raster(side: int, axes: int = 2, differentiate: bool = False) -> Contest:
+    """Distances from the middle, with steps to every cell that touches, even at a corner."""
+    cost, source = uniform(*[side] * axes), (side // 2,) * axes
 
     def peer() -> Any:
         return MCP_Geometric(cost).find_costs([source])[0]
 
-    find, rivals = partial(graph.grid_distances, sources=source), {"MCP_Geometric": peer}
+    find = partial(graph.grid_distances, sources=source, neighbors=3**axes - 1)
+    rivals = {"MCP_Geometric": peer}
+    # In dijkstra3d, a step has the cost of the voxel that it enters.
+    if axes == 3 and (dijkstra3d := peers.module("dijkstra3d")):
+        rivals["dijkstra3d"] = partial(dijkstra3d.distance_field, np.asfortranarray(cost), source)
     if differentiate:
         ours = jitted(jax.value_and_grad(lambda c: find(c).sum()), cost)
         return Contest(ours, partial(check_gradient, cost, peer().sum()), rivals)
-    return Contest(jitted(find, cost), lambda d: assert_allclose(d, peer(), rtol=1e-6), rivals)
+    return matching(jitted(find, cost), rivals, rtol=1e-6)
 
 
 def soft(side: int, temperature: float) -> Contest:
@@ -152,30 +149,16 @@ def soft(side: int, temperature: float) -> Contest:
         return -temperature * np.log(sums)
 
     find = partial(graph.soft_distances, sources=0, num_nodes=net.nodes, temperature=temperature)
-    ours = jitted(find, *net[:2])
-    return Contest(ours, lambda d: assert_allclose(d, peer(), rtol=1e-5), {"spsolve": peer})
+    return matching(jitted(find, *net[:2]), {"spsolve": peer}, rtol=1e-5)
 
 
 def plateaus(side: int = 500) -> Contest:
-    """Half the cells are free. The peer is our own search of a raster with none."""
+    """Half the cells cost nothing. The peer is our own search of a raster with no such cells."""
     noise = np.random.default_rng(1).normal(size=(side, side)).astype(np.float32)
     cost, find = np.maximum(noise, 0), partial(graph.grid_distances, sources=(0, 0))
     expected = MCP_Geometric(cost).find_costs([(0, 0)])[0]
     rivals = {"no zeros": jitted(find, abs(noise))}
     return Contest(jitted(find, cost), lambda d: assert_allclose(d, expected, rtol=1e-6), rivals)
-
-
-def volume(side: int = 100) -> Contest:
-    cost, source = uniform(side, side, side), (side // 2,) * 3
-
-    def peer() -> Any:
-        return MCP_Geometric(cost).find_costs([source])[0]
-
-    ours = jitted(partial(graph.grid_distances, sources=source, neighbors=26), cost)
-    rivals = {"MCP_Geometric": peer}
-    if dijkstra3d := peers.module("dijkstra3d"):  # whose steps cost the voxel that they enter
-        rivals["dijkstra3d"] = partial(dijkstra3d.distance_field, np.asfortranarray(cost), source)
-    return Contest(ours, lambda d: assert_allclose(d, peer(), rtol=1e-6), rivals)
 
 
 def uphill(side: int = 1000) -> Contest:
@@ -205,7 +188,7 @@ def pairs(count: int = 1000, side: int = 500) -> Contest:
 
 
 def roads(side: int = 173) -> Network:
-    """A grid of two-way streets with a quarter missing, and faster avenues along every tenth."""
+    """A grid of two-way streets with a quarter missing, and faster avenues on every tenth line."""
     rng, streets = np.random.default_rng(0), np.split(grid_edges(side), 2)[0]
     rows, columns = np.divmod(streets, side)
     avenue = (rows % 10 == 0).all(1) | (columns % 10 == 0).all(1)
@@ -251,8 +234,7 @@ def expected(theta: float, side: int = 300, count: int = 16) -> Contest:
         return (means - means[ends]).T
 
     find = partial(graph.expected_costs, goals=goals, num_nodes=nodes, theta=theta)
-    ours = jitted(find, cost, affinity, edges)
-    return Contest(ours, lambda d: assert_allclose(d, peer(), rtol=1e-5), {"splu": peer})
+    return matching(jitted(find, cost, affinity, edges), {"splu": peer}, rtol=1e-5)
 
 
 CASES = [
@@ -266,10 +248,10 @@ CASES = [
     Case("250,000 nodes with hubs, one source", partial(search, hubs), bar=1),
     Case("2,500 windows of 41×41, by vmap", windows),
     Case("1000×1000 raster", partial(raster, 1000), bar=4, memory=True),
-    Case("1000×1000 raster, with gradient", partial(raster, 1000, True), memory=True),
+    Case("1000×1000 raster, with gradient", partial(raster, 1000, differentiate=True), memory=True),
     Case("500×500 raster, half of it free", plateaus, bar=1 / 3),
     Case("500×500 raster, 1,000 pairs, with gradient", pairs, megabytes=50),
-    Case("100×100×100 volume, 26 neighbours", volume, bar=5, memory=True),
+    Case("100×100×100 volume, 26 neighbours", partial(raster, 100, 3), bar=5, memory=True),
     Case("1000×1000 terrain, uphill costs", uphill, bar=3, memory=True),
     Case("assign, 1,000 zones on 30,000 nodes of road", traffic, bar=6, memory=True),
     Case("soft distances, 200×200 grid, temperature 0.2", partial(soft, 200, 0.2), memory=True),

@@ -30,7 +30,7 @@ import gophax
 Call = Callable[[], Any]
 
 _ROUNDS = 9
-_BUDGET = 1.5  # seconds of timing for one contender, after which it sits out
+_BUDGET = 1.5  # seconds of timing, after which a contender skips the remaining rounds
 _SAMPLE = 0.01  # seconds; a quicker call is repeated to fill one sample
 _SETTLE = 0.05  # seconds, at most, between one contender and the next
 _SCRATCH_KEPT = 1.05  # seconds for which gophax keeps freed scratch
@@ -41,7 +41,7 @@ class Contest:
     ours: Call
     check: Callable[[Any], object]  # raises if our answer is wrong
     peers: Mapping[str, Call] = field(default_factory=dict)
-    sample: float = 1  # the share of a batch that the peers work on, one element after another
+    sample: float = 1  # the share of the batch that the peers do; their times are scaled up
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Case:
     prepare: Callable[[], Contest]
     bar: float | None = None  # the least speed-up wanted over the first peer
     megabytes: float | None = None  # the most memory wanted
-    memory: bool = False  # measure memory, though it has no bar
+    memory: bool = False  # measure memory even if `megabytes` is None
     repeats: int = 1  # how often each contender does the work in one call
 
 
@@ -75,18 +75,30 @@ def jitted(function: Callable[..., Any], *args: Any, repeats: int = 1) -> Call:
     return call
 
 
+def jitted_x64(function: Callable[..., Any], *args: Any) -> Call:
+    """As `jitted`, with JAX's 64-bit types enabled if an argument is a float64 array."""
+    with jax.enable_x64(any(isinstance(x, np.ndarray) and x.dtype == np.float64 for x in args)):
+        return jitted(function, *args)
+
+
+def matching(ours: Call, peers: Mapping[str, Call], **tolerances: Any) -> Contest:
+    """A contest in which our answer must be close to that of the first peer."""
+    first = next(iter(peers.values()))
+    return Contest(ours, lambda x: np.testing.assert_allclose(x, first(), **tolerances), peers)
+
+
 def installed(function: Callable[..., Any], *args: Any) -> Call:
     with gophax.install():
         return jitted(function, *args)
 
 
 def both(check: Callable[[Any], object], function: Callable[..., Any], *args: Any) -> Contest:
-    """Plain JAX code, compiled with `gophax.install()` and without."""
+    """Unchanged JAX code, compiled with `gophax.install()` and without."""
     return Contest(installed(function, *args), check, {"without": jitted(function, *args)})
 
 
 def alike(function: Callable[..., Any], *args: Any, tolerance: float = 1e-3) -> Contest:
-    """As `both`, for a program whose answers must be JAX's, relative to the largest."""
+    """As `both`, where the answers must be JAX's, to within `tolerance` times the largest one."""
 
     def check(answer: Any) -> None:
         expected = contest.peers["without"]()
@@ -135,8 +147,8 @@ def _time(call: Call, count: int) -> float:
 
 
 def _with_peak_memory(call: Call) -> tuple[Any, float | None]:
-    """Return call's answer, and how far the resident set rose: the result, XLA's temporaries
-    and the kernel's own scratch. Only Linux can tell."""
+    """Return the call's answer, and on Linux the peak rise of the resident set. That counts the
+    result, XLA's temporaries and the kernel's own scratch."""
     peak_reset = Path("/proc/self/clear_refs")
     if not peak_reset.exists():
         return call(), None

@@ -1,4 +1,4 @@
-"""Plain JAX and NumPyro code, compiled with `gophax.install()` and without."""
+"""Unchanged JAX and NumPyro code, compiled with `gophax.install()` and without."""
 
 from functools import partial
 
@@ -11,8 +11,7 @@ from numpyro.infer import SVI, Trace_ELBO
 
 from benchmarks import problems
 from benchmarks.harness import Case, Contest, both, installed, jitted
-
-KEY = jax.random.key(0)
+from benchmarks.programs import KEY, positive
 
 
 def solve(thousands: int, mapped: bool = False, with_peer: bool = True) -> Contest:
@@ -37,14 +36,7 @@ def singular_values() -> Contest:
 
 def dirichlet_gradient() -> Contest:
     c = np.random.default_rng(0).uniform(0.1, 5, (2000, 50)).astype(np.float32)
-    total = c.sum(axis=1)
-
-    def check(slopes: jax.Array) -> None:
-        # The mean of the first share is c₀/Σc.
-        np.testing.assert_allclose(
-            slopes[:, 0].mean(), ((total - c[:, 0]) / total**2).mean(), rtol=0.05
-        )
-
+    check = partial(problems.check_dirichlet_gradient, c)
     return both(check, jax.grad(lambda c: dist.Dirichlet(c).rsample(KEY)[:, 0].sum()), c)
 
 
@@ -60,21 +52,17 @@ def topic_model_step(documents: int = 500, topics: int = 20, words: int = 2000) 
         numpyro.factor("words", (counts * jnp.log(shares)).sum())
 
     def guide(counts: jax.Array) -> None:
-        positive = dist.constraints.positive
-        factors(
-            numpyro.param("of_topics", jnp.ones((topics, words)), constraint=positive),
-            numpyro.param("of_documents", jnp.ones((documents, topics)), constraint=positive),
-        )
+        of_topics = positive("of_topics", jnp.ones((topics, words)))
+        factors(of_topics, positive("of_documents", jnp.ones((documents, topics))))
 
     svi = SVI(model, guide, numpyro.optim.Adam(0.05), Trace_ELBO())
     state = svi.init(KEY, counts)
     _, expected = jitted(svi.update, state, counts)()
-    return both(
-        lambda step: np.testing.assert_allclose(step[1], expected, rtol=0.01),
-        svi.update,
-        state,
-        counts,
-    )
+
+    def check(step: tuple[jax.Array, ...]) -> None:
+        np.testing.assert_allclose(step[1], expected, rtol=0.01)
+
+    return both(check, svi.update, state, counts)
 
 
 def sparse_square() -> Contest:
@@ -93,12 +81,11 @@ def batch_of_rows() -> Contest:
 def times_dense() -> Contest:
     y, rows, dense_rows = problems.documents()
     x = np.random.default_rng(1).random((25_000, 16), np.float32)
-    return both(
-        lambda z: np.testing.assert_allclose(z[rows], dense_rows @ x, rtol=1e-4),
-        lambda y, x: y @ x,
-        y,
-        x,
-    )
+
+    def check(z: jax.Array) -> None:
+        np.testing.assert_allclose(z[rows], dense_rows @ x, rtol=1e-4)
+
+    return both(check, lambda y, x: y @ x, y, x)
 
 
 CASES = [

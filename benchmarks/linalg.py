@@ -1,7 +1,6 @@
 """Stacks of small matrices, beside `jnp.linalg` and `np.linalg`."""
 
 import os
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
@@ -11,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from benchmarks import compact
-from benchmarks.harness import Case, Contest, alike, both, jitted
+from benchmarks.harness import Case, Contest, alike, both, jitted, jitted_x64, matching
 from benchmarks.peers import mkl_path
 from gophax import linalg
 
@@ -26,7 +25,7 @@ BARS = {
     "eigh": (15, 8, 2),
     "svd": (20, 10, 2),
 }
-# The function, type, batch, rows, columns and bar.
+# The cases under install(): the function, dtype, batch size, rows, columns and bar.
 HOOKED = [
     ("eigh", np.complex64, 10_000, 8, 8, 6),
     ("svd", np.complex64, 10_000, 8, 8, 6),
@@ -66,7 +65,7 @@ def matrices(name: str, n: int, count: int, dtype: Any, seed: int = 0) -> Array:
 
 
 def assert_small(error: Array, scale: Array | float) -> None:
-    """Every matrix of errors is within a few roundings of its scale."""
+    """Assert that each error is at most a few roundings of its matrix's scale."""
     assert (abs(error) <= 8 * error.shape[1] * np.finfo(error.dtype).eps * scale).all()
 
 
@@ -75,7 +74,7 @@ def norm(a: Array) -> Array:
 
 
 def check(name: str, a: Array, b: Array, results: list[Array]) -> None:
-    """Judge each answer by its backward error, and each factor by what it must be."""
+    """Judge each answer by its backward error, and each factor by its shape or orthogonality."""
     eye = np.eye(a.shape[-1], dtype=a.dtype)
     match name, results:
         case "solve" | "inv", [x]:
@@ -107,15 +106,10 @@ def check_all(name: str, a: Array, b: Array, answer: Any) -> None:
         list(pool.map(check_block, range(0, len(a), BLOCK)))
 
 
-def staged(function: Callable[..., Any], *args: Array) -> Callable[[], Any]:
-    with jax.enable_x64(args[0].dtype == np.float64):
-        return jitted(function, *args)
-
-
 def contest(name: str, n: int, count: int, dtype: Any, *, numpy: bool = False) -> Contest:
     a, b = matrices(name, n, count, dtype), normal((count, n, 1), dtype, 1)
     args = (a, b) if name == "solve" else (a,)
-    bind, peer, module = (partial, "np", np) if numpy else (staged, "jnp", jnp)
+    bind, peer, module = (partial, "np", np) if numpy else (jitted_x64, "jnp", jnp)
     return Contest(
         ours=bind(getattr(linalg, name), *args),
         peers={f"{peer}.linalg": bind(getattr(module.linalg, name), *args)},
@@ -174,40 +168,30 @@ def many(name: str) -> Contest:
 def gradient(name: str, n: int, count: int) -> Contest:
     a, b = matrices("cholesky", n, count, np.float32), normal((count, n, 1), np.float32, 1)
 
-    def call(module: Any) -> Callable[[], Any]:
-        def loss(a: Array) -> Array:
-            return (getattr(module, name)(*((a, b) if name == "solve" else (a,))) ** 2).sum()
+    def loss(module: Any, a: Array) -> Array:
+        return (getattr(module, name)(*((a, b) if name == "solve" else (a,))) ** 2).sum()
 
-        return jitted(jax.grad(loss), a)
-
-    theirs = call(jnp.linalg)
+    ours, theirs = (jitted(jax.grad(partial(loss, module)), a) for module in (linalg, jnp.linalg))
 
     def compare(found: Array) -> None:
         expected = np.asarray(theirs())
         assert (norm(np.asarray(found) - expected) <= 1e-3 * norm(expected)).all()
 
-    return Contest(call(linalg), compare, {"jnp.linalg": theirs})
+    return Contest(ours, compare, {"jnp.linalg": theirs})
 
 
 def chain(n: int) -> Contest:
     """Each step factors one matrix, made from the factor before."""
     a = matrices("cholesky", n, 1, np.float32)[0]
 
-    def call(module: Any) -> Callable[[], Any]:
-        def run(a: Array) -> Array:
-            def step(low: Array, _: None) -> tuple[Array, None]:
-                return module.cholesky(a + 0.1 * low), None
+    def run(module: Any, a: Array) -> Array:
+        def step(low: Array, _: None) -> tuple[Array, None]:
+            return module.cholesky(a + 0.1 * low), None
 
-            return jax.lax.scan(step, a, length=STEPS)[0]
+        return jax.lax.scan(step, a, length=STEPS)[0]
 
-        return jitted(run, a)
-
-    theirs = call(jnp.linalg)
-
-    def compare(found: Array) -> None:
-        np.testing.assert_allclose(found, theirs(), rtol=1e-4, atol=1e-6)
-
-    return Contest(call(linalg), compare, {"jnp.linalg": theirs})
+    ours, theirs = (jitted(partial(run, module), a) for module in (linalg, jnp.linalg))
+    return matching(ours, {"jnp.linalg": theirs}, rtol=1e-4, atol=1e-6)
 
 
 def _cases() -> list[Case]:

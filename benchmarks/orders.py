@@ -1,4 +1,4 @@
-"""Draws docs/linalg_orders.png, the time of a flop by order: `python -m benchmarks.orders`."""
+"""Draws docs/linalg_orders.png, the time per flop by order: `python -m benchmarks.orders`."""
 
 import timeit
 from pathlib import Path
@@ -11,8 +11,8 @@ from gophax import linalg
 from gophax._core.constants import MAX_BLOCKED, MAX_ORDER
 
 OUTPUT = Path(__file__).parents[1] / "docs/linalg_orders.png"
-NUMBERS = 1 << 19  # in a batch
-ROUNDS = 8  # over all the orders, so that a slow spell spares some timing of each
+ENTRIES = 1 << 19  # in a batch
+ROUNDS = 8  # each times every order, so a slow period cannot spoil all the timings of one
 
 # The greatest order, and the flops of the textbook algorithm (Golub and Van Loan).
 ROUTINES = {
@@ -29,7 +29,7 @@ def seconds_each(name: str, orders: range) -> list[float]:
     """The least time of one float32 matrix in a NumPy batch, on all cores."""
     timers, function = [], getattr(linalg, name)
     for n in orders:
-        count = NUMBERS // n**2
+        count = ENTRIES // n**2
         a, b = matrices(name, n, count, np.float32), normal((count, n, 1), np.float32, 1)
         args = (a, b) if name == "solve" else (a,)
         check_all(name, a, b, function(*args))

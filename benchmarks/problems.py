@@ -1,12 +1,10 @@
-"""The inputs of five problems that break JAX, for the demo and for the benchmark of `install`."""
+"""Inputs and checks that the demo and several benchmarks share."""
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import scipy.sparse
 from jax.experimental.sparse import BCOO
-
-SHARP = np.float32(27708268), np.float32(27708266)  # a shape, and a variate of it
 
 
 def grid_edges(side: int) -> np.ndarray:
@@ -18,7 +16,7 @@ def grid_edges(side: int) -> np.ndarray:
 
 @jax.jit(static_argnums=0)
 def systems(thousands: int) -> tuple[jax.Array, jax.Array]:
-    """So many thousand 10×10 systems, all different, made with no second copy."""
+    """`1000 * thousands` different 10×10 systems, built without a temporary of their size."""
     first, second, third = jax.random.split(jax.random.key(0), 3)
     a = jax.random.normal(first, (thousands, 1, 10, 10)) + jax.random.normal(second, (1000, 10, 10))
     b = jnp.broadcast_to(jax.random.normal(third, (10, 1)), (1000 * thousands, 10, 1))
@@ -37,6 +35,13 @@ def backward_error(a: jax.Array, b: jax.Array, x: jax.Array) -> jax.Array:
     return jax.lax.map(worst, tuple(z.reshape(-1, 1000, *z.shape[1:]) for z in (a, b, x))).max()
 
 
+def check_dirichlet_gradient(alpha: np.ndarray, slopes: jax.Array) -> None:
+    """`slopes` is the gradient of a draw's first share, whose mean is α₀/Σα."""
+    total = alpha.sum(1)
+    wanted = np.mean((total - alpha[:, 0]) / total**2)
+    np.testing.assert_allclose(slopes[:, 0].mean(), wanted, rtol=0.05)
+
+
 def boolean_cube() -> BCOO:
     return BCOO.fromdense(jnp.asarray(np.random.default_rng(0).random((5, 1000, 1000)) < 0.01))
 
@@ -52,7 +57,7 @@ def documents() -> tuple[BCOO, np.ndarray, np.ndarray]:
 
 
 def laplacian(side: int, shift: float = 0.1) -> BCOO:
-    """That of a square grid, plus `shift` times the identity."""
+    """The Laplacian of a square grid, plus `shift` times the identity."""
     rows, columns = grid_edges(side).T
     links = scipy.sparse.csr_array((np.ones(len(rows), np.float32), (rows, columns)))
     degrees = scipy.sparse.diags_array(links.sum(axis=1) + np.float32(shift))

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 import scipy.linalg
 
-from benchmarks.harness import Call, Case, Contest, both, jitted
+from benchmarks.harness import Call, Case, Contest, both, jitted, matching
 from benchmarks.linalg import Array, assert_small, norm, normal
 from gophax import linalg
 
@@ -16,7 +16,7 @@ from gophax import linalg
 def matmul(n: int, count: int) -> Contest:
     a, b = (normal((count, n, n), np.float32, seed) for seed in (0, 1))
     peers: dict[str, Call] = {"NumPy": partial(np.matmul, a, b), "jnp": jitted(jnp.matmul, a, b)}
-    peers["an addition"] = jitted(jnp.add, a.ravel(), b.ravel())  # which moves as much memory
+    peers["an addition"] = jitted(jnp.add, a.ravel(), b.ravel())  # it moves as much memory
     return Contest(
         jitted(linalg.matmul, a, b), lambda c: assert_small(c - a @ b, norm(a) * norm(b)), peers
     )
@@ -57,18 +57,15 @@ def logarithm_by_svd(a: Array) -> Array:
 
 
 def mapped(name: str, peer: Callable[[Array], Array], n: int, count: int) -> Contest:
-    """The values are far apart, so that the peer's gradient is right too."""
+    """The eigenvalues are far apart, so that the peer's gradient is right too."""
     q = np.linalg.qr(normal((count, n, n), np.float32, 0))[0]
     a = q * np.arange(1, n + 1, dtype=np.float32) @ q.mT
 
     def gradient(function: Callable[[Array], Array]) -> Call:
         return jitted(jax.grad(lambda a: jnp.sin(function(a)).sum()), a)
 
-    def check(found: Array) -> None:
-        np.testing.assert_allclose(found, theirs(), atol=1e-4)
-
-    theirs = gradient(peer)
-    return Contest(gradient(partial(getattr(linalg, name), jnp.log)), check, {"jnp.linalg": theirs})
+    ours = gradient(partial(getattr(linalg, name), jnp.log))
+    return matching(ours, {"jnp.linalg": gradient(peer)}, atol=1e-4)
 
 
 CASES = [

@@ -1,4 +1,4 @@
-"""Whole programs in plain JAX and NumPyro, compiled with `gophax.install()` and without."""
+"""Whole programs in unchanged JAX and NumPyro, compiled with `gophax.install()` and without."""
 
 import math
 from collections.abc import Callable
@@ -28,7 +28,7 @@ def normal(*shape: int) -> np.ndarray:
 
 
 def likelihood(f: jax.Array, h: Any, readings: jax.Array) -> jax.Array:
-    """Of a Kalman filter's readings, for the dynamics f and the sensors h."""
+    """The log-likelihood of a Kalman filter's readings, for the dynamics f and the sensors h."""
     sensors, states = h.shape
 
     def step(belief: Any, y: jax.Array) -> Any:
@@ -57,7 +57,7 @@ def kalman_filters(count: int, states: int) -> Contest:
 
 
 def trained(loss: Callable[..., jax.Array], shapes: list[tuple[int, ...]], x: Any) -> Contest:
-    """The gradient of a network's loss, by weights of these shapes."""
+    """The gradient of a network's loss with respect to weights of these shapes."""
     weights = [normal(*shape) / math.prod(shape[:-1]) ** 0.5 for shape in shapes]
     return alike(jax.grad(loss), weights, x)
 
@@ -96,7 +96,7 @@ def gibbs(steps: int = 5000) -> Contest:
 
         return jax.lax.scan(step, jnp.float32(1), jax.random.split(key, steps))[1]
 
-    # At rest, the mean is 1 + mean/2.
+    # The stationary mean m satisfies m = 1 + m/2.
     return both(lambda x: np.testing.assert_allclose(x.mean(), 2, rtol=0.08), chain, KEY)
 
 
@@ -156,10 +156,8 @@ def deep_exponential_family(faces: int = 100, pixels: int = 1024) -> Contest:
 
     def guide(_: jax.Array) -> None:
         for name, shape in shapes.items():
-            a, rate = (
-                positive(f"a_{name}", jnp.ones(shape)),
-                positive(f"b_{name}", jnp.full(shape, 10.0)),
-            )
+            a = positive(f"a_{name}", jnp.ones(shape))
+            rate = positive(f"b_{name}", jnp.full(shape, 10.0))
             numpyro.sample(name, dist.Gamma(a, rate).to_event(2))
 
     def check(result: Any) -> None:
@@ -171,7 +169,7 @@ def deep_exponential_family(faces: int = 100, pixels: int = 1024) -> Contest:
 
 
 def nuts(model: Any, data: Any, draws: int = 20) -> Contest:
-    """The step is so short that every tree is full: with and without, the work is the same."""
+    """The step is so short that every tree is full, so `install()` does not change the work."""
     start = initialize_model(KEY, model, model_args=(data,)).param_info.z
     kernel = NUTS(
         model, step_size=1e-3, adapt_step_size=False, adapt_mass_matrix=False, max_tree_depth=6

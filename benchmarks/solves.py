@@ -1,7 +1,7 @@
 """Sparse systems in float64, beside SuperLU and CHOLMOD.
 
-Every call gets other values than the last, so that it finds no factors in the cache. Where the
-analysis is included, it gets other indices too. For a batch, the peers solve a sample of the
+Every call gets different values from the last, so that it finds no factors in the cache. Where the
+analysis is included, the indices differ too. For a batch, the peers solve a sample of the
 systems, and CHOLMOD analyses the pattern beforehand.
 """
 
@@ -20,13 +20,12 @@ from scipy.sparse.linalg import splu
 
 import gophax
 from benchmarks import cholmod
-from benchmarks.harness import Call, Case, Contest
+from benchmarks.harness import Call, Case, Contest, jitted_x64
 from gophax import graph, sparse
 
 Network = tuple[Any, int]  # edges, each listed once, and the number of nodes
 
-
-_NUDGES = itertools.count()  # no two contenders get the same
+_NUDGES = itertools.count()  # makes each copy of the values differ from all others
 
 
 def lattice(*shape: int) -> Network:
@@ -56,7 +55,7 @@ def superlu(a: Any, symmetric: bool = True) -> Any:
 def alternating(function: Callable[..., Any], data: Any, *rest: Any) -> Call:
     """Compile function(data, *rest), and call it on data whose last digits differ each time."""
     with jax.enable_x64():
-        # Values that come round again do so only after the cache has dropped their factors.
+        # There are enough copies that the cache drops a copy's factors before its next turn.
         count = 2 if data.ndim > 1 else 40 if data.nbytes < 4e6 else 4
         copies = [jax.device_put(data * (1 + next(_NUDGES) * 2**-51)) for _ in range(count)]
         rest = jax.device_put(rest)
@@ -117,8 +116,8 @@ def batch(network: Network, count: int, assume_a: str) -> Contest:
     return Contest(systems.call(systems.solve), systems.check, peers, sample / count)
 
 
-def lone(make: Callable[[], Network], assume_a: str) -> Contest:
-    """With the analysis. A coordinate that wraps makes the same matrix a new pattern."""
+def cold(make: Callable[[], Network], assume_a: str) -> Contest:
+    """Each call makes one more index negative. The matrix is the same, but misses the cache."""
     systems = Systems(make(), 1, assume_a)
     with jax.enable_x64():
         data, b = jax.device_put((systems.data[0], systems.b[0]))
@@ -174,13 +173,12 @@ def windows(side: int, count: int) -> Contest:
 
 
 def installed(make: Callable[[Any], Any]) -> Contest:
-    """JAX's `spsolve`, with and without `install()`. Each call swaps two more entries of a row."""
+    """JAX's `spsolve`, with and without `install()`. Each call reorders a row, to miss the cache."""
     a = sp.csr_array(make(np.random.default_rng(0)))
     data, indices, b = a.data.copy(), a.indices.copy(), np.ones(a.shape[0])
     firsts = itertools.cycle(a.indptr[:-1][np.diff(a.indptr) > 1])
     with jax.enable_x64():
         given = jax.device_put((a.data, a.indices, a.indptr, b))
-        plain = jax.jit(lambda *args: spsolve(*args)).lower(*given).compile()
         with gophax.install("sparse"):
             hooked = jax.jit(lambda *args: spsolve(*args)).lower(*given).compile()
 
@@ -190,10 +188,7 @@ def installed(make: Callable[[Any], Any]) -> Contest:
         with jax.enable_x64():
             return jax.block_until_ready(hooked(data, indices, *given[2:]))
 
-    def peer() -> Any:
-        with jax.enable_x64():
-            return jax.block_until_ready(plain(*given))
-
+    peer = jitted_x64(lambda *args: spsolve(*args), a.data, a.indices, a.indptr, b)
     return Contest(ours, lambda x: assert_allclose(a @ x, b), {"JAX": peer})
 
 
@@ -224,11 +219,11 @@ CASES = [
     _batch(100, 100, "pos"),
     _batch(10, 20_000, "gen"),
     _batch(41, 1000, "gen"),
-    Case("pos, 500×500 grid, with analysis", partial(lone, _LARGE, "pos"), bar=2.5, memory=True),
+    Case("pos, 500×500 grid, with analysis", partial(cold, _LARGE, "pos"), bar=2.5, memory=True),
     Case("pos, 500×500 grid, analysed before", lambda: batch(_LARGE(), 1, "pos")),
-    Case("gen, 500×500 grid, with analysis", partial(lone, _LARGE, "gen"), memory=True),
-    Case("pos, 30×30×30 mesh, with analysis", partial(lone, partial(lattice, 30, 30, 30), "pos")),
-    Case("pos, 10,000 nodes with hubs, with analysis", partial(lone, partial(hubs, 10_000), "pos")),
+    Case("gen, 500×500 grid, with analysis", partial(cold, _LARGE, "gen"), memory=True),
+    Case("pos, 30×30×30 mesh, with analysis", partial(cold, partial(lattice, 30, 30, 30), "pos")),
+    Case("pos, 10,000 nodes with hubs, with analysis", partial(cold, partial(hubs, 10_000), "pos")),
     Case("gradient, 20,000 grids of 10×10", partial(gradient, _SMALL, 20_000), bar=1 / 3),
     Case("gradient, 1,000 grids of 41×41", partial(gradient, _MIDDLE, 1000), bar=1 / 3),
     Case("gradient, 500×500 grid", partial(gradient, _LARGE, 1), bar=1 / 3),

@@ -18,7 +18,7 @@ import scipy.sparse
 from jax.experimental.sparse import BCOO, BCSR
 
 from benchmarks import peers
-from benchmarks.harness import Case, Contest, alike, installed, jitted
+from benchmarks.harness import Call, Case, Contest, alike, installed, jitted
 from gophax import sparse
 
 ROWS, COLS, ENTRIES, BATCH = 100_000, 25_000, 5_000_000, 1024
@@ -47,7 +47,7 @@ def normal(*shape: int) -> Any:
     return np.random.default_rng(2).standard_normal(shape, np.float32)
 
 
-def close_to(want: Callable[[], Any]) -> Callable[[Any], None]:
+def close_to(want: Call) -> Callable[[Any], None]:
     def check(got: Any) -> None:
         expected = want()
         np.testing.assert_allclose(got, expected, atol=1e-4 * np.abs(expected).max())
@@ -55,30 +55,31 @@ def close_to(want: Callable[[], Any]) -> Callable[[Any], None]:
     return check
 
 
-def same_as(want: Callable[[], Any]) -> Callable[[Any], None]:
+def beside_scipy(ours: Call, peer: Call) -> Contest:
+    """A contest in which our sparse result must have the entries of SciPy's, in the same order."""
+
     def check(got: Any) -> None:
-        m = want()
+        m = peer()
         columns = got.indices if isinstance(got, BCSR) else np.asarray(got.indices)[:, 1]
         assert np.array_equal(np.asarray(columns)[: m.nnz], m.indices)
         assert np.allclose(np.asarray(got.data)[: m.nnz], m.data, rtol=1e-5)
         assert np.allclose(sparse.reduce_sum(got, 1), m.sum(axis=1), rtol=1e-4)
 
-    return check
+    return Contest(ours, check, {"SciPy": peer})
 
 
 @functools.cache
 def power_law() -> Any:
-    """Node i is an end of an edge with a chance in proportion to 1/√i, and they are shuffled."""
+    """Node i is an end of an edge with a chance in proportion to 1/√i, before a shuffle."""
     rng = np.random.default_rng(5)
-    ends = rng.permutation(ROWS)[(ROWS * rng.random((2, 500_000)) ** 2).astype(int)].astype(
-        np.int32
-    )
+    nodes = rng.permutation(ROWS).astype(np.int32)
+    ends = nodes[(ROWS * rng.random((2, 500_000)) ** 2).astype(int)]
     half = scipy.sparse.csr_array((np.ones(500_000, np.float32), tuple(ends)), shape=(ROWS, ROWS))
     return half + half.T
 
 
 def products(a: Any, b: Any, first: str = "SciPy") -> dict[str, Any]:
-    """The peers for `a @ b`. MKL comes first if it is wanted so, and is there."""
+    """The peers for `a @ b`. The one named `first` comes first, and so sets the bar."""
     found: dict[str, Any] = {"SciPy": lambda: a @ b}
     if mkl := peers.module("sparse_dot_mkl"):
         found["MKL"] = partial(mkl.dot_product_mkl, a, b)
@@ -100,9 +101,8 @@ def dense_times(*rows: int) -> Contest:
 
 def elementwise(ours: Any, theirs: Any, scale: int = 1) -> Contest:
     m, other = matrix(0, scale), matrix(1, scale)
-    peer = partial(theirs, m, other)
     operands = BCOO.from_scipy_sparse(m), BCOO.from_scipy_sparse(other)
-    return Contest(jitted(ours, *operands), same_as(peer), {"SciPy": peer})
+    return beside_scipy(jitted(ours, *operands), partial(theirs, m, other))
 
 
 def square(scale: int = 1) -> Contest:
@@ -114,8 +114,7 @@ def square(scale: int = 1) -> Contest:
         return product
 
     a = BCOO.from_scipy_sparse(g)
-    ours = jitted(partial(sparse.matmul, nse=10_100_000 * scale), a, a)
-    return Contest(ours, same_as(peer), {"SciPy": peer})
+    return beside_scipy(jitted(partial(sparse.matmul, nse=10_100_000 * scale), a, a), peer)
 
 
 def some_rows(m: Any) -> Any:
@@ -126,7 +125,7 @@ def take() -> Contest:
     m = matrix()
     rows = some_rows(m)
     ours = jitted(partial(sparse.take, nse=60_000), BCSR.from_scipy_sparse(m), rows)
-    return Contest(ours, same_as(lambda: m[rows]), {"SciPy": lambda: m[rows]})
+    return beside_scipy(ours, lambda: m[rows])
 
 
 def take_dense(scale: int = 1) -> Contest:
@@ -169,7 +168,7 @@ def some_nodes() -> Any:
 
 
 def subgraph(function: Any) -> Contest:
-    """Plain JAX code, with `install()`."""
+    """Unchanged JAX code, with `install()`."""
     p, nodes = power_law(), some_nodes()
 
     def check(got: Any) -> None:
@@ -183,7 +182,7 @@ def subgraph(function: Any) -> Contest:
 def submatrix() -> Contest:
     p, nodes = power_law(), np.sort(some_nodes())
     ours = jitted(partial(sparse.submatrix, nse=2000), BCSR.from_scipy_sparse(p), nodes, nodes)
-    return Contest(ours, same_as(lambda: p[nodes][:, nodes]), {"SciPy": lambda: p[nodes][:, nodes]})
+    return beside_scipy(ours, lambda: p[nodes][:, nodes])
 
 
 def triangles() -> Contest:
@@ -198,8 +197,7 @@ def triangles() -> Contest:
 
 def transposed() -> Contest:
     m = matrix()
-    ours = jitted(sparse.transpose, BCSR.from_scipy_sparse(m))
-    return Contest(ours, same_as(m.T.tocsr), {"SciPy": m.T.tocsr})
+    return beside_scipy(jitted(sparse.transpose, BCSR.from_scipy_sparse(m)), m.T.tocsr)
 
 
 def duplicates() -> Contest:
@@ -225,8 +223,7 @@ def shuffled_sum() -> Contest:
     m = matrix()
     coo, order = m.tocoo(), np.random.default_rng(4).permutation(m.nnz)
     coo = scipy.sparse.coo_array((coo.data[order], (coo.row[order], coo.col[order])), shape=m.shape)
-    ours = jitted(sparse.sum_duplicates, BCOO.from_scipy_sparse(coo))
-    return Contest(ours, same_as(lambda: m), {"SciPy": coo.tocsr})
+    return beside_scipy(jitted(sparse.sum_duplicates, BCOO.from_scipy_sparse(coo)), coo.tocsr)
 
 
 def sampled() -> Contest:
@@ -236,8 +233,8 @@ def sampled() -> Contest:
     return Contest(ours, lambda got: want(got.data[: m.indptr[1]]))
 
 
-def reduction(ours: Any, name: str, axis: int) -> Contest:
-    m = matrix()
+def reduction(name: str, axis: int) -> Contest:
+    m, ours = matrix(), getattr(sparse, f"reduce_{name}")
     peer = partial(getattr(m, name), axis=axis)
     check = close_to(lambda: peer().toarray() if name == "max" else peer())
     others: dict[str, Any] = {"SciPy": peer}
@@ -248,7 +245,7 @@ def reduction(ours: Any, name: str, axis: int) -> Contest:
 
 
 def columns(count: int) -> Case:
-    """Two of the widths have a bar, which is over MKL."""
+    """Two of the widths have a bar, if MKL is there to compare with."""
     bar = 1 if count in (16, 64) and peers.mkl_path() else None
     return Case(
         f"BCSR M @ {count} columns", partial(times_dense, BCSR, count, first="MKL"), bar=bar
@@ -265,16 +262,13 @@ CASES = [
     Case("gradient of ‖M X‖² for both, 64 columns", gradient, bar=1 / 5, megabytes=150),
     Case("`install()`: gradient of a convolution on BCOO P", partial(convolution, BCOO), bar=3),
     Case("`install()`: gradient of a convolution on BCSR P", partial(convolution, BCSR), bar=2),
-    Case(
-        "`install()`: `P[nodes][:, nodes]`, 2,000 nodes",
-        partial(subgraph, lambda a, nodes: a[nodes][:, nodes]),
-        megabytes=200,
-    ),
-    Case(
-        "`install()`: `P[:, nodes]`",
-        partial(subgraph, lambda a, nodes: a[:, nodes]),
-        megabytes=200,
-    ),
+    *[
+        Case(f"`install()`: {title}", partial(subgraph, function), megabytes=200)
+        for title, function in [
+            ("`P[nodes][:, nodes]`, 2,000 nodes", lambda a, nodes: a[nodes][:, nodes]),
+            ("`P[:, nodes]`", lambda a, nodes: a[:, nodes]),
+        ]
+    ],
     Case("`submatrix` of BCSR P, 2,000 nodes", submatrix),
     Case("triangles of BCSR P, by a masked product", triangles, memory=True),
     Case("`transpose` of BCSR M", transposed, memory=True),
@@ -282,12 +276,8 @@ CASES = [
     Case("`sampled_matmul` at BCSR M, 64 terms", sampled, memory=True),
     Case("`take` of 1,024 rows of BCSR M", take, bar=1),
     Case("`take_dense` of 1,024 rows of BCOO M", take_dense, bar=1 / 1.5, megabytes=150),
-    Case("`reduce_sum` of the columns of BCSR M", partial(reduction, sparse.reduce_sum, "sum", 0)),
-    Case(
-        "`reduce_max` of the rows of BCSR M",
-        partial(reduction, sparse.reduce_max, "max", 1),
-        bar=1.5,
-    ),
+    Case("`reduce_sum` of the columns of BCSR M", partial(reduction, "sum", 0)),
+    Case("`reduce_max` of the rows of BCSR M", partial(reduction, "max", 1), bar=1.5),
     Case("`sum_duplicates` of BCOO M, shuffled", shuffled_sum, memory=True),
     Case("BCOO M * M′", partial(elementwise, sparse.multiply, operator.mul), bar=1.5, memory=True),
     Case("BCOO M + M′", partial(elementwise, sparse.add, operator.add), bar=1, memory=True),

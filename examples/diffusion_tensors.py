@@ -16,11 +16,11 @@ from matplotlib.figure import Figure
 
 from gophax import linalg
 
-# b is 1 ms/µm² but for six measurements without weighting, and D is in µm²/ms.
+# D is in µm²/ms. b is 0 for the first six measurements, and 1 ms/µm² for the rest.
 DIRECTIONS = np.random.default_rng(0).normal(size=(60, 3)).astype(np.float32)
 DIRECTIONS *= (np.arange(60) >= 6)[:, None] / np.linalg.norm(DIRECTIONS, axis=1, keepdims=True)
-PLACES = np.array([[0, 1, 2], [1, 3, 4], [2, 4, 5]])  # of each entry of D among the unknowns
-BASIS = (np.arange(6)[:, None, None] == PLACES).astype(np.float32)
+UNKNOWN = np.array([[0, 1, 2], [1, 3, 4], [2, 4, 5]])  # which unknown each entry of D is
+BASIS = (np.arange(6)[:, None, None] == UNKNOWN).astype(np.float32)
 DESIGN = np.c_[-np.einsum("gi,kij,gj->gk", DIRECTIONS, BASIS, DIRECTIONS), np.ones(60, np.float32)]
 NOISE = 0.08
 SIDE = 20
@@ -48,7 +48,7 @@ def fit(signal: jax.Array) -> jax.Array:
     """Least squares, weighted by the signal: a logarithm magnifies the noise in a weak one."""
     weights = signal[..., None]
     unknowns = linalg.lstsq(weights * DESIGN, weights * jnp.log(weights))[0][..., 0]
-    return linalg.spectral_map(lambda w: jnp.maximum(w, 0.05), unknowns[..., PLACES])
+    return linalg.spectral_map(lambda w: jnp.maximum(w, 0.05), unknowns[..., UNKNOWN])
 
 
 @jax.jit

@@ -27,7 +27,7 @@ def loss(log_alpha: jax.Array, key: jax.Array) -> jax.Array:
     # The logarithm of random.dirichlet(key, alpha, (DRAWS,)), safe from underflow.
     log_shares = jax.nn.log_softmax(random.loggamma(key, alpha, (DRAWS, alpha.size)))
     log_joint = log_shares @ COUNTS
-    # With its own parameters held fixed in log q, the noise vanishes at the optimum.
+    # Holding alpha fixed in log q makes the gradient's noise vanish at the optimum.
     log_q = log_shares @ (jax.lax.stop_gradient(alpha) - 1)
     return jnp.mean(log_q - log_joint)
 

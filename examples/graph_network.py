@@ -1,11 +1,9 @@
-"""Trains a graph network on sampled subgraphs, in plain JAX with `gophax.install()`.
+"""Trains a graph network on sampled subgraphs, in unchanged JAX code with `gophax.install()`.
 
 Each node of a graph with hubs belongs to a community, and has features that only hint at which.
 A step draws nodes by short random walks, takes the subgraph among them as `A[nodes][:, nodes]`,
 and fits two layers of graph convolution to it. Without `install()`, that one line would ask for
 terabytes.
-
-    python examples/graph_network.py [--quick]
 """
 
 import argparse
@@ -21,7 +19,7 @@ from tqdm import trange
 import gophax
 
 COMMUNITIES, FEATURES, HIDDEN, DEGREE = 8, 32, 32, 10
-WALKS, STEPS_OF_A_WALK = 128, 8
+WALKS, WALK_LENGTH = 128, 8
 
 
 def communities(nodes: int, rng: np.random.Generator) -> tuple[Any, Any]:
@@ -39,14 +37,14 @@ def communities(nodes: int, rng: np.random.Generator) -> tuple[Any, Any]:
 
 def walks(graph: Any, starts: Any, rng: np.random.Generator) -> Any:
     visited = [starts]
-    for _ in range(STEPS_OF_A_WALK - 1):
+    for _ in range(WALK_LENGTH - 1):
         here = visited[-1]
         visited.append(graph.indices[rng.integers(graph.indptr[here], graph.indptr[here + 1])])
     return np.concatenate(visited)
 
 
 def network(weights: list[jax.Array], a: BCOO, x: jax.Array) -> jax.Array:
-    """Each layer takes the mean over a node's neighbours, of which it is one itself."""
+    """Each layer takes the mean over a node and its neighbours."""
     degrees = a @ jnp.ones((a.shape[0], 1))
     hidden = jax.nn.relu(a @ (x @ weights[0]) / degrees)
     return a @ (hidden @ weights[1]) / degrees

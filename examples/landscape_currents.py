@@ -60,20 +60,18 @@ def main() -> None:
     ends = windows.reshape(-1, SIDE**2)[:, EDGES]  # [window, edge, 2], in the whole raster
 
     current = current_map(quality, ends)
-    # Resistance is inverse to conductance, so these shares sum to 1.
+    # Resistance is inversely proportional to conductance, so these shares sum to 1.
     share = -quality * jax.jit(jax.grad(isolation))(quality, ends)
     print(f"{len(ends)} windows. The cells' shares of their resistance sum to {share.sum():.3f}.")
 
     figure = Figure(figsize=(12, 4.8), layout="constrained")
     inner = (slice(SIDE // 2, -(SIDE // 2)),) * 2
-    titles = "Ease of movement", "Current", "Sensitivity of isolation to each cell"
-    for axes, title, values, colours in zip(
-        figure.subplots(1, 3),
-        titles,
-        (quality, current, share),
-        ("Greens", "inferno", "magma_r"),
-        strict=True,
-    ):
+    panels = [
+        ("Ease of movement", quality, "Greens"),
+        ("Current", current, "inferno"),
+        ("Sensitivity of isolation to each cell", share, "magma_r"),
+    ]
+    for axes, (title, values, colours) in zip(figure.subplots(1, 3), panels, strict=True):
         shown = np.asarray(values[inner])
         axes.imshow(
             shown, cmap=colours, vmax=np.quantile(shown, 0.995), aspect=SPACING[0] / SPACING[1]

@@ -1,8 +1,8 @@
 """Learns what each kind of ground costs from observed routes alone, and plots the result.
 
-A route is the gradient of its length, and is constant almost everywhere. Two rules give it a useful
-derivative all the same: the blackbox rule (Vlastelica et al., 2020), and perturbation (Berthet et
-al., 2020).
+The best route is the gradient of the distance with respect to the costs. Its own derivative is zero
+almost everywhere, so two rules supply a useful one: the blackbox rule (Vlastelica et al., 2020),
+and perturbation (Berthet et al., 2020).
 """
 
 import argparse
@@ -32,7 +32,7 @@ route = jax.grad(length)  # how far the best route runs in each cell
 
 
 def blackbox(cost: jax.Array, observed: jax.Array, key: jax.Array) -> jax.Array:
-    """Has the gradient (route(cost + λ g) − route(cost)) / λ, where g is that of a squared miss."""
+    """A loss whose gradient is (route(cost + λ g) − route(cost)) / λ, for the route's error g."""
     fixed, strength = jax.lax.stop_gradient(cost), 2.0
     nudged = jnp.maximum(fixed + strength * (route(fixed) - observed), 0)
     return jnp.vdot(cost, route(nudged) - route(fixed)) / strength
@@ -63,9 +63,8 @@ def fit(loss: Loss, layers: Layers, pictures: jax.Array, observed: jax.Array, st
     def step(layers: Layers, key: jax.Array) -> tuple[Layers, None]:
         pick, noise = jax.random.split(key)
         batch = jax.random.randint(pick, (32,), 0, len(pictures))
-        slopes = jax.grad(lambda p: loss(predict(p, pictures[batch]), observed[batch], noise))(
-            layers
-        )
+        seen, taken = pictures[batch], observed[batch]
+        slopes = jax.grad(lambda p: loss(predict(p, seen), taken, noise))(layers)
         size = jnp.sqrt(sum(jnp.vdot(s, s) for s in slopes)) + 1e-9
         return [p - 0.03 * s / size for p, s in zip(layers, slopes, strict=True)], None
 
@@ -90,9 +89,8 @@ def main() -> None:
         print(f"{name}: routes on unseen maps cost {excess:.1%} more than the best.")
 
     figure = Figure(figsize=(10, 2.8), layout="constrained")
-    for axes, (name, cost) in zip(
-        figure.subplots(1, 4), {"a map": truth, **guesses}.items(), strict=True
-    ):
+    panels = {"a map": truth, **guesses}
+    for axes, (name, cost) in zip(figure.subplots(1, 4), panels.items(), strict=True):
         axes.imshow(unseen[0].clip(0, 1) if cost is truth else jnp.log(cost[0]), cmap="gray_r")
         rows, columns = graph.grid_routes(cost[0], (0, 0), (SIDE - 1, SIDE - 1)).T
         axes.plot(columns, rows, color="red")

@@ -1,7 +1,7 @@
 """Maps which cells matter most to travel across real terrain.
 
-The gradient of the mean travel time between many places, by the time it takes to cross each cell,
-is how much traffic that cell carries. The elevation model is the one that matplotlib ships.
+Differentiate the mean travel time between many places with respect to each cell's cost, and you get
+the traffic that the cell carries. The elevation model is the one that matplotlib ships.
 """
 
 import argparse

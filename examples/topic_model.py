@@ -3,8 +3,6 @@
 The count of term v in document d is Poisson with rate Σₖ θ[d, k] β[k, v], and each topic β[k]
 sums to 1. Online EM needs those rates only where a count is not zero, so no step makes a dense
 minibatch. The corpus is drawn from known topics, to show how well they are found.
-
-    python examples/topic_model.py [--quick]
 """
 
 import argparse
@@ -40,17 +38,17 @@ def corpus(documents: int, topics: NDArray[np.float64], rng: np.random.Generator
 def step(beta: jax.Array, counts: BCSR, rows: jax.Array, rate: float) -> tuple[jax.Array, ...]:
     batch = sparse.take(counts, rows, nse=BATCH * WORDS)
 
-    def surprise(theta: jax.Array) -> BCSR:
-        """Each count over its rate. Results with one pattern list their entries in one order."""
+    def count_ratios(theta: jax.Array) -> BCSR:
+        """Each count divided by its rate. The rates come in the order of the batch's entries."""
         rates = sparse.sampled_matmul(theta, beta, batch).data
         ratios = batch.data / jnp.maximum(rates, 1e-30)
         return BCSR((ratios, batch.indices, batch.indptr), shape=batch.shape)
 
     def improve(_: int, theta: jax.Array) -> jax.Array:
-        return theta * sparse.matmul(surprise(theta), beta.T)
+        return theta * sparse.matmul(count_ratios(theta), beta.T)
 
     theta = jax.lax.fori_loop(0, 10, improve, jnp.ones((BATCH, len(beta))))
-    expected = beta * sparse.matmul(theta.T, surprise(theta)) + 1e-4
+    expected = beta * sparse.matmul(theta.T, count_ratios(theta)) + 1e-4
     mixtures = theta / theta.sum(1, keepdims=True)
     chances = sparse.sampled_matmul(mixtures, beta, batch).data
     loss = -jax.scipy.special.xlogy(batch.data, chances).sum() / batch.data.sum()
@@ -60,16 +58,15 @@ def step(beta: jax.Array, counts: BCSR, rows: jax.Array, rate: float) -> tuple[j
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="use a small corpus")
-    documents, terms, steps = (
-        (5000, 1000, 40) if parser.parse_args().quick else (100_000, 25_000, 300)
-    )
+    args = parser.parse_args()
+    documents, terms, steps = (5000, 1000, 40) if args.quick else (100_000, 25_000, 300)
 
     rng = np.random.default_rng(0)
     truth = rng.dirichlet(np.full(terms, 0.02), TOPICS)
     counts = corpus(documents, truth, rng)
     print(f"{documents:,} documents, {terms:,} terms, {counts.nse:,} counts")
 
-    # With topics to spare, two true ones seldom end up sharing one.
+    # Fit twice as many topics as there are, so that two true topics seldom merge into one.
     beta = jnp.asarray(rng.dirichlet(np.full(terms, 10.0), 2 * TOPICS), jnp.float32)
     for i in (progress := trange(steps, unit="batch")):
         beta, loss = step(beta, counts, rng.integers(documents, size=BATCH), (i + 2) ** -0.5)

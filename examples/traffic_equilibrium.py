@@ -32,7 +32,7 @@ def city() -> City:
     kept = avenue | (tails[:, 1] + heads[:, 1] != SIDE + 1)
     corners = cells + rng.uniform(-0.2, 0.2, cells.shape)
 
-    # A zone has free connectors to the four corners of its block, which are no short cut.
+    # Free connectors join a zone to the corners of its block. No route may pass through a zone.
     blocks = rng.choice(
         np.flatnonzero((cells < SIDE - 1).all(1) & (cells[:, 1] != SIDE // 2)), ZONES
     )

@@ -2,8 +2,8 @@
 
 A diagnostic test has a known sensitivity and specificity, and a survey counts its positives. The
 prevalence is known to lie between LOW and HIGH, and the data press it against the lower bound.
-A draw from the truncated fit is a quantile, between two values of the distribution function, so
-its gradient goes through `betaincinv` and `betainc` by both shapes.
+The truncated fit is sampled by inverting its distribution function, so the gradient with respect
+to both shapes goes through `betaincinv` and `betainc`.
 """
 
 import argparse
@@ -30,7 +30,7 @@ def log_likelihood(prevalence: jax.Array) -> jax.Array:
 
 
 def shapes(parameters: jax.Array) -> tuple[jax.Array, jax.Array]:
-    """From the log-odds of the mean, and the logarithm of the concentration."""
+    """The shapes, from the log-odds of the mean and the logarithm of the concentration."""
     mean, total = jax.nn.sigmoid(parameters[0]), jnp.exp(parameters[1])
     return total * mean, total * (1 - mean)
 
