@@ -173,7 +173,7 @@ def windows(side: int, count: int) -> Contest:
 
 
 def installed(make: Callable[[Any], Any]) -> Contest:
-    """JAX's `spsolve`, with and without `install()`. Each call reorders a row, to miss the cache."""
+    """`spsolve` with and without `install()`. Each call reorders a row, to miss the cache."""
     a = sp.csr_array(make(np.random.default_rng(0)))
     data, indices, b = a.data.copy(), a.indices.copy(), np.ones(a.shape[0])
     firsts = itertools.cycle(a.indptr[:-1][np.diff(a.indptr) > 1])
