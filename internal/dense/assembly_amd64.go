@@ -2,8 +2,8 @@ package dense
 
 import "unsafe"
 
-// These need AVX2. Go's own vector code copies every sum at each step and cannot broadcast from memory,
-// so it spends three times the instructions.
+// These kernels need AVX2. They are assembly because Go's vector code copies every accumulator at each step
+// and cannot broadcast from memory, and so takes three times as many instructions.
 
 // SetStrips32 sets strips of C to A B: first the wide strips, of two vectors, and then the narrow ones.
 // It writes the rows in order, so a vector may spill from one row into the next. m and k are positive.

@@ -20,7 +20,7 @@ import (
 type Operand struct {
 	First  unsafe.Pointer
 	Down   int // to the next row
-	Across int // in A, to the next column; in C, to the second vector of a strip, for B as well
+	Across int // in A, to the next column; in C, to the second vector of a strip (B uses C's)
 	Next   int // to the part of the operand that the next strip uses
 }
 
@@ -56,7 +56,7 @@ func SubtractProduct(c, a, b Operand, m, k, strips int) {
 	}
 }
 
-// These read and write float64 up to the end of a strip, which may be past the last of the n numbers.
+// These kernels work on whole strips of float64, so they may read and write past the last of the n numbers.
 var (
 	// Pack copies k rows of n numbers from b, so that the k rows of each strip are adjacent.
 	Pack = vec.Pick(pack, packScalar)

@@ -1,5 +1,5 @@
 // Package frontal and its subpackages solve sparse linear systems directly, as A = L D U, in double
-// precision. This package has the types that they share. In the order of a solve, they are:
+// precision. This package has the shared types. A solve passes through the subpackages in this order:
 //
 //   - order finds fill-reducing orders and matchings.
 //   - symbolic analyses a pattern: it orders the matrix and plans the factors.
@@ -17,7 +17,7 @@ import (
 	"unsafe"
 )
 
-// An Entry is the place of one stored value. Repeated entries add. One with a negative row is padding.
+// An Entry is the row and column of a stored value. Duplicates add, and a negative row marks padding.
 type Entry struct{ Row, Column int32 }
 
 // A Kind says how a matrix is factored.

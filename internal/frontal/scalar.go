@@ -77,7 +77,7 @@ func Arbitrary(i int) float64 { return 1 + float64(uint32(i+1)*uint32(i+1)*0x9e3
 // Lanes returns how many values of type T fit in one of the kernels' pairs of vectors.
 func Lanes[T Scalar]() int { return kernel.Width() / Parts[T]() }
 
-// GetLane reads a value from pairs of vectors. Its imaginary part is that many lanes after its real part.
+// GetLane reads a value whose real part is pairs[at]. If T is complex, its imaginary part is pairs[at+lanes].
 func GetLane[T Scalar](pairs []float64, at, lanes int) (x T) {
 	if unsafe.Sizeof(x) == 16 {
 		(*[2]float64)(unsafe.Pointer(&x))[1] = pairs[at+lanes]

@@ -58,7 +58,7 @@ type Matrices[T Value, I sparse.Index] struct {
 // The status of a matrix. Unless it is Solved, the matrix's results are NaN.
 const (
 	Solved    = int32(frontal.Solved)
-	Singular  = int32(frontal.Singular) // or, if it must be, not positive definite
+	Singular  = int32(frontal.Singular) // or not positive definite, where that is assumed
 	NotFinite = int32(frontal.NotFinite)
 )
 

@@ -15,7 +15,7 @@ func epsilon[T Value]() float64 {
 	return 0x1p-52
 }
 
-// valuesOf gives the data of the matrices from first on, in double precision.
+// valuesOf returns the data of each matrix in double precision. System 0 is element first of the batch.
 func valuesOf[W frontal.Scalar, T Value](data []T, nse, first int) solve.Values[W] {
 	return func(system int, buffer func() []W) []W {
 		own := check.Element(data, nse, first+system)

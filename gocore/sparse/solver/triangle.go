@@ -12,9 +12,9 @@ import (
 	"gophax/internal/scratch"
 )
 
-// Many programs store only half of a symmetric matrix. The checks here catch that habit.
+// Many programs store only half of a symmetric matrix. The checks here reject such a matrix.
 
-// oneTriangle returns an error if the entries that count lie on only one side of the diagonal.
+// oneTriangle returns an error if the entries that counts selects all lie on one side of the diagonal.
 func oneTriangle(entries []frontal.Entry, counts func(k int) bool) error {
 	var lower, upper bool
 	for k, e := range entries {

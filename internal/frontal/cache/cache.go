@@ -29,7 +29,7 @@ type Cache struct {
 	order list.List // the least recently used first
 }
 
-// The caches. An item is found through any of them, whichever holds it.
+// The caches share one index, so a lookup through any of them finds an item that another holds.
 var (
 	Analyses = &Cache{maxItems: 128, maxBytes: 1 << 30, idle: time.Minute, patience: 100}
 	// Lasting has the factors that a user has asked to keep.

@@ -73,8 +73,8 @@ var (
 	// CheckPivots clears the lanes of usable that have a pivot that is not finite, or is not above a fraction of
 	// its diagonal entry of the matrix. Unless the pivots must be positive, it compares their moduli.
 	CheckPivots = vec.Pick(checkPivots, checkPivotsScalar)
-	// Solve sets y to the solution for x, which it overwrites, at the positions from lo up to hi. Those must
-	// be a diagonal block.
+	// Solve sets y to the solution for the right-hand side x, which it overwrites. It solves with the diagonal
+	// block that has the positions from lo up to hi.
 	Solve = vec.Pick(solve, solveScalar)
 	// Invert sets z to the inverse at the entries of the factors, and a to the transposed inverse at the
 	// entries of the matrix (Erisman and Tinney, 1975).

@@ -104,7 +104,7 @@ func (f *Factors[T]) L() []T { return f.panels.chunks[0] }
 // Scales returns what the row and the column at each position were multiplied by, or nil.
 func (f *Factors[T]) Scales() (rows, columns []float64) { return f.rowScale, f.columnScale }
 
-// positionsOf returns those of a front's rows and columns.
+// positionsOf returns the positions of a front's rows and columns.
 func (f *Factors[T]) positionsOf(number int32) (rows, columns []int32) {
 	r := &f.records[number]
 	if f.Kind != frontal.General {

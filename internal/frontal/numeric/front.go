@@ -17,7 +17,7 @@ type Front[T frontal.Scalar] struct {
 	size   int
 	summed int // the number of leading rows and columns that are fully summed, and so may be pivots
 
-	// Rows and Columns have the positions of the front's, which pivoting swaps. They are nil without pivoting.
+	// The positions of the front's rows and columns, which pivoting swaps. They are nil without pivoting.
 	Rows, Columns []int32
 	// Without pivoting, pivot k must be above relative × |diagonal[k]| + absolute.
 	diagonal           []T
@@ -144,7 +144,7 @@ func (f *Front[T]) LU() (pivots int, err error) {
 	return pivots, nil
 }
 
-// tryPivot eliminates column j in the panel that begins at lo. If that has no pivot, it changes nothing.
+// tryPivot eliminates column j in the panel that begins at lo. If it finds no pivot, it changes nothing.
 func (f *Front[T]) tryPivot(lo, j int, reduced []T) (taken bool, err error) {
 	a, column := f.A, f.A.Column(j, 0, f.size)
 	copy(reduced[lo:j], column[lo:j])

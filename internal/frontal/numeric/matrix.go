@@ -46,7 +46,7 @@ func eachTask[T frontal.Scalar](ctx context.Context, tasks []int32, do func(*wor
 	})
 }
 
-// matrix returns one with arbitrary contents, in a buffer of the workspace. Each column is followed by
+// matrix returns an uninitialised matrix in a buffer of the workspace. Each column is followed by
 // padding, because the kernels of package dense read and write whole strips.
 func (w *workspace[T]) matrix(buffer *[]T, rows, columns int) Matrix[T] {
 	stride := (rows + dense.StripWidth() + 2) &^ 3

@@ -16,12 +16,12 @@ type Pack[T frontal.Scalar] struct {
 
 // A PackWorkspace has the buffers with which one thread factors and inverts packs.
 type PackWorkspace struct {
-	Slots           []float64 // a pair for each
+	Slots           []float64 // a pair of vectors for each slot
 	matrix, inverse kernel.Parts
 	mem             *scratch.Arena
 }
 
-// NewPackWorkspace allocates one for the matrices of an analysis.
+// NewPackWorkspace allocates the buffers for the matrices of an analysis.
 func NewPackWorkspace(mem *scratch.Arena, a *symbolic.Analysis) *PackWorkspace {
 	w := &PackWorkspace{Slots: makePairs(mem, a.Slots()+1), mem: mem}
 	w.matrix.Diagonal, w.matrix.Lower, w.matrix.Upper = symbolic.Split(a, w.Slots, kernel.Width())
@@ -36,7 +36,7 @@ func newFactorParts(mem *scratch.Arena, a *symbolic.Analysis) kernel.Parts {
 	return kernel.Parts{Diagonal: makePairs(mem, a.N), Lower: both[:entries], Upper: both[(a.Triangles()-1)*entries:][:entries]}
 }
 
-// NewPack allocates one, for an analysis whose Packed is set.
+// NewPack allocates the factors. The analysis must have Packed set.
 func NewPack[T frontal.Scalar](mem *scratch.Arena, a *symbolic.Analysis) *Pack[T] {
 	return &Pack[T]{analysis: a, usable: makePairs(mem, 1), factors: kernel.Pack{
 		Columns: a.Packed, Parts: newFactorParts(mem, a), Reciprocals: makePairs(mem, a.N), Complex: a.Complex, Symmetric: a.Symmetric(),

@@ -14,7 +14,7 @@ type Vectors struct {
 	panel kernel.Panel // here so that it is not allocated for each call
 }
 
-// NewVectors allocates them for the matrices of an analysis.
+// NewVectors allocates X and Y for the matrices of an analysis.
 func NewVectors(mem *scratch.Arena, a *symbolic.Analysis) Vectors {
 	x := makePairs(mem, a.N)
 	if a.Kind != frontal.General {

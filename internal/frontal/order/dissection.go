@@ -24,7 +24,7 @@ func Dissection(ctx context.Context, mem *scratch.Arena, g digraph.Graph) (Tree,
 
 var errNoSeparator = errors.New("the graph has no small separator")
 
-// dissect returns the order. If it may give up, it does so where one level holds much of the graph.
+// dissect returns the order. With mayGiveUp, it returns errNoSeparator if one level holds much of the graph.
 func dissect(ctx context.Context, mem *scratch.Arena, g digraph.Graph, mayGiveUp bool) ([]int32, error) {
 	var temporary scratch.Arena
 	defer temporary.Reset()
@@ -46,7 +46,7 @@ func dissect(ctx context.Context, mem *scratch.Arena, g digraph.Graph, mayGiveUp
 	return nodes, d.cutPieces(nodes[:rest], scratch.Make[int32](&temporary, rest), 0)
 }
 
-// Pieces touch only through separators, so several threads may share a dissector.
+// Several threads may share a dissector, because no edge joins two pieces.
 type dissector struct {
 	ctx      context.Context
 	graph    digraph.Graph

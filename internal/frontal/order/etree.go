@@ -65,7 +65,7 @@ func eliminationTree(mem *scratch.Arena, g digraph.Graph, nodes, position []int3
 // 1994). first has each position's first descendant.
 //
 // A row of the factor is a subtree. Put +1 at each of its leaves, and −1 above its root and wherever the paths
-// from two consecutive leaves meet. The sum over a node's descendants is then 1 just if it is in that subtree.
+// from two consecutive leaves meet. The sum over a node's descendants is then 1 if it is in that subtree, or else 0.
 func (t *Tree) countColumns(mem, temporary *scratch.Arena, g digraph.Graph, first []int32) {
 	n := len(t.Node)
 	sum, leaf, set := scratch.Zeros[int32](mem, n+1), filled(temporary, n, none), digraph.UpTo(temporary, n+1)

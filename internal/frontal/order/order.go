@@ -16,7 +16,7 @@ import (
 
 // Best returns the cheaper of two orders: nested dissection, which suits grids and meshes, and minimum
 // degree, which suits small and irregular graphs. It stops at the first order whose work is at most
-// goodEnough. Once the factor is sure to have more than maxEntries, it finishes with little care.
+// goodEnough. Once the factor is sure to have more than maxEntries, it orders the remaining nodes cheaply.
 func Best(ctx context.Context, mem *scratch.Arena, g digraph.Graph, maxEntries, goodEnough float64) (best Tree, err error) {
 	n, edges := float64(len(g.First)-1), float64(len(g.Head)/2)
 	profile, connected := envelope(g)

@@ -103,8 +103,8 @@ func (b *Batch[T]) cacheFor(packed bool) *cache.Cache {
 }
 
 // EachRun calls do, in parallel, on each run of a batch: a longest range whose elements have one pattern.
-// same reports whether an element has the pattern of the one before, and reads about that many bytes. If
-// it is nil, the whole batch is one run.
+// same reports whether an element has the pattern of the one before, and bytes is about how much it reads.
+// If same is nil, the whole batch is one run.
 func EachRun(ctx context.Context, count, bytes int, same func(i int) bool, do func(first, count int) error) (err error) {
 	if same == nil || count == 1 {
 		return do(0, count)

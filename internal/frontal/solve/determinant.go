@@ -8,7 +8,7 @@ import (
 	"gophax/internal/scratch"
 )
 
-// trustedInPack reports, for each system, whether its factors in the pack are as good as its own would be.
+// trustedInPack reports, for each system, whether its factors in the pack are accurate without pivoting.
 // It tests LU by solving for an arbitrary right-hand side.
 func (g *Group[T]) trustedInPack() (trusted [kernel.MaxWidth]bool) {
 	var buffer [kernel.MaxWidth]*rhs[T]

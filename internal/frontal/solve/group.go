@@ -35,7 +35,7 @@ type Group[T frontal.Scalar] struct {
 	outcome [kernel.MaxWidth]frontal.Outcome
 }
 
-// A factorsTag is that of a key whose parts are the values of matrices.
+// A factorsTag is the tag of a cache key for factors. The parts of that key are the matrices' values.
 type factorsTag struct {
 	analysis        uint64
 	packed, lenient bool

@@ -35,7 +35,7 @@ func newWorkspace[T frontal.Scalar](mem *scratch.Arena, a *symbolic.Analysis) *w
 	return &workspace[T]{Analysis: a, Vectors: numeric.NewVectors(mem, a), mem: mem}
 }
 
-// rhs gives a lane to a column of a system. Only LU is refined, so any other kind solves in place.
+// rhs assigns a lane to one right-hand side of a system. Only LU is refined, so any other kind solves in place.
 func (w *workspace[T]) rhs(lane, system, column int, values []T) *rhs[T] {
 	r := &w.lanes[lane]
 	r.lane, r.system, r.column, r.values = lane, system, column, values
@@ -141,7 +141,7 @@ func toLane[T frontal.Scalar](pairs []float64, source []T, positions []int32, sc
 	}
 }
 
-// fromLane goes the other way, and also multiplies by the scales.
+// fromLane copies the first lane of some pairs into a vector. Like toLane, it multiplies by the scales.
 func fromLane[T frontal.Scalar](dst []T, pairs []float64, positions []int32, scales []float64, width, lanes int) {
 	dst = dst[:len(positions)]
 	if scales == nil {

@@ -22,7 +22,7 @@ type Analysis struct {
 	Entries []frontal.Entry
 	ID      uint64 // differs between any two results of [Analyse]
 
-	// Singular says that the matrix is so whatever its values. Then nothing below is set.
+	// Singular says that the matrix is structurally singular. Then none of the fields below is set.
 	Singular bool
 
 	RowPosition, ColumnPosition []int32
@@ -30,7 +30,8 @@ type Analysis struct {
 	Blocks                      []Block // in the order in which they are solved
 	Work                        float64 // the multiplications that a factorisation takes
 
-	// OrderOnly says that a OneOff matrix takes too little work to repay a plan. Then nothing below is set.
+	// OrderOnly says that a OneOff matrix takes too little work to be worth planning its fronts.
+	// Then none of the fields below is set.
 	OrderOnly bool
 
 	Lower    kernel.Triangle // the pattern of A + Aᵀ under the diagonal, by position, within the blocks

@@ -120,7 +120,7 @@ func (p *partition) adjacency(mem *scratch.Arena, entries []frontal.Entry) digra
 	return digraph.Graph{First: first, Head: heads[:kept]}
 }
 
-// DiagonalHasHoles reports whether some place on the diagonal has no entry.
+// DiagonalHasHoles reports whether some element of the diagonal is not stored.
 func DiagonalHasHoles(mem *scratch.Arena, n int, entries []frontal.Entry) bool {
 	filled := scratch.Zeros[bool](mem, n)
 	for _, e := range entries {
@@ -143,7 +143,7 @@ func IsOdd(mem *scratch.Arena, permutation []int32) (odd bool) {
 	return odd
 }
 
-// setPositions sets those of the rows, the columns and the blocks. Each block is one tree of the forest.
+// setPositions sets the positions of the rows, columns and blocks. Each block is one tree of the forest.
 func (a *Analysis) setPositions(mem *scratch.Arena, tree order.Tree, p partition) {
 	n := int32(a.N)
 	a.Work, a.RowPosition, a.ColumnPosition = tree.Work, scratch.Make[int32](mem, a.N), scratch.Make[int32](mem, a.N)
