@@ -10,7 +10,7 @@ from gophax._core import door
 from gophax._core.arrays import require_jax
 
 AREAS = ("linalg", "gamma", "sparse")
-_COMMON = "export"  # stays while any area does
+_COMMON = "export"  # installed as long as any area is
 
 _lock = threading.RLock()
 _installed: dict[str, dict[str, Any]] = {}  # the changes of each hook, by area
@@ -53,14 +53,14 @@ def installed() -> list[str]:
 
 
 def _add(area: str) -> list[str]:
-    """Install an area, and say which of its hooks this JAX has no place for."""
+    """Install an area, and list the hooks that were skipped because this JAX lacks a name."""
     from gophax._install.patches import Changes, needs
     from gophax._install.registry import HOOKS
 
     if area in _installed:
         return []
     _installed[area], skipped = {}, []
-    # Most hooks set weak types by this, which `compat` imports only when they run.
+    # Most hooks need this function to set weak types, and `compat` imports it only when they run.
     weak_types = needs("jax._src.lax.lax:_convert_element_type")
     for hook in (hook for hook in HOOKS if hook.area == area):
         changes = Changes(hook.name)

@@ -78,15 +78,15 @@ def has_kernel(op: Op, platform: str | None) -> bool:
 
 
 def pays_on_gpu(op: Op, operands: Sequence[Any], keywords: Mapping[str, Any]) -> bool:
-    """The rule on a GPU, where a kernel costs one launch. XLA's own code takes at least one too,
-    unless it is a formula that fuses with its neighbours. A call that waits for the GPU loses."""
+    """On a GPU a kernel costs one launch, and so pays, unless it makes the host wait for the GPU or
+    XLA's own code is a formula that fuses with its neighbours."""
     if op.name in _FORMULAS and operands[0].shape[-1] <= _FORMULA_ORDER:
         return False
     return coverage(signature_of(op.name), operands, keywords) == Coverage.QUEUED
 
 
 def default_platform() -> str:
-    """Where a program will most likely run, for what must be settled while it is traced."""
+    """Where a program will most likely run, for choices that must be made while it is traced."""
     device = jax.default_device.value or jax.default_backend()
     platform = getattr(device, "platform", device)
     return "cuda" if platform == "gpu" else platform

@@ -1,6 +1,6 @@
 """The replacements for `jax.numpy.linalg` and `jax.scipy.linalg`.
 
-The lowerings of the primitives reach every caller, and keep JAX's derivative rules, but for those
+The lowerings of the primitives reach every caller. JAX's derivative rules stay, except those
 of `eigh` and `svd`. A function is replaced as well where one kernel does the work of several
 primitives, or is more accurate.
 """
@@ -62,10 +62,10 @@ def require_kernel(op: Routine, platform: str, *operands: Array) -> None:
 
 
 def instead(ours: Function, op: Routine, **covered: tuple[Any, ...]) -> Function:
-    """Make a replacement of ours, whose arguments come in the same order as those of JAX's.
+    """Make a replacement from ours, which takes its arguments in the same order as JAX's function.
 
-    `covered` has the values of an option that ask for what ours does by default. Any other option
-    is passed on if ours has it, and else leaves the call to JAX.
+    For an option named in `covered`, only the listed values are taken, and are not passed on. Any
+    other option is passed on if ours has it, and otherwise leaves the call to JAX.
     """
     own = inspect.signature(ours).parameters
 
@@ -97,7 +97,7 @@ def primitive(changes: Changes, name: str, ours: Function, op: Routine) -> None:
 
     def check(platform: str, ctx: Any, *, left_side: bool = True, **_: Any) -> None:
         a, *b = ctx.avals_in
-        if op is _ops.svd and platform == "cpu":  # which may hang on an inf, at any size
+        if op is _ops.svd and platform == "cpu":  # LAPACK's may hang on an inf, at any size
             return require_matrices(a)
         require_kernel(op, platform, a, *b)
         # Small calls of eigh do not go back to JAX's lowering, whose signs would differ.
@@ -141,16 +141,16 @@ def qr(a: Array, *, pivoting: bool, full_matrices: bool, **_: Any) -> Any:
 
 
 def _signs(vectors: Array, phases: bool = False) -> Array:
-    """A factor of ±1 for each column, after which it does not depend on who found it. It is the
-    sign of a sum whose weights are too irregular for any symmetry of the vector to cancel.
+    """A factor of ±1 for each column, which makes the kernel's vectors and LAPACK's agree. It is
+    the sign of a weighted sum, whose weights are too irregular for a symmetric vector to cancel.
 
-    Complex vectors that have a real first entry need no more. Others need `phases`.
+    That is enough for complex vectors whose first entry is real. Others need `phases`.
     """
     n, vectors = vectors.shape[-2], jax.lax.stop_gradient(vectors)
     angles = np.arange(1, n + 1) ** 2
     weights = np.sin(angles) + 1j * np.cos(angles) if mx.is_complex(vectors) else np.sin(angles)
     weights = weights.astype(vectors.dtype)
-    if n <= 4:  # unrolled, it joins the operations around it
+    if n <= 4:  # unrolled, the sum fuses with the operations around it
         sums = sum(c * vectors[..., i : i + 1, :] for i, c in enumerate(weights))
     else:
         column = weights.reshape((1,) * (vectors.ndim - 2) + (n, 1))
@@ -182,7 +182,7 @@ def svd(a: Array, *, full_matrices: bool, compute_uv: bool, **params: Any) -> An
     if not compute_uv:
         return linalg.svd(a, compute_uv=False)
     u, s, vh = linalg.svd(a, full_matrices)
-    # Where the kernel takes even one matrix, its signs already hold for any size of batch.
+    # If the kernel pays even for one matrix, LAPACK never runs, and the signs need no fixing.
     if choice.threshold("svd", a.dtype, work("svd", a).form) > 1:
         # A left vector follows its right one, if it has one.
         k, right = s.shape[-1], _signs(vh.mT, phases=True)
@@ -230,7 +230,7 @@ def at_ties(ours: Function) -> Function:
 
 
 def pinv_jvp(theirs: Function, *args: Any) -> Any:
-    """JAX's rule for `pinv` squares the result, so give it a matrix of size 1."""
+    """JAX's rule for `pinv` squares the result, so scale the largest entry to 1 first."""
     *options, (a, *others), (da, *changes) = args
     most = abs(jax.lax.stop_gradient(a)).max(axis=(-2, -1), keepdims=True, initial=0)
     unit = jnp.where(most == 0, 1, most).astype(a.dtype)
@@ -248,7 +248,7 @@ def expm(theirs: Function, A: Any, *, upper_triangular: bool = False, **options:
 
 
 def pinv(theirs: Function, a: Any, rtol: Any = None, hermitian: bool = False) -> Array:
-    """Replaces what lies under JAX's derivative rule, which needs only the result."""
+    """Replaces the function inside JAX's `custom_jvp`, whose rule needs only the result."""
     require(not hermitian, "JAX's eigh is cheaper for a Hermitian matrix")
     require_arrays(a)
     require_matrices(a)

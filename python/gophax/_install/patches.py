@@ -1,4 +1,4 @@
-"""The ways in which a hook can change JAX. Each can be undone, and keeps JAX's code within reach.
+"""The ways in which a hook can change JAX. Each can be undone, and can fall back to JAX's code.
 
 The rows of `registry` are made of `function`, `lowering`, `jvp` and the others below. Each of
 those returns a `Patch`, which changes nothing until `install()` applies it.
@@ -140,7 +140,7 @@ def _forward(*args: Any, _replacement: Function, **kwargs: Any) -> Any:
 
 @patch
 def method(changes: Changes, path: str, ours: Function) -> None:
-    """As `function`, for any callable that its callers look up on its owner each time."""
+    """As `function`, by setting an attribute. It reaches only callers that look the name up."""
     owner, name = re.split(r"[.:](?=\w+$)", path)
     changes.set_attribute(find(owner), name, _replacement(changes, ours, find(path)))
 
@@ -150,7 +150,7 @@ def _replacement(changes: Changes, ours: Function, theirs: Function) -> Function
 
     @functools.wraps(theirs)
     def replacement(*args: Any, **kwargs: Any) -> Any:
-        # When gophax's own code calls a function of JAX's, it means JAX's.
+        # A call from inside another replacement gets JAX's own code.
         return (theirs if marks.standing_in.value else hooked)(*args, **kwargs)
 
     return replacement
@@ -226,9 +226,9 @@ def substitute(
 ) -> None:
     """Where op stands in for JAX's code, and its kernel would not pay, lower it as `code`.
 
-    That takes and returns what op does, and is made of JAX's operations. It also serves exported
-    programs and, unless there is code for `elsewhere`, other devices than the CPU. With `x64`, it
-    may use 64-bit types whatever JAX's setting. `on_many_devices` names the one that adds no
+    `code` has op's arguments and results, and is made of JAX's operations. It also serves exported
+    programs and, unless `elsewhere` is given, devices other than the CPU. With `x64`, it may use
+    64-bit types whatever JAX's setting. `on_many_devices` names the implementation that adds no
     collective to a program that XLA splits over devices.
     """
 
@@ -296,6 +296,6 @@ def _without_label(params: dict[str, Any]) -> dict[str, Any]:
 def _emit(code: Function, ctx: Any, values: Any, params: dict[str, Any]) -> Any:
     run = functools.partial(typed_as, list(ctx.avals_out), code, **params)
     # Under `shard_map`, forget which values vary between shards. JAX has checked that already, and
-    # would else refuse a loop in the code whose carry starts from a constant.
+    # would otherwise refuse any loop in `code` whose carry starts from a constant.
     types = [ShapedArray(x.shape, x.dtype, x.weak_type, sharding=x.sharding) for x in ctx.avals_in]
     return mlir.lower_fun(run)(ctx.replace(avals_in=types), *values)

@@ -50,10 +50,10 @@ def _as_matmul(
 def matmul_work(
     a: Array, b: Array, *, transpose_a: bool, transpose_b: bool, m: int, n: int
 ) -> Work:
-    """XLA has several ways with a product, by its shape and by which operand is transposed."""
+    """XLA's speed depends on the shape of a product, and on which operand is transposed."""
     name = "A.T @ B" if transpose_a else "A @ B.T" if transpose_b else "A @ B"
     k = a.shape[-2 if transpose_a else -1]
-    # XLA fuses an outer or an inner product with its neighbours. Narrower kernels are not measured.
+    # XLA fuses outer and inner products with their neighbours. Only AVX2 and wider are measured.
     hopeless = k == 1 or m == n == 1 or library.vector_bits() < 256
     return Work(name, a.dtype, 0 if hopeless else choice.batch_size(a, b, core=2), (m, k, n))
 
@@ -85,6 +85,6 @@ def check(
 
 def lower(a: Array, b: Array, *, dimension_numbers: Any, **_: Any) -> Array:
     left, right, keywords = _as_matmul(a, b, dimension_numbers)
-    with marks.standing_in(False):  # the choice is made, and the other way leads back here
+    with marks.standing_in(False):  # a marked op could be lowered to this `dot_general` again
         (c,) = _ops.matmul(left.matrices(a), right.matrices(b), **keywords)
     return c.reshape(*c.shape[:-2], *left.free_shape, *right.free_shape)

@@ -12,7 +12,7 @@ from gophax._gamma import _ops as ops
 from gophax._install import choice
 from gophax._install.standing_in import Function, like_jax, require_static
 
-_NORMAL = 1e20  # degrees of freedom, beyond which Student's t is as normal as can be
+_NORMAL = 1e20  # degrees of freedom beyond which Student's t is normal, to rounding
 
 
 def _floats(*values: Any) -> list[Array]:
@@ -57,7 +57,7 @@ def student_icdf(_: Function, self: Any, q: Any) -> Array:
     x, y = ops.beta_inverse_both(a, half, 2 * tail)
     t = jnp.sign(q - 0.5) * jnp.sqrt(df) * jnp.sqrt(y) / jnp.sqrt(x)
 
-    # That has no slope in the middle, where 1/density is √df B(½, a).
+    # That formula has no derivative at q = ½, so use the tangent line, of slope √df B(½, a).
     complete = jnp.exp(jss.betaln(half, a))
     return jnp.where(middle, (q - 0.5) * jnp.sqrt(df) * complete, t) * self.scale + self.loc
 

@@ -66,7 +66,7 @@ _NUMPY, _SCIPY, _LAX = "jax.numpy.linalg:", "jax.scipy.linalg:", "jax.lax.linalg
 _PRIVATE = "jax._src.numpy.linalg:"
 _COVERED = "for matrices that [a kernel takes](linalg.md#functions)"
 _BELOW_THRESHOLD = "below the kernel's [threshold](#small-calls)"
-# Where these read one triangle, JAX's derivatives still use the whole tangent.
+# With symmetrize_input=False, JAX reads one triangle but differentiates by both, unlike gophax.
 _BOTH: dict[str, Any] = {"symmetrize_input": (True,)}
 
 row = _rows("linalg", "one kernel for all its steps", _COVERED)

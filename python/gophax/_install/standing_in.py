@@ -15,7 +15,7 @@ from gophax._install.log import require
 
 Function = Callable[..., Any]
 
-# While this is set, in one thread, JAX has its own code.
+# While this is set in a thread, the hooks leave all of that thread's calls to JAX.
 suspended: Any = jax.make_user_context(False)
 marks.standing_in.prepare()
 
@@ -32,7 +32,7 @@ def require_arrays(*values: Any) -> None:
 
 @contextlib.contextmanager
 def for_jax() -> Iterator[None]:
-    """Mark the ops that are bound here. The user's rules of promotion are for the user's code."""
+    """Mark the ops bound here as standing in for JAX, and lift any strict rules of promotion."""
     lenient = jax.numpy_dtype_promotion("standard"), jax.numpy_rank_promotion("allow")
     with marks.standing_in(True), lenient[0], lenient[1]:
         yield
@@ -56,7 +56,7 @@ def _with_type(x: Array, like: Any) -> Array:
 
 
 def like_jax(ours: Function, theirs: Function, *args: Any) -> Any:
-    """Return `theirs(*args)`, as ours computes it. What theirs refuses is refused in its words."""
+    """Compute `theirs(*args)` by ours. Arguments that theirs refuses raise its own error."""
     with suspended(True), jax.disable_jit(False):
         expected = jax.eval_shape(theirs, *args)
     return typed_as(expected, ours, *jax.tree.map(jnp.asarray, args))

@@ -18,7 +18,7 @@ from gophax._install.standing_in import Function, for_jax
 from gophax.sparse._array import Sparse
 from gophax.sparse._dispatch import dispatch, is_concrete
 
-# Traced, these take their nse from the shapes, and so give the same with and without `jit`.
+# When traced, these take their nse from the shapes. Jitting gives an eager call the same nse.
 _add, _multiply, _to_bcsr = (
     jax.jit(f, inline=True) for f in (sparse.add, sparse.multiply, sparse.to_bcsr)
 )

@@ -1,4 +1,4 @@
-"""`lax.gather` of a BCOO, to which JAX brings every index that has an array."""
+"""`lax.gather` of a BCOO, which JAX uses for every index that contains an array."""
 
 import functools
 import math
@@ -47,9 +47,9 @@ def sized(
 ) -> Any:
     """Dispatch a function that takes slices of a, and choose the nse of its result.
 
-    The bound allows for every index to name the fullest slice, and serves wherever JAX could run
-    the call. Beyond that, concrete indices are counted. Traced ones get room for twice the entries
-    of a times `copies`, which is how often evenly spread indices would take each entry, if given.
+    `bound` assumes that every index names the fullest slice, and is used wherever JAX could run the
+    call. Beyond that, the entries are counted if the indices are concrete. Otherwise the nse is
+    2 * a.nse * `copies`, where `copies` is how often evenly spread indices would take each entry.
     """
     operands = {"a": unflagged(a)} | {f"indices {i}": Indices(x) for i, x in enumerate(indices)}
     size: dict[str, Any] = {"nse": bound}
@@ -109,7 +109,7 @@ def gather(
     dense = functools.partial(jax.lax.gather, dimension_numbers=numbers, slice_sizes=sizes)
     shape = jax.eval_shape(dense, jax.ShapeDtypeStruct(a.shape, a.dtype), starts).shape
 
-    # The axes that are picked from, as points: a window on one is a point for each of its places.
+    # `picked` has the axes that are not taken whole. A window on them is a list of points.
     collapsed, count = numbers.collapsed_slice_dims, math.prod(starts.shape[:-1])
     picked = tuple(i for i in range(a.ndim) if i in collapsed or sizes[i] < a.shape[i])
     window, whole = (
@@ -180,7 +180,7 @@ def _gather(
         plan, place = _join(label, a, points, picked), 0
 
     # The result so far has the whole axes of a, and one for the points, which splits into these.
-    # An axis of a goes by its number, and one of the indices by a negative one.
+    # The axes of a are numbered from 0, and those of the indices by negative numbers.
     leading = list(range(1 - starts.ndim, 0))
     sliced = [i for i in range(a.ndim) if i not in numbers.collapsed_slice_dims]
     parts = leading + [i for i in sliced if i in picked]

@@ -1,4 +1,4 @@
-"""`A[index]`, for rows and for slices beside arrays. `gathers` has every other index."""
+"""`A[index]`, for rows and for slices beside arrays. `gathers` handles all other indices."""
 
 import math
 from dataclasses import replace
@@ -112,7 +112,7 @@ def _has_costly_slices(a: BCOO, items: tuple[Any, ...]) -> bool:
 def _slices_first(a: BCOO, items: tuple[Any, ...]) -> BCOO:
     sliced: Any = wrapped(a)
     sliced = sliced[tuple(x if isinstance(x, slice) else slice(None) for x in items)]
-    if a.dtype == bool:  # of which JAX's slices make counts
+    if a.dtype == bool:  # JAX's slices turn booleans into integers
         sliced = BCOO((sliced.data.astype(bool), sliced.indices), shape=sliced.shape)
     rest = tuple(slice(None) if isinstance(x, slice) else x for x in items)
     return rows_of(sliced, rest[0]) if _names_rows(sliced, rest) and sliced.size else sliced[rest]

@@ -29,8 +29,8 @@ def require_cpu_or_huge(pairs: int) -> None:
 
 
 def is_small(work: Work, *arrays: BCOO) -> bool:
-    """Whether to find a sparse result by XLA's operations. Its kernel sets up each element of a
-    batch on its own, so `work` is that of one element, and `vmap` has no say."""
+    """Whether to compute a sparse result by XLA's operations. The kernel's fixed cost is paid for
+    each element of a batch, so `work` is that of one element, and `vmap` does not change it."""
     return patterns.cover(*arrays) and not choice.pays(work)
 
 

@@ -83,18 +83,18 @@ def _sparse_product(a: Any, b: Any) -> Any:
 
 @functools.partial(jax.jit, inline=True)
 def _within_bound(a: Any, b: Any) -> Any:
-    """Traced, a product takes its nse from the shapes, and so has the same outside `jit`."""
+    """A traced product takes its nse from the shapes. Jitting gives an eager call the same nse."""
     rows, columns = math.prod(a.shape[-2:-1]), b.shape[-1] if b.ndim > 1 else 1
     simple = max(a.n_sparse, b.n_sparse) <= 2 and not (a.n_dense or b.n_dense)
     return sparse.matmul(a, b, nse=min(a.nse, rows) * min(b.nse, columns) if simple else None)
 
 
 def _product(a: BCOO, b: BCOO, nse: int, pairs: int) -> patterns.Buffers:
-    """For matrices, or batches of them. `nse` is JAX's own, which a loop's carry or another branch
-    may have to match. So it stays wherever JAX could run the product."""
+    """For matrices, or batches of them. `nse` is what JAX would give. It is kept wherever JAX could
+    run the product, since a loop's carry or another branch may have to match it."""
     if pairs > MAX_PAIRS:
         bound = min(a.nse, a.shape[-2]) * min(b.nse, b.shape[-1])
-        # No machine would hold the largest bounds. With no nse, gophax says what to do instead.
+        # The largest bounds fit no machine. With nse=None, a traced call raises a helpful error.
         counted = has_concrete_indices(a, b.indices) or bound > 8 * MAX_PAIRS
         return buffers_of(sparse.matmul(a, b, nse=None if counted else bound))
     fits = 0 < a.shape[-2] * b.shape[-1] < np.iinfo(a.indices.dtype).max
@@ -176,7 +176,7 @@ def _contract(a: BCOO, b: BCOO, inner: list[Shape], nse: int, pairs: int) -> pat
 
 
 def _numbered(a: BCOO, b: BCOO, inner: list[Shape], shape: Shape) -> list[tuple[Array, int]]:
-    """Number from 1 the places that a has on the inner axes, which are too many to count all."""
+    """Number a's distinct inner coordinates from 1, where a flat position would overflow."""
     own, other = (x.indices[..., np.array(axes)] for x, axes in zip((a, b), inner, strict=True))
     marks = BCOO((jnp.zeros(own.shape[:-1], bool), own), shape=(*own.shape[:-2], *shape))
     distinct = coordinate_pattern(
@@ -190,8 +190,8 @@ def _numbered(a: BCOO, b: BCOO, inner: list[Shape], shape: Shape) -> list[tuple[
 
 
 def inline_huge(_: Any, spenv: Any, *values: Any, jaxpr: Any, **params: Any) -> Any:
-    """Under `sparsify`, inline a jitted product such as `jnp.matmul`, so that concrete indices stay
-    so, and a result that is too large for JAX can be counted."""
+    """Under `sparsify`, inline a jitted product such as `jnp.matmul`, so that concrete indices are
+    not traced, and the entries of a result that is too large for JAX can be counted."""
     indices = [spenv.indices(x) for x in values if x.is_sparse()]
     is_product = any(equation.primitive is jax.lax.dot_general_p for equation in jaxpr.eqns)
     huge = len(indices) > 1 and math.prod(x.size for x in indices) > MAX_PAIRS

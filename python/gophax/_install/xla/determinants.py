@@ -15,8 +15,8 @@ import numpy as np
 from gophax._core.arrays import Array, is_symbolic
 from gophax.linalg._matrices import assembled
 
-# It stands for the inf of a float32 matrix. Times any cofactor but 0 it is past _BEYOND, which no
-# finite determinant reaches, and yet it does not overflow.
+# _HUGE stands for an inf in a float32 matrix. Its product with a nonzero cofactor does not overflow
+# float64, but exceeds _BEYOND, which no determinant of a finite float32 matrix does.
 _HUGE, _BEYOND = 1e220, 1e120
 
 
@@ -27,10 +27,10 @@ def _entries(a: Array) -> list[list[Array]]:
 def widened(a: Array) -> Array:
     """The determinant of a float32 matrix, in float64, where a product of two entries is exact.
 
-    It has fewer operations than the matrix has bytes. With more, XLA would wake its threads for a
-    few hundred matrices.
+    The formula must have fewer operations than the matrix has bytes. Otherwise XLA starts its
+    threads for as few as several hundred matrices.
     """
-    # Unlike bounds keep two infinities from cancelling.
+    # Each entry has a different bound, so that two infinities do not cancel.
     bounds = _HUGE * np.exp(np.sin(np.arange(1, 10) ** 2)).reshape(3, 3)
     rows = [
         [jax.lax.clamp(-b, x.astype(np.float64), b) for x, b in zip(row, own, strict=False)]
@@ -51,7 +51,7 @@ def widened_slogdet(a: Array) -> tuple[Array, Array]:
     size = jnp.where(abs(det) > _BEYOND, np.inf, abs(det))
     if is_symbolic(det.size) or det.size < 16:
         log = jnp.log(size).astype(a.dtype)
-    else:  # XLA has vectors only for the logarithm of float32, which any fourth root fits
+    else:  # XLA vectorises only float32's logarithm, and the fourth root always fits float32
         log = 4 * jnp.log(jnp.sqrt(jnp.sqrt(size)).astype(a.dtype))
     return jnp.sign(det).astype(a.dtype), log
 
@@ -61,7 +61,7 @@ def _eliminate(a: Array, b: Sequence[Sequence[float]] | None = None) -> list[lis
     is negated, which keeps the determinant."""
     rows, found = _entries(a), []
     for i, row in enumerate(rows):
-        # As in the kernels, a row that holds an inf keeps nothing else.
+        # As in the kernels, zero the finite entries of a row that holds an inf.
         unbounded = functools.reduce(operator.or_, map(jnp.isinf, row))
         row[:] = [jnp.where(unbounded & jnp.isfinite(x), 0, x) for x in row]
         row += [jnp.full_like(row[0], x) for x in b[i]] if b else []
@@ -84,7 +84,7 @@ def _pivots(a: Array) -> list[Array]:
 
 
 def inverse(a: Array) -> Array:
-    """That of a 2×2 matrix, which is the derivative of its `slogdet`."""
+    """The inverse of a 2×2 matrix, which the derivative of its `slogdet` needs."""
     (p, q, *top), (u, *bottom) = _eliminate(a, [[1, 0], [0, 1]])
     u = jnp.where((p == 0) | (u == 0), np.nan, u)
     bottom = [x / u for x in bottom]
@@ -113,7 +113,7 @@ def slogdet(a: Array) -> tuple[Array, Array]:
 
 
 def _vanishes(a: Array) -> Array:
-    """Whether a matrix with no NaN has a line of zeros, which outweighs an infinity."""
+    """Whether a matrix with no NaN has a row or column of zeros, which outweighs an inf."""
     rows = _entries(abs(a))
     sums = [sum(line) for line in (*rows, *zip(*rows, strict=True))]
     return functools.reduce(jnp.minimum, sums) == 0

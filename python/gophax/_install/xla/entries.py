@@ -1,7 +1,7 @@
 """The ops between a sparse array and dense ones.
 
 As in the kernels, a negative coordinate wraps once, and padding has no effect, whatever its value
-and whatever it would meet.
+and whatever the dense operand holds.
 """
 
 import functools
@@ -18,7 +18,7 @@ from gophax._install.standing_in import Function
 
 
 def places(indices: Array, shape: Shape, axes: Shape) -> Array:
-    """Each entry's flat position on some axes. That of padding is their size."""
+    """Each entry's flat position on some axes. Padding gets the product of their sizes."""
     columns = [
         jnp.where(i < 0, i + n, i)
         for i, n in zip(jnp.unstack(indices, axis=-1), shape, strict=True)

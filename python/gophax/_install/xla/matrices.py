@@ -88,7 +88,7 @@ def cofactors(a: Array) -> Results:
     return _lapack.cofactors(_ops.det, _ops.inv, a)
 
 
-# These two name all their values as a subset, because the hooks leave any such call to JAX.
+# These two pass a `subset_by_index` of all the values, so that the hooks leave the call to JAX.
 
 
 def eigh(a: Array, *, triangle: int, j: int) -> Results:

@@ -1,7 +1,7 @@
-"""The hooks with sparse results, for arrays so small that each entry may meet every other.
+"""The hooks with sparse results, for arrays so small that all pairs of entries can be formed.
 
 A result has the `nse` and the dense value that the kernel's has. Only that of `sum_duplicates` is
-sorted, merged, and padded at its end: no other is flagged so.
+sorted, merged, and padded at its end; the others are not flagged as sorted.
 """
 
 import functools
@@ -19,7 +19,7 @@ Buffers = tuple[Array, Array]
 
 
 def cover(*arrays: BCOO) -> bool:
-    """Whether these have numbers for entries, and few enough places to count in an index."""
+    """Whether the arrays' entries are scalar numbers, and their flat positions fit an index."""
     return all(
         a.n_dense == 0
         and a.dtype != bool
@@ -85,7 +85,7 @@ def multiply(a: BCOO, b: BCOO) -> Buffers:
 
 
 def _slots(own: Array, size: int) -> tuple[Array, Array]:
-    """Make room for each coordinate on an axis, or for each entry if those are fewer. Return each
+    """Give an axis one slot for each coordinate, or for each entry if those are fewer. Return each
     entry's slot, and each slot's coordinate."""
     slots = jnp.arange(min(size, len(own)), dtype=own.dtype)
     return (own, slots) if size < len(own) else (slots, own)
@@ -93,7 +93,7 @@ def _slots(own: Array, size: int) -> tuple[Array, Array]:
 
 @functools.partial(jax.jit, static_argnums=2, inline=True)
 def matmul(a: BCOO, b: BCOO, nse: int) -> Buffers:
-    """For matrices, whose result must have few enough places too."""
+    """For matrices. The flat positions of the result must fit an index too."""
     shape = a.shape[-2], b.shape[-1]
 
     def one(data: Array, indices: Array, other_data: Array, other_indices: Array) -> Buffers:

@@ -33,7 +33,7 @@ def divided(
     """The tables of f[x₀, …, xₖ] for k from 1 to order, each with an axis for each of its points.
     `values` is f(x). In the last table, x₀ may be limited to the first `rows` of x.
 
-    Table k is multiplied by `unit`, the size of x, k - 1 times, or it would soon leave the range.
+    Table k is multiplied by `unit`, the size of x, k - 1 times, so that it does not overflow.
     """
     table, tables = _Table(values, _rounding(values)), []
     for k in range(1, order + 1):
@@ -69,7 +69,7 @@ def _ends(points: Sequence[Array]) -> tuple[Array, Array]:
 
 @functools.partial(jax.jit, static_argnums=(1, 2))
 def _nodes(x: Array, k: int, rows: int | None) -> tuple[Array, ...]:
-    """The left node, the centre, the right node, and the weight of that. They match three moments
+    """The left node, the centre, the right node and its weight. They match three moments
     of a point drawn evenly from the simplex whose corners are the k + 1 points."""
     points = _along_each(x, k, rows)
     low, high = _ends(points)

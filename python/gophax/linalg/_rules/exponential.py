@@ -28,7 +28,7 @@ def _expm_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
 @defjvp(_ops.expm_frechet)
 def _frechet_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
     # L(A, E) is the upper right block of exp([[A, E], [0, A]]), so its derivative is that block
-    # of the derivative of the larger exponential. E is scaled, to add little to the norm.
+    # of the derivative of the larger exponential. E is scaled so that it adds little to the norm.
     (a, e), (da, de) = primals, tangents
     terms = [] if de is None else [*_ops.expm_frechet(a, de, **keywords)]
     if da is not None:

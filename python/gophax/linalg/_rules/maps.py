@@ -128,8 +128,8 @@ def _singular_terms(
 
 
 def _odd(f: Elementwise, s: Array) -> Elementwise:
-    """The odd function that extends f. At full rank its slopes at 0 cancel, but may be infinite,
-    so it is given none."""
+    """The odd function that extends f. At full rank, the terms with its slope at 0 cancel. That
+    slope may be infinite, so it is set to zero."""
 
     def g(x: Array) -> Array:
         least = per_matrix(s[..., -1], x)

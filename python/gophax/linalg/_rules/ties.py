@@ -1,8 +1,8 @@
 """Gives NaN for a derivative that depends on how the vectors of tied values rotate together.
 
 That rotation is a quotient whose denominator is the gap between the values. The rules leave it out
-where the values are `equal`. Rounding can part a tie further than that, if the values are small
-beside the matrix, and `tied` marks those pairs too. For them the rules divide by the gap, as JAX's.
+where the values are `equal`. Rounding can separate tied values by more, if they are small compared
+with the matrix. `tied` marks those pairs too, but for them the rules divide by the gap, like JAX.
 
 `guard` is the identity on the rules' tangents. It is a primitive so that it sees the tangents in
 forward mode and the cotangents in reverse mode, and can put NaN where a tie may make them wrong.
@@ -93,7 +93,7 @@ def _gaps(w: Array) -> Array:
 
 
 def _rounding(w: Array) -> float:
-    """How far rounding parts equal values. Measured up to order 32, in the kernels and LAPACK."""
+    """The relative gap that rounding can open between equal values, as measured to order 32."""
     return min(5 * w.shape[-1] ** 0.5, 32) * float(jnp.finfo(w.dtype).eps)
 
 
@@ -150,8 +150,8 @@ def _fails_with_values(check: Check, w: Array, ties: Array, w_bar: Array, *vecto
 
     With K = Vᴴ V̄, each pair adds (Kᵢⱼ - K̄ⱼᵢ)/(wⱼ - wᵢ). For V f(w) Vᴴ that is a divided difference
     of f. At a gap of zero no cotangent tells what it is: all are zero for log at the identity. At
-    any other gap it is exactly zero for a pair that the loss ignores, and else has the rounding
-    error of K divided by the gap.
+    any other gap it is exactly zero for a pair that the loss ignores, and otherwise has the
+    rounding error of K divided by the gap.
     """
     gaps, sizes, eps = _gaps(w), _sizes(vectors[1:]), float(jnp.finfo(w.dtype).eps)
     omitted = equal(w) & _pairwise_max(_touched(w_bar, *vectors))
