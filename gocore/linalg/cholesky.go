@@ -8,7 +8,7 @@ import (
 	"gophax/internal/check"
 )
 
-// A Triangle says which entries of a matrix define a Hermitian one.
+// A Triangle says which entries of a matrix are read when it is taken to be Hermitian.
 type Triangle int
 
 // The triangles.

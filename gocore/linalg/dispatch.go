@@ -14,8 +14,8 @@ import (
 // A call checks the arguments of one routine, and keeps the first error.
 type call struct {
 	count    int
-	order    int  // the greatest number of rows or columns that must fit a pack
-	maxOrder int  // the greatest order that a pack may take in this call
+	order    int  // the greatest dimension that a packed kernel would have to hold
+	maxOrder int  // the greatest order that this call gives to a packed kernel
 	work     int  // about how many vector operations a matrix takes
 	single   bool // the numbers are float32
 	real     bool // the entries are real
@@ -39,7 +39,7 @@ func newCall[T Scalar](count, m, n, cost int) call {
 // hugeSize caps each size in the estimate of the work, so that the estimate cannot overflow.
 const hugeSize = 1 << 16
 
-// addWork counts the operations of an m×k by k×n product.
+// addWork adds the operations of an m×k by k×n product to the estimate of the work.
 func (c *call) addWork(m, k, n int) {
 	c.work += min(m, hugeSize) * min(k, hugeSize) * min(n, hugeSize)
 }
@@ -75,13 +75,13 @@ func (c *call) checkPrecision(name string, s batch.Stack) batch.Stack {
 	return s
 }
 
-// result is input for an array that the call overwrites.
+// result is like input, for an array that the call overwrites.
 func result[T Scalar](c *call, name string, data []T, rows, cols int) batch.Stack {
 	c.wanted = c.wanted || len(data) > 0
 	return input(c, name, data, rows, cols)
 }
 
-// An unblockedKernel tries one element of a job. It takes the job by value, which keeps it off the heap.
+// An unblockedKernel tries element i of a job, which is passed by value to keep it off the heap.
 type unblockedKernel[Job any] = func(job Job, i int, work *packed.Workspace) bool
 
 // tryUnblocked does a job of a few matrices with an unblocked kernel, and reports whether that
@@ -122,8 +122,8 @@ func run[Job any](ctx context.Context, c *call, job *Job, scalar, packed32, pack
 	return c.runParallel(ctx, c.count, parallel.Grain(c.work), workerFor(job, c.single, scalar, scalar))
 }
 
-// runTall is run for QR, the SVD and least squares, whose matrices may have one side of any length. The
-// short side must fit a pack, and so must the given number of right-hand sides.
+// runTall is like run, for QR, the SVD and least squares, whose matrices may have one side of any length.
+// The tall kernels need the short side, and the number of right-hand sides (columns), to fit a pack.
 func runTall[Job any](ctx context.Context, c *call, job *Job, a *batch.Stack, columns int, scalar, packed32, packed64, tall32, tall64 kernel[Job]) error {
 	c.order = max(min(a.Rows, a.Cols), columns)
 	if c.err != nil || !c.packable() || max(a.Rows, a.Cols) <= packed.MaxHeight {
@@ -141,7 +141,7 @@ func (c *call) packUpTo(order int) {
 	}
 }
 
-// blocked reports whether the matrices, if they are square, are for the blocked kernels.
+// blocked reports whether the blocked kernels should take the matrices, provided that they are square.
 func (c *call) blocked() bool {
 	return c.order > c.maxOrder && c.order <= packed.MaxBlocked && c.real && vec.On()
 }
@@ -151,7 +151,7 @@ func runBlocked[Job any](ctx context.Context, c *call, job *Job, n int, blocked3
 	return c.runParallel(ctx, n, parallel.Grain(c.work/32), workerFor(job, c.single, blocked32, blocked64))
 }
 
-// packable reports whether the matrices are for the packed kernels.
+// packable reports whether the matrices can go to the packed kernels.
 func (c *call) packable() bool { return c.order <= c.maxOrder && !c.empty && vec.On() }
 
 // workerFor chooses the kernel for the precision.

@@ -9,19 +9,19 @@ import (
 // Exp overwrites x with the exponential of each n×n matrix in a. A matrix gets NaN unless its
 // 1-norm is below limit, which may be infinite.
 //
-// Each matrix is halved until its norm is below 1/2, where 9 terms of Taylor's series, or 16 in
-// double precision, give the function and two derivatives to rounding error. Their sum is then
-// squared as often. The 1 in each diagonal entry is held apart until that entry falls below 1/2,
-// so a slow mode beside a fast one keeps its digits however far the matrix was scaled. The rest is
-// held divided by the scale, so that no small entry underflows beside a huge one.
+// The method is scaling and squaring (Moler and Van Loan, 2003). Each matrix is halved until its norm is
+// below 1/2, where 9 Taylor terms, or 16 in double precision, give exp and two derivatives to rounding
+// error. The sum is squared once for each halving. The 1 on the diagonal is stored separately until that
+// entry falls below 1/2, so a slow mode keeps its digits however much a fast one forced the matrix to be
+// scaled. The rest is stored divided by the scale, so that a huge entry makes no small one underflow.
 func Exp[T Scalar](ctx context.Context, x, a []T, limit float64, count, n int) error {
 	c := newCall[T](count, n, n, 16)
 	job := &packed.Exp{A: input(&c, "a", a, n, n), X: result(&c, "x", x, n, n), Limit: limit}
 	return run(ctx, &c, job, packed.ExpBody64Scalar, packed.ExpBody32, packed.ExpBody64)
 }
 
-// ExpFrechet overwrites x with the derivative of [Exp] at each matrix in a, in the direction of
-// that in e. Either argument may hold one matrix for the whole batch.
+// ExpFrechet overwrites x with the derivative of [Exp] at each matrix in a, in the direction of the
+// matching matrix in e. Either argument may hold one matrix for the whole batch.
 func ExpFrechet[T Scalar](ctx context.Context, x, a, e []T, limit float64, count, n int) error {
 	c := newCall[T](count, n, n, 48)
 	job := &packed.Exp{A: sharable(&c, "a", a, n, n), E: sharable(&c, "e", e, n, n), X: result(&c, "x", x, n, n), Limit: limit}

@@ -33,8 +33,8 @@ func Det[T Scalar](ctx context.Context, det, a []T, count, n int) error {
 	return runDet(ctx, &c, job)
 }
 
-// LogDet is [Det] as a sign and the logarithm of an absolute value. They are 0 and -∞ for a
-// singular matrix. Any other sign has modulus 1.
+// LogDet gives each determinant as a sign and the logarithm of its absolute value. They are 0 and -∞
+// for a singular matrix. Any other sign has modulus 1.
 func LogDet[T Scalar, R Real](ctx context.Context, sign []T, log []R, a []T, count, n int) error {
 	c := newCall[T](count, n, n, 1)
 	var job packed.Det

@@ -24,7 +24,7 @@ const (
 	LowerCholesky       = Structure(batch.LowerCholesky)       // the lower triangle holds L, and A = L Lᴴ
 	UpperCholesky       = Structure(batch.UpperCholesky)       // the upper triangle holds U, and A = Uᴴ U
 	PositiveLower       = Structure(batch.PositiveLower)       // the lower triangle of a positive definite matrix
-	PositiveUpper       = Structure(batch.PositiveUpper)       // its upper triangle
+	PositiveUpper       = Structure(batch.PositiveUpper)       // the upper triangle of a positive definite matrix
 )
 
 // system describes matrices of this structure to the kernels.
@@ -44,9 +44,9 @@ type Systems struct {
 	Transpose   bool // solve with Aᵀ, not conjugated, in place of A
 }
 
-// Solve overwrites x with the solution of A X = B for each system. The matrices of a are
-// N×N, and those of b and x are N×K. Either argument may hold one matrix for the whole
-// batch; such an a is factored once by each thread.
+// Solve overwrites x with the solution of A X = B for each system. The matrices of a are N×N, and those
+// of b and x are N×K. Either argument may hold one matrix for the whole batch; each thread factors a
+// shared a only once.
 //
 // A system whose matrix has a zero pivot, or is not positive definite as claimed, gets NaN.
 func Solve[T Scalar](ctx context.Context, x, a, b []T, structure Structure, s Systems) error {
@@ -55,8 +55,8 @@ func Solve[T Scalar](ctx context.Context, x, a, b []T, structure Structure, s Sy
 	return solve(ctx, &c, x, a, b, structure.system(), s)
 }
 
-// SolveLU is [Solve] with matrices that [LU] has factored. Each system has N pivots, or all
-// share one set. A pivot that is not a row gives [gocore.ErrRange].
+// SolveLU is [Solve] with matrices that [LU] has factored. Each system has N pivots, or all share one
+// set. A pivot that is not a valid row index gives [gocore.ErrRange].
 func SolveLU[T Scalar](ctx context.Context, x, lu []T, pivots []int32, b []T, s Systems) error {
 	c := newCall[T](s.Count, s.N, s.N, 1)
 	c.require(check.Sharable("pivots", len(pivots), s.Count, s.N))

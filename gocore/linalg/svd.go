@@ -44,10 +44,9 @@ type Fit[T Scalar, R Real] struct {
 	S         []R     // min(m,n): the singular values of A
 }
 
-// LeastSquares finds, for each m×n matrix in a and m×k matrix in b, the shortest X that makes
-// ‖B - A X‖ least. Singular values below rcond times the greatest count as zero; a negative
-// rcond stands for the machine epsilon. Each of a, b and rcond may hold one value for the
-// whole batch.
+// LeastSquares finds, for each m×n matrix in a and m×k matrix in b, the X of least norm that minimises
+// ‖B - A X‖. Singular values below rcond times the greatest count as zero; a negative rcond stands for
+// the machine epsilon. Each of a, b and rcond may hold one value for the whole batch.
 func LeastSquares[T Scalar, R Real](ctx context.Context, fit Fit[T, R], a, b []T, rcond []R, count, m, n, k int) error {
 	c := newCall[T](count, m, n, 40)
 	job := &packed.LeastSquares{

@@ -5,8 +5,8 @@ import (
 	"math/cmplx"
 )
 
-// A ScaledProduct is Fraction · 2^Exponent, so that it cannot overflow on the way to its value. A
-// complex one also has a phase.
+// A ScaledProduct is Fraction · 2^Exponent. The separate exponent keeps partial products from
+// overflowing. A complex product also has a phase.
 type ScaledProduct struct {
 	Fraction float64
 	Exponent int
@@ -52,7 +52,7 @@ func (p ScaledProduct) Value() float64 {
 	return math.Ldexp(p.Fraction, p.Exponent)
 }
 
-// Determinants says where those of A go: to Det alone, or else to Sign and Log.
+// Determinants holds the matrices A and the results for them: either Det alone, or Sign and Log.
 type Determinants struct{ Det, Sign, Log, A Stack }
 
 // Store records the determinant of matrix i.
@@ -82,7 +82,7 @@ func (p ScaledProduct) store(s *Stack, i int, x float64) {
 	}
 	for part, share := range [2]float64{real(p.phase), imag(p.phase)} {
 		if share == 0 && !math.IsNaN(x) {
-			s.Set(2*i+part, 0) // even beside an infinity
+			s.Set(2*i+part, 0) // even if x is infinite
 		} else {
 			s.Set(2*i+part, share*x)
 		}

@@ -32,7 +32,7 @@ func (s *Stack) Size() int { return s.Rows * s.Cols * s.Parts }
 // Wanted says whether there is anything to store.
 func (s *Stack) Wanted() bool { return s.Size() > 0 }
 
-// Index returns which matrix belongs to element i of the batch. A stack of one matrix is shared by all.
+// Index returns the index of the matrix for element i of the batch. A stack of one matrix is shared by all.
 func (s *Stack) Index(i int) int { return min(i, s.Count-1) }
 
 // Reals returns the real numbers of n matrices, starting at first. T must be the precision of the stack.

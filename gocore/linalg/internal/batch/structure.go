@@ -31,7 +31,7 @@ func (s Structure) Hermitian() bool {
 	return s == PositiveDefinite || s == LowerCholesky || s == UpperCholesky
 }
 
-// A Triangle says which part of a matrix defines a Hermitian one.
+// A Triangle says which entries of a matrix are read when it is taken to be Hermitian.
 type Triangle int
 
 // The triangles.

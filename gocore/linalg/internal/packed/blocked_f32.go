@@ -13,11 +13,11 @@ import (
 )
 
 // The blocked kernels take one real matrix at a time, in a panel. Nearly all their arithmetic is in
-// addTile. Every sum is taken term by term, as in elimination, so a repeated row cancels exactly and no
-// bit depends on the size of a block. Package simd has no fused multiply-subtract, so one factor of each
-// product is stored negated.
+// addTile. Each sum adds its terms in the order of Gaussian elimination, so a repeated row cancels
+// exactly and no bit depends on the block size. Package simd has no fused multiply-subtract, so one
+// factor of each product is stored negated.
 
-// addTile adds T B to some rows of a panel, where T has those rows and depth columns.
+// addTile adds T B to the panel c, where T is rows×depth and B is a panel that is blocks vectors wide.
 func (c view32) addTile(t strided32, b view32, rows, depth, blocks int) {
 	dense.AddProduct32(
 		dense.Operand{First: unsafe.Pointer(c.first), Down: c.down},
@@ -101,8 +101,8 @@ type blocked32 struct {
 
 	a             pack32
 	n, blocks     int
-	order, pivots permutation // where LU has put each row, and its swaps as LAPACK gives them
-	column        view32      // a column of the matrix, in consecutive numbers or in consecutive vectors
+	order, pivots permutation // the original index of each row after LU, and LAPACK's list of swaps
+	column        view32      // working storage for one column, as consecutive numbers or vectors
 }
 
 // newPanel32 returns room for an n×n matrix, padded to whole vectors and tiles both ways.
@@ -117,7 +117,7 @@ func newBlocked32(mem *scratch.Arena, n int) *blocked32 {
 	return s
 }
 
-// load takes matrix i, or one triangle of it, and scales it. It reports whether that is finite.
+// load copies in matrix i, or one triangle of it, and scales it. It reports whether all of it is finite.
 func (s *blocked32) load(a *batch.Stack, i int, read batch.Triangle) (finite bool) {
 	var zero simd.Float32s
 	p, whole := &s.a, s.n/lanes32()
@@ -136,8 +136,7 @@ func (s *blocked32) store(to *batch.Stack, i int, panel *pack32) {
 	entriesOf32(to, i, false).copyRows(panel.scalars(), unpermuted[:s.n], unpermuted[:], s.n)
 }
 
-// diagonalOf32 returns which vector of row i holds the diagonal entry, and in which lane, counted from
-// 1.
+// diagonalOf32 returns the block of row i that holds the diagonal entry, and its lane, counted from 1.
 func diagonalOf32(i int) (block int, own simd.Float32s) {
 	return int(uint(i) / uint(lanes32())), count32(int(uint(i)%uint(lanes32())) + 1)
 }
@@ -160,8 +159,8 @@ func (a view32) keepPanelTriangle(n int, read batch.Triangle) {
 	}
 }
 
-// factorLU loads matrix i of a, and overwrites it with L and -U. Solutions and determinants set
-// isolated, to apply isolateInfinities first.
+// factorLU loads matrix i of a, and overwrites it with L and -U. If isolated is set, as it is for a
+// determinant, it applies isolateInfinities first.
 func (s *blocked32) factorLU(a *batch.Stack, i int, isolated bool) {
 	if !s.load(a, i, batch.Both) && isolated {
 		s.isolateInfinities()
@@ -183,14 +182,14 @@ func (s *blocked32) isolateInfinities() {
 	}
 }
 
-// eliminate is factorLU for what has been loaded.
+// eliminate overwrites the matrix that has been loaded with L and -U.
 func (s *blocked32) eliminate() {
 	s.order = unpermuted
 	s.eliminateBlocks(0, s.blocks)
 }
 
-// eliminateBlocks factors some blocks of columns, one half after the other (Toledo, Locality of
-// reference in LU decomposition with partial pivoting, 1997).
+// eliminateBlocks factors count blocks of columns, by recursion on their left and right halves (Toledo,
+// Locality of reference in LU decomposition with partial pivoting, 1997).
 func (s *blocked32) eliminateBlocks(first, count int) {
 	if count == 1 {
 		s.eliminateBlock(first)
@@ -208,14 +207,14 @@ func (s *blocked32) eliminateBlocks(first, count int) {
 	s.eliminateBlocks(first+left, count-left)
 }
 
-// eliminateBlock factors one block of columns. Each step also searches the next column, and lays it
-// out so that one division serves a vector of rows.
+// eliminateBlock factors one block of columns. Each step also finds the next pivot, and copies the next
+// column to contiguous storage, so that one vector division gives the multipliers of several rows.
 func (s *blocked32) eliminateBlock(block int) {
 	var zero simd.Float32s
 	top, n := block*lanes32(), s.n
 	a, column := s.a.from(0, block), strided32{unsafe.Pointer(s.column.first), size32, 0}
 	one, ordinals := splat32(1), ordinalsIn32(0)
-	row := a.sweep(column.first, top, n, 0, zero, ordinals.Less(zero), ordinals.Less(zero))
+	row := a.rankOneUpdate(column.first, top, n, 0, zero, ordinals.Less(zero), ordinals.Less(zero))
 	for lane := range min(lanes32(), n-top) {
 		k := top + lane
 		pivot, u := column.splat(row, 0), *a.at(row, 0)
@@ -232,18 +231,18 @@ func (s *blocked32) eliminateBlock(block int) {
 		own, ahead := ordinals.Equal(count32(lane+1)), ordinals.Greater(count32(lane+1))
 		u = zero.Sub(u).IfElse(own.Or(ahead), u)
 		*a.at(k, 0) = u
-		row = a.sweep(column.first, k+1, n, min(lane+1, lanes32()-1), u, own, ahead)
+		row = a.rankOneUpdate(column.first, k+1, n, min(lane+1, lanes32()-1), u, own, ahead)
 	}
 }
 
-// sweep does one step of elimination on the rows of one block, from first to n. It reads each row's
-// multiplier from column, stores it in the lane own, and adds that multiple of u to the lanes ahead. It
-// then copies the lane next to column, and returns the row of the next pivot: the first in which that
-// lane has the greatest modulus, or is NaN. It is not inlined, because the compiler would then turn the
-// search into branches.
+// rankOneUpdate does one step of elimination on rows first to n-1 of one block. It reads each row's
+// multiplier from column, stores it in the lane that own selects, and adds that multiple of u to the
+// lanes that ahead selects. It then copies lane number next into column, and returns the next pivot
+// row: the first in which that lane has the greatest modulus, or is NaN. It is not inlined, because the
+// compiler would then turn the search into branches.
 //
 //go:noinline
-func (a view32) sweep(column unsafe.Pointer, first, n, next int, u simd.Float32s, own, ahead simd.Mask32s) (row int) {
+func (a view32) rankOneUpdate(column unsafe.Pointer, first, n, next int, u simd.Float32s, own, ahead simd.Mask32s) (row int) {
 	var most word32
 	row = first
 	for i, p := first, unsafe.Pointer(a.at(first, 0)); i < n; i, p = i+1, unsafe.Add(p, a.down) {
@@ -284,8 +283,8 @@ func (s *blocked32) symmetrise(read batch.Triangle, mirror *pack32) {
 	}
 }
 
-// factorCholesky follows symmetrise, and leaves Lᵀ in the upper triangle. It reports whether it met
-// a pivot that is zero or negative. From there on, the diagonal is not positive.
+// factorCholesky factors what symmetrise has left, and leaves Lᵀ in the upper triangle. It reports
+// whether a pivot was zero or negative. No diagonal entry from that pivot on is then positive.
 func (s *blocked32) factorCholesky() (failed bool) {
 	var zero simd.Float32s
 	r, small := s.a.whole(), view32{s.column.first, 4 * s.column.down, s.column.down}
@@ -303,7 +302,7 @@ func (s *blocked32) factorCholesky() (failed bool) {
 		rows, d := r.from(i, first), g.from(i, i)
 		rows.addTile(g.t().from(i, 0), r.from(0, first), 4, i, s.blocks-first)
 
-		// The factor of the 4×4 block on the diagonal, with which its rows are then solved.
+		// Factor the 4×4 block on the diagonal, and then solve for the rest of its four rows.
 		aa := root(d.splat(0, 0))
 		minus := zero.Sub(aa)
 		ba, ca, da := d.splat(0, 1).Div(minus), d.splat(0, 2).Div(minus), d.splat(0, 3).Div(minus)

@@ -24,7 +24,7 @@ type blockedSolver32 struct {
 	mirror, strip pack32
 	t             strided32 // the factors
 	swapped       permutation
-	in, out       []uint8 // the rows of B, and of X, that are in the strip's rows
+	in, out       []uint8 // for each row of the strip, its row in B and its row in X
 	n, info       int
 }
 
@@ -46,7 +46,7 @@ func newBlockedSolver32(mem *scratch.Arena, job *batch.System, columns int) *blo
 	return s
 }
 
-// prepare loads the matrix of element i, if it is to be factored. It reports whether that is finite.
+// prepare loads element i's matrix if it needs factoring, and returns false if it is then not finite.
 func (s *blockedSolver32) prepare(i int) (finite bool) {
 	if s.square == nil {
 		s.t = entriesOf32(&s.job.A, s.job.A.Index(i), s.job.Structure == batch.UpperCholesky)
@@ -85,7 +85,7 @@ func (s *blockedSolver32) factor(i int) {
 	}
 }
 
-// firstFailure returns the number of the first pivot that failed, or 0.
+// firstFailure returns the index, counted from 1, of the first pivot that failed, or 0 if none did.
 func (s *blockedSolver32) firstFailure() (info int) {
 	var zero simd.Float32s
 	if s.job.Structure == batch.PositiveDefinite {
@@ -102,7 +102,7 @@ func (s *blockedSolver32) firstFailure() (info int) {
 	return 0
 }
 
-// apply substitutes in the first blocks of the strip.
+// apply does forward and back substitution on the first blocks of the strip.
 func (s *blockedSolver32) apply(blocks int) {
 	b, t, structure, transpose := s.strip.whole(), s.t, s.job.Structure, s.job.Transpose
 	if transpose && !structure.Hermitian() {
@@ -165,8 +165,8 @@ func (s *blockedSolver32) move(stack *batch.Stack, first, width int, inwards boo
 	}
 }
 
-// BlockedSolveBody32 does a Solve job. Its iterations are the tiles of columns of each system that
-// BlockedSystems counts.
+// BlockedSolveBody32 does a Solve job. Each iteration solves for one tile of the columns of one system,
+// where BlockedSystems defines the systems.
 func BlockedSolveBody32(job *Solve, mem *scratch.Arena) parallel.Body {
 	_, columns := BlockedSystems(&job.System, &job.X)
 	s, tiles, factored := newBlockedSolver32(mem, &job.System, columns), Tiles(columns), -1
@@ -193,7 +193,7 @@ func BlockedSolveBody32(job *Solve, mem *scratch.Arena) parallel.Body {
 	})
 }
 
-// BlockedConditionBody32 does a Condition job of a matrix that is to be factored.
+// BlockedConditionBody32 does a Condition job for general or positive definite matrices.
 func BlockedConditionBody32(job *Condition, mem *scratch.Arena) parallel.Body {
 	s := newBlockedSolver32(mem, &job.System, job.A.Cols)
 	return eachGroup(1, func(i, _ int) {
@@ -204,7 +204,7 @@ func BlockedConditionBody32(job *Condition, mem *scratch.Arena) parallel.Body {
 			return
 		}
 		whole := &s.square.a
-		if job.Structure == batch.PositiveDefinite { // of which symmetrise has left one triangle
+		if job.Structure == batch.PositiveDefinite { // symmetrise has left only the upper triangle
 			whole = &s.mirror
 			s.square.a.whole().keepPanelTriangle(s.n, batch.Upper)
 			s.square.transpose(whole)
@@ -263,7 +263,7 @@ func BlockedDetBody32(job *Det, mem *scratch.Arena) parallel.Body {
 		det, undo := batch.ScaledProduct{Fraction: 1}, 1/float64(numbers32(&s.scale)[0])
 		for k, row := range s.pivots[:s.n] {
 			pivot := float64(*s.a.scalars().number(k, k))
-			if int(row) == k { // else the sign of the swap cancels that of -U
+			if int(row) == k { // the factors hold -U; a swap of rows would cancel that sign
 				pivot = -pivot
 			}
 			if det = det.Times(pivot); undo != 1 {

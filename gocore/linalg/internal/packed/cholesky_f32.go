@@ -64,13 +64,13 @@ func CholeskyBody32(job *Cholesky, mem *scratch.Arena) parallel.Body {
 		var zero simd.Float32s
 		a.load(&job.A, first)
 		a.keepTriangle(job.Read)
-		scale, unbounded := a.scaleIntoRange()
+		scale, nonFinite := a.scaleIntoRange()
 		a.symmetrise(job.Read)
 		info := a.factorCholesky()
-		if vmath.Any32(unbounded) { // as in LAPACK, the rows before a NaN are kept
+		if vmath.Any32(nonFinite) { // as in LAPACK, the rows before a NaN are kept
 			for k := range a.rows {
 				root := *a.at(k, k)
-				info = zero.IfElse(unbounded.And(info.Equal(count32(k+1))).And(root.NotEqual(root)), info)
+				info = zero.IfElse(nonFinite.And(info.Equal(count32(k+1))).And(root.NotEqual(root)), info)
 			}
 		}
 		a.rescale(nanWhere32(splat32(1).Div(scale.Sqrt()), info.Greater(zero)))

@@ -8,7 +8,7 @@ import (
 	"gophax/internal/vmath"
 )
 
-// The complex counterparts of products, elimination, substitution and reflection.
+// This file has the complex counterparts of products, elimination, substitution and reflection.
 
 // times32 returns (a + ib)(c + id).
 func times32(a, b, c, d simd.Float32s) (re, im simd.Float32s) {
@@ -68,7 +68,7 @@ func newDivisor32(re, im simd.Float32s) divisor32 {
 	scale := unitScale32(re.Abs().Max(im.Abs()))
 	re, im = re.Mul(scale), im.Mul(scale)
 	square := re.MulAdd(re, im.Mul(im))
-	// With an infinite part, it takes every finite number to zero.
+	// If the divisor has an infinite part, the quotient of any finite number is zero.
 	var zero simd.Float32s
 	inf := splat32(inf32)
 	if infinite := re.Abs().Equal(inf).Or(im.Abs().Equal(inf)); vmath.Any32(infinite) {

@@ -4,7 +4,7 @@ package packed
 
 import "math"
 
-// What differs between the precisions.
+// These constants differ between the precisions.
 const (
 	eps32, eps64 = 0x1p-24, 0x1p-53 // the unit roundoff
 
@@ -16,8 +16,8 @@ const (
 	safeMax32, safeMax64 = 0x1p90, 0x1p900
 	scaleUp32, scaleUp64 = 0x1p40, 0x1p128
 
-	// Elimination needs less room above. So it multiplies a matrix by scaleDown only above
-	// eliminationMax, which keeps the least entries from underflowing.
+	// Elimination needs less headroom, so a matrix is multiplied by scaleDown only if it is larger than
+	// eliminationMax. That keeps its smallest entries from underflowing.
 	eliminationMax32, eliminationMax64 = 0x1p116, 0x1p1000
 	scaleDown32, scaleDown64           = 0x1p-12, 0x1p-24
 
@@ -28,7 +28,7 @@ const (
 	// safeMax, which keeps the small entries furthest from underflow.
 	normalised32, normalised64 = 0x1p43, 0x1p448
 
-	// The exponential's series has the square of this many terms.
+	// The Taylor series of exp has expStride² terms, and is evaluated from the first expStride powers.
 	expStride32, expStride64 = 3, 4
 )
 
@@ -39,8 +39,8 @@ type (
 )
 
 // An iteration for one eigenvalue or singular value usually takes two or three sweeps. After
-// strictSweeps, it accepts an error that is small beside the whole matrix rather than beside the value.
-// After maxSweeps it gives NaN.
+// strictSweeps, it accepts an error that is small relative to the whole matrix rather than to the
+// value. After maxSweeps it gives NaN.
 const (
 	strictSweeps = 30
 	maxSweeps    = 80
@@ -61,6 +61,6 @@ var (
 	nan32, nan64 = float32(math.NaN()), math.NaN()
 )
 
-// Prefetching pays for matrices with this many numbers. The processor foresees the reads of smaller ones
-// by itself, and a larger one would push the pack out of the cache.
+// Prefetching pays for matrices whose count of numbers is in this range. The hardware prefetcher
+// handles smaller ones by itself, and larger ones would push the pack out of the cache.
 const minPrefetch, maxPrefetch = 8, 400

@@ -54,8 +54,8 @@ func DetBody32(job *Det, mem *scratch.Arena) parallel.Body {
 			store(first)
 			return
 		}
-		scale, unbounded := a.scaleIntoRange()
-		if vmath.Any32(unbounded) {
+		scale, nonFinite := a.scaleIntoRange()
+		if vmath.Any32(nonFinite) {
 			a.isolateInfinities(n, a.parts)
 		}
 		a.factor(pivots)
@@ -70,7 +70,7 @@ func DetBody32(job *Det, mem *scratch.Arena) parallel.Body {
 			return
 		}
 
-		// Where the product left the range, compute it again with a separate exponent.
+		// Where the product overflowed or underflowed, compute it again with a separate exponent.
 		*spare.at(0, 0), *spare.at(1, 0), *spare.at(2, 0) = one.Masked(outOfRange), sign, one.Div(scale)
 		vec.Leave()
 		number := func(v *simd.Float32s, lane int) float64 { return float64(numbers32(v)[lane]) }
@@ -92,8 +92,8 @@ func DetBody32(job *Det, mem *scratch.Arena) parallel.Body {
 	})
 }
 
-// setDiagonalProduct sets a 1×1 matrix to sign times the n entries of a column. It reports where
-// that left the range on the way.
+// setDiagonalProduct sets a 1×1 matrix to sign times the n entries of a column. It reports the lanes in
+// which a partial product overflowed or underflowed.
 func (p *pack32) setDiagonalProduct(sign simd.Float32s, column view32, n int) (outOfRange simd.Mask32s) {
 	re := sign
 	if p.parts == 1 {

@@ -31,7 +31,7 @@ func EighBody32(job *Eigh, mem *scratch.Arena) parallel.Body {
 			failed = diagonalise32(d, e, v.whole(), rows)
 		}
 		sortColumns32(d, v.whole(), v.whole(), rows, 0)
-		if rows > 0 && parts == 2 { // last, so that the rotations had only real numbers to move
+		if rows > 0 && parts == 2 { // reflect last, so that the rotations above were on real numbers
 			v.from(1, 0).accumulate(a.from(1, 0), taus, n-1, n, steps, 2, false)
 		}
 		if rows > 0 && pivots.steps > 0 {
@@ -61,8 +61,8 @@ func EighBody32(job *Eigh, mem *scratch.Arena) parallel.Body {
 	})
 }
 
-// makeFirstRowReal turns the phase of each column of an n×n matrix, in some lanes, so that its first
-// entry is real. That is how LAPACK leaves an eigenvector, and so does a reduction without swaps.
+// makeFirstRowReal changes the phase of each column of an n×n matrix, in the given lanes, so that its
+// first entry is real. That is how LAPACK leaves an eigenvector, and so does a reduction without swaps.
 func (v view32) makeFirstRowReal(n int, lanes simd.Mask32s) {
 	var zero simd.Float32s
 	for j := range n {
@@ -89,7 +89,7 @@ func (a view32) tridiagonalise(d, e []simd.Float32s, taus view32, pivots *rowPiv
 			pivots.swap(a.from(k+1, 0).t(), k+1, n, n-k-1, parts)
 		}
 		column, rest, tau, m := a.from(k+1, k), a.from(k+1, k+1).t(), taus.from(k, 0), n-k-1
-		if m == 1 { // only a phase, which leaves the last diagonal entry as it is
+		if m == 1 { // the reflector is only a phase, and leaves the last diagonal entry as it is
 			column.annihilate(tau, 1, 1, parts)
 			continue
 		}
@@ -109,8 +109,8 @@ func (a view32) tridiagonalise(d, e []simd.Float32s, taus view32, pivots *rowPiv
 	d[n-1] = *a.at(n-1, n-1)
 }
 
-// diagonalise32 overwrites d with the eigenvalues of a tridiagonal matrix, and rotates the
-// columns of v, which has the given rows, along with it.
+// diagonalise32 overwrites d with the eigenvalues of a tridiagonal matrix, and applies the same
+// rotations to the columns of v, which has the given number of rows.
 func diagonalise32(d, e []simd.Float32s, v view32, rows int) (failed simd.Mask32s) {
 	for last := len(d) - 1; last > 1; last-- {
 		for sweep := 0; ; sweep++ {
@@ -134,8 +134,8 @@ func diagonalise32(d, e []simd.Float32s, v view32, rows int) (failed simd.Mask32
 	return failed
 }
 
-// jacobi32 returns the smaller rotation that makes [p e; e q] diagonal, and how much it moves from q
-// to p. It is the identity where the lane is not active.
+// jacobi32 returns the smaller rotation that makes [p e; e q] diagonal, and the amount that it adds to
+// p and subtracts from q. It is the identity in lanes that are not active.
 func jacobi32(p, q, e simd.Float32s, active simd.Mask32s) (c, s, moved simd.Float32s) {
 	var zero simd.Float32s
 	half := p.Sub(q).Mul(splat32(0.5))
@@ -146,13 +146,13 @@ func jacobi32(p, q, e simd.Float32s, active simd.Mask32s) (c, s, moved simd.Floa
 	return c, tangent.Mul(c), tangent.Mul(e)
 }
 
-// jacobi3 finds the eigenvalues of a real 3×3 matrix by Jacobi's method, and rotates the columns of v
-// along with it. At this order it is as fast as the QR iteration. And it finds each eigenvalue of a
-// graded positive definite matrix to its own last digits (Demmel and Veselić, 1992).
+// jacobi3 finds the eigenvalues of a real 3×3 matrix by Jacobi's method, and applies the rotations to
+// the columns of v. At this order it is as fast as the QR iteration, and it finds the eigenvalues of a
+// graded positive definite matrix to high relative accuracy (Demmel and Veselić, 1992).
 func (a view32) jacobi3(d []simd.Float32s, v view32, rows int) (failed simd.Mask32s) {
 	var zero simd.Float32s
 	floor := splat32(safeRoot32)
-	// Each step rotates in the plane (p, q), and then passes the names on, so that the planes take turns.
+	// Each step rotates in the plane (p, q), and then permutes the variables cyclically for the next plane.
 	p, q, r, pq, qr, rp := *a.at(0, 0), *a.at(1, 1), *a.at(2, 2), *a.at(1, 0), *a.at(2, 1), *a.at(2, 0)
 	planes := [3]view32{v, v.from(0, 1), {v.at(0, 2), v.down, -2 * v.across}}
 	for sweep := 0; ; sweep++ {
@@ -177,7 +177,7 @@ func sweepTridiagonal32(d, e []simd.Float32s, start simd.Float32s, v view32, row
 	var zero, index, x, bulge simd.Float32s
 	last := len(d) - 1
 
-	// The shift is the eigenvalue of the last 2×2 block that is nearer to its corner.
+	// The shift is the eigenvalue of the last 2×2 block that is nearer to d[last].
 	half, square := d[last-1].Sub(d[last]).Mul(splat32(0.5)), e[last-1].Mul(e[last-1])
 	root := half.MulAdd(half, square).Sqrt()
 	shift := d[last].Sub(square.Div(half.Sub(root).IfElse(half.Less(zero), half.Add(root))))

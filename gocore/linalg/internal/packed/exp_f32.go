@@ -19,7 +19,7 @@ type exp32 struct {
 	a          pack32
 	powers     [expStride32]jet32 // X, X², …
 	sum, spare jet32
-	ones       view32 // the diagonal of 1s and 0s that sum lacks
+	ones       view32 // D, a diagonal of 1s and 0s: exp(t A) = D + t·sum
 	zeros      view32
 	n, parts   int
 }
@@ -94,7 +94,7 @@ func ExpBody32(job *Exp, mem *scratch.Arena) parallel.Body {
 	})
 }
 
-// setSum sets c to Y + A B, or without a y to A B.
+// setSum sets c to Y + A B, or to A B if y is nil.
 func (e *exp32) setSum(c, y, a, b jet32) {
 	for order := range c {
 		start := e.zeros
@@ -123,7 +123,7 @@ func (e *exp32) sumSeries() {
 	}
 }
 
-// setTerms sets c to the sum of Xⁱ/(k + i)! over the powers.
+// setTerms sets c to the sum of Xⁱ/(k + i)! for i from 1 to expStride32.
 func (e *exp32) setTerms(c jet32, k int) {
 	for order := range c {
 		to := c[order].cells
@@ -140,8 +140,8 @@ func (e *exp32) setTerms(c jet32, k int) {
 	}
 }
 
-// square doubles t in the active lanes, where exp(t A) = D + t T, D is ones and T is sum. The new T is
-// (D T + T D + t T²)/2. With S = t T, the new derivative is (D L + L D + S L + L S)/2.
+// square doubles t in the active lanes, where exp(t A) = D + t T, with D in e.ones and T in e.sum. The
+// new T is (D T + T D + t T²)/2. With S = t T, the derivative L becomes (D L + L D + S L + L S)/2.
 func (e *exp32) square(t simd.Float32s, active simd.Mask32s) {
 	steps := splat32(1).Div(t)
 	for i := range e.n {
@@ -154,7 +154,7 @@ func (e *exp32) square(t simd.Float32s, active simd.Mask32s) {
 		s.cells[at] = x.Mul(t)
 	}
 	for order := range e.sum {
-		// The products are summed first, since each term would be rounded to the size of T.
+		// Sum the products first. Added to T one by one, each would be rounded at T's magnitude.
 		sum, products := e.sum[order].whole(), e.spare[order].whole()
 		products.setSumOf(e.parts, e.zeros, s.whole(), sum, e.n, e.n, e.n)
 		if order == 1 {

@@ -21,7 +21,7 @@ func givens32(x, z simd.Float32s, active simd.Mask32s) (c, s, r simd.Float32s) {
 	return x.Div(r).IfElse(active, splat32(1)), z.Div(r).Masked(active), r.IfElse(active, x)
 }
 
-// rotate mixes columns j and j+1 of a matrix with m rows.
+// rotate applies a Givens rotation to columns j and j+1 of a matrix with m rows.
 func (a view32) rotate(m, j int, c, s simd.Float32s) {
 	var zero simd.Float32s
 	p, minusS := a.at(0, j), zero.Sub(s)
@@ -77,8 +77,8 @@ func negligible32(sweep int, d, e []simd.Float32s) simd.Float32s {
 }
 
 // coupled32 reports whether e, which joins the diagonal entries above and below, still matters. It is
-// compared with their geometric mean, since beside their sum it could be small and yet change the
-// lesser one in every digit.
+// compared with their geometric mean, because an e that is small relative to their sum could still
+// change every digit of the smaller one.
 func coupled32(e, above, below, floor simd.Float32s) simd.Mask32s {
 	return e.Mul(e).Greater(above.Mul(below).Abs().MulAdd(splat32(4*eps32*eps32), floor.Mul(floor)))
 }

@@ -8,7 +8,7 @@ type Solve struct {
 	X, B batch.Stack
 }
 
-// Condition is the job of rating each system.
+// Condition is the job of finding the reciprocal condition number of each matrix.
 type Condition struct {
 	batch.System
 	RCond batch.Stack
@@ -65,9 +65,9 @@ type Matmul struct {
 	TransposeA, TransposeB bool
 }
 
-// Exp is the job X = exp(A) or, if there is an E, that of its derivative in the direction E.
+// Exp is the job X = exp(A). If there is an E, X is instead the Fréchet derivative in the direction E.
 // Package linalg describes the method.
 type Exp struct {
 	X, A, E batch.Stack
-	Limit   float64 // of the norm of A
+	Limit   float64 // a matrix gets NaN unless its 1-norm is below this
 }

@@ -14,9 +14,9 @@ import (
 	"gophax/internal/vec"
 )
 
-// factorLU eliminates below the diagonal of an m×n matrix, with partial pivoting. Step k
-// swaps row k with the one pivots[k] further down, and leaves its multipliers, negated,
-// in column k. As in LINPACK, later swaps do not move them.
+// factorLU factors an m×n matrix by Gaussian elimination with partial pivoting (Golub and Van Loan,
+// Matrix Computations, §3.4). Step k swaps row k with the one pivots[k] further down, and leaves its
+// multipliers, negated, in column k. As in LINPACK, later swaps do not move them.
 func (a view32) factorLU(pivots view32, m, n int) {
 	var zero simd.Float32s
 	one := splat32(1)
@@ -29,7 +29,7 @@ func (a view32) factorLU(pivots view32, m, n int) {
 			p = step32(p, a.down)
 			size := p.Abs()
 			larger := size.Greater(largest)
-			pivot, row, largest = p.IfElse(larger, pivot), index.IfElse(larger, row), size.IfElse(larger, largest) // Max might take a NaN
+			pivot, row, largest = p.IfElse(larger, pivot), index.IfElse(larger, row), size.IfElse(larger, largest) // Max could return a NaN
 			index = index.Add(one)
 		}
 		*column.first, *pivots.at(k, 0) = pivot, row

@@ -23,7 +23,7 @@ type pack32 struct {
 	cells    []simd.Float32s // the rows, with any padding, which stays zero
 	pitch    int             // cells from one row to the next
 	shuffler shuffle.Shuffler[float32]
-	staging  []float32 // for runs that are too few or too short to shuffle in place
+	staging  []float32 // a buffer for matrices that are too few or too small to shuffle directly
 }
 
 // lanes32 returns how many matrices a pack holds.
@@ -129,8 +129,8 @@ func (a view32) doubles(i, n int) []float64 {
 	return unsafe.Slice((*float64)(unsafe.Pointer(a.at(i, 0))), n)
 }
 
-// prefetchNext32 prefetches the next pack's matrices, because the processor does not foresee the strides
-// of a transposition.
+// prefetchNext32 prefetches the next pack's matrices, because the hardware prefetcher does not follow
+// the strides of a transposition.
 func prefetchNext32(s *batch.Stack, first int) {
 	if next := first + lanes32(); next+lanes32() <= s.Count && s.Size() >= minPrefetch && s.Size() <= maxPrefetch {
 		data := batch.Reals[float32](s, next, lanes32())
@@ -149,7 +149,7 @@ func (p *pack32) broadcast(matrix []float32) {
 	}
 }
 
-// gather fills some rows from data, which holds them for one lane after another.
+// gather fills some rows from data, which holds those rows for lane 0, then for lane 1, and so on.
 func (p *pack32) gather(row, rows int, data []float32) {
 	size := rows * p.cols * p.parts
 	if whole := lanes32() * size; len(data) < whole || size < p.shuffler.Block && cap(data) < whole+p.shuffler.Block {
@@ -172,7 +172,7 @@ func (p *pack32) scatter(row, rows int, data []float32) {
 		copy(data, numbers32(p.at(row, 0)))
 		return
 	}
-	if len(data) == size { // one lane is not worth transposing them all
+	if len(data) == size { // only one lane is wanted, so skip the transposition
 		width := p.cols * p.parts
 		for i := range rows {
 			cells := p.cells[(row+i)*p.pitch:][:width]
@@ -227,8 +227,8 @@ func eachPack32(do func(first int)) parallel.Body {
 // Scales are powers of two, so they change no digit. A scale of NaN marks a matrix that has failed:
 // undoing the scale then makes its results NaN.
 
-// magnitude returns the sum of the absolute values of the entries, or the greatest
-// number if that overflows. It is NaN if an entry is not finite.
+// magnitude returns the sum of the absolute values of the entries, or the greatest finite number if
+// that overflows. It is NaN if an entry is not finite.
 func (p *pack32) magnitude() simd.Float32s {
 	var s0, s1, s2, s3 simd.Float32s
 	cells := p.cells
@@ -271,7 +271,7 @@ func (a view32) resolveOverflow(m, n int, sum simd.Float32s) simd.Float32s {
 	return sum
 }
 
-// finitePart turns the magnitude of an m×n matrix into that of its finite entries.
+// finitePart takes the magnitude of an m×n matrix, and returns the magnitude of its finite entries alone.
 func (a view32) finitePart(m, n int, magnitude simd.Float32s) simd.Float32s {
 	nans := magnitude.NotEqual(magnitude)
 	if !vmath.Any32(nans) {
@@ -321,7 +321,7 @@ func (p *pack32) rescale(scale simd.Float32s) { p.reals().rescale(p.rows, p.cols
 
 // scaleIntoRange scales the matrix for elimination or reflection. It returns the scale, and the lanes
 // that have an entry which is not finite.
-func (p *pack32) scaleIntoRange() (scale simd.Float32s, unbounded simd.Mask32s) {
+func (p *pack32) scaleIntoRange() (scale simd.Float32s, nonFinite simd.Mask32s) {
 	magnitude := p.magnitude()
 	scale = rangeScale32(p.reals().finitePart(p.rows, p.cols*p.parts, magnitude), eliminationMax32, scaleDown32)
 	p.rescale(scale)

@@ -7,8 +7,8 @@
 // no lane, so a matrix gets the same bits whatever its neighbours are.
 //
 // Elimination and substitution let an infinity stand for a number that grows without bound. IEEE
-// arithmetic then gives the limit of each result, or NaN, provided that no product is skipped
-// for being zero: the zero may be a quotient by an infinity.
+// arithmetic then gives the limit of each result, or NaN, provided that no product is skipped because a
+// factor is zero: that zero may have come from a division by an infinity.
 //
 // There are four more kinds of kernel:
 //
@@ -36,8 +36,8 @@ import (
 //go:generate go run gophax/internal/cmd/unroll
 //go:generate go run gophax/internal/cmd/derive -scalar -roots SolveBody64,ConditionBody64,LUBody64,DetBody64,CofactorBody64,CholeskyBody64,QRBody64,EighBody64,SVDBody64,PolarBody64,LeastSquaresBody64,MatmulBody64,ExpBody64
 
-// MaxOrder is the most rows or columns that every packed kernel takes. Beyond it a pack
-// outgrows the first cache, and one matrix fills a vector by itself.
+// MaxOrder is the most rows or columns that every packed kernel takes. Beyond it a pack outgrows the L1
+// cache, and one matrix fills a vector by itself.
 const MaxOrder = 32
 
 // In a large batch, packs are faster than the blocked kernels up to these orders, provided that a solve
@@ -77,8 +77,8 @@ func Tiles(columns int) int { return (columns + TileColumns - 1) / TileColumns }
 
 // A pack costs the same however few of its lanes are in use. So a batch of a few matrices goes to the
 // unblocked kernels. Each does the arithmetic of its packed kernel in the same order, and so gives the
-// same bits. They handle only the ordinary case. For a matrix that needs a scale, fails or is not
-// finite, they return false, and the packed kernel must do the job.
+// same bits. They handle only the ordinary case. If a matrix needs scaling, cannot be factored or is
+// not finite, they return false, and the packed kernel must do the job.
 
 // A Workspace is the working memory of an unblocked kernel, aligned for vectors.
 type Workspace [panels][panelBytes]byte

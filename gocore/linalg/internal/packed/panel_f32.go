@@ -49,7 +49,7 @@ func (g strided32) splatAt(bytes int) simd.Float32s {
 
 func (g strided32) splat(i, j int) simd.Float32s { return g.splatAt(i*g.down + j*g.across) }
 
-// word returns the bits of an entry. As a scalar float it would need an SSE instruction.
+// word returns the bits of an entry. Moving it as a float would take an SSE instruction.
 func (g strided32) word(i, j int) *word32 { return (*word32)(unsafe.Add(g.first, i*g.down+j*g.across)) }
 
 func (g strided32) number(i, j int) *float32 { return (*float32)(unsafe.Pointer(g.word(i, j))) }
@@ -75,7 +75,7 @@ func (g strided32) set(b strided32, m, n int) {
 	}
 }
 
-// A permutation says which row of a matrix comes at each place.
+// A permutation holds, for each position, the index of the row that goes there.
 type permutation [MaxBlocked]uint8
 
 var unpermuted = func() (p permutation) {
@@ -162,8 +162,8 @@ func (a view32) readIdentity(order *permutation, m, n int) {
 }
 
 // checkRange looks at the sums of the moduli in the columns of an m×n panel. bounded is set if all are
-// finite and well below needing a scale down. sizable is set if any is too large to need a scale up, and
-// tiny if any that is not zero may need one.
+// finite and far too small to need scaling down. sizable is set if some sum is large enough not to need
+// scaling up, and tiny if some sum that is not zero may need scaling up.
 func (a view32) checkRange(m, n int) (bounded, sizable, tiny bool) {
 	var zero simd.Float32s
 	least, most := splat32(2/safeMax32), splat32(safeMax32/(2*MaxOrder))

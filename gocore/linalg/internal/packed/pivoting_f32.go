@@ -11,14 +11,14 @@ import (
 
 // A graded matrix has rows or columns of very different sizes. Its small eigenvalues and singular
 // values survive only if no reflection moves a large row into a small one. So in a graded lane each
-// reflection first swaps the largest entry of its column to the top, as Powell and Reid (1969) do
-// for least squares. The tridiagonal or bidiagonal matrix then has its large entries first, which is
-// the order in which the QR iteration keeps the small ones.
+// reflection first swaps the largest entry of its column to the top, as Powell and Reid (1969) do for
+// least squares. The tridiagonal or bidiagonal matrix then has its large entries first, which is the
+// order in which the QR iteration finds the small values accurately.
 
 // A rowPivots32 holds the row swaps of one reduction.
 type rowPivots32 struct {
 	graded simd.Mask32s // the lanes that swap
-	swaps  view32       // step k swapped row k with the one so many further down
+	swaps  view32       // step k swapped row k with row k + swaps[k]
 	steps  int
 }
 

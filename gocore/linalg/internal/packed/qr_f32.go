@@ -92,19 +92,19 @@ func (a view32) reflect(v view32, tau simd.Float32s, m, n int) {
 // another for its last row, whose diagonal entry must be real too.
 func reflections(m, n, parts int) int { return min(m+parts-2, n) }
 
-// annihilate reflects an m×n matrix so that its first column is a real number above zeros. It stores the
-// reflector in place of those zeros, and its τ in tau.
+// annihilate reflects an m×n matrix so that its first column has a real first entry and zeros below. It
+// stores the reflector in place of those zeros, and its τ in tau.
 func (a view32) annihilate(tau view32, m, n, parts int) {
 	if parts == 1 {
 		*tau.first = a.householder(m)
 	} else {
 		*tau.first, *tau.imag().first = a.householderComplex(m)
 	}
-	a.from(0, 1).reflectBack(a, tau, m, n-1, parts)
+	a.from(0, 1).reflectAdjoint(a, tau, m, n-1, parts)
 }
 
-// reflectBack multiplies an m×n matrix by the adjoint of a reflector that annihilate left.
-func (a view32) reflectBack(v, tau view32, m, n, parts int) {
+// reflectAdjoint multiplies an m×n matrix by the adjoint of a reflector that annihilate left.
+func (a view32) reflectAdjoint(v, tau view32, m, n, parts int) {
 	if parts == 1 {
 		a.reflect(v, *tau.first, m, n)
 	} else {
@@ -112,8 +112,8 @@ func (a view32) reflectBack(v, tau view32, m, n, parts int) {
 	}
 }
 
-// accumulate multiplies the m×n matrix q by the reflectors in the first columns of a. It has
-// less to do if q is the identity.
+// accumulate multiplies the m×n matrix q by the reflectors in the first columns of a. If identity is
+// set, q must be the identity, and its zeros are skipped.
 func (q view32) accumulate(a, taus view32, m, n, reflectors, parts int, identity bool) {
 	for k := reflectors - 1; k >= 0; k-- {
 		rest, columns := q.from(k, 0), n

@@ -29,7 +29,7 @@ func newSystem32(mem *scratch.Arena, s *batch.System, columns int) system32 {
 	return system32{System: s, a: packFor32(mem, &s.A), pivots: newColumn32(mem, n), scales: newColumn32(mem, columns), n: n}
 }
 
-// loadPivots gives each lane the pivots of element first + lane·step, counted from the top.
+// loadPivots gives each lane the pivots of element first + lane·step. They are absolute row indices.
 func (s *system32) loadPivots(first, step int) {
 	vec.Leave()
 	last := len(s.Pivots)/s.n - 1
@@ -63,8 +63,8 @@ func (s *system32) prepare() {
 	a := &s.a
 	switch {
 	case s.Structure == batch.General:
-		scale, unbounded := a.scaleIntoRange()
-		if s.scale = scale; vmath.Any32(unbounded) {
+		scale, nonFinite := a.scaleIntoRange()
+		if s.scale = scale; vmath.Any32(nonFinite) {
 			s.matrix().isolateInfinities(s.n, a.parts)
 		}
 		return
@@ -99,7 +99,7 @@ func (s *system32) factor() {
 	s.scale = nanWhere32(s.scale, s.info.Greater(zero))
 }
 
-// matrix returns the matrix of the system. A general one has been transposed already, if it is to be.
+// matrix returns the matrix of the system. applyTranspose has already transposed a general one.
 func (s *system32) matrix() view32 {
 	if s.Transpose && s.Structure != batch.General {
 		return s.a.t()
@@ -189,7 +189,7 @@ func (s *system32) apply(b *pack32) {
 	}
 }
 
-// swap exchanges row k with the row that each lane names, counted from the top.
+// swap exchanges row k with the row whose absolute index is in each lane of row.
 func (b *pack32) swap(k int, row simd.Float32s) {
 	below, width := row.Sub(count32(k)), b.cols*b.parts
 	b.reals().from(k, 0).exchange(below, b.rows-k, width)
@@ -228,7 +228,7 @@ func (b view32) substitute(l view32, n, k int, unit bool) {
 			p, q, own := b.at(0, j), l.at(i, 0), b.at(i, j)
 			s0, s1, s2, s3 := zero.Sub(*own), zero.Sub(*step32(own, d)), zero.Sub(*step32(own, 2*d)), zero.Sub(*step32(own, 3*d))
 			rest := i
-			for ; rest > 1; rest -= 2 { // with two terms in each pass, the compiler does not copy the sums
+			for ; rest > 1; rest -= 2 { // unrolled twice, which stops the compiler from copying the sums
 				c := *q
 				s0, s1 = p.MulAdd(c, s0), step32(p, d).MulAdd(c, s1)
 				s2, s3 = step32(p, 2*d).MulAdd(c, s2), step32(p, 3*d).MulAdd(c, s3)
@@ -267,7 +267,7 @@ func (b view32) substitute(l view32, n, k int, unit bool) {
 	}
 }
 
-// SolveBody32 does a Solve job. Vector code gives it at most MaxOrder columns.
+// SolveBody32 does a Solve job. Its vector forms get at most MaxOrder right-hand sides.
 func SolveBody32(job *Solve, mem *scratch.Arena) parallel.Body {
 	system, x := newSystem32(mem, &job.System, job.X.Cols), packFor32(mem, &job.X)
 	factored := false
@@ -304,8 +304,8 @@ func SolveBody32(job *Solve, mem *scratch.Arena) parallel.Body {
 	})
 }
 
-// WideSolveBody32 does a Solve job with many columns. One matrix fills all the lanes, and
-// each lane takes other columns. The body takes a range of the job's tiles.
+// WideSolveBody32 does a Solve job with many columns. One matrix fills all the lanes, and each lane
+// takes different columns. The body takes a range of the job's tiles.
 func WideSolveBody32(job *Solve, mem *scratch.Arena) parallel.Body {
 	n, parts, width := job.X.Rows, job.X.Parts, job.X.Cols*job.X.Parts
 	columns := (min(job.X.Cols, TileColumns)-1)/lanes32() + 1
@@ -353,7 +353,7 @@ func ConditionBody32(job *Condition, mem *scratch.Arena) parallel.Body {
 		finite := magnitude.Equal(magnitude)
 		system.factor()
 
-		// Inverting on a multiple of I keeps the result in range for a matrix of any size.
+		// Solving A X = min(‖A‖, 1) I keeps X in range for a matrix of any magnitude.
 		system.invert(&inverse, norm.Min(splat32(1)))
 		rcond := splat32(1).Div(inverse.oneNorm().Mul(norm.Max(splat32(1))))
 		rcond = rcond.Masked(rcond.Greater(zero).And(system.info.Equal(zero)))
@@ -367,7 +367,7 @@ func ConditionBody32(job *Condition, mem *scratch.Arena) parallel.Body {
 	})
 }
 
-// oneNorm returns the greatest sum of the moduli in a column, or NaN if any is.
+// oneNorm returns the greatest sum of the moduli in a column, or NaN if any sum is NaN.
 func (p *pack32) oneNorm() (norm simd.Float32s) {
 	for j := range p.cols {
 		var sum simd.Float32s

@@ -15,12 +15,12 @@ import (
 // form and the implicit QR iteration (Golub and Van Loan, Matrix Computations, §8.6).
 type svd32 struct {
 	scale    simd.Float32s // of the singular values; NaN on failure
-	relative simd.Mask32s  // the lanes whose small singular values are to keep their own digits
+	relative simd.Mask32s  // the lanes whose small singular values need high relative accuracy
 
 	a, u, s, vt pack32
 	e           []simd.Float32s
 	taus        [3]view32      // of the left reflectors, the right ones, and those of Q
-	r           pack32         // of a long matrix
+	r           pack32         // the R factor of a matrix with one long side
 	pivots      [2]rowPivots32 // of the rows, and of the columns
 	replicated  bool           // every lane has the same matrix, and it is worth folding
 }
@@ -71,7 +71,7 @@ func (f *svd32) decomposeScaled(scale simd.Float32s) {
 	}
 	f.bidiagonalise(a, m, n)
 
-	// Complex vectors are reflected last, so that the rotations have only real numbers to move.
+	// Complex reflectors are applied last, so that the rotations work on real numbers only.
 	uRows, vRows := 0, 0
 	if uCols > 0 && parts == 2 {
 		uRows, vRows = n, n
@@ -126,8 +126,8 @@ func (a view32) triangularise(r, taus view32, m, n, parts int) {
 	}
 }
 
-// diagonalise overwrites d with the singular values of a bidiagonal matrix, of either sign, and
-// rotates the first rows of u and v along with it.
+// diagonalise overwrites d with the singular values of a bidiagonal matrix, of either sign, and applies
+// the same rotations to the first uRows rows of u and vRows rows of v.
 func (f *svd32) diagonalise(d []simd.Float32s, u, v view32, uRows, vRows int) {
 	active := f.relative
 	for sweep := 0; sweep < maxUnshifted && vmath.Any32(active); sweep++ {
@@ -198,8 +198,8 @@ func (a view32) isBidiagonal(m, n, parts int) simd.Mask32s {
 
 // illConditioned32 reports where a bidiagonal matrix has an unreduced block that is too ill-conditioned
 // for shifts, whose errors are relative to its greatest singular value. In the active lanes it also
-// zeroes each entry of e that is lost in the rounding of both its neighbours. The recurrence
-// for mu, which bounds the least value, is from Demmel and Kahan, "Accurate singular values of
+// zeroes each entry of e that is below the rounding error of both its neighbours. The recurrence for
+// mu, which bounds the least singular value, is from Demmel and Kahan, "Accurate singular values of
 // bidiagonal matrices" (1990).
 func illConditioned32(d, e []simd.Float32s, active simd.Mask32s) (ill simd.Mask32s) {
 	var zero simd.Float32s
@@ -217,7 +217,7 @@ func illConditioned32(d, e []simd.Float32s, active simd.Mask32s) (ill simd.Mask3
 }
 
 // sweepUnshifted32 does Demmel and Kahan's QR step with a shift of zero, in the active lanes. It
-// subtracts nothing, so every singular value keeps its digits.
+// subtracts nothing, so every singular value keeps high relative accuracy.
 func sweepUnshifted32(d, e []simd.Float32s, active simd.Mask32s, u, v view32, uRows, vRows int) {
 	var s, leftS, r simd.Float32s
 	c, leftC, last := splat32(1), splat32(1), len(d)-1
@@ -296,7 +296,7 @@ func SVDBody32(job *SVD, mem *scratch.Arena) parallel.Body {
 	})
 }
 
-// PolarBody32 does a Polar job. The factors are U Vᴴ, and V Σ Vᴴ or U Σ Uᴴ.
+// PolarBody32 does a Polar job by the SVD (Higham, 1986). The factors are U Vᴴ, and V Σ Vᴴ or U Σ Uᴴ.
 func PolarBody32(job *Polar, mem *scratch.Arena) parallel.Body {
 	m, n, order, parts := job.A.Rows, job.A.Cols, job.P.Rows, job.A.Parts
 	k := min(m, n)
@@ -372,7 +372,7 @@ func LeastSquaresBody32(job *LeastSquares, mem *scratch.Arena) parallel.Body {
 			scale := magnitude.MulAdd(zero, unitScale32(magnitude))
 			column.partsAsColumns().t().scale(parts, m, scale)
 			for i := range steps {
-				column.from(i, 0).reflectBack(tall.from(i, i), taus.from(i, 0), m-i, 1, parts)
+				column.from(i, 0).reflectAdjoint(tall.from(i, i), taus.from(i, 0), m-i, 1, parts)
 			}
 			weights.setProductOf(parts, true, f.u.t(), column, k, core.Rows, 1)
 			for part := range parts {

@@ -48,7 +48,7 @@ func TallQRBody32(job *QR, mem *scratch.Arena) parallel.Body {
 	})
 }
 
-// wideQRBody32 factors the leading square in every lane, and each lane reflects other columns.
+// wideQRBody32 factors the leading square block in every lane. Each lane then reflects different columns.
 func wideQRBody32(job *QR, mem *scratch.Arena) parallel.Body {
 	t, m, parts := newTall32(mem, &job.A), job.A.Rows, job.A.Parts
 	square, q, steps := newPack32(mem, m, m, parts), packFor32(mem, &job.Q), reflections(m, m, parts)
@@ -63,7 +63,7 @@ func wideQRBody32(job *QR, mem *scratch.Arena) parallel.Body {
 		const span = 16 // vectors of columns, which stay in the cache
 		for first := 0; first < t.v.rows; first += span {
 			for k := range steps {
-				t.v.t().from(k, first).reflectBack(square.from(k, k), t.taus.from(k, 0), m-k, min(span, t.v.rows-first), parts)
+				t.v.t().from(k, first).reflectAdjoint(square.from(k, k), t.taus.from(k, 0), m-k, min(span, t.v.rows-first), parts)
 			}
 		}
 		if job.Q.Wanted() {
@@ -124,7 +124,7 @@ func (g *tallGroup32) reduce(a *batch.Stack, i, lane int) {
 	t.r.store(entriesOf32(&g.squares, lane, a.Rows < a.Cols), t.n, t.n)
 }
 
-// copyMatrix32 divides the matrix that from has for element j by scale, and stores it as matrix i of to.
+// copyMatrix32 sets matrix i of the stack to, from element j of the stack from, divided by scale.
 func copyMatrix32(to *batch.Stack, i int, from *batch.Stack, j int, scale float32) {
 	result := batch.Reals[float32](to, i, 1)
 	for k, x := range batch.Reals[float32](from, from.Index(j), 1) {
@@ -163,8 +163,8 @@ func TallSVDBody32(job *SVD, mem *scratch.Arena) parallel.Body {
 	})
 }
 
-// TallLeastSquaresBody32 does a LeastSquares job of at most MaxOrder columns. If A = Q R, then
-// x = R⁺ Qᴴ b, and what Q does not reach adds to the residual. If A = Rᵀ Qᵀ, then x = Q̄ (Rᵀ)⁺ b.
+// TallLeastSquaresBody32 does a LeastSquares job of at most MaxOrder columns. If A = Q R, then x = R⁺ Qᴴ
+// b, and the part of b that is orthogonal to Q adds to the residual. If A = Rᵀ Qᵀ, then x = Q̄ (Rᵀ)⁺ b.
 func TallLeastSquaresBody32(job *LeastSquares, mem *scratch.Arena) parallel.Body {
 	n, k, parts, wide := job.S.Cols, job.B.Cols, job.A.Parts, job.A.Rows < job.A.Cols
 	g := newTallGroup32(mem, &job.A, len(job.Rank), wide)

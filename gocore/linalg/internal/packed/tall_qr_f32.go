@@ -13,12 +13,12 @@ import (
 )
 
 // A folded32 is one matrix that fills the vectors by itself: its row i is in lane i % lanes of the
-// view's row i / lanes. So a sum down a column ends in one across the lanes.
+// view's row i / lanes. So a sum down a column ends with a sum across the lanes.
 type folded32 struct {
 	view32
 	rows, cols, parts int    // of the view
-	columns           pack32 // the view's transpose, so that a column lies together
-	row               view32 // on its way to or from the shuffler
+	columns           pack32 // the view's transpose, so that each column is contiguous
+	row               view32 // a buffer for one row, on its way to or from the shuffler
 }
 
 func newFolded32(mem *scratch.Arena, m, n, parts int) folded32 {
@@ -97,7 +97,7 @@ func (f *folded32) move(g strided32, m, n int, inwards bool) {
 	}
 }
 
-// setUnitColumns sets the matrix to n columns of the identity, from the first given.
+// setUnitColumns sets the matrix to n columns of the identity, starting at column first.
 func (f *folded32) setUnitColumns(first, n int) {
 	f.clear()
 	for j := range n {
@@ -111,7 +111,7 @@ type tall32 struct {
 	scale simd.Float32s // of R; NaN if the matrix is not finite
 
 	m, n       int
-	v, r       folded32 // the whole of each reflector, with its zeros and its one; and R, folded
+	v, r       folded32 // the reflectors, with their leading zeros and ones stored; and R
 	taus, pair view32
 	sums       [2]view32
 }
@@ -257,8 +257,8 @@ func (a view32) addOuter(x, y view32, m, n int) {
 	}
 }
 
-// multiply overwrites the first n columns of b with Q times them. It has less to do if they are
-// the first of the identity.
+// multiply overwrites the first n columns of b with Q times them. If identity is set, they must be the
+// first columns of the identity, and their zeros are skipped.
 func (t *tall32) multiply(b *folded32, n int, identity bool) {
 	for k := t.n - 1; k >= 0; k-- {
 		if identity {
@@ -269,7 +269,7 @@ func (t *tall32) multiply(b *folded32, n int, identity bool) {
 	}
 }
 
-// storeQ stores the first n columns of Q. If top is given, it multiplies the first t.n of them.
+// storeQ stores the first n columns of Q. If top is given, the first t.n are those of Q·top.
 func (t *tall32) storeQ(to strided32, n int, top *strided32, work *folded32) {
 	for first := 0; first < n; {
 		width := min(work.cols, n-first)

@@ -12,7 +12,7 @@ import (
 
 // unblockedLU32 is factorLU for the m×n matrix in data or, if it is square, for its transpose. It
 // returns a panel with one row for each column of the factors. No row of the matrix moves. Instead,
-// order says where the swaps would have put each row, and pivots lists the swaps as LAPACK does.
+// order lists the rows as the swaps would have left them, and pivots lists the swaps as LAPACK does.
 func unblockedLU32(work *Workspace, data []float32, m, n int, transposed bool, order, pivots *permutation) (columns view32, ok bool) {
 	var zero simd.Float32s
 	columns = panel32(work, 0, m)
@@ -51,7 +51,7 @@ func unblockedLU32(work *Workspace, data []float32, m, n int, transposed bool, o
 	return columns, true
 }
 
-// largest returns which of the given rows of a finite column first has the greatest modulus.
+// largest returns the position in rows of the first entry of greatest modulus in a finite column.
 func (g strided32) largest(rows []uint8) (place int) {
 	var most word32
 	for i, row := range rows {

@@ -11,7 +11,7 @@ import (
 func splat32(x float32) simd.Float32s { return simd.BroadcastFloat32s(x) }
 
 // count32 returns k in every lane. Vector code takes it from a table, so k is at most MaxPackedCholesky
-// there. A conversion would be an SSE instruction, which among AVX ones takes some CPUs 100 ns.
+// there. A conversion would be an SSE instruction, and some CPUs take 100 ns to switch from AVX to SSE.
 func count32(k int) simd.Float32s {
 	if lanes32() == 1 {
 		return splat32(float32(k))
@@ -43,7 +43,7 @@ func sumLanes32(v simd.Float32s) (sum simd.Float32s) {
 	return sum.Add(odd)
 }
 
-// maxLanes32 is the same for the greatest of numbers that are not negative.
+// maxLanes32 returns the greatest lane of v, in every lane. No lane may be negative.
 func maxLanes32(v simd.Float32s) (most simd.Float32s) {
 	lanes := strided32{first: unsafe.Pointer(&v)}
 	for lane := range v.Len() {
@@ -145,7 +145,7 @@ func (a view32) scale(m, n int, factor simd.Float32s) {
 	}
 }
 
-// exchange swaps the first row of an m×n matrix with the row that each lane names.
+// exchange swaps the first row of an m×n matrix with the row whose index is in each lane of row.
 func (a view32) exchange(row simd.Float32s, m, n int) {
 	if lanes32() == 1 { // go straight to the row, as if it were the second of two
 		other := int(numbers32(&row)[0])

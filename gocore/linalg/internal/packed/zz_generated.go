@@ -28,8 +28,8 @@ const (
 	safeMax32Scalar, safeMax64Scalar = 0x1p90, 0x1p900
 	scaleUp32Scalar, scaleUp64Scalar = 0x1p40, 0x1p128
 
-	// Elimination needs less room above. So it multiplies a matrix by scaleDown only above
-	// eliminationMax, which keeps the least entries from underflowing.
+	// Elimination needs less headroom, so a matrix is multiplied by scaleDown only if it is larger than
+	// eliminationMax. That keeps its smallest entries from underflowing.
 	eliminationMax32Scalar, eliminationMax64Scalar = 0x1p116, 0x1p1000
 	scaleDown32Scalar, scaleDown64Scalar           = 0x1p-12, 0x1p-24
 
@@ -40,7 +40,7 @@ const (
 	// safeMax, which keeps the small entries furthest from underflow.
 	normalised32Scalar, normalised64Scalar = 0x1p43, 0x1p448
 
-	// The exponential's series has the square of this many terms.
+	// The Taylor series of exp has expStride² terms, and is evaluated from the first expStride powers.
 	expStride32Scalar, expStride64Scalar = 3, 4
 )
 
@@ -117,13 +117,13 @@ func CholeskyBody64Scalar(job *Cholesky, mem *scratch.Arena) parallel.Body {
 		var zero onelane.Float64s
 		a.load(&job.A, first)
 		a.keepTriangle(job.Read)
-		scale, unbounded := a.scaleIntoRange()
+		scale, nonFinite := a.scaleIntoRange()
 		a.symmetrise(job.Read)
 		info := a.factorCholesky()
-		if vmath.Any64Scalar(unbounded) { // as in LAPACK, the rows before a NaN are kept
+		if vmath.Any64Scalar(nonFinite) { // as in LAPACK, the rows before a NaN are kept
 			for k := range a.rows {
 				root := *a.at(k, k)
-				info = zero.IfElse(unbounded.And(info.Equal(count64Scalar(k+1))).And(root.NotEqual(root)), info)
+				info = zero.IfElse(nonFinite.And(info.Equal(count64Scalar(k+1))).And(root.NotEqual(root)), info)
 			}
 		}
 		a.rescale(nanWhere64Scalar(splat64Scalar(1).Div(scale.Sqrt()), info.Greater(zero)))
@@ -189,7 +189,7 @@ func newDivisor64Scalar(re, im onelane.Float64s) divisor64Scalar {
 	scale := unitScale64Scalar(re.Abs().Max(im.Abs()))
 	re, im = re.Mul(scale), im.Mul(scale)
 	square := re.MulAdd(re, im.Mul(im))
-	// With an infinite part, it takes every finite number to zero.
+	// If the divisor has an infinite part, the quotient of any finite number is zero.
 	var zero onelane.Float64s
 	inf := splat64Scalar(inf64Scalar)
 	if infinite := re.Abs().Equal(inf).Or(im.Abs().Equal(inf)); vmath.Any64Scalar(infinite) {
@@ -342,8 +342,8 @@ func DetBody64Scalar(job *Det, mem *scratch.Arena) parallel.Body {
 			store(first)
 			return
 		}
-		scale, unbounded := a.scaleIntoRange()
-		if vmath.Any64Scalar(unbounded) {
+		scale, nonFinite := a.scaleIntoRange()
+		if vmath.Any64Scalar(nonFinite) {
 			a.isolateInfinities(n, a.parts)
 		}
 		a.factor(pivots)
@@ -358,7 +358,7 @@ func DetBody64Scalar(job *Det, mem *scratch.Arena) parallel.Body {
 			return
 		}
 
-		// Where the product left the range, compute it again with a separate exponent.
+		// Where the product overflowed or underflowed, compute it again with a separate exponent.
 		*spare.at(0, 0), *spare.at(1, 0), *spare.at(2, 0) = one.Masked(outOfRange), sign, one.Div(scale)
 		vec.Leave()
 		number := func(v *onelane.Float64s, lane int) float64 { return float64(numbers64Scalar(v)[lane]) }
@@ -466,7 +466,7 @@ func EighBody64Scalar(job *Eigh, mem *scratch.Arena) parallel.Body {
 			failed = diagonalise64Scalar(d, e, v.whole(), rows)
 		}
 		sortColumns64Scalar(d, v.whole(), v.whole(), rows, 0)
-		if rows > 0 && parts == 2 { // last, so that the rotations had only real numbers to move
+		if rows > 0 && parts == 2 { // reflect last, so that the rotations above were on real numbers
 			v.from(1, 0).accumulate(a.from(1, 0), taus, n-1, n, steps, 2, false)
 		}
 		if rows > 0 && pivots.steps > 0 {
@@ -520,7 +520,7 @@ func (a view64Scalar) tridiagonalise(d, e []onelane.Float64s, taus view64Scalar,
 			pivots.swap(a.from(k+1, 0).t(), k+1, n, n-k-1, parts)
 		}
 		column, rest, tau, m := a.from(k+1, k), a.from(k+1, k+1).t(), taus.from(k, 0), n-k-1
-		if m == 1 { // only a phase, which leaves the last diagonal entry as it is
+		if m == 1 { // the reflector is only a phase, and leaves the last diagonal entry as it is
 			column.annihilate(tau, 1, 1, parts)
 			continue
 		}
@@ -576,7 +576,7 @@ func jacobi64Scalar(p, q, e onelane.Float64s, active onelane.Mask64s) (c, s, mov
 func (a view64Scalar) jacobi3(d []onelane.Float64s, v view64Scalar, rows int) (failed onelane.Mask64s) {
 	var zero onelane.Float64s
 	floor := splat64Scalar(safeRoot64Scalar)
-	// Each step rotates in the plane (p, q), and then passes the names on, so that the planes take turns.
+	// Each step rotates in the plane (p, q), and then permutes the variables cyclically for the next plane.
 	p, q, r, pq, qr, rp := *a.at(0, 0), *a.at(1, 1), *a.at(2, 2), *a.at(1, 0), *a.at(2, 1), *a.at(2, 0)
 	planes := [3]view64Scalar{v, v.from(0, 1), {v.at(0, 2), v.down, -2 * v.across}}
 	for sweep := 0; ; sweep++ {
@@ -600,7 +600,7 @@ func sweepTridiagonal64Scalar(d, e []onelane.Float64s, start onelane.Float64s, v
 	var zero, index, x, bulge onelane.Float64s
 	last := len(d) - 1
 
-	// The shift is the eigenvalue of the last 2×2 block that is nearer to its corner.
+	// The shift is the eigenvalue of the last 2×2 block that is nearer to d[last].
 	half, square := d[last-1].Sub(d[last]).Mul(splat64Scalar(0.5)), e[last-1].Mul(e[last-1])
 	root := half.MulAdd(half, square).Sqrt()
 	shift := d[last].Sub(square.Div(half.Sub(root).IfElse(half.Less(zero), half.Add(root))))
@@ -629,7 +629,7 @@ type exp64Scalar struct {
 	a          pack64Scalar
 	powers     [expStride64Scalar]jet64Scalar // X, X², …
 	sum, spare jet64Scalar
-	ones       view64Scalar // the diagonal of 1s and 0s that sum lacks
+	ones       view64Scalar // D, a diagonal of 1s and 0s: exp(t A) = D + t·sum
 	zeros      view64Scalar
 	n, parts   int
 }
@@ -756,7 +756,7 @@ func (e *exp64Scalar) square(t onelane.Float64s, active onelane.Mask64s) {
 		s.cells[at] = x.Mul(t)
 	}
 	for order := range e.sum {
-		// The products are summed first, since each term would be rounded to the size of T.
+		// Sum the products first. Added to T one by one, each would be rounded at T's magnitude.
 		sum, products := e.sum[order].whole(), e.spare[order].whole()
 		products.setSumOf(e.parts, e.zeros, s.whole(), sum, e.n, e.n, e.n)
 		if order == 1 {
@@ -873,7 +873,7 @@ func (a view64Scalar) factorLU(pivots view64Scalar, m, n int) {
 			p = step64Scalar(p, a.down)
 			size := p.Abs()
 			larger := size.Greater(largest)
-			pivot, row, largest = p.IfElse(larger, pivot), index.IfElse(larger, row), size.IfElse(larger, largest) // Max might take a NaN
+			pivot, row, largest = p.IfElse(larger, pivot), index.IfElse(larger, row), size.IfElse(larger, largest) // Max could return a NaN
 			index = index.Add(one)
 		}
 		*column.first, *pivots.at(k, 0) = pivot, row
@@ -1144,7 +1144,7 @@ type pack64Scalar struct {
 	cells    []onelane.Float64s // the rows, with any padding, which stays zero
 	pitch    int                // cells from one row to the next
 	shuffler shuffle.Shuffler[float64]
-	staging  []float64 // for runs that are too few or too short to shuffle in place
+	staging  []float64 // a buffer for matrices that are too few or too small to shuffle directly
 }
 
 func lanes64Scalar() int {
@@ -1276,7 +1276,7 @@ func (p *pack64Scalar) scatter(row, rows int, data []float64) {
 		copy(data, numbers64Scalar(p.at(row, 0)))
 		return
 	}
-	if len(data) == size { // one lane is not worth transposing them all
+	if len(data) == size { // only one lane is wanted, so skip the transposition
 		width := p.cols * p.parts
 		for i := range rows {
 			cells := p.cells[(row+i)*p.pitch:][:width]
@@ -1409,7 +1409,7 @@ func (p *pack64Scalar) rescale(scale onelane.Float64s) {
 	p.reals().rescale(p.rows, p.cols*p.parts, scale)
 }
 
-func (p *pack64Scalar) scaleIntoRange() (scale onelane.Float64s, unbounded onelane.Mask64s) {
+func (p *pack64Scalar) scaleIntoRange() (scale onelane.Float64s, nonFinite onelane.Mask64s) {
 	magnitude := p.magnitude()
 	scale = rangeScale64Scalar(p.reals().finitePart(p.rows, p.cols*p.parts, magnitude), eliminationMax64Scalar, scaleDown64Scalar)
 	p.rescale(scale)
@@ -1513,7 +1513,7 @@ func (g strided64Scalar) set(b strided64Scalar, m, n int) {
 
 type rowPivots64Scalar struct {
 	graded onelane.Mask64s // the lanes that swap
-	swaps  view64Scalar    // step k swapped row k with the one so many further down
+	swaps  view64Scalar    // step k swapped row k with row k + swaps[k]
 	steps  int
 }
 
@@ -1652,10 +1652,10 @@ func (a view64Scalar) annihilate(tau view64Scalar, m, n, parts int) {
 	} else {
 		*tau.first, *tau.imag().first = a.householderComplex(m)
 	}
-	a.from(0, 1).reflectBack(a, tau, m, n-1, parts)
+	a.from(0, 1).reflectAdjoint(a, tau, m, n-1, parts)
 }
 
-func (a view64Scalar) reflectBack(v, tau view64Scalar, m, n, parts int) {
+func (a view64Scalar) reflectAdjoint(v, tau view64Scalar, m, n, parts int) {
 	if parts == 1 {
 		a.reflect(v, *tau.first, m, n)
 	} else {
@@ -1747,8 +1747,8 @@ func (s *system64Scalar) prepare() {
 	a := &s.a
 	switch {
 	case s.Structure == batch.General:
-		scale, unbounded := a.scaleIntoRange()
-		if s.scale = scale; vmath.Any64Scalar(unbounded) {
+		scale, nonFinite := a.scaleIntoRange()
+		if s.scale = scale; vmath.Any64Scalar(nonFinite) {
 			s.matrix().isolateInfinities(s.n, a.parts)
 		}
 		return
@@ -1901,7 +1901,7 @@ func (b view64Scalar) substitute(l view64Scalar, n, k int, unit bool) {
 			p, q, own := b.at(0, j), l.at(i, 0), b.at(i, j)
 			s0, s1, s2, s3 := zero.Sub(*own), zero.Sub(*step64Scalar(own, d)), zero.Sub(*step64Scalar(own, 2*d)), zero.Sub(*step64Scalar(own, 3*d))
 			rest := i
-			for ; rest > 1; rest -= 2 { // with two terms in each pass, the compiler does not copy the sums
+			for ; rest > 1; rest -= 2 { // unrolled twice, which stops the compiler from copying the sums
 				c := *q
 				s0, s1 = p.MulAdd(c, s0), step64Scalar(p, d).MulAdd(c, s1)
 				s2, s3 = step64Scalar(p, 2*d).MulAdd(c, s2), step64Scalar(p, 3*d).MulAdd(c, s3)
@@ -1987,7 +1987,7 @@ func ConditionBody64Scalar(job *Condition, mem *scratch.Arena) parallel.Body {
 		finite := magnitude.Equal(magnitude)
 		system.factor()
 
-		// Inverting on a multiple of I keeps the result in range for a matrix of any size.
+		// Solving A X = min(‖A‖, 1) I keeps X in range for a matrix of any magnitude.
 		system.invert(&inverse, norm.Min(splat64Scalar(1)))
 		rcond := splat64Scalar(1).Div(inverse.oneNorm().Mul(norm.Max(splat64Scalar(1))))
 		rcond = rcond.Masked(rcond.Greater(zero).And(system.info.Equal(zero)))
@@ -2019,12 +2019,12 @@ func (p *pack64Scalar) oneNorm() (norm onelane.Float64s) {
 
 type svd64Scalar struct {
 	scale    onelane.Float64s // of the singular values; NaN on failure
-	relative onelane.Mask64s  // the lanes whose small singular values are to keep their own digits
+	relative onelane.Mask64s  // the lanes whose small singular values need high relative accuracy
 
 	a, u, s, vt pack64Scalar
 	e           []onelane.Float64s
 	taus        [3]view64Scalar      // of the left reflectors, the right ones, and those of Q
-	r           pack64Scalar         // of a long matrix
+	r           pack64Scalar         // the R factor of a matrix with one long side
 	pivots      [2]rowPivots64Scalar // of the rows, and of the columns
 	replicated  bool                 // every lane has the same matrix, and it is worth folding
 }
@@ -2072,7 +2072,7 @@ func (f *svd64Scalar) decomposeScaled(scale onelane.Float64s) {
 	}
 	f.bidiagonalise(a, m, n)
 
-	// Complex vectors are reflected last, so that the rotations have only real numbers to move.
+	// Complex reflectors are applied last, so that the rotations work on real numbers only.
 	uRows, vRows := 0, 0
 	if uCols > 0 && parts == 2 {
 		uRows, vRows = n, n
@@ -2352,7 +2352,7 @@ func LeastSquaresBody64Scalar(job *LeastSquares, mem *scratch.Arena) parallel.Bo
 			scale := magnitude.MulAdd(zero, unitScale64Scalar(magnitude))
 			column.partsAsColumns().t().scale(parts, m, scale)
 			for i := range steps {
-				column.from(i, 0).reflectBack(tall.from(i, i), taus.from(i, 0), m-i, 1, parts)
+				column.from(i, 0).reflectAdjoint(tall.from(i, i), taus.from(i, 0), m-i, 1, parts)
 			}
 			weights.setProductOf(parts, true, f.u.t(), column, k, core.Rows, 1)
 			for part := range parts {

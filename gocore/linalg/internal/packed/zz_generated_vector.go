@@ -96,8 +96,8 @@ type blocked64 struct {
 
 	a             pack64
 	n, blocks     int
-	order, pivots permutation // where LU has put each row, and its swaps as LAPACK gives them
-	column        view64      // a column of the matrix, in consecutive numbers or in consecutive vectors
+	order, pivots permutation // the original index of each row after LU, and LAPACK's list of swaps
+	column        view64      // working storage for one column, as consecutive numbers or vectors
 }
 
 func newPanel64(mem *scratch.Arena, n int) pack64 {
@@ -197,7 +197,7 @@ func (s *blocked64) eliminateBlock(block int) {
 	top, n := block*lanes64(), s.n
 	a, column := s.a.from(0, block), strided64{unsafe.Pointer(s.column.first), size64, 0}
 	one, ordinals := splat64(1), ordinalsIn64(0)
-	row := a.sweep(column.first, top, n, 0, zero, ordinals.Less(zero), ordinals.Less(zero))
+	row := a.rankOneUpdate(column.first, top, n, 0, zero, ordinals.Less(zero), ordinals.Less(zero))
 	for lane := range min(lanes64(), n-top) {
 		k := top + lane
 		pivot, u := column.splat(row, 0), *a.at(row, 0)
@@ -214,11 +214,11 @@ func (s *blocked64) eliminateBlock(block int) {
 		own, ahead := ordinals.Equal(count64(lane+1)), ordinals.Greater(count64(lane+1))
 		u = zero.Sub(u).IfElse(own.Or(ahead), u)
 		*a.at(k, 0) = u
-		row = a.sweep(column.first, k+1, n, min(lane+1, lanes64()-1), u, own, ahead)
+		row = a.rankOneUpdate(column.first, k+1, n, min(lane+1, lanes64()-1), u, own, ahead)
 	}
 }
 
-func (a view64) sweep(column unsafe.Pointer, first, n, next int, u simd.Float64s, own, ahead simd.Mask64s) (row int) {
+func (a view64) rankOneUpdate(column unsafe.Pointer, first, n, next int, u simd.Float64s, own, ahead simd.Mask64s) (row int) {
 	var most word64
 	row = first
 	for i, p := first, unsafe.Pointer(a.at(first, 0)); i < n; i, p = i+1, unsafe.Add(p, a.down) {
@@ -274,7 +274,7 @@ func (s *blocked64) factorCholesky() (failed bool) {
 		rows, d := r.from(i, first), g.from(i, i)
 		rows.addTile(g.t().from(i, 0), r.from(0, first), 4, i, s.blocks-first)
 
-		// The factor of the 4×4 block on the diagonal, with which its rows are then solved.
+		// Factor the 4×4 block on the diagonal, and then solve for the rest of its four rows.
 		aa := root(d.splat(0, 0))
 		minus := zero.Sub(aa)
 		ba, ca, da := d.splat(0, 1).Div(minus), d.splat(0, 2).Div(minus), d.splat(0, 3).Div(minus)
@@ -303,7 +303,7 @@ type blockedSolver64 struct {
 	mirror, strip pack64
 	t             strided64 // the factors
 	swapped       permutation
-	in, out       []uint8 // the rows of B, and of X, that are in the strip's rows
+	in, out       []uint8 // for each row of the strip, its row in B and its row in X
 	n, info       int
 }
 
@@ -469,7 +469,7 @@ func BlockedConditionBody64(job *Condition, mem *scratch.Arena) parallel.Body {
 			return
 		}
 		whole := &s.square.a
-		if job.Structure == batch.PositiveDefinite { // of which symmetrise has left one triangle
+		if job.Structure == batch.PositiveDefinite { // symmetrise has left only the upper triangle
 			whole = &s.mirror
 			s.square.a.whole().keepPanelTriangle(s.n, batch.Upper)
 			s.square.transpose(whole)
@@ -524,7 +524,7 @@ func BlockedDetBody64(job *Det, mem *scratch.Arena) parallel.Body {
 		det, undo := batch.ScaledProduct{Fraction: 1}, 1/float64(numbers64(&s.scale)[0])
 		for k, row := range s.pivots[:s.n] {
 			pivot := float64(*s.a.scalars().number(k, k))
-			if int(row) == k { // else the sign of the swap cancels that of -U
+			if int(row) == k { // the factors hold -U; a swap of rows would cancel that sign
 				pivot = -pivot
 			}
 			if det = det.Times(pivot); undo != 1 {
@@ -600,13 +600,13 @@ func CholeskyBody64(job *Cholesky, mem *scratch.Arena) parallel.Body {
 		var zero simd.Float64s
 		a.load(&job.A, first)
 		a.keepTriangle(job.Read)
-		scale, unbounded := a.scaleIntoRange()
+		scale, nonFinite := a.scaleIntoRange()
 		a.symmetrise(job.Read)
 		info := a.factorCholesky()
-		if vmath.Any64(unbounded) { // as in LAPACK, the rows before a NaN are kept
+		if vmath.Any64(nonFinite) { // as in LAPACK, the rows before a NaN are kept
 			for k := range a.rows {
 				root := *a.at(k, k)
-				info = zero.IfElse(unbounded.And(info.Equal(count64(k+1))).And(root.NotEqual(root)), info)
+				info = zero.IfElse(nonFinite.And(info.Equal(count64(k+1))).And(root.NotEqual(root)), info)
 			}
 		}
 		a.rescale(nanWhere64(splat64(1).Div(scale.Sqrt()), info.Greater(zero)))
@@ -672,7 +672,7 @@ func newDivisor64(re, im simd.Float64s) divisor64 {
 	scale := unitScale64(re.Abs().Max(im.Abs()))
 	re, im = re.Mul(scale), im.Mul(scale)
 	square := re.MulAdd(re, im.Mul(im))
-	// With an infinite part, it takes every finite number to zero.
+	// If the divisor has an infinite part, the quotient of any finite number is zero.
 	var zero simd.Float64s
 	inf := splat64(inf64)
 	if infinite := re.Abs().Equal(inf).Or(im.Abs().Equal(inf)); vmath.Any64(infinite) {
@@ -825,8 +825,8 @@ func DetBody64(job *Det, mem *scratch.Arena) parallel.Body {
 			store(first)
 			return
 		}
-		scale, unbounded := a.scaleIntoRange()
-		if vmath.Any64(unbounded) {
+		scale, nonFinite := a.scaleIntoRange()
+		if vmath.Any64(nonFinite) {
 			a.isolateInfinities(n, a.parts)
 		}
 		a.factor(pivots)
@@ -841,7 +841,7 @@ func DetBody64(job *Det, mem *scratch.Arena) parallel.Body {
 			return
 		}
 
-		// Where the product left the range, compute it again with a separate exponent.
+		// Where the product overflowed or underflowed, compute it again with a separate exponent.
 		*spare.at(0, 0), *spare.at(1, 0), *spare.at(2, 0) = one.Masked(outOfRange), sign, one.Div(scale)
 		vec.Leave()
 		number := func(v *simd.Float64s, lane int) float64 { return float64(numbers64(v)[lane]) }
@@ -949,7 +949,7 @@ func EighBody64(job *Eigh, mem *scratch.Arena) parallel.Body {
 			failed = diagonalise64(d, e, v.whole(), rows)
 		}
 		sortColumns64(d, v.whole(), v.whole(), rows, 0)
-		if rows > 0 && parts == 2 { // last, so that the rotations had only real numbers to move
+		if rows > 0 && parts == 2 { // reflect last, so that the rotations above were on real numbers
 			v.from(1, 0).accumulate(a.from(1, 0), taus, n-1, n, steps, 2, false)
 		}
 		if rows > 0 && pivots.steps > 0 {
@@ -1003,7 +1003,7 @@ func (a view64) tridiagonalise(d, e []simd.Float64s, taus view64, pivots *rowPiv
 			pivots.swap(a.from(k+1, 0).t(), k+1, n, n-k-1, parts)
 		}
 		column, rest, tau, m := a.from(k+1, k), a.from(k+1, k+1).t(), taus.from(k, 0), n-k-1
-		if m == 1 { // only a phase, which leaves the last diagonal entry as it is
+		if m == 1 { // the reflector is only a phase, and leaves the last diagonal entry as it is
 			column.annihilate(tau, 1, 1, parts)
 			continue
 		}
@@ -1059,7 +1059,7 @@ func jacobi64(p, q, e simd.Float64s, active simd.Mask64s) (c, s, moved simd.Floa
 func (a view64) jacobi3(d []simd.Float64s, v view64, rows int) (failed simd.Mask64s) {
 	var zero simd.Float64s
 	floor := splat64(safeRoot64)
-	// Each step rotates in the plane (p, q), and then passes the names on, so that the planes take turns.
+	// Each step rotates in the plane (p, q), and then permutes the variables cyclically for the next plane.
 	p, q, r, pq, qr, rp := *a.at(0, 0), *a.at(1, 1), *a.at(2, 2), *a.at(1, 0), *a.at(2, 1), *a.at(2, 0)
 	planes := [3]view64{v, v.from(0, 1), {v.at(0, 2), v.down, -2 * v.across}}
 	for sweep := 0; ; sweep++ {
@@ -1083,7 +1083,7 @@ func sweepTridiagonal64(d, e []simd.Float64s, start simd.Float64s, v view64, row
 	var zero, index, x, bulge simd.Float64s
 	last := len(d) - 1
 
-	// The shift is the eigenvalue of the last 2×2 block that is nearer to its corner.
+	// The shift is the eigenvalue of the last 2×2 block that is nearer to d[last].
 	half, square := d[last-1].Sub(d[last]).Mul(splat64(0.5)), e[last-1].Mul(e[last-1])
 	root := half.MulAdd(half, square).Sqrt()
 	shift := d[last].Sub(square.Div(half.Sub(root).IfElse(half.Less(zero), half.Add(root))))
@@ -1112,7 +1112,7 @@ type exp64 struct {
 	a          pack64
 	powers     [expStride64]jet64 // X, X², …
 	sum, spare jet64
-	ones       view64 // the diagonal of 1s and 0s that sum lacks
+	ones       view64 // D, a diagonal of 1s and 0s: exp(t A) = D + t·sum
 	zeros      view64
 	n, parts   int
 }
@@ -1239,7 +1239,7 @@ func (e *exp64) square(t simd.Float64s, active simd.Mask64s) {
 		s.cells[at] = x.Mul(t)
 	}
 	for order := range e.sum {
-		// The products are summed first, since each term would be rounded to the size of T.
+		// Sum the products first. Added to T one by one, each would be rounded at T's magnitude.
 		sum, products := e.sum[order].whole(), e.spare[order].whole()
 		products.setSumOf(e.parts, e.zeros, s.whole(), sum, e.n, e.n, e.n)
 		if order == 1 {
@@ -1356,7 +1356,7 @@ func (a view64) factorLU(pivots view64, m, n int) {
 			p = step64(p, a.down)
 			size := p.Abs()
 			larger := size.Greater(largest)
-			pivot, row, largest = p.IfElse(larger, pivot), index.IfElse(larger, row), size.IfElse(larger, largest) // Max might take a NaN
+			pivot, row, largest = p.IfElse(larger, pivot), index.IfElse(larger, row), size.IfElse(larger, largest) // Max could return a NaN
 			index = index.Add(one)
 		}
 		*column.first, *pivots.at(k, 0) = pivot, row
@@ -1627,7 +1627,7 @@ type pack64 struct {
 	cells    []simd.Float64s // the rows, with any padding, which stays zero
 	pitch    int             // cells from one row to the next
 	shuffler shuffle.Shuffler[float64]
-	staging  []float64 // for runs that are too few or too short to shuffle in place
+	staging  []float64 // a buffer for matrices that are too few or too small to shuffle directly
 }
 
 func lanes64() int {
@@ -1757,7 +1757,7 @@ func (p *pack64) scatter(row, rows int, data []float64) {
 		copy(data, numbers64(p.at(row, 0)))
 		return
 	}
-	if len(data) == size { // one lane is not worth transposing them all
+	if len(data) == size { // only one lane is wanted, so skip the transposition
 		width := p.cols * p.parts
 		for i := range rows {
 			cells := p.cells[(row+i)*p.pitch:][:width]
@@ -1888,7 +1888,7 @@ func (a view64) rescale(m, n int, scale simd.Float64s) {
 
 func (p *pack64) rescale(scale simd.Float64s) { p.reals().rescale(p.rows, p.cols*p.parts, scale) }
 
-func (p *pack64) scaleIntoRange() (scale simd.Float64s, unbounded simd.Mask64s) {
+func (p *pack64) scaleIntoRange() (scale simd.Float64s, nonFinite simd.Mask64s) {
 	magnitude := p.magnitude()
 	scale = rangeScale64(p.reals().finitePart(p.rows, p.cols*p.parts, magnitude), eliminationMax64, scaleDown64)
 	p.rescale(scale)
@@ -2090,7 +2090,7 @@ func (a view64) checkRange(m, n int) (bounded, sizable, tiny bool) {
 
 type rowPivots64 struct {
 	graded simd.Mask64s // the lanes that swap
-	swaps  view64       // step k swapped row k with the one so many further down
+	swaps  view64       // step k swapped row k with row k + swaps[k]
 	steps  int
 }
 
@@ -2229,10 +2229,10 @@ func (a view64) annihilate(tau view64, m, n, parts int) {
 	} else {
 		*tau.first, *tau.imag().first = a.householderComplex(m)
 	}
-	a.from(0, 1).reflectBack(a, tau, m, n-1, parts)
+	a.from(0, 1).reflectAdjoint(a, tau, m, n-1, parts)
 }
 
-func (a view64) reflectBack(v, tau view64, m, n, parts int) {
+func (a view64) reflectAdjoint(v, tau view64, m, n, parts int) {
 	if parts == 1 {
 		a.reflect(v, *tau.first, m, n)
 	} else {
@@ -2324,8 +2324,8 @@ func (s *system64) prepare() {
 	a := &s.a
 	switch {
 	case s.Structure == batch.General:
-		scale, unbounded := a.scaleIntoRange()
-		if s.scale = scale; vmath.Any64(unbounded) {
+		scale, nonFinite := a.scaleIntoRange()
+		if s.scale = scale; vmath.Any64(nonFinite) {
 			s.matrix().isolateInfinities(s.n, a.parts)
 		}
 		return
@@ -2478,7 +2478,7 @@ func (b view64) substitute(l view64, n, k int, unit bool) {
 			p, q, own := b.at(0, j), l.at(i, 0), b.at(i, j)
 			s0, s1, s2, s3 := zero.Sub(*own), zero.Sub(*step64(own, d)), zero.Sub(*step64(own, 2*d)), zero.Sub(*step64(own, 3*d))
 			rest := i
-			for ; rest > 1; rest -= 2 { // with two terms in each pass, the compiler does not copy the sums
+			for ; rest > 1; rest -= 2 { // unrolled twice, which stops the compiler from copying the sums
 				c := *q
 				s0, s1 = p.MulAdd(c, s0), step64(p, d).MulAdd(c, s1)
 				s2, s3 = step64(p, 2*d).MulAdd(c, s2), step64(p, 3*d).MulAdd(c, s3)
@@ -2598,7 +2598,7 @@ func ConditionBody64(job *Condition, mem *scratch.Arena) parallel.Body {
 		finite := magnitude.Equal(magnitude)
 		system.factor()
 
-		// Inverting on a multiple of I keeps the result in range for a matrix of any size.
+		// Solving A X = min(‖A‖, 1) I keeps X in range for a matrix of any magnitude.
 		system.invert(&inverse, norm.Min(splat64(1)))
 		rcond := splat64(1).Div(inverse.oneNorm().Mul(norm.Max(splat64(1))))
 		rcond = rcond.Masked(rcond.Greater(zero).And(system.info.Equal(zero)))
@@ -2630,12 +2630,12 @@ func (p *pack64) oneNorm() (norm simd.Float64s) {
 
 type svd64 struct {
 	scale    simd.Float64s // of the singular values; NaN on failure
-	relative simd.Mask64s  // the lanes whose small singular values are to keep their own digits
+	relative simd.Mask64s  // the lanes whose small singular values need high relative accuracy
 
 	a, u, s, vt pack64
 	e           []simd.Float64s
 	taus        [3]view64      // of the left reflectors, the right ones, and those of Q
-	r           pack64         // of a long matrix
+	r           pack64         // the R factor of a matrix with one long side
 	pivots      [2]rowPivots64 // of the rows, and of the columns
 	replicated  bool           // every lane has the same matrix, and it is worth folding
 }
@@ -2683,7 +2683,7 @@ func (f *svd64) decomposeScaled(scale simd.Float64s) {
 	}
 	f.bidiagonalise(a, m, n)
 
-	// Complex vectors are reflected last, so that the rotations have only real numbers to move.
+	// Complex reflectors are applied last, so that the rotations work on real numbers only.
 	uRows, vRows := 0, 0
 	if uCols > 0 && parts == 2 {
 		uRows, vRows = n, n
@@ -2963,7 +2963,7 @@ func LeastSquaresBody64(job *LeastSquares, mem *scratch.Arena) parallel.Body {
 			scale := magnitude.MulAdd(zero, unitScale64(magnitude))
 			column.partsAsColumns().t().scale(parts, m, scale)
 			for i := range steps {
-				column.from(i, 0).reflectBack(tall.from(i, i), taus.from(i, 0), m-i, 1, parts)
+				column.from(i, 0).reflectAdjoint(tall.from(i, i), taus.from(i, 0), m-i, 1, parts)
 			}
 			weights.setProductOf(parts, true, f.u.t(), column, k, core.Rows, 1)
 			for part := range parts {
@@ -3032,7 +3032,7 @@ func wideQRBody64(job *QR, mem *scratch.Arena) parallel.Body {
 		const span = 16 // vectors of columns, which stay in the cache
 		for first := 0; first < t.v.rows; first += span {
 			for k := range steps {
-				t.v.t().from(k, first).reflectBack(square.from(k, k), t.taus.from(k, 0), m-k, min(span, t.v.rows-first), parts)
+				t.v.t().from(k, first).reflectAdjoint(square.from(k, k), t.taus.from(k, 0), m-k, min(span, t.v.rows-first), parts)
 			}
 		}
 		if job.Q.Wanted() {
@@ -3221,8 +3221,8 @@ func (t *tall64) storeSolution(x, y strided64, work *folded64) {
 type folded64 struct {
 	view64
 	rows, cols, parts int    // of the view
-	columns           pack64 // the view's transpose, so that a column lies together
-	row               view64 // on its way to or from the shuffler
+	columns           pack64 // the view's transpose, so that each column is contiguous
+	row               view64 // a buffer for one row, on its way to or from the shuffler
 }
 
 func newFolded64(mem *scratch.Arena, m, n, parts int) folded64 {
@@ -3310,7 +3310,7 @@ type tall64 struct {
 	scale simd.Float64s // of R; NaN if the matrix is not finite
 
 	m, n       int
-	v, r       folded64 // the whole of each reflector, with its zeros and its one; and R, folded
+	v, r       folded64 // the reflectors, with their leading zeros and ones stored; and R
 	taus, pair view64
 	sums       [2]view64
 }

@@ -1,8 +1,8 @@
-// Package rowwise multiplies small real matrices one at a time, where they lie, with AVX2.
+// Package rowwise multiplies small real matrices one at a time, without packing them, with AVX2.
 //
-// A product has no choices to make, so it needs no lane of its own: a row of C is a sum of rows
-// of B. The terms come in the order of package packed, and so give the same bits. It needs the
-// assembly of package dense: in Go, this way is slower than a pack.
+// A product has no branches on the data, so a matrix needs no lane of its own: each row of C is a
+// weighted sum of rows of B. The terms are added in the same order as in package packed, which gives
+// the same bits. It relies on the assembly of package dense; written in Go, it is slower than a pack.
 package rowwise
 
 import (
@@ -17,11 +17,11 @@ import (
 
 const (
 	vectorBytes = 32
-	// A B that comes transposed is turned into a panel, beside as many others as fit these columns.
+	// If B is stored transposed, as many matrices as fit in this many columns are transposed into one panel.
 	panelColumns = dense.PanelPitch - 8
 )
 
-// A worker has the storage for a job, and the strides of its operands. Next leads to the next matrix.
+// A worker has the storage for a job, and its operands, whose Next is the stride between matrices.
 type worker[T float32 | float64] struct {
 	c, a, b              dense.Operand
 	m, k, n, size, lanes int

@@ -3,10 +3,10 @@ package shuffle
 
 import "unsafe"
 
-// A Shuffler transposes between one run of size numbers for each lane, stride numbers
-// apart, and size consecutive vectors. Both functions need size >= Block, unless there
-// is room for Block vectors, and for Block numbers in the last run. Scatter then writes
-// past the end of each run before it writes the next.
+// A Shuffler transposes between size consecutive vectors and one run of size numbers for each lane. The
+// runs start stride numbers apart. If size < Block, both functions overrun: there must be room for
+// Block vectors, and for Block numbers in the last run. Scatter writes the runs in order, so a run
+// overwrites what the one before spilled into it.
 type Shuffler[T float32 | float64] struct {
 	Block           int
 	Gather, Scatter func(vectors, runs *T, size, stride int)
