@@ -1,4 +1,4 @@
-# Wheels, and checks for other machines than this one. All of it runs on Linux x86-64.
+# Wheels, and checks for other CPUs and systems. All of it runs on Linux x86-64.
 
 .PHONY: downloads wheel wheels test-wheel test-cpus test-arm cross
 
@@ -37,7 +37,7 @@ test-cpus:
 		$(EMULATED) $(FEWER) -exec "qemu-x86_64 -cpu $$cpu" ./gocore/... || exit; \
 	done
 
-# It needs qemu-user, and Debian's libc6-arm64-cross.
+# test-arm needs qemu-user, and Debian's libc6-arm64-cross.
 ARM_QEMU := qemu-aarch64 -cpu neoverse-n1 -L /usr/aarch64-linux-gnu
 test-arm: wheel-aarch64
 	GOARCH=arm64 $(EMULATED) -exec "$(ARM_QEMU)" ./gocore/... ./internal/... ./capi/internal/...

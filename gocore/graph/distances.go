@@ -32,7 +32,7 @@ func Distances[T Float, I Index](ctx context.Context, dist []T, domain Domain[T]
 		if len(trail) == 0 {
 			return nil
 		}
-		if p.paired { // the other rows that this search serves have no search of their own
+		if p.paired { // blank the trails of all the pairs that share this search
 			for other := range columns(p.targetsOf(row)) {
 				storage.Fill(p.trail(other), -1)
 			}
@@ -61,9 +61,9 @@ func DistancesFrom[T Float, I Index](ctx context.Context, dist []T, domain Domai
 // tangent, which has an entry for each weight or cost. An infinite distance has
 // the derivative 0.
 //
-// An edge is tight if its length is the difference between its ends' distances, to a relative
-// 1e-12, and q.Ties shares the derivative among tight edges. Where they form cycles, only those that lead
-// to more hops from the source count.
+// An edge is tight if its length is the difference between its ends' distances, to a relative 1e-12,
+// and q.Ties shares the derivative among tight edges. On a cycle of tight edges, an edge counts only if
+// its head is more hops from the source than its tail.
 func DistancesJVP[T Float, I Index](ctx context.Context, change []T, domain Domain[T], q Query[T, I], tangent Stack[T]) error {
 	plan, err := newPlan(domain, q, tangent.as("tangent", perWeight), asResult("change", change, perDistance))
 	if err != nil {
@@ -88,9 +88,9 @@ func DistancesJVP[T Float, I Index](ctx context.Context, change []T, domain Doma
 	})
 }
 
-// DistancesVJP is the transpose of [DistancesJVP]. It overwrites grad with the
-// gradient, by each weight or cost, of the sum of cotangent times distance. It
-// ignores the cotangent of an infinite distance, even if that is NaN.
+// DistancesVJP is the transpose of [DistancesJVP]. It overwrites grad with the gradient of Σ cotangent
+// · distance with respect to the weights or costs. It ignores the cotangent of an infinite distance,
+// even if that is NaN.
 func DistancesVJP[T Float, I Index](ctx context.Context, grad []T, domain Domain[T], q Query[T, I], cotangent Stack[T]) error {
 	plan, err := newPlan(domain, q, cotangent.as("cotangent", perDistance), asResult("grad", grad, perWeight))
 	if err != nil {
@@ -102,9 +102,9 @@ func DistancesVJP[T Float, I Index](ctx context.Context, grad []T, domain Domain
 	})
 }
 
-// Assign sends a demand from each source to each target along shortest paths. It
-// overwrites flows with the load on each edge, which is what [DistancesVJP] gives for
-// that cotangent, and dist with the [Distances], in one search for each source.
+// Assign does all-or-nothing traffic assignment: it sends a demand from each source to each target
+// along shortest paths. It overwrites flows with the load on each edge, which is what [DistancesVJP]
+// gives for that cotangent, and dist with the [Distances], in one search for each source.
 //
 // Demand between places that no path joins is an error, unless q.DropUnreachable is set.
 // Under a finite q.Limit, demand beyond it is always dropped.

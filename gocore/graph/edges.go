@@ -66,8 +66,8 @@ func FirstCopies[I Index](ctx context.Context, first, edges []I, nodes int) erro
 	return storage.FirstCopies(ctx, first, edges, nodes)
 }
 
-// TailSums overwrites sums with, for each edge, the sum of the values of the edges that have
-// its tail, or 0 if that is out of range. Ends holds the tail and the head of each edge.
+// TailSums sets each edge's entry of sums to the total of values over all the edges with the same tail,
+// or to 0 if its tail is out of range. Ends holds the tail and the head of each edge.
 func TailSums[T Float, I Index](sums, values []T, ends []I, nodes int) (err error) {
 	if err := cmp.Or(checkSizes(nodes, len(values), len(ends), false), check.Length("sums", len(sums), len(values))); err != nil {
 		return err

@@ -12,8 +12,8 @@ import (
 )
 
 // A RandomWalk defines randomized shortest paths (Kivimäki, Shimbo and Saerens, 2014). The reference
-// walk leaves each node by an edge in proportion to its affinity, and stops when it first reaches a
-// goal. A path is drawn in proportion to its probability under that walk, times exp(−Theta · cost).
+// walk leaves each node by an edge drawn in proportion to its affinity, and stops when it first reaches
+// a goal. A path is drawn in proportion to its probability under that walk, times exp(−Theta · cost).
 //
 // Costs and affinities must not be negative. An edge whose cost is +Inf, or whose affinity is 0,
 // is padding, whatever its ends.
@@ -34,18 +34,18 @@ func ExpectedCosts[T Float, I, J Index](ctx context.Context, costs []T, walk Ran
 	return cumulants(ctx, costs, walk, goals, []Stack[T]{walk.Costs}, 0, inf)
 }
 
-// WalkCumulants generalises [ExpectedCosts]. Each of one to four amounts has a number for each
-// edge, and so a total along a walk. The result is the joint cumulant of those totals: a mean for
+// WalkCumulants generalises [ExpectedCosts]. It takes one to four amounts. An amount gives each edge a
+// number, and so gives each walk a total. The result is the joint cumulant of those totals: a mean for
 // one amount, and a covariance for two. It is 0 where there is no walk.
 //
-// These are also the derivatives. If each edge's Theta · cost − log(probability) changes by an amount,
-// then a cumulant changes by minus the cumulant that has that amount too.
+// Cumulants are also derivatives. If each edge's Theta · cost − log(probability) moves along an amount,
+// the derivative of a cumulant is minus the joint cumulant of its own amounts and that one.
 func WalkCumulants[T Float, I, J Index](ctx context.Context, out []T, walk RandomWalk[T, I], goals Stack[J], amounts ...Stack[T]) error {
 	return cumulants(ctx, out, walk, goals, amounts, -inf, 0)
 }
 
-// cumulants is [WalkCumulants], with a lower bound that rounding must not cross, and with the result
-// for a node that has no walk.
+// cumulants computes [WalkCumulants]. Results are clamped from below at least, in case of rounding, and
+// a node with no walk to the goal gets unreached.
 func cumulants[T Float, I, J Index](ctx context.Context, out []T, walk RandomWalk[T, I], goals Stack[J], amounts []Stack[T], least, unreached float64) error {
 	if err := check.Between("the number of amounts", len(amounts), 1, maxAmounts); err != nil {
 		return err
@@ -64,8 +64,8 @@ func cumulants[T Float, I, J Index](ctx context.Context, out []T, walk RandomWal
 	})
 }
 
-// WalkCumulantsVJP is the transpose of [WalkCumulants] in one amount, given up to three others.
-// With none, and a cotangent of 1, grad is how often a walk is expected to use each edge.
+// WalkCumulantsVJP is the transpose of [WalkCumulants] as a linear map of one amount, with up to three
+// others fixed. With none, and a cotangent of 1, grad is how often a walk is expected to use each edge.
 func WalkCumulantsVJP[T Float, I, J Index](ctx context.Context, grad []T, walk RandomWalk[T, I], goals Stack[J], cotangent Stack[T], others ...Stack[T]) error {
 	if err := check.Between("the number of other amounts", len(others), 0, maxAmounts-1); err != nil {
 		return err
@@ -87,9 +87,9 @@ func WalkCumulantsVJP[T Float, I, J Index](ctx context.Context, grad []T, walk R
 // goalWalks is the Markov chain of the walks to one goal.
 type goalWalks struct {
 	*markov.Walks
-	arcs    []storage.Arc          // by transition, for their edges
+	arcs    []storage.Arc          // the arc of each transition, which names its edge
 	amounts [][]float64            // by transition
-	number  func(node int32) int32 // its number in the chain, or storage.None if it has no walk to the goal
+	number  func(node int32) int32 // a node's number in the chain, or storage.None if it has no walk to the goal
 }
 
 // A walkTask does one row of one problem, given the walks to its goal.
@@ -110,7 +110,7 @@ func runWalks[T Float, I, J Index](ctx context.Context, walk RandomWalk[T, I], g
 			walks.amounts, walks.Enough = onArcs(&mem, p, walks.arcs, amounts), 10*softTolerance[T]()
 			err = do(w, walks, p, row)
 		}
-		// The sum over these walks is at most 1, so it can only seem to diverge.
+		// The sum over these walks is at most 1, so any divergence is due to rounding.
 		if soft.Unsolved(err) || errors.Is(err, soft.ErrDiverges) {
 			return check.Invalid("the expected costs to node %d could not be found: the walks are too long. "+
 				"Raise theta, and see that no cycle is free", p.sources[row])

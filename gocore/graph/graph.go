@@ -58,9 +58,9 @@ const (
 	Tree
 )
 
-// A Query asks for a matrix of distances, with a row for each source and a
-// column for each target. A place on a [Graph] is one number, and a place on a
-// [Raster] or a [Grid] is one for each axis.
+// A Query asks for a matrix of distances, with a row for each source and a column for each target.
+// Sources and targets are places: a node of a [Graph], given by its number, or a cell of a [Raster] or
+// a [Grid], given by its coordinates.
 type Query[T Float, I Index] struct {
 	Sources Stack[I]
 	// Targets may be nil, for every place in order.
@@ -73,8 +73,8 @@ type Query[T Float, I Index] struct {
 	// Trail may be empty. If not, it has three numbers for each place in each row. [Distances]
 	// saves its searches there, so that the derivatives of the same query need not repeat them.
 	Trail Stack[int32]
-	// Paired matches each source with the target in its own position alone, so that a
-	// row has one column. Pairs that share a source share a search.
+	// Paired matches source i with target i only, so that a row has one column. Pairs that share a
+	// source share a search.
 	Paired bool
 	// NoThrough may be empty. If not, it marks the places where a path may start or
 	// end, but which it may not pass. No path enters a source that is so marked.

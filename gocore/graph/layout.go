@@ -14,9 +14,9 @@ import (
 // graph or the cells of a grid. The nodes of a search also include a grid's border.
 type layout struct {
 	search.Size
-	shape   []int              // of the places
-	grid    storage.PaddedGrid // unless shape has one axis
-	weights int                // how many numbers the distances are differentiated by
+	shape   []int              // of the places: one axis for a graph, and two or three for a grid
+	grid    storage.PaddedGrid // unused for a graph
+	weights int                // the number of weights or costs in one problem
 	stacks  []operand          // of the domain's arguments
 }
 
@@ -67,7 +67,7 @@ func markedNodes(mem *scratch.Arena, places []storage.NodeRange, mask []bool) []
 	return nodes
 }
 
-// nodesOf checks a list of places, and returns their nodes. An error calls each place by its role.
+// nodesOf checks a list of places, and returns their nodes. The role, such as "source", is for errors.
 func nodesOf[I Index](mem *scratch.Arena, l layout, places []I, role string) ([]int32, error) {
 	axes := len(l.shape)
 	nodes := scratch.Make[int32](mem, len(places)/axes)

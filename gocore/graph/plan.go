@@ -14,7 +14,7 @@ type plan[T Float, I Index] struct {
 	query             Query[T, I]
 	batch, rows, cols int
 	rowCost           int    // the work of one row, measured in searches
-	sourceRole        string // what an error calls a source
+	sourceRole        string // the word for a source in error messages
 	anyOrder          bool   // the result does not depend on the order in which nodes are scanned
 	reusesEdges       bool   // one row may use an edge in both directions
 	hasTrails         bool   // every row has a trail, so none needs a search

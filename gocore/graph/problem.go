@@ -84,8 +84,8 @@ func (p *problem[T]) groupPairs(mem *scratch.Arena) {
 	}
 }
 
-// lonePairs returns the pairs whose source has no other target. Only those can use a heuristic.
-func (p *problem[T]) lonePairs(mem *scratch.Arena) []search.Pair {
+// singleTargetPairs returns the pairs whose source has no other target. Only those can use a heuristic.
+func (p *problem[T]) singleTargetPairs(mem *scratch.Arena) []search.Pair {
 	pairs := scratch.Make[search.Pair](mem, len(p.sources))[:0]
 	for row, source := range p.sources {
 		if targets := p.targetsOf(row); len(targets) == 1 {
@@ -118,7 +118,7 @@ func (p *plan[T, I]) prepare(ctx context.Context, mem *scratch.Arena) (func(mem 
 	if len(p.shape) == 1 {
 		common.edges = p.weights
 	}
-	// The order of the scans decides the last bits of a derivative, so for those the choice of a
+	// The order of the scans decides the last bits of a derivative, so for derivatives the choice of a
 	// parallel search must not depend on the number of threads.
 	common.goal.Parallel = p.rows == 1 && (!p.anyOrder || p.batch < parallel.Threads())
 	if !slices.ContainsFunc(p.stacks, func(s operand) bool { return s.count > 1 }) {
@@ -134,7 +134,7 @@ func (p *plan[T, I]) prepare(ctx context.Context, mem *scratch.Arena) (func(mem 
 			err = loadGraph(mem, &one)
 		}
 		if err == nil && q.Paired && p.rows >= search.MinLandmarkPairs && !p.hasTrails {
-			one.goal.Heuristic, err = search.TryLandmarks(ctx, mem, one.graph, p.Size, one.noThrough, one.lonePairs(mem), one.sources, one.goal)
+			one.goal.Heuristic, err = search.TryLandmarks(ctx, mem, one.graph, p.Size, one.noThrough, one.singleTargetPairs(mem), one.sources, one.goal)
 		}
 		return &one, err
 	}, nil

@@ -42,8 +42,8 @@ func (r Raster[T]) loader(ctx context.Context, mem *scratch.Arena, forSearch boo
 // A Grid is a more general [Raster]. It has two or three axes, and more kinds of step.
 type Grid[T Float] struct {
 	Shape []int
-	// Neighbors is 4, 8 or 16 on two axes, and 6, 18 or 26 on three. A step of a
-	// knight costs the mean of the four cells that it touches, times its length.
+	// Neighbors is 4, 8 or 16 on two axes, and 6, 18 or 26 on three. A knight's move costs the mean of
+	// the four cells that it touches, times its length.
 	Neighbors int
 	Cost      Stack[T]
 	// Spacing is the distance between cells along each axis.
@@ -51,14 +51,14 @@ type Grid[T Float] struct {
 	// CutCorners allows a diagonal step with a barrier elsewhere in the square or
 	// cube that it crosses.
 	CutCorners bool
-	// PerStep says that Cost has a raster for each of [Steps]: the whole cost of leaving
-	// each cell that way, or +Inf or NaN if that is barred. Then Spacing, CutCorners,
-	// and the costs of steps off the grid are ignored.
+	// PerStep says that Cost has a raster for each of [Steps]: the whole cost of taking that step from
+	// each cell, or +Inf or NaN if that is barred. Then Spacing, CutCorners, and the costs of steps off
+	// the grid are ignored.
 	PerStep bool
 }
 
 // Steps returns the steps from a cell of a [Grid] to its neighbours, shortest first and otherwise in
-// lexical order, or nil if no grid has that many.
+// lexical order, or nil if no grid has that number of neighbours.
 func Steps(neighbors int) (steps [][]int) {
 	stencil, axes := storage.Stencil(neighbors)
 	for _, step := range stencil {

@@ -30,10 +30,10 @@ func Predecessors[T Float, I, J Index](ctx context.Context, edges []I, g Graph[T
 	})
 }
 
-// Routes overwrites routes with a shortest path from each source to the target in its own
-// position: the one that [Tree] follows, whatever q.Paired and q.Ties say. On a [Graph] a
-// route is its edges, and on a raster the coordinates of its cells, with both ends. Each has
-// room for maxLength of those, and is padded with -1. Where there is no path, all is padding.
+// Routes overwrites routes with a shortest path from source i to target i: the one that [Tree] follows,
+// whatever q.Paired and q.Ties say. On a [Graph] a route lists its edges. On a raster it lists the
+// coordinates of its cells, including both ends. Each route has room for maxLength edges or cells, and
+// is padded with -1. Where there is no path, it is all padding.
 //
 // If lengths is empty, a route that does not fit is an error. Otherwise lengths gets the
 // length of every route, and one that does not fit is left as padding.
@@ -78,7 +78,7 @@ func Routes[T Float, I Index](ctx context.Context, routes, lengths []I, domain D
 	})
 }
 
-// writeRoute reverses the way back from a target, and turns a grid's nodes into coordinates.
+// writeRoute takes a route from target to source, and writes it reversed, as coordinates on a grid.
 func writeRoute[I Index](out []I, back []int32, l layout) {
 	axes := len(l.shape)
 	for i := range back {
@@ -92,9 +92,8 @@ func writeRoute[I Index](out []I, back []int32, l layout) {
 	}
 }
 
-// NearestSources overwrites which with, for each target, the position among the sources of
-// the nearest one: the first of those that tie, or -1 if none reaches it. It acts as if
-// q.Nearest were set.
+// NearestSources sets each target's entry of which to the index of its nearest source: the first of
+// those that tie, or -1 if none reaches it. It acts as if q.Nearest were set.
 func NearestSources[T Float, I Index](ctx context.Context, which []I, domain Domain[T], q Query[T, I]) error {
 	q.Nearest, q.Trail = true, Stack[int32]{}
 	plan, err := newPlan(domain, q, asResult("which", which, perDistance))

@@ -97,7 +97,7 @@ func (p *plan[T, I]) batchError(b int, err error) error {
 }
 
 // sumRows sets grad to the sum of the rows' flows, which it adds in float64 in the order of the rows.
-// The flows of a single row that uses each weight once need no sum, and are stored directly.
+// If there is one row, and it uses no weight twice, its flows are stored directly.
 func (p *plan[T, I]) sumRows(ctx context.Context, mem *scratch.Arena, grad []T, w *worker, problem *problem[T], do task[T]) (err error) {
 	if g, ok := problem.graph.(storage.Storer[T]); ok && p.rows == 1 && !p.reusesEdges {
 		if err := parallel.For(ctx, len(grad), 1<<17, func(lo, hi int) error { clear(grad[lo:hi]); return nil }); err != nil {

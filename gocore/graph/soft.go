@@ -10,10 +10,10 @@ import (
 	"gophax/internal/scratch"
 )
 
-// A SoftQuery asks for soft distances on a graph. At temperature T, that from s
-// to v is −T log Σ exp(−cost / T), over the walks from s to v that never return
-// to s. On an undirected graph that lists every edge in both directions, an edge
-// and its mirror of equal weight count as one. The results are laid out as those of a [Query].
+// A SoftQuery asks for soft distances on a graph. At temperature T, the soft distance from s to v is −T
+// log Σ exp(−cost / T), over the walks from s to v that never return to s. On an undirected graph that
+// lists every edge in both directions, an edge and its mirror of equal weight count as one. The results
+// are laid out as those of a [Query].
 type SoftQuery[T Float, I Index] struct {
 	Sources Stack[I]
 	// Targets may be nil, for every node in order.
@@ -46,10 +46,9 @@ func SoftDistancesJVP[T Float, I, J Index](ctx context.Context, change []T, g Gr
 	})
 }
 
-// SoftDistancesVJP overwrites grad with the gradient, by the weights, of the sum
-// of cotangent times soft distance. For a cotangent of 1, it is how often a walk
-// is expected to use each edge. Given a tangent, it is that gradient's derivative
-// along the tangent.
+// SoftDistancesVJP overwrites grad with the gradient of Σ cotangent · soft distance with respect to the
+// weights. For a cotangent of 1, it is how often a walk is expected to use each edge. Given a tangent,
+// it is that gradient's derivative along the tangent.
 func SoftDistancesVJP[T Float, I, J Index](ctx context.Context, grad []T, g Graph[T, I], q SoftQuery[T, J], cotangent Stack[T], tangent ...Stack[T]) error {
 	if len(tangent) > 1 {
 		return check.Invalid("there are %d tangents, but must be one or none", len(tangent))
@@ -125,7 +124,7 @@ func softTolerance[T Float]() float64 {
 	return 1e-14
 }
 
-// onArcs returns each arc's entry of some arguments that have a number for each edge.
+// onArcs takes some arrays that are indexed by edge, and returns them indexed by arc.
 func onArcs[T Float](mem *scratch.Arena, p *problem[T], arcs []storage.Arc, byEdge []Stack[T]) [][]float64 {
 	byArc := make([][]float64, len(byEdge))
 	for i, s := range byEdge {

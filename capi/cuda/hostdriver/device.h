@@ -1,4 +1,4 @@
-// What a kernel takes from CUDA, for a host compiler. threads.cc has the other side.
+// Declares for a host compiler the CUDA built-ins that the kernels use. threads.cc implements them.
 #pragma once
 #include <cmath>
 #include <cstdint>
@@ -25,10 +25,10 @@ void __syncthreads();
 void __nanosleep(unsigned);
 inline void __threadfence() {}
 
-// Lets other threads run, or perhaps not.
+// Yields to other threads, at random.
 void interrupt();
 
-// Returns what each thread of the warp offers, once all have.
+// Waits until every thread of the warp has offered a value, and returns all 32 values.
 const uint64_t *exchange(uint64_t offer);
 
 // No other thread runs in the middle of such a function.

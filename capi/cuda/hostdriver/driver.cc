@@ -11,10 +11,10 @@
 #include "threads.h"
 
 // What XLA is doing in this thread, as xla.c sets it. While it executes a program no module may load,
-// and while it captures a stream nothing may wait for that.
+// and while it captures a stream nothing may synchronise with that stream.
 extern "C" {
 __thread int gophax_test_executing, gophax_test_capturing;
-int gophax_test_launches, gophax_test_downloads;  // of more than one number
+int gophax_test_launches, gophax_test_downloads;  // downloads count only if they exceed 8 bytes
 }
 
 static std::map<std::string, Kernel> &kernels() {
@@ -51,8 +51,8 @@ CUresult cuModuleGetFunction(CUfunction *f, CUmodule, const char *name) {
   return gophax_test_executing ? CUDA_ERROR_NOT_PERMITTED : CUDA_SUCCESS;
 }
 
-// A block starts as garbage, and ends within 16 bytes of a page that cannot be touched. The length
-// of its mapping stands at the start of the page before its own first.
+// An allocation is filled with garbage, and ends within 16 bytes of a guard page. The length of its
+// mapping is stored at the start of the page before its first page.
 CUresult cuMemAlloc(CUdeviceptr *p, size_t bytes) {
   if (gophax_test_capturing) return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
   const size_t page = 4096, used = (bytes + 15) / 16 * 16, length = (used + page - 1) / page * page + 2 * page;

@@ -1,10 +1,10 @@
-// Runs a grid on the host, in an order that shows a missing barrier or atomic.
+// Runs a grid on the host, in a random order that exposes a missing barrier or atomic.
 //
 // Each thread is a coroutine, and the next to run is drawn at random from those that can. Blocks are
-// taken in shuffled order, a few at a time. A thread gives way at barriers and shuffles, and may also
-// before any atomic or store to memory that is not its own: the kernels are compiled with
+// taken in shuffled order, a few at a time. A thread yields at barriers and shuffles, and may also
+// yield before any atomic or any store outside the stacks: the kernels are compiled with
 // -fsanitize=thread, whose hooks are defined here. So another thread can come between the load and the
-// store of a plain `+=`.
+// store of a non-atomic `+=`.
 #include "threads.h"
 
 #include <setjmp.h>
@@ -31,11 +31,11 @@ struct Block {
   unsigned number;
   std::vector<double> shared;
   Threads at_barrier, at_warp_barrier[MOST_THREADS / 32];
-  uint64_t offers[2][MOST_THREADS];  // by turns, since one thread may offer again before another has read
+  uint64_t offers[2][MOST_THREADS];  // double-buffered, since one thread may offer again before another has read
 } resident[MULTIPROCESSORS];
 
 struct Thread {
-  jmp_buf place;  // not a context, each switch of which is a system call
+  jmp_buf place;  // not a ucontext_t, because swapcontext makes a system call
   Block *block;
   unsigned number, exchanges;
 } pool[MULTIPROCESSORS][MOST_THREADS], *current;
@@ -125,7 +125,7 @@ CUresult run_grid(Kernel k, const Call &call, unsigned blocks, unsigned block_si
   if (blocks == 0 || block_size % 32 || block_size > MOST_THREADS || shared_bytes > 48 << 10) return CUDA_ERROR_INVALID_VALUE;
   if (cooperative && blocks > MULTIPROCESSORS) return CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE;
   kernel = k, argument = &call, blockDim.x = block_size;
-  // Of a grid that would take the host minutes, only the end is run. Its offsets are the largest.
+  // If a grid would take the host minutes, run only its last blocks, which have the largest offsets.
   std::vector<unsigned> numbers(blocks > 100000 ? 4 : blocks);
   std::iota(numbers.begin(), numbers.end(), blocks - numbers.size());
   std::shuffle(numbers.begin(), numbers.end(), dice);

@@ -6,5 +6,5 @@
 // How many blocks of a cooperative launch can run at once.
 enum { MULTIPROCESSORS = 4 };
 
-// Runs a grid to its end. It fails if threads wait for each other for ever, or overrun shared memory.
+// Runs a grid to its end. It fails if threads deadlock, or overrun shared memory.
 CUresult run_grid(Kernel, const Call &, unsigned blocks, unsigned block_size, unsigned shared_bytes, bool cooperative);

@@ -12,7 +12,7 @@ __device__ inline i64 quotient(i64 x, i64 y) { return x < y ? 0 : y == 1 ? x : x
 
 // The one argument of every kernel. arguments.go has its fields, and the structs of parameters.
 struct Call : Arguments {
-  // Returns operand k's part in element i of the batch.
+  // Returns the address of operand k for element i of the batch.
   template <typename T>
   __device__ T *at(int k, i64 i) const {
     char *p = operands[k].data;
@@ -40,7 +40,7 @@ extern __shared__ double shared_memory[];
 
 __device__ inline i64 thread_number() { return (i64)blockIdx.x * blockDim.x + threadIdx.x; }
 
-// A kernel that only reads and writes indices is not worth an instance for each of their types.
+// Indices are 64-bit if `wide` is set. Choosing at run time spares a kernel an instance for each type.
 __device__ inline i64 index_at(const void *p, bool wide, i64 i) { return wide ? ((const i64 *)p)[i] : ((const int *)p)[i]; }
 
 __device__ inline void set_index(void *p, bool wide, i64 i, i64 value) {

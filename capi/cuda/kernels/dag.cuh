@@ -1,6 +1,6 @@
-// The derivative of one search, as a linear map on the DAG of its shortest paths. A step is an arc
-// of that DAG. gocore/graph/internal/derivative has the rules for ties. The steps are not stored:
-// each pass finds them again among the arcs.
+// The derivative of one search, as a linear map on the DAG of its shortest paths. A step is a tight
+// arc, which is an arc of that DAG. gocore/graph/internal/derivative has the rules for ties. The steps
+// are not stored: each pass finds them again among the arcs.
 #pragma once
 #include "search.cuh"
 
@@ -10,7 +10,7 @@ struct Dag {
   const SearchParams &p;
   Team &team;
   double *const value, *const digits;
-  // The nodes reached stand in order, level by level, and every step leads to a later level.
+  // `order` lists the nodes reached, level by level, and every step leads to a later level.
   int *const order, *const level_starts, *const waiting;
   int *const entering;  // how many steps enter a node; or for TREE, the first of their edges
   int *const exponent;  // a node has digits · 2^exponent paths
@@ -49,9 +49,9 @@ struct Dag {
     });
   }
 
-  // Visits the nodes level by level, starting from the sources. A node joins the next level when
-  // its first entering step is visited, or in the other mode its last. Reports whether every
-  // reached node was visited.
+  // Visits the nodes level by level, starting from the sources. A node joins the next level when its
+  // first entering step is visited, if on_first is set, and else when its last is. Reports whether
+  // every reached node was visited.
   template <typename Visit>
   __device__ bool in_levels(bool on_first, Visit visit) {
     int reached = 0;
@@ -98,8 +98,8 @@ struct Dag {
     value[node] = sum;
   }
 
-  // Puts the nodes in order, and for a JVP sets each value to the change in its distance. It reports
-  // whether it could.
+  // Sorts the nodes topologically, and for a JVP sets each value to the change in its distance. It
+  // reports whether it succeeded.
   __device__ bool sort() {
     for (;;) {
       const bool acyclic = in_levels(false, [&](int node) {
@@ -107,13 +107,13 @@ struct Dag {
         if (p.task == Task::FIND_JVP) push(node);
       });
       if (acyclic || untangled || !find_components()) return acyclic;
-      // Among nodes that a cycle of steps joins, only the steps that lead to more hops count.
+      // Within a strongly connected component, a step counts only if it leads more hops from the source.
       if (!in_levels(true, [&](int node) { hops[node] = levels; })) return false;
       untangled = true;
     }
   }
 
-  // The steps that may lie on a cycle: its length is within the tolerance of each of its steps.
+  // Visits the steps short enough to lie on a cycle, whose length is at most the sum of its steps' tolerances.
   template <typename F>
   __device__ void flat_steps(int node, bool into, F f) const {
     steps(node, into, [&](const Arc &arc) {
@@ -121,8 +121,8 @@ struct Dag {
     });
   }
 
-  // Applies a rule to each node that has no component yet. It reports whether the rule held for any,
-  // and more sweeps are allowed.
+  // Applies a rule to each node that has no component yet. It returns true if the rule held for some
+  // node and the budget of sweeps is not used up.
   template <typename Rule>
   __device__ bool sweep(int &allowed, Rule rule) {
     bool any = false;
@@ -131,9 +131,9 @@ struct Dag {
     return team.meet().counts[0] > 0 && --allowed > 0;
   }
 
-  // Finds the strongly connected components by colouring (Orzan, 2004). Each open node takes the
-  // greatest number that reaches it. Those of one colour that lead back to its node are a component.
-  // On long chains that is slow, and it gives up.
+  // Finds the strongly connected components by colouring (Orzan, 2004). Each unassigned node is
+  // coloured with the greatest node that reaches it. The nodes of colour c that lead back to node c are
+  // a component. On long chains that is slow, and it gives up.
   __device__ bool find_components() {
     int sweeps = 2048 + 16 * sqrt((double)s.nodes);
     team.share(s.nodes, [&](int node) { component[node] = s.is_reached(node) ? -1 : node; });
@@ -163,7 +163,7 @@ struct Dag {
     });
   }
 
-  // The transpose of push. It adds to the sums.
+  // The transpose of push. It adds the gradient to p.sums.
   __device__ void pull() {
     const Reals cotangent = s.operand(GIVEN);
     double *const sums = p.sums + s.element * p.weights;

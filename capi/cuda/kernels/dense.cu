@@ -1,10 +1,11 @@
-// The ops between a sparse array and dense ones. They keep nothing for an entry, and need no scratch.
+// The ops between a sparse array and dense ones. They need no scratch memory.
 #pragma once
 #include "pattern.cuh"
 #include "values.cuh"
 
-// y[e] += data[e] x[e], into zeros. With no x, each entry has a value for each column instead. A thread takes
-// one column of a run of entries, and adds to y only when the row changes.
+// y[i] += data[e] x[j] for each entry e at (i, j); y starts as zeros. With no x, each entry has a value
+// for each column instead. A thread takes one column of a run of entries, and adds to y only when i
+// changes.
 template <typename T>
 __device__ void contract_entries(const Call &call) {
   const DenseParams &p = call.params<DenseParams>();
@@ -26,7 +27,8 @@ __device__ void contract_entries(const Call &call) {
   if (row >= 0) accumulate(y + row * p.columns, sum);
 }
 
-// data[e] = y[e] · x[e]. A group of 2^group_log threads in one warp shares the columns of each entry.
+// data[e] = y[i] · x[j] for each entry e at (i, j). A group of 2^group_log threads in a warp shares
+// each sum.
 template <typename T>
 __device__ void sample_entries(const Call &call) {
   const DenseParams &p = call.params<DenseParams>();
@@ -43,7 +45,7 @@ __device__ void sample_entries(const Call &call) {
   if (element < call.count && me == 0) call.at<T>(p.data, element)[entry] = sum;
 }
 
-// A thread for each entry. Padding gets the shape.
+// A thread for each entry. Padding gets coordinates equal to the shape.
 __device__ inline void store_coordinates(const Call &call) {
   const ListParams &p = call.params<ListParams>();
   const i64 element = quotient(thread_number(), p.pattern.nse), entry = thread_number() - element * p.pattern.nse;

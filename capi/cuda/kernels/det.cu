@@ -1,4 +1,4 @@
-// Determinants and cofactors, from P A = L U. A group of threads takes each matrix, a row a thread.
+// Determinants and cofactors, from P A = L U. A group takes each matrix, with one row per thread.
 #pragma once
 #include "linalg.cu"
 
@@ -43,14 +43,14 @@ __device__ void det(const Call &call) {
   const int n = p.n;
   T row[N];
   load_row(g, row, call.at<T>(0, g.item), n, GENERAL, false);
-  // A row or column of zeros gives 0 even beside an infinity, but a NaN always gives NaN.
+  // A row or column of zeros gives 0 even if there is an infinity, but a NaN always gives NaN.
   u32 filled = 0, columns = 0, has_nan = 0;
   UNROLLED for (int j = 0; j < N; j++) filled |= (u32)(row[j] != 0) << j, has_nan |= row[j] != row[j];
   for (int i = 0; i < n; i++) columns |= g.from(i, filled);
   const bool vanishes = g.greatest(g.me < n && (filled == 0 || (columns >> g.me & 1) == 0));
   const bool spoilt = g.greatest(has_nan), finite = g.finite(row);
 
-  const T scale = g.make_room(row, T(0x1p-12));  // no further, since the least entries count too
+  const T scale = g.make_room(row, T(0x1p-12));  // scale down little, so that small entries do not underflow
   isolate_infinities(row);
   const int origin = eliminate<true>(g, row, n, true);
   const T sign = parity(g, origin, n), pivot = g.pick(row, g.me);

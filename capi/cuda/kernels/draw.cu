@@ -1,5 +1,5 @@
-// Gamma draws, an element a thread. gocore/gamma's Source says which random words each takes, and
-// its Draw cites the method. The draws equal the CPU's to rounding, unless that flips a rejection.
+// Gamma draws, one element per thread. In gocore/gamma, Source says which random words each takes, and
+// Draw cites the method. They equal the CPU's up to rounding, unless rounding flips a rejection.
 #include "call.cuh"
 
 // The constants of Threefry-4x32 and Threefry-4x64 (Salmon, Moraes, Dror and Shaw, 2011).
@@ -34,7 +34,7 @@ __device__ void mix(Word &x, Word &y, int rotation) {
   y = (y << rotation | y >> (8 * sizeof(Word) - rotation)) ^ x;
 }
 
-// Sets c to the four numbers in [−½, ½] of one attempt at an element.
+// Sets c to the four uniform numbers in [−½, ½] for one attempt of an element's rejection sampler.
 template <typename T>
 __device__ void attempt(T c[4], const u32 key[4], u64 index, u32 stream, u32 number) {
   typedef Generator<T> G;
@@ -83,7 +83,7 @@ __device__ T gamma_variate(T a, const u32 key[4], u64 index, const DrawParams &p
     t = z * (T(1) / 3) / sqrt(d);
     if (accepted(d, z, t, c[2])) break;
   }
-  // d (1 + t)³, to the last place both for t near 0 and near −1.
+  // d (1 + t)³, accurate to the last place for t near 0 and for t near −1.
   const T x = t < T(-0.25) ? (1 + t) * (1 + t) * (1 + t) * d : fma(fma(t + 3, t, T(3)) * t, d, d);
   if (p.form == Form::VALUE) return x * exp(boost);
   const T scale = p.form == Form::LOG ? 1 : fmax(a, T(1));

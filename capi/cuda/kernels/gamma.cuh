@@ -1,5 +1,5 @@
-// The elasticity of a gamma variate. The regions, their methods and their numbers of terms are
-// those of gocore/gamma, which derives them.
+// The elasticity d(ln x)/d(ln a) of a gamma variate x of shape a. The regions, their methods and their
+// numbers of terms are those of gocore/gamma, which derives them.
 #pragma once
 #include "call.cuh"
 

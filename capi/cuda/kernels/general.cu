@@ -1,4 +1,4 @@
-// The module of the samplers, their gradient and take_dense.
+// The CUDA module for the samplers, their gradient and take_dense.
 #include "draw.cu"
 #include "grad.cu"
 #include "take.cu"

@@ -1,4 +1,4 @@
-// The implicit gradient of a gamma variate, an element a thread.
+// The implicit gradient of a gamma variate (Figurnov, Mohamed and Mnih, 2018), one element per thread.
 #include "gamma.cuh"
 
 template <typename T>

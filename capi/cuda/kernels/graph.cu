@@ -1,7 +1,7 @@
 // Shortest paths and their derivatives, on edge lists and rasters with no negative weight.
 #include "dag.cuh"
 
-// Each team takes a run of the searches: the rows of each element of the batch.
+// There is one search for each row of each batch element. Each team takes a consecutive range of them.
 template <typename Space>
 __device__ void search(const Call &call) {
   const SearchParams &p = call.params<SearchParams>();
@@ -27,7 +27,7 @@ __device__ void search(const Call &call) {
   }
 }
 
-// Returns the list of this thread's end of an edge, or −1. An edge with an end out of range is in none.
+// Each thread has one end of an edge. Returns its adjacency list, or −1 if either end is out of range.
 __device__ inline i64 list_of_end(const Call &call) {
   const SearchParams &p = call.params<SearchParams>();
   const i64 place = thread_number(), graph = place / (2 * p.weights);
@@ -42,7 +42,7 @@ __device__ inline void count_ends_of_lists(const Call &call) {
   if (list >= 0) atomicAdd(&call.params<SearchParams>().lists.sizes[list], 1);
 }
 
-// A thread for each list, which is left empty at the start of its room.
+// A thread for each adjacency list. It reserves the list's storage, and leaves the list empty.
 __device__ inline void allot(const Call &call) {
   const SearchParams &p = call.params<SearchParams>();
   const i64 list = thread_number(), graph = list / (2 * p.nodes);

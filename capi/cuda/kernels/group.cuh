@@ -1,12 +1,12 @@
-// A group of threads in one warp that holds a small matrix in registers, a row or a column each.
-// Loops run to the constant N, so that they unroll; a smaller matrix is padded. Every thread meets
-// every shuffle, so those past the end of the batch do the last item again, and store nothing.
+// A group of threads in one warp that holds a small matrix in registers, a row or a column each. Loops
+// run to the constant N, so that they unroll; a smaller matrix is padded. Every thread must join every
+// shuffle, so those past the end of the batch repeat the last item, and store nothing.
 #pragma once
 #include "call.cuh"
 
 #define UNROLLED _Pragma("unroll")
 
-// The high 32 bits of |x|. They order magnitudes, with infinity and NaN on top.
+// The high 32 bits of |x|. They compare as the magnitudes do, with infinity and NaN greatest.
 __device__ inline u32 rank_of(float x) { return __float_as_int(x) & 0x7fffffff; }
 __device__ inline u32 rank_of(double x) { return __double2hiint(x) & 0x7fffffff; }
 
@@ -20,7 +20,7 @@ struct Group {
   static_assert(N <= 32, "a group must fit a warp");
   static constexpr int size = N <= 2 ? 2 : N <= 4 ? 4 : N <= 8 ? 8 : N <= 16 ? 16 : 32;
   i64 item;  // which of the launch's items the group works on
-  int me;    // this thread's place in it
+  int me;    // this thread's index in the group
   bool live;
 
   __device__ explicit Group(i64 items) {
@@ -30,7 +30,7 @@ struct Group {
     item = live ? item : items - 1;
   }
 
-  // Returns the x of the thread at a place.
+  // Returns the x of the group's thread whose index is `place`.
   template <typename U>
   __device__ U from(int place, U x) const { return __shfl_sync(~0u, x, place, size); }
 
@@ -46,7 +46,7 @@ struct Group {
     return x;
   }
 
-  // Reads column `me` of an m×n matrix. Neighbouring threads so read neighbouring addresses.
+  // Reads column `me` of an m×n matrix. Neighbouring threads read neighbouring addresses, which coalesces.
   __device__ void load(T (&column)[N], const T *a, int m, int n) const {
     UNROLLED for (int i = 0; i < N; i++) column[i] = i < m && me < n ? a[i * n + me] : 0;
   }

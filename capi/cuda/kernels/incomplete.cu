@@ -1,4 +1,4 @@
-// The incomplete gamma functions and their first derivatives, an element a thread, by the methods of
+// The incomplete gamma functions and their first derivatives, one element per thread, by the methods of
 // gocore/gamma. The exponent needs more bits than a float has, so the work is in double.
 #include "gamma.cuh"
 
@@ -25,7 +25,7 @@ __device__ inline Prefactor prefactor(double a, double x) {
   return {fma(rest, reciprocal_gamma_series(rest), 1.0) / product, fma(a, log(x), -x)};
 }
 
-// Returns ln P for a ≤ ½ and x ≤ 1, where P may be next to 1 (DLMF 8.7.3).
+// Returns ln P for a ≤ ½ and x ≤ 1, where P may be very close to 1 (DLMF 8.7.3).
 __device__ inline double log_lower_of_small_shape(double a, double x, int terms) {
   double sum = 0;
   for (int k = terms; k > 0; k--) sum = (sum + 1 / (a + k)) * (-x / k);

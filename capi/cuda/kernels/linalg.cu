@@ -4,7 +4,7 @@
 
 using namespace Structure;
 
-// Reads row `me` of the matrix that a stands for, or of its transpose.
+// Reads row `me` of the matrix that a and its structure define, or of its transpose.
 template <typename T, int N>
 __device__ void load_row(const Group<T, N> &g, T (&row)[N], const T *a, int n, int structure, bool transposed) {
   T column[N];
@@ -71,7 +71,7 @@ __device__ void solve(const Call &call) {
   load_row(g, row, call.at<T>(0, system), n, p.structure, p.transpose);
   const T scale = g.make_room(row);
   if (p.structure == GENERAL) isolate_infinities(row);
-  // A triangle is used as it stands: the zeros of the other would spread an infinity or a NaN.
+  // A triangular matrix is not factored: products with its zeros would spread an infinity or a NaN.
   const bool factored = p.structure < LOWER_TRIANGULAR;
   const bool lower = !factored && (p.structure == LOWER_TRIANGULAR || p.structure == UNIT_LOWER_TRIANGULAR) != (p.transpose != 0);
   const int origin = factored ? eliminate(g, row, n, p.structure == GENERAL) : g.me;
@@ -101,7 +101,7 @@ __device__ void solve(const Call &call) {
   }
 }
 
-// Factors A = L Lᵀ, a row a thread.
+// Factors A = L Lᵀ, with one row per thread.
 template <typename T, int N>
 __device__ void cholesky(const Call &call) {
   const CholeskyParams &p = call.params<CholeskyParams>();

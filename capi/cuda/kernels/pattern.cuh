@@ -2,7 +2,7 @@
 #pragma once
 #include "call.cuh"
 
-// Counts a negative coordinate from the end, and says whether it is then in range.
+// Wraps a negative coordinate as NumPy does, and reports whether it is then in range.
 __device__ inline bool wrap(i64 &c, i64 size) {
   c += c < 0 ? size : 0;
   return c >= 0 && c < size;
@@ -29,7 +29,7 @@ __device__ inline i64 coordinate(const Call &call, const Pattern &p, i64 element
   return index_at(call.at<char>(p.indices, element), p.wide, p.compressed ? entry : entry * p.rank + axis);
 }
 
-// An entry's places under two projections. Those of padding are −1.
+// An entry's flat offsets under two projections, which are sets of strides. Both are −1 for padding.
 struct Places {
   i64 first = 0, second = 0;
 

@@ -1,6 +1,6 @@
-// One search, by the near-far method (Davidson, Baxter, Garland and Owens, 2014). Nodes nearer than
-// a threshold are scanned again and again until they settle, while the rest wait. A distance is the
-// least sum over its paths, in whatever order they are tried, and so has the CPU's bits.
+// One search, by the near-far method (Davidson, Baxter, Garland and Owens, 2014). Nodes nearer than a
+// threshold are scanned again and again until they settle, while the rest wait. A distance is a minimum
+// over paths, so it has the CPU's bits in whatever order they are tried.
 #pragma once
 #include "space.cuh"
 #include "team.cuh"
@@ -26,8 +26,7 @@ struct Search {
       : call(call), p(call.params<SearchParams>()), team(team), element(element), space(call, element), nodes(p.nodes),
         dist(reals(0)), is_source(ints(0)) {}
 
-  // The team's arrays, each with room for one more than the nodes. Only the first of each kind
-  // outlasts the search.
+  // The team's arrays, each of nodes + 1 entries. Only the first of each kind outlasts the search.
   __device__ double *reals(int k) const { return p.reals + ((i64)team.number * REALS_PER_NODE + k) * (p.nodes + 1); }
   __device__ int *ints(int k) const { return p.ints + ((i64)team.number * INTS_PER_NODE + k) * (p.nodes + 1); }
 
@@ -43,8 +42,8 @@ struct Search {
   __device__ bool is_within(int node) const { return is_reached(node) && space.weights.rounded(dist[node]) <= limit(); }
   __device__ bool may_leave(int node) const { return !space.bars(node) || is_source[node]; }
 
-  // Reports whether the kernels can take this element of the batch, and sets the width: a few mean
-  // arcs. Then the far nodes are looked at about once for each arc, whatever the weights.
+  // Reports whether the kernels can take this element of the batch, and sets the width to 4 times the
+  // mean arc length. Then the far nodes are looked at about once for each arc, whatever the weights.
   __device__ bool survey() {
     bool sound = limit() == limit();
     double sum = 0, terms = 0;
@@ -116,7 +115,7 @@ struct Search {
       swap(near, next);
       if (near_count > 0) continue;
 
-      // All up to the threshold is settled. Those of the far nodes that came below it have been scanned.
+      // Every node up to the threshold is settled, including any far nodes that fell below it.
       const double settled = threshold;
       double least = infinity<double>(), farthest = 0;
       team.share(far_count, [&](int i) { least = dist[far[i]] > settled ? fmin(least, dist[far[i]]) : least; });

@@ -1,10 +1,10 @@
-// Running sums, and a stable radix sort. A block takes a tile, of which each thread has a few neighbours.
+// Prefix sums, and a stable radix sort. A block takes a tile, and each thread a few consecutive items.
 #pragma once
 #include "call.cuh"
 
 enum { TILE = BLOCK_SIZE * TILE_ITEMS, DIGITS = 1 << DIGIT_BITS };
 
-// Returns the sum of x over the block's earlier threads. It takes a word of shared memory for each.
+// Returns the sum of x over the block's earlier threads. It uses one word of shared memory per thread.
 __device__ inline i64 sum_before(i64 x) {
   i64 *const sums = (i64 *)shared_memory, sum = x;
   for (unsigned gap = 1; gap < BLOCK_SIZE; gap *= 2) {
@@ -84,7 +84,7 @@ __device__ inline void count_digits_of_tiles(const Call &call) {
   p.starts[digit * p.tiles + blockIdx.x] = end - digits.before(digit, 0);
 }
 
-// Once the counts have been scanned, this moves each key to its place by one digit.
+// Once the counts have been scanned, this moves each key to its place in the order of one digit.
 __device__ inline void deal_by_digit(const Call &call) {
   const SortParams &p = call.params<SortParams>();
   const Digits digits(p);

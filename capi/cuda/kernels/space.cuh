@@ -32,10 +32,10 @@ struct Arc {
 //
 //   is_sound(i)               whether the kernels can take weight i
 //   node_at(places, i)        the node of a source or target, or −1 if it is out of range
-//   bars(node)                whether a path may leave a node only as its source
+//   bars(node)                whether a path may leave a node only if it starts there
 //   is_marked_source(node)
 //   arcs(node, entering, f)   calls f with each arc of finite length that leaves a node, or that enters it
-//   terms(arc, f)             calls f(i, factor) for each weight i that an arc's length is a multiple of
+//   terms(arc, f)             calls f(i, factor) for each weight i in the arc's length, Σ factor · weight
 
 struct Network {
   const SearchParams &p;
@@ -117,7 +117,7 @@ struct Lattice {
   // A knight passes the cell at this offset from its tail, and the one as far before its head.
   __device__ int passed(Step s) const { return offset({0, s.y / 2, s.x / 2}); }
 
-  // For a move that stays on the raster. It is infinite or NaN if that is barred.
+  // The length of a move that stays on the raster. It is infinite or NaN if the move is barred.
   __device__ double length(int tail, int head, int move) const {
     if (r.per_step) return weights[move * p.nodes + tail];
     const Step s = step(move);

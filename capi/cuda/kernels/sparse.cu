@@ -1,6 +1,6 @@
 // The steps of the ops with sparse results: list the entries by key, sort, merge equal keys, join two
-// such lists, and store one. A product is so expanded, sorted and compressed (Bell, Dalton and Olson,
-// 2012). Values are added in the order of their entries.
+// such lists, and store one. Products use expand-sort-compress (Bell, Dalton and Olson, 2012). Values
+// are added in the order of their entries.
 #include "dense.cu"
 #include "sort.cu"
 
@@ -67,7 +67,7 @@ __device__ inline void mark_first_keys(const Call &call) {
   if (thread_number() <= p.from.n) p.slots[thread_number()] = starts_a_run(p.from, thread_number());
 }
 
-// A thread for each value. Those of the first of equal keys add up the rest.
+// A thread for each value. In each run of equal keys, the first key's threads add up the run.
 template <typename T>
 __device__ void add_up_runs(const Call &call) {
   const MergeParams &p = call.params<MergeParams>();
@@ -93,7 +93,7 @@ __device__ inline i64 rekeyed(const Rekeying &r, i64 key) {
   return sum + key * r.per_element;
 }
 
-// A thread for each entry on the left, and one more. It counts the entry's partners.
+// A thread for each entry on the left, and one more. It counts the matching entries on the right.
 __device__ inline void find_partners(const Call &call) {
   const JoinParams &p = call.params<JoinParams>();
   const i64 i = thread_number();
@@ -129,7 +129,7 @@ __device__ inline void find_elements(const Call &call) {
   if (thread_number() <= call.count) p.starts[thread_number()] = count_below(p.list.keys, p.list.n, thread_number() * p.size);
 }
 
-// A thread for each batch element's count, or if it is compressed, for each number of its indptr.
+// A thread for each batch element's count, or for each entry of indptr if the result is compressed.
 __device__ inline void store_counts(const Call &call) {
   const EmitParams &p = call.params<EmitParams>();
   const Pattern &out = p.pattern;

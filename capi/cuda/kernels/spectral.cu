@@ -1,5 +1,5 @@
 // Eigenvalues and singular values, by Jacobi's methods (Golub and Van Loan, Matrix Computations, §8.5
-// and §8.6.3). A group of threads takes each matrix, a column a thread.
+// and §8.6.3). A group of threads takes each matrix, with one column per thread.
 #pragma once
 #include "det.cu"
 
@@ -12,7 +12,7 @@ __device__ constexpr T epsilon() { return sizeof(T) == 4 ? 0x1p-23 : 0x1p-52; }
 template <typename T>
 __device__ constexpr T negligible() { return epsilon<T>() * epsilon<T>() * epsilon<T>() * epsilon<T>(); }
 
-// Brings the greatest of a group's numbers to between 1 and 2, or zeroes them all unless all are finite.
+// Scales a group's numbers so that the greatest is between 1 and 2. If any is not finite, zeroes them all.
 template <typename T>
 struct Unit {
   T scale, power;
@@ -59,8 +59,8 @@ struct Rotation {
   }
 };
 
-// Repeats a sweep until it rotates nothing in the whole warp, and reports whether that is so in this
-// group. Sweeps beyond a group's own last change nothing, so its neighbours do not affect its bits.
+// Repeats a sweep until it rotates nothing in the whole warp, and reports whether this group converged.
+// Sweeps after a group has converged change nothing, so its neighbours do not affect its bits.
 template <typename T, int N, typename Step>
 __device__ bool sweep(const Group<T, N> &g, int n, Step step) {
   bool rotated = true;
@@ -72,7 +72,7 @@ __device__ bool sweep(const Group<T, N> &g, int n, Step step) {
   return !g.greatest(rotated);
 }
 
-// Returns the place of this thread's key among the first n, in ascending order.
+// Returns the rank of this thread's key among the first n, in ascending order.
 template <typename T, int N>
 __device__ int place_among(const Group<T, N> &g, T key, int n) {
   int place = 0;
@@ -94,7 +94,7 @@ __device__ void eigh(const Call &call) {
     if (p.triangle == Triangle::LOWER ? i < g.me : p.triangle == Triangle::UPPER && i > g.me) a[i] = 0;
   }
   Unit<T> unit(g, a);
-  // The diagonal is kept apart, and has zeros in its place.
+  // The diagonal is stored separately, and set to zero in a.
   T diagonal = g.pick(a, g.me);
   g.transpose(v, a);
   UNROLLED for (int i = 0; i < N; i++) {

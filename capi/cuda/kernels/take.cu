@@ -1,5 +1,5 @@
-// take_dense, in one pass over the entries. The slices that are wanted go into a hash table, in
-// which each entry then looks up its own. The result starts as zeros, and the table as −1.
+// take_dense, in one pass over the entries. The slices that are wanted go into a hash table, in which
+// each entry then looks up its slice. The result starts as zeros, and the table as −1.
 #include "pattern.cuh"
 
 __device__ inline int *bucket(const TakeParams &p, i64 element, i64 position) {

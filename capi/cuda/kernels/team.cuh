@@ -1,4 +1,4 @@
-// A team of threads that share one search: a block, or several of a cooperative launch.
+// A team of threads that share one search: a block, or several blocks of a cooperative launch.
 //
 // A team works in phases, each of which ends at a barrier. During a phase its threads add to a
 // tally, which all of them read afterwards. So they all take the same branches, and reach the same
@@ -12,7 +12,7 @@ __device__ T peek(const T &x) { return *(const volatile T *)&x; }
 template <typename T>
 __device__ void poke(T &x, T value) { *(volatile T *)&x = value; }
 
-// Doubles that are not negative order as their bits do.
+// Doubles that are not negative compare as their bit patterns do.
 __device__ inline u64 bits_of(double x) { return __double_as_longlong(x); }
 __device__ inline double with_bits(u64 bits) { return __longlong_as_double(bits); }
 
@@ -56,7 +56,7 @@ struct Team {
   __device__ void note_greatest(double x) const { atomicMax(&tally().most, bits_of(x)); }
   __device__ void note_least(double x) const { atomicMax(&tally().least_inverted, ~bits_of(x)); }
 
-  // Ends a phase, and returns its tally. All that the team has written is then seen by all.
+  // Ends a phase, and returns its tally. Every thread then sees all that the team has written.
   __device__ Tally meet() {
     __syncthreads();
     if (blocks > 1) {

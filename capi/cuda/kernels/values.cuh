@@ -1,5 +1,5 @@
-// The arithmetic of a sparse array's values. A sum of booleans is a logical or. Integers wrap, and
-// so the unsigned ones serve for both.
+// The arithmetic of a sparse array's values. A sum of booleans is a logical or. Integers wrap around,
+// so the unsigned kernels serve signed types too.
 #pragma once
 #include "call.cuh"
 

@@ -11,9 +11,9 @@ import (
 	"gophax/internal/scratch"
 )
 
-// Currents overwrites out with the size of the current in each edge, summed over the pairs of source i
-// and target i, when a unit flows from one to the other. A pair that is not connected adds nothing.
-// Given one or two tangents of the conductances, it is the derivative along them.
+// Currents overwrites out with the magnitude of the current in each edge when a unit current flows from
+// source i to target i, summed over i. A pair that is not connected adds nothing. Given one or two
+// tangents of the conductances, it is the derivative along them.
 func Currents[T graph.Float, I, J graph.Index](ctx context.Context, out []T, n Networks[T, I, J], tangents ...[]T) error {
 	if err := cmp.Or(n.checkPairs(out), n.check(ctx, tangents, 2)); err != nil {
 		return err
@@ -34,14 +34,14 @@ func Currents[T graph.Float, I, J graph.Index](ctx context.Context, out []T, n N
 	return eachRun(ctx, &n, out, tangents, nil, do, do)
 }
 
-// CurrentsVJP overwrites grad with the gradient, by the conductances, of the sum of cotangent times
-// [Currents]. Given a tangent, it is that gradient's derivative along it.
+// CurrentsVJP overwrites grad with the gradient of Σ cotangent · [Currents] with respect to the
+// conductances. Given a tangent, it gives that gradient's derivative along the tangent.
 func CurrentsVJP[T graph.Float, I, J graph.Index](ctx context.Context, grad []T, n Networks[T, I, J], cotangent []T, tangent ...[]T) error {
 	if err := cmp.Or(n.checkPairs(grad), check.Sharable("cotangent", len(cotangent), n.Count, n.Edges), n.check(ctx, tangent, 1)); err != nil {
 		return err
 	}
-	// With q the cotangent times the sign of each current, the sum is Σ q c Δx. Its gradient is
-	// q Δx − Δλ Δx, where λ is the potentials of the currents q c, injected across the edges.
+	// Let q be the cotangent times the sign of each current, c the conductance and Δx the voltage drop. The gradient
+	// of Σ q c Δx is q Δx − Δλ Δx, where λ is the potentials when currents q c are injected across the edges.
 	do := func(r *run[T], _ *scratch.Arena) error {
 		return r.solve(ctx, n.NumSources, 2, func(w *workspace[T], mem *scratch.Arena) callbacks {
 			p := w.sumOnEdges(ctx, mem, grad, nil, func(sums []float64, member, job, lo, hi int) {
@@ -88,7 +88,7 @@ func (n *Networks[T, I, J]) ownPairs(w *workspace[T]) func(member, job int) fron
 	}
 }
 
-// addAlongFlow adds weights times the drops of one term, each in the direction of the edge's current.
+// addAlongFlow adds to sums each edge's weight times one term's voltage drop along the edge's current.
 func (w *workspace[T]) addAlongFlow(sums []float64, weights []T, set, member, job, lo, hi int) {
 	x, term := w.term(member, job, 0, 0), w.term(member, job, 0, set)
 	sums, weights = sums[lo:hi], weights[lo:hi]

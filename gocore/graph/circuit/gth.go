@@ -11,17 +11,17 @@ import (
 	"gophax/internal/scratch"
 )
 
-// A gth has the factors of a Laplacian by the method of Grassmann, Taksar and Heyman (1985), in which each
-// pivot is a sum of weights and never a difference. So it is accurate for weights of any sizes.
+// A gth holds the factors L D Lᵀ of a Laplacian, found by the method of Grassmann, Taksar and Heyman (1985),
+// in which each pivot is a sum of weights and never a difference. So it is accurate for weights of any sizes.
 //
-// It treats L as a network, in which each entry joins two positions, and solves for the flow and the drop of
-// potential along each entry. Behind a weak edge, the potentials themselves would be too large for their
-// differences to have any digits.
+// It treats L as a network, in which each entry joins two positions of the elimination order, and
+// solves for the flow and the voltage drop along each entry. It never forms the potentials: beyond a
+// weak edge they would be so large that their differences would lose every digit.
 type gth struct {
 	factors *numeric.Factors[float64]
-	l       []float64 // the panels
+	l       []float64 // the columns of L, front by front
 	frontOf []int32   // by position
-	anchor  []int32   // by position: the index of its column's heaviest row, or 0 if it has none
+	anchor  []int32   // by position: where its column has its largest entry below the diagonal, or 0 if it has none
 	across  []int     // by entry of L: the entry that joins its row to its column's anchor
 }
 
@@ -43,8 +43,8 @@ func newGTH(mem *scratch.Arena, a *symbolic.Analysis) (*gth, error) {
 	return g, nil
 }
 
-// invert overwrites the values of a matrix with those of its inverse. The diagonal must have only each node's
-// weight to the ground. A component with no ground is given one of weight 1.
+// invert overwrites the values of a matrix with those of its inverse. The diagonal must hold only each
+// node's conductance to the ground. A component with no ground is given one of conductance 1.
 func (g *gth) invert(ctx context.Context, values []float64) error {
 	if err := g.factors.Compute(ctx, values); err != nil {
 		return err
@@ -87,14 +87,14 @@ func (g *gth) between(u, v int32) (entry int, sign float64) {
 // workSize returns the length of the work array for [gth.drops].
 func (g *gth) workSize() int { return len(g.l) }
 
-// drops overwrites currents with the drops of potential that they cause together. x[k] is a current that enters
-// at the row of the matrix's entry k and leaves at its column. The last of x is a current between a pair of
-// nodes. No current may go from one component to another.
+// drops overwrites the currents in x with the voltage drops that they cause together. x[k] is a current
+// that enters at the row of the matrix's entry k and leaves at its column. The last entry of x is a
+// current between the nodes of pair. No current may go from one component to another.
 func (g *gth) drops(x, work []float64, pair frontal.Entry) {
 	clear(work)
 	g.eachPath(len(x)-1, pair, func(k, entry int, sign float64) { work[entry] += sign * x[k] })
-	// Forward substitution. All the flow that leaves a position is routed through its anchor, and the sum is
-	// spread over its rows by their shares.
+	// Forward substitution. All the flow that leaves a position is routed through its anchor, and the
+	// sum is spread over the rows of its column in proportion to their entries.
 	for j, anchor := range g.anchor {
 		at, rows := g.column(int32(j))
 		flows, sum := work[at:][:len(rows)], 0.0

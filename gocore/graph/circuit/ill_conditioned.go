@@ -13,8 +13,8 @@ import (
 // Where conductances are very unequal, rounding hides the weak ones in the Laplacian, and hides small drops
 // in large potentials. This file detects such a network, and solves it again by [gth].
 
-// A network is redone if its relative error is above redoAbove. If that cannot be done, its first results
-// stand, and those are NaN if the error is above nanAbove.
+// A network is solved again by gth if its estimated relative error is above redoAbove. If gth cannot
+// take it, the first results are kept, or replaced by NaN if the error is above nanAbove.
 const redoAbove, nanAbove = 0x1p-24, 0x1p-13
 
 // extremes returns a network's least conductance above 0, and the sum of them all.
@@ -31,14 +31,14 @@ func (r *run[T]) extremes(network int) (least, sum float64) {
 	return least, sum
 }
 
-// estimateErrors measures the error of each network of a group, by a solve whose answer is known: a current
-// at each ground that equals its conductance raises every node to the potential 1. The factors may be exact
-// by luck where differences of potentials would not be, so each node also gets a current of the size of
-// its rounding error.
+// estimateErrors measures the error of each network of a group, by a solve whose answer is known: if
+// each grounded node is fed a current equal to its conductance to the ground, every potential is 1.
+// That solve may be exact by luck when others would not be, so each node also gets a current of the
+// size of its rounding error.
 func (w *workspace[T]) estimateErrors() error {
 	var suspect uint32 // a bit for each member
 	for member := range w.count {
-		// This bounds the steps of a random walk to the ground, and each may add one rounding.
+		// This bounds the expected steps of a random walk to the ground, and each may add a rounding error.
 		if least, sum := w.extremes(w.network(member)); sum/least*float64(w.N) > 0x1p32 {
 			suspect |= 1 << member
 		}
@@ -98,8 +98,8 @@ func (r *run[T]) redoOne(network int, do func(*run[T], *scratch.Arena) error) (e
 	return do(&one, &mem)
 }
 
-// gthValues writes the matrix of a run's only network as [gth] takes it. The ground is a node, whose
-// conductance to the ground is returned, or -1 for none.
+// gthValues writes the matrix of a run's only network as [gth] takes it. It grounds the node numbered
+// ground, or none if that is -1, and returns that node's conductance to the ground.
 func (r *run[T]) gthValues(values []float64, ground int) (toGround float64) {
 	degree := r.laplacian(values, r.of(r.conductance, 0), 0)[len(r.edges):]
 	for v := range degree {
@@ -128,7 +128,7 @@ func (w *workspace[T]) solveByGTH(ctx context.Context, p callbacks, jobs int, lo
 	})
 }
 
-// For a derivative by gth, each pair of a source and a target is a job. More targets would take too long.
+// Under gth, a derivative takes one solve for each source and target, so the number of targets is limited.
 const maxGTHTargets = 256
 
 func (n *Networks[T, I, J]) everyPair(w *workspace[T]) func(member, job int) frontal.Entry {

@@ -15,7 +15,7 @@ import (
 type Listing int
 
 const (
-	// Unstated is as Once, but it refuses a list in which every edge has its mirror.
+	// Unstated is like Once, but it refuses a list in which every edge has its mirror.
 	Unstated Listing = iota
 	// Once makes each edge a resistor.
 	Once

@@ -1,5 +1,5 @@
-// Package circuit treats graphs as networks of resistors: it finds resistance distances and
-// currents, and their first and second derivatives by the conductances.
+// Package circuit treats graphs as networks of resistors: it finds resistance distances and currents,
+// and their first and second derivatives with respect to the conductances.
 //
 // Each network's Laplacian is factored once for all its sources, in double precision. Small networks
 // that have the same edges are factored together, one in each lane of a vector.
@@ -28,15 +28,15 @@ import (
 // cotangents.
 //
 // A network whose conductances are so unequal that rounding would hide the weak ones takes a slower
-// method. Its results are NaN only past a ratio of about 10²⁸⁸, or for the derivatives of resistances to
-// more than 256 targets, past about 10¹².
+// method. Its results are NaN only if the conductances differ by a ratio of more than about 10²⁸⁸. For
+// the derivatives of resistances to more than 256 targets, the limit is about 10¹².
 type Networks[T graph.Float, I, J graph.Index] struct {
 	Count, Nodes, Edges int
 	// Ends has the two nodes of each edge, which conducts both ways.
 	Ends    []I
 	Listing Listing
-	// Conductance is finite and at least 0. An edge with 0 is absent, and has no derivative. An edge with
-	// an end out of range is padding, and must have 0 or +Inf.
+	// Conductance is finite and at least 0. An edge with 0 is absent, and has no derivative. An edge
+	// with an end out of range is padding, and its conductance must be 0 or +Inf.
 	Conductance []T
 
 	NumSources, NumTargets int
@@ -124,8 +124,8 @@ type run[T graph.Float] struct {
 	gth       *gth
 }
 
-// eachRun computes a result by calling do on each run, and then again on each network that must be redone
-// by [gth]. For Mirrored networks it replaces the conductances, and edgeCotangent if that is not nil.
+// eachRun computes a result by calling do on each run, and then the function again on each network that must be
+// redone by [gth]. For Mirrored networks it replaces the conductances, and edgeCotangent if that is not nil.
 func eachRun[T graph.Float, I, J graph.Index](ctx context.Context, n *Networks[T, I, J], result []T, tangents [][]T, edgeCotangent *[]T, do, again func(*run[T], *scratch.Arena) error) (err error) {
 	if n.Listing == Mirrored {
 		// Give an edge and its mirror each the mean of their conductances, and take them as parallel
@@ -248,8 +248,8 @@ func (r *run[T]) grounded(network int, buffer func() []float64) []float64 {
 	return values
 }
 
-// addGrounds adds a conductance to the ground at the best connected node of each component. With the
-// ground behind a weak edge, every potential would be large, and their differences would lose digits.
+// addGrounds adds a conductance to the ground at the best connected node of each component. If the grounded
+// node hung on a weak edge, every potential would be large, and their differences would lose digits.
 func (r *run[T]) addGrounds(sums, degree []float64, network int) {
 	var mem scratch.Arena
 	defer mem.Reset()

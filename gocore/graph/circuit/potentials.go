@@ -11,9 +11,9 @@ import (
 	"gophax/internal/scratch"
 )
 
-// A workspace holds the potentials that one thread has found for a group of networks, which are factored
-// together. A job is one way to inject current, such as at one source. It has one vector of potentials,
-// and for a gradient a second, adjoint one.
+// A workspace holds the potentials that one thread has found for a group of networks, which are
+// factored together. A job is one way to inject current, such as at one source. It has one vector of
+// potentials, and for a gradient also an adjoint vector. A member is a network's index in the group.
 //
 // Derivatives use dual numbers εᵢ, whose squares are zero: the conductances are c + Σ εᵢ tᵢ, for the
 // tangents t. So a vector has a term for each set of the ε. The index of a term has a bit set for each ε in
@@ -29,7 +29,7 @@ type workspace[T graph.Float] struct {
 	component, buffers    [][]int32 // the components of each network of the group
 }
 
-// network returns the number in the run of a member of the group.
+// network converts a network's index in the group to its index in the run.
 func (w *workspace[T]) network(member int) int { return w.firstNetwork + member }
 
 func (w *workspace[T]) term(member, job, vector, set int) []float64 {
@@ -176,9 +176,9 @@ func (w *workspace[T]) subtractOutflow(current []float64, weights []T, x []float
 
 func drop(x []float64, ends frontal.Entry) float64 { return x[ends.Row] - x[ends.Column] }
 
-// sumOnEdges returns callbacks that compute, for each edge, a sum over the jobs. The caller must set their
-// inject. The function add adds one job's terms for a range of edges. The sums start from initial, or
-// from 0 if that is nil, and are written to out.
+// sumOnEdges returns callbacks that compute, for each edge, a sum over the jobs. The caller must set
+// their inject field. The function add adds one job's terms for a range of edges. The sums start from
+// initial, or from 0 if that is nil, and are written to out.
 func (w *workspace[T]) sumOnEdges(ctx context.Context, mem *scratch.Arena, out []T, initial []float64, add func(sums []float64, member, job, lo, hi int)) callbacks {
 	count := len(w.edges)
 	all := scratch.Make[float64](mem, len(w.component)*count)
@@ -209,7 +209,7 @@ func (w *workspace[T]) sumOnEdges(ctx context.Context, mem *scratch.Arena, out [
 	}
 }
 
-// subtractProducts subtracts the last term of the product of the drops of a job's two vectors.
+// subtractProducts subtracts the last term of Δx Δλ on each edge, where x and λ are a job's two vectors.
 func (w *workspace[T]) subtractProducts(sums []float64, member, job, lo, hi int) {
 	for set := range w.terms {
 		x, y := w.term(member, job, 0, set), w.term(member, job, 1, w.terms-1-set)

@@ -12,9 +12,9 @@ import (
 	"gophax/internal/scratch"
 )
 
-// With G the inverse of the grounded Laplacian, R(s, t) = G(s, s) − 2 G(s, t) + G(t, t). A solution for
-// each source gives the first two terms. The last comes from one for each target, or if there are
-// many, from a selected inversion.
+// With G the inverse of the grounded Laplacian, R(s, t) = G(s, s) − 2 G(s, t) + G(t, t). One solve for
+// each source gives the first two terms. The last takes one solve for each target or, if there are many
+// targets, a selected inversion (Takahashi, Fagan and Chen, 1973).
 
 // byInversion reports whether to use the selected inversion. It costs more with each order of derivative.
 func (n *Networks[T, I, J]) byInversion(order int) bool { return n.NumTargets > 32<<(3*order) }
@@ -33,8 +33,8 @@ func (n *Networks[T, I, J]) node(i, job int) J {
 }
 
 // Resistances overwrites out with the effective resistance from each source to each target, in a row
-// for each source. It is +Inf between components. Given one or two tangents of the conductances, it
-// is the derivative along them, which is 0 there.
+// for each source. It is +Inf between components. Given one or two tangents of the conductances, it is
+// the derivative along them, which is 0 between components.
 func Resistances[T graph.Float, I, J graph.Index](ctx context.Context, out []T, n Networks[T, I, J], tangents ...[]T) error {
 	rows, columns := n.NumSources, n.NumTargets
 	if err := cmp.Or(check.Length("the result", len(out), n.Count, rows, columns), n.check(ctx, tangents, 2)); err != nil || len(out) == 0 {
@@ -115,8 +115,8 @@ func Resistances[T graph.Float, I, J graph.Index](ctx context.Context, out []T, 
 	})
 }
 
-// ResistancesVJP overwrites grad with the gradient, by the conductances, of the sum of cotangent times
-// the finite [Resistances]. Given a tangent, it is that gradient's derivative along it.
+// ResistancesVJP overwrites grad with the gradient of Σ cotangent · [Resistances], over the finite ones,
+// with respect to the conductances. Given a tangent, it gives that gradient's derivative along the tangent.
 func ResistancesVJP[T graph.Float, I, J graph.Index](ctx context.Context, grad []T, n Networks[T, I, J], cotangent []T, tangent ...[]T) error {
 	rows, columns := n.NumSources, n.NumTargets
 	if err := cmp.Or(
@@ -126,8 +126,8 @@ func ResistancesVJP[T graph.Float, I, J graph.Index](ctx context.Context, grad [
 	); err != nil {
 		return err
 	}
-	// The derivative of G(u, v) by an edge is −Δ(G u) Δ(G v). So a source's terms take the potentials of
-	// a unit at that source, and those of the cotangents injected at the source and the targets.
+	// An edge's conductance changes G(u, v) at the rate −Δ(G eᵤ) Δ(G eᵥ), where Δ is the drop along that edge. So a
+	// source needs two solves: for a unit current there, and for its cotangents injected there and at the targets.
 	inverting, jobs := n.byInversion(len(tangent)+1), rows
 	if !inverting {
 		jobs += columns

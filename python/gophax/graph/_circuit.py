@@ -30,7 +30,7 @@ def resistance_distances(
         targets: a node, or `[T]`. By default, every node.
         mirrored: True if each resistor is listed in both directions, as `edge_list` and
             `grid_edges` list them. It then has the mean of its two conductances. False if each row
-            is a resistor. None is as False, but raises if every edge has its mirror.
+            is a resistor. None is like False, but raises if every edge is also listed reversed.
 
     Returns:
         `[..., S, T]`, differentiable twice in `conductance`. Nodes of different components are at
@@ -53,7 +53,7 @@ def currents(
     *,
     mirrored: bool | None = None,
 ) -> Array:
-    """Return the size of the current in each edge, `[..., E]`, summed over pairs of nodes.
+    """Return the magnitude of the current in each edge, `[..., E]`, summed over pairs of nodes.
 
     For each pair in turn, one unit flows from source i to target i. Either may be a single node,
     which then serves every pair. A pair that is not connected adds nothing. The other arguments
@@ -75,7 +75,7 @@ def _run(
     reshape: _ops.Reshape,
 ) -> Array:
     listing = door.choice(op.label, "mirrored", mirrored, (None, False, True))
-    # The op has places for two tangents, which it ignores at order 0.
+    # The op has operands for two tangents, which it ignores at order 0.
     call = _ops.Call((*operands, operands[0], operands[0]), {"order": 0})
     (result,) = call.run(op, reshape, num_nodes=num_nodes, listing=listing)
     if not is_jax(result) and (failed := np.isnan(result)).any():

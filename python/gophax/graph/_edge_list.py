@@ -15,7 +15,7 @@ def edge_list(adjacency: Any) -> tuple[Array, Array]:
     """Return the `weights` and `edges` of a square BCOO, BCSR or SciPy sparse matrix.
 
     Entry `(u, v)` is an edge from u to v, and the edges come in the order in which they are stored.
-    A stored zero is an edge too, unless it only fills a block or a diagonal. Duplicate entries add,
+    A stored zero is an edge too, unless it only pads a block or a diagonal. Duplicate entries add,
     as they do in the matrix, and the first of them gets the sum.
 
     For a JAX matrix, shapes are static: the other duplicates, and padding, become edges of weight

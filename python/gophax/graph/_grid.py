@@ -29,14 +29,14 @@ def grid_distances(
     """Return the least cost of travel from each source to each cell of a raster.
 
     A step costs the mean of the cells that it touches, times its length. Those are its two ends,
-    and for a knight's step the two cells between.
+    and for a knight's move the two cells between.
 
     Args:
         cost: `[..., H, W]`, or `[..., D, H, W]`. A cell that is inf, NaN or masked is a barrier.
         sources: the coordinates of a cell, or `[S, ndim]`. With `nearest`, it may be a boolean
             raster, whose true cells are the sources.
-        neighbors: 4, 8 with diagonal steps, or 16 with a knight's too. 6, 18 and 26 mean that
-            the raster has three axes.
+        neighbors: 4, 8 with diagonal steps, or 16 with knight's moves too. 6, 18 and 26 mean
+            that the raster has three axes.
         spacing: the size of a cell, as one number or one for each axis. It must be static.
         cut_corners: if False, no diagonal step passes a barrier on any side.
         targets: a cell, or `[T, ndim]`, in place of all cells.
@@ -92,11 +92,11 @@ def grid_nearest_source(
     limit: Array = math.inf,
     per_step: bool = False,
 ) -> Array:
-    """Return, for each cell, the position in `sources` of the one that is cheapest to come from.
+    """Return, for each cell, the index in `sources` of the source with the least cost to it.
 
-    The result is `[..., H, W]`, or `[..., T]`. It holds the first of sources that tie, and -1
-    where none reaches. The sources of a boolean raster are numbered as `np.argwhere` lists them.
-    The arguments are those of `grid_distances`.
+    The result is `[..., H, W]`, or `[..., T]`. It holds the first source if several tie, and -1
+    if none reaches the cell. The sources of a boolean raster are numbered as `np.argwhere` lists
+    them. The arguments are those of `grid_distances`.
     """
     where, steps = "graph.grid_nearest_source", (neighbors, spacing, cut_corners, per_step)
     call, query, _ = _search(where, cost, sources, targets, limit, steps, nearest=True)

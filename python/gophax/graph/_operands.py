@@ -81,7 +81,7 @@ def graph(
     name: str = "weights",
     absent: float = np.inf,
 ) -> tuple[Array, Array, int]:
-    """Check a list of edges. One with a masked weight or end gets the weight `absent`."""
+    """Check a list of edges. An edge with a masked weight or end gets the weight `absent`."""
     labels.require_aligned_edges(where, edges, **{name: weights})
     weights = costs(where, xp, name, weights, ("E",), absent)
     _refuse_columns(where, "edges", edges, (2,))
@@ -173,8 +173,8 @@ def _places(where: str, xp: Any, name: str, value: Any, place: Shape) -> tuple[A
 
 
 def _refuse_columns(where: str, name: str, value: Any, place: Shape) -> None:
-    """Raise for a result of `np.nonzero`. Its shape need not give it away: two columns of two
-    numbers have the shape of two rows."""
+    """Raise for a result of `np.nonzero`. A check of the shape would not always catch it: two
+    columns of two numbers have the shape of two rows."""
     one_for_each_axis = type(value) is tuple and len(value) == math.prod(place)
     if not one_for_each_axis or any(getattr(x, "ndim", 0) != 1 for x in value):
         return

@@ -29,19 +29,19 @@ def distances(
     """Return the length of a shortest path from each source to each node.
 
     Args:
-        weights: `[..., E]`. 0 is an edge and inf is none. Negative weights take a slower method.
+        weights: `[..., E]`. 0 is an edge, and inf is no edge. Negative weights are slower.
         edges: `[E, 2]`, the tail and head of each edge. Parallel edges give their minimum.
         sources: a node, or `[S]`.
         num_nodes: V, which must be static.
-        targets: a node, or `[T]`, in place of all nodes. A search stops when it has them all.
+        targets: a node, or `[T]`, in place of all nodes. A search stops once all are found.
         limit: a search stops at this distance, and what lies beyond is inf.
         nearest: search from all the sources at once, and drop their axis.
         directed: if False, each edge runs both ways.
         ties: how the derivative is shared where shortest paths tie. "split" shares equally among
             the edges that enter a node, "paths" among whole paths, and "tree" follows the one
             path that `predecessors` gives.
-        paired: source i goes with target i alone, and the result is `[..., S]`. One node goes
-            with all of the others. Pairs that share a source share a search.
+        paired: source i goes with target i alone, and the result is `[..., S]`. A single source
+            or target is used in every pair. Pairs that share a source share a search.
         no_through: `[..., V]` booleans. A path may start or end at such a node, but not pass it.
 
     Returns:
@@ -49,7 +49,7 @@ def distances(
         has a zero derivative.
 
     A NaN weight, a node out of range, or a negative cycle that a source reaches raises an
-    error that names the place.
+    error that names the edge, the node or the cycle.
     """
     where, graph = "graph.distances", (weights, edges, num_nodes)
     call, query = _search(
@@ -74,7 +74,7 @@ def assign(
     no_through: Array | None = None,
     unreachable: Literal["raise", "drop"] = "raise",
 ) -> tuple[Array, Array]:
-    """Load a demand on the shortest paths, with one search for each source.
+    """Load a demand on the shortest paths (all-or-nothing assignment), one search per source.
 
     `demand` is `[..., S, T]`, or whatever shape `distances` gives with these arguments. `ties`
     says how it is shared among paths of equal length.
@@ -118,8 +118,8 @@ def routes(
     """Return the edges of a shortest path from each source to its own target, in order.
 
     The result is `[..., S, max_length]`. It indexes `edges`, and is padded with -1. Where there
-    is no path, or the two nodes are one, all of it is padding. A route that does not fit raises.
-    A `max_length` of None means that of the longest, and needs input that is not traced. The
+    is no path, or the source is the target, the route is all padding. A route that does not fit
+    raises. A `max_length` of None fits the longest route, but needs input that is not traced. The
     other arguments are those of `distances`, whose `ties="tree"` follows the same path.
     """
     where, graph = "graph.routes", (weights, edges, num_nodes)
@@ -139,10 +139,10 @@ def nearest_source(
     directed: bool = True,
     no_through: Array | None = None,
 ) -> Array:
-    """Return, for each node, the position in `sources` of the one that is nearest.
+    """Return, for each node, the index in `sources` of the nearest source.
 
-    The result is `[..., V]`, or `[..., T]`. It holds the first of sources that tie, and -1 where
-    none reaches. The arguments are those of `distances`.
+    The result is `[..., V]`, or `[..., T]`. It holds the first source if several tie, and -1 if
+    none reaches the node. The arguments are those of `distances`.
     """
     where, graph = "graph.nearest_source", (weights, edges, num_nodes)
     call, query = _search(where, graph, sources, targets, limit, directed, no_through, nearest=True)

@@ -12,7 +12,7 @@ _MAX_FIRST_TRY = 1 << 24  # entries, over all the routes
 def padded(
     where: str, op: Op, call: Call, pairs: Shape, place: Shape, max_length: int | None, usual: int
 ) -> Array:
-    """Return the routes as `[..., *pairs, max_length, *place]`, where `place` is a step's shape.
+    """Return the routes as `[..., *pairs, max_length, *place]`; `place` is `()` or `(ndim,)`.
 
     Without a `max_length`, a first search measures the routes, and finds those of up to the `usual`
     length. A second is needed only if some route is longer.

@@ -72,14 +72,14 @@ def _sum_over_sources(
 
 
 def _define_search(op: Op, jvp: Op, vjp: Op, sources: int) -> None:
-    """Define the rules of a distance. It is piecewise linear, so J has no derivative."""
+    """Define the rules of a distance. It is piecewise linear, so the derivative of J is zero."""
 
     @defjvp(op)
     def _(primals: _Arrays, tangents: _Arrays, **keywords: Any) -> Any:
         if tangents[0] is None:
             return op(*primals, **keywords), (None, None)
-        # A few searches are saved in a trail, so that the derivative need not repeat them. Many are
-        # repeated, so that memory stays in proportion to the graph.
+        # If there are few searches, each saves a trail, so the derivative need not repeat it. If
+        # there are many, they are repeated, so that memory stays in proportion to the graph.
         rank = primals[-1].ndim - 1
         batch = jnp.broadcast_shapes(*(x.shape[:rank] for x in primals))
         with_trail = dict(keywords)

@@ -45,9 +45,9 @@ def expected_costs(
 ) -> Array:
     """Return the expected cost of a randomized shortest path from each node to each goal.
 
-    A random walk leaves each node by an edge in proportion to its affinity. Of its walks that stop
-    when they first reach the goal, each is drawn in proportion to that probability times
-    exp(−theta · cost).
+    A random walk leaves each node by an edge drawn in proportion to its affinity, and stops at the
+    goal. A path is then drawn in proportion to its probability under that walk, times
+    exp(−theta · cost) (Kivimäki, Shimbo and Saerens, 2014).
 
     Args:
         costs: `[..., E]`, at least 0. A cost that is inf or masked is no edge.

@@ -1,4 +1,4 @@
-// Package derivative differentiates the distances of a search by the lengths of the arcs.
+// Package derivative differentiates the distances of a search with respect to the lengths of the arcs.
 //
 // The tight arcs, which lie on shortest paths, form a directed acyclic graph. The change in a node's
 // distance is a weighted mean, over the tight arcs that enter it, of the change in the tail's distance
@@ -17,11 +17,11 @@ import (
 	"gophax/internal/vec"
 )
 
-// A DAG holds the shortest paths of one search after another. To fill it, call [DAG.Explore] or
-// [DAG.RestoreTrail], and then [DAG.Build].
+// A DAG holds the shortest paths of a search, and is reused for the next. To fill it, call
+// [DAG.Explore] or [DAG.RestoreTrail], and then [DAG.Build].
 type DAG struct {
 	*search.Search
-	// Value has an entry for each node of the graph, which means nothing unless the node was reached.
+	// Value has an entry for each node of the graph, which is valid only if the node was reached.
 	Value []float64
 
 	mem    *scratch.Arena
@@ -38,7 +38,7 @@ type DAG struct {
 	share   []float64 // each arc's weight in the mean at its head; empty for equal weights
 	info    []nodeInfo
 	paths   []pathCount // by node
-	buffers [2][]int32  // for sorted, where it is pruned and where it is reordered
+	buffers [2][]int32  // storage for sorted: one for when it is pruned, one for when it is reordered
 }
 
 // New returns a DAG, with a search of its own, that takes its memory from mem.
@@ -134,7 +134,7 @@ func (d *DAG) dropNoThrough(sources []int32) {
 }
 
 // link drops loops and the arcs into a root, and links the arcs that enter each node into a list. It
-// reports whether sorted is in topological order, as a search leaves it unless distances tie.
+// reports whether sorted is in topological order, as it is after a search unless distances tie.
 func (d *DAG) link(sources []int32) (inOrder bool) {
 	info, arcs, inArcs := d.info, d.arcs, scratch.Resize(d.mem, d.inArcs, len(d.arcs))
 	for i, node := range d.sorted {
@@ -158,8 +158,8 @@ func (d *DAG) link(sources []int32) (inOrder bool) {
 	return backward == 0
 }
 
-// HasDistances reports whether Dist is that of this search. If not, there was no limit, and the value of
-// a node that was not reached is 0 in [DAG.Forward] and ignored by [DAG.Backward].
+// HasDistances reports whether Dist is valid, which it is not after a tree's trail is restored. Then there was
+// no limit, and the value of a node that was not reached is 0 in [DAG.Forward] and ignored by [DAG.Backward].
 func (d *DAG) HasDistances() bool { return !d.treeTrail }
 
 // Arcs returns the arcs of the DAG.
@@ -175,8 +175,8 @@ func (d *DAG) Arcs() []storage.Arc {
 	return d.arcs
 }
 
-// AppendRoute appends the way back from a node to its source: the edges, or else the nodes with both
-// ends. It needs [DAG.KeepFirstEdges].
+// AppendRoute appends the path from a node back to its source: its edges or, if nodes is set, its
+// nodes, including both ends. [DAG.KeepFirstEdges] must have been called.
 func (d *DAG) AppendRoute(route []int32, node int32, nodes bool) []int32 {
 	for route = scratch.Grow(d.mem, route, len(d.sorted)); ; {
 		a := storage.Arc{Edge: storage.None}

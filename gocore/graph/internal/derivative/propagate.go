@@ -87,13 +87,13 @@ func (d *DAG) Backward(out *Flows) {
 	}
 }
 
-// backwardOnTree looks up the edges of only those arcs that carry a flow.
+// backwardOnTree is Backward for a tree. It looks up the edge of an arc only if the arc carries a flow.
 func (d *DAG) backwardOnTree(out *Flows) {
 	parents, nodes, value := &d.parents, d.sorted, d.Value
 	for _, node := range slices.Backward(nodes) {
 		value[parents.Of[node].Tail] += value[node]
 	}
-	// No edge has two flows, so their order changes no sum. A large tree emits them in the order of memory.
+	// No edge has two flows, so their order changes no sum. A large tree emits them by node number.
 	count, all := len(nodes), d.mostlyReached()
 	if all {
 		count = min(len(value), len(parents.Of))

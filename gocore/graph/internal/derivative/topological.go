@@ -8,7 +8,7 @@ import (
 	"gophax/internal/scratch"
 )
 
-// sortTopologically moves each node behind the tails of the arcs that enter it, by a depth-first search.
+// sortTopologically moves each node after the tails of the arcs that enter it, by a depth-first search.
 // If the arcs form a cycle, it reports false and leaves the order as it was.
 func (d *DAG) sortTopologically() bool {
 	const unvisited, onStack, placed = 0, 1, 2
@@ -43,7 +43,7 @@ func (d *DAG) sortTopologically() bool {
 }
 
 // breakCycles makes the tight arcs acyclic, and sorts the nodes. Within a strongly connected component,
-// it keeps only the arcs that lead to more hops from a root.
+// it keeps only the arcs whose head is more hops from a root than their tail.
 func (d *DAG) breakCycles() {
 	var mem scratch.Arena
 	defer mem.Reset()

@@ -9,7 +9,7 @@ import (
 	"gophax/internal/parallel"
 )
 
-// A trail is a saved search, which spares a derivative its own: what JAX calls a residual. It has
+// A trail is a saved search (in JAX's terms, a residual), so a derivative need not search again. It has
 // TrailWords numbers for each node of the caller's graph, in one of three forms:
 //
 //   - All -1, if the search was so small that it is cheap to repeat.

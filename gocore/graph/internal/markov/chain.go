@@ -26,9 +26,9 @@ var (
 // the row of the head and the column of the tail.
 //
 // It solves with I − P by iteration while that is quick, and from then on by LU factors. The two suit
-// opposite graphs: iteration is slow where walks take long to cross a few small cuts, and such cuts are
-// what keeps the factors small. If a graph has parts of both kinds, it eliminates the thin parts and
-// iterates on the rest.
+// opposite graphs: small separators make iteration slow, because walks take long to cross them, but
+// they keep the factors small. If a graph has parts of both kinds, it eliminates the nodes of low
+// degree and iterates on the rest.
 type Chain struct {
 	mem         *scratch.Arena
 	nodes       int
@@ -38,8 +38,8 @@ type Chain struct {
 	gcr        gcr
 	slow       bool
 	factors    *Factors     // if iteration is slow, and the factors fit
-	eliminated *elimination // if they do not, and longer restarts are slow too
-	current    bool         // whichever of those two exists has the current probabilities
+	eliminated *elimination // if the factors do not fit, and longer restarts are slow too
+	current    bool         // factors or eliminated was computed from the current probabilities
 }
 
 // NewChain keeps the transitions, which must be in the order of their heads, and their probabilities.
@@ -135,7 +135,7 @@ func scaled(b []float64, solve func() error) error {
 	if scale == 0 {
 		return nil
 	}
-	// A power of 2 rounds nothing.
+	// Scaling by a power of 2 is exact.
 	scale = math.Ldexp(1, max(math.Ilogb(scale), -1022))
 	floats.Scale(1/scale, b)
 	defer floats.Scale(scale, b)

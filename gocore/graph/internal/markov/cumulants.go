@@ -99,13 +99,13 @@ func divide(x, y series) {
 // Cumulant returns the joint cumulant of one or more amounts, for the walks from each node.
 func (w *Walks) Cumulant(amounts [][]float64) ([]float64, error) {
 	_, y, err := w.moments(amounts)
-	// By the last ε, the derivative of log y is y′ / y.
+	// The derivative of log y with respect to the last ε is y′ / y.
 	divide(y[len(y)/2:], y[:len(y)/2])
 	return y[len(y)-1], err
 }
 
-// Transpose returns, for each transition, the derivative of cotangent · Cumulant by its entry
-// of one more amount. It is the last coefficient of λ(head) M y(tail), for (I − M)ᵀ λ = cotangent / y.
+// Transpose returns the gradient of cotangent · Cumulant with respect to one more amount, by
+// transition. It is the last coefficient of λ(head) M y(tail), for (I − M)ᵀ λ = cotangent / y.
 func (w *Walks) Transpose(amounts [][]float64, cotangent []float64) ([]float64, error) {
 	m, y, err := w.moments(amounts)
 	if err != nil {

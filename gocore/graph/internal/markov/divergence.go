@@ -10,9 +10,9 @@ import (
 	"gophax/internal/scratch"
 )
 
-// Diverges looks harder than [Chain.HasClosedSet] for a proof that the sum over the walks diverges. First
-// it eliminates the thin parts, where a pivot that is not positive is such a proof. On the core, damped
-// steps of the power method find a scaling of the nodes under which a closed set shows.
+// Diverges is a more thorough test than [Chain.HasClosedSet] that the sum over the walks diverges.
+// First it eliminates the nodes of low degree, where a pivot that is not positive proves divergence. On
+// the core, damped steps of the power method look for a diagonal scaling that reveals a closed set.
 func (c *Chain) Diverges(ctx context.Context, weight []float64) bool {
 	r, err := c.eliminated, error(nil)
 	if c.Changed(); r == nil {

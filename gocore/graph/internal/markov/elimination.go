@@ -42,8 +42,8 @@ const maxDegree = 32
 // A pattern is the elimination graph, while the order is being chosen.
 type pattern struct {
 	column []int32
-	next   []int32 // by slot: one more than the next slot of its row
-	latest []int32 // by node: one more than the first slot of its row
+	next   []int32 // by slot: the next slot of its row, plus one
+	latest []int32 // by node: the first slot of its row, plus one
 	degree []int32 // by node; -1 once it is eliminated
 	table  []int32 // a hash table of even slots, plus one
 }
@@ -203,7 +203,7 @@ func (r *elimination) compute(prob []float64) error {
 	return nil
 }
 
-// solve is [Chain.Solve].
+// solve does [Chain.Solve] by substitution on the eliminated nodes and iteration on the core.
 func (r *elimination) solve(ctx context.Context, mem *scratch.Arena, b []float64, transposed bool, tolerance float64) error {
 	flip, at := int32(vec.OneIf(transposed)), 0
 	for _, p := range r.order {

@@ -12,10 +12,10 @@ import (
 // Fundamental is the factored fundamental matrix Z = (I − W)⁻¹ of some weights W on transitions. It gives
 // the walks to any goal from that one factorisation.
 //
-// Z sums the weights of all walks. Those that stop when they first reach a goal g sum to
-// z = Z(·, g) / Z(g, g) (Kivimäki, Shimbo and Saerens, 2014). Drawn in proportion to their weights, they
-// are a chain with the probabilities W(u, v) z(v) / z(u). Its I − P is I − W scaled by z, without the
-// goal's row and column. Removing those is a change of rank one in Z.
+// Z sums the weights of all walks. Those that stop when they first reach a goal g sum to z = Z(·, g) /
+// Z(g, g) (Kivimäki, Shimbo and Saerens, 2014). Drawn in proportion to their weights, they are a chain
+// with the probabilities W(u, v) z(v) / z(u). Its I − P is I − W scaled by z, without the goal's row
+// and column. Removing those is a rank-one update of Z.
 type Fundamental struct {
 	nodes       int
 	transitions []Transition
@@ -26,7 +26,7 @@ type Fundamental struct {
 const (
 	// minSum is the smallest z by which it is safe to divide.
 	minSum = 0x1p-830
-	// maxVisits bounds Z(g, g), by which the change of rank one magnifies rounding.
+	// maxVisits bounds Z(g, g), the factor by which the rank-one update magnifies rounding errors.
 	maxVisits = 1e3
 )
 

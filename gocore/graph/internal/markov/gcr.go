@@ -14,7 +14,7 @@ import (
 // and Schultz, 1983), preconditioned by symmetric Gauss–Seidel. That takes one step on an acyclic graph,
 // and few at a low temperature or on a well-connected graph.
 type gcr struct {
-	// With its rows divided by pivot, the matrix, or else its transpose, is I − L − U.
+	// The matrix of the system, with its rows divided by pivot, is I − L − U.
 	pivot               []float64
 	store, lower, upper []entry
 
@@ -22,7 +22,7 @@ type gcr struct {
 	directions           []direction
 }
 
-// The number of steps between restarts: at first, and at most before nodes are eliminated.
+// The number of steps between restarts: the first that is tried, and the most before nodes are eliminated.
 const shortRestart, longRestart = 6, 24
 
 type entry struct {
@@ -55,7 +55,7 @@ func (s *gcr) load(mem *scratch.Arena, n int, transitions []Transition, prob []f
 	parts := [2][]entry{s.store[:0], s.store[forward:forward]}
 	for i, t := range transitions {
 		if row, col, part := t.Head, t.Tail, &parts[vec.OneIf(t.Tail > t.Head)]; col != 0 && col != row {
-			// Transposed, the entries are in order of column, which serves the sweeps as well.
+			// Transposed, the entries are in order of column, which suits Gauss–Seidel just as well.
 			if transposed {
 				row, col = col, row
 			}
@@ -66,8 +66,8 @@ func (s *gcr) load(mem *scratch.Arena, n int, transitions []Transition, prob []f
 	return nil
 }
 
-// addProduct adds to out the entries' product with x. If the two are one slice and
-// the entries are L, that solves with I − L.
+// addProduct adds to out the product of a sparse matrix with x. If out is x and the matrix is L, that
+// solves with I − L.
 func addProduct(out []float64, entries []entry, x []float64) {
 	for i := range entries {
 		e := &entries[i]

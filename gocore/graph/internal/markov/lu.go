@@ -13,9 +13,9 @@ import (
 // minPivot is the size below which a pivot is taken for zero.
 const minPivot = 1e-13
 
-// Factors is the LU factorisation of I − A, for a matrix A of weights on transitions, without the row and
-// column of node 0. It needs no pivoting: every pivot is positive exactly if the sum of the powers
-// of A converges.
+// Factors is the LU factorisation of I − A, for a matrix A of weights on transitions, without the row
+// and column of node 0. It needs no pivoting: every pivot is positive if and only if the sum of the
+// powers of A converges.
 type Factors struct {
 	mem         *scratch.Arena
 	factors     *numeric.Factors[float64]

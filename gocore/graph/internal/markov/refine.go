@@ -26,9 +26,9 @@ func Spread(x []float64) float64 {
 // iterative refinement. spread is the [Spread] of the terms that were summed to make b.
 //
 // The error of w.Solve is relative to the largest entry of the solution, so a few huge costs would
-// swamp all the others. Iterative refinement makes each row's residual small beside that row's own
-// terms (Skeel, 1980). Each round solves for the residuals of only the rows that fail this test,
-// so its error is relative to those residuals and not to the largest entry.
+// swamp all the others. Iterative refinement makes each row's residual small relative to that row's own
+// terms (Skeel, 1980). Each round solves for the residuals of only the rows that fail this test, so its
+// error is relative to those residuals and not to the largest entry.
 func (w *Walks) SolveRefined(b []float64, transposed bool, spread float64) error {
 	tolerance := max(1e3*w.Tolerance, w.Enough) // for each row
 	if !(spread*w.Tolerance > tolerance) {

@@ -15,7 +15,7 @@ type Heuristic interface {
 	Estimate(priority, dist []float64, nodes []int32, target int32) float64
 }
 
-// straightLine bounds the rest of the way by a straight line over a grid's cheapest ground.
+// straightLine bounds the rest of the way by the straight-line distance times a grid's least cost.
 type straightLine struct {
 	storage.PaddedGrid
 	spacing [3]float64 // scaled to at most 1

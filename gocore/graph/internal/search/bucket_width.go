@@ -6,7 +6,7 @@ package search
 //   - The buckets are too wide. It narrows them, and in the end sets the width to 0, at which the order
 //     is exact and the search is Dijkstra's.
 //   - A plateau of arcs that are nearly 0 lies in one bucket, however narrow, and is scanned again for
-//     each better way into it. The controller makes the order exact for a while, so that the plateau is
+//     each shorter path into it. The controller makes the order exact for a while, so that the plateau is
 //     scanned once.
 //
 // The total work is linear. A scan in exact order is a node's last, and other repeats are limited to a

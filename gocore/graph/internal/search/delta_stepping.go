@@ -8,7 +8,7 @@ import (
 	"gophax/internal/vec"
 )
 
-// margin widens a limit, to take in the distances that round down to it or tie with it.
+// margin widens a limit, to include the distances that round down to it or tie with it.
 const margin = 1 + 1e-6
 
 // Run searches from the sources, and sets Dist and Order. It may also reach nodes beyond its goal.

@@ -25,7 +25,7 @@ const (
 	maxUnits      = math.MaxInt32
 	// MinLandmarkPairs is the least number of pairs for which landmarks are tried.
 	MinLandmarkPairs = 200
-	// minFullSearches is how many searches of the whole graph the pairs' work must amount to.
+	// Landmarks are tried only if the pairs cost as much as minFullSearches searches of the whole graph.
 	minFullSearches = 100
 	// trialCount is how many of the pairs a trial searches for.
 	trialCount = 8
@@ -51,8 +51,8 @@ func (l *landmarks) Estimate(priority, dist []float64, nodes []int32, target int
 // A Pair is a source and its one target.
 type Pair struct{ Source, Target int32 }
 
-// TryLandmarks returns the heuristic with which to search for the pairs. That is landmarks, placed on
-// some of the sites, if a trial on a few pairs shows that they pay. Otherwise it is the goal's own.
+// TryLandmarks chooses the heuristic for the pairs. It places landmarks on some of the nodes in sites,
+// and returns them if they halve the work in a trial on a few pairs. Otherwise it returns goal.Heuristic.
 func TryLandmarks(ctx context.Context, mem *scratch.Arena, g storage.Graph, size Size, noThrough []bool, pairs []Pair, sites []int32, goal Goal) (Heuristic, error) {
 	unit := g.Widths().Serial / 4096
 	if len(pairs) < MinLandmarkPairs || g.Signed() != nil || !(unit > 1e-290 && unit < 1e290) {
@@ -93,8 +93,8 @@ func TryLandmarks(ctx context.Context, mem *scratch.Arena, g storage.Graph, size
 }
 
 // place puts each landmark on the site that is farthest from the landmarks before it, among the sites
-// that those reach. The first search, from start, only finds the first landmark: the last one
-// overwrites its distances.
+// that those reach. The first search, from start, serves only to choose the first landmark, and the
+// last search overwrites its distances.
 func (l *landmarks) place(ctx context.Context, g storage.Graph, size Size, start int32, sites []int32) error {
 	var mem scratch.Arena
 	defer mem.Reset()

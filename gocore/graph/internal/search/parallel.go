@@ -44,8 +44,8 @@ func countPartitions(nodes, bandwidth int) int {
 	return 0
 }
 
-// runParallel continues the search in partitions, until the goal is near or they stop paying. It leaves
-// the nodes that are still pending in the search's own heap.
+// runParallel continues the search in partitions, until the goal is near or they waste too much work.
+// It leaves the nodes that are still pending in the search's own heap.
 func (s *Search) runParallel(ctx context.Context, g storage.Graph, count int, goal Goal) error {
 	parts, size := make([]partition, count+2), (s.Nodes+count-1)/count // the first and the last stay empty
 	for i := range parts {
@@ -63,7 +63,7 @@ func (s *Search) runParallel(ctx context.Context, g storage.Graph, count int, go
 	})
 
 	// The window is the range of keys that a round covers. It is adjusted so that a round makes about
-	// quota scans, which is too short a way for many repeats. Useful scans earn credit, and waste spends it.
+	// quota scans, too few for many of them to be repeated. Useful scans earn credit, and waste spends it.
 	window, quota, credit := 4.0, size/8, s.Nodes/64
 	turn := int64(0)
 	for awaited := goal.Targets; credit > 0 && until < s.key(goal.Limit); {
@@ -74,7 +74,8 @@ func (s *Search) runParallel(ctx context.Context, g storage.Graph, count int, go
 			tasks := (count + 2 - first) / 2
 			threads := min(parallel.Threads(), tasks)
 			err := parallel.For(ctx, threads, 1, func(thread, _ int) error {
-				// A thread begins with the partitions that its cache holds, and then helps the others.
+				// A thread takes its usual partitions first, which are in its cache, and then steals
+				// others.
 				for other := range threads {
 					for i := (thread + other) % threads; i < tasks; i += threads {
 						if at := first + 2*i; parts[at].turn.Swap(turn) != turn {

@@ -25,7 +25,7 @@ const (
 // again each time its priority falls. No priority may be below the last one popped, except after rewind.
 //
 // It follows Ahuja, Mehlhorn, Orlin and Tarjan (1990). A key is the bits of priority + offset. That
-// addition rounds the priorities to multiples of the width, and no range of them can overflow a key. A
+// addition rounds the priorities to multiples of the width, and no priority is too large for a key. A
 // node's bucket is given by the position and the value of the highest digit in which its key differs
 // from the last key popped.
 type radixHeap struct {
@@ -165,7 +165,7 @@ func (h *radixHeap) pop(key uint64) []int32 {
 	return nodes
 }
 
-// holds reports whether any entries remain of the key that peek found last.
+// holds reports whether any entries remain with the key that peek last returned.
 func (h *radixHeap) holds(key uint64) bool { return h.end[key%digits] != 0 }
 
 // rewind allows nodes of the given priority to be pushed, even if that is below the last pop.

@@ -22,8 +22,8 @@ type Size struct {
 	Symmetric bool // each arc has one of the same length that runs the other way
 }
 
-// A Search holds the state of one search after another. Each costs time in proportion to the part of
-// the graph that it explores.
+// A Search holds the state of a search, and is reused for the next. Each search costs time in
+// proportion to the part of the graph that it explores.
 type Search struct {
 	Size
 	// Dist is +Inf, and the state in the heap is 0, for every node that is not in Order.
@@ -83,7 +83,7 @@ func (s *Search) reset() {
 	s.Order, s.repeats = s.Order[:0], false
 }
 
-// Settled returns each node that the search reached once, in the order of their last scans.
+// Settled returns the nodes that the search reached, without repeats, in the order of their last scans.
 func (s *Search) Settled() []int32 {
 	if !s.repeats {
 		return s.Order
@@ -105,8 +105,8 @@ func (s *Search) Settled() []int32 {
 // through all the arcs than to visit only those of the nodes reached.
 func (s *Search) Widespread() bool { return len(s.Settled()) > s.Nodes/4 }
 
-// Save writes the settled nodes to order, padded with -1, and the low and the high half of the
-// distance of each node of the ranges to halves.
+// Save writes the settled nodes to order, padded with -1, and writes the distance of each node of the
+// ranges to halves, as its low and its high 32 bits.
 func (s *Search) Save(order, halves []int32, ranges []storage.NodeRange) {
 	storage.Fill(order[copy(order, s.Settled()):], -1)
 	for _, r := range ranges {

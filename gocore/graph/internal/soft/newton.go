@@ -20,8 +20,8 @@ import (
 
 // newton takes Dist from the shortest distances to the soft ones, and sets the probabilities.
 //
-// Here Newton's method is policy iteration. Each step gives the free energy of the walks that the current
-// probabilities draw. So Dist falls steadily, either to the solution or without bound.
+// Here Newton's method is policy iteration (Puterman and Brumelle, 1979): each step finds the free energy of
+// walks drawn with the current probabilities. So Dist falls steadily, either to the solution or without bound.
 func (d *Distances) newton(ctx context.Context) error {
 	const maxSteps = 100
 	d.prob = scratch.Make[float64](d.mem, len(d.Arcs))
@@ -111,7 +111,7 @@ func (d *Distances) hasClosedSet() bool {
 }
 
 // diagnose turns a solver's failure into ErrDiverges, if it can find a proof. It tries the current
-// slacks, and also those from before Newton's first step, since the last steps may have been wild.
+// slacks, and also those from before Newton's first step, since the last steps may have overshot.
 func (d *Distances) diagnose(ctx context.Context, err error, firstSlack []float64) error {
 	if !Unsolved(err) {
 		return err
@@ -125,8 +125,8 @@ func (d *Distances) diagnose(ctx context.Context, err error, firstSlack []float6
 	return cmp.Or(ctx.Err(), err)
 }
 
-// sumForward finds the decrease of Dist that counts the walks whose every arc leads to a higher node.
-// On an acyclic graph that is the whole answer.
+// sumForward finds the decrease of Dist due to the walks along which node numbers only rise. On an
+// acyclic graph that is the whole answer.
 func (d *Distances) sumForward(decrease []float64) {
 	decrease[0] = 0
 	for v := int32(1); int(v) < len(decrease); v++ {
@@ -169,7 +169,7 @@ func (d *Distances) lower(decrease []float64) {
 	}
 }
 
-// setProbabilities computes them from the slacks. It sets residual to how far each distance lies above
+// setProbabilities computes prob from the slacks. It sets residual to how far each distance lies above
 // the soft minimum over its arcs, and returns the largest magnitude, in units of T.
 func (d *Distances) setProbabilities(residual []float64) float64 {
 	for v := 1; v < len(residual); v++ {

@@ -100,8 +100,8 @@ func extractSubgraph[T storage.Float, I storage.Index](d *Distances, g *storage.
 	})
 }
 
-// renumber takes the graph on the nodes reached, which are numbered in that order. It numbers those that
-// lead to a target by component, sets their distances, and returns how many they are.
+// renumber takes the subgraph g, whose node i is reached[i]. It renumbers the nodes that lead to a
+// target in the order of their components, sets their distances, and returns how many there are.
 func (d *Distances) renumber(g digraph.Graph, reached []int32, source int32, targets []int32) int {
 	component := g.Components(d.mem)
 	sorted := digraph.SortByGroup(d.mem, digraph.UpTo(d.mem, len(reached)), component)

@@ -209,7 +209,7 @@ func (g *cellCosts[T]) tightInRange(mem *scratch.Arena, arcs []Arc, dist []float
 	return arcs
 }
 
-// filterMove finds the n nodes, among count from start on, whose move may be tight. It writes them as tails.
+// filterMove finds the n nodes in [start, start+count) whose move may be tight, and writes them as tails.
 //
 //go:noinline
 func filterMove[T Float](found Unchecked[Arc], dist Unchecked[float64], cost Unchecked[T], start, count, offset int, half float64) (n int) {

@@ -105,9 +105,9 @@ func (g *EdgeList[T, I]) Relax(mem *scratch.Arena, lowered []int32, dist []float
 	return lowered
 }
 
-// candidates lists the arcs that leave the nodes, and sets tailDist to the nodes' distances. A loop over
-// one flat list has no branch on a degree, which would often be mispredicted and keep cache misses from
-// overlapping. The list lies in buffer, which is returned too: the lowered heads can overwrite it.
+// candidates lists the arcs that leave the nodes, and sets tailDist to the nodes' distances. A loop over one
+// flat list has no branch on a degree, which would often be mispredicted and keep cache misses from overlapping.
+// The list is stored in buffer, which is returned too, so that Relax can reuse it for the lowered heads.
 func (g *EdgeList[T, I]) candidates(mem *scratch.Arena, buffer []int32, tailDist *[BatchSize]float64, dist []float64, nodes []int32) ([]int32, []candidate) {
 	buffer = scratch.Resize(mem, buffer, 2*(min(len(g.Arcs), BatchSize*g.maxDegree)+4))
 	list := (*candidate)(unsafe.Pointer(unsafe.SliceData(buffer)))

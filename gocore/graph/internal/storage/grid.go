@@ -92,7 +92,7 @@ type Metric struct {
 	Least, Median float64
 }
 
-// metricOf takes, for each node in turn, the cost of going each of the given lengths.
+// metricOf returns a grid's Metric. For each node in turn, cost has one entry for each of the step lengths.
 func metricOf[T Float](p PaddedGrid, spacing []float64, cost []T, lengths []float64) Metric {
 	m := Metric{p, spacing, inf, inf}
 	for k, length := range lengths {
@@ -117,8 +117,8 @@ func stridedMin[T Float](cost []T, stride int) T {
 }
 
 // Stencil returns the steps from a cell to its neighbours, and the number of axes of a grid with that
-// many. The steps are along layers, rows and columns. They come shortest first, and otherwise in lexical
-// order. If no grid has that many neighbours, there are no steps and no axes.
+// many neighbours. The steps are along layers, rows and columns. They come shortest first, and
+// otherwise in lexical order. If no grid has that many neighbours, there are no steps and no axes.
 func Stencil(neighbors int) (steps [][3]int, axes int) {
 	switch neighbors {
 	case 4, 8, 16:

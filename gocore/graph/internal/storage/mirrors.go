@@ -8,8 +8,8 @@ import (
 	"gophax/internal/scratch"
 )
 
-// The mirror of an edge from u to v is an edge from v to u. These stand for the mirror of an edge
-// that has none.
+// The mirror of an edge from u to v is an edge from v to u. An edge with no mirror gets one of these
+// instead.
 const (
 	NoMirror = -1 // no edge runs the other way
 	Surplus  = -2 // some do, but fewer than run this way
@@ -67,8 +67,8 @@ func Mirrors[I Index](mirror []int32, ends []I, nodes int) {
 }
 
 // MirrorsIfAll returns the [Mirrors] of a list in which every edge has its mirror, and nil for any
-// other list. It does not look for the mirror of an edge whose weight is absent, and it returns nil
-// if that leaves no edge between two nodes.
+// other list. An edge whose weight equals absent needs no mirror. It also returns nil if no other edge
+// joins two distinct nodes.
 func MirrorsIfAll[T Float, I Index](mem *scratch.Arena, ends []I, nodes int, weights []T, absent T) []int32 {
 	// Most lists fail at their first edge, which takes one pass and no sorting to find out.
 	first := 0

@@ -4,7 +4,7 @@ import "slices"
 
 const sampleSize = 256
 
-// sampleLengths appends a sorted sample of n lengths. It leaves out those that are 0 or infinite.
+// sampleLengths appends a sorted sample drawn from n lengths. It leaves out those that are 0 or infinite.
 func sampleLengths(sample []float64, n int, length func(i int) float64) []float64 {
 	for k := range min(n, 16+n/256, sampleSize) {
 		// Multiples of the golden ratio do not fall in step with any period in the data.
@@ -25,8 +25,8 @@ type BucketWidths struct{ Serial, Parallel float64 }
 // Widths returns w. It lets a graph implement [Graph.Widths] by embedding its BucketWidths.
 func (w BucketWidths) Widths() BucketWidths { return w }
 
-// estimateWidths samples n lengths of arcs. It picks widths such that a node of the given degree has,
-// on average, at most half an arc that is shorter.
+// estimateWidths samples the lengths of n arcs. It picks widths such that, on average, a node of the
+// given degree has at most 0.5 arcs that are shorter than a bucket.
 func estimateWidths(n int, degree float64, length func(i int) float64) BucketWidths {
 	var buffer [sampleSize]float64
 	sample := sampleLengths(buffer[:0], n, length)
