@@ -21,7 +21,7 @@ GO_ENVIRONMENT = {"GOTOOLCHAIN": "go1.27.3", "GOEXPERIMENT": "simd", "CGO_ENABLE
 # asyncpreemptoff=1 stops Go from sending itself signals, whose handlers belong to the host process.
 RUNTIME = "-X=runtime.godebugDefault=simd=+,asyncpreemptoff=1"
 
-# A wheel's platform, by Go's name for it.
+# The platform tag of a wheel, for each GOOS/GOARCH.
 PLATFORMS = {
     "linux/amd64": "linux_x86_64",
     "linux/arm64": "linux_aarch64",
@@ -51,7 +51,7 @@ def go(*arguments: str, **environment: str) -> str:
 
 
 def platform() -> str:
-    """Name the system that Go builds for, which `GOOS` and `GOARCH` may set."""
+    """Return the wheel's tag for the system that Go builds for, as `GOOS` and `GOARCH` say."""
     if sys.platform == "win32":
         raise SystemExit(
             "gophax does not run on Windows itself. Install it under WSL, the Windows Subsystem "
@@ -84,7 +84,7 @@ def build_library(output: Path, *tags: str) -> None:
 
 
 def notices() -> dict[Path, str]:
-    """Find the licences of Go and of each module in the libraries, and name them for the wheel."""
+    """Return the licence files of Go and of each linked module, with their paths in the wheel."""
     tags = "-tags=cuda" if (PACKAGE / "libgophax_cuda.so").exists() else "-tags="
     template = "-f={{with .Module}}{{if not .Main}}{{.Path}} {{.Dir}}\n{{end}}{{end}}"
     lines = go("list", "-deps", tags, template, "./capi").splitlines()

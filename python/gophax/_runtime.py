@@ -21,7 +21,7 @@ def set_num_threads(n: int) -> None:
 
 
 def register() -> None:
-    """Make gophax's kernels known to XLA, in a process that is to load a saved program.
+    """Register gophax's kernels with XLA, so that this process can load a saved program.
 
     Call it before loading an exported function or a serialized executable that uses them. A
     process that compiles its own programs has no need to.

@@ -1,1 +1,1 @@
-"""The way from Python to the op table. Only `_core.jax` imports JAX."""
+"""Checks arguments, loads the library and calls its ops. Only `_core.jax` imports JAX."""

@@ -84,7 +84,7 @@ def namespace(*values: object) -> Any:
     return sys.modules["jax.numpy"] if is_jax(*values) else np
 
 
-@functools.cache  # a dtype is slow to give its name
+@functools.cache  # dtype.name is slow
 def kind_of(dtype: Any) -> str:
     """Return NumPy's letter for a dtype's kind, also for the types of `ml_dtypes`. It is "V" for a
     type that no kernel takes, such as text, objects, keys and extended precision."""
@@ -130,13 +130,13 @@ def as_indices(x: Array, dtype: Any) -> Array:
 
 
 def is_symbolic(size: Any) -> bool:
-    """Whether a size is a variable, as `jax.export` allows. Those can be compared for equality,
-    but not for order."""
+    """Whether a size is one of `jax.export`'s symbolic dimensions. Those can be compared for
+    equality, but not ordered."""
     return type(size) is not int and hasattr(size, "dimension_as_value")
 
 
 def guess(*sizes: Any) -> int:
-    """Estimate a product of sizes, for a choice of method. A symbolic size counts as large."""
+    """Estimate a product of sizes, to choose a method by. A symbolic size counts as large."""
     return math.prod([1 << 16 if is_symbolic(n) else n for n in sizes])
 
 

@@ -56,7 +56,7 @@ def unwrapped(value: Any) -> Masked:
     """Return the `np.ndarray` and the mask in anything that NumPy can read."""
     pandas = sys.modules.get("pandas")
     if value is np.ma.masked or (pandas and value is pandas.NA):
-        return np.array(False), np.array(True)  # a boolean takes the type of its neighbours
+        return np.array(False), np.array(True)  # a bool promotes to any other item's dtype
     if pandas and isinstance(value, pandas.DataFrame) and value.size:
         return _from_frame(value)
     if pandas and hasattr(getattr(value, "dtype", None), "numpy_dtype"):

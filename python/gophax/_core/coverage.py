@@ -23,11 +23,11 @@ def _words(values: Sequence[int]) -> Any:
 
 
 def coverage(signature: Signature, operands: Sequence[Shaped], keywords: Mapping[str, Any]) -> int:
-    """Return a `Coverage`, for operands whose shapes are static."""
+    """Return how the call would run, as a `Coverage`. The operands' shapes must be static."""
     if not signature.cuda:
         return Coverage.ON_HOST
     results, params = signature.infer(operands, keywords), signature.encode(keywords)
-    # The addresses are never followed, but must be far enough apart not to overlap.
+    # The addresses are never read, but must be far enough apart to pass the check for overlap.
     buffers = [
         _Buffer(place << 56, DTYPE_CODES[x.dtype], len(x.shape), _words(x.shape))
         for place, x in enumerate([*operands, *results], 1)

@@ -1,6 +1,6 @@
-"""Validates and converts the arguments of every public function, and words their errors.
+"""Validates and converts the arguments of every public function, and formats their errors.
 
-An array that passes is a JAX array, or an `np.ndarray` in native byte order. In every function
+A validated array is a JAX array, or an `np.ndarray` in native byte order. In every function
 here, `where` names the public function, as in "linalg.solve", and `name` names its argument.
 """
 
@@ -69,7 +69,7 @@ FINITE_POSITIVE = Range("finite and above 0", lambda x: (x > 0) & (x < np.inf))
 PROBABILITY = Range("from 0 to 1", lambda x: (x >= 0) & (x <= 1))
 
 
-# Errors. Each says what came, what is wanted and, where it helps, what to do.
+# Errors. Each says what was passed, what is wanted and, where it helps, what to do.
 
 
 def wrong_type(where: str, name: str, found: object, wanted: str, hint: str = "") -> TypeError:
@@ -143,7 +143,7 @@ def _convert(where: str, name: str, value: Any) -> containers.Masked:
     if isinstance(x, np.ndarray) and not x.dtype.isnative:
         x = x.astype(x.dtype.newbyteorder("="))
     if kind_of(x.dtype) in INTEGERS.letters and x.dtype not in NUMBERS.native:
-        x = x.astype(np.int8)  # few operations take the integers of under a byte
+        x = x.astype(np.int8)  # few operations take sub-byte integers such as int4
     return x, mask
 
 
@@ -164,7 +164,7 @@ def _from_list(where: str, name: str, items: Sequence[Any]) -> containers.Masked
 
 
 def real(where: str, name: str, value: Any) -> Array:
-    """Return value as a real array, or a Python number as a float, whose type is weak."""
+    """Return value as a real array, or a Python number as a float, which is weakly typed."""
     return float(value) if type(value) in (float, int, bool) else array(where, name, value, REALS)
 
 
@@ -309,8 +309,7 @@ def narrowed(where: str, name: str, x: Any, *, to_float: bool = False) -> Any:
 
 
 def entry(*static: str) -> Callable[[Callable[_P, _R]], Callable[_P, _R]]:
-    """Like `staged`, but for a public function that gets a user's own arrays and computes in
-    floats.
+    """Like `staged`, but for a public function of floats, whose arguments are not yet validated.
 
     It checks the labels of the arguments `a` and `b`, and converts any argument that `jit` could
     not take. The function must still validate its arguments with `array`.

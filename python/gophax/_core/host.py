@@ -14,9 +14,8 @@ from gophax._core import library
 from gophax._core.constants import Status
 from gophax._core.signature import DTYPE_CODES, Spec, signature_of
 
-# Listening for Ctrl-C costs three system calls, which is more than a small op takes. So a call on
-# few numbers first runs without listening. If it reaches the timeout, it is cancelled and run again
-# as a long call.
+# Installing a handler for Ctrl-C costs three system calls, which is more than a small op takes. So
+# a small call first runs without one. If it reaches the timeout, it is cancelled and run again.
 _FEW_NUMBERS = 4096
 _TIMEOUT_NS = 20_000_000
 _UNTIL_INTERRUPTED, _UNTIL_DONE = -1, 0

@@ -61,7 +61,7 @@ def require_aligned_edges(where: str, edges: Any, **per_edge: Any) -> None:
 
 
 def require_aligned_matrices(where: str, a: Any, b: Any = None, names: str = "ab") -> None:
-    """Check a matrix, and the matrix or vector that it multiplies or is solved for."""
+    """Check a matrix a, and the matrix or vector b in a product a b or a system a x = b."""
     first, second = axes(names[0], a), axes(names[1], b)
     for pair in itertools.combinations(first[-2:] + second[-2:][:1], 2):
         _require_same_order(where, *pair)
@@ -69,10 +69,10 @@ def require_aligned_matrices(where: str, a: Any, b: Any = None, names: str = "ab
 
 
 def require_nodes(where: str, name: str, value: Any, **nodes: Any) -> None:
-    """Check an argument whose last axes have an entry for each node of these lists.
+    """Check an argument that has a trailing axis for each list of nodes, such as the sources.
 
-    Its labels may be the labels of the lists, or the numbers in them. None stands for every node,
-    and a single node has no axis.
+    The axis may be labelled with the list's own labels, or with the node numbers in it. None stands
+    for every node, and a single node in place of a list has no axis.
     """
     if not (labelled := axes(name, value)):
         return
@@ -110,7 +110,7 @@ def _require_same_order(where: str, first: Axis, second: Axis) -> None:
         return
     x, y = x.to_flat_index().astype(object), y.to_flat_index().astype(object)
     shared = x.isin(y)
-    # An index of 0, 1, 2, … beside that of a filtered table shares labels only by chance.
+    # A default index 0, 1, 2, … and the index of a filtered table share labels only by chance.
     if not shared.all() and (_is_default(x) or _is_default(y)):
         return
     if (misplaced := shared & (x != y)).any():

@@ -24,7 +24,7 @@ os.register_at_fork(
 
 
 class OutOfRangeError(IndexError, ValueError):
-    """An index among the values of an argument is out of range."""
+    """An array of indices holds one that is out of range."""
 
 
 _ERRORS = {Status.INVALID: ValueError, Status.RANGE: OutOfRangeError, Status.MEMORY: MemoryError}
@@ -93,7 +93,7 @@ def num_threads() -> int:
 
 
 def num_threads_if_known() -> int | None:
-    """Return the number of threads without loading the library, or failing in a forked child."""
+    """Return the number of threads, or None. It loads nothing, and works in a forked child."""
     return num_threads() if _loader_pid == os.getpid() else _threads_asked or None
 
 

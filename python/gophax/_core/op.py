@@ -9,7 +9,7 @@ from gophax._core.arrays import Array, is_jax
 
 @dataclass(frozen=True)
 class Op:
-    """Declares an op, whose signature stands in the table.
+    """Declares an op, whose signature is in the Go table.
 
     Errors name the public function `label`. `rules` is the module that defines the op's
     derivatives, which is imported when JAX first needs it.

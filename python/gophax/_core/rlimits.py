@@ -8,7 +8,7 @@ import sys
 _MB = 1 << 20
 _RUNTIME_THREADS = 5
 
-# Each limit, with the bytes that Go maps under it besides thread stacks. The address space is 1.3
+# Each limit, with the bytes that Go needs of it apart from thread stacks. The address space is 1.3
 # GB for the tables of Go's heap, and 64 MB that the C library reserves for each early thread.
 _NEEDS = [
     (resource.RLIMIT_AS, "address space (`ulimit -v`)", 1600 * _MB, 0),
@@ -17,7 +17,7 @@ _NEEDS = [
 
 
 def check() -> None:
-    """Raise MemoryError if a limit on the process would refuse the runtime its mappings."""
+    """Raise MemoryError if a resource limit leaves too little memory for Go's runtime."""
     if sys.platform != "linux":  # no other system enforces these limits on mappings
         return
     stack = resource.getrlimit(resource.RLIMIT_STACK)[0]

@@ -46,8 +46,8 @@ class Signature:
 
     @property
     def fallible(self) -> bool:
-        """Whether the op can reject its data. Only one that takes signed integers may, which are
-        its indices. Any other op reports bad numbers by returning NaN."""
+        """Whether the op can reject its data. Only an op that takes signed integers, such as
+        indices, may. Any other op reports bad numbers by returning NaN."""
         known = dict(zip(self.variables, self.types[0], strict=True))
         return any(_dtype(arg, known).kind == "i" for arg in self.args)
 

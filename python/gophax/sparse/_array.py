@@ -13,7 +13,7 @@ SparseArray: TypeAlias = Any  # JAX's BCOO or BCSR, or one of SciPy's
 
 
 class Pattern(NamedTuple):
-    """Where the entries are, as the ops take it."""
+    """The positions of an array's entries, in the form that the ops take."""
 
     indices: Array  # (*batch, nse, len(shape)), or (*batch, nse, 1) if compressed
     indptr: Array  # (*batch, rows + 1) if compressed, and else empty
@@ -28,11 +28,11 @@ class Pattern(NamedTuple):
         return self.indices.shape[-2]
 
     def coordinates(self) -> Array:
-        """Return a column for each axis. Negative ones are wrapped, and padding is the shape."""
+        """Return `[..., nse, rank]` coordinates, none negative. Padding gets the shape."""
         return _ops.coordinates(*self.buffers, shape=self.shape, rank=len(self.shape))[0]
 
     def expanded(self) -> Array:
-        """Return a column for each axis. Unlike `coordinates`, it leaves stored ones unchanged."""
+        """Like `coordinates`, but indices that are in coordinate form are returned unchanged."""
         return self.coordinates() if self.indptr.shape[-1] else self.indices
 
 
@@ -132,7 +132,7 @@ def broadcast(x: Array, shape: Shape) -> Array:
 
 
 def kernel_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
-    """The type that the kernels compute in. Signed sums wrap to the same bits as unsigned ones."""
+    """The type that the kernels compute in. Unsigned becomes signed, which gives the same bits."""
     if dtype.kind in "iu":
         return np.dtype(np.int64 if dtype.itemsize == 8 else np.int32)
     return dtype if dtype.kind == "b" else working(dtype)

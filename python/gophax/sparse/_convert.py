@@ -83,7 +83,7 @@ def from_scipy(m: Any) -> SparseArray:
         import jax
     except ImportError as error:
         raise ImportError(f"gophax.{label} needs JAX. Install gophax[jax].") from error
-    # One operand of JAX's makes the result JAX's.
+    # The dummy JAX operand makes `dispatch` return a JAX array.
     return dispatch(label, _from_scipy, {"m": m, "_": jax.numpy.zeros((), bool)})
 
 

@@ -42,7 +42,7 @@ class _Form(NamedTuple):
     """The static part of a sparse operand."""
 
     shape: Shape
-    sorted: bool  # its rows have been seen to ascend
+    sorted: bool  # its row indices have been checked, and ascend
 
 
 def is_csc(x: Any) -> bool:
@@ -71,9 +71,9 @@ def dispatch(
 ) -> Any:
     """Call `function(label, *operands.values(), **options)`, with each sparse one as a `Sparse`.
 
-    It returns a `Plan` if `sparse_result` is set, and else a dense array. Where the entries of a
-    result for JAX are counted, `resize` gives its nse from their number. A function that
-    `finds_rows` is told whether an operand is sorted, so that it can find them by bisection.
+    The function returns a `Plan` if `sparse_result` is set, and else a dense array. If the entries
+    of a JAX result are counted, its nse is `resize(count)`. If `finds_rows` is set, the operand "a"
+    is marked as sorted if that can be confirmed, so that its rows can be found by bisection.
     """
     if nse is not None:
         nse = door.integer(label, "nse", nse, door.NOT_NEGATIVE)
@@ -92,7 +92,7 @@ def dispatch(
     return _evaluate(_for_jax(_narrowed(label, operands, buffers)), static, nse)
 
 
-# The index arrays, by id, whose rows have been seen to ascend. JAX's arrays never change.
+# The index arrays, by id, whose rows have been checked and ascend. JAX's arrays never change.
 _sorted_indices: weakref.WeakValueDictionary[int, Array] = weakref.WeakValueDictionary()
 
 
@@ -129,7 +129,7 @@ def _narrowed(label: str, names: Iterable[str], buffers: Sequence[Any]) -> list[
 
 
 def _for_jax(buffers: Sequence[Any]) -> Sequence[Any]:
-    """Make sure that JAX runs the call, on buffers that cannot change under it."""
+    """Copy any NumPy buffers, and make sure that some are JAX's, so that JAX runs the call."""
     from gophax._core.jax.compat import unmapped_if_shared
 
     jax = sys.modules["jax"]
@@ -229,7 +229,7 @@ def is_concrete(*arrays: Any) -> bool:
 
 
 def _without_values(x: Any, form: _Form | None) -> Any:
-    """Return a NumPy operand with the same pattern and boolean values, to count a result with."""
+    """Return a NumPy operand with x's pattern and dummy values, for counting a result's entries."""
     if isinstance(x, Indices):
         return Indices(np.asarray(x.array))
     if form is None:

@@ -77,15 +77,13 @@ def _merge(label: str, a: Sparse, b: Sparse, op: Op) -> Plan:
     b = _layout.with_rank(promoted(b, dtype, label), len(shape))
     b = _layout.with_layout(b, a.n_batch, a.n_dense)
     if b.n_batch == a.n_batch:
-        return replace(_merge_same_layout(label, a, b, op, shape), compressed=compressed).cast(
-            dtype
-        )
+        plan = _merge_same_layout(label, a, b, op, shape)
+        return replace(plan, compressed=compressed).cast(dtype)
     # Giving b the batch axes of a would pad each element to the size of the fullest. So merge
     # without those axes, and restore them afterwards.
     flat = _merge_same_layout(label, _layout.with_batch_at_most(a, b.n_batch), b, op, shape).run()
-    plan = replace(sparse_to_batch(flat, a.n_batch, label), bound=_bound(a, b, op, shape)).cast(
-        dtype
-    )
+    bound = _bound(a, b, op, shape)
+    plan = replace(sparse_to_batch(flat, a.n_batch, label), bound=bound).cast(dtype)
     return compress(plan) if compressed else plan
 
 

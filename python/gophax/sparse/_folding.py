@@ -16,11 +16,11 @@ from gophax._core.arrays import Array, Shape, guess, namespace
 from gophax.sparse import _ops
 from gophax.sparse._array import Pattern, coordinate_pattern
 
-_SMALL = 1 << 22  # up to this many values are not worth saving
+_SMALL = 1 << 22  # results of up to this many values are too small to be worth folding
 
 
 class Fold:
-    """The axes of a batch that are to be folded. Each stays in its position, with size 1."""
+    """The batch axes that are to be folded. After folding, each remains as an axis of size 1."""
 
     def __init__(self, batch: Shape, axes: Sequence[int]) -> None:
         self.batch, self.axes = batch, tuple(axes)
@@ -31,7 +31,7 @@ class Fold:
         return bool(self.axes)
 
     def if_it_saves(self, copied: int, needed: int) -> "Fold":
-        """Fold only if a result of `copied` values dwarfs the `needed` values of an element."""
+        """Fold only if an element's result (`copied` values) dwarfs its operands (`needed`)."""
         worth = guess(copied) > 2 * guess(needed) and guess(copied, *self.batch) > _SMALL
         return self if worth else Fold(self.batch, ())
 
@@ -81,7 +81,7 @@ def all_coordinates(xp: Any, sizes: Shape, dtype: np.dtype[Any]) -> Array:
 
 
 def shared_axes(shared: Sequence[Array], others: Sequence[Array], rank: int) -> Fold:
-    """Return the fold of those of the `rank` batch axes along which only `others` vary."""
+    """Return the fold of the batch axes along which `others` vary and `shared` do not."""
     batch = namespace(*shared, *others).broadcast_shapes(
         *(x.shape[:rank] for x in (*shared, *others))
     )

@@ -42,7 +42,7 @@ def with_sparse_axis(a: Sparse, axis: int) -> Sparse:
 
 
 def without_sparse_axis(a: Sparse, axis: int) -> Sparse:
-    """Remove a sparse axis of size 1 from a result. Its padding is out of range on every axis."""
+    """Remove a sparse axis of size 1. Padding must be out of range on all axes, as in a result."""
     indices = replace_column(uncompressed(a).indices, axis - a.n_batch)
     return replace(a, indices=indices, indptr=None, shape=replace_axis(a.shape, axis, ()))
 
@@ -55,7 +55,7 @@ def with_rank(a: Sparse, rank: int) -> Sparse:
 
 
 def leading_with_rank(a: Sparse, rank: int) -> Sparse:
-    """`with_rank` for the operand whose layout a result takes. With no batch, it gains none."""
+    """Like `with_rank`, but a COO array with no batch axes gets sparse axes in front instead."""
     if a.n_batch or a.compressed:
         return with_rank(a, rank)
     return with_batch_at_most(with_rank(a, rank), 0)
@@ -99,14 +99,12 @@ def _entries_to_blocks(a: Sparse, n_dense: int) -> Sparse:
     xp, coordinates = a.xp, a.pattern.coordinates()
     n_sparse = a.ndim - a.n_batch - n_dense
     sizes = a.sparse_shape[n_sparse:]
-    here = (coordinates[..., None, n_sparse:] == all_coordinates(xp, sizes, coordinates.dtype)).all(
-        -1
-    )
+    in_block = all_coordinates(xp, sizes, coordinates.dtype)
+    here = (coordinates[..., None, n_sparse:] == in_block).all(-1)
     here = here.reshape(*here.shape[:-1], *sizes, *[1] * a.n_dense)
     data = xp.expand_dims(a.data, tuple(range(a.n_batch + 1, a.n_batch + 1 + len(sizes))))
-    return Sparse(
-        xp.where(here, data, xp.zeros((), a.dtype)), coordinates[..., :n_sparse], None, a.shape
-    )
+    data = xp.where(here, data, xp.zeros((), a.dtype))
+    return Sparse(data, coordinates[..., :n_sparse], None, a.shape)
 
 
 def permuted(a: Sparse, axes: Shape) -> Sparse:
@@ -164,7 +162,7 @@ def broadcast_entries(a: Sparse, shape: Shape) -> Sparse:
 
 
 def broadcast_to(a: Sparse, shape: Shape) -> Sparse:
-    """Broadcast the operand whose layout a result takes. The shape may have more axes."""
+    """Broadcast a to a shape that may have more axes, which `leading_with_rank` adds."""
     return broadcast_entries(leading_with_rank(a, len(shape)), shape)
 
 

@@ -1,4 +1,4 @@
-"""Parts of a sparse array, by coordinates on several axes."""
+"""Indexing on several axes at once: submatrices, single elements and diagonals."""
 
 from dataclasses import replace
 from typing import Any

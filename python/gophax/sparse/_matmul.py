@@ -59,7 +59,7 @@ def sampled_matmul(x: Any, y: Any, pattern: SparseArray) -> SparseArray:
 
 
 def _product_shape(label: str, **shapes: Shape) -> tuple[Shape, Shape]:
-    """Check that two shapes multiply. Return the product's batch axes, and then its own."""
+    """Check that two shapes multiply. Return the product's stack shape and its matrix shape."""
     a, b = shapes.values()
     if not a or not b or a[-1] != b[max(len(b) - 2, 0)]:
         raise door.wrong_shapes(label, shapes, "be [..., m, k] and [..., k, n], or either [k]")
@@ -153,7 +153,7 @@ def _sampled_product(label: str, pattern: Sparse, x: Any, y: Any) -> Plan:
 
 
 def _entries_of(label: str, pattern: Sparse, shape: Shape) -> Plan:
-    """Plan the sorted, unique entries of a pattern, after it is broadcast to a shape."""
+    """Return a plan that broadcasts a pattern to a shape, and makes it canonical."""
     booleans = pattern.with_data(pattern.xp.zeros(pattern.data.shape, bool))
     return canonical_plan(_layout.broadcast_to(booleans, shape), label, pattern.compressed)
 

@@ -13,7 +13,7 @@ from gophax._core.op import Op
 from gophax.sparse import _ops
 from gophax.sparse._array import Sparse, to_kernel
 
-# A bound on nse may be this large, over the whole batch, or as large as the operands.
+# A bound on nse is refused if it exceeds both this, over the whole batch, and the operands' nse.
 MAX_NSE_BOUND = 1 << 26
 
 

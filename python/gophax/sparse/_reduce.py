@@ -97,7 +97,7 @@ def _max(label: str, a: Sparse, axes: Shape) -> Array:
         a = _layout.with_sparse_axis(a, a.n_batch)
         return _max(label, a, (a.n_batch,))
     if dtype.itemsize < 4 and dtype.kind != "b":
-        a = canonical_plan(a, label).run()  # duplicates add in their own type
+        a = canonical_plan(a, label).run()  # duplicates must be added before the dtype is widened
         a = a.with_data(to_kernel(a.data, dtype))
     kept, shape = _kept_axes(a, axes), a.sparse_shape
     size = math.prod(shape[axis] for axis in kept)

@@ -1,7 +1,8 @@
 """The derivatives of the sparse ops. The patterns are held fixed.
 
-An op with a sparse result finds its pattern once, in the primal. The tangent is then a linear
-map on values between known patterns, and each of those maps has another as its transpose.
+An op with a sparse result finds its pattern once, in the primal. The tangent is then a linear map
+from the values on one known pattern to those on another. The transpose of each op that computes
+such a map is an op too.
 """
 
 import math
@@ -45,7 +46,7 @@ def _pattern_of(buffers: Arrays, shape: Shape) -> Pattern:
 
 
 def _shared_fold(shared: Arrays, others: Arrays) -> Fold:
-    """The batch axes along which `shared` broadcast. The first of them has two core axes."""
+    """The batch axes along which the `shared` arrays broadcast. `shared[0]` has two core axes."""
     return shared_axes(shared, others, shared[0].ndim - 2)
 
 
@@ -56,7 +57,7 @@ def _sparse_tangents(results: Arrays, *terms: Array | None) -> tuple[Arrays, Arr
 
 
 def _values_at(data: Array | None, source: Pattern, at: Pattern, label: str) -> Array | None:
-    """The values of an array at the entries of another, to whose shape it broadcasts."""
+    """Return the values of the array (data, source) at the entries of `at`. It may broadcast."""
     if data is None:
         return None
     axes = tuple(i for i, size in enumerate(source.shape) if size == at.shape[i])
@@ -149,8 +150,8 @@ def _unread(like: Any) -> Array:
 def _matmul_partial_transpose(
     cotangents: Arrays, operands: Arrays, linear: Sequence[bool], **keywords: Any
 ) -> Arrays:
-    # The op is the derivative of the trilinear form Σ A[i, k] B[k, j] C[i, j] by the operand `wrt`.
-    # To transpose it, put the cotangent in that operand's place and differentiate by the other.
+    # The op is the gradient of the trilinear form Σ A[i, k] B[k, j] C[i, j] in the operand `wrt`.
+    # To transpose it, set that operand to the cotangent, and take the gradient in the linear one.
     place, buffers = linear.index(True), list(operands)
     buffers[3 * keywords["wrt"]], buffers[place] = cotangents[0], _unread(cotangents[0])
     keywords |= {"wrt": place // 3, "nse": operands[place].shape[-2]}

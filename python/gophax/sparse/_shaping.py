@@ -37,7 +37,7 @@ def reshape(a: SparseArray, shape: int | Sequence[int]) -> SparseArray:
     """Return a in another shape, in row-major order. One size may be -1, for whatever is left.
 
     Only the axes must fit the type of the indices, not their product. The leading batch axes and
-    the trailing dense axes that keep their sizes also keep their kinds.
+    the trailing dense axes that keep their sizes remain batch and dense axes.
     """
     label = "sparse.reshape"
     door.require_sparse(label, a=a)
@@ -78,7 +78,7 @@ def _sequence(x: Any) -> Sequence[Any]:
 
 
 def _known_count(a: SparseArray) -> int | None:
-    """Return the nse of an array that is flagged unique. That spares a count, which sorts."""
+    """Return the nse of an array that is flagged unique. That saves a sort to count entries."""
     return a.nse if getattr(a, "unique_indices", False) and a.n_sparse == a.ndim > 0 else None
 
 
@@ -91,9 +91,8 @@ def _transpose(label: str, a: Sparse, axes: Shape) -> Plan:
     if moved.n_sparse == 2 and axes == (*range(n_batch), n_batch + 1, n_batch):
         plan = canonical_plan(moved, label, a.compressed)
         return replace(plan, op=_ops.transpose, shape=tuple(a.shape[axis] for axis in axes))
-    return canonical_plan(
-        _layout.permuted(moved, axes), label, a.compressed and moved.n_sparse == 2
-    )
+    compressed = a.compressed and moved.n_sparse == 2
+    return canonical_plan(_layout.permuted(moved, axes), label, compressed)
 
 
 def _reshape(label: str, a: Sparse, shape: Shape) -> Plan:

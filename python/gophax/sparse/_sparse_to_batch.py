@@ -12,7 +12,7 @@ from gophax.sparse._plan import Plan
 
 
 def sparse_to_batch(a: Sparse, n_batch: int, label: str) -> Plan:
-    """Plan a with n_batch batch axes. It must be the result of an op, in coordinate form.
+    """Return a plan for `a` with n_batch batch axes. `a` must be an op's result, in COO form.
 
     The sparse axes that move are flattened into one, and each element of the new batch takes one
     slice along it.

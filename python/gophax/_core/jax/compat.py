@@ -1,4 +1,4 @@
-"""All that gophax knows of JAX's private names and of how its versions differ, apart from the
+"""Holds every use of JAX's private names, and every difference between its versions, apart from the
 functions that `install()` replaces.
 
 Each function imports the private names that it needs. So if a later JAX drops one, only the
@@ -16,19 +16,18 @@ from jax.interpreters import mlir
 from gophax._core.arrays import Array
 
 # Importing `jax.extend` adds to the key of JAX's caches (as of JAX 0.12), which makes every jitted
-# function of the process trace again. So what it offers is taken from here.
+# function of the process trace again. So `Primitive` is found without that import.
 if TYPE_CHECKING:
     from jax.extend.core import Primitive
 else:
     Primitive = type(jax.lax.add_p)
 
-# Guards the registration of an op with a feature of JAX that ops can run without.
+# Skips registering an op with an optional feature of JAX, if that feature's private name is gone.
 _if_available = contextlib.suppress(ImportError, AttributeError)
 
 
 def lowerings(platform: str | None) -> MutableMapping[Primitive, Any]:
-    """Return the table of a platform's lowerings, or for None the common table. Each entry has a
-    `rule`."""
+    """Return a platform's lowerings, or the default ones for None. Each entry has a `rule`."""
     return mlir._lowerings if platform is None else mlir._platform_specific_lowerings[platform]
 
 
@@ -51,7 +50,7 @@ def is_per_device(ctx: mlir.LoweringRuleContext) -> bool:
 
 
 def is_partitioned(ctx: mlir.LoweringRuleContext) -> bool:
-    """Whether the compiler may yet split this operation over devices."""
+    """Whether the compiler may still split this operation over devices."""
     context: Any = ctx.module_context.axis_context
     if isinstance(context, mlir.SPMDAxisContext):
         return not context.manual_axes.issuperset(context.mesh.axis_names)
@@ -96,7 +95,7 @@ def defjet(primitive: Primitive, rule: Callable[..., Any]) -> None:
 
 
 def unmapped_if_shared(x: Any) -> Any:
-    """Remove x from a `vmap` whose mapped axis has size 1 in x.
+    """Make x an unmapped value of each enclosing `vmap` whose mapped axis has size 1 in x.
 
     The elements of a batch of sparse arrays may share a buffer, whose batch axis then has size 1.
     `vmap` maps that axis all the same, which only JAX's own sparse primitives tolerate.

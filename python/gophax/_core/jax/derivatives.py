@@ -42,15 +42,15 @@ def defconstant(op: Declared) -> None:
     defjvp(op)(functools.partial(_constant, op))
 
 
-def defmultilinear(op: Declared, *places: int) -> None:
-    """Declare the JVP of an op whose results are linear in each operand at these places."""
+def defmultilinear(op: Declared, *argnums: int) -> None:
+    """Declare the JVP of an op whose results are linear in each of these operands."""
 
     @defjvp(op)
     def jvp(primals: Sequence[Array], tangents: Sequence[Any], /, **keywords: Any) -> Any:
         results = op(*primals, **keywords)
         terms = [
             op(*primals[:i], tangents[i], *primals[i + 1 :], **keywords)
-            for i in places
+            for i in argnums
             if tangents[i] is not None
         ]
         return results, [
@@ -61,8 +61,8 @@ def defmultilinear(op: Declared, *places: int) -> None:
         ]
 
 
-def defpatterned(op: Declared, *places: int) -> None:
-    """Declare that op's first result is linear in each operand at these places, and that its other
+def defpatterned(op: Declared, *argnums: int) -> None:
+    """Declare that op's first result is linear in each of these operands, and that its other
     results, such as a sparsity pattern, do not depend on them.
 
     `linear_transpose` treats every result as linear if an operand is. So when partial evaluation
@@ -73,7 +73,7 @@ def defpatterned(op: Declared, *places: int) -> None:
 
     def split(trace: Any, /, *operands: Array, **keywords: Any) -> Any:
         unknown = [i for i, x in enumerate(operands) if not trace.to_jaxpr_tracer(x).is_known()]
-        linear = len(unknown) == 1 and unknown[0] in places
+        linear = len(unknown) == 1 and unknown[0] in argnums
         if not linear or not jnp.issubdtype(operands[unknown[0]].dtype, jnp.inexact):
             return trace.default_process_primitive(primitive, operands, keywords)
         (i,) = unknown

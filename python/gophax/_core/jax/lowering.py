@@ -22,14 +22,14 @@ def lower(
     signature, devices = signature_of(name), compat.device_count(ctx)
     handler = _handler(signature, platform, ctx, keywords)
     # If one device raised alone, the others would wait for it in their next collective until XLA
-    # aborted the process. To raise on all takes an all-reduce, which is ruled out where devices may
-    # make different calls, in code that stands in for JAX's own, and in a callback.
+    # aborted the process. Raising on all devices needs an all-reduce. That cannot be added under
+    # `shard_map` or `pmap`, in an op that `install()` has marked, or in a host callback.
     per_device = compat.is_per_device(ctx)
     may_raise = devices == 1 or not (per_device or marks.MARK in keywords or handler is None)
     on_failure = calls.OnFailure.RAISE if may_raise else calls.OnFailure.FILL
     if handler is None:
         call = functools.partial(calls.on_host, signature, keywords, on_failure=on_failure)
-        return _emit(call, _hosted(ctx), values)
+        return _emit(call, _callback_context(ctx), values)
 
     call = functools.partial(calls.native, signature, keywords, handler, on_failure=on_failure)
     # Splitting a batch calls back into this process, which an exported program cannot do.
@@ -48,13 +48,13 @@ def _handler(signature: Signature, platform: str | None, ctx: Any, keywords: Any
         return None
     if platform == "cpu":
         return "cpu"
-    # A later release may queue a different set of calls, so an export uses the general handler.
+    # Which calls only queue kernels may change in a later release, so exports avoid that handler.
     if (
         not compat.is_for_export(ctx)
         and coverage(signature, ctx.avals_in, keywords) == Coverage.QUEUED
     ):
         return "cuda_queued"
-    # On several GPUs, only the trip to the host can fill the results of a call that fails.
+    # On several GPUs, a failed call must return NaN, which only the host callback can do.
     return "cuda" if compat.device_count(ctx) == 1 or not signature.fallible else None
 
 
@@ -62,7 +62,7 @@ def _emit(call: calls.Call, ctx: mlir.LoweringRuleContext, values: Sequence[Any]
     return mlir.lower_fun(lambda *operands: call(operands))(ctx, *values)
 
 
-def _hosted(ctx: mlir.LoweringRuleContext) -> mlir.LoweringRuleContext:
+def _callback_context(ctx: mlir.LoweringRuleContext) -> mlir.LoweringRuleContext:
     """Return a context in which JAX will lower a callback.
 
     JAX does so only for a platform that the machine has. A program for another platform can be

@@ -19,14 +19,14 @@ class _StandingIn:
     """A flag for each thread: `with standing_in(True):` sets it, and `value` reads it.
 
     It is part of the key of JAX's caches, so a function is traced once for each value. Adding a
-    part to that key makes every jitted function of the process trace again, so the flag joins it
+    part to that key makes every jitted function of the process trace again, so the flag is added
     only when `install()` needs it.
     """
 
     _context: Any = None
 
     def prepare(self) -> None:
-        """Join the key of JAX's caches. Call this where they are to be cleared anyway."""
+        """Add the flag to JAX's cache key. Call this when the caches will be cleared anyway."""
         if self._context is None:
             self._context = jax.make_user_context(False)
 

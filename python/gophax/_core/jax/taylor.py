@@ -18,7 +18,7 @@ def expand(
     /,
     **params: Any,
 ) -> tuple[Sequence[Array], list[list[Array]]]:
-    # Coefficient k of f(x + c₁ t + c₂ t² + …) is its k-th derivative by t at 0, over k!.
+    # Coefficient k of f(x + c₁ t + c₂ t² + …) is its k-th derivative at t = 0, over k!.
     def along(t: Array) -> Sequence[Array]:
         moved = [_polynomial(x, terms, t) for x, terms in zip(primals, series, strict=True)]
         return primitive.bind(*moved, **params)
