@@ -1,4 +1,4 @@
-/* What a request for work on a GPU carries, beside its buffers. */
+/* The part of a request that is particular to a GPU. */
 #ifndef GOPHAX_DEVICE_H
 #define GOPHAX_DEVICE_H
 

@@ -17,7 +17,7 @@ typedef struct {
   const gophax_param *params;
   size_t num_params;
   const volatile int32_t *cancel;
-  void *device;       /* if the buffers are a GPU's, a device_call of device.h */
+  void *device;       /* a device_call (device.h) if the buffers are on a GPU, or else NULL */
   int64_t timeout;    /* if positive, the call cancels itself this many nanoseconds after first_poll */
   int64_t first_poll; /* starts as 0; Go sets it when the kernel first checks for cancellation */
 } request;

@@ -1,11 +1,11 @@
 /* gophax: the C interface to its kernels.
  *
  * Every kernel is an op, called by name on arrays that the caller owns.
- * docs/go-and-c.md lists the ops that are stable. The library has others, and
+ * docs/go-and-c.md says which ops are stable. The library has others, and
  * symbols that begin with gophax_private, which may change in any release.
  *
  * Any thread may call any function at any time. Kernels run in IEEE mode, with
- * subnormal numbers, whatever the caller's mode is, which they leave as it was.
+ * subnormal numbers, and restore the caller's floating-point mode.
  * Do not dlclose the library. A process that forks after loading it gets
  * GOPHAX_FORKED in the child.
  */
@@ -77,7 +77,8 @@ gophax_status gophax_call(const char *op, const gophax_buffer *args, size_t num_
 const char *gophax_last_error(void);
 
 /* Sets the number of threads that all calls share. 0 restores the default, which
- * is GOPHAX_NUM_THREADS or else the number of cores. Results never depend on it. */
+ * is GOPHAX_NUM_THREADS, or else the number of cores but at most OMP_NUM_THREADS.
+ * Results never depend on it. */
 gophax_status gophax_set_num_threads(int32_t n);
 
 /* Returns the number of threads that all calls share, or -1 after a failure. */

@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <sys/resource.h>
 
-/* The signals for which Go installs handlers, and whose handlers we give back. Go needs the first
+/* The signals for which Go installs handlers, and whose earlier handlers we restore. Go needs the first
  * three only to turn a bug of ours into an error, and SIGURG only for preemption, which is off. */
 static const int go_signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGPIPE, SIGURG};
 enum { NUM_SIGNALS = sizeof go_signals / sizeof *go_signals };
@@ -29,7 +29,7 @@ __attribute__((constructor)) static void after_go_starts(void) {
   set_mode(host_mode);
   for (int i = 0; i < NUM_SIGNALS; i++) {
     struct sigaction action = host_actions[i];
-    /* A handler may interrupt Go code, whose stack is too small for C, so it needs its own. */
+    /* A handler may interrupt Go code, whose stack is too small for C, so it needs SA_ONSTACK. */
     if (action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN) action.sa_flags |= SA_ONSTACK;
     sigaction(go_signals[i], &action, NULL);
   }

@@ -37,8 +37,8 @@ static PyObject *(*PyLong_FromLong)(long);
 static void *(*PyEval_SaveThread)(void);
 static void (*PyEval_RestoreThread)(void *);
 
-/* Python runs its handlers only between bytecodes, so SIGINT must cancel a long call. Only
- * Python's main thread asks for that, so these can be globals. */
+/* Python runs its handlers only between bytecodes, so a C handler of SIGINT must cancel a long call.
+ * Only Python's main thread installs it, so these can be globals. */
 static volatile int32_t interrupted;
 static struct sigaction python_action;
 

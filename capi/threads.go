@@ -59,7 +59,7 @@ func setThreads(n int) (err error) {
 	return nil
 }
 
-// askedThreads returns 0 if the environment leaves the choice to us.
+// askedThreads returns the number of threads that the environment asks for, or 0 if it does not say.
 func askedThreads() (int, error) {
 	if text := getenv("GOPHAX_NUM_THREADS"); text != "" {
 		n, err := strconv.Atoi(text)

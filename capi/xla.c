@@ -65,8 +65,8 @@ static void describe(gophax_buffer *out, void **buffers, int64_t count) {
   }
 }
 
-/* Prints why a call's results were filled, unless that has been said. Messages that differ only in
- * their numbers count as the same, so that a loop or a second shard does not repeat one. */
+/* Prints why a call's results were filled, unless it has printed that before. Messages that differ only
+ * in their numbers count as the same, so that a loop or a second shard does not repeat one. */
 void gophax_private_report_filled(const char *message) {
   static _Atomic uint64_t printed[251];
   uint64_t hash = 1;
@@ -144,7 +144,7 @@ static void *allocate(const device_call *device, size_t bytes) {
   return dropped(frame, frame->api->XLA_FFI_DeviceMemory_Allocate(&args)) ? NULL : args.data;
 }
 
-/* XLA lends the memory again only to later work on the stream, so kernels may still be using it. */
+/* Kernels may still be using the memory, but XLA reuses it only for later work on the stream. */
 static void release(const device_call *device, void *memory, size_t bytes) {
   const XLA_FFI_CallFrame *frame = device->frame;
   XLA_FFI_DeviceMemory_Free_Args args = {
@@ -153,7 +153,7 @@ static void release(const device_call *device, void *memory, size_t bytes) {
 }
 
 /* Handles XLA's initialize and execute stages. Modules load in the first, which every device finishes
- * before any executes. Loading waits for the device, so it could deadlock beside a collective. */
+ * before any executes. Loading waits for the device, so it could deadlock during a collective. */
 static XLA_FFI_Error *run_on_gpu(XLA_FFI_CallFrame *frame, device_call device) {
   XLA_FFI_Stream_Get_Args args = {XLA_FFI_Stream_Get_Args_STRUCT_SIZE, NULL, frame->ctx, NULL};
   XLA_FFI_Error *error = frame->api->XLA_FFI_Stream_Get(&args);

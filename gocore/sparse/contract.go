@@ -12,12 +12,13 @@ import (
 	"gophax/internal/vec"
 )
 
-// Contract multiplies a sparse array of scalars by a dense one. Both x and y are
-// dense, with the given axes of a and then one of k columns:
+// Contract multiplies a sparse array of scalars by a dense one. x and y each have the given axes of a,
+// and then k columns:
 //
-//	y[e on yAxes, :] = Σ a[e] · x[e on xAxes, :], over the entries e of a.
+//	y[e on yAxes, :] += a[e] · x[e on xAxes, :], for each entry e of a, starting from y = 0,
 //
-// For a matrix, yAxes = {0} and xAxes = {1} give Y = A X, and the reverse Y = Aᵀ X.
+// where "e on axes" is e's coordinates on those axes. For a matrix, yAxes = {0} and xAxes = {1}
+// give Y = A X, and the reverse gives Y = Aᵀ X.
 func Contract[T Value, I Index](ctx context.Context, y []T, a Array[T, I], x []T, yAxes, xAxes []int, k int) (err error) {
 	var mem scratch.Arena
 	defer mem.Release(&err)
@@ -119,7 +120,7 @@ func matmatUngrouped[T Value, I Index](mem *scratch.Arena, a *Array[T, I], x []T
 	}
 }
 
-// isMatrix reports whether a contraction is by a matrix or its transpose.
+// isMatrix reports whether a contraction is a product with a matrix or its transpose.
 func isMatrix(shape, yAxes, xAxes []int) bool {
 	return len(shape) == 2 && len(yAxes) == 1 && len(xAxes) == 1 && yAxes[0] != xAxes[0]
 }

@@ -36,8 +36,8 @@ func Transpose[T Value, I Index](ctx context.Context, out, a Array[T, I]) (count
 
 // countingSortByRow writes a into out by a counting sort on the rows of out (Gustavson, 1978). It takes
 // only a large matrix of scalars that is strictly sorted by the columns of out, as the transpose of a
-// canonical matrix is, and returns errUnsorted for any other. The strides give each entry the key column
-// << 31 | row, in the coordinates of out.
+// canonical matrix is, and returns errUnsorted for any other. The strides must give each entry the key
+// column<<31 | row, in the coordinates of out.
 func countingSortByRow[T Value, I Index](ctx context.Context, out, a *Array[T, I], strides []int) (count int, err error) {
 	var mem scratch.Arena
 	defer mem.Release(&err)
@@ -50,7 +50,7 @@ func countingSortByRow[T Value, I Index](ctx context.Context, out, a *Array[T, I
 	if byColumns.decode(probe, 0); disorderOf(probe) != 0 {
 		return 0, errUnsorted
 	}
-	// Each part counts its entries in each row, and then writes them from its own place in that row.
+	// Each part of the entries is counted by row, and is then written to its own range of each row.
 	grain := elem.CeilDiv(n, max(min(n/(8*rows+chunkSize), 2*parallel.Threads()), 1))
 	next := scratch.Zeros[int](&mem, elem.CeilDiv(n, grain)*rows)
 	eachBlock := func(do func(own, keys []int, lo int)) error {

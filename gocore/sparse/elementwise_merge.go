@@ -37,8 +37,8 @@ func Multiply[T Value, I Index](ctx context.Context, out, a, b Array[T, I]) (cou
 	return mergeArrays(ctx, &out, &a, &b, multiplier[T])
 }
 
-// A merger combines two sorted lists into buffers of its own. Together they are no longer than the size
-// that it was made for.
+// A merger combines two sorted lists into buffers of its own. Their total length must not exceed the
+// size that it was made with.
 type merger[T any] = func(a, b sortedEntries[T]) sortedEntries[T]
 
 // mergeArrays merges the sorted entries of a and b, in chunks of equal length that threads share.
@@ -93,8 +93,8 @@ func adder[T Value](mem *scratch.Arena, size, block int) merger[T] {
 	}
 }
 
-// collapse removes the repeats from sorted keys, adds each one's term to the sum of its
-// key, and returns the number of keys.
+// collapse removes the repeats from sorted keys, and returns how many keys are left. Each gets, in
+// sums, the total of the terms of its repeats. The term of keys[i] is block sources[i] of terms.
 func collapse[T Value](keys []int, sources []int32, sums, terms []T, block int) int {
 	last, previous := -1, padding
 	sources = sources[:len(keys)]
@@ -148,8 +148,8 @@ func multiplyBroadcast[T Value, I Index](ctx context.Context, out, a, b *Array[T
 	if err != nil {
 		return 0, err
 	}
-	// Entry i of a is multiplied by the sorted entries of b from firsts[i] on. The products go from
-	// starts[i] on.
+	// Entry i of a is multiplied by the sorted entries of b from firsts[i] on. The products are stored
+	// from starts[i] on.
 	firsts, starts := left.keys, scratch.Zeros[int](&mem, a.NSE()+1)
 	err = parallel.For(ctx, a.NSE(), blockSize, func(lo, hi int) error {
 		for i := lo; i < hi; i++ {

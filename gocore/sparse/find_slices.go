@@ -31,8 +31,8 @@ type Slices[I Index] struct {
 	Mode    Mode
 }
 
-// Positions sets dst to what each index means on an axis of the given size: a
-// position in range, or the size itself for an empty slice.
+// Positions wraps negative indices on an axis of the given size, and applies the mode to those out of
+// range. Each element of dst is a position in range, or the size itself for an empty slice.
 func Positions[I Index](dst, indices []I, size int, mode Mode) error {
 	if err := cmp.Or(check.Length("the result", len(dst), len(indices)), check.Between("the mode", mode, Raise, Clip)); err != nil {
 		return err
@@ -60,22 +60,21 @@ func Positions[I Index](dst, indices []I, size int, mode Mode) error {
 	return nil
 }
 
-// A span is a range of indices. In a span of entries, all but the padding are in one slice.
+// A span is a range of indices. The entries in a span, padding aside, are all in one slice.
 type span struct{ lo, hi int }
 
 // A selection says which entries are in each of some slices.
 type selection struct {
 	slices    []span // for each slice, its range of spans
 	spans     []span
-	positions keyAxes // has the position of each slice
+	positions keyAxes // each slice's position on the axis, as a pattern that can be sorted
 	pattern   decoder // decodes the entries of a span
 	skipped   int     // the number of leading axes that pattern lacks
 }
 
 func (s *selection) of(slice int) []span { return s.spans[s.slices[slice].lo:s.slices[slice].hi] }
 
-// with returns the projection of the selected entries by strides, which must be 0 on the axis of the
-// slices.
+// with returns the entries' projection with these strides. That of the sliced axis must be 0.
 func (s *selection) with(strides []int) projection {
 	return projection{pattern: s.pattern, strides: strides[s.skipped:]}
 }

@@ -144,8 +144,8 @@ type rowWorker[T Value] struct {
 	products    []T
 }
 
-// fetch lists the rows that the entries from place lo to hi multiply. It is a loop of its own so that
-// its cache misses overlap.
+// fetch sets terms to the rows of B that the sorted entries of A from lo to hi multiply. It is a loop
+// of its own so that its cache misses overlap.
 func (w *rowWorker[T]) fetch(lo, hi int) {
 	w.terms = scratch.Grow(w.mem, w.terms[:0], hi-lo)[:hi-lo]
 	for i := range w.terms {
@@ -165,8 +165,8 @@ func (w *rowWorker[T]) sumRow(terms []scaledRow[T], base int) {
 	}
 	w.out.keys = scratch.Grow(w.mem, w.out.keys, min(work, cols))
 	w.out.data = scratch.Grow(w.mem, w.out.data, min(work, cols))
-	// Scanning the bitmaps gives the columns in order. A sort is cheaper only if the bitmaps are huge
-	// beside the work.
+	// Scanning the bitmaps gives the columns in order. A sort is cheaper only if the bitmaps are much
+	// larger than the number of products.
 	if work <= keylist.SerialSize && (cols > 256*w.leftOperand.work || cols > 64*64*16*work) {
 		w.sumBySorting(terms, base, work)
 		return

@@ -13,7 +13,7 @@ import (
 // productAxes are the roles of the axes in a product of stacks of matrices.
 type productAxes struct {
 	rows           []int // of the left operand and the result: all but the last
-	left, right    []int // the axes of each operand that must agree
+	left, right    []int // of each operand: the shared axes, and the one that is summed over
 	cols           []int // of the right operand and the result: the last
 	shared, spread []int // the leading axes that the right operand has in full, and those that it broadcasts along
 }
@@ -41,8 +41,8 @@ func matchShapes(a, b, c []int) (x productAxes, err error) {
 
 func withAxis(axes []int, axis int) []int { return append(axes[:len(axes):len(axes)], axis) }
 
-// A rightOperand is B in the product A B, in compressed rows. Its rows and columns are numbered by keys,
-// so that neither far outnumber its entries, whatever its shape.
+// A rightOperand is B in the product A B, in compressed rows. Its rows and columns are renumbered by a
+// codec, so that there are not many more of either than it has entries, whatever its shape.
 type rightOperand[T Value] struct {
 	inner, outer *codec // of its rows, and of its columns
 	starts       []int  // of each row in entries
@@ -110,7 +110,7 @@ type leftOperand struct {
 	keylist.Ordering
 	codec  *codec // of its rows
 	inner  []int  // for each entry, the row of B that it multiplies
-	bounds []int  // of the chunks, as places in the ordering
+	bounds []int  // of the chunks, as indices into the ordering
 	work   int    // the number of multiplications
 }
 

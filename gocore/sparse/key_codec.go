@@ -24,8 +24,9 @@ func allAxesOf(p decoder) keyAxes { return keyAxes{p, firstAxes(len(p.sizes()))}
 // A codec turns an entry's coordinates on some axes into one key. Keys are ordered as the coordinates
 // are.
 //
-// If the coordinates have few enough bits, the key is those bits side by side. If not, it is their rank
-// among the coordinates that occur. So the cost does not depend on the shape.
+// If the coordinates have few enough bits, the key is those bits packed side by side. If not, the codec
+// is ranked: the key is the coordinates' rank among those that occur. So the cost does not depend on
+// the shape.
 type codec struct {
 	fields []field
 	ranked bool
@@ -117,7 +118,7 @@ func (c *codec) rank(ctx context.Context, mem *scratch.Arena, views []keyAxes) (
 	return nil
 }
 
-// compare orders the coordinates of a rank against those of an entry.
+// compare compares the coordinates that have a given rank with those of an entry.
 func (c *codec) compare(rank int, columns [][]int, entry int) int {
 	for i, f := range c.fields {
 		if order := cmp.Compare(f.table[rank], columns[i][entry]); order != 0 {

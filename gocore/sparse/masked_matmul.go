@@ -12,11 +12,11 @@ import (
 	"gophax/internal/vec"
 )
 
-// MatMulPartial differentiates the trilinear form Σ A[i,k] B[k,j] C[i,j], whose operands
-// have the shapes of [MatMul]'s, by the data of one of them: wrt is 0 for a, 1 for b and
-// 2 for c. It overwrites the data of that one, and reads those of the other two.
+// MatMulPartial differentiates the trilinear form Σ A[i,k] B[k,j] C[i,j] with respect to the data of
+// one operand: wrt is 0 for a, 1 for b and 2 for c. It overwrites that operand's data, and reads those
+// of the other two. The shapes are those of C = A B in [MatMul].
 //
-// The derivative by c is the masked product: A B at the entries of c. The derivatives by a and b are the
+// For c, the result is the masked product: A B at the entries of c. For a and b, the results are the
 // gradients of A B for the cotangent C. None of them forms A B. The time for an entry A[i,k] is about
 // the length of row k of B or of row i of C, whichever is shorter. So a graph of m edges takes at most
 // about m^1.5 steps, whatever its degrees.
@@ -66,8 +66,8 @@ func matrixOf[T Value, I Index](a *Array[T, I], rows, cols []int) matrix[T] {
 	return matrix[T]{keyAxes{&a.Pattern, rows}, keyAxes{&a.Pattern, cols}, a.Data}
 }
 
-// maskedProduct overwrites the data of a if byLeft is set, and those of c if not. All three are
-// canonical.
+// maskedProduct sets c's data to A B at its entries, or if byLeft is set, a's data to C Bᵀ at its
+// entries. All three must be canonical.
 func maskedProduct[T Value](ctx context.Context, a, b, c matrix[T], byLeft bool) (err error) {
 	var mem scratch.Arena
 	defer mem.Release(&err)
@@ -95,8 +95,8 @@ func maskedProduct[T Value](ctx context.Context, a, b, c matrix[T], byLeft bool)
 		return err
 	}
 	return parallel.ForWith(ctx, len(s.bounds)-1, 1, func(mem *scratch.Arena) parallel.Body {
-		// A dense copy of one row of C, or of A B. Column -1, which is padding, goes to the extra place
-		// at the front.
+		// A dense copy of one row of C, or of A B. Column -1, which is padding, goes to the extra element at
+		// the front.
 		row := scratch.Zeros[T](mem, f.outer.count+1)
 		var wanted []int
 		var found []rowEntry[T]
@@ -124,7 +124,7 @@ func maskedProduct[T Value](ctx context.Context, a, b, c matrix[T], byLeft bool)
 						addScaledRow(row[1:], entries, a.data[entry])
 					} else if sum := dotRow(entries, row[1:]); sum == sum {
 						a.data[entry] = sum
-					} else { // an infinity may have met a place where c has no entry
+					} else { // the NaN may be an infinity of b times a zero that c does not store
 						a.data[entry] = dotRow(searchColumns(found, f.row(s.inner[entry]), wanted), row[1:])
 					}
 				}

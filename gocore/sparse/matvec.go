@@ -15,7 +15,7 @@ import (
 const (
 	fetchStep  = 256 // entries to prefetch at once, or to add before a vector kernel is tried again
 	fetchAhead = 512 // how many entries ahead to prefetch
-	longRun    = 8   // from this many entries in a row, it pays to branch at the row's end
+	longRun    = 8   // in rows of at least this many entries, it pays to branch at the row's end
 )
 
 // matvecRows adds a range of entries to y = A x, for compressed rows.

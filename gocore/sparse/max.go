@@ -18,7 +18,7 @@ type Ordered interface {
 }
 
 // Max is [Scatter] with the maximum in place of the sum. Duplicates are added first.
-// The zeros that a does not store count too, and NaN wins.
+// The zeros that a does not store count too, and a NaN makes the maximum NaN.
 func Max[T Ordered, I Index](ctx context.Context, out []T, a Array[T, I], axes []int) (err error) {
 	var mem scratch.Arena
 	defer mem.Release(&err)

@@ -10,7 +10,7 @@ import (
 	"gophax/internal/scratch"
 )
 
-// fill repeats unit, which is not empty, all over dst. Each worker takes whole
+// fill fills dst with copies of unit, which is not empty. Each worker takes whole
 // huge pages, because the first write to one costs more than the fill.
 func fill[T comparable](ctx context.Context, dst []T, unit ...T) error {
 	var zero T

@@ -201,7 +201,7 @@ func firstAxes(n int) []int {
 	return axes
 }
 
-// A blockBody gets the decoded entries from lo on, and may overwrite them.
+// A blockBody gets a block of decoded entries, of which the first is entry lo. It may overwrite them.
 type blockBody = func(places []int, lo int)
 
 // walk decodes the entries from lo to hi into buffer, a block at a time.

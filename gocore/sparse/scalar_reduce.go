@@ -28,8 +28,8 @@ func addRunsWithVectors[T Value, I Index](y []T, a *Array[T, I], x []T, axis int
 	return done >= 0
 }
 
-// addEachEntry adds the terms of a range with fast, a kernel of package spmm. Where that stops, as at a
-// negative coordinate, it adds one term itself and resumes.
+// addEachEntry adds a range of entries by calling fast, which wraps a kernel of package spmm. Where
+// that stops, as at a negative coordinate, it adds term(entry) itself and resumes.
 func addEachEntry[T Value, I Index](
 	y []T, a *Pattern[I], s *entryRange[T], rows projection, fast func(own []T, low, lo, hi int) int, term func(entry int) T,
 ) bool {

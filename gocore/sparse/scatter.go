@@ -50,7 +50,7 @@ func (a *Array[T, I]) checkDense(axes []int, name string, length int) (projectio
 }
 
 // runWith runs a reduction of data. If the entries are scalars and are grouped by row, it reduces each
-// run with fold. Otherwise each combines them one by one.
+// run with fold. Otherwise the function each combines them one by one.
 func (r *reduction[T]) runWith(
 	ctx context.Context, data []T, each func(out []T, rows []int, data []T, width int), fold func(T, []T) T,
 ) error {

@@ -173,9 +173,9 @@ func (r *reduction[T]) byBlocks(mem *scratch.Arena, grouped bool, kernel rowKern
 // some rows, and scans the whole part for them.
 func (r *reduction[T]) ungrouped(ctx context.Context, mem *scratch.Arena) error {
 	n, size, grain := r.rows.pattern.NSE(), len(r.out), grainFor(r.width)
-	// The parts are so few that each copy costs a few percent of its part's time, and all the copies
-	// take no more memory than the entries. Beyond 2 parts, and again beyond 8, the limit is stricter,
-	// since fewer machines have the cores to use them.
+	// Use so few parts that each copy costs only a few percent of its part's time, and all the copies take
+	// no more memory than the entries. The limit gets stricter beyond 2 parts, and again beyond 8, since
+	// fewer machines have the cores to use them.
 	parts := n * min(8+r.width, 64) / 32 / size
 	parts = min(parts, max(parts/2, 2), max(parts/4, 8), n/grain, elem.MaxParts)
 	parts = 1 << (bits.Len(uint(parts|1)) - 1)

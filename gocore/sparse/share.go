@@ -11,12 +11,11 @@ import (
 	"gophax/internal/scratch"
 )
 
-// Share returns p for use in many calls, which may be concurrent. The pattern is then checked and sorted
-// only once, and a call that needs few of its entries finds them by bisection. Results are the same as
-// without.
+// Share returns p for use in many calls, which may be concurrent. The pattern is then checked and
+// sorted only once, and a call that needs few of its entries finds them by bisection. Sharing never
+// changes a result.
 //
-// The indices must stay as they are until release, which frees what was kept. No call may be
-// running then.
+// The indices must not change until release frees the cached work. No call may be running then.
 func Share[I Index](p Pattern[I]) (shared Pattern[I], release func()) {
 	m, unshared := &patternCache{orders: map[string]*cachedOrder{}}, p
 	unshared.cache, p.cache = nil, m

@@ -12,7 +12,7 @@ import (
 )
 
 // Softmax sets out, which is laid out like a's data, to the softmax over each group of
-// entries that agree on the given axes. Duplicates stay apart, and padding gets zeros.
+// entries that agree on the given axes. Duplicates are not added, and padding gets zeros.
 func Softmax[T float32 | float64, I Index](ctx context.Context, out []T, a Array[T, I], axes []int) (err error) {
 	var mem scratch.Arena
 	defer mem.Release(&err)

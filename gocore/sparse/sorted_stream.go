@@ -17,7 +17,7 @@ type stream[T Value] struct {
 	n     int
 	data  []T
 	block int
-	keys  blockBody // sets a slice to the keys from some place on
+	keys  blockBody // sets a slice to the keys from a given entry on
 }
 
 var errUnsorted = errors.New("the entries are not sorted and unique")
@@ -82,7 +82,7 @@ func checkSorted[T Value, I Index](ctx context.Context, mem *scratch.Arena, a *A
 	})
 }
 
-// keyAt returns the key at one place, and overwrites the start of buffer.
+// keyAt returns the key of entry i, and overwrites the start of buffer.
 func (s *stream[T]) keyAt(buffer []int, i int) int {
 	s.keys(buffer[:1], i)
 	return buffer[0]

@@ -10,7 +10,7 @@
 // pads the rest, and returns the number of entries. If they do not fit, it returns their number with
 // [ErrRoom]: so a call with an empty result counts the entries.
 //
-// [COO] and [CSR] make an array of slices. [MatVec], [Product] and [Select] are
+// [COO] and [CSR] wrap Go slices as an array. [MatVec], [Product] and [Select] are
 // simple forms of [Contract], [MatMul] and [Take], which also serve batches and more axes.
 // [Share] prepares a pattern that many calls will use.
 package sparse
@@ -69,7 +69,7 @@ func Product[T Value, I Index](ctx context.Context, out, a, b Array[T, I]) (coun
 	return count, err
 }
 
-// Select writes the slices of a into out. It is [Take] for one group.
+// Select writes the slices of a into out. It is [Take] with a single result.
 func Select[T Value, I Index](ctx context.Context, out, a Array[T, I], s Slices[I]) (count int, err error) {
 	err = Take(ctx, into(out, &count), a, s, 1)
 	return count, err

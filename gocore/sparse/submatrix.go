@@ -60,7 +60,7 @@ func checkRange[I Index](name string, indices []I, size int) error {
 	return nil
 }
 
-// distinctRows returns the distinct wanted rows in ascending order, and each wanted row's place in that
+// distinctRows returns the distinct wanted rows in ascending order, and each wanted row's index in that
 // list.
 func distinctRows[I Index](ctx context.Context, mem *scratch.Arena, wanted keyAxes) (distinct, ranks []I, err error) {
 	c, o, err := sortByKey(ctx, mem, wanted)

@@ -121,7 +121,7 @@ func accumulate(counts []int) (total int) {
 	return total
 }
 
-// sumGroup adds the data of the entries from place lo to hi. It uses pairwise summation, because a
+// sumGroup adds the data of the sorted entries from lo to hi. It uses pairwise summation, because a
 // million float32 steps of 0.1 drift by 1%.
 func sumGroup[T Value](data []T, stride int, o *keylist.Ordering, lo, hi int) T {
 	if hi-lo > 128 {

@@ -17,8 +17,8 @@ import (
 // calls write with the array that is to hold result i. It may call write again, as after [ErrRoom].
 type Sink[T Value, I Index] func(i int, write func(out Array[T, I]) (count int, err error)) error
 
-// Take writes the slices of a into a sparse result, whose shape is a's with the number
-// of slices on their axis.
+// Take writes the slices of a into a sparse result, which has a's shape but for the number of slices on
+// s.Axis.
 //
 // The slices are in groups of equal size, each with its own result, so that a batch
 // shares one search through a.

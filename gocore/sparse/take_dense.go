@@ -72,9 +72,9 @@ func TakeDenseTranspose[T Value, I Index](ctx context.Context, out Array[T, I], 
 // denseSlices maps the entries of a selection to their places in dense results.
 type denseSlices struct {
 	*selection
-	places       projection   // from the start of a slice
-	perGroup     int          // slices
-	stride, size int          // of a slice, and of a group's result
+	places       projection   // from an entry to its offset from the start of its slice
+	perGroup     int          // the number of slices in a group
+	stride, size int          // the distance between two slices, and the size of a group's result
 	repeats      []repetition // slices that are left empty here, and copied from an earlier one afterwards
 }
 

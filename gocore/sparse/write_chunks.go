@@ -28,7 +28,7 @@ type producer[T any] = func(chunk int) (sortedEntries[T], error)
 // A sequencer lets each chunk in turn reserve its place in the result. So a result is made in one pass,
 // with no count beforehand, and each chunk is written while it is still in the cache.
 type sequencer struct {
-	turn    atomic.Int64 // the chunk that may go on
+	turn    atomic.Int64 // the chunk whose turn it is
 	failed  atomic.Bool  // a chunk has failed, and its turn will never end
 	count   int
 	lastKey int
@@ -36,9 +36,9 @@ type sequencer struct {
 
 var errEarlierChunk = errors.New("an earlier chunk failed")
 
-// pass waits for the earlier chunks, which parallel.For has all started, and
-// returns where this one's keys go and the key before them.
-func (r *sequencer) pass(ctx context.Context, chunk int, keys []int) (at, before int, err error) {
+// reserve waits for the earlier chunks, and returns where this one's keys go and the key before them.
+// It cannot deadlock, since parallel.For starts chunks in order.
+func (r *sequencer) reserve(ctx context.Context, chunk int, keys []int) (at, before int, err error) {
 	for begun := time.Now(); r.turn.Load() != int64(chunk); {
 		if time.Since(begun) < 200*time.Microsecond {
 			continue
@@ -83,7 +83,7 @@ func writeChunks[T Value, I Index](
 			if err != nil {
 				return err
 			}
-			at, before, err := r.pass(ctx, chunk, part.keys)
+			at, before, err := r.reserve(ctx, chunk, part.keys)
 			if err == errEarlierChunk {
 				return nil // the chunk that failed reports why
 			}
@@ -115,8 +115,8 @@ func rowAfter(key int, fields []field) int {
 	return fields[0].of(key) + 1
 }
 
-// writeKeys stores the coordinates of keys from entry at on. For compressed rows it needs the previous
-// key, which is before.
+// writeKeys stores the coordinates of keys from entry at on. For compressed rows it also needs before,
+// the key of the previous entry.
 func (p *Pattern[I]) writeKeys(at int, keys []int, before int, fields []field) {
 	if p.compressed() {
 		row, col := fields[0], fields[1]

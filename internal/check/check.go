@@ -70,7 +70,7 @@ func Element[T any](s []T, size, i int) []T {
 	return s[i*size:][:size]
 }
 
-// Product multiplies sizes. It saturates, and counts a negative size as too large.
+// Product multiplies sizes. It returns math.MaxInt on overflow, or if a size is negative.
 func Product(sizes ...int) int {
 	total := 1
 	for _, size := range sizes {

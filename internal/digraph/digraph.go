@@ -27,9 +27,8 @@ func FromArcs(mem *scratch.Arena, n int, list func(arc func(tail, head int32))) 
 	return g
 }
 
-// Components numbers the strongly connected components, each below the number of
-// nodes, so that no arc leads to a lower one. It is Tarjan's algorithm (1972),
-// without recursion.
+// Components returns each node's strongly connected component, as a number below the number of nodes.
+// No arc leads to a lower number. It is Tarjan's algorithm (1972), without recursion.
 func (g Graph) Components(mem *scratch.Arena) []int32 {
 	type frame struct{ node, arc, index int32 }
 	const finished = math.MaxInt32

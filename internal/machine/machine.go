@@ -16,8 +16,8 @@ import (
 	"sync"
 )
 
-// Memory returns the bytes of memory that the process may use. The system would map more than
-// that, and then kill the process when it was written. If the system does not say, it is a terabyte.
+// Memory returns the bytes of memory that the process may use. The system would map more than that, but
+// kill the process when it wrote there. If the system gives no figure, this is a terabyte.
 var Memory = sync.OnceValue(func() float64 { return memory(os.DirFS("/")) })
 
 // Cores returns the number of cores that the process may use, with a quota rounded up.

@@ -30,7 +30,7 @@ func (x Float32s) Div(y Float32s) Float32s { return Float32s{x.v / y.v} }
 func (x Float32s) Min(y Float32s) Float32s { return Float32s{min(x.v, y.v)} }
 func (x Float32s) Max(y Float32s) Float32s { return Float32s{max(x.v, y.v)} }
 
-// Mul converts its product, which stops the compiler from fusing it with a sum.
+// Mul converts the product explicitly, which stops the compiler from fusing it with a sum.
 func (x Float32s) Mul(y Float32s) Float32s { return Float32s{float32(x.v * y.v)} }
 
 func (x Float32s) MulAdd(y, z Float32s) Float32s {

@@ -38,7 +38,7 @@ func Threads() int {
 func SetThreads(n int) { limit.Store(int32(n)) }
 
 // Enter counts the calling thread as busy until Leave, so that concurrent calls start fewer
-// helpers. One caller is always assumed.
+// helpers. At least one thread is always counted as busy.
 func Enter() { callers.Add(1) }
 
 // Leave undoes Enter.
@@ -47,7 +47,7 @@ func Leave() { callers.Add(-1) }
 // helperLimit returns how many helpers may run beside the callers.
 func helperLimit() int32 { return int32(Threads()) - max(callers.Load(), 1) }
 
-// startHelpers starts as many helpers as j can use beside the idle ones, up to the limit.
+// startHelpers starts as many helpers as j can use in addition to the idle ones, up to the limit.
 func startHelpers(j *job) {
 	startedAny := false
 	for n := started.Load(); n < helperLimit() && int64(n-working.Load()) < j.unclaimed()-1; n = started.Load() {

@@ -29,8 +29,8 @@ func For(ctx context.Context, n, grain int, body Body) error {
 	return ForWith(ctx, n, grain, func(*scratch.Arena) Body { return body })
 }
 
-// ForWith is For with state for each worker. Every worker that gets a chunk calls
-// start once, with an arena that lasts as long as it does, for the body to run.
+// ForWith is For with state for each worker. Every worker that gets a chunk calls start once to get its
+// body, and passes it an arena that lasts until that worker has finished.
 func ForWith(ctx context.Context, n, grain int, start func(mem *scratch.Arena) Body) error {
 	grain = max(grain, 1)
 	if n <= grain {

@@ -4,14 +4,14 @@ package prefetch
 
 import "unsafe"
 
-// Range asks for n elements of s from lo on, or as many as there are.
+// Range prefetches n elements of s from lo on, or as many as there are.
 func Range[T any](s []T, lo, n int) {
 	if lo < len(s) {
 		lines(unsafe.Pointer(&s[lo]), min(n, len(s)-lo)*int(unsafe.Sizeof(s[lo])))
 	}
 }
 
-// Groups asks for the first few elements of some groups of s, where group g begins at first[g].
+// Groups prefetches the first few elements of each group g in which. Group g begins at s[first[g]].
 // Every g must be in range.
 func Groups[T any](s []T, first, which []int32) {
 	groups(which, &first[0], unsafe.Pointer(&s[0]), int(unsafe.Sizeof(s[0])))

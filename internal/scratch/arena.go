@@ -106,8 +106,8 @@ func Zeros[T any](a *Arena, n int) []T {
 	return s
 }
 
-// Grow returns s with room for n more elements, so that append will not reach
-// for the Go heap. The old storage stays allocated until the arena is released.
+// Grow returns s with room for n more elements, so that append will not allocate on the Go heap. The
+// old storage stays allocated until the arena is released.
 func Grow[T any](a *Arena, s []T, n int) []T {
 	if n <= cap(s)-len(s) {
 		return s

@@ -5,7 +5,7 @@ import (
 	"unsafe"
 )
 
-// AdviseHuge asks for the whole huge pages inside b to be backed as such, which
+// AdviseHuge asks the system to back b with huge pages wherever whole ones fit, which
 // makes the first write to a large buffer several times faster.
 func AdviseHuge(b []byte) {
 	if len(b) < hugePage {

@@ -14,7 +14,7 @@ func Readable[T any](s []T, spare *Spare) []T {
 		return s
 	}
 	copied := unsafe.Slice((*T)(unsafe.Pointer(spare)), len(s))
-	//lint:ignore S1001 copy would be a call, across which no vector stays in its register
+	//lint:ignore S1001 copy would be a call, which spills every vector register
 	for i, x := range s {
 		copied[i] = x
 	}

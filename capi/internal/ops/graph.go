@@ -5,10 +5,8 @@ import (
 	"gophax/gocore/graph"
 )
 
-// This file has what the graph ops share, and the two that work on a bare list of edges.
-
-// In a graph op, c is the number of targets. If everywhere is set, targets is ignored, and c is the
-// number of nodes or cells.
+// In a graph op, the axis c is the number of targets. If the parameter everywhere is set, targets is
+// ignored, and c is the number of nodes or cells.
 const (
 	onEdges    = "weights:T(e) edges:I(e,2) sources:J(s) "
 	edgeParams = "num_nodes:int directed:int "

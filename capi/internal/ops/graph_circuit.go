@@ -7,9 +7,9 @@ import (
 	"gophax/gocore/graph/circuit"
 )
 
-// Each circuit op uses as many of first and second as the parameter order says. It has two forms. The
-// one whose name has this suffix takes a [circuit.Listing]. In the other, which exported programs hold,
-// each edge is a resistor.
+// The operands first and second are tangents, and the parameter order says how many of them are used.
+// Each op has two forms. The one whose name ends in this suffix takes a [circuit.Listing]. The other is
+// kept for exported programs, and treats each edge as a resistor.
 const listed = "_listed"
 
 func init() {

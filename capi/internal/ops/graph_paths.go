@@ -8,9 +8,9 @@ import (
 
 // The axes of the ops for shortest paths:
 //
-//   - r is 1 if nearest is set, and else s. If paired is set, c is 1.
-//   - k and marks are the number of nodes or cells, or 0 for no trail and no mask.
-//   - n is s, or else 0, in which case a route that does not fit is an error.
+//   - A result has r rows: 1 if nearest is set, and else s. It has c = 1 column if paired is set.
+//   - k and marks are the number of nodes or cells. k is 0 for no trail, and marks is 0 for no mask.
+//   - n is s to get the length of each route, or 0 to make a route that does not fit an error.
 //   - A grid has one layer unless it has three axes, and steps is 1 unless it has a cost for each step.
 const (
 	onPaths = onEdges + "targets:J(t) limit:T(1) no_through:bool(marks) "
@@ -48,7 +48,7 @@ func init() {
 	)
 }
 
-// checkRows makes kernels check the axis r first.
+// checkRows wraps kernels so that they first check the size of the axis r.
 func checkRows(kernels table.Kernels) table.Kernels {
 	checked := table.Kernels{}
 	for types, kernel := range kernels {
@@ -140,8 +140,8 @@ func gridQuery[T float, J index](c *table.Call) graph.Query[T, J] {
 	}
 }
 
-// withOptions adds the searchParams to a query. The parameter ties is a [graph.Ties], under which each
-// row of the list is an edge of its own. Or it is 3, for [graph.Paths] with mirrored rows counted once.
+// withOptions adds the searchParams to a query. If the parameter ties is 3, it means [graph.Paths] with
+// an edge and its mirror counted as one. Any other value is a [graph.Ties], and they count as two.
 func withOptions[T float, J index](c *table.Call, q graph.Query[T, J]) graph.Query[T, J] {
 	q.Nearest, q.Paired = c.Int("nearest") != 0, c.Int("paired") != 0
 	if q.Ties, q.ParallelMirrors = graph.Ties(c.Int("ties")), true; q.Ties == 3 {

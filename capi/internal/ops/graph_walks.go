@@ -17,7 +17,7 @@ func init() {
 		table.Op{Name: "graph_soft_hvp", Signature: "tangent:T(e) cotangent:T(s,c) -> out:T(e)", Kernels: softHVPKernels},
 	)
 	registerOnGraph(onWalks, "num_nodes:int", table.Op{Name: "graph_expected", Signature: "-> out:T(s,c)", Kernels: expectedKernels})
-	// A cumulant uses as many of first, second and third as the parameter amounts says.
+	// The parameter amounts says how many of the operands first, second and third are used.
 	registerOnGraph(onWalks+"first:T(e) second:T(e) ", "num_nodes:int amounts:int",
 		table.Op{Name: "graph_cumulant", Signature: "third:T(e) -> out:T(s,c)", Kernels: cumulantKernels},
 		table.Op{Name: "graph_cumulant_vjp", Signature: "cotangent:T(s,c) -> out:T(e)", Kernels: cumulantVJPKernels},

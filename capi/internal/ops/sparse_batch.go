@@ -12,7 +12,7 @@ import (
 	"gophax/internal/parallel"
 )
 
-// patternAt returns batch element i of the pattern whose operands' names have a prefix.
+// patternAt returns batch element i of the pattern whose operands' names begin with prefix.
 func patternAt[I index](c *table.Call, prefix string, i int) sparse.Pattern[I] {
 	return sparse.Pattern[I]{
 		Shape:   c.Ints(prefix + "shape"),
@@ -25,7 +25,7 @@ func arrayAt[T any, I index](c *table.Call, prefix string, i int) sparse.Array[T
 	return withData[T, I](c, prefix, prefix+"data", c.Dim("d"), i)
 }
 
-// withData returns the array that has the pattern with a prefix, and the named operand as its data.
+// withData returns the pattern that patternAt gives, as an array with the named operand as its data.
 func withData[T any, I index](c *table.Call, prefix, data string, block, i int) sparse.Array[T, I] {
 	return sparse.Array[T, I]{Pattern: patternAt[I](c, prefix, i), Data: table.At[T](c, data, i), Block: block}
 }
@@ -74,8 +74,8 @@ func (o operands[T, I]) array(prefix string, i int) sparse.Array[T, I] {
 	return sparse.Array[T, I]{Pattern: o.pattern(prefix, i), Data: table.At[T](o.Call, prefix+"data", i), Block: o.Dim("d")}
 }
 
-// bySharedOperand calls run once on the whole batch if that shares the sparse operand, which is then
-// searched only once. Otherwise it calls run on each element.
+// bySharedOperand calls run once if the whole batch shares the sparse operand, which is then searched
+// only once. Otherwise it calls run on each element.
 func bySharedOperand[I index](c *table.Call, prefix string, run func(first, count int) error) error {
 	if c.Shared(prefix+"data") && sharesPattern[I](c, prefix) {
 		return run(0, c.Count)
@@ -157,7 +157,7 @@ func eachResult[T number, I index](c *table.Call, write func(out sparse.Array[T,
 	})
 }
 
-// slicesOf returns the slices of count elements of the batch, and marks a if it is sorted.
+// slicesOf returns the slices that count batch elements take. It also sets a.Sorted from the call.
 func slicesOf[I index](c *table.Call, a *sparse.Pattern[I], first, count int) sparse.Slices[I] {
 	a.Sorted = c.Int("sorted") != 0
 	indices := table.At[I](c, "take", first)
@@ -167,8 +167,8 @@ func slicesOf[I index](c *table.Call, a *sparse.Pattern[I], first, count int) sp
 	return sparse.Slices[I]{Indices: indices, Axis: c.Int("axis"), Mode: sparse.Mode(c.Int("mode"))}
 }
 
-// bySharedArray is bySharedOperand for the ops that take slices. A whole batch needs each element's
-// indices to be stored in turn, so shared indices are run one element at a time.
+// bySharedArray is bySharedOperand for the ops that take slices. One call for the whole batch needs a
+// list of indices for each element, so a batch that shares its indices runs one element at a time.
 func bySharedArray[I index](c *table.Call, run func(first, count int) error) error {
 	if c.Shared("take") {
 		return eachElement(c, func(i int) error { return run(i, 1) })

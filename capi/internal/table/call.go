@@ -42,7 +42,7 @@ func (c *Call) release() {
 type view struct {
 	data     unsafe.Pointer
 	size     int // of one batch element, in numbers
-	elements int // in the operand's own batch
+	elements int // in the operand's own batch, before broadcasting
 	dtype    DType
 	shared   bool // one element serves the whole batch
 }
@@ -61,7 +61,7 @@ func (v *view) at(i int) unsafe.Pointer {
 func (c *Call) Name() string { return c.entry.Name }
 
 // Dim returns the size of a core axis.
-func (c *Call) Dim(name string) int { return c.dims[place(c.entry.Axes, name)] }
+func (c *Call) Dim(name string) int { return c.dims[indexOf(c.entry.Axes, name)] }
 
 // DType returns the type of an operand.
 func (c *Call) DType(name string) DType { return c.view(name).dtype }
@@ -81,13 +81,13 @@ func (c *Call) Ints(name string) []int {
 	return unsafe.Slice((*int)(unsafe.Pointer(unsafe.SliceData(p))), len(p))
 }
 
-func (c *Call) param(name string) []int64 { return c.params[place(c.entry.paramNames, name)] }
+func (c *Call) param(name string) []int64 { return c.params[indexOf(c.entry.paramNames, name)] }
 
-func (c *Call) view(name string) *view { return &c.views[place(c.entry.operandNames, name)] }
+func (c *Call) view(name string) *view { return &c.views[indexOf(c.entry.operandNames, name)] }
 
-// place returns the index of name. Comparing lengths and first bytes first avoids most calls of the
+// indexOf returns the index of name. Comparing lengths and first bytes first avoids most calls of the
 // string comparison, which slices.Index would make.
-func place(names []string, name string) int {
+func indexOf(names []string, name string) int {
 	for i, other := range names {
 		if len(other) == len(name) && other[0] == name[0] && (len(name) == 1 || other == name) {
 			return i
@@ -106,7 +106,7 @@ func Data[T any](c *Call, name string) []T {
 	return numbers[T](v, 0, c.Count)
 }
 
-// At returns an operand's part in element i of the batch.
+// At returns the part of an operand that belongs to element i of the batch.
 func At[T any](c *Call, name string, i int) []T {
 	if i < 0 || i >= c.Count {
 		panic(fmt.Sprintf("element %d of a batch of %d", i, c.Count))
@@ -122,8 +122,8 @@ func numbers[T any](v *view, first, count int) []T {
 	return unsafe.Slice((*T)(v.at(first)), count*v.size)
 }
 
-// Each turns a kernel for a batch of one into a kernel for any batch, whose
-// elements it takes in parallel.
+// Each turns a kernel for a batch of one into a kernel for any batch, whose elements it computes in
+// parallel.
 func Each(kernel Kernel) Kernel {
 	return func(c *Call) error {
 		if c.Count == 1 {

@@ -153,7 +153,7 @@ func broadcasts(own, batch []int) bool {
 }
 
 // checkOverlap refuses a result that shares memory with another operand: a kernel
-// could overwrite an index that it has checked, and then follow it.
+// could overwrite an index after checking it, and then use it.
 func (c *Call) checkOverlap() error {
 	e := c.entry
 	for i := e.NumArgs; i < len(c.views); i++ {

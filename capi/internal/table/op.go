@@ -32,7 +32,7 @@ type Types [4]DType
 // Kernels has a kernel for each combination of types that an op takes.
 type Kernels map[Types]Kernel
 
-// An Entry is a registered op, with its signature taken apart.
+// An Entry is a registered op, with its signature parsed.
 type Entry struct {
 	Op
 	Operands   []Operand // the arguments, then the results
@@ -54,13 +54,13 @@ type variant struct {
 type Operand struct {
 	Name     string
 	DType    DType // 0 if a variable gives it
-	Variable int   // its place in Entry.Variables
+	Variable int   // its index in Entry.Variables
 	Core     []Axis
 }
 
 // An Axis is a core axis of an operand.
 type Axis struct {
-	Index int // its place in Entry.Axes, or -1 if its size is fixed
+	Index int // its index in Entry.Axes, or -1 if its size is fixed
 	Size  int
 }
 
@@ -140,7 +140,7 @@ func (e *Entry) addOperand(word string) error {
 	return nil
 }
 
-// intern returns the place of name in *names, to which it is added if it is new.
+// intern returns the index of name in *names, to which it is added if it is new.
 func intern(names *[]string, name string) int {
 	if !slices.Contains(*names, name) {
 		*names = append(*names, name)

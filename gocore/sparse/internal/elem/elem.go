@@ -1,8 +1,7 @@
 // Package elem has the arithmetic on single values and coordinates that all sparse kernels share.
 //
 // Wrap and CeilDiv are generic so that they are inlined. A kernel is compiled in the package that
-// chooses its types, and Go gives that package no body of a non-generic function that only generic code
-// has called.
+// chooses its types, and there Go cannot inline a non-generic function that only generic code calls.
 package elem
 
 import "unsafe"
@@ -17,8 +16,8 @@ type (
 
 const (
 	BlockSize = 1 << 10 // entries decoded at once, so that they stay in the L1 cache
-	ChunkSize = 1 << 14 // entries of cheap work that are worth a thread
-	MaxParts  = 64      // the most parts of a pass in which each part needs memory of its own
+	ChunkSize = 1 << 14 // entries that are worth a thread, if the work on each is cheap
+	MaxParts  = 64      // a limit on the parts of a parallel loop, where each needs its own memory
 	Padding   = -1      // the offset and the key of an entry that is padding
 )
 
@@ -40,8 +39,8 @@ func Wrap[N int](c, size N) (N, bool) {
 	return c, uint(c) < uint(size)
 }
 
-// Narrow reports whether indices have 32 bits.
-func Narrow[I Index | int](_ []I) bool { return unsafe.Sizeof(I(0)) == 4 }
+// Is32Bit reports whether indices have 32 bits.
+func Is32Bit[I Index | int](_ []I) bool { return unsafe.Sizeof(I(0)) == 4 }
 
 // As reads a slice as one of another type, and leaves out a last partial element.
 func As[To, From any](s []From) []To {

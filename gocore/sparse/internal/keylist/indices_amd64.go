@@ -19,7 +19,7 @@ import (
 
 // offsets2DVector is Offsets2D up to the first coordinate that is negative or too large.
 func offsets2DVector[I elem.Index](dst []int, pairs []I, shape, strides []int) int {
-	if !vec.AVX2() || !elem.Narrow(pairs) || len(dst) < 8 {
+	if !vec.AVX2() || !elem.Is32Bit(pairs) || len(dst) < 8 {
 		return 0
 	}
 	return offsets2DAVX2(elem.As[uint64](dst), elem.As[uint32](pairs[:2*len(dst)]), shape, strides)
@@ -27,13 +27,13 @@ func offsets2DVector[I elem.Index](dst []int, pairs []I, shape, strides []int) i
 
 // offsets1DVector is Offsets1D up to the first coordinate that is negative or too large.
 func offsets1DVector[I elem.Index](dst []int, coordinates []I, size, stride int) int {
-	if !vec.AVX2() || !elem.Narrow(coordinates) {
+	if !vec.AVX2() || !elem.Is32Bit(coordinates) {
 		return 0
 	}
 	return offsets1DAVX2(elem.As[uint64](dst), elem.As[uint32](coordinates[:len(dst)]), size, stride)
 }
 
-// AscendingVector returns a place up to which s ascends strictly, and is not negative after its start.
+// AscendingVector returns an index up to which s ascends strictly, or 0 if s starts with padding.
 func AscendingVector(s []int) int {
 	if !vec.AVX2() || len(s) == 0 || s[0] < 0 {
 		return 0
@@ -41,8 +41,8 @@ func AscendingVector(s []int) int {
 	return ascendingAVX2(elem.As[int64](s))
 }
 
-// RunEndsVector lists the places at which every stride-th number of rows changes. It
-// returns the place up to which it looked, and the length of the list.
+// RunEndsVector lists in ends each i at which rows[i*stride] differs from rows[(i-1)*stride]. It
+// returns the i up to which it looked, and the length of the list.
 func RunEndsVector[I elem.Index | int](ends []int32, rows []I, stride int) (i, n int) {
 	if !vec.AVX2() || stride*int(unsafe.Sizeof(rows[0])) != 8 {
 		return 0, 0
@@ -52,15 +52,15 @@ func RunEndsVector[I elem.Index | int](ends []int32, rows []I, stride int) (i, n
 
 // DescentsVector counts in n the elements of s[:i] that are not less than the next element.
 func DescentsVector[I elem.Index](s []I) (i, n int) {
-	if !vec.AVX2() || !elem.Narrow(s) {
+	if !vec.AVX2() || !elem.Is32Bit(s) {
 		return 0, 0
 	}
 	return descentsAVX2(elem.As[int32](s))
 }
 
-// UnpackVector splits keys at a bit, into pairs of coordinates.
+// UnpackVector splits each key into a pair of coordinates: key >> shift, and the bits below those.
 func UnpackVector[I elem.Index](pairs []I, keys []int, shift int) int {
-	if !vec.AVX2() || !elem.Narrow(pairs) {
+	if !vec.AVX2() || !elem.Is32Bit(pairs) {
 		return 0
 	}
 	return unpackAVX2(elem.As[uint32](pairs[:2*len(keys)]), elem.As[uint64](keys), uint64(shift))
@@ -115,8 +115,8 @@ func ascendingAVX2(s []int64) (i int) {
 	return i
 }
 
-// setPlaces has, for each mask of eight bits, the places of those that are set, counted from 1.
-var setPlaces = func() (table [256][8]int32) {
+// setBits has, for each mask of eight bits, the positions of those that are set, counted from 1.
+var setBits = func() (table [256][8]int32) {
 	for mask := range uint(256) {
 		for n, rest := 0, mask; rest != 0; n, rest = n+1, rest&(rest-1) {
 			table[mask][n] = int32(bits.TrailingZeros(rest) + 1)
@@ -132,7 +132,7 @@ func runEndsAVX2(ends []int32, words []uint64, mask uint64) (i, n int) {
 		low := archsimd.LoadUint64x4(w[:]).And(bitsOfRow).Equal(archsimd.LoadUint64x4(w[1:]).And(bitsOfRow))
 		high := archsimd.LoadUint64x4(w[4:]).And(bitsOfRow).Equal(archsimd.LoadUint64x4(w[5:]).And(bitsOfRow))
 		changes := ^(low.ToBits() | high.ToBits()<<4)
-		archsimd.LoadInt32x8Array(&setPlaces[changes]).Add(archsimd.BroadcastInt32x8(int32(i))).Store(ends[n : n+8])
+		archsimd.LoadInt32x8Array(&setBits[changes]).Add(archsimd.BroadcastInt32x8(int32(i))).Store(ends[n : n+8])
 		n += bits.OnesCount8(changes)
 	}
 	vec.Leave()

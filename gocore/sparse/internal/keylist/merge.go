@@ -7,10 +7,10 @@ import (
 
 // The merges advance by arithmetic, since a branch on random keys is mispredicted half of the time.
 
-// A Match is the places of one key in two lists.
+// A Match is the indices of one key in two lists.
 type Match struct{ A, B int }
 
-// NewMatches returns room for n matches, and for the one that a merge writes ahead.
+// NewMatches returns room for n matches, and one more, since a merge writes before it compares.
 func NewMatches(mem *scratch.Arena, n int) []Match { return scratch.Make[Match](mem, n+1) }
 
 // Intersect returns the keys that two strictly ascending lists share.
@@ -39,8 +39,8 @@ func MatchRepeated(found []Match, a, b []int) []Match {
 	return found[:n]
 }
 
-// Interleave merges two ascending lists into keys, those of a first where they are equal.
-// The sources get the place of each in a, or len(a) plus its place in b.
+// Interleave merges two ascending lists into keys. Of two equal keys, that of a comes first. Each key's
+// element of sources is its index in a, or len(a) plus its index in b.
 func Interleave(keys []int, sources []int32, a, b []int) {
 	i, j := interleaveVector(keys, sources, a, b)
 	for i < len(a) && j < len(b) {

@@ -11,9 +11,9 @@ import (
 	"gophax/internal/vec"
 )
 
-// intersectVector is the start of Intersect, eight keys against eight at a time. It returns the places
-// that it reached, and the number of matches before them. It compares the low halves of the keys,
-// which fit one vector, and then checks each hit.
+// intersectVector is the start of Intersect, eight keys against eight at a time. It returns the indices
+// that it reached, and the number of matches so far. It compares the low 32 bits of the keys, which fit
+// one vector, and then checks each hit.
 func intersectVector(found []Match, a, b []int) (i, j, n int) {
 	if !vec.AVX2() {
 		return 0, 0, 0
@@ -21,7 +21,7 @@ func intersectVector(found []Match, a, b []int) (i, j, n int) {
 	for i+8 <= len(a) && j+8 <= len(b) {
 		p, q := (*[8]int)(a[i:i+8]), (*[8]int)(b[j:j+8])
 		x, y := lowHalves(p), lowHalves(q)
-		// To compare every pair, y is rotated within its halves, against x and x with its halves exchanged.
+		// Each rotation of y within its halves is compared with x, and with x with its halves swapped.
 		z := x.ConcatPermute128Scalars(1, 0, x)
 		y1, y2, y3 := y.PermuteScalarsGrouped(1, 2, 3, 0), y.PermuteScalarsGrouped(2, 3, 0, 1), y.PermuteScalarsGrouped(3, 0, 1, 2)
 		near := x.Equal(y).Or(x.Equal(y1)).Or(x.Equal(y2).Or(x.Equal(y3))).ToBits()
@@ -48,9 +48,9 @@ func lowHalves(keys *[8]int) archsimd.Int32x8 {
 const sourceBits = 16
 
 // interleaveVector is the start of Interleave, eight keys at a time, by Batcher's bitonic merge. It
-// returns the places that it reached.
+// returns the indices that it reached.
 //
-// A lane holds a key, less the least key, in its high bits, and the key's source in its low bits. The
+// A lane holds a key minus the smallest key in its high bits, and the key's source in its low bits. The
 // lanewise minimum of eight keys of a and eight of b, reversed, gives the next eight keys. They form a
 // bitonic sequence, which three rounds of exchanges sort.
 func interleaveVector(keys []int, sources []int32, a, b []int) (i, j int) {
@@ -83,7 +83,7 @@ func interleaveAVX2(keys []int, sources []int32, a, b []int, least int) (i, j in
 		v, _ := ordered(x1.ShiftAllLeft(sourceBits).Add(atA).Add(four), y1.ShiftAllLeft(sourceBits).Add(atB))
 		u, v = ordered(u, v)
 		u, v = ordered(u.ConcatPermute128Scalars(0, 2, v), u.ConcatPermute128Scalars(1, 3, v))
-		u, v = ordered(u.InterleaveLoGrouped(v), u.InterleaveHiGrouped(v)) // the even places, and the odd
+		u, v = ordered(u.InterleaveLoGrouped(v), u.InterleaveHiGrouped(v)) // the even positions, and the odd
 		n := i + j
 		u.And(low).Or(v.And(low).ShiftAllLeft(32)).AsInt32x8().Store(sources[n : n+8 : n+8])
 		u, v = u.ShiftAllRight(sourceBits).Add(base), v.ShiftAllRight(sourceBits).Add(base)

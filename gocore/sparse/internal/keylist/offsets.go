@@ -1,5 +1,5 @@
-// Package keylist makes, sorts and merges lists of keys. A key is an entry's coordinates as one
-// number, or padding.
+// Package keylist makes, sorts and merges lists of keys. A key is an entry's coordinates as one number,
+// or elem.Padding.
 package keylist
 
 import (
@@ -21,8 +21,8 @@ func Offsets1D[I elem.Index](dst []int, coordinates []I, size, stride int) {
 	}
 }
 
-// AddRowOffsets adds to dst stride times the compressed row of each entry from lo on, and leaves padding
-// as it is. Entry lo is in the given row. A running sum takes the place of a branch at each row's end.
+// AddRowOffsets adds stride times the row of entry lo+i of a CSR matrix to each dst[i] that is not
+// padding. Entry lo is in the given row. A running sum avoids a branch at the end of each row.
 func AddRowOffsets[I elem.Index](dst []int, indptr []I, row, lo, stride int) {
 	const block = 256
 	for base := row * stride; len(dst) > 0; {

@@ -30,7 +30,7 @@ func NewOrdering(mem *scratch.Arena, n int) Ordering {
 	return Ordering{Keys: scratch.Make[int](mem, n), Order: scratch.Make[int](mem, n)}
 }
 
-// Entry returns the entry at place i.
+// Entry returns the entry that has Keys[i].
 func (o *Ordering) Entry(i int) int {
 	if o.Order == nil {
 		return i
@@ -38,7 +38,7 @@ func (o *Ordering) Entry(i int) int {
 	return o.Order[i]
 }
 
-// Slice returns the places from lo to hi.
+// Slice returns the part of o from lo to hi.
 func (o *Ordering) Slice(lo, hi int) Ordering {
 	return Ordering{Keys: o.Keys[lo:hi], Order: o.Order[lo:hi]}
 }
@@ -48,7 +48,7 @@ func (o *Ordering) copyFrom(src Ordering) {
 	copy(o.Order, src.Order)
 }
 
-// GroupStart returns the first place from i on at which a new key begins.
+// GroupStart returns the first index from i on at which a new key begins.
 func (o *Ordering) GroupStart(i int) int {
 	if i == 0 || i >= len(o.Keys) || o.Keys[i] != o.Keys[i-1] {
 		return min(i, len(o.Keys))
@@ -56,7 +56,7 @@ func (o *Ordering) GroupStart(i int) int {
 	return i + LowerBound(o.Keys[i:], o.Keys[i]+1)
 }
 
-// GroupEnd returns the place after the last key that equals the one at i.
+// GroupEnd returns the index after the last key that equals the one at i.
 func (o *Ordering) GroupEnd(i int) int {
 	key := o.Keys[i]
 	for i++; i < len(o.Keys) && o.Keys[i] == key; i++ {
@@ -64,7 +64,7 @@ func (o *Ordering) GroupEnd(i int) int {
 	return i
 }
 
-// Find returns the places of a key.
+// Find returns the range of indices that hold a key.
 func (o *Ordering) Find(key int) (lo, hi int) {
 	lo, found := slices.BinarySearch(o.Keys, key)
 	if !found {
@@ -73,7 +73,7 @@ func (o *Ordering) Find(key int) (lo, hi int) {
 	return lo, o.GroupStart(lo + 1)
 }
 
-// LowerBound returns the first place whose key is not below the given one.
+// LowerBound returns the first index whose key is not below the given one.
 func LowerBound(keys []int, key int) int {
 	at, _ := slices.BinarySearch(keys, key)
 	return at

@@ -5,15 +5,15 @@ import (
 	"gophax/internal/vec"
 )
 
-// These kernels add entries one by one, reading the coordinates where they are. With no branch
-// at the end of a row, that is the fastest way for short rows and for entries in any order.
+// These kernels add entries one by one, straight from the stored coordinates.
+// With no branch at the end of a row, that is the fastest way for short rows and for entries in any
+// order.
 //
-// They are given a part of the result, which begins at place low. They skip coordinates that are too
-// large, and stop at one that is negative or at a place outside that part. They return how many entries
-// they have dealt with.
+// Their y is the part of the result that begins at index low. They skip coordinates that are too large,
+// and stop at one that is negative or outside that part. They return the number of entries done.
 
-// AddProducts adds values times x to y. An entry's coordinate on the given axis is its place in the
-// whole result, which has rows elements. Its other coordinate is its place in x.
+// AddProducts adds values times x to y. An entry's coordinate on the given axis is its index in the
+// whole result, which has rows elements. Its other coordinate is its index in x.
 func AddProducts[T elem.Value, I elem.Index](y []T, low, rows int, x, values []T, pairs [][2]I, axis int) int {
 	pairs = pairs[:len(values)]
 	for i, value := range values {

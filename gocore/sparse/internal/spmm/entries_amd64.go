@@ -8,15 +8,15 @@ import (
 )
 
 // AddRunsVector is [AddProducts], or [Scatter1D] if x is nil, for as many entries as fill whole
-// vectors. It sums each vector's runs of one place without a branch, and adds only those sums to
-// y. One that is not for this part of y goes to stray, and if that refuses it the result is -1.
-// Without AVX-512 it stops short of a place in x that is negative or padding.
+// vectors. In each vector it sums the runs with the same index in y, without a branch, and adds only
+// those sums to y. It passes a sum that is outside this part of y to stray, and returns -1 if that
+// reports false. Without AVX-512 it stops before an index into x that is negative or padding.
 func AddRunsVector[T elem.Value, I elem.Index](
 	y []T, low, size int, x, values []T, indices []I, axis int, stray func(place int, sum T) bool,
 ) int {
 	const lanes, step = 16, 512
 	n := len(values) &^ (lanes - 1)
-	if n == 0 || !isSingle(values, indices) {
+	if n == 0 || !isVectorisable(values, indices) {
 		return 0
 	}
 	var places [step + lanes]int32
@@ -58,9 +58,10 @@ func sumRunsAVX512(places *int32, sums *float32, values []float32, indices *int3
 //go:noescape
 func dotRunsAVX512(places *int32, sums *float32, values []float32, indices *int32, x []float32, axis int) int
 
-// runShapes has four vectors for each way to split eight lanes into runs, where bit i says that
-// lanes i and i+1 are in one. Three mask the lanes that are in one run with the lane before, with
-// the one before that, and with the last of the lower half. The fourth lists the ends of the runs.
+// runShapes has four vectors for each way to split eight lanes into runs, where bit i says that lanes i
+// and i+1 are in one. The first three are the masks of a segmented prefix sum: they mark each lane i
+// that is in one run with lane i-1, with lane i-2, and (if i > 3) with lane 3. The fourth lists the
+// last lane of each run.
 //
 //lint:ignore U1000 the assembly reads it
 var runShapes = func() (table [128][4][8]int32) {

@@ -2,8 +2,8 @@
 
 #include "textflag.h"
 
-// STEP adds to each value in Z0 the one that is by lanes before it, where K1 says that they are
-// in one run. It leaves K1 saying so for twice the distance.
+// STEP is one step of a segmented prefix sum. It adds lane i-by of Z0 to lane i, where K1 says that
+// they are in one run. It then updates K1 for twice the distance.
 #define STEP(by) \
 	VALIGND  $(16-by), Z0, Z0, Z2; \
 	VADDPS   Z2, Z0, K1, Z0;       \

@@ -6,7 +6,7 @@ import (
 	"gophax/gocore/sparse/internal/elem"
 )
 
-// A RowSum is what a vector kernel found for a run of entries.
+// A RowSum is the row and the dot product of a run of entries, as a vector kernel returns them.
 type RowSum struct {
 	Row int32
 	Sum float32

@@ -13,10 +13,10 @@ import (
 // stop before a column index that is negative or too large. Each returns how far it got, and the
 // caller's scalar code does the rest.
 
-// isSingle reports whether the kernels apply: they need AVX2, float32 values and 32-bit indices.
-func isSingle[T elem.Value, I elem.Index](x []T, indices []I) bool {
+// isVectorisable reports whether the kernels apply: they need AVX2, float32 values and 32-bit indices.
+func isVectorisable[T elem.Value, I elem.Index](x []T, indices []I) bool {
 	_, single := any(x).([]float32)
-	return vec.AVX2() && single && elem.Narrow(indices)
+	return vec.AVX2() && single && elem.Is32Bit(indices)
 }
 
 // DotRowsVector computes y = A x for a CSR matrix with the row pointers starts. It begins at the given
@@ -35,7 +35,7 @@ func SpreadRowsVector[T elem.Value, I elem.Index](y, values []T, cols, starts []
 func overRows[T elem.Value, I elem.Index](
 	kernel func(*float32, []int32, *float32, *int32, []float32) (int, int), y, values []T, cols, starts []I, x []T, row, hi int,
 ) (int, int) {
-	if !isSingle(x, cols) {
+	if !isVectorisable(x, cols) {
 		return row, int(starts[row])
 	}
 	indptr, hi := elem.As[int32](starts[row:len(y)+1]), min(hi, len(values)-8)
@@ -51,7 +51,7 @@ func overRows[T elem.Value, I elem.Index](
 // column, and a run is a sequence of consecutive entries in one row. It writes the row and the sum of
 // each run to runs, and returns the number of entries done and the part of runs that it filled.
 func DotRunsVector[T elem.Value, I elem.Index](runs []RowSum, values []T, pairs []I, x []T) (int, []RowSum) {
-	if !isSingle(x, pairs) {
+	if !isVectorisable(x, pairs) {
 		return 0, nil
 	}
 	entries, n := dotRunsAVX2(runs, elem.As[float32](values), &elem.As[int32](pairs[:2*len(values)])[0], elem.As[float32](x))

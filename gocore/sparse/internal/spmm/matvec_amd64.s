@@ -81,7 +81,7 @@
 	XORL      AX, AX;                  \
 	XORL      R13, R13
 
-// BEGIN_ROWS leaves the last column in Y2, and counts the rows done in R13.
+// BEGIN_ROWS sets each lane of Y2 to the last valid column, and clears R13, which counts the rows done.
 #define BEGIN_ROWS \
 	MOVQ         y+0(FP), DI;            \
 	MOVQ         indptr_base+8(FP), R10; \
@@ -103,7 +103,7 @@
 	MOVQ AX, entry+80(FP); \
 	RET
 
-// NEXT_ROW sets AX to its first entry, and CX to where its last eight begin.
+// NEXT_ROW sets AX to the next row's first entry, and CX to where its last eight entries begin.
 #define NEXT_ROW \
 	MOVL (R10)(R13*4), AX;  \
 	CMPQ R13, R11;          \
@@ -193,7 +193,7 @@ add:
 done:
 	END_ROWS
 
-// func dotRunsAVX2(runs []rowSum, values []float32, pairs *int32, x []float32) (entries, n int)
+// func dotRunsAVX2(runs []RowSum, values []float32, pairs *int32, x []float32) (entries, n int)
 TEXT ·dotRunsAVX2(SB), NOSPLIT, $0-96
 	MOVQ         runs_base+0(FP), DI
 	MOVQ         runs_len+8(FP), R11

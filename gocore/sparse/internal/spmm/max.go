@@ -16,7 +16,7 @@ func MaxKernel[T cmp.Ordered]() func(start T, values []T) T {
 	return maxOf[T]
 }
 
-// maxOf returns the greatest of start and the values. NaN wins.
+// maxOf returns the greatest of start and the values, or NaN if any is NaN.
 func maxOf[T cmp.Ordered](start T, values []T) T {
 	even, odd := start, start
 	for ; len(values) > 1; values = values[2:] {

@@ -2,9 +2,9 @@
 
 #include "textflag.h"
 
-// MAXIMUM leaves in the low 8 bytes of X0 the maxima of Y0 and the CX values at SI, and in CX
-// whether any value was NaN. A masked load reads the last few. AMD and emulators may let that fault
-// on a lane that it leaves out, so near the end of a page the vector ends with the values instead.
+// MAXIMUM reduces Y0 and the CX values at SI to maxima in the low 8 bytes of X0, and sets CX nonzero if
+// any was NaN. A masked load reads the last few values. On AMD CPUs and emulators even its unused lanes
+// may fault, so near the end of a page the load is moved back to end at the last value.
 #define MAXIMUM(size, max, compare) \
 	compare      $3, Y0, Y0, Y1;         \
 	LEAQ         -32(SI)(CX*size), CX;   \

@@ -13,11 +13,11 @@ import (
 func IsNarrow[T elem.Value, I elem.Index](x []T, indices []I, k int) bool {
 	_, single := any(x).([]float32)
 	_, double := any(x).([]float64)
-	return vec.AVX2() && elem.Narrow(indices) && k > 1 && (single && k <= 8 || double && k <= 4)
+	return vec.AVX2() && elem.Is32Bit(indices) && k > 1 && (single && k <= 8 || double && k <= 4)
 }
 
-// AddNarrowRows is addScaledRows for columns as they are stored, stride apart. Such short rows
-// leave no other work to hide their decoding behind.
+// AddNarrowRows is addScaledRows, but reads the column indices as they are stored, stride apart. With
+// rows of x this short, a separate pass to decode the indices would dominate.
 func AddNarrowRows[T elem.Value, I elem.Index](y, x, values []T, cols []I, stride int, segments []Segment, k int) {
 	if len(segments) == 0 {
 		return
@@ -41,7 +41,7 @@ type narrowPass struct {
 	pitch              int        // of a row
 	stride             int        // from one column to the next
 	size               int        // of a value
-	lastRow            [4]float64 // a copy, which a whole vector can be read from
+	lastRow            [4]float64 // a copy of x's last row, padded so that a whole vector can be read
 }
 
 //go:noescape

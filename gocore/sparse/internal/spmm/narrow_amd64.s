@@ -19,7 +19,7 @@ next:                            \
 	ADDQ      R14, SI;           \
 	INCQ      CX
 
-// ODD wraps a negative column, passes over padding, and takes the last row, which is R9, from Y4.
+// ODD is the slow path. It wraps a negative column, skips padding, and takes the last row (R9) from Y4.
 #define ODD(odd, found, loaded, next) \
 odd:                         \
 	VMOVAPS Y4, Y2;          \
@@ -31,9 +31,9 @@ odd:                         \
 	JEQ     loaded;          \
 	JMP     next
 
-// NARROW is the loop. A segment's values end at DX, and CX counts up to 0. There are two sums, so
-// that neither need wait for the other. A masked store is slow, so they go to y in two halves,
-// which may overlap: Y5 has the lanes of the second.
+// NARROW is the loop. A segment's values end at DX, and CX counts up to 0. There are two sums, so that
+// neither need wait for the other. A masked store is slow, so their total is added to y in two halves,
+// which may overlap. Y5 selects the lanes of the second half.
 #define NARROW(size, broadcast, fma, add, T, mov, half) \
 	LEAQ       (-2*half)(R8)(R8*1), CX;                               \
 	MOVQ       $0x0706050403020100, AX;                               \

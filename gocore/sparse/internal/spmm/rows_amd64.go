@@ -8,7 +8,7 @@ import "unsafe"
 // bytes, of which the last may overlap the one before. So no width needs a mask, and nothing
 // beyond a row is touched.
 
-// A pass is the arguments of the assembly, for some columns. Its sizes are in bytes.
+// A pass holds the arguments of the assembly, for one range of dense columns. Its sizes are in bytes.
 type pass struct {
 	y, x, values unsafe.Pointer
 	rows, cols   *int
@@ -34,7 +34,8 @@ func newPass[T float32 | float64](y, x, values []T, cols []int, k, width int) pa
 	}
 }
 
-// runsAVX2 does a job for segments. It holds up to eight vectors of a segment's row in registers.
+// runsAVX2 runs the kernel that job names on the segments. It holds up to eight vectors of a segment's
+// row in registers.
 func runsAVX2[T float32 | float64](job job, y, x, values []T, cols []int, segments []Segment, k int) {
 	if len(segments) == 0 {
 		return

@@ -6,7 +6,7 @@
 // These are in assembly to prefetch the rows of later entries, which Go cannot. A narrow vector is
 // moved by way of X9 or X10, which clears the rest of Y9 or Y10: so all arithmetic can be wide.
 
-// BEGIN loads the pass at AX, and goes on to the form of a kernel for its vectors and values.
+// BEGIN loads the pass at AX, and jumps to the variant of a kernel for its precision and vector size.
 #define BEGIN(single32, single16, single8, double32, double16) \
 	MOVQ pass_y(AX), DI;      \
 	MOVQ pass_x(AX), BX;      \
@@ -30,8 +30,8 @@ single:                       \
 	JMP  single16(SB);        \
 	JMP  single8(SB)
 
-// VECTORS does something for each vector of a row but the last, with its register. The branches
-// are the same for every row.
+// VECTORS expands a macro for each vector of a row but the last, with the register that holds it. The
+// branches are the same for every row.
 #define VECTOR(do, mov, op, T, at, held, end) CMPQ R9, $(at); JLE end; do(mov, op, T, at, held)
 #define VECTORS(even, odd, mov, op, T, step, end) \
 	VECTOR(even, mov, op, T, 0*step, Y1, end); \
@@ -45,7 +45,7 @@ single:                       \
 #define LOAD(mov, op, T, at, held) mov (at)(R12), T; VMOVAPS Y9, held
 
 // RUNS is the loop of the kernels for segments. It holds a segment's row of y, which is at R12, in
-// Y1 to Y7 and Y0. It does body for entry CX, whose row of x is at AX, with its last vector in Y9,
+// Y1 to Y7 and Y0. It expands body for entry CX, whose row of x is at AX, with its last vector in Y9,
 // and prefetches the row at R14.
 #define RUNS(body, finish, size, op, fma, step, mov, T) \
 segment:                                           \

@@ -27,14 +27,14 @@ type Segmenter struct {
 	Segments []Segment
 }
 
-// NewSegmenter returns one for an array of nse entries.
+// NewSegmenter returns a Segmenter for an array of nse entries.
 func NewSegmenter(mem *scratch.Arena, nse int) Segmenter {
 	n := min(nse, elem.BlockSize) + Overrun
 	return Segmenter{scratch.Make[int32](mem, n), scratch.Make[Segment](mem, n)}
 }
 
-// SegmentsOf returns the runs among every stride-th number of rows, leaving out those of
-// rows that are not below size. Negative rows wrap if wraps is set.
+// SegmentsOf returns the runs of equal values in rows[0], rows[stride], ... It leaves out those whose
+// row is not from 0 to size-1. If wraps is set, negative rows are first counted from the end.
 func SegmentsOf[I elem.Index | int](s Segmenter, rows []I, stride, size int, wraps bool) []Segment {
 	count := len(rows) / stride
 	i, n := keylist.RunEndsVector(s.Ends, rows, stride)

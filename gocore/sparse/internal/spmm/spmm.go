@@ -12,12 +12,12 @@ const (
 	// Ahead is how many entries ahead a kernel prefetches. Its columns, or its list of entries,
 	// need that much capacity beyond their end.
 	Ahead = 16
-	// Rows of fewer values than this are not worth a portable vector.
+	// Rows of fewer values than this are not worth vectorising, except with the AVX2 assembly.
 	narrowRow = 4
 )
 
-// A RunKernel works on the segments of a block. Each has a row of y, and each of its entries a
-// value and a row of x, unless its column is padding.
+// A RunKernel works on the segments of a block. A segment's Row selects a row of y. Entry i has
+// values[i], and selects row cols[i] of x unless that is padding. The rows have k values.
 type RunKernel[T any] = func(y, x, values []T, cols []int, segments []Segment, k int)
 
 // RowsKernel returns the quickest form of addScaledRows for rows of k values.
@@ -35,8 +35,8 @@ func EntriesKernel[T elem.Value](k int) func(y, x, values []T, rows, cols []int,
 	return kernelFor(k, addScaledEntries[T], addScaledEntries32, addScaledEntries64)
 }
 
-// SpreadKernel returns a kernel that adds to each entry's row of x its value times the segment's row of
-// y, with the same bits as [EntriesKernel]. It returns nil where EntriesKernel is as quick.
+// SpreadKernel returns a kernel that does x[cols[i], :] += values[i] · y[Row, :] for each entry i of
+// each segment, with the same bits as [EntriesKernel]. It returns nil where EntriesKernel is as quick.
 func SpreadKernel[T elem.Value](k int) RunKernel[T] {
 	if !vec.AVX2() {
 		return nil
@@ -54,7 +54,7 @@ func kernelFor[F any](k int, scalar F, vector ...any) F {
 	return scalar
 }
 
-// addScaledRows adds to the row of y of each segment its entries' values times their rows of x.
+// addScaledRows does y[Row, :] += values[i] · x[cols[i], :] for each entry i of each segment.
 func addScaledRows[T elem.Value](y, x, values []T, cols []int, segments []Segment, k int) {
 	for _, s := range segments {
 		dst := y[s.Row*k:][:k]
@@ -70,7 +70,7 @@ func addScaledRows[T elem.Value](y, x, values []T, cols []int, segments []Segmen
 	}
 }
 
-// addScaledEntries adds to the row of y of each of some entries its value times its row of x.
+// addScaledEntries does y[rows[i], :] += values[i] · x[cols[i], :] for each i in entries.
 func addScaledEntries[T elem.Value](y, x, values []T, rows, cols []int, entries []int32, k int) {
 	for _, i := range entries {
 		dst, value := y[rows[i]*k:][:k], values[i]
@@ -80,7 +80,7 @@ func addScaledEntries[T elem.Value](y, x, values []T, rows, cols []int, entries 
 	}
 }
 
-// addDotProducts adds to each entry's value the dot product of its row of x and the segment's row of y.
+// addDotProducts does values[i] += y[Row, :] · x[cols[i], :] for each entry i of each segment.
 func addDotProducts[T elem.Value](y, x, values []T, cols []int, segments []Segment, k int) {
 	for _, s := range segments {
 		left, dots := y[s.Row*k:][:k], values[s.Lo:s.Hi]
