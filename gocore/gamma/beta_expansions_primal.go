@@ -62,7 +62,7 @@ func tailsPrimal(s *betaWorkspace, da, db primal) {
 // tailFromFractionPrimal writes I as factor · exp(exponent), given the f of betaFractionPrimal.
 func tailFromFractionPrimal(a, b, f primal, deficit, x, y simd.Float64s) (exponent, factor primal) {
 	exponent, factor = powersPrimal(a, b, deficit, x, y)
-	// The sum is b (a + 1)/(a + b), in parts that underflow only if it does.
+	// b (a + 1)/(a + b) is formed as ab/(a + b) + b/(a + b), so that nothing underflows early.
 	return exponent, factor.mul(reducedShapePrimal(a, b).add(fractionOfSumPrimal(b, a))).div(f)
 }
 

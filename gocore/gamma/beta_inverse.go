@@ -170,8 +170,8 @@ func moveToQuantiles(s *betaWorkspace) {
 	mirror(s)
 }
 
-// overPrefix returns minus the ratio of the exponentials of s.tail and s.prefix, at element i. The ratio
-// of their factors, times this, is a derivative of I over −D.
+// overPrefix returns −exp(the exponent of s.tail − that of s.prefix) at element i. Multiplying by it turns
+// a ratio of their factors into a derivative of I divided by −D.
 func overPrefix(s *betaWorkspace, i int) simd.Float64s {
 	return vmath.Exp64(at64(&s.tail[exponentOf], i).Sub(at64(&s.prefix[exponentOf], i))).Neg()
 }

@@ -33,8 +33,8 @@ func mirror(s *betaWorkspace) {
 	s.beginRegions(s.n)
 }
 
-// mirrored returns a, b, x, y, λ and the region of a point or of its mirror image, and which it chose.
-// It mirrors a point above the mean in the transition region, and elsewhere one above (a + 1)/(a + b + 2).
+// mirrored replaces (a, b, x, y) by (b, a, y, x) if x is above the mean in the transition region, or above
+// (a + 1)/(a + b + 2) elsewhere. It returns the point, its λ, its region, and whether it was replaced.
 func mirrored(a, b, x, y simd.Float64s) (_, _, _, _, _, _ simd.Float64s, _ simd.Mask64s) {
 	zero, one := simd.Float64s{}, splat64(1)
 	// Shapes whose sum might overflow are scaled down. I is a step function either way.
@@ -55,7 +55,7 @@ func mirrored(a, b, x, y simd.Float64s) (_, _, _, _, _, _ simd.Float64s, _ simd.
 	return a, b, y.IfElse(flip, x), x.IfElse(flip, y), deficit.Neg().IfElse(flip, deficit), tag64(transition).IfElse(inTransition, r).Masked(inside), flip
 }
 
-// fusedMulAdd is MulAdd where the product must not be rounded, which command translate has to know.
+// fusedMulAdd is MulAdd. The name tells command translate that the product must not be rounded.
 func fusedMulAdd(x, y, z simd.Float64s) simd.Float64s { return x.MulAdd(y, z) }
 
 func mirroredAt(s *betaWorkspace, i int) simd.Mask64s {

@@ -50,7 +50,7 @@ type betaWorkspace struct {
 	*accuracy
 }
 
-// betaSearch is the state of the inverse.
+// betaSearch is the state of the iteration that inverts I.
 type betaSearch struct {
 	a, b, p, x, y column
 	iterate       [5]column // ln p, ln(1 − p), the log-odds, and a bracket of the root

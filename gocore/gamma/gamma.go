@@ -31,7 +31,7 @@ const (
 	LogRatio
 )
 
-// The generator's word in each precision. Command derive renames word32 to word64, but leaves uint32.
+// The random generator's word for each precision. Command derive renames word32, but not uint32.
 type (
 	word32 = uint32
 	word64 = uint64

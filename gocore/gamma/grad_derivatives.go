@@ -35,8 +35,8 @@ func gradHessian(s *workspace[float64]) {
 	s.fillBoundary(flatLimits)
 }
 
-// gradDual turns the elasticity W into the gradient, but for a constant factor that unscale applies: 1/a
-// for a Log, and x/a for a Value.
+// gradDual turns the elasticity W into the gradient, except for a constant factor, which unscale applies.
+// That factor is 1/a for a Log, and x/a for a Value.
 func gradDual(w dual, a simd.Float64s, p, q direction, form Form) dual {
 	if form == Value {
 		w = w.mul(unitChange(byVariate, p, q).shift(splat64(1)))

@@ -30,7 +30,7 @@ type accuracy struct {
 	terms     [transition]int // of the series or the fraction, by region
 	cornerEnd float64
 	temme     [][]float64
-	step      float64 // a step of an inverse that is smaller than this is the last
+	step      float64 // an inverse stops iterating after a step smaller than this
 	beta      [][]float64
 	lastTerm  float64 // the tolerance of the beta function's series and fraction
 }
@@ -85,15 +85,15 @@ type workspace[W Float] struct {
 	*accuracy
 }
 
-// A regionQueue picks the members of one region after another from a block, and counts the elements that
-// are left.
+// A regionQueue selects a block's elements one region at a time. It counts those that are left, so that
+// it can stop searching once all are found.
 type regionQueue[W Float] struct {
 	region       block.Column[W] // of each element
 	members      block.Subset    // of the region last chosen
 	size, unseen int             // the elements, and those whose region has not been chosen yet
 }
 
-// search is the state of the inverse.
+// search is the state of the iteration that inverts P or Q.
 type search[W Float] struct {
 	a, p, x, logTail, upper, unconverged block.Column[W]
 	active                               block.Subset

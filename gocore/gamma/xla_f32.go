@@ -49,7 +49,7 @@ func gradOne32(a, y simd.Float32s, form Form, acc *accuracy) simd.Float32s {
 	if form == Log {
 		x, logX = finiteExp32(y), y
 	}
-	// The floor lets 0 in. It is not subnormal, since XLA takes those for 0.
+	// A negative floor counts x = 0 as interior. It must be a normal number, or XLA would read it as 0.
 	r := regionOf32(a, x, splat32(-minNormal32), splat32(float32(acc.cornerEnd)))
 	if isIn32(r, boundary) {
 		return limitOne32(gradLimits, 0, a, x)

@@ -55,7 +55,7 @@ func tailsPrimalScalar(s *betaWorkspace, da, db primalScalar) {
 
 func tailFromFractionPrimalScalar(a, b, f primalScalar, deficit, x, y onelane.Float64s) (exponent, factor primalScalar) {
 	exponent, factor = powersPrimalScalar(a, b, deficit, x, y)
-	// The sum is b (a + 1)/(a + b), in parts that underflow only if it does.
+	// b (a + 1)/(a + b) is formed as ab/(a + b) + b/(a + b), so that nothing underflows early.
 	return exponent, factor.mul(reducedShapePrimalScalar(a, b).add(fractionOfSumPrimalScalar(b, a))).div(f)
 }
 
@@ -1627,7 +1627,7 @@ func tailsDualScalar(s *betaWorkspace, da, db dualScalar) {
 
 func tailFromFractionDualScalar(a, b, f dualScalar, deficit, x, y onelane.Float64s) (exponent, factor dualScalar) {
 	exponent, factor = powersDualScalar(a, b, deficit, x, y)
-	// The sum is b (a + 1)/(a + b), in parts that underflow only if it does.
+	// b (a + 1)/(a + b) is formed as ab/(a + b) + b/(a + b), so that nothing underflows early.
 	return exponent, factor.mul(reducedShapeDualScalar(a, b).add(fractionOfSumDualScalar(b, a))).div(f)
 }
 

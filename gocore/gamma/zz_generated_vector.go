@@ -55,7 +55,7 @@ func tailsDual(s *betaWorkspace, da, db dual) {
 
 func tailFromFractionDual(a, b, f dual, deficit, x, y simd.Float64s) (exponent, factor dual) {
 	exponent, factor = powersDual(a, b, deficit, x, y)
-	// The sum is b (a + 1)/(a + b), in parts that underflow only if it does.
+	// b (a + 1)/(a + b) is formed as ab/(a + b) + b/(a + b), so that nothing underflows early.
 	return exponent, factor.mul(reducedShapeDual(a, b).add(fractionOfSumDual(b, a))).div(f)
 }
 
@@ -661,7 +661,7 @@ func gradOne64(a, y simd.Float64s, form Form, acc *accuracy) simd.Float64s {
 	if form == Log {
 		x, logX = finiteExp64(y), y
 	}
-	// The floor lets 0 in. It is not subnormal, since XLA takes those for 0.
+	// A negative floor counts x = 0 as interior. It must be a normal number, or XLA would read it as 0.
 	r := regionOf64(a, x, splat64(-minNormal64), splat64(float64(acc.cornerEnd)))
 	if isIn64(r, boundary) {
 		return limitOne64(gradLimits, 0, a, x)

@@ -11,7 +11,7 @@ const BetaTransition, BetaWidth = 16, 0.5
 //
 //	ds/dη = η/w = 1 + Σ fₖ ηᵏ,   w dw/dη = η (1 + δw − (1 − δ²) w²/4),
 //
-// and fₖ is a polynomial of degree k in δ, even or odd as k is. Row k − 1 has it in powers of δ².
+// and fₖ is a polynomial of degree k in δ, even or odd as k is. Row k − 1 is fₖ, or fₖ/δ, in powers of δ².
 func Beta(tolerance float64) (rows [][]float64) {
 	const most = 32
 	nodes := newSeries(most/2+1, func(j int) number { return quo(whole(j+1), num(most/2+1)) })

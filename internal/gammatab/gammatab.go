@@ -20,9 +20,9 @@ const (
 	// DigammaShift32 and DigammaShift64 are the steps of ψ(a + 1) = ψ(a) + 1/a that
 	// precede [Digamma], in each precision.
 	DigammaShift32, DigammaShift64 = 3, 8
-	// LogTailLimit belongs to [LogTail].
+	// LogTailLimit bounds the argument of [LogTail].
 	LogTailLimit = 0.125
-	// ErfcCentre and ErfcLimit belong to [ScaledErfc].
+	// ErfcCentre and ErfcLimit are the centre and the greatest argument of [ScaledErfc].
 	ErfcCentre, ErfcLimit = 3, 28
 )
 

@@ -41,7 +41,7 @@ beta_inverse_hessian = Op("betaincinv_hessian", label="special.betaincinv", rule
 
 
 def variates(key: Array, index: Array, a: Array, stream: int, form: int) -> Array:
-    """`draw` with the index from `_keys.indices`, which `run` lets the lowering leave out."""
+    """Draw at the indices from `_keys.indices`. `run` tells the lowering that they count from 0."""
     return draw(key, index, a, stream=stream, form=form, run=index.size)[0]
 
 

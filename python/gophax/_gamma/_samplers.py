@@ -51,8 +51,8 @@ def logdirichlet(key: Array, index: Array, alpha: Array) -> Array:
     fraction = _fraction_of_floor(alpha)
     unit = fraction.max(-1, keepdims=True, initial=0)
     m, r = _draw_factored(key, index, alpha, 0, unit)
-    # Below the floor, r is proportional to 1/alpha. The factor 1/(1 + growth) equals 1, and gives r
-    # the derivatives of that.
+    # Below the floor, r is proportional to 1/alpha. Since growth is 0, the factor 1/(1 + growth)
+    # changes no value. It only gives r the derivatives of a multiple of 1/alpha.
     tiny = (fraction > 0) & (fraction < 1)
     growth = (alpha - _stop_gradient(alpha)) / _stop_gradient(xp.maximum(alpha, info.tiny))
     r = xp.where(tiny, _stop_gradient(xp.where(tiny, r, 0)) * (1 / (1 + growth)), r)

@@ -44,7 +44,7 @@ def small_calls(op: Op, code: Function | None, **options: Any) -> Patch:
         shapes = [x.shape[: operands[-1].ndim] for x in operands]  # a key has one axis more
         return Work(op.name, operands[-1].dtype, math.prod(jnp.broadcast_shapes(*shapes)))
 
-    # The code takes the elements in turn, for which XLA would gather them from all devices.
+    # `code` loops over the elements, so XLA would first gather them from all devices.
     return substitute(op, code, work, on_many_devices="kernel", **options)
 
 
@@ -149,8 +149,8 @@ def _partial(function: Function, place: int) -> Function:
 
 @patch
 def higher_orders(changes: Changes, op: Op, theirs: Function, *results: Sequence[int]) -> None:
-    """The kernels have two derivatives, and those beyond are JAX's own. Each result of op is the
-    derivative of theirs, which takes op's keywords too, by the arguments at some places."""
+    """Differentiate op, which has no derivative kernel, through JAX's formula `theirs`. Result i
+    of op is the derivative of `theirs` by the arguments whose places are in `results[i]`."""
 
     def rule(primals: Sequence[Array], tangents: Sequence[Any], **params: Any) -> Any:
         require(params.get(marks.MARK), "the user has called gophax's own function")
