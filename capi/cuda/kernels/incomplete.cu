@@ -1,5 +1,5 @@
 // The incomplete gamma functions and their first derivatives, one element per thread, by the methods of
-// gocore/gamma. The exponent needs more bits than a float has, so the work is in double.
+// gocore/gamma. The work is in double, because a float is too coarse for the argument of exp in Prefactor.
 #include "gamma.cuh"
 
 // xᵃ e⁻ˣ/Γ(a + 1), as a factor and an exponent that is free of cancellation.
@@ -84,7 +84,8 @@ __device__ void incomplete(const Call &call) {
   *call.at<T>(2, i) = !in_domain(a, x) ? not_a_number<double>() : on_edge(a, x) ? is_finite(x) == upper : tail<T>(fabs(a), x, upper);
 }
 
-// ∂P/∂a = −D W and ∂P/∂x = D a/x, where D is the prefactor and W the elasticity. The second is the density.
+// ∂P/∂a = −D W and ∂P/∂x = D a/x, where D is the prefactor and W is the elasticity d(ln x)/d(ln a) at a
+// fixed quantile. ∂P/∂x is the density, and is the only result unless both is set.
 template <typename T, bool both>
 __device__ void slopes(const Call &call) {
   const i64 i = thread_number();

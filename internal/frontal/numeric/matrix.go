@@ -32,7 +32,8 @@ type workspace[T frontal.Scalar] struct {
 	ctx context.Context
 	mem *scratch.Arena
 
-	front, mirror, panel  []T
+	front, panel          []T
+	mirror                []T // a front's part of the inverse, transposed; or the leaks of a Laplacian
 	packed                []float64
 	index                 []int32
 	rowIndex, columnIndex []int32 // for each position, its index in the current front
@@ -47,7 +48,7 @@ func eachTask[T frontal.Scalar](ctx context.Context, tasks []int32, do func(*wor
 }
 
 // matrix returns an uninitialised matrix in a buffer of the workspace. Each column is followed by
-// padding, because the kernels of package dense read and write whole strips.
+// padding, because the kernels of package dense read and write whole strips of two vectors.
 func (w *workspace[T]) matrix(buffer *[]T, rows, columns int) Matrix[T] {
 	stride := (rows + dense.StripWidth() + 2) &^ 3
 	if rows > 64 {

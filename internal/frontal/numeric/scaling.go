@@ -11,6 +11,7 @@ import (
 )
 
 // eachSlot visits each slot of an unsymmetric matrix, with the positions of its row and column.
+// A slot holds one entry of the assembled matrix, and a position is an index after reordering.
 func (f *Factors[T]) eachSlot(visit func(slot int, row, column int32)) {
 	lower, upper := f.N, f.N+len(f.Lower.Rows)
 	for j := range int32(f.N) {

@@ -59,7 +59,8 @@ type Values[T frontal.Scalar] func(system int, buffer func() []T) []T
 func (b *Batch[T]) Each(ctx context.Context, start func(mem *scratch.Arena) func(*Group[T]) error) error {
 	size := b.GroupSize()
 	groups, grain := (b.Count+size-1)/size, parallel.Grain(int(min(b.Work+float64(8*len(b.Entries)), 1e9))+500)
-	// Threads that write to one fresh huge page wait for each other, so in a long batch each takes more.
+	// Threads that write to one fresh huge page wait for each other. So in a long batch, each thread
+	// takes more groups at a time, which keeps their results on different pages.
 	grain = max(grain, min(1<<18/max(size*b.N, 1), groups/(4*parallel.Threads()), 64*grain))
 	if !b.Singular && b.MustFit(2*min(groups, parallel.Threads())) != nil {
 		grain = groups // one at a time, for lack of memory

@@ -77,8 +77,9 @@ def grid_routes(
     """
     where, steps = "graph.grid_routes", (neighbors, spacing, cut_corners, per_step)
     call, query, extent = _search(where, cost, sources, targets, limit, steps, paired=True)
-    place, usual = (len(extent),), 2 * sum(extent)
-    return _routes.padded(where, _ops.grid_routes, call, query.rows, place, max_length, usual)
+    cell_shape = (len(extent),)  # a route gives each cell as its coordinates
+    guess = 2 * sum(extent)  # the length to try first, if there is no max_length
+    return _routes.padded(where, _ops.grid_routes, call, query.rows, cell_shape, max_length, guess)
 
 
 def grid_nearest_source(

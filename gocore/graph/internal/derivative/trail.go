@@ -14,8 +14,9 @@ import (
 //
 //   - All -1, if the search was so small that it is cheap to repeat.
 //   - The nodes reached, in order and padded with -1, and then the two halves of each node's distance.
-//   - For a tree with no limit, the same list with treeMark in place of the first node, which is a
-//     source, and then each node's parent and the edge from it.
+//   - If the shortest paths form a tree, with no ties, and the search had no limit on distance: the
+//     same list with treeMark in place of the first node, which is a source, and then each node's parent
+//     and the edge from it.
 const (
 	TrailWords = 3
 	treeMark   = -2
@@ -32,7 +33,8 @@ func parentsIn(trail []int32) []storage.Parent {
 	return unsafe.Slice((*storage.Parent)(unsafe.Pointer(&trail[nodes])), nodes)
 }
 
-// SaveTrail writes the trail of the last search. The ranges cover the caller's nodes.
+// SaveTrail writes the trail of the last search. The ranges list the nodes of the caller's graph, which
+// are all the nodes of the search except the border that pads a grid.
 func (d *DAG) SaveTrail(ctx context.Context, trail []int32, ranges []storage.NodeRange) error {
 	order, rest := trail[:len(trail)/TrailWords], trail[len(trail)/TrailWords:]
 	switch {
@@ -58,7 +60,8 @@ func (d *DAG) SaveTrail(ctx context.Context, trail []int32, ranges []storage.Nod
 }
 
 // RestoreTrail takes the place of [DAG.Explore], given a trail that is not blank. The trail comes from
-// the caller, so its nodes and edges are checked. A grid has no edges, and never saves a tree.
+// the caller, so its nodes and edges are checked. edges is the length of the graph's list of edges. It
+// is 0 for a grid, which has no such list and never saves a tree.
 func (d *DAG) RestoreTrail(trail []int32, ranges []storage.NodeRange, edges int) error {
 	order, rest := trail[:len(trail)/TrailWords], trail[len(trail)/TrailWords:]
 	d.isTree, d.treeTrail = trail[0] == treeMark, trail[0] == treeMark

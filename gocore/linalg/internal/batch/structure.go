@@ -1,6 +1,7 @@
 package batch
 
-// A Structure says what the matrix of a system holds. Package linalg documents the values.
+// A Structure says what the matrix of a system holds. Package linalg documents the values,
+// except for FactoredLU, which it does not export.
 type Structure int
 
 // The structures.
@@ -18,7 +19,7 @@ const (
 	FactoredLU // the result of an LU job
 )
 
-// Upper says whether only the upper triangle is read.
+// Upper says whether the matrix is upper triangular, or is an upper Cholesky factor.
 func (s Structure) Upper() bool {
 	return s == UpperTriangular || s == UnitUpperTriangular || s == UpperCholesky
 }
