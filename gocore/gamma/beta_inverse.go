@@ -9,6 +9,10 @@ import (
 	"gophax/internal/vmath"
 )
 
+// In this file, I(a, b, x) is the regularised incomplete beta function, and y = 1 − x. The prefix
+// D = xᵃ yᵇ/B(a, b) is the derivative of I by the log-odds t = ln(x/y). A point is mirrored if (a, b, x, y)
+// has been replaced by (b, a, y, x), for the reason that [betaWorkspace] gives.
+
 const (
 	// maxBetaSteps bounds the search. It usually takes two to four steps, and bisection needs fewer than
 	// this.
@@ -176,6 +180,8 @@ func overPrefix(s *betaWorkspace, i int) simd.Float64s {
 	return vmath.Exp64(at64(&s.tail[exponentOf], i).Sub(at64(&s.prefix[exponentOf], i))).Neg()
 }
 
+// betaInverseJacobian fills s.out with the quantile x, and its derivatives by a, b and p.
+//
 // With t the log-odds, I(a, b, t) = p gives tₐ = −Iₐ/D and tₚ = 1/D, and dx = x y dt.
 func betaInverseJacobian(s *betaWorkspace) {
 	moveToQuantiles(s)
@@ -191,6 +197,8 @@ func betaInverseJacobian(s *betaWorkspace) {
 	s.fillBoundary(betaInverseJacobianLimits)
 }
 
+// betaInverseHessian fills s.out with the quantile's second derivatives by aa, ab, ap, bb, bp and pp.
+//
 // Differentiating again gives, for i and j among a, b and p, and with m the logOddsScore,
 //
 //	xᵢⱼ = −x y ((Iᵢⱼ + Dᵢ tⱼ + Dⱼ tᵢ)/D + m tᵢ tⱼ).

@@ -62,7 +62,8 @@ def _is_typed(key: Any) -> bool:
 
 
 def _from_seed(where: str, seed: int) -> Array:
-    """A seed of up to 64 bits gives the words of `jax.random.key(seed)`."""
+    """Return four words. For a seed of up to 64 bits, they are the two of `jax.random.key(seed)`
+    and two zeros. That is the same key, since the kernel pads a short key with zeros."""
     if not 0 <= seed < 2**128:
         raise door.wrong_value(where, "the seed", seed, "from 0 to 2**128 - 1")
     return np.array([(seed >> shift) % 2**32 for shift in (32, 0, 96, 64)], np.uint32)

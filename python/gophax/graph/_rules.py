@@ -1,4 +1,10 @@
-"""The derivatives of shortest paths. Each op takes the weights first."""
+"""The derivatives of shortest paths.
+
+A search takes the weights, the edges (unless it is on a grid), the sources, the targets, a limit
+and a mask. Its JVP and VJP take those, then a trail, and last the tangent or cotangent. The keyword
+`r` is the number of rows of the result: one for each source, or 1 if `nearest` is set. A trail has
+the shape `(r, 3, k)`, where the keyword `k` is the number of nodes, or 0 if no trail is saved.
+"""
 
 import functools
 import math
@@ -91,6 +97,7 @@ def _define_search(op: Op, jvp: Op, vjp: Op, sources: int) -> None:
         return (dist, trail[..., : keywords["k"]]), (change, None)
 
     define_transposes(jvp, vjp, sources)
+    # Both are linear in their last operand, which comes five after the sources.
     defmultilinear(jvp, sources + 5)
     defmultilinear(vjp, sources + 5)
 

@@ -21,13 +21,15 @@ import (
 // [DAG.Explore] or [DAG.RestoreTrail], and then [DAG.Build].
 type DAG struct {
 	*search.Search
-	// Value has an entry for each node of the graph, which is valid only if the node was reached.
+	// Value holds the tangent of each node's distance after [DAG.Forward], and its cotangent before
+	// [DAG.Backward]. It has an entry for each node of the graph, which is valid only if the node was reached.
 	Value []float64
 
 	mem    *scratch.Arena
 	sorted []int32 // the nodes in topological order; often the search's own order
 
-	// If there were no ties, the DAG is the tree of the parents, and the fields after these are not used.
+	// If the search recorded parents and met no ties, the DAG is the tree of those parents. Of the fields
+	// after these three, only arcs is then used.
 	isTree    bool
 	treeTrail bool // the tree came from a trail, and so there are no distances
 	parents   storage.Parents
@@ -158,8 +160,9 @@ func (d *DAG) link(sources []int32) (inOrder bool) {
 	return backward == 0
 }
 
-// HasDistances reports whether Dist is valid, which it is not after a tree's trail is restored. Then there was
-// no limit, and the value of a node that was not reached is 0 in [DAG.Forward] and ignored by [DAG.Backward].
+// HasDistances reports whether Dist is valid, which it is not after a tree's trail is restored. The caller
+// does not need it then: only a search with no limit on distance saves a tree, and the value of a node that
+// was not reached is 0 in [DAG.Forward] and ignored by [DAG.Backward].
 func (d *DAG) HasDistances() bool { return !d.treeTrail }
 
 // Arcs returns the arcs of the DAG.

@@ -16,6 +16,9 @@ import (
 // addTile. Each sum adds its terms in the order of Gaussian elimination, so a repeated row cancels
 // exactly and no bit depends on the block size. Package simd has no fused multiply-subtract, so one
 // factor of each product is stored negated.
+//
+// A block is one vector of a panel's row, or the columns that it spans. A tile is the part of a product
+// that is summed in registers, and is two blocks wide.
 
 // addTile adds T B to the panel c, where T is rows×depth and B is a panel that is blocks vectors wide.
 func (c view32) addTile(t strided32, b view32, rows, depth, blocks int) {
@@ -97,9 +100,9 @@ func (g strided32) copyRows(b strided32, to, from []uint8, n int) {
 
 // A blocked32 holds an n×n matrix in a panel, which its factors overwrite.
 type blocked32 struct {
-	scale simd.Float32s
+	scale simd.Float32s // what load multiplied the matrix by, to keep it in range
 
-	a             pack32
+	a             pack32 // used as a panel, so its lanes are adjacent columns of one matrix
 	n, blocks     int
 	order, pivots permutation // the original index of each row after LU, and LAPACK's list of swaps
 	column        view32      // working storage for one column, as consecutive numbers or vectors
@@ -168,6 +171,8 @@ func (s *blocked32) factorLU(a *batch.Stack, i int, isolated bool) {
 	s.eliminate()
 }
 
+// isolateInfinities zeroes the finite numbers in each row that holds an infinity, as
+// [view32.isolateInfinities] does for a pack.
 func (s *blocked32) isolateInfinities() {
 	var zero simd.Float32s
 	inf := splat32(inf32)

@@ -8,7 +8,8 @@ import (
 	"gophax/gocore/sparse/internal/elem"
 )
 
-// Offsets1D sets dst to stride times each coordinate, or to padding.
+// Offsets1D sets dst to stride times each coordinate. A negative coordinate counts from the end, and
+// one that is out of range gives elem.Padding.
 func Offsets1D[I elem.Index](dst []int, coordinates []I, size, stride int) {
 	for i := offsets1DVector(dst, coordinates, size, stride); i < len(dst); i++ {
 		if c := coordinates[i]; uint(c) < uint(size) {
@@ -39,7 +40,8 @@ func AddRowOffsets[I elem.Index](dst []int, indptr []I, row, lo, stride int) {
 	}
 }
 
-// Offsets2D sets dst to the dot product of strides and each pair of coordinates, or to padding.
+// Offsets2D sets dst to the dot product of strides and each pair of coordinates. It treats negative
+// coordinates, and those out of range, as [Offsets1D] does.
 func Offsets2D[I elem.Index](dst []int, pairs []I, shape, strides []int) {
 	done := offsets2DVector(dst, pairs, shape, strides)
 	dst, pairs = dst[done:], pairs[2*done:]

@@ -1,5 +1,5 @@
 """Holds every use of JAX's private names, and every difference between its versions, apart from the
-functions that `install()` replaces.
+functions that `install()` replaces and one name in `_gamma/_keys.py`.
 
 Each function imports the private names that it needs. So if a later JAX drops one, only the
 feature that uses it stops working, and tests/spine/test_compat.py says which.
