@@ -50,11 +50,14 @@ func strips32(c, a, b Operand, m, k, wide, narrow int, subtract bool) {
 			}
 			p, q := unsafe.Add(a.First, strip*a.Next+i*a.Down), unsafe.Add(b.First, strip*b.Next)
 			a1, a2, a3 := r1*a.Down, r2*a.Down, r3*a.Down
-			for rest := k; rest > 0; rest-- {
+			for rest := k; ; {
 				u, v := *at32(q, 0), *at32(q, c.Across)
 				x0, x1, x2, x3 := splat32(p, 0), splat32(p, a1), splat32(p, a2), splat32(p, a3)
 				s0, t0, s1, t1 = u.MulAdd(x0, s0), v.MulAdd(x0, t0), u.MulAdd(x1, s1), v.MulAdd(x1, t1)
 				s2, t2, s3, t3 = u.MulAdd(x2, s2), v.MulAdd(x2, t2), u.MulAdd(x3, s3), v.MulAdd(x3, t3)
+				if rest--; rest == 0 {
+					break // before p and q leave their arrays, which the garbage collector forbids
+				}
 				p, q = unsafe.Add(p, a.Across), unsafe.Add(q, b.Down)
 			}
 			if subtract {

@@ -39,8 +39,8 @@ func subtractRows(dst, src, t unsafe.Pointer, step int, b unsafe.Pointer, down, 
 	size, at := 8*zero.Len(), 0
 	for ; at+2*size < 8*n; at += 4 * size {
 		s0, s1, s2, s3 := zero, zero, zero, zero
-		for p, q, rest := t, unsafe.Add(b, at), k; rest > 0; p, q, rest = unsafe.Add(p, step), unsafe.Add(q, down), rest-1 {
-			x := splat64(p, 0)
+		for row := range k {
+			x, q := splat64(t, row*step), unsafe.Add(b, at+row*down)
 			s0, s1, s2, s3 = at64(q, 0).MulAdd(x, s0), at64(q, size).MulAdd(x, s1), at64(q, 2*size).MulAdd(x, s2), at64(q, 3*size).MulAdd(x, s3)
 		}
 		*at64(dst, at), *at64(dst, at+size) = at64(src, at).Sub(s0), at64(src, at+size).Sub(s1)
@@ -48,9 +48,9 @@ func subtractRows(dst, src, t unsafe.Pointer, step int, b unsafe.Pointer, down, 
 	}
 	if at < 8*n {
 		s0, s1 := zero, zero
-		for b = unsafe.Add(b, at); k > 0; t, b, k = unsafe.Add(t, step), unsafe.Add(b, down), k-1 {
-			x := splat64(t, 0)
-			s0, s1 = at64(b, 0).MulAdd(x, s0), at64(b, size).MulAdd(x, s1)
+		for row := range k {
+			x, q := splat64(t, row*step), unsafe.Add(b, at+row*down)
+			s0, s1 = at64(q, 0).MulAdd(x, s0), at64(q, size).MulAdd(x, s1)
 		}
 		*at64(dst, at), *at64(dst, at+size) = at64(src, at).Sub(s0), at64(src, at+size).Sub(s1)
 	}

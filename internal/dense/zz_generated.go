@@ -47,11 +47,14 @@ func strips32Scalar(c, a, b Operand, m, k, wide, narrow int, subtract bool) {
 			}
 			p, q := unsafe.Add(a.First, strip*a.Next+i*a.Down), unsafe.Add(b.First, strip*b.Next)
 			a1, a2, a3 := r1*a.Down, r2*a.Down, r3*a.Down
-			for rest := k; rest > 0; rest-- {
+			for rest := k; ; {
 				u, v := *at32Scalar(q, 0), *at32Scalar(q, c.Across)
 				x0, x1, x2, x3 := splat32Scalar(p, 0), splat32Scalar(p, a1), splat32Scalar(p, a2), splat32Scalar(p, a3)
 				s0, t0, s1, t1 = u.MulAdd(x0, s0), v.MulAdd(x0, t0), u.MulAdd(x1, s1), v.MulAdd(x1, t1)
 				s2, t2, s3, t3 = u.MulAdd(x2, s2), v.MulAdd(x2, t2), u.MulAdd(x3, s3), v.MulAdd(x3, t3)
+				if rest--; rest == 0 {
+					break // before p and q leave their arrays, which the garbage collector forbids
+				}
 				p, q = unsafe.Add(p, a.Across), unsafe.Add(q, b.Down)
 			}
 			if subtract {
@@ -89,8 +92,8 @@ func subtractRowsScalar(dst, src, t unsafe.Pointer, step int, b unsafe.Pointer, 
 	size, at := 8*zero.Len(), 0
 	for ; at+2*size < 8*n; at += 4 * size {
 		s0, s1, s2, s3 := zero, zero, zero, zero
-		for p, q, rest := t, unsafe.Add(b, at), k; rest > 0; p, q, rest = unsafe.Add(p, step), unsafe.Add(q, down), rest-1 {
-			x := splat64Scalar(p, 0)
+		for row := range k {
+			x, q := splat64Scalar(t, row*step), unsafe.Add(b, at+row*down)
 			s0, s1, s2, s3 = at64Scalar(q, 0).MulAdd(x, s0), at64Scalar(q, size).MulAdd(x, s1), at64Scalar(q, 2*size).MulAdd(x, s2), at64Scalar(q, 3*size).MulAdd(x, s3)
 		}
 		*at64Scalar(dst, at), *at64Scalar(dst, at+size) = at64Scalar(src, at).Sub(s0), at64Scalar(src, at+size).Sub(s1)
@@ -98,9 +101,9 @@ func subtractRowsScalar(dst, src, t unsafe.Pointer, step int, b unsafe.Pointer, 
 	}
 	if at < 8*n {
 		s0, s1 := zero, zero
-		for b = unsafe.Add(b, at); k > 0; t, b, k = unsafe.Add(t, step), unsafe.Add(b, down), k-1 {
-			x := splat64Scalar(t, 0)
-			s0, s1 = at64Scalar(b, 0).MulAdd(x, s0), at64Scalar(b, size).MulAdd(x, s1)
+		for row := range k {
+			x, q := splat64Scalar(t, row*step), unsafe.Add(b, at+row*down)
+			s0, s1 = at64Scalar(q, 0).MulAdd(x, s0), at64Scalar(q, size).MulAdd(x, s1)
 		}
 		*at64Scalar(dst, at), *at64Scalar(dst, at+size) = at64Scalar(src, at).Sub(s0), at64Scalar(src, at+size).Sub(s1)
 	}
@@ -146,11 +149,14 @@ func strips64Scalar(c, a, b Operand, m, k, wide, narrow int, subtract bool) {
 			}
 			p, q := unsafe.Add(a.First, strip*a.Next+i*a.Down), unsafe.Add(b.First, strip*b.Next)
 			a1, a2, a3 := r1*a.Down, r2*a.Down, r3*a.Down
-			for rest := k; rest > 0; rest-- {
+			for rest := k; ; {
 				u, v := *at64Scalar(q, 0), *at64Scalar(q, c.Across)
 				x0, x1, x2, x3 := splat64Scalar(p, 0), splat64Scalar(p, a1), splat64Scalar(p, a2), splat64Scalar(p, a3)
 				s0, t0, s1, t1 = u.MulAdd(x0, s0), v.MulAdd(x0, t0), u.MulAdd(x1, s1), v.MulAdd(x1, t1)
 				s2, t2, s3, t3 = u.MulAdd(x2, s2), v.MulAdd(x2, t2), u.MulAdd(x3, s3), v.MulAdd(x3, t3)
+				if rest--; rest == 0 {
+					break // before p and q leave their arrays, which the garbage collector forbids
+				}
 				p, q = unsafe.Add(p, a.Across), unsafe.Add(q, b.Down)
 			}
 			if subtract {

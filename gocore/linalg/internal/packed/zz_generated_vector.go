@@ -92,9 +92,9 @@ func (g strided64) copyRows(b strided64, to, from []uint8, n int) {
 }
 
 type blocked64 struct {
-	scale simd.Float64s
+	scale simd.Float64s // what load multiplied the matrix by, to keep it in range
 
-	a             pack64
+	a             pack64 // used as a panel, so its lanes are adjacent columns of one matrix
 	n, blocks     int
 	order, pivots permutation // the original index of each row after LU, and LAPACK's list of swaps
 	column        view64      // working storage for one column, as consecutive numbers or vectors
