@@ -9,8 +9,8 @@ import (
 	"gophax/internal/scratch"
 )
 
-// Scatter sums a over all but the given axes, into the dense array out. That has the given axes, in
-// their order, and then the block.
+// Scatter sums a over all but the given axes, into the dense array out. The axes of out are the given
+// ones, in their order, and then one for the a.Block values of each entry.
 func Scatter[T Value, I Index](ctx context.Context, out []T, a Array[T, I], axes []int) error {
 	places, err := a.checkDense(axes, "the result", len(out))
 	if err != nil {
@@ -26,7 +26,8 @@ func Scatter[T Value, I Index](ctx context.Context, out []T, a Array[T, I], axes
 	return r.runWith(ctx, a.Data, addRows[T], sumOf[T])
 }
 
-// addScalars scatters a range of scalars that have one coordinate or two.
+// addScalars is the [rangeKernel] of Scatter for scalar entries that have one coordinate or two. It
+// reports false if it meets an entry whose row the range does not own.
 func addScalars[T Value, I Index](out []T, a *Array[T, I], s entryRange[T], places projection) bool {
 	fast := func(own []T, low, lo, hi int) int {
 		if len(a.Shape) == 1 {

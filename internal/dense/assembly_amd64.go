@@ -5,8 +5,9 @@ import "unsafe"
 // These kernels need AVX2. They are assembly because Go's vector code copies every accumulator at each step
 // and cannot broadcast from memory, and so takes three times as many instructions.
 
-// SetStrips32 sets strips of C to A B: first the wide strips, of two vectors, and then the narrow ones.
-// It writes the rows in order, so a vector may spill from one row into the next. m and k are positive.
+// SetStrips32 computes C = A B in strips of columns. It first does the given number of wide strips, which
+// are two vectors across, and then the narrow ones, which are one. C's rows may be shorter than a vector:
+// they are written in order, so each overwrites what spilled from the one before. m and k are positive.
 //
 //go:noescape
 func SetStrips32(c, a, b Operand, m, k, wide, narrow int)
@@ -32,9 +33,10 @@ func Transpose32(panel, b unsafe.Pointer, rows, k int)
 //go:noescape
 func Transpose64(panel, b unsafe.Pointer, rows, k int)
 
-// Eliminate32 does one step of LU on an m×n matrix of adjacent vectors, with a matrix in each lane and m > 1.
-// It swaps the first row with the one that each lane of row names. Then it adds multiples of that row
-// to the others, taking the multipliers from the column l.
+// Eliminate32 does one step of LU on a pack of m×n matrices, one in each lane, with m > 1. The vector at row
+// holds each lane's pivot row. That row is swapped with the first, and multiples of it are added to the
+// others, with the multipliers from the column l. The vectors in a row of a are adjacent, and aDown and
+// lDown are the distances in bytes between the rows of a and of l.
 //
 //go:noescape
 func Eliminate32(a, l, row unsafe.Pointer, aDown, lDown, m, n int)

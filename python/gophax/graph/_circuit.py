@@ -75,7 +75,8 @@ def _run(
     reshape: _ops.Reshape,
 ) -> Array:
     listing = door.choice(op.label, "mirrored", mirrored, (None, False, True))
-    # The op has operands for two tangents, which it ignores at order 0.
+    # The same op computes first and second derivatives, so it takes two tangents of the
+    # conductances. At order 0 it ignores them, and the conductances stand in for both.
     call = _ops.Call((*operands, operands[0], operands[0]), {"order": 0})
     (result,) = call.run(op, reshape, num_nodes=num_nodes, listing=listing)
     if not is_jax(result) and (failed := np.isnan(result)).any():

@@ -11,8 +11,9 @@ import (
 	"gophax/internal/vec"
 )
 
-// These kernels take matrices with a side longer than MaxHeight. Their bodies take any range of the
-// batch.
+// These kernels take matrices with a side longer than MaxHeight. Each matrix is folded: its long side is
+// spread over the lanes, as folded32 describes. Unlike a packed kernel's, their loop bodies take a range
+// of the batch that may start anywhere.
 
 // eachGroup returns a loop body that calls do with up to size elements at a time.
 func eachGroup(size int, do func(first, count int)) parallel.Body {
@@ -41,6 +42,7 @@ func TallQRBody32(job *QR, mem *scratch.Arena) parallel.Body {
 			t.storeQ(entriesOf32(&job.Q, i, false), job.Q.Cols, nil, &q)
 		}
 		vec.Leave()
+		// Any rows of R below the square are zero. If A is not finite, the scale is NaN and so are they.
 		below, zero := batch.Reals[float32](&job.R, i, 1)[t.n*t.n*job.A.Parts:], 0*numbers32(&t.scale)[0]
 		for k := range below {
 			below[k] = zero
@@ -48,7 +50,8 @@ func TallQRBody32(job *QR, mem *scratch.Arena) parallel.Body {
 	})
 }
 
-// wideQRBody32 factors the leading square block in every lane. Each lane then reflects different columns.
+// wideQRBody32 does a QR job on wide matrices. It copies the leading square block into every lane, and
+// factors it. Each lane then applies those reflectors to its own share of the columns.
 func wideQRBody32(job *QR, mem *scratch.Arena) parallel.Body {
 	t, m, parts := newTall32(mem, &job.A), job.A.Rows, job.A.Parts
 	square, q, steps := newPack32(mem, m, m, parts), packFor32(mem, &job.Q), reflections(m, m, parts)
@@ -124,7 +127,7 @@ func (g *tallGroup32) reduce(a *batch.Stack, i, lane int) {
 	t.r.store(entriesOf32(&g.squares, lane, a.Rows < a.Cols), t.n, t.n)
 }
 
-// copyMatrix32 sets matrix i of the stack to, from element j of the stack from, divided by scale.
+// copyMatrix32 sets to[i] = from[j] / scale, where to and from are stacks of matrices.
 func copyMatrix32(to *batch.Stack, i int, from *batch.Stack, j int, scale float32) {
 	result := batch.Reals[float32](to, i, 1)
 	for k, x := range batch.Reals[float32](from, from.Index(j), 1) {
@@ -140,6 +143,7 @@ func TallSVDBody32(job *SVD, mem *scratch.Arena) parallel.Body {
 	if vectors {
 		square.U, square.Vt = g.newStack(mem, n, n, parts), g.newStack(mem, n, n, parts)
 	}
+	// The long factor is Q times the square job's factor top. The short one is a copy of its factor rest.
 	long, short, top, rest, width := &job.U, &job.Vt, &square.U, &square.Vt, job.U.Cols
 	if wide {
 		long, short, top, rest, width = short, long, rest, top, job.Vt.Rows

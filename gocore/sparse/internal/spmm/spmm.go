@@ -9,15 +9,16 @@ import (
 //go:generate go run gophax/internal/cmd/derive
 
 const (
-	// Ahead is how many entries ahead a kernel prefetches. Its columns, or its list of entries,
-	// need that much capacity beyond their end.
+	// Ahead is how many entries ahead a kernel prefetches. The slice of indices that it walks,
+	// cols or entries, needs that much capacity beyond its end.
 	Ahead = 16
 	// Rows of fewer values than this are not worth vectorising, except with the AVX2 assembly.
 	narrowRow = 4
 )
 
-// A RunKernel works on the segments of a block. A segment's Row selects a row of y. Entry i has
-// values[i], and selects row cols[i] of x unless that is padding. The rows have k values.
+// A RunKernel works on a block of consecutive entries, cut into segments that each lie in one row
+// of the sparse matrix. A segment's Row selects a row of y. Entry i has the value values[i], and
+// selects row cols[i] of x unless that is padding. The rows of x and y have k values.
 type RunKernel[T any] = func(y, x, values []T, cols []int, segments []Segment, k int)
 
 // RowsKernel returns the quickest form of addScaledRows for rows of k values.

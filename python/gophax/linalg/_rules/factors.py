@@ -107,9 +107,11 @@ def _lu_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
 
 @defjvp(_ops.qr)
 def _qr_jvp(primals: Arrays, tangents: Arrays, *, j: int, k: int, **keywords: Any) -> Any:
+    # R has k rows, and Q has j columns. If Q is not wanted, j is 0.
     (a,), (da,) = primals, tangents
     if k > a.shape[-1]:
-        # The extra columns of a complete Q depend on the method. Ours is LAPACK's, so use its rule.
+        # The extra columns of a complete Q depend on the method. Ours is LAPACK's, as JAX's is, so
+        # JAX's own rule applies.
         _, changes = jax.jvp(functools.partial(_lapack.qr, j=j, k=k), (a,), (da,))
         return _ops.qr(a, j=j, k=k, **keywords), changes
 
