@@ -128,8 +128,8 @@ func (c *codec) compare(rank int, columns [][]int, entry int) int {
 	return 0
 }
 
-// encoder returns a function that fills a slice, of at most blockSize, with the keys of v's entries from
-// lo on. Coordinates that a ranked codec has not seen are padding.
+// encoder returns a function of (keys, lo) that sets keys[i] to the key of entry lo+i of v, for at most
+// blockSize entries. Coordinates that a ranked codec has not seen are padding.
 func (c *codec) encoder(mem *scratch.Arena, v keyAxes) blockBody {
 	if !c.ranked {
 		packed := projection{pattern: v.pattern, strides: make([]int, len(v.pattern.sizes()))}

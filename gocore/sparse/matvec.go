@@ -10,7 +10,7 @@ import (
 )
 
 // The products with a vector read the indices in place. They do so little for each entry that a separate
-// pass to decode the indices would dominate.
+// pass to decode the indices would dominate. Their boolean result is that of a rangeKernel.
 
 const (
 	fetchStep  = 256 // entries to prefetch at once, or to add before a vector kernel is tried again

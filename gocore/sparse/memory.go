@@ -50,6 +50,7 @@ func prefault[T any](ctx context.Context, s []T) error {
 
 // aligned prepares s, which has rows of k values, for reads of random rows. It returns a copy if s does
 // not start on a cache line, as NumPy's arrays may not, or if s is large enough to gain from huge pages.
+// Rows of under 32 bytes are never copied.
 func aligned[T any](ctx context.Context, mem *scratch.Arena, s []T, k int) ([]T, error) {
 	size := int(unsafe.Sizeof(s[0]))
 	if k*size < 32 || uintptr(unsafe.Pointer(unsafe.SliceData(s)))%64 == 0 && len(s)*size < hugePage {

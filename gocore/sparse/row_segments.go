@@ -36,7 +36,7 @@ func (r *runReader[T, I]) each(lo, end int, do func(lo, hi int, segments []spmm.
 	return true
 }
 
-// stride is the distance from one stored column to the next.
+// stride is the distance in Indices from one column index to the next.
 func (r *runReader[T, I]) stride() int { return 2 - vec.OneIf(r.compressed()) }
 
 // columns decodes the columns of a block, and prefetches the next block.

@@ -93,7 +93,8 @@ func (r *reduction[T]) grouped(ctx context.Context, mem *scratch.Arena) error {
 	return err
 }
 
-// firstRows returns the row of the first entry of each range of grain entries.
+// firstRows cuts the entries into ranges of length grain, and returns the row of each range's first entry.
+// The list starts with -1 instead and ends with the last row, so that every row has an owner.
 func (r *reduction[T]) firstRows(ctx context.Context, mem *scratch.Arena, grain int) ([]int, error) {
 	n := r.rows.pattern.NSE()
 	chunks := elem.CeilDiv(n, grain)
@@ -101,7 +102,7 @@ func (r *reduction[T]) firstRows(ctx context.Context, mem *scratch.Arena, grain 
 	buffer := r.rows.buffer(mem)
 	firsts[chunks], firsts[0] = r.rows.size-1, -1
 	if chunks == 1 {
-		// A single range owns every row, so it could take entries in any order, but slowly.
+		// A single range owns every row, so its kernel would accept any order, but be slow. Sample the order.
 		rows := buffer[:min(len(buffer), 32)]
 		r.rows.decode(rows, 0)
 		if disorderOf(rows)&descends != 0 {

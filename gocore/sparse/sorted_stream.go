@@ -22,7 +22,7 @@ type stream[T Value] struct {
 
 var errUnsorted = errors.New("the entries are not sorted and unique")
 
-// asStreams calls use with the operands as streams.
+// asStreams calls the function use with the operands as streams.
 //
 // Most arrays are canonical already, whatever their flags say. So it first assumes that they are, which
 // needs no memory and no separate pass. If a read finds otherwise, it sorts them and calls use again.
@@ -61,7 +61,7 @@ func asStreams[T Value, I Index](
 	return use(c, streams)
 }
 
-// checkSorted returns errUnsorted unless a is canonical.
+// checkSorted returns errUnsorted if a is not canonical, or if its coordinates do not fit in one key.
 func checkSorted[T Value, I Index](ctx context.Context, mem *scratch.Arena, a *Array[T, I]) error {
 	c, err := newCodec(ctx, mem, keyBits, allAxesOf(&a.Pattern))
 	if err != nil {

@@ -122,7 +122,7 @@ func accumulate(counts []int) (total int) {
 }
 
 // sumGroup adds the data of the sorted entries from lo to hi. It uses pairwise summation, because a
-// million float32 steps of 0.1 drift by 1%.
+// running float32 sum of a million copies of 0.1 is wrong by 1%.
 func sumGroup[T Value](data []T, stride int, o *keylist.Ordering, lo, hi int) T {
 	if hi-lo > 128 {
 		mid := (lo + hi) / 2
@@ -155,7 +155,7 @@ func canonicalCopy[T Value, I Index](ctx context.Context, mem *scratch.Arena, a 
 	return clean, err
 }
 
-// asCanonical returns a if it is canonical, and else a canonical copy.
+// asCanonical returns a if it passes checkSorted, and else a canonical copy.
 func asCanonical[T Value, I Index](ctx context.Context, mem *scratch.Arena, a Array[T, I]) (Array[T, I], error) {
 	if err := checkSorted(ctx, mem, &a); err != errUnsorted {
 		return a, err
@@ -163,10 +163,10 @@ func asCanonical[T Value, I Index](ctx context.Context, mem *scratch.Arena, a Ar
 	return canonicalCopy(ctx, mem, a)
 }
 
-// Extract fills out with a block for each entry of at: the sum of the entries of a that agree with it on
-// the given axes. Padding gets zeros.
+// Extract writes into out one block for each entry of the pattern at: the sum of the entries of a that
+// agree with that entry on the given axes. Padding gets zeros.
 //
-// With all axes, that reads a at the places of at. The map from a's data to out is
+// With all axes, that reads a at the pattern's places. The map from a's data to out is
 // linear, and its transpose is Extract with the two patterns exchanged.
 func Extract[T Value, I Index](ctx context.Context, out []T, a Array[T, I], at Pattern[I], axes []int) (err error) {
 	var mem scratch.Arena

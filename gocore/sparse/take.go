@@ -188,6 +188,7 @@ func takeEntries[T Value, I Index](ctx context.Context, out, a *Array[T, I], s *
 					for i, coordinate := range axes {
 						base, size := slice*vec.OneIf(i == axis), out.Shape[i]
 						coordinate.walk(buffer, sp.lo, sp.hi, func(coordinates []int, lo int) {
+							// On the sliced axis, c is 0 and base is the coordinate. Padding, which is -1, becomes size.
 							dst := list.Indices[(at+lo-sp.lo)*rank+i:]
 							for j, c := range coordinates {
 								dst[j*rank] = I(min(uint(c|base), uint(size)))

@@ -36,8 +36,8 @@ func TakeDense[T Value, I Index](ctx context.Context, out []T, a Array[T, I], s 
 	return eachRepeat(ctx, d, out, block, func(first, repeat []T) { copy(repeat, first) })
 }
 
-// TakeDenseTranspose is the transpose of [TakeDense] as a linear map. It sets the
-// data of each entry of out to the sum of dense over the places to which TakeDense copies that entry.
+// TakeDenseTranspose is the transpose of [TakeDense] as a linear map. It sets the data of each entry of
+// out to the sum of the dense array's values at the places to which TakeDense copies that entry.
 func TakeDenseTranspose[T Value, I Index](ctx context.Context, out Array[T, I], dense []T, s Slices[I]) (err error) {
 	var mem scratch.Arena
 	defer mem.Release(&err)
@@ -54,7 +54,7 @@ func TakeDenseTranspose[T Value, I Index](ctx context.Context, out Array[T, I], 
 			return err
 		}
 	}
-	// On one thread, because repeated slices add to the same entries.
+	// This loop runs on one thread, because repeated slices add to the same entries.
 	block, buffer := out.Block, d.places.buffer(&mem)
 	for slice := 0; slice < len(s.Indices) && ctx.Err() == nil; slice++ {
 		from := dense[d.start(slice)*block:]

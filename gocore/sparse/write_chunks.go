@@ -115,8 +115,8 @@ func rowAfter(key int, fields []field) int {
 	return fields[0].of(key) + 1
 }
 
-// writeKeys stores the coordinates of keys from entry at on. For compressed rows it also needs before,
-// the key of the previous entry.
+// writeKeys stores the coordinates of keys[i] as entry at+i. The argument before is the key of entry
+// at-1, which only compressed rows need.
 func (p *Pattern[I]) writeKeys(at int, keys []int, before int, fields []field) {
 	if p.compressed() {
 		row, col := fields[0], fields[1]

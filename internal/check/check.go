@@ -36,7 +36,7 @@ func Invalid(format string, args ...any) error { return Errorf(ErrInvalid, forma
 // OutOfRange returns an error of the kind ErrRange.
 func OutOfRange(format string, args ...any) error { return Errorf(ErrRange, format, args...) }
 
-// Between checks that a size or an enumerated value is from least to greatest.
+// Between checks that a size or an enumerated value satisfies least ≤ value ≤ greatest.
 func Between[N ~int](name string, value, least, greatest N) error {
 	if value < least || value > greatest {
 		return Invalid("%s is %d, but must be from %d to %d", name, int(value), int(least), int(greatest))

@@ -1,7 +1,8 @@
 // Package onelane mimics the part of package simd that the kernels use, with
 // vectors of a single lane. Command derive builds scalar kernels on it.
 //
-// Every operation rounds as the vector instruction does, so scalar and vector code agree.
+// Every operation rounds as the vector instruction does, so scalar and vector code agree. The exception
+// is the float32 MulAdd, which rounds to float64 first, and so on rare occasions differs in the last bit.
 package onelane
 
 //go:generate go run gophax/internal/cmd/derive

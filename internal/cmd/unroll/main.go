@@ -28,7 +28,7 @@ import (
 const maxUnrolled = %d
 
 // These do the operations of the loops, and so give the same bits. They take a matrix whose rows are
-// adjacent. If n is out of their range, or any lane is singular or would need a scale, they change
+// adjacent. If n is out of their range, or any lane is singular or would need scaling, they change
 // nothing and return false.
 `
 
@@ -49,7 +49,7 @@ func main() {
 	line(head, maxOrder)
 	line("// solveUnrolled overwrites the n×k matrix b with A⁻¹ b.")
 	dispatch("func (b view32) solveUnrolled(a *simd.Float32s, n, k int)", "b.solveOrder%d(%s, k)")
-	line("// detUnrolled32 sets det to the determinant, unless that leaves the range on the way.")
+	line("// detUnrolled32 sets det to the determinant, unless a partial product overflows or underflows.")
 	dispatch("func detUnrolled32(det, a *simd.Float32s, n int)", "detOrder%dOf32(det, %s)")
 	for n := 2; n <= maxOrder; n++ {
 		line("func (b view32) solveOrder%d(a *[%[1]d][%[1]d]simd.Float32s, k int) bool {", n)
@@ -76,7 +76,8 @@ func dispatch(signature, call string) {
 	line("}\nreturn false\n}\n")
 }
 
-// checkRange loads entry (i, j) as ai_j, and sets the mask fit in the lanes that need no scaling.
+// checkRange writes code that loads entry (i, j) as ai_j, and sets the mask named fit in the lanes whose
+// matrix needs no scaling against overflow or underflow.
 func checkRange(n int) {
 	line("var zero, size simd.Float32s")
 	for i := range n {
@@ -87,7 +88,7 @@ func checkRange(n int) {
 	line("fit := size.Greater(least).And(size.Less(most))")
 }
 
-// checkRangeColumns clears fit in the lanes where a column of b needs scaling.
+// checkRangeColumns clears that mask in the lanes where a column of b needs scaling.
 func checkRangeColumns(n int) {
 	line("for j := range k {")
 	line("size = %s%s", list(".Add(", 0, n, "b.at(#, j).Abs()"), strings.Repeat(")", n-1))
@@ -116,11 +117,11 @@ func factor(n int) {
 			line("%s = %s", list(", ", k+1, n, "a%d_#", i), list(", ", k+1, n, "a%d_%d.MulAdd(a%[2]d_#, a%[1]d_#)", i, k))
 		}
 	}
-	line("\n// A zero pivot before the last has made that one NaN.")
+	line("\n// If an earlier pivot was zero, the last pivot is now NaN.")
 	line("if vmath.Any32(a%d_%[1]d.Abs().Masked(fit.And(a%[1]d_%[1]d.Equal(a%[1]d_%[1]d))).Equal(zero)) {\nreturn false\n}", n-1)
 }
 
-// exchange applies the row swap of step k to one column. name is that of its entries, with # for the row.
+// exchange applies the row swap of step k to one column. Its entries are called name, with # for the row.
 func exchange(n, k int, name string) {
 	top := list("", k, k+1, "%s", name)
 	chosen := list("", k+1, n, "%s.IfElse(c%d_#, ", name, k) + top + strings.Repeat(")", n-k-1)

@@ -14,7 +14,7 @@ import (
 const maxUnrolled = 6
 
 // These do the operations of the loops, and so give the same bits. They take a matrix whose rows are
-// adjacent. If n is out of their range, or any lane is singular or would need a scale, they change
+// adjacent. If n is out of their range, or any lane is singular or would need scaling, they change
 // nothing and return false.
 
 // solveUnrolled overwrites the n×k matrix b with A⁻¹ b.
@@ -34,7 +34,7 @@ func (b view32) solveUnrolled(a *simd.Float32s, n, k int) bool {
 	return false
 }
 
-// detUnrolled32 sets det to the determinant, unless that leaves the range on the way.
+// detUnrolled32 sets det to the determinant, unless a partial product overflows or underflows.
 func detUnrolled32(det, a *simd.Float32s, n int) bool {
 	switch n {
 	case 2:
@@ -72,7 +72,7 @@ func (b view32) solveOrder2(a *[2][2]simd.Float32s, k int) bool {
 	a1_0 = a1_0.Div(size)
 	a1_1 = a1_0.MulAdd(a0_1, a1_1)
 
-	// A zero pivot before the last has made that one NaN.
+	// If an earlier pivot was zero, the last pivot is now NaN.
 	if vmath.Any32(a1_1.Abs().Masked(fit.And(a1_1.Equal(a1_1))).Equal(zero)) {
 		return false
 	}
@@ -105,7 +105,7 @@ func detOrder2Of32(det *simd.Float32s, a *[2][2]simd.Float32s) bool {
 	a1_0 = a1_0.Div(size)
 	a1_1 = a1_0.MulAdd(a0_1, a1_1)
 
-	// A zero pivot before the last has made that one NaN.
+	// If an earlier pivot was zero, the last pivot is now NaN.
 	if vmath.Any32(a1_1.Abs().Masked(fit.And(a1_1.Equal(a1_1))).Equal(zero)) {
 		return false
 	}
@@ -160,7 +160,7 @@ func (b view32) solveOrder3(a *[3][3]simd.Float32s, k int) bool {
 	a2_1 = a2_1.Div(size)
 	a2_2 = a2_1.MulAdd(a1_2, a2_2)
 
-	// A zero pivot before the last has made that one NaN.
+	// If an earlier pivot was zero, the last pivot is now NaN.
 	if vmath.Any32(a2_2.Abs().Masked(fit.And(a2_2.Equal(a2_2))).Equal(zero)) {
 		return false
 	}
@@ -212,7 +212,7 @@ func detOrder3Of32(det *simd.Float32s, a *[3][3]simd.Float32s) bool {
 	a2_1 = a2_1.Div(size)
 	a2_2 = a2_1.MulAdd(a1_2, a2_2)
 
-	// A zero pivot before the last has made that one NaN.
+	// If an earlier pivot was zero, the last pivot is now NaN.
 	if vmath.Any32(a2_2.Abs().Masked(fit.And(a2_2.Equal(a2_2))).Equal(zero)) {
 		return false
 	}
@@ -292,7 +292,7 @@ func (b view32) solveOrder4(a *[4][4]simd.Float32s, k int) bool {
 	a3_2 = a3_2.Div(size)
 	a3_3 = a3_2.MulAdd(a2_3, a3_3)
 
-	// A zero pivot before the last has made that one NaN.
+	// If an earlier pivot was zero, the last pivot is now NaN.
 	if vmath.Any32(a3_3.Abs().Masked(fit.And(a3_3.Equal(a3_3))).Equal(zero)) {
 		return false
 	}
@@ -369,7 +369,7 @@ func detOrder4Of32(det *simd.Float32s, a *[4][4]simd.Float32s) bool {
 	a3_2 = a3_2.Div(size)
 	a3_3 = a3_2.MulAdd(a2_3, a3_3)
 
-	// A zero pivot before the last has made that one NaN.
+	// If an earlier pivot was zero, the last pivot is now NaN.
 	if vmath.Any32(a3_3.Abs().Masked(fit.And(a3_3.Equal(a3_3))).Equal(zero)) {
 		return false
 	}
@@ -480,7 +480,7 @@ func (b view32) solveOrder5(a *[5][5]simd.Float32s, k int) bool {
 	a4_3 = a4_3.Div(size)
 	a4_4 = a4_3.MulAdd(a3_4, a4_4)
 
-	// A zero pivot before the last has made that one NaN.
+	// If an earlier pivot was zero, the last pivot is now NaN.
 	if vmath.Any32(a4_4.Abs().Masked(fit.And(a4_4.Equal(a4_4))).Equal(zero)) {
 		return false
 	}
@@ -588,7 +588,7 @@ func detOrder5Of32(det *simd.Float32s, a *[5][5]simd.Float32s) bool {
 	a4_3 = a4_3.Div(size)
 	a4_4 = a4_3.MulAdd(a3_4, a4_4)
 
-	// A zero pivot before the last has made that one NaN.
+	// If an earlier pivot was zero, the last pivot is now NaN.
 	if vmath.Any32(a4_4.Abs().Masked(fit.And(a4_4.Equal(a4_4))).Equal(zero)) {
 		return false
 	}
@@ -736,7 +736,7 @@ func (b view32) solveOrder6(a *[6][6]simd.Float32s, k int) bool {
 	a5_4 = a5_4.Div(size)
 	a5_5 = a5_4.MulAdd(a4_5, a5_5)
 
-	// A zero pivot before the last has made that one NaN.
+	// If an earlier pivot was zero, the last pivot is now NaN.
 	if vmath.Any32(a5_5.Abs().Masked(fit.And(a5_5.Equal(a5_5))).Equal(zero)) {
 		return false
 	}
@@ -881,7 +881,7 @@ func detOrder6Of32(det *simd.Float32s, a *[6][6]simd.Float32s) bool {
 	a5_4 = a5_4.Div(size)
 	a5_5 = a5_4.MulAdd(a4_5, a5_5)
 
-	// A zero pivot before the last has made that one NaN.
+	// If an earlier pivot was zero, the last pivot is now NaN.
 	if vmath.Any32(a5_5.Abs().Masked(fit.And(a5_5.Equal(a5_5))).Equal(zero)) {
 		return false
 	}

@@ -2438,7 +2438,7 @@ func (b view64Scalar) solveOrder2(a *[2][2]onelane.Float64s, k int) bool {
 	a1_0 = a1_0.Div(size)
 	a1_1 = a1_0.MulAdd(a0_1, a1_1)
 
-	// A zero pivot before the last has made that one NaN.
+	// If an earlier pivot was zero, the last pivot is now NaN.
 	if vmath.Any64Scalar(a1_1.Abs().Masked(fit.And(a1_1.Equal(a1_1))).Equal(zero)) {
 		return false
 	}
@@ -2471,7 +2471,7 @@ func detOrder2Of64Scalar(det *onelane.Float64s, a *[2][2]onelane.Float64s) bool 
 	a1_0 = a1_0.Div(size)
 	a1_1 = a1_0.MulAdd(a0_1, a1_1)
 
-	// A zero pivot before the last has made that one NaN.
+	// If an earlier pivot was zero, the last pivot is now NaN.
 	if vmath.Any64Scalar(a1_1.Abs().Masked(fit.And(a1_1.Equal(a1_1))).Equal(zero)) {
 		return false
 	}
@@ -2526,7 +2526,7 @@ func (b view64Scalar) solveOrder3(a *[3][3]onelane.Float64s, k int) bool {
 	a2_1 = a2_1.Div(size)
 	a2_2 = a2_1.MulAdd(a1_2, a2_2)
 
-	// A zero pivot before the last has made that one NaN.
+	// If an earlier pivot was zero, the last pivot is now NaN.
 	if vmath.Any64Scalar(a2_2.Abs().Masked(fit.And(a2_2.Equal(a2_2))).Equal(zero)) {
 		return false
 	}
@@ -2578,7 +2578,7 @@ func detOrder3Of64Scalar(det *onelane.Float64s, a *[3][3]onelane.Float64s) bool 
 	a2_1 = a2_1.Div(size)
 	a2_2 = a2_1.MulAdd(a1_2, a2_2)
 
-	// A zero pivot before the last has made that one NaN.
+	// If an earlier pivot was zero, the last pivot is now NaN.
 	if vmath.Any64Scalar(a2_2.Abs().Masked(fit.And(a2_2.Equal(a2_2))).Equal(zero)) {
 		return false
 	}
@@ -2658,7 +2658,7 @@ func (b view64Scalar) solveOrder4(a *[4][4]onelane.Float64s, k int) bool {
 	a3_2 = a3_2.Div(size)
 	a3_3 = a3_2.MulAdd(a2_3, a3_3)
 
-	// A zero pivot before the last has made that one NaN.
+	// If an earlier pivot was zero, the last pivot is now NaN.
 	if vmath.Any64Scalar(a3_3.Abs().Masked(fit.And(a3_3.Equal(a3_3))).Equal(zero)) {
 		return false
 	}
@@ -2735,7 +2735,7 @@ func detOrder4Of64Scalar(det *onelane.Float64s, a *[4][4]onelane.Float64s) bool 
 	a3_2 = a3_2.Div(size)
 	a3_3 = a3_2.MulAdd(a2_3, a3_3)
 
-	// A zero pivot before the last has made that one NaN.
+	// If an earlier pivot was zero, the last pivot is now NaN.
 	if vmath.Any64Scalar(a3_3.Abs().Masked(fit.And(a3_3.Equal(a3_3))).Equal(zero)) {
 		return false
 	}
@@ -2846,7 +2846,7 @@ func (b view64Scalar) solveOrder5(a *[5][5]onelane.Float64s, k int) bool {
 	a4_3 = a4_3.Div(size)
 	a4_4 = a4_3.MulAdd(a3_4, a4_4)
 
-	// A zero pivot before the last has made that one NaN.
+	// If an earlier pivot was zero, the last pivot is now NaN.
 	if vmath.Any64Scalar(a4_4.Abs().Masked(fit.And(a4_4.Equal(a4_4))).Equal(zero)) {
 		return false
 	}
@@ -2954,7 +2954,7 @@ func detOrder5Of64Scalar(det *onelane.Float64s, a *[5][5]onelane.Float64s) bool 
 	a4_3 = a4_3.Div(size)
 	a4_4 = a4_3.MulAdd(a3_4, a4_4)
 
-	// A zero pivot before the last has made that one NaN.
+	// If an earlier pivot was zero, the last pivot is now NaN.
 	if vmath.Any64Scalar(a4_4.Abs().Masked(fit.And(a4_4.Equal(a4_4))).Equal(zero)) {
 		return false
 	}
@@ -3102,7 +3102,7 @@ func (b view64Scalar) solveOrder6(a *[6][6]onelane.Float64s, k int) bool {
 	a5_4 = a5_4.Div(size)
 	a5_5 = a5_4.MulAdd(a4_5, a5_5)
 
-	// A zero pivot before the last has made that one NaN.
+	// If an earlier pivot was zero, the last pivot is now NaN.
 	if vmath.Any64Scalar(a5_5.Abs().Masked(fit.And(a5_5.Equal(a5_5))).Equal(zero)) {
 		return false
 	}
@@ -3247,7 +3247,7 @@ func detOrder6Of64Scalar(det *onelane.Float64s, a *[6][6]onelane.Float64s) bool 
 	a5_4 = a5_4.Div(size)
 	a5_5 = a5_4.MulAdd(a4_5, a5_5)
 
-	// A zero pivot before the last has made that one NaN.
+	// If an earlier pivot was zero, the last pivot is now NaN.
 	if vmath.Any64Scalar(a5_5.Abs().Masked(fit.And(a5_5.Equal(a5_5))).Equal(zero)) {
 		return false
 	}

@@ -3793,7 +3793,7 @@ func (b view64) solveOrder2(a *[2][2]simd.Float64s, k int) bool {
 	a1_0 = a1_0.Div(size)
 	a1_1 = a1_0.MulAdd(a0_1, a1_1)
 
-	// A zero pivot before the last has made that one NaN.
+	// If an earlier pivot was zero, the last pivot is now NaN.
 	if vmath.Any64(a1_1.Abs().Masked(fit.And(a1_1.Equal(a1_1))).Equal(zero)) {
 		return false
 	}
@@ -3826,7 +3826,7 @@ func detOrder2Of64(det *simd.Float64s, a *[2][2]simd.Float64s) bool {
 	a1_0 = a1_0.Div(size)
 	a1_1 = a1_0.MulAdd(a0_1, a1_1)
 
-	// A zero pivot before the last has made that one NaN.
+	// If an earlier pivot was zero, the last pivot is now NaN.
 	if vmath.Any64(a1_1.Abs().Masked(fit.And(a1_1.Equal(a1_1))).Equal(zero)) {
 		return false
 	}
@@ -3881,7 +3881,7 @@ func (b view64) solveOrder3(a *[3][3]simd.Float64s, k int) bool {
 	a2_1 = a2_1.Div(size)
 	a2_2 = a2_1.MulAdd(a1_2, a2_2)
 
-	// A zero pivot before the last has made that one NaN.
+	// If an earlier pivot was zero, the last pivot is now NaN.
 	if vmath.Any64(a2_2.Abs().Masked(fit.And(a2_2.Equal(a2_2))).Equal(zero)) {
 		return false
 	}
@@ -3933,7 +3933,7 @@ func detOrder3Of64(det *simd.Float64s, a *[3][3]simd.Float64s) bool {
 	a2_1 = a2_1.Div(size)
 	a2_2 = a2_1.MulAdd(a1_2, a2_2)
 
-	// A zero pivot before the last has made that one NaN.
+	// If an earlier pivot was zero, the last pivot is now NaN.
 	if vmath.Any64(a2_2.Abs().Masked(fit.And(a2_2.Equal(a2_2))).Equal(zero)) {
 		return false
 	}
@@ -4013,7 +4013,7 @@ func (b view64) solveOrder4(a *[4][4]simd.Float64s, k int) bool {
 	a3_2 = a3_2.Div(size)
 	a3_3 = a3_2.MulAdd(a2_3, a3_3)
 
-	// A zero pivot before the last has made that one NaN.
+	// If an earlier pivot was zero, the last pivot is now NaN.
 	if vmath.Any64(a3_3.Abs().Masked(fit.And(a3_3.Equal(a3_3))).Equal(zero)) {
 		return false
 	}
@@ -4090,7 +4090,7 @@ func detOrder4Of64(det *simd.Float64s, a *[4][4]simd.Float64s) bool {
 	a3_2 = a3_2.Div(size)
 	a3_3 = a3_2.MulAdd(a2_3, a3_3)
 
-	// A zero pivot before the last has made that one NaN.
+	// If an earlier pivot was zero, the last pivot is now NaN.
 	if vmath.Any64(a3_3.Abs().Masked(fit.And(a3_3.Equal(a3_3))).Equal(zero)) {
 		return false
 	}
@@ -4201,7 +4201,7 @@ func (b view64) solveOrder5(a *[5][5]simd.Float64s, k int) bool {
 	a4_3 = a4_3.Div(size)
 	a4_4 = a4_3.MulAdd(a3_4, a4_4)
 
-	// A zero pivot before the last has made that one NaN.
+	// If an earlier pivot was zero, the last pivot is now NaN.
 	if vmath.Any64(a4_4.Abs().Masked(fit.And(a4_4.Equal(a4_4))).Equal(zero)) {
 		return false
 	}
@@ -4309,7 +4309,7 @@ func detOrder5Of64(det *simd.Float64s, a *[5][5]simd.Float64s) bool {
 	a4_3 = a4_3.Div(size)
 	a4_4 = a4_3.MulAdd(a3_4, a4_4)
 
-	// A zero pivot before the last has made that one NaN.
+	// If an earlier pivot was zero, the last pivot is now NaN.
 	if vmath.Any64(a4_4.Abs().Masked(fit.And(a4_4.Equal(a4_4))).Equal(zero)) {
 		return false
 	}
@@ -4457,7 +4457,7 @@ func (b view64) solveOrder6(a *[6][6]simd.Float64s, k int) bool {
 	a5_4 = a5_4.Div(size)
 	a5_5 = a5_4.MulAdd(a4_5, a5_5)
 
-	// A zero pivot before the last has made that one NaN.
+	// If an earlier pivot was zero, the last pivot is now NaN.
 	if vmath.Any64(a5_5.Abs().Masked(fit.And(a5_5.Equal(a5_5))).Equal(zero)) {
 		return false
 	}
@@ -4602,7 +4602,7 @@ func detOrder6Of64(det *simd.Float64s, a *[6][6]simd.Float64s) bool {
 	a5_4 = a5_4.Div(size)
 	a5_5 = a5_4.MulAdd(a4_5, a5_5)
 
-	// A zero pivot before the last has made that one NaN.
+	// If an earlier pivot was zero, the last pivot is now NaN.
 	if vmath.Any64(a5_5.Abs().Masked(fit.And(a5_5.Equal(a5_5))).Equal(zero)) {
 		return false
 	}

@@ -21,7 +21,7 @@ const (
 	Padding   = -1      // the offset and the key of an entry that is padding
 )
 
-// Plus is x + y, which for booleans is a logical or.
+// Plus is x + y, or a logical or if T is uint8, which stands for a boolean.
 func Plus[T Value](x, y T) T {
 	sum := x + y
 	if unsafe.Sizeof(sum) == 1 && sum != 0 {

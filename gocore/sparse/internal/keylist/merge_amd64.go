@@ -50,9 +50,9 @@ const sourceBits = 16
 // interleaveVector is the start of Interleave, eight keys at a time, by Batcher's bitonic merge. It
 // returns the indices that it reached.
 //
-// A lane holds a key minus the smallest key in its high bits, and the key's source in its low bits. The
-// lanewise minimum of eight keys of a and eight of b, reversed, gives the next eight keys. They form a
-// bitonic sequence, which three rounds of exchanges sort.
+// The low sourceBits of a lane hold a key's source, and the bits above hold the key's distance from the
+// smallest key. The lanewise minimum of eight keys of a, and eight of b in reverse, gives the next eight
+// keys. They form a bitonic sequence, which three rounds of exchanges sort.
 func interleaveVector(keys []int, sources []int32, a, b []int) (i, j int) {
 	if !vec.AVX2() || len(a) < 8 || len(b) < 8 || len(a)+len(b) > 1<<sourceBits {
 		return 0, 0

@@ -39,7 +39,7 @@ type narrowPass struct {
 	count              int
 	last               int        // the last row of x
 	pitch              int        // of a row
-	stride             int        // from one column to the next
+	stride             int        // from one column index to the next
 	size               int        // of a value
 	lastRow            [4]float64 // a copy of x's last row, padded so that a whole vector can be read
 }

@@ -4,9 +4,9 @@ package spmm
 
 import "unsafe"
 
-// The AVX2 forms of the kernels for several columns. They take a row in vectors of 32, 16 or 8
-// bytes, of which the last may overlap the one before. So no width needs a mask, and nothing
-// beyond a row is touched.
+// These are the AVX2 forms of the kernels for dense operands of k > 1 columns. They take a row in
+// vectors of 32, 16 or 8 bytes, of which the last may overlap the one before. So no width needs a
+// masked load or store, and nothing beyond a row is touched.
 
 // A pass holds the arguments of the assembly, for one range of dense columns. Its sizes are in bytes.
 type pass struct {
