@@ -52,7 +52,7 @@ typedef struct {
   void *data;           /* aligned for its type; may be NULL if the array is empty */
   int32_t dtype;        /* a gophax_dtype */
   int32_t rank;         /* at most 64 */
-  const int64_t *shape; /* rank sizes */
+  const int64_t *shape; /* the size of each axis */
 } gophax_buffer;
 
 /* A word of an op's parameters. An int or a float takes one. A list of ints

@@ -174,7 +174,7 @@ XLA_FFI_Error *gophax_private_xla_cuda_queued(XLA_FFI_CallFrame *frame) {
   return run_on_gpu(frame, (device_call){0});
 }
 
-/* Returns how a call would run on a GPU, or 0 if it is invalid. It touches no data and no device. */
+/* Returns a call's cuda.Coverage, or OnHost (0) if it is invalid. It touches no data and no device. */
 int gophax_private_cuda_coverage(const char *op, const gophax_buffer *buffers, size_t num_args,
                                  size_t num_results, const gophax_param *params, size_t num_params) {
   device_call device = {.stage = DEVICE_ASK};

@@ -1,8 +1,8 @@
 """Fit a diffusion tensor to each voxel of a noisy scan, and smooth them by a log-Euclidean mean.
 
-A measurement along the direction g is S₀ exp(-b gᵀ D g), so its logarithm is linear in log S₀ and
-the six entries of D. Averaging neighbours that point different ways makes their tensors swell.
-Averaging the logarithms of the tensors does not.
+For a tensor D, a measurement along the direction g with the diffusion weighting b is
+S₀ exp(-b gᵀ D g). Its logarithm is linear in log S₀ and the six entries of D. Averaging neighbours
+that point different ways makes their tensors swell. Averaging their logarithms does not.
 """
 
 import argparse

@@ -22,12 +22,12 @@ State = tuple[jax.Array, jax.Array, jax.Array]
 
 
 def loss(log_alpha: jax.Array, key: jax.Array) -> jax.Array:
-    """An estimate of minus the evidence lower bound, up to terms that have no mean gradient."""
+    """An estimate of minus the evidence lower bound, up to terms whose mean gradient is 0."""
     alpha = jnp.exp(log_alpha)
     # The logarithm of random.dirichlet(key, alpha, (DRAWS,)), safe from underflow.
     log_shares = jax.nn.log_softmax(random.loggamma(key, alpha, (DRAWS, alpha.size)))
     log_joint = log_shares @ COUNTS
-    # Holding alpha fixed in log q makes the gradient's noise vanish at the optimum.
+    # q is the fitted density. Holding its alpha fixed removes the gradient's noise at the optimum.
     log_q = log_shares @ (jax.lax.stop_gradient(alpha) - 1)
     return jnp.mean(log_q - log_joint)
 

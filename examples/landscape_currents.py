@@ -1,9 +1,9 @@
 """Maps where animals would cross a landscape, and which cells that depends on.
 
 The landscape is a network of resistors, in which gentle ground conducts well. In each of many
-overlapping windows, a current flows from the middle to points all round the rim. Their sum is the
-map. The windows share one pattern, so they are solved side by side, and the gradient of their mean
-resistance says how much each cell matters. The elevation model is the one that matplotlib ships.
+overlapping windows, a current flows from the middle to points all round the rim. The map sums these
+currents. The windows have the same edges, so they are solved side by side. The gradient of their
+mean log resistance says how much each cell matters. The elevation model is matplotlib's sample.
 """
 
 import argparse

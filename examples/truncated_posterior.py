@@ -42,7 +42,7 @@ def log_fit(parameters: jax.Array, x: jax.Array) -> jax.Array:
 
 
 def loss(parameters: jax.Array, key: jax.Array) -> jax.Array:
-    """An estimate of minus the evidence lower bound, up to terms that have no mean gradient."""
+    """An estimate of minus the evidence lower bound, up to terms whose mean gradient is 0."""
     a, b = shapes(parameters)
     low, high = special.betainc(a, b, LOW), special.betainc(a, b, HIGH)
     levels = jax.random.uniform(key, (DRAWS,), minval=1e-5, maxval=1 - 1e-5)

@@ -5,15 +5,15 @@ package cuda
 import "unsafe"
 
 // The constants and structs that the launchers share with the kernels. Command constants generates
-// their C++ forms, in kernels/zz_generated.cuh.
+// their C++ forms, in kernels/zz_generated.cuh. A flag is an int, and "wide" in its name means 64-bit.
 
 const (
 	maxAxes, maxOperands, maxWords = 6, 10, 96
 	maxRank                        = 8 // of a sparse array
 
 	blockSize = 128
-	// tileStride is the length of a row of shared memory. It is odd, so that neither a tile's rows
-	// nor its columns have bank conflicts.
+	// tileStride is the length of a row of the shared memory in which group.cuh transposes matrices. It
+	// is odd, so that neither rows nor columns have bank conflicts.
 	tileStride = blockSize + 1
 )
 
@@ -55,13 +55,13 @@ type (
 
 	detParams  struct{ n, logarithmic, cofactors int }
 	eighParams struct{ n, triangle, vectors int }
-	// For a polar decomposition A = U P, order is the order of P. For an SVD, it is 0.
+	// The field order is 0 for an SVD. For a polar decomposition U P, or P U if left is set, it is P's size.
 	svdParams struct{ m, n, uColumns, vRows, order, left int }
 
 	takeParams struct {
 		nse, block, slices, mode, axis, rank, compressed, buckets int
 
-		fault     pointer[int32] // becomes 0 if an index or indptr is wrong
+		fault     pointer[int32] // starts as -1, and becomes 0 if an index or indptr is wrong
 		heads     pointer[int32] // for each batch element and bucket, its first slice
 		next      pointer[int32] // for each batch element and slice, the next in its bucket
 		positions pointer[int]   // for each batch element and slice, its index after wrapping or clipping
@@ -99,8 +99,8 @@ type (
 	raster struct {
 		shape                            [3]int
 		axes, moves, perStep, cutCorners int
-		steps                            [maxMoves]int     // a byte for each axis: 2 more than the step along it
-		shares                           [maxMoves]float64 // of a step's length, for each cell that it touches
+		steps                            [maxMoves]int     // a byte for each axis: the step along it, plus 2
+		shares                           [maxMoves]float64 // the length of a move within each cell that it touches
 	}
 
 	searchParams struct {
@@ -128,7 +128,8 @@ const (
 	runLength = 8 // the entries that one thread adds up in a contraction
 )
 
-// factors says which two of a join's three arrays are multiplied. The result has the keys of the third.
+// factors says which two of three arrays a [join] multiplies: its left and right operands, and a mask,
+// which is C in [matmulPartial]. The result has the keys of the third.
 type factors int
 
 const (
@@ -188,7 +189,7 @@ type (
 		pattern    pattern
 		projection projection
 		list       entries
-		elements   int // in the list: 1 or the whole batch
+		elements   int // how many batch elements the list has: 1 or all
 		data       int // the operand of the values, or -1
 		dense      int // the operand to look in, or -1 for the list
 		fault      pointer[int32]
@@ -199,7 +200,7 @@ type (
 		// An entry on the left matches span consecutive keys on the right. toRight gives the first.
 		toRight, leftToResult, rightToResult rekeying
 		span, factors                        int
-		firsts, starts                       pointer[int] // for each on the left: its first partner, and first product
+		firsts, starts                       pointer[int] // by left entry: its first match, and its first product
 	}
 
 	// Among the operands, the result's data comes just before its pattern, and its count just after.
@@ -211,7 +212,8 @@ type (
 		fault   pointer[int32]
 	}
 
-	// toY and toX give an entry's rows in y and x. If x is -1, it stands for an array of ones.
+	// data, y and x are positions among the operands, and an x of -1 stands for an array of ones.
+	// toY and toX give an entry's rows in y and x.
 	denseParams struct {
 		pattern           pattern
 		toY, toX          projection

@@ -17,7 +17,7 @@ import (
 // A name is empty if the op has no such operand.
 type search struct {
 	task                         task
-	given, distances, derivative string
+	given, distances, derivative string // the first is a tangent, a cotangent or a demand
 }
 
 const (
@@ -59,6 +59,7 @@ func (s search) onCells(l *launch) *job {
 		shape: [3]int{l.Dim("layers"), l.Dim("h"), l.Dim("w")}, axes: l.Dim("axes"), moves: l.Int("neighbors"),
 		perStep: vec.OneIf(l.Dim("steps") != 1), cutCorners: vec.OneIf(l.Int("cut_corners") != 0),
 	}
+	// The Go kernel surrounds a raster with a border, which counts towards the limit on its size.
 	withBorder := float64(r.shape[0]+2) * float64(r.shape[1]+4) * float64(r.shape[2]+4)
 	if r.axes == 2 {
 		withBorder /= 3
@@ -129,7 +130,7 @@ func (s search) readQuery(l *launch, p *searchParams) bool {
 // The positions of the operands that the launcher fills, in the order of space.cuh.
 const trailPlace, derivativePlace = 6, 9
 
-// inOrder arranges the operands as space.cuh expects them. marks names the boolean one.
+// inOrder arranges the operands as space.cuh expects them. Its last argument names the boolean operand.
 func (s search) inOrder(l *launch, marks string) *launch {
 	var places []int
 	for _, name := range []string{"weights", "edges", "sources", "targets", "limit", marks, "trail", s.given, s.distances, s.derivative} {

@@ -43,7 +43,8 @@ var byDefault = map[string]launcher{
 	"sparse_take_dense": takeDense,
 }
 
-// untried has the launchers whose kernels have run only on the host. They need GOPHAX_CUDA=all.
+// untried has the launchers whose kernels have run only on hostdriver/, which emulates a GPU. They
+// need GOPHAX_CUDA=all.
 var untried = map[string]launcher{
 	"det":               det,
 	"slogdet":           det,

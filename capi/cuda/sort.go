@@ -25,9 +25,9 @@ func (l *launch) total(counts pointer[int], n int) int {
 	return read(l, counts.plus(n))
 }
 
-// sort is a stable radix sort of n keys from 0 to most, which it may overwrite. It returns the
-// sorted keys, and the original position of each.
-func (l *launch) sort(keys pointer[int], n, most int) (sorted, origins pointer[int]) {
+// sort is a stable radix sort of n keys in the range [0, maxKey]. It may overwrite them. It returns
+// the sorted keys, and the original position of each.
+func (l *launch) sort(keys pointer[int], n, maxKey int) (sorted, origins pointer[int]) {
 	p := sortParams{n: n, tiles: ceilDiv(n, tileSize), keys: keys, origins: newScratch[int](l, n), unsorted: zeros[int32](l, 1)}
 	l.start("sort_begin", n, 0, wordsOf(p))
 	if read(l, p.unsorted) == 0 {
@@ -35,7 +35,7 @@ func (l *launch) sort(keys pointer[int], n, most int) (sorted, origins pointer[i
 	}
 	const sharedBytes = blockSize * (8 + 4<<digitBits)
 	p.nextKeys, p.nextOrigins, p.starts = newScratch[int](l, n), newScratch[int](l, n), newScratch[int](l, p.tiles<<digitBits)
-	for ; p.shift < bits.Len(uint(most)); p.shift += digitBits {
+	for ; p.shift < bits.Len(uint(maxKey)); p.shift += digitBits {
 		l.start("sort_count", p.tiles*blockSize, sharedBytes, wordsOf(p))
 		l.scan(p.starts, p.tiles<<digitBits)
 		l.start("sort_deal", p.tiles*blockSize, sharedBytes, wordsOf(p))

@@ -35,7 +35,7 @@ func (l *launch) takeDense() {
 	if (compressed == 1 || sparse.Mode(mode) == sparse.Raise) && read(l, params.fault) == 0 {
 		l.fail(errNeedsHost)
 	}
-	l.fillOperand(4, 0)
+	l.fillOperand(4, 0) // the result
 	l.start(l.instance("take_entries", "data", "take"), l.Count*nse, 0, wordsOf(params))
 }
 

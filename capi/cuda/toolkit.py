@@ -50,7 +50,7 @@ def with_includes(source: bytes) -> bytes:
 def cached(
     folder: Path, name: str, source: str, how: object, make: Callable[[Path], object]
 ) -> Path:
-    """Return a file that `make` has written, from this source and in this way."""
+    """Return the file that `make` writes. It is remade only if `source` or `how` has changed."""
     digest = hashlib.sha256(with_includes(source.encode()) + repr(how).encode()).hexdigest()
     path = folder / f"{digest[:16]}.{name}"
     if not path.exists():
@@ -62,7 +62,7 @@ def cached(
 
 
 def compile_for_device(nvrtc: ctypes.CDLL, module: str, output: Path) -> None:
-    """Write a module's PTX. Given a real architecture, NVRTC assembles that too."""
+    """Write a module's PTX. NVRTC also assembles it, since the architecture is an sm_ one."""
     program, size = ctypes.c_void_p(), ctypes.c_size_t()
     source = MODULES[module].encode()
     nvrtc.nvrtcCreateProgram(ctypes.byref(program), source, module.encode(), 0, None, None)
@@ -87,7 +87,8 @@ def compile_for_host(source: str, output: Path) -> None:
 
 
 def link_host_driver(include: Path, objects: list[Path], folder: Path) -> None:
-    # gorgonia.org/cu refers to most of the driver. The rest answer CUDA_ERROR_NOT_SUPPORTED.
+    # gorgonia.org/cu links to most of the driver's functions. Each that hostdriver/ lacks gets a
+    # stub that returns 801, which is CUDA_ERROR_NOT_SUPPORTED.
     header = subprocess.check_output(["cc", "-E", include / "cuda.h"], text=True)
     names = sorted(set(re.findall(r"CUresult\s+(cu\w+)\(", header)))
     stubs = "".join(f"__attribute__((weak)) int {name}() {{ return 801; }}\n" for name in names)

@@ -24,7 +24,7 @@ func Distances[T Float, I Index](ctx context.Context, dist []T, domain Domain[T]
 	plan.anyOrder = len(q.Trail.Data) == 0
 	return plan.run(ctx, nil, func(w *worker, p *problem[T], row int) error {
 		trail := p.trail(row)
-		// The trail of a tree has no distances, so it cannot serve a search with a limit.
+		// Under a limit, do not record parents. They could give a tree's trail, which has no distances.
 		if err := w.Explore(ctx, p.graph, p.sourcesOf(row), p.goalOf(row), len(trail) > 0 && float64(p.limit) == inf); err != nil {
 			return err
 		}

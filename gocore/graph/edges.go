@@ -67,7 +67,7 @@ func FirstCopies[I Index](ctx context.Context, first, edges []I, nodes int) erro
 }
 
 // TailSums sets each edge's entry of sums to the total of values over all the edges with the same tail,
-// or to 0 if its tail is out of range. Ends holds the tail and the head of each edge.
+// or to 0 if its tail is out of range. The slice ends holds the tail and the head of each edge.
 func TailSums[T Float, I Index](sums, values []T, ends []I, nodes int) (err error) {
 	if err := cmp.Or(checkSizes(nodes, len(values), len(ends), false), check.Length("sums", len(sums), len(values))); err != nil {
 		return err

@@ -44,9 +44,9 @@ func WalkCumulants[T Float, I, J Index](ctx context.Context, out []T, walk Rando
 	return cumulants(ctx, out, walk, goals, amounts, -inf, 0)
 }
 
-// cumulants computes [WalkCumulants]. Results are clamped from below at least, in case of rounding, and
-// a node with no walk to the goal gets unreached.
-func cumulants[T Float, I, J Index](ctx context.Context, out []T, walk RandomWalk[T, I], goals Stack[J], amounts []Stack[T], least, unreached float64) error {
+// cumulants computes [WalkCumulants]. It raises any result that rounding has put below lowerBound, and
+// gives noWalkValue to a node that has no walk to the goal.
+func cumulants[T Float, I, J Index](ctx context.Context, out []T, walk RandomWalk[T, I], goals Stack[J], amounts []Stack[T], lowerBound, noWalkValue float64) error {
 	if err := check.Between("the number of amounts", len(amounts), 1, maxAmounts); err != nil {
 		return err
 	}
@@ -55,9 +55,9 @@ func cumulants[T Float, I, J Index](ctx context.Context, out []T, walk RandomWal
 		value, err := walks.Cumulant(walks.amounts)
 		line := rowOf(p, out, p.index, row)
 		for node := range line {
-			line[node] = T(unreached)
+			line[node] = T(noWalkValue)
 			if v := walks.number(int32(node)); v != storage.None {
-				line[node] = T(max(value[v], least))
+				line[node] = T(max(value[v], lowerBound))
 			}
 		}
 		return err

@@ -6,8 +6,8 @@
 typedef unsigned long long u64;
 typedef unsigned int u32;
 
-// Divides non-negative numbers, in 32 bits if they fit. A 64-bit division takes a GPU a hundred
-// instructions.
+// Divides non-negative numbers. It skips the division if x < y or y is 1, because a 64-bit division
+// takes a GPU a hundred instructions.
 __device__ inline i64 quotient(i64 x, i64 y) { return x < y ? 0 : y == 1 ? x : x / y; }
 
 // The one argument of every kernel. arguments.go has its fields, and the structs of parameters.

@@ -16,7 +16,7 @@ struct Dag {
   int *const exponent;  // a node has digits · 2^exponent paths
   int *const hops, *const component, *const colour;
   int levels = 0;
-  bool untangled = false;
+  bool untangled = false;  // whether sort has dropped steps to break cycles
 
   __device__ explicit Dag(const Search<Space> &s)
       : s(s), p(s.p), team(s.team), value(s.reals(1)), digits(s.reals(2)), order(s.ints(1)), level_starts(s.ints(2)),
@@ -113,7 +113,8 @@ struct Dag {
     }
   }
 
-  // Visits the steps short enough to lie on a cycle, whose length is at most the sum of its steps' tolerances.
+  // Calls f with the other end of each step that is short enough to lie on a cycle of steps. Such a
+  // cycle is no longer than the sum of its steps' tolerances.
   template <typename F>
   __device__ void flat_steps(int node, bool into, F f) const {
     steps(node, into, [&](const Arc &arc) {
@@ -133,7 +134,7 @@ struct Dag {
 
   // Finds the strongly connected components by colouring (Orzan, 2004). Each unassigned node is
   // coloured with the greatest node that reaches it. The nodes of colour c that lead back to node c are
-  // a component. On long chains that is slow, and it gives up.
+  // a component. That takes many sweeps on long chains, so it returns false if they run out.
   __device__ bool find_components() {
     int sweeps = 2048 + 16 * sqrt((double)s.nodes);
     team.share(s.nodes, [&](int node) { component[node] = s.is_reached(node) ? -1 : node; });

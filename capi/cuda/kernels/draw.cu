@@ -56,13 +56,15 @@ __device__ void attempt(T c[4], const u32 key[4], u64 index, u32 stream, u32 num
   for (int i = 0; i < 4; i++) c[i] = G::centred(x[i]);
 }
 
+// Returns ln u, where u = c mod 1 is uniform between 0 and 1.
 template <typename T>
 __device__ T log_uniform(T c) { return c > 0 ? log(c) : log1p(c); }
 
 template <typename T>
 __device__ T normal(const T c[4]) { return sqrt(-2 * log_uniform(c[0])) * sin(T(3.14159265358979323846) * c[1]); }
 
-// Marsaglia and Tsang's test: t > −1 and −ln u > −3d (ln(1 + t) − t + t²/2 − t³/3).
+// Marsaglia and Tsang's test of the candidate d (1 + t)³, where t = z/(3√d) for a normal variate z.
+// It passes if t > −1 and −ln u > −3d (ln(1 + t) − t + t²/2 − t³/3), for u = c mod 1.
 template <typename T>
 __device__ bool accepted(T d, T z, T t, T c) {
   const T cubic = fma(fma(t, T(1) / 3, T(-0.5)), t * t, t);

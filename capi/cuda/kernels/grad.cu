@@ -10,7 +10,7 @@ __device__ T gradient(T a, T y, bool logarithmic) {
   a = fabs(a);
   if (logarithmic) return elasticity(a, x, y) / a;
   if (x == 0 || !is_finite(x)) return fabs(x);
-  // W x/a, with no underflow or overflow on the way to a normal result.
+  // dx/da is the elasticity times x/a. Scaling by `up` avoids underflow and overflow on the way.
   const T up = x < Real<T>::least_normal * T(0x1p24) ? T(0x1p60) : T(0.5);
   return x * up * elasticity(a, x, log(x)) / a / up;
 }

@@ -75,7 +75,7 @@ struct Group {
   }
 
   // Scales the group's numbers by an even power of two, so that elimination neither overflows nor
-  // underflows the finite ones, and returns the scale. Large numbers are scaled by `drop`.
+  // underflows the finite ones, and returns the scale. If any is near overflow, the scale is `drop`.
   template <int K>
   __device__ T make_room(T (&own)[K], T drop = T(0x1p-36)) const {
     u32 rank = 0;

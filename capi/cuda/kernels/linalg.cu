@@ -60,7 +60,7 @@ __device__ void isolate_infinities(T (&row)[N]) {
   UNROLLED for (int j = 0; j < N; j++) row[j] = found && is_finite(row[j]) ? 0 : row[j];
 }
 
-// Solves A X = B, where a null B is the identity. An item is one system with a panel of `width` right-hand sides.
+// Solves A X = B, where a null B is the identity. A group takes one A, and up to `width` columns of its B.
 template <typename T, int N>
 __device__ void solve(const Call &call) {
   const SolveParams &p = call.params<SolveParams>();
@@ -112,7 +112,8 @@ __device__ void cholesky(const Call &call) {
   load_row(g, row, call.at<T>(0, g.item), n, structure, structure == UPPER_TRIANGULAR);
   const T scale = g.make_room(row);
 
-  // As in LAPACK, the entries before a NaN are kept, unless the NaN came from a finite matrix.
+  // A pivot that is not positive makes all of L NaN. The exception, as in LAPACK, is a NaN pivot in a
+  // matrix that is not finite: then the entries before it are kept.
   const bool finite = g.finite(row);
   bool positive = true;
   UNROLLED for (int s = 0; s < N; s++) {

@@ -26,7 +26,7 @@ struct Search {
       : call(call), p(call.params<SearchParams>()), team(team), element(element), space(call, element), nodes(p.nodes),
         dist(reals(0)), is_source(ints(0)) {}
 
-  // The team's arrays, each of nodes + 1 entries. Only the first of each kind outlasts the search.
+  // The team's arrays, each of nodes + 1 entries. Dag reuses all but reals(0) and ints(0).
   __device__ double *reals(int k) const { return p.reals + ((i64)team.number * REALS_PER_NODE + k) * (p.nodes + 1); }
   __device__ int *ints(int k) const { return p.ints + ((i64)team.number * INTS_PER_NODE + k) * (p.nodes + 1); }
 
@@ -89,7 +89,7 @@ struct Search {
     x = y, y = kept;
   }
 
-  // Searches from the first near nodes, and returns the distance up to which it is complete.
+  // Searches from the near_count sources in ints(1). Distances up to the returned bound are final.
   __device__ double spread(int near_count) {
     // A node is stamped with the round that last queued it, so it is in a near list only once. It
     // joins the far list only when it is first reached.

@@ -2,7 +2,7 @@
 #pragma once
 #include "call.cuh"
 
-// The operands of every search, as graph.go orders them.
+// The operands of every search, as graph.go orders them. GIVEN is the tangent, cotangent or demand.
 enum { WEIGHTS, EDGES, SOURCES, TARGETS, LIMIT, MARKS, TRAIL, GIVEN, DISTANCES, DERIVATIVE };
 
 // An operand of either precision. The work is in double.
@@ -33,7 +33,7 @@ struct Arc {
 //   is_sound(i)               whether the kernels can take weight i
 //   node_at(places, i)        the node of a source or target, or −1 if it is out of range
 //   bars(node)                whether a path may leave a node only if it starts there
-//   is_marked_source(node)
+//   is_marked_source(node)    whether the operand MARKS makes a node a source
 //   arcs(node, entering, f)   calls f with each arc of finite length that leaves a node, or that enters it
 //   terms(arc, f)             calls f(i, factor) for each weight i in the arc's length, Σ factor · weight
 
@@ -114,7 +114,7 @@ struct Lattice {
 
   __device__ int offset(Step s) const { return (s.z * (int)r.shape[1] + s.y) * (int)r.shape[2] + s.x; }
 
-  // A knight passes the cell at this offset from its tail, and the one as far before its head.
+  // A knight's move passes the cell at this offset from its tail, and the one as far before its head.
   __device__ int passed(Step s) const { return offset({0, s.y / 2, s.x / 2}); }
 
   // The length of a move that stays on the raster. It is infinite or NaN if the move is barred.

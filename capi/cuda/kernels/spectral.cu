@@ -72,7 +72,7 @@ __device__ bool sweep(const Group<T, N> &g, int n, Step step) {
   return !g.greatest(rotated);
 }
 
-// Returns the rank of this thread's key among the first n, in ascending order.
+// Returns the position of this thread's key among those of the first n threads, in ascending order.
 template <typename T, int N>
 __device__ int place_among(const Group<T, N> &g, T key, int n) {
   int place = 0;
@@ -135,7 +135,7 @@ __device__ T dot(const T (&x)[N], const T (&y)[N]) {
   return sum;
 }
 
-// The length of a column, whose squares may underflow.
+// Returns the length of a column. It scales the entries first, because their squares may underflow.
 template <typename T, int N>
 __device__ T length_of(const T (&column)[N]) {
   T most = Real<T>::least_normal, sum = 0;
@@ -209,7 +209,7 @@ __device__ void svd(const Call &call) {
     g.store(call.at<T>(1, g.item), p.m, p.u_columns, left);
     return;
   }
-  // The factors are U Vᵀ, and V Σ Vᵀ or U Σ Uᵀ. As X Xᵀ, that is exactly symmetric.
+  // The polar factors are U Vᵀ and X Xᵀ, for X = V √Σ or U √Σ. That form is exactly symmetric.
   store_product(g, call.at<T>(1, g.item), p.m, p.n, left, right);
   const T root = sqrt(sigma * unit.power) / sqrt(unit.scale);
   UNROLLED for (int j = 0; j < N; j++) left[j] = (p.left ? left[j] : right[j]) * g.from(j, root);

@@ -7,7 +7,7 @@ import (
 	"gophax/gocore/graph/circuit"
 )
 
-// The operands first and second are tangents, and the parameter order says how many of them are used.
+// The operands first and second are tangents, and the parameter "order" says how many of them are used.
 // Each op has two forms. The one whose name ends in this suffix takes a [circuit.Listing]. The other is
 // kept for exported programs, and treats each edge as a resistor.
 const listed = "_listed"

@@ -8,9 +8,10 @@ import (
 
 // The axes of the ops for shortest paths:
 //
-//   - A result has r rows: 1 if nearest is set, and else s. It has c = 1 column if paired is set.
+//   - A result has r rows: 1 if nearest is set, and else s, one for each source. If paired is set, c is 1.
 //   - k and marks are the number of nodes or cells. k is 0 for no trail, and marks is 0 for no mask.
-//   - n is s to get the length of each route, or 0 to make a route that does not fit an error.
+//   - A route has room for m edges or cells. If n is s, the op also gives the length of each route. If n
+//     is 0, it fails when a route does not fit.
 //   - A grid has one layer unless it has three axes, and steps is 1 unless it has a cost for each step.
 const (
 	onPaths = onEdges + "targets:J(t) limit:T(1) no_through:bool(marks) "

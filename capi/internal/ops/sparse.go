@@ -17,7 +17,7 @@ const (
 		"c_data:T(kc,1) c_indices:I(nc,sc) c_indptr:I(pc)"
 	sparseResult = " -> out_data:T(nse,d) out_indices:I(nse,t) out_indptr:I(q) count:I()"
 
-	// If counting is set, a result that does not fit is no error: only its count is valid.
+	// If the parameter counting is set, a result that does not fit is no error: only its count is valid.
 	resultParams   = " out_shape:ints counting:int"
 	pairParams     = "a_shape:ints b_shape:ints"
 	sliceParams    = "shape:ints axis:int mode:int sorted:int"
@@ -30,7 +30,7 @@ func init() {
 	register("sparse_add", sparsePair+sparseResult, pairParams+resultParams, sparseAddKernels)
 	register("sparse_multiply", sparsePair+sparseResult, pairParams+resultParams, sparseMultiplyKernels)
 	register("sparse_matmul", sparsePair+sparseResult, pairParams+resultParams, sparseMatmulKernels)
-	// The data of operand wrt are not read, and may be empty.
+	// The parameter wrt is 0, 1 or 2, for a, b or c. That operand's data are not read, and may be empty.
 	register("sparse_matmul_partial", sparseTriple+" -> out:T(nse,1)", pairParams+" c_shape:ints wrt:int", sparseMatmulPartialKernels)
 	register("sparse_extract", sparseOperand+" at_indices:I(m,t) at_indptr:I(q) -> out:T(m,d)", axesParams+" at_shape:ints", sparseExtractKernels)
 	register("sparse_scatter", sparseOperand+" -> out:T(size,d)", axesParams, each(sparseScatterKernels))

@@ -105,7 +105,7 @@ func withBatchIndex(i int, err error) error {
 	return err
 }
 
-// sinkFrom returns the sink for the part of a batch that begins at first.
+// sinkFrom returns the sink for the part of a batch that begins at index first.
 func sinkFrom[T number, I index](sink sparse.Sink[T, I], first int) sparse.Sink[T, I] {
 	return func(i int, write func(sparse.Array[T, I]) (int, error)) error { return sink(first+i, write) }
 }
@@ -157,7 +157,7 @@ func eachResult[T number, I index](c *table.Call, write func(out sparse.Array[T,
 	})
 }
 
-// slicesOf returns the slices that count batch elements take. It also sets a.Sorted from the call.
+// slicesOf returns the slices to take in batch elements [first, first+count). It also sets a.Sorted.
 func slicesOf[I index](c *table.Call, a *sparse.Pattern[I], first, count int) sparse.Slices[I] {
 	a.Sorted = c.Int("sorted") != 0
 	indices := table.At[I](c, "take", first)

@@ -150,7 +150,8 @@ func (c *Call) each(kernel Kernel, lo, hi int) error {
 	return nil
 }
 
-// Grain returns how many batch elements make a chunk of a parallel loop, estimated from their size.
+// Grain returns how many batch elements make a chunk of a parallel loop. It estimates that an element
+// takes 200 ns, and 1 ns more for each of its bytes.
 func (c *Call) Grain() int { return parallel.Grain(200 + c.elementBytes()) }
 
 // elementBytes returns the size of one batch element, over all the operands.

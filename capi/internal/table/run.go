@@ -58,8 +58,8 @@ func (c *Call) flatten() bool {
 	return true
 }
 
-// locate takes an error from the count elements of the batch that begin at first, and makes its index
-// relative to the whole batch.
+// locate takes an error from the piece [first, first+count) of the batch, and makes its index relative
+// to the whole batch.
 func locate(err error, first, count int) error {
 	if b, ok := err.(*gocore.BatchError); ok {
 		return &gocore.BatchError{Index: first + b.Index, Err: b.Err}

@@ -88,7 +88,8 @@ func (n *Networks[T, I, J]) ownPairs(w *workspace[T]) func(member, job int) fron
 	}
 }
 
-// addAlongFlow adds to sums each edge's weight times one term's voltage drop along the edge's current.
+// addAlongFlow adds to sums each edge's weight times its voltage drop in one term of a job's potentials.
+// The drop is measured in the direction in which the edge's current flows.
 func (w *workspace[T]) addAlongFlow(sums []float64, weights []T, set, member, job, lo, hi int) {
 	x, term := w.term(member, job, 0, 0), w.term(member, job, 0, set)
 	sums, weights = sums[lo:hi], weights[lo:hi]

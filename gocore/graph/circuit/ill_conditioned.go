@@ -69,7 +69,7 @@ func (r *run[T]) redoInaccurate(ctx context.Context, do func(*run[T], *scratch.A
 			if r.errors[network] <= redoAbove {
 				continue
 			}
-			// Beyond these bounds, a pivot or the share of an edge could be out of range.
+			// Beyond these bounds, a pivot or an entry of gth's factor L could overflow or underflow.
 			if least, sum := r.extremes(network); least < 0x1p-960 || sum > 0x1p960 || sum/least > 0x1p960 {
 				continue
 			}
@@ -128,7 +128,7 @@ func (w *workspace[T]) solveByGTH(ctx context.Context, p callbacks, jobs int, lo
 	})
 }
 
-// Under gth, a derivative takes one solve for each source and target, so the number of targets is limited.
+// Under gth, a derivative takes one solve for each pair of a source and a target, so targets are limited.
 const maxGTHTargets = 256
 
 func (n *Networks[T, I, J]) everyPair(w *workspace[T]) func(member, job int) frontal.Entry {
@@ -139,6 +139,7 @@ func (n *Networks[T, I, J]) everyPair(w *workspace[T]) func(member, job int) fro
 
 // redoResistances overwrites the resistances of a run's only network, except those that are 0 or +Inf.
 func (n *Networks[T, I, J]) redoResistances(ctx context.Context, r *run[T], mem *scratch.Arena, out []T) error {
+	// With a source grounded, the diagonal of the inverse gives its resistance to every target at once.
 	if len(r.tangents) == 0 && n.NumTargets > 8 {
 		values, component := scratch.Make[float64](mem, len(r.Entries)), r.components(scratch.Make[int32](mem, r.N), 0)
 		for row, s := range n.sources(r.first) {

@@ -124,9 +124,9 @@ type run[T graph.Float] struct {
 	gth       *gth
 }
 
-// eachRun computes a result by calling do on each run, and then the function again on each network that must be
-// redone by [gth]. For Mirrored networks it replaces the conductances, and edgeCotangent if that is not nil.
-func eachRun[T graph.Float, I, J graph.Index](ctx context.Context, n *Networks[T, I, J], result []T, tangents [][]T, edgeCotangent *[]T, do, again func(*run[T], *scratch.Arena) error) (err error) {
+// eachRun computes a result. It calls do on each run, and then redo on each network that needs [gth]. For
+// Mirrored networks it replaces the conductances, and any edgeCotangent, by their means with mirrors.
+func eachRun[T graph.Float, I, J graph.Index](ctx context.Context, n *Networks[T, I, J], result []T, tangents [][]T, edgeCotangent *[]T, do, redo func(*run[T], *scratch.Arena) error) (err error) {
 	if n.Listing == Mirrored {
 		// Give an edge and its mirror each the mean of their conductances, and take them as parallel
 		// resistors. Then every resistance and every edge's current is half of what is wanted. The mean is
@@ -168,7 +168,7 @@ func eachRun[T graph.Float, I, J graph.Index](ctx context.Context, n *Networks[T
 			if err := do(r, &mem); err != nil {
 				return err
 			}
-			return r.redoInaccurate(ctx, again)
+			return r.redoInaccurate(ctx, redo)
 		})
 	})
 }

@@ -105,6 +105,7 @@ func (w *workspace[T]) solveAll(ctx context.Context, p callbacks, jobs int) erro
 }
 
 // solveChunk finds each term from the earlier ones: L x[set] = current[set] − Σ L(tᵢ) x[set without i].
+// L is the network's matrix, L(tᵢ) is the Laplacian of tangent i, and the sum is over the i in the set.
 func (w *workspace[T]) solveChunk(ctx context.Context, p callbacks, jobs int) error {
 	for i := range w.vectors * w.terms {
 		vector, set := i/w.terms, i%w.terms

@@ -25,10 +25,10 @@ var (
 // A Chain makes transitions until it reaches node 0. Its matrix P has each transition's probability in
 // the row of the head and the column of the tail.
 //
-// It solves with I − P by iteration while that is quick, and from then on by LU factors. The two suit
-// opposite graphs: small separators make iteration slow, because walks take long to cross them, but
-// they keep the factors small. If a graph has parts of both kinds, it eliminates the nodes of low
-// degree and iterates on the rest.
+// It solves with I − P by a restarted iteration, [gcr], while that is quick, and from then on by LU
+// factors. The two suit opposite graphs: small separators make iteration slow, because walks take long
+// to cross them, but they keep the factors small. If a graph has parts of both kinds, it eliminates the
+// nodes of low degree and iterates on the rest.
 type Chain struct {
 	mem         *scratch.Arena
 	nodes       int
@@ -57,7 +57,7 @@ func (c *Chain) Slow() bool { return c.slow }
 func (c *Chain) Factors() *Factors { return c.factors }
 
 // Solve overwrites b with (I − P)⁻¹ b, or the same for the transpose, to a relative
-// residual of tolerance. Node 0 gets 0. If b is not finite, the rest becomes NaN.
+// residual of tolerance. Node 0 gets 0. If b is not finite, every other node gets NaN.
 func (c *Chain) Solve(ctx context.Context, b []float64, transposed bool, tolerance float64) (err error) {
 	if c.factors == nil {
 		if err = c.Iterate(ctx, b, transposed, tolerance); c.factors == nil {
@@ -124,8 +124,8 @@ func (c *Chain) tryGCR(ctx context.Context, b []float64, transposed bool, tolera
 	return c.gcr.solve(ctx, c.mem, b, tolerance, longRestart)
 }
 
-// scaled runs a linear solve on b while its largest element is near 1, which keeps squares
-// and quotients in range. If b is not finite, it sets all but node 0 to NaN instead.
+// scaled scales b so that its largest element is near 1, calls solve, and undoes the scaling. That keeps
+// squares and quotients in range. If b is not finite, it sets all but node 0 to NaN instead.
 func scaled(b []float64, solve func() error) error {
 	scale := MaxAbs(b)
 	if !(scale < math.Inf(1)) {

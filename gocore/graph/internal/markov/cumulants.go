@@ -51,9 +51,9 @@ func (w *Walks) matrix(amounts [][]float64) series {
 	return m
 }
 
-// solve overwrites x with (I − M)⁻¹ x, or the same for the transpose, from coefficient from on.
-func (w *Walks) solve(x, m series, amounts [][]float64, from int, transposed bool) error {
-	for set := from; set < len(x); set++ {
+// solve overwrites x with (I − M)⁻¹ x, or the same for the transpose. x[:known] is already solved.
+func (w *Walks) solve(x, m series, amounts [][]float64, known int, transposed bool) error {
+	for set := known; set < len(x); set++ {
 		for part := set; part > 0; part = (part - 1) & set {
 			out, in, weight := x[set], x[set^part], m[part]
 			for i, t := range w.Transitions {

@@ -10,9 +10,9 @@ import (
 	"gophax/internal/scratch"
 )
 
-// Diverges is a more thorough test than [Chain.HasClosedSet] that the sum over the walks diverges.
+// Diverges is a more thorough test than [Chain.HasClosedSet] that the total weight of the walks diverges.
 // First it eliminates the nodes of low degree, where a pivot that is not positive proves divergence. On
-// the core, damped steps of the power method look for a diagonal scaling that reveals a closed set.
+// the rest, damped steps of the power method look for a diagonal scaling that reveals a closed set.
 func (c *Chain) Diverges(ctx context.Context, weight []float64) bool {
 	r, err := c.eliminated, error(nil)
 	if c.Changed(); r == nil {

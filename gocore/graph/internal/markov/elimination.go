@@ -24,7 +24,7 @@ type elimination struct {
 
 	order     []pivot
 	rows      []int32 // for each pivot in turn, the slots of its row
-	fillSlots []int32 // likewise, for each pair of those, the slot that eliminating it updates
+	fillSlots []int32 // likewise, for each pair of slots in its row, the slot that their product updates
 
 	core            []int32 // its nodes, with node 0 first
 	coreTransitions []Transition
