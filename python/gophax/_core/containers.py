@@ -72,6 +72,6 @@ def unwrapped(value: Any) -> Masked:
 def _from_frame(frame: Any) -> Masked:
     if all(isinstance(dtype, np.dtype) and dtype.kind != "b" for dtype in frame.dtypes):
         return frame.to_numpy(), None
-    # For these dtypes, `to_numpy` would give an array of Python objects.
+    # With booleans or pandas' own dtypes, `to_numpy` could give an array of Python objects.
     x, mask = stacked([unwrapped(column) for _, column in frame.items()])
     return x.T, None if mask is None else mask.T

@@ -309,7 +309,7 @@ def narrowed(where: str, name: str, x: Any, *, to_float: bool = False) -> Any:
 
 
 def entry(*static: str) -> Callable[[Callable[_P, _R]], Callable[_P, _R]]:
-    """Like `staged`, but for a public function of floats, whose arguments are not yet validated.
+    """Like `arrays.staged`, but for a public function of floats, with arguments not yet validated.
 
     It checks the labels of the arguments `a` and `b`, and converts any argument that `jit` could
     not take. The function must still validate its arguments with `array`.

@@ -11,7 +11,7 @@ from gophax._core.arrays import Array, is_jax
 class Op:
     """Declares an op, whose signature is in the Go table.
 
-    Errors name the public function `label`. `rules` is the module that defines the op's
+    `label` is the public function that errors name. `rules` is the module that defines the op's
     derivatives, which is imported when JAX first needs it.
     """
 

@@ -34,12 +34,13 @@ class Query(NamedTuple):
 
     @property
     def keywords(self) -> dict[str, Any]:
+        """The keywords of an op whose result has `r` rows and `c` columns."""
         sizes = {"r": math.prod(self.rows), "c": math.prod(self.columns)}
         return {**sizes, "everywhere": self.everywhere}
 
     @property
     def search_keywords(self) -> dict[str, Any]:
-        """The keywords of a search for shortest paths that saves no trail."""
+        """The keywords of a search for shortest paths that saves no trail (`k` is its length)."""
         return {**self.keywords, "nearest": self.nearest, "paired": self.paired, "k": 0}
 
 

@@ -19,6 +19,7 @@ def padded(
     """
 
     def find(length: int, measured: int) -> tuple[Array, ...]:
+        # The op pads the routes to length m, and returns n true lengths: none, or one for each.
         reshape = Reshape(2 + len(place), (*pairs, length, *place))
         return call.run(op, reshape, UNCHANGED, m=length, n=measured)
 

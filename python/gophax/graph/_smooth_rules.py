@@ -29,7 +29,7 @@ def _first_tangent(fixed: _Arrays, tangents: _Arrays, keywords: Any) -> Array | 
 class _Derivatives(NamedTuple):
     """The ops of one function. Each takes the function's arguments, directions and a cotangent."""
 
-    arguments: int
+    arguments: int  # how many the function itself takes
     # The ops without and with a cotangent, by their number of directions.
     forward: Sequence[Op]
     transposed: Sequence[Op]
@@ -50,7 +50,8 @@ class _Derivatives(NamedTuple):
         return op(*fixed, *along, *unused, *cotangent, **keywords)[0]
 
     def change(self, primals: _Arrays, tangents: _Arrays, count: int, keywords: Any) -> Any:
-        """The product rule, for the arguments, `count` directions, and perhaps a cotangent."""
+        """Return an op's tangent, by the product rule. The primals are the function's arguments,
+        then `count` directions, and then perhaps a cotangent."""
         n = self.arguments
         fixed, linear, terms = primals[:n], primals[n:], []
         for i, tangent in enumerate(tangents[n:]):
@@ -112,9 +113,9 @@ def _log_weight_change(fixed: _Arrays, tangents: _Arrays, keywords: Any) -> Arra
     return sum(terms[1:], terms[0]) if terms else None
 
 
-# A randomized shortest path is drawn in proportion to exp(−Σ w). Here D is the joint cumulant
-# κ(a, b, ...) of the totals of some amounts along the path. Along dw, it changes by
-# κ(a, b, ..., −dw). The expected cost is κ(cost).
+# A randomized shortest path is drawn in proportion to exp(−Σ w). Here a, b, ... each give an
+# amount for every edge, and D is the joint cumulant κ(a, b, ...) of their totals along the path.
+# If w changes by dw, it changes by κ(a, b, ..., −dw). The expected cost is κ(cost).
 _CUMULANTS = _Derivatives(
     5, [_ops.cumulant] * 4, [_ops.cumulant_vjp] * 3, "amounts", _log_weight_change
 )
@@ -139,7 +140,7 @@ def through_temperature(
     soft: Callable[[Array, Array], Array], weights: Array, temperature: Array
 ) -> Array:
     """Return `soft(weights, temperature)`, made differentiable in the temperature."""
-    # d(w, k T) = k d(w / k, T). Here k is exactly 1, and carries the derivative.
+    # soft(w, k T) = k soft(w / k, T). Here k is exactly 1, and carries the derivative.
     fixed = jax.lax.stop_gradient(temperature)
     k = 1 + ((temperature - fixed) / fixed)[0]
 

@@ -28,7 +28,7 @@ class Pattern(NamedTuple):
         return self.indices.shape[-2]
 
     def coordinates(self) -> Array:
-        """Return `[..., nse, rank]` coordinates, none negative. Padding gets the shape."""
+        """Return `[..., nse, rank]` coordinates, none negative. Those of padding equal `shape`."""
         return _ops.coordinates(*self.buffers, shape=self.shape, rank=len(self.shape))[0]
 
     def expanded(self) -> Array:
@@ -51,7 +51,7 @@ class Sparse:
     indices: Array  # (*batch, nse, n_sparse), or (*batch, nse, 1) if there is an indptr
     indptr: Array | None
     shape: Shape
-    sorted: bool = False
+    sorted: bool = False  # the first sparse coordinates are known to ascend
 
     @property
     def xp(self) -> Any:

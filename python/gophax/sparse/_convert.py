@@ -30,7 +30,7 @@ def _sum_duplicates(label: str, a: Sparse) -> Plan:
 
 
 def todense(a: SparseArray) -> Array:
-    """Return a as a dense array."""
+    """Return `a` as a dense array."""
     door.require_sparse("sparse.todense", a=a)
     return dispatch("sparse.todense", densify, {"a": a}, sparse_result=False)
 
@@ -48,7 +48,7 @@ def densify(label: str, a: Sparse) -> Array:
 
 
 def to_bcsr(a: SparseArray) -> SparseArray:
-    """Return a in compressed rows, sorted and unique: a BCSR, or for SciPy's input its CSR.
+    """Return `a` in compressed rows, sorted and unique: a BCSR, or for SciPy's input its CSR.
 
     The result has two sparse axes. If a has more, the leading ones become batch axes. If it has
     fewer, its last batch axes become sparse, and if need be its first dense axes too.

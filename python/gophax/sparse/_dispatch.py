@@ -97,7 +97,7 @@ _sorted_indices: weakref.WeakValueDictionary[int, Array] = weakref.WeakValueDict
 
 
 def _has_sorted_rows(a: SparseArray) -> bool:
-    """Whether a is a BCOO whose flag `indices_sorted` can be confirmed.
+    """Whether `a` is a BCOO whose flag `indices_sorted` can be confirmed.
 
     The flag alone proves nothing, since nothing checks it and `jax.tree.map` keeps it.
     """
@@ -195,7 +195,7 @@ def _index_dtype(label: str, patterns: Sequence[tuple[Array, Shape]]) -> Any:
 
 
 def widened(label: str, a: Sparse, shape: Shape) -> Sparse:
-    """Return a with indices that could also hold the coordinates of another shape."""
+    """Return `a` with indices that could also hold the coordinates of another shape."""
     dtype = _index_dtype(label, [(a.indices, shape)])
     indptr = cast(a.indptr, dtype) if a.compressed else None
     return replace(a, indices=cast(a.indices, dtype), indptr=indptr)

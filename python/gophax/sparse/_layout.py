@@ -11,7 +11,7 @@ from gophax.sparse._folding import Fold, all_coordinates, with_leading
 
 
 def uncompressed(a: Sparse) -> Sparse:
-    """Return a with a column of indices for each sparse axis."""
+    """Return `a` with a column of indices for each sparse axis."""
     return replace(a, indices=a.pattern.coordinates(), indptr=None) if a.compressed else a
 
 
@@ -71,7 +71,7 @@ def with_batch_at_most(a: Sparse, n_batch: int) -> Sparse:
 
 
 def with_dense(a: Sparse, n_dense: int) -> Sparse:
-    """Give a exactly n_dense dense axes. Either its first dense axes become sparse, and the data
+    """Give `a` exactly n_dense dense axes. Either its first dense axes become sparse, and the data
     keep their order, or its last sparse axes become dense."""
     if a.n_dense == n_dense:
         return a
@@ -79,7 +79,7 @@ def with_dense(a: Sparse, n_dense: int) -> Sparse:
 
 
 def with_layout(a: Sparse, n_batch: int, n_dense: int) -> Sparse:
-    """Give a at most n_batch batch axes, and exactly n_dense dense ones."""
+    """Give `a` at most n_batch batch axes, and exactly n_dense dense ones."""
     return with_dense(with_batch_at_most(a, n_batch), n_dense)
 
 
@@ -141,7 +141,7 @@ def broadcast_buffers(a: Sparse, shape: Shape) -> Sparse:
 
 
 def broadcast_nse(a: Sparse, shape: Shape, start: int = 0) -> int:
-    """How many entries a has, once its sparse axes from start on are broadcast to shape."""
+    """How many entries `a` has, once its sparse axes from `start` on are broadcast to `shape`."""
     axes = range(max(start, a.n_batch), a.ndim - a.n_dense)
     return a.nse * math.prod(shape[axis] for axis in axes if a.shape[axis] != shape[axis])
 

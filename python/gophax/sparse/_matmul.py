@@ -130,7 +130,7 @@ def _sparse_product(label: str, a: Sparse, b: Sparse) -> Plan:
 
 
 def with_batch(label: str, a: Sparse, n_batch: int) -> Sparse:
-    """Give a exactly n_batch batch axes."""
+    """Give `a` exactly n_batch batch axes."""
     if a.n_batch >= n_batch:
         return _layout.with_batch_at_most(a, n_batch)
     return sparse_to_batch(canonical_plan(a, label, compressed=False).run(), n_batch, label).run()

@@ -95,8 +95,8 @@ class Plan:
             out_shape=shape,
             counting=counting,
             nse=nse,
-            t=1 if self.compressed else len(shape),
-            q=shape[0] + 1 if self.compressed else 0,
+            t=1 if self.compressed else len(shape),  # the indices stored for each entry
+            q=shape[0] + 1 if self.compressed else 0,  # the length of indptr
             label=self.label,
         )
 
@@ -115,7 +115,7 @@ def canonical_plan(a: Sparse, label: str, compressed: bool | None = None) -> Pla
 
 
 def promoted(a: Sparse, dtype: np.dtype[Any], label: str) -> Sparse:
-    """Return a with values of dtype, in the type that the kernels compute it in."""
+    """Return `a` with values of dtype, in the type that the kernels compute it in."""
     if a.dtype == np.bool_ and dtype != np.bool_:
         a = canonical_plan(a, label).run()  # True + True is True, not 2
     return a.with_data(to_kernel(a.data, dtype))

@@ -152,6 +152,7 @@ def _matmul_partial_transpose(
 ) -> Arrays:
     # The op is the gradient of the trilinear form Σ A[i, k] B[k, j] C[i, j] in the operand `wrt`.
     # To transpose it, set that operand to the cotangent, and take the gradient in the linear one.
+    # A, B and C have three buffers each, so their data are at the positions 0, 3 and 6.
     place, buffers = linear.index(True), list(operands)
     buffers[3 * keywords["wrt"]], buffers[place] = cotangents[0], _unread(cotangents[0])
     keywords |= {"wrt": place // 3, "nse": operands[place].shape[-2]}

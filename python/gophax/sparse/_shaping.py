@@ -18,7 +18,7 @@ from gophax.sparse._plan import Plan, canonical_plan, compress, promoted
 
 
 def transpose(a: SparseArray, axes: Sequence[int] | None = None) -> SparseArray:
-    """Return a with its axes in the given order, or reversed.
+    """Return `a` with its axes in the given order, or reversed.
 
     Batch axes that are only exchanged with each other remain batch axes, and likewise dense axes.
     Any other axis becomes sparse.
@@ -34,7 +34,7 @@ def transpose(a: SparseArray, axes: Sequence[int] | None = None) -> SparseArray:
 
 
 def reshape(a: SparseArray, shape: int | Sequence[int]) -> SparseArray:
-    """Return a in another shape, in row-major order. One size may be -1, for whatever is left.
+    """Return `a` in another shape, in row-major order. One size may be -1, for whatever is left.
 
     Only the axes must fit the type of the indices, not their product. The leading batch axes and
     the trailing dense axes that keep their sizes remain batch and dense axes.

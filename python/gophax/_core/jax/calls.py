@@ -13,8 +13,8 @@ from gophax._core.arrays import Array
 from gophax._core.jax import compat
 from gophax._core.signature import Signature
 
-# The platform of each handler in capi/xla.c, and the suffix of its FFI targets. XLA may capture a
-# "cuda_queued" call in a CUDA graph.
+# The platform of each handler in capi/xla.c, and the suffix of its FFI targets. A "cuda_queued"
+# call only queues kernels and never waits for them, so XLA may capture it in a CUDA graph.
 _HANDLERS = {"cpu": ("cpu", ""), "cuda": ("CUDA", ""), "cuda_queued": ("CUDA", "_queued")}
 
 _MESSAGE = jax.ShapeDtypeStruct((512,), np.uint8)

@@ -48,7 +48,7 @@ def _handler(signature: Signature, platform: str | None, ctx: Any, keywords: Any
         return None
     if platform == "cpu":
         return "cpu"
-    # Which calls only queue kernels may change in a later release, so exports avoid that handler.
+    # Exports avoid "cuda_queued", because a later release may change which calls qualify for it.
     if (
         not compat.is_for_export(ctx)
         and coverage(signature, ctx.avals_in, keywords) == Coverage.QUEUED
