@@ -17,7 +17,7 @@ type layout struct {
 	shape   []int              // of the places: one axis for a graph, and two or three for a grid
 	grid    storage.PaddedGrid // unused for a graph
 	weights int                // the number of weights or costs in one problem
-	stacks  []operand          // of the domain's arguments
+	stacks  []operand          // the domain's arguments, for newPlan to check
 }
 
 func (l layout) places() int { return check.Product(l.shape...) }

@@ -12,7 +12,7 @@ type plan[T Float, I Index] struct {
 	layout
 	domain            Domain[T]
 	query             Query[T, I]
-	batch, rows, cols int
+	batch, rows, cols int    // the shape of the distances: problems, sources and targets
 	rowCost           int    // the work of one row, measured in searches
 	sourceRole        string // the word for a source in error messages
 	anyOrder          bool   // the result does not depend on the order in which nodes are scanned

@@ -26,8 +26,8 @@ func (g *reversedGraph[T]) Gather(change []float64, arcs []storage.Arc, tangent 
 	(&storage.EdgeList[T, int32]{}).Gather(change, arcs, tangent)
 }
 
-// walksTo returns the walks to a goal, from the factors that all goals share. If their sums underflow,
-// or the walks are too long for them to be accurate, it instead finds the soft distances to this goal.
+// walksTo returns the walks to a goal, from the factors that all goals share. If the sums over the walks
+// underflow, or the walks are too long for accuracy, it instead finds the soft distances to this goal.
 func (g *reversedGraph[T]) walksTo(ctx context.Context, mem *scratch.Arena, w *worker, goal int32) (*goalWalks, error) {
 	if g.fundamental != nil {
 		if walks, sums := g.fundamental.WalksTo(mem, goal+1); walks != nil {

@@ -92,7 +92,7 @@ func writeRoute[I Index](out []I, back []int32, l layout) {
 	}
 }
 
-// NearestSources sets each target's entry of which to the index of its nearest source: the first of
+// NearestSources sets which[i] to the index of the source that is nearest to target i: the first of
 // those that tie, or -1 if none reaches it. It acts as if q.Nearest were set.
 func NearestSources[T Float, I Index](ctx context.Context, which []I, domain Domain[T], q Query[T, I]) error {
 	q.Nearest, q.Trail = true, Stack[int32]{}

@@ -68,7 +68,8 @@ func SoftDistancesVJP[T Float, I, J Index](ctx context.Context, grad []T, g Grap
 	})
 }
 
-// planWalks is newPlan for a sum over walks, with some more arguments that have a number for each edge.
+// planWalks is newPlan for a sum over walks. It also checks the stacks in byEdge, which must have a number
+// for each edge. Errors refer to them by the given name.
 func planWalks[T Float, I Index](domain Domain[T], q Query[T, I], name string, byEdge []Stack[T], others ...operand) (*plan[T, I], error) {
 	for _, s := range byEdge {
 		others = append(others, s.as(name, perWeight))

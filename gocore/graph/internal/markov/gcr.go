@@ -14,15 +14,15 @@ import (
 // and Schultz, 1983), preconditioned by symmetric Gauss–Seidel. That takes one step on an acyclic graph,
 // and few at a low temperature or on a well-connected graph.
 type gcr struct {
-	// The matrix of the system, with its rows divided by pivot, is I − L − U.
+	// pivot is the diagonal of I − P. With its rows divided by that, the matrix is I − L − U.
 	pivot               []float64
-	store, lower, upper []entry
+	store, lower, upper []entry // lower is L and upper is U; both are slices of store
 
 	b, x, residual, work []float64
 	directions           []direction
 }
 
-// The number of steps between restarts: the first that is tried, and the most before nodes are eliminated.
+// A solve first restarts every shortRestart steps. If even longRestart is slow, the [Chain] eliminates nodes.
 const shortRestart, longRestart = 6, 24
 
 type entry struct {

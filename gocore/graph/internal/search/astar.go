@@ -25,7 +25,8 @@ type straightLine struct {
 // StraightLine returns the heuristic of a grid, or nil where that would cost more than it saves.
 func StraightLine(m storage.Metric) Heuristic {
 	cheapest, coarsest := m.Least*slices.Min(m.Spacing), slices.Max(m.Spacing)
-	// Outside this range the estimates would round too coarsely, or overflow.
+	// Outside this range the estimates would round too coarsely, or overflow. And if the cheapest step
+	// costs far less than a typical one, they would be too low to guide the search.
 	if cheapest < 1e-290 || cheapest > 1e290 || cheapest < m.Median*coarsest/8 {
 		return nil
 	}

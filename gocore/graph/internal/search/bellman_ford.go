@@ -56,7 +56,7 @@ func (s *Search) BellmanFord(ctx context.Context, g *storage.SignedGraph, source
 // scanFIFO scans nodes first in, first out, with Tarjan's subtree disassembly (Cherkassky and Goldberg,
 // 1999): when a node's distance falls, its descendants leave the forest until their own distances fall.
 // If the node that lowered it is one of those, there is a negative cycle, and scanFIFO returns the arc
-// that closes it.
+// that closes it. If rounding is positive, it raises each weight by that fraction, and rounds sums up.
 //
 // The strongly connected components are finished one by one, while the nodes of later ones wait in the
 // heap. So a node is scanned again only if it lies on a cycle.

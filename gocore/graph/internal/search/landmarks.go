@@ -14,10 +14,10 @@ import (
 // landmarks is the heuristic of ALT (Goldberg and Harrelson, 2005). It knows the distance of every node
 // from a few landmarks L. By the triangle inequality, d(v, target) ≥ d(L, target) − d(L, v).
 type landmarks struct {
-	// dist is in whole units, rounded down. The bound still holds where it is capped at maxUnits.
+	// dist counts multiples of unit, rounded down and capped at maxUnits. The cap keeps the bound valid.
 	dist      [][landmarkCount]int32
 	unit      float64
-	symmetric bool // then the negated difference is a bound too
+	symmetric bool // the graph is symmetric, so d(L, v) − d(L, target) is a bound too
 }
 
 const (

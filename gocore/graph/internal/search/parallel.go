@@ -12,9 +12,9 @@ import (
 // A partition is a range of nodes with a heap of its own. Partitions let one search use several threads
 // if its arcs join only nodes with nearby numbers, as on a grid.
 //
-// The schedule is red-black: in each round, all the odd partitions advance some way at once, and then all
-// the even ones. A partition lowers distances in its two neighbours, which are idle, and leaves those
-// nodes for them to scan.
+// The schedule is red-black. A round has two turns: all the odd partitions advance some way at once, and
+// then all the even ones. A partition lowers distances in its two neighbours, which are idle, and leaves
+// those nodes for them to scan.
 //
 // Some scans come too early, and are repeated. Once the repeats or the rounds cost too much, the search
 // goes back to one thread. Nothing here depends on the number of threads, so neither does the order of scans.
@@ -37,7 +37,7 @@ const (
 
 // countPartitions returns how many partitions suit a graph, or 0 if it is better not split.
 func countPartitions(nodes, bandwidth int) int {
-	// A partition must be many arcs thick, so that few of its nodes are near a neighbour.
+	// A partition must span many times the bandwidth, so that few of its nodes have arcs into a neighbour.
 	if count := min(nodes/max(12*bandwidth, minPartition), max(nodes/(32*max(bandwidth, 1)), 8), 64); count >= 8 {
 		return count
 	}

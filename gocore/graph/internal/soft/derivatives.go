@@ -13,7 +13,8 @@ import (
 func (d *Distances) JVP(ctx context.Context, changes [][]float64) ([]float64, error) {
 	along := changes[0]
 	if len(changes) == 2 {
-		// The second derivative is the first along −a·b/T, where a and b are the changes in slack.
+		// If the two changes alter an arc's slack by a and b, the second derivative equals the first
+		// derivative along a change of −a·b/T in its length.
 		if err := cmp.Or(d.slackChange(ctx, along), d.slackChange(ctx, changes[1])); err != nil {
 			return nil, err
 		}
@@ -31,8 +32,8 @@ func (d *Distances) VJP(ctx context.Context, cotangent []float64, changes [][]fl
 	if err := d.backward(ctx, use, cotangent); err != nil || len(changes) == 0 {
 		return use, err
 	}
-	// An arc's use changes by −use·s/T as its slack changes by s. That change reaches the arc's tail as
-	// a cotangent. At its head, such changes cancel.
+	// An arc's entry of the gradient, use, changes by −use·s/T as its slack changes by s. That change
+	// reaches the arc's tail as a cotangent. At its head, the changes of all the entering arcs cancel.
 	if err := d.slackChange(ctx, changes[0]); err != nil {
 		return nil, err
 	}

@@ -20,8 +20,9 @@ import (
 
 // newton takes Dist from the shortest distances to the soft ones, and sets the probabilities.
 //
-// Here Newton's method is policy iteration (Puterman and Brumelle, 1979): each step finds the free energy of
-// walks drawn with the current probabilities. So Dist falls steadily, either to the solution or without bound.
+// Here Newton's method is policy iteration (Puterman and Brumelle, 1979): each step finds the free energy
+// (the mean length less T times the entropy) of walks drawn with the current probabilities. So Dist falls
+// steadily, either to the solution or without bound.
 func (d *Distances) newton(ctx context.Context) error {
 	const maxSteps = 100
 	d.prob = scratch.Make[float64](d.mem, len(d.Arcs))
@@ -36,8 +37,8 @@ func (d *Distances) newton(ctx context.Context) error {
 	firstSlack := append(scratch.Make[float64](d.mem, len(d.slack))[:0], d.slack...)
 	for step, size := 0, math.Inf(1); step < maxSteps; step++ {
 		excess := d.setProbabilities(decrease)
-		// The error that a step leaves is about the square of the step. Where walks are very
-		// long, the rounding of the residual alone makes steps larger than that.
+		// size is that of the last step, in units of T, and the error that remains is about its square.
+		// Where walks are very long, the residual's rounding alone keeps the steps too large to pass that test.
 		if size*size <= d.tolerance || excess <= 0x1p-50 && size < 1e-4 {
 			return nil
 		}
@@ -77,7 +78,7 @@ func (d *Distances) newton(ctx context.Context) error {
 func (d *Distances) solveDirectly(ctx context.Context, residual []float64) error {
 	weight := func(i int32) float64 { return d.prob[i] * d.boltzmann(-residual[d.Arcs[i].Head]) }
 	if err := d.Chain.Factors().Compute(ctx, weight); errors.Is(err, markov.ErrSingular) {
-		// 1 − pivot is the total weight of some walks from a node back to itself, and that has reached 1.
+		// A pivot is 1 less the total weight of some walks from a node back to itself, so that weight has reached 1.
 		return ErrDiverges
 	} else if err != nil {
 		return err
@@ -136,7 +137,7 @@ func (d *Distances) sumForward(decrease []float64) {
 				slack = append(slack, d.slack[i]-decrease[u])
 			}
 		}
-		// A node that came early in the order may lack the arc of its shortest path.
+		// The last arc of v's shortest path may come from a higher number, and so be left out above.
 		if decrease[v] = 0; len(slack) > 0 {
 			decrease[v] = max(-d.softMin(slack, slack), 0)
 		}
@@ -158,7 +159,7 @@ func (d *Distances) softMin(part, slack []float64) float64 {
 
 func (d *Distances) boltzmann(slack float64) float64 { return math.Exp(-slack / d.temperature) }
 
-// lower subtracts from Dist. Slacks are updated, not recomputed, so that they stay
+// lower subtracts each node's decrease from Dist. Slacks are updated, not recomputed, so that they stay
 // accurate on the scale of the temperature however large the distances are.
 func (d *Distances) lower(decrease []float64) {
 	for v, f := range decrease {

@@ -22,8 +22,8 @@ type Distances struct {
 	temperature float64
 	tolerance   float64 // the relative error wanted
 
-	shortest []float64 // by node of the graph
-	numbers  []int32   // likewise, where the shortest distance is finite
+	shortest []float64 // the shortest distance of each node of the whole graph
+	numbers  []int32   // each such node's number here; set only where shortest is finite
 
 	first       []int32             // the arcs into v are those from first[v] up to first[v+1]
 	transitions []markov.Transition // by arc

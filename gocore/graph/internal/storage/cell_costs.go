@@ -94,8 +94,8 @@ func (g *cellCosts[T]) blocked(u int32, m *Move) bool {
 	return false
 }
 
-// stepLength returns the length of an arc between two cells. The outer conversion forbids a fused
-// multiply-add, so that every caller rounds alike.
+// stepLength returns the length of an arc, given the costs of its two cells and half the distance between
+// them. The outer conversion forbids a fused multiply-add, so that every caller rounds alike.
 func stepLength[T Float](from, to T, half float64) float64 {
 	return float64((float64(from) + float64(to)) * half)
 }

@@ -66,9 +66,9 @@ func Mirrors[I Index](mirror []int32, ends []I, nodes int) {
 	}
 }
 
-// MirrorsIfAll returns the [Mirrors] of a list in which every edge has its mirror, and nil for any
-// other list. An edge whose weight equals absent needs no mirror. It also returns nil if no other edge
-// joins two distinct nodes.
+// MirrorsIfAll returns the [Mirrors] of a list, or nil if that would mark some edge NoMirror. An edge whose
+// weight equals the argument absent needs no mirror. It also returns nil if every edge either has that
+// weight or fails to join two distinct nodes.
 func MirrorsIfAll[T Float, I Index](mem *scratch.Arena, ends []I, nodes int, weights []T, absent T) []int32 {
 	// Most lists fail at their first edge, which takes one pass and no sorting to find out.
 	first := 0

@@ -35,7 +35,7 @@ func estimateWidths(n int, degree float64, length func(i int) float64) BucketWid
 	}
 	rank, outliers := float64(len(sample))/(2*max(degree, 1)), len(sample)/20
 	short, scale := sample[int(rank)], min(2*rank, 1)
-	// If no arc is far shorter than that, a width below all of them avoids every repeated scan.
+	// If the shortest arc is not far below that quantile, its length is a width that avoids repeated scans.
 	w := BucketWidths{Serial: max(sample[0], short/3) * scale}
 	if sample[len(sample)-1-outliers] <= 12*sample[outliers] {
 		// Each thread has only a part of a bucket, so longer loops are worth some repeated scans.
