@@ -114,7 +114,7 @@ type kernel[Job any] = func(*Job, *scratch.Arena) parallel.Body
 // run does a job with a packed kernel if it can, and else with the scalar one.
 func run[Job any](ctx context.Context, c *call, job *Job, scalar, packed32, packed64 kernel[Job]) error {
 	if c.packable() {
-		// Long chunks, where there are enough of them, keep threads from faulting in the same huge page.
+		// A large batch gets longer chunks, so that two threads seldom take page faults on one huge page.
 		packs := parallel.Grain(c.work / 4)
 		packs = min(max(c.count/packed.MaxLanes/(8*parallel.Threads()), packs), 64*packs)
 		return c.runParallel(ctx, c.count, packs*packed.MaxLanes, workerFor(job, c.single, packed32, packed64))

@@ -11,9 +11,9 @@ import (
 //
 // The method is scaling and squaring (Moler and Van Loan, 2003). Each matrix is halved until its norm is
 // below 1/2, where 9 Taylor terms, or 16 in double precision, give exp and two derivatives to rounding
-// error. The sum is squared once for each halving. The 1 on the diagonal is stored separately until that
-// entry falls below 1/2, so a slow mode keeps its digits however much a fast one forced the matrix to be
-// scaled. The rest is stored divided by the scale, so that a huge entry makes no small one underflow.
+// error. The sum is squared once for each halving. The series' leading 1 is kept apart from each diagonal
+// entry until that entry falls below 1/2, so a slow mode keeps its digits however many halvings a fast one
+// forced. The rest is stored with the halvings undone, so that a huge entry makes no small one underflow.
 func Exp[T Scalar](ctx context.Context, x, a []T, limit float64, count, n int) error {
 	c := newCall[T](count, n, n, 16)
 	job := &packed.Exp{A: input(&c, "a", a, n, n), X: result(&c, "x", x, n, n), Limit: limit}

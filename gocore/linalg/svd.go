@@ -39,9 +39,9 @@ func Polar[T Scalar](ctx context.Context, u, p, a []T, left bool, count, m, n in
 // A Fit holds the results of [LeastSquares].
 type Fit[T Scalar, R Real] struct {
 	X         []T     // n×k for each problem
-	Residuals []R     // k: the squared length of each column of B - A X
-	Rank      []int32 // 1: how many singular values were kept
-	S         []R     // min(m,n): the singular values of A
+	Residuals []R     // k for each: the squared length of each column of B - A X
+	Rank      []int32 // one for each: how many singular values were kept
+	S         []R     // min(m,n) for each: the singular values of A
 }
 
 // LeastSquares finds, for each m×n matrix in a and m×k matrix in b, the X of least norm that minimises

@@ -12,8 +12,8 @@ import (
 	"gophax/internal/vec"
 )
 
-// Contract multiplies a sparse array of scalars by a dense one. x and y each have the given axes of a,
-// and then k columns:
+// Contract multiplies a sparse array of scalars by a dense one. y has the axes of a that yAxes lists,
+// x has those that xAxes lists, and each has a last axis of k columns:
 //
 //	y[e on yAxes, :] += a[e] · x[e on xAxes, :], for each entry e of a, starting from y = 0,
 //
@@ -146,7 +146,7 @@ func addProducts[T Value](y, x, values []T, rows, cols []int) {
 	}
 }
 
-// entriesInRows lists the entries that lie in the count rows from first on. It does not branch, since a
+// entriesInRows lists the entries whose rows are in [first, first+count). It does not branch, since a
 // branch could be mispredicted for half of them.
 func entriesInRows(entries []int32, rows []int, first, count int) []int32 {
 	n := 0

@@ -93,8 +93,8 @@ func adder[T Value](mem *scratch.Arena, size, block int) merger[T] {
 	}
 }
 
-// collapse removes the repeats from sorted keys, and returns how many keys are left. Each gets, in
-// sums, the total of the terms of its repeats. The term of keys[i] is block sources[i] of terms.
+// collapse removes the repeats from sorted keys, and returns how many keys are left. It adds up each
+// key's terms in sums. A term is a block of values, and that of keys[i] starts at terms[sources[i]*block].
 func collapse[T Value](keys []int, sources []int32, sums, terms []T, block int) int {
 	last, previous := -1, padding
 	sources = sources[:len(keys)]

@@ -60,7 +60,8 @@ func Positions[I Index](dst, indices []I, size int, mode Mode) error {
 	return nil
 }
 
-// A span is a range of indices. The entries in a span, padding aside, are all in one slice.
+// A span is a range of stored entries or, in selection.slices, a range of such spans. The entries in a
+// span, padding aside, are all in one slice.
 type span struct{ lo, hi int }
 
 // A selection says which entries are in each of some slices.
@@ -74,7 +75,7 @@ type selection struct {
 
 func (s *selection) of(slice int) []span { return s.spans[s.slices[slice].lo:s.slices[slice].hi] }
 
-// with returns the entries' projection with these strides. That of the sliced axis must be 0.
+// with returns the entries' projection with these strides. The sliced axis must have the stride 0.
 func (s *selection) with(strides []int) projection {
 	return projection{pattern: s.pattern, strides: strides[s.skipped:]}
 }

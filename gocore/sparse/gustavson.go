@@ -158,6 +158,7 @@ func (w *rowWorker[T]) fetch(lo, hi int) {
 	}
 }
 
+// sumRow appends one row to out. base is the row's part of the key, to which each entry adds its column.
 func (w *rowWorker[T]) sumRow(terms []scaledRow[T], base int) {
 	work, cols := 0, w.rightOperand.outer.count
 	for _, t := range terms {

@@ -22,7 +22,7 @@ type gcr struct {
 	directions           []direction
 }
 
-// A solve first restarts every shortRestart steps. If even longRestart is slow, the [Chain] eliminates nodes.
+// A solve first restarts every shortRestart steps. If even longRestart is slow, nodes are eliminated.
 const shortRestart, longRestart = 6, 24
 
 type entry struct {

@@ -135,8 +135,8 @@ func (s *blockedSolver32) solve(blocks int) {
 	}
 }
 
-// invert sets the strip to width columns of a multiple of the inverse. The caller must still multiply
-// them by s.scale.
+// invert sets the strip to columns [first, first+width) of the given multiple of the inverse. The caller
+// must still multiply them by s.scale.
 func (s *blockedSolver32) invert(first, width int, multiple simd.Float32s) {
 	var zero simd.Float32s
 	s.strip.t().fill(blocks32(width), s.n, zero)
@@ -149,8 +149,8 @@ func (s *blockedSolver32) invert(first, width int, multiple simd.Float32s) {
 	s.apply(blocks32(width))
 }
 
-// move copies width columns from B into the strip if inwards is set, and else from the strip into X. The
-// columns are numbered through the whole batch.
+// move copies columns [first, first+width) from B into the strip if inwards is set, and else from the
+// strip into X. The columns are numbered through the whole batch.
 func (s *blockedSolver32) move(stack *batch.Stack, first, width int, inwards bool) {
 	for done := 0; done < width; {
 		element, j := (first+done)/stack.Cols, (first+done)%stack.Cols
@@ -165,7 +165,7 @@ func (s *blockedSolver32) move(stack *batch.Stack, first, width int, inwards boo
 	}
 }
 
-// BlockedSolveBody32 does a Solve job. Each iteration solves for one tile of the columns of one system,
+// BlockedSolveBody32 does a Solve job. Each iteration solves for up to TileColumns columns of one system,
 // where BlockedSystems defines the systems.
 func BlockedSolveBody32(job *Solve, mem *scratch.Arena) parallel.Body {
 	_, columns := BlockedSystems(&job.System, &job.X)
@@ -281,7 +281,7 @@ func BlockedCholeskyBody32(job *Cholesky, mem *scratch.Arena) parallel.Body {
 		finite := s.load(&job.A, i, job.Read)
 		s.symmetrise(job.Read, &mirror)
 		failed, undo := s.factorCholesky(), splat32(1).Div(s.scale.Sqrt())
-		// As in LAPACK, the rows before a NaN in the matrix are kept.
+		// As in LAPACK, a NaN in the matrix spoils only the rows of the factor from its own on.
 		if last := s.a.scalars().splat(s.n-1, s.n-1); failed || finite && vmath.Any32(last.NotEqual(last)) {
 			undo = splat32(nan32)
 		}

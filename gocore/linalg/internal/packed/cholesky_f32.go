@@ -67,7 +67,7 @@ func CholeskyBody32(job *Cholesky, mem *scratch.Arena) parallel.Body {
 		scale, nonFinite := a.scaleIntoRange()
 		a.symmetrise(job.Read)
 		info := a.factorCholesky()
-		if vmath.Any32(nonFinite) { // as in LAPACK, the rows before a NaN are kept
+		if vmath.Any32(nonFinite) { // as in LAPACK, a NaN in the matrix does not spoil L's earlier rows
 			for k := range a.rows {
 				root := *a.at(k, k)
 				info = zero.IfElse(nonFinite.And(info.Equal(count32(k+1))).And(root.NotEqual(root)), info)

@@ -61,7 +61,7 @@ func (c view32) setProductOf(parts int, conjugate bool, a, b view32, m, k, n int
 	}
 }
 
-// A divisor32 divides by a complex number, which it scales so that its square is in range.
+// A divisor32 divides by a complex number, which it scales so that its squared modulus is in range.
 type divisor32 struct{ re, im, square, scale simd.Float32s }
 
 func newDivisor32(re, im simd.Float32s) divisor32 {

@@ -92,8 +92,8 @@ func DetBody32(job *Det, mem *scratch.Arena) parallel.Body {
 	})
 }
 
-// setDiagonalProduct sets a 1×1 matrix to sign times the n entries of a column. It reports the lanes in
-// which a partial product overflowed or underflowed.
+// setDiagonalProduct sets a 1×1 matrix to sign times the product of the n entries of a column. It reports
+// the lanes in which a partial product overflowed or underflowed.
 func (p *pack32) setDiagonalProduct(sign simd.Float32s, column view32, n int) (outOfRange simd.Mask32s) {
 	re := sign
 	if p.parts == 1 {

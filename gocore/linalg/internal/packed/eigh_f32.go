@@ -172,7 +172,7 @@ func (a view32) jacobi3(d []simd.Float32s, v view32, rows int) (failed simd.Mask
 	return failed
 }
 
-// sweepTridiagonal32 does one QR step on the rows of d from start.
+// sweepTridiagonal32 does one QR step on the block that runs from row start to the last row of d.
 func sweepTridiagonal32(d, e []simd.Float32s, start simd.Float32s, v view32, rows int) {
 	var zero, index, x, bulge simd.Float32s
 	last := len(d) - 1

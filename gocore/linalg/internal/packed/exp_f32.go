@@ -14,10 +14,10 @@ import (
 // A jet32 is a matrix and, if the job has a direction, its derivative.
 type jet32 []pack32
 
-// An exp32 is the working state of an Exp job.
+// An exp32 is the working state of an Exp job. It finds exp(t A) for a small t, and squares it to double t.
 type exp32 struct {
 	a          pack32
-	powers     [expStride32]jet32 // X, X², …
+	powers     [expStride32]jet32 // X, X², …, where X is t A for the first t
 	sum, spare jet32
 	ones       view32 // D, a diagonal of 1s and 0s: exp(t A) = D + t·sum
 	zeros      view32

@@ -42,7 +42,7 @@ func newPack32(mem *scratch.Arena, rows, cols, parts int) pack32 {
 func newWorkPack32(mem *scratch.Arena, rows, cols, parts int) pack32 {
 	pitch := cols * parts
 	if pitch%32 == 0 {
-		pitch++ // or a column would crowd into one or two sets of the cache
+		pitch++ // otherwise a column would crowd into one or two sets of the cache
 	}
 	cells := scratch.Zeros[simd.Float32s](mem, rows*pitch+shuffle.MaxBlock)[:rows*pitch]
 	first := unsafe.SliceData(cells)

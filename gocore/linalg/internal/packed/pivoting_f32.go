@@ -79,7 +79,7 @@ func (p *rowPivots32) swap(a view32, k, m, n, parts int) {
 	}
 }
 
-// undo puts the rows of an m×n matrix of vectors back in the order of the input.
+// undo puts the rows of an m×n matrix of eigenvectors or singular vectors back in the input's order.
 func (p *rowPivots32) undo(v view32, m, n, parts int) {
 	for k := p.steps - 1; k >= 0; k-- {
 		p.swap(v, k, m, n, parts)

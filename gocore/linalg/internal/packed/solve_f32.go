@@ -15,7 +15,7 @@ import (
 // A system32 is a pack of left-hand sides, factored and ready for any right-hand side.
 type system32 struct {
 	scale simd.Float32s // of the matrix; NaN if it is singular
-	info  simd.Float32s // 0, or the number of the first pivot that failed
+	info  simd.Float32s // 0, or the index, counted from 1, of the first pivot that failed
 
 	*batch.System
 	a      pack32
@@ -107,7 +107,7 @@ func (s *system32) matrix() view32 {
 	return s.a.whole()
 }
 
-// firstZero returns the number of the first zero on the diagonal, or 0.
+// firstZero returns the index, counted from 1, of the first zero on the diagonal, or 0 if there is none.
 func (s *system32) firstZero() (info simd.Float32s) {
 	var zero simd.Float32s
 	one, order, diagonal := splat32(1), count32(s.n), s.a.diagonal()
@@ -267,7 +267,7 @@ func (b view32) substitute(l view32, n, k int, unit bool) {
 	}
 }
 
-// SolveBody32 does a Solve job. Its vector forms get at most MaxOrder right-hand sides.
+// SolveBody32 does a Solve job. Only the scalar kernel is given more than MaxOrder right-hand sides.
 func SolveBody32(job *Solve, mem *scratch.Arena) parallel.Body {
 	system, x := newSystem32(mem, &job.System, job.X.Cols), packFor32(mem, &job.X)
 	factored := false

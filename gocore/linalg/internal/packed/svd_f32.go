@@ -43,7 +43,7 @@ func newSVD32(mem *scratch.Arena, a *batch.Stack, uCols, vCols int) svd32 {
 	}
 }
 
-// decompose factors what a holds, with the singular values in descending order.
+// decompose factors the matrices in f.a, with the singular values in descending order.
 func (f *svd32) decompose() { f.decomposeScaled(f.a.normalise()) }
 
 // decomposeScaled is decompose for a matrix that has been normalised by scale.
@@ -233,7 +233,7 @@ func sweepUnshifted32(d, e []simd.Float32s, active simd.Mask32s, u, v view32, uR
 	d[last], e[last-1] = corner.Mul(leftC), corner.Mul(leftS).IfElse(active, e[last-1])
 }
 
-// sweepBidiagonal32 does one QR step on the rows of d from start.
+// sweepBidiagonal32 does one QR step on the block that runs from row start to the last row of d.
 func sweepBidiagonal32(d, e []simd.Float32s, start simd.Float32s, u, v view32, uRows, vRows int) {
 	var zero, index, bulge simd.Float32s
 	one, last := splat32(1), len(d)-1

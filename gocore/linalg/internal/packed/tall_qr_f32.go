@@ -145,8 +145,8 @@ func (t *tall32) factor() {
 }
 
 // findReflector turns column k into column k of R and a reflector. The reflector's tail is a multiple of
-// the column's tail. So annihilate can find it from a column of two entries: the diagonal entry, and the
-// length of the tail.
+// the column's tail. So annihilate can find it from t.pair, a column of two entries: the diagonal entry,
+// and the length of the tail.
 func (t *tall32) findReflector(k int) {
 	var zero, size simd.Float32s
 	one, parts, rows := splat32(1), t.v.parts, t.v.rows
@@ -187,7 +187,7 @@ func (t *tall32) innerProducts(b, x view32, n int) view32 {
 	const span = 64
 	parts, total, some := t.v.parts, t.sums[0], t.sums[1]
 	total.partsAsColumns().fill(n, parts, zero)
-	// Sum in three levels, because a million float32 steps of 0.1 drift by 1%.
+	// Sum in three levels, because a running float32 sum of a million terms of 0.1 is wrong by 1%.
 	for start := 0; start < t.v.rows; start += span * span {
 		some.partsAsColumns().fill(n, parts, zero)
 		for i := start; i < min(start+span*span, t.v.rows); i += span {

@@ -24,7 +24,8 @@ func unblockedLU32(work *Workspace, data []float32, m, n int, transposed bool, o
 	if bounded, sizable, _ := columns.checkRange(n, m); !bounded || !sizable {
 		return columns, false
 	}
-	a, waiting := columns.scalars().t(), panel32(work, 1, m) // numbers the rows from 1, and has 0 for each that has been a pivot row
+	// waiting holds each row's number, counted from 1, or 0 once it has been a pivot row.
+	a, waiting := columns.scalars().t(), panel32(work, 1, m)
 	waiting.read(ordinals32[:], &unpermuted, 1, m)
 	for k := range min(m, n) {
 		place := k + a.from(0, k).largest(order[k:m])
@@ -276,7 +277,8 @@ func (b view32) substituteUnblocked(l strided32, n int, unit bool) {
 	}
 }
 
-// solveUnblocked solves for one block of a panel, whose rows are in order, with what unblockedLU32 left.
+// solveUnblocked solves for one block of a panel, with the factors and the order that unblockedLU32 left.
+// The rows of b must already be permuted by that order.
 func (b view32) solveUnblocked(lu strided32, order *permutation, n int) {
 	var zero simd.Float32s
 	for i := 1; i < n; i++ {

@@ -90,7 +90,8 @@ func part[T float32 | float64](s *batch.Stack, lo, hi int) []T {
 	return batch.Reals[T](s, lo, hi-lo)
 }
 
-// multiply does count products, a few at a time, so that they stay in the cache from strip to strip.
+// multiply does count products, in strips of columns that are at most two vectors wide. It takes a few
+// products at a time, so that they stay in the cache from strip to strip.
 func (w *worker[T]) multiply(c, a, b []T, count int) {
 	setStrips, transpose := dense.SetStrips64, dense.Transpose64
 	if w.size == 4 {

@@ -42,7 +42,7 @@ type (
 	f64x8  = archsimd.Float64x8
 )
 
-// The first and the second quarter of each half, from two vectors in turn.
+// These indices pick, in each half, the first or the second quarter of one vector and then of another.
 var (
 	firstQuarters32  = [16]uint32{0, 1, 2, 3, 16, 17, 18, 19, 8, 9, 10, 11, 24, 25, 26, 27}
 	secondQuarters32 = [16]uint32{4, 5, 6, 7, 20, 21, 22, 23, 12, 13, 14, 15, 28, 29, 30, 31}

@@ -8,7 +8,7 @@ import "unsafe"
 // Block vectors, and for Block numbers in the last run. Scatter writes the runs in order, so a run
 // overwrites what the one before spilled into it.
 type Shuffler[T float32 | float64] struct {
-	Block           int
+	Block           int // how many numbers of each run are moved at once
 	Gather, Scatter func(vectors, runs *T, size, stride int)
 }
 
