@@ -120,7 +120,7 @@ func CholeskyBody64Scalar(job *Cholesky, mem *scratch.Arena) parallel.Body {
 		scale, nonFinite := a.scaleIntoRange()
 		a.symmetrise(job.Read)
 		info := a.factorCholesky()
-		if vmath.Any64Scalar(nonFinite) { // as in LAPACK, the rows before a NaN are kept
+		if vmath.Any64Scalar(nonFinite) { // as in LAPACK, a NaN in the matrix does not spoil L's earlier rows
 			for k := range a.rows {
 				root := *a.at(k, k)
 				info = zero.IfElse(nonFinite.And(info.Equal(count64Scalar(k+1))).And(root.NotEqual(root)), info)
@@ -627,7 +627,7 @@ type jet64Scalar []pack64Scalar
 
 type exp64Scalar struct {
 	a          pack64Scalar
-	powers     [expStride64Scalar]jet64Scalar // X, X², …
+	powers     [expStride64Scalar]jet64Scalar // X, X², …, where X is t A for the first t
 	sum, spare jet64Scalar
 	ones       view64Scalar // D, a diagonal of 1s and 0s: exp(t A) = D + t·sum
 	zeros      view64Scalar
@@ -1161,7 +1161,7 @@ func newPack64Scalar(mem *scratch.Arena, rows, cols, parts int) pack64Scalar {
 func newWorkPack64Scalar(mem *scratch.Arena, rows, cols, parts int) pack64Scalar {
 	pitch := cols * parts
 	if pitch%32 == 0 {
-		pitch++ // or a column would crowd into one or two sets of the cache
+		pitch++ // otherwise a column would crowd into one or two sets of the cache
 	}
 	cells := scratch.Zeros[onelane.Float64s](mem, rows*pitch+shuffle.MaxBlock)[:rows*pitch]
 	first := unsafe.SliceData(cells)
@@ -1703,7 +1703,7 @@ func QRBody64Scalar(job *QR, mem *scratch.Arena) parallel.Body {
 
 type system64Scalar struct {
 	scale onelane.Float64s // of the matrix; NaN if it is singular
-	info  onelane.Float64s // 0, or the number of the first pivot that failed
+	info  onelane.Float64s // 0, or the index, counted from 1, of the first pivot that failed
 
 	*batch.System
 	a      pack64Scalar

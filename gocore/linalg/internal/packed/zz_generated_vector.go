@@ -541,7 +541,7 @@ func BlockedCholeskyBody64(job *Cholesky, mem *scratch.Arena) parallel.Body {
 		finite := s.load(&job.A, i, job.Read)
 		s.symmetrise(job.Read, &mirror)
 		failed, undo := s.factorCholesky(), splat64(1).Div(s.scale.Sqrt())
-		// As in LAPACK, the rows before a NaN in the matrix are kept.
+		// As in LAPACK, a NaN in the matrix spoils only the rows of the factor from its own on.
 		if last := s.a.scalars().splat(s.n-1, s.n-1); failed || finite && vmath.Any64(last.NotEqual(last)) {
 			undo = splat64(nan64)
 		}
@@ -603,7 +603,7 @@ func CholeskyBody64(job *Cholesky, mem *scratch.Arena) parallel.Body {
 		scale, nonFinite := a.scaleIntoRange()
 		a.symmetrise(job.Read)
 		info := a.factorCholesky()
-		if vmath.Any64(nonFinite) { // as in LAPACK, the rows before a NaN are kept
+		if vmath.Any64(nonFinite) { // as in LAPACK, a NaN in the matrix does not spoil L's earlier rows
 			for k := range a.rows {
 				root := *a.at(k, k)
 				info = zero.IfElse(nonFinite.And(info.Equal(count64(k+1))).And(root.NotEqual(root)), info)
@@ -1110,7 +1110,7 @@ type jet64 []pack64
 
 type exp64 struct {
 	a          pack64
-	powers     [expStride64]jet64 // X, X², …
+	powers     [expStride64]jet64 // X, X², …, where X is t A for the first t
 	sum, spare jet64
 	ones       view64 // D, a diagonal of 1s and 0s: exp(t A) = D + t·sum
 	zeros      view64
@@ -1644,7 +1644,7 @@ func newPack64(mem *scratch.Arena, rows, cols, parts int) pack64 {
 func newWorkPack64(mem *scratch.Arena, rows, cols, parts int) pack64 {
 	pitch := cols * parts
 	if pitch%32 == 0 {
-		pitch++ // or a column would crowd into one or two sets of the cache
+		pitch++ // otherwise a column would crowd into one or two sets of the cache
 	}
 	cells := scratch.Zeros[simd.Float64s](mem, rows*pitch+shuffle.MaxBlock)[:rows*pitch]
 	first := unsafe.SliceData(cells)
@@ -2280,7 +2280,7 @@ func QRBody64(job *QR, mem *scratch.Arena) parallel.Body {
 
 type system64 struct {
 	scale simd.Float64s // of the matrix; NaN if it is singular
-	info  simd.Float64s // 0, or the number of the first pivot that failed
+	info  simd.Float64s // 0, or the index, counted from 1, of the first pivot that failed
 
 	*batch.System
 	a      pack64
@@ -3011,6 +3011,7 @@ func TallQRBody64(job *QR, mem *scratch.Arena) parallel.Body {
 			t.storeQ(entriesOf64(&job.Q, i, false), job.Q.Cols, nil, &q)
 		}
 		vec.Leave()
+		// Any rows of R below the square are zero. If A is not finite, the scale is NaN and so are they.
 		below, zero := batch.Reals[float64](&job.R, i, 1)[t.n*t.n*job.A.Parts:], 0*numbers64(&t.scale)[0]
 		for k := range below {
 			below[k] = zero
@@ -3100,6 +3101,7 @@ func TallSVDBody64(job *SVD, mem *scratch.Arena) parallel.Body {
 	if vectors {
 		square.U, square.Vt = g.newStack(mem, n, n, parts), g.newStack(mem, n, n, parts)
 	}
+	// The long factor is Q times the square job's factor top. The short one is a copy of its factor rest.
 	long, short, top, rest, width := &job.U, &job.Vt, &square.U, &square.Vt, job.U.Cols
 	if wide {
 		long, short, top, rest, width = short, long, rest, top, job.Vt.Rows
@@ -3379,7 +3381,7 @@ func (t *tall64) innerProducts(b, x view64, n int) view64 {
 	const span = 64
 	parts, total, some := t.v.parts, t.sums[0], t.sums[1]
 	total.partsAsColumns().fill(n, parts, zero)
-	// Sum in three levels, because a million float64 steps of 0.1 drift by 1%.
+	// Sum in three levels, because a running float64 sum of a million terms of 0.1 is wrong by 1%.
 	for start := 0; start < t.v.rows; start += span * span {
 		some.partsAsColumns().fill(n, parts, zero)
 		for i := start; i < min(start+span*span, t.v.rows); i += span {
@@ -3484,7 +3486,8 @@ func unblockedLU64(work *Workspace, data []float64, m, n int, transposed bool, o
 	if bounded, sizable, _ := columns.checkRange(n, m); !bounded || !sizable {
 		return columns, false
 	}
-	a, waiting := columns.scalars().t(), panel64(work, 1, m) // numbers the rows from 1, and has 0 for each that has been a pivot row
+	// waiting holds each row's number, counted from 1, or 0 once it has been a pivot row.
+	a, waiting := columns.scalars().t(), panel64(work, 1, m)
 	waiting.read(ordinals64[:], &unpermuted, 1, m)
 	for k := range min(m, n) {
 		place := k + a.from(0, k).largest(order[k:m])
