@@ -31,6 +31,7 @@ class Probe:
     least: int  # of the sizes to try
     most: int
     x64: bool = False
+    saves_memory: bool = False  # if so, the kernel is used beyond `most` even if it is no faster
 
 
 def gradient(row: Row) -> Row:

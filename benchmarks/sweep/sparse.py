@@ -97,7 +97,9 @@ def with_dense(name: str, call: Row, columns: int, count: int) -> Probe:
     def function(data: jax.Array, *rest: jax.Array) -> Any:
         return jax.vmap(lambda data, x: call.function(data, *rest[:-1], x))(data, rest[-1])
 
-    return Probe(name, function, make, 16, max((1 << 21) // columns // count, 2048))
+    # XLA's gathers and scatters need temporaries for each entry, and the kernels need none.
+    most = max((1 << 21) // columns // count, 2048)
+    return Probe(name, function, make, 16, most, saves_memory=True)
 
 
 def times_columns(count: int) -> Callable[..., Any]:

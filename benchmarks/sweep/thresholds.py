@@ -77,7 +77,7 @@ def measure(probe: Probe) -> tuple[choice.Work, float]:
     low, high = probe.least, probe.most
     high_work, high_gain = gain_at(probe, high)
     if high_gain <= 0:
-        return high_work, math.inf
+        return high_work, 2 * high_work.size if probe.saves_memory else math.inf
     low_work, low_gain = gain_at(probe, low)
     if low_gain > 0:
         return low_work, low_work.size
