@@ -72,13 +72,14 @@ test-c: lib
 
 PYTEST := $(RUN) -m pytest -q -n 2 --dist loadfile
 
-# To compile faster, tests/conftest.py turns off most of XLA's optimisations and its newer emitters.
+# To compile faster, tests/conftest.py turns off LLVM's optimisations and XLA's newer emitters.
 test-python: lib
 	$(PYTEST) $(TESTS)
 
-# The same tests with XLA's defaults, as users have them.
+# The same tests with XLA's defaults, as users have them, wherever the machine code matters.
 test-optimised: lib
-	JAX_DISABLE_MOST_OPTIMIZATIONS=0 XLA_FLAGS= $(PYTEST)
+	JAX_DISABLE_MOST_OPTIMIZATIONS=0 XLA_FLAGS= $(PYTEST) -m "not tracing"
+	$(PYTEST) -m tracing
 
 $(STATICCHECK):
 	$(VECTOR) GOBIN=$(CURDIR)/build go install honnef.co/go/tools/cmd/staticcheck@v0.8.2

@@ -1,5 +1,6 @@
 """Settings for every test. A module that needs JAX begins with `pytest.importorskip("jax")`."""
 
+import gc
 import importlib.util
 import os
 import tempfile
@@ -12,6 +13,7 @@ import gophax
 # Compiling takes most of the suite's time, and these programs are small.
 os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
 os.environ.setdefault("JAX_PLATFORMS", "cpu")  # `make gpu-check` sets another
+gc.set_threshold(100_000)  # tracing makes many objects, which Python would scan again and again
 
 if importlib.util.find_spec("jax"):
     import jax
@@ -20,6 +22,7 @@ if importlib.util.find_spec("jax"):
     if jax.__version__.startswith("0.10."):
         os.environ.setdefault("XLA_FLAGS", "--xla_cpu_use_fusion_emitters=false")
     jax.config.update("jax_num_cpu_devices", 4)
+    jax.config.update("jax_traceback_in_locations_limit", 0)  # which makes lowering faster
     # Each install() clears JAX's caches, and the same small programs would compile again.
     compiled = tempfile.TemporaryDirectory()
     jax.config.update("jax_compilation_cache_dir", compiled.name)

@@ -32,6 +32,7 @@ def test_a_sparse_product_has_its_jacobian(way):
         np.testing.assert_array_equal(jax.jacfwd(function)(jnp.ones(2)), np.diag([3, 5]))
 
 
+@pytest.mark.tracing
 @pytest.mark.parametrize(
     ("left", "right", "numbers"),
     [
@@ -52,6 +53,7 @@ def test_batched_sparse_products_have_theirs(left, right, numbers):
         np.testing.assert_array_equal(jacfwd(product, a, b)[0], expected[1])
 
 
+@pytest.mark.tracing
 def test_derivatives_beyond_the_kernels_are_jaxs():
     def slope(a):
         return jax.lax.random_gamma_grad(a, a + 1)
@@ -85,6 +87,7 @@ FUNCTIONS = {
 }
 
 
+@pytest.mark.tracing
 def test_an_array_that_jax_refuses_is_still_refused():
     def outcomes():
         found = {}

@@ -27,9 +27,12 @@ GENERATORS = [programs.sparse, programs.dense, programs.gamma]
 ANY_TYPE = ["bool", "int8", "int32", "float16", "bfloat16", "float32", "complex64"]
 WAYS = ["kernel", "small"]
 
-pytestmark = pytest.mark.filterwarnings(
-    "ignore::FutureWarning", "ignore::DeprecationWarning", "ignore:Casting complex"
-)
+pytestmark = [
+    pytest.mark.tracing,
+    pytest.mark.filterwarnings(
+        "ignore::FutureWarning", "ignore::DeprecationWarning", "ignore:Casting complex"
+    ),
+]
 
 
 @pytest.fixture(autouse=True, scope="module")
@@ -212,7 +215,7 @@ def test_a_name_imported_early_is_reached():
         assert "@gophax_" in product.lower(a).as_text()
         assert "@gophax_" not in export_imported_early(product)(a).mlir_module()
     assert det_imported_early(jnp.full((3, 3), 1e4) + jnp.eye(3)) == pytest.approx(30001, 1e-2)
-    assert gradient_imported_early(27708268.0, 27708266.0) == pytest.approx(1, 1e-6)
+    assert gradient_imported_early(*np.float32([27708268, 27708266])) == pytest.approx(1, 1e-6)
 
 
 def collectives(function, *args):

@@ -49,6 +49,11 @@ def ways(area, transform):
     return ["kernel", "small"] if transform in lowered + traced else ["chosen"]
 
 
+def marks_of(transform):
+    """The other transforms compile the same operations as these two, in other arrangements."""
+    return () if transform in ("jit", "grad") else pytest.mark.tracing
+
+
 def unsigned(name, function):
     """The sign of a singular vector or an eigenvector is arbitrary, and so is their complement."""
     if "eigh" not in name and "svd" not in name:
@@ -114,7 +119,7 @@ def assert_alike(got, expected, values=True):
 @pytest.mark.parametrize(
     ("area", "transform", "way", "name"),
     [
-        (area, transform, way, name)
+        pytest.param(area, transform, way, name, marks=marks_of(transform))
         for area in AREAS
         for transform in transforms.ALL
         for way in ways(area, transform)
@@ -132,6 +137,7 @@ def test_what_works_in_jax_agrees(area, transform, way, name):
         assert_alike(got, expected, values=not name.startswith(DRAWS))
 
 
+@pytest.mark.tracing
 @pytest.mark.parametrize("area", AREAS)
 def test_every_hook_is_reached(area):
     reached = set()

@@ -95,11 +95,13 @@ def test_phases_are_the_same_on_the_kernels_and_on_lapack(monkeypatch):
         np.testing.assert_allclose(x, y, atol=1e-3)
 
 
+@pytest.mark.tracing  # tests/linalg/test_ties.py compiles the same rules with optimisations
 @pytest.mark.parametrize("name", ties.CASES)
 def test_a_derivative_at_a_tie_is_right_or_nan(name, x64):
     ties.check(name, jl)
 
 
+@pytest.mark.tracing
 def test_the_primitive_of_eigh_has_the_same_rule(x64):
     ties.check("simple eigenvector", jsl)
     ties.check("square root", jsl)

@@ -56,6 +56,7 @@ def assert_same(got, expected):
         np.testing.assert_allclose(x, y, rtol=2e-5, atol=2e-6, strict=True)
 
 
+@pytest.mark.tracing
 @pytest.mark.parametrize("name", CALLS | OTHER_BATCHES)
 def test_a_batch_may_have_a_symbolic_size(name):
     function, *args = (CALLS | OTHER_BATCHES)[name]

@@ -73,6 +73,7 @@ def test_the_catalog_is_complete():
     assert public - set(CALLS) == unbatched
 
 
+@pytest.mark.tracing
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("name", CALLS)
 def test_a_sharded_batch_is_not_gathered(name, mode):
@@ -155,6 +156,7 @@ def test_shards_may_take_different_branches():
     np.testing.assert_array_equal(got, np.where(odd, distances(WEIGHTS), WEIGHTS[:, :4]))
 
 
+@pytest.mark.tracing
 def test_the_host_path_gives_the_same_answers(request):
     expected = {name: on_one_device(name) for name in CALLS}
     request.getfixturevalue("host_path")
