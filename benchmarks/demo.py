@@ -103,4 +103,4 @@ if __name__ == "__main__":
     show("2. Ten million 10×10 solves", *ten_million_solves())
     show("3. Sparse * sparse, (5, 1000, 1000)", *sparse_product())
     show("4. Gamma gradient at a = 2.77e7", *gamma_gradient())
-    show("5. 1,024 rows of 5 million entries", *batch_of_rows())
+    show("5. 1,024 rows of a sparse matrix", *batch_of_rows())

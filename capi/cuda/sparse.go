@@ -10,7 +10,8 @@ import (
 
 // The launchers of the ops with sparse results, and of the ops that their derivatives need.
 
-// withResult starts to read a call that has a sparse result.
+// withResult wraps a launch whose result is sparse in a sparseCall, and returns the result's pattern too.
+// The call is declined if an entry's block of values is empty.
 func withResult(l *launch) (c *sparseCall, out sparseOperand) {
 	c = &sparseCall{launch: l, values: "out_data"}
 	c.require(l.Dim("d") > 0)
@@ -40,8 +41,9 @@ type join struct {
 	leftMatched, rightMatched, kept []int
 }
 
-// params lists the entries of both operands. It skips the values of an operand that is not a
-// factor.
+// params sorts the entries of each operand into a keyedList, and returns the two lists with the parameters
+// of the kernels that join them. which names the two arrays that are multiplied. An operand that is not one
+// of those gives only its keys.
 func (j join) params(c *sparseCall, which factors) (p joinParams, left, right keyedList) {
 	others := slices.DeleteFunc(j.right.axes(), func(axis int) bool { return slices.Contains(j.rightMatched, axis) })
 	order, elements := slices.Concat(j.rightMatched, others), c.elementsOf(j.right)
@@ -135,6 +137,8 @@ func matmulPartial(l *launch) *job {
 	})
 }
 
+// extract launches sparse.Extract. For each entry of the pattern at, it sums the entries of a that agree
+// with that entry on the given axes.
 func extract(l *launch) *job {
 	c := &sparseCall{launch: l, values: "out"}
 	a, at := c.operand(""), c.operand("at_")

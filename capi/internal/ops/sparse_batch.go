@@ -74,8 +74,8 @@ func (o operands[T, I]) array(prefix string, i int) sparse.Array[T, I] {
 	return sparse.Array[T, I]{Pattern: o.pattern(prefix, i), Data: table.At[T](o.Call, prefix+"data", i), Block: o.Dim("d")}
 }
 
-// bySharedOperand calls run once if the whole batch shares the sparse operand, which is then searched
-// only once. Otherwise it calls run on each element.
+// bySharedOperand calls run once if the whole batch shares the sparse operand. The kernel then finds the
+// rows that all the elements need in one pass over that operand. Otherwise it calls run on each element.
 func bySharedOperand[I index](c *table.Call, prefix string, run func(first, count int) error) error {
 	if c.Shared(prefix+"data") && sharesPattern[I](c, prefix) {
 		return run(0, c.Count)

@@ -26,6 +26,8 @@ func init() {
 	register("sparse_solve", squareMatrix+"b:T(n,k) -> x:T(n,k) status:i32()", factorParams+" transposed:int", sparseSolveKernels)
 	register("sparse_slogdet", squareMatrix+"-> sign:T() log:T() status:i32()", factorParams, sparseSlogdetKernels)
 	register("sparse_slogdet_gradient", squareMatrix+"first:T(e) second:T(e) -> out:T(e)", factorParams+" order:int", sparseSlogdetGradientKernels)
+	// This op and the next are the products that the derivative of a solve needs: A x, and y xᵀ at the
+	// entries of A.
 	register("sparse_solve_apply", squareMatrix+"x:T(n,k) -> y:T(n,k)", squareParams+" transposed:int", sparseSolveApplyKernels)
 	register("sparse_solve_outer", "y:T(n,k) "+squarePattern+"x:T(n,k) -> data:T(e)", squareParams, sparseSolveOuterKernels)
 }
@@ -91,6 +93,8 @@ func squaresOf[T scalar, I index](c *table.Call) (a solver.Matrices[T, I], err e
 	}, check.Between("definite", assume, assumeGeneral, assumeSymmetric)
 }
 
+// factoredOf is squaresOf for an op that has the factorParams. It only reads those options: the solver
+// does the factoring.
 func factoredOf[T scalar, I index](c *table.Call) (solver.Matrices[T, I], error) {
 	a, err := squaresOf[T, I](c)
 	a.Keep, a.Lenient = c.Int("keep") != 0, c.Int("lenient") != 0

@@ -20,7 +20,12 @@ _SCALARS = (int, float, complex, str, np.generic)
 
 
 def is_list_of_objects(value: object) -> bool:
-    """Whether value is a list that holds, at any depth, anything but numbers and `np.ndarray`s."""
+    """Whether value is a list whose items must be converted one at a time.
+
+    NumPy can read a list whole if its items, or those of its innermost lists, are all scalars or
+    exactly `np.ndarray`s. Strings count as scalars, and are refused later by their dtype. Any other
+    item makes this true, and so does a list that has both lists and other items at one depth.
+    """
     if not isinstance(value, _LISTS):
         return False
     kinds = set(map(type, value))

@@ -24,7 +24,7 @@ type partition struct {
 	below, above []int32      // the nodes that it has lowered in its neighbours
 	next         uint64       // the least key in its heap
 	turn         atomic.Int64 // the last turn for which a thread has claimed it
-	repeated     int          // the repeated scans of its last turn
+	repeated     int          // the cost of its last turn's repeated scans: each is degree / mean degree, at least 1
 }
 
 const (
@@ -37,15 +37,18 @@ const (
 
 // countPartitions returns how many partitions suit a graph, or 0 if it is better not split.
 func countPartitions(nodes, bandwidth int) int {
-	// A partition must span many times the bandwidth, so that few of its nodes have arcs into a neighbour.
+	// A partition should span at least 32 times the bandwidth, so that few of its nodes have arcs into a
+	// neighbour. It may span as little as 12 times if that is needed to make 8 partitions, the fewest that
+	// are used. Only half of them run in each turn. There are at most 64, and each adds turnCost to a round.
 	if count := min(nodes/max(12*bandwidth, minPartition), max(nodes/(32*max(bandwidth, 1)), 8), 64); count >= 8 {
 		return count
 	}
 	return 0
 }
 
-// runParallel continues the search in partitions, until the goal is near or they waste too much work.
-// It leaves the nodes that are still pending in the search's own heap.
+// runParallel continues the search in partitions. It stops when every target has been scanned, the rounds
+// reach the goal's limit, the heaps are empty, or too much work has been wasted. Distances may not be final
+// by then, so it leaves the pending nodes in the search's own heap, for [Search.Run] to finish.
 func (s *Search) runParallel(ctx context.Context, g storage.Graph, count int, goal Goal) error {
 	parts, size := make([]partition, count+2), (s.Nodes+count-1)/count // the first and the last stay empty
 	for i := range parts {
@@ -63,7 +66,8 @@ func (s *Search) runParallel(ctx context.Context, g storage.Graph, count int, go
 	})
 
 	// The window is the range of keys that a round covers. It is adjusted so that a round makes about
-	// quota scans, too few for many of them to be repeated. Useful scans earn credit, and waste spends it.
+	// quota scans. A wider window would scan more nodes before their distances are final, and those scans
+	// would be repeated. Scans earn credit, and repeats and turns spend it.
 	window, quota, credit := 4.0, size/8, s.Nodes/64
 	turn := int64(0)
 	for awaited := goal.Targets; credit > 0 && until < s.key(goal.Limit); {

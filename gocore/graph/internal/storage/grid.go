@@ -22,7 +22,10 @@ func (p PaddedGrid) RowStride() int   { return p.Cols + 2*p.Border }
 func (p PaddedGrid) LayerStride() int { return (p.Rows + 2*p.Border) * p.RowStride() }
 func (p PaddedGrid) Nodes() int       { return (p.Layers + 2*p.BorderLayers) * p.LayerStride() }
 
-func (p PaddedGrid) Bandwidth() int       { return int(p.Node([3]int{})) }
+// Bandwidth is the node number of the first cell. That cell is one border's width from node 0 along
+// every axis, and no step goes further along any axis, so no step changes a node's number by more.
+func (p PaddedGrid) Bandwidth() int { return int(p.Node([3]int{})) }
+
 func (p PaddedGrid) Signed() *SignedGraph { return nil }
 
 // offset returns what a step adds to a node's number.
@@ -76,7 +79,8 @@ func (p PaddedGrid) inChunks(arcs []Arc, find func(arcs []Arc, start, count int)
 	return arcs
 }
 
-// A Grid is a [Graph] on a [PaddedGrid].
+// A Grid has the extra methods of a [Graph] that lies on a [PaddedGrid]. Callers get it from a Graph by
+// a type assertion.
 type Grid interface {
 	// TightInto appends the tight arcs that enter a node which the search reached.
 	TightInto(mem *scratch.Arena, arcs []Arc, dist []float64, node int32) []Arc
