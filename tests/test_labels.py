@@ -16,9 +16,9 @@ NODES = pandas.Series([2, 0, 1], NAMES)
 PATTERN = scipy.sparse.eye_array(3, format="csr")
 
 
-def assign(demand, sources, targets):
+def assign(demand, sources, targets, **options):
     edges = [[0, 1], [1, 2], [2, 0]]
-    return graph.assign([1.0, 1, 1], edges, demand, sources, targets, 3)[0]
+    return graph.assign([1.0, 1, 1], edges, demand, sources, targets, 3, **options)[0]
 
 
 # The last argument of each is the one that is put in another order.
@@ -40,6 +40,10 @@ CALLS = {
     "pairs": (lambda s, t: graph.distances(V, EDGES, s, 3, targets=t, paired=True), NODES, NODES),
     "demand": (assign, A, NODES, NODES),
     "demand by node": (lambda d: assign(d, [2, 1, 0], 0), pandas.Series([1.0, 2, 3], [2, 1, 0])),
+    "demand by the sources of pairs": (
+        lambda d: assign(d, [2, 1, 0], [0, 0, 0], paired=True),
+        pandas.Series([1.0, 2, 3], [2, 1, 0]),
+    ),
     "no_through": (
         lambda closed: graph.distances(V, EDGES, 0, 3, no_through=closed),
         pandas.Series([False, True, False]),

@@ -89,7 +89,9 @@ def assign(
     where, graph = "graph.assign", (weights, edges, num_nodes)
     options = {"nearest": nearest, "paired": paired, "demand": demand}
     call, query = _search(where, graph, sources, targets, limit, directed, no_through, **options)
-    labels.require_nodes(where, "demand", demand, sources=sources, targets=targets)
+    ends = {"sources": sources, "targets": targets}
+    for nodes in [{role: x} for role, x in ends.items()] if paired else [ends]:
+        labels.require_nodes(where, "demand", demand, **nodes)
     demand = cast(door.array(where, "demand", demand, door.REALS), call.operands[0].dtype)
     rank = len(query.shape)
     if demand.ndim < rank or demand.shape[demand.ndim - rank :] != query.shape:

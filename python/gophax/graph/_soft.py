@@ -14,9 +14,9 @@ def soft_distances(
     temperature: Array,
     targets: Array | None = None,
 ) -> Array:
-    """Return −T log Σ exp(−cost / T), over the walks that never return to their source.
+    """Return −τ log Σ exp(−cost / τ), over the walks that never return to their source.
 
-    This is a smooth distance, which rises to `distances` as the temperature T falls to 0. Its
+    This is a smooth distance, which rises to `distances` as the temperature τ falls to 0. Its
     gradient is how often a walk is expected to use each edge. The other arguments, and the
     shape of the result, are those of `distances`.
 
