@@ -122,7 +122,7 @@ func awkward[T linalg.Real](n int, seed uint64) []T {
 
 func TestFewMatricesGetTheBitsOfMany(t *testing.T) {
 	for n := 1; n <= 32; n++ {
-		if n < 10 || n%8 < 2 || n == 12 || n == 31 {
+		if n < 10 || n == 17 || !testing.Short() && (n%8 < 2 || n == 12 || n == 31) {
 			testFew[float32](t, n)
 			testFew[float64](t, n)
 		}

@@ -46,10 +46,11 @@ def test_batched_sparse_products_have_theirs(left, right, numbers):
         return sparse.bcoo_dot_general(a, b, dimension_numbers=numbers)
 
     a, b = (bcoo(*shape, n_batch=len(shape) - 2) for shape in (left, right))
-    expected = product(a, b).todense(), jacfwd(product, a, b)[0]
+    dense = jax.jit(lambda a, b: product(a, b).todense())
+    expected = dense(a, b), jacfwd(product, a, b)[0]
     with gophax.install("sparse"), taking("kernel"):
         assert "@gophax_sparse_matmul" in jax.jit(product).lower(a, b).as_text()
-        np.testing.assert_array_equal(product(a, b).todense(), expected[0])
+        np.testing.assert_array_equal(dense(a, b), expected[0])
         np.testing.assert_array_equal(jacfwd(product, a, b)[0], expected[1])
 
 

@@ -3,6 +3,7 @@
 Every hook is tried under every transform, on its kernel and on the code for small calls.
 """
 
+import contextlib
 import functools
 from unittest import mock
 
@@ -69,24 +70,34 @@ def calls_of(area, variants):
     return {name: (unsigned(name, function), *args) for name, (function, *args) in calls.items()}
 
 
-def attempts(area, transform):
-    def attempt(call):
-        try:
-            return jax.block_until_ready(transforms.ALL[transform](*call))
-        except Exception as error:
-            return error
-
-    calls = calls_of(area, transform in transforms.COMMON)
-    return {name: attempt(call) for name, call in calls.items()}
+def attempt(area, transform, name):
+    call = calls_of(area, transform in transforms.COMMON)[name]
+    try:
+        return jax.block_until_ready(transforms.ALL[transform](*call))
+    except Exception as error:
+        return error
 
 
-without_gophax = functools.cache(attempts)
+@pytest.fixture(scope="module")
+def outcomes(request):
+    """Gives the results of an area's selected tests in one way, or for None without gophax.
 
+    They are found together, because each install() clears JAX's caches.
+    """
+    selected = [
+        item.callspec.params
+        for item in request.session.items
+        if item.originalname == test_what_works_in_jax_agrees.__name__
+    ]
 
-@functools.cache
-def with_gophax(area, transform, way):
-    with gophax.install(), taking(way):
-        return attempts(area, transform)
+    @functools.cache
+    def find(area, way):
+        wanted = (p for p in selected if p["area"] == area and way in (None, p["way"]))
+        keys = dict.fromkeys((p["transform"], p["name"]) for p in wanted)
+        with gophax.install() if way else contextlib.nullcontext(), taking(way or "chosen"):
+            return {key: attempt(area, *key) for key in keys}
+
+    return find
 
 
 def outline(x):
@@ -126,8 +137,8 @@ def assert_alike(got, expected, values=True):
         for name in calls_of(area, transform in transforms.COMMON)
     ],
 )
-def test_what_works_in_jax_agrees(area, transform, way, name):
-    expected, got = without_gophax(area, transform)[name], with_gophax(area, transform, way)[name]
+def test_what_works_in_jax_agrees(area, transform, way, name, outcomes):
+    expected, got = (outcomes(area, each)[transform, name] for each in (None, way))
     if isinstance(expected, Exception):
         # A call that is not valid would test nothing.
         assert transform != "eager" or not isinstance(got, Exception), expected
