@@ -13,6 +13,7 @@ AREAS = [
     "linalg",
     "products",
     "gamma",
+    "stats",
     "graph",
     "install",
     "programs",

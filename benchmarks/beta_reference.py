@@ -54,6 +54,25 @@ def _tails(a: Any, b: Any, x: Any) -> tuple[Any, Any]:
     return (tail, 1 - tail) if below else (1 - tail, tail)
 
 
+def log_tails(a: Any, b: Any, x: Any) -> tuple[Any, Any]:
+    """The logarithms of both tails, however small those are, at mpmath's current precision."""
+    if (a + b + 2) * x > a + 1:
+        return log_tails(b, a, 1 - x)[::-1]
+    if min(a, b) > 1000 and (a + b) * x < a:
+        rest = _by_quadrature(a, b, x, -1)
+    else:  # DLMF 8.17.22, summed from its far end
+        depth, before, rest = 8, 1, 0
+        while abs(rest - before) > 1e-50 * rest:
+            before, fraction, depth = rest, 1, 2 * depth
+            for n in range(depth, 0, -1):
+                m = n // 2
+                top = -(a + m) * (a + b + m) if n % 2 else m * (b - m)
+                fraction = 1 + top * x / ((a + n - 1) * (a + n)) / fraction
+            rest = 1 / (a * fraction)
+    lower = _log_front(a, b, x) + mpmath.log(rest)
+    return lower, mpmath.log1p(-mpmath.exp(lower))
+
+
 def _by_quadrature(a: Any, b: Any, x: Any, side: int) -> Any:
     """Integrate the density of the log-odds, relative to that at x, away from the mode."""
     scale = 1 / mpmath.hypot(a - (a + b) * x, mpmath.sqrt((a + b) * x * (1 - x)))

@@ -1,15 +1,18 @@
-"""Draws the error maps of docs/gamma.md: `python -m benchmarks.gamma_error_map [gamma|beta]`."""
+"""Draws the error maps of the manual: `python -m benchmarks.gamma_error_map [gamma|beta|stats]`."""
 
 import sys
 from pathlib import Path
 from typing import Any
 
 import jax
+import mpmath
 import numpy as np
 import scipy.special
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
+import gophax
+from benchmarks import stats_reference
 from benchmarks.beta_reference import tails
 from benchmarks.gamma_reference import exact
 from gophax import special
@@ -79,8 +82,60 @@ def beta() -> None:
     )
 
 
+def stats() -> None:
+    """The same NumPyro code in float32, under `install()` and without. Each point of a density lies
+    one standard deviation from the mean."""
+    from numpyro import distributions as dist
+
+    a, b = np.meshgrid(*[np.geomspace(1e-6, 1e9, 46)] * 2)
+    odds = np.minimum(a, b) / np.maximum(a, b)
+    odds *= np.exp(-np.sqrt(1 / (a + 1) + 1 / (b + 1)))
+    panels: dict[str, Any] = {
+        "Beta(a, b).log_prob": (
+            lambda x, a, b: dist.Beta(a, b).log_prob(x),
+            stats_reference.beta_logpdf,
+            (odds / (1 + odds), np.minimum(a, b), np.maximum(a, b)),
+        ),
+        "Beta(a, b).entropy": (
+            lambda a, b: dist.Beta(a, b).entropy(),
+            stats_reference.dirichlet_entropy,
+            (a, b),
+        ),
+        "KL of Gamma(a, a) from Gamma(b, b)": (
+            lambda a, b: dist.kl_divergence(dist.Gamma(a, a), dist.Gamma(b, b)),
+            lambda a, b: stats_reference.gamma_kl(a, 1 / a, b, 1 / b),
+            (a, b),
+        ),
+        "negative binomial of size a and mean b": (
+            lambda k, a, rate: dist.GammaPoisson(a, rate).log_prob(k),
+            lambda k, a, rate: stats_reference.nbinom_logpmf(k, a, rate / (1 + rate)),
+            (np.ceil(b + b * np.sqrt(1 / (a + 1) + 1 / b)), a, a / b),
+        ),
+    }
+    figure = Figure(figsize=(15, 7.5), layout="constrained")
+    columns = figure.subplots(2, len(panels), sharex=True, sharey=True).T
+    for column, (title, (function, formula, points)) in zip(columns, panels.items(), strict=True):
+        args = np.array(points, np.float32)
+        with mpmath.workdps(40):
+            wanted = np.vectorize(lambda *xs, f=formula: float(f(*map(mpmath.mpf, xs))))(
+                *args.astype(float)
+            )
+        with jax.enable_x64(False):
+            theirs = jax.jit(function)(*args)
+            with gophax.install("gamma"):
+                ours = jax.jit(function)(*args)
+        for panel, name, found in zip(column, ("gophax", JAX), (ours, theirs), strict=True):
+            error = np.nan_to_num(abs(found - wanted) / np.maximum(abs(wanted), 1), nan=np.inf)
+            image = panel.pcolormesh(a, b, error.clip(1e-8, 1), norm=LogNorm(1e-8, 1))
+            panel.set(xscale="log", yscale="log", xlabel="a", ylabel="b")
+            panel.set_title(f"{title}\n{name}: at most {error.max():.0e}", fontsize=10)
+            panel.label_outer()
+    figure.colorbar(image, ax=columns, label="error over max(1, |value|), in float32")
+    figure.savefig(DOCS / "stats_error.png", dpi=80)
+
+
 if __name__ == "__main__":
     jax.config.update("jax_enable_x64", True)
-    for family in (gamma, beta):
+    for family in (gamma, beta, stats):
         if family.__name__ in sys.argv or len(sys.argv) == 1:
             family()

@@ -61,6 +61,8 @@ CALLS = {
     "random.beta": {"key": KEY, "a": V, "b": V},
     **{f"random.{name}": {"key": KEY, "alpha": B} for name in ("dirichlet", "logdirichlet")},
     **{f"special.{name}": {"a": V, "x": B} for name in ("gamma_grad", "gammainc", "gammaincc")},
+    "stats.poisson.logpmf": {"k": B, "mu": V, "loc": reals([0, 1])},
+    "stats.dirichlet.entropy": {"alpha": B},
     "special.gammaincinv": {"a": V, "p": reals([0, 1])},
     "special.gammainccinv": {"a": V, "q": reals([0, 1])},
     **{f"special.{name}": {"a": V, "b": B, "x": reals([0, 1])} for name in ("betainc", "betaincc")},

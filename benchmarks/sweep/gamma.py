@@ -6,10 +6,13 @@ from typing import Any
 import jax
 import jax.scipy.special as jss
 import numpy as np
+from jax.scipy import stats
 
 import gophax
 from benchmarks.sweep.loop import Probe, Row, gradient
 from gophax._core.op import Op
+from gophax._core.signature import signature_of
+from gophax._gamma import _density_rules
 from gophax._gamma import _ops as ops
 from gophax._install.standing_in import for_jax
 
@@ -42,6 +45,10 @@ CALLS = [
     Row("`gammainc`", lambda a, x: jss.gammainc(a, x), shapes),
     Row("`gammaincc`", lambda a, x: jss.gammaincc(a, x), shapes),
     Row("`betainc`", lambda x, a, b: jss.betainc(a, b, x), shares),
+    Row("`betaln`", lambda a, b: jss.betaln(a, b + 1), shapes),
+    Row("`gamma.logpdf`", lambda a, x: stats.gamma.logpdf(x + 0.1, a), shapes),
+    Row("`gamma.logsf`", lambda a, x: stats.gamma.logsf(x + 0.1, a), shapes),
+    Row("`poisson.logpmf`", lambda a, x: stats.poisson.logpmf(x.round(), a), shapes),
 ]
 if hasattr(jss, "betaincinv"):
     newer: Any = jss
@@ -70,7 +77,18 @@ def probes(op: Op, function: Any, arguments: Any) -> list[Probe]:
     ]
 
 
+def formula_probe(op: Op) -> Probe:
+    """A formula with its slopes, all of whose arguments change from step to step."""
+
+    def call(a: jax.Array, x: jax.Array) -> Any:
+        first = x / (x + a) if op is ops.beta_logpdf else x + a
+        return op(*[first, a, a + 1, 2 * a][: len(signature_of(op.name).args)], s=1)
+
+    return Probe(op.name, for_jax()(call), shapes, 1, 1 << 16)
+
+
 PROBES = [
+    *map(formula_probe, _density_rules.FORMULAS),
     *probes(
         ops.draw,
         lambda a, _: gophax.random.gamma(key_from(a.astype(np.float32)), a, dtype=a.dtype),
@@ -83,5 +101,6 @@ PROBES = [
         for probe in probes(op, op, shapes)
     ),
     *probes(ops.beta_lower, lambda x, a, b: ops.beta_lower(a, b, x), shares),
+    *probes(ops.beta_upper, lambda x, a, b: ops.beta_upper(a, b, x), shares),
     *probes(ops.beta_density, lambda x, a, b: ops.beta_density(a, b, x), shares),
 ]

@@ -244,13 +244,13 @@ const shortRemainder = 5
 func log1pRemainderPrimal(u primal, terms int) primal {
 	r := u.shift(splat64(2)).reciprocal()
 	s := u.mul(r)
-	return r.sub(s.add(s).mul(r).mul(r).mul(s.mul(s).poly(tables.AtanhTail[:terms])))
+	return r.sub(s.add(s).mul(r).mul(r).mul(s.mul(s).poly(tables.AtanhTail64[:terms])))
 }
 
 // curvaturePrimal returns the H for which (x/x₀)ᵃ (y/y₀)ᵇ = exp(−H λ²/ν) in the transition region, where
 // x₀ is the mean.
 func curvaturePrimal(a, b, deficit primal) primal {
-	ofX, ofY := log1pRemainderPrimal(deficit.div(a).neg(), len(tables.AtanhTail)), log1pRemainderPrimal(deficit.div(b), len(tables.AtanhTail))
+	ofX, ofY := log1pRemainderPrimal(deficit.div(a).neg(), len(tables.AtanhTail64)), log1pRemainderPrimal(deficit.div(b), len(tables.AtanhTail64))
 	return fractionOfSumPrimal(b, a).mulAdd(ofX, fractionOfSumPrimal(a, b).mul(ofY))
 }
 

@@ -153,3 +153,14 @@ func ExampleBetaInverseJacobian() {
 	fmt.Printf("%.4f %.4f %.4f\n", x, dp, dpp)
 	// Output: [0.5000] [1.0000] [-2.0000]
 }
+
+// The textbook formula loses every digit of this divergence in float32.
+func ExampleEvaluate() {
+	kl, one := make([]float32, 1), []float32{1}
+	a, alpha := []float32{27708268}, []float32{27713532}
+	if err := gamma.Evaluate(context.Background(), gamma.GammaKL, [][]float32{kl}, a, one, alpha, one); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("%.5f\n", kl[0])
+	// Output: 0.49999
+}

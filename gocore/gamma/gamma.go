@@ -1,6 +1,6 @@
 // Package gamma draws from the gamma distribution, differentiates the draws with
 // respect to the shape a, and evaluates and inverts the distribution functions of the
-// gamma and beta distributions.
+// gamma and beta distributions. [Evaluate] gives log densities, entropies and divergences.
 //
 // Every function is elementwise. An argument has as many elements as the result, or
 // one that serves them all. An element out of range gives NaN, not an error. The

@@ -140,11 +140,16 @@ func temme(a, x, exponent, expansion simd.Float64s) simd.Float64s {
 	return scaledErfc(exponent.Abs().Sqrt()).MulAdd(splat64(0.5), correction.IfElse(x.GreaterEqual(a), correction.Neg()))
 }
 
-// scaledErfc returns exp(w²) erfc(w), for w ≥ 0 and wherever erfc(w) does not underflow.
+// scaledErfc returns exp(w²) erfc(w), for w ≥ 0.
 func scaledErfc(w simd.Float64s) simd.Float64s {
 	centre := splat64(tables.ErfcCentre)
 	r := splat64(1).Div(w.Add(centre))
-	return vmath.Poly64(w.Sub(centre).Mul(r), tables.ScaledErfcSeries).Mul(r)
+	value := vmath.Poly64(w.Sub(centre).Mul(r), tables.ScaledErfcSeries).Mul(r)
+	if far := w.Greater(splat64(tables.ErfcLimit)); vmath.Any64(far) { // DLMF 7.12.1
+		series := vmath.Poly64(splat64(0.5).Div(w).Div(w), []float64{1, -1, 3, -15, 105, -945, 10395})
+		value = series.Div(w.Mul(splat64(math.SqrtPi))).IfElse(far, value)
+	}
+	return value
 }
 
 // density fills s.out[0] with ∂P/∂x.

@@ -10,7 +10,8 @@ import (
 	"gophax/internal/vmath"
 )
 
-//go:generate go run gophax/internal/cmd/translate ../../python/gophax/_install/xla/gamma.py single double drawOne32 drawOne64 gradOne32 gradOne64 lowerOne upperOne lowerJacobianOne densityOne densityJacobianOne betaLowerOne betaDensityOne
+//go:generate go run gophax/internal/cmd/translate ../../python/gophax/_install/xla/gamma.py single double drawOne# gradOne# lowerOne upperOne lowerJacobianOne densityOne densityJacobianOne betaLowerOne betaUpperOne betaDensityOne
+//go:generate go run gophax/internal/cmd/translate ../../python/gophax/_gamma/_formulas.py gammaLogPDF# betaLogPDF# studentLogPDF# poissonLogPMF# binomialLogPMF# negativeBinomialLogPMF# betaBinomialLogPMF# logBeta# gammaEntropy# studentEntropy# gammaKL# betaKL#
 
 func regionOne(a, x simd.Float64s, acc *accuracy) simd.Float64s {
 	return regionOf64(a, x, splat64(0), splat64(acc.cornerEnd))
@@ -77,23 +78,31 @@ func densityJacobianOne(a, x simd.Float64s, acc *accuracy) (da, dx simd.Float64s
 	return da, dx
 }
 
-// betaLowerOne is betaLower. It reads nothing of s but its accuracy.
 func betaLowerOne(a, b, x simd.Float64s, s *betaWorkspace) simd.Float64s {
+	return pickBetaTailOne(a, b, x, splat64(0), betaLowerLimits, s)
+}
+
+func betaUpperOne(a, b, x simd.Float64s, s *betaWorkspace) simd.Float64s {
+	return pickBetaTailOne(a, b, x, splat64(1), betaUpperLimits, s)
+}
+
+// pickBetaTailOne is pickBetaTail. It reads nothing of s but its accuracy.
+func pickBetaTailOne(a, b, x, upper simd.Float64s, at betaLimits, s *betaWorkspace) simd.Float64s {
 	p, q, t, u, deficit, r, flip := mirrored(a, b, x, splat64(1).Sub(x))
 	if isIn64(r, boundary) {
-		return betaLimitOne(betaLowerLimits, a, b, x)
+		return betaLimitOne(at, a, b, x)
 	}
-	return betaTailOne(s, primal{p.Abs()}, primal{q.Abs()}, primal{deficit}, t, u, r, flip)
+	return betaTailOne(s, primal{p.Abs()}, primal{q.Abs()}, primal{deficit}, t, u, r, splat64(1).Masked(flip).Equal(upper))
 }
 
 func betaLimitOne(at betaLimits, a, b, x simd.Float64s) simd.Float64s {
 	return splat64(betaLimitsOrNaN(at, firstLane64(a), firstLane64(b), firstLane64(x))[0])
 }
 
-func betaTailOne(s *betaWorkspace, a, b, deficit primal, x, y, r simd.Float64s, flip simd.Mask64s) simd.Float64s {
+func betaTailOne(s *betaWorkspace, a, b, deficit primal, x, y, r simd.Float64s, direct simd.Mask64s) simd.Float64s {
 	exponent, factor := betaMethodOne(s, a, b, deficit, x, y, r)
 	tail, other := bothTails(exponent.v, factor.v)
-	return other.IfElse(flip, tail)
+	return tail.IfElse(direct, other)
 }
 
 func betaMethodOne(s *betaWorkspace, a, b, deficit primal, x, y, r simd.Float64s) (exponent, factor primal) {

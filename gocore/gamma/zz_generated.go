@@ -212,11 +212,11 @@ const shortRemainderScalar = 5
 func log1pRemainderPrimalScalar(u primalScalar, terms int) primalScalar {
 	r := u.shift(splat64Scalar(2)).reciprocal()
 	s := u.mul(r)
-	return r.sub(s.add(s).mul(r).mul(r).mul(s.mul(s).poly(tables.AtanhTail[:terms])))
+	return r.sub(s.add(s).mul(r).mul(r).mul(s.mul(s).poly(tables.AtanhTail64[:terms])))
 }
 
 func curvaturePrimalScalar(a, b, deficit primalScalar) primalScalar {
-	ofX, ofY := log1pRemainderPrimalScalar(deficit.div(a).neg(), len(tables.AtanhTail)), log1pRemainderPrimalScalar(deficit.div(b), len(tables.AtanhTail))
+	ofX, ofY := log1pRemainderPrimalScalar(deficit.div(a).neg(), len(tables.AtanhTail64)), log1pRemainderPrimalScalar(deficit.div(b), len(tables.AtanhTail64))
 	return fractionOfSumPrimalScalar(b, a).mulAdd(ofX, fractionOfSumPrimalScalar(a, b).mul(ofY))
 }
 
@@ -893,6 +893,218 @@ func digamma32Scalar(a onelane.Float32s) (z, rest onelane.Float32s) {
 	return z, rest
 }
 
+func formulaBlock32Scalar(s *formulaWorkspace[float32]) {
+	for i := 0; i < s.n; i += lanes32Scalar() {
+		p, q, r, t := at32Scalar(&s.in[0], i), at32Scalar(&s.in[1], i), at32Scalar(&s.in[2], i), at32Scalar(&s.in[3], i)
+		var value, first, second, third, fourth onelane.Float32s
+		switch s.formula {
+		case GammaLogPDF:
+			value, first = gammaLogPDF32Scalar(p, q, r)
+		case BetaLogPDF:
+			value, first, second = betaLogPDF32Scalar(p, q, r)
+		case StudentLogPDF:
+			value, first = studentLogPDF32Scalar(p, q, r)
+		case PoissonLogPMF:
+			poissonLogPMF32Scalar(p, q).Store(s.out[0].From(i))
+			continue
+		case BinomialLogPMF:
+			value = binomialLogPMF32Scalar(p, q, r, t)
+		case NegativeBinomialLogPMF:
+			value, first = negativeBinomialLogPMF32Scalar(p, q, r, t)
+		case BetaBinomialLogPMF:
+			value, first, second = betaBinomialLogPMF32Scalar(p, q, r, t)
+		case LogBeta:
+			value, first, second = logBeta32Scalar(p, q)
+		case GammaEntropy:
+			value, first = gammaEntropy32Scalar(p, q)
+		case StudentEntropy:
+			value, first = studentEntropy32Scalar(p)
+		case GammaKL:
+			value, first, second, third = gammaKL32Scalar(p, q, r, t)
+		case BetaKL:
+			value, first, second, third, fourth = betaKL32Scalar(p, q, r, t)
+		}
+		value.Store(s.out[0].From(i))
+		first.Store(s.out[1].From(i))
+		second.Store(s.out[2].From(i))
+		third.Store(s.out[3].From(i))
+		fourth.Store(s.out[4].From(i))
+	}
+}
+
+func gammaLogPDF32Scalar(x, a, rate onelane.Float32s) (value, byA onelane.Float32s) {
+	zero, half := splat32Scalar(0), splat32Scalar(0.5)
+	excess := x.MulAdd(rate, a.Neg())
+	d, log := deviance32Scalar(a, x, rate, excess)
+	s, slope := stirlingRemainder32Scalar(a)
+	value = logPower32Scalar(a, d, log, excess).Add(logQuotient32Scalar(rate, splat32Scalar(1/sqrtTau), a.Sqrt()).Sub(s))
+	outside := x.Less(zero).Or(a.Equal(zero)).Or(rate.Equal(zero))
+	return unlessOutside32Scalar(outside, value), zero.IfElse(outside, log.Add(half.Div(a).Sub(slope)))
+}
+
+func betaLogPDF32Scalar(x, a, b onelane.Float32s) (value, byA, byB onelane.Float32s) {
+	zero, y, c := splat32Scalar(0), splat32Scalar(1).Sub(x), a.Add(b)
+	excess := b.MulAdd(x, a.Mul(y).Neg())
+	dA, logA := deviance32Scalar(a, x, c, excess)
+	dB, logB := deviance32Scalar(b, y, c, excess.Neg())
+	remainder, nu := betaRemainder32Scalar(a, b)
+	value = logPower32Scalar(a, dA, logA, excess).Add(logPower32Scalar(b, dB, logB, excess.Neg()))
+	value = value.Add(logQuotient32Scalar(c, splat32Scalar(1/sqrtTau), nu.Sqrt()).Sub(remainder))
+	outside := x.Less(zero).Or(y.Less(zero))
+	byA, byB = logA.Add(digammaGapDrop32Scalar(a, b)), logB.Add(digammaGapDrop32Scalar(b, a))
+	return ifPositive32Scalar(a.Min(b), unlessOutside32Scalar(outside, value)), zero.IfElse(outside, byA), zero.IfElse(outside, byB)
+}
+
+func studentRemainder32Scalar(df onelane.Float32s) (t, slope onelane.Float32s) {
+	whole, wholeSlope := stirlingRemainder32Scalar(df)
+	half, halfSlope := stirlingRemainder32Scalar(df.Mul(splat32Scalar(0.5)))
+	return whole.Sub(half.Add(half)), wholeSlope.Sub(halfSlope).Mul(splat32Scalar(2))
+}
+
+func studentLogPDF32Scalar(x, df, scale onelane.Float32s) (value, byDF onelane.Float32s) {
+	one, half := splat32Scalar(1), splat32Scalar(0.5)
+	normal, y := df.Greater(splat32Scalar(maxFloat32)), x.Div(scale)
+	df = splat32Scalar(normalFreedom).IfElse(normal, df)
+	// m = df/(df + y²). Both are divided by |y| if that is large, so that the square cannot overflow.
+	unit := y.Abs().Max(one)
+	top, square := df.Div(unit), y.Div(unit).Mul(y)
+	reciprocal := one.Div(top.Add(square))
+	excess := square.Mul(reciprocal).Neg()
+	d, log := deviance32Scalar(one, top, reciprocal, excess)
+	t, slope := studentRemainder32Scalar(df)
+	value = y.Mul(half).Mul(y).Neg().IfElse(normal, df.MulAdd(half, half).MulAdd(log, t))
+	value = unlessOutside32Scalar(unit.Greater(splat32Scalar(maxFloat32)), value.Sub(logQuotient32Scalar(scale, splat32Scalar(sqrtTau), one)))
+	return ifPositive32Scalar(df, value), slope.Sub(d).Sub(excess.Div(df)).Mul(half)
+}
+
+func poissonLogPMF32Scalar(k, mean onelane.Float32s) onelane.Float32s {
+	zero, one, value := splat32Scalar(0), splat32Scalar(1), mean.Neg()
+	if counted := k.NotEqual(zero); vmath.Any32Scalar(counted) {
+		k = k.IfElse(counted, one)
+		d, _ := deviance32Scalar(k, mean, one, mean.Sub(k))
+		s, _ := stirlingRemainder32Scalar(k)
+		rest := vmath.Log32Scalar(k).MulAdd(splat32Scalar(0.5), s.Add(splat32Scalar(halfLogTau)))
+		value = unlessOutside32Scalar(k.Less(zero), d.Add(rest).Neg()).IfElse(counted, value)
+	}
+	return value
+}
+
+func binomialDeviance32Scalar(k, m, u, v onelane.Float32s) (d, log onelane.Float32s) {
+	n, total := k.Add(m), u.Add(v)
+	p, q, excess := u.Div(total), v.Div(total), m.MulAdd(u, k.Mul(v).Neg()).Div(total)
+	dK, logK := deviance32Scalar(k, p, n, excess)
+	dM, _ := deviance32Scalar(m, q, n, excess.Neg())
+	return dK.Add(dM), logK
+}
+
+func binomialRemainder32Scalar(k, m onelane.Float32s) onelane.Float32s {
+	zero, one := splat32Scalar(0), splat32Scalar(1)
+	both := k.NotEqual(zero).And(m.NotEqual(zero))
+	remainder, nu := betaRemainder32Scalar(k.IfElse(both, one), m.IfElse(both, one))
+	return vmath.Log32Scalar(nu).MulAdd(splat32Scalar(0.5), remainder.Add(splat32Scalar(halfLogTau))).Masked(both)
+}
+
+func binomialLogPMF32Scalar(k, m, u, v onelane.Float32s) onelane.Float32s {
+	zero := splat32Scalar(0)
+	d, _ := binomialDeviance32Scalar(k, m, u, v)
+	return unlessOutside32Scalar(k.Less(zero).Or(m.Less(zero)), zero.Sub(d).Sub(binomialRemainder32Scalar(k, m)))
+}
+
+func negativeBinomialLogPMF32Scalar(k, r, u, v onelane.Float32s) (value, byR onelane.Float32s) {
+	zero, half, c := splat32Scalar(0), splat32Scalar(0.5), r.Add(k)
+	counted, outside := k.NotEqual(zero), k.Less(zero)
+	d, log := binomialDeviance32Scalar(r, k, u, v)
+	count := k.IfElse(counted, splat32Scalar(1))
+	ofK, _ := stirlingRemainder32Scalar(count)
+	ofR, slopeR := stirlingRemainder32Scalar(r)
+	ofC, slopeC := stirlingRemainder32Scalar(c)
+	rest := logQuotient32Scalar(count, c, r).MulAdd(half, ofR.Sub(ofC).Add(ofK).Add(splat32Scalar(halfLogTau)))
+	value = zero.Sub(d).Sub(rest.Masked(counted)).IfElse(r.GreaterEqual(zero), splat32Scalar(float32(nan)))
+	// This is g(r) − g(r + k). A count is never small enough to need digammaGapDrop32.
+	drop := k.Div(c).MulAdd(half.Div(r), slopeC.Sub(slopeR))
+	return unlessOutside32Scalar(outside, value), zero.IfElse(outside, log.Add(drop))
+}
+
+func betaBinomialLogPMF32Scalar(k, m, a, b onelane.Float32s) (value, byA, byB onelane.Float32s) {
+	zero, n, c, postA, postB := splat32Scalar(0), k.Add(m), a.Add(b), a.Add(k), b.Add(m)
+	total := postA.Add(postB)
+	p, q, excess := postA.Div(total), postB.Div(total), k.MulAdd(b, m.Mul(a).Neg()).Div(total)
+	dK, _ := deviance32Scalar(k, p, n, excess.Neg())
+	dM, _ := deviance32Scalar(m, q, n, excess)
+	dA, logA := deviance32Scalar(a, p, c, excess)
+	dB, logB := deviance32Scalar(b, q, c, excess.Neg())
+	prior, nu := betaRemainder32Scalar(a, b)
+	posterior, postNu := betaRemainder32Scalar(postA, postB)
+	value = logQuotient32Scalar(nu, splat32Scalar(1), postNu).MulAdd(splat32Scalar(0.5), posterior.Sub(prior))
+	value = value.Sub(binomialRemainder32Scalar(k, m)).Sub(dK.Add(dM).Add(dA.Add(dB)))
+	outside := k.Less(zero).Or(m.Less(zero))
+	byA, byB = logA.Add(betaBinomialGaps32Scalar(k, m, a, b)), logB.Add(betaBinomialGaps32Scalar(m, k, b, a))
+	return ifPositive32Scalar(a.Min(b), unlessOutside32Scalar(outside, value)), zero.IfElse(outside, byA), zero.IfElse(outside, byB)
+}
+
+func betaBinomialGaps32Scalar(k, m, a, b onelane.Float32s) onelane.Float32s {
+	less := k.Less(b)
+	step := k.IfElse(less, b)
+	return digammaGapDrop32Scalar(a, step).Sub(digammaGapDrop32Scalar(a.Add(b.IfElse(less, k)), step.Add(m)))
+}
+
+func logBeta32Scalar(a, b onelane.Float32s) (value, byA, byB onelane.Float32s) {
+	zero, one, c := splat32Scalar(0), splat32Scalar(1), a.Add(b)
+	_, logA := deviance32Scalar(a, c, one, b)
+	_, logB := deviance32Scalar(b, c, one, a)
+	remainder, nu := betaRemainder32Scalar(a, b)
+	value = remainder.Sub(logQuotient32Scalar(nu.Sqrt(), splat32Scalar(1/sqrtTau), one)).Sub(a.MulAdd(logA, b.Mul(logB)))
+	value = splat32Scalar(float32(inf)).IfElse(a.Min(b).Equal(zero).And(c.Greater(zero)), value)
+	return value, logA.Add(digammaGapDrop32Scalar(a, b)).Neg(), logB.Add(digammaGapDrop32Scalar(b, a)).Neg()
+}
+
+func gammaEntropy32Scalar(a, n onelane.Float32s) (value, byA onelane.Float32s) {
+	half := splat32Scalar(0.5)
+	s, slope := stirlingRemainder32Scalar(a)
+	value = a.Sub(n).MulAdd(half.Div(a).Sub(slope), s.Add(splat32Scalar(halfLogTau)))
+	return ifPositive32Scalar(a, n.Sub(half).MulAdd(vmath.Log32Scalar(a), value)), n.Sub(a).MulAdd(trigammaGap32Scalar(a), n.Div(a))
+}
+
+func studentEntropy32Scalar(df onelane.Float32s) (value, byDF onelane.Float32s) {
+	half := splat32Scalar(0.5)
+	t, slope := studentRemainder32Scalar(df)
+	power, r := df.MulAdd(half, half), splat32Scalar(1).Div(df)
+	halfCurvature := remainderCurvature32Scalar(df).Mul(splat32Scalar(2)).Sub(remainderCurvature32Scalar(df.Mul(half)))
+	value = power.MulAdd(slope.Add(r), splat32Scalar(halfLogTau).Sub(t))
+	return ifPositive32Scalar(df, value), power.Mul(halfCurvature).Sub(r.Mul(half).Mul(r))
+}
+
+func gammaKL32Scalar(a, b, alpha, beta onelane.Float32s) (value, byA, byAlpha, byLogRate onelane.Float32s) {
+	zero, one, half, rho, rise := splat32Scalar(0), splat32Scalar(1), splat32Scalar(0.5), beta.Div(b), alpha.Sub(a)
+	// The first form is exactly 0 for equal distributions, but cancels if ρ is small.
+	excess := beta.Sub(b).Div(b).MulAdd(a, rise.Neg()).IfElse(rho.Greater(half), a.MulAdd(rho, alpha.Neg()))
+	d, log := deviance32Scalar(alpha, a, rho, excess)
+	ofShapes, _ := deviance32Scalar(a, alpha, one, rise)
+	s, slope := stirlingRemainder32Scalar(a)
+	otherS, otherSlope := stirlingRemainder32Scalar(alpha)
+	value = ofShapes.MulAdd(half.Div(a), d).Add(otherS.Sub(s).Sub(rise.Mul(slope)).Max(zero))
+	byAlpha = rise.Div(alpha).MulAdd(half.Div(a), otherSlope.Sub(slope)).Sub(log)
+	return ifPositive32Scalar(a.Min(alpha).Min(b), value), excess.Div(a).Sub(rise.Mul(trigammaGap32Scalar(a))), byAlpha, excess
+}
+
+func betaKL32Scalar(a, b, alpha, beta onelane.Float32s) (value, byA, byB, byAlpha, byBeta onelane.Float32s) {
+	half, c, riseA, riseB := splat32Scalar(0.5), a.Add(b), alpha.Sub(a), beta.Sub(b)
+	p, q, rho := a.Div(c), b.Div(c), alpha.Add(beta).Div(c)
+	excess := riseB.MulAdd(p, riseA.Mul(q).Neg()).IfElse(rho.Greater(half), beta.MulAdd(p, alpha.Mul(q).Neg()))
+	dA, logA := deviance32Scalar(alpha, a, rho, excess)
+	dB, logB := deviance32Scalar(beta, b, rho, excess.Neg())
+	remainder, nu := betaRemainder32Scalar(a, b)
+	otherRemainder, otherNu := betaRemainder32Scalar(alpha, beta)
+	dropA, dropB, common := digammaGapDrop32Scalar(a, b), digammaGapDrop32Scalar(b, a), trigammaGap32Scalar(c)
+	value = logQuotient32Scalar(nu, splat32Scalar(1), otherNu).MulAdd(half, otherRemainder.Sub(remainder))
+	value = riseA.MulAdd(dropA, riseB.MulAdd(dropB, value)).Add(dA.Add(dB))
+	value = splat32Scalar(0).IfElse(value.Less(splat32Scalar(0)), value)
+	byA = riseB.MulAdd(common, excess.Div(a)).Sub(riseA.Mul(trigammaGapDrop32Scalar(a, b)))
+	byB = riseA.MulAdd(common, excess.Div(b).Neg()).Sub(riseB.Mul(trigammaGapDrop32Scalar(b, a)))
+	byAlpha, byBeta = dropA.Sub(digammaGapDrop32Scalar(alpha, beta)).Sub(logA), dropB.Sub(digammaGapDrop32Scalar(beta, alpha)).Sub(logB)
+	return ifPositive32Scalar(a.Min(b).Min(alpha.Min(beta)), value), byA, byB, byAlpha, byBeta
+}
+
 type directionScalar int
 
 const (
@@ -1236,7 +1448,12 @@ func temmeScalar(a, x, exponent, expansion onelane.Float64s) onelane.Float64s {
 func scaledErfcScalar(w onelane.Float64s) onelane.Float64s {
 	centre := splat64Scalar(tables.ErfcCentre)
 	r := splat64Scalar(1).Div(w.Add(centre))
-	return vmath.Poly64Scalar(w.Sub(centre).Mul(r), tables.ScaledErfcSeries).Mul(r)
+	value := vmath.Poly64Scalar(w.Sub(centre).Mul(r), tables.ScaledErfcSeries).Mul(r)
+	if far := w.Greater(splat64Scalar(tables.ErfcLimit)); vmath.Any64Scalar(far) { // DLMF 7.12.1
+		series := vmath.Poly64Scalar(splat64Scalar(0.5).Div(w).Div(w), []float64{1, -1, 3, -15, 105, -945, 10395})
+		value = series.Div(w.Mul(splat64Scalar(math.SqrtPi))).IfElse(far, value)
+	}
+	return value
 }
 
 func densityScalar(s *workspace[float64]) {
@@ -1401,6 +1618,89 @@ func halleyScalar(s *workspace[float64], wanted, upper *block.Column[float64]) {
 	}
 }
 
+func logTailValueScalar(s *workspace[float64], upper float64) {
+	tailsScalar(s)
+	for i := 0; i < s.n; i += lanes64Scalar() {
+		log, direct := at64Scalar(&s.out[0], i), at64Scalar(&s.out[1], i).Equal(splat64Scalar(upper))
+		tail, minusOther := vmath.ExpBoth64Scalar(log)
+		log.IfElse(direct, logComplementScalar(tail, minusOther.Abs())).Store(s.out[0].From(i))
+	}
+	s.fillBoundary(func(a, x float64) [4]float64 { return [4]float64{logTailLimit(lowerLimits(a, x)[0], upper)} })
+}
+
+func logComplementScalar(tail, other onelane.Float64s) onelane.Float64s {
+	return vmath.LogNear64Scalar(other, tail.Neg()).IfElse(other.Greater(splat64Scalar(0.5)), vmath.LogAny64Scalar(other))
+}
+
+func logTailJacobianScalar(s *workspace[float64], upper float64) {
+	classify64Scalar(s, false)
+	elasticity64Scalar(s)
+	block.Convert(s.out[3][:s.n], s.out[0][:])
+	tailsScalar(s)
+	for i := 0; i < s.n; i += lanes64Scalar() {
+		tail, minusOther := vmath.ExpBoth64Scalar(at64Scalar(&s.out[0], i))
+		slope, direct := at64Scalar(&s.out[2], i).Mul(splat64Scalar(1-2*upper)), at64Scalar(&s.out[1], i).Equal(splat64Scalar(upper))
+		slope = slope.IfElse(direct, slope.Mul(tail).Div(minusOther.Abs()))
+		slope.Div(at64Scalar(&s.a, i)).Mul(at64Scalar(&s.out[3], i)).Neg().Store(s.out[0].From(i))
+		slope.Div(at64Scalar(&s.x, i)).Store(s.out[1].From(i))
+	}
+	s.fillBoundary(flatLimits)
+}
+
+func betaLogTailScalar(s *betaWorkspace, upper float64) {
+	mirrorFromXScalar(s)
+	tailsPrimalScalar(s, primalScalar{}, primalScalar{})
+	for i := 0; i < s.n; i += lanes64Scalar() {
+		exponent, factor := at64Scalar(&s.tail[exponentOf], i), at64Scalar(&s.tail[factorOf], i)
+		direct := at64Scalar(&s.mirrored, i).Equal(splat64Scalar(upper))
+		vmath.LogAny64Scalar(factor).Add(exponent).IfElse(direct, logComplementScalar(bothTailsScalar(exponent, factor))).Store(s.out[0].From(i))
+	}
+	s.fillBoundary(func(a, b, x float64) betaResults {
+		return betaResults{logTailLimit(betaLowerLimits(a, b, x)[0], upper)}
+	})
+}
+
+func overTailScalar(s *betaWorkspace, i int, part *column, upper float64) onelane.Float64s {
+	exponent, factor := at64Scalar(&s.tail[exponentOf], i), at64Scalar(&s.tail[factorOf], i)
+	_, other := bothTailsScalar(exponent, factor)
+	direct := at64Scalar(&s.mirrored, i).Equal(splat64Scalar(upper))
+	return at64Scalar(part, i).Div(factor).IfElse(direct, timesExpScalar(at64Scalar(part, i).Div(other), exponent).Neg())
+}
+
+func betaLogTailJacobianScalar(s *betaWorkspace, upper float64) {
+	mirrorFromXScalar(s)
+	da, db := shapeDirectionsScalar()
+	tailsDualScalar(s, da, db)
+	prefixesPrimalScalar(s, primalScalar{}, primalScalar{})
+	for i := 0; i < s.n; i += lanes64Scalar() {
+		storePairScalar(s, i, &s.out[0], &s.out[1], overTailScalar(s, i, &s.tail[byP], upper), overTailScalar(s, i, &s.tail[byQ], upper), false)
+
+		// The exponents of D and of the direct tail may be huge. Except in the series, their difference
+		// is known without subtracting them.
+		exponent, factor, ofD := at64Scalar(&s.tail[exponentOf], i), at64Scalar(&s.tail[factorOf], i), at64Scalar(&s.prefix[exponentOf], i)
+		a, b, r := primalScalar{at64Scalar(&s.a, i)}, primalScalar{at64Scalar(&s.b, i)}, at64Scalar(&s.region, i)
+		gap := stirlingDifferencePrimalScalar(a.reciprocal(), b.reciprocal(), a.add(b).reciprocal()).v.Masked(r.Equal(tag64Scalar(transition)))
+		gap = ofD.Sub(exponent).IfElse(r.Equal(tag64Scalar(nearZero)), gap)
+		_, other := bothTailsScalar(exponent, factor)
+		direct := at64Scalar(&s.mirrored, i).Equal(splat64Scalar(upper))
+		ratio := at64Scalar(&s.prefix[factorOf], i).Mul(splat64Scalar(1 - 2*upper)).Div(factor.IfElse(direct, other))
+		timesExpScalar(ratio, gap.IfElse(direct, ofD).Sub(logXYScalar(s, i))).Store(s.out[2].From(i))
+	}
+	s.fillBoundary(betaFlatLimits)
+}
+
+func betaLogTailHessianScalar(s *betaWorkspace, upper float64) {
+	mirrorFromXScalar(s)
+	tailHessiansScalar(s, &s.out[0], &s.out[2])
+	for i := 0; i < s.n; i += lanes64Scalar() {
+		byA, byB := overTailScalar(s, i, &s.tail[byP], upper), overTailScalar(s, i, &s.tail[byQ], upper)
+		aa, bb := overTailScalar(s, i, &s.out[0], upper).Sub(byA.Mul(byA)), overTailScalar(s, i, &s.out[2], upper).Sub(byB.Mul(byB))
+		storePairScalar(s, i, &s.out[0], &s.out[2], aa, bb, false)
+		overTailScalar(s, i, &s.tail[byPQ], upper).Sub(byA.Mul(byB)).Store(s.out[1].From(i))
+	}
+	s.fillBoundary(betaFlatLimits)
+}
+
 func draw32Scalar(s *sampler[float32, word32], untilAccepted bool) {
 	all, packed, chosen := &s.all, &s.packed, &s.subset
 	propose32Scalar(all)
@@ -1536,6 +1836,121 @@ func boxMuller32Scalar(logU onelane.Float32s, word onelane.Uint32s) onelane.Floa
 func logUniform32Scalar(w onelane.Uint32s) onelane.Float32s {
 	c := centred32Scalar(w)
 	return vmath.LogNear32Scalar(c.Add(splat32Scalar(1).Masked(c.Less(onelane.Float32s{}))), c)
+}
+
+func stirlingRemainder32Scalar(a onelane.Float32s) (s, slope onelane.Float32s) {
+	one, half := splat32Scalar(1), splat32Scalar(0.5)
+	small := a.Less(one)
+	z := a.Add(one.Masked(small))
+	r := one.Div(z)
+	s, slope = polyPair32Scalar(r.Sub(half), tables.Remainder32[0], tables.Remainder32[1])
+	s, slope = s.Mul(r), slope.Mul(r).Mul(r)
+	if vmath.Any32Scalar(small) {
+		log := vmath.LogRatio32Scalar(z, a)
+		s = s.Add(a.Add(half).MulAdd(log, splat32Scalar(-1)).Masked(small))
+		slope = slope.Add(log.Sub(half.MulAdd(r, half.Div(a))).Masked(small))
+	}
+	return s, slope
+}
+
+func polyPair32Scalar(t onelane.Float32s, p, q []float32) (first, second onelane.Float32s) {
+	first, second = splat32Scalar(p[len(p)-1]), splat32Scalar(q[len(p)-1])
+	for k := len(p) - 2; k >= 0; k-- {
+		first, second = first.MulAdd(t, splat32Scalar(p[k])), second.MulAdd(t, splat32Scalar(q[k]))
+	}
+	return first, second
+}
+
+func trigammaGap32Scalar(a onelane.Float32s) onelane.Float32s {
+	half := splat32Scalar(0.5)
+	return half.Div(a).Mul(splat32Scalar(1).Div(a)).Add(remainderCurvature32Scalar(a))
+}
+
+func remainderCurvature32Scalar(a onelane.Float32s) onelane.Float32s {
+	one, half := splat32Scalar(1), splat32Scalar(0.5)
+	small := a.Less(one)
+	r := one.Div(a.Add(one.Masked(small)))
+	step := r.Div(a).Masked(small)
+	return step.Mul(half).MulAdd(step, r.Mul(r).Mul(r).Mul(vmath.Poly32Scalar(r.Sub(half), tables.Remainder32[2])))
+}
+
+func digammaGapDrop32Scalar(a, h onelane.Float32s) onelane.Float32s {
+	one, half := splat32Scalar(1), splat32Scalar(0.5)
+	small := a.Less(one)
+	z := a.Add(one.Masked(small))
+	r, next := one.Div(z), one.Div(z.Add(h))
+	value, slope := dividedDifference32Scalar(r.Sub(half), next.Sub(half), tables.Remainder32[1])
+	drop := h.Mul(next).Mul(r).Mul(half.Sub(r.Add(next).MulAdd(value, r.Mul(r).Mul(slope))))
+	if vmath.Any32Scalar(small) {
+		u := h.Mul(next).Div(a)
+		drop = drop.Add(h.Div(a.Add(h)).Div(a).Sub(vmath.LogNear32Scalar(one.Add(u), u)).Masked(small))
+	}
+	return drop
+}
+
+func trigammaGapDrop32Scalar(a, h onelane.Float32s) onelane.Float32s {
+	one, half := splat32Scalar(1), splat32Scalar(0.5)
+	small, c := a.Less(one), a.Add(h)
+	z := a.Add(one.Masked(small))
+	r, next := one.Div(z), one.Div(z.Add(h))
+	value, slope := dividedDifference32Scalar(r.Sub(half), next.Sub(half), tables.Remainder32[2])
+	sum, share := r.Add(next), a.Div(c)
+	drop := sum.MulAdd(half, sum.MulAdd(next, r.Mul(r)).MulAdd(value, r.Mul(r).Mul(r).Mul(slope))).Mul(h.Mul(next))
+	// The step from a to a + 1 adds 1/(a² (a + 1)), whose drop is written as a sum of positive terms.
+	step := h.Div(c).MulAdd(one.Add(share), share.Mul(share).Mul(h.Mul(next)))
+	return drop.Add(step.Div(a).Mul(one.Div(a)).Masked(small)).Mul(r)
+}
+
+func dividedDifference32Scalar(t, u onelane.Float32s, c []float32) (value, slope onelane.Float32s) {
+	value, slope = splat32Scalar(c[len(c)-1]), splat32Scalar(0)
+	for k := len(c) - 2; k >= 0; k-- {
+		value, slope = value.MulAdd(u, splat32Scalar(c[k])), slope.MulAdd(t, value)
+	}
+	return value, slope
+}
+
+func deviance32Scalar(a, x, y, excess onelane.Float32s) (d, log onelane.Float32s) {
+	half := excess.Mul(splat32Scalar(0.5))
+	v := half.Div(a.Add(half))
+	twice, square := v.Add(v), v.Mul(v)
+	tail := twice.Mul(square).Mul(vmath.Poly32Scalar(square, tables.AtanhTail32))
+	near, zero := square.Less(splat32Scalar(1.0/9)), a.Equal(splat32Scalar(0))
+	log = logQuotient32Scalar(x, y, splat32Scalar(1).IfElse(zero, a))
+	d = excess.IfElse(zero.Or(excess.Greater(splat32Scalar(maxFloat32))), excess.Sub(a.Mul(log)))
+	return excess.Mul(v).Sub(a.Mul(tail)).IfElse(near, d), twice.Add(tail).IfElse(near, log)
+}
+
+func logQuotient32Scalar(x, y, a onelane.Float32s) onelane.Float32s {
+	product := x.Mul(y)
+	quotient, least := product.Div(a), splat32Scalar(minNormal32)
+	log := vmath.LogNormal32Scalar(quotient)
+	lost := product.Less(least).Or(quotient.Less(least)).Or(quotient.Greater(splat32Scalar(maxFloat32))).Or(quotient.NotEqual(quotient))
+	if vmath.Any32Scalar(lost) {
+		log = vmath.LogAny32Scalar(x).Add(vmath.LogAny32Scalar(y)).Sub(vmath.LogAny32Scalar(a)).IfElse(lost, log)
+	}
+	return log
+}
+
+func logPower32Scalar(a, d, log, excess onelane.Float32s) onelane.Float32s {
+	one := splat32Scalar(1)
+	direct := a.Sub(one).Mul(log).Masked(a.NotEqual(one)).Sub(excess)
+	return direct.IfElse(log.Less(splat32Scalar(-1)), d.Add(log).Neg())
+}
+
+func betaRemainder32Scalar(a, b onelane.Float32s) (remainder, nu onelane.Float32s) {
+	c, less := a.Add(b), a.Less(b)
+	ofA, _ := stirlingRemainder32Scalar(a)
+	ofB, _ := stirlingRemainder32Scalar(b)
+	ofC, _ := stirlingRemainder32Scalar(c)
+	return ofA.Add(ofB).Sub(ofC), b.IfElse(less, a).Div(c).Mul(a.IfElse(less, b))
+}
+
+func ifPositive32Scalar(x, y onelane.Float32s) onelane.Float32s {
+	return y.IfElse(x.Greater(splat32Scalar(0)), splat32Scalar(float32(nan)))
+}
+
+func unlessOutside32Scalar(outside onelane.Mask32s, log onelane.Float32s) onelane.Float32s {
+	return splat32Scalar(float32(-inf)).IfElse(outside, log)
 }
 
 func centred32Scalar(w onelane.Uint32s) onelane.Float32s {
@@ -1782,11 +2197,11 @@ func stirlingSlopeDualScalar(r, s dualScalar) dualScalar {
 func log1pRemainderDualScalar(u dualScalar, terms int) dualScalar {
 	r := u.shift(splat64Scalar(2)).reciprocal()
 	s := u.mul(r)
-	return r.sub(s.add(s).mul(r).mul(r).mul(s.mul(s).poly(tables.AtanhTail[:terms])))
+	return r.sub(s.add(s).mul(r).mul(r).mul(s.mul(s).poly(tables.AtanhTail64[:terms])))
 }
 
 func curvatureDualScalar(a, b, deficit dualScalar) dualScalar {
-	ofX, ofY := log1pRemainderDualScalar(deficit.div(a).neg(), len(tables.AtanhTail)), log1pRemainderDualScalar(deficit.div(b), len(tables.AtanhTail))
+	ofX, ofY := log1pRemainderDualScalar(deficit.div(a).neg(), len(tables.AtanhTail64)), log1pRemainderDualScalar(deficit.div(b), len(tables.AtanhTail64))
 	return fractionOfSumDualScalar(b, a).mulAdd(ofX, fractionOfSumDualScalar(a, b).mul(ofY))
 }
 
@@ -1947,6 +2362,218 @@ func digamma64Scalar(a onelane.Float64s) (z, rest onelane.Float64s) {
 		rest = rest.Sub(one.Div(a.Add(integer64Scalar(k))))
 	}
 	return z, rest
+}
+
+func formulaBlock64Scalar(s *formulaWorkspace[float64]) {
+	for i := 0; i < s.n; i += lanes64Scalar() {
+		p, q, r, t := at64Scalar(&s.in[0], i), at64Scalar(&s.in[1], i), at64Scalar(&s.in[2], i), at64Scalar(&s.in[3], i)
+		var value, first, second, third, fourth onelane.Float64s
+		switch s.formula {
+		case GammaLogPDF:
+			value, first = gammaLogPDF64Scalar(p, q, r)
+		case BetaLogPDF:
+			value, first, second = betaLogPDF64Scalar(p, q, r)
+		case StudentLogPDF:
+			value, first = studentLogPDF64Scalar(p, q, r)
+		case PoissonLogPMF:
+			poissonLogPMF64Scalar(p, q).Store(s.out[0].From(i))
+			continue
+		case BinomialLogPMF:
+			value = binomialLogPMF64Scalar(p, q, r, t)
+		case NegativeBinomialLogPMF:
+			value, first = negativeBinomialLogPMF64Scalar(p, q, r, t)
+		case BetaBinomialLogPMF:
+			value, first, second = betaBinomialLogPMF64Scalar(p, q, r, t)
+		case LogBeta:
+			value, first, second = logBeta64Scalar(p, q)
+		case GammaEntropy:
+			value, first = gammaEntropy64Scalar(p, q)
+		case StudentEntropy:
+			value, first = studentEntropy64Scalar(p)
+		case GammaKL:
+			value, first, second, third = gammaKL64Scalar(p, q, r, t)
+		case BetaKL:
+			value, first, second, third, fourth = betaKL64Scalar(p, q, r, t)
+		}
+		value.Store(s.out[0].From(i))
+		first.Store(s.out[1].From(i))
+		second.Store(s.out[2].From(i))
+		third.Store(s.out[3].From(i))
+		fourth.Store(s.out[4].From(i))
+	}
+}
+
+func gammaLogPDF64Scalar(x, a, rate onelane.Float64s) (value, byA onelane.Float64s) {
+	zero, half := splat64Scalar(0), splat64Scalar(0.5)
+	excess := x.MulAdd(rate, a.Neg())
+	d, log := deviance64Scalar(a, x, rate, excess)
+	s, slope := stirlingRemainder64Scalar(a)
+	value = logPower64Scalar(a, d, log, excess).Add(logQuotient64Scalar(rate, splat64Scalar(1/sqrtTau), a.Sqrt()).Sub(s))
+	outside := x.Less(zero).Or(a.Equal(zero)).Or(rate.Equal(zero))
+	return unlessOutside64Scalar(outside, value), zero.IfElse(outside, log.Add(half.Div(a).Sub(slope)))
+}
+
+func betaLogPDF64Scalar(x, a, b onelane.Float64s) (value, byA, byB onelane.Float64s) {
+	zero, y, c := splat64Scalar(0), splat64Scalar(1).Sub(x), a.Add(b)
+	excess := b.MulAdd(x, a.Mul(y).Neg())
+	dA, logA := deviance64Scalar(a, x, c, excess)
+	dB, logB := deviance64Scalar(b, y, c, excess.Neg())
+	remainder, nu := betaRemainder64Scalar(a, b)
+	value = logPower64Scalar(a, dA, logA, excess).Add(logPower64Scalar(b, dB, logB, excess.Neg()))
+	value = value.Add(logQuotient64Scalar(c, splat64Scalar(1/sqrtTau), nu.Sqrt()).Sub(remainder))
+	outside := x.Less(zero).Or(y.Less(zero))
+	byA, byB = logA.Add(digammaGapDrop64Scalar(a, b)), logB.Add(digammaGapDrop64Scalar(b, a))
+	return ifPositive64Scalar(a.Min(b), unlessOutside64Scalar(outside, value)), zero.IfElse(outside, byA), zero.IfElse(outside, byB)
+}
+
+func studentRemainder64Scalar(df onelane.Float64s) (t, slope onelane.Float64s) {
+	whole, wholeSlope := stirlingRemainder64Scalar(df)
+	half, halfSlope := stirlingRemainder64Scalar(df.Mul(splat64Scalar(0.5)))
+	return whole.Sub(half.Add(half)), wholeSlope.Sub(halfSlope).Mul(splat64Scalar(2))
+}
+
+func studentLogPDF64Scalar(x, df, scale onelane.Float64s) (value, byDF onelane.Float64s) {
+	one, half := splat64Scalar(1), splat64Scalar(0.5)
+	normal, y := df.Greater(splat64Scalar(maxFloat64)), x.Div(scale)
+	df = splat64Scalar(normalFreedom).IfElse(normal, df)
+	// m = df/(df + y²). Both are divided by |y| if that is large, so that the square cannot overflow.
+	unit := y.Abs().Max(one)
+	top, square := df.Div(unit), y.Div(unit).Mul(y)
+	reciprocal := one.Div(top.Add(square))
+	excess := square.Mul(reciprocal).Neg()
+	d, log := deviance64Scalar(one, top, reciprocal, excess)
+	t, slope := studentRemainder64Scalar(df)
+	value = y.Mul(half).Mul(y).Neg().IfElse(normal, df.MulAdd(half, half).MulAdd(log, t))
+	value = unlessOutside64Scalar(unit.Greater(splat64Scalar(maxFloat64)), value.Sub(logQuotient64Scalar(scale, splat64Scalar(sqrtTau), one)))
+	return ifPositive64Scalar(df, value), slope.Sub(d).Sub(excess.Div(df)).Mul(half)
+}
+
+func poissonLogPMF64Scalar(k, mean onelane.Float64s) onelane.Float64s {
+	zero, one, value := splat64Scalar(0), splat64Scalar(1), mean.Neg()
+	if counted := k.NotEqual(zero); vmath.Any64Scalar(counted) {
+		k = k.IfElse(counted, one)
+		d, _ := deviance64Scalar(k, mean, one, mean.Sub(k))
+		s, _ := stirlingRemainder64Scalar(k)
+		rest := vmath.Log64Scalar(k).MulAdd(splat64Scalar(0.5), s.Add(splat64Scalar(halfLogTau)))
+		value = unlessOutside64Scalar(k.Less(zero), d.Add(rest).Neg()).IfElse(counted, value)
+	}
+	return value
+}
+
+func binomialDeviance64Scalar(k, m, u, v onelane.Float64s) (d, log onelane.Float64s) {
+	n, total := k.Add(m), u.Add(v)
+	p, q, excess := u.Div(total), v.Div(total), m.MulAdd(u, k.Mul(v).Neg()).Div(total)
+	dK, logK := deviance64Scalar(k, p, n, excess)
+	dM, _ := deviance64Scalar(m, q, n, excess.Neg())
+	return dK.Add(dM), logK
+}
+
+func binomialRemainder64Scalar(k, m onelane.Float64s) onelane.Float64s {
+	zero, one := splat64Scalar(0), splat64Scalar(1)
+	both := k.NotEqual(zero).And(m.NotEqual(zero))
+	remainder, nu := betaRemainder64Scalar(k.IfElse(both, one), m.IfElse(both, one))
+	return vmath.Log64Scalar(nu).MulAdd(splat64Scalar(0.5), remainder.Add(splat64Scalar(halfLogTau))).Masked(both)
+}
+
+func binomialLogPMF64Scalar(k, m, u, v onelane.Float64s) onelane.Float64s {
+	zero := splat64Scalar(0)
+	d, _ := binomialDeviance64Scalar(k, m, u, v)
+	return unlessOutside64Scalar(k.Less(zero).Or(m.Less(zero)), zero.Sub(d).Sub(binomialRemainder64Scalar(k, m)))
+}
+
+func negativeBinomialLogPMF64Scalar(k, r, u, v onelane.Float64s) (value, byR onelane.Float64s) {
+	zero, half, c := splat64Scalar(0), splat64Scalar(0.5), r.Add(k)
+	counted, outside := k.NotEqual(zero), k.Less(zero)
+	d, log := binomialDeviance64Scalar(r, k, u, v)
+	count := k.IfElse(counted, splat64Scalar(1))
+	ofK, _ := stirlingRemainder64Scalar(count)
+	ofR, slopeR := stirlingRemainder64Scalar(r)
+	ofC, slopeC := stirlingRemainder64Scalar(c)
+	rest := logQuotient64Scalar(count, c, r).MulAdd(half, ofR.Sub(ofC).Add(ofK).Add(splat64Scalar(halfLogTau)))
+	value = zero.Sub(d).Sub(rest.Masked(counted)).IfElse(r.GreaterEqual(zero), splat64Scalar(float64(nan)))
+	// This is g(r) − g(r + k). A count is never small enough to need digammaGapDrop64.
+	drop := k.Div(c).MulAdd(half.Div(r), slopeC.Sub(slopeR))
+	return unlessOutside64Scalar(outside, value), zero.IfElse(outside, log.Add(drop))
+}
+
+func betaBinomialLogPMF64Scalar(k, m, a, b onelane.Float64s) (value, byA, byB onelane.Float64s) {
+	zero, n, c, postA, postB := splat64Scalar(0), k.Add(m), a.Add(b), a.Add(k), b.Add(m)
+	total := postA.Add(postB)
+	p, q, excess := postA.Div(total), postB.Div(total), k.MulAdd(b, m.Mul(a).Neg()).Div(total)
+	dK, _ := deviance64Scalar(k, p, n, excess.Neg())
+	dM, _ := deviance64Scalar(m, q, n, excess)
+	dA, logA := deviance64Scalar(a, p, c, excess)
+	dB, logB := deviance64Scalar(b, q, c, excess.Neg())
+	prior, nu := betaRemainder64Scalar(a, b)
+	posterior, postNu := betaRemainder64Scalar(postA, postB)
+	value = logQuotient64Scalar(nu, splat64Scalar(1), postNu).MulAdd(splat64Scalar(0.5), posterior.Sub(prior))
+	value = value.Sub(binomialRemainder64Scalar(k, m)).Sub(dK.Add(dM).Add(dA.Add(dB)))
+	outside := k.Less(zero).Or(m.Less(zero))
+	byA, byB = logA.Add(betaBinomialGaps64Scalar(k, m, a, b)), logB.Add(betaBinomialGaps64Scalar(m, k, b, a))
+	return ifPositive64Scalar(a.Min(b), unlessOutside64Scalar(outside, value)), zero.IfElse(outside, byA), zero.IfElse(outside, byB)
+}
+
+func betaBinomialGaps64Scalar(k, m, a, b onelane.Float64s) onelane.Float64s {
+	less := k.Less(b)
+	step := k.IfElse(less, b)
+	return digammaGapDrop64Scalar(a, step).Sub(digammaGapDrop64Scalar(a.Add(b.IfElse(less, k)), step.Add(m)))
+}
+
+func logBeta64Scalar(a, b onelane.Float64s) (value, byA, byB onelane.Float64s) {
+	zero, one, c := splat64Scalar(0), splat64Scalar(1), a.Add(b)
+	_, logA := deviance64Scalar(a, c, one, b)
+	_, logB := deviance64Scalar(b, c, one, a)
+	remainder, nu := betaRemainder64Scalar(a, b)
+	value = remainder.Sub(logQuotient64Scalar(nu.Sqrt(), splat64Scalar(1/sqrtTau), one)).Sub(a.MulAdd(logA, b.Mul(logB)))
+	value = splat64Scalar(float64(inf)).IfElse(a.Min(b).Equal(zero).And(c.Greater(zero)), value)
+	return value, logA.Add(digammaGapDrop64Scalar(a, b)).Neg(), logB.Add(digammaGapDrop64Scalar(b, a)).Neg()
+}
+
+func gammaEntropy64Scalar(a, n onelane.Float64s) (value, byA onelane.Float64s) {
+	half := splat64Scalar(0.5)
+	s, slope := stirlingRemainder64Scalar(a)
+	value = a.Sub(n).MulAdd(half.Div(a).Sub(slope), s.Add(splat64Scalar(halfLogTau)))
+	return ifPositive64Scalar(a, n.Sub(half).MulAdd(vmath.Log64Scalar(a), value)), n.Sub(a).MulAdd(trigammaGap64Scalar(a), n.Div(a))
+}
+
+func studentEntropy64Scalar(df onelane.Float64s) (value, byDF onelane.Float64s) {
+	half := splat64Scalar(0.5)
+	t, slope := studentRemainder64Scalar(df)
+	power, r := df.MulAdd(half, half), splat64Scalar(1).Div(df)
+	halfCurvature := remainderCurvature64Scalar(df).Mul(splat64Scalar(2)).Sub(remainderCurvature64Scalar(df.Mul(half)))
+	value = power.MulAdd(slope.Add(r), splat64Scalar(halfLogTau).Sub(t))
+	return ifPositive64Scalar(df, value), power.Mul(halfCurvature).Sub(r.Mul(half).Mul(r))
+}
+
+func gammaKL64Scalar(a, b, alpha, beta onelane.Float64s) (value, byA, byAlpha, byLogRate onelane.Float64s) {
+	zero, one, half, rho, rise := splat64Scalar(0), splat64Scalar(1), splat64Scalar(0.5), beta.Div(b), alpha.Sub(a)
+	// The first form is exactly 0 for equal distributions, but cancels if ρ is small.
+	excess := beta.Sub(b).Div(b).MulAdd(a, rise.Neg()).IfElse(rho.Greater(half), a.MulAdd(rho, alpha.Neg()))
+	d, log := deviance64Scalar(alpha, a, rho, excess)
+	ofShapes, _ := deviance64Scalar(a, alpha, one, rise)
+	s, slope := stirlingRemainder64Scalar(a)
+	otherS, otherSlope := stirlingRemainder64Scalar(alpha)
+	value = ofShapes.MulAdd(half.Div(a), d).Add(otherS.Sub(s).Sub(rise.Mul(slope)).Max(zero))
+	byAlpha = rise.Div(alpha).MulAdd(half.Div(a), otherSlope.Sub(slope)).Sub(log)
+	return ifPositive64Scalar(a.Min(alpha).Min(b), value), excess.Div(a).Sub(rise.Mul(trigammaGap64Scalar(a))), byAlpha, excess
+}
+
+func betaKL64Scalar(a, b, alpha, beta onelane.Float64s) (value, byA, byB, byAlpha, byBeta onelane.Float64s) {
+	half, c, riseA, riseB := splat64Scalar(0.5), a.Add(b), alpha.Sub(a), beta.Sub(b)
+	p, q, rho := a.Div(c), b.Div(c), alpha.Add(beta).Div(c)
+	excess := riseB.MulAdd(p, riseA.Mul(q).Neg()).IfElse(rho.Greater(half), beta.MulAdd(p, alpha.Mul(q).Neg()))
+	dA, logA := deviance64Scalar(alpha, a, rho, excess)
+	dB, logB := deviance64Scalar(beta, b, rho, excess.Neg())
+	remainder, nu := betaRemainder64Scalar(a, b)
+	otherRemainder, otherNu := betaRemainder64Scalar(alpha, beta)
+	dropA, dropB, common := digammaGapDrop64Scalar(a, b), digammaGapDrop64Scalar(b, a), trigammaGap64Scalar(c)
+	value = logQuotient64Scalar(nu, splat64Scalar(1), otherNu).MulAdd(half, otherRemainder.Sub(remainder))
+	value = riseA.MulAdd(dropA, riseB.MulAdd(dropB, value)).Add(dA.Add(dB))
+	value = splat64Scalar(0).IfElse(value.Less(splat64Scalar(0)), value)
+	byA = riseB.MulAdd(common, excess.Div(a)).Sub(riseA.Mul(trigammaGapDrop64Scalar(a, b)))
+	byB = riseA.MulAdd(common, excess.Div(b).Neg()).Sub(riseB.Mul(trigammaGapDrop64Scalar(b, a)))
+	byAlpha, byBeta = dropA.Sub(digammaGapDrop64Scalar(alpha, beta)).Sub(logA), dropB.Sub(digammaGapDrop64Scalar(beta, alpha)).Sub(logB)
+	return ifPositive64Scalar(a.Min(b).Min(alpha.Min(beta)), value), byA, byB, byAlpha, byBeta
 }
 
 func grad64Scalar(s *workspace[float64]) {
@@ -2169,6 +2796,121 @@ func boxMuller64Scalar(logU onelane.Float64s, word onelane.Uint64s) onelane.Floa
 func logUniform64Scalar(w onelane.Uint64s) onelane.Float64s {
 	c := centred64Scalar(w)
 	return vmath.LogNear64Scalar(c.Add(splat64Scalar(1).Masked(c.Less(onelane.Float64s{}))), c)
+}
+
+func stirlingRemainder64Scalar(a onelane.Float64s) (s, slope onelane.Float64s) {
+	one, half := splat64Scalar(1), splat64Scalar(0.5)
+	small := a.Less(one)
+	z := a.Add(one.Masked(small))
+	r := one.Div(z)
+	s, slope = polyPair64Scalar(r.Sub(half), tables.Remainder64[0], tables.Remainder64[1])
+	s, slope = s.Mul(r), slope.Mul(r).Mul(r)
+	if vmath.Any64Scalar(small) {
+		log := vmath.LogRatio64Scalar(z, a)
+		s = s.Add(a.Add(half).MulAdd(log, splat64Scalar(-1)).Masked(small))
+		slope = slope.Add(log.Sub(half.MulAdd(r, half.Div(a))).Masked(small))
+	}
+	return s, slope
+}
+
+func polyPair64Scalar(t onelane.Float64s, p, q []float64) (first, second onelane.Float64s) {
+	first, second = splat64Scalar(p[len(p)-1]), splat64Scalar(q[len(p)-1])
+	for k := len(p) - 2; k >= 0; k-- {
+		first, second = first.MulAdd(t, splat64Scalar(p[k])), second.MulAdd(t, splat64Scalar(q[k]))
+	}
+	return first, second
+}
+
+func trigammaGap64Scalar(a onelane.Float64s) onelane.Float64s {
+	half := splat64Scalar(0.5)
+	return half.Div(a).Mul(splat64Scalar(1).Div(a)).Add(remainderCurvature64Scalar(a))
+}
+
+func remainderCurvature64Scalar(a onelane.Float64s) onelane.Float64s {
+	one, half := splat64Scalar(1), splat64Scalar(0.5)
+	small := a.Less(one)
+	r := one.Div(a.Add(one.Masked(small)))
+	step := r.Div(a).Masked(small)
+	return step.Mul(half).MulAdd(step, r.Mul(r).Mul(r).Mul(vmath.Poly64Scalar(r.Sub(half), tables.Remainder64[2])))
+}
+
+func digammaGapDrop64Scalar(a, h onelane.Float64s) onelane.Float64s {
+	one, half := splat64Scalar(1), splat64Scalar(0.5)
+	small := a.Less(one)
+	z := a.Add(one.Masked(small))
+	r, next := one.Div(z), one.Div(z.Add(h))
+	value, slope := dividedDifference64Scalar(r.Sub(half), next.Sub(half), tables.Remainder64[1])
+	drop := h.Mul(next).Mul(r).Mul(half.Sub(r.Add(next).MulAdd(value, r.Mul(r).Mul(slope))))
+	if vmath.Any64Scalar(small) {
+		u := h.Mul(next).Div(a)
+		drop = drop.Add(h.Div(a.Add(h)).Div(a).Sub(vmath.LogNear64Scalar(one.Add(u), u)).Masked(small))
+	}
+	return drop
+}
+
+func trigammaGapDrop64Scalar(a, h onelane.Float64s) onelane.Float64s {
+	one, half := splat64Scalar(1), splat64Scalar(0.5)
+	small, c := a.Less(one), a.Add(h)
+	z := a.Add(one.Masked(small))
+	r, next := one.Div(z), one.Div(z.Add(h))
+	value, slope := dividedDifference64Scalar(r.Sub(half), next.Sub(half), tables.Remainder64[2])
+	sum, share := r.Add(next), a.Div(c)
+	drop := sum.MulAdd(half, sum.MulAdd(next, r.Mul(r)).MulAdd(value, r.Mul(r).Mul(r).Mul(slope))).Mul(h.Mul(next))
+	// The step from a to a + 1 adds 1/(a² (a + 1)), whose drop is written as a sum of positive terms.
+	step := h.Div(c).MulAdd(one.Add(share), share.Mul(share).Mul(h.Mul(next)))
+	return drop.Add(step.Div(a).Mul(one.Div(a)).Masked(small)).Mul(r)
+}
+
+func dividedDifference64Scalar(t, u onelane.Float64s, c []float64) (value, slope onelane.Float64s) {
+	value, slope = splat64Scalar(c[len(c)-1]), splat64Scalar(0)
+	for k := len(c) - 2; k >= 0; k-- {
+		value, slope = value.MulAdd(u, splat64Scalar(c[k])), slope.MulAdd(t, value)
+	}
+	return value, slope
+}
+
+func deviance64Scalar(a, x, y, excess onelane.Float64s) (d, log onelane.Float64s) {
+	half := excess.Mul(splat64Scalar(0.5))
+	v := half.Div(a.Add(half))
+	twice, square := v.Add(v), v.Mul(v)
+	tail := twice.Mul(square).Mul(vmath.Poly64Scalar(square, tables.AtanhTail64))
+	near, zero := square.Less(splat64Scalar(1.0/9)), a.Equal(splat64Scalar(0))
+	log = logQuotient64Scalar(x, y, splat64Scalar(1).IfElse(zero, a))
+	d = excess.IfElse(zero.Or(excess.Greater(splat64Scalar(maxFloat64))), excess.Sub(a.Mul(log)))
+	return excess.Mul(v).Sub(a.Mul(tail)).IfElse(near, d), twice.Add(tail).IfElse(near, log)
+}
+
+func logQuotient64Scalar(x, y, a onelane.Float64s) onelane.Float64s {
+	product := x.Mul(y)
+	quotient, least := product.Div(a), splat64Scalar(minNormal64)
+	log := vmath.LogNormal64Scalar(quotient)
+	lost := product.Less(least).Or(quotient.Less(least)).Or(quotient.Greater(splat64Scalar(maxFloat64))).Or(quotient.NotEqual(quotient))
+	if vmath.Any64Scalar(lost) {
+		log = vmath.LogAny64Scalar(x).Add(vmath.LogAny64Scalar(y)).Sub(vmath.LogAny64Scalar(a)).IfElse(lost, log)
+	}
+	return log
+}
+
+func logPower64Scalar(a, d, log, excess onelane.Float64s) onelane.Float64s {
+	one := splat64Scalar(1)
+	direct := a.Sub(one).Mul(log).Masked(a.NotEqual(one)).Sub(excess)
+	return direct.IfElse(log.Less(splat64Scalar(-1)), d.Add(log).Neg())
+}
+
+func betaRemainder64Scalar(a, b onelane.Float64s) (remainder, nu onelane.Float64s) {
+	c, less := a.Add(b), a.Less(b)
+	ofA, _ := stirlingRemainder64Scalar(a)
+	ofB, _ := stirlingRemainder64Scalar(b)
+	ofC, _ := stirlingRemainder64Scalar(c)
+	return ofA.Add(ofB).Sub(ofC), b.IfElse(less, a).Div(c).Mul(a.IfElse(less, b))
+}
+
+func ifPositive64Scalar(x, y onelane.Float64s) onelane.Float64s {
+	return y.IfElse(x.Greater(splat64Scalar(0)), splat64Scalar(float64(nan)))
+}
+
+func unlessOutside64Scalar(outside onelane.Mask64s, log onelane.Float64s) onelane.Float64s {
+	return splat64Scalar(float64(-inf)).IfElse(outside, log)
 }
 
 func lanes64Scalar() int { return onelane.Float64s{}.Len() }

@@ -24,6 +24,8 @@ func betaDensity(s *betaWorkspace) { panic("built without vectors") }
 
 func betaDensityJacobian(s *betaWorkspace) { panic("built without vectors") }
 
+func formulaBlock32(s *formulaWorkspace[float32]) { panic("built without vectors") }
+
 func gradJacobian(s *workspace[float64]) { panic("built without vectors") }
 
 func gradHessian(s *workspace[float64]) { panic("built without vectors") }
@@ -53,11 +55,23 @@ func lowerInverse(s *workspace[float64]) { panic("built without vectors") }
 
 func upperInverse(s *workspace[float64]) { panic("built without vectors") }
 
+func logTailValue(s *workspace[float64], upper float64) { panic("built without vectors") }
+
+func logTailJacobian(s *workspace[float64], upper float64) { panic("built without vectors") }
+
+func betaLogTail(s *betaWorkspace, upper float64) { panic("built without vectors") }
+
+func betaLogTailJacobian(s *betaWorkspace, upper float64) { panic("built without vectors") }
+
+func betaLogTailHessian(s *betaWorkspace, upper float64) { panic("built without vectors") }
+
 func draw32(s *sampler[float32, word32], untilAccepted bool) { panic("built without vectors") }
 
 func finishDraws32(s *sampler[float32, word32]) { panic("built without vectors") }
 
 func drawNormal32(s *sampler[float32, word32], _ bool) { panic("built without vectors") }
+
+func formulaBlock64(s *formulaWorkspace[float64]) { panic("built without vectors") }
 
 func grad64(s *workspace[float64]) { panic("built without vectors") }
 

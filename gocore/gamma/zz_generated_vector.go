@@ -210,11 +210,11 @@ func stirlingSlopeDual(r, s dual) dual {
 func log1pRemainderDual(u dual, terms int) dual {
 	r := u.shift(splat64(2)).reciprocal()
 	s := u.mul(r)
-	return r.sub(s.add(s).mul(r).mul(r).mul(s.mul(s).poly(tables.AtanhTail[:terms])))
+	return r.sub(s.add(s).mul(r).mul(r).mul(s.mul(s).poly(tables.AtanhTail64[:terms])))
 }
 
 func curvatureDual(a, b, deficit dual) dual {
-	ofX, ofY := log1pRemainderDual(deficit.div(a).neg(), len(tables.AtanhTail)), log1pRemainderDual(deficit.div(b), len(tables.AtanhTail))
+	ofX, ofY := log1pRemainderDual(deficit.div(a).neg(), len(tables.AtanhTail64)), log1pRemainderDual(deficit.div(b), len(tables.AtanhTail64))
 	return fractionOfSumDual(b, a).mulAdd(ofX, fractionOfSumDual(a, b).mul(ofY))
 }
 
@@ -375,6 +375,218 @@ func digamma64(a simd.Float64s) (z, rest simd.Float64s) {
 		rest = rest.Sub(one.Div(a.Add(integer64(k))))
 	}
 	return z, rest
+}
+
+func formulaBlock64(s *formulaWorkspace[float64]) {
+	for i := 0; i < s.n; i += lanes64() {
+		p, q, r, t := at64(&s.in[0], i), at64(&s.in[1], i), at64(&s.in[2], i), at64(&s.in[3], i)
+		var value, first, second, third, fourth simd.Float64s
+		switch s.formula {
+		case GammaLogPDF:
+			value, first = gammaLogPDF64(p, q, r)
+		case BetaLogPDF:
+			value, first, second = betaLogPDF64(p, q, r)
+		case StudentLogPDF:
+			value, first = studentLogPDF64(p, q, r)
+		case PoissonLogPMF:
+			poissonLogPMF64(p, q).Store(s.out[0].From(i))
+			continue
+		case BinomialLogPMF:
+			value = binomialLogPMF64(p, q, r, t)
+		case NegativeBinomialLogPMF:
+			value, first = negativeBinomialLogPMF64(p, q, r, t)
+		case BetaBinomialLogPMF:
+			value, first, second = betaBinomialLogPMF64(p, q, r, t)
+		case LogBeta:
+			value, first, second = logBeta64(p, q)
+		case GammaEntropy:
+			value, first = gammaEntropy64(p, q)
+		case StudentEntropy:
+			value, first = studentEntropy64(p)
+		case GammaKL:
+			value, first, second, third = gammaKL64(p, q, r, t)
+		case BetaKL:
+			value, first, second, third, fourth = betaKL64(p, q, r, t)
+		}
+		value.Store(s.out[0].From(i))
+		first.Store(s.out[1].From(i))
+		second.Store(s.out[2].From(i))
+		third.Store(s.out[3].From(i))
+		fourth.Store(s.out[4].From(i))
+	}
+}
+
+func gammaLogPDF64(x, a, rate simd.Float64s) (value, byA simd.Float64s) {
+	zero, half := splat64(0), splat64(0.5)
+	excess := x.MulAdd(rate, a.Neg())
+	d, log := deviance64(a, x, rate, excess)
+	s, slope := stirlingRemainder64(a)
+	value = logPower64(a, d, log, excess).Add(logQuotient64(rate, splat64(1/sqrtTau), a.Sqrt()).Sub(s))
+	outside := x.Less(zero).Or(a.Equal(zero)).Or(rate.Equal(zero))
+	return unlessOutside64(outside, value), zero.IfElse(outside, log.Add(half.Div(a).Sub(slope)))
+}
+
+func betaLogPDF64(x, a, b simd.Float64s) (value, byA, byB simd.Float64s) {
+	zero, y, c := splat64(0), splat64(1).Sub(x), a.Add(b)
+	excess := b.MulAdd(x, a.Mul(y).Neg())
+	dA, logA := deviance64(a, x, c, excess)
+	dB, logB := deviance64(b, y, c, excess.Neg())
+	remainder, nu := betaRemainder64(a, b)
+	value = logPower64(a, dA, logA, excess).Add(logPower64(b, dB, logB, excess.Neg()))
+	value = value.Add(logQuotient64(c, splat64(1/sqrtTau), nu.Sqrt()).Sub(remainder))
+	outside := x.Less(zero).Or(y.Less(zero))
+	byA, byB = logA.Add(digammaGapDrop64(a, b)), logB.Add(digammaGapDrop64(b, a))
+	return ifPositive64(a.Min(b), unlessOutside64(outside, value)), zero.IfElse(outside, byA), zero.IfElse(outside, byB)
+}
+
+func studentRemainder64(df simd.Float64s) (t, slope simd.Float64s) {
+	whole, wholeSlope := stirlingRemainder64(df)
+	half, halfSlope := stirlingRemainder64(df.Mul(splat64(0.5)))
+	return whole.Sub(half.Add(half)), wholeSlope.Sub(halfSlope).Mul(splat64(2))
+}
+
+func studentLogPDF64(x, df, scale simd.Float64s) (value, byDF simd.Float64s) {
+	one, half := splat64(1), splat64(0.5)
+	normal, y := df.Greater(splat64(maxFloat64)), x.Div(scale)
+	df = splat64(normalFreedom).IfElse(normal, df)
+	// m = df/(df + y²). Both are divided by |y| if that is large, so that the square cannot overflow.
+	unit := y.Abs().Max(one)
+	top, square := df.Div(unit), y.Div(unit).Mul(y)
+	reciprocal := one.Div(top.Add(square))
+	excess := square.Mul(reciprocal).Neg()
+	d, log := deviance64(one, top, reciprocal, excess)
+	t, slope := studentRemainder64(df)
+	value = y.Mul(half).Mul(y).Neg().IfElse(normal, df.MulAdd(half, half).MulAdd(log, t))
+	value = unlessOutside64(unit.Greater(splat64(maxFloat64)), value.Sub(logQuotient64(scale, splat64(sqrtTau), one)))
+	return ifPositive64(df, value), slope.Sub(d).Sub(excess.Div(df)).Mul(half)
+}
+
+func poissonLogPMF64(k, mean simd.Float64s) simd.Float64s {
+	zero, one, value := splat64(0), splat64(1), mean.Neg()
+	if counted := k.NotEqual(zero); vmath.Any64(counted) {
+		k = k.IfElse(counted, one)
+		d, _ := deviance64(k, mean, one, mean.Sub(k))
+		s, _ := stirlingRemainder64(k)
+		rest := vmath.Log64(k).MulAdd(splat64(0.5), s.Add(splat64(halfLogTau)))
+		value = unlessOutside64(k.Less(zero), d.Add(rest).Neg()).IfElse(counted, value)
+	}
+	return value
+}
+
+func binomialDeviance64(k, m, u, v simd.Float64s) (d, log simd.Float64s) {
+	n, total := k.Add(m), u.Add(v)
+	p, q, excess := u.Div(total), v.Div(total), m.MulAdd(u, k.Mul(v).Neg()).Div(total)
+	dK, logK := deviance64(k, p, n, excess)
+	dM, _ := deviance64(m, q, n, excess.Neg())
+	return dK.Add(dM), logK
+}
+
+func binomialRemainder64(k, m simd.Float64s) simd.Float64s {
+	zero, one := splat64(0), splat64(1)
+	both := k.NotEqual(zero).And(m.NotEqual(zero))
+	remainder, nu := betaRemainder64(k.IfElse(both, one), m.IfElse(both, one))
+	return vmath.Log64(nu).MulAdd(splat64(0.5), remainder.Add(splat64(halfLogTau))).Masked(both)
+}
+
+func binomialLogPMF64(k, m, u, v simd.Float64s) simd.Float64s {
+	zero := splat64(0)
+	d, _ := binomialDeviance64(k, m, u, v)
+	return unlessOutside64(k.Less(zero).Or(m.Less(zero)), zero.Sub(d).Sub(binomialRemainder64(k, m)))
+}
+
+func negativeBinomialLogPMF64(k, r, u, v simd.Float64s) (value, byR simd.Float64s) {
+	zero, half, c := splat64(0), splat64(0.5), r.Add(k)
+	counted, outside := k.NotEqual(zero), k.Less(zero)
+	d, log := binomialDeviance64(r, k, u, v)
+	count := k.IfElse(counted, splat64(1))
+	ofK, _ := stirlingRemainder64(count)
+	ofR, slopeR := stirlingRemainder64(r)
+	ofC, slopeC := stirlingRemainder64(c)
+	rest := logQuotient64(count, c, r).MulAdd(half, ofR.Sub(ofC).Add(ofK).Add(splat64(halfLogTau)))
+	value = zero.Sub(d).Sub(rest.Masked(counted)).IfElse(r.GreaterEqual(zero), splat64(float64(nan)))
+	// This is g(r) − g(r + k). A count is never small enough to need digammaGapDrop64.
+	drop := k.Div(c).MulAdd(half.Div(r), slopeC.Sub(slopeR))
+	return unlessOutside64(outside, value), zero.IfElse(outside, log.Add(drop))
+}
+
+func betaBinomialLogPMF64(k, m, a, b simd.Float64s) (value, byA, byB simd.Float64s) {
+	zero, n, c, postA, postB := splat64(0), k.Add(m), a.Add(b), a.Add(k), b.Add(m)
+	total := postA.Add(postB)
+	p, q, excess := postA.Div(total), postB.Div(total), k.MulAdd(b, m.Mul(a).Neg()).Div(total)
+	dK, _ := deviance64(k, p, n, excess.Neg())
+	dM, _ := deviance64(m, q, n, excess)
+	dA, logA := deviance64(a, p, c, excess)
+	dB, logB := deviance64(b, q, c, excess.Neg())
+	prior, nu := betaRemainder64(a, b)
+	posterior, postNu := betaRemainder64(postA, postB)
+	value = logQuotient64(nu, splat64(1), postNu).MulAdd(splat64(0.5), posterior.Sub(prior))
+	value = value.Sub(binomialRemainder64(k, m)).Sub(dK.Add(dM).Add(dA.Add(dB)))
+	outside := k.Less(zero).Or(m.Less(zero))
+	byA, byB = logA.Add(betaBinomialGaps64(k, m, a, b)), logB.Add(betaBinomialGaps64(m, k, b, a))
+	return ifPositive64(a.Min(b), unlessOutside64(outside, value)), zero.IfElse(outside, byA), zero.IfElse(outside, byB)
+}
+
+func betaBinomialGaps64(k, m, a, b simd.Float64s) simd.Float64s {
+	less := k.Less(b)
+	step := k.IfElse(less, b)
+	return digammaGapDrop64(a, step).Sub(digammaGapDrop64(a.Add(b.IfElse(less, k)), step.Add(m)))
+}
+
+func logBeta64(a, b simd.Float64s) (value, byA, byB simd.Float64s) {
+	zero, one, c := splat64(0), splat64(1), a.Add(b)
+	_, logA := deviance64(a, c, one, b)
+	_, logB := deviance64(b, c, one, a)
+	remainder, nu := betaRemainder64(a, b)
+	value = remainder.Sub(logQuotient64(nu.Sqrt(), splat64(1/sqrtTau), one)).Sub(a.MulAdd(logA, b.Mul(logB)))
+	value = splat64(float64(inf)).IfElse(a.Min(b).Equal(zero).And(c.Greater(zero)), value)
+	return value, logA.Add(digammaGapDrop64(a, b)).Neg(), logB.Add(digammaGapDrop64(b, a)).Neg()
+}
+
+func gammaEntropy64(a, n simd.Float64s) (value, byA simd.Float64s) {
+	half := splat64(0.5)
+	s, slope := stirlingRemainder64(a)
+	value = a.Sub(n).MulAdd(half.Div(a).Sub(slope), s.Add(splat64(halfLogTau)))
+	return ifPositive64(a, n.Sub(half).MulAdd(vmath.Log64(a), value)), n.Sub(a).MulAdd(trigammaGap64(a), n.Div(a))
+}
+
+func studentEntropy64(df simd.Float64s) (value, byDF simd.Float64s) {
+	half := splat64(0.5)
+	t, slope := studentRemainder64(df)
+	power, r := df.MulAdd(half, half), splat64(1).Div(df)
+	halfCurvature := remainderCurvature64(df).Mul(splat64(2)).Sub(remainderCurvature64(df.Mul(half)))
+	value = power.MulAdd(slope.Add(r), splat64(halfLogTau).Sub(t))
+	return ifPositive64(df, value), power.Mul(halfCurvature).Sub(r.Mul(half).Mul(r))
+}
+
+func gammaKL64(a, b, alpha, beta simd.Float64s) (value, byA, byAlpha, byLogRate simd.Float64s) {
+	zero, one, half, rho, rise := splat64(0), splat64(1), splat64(0.5), beta.Div(b), alpha.Sub(a)
+	// The first form is exactly 0 for equal distributions, but cancels if ρ is small.
+	excess := beta.Sub(b).Div(b).MulAdd(a, rise.Neg()).IfElse(rho.Greater(half), a.MulAdd(rho, alpha.Neg()))
+	d, log := deviance64(alpha, a, rho, excess)
+	ofShapes, _ := deviance64(a, alpha, one, rise)
+	s, slope := stirlingRemainder64(a)
+	otherS, otherSlope := stirlingRemainder64(alpha)
+	value = ofShapes.MulAdd(half.Div(a), d).Add(otherS.Sub(s).Sub(rise.Mul(slope)).Max(zero))
+	byAlpha = rise.Div(alpha).MulAdd(half.Div(a), otherSlope.Sub(slope)).Sub(log)
+	return ifPositive64(a.Min(alpha).Min(b), value), excess.Div(a).Sub(rise.Mul(trigammaGap64(a))), byAlpha, excess
+}
+
+func betaKL64(a, b, alpha, beta simd.Float64s) (value, byA, byB, byAlpha, byBeta simd.Float64s) {
+	half, c, riseA, riseB := splat64(0.5), a.Add(b), alpha.Sub(a), beta.Sub(b)
+	p, q, rho := a.Div(c), b.Div(c), alpha.Add(beta).Div(c)
+	excess := riseB.MulAdd(p, riseA.Mul(q).Neg()).IfElse(rho.Greater(half), beta.MulAdd(p, alpha.Mul(q).Neg()))
+	dA, logA := deviance64(alpha, a, rho, excess)
+	dB, logB := deviance64(beta, b, rho, excess.Neg())
+	remainder, nu := betaRemainder64(a, b)
+	otherRemainder, otherNu := betaRemainder64(alpha, beta)
+	dropA, dropB, common := digammaGapDrop64(a, b), digammaGapDrop64(b, a), trigammaGap64(c)
+	value = logQuotient64(nu, splat64(1), otherNu).MulAdd(half, otherRemainder.Sub(remainder))
+	value = riseA.MulAdd(dropA, riseB.MulAdd(dropB, value)).Add(dA.Add(dB))
+	value = splat64(0).IfElse(value.Less(splat64(0)), value)
+	byA = riseB.MulAdd(common, excess.Div(a)).Sub(riseA.Mul(trigammaGapDrop64(a, b)))
+	byB = riseA.MulAdd(common, excess.Div(b).Neg()).Sub(riseB.Mul(trigammaGapDrop64(b, a)))
+	byAlpha, byBeta = dropA.Sub(digammaGapDrop64(alpha, beta)).Sub(logA), dropB.Sub(digammaGapDrop64(beta, alpha)).Sub(logB)
+	return ifPositive64(a.Min(b).Min(alpha.Min(beta)), value), byA, byB, byAlpha, byBeta
 }
 
 func grad64(s *workspace[float64]) {
@@ -597,6 +809,121 @@ func boxMuller64(logU simd.Float64s, word simd.Uint64s) simd.Float64s {
 func logUniform64(w simd.Uint64s) simd.Float64s {
 	c := centred64(w)
 	return vmath.LogNear64(c.Add(splat64(1).Masked(c.Less(simd.Float64s{}))), c)
+}
+
+func stirlingRemainder64(a simd.Float64s) (s, slope simd.Float64s) {
+	one, half := splat64(1), splat64(0.5)
+	small := a.Less(one)
+	z := a.Add(one.Masked(small))
+	r := one.Div(z)
+	s, slope = polyPair64(r.Sub(half), tables.Remainder64[0], tables.Remainder64[1])
+	s, slope = s.Mul(r), slope.Mul(r).Mul(r)
+	if vmath.Any64(small) {
+		log := vmath.LogRatio64(z, a)
+		s = s.Add(a.Add(half).MulAdd(log, splat64(-1)).Masked(small))
+		slope = slope.Add(log.Sub(half.MulAdd(r, half.Div(a))).Masked(small))
+	}
+	return s, slope
+}
+
+func polyPair64(t simd.Float64s, p, q []float64) (first, second simd.Float64s) {
+	first, second = splat64(p[len(p)-1]), splat64(q[len(p)-1])
+	for k := len(p) - 2; k >= 0; k-- {
+		first, second = first.MulAdd(t, splat64(p[k])), second.MulAdd(t, splat64(q[k]))
+	}
+	return first, second
+}
+
+func trigammaGap64(a simd.Float64s) simd.Float64s {
+	half := splat64(0.5)
+	return half.Div(a).Mul(splat64(1).Div(a)).Add(remainderCurvature64(a))
+}
+
+func remainderCurvature64(a simd.Float64s) simd.Float64s {
+	one, half := splat64(1), splat64(0.5)
+	small := a.Less(one)
+	r := one.Div(a.Add(one.Masked(small)))
+	step := r.Div(a).Masked(small)
+	return step.Mul(half).MulAdd(step, r.Mul(r).Mul(r).Mul(vmath.Poly64(r.Sub(half), tables.Remainder64[2])))
+}
+
+func digammaGapDrop64(a, h simd.Float64s) simd.Float64s {
+	one, half := splat64(1), splat64(0.5)
+	small := a.Less(one)
+	z := a.Add(one.Masked(small))
+	r, next := one.Div(z), one.Div(z.Add(h))
+	value, slope := dividedDifference64(r.Sub(half), next.Sub(half), tables.Remainder64[1])
+	drop := h.Mul(next).Mul(r).Mul(half.Sub(r.Add(next).MulAdd(value, r.Mul(r).Mul(slope))))
+	if vmath.Any64(small) {
+		u := h.Mul(next).Div(a)
+		drop = drop.Add(h.Div(a.Add(h)).Div(a).Sub(vmath.LogNear64(one.Add(u), u)).Masked(small))
+	}
+	return drop
+}
+
+func trigammaGapDrop64(a, h simd.Float64s) simd.Float64s {
+	one, half := splat64(1), splat64(0.5)
+	small, c := a.Less(one), a.Add(h)
+	z := a.Add(one.Masked(small))
+	r, next := one.Div(z), one.Div(z.Add(h))
+	value, slope := dividedDifference64(r.Sub(half), next.Sub(half), tables.Remainder64[2])
+	sum, share := r.Add(next), a.Div(c)
+	drop := sum.MulAdd(half, sum.MulAdd(next, r.Mul(r)).MulAdd(value, r.Mul(r).Mul(r).Mul(slope))).Mul(h.Mul(next))
+	// The step from a to a + 1 adds 1/(a² (a + 1)), whose drop is written as a sum of positive terms.
+	step := h.Div(c).MulAdd(one.Add(share), share.Mul(share).Mul(h.Mul(next)))
+	return drop.Add(step.Div(a).Mul(one.Div(a)).Masked(small)).Mul(r)
+}
+
+func dividedDifference64(t, u simd.Float64s, c []float64) (value, slope simd.Float64s) {
+	value, slope = splat64(c[len(c)-1]), splat64(0)
+	for k := len(c) - 2; k >= 0; k-- {
+		value, slope = value.MulAdd(u, splat64(c[k])), slope.MulAdd(t, value)
+	}
+	return value, slope
+}
+
+func deviance64(a, x, y, excess simd.Float64s) (d, log simd.Float64s) {
+	half := excess.Mul(splat64(0.5))
+	v := half.Div(a.Add(half))
+	twice, square := v.Add(v), v.Mul(v)
+	tail := twice.Mul(square).Mul(vmath.Poly64(square, tables.AtanhTail64))
+	near, zero := square.Less(splat64(1.0/9)), a.Equal(splat64(0))
+	log = logQuotient64(x, y, splat64(1).IfElse(zero, a))
+	d = excess.IfElse(zero.Or(excess.Greater(splat64(maxFloat64))), excess.Sub(a.Mul(log)))
+	return excess.Mul(v).Sub(a.Mul(tail)).IfElse(near, d), twice.Add(tail).IfElse(near, log)
+}
+
+func logQuotient64(x, y, a simd.Float64s) simd.Float64s {
+	product := x.Mul(y)
+	quotient, least := product.Div(a), splat64(minNormal64)
+	log := vmath.LogNormal64(quotient)
+	lost := product.Less(least).Or(quotient.Less(least)).Or(quotient.Greater(splat64(maxFloat64))).Or(quotient.NotEqual(quotient))
+	if vmath.Any64(lost) {
+		log = vmath.LogAny64(x).Add(vmath.LogAny64(y)).Sub(vmath.LogAny64(a)).IfElse(lost, log)
+	}
+	return log
+}
+
+func logPower64(a, d, log, excess simd.Float64s) simd.Float64s {
+	one := splat64(1)
+	direct := a.Sub(one).Mul(log).Masked(a.NotEqual(one)).Sub(excess)
+	return direct.IfElse(log.Less(splat64(-1)), d.Add(log).Neg())
+}
+
+func betaRemainder64(a, b simd.Float64s) (remainder, nu simd.Float64s) {
+	c, less := a.Add(b), a.Less(b)
+	ofA, _ := stirlingRemainder64(a)
+	ofB, _ := stirlingRemainder64(b)
+	ofC, _ := stirlingRemainder64(c)
+	return ofA.Add(ofB).Sub(ofC), b.IfElse(less, a).Div(c).Mul(a.IfElse(less, b))
+}
+
+func ifPositive64(x, y simd.Float64s) simd.Float64s {
+	return y.IfElse(x.Greater(splat64(0)), splat64(float64(nan)))
+}
+
+func unlessOutside64(outside simd.Mask64s, log simd.Float64s) simd.Float64s {
+	return splat64(float64(-inf)).IfElse(outside, log)
 }
 
 func lanes64() int { return simd.Float64s{}.Len() }

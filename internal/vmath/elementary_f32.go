@@ -79,6 +79,14 @@ func Log32(x simd.Float32s) simd.Float32s {
 	return logSplit32(k.Sub(c32.lift.Masked(subnormal)), f)
 }
 
+// LogAny32 returns ln x for any x, with the infinities and NaN of [math.Log].
+func LogAny32(x simd.Float32s) simd.Float32s {
+	// The root is infinite or NaN where the logarithm is.
+	root, zero := x.Sqrt(), simd.Float32s{}
+	special := c32.one.Neg().Div(zero).IfElse(x.Equal(zero), root)
+	return Log32(x).IfElse(root.Sub(root).Equal(zero).And(x.Greater(zero)), special)
+}
+
 // LogNormal32 returns ln x for a positive, normal x.
 func LogNormal32(x simd.Float32s) simd.Float32s { return logSplit32(split32(x)) }
 

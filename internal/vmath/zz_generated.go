@@ -70,6 +70,13 @@ func Log32Scalar(x onelane.Float32s) onelane.Float32s {
 	return logSplit32Scalar(k.Sub(c32Scalar.lift.Masked(subnormal)), f)
 }
 
+func LogAny32Scalar(x onelane.Float32s) onelane.Float32s {
+	// The root is infinite or NaN where the logarithm is.
+	root, zero := x.Sqrt(), onelane.Float32s{}
+	special := c32Scalar.one.Neg().Div(zero).IfElse(x.Equal(zero), root)
+	return Log32Scalar(x).IfElse(root.Sub(root).Equal(zero).And(x.Greater(zero)), special)
+}
+
 func LogNormal32Scalar(x onelane.Float32s) onelane.Float32s {
 	return logSplit32Scalar(split32Scalar(x))
 }
@@ -192,6 +199,13 @@ func Log64Scalar(x onelane.Float64s) onelane.Float64s {
 	subnormal := x.Less(c64Scalar.minNormal)
 	k, f := split64Scalar(x.Mul(c64Scalar.liftFactor).IfElse(subnormal, x))
 	return logSplit64Scalar(k.Sub(c64Scalar.lift.Masked(subnormal)), f)
+}
+
+func LogAny64Scalar(x onelane.Float64s) onelane.Float64s {
+	// The root is infinite or NaN where the logarithm is.
+	root, zero := x.Sqrt(), onelane.Float64s{}
+	special := c64Scalar.one.Neg().Div(zero).IfElse(x.Equal(zero), root)
+	return Log64Scalar(x).IfElse(root.Sub(root).Equal(zero).And(x.Greater(zero)), special)
 }
 
 func LogNormal64Scalar(x onelane.Float64s) onelane.Float64s {

@@ -73,6 +73,13 @@ func Log64(x simd.Float64s) simd.Float64s {
 	return logSplit64(k.Sub(c64.lift.Masked(subnormal)), f)
 }
 
+func LogAny64(x simd.Float64s) simd.Float64s {
+	// The root is infinite or NaN where the logarithm is.
+	root, zero := x.Sqrt(), simd.Float64s{}
+	special := c64.one.Neg().Div(zero).IfElse(x.Equal(zero), root)
+	return Log64(x).IfElse(root.Sub(root).Equal(zero).And(x.Greater(zero)), special)
+}
+
 func LogNormal64(x simd.Float64s) simd.Float64s { return logSplit64(split64(x)) }
 
 func LogRatio64(x, y simd.Float64s) simd.Float64s {

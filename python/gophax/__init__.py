@@ -4,7 +4,7 @@ Each function takes JAX or NumPy arrays, and returns arrays of the same library.
 JAX's own functions use the kernels.
 """
 
-from gophax import _threadpool, graph, linalg, random, sparse, special  # noqa: F401
+from gophax import _threadpool, graph, linalg, random, sparse, special, stats  # noqa: F401
 from gophax._install import install, uninstall
 from gophax._runtime import __version__, info, register, set_num_threads
 
@@ -19,5 +19,6 @@ __all__ = [
     "set_num_threads",
     "sparse",
     "special",
+    "stats",
     "uninstall",
 ]

@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from gophax._core import door, labels
-from gophax._core.arrays import Array, canonical, cast, is_jax, kind_of, namespace, staged, working
+from gophax._core import door
+from gophax._core.arrays import Array, cast, is_jax, staged
 from gophax._core.op import Op
 from gophax._gamma import _ops
+from gophax._gamma._arguments import admitted, promoted
 
 __all__ = [
     "betainc",
@@ -86,12 +87,10 @@ def betaincinv(a: Array, b: Array, p: Array) -> Array:
 
 def _evaluate(op: Op, ranges: _Ranges, *given: Any) -> Array:
     where = op.label
-    labels.require_aligned(where, zip(ranges, given, strict=True))
-    named = {name: door.real(where, name, x) for name, x in zip(ranges, given, strict=True)}
-    door.broadcast(where, {name: getattr(x, "shape", ()) for name, x in named.items()})
-    if is_jax(*named.values()):
-        return _in_jax(op, *[door.narrowed(where, *pair, to_float=True) for pair in named.items()])
-    operands, dtype = _promoted(where, *named.values())
+    operands = admitted(where, dict(zip(ranges, given, strict=True)))
+    if is_jax(*operands):
+        return _in_jax(op, *operands)
+    operands, dtype = promoted(where, *operands)
     y = _apply(op, operands)
     # An argument out of range gives NaN. So the arguments are checked only if the result has one.
     if not y.size or np.count_nonzero(y != y):
@@ -102,17 +101,8 @@ def _evaluate(op: Op, ranges: _Ranges, *given: Any) -> Array:
 
 @staged("op")
 def _in_jax(op: Op, *given: Array) -> Array:
-    operands, dtype = _promoted(op.label, *given)
+    operands, dtype = promoted(op.label, *given)
     return cast(_apply(op, operands), dtype)
-
-
-def _promoted(where: str, *given: Array) -> tuple[list[Array], np.dtype[Any]]:
-    """The operands in the kernel's type, and the type of the result."""
-    dtype = door.promoted(where, *given)
-    if kind_of(dtype) != "f":
-        dtype = canonical(namespace(*given), float)
-    wide = working(dtype)
-    return [cast(x, wide) for x in given], dtype
 
 
 def _apply(op: Op, operands: list[Array]) -> Array:

@@ -95,6 +95,12 @@ def quantile(a):
     return Gamma(a, validate_args=False).icdf(0.3)
 
 
+def divergence(alpha, other):
+    from numpyro.distributions import Dirichlet, kl_divergence
+
+    return kl_divergence(*(Dirichlet(x, validate_args=False) for x in (alpha, other)))
+
+
 # Each of these goes through every transform, as the calls by name do.
 CALLS = {
     "linalg": {
@@ -116,6 +122,9 @@ CALLS = {
         "betainc, by x": (jax.grad(lambda x: jss.betainc(2.5, 40.0, x)), np.float32(0.1)),
         "gammainc, by x": (jax.grad(lambda x: jss.gammaincc(2.5, x)), np.float32(2)),
         "NumPyro's quantile": (quantile, POSITIVE[0]),
+        "NumPyro's divergence": (divergence, *POSITIVE),
+        "logpdf": (lambda x, a: jax.scipy.stats.gamma.logpdf(x, a), *POSITIVE),
+        "logsf": (lambda x: jax.scipy.stats.gamma.logsf(x, 2.5), POSITIVE[0]),
     },
     "sparse": {
         "A * B": (lambda a, b: a * b, M, N),

@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.experimental.sparse import BCOO
 
-from gophax import graph, linalg, random, sparse, special
+from gophax import graph, linalg, random, sparse, special, stats
 
 BATCH = 8
 rng = np.random.default_rng(0)
@@ -122,6 +122,13 @@ CALLS = {
     "special.betainc": (special.betainc, positive(3), positive(3), positive(3) / 3),
     "special.betaincc": (lambda a: special.betaincc(a, 1.5, 0.4), positive()),
     "special.betaincinv": (special.betaincinv, positive(3), positive(3), positive(3) / 3),
+    "stats.gamma.logsf": (stats.gamma.logsf, positive(3), positive(3)),
+    "stats.nbinom.logpmf": (
+        lambda n, p: stats.nbinom.logpmf(2, n, p),
+        positive(3),
+        positive(1) / 3,
+    ),
+    "stats.dirichlet.kl": (stats.dirichlet.kl, positive(3), positive(3)),
     "graph.distances": (lambda w: graph.distances(w, EDGES, np.arange(2), 4, limit=9), WEIGHTS),
     "graph.predecessors": (lambda w: graph.predecessors(w, EDGES, 0, 4), WEIGHTS),
     "graph.soft_distances": (

@@ -63,6 +63,25 @@ func init() {
 	elementwise("betaincinv_both", "a b p -> x y", "", gamma.BetaInverseBoth[float32], gamma.BetaInverseBoth[float64])
 	elementwise("betaincinv_jacobian", "a b p -> x da db dp", "", gamma.BetaInverseJacobian[float32], gamma.BetaInverseJacobian[float64])
 	elementwise("betaincinv_hessian", "a b p -> daa dab dap dbb dbp dpp", "", gamma.BetaInverseHessian[float32], gamma.BetaInverseHessian[float64])
+
+	elementwise("gamma_log_tail", "a x -> y", "upper:int", gamma.LogTail[float32], gamma.LogTail[float64])
+	elementwise("gamma_log_tail_jacobian", "a x -> da dx", "upper:int", gamma.LogTailJacobian[float32], gamma.LogTailJacobian[float64])
+	elementwise("beta_log_tail", "a b x -> y", "upper:int", gamma.BetaLogTail[float32], gamma.BetaLogTail[float64])
+	elementwise("beta_log_tail_jacobian", "a b x -> da db dx", "upper:int", gamma.BetaLogTailJacobian[float32], gamma.BetaLogTailJacobian[float64])
+	elementwise("beta_log_tail_hessian", "a b x -> daa dab dbb", "upper:int", gamma.BetaLogTailHessian[float32], gamma.BetaLogTailHessian[float64])
+
+	formula("gamma_logpdf", gamma.GammaLogPDF, "x a rate", "da")
+	formula("beta_logpdf", gamma.BetaLogPDF, "x a b", "da db")
+	formula("t_logpdf", gamma.StudentLogPDF, "x df scale", "ddf")
+	formula("poisson_logpmf", gamma.PoissonLogPMF, "k mean", "")
+	formula("binom_logpmf", gamma.BinomialLogPMF, "k m u v", "")
+	formula("nbinom_logpmf", gamma.NegativeBinomialLogPMF, "k r u v", "dr")
+	formula("betabinom_logpmf", gamma.BetaBinomialLogPMF, "k m a b", "da db")
+	formula("betaln", gamma.LogBeta, "a b", "da db")
+	formula("gamma_entropy", gamma.GammaEntropy, "a n", "da")
+	formula("t_entropy", gamma.StudentEntropy, "df", "ddf")
+	formula("gamma_kl", gamma.GammaKL, "a b alpha beta", "da dalpha dlog")
+	formula("beta_kl", gamma.BetaKL, "a b alpha beta", "da db dalpha dbeta")
 }
 
 func gammaSource[I unsigned](c *table.Call, indices []I) (source gamma.Source[I], err error) {

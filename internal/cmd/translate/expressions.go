@@ -17,9 +17,9 @@ var primitives = map[string]string{
 	"Add": "$0 + $1", "Sub": "$0 - $1", "Mul": "$0 * $1", "Div": "$0 / $1", "MulAdd": "$0 * $1 + $2", "Neg": "-$0",
 	"Abs": "abs($0)", "Sqrt": "lax.sqrt($0)", "Min": "lax.min($0, $1)", "Max": "lax.max($0, $1)",
 	"Less": "$0 < $1", "LessEqual": "$0 <= $1", "Greater": "$0 > $1", "GreaterEqual": "$0 >= $1", "Equal": "$0 == $1",
-	"And": "$0 & $1", "Or": "$0 | $1", "Xor": "$0 ^ $1", "ShiftAllRight": "$0 >> $1",
+	"NotEqual": "$0 != $1", "And": "$0 & $1", "Or": "$0 | $1", "Xor": "$0 ^ $1", "ShiftAllRight": "$0 >> $1",
 	"RotateAllLeft": "$0 << $1 | $0 >> 8 * $0.dtype.itemsize - $1",
-	"IfElse":        "lax.select($1, $0, $2)", "Masked": "jnp.where($1, $0, 0)",
+	"IfElse":        "jnp.where($1, $0, $2)", "Masked": "jnp.where($1, $0, 0)",
 	"ToBits": `$0.view(f"u{$0.dtype.itemsize}")`, "BitsToInt#": "$0.view(jnp.int#)", "BitsToFloat#": "$0.view(jnp.float#)",
 	"ConvertToFloat#": "$0.astype(jnp.float#)", "BroadcastFloat#s": "jnp.float#($0)", "BroadcastUint#s": "jnp.uint#($0)",
 
@@ -29,11 +29,14 @@ var primitives = map[string]string{
 
 	// Package vmath. XLA's log1p is off by 100 units in the last place near −0.4.
 	"Exp#": "lax.exp($0)", "ExpBoth#": "lax.exp($0), lax.expm1($0)", "Sin#": "lax.sin($0)",
-	"Log#": "lax.log($0)", "LogNormal#": "lax.log($0)",
+	"Log#": "lax.log($0)", "LogNormal#": "lax.log($0)", "LogAny#": "lax.log($0)", "LogRatio#": "lax.log($0 / $1)",
 	"LogNear#": "lax.select(abs($0 - 1) < 0.25, lax.log1p($1), lax.log($0))",
 
 	// Conversions between a scalar and a vector that holds it in every lane.
 	"splat#": "jnp.float#($0)", "integer#": "jnp.float#($0)", "tag#": "jnp.float#($0)", "firstLane#": "$0", "holds#": "$0", "anyLane": "$0 != 0",
+
+	// A branch on Any only skips work that no lane needs, so XLA always takes it.
+	"Any#": "True",
 
 	"fusedMulAdd": "fma($0, $1, $2)",
 }

@@ -106,7 +106,7 @@ func (p *program) loop(s *ast.ForStmt) string {
 func (p *program) branchesOnData(s ast.Stmt) bool {
 	branch, isIf := s.(*ast.IfStmt)
 	_, isSwitch := s.(*ast.SwitchStmt)
-	return isSwitch || isIf && p.dependsOnData(branch.Cond)
+	return isSwitch || isIf && p.dependsOnData(branch.Cond) && p.expression(branch.Cond) != "True"
 }
 
 // choice turns a list of branches that each return, followed by a last return, into nested lax.cond.

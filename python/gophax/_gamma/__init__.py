@@ -1,1 +1,2 @@
-"""The inside of `gophax.random` and `gophax.special`. Only `_rules` and `_lowering` import JAX."""
+"""The inside of `gophax.random`, `gophax.special` and `gophax.stats`. Only the rules, `_formulas`
+and `_lowering` import JAX."""

@@ -1,5 +1,7 @@
 """The gamma family's ops. All are elementwise."""
 
+import functools
+
 import numpy as np
 
 from gophax._core.arrays import Array, namespace
@@ -38,6 +40,22 @@ beta_inverse = Op("betaincinv", label="special.betaincinv", rules=_RULES)
 beta_inverse_both = Op("betaincinv_both", label="special.betaincinv", rules=_RULES)
 beta_inverse_jacobian = Op("betaincinv_jacobian", label="special.betaincinv", rules=_RULES)
 beta_inverse_hessian = Op("betaincinv_hessian", label="special.betaincinv", rules=_RULES)
+
+_density = functools.partial(Op, label="stats", rules="gophax._gamma._density_rules")
+
+log_tail, log_tail_jacobian = _density("gamma_log_tail"), _density("gamma_log_tail_jacobian")
+beta_log_tail = _density("beta_log_tail")
+beta_log_tail_jacobian = _density("beta_log_tail_jacobian")
+beta_log_tail_hessian = _density("beta_log_tail_hessian")
+
+# Each of these is a `Formula` of gocore/gamma. Its results are its value and then its slopes, which
+# have a last axis of size `s`. That is 1 if they are wanted, and 0 if not.
+gamma_logpdf, beta_logpdf = _density("gamma_logpdf"), _density("beta_logpdf")
+t_logpdf, poisson_logpmf = _density("t_logpdf"), _density("poisson_logpmf")
+binom_logpmf, nbinom_logpmf = _density("binom_logpmf"), _density("nbinom_logpmf")
+betabinom_logpmf, betaln = _density("betabinom_logpmf"), _density("betaln")
+gamma_entropy, t_entropy = _density("gamma_entropy"), _density("t_entropy")
+gamma_kl, beta_kl = _density("gamma_kl"), _density("beta_kl")
 
 
 def variates(key: Array, index: Array, a: Array, stream: int, form: int) -> Array:

@@ -40,7 +40,7 @@ def _draw_jvp(primals: _Arrays, tangents: _Arrays, *, form: int, **params: Any) 
     return (x,), ((slope - jnp.where(a > 1, 1 / m, 0)) * da,)
 
 
-def _defchange(op: Op, change: Callable[..., Array], sign: int = 1) -> None:
+def defchange(op: Op, change: Callable[..., Array], sign: int = 1) -> None:
     """Give an op of one result the tangent `sign * change(primals, tangents, **params)`."""
 
     @defjvp(op)
@@ -49,7 +49,7 @@ def _defchange(op: Op, change: Callable[..., Array], sign: int = 1) -> None:
         return op(*primals, **params), (dy if sign > 0 else -dy,)
 
 
-def _by_jacobian(jacobian: Op, primals: _Arrays, tangents: _Arrays, **params: Any) -> Array:
+def by_jacobian(jacobian: Op, primals: _Arrays, tangents: _Arrays, **params: Any) -> Array:
     return chain(jacobian(*primals, **params), tangents)
 
 
@@ -65,10 +65,10 @@ def _lower_change(primals: _Arrays, tangents: _Arrays, **params: Any) -> Array:
     return chain(_ops.lower_jacobian(*primals, **params), tangents)
 
 
-_defchange(_ops.grad, partial(_by_jacobian, _ops.grad_jacobian))
-_defchange(_ops.lower, _lower_change)
-_defchange(_ops.upper, _lower_change, -1)
-_defchange(_ops.density, partial(_by_jacobian, _ops.density_jacobian))
+defchange(_ops.grad, partial(by_jacobian, _ops.grad_jacobian))
+defchange(_ops.lower, _lower_change)
+defchange(_ops.upper, _lower_change, -1)
+defchange(_ops.density, partial(by_jacobian, _ops.density_jacobian))
 defjvp(_ops.grad_jacobian)(partial(_by_hessian, _ops.grad_jacobian, _ops.grad_hessian))
 defjvp(_ops.lower_jacobian)(partial(_by_hessian, _ops.lower_jacobian, _ops.lower_hessian))
 
@@ -123,9 +123,9 @@ def beta_change(primals: _Arrays, tangents: _Arrays, **params: Any) -> Array:
     return chain((*by_shapes, *by_x), tangents)
 
 
-_defchange(_ops.beta_lower, beta_change)
-_defchange(_ops.beta_upper, beta_change, -1)
-_defchange(_ops.beta_density, partial(_by_jacobian, _ops.beta_density_jacobian))
+defchange(_ops.beta_lower, beta_change)
+defchange(_ops.beta_upper, beta_change, -1)
+defchange(_ops.beta_density, partial(by_jacobian, _ops.beta_density_jacobian))
 
 
 @defjvp(_ops.beta_jacobian)
@@ -163,7 +163,7 @@ def _beta_inverse_jacobian_jvp(primals: _Arrays, tangents: _Arrays, **params: An
 @defjvp(_ops.density_jacobian)
 @defjvp(_ops.grad_hessian)
 @defjvp(_ops.lower_hessian)
-def _too_high(*_: _Arrays, label: str, **params: Any) -> NoReturn:
+def too_high(*_: _Arrays, label: str, **params: Any) -> NoReturn:
     raise NotImplementedError(f"gophax.{label}: derivatives of this order are not implemented.")
 
 

@@ -54,12 +54,12 @@ def logdirichlet(key: Array, index: Array, alpha: Array) -> Array:
     # Below the floor, r is proportional to 1/alpha. Since growth is 0, the factor 1/(1 + growth)
     # changes no value. It only gives r the derivatives of a multiple of 1/alpha.
     tiny = (fraction > 0) & (fraction < 1)
-    growth = (alpha - _stop_gradient(alpha)) / _stop_gradient(xp.maximum(alpha, info.tiny))
-    r = xp.where(tiny, _stop_gradient(xp.where(tiny, r, 0)) * (1 / (1 + growth)), r)
+    growth = (alpha - stop_gradient(alpha)) / stop_gradient(xp.maximum(alpha, info.tiny))
+    r = xp.where(tiny, stop_gradient(xp.where(tiny, r, 0)) * (1 / (1 + growth)), r)
 
     # Logarithms are taken relative to the largest variate, so that a share next to 1 and its
     # derivative stay accurate.
-    size = _stop_gradient(r + xp.log(m))
+    size = stop_gradient(r + xp.log(m))
     top = (size == size.max(-1, keepdims=True, initial=-np.inf)) & (size > -np.inf)
     ties, root = top.sum(-1, keepdims=True).astype(r.dtype), xp.sqrt(m)
     top_r, top_root = ((xp.where(top, x, 0) / ties).sum(-1, keepdims=True) for x in (r, root))
@@ -109,7 +109,7 @@ def _floor(a: Array) -> float:
 
 def _fraction_of_floor(a: Array) -> Array:
     """Return min(a / floor, 1), which is a normal number even for a subnormal shape."""
-    xp, a = namespace(a), _stop_gradient(a)
+    xp, a = namespace(a), stop_gradient(a)
     return xp.minimum(with_subnormals(a, 1 / _floor(a)), 1)
 
 
@@ -134,5 +134,5 @@ def to_double(x: Array) -> Array:
     return namespace(x).where(abs(x) < 1, lifted * 2.0**-64, x.astype(np.float64))
 
 
-def _stop_gradient(x: Array) -> Array:
+def stop_gradient(x: Array) -> Array:
     return sys.modules["jax"].lax.stop_gradient(x) if is_jax(x) else x

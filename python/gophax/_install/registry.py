@@ -12,7 +12,7 @@ import gophax.linalg as own
 from gophax import special
 from gophax._gamma import _ops as gamma_ops
 from gophax._gamma._rules import beta_change
-from gophax._install import gamma, linalg, products, quantiles
+from gophax._install import densities, gamma, linalg, products, quantiles
 from gophax._install.patches import (
     Patch,
     attribute,
@@ -171,6 +171,18 @@ row(
         method("numpyro.distributions.continuous:StudentT.icdf", quantiles.student_icdf),
     ),
 )
+
+_STATS = "[gophax's formulas](stats.md#under-install)"
+_rows("gamma", _STATS, "always")("scipy.stats, densities", *densities.in_jax())
+_rows("gamma", _STATS, "on a CPU")(
+    "scipy.stats, tails",
+    *densities.tails_in_jax(),
+    gamma.small_calls(gamma_ops.beta_upper, elementwise.beta_upper, x64=True),
+)
+row = _rows("gamma", _STATS, "if it is imported")
+row("numpyro densities", on_import("numpyro.distributions", *densities.in_numpyro()))
+row = _rows("gamma", "the same formulas in XLA's operations", _BELOW_THRESHOLD)
+row("gamma, small calls", *densities.small_calls())
 
 row = _rows("gamma", _FUNCTION, "on a CPU, if JAX has it")
 for _name, _ours in ("betaincinv", special.betaincinv), ("gammaincinv", quantiles.either_gamma):

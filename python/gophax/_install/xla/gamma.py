@@ -2,7 +2,7 @@
 """Go functions in XLA's operations. Each is documented in the Go source, under the same name."""
 
 # fmt: off
-# ruff: noqa: E501, RUF059, SIM108
+# ruff: noqa: E501, F401, RUF059, RUF100, SIM108
 
 from types import SimpleNamespace
 from typing import Any
@@ -78,7 +78,7 @@ def logUniform32(w: Any) -> Any:
 
 
 def candidateTerms32(a: Any, z: Any) -> Any:
-    d = a + lax.select(a < jnp.float32(1.0), jnp.float32(0.6666666865348816), jnp.float32(-0.3333333432674408))
+    d = a + jnp.where(a < jnp.float32(1.0), jnp.float32(0.6666666865348816), jnp.float32(-0.3333333432674408))
     return d, (z * jnp.float32(0.3333333432674408)) / lax.sqrt(d)
 
 
@@ -101,14 +101,14 @@ def rejects32(a: Any, z: Any, word: Any) -> Any:
     series = ((zt * zt) * third) * Poly32(t, LogTail32)
     cubic = (t * third + jnp.float32(-0.5)) * (t * t) + t
     direct = ((cubic - lax.select(abs(base - 1) < 0.25, lax.log1p(t), lax.log(base))) * d) / third
-    bound = lax.select(abs(t) < jnp.float32(0.125), series, direct)
+    bound = jnp.where(abs(t) < jnp.float32(0.125), series, direct)
     return ((-logUniform32(word)) <= bound) | (base <= jnp.float32(0))
 
 
 def cube32(d: Any, t: Any) -> Any:
     base, three = t + jnp.float32(1.0), jnp.float32(3.0)
     near = (((t + three) * t + three) * t) * d + d
-    return lax.select(t < jnp.float32(-0.25), ((base * base) * base) * d, near)
+    return jnp.where(t < jnp.float32(-0.25), ((base * base) * base) * d, near)
 
 
 def boosted32(x: Any, log: Any, a: Any, form: Any) -> Any:
@@ -119,10 +119,10 @@ def boosted32(x: Any, log: Any, a: Any, form: Any) -> Any:
     zero = jnp.float32(0)
     infinite = a > jnp.float32(3.4028234663852886e+38)
     if form == 2:
-        x = lax.select(infinite, zero, x)
+        x = jnp.where(infinite, zero, x)
     else:
-        x = lax.select(infinite, a, x)
-    return lax.select(a >= zero, x, zero / zero)
+        x = jnp.where(infinite, a, x)
+    return jnp.where(a >= zero, x, zero / zero)
 
 
 def drawOne32(k0: Any, k1: Any, k2: Any, k3: Any, index: Any, stream: Any, a: Any, form: Any) -> Any:
@@ -138,7 +138,7 @@ def drawOne32(k0: Any, k1: Any, k2: Any, k3: Any, index: Any, stream: Any, a: An
         (rejected, z, boostWord, attempt,) = state
         w0, w1, w2, w3 = Words32(k0, k1, k2, k3, index, zero, stream, attempt)
         z = boxMuller32(logUniform32(w0), w1)
-        rejected, boostWord = rejects32(a, z, w2), lax.select(attempt == zero, w3, boostWord)
+        rejected, boostWord = rejects32(a, z, w2), jnp.where(attempt == zero, w3, boostWord)
         attempt = attempt + jnp.uint32(1)
         return (rejected, z, boostWord, attempt,)
     (rejected, z, boostWord, attempt,) = lax.while_loop(unfinished, step, (rejected, z, boostWord, attempt,))
@@ -194,7 +194,7 @@ def logUniform64(w: Any) -> Any:
 
 
 def candidateTerms64(a: Any, z: Any) -> Any:
-    d = a + lax.select(a < jnp.float64(1.0), jnp.float64(0.6666666666666666), jnp.float64(-0.3333333333333333))
+    d = a + jnp.where(a < jnp.float64(1.0), jnp.float64(0.6666666666666666), jnp.float64(-0.3333333333333333))
     return d, (z * jnp.float64(0.3333333333333333)) / lax.sqrt(d)
 
 
@@ -217,14 +217,14 @@ def rejects64(a: Any, z: Any, word: Any) -> Any:
     series = ((zt * zt) * third) * Poly64(t, LogTail64)
     cubic = (t * third + jnp.float64(-0.5)) * (t * t) + t
     direct = ((cubic - lax.select(abs(base - 1) < 0.25, lax.log1p(t), lax.log(base))) * d) / third
-    bound = lax.select(abs(t) < jnp.float64(0.125), series, direct)
+    bound = jnp.where(abs(t) < jnp.float64(0.125), series, direct)
     return ((-logUniform64(word)) <= bound) | (base <= jnp.float64(0))
 
 
 def cube64(d: Any, t: Any) -> Any:
     base, three = t + jnp.float64(1.0), jnp.float64(3.0)
     near = (((t + three) * t + three) * t) * d + d
-    return lax.select(t < jnp.float64(-0.25), ((base * base) * base) * d, near)
+    return jnp.where(t < jnp.float64(-0.25), ((base * base) * base) * d, near)
 
 
 def boosted64(x: Any, log: Any, a: Any, form: Any) -> Any:
@@ -235,10 +235,10 @@ def boosted64(x: Any, log: Any, a: Any, form: Any) -> Any:
     zero = jnp.float64(0)
     infinite = a > jnp.float64(1.7976931348623157e+308)
     if form == 2:
-        x = lax.select(infinite, zero, x)
+        x = jnp.where(infinite, zero, x)
     else:
-        x = lax.select(infinite, a, x)
-    return lax.select(a >= zero, x, zero / zero)
+        x = jnp.where(infinite, a, x)
+    return jnp.where(a >= zero, x, zero / zero)
 
 
 def drawOne64(k0: Any, k1: Any, k2: Any, k3: Any, index: Any, stream: Any, a: Any, form: Any) -> Any:
@@ -254,7 +254,7 @@ def drawOne64(k0: Any, k1: Any, k2: Any, k3: Any, index: Any, stream: Any, a: An
         (rejected, z, boostWord, attempt,) = state
         w0, w1, w2, w3 = Words64(k0, k1, k2, k3, index, zero, stream, attempt)
         z = boxMuller64(logUniform64(w0), w1)
-        rejected, boostWord = rejects64(a, z, w2), lax.select(attempt == zero, w3, boostWord)
+        rejected, boostWord = rejects64(a, z, w2), jnp.where(attempt == zero, w3, boostWord)
         attempt = attempt + jnp.uint64(1)
         return (rejected, z, boostWord, attempt,)
     (rejected, z, boostWord, attempt,) = lax.while_loop(unfinished, step, (rejected, z, boostWord, attempt,))
@@ -267,7 +267,7 @@ def drawOne64(k0: Any, k1: Any, k2: Any, k3: Any, index: Any, stream: Any, a: An
 
 def finiteExp32(y: Any) -> Any:
     x, largest = lax.exp(y), jnp.float32(3.4028234663852886e+38)
-    return lax.select(x > largest, largest, x)
+    return jnp.where(x > largest, largest, x)
 
 
 def isInterior32(a: Any, x: Any, floor: Any, largest: Any) -> Any:
@@ -275,9 +275,9 @@ def isInterior32(a: Any, x: Any, floor: Any, largest: Any) -> Any:
 
 
 def interiorRegion32(a: Any, x: Any, e: Any, cornerEnd: Any) -> Any:
-    r = lax.select(x < cornerEnd, jnp.float32(3), jnp.float32(4))
-    r = lax.select(x <= jnp.float32(1), jnp.float32(1), lax.select(x < a, jnp.float32(2), r))
-    return lax.select((a >= jnp.float32(10)) & (lax.max(a, x) <= (lax.min(a, x) * e)), jnp.float32(5), r)
+    r = jnp.where(x < cornerEnd, jnp.float32(3), jnp.float32(4))
+    r = jnp.where(x <= jnp.float32(1), jnp.float32(1), jnp.where(x < a, jnp.float32(2), r))
+    return jnp.where((a >= jnp.float32(10)) & (lax.max(a, x) <= (lax.min(a, x) * e)), jnp.float32(5), r)
 
 
 def regionOf32(a: Any, x: Any, floor: Any, cornerEnd: Any) -> Any:
@@ -308,7 +308,7 @@ def gradLimits(_0: Any, x: Any) -> Any:
 
 def timesRatio32(w: Any, x: Any, a: Any) -> Any:
     small = x < jnp.float32(1.9721522630525295e-31)
-    up, down = lax.select(small, jnp.float32(1.152921504606847e+18), jnp.float32(0.5)), lax.select(small, jnp.float32(8.673617379884035e-19), jnp.float32(2.0))
+    up, down = jnp.where(small, jnp.float32(1.152921504606847e+18), jnp.float32(0.5)), jnp.where(small, jnp.float32(8.673617379884035e-19), jnp.float32(2.0))
     return (((x * up) * w) / a) * down
 
 
@@ -346,7 +346,7 @@ def termsOne32(tag: Any, acc: Any) -> Any:
     terms = jnp.float32(0)
     r = 1
     while r < 5:
-        terms = lax.select(tag == jnp.float32(r), jnp.float32(acc.terms[r]), terms)
+        terms = jnp.where(tag == jnp.float32(r), jnp.float32(acc.terms[r]), terms)
         r += 1
     return terms
 
@@ -443,7 +443,7 @@ def gradOne32(a: Any, y: Any, form: Any, acc: Any) -> Any:
 
 def finiteExp64(y: Any) -> Any:
     x, largest = lax.exp(y), jnp.float64(1.7976931348623157e+308)
-    return lax.select(x > largest, largest, x)
+    return jnp.where(x > largest, largest, x)
 
 
 def isInterior64(a: Any, x: Any, floor: Any, largest: Any) -> Any:
@@ -451,9 +451,9 @@ def isInterior64(a: Any, x: Any, floor: Any, largest: Any) -> Any:
 
 
 def interiorRegion64(a: Any, x: Any, e: Any, cornerEnd: Any) -> Any:
-    r = lax.select(x < cornerEnd, jnp.float64(3), jnp.float64(4))
-    r = lax.select(x <= jnp.float64(1), jnp.float64(1), lax.select(x < a, jnp.float64(2), r))
-    return lax.select((a >= jnp.float64(10)) & (lax.max(a, x) <= (lax.min(a, x) * e)), jnp.float64(5), r)
+    r = jnp.where(x < cornerEnd, jnp.float64(3), jnp.float64(4))
+    r = jnp.where(x <= jnp.float64(1), jnp.float64(1), jnp.where(x < a, jnp.float64(2), r))
+    return jnp.where((a >= jnp.float64(10)) & (lax.max(a, x) <= (lax.min(a, x) * e)), jnp.float64(5), r)
 
 
 def regionOf64(a: Any, x: Any, floor: Any, cornerEnd: Any) -> Any:
@@ -470,7 +470,7 @@ def limitOne64(at: Any, k: Any, a: Any, x: Any) -> Any:
 
 def timesRatio64(w: Any, x: Any, a: Any) -> Any:
     small = x < jnp.float64(3.7330544740128755e-301)
-    up, down = lax.select(small, jnp.float64(1.152921504606847e+18), jnp.float64(0.5)), lax.select(small, jnp.float64(8.673617379884035e-19), jnp.float64(2.0))
+    up, down = jnp.where(small, jnp.float64(1.152921504606847e+18), jnp.float64(0.5)), jnp.where(small, jnp.float64(8.673617379884035e-19), jnp.float64(2.0))
     return (((x * up) * w) / a) * down
 
 
@@ -508,7 +508,7 @@ def termsOne64(tag: Any, acc: Any) -> Any:
     terms = jnp.float64(0)
     r = 1
     while r < 5:
-        terms = lax.select(tag == jnp.float64(r), jnp.float64(acc.terms[r]), terms)
+        terms = jnp.where(tag == jnp.float64(r), jnp.float64(acc.terms[r]), terms)
         r += 1
     return terms
 
@@ -630,22 +630,22 @@ def reciprocalFactorial(a: Any) -> Any:
     n = 10
     while n > 0:
         reduce = a > half
-        product, a = product * lax.select(reduce, a, one), a - jnp.where(reduce, one, 0)
+        product, a = product * jnp.where(reduce, a, one), a - jnp.where(reduce, one, 0)
         n -= 1
     return (a * Poly64(a, ReciprocalGammaSeries) + one) / product
 
 
 def prefactor(a: Any, x: Any, r: Any) -> Any:
     large, ratio, excess = a >= jnp.float64(10.0), x / a, (x - a) / a
-    log = lax.log(lax.select(large, ratio, x))
+    log = lax.log(jnp.where(large, ratio, x))
     phi = excess - log
     if (r == 5) | (r == (-1)):
         u = ((excess - (ratio - jnp.float64(1.0))) / ratio) + log
-        phi = lax.select(abs(log) <= jnp.float64(1.0), (u * u) * Poly64(u, ExpTail), phi)
+        phi = jnp.where(abs(log) <= jnp.float64(1.0), (u * u) * Poly64(u, ExpTail), phi)
     factor = stirling(a)
     if r != 5:
-        factor = lax.select(large, factor, reciprocalFactorial(a))
-    return lax.select(large, -(a * phi), a * log + (-x)), factor
+        factor = jnp.where(large, factor, reciprocalFactorial(a))
+    return jnp.where(large, -(a * phi), a * log + (-x)), factor
 
 
 ScaledErfcSeries: Any = (1.0740069070883398, -0.8833944531698835, 0.5902283571040996, -0.31046726190057566, 0.11952776128741631, -0.02682723462423965, -0.0012124166300077788, 0.0030340619978565654, -0.0005483096599014759, -0.0002767778190682057, 0.0001075612767155599, 3.0398018843543573e-05, -1.7469715291383648e-05, -4.748700878698526e-06, 2.7632182734781926e-06, 9.97569197620277e-07, -4.0450321310862484e-07, -2.312233987916787e-07, 4.2807400788424014e-08, 4.796590680289101e-08, 5.000218279424374e-10, -6.551390327275858e-09, -1.0032473661676339e-09, 2.0823651725448333e-10,)
@@ -654,12 +654,17 @@ ScaledErfcSeries: Any = (1.0740069070883398, -0.8833944531698835, 0.590228357104
 def scaledErfc(w: Any) -> Any:
     centre = jnp.float64(3.0)
     r = jnp.float64(1.0) / (w + centre)
-    return Poly64((w - centre) * r, ScaledErfcSeries) * r
+    value = Poly64((w - centre) * r, ScaledErfcSeries) * r
+    far = w > jnp.float64(28.0)
+    if True:
+        series = Poly64((jnp.float64(0.5) / w) / w, (1.0, -1.0, 3.0, -15.0, 105.0, -945.0, 10395.0,))
+        value = jnp.where(far, series / (w * jnp.float64(1.772453850905516)), value)
+    return value
 
 
 def temme(a: Any, x: Any, exponent: Any, expansion: Any) -> Any:
     correction = expansion / sqrtTwoPi(a)
-    return scaledErfc(lax.sqrt(abs(exponent))) * jnp.float64(0.5) + lax.select(x >= a, correction, -correction)
+    return scaledErfc(lax.sqrt(abs(exponent))) * jnp.float64(0.5) + jnp.where(x >= a, correction, -correction)
 
 
 def logLowerSmallShape(a: Any, x: Any, terms: Any) -> Any:
@@ -687,13 +692,13 @@ def logTail(a: Any, x: Any, sum: Any, r: Any, acc: Any) -> Any:
             tail, isUpper = factor * sum, jnp.float64(0.0)
     log = lax.log(tail) + exponent
     if r == 1:
-        log = lax.select(a <= jnp.float64(0.5), logLowerSmallShape(a, x, acc.terms[r]), log)
+        log = jnp.where(a <= jnp.float64(0.5), logLowerSmallShape(a, x, acc.terms[r]), log)
     return log, isUpper, (factor * a) / tail
 
 
 def tailOrOther(log: Any, direct: Any) -> Any:
     tail, minusOther = lax.exp(log), lax.expm1(log)
-    return lax.select(direct, tail, abs(minusOther))
+    return jnp.where(direct, tail, abs(minusOther))
 
 
 def regionTailOne(a: Any, x: Any, upper: Any, terms: Any, r: Any, acc: Any) -> Any:
@@ -780,19 +785,19 @@ def densityJacobianOne(a: Any, x: Any, acc: Any) -> Any:
 
 def mirrored(a: Any, b: Any, x: Any, y: Any) -> Any:
     zero, one = jnp.float64(0), jnp.float64(1.0)
-    scale = lax.select((a > jnp.float64(8.452712498170644e+270)) & (b > jnp.float64(8.452712498170644e+270)), jnp.float64(9.313225746154785e-10), one)
+    scale = jnp.where((a > jnp.float64(8.452712498170644e+270)) & (b > jnp.float64(8.452712498170644e+270)), jnp.float64(9.313225746154785e-10), one)
     a, b = a * scale, b * scale
     c, least = a + b, lax.min(a, b)
     lost, low = least - (c - lax.max(a, b)), x < y
-    t = lax.select(low, -x, y)
-    deficit = lost * t + fma(c, t, lax.select(low, a, -b))
+    t = jnp.where(low, -x, y)
+    deficit = lost * t + fma(c, t, jnp.where(low, a, -b))
     nu = (lax.max(a, b) / c) * least
     inTransition = (nu >= jnp.float64(16.0)) & (abs(deficit) <= (nu * jnp.float64(0.5)))
     inside = (((((a >= zero) & (b >= zero)) & (c > zero)) & (c <= jnp.float64(1.7976931348623157e+308))) & (x > zero)) & (y > zero)
-    flip = (deficit < lax.select(inTransition, zero, x - y)) & inside
-    a, b = lax.select(flip, b, a), lax.select(flip, a, b)
-    r = lax.select(a < lax.min(b, jnp.float64(0.5)), jnp.float64(1), jnp.float64(2))
-    return a, b, lax.select(flip, y, x), lax.select(flip, x, y), lax.select(flip, -deficit, deficit), jnp.where(inside, lax.select(inTransition, jnp.float64(5), r), 0), flip
+    flip = (deficit < jnp.where(inTransition, zero, x - y)) & inside
+    a, b = jnp.where(flip, b, a), jnp.where(flip, a, b)
+    r = jnp.where(a < lax.min(b, jnp.float64(0.5)), jnp.float64(1), jnp.float64(2))
+    return a, b, jnp.where(flip, y, x), jnp.where(flip, x, y), jnp.where(flip, -deficit, deficit), jnp.where(inside, jnp.where(inTransition, jnp.float64(5), r), 0), flip
 
 
 def inBetaDomain(a: Any, b: Any, x: Any) -> Any:
@@ -805,10 +810,6 @@ def betaLimitsOrNaN(at: Any, a: Any, b: Any, x: Any) -> Any:
 
 def betaLimitOne(at: Any, a: Any, b: Any, x: Any) -> Any:
     return jnp.float64(betaLimitsOrNaN(at, a, b, x)[0])
-
-
-def betaLowerLimits(_0: Any, b: Any, x: Any) -> Any:
-    return lax.cond((x == 1.0) | ((x > 0.0) & (b == inf)), lambda: (1.0, 0.0, 0.0, 0.0, 0.0, 0.0,), lambda: (0.0, 0.0, 0.0, 0.0, 0.0, 0.0,))
 
 
 def primal_mul(x: Any, y: Any) -> Any:
@@ -872,13 +873,13 @@ def primal_scale(x: Any, c: Any) -> Any:
     return x * c
 
 
-AtanhTail: Any = (0.3333333333333333, 0.2, 0.14285714285714285, 0.1111111111111111, 0.09090909090909091, 0.07692307692307693, 0.06666666666666667, 0.058823529411764705, 0.05263157894736842, 0.047619047619047616, 0.043478260869565216, 0.04, 0.037037037037037035, 0.034482758620689655, 0.03225806451612903, 0.030303030303030304,)
+AtanhTail64: Any = (0.3333333333333333, 0.2, 0.14285714285714285, 0.1111111111111111, 0.09090909090909091, 0.07692307692307693, 0.06666666666666667, 0.058823529411764705, 0.05263157894736842, 0.047619047619047616, 0.043478260869565216, 0.04, 0.037037037037037035, 0.034482758620689655, 0.03225806451612903, 0.030303030303030304,)
 
 
 def log1pRemainderPrimal(u: Any, terms: Any) -> Any:
     r = primal_reciprocal(primal_shift(u, jnp.float64(2.0)))
     s = primal_mul(u, r)
-    return primal_sub(r, primal_mul(primal_mul(primal_mul(primal_add(s, s), r), r), primal_poly(primal_mul(s, s), AtanhTail[:terms])))
+    return primal_sub(r, primal_mul(primal_mul(primal_mul(primal_add(s, s), r), r), primal_poly(primal_mul(s, s), AtanhTail64[:terms])))
 
 
 LogStirlingSeries: Any = (0.08333333333333333, -0.002777777777777778, 0.0007936507936507937, -0.0005952380952380953, 0.0008417508417508417, -0.0019175269175269176, 0.00641025641025641, -0.029550653594771242,)
@@ -898,7 +899,7 @@ def stirlingSlopePrimal(r: Any, s: Any) -> Any:
 
 def logProductPrimal(x: Any, scale: Any, excess: Any) -> Any:
     lifted = (x * scale) < jnp.float64(2.2250738585072014e-308)
-    product = (x * lax.select(lifted, jnp.float64(1.8446744073709552e+19), jnp.float64(1.0))) * scale
+    product = (x * jnp.where(lifted, jnp.float64(1.8446744073709552e+19), jnp.float64(1.0))) * scale
     return primal_withValue(primal_logChange(scale), lax.select(abs(product - 1) < 0.25, lax.log1p(excess), lax.log(product)) - jnp.where(lifted, jnp.float64(44.3614195558365), 0))
 
 
@@ -953,7 +954,7 @@ def betaSeriesPrimal(s: Any, a: Any, b: Any, x: Any) -> Any:
 
 
 def primal_ifElse(x: Any, m: Any, y: Any) -> Any:
-    return lax.select(m, x, y)
+    return jnp.where(m, x, y)
 
 
 def risingPrimal(t: Any, r: Any) -> Any:
@@ -1040,7 +1041,7 @@ def betaFractionPrimal(s: Any, a: Any, b: Any, deficit: Any, x: Any, y: Any) -> 
 
 
 def curvaturePrimal(a: Any, b: Any, deficit: Any) -> Any:
-    ofX, ofY = log1pRemainderPrimal(primal_neg(primal_div(deficit, a)), len(AtanhTail)), log1pRemainderPrimal(primal_div(deficit, b), len(AtanhTail))
+    ofX, ofY = log1pRemainderPrimal(primal_neg(primal_div(deficit, a)), len(AtanhTail64)), log1pRemainderPrimal(primal_div(deficit, b), len(AtanhTail64))
     return primal_mulAdd(fractionOfSumPrimal(b, a), ofX, primal_mul(fractionOfSumPrimal(a, b), ofY))
 
 
@@ -1076,18 +1077,34 @@ def bothTails(exponent: Any, factor: Any) -> Any:
     one = jnp.float64(1.0)
     exp, minusOne = lax.exp(exponent), lax.expm1(exponent)
     tail = jnp.where(exp > jnp.float64(0), factor * exp, 0)
-    return tail, lax.select(factor == one, abs(minusOne), one - tail)
+    return tail, jnp.where(factor == one, abs(minusOne), one - tail)
 
 
-def betaTailOne(s: Any, a: Any, b: Any, deficit: Any, x: Any, y: Any, r: Any, flip: Any) -> Any:
+def betaTailOne(s: Any, a: Any, b: Any, deficit: Any, x: Any, y: Any, r: Any, direct: Any) -> Any:
     exponent, factor = betaMethodOne(s, a, b, deficit, x, y, r)
     tail, other = bothTails(exponent, factor)
-    return lax.select(flip, other, tail)
+    return jnp.where(direct, tail, other)
+
+
+def pickBetaTailOne(a: Any, b: Any, x: Any, upper: Any, at: Any, s: Any) -> Any:
+    p, q, t, u, deficit, r, flip = mirrored(a, b, x, jnp.float64(1.0) - x)
+    return lax.cond(isIn64(r, 0), lambda: betaLimitOne(at, a, b, x), lambda: betaTailOne(s, abs(p), abs(q), deficit, t, u, r, jnp.where(flip, jnp.float64(1.0), 0) == upper))
+
+
+def betaLowerLimits(_0: Any, b: Any, x: Any) -> Any:
+    return lax.cond((x == 1.0) | ((x > 0.0) & (b == inf)), lambda: (1.0, 0.0, 0.0, 0.0, 0.0, 0.0,), lambda: (0.0, 0.0, 0.0, 0.0, 0.0, 0.0,))
 
 
 def betaLowerOne(a: Any, b: Any, x: Any, s: Any) -> Any:
-    p, q, t, u, deficit, r, flip = mirrored(a, b, x, jnp.float64(1.0) - x)
-    return lax.cond(isIn64(r, 0), lambda: betaLimitOne(betaLowerLimits, a, b, x), lambda: betaTailOne(s, abs(p), abs(q), deficit, t, u, r, flip))
+    return pickBetaTailOne(a, b, x, jnp.float64(0.0), betaLowerLimits, s)
+
+
+def betaUpperLimits(a: Any, b: Any, x: Any) -> Any:
+    return (1.0 - betaLowerLimits(a, b, x)[0], 0.0, 0.0, 0.0, 0.0, 0.0,)
+
+
+def betaUpperOne(a: Any, b: Any, x: Any, s: Any) -> Any:
+    return pickBetaTailOne(a, b, x, jnp.float64(1.0), betaUpperLimits, s)
 
 
 def isPointMass(a: Any, b: Any) -> Any:

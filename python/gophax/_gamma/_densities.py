@@ -1,0 +1,177 @@
+"""Log densities, entropies and divergences, as arithmetic on ops that NumPy and JAX can both do.
+
+The arguments are arrays of one float type, which broadcast. A function whose last arguments are
+`loc` and `scale`, or `loc`, has those of its namesake in `jax.scipy.stats`.
+"""
+
+import functools
+from collections.abc import Callable
+
+import numpy as np
+
+from gophax._core.arrays import Array, is_jax, namespace
+from gophax._core.op import Op
+from gophax._gamma import _ops as ops
+from gophax._gamma._samplers import stop_gradient
+
+
+def value(op: Op, *operands: Array | float) -> Array:
+    """Return the value of a formula. Any operand but the first may be a Python number."""
+    xp, dtype = namespace(*operands), np.result_type(operands[0])
+    return op(*(xp.asarray(x, dtype) for x in operands), s=0)[0]
+
+
+def gamma_logpdf(x: Array, a: Array, loc: Array, scale: Array) -> Array:
+    return value(ops.gamma_logpdf, x - loc, a, 1 / scale)
+
+
+def beta_logpdf(x: Array, a: Array, b: Array, loc: Array, scale: Array) -> Array:
+    xp = namespace(x, a, b, loc, scale)
+    return value(ops.beta_logpdf, _scaled(x - loc, scale), a, b) - xp.log(scale)
+
+
+def _scaled(x: Array, scale: Array) -> Array:
+    """Return x/scale. XLA multiplies by the reciprocal, which could move a 1 out of the support."""
+    return namespace(x, scale).where(x == scale, 1 + (x - scale) / scale, x / scale)
+
+
+def t_logpdf(x: Array, df: Array, loc: Array, scale: Array) -> Array:
+    return value(ops.t_logpdf, x - loc, df, scale)
+
+
+def poisson_logpmf(k: Array, mu: Array, loc: Array) -> Array:
+    return value(ops.poisson_logpmf, k - loc, mu)
+
+
+def binom_logpmf(k: Array, n: Array, p: Array, loc: Array) -> Array:
+    return value(ops.binom_logpmf, k - loc, n - (k - loc), p, 1 - p)
+
+
+def nbinom_logpmf(k: Array, n: Array, p: Array, loc: Array) -> Array:
+    return value(ops.nbinom_logpmf, k - loc, n, p, 1 - p)
+
+
+def betabinom_logpmf(k: Array, n: Array, a: Array, b: Array, loc: Array) -> Array:
+    y = value(ops.betabinom_logpmf, k - loc, n - (k - loc), a, b)
+    return namespace(y).where(n < 0, np.nan, y)
+
+
+@functools.cache
+def on_integers(logpmf: Callable[..., Array]) -> Callable[..., Array]:
+    """Restrict one of the four functions above to whole counts."""
+
+    def restricted(k: Array, *rest: Array) -> Array:
+        y, count = logpmf(k, *rest), k - rest[-1]
+        xp = namespace(y)
+        return xp.where((xp.floor(count) < count) & (y == y), -np.inf, y)
+
+    return restricted
+
+
+def with_logits(op: Op, k: Array, other: Array, logits: Array) -> Array:
+    """The binomial or negative binomial log probability, in which each of the k counted events has
+    these log-odds, and each of the `other` events their negative."""
+    xp = namespace(k, other, logits)
+    # Beyond the limit, the rarer event's probability would underflow, and its logarithm is linear.
+    limit = -0.9 * float(np.log(np.finfo(logits.dtype).tiny))
+    low, high = logits < -limit, logits > limit
+    half = xp.where(low, -limit, xp.where(high, limit, logits)) / 2
+    half = half if op is ops.binom_logpmf else -half
+    below = k * xp.where(low & (k != 0), logits + limit, 0)
+    above = other * xp.where(high & (other != 0), logits - limit, 0)
+    return value(op, k, other, xp.exp(half), xp.exp(-half)) + below - above
+
+
+def betaln(a: Array, b: Array) -> Array:
+    """Return ln |B(a, b)|. Euler's reflection formula turns a negative argument into a positive."""
+    xp = namespace(a, b)
+    low, high, total = xp.where(a < b, a, b), xp.where(a < b, b, a), a + b
+    negative = low < 0
+    only_low, both, not_total = negative & (total > 0), negative & (high <= 0), total <= 0
+
+    def log_sine(x: Array, wanted: Array) -> Array:
+        x = xp.where(wanted, x, 0.5)
+        return xp.where(wanted, xp.log(abs(xp.sin(np.pi * (x - xp.round(x)))) / np.pi), 0)
+
+    p = xp.where(only_low, total, xp.where(both, 1 - low, high))
+    q = xp.where(only_low, -low, xp.where(both, 1 - high, xp.where(negative, 1 - total, low)))
+    y, divisor = value(ops.betaln, p, q), xp.where(only_low, -low, xp.where(both, 1 - total, 1))
+    sines = log_sine(total, negative & not_total) - log_sine(low, negative) - log_sine(high, both)
+    return xp.where(only_low | both, -y, y) + (sines - xp.log(divisor))
+
+
+def gamma_entropy(a: Array, scale: Array) -> Array:
+    return value(ops.gamma_entropy, a, 1) + namespace(a, scale).log(scale)
+
+
+def gamma_kl(a: Array, scale: Array, other_a: Array, other_scale: Array) -> Array:
+    # The rates count only through their ratio, which is that of the scales exchanged.
+    return value(ops.gamma_kl, a, other_scale, other_a, scale)
+
+
+def beta_entropy(a: Array, b: Array) -> Array:
+    own = value(ops.gamma_entropy, a, 1) + value(ops.gamma_entropy, b, 1)
+    return own - value(ops.gamma_entropy, a + b, 2)
+
+
+beta_kl = functools.partial(value, ops.beta_kl)
+
+
+# The components of a Dirichlet distribution lie along the last axis. If they are summed in pairs,
+# level by level, each pair divides its sum by an independent beta variate (Connor and Mosimann,
+# "Concepts of independence for proportions", 1969).
+
+
+def _pairs(x: Array) -> tuple[Array, Array]:
+    """Return the two terms of each of the n - 1 additions that sum the last axis pairwise."""
+    xp, lefts, rights = namespace(x), [x[..., :0]], [x[..., :0]]
+    while half := x.shape[-1] // 2:
+        lefts.append(x[..., :half])
+        rights.append(x[..., half : 2 * half])
+        x = xp.concatenate([lefts[-1] + rights[-1], x[..., 2 * half :]], -1)
+    return xp.concatenate(lefts, -1), xp.concatenate(rights, -1)
+
+
+def dirichlet_logpdf(x: Array, alpha: Array) -> Array:
+    """Return Σ (alpha - 1) ln x - ln B(alpha). A sum of x within rounding of 1 counts as 1."""
+    xp, info = namespace(x, alpha), np.finfo(x.dtype)
+    point = stop_gradient(xp.where(x > 0, x, info.tiny))
+    (left, right), (a, b) = _pairs(point), _pairs(alpha)
+    # The lesser share is passed on, since its complement can be found without loss.
+    sums, lesser, flip = left + right, xp.minimum(left, right), left > right
+    share = xp.where(lesser < sums * info.tiny, lesser, lesser / sums)
+    terms = value(ops.beta_logpdf, share, xp.where(flip, b, a), xp.where(flip, a, b))
+
+    total = point.sum(-1)
+    surplus = xp.where(abs(total - 1) > 8 * info.eps, xp.log(total), 0) * (alpha.sum(-1) - 1)
+    # This is 0 inside the simplex. It gives the derivatives by x, and the value at the edge.
+    logs = xp.log(xp.where((x == 0) & (alpha == 1), 1, x))
+    powers = (alpha - 1) * (logs - stop_gradient(xp.where(x > 0, logs, 0)))
+    return (terms - xp.log(sums)).sum(-1) + powers.sum(-1) + surplus
+
+
+def dirichlet_logpdf_by_columns(x: Array, alpha: Array) -> Array:
+    """As `jax.scipy.stats`, where the components lie along the first axis, less one if need be."""
+    xp = namespace(x, alpha)
+    x = xp.moveaxis(x, 0, -1)
+    if x.shape[-1] < len(alpha):
+        x = xp.concatenate([x, 1 - x.sum(-1, keepdims=True)], -1)
+    outside = (x <= 0).any(-1) | (abs(x.sum(-1) - 1) >= 1e-6)
+    y = dirichlet_logpdf(xp.where(outside[..., None], 1, x), alpha[(None,) * (x.ndim - 1)])
+    return xp.where(outside & (y == y), -np.inf, y)
+
+
+def dirichlet_entropy(alpha: Array) -> Array:
+    whole = value(ops.gamma_entropy, alpha.sum(-1), alpha.shape[-1])
+    return value(ops.gamma_entropy, alpha, 1).sum(-1) - whole
+
+
+def dirichlet_kl(alpha: Array, other_alpha: Array) -> Array:
+    def divergence(alpha: Array, other_alpha: Array) -> Array:
+        return beta_kl(*_pairs(alpha), *_pairs(other_alpha)).sum(-1)
+
+    if not is_jax(alpha, other_alpha) or alpha.shape[-1] == 1:
+        return divergence(alpha, other_alpha)
+    from gophax._gamma import _density_rules
+
+    return _density_rules.with_marginal_slopes(divergence)(alpha, other_alpha)

@@ -1,0 +1,10 @@
+"""Log densities, tails, entropies and divergences that stay accurate for huge parameters.
+
+Each distribution is a module, as in `jax.scipy.stats`, and its functions take the same arguments.
+Those broadcast, and promote as their library does. A parameter out of range gives NaN in JAX, and
+a `ValueError` in NumPy.
+"""
+
+from gophax.stats import beta, betabinom, binom, dirichlet, gamma, nbinom, poisson, t
+
+__all__ = ["beta", "betabinom", "binom", "dirichlet", "gamma", "nbinom", "poisson", "t"]
