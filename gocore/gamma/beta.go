@@ -42,8 +42,8 @@ func BetaDensityJacobian[T Float](ctx context.Context, da, db, dx, a, b, x []T) 
 	return evaluateBeta(ctx, vec.Pick(betaDensityJacobian, betaDensityJacobianScalar), a, b, x, da, db, dx)
 }
 
-// BetaInverse fills dst with the x at which I(a, b, x) = p. It is NaN for the shapes that [BetaLower]
-// refuses, and where p is outside [0, 1].
+// BetaInverse fills dst with the x at which I(a, b, x) = p. It is NaN for the shapes at which [BetaLower]
+// is NaN, and where p is outside [0, 1].
 func BetaInverse[T Float](ctx context.Context, dst, a, b, p []T) error {
 	return evaluateBeta(ctx, vec.Pick(betaInverse, betaInverseScalar), a, b, p, dst)
 }
@@ -134,7 +134,8 @@ func betaInverseJacobianLimits(a, b, x float64) betaResults {
 	return betaResults{x, 0, 0, 1 / betaDensityLimits(a, b, x)[0]}
 }
 
-// begin settles the first n elements that need no search, and marks the others as unconverged.
+// begin sets x and y for those of the first n elements whose quantile is known, and marks the others as
+// unconverged. If both shapes are huge, it accepts the first guess.
 func (s *betaSearch) begin(n int) {
 	vec.Leave()
 	clear(s.unconverged[:n])

@@ -13,9 +13,9 @@ import (
 
 // The methods for the incomplete beta function. Each is arranged so that no digits are lost to
 // cancellation, in its value or in its derivatives by a and b, however small, large or unequal those
-// are.
+// are. I, D and mirroring are defined at [betaWorkspace]. The deficit is λ = a y − b x, and ν = ab/(a + b).
 
-// maxBetaTerms bounds the series and the fraction, which take at most about 100.
+// maxBetaTerms bounds the series and the continued fraction, which take at most about 100 terms.
 const maxBetaTerms = 256
 
 // tailsPrimal fills s.tail with I, for a block that has been mirrored. On duals, da and db are the

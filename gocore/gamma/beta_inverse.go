@@ -129,13 +129,13 @@ func takeBetaStep(s *betaWorkspace, unconverged *column) {
 	}
 }
 
-// betaStep returns a step towards the root for the mirrored element i, and the reciprocal of the
-// length over which its model holds.
+// betaStep returns a step in the log-odds towards the root, for the mirrored element i. It also returns a
+// scale: the model below is accurate for steps that are much shorter than 1/scale.
 //
 // The step solves a model of g, the logarithm of a tail, as a function of the log-odds t: a constant
 // plus a multiple of exp(κ t), with κ = g″/g′. Its error is of third order, and it is exact far out in
-// either tail. The model is sure to have a root if the tail must shrink. So the step uses whichever of
-// the two tails must shrink, unless the other one is small.
+// either tail. The model is sure to have a root if the tail is above its target. So the step uses whichever
+// tail is above its target, except that it always uses the lower tail if that is at most 1e-3.
 func betaStep(s *betaWorkspace, i int) (step, scale simd.Float64s) {
 	zero, one, flip := simd.Float64s{}, splat64(1), mirroredAt(s, i)
 	lower, upper := at64(&s.out[logLower], i), at64(&s.out[logUpper], i)

@@ -34,7 +34,8 @@ func mirror(s *betaWorkspace) {
 }
 
 // mirrored replaces (a, b, x, y) by (b, a, y, x) if x is above the mean in the transition region, or above
-// (a + 1)/(a + b + 2) elsewhere. It returns the point, its λ, its region, and whether it was replaced.
+// (a + 1)/(a + b + 2) elsewhere. It returns the new a, b, x and y, their deficit λ = a y − b x, their region,
+// and whether they were replaced. λ is corrected for the rounding error of a + b.
 func mirrored(a, b, x, y simd.Float64s) (_, _, _, _, _, _ simd.Float64s, _ simd.Mask64s) {
 	zero, one := simd.Float64s{}, splat64(1)
 	// Shapes whose sum might overflow are scaled down. I is a step function either way.
@@ -63,7 +64,7 @@ func mirroredAt(s *betaWorkspace, i int) simd.Mask64s {
 }
 
 // bothTails returns the tail factor · exp(exponent), and its complement. A tail next to 1 comes only
-// from the series, whose factor is 1.
+// from the series, whose factor is 1, so its complement is found accurately as −expm1(exponent).
 func bothTails(exponent, factor simd.Float64s) (tail, other simd.Float64s) {
 	one := splat64(1)
 	exp, minusOne := vmath.ExpBoth64(exponent)

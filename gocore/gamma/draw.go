@@ -74,7 +74,7 @@ func drawFused(s *sampler[float32, word32], untilAccepted bool) {
 	case s.form == Value:
 		attempt.Run()
 	default:
-		attempt.Candidates, attempt.Values = &b.x, &b.z
+		attempt.Candidates, attempt.Values = &b.x, &b.z // finishDraws32 starts from the candidates in b.x
 		attempt.Run()
 		finishDraws32(s)
 	}

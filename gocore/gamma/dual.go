@@ -78,8 +78,8 @@ func (x dual) masked(m simd.Mask64s) dual {
 	return dual{x.v.Masked(m), x.p.Masked(m), x.q.Masked(m), x.pq.Masked(m)}
 }
 
-// size sums the magnitudes of all parts, so a series that stops by it has converged in its derivatives
-// too.
+// size sums the magnitudes of all parts. A series that stops when this is small has converged in its
+// derivatives too.
 func (x dual) size() simd.Float64s { return x.v.Abs().Add(x.p.Abs()).Add(x.q.Abs()).Add(x.pq.Abs()) }
 
 // chain returns f(x), given f and its first two derivatives at the value of x.

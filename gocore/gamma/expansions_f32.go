@@ -52,6 +52,7 @@ func isInterior32(a, x, floor, largest simd.Float32s) simd.Mask32s {
 	return a.GreaterEqual(simd.Float32s{}).And(x.Greater(floor)).And(a.Max(x).LessEqual(largest))
 }
 
+// tag32 returns the tag of a region, which is its number as a float, in every lane.
 func tag32(r region) simd.Float32s { return integers32[r] }
 
 // series32 fills sum with S = Σ xᵏ/((a + 1)…(a + k)), and slope with T = −∂S/∂a (DLMF 8.7.1).

@@ -39,7 +39,7 @@ const (
 	LogBeta
 	// GammaEntropy takes a and n, and is a + ln Γ(a) + (n − a) ψ(a). Its slope is by a. For n = 1 it is the
 	// entropy of a gamma distribution of rate 1, and for n = −1 that of its reciprocal. The entropy of
-	// a Dirichlet distribution with n shapes is the sum of their gamma entropies, less this of their sum.
+	// a Dirichlet distribution with shapes a₁, …, aₙ is Σ GammaEntropy(aᵢ, 1) − GammaEntropy(Σ aᵢ, n).
 	GammaEntropy
 	// StudentEntropy takes the degrees of freedom, at a scale of 1. Its slope is by those.
 	StudentEntropy

@@ -120,7 +120,7 @@ func binomialDeviance32(k, m, u, v simd.Float32s) (d, log simd.Float32s) {
 	return dK.Add(dM), logK
 }
 
-// binomialRemainder32 returns what remains of −ln C(k + m, k) beside the deviances. It is 0 if k or m is.
+// binomialRemainder32 returns −ln(binomial probability) less the two deviances. It is 0 if k or m is 0.
 func binomialRemainder32(k, m simd.Float32s) simd.Float32s {
 	zero, one := splat32(0), splat32(1)
 	both := k.NotEqual(zero).And(m.NotEqual(zero))
@@ -150,7 +150,7 @@ func negativeBinomialLogPMF32(k, r, u, v simd.Float32s) (value, byR simd.Float32
 }
 
 // By Bayes's rule, the probability is the binomial one at any p, times the prior density at p, over the
-// posterior density. At the posterior mean, the posterior has no deviance.
+// posterior density. Here p is the posterior mean, at which the posterior's deviances are 0.
 func betaBinomialLogPMF32(k, m, a, b simd.Float32s) (value, byA, byB simd.Float32s) {
 	zero, n, c, postA, postB := splat32(0), k.Add(m), a.Add(b), a.Add(k), b.Add(m)
 	total := postA.Add(postB)
@@ -169,7 +169,7 @@ func betaBinomialLogPMF32(k, m, a, b simd.Float32s) (value, byA, byB simd.Float3
 }
 
 // betaBinomialGaps32 returns g(a) − g(a + k) − g(a + b) + g(a + b + k + m). That is symmetric in k and b,
-// and its two drops cancel least if they step by the lesser one.
+// so it is a difference of two drops of g with either as the step. The lesser step cancels least.
 func betaBinomialGaps32(k, m, a, b simd.Float32s) simd.Float32s {
 	less := k.Less(b)
 	step := k.IfElse(less, b)

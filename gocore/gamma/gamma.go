@@ -8,7 +8,8 @@
 //
 // A kernel takes a block of elements at a time. It sorts them by the region of the domain in which
 // they lie, and packs the members of each region together, so that all lanes of a vector run the
-// same method. DLMF in the comments is NIST's Digital Library of Mathematical Functions.
+// same method. A derivative "by a" is one with respect to a. DLMF is NIST's Digital Library of
+// Mathematical Functions.
 package gamma
 
 import "math"
@@ -31,7 +32,7 @@ const (
 	LogRatio
 )
 
-// The random generator's word for each precision. Command derive renames word32, but not uint32.
+// The random generator's word for each precision. Command derive turns word32 into word64, but keeps uint32.
 type (
 	word32 = uint32
 	word64 = uint64

@@ -35,8 +35,8 @@ func gradHessian(s *workspace[float64]) {
 	s.fillBoundary(flatLimits)
 }
 
-// gradDual turns the elasticity W into the gradient, except for a constant factor, which unscale applies.
-// That factor is 1/a for a Log, and x/a for a Value.
+// gradDual turns the elasticity W = d(ln x)/d(ln a) into the gradient, which is W/a for a Log and W x/a for
+// a Value. It differentiates the factor 1/a or x/a, but leaves its value for unscale to apply.
 func gradDual(w dual, a simd.Float64s, p, q direction, form Form) dual {
 	if form == Value {
 		w = w.mul(unitChange(byVariate, p, q).shift(splat64(1)))
@@ -127,6 +127,7 @@ func digammaChange(a dual) dual {
 	return sum.add(z.logChange())
 }
 
+// seriesDual, fractionDual and expansionDual are the three formulas for W that [elasticity32] gives.
 func seriesDual(a, x, gap dual, terms int) dual {
 	one := splat64(1)
 	s, t := dual{v: one}, dual{}

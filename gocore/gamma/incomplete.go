@@ -96,7 +96,8 @@ func hessianLimits(a, x float64) [4]float64 {
 	return [4]float64{nan, nan, nan, nan}
 }
 
-// begin settles the first n elements that need no search, and marks the others as unconverged.
+// begin sets x for those of the first n elements whose quantile is known, and marks the others as
+// unconverged. If the shape is huge or the first guess is tiny, it accepts that guess.
 func (s *search[W]) begin(n int, ofUpper bool) {
 	vec.Leave()
 	atZero, atInf := W(0), W(1)

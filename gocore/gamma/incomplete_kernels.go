@@ -80,7 +80,7 @@ func tailOrOther(log simd.Float64s, direct simd.Mask64s) simd.Float64s {
 	return tail.IfElse(direct, minusOther.Abs())
 }
 
-// anywhere is the region to give prefactor for elements that may be in any.
+// anywhere is passed to prefactor in place of a region, when the lanes may lie in different regions.
 const anywhere region = -1
 
 // prefactor writes xᵃ e⁻ˣ/Γ(a + 1) as factor · exp(exponent). For a large shape the
@@ -173,7 +173,8 @@ func densityJacobian(s *workspace[float64]) {
 }
 
 // densitySlopes fills out with the derivatives of the density by a and by x, and with the score
-// ∂(ln density)/∂a = 1/a − gap. It leaves the prefactor's exponent and factor, and the gap, in s.partOut.
+// ∂(ln density)/∂a = 1/a − gap, where gap = ψ(a + 1) − ln x. It leaves the prefactor's exponent and factor,
+// and the gap, in s.partOut.
 func densitySlopes(s *workspace[float64], out []block.Column[float64]) {
 	one := splat64(1)
 	for i := 0; i < s.n; i += lanes64() {

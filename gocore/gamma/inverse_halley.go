@@ -84,8 +84,8 @@ func normalQuantile(logTail simd.Float64s, upper simd.Mask64s) simd.Float64s {
 	return z.IfElse(upper, z.Neg())
 }
 
-// halley moves s.x by one step, given its tails in s.out. It overwrites s.out[0] with 1
-// where another step is needed, and else with 0.
+// halley moves s.x by one step, given the results of tails in s.out. wanted is the target for ln Q where
+// upper is 1, and else for ln P. It sets s.out[0] to 1 where another step is needed, and else to 0.
 func halley(s *workspace[float64], wanted, upper *block.Column[float64]) {
 	one := splat64(1)
 	for i := 0; i < s.n; i += lanes64() {

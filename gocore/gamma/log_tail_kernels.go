@@ -26,7 +26,8 @@ func logComplement(tail, other simd.Float64s) simd.Float64s {
 	return vmath.LogNear64(other, tail.Neg()).IfElse(other.Greater(splat64(0.5)), vmath.LogAny64(other))
 }
 
-// A tail is constant along a quantile, so its slope by a is −W/a times that by ln x.
+// A tail is constant along a quantile, so its derivative by a is −W/a times its derivative by ln x, where W
+// is the elasticity d(ln x)/d(ln a).
 func logTailJacobian(s *workspace[float64], upper float64) {
 	classify64(s, false)
 	elasticity64(s)

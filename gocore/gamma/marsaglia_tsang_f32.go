@@ -73,7 +73,7 @@ func markRejected32(b *attempts[float32, word32]) {
 	}
 }
 
-// rejects32 is Marsaglia and Tsang's test, with the uniform u of a word. It accepts if t > −1 and
+// rejects32 is Marsaglia and Tsang's test, with the uniform u of a word. It is false if t > −1 and
 //
 //	−ln u > −3d (ln(1 + t) − t + t²/2 − t³/3).
 //
@@ -97,7 +97,7 @@ func cube32(d, t simd.Float32s) simd.Float32s {
 }
 
 // convertToForm32 converts the variates to the given form. It sets needsBoost for each shape that is
-// below 1 or not finite.
+// below 1 or not finite, which boost32 must finish.
 func convertToForm32(b *attempts[float32, word32], needsBoost *block.Column[float32], form Form) {
 	one, largest := splat32(1), splat32(maxFloat32)
 	for i := 0; i < b.N; i += lanes32() {

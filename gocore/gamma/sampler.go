@@ -28,7 +28,7 @@ type sampler[W Float, U Index] struct {
 	undecided   block.Subset
 	waiting     [block.Grain]int // the undecided elements of a chunk
 	form        Form
-	ownWords    int // the length of a key, or 0 if all elements share one
+	ownWords    int // the words in each element's own key, or 0 if all elements share one key
 }
 
 // choose makes s.subset the elements whose flag is 1, copies their shapes to s.packed, and reports

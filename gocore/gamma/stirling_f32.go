@@ -16,7 +16,8 @@ import (
 //	D(a, m) = a ln(a/m) + m − a                       the deviance of a from m.
 //
 // All three are positive, and keep their relative accuracy for large arguments. A branch on
-// vmath.Any32 only skips work that no lane needs, so it never changes a result.
+// vmath.Any32 only skips work that no lane needs, so it never changes a result. A drop is a difference such
+// as g(a) − g(a + h). The gap g is not that of digammaGap32, which is ψ(a + 1) − ln x.
 
 // stirlingRemainder32 returns s(a) and s′(a), for a > 0. The tables hold from 1 on, so a smaller a
 // takes one step of Γ(a + 1) = a Γ(a).

@@ -15,7 +15,7 @@ func lanes32() int { return simd.Float32s{}.Len() }
 
 func splat32(c float32) simd.Float32s { return simd.BroadcastFloat32s(c) }
 
-// integers32 holds 0, 1, 2, … in every lane, for the terms of a series.
+// integers32[k] holds k in every lane, for the terms of a series. An index k&63 avoids the bounds check.
 var integers32 [cornerTerms64 + 1]simd.Float32s
 
 func integer32(k int) simd.Float32s { return integers32[k] }

@@ -19,23 +19,23 @@ type region int
 const (
 	boundary   region = iota // a < 0, x ≤ 0, or either is not finite: a limit, or NaN
 	nearZero                 // x ≤ 1: the power series
-	below                    // 1 < x < a: the power series, for longer
-	corner                   // a ≤ x < cornerEnd: the continued fraction, at its slowest
+	below                    // 1 < x < a: the power series, with more terms
+	corner                   // a ≤ x < cornerEnd: the continued fraction, where it converges most slowly
 	above                    // a ≤ x otherwise: the continued fraction
-	transition               // a ≥ tables.LargeShape and |ln(x/a)| ≤ 1, whatever else holds: an expansion in 1/a
+	transition               // a ≥ tables.LargeShape and |ln(x/a)| ≤ 1, tested first: an expansion in 1/a
 )
 
 // An accuracy holds the lengths and tolerances of the methods, for one precision.
 type accuracy struct {
 	terms     [transition]int // of the series or the fraction, by region
 	cornerEnd float64
-	temme     [][]float64
-	step      float64 // an inverse stops iterating after a step smaller than this
-	beta      [][]float64
-	lastTerm  float64 // the tolerance of the beta function's series and fraction
+	temme     [][]float64 // the coefficients of Temme's expansion of P and Q
+	step      float64     // an inverse stops iterating once its step, scaled by the curvature, is below this
+	beta      [][]float64 // the coefficients of Temme's expansion of the incomplete beta function
+	lastTerm  float64     // the tolerance of the beta function's series and fraction
 }
 
-// The terms that each region needs, in each precision. In float32 the corner's depth serves every x ≥ a.
+// The terms that each region needs, in each precision. In float32, cornerEnd is the largest float.
 const (
 	nearZeroTerms32, nearZeroTerms64 = 11, 19
 	belowTerms32, belowTerms64       = 24, 38

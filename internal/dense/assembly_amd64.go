@@ -34,9 +34,9 @@ func Transpose32(panel, b unsafe.Pointer, rows, k int)
 func Transpose64(panel, b unsafe.Pointer, rows, k int)
 
 // Eliminate32 does one step of LU on a pack of m×n matrices, one in each lane, with m > 1. The vector at row
-// holds each lane's pivot row. That row is swapped with the first, and multiples of it are added to the
-// others, with the multipliers from the column l. The vectors in a row of a are adjacent, and aDown and
-// lDown are the distances in bytes between the rows of a and of l.
+// holds the index of each lane's pivot row, as a float. That row is swapped with the first, and multiples of
+// it are added to the others, with the multipliers from the column l. The vectors in a row of a are adjacent,
+// and aDown and lDown are the distances in bytes between the rows of a and of l.
 //
 //go:noescape
 func Eliminate32(a, l, row unsafe.Pointer, aDown, lDown, m, n int)

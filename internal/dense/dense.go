@@ -24,7 +24,7 @@ type Operand struct {
 	Next   int // to the part of the operand that the next strip uses
 }
 
-// PanelPitch is the length of a row in the result of [Transpose32].
+// PanelPitch is the length of a row in the result of [Transpose32]: 96 numbers, and room to overrun by a vector.
 const PanelPitch = 104
 
 // StripWidth returns how many float64 make a strip of two vectors.
@@ -58,7 +58,7 @@ func SubtractProduct(c, a, b Operand, m, k, strips int) {
 
 // These kernels work on whole strips of float64, so they may read and write past the last of the n numbers.
 var (
-	// Pack copies k rows of n numbers from b, so that the k rows of each strip are adjacent.
+	// Pack copies the k×n matrix b to dst, one strip after another, so that each strip is contiguous.
 	Pack = vec.Pick(pack, packScalar)
 	// SubtractRows sets n numbers of dst to those of src less a weighted sum of k rows, which are down
 	// bytes apart from b on. The weights are step bytes apart from t on.

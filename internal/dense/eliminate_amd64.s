@@ -1,9 +1,9 @@
 #include "textflag.h"
 
-// The registers: DI is at the top of some columns and AX goes down them, by R8. SI is at the top of
-// the multipliers and BX goes down them, by R9. CX counts rows, from R10, and DX the columns that are
-// left. Y0 to Y3 have the first row, and Y4 to Y7 the pivot's. Y8 counts rows in each lane, by the
-// ones in Y9, to compare with the pivot's in Y10. Y11 is their mask, and Y12 a multiplier.
+//	DI, AX  the top of the current columns, and a row of them    R8   aDown    CX  rows left
+//	SI, BX  the top of the multipliers, and a row of them        R9   lDown    DX  columns left
+//	Y0-Y3   the first row    Y8   the index of the current row   R10  m − 1    Y9  ones
+//	Y4-Y7   the pivot row    Y10  the index of the pivot row     Y11  a mask   Y12 a multiplier
 
 #define ONE(STEP, BLEND, FMA) STEP(BLEND, FMA, 0, Y0, Y4)
 #define TWO(STEP, BLEND, FMA) ONE(STEP, BLEND, FMA); STEP(BLEND, FMA, 32, Y1, Y5)
@@ -16,7 +16,7 @@
 
 #define TOP MOVQ DI, AX; MOVQ SI, BX; MOVQ R10, CX; VMOVUPS Y9, Y8
 
-// COLUMNS takes so many columns at a time, while there are as many.
+// COLUMNS eliminates in count columns at a time, until fewer than count are left.
 #define COLUMNS(count, EACH, CMP, ADD, BLEND, FMA, start, find, update, end) \
 start:                        \
 	CMPQ DX, $count;          \

@@ -9,8 +9,8 @@ import (
 	"gophax/internal/vec"
 )
 
-// AddProduct32 adds A B to C, term by term. The rows of B and C are width bytes of adjacent vectors. It
-// needs [vec.On].
+// AddProduct32 adds A B to C, one term at a time. Each row of B and C is width contiguous bytes, which must
+// be a whole number of vectors. It needs [vec.On].
 func AddProduct32(c, a, b Operand, m, k, width int) {
 	if m <= 0 || k <= 0 {
 		return

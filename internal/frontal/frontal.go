@@ -8,8 +8,8 @@
 //
 // Package cache keeps recent analyses and factors, and package kernel has the inner loops.
 //
-// The method that a system gets depends only on its pattern and its own numbers. So it has the same
-// bits in any batch, and on any number of threads.
+// The method that a system gets depends only on its pattern and its own values. So its solution has the
+// same bits in any batch, and on any number of threads.
 package frontal
 
 import (

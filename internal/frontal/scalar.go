@@ -8,8 +8,8 @@ import (
 	"gophax/internal/frontal/kernel"
 )
 
-// Scalar is the type of a value. The helpers here tell its two cases apart by size, which the compiler
-// resolves, where a type switch would run each time.
+// Scalar is the type of a value. The helpers here tell real from complex by size, because the compiler
+// resolves that test, whereas a type switch would run at every call.
 type Scalar interface{ float64 | complex128 }
 
 // IsComplex reports whether T is complex.
@@ -71,10 +71,10 @@ func PowerOfTwo(exponent int) float64 {
 	return math.Float64frombits(uint64(min(max(exponent, -1022), 1022)+1023) << 52)
 }
 
-// Arbitrary returns fixed numbers between 1 and 2 that no structure of a matrix is likely to match.
+// Arbitrary returns element i of a fixed pseudorandom vector, from 1 to 2, that is used to probe matrices.
 func Arbitrary(i int) float64 { return 1 + float64(uint32(i+1)*uint32(i+1)*0x9e3779b9)*0x1p-32 }
 
-// Lanes returns how many values of type T fit in one of the kernels' pairs of vectors.
+// Lanes returns how many values of type T fit in a pair, the two SIMD vectors that package kernel works on.
 func Lanes[T Scalar]() int { return kernel.Width() / Parts[T]() }
 
 // GetLane reads a value whose real part is pairs[at]. If T is complex, its imaginary part is pairs[at+lanes].

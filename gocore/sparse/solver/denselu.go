@@ -7,8 +7,8 @@ import (
 	"gophax/internal/scratch"
 )
 
-// suitsDenseLU reports whether dense elimination would take less time than analysing the pattern. The
-// diagonal must have no holes, since rounding could hide that a pattern is singular.
+// suitsDenseLU reports whether dense elimination would take less time than analysing the pattern. The whole
+// diagonal must be stored, since otherwise the matrix may be structurally singular, which rounding could hide.
 func (s *system[T]) suitsDenseLU() bool {
 	n, entries := float64(len(s.b)), float64(len(s.entries))
 	return n*n <= 12*entries && n*n*n <= 4000*entries && !symbolic.DiagonalHasHoles(s.mem, len(s.b), s.entries)

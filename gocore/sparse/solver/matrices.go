@@ -31,7 +31,7 @@ type Value interface {
 }
 
 // Matrices is a batch of Count square matrices of order N, with NSE stored entries each. Each slice
-// holds an array for every matrix, end to end, or one that they share. So does every other argument.
+// holds an array for every matrix, end to end, or one that they share. So does every other input.
 type Matrices[T Value, I sparse.Index] struct {
 	N, NSE, Count int
 	Data          []T
@@ -50,8 +50,8 @@ type Matrices[T Value, I sparse.Index] struct {
 	Keep bool
 	// Lenient accepts a pivot that is only rounding error, as LAPACK does. Otherwise its matrix is singular.
 	Lenient bool
-	// Hasty lets Solve plan less for a single Lenient LU with one column, whose last bits then differ
-	// from those that it would have in a batch.
+	// Hasty lets Solve use a quicker analysis when it has one matrix, one right-hand side, and Lenient LU.
+	// The solution may then differ in its last bits from the one that it would get in a batch.
 	Hasty bool
 }
 

@@ -14,8 +14,8 @@ import (
 	"gophax/internal/scratch"
 )
 
-// solveOneOff is [Solve] for a single Lenient LU with one column. The pattern may never come again, so
-// it plans as little as it can, and its last bits differ from those of a batch.
+// solveOneOff is [Solve] for one matrix and one right-hand side, by Lenient LU. The pattern may never come
+// again, so it is analysed as little as possible. The last bits may differ from those of a batch.
 func solveOneOff[W frontal.Scalar, T Value, I sparse.Index](ctx context.Context, x []T, status *int32, a *Matrices[T, I], b []T, transposed bool) (err error) {
 	var mem scratch.Arena
 	defer mem.Release(&err)
@@ -27,7 +27,7 @@ func solveOneOff[W frontal.Scalar, T Value, I sparse.Index](ctx context.Context,
 	s.b, s.x = scratch.Make[W](&mem, a.N), scratch.Make[W](&mem, a.N)
 	widen(s.b, b, 1)
 
-	// Moving the rows moves the right-hand sides or, for the transpose, the unknowns.
+	// Permuting the rows of A permutes b or, if the system is transposed, x.
 	moves := s.unshuffleRows()
 	if moves != nil && !transposed {
 		for row, to := range moves {
@@ -57,8 +57,8 @@ type system[T frontal.Scalar] struct {
 }
 
 // unshuffleRows moves each row so that its largest entry is on the diagonal, and returns where each went.
-// It does so only if the diagonal has holes and no two rows compete, and else returns nil. Such rows
-// have most likely been shuffled, which the pattern alone cannot undo.
+// It returns nil if the whole diagonal is stored, or if two rows have their largest entries in one column.
+// Otherwise the rows have most likely been shuffled, and the pattern alone would not tell how.
 func (s *system[T]) unshuffleRows() []int32 {
 	n := len(s.b)
 	if !symbolic.DiagonalHasHoles(s.mem, n, s.entries) {

@@ -14,7 +14,7 @@ import (
 // The derivative of a solution needs these two products. Unlike those of package sparse, they read a
 // pattern once for all the matrices that have it, and can take the Hermitian part.
 
-// Apply overwrites y with each A X, or Aᵀ X, where X is N×k. A is what [Solve] would solve with.
+// Apply overwrites y with each A X, or Aᵀ X, where X is N×k. With HermitianPart, it uses (A + Aᴴ)/2 for A.
 func Apply[T Value, I sparse.Index](ctx context.Context, y []T, a Matrices[T, I], x []T, k int, transposed bool) error {
 	if err := cmp.Or(a.check(), check.Sharable("x", len(x), a.Count, a.N, k), check.Length("y", len(y), a.Count, a.N, k)); err != nil {
 		return err
@@ -61,7 +61,8 @@ func addProduct[T Value](y []T, entries []frontal.Entry, data, x []T, k int, tra
 }
 
 // Outer overwrites data with each Y Xᵀ at the entries of a, whose Data it does not use. Y and X are N×k.
-// With HermitianPart, it takes that of the result. That is the gradient of the sum of Y times [Apply].
+// With HermitianPart, it uses the Hermitian part of Y Xᵀ. The result is the gradient, by a.Data, of the sum
+// of the elementwise product of Y and the A X of [Apply].
 func Outer[T Value, I sparse.Index](ctx context.Context, data []T, a Matrices[T, I], y, x []T, k int) error {
 	if err := cmp.Or(
 		a.checkPattern(),

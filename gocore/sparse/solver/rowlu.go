@@ -10,7 +10,7 @@ import (
 )
 
 // A rowLU is Gaussian elimination by rows with column pivoting, as in NSPIV (Sherman, 1978). It suits a matrix
-// with little fill, since it needs no plan but an order.
+// with little fill, and needs only an order from the analysis.
 //
 // It takes one equation at a time, and subtracts the earlier equations whose pivots appear in it. The largest
 // coefficient that remains is its pivot. The right-hand side is eliminated along with it, so only U is
@@ -30,8 +30,8 @@ type rowLU[T frontal.Scalar] struct {
 
 	u             []term[T] // each row's pivot, and then its other terms divided by that
 	first         []int32   // where each row begins in u
-	free, pending []int32   // the current equation's unknowns that are not pivots yet; the steps of the others, descending
-	budget        int       // of work
+	free, pending []int32   // unknowns that are not pivots yet; equations still to subtract, descending
+	budget        int       // the operations left before it gives up
 }
 
 type term[T frontal.Scalar] struct {
@@ -146,8 +146,8 @@ func (e *rowLU[T]) reduce(i int32) bool {
 	return e.budget >= 0
 }
 
-// storeRow makes equation i a row of U, or reports that it has no pivot. It favours the diagonal, for which the
-// order was chosen.
+// storeRow makes equation i a row of U, or reports false if it has no pivot. It favours the diagonal by a
+// factor of 8, since the order was chosen for diagonal pivots.
 func (e *rowLU[T]) storeRow(i int32) bool {
 	pivot, best := int32(frontal.None), 0.0
 	for _, j := range e.free {

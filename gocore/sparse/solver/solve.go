@@ -14,8 +14,8 @@ import (
 // Solve overwrites x with the solution of each A X = B, or of Aᵀ X = B, where B is N×k. It gives each
 // matrix a status.
 //
-// With LU, each column's backward error is checked and refined. If the order of pivots that the batch
-// shares does not suit a matrix, that is factored again with pivoting.
+// With LU, each column's backward error is checked, and reduced by iterative refinement. If the order of
+// pivots that the batch shares does not suit a matrix, that matrix is factored again with pivoting.
 func Solve[T Value, I sparse.Index](ctx context.Context, x []T, status []int32, a Matrices[T, I], b []T, k int, transposed bool) error {
 	if err := cmp.Or(
 		a.check(),

@@ -14,7 +14,7 @@ import (
 
 // Many programs store only half of a symmetric matrix. The checks here reject such a matrix.
 
-// oneTriangle returns an error if the entries that counts selects all lie on one side of the diagonal.
+// oneTriangle returns an error if only one triangle has entries. It ignores entry k unless counts(k).
 func oneTriangle(entries []frontal.Entry, counts func(k int) bool) error {
 	var lower, upper bool
 	for k, e := range entries {

@@ -45,7 +45,7 @@ var (
 	seed     = maphash.MakeSeed()
 )
 
-// A Key identifies a value by the memory that it was made from, and by a comparable tag that says how.
+// A Key identifies a value by the bytes of its inputs, and by a comparable tag that says what was computed.
 type Key struct {
 	Tag   any
 	Parts [][]byte
@@ -115,7 +115,7 @@ func (c *Cache) Holds(count int, size float64) bool {
 	return count <= c.maxItems && float64(count)*size <= c.budget()
 }
 
-// Reserve evicts items before a large one is created, so that they are never in memory with it.
+// Reserve makes room for an item before it is created, so that the evicted items are freed first.
 func (c *Cache) Reserve(size float64) {
 	if c != nil {
 		mu.Lock()

@@ -32,7 +32,8 @@ type Panel struct {
 var (
 	// Forward does a panel's part of forward substitution with L.
 	Forward = vec.Pick(forward, forwardScalar)
-	// Backward does a panel's part of back substitution with D Lᵀ. It reads x at the positions from, and writes y.
+	// Backward does a panel's part of back substitution with D Lᵀ. The right-hand side of pivot k is at
+	// position from[k] of work, and its unknown is written to result.
 	Backward = vec.Pick(backward, backwardScalar)
 )
 
@@ -67,14 +68,14 @@ type Pack struct {
 var (
 	// Factor is left-looking elimination. If the matrix is symmetric, its Lower holds the sum of both triangles.
 	Factor = vec.Pick(factor, factorScalar)
-	// Symmetrize adds the upper triangle of a real matrix to the lower one. It clears the lanes of
-	// usable in which they differ by more than the tolerance, relative to the entry and its diagonal.
+	// Symmetrize adds the upper triangle of a real matrix to the lower one. It sets usable to 0 in each lane
+	// where they differ by more than the tolerance, relative to the entry and its diagonal.
 	Symmetrize = vec.Pick(symmetrize, symmetrizeScalar)
-	// CheckPivots clears the lanes of usable that have a pivot that is not finite, or is not above a fraction of
-	// its diagonal entry of the matrix. Unless the pivots must be positive, it compares their moduli.
+	// CheckPivots sets usable to 0 in each lane where a pivot is near overflow, or is not above a fraction of
+	// the matrix's diagonal entry. Unless the pivots must be positive, it compares their moduli.
 	CheckPivots = vec.Pick(checkPivots, checkPivotsScalar)
-	// Solve sets y to the solution for the right-hand side x, which it overwrites. It solves with the diagonal
-	// block that has the positions from lo up to hi.
+	// Solve sets result to the solution for the right-hand side in work, which it overwrites. It solves with
+	// the diagonal block that has the positions from lo up to hi.
 	Solve = vec.Pick(solve, solveScalar)
 	// Invert sets z to the inverse at the entries of the factors, and a to the transposed inverse at the
 	// entries of the matrix (Erisman and Tinney, 1975).
@@ -107,5 +108,5 @@ func AddFour(dst []float64, slots []int32, a, b, c, d []float64) {
 	}
 }
 
-// LeastNormal is the smallest number whose reciprocal is sure to be finite.
+// LeastNormal is the smallest normal float64. The reciprocal of a smaller number may overflow.
 const LeastNormal = 0x1p-1022

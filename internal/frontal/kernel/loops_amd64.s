@@ -2,6 +2,8 @@
 
 #include "textflag.h"
 
+// A pair is 64 bytes here, so a shift left by 6 turns an index into an offset. A Tail is 12 bytes.
+
 // func factorReals(x, l, u, pivots, reciprocals, diagonal, lower, upper unsafe.Pointer, first, rows, aFirst, aRows, firstTail *int32, tails *Tail, n, sides int, weight float64)
 TEXT ·factorReals(SB), NOSPLIT, $8-136
 	MOVQ         x+0(FP), DI
@@ -27,7 +29,7 @@ column:
 	MOVQ    u+16(FP), R9
 	MOVQ    lower+48(FP), SI
 
-	// A column of the triangle at R8, from that of the matrix at SI.
+	// This computes column DX of the factor at R8, from the triangle of the matrix at SI.
 triangle:
 	MOVQ aFirst+80(FP), AX
 	MOVL (AX)(DX*4), BX

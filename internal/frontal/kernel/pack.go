@@ -181,7 +181,7 @@ func scatter(x, values *pair, rows []int32) {
 	}
 }
 
-// updateEarlier subtracts from the earlier columns of z their terms in column j and row j of Z.
+// updateEarlier subtracts from the earlier columns of z the terms that involve column j or row j of Z.
 func updateEarlier(p *Pack, j int32, z, l, column, row *pair) {
 	for _, tail := range p.Tails[p.FirstTail[j]:p.FirstTail[j+1]] {
 		rows, top, own := p.Factor.Rows[tail.From:tail.To], l.at(tail.From), z.at(tail.From)

@@ -9,8 +9,8 @@ import (
 	"gophax/internal/scratch"
 )
 
-// Assemble adds up a matrix's values in their slots, and checks that it is fit to be factored. For a real
-// symmetric matrix, the slots of the lower triangle get the sum of both triangles.
+// Assemble adds up a matrix's values in their slots. It fails if one is not finite, or if the matrix exceeds
+// a.Asymmetry. For a real symmetric matrix, the slots of the lower triangle get the sum of both triangles.
 func Assemble[T frontal.Scalar](mem *scratch.Arena, a *symbolic.Analysis, values []T) ([]T, error) {
 	slots := scratch.Zeros[T](mem, a.Slots()+1)
 	for e, slot := range a.Slot {

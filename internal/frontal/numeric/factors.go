@@ -17,10 +17,11 @@ import (
 type Factors[T frontal.Scalar] struct {
 	*symbolic.Analysis
 	// Without pivoting, a pivot must be above RelativePivot times its diagonal entry of the matrix, plus
-	// LeastPivot. With pivoting, it must be above RelativePivot times the terms that it is the sum of.
+	// LeastPivot. With pivoting, it must be above RelativePivot times the total size of the terms that
+	// elimination subtracted from it.
 	RelativePivot, LeastPivot float64
-	// Laplacian says that the matrix is a symmetric Laplacian, whose diagonal is given as only each node's
-	// weight to the ground. A component with no ground is given one of weight 1.
+	// Laplacian says that the matrix is a symmetric graph Laplacian. Its diagonal then holds only each node's
+	// leak, the weight of its edge to the ground. A component with no such edge is given one of weight 1.
 	Laplacian bool
 
 	mem     *scratch.Arena
@@ -40,7 +41,8 @@ type frontRecord struct {
 	contribution    int // where its contribution block begins in its task's stack
 }
 
-// A storage has first the chunk that the analysis planned, and then more for fronts that have grown.
+// A storage is a list of chunks. The analysis sizes the first. The others hold the fronts that delayed pivots
+// have made larger than planned.
 type storage[E any] struct {
 	chunks [][]E // never reallocated, since threads read it while chunks are added
 	next   location
@@ -89,7 +91,7 @@ func NewFactors[T frontal.Scalar](mem *scratch.Arena, a *symbolic.Analysis) *Fac
 	}
 	maxChunks := 1
 	if a.Kind == frontal.General {
-		maxChunks = 48
+		maxChunks = 48 // chunks double in size, so memory runs out first
 		f.indices = newStorage[int32](mem, 2*len(a.Rows), maxChunks)
 		f.rowScale, f.columnScale = scratch.Make[float64](mem, a.N), scratch.Make[float64](mem, a.N)
 	}

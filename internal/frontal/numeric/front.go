@@ -129,7 +129,7 @@ func (f *Front[T]) LU() (pivots int, err error) {
 				f.swapColumns(pivots, candidates)
 			}
 		}
-		// The panel's rows of D U are solved for as columns, which the kernels are fast on.
+		// The panel's rows of D U are transposed for their triangular solve, since the kernels work on columns.
 		k, rest := pivots-lo, size-pivots
 		transpose(du, a.from(lo, pivots), k, rest)
 		for i := 1; i < k; i++ {
@@ -173,7 +173,8 @@ func (f *Front[T]) tryPivot(lo, j int, reduced []T) (taken bool, err error) {
 	return true, nil
 }
 
-// pivotRow returns the row of column j's pivot, or frontal.None. It prefers the diagonal.
+// pivotRow returns the row of column j's pivot, or frontal.None if no fully summed row passes the threshold.
+// It prefers the diagonal, if that is at least half the best. A column that has nearly underflowed is singular.
 func (f *Front[T]) pivotRow(j int, column []T) (int, error) {
 	best, inSummed, inBorder, sum := j, 0.0, 0.0, 0.0
 	for i, x := range column[j:f.summed] {

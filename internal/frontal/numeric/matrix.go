@@ -130,6 +130,7 @@ func (u *update[T]) applyToRows(mem *scratch.Arena, buffer *[]float64, lo, hi in
 	for from := 0; from < u.k && m > 0; from += blockDepth {
 		k := min(u.k-from, blockDepth)
 		a := dense.Operand{First: address(u.a.from(lo, from).data), Down: size * u.a.stride, Next: 8 * width}
+		// A contiguous copy of A pays if many columns reuse it. A complex A needs one, to multiply by i below.
 		if frontal.IsComplex[T]() || n > 48 {
 			*buffer = scratch.Resize(mem, *buffer, strips*width*k)
 			packed := address(*buffer)

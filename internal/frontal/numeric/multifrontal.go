@@ -144,7 +144,7 @@ func (f *Factors[T]) eliminate(w *workspace[T], number int32, slots []T, stacks 
 func (f *Factors[T]) load(front *Front[T], plan *symbolic.Front, slots []T) {
 	a, planned, symmetric := front.A, plan.Pivots(), f.Symmetric()
 	if symmetric && front.size > 96 {
-		// The kernels touch a little of the upper triangle too.
+		// Only the lower triangle is used, but the kernels also touch a narrow band above the diagonal.
 		for j := range front.size {
 			clear(a.Column(j, max(j-2*kernel.MaxWidth, 0), a.stride))
 		}

@@ -29,7 +29,7 @@ func (f *Factors[T]) eachSlot(visit func(slot int, row, column int32)) {
 func (f *Factors[T]) equilibrate(ctx context.Context, slots []T) error {
 	var mem scratch.Arena
 	defer mem.Reset()
-	// The bits of a positive number serve as its logarithm.
+	// The bits of a positive float64, read as an integer, are about 2⁵² (1023 + its binary logarithm).
 	bits := func(slot int) uint64 { return math.Float64bits(frontal.Abs1(slots[slot])) }
 	largest := scratch.Zeros[uint64](&mem, f.N)
 	f.eachSlot(func(slot int, row, _ int32) { largest[row] = max(largest[row], bits(slot)) })

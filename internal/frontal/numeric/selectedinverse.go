@@ -47,10 +47,11 @@ func (f *Factors[T]) SelectedInverse(ctx context.Context, z []T) error {
 	return nil
 }
 
-// A side is Z with the panel of L, or Zᵀ with the panel of Uᵀ. The same steps serve both. mirror is zᵀ.
+// A side has the operands for one triangle of Z. For the lower, z is Z and l is the panel of L. For the
+// upper, z is Zᵀ and l is the panel of Uᵀ, so the same steps serve both. mirror is the transpose of z.
 type side[T frontal.Scalar] struct{ z, mirror, l Matrix[T] }
 
-// invertFront returns Z on a front, given its square on the border, which begins at s.data[at].
+// invertFront returns Z on a front, given the square block of Z on its border, which begins at s.data[at].
 func (f *Factors[T]) invertFront(w *workspace[T], number int32, s *stack[T], at int) (Matrix[T], error) {
 	front, size, pivots := &f.Fronts[number], int(f.records[number].size), int(f.records[number].pivots)
 	l, u := f.panelsOf(number)

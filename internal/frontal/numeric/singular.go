@@ -10,11 +10,12 @@ import (
 )
 
 // isNumericallySingular reports whether only rounding keeps the matrix from being singular, given its
-// equilibrated slots. It looks further only if some pivot is small. Its two tests do not depend on scale.
+// equilibrated slots. It runs its two tests, which do not depend on scale, only if some pivot is at most
+// 2¹² RelativePivot.
 func (f *Factors[T]) isNumericallySingular(slots []T) bool {
 	var mem scratch.Arena
 	defer mem.Reset()
-	var limit []float64  // for each small pivot, by row: the size of terms that would make it noise
+	var limit []float64  // for each small pivot, by row: terms this large would make it mere rounding error
 	var columnOf []int32 // its column
 	f.eachPivot(func(row, column int32, reciprocal T) {
 		if frontal.Abs1(reciprocal)*f.RelativePivot < 0x1p-12 {
@@ -55,9 +56,9 @@ func (f *Factors[T]) pivotCancels(mem *scratch.Arena, limit []float64, columnOf 
 	return false
 }
 
-// isSensitive reports whether rounding the entries of A could change all of rᵀ A⁻¹ r, for an arbitrary r.
-// With z = A⁻¹ r and w = A⁻ᵀ r, that number is wᵀ r, and a change δA moves it by −wᵀ δA z. This catches a
-// pivot whose terms are themselves rounding error.
+// isSensitive reports whether random relative errors of 2⁻⁴⁸ in the entries of A would change rᵀ A⁻¹ r by more
+// than its own size, for a fixed vector r. With z = A⁻¹ r and w = A⁻ᵀ r, that number is wᵀ r, and a change δA
+// moves it by −wᵀ δA z. This catches a pivot whose terms are themselves rounding error.
 func (f *Factors[T]) isSensitive(mem *scratch.Arena, slots []T) bool {
 	v, lanes := NewVectors(mem, f.Analysis), frontal.Lanes[T]()
 	width, whole := kernel.Width(), symbolic.Block{Fronts: symbolic.Range{Hi: int32(len(f.Fronts))}}

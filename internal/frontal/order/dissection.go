@@ -50,15 +50,15 @@ func dissect(ctx context.Context, mem *scratch.Arena, g digraph.Graph, mayGiveUp
 type dissector struct {
 	ctx      context.Context
 	graph    digraph.Graph
-	level    []int32 // in the current search, from 1; 0 if unvisited; separated once in a separator
+	level    []int32 // each node's level in the current search, from 1; or 0 if unvisited, or separated
 	maxLevel int     // the most nodes that a level may have
 }
 
 const (
-	separated = -1
+	separated = -1 // the level of a node that is in a separator
 
-	smallPiece = 8       // is not split
-	largePiece = 1 << 12 // is large enough to give each side a thread
+	smallPiece = 8       // a piece of at most this many nodes is not split
+	largePiece = 1 << 12 // a piece of at least this many nodes gives each side a thread
 	maxDepth   = 64      // bounds the time where the sides are very unequal
 )
 
@@ -104,7 +104,8 @@ func (d *dissector) cutPieces(nodes, spare []int32, depth int) error {
 	return nil
 }
 
-// cutPiece orders one connected piece, whose nodes are in the order of a search.
+// cutPiece orders one connected piece, whose nodes must be in breadth-first order. It puts first the side
+// that is near the start of its search, then the far side, and then the separator.
 func (d *dissector) cutPiece(nodes, spare []int32, depth int) error {
 	if len(nodes) <= smallPiece || depth == maxDepth {
 		return nil

@@ -30,7 +30,7 @@ func postordered(mem *scratch.Arena, g digraph.Graph, nodes []int32) Tree {
 	for i, p := range parent {
 		size[p] += size[i]
 	}
-	// Each node goes just before the siblings that came after it.
+	// Positions are handed out from the end, so that siblings keep their order.
 	end, first := scratch.Make[int32](&temporary, n+1), scratch.Make[int32](&temporary, n)
 	end[n], moved[n] = int32(n), int32(n)
 	for i := n - 1; i >= 0; i-- {
@@ -64,8 +64,9 @@ func eliminationTree(mem *scratch.Arena, g digraph.Graph, nodes, position []int3
 // countColumns counts the entries in each column of the factor without forming it (Gilbert, Ng and Peyton,
 // 1994). first has each position's first descendant.
 //
-// A row of the factor is a subtree. Put +1 at each of its leaves, and −1 above its root and wherever the paths
-// from two consecutive leaves meet. The sum over a node's descendants is then 1 if it is in that subtree, or else 0.
+// The entries in a row of the factor form a subtree of the elimination tree. Put +1 at each of its leaves, and
+// −1 above its root and wherever the paths from two consecutive leaves meet. The sum over a node and its
+// descendants is then 1 if the node is in that subtree, and else 0. Adding up all rows gives the counts.
 func (t *Tree) countColumns(mem, temporary *scratch.Arena, g digraph.Graph, first []int32) {
 	n := len(t.Node)
 	sum, leaf, set := scratch.Zeros[int32](mem, n+1), filled(temporary, n, none), digraph.UpTo(temporary, n+1)

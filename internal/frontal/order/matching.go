@@ -27,7 +27,7 @@ type matcher struct {
 	touched  []int32
 	level    []int32     // columns at the current distance
 	heap     []candidate // columns that are farther
-	budget   int
+	budget   int         // how many more arcs may be scanned before Match stops searching
 }
 
 type candidate struct {
@@ -85,9 +85,9 @@ func Match(ctx context.Context, mem *scratch.Arena, rows digraph.Graph, cost []i
 	return m.Matching, true, nil
 }
 
-// matchGreedily starts over, for a matrix whose diagonal has entries only by chance. It takes the rows in the
-// order of their last columns, and gives each its first free column (Glover, 1967). That restores a band or
-// a grid whose rows were shuffled.
+// matchGreedily replaces the initial matching when few rows were matched on the diagonal. It takes the rows
+// in the order of their last columns, and gives each its first free column of least cost (Glover, 1967).
+// That restores a band or a grid whose rows were shuffled.
 func (m *matcher) matchGreedily(mem *scratch.Arena) {
 	last := scratch.Zeros[int32](mem, len(m.row))
 	for i := range int32(len(last)) {

@@ -19,8 +19,8 @@ type quotientGraph struct {
 	byDegree, byHash []int32 // the heads of linked lists
 	least            int32   // a lower bound on the degrees
 	remaining        int32   // the weight that is yet to be eliminated
-	clock            int
-	work             int
+	clock            int     // a node is marked if its field seen equals this, so adding 1 clears all marks
+	work             int     // about how many entries of lists have been visited
 }
 
 type vertex struct {
@@ -31,7 +31,7 @@ type vertex struct {
 	// degree bounds the weight of the neighbours. For a clique it is that of the members, or none
 	// once another clique has absorbed it.
 	degree         int32
-	outside        int32 // for a clique, the weight of its members that the newest lacks
+	outside        int32 // for a clique, the weight of its members that are not in the newest clique
 	next, previous int32 // links in byDegree; during an elimination, the link in byHash and the hash
 	follower, last int32 // the list of nodes that were merged into it
 	seen           int
@@ -227,7 +227,7 @@ func (q *quotientGraph) compact() {
 	q.pool, q.live = q.pool[:end], live
 }
 
-// weighOutsides sets outside, for each clique that meets the newest.
+// weighOutsides sets the field outside of each clique that shares a member with the newest clique.
 func (q *quotientGraph) weighOutsides(members []int32) {
 	q.clock++
 	for _, node := range members {

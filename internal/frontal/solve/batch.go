@@ -46,8 +46,8 @@ type Batch[T frontal.Scalar] struct {
 	Keep bool
 	// Lenient accepts a pivot that is only rounding error, as LAPACK and SuperLU do.
 	Lenient bool
-	// NotHermitian is set for each system that is rejected as such. Its outcome is then Singular. The
-	// slice is needed only if the form has an Asymmetry.
+	// NotHermitian gets true for each system that exceeds the form's Asymmetry, whose outcome is then
+	// Singular. It may be nil if Asymmetry is 0.
 	NotHermitian []bool
 }
 
@@ -89,8 +89,8 @@ func (b *Batch[T]) GroupSize() int {
 	return max(min(frontal.Lanes[T](), b.Count), 1)
 }
 
-// cacheFor returns where factors should be kept, or nil. The packs of a long batch are not kept unasked,
-// since factoring one again costs less than fetching it from memory.
+// cacheFor returns where factors should be kept, or nil. Cheap factors are never kept. The packs of a long
+// batch are kept only with Keep, since factoring one again costs less than fetching it from memory.
 func (b *Batch[T]) cacheFor(packed bool) *cache.Cache {
 	switch {
 	case b.Work < 20_000:

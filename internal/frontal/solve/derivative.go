@@ -14,9 +14,10 @@ import (
 // InvertAlong gives the mixed derivative of [Group.Invert] along some tangents of the values. It may
 // call store on several threads at once.
 //
-// The lower block of the inverse of [A 0; T A] is −A⁻¹ T A⁻¹, the derivative of A⁻¹ along T. For several
-// tangents, take a block row for each subset of them: the corner of the inverse is then their mixed
-// derivative. One selected inversion of that larger matrix finds it, if zeros are stored in the opposite corner.
+// The lower left block of the inverse of [A 0; T A] is −A⁻¹ T A⁻¹, the derivative of A⁻¹ along T. For several
+// tangents, take a block row and column for each subset of them: the lower left block is then their mixed
+// derivative. Selected inversion gives the transposed inverse only at stored entries, so the upper right block
+// stores zeros in the pattern of A.
 func (b *Batch[T]) InvertAlong(ctx context.Context, tangents []Values[T], store func(system int, z []T)) error {
 	if len(tangents) == 0 || b.Singular {
 		return b.Each(ctx, func(*scratch.Arena) func(*Group[T]) error {
@@ -50,12 +51,13 @@ func (b *Batch[T]) InvertAlong(ctx context.Context, tangents []Values[T], store 
 
 // A tile is a copy of the pattern, or of its transpose, in the larger matrix.
 type tile struct {
-	row, column int32
-	source      int // 0 for the matrix, from 1 for the tangents, or frontal.None for zeros
+	row, column int32 // of its block, each a subset of the tangents in bits
+	source      int   // 0 for the matrix, from 1 for the tangents, or frontal.None for zeros
 	mirrored    bool
 }
 
-// tilesFor lists the tiles, with the corner of zeros first. A Hermitian part takes a tile and its mirror image.
+// tilesFor lists the tiles, with the block of zeros first. If hermitian is set, each other block is the
+// Hermitian part of its source, and has two tiles: half the source, and half its conjugate transpose.
 func tilesFor(tangents int, hermitian bool) []tile {
 	all := int32(1)<<tangents - 1
 	tiles := []tile{{0, all, frontal.None, false}}
@@ -89,7 +91,7 @@ func (b *Batch[T]) tileEntries(mem *scratch.Arena, tiles []tile) []frontal.Entry
 	return tiled
 }
 
-// tileValues fills the tiles of one system. It scales each tangent to be far smaller than the matrix, so
+// tileValues fills the tiles of one system. It scales each tangent to about 2⁻⁴⁰ times the matrix, so
 // that none of its entries becomes a pivot. It returns the power of 2 by which that scales the derivative.
 func (b *Batch[T]) tileValues(tiled []T, system int, tiles []tile, tangents []Values[T]) (total int) {
 	count, matrixExponent := len(b.Entries), 0

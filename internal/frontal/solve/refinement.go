@@ -27,7 +27,7 @@ func (a *accuracy) reliable(tolerance float64) bool {
 }
 
 // solveAndRefine finds each x. For LU it then measures the error, and takes steps of iterative refinement
-// for as long as each halves that, up to a limit.
+// for as long as each step halves the error, up to maxSteps.
 func (w *workspace[T]) solveAndRefine(f factorisation, columns []*rhs[T], transposed bool, maxSteps int) {
 	w.solve(f, columns, transposed, false)
 	var buffer [kernel.MaxWidth]*rhs[T]

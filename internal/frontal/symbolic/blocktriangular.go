@@ -14,7 +14,7 @@ import (
 // these are factored. The entries that couple them are used in substitution, and so make no fill.
 type Block struct{ Positions, Fronts Range }
 
-// A Range is the numbers from Lo up to Hi.
+// A Range is the numbers from Lo up to, but not including, Hi.
 type Range struct{ Lo, Hi int32 }
 
 // A partition describes a block triangular form.
@@ -71,7 +71,8 @@ func (p *partition) graph(mem *scratch.Arena, entries []frontal.Entry) digraph.G
 	})
 }
 
-// seemsSymmetric compares a hash of the pattern with one of its transpose. A mistake would cost only fill.
+// seemsSymmetric compares a hash of the pattern with one of its transpose. A symmetric pattern has no
+// entries that couple blocks, so it need not be searched for them. A false match would only add fill.
 func (p *partition) seemsSymmetric(entries []frontal.Entry) bool {
 	hash := func(u, v int32) uint64 {
 		x := (uint64(u)<<32 | uint64(v)) * 0x9e3779b97f4a7c15
@@ -91,6 +92,7 @@ func (p *partition) seemsSymmetric(entries []frontal.Entry) bool {
 func (p *partition) adjacency(mem *scratch.Arena, entries []frontal.Entry) digraph.Graph {
 	column, n := p.column, len(p.column)
 	isEdge := func(e frontal.Entry) bool { return e.Row >= 0 && column[e.Row] != e.Column && !p.couples(e) }
+	// Node u is counted in next[u+2], so that next[u+1] moves from the start of its list to the end.
 	next := scratch.Zeros[int32](mem, n+2)
 	for _, e := range entries {
 		if isEdge(e) {

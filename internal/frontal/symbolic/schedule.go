@@ -8,7 +8,8 @@ import (
 	"gophax/internal/scratch"
 )
 
-// A Task is the fronts that one thread takes in turn: some small subtrees, or a path above them.
+// A Task is a list of fronts that one thread factors in order. It is either some small subtrees of the
+// assembly tree, or a path of fronts above those. The tasks of one stage may run at the same time.
 type Task struct {
 	Fronts    []int32
 	StackSize int // the most values that their contribution blocks hold at once
@@ -49,7 +50,8 @@ func (a *Analysis) schedule(mem *scratch.Arena) {
 	}
 }
 
-// assignTasks gives each front a task, and returns the stage of each task.
+// assignTasks gives each front a task, and returns the stage of each task. The cost of a front is estimated
+// in multiplications: its size² for each pivot, 16 size² to assemble it, and 2000 of overhead.
 func (a *Analysis) assignTasks(mem *scratch.Arena) (stageOf []int) {
 	work, total := scratch.Zeros[float64](mem, len(a.Fronts)), 0.0 // of each subtree
 	for i := range a.Fronts {
@@ -80,8 +82,8 @@ func (a *Analysis) assignTasks(mem *scratch.Arena) (stageOf []int) {
 			}
 			continue
 		}
-		// A front above them continues the task of its latest child. If several children are in that
-		// stage, or all are small, it begins a task in the next stage.
+		// Any other front joins the task of the child whose stage is latest. If several children are in
+		// that stage, or all are small subtrees, it begins a task in the next stage.
 		last, ties := 0, 2
 		for c := f.Child; c != frontal.None; c = a.Fronts[c].Sibling {
 			if stage := stageOf[a.Fronts[c].Task]; stage > last {

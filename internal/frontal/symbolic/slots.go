@@ -11,7 +11,7 @@ import (
 	"gophax/internal/scratch"
 )
 
-// Slots returns how many slots hold an assembled matrix, whose values are added up by position.
+// Slots returns the number of slots. A slot holds one entry of the reordered matrix, with its duplicates summed.
 //
 // The slots of the diagonal come first, then those of Lower, and then their mirror images. Where only the
 // symmetric part of a real matrix is needed, an entry and its mirror image share a slot. One more slot,
@@ -23,7 +23,7 @@ func (a *Analysis) Slots() int {
 	return a.N + 2*len(a.Lower.Rows)
 }
 
-// Split divides an array that has width elements for each slot.
+// Split returns the diagonal and the two triangles of an array that has width elements for each slot.
 func Split[E any](a *Analysis, slots []E, width int) (diagonal, lower, upper []E) {
 	n, below := a.N*width, len(a.Lower.Rows)*width
 	return slots[:n], slots[n:][:below], slots[a.Slots()*width-below:][:below]

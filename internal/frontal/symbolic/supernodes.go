@@ -12,19 +12,19 @@ import (
 type AssemblyTree struct {
 	Fronts      []Front // children come before their parent
 	Rows        []int32 // the positions of each front's rows: its pivots, and then its border
-	RowInParent []int32 // beside Rows: for a row of the border, its index in the parent front
+	RowInParent []int32 // indexed like Rows: for a row of the border, its index in the parent front
 	RowInFront  []int32 // for each entry of Lower, its row's index in the front of its column
 
 	Tasks  []Task
 	Stages [][]int32 // the tasks that may run at once, after those of the stage before
 
 	Stored int // the size of L, with the zeros and the upper triangles that its dense panels hold
-	widest int
+	widest int // the largest Size of a front
 }
 
 // A Front is a dense matrix in which one supernode, the positions from Lo up to Hi, is eliminated. Its
-// border is the later rows that those columns reach. What remains of the border's square afterwards is the
-// contribution block, which is added to the parent.
+// border is the later rows in which those columns of L have entries. The Schur complement on the border is
+// the contribution block, which is added to the parent.
 type Front struct {
 	Lo, Hi, Size           int32
 	Parent, Child, Sibling int32 // or frontal.None

@@ -18,7 +18,7 @@ type shuffle struct {
 // A shuffleTable serves elements of one size.
 type shuffleTable struct {
 	shuffles [256]shuffle
-	bytes    [256]uint8 // the size of each mask's members
+	bytes    [256]uint8 // how many bytes each mask selects
 }
 
 // shuffleTables has a table for elements of 32 bits, and one for 64.

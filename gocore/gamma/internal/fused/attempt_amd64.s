@@ -39,7 +39,7 @@
 #define CENTRED(k, o) \
 	VMOVDQU RANDOM(k, o), Y9; VPOR constants_odd(AX), Y9, Y9; VCVTDQ2PS Y9, Y9; VMULPS constants_wordScale(AX), Y9, Y9
 
-// The first half of logUniform32: three slots get f, k and s.
+// The first half of logUniform32. With u = 2ᵏ (1 + f), three slots get f, k and f/(2 + f).
 #define SPLIT(k, to, o) \
 	CENTRED(k, o); \
 	VCMPPS $1, Y15, Y9, Y10; VANDPS Y14, Y10, Y10; VADDPS Y9, Y10, Y10; \
@@ -98,7 +98,7 @@
 	VMULPS Y9, Y9, Y11; VFMADD213PS Y9, Y11, Y10; \
 	VMOVUPS SLOT(BOOST+1, o), Y11; VFMADD213PS Y11, Y11, Y10; VMULPS SLOT(BOOST+2, o), Y10, Y10; VMOVUPS Y10, SLOT(BOOST, o)
 
-// The squeeze of propose32. The sign bit, of a comparison or of the shape, marks an element.
+// The squeeze of propose32. An element is undecided if it fails, or its shape is not in [+0, ∞).
 #define DOUBT(o) \
 	CENTRED(2, o); VCMPPS $14, Y15, Y9, Y10; VANDPS Y14, Y10, Y10; VSUBPS Y9, Y10, Y10; VMULPS constants_twelve(AX), Y10, Y10; \
 	VMOVUPS SLOT(T, o), Y9; VMULPS SLOT(Z, o), Y9, Y11; VMULPS Y11, Y11, Y11; \

@@ -1,6 +1,6 @@
 // Package fused makes the first attempt at a block of float32 gamma draws in one loop, for AVX2.
 //
-// The generator keeps every vector unit busy, while the logarithms and square roots are limited by
+// Threefry keeps every vector unit busy, while the logarithms and square roots are limited by
 // latency. Interleaving the two hides that latency. The compiler cannot be made to do so, which is why
 // this is assembly. It rounds exactly as marsaglia_tsang_f32.go does, where the formulas are explained.
 package fused
@@ -17,7 +17,7 @@ type Attempt struct {
 	Words    *[4]block.Column[uint32]
 	// Candidates are of shape a + 1 where a < 1. Values are of shape a.
 	Candidates, Values *block.Column[float32]
-	// Undecided has the elements that the squeeze cannot accept, or whose shape is not finite and at
-	// least +0.
+	// Undecided gets the elements that the squeeze of propose32 cannot accept, and those whose shape is
+	// negative, −0, infinite or NaN.
 	Undecided *block.Subset
 }
