@@ -1,7 +1,7 @@
 """Log densities, entropies and divergences, as arithmetic on ops that NumPy and JAX can both do.
 
-The arguments are arrays of one float type, which broadcast. A function whose last arguments are
-`loc` and `scale`, or `loc`, has those of its namesake in `jax.scipy.stats`.
+The arguments are arrays of one float type, which broadcast. A function that has a `loc` takes the
+same arguments as its namesake in `jax.scipy.stats`.
 """
 
 import functools
@@ -16,7 +16,7 @@ from gophax._gamma._samplers import stop_gradient
 
 
 def value(op: Op, *operands: Array | float) -> Array:
-    """Return the value of a formula. Any operand but the first may be a Python number."""
+    """Return an op's value without slopes. Any operand but the first may be a Python number."""
     xp, dtype = namespace(*operands), np.result_type(operands[0])
     return op(*(xp.asarray(x, dtype) for x in operands), s=0)[0]
 
@@ -31,7 +31,8 @@ def beta_logpdf(x: Array, a: Array, b: Array, loc: Array, scale: Array) -> Array
 
 
 def _scaled(x: Array, scale: Array) -> Array:
-    """Return x/scale. XLA multiplies by the reciprocal, which could move a 1 out of the support."""
+    """Return x/scale, and exactly 1 if they are equal. XLA multiplies by the reciprocal, which
+    could give just over 1, outside the support."""
     return namespace(x, scale).where(x == scale, 1 + (x - scale) / scale, x / scale)
 
 
@@ -58,7 +59,7 @@ def betabinom_logpmf(k: Array, n: Array, a: Array, b: Array, loc: Array) -> Arra
 
 @functools.cache
 def on_integers(logpmf: Callable[..., Array]) -> Callable[..., Array]:
-    """Restrict one of the four functions above to whole counts."""
+    """Make one of the four `logpmf` functions above give -inf for a fractional count."""
 
     def restricted(k: Array, *rest: Array) -> Array:
         y, count = logpmf(k, *rest), k - rest[-1]
@@ -69,10 +70,11 @@ def on_integers(logpmf: Callable[..., Array]) -> Callable[..., Array]:
 
 
 def with_logits(op: Op, k: Array, other: Array, logits: Array) -> Array:
-    """The binomial or negative binomial log probability, in which each of the k counted events has
-    these log-odds, and each of the `other` events their negative."""
+    """The binomial or negative binomial log probability of k outcomes of one kind and `other` of
+    the other kind. `logits` is the log-odds of the first kind."""
     xp = namespace(k, other, logits)
-    # Beyond the limit, the rarer event's probability would underflow, and its logarithm is linear.
+    # Beyond the limit, the rarer outcome's probability would underflow. Its logarithm is linear in
+    # the logits there, so they are clipped, and the linear part is added afterwards.
     limit = -0.9 * float(np.log(np.finfo(logits.dtype).tiny))
     low, high = logits < -limit, logits > limit
     half = xp.where(low, -limit, xp.where(high, limit, logits)) / 2
@@ -83,7 +85,7 @@ def with_logits(op: Op, k: Array, other: Array, logits: Array) -> Array:
 
 
 def betaln(a: Array, b: Array) -> Array:
-    """Return ln |B(a, b)|. Euler's reflection formula turns a negative argument into a positive."""
+    """Return ln |B(a, b)|. A negative argument is made positive by Euler's reflection formula."""
     xp = namespace(a, b)
     low, high, total = xp.where(a < b, a, b), xp.where(a < b, b, a), a + b
     negative = low < 0
@@ -105,7 +107,7 @@ def gamma_entropy(a: Array, scale: Array) -> Array:
 
 
 def gamma_kl(a: Array, scale: Array, other_a: Array, other_scale: Array) -> Array:
-    # The rates count only through their ratio, which is that of the scales exchanged.
+    # The op takes rates, but only their ratio matters. Exchanging the scales gives the same ratio.
     return value(ops.gamma_kl, a, other_scale, other_a, scale)
 
 
@@ -117,9 +119,9 @@ def beta_entropy(a: Array, b: Array) -> Array:
 beta_kl = functools.partial(value, ops.beta_kl)
 
 
-# The components of a Dirichlet distribution lie along the last axis. If they are summed in pairs,
-# level by level, each pair divides its sum by an independent beta variate (Connor and Mosimann,
-# "Concepts of independence for proportions", 1969).
+# The components of a Dirichlet distribution lie along the last axis. Sum them in pairs, level by
+# level. In each addition, the left term's share of the sum is a beta variate, independent of the
+# other shares (Connor and Mosimann, "Concepts of independence for proportions", 1969).
 
 
 def _pairs(x: Array) -> tuple[Array, Array]:
@@ -137,21 +139,23 @@ def dirichlet_logpdf(x: Array, alpha: Array) -> Array:
     xp, info = namespace(x, alpha), np.finfo(x.dtype)
     point = stop_gradient(xp.where(x > 0, x, info.tiny))
     (left, right), (a, b) = _pairs(point), _pairs(alpha)
-    # The lesser share is passed on, since its complement can be found without loss.
+    # The op gets the lesser of the two shares, since 1 minus that loses no digits.
     sums, lesser, flip = left + right, xp.minimum(left, right), left > right
     share = xp.where(lesser < sums * info.tiny, lesser, lesser / sums)
     terms = value(ops.beta_logpdf, share, xp.where(flip, b, a), xp.where(flip, a, b))
 
     total = point.sum(-1)
     surplus = xp.where(abs(total - 1) > 8 * info.eps, xp.log(total), 0) * (alpha.sum(-1) - 1)
-    # This is 0 inside the simplex. It gives the derivatives by x, and the value at the edge.
+    # `powers` is 0 where x is positive. It supplies the derivatives by x, which `point` lacks, and
+    # the infinite value where a component of x is 0.
     logs = xp.log(xp.where((x == 0) & (alpha == 1), 1, x))
     powers = (alpha - 1) * (logs - stop_gradient(xp.where(x > 0, logs, 0)))
     return (terms - xp.log(sums)).sum(-1) + powers.sum(-1) + surplus
 
 
 def dirichlet_logpdf_by_columns(x: Array, alpha: Array) -> Array:
-    """As `jax.scipy.stats`, where the components lie along the first axis, less one if need be."""
+    """As in `jax.scipy.stats`: the components of x lie along its first axis, and the last of them
+    may be left out."""
     xp = namespace(x, alpha)
     x = xp.moveaxis(x, 0, -1)
     if x.shape[-1] < len(alpha):

@@ -1,8 +1,9 @@
 """Derivatives of the densities, entropies, divergences and log tails, and their code for devices.
 
-A formula's kernel gives its first derivatives by the shapes, which are called its slopes. The other
-derivatives are simple, and are written here so that XLA can fuse them with their neighbours. The
-slopes are differentiated in turn through `_formulas`, the kernels' source in XLA's operations.
+A formula's kernel returns its value and its slopes: the first derivatives that need care, which are
+mostly those by the shape parameters. The other first derivatives are simple, and are written here
+so that XLA can fuse them with their neighbours. To differentiate a slope in turn, JAX goes through
+`_formulas`, which is the kernels' source translated into XLA's operations.
 """
 
 import functools
@@ -51,7 +52,7 @@ def _formula(op: Op, *operands: Array) -> list[Array]:
 
 
 def in_xla(op: Op, *operands: Array, s: int, **_: Any) -> list[Array]:
-    """Return what a formula's op does, from XLA's operations."""
+    """Compute the results of a formula's op by XLA's operations, with no kernel."""
     y, *slopes = _formula(op, *operands)
     return [y, *(slope[..., None][..., :s] for slope in slopes)]
 
@@ -59,8 +60,8 @@ def in_xla(op: Op, *operands: Array, s: int, **_: Any) -> list[Array]:
 def _forward_changes(function: _Function, primals: _Arrays, tangents: _Arrays) -> list[Array]:
     """Return the tangents of an elementwise function's results, from its partial derivatives.
 
-    Those are found in forward mode, and so are their own. Reverse mode would multiply 0 by the
-    infinities of a branch that `where` discards.
+    The partial derivatives of every order are found in forward mode. Reverse mode would multiply 0
+    by the infinities of a branch that `where` discards, and give NaN.
     """
 
     def partial(place: int) -> _Function:
@@ -79,7 +80,8 @@ def _forward_changes(function: _Function, primals: _Arrays, tangents: _Arrays) -
 
 def _defpartials(op: Op) -> Callable[[_Function], _Function]:
     """Declare `partials(*arguments, *slopes)`, which gives a formula's derivative by each argument.
-    The slopes are None if they are not needed."""
+    The slopes are None if they are not needed. This also makes `in_xla` the op's lowering on
+    devices other than the CPU."""
     for platform in (None, "cuda"):
         lowering = mlir.lower_fun(functools.partial(in_xla, op))
         mlir.register_lowering(primitive_of(op), lowering, platform=platform)
@@ -124,7 +126,8 @@ def _beta(x: Array, a: Array, b: Array, *slopes: Array) -> _Arrays:
 
 @_defpartials(ops.t_logpdf)
 def _t(x: Array, df: Array, scale: Array, by_df: Array) -> _Arrays:
-    # Both fractions are over 1 + y²/df, and are reduced by |y| if that is large.
+    # The derivatives by x and by the scale both have the denominator 1 + y²/df. If |y| > 1, it and
+    # the numerators are divided by |y|, so that y² cannot overflow.
     y = x / scale
     unit = jax.lax.stop_gradient(jnp.maximum(abs(y), 1))
     weight = 1 / (1 / unit + y / unit * (y / df)) / scale
@@ -170,8 +173,9 @@ def _gamma_kl(a: Array, b: Array, alpha: Array, beta: Array, *slopes: Array) -> 
 
 
 def with_marginal_slopes(divergence: _Function) -> _Function:
-    """Differentiate a divergence of Dirichlet distributions. Its derivatives by one component's
-    shapes are those of that component's beta marginal, in which nothing cancels."""
+    """Give a divergence of two Dirichlet distributions its derivative. By either distribution's
+    i-th concentration, that equals the derivative of the divergence between their i-th beta
+    marginals, in which nothing cancels."""
     wrapped, marked = jax.custom_jvp(divergence), marks.standing_in.value
 
     def others(x: Array) -> Array:
@@ -198,8 +202,8 @@ defchange(ops.log_tail, functools.partial(by_jacobian, ops.log_tail_jacobian))
 defchange(ops.beta_log_tail, functools.partial(by_jacobian, ops.beta_log_tail_jacobian))
 defjvp(ops.beta_log_tail_hessian)(too_high)
 
-# For a tail T and the density f, the slope of ln T by x is ±f/T. Its derivatives are itself times
-# those of ln f - ln T.
+# For a tail T and the density f, the derivative of ln T by x is g = ±f/T. So by any argument,
+# dg = g (d ln f - d ln T).
 
 
 @defjvp(ops.log_tail_jacobian)

@@ -65,8 +65,8 @@ def _sample_jax(
 
     def draw(key: Array, *parameters: Array) -> Array:
         index, parameters = _keys.indices(jax.numpy, shape), tuple(map(parameter, parameters))
-        # The indices are sharded like the result. Else, with a scalar parameter, every device would
-        # draw the whole array.
+        # The indices are sharded like the result. Otherwise, with a scalar parameter, every device
+        # would draw the whole array.
         split = jax.typeof(sum(parameters)).sharding
         index = jax.reshard(index, split) if split.mesh.explicit_axes else index
         return family.sampler(_keys.words(key), index, *parameters).astype(dtype)

@@ -49,7 +49,7 @@ beta_log_tail_jacobian = _density("beta_log_tail_jacobian")
 beta_log_tail_hessian = _density("beta_log_tail_hessian")
 
 # Each of these is a `Formula` of gocore/gamma. Its results are its value and then its slopes, which
-# have a last axis of size `s`. That is 1 if they are wanted, and 0 if not.
+# have an extra last axis of size `s`: 1 if the slopes are wanted, and 0 if not.
 gamma_logpdf, beta_logpdf = _density("gamma_logpdf"), _density("beta_logpdf")
 t_logpdf, poisson_logpmf = _density("t_logpdf"), _density("poisson_logpmf")
 binom_logpmf, nbinom_logpmf = _density("binom_logpmf"), _density("nbinom_logpmf")

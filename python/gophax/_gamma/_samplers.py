@@ -99,10 +99,12 @@ def _draw_factored(
 
 
 def _floor(a: Array) -> float:
-    """Return the least shape that is given to the kernel. Smaller ones rescale its draw.
+    """Return the least shape that is given to the kernel. For a smaller shape, a variate is drawn
+    at this floor, and its logarithm is rescaled.
 
-    Below it the logarithm of a variate is ln(u)/a, which is so large that the variate's share of a
-    sum is exactly 0 or 1. Its derivatives would overflow, and turn a true gradient of 0 into NaN.
+    Below the floor, that logarithm is ln(u)/a for a uniform u. It is so large that the variate's
+    share of a sum is exactly 0 or 1. Its derivatives would overflow, and turn a true gradient of 0
+    into NaN.
     """
     return 1e-12 if a.dtype == np.float32 else 1e-100
 

@@ -1,7 +1,7 @@
 """The tails of the gamma and beta distributions, with a location and a scale.
 
 The ops are only given points inside the support. At its ends their slopes may be infinite, and the
-chain rule would multiply those by 0. So the results there are put together here.
+chain rule would multiply those by 0 and give NaN. So this module computes the results at the ends.
 """
 
 from collections.abc import Callable
@@ -16,7 +16,7 @@ from gophax._gamma import _ops as ops
 class Tail(NamedTuple):
     upper: bool
     log: bool
-    flat_ends: bool = False  # the slope by x at an end is 0, which is its limit from outside
+    flat_ends: bool = False  # give the slope by x at an end as 0, its limit from outside
 
     def gamma(self, x: Array, a: Array, loc: Array, scale: Array) -> Array:
         return self.of_gamma(x - loc, a, lambda x: x / scale)
@@ -48,10 +48,11 @@ class Tail(NamedTuple):
     def _at_end(
         self, distance: Array, shape: Array, linear: Callable[[Array], Array], empty: bool
     ) -> Array:
-        """Return the tail at or beyond an end, where it is either empty or everything.
+        """Return the tail at or beyond an end, where its probability is 0 if `empty`, and else 1.
 
-        The mass within a distance of the end goes as that to the power `shape`. For a shape of 1 it
-        is `linear(distance)`. The result has the slope of that mass where the distance is 0.
+        Near the end, the mass within `distance` of it is proportional to `distance ** shape`. So at
+        the end its slope is infinite for a shape below 1, that of `linear(distance)` for a shape of
+        1, and 0 for a larger one. The result is written so that JAX finds those slopes.
         """
         xp = namespace(distance, shape, linear(distance))
         if self.flat_ends:

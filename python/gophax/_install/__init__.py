@@ -21,8 +21,8 @@ def install(*areas: str) -> contextlib.AbstractContextManager[object]:
 
     `areas` are any of "linalg", "gamma" and "sparse"; none means all. An area that is installed
     already is left as it is. `with gophax.install():` uninstalls, at the end, the areas that it
-    added. Both clear JAX's caches, so the next calls compile again. With `GOPHAX_LOG=1` in the
-    environment, each call that reaches a hook says on standard error whether it was taken.
+    added. Each change clears JAX's caches, so the next calls compile again. With `GOPHAX_LOG=1` in
+    the environment, each call that reaches a hook says on standard error whether gophax took it.
     """
     for area in areas:
         door.choice("install", "an area", area, AREAS)

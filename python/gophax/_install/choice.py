@@ -2,7 +2,7 @@
 
 A call of a kernel has a fixed cost. It also stops XLA from compiling a small loop into one
 function, so that each step of the loop is dispatched on its own. The sweep in benchmarks/ measures
-the size from which each kernel wins all the same, and writes it into `costs`.
+the size from which each kernel "pays", or is faster despite that, and writes it into `costs`.
 """
 
 import functools
@@ -20,12 +20,12 @@ from gophax._core.op import Op
 from gophax._core.signature import Shaped, signature_of
 from gophax._install import costs, log
 
-# These ops have formulas, for matrices of up to this order.
+# For matrices of up to this order, these ops have closed formulas in XLA's operations.
 _FORMULAS, _FORMULA_ORDER = ("det", "slogdet", "cofactors"), 3
 
 
 class Work(NamedTuple):
-    """A call, as the table of costs knows it."""
+    """What is needed to look up a call's threshold in `costs`, and to compare the call with it."""
 
     name: str
     dtype: Any

@@ -24,7 +24,7 @@ from gophax._install.standing_in import Function, for_jax, require_static, suspe
 
 _STATS, _NUMPYRO = "jax.scipy.stats.", "numpyro.distributions:"
 
-# The result of JAX's code, by that code and the types of its arguments.
+# A cache of the result types of the replaced functions, by their code and their arguments' types.
 _result_types: dict[Any, Any] = {}
 
 
@@ -55,8 +55,8 @@ def _typed(ours: Function, dtype: Any, weak_type: bool, *operands: Array) -> Arr
 
 
 def small_calls() -> Iterator[Patch]:
-    """A formula's size is that of its shapes and counts. Most of its work depends on them alone,
-    and XLA does that work only once for the elements that share them."""
+    """A call's size is the broadcast size of its shape parameters and counts. Most of a formula's
+    work depends on them alone, and XLA does that work only once for elements that share them."""
 
     def work(op: Op, places: slice, *operands: Array, **_: Any) -> choice.Work:
         return choice.Work(op.name, operands[0].dtype, choice.batch_size(*operands[places]))
@@ -76,7 +76,7 @@ _SHAPES_AND_COUNTS = {
 
 
 def _namesake(path: str, choose: Function) -> Patch:
-    """Replace a function by `choose(theirs, *arguments)`, which takes the same arguments."""
+    """Replace a function by the one that `choose(theirs, *args)` returns, called on those args."""
 
     def replacement(theirs: Function, *args: Any, **kwargs: Any) -> Array:
         bound = inspect.signature(theirs).bind(*args, **kwargs)
@@ -87,7 +87,7 @@ def _namesake(path: str, choose: Function) -> Patch:
 
 
 def _require_rows(*arrays: Any) -> None:
-    """Leave to JAX the Dirichlet components that it would broadcast, or that are sharded."""
+    """Decline a Dirichlet call whose last axis, of components, is broadcast or sharded."""
     require(all(door.jax_takes(x) and x.ndim for x in arrays), "an argument is not an array")
     require(len({x.shape[-1] for x in arrays} - {0}) == 1, "the components differ in number")
     require(not any(jax.typeof(x).sharding.spec[-1:][0] for x in arrays), "they are sharded")
@@ -106,7 +106,7 @@ def _floored_betabinom(k: Array, *rest: Array) -> Array:
 
 
 def _counts(name: str, *example: float) -> Patch:
-    """JAX's versions differ in whether a fractional count is outside the support."""
+    """Replace a `logpmf`. JAX's versions differ on fractional counts, so try one on `example`."""
 
     @functools.cache
     def choose(theirs: Function) -> Function:
@@ -140,7 +140,7 @@ def in_jax() -> Iterator[Patch]:
 def tails_in_jax() -> Iterator[Patch]:
     for family in "gamma", "beta":
         for name in "cdf", "sf", "logcdf", "logsf":
-            # JAX clamps x, which makes the ends flat, in all but the gamma distribution's sf.
+            # JAX clamps x, so its slope is 0 at the support's ends, except in gamma's upper tail.
             tail = getattr(_tails, name.upper())
             tail = tail._replace(flat_ends=family == "beta" or not tail.upper)
             yield _namesake(f"{_STATS}{family}:{name}", _on_cpu(getattr(tail, family)))
@@ -151,7 +151,7 @@ def _gamma(x: Array, a: Array, rate: Array) -> Array:
 
 
 def _beta(x: Array, a: Array, b: Array) -> Array:
-    # At an end, NumPyro keeps the gradient finite. So does this, also where the density is not.
+    # As in NumPyro, the gradient is finite at x = 0 and 1, even where the log density is infinite.
     end = (x == 0) | (x == 1)
     near, far, gap = jnp.where(x == 0, a, b), jnp.where(x == 0, b, a), jnp.where(x == 0, x, 1 - x)
     finite = jnp.log(far) + (far - 1) * jnp.log1p(-jnp.where(end, gap, 0))
@@ -179,7 +179,7 @@ def _t_entropy(df: Array, loc: Array, scale: Array) -> Array:
     return value(ops.t_entropy, df) + jnp.log(scale) + jnp.zeros_like(loc)
 
 
-# These take a count and the failures, where NumPyro has the count and the trials.
+# These take successes and failures. NumPyro has successes and trials, which `_typed` converts.
 _binomial_logits = functools.partial(own.with_logits, ops.binom_logpmf)
 _beta_binomial = functools.partial(value, ops.betabinom_logpmf)
 _OF_FAILURES = (_binomial, _binomial_logits, _beta_binomial)

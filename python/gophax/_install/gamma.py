@@ -69,12 +69,12 @@ def upper_is_wrong(a: Array, _: Array) -> Array:
 
 
 def beta_is_wrong(a: Array, b: Array, x: Array) -> Array:
-    # Likewise where b is tiny.
+    # JAX's betainc also subtracts from 1, which cancels when b is tiny.
     return too_large(a + b) | upper_is_wrong(b, x)
 
 
 def _on_device(op: Function, theirs: Function, wrong: Function) -> Function:
-    """Return op for a device with no kernel: `theirs`, or the host's if any element is `wrong`."""
+    """For a device with no kernel: run `theirs`, or op on the host if any element is `wrong`."""
 
     def on_host(*operands: Array, **params: Any) -> list[Array]:
         with marks.standing_in(False):
@@ -92,7 +92,7 @@ def _on_device(op: Function, theirs: Function, wrong: Function) -> Function:
 
 
 def draw(key: Array, a: Array, *, log_space: bool, out_sharding: Any = None) -> Array:
-    # The key's axes are the first of a's.
+    # The axes of the array of keys are the leading axes of a.
     words = jax.random.key_data(key)
     require(words.shape[-1] in (2, 4), "the key has neither two words nor four")
     words = jax.lax.expand_dims(words, range(key.ndim, a.ndim))

@@ -1,8 +1,8 @@
 """The replacements for `jax.numpy.linalg` and `jax.scipy.linalg`.
 
-The lowerings of the primitives reach every caller. JAX's derivative rules stay, except those
-of `eigh` and `svd`. A function is replaced as well where one kernel does the work of several
-primitives, or is more accurate.
+Replacing the lowerings of JAX's primitives reaches every caller. Their derivative rules stay,
+except those of `eigh` and `svd`. A whole function is replaced as well where one kernel does the
+work of several primitives, or is more accurate.
 """
 
 import functools
@@ -31,7 +31,7 @@ from gophax.linalg._rules import spectral
 
 def work(name: str, a: Array, *others: Array, **_: Any) -> Work:
     """A call on a stack of matrices. The threshold depends on their shape, and on the columns of
-    the right-hand sides, which are the last operand with as many axes."""
+    the right-hand sides, which are the last of `others` that has as many axes as `a`."""
     stacks = [x for x in (a, *others) if x.ndim == a.ndim]
     columns = stacks[-1].shape[-1] if len(stacks) > 1 else 1
     return Work(name, a.dtype, choice.batch_size(*stacks, core=2), (*a.shape[-2:], columns))
@@ -64,8 +64,8 @@ def require_kernel(op: Routine, platform: str, *operands: Array) -> None:
 def instead(ours: Function, op: Routine, **covered: tuple[Any, ...]) -> Function:
     """Make a replacement from ours, which takes its arguments in the same order as JAX's function.
 
-    For an option named in `covered`, only the listed values are taken, and are not passed on. Any
-    other option is passed on if ours has it, and otherwise leaves the call to JAX.
+    An option named in `covered` must have one of the listed values, and is not passed to ours. Any
+    other option must be one that ours has, and is passed on. If not, the call is left to JAX.
     """
     own = inspect.signature(ours).parameters
 
@@ -184,7 +184,7 @@ def svd(a: Array, *, full_matrices: bool, compute_uv: bool, **params: Any) -> An
     u, s, vh = linalg.svd(a, full_matrices)
     # If the kernel pays even for one matrix, LAPACK never runs, and the signs need no fixing.
     if choice.threshold("svd", a.dtype, work("svd", a).form) > 1:
-        # A left vector follows its right one, if it has one.
+        # A left vector takes its phase from its right vector, if it has one.
         k, right = s.shape[-1], _signs(vh.mT, phases=True)
         left = jnp.concatenate([right[..., :k].conj(), _signs(u[..., k:], phases=True)], axis=-1)
         u, vh = u * left, vh * right.mT
@@ -230,7 +230,7 @@ def at_ties(ours: Function) -> Function:
 
 
 def pinv_jvp(theirs: Function, *args: Any) -> Any:
-    """JAX's rule for `pinv` squares the result, so scale the largest entry to 1 first."""
+    """JAX's rule multiplies `pinv(a)` by itself, which may overflow, so first scale a to size 1."""
     *options, (a, *others), (da, *changes) = args
     most = abs(jax.lax.stop_gradient(a)).max(axis=(-2, -1), keepdims=True, initial=0)
     unit = jnp.where(most == 0, 1, most).astype(a.dtype)

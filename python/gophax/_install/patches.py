@@ -69,7 +69,7 @@ class Changes:
         setattr(owner, name, value)
 
     def set_rule(self, table: MutableMapping[Any, Any], key: Any, ours: Function) -> None:
-        """Put a rule in one of JAX's tables. If it replaces one, it may decline."""
+        """Put a rule in one of JAX's tables. If it declines a call, the rule it replaced runs."""
         self.remember(table, key)
         table[key] = self.or_else(ours, table.get(key, ours))
 
@@ -226,10 +226,10 @@ def substitute(
 ) -> None:
     """Where op stands in for JAX's code, and its kernel would not pay, lower it as `code`.
 
-    `code` has op's arguments and results, and is made of JAX's operations. It also serves exported
-    programs and, unless `elsewhere` is given, devices other than the CPU. With `x64`, it may use
-    64-bit types whatever JAX's setting. `on_many_devices` names the implementation that adds no
-    collective to a program that XLA splits over devices.
+    `code` has op's arguments and results, and is made of JAX's operations. Exported programs use it
+    too. So do devices other than the CPU, unless `elsewhere` gives them other code. With `x64`, it
+    may use 64-bit types whatever JAX's setting. `on_many_devices` says which implementation adds no
+    collective, and so must run, in a program that XLA splits over devices.
     """
 
     def choose(platform: str | None, ctx: Any, params: dict[str, Any]) -> tuple[Function, str]:
@@ -283,7 +283,7 @@ def on_import(changes: Changes, module: str, *patches: Patch) -> None:
 
 
 def _lowering_of(changes: Changes, primitive: Any, platform: str | None) -> Function:
-    """The rule that is about to be replaced."""
+    """Return the lowering rule that is about to be replaced, and record how to restore it."""
     table = compat.lowerings(platform)
     changes.remember(table, primitive)
     return (table.get(primitive) or compat.lowerings(None)[primitive]).rule

@@ -53,7 +53,7 @@ def matmul_work(
     """XLA's speed depends on the shape of a product, and on which operand is transposed."""
     name = "A.T @ B" if transpose_a else "A @ B.T" if transpose_b else "A @ B"
     k = a.shape[-2 if transpose_a else -1]
-    # XLA fuses outer and inner products with their neighbours. Only AVX2 and wider are measured.
+    # Size 0 never pays. XLA fuses outer and inner products, and CPUs below AVX2 are not measured.
     hopeless = k == 1 or m == n == 1 or library.vector_bits() < 256
     return Work(name, a.dtype, 0 if hopeless else choice.batch_size(a, b, core=2), (m, k, n))
 
@@ -72,7 +72,7 @@ def check(
     require(summed and batch, "it is not a batch of products")
     require(not unknown, f"it has the options {', '.join(unknown)}")
     require(a.dtype == b.dtype == c.dtype in _TYPES, "no kernel takes these types")
-    # The CPU gives every `Precision` in full. An algorithm is no tuple, and may ask for less.
+    # A tuple of `Precision`s means full precision on a CPU. A named algorithm may ask for less.
     require(precision is None or type(precision) is tuple, "it names an algorithm")
     split = compat.is_partitioned(ctx) or any(map(compat.is_reduced_or_unreduced, (a, b, c)))
     require(not split, "only XLA can split a product along any axis")

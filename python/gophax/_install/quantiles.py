@@ -29,12 +29,12 @@ def gamma(_: Function, a: Any, y: Any) -> Array:
 
 def student_cdf(_: Function, self: Any, value: Any) -> Array:
     # With x = df/(df + t²), the tails hold I(df/2, ½, x) and the middle I(½, df/2, 1 - x). NumPyro
-    # takes the first for all t, so it loses a large df, and its slope is NaN at t = 0.
+    # takes the first for all t, so it is inaccurate at a large df, and its slope is NaN at t = 0.
     df, t = _floats(self.df, (value - self.loc) / self.scale)
     df, eps = jnp.minimum(df, _NORMAL), jnp.finfo(t.dtype).eps
     middle, u = (t * t < jnp.log1p(df)) | (df * eps > 1), t * t * (1 + 1 / df)
 
-    # Next to 0 the middle goes as t (1 - u/6), and any one point there gives the scale.
+    # Near t = 0 the middle's mass is c t (1 - u/6). Evaluating it at x = `least` gives c.
     flat, least = u < eps**0.5, jax.lax.stop_gradient(eps / (df + 1))
     square = jnp.minimum(t * t, jnp.finfo(t.dtype).max)
     x = jnp.where(flat, least, jnp.where(middle, square, df) / (df + square))
@@ -49,7 +49,7 @@ def student_cdf(_: Function, self: Any, value: Any) -> Array:
 
 def student_icdf(_: Function, self: Any, q: Any) -> Array:
     # t² = df (1 - x)/x, where x is a beta quantile. NumPyro forms 1 - x and the tail by
-    # subtraction, which loses a large df and a small q.
+    # subtraction, which loses digits for a large df or a small q.
     df, q = _floats(self.df, q)
     df = jnp.minimum(df, _NORMAL)
     a, half, middle = df / 2, jnp.full((), 0.5, df.dtype), q == 0.5
@@ -63,7 +63,7 @@ def student_icdf(_: Function, self: Any, q: Any) -> Array:
 
 
 def search(ours: Function) -> Function:
-    """Replace the search behind a function of JAX's, which gets arrays of one shape and dtype."""
+    """Replace the root finder of a JAX quantile function. It gets arrays of one shape and dtype."""
 
     def replacement(theirs: Function, *args: Any) -> Array:
         arrays = [x for x in args if not isinstance(x, bool)]

@@ -7,8 +7,8 @@ The kernels take matrices of up to 32×32, tall and wide ones of any length in `
 the LAPACK of the arrays' own library.
 
 A matrix that is singular where it must not be gets NaN under JAX, and raises `LinAlgError` for
-NumPy arrays. One that holds inf or NaN gets the limit of its result, or NaN. Neither affects the
-other matrices.
+NumPy arrays. One that holds inf or NaN gets NaN, or the limit of its result as the infinite entry
+grows. Neither affects the other matrices.
 """
 
 from gophax.linalg._factors import cholesky, det, lu_factor, qr, slogdet

@@ -50,7 +50,8 @@ def lu_factor(a: Any, overwrite_a: bool = False, check_finite: bool = True) -> t
 def det(a: Any) -> Array:
     """The determinant of each `a`, of shape `[..., n, n]`.
 
-    An inf in `a` gives the limit. The derivatives are right at singular matrices too.
+    An inf in `a` gives the limit of the determinant as that entry grows. The derivatives are right
+    at singular matrices too.
     """
     return _ops.det(_operands.matrices("linalg.det", a, square=True))[0][()]
 

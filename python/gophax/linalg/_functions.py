@@ -48,7 +48,7 @@ def pinv(a: Any, rtol: Any = None, hermitian: bool = False, *, rcond: Any = None
     cut = default if cut is None else door.real(where, name, cut)
     a = _operands.widened_for(a, cut)
     a, limits = mx.hermitian(a, _operands.triangle(a, None)) if hermitian else a, np.finfo(a.dtype)
-    # lstsq keeps a value that is just at its cut, and gives a negative one another meaning.
+    # Unlike pinv, lstsq keeps a value that equals its cut-off, and reads a negative cut-off as eps.
     cut = xp.maximum(xp.asarray(cut, limits.dtype), 0) * (1 + limits.eps)
     rank = len(door.broadcast(where, {"the batch of a": a.shape[:-2], name: cut.shape}))
     a = a[(None,) * (rank + 2 - a.ndim)]
@@ -61,7 +61,7 @@ def spectral_map(f: Scalar, a: Any) -> Array:
     """`V @ diag(f(w)) @ Vᴴ`, where `w, V = eigh(a)`, for `a` of shape `[..., n, n]`.
 
     `f` maps a real number to a real or complex one, and may use values that are traced. NumPy
-    calls it on all the eigenvalues at once. The derivatives are right wherever `f` has as many,
+    calls it on all the eigenvalues at once. The derivatives are right to any order that `f` has,
     at and near repeated eigenvalues too.
 
     Each matrix must be Hermitian to half the digits of its type. Any other gets NaN under JAX, and

@@ -33,7 +33,7 @@ def _linalg(name: str, a: Array, *others: Array) -> Array:
 
 
 def _each(function: Callable[..., Array], *stacks: Array) -> Array:
-    """Map over the batch a function whose result is like its last operand."""
+    """Call a function on each matrix. Its result has the shape and dtype of its last operand."""
     batch = np.broadcast_shapes(*[x.shape[:-2] for x in stacks])
     stacks = tuple(np.broadcast_to(x, batch + x.shape[-2:]) for x in stacks)
     result = np.full_like(stacks[-1], np.nan, order="C")
@@ -220,7 +220,7 @@ def det(a: Array) -> Results:
 
 
 def cofactors(det: Callable[..., Results], inv: Callable[..., Results], a: Array) -> Results:
-    """`det` and `inv` are the ops, whose kernels take larger matrices than this one's."""
+    """`det` and `inv` are the ops, whose kernels take larger matrices than that of `cofactors`."""
     xp = namespace(a)
     d = det(a)[0][..., None, None]
     quick = d * inv(a)[0].mT
@@ -257,7 +257,7 @@ def raw_qr(a: Array) -> Results:
 
 def eigh(a: Array, *, triangle: int, j: int) -> Results:
     if is_jax(a) and triangle == Triangle.BOTH:
-        return _eigh(a, j=j)  # JAX symmetrises, faster after the guard than before it
+        return _eigh(a, j=j)  # JAX symmetrises, which is faster after `_finite_only`
     with np.errstate(invalid="ignore"):
         return _eigh(mx.hermitian(a, triangle), j=j)
 
@@ -285,7 +285,7 @@ def polar(svd: Callable[..., Results], a: Array, *, left: bool, k: int) -> Resul
 
 
 def lstsq(svd: Callable[..., Results], a: Array, b: Array, rcond: Array, *, j: int) -> Results:
-    """`svd` is the op, whose kernel still runs if only b is too large for this one's."""
+    """`svd` is the op, so its kernel still runs if only b is too large for the `lstsq` kernel."""
     xp, (u, s, vh) = namespace(a), svd(a, i=j, k=j, j=j)
     kept = mx.kept(s, rcond)
     divisors = xp.where(kept, s, np.inf)[..., None].astype(a.dtype)

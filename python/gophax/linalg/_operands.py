@@ -64,7 +64,8 @@ def triangle(a: Array, symmetrize: bool | None, upper: bool = False) -> int:
 
 def widened_for(a: Array, cutoff: Array) -> Array:
     """`a`, in double precision if it is NumPy's and single precision cannot tell which singular
-    values are below the cut-off. NumPy's own cut-offs are so small, since it always widens."""
+    values are below the cut-off. NumPy's default cut-offs are that small, because NumPy always
+    computes in double precision."""
     if is_jax(a) or np.all(cutoff >= np.finfo(a.dtype).eps):
         return a
     return a.astype(np.result_type(a.dtype, np.float64), copy=False)

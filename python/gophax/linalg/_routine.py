@@ -39,7 +39,8 @@ def fits_blocked(a: Array) -> bool:
 
 
 def on_vector_cpu(a: Array) -> bool:
-    """Anywhere else, a kernel would mean scalar code or a trip to the host. LAPACK is faster."""
+    """Whether `a` is on a CPU with vector kernels. Anywhere else, a kernel would mean scalar code
+    or a trip to the host, and LAPACK is faster."""
     return _on_cpu(a) and _has_vectors()
 
 
@@ -61,7 +62,7 @@ class Routine(Op):
     takes_complex: bool = False  # small complex matrices run the kernel on every device
     any_columns: bool = True  # the second operand may have more than MAX_ORDER columns
     on_cpu: Callable[[Array], bool] | None = None  # the matrices that the CPU kernels take
-    # The op for complex matrices, if a real operand or result keeps them out of this one.
+    # A separate op for complex matrices, needed where an operand or a result stays real.
     complex_op: Op | None = None
 
     def covers(self, a: Array, b: Array | None = None, *_: Array) -> bool:

@@ -119,10 +119,10 @@ def lstsq(
     """The shortest `x` that makes `‖b - a @ x‖` least, for each `a` of shape `[..., m, n]`.
 
     `b` is one vector, `(m,)`, or matrices, `[..., m, k]`. Returns `x`, the squared residual of
-    each column, the rank, and the singular values. Those below `rcond` times the greatest count
-    as zero. The default is `max(m, n)` machine epsilons, which for NumPy arrays are always those of
-    double precision. With `numpy_resid`, which does not work under `jit`, the residuals are empty
-    unless every `a` is tall and of full rank.
+    each column, the rank, and the singular values. Singular values below `rcond` times the greatest
+    count as zero. The default `rcond` is `max(m, n)` machine epsilons, which for NumPy arrays are
+    always those of double precision. With `numpy_resid`, which does not work under `jit`, the
+    residuals are empty unless every `a` is tall and of full rank.
     """
     x, residuals, rank, s = _lstsq(a, b, rcond)
     if numpy_resid:

@@ -1,8 +1,8 @@
 """Log densities, tails, entropies and divergences that stay accurate for huge parameters.
 
 Each distribution is a module, as in `jax.scipy.stats`, and its functions take the same arguments.
-Those broadcast, and promote as their library does. A parameter out of range gives NaN in JAX, and
-a `ValueError` in NumPy.
+The arguments broadcast, and their dtypes promote by the rules of NumPy or of JAX, whichever they
+come from. A parameter out of range gives NaN in JAX, and a `ValueError` in NumPy.
 """
 
 from gophax.stats import beta, betabinom, binom, dirichlet, gamma, nbinom, poisson, t

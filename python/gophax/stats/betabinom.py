@@ -1,4 +1,5 @@
-"""The successes in `n` trials, whose common probability is a beta variate of shapes `a` and `b`."""
+"""The beta-binomial distribution: the successes in `n` trials, which share one probability that is
+drawn from a beta distribution of shapes `a` and `b`."""
 
 from gophax._core.arrays import Array
 from gophax._gamma import _densities

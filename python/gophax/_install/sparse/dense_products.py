@@ -41,8 +41,8 @@ def _when_bound(ours: Function) -> Function:
 
 
 def _arranged(x: Array, places: dict[int, int], shape: Shape, last: Shape) -> Array:
-    """Move axes of x to their places in a shape, with size 1 at the others, and make one last
-    axis of the rest."""
+    """Lay x out against `shape`: axis i of the result is axis `places[i]` of x, or else has size 1.
+    The axes of x in `last` are flattened into one more axis at the end."""
     x = x.transpose(*(axis for _, axis in sorted(places.items())), *last)
     sizes = [n if axis in places else 1 for axis, n in enumerate(shape)]
     return reshaped(x, (*sizes, math.prod(x.shape[len(places) :])))
@@ -104,7 +104,7 @@ BY_PRIMITIVE = {
 
 
 def require_beyond_eigen(a: Any, x: Array) -> None:
-    """JAX has a quick kernel of its own for a small BCSR times a matrix."""
+    """Decline a small BCSR times a matrix, for which JAX has a quick kernel from Eigen."""
     if isinstance(a, BCSR) and a.ndim == x.ndim == 2 and x.shape[1] > 1:
         choice.require_pays(Work("BCSR @ matrix", x.dtype, a.nse, x.shape[1:]))
 

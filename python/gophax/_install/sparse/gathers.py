@@ -47,8 +47,8 @@ def sized(
 ) -> Any:
     """Dispatch a function that takes slices of a, and choose the nse of its result.
 
-    `bound` assumes that every index names the fullest slice, and is used wherever JAX could run the
-    call. Beyond that, the entries are counted if the indices are concrete. Otherwise the nse is
+    `bound` is the nse if every index names the fullest slice, and is used up to `MAX_PAIRS` pairs.
+    Beyond that, the entries are counted if the indices are concrete. Otherwise the nse is
     2 * a.nse * `copies`, where `copies` is how often evenly spread indices would take each entry.
     """
     operands = {"a": unflagged(a)} | {f"indices {i}": Indices(x) for i, x in enumerate(indices)}
@@ -86,7 +86,7 @@ def wrapped(a: BCOO) -> BCOO:
 
 
 def clipped(starts: Array, size: int, window: int = 1) -> Array:
-    """Where slices begin, as `lax.dynamic_slice` has it."""
+    """Wrap negative starts and clip them so that the window fits, as `lax.dynamic_slice` does."""
     return namespace(starts).where(starts < 0, starts + size, starts).clip(0, size - window)
 
 
@@ -109,7 +109,7 @@ def gather(
     dense = functools.partial(jax.lax.gather, dimension_numbers=numbers, slice_sizes=sizes)
     shape = jax.eval_shape(dense, jax.ShapeDtypeStruct(a.shape, a.dtype), starts).shape
 
-    # `picked` has the axes that are not taken whole. A window on them is a list of points.
+    # `picked` has the axes that are not taken whole. On them, a slice is gathered point by point.
     collapsed, count = numbers.collapsed_slice_dims, math.prod(starts.shape[:-1])
     picked = tuple(i for i in range(a.ndim) if i in collapsed or sizes[i] < a.shape[i])
     window, whole = (
@@ -125,8 +125,8 @@ def gather(
     if wide or not (a.n_dense or choice.pays(Work("gather", a.dtype, pairs))):
         return theirs(wrapped(a), starts, numbers, sizes, **options)
 
-    # As in JAX, the axes of the indices are batch axes if they come first, and so are a's own,
-    # and any of size 1 that follow.
+    # As in JAX, the axes of the indices are batch axes of the result if they come first. So then
+    # are a's own batch axes, and any axes of size 1 that follow.
     n_batch, n_dense = starts.ndim - 1, a.ndim - max(a.ndim - a.n_dense, picked[-1] + 1)
     if n_dense and numbers.offset_dims[-n_dense] != len(shape) - n_dense:
         n_dense = 0
@@ -179,7 +179,7 @@ def _gather(
     else:
         plan, place = _join(label, a, points, picked), 0
 
-    # The result so far has the whole axes of a, and one for the points, which splits into these.
+    # The result so far has a's unpicked axes, and one for the points, which splits into `parts`.
     # The axes of a are numbered from 0, and those of the indices by negative numbers.
     leading = list(range(1 - starts.ndim, 0))
     sliced = [i for i in range(a.ndim) if i not in numbers.collapsed_slice_dims]

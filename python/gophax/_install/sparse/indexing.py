@@ -60,13 +60,13 @@ def getitem(theirs: Function, a: BCOO, index: Any, *more: Any, **options: Any) -
 
 
 def _names_rows(a: BCOO, items: tuple[Any, ...]) -> bool:
-    # JAX makes a batch axis of one of size 1, as `gathers` does.
+    # If axis 1 has size 1, JAX makes it a batch axis of the result. `gathers` handles that case.
     unbatched = a.n_batch == 0 and a.n_sparse > 1 and a.shape[1] > 1
     return unbatched and is_indices(items[0]) and all(map(is_whole, items[1:]))
 
 
 def rows_of(a: Any, rows: Array) -> Any:
-    """Rows of an array with no batch axes. As in JAX, those of a BCOO are a batch."""
+    """Rows of an array with no batch axes. As in JAX, a BCOO's rows are returned as a batch."""
     each, pairs = min(a.nse, math.prod(a.shape[1 : a.n_sparse])), a.nse * rows.size
     if (not isinstance(a, BCOO) and rows.ndim == 1) or is_too_large(
         rows.size, each, pairs, a, rows
@@ -95,14 +95,14 @@ def _batch_of_rows(label: str, a: Sparse, rows: Array) -> Plan:
 
 
 def _has_costly_slices(a: BCOO, items: tuple[Any, ...]) -> bool:
-    """JAX would make windows or indices of the slices, and repeat them for each index."""
+    """Whether to apply the slices first. JAX would repeat them for each element of the arrays."""
     arrays = [x for x in items if is_indices(x) and x.ndim]
     slices = [(x, n) for x, n in zip(items, a.shape, strict=False) if type(x) is slice]
     simple = all(type(x) in (slice, int) or is_indices(x) for x in items)
     if not (simple and arrays) or all(is_whole(x) for x, _ in slices):
         return False
     pairs = a.nse * max(x.size for x in arrays)
-    # JAX makes a batch axis of a slice with a step, which is kept wherever JAX could run.
+    # JAX turns a slice with a step into a batch axis. Keep that layout wherever JAX could run.
     if strided := [n for x, n in slices if x.step not in (None, 1)]:
         return pairs * math.prod(strided) > MAX_PAIRS
     on_cpu = choice.default_platform() == "cpu"

@@ -60,7 +60,7 @@ def buffers_of(a: BCOO) -> patterns.Buffers:
 
 
 def unflagged(a: Any) -> Any:
-    """Return a with no flags, if it is sparse. They are part of its type, and JAX sets none."""
+    """Clear flags such as `indices_sorted`. They are part of the type, and JAX sets none."""
     if not isinstance(a, (BCOO, BCSR)):
         return a
     return type(a)(tuple(jax.tree.leaves(a)), shape=a.shape)

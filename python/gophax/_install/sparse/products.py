@@ -61,7 +61,7 @@ def _times_dense(theirs: Function, a: Any, x: Array) -> Array:
 
 @functools.partial(jax.jit, static_argnums=0, inline=True)
 def _dense_times(theirs: Function, a: Any, x: Array) -> Array:
-    # JAX has a BCSR only on the left.
+    # JAX multiplies by a BCSR only on the left, so a dense product gives the result's type.
     model = theirs if isinstance(a, BCOO) else lambda a, x: x @ a.todense()
     return like_jax(lambda a, x: sparse.matmul(x, a), model, a, x)
 
@@ -90,8 +90,8 @@ def _within_bound(a: Any, b: Any) -> Any:
 
 
 def _product(a: BCOO, b: BCOO, nse: int, pairs: int) -> patterns.Buffers:
-    """For matrices, or batches of them. `nse` is what JAX would give. It is kept wherever JAX could
-    run the product, since a loop's carry or another branch may have to match it."""
+    """Multiply matrices, or batches of them. The result has JAX's `nse` wherever JAX could run the
+    product, since a loop's carry or another branch of a `cond` may have to match it."""
     if pairs > MAX_PAIRS:
         bound = min(a.nse, a.shape[-2]) * min(b.nse, b.shape[-1])
         # The largest bounds fit no machine. With nse=None, a traced call raises a helpful error.

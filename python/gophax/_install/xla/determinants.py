@@ -57,8 +57,8 @@ def widened_slogdet(a: Array) -> tuple[Array, Array]:
 
 
 def _eliminate(a: Array, b: Sequence[Sequence[float]] | None = None) -> list[list[Array]]:
-    """The rows of U from the diagonal on, each followed by that of b. A row that was exchanged
-    is negated, which keeps the determinant."""
+    """Eliminate with pivoting. Return the rows of U from the diagonal on, each followed by its row
+    of the eliminated b. An exchange negates one of its rows, which keeps the determinant."""
     rows, found = _entries(a), []
     for i, row in enumerate(rows):
         # As in the kernels, zero the finite entries of a row that holds an inf.
@@ -94,7 +94,7 @@ def inverse(a: Array) -> Array:
 def det(a: Array) -> Array:
     factors = _pivots(a)
     if len(factors) == 3:
-        # The greatest and the least go first, so that no part overflows unless the whole does.
+        # Multiply the greatest by the least first, so that nothing overflows unless the whole does.
         p, q, r = factors
         p, q = jnp.where(abs(p) > abs(q), p, q), jnp.where(abs(p) > abs(q), q, p)
         between = (abs(r) < abs(p)) & (abs(r) > abs(q))

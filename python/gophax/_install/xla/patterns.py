@@ -1,6 +1,6 @@
 """The hooks with sparse results, for arrays so small that all pairs of entries can be formed.
 
-A result has the `nse` and the dense value that the kernel's has. Only that of `sum_duplicates` is
+A result has the same `nse` and dense value as the kernel's. Only the result of `sum_duplicates` is
 sorted, merged, and padded at its end; the others are not flagged as sorted.
 """
 

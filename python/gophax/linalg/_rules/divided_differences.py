@@ -33,7 +33,8 @@ def divided(
     """The tables of f[x₀, …, xₖ] for k from 1 to order, each with an axis for each of its points.
     `values` is f(x). In the last table, x₀ may be limited to the first `rows` of x.
 
-    Table k is multiplied by `unit`, the size of x, k - 1 times, so that it does not overflow.
+    Table k is multiplied by `unit ** (k - 1)`, so that it does not overflow. `unit` is the
+    magnitude of x.
     """
     table, tables = _Table(values, _rounding(values)), []
     for k in range(1, order + 1):
@@ -125,8 +126,8 @@ def _next_table(
     mean_error = jnp.maximum(abs(mean - centre * share), abs(mean - sum(corners) / (k + 1)))
     change = functools.reduce(jnp.maximum, [abs(y - corners[0]) for y in corners[1:]])
     smooth = mean_error <= change / 16 + 4 * _rounding(mean)
-    # A function that cancels inside, as exp(x) - 1 does, has errors beyond its own size. They are
-    # taken to be those of its Taylor terms over a distance of x, or of 1.
+    # A function that cancels inside, as exp(x) - 1 does, has more rounding error than its value
+    # suggests. That error is estimated from its Taylor terms over a distance of max(|x|, 1).
     reach = jnp.maximum(jnp.maximum(abs(low), abs(high)), 1) / (high - low)
     hidden = 4 * _rounding(abs(mean) + change * reach) * reach**k
     taken = (

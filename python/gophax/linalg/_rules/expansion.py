@@ -16,8 +16,9 @@ from jax.interpreters import ad, batching, mlir
 from gophax._core.arrays import Array
 from gophax._core.jax import compat, taylor
 
-# `polynomial(degree, step, *operands)`, where step leads away from the point. It must be right
-# to that degree in the step and to any in the operands, and close over no traced value.
+# `polynomial(degree, step, *operands)` approximates the function at point + step. Its derivatives
+# must be right up to that degree by the step, and to any order by the operands. It must close over
+# no traced value.
 Polynomial = Callable[..., Sequence[Array]]
 
 

@@ -51,7 +51,7 @@ def _unitary_change(a: Array, u: Array, da: Array, s: Array, v: Array) -> Array:
         y = product(adjoint(v), y, v) / 4
         return product(v, (y - adjoint(y)) / means.astype(a.dtype), adjoint(v))
 
-    # Higher derivatives go through the operator alone, so its inverse needs none.
+    # Higher derivatives go through the operator alone, so `inverse` is never differentiated.
     turn = jax.lax.custom_linear_solve(
         lambda x: product(p, x) + product(x, p),
         m - adjoint(m),

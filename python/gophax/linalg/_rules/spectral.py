@@ -69,8 +69,8 @@ def _differentiate(
 ) -> tuple[Arrays, Arrays]:
     """Return the first `count` factors, the values before the vectors, and their changes.
 
-    Inside the rule, the factors have finite derivatives even at a tie. Only what leaves the rule is
-    guarded. So a higher derivative of a simple value meets no NaN from the tied ones.
+    Inside the rule, the factors have finite derivatives even at a tie. Only the rule's results go
+    through `ties.guard`. So a higher derivative of an untied value gets no NaN from the tied ones.
     """
     tied = ties.tied(a, fixed[0], fixed[1], fixed[-1])
     has_ties = ties.affected(check, fixed[0], tied).any(axis=-1)

@@ -28,17 +28,18 @@ from gophax.linalg._ops import product
 class Check:
     """What a guard looks for.
 
-    Its operands are the values, the mask from `tied`, the values' change and, if there are vectors,
-    the matrix's change in their basis and some arrays with a column for each vector. The first
-    `sides` of those are the vectors' changes in the same basis. A further one is how the vectors on
-    the `long` side of a matrix that is not square leave their span.
+    A guard's operands are the values, the mask from `tied`, and the change in the values. If there
+    are vectors, the change in the matrix follows, in the basis of the vectors. Then come `sides`
+    arrays with the changes in the vectors, in the same basis and with a column for each. If the
+    matrix is not square, a last array is the part of the change in the vectors on its `long` side
+    that lies outside their span.
     """
 
     sides: int  # 1 for eigh, and 2 for svd
     long: int | None = None
     higher: bool = False  # the operands are derivatives beyond the first
     differentiated: bool = False  # they are first derivatives, and are being differentiated
-    # Going backwards, which operands the program uses. The others are zeros.
+    # In reverse mode, which operands have cotangents. The others are zeros.
     used: tuple[bool, ...] | None = None
 
     def next(self) -> "Check":
@@ -63,7 +64,7 @@ def tied(a: Array, w: Array, u: Array, v: Array) -> Array:
 
 
 def affected(check: Check, w: Array, ties: Array) -> Array:
-    """Whether each value is tied. If a matrix is not square, so is a singular value of zero."""
+    """Whether each value is tied. If a matrix is not square, a singular value of 0 counts too."""
     return ties.any(axis=-2) if check.long is None else ties.any(axis=-2) | (w == 0)
 
 
@@ -149,9 +150,9 @@ def _fails_with_values(check: Check, w: Array, ties: Array, w_bar: Array, *vecto
     """Where the gradient of a function of both values and vectors may be wrong.
 
     With K = Vᴴ V̄, each pair adds (Kᵢⱼ - K̄ⱼᵢ)/(wⱼ - wᵢ). For V f(w) Vᴴ that is a divided difference
-    of f. At a gap of zero no cotangent tells what it is: all are zero for log at the identity. At
-    any other gap it is exactly zero for a pair that the loss ignores, and otherwise has the
-    rounding error of K divided by the gap.
+    of f. At a gap of zero the cotangents do not determine that term: for log at the identity, K is
+    zero. At any other gap the term is exactly zero for a pair that the loss ignores, and otherwise
+    has the rounding error of K divided by the gap.
     """
     gaps, sizes, eps = _gaps(w), _sizes(vectors[1:]), float(jnp.finfo(w.dtype).eps)
     omitted = equal(w) & _pairwise_max(_touched(w_bar, *vectors))
@@ -167,10 +168,11 @@ def _fails_with_values(check: Check, w: Array, ties: Array, w_bar: Array, *vecto
 
 
 def _settle_vectors(check: Check, w: Array, ties: Array, *bars: Array) -> tuple[Array, list[Array]]:
-    """Where a function of the vectors alone has no gradient, and its cotangents without noise.
+    """For a loss that uses only the vectors, return where it has no gradient, and its cotangents
+    with their rounding noise removed.
 
-    It has one at a tie if it does not depend on the choice of tied vectors. Then K is Hermitian
-    among them but for rounding error, which must not be divided by the gap.
+    It has a gradient at a tie if it does not depend on the choice of tied vectors. Then K = Vᴴ V̄ is
+    Hermitian among them but for rounding error, which must not be divided by the gap.
     """
     k, size = sum(bars[1 : check.sides], bars[0]), _pairwise_max(_sizes(bars))
     depends = _exceeds_rounding(k - adjoint(k), size)
