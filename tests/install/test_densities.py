@@ -7,6 +7,7 @@ import sys
 
 import numpy as np
 import pytest
+import scipy.stats
 from numpy.testing import assert_allclose
 
 jax = pytest.importorskip("jax")
@@ -158,6 +159,49 @@ def test_large_integer_counts_are_subtracted_exactly():
     with gophax.install("gamma"):
         found = dist.Binomial(10**9 + 3, logits=20.0).log_prob(10**9)
     assert_allclose(found, jax.scipy.stats.poisson.logpmf(3, 1e9 * np.exp(-20)), rtol=1e-5)
+
+
+def test_numbers_that_32_bits_cannot_hold():
+    with gophax.install("gamma"):
+        found = [
+            stats.poisson.logpmf(3_000_000_000, 3e9),
+            dist.GammaPoisson(10.0, 1e-8).log_prob(np.array(3_000_000_000)),
+            dist.Beta(2.0, 3.0).log_prob(np.array([0.5, 1 - 1e-10]))[1],
+            dist.StudentT(3.0, 1e9).log_prob(np.array(1e9 + 1)),
+            dist.Binomial(300, 0.5).log_prob(np.uint8(160)),
+        ]
+    wanted = [
+        -np.log(2 * np.pi * 3e9) / 2,
+        scipy.stats.gamma.logpdf(3e9, 10, scale=1e8),
+        scipy.stats.beta.logpdf(1 - 1e-10, 2, 3),
+        scipy.stats.t.logpdf(1, 3),
+        scipy.stats.binom.logpmf(160, 300, 0.5),
+    ]
+    assert_allclose(found, wanted, rtol=1e-5)
+
+
+def test_unusual_calls_keep_their_answers():
+    def extremes(p, logits):
+        clipped = dist.BinomialProbs(p, 10).log_prob(5).sum()
+        return clipped + dist.BinomialLogits(logits, 200_000).log_prob(100_000) / 1e5
+
+    def answers():
+        with jax.debug_infs(True):
+            count = stats.poisson.logpmf(2.0, 1.0)
+        with jax.debug_nans(True), jax.disable_jit():
+            density = dist.Gamma(2.0).log_prob(1.0)
+        at = np.float32([0, 1]), -78.0
+        modes = [mode(extremes, (0, 1)) for mode in (jax.value_and_grad, jax.jacfwd)]
+        point = jnp.array([0.1, 0.2, 0.7], jnp.bfloat16)
+        finite = jnp.isfinite(stats.dirichlet.logpdf(point, jnp.full(3, 2, jnp.bfloat16)))
+        mirrored = stats.t.logpdf(1.0, 3.0, 0.0, -2.0)
+        return count, density, [jax.jit(mode)(*at) for mode in modes], finite, mirrored
+
+    before = answers()
+    with gophax.install("gamma"):
+        for ours, theirs in zip(*map(jax.tree.leaves, (answers(), before)), strict=True):
+            assert np.isfinite(ours).all()
+            assert_allclose(np.where(np.isnan(theirs), theirs, ours), theirs, rtol=1e-5)
 
 
 @pytest.mark.usefixtures("x64")

@@ -142,7 +142,8 @@ def _poisson(k: Array, mean: Array) -> _Arrays:
 
 def _by_weights(k: Array, m: Array, u: Array, v: Array) -> _Arrays:
     """The derivatives of k ln(u/(u + v)) + m ln(v/(u + v)) by u and v."""
-    return (_over(k, u) * v - m) / (u + v), (_over(m, v) * u - k) / (u + v)
+    total = u + v
+    return _over(k, u) * (v / total) - m / total, _over(m, v) * (u / total) - k / total
 
 
 @_defpartials(ops.binom_logpmf)

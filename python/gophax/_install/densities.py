@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from gophax._core import door
-from gophax._core.arrays import Array, kind_of, working
+from gophax._core.arrays import Array, is_jax, kind_of, working
 from gophax._core.jax import compat
 from gophax._core.op import Op
 from gophax._gamma import _densities as own
@@ -32,6 +32,7 @@ def _instead(theirs: Function, args: Sequence[Any], ours: Function, *operands: A
     """Return `ours(*operands)`, with the dtype and weak type of `theirs(*args)`."""
     numbers = all(type(x) in (int, float, bool) or door.jax_takes(x) for x in operands)
     require(numbers, "an argument is not an array or a number")
+    operands = tuple(map(_unwrappable, operands))
     types = [jax.typeof(x) for x in operands]
     require(all(kind_of(t.dtype) in "biuf" for t in types), "an argument is not real")
     require_static(*types)
@@ -39,18 +40,23 @@ def _instead(theirs: Function, args: Sequence[Any], ours: Function, *operands: A
     if key not in _result_types:
         with suspended(True), jax.disable_jit(False):
             _result_types[key] = jax.eval_shape(lambda: theirs(*args))
-    with for_jax():
+    with for_jax(), jax.disable_jit(False):  # or `debug_nans` would see the NaN of unused branches
+        operands = _BEFORE_ROUNDING[ours](*operands) if ours in _BEFORE_ROUNDING else operands
         return _typed(ours, _result_types[key].dtype, _result_types[key].weak_type, *operands)
+
+
+def _unwrappable(x: Any) -> Any:
+    """Convert integers to floats if they would not fit in JAX's int32."""
+    if is_jax(x) or not (type(x) is int or np.result_type(x).kind in "iu"):
+        return x
+    if np.max(np.abs(x), initial=0) < 2**31:
+        return x
+    return float(x) if type(x) is int else x.astype(float)
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1, 2), inline=True)
 def _typed(ours: Function, dtype: Any, weak_type: bool, *operands: Array) -> Array:
     floats = [jnp.asarray(x, working(dtype)) for x in operands]
-    if ours in _OF_FAILURES:
-        # Two large integers are subtracted before they are rounded.
-        exact = all(kind_of(jnp.result_type(x)) == "i" for x in operands[:2])
-        k, n = (jnp.asarray(x, int) for x in operands[:2]) if exact else floats[:2]
-        floats[1] = (n - k).astype(floats[1].dtype)
     return compat.with_weak_type(ours(*floats).astype(dtype), weak_type)
 
 
@@ -96,9 +102,14 @@ def _require_rows(*arrays: Any) -> None:
 def _dirichlet(_: Function, x: Any, alpha: Any) -> Function:
     _require_rows(alpha)
     require(alpha.ndim == 1 and door.jax_takes(x) and x.ndim, "the shapes are wrong")
-    require(alpha.size - len(x) in (0, 1), "the shapes are wrong")
+    require(alpha.size - x.shape[0] in (0, 1), "the shapes are wrong")
+    require(x.dtype.itemsize > 2, "JAX sums a point in half precision")
     require(not any(jax.typeof(x).sharding.spec[:1]), "the components are sharded")
     return own.dirichlet_logpdf_by_columns
+
+
+def _t_of_any_scale(x: Array, df: Array, loc: Array, scale: Array) -> Array:
+    return own.t_logpdf(x, df, loc, abs(scale))
 
 
 def _floored_betabinom(k: Array, *rest: Array) -> Array:
@@ -110,7 +121,7 @@ def _counts(name: str, *example: float) -> Patch:
 
     @functools.cache
     def choose(theirs: Function) -> Function:
-        with suspended(True), jax.ensure_compile_time_eval():
+        with suspended(True), jax.ensure_compile_time_eval(), jax.debug_infs(False):
             whole = theirs(0.5, *example) == -np.inf
         ours = getattr(own, f"{name}_logpmf")
         return (
@@ -129,8 +140,9 @@ def _on_cpu(ours: Function) -> Function:
 
 
 def in_jax() -> Iterator[Patch]:
-    for name in "gamma", "beta", "t":
-        yield _namesake(f"{_STATS}{name}:logpdf", lambda *_, n=name: getattr(own, f"{n}_logpdf"))
+    yield _namesake(_STATS + "gamma:logpdf", lambda *_: own.gamma_logpdf)
+    yield _namesake(_STATS + "beta:logpdf", lambda *_: own.beta_logpdf)
+    yield _namesake(_STATS + "t:logpdf", lambda *_: _t_of_any_scale)
     yield _namesake(_STATS + "dirichlet:logpdf", _dirichlet)
     yield from (_counts("poisson", 1.0), _counts("betabinom", 2.0, 1.0, 1.0))
     yield from (_counts(name, 2.0, 0.5) for name in ("binom", "nbinom"))
@@ -160,10 +172,13 @@ def _beta(x: Array, a: Array, b: Array) -> Array:
 
 
 def _binomial(k: Array, m: Array, p: Array) -> Array:
-    # NumPyro clips p, so that an impossible count still has a finite logarithm.
+    # NumPyro clips p, so that an impossible count has a finite logarithm and a slope of 0. The
+    # least p is applied as two square roots, since k/p would overflow in the derivative.
     info, p = jnp.finfo(p.dtype), jnp.where(p < 0, 0, jnp.where(p > 1, 1, p))
-    u = jnp.where((p < info.tiny) & (k > 0), info.tiny, p)
-    return value(ops.binom_logpmf, k, m, u, jnp.where((p == 1) & (m > 0), info.eps, 1 - p))
+    low, high, root = (p < info.tiny) & (k > 0), (p == 1) & (m > 0), float(np.sqrt(info.tiny))
+    u = jnp.where(low, root, jnp.where(high, 1, p))
+    v = jnp.where(low, 1, jnp.where(high, info.eps, 1 - p))
+    return value(ops.binom_logpmf, k, m, u, v) + jnp.where(low, k * float(np.log(root)), 0)
 
 
 def _gamma_poisson(k: Array, r: Array, rate: Array) -> Array:
@@ -179,10 +194,33 @@ def _t_entropy(df: Array, loc: Array, scale: Array) -> Array:
     return value(ops.t_entropy, df) + jnp.log(scale) + jnp.zeros_like(loc)
 
 
-# These take successes and failures. NumPyro has successes and trials, which `_typed` converts.
+def _difference(x: Any, y: Any) -> Any:
+    """Subtract in a type that is wide enough for narrow integers and for half precision."""
+    x, y = (z if is_jax(z) else np.asarray(z) for z in (x, y))
+    if all(kind_of(z.dtype) in "bi" or z.dtype in (np.uint8, np.uint16) for z in (x, y)):
+        return x.astype(int) - y.astype(int)
+    return x.astype(float) - y.astype(float)
+
+
+def _with_failures(k: Any, n: Any, *rest: Any) -> Sequence[Any]:
+    return k, _difference(n, k), *rest
+
+
+def _mirrored_near_one(x: Any, a: Any, b: Any) -> Sequence[Any]:
+    if is_jax(x) or jax.enable_x64.value or not np.any(near := x > 0.999):
+        return x, a, b
+    return np.where(near, 1.0 - x, x), jnp.where(near, b, a), jnp.where(near, a, b)
+
+
 _binomial_logits = functools.partial(own.with_logits, ops.binom_logpmf)
 _beta_binomial = functools.partial(value, ops.betabinom_logpmf)
-_OF_FAILURES = (_binomial, _binomial_logits, _beta_binomial)
+
+# These rewrite a replacement's arguments while integers and NumPy's float64 still have all digits.
+_BEFORE_ROUNDING: dict[Function, Function] = {
+    **dict.fromkeys([_binomial, _binomial_logits, _beta_binomial], _with_failures),
+    _beta: _mirrored_near_one,
+    own.t_logpdf: lambda x, df, loc, scale: (_difference(x, loc), df, 0, scale),
+}
 
 # Each replacement takes the method's argument, if it has one, and then these attributes.
 _GAMMA, _BETA, _T = "concentration rate", "concentration1 concentration0", "df loc scale"
