@@ -10,7 +10,8 @@ import (
 
 func init() {
 	register("gamma_draw", "key:u32(w) index:I() a:T() -> x:T()", "stream:int form:int", gammaDrawKernels)
-	// This op is gamma_draw at the indices 0 to n − 1, which need no array. It takes one shape or n.
+	// This op is gamma_draw at the indices 0 to n − 1, which need no array. The shape parameter a has
+	// either one value, which all n draws share, or one for each draw.
 	register("gamma_draw_run", "key:u32(w) a:T(m) -> x:T(n)", "stream:int form:int", each(gammaDrawRunKernels))
 	register("normal_draw", "key:u32(w) index:I() -> z:T()", "stream:int", normalDrawKernels)
 }

@@ -48,7 +48,7 @@ class Changes:
             each(self)
 
     def try_to_apply(self, *patches: "Patch") -> str | None:
-        """Apply all of the patches. If a name is missing, apply none and say which."""
+        """Apply the patches. If a name is missing, undo the whole hook and say which name."""
         try:
             self.apply(*patches)
         except (AttributeError, ImportError, KeyError) as error:

@@ -24,8 +24,11 @@ def any_failed(x: Array) -> bool:
 
 
 def raise_if_nan(where: str, x: Array, a: Array, fault: str, triangle: int = Triangle.BOTH) -> None:
-    """Raise for the first result in x that is NaN although its matrix in `a` is finite. A matrix
-    with +inf on its diagonal counts as finite here, since it has a limit."""
+    """Raise for the first result in x that is NaN although its matrix in `a` is finite.
+
+    A +inf on the diagonal, such as an infinite variance, counts as finite here. The kernels treat
+    it as a number that grows without bound, and give the limit of the result.
+    """
     if triangle != Triangle.BOTH:
         a = np.tril(a) if triangle == Triangle.LOWER else np.triu(a)
     variances = np.eye(a.shape[-1], dtype=bool) & (a == np.inf)

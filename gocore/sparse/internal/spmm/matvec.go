@@ -32,7 +32,7 @@ func DotRun[T elem.Value, I elem.Index](values []T, pairs [][2]I, x []T) (T, int
 	return elem.Plus(s0, s1), i
 }
 
-// Dot sums values times x at their columns.
+// Dot sums values times x at their columns. A negative column counts from the end, and padding is skipped.
 func Dot[T elem.Value, I elem.Index](values []T, cols []I, x []T) T {
 	cols = cols[:len(values)]
 	if len(values) < 4 {
@@ -61,7 +61,7 @@ func Dot[T elem.Value, I elem.Index](values []T, cols []I, x []T) T {
 	return elem.Plus(heads[len(values)&3], s0+s1)
 }
 
-// DotAny is Dot for columns that may be negative or padding.
+// DotAny is Dot, one entry at a time. Dot falls back on it for short rows, negative columns and padding.
 func DotAny[T elem.Value, I elem.Index](values []T, cols []I, x []T) (sum T) {
 	for i, c := range cols {
 		if col, ok := elem.Wrap(int(c), len(x)); ok {
