@@ -14,6 +14,7 @@ import (
 
 // A region is a part of the (a, x) plane in which one method, with a fixed number of
 // terms, is accurate. A block is sorted by region, so that all lanes run the same code.
+// An x of 0 is not always on the boundary: [classify32] gives the exceptions.
 type region int
 
 const (
@@ -35,7 +36,8 @@ type accuracy struct {
 	lastTerm  float64     // the tolerance of the beta function's series and fraction
 }
 
-// The terms that each region needs, in each precision. In float32, cornerEnd is the largest float.
+// The terms that each region needs, in each precision. The constant cornerEnd is for float64 only: in
+// float32, the corner extends to the largest float.
 const (
 	nearZeroTerms32, nearZeroTerms64 = 11, 19
 	belowTerms32, belowTerms64       = 24, 38

@@ -11,8 +11,8 @@ import (
 )
 
 // householder finds H = I + τ v vᵀ, with v₀ = 1, that takes a column x of m entries to β e₀. It stores β
-// and the rest of v in x, and returns τ. The signs are those of LAPACK's larfg, and H is I if x is
-// already a multiple of e₀.
+// and the rest of v in x, and returns τ. H and β are those of LAPACK's larfg, but τ has the opposite
+// sign. H is I if x is already a multiple of e₀.
 func (x view32) householder(m int) (tau simd.Float32s) {
 	var zero simd.Float32s
 	one, alpha, tail := splat32(1), *x.first, x.from(1, 0)
