@@ -36,7 +36,10 @@ def backward_error(a: jax.Array, b: jax.Array, x: jax.Array) -> jax.Array:
 
 
 def check_dirichlet_gradient(alpha: np.ndarray, slopes: jax.Array) -> None:
-    """`slopes` is the gradient of a draw's first share, whose mean is α₀/Σα."""
+    """Each row of `slopes` is the gradient of the first share of a draw, for that row α of `alpha`.
+
+    The share has mean α[0]/Σα, so its slopes in α[0] must average to the derivative of that mean.
+    """
     total = alpha.sum(1)
     wanted = np.mean((total - alpha[:, 0]) / total**2)
     np.testing.assert_allclose(slopes[:, 0].mean(), wanted, rtol=0.05)

@@ -7,8 +7,8 @@ import (
 	"gophax/internal/scratch"
 )
 
-// Vectors holds a right-hand side in each lane of X, and its solution in Y. Each position has one of the
-// kernels' pairs.
+// Vectors holds a right-hand side in each lane of X, and its solution in Y. For each position (an index
+// into the reordered matrix), X and Y each have a pair: the two SIMD vectors that package kernel works on.
 type Vectors struct {
 	X, Y  []float64
 	panel kernel.Panel // here so that it is not allocated for each call

@@ -1,4 +1,8 @@
-"""The operands of the linear algebra functions: matrices, and systems of one type."""
+"""Checks the operands of the linear algebra functions, and converts them to floating point.
+
+A function takes either a stack of matrices, or the a and b of a system a x = b. The two sides of a
+system are brought to the same precision.
+"""
 
 from typing import Any
 

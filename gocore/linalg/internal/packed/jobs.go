@@ -52,7 +52,8 @@ type Polar struct {
 	Left    bool
 }
 
-// LeastSquares is the job X = A⁺ B.
+// LeastSquares is the job X = A⁺ B. Here RCond is an input: singular values below RCond times the
+// greatest count as zero.
 type LeastSquares struct {
 	X, Residuals, S, A, B, RCond batch.Stack
 	Rank                         []int32
