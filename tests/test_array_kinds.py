@@ -223,6 +223,8 @@ def test_ml_dtypes(name, argument):
         if name.startswith("linalg") and len(CALLS[name]) == 1 and dtype in narrow:
             with refused(TypeError, name, f"a is {dtype}, but must be float32"):
                 call(name, a=value)
+        elif name == "stats.dirichlet.entropy" and dtype in narrow:  # no other argument widens it
+            assert_same(call(name, alpha=value), [y.astype(value.dtype) for y in call(name)], dtype)
         else:
             assert_same(call(name, **{argument: value}), call(name), dtype)
 

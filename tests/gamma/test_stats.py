@@ -222,7 +222,8 @@ def test_a_parameter_out_of_range_is_nan_in_jax(jax):
 @pytest.mark.parametrize("platform", ["cuda", "tpu"])
 def test_a_formula_stays_on_its_device(jax, platform):
     def loss(a):
-        return stats.gamma.kl(a, 1, 2, 3).sum() + stats.poisson.logpmf(3, a).sum()
+        counts = [len(case.points(Points(1, np.float32))) for case in CASES.values()]
+        return sum(c.function(*[a] * n).sum() for c, n in zip(CASES.values(), counts, strict=True))
 
     traced = jax.jit(jax.value_and_grad(loss)).trace(np.ones(3, np.float32))
     program = traced.lower(lowering_platforms=(platform,)).as_text()

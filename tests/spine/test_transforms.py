@@ -17,6 +17,7 @@ from gophax._core import library
 from gophax._core.jax import lowering
 from gophax._core.op import Op
 from gophax._core.signature import DTYPES, signature_of
+from gophax._gamma._density_rules import FORMULAS
 from tests.spine.catalog import CALLS, EDGES, WEIGHTS, A, B, positive, with_gradient
 
 MODES = ["auto", "explicit", "shard_map"]
@@ -199,11 +200,13 @@ def trace_op(name):
     ("platform", "callback"), [("cuda", "python_gpu_callback"), ("tpu", "stablehlo.send")]
 )
 def test_every_op_lowers_for_other_platforms(platform, callback):
-    for name in library.table():
+    # The formulas of stats stay on the device, which tests/gamma/test_stats.py checks.
+    names = sorted(set(library.table()) - {op.name for op in FORMULAS})
+    for name in names:
         traced = trace_op(name)
         assert "callback" in traced.lower(lowering_platforms=(platform,)).as_text(), name
     # With a stand-in for that platform's client, JAX emits the platform's own callback.
     with mock.patch.object(mlir.ModuleContext, "get_backend"):
-        for name in library.table():
+        for name in names:
             text = trace_op(name).lower(lowering_platforms=(platform,)).as_text()
             assert callback in text, name
