@@ -58,11 +58,15 @@ check:
 
 test: test-go test-c test-python
 
-# GODEBUG picks the width: + is the widest that the CPU has.
+RACE := $(VECTOR) RAPID_CHECKS=20 go test -vet=off -race -buildmode=default -timeout 30m
+
+# GODEBUG picks the width: + is the widest that the CPU has. The short tests of linalg reach the same
+# kernels at fewer orders.
 test-go:
 	$(SCALAR) go test -vet=off $(PACKAGES)
 	for bits in 128 256 +; do $(VECTOR) GODEBUG=simd=$$bits go test -vet=off -count=1 $(PACKAGES) || exit; done
-	$(VECTOR) RAPID_CHECKS=20 go test -vet=off -race -buildmode=default -timeout 30m $(PACKAGES)
+	$(RACE) $$($(VECTOR) go list $(PACKAGES) | grep -vx gophax/gocore/linalg)
+	$(RACE) -short ./gocore/linalg
 
 C_TEST := -std=c99 -Wall -Wextra -Werror -Icapi tests/c/abi_test.c -ldl -lm -lpthread
 test-c: lib
@@ -76,10 +80,13 @@ PYTEST := $(RUN) -m pytest -q -n 2 --dist loadfile
 test-python: lib
 	$(PYTEST) $(TESTS)
 
-# The same tests with XLA's defaults, as users have them, wherever the machine code matters.
+# The same tests with those optimisations on, wherever the machine code matters. Where XLA's code
+# and not a kernel computes the answer, they also use the emitters that users have.
+XLA_TESTS := tests/install tests/test_docs.py tests/test_examples.py
 test-optimised: lib
-	JAX_DISABLE_MOST_OPTIMIZATIONS=0 XLA_FLAGS= $(PYTEST) -m "not tracing"
 	$(PYTEST) -m tracing
+	JAX_DISABLE_MOST_OPTIMIZATIONS=0 XLA_FLAGS= $(PYTEST) -m "not tracing" $(XLA_TESTS)
+	JAX_DISABLE_MOST_OPTIMIZATIONS=0 $(PYTEST) -m "not tracing" $(XLA_TESTS:%=--ignore=%)
 
 $(STATICCHECK):
 	$(VECTOR) GOBIN=$(CURDIR)/build go install honnef.co/go/tools/cmd/staticcheck@v0.8.2

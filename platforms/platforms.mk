@@ -45,10 +45,10 @@ test-arm: wheel-aarch64
 	$(ARM_QEMU) build/abi_test_arm build/wheel-aarch64/python/gophax/libgophax.so
 
 # Vets and links the library for macOS. Go links libresolv there but calls none of it, so an empty
-# archive will do.
+# archive will do. With -buildmode=exe, vet compiles the packages as the library does.
 MAC := GOOS=darwin GOARCH=arm64
 cross: $(VENV)/zig-ready
-	$(VECTOR) $(MAC) go vet ./gocore/... ./internal/... ./capi/internal/...
+	$(VECTOR) $(MAC) go vet -buildmode=exe ./gocore/... ./internal/... ./capi/internal/...
 	mkdir -p build/mac && printf '!<arch>\n' > build/mac/libresolv.a
 	$(MAC) CC="$(call cc,aarch64-macos.13.0) -L$(abspath build/mac)" $(BIN)/python -c \
 		"from hatch_build import *; build_library(ROOT / 'build/mac/libgophax.so')"

@@ -40,7 +40,7 @@ func meaning(a matrix, structure linalg.Structure) matrix {
 func testSolve[T linalg.Scalar](t *testing.T) {
 	shapes := [][2]int{{1, 1}, {2, 3}, {3, 1}, {3, 150}, {6, 7}, {16, 16}, {32, 1}, {33, 2}, {38, 131}}
 	if testing.Short() {
-		shapes[len(shapes)-1] = [2]int{34, 9} // the blocked kernels again, in a fraction of the time
+		shapes = append(shapes[:6], [2]int{33, 9}) // one order for the blocked kernels
 	}
 	for _, shape := range shapes {
 		n, k := shape[0], shape[1]
