@@ -15,10 +15,10 @@ from gophax._gamma import _ops as ops
 from gophax._gamma._samplers import stop_gradient
 
 
-def value(op: Op, *operands: Array | float) -> Array:
+def value(op: Op, first: Array, *others: Array | float) -> Array:
     """Return an op's value without slopes. Any operand but the first may be a Python number."""
-    xp, dtype = namespace(*operands), np.result_type(operands[0])
-    return op(*(xp.asarray(x, dtype) for x in operands), s=0)[0]
+    xp = namespace(first, *others)
+    return op(*(xp.asarray(x, first.dtype) for x in (first, *others)), s=0)[0]
 
 
 def gamma_logpdf(x: Array, a: Array, loc: Array, scale: Array) -> Array:
@@ -98,8 +98,11 @@ def betaln(a: Array, b: Array) -> Array:
     p = xp.where(only_low, total, xp.where(both, 1 - low, high))
     q = xp.where(only_low, -low, xp.where(both, 1 - high, xp.where(negative, 1 - total, low)))
     y, divisor = value(ops.betaln, p, q), xp.where(only_low, -low, xp.where(both, 1 - total, 1))
-    sines = log_sine(total, negative & not_total) - log_sine(low, negative) - log_sine(high, both)
-    return xp.where(only_low | both, -y, y) + (sines - xp.log(divisor))
+    # If both are whole, the poles at `low` and at `total` cancel, as in SciPy.
+    reflected = negative & ~(not_total & (low == xp.round(low)) & (high == xp.round(high)))
+    sines = log_sine(total, reflected & not_total) - log_sine(low, reflected) - log_sine(high, both)
+    y = xp.where(only_low | both, -y, y) + (sines - xp.log(divisor))
+    return xp.where((a == 0) & (b == 0), np.inf, y)
 
 
 def gamma_entropy(a: Array, scale: Array) -> Array:
