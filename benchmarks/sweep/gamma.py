@@ -84,7 +84,8 @@ def formula_probe(op: Op) -> Probe:
         first = x / (x + a) if op is ops.beta_logpdf else x + a
         return op(*[first, a, a + 1, 2 * a][: len(signature_of(op.name).args)], s=1)
 
-    return Probe(op.name, for_jax()(call), shapes, 1, 1 << 16)
+    # On fewer elements, a kernel costs a whole model more than it saves in this short loop.
+    return Probe(op.name, for_jax()(call), shapes, 256, 1 << 16, saves_memory=True)
 
 
 PROBES = [
