@@ -40,8 +40,18 @@ demo: lib
 	$(RUN) -m benchmarks.demo
 
 # make bench AREA=linalg runs one area. These variables would hold the peers' BLAS back.
-bench: lib
+bench: lib $(if $(filter libraries,$(AREA)),build/libraries/ready)
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(RUN) -m benchmarks $(AREA)
+
+# AREA=libraries runs other people's libraries, on the newest JAX that PYTHON can run.
+ifeq ($(AREA),libraries)
+bench: RUN := env -u GOGC PYTHONPATH=$(CURDIR)/python build/libraries/bin/python
+endif
+
+build/libraries/ready: pyproject.toml | $(VENV)/ready
+	$(PYTHON) -m venv --without-pip build/libraries
+	$(BIN)/pip --python build/libraries/bin/python install --quiet --no-compile --group libraries
+	touch $@
 
 # The benchmarks' optional peers, which are large and for x86-64 only.
 peers: | $(VENV)/ready
@@ -80,9 +90,10 @@ PYTEST := $(RUN) -m pytest -q -n 2 --dist loadfile
 test-python: lib
 	$(PYTEST) $(TESTS)
 
-# The same tests with those optimisations on, wherever the machine code matters. Where XLA's code
-# and not a kernel computes the answer, they also use the emitters that users have.
-XLA_TESTS := tests/install tests/test_docs.py tests/test_examples.py
+# The same tests with those optimisations on, wherever the machine code matters. The tests that check
+# the last digits of XLA's own code, and the manual's programs, also use the emitters that users have.
+XLA_TESTS := tests/test_docs.py tests/test_examples.py \
+	$(patsubst %,tests/install/test_%.py,densities distribution_functions linalg matrices small_calls)
 test-optimised: lib
 	$(PYTEST) -m tracing
 	JAX_DISABLE_MOST_OPTIMIZATIONS=0 XLA_FLAGS= $(PYTEST) -m "not tracing" $(XLA_TESTS)

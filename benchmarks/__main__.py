@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import statistics
 import subprocess
 import sys
 
@@ -46,14 +47,20 @@ def report(area: str, words: str) -> None:
         module.report(words)
         return
     print("| Work | Time | Speed-up over | Memory | Bar |\n|---|---|---|---|---|")
-    for case in module.CASES:
+    gains = []
+    for case in module.cases() if area == "libraries" else module.CASES:
         if words in case.title:
-            print(row(case, run(case)), flush=True)
+            outcome = run(case)
+            gains += [seconds / outcome.seconds for seconds in outcome.peer_seconds.values()]
+            print(row(case, outcome), flush=True)
+    if area == "libraries":
+        mean, median = statistics.geometric_mean(gains), statistics.median(gains)
+        print(f"\nGeometric mean {mean:.2f}×, median {median:.2f}×, worst {min(gains):.2f}×.")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("area", nargs="?", choices=[*AREAS, "gpu"])
+    parser.add_argument("area", nargs="?", choices=[*AREAS, "libraries", "gpu"])
     parser.add_argument("words", nargs="*", help="run only the cases whose titles hold these")
     args = parser.parse_args()
     if args.area:

@@ -103,7 +103,9 @@ def alike(function: Callable[..., Any], *args: Any, tolerance: float = 1e-3) -> 
     def check(answer: Any) -> None:
         expected = contest.peers["without"]()
         for x, y in zip(jax.tree.leaves(answer), jax.tree.leaves(expected), strict=True):
-            np.testing.assert_allclose(x, y, atol=tolerance * np.abs(y).max(), equal_nan=False)
+            np.testing.assert_allclose(
+                x, y, atol=tolerance * np.abs(y).max(initial=0), equal_nan=False
+            )
 
     contest = both(check, function, *args)
     return contest

@@ -154,5 +154,5 @@ CASES = [
     Case("Gamma prior with fixed parameters, 10⁶", partial(shared_shapes, MILLION)),
     Case("negative binomial regression, float64, 50,000 rows", regression, bar=4),
     Case("SVI for Poisson factorisation, 1,024 × 25,000, 50 topics", factorisation, bar=20),
-    Case("NUTS on a small model with these priors", small_model, bar=0.97),
+    Case("NUTS on a small model with gamma, beta and Dirichlet priors", small_model, bar=0.97),
 ]

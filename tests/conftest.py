@@ -1,5 +1,6 @@
 """Settings for every test. A module that needs JAX begins with `pytest.importorskip("jax")`."""
 
+import functools
 import gc
 import importlib.util
 import os
@@ -17,10 +18,14 @@ gc.set_threshold(100_000)  # tracing makes many objects, which Python would scan
 
 if importlib.util.find_spec("jax"):
     import jax
+    from jax._src.interpreters import mlir
 
-    # The older emitters compile faster. A later XLA lacks the flag, and would abort on it.
     if jax.__version__.startswith("0.10."):
-        os.environ.setdefault("XLA_FLAGS", "--xla_cpu_use_fusion_emitters=false")
+        # The older emitters compile faster. A later XLA lacks their flag, and would abort on it.
+        flags = "--xla_cpu_use_fusion_emitters=false --xla_cpu_parallel_codegen_split_count=1"
+        os.environ.setdefault("XLA_FLAGS", flags)
+        # Making an MLIR context takes as long as a small lowering. Later versions reuse theirs.
+        mlir.make_ir_context = functools.cache(mlir.make_ir_context)
     jax.config.update("jax_num_cpu_devices", 4)
     jax.config.update("jax_traceback_in_locations_limit", 0)  # which makes lowering faster
     # Each install() clears JAX's caches, and the same small programs would compile again.

@@ -10,6 +10,8 @@ import jax.scipy.linalg as jsl
 import numpy as np
 
 from benchmarks.sweep.loop import Probe, Row, gradient
+from gophax._install import products
+from gophax._install.xla import tiny
 
 UNIT, COLUMNS = "Matrices", (1, 4, 32, 1000)
 
@@ -100,6 +102,13 @@ ROWS += [
 ]
 
 
+# In these, tiny matrices need no custom call, so XLA can compile a loop around them as a whole.
+TINY = [*tiny.OPS, "slogdet"]
+# What that saves for each call, in seconds, in the loops of dynamax and diffrax. A probe's loop has
+# too few other operations to show it. Older versions compile few loops so.
+SPLIT_LOOP = 2e-6 if jax.__version_info__ >= (0, 12) else 5e-7
+
+
 def probe(name: str, m: int, n: int, columns: int = 1, dtype: Any = np.float32) -> Probe:
     """Matrices of m×n, and right-hand sides with so many columns."""
 
@@ -107,7 +116,19 @@ def probe(name: str, m: int, n: int, columns: int = 1, dtype: Any = np.float32) 
         a = general(m, n, 0)(count)[0].astype(dtype)
         return a, np.ones((*a.shape[:-1], columns), dtype)
 
-    return Probe(name, PROBED[name], make, 1, min(1024, max(32, 200_000 // (m * n))))
+    is_tiny = name in TINY and tiny.is_tiny(np.empty((m, n), dtype), oblong=name == "qr")
+    most = min(1024, max(32, 200_000 // (m * n)))
+    loops = is_tiny and n > tiny.UNROLLED  # and so passes over a large batch once for each column
+    x64, handicap = dtype == np.float64, SPLIT_LOOP * is_tiny
+    return Probe(name, PROBED[name], make, 1, most, x64, saves_memory=loops, handicap=handicap)
+
+
+def many_columns(name: str, n: int) -> Probe:
+    def make(columns: int) -> tuple[Any, ...]:
+        return np.ones((n, columns), np.float32), system(n)(1)[0]
+
+    handicap = SPLIT_LOOP * tiny.is_tiny(np.empty((n, n)))
+    return Probe(name, lambda b, a: PROBED[name](a, b), make, 33, 200_000 // n, handicap=handicap)
 
 
 def with_pivots(a: jax.Array, b: jax.Array) -> jax.Array:
@@ -121,16 +142,21 @@ PROBED = THIN | {
 }
 del PROBED["eigvalsh"], PROBED["pinv"]  # which are `eigh` and `lstsq` to the hooks
 
-# The orders lie on both sides of each change of method: formulas end at 3, and lanes at 32.
+# The orders lie on both sides of each change of method: at 3, 4, 10 and 32.
 BLOCKED = ["solve", "solve_triangular", "inv", "slogdet", "cholesky", "lu", "lu_solve"]
 PROBES = [
-    *(probe(name, n, n) for name in PROBED for n in (1, 2, 3, 4, 8, 16, 32)),
+    *(probe(name, n, n) for name in PROBED for n in (1, 2, 3, 4, 16, 32)),
+    *(probe(name, 8, 8) for name in PROBED if name not in TINY),
+    *(probe(name, n, n) for name in TINY for n in (5, 10, 11)),
     *(probe(name, n, n) for name in BLOCKED for n in (33, 64, 128)),
     *(
         probe(name, n, n, columns)
-        for name in ("solve", "solve_triangular", "lu_solve")
-        for n, columns in ((4, 4), (12, 12), (32, 32), (4, 200), (16, 200), (64, 64))
+        for name in TINY[:3]
+        for n, columns in ((4, 4), (8, 8), (14, 14), (32, 32), (64, 64))
     ),
+    *(many_columns(name, n) for name in TINY[:3] for n in (3, 8, 24)),
+    # Stiff ODE solvers repeat this call in float64, in which a vector holds half as many systems.
+    *(probe("lu_solve", n, n, dtype=np.float64) for n in (1, 2, 3, 4, 5, 10, 11, 32, 128)),
     *(
         probe(name, m, n)
         for name in ("qr", "svd", "lstsq")
@@ -165,7 +191,8 @@ def product(name: str, shape: tuple[int, ...], dtype: Any) -> Probe:
         return jax.lax.dot_general(a, b, numbers)  # type: ignore[arg-type]
 
     most = min(2048, 400_000 // (max(m, n) * k))
-    return Probe(name, function, make, 2, most, x64=dtype == np.float64)
+    least = max(2, products.most_tiny(m, k, n, dtype) + 1)
+    return Probe(name, function, make, least, most, x64=dtype == np.float64)
 
 
 SQUARES = [(n, n, n) for n in (2, 3, 4, 7, 8, 12, 16, 32)]

@@ -32,6 +32,7 @@ class Probe:
     most: int
     x64: bool = False
     saves_memory: bool = False  # if so, the kernel is used beyond `most` even if it is no faster
+    handicap: float = 0  # seconds that the kernel must save in each step, beyond its margin
 
 
 def gradient(row: Row) -> Row:

@@ -68,7 +68,7 @@ def gain_at(probe: Probe, size: int) -> tuple[choice.Work, float]:
     for _ in range(_RETRIES):
         if 1 / _CLEAR < ours / theirs < _CLEAR:
             ours, theirs = np.minimum((ours, theirs), least_times(with_kernel, without))
-    return work, (theirs - _MARGIN * ours) / steps_for(probe.arguments(size)[0])
+    return work, (theirs - _MARGIN * ours) / steps_for(probe.arguments(size)[0]) - probe.handicap
 
 
 def measure(probe: Probe) -> tuple[choice.Work, float]:

@@ -115,10 +115,11 @@ func deviance32(a, x, y, excess simd.Float32s) (d, log simd.Float32s) {
 func logQuotient32(x, y, a simd.Float32s) simd.Float32s {
 	product := x.Mul(y)
 	quotient, least := product.Div(a), splat32(minNormal32)
-	log := vmath.LogNormal32(quotient)
 	lost := product.Less(least).Or(quotient.Less(least)).Or(quotient.Greater(splat32(maxFloat32))).Or(quotient.NotEqual(quotient))
+	log := vmath.LogNormal32(quotient)
 	if vmath.Any32(lost) {
-		log = vmath.LogAny32(x).Add(vmath.LogAny32(y)).Sub(vmath.LogAny32(a)).IfElse(lost, log)
+		// Only one logarithm depends on x, which often is all that varies between elements.
+		log = vmath.LogAny32(x.IfElse(lost, quotient)).Add(vmath.LogAny32(y).Sub(vmath.LogAny32(a)).Masked(lost))
 	}
 	return log
 }

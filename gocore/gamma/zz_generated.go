@@ -1923,10 +1923,11 @@ func deviance32Scalar(a, x, y, excess onelane.Float32s) (d, log onelane.Float32s
 func logQuotient32Scalar(x, y, a onelane.Float32s) onelane.Float32s {
 	product := x.Mul(y)
 	quotient, least := product.Div(a), splat32Scalar(minNormal32)
-	log := vmath.LogNormal32Scalar(quotient)
 	lost := product.Less(least).Or(quotient.Less(least)).Or(quotient.Greater(splat32Scalar(maxFloat32))).Or(quotient.NotEqual(quotient))
+	log := vmath.LogNormal32Scalar(quotient)
 	if vmath.Any32Scalar(lost) {
-		log = vmath.LogAny32Scalar(x).Add(vmath.LogAny32Scalar(y)).Sub(vmath.LogAny32Scalar(a)).IfElse(lost, log)
+		// Only one logarithm depends on x, which often is all that varies between elements.
+		log = vmath.LogAny32Scalar(x.IfElse(lost, quotient)).Add(vmath.LogAny32Scalar(y).Sub(vmath.LogAny32Scalar(a)).Masked(lost))
 	}
 	return log
 }
@@ -2883,10 +2884,11 @@ func deviance64Scalar(a, x, y, excess onelane.Float64s) (d, log onelane.Float64s
 func logQuotient64Scalar(x, y, a onelane.Float64s) onelane.Float64s {
 	product := x.Mul(y)
 	quotient, least := product.Div(a), splat64Scalar(minNormal64)
-	log := vmath.LogNormal64Scalar(quotient)
 	lost := product.Less(least).Or(quotient.Less(least)).Or(quotient.Greater(splat64Scalar(maxFloat64))).Or(quotient.NotEqual(quotient))
+	log := vmath.LogNormal64Scalar(quotient)
 	if vmath.Any64Scalar(lost) {
-		log = vmath.LogAny64Scalar(x).Add(vmath.LogAny64Scalar(y)).Sub(vmath.LogAny64Scalar(a)).IfElse(lost, log)
+		// Only one logarithm depends on x, which often is all that varies between elements.
+		log = vmath.LogAny64Scalar(x.IfElse(lost, quotient)).Add(vmath.LogAny64Scalar(y).Sub(vmath.LogAny64Scalar(a)).Masked(lost))
 	}
 	return log
 }

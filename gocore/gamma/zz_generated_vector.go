@@ -896,10 +896,11 @@ func deviance64(a, x, y, excess simd.Float64s) (d, log simd.Float64s) {
 func logQuotient64(x, y, a simd.Float64s) simd.Float64s {
 	product := x.Mul(y)
 	quotient, least := product.Div(a), splat64(minNormal64)
-	log := vmath.LogNormal64(quotient)
 	lost := product.Less(least).Or(quotient.Less(least)).Or(quotient.Greater(splat64(maxFloat64))).Or(quotient.NotEqual(quotient))
+	log := vmath.LogNormal64(quotient)
 	if vmath.Any64(lost) {
-		log = vmath.LogAny64(x).Add(vmath.LogAny64(y)).Sub(vmath.LogAny64(a)).IfElse(lost, log)
+		// Only one logarithm depends on x, which often is all that varies between elements.
+		log = vmath.LogAny64(x.IfElse(lost, quotient)).Add(vmath.LogAny64(y).Sub(vmath.LogAny64(a)).Masked(lost))
 	}
 	return log
 }

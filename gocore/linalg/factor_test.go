@@ -41,6 +41,8 @@ func TestFactors(t *testing.T) {
 		if n := shape[0]; n == shape[1] {
 			testCholesky[float32](t, n)
 			testCholesky[float64](t, n)
+			testCond[float32](t, n)
+			testCond[float64](t, n)
 			testCholesky[complex64](t, n)
 			testCholesky[complex128](t, n)
 		}
@@ -54,6 +56,7 @@ func (f family[T, R]) test(t *testing.T, m, n int) {
 	}
 	f.testLU(t, a, m, n)
 	f.testQR(t, a, m, n)
+	f.testRawQR(t, a, m, n)
 	f.testSVD(t, a, m, n)
 	f.testPolar(t, a, m, n)
 	f.testLeastSquares(t, a, m, n)
@@ -167,6 +170,22 @@ func (f family[T, R]) testQR(t *testing.T, a []T, m, n int) {
 	}
 }
 
+// testRawQR takes R to A by the reflectors, and A back to R by their adjoints.
+func (f family[T, R]) testRawQR(t *testing.T, a []T, m, n int) {
+	h, tau := guarded[T](t, len(a)), guarded[T](t, count*min(m, n))
+	r, back := guarded[T](t, len(a)), guarded[T](t, len(a))
+	must(t, linalg.RawQR(t.Context(), h, tau, a, count, m, n))
+	shape := linalg.Reflections{Count: count, M: m, N: n, K: min(m, n), Columns: n, Adjoint: true}
+	must(t, linalg.Reflect(t.Context(), r, h, tau, a, shape))
+	shape.Adjoint = false
+	must(t, linalg.Reflect(t.Context(), back, h, tau, r, shape))
+	for _, e := range checked {
+		a := element(a, e, m, n)
+		near[T](t, "Qᴴ A", element(r, e, m, n), element(h, e, m, n).upper(false), a.norm())
+		near[T](t, "Q Qᴴ A", element(back, e, m, n), a, a.norm())
+	}
+}
+
 func (f family[T, R]) testEigh(t *testing.T, a []T, n int) {
 	w, alone, v := guarded[R](t, count*n), guarded[R](t, count*n), guarded[T](t, len(a))
 	must(t, linalg.Eigh(t.Context(), w, v, a, linalg.Lower, count, n))
@@ -199,6 +218,24 @@ func (f family[T, R]) testSVD(t *testing.T, a []T, m, n int) {
 			orthonormal[T](t, u)
 			orthonormal[T](t, vt.adjoint())
 		}
+	}
+}
+
+// testCond compares with the SVD. The first matrix is zero, and the second a multiple of the identity.
+func testCond[T linalg.Real](t *testing.T, n int) {
+	a, s, cond := random[T](count*n*n), make([]T, count*n), guarded[T](t, count)
+	clear(a[:2*n*n])
+	for i := range n {
+		a[n*n+i*(n+1)] = 3
+	}
+	must(t, linalg.Cond(t.Context(), cond, a, count, n))
+	must(t, linalg.SVD[T](t.Context(), nil, s, nil, a, false, count, n, n))
+	if !math.IsInf(float64(cond[0]), 1) {
+		t.Errorf("a zero matrix of order %d has a condition number of %v", n, cond[0])
+	}
+	for e := 1; e < count && n > 0; e++ {
+		near[T](t, "1/cond", diagonal(1, 1, func(int) complex128 { return widen(1 / cond[e]) }),
+			diagonal(1, 1, func(int) complex128 { return widen(s[e*n+n-1] / s[e*n]) }), 1)
 	}
 }
 

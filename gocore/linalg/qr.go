@@ -21,3 +21,42 @@ func QR[T Scalar](ctx context.Context, q, r, a []T, count, m, n, k int) error {
 	}
 	return runTall(ctx, &c, job, &job.A, 0, packed.QRBody64Scalar, packed.QRBody32, packed.QRBody64, packed.TallQRBody32, packed.TallQRBody64)
 }
+
+// RawQR is [QR] with Q left as k = min(m,n) reflectors, as in LAPACK's geqrf. Each m×n matrix of h gets R
+// on and above its diagonal. Q is the product of the matrices I - tau[i] v vᴴ, where v is column i of h
+// below the diagonal, under a one.
+func RawQR[T Scalar](ctx context.Context, h, tau, a []T, count, m, n int) error {
+	c := newCall[T](count, m, n, 2)
+	job := &packed.RawQR{A: input(&c, "a", a, m, n), H: result(&c, "h", h, m, n), Tau: result(&c, "tau", tau, 1, min(m, n))}
+	c.packIfFewEntries(m, n)
+	return run(ctx, &c, job, packed.RawQRBody64Scalar, packed.RawQRBody32, packed.RawQRBody64)
+}
+
+// Reflections describes Count products of an M×M matrix Q and an M×Columns matrix. Q is given by the first
+// K reflectors in an M×N matrix from [RawQR].
+type Reflections struct {
+	Count, M, N, K, Columns int
+	Adjoint                 bool // multiply by Qᴴ in place of Q
+}
+
+// Reflect overwrites x with each product Q B, as LAPACK's ormqr does. Any argument may hold one matrix,
+// or one set of K factors, for the whole batch.
+func Reflect[T Scalar](ctx context.Context, x, h, tau, b []T, r Reflections) error {
+	c := newCall[T](r.Count, r.M, r.N, 0)
+	c.require(check.Between("the number of reflectors", r.K, 0, min(r.M, r.N)))
+	job := &packed.Reflect{
+		H: sharable(&c, "h", h, r.M, r.N), Tau: sharable(&c, "tau", tau, 1, r.K), Adjoint: r.Adjoint,
+		C: sharable(&c, "b", b, r.M, r.Columns), X: result(&c, "x", x, r.M, r.Columns),
+	}
+	c.addWork(r.M, 2*r.K+4, r.Columns)
+	c.order, c.empty = max(c.order, r.Columns), r.K == 0
+	c.packIfFewEntries(r.M, max(r.N, r.Columns))
+	return run(ctx, &c, job, packed.ReflectBody64Scalar, packed.ReflectBody32, packed.ReflectBody64)
+}
+
+// packIfFewEntries gives m×n matrices of any shape to the packed kernel, if a pack of them fits the cache.
+func (c *call) packIfFewEntries(m, n int) {
+	if n > 0 && m <= packed.MaxEntries/n {
+		c.maxOrder = c.order
+	}
+}

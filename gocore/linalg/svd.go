@@ -24,6 +24,14 @@ func SVD[T Scalar, R Real](ctx context.Context, u []T, s []R, vt, a []T, full bo
 	return runTall(ctx, &c, job, &job.A, 0, packed.SVDBody64Scalar, packed.SVDBody32, packed.SVDBody64, packed.TallSVDBody32, packed.TallSVDBody64)
 }
 
+// Cond sets cond to the condition number in the 2-norm of each n×n matrix in a, faster than [SVD] could.
+// It is NaN if the matrix holds a NaN, and +∞ if the matrix is zero or holds an infinity.
+func Cond[T Real](ctx context.Context, cond, a []T, count, n int) error {
+	c := newCall[T](count, n, n, 8)
+	job := &packed.Cond{A: input(&c, "a", a, n, n), Cond: result(&c, "cond", cond, 1, 1)}
+	return run(ctx, &c, job, packed.CondBody64Scalar, packed.CondBody32, packed.CondBody64)
+}
+
 // Polar decomposes each m×n matrix in a as A = U P or, if left is set, as A = P U. U is m×n
 // with orthonormal columns or rows, and P is Hermitian and positive semidefinite.
 func Polar[T Scalar](ctx context.Context, u, p, a []T, left bool, count, m, n int) error {

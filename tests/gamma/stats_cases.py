@@ -152,5 +152,5 @@ def excess(found, wanted, slack, dtype):
     """The errors of a value and its slopes, as multiples of what is allowed."""
     size = abs(wanted)
     size[0] = np.maximum(size[0], 1)
-    allowed = TOLERANCE[dtype] * size + 2 * slack + np.finfo(dtype).tiny
+    allowed = TOLERANCE[dtype] * size + slack + np.finfo(dtype).tiny
     return np.nan_to_num(abs(np.asarray(found, float) - wanted) / allowed, nan=np.inf)

@@ -34,9 +34,18 @@ def regular(*shape, dtype=np.float32):
     return (normal(*shape, shape[-1], dtype=dtype) + spread).astype(dtype)
 
 
-def bcoo(*shape, dtype=np.float32, **layout):
-    dense = rng.integers(1, 5, shape) * (rng.random(shape) < 0.5)
-    return BCOO.fromdense(dense.astype(dtype), **layout)
+def bcoo(*shape, dtype=np.float32, n_batch=0, n_dense=0):
+    """What `BCOO.fromdense` gives, which would compile dozens of programs."""
+    dense = (rng.integers(1, 5, shape) * (rng.random(shape) < 0.5)).astype(dtype)
+    batch, sparse_axes = shape[:n_batch], shape[n_batch : len(shape) - n_dense]
+    stored = dense.any(axis=tuple(range(-n_dense, 0)))
+    nse = stored.reshape(*batch, -1).sum(axis=-1).max()
+    data = np.zeros((*batch, nse, *shape[stored.ndim :]), dtype)
+    indices = np.full((*batch, nse, len(sparse_axes)), sparse_axes, np.int32)
+    for i in np.ndindex(batch):
+        count = stored[i].sum()
+        data[i][:count], indices[i][:count] = dense[i][stored[i]], np.argwhere(stored[i])
+    return BCOO((data, indices), shape=shape, indices_sorted=True, unique_indices=True)
 
 
 def untidy(nse=12):
@@ -96,9 +105,16 @@ def quantile(a):
 
 
 def divergence(alpha, other):
-    from numpyro.distributions import Dirichlet, kl_divergence
+    from numpyro.distributions import Dirichlet, Poisson, kl_divergence
 
-    return kl_divergence(*(Dirichlet(x, validate_args=False) for x in (alpha, other)))
+    pair = (Dirichlet(x, validate_args=False) for x in (alpha, other))
+    return kl_divergence(*pair) * Poisson.support(jnp.round(other[0]))
+
+
+def large_cholesky(v):
+    column = jnp.tile(v, 64)
+    low = jl.cholesky(jnp.outer(column, column) + 9 * jnp.eye(256, dtype=v.dtype))
+    return jl.inv(low[-2:, -2:]), low[200, ::50]
 
 
 # Each of these goes through every transform, as the calls by name do.
@@ -110,7 +126,16 @@ CALLS = {
         "slogdet, 2×2": (lambda a: jl.slogdet(a), regular(2)),
         # The residuals of a square system are only rounding error.
         "numpy.linalg.lstsq": (lambda a, b: jl.lstsq(a, b), TALL[0], TALL[1]),
-        "batched product": (lambda a, b: jnp.matmul(a, b), A, B),
+        "batched product": (
+            lambda a, b: (
+                jnp.matmul(jnp.tile(a, (50, 1, 1)), jnp.tile(b, (50, 1, 1)))[:3] @ b[0, :2]
+            ),
+            A,
+            B,
+        ),
+        "scipy.linalg.cho_solve": (lambda a, b: jsl.cho_solve(jsl.cho_factor(a), b), A[0], B[0]),
+        "raw qr": (lambda a: jl.qr(a, mode="raw"), TALL[0]),
+        "cholesky, 256×256": (large_cholesky, V),
         "gradient of eigh": (jax.grad(lambda a: (jsl.eigh(a)[1] ** 4).sum()), A[0]),
         "gradient of pinv": (jax.grad(lambda a: jl.pinv(a).sum()), TALL[0]),
         "gradient of svd": (jax.grad(lambda a: (jl.svd(a)[0] ** 4).sum()), A[0]),
@@ -208,7 +233,13 @@ VARIANTS = {
             ),
             *(C, D.mT),
         ),
-        "einsum": (lambda a, b: jnp.einsum("jbi,bkj->bik", a, b), A.swapaxes(0, 1), B.mT),
+        "einsum": (
+            lambda a, b: jnp.einsum("jbi,bkj->bik", a, b),
+            normal(4, 130, 4),
+            normal(130, 2, 4),
+        ),
+        "solve_triangular, many columns": (lambda a, b: imported_early(a, b), A[0], normal(4, 300)),
+        "cho_solve, complex": (lambda a, b: jsl.cho_solve((a, False), b), C, D),
         "polar": (lambda a: jsl.polar(a, "left", method="svd"), A),
     },
     "gamma": {
@@ -242,10 +273,10 @@ DECLINED = {
     "a large matrix": (lambda a: jl.inv(a), regular(129)),
     "a large complex matrix": (lambda a: jl.inv(a), regular(33, dtype=np.complex64)),
     "a tiny complex determinant": (lambda a: jl.det(a), C),
-    "a product with a shared operand": (lambda a, b: a @ b, A, B[0]),
+    "a product with a shared operand": (lambda a, b: a @ b, normal(300, 4, 4), B[0]),
     "an empty batch": (lambda a: jl.inv(a), A[:0]),
     "a pivoted qr": (lambda a: jsl.qr(a, pivoting=True), A),
-    "a raw qr": (lambda a: jl.qr(a, mode="raw"), A),
+    "a large raw qr": (lambda a: jl.qr(a, mode="raw"), normal(200, 30)),
     "a slice of a BCOO": (lambda a: a[1:3], bcoo(4, 5, n_batch=1)),
     "a BCOO times an array": (lambda a, x: a * x, M, normal(4, 5)),
 }

@@ -234,3 +234,12 @@ gophax.uninstall()
 assert not any(hooked())
 """
     subprocess.run([sys.executable, "-W", "error::RuntimeWarning", "-c", script], check=True)
+
+
+def test_counts_are_checked_as_numpyro_does():
+    x = np.float32([0, -0.0, 3, 4, 2**30, -1, 0.5, -1e-10, 1e-10, INF, -INF, np.nan])
+    supports = dist.constraints.nonnegative_integer, dist.constraints.integer_interval(-1, 3)
+    with np.errstate(invalid="ignore"):
+        expected = [support(x) for support in supports]
+    with gophax.install("gamma"):
+        np.testing.assert_array_equal(jax.jit(lambda x: [s(x) for s in supports])(x), expected)

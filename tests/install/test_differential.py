@@ -163,7 +163,8 @@ def test_every_hook_is_reached(area):
                 with taking(way):
                     function(*args)
     assert {"a kernel", "XLA's operations"} <= reached
-    assert {hook.name for hook in HOOKS if hook.area == area} - reached <= {f"{area}, small calls"}
+    exempt = {f"{area}, small calls", *["upper cholesky"] * (jax.__version_info__ < (0, 12, 2))}
+    assert {hook.name for hook in HOOKS if hook.area == area} - reached <= exempt
 
 
 @pytest.mark.parametrize("area", AREAS)

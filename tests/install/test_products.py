@@ -1,4 +1,4 @@
-"""The hook for `dot_general` takes batches of small products, and leaves every other as it was."""
+"""The hook for `dot_general` takes small products, and leaves every other as it was."""
 
 import functools
 
@@ -26,7 +26,8 @@ def lowered(function, *args, platform="cpu"):
     return jax.jit(function).trace(*args).lower(lowering_platforms=(platform,)).as_text()
 
 
-def test_any_arrangement_of_axes():
+@pytest.mark.parametrize("count", [1, 90])  # which are tiny, and for a kernel
+def test_any_arrangement_of_axes(count):
     forms = {
         "bij,bjk->bik": np.float32,
         "bji,bkj->bik": np.complex64,
@@ -37,7 +38,7 @@ def test_any_arrangement_of_axes():
         "bijl,blkj->bik": np.float32,
         "bijl,bjkc->bilkc": np.complex64,
     }
-    sizes = {"b": 9, "c": 2, "i": 3, "j": 4, "k": 5, "l": 2}
+    sizes = {"b": count, "c": 2, "i": 3, "j": 4, "k": 5, "l": 2}
     operands = [
         [normal(*map(sizes.get, axes), dtype=dtype) for axes in form.split("->")[0].split(",")]
         for form, dtype in forms.items()
@@ -77,6 +78,7 @@ def test_other_products_are_lowered_exactly_as_before():
 
     def programs():
         yield lowered(jnp.matmul, A, A[0])
+        yield lowered(jnp.matmul, A[0], A[0, 0])
         yield lowered(jnp.matmul, *[np.zeros((9, 33, 33), np.float32)] * 2)
         yield lowered(jnp.matmul, A[:0], A[:0])
         yield lowered(jax.vmap(jnp.outer), A[0], A[0])

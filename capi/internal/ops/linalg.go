@@ -22,12 +22,15 @@ func init() {
 		complexKernels(logDet[complex64, float32], logDet[complex128, float64]))
 	register("cofactors", "a:T(n,n) -> c:T(n,n)", "", cofactorsKernels)
 	register("qr", "a:T(m,n) -> q:T(m,j) r:T(k,n)", "", factorQRKernels)
+	register("raw_qr", "a:T(m,n) -> h:T(m,n) tau:T(k)", "", rawQRKernels)
+	register("reflect", "h:T(m,n) tau:T(k) b:T(m,j) -> x:T(m,j)", "adjoint:int", applyReflectorsKernels)
 	register("eigh", "a:T(n,n) -> w:T(n) v:T(n,j)", "triangle:int",
 		realKernels(eigh[float32, float32], eigh[float64, float64]))
 	register("complex_eigh", "a:T(n,n) -> w:R(n) v:T(n,j)", "triangle:int",
 		complexKernels(eigh[complex64, float32], eigh[complex128, float64]))
 	register("svd", "a:T(m,n) -> u:T(m,i) s:T(k) vt:T(j,n)", "",
 		realKernels(svd[float32, float32], svd[float64, float64]))
+	register("cond", "a:T(n,n) -> c:T()", "", condKernels)
 	register("complex_svd", "a:T(m,n) -> u:T(m,i) s:R(k) vh:T(j,n)", "",
 		complexKernels(svd[complex64, float32], svd[complex128, float64]))
 	register("polar", "a:T(m,n) -> u:T(m,n) p:T(k,k)", "left:int", polarKernels)
@@ -84,9 +87,24 @@ func factorQR[T scalar](c *table.Call) error {
 	return linalg.QR(c.Context, q, r, a, c.Count, c.Dim("m"), c.Dim("n"), c.Dim("k"))
 }
 
+func rawQR[T scalar](c *table.Call) error {
+	h, tau, a := table.Data[T](c, "h"), table.Data[T](c, "tau"), table.Data[T](c, "a")
+	return linalg.RawQR(c.Context, h, tau, a, c.Count, c.Dim("m"), c.Dim("n"))
+}
+
+func applyReflectors[T scalar](c *table.Call) error {
+	x, h, tau, b := table.Data[T](c, "x"), table.Data[T](c, "h"), table.Data[T](c, "tau"), table.Data[T](c, "b")
+	r := linalg.Reflections{Count: c.Count, M: c.Dim("m"), N: c.Dim("n"), K: c.Dim("k"), Columns: c.Dim("j"), Adjoint: c.Int("adjoint") != 0}
+	return linalg.Reflect(c.Context, x, h, tau, b, r)
+}
+
 func eigh[T scalar, R float](c *table.Call) error {
 	w, v, a := table.Data[R](c, "w"), table.Data[T](c, "v"), table.Data[T](c, "a")
 	return linalg.Eigh(c.Context, w, v, a, linalg.Triangle(c.Int("triangle")), c.Count, c.Dim("n"))
+}
+
+func cond[T float](c *table.Call) error {
+	return linalg.Cond(c.Context, table.Data[T](c, "c"), table.Data[T](c, "a"), c.Count, c.Dim("n"))
 }
 
 func svd[T scalar, R float](c *table.Call) error {

@@ -335,6 +335,25 @@ var factorQRKernels = table.Kernels{
 	{table.C128}: factorQR[complex128],
 }
 
+var rawQRKernels = table.Kernels{
+	{table.F32}:  rawQR[float32],
+	{table.F64}:  rawQR[float64],
+	{table.C64}:  rawQR[complex64],
+	{table.C128}: rawQR[complex128],
+}
+
+var applyReflectorsKernels = table.Kernels{
+	{table.F32}:  applyReflectors[float32],
+	{table.F64}:  applyReflectors[float64],
+	{table.C64}:  applyReflectors[complex64],
+	{table.C128}: applyReflectors[complex128],
+}
+
+var condKernels = table.Kernels{
+	{table.F32}: cond[float32],
+	{table.F64}: cond[float64],
+}
+
 var polarKernels = table.Kernels{
 	{table.F32}:  polar[float32],
 	{table.F64}:  polar[float64],

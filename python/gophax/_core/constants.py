@@ -10,6 +10,7 @@ MAX_THREADS: Final = 4096
 MAX_ORDER: Final = 32
 MAX_BLOCKED: Final = 128
 MAX_HEIGHT: Final = 128
+MAX_ENTRIES: Final = 4096
 
 # gocore/graph
 MAX_GRAPH_SIZE: Final = 2147483646

@@ -32,10 +32,10 @@ AtanhTail32: Any = (0.3333333432674408, 0.20000000298023224, 0.1428571492433548,
 def logQuotient32(x: Any, y: Any, a: Any) -> Any:
     product = x * y
     quotient, least = product / a, jnp.float32(1.1754943508222875e-38)
-    log = lax.log(quotient)
     lost = (((product < least) | (quotient < least)) | (quotient > jnp.float32(3.4028234663852886e+38))) | (quotient != quotient)
+    log = lax.log(quotient)
     if True:
-        log = jnp.where(lost, (lax.log(x) + lax.log(y)) - lax.log(a), log)
+        log = lax.log(jnp.where(lost, x, quotient)) + jnp.where(lost, lax.log(y) - lax.log(a), 0)
     return log
 
 
@@ -114,10 +114,10 @@ AtanhTail64: Any = (0.3333333333333333, 0.2, 0.14285714285714285, 0.111111111111
 def logQuotient64(x: Any, y: Any, a: Any) -> Any:
     product = x * y
     quotient, least = product / a, jnp.float64(2.2250738585072014e-308)
-    log = lax.log(quotient)
     lost = (((product < least) | (quotient < least)) | (quotient > jnp.float64(1.7976931348623157e+308))) | (quotient != quotient)
+    log = lax.log(quotient)
     if True:
-        log = jnp.where(lost, (lax.log(x) + lax.log(y)) - lax.log(a), log)
+        log = lax.log(jnp.where(lost, x, quotient)) + jnp.where(lost, lax.log(y) - lax.log(a), 0)
     return log
 
 

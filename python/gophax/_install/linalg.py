@@ -16,17 +16,20 @@ import numpy as np
 
 from gophax import linalg
 from gophax._core.arrays import Array, kind_of
+from gophax._core.constants import MAX_ENTRIES, MAX_ORDER
 from gophax._core.jax import compat
 from gophax._install import choice
 from gophax._install.choice import Work
 from gophax._install.log import require
 from gophax._install.patches import Changes, lowering, patch
 from gophax._install.standing_in import Function, for_jax, like_jax, require_arrays, require_static
-from gophax._install.xla import matrices
+from gophax._install.xla import matrices, tiny
 from gophax.linalg import _matrices as mx
 from gophax.linalg import _ops
-from gophax.linalg._routine import Routine, is_small
+from gophax.linalg._routine import Routine, is_small, on_vector_cpu
 from gophax.linalg._rules import spectral
+
+MANY_COLUMNS = 10_000  # stands for any number of right-hand sides beyond MAX_ORDER
 
 
 def work(name: str, a: Array, *others: Array, **_: Any) -> Work:
@@ -34,11 +37,19 @@ def work(name: str, a: Array, *others: Array, **_: Any) -> Work:
     the right-hand sides, which are the last of `others` that has as many axes as `a`."""
     stacks = [x for x in (a, *others) if x.ndim == a.ndim]
     columns = stacks[-1].shape[-1] if len(stacks) > 1 else 1
-    return Work(name, a.dtype, choice.batch_size(*stacks, core=2), (*a.shape[-2:], columns))
+    count = choice.batch_size(*stacks, core=2)
+    if columns > MAX_ORDER >= a.shape[-1]:  # the time then goes with the number of columns
+        count, columns = count * columns, MANY_COLUMNS
+    shape = a.shape[-2:]
+    if name in tiny.OPS and tiny.is_tiny(a) and not tiny.on_one_cpu.get():
+        shape = (tiny.MAX_ORDER + 1,) * 2  # the least order that was measured against LAPACK
+    return Work(name, a.dtype, count, (*shape, columns))
 
 
 def solve_work(a: Array, b: Array, *, structure: int, **_: Any) -> Work:
-    return work("solve_triangular" if structure in matrices.TRIANGULAR else "solve", a, b)
+    factored = structure in matrices.TRIANGULAR + mx.CHOLESKY
+    found = work("solve_triangular" if factored else "solve", a, b)
+    return found._replace(size=0) if matrices.shared_axes(a, b, structure) else found
 
 
 def require_matrices(a: Array, *others: Array) -> None:
@@ -100,8 +111,9 @@ def primitive(changes: Changes, name: str, ours: Function, op: Routine) -> None:
         if op is _ops.svd and platform == "cpu":  # LAPACK's may hang on an inf, at any size
             return require_matrices(a)
         require_kernel(op, platform, a, *b)
-        # Small calls of eigh do not go back to JAX's lowering, whose signs would differ.
-        if platform == "cpu" and op is not _ops.eigh:
+        # Small calls go back to JAX's lowering, unless they are tiny or its signs would differ.
+        is_tiny = tiny.covers(a, oblong=op is _ops.qr)
+        if platform == "cpu" and op is not _ops.eigh and not is_tiny:
             b = [x if left_side else x.update(shape=(*x.shape[:-2], *x.shape[:-3:-1])) for x in b]
             choice.require_pays(work("solve_triangular" if b else name, a, *b))
 
@@ -138,6 +150,29 @@ def solve(
 def qr(a: Array, *, pivoting: bool, full_matrices: bool, **_: Any) -> Any:
     require(not pivoting, "it pivots")
     return linalg.qr(a, "complete" if full_matrices else "reduced")
+
+
+def _reflectors_pay(a: Array, *others: Array) -> bool:
+    """Whether to use a kernel for raw QR or its reflectors. If not, the matrices are tiny."""
+    require_matrices(a, *others)
+    fits = all(x.shape[-2] * x.shape[-1] <= MAX_ENTRIES for x in (a, *others))
+    require(fits and on_vector_cpu(a), "no kernel takes matrices of this size")
+    if not tiny.covers(a, oblong=True):
+        choice.require_pays(work("qr", a))
+    return choice.pays(work("qr", a))
+
+
+def raw_qr(a: Array) -> Any:
+    return _ops.raw_qr(a, k=min(a.shape[-2:])) if _reflectors_pay(a) else tiny.raw_qr(a)
+
+
+def reflect(h: Array, taus: Array, b: Array, *, left: bool, transpose: bool) -> Array:
+    if not left:  # B Q = (Qᴴ Bᴴ)ᴴ
+        return mx.adjoint(reflect(h, taus, mx.adjoint(b), left=True, transpose=not transpose))
+    require(0 < taus.shape[-1] <= min(h.shape[-2:]), "the number of reflectors does not fit")
+    if _reflectors_pay(h, b):
+        return _ops.reflect(h, taus, b, adjoint=transpose)[0]
+    return tiny.reflect(h, taus, b, transpose)
 
 
 def _signs(vectors: Array, phases: bool = False) -> Array:
@@ -237,6 +272,26 @@ def pinv_jvp(theirs: Function, *args: Any) -> Any:
     unit = compat.with_weak_type(unit, jax.typeof(a).weak_type)
     results = theirs(*options, (a / unit, *others), (da / unit, *changes))
     return tuple(x / unit for x in results)
+
+
+def cho_solve(theirs: Function, c: Any, b: Any, lower: bool) -> Array:
+    require_arrays(c, b)
+    require_kernel(_ops.solve, choice.default_platform(), c, b)
+    choice.require_cpu()
+    same_batch = b.ndim == 1 or c.shape[:-1] == b.shape[:-1]
+    require(same_batch, "JAX's versions read such a b in different ways")
+    require(b.ndim == 1 or b.shape[-1] <= MAX_ORDER, "it has many columns")
+    return like_jax(
+        lambda c, b: linalg.cho_solve((c, lower), b), lambda *x: theirs(*x, lower), c, b
+    )
+
+
+def cond(theirs: Function, x: Any, p: Any = None) -> Array:
+    require(p is None or p == 2, "it is not for the 2-norm")
+    require_arrays(x)
+    require_kernel(_ops.cond, choice.default_platform(), x)
+    require(x.shape[-2] == x.shape[-1] and kind_of(x.dtype) == "f", "it is not real and square")
+    return like_jax(lambda a: _ops.cond(a)[0], theirs, x)
 
 
 def expm(theirs: Function, A: Any, *, upper_triangular: bool = False, **options: Any) -> Array:

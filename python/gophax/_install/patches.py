@@ -24,6 +24,7 @@ from gophax._core.op import Op
 from gophax._install import choice, log
 from gophax._install.log import Declined, require
 from gophax._install.standing_in import Function, require_static, suspended, typed_as
+from gophax._install.xla import tiny
 
 _P = ParamSpec("_P")
 
@@ -210,7 +211,7 @@ def lowering(
 
     primitive = find(path)
     theirs = _lowering_of(changes, primitive, platform)
-    mlir.register_lowering(primitive, changes.or_else(lower, theirs), platform=platform)
+    _register(primitive, changes.or_else(lower, theirs), platform)
 
 
 @patch
@@ -266,7 +267,7 @@ def substitute(
     primitive = primitive_of(op)
     for platform in (None, "cpu", "cuda"):
         either = functools.partial(lower, platform, _lowering_of(changes, primitive, platform))
-        mlir.register_lowering(primitive, either, platform=platform)
+        _register(primitive, either, platform)
 
 
 @patch
@@ -280,6 +281,20 @@ def on_import(changes: Changes, module: str, *patches: Patch) -> None:
     waiting = list(patches)
     changes.undoings.append(waiting.clear)
     wrapt.register_post_import_hook(apply, module)
+
+
+def _register(primitive: Any, rule: Function, platform: str | None) -> None:
+    """Register a lowering rule, in which `tiny.on_one_cpu` describes the call."""
+
+    def lower(ctx: Any, *values: Any, **params: Any) -> Any:
+        split = compat.is_partitioned(ctx) or any(any(x.sharding.spec) for x in ctx.avals_in)
+        token = tiny.on_one_cpu.set(platform == "cpu" and not (split or compat.is_for_export(ctx)))
+        try:
+            return rule(ctx, *values, **params)
+        finally:
+            tiny.on_one_cpu.reset(token)
+
+    mlir.register_lowering(primitive, lower, platform=platform)
 
 
 def _lowering_of(changes: Changes, primitive: Any, platform: str | None) -> Function:

@@ -1,4 +1,4 @@
-"""The replacement for a batch of small `dot_general`s."""
+"""The replacement for `dot_general` on a batch of small matrices, or on tiny ones."""
 
 import math
 from collections.abc import Sequence
@@ -14,10 +14,13 @@ from gophax._core.signature import Spec
 from gophax._install import choice
 from gophax._install.choice import Work
 from gophax._install.log import require
+from gophax._install.xla import tiny
 from gophax.linalg import _ops
 from gophax.linalg._routine import is_small
 
 _TYPES = frozenset(map(np.dtype, "fdFD"))
+
+_LONG_SUM = 4096  # from this many terms in all, XLA calls a library for a sum too
 
 Axes = Sequence[int]
 
@@ -47,6 +50,18 @@ def _as_matmul(
     return left, right, {**flags, "m": left.size, "n": right.size}
 
 
+def most_tiny(m: int, k: int, n: int, dtype: Any) -> int:
+    """The largest batch of products that is better written as a sum of elementwise products. XLA
+    may call a library for it, which is slower, and keeps a loop from compiling as one function."""
+    weight = 8 if np.dtype(dtype).kind == "c" else 1  # XLA does not vectorise complex sums
+    return (_LONG_SUM - 1) // (weight * m * k * n) if min(m, k, n) > 1 else 0
+
+
+def _is_tiny(left: _Factor, right: _Factor) -> bool:
+    most = most_tiny(left.size, left.terms, right.size, left.spec.dtype)
+    return 0 < math.prod(left.spec.shape[:-2]) <= most and tiny.on_one_cpu.get()
+
+
 def matmul_work(
     a: Array, b: Array, *, transpose_a: bool, transpose_b: bool, m: int, n: int
 ) -> Work:
@@ -69,7 +84,7 @@ def check(
 ) -> None:
     (summed, _), (batch, _) = dimension_numbers
     (a, b), (c,) = ctx.avals_in, ctx.avals_out
-    require(summed and batch, "it is not a batch of products")
+    require(summed, "it has no sum")
     require(not unknown, f"it has the options {', '.join(unknown)}")
     require(a.dtype == b.dtype == c.dtype in _TYPES, "no kernel takes these types")
     # A tuple of `Precision`s means full precision on a CPU. A named algorithm may ask for less.
@@ -77,6 +92,9 @@ def check(
     split = compat.is_partitioned(ctx) or any(map(compat.is_reduced_or_unreduced, (a, b, c)))
     require(not split, "only XLA can split a product along any axis")
     left, right, keywords = _as_matmul(a, b, dimension_numbers)
+    if _is_tiny(left, right):
+        return
+    require(batch, "it is one product, and not a tiny one")
     fits = c.size and a.size and is_small(left.spec) and is_small(right.spec)
     require(fits, "no kernel takes matrices of this size")
     work = matmul_work(left.spec, right.spec, **keywords)
@@ -85,6 +103,11 @@ def check(
 
 def lower(a: Array, b: Array, *, dimension_numbers: Any, **_: Any) -> Array:
     left, right, keywords = _as_matmul(a, b, dimension_numbers)
-    with marks.standing_in(False):  # a marked op could be lowered to this `dot_general` again
-        (c,) = _ops.matmul(left.matrices(a), right.matrices(b), **keywords)
+    a, b = left.matrices(a), right.matrices(b)
+    if _is_tiny(left, right):
+        a, b = a.mT if left.summed_first else a, b if right.summed_first else b.mT
+        c = (a[..., None] * b[..., None, :, :]).sum(axis=-2)
+    else:
+        with marks.standing_in(False):  # a marked op could be lowered to this `dot_general` again
+            (c,) = _ops.matmul(a, b, **keywords)
     return c.reshape(*c.shape[:-2], *left.free_shape, *right.free_shape)

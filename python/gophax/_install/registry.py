@@ -12,7 +12,7 @@ import gophax.linalg as own
 from gophax import special
 from gophax._gamma import _ops as gamma_ops
 from gophax._gamma._rules import beta_change
-from gophax._install import densities, gamma, linalg, products, quantiles
+from gophax._install import cholesky, densities, distributions, gamma, linalg, products, quantiles
 from gophax._install.patches import (
     Patch,
     attribute,
@@ -79,7 +79,11 @@ row("numpy.linalg.cholesky", _whole(_NUMPY + "cholesky", own.cholesky, ops.chole
 row("numpy.linalg.eigh", _whole(_NUMPY + "eigh", linalg.signed_eigh, ops.eigh, **_BOTH))
 row("numpy.linalg.eigvalsh", _whole(_NUMPY + "eigvalsh", own.eigvalsh, ops.eigh, **_BOTH))
 row("scipy.linalg.lu_solve", _whole(_SCIPY + "lu_solve", own.lu_solve, ops.lu_solve))
+row("scipy.linalg.cho_solve", function("jax._src.scipy.linalg:_cho_solve", linalg.cho_solve))
 row("scipy.linalg.polar", _whole(_SCIPY + "polar", own.polar, ops.polar))
+
+row = _rows("linalg", "an upper factor with no transposes", "from JAX 0.12.2 on")
+row("upper cholesky", function("jax._src.scipy.linalg:_cholesky", cholesky.upper))
 
 row = _rows("linalg", "a kernel for the primitive", _COVERED)
 row("lax.linalg.cholesky", linalg.primitive("cholesky", linalg.cholesky, ops.cholesky))
@@ -89,7 +93,15 @@ row("lax.linalg.qr", linalg.primitive("qr", linalg.qr, ops.qr))
 row("lax.linalg.eigh", linalg.primitive("eigh", linalg.eigh, ops.eigh))
 row("lax.linalg.svd", linalg.primitive("svd", linalg.svd, ops.svd))
 
+row = _rows("linalg", "a kernel for raw QR, and for `ormqr`", "up to 4,096 entries, on a CPU")
+row(
+    "reflectors",
+    lowering("jax._src.lax.linalg:geqrf_p", linalg.raw_qr),
+    *[lowering(_LAX + "ormqr_p", linalg.reflect)] * hasattr(jax.lax.linalg, "ormqr_p"),
+)
+
 row = _rows("linalg", "a kernel", "up to 32×32, on a CPU")
+row("numpy.linalg.cond", function(_NUMPY + "cond", linalg.cond))
 row("numpy.linalg.pinv", function(_PRIVATE + "_pinv", linalg.pinv))
 row("lax.dot_general", lowering("jax.lax:dot_general_p", products.lower, check=products.check))
 
@@ -101,6 +113,9 @@ row("derivative of eigh", jvp(_LAX + "eigh_p", linalg.at_ties(linalg.eigh_jvp)))
 row("derivative of svd", jvp(_LAX + "svd_p", linalg.at_ties(linalg.svd_jvp)))
 row("derivative of pinv", method(_PRIVATE + "_pinv.jvp", linalg.pinv_jvp))
 
+row = _rows("linalg", "a rule with a fifth of the arithmetic", "from 256×256 on, on a CPU")
+row("derivative of cholesky", function(_LAX + "cholesky", cholesky.cholesky))
+
 row = _rows("linalg", "JAX's calls of LAPACK, or a formula", _BELOW_THRESHOLD)
 row(
     "linalg, small calls",
@@ -109,13 +124,14 @@ row(
     _small(ops.lu_solve, matrices.lu_solve),
     _small(ops.inv, matrices.inv),
     _small(ops.cholesky, matrices.cholesky),
-    _small(ops.lu, ops.lu.fallback),
+    _small(ops.lu, matrices.lu),
     _small(ops.det, matrices.det, elsewhere=matrices.narrow_det, x64=True),
     _small(ops.slogdet, matrices.slogdet, elsewhere=matrices.narrow_slogdet, x64=True),
     _small(ops.cofactors, matrices.cofactors),
-    _small(ops.qr, ops.qr.fallback),
+    _small(ops.qr, matrices.qr),
     _small(ops.eigh, matrices.eigh),
     _small(ops.svd, matrices.svd),
+    _small(ops.cond, matrices.cond, "svd"),
     _small(ops.polar, matrices.polar),
     _small(ops.lstsq, matrices.lstsq),
     _small(ops.expm, _exponential.expm),
@@ -180,7 +196,9 @@ _rows("gamma", _STATS, "on a CPU")(
     gamma.small_calls(gamma_ops.beta_upper, elementwise.beta_upper, x64=True),
 )
 row = _rows("gamma", _STATS, "if it is imported")
-row("numpyro densities", on_import("numpyro.distributions", *densities.in_numpyro()))
+row("numpyro densities", on_import("numpyro.distributions", *distributions.hooks()))
+row = _rows("gamma", "a faster check that observed counts are whole", "if it is imported")
+row("numpyro counts", on_import("numpyro.distributions", *distributions.count_checks()))
 row = _rows("gamma", "the same formulas in XLA's operations", _BELOW_THRESHOLD)
 row("gamma, small calls", *densities.small_calls())
 

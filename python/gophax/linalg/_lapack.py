@@ -77,11 +77,11 @@ def _isolate_infinities(a: Array) -> tuple[Array, Array]:
     return xp.where(finite & (in_row > 0)[..., None], 0, a), trusted
 
 
-def _general(name: str, a: Array, *b: Array) -> Results:
-    """`solve` or `inv`. Set a column to NaN if its right-hand side is finite but its solution is
-    not. That is how JAX reports a singular matrix."""
+def general(solver: Callable[..., Array], a: Array, *b: Array) -> Results:
+    """Call a `solve` or an `inv`. Set a column to NaN if its right-hand side is finite but its
+    solution is not. That is how JAX reports a singular matrix."""
     xp, (a, trusted) = namespace(a), _isolate_infinities(a)
-    x = _linalg(name, a, *b)
+    x = solver(a, *b)
     valid = xp.isfinite(x).all(axis=-2, keepdims=True)
     for columns in b:
         valid |= ~xp.isfinite(columns).all(axis=-2, keepdims=True)
@@ -112,23 +112,15 @@ def solve(a: Array, b: Array, *, structure: int, transpose: bool) -> Results:
         return (x.reshape((1,) * (a.ndim - x.ndim) + x.shape),)
     if structure == Structure.GENERAL:
         b = b.reshape((1,) * (a.ndim - b.ndim) + b.shape)
-        return _general("solve", a.mT if transpose else a, b)
+        return general(functools.partial(_linalg, "solve"), a.mT if transpose else a, b)
     if structure in mx.POSITIVE:
         (a,) = cholesky(a, triangle=mx.POSITIVE[structure], upper=False)
         structure = Structure.LOWER_CHOLESKY
-    lower = structure in (
-        Structure.LOWER_TRIANGULAR,
-        Structure.UNIT_LOWER_TRIANGULAR,
-        Structure.LOWER_CHOLESKY,
-    )
+    if structure in mx.CHOLESKY:
+        return mx.by_halves(solve, a, b, structure=structure, transpose=transpose)
+    lower = structure in (Structure.LOWER_TRIANGULAR, Structure.UNIT_LOWER_TRIANGULAR)
     unit = structure in (Structure.UNIT_LOWER_TRIANGULAR, Structure.UNIT_UPPER_TRIANGULAR)
-    if structure in (Structure.LOWER_CHOLESKY, Structure.UPPER_CHOLESKY):
-        a, first = a.conj() if transpose else a, 0 if lower else 2
-        x = _triangular(
-            a, _triangular(a, b, lower=lower, trans=first), lower=lower, trans=2 - first
-        )
-    else:
-        x = _triangular(a, b, lower=lower, unit=unit, trans=int(transpose))
+    x = _triangular(a, b, lower=lower, unit=unit, trans=int(transpose))
     return _solution(x, mx.diagonal(a)[..., : 0 if unit else None])
 
 
@@ -151,7 +143,7 @@ def lu_solve(lu: Array, pivots: Array, b: Array, *, transpose: bool) -> Results:
 
 
 def inv(a: Array) -> Results:
-    return _general("inv", a)
+    return general(functools.partial(_linalg, "inv"), a)
 
 
 def cholesky(a: Array, *, triangle: int, upper: bool) -> Results:
@@ -282,6 +274,12 @@ def polar(svd: Callable[..., Results], a: Array, *, left: bool, k: int) -> Resul
     basis = u if left else mx.adjoint(vh)
     p = mx.matmul(basis * s[..., None, :].astype(a.dtype), mx.adjoint(basis))
     return mx.matmul(u, vh), mx.hermitian(p)
+
+
+def cond(svd: Callable[..., Results], a: Array) -> Results:
+    xp, s = namespace(a), svd(a, i=0, k=a.shape[-1], j=0)[1]
+    ratio = s[..., 0] / s[..., -1]
+    return (xp.where(xp.isnan(ratio) & ~xp.isnan(a).any(axis=(-2, -1)), np.inf, ratio),)
 
 
 def lstsq(svd: Callable[..., Results], a: Array, b: Array, rcond: Array, *, j: int) -> Results:

@@ -1,5 +1,8 @@
 """Elementary operations on stacks of matrices, for NumPy and JAX alike."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
 from gophax._core.arrays import Array, namespace
@@ -11,6 +14,7 @@ POSITIVE = {
     Structure.POSITIVE_LOWER: Triangle.LOWER,
     Structure.POSITIVE_UPPER: Triangle.UPPER,
 }
+CHOLESKY = (Structure.LOWER_CHOLESKY, Structure.UPPER_CHOLESKY)
 
 
 def is_complex(a: Array) -> bool:
@@ -75,10 +79,10 @@ def small_cofactors(a: Array) -> Array:
             - a[..., i - 2, j - 1] * a[..., i - 1, j - 2]
         )
 
-    return assembled([[cofactor(i, j) for j in range(n)] for i in range(n)])
+    return _assembled([[cofactor(i, j) for j in range(n)] for i in range(n)])
 
 
-def assembled(entries: list[list[Array]]) -> Array:
+def _assembled(entries: list[list[Array]]) -> Array:
     """Square matrices, from an array for each entry. XLA fuses this sum better than a stack."""
     xp, n, batch = namespace(entries[0][0]), len(entries), [(0, 0)] * entries[0][0].ndim
     first, *others = (
@@ -121,3 +125,20 @@ def triu(a: Array, k: int = 0) -> Array:
     """The entries on and above diagonal k."""
     xp = namespace(a)
     return xp.where(xp.tri(*a.shape[-2:], k - 1, dtype=bool), a.dtype.type(0), a)
+
+
+def by_halves(
+    solve: Callable[..., tuple[Array, ...]],
+    factor: Array,
+    b: Array,
+    *,
+    structure: int,
+    transpose: bool,
+    **keywords: Any,
+) -> tuple[Array, ...]:
+    """Solve with a Cholesky factor, by two triangular solves. `solve` is called as the op is."""
+    lower, factor = structure == Structure.LOWER_CHOLESKY, factor.conj() if transpose else factor
+    keywords["structure"] = Structure.LOWER_TRIANGULAR if lower else Structure.UPPER_TRIANGULAR
+    for is_adjoint in (not lower, lower):
+        (b,) = solve(factor.conj() if is_adjoint else factor, b, transpose=is_adjoint, **keywords)
+    return (b,)

@@ -51,6 +51,7 @@ qr = _declare("qr", "qr", _lapack.qr, on_cpu=fits_tall)
 eigh = _declare_with_complex("eigh", _lapack.eigh, on_cpu=is_small)
 svd = _declare_with_complex("svd", _lapack.svd, on_cpu=fits_tall)
 polar = _declare("polar", "polar", functools.partial(_lapack.polar, svd), on_cpu=is_small)
+cond = _declare("cond", "svd", functools.partial(_lapack.cond, svd))  # only for `install()`
 lstsq = _declare_with_complex(
     "lstsq", functools.partial(_lapack.lstsq, svd), on_cpu=fits_tall, any_columns=False
 )
@@ -61,6 +62,9 @@ expm_frechet = _declare("expm_frechet", "expm", _exponential.expm_frechet, takes
 # Neither NumPy nor JAX has `condition`, so its large matrices go to the scalar kernel.
 condition = Op("condition", "linalg.solve_ex", RULES)
 matmul = Op("matmul", "linalg.matmul", RULES)
+
+# Only `install()` calls these, as it lowers JAX's primitives. So they need no derivatives.
+raw_qr, reflect = Op("raw_qr", "linalg.qr"), Op("reflect", "linalg.qr")
 
 
 def multiply(a: Array, b: Array, transpose_a: bool = False, transpose_b: bool = False) -> Array:

@@ -159,7 +159,7 @@ func (x view32) householderComplex(m int) (tauRe, tauIm simd.Float32s) {
 		total, undo = re.MulAdd(re, im.MulAdd(im, below)), one.Div(scale)
 	}
 	norm, needed := total.Sqrt(), below.Greater(zero).Or(im.NotEqual(zero))
-	beta := norm.IfElse(re.Less(zero), zero.Sub(norm))
+	beta := opposite32(norm, re)
 	gap := re.Sub(beta)
 	square := gap.MulAdd(gap, im.Mul(im))
 	*x.first, *x.imag().first = beta.Mul(undo).IfElse(needed, *x.first), zero

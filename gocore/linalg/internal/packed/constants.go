@@ -46,6 +46,9 @@ const (
 	maxSweeps    = 80
 )
 
+// maxLaguerre bounds the steps of Laguerre's iteration, which converges only linearly to a multiple root.
+const maxLaguerre = 8
+
 // longRow is the length from which a scalar elimination adds whole rows with gonum's assembly.
 const longRow = 16
 

@@ -37,6 +37,15 @@ type Cholesky struct {
 // QR is the job A = Q R.
 type QR struct{ Q, R, A batch.Stack }
 
+// RawQR is the job A = Q R, where H gets R and the reflectors whose product is Q.
+type RawQR struct{ H, Tau, A batch.Stack }
+
+// Reflect is the job X = Q C or X = Qᴴ C, for the Q of a RawQR job.
+type Reflect struct {
+	X, H, Tau, C batch.Stack
+	Adjoint      bool
+}
+
 // Eigh is the job A = V diag(W) Vᴴ.
 type Eigh struct {
 	W, V, A batch.Stack
@@ -45,6 +54,9 @@ type Eigh struct {
 
 // SVD is the job A = U diag(S) Vᴴ.
 type SVD struct{ U, S, Vt, A batch.Stack }
+
+// Cond is the job of finding the ratio of the extreme singular values of a real, square A.
+type Cond struct{ Cond, A batch.Stack }
 
 // Polar is the job A = U P, or A = P U on the left.
 type Polar struct {

@@ -202,6 +202,40 @@ func (p *pack32) transpose(move func(vectors, runs *float32, size, stride int), 
 	}
 }
 
+// loadColumns fills a real pack with the first columns of one matrix, whose rows are stride numbers apart.
+// Adjacent columns go to adjacent lanes, so nothing is transposed.
+func (p *pack32) loadColumns(data []float32, columns, stride int) {
+	var zero simd.Float32s
+	full := columns / lanes32()
+	p.set(inPlace32(data, stride), p.rows, full)
+	if full < p.cols {
+		p.from(0, full).fill(p.rows, p.cols-full, zero)
+		vec.Leave()
+		for i := range p.rows {
+			copy(numbers32(p.at(i, full)), data[i*stride:][full*lanes32():columns])
+		}
+	}
+}
+
+// storeColumns is the reverse of loadColumns.
+func (p *pack32) storeColumns(data []float32, columns, stride int) {
+	full := columns / lanes32()
+	inPlace32(data, stride).set(p.whole(), p.rows, full)
+	if full < p.cols {
+		vec.Leave()
+		for i := range p.rows {
+			copy(data[i*stride:][full*lanes32():columns], numbers32(p.at(i, full)))
+		}
+	}
+}
+
+// inPlace32 views the rows of a matrix, which are stride numbers apart, as vectors.
+//
+//go:nocheckptr
+func inPlace32(data []float32, stride int) view32 {
+	return view32{(*simd.Float32s)(unsafe.Pointer(&data[0])), stride * size32, lanes32() * size32}
+}
+
 // storeInts stores a column of n whole numbers for each lane, as far as data has room.
 func (a view32) storeInts(data []int32, n int) {
 	vec.Leave()

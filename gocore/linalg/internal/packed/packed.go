@@ -34,7 +34,7 @@ import (
 )
 
 //go:generate go run gophax/internal/cmd/unroll
-//go:generate go run gophax/internal/cmd/derive -scalar -roots SolveBody64,ConditionBody64,LUBody64,DetBody64,CofactorBody64,CholeskyBody64,QRBody64,EighBody64,SVDBody64,PolarBody64,LeastSquaresBody64,MatmulBody64,ExpBody64
+//go:generate go run gophax/internal/cmd/derive -scalar -roots SolveBody64,ConditionBody64,LUBody64,DetBody64,CofactorBody64,CholeskyBody64,QRBody64,RawQRBody64,ReflectBody64,EighBody64,SVDBody64,CondBody64,PolarBody64,LeastSquaresBody64,MatmulBody64,ExpBody64
 
 // MaxOrder is the most rows or columns that every packed kernel takes. Beyond it a pack outgrows the L1
 // cache, and one matrix fills a vector by itself.
@@ -50,6 +50,10 @@ const (
 // MaxHeight is the longest side of a packed matrix in QR, the SVD and least squares, whose other side is
 // at most MaxOrder. A longer matrix goes to the tall kernels.
 const MaxHeight = 128
+
+// MaxEntries is the most entries of a packed matrix in the routines on raw reflectors, which have no tall
+// kernels.
+const MaxEntries = MaxHeight * MaxOrder
 
 // TallGroupSize returns how many matrices a tall kernel takes at once, if the vectors have enough lanes.
 func TallGroupSize(a *batch.Stack) int { return min(max(1<<19/a.Size(), 1), MaxLanes) }

@@ -25,11 +25,16 @@ func (x view32) householder(m int) (tau simd.Float32s) {
 		total, undo = alpha.MulAdd(alpha, below), one.Div(scale)
 	}
 	norm, needed := total.Sqrt(), below.Greater(zero)
-	beta := norm.IfElse(alpha.Less(zero), zero.Sub(norm))
+	beta := opposite32(norm, alpha)
 	gap := alpha.Sub(beta)
 	*x.first = beta.Mul(undo).IfElse(needed, *x.first)
 	tail.t().scale(1, m-1, one.Div(gap).Masked(needed))
 	return gap.Div(beta).Masked(needed)
+}
+
+// opposite32 gives norm the sign that alpha does not have. As in LAPACK, -0 counts as negative.
+func opposite32(norm, alpha simd.Float32s) simd.Float32s {
+	return norm.ToBits().Or(alpha.ToBits().Xor(alpha.Abs().ToBits())).BitsToFloat32().Neg()
 }
 
 // needsScale32 reports where a sum of squares may have lost digits, or overflowed.
@@ -39,12 +44,16 @@ func needsScale32(total simd.Float32s) simd.Mask32s {
 
 // sumSquares returns the squared length of a column of m entries.
 func (x view32) sumSquares(m int) (sum simd.Float32s) {
+	var odd simd.Float32s // a second sum hides the latency of the first
 	p := x.first
-	for rest := m; rest > 0; rest-- {
-		sum = p.MulAdd(*p, sum)
-		p = step32(p, x.down)
+	for ; m > 1; m -= 2 {
+		q := step32(p, x.down)
+		sum, odd, p = p.MulAdd(*p, sum), q.MulAdd(*q, odd), step32(q, x.down)
 	}
-	return sum
+	if m > 0 {
+		sum = p.MulAdd(*p, sum)
+	}
+	return sum.Add(odd)
 }
 
 // reflect multiplies an m×n matrix from the left by what householder left in v.
@@ -71,7 +80,24 @@ func (a view32) reflect(v view32, tau simd.Float32s, m, n int) {
 			*p, *p1, *p2, *p3 = c.MulAdd(w0, *p), c.MulAdd(w1, *p1), c.MulAdd(w2, *p2), c.MulAdd(w3, *p3)
 		}
 	}
-	for ; j < n; j++ {
+	if j+2 <= n {
+		first := a.at(0, j)
+		second := step32(first, d)
+		w0, w1, p, q := *first, *second, first, v.first
+		for rest := m - 1; rest > 0; rest-- {
+			p, q = step32(p, a.down), step32(q, v.down)
+			w0, w1 = p.MulAdd(*q, w0), step32(p, d).MulAdd(*q, w1)
+		}
+		w0, w1 = w0.Mul(tau), w1.Mul(tau)
+		*first, *second, p, q = first.Add(w0), second.Add(w1), first, v.first
+		for rest := m - 1; rest > 0; rest-- {
+			p, q = step32(p, a.down), step32(q, v.down)
+			c, p1 := *q, step32(p, d)
+			*p, *p1 = c.MulAdd(w0, *p), c.MulAdd(w1, *p1)
+		}
+		j += 2
+	}
+	if j < n {
 		first := a.at(0, j)
 		w, p, q := *first, first, v.first
 		for rest := m - 1; rest > 0; rest-- {

@@ -4,6 +4,7 @@ package packed
 
 import (
 	"simd"
+	"unsafe"
 
 	"gophax/gocore/linalg/internal/batch"
 	"gophax/internal/parallel"
@@ -32,10 +33,11 @@ func newSystem32(mem *scratch.Arena, s *batch.System, columns int) system32 {
 // loadPivots gives each lane the pivots of element first + lane·step. They are absolute row indices.
 func (s *system32) loadPivots(first, step int) {
 	vec.Leave()
-	last := len(s.Pivots)/s.n - 1
-	for lane := range lanes32() {
-		for k, row := range s.Pivots[min(first+lane*step, last)*s.n:][:s.n] {
-			numbers32(s.pivots.at(k, 0))[lane] = float32(row)
+	n, lanes := s.n, lanes32()
+	last, numbers := len(s.Pivots)-n, unsafe.Slice(&numbers32(s.pivots.first)[0], n*lanes)
+	for lane := range lanes {
+		for k, row := range s.Pivots[min((first+lane*step)*n, last):][:n] {
+			numbers[k*lanes+lane] = float32(row)
 		}
 	}
 }
@@ -124,6 +126,10 @@ func (s *system32) firstZero() (info simd.Float32s) {
 // solve overwrites b with the solution. Each column has its own scale, so that it gets
 // the same bits whichever columns come with it.
 func (s *system32) solve(b *pack32) {
+	if b.parts == 1 && s.n <= MaxOrder && !vmath.Any32(b.outOfRange(s.n, b.cols).Or(s.scale.NotEqual(splat32(1)))) {
+		s.apply(b)
+		return
+	}
 	for j := range b.cols {
 		column := b.reals().from(0, j*b.parts)
 		scale := rangeScale32(column.finitePart(s.n, b.parts, column.magnitude(s.n, b.parts)), safeMax32, 1/scaleUp32)
@@ -137,6 +143,20 @@ func (s *system32) solve(b *pack32) {
 	for j := range b.cols {
 		b.reals().from(0, j*b.parts).rescale(s.n, b.parts, *s.scales.at(j, 0))
 	}
+}
+
+// outOfRange reports where a column of a real m×n matrix may need a scale.
+func (a view32) outOfRange(m, n int) (found simd.Mask32s) {
+	var zero, total simd.Float32s
+	least := splat32(1 / safeMax32)
+	for j := range n {
+		sum, p := zero, a.at(0, j)
+		for rest := m; rest > 0; rest-- {
+			sum, p = sum.Add(p.Abs()), step32(p, a.down)
+		}
+		total, found = total.Add(sum), found.Or(sum.Less(least).And(sum.Greater(zero)))
+	}
+	return found.Or(total.Greater(splat32(safeMax32))).Or(total.NotEqual(total))
 }
 
 // invert sets x to a multiple of the inverse of the scaled matrix.
@@ -327,6 +347,12 @@ func WideSolveBody32(job *Solve, mem *scratch.Arena) parallel.Body {
 			left := tile % tiles * TileColumns * parts
 			right := min(left+TileColumns*parts, width)
 			from, to := batch.Reals[float32](&job.B, job.B.Index(element), 1), batch.Reals[float32](&job.X, element, 1)
+			if parts == 1 {
+				x.loadColumns(from[left:], right-left, width)
+				system.solve(&x)
+				x.storeColumns(to[left:], right-left, width)
+				continue
+			}
 			for i := range n { // in order, since a short row spills into the next
 				x.gather(i, 1, from[i*width+left:i*width+right])
 			}

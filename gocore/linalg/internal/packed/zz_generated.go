@@ -54,6 +54,8 @@ const (
 	maxSweepsScalar    = 80
 )
 
+const maxLaguerreScalar = 8
+
 const longRowScalar = 16
 
 const maxUnshiftedScalar = 400
@@ -273,7 +275,7 @@ func (x view64Scalar) householderComplex(m int) (tauRe, tauIm onelane.Float64s) 
 		total, undo = re.MulAdd(re, im.MulAdd(im, below)), one.Div(scale)
 	}
 	norm, needed := total.Sqrt(), below.Greater(zero).Or(im.NotEqual(zero))
-	beta := norm.IfElse(re.Less(zero), zero.Sub(norm))
+	beta := opposite64Scalar(norm, re)
 	gap := re.Sub(beta)
 	square := gap.MulAdd(gap, im.Mul(im))
 	*x.first, *x.imag().first = beta.Mul(undo).IfElse(needed, *x.first), zero
@@ -302,6 +304,77 @@ func (a view64Scalar) reflectComplex(v view64Scalar, tauRe, tauIm onelane.Float6
 			*p, *y = c.MulAdd(re, d.MulAdd(minusIm, *p)), c.MulAdd(im, d.MulAdd(re, *y))
 		}
 	}
+}
+
+func CondBody64Scalar(job *Cond, mem *scratch.Arena) parallel.Body {
+	n, f := job.A.Rows, newSVD64Scalar(mem, &job.A, 0, 0)
+	d, result, squares := f.s.cells[:n], packFor64Scalar(mem, &job.Cond), scratch.Make[[2]onelane.Float64s](mem, n)
+	return eachPack64Scalar(func(first int) {
+		var zero, sum onelane.Float64s
+		f.a.load(&job.A, first)
+		for _, x := range f.a.cells {
+			sum = sum.Add(x.Abs())
+		}
+		f.scale = f.a.normalise()
+		f.bidiagonalise(f.a.whole(), n, n)
+		cond := laguerreCond64Scalar(d, f.e, squares)
+		if missing := cond.Equal(zero); vmath.Any64Scalar(missing.And(sum.Greater(zero))) {
+			f.diagonalise(d, f.u.whole(), f.vt.whole(), 0, 0)
+			least, greatest := splat64Scalar(inf64Scalar), zero
+			for _, x := range d {
+				least, greatest = least.Min(x.Abs()), greatest.Max(x.Abs())
+			}
+			cond = greatest.Div(least).Mul(f.scale.Div(f.scale)).IfElse(missing, cond)
+		}
+		*result.first = nanWhere64Scalar(cond.IfElse(cond.Greater(zero), splat64Scalar(inf64Scalar)), sum.NotEqual(sum))
+		result.store(&job.Cond, first)
+	})
+}
+
+func laguerreCond64Scalar(d, e []onelane.Float64s, squares [][2]onelane.Float64s) onelane.Float64s {
+	var zero, trace, least, greatest onelane.Float64s
+	for i, x := range d {
+		trace = e[i].MulAdd(e[i], x.MulAdd(x, trace))
+	}
+	unit := splat64Scalar(1).Div(trace)
+	for i, x := range d {
+		squares[i][0], squares[i][1] = x.Mul(x).Mul(unit), e[i].Mul(e[i]).Mul(unit)
+	}
+	// Each iterate is moved a little outwards, since the recurrence divides by zero at a root.
+	inwards, outwards := splat64Scalar(1-64*eps64Scalar), splat64Scalar(1+64*eps64Scalar)
+	low, high := zero, outwards
+	for rest := maxLaguerreScalar; rest > 0 && vmath.Any64Scalar(least.Mul(greatest).Equal(zero).And(trace.Greater(zero))); rest-- {
+		nextLow, lowFound := laguerreStep64Scalar(squares, low)
+		nextHigh, highFound := laguerreStep64Scalar(squares, high)
+		least = nextLow.IfElse(lowFound.And(least.Equal(zero)), least)
+		greatest = nextHigh.IfElse(highFound.And(greatest.Equal(zero)), greatest)
+		low, high = nextLow.Mul(inwards), nextHigh.Mul(outwards)
+	}
+	return greatest.Div(least).Max(splat64Scalar(1)).Sqrt().Masked(least.Mul(greatest).Greater(zero))
+}
+
+func laguerreStep64Scalar(squares [][2]onelane.Float64s, lambda onelane.Float64s) (onelane.Float64s, onelane.Mask64s) {
+	// The pivots of BᵀB − λI come from the differential stationary qd transform (Dhillon and Parlett,
+	// 2004), which keeps the relative accuracy of small roots. Differentiating it twice gives the sums
+	// g = Σ 1/(λ − λᵢ) and h = Σ 1/(λ − λᵢ)².
+	var zero, curvature, g, h onelane.Float64s
+	one, n := splat64Scalar(1), count64Scalar(len(squares))
+	t, slope := lambda.Neg(), one.Neg()
+	for i := range squares {
+		reciprocal := one.Div(squares[i][0].Add(t))
+		ratio, side := slope.Mul(reciprocal), squares[i][1].Mul(reciprocal)
+		g, h = g.Add(ratio), ratio.MulAdd(ratio, h).Sub(curvature.Mul(reciprocal))
+		factor := side.Mul(squares[i][0].Mul(reciprocal))
+		curvature = curvature.Sub(slope.Add(slope).Mul(ratio)).Mul(factor)
+		t, slope = side.Mul(t).Sub(lambda), slope.Mul(factor).Sub(one)
+	}
+	// The spread cancels if the roots are clustered. Adding its rounding error keeps the step short of them.
+	spread := n.Mul(h).Sub(g.Mul(g)).Max(zero).Add(n.Mul(splat64Scalar(8 * eps64Scalar)).Mul(g).Mul(g))
+	root := n.Sub(one).Mul(spread).Sqrt()
+	step := n.Div(g.Add(root.IfElse(g.Greater(zero), root.Neg())))
+	// The distance to the root lies between the step and g/h.
+	next := lambda.Sub(step)
+	return next, g.Div(h).Sub(step).Abs().Less(next.Mul(splat64Scalar(4 * eps64Scalar))).And(root.Less(splat64Scalar(inf64Scalar)))
 }
 
 func (pivots view64Scalar) parity(n int) onelane.Float64s {
@@ -1586,11 +1659,15 @@ func (x view64Scalar) householder(m int) (tau onelane.Float64s) {
 		total, undo = alpha.MulAdd(alpha, below), one.Div(scale)
 	}
 	norm, needed := total.Sqrt(), below.Greater(zero)
-	beta := norm.IfElse(alpha.Less(zero), zero.Sub(norm))
+	beta := opposite64Scalar(norm, alpha)
 	gap := alpha.Sub(beta)
 	*x.first = beta.Mul(undo).IfElse(needed, *x.first)
 	tail.t().scale(1, m-1, one.Div(gap).Masked(needed))
 	return gap.Div(beta).Masked(needed)
+}
+
+func opposite64Scalar(norm, alpha onelane.Float64s) onelane.Float64s {
+	return norm.ToBits().Or(alpha.ToBits().Xor(alpha.Abs().ToBits())).BitsToFloat64().Neg()
 }
 
 func needsScale64Scalar(total onelane.Float64s) onelane.Mask64s {
@@ -1598,12 +1675,16 @@ func needsScale64Scalar(total onelane.Float64s) onelane.Mask64s {
 }
 
 func (x view64Scalar) sumSquares(m int) (sum onelane.Float64s) {
+	var odd onelane.Float64s // a second sum hides the latency of the first
 	p := x.first
-	for rest := m; rest > 0; rest-- {
-		sum = p.MulAdd(*p, sum)
-		p = step64Scalar(p, x.down)
+	for ; m > 1; m -= 2 {
+		q := step64Scalar(p, x.down)
+		sum, odd, p = p.MulAdd(*p, sum), q.MulAdd(*q, odd), step64Scalar(q, x.down)
 	}
-	return sum
+	if m > 0 {
+		sum = p.MulAdd(*p, sum)
+	}
+	return sum.Add(odd)
 }
 
 func (a view64Scalar) reflect(v view64Scalar, tau onelane.Float64s, m, n int) {
@@ -1629,7 +1710,24 @@ func (a view64Scalar) reflect(v view64Scalar, tau onelane.Float64s, m, n int) {
 			*p, *p1, *p2, *p3 = c.MulAdd(w0, *p), c.MulAdd(w1, *p1), c.MulAdd(w2, *p2), c.MulAdd(w3, *p3)
 		}
 	}
-	for ; j < n; j++ {
+	if j+2 <= n {
+		first := a.at(0, j)
+		second := step64Scalar(first, d)
+		w0, w1, p, q := *first, *second, first, v.first
+		for rest := m - 1; rest > 0; rest-- {
+			p, q = step64Scalar(p, a.down), step64Scalar(q, v.down)
+			w0, w1 = p.MulAdd(*q, w0), step64Scalar(p, d).MulAdd(*q, w1)
+		}
+		w0, w1 = w0.Mul(tau), w1.Mul(tau)
+		*first, *second, p, q = first.Add(w0), second.Add(w1), first, v.first
+		for rest := m - 1; rest > 0; rest-- {
+			p, q = step64Scalar(p, a.down), step64Scalar(q, v.down)
+			c, p1 := *q, step64Scalar(p, d)
+			*p, *p1 = c.MulAdd(w0, *p), c.MulAdd(w1, *p1)
+		}
+		j += 2
+	}
+	if j < n {
 		first := a.at(0, j)
 		w, p, q := *first, first, v.first
 		for rest := m - 1; rest > 0; rest-- {
@@ -1701,6 +1799,47 @@ func QRBody64Scalar(job *QR, mem *scratch.Arena) parallel.Body {
 	})
 }
 
+func RawQRBody64Scalar(job *RawQR, mem *scratch.Arena) parallel.Body {
+	m, n, parts := job.A.Rows, job.A.Cols, job.A.Parts
+	a, taus := packFor64Scalar(mem, &job.A), packFor64Scalar(mem, &job.Tau)
+	return eachPack64Scalar(func(first int) {
+		var zero onelane.Float64s
+		a.load(&job.A, first)
+		undo := splat64Scalar(1).Div(nanWhere64Scalar(a.scaleIntoRange()))
+		valid := undo.Div(undo)
+		taus.reals().fill(1, taus.cols*parts, zero)
+		for k := range reflectionsScalar(m, n, parts) {
+			a.from(k, k).annihilate(taus.from(0, k), m-k, n-k, parts)
+		}
+		for k := range taus.cols {
+			a.from(k, k).partsAsColumns().rescale(1, (n-k)*parts, undo)
+		}
+		a.rescale(valid)
+		a.store(&job.H, first)
+		taus.scaleAll(valid.Neg())
+		taus.store(&job.Tau, first)
+	})
+}
+
+func ReflectBody64Scalar(job *Reflect, mem *scratch.Arena) parallel.Body {
+	m, parts := job.H.Rows, job.H.Parts
+	h, taus, c := packFor64Scalar(mem, &job.H), packFor64Scalar(mem, &job.Tau), packFor64Scalar(mem, &job.C)
+	return eachPack64Scalar(func(first int) {
+		h.load(&job.H, first)
+		taus.load(&job.Tau, first)
+		taus.scaleAll(splat64Scalar(-1))
+		c.load(&job.C, first)
+		if job.Adjoint {
+			for k := range taus.cols {
+				c.from(k, 0).reflectAdjoint(h.from(k, k), taus.from(0, k), m-k, c.cols, parts)
+			}
+		} else {
+			c.accumulate(h.whole(), taus.t(), m, c.cols, taus.cols, parts, false)
+		}
+		c.store(&job.X, first)
+	})
+}
+
 type system64Scalar struct {
 	scale onelane.Float64s // of the matrix; NaN if it is singular
 	info  onelane.Float64s // 0, or the index, counted from 1, of the first pivot that failed
@@ -1719,10 +1858,11 @@ func newSystem64Scalar(mem *scratch.Arena, s *batch.System, columns int) system6
 
 func (s *system64Scalar) loadPivots(first, step int) {
 	vec.Leave()
-	last := len(s.Pivots)/s.n - 1
-	for lane := range lanes64Scalar() {
-		for k, row := range s.Pivots[min(first+lane*step, last)*s.n:][:s.n] {
-			numbers64Scalar(s.pivots.at(k, 0))[lane] = float64(row)
+	n, lanes := s.n, lanes64Scalar()
+	last, numbers := len(s.Pivots)-n, unsafe.Slice(&numbers64Scalar(s.pivots.first)[0], n*lanes)
+	for lane := range lanes {
+		for k, row := range s.Pivots[min((first+lane*step)*n, last):][:n] {
+			numbers[k*lanes+lane] = float64(row)
 		}
 	}
 }
@@ -1803,6 +1943,10 @@ func (s *system64Scalar) firstZero() (info onelane.Float64s) {
 }
 
 func (s *system64Scalar) solve(b *pack64Scalar) {
+	if b.parts == 1 && s.n <= MaxOrder && !vmath.Any64Scalar(b.outOfRange(s.n, b.cols).Or(s.scale.NotEqual(splat64Scalar(1)))) {
+		s.apply(b)
+		return
+	}
 	for j := range b.cols {
 		column := b.reals().from(0, j*b.parts)
 		scale := rangeScale64Scalar(column.finitePart(s.n, b.parts, column.magnitude(s.n, b.parts)), safeMax64Scalar, 1/scaleUp64Scalar)
@@ -1816,6 +1960,19 @@ func (s *system64Scalar) solve(b *pack64Scalar) {
 	for j := range b.cols {
 		b.reals().from(0, j*b.parts).rescale(s.n, b.parts, *s.scales.at(j, 0))
 	}
+}
+
+func (a view64Scalar) outOfRange(m, n int) (found onelane.Mask64s) {
+	var zero, total onelane.Float64s
+	least := splat64Scalar(1 / safeMax64Scalar)
+	for j := range n {
+		sum, p := zero, a.at(0, j)
+		for rest := m; rest > 0; rest-- {
+			sum, p = sum.Add(p.Abs()), step64Scalar(p, a.down)
+		}
+		total, found = total.Add(sum), found.Or(sum.Less(least).And(sum.Greater(zero)))
+	}
+	return found.Or(total.Greater(splat64Scalar(safeMax64Scalar))).Or(total.NotEqual(total))
 }
 
 func (s *system64Scalar) invert(x *pack64Scalar, multiple onelane.Float64s) {

@@ -25,6 +25,8 @@ func BlockedCholeskyBody32(job *Cholesky, mem *scratch.Arena) parallel.Body {
 
 func CholeskyBody32(job *Cholesky, mem *scratch.Arena) parallel.Body { panic("built without vectors") }
 
+func CondBody32(job *Cond, mem *scratch.Arena) parallel.Body { panic("built without vectors") }
+
 func DetBody32(job *Det, mem *scratch.Arena) parallel.Body { panic("built without vectors") }
 
 func CofactorBody32(job *Cofactor, mem *scratch.Arena) parallel.Body { panic("built without vectors") }
@@ -38,6 +40,10 @@ func LUBody32(job *LU, mem *scratch.Arena) parallel.Body { panic("built without 
 func MatmulBody32(job *Matmul, mem *scratch.Arena) parallel.Body { panic("built without vectors") }
 
 func QRBody32(job *QR, mem *scratch.Arena) parallel.Body { panic("built without vectors") }
+
+func RawQRBody32(job *RawQR, mem *scratch.Arena) parallel.Body { panic("built without vectors") }
+
+func ReflectBody32(job *Reflect, mem *scratch.Arena) parallel.Body { panic("built without vectors") }
 
 func SolveBody32(job *Solve, mem *scratch.Arena) parallel.Body { panic("built without vectors") }
 
@@ -87,6 +93,8 @@ func BlockedCholeskyBody64(job *Cholesky, mem *scratch.Arena) parallel.Body {
 
 func CholeskyBody64(job *Cholesky, mem *scratch.Arena) parallel.Body { panic("built without vectors") }
 
+func CondBody64(job *Cond, mem *scratch.Arena) parallel.Body { panic("built without vectors") }
+
 func DetBody64(job *Det, mem *scratch.Arena) parallel.Body { panic("built without vectors") }
 
 func CofactorBody64(job *Cofactor, mem *scratch.Arena) parallel.Body { panic("built without vectors") }
@@ -100,6 +108,10 @@ func LUBody64(job *LU, mem *scratch.Arena) parallel.Body { panic("built without 
 func MatmulBody64(job *Matmul, mem *scratch.Arena) parallel.Body { panic("built without vectors") }
 
 func QRBody64(job *QR, mem *scratch.Arena) parallel.Body { panic("built without vectors") }
+
+func RawQRBody64(job *RawQR, mem *scratch.Arena) parallel.Body { panic("built without vectors") }
+
+func ReflectBody64(job *Reflect, mem *scratch.Arena) parallel.Body { panic("built without vectors") }
 
 func SolveBody64(job *Solve, mem *scratch.Arena) parallel.Body { panic("built without vectors") }
 

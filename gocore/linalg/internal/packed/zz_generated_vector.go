@@ -756,7 +756,7 @@ func (x view64) householderComplex(m int) (tauRe, tauIm simd.Float64s) {
 		total, undo = re.MulAdd(re, im.MulAdd(im, below)), one.Div(scale)
 	}
 	norm, needed := total.Sqrt(), below.Greater(zero).Or(im.NotEqual(zero))
-	beta := norm.IfElse(re.Less(zero), zero.Sub(norm))
+	beta := opposite64(norm, re)
 	gap := re.Sub(beta)
 	square := gap.MulAdd(gap, im.Mul(im))
 	*x.first, *x.imag().first = beta.Mul(undo).IfElse(needed, *x.first), zero
@@ -785,6 +785,77 @@ func (a view64) reflectComplex(v view64, tauRe, tauIm simd.Float64s, m, n int) {
 			*p, *y = c.MulAdd(re, d.MulAdd(minusIm, *p)), c.MulAdd(im, d.MulAdd(re, *y))
 		}
 	}
+}
+
+func CondBody64(job *Cond, mem *scratch.Arena) parallel.Body {
+	n, f := job.A.Rows, newSVD64(mem, &job.A, 0, 0)
+	d, result, squares := f.s.cells[:n], packFor64(mem, &job.Cond), scratch.Make[[2]simd.Float64s](mem, n)
+	return eachPack64(func(first int) {
+		var zero, sum simd.Float64s
+		f.a.load(&job.A, first)
+		for _, x := range f.a.cells {
+			sum = sum.Add(x.Abs())
+		}
+		f.scale = f.a.normalise()
+		f.bidiagonalise(f.a.whole(), n, n)
+		cond := laguerreCond64(d, f.e, squares)
+		if missing := cond.Equal(zero); vmath.Any64(missing.And(sum.Greater(zero))) {
+			f.diagonalise(d, f.u.whole(), f.vt.whole(), 0, 0)
+			least, greatest := splat64(inf64), zero
+			for _, x := range d {
+				least, greatest = least.Min(x.Abs()), greatest.Max(x.Abs())
+			}
+			cond = greatest.Div(least).Mul(f.scale.Div(f.scale)).IfElse(missing, cond)
+		}
+		*result.first = nanWhere64(cond.IfElse(cond.Greater(zero), splat64(inf64)), sum.NotEqual(sum))
+		result.store(&job.Cond, first)
+	})
+}
+
+func laguerreCond64(d, e []simd.Float64s, squares [][2]simd.Float64s) simd.Float64s {
+	var zero, trace, least, greatest simd.Float64s
+	for i, x := range d {
+		trace = e[i].MulAdd(e[i], x.MulAdd(x, trace))
+	}
+	unit := splat64(1).Div(trace)
+	for i, x := range d {
+		squares[i][0], squares[i][1] = x.Mul(x).Mul(unit), e[i].Mul(e[i]).Mul(unit)
+	}
+	// Each iterate is moved a little outwards, since the recurrence divides by zero at a root.
+	inwards, outwards := splat64(1-64*eps64), splat64(1+64*eps64)
+	low, high := zero, outwards
+	for rest := maxLaguerre; rest > 0 && vmath.Any64(least.Mul(greatest).Equal(zero).And(trace.Greater(zero))); rest-- {
+		nextLow, lowFound := laguerreStep64(squares, low)
+		nextHigh, highFound := laguerreStep64(squares, high)
+		least = nextLow.IfElse(lowFound.And(least.Equal(zero)), least)
+		greatest = nextHigh.IfElse(highFound.And(greatest.Equal(zero)), greatest)
+		low, high = nextLow.Mul(inwards), nextHigh.Mul(outwards)
+	}
+	return greatest.Div(least).Max(splat64(1)).Sqrt().Masked(least.Mul(greatest).Greater(zero))
+}
+
+func laguerreStep64(squares [][2]simd.Float64s, lambda simd.Float64s) (simd.Float64s, simd.Mask64s) {
+	// The pivots of BᵀB − λI come from the differential stationary qd transform (Dhillon and Parlett,
+	// 2004), which keeps the relative accuracy of small roots. Differentiating it twice gives the sums
+	// g = Σ 1/(λ − λᵢ) and h = Σ 1/(λ − λᵢ)².
+	var zero, curvature, g, h simd.Float64s
+	one, n := splat64(1), count64(len(squares))
+	t, slope := lambda.Neg(), one.Neg()
+	for i := range squares {
+		reciprocal := one.Div(squares[i][0].Add(t))
+		ratio, side := slope.Mul(reciprocal), squares[i][1].Mul(reciprocal)
+		g, h = g.Add(ratio), ratio.MulAdd(ratio, h).Sub(curvature.Mul(reciprocal))
+		factor := side.Mul(squares[i][0].Mul(reciprocal))
+		curvature = curvature.Sub(slope.Add(slope).Mul(ratio)).Mul(factor)
+		t, slope = side.Mul(t).Sub(lambda), slope.Mul(factor).Sub(one)
+	}
+	// The spread cancels if the roots are clustered. Adding its rounding error keeps the step short of them.
+	spread := n.Mul(h).Sub(g.Mul(g)).Max(zero).Add(n.Mul(splat64(8 * eps64)).Mul(g).Mul(g))
+	root := n.Sub(one).Mul(spread).Sqrt()
+	step := n.Div(g.Add(root.IfElse(g.Greater(zero), root.Neg())))
+	// The distance to the root lies between the step and g/h.
+	next := lambda.Sub(step)
+	return next, g.Div(h).Sub(step).Abs().Less(next.Mul(splat64(4 * eps64))).And(root.Less(splat64(inf64)))
 }
 
 func (pivots view64) parity(n int) simd.Float64s {
@@ -1787,6 +1858,34 @@ func (p *pack64) transpose(move func(vectors, runs *float64, size, stride int), 
 	}
 }
 
+func (p *pack64) loadColumns(data []float64, columns, stride int) {
+	var zero simd.Float64s
+	full := columns / lanes64()
+	p.set(inPlace64(data, stride), p.rows, full)
+	if full < p.cols {
+		p.from(0, full).fill(p.rows, p.cols-full, zero)
+		vec.Leave()
+		for i := range p.rows {
+			copy(numbers64(p.at(i, full)), data[i*stride:][full*lanes64():columns])
+		}
+	}
+}
+
+func (p *pack64) storeColumns(data []float64, columns, stride int) {
+	full := columns / lanes64()
+	inPlace64(data, stride).set(p.whole(), p.rows, full)
+	if full < p.cols {
+		vec.Leave()
+		for i := range p.rows {
+			copy(data[i*stride:][full*lanes64():columns], numbers64(p.at(i, full)))
+		}
+	}
+}
+
+func inPlace64(data []float64, stride int) view64 {
+	return view64{(*simd.Float64s)(unsafe.Pointer(&data[0])), stride * size64, lanes64() * size64}
+}
+
 func (a view64) storeInts(data []int32, n int) {
 	vec.Leave()
 	count := min(lanes64(), len(data)/n)
@@ -2163,11 +2262,15 @@ func (x view64) householder(m int) (tau simd.Float64s) {
 		total, undo = alpha.MulAdd(alpha, below), one.Div(scale)
 	}
 	norm, needed := total.Sqrt(), below.Greater(zero)
-	beta := norm.IfElse(alpha.Less(zero), zero.Sub(norm))
+	beta := opposite64(norm, alpha)
 	gap := alpha.Sub(beta)
 	*x.first = beta.Mul(undo).IfElse(needed, *x.first)
 	tail.t().scale(1, m-1, one.Div(gap).Masked(needed))
 	return gap.Div(beta).Masked(needed)
+}
+
+func opposite64(norm, alpha simd.Float64s) simd.Float64s {
+	return norm.ToBits().Or(alpha.ToBits().Xor(alpha.Abs().ToBits())).BitsToFloat64().Neg()
 }
 
 func needsScale64(total simd.Float64s) simd.Mask64s {
@@ -2175,12 +2278,16 @@ func needsScale64(total simd.Float64s) simd.Mask64s {
 }
 
 func (x view64) sumSquares(m int) (sum simd.Float64s) {
+	var odd simd.Float64s // a second sum hides the latency of the first
 	p := x.first
-	for rest := m; rest > 0; rest-- {
-		sum = p.MulAdd(*p, sum)
-		p = step64(p, x.down)
+	for ; m > 1; m -= 2 {
+		q := step64(p, x.down)
+		sum, odd, p = p.MulAdd(*p, sum), q.MulAdd(*q, odd), step64(q, x.down)
 	}
-	return sum
+	if m > 0 {
+		sum = p.MulAdd(*p, sum)
+	}
+	return sum.Add(odd)
 }
 
 func (a view64) reflect(v view64, tau simd.Float64s, m, n int) {
@@ -2206,7 +2313,24 @@ func (a view64) reflect(v view64, tau simd.Float64s, m, n int) {
 			*p, *p1, *p2, *p3 = c.MulAdd(w0, *p), c.MulAdd(w1, *p1), c.MulAdd(w2, *p2), c.MulAdd(w3, *p3)
 		}
 	}
-	for ; j < n; j++ {
+	if j+2 <= n {
+		first := a.at(0, j)
+		second := step64(first, d)
+		w0, w1, p, q := *first, *second, first, v.first
+		for rest := m - 1; rest > 0; rest-- {
+			p, q = step64(p, a.down), step64(q, v.down)
+			w0, w1 = p.MulAdd(*q, w0), step64(p, d).MulAdd(*q, w1)
+		}
+		w0, w1 = w0.Mul(tau), w1.Mul(tau)
+		*first, *second, p, q = first.Add(w0), second.Add(w1), first, v.first
+		for rest := m - 1; rest > 0; rest-- {
+			p, q = step64(p, a.down), step64(q, v.down)
+			c, p1 := *q, step64(p, d)
+			*p, *p1 = c.MulAdd(w0, *p), c.MulAdd(w1, *p1)
+		}
+		j += 2
+	}
+	if j < n {
 		first := a.at(0, j)
 		w, p, q := *first, first, v.first
 		for rest := m - 1; rest > 0; rest-- {
@@ -2278,6 +2402,47 @@ func QRBody64(job *QR, mem *scratch.Arena) parallel.Body {
 	})
 }
 
+func RawQRBody64(job *RawQR, mem *scratch.Arena) parallel.Body {
+	m, n, parts := job.A.Rows, job.A.Cols, job.A.Parts
+	a, taus := packFor64(mem, &job.A), packFor64(mem, &job.Tau)
+	return eachPack64(func(first int) {
+		var zero simd.Float64s
+		a.load(&job.A, first)
+		undo := splat64(1).Div(nanWhere64(a.scaleIntoRange()))
+		valid := undo.Div(undo)
+		taus.reals().fill(1, taus.cols*parts, zero)
+		for k := range reflections(m, n, parts) {
+			a.from(k, k).annihilate(taus.from(0, k), m-k, n-k, parts)
+		}
+		for k := range taus.cols {
+			a.from(k, k).partsAsColumns().rescale(1, (n-k)*parts, undo)
+		}
+		a.rescale(valid)
+		a.store(&job.H, first)
+		taus.scaleAll(valid.Neg())
+		taus.store(&job.Tau, first)
+	})
+}
+
+func ReflectBody64(job *Reflect, mem *scratch.Arena) parallel.Body {
+	m, parts := job.H.Rows, job.H.Parts
+	h, taus, c := packFor64(mem, &job.H), packFor64(mem, &job.Tau), packFor64(mem, &job.C)
+	return eachPack64(func(first int) {
+		h.load(&job.H, first)
+		taus.load(&job.Tau, first)
+		taus.scaleAll(splat64(-1))
+		c.load(&job.C, first)
+		if job.Adjoint {
+			for k := range taus.cols {
+				c.from(k, 0).reflectAdjoint(h.from(k, k), taus.from(0, k), m-k, c.cols, parts)
+			}
+		} else {
+			c.accumulate(h.whole(), taus.t(), m, c.cols, taus.cols, parts, false)
+		}
+		c.store(&job.X, first)
+	})
+}
+
 type system64 struct {
 	scale simd.Float64s // of the matrix; NaN if it is singular
 	info  simd.Float64s // 0, or the index, counted from 1, of the first pivot that failed
@@ -2296,10 +2461,11 @@ func newSystem64(mem *scratch.Arena, s *batch.System, columns int) system64 {
 
 func (s *system64) loadPivots(first, step int) {
 	vec.Leave()
-	last := len(s.Pivots)/s.n - 1
-	for lane := range lanes64() {
-		for k, row := range s.Pivots[min(first+lane*step, last)*s.n:][:s.n] {
-			numbers64(s.pivots.at(k, 0))[lane] = float64(row)
+	n, lanes := s.n, lanes64()
+	last, numbers := len(s.Pivots)-n, unsafe.Slice(&numbers64(s.pivots.first)[0], n*lanes)
+	for lane := range lanes {
+		for k, row := range s.Pivots[min((first+lane*step)*n, last):][:n] {
+			numbers[k*lanes+lane] = float64(row)
 		}
 	}
 }
@@ -2380,6 +2546,10 @@ func (s *system64) firstZero() (info simd.Float64s) {
 }
 
 func (s *system64) solve(b *pack64) {
+	if b.parts == 1 && s.n <= MaxOrder && !vmath.Any64(b.outOfRange(s.n, b.cols).Or(s.scale.NotEqual(splat64(1)))) {
+		s.apply(b)
+		return
+	}
 	for j := range b.cols {
 		column := b.reals().from(0, j*b.parts)
 		scale := rangeScale64(column.finitePart(s.n, b.parts, column.magnitude(s.n, b.parts)), safeMax64, 1/scaleUp64)
@@ -2393,6 +2563,19 @@ func (s *system64) solve(b *pack64) {
 	for j := range b.cols {
 		b.reals().from(0, j*b.parts).rescale(s.n, b.parts, *s.scales.at(j, 0))
 	}
+}
+
+func (a view64) outOfRange(m, n int) (found simd.Mask64s) {
+	var zero, total simd.Float64s
+	least := splat64(1 / safeMax64)
+	for j := range n {
+		sum, p := zero, a.at(0, j)
+		for rest := m; rest > 0; rest-- {
+			sum, p = sum.Add(p.Abs()), step64(p, a.down)
+		}
+		total, found = total.Add(sum), found.Or(sum.Less(least).And(sum.Greater(zero)))
+	}
+	return found.Or(total.Greater(splat64(safeMax64))).Or(total.NotEqual(total))
 }
 
 func (s *system64) invert(x *pack64, multiple simd.Float64s) {
@@ -2574,6 +2757,12 @@ func WideSolveBody64(job *Solve, mem *scratch.Arena) parallel.Body {
 			left := tile % tiles * TileColumns * parts
 			right := min(left+TileColumns*parts, width)
 			from, to := batch.Reals[float64](&job.B, job.B.Index(element), 1), batch.Reals[float64](&job.X, element, 1)
+			if parts == 1 {
+				x.loadColumns(from[left:], right-left, width)
+				system.solve(&x)
+				x.storeColumns(to[left:], right-left, width)
+				continue
+			}
 			for i := range n { // in order, since a short row spills into the next
 				x.gather(i, 1, from[i*width+left:i*width+right])
 			}

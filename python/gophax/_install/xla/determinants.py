@@ -6,14 +6,12 @@ an infinity.
 
 import functools
 import operator
-from collections.abc import Sequence
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 from gophax._core.arrays import Array, is_symbolic
-from gophax.linalg._matrices import assembled
 
 # _HUGE stands for an inf in a float32 matrix. Its product with a nonzero cofactor does not overflow
 # float64, but exceeds _BEYOND, which no determinant of a finite float32 matrix does.
@@ -56,39 +54,25 @@ def widened_slogdet(a: Array) -> tuple[Array, Array]:
     return jnp.sign(det).astype(a.dtype), log
 
 
-def _eliminate(a: Array, b: Sequence[Sequence[float]] | None = None) -> list[list[Array]]:
-    """Eliminate with pivoting. Return the rows of U from the diagonal on, each followed by its row
-    of the eliminated b. An exchange negates one of its rows, which keeps the determinant."""
+def _pivots(a: Array) -> list[Array]:
+    """Eliminate with pivoting. An exchange negates one of its rows, which keeps the determinant."""
     rows, found = _entries(a), []
-    for i, row in enumerate(rows):
+    for row in rows:
         # As in the kernels, zero the finite entries of a row that holds an inf.
         unbounded = functools.reduce(operator.or_, map(jnp.isinf, row))
         row[:] = [jnp.where(unbounded & jnp.isfinite(x), 0, x) for x in row]
-        row += [jnp.full_like(row[0], x) for x in b[i]] if b else []
     while rows:
         top, *rows = rows
         for i, row in enumerate(rows):
             larger, pairs = abs(row[0]) > abs(top[0]), list(zip(row, top, strict=True))
             top = [jnp.where(larger, -x, y) for x, y in pairs]
             rows[i] = [jnp.where(larger, y, x) for x, y in pairs]
-        found.append(top)
+        found.append(top[0])
         divisor = jnp.where(top[0] == 0, 1, top[0])
         rows = [
             [x - p / divisor * y for x, y in zip(row, top[1:], strict=True)] for p, *row in rows
         ]
     return found
-
-
-def _pivots(a: Array) -> list[Array]:
-    return [row[0] for row in _eliminate(a)]
-
-
-def inverse(a: Array) -> Array:
-    """The inverse of a 2×2 matrix, which the derivative of its `slogdet` needs."""
-    (p, q, *top), (u, *bottom) = _eliminate(a, [[1, 0], [0, 1]])
-    u = jnp.where((p == 0) | (u == 0), np.nan, u)
-    bottom = [x / u for x in bottom]
-    return assembled([[(x - q * y) / p for x, y in zip(top, bottom, strict=True)], bottom])
 
 
 def det(a: Array) -> Array:

@@ -1,4 +1,4 @@
-"""Linear algebra for a few matrices: JAX's calls of LAPACK with as little as can be around them.
+"""Linear algebra for a few matrices: formulas if they are tiny, or else JAX's calls of LAPACK.
 
 Each function takes and returns what the op of its name does.
 """
@@ -12,8 +12,8 @@ import numpy as np
 from jax.lax import linalg as lapack
 
 from gophax._core.arrays import Array
-from gophax._core.constants import Structure
-from gophax._install.xla import determinants
+from gophax._core.constants import Structure, Triangle
+from gophax._install.xla import determinants, tiny
 from gophax.linalg import _lapack, _ops
 from gophax.linalg import _matrices as mx
 
@@ -24,28 +24,65 @@ UNIT = (Structure.UNIT_LOWER_TRIANGULAR, Structure.UNIT_UPPER_TRIANGULAR)
 TRIANGULAR = (*LOWER, *UNIT, Structure.UPPER_TRIANGULAR)
 
 
+def shared_axes(a: Array, b: Array, structure: int) -> list[int]:
+    """The batch axes whose systems share a factor, and which `solve` turns into more columns."""
+    if structure not in TRIANGULAR + mx.CHOLESKY or not tiny.on_one_cpu.get():
+        return []
+    return [axis for axis in range(a.ndim - 2) if a.shape[axis] == 1 < b.shape[axis]]
+
+
 def solve(a: Array, b: Array, *, structure: int, transpose: bool) -> Results:
-    if a.shape[-1] == 1 and structure == Structure.GENERAL:
-        return (b / jnp.where(a == 0, np.nan, a),)
+    if axes := shared_axes(a, b, structure):
+        last = range(-1 - len(axes), -1)
+        moved = jnp.moveaxis(b, axes, last)
+        columns = moved.reshape(*moved.shape[: last.start], -1)
+        (x,) = _ops.solve(a.squeeze(axes), columns, structure=structure, transpose=transpose)
+        return (jnp.moveaxis(x.reshape(*x.shape[:-1], *moved.shape[last.start :]), last, axes),)
+    if structure in mx.CHOLESKY:
+        return mx.by_halves(solve, a, b, structure=structure, transpose=transpose)
+    if tiny.covers(a) and structure == Structure.GENERAL:
+        return _lapack.general(_eliminate, a.mT if transpose else a, b)
+    if tiny.covers(a) and structure in TRIANGULAR:
+        lower = (structure in LOWER) != bool(transpose)
+        return (tiny.substitute(a.mT if transpose else a, b, lower, structure in UNIT),)
     if structure not in TRIANGULAR or a.shape[:-2] != b.shape[:-2]:
         return _lapack.solve(a, b, structure=structure, transpose=transpose)
     options = {"lower": structure in LOWER, "unit_diagonal": structure in UNIT}
     return (lapack.triangular_solve(a, b, left_side=True, transpose_a=transpose, **options),)
 
 
+def _eliminate(a: Array, b: Array) -> Array:
+    return tiny.lu_solve(*tiny.lu(a), b)
+
+
+def lu(a: Array, *, k: int) -> Results:
+    return tiny.lu(a) if tiny.covers(a) else _lapack.lu(a, k=k)
+
+
 def lu_solve(lu: Array, pivots: Array, b: Array, *, transpose: bool) -> Results:
+    if tiny.covers(lu):
+        return (tiny.lu_solve(lu, pivots, b, transpose),)
     return (jax.scipy.linalg.lu_solve((lu, pivots), b, trans=int(transpose)),)
 
 
 def inv(a: Array) -> Results:
-    if a.shape[-1] == 1:
-        return (1 / jnp.where(a == 0, np.nan, a),)
-    return (determinants.inverse(a),) if a.shape[-1] == 2 else _lapack.inv(a)
+    if tiny.covers(a):
+        return _lapack.general(_eliminate, a, mx.identity(a, a.shape[-1]))
+    return _lapack.inv(a)
 
 
 def cholesky(a: Array, *, triangle: int, upper: bool) -> Results:
-    low = lapack.cholesky(mx.hermitian(a, triangle), symmetrize_input=False)
+    a = a if triangle == Triangle.LOWER else mx.hermitian(a, triangle)
+    low = tiny.cholesky(a) if tiny.covers(a) else lapack.cholesky(a, symmetrize_input=False)
     return (mx.adjoint(low) if upper else low,)
+
+
+def qr(a: Array, *, j: int, k: int) -> Results:
+    if not tiny.covers(a, oblong=True):
+        return _lapack.qr(a, j=j, k=k)
+    h, taus = tiny.raw_qr(a)
+    q = tiny.reflect(h, taus, mx.identity(a, a.shape[-2], j), adjoint=False) if j else a[..., :0]
+    return q, mx.triu(h[..., :k, :])
 
 
 def matmul(a: Array, b: Array, *, transpose_a: bool, transpose_b: bool, **_: Any) -> Results:
@@ -111,6 +148,10 @@ def lapack_svd(a: Array, full_matrices: bool, compute_uv: bool) -> Any:
     # LAPACK may hang on an inf, but refuses a NaN.
     a, whole = jnp.where(jnp.isinf(a), np.nan, a), (0, min(a.shape[-2:]))
     return lapack.svd(a, full_matrices=full_matrices, compute_uv=compute_uv, subset_by_index=whole)
+
+
+def cond(a: Array) -> Results:
+    return _lapack.cond(svd, a)
 
 
 def polar(a: Array, *, left: bool, k: int) -> Results:

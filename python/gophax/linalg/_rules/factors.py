@@ -83,7 +83,8 @@ def _cholesky_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
     half = triangular(low, da, Structure.LOWER_TRIANGULAR)
     both = triangular(low, adjoint(half), Structure.LOWER_TRIANGULAR)
     eye = mx.identity(low, low.shape[-1])
-    dl = product(low, mx.tril(both) * (1 - eye / 2))
+    # The outer `tril` discards the upper triangle of a cotangent, which may be NaN.
+    dl = mx.tril(product(low, mx.tril(both) * (1 - eye / 2)))
     return (factor,), (adjoint(dl) if keywords["upper"] else dl,)
 
 

@@ -1,14 +1,16 @@
-"""Derivatives of the solvers. Each is one more solve with the same matrix."""
+"""Derivatives of the solvers. Each reuses the same matrix, its factors or its inverse."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
+
+import jax
 
 from gophax._core.arrays import Array
 from gophax._core.constants import Structure
 from gophax._core.jax import defconstant, defjvp, deftranspose
 from gophax.linalg import _matrices as mx
 from gophax.linalg import _ops
-from gophax.linalg._matrices import adjoint
 from gophax.linalg._ops import product
 
 Arrays = Sequence[Array]
@@ -31,6 +33,10 @@ def _solve_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
     # A x = b, so A dx = db - dA x.
     (a, b), (da, db) = primals, tangents
     (x,) = _ops.solve(a, b, **keywords)
+    if da is not None and keywords["structure"] in mx.CHOLESKY:
+        halves = functools.partial(mx.by_halves, _ops.solve, **keywords)
+        change = jax.jvp(lambda a: halves(a, b), (a,), (da,))[1][0]
+        return (x,), (change if db is None else change + _ops.solve(a, db, **keywords)[0],)
     if da is not None:
         da = _matrix_change(a, da, keywords["structure"])
         db = difference(db, product(da.mT if keywords["transpose"] else da, x))
@@ -46,10 +52,6 @@ def _matrix_change(a: Array, da: Array, structure: int) -> Array:
             return mx.tril(da, 0 if structure == Structure.LOWER_TRIANGULAR else -1)
         case Structure.UPPER_TRIANGULAR | Structure.UNIT_UPPER_TRIANGULAR:
             return mx.triu(da, 0 if structure == Structure.UPPER_TRIANGULAR else 1)
-        case Structure.LOWER_CHOLESKY:
-            return 2 * mx.hermitian(product(mx.tril(da), adjoint(mx.tril(a))))
-        case Structure.UPPER_CHOLESKY:
-            return 2 * mx.hermitian(product(adjoint(mx.triu(a)), mx.triu(da)))
     return da
 
 

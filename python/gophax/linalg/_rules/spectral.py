@@ -12,7 +12,7 @@ import jax.numpy as jnp
 from jax.lax import stop_gradient
 
 from gophax._core.arrays import Array
-from gophax._core.jax import marks
+from gophax._core.jax import defjvp, marks
 from gophax.linalg import _matrices as mx
 from gophax.linalg import _ops
 from gophax.linalg._matrices import adjoint
@@ -207,3 +207,8 @@ def _svd_jvp(primals: Arrays, tangents: Arrays, *, i: int, k: int, j: int, **key
     (s, *vectors), (ds, *turns) = differentiate_svd(a, da, s, u, vh, vectors=i > 0)
     (u, vh), (du, dvh) = vectors or (u[..., :0], vh[..., :0, :]), turns or (None, None)
     return (u, s, vh), (du, ds, dvh)
+
+
+@defjvp(_ops.cond)
+def _cond_jvp(primals: Arrays, tangents: Arrays, **_: Any) -> Any:
+    return _ops.cond(*primals), jax.jvp(_ops.cond.fallback, tuple(primals), tuple(tangents))[1]
