@@ -28,7 +28,7 @@ def tails(a: float, b: float, x: float) -> tuple[float, float]:
 
 
 def _digits(a: float, b: float, x: float, wanted: int) -> int:
-    """The precision that survives cancellation in ln Γ, and in 1 minus the greater tail."""
+    """The digits to work with, so that `wanted` survive cancellation in ln Γ and in 1 - I."""
     size = int(math.log10(max(a, b, 1)))
     with mpmath.workdps(30 + size):
         lost = min(-_log_front(*map(mpmath.mpf, (a, b, x))), -_NEGLIGIBLE) / math.log(10)
@@ -122,8 +122,8 @@ def row(a: float, b: float, x: float) -> list[float]:
 
 
 def _points() -> Iterator[tuple[float, float, float]]:
-    """Shapes of every pair of sizes, with x from the middle to the far tails, and then each side
-    of the borders between the kernels' methods. Every other point is exact in float32."""
+    """a and b from each pair of ranges of log₁₀, with x from the middle to the far tails, and then
+    both sides of the borders between the kernels' methods. Alternate points are float32 numbers."""
     rng = np.random.default_rng(0)
     sizes = [(-30, -3), (-3, 0), (0, 1.3), (1.3, 3), (3, 15)]
     points = []

@@ -1,4 +1,4 @@
-"""MKL's compact routines, an optional peer. They too put a matrix in each lane, but never pivot."""
+"""MKL's compact routines, an optional peer. Like ours they pack matrices, but they never pivot."""
 
 import ctypes
 import os

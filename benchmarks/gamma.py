@@ -21,8 +21,8 @@ from gophax import random, special
 MILLION = 10**6
 Values = NDArray[Any]
 
-# A seed, and the ranges of a and of x. The continued fraction is longest in the first region.
-SLOWEST, SERIES = "slowest region (a < 1 < x < 2)", "longest series"
+# Each region has a seed, and ranges of a and of x. The continued fraction is longest in the first.
+SLOWEST, SERIES = "longest continued fraction (a < 1 < x < 2)", "longest series"
 REGIONS = {SLOWEST: (2, (0.01, 1), (1, 2)), SERIES: (3, (8, 10), (5, 8))}
 
 
@@ -31,7 +31,7 @@ def shapes(count: int, dtype: DTypeLike) -> Values:
 
 
 def points(count: int, dtype: DTypeLike, region: str = "") -> tuple[Values, Values]:
-    """Shapes a with a variate x of each, or else both uniform over one of the `REGIONS`."""
+    """Shape parameters a, each with a draw x from Gamma(a); or a and x uniform over a region."""
     if region:
         seed, of_a, of_x = REGIONS[region]
         rng = np.random.default_rng(seed)

@@ -83,8 +83,8 @@ def beta() -> None:
 
 
 def stats() -> None:
-    """The same NumPyro code in float32, under `install()` and without. Each point of a density lies
-    one standard deviation from the mean."""
+    """The same NumPyro code in float32, under `install()` and without. Each density is evaluated
+    about one standard deviation from its mean."""
     from numpyro import distributions as dist
 
     a, b = np.meshgrid(*[np.geomspace(1e-6, 1e9, 46)] * 2)

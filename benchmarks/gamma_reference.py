@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import mpmath
 import numpy as np
 
+# _STEPS and _WIDTHS are the nodes and weights of a composite Gauss-Legendre rule on [0, 128].
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(24)
 _EDGES = np.r_[0, 2.0 ** np.arange(-2, 8)]
 _STEPS = (_EDGES[:-1, None] + np.diff(_EDGES)[:, None] * (_NODES + 1) / 2).ravel()
@@ -45,8 +46,8 @@ def _by_series(a: Any, x: Any) -> tuple[Any, Any]:
 
 
 def _by_quadrature(a: Any, x: Any) -> tuple[Any, Any]:
-    """Integrate the density, and its derivative by a, over x eˢ on the side away from a.
-    Both are relative to the density at x."""
+    """Return the tail on the side of x away from a, and -∂P/∂a, both divided by x times the density
+    at x. They are integrals over s, where the variate is x eˢ."""
     side, scale = -1 if x < a else 1, 1 / max(abs(a - x), mpmath.sqrt(x))
     s = side * float(scale) * _STEPS
     series = np.polyval([1 / math.factorial(k) for k in range(20, 1, -1)], s)

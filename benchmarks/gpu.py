@@ -1,6 +1,7 @@
-"""The CUDA kernels beside JAX's own code and the trip to the host, on JAX's default device.
+"""Times the CUDA kernels on JAX's default device, beside JAX's own code and a trip to the host,
+where the Go kernel runs. Each answer is checked against the CPU's.
 
-Each answer is checked against the CPU's. Without GOPHAX_CUDA=all, untried ops make that trip too.
+Without GOPHAX_CUDA=all, the ops in `untried` of capi/cuda/launchers.go make that trip too.
 """
 
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""Times a call beside its peers, checks its answer, and measures its memory.
+"""Times a call beside its peers (other implementations), checks it, and measures its memory.
 
 An area's module has a list `CASES` of `Case`. Inputs are made only when a case runs:
 
@@ -157,7 +157,7 @@ def _with_peak_memory(call: Call) -> tuple[Any, float | None]:
     gc.collect()
     time.sleep(_SCRATCH_KEPT)
     ctypes.CDLL(None).malloc_trim(0)
-    peak_reset.write_text("5")
+    peak_reset.write_text("5")  # Linux's code for resetting the peak
     before = _peak_megabytes()
     answer = call()
     return answer, _peak_megabytes() - before
@@ -176,5 +176,5 @@ def duration(seconds: float) -> str:
 
 
 def figure(x: float) -> str:
-    """Three digits, with no exponent."""
+    """x with no exponent, and with two decimals below 10, one below 100, and otherwise none."""
     return f"{x:,.{0 if x >= 100 else 1 if x >= 10 else 2}f}"

@@ -96,6 +96,6 @@ CASES = [
     Case("gradient of NumPyro's `Dirichlet(c).rsample`, 2000×50", dirichlet_gradient, bar=50),
     Case("a step of NumPyro SVI: 500 documents, 20 topics, 2,000 words", topic_model_step),
     Case("`A * A`, boolean (5, 1000, 1000)", sparse_square, megabytes=10),
-    Case("`Y[rows].todense()`, 1,024 rows of 5 million entries", batch_of_rows, megabytes=500),
+    Case("`Y[rows].todense()`, 1,024 rows", batch_of_rows, megabytes=500),
     Case("`Y @ x`, 16 columns", times_dense, memory=True),
 ]

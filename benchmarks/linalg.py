@@ -16,8 +16,8 @@ from gophax import linalg
 
 Array = Any
 
-SIZES = {3: 1_000_000, 10: 200_000, 32: 10_000}
-BARS = {
+SIZES = {3: 1_000_000, 10: 200_000, 32: 10_000}  # the batch size for each order of matrix
+BARS = {  # the least speed-up wanted, at each order in SIZES
     "solve": (30, 14, 5),
     "inv": (20, 8, 4),
     "cholesky": (6, 4, 2),
@@ -43,9 +43,10 @@ HOOKED = [
     ("inv", np.float32, 2_000, 64, 64, None),
     ("cholesky", np.float32, 2_000, 64, 64, None),
 ]
+# The batch size for each order, in the cases beside MKL's compact routines.
 COMPACT = {2: 1_000_000, 3: 1_000_000, 4: 500_000, 6: 200_000, 10: 100_000, 16: 40_000, 32: 10_000}
 MANY = 10_000_000
-STEPS = 1_000
+STEPS = 1_000  # the length of the scan in `chain`
 BLOCK = 2_000  # matrices made or checked at once
 
 
@@ -74,7 +75,7 @@ def norm(a: Array) -> Array:
 
 
 def check(name: str, a: Array, b: Array, results: list[Array]) -> None:
-    """Judge each answer by its backward error, and each factor by its shape or orthogonality."""
+    """Judge each answer by its backward error, and each factor as triangular or orthogonal."""
     eye = np.eye(a.shape[-1], dtype=a.dtype)
     match name, results:
         case "solve" | "inv", [x]:
@@ -139,7 +140,7 @@ def call_jax(name: str, a: Array, b: Array) -> Any:
 
 
 def beside_mkl(n: int, count: int) -> Contest:
-    """Systems that need no pivots, though gophax still looks for them."""
+    """Systems that need no pivoting, which MKL omits. gophax still searches for pivots."""
     a = matrices("solve", n, count, np.float32) + 2 * n * np.eye(n, dtype=np.float32)
     b = normal((count, n, 1), np.float32, 1)
     peers = {"MKL": theirs} if (theirs := compact.solver(a, b)) else {}
@@ -152,7 +153,7 @@ def beside_mkl(n: int, count: int) -> Contest:
 
 
 def many(name: str) -> Contest:
-    """Ten million different matrices, in a buffer that JAX takes without a copy."""
+    """Ten million different matrices, in a buffer aligned so that JAX takes it without a copy."""
     size = MANY * 100
     raw = np.empty(size + 16, np.float32)
     a: Array = raw[-raw.ctypes.data % 64 // 4 :][:size].reshape(-1, BLOCK, 10, 10)

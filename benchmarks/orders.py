@@ -12,7 +12,7 @@ from gophax._core.constants import MAX_BLOCKED, MAX_ORDER
 
 OUTPUT = Path(__file__).parents[1] / "docs/linalg_orders.png"
 ENTRIES = 1 << 19  # in a batch
-ROUNDS = 8  # each times every order, so a slow period cannot spoil all the timings of one
+ROUNDS = 8  # of timing every order, so that a slow period cannot spoil all of one order's times
 
 # The greatest order, and the flops of the textbook algorithm (Golub and Van Loan).
 ROUTINES = {

@@ -36,9 +36,9 @@ def backward_error(a: jax.Array, b: jax.Array, x: jax.Array) -> jax.Array:
 
 
 def check_dirichlet_gradient(alpha: np.ndarray, slopes: jax.Array) -> None:
-    """Each row of `slopes` is the gradient of the first share of a draw, for that row α of `alpha`.
+    """Each row of `slopes` is the gradient of x[0], for x ~ Dirichlet(α) and that row α of `alpha`.
 
-    The share has mean α[0]/Σα, so its slopes in α[0] must average to the derivative of that mean.
+    x[0] has mean α[0]/Σα, so its slopes in α[0] must average to the derivative of that mean.
     """
     total = alpha.sum(1)
     wanted = np.mean((total - alpha[:, 0]) / total**2)

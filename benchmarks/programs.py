@@ -169,7 +169,7 @@ def deep_exponential_family(faces: int = 100, pixels: int = 1024) -> Contest:
 
 
 def nuts(model: Any, data: Any, draws: int = 20) -> Contest:
-    """The step is so short that every tree is full, so `install()` does not change the work."""
+    """The step size is so small that every tree is full, so `install()` cannot change the work."""
     start = initialize_model(KEY, model, model_args=(data,)).param_info.z
     kernel = NUTS(
         model, step_size=1e-3, adapt_step_size=False, adapt_mass_matrix=False, max_tree_depth=6
@@ -249,7 +249,7 @@ CASES = [
     Case("200 Kalman filters, 12 states, 50 steps", partial(kalman_filters, 200, 12), bar=3),
     *[
         Case(
-            f"gradient of a transformer, {count} × {tokens} tokens, heads of {64 // heads}",
+            f"transformer, {count} sequences of {tokens} tokens, heads of width {64 // heads}",
             partial(transformer, count, tokens, heads),
             bar=0.95,
         )

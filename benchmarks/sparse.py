@@ -28,8 +28,8 @@ ROWS, COLS, ENTRIES, BATCH = 100_000, 25_000, 5_000_000, 1024
 def matrix(
     seed: int = 0, scale: int = 1, cols: int = COLS, entries: int = ENTRIES, skewed: bool = False
 ) -> Any:
-    """A random matrix with `scale` times the rows and entries. If it is skewed, it is 40 times as
-    wide, and four rows hold most of the entries."""
+    """A random matrix of `scale * ROWS` rows and about `scale * entries` entries. A skewed one has
+    `40 * cols` columns, and four rows hold most of the entries."""
     rng, rows, entries = np.random.default_rng(seed), ROWS * scale, entries * scale
     lengths = rng.multinomial(entries // (5 if skewed else 1), np.full(rows, 1 / rows))
     if skewed:
@@ -70,7 +70,7 @@ def beside_scipy(ours: Call, peer: Call) -> Contest:
 
 @functools.cache
 def power_law() -> Any:
-    """Node i is an end of an edge with a chance in proportion to 1/√i, before a shuffle."""
+    """The graph P. Before the nodes are shuffled, node i has a degree proportional to 1/√i."""
     rng = np.random.default_rng(5)
     nodes = rng.permutation(ROWS).astype(np.int32)
     ends = nodes[(ROWS * rng.random((2, 500_000)) ** 2).astype(int)]
@@ -79,7 +79,7 @@ def power_law() -> Any:
 
 
 def products(a: Any, b: Any, first: str = "SciPy") -> dict[str, Any]:
-    """The peers for `a @ b`. The one named `first` comes first, and so sets the bar."""
+    """The peers for `a @ b`. The one named `first` comes first, so `Case.bar` applies to it."""
     found: dict[str, Any] = {"SciPy": lambda: a @ b}
     if mkl := peers.module("sparse_dot_mkl"):
         found["MKL"] = partial(mkl.dot_product_mkl, a, b)
@@ -245,7 +245,7 @@ def reduction(name: str, axis: int) -> Contest:
 
 
 def columns(count: int) -> Case:
-    """Two of the widths have a bar, if MKL is there to compare with."""
+    """M times `count` columns. At 16 and 64 it must be as fast as MKL, if that is installed."""
     bar = 1 if count in (16, 64) and peers.mkl_path() else None
     return Case(
         f"BCSR M @ {count} columns", partial(times_dense, BCSR, count, first="MKL"), bar=bar

@@ -46,7 +46,7 @@ def poisson(documents: int, words: int) -> Contest:
 
 
 def divergence(family: Any, count: int, *shape: int) -> Contest:
-    """From a guide with `count` parameters to a prior whose parameters are all 0.3."""
+    """KL(guide ‖ prior), for a family with `count` parameter arrays. The prior's are all 0.3."""
     prior = family(*[np.full(shape[1:], 0.3, np.float32)] * count)
     return total(
         lambda *q: dist.kl_divergence(family(*q), prior), [shapes(*shape) for _ in range(count)]
@@ -58,7 +58,7 @@ def shared_shapes(count: int) -> Contest:
 
 
 def regression(rows: int = 50_000, groups: int = 500) -> Contest:
-    """Ten gradients of the log density of a hierarchical negative binomial model, as NUTS takes."""
+    """Ten successive gradients, as in NUTS, of a hierarchical negative binomial log density."""
 
     def model(group: jax.Array, x: jax.Array, y: jax.Array) -> None:
         spread = numpyro.sample("spread", dist.HalfNormal(1))

@@ -11,7 +11,7 @@ from mpmath import log, log1p
 
 from benchmarks import beta_reference, gamma_reference
 
-_DIGITS, _STEP = 110, 1e-30
+_DIGITS, _STEP = 110, 1e-30  # the precision and the relative step of the finite differences
 
 loggamma = functools.lru_cache(256)(mpmath.loggamma)
 digamma = functools.lru_cache(256)(mpmath.digamma)
@@ -102,8 +102,8 @@ def derivatives(formula: Callable[..., Any], point: Sequence[Any]) -> tuple[Any,
 
 
 def with_slopes(formula: Callable[..., Any], point: Sequence[Any]) -> tuple[Any, Any]:
-    """Return a formula's value and first derivatives, and the slack of each. That is how far it
-    would move if each argument moved by half a unit in its last place."""
+    """Return a formula's value and first derivatives, and how far each of them would move if every
+    argument moved by half a unit in its last place."""
     wanted, second = derivatives(formula, point)
     halves = np.array([abs(np.spacing(x)) / 2 for x in point], float)
     return wanted, abs(np.vstack([wanted[1:], second])) @ halves

@@ -26,8 +26,8 @@ static void keep_message(const char *message) {
   pthread_setspecific(message_key, strdup(message));
 }
 
-/* Returns the value of a call into Go, which may write to `message`, or else
- * `refused` in a forked child. */
+/* Returns the value of `call`, a call into Go that may write an error to `message`.
+ * In a forked child, it returns `refused` instead. */
 #define RETURN_FROM_GO(call, refused) \
   if (forked) return refused;         \
   char message[MESSAGE_SIZE];         \

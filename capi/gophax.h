@@ -73,7 +73,7 @@ gophax_status gophax_call(const char *op, const gophax_buffer *args, size_t num_
                           const gophax_param *params, size_t num_params,
                           const volatile int32_t *cancel);
 
-/* Says why this thread's latest call failed. The text lasts until its next call. */
+/* Says why this thread's latest call failed. The text lasts until the thread's next call. */
 const char *gophax_last_error(void);
 
 /* Sets the number of threads that all calls share. 0 restores the default, which

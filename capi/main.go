@@ -70,6 +70,7 @@ func run(r *C.request) error {
 	ctx := callContext{r}
 	name := unsafe.String((*byte)(unsafe.Pointer(r.op)), r.op_length)
 	if r.device != nil {
+		// Passing buffers itself would move it to the heap, in calls on the CPU too.
 		return runOnDevice(ctx, r.device, name, slices.Clone(buffers), len(args), params)
 	}
 	return table.Run(ctx, name, buffers, len(args), params)

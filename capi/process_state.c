@@ -15,8 +15,8 @@ static struct rlimit host_files;
 static float_mode host_mode;
 static _Atomic int saved;
 
-/* Go starts its first thread from a constructor, which runs between these two. On macOS, priorities
- * order only the constructors of one file, so Go's runs first and its handlers stay. */
+/* Go starts its first thread from a constructor, which runs between the two below. On macOS, priorities
+ * order only the constructors of one file, so Go's constructor runs first and Go's handlers stay. */
 __attribute__((constructor(101))) static void before_go_starts(void) {
   for (int i = 0; i < NUM_SIGNALS; i++) sigaction(go_signals[i], NULL, &host_actions[i]);
   getrlimit(RLIMIT_NOFILE, &host_files);

@@ -10,7 +10,7 @@
 #if defined(__x86_64__)
 #include <xmmintrin.h>
 typedef unsigned int float_mode;
-static const float_mode ieee_mode = 0x1f80;
+static const float_mode ieee_mode = 0x1f80; /* round to nearest, keep subnormals, trap nothing */
 static inline float_mode get_mode(void) { return _mm_getcsr(); }
 static inline void set_mode(float_mode mode) { _mm_setcsr(mode); }
 #elif defined(__aarch64__)

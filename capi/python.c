@@ -65,7 +65,7 @@ static gophax_status run_interruptibly(request *r) {
   return status;
 }
 
-/* The positions of the arguments that are buffers. The arrays come last. */
+/* The positions of the arguments of `run`, not counting timeout. The arrays come last. */
 enum { NAME, PARAMS, ARG_TYPES, RESULT_TYPES, ARRAYS };
 
 static gophax_status run_views(const Py_buffer *views, long timeout) {
@@ -86,8 +86,8 @@ static gophax_status run_views(const Py_buffer *views, long timeout) {
 }
 
 /* run(timeout, name, params, arg_types, result_types, *arrays) returns a gophax_status.
- * The types are a byte for each array. The call is cancelled after `timeout` nanoseconds
- * if that is positive, and by SIGINT if it is negative. */
+ * The types have a one-byte gophax_dtype for each array. If `timeout` is positive, the call is
+ * cancelled after that many nanoseconds. If `timeout` is negative, SIGINT cancels it. */
 static PyObject *run(PyObject *self, PyObject *const *args, int64_t count) {
   (void)self;
   Py_buffer views[ARRAYS + MAX_OPERANDS];

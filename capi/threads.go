@@ -61,7 +61,7 @@ func setThreads(n int) (err error) {
 
 // askedThreads returns the number of threads that the environment asks for, or 0 if it does not say.
 func askedThreads() (int, error) {
-	if text := getenv("GOPHAX_NUM_THREADS"); text != "" {
+	if text := getenv("GOPHAX_NUM_THREADS"); text != "" && text != "0" {
 		n, err := strconv.Atoi(text)
 		if err != nil || n < 0 || n > parallel.MaxThreads {
 			return 0, gocore.Errorf(gocore.ErrInvalid, "GOPHAX_NUM_THREADS is %q, but must be a whole number from 1 to %d",

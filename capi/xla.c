@@ -78,8 +78,8 @@ void gophax_private_report_filled(const char *message) {
                   "returned NaN (-1 for integers). This message is not repeated.\n", message);
 }
 
-/* Sets every bit of a result, which is NaN for a float and -1 for a signed integer. Booleans and
- * unsigned integers become 0. */
+/* Fills a result with NaN if it holds floats, or -1 if it holds signed integers, by setting every bit.
+ * Booleans and unsigned integers become 0. */
 static void fill(const gophax_buffer *result) {
   static const int sizes[] = {
       [GOPHAX_BOOL] = 1, [GOPHAX_I8] = 1,  [GOPHAX_I16] = 2, [GOPHAX_I32] = 4, [GOPHAX_I64] = 8,
@@ -93,7 +93,7 @@ static void fill(const gophax_buffer *result) {
 }
 
 /* Runs the op that the attributes name. A failure raises, unless one of these attributes is set:
- *   deferred         The last result is a row of bytes, which gets the message, or else zeros.
+ *   deferred         The last result is a row of bytes, which gets the error message, or zeros if none.
  *   fill_on_failure  The results, if they are in the host's memory, are filled by `fill`. */
 static XLA_FFI_Error *run(XLA_FFI_CallFrame *frame, device_call *device) {
   attributes given = read_attributes(&frame->attrs);
@@ -152,8 +152,8 @@ static void release(const device_call *device, void *memory, size_t bytes) {
   dropped(frame, frame->api->XLA_FFI_DeviceMemory_Free(&args));
 }
 
-/* Handles XLA's initialize and execute stages. Modules load in the first, which every device finishes
- * before any executes. Loading waits for the device, so it could deadlock during a collective. */
+/* Handles XLA's initialize and execute stages. CUDA modules load in the first, which every device finishes
+ * before any executes. Loading waits for the device, so in the second it could deadlock with a collective. */
 static XLA_FFI_Error *run_on_gpu(XLA_FFI_CallFrame *frame, device_call device) {
   XLA_FFI_Stream_Get_Args args = {XLA_FFI_Stream_Get_Args_STRUCT_SIZE, NULL, frame->ctx, NULL};
   XLA_FFI_Error *error = frame->api->XLA_FFI_Stream_Get(&args);

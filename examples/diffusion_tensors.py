@@ -16,24 +16,24 @@ from matplotlib.figure import Figure
 
 from gophax import linalg
 
-# D is in µm²/ms. b is 0 for the first six measurements, and 1 ms/µm² for the rest.
+# Each row is √b g. b is 0 for the first six rows, and 1 ms/µm² for the rest. D is in µm²/ms.
 DIRECTIONS = np.random.default_rng(0).normal(size=(60, 3)).astype(np.float32)
 DIRECTIONS *= (np.arange(60) >= 6)[:, None] / np.linalg.norm(DIRECTIONS, axis=1, keepdims=True)
 UNKNOWN = np.array([[0, 1, 2], [1, 3, 4], [2, 4, 5]])  # which unknown each entry of D is
 BASIS = (np.arange(6)[:, None, None] == UNKNOWN).astype(np.float32)
 DESIGN = np.c_[-np.einsum("gi,kij,gj->gk", DIRECTIONS, BASIS, DIRECTIONS), np.ones(60, np.float32)]
 NOISE = 0.08
-SIDE = 20
+SIDE = 20  # of a slice, in voxels
 
 
 def tissue(slices: int) -> jax.Array:
     """A ring of fibres and a bundle through it, in isotropic tissue of the same determinant."""
     x, y = np.meshgrid(*[np.linspace(-1, 1, SIDE)] * 2)
-    radius, across = np.hypot(x, y), abs(x) < 0.2
-    angle = np.where(across, np.pi / 2, np.arctan2(x, -y))
+    radius, in_bundle = np.hypot(x, y), abs(x) < 0.2
+    angle = np.where(in_bundle, np.pi / 2, np.arctan2(x, -y))
     along = np.stack([np.cos(angle), np.sin(angle), 0 * angle], axis=-1)
     fibres = 0.3 * np.eye(3) + 1.4 * along[..., :, None] * along[..., None, :]
-    inside = across | (abs(radius - 0.7) < 0.2)
+    inside = in_bundle | (abs(radius - 0.7) < 0.2)
     tensors = np.where(inside[..., None, None], fibres, np.cbrt(0.3 * 0.3 * 1.7) * np.eye(3))
     return jnp.tile(tensors, (slices, 1, 1, 1, 1))
 
@@ -48,6 +48,7 @@ def fit(signal: jax.Array) -> jax.Array:
     """Least squares, weighted by the signal: a logarithm magnifies the noise in a weak one."""
     weights = signal[..., None]
     unknowns = linalg.lstsq(weights * DESIGN, weights * jnp.log(weights))[0][..., 0]
+    # Noise can make an eigenvalue negative, and the tensor would then have no real logarithm.
     return linalg.spectral_map(lambda w: jnp.maximum(w, 0.05), unknowns[..., UNKNOWN])
 
 

@@ -3,7 +3,8 @@
 The landscape is a network of resistors, in which gentle ground conducts well. In each of many
 overlapping windows, a current flows from the middle to points all round the rim. The map sums these
 currents. The windows have the same edges, so they are solved side by side. The gradient of their
-mean log resistance says how much each cell matters. The elevation model is matplotlib's sample.
+isolation, the mean log resistance from middle to rim, says how much each cell matters. The
+elevation model is matplotlib's sample.
 """
 
 import argparse
@@ -20,7 +21,7 @@ SIDE = 41  # of a window, in cells
 SPACING = (93.0, 74.0)  # metres between rows, and between columns
 
 EDGES = graph.grid_edges((SIDE, SIDE), neighbors=4)
-EDGES = EDGES[EDGES[:, 0] < EDGES[:, 1]]  # each once, since it conducts both ways
+EDGES = EDGES[EDGES[:, 0] < EDGES[:, 1]]  # each edge once, since it conducts both ways
 ANGLES = np.arange(16) * np.pi / 8
 RIM_ROWS, RIM_COLUMNS = np.rint(SIDE // 2 * (1 + np.array([np.sin(ANGLES), np.cos(ANGLES)])))
 RIM = (RIM_ROWS * SIDE + RIM_COLUMNS).astype(int)
@@ -28,7 +29,7 @@ MIDDLE = SIDE**2 // 2
 
 
 def in_series(quality: jax.Array, ends: jax.Array) -> jax.Array:
-    """An edge crosses half of each of its two cells."""
+    """The conductance of each edge, which crosses half of each of its two cells."""
     return 2 / (1 / quality.ravel()[ends]).sum(-1)
 
 
@@ -60,7 +61,7 @@ def main() -> None:
     ends = windows.reshape(-1, SIDE**2)[:, EDGES]  # [window, edge, 2], in the whole raster
 
     current = current_map(quality, ends)
-    # Resistance is inversely proportional to conductance, so these shares sum to 1.
+    # Doubling every conductance halves every resistance, so these shares sum to 1.
     share = -quality * jax.jit(jax.grad(isolation))(quality, ends)
     print(f"{len(ends)} windows. The cells' shares of their resistance sum to {share.sum():.3f}.")
 

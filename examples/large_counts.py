@@ -1,8 +1,8 @@
 """Fits a posterior with concentrations of 30 million by NumPyro's SVI, in float32.
 
 The model is rate ~ Gamma(2, 1e-7) and count ~ Poisson(rate), whose exact posterior is known. The
-same program runs twice. With `gophax.install()` it finds that posterior and stays there. Without,
-it takes minutes, and wanders.
+same program runs twice. With `gophax.install()` it finds that posterior and stays there. Without
+gophax, the fit takes minutes, and does not settle.
 """
 
 import argparse

@@ -32,7 +32,7 @@ route = jax.grad(length)  # how far the best route runs in each cell
 
 
 def blackbox(cost: jax.Array, observed: jax.Array, key: jax.Array) -> jax.Array:
-    """A loss whose gradient is (route(cost + λ g) − route(cost)) / λ, for the route's error g."""
+    """A loss whose gradient is (route(cost + λ g) − route(cost)) / λ, for g = route − observed."""
     fixed, strength = jax.lax.stop_gradient(cost), 2.0
     nudged = jnp.maximum(fixed + strength * (route(fixed) - observed), 0)
     return jnp.vdot(cost, route(nudged) - route(fixed)) / strength
@@ -53,7 +53,7 @@ def maps(rng: np.random.Generator, count: int) -> tuple[jax.Array, jax.Array]:
 
 
 def predict(layers: Layers, pictures: jax.Array) -> jax.Array:
-    """A small network from colour to cost. Routes do not show the scale, so it is fixed."""
+    """A small network from colour to cost. Routes ignore scale, so the mean cost is set to 1."""
     hidden = jnp.tanh(4 * (pictures - 0.5) @ layers[0] + layers[1])
     cost = jnp.exp(hidden @ layers[2])
     return cost / cost.mean()

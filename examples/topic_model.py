@@ -18,7 +18,7 @@ from tqdm import trange
 
 from gophax import sparse
 
-TOPICS, WORDS, BATCH = 16, 60, 1024
+TOPICS, WORDS, BATCH = 16, 60, 1024  # true topics, words in a document, documents in a minibatch
 
 
 def corpus(documents: int, topics: NDArray[np.float64], rng: np.random.Generator) -> BCSR:
@@ -35,7 +35,7 @@ def corpus(documents: int, topics: NDArray[np.float64], rng: np.random.Generator
 
 
 @partial(jax.jit, donate_argnums=0)
-def step(beta: jax.Array, counts: BCSR, rows: jax.Array, rate: float) -> tuple[jax.Array, ...]:
+def step(beta: jax.Array, counts: BCSR, rows: jax.Array, weight: float) -> tuple[jax.Array, ...]:
     batch = sparse.take(counts, rows, nse=BATCH * WORDS)
 
     def count_ratios(theta: jax.Array) -> BCSR:
@@ -52,7 +52,7 @@ def step(beta: jax.Array, counts: BCSR, rows: jax.Array, rate: float) -> tuple[j
     mixtures = theta / theta.sum(1, keepdims=True)
     chances = sparse.sampled_matmul(mixtures, beta, batch).data
     loss = -jax.scipy.special.xlogy(batch.data, chances).sum() / batch.data.sum()
-    return (1 - rate) * beta + rate * expected / expected.sum(1, keepdims=True), loss
+    return (1 - weight) * beta + weight * expected / expected.sum(1, keepdims=True), loss
 
 
 def main() -> None:

@@ -16,11 +16,11 @@ SIDE, ZONES = 24, 40
 
 
 class City(NamedTuple):
-    places: NDArray[np.float64]  # of the nodes, of which the first are the zones
+    places: NDArray[np.float64]  # each node's coordinates. The first ZONES nodes are the zones.
     edges: NDArray[np.int64]
     minutes: NDArray[np.float64]  # on an empty road
     capacity: NDArray[np.float64]
-    demand: NDArray[np.float64]
+    demand: NDArray[np.float64]  # the trips from each zone to each zone
 
 
 def city() -> City:
@@ -29,10 +29,10 @@ def city() -> City:
     cells, streets = np.argwhere(np.ones((SIDE, SIDE))), graph.grid_edges((SIDE, SIDE), 4)
     tails, heads = cells[streets.T]
     avenue = ((tails == heads) & (tails % 8 == 4)).any(1)
-    kept = avenue | (tails[:, 1] + heads[:, 1] != SIDE + 1)
+    kept = avenue | (tails[:, 1] + heads[:, 1] != SIDE + 1)  # only avenues cross the river
     corners = cells + rng.uniform(-0.2, 0.2, cells.shape)
 
-    # Free connectors join a zone to the corners of its block. No route may pass through a zone.
+    # Edges that take no time join a zone to its block's corners. No route may pass through a zone.
     blocks = rng.choice(
         np.flatnonzero((cells < SIDE - 1).all(1) & (cells[:, 1] != SIDE // 2)), ZONES
     )
@@ -47,7 +47,7 @@ def city() -> City:
 
 
 def equilibrium(town: City, steps: int) -> tuple[jax.Array, jax.Array]:
-    """Return the flows, and at each step the share of all time that better routes would save."""
+    """Return the flows, and each step's relative gap: the share of time that rerouting saves."""
     zones, nodes = np.arange(ZONES), len(town.places)
 
     def times(flows: jax.Array) -> jax.Array:
@@ -64,7 +64,7 @@ def equilibrium(town: City, steps: int) -> tuple[jax.Array, jax.Array]:
         target, quickest = all_or_nothing(flows)
         gap = 1 - jnp.vdot(town.demand, quickest) / jnp.vdot(flows, times(flows))
 
-        # Bisection finds where Beckmann's potential, whose gradient is the times, stops falling.
+        # Bisection finds where Beckmann's potential, whose gradient is `times`, stops falling.
         def halve(i: jax.Array, share: jax.Array) -> jax.Array:
             slope = jnp.vdot(target - flows, times(flows + share * (target - flows)))
             return share - jnp.sign(slope) * 0.5 ** (i + 2)

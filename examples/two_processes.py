@@ -30,7 +30,7 @@ def work(rank: int, port: int, count: int) -> None:
     mesh = jax.make_mesh((jax.device_count(),), ("batch",))
     split = jax.NamedSharding(mesh, PartitionSpec("batch"))
 
-    # Both make all the data here, so as to check the answer. A real job would load its half.
+    # Each process makes all the data, to check the answer. In a real job it would load its half.
     rng = np.random.default_rng(0)
     a, b = rng.standard_normal((count, 3, 3), np.float32), np.ones((count, 3, 1), np.float32)
     halves = [

@@ -40,8 +40,8 @@ func (e *BatchError) Unwrap() error { return e.Err }
 // Threads returns the number of threads that all running kernels share.
 func Threads() int { return parallel.Threads() }
 
-// SetThreads sets the number of threads that all running kernels share.
-// Zero restores the default, which is GOMAXPROCS or a lower CPU quota. Results never depend on it.
+// SetThreads sets the number of threads that all running kernels share. Results never depend on
+// that number. Zero restores the default, which is GOMAXPROCS or a lower CPU quota.
 func SetThreads(n int) error {
 	if n < 0 || n > parallel.MaxThreads {
 		return Errorf(ErrInvalid, "the number of threads is %d, but must be from 1 to %d, or 0 for the default",

@@ -1,4 +1,4 @@
-"""Every hook of `install()` over sizes, from one element up: JAX's time over gophax's.
+"""Times every hook of `install()` at sizes from one element up, as JAX's time divided by ours.
 
 Each call is the body of a `scan` whose steps wait for each other, so that no dispatch from Python
 hides a loss. An area's module has its `COLUMNS`, which are sizes, and its `ROWS`.

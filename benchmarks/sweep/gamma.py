@@ -20,6 +20,7 @@ UNIT, COLUMNS = "Elements", (1, 2, 4, 8, 32, 1000)
 
 
 def shapes(count: int) -> tuple[Any, ...]:
+    """Return shape parameters a, and a gamma variate x for each."""
     rng, shape = np.random.default_rng(0), (count,) * (count > 1)
     a = np.exp(rng.uniform(np.log(0.3), np.log(30), shape))
     return np.asarray(a, np.float32), np.asarray(rng.gamma(a), np.float32)
@@ -30,12 +31,14 @@ def swapped(count: int) -> tuple[Any, ...]:
 
 
 def shares(count: int) -> tuple[Any, ...]:
+    """Return points x between 0 and 1, and the beta shapes a and b."""
     a, x = shapes(count)
     b = np.flip(a) * 1.5
     return np.asarray(x / (x + b)), a, np.asarray(b)
 
 
 def key_from(a: jax.Array) -> jax.Array:
+    """Make a key that depends on `a`, so that XLA cannot hoist the draw out of the timed loop."""
     return jax.random.key(jax.lax.stop_gradient(a).ravel()[0].view(np.uint32))
 
 
@@ -84,7 +87,7 @@ def formula_probe(op: Op) -> Probe:
         first = x / (x + a) if op is ops.beta_logpdf else x + a
         return op(*[first, a, a + 1, 2 * a][: len(signature_of(op.name).args)], s=1)
 
-    # On fewer elements, a kernel costs a whole model more than it saves in this short loop.
+    # Below 256 elements, a kernel slows a whole model by more than it saves in this short loop.
     return Probe(op.name, for_jax()(call), shapes, 256, 1 << 16, saves_memory=True)
 
 

@@ -10,13 +10,13 @@ import numpy as np
 
 from benchmarks.harness import Contest, alike, both
 
-_NUMBERS = 20_000  # that a program's steps take in, in all
+_NUMBERS = 20_000  # the first argument's size times the number of steps is about this
 
 
 @dataclass(frozen=True)
 class Row:
     title: str
-    function: Callable[..., Any]  # whose results are real, and unique but for their signs
+    function: Callable[..., Any]  # its results must be real, and unique up to sign
     arguments: Callable[[int], tuple[Any, ...]]  # for a size. The first is a real array.
     random: bool = False  # the values are gophax's own, and are only checked to be finite
 
@@ -32,11 +32,11 @@ class Probe:
     most: int
     x64: bool = False
     saves_memory: bool = False  # if so, the kernel is used beyond `most` even if it is no faster
-    handicap: float = 0  # seconds that the kernel must save in each step, beyond its margin
+    handicap: float = 0  # seconds that the kernel must save per step, beyond thresholds._MARGIN
 
 
 def gradient(row: Row) -> Row:
-    """The gradient by the first argument."""
+    """The gradient with respect to the first argument."""
     function = jax.grad(lambda *args: _total(row.function(*args)))
     return Row(f"gradient of {row.title}", function, row.arguments, row.random)
 

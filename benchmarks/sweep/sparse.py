@@ -18,7 +18,7 @@ UNIT, COLUMNS = "Entries", (1, 16, 256, 4096)
 
 
 def matrix(nse: int) -> tuple[Any, ...]:
-    """Its data and indices, in order, and a dense matrix of eight columns."""
+    """A sorted sparse matrix's data and indices, and a dense matrix of eight columns."""
     rng, n = np.random.default_rng(0), max(nse // 4, 1)
     places = np.sort(rng.choice(n * n, nse, replace=False))
     indices = np.stack(np.divmod(places, n), -1).astype(np.int32)
@@ -45,7 +45,7 @@ def compressed(title: str, function: Callable[[Any, jax.Array], Any]) -> Row:
 
 
 def sampled(a: Any, x: jax.Array) -> jax.Array:
-    y = x * a.data[0]
+    y = x * a.data[0]  # depends on the loop's carry, so that XLA cannot hoist the call
     return bcoo_dot_general_sampled(y, x, a.indices, dimension_numbers=(([1], [1]), ([], [])))
 
 
@@ -54,7 +54,7 @@ def some(a: Any) -> Any:
 
 
 def tridiagonal(nse: int) -> tuple[Any, ...]:
-    """The arguments of `spsolve`. Its factors are too cheap for gophax to keep between steps."""
+    """Arguments for `spsolve`, whose matrix is so cheap to factor that gophax does not cache it."""
     n = (nse + 2) // 3
     a = diags_array([-1, 3, -1.5], offsets=[-1, 0, 1], shape=(n, n), format="csr", dtype="f4")
     return a.data, a.indices, a.indptr, np.ones(n, np.float32)
@@ -88,7 +88,7 @@ def probe(name: str, call: Row, most: int) -> Probe:
 
 
 def with_dense(name: str, call: Row, columns: int, count: int) -> Probe:
-    """For a dense operand of so many columns, and a batch of `count` that shares its indices."""
+    """A probe of `count` matrices that share indices. Each dense operand has `columns` columns."""
 
     def make(nse: int) -> tuple[Any, ...]:
         data, *pattern, x = call.arguments(nse)
@@ -110,7 +110,7 @@ WITH_DENSE: dict[str, Callable[..., Any]] = {
     "sparse @ dense": lambda a, x: gophax.sparse.matmul(a, x),
     "dense @ sparse": lambda a, x: gophax.sparse.matmul(x.T, a),
     "sampled product": lambda a, x: gophax.sparse.sampled_matmul(x * a.data[0], x.T, a).data,
-    "todense": lambda a, _: gophax.sparse.reduce_sum(a, 1),
+    "todense": lambda a, _: gophax.sparse.reduce_sum(a, 1),  # the same op, with a small result
 }
 
 PROBES = [

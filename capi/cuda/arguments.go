@@ -49,6 +49,7 @@ type (
 	drawParams struct{ keyWords, stream, form int }
 	gradParams struct{ form int }
 
+	// The k columns of the right-hand side are cut into panels, each of at most width columns.
 	solveParams    struct{ n, k, width, panels, structure, transpose int }
 	choleskyParams struct{ n, triangle, upper int }
 	qrParams       struct{ m, n, qColumns, rRows int }
@@ -104,8 +105,8 @@ type (
 	}
 
 	searchParams struct {
-		task, nodes, weights, sources, targets, rows, columns int
-		everywhere, nearest, paired, ties, marked, trailed    int
+		task, nodes, weights, sources, targets, rows, columns int // a task, then counts; rows and columns are of the distances
+		everywhere, nearest, paired, ties, marked, trailed    int // the op's parameters, and whether it has a mask and a trail
 		wideReals, widePlaces                                 int
 		teams, blocks                                         int // the number of teams, and of blocks in each
 
@@ -139,8 +140,8 @@ const (
 )
 
 type (
-	// A pattern describes a sparse operand. indices is the position of its indices among the
-	// operands, and its indptr is the next operand.
+	// A pattern describes a sparse operand. The field indices is the position of its index array
+	// among the operands, and its indptr is the next operand.
 	pattern struct {
 		indices, nse, rank, compressed, wide int
 		shape                                [maxRank]int
@@ -159,8 +160,8 @@ type (
 		sizes, strides   [maxRank]int
 	}
 
-	// entries is a list of keys, each with a block of values. A key that is at least padding marks
-	// an unused slot.
+	// entries is a list of keys, each with a block of values. A key that is not below the field
+	// padding marks an unused slot.
 	entries struct {
 		n, padding, block, valueBytes int
 		keys                          pointer[int]
@@ -213,7 +214,7 @@ type (
 	}
 
 	// data, y and x are positions among the operands, and an x of -1 stands for an array of ones.
-	// toY and toX give an entry's rows in y and x.
+	// toY and toX give an entry's rows in y and x. In sample, 2^groupLog threads share an entry.
 	denseParams struct {
 		pattern           pattern
 		toY, toX          projection

@@ -65,7 +65,7 @@ func (c *sparseCall) merged(list entries) entries {
 	return p.to
 }
 
-// joined returns the merged products of the matching entries. Their keys are below padding.
+// joined returns the merged products of the matching entries. The last argument bounds their keys.
 func (c *sparseCall) joined(p joinParams, padding int) entries {
 	p.firsts, p.starts = newScratch[int](c.launch, p.left.n), newScratch[int](c.launch, p.left.n+1)
 	c.start("join_count", p.left.n+1, 0, wordsOf(p))

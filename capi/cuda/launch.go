@@ -53,8 +53,8 @@ func (l *launch) withOperands(places ...int) *launch {
 	return &launch{&call, buffers, l.queue}
 }
 
-// start queues a kernel with at least so many threads, with sharedBytes of shared memory for each
-// block. words holds the kernel's struct of parameters.
+// start queues a kernel with at least the given number of threads, and sharedBytes of shared memory
+// for each block. words holds the kernel's struct of parameters.
 func (l *launch) start(kernel string, threads, sharedBytes int, words []int) {
 	l.submit(kernel, threads, words, func(f cu.Function, blocks int, args *arguments) error {
 		// The kernel's one parameter is a struct, but Launch takes only 8-byte parameters. It
@@ -67,7 +67,7 @@ func (l *launch) start(kernel string, threads, sharedBytes int, words []int) {
 	})
 }
 
-func (l *launch) submit(kernel string, threads int, words []int, how func(cu.Function, int, *arguments) error) {
+func (l *launch) submit(kernel string, threads int, words []int, enqueue func(cu.Function, int, *arguments) error) {
 	blocks := ceilDiv(threads, blockSize)
 	if blocks > math.MaxInt32 {
 		l.fail(errNeedsHost)
@@ -82,7 +82,7 @@ func (l *launch) submit(kernel string, threads int, words []int, how func(cu.Fun
 		args.operands[i].data = pointer[byte](uintptr(b.Data))
 		copy(args.operands[i].strides[:], l.Strides[i])
 	}
-	if err := how(l.kernels[kernel], blocks, &args); err != nil {
+	if err := enqueue(l.kernels[kernel], blocks, &args); err != nil {
 		l.fail(fmt.Errorf("launching %s: %w", kernel, err))
 	}
 }

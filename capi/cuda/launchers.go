@@ -8,7 +8,7 @@ import (
 )
 
 // A launcher returns the job for a call, or nil if no kernel covers it. It sees shapes and
-// parameters but no data, and must return nil for any that the Go kernel would refuse.
+// parameters but no data, and must return nil for any call that the Go kernel would refuse.
 type launcher = func(*launch) *job
 
 // A job is the work that a call's kernels do.

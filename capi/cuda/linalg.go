@@ -25,8 +25,8 @@ var orders = func() (next []int) {
 
 var maxOrder = len(orders) - 1
 
-// inGroups returns the job of a kernel for real matrices of these sizes. Each item gets a group of
-// threads, as in group.cuh.
+// inGroups returns the job of a kernel for real matrices of these sizes, or nil if no kernel takes
+// them. Each item gets a group of threads, as in group.cuh.
 func (l *launch) inGroups(module, name string, items int, words []int, sizes ...int) *job {
 	if !l.isReal("a") || !within(1, maxOrder, sizes...) {
 		return nil

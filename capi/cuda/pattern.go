@@ -30,7 +30,7 @@ func (l *launch) axisSize(operand string, back int) int {
 	return shape[len(shape)-back]
 }
 
-// A sparseOperand is a pattern, and the prefix of its names.
+// A sparseOperand is a pattern, and the prefix of its arrays' names in the signature, such as "a_".
 type sparseOperand struct {
 	pattern
 	prefix string
@@ -40,18 +40,18 @@ func (p *pattern) sizes() []int { return p.shape[:p.rank] }
 
 // operand reads the sparse operand whose arrays and shape are named with this prefix.
 func (c *sparseCall) operand(prefix string) sparseOperand {
-	shape, indices, pointers := c.Ints(prefix+"shape"), prefix+"indices", c.axisSize(prefix+"indptr", 1)
-	p := pattern{indices: c.Place(indices), nse: c.axisSize(indices, 2), compressed: vec.OneIf(pointers > 0), wide: c.isWide(indices)}
-	most, places := []int{math.MaxInt32, maxKeys}[p.wide], float64(c.Count)
+	shape, indices, indptrLen := c.Ints(prefix+"shape"), prefix+"indices", c.axisSize(prefix+"indptr", 1)
+	p := pattern{indices: c.Place(indices), nse: c.axisSize(indices, 2), compressed: vec.OneIf(indptrLen > 0), wide: c.isWide(indices)}
+	maxIndex, denseSize := []int{math.MaxInt32, maxKeys}[p.wide], float64(c.Count)
 	for _, size := range shape {
-		places *= float64(size)
+		denseSize *= float64(size)
 	}
-	if !within(1, maxRank, len(shape)) || !within(1, most, shape...) || places > maxKeys || p.nse > most {
+	if !within(1, maxRank, len(shape)) || !within(1, maxIndex, shape...) || denseSize > maxKeys || p.nse > maxIndex {
 		c.declined, shape = true, []int{1}
 	}
 	p.rank = copy(p.shape[:], shape)
 	width := c.axisSize(indices, 1)
-	c.require(pointers == 0 && width == p.rank || pointers == shape[0]+1 && width == 1 && p.rank == 2)
+	c.require(indptrLen == 0 && width == p.rank || indptrLen == shape[0]+1 && width == 1 && p.rank == 2)
 	if prefix != "out_" {
 		c.given = append(c.given, p)
 	}

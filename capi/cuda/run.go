@@ -63,7 +63,7 @@ func (c *Call) Load(handle unsafe.Pointer) error {
 	return c.inContext(handle, c.load)
 }
 
-// Queue runs a call that is [Queued]. The stream may be capturing.
+// Queue runs a call that is [Queued]. The stream may be capturing a CUDA graph.
 func (c *Call) Queue(handle unsafe.Pointer) error {
 	if c.Coverage() != Queued {
 		return errNeedsHost
@@ -71,7 +71,7 @@ func (c *Call) Queue(handle unsafe.Pointer) error {
 	return c.inContext(handle, c.runKernels)
 }
 
-// Run runs any call. It waits for the stream only if it has to look at the data.
+// Run runs any call. It waits for the stream only if the host has to read from the device.
 func (c *Call) Run(handle unsafe.Pointer, allocator Allocator) error {
 	if c.Count == 0 {
 		return nil

@@ -37,13 +37,13 @@ func sum(prefixes ...string) launcher {
 type join struct {
 	left, right, result sparseOperand
 	// Two entries match if their coordinates agree along leftMatched[i] and rightMatched[i], for
-	// each i. The result has the other axes of the right operand, and the kept axes of the left.
+	// each i. The result has the right operand's unmatched axes, and the left's axes that kept lists.
 	leftMatched, rightMatched, kept []int
 }
 
 // params sorts the entries of each operand into a keyedList, and returns the two lists with the parameters
-// of the kernels that join them. which names the two arrays that are multiplied. An operand that is not one
-// of those gives only its keys.
+// of the kernels that join them. The last argument says which two arrays are multiplied. An operand that
+// is not one of those gives only its keys.
 func (j join) params(c *sparseCall, which factors) (p joinParams, left, right keyedList) {
 	others := slices.DeleteFunc(j.right.axes(), func(axis int) bool { return slices.Contains(j.rightMatched, axis) })
 	order, elements := slices.Concat(j.rightMatched, others), c.elementsOf(j.right)
@@ -117,7 +117,7 @@ func matmul(l *launch) *job {
 }
 
 // matmulPartial differentiates Σ A[i,k] B[k,j] C[i,j]. It joins A with B, whichever operand the
-// derivative is for.
+// derivative is for. Read as a value of [factors], the parameter wrt names the other two operands.
 func matmulPartial(l *launch) *job {
 	c := &sparseCall{launch: l, values: "out"}
 	j, which := c.matrixProduct(c.operand("c_")), factors(l.Int("wrt"))
@@ -137,8 +137,8 @@ func matmulPartial(l *launch) *job {
 	})
 }
 
-// extract launches sparse.Extract. For each entry of the pattern at, it sums the entries of a that agree
-// with that entry on the given axes.
+// extract launches sparse.Extract. For each entry of the pattern "at_", it sums the entries of the
+// sparse operand that agree with that entry on the given axes.
 func extract(l *launch) *job {
 	c := &sparseCall{launch: l, values: "out"}
 	a, at := c.operand(""), c.operand("at_")

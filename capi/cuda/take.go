@@ -29,7 +29,7 @@ func (l *launch) takeDense() {
 		next: memory.plus(2 * links), heads: memory.plus(3 * links), fault: memory.plus(3*links + heads),
 	}
 	copy(params.shape[:], shape)
-	fill(l, params.heads, heads+1, 0xff)
+	fill(l, params.heads, heads+1, 0xff) // heads and fault start as -1; bad data sets fault to 0
 	l.start(l.instance("take_slices", "take"), l.Count*slices, 0, wordsOf(params))
 	l.start(l.instance("take_check", "take"), l.Count*compressed*shape[0], 0, wordsOf(params))
 	if (compressed == 1 || sparse.Mode(mode) == sparse.Raise) && read(l, params.fault) == 0 {
@@ -39,7 +39,7 @@ func (l *launch) takeDense() {
 	l.start(l.instance("take_entries", "data", "take"), l.Count*nse, 0, wordsOf(params))
 }
 
-// coversTake reports whether the sizes agree, and are ones that the kernels take.
+// coversTake reports whether the sizes agree, and are ones that the kernels support.
 func coversTake(l *launch) bool {
 	shape, axis := l.Ints("shape"), l.Int("axis")
 	if !l.isReal("data") || !within(1, maxRank, len(shape)) || !within(0, len(shape)-1, axis) ||

@@ -48,10 +48,10 @@ def with_includes(source: bytes) -> bytes:
 
 
 def cached(
-    folder: Path, name: str, source: str, how: object, make: Callable[[Path], object]
+    folder: Path, name: str, source: str, settings: object, make: Callable[[Path], object]
 ) -> Path:
-    """Return the file that `make` writes. It is remade only if `source` or `how` has changed."""
-    digest = hashlib.sha256(with_includes(source.encode()) + repr(how).encode()).hexdigest()
+    """Return the file that `make` writes, remade only if the source or the settings change."""
+    digest = hashlib.sha256(with_includes(source.encode()) + repr(settings).encode()).hexdigest()
     path = folder / f"{digest[:16]}.{name}"
     if not path.exists():
         for stale in folder.glob(f"*.{name}"):
@@ -128,9 +128,9 @@ def main() -> None:
 
     def for_host(family: str) -> Path:
         source = "".join(text for name, text in MODULES.items() if name.split("_")[0] == family)
-        how = CC, (HOST / "device.h").read_bytes()
+        settings = CC, (HOST / "device.h").read_bytes()
         make = functools.partial(compile_for_host, source)
-        return cached(folder / "modules", f"{family}.o", source, how, make)
+        return cached(folder / "modules", f"{family}.o", source, settings, make)
 
     with concurrent.futures.ThreadPoolExecutor(os.cpu_count()) as pool:
         objects = list(pool.map(for_host, sorted({name.split("_")[0] for name in MODULES})))

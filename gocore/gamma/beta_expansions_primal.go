@@ -80,8 +80,8 @@ func prefixesPrimal(s *betaWorkspace, da, db primal) {
 	}
 }
 
-// transitionExponentPrimal replaces the exponent of powersPrimal in the transition region, where the two
-// logarithms in that would cancel.
+// transitionExponentPrimal replaces the exponent of powersPrimal in the transition region, where that
+// exponent's two logarithms would cancel.
 func transitionExponentPrimal(a, b, deficit, nu primal) primal {
 	peak := deficit.div(nu).mul(deficit).mul(curvaturePrimal(a, b, deficit))
 	return stirlingDifferencePrimal(a.reciprocal(), b.reciprocal(), a.add(b).reciprocal()).sub(peak)
@@ -92,7 +92,7 @@ func pointPrimal(p *betaPoints, i int, da, db primal) (a, b, deficit primal) {
 	return da.withValue(at64(&p.a, i)), db.withValue(at64(&p.b, i)), deficit
 }
 
-// fractionOfSumPrimal returns a/(a + b).
+// fractionOfSumPrimal returns a/(a + b). Where a > b it differentiates −b/(a + b), to avoid cancellation.
 func fractionOfSumPrimal(a, b primal) primal {
 	c := a.add(b)
 	return b.div(c).neg().ifElse(a.v.Greater(b.v), a.div(c)).withValue(a.v.Div(c.v))
@@ -105,9 +105,9 @@ func reducedShapePrimal(a, b primal) primal {
 	return least.div(least.div(b.ifElse(less, a)).shift(splat64(1)))
 }
 
-// powersPrimal writes xᵃ yᵇ Γ(a + b + 1)/(Γ(a + 1) Γ(b + 1)) as factor · exp(exponent), outside the
-// transition region. A shape below 10 is first raised by 10, to A or B, so that Stirling's series holds
-// for all three Γ.
+// powersPrimal writes xᵃ yᵇ Γ(a + b + 1)/(Γ(a + 1) Γ(b + 1)) as factor · exp(exponent). The exponent is
+// accurate only outside the transition region. A and B are a and b, each with 10 added if it is below 10, so
+// that Stirling's series holds for all three Γ.
 func powersPrimal(a, b primal, deficit, x, y simd.Float64s) (exponent, factor primal) {
 	ten, one := splat64(tables.LargeShape), primal{v: splat64(1)}
 	smallA, smallB := a.v.Less(ten), b.v.Less(ten)
@@ -134,7 +134,7 @@ func risingPrimal(t, r primal) primal {
 	return square.scaleAdd(splat64(5*6), u).mul(outer).mul(inner)
 }
 
-// stirlingDifferencePrimal returns s(C) − s(A) − s(B), given their reciprocals, for Stirling's series s.
+// stirlingDifferencePrimal returns s(C) − s(A) − s(B), for Stirling's series s, given 1/A, 1/B and 1/C.
 func stirlingDifferencePrimal(rA, rB, rC primal) primal {
 	uA, uB, uC := rA.mul(rA), rB.mul(rB), rC.mul(rC)
 	var sA, sB, sC primal
@@ -198,7 +198,8 @@ func betaSeriesPrimal(s *betaWorkspace, a, b primal, x simd.Float64s) primal {
 	return sum
 }
 
-// logFromSeriesPrimal returns ln I for a ≤ ½, to full relative accuracy although I may be next to 1.
+// logFromSeriesPrimal returns ln I for a ≤ ½, given the sum of betaSeriesPrimal. It has full relative
+// accuracy although I may be next to 1.
 func logFromSeriesPrimal(a, b, sum primal, x simd.Float64s) primal {
 	one := splat64(1)
 	g := a.mul(a.poly(tables.ReciprocalGammaSeries))
@@ -226,7 +227,7 @@ func logFromSeriesPrimal(a, b, sum primal, x simd.Float64s) primal {
 	return a.mulAdd(logProductPrimal(x, C, fusedMulAdd(x, C.v, one.Neg())), log.sub(ratio.mul(rest)))
 }
 
-// stirlingSlopePrimal returns the divided difference of Stirling's series, as a function of 1/a.
+// stirlingSlopePrimal returns the divided difference between r and s of Stirling's series in 1/a.
 func stirlingSlopePrimal(r, s primal) primal {
 	u, v := r.mul(r), s.mul(s)
 	var value, slope primal
@@ -248,14 +249,14 @@ func log1pRemainderPrimal(u primal, terms int) primal {
 }
 
 // curvaturePrimal returns the H for which (x/x₀)ᵃ (y/y₀)ᵇ = exp(−H λ²/ν) in the transition region, where
-// x₀ is the mean.
+// x₀ is the mean and y₀ = 1 − x₀.
 func curvaturePrimal(a, b, deficit primal) primal {
 	ofX, ofY := log1pRemainderPrimal(deficit.div(a).neg(), len(tables.AtanhTail64)), log1pRemainderPrimal(deficit.div(b), len(tables.AtanhTail64))
 	return fractionOfSumPrimal(b, a).mulAdd(ofX, fractionOfSumPrimal(a, b).mul(ofY))
 }
 
 // betaTemmePrimal writes I as factor · exp(exponent), by Temme's uniform expansion (DLMF 8.18(ii)).
-// In the terms of gammatab.Beta, integration by parts gives, for η ≤ 0,
+// In the notation of gammatab.Beta, integration by parts gives, for η ≤ 0,
 //
 //	I = ½ erfc(−η √(ν/2)) − exp(−νη²/2) Σ gₖ ηᵏ/((1 + g₁/ν) √(2πν)),   gₖ₋₁ = fₖ + (k + 1) gₖ₊₁/ν.
 func betaTemmePrimal(a, b, deficit primal, rows [][]float64) (exponent, factor primal) {

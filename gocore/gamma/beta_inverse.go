@@ -21,7 +21,7 @@ const (
 	oddsLimit = 708
 )
 
-// The columns of betaSearch.iterate.
+// The columns of betaSearch.iterate: ln p, ln(1 − p), the current log-odds, and a bracket of the root.
 const logLower, logUpper, logOdds, floor, ceiling = 0, 1, 2, 3, 4
 
 // betaInverse fills s.out[0] with the x at which I(a, b, x) = p, where s.x holds p, and
@@ -63,7 +63,7 @@ func betaInverse(s *betaWorkspace) {
 }
 
 // guessBetaQuantiles starts from Cornish and Fisher's expansion of the log-odds, limited to within 2 of
-// ln(a/b).
+// ln(a/b). It treats a shape below 1 as 1.
 func guessBetaQuantiles(state *betaSearch, n int) {
 	one, limit := splat64(1), splat64(2)
 	for i := 0; i < n; i += lanes64() {
@@ -87,7 +87,7 @@ func guessBetaQuantiles(state *betaSearch, n int) {
 	}
 }
 
-// shiftLogOdds adds a step, of at most twice oddsLimit, to the log-odds of x against y.
+// shiftLogOdds adds a step, of at most twice oddsLimit, to ln(x/y). The new x and y sum to 1.
 func shiftLogOdds(x, y, step simd.Float64s) (_, _ simd.Float64s) {
 	root := vmath.Exp64(step.Mul(splat64(0.5)))
 	x, y = x.Mul(root), y.Div(root)
@@ -112,7 +112,7 @@ func takeBetaStep(s *betaWorkspace, unconverged *column) {
 		step = middle.IfElse(outside, step)
 		open = open.And(step.Abs().Greater(splat64(0x1p-50)))
 
-		// A step past the limit stops there, and the next one is the last.
+		// A step past ±oddsLimit stops there, and the next step is the last.
 		bound := limit.IfElse(up, limit.Neg())
 		room := bound.Sub(t).Mul(bound).Div(limit)
 		open = open.And(room.Greater(splat64(1e-6)))
@@ -129,8 +129,8 @@ func takeBetaStep(s *betaWorkspace, unconverged *column) {
 	}
 }
 
-// betaStep returns a step in the log-odds towards the root, for the mirrored element i. It also returns a
-// scale: the model below is accurate for steps that are much shorter than 1/scale.
+// betaStep returns a step in the log-odds towards the root, for element i of a mirrored block. It also
+// returns a scale: the model below is accurate for steps that are much shorter than 1/scale.
 //
 // The step solves a model of g, the logarithm of a tail, as a function of the log-odds t: a constant
 // plus a multiple of exp(κ t), with κ = g″/g′. Its error is of third order, and it is exact far out in

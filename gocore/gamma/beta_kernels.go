@@ -18,7 +18,7 @@ func mirrorFromX(s *betaWorkspace) {
 	mirror(s)
 }
 
-// mirror applies mirrored to a block.
+// mirror calls the function mirrored on every point of a block, and stores the results in s.
 func mirror(s *betaWorkspace) {
 	for i := 0; i < s.n; i += lanes64() {
 		a, b, x, y, deficit, r, flip := mirrored(shapeAt64(&s.a, i), shapeAt64(&s.b, i), at64(&s.x, i), at64(&s.y, i))
@@ -63,7 +63,7 @@ func mirroredAt(s *betaWorkspace, i int) simd.Mask64s {
 	return at64(&s.mirrored, i).Greater(simd.Float64s{})
 }
 
-// bothTails returns the tail factor · exp(exponent), and its complement. A tail next to 1 comes only
+// bothTails returns tail = factor · exp(exponent), and its complement. A tail next to 1 comes only
 // from the series, whose factor is 1, so its complement is found accurately as −expm1(exponent).
 func bothTails(exponent, factor simd.Float64s) (tail, other simd.Float64s) {
 	one := splat64(1)
@@ -107,7 +107,7 @@ func tailHessians(s *betaWorkspace, daa, dbb *column) {
 }
 
 // storePair stores the derivatives by a and by b, and exchanges them where the point was mirrored.
-// Mirroring also negates those of even order in x, for which negate is set.
+// If negate is set, it negates them there too, as the derivatives of I or of a quantile need.
 func storePair(s *betaWorkspace, i int, byA, byB *column, a, b simd.Float64s, negate bool) {
 	flip, fromA, fromB := mirroredAt(s, i), a, b
 	if negate {

@@ -26,7 +26,7 @@ type betaPoints struct {
 // the directions p and q are multiples of the same exponential.
 type scaledDual [5]column
 
-const exponentOf, factorOf, byP, byQ, byPQ = 0, 1, 2, 3, 4
+const exponentOf, factorOf, byP, byQ, byPQ = 0, 1, 2, 3, 4 // the columns of a scaledDual
 
 // A betaWorkspace is one thread's memory for a function of (a, b, x).
 //
@@ -36,14 +36,14 @@ const exponentOf, factorOf, byP, byQ, byPQ = 0, 1, 2, 3, 4
 // [below].
 type betaWorkspace struct {
 	betaPoints        // the block
-	mirrored   column // 1 or 0
+	mirrored   column // 1 where the point was mirrored, and else 0
 	out        [6]column
 
 	tail, prefix scaledDual // I, and its derivative by the log-odds, D = xᵃ yᵇ/B(a, b)
 
-	part    betaPoints // the block's members of one region
-	partOut scaledDual // and their tails
-	spare   block.Column[uint64]
+	part    betaPoints           // the block's members of one region
+	partOut scaledDual           // and their tails
+	spare   block.Column[uint64] // scratch for anyLane
 
 	search betaSearch
 	regionQueue[float64]

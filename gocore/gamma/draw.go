@@ -21,8 +21,8 @@ type Index interface{ uint32 | uint64 }
 //
 // Threefry-4x64 takes each of these eight numbers as a word of its own. For a word w of
 // b bits, let c(w) be w|1, read as signed, rounded to the float type and divided by 2ᵇ.
-// Let u(w) be c(w) if that is positive, and else 1 + c(w), which is not rounded if it
-// is above √½. Then
+// Let u(w) be c(w) if that is positive, and else 1 + c(w). That sum is rounded to the
+// float type only if it is below √½. Then
 //
 //	z = √(−2 ln u(w0)) sin(π c(w1))   is the attempt's normal variate,
 //	u(w2)                             accepts or rejects it,

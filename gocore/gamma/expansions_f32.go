@@ -103,7 +103,7 @@ func fraction32(f, fa *block.Column[float32], p *points[float32], depth int) {
 }
 
 // fractionTail32 estimates fₖ and its derivative. For large k, fₖ − ¼ nears the greater root of
-// f² − b f + k (k − a). Starting there halves the depth that is needed.
+// f² − b f + k (k − a), where b = x − a + 2k. Starting there halves the depth that is needed.
 func fractionTail32(a, x, k simd.Float32s) (f, fa simd.Float32s) {
 	b, half := x.Sub(a).Add(k).Add(k), splat32(0.5)
 	r := integer32(2).Div(b)

@@ -12,8 +12,8 @@ import (
 	"gophax/internal/vec"
 )
 
-// A Formula is a log density, an entropy or a divergence, for [Evaluate]. Each has some slopes, which
-// are those of its first derivatives that are not rational functions of its arguments.
+// A Formula is a log density, an entropy or a divergence, for [Evaluate]. Its slopes are the first
+// derivatives that are listed for it below. They are mostly those by the shapes, which are prone to cancel.
 //
 // A log density is −∞ outside its support, and its slopes there are 0. A count need not be whole. The
 // weights u and v give the probability of a success as u/(u + v), and that of a failure as v/(u + v),
@@ -38,7 +38,7 @@ const (
 	// LogBeta is ln B(a, b), for a and b that are not negative. Its slopes are by both.
 	LogBeta
 	// GammaEntropy takes a and n, and is a + ln Γ(a) + (n − a) ψ(a). Its slope is by a. For n = 1 it is the
-	// entropy of a gamma distribution of rate 1, and for n = −1 that of its reciprocal. The entropy of
+	// entropy of a gamma distribution of rate 1, and for n = −1 that of an inverse gamma. The entropy of
 	// a Dirichlet distribution with shapes a₁, …, aₙ is Σ GammaEntropy(aᵢ, 1) − GammaEntropy(Σ aᵢ, n).
 	GammaEntropy
 	// StudentEntropy takes the degrees of freedom, at a scale of 1. Its slope is by those.
@@ -60,7 +60,7 @@ const (
 	sqrtTau    = math.Sqrt2 * math.SqrtPi
 	halfLogTau = 0.918938533204672741780329736405617640 // ln √(2π)
 
-	// normalFreedom stands for infinitely many degrees of freedom, in the slope by them.
+	// normalFreedom replaces an infinite number of degrees of freedom when Student's slope is computed.
 	normalFreedom = 1e24
 )
 

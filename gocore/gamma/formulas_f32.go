@@ -8,7 +8,7 @@ import (
 	"gophax/internal/vmath"
 )
 
-// Each function here is one [Formula], in the notation of stirling_f32.go. The densities take the
+// This file computes each [Formula], in the notation of stirling_f32.go. The densities take the
 // saddle-point forms of Loader, "Fast and accurate computation of binomial probabilities" (2000), which
 // never subtract large logarithms. The entropies and divergences are rearranged in the same way.
 
@@ -87,7 +87,7 @@ func studentLogPDF32(x, df, scale simd.Float32s) (value, byDF simd.Float32s) {
 	one, half := splat32(1), splat32(0.5)
 	normal, y := df.Greater(splat32(maxFloat32)), x.Div(scale)
 	df = splat32(normalFreedom).IfElse(normal, df)
-	// m = df/(df + y²). Both are divided by |y| if that is large, so that the square cannot overflow.
+	// m = df/(df + y²). Both df and y² are divided by |y| if it is above 1, so that y² cannot overflow.
 	unit := y.Abs().Max(one)
 	top, square := df.Div(unit), y.Div(unit).Mul(y)
 	reciprocal := one.Div(top.Add(square))
@@ -222,7 +222,7 @@ func gammaKL32(a, b, alpha, beta simd.Float32s) (value, byA, byAlpha, byLogRate 
 //
 //	D(α, a ρ) + D(β, b ρ) + (α − a)(g(a) − g(a + b)) + (β − b)(g(b) − g(a + b)) + [S − ½ ln ν],
 //
-// where the bracket is taken at (α, β) less at (a, b).
+// where the bracket stands for its value at (α, β) minus its value at (a, b).
 func betaKL32(a, b, alpha, beta simd.Float32s) (value, byA, byB, byAlpha, byBeta simd.Float32s) {
 	half, c, riseA, riseB := splat32(0.5), a.Add(b), alpha.Sub(a), beta.Sub(b)
 	p, q, rho := a.Div(c), b.Div(c), alpha.Add(beta).Div(c)

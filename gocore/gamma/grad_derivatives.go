@@ -35,8 +35,8 @@ func gradHessian(s *workspace[float64]) {
 	s.fillBoundary(flatLimits)
 }
 
-// gradDual turns the elasticity W = d(ln x)/d(ln a) into the gradient, which is W/a for a Log and W x/a for
-// a Value. It differentiates the factor 1/a or x/a, but leaves its value for unscale to apply.
+// gradDual turns the elasticity W = d(ln x)/d(ln a) into the gradient, which is W/a in the form Log and W x/a
+// in the form Value. It differentiates the factor 1/a or x/a, but leaves unscale to apply the factor's value.
 func gradDual(w dual, a simd.Float64s, p, q direction, form Form) dual {
 	if form == Value {
 		w = w.mul(unitChange(byVariate, p, q).shift(splat64(1)))
@@ -114,7 +114,7 @@ func elasticityDuals(
 	}
 }
 
-// digammaChange returns the derivatives of ψ(a + 1), with a value of 0, by the formula of digammaGap64.
+// digammaChange returns the derivatives of ψ(a + 1), with a value of 0, by the formula of digamma64.
 func digammaChange(a dual) dual {
 	z := a.shift(splat64(tables.DigammaShift64 + 0.5))
 	r := z.reciprocal()

@@ -38,9 +38,9 @@ func timesRatio32(w, x, a simd.Float32s) simd.Float32s {
 // fixed quantile. Unlike dx/da it is smooth at a = 0. In W = −(a/x) (∂P/∂a)/(∂P/∂x) the density cancels,
 // and with it all risk of overflow. With gap = ψ(a + 1) − ln x, what is left is
 //
-//	W = S gap + T                          from the series,
-//	W = (1 − a (gap + (∂f/∂a)/f))/f        from the continued fraction,
-//	W ~ Σ Hₖ(ln(x/a))/aᵏ                   in the transition region.
+//	W = S gap + T                          with the S and T of series32,
+//	W = (1 − a (gap + (∂f/∂a)/f))/f        with the continued fraction f of fraction32,
+//	W ~ Σ Hₖ(ln(x/a))/aᵏ                   in the transition region, with the H of gammatab.Gradient.
 func elasticity32(s *workspace[float32]) {
 	// The rarest regions come last, since the search for members stops once all elements are found.
 	for _, r := range [...]region{nearZero, transition, corner, below, above} {
@@ -81,7 +81,7 @@ func elasticityFromFraction32(a, f, fa, gap simd.Float32s) simd.Float32s {
 	return a.MulAdd(fa.Div(f).Add(gap).Neg(), splat32(1)).Div(f)
 }
 
-// digammaGaps32 fills gap with ψ(a + 1) − ln x, for the members of a region.
+// digammaGaps32 fills gap with ψ(a + 1) − ln x, for the members of a region. It may use p.y as scratch.
 func digammaGaps32(gap *block.Column[float32], p *points[float32], r region, form Form) {
 	if r != nearZero {
 		for i := 0; i < p.n; i += lanes32() {

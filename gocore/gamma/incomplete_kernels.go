@@ -67,6 +67,7 @@ func upperTail(s *workspace[float64]) {
 	s.fillBoundary(upperLimits)
 }
 
+// pickTail fills s.out[0] with Q if upper is 1, and with P if it is 0.
 func pickTail(s *workspace[float64], upper simd.Float64s) {
 	tails(s)
 	for i := 0; i < s.n; i += lanes64() {
@@ -209,7 +210,7 @@ func lowerJacobian(s *workspace[float64]) {
 	s.fillBoundary(jacobianLimits)
 }
 
-// lowerSlopes returns ∂P/∂a = −D W and ∂P/∂x = D a/x, where D is the prefactor and W the elasticity.
+// lowerSlopes returns ∂P/∂a = −D W and ∂P/∂x = D a/x, where D is the prefactor and W = d(ln x)/d(ln a).
 func lowerSlopes(a, x, w simd.Float64s) (da, dx simd.Float64s) {
 	exponent, factor := prefactor(a, x, anywhere)
 	return timesExp(w.Mul(factor), exponent).Neg(), timesExp(a.Mul(factor), exponent.Sub(vmath.Log64(x)))

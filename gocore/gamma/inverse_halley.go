@@ -14,7 +14,7 @@ import (
 const (
 	// maxSteps bounds the search, which usually takes two or three steps.
 	maxSteps = 32
-	// From hugeShape on, and below tinyQuantile, the first guess is right to the last place.
+	// The first guess is right to the last place if a ≥ hugeShape, or if the guess is below tinyQuantile.
 	hugeShape, tinyQuantile = 1e26, 1e-20
 )
 
@@ -22,10 +22,10 @@ func lowerInverse(s *workspace[float64]) { inverse(s, false) }
 
 func upperInverse(s *workspace[float64]) { inverse(s, true) }
 
-// inverse fills s.out[0] with the x at which P(a, x), or else Q(a, x), equals the probability in s.x.
+// inverse fills s.out[0] with the x at which P(a, x), or Q if ofUpper is set, equals the probability in s.x.
 //
-// It solves for the logarithm of the smaller tail, which is concave in ln x, by
-// Halley's method. Elements leave the search as they converge.
+// It applies Halley's method to the logarithm of the smaller tail, which is concave
+// in ln x. Elements leave the search as they converge.
 func inverse(s *workspace[float64], ofUpper bool) {
 	n, state := s.n, &s.search
 	copy(state.a[:n], s.a[:])

@@ -10,6 +10,7 @@ import (
 )
 
 // The methods find one tail of each point, which is called direct here. The other is its complement.
+// The argument upper is 1 if the upper tail is wanted, and 0 if the lower is.
 
 func logTailValue(s *workspace[float64], upper float64) {
 	tails(s)

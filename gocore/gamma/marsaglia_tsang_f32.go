@@ -45,7 +45,7 @@ func finishDraws32(s *sampler[float32, word32]) {
 }
 
 // propose32 fills b.x with candidates of shape a, or of a + 1 if a < 1. It applies a squeeze, which is a
-// cheap bound on the test of rejects32, and sets b.rejected for the few in a hundred that fail it.
+// cheap bound on the test of rejects32, and sets b.rejected for the few in a hundred that fail the squeeze.
 func propose32(b *attempts[float32, word32]) {
 	normals32(b)
 	one, twelve := splat32(1), splat32(12)
@@ -61,7 +61,7 @@ func propose32(b *attempts[float32, word32]) {
 	}
 }
 
-// candidateTerms32 returns d = shape − ⅓ and t = z/√(9d). The candidate is d (1 + t)³.
+// candidateTerms32 returns d = a − ⅓, or a + ⅔ if a < 1, and t = z/√(9d). The candidate is d (1 + t)³.
 func candidateTerms32(a, z simd.Float32s) (d, t simd.Float32s) {
 	d = a.Add(splat32(2.0/3).IfElse(a.Less(splat32(1)), splat32(-1.0/3)))
 	return d, z.Mul(splat32(1.0 / 3)).Div(d.Sqrt())
@@ -73,7 +73,7 @@ func markRejected32(b *attempts[float32, word32]) {
 	}
 }
 
-// rejects32 is Marsaglia and Tsang's test, with the uniform u of a word. It is false if t > −1 and
+// rejects32 is Marsaglia and Tsang's test, with u as in logUniform32. It is false if t > −1 and
 //
 //	−ln u > −3d (ln(1 + t) − t + t²/2 − t³/3).
 //

@@ -23,7 +23,7 @@ type attempts[W Float, U Index] struct {
 
 // A sampler is one thread's memory for draws.
 type sampler[W Float, U Index] struct {
-	all, packed attempts[W, U] // the block, and the members of subset
+	all, packed attempts[W, U] // the whole block, and a copy of the elements that subset lists
 	subset      block.Subset
 	undecided   block.Subset
 	waiting     [block.Grain]int // the undecided elements of a chunk

@@ -19,7 +19,7 @@ import (
 // vmath.Any32 only skips work that no lane needs, so it never changes a result. A drop is a difference such
 // as g(a) − g(a + h). The gap g is not that of digammaGap32, which is ψ(a + 1) − ln x.
 
-// stirlingRemainder32 returns s(a) and s′(a), for a > 0. The tables hold from 1 on, so a smaller a
+// stirlingRemainder32 returns s(a) and s′(a), for a > 0. The tables hold for a ≥ 1, so a smaller a
 // takes one step of Γ(a + 1) = a Γ(a).
 func stirlingRemainder32(a simd.Float32s) (s, slope simd.Float32s) {
 	one, half := splat32(1), splat32(0.5)

@@ -15,7 +15,8 @@ func lanes32() int { return simd.Float32s{}.Len() }
 
 func splat32(c float32) simd.Float32s { return simd.BroadcastFloat32s(c) }
 
-// integers32[k] holds k in every lane, for the terms of a series. An index k&63 avoids the bounds check.
+// integers32[k] holds k in every lane, up to the most terms that any series or fraction has. Where k is
+// below 64, a caller may pass k&63 to avoid the bounds check.
 var integers32 [cornerTerms64 + 1]simd.Float32s
 
 func integer32(k int) simd.Float32s { return integers32[k] }
@@ -32,7 +33,7 @@ func broadcastIntegers32() {
 	}
 }
 
-// shapeAt32 is at32 for shapes. It turns −0, which is in range, into 0.
+// shapeAt32 is at32 for shape parameters. −0 is a valid shape, and loses its sign here.
 func shapeAt32(p *block.Column[float32], i int) simd.Float32s { return at32(p, i).Add(simd.Float32s{}) }
 
 // at32 returns the vector that begins at element i.

@@ -92,10 +92,11 @@ type workspace[W Float] struct {
 type regionQueue[W Float] struct {
 	region       block.Column[W] // of each element
 	members      block.Subset    // of the region last chosen
-	size, unseen int             // the elements, and those whose region has not been chosen yet
+	size, unseen int             // how many elements there are, and how many are in regions not yet chosen
 }
 
-// search is the state of the iteration that inverts P or Q.
+// search is the state of the iteration that inverts P or Q. The column logTail is the logarithm of the
+// lesser of p and 1 − p, and upper is 1 where that is the upper tail.
 type search[W Float] struct {
 	a, p, x, logTail, upper, unconverged block.Column[W]
 	active                               block.Subset
@@ -135,8 +136,8 @@ func (s *workspace[W]) unpackRegion(out []block.Column[W]) {
 	}
 }
 
-// limits gives a function's results on the boundary of its domain, where a ≥ 0 and x ≥ 0,
-// and the two are not both infinite.
+// limits gives a function's results on the boundary of its domain. It is called only if a ≥ 0 and
+// x ≥ 0, and the two are not both infinite.
 type limits func(a, x float64) [4]float64
 
 func limitsOrNaN(at limits, a, x float64) [4]float64 {

@@ -10,6 +10,8 @@ import (
 	"gophax/internal/vmath"
 )
 
+// A name that ends in One works on one element: see xla_f32.go. Below, # stands for both 32 and 64.
+
 //go:generate go run gophax/internal/cmd/translate ../../python/gophax/_install/xla/gamma.py single double drawOne# gradOne# lowerOne upperOne lowerJacobianOne densityOne densityJacobianOne betaLowerOne betaUpperOne betaDensityOne
 //go:generate go run gophax/internal/cmd/translate ../../python/gophax/_gamma/_formulas.py gammaLogPDF# betaLogPDF# studentLogPDF# poissonLogPMF# binomialLogPMF# negativeBinomialLogPMF# betaBinomialLogPMF# logBeta# gammaEntropy# studentEntropy# gammaKL# betaKL#
 
@@ -86,7 +88,7 @@ func betaUpperOne(a, b, x simd.Float64s, s *betaWorkspace) simd.Float64s {
 	return pickBetaTailOne(a, b, x, splat64(1), betaUpperLimits, s)
 }
 
-// pickBetaTailOne is pickBetaTail. It reads nothing of s but its accuracy.
+// pickBetaTailOne is pickBetaTail for one element. It reads nothing of s but its accuracy.
 func pickBetaTailOne(a, b, x, upper simd.Float64s, at betaLimits, s *betaWorkspace) simd.Float64s {
 	p, q, t, u, deficit, r, flip := mirrored(a, b, x, splat64(1).Sub(x))
 	if isIn64(r, boundary) {

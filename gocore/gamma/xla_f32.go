@@ -49,7 +49,7 @@ func gradOne32(a, y simd.Float32s, form Form, acc *accuracy) simd.Float32s {
 	if form == Log {
 		x, logX = finiteExp32(y), y
 	}
-	// A negative floor counts x = 0 as interior. It must be a normal number, or XLA would read it as 0.
+	// The bound on x is negative so that x = 0 is interior, and normal so that XLA does not read it as 0.
 	r := regionOf32(a, x, splat32(-minNormal32), splat32(float32(acc.cornerEnd)))
 	if isIn32(r, boundary) {
 		return limitOne32(gradLimits, 0, a, x)
@@ -63,7 +63,7 @@ func regionOf32(a, x, floor, cornerEnd simd.Float32s) simd.Float32s {
 
 func isIn32(tag simd.Float32s, r region) bool { return holds32(tag.Equal(tag32(r))) }
 
-// limitOne32 returns a function's result k on the boundary.
+// limitOne32 returns result number k of a function, on the boundary of its domain.
 func limitOne32(at limits, k int, a, x simd.Float32s) simd.Float32s {
 	return splat32(float32(limitsOrNaN(at, firstLane32(a), firstLane32(x))[k]))
 }

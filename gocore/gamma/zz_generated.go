@@ -326,7 +326,7 @@ func takeBetaStepScalar(s *betaWorkspace, unconverged *column) {
 		step = middle.IfElse(outside, step)
 		open = open.And(step.Abs().Greater(splat64Scalar(0x1p-50)))
 
-		// A step past the limit stops there, and the next one is the last.
+		// A step past ±oddsLimit stops there, and the next step is the last.
 		bound := limit.IfElse(up, limit.Neg())
 		room := bound.Sub(t).Mul(bound).Div(limit)
 		open = open.And(room.Greater(splat64Scalar(1e-6)))
@@ -965,7 +965,7 @@ func studentLogPDF32Scalar(x, df, scale onelane.Float32s) (value, byDF onelane.F
 	one, half := splat32Scalar(1), splat32Scalar(0.5)
 	normal, y := df.Greater(splat32Scalar(maxFloat32)), x.Div(scale)
 	df = splat32Scalar(normalFreedom).IfElse(normal, df)
-	// m = df/(df + y²). Both are divided by |y| if that is large, so that the square cannot overflow.
+	// m = df/(df + y²). Both df and y² are divided by |y| if it is above 1, so that y² cannot overflow.
 	unit := y.Abs().Max(one)
 	top, square := df.Div(unit), y.Div(unit).Mul(y)
 	reciprocal := one.Div(top.Add(square))
@@ -1532,7 +1532,7 @@ func timesExpScalar(c, exponent onelane.Float64s) onelane.Float64s {
 const (
 	// maxSteps bounds the search, which usually takes two or three steps.
 	maxStepsScalar = 32
-	// From hugeShape on, and below tinyQuantile, the first guess is right to the last place.
+	// The first guess is right to the last place if a ≥ hugeShape, or if the guess is below tinyQuantile.
 	hugeShapeScalar, tinyQuantileScalar = 1e26, 1e-20
 )
 
@@ -2437,7 +2437,7 @@ func studentLogPDF64Scalar(x, df, scale onelane.Float64s) (value, byDF onelane.F
 	one, half := splat64Scalar(1), splat64Scalar(0.5)
 	normal, y := df.Greater(splat64Scalar(maxFloat64)), x.Div(scale)
 	df = splat64Scalar(normalFreedom).IfElse(normal, df)
-	// m = df/(df + y²). Both are divided by |y| if that is large, so that the square cannot overflow.
+	// m = df/(df + y²). Both df and y² are divided by |y| if it is above 1, so that y² cannot overflow.
 	unit := y.Abs().Max(one)
 	top, square := df.Div(unit), y.Div(unit).Mul(y)
 	reciprocal := one.Div(top.Add(square))

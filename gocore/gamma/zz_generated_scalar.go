@@ -47,7 +47,7 @@ func lowerHessian(s *workspace[float64]) { panic("built without vectors") }
 const (
 	// maxSteps bounds the search, which usually takes two or three steps.
 	maxSteps = 32
-	// From hugeShape on, and below tinyQuantile, the first guess is right to the last place.
+	// The first guess is right to the last place if a ≥ hugeShape, or if the guess is below tinyQuantile.
 	hugeShape, tinyQuantile = 1e26, 1e-20
 )
 

@@ -449,7 +449,7 @@ func studentLogPDF64(x, df, scale simd.Float64s) (value, byDF simd.Float64s) {
 	one, half := splat64(1), splat64(0.5)
 	normal, y := df.Greater(splat64(maxFloat64)), x.Div(scale)
 	df = splat64(normalFreedom).IfElse(normal, df)
-	// m = df/(df + y²). Both are divided by |y| if that is large, so that the square cannot overflow.
+	// m = df/(df + y²). Both df and y² are divided by |y| if it is above 1, so that y² cannot overflow.
 	unit := y.Abs().Max(one)
 	top, square := df.Div(unit), y.Div(unit).Mul(y)
 	reciprocal := one.Div(top.Add(square))
@@ -989,7 +989,7 @@ func gradOne64(a, y simd.Float64s, form Form, acc *accuracy) simd.Float64s {
 	if form == Log {
 		x, logX = finiteExp64(y), y
 	}
-	// A negative floor counts x = 0 as interior. It must be a normal number, or XLA would read it as 0.
+	// The bound on x is negative so that x = 0 is interior, and normal so that XLA does not read it as 0.
 	r := regionOf64(a, x, splat64(-minNormal64), splat64(float64(acc.cornerEnd)))
 	if isIn64(r, boundary) {
 		return limitOne64(gradLimits, 0, a, x)

@@ -81,7 +81,7 @@ func result[T Scalar](c *call, name string, data []T, rows, cols int) batch.Stac
 	return input(c, name, data, rows, cols)
 }
 
-// An unblockedKernel tries element i of a job, which is passed by value to keep it off the heap.
+// An unblockedKernel tries element i of a job. The job is passed by value to keep it off the heap.
 type unblockedKernel[Job any] = func(job Job, i int, work *packed.Workspace) bool
 
 // tryUnblocked does a job of a few matrices with an unblocked kernel, and reports whether that

@@ -13,7 +13,8 @@ import (
 // below 1/2, where 9 Taylor terms, or 16 in double precision, give exp and two derivatives to rounding
 // error. The sum is squared once for each halving. The series' leading 1 is kept apart from each diagonal
 // entry until that entry falls below 1/2, so a slow mode keeps its digits however many halvings a fast one
-// forced. The rest is stored with the halvings undone, so that a huge entry makes no small one underflow.
+// forced. The sum without those 1s is stored doubled once for each squaring still to come, so that the
+// halvings that a huge entry forces make no small entry underflow.
 func Exp[T Scalar](ctx context.Context, x, a []T, limit float64, count, n int) error {
 	c := newCall[T](count, n, n, 16)
 	job := &packed.Exp{A: input(&c, "a", a, n, n), X: result(&c, "x", x, n, n), Limit: limit}

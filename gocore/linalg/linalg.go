@@ -9,14 +9,15 @@
 // code in float64, as are all in a build without GOEXPERIMENT=simd. Either way, a matrix gets the same
 // bits at any position in any batch, on any number of threads.
 //
-// Every routine scales its input where it must, and so is backward stable at any magnitude. If a
-// routine needs a nonsingular matrix, a singular one gets NaN results, without affecting the rest of
-// the batch; [Condition] says why. An error means that an argument was wrong, that memory ran out, or
-// that the context was done.
+// Every routine but [Matmul] and [Reflect] scales its input where it must, and so is backward stable at
+// any magnitude. If a routine needs a nonsingular matrix, a singular one gets NaN results, without
+// affecting the rest of the batch; [Condition] says why. An error means that an argument was wrong, that
+// memory ran out, or that the context was done.
 //
 // The solvers, [LU], [Cholesky] and the determinants treat an infinity as a number that grows without
 // bound: each entry of a result is its limit, or NaN. A NaN spreads to the entries that are computed
-// from it. In the other routines, a matrix that holds an infinity or a NaN gets NaN throughout.
+// from it. In the other routines, except [Matmul], [Reflect] and [Cond], a matrix that holds an infinity
+// or a NaN gets NaN throughout.
 //
 // A result must not overlap an argument.
 package linalg

@@ -8,7 +8,7 @@ import (
 )
 
 // QR factors each m×n matrix in a as A = Q R, by Householder reflections with LAPACK's signs.
-// Q is m×k with orthonormal columns, at any rank, and R is k×n and upper triangular; k is
+// Q is m×k with orthonormal columns, whatever the rank of A, and R is k×n and upper triangular; k is
 // min(m,n) or m. If q is empty, only R is found. The diagonal of R is real.
 func QR[T Scalar](ctx context.Context, q, r, a []T, count, m, n, k int) error {
 	c := newCall[T](count, m, n, 3)
@@ -23,8 +23,8 @@ func QR[T Scalar](ctx context.Context, q, r, a []T, count, m, n, k int) error {
 }
 
 // RawQR is [QR] with Q left as k = min(m,n) reflectors, as in LAPACK's geqrf. Each m×n matrix of h gets R
-// on and above its diagonal. Q is the product of the matrices I - tau[i] v vᴴ, where v is column i of h
-// below the diagonal, under a one.
+// on and above its diagonal. Q is the product of the matrices I - tau[i] v vᴴ, where v has i zeros, then
+// a one, and then column i of h below the diagonal.
 func RawQR[T Scalar](ctx context.Context, h, tau, a []T, count, m, n int) error {
 	c := newCall[T](count, m, n, 2)
 	job := &packed.RawQR{A: input(&c, "a", a, m, n), H: result(&c, "h", h, m, n), Tau: result(&c, "tau", tau, 1, min(m, n))}
@@ -40,7 +40,7 @@ type Reflections struct {
 }
 
 // Reflect overwrites x with each product Q B, as LAPACK's ormqr does. Any argument may hold one matrix,
-// or one set of K factors, for the whole batch.
+// or for tau one set of K values, for the whole batch.
 func Reflect[T Scalar](ctx context.Context, x, h, tau, b []T, r Reflections) error {
 	c := newCall[T](r.Count, r.M, r.N, 0)
 	c.require(check.Between("the number of reflectors", r.K, 0, min(r.M, r.N)))

@@ -46,7 +46,7 @@ type Systems struct {
 
 // Solve overwrites x with the solution of A X = B for each system. The matrices of a are N×N, and those
 // of b and x are N×K. Either argument may hold one matrix for the whole batch; each thread factors a
-// shared a only once.
+// shared A only once.
 //
 // A system whose matrix has a zero pivot, or is not positive definite as claimed, gets NaN.
 func Solve[T Scalar](ctx context.Context, x, a, b []T, structure Structure, s Systems) error {
@@ -93,7 +93,7 @@ func solve[T Scalar](ctx context.Context, c *call, x, a, b []T, system batch.Sys
 		return c.runParallel(ctx, tiles, grain, workerFor(new(job), c.single, packed.WideSolveBody32, packed.WideSolveBody64))
 	}
 	switch {
-	case s.K > packed.FewColumns || system.A.Count == 1:
+	case s.K > packed.FewColumns || system.A.Count == 1: // packs gain nothing on the blocked kernel
 	case system.Structure == batch.PositiveDefinite:
 		c.packUpTo(packed.MaxPackedCholesky)
 	case system.Structure == batch.General && !s.Transpose: // with a transpose, the two kernels pivot differently
@@ -127,7 +127,7 @@ func Inverse[T Scalar](ctx context.Context, x, a []T, count, n int) error {
 //
 // It sets rcond to 1/(‖A‖₁ ‖A⁻¹‖₁), and info to 0. Where the factorisation fails, rcond is 0
 // and info is LAPACK's: the number of the first zero pivot, counted from 1, or the order of the
-// first minor that is not positive. A matrix that is not finite has info 0 and rcond NaN.
+// first leading minor that is not positive. A matrix that is not finite has info 0 and rcond NaN.
 func Condition[T Scalar, R Real](ctx context.Context, rcond []R, info []int32, a []T, structure Structure, count, n int) error {
 	c := newCall[T](count, n, n, 2)
 	job := &packed.Condition{System: structure.system(), RCond: result(&c, "rcond", rcond, 1, 1), Info: info}

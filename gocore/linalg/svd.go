@@ -8,8 +8,8 @@ import (
 )
 
 // SVD decomposes each m×n matrix in a as A = U diag(s) Vᴴ, with its k = min(m,n) singular values
-// descending. U is m×k and Vᴴ is k×n or, if full is set, both are square. They are orthonormal
-// at any rank. If u and vt are empty, only s is found.
+// descending. U is m×k and Vᴴ is k×n or, if full is set, both are square. U and V have
+// orthonormal columns, whatever the rank of A. If u and vt are empty, only s is found.
 func SVD[T Scalar, R Real](ctx context.Context, u []T, s []R, vt, a []T, full bool, count, m, n int) error {
 	c := newCall[T](count, m, n, 40)
 	k := min(m, n)
@@ -33,7 +33,7 @@ func Cond[T Real](ctx context.Context, cond, a []T, count, n int) error {
 }
 
 // Polar decomposes each m×n matrix in a as A = U P or, if left is set, as A = P U. U is m×n
-// with orthonormal columns or rows, and P is Hermitian and positive semidefinite.
+// with orthonormal columns or rows, and P is n×n or m×m, Hermitian and positive semidefinite.
 func Polar[T Scalar](ctx context.Context, u, p, a []T, left bool, count, m, n int) error {
 	c := newCall[T](count, m, n, 40)
 	order := n

@@ -29,7 +29,7 @@ func Contract[T Value, I Index](ctx context.Context, y []T, a Array[T, I], x []T
 	if len(x) == 0 {
 		return fill(ctx, y, 0)
 	}
-	if a.NSE() > 8*cols.size && !slices.Equal(xAxes, []int{0}) {
+	if a.NSE() > 8*cols.size && !slices.Equal(xAxes, []int{0}) { // x's rows are read often, and out of order
 		if x, err = aligned(ctx, &mem, x, k); err != nil {
 			return err
 		}
@@ -97,7 +97,7 @@ func matmat[T Value, I Index](mem *scratch.Arena, a *Array[T, I], x []T, k int) 
 }
 
 // matmatUngrouped returns the kernel for several columns and entries that are not grouped by the rows of
-// Y. For Y = Aᵀ X they are usually grouped by the rows of X, and it then works on those runs.
+// Y. For Y = Aᵀ X the entries are usually grouped by the rows of X, and the kernel then uses those runs.
 func matmatUngrouped[T Value, I Index](mem *scratch.Arena, a *Array[T, I], x []T, rows, cols projection, k int, transposed bool) rangeKernel[T] {
 	rowBuffer, colBuffer, runs := rows.buffer(mem), cols.buffer(mem), newRunReader(mem, a)
 	list, addEach, spread := scratch.Make[int32](mem, cap(rowBuffer)), spmm.EntriesKernel[T](k), spmm.SpreadKernel[T](k)

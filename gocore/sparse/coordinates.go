@@ -35,7 +35,7 @@ func coordinatesOn[I Index](ctx context.Context, dst []I, p *Pattern[I], axes []
 }
 
 // Reshape writes the coordinates that p's entries have when the array is reshaped in row-major order, so
-// sorted entries stay sorted. The new shape must have as many elements as the old, and fewer than 2⁶³.
+// sorted entries stay sorted. The new shape must have as many elements as the old, and at most 2⁶³ − 2.
 func Reshape[I Index](ctx context.Context, dst []I, p Pattern[I], shape []int) error {
 	rank, result := len(shape), Pattern[I]{Shape: shape}
 	if err := cmp.Or(p.check(), check.Length("the result", len(dst), p.NSE(), rank), result.checkLayout()); err != nil {
@@ -43,7 +43,7 @@ func Reshape[I Index](ctx context.Context, dst []I, p Pattern[I], shape []int) e
 	}
 	places := project(&p, firstAxes(len(p.Shape))...)
 	if size := check.Product(shape...); size != places.size || size == math.MaxInt {
-		return check.Invalid("the shapes %v and %v must have the same size, below 2^63", p.Shape, shape)
+		return check.Invalid("the shapes %v and %v must have the same size, at most 2^63 - 2", p.Shape, shape)
 	}
 	return places.each(ctx, chunkSize, func(places []int, lo int) {
 		for i, place := range places {
@@ -62,8 +62,8 @@ func Reshape[I Index](ctx context.Context, dst []I, p Pattern[I], shape []int) e
 	})
 }
 
-// Locate is [Coordinates] for places that a caller wants to read, which must all be within the shape. A
-// place outside it is an error of kind gocore.ErrRange.
+// Locate copies coordinates to dst, and counts the negative ones from the end. Unlike [Coordinates], it
+// allows no padding: a place outside the shape is an error of kind gocore.ErrRange.
 func Locate[I Index](dst, coordinates []I, shape []int) error {
 	p := Pattern[I]{Shape: shape, Indices: coordinates}
 	if err := cmp.Or(p.checkLayout(), check.Length("the result", len(dst), len(coordinates))); err != nil {

@@ -13,7 +13,7 @@ import (
 	"gophax/internal/vec"
 )
 
-// Transpose is [SumDuplicates] for the transpose of a matrix.
+// Transpose writes the transpose of the matrix a into out, in canonical form as [SumDuplicates] does.
 func Transpose[T Value, I Index](ctx context.Context, out, a Array[T, I]) (count int, err error) {
 	var mem scratch.Arena
 	defer mem.Release(&err)
@@ -51,6 +51,7 @@ func countingSortByRow[T Value, I Index](ctx context.Context, out, a *Array[T, I
 		return 0, errUnsorted
 	}
 	// Each part of the entries is counted by row, and is then written to its own range of each row.
+	// next holds a count for each part and row, which later becomes the position of their next entry.
 	grain := elem.CeilDiv(n, max(min(n/(8*rows+chunkSize), 2*parallel.Threads()), 1))
 	next := scratch.Zeros[int](&mem, elem.CeilDiv(n, grain)*rows)
 	eachBlock := func(do func(own, keys []int, lo int)) error {

@@ -128,7 +128,8 @@ func multiplier[T Value](mem *scratch.Arena, size, block int) merger[T] {
 	}
 }
 
-// multiplyBroadcast joins the entries of a and b on the axes along which neither broadcasts.
+// multiplyBroadcast joins the entries of a and b on the axes along which neither broadcasts. On each
+// other axis one of the two coordinates is 0, so a product takes the greater.
 func multiplyBroadcast[T Value, I Index](ctx context.Context, out, a, b *Array[T, I], common []int) (count int, err error) {
 	var mem scratch.Arena
 	defer mem.Release(&err)
@@ -188,7 +189,7 @@ func multiplyBroadcast[T Value, I Index](ctx context.Context, out, a, b *Array[T
 	return SumDuplicates(ctx, *out, pairs)
 }
 
-// commonAxes checks that a and b broadcast to out, and returns the axes on which they agree.
+// commonAxes checks that a and b broadcast to out, and returns the axes on which they have one size.
 func commonAxes(out, a, b []int) (common []int, err error) {
 	fits := len(a) == len(out) && len(b) == len(out)
 	for axis := 0; fits && axis < len(out); axis++ {

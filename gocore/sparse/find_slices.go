@@ -172,7 +172,7 @@ func (p *Pattern[I]) searchRows(ctx context.Context, spans []span, rows []I) boo
 	if start < end && p.Indices[start*rank] < 0 {
 		return false
 	}
-	budget := end - start
+	budget := end - start // how much padding the searches may step over before a scan is cheaper
 	firstFrom := func(row, lo int) int {
 		for hi := end; lo < hi; {
 			mid := (lo + hi) / 2
@@ -218,7 +218,7 @@ func scanSlices[I Index](ctx context.Context, mem *scratch.Arena, s *selection, 
 	n := axis.pattern.NSE()
 	grain := max(4*chunkSize, elem.CeilDiv(n, 16*elem.MaxParts))
 	parts := make([][]candidate, elem.CeilDiv(n, grain))
-	var sharing sync.Mutex
+	var sharing sync.Mutex // guards mem, from which all workers allocate
 	err := parallel.ForWith(ctx, n, grain, func(own *scratch.Arena) parallel.Body {
 		buffer := axis.buffer(own)
 		var found []candidate

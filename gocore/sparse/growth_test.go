@@ -2,6 +2,7 @@ package sparse
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"math"
 	"math/rand/v2"
@@ -188,4 +189,20 @@ func TestTransposeOfEveryForm(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestACancelledCallDoesNotSpoilASharedPattern(t *testing.T) {
+	shape := []int{40, 40}
+	a := build[float32, int32](rand.New(rand.NewPCG(0, 5)), recipe{shape, shape, 900, false, false, true})
+	got, want := make([]float32, len(a.Data)), make([]float32, len(a.Data))
+	err := Softmax(ctx, want, a, []int{1})
+	var release func()
+	a.Pattern, release = Share(a.Pattern)
+	defer release()
+	cancelled, cancel := context.WithCancel(ctx)
+	cancel()
+	if Softmax(cancelled, got, a, []int{1}) == nil {
+		t.Error("a cancelled call succeeded")
+	}
+	checkDense(t, got, want, cmp.Or(err, Softmax(ctx, got, a, []int{1})))
 }

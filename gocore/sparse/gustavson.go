@@ -14,11 +14,11 @@ import (
 	"gophax/internal/scratch"
 )
 
-// MatMul multiplies each of a batch of sparse arrays, left(0) to left(count-1), by b.
+// MatMul multiplies each of a batch of sparse arrays, left(0) to left(count-1), by b, and passes the
+// results to sink.
 //
-// All are stacks of matrices with scalar entries. A leading axis of b has the size of
-// the left operand's, or 1. The result has an entry (i, j) wherever the operands have entries (i, k) and
-// (k, j).
+// The operands are stacks of matrices with scalar entries. Each leading axis of b has the left operand's
+// size, or size 1. A result has an entry (i, j) wherever its operands have entries (i, k) and (k, j).
 func MatMul[T Value, I Index](
 	ctx context.Context, sink Sink[T, I], left func(i int) Array[T, I], b Array[T, I], count int,
 ) (err error) {

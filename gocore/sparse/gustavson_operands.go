@@ -45,7 +45,7 @@ func withAxis(axes []int, axis int) []int { return append(axes[:len(axes):len(ax
 // codec, so that there are not many more of either than it has entries, whatever its shape.
 type rightOperand[T Value] struct {
 	inner, outer *codec // of its rows, and of its columns
-	starts       []int  // of each row in entries
+	starts       []int  // the index in entries at which each row starts
 	entries      []rowEntry[T]
 }
 
@@ -130,7 +130,7 @@ func newLeftOperand[T Value](ctx context.Context, mem *scratch.Arena, f *rightOp
 		return nil, err
 	}
 	s.inner = k.keys
-	// The work of each small group of entries is counted in parallel, and joined into chunks.
+	// The work of each small group of entries is counted in parallel. Groups are then joined into chunks.
 	const group = 64
 	work := scratch.Make[int](mem, elem.CeilDiv(len(s.Keys), group))
 	err = parallel.For(ctx, len(work), chunkSize/group, func(lo, hi int) error {

@@ -51,8 +51,8 @@ func (f field) of(key int) int {
 // much longer than n.
 func tableBits(n int) int { return min(keylist.BitsFor(n)+2, keyBits/2) }
 
-// newCodec returns a codec for the entries of views, which have the same sizes. Keys are ranks if the
-// coordinates need more than maxBits.
+// newCodec returns a codec for the entries of all the views, whose key axes must have the same sizes. Keys
+// are ranks if the coordinates need more than maxBits.
 func newCodec(ctx context.Context, mem *scratch.Arena, maxBits int, views ...keyAxes) (*codec, error) {
 	shape, axes := views[0].pattern.sizes(), views[0].axes
 	c := &codec{fields: make([]field, len(axes)), count: 1}

@@ -18,8 +18,8 @@ import (
 //
 // For c, the result is the masked product: A B at the entries of c. For a and b, the results are the
 // gradients of A B for the cotangent C. None of them forms A B. The time for an entry A[i,k] is about
-// the length of row k of B or of row i of C, whichever is shorter. So a graph of m edges takes at most
-// about m^1.5 steps, whatever its degrees.
+// the length of row k of B or of row i of C, whichever is shorter. So the masked square of a graph of m
+// edges takes at most about m^1.5 steps, whatever its degrees.
 func MatMulPartial[T Value, I Index](ctx context.Context, a, b, c Array[T, I], wrt int) (err error) {
 	var mem scratch.Arena
 	defer mem.Release(&err)
@@ -29,7 +29,7 @@ func MatMulPartial[T Value, I Index](ctx context.Context, a, b, c Array[T, I], w
 	}
 	rank, operands := len(a.Shape), [3]*Array[T, I]{&a, &b, &c}
 	result, last := *operands[wrt], withAxis(x.shared, rank-1)
-	// The axes of each operand that it has in common with each other one.
+	// common[i][j] lists the axes of operand i that it has in common with operand j.
 	common := [3][3][]int{{1: x.left, 2: x.rows}, {0: x.right, 2: last}, {0: x.rows, 1: last}}
 	u, v := (wrt+1)%3, (wrt+2)%3
 	for _, pair := range [][2]int{{u, wrt}, {v, wrt}, {u, v}, {v, u}} {
@@ -44,13 +44,14 @@ func MatMulPartial[T Value, I Index](ctx context.Context, a, b, c Array[T, I], w
 		}
 	}
 	if wrt == 1 {
-		// Cᵀ = Bᵀ Aᵀ makes b the left operand, whose rows the workers own.
+		// Cᵀ = Bᵀ Aᵀ makes b the left operand, so that only one worker writes each of its entries.
 		cols := withAxis(x.spread, rank-2)
 		err = maskedProduct(ctx, matrixOf(&b, last, x.right), matrixOf(&a, x.left, cols), matrixOf(&c, last, cols), true)
 	} else {
 		err = maskedProduct(ctx, matrixOf(&a, x.rows, x.left), matrixOf(&b, x.right, x.cols), matrixOf(&c, x.rows, x.cols), wrt == 0)
 	}
 	if found := operands[wrt]; err == nil && unsafe.SliceData(found.Data) != unsafe.SliceData(result.Data) {
+		// The values went into a copy of the operand, so move them to the caller's entries.
 		return Extract(ctx, result.Data, *found, result.Pattern, firstAxes(rank))
 	}
 	return err

@@ -13,7 +13,7 @@ import (
 // pass to decode the indices would dominate. Their boolean result is that of a rangeKernel.
 
 const (
-	fetchStep  = 256 // entries to prefetch at once, or to add before a vector kernel is tried again
+	fetchStep  = 256 // entries to prefetch at once, or to add by scalar code before a vector kernel is retried
 	fetchAhead = 512 // how many entries ahead to prefetch
 	longRun    = 8   // in rows of at least this many entries, it pays to branch at the row's end
 )

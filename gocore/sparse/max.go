@@ -42,7 +42,7 @@ func Max[T Ordered, I Index](ctx context.Context, out []T, a Array[T, I], axes [
 	for _, axis := range axes {
 		extent[axis] = 1
 	}
-	// Only where the maximum is negative does it matter whether some element is not stored.
+	// Each maximum is over `full` elements. If it is negative, and fewer are stored, it becomes 0.
 	full, stored := check.Product(extent...), scratch.Zeros[int64](&mem, places.size)
 	if full <= a.NSE() && slices.ContainsFunc(out, func(v T) bool { return v < 0 }) {
 		counter := reduction[int64]{out: stored, width: 1, rows: places, combine: addTo[int64]}
@@ -63,7 +63,8 @@ func Max[T Ordered, I Index](ctx context.Context, out []T, a Array[T, I], axes [
 	})
 }
 
-// maxOfCanonicalRows is Max for compressed rows, and returns errUnsorted if they are not canonical.
+// maxOfCanonicalRows is Max for compressed rows, and returns errUnsorted if they are not canonical. A
+// row's maximum starts from 0 unless the row stores every column.
 func maxOfCanonicalRows[T Ordered, I Index](ctx context.Context, out []T, a *Array[T, I]) error {
 	maxOf, starts := spmm.MaxKernel[T](), [2]T{0, lowest[T]()}
 	return parallel.For(ctx, len(out), 2*chunkSize*len(out)/(a.NSE()+len(out))+1, func(lo, hi int) error {

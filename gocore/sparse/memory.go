@@ -11,7 +11,7 @@ import (
 )
 
 // fill fills dst with copies of unit, which is not empty. Each worker takes whole
-// huge pages, because the first write to one costs more than the fill.
+// huge pages, because faulting a page in costs more than filling it.
 func fill[T comparable](ctx context.Context, dst []T, unit ...T) error {
 	var zero T
 	grain := elem.CeilDiv(hugePage/int(unsafe.Sizeof(zero)), len(unit)) * len(unit)
@@ -19,7 +19,7 @@ func fill[T comparable](ctx context.Context, dst []T, unit ...T) error {
 		repeat(dst, unit)
 		return nil
 	}
-	shared := slices.Clone(unit)
+	shared := slices.Clone(unit) // so that unit does not escape, and a small fill allocates nothing
 	return parallel.For(ctx, len(dst), grain, func(lo, hi int) error {
 		repeat(dst[lo:hi], shared)
 		return nil

@@ -128,7 +128,7 @@ func (p *Pattern[I]) rowOffsets(dst []int, lo int, strides []int) {
 	}
 }
 
-// offset projects one entry in coordinate form. It returns padding for an entry that is padding.
+// offset is offsets for one entry and the strides of onto. The pattern must be in coordinate form.
 func (p *Pattern[I]) offset(entry int, onto projection) int {
 	rank := len(p.Shape)
 	return offsetOf(p.Indices[entry*rank:][:rank], p.Shape, onto.strides)

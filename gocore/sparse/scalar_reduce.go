@@ -8,7 +8,7 @@ import (
 // These helpers make range kernels that add scalars to y straight from the stored coordinates. Each
 // reports false if it meets an entry whose row the range does not own.
 
-// inPieces splits a range, so that do can choose a kernel for each piece.
+// inPieces splits a range, so that the function do can choose a kernel for each piece.
 func inPieces[T any](s entryRange[T], do func(entryRange[T]) bool) bool {
 	const step = 8192
 	for end := s.hi; s.lo < end; s.lo = s.hi {
@@ -28,8 +28,9 @@ func addRunsWithVectors[T Value, I Index](y []T, a *Array[T, I], x []T, axis int
 	return done >= 0
 }
 
-// addEachEntry adds a range of entries by calling fast, which wraps a kernel of package spmm. Where
-// that stops, as at a negative coordinate, it adds term(entry) itself and resumes.
+// addEachEntry adds a range of entries by calling the function fast, which wraps a kernel of package
+// spmm and returns how many entries it got through. Where the kernel stops, as at a negative coordinate,
+// addEachEntry adds term(entry) itself and resumes.
 func addEachEntry[T Value, I Index](
 	y []T, a *Pattern[I], s *entryRange[T], rows projection, fast func(own []T, low, lo, hi int) int, term func(entry int) T,
 ) bool {

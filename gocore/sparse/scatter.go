@@ -42,7 +42,7 @@ func addScalars[T Value, I Index](out []T, a *Array[T, I], s entryRange[T], plac
 	})
 }
 
-// checkDense checks a against a dense operand that has the given axes and then the block.
+// checkDense checks a against a dense operand that has the given axes, and then one of size a.Block.
 func (a *Array[T, I]) checkDense(axes []int, name string, length int) (projection, error) {
 	if err := a.check(); err != nil {
 		return projection{}, err

@@ -30,16 +30,16 @@ type reduction[T comparable] struct {
 }
 
 // A rangeKernel combines a range of entries into out. If the entries are grouped, it reports false on
-// one whose row the range does not own. If they are not, it skips such entries. A range of ungrouped
-// scalars owns every row.
+// one whose row the range does not own. If they are not, it skips such entries. If they are
+// ungrouped and out has one value in each row, the range always owns every row.
 type rangeKernel[T any] = func(out []T, s entryRange[T]) bool
 
 // A rowKernel combines entry lo+i into row rows[i] of out, unless that is padding.
 type rowKernel[T any] = func(out []T, rows []int, lo int)
 
-// An entryRange is the entries from lo to hi. It owns the rows from first+1 to last. If the entries are
-// grouped by row, row first belongs to an earlier range, and this range's share of that row goes to
-// carry.
+// An entryRange is the entries from lo to hi. It owns the rows from first+1 to last, inclusive, and no
+// other range writes to them meanwhile. If the entries are grouped by row, the row numbered first belongs
+// to an earlier range, and this range's share of that row goes to carry.
 type entryRange[T any] struct {
 	lo, hi      int
 	first, last int
@@ -94,7 +94,7 @@ func (r *reduction[T]) grouped(ctx context.Context, mem *scratch.Arena) error {
 }
 
 // firstRows cuts the entries into ranges of length grain, and returns the row of each range's first entry.
-// The list starts with -1 instead and ends with the last row, so that every row has an owner.
+// So that every row has an owner, the first range gets -1 instead, and the last row of out is appended.
 func (r *reduction[T]) firstRows(ctx context.Context, mem *scratch.Arena, grain int) ([]int, error) {
 	n := r.rows.pattern.NSE()
 	chunks := elem.CeilDiv(n, grain)
@@ -138,7 +138,7 @@ func (r *reduction[T]) byBlocks(mem *scratch.Arena, grouped bool, kernel rowKern
 			owned := s.last - s.first
 			r.rows.walk(buffer, s.lo, s.hi, func(rows []int, lo int) {
 				for i := 0; owned < r.rows.size && i < len(rows); i++ {
-					rows[i] |= -vec.OneIf(uint(rows[i]-s.first-1) >= uint(owned))
+					rows[i] |= -vec.OneIf(uint(rows[i]-s.first-1) >= uint(owned)) // padding, unless owned
 				}
 				kernel(out, rows, lo)
 			})
@@ -152,7 +152,7 @@ func (r *reduction[T]) byBlocks(mem *scratch.Arena, grouped bool, kernel rowKern
 			r.rows.decode(rows, lo)
 			shared := 0
 			for ; shared < len(rows) && (rows[shared] == s.first || rows[shared] == padding); shared++ {
-				rows[shared] = min(rows[shared], 0)
+				rows[shared] = min(rows[shared], 0) // the carry has only row 0, and padding stays -1
 			}
 			for _, g := range spmm.SegmentsOf(finder, rows[shared:], 1, r.rows.size, false) {
 				if g.Row <= s.first || g.Row > s.last {

@@ -7,7 +7,6 @@ import (
 	"sync"
 
 	"gophax/gocore/sparse/internal/keylist"
-	"gophax/internal/parallel"
 	"gophax/internal/scratch"
 )
 
@@ -41,9 +40,9 @@ type patternCache struct {
 type cachedOrder struct {
 	keylist.Ordering
 	codec *codec
-	once  sync.Once
 	mem   scratch.Arena
-	err   error
+	mu    sync.Mutex
+	done  bool // false after a failure, since the next call may have the time or the memory to succeed
 }
 
 func (p *Pattern[I]) shared() *patternCache {
@@ -53,7 +52,7 @@ func (p *Pattern[I]) shared() *patternCache {
 	return p.cache
 }
 
-func (m *patternCache) sortedBy(ctx context.Context, axes []int) (*cachedOrder, error) {
+func (m *patternCache) sortedBy(ctx context.Context, axes []int) (_ *cachedOrder, err error) {
 	key := fmt.Sprint(axes)
 	m.mu.Lock()
 	s := m.orders[key]
@@ -62,15 +61,14 @@ func (m *patternCache) sortedBy(ctx context.Context, axes []int) (*cachedOrder, 
 		m.orders[key] = s
 	}
 	m.mu.Unlock()
-	s.once.Do(func() {
-		defer func() {
-			if p := recover(); p != nil {
-				s.err = parallel.PanicError(p)
-			}
-		}()
-		s.codec, s.Ordering, s.err = sortByKey(ctx, &s.mem, keyAxes{m.pattern, axes})
-	})
-	return s, s.err
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.done {
+		s.mem.Reset()
+		s.codec, s.Ordering, err = sortByKey(ctx, &s.mem, keyAxes{m.pattern, axes})
+		s.done = err == nil
+	}
+	return s, err
 }
 
 // semiJoin drops the entries of a that match no entry of other on the given axes, and keeps the order of

@@ -17,15 +17,16 @@ type stream[T Value] struct {
 	n     int
 	data  []T
 	block int
-	keys  blockBody // sets a slice to the keys from a given entry on
+	keys  blockBody // keys(dst, lo) sets dst[i] to the key of entry lo+i
 }
 
 var errUnsorted = errors.New("the entries are not sorted and unique")
 
 // asStreams calls the function use with the operands as streams.
 //
-// Most arrays are canonical already, whatever their flags say. So it first assumes that they are, which
-// needs no memory and no separate pass. If a read finds otherwise, it sorts them and calls use again.
+// Most arrays are canonical already, whatever their flags say. So the first call assumes that they are,
+// which needs no memory and no separate pass. If a read finds otherwise, asStreams sorts the operands
+// and calls use again.
 func asStreams[T Value, I Index](
 	ctx context.Context, use func(*codec, []stream[T]) (int, error), operands ...*Array[T, I],
 ) (count int, err error) {
@@ -88,7 +89,7 @@ func (s *stream[T]) keyAt(buffer []int, i int) int {
 	return buffer[0]
 }
 
-// trim leaves out the padding, which must all be at the end.
+// trim leaves out the padding at the end. It returns errUnsorted if it finds an entry among that padding.
 func (s *stream[T]) trim(ctx context.Context) error {
 	var buffer [1]int
 	if s.n == 0 || s.keyAt(buffer[:], s.n-1) != padding {

@@ -2,9 +2,9 @@
 //
 // Operands may be unsorted, and may hold duplicates, which add. A negative
 // coordinate counts from the end of its axis. An entry with a coordinate that is
-// then out of range is padding, and its value is never used. Time and memory depend on the number of
-// entries and the size of the dense operands, and not on the shape. An array is called canonical if it
-// is sorted, has no duplicates, and has any padding at its end.
+// then out of range is padding, and its value is never used. Time and memory depend on the
+// number of entries and the size of the dense operands, and not on the shape. An array is called
+// canonical if it is sorted, has no duplicates, and has any padding at its end.
 //
 // A kernel with a sparse result writes it in canonical form into an [Array] that the caller has sized,
 // pads the rest, and returns the number of entries. If they do not fit, it returns their number with
@@ -84,10 +84,10 @@ func into[T Value, I Index](out Array[T, I], count *int) Sink[T, I] {
 }
 
 const (
-	blockSize = elem.BlockSize
-	chunkSize = elem.ChunkSize
-	hugePage  = 2 << 20 // bytes
-	padding   = elem.Padding
+	blockSize = elem.BlockSize // entries that are decoded at once; unrelated to Array.Block
+	chunkSize = elem.ChunkSize // entries that are worth a thread
+	hugePage  = 2 << 20        // bytes
+	padding   = elem.Padding   // -1: the offset and the key of an entry that is padding
 )
 
 func (a *Array[T, I]) check() error {

@@ -11,12 +11,12 @@ import (
 	"gophax/internal/vec"
 )
 
-// Submatrix writes the given rows and columns of a, which are its last two axes, into out. They may
+// Submatrix writes the given rows and columns of a, which are its last two axes, into out. An index may
 // repeat, and a negative one counts from the end. One out of range is an error of kind gocore.ErrRange.
 func Submatrix[T Value, I Index](ctx context.Context, out, a Array[T, I], rows, columns []I) (count int, err error) {
 	var mem scratch.Arena
 	defer mem.Release(&err)
-	down := len(a.Shape) - 2
+	down := len(a.Shape) - 2 // the axis of the rows
 	if down < 0 || !slices.Equal(out.Shape, append(a.Shape[:down:down], len(rows), len(columns))) {
 		return 0, check.Invalid("%d rows and %d columns of the shape %v do not make %v", len(rows), len(columns), a.Shape, out.Shape)
 	}

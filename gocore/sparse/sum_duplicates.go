@@ -14,11 +14,12 @@ import (
 )
 
 // SumDuplicates writes a into out, sorted and with its duplicates added. Entries that are zero are kept.
-// The two have the same shape, and either may be compressed.
+// The two arrays have the same shape, and either may be compressed.
 func SumDuplicates[T Value, I Index](ctx context.Context, out, a Array[T, I]) (count int, err error) {
 	if err := checkSameShape(&out, &a); err != nil {
 		return 0, err
 	}
+	// First try the fast path for a matrix sorted by column. The strides give the key column<<31 | row.
 	if count, err := countingSortByRow(ctx, &out, &a, []int{1, 1 << 31}); err != errUnsorted {
 		return count, err
 	}
@@ -163,8 +164,8 @@ func asCanonical[T Value, I Index](ctx context.Context, mem *scratch.Arena, a Ar
 	return canonicalCopy(ctx, mem, a)
 }
 
-// Extract writes into out one block for each entry of the pattern at: the sum of the entries of a that
-// agree with that entry on the given axes. Padding gets zeros.
+// Extract writes into out one block for each entry of the pattern named at. That block is the sum of the
+// entries of a that agree with the entry on the given axes. Padding gets zeros.
 //
 // With all axes, that reads a at the pattern's places. The map from a's data to out is
 // linear, and its transpose is Extract with the two patterns exchanged.

@@ -17,8 +17,8 @@ import (
 // calls write with the array that is to hold result i. It may call write again, as after [ErrRoom].
 type Sink[T Value, I Index] func(i int, write func(out Array[T, I]) (count int, err error)) error
 
-// Take writes the slices of a into a sparse result, which has a's shape but for the number of slices on
-// s.Axis.
+// Take writes the slices of a into a sparse result, which has a's shape, except that the size of s.Axis
+// is the number of slices in a group.
 //
 // The slices are in groups of equal size, each with its own result, so that a batch
 // shares one search through a.
@@ -54,7 +54,7 @@ func Take[T Value, I Index](ctx context.Context, sink Sink[T, I], a Array[T, I],
 				if err := out.checkAgainst(&a); err != nil {
 					return 0, err
 				}
-				if found.skipped > 0 && out.compressed() {
+				if found.skipped > 0 && out.compressed() { // the slices are compressed rows, as out has
 					if count, err := copyRows(ctx, &out, &a, found.spans[g*n:][:n]); err != errUnsorted {
 						return count, err
 					}

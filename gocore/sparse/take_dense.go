@@ -75,7 +75,7 @@ type denseSlices struct {
 	places       projection   // from an entry to its offset from the start of its slice
 	perGroup     int          // the number of slices in a group
 	stride, size int          // the distance between two slices, and the size of a group's result
-	repeats      []repetition // slices that are left empty here, and copied from an earlier one afterwards
+	repeats      []repetition // slices that walk skips, to be copied from an earlier one; empty unless copying is quicker
 }
 
 // A repetition is two slices with the same index.

@@ -11,7 +11,8 @@ const BetaTransition, BetaWidth = 16, 0.5
 //
 //	ds/dη = η/w = 1 + Σ fₖ ηᵏ,   w dw/dη = η (1 + δw − (1 − δ²) w²/4),
 //
-// and fₖ is a polynomial of degree k in δ, even or odd as k is. Row k − 1 is fₖ, or fₖ/δ, in powers of δ².
+// and fₖ is a polynomial of degree k in δ, even or odd as k is. Row k − 1 is fₖ for an even k and
+// fₖ/δ for an odd one, in powers of δ².
 func Beta(tolerance float64) (rows [][]float64) {
 	const most = 32
 	nodes := newSeries(most/2+1, func(j int) number { return quo(whole(j+1), num(most/2+1)) })
@@ -39,7 +40,7 @@ func Beta(tolerance float64) (rows [][]float64) {
 func logOddsSlope(delta number, terms int) series {
 	kappa := quo(sub(num(1), mul(delta, delta)), num(4))
 	// With w = η r and w² = η² v, the equation is (k + 2) vₖ/2 = δ rₖ₋₁ − κ vₖ₋₂.
-	r, v := series{num(1)}, series{zero(), num(1)} // v begins at −1
+	r, v := series{num(1)}, series{zero(), num(1)} // v[k+1] holds vₖ, so that v₋₁ = 0 has an entry
 	for k := 1; k <= terms; k++ {
 		v = append(v, quo(sub(mul(delta, r[k-1]), mul(kappa, v[k-1])), num(float64(k+2)/2)))
 		twice := v[k+1]
@@ -63,7 +64,7 @@ func largest(p []float64) (size float64) {
 	return size
 }
 
-// AtanhTail returns p, with atanh s = s + s³ p(s²) for s = u/(2 + u) and |u| ≤ BetaWidth.
+// AtanhTail returns p, with atanh s = s + s³ p(s²) for s = u/(2 + u) and |u| ≤ BetaWidth, so |s| ≤ ⅓.
 func AtanhTail(tolerance float64) []float64 {
 	const s = BetaWidth / (2 - BetaWidth)
 	return newSeries(terms, func(k int) number { return quo(num(1), whole(2*k+3)) }).cut(s*s, tolerance)

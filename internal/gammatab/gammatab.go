@@ -1,8 +1,8 @@
 // Package gammatab computes the constant tables of the gamma kernels, in high
 // precision. Commands gammatables and constants print them, for Go and for CUDA.
 //
-// A polynomial lists its coefficients from the lowest order up. Each function takes
-// a tolerance, and drops the last terms that stay below it on the stated range.
+// A polynomial lists its coefficients from the lowest order up. A function that takes
+// a tolerance drops the last terms that stay below it on the stated range.
 package gammatab
 
 import "math"
@@ -17,7 +17,7 @@ const (
 const (
 	// LargeShape is the least a for the expansions in powers of 1/a.
 	LargeShape = 10
-	// DigammaShift32 and DigammaShift64 are the steps of ψ(a + 1) = ψ(a) + 1/a that
+	// DigammaShift32 and DigammaShift64 are how many steps of ψ(a + 1) = ψ(a) + 1/a
 	// precede [Digamma], in each precision.
 	DigammaShift32, DigammaShift64 = 3, 8
 	// LogTailLimit bounds the argument of [LogTail].
@@ -27,7 +27,7 @@ const (
 )
 
 // terms is the length of a series before it is cut. Each row of an expansion is two terms shorter than
-// the last.
+// the one before.
 const terms = 80
 
 // Gradient returns the rows H[k] of a·d(ln x)/da ~ Σ H[k](u)/aᵏ, where x is a quantile

@@ -7,7 +7,7 @@ const RemainderDegree32, RemainderDegree64 = 8, 24
 
 // Remainder returns three polynomials of one degree, for the remainder of Stirling's formula
 // s(a) = ln Γ(a) − (a − ½) ln a + a − ½ ln 2π. For a ≥ 1 and r = 1/a, derivative k of s is
-// rᵏ⁺¹ p[k](r − ½). They interpolate at Chebyshev nodes, since Stirling's series diverges there.
+// rᵏ⁺¹ p[k](r − ½). They interpolate at Chebyshev nodes, since Stirling's series fails near a = 1.
 func Remainder(degree int) (rows [][]float64) {
 	for k := range 3 {
 		nodes := newSeries(degree+1, func(j int) number {

@@ -57,7 +57,7 @@ func (s series) times(t series) series {
 	})
 }
 
-// raised is s to the power p, for s[0] = 1. It follows from s f′ = p s′ f.
+// raised returns f = sᵖ, for s[0] = 1. The recurrence follows from s f′ = p s′ f.
 func (s series) raised(p float64) series {
 	f := series{num(1)}
 	for k := 1; k < len(s); k++ {
@@ -70,7 +70,7 @@ func (s series) raised(p float64) series {
 	return f
 }
 
-// expIntegral is the exponential of the integral of s from 0. It follows from f′ = s f.
+// expIntegral returns f, the exponential of the integral of s from 0. The recurrence follows from f′ = s f.
 func (s series) expIntegral() series {
 	f := series{num(1)}
 	for k := 1; k <= len(s); k++ {
@@ -80,7 +80,7 @@ func (s series) expIntegral() series {
 }
 
 // interpolate returns the polynomial that takes the given values at the nodes, by Newton's divided
-// differences.
+// differences. It overwrites the values.
 func interpolate(nodes, values series) series {
 	for order := 1; order < len(nodes); order++ {
 		for k := len(nodes) - 1; k >= order; k-- {

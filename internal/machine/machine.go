@@ -21,7 +21,7 @@ import (
 var Memory = sync.OnceValue(func() float64 { return memory(os.DirFS("/")) })
 
 // Cores returns the number of cores that the process may use, with a quota rounded up.
-// GOMAXPROCS alone would not do: it is at least 2 under any quota, and ignores ancestors.
+// GOMAXPROCS alone would not do: it is at least 2 under any quota, and ignores ancestor groups' quotas.
 func Cores() int { return int(min(float64(runtime.GOMAXPROCS(0)), math.Ceil(quota(os.DirFS("/"))))) }
 
 func memory(root fs.FS) float64 {
@@ -75,7 +75,7 @@ func controlGroups(root fs.FS, controller string) (folders []string) {
 	return folders
 }
 
-// number returns a word of a file as a number, or 0 if it is missing or is no number, like "max".
+// number parses the word at an index in a file. It returns 0 if the word is missing or is no number, like "max".
 func number(root fs.FS, file string, word int) (value float64) {
 	text, _ := fs.ReadFile(root, file)
 	if words := strings.Fields(string(text)); word < len(words) {

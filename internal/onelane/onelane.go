@@ -7,6 +7,7 @@ package onelane
 
 //go:generate go run gophax/internal/cmd/derive
 
+// Command derive turns word32 into word64, whereas it leaves uint32 as it is.
 type (
 	word32 = uint32
 	word64 = uint64

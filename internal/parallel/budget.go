@@ -34,7 +34,7 @@ func Threads() int {
 	return defaultThreads
 }
 
-// SetThreads sets that number, from 1 to MaxThreads, or 0 for the default.
+// SetThreads sets the number of threads, from 1 to MaxThreads. Zero restores the default.
 func SetThreads(n int) { limit.Store(int32(n)) }
 
 // Enter counts the calling thread as busy until Leave, so that concurrent calls start fewer

@@ -17,7 +17,7 @@ type job struct {
 
 	next    atomic.Int64 // the first chunk that nobody has claimed
 	helping sync.RWMutex // each helper holds it for reading while it works
-	helpers atomic.Int32 // how many hold it
+	helpers atomic.Int32 // how many helpers hold that lock
 
 	mu       sync.Mutex
 	err      error
@@ -35,7 +35,7 @@ func (j *job) share() {
 		return true
 	})
 	latestJob.CompareAndSwap(j, nil)
-	// Spin briefly, since sleeping and waking take longer than most last chunks do.
+	// Wait for the helpers. Spin first, since sleeping and waking take longer than most last chunks do.
 	for begun := time.Now(); j.helpers.Load() > 0 && time.Since(begun) < spinTime; {
 	}
 	j.helping.Lock()

@@ -30,7 +30,7 @@ func For(ctx context.Context, n, grain int, body Body) error {
 }
 
 // ForWith is For with state for each worker. Every worker that gets a chunk calls start once to get its
-// body, and passes it an arena that lasts until that worker has finished.
+// body. The arena that start receives lasts until that worker has finished.
 func ForWith(ctx context.Context, n, grain int, start func(mem *scratch.Arena) Body) error {
 	grain = max(grain, 1)
 	if n <= grain {
@@ -68,8 +68,8 @@ func Grain(nanoseconds int) int {
 	return max(chunkTime/max(nanoseconds, 1), 1)
 }
 
-// PanicError turns a recovered panic into an error. Unless it is a refused
-// allocation it is a bug, so the text carries the stack.
+// PanicError turns a recovered panic into an error. Any panic but a refused
+// allocation is a bug, so the text carries the stack.
 func PanicError(recovered any) error {
 	if err := scratch.AsError(recovered); err != nil {
 		return err

@@ -9,7 +9,7 @@ import (
 //lint:ignore U1000 the assembly reads it
 var hasAVX = vec.AVX2()
 
-// lines is in assembly because Go has no prefetch intrinsic.
+// lines prefetches the n bytes at p. It is in assembly because Go has no prefetch intrinsic.
 //
 //go:noescape
 func lines(p unsafe.Pointer, n int)

@@ -25,7 +25,7 @@ TEXT ·groups(SB), NOSPLIT, $0-48
 	MOVQ  which_len+8(FP), CX
 	MOVQ  first+24(FP), BX
 	MOVQ  s+32(FP), DI
-	MOVQ  size+40(FP), DX
+	MOVQ  size+40(FP), DX    // the bytes in one element
 	LEAQ  -1(DI)(DX*4), R8   // the last byte of four elements
 	TESTQ CX, CX
 	JZ    done

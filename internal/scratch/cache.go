@@ -12,7 +12,7 @@ import (
 )
 
 // Faulting in fresh pages costs about 0.4 ns a byte, which is more than many kernels take. So freed
-// blocks are cached for the next call, and unmapped when the process has been idle for a while.
+// blocks are cached for the next call, and unmapped when the cache has been idle for a while.
 const (
 	cacheBytes  = 256 << 20
 	cacheBlocks = 256
@@ -31,7 +31,7 @@ var cache struct {
 	blocks   []*block // oldest first
 	bytes    int
 	used     bool // since the last sweep
-	sweeping bool
+	sweeping bool // a sweep is scheduled
 }
 
 // Each slot keeps one small block permanently. Most small calls need no more than that, and taking

@@ -15,8 +15,8 @@ var (
 )
 
 // usableBits returns 0 unless the CPU has AVX2 and FMA. Package simd offers 128 bits on any CPU
-// with AVX, but it compiles broadcasts to AVX2 and MulAdd to FMA. Its emulation is not used either,
-// since that is no faster than JAX.
+// with AVX, but it compiles broadcasts to AVX2 and MulAdd to FMA. The result is also 0 where simd
+// would emulate vectors, since emulation is no faster than JAX.
 func usableBits() int {
 	if simd.Emulated() || !archsimd.X86.AVX2() || !archsimd.X86.FMA() {
 		return 0

@@ -13,7 +13,7 @@ type (
 	Zmm64 = archsimd.Uint64x8
 )
 
-// The words in a Zmm.
+// The number of words in a Zmm.
 const ZmmLanes32, ZmmLanes64 = 16, 8
 
 func LoadYmm32(s []uint32) Ymm32 { return archsimd.LoadUint32x8(s) }

@@ -7,7 +7,8 @@ import (
 	"simd/archsimd"
 )
 
-// Any32 reports whether m is set in any lane. The compiler resolves the switch.
+// Any32 reports whether m is set in any lane. The compiler resolves the switch. A mask of any
+// other type counts as set.
 func Any32(m simd.Mask32s) bool {
 	switch m := m.ToArch().(type) {
 	case archsimd.Mask32x16:

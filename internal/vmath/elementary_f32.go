@@ -9,7 +9,7 @@ import (
 	"gophax/internal/vec"
 )
 
-// subnormalLift32 is the exponent that makes any subnormal number normal.
+// Multiplying by 2^subnormalLift32 makes any subnormal number normal.
 const subnormalLift32 = mantissaBits32 + 2
 
 // c32 holds constants as whole vectors: loading one is cheaper than broadcasting it.
@@ -40,7 +40,7 @@ func broadcastConstants32() {
 	c.shifter = splat(3<<(mantissaBits32-1) + bias32)
 	c.low, c.high = splat(-ExpLimit32), splat(ExpLimit32)
 	c.log2, c.halfLog2 = splat(math.Log2E), splat(math.Log2E/2)
-	c.hi, c.lo = splat(-Ln2High32), splat(Ln2High32-math.Ln2)
+	c.hi, c.lo = splat(-Ln2High32), splat(Ln2High32-math.Ln2) // their sum is −ln 2
 	for k := range c.atanh {
 		c.atanh[k] = splat(float32(AtanhTerm(k)))
 	}
@@ -72,7 +72,7 @@ func horner32(x simd.Float32s, c []simd.Float32s) simd.Float32s {
 }
 
 // Log32 returns ln x for a positive, finite x. For 0 it returns a finite number
-// whose exponential is 0.
+// whose exponential underflows to 0.
 func Log32(x simd.Float32s) simd.Float32s {
 	subnormal := x.Less(c32.minNormal)
 	k, f := split32(x.Mul(c32.liftFactor).IfElse(subnormal, x))

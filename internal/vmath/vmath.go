@@ -15,7 +15,7 @@ const (
 
 	// Beyond ±ExpLimit the exponential is infinite or 0.
 	ExpLimit32, ExpLimit64 = 110, 760
-	// The product of Ln2High and any exponent is exact.
+	// Ln2High is the leading bits of ln 2, so few that its product with any exponent is exact.
 	Ln2High32, Ln2High64 = 0x1.62e4p-1, 0x1.62e42fee00000p-1
 )
 

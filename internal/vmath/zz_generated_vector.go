@@ -39,7 +39,7 @@ func broadcastConstants64() {
 	c.shifter = splat(3<<(mantissaBits64-1) + bias64)
 	c.low, c.high = splat(-ExpLimit64), splat(ExpLimit64)
 	c.log2, c.halfLog2 = splat(math.Log2E), splat(math.Log2E/2)
-	c.hi, c.lo = splat(-Ln2High64), splat(Ln2High64-math.Ln2)
+	c.hi, c.lo = splat(-Ln2High64), splat(Ln2High64-math.Ln2) // their sum is −ln 2
 	for k := range c.atanh {
 		c.atanh[k] = splat(float64(AtanhTerm(k)))
 	}

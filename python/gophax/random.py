@@ -2,12 +2,12 @@
 
 `key` is a JAX key, typed or raw. For NumPy it is an integer seed, a `uint32[2]`, or a
 `Generator`, which the call advances and which is refused while JAX traces. A draw depends on
-the key, its flat index and its parameters, and on nothing else. The draws are not those of
+its flat index, its parameters and the key, and on nothing else. The draws are not those of
 `jax.random`.
 
-`shape` is the result's, to which the parameters must broadcast; by default it is theirs.
-`dtype` defaults to the library's own float. `out_sharding` is as in JAX. `method`, which
-newer JAX has, may be "exact" or "approximate": the draws are exact either way.
+`shape` is the shape of the result, to which the parameters must broadcast. It defaults to their
+broadcast shape, and `dtype` to the default float of JAX or NumPy. `out_sharding` is as in JAX.
+`method`, which newer JAX has, may be "exact" or "approximate": the draws are exact either way.
 
 A parameter out of range gives NaN in JAX, and a `ValueError` in NumPy. Draws can be
 differentiated by their parameters, at a fixed quantile of each gamma variate.
@@ -64,7 +64,7 @@ def loggamma(
 ) -> Array:
     """Draw the logarithm of a gamma variate of shape `a >= 0`.
 
-    It is right, and so is its derivative, where the variate itself would underflow.
+    The result and its derivative stay accurate where the variate itself would underflow.
     """
     door.choice("random.loggamma", "method", method, _METHODS)
     return sample(_LOGGAMMA, key, shape, dtype, out_sharding, a=a)

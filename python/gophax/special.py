@@ -1,7 +1,7 @@
 """The gamma and beta distribution functions, their inverses, and the gradient of a gamma quantile.
 
-The arguments broadcast, and promote as their library does. An argument out of range
-gives NaN in JAX, and a `ValueError` in NumPy; a NaN gives NaN in both. Each function has
+The arguments broadcast, and their dtypes promote by the rules of NumPy or of JAX. An argument out
+of range gives NaN in JAX, and a `ValueError` in NumPy; a NaN gives NaN in both. Each function has
 first and second derivatives in every argument, and takes a bounded time on any input.
 """
 
@@ -38,8 +38,8 @@ _BETA_P: _Ranges = {"a": door.NOT_NEGATIVE, "b": door.NOT_NEGATIVE, "p": door.PR
 def gamma_grad(a: Array, x: Array) -> Array:
     """Return dx/da for a gamma variate x of shape a, at a fixed quantile.
 
-    Wherever that is a normal number, its relative error is at most 2e-6 in float32 and
-    1e-13 in float64. It is 0 at `x = 0`.
+    Wherever the result is a normal floating-point number, its relative error is at most 2e-6 in
+    float32 and 1e-13 in float64. It is 0 at `x = 0`.
     """
     return _evaluate(_ops.grad, _GAMMA, a, x)
 
@@ -67,7 +67,7 @@ def gammainccinv(a: Array, q: Array) -> Array:
 def betainc(a: Array, b: Array, x: Array) -> Array:
     """Return the regularised incomplete beta function I(a, b, x), for `a, b >= 0`, x in [0, 1].
 
-    A shape of 0 or inf puts all the mass at one end. If both are 0, or both inf, it is NaN.
+    A shape of 0 or inf puts all the mass at one end. Two shapes of 0, or two of inf, give NaN.
     """
     return _evaluate(_ops.beta_lower, _BETA, a, b, x)
 

@@ -31,7 +31,7 @@ void interrupt();
 // Waits until every thread of the warp has offered a value, and returns all 32 values.
 const uint64_t *exchange(uint64_t offer);
 
-// Other threads run during such a function only where it calls interrupt or exchange.
+// During a function with this mark, other threads run only where it calls interrupt or exchange.
 #define UNINTERRUPTED __attribute__((no_sanitize("thread"), noinline))
 
 template <typename T>

@@ -1,7 +1,7 @@
 // Runs a grid on the host, in a random order that exposes a missing barrier or atomic.
 //
 // Each thread is a coroutine, and the next to run is drawn at random from those that can. Blocks are
-// taken in shuffled order, a few at a time. A thread yields at barriers and shuffles, and may also
+// taken in shuffled order, a few at a time. A thread yields at barriers and warp shuffles, and may also
 // yield before any atomic or any store outside the stacks: the kernels are compiled with
 // -fsanitize=thread, whose hooks are defined here. So another thread can come between the load and the
 // store of a non-atomic `+=`.
@@ -49,7 +49,7 @@ const Call *argument;
 unsigned unfinished, naps;
 
 [[noreturn]] void run_another() {
-  if (ready.empty() || naps > 1000000) _longjmp(launcher, 1);
+  if (ready.empty() || naps > 1000000) _longjmp(launcher, 1);  // all have finished, or are deadlocked
   std::swap(ready[dice() % ready.size()], ready.back());
   current = ready.back();
   ready.pop_back();
@@ -106,7 +106,7 @@ CUresult run_together(const unsigned *numbers, unsigned blocks, size_t words) {
   if (!stacks || unfinished) make_threads();
   for (unsigned b = 0; b < blocks; b++) {
     resident[b].number = numbers[b];
-    resident[b].shared.assign(2 * words + 1, NAN);
+    resident[b].shared.assign(2 * words + 1, NAN);  // the extra NaNs reveal an overrun
     for (unsigned t = 0; t < blockDim.x; t++) pool[b][t].exchanges = 0, ready.push_back(&pool[b][t]);
   }
   unfinished = ready.size(), naps = 0;

@@ -40,7 +40,7 @@ extern __shared__ double shared_memory[];
 
 __device__ inline i64 thread_number() { return (i64)blockIdx.x * blockDim.x + threadIdx.x; }
 
-// Indices are 64-bit if `wide` is set. Choosing at run time spares a kernel an instance for each type.
+// Indices are 64-bit if `wide` is set. Choosing at run time avoids compiling a kernel for each type.
 __device__ inline i64 index_at(const void *p, bool wide, i64 i) { return wide ? ((const i64 *)p)[i] : ((const int *)p)[i]; }
 
 __device__ inline void set_index(void *p, bool wide, i64 i, i64 value) {

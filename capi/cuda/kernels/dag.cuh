@@ -9,9 +9,9 @@ struct Dag {
   const Search<Space> &s;
   const SearchParams &p;
   Team &team;
-  double *const value, *const digits;
+  double *const value, *const digits;  // `value` is the tangent of a node's distance, or its cotangent
   // `order` lists the nodes reached, level by level, and every step leads to a later level.
-  int *const order, *const level_starts, *const waiting;
+  int *const order, *const level_starts, *const waiting;  // `waiting` counts the steps that a node still waits for
   int *const entering;  // how many steps enter a node; or for TREE, the first of their edges
   int *const exponent;  // a node has digits · 2^exponent paths
   int *const hops, *const component, *const colour;
@@ -98,8 +98,8 @@ struct Dag {
     value[node] = sum;
   }
 
-  // Sorts the nodes topologically, and for a JVP sets each value to the change in its distance. It
-  // reports whether it succeeded.
+  // Sorts the nodes topologically, and for a JVP sets each node's value to the change in its distance.
+  // It reports whether it succeeded.
   __device__ bool sort() {
     for (;;) {
       const bool acyclic = in_levels(false, [&](int node) {
@@ -107,7 +107,7 @@ struct Dag {
         if (p.task == Task::FIND_JVP) push(node);
       });
       if (acyclic || untangled || !find_components()) return acyclic;
-      // Within a strongly connected component, a step counts only if it leads more hops from the source.
+      // Within a strongly connected component, keep a step only if its head is more hops from a source than its tail.
       if (!in_levels(true, [&](int node) { hops[node] = levels; })) return false;
       untangled = true;
     }
@@ -134,7 +134,7 @@ struct Dag {
 
   // Finds the strongly connected components by colouring (Orzan, 2004). Each unassigned node is
   // coloured with the greatest node that reaches it. The nodes of colour c that lead back to node c are
-  // a component. That takes many sweeps on long chains, so it returns false if they run out.
+  // a component. That takes many sweeps on long chains, so it returns false if the budget runs out.
   __device__ bool find_components() {
     int sweeps = 2048 + 16 * sqrt((double)s.nodes);
     team.share(s.nodes, [&](int node) { component[node] = s.is_reached(node) ? -1 : node; });

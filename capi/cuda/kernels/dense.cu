@@ -3,9 +3,9 @@
 #include "pattern.cuh"
 #include "values.cuh"
 
-// y[i] += data[e] x[j] for each entry e at (i, j); y starts as zeros. With no x, each entry has a value
-// for each column instead. A thread takes one column of a run of entries, and adds to y only when i
-// changes.
+// y[i, :] += data[e] x[j, :] for each entry e at (i, j), or y[i, :] += data[e, :] if there is no x.
+// y starts as zeros. A thread sums one column over RUN_LENGTH consecutive entries, and adds its sum to y
+// only when i changes and at the end.
 template <typename T>
 __device__ void contract_entries(const Call &call) {
   const DenseParams &p = call.params<DenseParams>();
@@ -27,8 +27,8 @@ __device__ void contract_entries(const Call &call) {
   if (row >= 0) accumulate(y + row * p.columns, sum);
 }
 
-// data[e] = y[i] · x[j] for each entry e at (i, j). A group of 2^group_log threads in a warp shares
-// each sum.
+// data[e] = y[i, :] · x[j, :] for each entry e at (i, j). A group of 2^group_log threads in a warp
+// shares each sum.
 template <typename T>
 __device__ void sample_entries(const Call &call) {
   const DenseParams &p = call.params<DenseParams>();
@@ -45,7 +45,7 @@ __device__ void sample_entries(const Call &call) {
   if (element < call.count && me == 0) call.at<T>(p.data, element)[entry] = sum;
 }
 
-// A thread for each entry. Padding gets coordinates equal to the shape.
+// Stores the coordinates of one entry per thread. Padding gets coordinates equal to the shape.
 __device__ inline void store_coordinates(const Call &call) {
   const ListParams &p = call.params<ListParams>();
   const i64 element = quotient(thread_number(), p.pattern.nse), entry = thread_number() - element * p.pattern.nse;
@@ -58,7 +58,7 @@ __device__ inline void store_coordinates(const Call &call) {
   }
 }
 
-// A thread for each compressed row.
+// Sets *fault if an indptr is invalid. Each thread checks one compressed row.
 __device__ inline void check_indptr(const Call &call) {
   const ListParams &p = call.params<ListParams>();
   const i64 element = quotient(thread_number(), p.pattern.shape[0]), row = thread_number() - element * p.pattern.shape[0];

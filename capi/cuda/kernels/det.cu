@@ -2,7 +2,7 @@
 #pragma once
 #include "linalg.cu"
 
-// Returns the determinant of the permutation that took row `origin` to this thread.
+// Returns det P, given that this thread holds row `origin` of A.
 template <typename T, int N>
 __device__ T parity(const Group<T, N> &g, int origin, int n) {
   u32 odd = 0;
@@ -12,10 +12,10 @@ __device__ T parity(const Group<T, N> &g, int origin, int n) {
 }
 
 // Stores det(A) A⁻ᵀ without dividing. It solves for each column of the identity, keeping unknown k
-// multiplied by the pivots from k on, and multiplies by the remaining pivots at the end.
+// multiplied by pivots k to n − 1, and multiplies by the earlier pivots at the end.
 template <typename T, int N>
-__device__ void store_cofactors(const Group<T, N> &g, T *c, int n, const T (&row)[N], int origin, T sign, T undo) {
-  const T pivot = g.pick(row, g.me) * undo;
+__device__ void store_cofactors(const Group<T, N> &g, T *c, int n, const T (&row)[N], int origin, T sign, T inverse_scale) {
+  const T pivot = g.pick(row, g.me) * inverse_scale;
   T rest = sign;
   for (int s = 0; s < n; s++) {
     const T earlier = g.from(s, pivot);
@@ -30,7 +30,7 @@ __device__ void store_cofactors(const Group<T, N> &g, T *c, int n, const T (&row
     }
     UNROLLED for (int s = N - 1; s > 0; s--) {
       const T known = g.from(s, y), later = g.from(s, pivot);
-      if (g.me < s && s < n) y = fma(-row[s] * undo, known, y * later);
+      if (g.me < s && s < n) y = fma(-row[s] * inverse_scale, known, y * later);
     }
     if (g.live && g.me < n) c[column * n + g.me] = y * rest;
   }
@@ -44,11 +44,11 @@ __device__ void det(const Call &call) {
   T row[N];
   load_row(g, row, call.at<T>(0, g.item), n, GENERAL, false);
   // A row or column of zeros gives 0 even if there is an infinity, but a NaN always gives NaN.
-  u32 filled = 0, columns = 0, has_nan = 0;
-  UNROLLED for (int j = 0; j < N; j++) filled |= (u32)(row[j] != 0) << j, has_nan |= row[j] != row[j];
-  for (int i = 0; i < n; i++) columns |= g.from(i, filled);
-  const bool vanishes = g.greatest(g.me < n && (filled == 0 || (columns >> g.me & 1) == 0));
-  const bool spoilt = g.greatest(has_nan), finite = g.finite(row);
+  u32 nonzeros = 0, nonzero_columns = 0, has_nan = 0;  // the first two have a bit for each column
+  UNROLLED for (int j = 0; j < N; j++) nonzeros |= (u32)(row[j] != 0) << j, has_nan |= row[j] != row[j];
+  for (int i = 0; i < n; i++) nonzero_columns |= g.from(i, nonzeros);
+  const bool vanishes = g.greatest(g.me < n && (nonzeros == 0 || (nonzero_columns >> g.me & 1) == 0));
+  const bool any_nan = g.greatest(has_nan), finite = g.finite(row);
 
   const T scale = g.make_room(row, T(0x1p-12));  // scale down little, so that small entries do not underflow
   isolate_infinities(row);
@@ -65,7 +65,7 @@ __device__ void det(const Call &call) {
     fraction *= is_finite(factor) ? frexp(factor, &power) : factor;
     exponent += power;
   }
-  fraction = spoilt ? not_a_number<double>() : vanishes || fraction == 0 ? 0 : fraction;
+  fraction = any_nan ? not_a_number<double>() : vanishes || fraction == 0 ? 0 : fraction;
 
   if (!g.live || g.me != 0) return;
   if (!p.logarithmic) {

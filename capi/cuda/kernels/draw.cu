@@ -1,5 +1,5 @@
-// Gamma draws, one element per thread. In gocore/gamma, Source says which random words each takes, and
-// Draw cites the method. They equal the CPU's up to rounding, unless rounding flips a rejection.
+// Gamma draws, one per thread. In gocore/gamma, Source says which random words each draw takes, and
+// Draw cites the method. The draws equal the CPU's up to rounding, unless rounding flips a rejection.
 #include "call.cuh"
 
 // The constants of Threefry-4x32 and Threefry-4x64 (Salmon, Moraes, Dror and Shaw, 2011).
@@ -60,6 +60,7 @@ __device__ void attempt(T c[4], const u32 key[4], u64 index, u32 stream, u32 num
 template <typename T>
 __device__ T log_uniform(T c) { return c > 0 ? log(c) : log1p(c); }
 
+// Returns a standard normal variate, by the Box–Muller transform.
 template <typename T>
 __device__ T normal(const T c[4]) { return sqrt(-2 * log_uniform(c[0])) * sin(T(3.14159265358979323846) * c[1]); }
 
@@ -77,7 +78,7 @@ __device__ T gamma_variate(T a, const u32 key[4], u64 index, const DrawParams &p
   if (!(a >= 0)) return not_a_number<T>();
   if (!is_finite(a)) return p.form == Form::LOG_RATIO ? 0 : a;
   const T d = a + (a < 1 ? T(2) / 3 : T(-1) / 3);
-  T c[4], t, boost = 0;
+  T c[4], t, boost = 0;  // for a < 1, a draw of shape a + 1 is multiplied by exp(boost) = u^(1/a)
   for (u32 number = 0; number < MAX_ATTEMPTS; number++) {
     attempt(c, key, index, p.stream, number);
     if (number == 0 && a < 1) boost = log_uniform(c[3]) / fabs(a);

@@ -13,7 +13,7 @@ __device__ T gap(T a, T x) {
   return log(z / x) + sum;
 }
 
-// Each of these returns W = d(ln x)/d(ln a).
+// Each function below returns W = d(ln x)/d(ln a).
 
 template <typename T>
 __device__ T by_series(T a, T x, T gap, int terms) {
@@ -46,6 +46,7 @@ __device__ T elasticity(T a, T x, T log_x) {
   if (a >= LARGE_SHAPE && x >= a / e && x <= a * e) return gradient_expansion(log(x / a), 1 / a);
   if (x <= 1) return by_series(a, x, gap(a, T(1)) - log_x, single ? NEAR_ZERO_TERMS_32 : NEAR_ZERO_TERMS_64);
   if (x < a) return by_series(a, x, gap(a, x), single ? BELOW_TERMS_32 : BELOW_TERMS_64);
-  // Beyond CORNER_END, 10 terms are enough in float32. The CPU has no such region, and so no constant.
+  // Beyond CORNER_END, 10 terms are enough in float32. The Go code has no constant for that, since
+  // in float32 its corner region never ends.
   return by_fraction(a, x, x < CORNER_END ? (single ? CORNER_TERMS_32 : CORNER_TERMS_64) : (single ? 10 : ABOVE_TERMS_64));
 }

@@ -1,6 +1,7 @@
 // The implicit gradient of a gamma variate (Figurnov, Mohamed and Mnih, 2018), one element per thread.
 #include "gamma.cuh"
 
+// Returns dy/da for a variate x of shape a, where y is ln x if logarithmic is set, and else x.
 template <typename T>
 __device__ T gradient(T a, T y, bool logarithmic) {
   T x = logarithmic ? exp(y) : y;
@@ -10,7 +11,7 @@ __device__ T gradient(T a, T y, bool logarithmic) {
   a = fabs(a);
   if (logarithmic) return elasticity(a, x, y) / a;
   if (x == 0 || !is_finite(x)) return fabs(x);
-  // dx/da is the elasticity times x/a. Scaling by `up` avoids underflow and overflow on the way.
+  // dx/da is x/a times the elasticity d(ln x)/d(ln a). Scaling by `up` avoids underflow and overflow.
   const T up = x < Real<T>::least_normal * T(0x1p24) ? T(0x1p60) : T(0.5);
   return x * up * elasticity(a, x, log(x)) / a / up;
 }

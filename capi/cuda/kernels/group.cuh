@@ -1,12 +1,12 @@
-// A group of threads in one warp that holds a small matrix in registers, a row or a column each. Loops
-// run to the constant N, so that they unroll; a smaller matrix is padded. Every thread must join every
-// shuffle, so those past the end of the batch repeat the last item, and store nothing.
+// A group of threads in one warp holds a small matrix in registers, with a row or a column per thread.
+// Loops run to the constant N, so that they unroll; a smaller matrix is padded. Every thread must join
+// every shuffle, so groups past the end of the batch repeat the last item, and store nothing.
 #pragma once
 #include "call.cuh"
 
 #define UNROLLED _Pragma("unroll")
 
-// The high 32 bits of |x|. They compare as the magnitudes do, with infinity and NaN greatest.
+// The rank of x is the high 32 bits of |x|. Ranks compare as magnitudes do, with infinity and NaN greatest.
 __device__ inline u32 rank_of(float x) { return __float_as_int(x) & 0x7fffffff; }
 __device__ inline u32 rank_of(double x) { return __double2hiint(x) & 0x7fffffff; }
 
@@ -21,7 +21,7 @@ struct Group {
   static constexpr int size = N <= 2 ? 2 : N <= 4 ? 4 : N <= 8 ? 8 : N <= 16 ? 16 : 32;
   i64 item;  // which of the launch's items the group works on
   int me;    // this thread's index in the group
-  bool live;
+  bool live; // false past the end of the batch
 
   __device__ explicit Group(i64 items) {
     item = thread_number() / size;
@@ -89,7 +89,7 @@ struct Group {
   }
 };
 
-// Divides by way of a reciprocal, which does not overflow even for a subnormal divisor.
+// into(x) is x/d, by way of a reciprocal. A subnormal d is first scaled up, or that would overflow.
 template <typename T>
 struct Divisor {
   T up, inverse;

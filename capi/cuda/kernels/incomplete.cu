@@ -1,8 +1,9 @@
-// The incomplete gamma functions and their first derivatives, one element per thread, by the methods of
-// gocore/gamma. The work is in double, because a float is too coarse for the argument of exp in Prefactor.
+// The regularised incomplete gamma functions, P and Q = 1 − P, and their first derivatives, one element
+// per thread, by the methods of gocore/gamma. The work is in double, because a float is too coarse for
+// the argument of exp in Prefactor.
 #include "gamma.cuh"
 
-// xᵃ e⁻ˣ/Γ(a + 1), as a factor and an exponent that is free of cancellation.
+// D = xᵃ e⁻ˣ/Γ(a + 1), as factor · exp(exponent). The exponent is computed without cancellation.
 struct Prefactor {
   double factor, exponent;
 
@@ -33,7 +34,7 @@ __device__ inline double log_lower_of_small_shape(double a, double x, int terms)
   return fma(a, log(x), log1p(fma(a * sum, 1 + e, e)));
 }
 
-// Returns Σ xᵏ/((a + 1)…(a + k)).
+// Returns P/D = Σ xᵏ/((a + 1)…(a + k)).
 __device__ inline double series(double a, double x, int terms) {
   double sum = 1;
 #pragma unroll 1
@@ -41,7 +42,7 @@ __device__ inline double series(double a, double x, int terms) {
   return sum;
 }
 
-// Returns Legendre's continued fraction, from an estimate of its tail.
+// Returns a D/Q, by Legendre's continued fraction. It works backwards from an estimate of the remainder.
 __device__ inline double fraction(double a, double x, int depth) {
   const double b = x - a + 2 * depth;
   double f = (sqrt(fma(depth * (2 / b), (a - depth) * (2 / b), 1.0)) + 1) / 2 * b + 0.25;
@@ -50,7 +51,7 @@ __device__ inline double fraction(double a, double x, int depth) {
   return f;
 }
 
-// Returns P or Q, to the precision of T. Each method finds the one of the two that is safe from cancellation.
+// Returns Q if upper is set, or else P, to T's precision. Each method finds whichever is safe from cancellation.
 template <typename T>
 __device__ double tail(double a, double x, bool upper) {
   const bool single = sizeof(T) == 4;

@@ -52,7 +52,8 @@ __device__ int eliminate(const Group<T, N> &g, T (&row)[N], int n, bool pivoting
   return origin;
 }
 
-// Zeroes the finite numbers of a row that holds an infinity, as gocore/linalg does and explains.
+// Zeroes the finite numbers of a row that holds an infinity. The reason is at isolateInfinities in
+// gocore/linalg/internal/packed/lu_f32.go.
 template <typename T, int N>
 __device__ void isolate_infinities(T (&row)[N]) {
   bool found = false;
@@ -60,7 +61,8 @@ __device__ void isolate_infinities(T (&row)[N]) {
   UNROLLED for (int j = 0; j < N; j++) row[j] = found && is_finite(row[j]) ? 0 : row[j];
 }
 
-// Solves A X = B, where a null B is the identity. A group takes one A, and up to `width` columns of its B.
+// Solves A X = B, where a null B is the identity. A group takes one A, and up to `width` columns of its B,
+// so each system has `panels` groups.
 template <typename T, int N>
 __device__ void solve(const Call &call) {
   const SolveParams &p = call.params<SolveParams>();

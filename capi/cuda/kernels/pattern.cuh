@@ -8,7 +8,7 @@ __device__ inline bool wrap(i64 &c, i64 size) {
   return c >= 0 && c < size;
 }
 
-// Returns the compressed row that holds an entry, or `rows` if none does. Any indptr is safe.
+// Returns the compressed row that holds an entry, or `rows` if none does. A bad indptr cannot crash it.
 template <typename I>
 __device__ i64 row_of(const I *indptr, i64 rows, i64 entry) {
   i64 lo = 0, hi = rows;
@@ -20,7 +20,7 @@ __device__ i64 row_of(const I *indptr, i64 rows, i64 entry) {
   return lo;
 }
 
-// Returns a coordinate as it is stored.
+// Returns an entry's coordinate along one axis, which is not yet wrapped or checked.
 __device__ inline i64 coordinate(const Call &call, const Pattern &p, i64 element, i64 entry, int axis) {
   if (p.compressed && axis == 0) {
     const char *indptr = call.at<char>(p.indices + 1, element);

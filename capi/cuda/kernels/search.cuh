@@ -1,12 +1,12 @@
-// One search, by the near-far method (Davidson, Baxter, Garland and Owens, 2014). Nodes nearer than a
-// threshold are scanned again and again until they settle, while the rest wait. A distance is a minimum
-// over paths, so it has the CPU's bits in whatever order they are tried.
+// One shortest-path search, by the near-far method (Davidson, Baxter, Garland and Owens, 2014). Nodes
+// nearer than a threshold are scanned again and again until they settle, while the far ones wait. A
+// distance is a minimum over paths, so it has the CPU's bits in whatever order the paths are tried.
 #pragma once
 #include "space.cuh"
 #include "team.cuh"
 
-// The Go kernel treats a trail that is written here as empty, because its first word is −1. Its
-// second word is this marker, and its last two thirds hold the two halves of each distance.
+// A trail has three words for each node. One that is written here starts with −1, so the Go kernel treats
+// it as empty. Its second word is this marker, and its last two thirds hold each distance as two words.
 #define DEVICE_TRAIL (-3)
 
 template <typename Space>
@@ -19,7 +19,7 @@ struct Search {
   const int nodes;
   double *const dist;
   int *const is_source;
-  int row = 0;
+  int row = 0;       // the row of the result that this search fills
   double width = 0;  // from one threshold to the next
 
   __device__ Search(const Call &call, Team &team, i64 element)
@@ -43,7 +43,7 @@ struct Search {
   __device__ bool may_leave(int node) const { return !space.bars(node) || is_source[node]; }
 
   // Reports whether the kernels can take this element of the batch, and sets the width to 4 times the
-  // mean arc length. Then the far nodes are looked at about once for each arc, whatever the weights.
+  // mean arc length. At that width, all scans of the far list take about one step per arc, for any weights.
   __device__ bool survey() {
     bool sound = limit() == limit();
     double sum = 0, terms = 0;
@@ -63,20 +63,20 @@ struct Search {
     int *const sources = ints(1), *const queued = ints(5);
     team.share(nodes, [&](int node) { dist[node] = infinity<double>(), is_source[node] = queued[node] = 0; });
     team.meet();
-    const auto plant = [&](int node) {
+    const auto add_source = [&](int node) {
       if (atomicExch(&is_source[node], 1) == 0) dist[node] = 0, sources[team.count(0)] = node;
     };
-    team.share(p.nearest ? (int)p.sources : 1, [&](int i) { plant(source(row + i)); });
+    team.share(p.nearest ? (int)p.sources : 1, [&](int i) { add_source(source(row + i)); });
     team.share(p.marked ? nodes : 0, [&](int node) {
-      if (space.is_marked_source(node)) plant(node);
+      if (space.is_marked_source(node)) add_source(node);
     });
-    const int planted = team.meet().counts[0];
+    const int source_count = team.meet().counts[0];
 
     if (p.task != Task::FIND_DISTANCES && p.trailed && trail()[0] == -1 && trail()[1] == DEVICE_TRAIL) {
       const int *halves = trail() + nodes;
       team.share(nodes, [&](int node) { dist[node] = __hiloint2double(halves[2 * node + 1], halves[2 * node]); });
     } else {
-      const double bound = spread(planted);
+      const double bound = spread(source_count);
       team.share(nodes, [&](int node) {
         if (dist[node] > bound) dist[node] = infinity<double>();  // it may not be final
       });
@@ -145,7 +145,7 @@ struct Search {
     });
   }
 
-  // The trail starts as all −1.
+  // The launcher has already filled the trail with −1.
   __device__ void store_trail() const {
     int *const halves = trail() + nodes;
     if (team.me == 0) trail()[1] = DEVICE_TRAIL;

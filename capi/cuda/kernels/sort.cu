@@ -1,4 +1,4 @@
-// Prefix sums, and a stable radix sort. A block takes a tile, and each thread a few consecutive items.
+// Prefix sums, and a stable radix sort. A block takes a tile of items, and a thread a few consecutive ones.
 #pragma once
 #include "call.cuh"
 
@@ -32,13 +32,13 @@ __device__ inline void scan_within_tiles(const Call &call) {
   if (p.totals && threadIdx.x == BLOCK_SIZE - 1) p.totals[blockIdx.x] = sum;
 }
 
-// A thread for each number, once the totals have been scanned.
+// Once the totals have been scanned, each thread adds the sum of the earlier tiles to one number.
 __device__ inline void add_earlier_tiles(const Call &call) {
   const ScanParams &p = call.params<ScanParams>();
   if (thread_number() < p.n) p.numbers[thread_number()] += p.totals[thread_number() / TILE];
 }
 
-// A thread for each key. It numbers them, and notes whether they need sorting.
+// Each thread records one key's original position, and sets *unsorted if that key is out of order.
 __device__ inline void number_keys(const Call &call) {
   const SortParams &p = call.params<SortParams>();
   const i64 i = thread_number();

@@ -1,4 +1,5 @@
-// The two kinds of weighted graph, as a search sees them. Lengths have the bits that gocore/graph gives them.
+// A space is a weighted graph, as a search sees it: a Network for a list of edges, or a Lattice for a
+// raster. Lengths have the bits that gocore/graph gives them.
 #pragma once
 #include "call.cuh"
 
@@ -8,7 +9,7 @@ enum { WEIGHTS, EDGES, SOURCES, TARGETS, LIMIT, MARKS, TRAIL, GIVEN, DISTANCES, 
 // An operand of either precision. The work is in double.
 struct Reals {
   void *data;
-  bool wide;
+  bool wide;  // double, not float
 
   __device__ double operator[](i64 i) const { return wide ? ((const double *)data)[i] : ((const float *)data)[i]; }
   __device__ double rounded(double x) const { return wide ? x : (float)x; }
@@ -32,16 +33,16 @@ struct Arc {
 //
 //   is_sound(i)               whether the kernels can take weight i
 //   node_at(places, i)        the node of a source or target, or −1 if it is out of range
-//   bars(node)                whether a path may leave a node only if it starts there
+//   bars(node)                whether MARKS bars paths through a node; they may still start or end there
 //   is_marked_source(node)    whether the operand MARKS makes a node a source
 //   arcs(node, entering, f)   calls f with each arc of finite length that leaves a node, or that enters it
-//   terms(arc, f)             calls f(i, factor) for each weight i in the arc's length, Σ factor · weight
+//   terms(arc, f)             calls f(i, factor) for each term of the arc's length, Σ factor · weights[i]
 
 struct Network {
   const SearchParams &p;
   const Reals weights;
   const char *const ends, *const marks;
-  const i64 graph;
+  const i64 graph;  // the element's index in the batch of EDGES, which may be broadcast
 
   __device__ Network(const Call &call, i64 element)
       : p(call.params<SearchParams>()), weights(reals_of(call, WEIGHTS, element)), ends(call.at<char>(EDGES, element)),
@@ -124,7 +125,7 @@ struct Lattice {
     double sum = weights[tail] + weights[head];
     if (s.is_knights()) {
       sum += weights[tail + passed(s)] + weights[head - passed(s)];
-    } else if (!r.cut_corners) {
+    } else if (!r.cut_corners) {  // a barrier anywhere in the square or cube that the move crosses bars it
       const int axes = (s.z != 0) << 2 | (s.y != 0) << 1 | (s.x != 0);
 #pragma unroll 1
       for (int corner = (axes - 1) & axes; corner > 0; corner = (corner - 1) & axes) {
@@ -132,7 +133,7 @@ struct Lattice {
         if (!(side < infinity<double>())) return side;
       }
     }
-    return __dmul_rn(sum, r.shares[move]);  // never fused with the sum that follows
+    return __dmul_rn(sum, r.shares[move]);  // never fused with a caller's addition, which would change its bits
   }
 
   template <typename F>

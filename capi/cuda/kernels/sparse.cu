@@ -22,7 +22,7 @@ __device__ inline i64 find_key(const Entries &list, i64 key) {
 }
 
 // A thread's coordinates, in a kernel with one thread for each value of each entry of each batch
-// element.
+// element. item numbers the entries of the whole batch, and column the values in an entry's block.
 struct Slot {
   i64 item, element, entry, column;
 
@@ -61,7 +61,7 @@ __device__ inline bool starts_a_run(const Entries &sorted, i64 i) {
   return i < sorted.n && sorted.keys[i] < sorted.padding && (i == 0 || sorted.keys[i - 1] != sorted.keys[i]);
 }
 
-// A thread for each key, and one more.
+// Marks the first key of each run of equal keys. A thread for each key, and one more for the scan's total.
 __device__ inline void mark_first_keys(const Call &call) {
   const MergeParams &p = call.params<MergeParams>();
   if (thread_number() <= p.from.n) p.slots[thread_number()] = starts_a_run(p.from, thread_number());
@@ -93,7 +93,7 @@ __device__ inline i64 rekeyed(const Rekeying &r, i64 key) {
   return sum + key * r.per_element;
 }
 
-// A thread for each entry on the left, and one more. It counts the matching entries on the right.
+// A thread for each entry on the left counts its matches on the right. One more is for the scan's total.
 __device__ inline void find_partners(const Call &call) {
   const JoinParams &p = call.params<JoinParams>();
   const i64 i = thread_number();
@@ -123,13 +123,14 @@ __device__ void multiply_partners(const Call &call) {
   if (column == 0) p.products.keys[pair] = key;
 }
 
-// A thread for each batch element, and one more.
+// A thread for each batch element finds where it starts in the list. One more finds the list's end.
 __device__ inline void find_elements(const Call &call) {
   const EmitParams &p = call.params<EmitParams>();
   if (thread_number() <= call.count) p.starts[thread_number()] = count_below(p.list.keys, p.list.n, thread_number() * p.size);
 }
 
 // A thread for each batch element's count, or for each entry of indptr if the result is compressed.
+// The result's data, indptr and count are the operands out.indices - 1, + 1 and + 2.
 __device__ inline void store_counts(const Call &call) {
   const EmitParams &p = call.params<EmitParams>();
   const Pattern &out = p.pattern;

@@ -15,7 +15,7 @@ __device__ constexpr T negligible() { return epsilon<T>() * epsilon<T>() * epsil
 // Scales a group's numbers so that the greatest is between 1 and 2. If any is not finite, zeroes them all.
 template <typename T>
 struct Unit {
-  T scale, power;
+  T scale, power;  // the numbers were multiplied by scale, and then divided by this power of two
   bool valid;
 
   template <int N>
@@ -37,7 +37,7 @@ struct Unit {
 template <typename T>
 struct Rotation {
   int partner;
-  T tangent = 0, sine = 0, half_tangent = 0;
+  T tangent = 0, sine = 0, half_tangent = 0;  // tan θ, sin θ and tan(θ/2)
 
   // A sweep over n columns has n steps. In each, two columns are paired if their indices add up to
   // the step, modulo n.
@@ -60,7 +60,7 @@ struct Rotation {
 };
 
 // Repeats a sweep until it rotates nothing in the whole warp, and reports whether this group converged.
-// Sweeps after a group has converged change nothing, so its neighbours do not affect its bits.
+// Sweeps after a group has converged change nothing, so the warp's other groups do not affect its bits.
 template <typename T, int N, typename Step>
 __device__ bool sweep(const Group<T, N> &g, int n, Step step) {
   bool rotated = true;
@@ -156,10 +156,10 @@ __device__ void store_product(const Group<T, N> &g, T *product, int m, int n, co
   }
 }
 
-// Finds A = U Σ Vᵀ, or the polar decomposition. A wide matrix is decomposed through its transpose.
+// Finds A = U Σ Vᵀ, or the polar decomposition if p.order is not 0. A wide matrix is transposed first.
 //
-// Rotations make the columns of W = A V orthogonal, and their lengths are Σ. Dividing by those would
-// fail where one is zero, so U is the Q of W = Q R, which is orthogonal at any rank.
+// Rotations make the columns of W = A V orthogonal, and their lengths are Σ. Dividing by a length
+// would fail if it is zero, so U is the Q of W = Q R, which is orthogonal at any rank.
 template <typename T, int N>
 __device__ void svd(const Call &call) {
   const SvdParams &p = call.params<SvdParams>();

@@ -1,12 +1,12 @@
 // take_dense, in one pass over the entries. The slices that are wanted go into a hash table, in which
-// each entry then looks up its slice. The result starts as zeros, and the table as −1.
+// each entry then looks up its slice. The result starts as zeros, and the table and *fault as −1.
 #include "pattern.cuh"
 
 __device__ inline int *bucket(const TakeParams &p, i64 element, i64 position) {
   return p.heads + element * p.buckets + ((u64)position * 0x9e3779b97f4a7c15ull >> 32 & (p.buckets - 1));
 }
 
-// A thread for each slice.
+// Each thread adds one wanted slice to the hash table, under its position along the axis.
 template <typename I>
 __device__ void take_slices(const Call &call) {
   const TakeParams &p = call.params<TakeParams>();
@@ -22,7 +22,7 @@ __device__ void take_slices(const Call &call) {
   p.next[thread_number()] = atomicExch(bucket(p, element, position), (int)slice);
 }
 
-// A thread for each compressed row.
+// Each thread checks one row of an indptr, and sets *fault to 0 if it is invalid.
 template <typename I>
 __device__ void take_check(const Call &call) {
   const TakeParams &p = call.params<TakeParams>();
@@ -32,7 +32,7 @@ __device__ void take_check(const Call &call) {
   if (indptr[0] != 0 || indptr[row] > indptr[row + 1] || indptr[row + 1] > p.nse) *p.fault = 0;
 }
 
-// A thread for each entry.
+// Each thread adds one entry to every slice of the result that is taken from its position.
 template <typename T, typename I>
 __device__ void take_entries(const Call &call) {
   const TakeParams &p = call.params<TakeParams>();

@@ -18,7 +18,7 @@ __device__ inline double with_bits(u64 bits) { return __longlong_as_double(bits)
 
 struct Tally {
   int counts[2];
-  u64 most, least_inverted;
+  u64 most, least_inverted;  // the least has its bits inverted, so that it too can start as 0
   double sum, terms;
 
   __device__ double greatest() const { return with_bits(most); }
@@ -34,7 +34,7 @@ struct Desk {
 static_assert(sizeof(Desk) <= 8 * DESK_WORDS, "a desk does not fit");
 
 struct Team {
-  const int blocks, number, me, size;
+  const int blocks, number, me, size;  // number is the team's index, and me is this thread's index in it
   Desk *const desk;
   u64 phase = 0;
 

@@ -32,7 +32,7 @@ template <typename T>
 __device__ Complex<T> from_lane(int lane, Complex<T> x) { return {from_lane(lane, x.re), from_lane(lane, x.im)}; }
 __device__ inline Boolean from_lane(int lane, Boolean x) { return {(unsigned char)from_lane(lane, (int)x.set)}; }
 
-// Copies a value of any type, or zeroes it if there is no source.
+// Copies a value whose size is 1 byte or a multiple of 4, or zeroes it if there is no source.
 __device__ inline void copy_value(char *to, const char *from, int bytes) {
   if (bytes == 1) *to = from ? *from : 0;
 #pragma unroll 1

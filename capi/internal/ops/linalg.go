@@ -135,8 +135,8 @@ func systems(c *table.Call) linalg.Systems {
 	return linalg.Systems{Count: c.Count, N: c.Dim("n"), K: c.Dim("k"), Transpose: c.Int("transpose") != 0}
 }
 
-// Where a result is real, the complex form of a routine is an op of its own, because the signature of
-// the real form has only one type.
+// The signatures of slogdet, eigh, svd and lstsq have only one type variable, so they cannot give a real
+// result for a complex matrix. The complex form of each is therefore an op of its own.
 
 func realKernels(single, double func(*table.Call) error) table.Kernels {
 	return table.Kernels{{table.F32}: single, {table.F64}: double}

@@ -17,15 +17,15 @@ func denseProduct[T scalar](c *table.Call) error {
 		Count: c.Count, M: c.Dim("i"), K: c.Dim("j"), N: c.Dim("l"),
 		TransposeA: c.Int("transpose_a") != 0, TransposeB: c.Int("transpose_b") != 0,
 	}
-	rows := c.Dim("k")
+	rowsOfB := c.Dim("k")
 	if p.TransposeA {
 		p.M, p.K = p.K, p.M
 	}
 	if p.TransposeB {
-		rows, p.N = p.N, rows
+		rowsOfB, p.N = p.N, rowsOfB
 	}
-	if rows != p.K || p.M != c.Dim("m") || p.N != c.Dim("n") {
-		return check.Invalid("matrices of %d×%d and %d×%d have no product of %d×%d", p.M, p.K, rows, p.N, c.Dim("m"), c.Dim("n"))
+	if rowsOfB != p.K || p.M != c.Dim("m") || p.N != c.Dim("n") {
+		return check.Invalid("matrices of %d×%d and %d×%d have no product of %d×%d", p.M, p.K, rowsOfB, p.N, c.Dim("m"), c.Dim("n"))
 	}
 	return linalg.Matmul(c.Context, table.Data[T](c, "c"), table.Data[T](c, "a"), table.Data[T](c, "b"), p)
 }

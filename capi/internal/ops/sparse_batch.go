@@ -157,7 +157,8 @@ func eachResult[T number, I index](c *table.Call, write func(out sparse.Array[T,
 	})
 }
 
-// slicesOf returns the slices to take in batch elements [first, first+count). It also sets a.Sorted.
+// slicesOf returns the slices to take in batch elements [first, first+count), which must be one element or
+// the whole batch. It also sets a.Sorted.
 func slicesOf[I index](c *table.Call, a *sparse.Pattern[I], first, count int) sparse.Slices[I] {
 	a.Sorted = c.Int("sorted") != 0
 	indices := table.At[I](c, "take", first)

@@ -9,11 +9,11 @@ import (
 )
 
 const (
-	// longRun is the size in bytes from which a run is worth a kernel call of its own.
+	// longRun is the size in bytes from which a run (see [layout]) is worth a kernel call of its own.
 	longRun = 32 << 10
 	// gatherBytes is the size of a block of short runs. It fits the L2 cache.
 	gatherBytes = 256 << 10
-	// fullRun is the length from which a run fills the widest vectors well.
+	// fullRun is the number of elements from which a run fills the widest vectors well.
 	fullRun = 64
 	// largeElement is the size in bytes from which copying an element costs more than calling the
 	// kernel.

@@ -13,7 +13,7 @@ import (
 // The limits on a buffer.
 const (
 	MaxRank = 64
-	maxSize = 1 << 46 // the product of the sizes of its axes, other than 0
+	maxSize = 1 << 46 // on the product of the sizes of its axes, where a size of 0 counts as 1
 )
 
 // A Buffer describes a dense row-major array that the caller owns.

@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// A DType is the type of a buffer's elements, numbered as in gophax.h.
+// A DType is the type of a buffer's numbers. It is encoded as in gophax.h.
 type DType int32
 
 type dtypeInfo struct {
@@ -20,7 +20,7 @@ var dtypes = [...]dtypeInfo{
 	F32: {"f32", 4, 4}, F64: {"f64", 8, 8}, C64: {"c64", 8, 4}, C128: {"c128", 16, 8},
 }
 
-// Size returns the bytes in an element, or 0 if t is no known type.
+// Size returns the bytes in one number, or 0 if t is no known type.
 func (t DType) Size() int {
 	if t < 0 || int(t) >= len(dtypes) {
 		return 0

@@ -37,7 +37,7 @@ type Entry struct {
 	Op
 	Operands   []Operand // the arguments, then the results
 	NumArgs    int
-	Variables  []string // of types
+	Variables  []string // the names of the type variables
 	Axes       []string
 	Parameters []Parameter
 
@@ -54,7 +54,7 @@ type variant struct {
 type Operand struct {
 	Name     string
 	DType    DType // 0 if a variable gives it
-	Variable int   // its index in Entry.Variables
+	Variable int   // that variable's index in Entry.Variables
 	Core     []Axis
 }
 

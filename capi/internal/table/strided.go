@@ -16,7 +16,7 @@ type Strided struct {
 // Place returns the position of an operand among the buffers, or -1 if the op has none of that name.
 func (s *Strided) Place(operand string) int { return slices.Index(s.entry.operandNames, operand) }
 
-// Elements returns the size of an operand's own batch.
+// Elements returns the size of an operand's own batch, before broadcasting.
 func (s *Strided) Elements(operand string) int { return s.view(operand).elements }
 
 // Check checks a call as [Run] does, but touches no data.

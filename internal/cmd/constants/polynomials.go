@@ -9,6 +9,7 @@ import (
 	"gophax/internal/gammatab"
 )
 
+// A precision is a C float type, with the suffix of its literals and the shift of its digamma series.
 type precision struct {
 	name, suffix string
 	bits, shift  int

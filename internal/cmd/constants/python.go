@@ -51,7 +51,7 @@ func (out *pythonFile) enums(s source, names ...string) {
 	}
 }
 
-// class writes ordinary ints, which hash faster than the members of an IntEnum.
+// class writes an enum as a class of ordinary ints, which hash faster than the members of an IntEnum.
 func (out *pythonFile) class(name, origin string, members []definition) {
 	fmt.Fprintf(out, "\n\nclass %s:  # %s\n", name, origin)
 	for _, c := range members {

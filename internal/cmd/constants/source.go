@@ -33,7 +33,7 @@ func read(folder string) source {
 	for _, file := range gen.Sources(folder) {
 		files = append(files, gen.Parse(file, nil))
 	}
-	// Only package math is imported. The errors that follow matter only to a constant that needs another.
+	// Any import but math fails. The errors are ignored: they affect only a constant that needs such a package.
 	config := types.Config{Importer: onlyMath{}, IgnoreFuncBodies: true, Error: func(error) {}}
 	checked, _ := config.Check(folder, gen.Positions, files, nil)
 	return source{folder, checked.Scope()}
@@ -56,7 +56,7 @@ func (s source) lookup(name string) types.Object {
 	return object
 }
 
-// constant returns a whole number, or a fraction rounded to float64.
+// constant returns the named constant. An integer is exact, and a float is rounded to float64.
 func (s source) constant(name string) definition {
 	if c, ok := s.lookup(name).(*types.Const); ok {
 		switch c.Val().Kind() {

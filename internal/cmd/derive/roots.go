@@ -10,7 +10,7 @@ import (
 
 var roots = flag.String("roots", "", "with -scalar, copy only what these comma-separated functions need")
 
-// reachable returns the declarations that the named ones refer to, directly or not, in their order.
+// reachable returns the named declarations and all that they refer to, directly or not, in source order.
 // A method is reachable if its receiver's type is, and some reachable code selects its name.
 func reachable(decls []decl, names []string) []decl {
 	used := map[string]bool{}

@@ -10,7 +10,7 @@ import (
 	"gophax/internal/cmd/internal/gen"
 )
 
-// A tag is the set of builds that a file is part of.
+// A tag is the set of builds that a file is part of. Its suffix goes into the generated file's name.
 type tag struct{ suffix, constraint string }
 
 var (
@@ -20,8 +20,8 @@ var (
 	withoutVectors   = tag{"_scalar", "!(go1.27 && goexperiment.simd)"}
 )
 
-// tagOf returns a file's tag. It reports false if that is none of the above, and nothing is derived from
-// such a file.
+// tagOf returns a file's tag. It reports false unless the tag is one of the first three above.
+// Nothing is derived from any other file.
 func tagOf(file string) (tag, bool) {
 	in := func(arch string, tags ...string) bool {
 		context := build.Context{GOOS: "linux", GOARCH: arch, BuildTags: tags}

@@ -11,8 +11,9 @@ import (
 	"strings"
 )
 
-// primitives holds the functions that XLA has an operation for, and the methods of package simd.
-// $0 is the receiver or else the first argument. # stands for 32 or 64, in a name and in its value.
+// primitives gives the Python for each function that XLA has an operation for, and for the methods of
+// package simd. $0, $1 and $2 are the arguments, counting a receiver as the first. # stands for 32 or
+// 64, both in a name and in its Python.
 var primitives = map[string]string{
 	"Add": "$0 + $1", "Sub": "$0 - $1", "Mul": "$0 * $1", "Div": "$0 / $1", "MulAdd": "$0 * $1 + $2", "Neg": "-$0",
 	"Abs": "abs($0)", "Sqrt": "lax.sqrt($0)", "Min": "lax.min($0, $1)", "Max": "lax.max($0, $1)",
@@ -27,9 +28,9 @@ var primitives = map[string]string{
 	"Inf": "$0 * jnp.inf", "NaN": "jnp.nan", "Pow": "jnp.power($0, $1)", "len": "len($0)",
 	"min": "jnp.minimum($0, $1)", "max": "jnp.maximum($0, $1)",
 
-	// Package vmath. XLA's log1p is off by 100 units in the last place near −0.4.
+	// Package vmath. XLA's log1p is off by 100 units in the last place near −0.4, so LogNear avoids it there.
 	"Exp#": "lax.exp($0)", "ExpBoth#": "lax.exp($0), lax.expm1($0)", "Sin#": "lax.sin($0)",
-	"Log#": "lax.log($0)", "LogNormal#": "lax.log($0)", "LogAny#": "lax.log($0)", "LogRatio#": "lax.log($0 / $1)",
+	"Log#": "lax.log($0)", "LogNormal#": "lax.log($0)", "LogAny#": "lax.log($0)", "LogRatio#": "lax.log($0 / ($1))",
 	"LogNear#": "lax.select(abs($0 - 1) < 0.25, lax.log1p($1), lax.log($0))",
 
 	// Conversions between a scalar and a vector that holds it in every lane.
@@ -109,7 +110,7 @@ func (p *program) list(expressions []ast.Expr) string {
 }
 
 func (p *program) name(name *ast.Ident) string {
-	// Python has one scope for a whole function.
+	// Python has one scope for a whole function, so a shadowing variable would overwrite the outer one.
 	if local := p.Defs[name]; local != nil && local.Parent() != nil {
 		if _, outer := local.Parent().Parent().LookupParent(name.Name, name.Pos()); outer != nil {
 			p.refuse(name, "a variable that shadows another name")
@@ -131,7 +132,7 @@ func pythonName(object types.Object) string {
 }
 
 func (p *program) call(e *ast.CallExpr) string {
-	if p.Types[e.Fun].IsType() { // a conversion, which is left to the broadcast around it
+	if p.Types[e.Fun].IsType() { // a conversion is dropped, since the broadcast around it sets the type
 		return p.expression(e.Args[0])
 	}
 	name, arguments := types.ExprString(e.Fun), e.Args
@@ -149,14 +150,14 @@ func (p *program) call(e *ast.CallExpr) string {
 	}
 	template = strings.ReplaceAll(template, "#", width.FindString(name))
 	return placeholder.ReplaceAllStringFunc(template, func(place string) string {
-		if len(place) > 2 { // a whole argument
+		if len(place) > 2 { // followed by "," or ")", so taken for a whole argument that needs no parentheses
 			return p.expression(arguments[place[1]-'0']) + place[2:]
 		}
 		return p.operand(arguments[place[1]-'0'])
 	})
 }
 
-// composite makes a tuple of an array or a slice, and a namespace of a struct whose fields are named.
+// composite translates an array or slice literal to a tuple, and a keyed struct literal to a namespace.
 func (p *program) composite(e *ast.CompositeLit) string {
 	var items []string
 	switch t := p.TypeOf(e).Underlying().(type) {

@@ -1,1 +1,1 @@
-"""Checks arguments, loads the library and calls its ops. Only `_core.jax` imports JAX."""
+"""Checks arguments, loads the library and calls its ops. Outside `_core.jax`, JAX is optional."""

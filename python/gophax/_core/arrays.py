@@ -20,7 +20,7 @@ _OLDEST_JAX = (0, 9, 0, 1)
 
 # `isinstance(x, jax.Array)` is slow, so the types that have passed that test are remembered.
 JAX_TYPES: set[type] = set()
-HOST_TYPES = frozenset([np.ndarray, float, int, bool, str, type(None)])
+HOST_TYPES = frozenset([np.ndarray, float, int, bool, str, type(None)])  # known not to be JAX's
 
 
 def require_jax() -> None:

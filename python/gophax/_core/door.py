@@ -192,7 +192,7 @@ def require_range(where: str, name: str, x: Array, wanted: Range, *, nan: bool =
 
 
 def promoted(where: str, *values: Any) -> np.dtype[Any]:
-    """Return the dtype to which their library promotes arrays, dtypes and Python scalars."""
+    """Return the common dtype of arrays, dtypes and Python scalars, by their library's rules."""
     try:
         return namespace(*values).result_type(*values)
     except (TypeError, ValueError) as error:
@@ -223,7 +223,7 @@ def broadcast(where: str, shapes: Mapping[str, Shape], core: int = 0) -> Shape:
 
 
 def require_sparse(where: str, **operands: Any) -> None:
-    """Raise unless some operand is sparse, and each that is has a format that gophax takes."""
+    """Raise if no operand is sparse, or if a sparse one has a format that gophax does not take."""
     found = False
     for name, x in operands.items():
         if is_sparse(x):
@@ -290,8 +290,8 @@ def choice(where: str, name: str, value: Any, choices: Sequence[Any]) -> int:
 
 
 def narrowed(where: str, name: str, x: Any, *, to_float: bool = False) -> Any:
-    """Keep JAX from wrapping a validated integer that needs more than 32 bits, as it would without
-    x64. Such values become floats if `to_float`, and otherwise raise."""
+    """Catch a validated integer that needs more than 32 bits, which would wrap around in JAX
+    without x64. Such values become floats if `to_float`, and otherwise raise."""
     if type(x) is not int and (type(x) is not np.ndarray or x.dtype.kind not in "iu"):
         return x
     values = np.asarray(x)

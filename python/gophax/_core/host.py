@@ -16,9 +16,9 @@ from gophax._core.signature import DTYPE_CODES, Spec, signature_of
 
 # Installing a handler for Ctrl-C costs three system calls, which is more than a small op takes. So
 # a small call first runs without one. If it reaches the timeout, it is cancelled and run again.
-_FEW_NUMBERS = 4096
+_FEW_NUMBERS = 4096  # the most elements in a small call's operands and results together
 _TIMEOUT_NS = 20_000_000
-_UNTIL_INTERRUPTED, _UNTIL_DONE = -1, 0
+_UNTIL_INTERRUPTED, _UNTIL_DONE = -1, 0  # the timeouts to which capi/python.c gives these meanings
 
 
 def run(

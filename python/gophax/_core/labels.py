@@ -71,8 +71,8 @@ def require_aligned_matrices(where: str, a: Any, b: Any = None, names: str = "ab
 def require_nodes(where: str, name: str, value: Any, **nodes: Any) -> None:
     """Check an argument that has a trailing axis for each list of nodes, such as the sources.
 
-    The axis may be labelled with the list's own labels, or with the node numbers in it. None stands
-    for every node, and a single node in place of a list has no axis.
+    The axis may be labelled with the list's own labels, or with the node numbers in the list. In
+    place of a list, None stands for every node, and a single node has no axis.
     """
     if not (labelled := axes(name, value)):
         return

@@ -15,7 +15,7 @@ from gophax._core.constants import MAX_THREADS, Status
 _loading = threading.Lock()
 _loaded: ctypes.CDLL | None = None
 _loader_pid = 0  # the process that loaded it. In a forked child, Go's runtime cannot run.
-_threads_asked = 0
+_threads_asked = 0  # by `set_num_threads`, which may run before the library is loaded
 
 # A child must not inherit the lock while another thread holds it.
 os.register_at_fork(

@@ -6,10 +6,11 @@ import resource
 import sys
 
 _MB = 1 << 20
-_RUNTIME_THREADS = 5
+_RUNTIME_THREADS = 5  # allowed for Go's runtime, beyond one for each core
 
-# Each limit, with the bytes that Go needs of it apart from thread stacks. The address space is 1.3
-# GB for the tables of Go's heap, and 64 MB that the C library reserves for each early thread.
+# A row has a limit, its name, the bytes that Go needs of it apart from thread stacks, and the
+# protection of a trial mapping that counts against it. The address space is 1.3 GB for the tables
+# of Go's heap, and 64 MB that the C library reserves for each early thread.
 _NEEDS = [
     (resource.RLIMIT_AS, "address space (`ulimit -v`)", 1600 * _MB, 0),
     (resource.RLIMIT_DATA, "data (`ulimit -d`)", 64 * _MB, mmap.PROT_READ | mmap.PROT_WRITE),

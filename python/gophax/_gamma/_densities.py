@@ -98,7 +98,7 @@ def betaln(a: Array, b: Array) -> Array:
     p = xp.where(only_low, total, xp.where(both, 1 - low, high))
     q = xp.where(only_low, -low, xp.where(both, 1 - high, xp.where(negative, 1 - total, low)))
     y, divisor = value(ops.betaln, p, q), xp.where(only_low, -low, xp.where(both, 1 - total, 1))
-    # If both are whole, the poles at `low` and at `total` cancel, as in SciPy.
+    # If a and b are whole, the poles at `low` and at `total` cancel, as in SciPy.
     reflected = negative & ~(not_total & (low == xp.round(low)) & (high == xp.round(high)))
     sines = log_sine(total, reflected & not_total) - log_sine(low, reflected) - log_sine(high, both)
     y = xp.where(only_low | both, -y, y) + (sines - xp.log(divisor))

@@ -27,7 +27,7 @@ from gophax._gamma._rules import by_jacobian, chain, defchange, too_high
 _Arrays = Sequence[Array]
 _Function = Callable[..., Any]
 
-# The name in `_formulas` of each op's code, and the arguments whose derivatives need its slopes.
+# For each op: its name in `_formulas`, and the positions of the arguments that need its slopes.
 FORMULAS = {
     ops.gamma_logpdf: ("gammaLogPDF", (1,)),
     ops.beta_logpdf: ("betaLogPDF", (1, 2)),
@@ -65,12 +65,12 @@ def _forward_changes(function: _Function, primals: _Arrays, tangents: _Arrays) -
     """
 
     def partial(place: int) -> _Function:
-        def plain(*args: Array) -> list[Array]:
+        def derivative(*args: Array) -> list[Array]:
             before, x, after = args[:place], args[place], args[place + 1 :]
             return jax.jvp(lambda x: function(*before, x, *after), (x,), (jnp.ones_like(x),))[1]
 
-        wrapped = jax.custom_jvp(plain)
-        wrapped.defjvp(lambda xs, ts: (wrapped(*xs), _forward_changes(plain, xs, ts)))
+        wrapped = jax.custom_jvp(derivative)
+        wrapped.defjvp(lambda xs, ts: (wrapped(*xs), _forward_changes(derivative, xs, ts)))
         return wrapped
 
     given = [i for i, t in enumerate(tangents) if t is not None]
@@ -174,8 +174,8 @@ def _gamma_kl(a: Array, b: Array, alpha: Array, beta: Array, *slopes: Array) -> 
 
 
 def with_marginal_slopes(divergence: _Function) -> _Function:
-    """Give a divergence of two Dirichlet distributions its derivative. By either distribution's
-    i-th concentration, that equals the derivative of the divergence between their i-th beta
+    """Give a divergence of two Dirichlet distributions a JVP rule. Its derivative by the i-th
+    concentration of either distribution equals that of the divergence between their i-th beta
     marginals, in which nothing cancels."""
     wrapped, marked = jax.custom_jvp(divergence), marks.standing_in.value
 

@@ -60,8 +60,9 @@ def _sample_jax(
         x = jax.lax.expand_dims(x, range(len(shape) - x.ndim))
         if family.range is door.NOT_NEGATIVE:  # the kernel checks this range itself
             return x
-        seen = jax.numpy.where(abs(x) < 1, with_subnormals(x, 2.0**64), x)
-        return jax.numpy.where(family.range.holds(seen), x, np.nan)
+        # XLA would compare a subnormal parameter as 0, so small ones are scaled up for the check.
+        lifted = jax.numpy.where(abs(x) < 1, with_subnormals(x, 2.0**64), x)
+        return jax.numpy.where(family.range.holds(lifted), x, np.nan)
 
     def draw(key: Array, *parameters: Array) -> Array:
         index, parameters = _keys.indices(jax.numpy, shape), tuple(map(parameter, parameters))

@@ -70,7 +70,7 @@ def stirlingRemainder32(a: Any) -> Any:
     s, slope = polyPair32(r - half, Remainder32[0], Remainder32[1])
     s, slope = s * r, (slope * r) * r
     if True:
-        log = lax.log(z / a)
+        log = lax.log(z / (a))
         s = s + jnp.where(small, (a + half) * log + jnp.float32(-1.0), 0)
         slope = slope + jnp.where(small, log - (half * r + (half / a)), 0)
     return s, slope
@@ -152,7 +152,7 @@ def stirlingRemainder64(a: Any) -> Any:
     s, slope = polyPair64(r - half, Remainder64[0], Remainder64[1])
     s, slope = s * r, (slope * r) * r
     if True:
-        log = lax.log(z / a)
+        log = lax.log(z / (a))
         s = s + jnp.where(small, (a + half) * log + jnp.float64(-1.0), 0)
         slope = slope + jnp.where(small, log - (half * r + (half / a)), 0)
     return s, slope

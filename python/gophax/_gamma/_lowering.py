@@ -1,4 +1,4 @@
-"""Lowers a draw without its array of indices, which would take a sixth of the time to write."""
+"""Lowers a draw without its array of indices. Writing it would take a sixth of a draw's time."""
 
 from typing import Any
 
@@ -22,7 +22,7 @@ def _lower(ctx: Any, *values: Any, run: int | None = None, **keywords: Any) -> A
 
 
 def _is_one_run(ctx: Any, run: int | None) -> bool:
-    """Whether the draw has one key and the indices 0, 1, 2, …. A shard's may not start at 0."""
+    """Whether the draw has one key and the indices 0, 1, 2, …. A shard's can start above 0."""
     (key, index, a), (x,) = ctx.avals_in, ctx.avals_out
     alone = getattr(ctx.module_context.axis_context, "num_devices", None) == 1
     return (

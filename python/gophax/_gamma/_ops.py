@@ -48,8 +48,8 @@ beta_log_tail = _density("beta_log_tail")
 beta_log_tail_jacobian = _density("beta_log_tail_jacobian")
 beta_log_tail_hessian = _density("beta_log_tail_hessian")
 
-# Each of these is a `Formula` of gocore/gamma. Its results are its value and then its slopes, which
-# have an extra last axis of size `s`: 1 if the slopes are wanted, and 0 if not.
+# Each is a `Formula` of gocore/gamma, which lists its arguments. It returns its value and then its
+# slopes, which have an extra last axis of size `s`: 1 if the slopes are wanted, and 0 if not.
 gamma_logpdf, beta_logpdf = _density("gamma_logpdf"), _density("beta_logpdf")
 t_logpdf, poisson_logpmf = _density("t_logpdf"), _density("poisson_logpmf")
 binom_logpmf, nbinom_logpmf = _density("binom_logpmf"), _density("nbinom_logpmf")
@@ -59,12 +59,12 @@ gamma_kl, beta_kl = _density("gamma_kl"), _density("beta_kl")
 
 
 def variates(key: Array, index: Array, a: Array, stream: int, form: int) -> Array:
-    """Draw at the indices from `_keys.indices`. `run` tells the lowering that they count from 0."""
+    """Draw at the indices from `_keys.indices`. `run` tells the lowering they are 0 to run - 1."""
     return draw(key, index, a, stream=stream, form=form, run=index.size)[0]
 
 
 def proportions(m: Array, r: Array) -> Array:
-    """Normalise m exp(r) along the last axis. The rules give JAX a better derivative."""
+    """Normalise m exp(r) along the last axis. `_rules.proportions` adds an accurate derivative."""
     xp = namespace(m, r)
     # XLA divides by way of a reciprocal, which must not be subnormal.
     m = xp.where(m.max(-1, keepdims=True, initial=1) > 2.0**100, m / 16, m)

@@ -29,7 +29,7 @@ def chain(partials: _Arrays, tangents: _Arrays) -> Array:
 
 @defjvp(_ops.draw)
 def _draw_jvp(primals: _Arrays, tangents: _Arrays, *, form: int, **params: Any) -> Any:
-    # A draw keeps its quantile as a moves: implicit reparameterisation.
+    # A draw keeps its quantile when the shape changes. This is implicit reparameterisation.
     a, da = primals[2], tangents[2]
     (x,) = _ops.draw(*primals, form=form, **params)
     if form != _ops.LOG_RATIO:

@@ -1,7 +1,7 @@
 """Each distribution, as arithmetic on gamma draws that NumPy and JAX can both do.
 
-A sampler gets a key's words, the index of each element of the result, and parameters of
-the result's dtype and rank.
+A sampler gets a key's words, the index of each element of the result, and parameters in
+the dtype that the kernel computes in. Under JAX, the parameters also have the result's rank.
 """
 
 import sys
@@ -51,7 +51,7 @@ def logdirichlet(key: Array, index: Array, alpha: Array) -> Array:
     fraction = _fraction_of_floor(alpha)
     unit = fraction.max(-1, keepdims=True, initial=0)
     m, r = _draw_factored(key, index, alpha, 0, unit)
-    # Below the floor, r is proportional to 1/alpha. Since growth is 0, the factor 1/(1 + growth)
+    # Below the floor, r is proportional to 1/alpha. `growth` is 0, so the factor 1/(1 + growth)
     # changes no value. It only gives r the derivatives of a multiple of 1/alpha.
     tiny = (fraction > 0) & (fraction < 1)
     growth = (alpha - stop_gradient(alpha)) / stop_gradient(xp.maximum(alpha, info.tiny))

@@ -10,14 +10,14 @@ from gophax._core import door
 from gophax._core.arrays import require_jax
 
 AREAS = ("linalg", "gamma", "sparse")
-_COMMON = "export"  # installed as long as any area is
+_COMMON = "export"  # a group of hooks that is installed as long as any area is
 
 _lock = threading.RLock()
 _installed: dict[str, dict[str, Any]] = {}  # the changes of each hook, by area
 
 
 def install(*areas: str) -> contextlib.AbstractContextManager[object]:
-    """Make plain JAX code, in this process, use gophax's kernels wherever they are faster.
+    """Make existing JAX code, in this process, use gophax's kernels wherever they are faster.
 
     `areas` are any of "linalg", "gamma" and "sparse"; none means all. An area that is installed
     already is left as it is. `with gophax.install():` uninstalls, at the end, the areas that it
@@ -78,7 +78,7 @@ def _remove(areas: Collection[str]) -> None:
             return
         import jax
 
-        if len(leaving) == len(_installed) - 1:
+        if len(leaving) == len(_installed) - 1:  # only _COMMON would be left
             leaving.append(_COMMON)
         for area in leaving:
             for changes in reversed(_installed.pop(area).values()):

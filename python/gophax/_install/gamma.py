@@ -50,7 +50,7 @@ def small_calls(op: Op, code: Function | None, **options: Any) -> Patch:
 
 @patch
 def lowerings(changes: Changes, path: str, op: Op, ours: Function) -> None:
-    """Lower a primitive as ours on the CPU, and on a GPU if op has a kernel there."""
+    """Lower the primitive `path` as `ours` on the CPU, and on a GPU if `op` has a kernel there."""
 
     def check(*_: Any, **__: Any) -> None:
         require(choice.has_kernel(op, "cuda"), "this device has no such kernel")
@@ -92,7 +92,7 @@ def _on_device(op: Function, theirs: Function, wrong: Function) -> Function:
 
 
 def draw(key: Array, a: Array, *, log_space: bool, out_sharding: Any = None) -> Array:
-    # The axes of the array of keys are the leading axes of a.
+    # The axes of the array of keys are the leading axes of `a`.
     words = jax.random.key_data(key)
     require(words.shape[-1] in (2, 4), "the key has neither two words nor four")
     words = jax.lax.expand_dims(words, range(key.ndim, a.ndim))
@@ -150,7 +150,7 @@ def _partial(function: Function, place: int) -> Function:
 @patch
 def higher_orders(changes: Changes, op: Op, theirs: Function, *results: Sequence[int]) -> None:
     """Differentiate op, which has no derivative kernel, through JAX's formula `theirs`. Result i
-    of op is the derivative of `theirs` by the arguments whose places are in `results[i]`."""
+    of op is the derivative of `theirs` by the arguments whose positions are in `results[i]`."""
 
     def rule(primals: Sequence[Array], tangents: Sequence[Any], **params: Any) -> Any:
         require(params.get(marks.MARK), "the user has called gophax's own function")
@@ -170,7 +170,7 @@ def higher_orders(changes: Changes, op: Op, theirs: Function, *results: Sequence
 
 @patch
 def incomplete(changes: Changes, name: str, ours: str, wrong: Function) -> None:
-    """Lower one of JAX's incomplete gamma or beta primitives as the first result of our op."""
+    """Lower one of JAX's incomplete gamma or beta primitives as the first result of op `ours`."""
     path, impl, op = f"{PRIMITIVES}{name}_p", find(f"{SPECIAL}{name}_impl"), getattr(ops, ours)
     either = _on_device(lambda *xs: op(*xs)[:1], lambda *xs: impl(*xs, dtype=xs[0].dtype), wrong)
     changes.apply(
@@ -182,7 +182,7 @@ def incomplete(changes: Changes, name: str, ours: str, wrong: Function) -> None:
 
 @patch
 def density(changes: Changes, name: str, ours: str, count: int) -> None:
-    """Let our density and its Jacobian stand in for JAX's formula, of `count` arguments."""
+    """Let density op `ours` and its Jacobian stand in for JAX's `name`, of `count` arguments."""
     formula = functools.partial(find(SPECIAL + name), 1)
     partials = [_partial(formula, place) for place in range(count)]
 

@@ -14,7 +14,7 @@ class Declined(Exception):
 
 
 def require(condition: object, otherwise: str) -> None:
-    """Decline the call unless a condition holds. `otherwise` says what is the case if not."""
+    """Decline the call unless a condition holds. `otherwise` is the reason that is logged."""
     if not condition:
         raise Declined(otherwise)
 

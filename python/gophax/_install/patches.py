@@ -115,8 +115,8 @@ def function(changes: Changes, path: str, ours: Function) -> None:
     """Make the function at a path run `ours(theirs, *args, **kwargs)`, where theirs is JAX's code.
 
     The function object stays, and its code is exchanged. So the hook reaches every caller: JAX
-    itself, and a module that imported the name before `install()`. It also runs inside any `jit`
-    that wraps the function, which takes the arguments and caches the trace as it did before.
+    itself, and a module that imported the name before `install()`. If `jit` wraps the function,
+    the hook runs inside that `jit`, which takes the arguments and caches the trace as before.
     """
     target = inspect.unwrap(find(path))
     if target.__closure__:
@@ -141,7 +141,7 @@ def _forward(*args: Any, _replacement: Function, **kwargs: Any) -> Any:
 
 @patch
 def method(changes: Changes, path: str, ours: Function) -> None:
-    """As `function`, by setting an attribute. It reaches only callers that look the name up."""
+    """Like `function`, but sets an attribute, so it reaches only callers that look the name up."""
     owner, name = re.split(r"[.:](?=\w+$)", path)
     changes.set_attribute(find(owner), name, _replacement(changes, ours, find(path)))
 
@@ -228,9 +228,10 @@ def substitute(
     """Where op stands in for JAX's code, and its kernel would not pay, lower it as `code`.
 
     `code` has op's arguments and results, and is made of JAX's operations. Exported programs use it
-    too. So do devices other than the CPU, unless `elsewhere` gives them other code. With `x64`, it
-    may use 64-bit types whatever JAX's setting. `on_many_devices` says which implementation adds no
-    collective, and so must run, in a program that XLA splits over devices.
+    too. So do devices other than the CPU, unless `elsewhere` gives them other code. Where there is
+    no code, the kernel runs. `measure` gives a call's size, which decides whether the kernel pays.
+    With `x64`, the code may use 64-bit types whatever JAX's setting. In a program that XLA splits
+    over CPU devices, `on_many_devices` picks the implementation that adds no collective.
     """
 
     def choose(platform: str | None, ctx: Any, params: dict[str, Any]) -> tuple[Function, str]:

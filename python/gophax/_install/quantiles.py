@@ -1,4 +1,7 @@
-"""The replacements for newer JAX's quantiles, and NumPyro's, which need TensorFlow Probability."""
+"""Replaces the quantile functions of newer JAX and of NumPyro, and NumPyro's CDF of Student's t.
+
+NumPyro's own quantile functions need TensorFlow Probability.
+"""
 
 from typing import Any
 
@@ -28,8 +31,9 @@ def gamma(_: Function, a: Any, y: Any) -> Array:
 
 
 def student_cdf(_: Function, self: Any, value: Any) -> Array:
-    # With x = df/(df + t²), the tails hold I(df/2, ½, x) and the middle I(½, df/2, 1 - x). NumPyro
-    # takes the first for all t, so it is inaccurate at a large df, and its slope is NaN at t = 0.
+    # With x = df/(df + t²) and I = betainc, the mass beyond ±t is I(df/2, ½, x), and the mass in
+    # the middle is I(½, df/2, 1 - x). NumPyro uses the first formula for all t, so it is inaccurate
+    # at a large df, and its slope is NaN at t = 0.
     df, t = _floats(self.df, (value - self.loc) / self.scale)
     df, eps = jnp.minimum(df, _NORMAL), jnp.finfo(t.dtype).eps
     middle, u = (t * t < jnp.log1p(df)) | (df * eps > 1), t * t * (1 + 1 / df)
@@ -48,7 +52,7 @@ def student_cdf(_: Function, self: Any, value: Any) -> Array:
 
 
 def student_icdf(_: Function, self: Any, q: Any) -> Array:
-    # t² = df (1 - x)/x, where x is a beta quantile. NumPyro forms 1 - x and the tail by
+    # t² = df y/x, where x is a beta quantile and y = 1 - x. NumPyro forms y and the tail by
     # subtraction, which loses digits for a large df or a small q.
     df, q = _floats(self.df, q)
     df = jnp.minimum(df, _NORMAL)
@@ -63,7 +67,7 @@ def student_icdf(_: Function, self: Any, q: Any) -> Array:
 
 
 def search(ours: Function) -> Function:
-    """Replace the root finder of a JAX quantile function. It gets arrays of one shape and dtype."""
+    """Replace a JAX quantile function's root finder, whose arrays share one shape and dtype."""
 
     def replacement(theirs: Function, *args: Any) -> Array:
         arrays = [x for x in args if not isinstance(x, bool)]

@@ -25,7 +25,7 @@ def require_static(*arrays: Any) -> None:
 
 
 def require_arrays(*values: Any) -> None:
-    """Leave anything else to JAX, so that it takes and refuses what it did before."""
+    """Decline any value but an array, so that JAX takes and refuses what it did before."""
     require(all(map(door.jax_takes, values)), "an argument is not a JAX or NumPy array of numbers")
     require_static(*values)
 
@@ -39,7 +39,7 @@ def for_jax() -> Iterator[None]:
 
 
 def typed_as(expected: Any, ours: Function, *args: Any, **kwargs: Any) -> Any:
-    """Return the results of ours in the tree, and with the weak types, of `expected`."""
+    """Call `ours`, and give its results the pytree structure and the weak types of `expected`."""
     types, tree = jax.tree.flatten(expected)
     with for_jax():
         got = jax.tree.leaves(ours(*args, **kwargs))
@@ -56,7 +56,7 @@ def _with_type(x: Array, like: Any) -> Array:
 
 
 def like_jax(ours: Function, theirs: Function, *args: Any) -> Any:
-    """Compute `theirs(*args)` by ours. Arguments that theirs refuses raise its own error."""
+    """Compute `theirs(*args)` with `ours`. Arguments that `theirs` refuses raise JAX's error."""
     with suspended(True), jax.disable_jit(False):
         expected = jax.eval_shape(theirs, *args)
     return typed_as(expected, ours, *jax.tree.map(jnp.asarray, args))

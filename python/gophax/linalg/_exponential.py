@@ -1,7 +1,8 @@
-"""The exponentials that no vector kernel covers: SciPy's, or the kernel's method in XLA's
-operations. JAX's own `expm` will not do, since it loses every digit of a badly scaled matrix.
+"""Matrix exponentials for calls that no vector kernel covers. NumPy arrays go to SciPy, and JAX
+arrays to the kernel's method in XLA's operations, since JAX's own `expm` loses every digit of a
+badly scaled matrix.
 
-Each function takes and returns what the op of its name does, and gives NaN where it would.
+`expm` and `expm_frechet` take and return what the ops of those names do, and give NaN as they do.
 """
 
 import importlib
@@ -18,8 +19,8 @@ _XLA = "gophax.linalg._rules.exponential"
 
 
 def limit_for(dtype: np.dtype[Any], max_squarings: int | None) -> float:
-    """The 1-norm from which JAX would need more squarings. Its bounds for the approximants are
-    from Higham, "The scaling and squaring method for the matrix exponential revisited" (2005)."""
+    """The 1-norm from which JAX would need more than `max_squarings`. The bounds are JAX's, from
+    Higham, "The scaling and squaring method for the matrix exponential revisited" (2005)."""
     if max_squarings is None or max_squarings + 4 >= np.finfo(dtype).maxexp:
         return math.inf
     bound = 3.925724783138660 if np.finfo(dtype).bits == 32 else 5.371920351148152

@@ -35,7 +35,7 @@ def cholesky(a: Any, *, upper: bool = False, symmetrize_input: bool | None = Non
 
 @door.entry("overwrite_a", "check_finite")
 def lu_factor(a: Any, overwrite_a: bool = False, check_finite: bool = True) -> tuple[Array, Array]:
-    """Factor each `a`, of shape `[..., m, n]`, with partial pivoting. It may be singular.
+    """Factor each `a`, of shape `[..., m, n]`, with partial pivoting, even if it is singular.
 
     Returns `U` and the part of `L` below its unit diagonal, in one array, and `min(m, n)`
     pivots: step `i` swapped row `i` with row `pivots[..., i]`. As in JAX, the other arguments
@@ -72,8 +72,8 @@ def qr(a: Any, mode: str = "reduced") -> Any:
     """Factor each `a`, of shape `[..., m, n]`, as `Q @ R`, with LAPACK's signs.
 
     With `k = min(m, n)`, "reduced" gives `Q` of `[..., m, k]` and `R` of `[..., k, n]`,
-    "complete" a square `Q`, "r" only `R`, and "raw" LAPACK's reflectors. `Q` has orthonormal
-    columns at any rank.
+    "complete" a square `Q`, "r" only `R`, and "raw" LAPACK's reflectors. "full" is the same as
+    "reduced". `Q` has orthonormal columns, whatever the rank of `a`.
     """
     door.choice("linalg.qr", "mode", mode, ("reduced", "complete", "r", "raw", "full"))
     a = _operands.matrices("linalg.qr", a)

@@ -15,7 +15,7 @@ NOT_HERMITIAN = (
 
 
 def any_failed(x: Array) -> bool:
-    """Whether a matrix of a NumPy result is NaN."""
+    """Whether x is a NumPy array with a failed matrix, which is one whose first entry is NaN."""
     if type(x) is not np.ndarray or x.size == 0:
         return False
     if x.ndim == 2:

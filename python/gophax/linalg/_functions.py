@@ -34,8 +34,8 @@ def expm(a: Any, *, upper_triangular: bool = False, max_squarings: int | None = 
 def pinv(a: Any, rtol: Any = None, hermitian: bool = False, *, rcond: Any = None) -> Array:
     """The pseudo-inverse of each matrix in `a`, of shape `[..., m, n]`.
 
-    Singular values up to `rtol` times the greatest count as zero. It is one number, or one for
-    each matrix. The default is `10 * max(m, n)` machine epsilons for JAX arrays, and 1e-15 for
+    Singular values up to `rtol` times the greatest count as zero. `rtol` is one number, or one for
+    each matrix. Its default is `10 * max(m, n)` machine epsilons for JAX arrays, and 1e-15 for
     NumPy arrays. `rcond` is another name for it. With `hermitian`, `a` is read as in `eigh`.
     """
     where, xp = "linalg.pinv", namespace(a, rtol, rcond)
@@ -60,9 +60,9 @@ def pinv(a: Any, rtol: Any = None, hermitian: bool = False, *, rcond: Any = None
 def spectral_map(f: Scalar, a: Any) -> Array:
     """`V @ diag(f(w)) @ Vᴴ`, where `w, V = eigh(a)`, for `a` of shape `[..., n, n]`.
 
-    `f` maps a real number to a real or complex one, and may use values that are traced. NumPy
-    calls it on all the eigenvalues at once. The derivatives are right to any order that `f` has,
-    at and near repeated eigenvalues too.
+    `f` maps a real number to a real or complex one, and may use values that are traced. For a
+    NumPy `a`, it is called on all the eigenvalues at once. The derivatives are right to any order
+    to which `f` is differentiable, at and near repeated eigenvalues too.
 
     Each matrix must be Hermitian to half the digits of its type. Any other gets NaN under JAX, and
     raises `LinAlgError` for NumPy arrays.

@@ -1,6 +1,7 @@
 """What runs where no vector kernel covers a call: JAX's LAPACK, or NumPy's and SciPy's.
 
-Each function takes and returns what the op of its name does, and gives NaN where it would.
+Each function takes and returns what the op of its name does, and gives NaN where it would. The
+keywords i, j and k are sizes of the results, from the signatures in capi/internal/ops/linalg.go.
 """
 
 import contextlib
@@ -24,8 +25,8 @@ def _jax(module: str) -> Any:
 
 
 def _linalg(name: str, a: Array, *others: Array) -> Array:
-    """`linalg.name` of a's library, whose result has the shape of its last operand. A matrix
-    on which NumPy fails gets NaN."""
+    """Call the function of this name in NumPy's or JAX's `linalg`. Its result must have the shape
+    of its last operand. A matrix on which NumPy fails gets NaN."""
     function = getattr(namespace(a).linalg, name)
     with contextlib.suppress(np.linalg.LinAlgError):
         return function(a, *others)
@@ -95,7 +96,7 @@ def _triangular(a: Array, b: Array, *, lower: bool, unit: bool = False, trans: i
         return _each(
             functools.partial(scipy.linalg.solve_triangular, check_finite=False, **options), a, b
         )
-    # JAX 0.9 does not broadcast the batch. With as many axes as a, b is never taken for vectors.
+    # JAX 0.9 does not broadcast the batch. Once b has a's rank, it is never read as vectors.
     xp = namespace(a)
     batch = xp.broadcast_shapes(a.shape[:-2], b.shape[:-2])
     a, b = (xp.broadcast_to(x, batch + x.shape[-2:]) for x in (a, b))
@@ -171,7 +172,7 @@ def lu(a: Array, *, k: int) -> Results:
             factors[i], pivots[i], _ = getrf(a[i])
         if np.isfinite(factors).all():
             return factors, pivots
-    # LAPACK is wrong from a NaN pivot on, and below an infinite pivot with another in its column.
+    # LAPACK is wrong from a NaN pivot on, and below an infinite pivot if its column has two infs.
     crowded = (~xp.isfinite(a)).sum(axis=-2) > 1
     spread = ~xp.isfinite(mx.triu(factors, 1)).all(axis=-2)
     lost = mx.tril(xp.broadcast_to((crowded | spread)[..., None, :], a.shape), -1)
@@ -212,7 +213,7 @@ def det(a: Array) -> Results:
 
 
 def cofactors(det: Callable[..., Results], inv: Callable[..., Results], a: Array) -> Results:
-    """`det` and `inv` are the ops, whose kernels take larger matrices than that of `cofactors`."""
+    """`det` and `inv` are the ops. Their kernels take larger matrices than the `cofactors` one."""
     xp = namespace(a)
     d = det(a)[0][..., None, None]
     quick = d * inv(a)[0].mT
@@ -249,7 +250,7 @@ def raw_qr(a: Array) -> Results:
 
 def eigh(a: Array, *, triangle: int, j: int) -> Results:
     if is_jax(a) and triangle == Triangle.BOTH:
-        return _eigh(a, j=j)  # JAX symmetrises, which is faster after `_finite_only`
+        return _eigh(a, j=j)  # it is faster to let JAX symmetrise, after `_finite_only`
     with np.errstate(invalid="ignore"):
         return _eigh(mx.hermitian(a, triangle), j=j)
 

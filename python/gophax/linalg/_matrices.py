@@ -30,7 +30,7 @@ def adjoint(a: Array) -> Array:
 
 
 def matmul(a: Array, b: Array, transpose_a: bool = False, transpose_b: bool = False) -> Array:
-    """The library's own product, in full precision."""
+    """NumPy's or JAX's own product, in full precision."""
     xp, a, b = namespace(a, b), a.mT if transpose_a else a, b.mT if transpose_b else b
     return a @ b if xp is np else xp.matmul(a, b, precision="highest")
 
@@ -50,7 +50,7 @@ def identity(like: Array, m: int, n: int | None = None) -> Array:
 
 
 def hermitian(a: Array, triangle: int = Triangle.BOTH) -> Array:
-    """The Hermitian matrix that a's triangle defines."""
+    """The Hermitian matrix that one triangle of `a` defines, or for BOTH, (A + Aᴴ)/2."""
     xp = namespace(a)
     if triangle == Triangle.BOTH:
         half = a * 0.5

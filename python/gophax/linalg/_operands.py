@@ -29,9 +29,10 @@ def matrices(where: str, a: Any, *, square: bool = False) -> Array:
 def system(
     where: str, a: Any, b: Any, *, square: bool = True, stacked_vectors: bool = False
 ) -> tuple[Array, Array, bool]:
-    """Return a, b as matrices, and whether b came as vectors. A real a stays real.
+    """Return `a` and `b` as matrices, and whether `b` came as vectors. A real `a` stays real.
 
-    With `stacked_vectors`, a b with one axis fewer than a counts as vectors, as in `jax.scipy`.
+    With `stacked_vectors`, `b` counts as vectors if it has one axis fewer than `a`, as in
+    `jax.scipy`.
     """
     a, b = door.array(where, "a", a), door.array(where, "b", b)
     if a.dtype is not b.dtype or a.dtype not in _TYPES or type(a) is not type(b):

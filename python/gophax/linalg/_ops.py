@@ -59,7 +59,7 @@ lstsq = _declare_with_complex(
 expm = _declare("expm", "expm", _exponential.expm, takes_complex=True)
 expm_frechet = _declare("expm_frechet", "expm", _exponential.expm_frechet, takes_complex=True)
 
-# Neither NumPy nor JAX has `condition`, so its large matrices go to the scalar kernel.
+# `condition` gives solve_ex its rcond. NumPy and JAX lack it, so large matrices run scalar code.
 condition = Op("condition", "linalg.solve_ex", RULES)
 matmul = Op("matmul", "linalg.matmul", RULES)
 
@@ -79,8 +79,8 @@ def product(a: Array, b: Array, *more: Array) -> Array:
     """The matrix product, evaluated from right to left, in full precision."""
     if more:
         b = product(b, *more)
-    # On the CPU, XLA's batched product of small matrices can be slower than the SVD kernel. But if
-    # the batch shares an operand, XLA makes one large product, so that case is left to it.
+    # On the CPU, XLA's batched product of small matrices can take longer than our whole SVD. But if
+    # the batch shares an operand, XLA makes one large product, so that case is left to XLA.
     if is_jax(a, b) and a.shape[:-2] == b.shape[:-2] and a.dtype == b.dtype:
         return multiply(a, b)
     return mx.matmul(a, b)

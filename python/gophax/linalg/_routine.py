@@ -17,7 +17,7 @@ Fallback = Callable[..., tuple[Array, ...]]
 
 RULES = "gophax.linalg._rules"
 
-# By the op's name, the fallbacks to which the rules have given a derivative of their own.
+# The fallbacks that use their op's JVP rule instead of JAX's, by op name. See _rules/fallbacks.py.
 differentiable: dict[str, Fallback] = {}
 
 
@@ -61,7 +61,7 @@ class Routine(Op):
     fallback: Fallback
     takes_complex: bool = False  # small complex matrices run the kernel on every device
     any_columns: bool = True  # the second operand may have more than MAX_ORDER columns
-    on_cpu: Callable[[Array], bool] | None = None  # the matrices that the CPU kernels take
+    on_cpu: Callable[[Array], bool] | None = None  # further matrices that a vector CPU takes
     # A separate op for complex matrices, needed where an operand or a result stays real.
     complex_op: Op | None = None
 

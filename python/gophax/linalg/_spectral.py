@@ -100,7 +100,7 @@ def polar(
     eps: float | None = None,
     max_iterations: int | None = None,
 ) -> tuple[Array, Array]:
-    """Decompose each `a`, of shape `[..., m, n]`, as `u @ p` or, on the "left", as `p @ u`.
+    """Decompose each `a`, of shape `[..., m, n]`, as `u @ p`, or `p @ u` if `side` is "left".
 
     `u` has orthonormal columns or rows, and `p` is Hermitian and positive semidefinite. Their
     derivatives are right at repeated singular values. Every `method` runs the SVD to full

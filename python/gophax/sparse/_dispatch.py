@@ -69,7 +69,7 @@ def dispatch(
     finds_rows: bool = False,
     **options: Any,
 ) -> Any:
-    """Call `function(label, *operands.values(), **options)`, with each sparse one as a `Sparse`.
+    """Call `function(label, *operands.values(), **options)`, with sparse operands as `Sparse`.
 
     The function returns a `Plan` if `sparse_result` is set, and else a dense array. If the entries
     of a JAX result are counted, its nse is `resize(count)`. If `finds_rows` is set, the operand "a"

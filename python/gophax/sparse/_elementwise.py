@@ -19,7 +19,7 @@ from gophax.sparse._sparse_to_batch import sparse_to_batch
 def multiply(a: Any, b: Any, *, nse: int | None = None) -> SparseArray:
     """Return the elementwise product of a sparse array and a sparse, dense or scalar one.
 
-    The operands broadcast. The result has an entry wherever each sparse operand has one, so
+    The operands broadcast. The result has an entry only where all sparse operands have one, so
     an infinity or NaN that meets no entry has no effect.
     """
     label = "sparse.multiply"

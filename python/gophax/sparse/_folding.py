@@ -31,7 +31,8 @@ class Fold:
         return bool(self.axes)
 
     def if_it_saves(self, copied: int, needed: int) -> "Fold":
-        """Fold only if an element's result (`copied` values) dwarfs its operands (`needed`)."""
+        """Fold only if one batch element's result, of `copied` values, is over twice the size of
+        its operands, of `needed` values, and the results of the whole batch are not small."""
         worth = guess(copied) > 2 * guess(needed) and guess(copied, *self.batch) > _SMALL
         return self if worth else Fold(self.batch, ())
 
@@ -55,11 +56,11 @@ class Fold:
         return namespace(x).moveaxis(split, self._last, self.axes)
 
     def joined(self, pattern: Pattern) -> Pattern:
-        """The entries of all elements, with no record of which each came from."""
+        """The entries of all batch elements, with no record of the element that each came from."""
         return coordinate_pattern(self.rows(pattern.expanded()), pattern.shape) if self else pattern
 
     def pattern(self, pattern: Pattern) -> Pattern:
-        """The entries of all elements, with the folded axes as their first sparse axes."""
+        """The entries of all batch elements, with the folded axes as their first sparse axes."""
         if not self:
             return pattern
         indices = with_leading(self.rows(pattern.expanded()), self.sizes, pattern.nse)

@@ -147,7 +147,7 @@ def broadcast_nse(a: Sparse, shape: Shape, start: int = 0) -> int:
 
 
 def broadcast_entries(a: Sparse, shape: Shape) -> Sparse:
-    """Broadcast a to shape, by repeating its entries along sparse axes."""
+    """Broadcast `a` to `shape`, by repeating its entries along sparse axes."""
     a, xp = broadcast_buffers(a, shape), a.xp
     if a.shape == shape:
         return a
@@ -162,7 +162,7 @@ def broadcast_entries(a: Sparse, shape: Shape) -> Sparse:
 
 
 def broadcast_to(a: Sparse, shape: Shape) -> Sparse:
-    """Broadcast a to a shape that may have more axes, which `leading_with_rank` adds."""
+    """Broadcast `a` to a shape that may have more axes, which `leading_with_rank` adds."""
     return broadcast_entries(leading_with_rank(a, len(shape)), shape)
 
 

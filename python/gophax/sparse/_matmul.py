@@ -181,12 +181,12 @@ def _masked_product(label: str, mask: Sparse, a: Any, b: Any) -> Plan:
     if len(core) == 2 and not isinstance(a, Sparse) and not isinstance(b, Sparse):
         return _sampled_product(label, mask, a, b)
 
-    def as_matrices(x: Any, missing: int) -> Sparse:
+    def as_matrices(x: Any, new_axis: int) -> Sparse:
         if not isinstance(x, Sparse):
             x = Sparse(x[None], mask.xp.zeros((1, 0), mask.indices.dtype), None, x.shape)
         x = _layout.with_dense(promoted(x, dtype, label), 0)
         if x.ndim == 1:
-            x = _layout.with_sparse_axis(_layout.with_batch_at_most(x, 0), missing)
+            x = _layout.with_sparse_axis(_layout.with_batch_at_most(x, 0), new_axis)
         return _layout.with_rank(x, len(stack) + 2)
 
     def multiply(entries: Sparse) -> Sparse:
@@ -199,7 +199,7 @@ def _masked_product(label: str, mask: Sparse, a: Any, b: Any) -> Plan:
         (values,) = _ops.matmul_partial(
             *(*left.buffers, *right.buffers, np.zeros((0, 1), left.dtype), *c.pattern.buffers),
             **{"a_shape": left.sparse_shape, "b_shape": right.sparse_shape},
-            **{"c_shape": c.sparse_shape, "wrt": 2, "nse": c.nse},
+            **{"c_shape": c.sparse_shape, "wrt": 2, "nse": c.nse},  # wrt=2: a @ b at c's entries
         )
         values = broadcast(values, c.batch_shape)
         values = reshaped(values, (*entries.batch_shape, entries.nse, *entries.dense_shape))

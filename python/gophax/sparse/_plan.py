@@ -27,7 +27,7 @@ class Plan:
     like: Sparse  # an array with as many batch and dense axes as the result
     shape: Shape
     bound: int  # on nse, from shapes alone
-    stored: int  # the operands' nse; a NumPy result whose bound is larger is counted first
+    stored: int  # usually the operands' nse; a NumPy result with a larger bound is counted first
     label: str
     compressed: bool = False
     steps: tuple[Callable[[Sparse], Sparse], ...] = ()

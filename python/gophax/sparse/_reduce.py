@@ -27,7 +27,7 @@ def reduce_sum(a: SparseArray, axis: Axes) -> Array:
 def reduce_max(a: SparseArray, axis: Axes) -> Array:
     """Return the maximum along an axis, several, or all (`None`), as a dense array.
 
-    The zeros that are not stored count. Ties share the gradient equally, those zeros included.
+    A position with no entry counts as 0. Ties share the gradient equally, such zeros included.
     """
     label = "sparse.reduce_max"
     axes = _axes(label, a, axis)

@@ -57,7 +57,7 @@ def _sparse_tangents(results: Arrays, *terms: Array | None) -> tuple[Arrays, Arr
 
 
 def _values_at(data: Array | None, source: Pattern, at: Pattern, label: str) -> Array | None:
-    """Return the values of the array (data, source) at the entries of `at`. It may broadcast."""
+    """Return the values of the array (data, source) at the entries of `at`, broadcasting it."""
     if data is None:
         return None
     axes = tuple(i for i, size in enumerate(source.shape) if size == at.shape[i])
@@ -212,7 +212,7 @@ def _take_dense_transpose(cotangents: Arrays, operands: Arrays, _: Any, **keywor
     (dense,), (data, *pattern, take) = cotangents, operands
     fold = _shared_fold(operands[:3], [take]).if_it_saves(data.shape[-2], take.shape[-1])
     dense = jnp.swapaxes(fold.rows(jnp.swapaxes(dense, -2, -3)), -2, -3) if fold else dense
-    keywords["d"] = data.shape[-1]
+    keywords["d"] = data.shape[-1]  # the number of values at each entry of the result
     return *_ops.take_dense_transpose(dense, *pattern, fold.rows(take), **keywords), *[None] * 3
 
 
@@ -240,7 +240,7 @@ def _gather_transpose(cotangents: Arrays, operands: Arrays, _: Any, **keywords: 
 def _dense_cotangent(
     like: Any, data: Array, a: Pattern, x: Array, y_axes: Shape, x_axes: Shape, label: str
 ) -> Array:
-    """Return the cotangent of the dense operand `like`, which is a contraction of a with x."""
+    """Contract the array (data, a) with x, to give the cotangent of the dense operand `like`."""
     rows, k = like.shape[-2:]
     fold = _shared_fold([like], [data, *a.buffers, x]).if_it_saves(
         rows * k, x.shape[-2] * k + a.nse

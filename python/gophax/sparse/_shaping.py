@@ -36,8 +36,8 @@ def transpose(a: SparseArray, axes: Sequence[int] | None = None) -> SparseArray:
 def reshape(a: SparseArray, shape: int | Sequence[int]) -> SparseArray:
     """Return `a` in another shape, in row-major order. One size may be -1, for whatever is left.
 
-    Only the axes must fit the type of the indices, not their product. The leading batch axes and
-    the trailing dense axes that keep their sizes remain batch and dense axes.
+    Each size must fit the type of the indices, but their product need not. The leading batch axes
+    and the trailing dense axes that keep their sizes remain batch and dense axes.
     """
     label = "sparse.reshape"
     door.require_sparse(label, a=a)
@@ -54,7 +54,8 @@ def reshape(a: SparseArray, shape: int | Sequence[int]) -> SparseArray:
 def concatenate(arrays: Sequence[SparseArray], axis: int = 0) -> SparseArray:
     """Join sparse arrays along an axis. They must agree in the size of every other axis.
 
-    The result has the format of the first, and the batch and dense axes that all have.
+    The result has the format of the first, and the batch axes that all have. Of the dense axes that
+    all have, those after `axis` stay dense.
     """
     label = "sparse.concatenate"
     if not isinstance(arrays, Sequence) or is_sparse(arrays):

@@ -26,7 +26,7 @@ def take(
     As in `numpy.take`, the axes of `indices` replace that axis, and indices may repeat or be
     negative. One that is out of range raises, gives an empty slice (`mode="fill"`), or gives
     the nearest slice (`"clip"`). Rows of a BCSR are found without a scan, and so are those of a
-    sorted BCOO whose indices are not traced.
+    BCOO that is sorted, is flagged so, and whose indices are not traced.
     """
     label = "sparse.take"
     indices, options = _check(label, a, indices, axis, mode)
@@ -140,6 +140,6 @@ def _take_from_buffers(label: str, a: Sparse, indices: Array, axis: int, mode: i
     shape = replace_axis(a.shape, axis, indices.shape)
     if axis >= a.n_batch:
         return replace(a, data=pick(a.data, axis - a.n_sparse + 1, 0), shape=shape)
-    corner = a.sparse_shape[1:] if a.compressed else a.sparse_shape
+    corner = a.sparse_shape[1:] if a.compressed else a.sparse_shape  # the coordinates of padding
     indptr = pick(a.indptr, axis, 0) if a.compressed else None
     return Sparse(pick(a.data, axis, 0), pick(a.indices, axis, corner), indptr, shape, a.sorted)

@@ -13,7 +13,7 @@ import (
 // The functions named AVX use instructions that package simd lacks. Each reports
 // false, and does nothing, on a CPU without them.
 
-// Command derive renames each name with 32 to the one with 64.
+// Command derive makes the 64-bit code by turning word32 into word64, and so on. It leaves uint32 alone.
 type (
 	word32  = uint32
 	word64  = uint64

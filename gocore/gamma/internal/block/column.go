@@ -27,7 +27,7 @@ type float interface{ float32 | float64 }
 
 type number interface{ float | uint32 | uint64 }
 
-// Load fills dst with an argument's elements from first on, or with its only element.
+// Load fills dst with an argument's elements, starting at the index first, or with its only element.
 func Load[W, T number](dst []W, argument []T, first int) {
 	if len(argument) > 1 {
 		Convert(dst, argument[first:])

@@ -58,14 +58,14 @@ func (t *shuffleTable) expand(to *[8]uint32, from unsafe.Pointer, mask uint8) un
 
 func compressYmm[T number](dst, src *Column[T], words []uint64) {
 	width, t := 32/unsafe.Sizeof(src[0]), &shuffleTables[unsafe.Sizeof(src[0])/8]
-	own := uint8(uint64(1)<<width - 1)
+	maskBits := uint8(uint64(1)<<width - 1)
 	to, from := unsafe.Pointer(dst), unsafe.Pointer(src)
 	for _, word := range words {
 		for range 16 / width {
-			to = t.compress(to, ymmAt(from, 0), uint8(word)&own)
-			to = t.compress(to, ymmAt(from, 32), uint8(word>>width)&own)
-			to = t.compress(to, ymmAt(from, 64), uint8(word>>(2*width))&own)
-			to = t.compress(to, ymmAt(from, 96), uint8(word>>(3*width))&own)
+			to = t.compress(to, ymmAt(from, 0), uint8(word)&maskBits)
+			to = t.compress(to, ymmAt(from, 32), uint8(word>>width)&maskBits)
+			to = t.compress(to, ymmAt(from, 64), uint8(word>>(2*width))&maskBits)
+			to = t.compress(to, ymmAt(from, 96), uint8(word>>(3*width))&maskBits)
 			from, word = unsafe.Add(from, 128), word>>(4*width)
 		}
 	}
@@ -73,14 +73,14 @@ func compressYmm[T number](dst, src *Column[T], words []uint64) {
 
 func expandYmm[T number](dst, src *Column[T], words []uint64) {
 	width, t := 32/unsafe.Sizeof(src[0]), &shuffleTables[unsafe.Sizeof(src[0])/8]
-	own := uint8(uint64(1)<<width - 1)
+	maskBits := uint8(uint64(1)<<width - 1)
 	to, from := unsafe.Pointer(dst), unsafe.Pointer(src)
 	for _, word := range words {
 		for range 16 / width {
-			from = t.expand(ymmAt(to, 0), from, uint8(word)&own)
-			from = t.expand(ymmAt(to, 32), from, uint8(word>>width)&own)
-			from = t.expand(ymmAt(to, 64), from, uint8(word>>(2*width))&own)
-			from = t.expand(ymmAt(to, 96), from, uint8(word>>(3*width))&own)
+			from = t.expand(ymmAt(to, 0), from, uint8(word)&maskBits)
+			from = t.expand(ymmAt(to, 32), from, uint8(word>>width)&maskBits)
+			from = t.expand(ymmAt(to, 64), from, uint8(word>>(2*width))&maskBits)
+			from = t.expand(ymmAt(to, 96), from, uint8(word>>(3*width))&maskBits)
 			to, word = unsafe.Add(to, 128), word>>(4*width)
 		}
 	}

@@ -35,7 +35,7 @@ type constants struct {
 	odd, wordScale, sqrtHalf, mantissa, largest             vector
 	one, two, three, twelve, minusTwo, minusQuarter, pi     vector
 	third, twoThirds, minusThird                            vector
-	ln2, low, log2, halfLog2, shifter, minusHigh, minusRest vector
+	ln2, low, log2, halfLog2, shifter, minusHigh, minusRest vector // for the steps of vmath's logarithm and Exp32
 	atanh                                                   [4]vector
 	sin                                                     [5]vector
 	exp                                                     [6]vector

@@ -2,7 +2,7 @@
 #include "textflag.h"
 
 // An iteration of the loop makes the words of 16 elements, at the byte offset CX, in Y0 to Y7. Between
-// its rounds it takes the 16 elements before, at DX, through the steps below, in Y9 to Y15.
+// Threefry's rounds it takes the previous 16 elements, at DX, through the steps below, in Y9 to Y15.
 
 // Threefry.
 
@@ -29,6 +29,7 @@
 #define SLOT(n, o) (64*(n)+o)(R13)
 #define HORNER(x, sum, series, k) VFMADD213PS (series+32*k)(AX), x, sum
 
+// The slots of Box and Muller's radius and of the boost u^(1/a), three each, and those of z, d and t.
 #define RADIUS 0
 #define BOOST 3
 #define Z 6
@@ -98,7 +99,7 @@
 	VMULPS Y9, Y9, Y11; VFMADD213PS Y9, Y11, Y10; \
 	VMOVUPS SLOT(BOOST+1, o), Y11; VFMADD213PS Y11, Y11, Y10; VMULPS SLOT(BOOST+2, o), Y10, Y10; VMOVUPS Y10, SLOT(BOOST, o)
 
-// The squeeze of propose32. An element is undecided if it fails, or its shape is not in [+0, ∞).
+// The squeeze of propose32. An element is undecided if it fails the squeeze, or its shape is not in [+0, ∞).
 #define DOUBT(o) \
 	CENTRED(2, o); VCMPPS $14, Y15, Y9, Y10; VANDPS Y14, Y10, Y10; VSUBPS Y9, Y10, Y10; VMULPS constants_twelve(AX), Y10, Y10; \
 	VMOVUPS SLOT(T, o), Y9; VMULPS SLOT(Z, o), Y9, Y11; VMULPS Y11, Y11, Y11; \

@@ -2,5 +2,5 @@
 
 package fused
 
-// Run is reached only with AVX2.
+// Run is a stub that is never called, since its caller first checks for AVX2.
 func (Attempt) Run() { panic("built without AVX2") }

@@ -1,4 +1,4 @@
-// Package tables has the coefficients of the series. Package gammatab says what each one is.
+// Package tables has the coefficients of the series. Package gophax/internal/gammatab says what each one is.
 package tables
 
 //go:generate go run gophax/internal/cmd/gammatables

@@ -26,23 +26,23 @@ const (
 	RotationsB32 = rot32B0 | rot32B1<<5 | rot32B2<<10 | rot32B3<<15 | rot32B4<<20 | rot32B5<<25 | rot32B6<<30 | rot32B7<<35
 )
 
-// Command derive renames each name with 32 to the one with 64.
+// Command derive makes the 64-bit code by turning word32 into word64. It leaves uint32 alone.
 type (
 	word32 = uint32
 	word64 = uint64
 )
 
-// Counters holds the generator's input for n elements, in words U.
+// Counters holds the generator's input for N elements, in words of type U.
 type Counters[U uint32 | uint64] struct {
 	Key             [4]block.Column[U]
 	Index           [2]block.Column[U]
 	N               int
-	KeyMask         int // element i has the key at i & KeyMask, which is 0 if all share one
+	KeyMask         int // element i has the key at i & KeyMask; the mask is 0 if all share one key
 	Stream, Attempt uint32
 	_               [5]int // aligns the columns that follow to cache lines
 }
 
-// Prepare loads what all blocks of up to n elements have in common.
+// Prepare loads what all blocks of up to n elements have in common. words is the length of a key.
 func (c *Counters[U]) Prepare(keys []uint32, words int, stream uint32, n int) {
 	c.Stream, c.Attempt, c.KeyMask = stream, 0, block.Size-1
 	clear(c.Index[1][:n])

@@ -8,7 +8,7 @@ import "unsafe"
 type Stack struct {
 	Count, Rows, Cols int
 	Parts             int  // real numbers in an entry: 1, or 2 if it is complex
-	Single            bool // whether they are float32
+	Single            bool // whether the real numbers are float32
 	data              unsafe.Pointer
 }
 

@@ -20,7 +20,7 @@ import (
 // A block is one vector of a panel's row, or the columns that it spans. A tile is the part of a product
 // that is summed in registers, and is two blocks wide.
 
-// addTile adds T B to the panel c, where T is rows×depth and B is a panel that is blocks vectors wide.
+// addTile adds T B to the panel c, where T is rows×depth and the panel B has the given number of blocks.
 func (c view32) addTile(t strided32, b view32, rows, depth, blocks int) {
 	dense.AddProduct32(
 		dense.Operand{First: unsafe.Pointer(c.first), Down: c.down},
@@ -29,7 +29,8 @@ func (c view32) addTile(t strided32, b view32, rows, depth, blocks int) {
 		rows, depth, blocks*c.across)
 }
 
-// substituteFour is substituteBlocked for four rows.
+// substituteFour is substituteBlocked for four rows and a lower triangle. The letters a to d number the
+// rows and columns of T, so cb is its entry (2, 1).
 func (b view32) substituteFour(t strided32, blocks int, unit bool) {
 	var zero simd.Float32s
 	ba, ca, cb := t.splat(1, 0), t.splat(2, 0), t.splat(2, 1)
@@ -193,7 +194,7 @@ func (s *blocked32) eliminate() {
 	s.eliminateBlocks(0, s.blocks)
 }
 
-// eliminateBlocks factors count blocks of columns, by recursion on their left and right halves (Toledo,
+// eliminateBlocks factors the given range of blocks, by recursion on their left and right halves (Toledo,
 // Locality of reference in LU decomposition with partial pivoting, 1997).
 func (s *blocked32) eliminateBlocks(first, count int) {
 	if count == 1 {
@@ -241,8 +242,8 @@ func (s *blocked32) eliminateBlock(block int) {
 }
 
 // rankOneUpdate does one step of elimination on rows first to n-1 of one block. It reads each row's
-// multiplier from column, stores it in the lane that own selects, and adds that multiple of u to the
-// lanes that ahead selects. It then copies lane number next into column, and returns the next pivot
+// multiplier from column, stores it in the lane of the mask own, and adds that multiple of u to the
+// lanes of the mask ahead. It then copies lane number next into column, and returns the next pivot
 // row: the first in which that lane has the greatest modulus, or is NaN. It is not inlined, because the
 // compiler would then turn the search into branches.
 //

@@ -21,8 +21,8 @@ type blockedSolver32 struct {
 
 	job           *batch.System
 	square        *blocked32 // nil if the matrix comes factored
-	mirror, strip pack32
-	t             strided32 // the factors
+	mirror, strip pack32     // mirror is room for the transpose of a positive definite matrix
+	t             strided32  // the factors
 	swapped       permutation
 	in, out       []uint8 // for each row of the strip, its row in B and its row in X
 	n, info       int
@@ -46,7 +46,7 @@ func newBlockedSolver32(mem *scratch.Arena, job *batch.System, columns int) *blo
 	return s
 }
 
-// prepare loads element i's matrix if it needs factoring, and returns false if it is then not finite.
+// prepare loads element i's matrix if it needs factoring. It returns false if it loaded an inf or a NaN.
 func (s *blockedSolver32) prepare(i int) (finite bool) {
 	if s.square == nil {
 		s.t = entriesOf32(&s.job.A, s.job.A.Index(i), s.job.Structure == batch.UpperCholesky)
@@ -95,14 +95,14 @@ func (s *blockedSolver32) firstFailure() (info int) {
 		return info
 	}
 	for k := 0; k < s.n && !s.job.Structure.Unit(); k++ {
-		if *s.t.word(k, k)<<1 == 0 {
+		if *s.t.word(k, k)<<1 == 0 { // the shift drops the sign bit
 			return k + 1
 		}
 	}
 	return 0
 }
 
-// apply does forward and back substitution on the first blocks of the strip.
+// apply does forward and back substitution on the given number of the strip's blocks.
 func (s *blockedSolver32) apply(blocks int) {
 	b, t, structure, transpose := s.strip.whole(), s.t, s.job.Structure, s.job.Transpose
 	if transpose && !structure.Hermitian() {
@@ -120,8 +120,8 @@ func (s *blockedSolver32) apply(blocks int) {
 	}
 }
 
-// solve overwrites the first blocks of the strip with the solution. As in system32, each column has
-// its own scale.
+// solve overwrites the given number of the strip's blocks with the solution. As in system32, each column
+// has its own scale.
 func (s *blockedSolver32) solve(blocks int) {
 	var scales [stripBlocks]simd.Float32s
 	for j := range blocks {
@@ -281,7 +281,7 @@ func BlockedCholeskyBody32(job *Cholesky, mem *scratch.Arena) parallel.Body {
 		finite := s.load(&job.A, i, job.Read)
 		s.symmetrise(job.Read, &mirror)
 		failed, undo := s.factorCholesky(), splat32(1).Div(s.scale.Sqrt())
-		// As in LAPACK, a NaN in the matrix spoils only the rows of the factor from its own on.
+		// As in LAPACK, a NaN in the matrix spoils only that row of L and the later ones.
 		if last := s.a.scalars().splat(s.n-1, s.n-1); failed || finite && vmath.Any32(last.NotEqual(last)) {
 			undo = splat32(nan32)
 		}

@@ -15,9 +15,9 @@ import (
 // at a time (Golub and Van Loan, Matrix Computations, §4.2). The upper triangle gets the real part of
 // -Lᵀ.
 //
-// It returns 0, or the order of the first minor that is not positive. A pivot of NaN counts as not
-// positive, and spreads through the rest of L. To match the bits of the blocked kernel, it rounds in the
-// same order and leaves no negative zeros.
+// It returns 0, or the order of the first leading minor that is not positive. A pivot of NaN counts as not
+// positive, and spreads through the rest of L. To match the bits of the blocked kernel, this one rounds
+// in the same order and leaves no negative zeros.
 func (p *pack32) factorCholesky() (info simd.Float32s) {
 	var zero simd.Float32s
 	a, n, one, minusOne := p.whole(), p.rows, splat32(1), splat32(-1)

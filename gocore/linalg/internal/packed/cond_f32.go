@@ -13,7 +13,7 @@ import (
 // The condition number needs only the two extreme singular values. For a bidiagonal B, their squares are
 // the outermost roots of det(BᵀB − λI). Laguerre's iteration approaches each from outside, and converges
 // cubically (Li and Zeng, "The Laguerre iteration in solving the symmetric tridiagonal eigenproblem,
-// revisited", 1994). A lane in which it is slow, or leaves the range, takes the QR iteration instead.
+// revisited", 1994). A lane in which it is slow, overflows or underflows takes the QR iteration instead.
 
 // CondBody32 does a Cond job.
 func CondBody32(job *Cond, mem *scratch.Arena) parallel.Body {
@@ -53,14 +53,14 @@ func laguerreCond32(d, e []simd.Float32s, squares [][2]simd.Float32s) simd.Float
 		squares[i][0], squares[i][1] = x.Mul(x).Mul(unit), e[i].Mul(e[i]).Mul(unit)
 	}
 	// Each iterate is moved a little outwards, since the recurrence divides by zero at a root.
-	inwards, outwards := splat32(1-64*eps32), splat32(1+64*eps32)
-	low, high := zero, outwards
+	shrink, grow := splat32(1-64*eps32), splat32(1+64*eps32)
+	low, high := zero, grow
 	for rest := maxLaguerre; rest > 0 && vmath.Any32(least.Mul(greatest).Equal(zero).And(trace.Greater(zero))); rest-- {
 		nextLow, lowFound := laguerreStep32(squares, low)
 		nextHigh, highFound := laguerreStep32(squares, high)
 		least = nextLow.IfElse(lowFound.And(least.Equal(zero)), least)
 		greatest = nextHigh.IfElse(highFound.And(greatest.Equal(zero)), greatest)
-		low, high = nextLow.Mul(inwards), nextHigh.Mul(outwards)
+		low, high = nextLow.Mul(shrink), nextHigh.Mul(grow)
 	}
 	return greatest.Div(least).Max(splat32(1)).Sqrt().Masked(least.Mul(greatest).Greater(zero))
 }
@@ -81,7 +81,7 @@ func laguerreStep32(squares [][2]simd.Float32s, lambda simd.Float32s) (simd.Floa
 		curvature = curvature.Sub(slope.Add(slope).Mul(ratio)).Mul(factor)
 		t, slope = side.Mul(t).Sub(lambda), slope.Mul(factor).Sub(one)
 	}
-	// The spread cancels if the roots are clustered. Adding its rounding error keeps the step short of them.
+	// n h − g² cancels if the roots cluster. Adding its rounding error keeps the step from passing them.
 	spread := n.Mul(h).Sub(g.Mul(g)).Max(zero).Add(n.Mul(splat32(8 * eps32)).Mul(g).Mul(g))
 	root := n.Sub(one).Mul(spread).Sqrt()
 	step := n.Div(g.Add(root.IfElse(g.Greater(zero), root.Neg())))

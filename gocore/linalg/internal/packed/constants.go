@@ -12,12 +12,12 @@ const (
 	minNormal32, minNormal64 = 0x1p-126, 0x1p-1022
 
 	// A number between 1/safeMax and safeMax can be multiplied or divided by a condition number without
-	// leaving the range. A smaller matrix is multiplied by scaleUp, and a larger one divided by it.
+	// overflow or underflow. A smaller matrix is multiplied by scaleUp, and a larger one divided by it.
 	safeMax32, safeMax64 = 0x1p90, 0x1p900
 	scaleUp32, scaleUp64 = 0x1p40, 0x1p128
 
 	// Elimination needs less headroom, so a matrix is multiplied by scaleDown only if it is larger than
-	// eliminationMax. That keeps its smallest entries from underflowing.
+	// eliminationMax. Scaling so little and so seldom keeps its smallest entries from underflowing.
 	eliminationMax32, eliminationMax64 = 0x1p116, 0x1p1000
 	scaleDown32, scaleDown64           = 0x1p-12, 0x1p-24
 

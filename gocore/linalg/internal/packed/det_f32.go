@@ -159,7 +159,7 @@ func CofactorBody32(job *Cofactor, mem *scratch.Arena) parallel.Body {
 			adjugate.from(0, k).addProductOf(a.parts, false, splat32(1), adjugate.from(0, k+1), a.from(k+1, k), n, n-k-1)
 			c.from(k, 0).partsAsColumns().exchange(*pivots.at(k, 0), n-k, n*a.parts)
 		}
-		c.rescale(undo.Div(undo))
+		c.rescale(undo.Div(undo)) // 1, or NaN where A is not finite
 		c.store(&job.C, first)
 	})
 }

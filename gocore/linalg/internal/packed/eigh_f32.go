@@ -73,8 +73,8 @@ func (v view32) makeFirstRowReal(n int, lanes simd.Mask32s) {
 	}
 }
 
-// tridiagonalise makes a Hermitian matrix real and tridiagonal, and leaves the reflectors below
-// its diagonal.
+// tridiagonalise makes a Hermitian matrix real and tridiagonal, with diagonal d and subdiagonal e. It
+// leaves the reflectors below the diagonal of a.
 func (a view32) tridiagonalise(d, e []simd.Float32s, taus view32, pivots *rowPivots32, parts int) {
 	n := len(d)
 	pivots.graded, pivots.steps = a.gradedRows(n, n, parts, gradedHermitian), 0
@@ -134,8 +134,8 @@ func diagonalise32(d, e []simd.Float32s, v view32, rows int) (failed simd.Mask32
 	return failed
 }
 
-// jacobi32 returns the smaller rotation that makes [p e; e q] diagonal, and the amount that it adds to
-// p and subtracts from q. It is the identity in lanes that are not active.
+// jacobi32 returns the rotation of least angle that makes [p e; e q] diagonal, and the amount that it
+// adds to p and subtracts from q. It is the identity in lanes that are not active.
 func jacobi32(p, q, e simd.Float32s, active simd.Mask32s) (c, s, moved simd.Float32s) {
 	var zero simd.Float32s
 	half := p.Sub(q).Mul(splat32(0.5))

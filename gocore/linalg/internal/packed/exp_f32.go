@@ -11,7 +11,7 @@ import (
 	"gophax/internal/vmath"
 )
 
-// A jet32 is a matrix and, if the job has a direction, its derivative.
+// A jet32 is a matrix and, if the job has a direction E, its derivative in that direction.
 type jet32 []pack32
 
 // An exp32 is the working state of an Exp job. It finds exp(t A) for a small t, and squares it to double t.
@@ -75,7 +75,7 @@ func ExpBody32(job *Exp, mem *scratch.Arena) parallel.Body {
 		}
 		e.sumSeries()
 		steps := one.Div(step)
-		for i, cell := range e.a.cells {
+		for i, cell := range e.a.cells { // divide the sum by t, and restore the part of A that underflowed in X
 			underflow := cell.Sub(x[0].cells[i].Mul(steps))
 			e.sum[0].cells[i] = e.sum[0].cells[i].MulAdd(steps, underflow).Masked(valid)
 		}
@@ -142,6 +142,7 @@ func (e *exp32) setTerms(c jet32, k int) {
 
 // square doubles t in the active lanes, where exp(t A) = D + t T, with D in e.ones and T in e.sum. The
 // new T is (D T + T D + t T²)/2. With S = t T, the derivative L becomes (D L + L D + S L + L S)/2.
+// First, wherever a diagonal entry of exp(t A) has fallen below 1/2, its 1 moves from D into T.
 func (e *exp32) square(t simd.Float32s, active simd.Mask32s) {
 	steps := splat32(1).Div(t)
 	for i := range e.n {

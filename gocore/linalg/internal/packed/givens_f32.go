@@ -33,12 +33,12 @@ func (a view32) rotate(m, j int, c, s simd.Float32s) {
 	}
 }
 
-// foldFrom is the order from which fold speeds up the rotations of a single matrix.
+// foldFrom is the least order at which fold speeds up the rotations of a single matrix.
 const foldFrom = 8
 
 // fold takes an m×n matrix b that is the same in every lane, and spreads its rows over the lanes of a:
 // row i goes to lane i % lanes of row i / lanes. It returns the number of rows filled. Rotating
-// those gives the same bits with less work. a and b may be the same view.
+// the folded matrix gives the same bits with less work. a and b may be the same view.
 func (a view32) fold(b view32, m, n int) int {
 	for i := range m {
 		a.lane(i).set(b.from(i, 0).lane(0), 1, n)

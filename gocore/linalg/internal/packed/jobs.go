@@ -2,13 +2,13 @@ package packed
 
 import "gophax/gocore/linalg/internal/batch"
 
-// Solve is the job X = A⁻¹ B. Without B, it is the inverse.
+// Solve is the job X = A⁻¹ B. If B is empty, X is the inverse of A.
 type Solve struct {
 	batch.System
 	X, B batch.Stack
 }
 
-// Condition is the job of finding the reciprocal condition number of each matrix.
+// Condition is the job of finding the reciprocal condition number of each matrix, in the 1-norm.
 type Condition struct {
 	batch.System
 	RCond batch.Stack
@@ -58,7 +58,7 @@ type SVD struct{ U, S, Vt, A batch.Stack }
 // Cond is the job of finding the ratio of the extreme singular values of a real, square A.
 type Cond struct{ Cond, A batch.Stack }
 
-// Polar is the job A = U P, or A = P U on the left.
+// Polar is the job A = U P, or A = P U if Left is set.
 type Polar struct {
 	U, P, A batch.Stack
 	Left    bool
@@ -71,7 +71,8 @@ type LeastSquares struct {
 	Rank                         []int32
 }
 
-// Matmul is the job C = A B, where A is M×K. A stack that is transposed holds Aᵀ or Bᵀ.
+// Matmul is the job C = A B, where A has K columns. If TransposeA is set, the stack A holds Aᵀ, and
+// likewise for B.
 type Matmul struct {
 	C, A, B                batch.Stack
 	K                      int
@@ -79,7 +80,7 @@ type Matmul struct {
 }
 
 // Exp is the job X = exp(A). If there is an E, X is instead the Fréchet derivative in the direction E.
-// Package linalg describes the method.
+// The comment on linalg.Exp describes the method.
 type Exp struct {
 	X, A, E batch.Stack
 	Limit   float64 // a matrix gets NaN unless its 1-norm is below this

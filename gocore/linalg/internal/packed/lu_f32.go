@@ -29,7 +29,7 @@ func (a view32) factorLU(pivots view32, m, n int) {
 			p = step32(p, a.down)
 			size := p.Abs()
 			larger := size.Greater(largest)
-			pivot, row, largest = p.IfElse(larger, pivot), index.IfElse(larger, row), size.IfElse(larger, largest) // Max could return a NaN
+			pivot, row, largest = p.IfElse(larger, pivot), index.IfElse(larger, row), size.IfElse(larger, largest) // unlike Max, this ignores a NaN
 			index = index.Add(one)
 		}
 		*column.first, *pivots.at(k, 0) = pivot, row
@@ -152,7 +152,7 @@ func LUBody32(job *LU, mem *scratch.Arena) parallel.Body {
 		scale, _ := a.scaleIntoRange()
 		undo := splat32(1).Div(scale)
 		a.factor(pivots)
-		for k := range steps {
+		for k := range steps { // convert the factors and pivots to LAPACK's form, and undo U's scale
 			row := pivots.at(k, 0)
 			a.from(k, 0).partsAsColumns().exchange(*row, m-k, k*a.parts)
 			a.from(k+1, k).partsAsColumns().t().scale(a.parts, m-k-1, splat32(-1))

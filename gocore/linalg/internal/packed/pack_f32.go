@@ -92,7 +92,7 @@ func (p *pack32) identity() {
 	p.diagonal().fill(min(p.rows, p.cols), 1, splat32(1))
 }
 
-// scaleAll is scale for the whole matrix.
+// scaleAll multiplies the whole matrix by factor, and turns -0 into 0.
 func (p *pack32) scaleAll(factor simd.Float32s) { p.reals().scale(p.rows, p.cols*p.parts, factor) }
 
 // load fills the lanes with the matrices of s, starting at first. A stack of one matrix goes into every
@@ -202,8 +202,8 @@ func (p *pack32) transpose(move func(vectors, runs *float32, size, stride int), 
 	}
 }
 
-// loadColumns fills a real pack with the first columns of one matrix, whose rows are stride numbers apart.
-// Adjacent columns go to adjacent lanes, so nothing is transposed.
+// loadColumns fills a real pack with the given number of columns of one matrix, whose rows are stride
+// numbers apart. Adjacent columns go to adjacent lanes, so nothing is transposed.
 func (p *pack32) loadColumns(data []float32, columns, stride int) {
 	var zero simd.Float32s
 	full := columns / lanes32()
@@ -247,7 +247,7 @@ func (a view32) storeInts(data []int32, n int) {
 	}
 }
 
-// eachPack32 returns a loop body that calls do with the first matrix of each pack.
+// eachPack32 returns a loop body that calls do with the index of each pack's first matrix.
 func eachPack32(do func(first int)) parallel.Body {
 	return func(lo, hi int) error {
 		for first := lo; first < hi; first += lanes32() {
@@ -305,7 +305,7 @@ func (a view32) resolveOverflow(m, n int, sum simd.Float32s) simd.Float32s {
 	return sum
 }
 
-// finitePart takes the magnitude of an m×n matrix, and returns the magnitude of its finite entries alone.
+// finitePart returns the magnitude of the finite entries of an m×n matrix, given that of all its entries.
 func (a view32) finitePart(m, n int, magnitude simd.Float32s) simd.Float32s {
 	nans := magnitude.NotEqual(magnitude)
 	if !vmath.Any32(nans) {
@@ -322,8 +322,8 @@ func (a view32) finitePart(m, n int, magnitude simd.Float32s) simd.Float32s {
 	return sum.Min(most).IfElse(nans, magnitude)
 }
 
-// rangeScale32 returns the scale for a matrix of a finite magnitude: scaleDown if that is above limit,
-// scaleUp32 if it is tiny, and else 1.
+// rangeScale32 returns the scale for a matrix of a finite magnitude: scaleDown if the magnitude is above
+// limit, scaleUp32 if it is between 0 and 1/safeMax32, and else 1.
 func rangeScale32(magnitude simd.Float32s, limit, scaleDown float32) simd.Float32s {
 	var zero simd.Float32s
 	tiny := magnitude.Less(splat32(1 / safeMax32)).And(magnitude.Greater(zero))
@@ -362,7 +362,8 @@ func (p *pack32) scaleIntoRange() (scale simd.Float32s, nonFinite simd.Mask32s) 
 	return scale, magnitude.NotEqual(magnitude)
 }
 
-// normalise scales a matrix so that its entries can be squared, and returns the scale.
+// normalise scales a matrix so that its entries can be squared, and returns the scale. A matrix that is
+// not finite becomes zero, and its scale is NaN.
 func (p *pack32) normalise() simd.Float32s {
 	var zero simd.Float32s
 	magnitude := p.magnitude()
@@ -378,7 +379,7 @@ func nanWhere32(scale simd.Float32s, failed simd.Mask32s) simd.Float32s {
 	return splat32(nan32).IfElse(failed, scale)
 }
 
-// keepTriangle zeroes the triangle of a square matrix that is not to be read.
+// keepTriangle zeroes the entries of a square matrix that are outside the given triangle.
 func (p *pack32) keepTriangle(read batch.Triangle) {
 	a := p.whole()
 	switch read {

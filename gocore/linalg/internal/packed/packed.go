@@ -18,14 +18,14 @@
 //   - A scalar kernel is a packed one with a single lane of float64, and takes a matrix of any size.
 //     Command derive generates it.
 //
-// Each routine has a job, which holds its checked operands, and for each kind of kernel a function that
-// returns one worker's loop body. A packed body takes a range of the batch that starts at a multiple of
-// MaxLanes.
+// A job holds the checked operands of one routine. A function named ...Body32 or ...Body64 takes a job,
+// and returns one worker's loop body. A packed body takes a range of the batch that starts at a multiple
+// of MaxLanes.
 //
 // A parameter named parts is 1 for real entries and 2 for complex ones.
 //
-// The code for float64 is derived from that for float32. Loops count down because Go 1.27 cannot compile
-// "for range n" in vector code.
+// The code for float64 is derived from that for float32. Loops that need no index count down, because
+// Go 1.27 cannot compile "for range n" in vector code.
 package packed
 
 import (
@@ -36,8 +36,8 @@ import (
 //go:generate go run gophax/internal/cmd/unroll
 //go:generate go run gophax/internal/cmd/derive -scalar -roots SolveBody64,ConditionBody64,LUBody64,DetBody64,CofactorBody64,CholeskyBody64,QRBody64,RawQRBody64,ReflectBody64,EighBody64,SVDBody64,CondBody64,PolarBody64,LeastSquaresBody64,MatmulBody64,ExpBody64
 
-// MaxOrder is the most rows or columns that every packed kernel takes. Beyond it a pack outgrows the L1
-// cache, and one matrix fills a vector by itself.
+// MaxOrder is the limit on rows and columns up to which every routine has a packed kernel. Beyond it a
+// pack outgrows the L1 cache, and one matrix fills a vector by itself.
 const MaxOrder = 32
 
 // In a large batch, packs are faster than the blocked kernels up to these orders, provided that a solve
@@ -56,13 +56,14 @@ const MaxHeight = 128
 const MaxEntries = MaxHeight * MaxOrder
 
 // TallGroupSize returns how many matrices a tall kernel takes at once, if the vectors have enough lanes.
+// A group of several matrices holds at most 2¹⁹ numbers.
 func TallGroupSize(a *batch.Stack) int { return min(max(1<<19/a.Size(), 1), MaxLanes) }
 
 // MaxBlocked is the greatest order for the blocked kernels, which take one real matrix at a time.
 const MaxBlocked = 128
 
 // BlockedSystems returns how many systems a blocked kernel sees in a job, and the number of right-hand
-// sides of each. Systems that share their matrix and pivots count as one.
+// sides of each. If all the systems share one matrix and one set of pivots, they count as one.
 func BlockedSystems(s *batch.System, x *batch.Stack) (count, columns int) {
 	if s.A.Count == 1 && len(s.Pivots) <= s.A.Rows {
 		return 1, x.Count * x.Cols
@@ -93,8 +94,8 @@ const (
 	panelBytes = MaxOrder*MaxOrder*8 + 5*64
 )
 
-// MaxUnblocked returns the largest batch that the unblocked kernels finish sooner than a pack. It is
-// measured for orders up to 32, over which it hardly changes.
+// MaxUnblocked returns the largest batch that the unblocked kernels finish sooner than a pack. It was
+// measured for orders up to 32, and hardly depends on the order. For float32, single is set.
 func MaxUnblocked(single bool) int {
 	lanes := vec.Bits() / 64
 	if single {

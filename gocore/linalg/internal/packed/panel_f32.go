@@ -49,7 +49,7 @@ func (g strided32) splatAt(bytes int) simd.Float32s {
 
 func (g strided32) splat(i, j int) simd.Float32s { return g.splatAt(i*g.down + j*g.across) }
 
-// word returns the bits of an entry. Moving it as a float would take an SSE instruction.
+// word points to the bits of an entry. Moving the entry as a float would take an SSE instruction.
 func (g strided32) word(i, j int) *word32 { return (*word32)(unsafe.Add(g.first, i*g.down+j*g.across)) }
 
 func (g strided32) number(i, j int) *float32 { return (*float32)(unsafe.Pointer(g.word(i, j))) }

@@ -19,7 +19,7 @@ import (
 type rowPivots32 struct {
 	graded simd.Mask32s // the lanes that swap
 	swaps  view32       // step k swapped row k with row k + swaps[k]
-	steps  int
+	steps  int          // how many swaps have been recorded
 }
 
 func newRowPivots32(mem *scratch.Arena, steps int) rowPivots32 {
@@ -27,7 +27,7 @@ func newRowPivots32(mem *scratch.Arena, steps int) rowPivots32 {
 }
 
 // largestRow returns which row of an m×n matrix has the greatest sum of moduli, and that sum. It
-// also returns the least sum among the first n rows, which without swaps would be the pivots.
+// also returns the least sum among the first n rows, which would be the pivot rows if none were swapped.
 func (a view32) largestRow(m, n, parts int) (row, greatest, least simd.Float32s) {
 	var index simd.Float32s
 	one := splat32(1)
@@ -54,8 +54,8 @@ func (a view32) gradedRows(m, n, parts int, ratio float32) simd.Mask32s {
 	return greatest.Greater(least.Mul(splat32(ratio)))
 }
 
-// pivot swaps row k of an m×n matrix with the row below that has the largest entry in column j. If j
-// is -1, or the column is zero there, it takes the row that is largest in the columns after j.
+// pivot swaps row k of an m×n matrix with the row, from k on, that has the largest entry in column j.
+// If j is -1, or those entries are all zero, it takes the row that is largest in the columns after j.
 func (p *rowPivots32) pivot(a view32, k, j, m, n, parts int) {
 	var zero, row, greatest simd.Float32s
 	if j >= 0 {

@@ -114,8 +114,8 @@ func (a view32) reflect(v view32, tau simd.Float32s, m, n int) {
 	}
 }
 
-// reflections returns how many reflectors make an m×n matrix triangular. A complex one needs
-// another for its last row, whose diagonal entry must be real too.
+// reflections returns how many reflectors make an m×n matrix triangular. A complex matrix needs
+// one for its last row, whose diagonal entry must be real too.
 func reflections(m, n, parts int) int { return min(m+parts-2, n) }
 
 // annihilate reflects an m×n matrix so that its first column has a real first entry and zeros below. It
@@ -138,8 +138,8 @@ func (a view32) reflectAdjoint(v, tau view32, m, n, parts int) {
 	}
 }
 
-// accumulate multiplies the m×n matrix q by the reflectors in the first columns of a. If identity is
-// set, q must be the identity, and its zeros are skipped.
+// accumulate multiplies the m×n matrix q from the left by the reflectors in the columns of a. If
+// identity is set, q must be the identity, and its zeros are skipped.
 func (q view32) accumulate(a, taus view32, m, n, reflectors, parts int, identity bool) {
 	for k := reflectors - 1; k >= 0; k-- {
 		rest, columns := q.from(k, 0), n
@@ -168,7 +168,7 @@ func QRBody32(job *QR, mem *scratch.Arena) parallel.Body {
 		if job.Q.Wanted() {
 			q.identity()
 			q.accumulate(a.whole(), taus, m, q.cols, steps, parts, true)
-			q.rescale(undo.Div(undo))
+			q.rescale(undo.Div(undo)) // 1, or NaN where A is not finite
 			q.store(&job.Q, first)
 		}
 		for part := range parts {

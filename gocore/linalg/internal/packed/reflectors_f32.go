@@ -19,7 +19,7 @@ func RawQRBody32(job *RawQR, mem *scratch.Arena) parallel.Body {
 		var zero simd.Float32s
 		a.load(&job.A, first)
 		undo := splat32(1).Div(nanWhere32(a.scaleIntoRange()))
-		valid := undo.Div(undo)
+		valid := undo.Div(undo) // 1, or NaN where A is not finite
 		taus.reals().fill(1, taus.cols*parts, zero)
 		for k := range reflections(m, n, parts) {
 			a.from(k, k).annihilate(taus.from(0, k), m-k, n-k, parts)

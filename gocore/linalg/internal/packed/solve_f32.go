@@ -15,13 +15,13 @@ import (
 
 // A system32 is a pack of left-hand sides, factored and ready for any right-hand side.
 type system32 struct {
-	scale simd.Float32s // of the matrix; NaN if it is singular
+	scale simd.Float32s // what the matrix was multiplied by; NaN if a pivot failed
 	info  simd.Float32s // 0, or the index, counted from 1, of the first pivot that failed
 
 	*batch.System
 	a      pack32
 	pivots view32
-	scales view32 // of each column of the right-hand side
+	scales view32 // the factor that undoes the scaling, for each column of the solution
 	n      int
 }
 
@@ -30,7 +30,7 @@ func newSystem32(mem *scratch.Arena, s *batch.System, columns int) system32 {
 	return system32{System: s, a: packFor32(mem, &s.A), pivots: newColumn32(mem, n), scales: newColumn32(mem, columns), n: n}
 }
 
-// loadPivots gives each lane the pivots of element first + lane·step. They are absolute row indices.
+// loadPivots gives each lane the pivots of system first + lane·step, as absolute row indices.
 func (s *system32) loadPivots(first, step int) {
 	vec.Leave()
 	n, lanes := s.n, lanes32()
@@ -181,8 +181,8 @@ func (s *system32) apply(b *pack32) {
 		}
 		b.substitute(a, true, false)
 	case s.Structure.Hermitian():
-		// L Lᴴ x = b takes a solve with L, and one with Lᵀ on conjugates. The matrix is the
-		// conjugate of L Lᴴ if it is transposed, or if L is the transpose of an upper factor.
+		// L Lᴴ x = b takes a solve with L, and one with Lᵀ on conjugates. Transposing the system
+		// conjugates L Lᴴ, and so does taking L as the transpose of an upper factor.
 		l, conjugated := s.a.whole(), s.Transpose != s.Structure.Upper()
 		if s.Structure.Upper() {
 			l = l.t()
@@ -353,7 +353,7 @@ func WideSolveBody32(job *Solve, mem *scratch.Arena) parallel.Body {
 				x.storeColumns(to[left:], right-left, width)
 				continue
 			}
-			for i := range n { // in order, since a short row spills into the next
+			for i := range n { // in order, since gathering a short row overruns into the next
 				x.gather(i, 1, from[i*width+left:i*width+right])
 			}
 			system.solve(&x)

@@ -14,7 +14,7 @@ import (
 // An svd32 decomposes a pack of matrices, by Golub and Kahan's reduction to bidiagonal
 // form and the implicit QR iteration (Golub and Van Loan, Matrix Computations, §8.6).
 type svd32 struct {
-	scale    simd.Float32s // of the singular values; NaN on failure
+	scale    simd.Float32s // what the matrix, and so its singular values, were multiplied by; NaN on failure
 	relative simd.Mask32s  // the lanes whose small singular values need high relative accuracy
 
 	a, u, s, vt pack32
@@ -91,7 +91,7 @@ func (f *svd32) decomposeScaled(scale simd.Float32s) {
 	valid := f.scale.Div(f.scale)
 	for j, x := range d {
 		v.t().from(j, 0).scale(1, vRows, valid.Neg().IfElse(x.Less(zero), valid))
-		d[j] = zero.Sub(x.Abs())
+		d[j] = zero.Sub(x.Abs()) // negated for now, because the sort is ascending
 	}
 	sortColumns32(d, u, v, uRows, vRows)
 	f.s.scale(1, n, splat32(-1))
@@ -158,7 +158,7 @@ func (f *svd32) bidiagonalise(a view32, m, n int) {
 	lanes := a.gradedRows(m, n, parts, gradedGeneral).Or(a.t().gradedRows(n, m, parts, gradedGeneral))
 	bidiagonal := a.isBidiagonal(m, n, parts)
 	f.relative = lanes.Or(bidiagonal)
-	lanes = lanes.And(splat32(1).Masked(bidiagonal).Less(splat32(1))) // a swap would fill the band in
+	lanes = lanes.And(splat32(1).Masked(bidiagonal).Less(splat32(1))) // a swap would spoil a bidiagonal matrix
 	rows.graded, rows.steps, columns.graded, columns.steps = lanes, 0, lanes, 0
 	graded := vmath.Any32(lanes)
 	if graded {
@@ -197,8 +197,8 @@ func (a view32) isBidiagonal(m, n, parts int) simd.Mask32s {
 }
 
 // illConditioned32 reports where a bidiagonal matrix has an unreduced block that is too ill-conditioned
-// for shifts, whose errors are relative to its greatest singular value. In the active lanes it also
-// zeroes each entry of e that is below the rounding error of both its neighbours. The recurrence for
+// for shifted sweeps, whose errors are relative to the block's greatest singular value. In the active
+// lanes it also zeroes each entry of e below the rounding error of both its neighbours. The recurrence for
 // mu, which bounds the least singular value, is from Demmel and Kahan, "Accurate singular values of
 // bidiagonal matrices" (1990).
 func illConditioned32(d, e []simd.Float32s, active simd.Mask32s) (ill simd.Mask32s) {

@@ -84,7 +84,7 @@ func wideQRBody32(job *QR, mem *scratch.Arena) parallel.Body {
 	})
 }
 
-// A tallGroup32 reduces a few matrices to their R factors, which then fill a pack for a square job.
+// A tallGroup32 reduces a few matrices to their R factors. The square job is the packed job on those.
 type tallGroup32 struct {
 	talls   [MaxLanes]tall32
 	size    int
@@ -143,7 +143,7 @@ func TallSVDBody32(job *SVD, mem *scratch.Arena) parallel.Body {
 	if vectors {
 		square.U, square.Vt = g.newStack(mem, n, n, parts), g.newStack(mem, n, n, parts)
 	}
-	// The long factor is Q times the square job's factor top. The short one is a copy of its factor rest.
+	// top and rest are the square job's two factors. Then long = Q·top, and short is a copy of rest.
 	long, short, top, rest, width := &job.U, &job.Vt, &square.U, &square.Vt, job.U.Cols
 	if wide {
 		long, short, top, rest, width = short, long, rest, top, job.Vt.Rows
@@ -167,8 +167,8 @@ func TallSVDBody32(job *SVD, mem *scratch.Arena) parallel.Body {
 	})
 }
 
-// TallLeastSquaresBody32 does a LeastSquares job of at most MaxOrder columns. If A = Q R, then x = R⁺ Qᴴ
-// b, and the part of b that is orthogonal to Q adds to the residual. If A = Rᵀ Qᵀ, then x = Q̄ (Rᵀ)⁺ b.
+// TallLeastSquaresBody32 does a LeastSquares job of at most MaxOrder right-hand sides. If A = Q R, then
+// x = R⁺ Qᴴ b, and the part of b orthogonal to Q adds to the residual. If A = Rᵀ Qᵀ, then x = Q̄ (Rᵀ)⁺ b.
 func TallLeastSquaresBody32(job *LeastSquares, mem *scratch.Arena) parallel.Body {
 	n, k, parts, wide := job.S.Cols, job.B.Cols, job.A.Parts, job.A.Rows < job.A.Cols
 	g := newTallGroup32(mem, &job.A, len(job.Rank), wide)
@@ -235,7 +235,7 @@ func foldedScale32(magnitudes simd.Float32s) simd.Float32s {
 // orthogonal to Q.
 type projection32 struct{ scale, outside float32 }
 
-// project scales the columns of b, and stores the first rows of Qᴴ b.
+// project scales the columns of b, and stores the first t.n rows of Qᴴ b.
 func (t *tall32) project(b *folded32, to strided32, columns []projection32) {
 	for j := range columns {
 		column := b.from(0, j).partsAsColumns()

@@ -108,11 +108,11 @@ func (f *folded32) setUnitColumns(first, n int) {
 
 // A tall32 holds a folded m×n matrix, which its Householder QR factors overwrite.
 type tall32 struct {
-	scale simd.Float32s // of R; NaN if the matrix is not finite
+	scale simd.Float32s // what the matrix, and so R, was multiplied by; NaN if it is not finite
 
 	m, n       int
 	v, r       folded32 // the reflectors, with their leading zeros and ones stored; and R
-	taus, pair view32
+	taus, pair view32   // the τ of each reflector; and working storage for findReflector
 	sums       [2]view32
 }
 
@@ -269,7 +269,8 @@ func (t *tall32) multiply(b *folded32, n int, identity bool) {
 	}
 }
 
-// storeQ stores the first n columns of Q. If top is given, the first t.n are those of Q·top.
+// storeQ stores the first n columns of Q. If top is given, the first t.n columns are instead their
+// product with that t.n×t.n matrix.
 func (t *tall32) storeQ(to strided32, n int, top *strided32, work *folded32) {
 	for first := 0; first < n; {
 		width := min(work.cols, n-first)

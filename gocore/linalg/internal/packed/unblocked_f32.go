@@ -10,9 +10,9 @@ import (
 	"gophax/internal/vmath"
 )
 
-// unblockedLU32 is factorLU for the m×n matrix in data or, if it is square, for its transpose. It
-// returns a panel with one row for each column of the factors. No row of the matrix moves. Instead,
-// order lists the rows as the swaps would have left them, and pivots lists the swaps as LAPACK does.
+// unblockedLU32 is factorLU for the m×n matrix in data. If transposed is set, the matrix must be square,
+// and its transpose is factored. It returns a panel with one row for each column of the factors. No row
+// moves. Instead, order lists the rows as the swaps would leave them, and pivots the swaps as LAPACK does.
 func unblockedLU32(work *Workspace, data []float32, m, n int, transposed bool, order, pivots *permutation) (columns view32, ok bool) {
 	var zero simd.Float32s
 	columns = panel32(work, 0, m)
@@ -56,7 +56,7 @@ func unblockedLU32(work *Workspace, data []float32, m, n int, transposed bool, o
 func (g strided32) largest(rows []uint8) (place int) {
 	var most word32
 	for i, row := range rows {
-		if size := *g.word(int(row), 0) << 1; size > most {
+		if size := *g.word(int(row), 0) << 1; size > most { // without the sign, the bits sort as the moduli do
 			most, place = size, i
 		}
 	}
@@ -116,7 +116,7 @@ func UnblockedDet32(job Det, i int, work *Workspace) bool {
 		vec.Leave()
 		product := batch.ScaledProduct{Fraction: float64(parity)}
 		for k, row := range order[:n] {
-			product = product.Times(float64(*a.number(int(row), k))).Times(1)
+			product = product.Times(float64(*a.number(int(row), k))).Times(1) // DetBody32 also multiplies by the scale
 		}
 		job.Store(i, product)
 	case job.Log.Wanted():
@@ -256,7 +256,7 @@ func UnblockedSolve32(job Solve, i int, work *Workspace) bool {
 	return x.write(batch.Reals[float32](&job.X, i, 1), out, n, k)
 }
 
-// addTerms returns sum plus the first n rows of b, weighted by the first row of g, in order.
+// addTerms returns sum plus the first n rows of b, weighted by the first row of g and added in order.
 func (b view32) addTerms(sum simd.Float32s, g strided32, n int) simd.Float32s {
 	for p, at := b.first, 0; n > 0; p, at, n = step32(p, b.down), at+g.across, n-1 {
 		sum = p.MulAdd(g.splatAt(at), sum)

@@ -10,8 +10,8 @@ import (
 // splat32 returns x in every lane.
 func splat32(x float32) simd.Float32s { return simd.BroadcastFloat32s(x) }
 
-// count32 returns k in every lane. Vector code takes it from a table, so k is at most MaxPackedCholesky
-// there. A conversion would be an SSE instruction, and some CPUs take 100 ns to switch from AVX to SSE.
+// count32 returns k in every lane. Converting k is an SSE instruction, and some CPUs take 100 ns to switch
+// from AVX to SSE. So vector code reads a table instead, and its k must be at most MaxPackedCholesky.
 func count32(k int) simd.Float32s {
 	if lanes32() == 1 {
 		return splat32(float32(k))
@@ -85,7 +85,8 @@ func (a view32) part(which int) view32 {
 	return view32{step32(a.first, which*int(unsafe.Sizeof(*a.first))), a.down, a.across}
 }
 
-// partsAsColumns returns the first column, with each part of an entry in a column of its own.
+// partsAsColumns returns a real view in which each part of an entry is a column of its own. Unless the
+// columns of a are adjacent in memory, it shows only the first of them.
 func (a view32) partsAsColumns() view32 { return view32{a.first, a.down, int(unsafe.Sizeof(*a.first))} }
 
 // diagonal returns the diagonal, as a column.

@@ -24,12 +24,12 @@ const (
 	minNormal32Scalar, minNormal64Scalar = 0x1p-126, 0x1p-1022
 
 	// A number between 1/safeMax and safeMax can be multiplied or divided by a condition number without
-	// leaving the range. A smaller matrix is multiplied by scaleUp, and a larger one divided by it.
+	// overflow or underflow. A smaller matrix is multiplied by scaleUp, and a larger one divided by it.
 	safeMax32Scalar, safeMax64Scalar = 0x1p90, 0x1p900
 	scaleUp32Scalar, scaleUp64Scalar = 0x1p40, 0x1p128
 
 	// Elimination needs less headroom, so a matrix is multiplied by scaleDown only if it is larger than
-	// eliminationMax. That keeps its smallest entries from underflowing.
+	// eliminationMax. Scaling so little and so seldom keeps its smallest entries from underflowing.
 	eliminationMax32Scalar, eliminationMax64Scalar = 0x1p116, 0x1p1000
 	scaleDown32Scalar, scaleDown64Scalar           = 0x1p-12, 0x1p-24
 
@@ -341,14 +341,14 @@ func laguerreCond64Scalar(d, e []onelane.Float64s, squares [][2]onelane.Float64s
 		squares[i][0], squares[i][1] = x.Mul(x).Mul(unit), e[i].Mul(e[i]).Mul(unit)
 	}
 	// Each iterate is moved a little outwards, since the recurrence divides by zero at a root.
-	inwards, outwards := splat64Scalar(1-64*eps64Scalar), splat64Scalar(1+64*eps64Scalar)
-	low, high := zero, outwards
+	shrink, grow := splat64Scalar(1-64*eps64Scalar), splat64Scalar(1+64*eps64Scalar)
+	low, high := zero, grow
 	for rest := maxLaguerreScalar; rest > 0 && vmath.Any64Scalar(least.Mul(greatest).Equal(zero).And(trace.Greater(zero))); rest-- {
 		nextLow, lowFound := laguerreStep64Scalar(squares, low)
 		nextHigh, highFound := laguerreStep64Scalar(squares, high)
 		least = nextLow.IfElse(lowFound.And(least.Equal(zero)), least)
 		greatest = nextHigh.IfElse(highFound.And(greatest.Equal(zero)), greatest)
-		low, high = nextLow.Mul(inwards), nextHigh.Mul(outwards)
+		low, high = nextLow.Mul(shrink), nextHigh.Mul(grow)
 	}
 	return greatest.Div(least).Max(splat64Scalar(1)).Sqrt().Masked(least.Mul(greatest).Greater(zero))
 }
@@ -368,7 +368,7 @@ func laguerreStep64Scalar(squares [][2]onelane.Float64s, lambda onelane.Float64s
 		curvature = curvature.Sub(slope.Add(slope).Mul(ratio)).Mul(factor)
 		t, slope = side.Mul(t).Sub(lambda), slope.Mul(factor).Sub(one)
 	}
-	// The spread cancels if the roots are clustered. Adding its rounding error keeps the step short of them.
+	// n h − g² cancels if the roots cluster. Adding its rounding error keeps the step from passing them.
 	spread := n.Mul(h).Sub(g.Mul(g)).Max(zero).Add(n.Mul(splat64Scalar(8 * eps64Scalar)).Mul(g).Mul(g))
 	root := n.Sub(one).Mul(spread).Sqrt()
 	step := n.Div(g.Add(root.IfElse(g.Greater(zero), root.Neg())))
@@ -515,7 +515,7 @@ func CofactorBody64Scalar(job *Cofactor, mem *scratch.Arena) parallel.Body {
 			adjugate.from(0, k).addProductOf(a.parts, false, splat64Scalar(1), adjugate.from(0, k+1), a.from(k+1, k), n, n-k-1)
 			c.from(k, 0).partsAsColumns().exchange(*pivots.at(k, 0), n-k, n*a.parts)
 		}
-		c.rescale(undo.Div(undo))
+		c.rescale(undo.Div(undo)) // 1, or NaN where A is not finite
 		c.store(&job.C, first)
 	})
 }
@@ -756,7 +756,7 @@ func ExpBody64Scalar(job *Exp, mem *scratch.Arena) parallel.Body {
 		}
 		e.sumSeries()
 		steps := one.Div(step)
-		for i, cell := range e.a.cells {
+		for i, cell := range e.a.cells { // divide the sum by t, and restore the part of A that underflowed in X
 			underflow := cell.Sub(x[0].cells[i].Mul(steps))
 			e.sum[0].cells[i] = e.sum[0].cells[i].MulAdd(steps, underflow).Masked(valid)
 		}
@@ -946,7 +946,7 @@ func (a view64Scalar) factorLU(pivots view64Scalar, m, n int) {
 			p = step64Scalar(p, a.down)
 			size := p.Abs()
 			larger := size.Greater(largest)
-			pivot, row, largest = p.IfElse(larger, pivot), index.IfElse(larger, row), size.IfElse(larger, largest) // Max could return a NaN
+			pivot, row, largest = p.IfElse(larger, pivot), index.IfElse(larger, row), size.IfElse(larger, largest) // unlike Max, this ignores a NaN
 			index = index.Add(one)
 		}
 		*column.first, *pivots.at(k, 0) = pivot, row
@@ -1062,7 +1062,7 @@ func LUBody64Scalar(job *LU, mem *scratch.Arena) parallel.Body {
 		scale, _ := a.scaleIntoRange()
 		undo := splat64Scalar(1).Div(scale)
 		a.factor(pivots)
-		for k := range steps {
+		for k := range steps { // convert the factors and pivots to LAPACK's form, and undo U's scale
 			row := pivots.at(k, 0)
 			a.from(k, 0).partsAsColumns().exchange(*row, m-k, k*a.parts)
 			a.from(k+1, k).partsAsColumns().t().scale(a.parts, m-k-1, splat64Scalar(-1))
@@ -1587,7 +1587,7 @@ func (g strided64Scalar) set(b strided64Scalar, m, n int) {
 type rowPivots64Scalar struct {
 	graded onelane.Mask64s // the lanes that swap
 	swaps  view64Scalar    // step k swapped row k with row k + swaps[k]
-	steps  int
+	steps  int             // how many swaps have been recorded
 }
 
 func newRowPivots64Scalar(mem *scratch.Arena, steps int) rowPivots64Scalar {
@@ -1788,7 +1788,7 @@ func QRBody64Scalar(job *QR, mem *scratch.Arena) parallel.Body {
 		if job.Q.Wanted() {
 			q.identity()
 			q.accumulate(a.whole(), taus, m, q.cols, steps, parts, true)
-			q.rescale(undo.Div(undo))
+			q.rescale(undo.Div(undo)) // 1, or NaN where A is not finite
 			q.store(&job.Q, first)
 		}
 		for part := range parts {
@@ -1806,7 +1806,7 @@ func RawQRBody64Scalar(job *RawQR, mem *scratch.Arena) parallel.Body {
 		var zero onelane.Float64s
 		a.load(&job.A, first)
 		undo := splat64Scalar(1).Div(nanWhere64Scalar(a.scaleIntoRange()))
-		valid := undo.Div(undo)
+		valid := undo.Div(undo) // 1, or NaN where A is not finite
 		taus.reals().fill(1, taus.cols*parts, zero)
 		for k := range reflectionsScalar(m, n, parts) {
 			a.from(k, k).annihilate(taus.from(0, k), m-k, n-k, parts)
@@ -1841,13 +1841,13 @@ func ReflectBody64Scalar(job *Reflect, mem *scratch.Arena) parallel.Body {
 }
 
 type system64Scalar struct {
-	scale onelane.Float64s // of the matrix; NaN if it is singular
+	scale onelane.Float64s // what the matrix was multiplied by; NaN if a pivot failed
 	info  onelane.Float64s // 0, or the index, counted from 1, of the first pivot that failed
 
 	*batch.System
 	a      pack64Scalar
 	pivots view64Scalar
-	scales view64Scalar // of each column of the right-hand side
+	scales view64Scalar // the factor that undoes the scaling, for each column of the solution
 	n      int
 }
 
@@ -1995,8 +1995,8 @@ func (s *system64Scalar) apply(b *pack64Scalar) {
 		}
 		b.substitute(a, true, false)
 	case s.Structure.Hermitian():
-		// L Lᴴ x = b takes a solve with L, and one with Lᵀ on conjugates. The matrix is the
-		// conjugate of L Lᴴ if it is transposed, or if L is the transpose of an upper factor.
+		// L Lᴴ x = b takes a solve with L, and one with Lᵀ on conjugates. Transposing the system
+		// conjugates L Lᴴ, and so does taking L as the transpose of an upper factor.
 		l, conjugated := s.a.whole(), s.Transpose != s.Structure.Upper()
 		if s.Structure.Upper() {
 			l = l.t()
@@ -2175,7 +2175,7 @@ func (p *pack64Scalar) oneNorm() (norm onelane.Float64s) {
 }
 
 type svd64Scalar struct {
-	scale    onelane.Float64s // of the singular values; NaN on failure
+	scale    onelane.Float64s // what the matrix, and so its singular values, were multiplied by; NaN on failure
 	relative onelane.Mask64s  // the lanes whose small singular values need high relative accuracy
 
 	a, u, s, vt pack64Scalar
@@ -2249,7 +2249,7 @@ func (f *svd64Scalar) decomposeScaled(scale onelane.Float64s) {
 	valid := f.scale.Div(f.scale)
 	for j, x := range d {
 		v.t().from(j, 0).scale(1, vRows, valid.Neg().IfElse(x.Less(zero), valid))
-		d[j] = zero.Sub(x.Abs())
+		d[j] = zero.Sub(x.Abs()) // negated for now, because the sort is ascending
 	}
 	sortColumns64Scalar(d, u, v, uRows, vRows)
 	f.s.scale(1, n, splat64Scalar(-1))
@@ -2312,7 +2312,7 @@ func (f *svd64Scalar) bidiagonalise(a view64Scalar, m, n int) {
 	lanes := a.gradedRows(m, n, parts, gradedGeneralScalar).Or(a.t().gradedRows(n, m, parts, gradedGeneralScalar))
 	bidiagonal := a.isBidiagonal(m, n, parts)
 	f.relative = lanes.Or(bidiagonal)
-	lanes = lanes.And(splat64Scalar(1).Masked(bidiagonal).Less(splat64Scalar(1))) // a swap would fill the band in
+	lanes = lanes.And(splat64Scalar(1).Masked(bidiagonal).Less(splat64Scalar(1))) // a swap would spoil a bidiagonal matrix
 	rows.graded, rows.steps, columns.graded, columns.steps = lanes, 0, lanes, 0
 	graded := vmath.Any64Scalar(lanes)
 	if graded {

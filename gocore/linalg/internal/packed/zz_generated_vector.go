@@ -300,8 +300,8 @@ type blockedSolver64 struct {
 
 	job           *batch.System
 	square        *blocked64 // nil if the matrix comes factored
-	mirror, strip pack64
-	t             strided64 // the factors
+	mirror, strip pack64     // mirror is room for the transpose of a positive definite matrix
+	t             strided64  // the factors
 	swapped       permutation
 	in, out       []uint8 // for each row of the strip, its row in B and its row in X
 	n, info       int
@@ -370,7 +370,7 @@ func (s *blockedSolver64) firstFailure() (info int) {
 		return info
 	}
 	for k := 0; k < s.n && !s.job.Structure.Unit(); k++ {
-		if *s.t.word(k, k)<<1 == 0 {
+		if *s.t.word(k, k)<<1 == 0 { // the shift drops the sign bit
 			return k + 1
 		}
 	}
@@ -541,7 +541,7 @@ func BlockedCholeskyBody64(job *Cholesky, mem *scratch.Arena) parallel.Body {
 		finite := s.load(&job.A, i, job.Read)
 		s.symmetrise(job.Read, &mirror)
 		failed, undo := s.factorCholesky(), splat64(1).Div(s.scale.Sqrt())
-		// As in LAPACK, a NaN in the matrix spoils only the rows of the factor from its own on.
+		// As in LAPACK, a NaN in the matrix spoils only that row of L and the later ones.
 		if last := s.a.scalars().splat(s.n-1, s.n-1); failed || finite && vmath.Any64(last.NotEqual(last)) {
 			undo = splat64(nan64)
 		}
@@ -822,14 +822,14 @@ func laguerreCond64(d, e []simd.Float64s, squares [][2]simd.Float64s) simd.Float
 		squares[i][0], squares[i][1] = x.Mul(x).Mul(unit), e[i].Mul(e[i]).Mul(unit)
 	}
 	// Each iterate is moved a little outwards, since the recurrence divides by zero at a root.
-	inwards, outwards := splat64(1-64*eps64), splat64(1+64*eps64)
-	low, high := zero, outwards
+	shrink, grow := splat64(1-64*eps64), splat64(1+64*eps64)
+	low, high := zero, grow
 	for rest := maxLaguerre; rest > 0 && vmath.Any64(least.Mul(greatest).Equal(zero).And(trace.Greater(zero))); rest-- {
 		nextLow, lowFound := laguerreStep64(squares, low)
 		nextHigh, highFound := laguerreStep64(squares, high)
 		least = nextLow.IfElse(lowFound.And(least.Equal(zero)), least)
 		greatest = nextHigh.IfElse(highFound.And(greatest.Equal(zero)), greatest)
-		low, high = nextLow.Mul(inwards), nextHigh.Mul(outwards)
+		low, high = nextLow.Mul(shrink), nextHigh.Mul(grow)
 	}
 	return greatest.Div(least).Max(splat64(1)).Sqrt().Masked(least.Mul(greatest).Greater(zero))
 }
@@ -849,7 +849,7 @@ func laguerreStep64(squares [][2]simd.Float64s, lambda simd.Float64s) (simd.Floa
 		curvature = curvature.Sub(slope.Add(slope).Mul(ratio)).Mul(factor)
 		t, slope = side.Mul(t).Sub(lambda), slope.Mul(factor).Sub(one)
 	}
-	// The spread cancels if the roots are clustered. Adding its rounding error keeps the step short of them.
+	// n h − g² cancels if the roots cluster. Adding its rounding error keeps the step from passing them.
 	spread := n.Mul(h).Sub(g.Mul(g)).Max(zero).Add(n.Mul(splat64(8 * eps64)).Mul(g).Mul(g))
 	root := n.Sub(one).Mul(spread).Sqrt()
 	step := n.Div(g.Add(root.IfElse(g.Greater(zero), root.Neg())))
@@ -996,7 +996,7 @@ func CofactorBody64(job *Cofactor, mem *scratch.Arena) parallel.Body {
 			adjugate.from(0, k).addProductOf(a.parts, false, splat64(1), adjugate.from(0, k+1), a.from(k+1, k), n, n-k-1)
 			c.from(k, 0).partsAsColumns().exchange(*pivots.at(k, 0), n-k, n*a.parts)
 		}
-		c.rescale(undo.Div(undo))
+		c.rescale(undo.Div(undo)) // 1, or NaN where A is not finite
 		c.store(&job.C, first)
 	})
 }
@@ -1237,7 +1237,7 @@ func ExpBody64(job *Exp, mem *scratch.Arena) parallel.Body {
 		}
 		e.sumSeries()
 		steps := one.Div(step)
-		for i, cell := range e.a.cells {
+		for i, cell := range e.a.cells { // divide the sum by t, and restore the part of A that underflowed in X
 			underflow := cell.Sub(x[0].cells[i].Mul(steps))
 			e.sum[0].cells[i] = e.sum[0].cells[i].MulAdd(steps, underflow).Masked(valid)
 		}
@@ -1427,7 +1427,7 @@ func (a view64) factorLU(pivots view64, m, n int) {
 			p = step64(p, a.down)
 			size := p.Abs()
 			larger := size.Greater(largest)
-			pivot, row, largest = p.IfElse(larger, pivot), index.IfElse(larger, row), size.IfElse(larger, largest) // Max could return a NaN
+			pivot, row, largest = p.IfElse(larger, pivot), index.IfElse(larger, row), size.IfElse(larger, largest) // unlike Max, this ignores a NaN
 			index = index.Add(one)
 		}
 		*column.first, *pivots.at(k, 0) = pivot, row
@@ -1543,7 +1543,7 @@ func LUBody64(job *LU, mem *scratch.Arena) parallel.Body {
 		scale, _ := a.scaleIntoRange()
 		undo := splat64(1).Div(scale)
 		a.factor(pivots)
-		for k := range steps {
+		for k := range steps { // convert the factors and pivots to LAPACK's form, and undo U's scale
 			row := pivots.at(k, 0)
 			a.from(k, 0).partsAsColumns().exchange(*row, m-k, k*a.parts)
 			a.from(k+1, k).partsAsColumns().t().scale(a.parts, m-k-1, splat64(-1))
@@ -2190,7 +2190,7 @@ func (a view64) checkRange(m, n int) (bounded, sizable, tiny bool) {
 type rowPivots64 struct {
 	graded simd.Mask64s // the lanes that swap
 	swaps  view64       // step k swapped row k with row k + swaps[k]
-	steps  int
+	steps  int          // how many swaps have been recorded
 }
 
 func newRowPivots64(mem *scratch.Arena, steps int) rowPivots64 {
@@ -2391,7 +2391,7 @@ func QRBody64(job *QR, mem *scratch.Arena) parallel.Body {
 		if job.Q.Wanted() {
 			q.identity()
 			q.accumulate(a.whole(), taus, m, q.cols, steps, parts, true)
-			q.rescale(undo.Div(undo))
+			q.rescale(undo.Div(undo)) // 1, or NaN where A is not finite
 			q.store(&job.Q, first)
 		}
 		for part := range parts {
@@ -2409,7 +2409,7 @@ func RawQRBody64(job *RawQR, mem *scratch.Arena) parallel.Body {
 		var zero simd.Float64s
 		a.load(&job.A, first)
 		undo := splat64(1).Div(nanWhere64(a.scaleIntoRange()))
-		valid := undo.Div(undo)
+		valid := undo.Div(undo) // 1, or NaN where A is not finite
 		taus.reals().fill(1, taus.cols*parts, zero)
 		for k := range reflections(m, n, parts) {
 			a.from(k, k).annihilate(taus.from(0, k), m-k, n-k, parts)
@@ -2444,13 +2444,13 @@ func ReflectBody64(job *Reflect, mem *scratch.Arena) parallel.Body {
 }
 
 type system64 struct {
-	scale simd.Float64s // of the matrix; NaN if it is singular
+	scale simd.Float64s // what the matrix was multiplied by; NaN if a pivot failed
 	info  simd.Float64s // 0, or the index, counted from 1, of the first pivot that failed
 
 	*batch.System
 	a      pack64
 	pivots view64
-	scales view64 // of each column of the right-hand side
+	scales view64 // the factor that undoes the scaling, for each column of the solution
 	n      int
 }
 
@@ -2598,8 +2598,8 @@ func (s *system64) apply(b *pack64) {
 		}
 		b.substitute(a, true, false)
 	case s.Structure.Hermitian():
-		// L Lᴴ x = b takes a solve with L, and one with Lᵀ on conjugates. The matrix is the
-		// conjugate of L Lᴴ if it is transposed, or if L is the transpose of an upper factor.
+		// L Lᴴ x = b takes a solve with L, and one with Lᵀ on conjugates. Transposing the system
+		// conjugates L Lᴴ, and so does taking L as the transpose of an upper factor.
 		l, conjugated := s.a.whole(), s.Transpose != s.Structure.Upper()
 		if s.Structure.Upper() {
 			l = l.t()
@@ -2763,7 +2763,7 @@ func WideSolveBody64(job *Solve, mem *scratch.Arena) parallel.Body {
 				x.storeColumns(to[left:], right-left, width)
 				continue
 			}
-			for i := range n { // in order, since a short row spills into the next
+			for i := range n { // in order, since gathering a short row overruns into the next
 				x.gather(i, 1, from[i*width+left:i*width+right])
 			}
 			system.solve(&x)
@@ -2818,7 +2818,7 @@ func (p *pack64) oneNorm() (norm simd.Float64s) {
 }
 
 type svd64 struct {
-	scale    simd.Float64s // of the singular values; NaN on failure
+	scale    simd.Float64s // what the matrix, and so its singular values, were multiplied by; NaN on failure
 	relative simd.Mask64s  // the lanes whose small singular values need high relative accuracy
 
 	a, u, s, vt pack64
@@ -2892,7 +2892,7 @@ func (f *svd64) decomposeScaled(scale simd.Float64s) {
 	valid := f.scale.Div(f.scale)
 	for j, x := range d {
 		v.t().from(j, 0).scale(1, vRows, valid.Neg().IfElse(x.Less(zero), valid))
-		d[j] = zero.Sub(x.Abs())
+		d[j] = zero.Sub(x.Abs()) // negated for now, because the sort is ascending
 	}
 	sortColumns64(d, u, v, uRows, vRows)
 	f.s.scale(1, n, splat64(-1))
@@ -2955,7 +2955,7 @@ func (f *svd64) bidiagonalise(a view64, m, n int) {
 	lanes := a.gradedRows(m, n, parts, gradedGeneral).Or(a.t().gradedRows(n, m, parts, gradedGeneral))
 	bidiagonal := a.isBidiagonal(m, n, parts)
 	f.relative = lanes.Or(bidiagonal)
-	lanes = lanes.And(splat64(1).Masked(bidiagonal).Less(splat64(1))) // a swap would fill the band in
+	lanes = lanes.And(splat64(1).Masked(bidiagonal).Less(splat64(1))) // a swap would spoil a bidiagonal matrix
 	rows.graded, rows.steps, columns.graded, columns.steps = lanes, 0, lanes, 0
 	graded := vmath.Any64(lanes)
 	if graded {
@@ -3290,7 +3290,7 @@ func TallSVDBody64(job *SVD, mem *scratch.Arena) parallel.Body {
 	if vectors {
 		square.U, square.Vt = g.newStack(mem, n, n, parts), g.newStack(mem, n, n, parts)
 	}
-	// The long factor is Q times the square job's factor top. The short one is a copy of its factor rest.
+	// top and rest are the square job's two factors. Then long = Q·top, and short is a copy of rest.
 	long, short, top, rest, width := &job.U, &job.Vt, &square.U, &square.Vt, job.U.Cols
 	if wide {
 		long, short, top, rest, width = short, long, rest, top, job.Vt.Rows
@@ -3498,11 +3498,11 @@ func (f *folded64) setUnitColumns(first, n int) {
 }
 
 type tall64 struct {
-	scale simd.Float64s // of R; NaN if the matrix is not finite
+	scale simd.Float64s // what the matrix, and so R, was multiplied by; NaN if it is not finite
 
 	m, n       int
 	v, r       folded64 // the reflectors, with their leading zeros and ones stored; and R
-	taus, pair view64
+	taus, pair view64   // the τ of each reflector; and working storage for findReflector
 	sums       [2]view64
 }
 
@@ -3706,7 +3706,7 @@ func unblockedLU64(work *Workspace, data []float64, m, n int, transposed bool, o
 func (g strided64) largest(rows []uint8) (place int) {
 	var most word64
 	for i, row := range rows {
-		if size := *g.word(int(row), 0) << 1; size > most {
+		if size := *g.word(int(row), 0) << 1; size > most { // without the sign, the bits sort as the moduli do
 			most, place = size, i
 		}
 	}
@@ -3764,7 +3764,7 @@ func UnblockedDet64(job Det, i int, work *Workspace) bool {
 		vec.Leave()
 		product := batch.ScaledProduct{Fraction: float64(parity)}
 		for k, row := range order[:n] {
-			product = product.Times(float64(*a.number(int(row), k))).Times(1)
+			product = product.Times(float64(*a.number(int(row), k))).Times(1) // DetBody64 also multiplies by the scale
 		}
 		job.Store(i, product)
 	case job.Log.Wanted():

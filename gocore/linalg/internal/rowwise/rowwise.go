@@ -2,7 +2,7 @@
 //
 // A product has no branches on the data, so a matrix needs no lane of its own: each row of C is a
 // weighted sum of rows of B. The terms are added in the same order as in package packed, which gives
-// the same bits. It relies on the assembly of package dense; written in Go, it is slower than a pack.
+// the same bits. The loops are the assembly of package dense, because in Go they are slower than a pack.
 package rowwise
 
 import (
@@ -18,7 +18,7 @@ import (
 const (
 	vectorBytes = 32
 	// If B is stored transposed, as many matrices as fit in this many columns are transposed into one panel.
-	panelColumns = dense.PanelPitch - 8
+	panelColumns = dense.PanelPitch - 8 // leaves room to overrun by a vector
 )
 
 // A worker has the storage for a job, and its operands, whose Next is the stride between matrices.
@@ -41,7 +41,7 @@ func Time(job *packed.Matmul) int {
 func Body[T float32 | float64](job *packed.Matmul, mem *scratch.Arena) parallel.Body {
 	left, right, m, k, n := &job.A, &job.B, job.C.Rows, job.K, job.C.Cols
 	transposeA, transposeB := job.TransposeA, job.TransposeB && n > 1
-	if n == 1 && (transposeA || m >= 8) { // A x is the row xᵀ Aᵀ, which fills its vectors
+	if n == 1 && (transposeA || m >= 8) { // compute A x as the row xᵀ Aᵀ, since a row fills the vectors
 		left, right, m, n, transposeA, transposeB = right, left, 1, m, false, !transposeA
 	}
 	size := int(unsafe.Sizeof(T(0)))

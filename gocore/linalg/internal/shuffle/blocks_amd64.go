@@ -42,7 +42,8 @@ type (
 	f64x8  = archsimd.Float64x8
 )
 
-// These indices pick, in each half, the first or the second quarter of one vector and then of another.
+// These indices join two vectors a and b. Counting quarters from 0, the first kind gives a₀ b₀ a₂ b₂, and
+// the second a₁ b₁ a₃ b₃.
 var (
 	firstQuarters32  = [16]uint32{0, 1, 2, 3, 16, 17, 18, 19, 8, 9, 10, 11, 24, 25, 26, 27}
 	secondQuarters32 = [16]uint32{4, 5, 6, 7, 20, 21, 22, 23, 12, 13, 14, 15, 28, 29, 30, 31}

@@ -3,7 +3,8 @@ package shuffle
 
 import "unsafe"
 
-// A Shuffler transposes between size consecutive vectors and one run of size numbers for each lane. The
+// A Shuffler moves numbers between consecutive vectors and runs, one run for each lane. Gather puts
+// number i of each run, for i < size, into that lane of vector i, and Scatter does the reverse. The
 // runs start stride numbers apart. If size < Block, both functions overrun: there must be room for
 // Block vectors, and for Block numbers in the last run. Scatter writes the runs in order, so a run
 // overwrites what the one before spilled into it.

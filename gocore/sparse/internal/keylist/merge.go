@@ -13,7 +13,7 @@ type Match struct{ A, B int }
 // NewMatches returns room for n matches, and one more, since a merge writes before it compares.
 func NewMatches(mem *scratch.Arena, n int) []Match { return scratch.Make[Match](mem, n+1) }
 
-// Intersect returns the keys that two strictly ascending lists share.
+// Intersect returns a Match for each key that two strictly ascending lists share. It stores them in found.
 func Intersect(found []Match, a, b []int) []Match {
 	i, j, n := intersectVector(found, a, b)
 	for i < len(a) && j < len(b) {

@@ -77,7 +77,7 @@ func interleaveAVX2(keys []int, sources []int32, a, b []int, least int) (i, j in
 		p, q := (*[8]uint64)(left[i:i+8]), (*[8]uint64)(right[j:j+8])
 		x0, x1 := archsimd.LoadUint64x4(p[:]), archsimd.LoadUint64x4(p[4:])
 		y0, y1 := archsimd.LoadUint64x4(q[4:]).AsUint32x8().Permute(mirror).AsUint64x4(), archsimd.LoadUint64x4(q[:]).AsUint32x8().Permute(mirror).AsUint64x4()
-		second := bits.OnesCount8(x0.AsInt64x4().Greater(y0.AsInt64x4()).ToBits() | x1.AsInt64x4().Greater(y1.AsInt64x4()).ToBits()<<4)
+		countB := bits.OnesCount8(x0.AsInt64x4().Greater(y0.AsInt64x4()).ToBits() | x1.AsInt64x4().Greater(y1.AsInt64x4()).ToBits()<<4)
 		atA, atB := fromA.Add(archsimd.BroadcastUint64x4(uint64(i))), fromB.Add(archsimd.BroadcastUint64x4(uint64(j)))
 		u, _ := ordered(x0.ShiftAllLeft(sourceBits).Add(atA), y0.ShiftAllLeft(sourceBits).Add(atB).Add(four))
 		v, _ := ordered(x1.ShiftAllLeft(sourceBits).Add(atA).Add(four), y1.ShiftAllLeft(sourceBits).Add(atB))
@@ -91,7 +91,7 @@ func interleaveAVX2(keys []int, sources []int32, a, b []int, least int) (i, j in
 		to := (*[8]uint64)(out[n : n+8])
 		u.ConcatPermute128Scalars(0, 2, v).Store(to[:])
 		u.ConcatPermute128Scalars(1, 3, v).Store(to[4:])
-		i, j = i+8-second, j+second
+		i, j = i+8-countB, j+countB
 	}
 	vec.Leave()
 	return i, j

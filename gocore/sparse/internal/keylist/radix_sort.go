@@ -13,9 +13,9 @@ import (
 )
 
 const (
-	digitBits     = 10
+	digitBits     = 10      // the most bits of a key that one pass sorts by
 	insertionSize = 24      // up to this many keys are sorted by insertion
-	SerialSize    = 1 << 16 // and up to this many by one thread
+	SerialSize    = 1 << 16 // a bucket of up to this many keys is sorted by one thread
 )
 
 // An Ordering lists entries with their keys.

@@ -9,8 +9,9 @@ import (
 
 // AddRunsVector is [AddProducts], or [Scatter1D] if x is nil, for as many entries as fill whole
 // vectors. In each vector it sums the runs with the same index in y, without a branch, and adds only
-// those sums to y. It passes a sum that is outside this part of y to stray, and returns -1 if that
-// reports false. Without AVX-512 it stops before an index into x that is negative or padding.
+// those sums to y. It calls the function stray with any sum whose index is outside this part of y, and
+// returns -1 if stray reports false. Otherwise it returns the number of entries done. Without AVX-512 it
+// stops at the start of the first step of 512 entries in which an index into x is negative or padding.
 func AddRunsVector[T elem.Value, I elem.Index](
 	y []T, low, size int, x, values []T, indices []I, axis int, stray func(place int, sum T) bool,
 ) int {
@@ -58,10 +59,10 @@ func sumRunsAVX512(places *int32, sums *float32, values []float32, indices *int3
 //go:noescape
 func dotRunsAVX512(places *int32, sums *float32, values []float32, indices *int32, x []float32, axis int) int
 
-// runShapes has four vectors for each way to split eight lanes into runs, where bit i says that lanes i
-// and i+1 are in one. The first three are the masks of a segmented prefix sum: they mark each lane i
-// that is in one run with lane i-1, with lane i-2, and (if i > 3) with lane 3. The fourth lists the
-// last lane of each run.
+// runShapes has four vectors for each way to split eight lanes into runs, and bit i of its index says
+// that lanes i and i+1 are in one run. The first three vectors are the masks of a segmented prefix sum:
+// they mark each lane i that is in one run with lane i-1, with lane i-2, and (if i > 3) with lane 3. The
+// fourth lists the last lane of each run.
 //
 //lint:ignore U1000 the assembly reads it
 var runShapes = func() (table [128][4][8]int32) {

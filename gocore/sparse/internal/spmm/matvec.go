@@ -13,7 +13,7 @@ type RowSum struct {
 }
 
 // DotRun is Dot for the leading entries that are in one row and whose columns are in range. It also
-// returns how many it summed. It takes them in pairs, so it leaves an odd one at the end of values.
+// returns how many it summed. It takes two entries at a time, so it leaves an odd one at the end of values.
 func DotRun[T elem.Value, I elem.Index](values []T, pairs [][2]I, x []T) (T, int) {
 	var s0, s1 T
 	pairs = pairs[:len(values)]

@@ -38,7 +38,7 @@
 	VMOVSHDUP    X3, X0;                \
 	VADDSS       X0, X3, X3
 
-// STEP adds Y5 to Y0, in the lanes of one of the masks at R9.
+// STEP adds Y5 to Y0, in the lanes of one of the masks of runShapes at R9.
 #define STEP(mask) VPAND (32*mask)(R9), Y5, Y5; VADDPS Y5, Y0, Y0
 
 // RUNS appends, for each run of equal places in Y1, the place and the sum of its values in Y0. It
@@ -145,7 +145,7 @@ last:
 done:
 	END_ROWS
 
-// ADD_PAIR adds the two lowest lanes of a vector to x, at the two columns in a register.
+// ADD_LANE adds the lowest lane of a vector to x. ADD_PAIR adds the two lowest, at a register's two columns.
 #define ADD_LANE(at, lanes) VADDSS (BX)(at*4), lanes, X5; VMOVSS X5, (BX)(at*4)
 #define ADD_PAIR(pair, lanes) \
 	MOVL      pair, R8;  \
@@ -284,7 +284,7 @@ TEXT ·dotShortRunsAVX2(SB), NOSPLIT, $0-88
 	SHLQ         $2, R9
 	SUBQ         R9, SI             // the places in x
 	SHLQ         $3, R9
-	VMOVQ        R9, X6             // shifts those in y to the low half of a pair
+	VMOVQ        R9, X6             // the shift that moves a pair's place in y to its low half
 	MOVQ         x_len+56(FP), R8
 	SHLQ         $32, R8
 	DECQ         R8
@@ -292,7 +292,7 @@ TEXT ·dotShortRunsAVX2(SB), NOSPLIT, $0-88
 	JZ           2(PC)
 	ROLQ         $32, R8
 	VMOVQ        R8, X2
-	VPBROADCASTQ X2, Y2             // the greatest pair that is in x
+	VPBROADCASTQ X2, Y2             // limits for a pair: len(x)-1 for the place in x, and none for that in y
 
 entries:
 	VMOVDQU (R11)(AX*8), Y7

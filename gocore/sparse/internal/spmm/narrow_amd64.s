@@ -3,8 +3,8 @@
 #include "go_asm.h"
 #include "textflag.h"
 
-// ENTRY adds to a sum the row of x for the column at SI, times its value, and steps on. The load
-// runs into the next row, whose lanes are dropped.
+// ENTRY adds to a sum the row of x for the column at SI, times the entry's value, and steps on. The load
+// runs into the next row, whose lanes are dropped. T is Y2, or X2 for rows of at most 16 bytes of float32.
 #define ENTRY(size, broadcast, fma, T, sum, odd, found, loaded, next) \
 	MOVL      (SI), AX;          \
 	CMPQ      AX, R9;            \

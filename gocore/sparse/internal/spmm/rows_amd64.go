@@ -15,7 +15,7 @@ type pass struct {
 	list         unsafe.Pointer // of segments, or of entries
 	count        int
 	pitch        int    // from one row to the next
-	last         int    // where the last vector begins
+	last         int    // where a row's last vector begins
 	step         int    // of a vector
 	size         int    // of a value
 	overlap      *int32 // a mask of the lanes that the last vector repeats
@@ -65,7 +65,7 @@ func addEachAVX2[T float32 | float64](y, x, values []T, rows, cols []int, entrie
 	if n == 0 {
 		return
 	}
-	clear(entries[n : n+Ahead])
+	clear(entries[n : n+Ahead]) // the prefetch uses these as indices into rows and cols
 	p := newPass(y, x, values, cols, k, k)
 	p.rows, p.list, p.count = &rows[0], unsafe.Pointer(&entries[0]), n
 	addEach(&p)

@@ -5,6 +5,8 @@
 
 // These are in assembly to prefetch the rows of later entries, which Go cannot. A narrow vector is
 // moved by way of X9 or X10, which clears the rest of Y9 or Y10: so all arithmetic can be wide.
+// The macros' T and U are those registers, at the vector's size. In a variant's name, S is float32, D is
+// float64, and the number is the bytes in a vector.
 
 // BEGIN loads the pass at AX, and jumps to the variant of a kernel for its precision and vector size.
 #define BEGIN(single32, single16, single8, double32, double16) \
@@ -30,8 +32,8 @@ single:                       \
 	JMP  single16(SB);        \
 	JMP  single8(SB)
 
-// VECTORS expands a macro for each vector of a row but the last, with the register that holds it. The
-// branches are the same for every row.
+// VECTORS expands a macro for each vector of a row but the last, with the register that holds it. It
+// alternates between the macros even and odd. The branches are the same for every row.
 #define VECTOR(do, mov, op, T, at, held, end) CMPQ R9, $(at); JLE end; do(mov, op, T, at, held)
 #define VECTORS(even, odd, mov, op, T, step, end) \
 	VECTOR(even, mov, op, T, 0*step, Y1, end); \

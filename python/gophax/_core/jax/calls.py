@@ -28,7 +28,7 @@ class OnFailure(enum.StrEnum):
     RAISE = ""
     # Return one more result, which holds the error message, or zeros if there is none.
     DEFER = "deferred"
-    # Fill the results with NaN, or -1 for integers, and print the message once.
+    # Fill floats with NaN, signed integers with -1 and the rest with 0, and print the message once.
     FILL = "fill_on_failure"
 
 

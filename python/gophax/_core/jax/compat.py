@@ -66,9 +66,9 @@ def allow_export(target: str) -> None:
 
 
 def compiled(primitive: Primitive) -> Callable[..., Any]:
-    """Return an eager rule that compiles the primitive through its lowering. Wrapping it in `jit`
-    would recurse: on a NaN, `debug_nans` runs a jitted function again eagerly, which calls this
-    rule."""
+    """Return an eager rule that compiles the primitive through its lowering. A rule that called
+    `jit` instead would recurse: on a NaN, `debug_nans` runs a jitted function again eagerly, and so
+    calls the rule again."""
 
     def apply(*operands: Array, **params: Any) -> Any:
         from jax._src.dispatch import apply_primitive

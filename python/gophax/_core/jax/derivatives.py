@@ -19,7 +19,7 @@ _Rule = TypeVar("_Rule", bound=Callable[..., Any])
 def defjvp(op: Declared) -> Callable[[_Rule], _Rule]:
     """Declare `rule(primals, tangents, **keywords) -> (results, their tangents)`.
 
-    At least one tangent is not None. A result's tangent is broadcast to its shape.
+    At least one tangent is not None. Each returned tangent is broadcast to its result's shape.
     """
 
     def declare(rule: _Rule) -> _Rule:

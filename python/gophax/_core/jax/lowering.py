@@ -32,7 +32,7 @@ def lower(
         return _emit(call, _callback_context(ctx), values)
 
     call = functools.partial(calls.native, signature, keywords, handler, on_failure=on_failure)
-    # Splitting a batch calls back into this process, which an exported program cannot do.
+    # To split a batch, the compiler calls Python functions, which an exported program cannot hold.
     if not per_device and 1 < devices <= jax.device_count() and not compat.is_for_export(ctx):
         from gophax._core.jax import partitioning
 

@@ -49,13 +49,14 @@ def _negative(a: Any) -> Any:
 def _plus(a: BCSR, b: Any) -> Any:
     if isinstance(b, (BCOO, BCSR)):
         return unflagged(_add(a, b))
-    fills = door.jax_takes(b) and b.shape == jnp.broadcast_shapes(a.shape, b.shape)
-    require(fills, "the other operand is not an array of the result's shape")
+    full_size = door.jax_takes(b) and b.shape == jnp.broadcast_shapes(a.shape, b.shape)
+    require(full_size, "the other operand is not an array of the result's shape")
     return a.todense() + b
 
 
 def _times(a: BCSR, b: Any) -> Any:
-    require(isinstance(b, (BCOO, BCSR)) or door.jax_takes(b) or np.isscalar(b), "it has no number")
+    numeric = isinstance(b, (BCOO, BCSR)) or door.jax_takes(b) or np.isscalar(b)
+    require(numeric, "the other operand is not an array or a number")
     if isinstance(b, (BCOO, BCSR)) or jnp.broadcast_shapes(a.shape, np.shape(b)) != a.shape:
         return unflagged(_multiply(a, b))
     return _with_data(a, a.data * b if np.ndim(b) == 0 else (_as_bcoo(a) * b).data)
@@ -69,7 +70,7 @@ def _getitem(a: BCSR, index: Any, *more: Any, **options: Any) -> Any:
     require(not more and not options, "it has options")
     first, *rest = indexing.items_of(index)
     trivial = all(x is None or indexing.is_whole(x) for x in (first, *rest))
-    require(not trivial, "JAX has this index")
+    require(not trivial, "the index selects everything")
     if type(first) is int and not -len(a) <= first < len(a):
         raise IndexError(f"index {first} is out of bounds for axis 0 with size {len(a)}")
     if a.n_batch == 0 and a.size and len(rest) < a.ndim and all(map(indexing.is_whole, rest)):

@@ -79,21 +79,21 @@ def dot_general_sampled(x: Array, y: Array, indices: Array, *, dimension_numbers
     dense = jax.eval_shape(product, x, y)
     require(indices.shape[-1] > 0, "the pattern has no sparse axis")
     blocks = dense.shape[indices.ndim - 2 + indices.shape[-1] :]
-    marks = BCOO((jnp.zeros(indices.shape[:-1] + blocks, bool), indices), shape=dense.shape)
+    pattern = BCOO((jnp.zeros(indices.shape[:-1] + blocks, bool), indices), shape=dense.shape)
     options = {"numbers": dimension_numbers, "dtype": dense.dtype}
-    operands = {"pattern": marks, "x": x, "y": y}
+    operands = {"pattern": pattern, "x": x, "y": y}
     return dispatch("sparse.sampled_matmul", _sample, operands, sparse_result=False, **options)
 
 
-def _sample(_: str, marks: Sparse, x: Array, y: Array, numbers: Any, dtype: Any) -> Array:
-    # The product has the paired axes, then the other free ones of x, and then those of y.
+def _sample(_: str, pattern: Sparse, x: Array, y: Array, numbers: Any, dtype: Any) -> Array:
+    # The product has the paired (batch) axes, then the free axes of x, and then those of y.
     factors, start = [], len(numbers[1][0])
     for z, summed, paired in zip((x, y), *numbers, strict=True):
         free = others(z.ndim, summed, paired)
         places = dict(enumerate(paired)) | dict(enumerate(free, start))
-        factors.append(_arranged(to_kernel(z, dtype), places, marks.shape, summed))
+        factors.append(_arranged(to_kernel(z, dtype), places, pattern.shape, summed))
         start += len(free)
-    return cast(sampled(marks, *factors), dtype)
+    return cast(sampled(pattern, *factors), dtype)
 
 
 BY_PRIMITIVE = {

@@ -47,9 +47,10 @@ def sized(
 ) -> Any:
     """Dispatch a function that takes slices of a, and choose the nse of its result.
 
-    `bound` is the nse if every index names the fullest slice, and is used up to `MAX_PAIRS` pairs.
-    Beyond that, the entries are counted if the indices are concrete. Otherwise the nse is
-    2 * a.nse * `copies`, where `copies` is how often evenly spread indices would take each entry.
+    `bound` is the nse if every index names the fullest slice. It is used up to `MAX_PAIRS` pairs of
+    an index and an entry. Beyond that, the entries are counted if the indices are concrete. If not,
+    `copies`, if given, is how often evenly spread indices would take each entry. The nse is then
+    twice what they would take, but at least `_LEAST_ROOM` and at most `bound`.
     """
     operands = {"a": unflagged(a)} | {f"indices {i}": Indices(x) for i, x in enumerate(indices)}
     size: dict[str, Any] = {"nse": bound}
@@ -125,8 +126,8 @@ def gather(
     if wide or not (a.n_dense or choice.pays(Work("gather", a.dtype, pairs))):
         return theirs(wrapped(a), starts, numbers, sizes, **options)
 
-    # As in JAX, the axes of the indices are batch axes of the result if they come first. So then
-    # are a's own batch axes, and any axes of size 1 that follow.
+    # As in JAX, the axes of the indices are batch axes of the result if they come first. In that
+    # case a's own batch axes are too, and so are any axes of size 1 that follow.
     n_batch, n_dense = starts.ndim - 1, a.ndim - max(a.ndim - a.n_dense, picked[-1] + 1)
     if n_dense and numbers.offset_dims[-n_dense] != len(shape) - n_dense:
         n_dense = 0
@@ -145,16 +146,16 @@ def gather(
             values = sparse.lookup(a, points).reshape(*shape, 1)
         return BCOO((values, jnp.zeros((*shape, 1, 0), a.indices.dtype)), shape=shape)
     stored *= math.prod(a.shape[a.ndim - a.n_dense : a.ndim - n_dense])
-    each = min(stored, window * math.prod(a.shape[i] for i in whole if i < a.ndim - n_dense))
+    nse_each = min(stored, window * math.prod(a.shape[i] for i in whole if i < a.ndim - n_dense))
     form = {"numbers": numbers, "sizes": sizes, "picked": picked, "n_dense": n_dense}
     copies = count * window / math.prod(a.shape[i] for i in picked)
-    flat = sized(_gather, a, starts, bound=count * each, pairs=pairs, copies=copies, **form)
+    flat = sized(_gather, a, starts, bound=count * nse_each, pairs=pairs, copies=copies, **form)
     if n_batch >= starts.ndim - 1 + sum(i not in collapsed for i in range(a.n_batch)):
-        each = min(each, stored // math.prod(a.shape[: a.n_batch]))
-    each = min(each, math.prod(shape[n_batch : len(shape) - n_dense]))
-    if not n_batch or is_too_large(math.prod(shape[:n_batch]), each, pairs, a, starts):
+        nse_each = min(nse_each, stored // math.prod(a.shape[: a.n_batch]))
+    nse_each = min(nse_each, math.prod(shape[n_batch : len(shape) - n_dense]))
+    if not n_batch or is_too_large(math.prod(shape[:n_batch]), nse_each, pairs, a, starts):
         return flat
-    return sized(_batched, flat, bound=each, pairs=pairs, n_batch=n_batch)
+    return sized(_batched, flat, bound=nse_each, pairs=pairs, n_batch=n_batch)
 
 
 def _points(starts: Array, shape: Shape, numbers: Any, sizes: Shape, picked: Shape) -> Array:
@@ -195,8 +196,8 @@ def _gather(
 
 
 def _join(label: str, a: Sparse, points: Array, picked: Shape) -> Plan:
-    """Take slices at points on several axes, as a product with an array that has a one at each.
-    The result has an axis for the points, and then the other axes of a."""
+    """Take slices at points on several axes, by multiplying elementwise with an array that is 1 at
+    each point. The result has an axis for the points, and then the other axes of a."""
     xp, count = a.xp, len(points)
     columns = dict(zip(picked, points.T, strict=True))
     number = xp.arange(count, dtype=points.dtype)

@@ -1,4 +1,4 @@
-"""`A[index]`, for rows and for slices beside arrays. `gathers` handles all other indices."""
+"""`A[index]`, where the index picks rows or mixes slices and arrays. `gathers` does the rest."""
 
 import math
 from dataclasses import replace
@@ -49,8 +49,8 @@ def getitem(theirs: Function, a: BCOO, index: Any, *more: Any, **options: Any) -
         # JAX's own code leads to the hook of `bcoo_gather`.
         return _slices_first(a, items) if _has_costly_slices(a, items) else theirs(a, index)
     if items[0].ndim == 0:
-        # JAX takes one row as a slice, and makes integers of booleans. That is cheap, unless the
-        # index is traced: `vmap` would then repeat the whole array for each row.
+        # JAX takes one row as a slice, which is cheap. But that turns boolean values into integers,
+        # and if the index is traced, `vmap` would repeat the whole array for each row.
         require(not is_concrete(items[0]) and a.dtype != bool, "it takes a single row")
     pairs = a.nse * items[0].size
     require_cpu_or_huge(pairs)
@@ -95,7 +95,7 @@ def _batch_of_rows(label: str, a: Sparse, rows: Array) -> Plan:
 
 
 def _has_costly_slices(a: BCOO, items: tuple[Any, ...]) -> bool:
-    """Whether to apply the slices first. JAX would repeat them for each element of the arrays."""
+    """Whether to apply the slices first. JAX would repeat them for each index in the arrays."""
     arrays = [x for x in items if is_indices(x) and x.ndim]
     slices = [(x, n) for x, n in zip(items, a.shape, strict=False) if type(x) is slice]
     simple = all(type(x) in (slice, int) or is_indices(x) for x in items)

@@ -38,7 +38,7 @@ def multiply(_: Function, *buffers: Array, lhs_spinfo: Any, rhs_spinfo: Any) -> 
     copies = [math.prod(shape[i] for i in axes if x.shape[i] == 1) for x in (a, b)]
     nse = min(a.nse * copies[0], b.nse * copies[1], pairs)
     if 1 in (a.nse, b.nse):
-        nse = pairs  # as in JAX, where the product can then be a loop's carry
+        nse = pairs  # JAX's nse, since a loop's carry may have to match it
     with for_jax():
         alike = a.shape == b.shape and nse == min(a.nse, b.nse)
         if alike and is_small(Work("sparse * sparse", data_type.dtype, pairs), a, b):
@@ -64,7 +64,7 @@ def sum_duplicates(*buffers: Array, spinfo: Any, nse: int | None) -> Any:
     a = from_buffers(buffers, spinfo)
     if nse and is_small(Work("sum_duplicates", a.dtype, a.nse), a):
         return patterns.sum_duplicates(a, nse)
-    # JAX drops what does not fit.
+    # JAX drops the entries beyond nse, where the kernel would raise. So make room, and then cut.
     merged = sparse.sum_duplicates(a, nse=None if nse is None else max(nse, a.nse))
     kept = (slice(None),) * a.n_batch + (slice(nse),)
     return merged.data[kept], merged.indices[kept]

@@ -17,9 +17,10 @@ from gophax._install.log import require
 from gophax._install.standing_in import Function, require_static
 from gophax._install.xla import patterns
 
-# For a product or a gather, JAX makes an array with an element for each pair of entries. Up to
-# this many pairs, a result's nse follows from shapes alone. Beyond, JAX would need gigabytes, so
-# a result may be sized from its indices, and a trip to the host pays on any device.
+# JAX makes an array with an element for each pair of entries in a product, or of an entry and an
+# index in a gather. Up to this many pairs, a result's nse follows from shapes alone. Beyond, JAX
+# would need gigabytes, so a result may be sized from its indices, and a trip to the host pays on
+# any device.
 MAX_PAIRS = 1 << 28
 
 
@@ -60,14 +61,14 @@ def buffers_of(a: BCOO) -> patterns.Buffers:
 
 
 def unflagged(a: Any) -> Any:
-    """Clear flags such as `indices_sorted`. They are part of the type, and JAX sets none."""
+    """Clear flags such as `indices_sorted`. They are part of the type, which must match JAX's."""
     if not isinstance(a, (BCOO, BCSR)):
         return a
     return type(a)(tuple(jax.tree.leaves(a)), shape=a.shape)
 
 
 def prepared(ours: Function) -> Function:
-    """Make a replacement's arguments safe for a kernel."""
+    """Wrap a replacement, to copy its NumPy arguments and unmap the buffers that a batch shares."""
 
     def safe(x: Any) -> Any:
         if type(x) is np.ndarray:  # which the caller may change before the kernel has read it

@@ -127,7 +127,7 @@ def sparse_dot_general(theirs: Function, *buffers: Array, **params: Any) -> patt
 
 
 def _with_batch(a: BCOO, axes: tuple[int | None, ...], dtype: Any) -> BCOO:
-    """Give a these batch axes, where None is a new one of size 1."""
+    """Give `a` these batch axes, where None is a new one of size 1."""
     data, indices = a.data.astype(dtype), a.indices
     if axes != tuple(range(a.n_batch)):
         order, new = (
@@ -142,7 +142,7 @@ def _with_batch(a: BCOO, axes: tuple[int | None, ...], dtype: Any) -> BCOO:
 
 
 def _contract(a: BCOO, b: BCOO, inner: list[Shape], nse: int, pairs: int) -> patterns.Buffers:
-    """Sum over some of the sparse axes of each, as a product of matrices."""
+    """Contract the sparse axes `inner[0]` of a with `inner[1]` of b, as a product of matrices."""
 
     def sizes(x: BCOO, axes: Shape) -> Shape:
         return tuple(x.shape[x.n_batch + axis] for axis in axes)
@@ -150,7 +150,7 @@ def _contract(a: BCOO, b: BCOO, inner: list[Shape], nse: int, pairs: int) -> pat
     def fits(sizes: Shape) -> bool:
         return math.prod(sizes) < np.iinfo(np.int32).max
 
-    def line(x: BCOO, axes: Shape) -> tuple[Array, int]:
+    def flat(x: BCOO, axes: Shape) -> tuple[Array, int]:
         wide = x.indices if x.indices.dtype.itemsize >= 4 else x.indices.astype(np.int32)
         return entries.places(wide, x.shape[x.n_batch :], axes), math.prod(sizes(x, axes))
 
@@ -164,10 +164,10 @@ def _contract(a: BCOO, b: BCOO, inner: list[Shape], nse: int, pairs: int) -> pat
     if inner != [(1,), (0,)] or free != ((0,), (1,)):
         require(all(map(fits, outer)), "the result has too many rows or columns to number")
         if fits(sizes(a, inner[0])):
-            left, right = line(a, inner[0]), line(b, inner[1])
+            left, right = flat(a, inner[0]), flat(b, inner[1])
         else:
             left, right = _numbered(a, b, inner, sizes(a, inner[0]))
-        a, b = matrix(a, line(a, free[0]), left), matrix(b, right, line(b, free[1]))
+        a, b = matrix(a, flat(a, free[0]), left), matrix(b, right, flat(b, free[1]))
     data, indices = _product(a, b, nse, pairs)
     if tuple(map(len, outer)) != (1, 1):
         parts = [patterns.coordinates(indices[..., i], shape) for i, shape in enumerate(outer)]
@@ -176,11 +176,12 @@ def _contract(a: BCOO, b: BCOO, inner: list[Shape], nse: int, pairs: int) -> pat
 
 
 def _numbered(a: BCOO, b: BCOO, inner: list[Shape], shape: Shape) -> list[tuple[Array, int]]:
-    """Number a's distinct inner coordinates from 1, where a flat position would overflow."""
+    """Number a's distinct inner coordinates from 1, for use where a flat position would overflow.
+    Return the numbers of a's entries and of b's, each with their axis's size. No match gives 0."""
     own, other = (x.indices[..., np.array(axes)] for x, axes in zip((a, b), inner, strict=True))
-    marks = BCOO((jnp.zeros(own.shape[:-1], bool), own), shape=(*own.shape[:-2], *shape))
+    pattern = BCOO((jnp.zeros(own.shape[:-1], bool), own), shape=(*own.shape[:-2], *shape))
     distinct = coordinate_pattern(
-        sparse.sum_duplicates(marks, nse=a.nse).indices.astype(int), shape
+        sparse.sum_duplicates(pattern, nse=a.nse).indices.astype(int), shape
     )
     numbers = jnp.arange(1, a.nse + 1)[:, None]
     keywords = {"shape": shape, "at_shape": shape, "axes": tuple(range(len(shape)))}

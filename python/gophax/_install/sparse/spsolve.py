@@ -1,4 +1,4 @@
-"""The replacement for `jax.experimental.sparse.linalg.spsolve`, which calls SciPy.
+"""The replacement for `jax.experimental.sparse.linalg.spsolve`. JAX's own version calls SciPy.
 
 A call back into Python costs more than any small solve, so the kernel pays at every size.
 """
@@ -22,7 +22,7 @@ from gophax.sparse._solve import Method, solve_by
 def spsolve(data: Array, indices: Array, indptr: Array, b: Array, **_: Any) -> Array:
     types = jnp.float32, jnp.float64, jnp.complex64, jnp.complex128
     require(data.dtype in types, f"no kernel takes {data.dtype}")
-    # SciPy answers unless a pivot is exactly 0, and some programs count on that for a Laplacian.
+    # SciPy answers unless a pivot is exactly 0. Some programs rely on it for a singular Laplacian.
     method = Method(definite=False, lenient=True)
     return solve_by("sparse.solve", BCSR((data, indices, indptr), shape=b.shape * 2), b, method)
 
@@ -36,7 +36,7 @@ def _checked(primitive: Any, params: Any, *operands: Array) -> Array:
 def jvp(primitive: Any, primals: Sequence[Array], tangents: Sequence[Any], **params: Any) -> Any:
     """JAX's own rule solves twice more, and has no `vmap`."""
     choice.require_cpu()
-    moving = [i for i in (0, 3) if type(tangents[i]) is not ad.Zero]
+    moving = [i for i in (0, 3) if type(tangents[i]) is not ad.Zero]  # data and b
 
     def solution(*moved: Array) -> Array:
         operands = dict(enumerate(primals)) | dict(zip(moving, moved, strict=True))

@@ -23,12 +23,12 @@ def _entries(a: Array) -> list[list[Array]]:
 
 
 def widened(a: Array) -> Array:
-    """The determinant of a float32 matrix, in float64, where a product of two entries is exact.
+    """A 2×2 or 3×3 float32 determinant, in float64, where a product of two entries is exact.
 
     The formula must have fewer operations than the matrix has bytes. Otherwise XLA starts its
     threads for as few as several hundred matrices.
     """
-    # Each entry has a different bound, so that two infinities do not cancel.
+    # Clamp each entry to a different bound near _HUGE, so that two infinities do not cancel.
     bounds = _HUGE * np.exp(np.sin(np.arange(1, 10) ** 2)).reshape(3, 3)
     rows = [
         [jax.lax.clamp(-b, x.astype(np.float64), b) for x, b in zip(row, own, strict=False)]
@@ -97,7 +97,7 @@ def slogdet(a: Array) -> tuple[Array, Array]:
 
 
 def _vanishes(a: Array) -> Array:
-    """Whether a matrix with no NaN has a row or column of zeros, which outweighs an inf."""
+    """Whether a matrix has no NaN and a zero row or column. Then det is 0, even with an inf."""
     rows = _entries(abs(a))
     sums = [sum(line) for line in (*rows, *zip(*rows, strict=True))]
     return functools.reduce(jnp.minimum, sums) == 0

@@ -29,6 +29,7 @@ def _for_each(function: Function, *operands: Array) -> Any:
 
 
 def draw(key: Array, index: Array, a: Array, *, stream: int, form: int, run: int = 0) -> Array:
+    """Draw a variate at each index. `run` is a hint that only the kernel's lowering needs."""
     require(index.dtype == np.uint32, "the indices need 64 bits")
     one = gamma.drawOne32 if a.dtype == np.float32 else gamma.drawOne64
     words = [*jnp.unstack(key, axis=-1), 0, 0, 0][:4]

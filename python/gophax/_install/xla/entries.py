@@ -53,6 +53,7 @@ def for_each(signature: str) -> Callable[[Function], Function]:
 
 
 def _places(pattern: tuple[Array, ...], shape: Shape, axes: Shape) -> Array:
+    """`places` for (indices, indptr). An indptr that is not empty gives the first coordinate."""
     indices, indptr = pattern
     if indptr.size:
         ends = jnp.zeros(len(indices), indices.dtype).at[indptr[1:]].add(1, mode="drop")

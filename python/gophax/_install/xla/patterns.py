@@ -19,7 +19,7 @@ Buffers = tuple[Array, Array]
 
 
 def cover(*arrays: BCOO) -> bool:
-    """Whether the arrays' entries are scalar numbers, and their flat positions fit an index."""
+    """Whether this module can take the arrays: scalar entries, and positions that fit an index."""
     return all(
         a.n_dense == 0
         and a.dtype != bool
@@ -38,7 +38,7 @@ def _keys(indices: Array, shape: Shape) -> Array:
 
 
 def coordinates(keys: Array, shape: Shape) -> Array:
-    """The inverse of `_keys`."""
+    """Turn flat positions back into coordinates. This is the inverse of `_keys`."""
     steps = [math.prod(shape[i + 1 :]) for i in range(len(shape))]
     keys, strides, sizes = jnp.broadcast_arrays(
         keys[..., None], *np.array([steps, shape], keys.dtype)
@@ -68,7 +68,7 @@ def sum_duplicates(a: BCOO, nse: int) -> Buffers:
 
 @jax.jit
 def multiply(a: BCOO, b: BCOO) -> Buffers:
-    """For equal shapes. The result has an entry, or padding, for each of the smaller operand's."""
+    """For equal shapes. Each entry of the operand with the smaller `nse` gives one, or padding."""
     shape = a.shape[a.n_batch :]
 
     def one(data: Array, indices: Array, other_data: Array, other_indices: Array) -> Buffers:
@@ -85,8 +85,8 @@ def multiply(a: BCOO, b: BCOO) -> Buffers:
 
 
 def _slots(own: Array, size: int) -> tuple[Array, Array]:
-    """Give an axis one slot for each coordinate, or for each entry if those are fewer. Return each
-    entry's slot, and each slot's coordinate."""
+    """Give an axis one slot for each coordinate, or for each entry if those are fewer. `own` has
+    each entry's coordinate. Return each entry's slot, and each slot's coordinate."""
     slots = jnp.arange(min(size, len(own)), dtype=own.dtype)
     return (own, slots) if size < len(own) else (slots, own)
 

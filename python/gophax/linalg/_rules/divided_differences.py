@@ -1,7 +1,7 @@
 """Divided differences of a function that is known only by its values and derivatives.
 
-There are two ways to compute one. The recurrence divides by the width of the points, and is lost in
-rounding where they are close. The Hermite-Genocchi formula makes f[x₀, …, xₖ] a mean of f⁽ᵏ⁾/k!
+There are two ways to compute one. The recurrence divides by the width that the points span, and
+cancels where they are close. The Hermite-Genocchi formula makes f[x₀, …, xₖ] a mean of f⁽ᵏ⁾/k!
 between the points, and two-point Gaussian quadrature finds that mean with an error of the fourth
 power of the width. What counts as close depends on the function, so there is no threshold on the
 width. The mean is used where it differs from the recurrence by no more than the recurrence's
@@ -70,8 +70,8 @@ def _ends(points: Sequence[Array]) -> tuple[Array, Array]:
 
 @functools.partial(jax.jit, static_argnums=(1, 2))
 def _nodes(x: Array, k: int, rows: int | None) -> tuple[Array, ...]:
-    """The left node, the centre, the right node and its weight. They match three moments
-    of a point drawn evenly from the simplex whose corners are the k + 1 points."""
+    """The quadrature's left node, centre and right node, and the right node's weight. They match
+    three moments of a uniform draw from the simplex whose corners are the k + 1 points."""
     points = _along_each(x, k, rows)
     low, high = _ends(points)
     width = high - low

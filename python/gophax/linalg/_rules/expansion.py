@@ -1,8 +1,8 @@
 """A primitive for a function that is known by its Taylor polynomials about the present point.
 
-Each derivative by the point asks for a polynomial of one degree more, so a program pays only for
-the degree that it uses. A `custom_jvp` cannot do that: reverse mode drops the rules of the
-functions that a tangent goes through, and a second derivative would then be wrong.
+Each derivative with respect to the point asks for a polynomial of one degree more, so a program
+pays only for the degree that it uses. A `custom_jvp` cannot do that: reverse mode drops the rules
+of the functions that a tangent goes through, and a second derivative would then be wrong.
 """
 
 import functools
@@ -17,13 +17,13 @@ from gophax._core.arrays import Array
 from gophax._core.jax import compat, taylor
 
 # `polynomial(degree, step, *operands)` approximates the function at point + step. Its derivatives
-# must be right up to that degree by the step, and to any order by the operands. It must close over
+# must be right up to that degree in the step, and to any order in the operands. It must close over
 # no traced value.
 Polynomial = Callable[..., Sequence[Array]]
 
 
 def expanded(polynomial: Polynomial, point: Array, *operands: Array) -> Sequence[Array]:
-    """The polynomial at a step of zero, whose derivatives by the point are those by the step."""
+    """Evaluate the polynomial at a step of zero. Derivatives in the point are taken in the step."""
 
     def value(point: Array, *operands: Array) -> Sequence[Array]:
         return polynomial(0, jnp.zeros_like(point), *operands)

@@ -59,7 +59,8 @@ def _block_triangular(a: Array, e: Array) -> Array:
 
 def _scale_and_square(a: Array, limit: float) -> Array:
     """The method of `Exp` in gocore/linalg. Throughout, exp(t A) = D + t T, where the diagonal
-    matrix D holds ones and zeros."""
+    matrix D holds ones and zeros. `ones` is D's diagonal and `rest` is T. Each squaring doubles t,
+    until it reaches `end`. That is 1, unless A was divided by it to prevent overflow."""
     real, eye = jnp.finfo(a.dtype), mx.identity(a, a.shape[-1])
 
     def norm_of(a: Array) -> Array:

@@ -16,7 +16,7 @@ from gophax.linalg._ops import product
 from gophax.linalg._rules.fallbacks import defjvp_variants, defjvp_with_fallback
 from gophax.linalg._rules.solvers import Arrays, triangular
 
-# Up to n times this condition number, the derivative of the cofactors loses little through A⁻¹.
+# If the condition number is below n times this, the cofactors are differentiated well through A⁻¹.
 _WELL_CONDITIONED = 25
 
 

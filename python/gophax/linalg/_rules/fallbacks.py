@@ -26,8 +26,8 @@ def defjvp_variants(op: Routine) -> Callable[[_Rule], _Rule]:
 
 
 def defjvp_with_fallback(op: Routine) -> Callable[[_Rule], _Rule]:
-    """As `defjvp_variants`, and also for the routine's fallback. It is for a rule that holds
-    at any size, and is right where JAX's own gives NaN or zero."""
+    """As `defjvp_variants`, and also for the routine's fallback. Use it for a rule that holds
+    at any size, and that is right where JAX's own gives NaN or zero."""
 
     def declare(rule: _Rule) -> _Rule:
         def fallback(*operands: Array, **keywords: Any) -> tuple[Array, ...]:

@@ -99,7 +99,7 @@ def _change_of_pinv(a: Array, da: Array, _: Array, rcond: Array, **keywords: Any
 def _truncated(a: Array, da: Array, fixed: Arrays, kept: Array) -> Array:
     """The change in the truncated SVD of A, leaving out the parts that do not move x."""
     # With E = Uᴴ dA V and t = σⱼ/σᵢ, for a value σᵢ that is kept and a σⱼ that is cut, the
-    # entries of E between the two gain t (t E + Eᴴ)/(1 - t²).
+    # entries (i, j) and (j, i) of E are increased by those of t (t E + Eᴴ)/(1 - t²).
     repeated = ties.repeated(fixed[0]).any(axis=-1)
     tied = repeated | (fixed[0] == 0).any(axis=-1) if a.shape[-2] != a.shape[-1] else repeated
     s, u, v = with_derivative(spectral.singular_rule, a, fixed, tied & ~kept.all(axis=-1))

@@ -5,7 +5,7 @@ Vᴴ f(A + D) V has the entries
 
     Σ f[wᵢ, wₚ, …, wⱼ] Eᵢₚ ⋯ E⋅ⱼ,
 
-over the k - 1 indices between i and j. The first is Daleckii and Krein's formula. No term needs
+over the k - 1 indices between i and j. Degree 1 is Daleckii and Krein's formula. No term needs
 the derivative of a vector, and the divided differences have limits where values meet.
 """
 
@@ -86,9 +86,9 @@ def _singular_terms(
     degree: int, step: Array, f: Elementwise, s: Array, images: Array, u: Array, vh: Array
 ) -> Array:
     # U f(s) Vᴴ is a corner of g([[0, A], [Aᴴ, 0]]), for the odd function g that extends f. That
-    # matrix has the eigenvalues ±s, with the vectors (u, ±v)/√2. A tall A adds zeros, whose vectors
-    # are all that is orthogonal to U. A chain of steps and its mirror, with every sign changed, add
-    # the same to the corner. So only chains that start at +s are summed.
+    # matrix has the eigenvalues ±s, with the vectors (u, ±v)/√2. A tall A adds zero eigenvalues,
+    # whose vectors span the complement of U. A chain of steps and its mirror, with every sign
+    # changed, add the same to the corner. So only chains that start at +s are summed.
     m, n = step.shape[-2:]
     if m < n:
         return _singular_terms(degree, step.mT, f, s, images, vh.mT, u.mT).mT

@@ -67,7 +67,8 @@ def _unguarded(*changes: Array) -> Arrays:
 def _differentiate(
     rule: Callable[..., Arrays], check: ties.Check, a: Array, da: Array, fixed: Arrays, count: int
 ) -> tuple[Arrays, Arrays]:
-    """Return the first `count` factors, the values before the vectors, and their changes.
+    """Return the first `count` factors and their changes. `fixed` holds the factors as constants,
+    the values before the vectors.
 
     Inside the rule, the factors have finite derivatives even at a tie. Only the rule's results go
     through `ties.guard`. So a higher derivative of an untied value gets no NaN from the tied ones.
@@ -81,6 +82,7 @@ def _differentiate(
     ) -> Arrays:
         inner = with_derivative(rule, a, fixed, has_ties)
         dw, *vectors = rule(a, da, inner, has_ties, count=count)
+        # The first array of vectors also fills the guard's slot for the change in the matrix.
         dw, *vectors = ties.guard(check.next(), inner[0], tied, dw, *vectors[:1], *vectors)
         return dw, *vectors[1:]
 
@@ -153,7 +155,7 @@ def singular_rule(
     count: int = 3,
     guard: Guard = _unguarded,
 ) -> Arrays:
-    """The changes in s, U and V. If any values are tied, those in the vectors cannot be
+    """The changes in s, U and V. If any values are tied, the changes in the vectors cannot be
     differentiated again, which shows as NaN for the matrices that `has_ties` marks."""
     (s, u, v), check = factors, singular_check(a)
     dav = product(da, v)

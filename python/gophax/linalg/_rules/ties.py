@@ -1,8 +1,8 @@
 """Gives NaN for a derivative that depends on how the vectors of tied values rotate together.
 
 That rotation is a quotient whose denominator is the gap between the values. The rules leave it out
-where the values are `equal`. Rounding can separate tied values by more, if they are small compared
-with the matrix. `tied` marks those pairs too, but for them the rules divide by the gap, like JAX.
+where the values are `equal`. Tied values that are small compared with the matrix can be rounded
+further apart. `tied` marks those pairs too, but for them the rules divide by the gap, like JAX.
 
 `guard` is the identity on the rules' tangents. It is a primitive so that it sees the tangents in
 forward mode and the cotangents in reverse mode, and can put NaN where a tie may make them wrong.
@@ -36,7 +36,7 @@ class Check:
     """
 
     sides: int  # 1 for eigh, and 2 for svd
-    long: int | None = None
+    long: int | None = None  # the side with longer vectors: 0 for U, 1 for V, None if square
     higher: bool = False  # the operands are derivatives beyond the first
     differentiated: bool = False  # they are first derivatives, and are being differentiated
     # In reverse mode, which operands have cotangents. The others are zeros.
@@ -57,7 +57,7 @@ def equal(w: Array) -> Array:
 
 def tied(a: Array, w: Array, u: Array, v: Array) -> Array:
     """Whether wᵢ and wⱼ are no further apart than rounding the entries of A could move them. The
-    value uᴴ A v moves by up to |u|ᵀ |A| |v| roundings, which in a graded matrix is little."""
+    value uᴴ A v moves by up to |u|ᵀ |A| |v| rounding errors, which is small in a graded matrix."""
     a, w, u, v = jax.lax.stop_gradient((a, w, u, v))
     errors = (abs(u) * product(_rounding(w) * abs(a), abs(v))).sum(axis=-2)
     return (equal(w) | (_gaps(w) <= _pairwise_max(errors))) & _off_diagonal(w)
@@ -94,7 +94,7 @@ def _gaps(w: Array) -> Array:
 
 
 def _rounding(w: Array) -> float:
-    """The relative gap that rounding can open between equal values, as measured to order 32."""
+    """The relative gap that rounding can open between equal values, as measured up to 32×32."""
     return min(5 * w.shape[-1] ** 0.5, 32) * float(jnp.finfo(w.dtype).eps)
 
 
