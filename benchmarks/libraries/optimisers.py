@@ -58,14 +58,15 @@ def local_regressions(count: int = 10_000, neighbours: int = 30, terms: int = 6)
     return alike(jax.vmap(fit), design, rng.standard_normal((count, neighbours), np.float32))
 
 
+@jax.enable_x64()
 def diffusion(side: int = 300) -> Contest:
     def step(matrix: Any, heat: jax.Array) -> Any:
         tag, like = lineax.positive_semidefinite_tag, jax.eval_shape(lambda: heat)
         operator = lineax.FunctionLinearOperator(lambda x: matrix @ x, like, tag)
-        return lineax.linear_solve(operator, heat, lineax.CG(1e-3, 1e-3)).value
+        return lineax.linear_solve(operator, heat, lineax.CG(1e-6, 1e-6)).value
 
-    heat = np.random.default_rng(0).random(side * side, np.float32)
-    return alike(step, problems.laplacian(side, shift=0.1), heat)
+    heat = np.random.default_rng(0).random(side * side)
+    return alike(step, problems.laplacian(side, shift=0.1).astype(float), heat)
 
 
 @jax.enable_x64()

@@ -119,16 +119,18 @@ def probe(name: str, m: int, n: int, columns: int = 1, dtype: Any = np.float32) 
     is_tiny = name in TINY and tiny.is_tiny(np.empty((m, n), dtype), oblong=name == "qr")
     most = min(1024, max(32, 200_000 // (m * n)))
     loops = is_tiny and n > tiny.UNROLLED  # and so passes over a large batch once for each column
-    x64, handicap = dtype == np.float64, SPLIT_LOOP * is_tiny
-    return Probe(name, PROBED[name], make, 1, most, x64, saves_memory=loops, handicap=handicap)
+    handicap = SPLIT_LOOP * is_tiny
+    return Probe(name, PROBED[name], make, 1, most, saves_memory=loops, handicap=handicap)
 
 
 def many_columns(name: str, n: int) -> Probe:
+    """The right-hand sides of two matrices. A lone triangle is left to LAPACK."""
+
     def make(columns: int) -> tuple[Any, ...]:
-        return np.ones((n, columns), np.float32), system(n)(1)[0]
+        return np.ones((2, n, columns), np.float32), system(n)(2)[0]
 
     handicap = SPLIT_LOOP * tiny.is_tiny(np.empty((n, n)))
-    return Probe(name, lambda b, a: PROBED[name](a, b), make, 33, 200_000 // n, handicap=handicap)
+    return Probe(name, lambda b, a: PROBED[name](a, b), make, 33, 100_000 // n, handicap=handicap)
 
 
 def with_pivots(a: jax.Array, b: jax.Array) -> jax.Array:
@@ -155,8 +157,6 @@ PROBES = [
         for n, columns in ((4, 4), (8, 8), (14, 14), (32, 32), (64, 64))
     ),
     *(many_columns(name, n) for name in TINY[:3] for n in (3, 8, 24)),
-    # Stiff ODE solvers repeat this call in float64, in which a vector holds half as many systems.
-    *(probe("lu_solve", n, n, dtype=np.float64) for n in (1, 2, 3, 4, 5, 10, 11, 32, 128)),
     *(
         probe(name, m, n)
         for name in ("qr", "svd", "lstsq")

@@ -238,7 +238,7 @@ VARIANTS = {
             normal(4, 130, 4),
             normal(130, 2, 4),
         ),
-        "solve_triangular, many columns": (lambda a, b: imported_early(a, b), A[0], normal(4, 300)),
+        "solve_triangular, many columns": (lambda a, b: imported_early(a, b), A[0], normal(4, 150)),
         "cho_solve, complex": (lambda a, b: jsl.cho_solve((a, False), b), C, D),
         "polar": (lambda a: jsl.polar(a, "left", method="svd"), A),
     },

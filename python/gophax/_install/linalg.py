@@ -111,11 +111,14 @@ def primitive(changes: Changes, name: str, ours: Function, op: Routine) -> None:
         if op is _ops.svd and platform == "cpu":  # LAPACK's may hang on an inf, at any size
             return require_matrices(a)
         require_kernel(op, platform, a, *b)
-        # Small calls go back to JAX's lowering, unless they are tiny or its signs would differ.
-        is_tiny = tiny.covers(a, oblong=op is _ops.qr)
-        if platform == "cpu" and op is not _ops.eigh and not is_tiny:
-            b = [x if left_side else x.update(shape=(*x.shape[:-2], *x.shape[:-3:-1])) for x in b]
-            choice.require_pays(work("solve_triangular" if b else name, a, *b))
+        if platform != "cpu" or op is _ops.eigh:  # for which JAX's signs would differ
+            return None
+        b = [x if left_side else x.update(shape=(*x.shape[:-2], *x.shape[:-3:-1])) for x in b]
+        call, is_tiny = work("solve_triangular" if b else name, a, *b), tiny.covers(a, name == "qr")
+        if call.form[-1] == MANY_COLUMNS and not (is_tiny and a.shape[-1] <= tiny.UNROLLED):
+            require(choice.batch_size(a, core=2) > 1, "LAPACK solves many columns in place")
+        if not is_tiny:
+            choice.require_pays(call)
 
     for platform in ("cpu", "cuda"):
         path = f"jax.lax.linalg:{name}_p"
