@@ -11,6 +11,8 @@ from benchmarks.harness import Case, Outcome, duration, figure, run
 AREAS = [
     "sparse",
     "solves",
+    "large_solves",
+    "cliffs",
     "linalg",
     "products",
     "gamma",
@@ -43,7 +45,7 @@ def row(case: Case, outcome: Outcome) -> str:
 def report(area: str, words: str) -> None:
     module = importlib.import_module(f"benchmarks.{area}")
     print(f"\n## {area}\n")
-    if area == "sweep":
+    if area in ("sweep", "cliffs"):
         module.report(words)
         return
     print("| Work | Time | Speed-up over | Memory | Bar |\n|---|---|---|---|---|")

@@ -28,4 +28,5 @@ def module(name: str) -> Any:
     """Import a peer, or return None."""
     if library := mkl_path():
         os.environ.setdefault("MKL_RT", library)
+        os.environ.setdefault("PYPARDISO_MKL_RT", library)
     return importlib.import_module(name) if importlib.util.find_spec(name) else None

@@ -52,15 +52,15 @@ def superlu(a: Any, symmetric: bool = True) -> Any:
     return splu(a, "MMD_AT_PLUS_A", diag_pivot_thresh=threshold, options=options)
 
 
-def alternating(function: Callable[..., Any], data: Any, *rest: Any) -> Call:
+def alternating(function: Callable[..., Any], data: Any, *rest: Any, copies: int = 0) -> Call:
     """Compile function(data, *rest), and call it on data whose last digits differ each time."""
     with jax.enable_x64():
         # There are enough copies that the cache drops a copy's factors before its next turn.
-        count = 2 if data.ndim > 1 else 40 if data.nbytes < 4e6 else 4
-        copies = [jax.device_put(data * (1 + next(_NUDGES) * 2**-51)) for _ in range(count)]
+        count = copies or (2 if data.ndim > 1 else 40 if data.nbytes < 4e6 else 4)
+        nudged = [jax.device_put(data * (1 + next(_NUDGES) * 2**-51)) for _ in range(count)]
         rest = jax.device_put(rest)
-        compiled = jax.jit(function).lower(copies[0], *rest).compile()
-    turns = itertools.cycle(copies)
+        compiled = jax.jit(function).lower(nudged[0], *rest).compile()
+    turns = itertools.cycle(nudged)
     return lambda: jax.block_until_ready(compiled(next(turns), *rest))
 
 
@@ -174,6 +174,7 @@ def windows(side: int, count: int) -> Contest:
 
 def installed(make: Callable[[Any], Any]) -> Contest:
     """`spsolve` with and without `install()`. Each call reorders a row, to miss the cache."""
+    jax.config.update("jax_enable_x64", True)  # JAX's callback may run on another thread
     a = sp.csr_array(make(np.random.default_rng(0)))
     data, indices, b = a.data.copy(), a.indices.copy(), np.ones(a.shape[0])
     firsts = itertools.cycle(a.indptr[:-1][np.diff(a.indptr) > 1])

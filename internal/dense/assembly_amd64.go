@@ -24,6 +24,11 @@ func addStrips64(c, a, b Operand, m, k, wide, narrow int)
 //go:noescape
 func subtractStrips64(c, a, b Operand, m, k, wide, narrow int)
 
+// subtractStrips512 is [SubtractProduct] with AVX-512.
+//
+//go:noescape
+func subtractStrips512(c, a, b Operand, m, k, strips int)
+
 // Transpose32 writes the transpose of a rows×k matrix into a panel with rows of [PanelPitch] numbers.
 // It rounds rows up to a whole vector, and k to half of one.
 //

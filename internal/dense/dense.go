@@ -8,6 +8,7 @@
 package dense
 
 import (
+	"math/bits"
 	"unsafe"
 
 	"gophax/internal/vec"
@@ -30,12 +31,15 @@ const PanelPitch = 104
 // StripWidth returns how many float64 make a strip of two vectors.
 func StripWidth() int { return max(vec.Bits()/32, 2) }
 
-// subtractsInAssembly is false with AVX-512, whose wider strips are done in Go.
-var subtractsInAssembly = vec.AVX2() && !vec.AVX512()
+// Strips returns how many strips cover n float64.
+func Strips(n int) int { return (n + StripWidth() - 1) >> bits.TrailingZeros(uint(StripWidth())) }
 
 // TileRows returns how many rows of C [SubtractProduct] keeps in registers at once.
 func TileRows() int {
-	if subtractsInAssembly {
+	switch {
+	case vec.AVX512():
+		return 12
+	case vec.AVX2():
 		return 6
 	}
 	return 4
@@ -46,7 +50,9 @@ func TileRows() int {
 func SubtractProduct(c, a, b Operand, m, k, strips int) {
 	c.Across = 4 * StripWidth()
 	switch c.Next = 2 * c.Across; {
-	case subtractsInAssembly:
+	case vec.AVX512():
+		subtractStrips512(c, a, b, m, k, strips)
+	case vec.AVX2():
 		subtractStrips64(c, a, b, m, k, strips, 0)
 	case vec.On():
 		strips64(c, a, b, m, k, strips, 0, true)

@@ -20,7 +20,7 @@ func draws(rng *rand.Rand, n int) []float64 {
 
 // Each kernel must give the bits of the textbook loop, and leave the rest of C alone.
 func TestProductsTakeTheirTermsInOrder(t *testing.T) {
-	const rows, pitch = 14, 5 * 16
+	const rows, pitch = 28, 5 * 16
 	rng := rand.New(rand.NewPCG(1, 1))
 	for m := 1; m < rows; m++ {
 		k, count := 1+rng.IntN(9), 1+m%5

@@ -3,13 +3,14 @@
 //
 //   - order finds fill-reducing orders and matchings.
 //   - symbolic analyses a pattern: it orders the matrix and plans the factors.
-//   - numeric factors one matrix by the multifrontal method, or a pack of small ones in vector lanes.
+//   - numeric factors one matrix by the multifrontal method or by Markowitz's, or a pack of small ones
+//     in vector lanes.
 //   - solve runs a batch of systems on those factors, and checks and refines the answers.
 //
 // Package cache keeps recent analyses and factors, and package kernel has the inner loops.
 //
-// The method that a system gets depends only on its pattern and its own values. So its solution has the
-// same bits in any batch, and on any number of threads.
+// The method that a system gets depends only on its pattern, its own values and the size of its batch. So
+// its solution has the same bits at any place in the batch, and on any number of threads.
 package frontal
 
 import (
@@ -40,8 +41,38 @@ type Form struct {
 	// Asymmetry, if positive, makes the kind Definite reject a matrix that is not Hermitian to within
 	// this relative tolerance. If it is 0, the Hermitian part of any matrix is factored.
 	Asymmetry float64
-	// OneOff says that the pattern may serve only one solve, so the analysis should be quick.
-	OneOff bool
+	Use       Use
+	// Planned rules out Markowitz's method, which one matrix might otherwise get.
+	Planned bool
+}
+
+// A Use says how many matrices an analysis will serve at once, which decides the methods that pay.
+type Use int
+
+// The uses. Few is also that of a small matrix in any batch.
+const (
+	Few     Use = iota
+	Several     // enough to fill half a pack
+	Many        // enough to fill packs on more than one thread
+	Lone
+	OneOff // a lone matrix whose pattern may never come again
+)
+
+// IsSingle reports whether the use is for one matrix.
+func (u Use) IsSingle() bool { return u == Lone || u == OneOff }
+
+// UseFor returns the use for count matrices of order n. Small ones are treated alike in any batch.
+func UseFor(count, n int) Use {
+	switch {
+	case n <= 128:
+	case count == 1:
+		return Lone
+	case count >= 32:
+		return Many
+	case count >= 8:
+		return Several
+	}
+	return Few
 }
 
 // Symmetric reports whether U is Lᵀ, and need not be stored.
@@ -63,6 +94,21 @@ func (f Form) ScalarBytes() int {
 	return 8
 }
 
+// A Precision is the one in which the values of a matrix were given, as the number of bits by which it falls
+// short of double precision. The arithmetic is always double.
+type Precision int
+
+const (
+	Double Precision = 0
+	Single Precision = 53 - 24
+)
+
+// Bits returns the length of a significand.
+func (p Precision) Bits() int { return 53 - int(p) }
+
+// Roundoff returns the largest relative error of rounding to this precision.
+func (p Precision) Roundoff() float64 { return PowerOfTwo(-p.Bits()) }
+
 // An Outcome says what became of a system.
 type Outcome int32
 
@@ -78,6 +124,7 @@ var (
 	ErrSingular     = errors.New("a pivot is zero, or is not positive as it must be")
 	ErrOverflow     = errors.New("the factors are not finite")
 	ErrNotHermitian = errors.New("the matrix is further from Hermitian than its form allows")
+	ErrNeedsPlan    = errors.New("the matrix does not suit Markowitz's method, so its form must be Planned")
 )
 
 // None stands for a missing index.

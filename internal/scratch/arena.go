@@ -73,6 +73,15 @@ func (a *Arena) Reset() {
 	a.spare = nil
 }
 
+// Discard is like [Arena.Reset], but returns the memory to the system at once. It suits a kernel that is so
+// large that cached blocks would add to its peak, and seldom be used again.
+func (a *Arena) Discard() {
+	for ; a.blocks != nil; a.blocks = a.blocks.next {
+		a.blocks.unmap()
+	}
+	a.spare = nil
+}
+
 // Bytes returns how much memory the arena holds.
 func (a *Arena) Bytes() (n int) {
 	for b := a.blocks; b != nil; b = b.next {

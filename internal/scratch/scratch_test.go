@@ -104,6 +104,15 @@ func TestCacheIsBoundedAndEmptiesWhenIdle(t *testing.T) {
 	}
 }
 
+func TestDiscardedMemoryIsNotCached(t *testing.T) {
+	trim()
+	var mem Arena
+	Make[byte](&mem, hugePage)
+	if mem.Discard(); mem.Bytes() != 0 || takeCached(hugePage) != nil {
+		t.Error("the block has been kept")
+	}
+}
+
 func TestALargeElementStaysOffTheHeap(t *testing.T) {
 	var mem Arena
 	use := func() {

@@ -1,5 +1,6 @@
 """Solutions and determinants on SciPy's arrays, against dense ones."""
 
+import math
 from functools import partial
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.linalg import LinAlgError
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.linalg import solve_triangular
 
+from benchmarks import matrices
 from gophax import sparse
 
 rng = np.random.default_rng(0)
@@ -211,6 +213,188 @@ def test_a_row_that_is_a_sum_of_others_is_refused():
         assert sparse.slogdet(sp.csr_array(a)) == (0, -np.inf)
         with pytest.raises(LinAlgError, match="singular"):
             sparse.solve(sp.csr_array(a.T), np.ones(12))
+
+
+def weighted_laplacian(sides, weights, dtype):
+    """The diagonal is summed in dtype, and so is rounded."""
+    links = sp.triu(laplacian(*sides), 1).tocoo()
+    links = sp.coo_array((np.resize(weights, links.nnz).astype(dtype), links.coords), links.shape)
+    links = (links + links.T).tocsr()
+    return (sp.diags_array(links @ np.ones(links.shape[0], dtype)) - links).tocsr()
+
+
+@pytest.mark.parametrize("assume_a", ["gen", "pos"])
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_singular_is_judged_by_the_precision_of_the_input(dtype, assume_a):
+    weights = np.array([[0, 0.1, 0.2], [0.1, 0, 0.7], [0.2, 0.7, 0]], dtype)
+    triangle = sp.csr_array(np.diag(weights.sum(0)) - weights)
+    grounded = shifted(90, 90).astype(dtype)
+    singular = [triangle, sp.block_diag([grounded, triangle])]
+    for sides in (2, 2), (300,), (12, 12), (90, 90), (9, 9, 8):
+        for weights in [0.1], [0.1, 0.7], rng.uniform(0.5, 2, 20_000), rng.lognormal(0, 2, 20_000):
+            a = weighted_laplacian(sides, weights, dtype)
+            units = sp.diags_array((10 ** rng.uniform(-3, 3, a.shape[0])).astype(dtype))
+            singular += [a, units @ a @ units] if len(weights) > 2 else [a]
+            a = a + sp.diags_array(a.diagonal() / 10_000)
+            assert np.isfinite(sparse.slogdet(a, assume_a=assume_a).logabsdet)
+    for _ in range(10):  # a hub's diagonal entry has the rounding errors of a long sum
+        star = sp.csr_array((rng.random(999), (np.zeros(999), np.arange(1, 1000))), (1000, 1000))
+        star = (star + star.T).astype(dtype)
+        singular.append(sp.diags_array(star @ np.ones(1000, dtype)) - star)
+    for a in singular:
+        with pytest.raises(LinAlgError, match="to within rounding"):
+            sparse.solve(a, np.ones(a.shape[0], dtype), assume_a=assume_a)
+
+
+@pytest.mark.parametrize("assume_a", ["gen", "pos"])
+def test_a_wider_right_hand_side_does_not_make_the_matrix_exact(assume_a):
+    a = weighted_laplacian((12, 12), np.random.default_rng(1).uniform(0.5, 2, 999), "f4")
+    for dtype in "f8", "c16":
+        with pytest.raises(LinAlgError, match="to within rounding"):
+            sparse.solve(a, np.ones(144, dtype), assume_a=assume_a)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+def test_half_precision_is_not_taken_as_exact(dtype):
+    jnp = pytest.importorskip("jax.numpy")
+    from jax.experimental.sparse import BCSR
+
+    def solution(a):
+        a = BCSR((jnp.asarray(a.data, dtype), a.indices, a.indptr), shape=a.shape)
+        return sparse.solve(a, jnp.ones(144, dtype))
+
+    a = weighted_laplacian((12, 12), np.random.default_rng(1).uniform(0.5, 2, 999), "f4")
+    assert jnp.isnan(solution(a)).all()
+    assert jnp.isfinite(solution(a + 0.1 * sp.eye_array(144))).all()
+
+
+@pytest.mark.parametrize("dtype", ["f4", "c8"])
+def test_a_small_diagonal_entry_does_not_excuse_a_small_pivot(dtype):
+    dense = np.array([[0.7, 0.2, 0.3], [0.1, 0.9, -0.299999], [0.8, 1.1, 1e-6]], dtype)
+    for a in dense, dense.T, dense * np.float32([1, 1, 1e6]):
+        with pytest.raises(LinAlgError, match="to within rounding"):
+            sparse.solve(sp.csr_array(a), np.ones(3, dtype))
+
+
+@pytest.mark.parametrize("sides", [(10, 10), (40, 40), (3000,)], ids=str)
+def test_an_exact_small_pivot_does_not_hide_a_singular_part(sides):
+    exact = np.float32([[1, -1], [-1, 1 + 2**-19]])
+    a = sp.block_diag([weighted_laplacian(sides, [0.1, 0.7], "f4"), exact])
+    assert sparse.slogdet(a).sign == 0
+
+
+def test_float32_equations_that_depend_on_others_are_refused():
+    for _ in range(50):
+        constraints = rng.normal(size=(4, 12)) * (rng.random((4, 12)) < 0.7)
+        constraints[0] = rng.normal(size=2) @ constraints[1:3]
+        dense = np.block(
+            [[shifted(3, 4).toarray(), constraints.T], [constraints, np.zeros((4, 4))]]
+        )
+        dense[:12, 12:] += rng.normal(size=(12, 4))
+        for a in sp.csr_array(np.float32(dense)), sp.csr_array(np.float32(dense.T)):
+            assert sparse.slogdet(a) == (0, -np.inf)
+
+
+@pytest.mark.parametrize("assume_a", ["gen", "pos"])
+@pytest.mark.parametrize("scale", [1, 0.1])
+def test_an_exact_float32_matrix_is_solved_however_ill_conditioned(scale, assume_a):
+    n = 100_000
+    a = sp.diags_array(
+        np.float32([-1, 2, -1]) * np.float32(scale), offsets=[-1, 0, 1], shape=(n, n)
+    )
+    x = sparse.solve(a.astype("f4"), np.full(n, scale, "f4"), assume_a=assume_a)
+    assert_allclose(x, np.arange(1, n + 1) * np.arange(n, 0, -1) / 2, rtol=1e-6)
+
+
+@pytest.mark.parametrize("n", [30, 90, 400])
+def test_growth_under_partial_pivoting_is_not_taken_for_singular(n):
+    dense, x = np.eye(n) - np.tri(n, k=-1), rng.normal(size=n)
+    dense[:, -1] = 1
+    for matrix in dense, dense.T:
+        assert_allclose(sparse.solve(sp.csr_array(matrix), matrix @ x), x, atol=1e-12)
+        assert_allclose(sparse.slogdet(sp.csr_array(matrix)), (1, (n - 1) * np.log(2)))
+
+
+def test_growth_that_ends_in_a_pivot_of_zero_is_not_taken_for_singular():
+    dense, x = np.eye(90) - np.tri(90, k=-1), np.arange(90.0)
+    dense[:-2, -2:], dense[-2:, -2:] = 1, np.eye(2)
+    assert_allclose(sparse.solve(sp.csr_array(dense), dense @ x), x, atol=1e-10)
+
+
+def test_a_determinant_does_not_use_factors_that_need_refinement():
+    dense = np.eye(38) - np.tri(38, k=-1)
+    dense[:, -2:] = np.random.default_rng(1).uniform(0.5, 1, (38, 2))
+    factors, (q, r) = sparse.factor(sp.csr_array(dense)), np.linalg.qr(dense)
+    assert_allclose(factors.slogdet().logabsdet, np.log(abs(r.diagonal())).sum(), rtol=1e-13)
+    assert_allclose(factors.inverse_diagonal(), solve_triangular(r, q.T).diagonal(), atol=1e-11)
+
+
+@pytest.mark.usefixtures("x64")
+def test_equal_systems_have_equal_bits_among_other_patterns():
+    pytest.importorskip("jax")
+    from jax.experimental.sparse import BCOO
+
+    p = (sp.eye_array(200) + jumbled(laplacian(200))).tocoo()
+    indices = np.stack(p.coords, 1)
+    stack = np.stack([p.data] * 4), np.stack([indices, indices[::-1], indices, indices])
+    x = sparse.solve(BCOO(stack, shape=(4, 200, 200)), np.ones(200))
+    assert_array_equal(x[0], x[2])
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: matrices.birth_and_death(70_000),
+        lambda: matrices.birth_and_death(140_000, births=1),
+        lambda: matrices.birth_and_death(140_000, births=1.1),
+        lambda: matrices.arrow(100_000),
+        lambda: matrices.zero_mean(10_000),
+        lambda: matrices.many_means(90_000, length=2500),
+        lambda: matrices.saddle_point(10_000),
+    ],
+    ids=["queue", "balanced", "growing", "arrow", "zero mean", "many means", "saddle point"],
+)
+def test_dense_rows_and_multipliers(make):
+    """Were their small pivots all delayed, most of these would need many gigabytes."""
+    a = make().tocsr()
+    b, factors = rng.normal(size=a.shape[0]), sparse.factor(a)
+    for x, matrix in (factors.solve(b), a), (factors.solve(b, transpose=True), a.T):
+        assert (abs(matrix @ x - b) <= 1e-13 * (abs(matrix) @ abs(x) + abs(b))).all()
+
+
+@pytest.mark.parametrize("dtype", ["f8", "c16"])
+@pytest.mark.parametrize("family", matrices.FAMILIES)
+def test_one_system_in_wild_units(family, dtype):
+    """Most of these take Markowitz's method, once their rows are shuffled."""
+    a = matrices.FAMILIES[family](300).tocsr().astype(dtype)
+    n, phases = a.shape[0], 0.1j * rng.random(a.nnz) if dtype == "c16" else 0
+    a.data *= 1 + phases
+    a, (rows, columns) = a[rng.permutation(n)], 2.0 ** rng.integers(-40, 40, (2, n))
+    scaled, x = sp.diags_array(rows) @ a @ sp.diags_array(columns), rng.normal(size=n)
+    factors, (sign, log) = sparse.factor(scaled), np.linalg.slogdet(a.toarray())
+    assert_allclose(factors.solve(rows * (a @ x)) * columns, x, atol=1e-8)
+    assert_allclose(factors.solve(columns * (x @ a), transpose=True) * rows, x, atol=1e-8)
+    assert_allclose(factors.slogdet(), (sign, log + np.log(rows * columns).sum()), atol=1e-9)
+
+
+def test_new_values_do_not_see_the_factors_that_they_replace():
+    a = matrices.saddle_point(6000).tocsr()
+    for scale in 1, 0, 1e-3, 1:
+        b, changed = rng.normal(size=a.shape[0]), a.copy()
+        changed.data *= scale * rng.uniform(0.9, 1.1, a.nnz)
+        if scale == 0:
+            assert sparse.slogdet(changed).sign == 0
+        else:
+            assert_allclose(changed @ sparse.solve(changed, b), b, atol=1e-9)
+
+
+def test_the_determinant_of_an_arrow():
+    a = matrices.arrow(100_000).tocsr()
+    diagonal = a.diagonal()[:-2]
+    corner = -(a[-2:, :-2].toarray() / diagonal) @ a[:-2, -2:].toarray()
+    sign, log = np.linalg.slogdet(corner)
+    expected = sign * np.sign(diagonal).prod(), log + math.fsum(np.log(abs(diagonal)))
+    assert_allclose(sparse.slogdet(a), expected, rtol=1e-14)
 
 
 def test_a_triangle_loses_no_digits_and_makes_no_fill():

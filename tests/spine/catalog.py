@@ -85,6 +85,14 @@ CALLS = {
         lambda d: sparse.factor(system(d), assume_a="pos").solve(B[0, :, 0].repeat(2)[1:]),
         positive(7),
     ),
+    "sparse.factor sample": (
+        lambda d, z: sparse.factor(system(d[:, np.r_[:6, 5]]), assume_a="pos").sample(z),
+        *(positive(7), positive(5, 2)),
+    ),
+    "sparse.factor inverse_diagonal": (
+        lambda d: sparse.factor(system(d)).inverse_diagonal(),
+        positive(7),
+    ),
     "linalg.solve": (linalg.solve, A, B),
     "linalg.solve shared": (lambda b: linalg.solve(A[0], b), B),
     "linalg.solve_ex": (linalg.solve_ex, A, B),

@@ -30,6 +30,12 @@ func init() {
 	// entries of A.
 	register("sparse_solve_apply", squareMatrix+"x:T(n,k) -> y:T(n,k)", squareParams+" transposed:int", sparseSolveApplyKernels)
 	register("sparse_solve_outer", "y:T(n,k) "+squarePattern+"x:T(n,k) -> data:T(e)", squareParams, sparseSolveOuterKernels)
+	register("sparse_draw", squareMatrix+"z:T(n,k) -> x:T(n,k) status:i32()", factorParams+" transposed:int", sparseDrawKernels)
+	register("sparse_draw_jvp", squareMatrix+"x:T(n,k) tangent:T(e) -> y:T(n,k)", factorParams, sparseDrawJVPKernels)
+	register("sparse_draw_vjp", squareMatrix+"x:T(n,k) cotangent:T(n,k) -> out:T(e)", factorParams, sparseDrawVJPKernels)
+	register("sparse_inverse_diagonal", squareMatrix+"-> d:T(n) status:i32()", factorParams, sparseInverseDiagonalKernels)
+	register("sparse_inverse_diagonal_jvp", squareMatrix+"tangent:T(e) -> d:T(n)", factorParams, sparseInverseDiagonalJVPKernels)
+	register("sparse_inverse_diagonal_vjp", squareMatrix+"cotangent:T(n) -> out:T(e)", factorParams, sparseInverseDiagonalVJPKernels)
 }
 
 func sparseSolve[T scalar, I index](c *table.Call) error {
@@ -77,6 +83,54 @@ func sparseSolveOuter[T scalar, I index](c *table.Call) error {
 	return solver.Outer(c.Context, a.Data, a, table.Data[T](c, "y"), table.Data[T](c, "x"), c.Dim("k"))
 }
 
+func sparseDraw[T float, I index](c *table.Call) error {
+	a, err := factoredOf[T, I](c)
+	if err != nil {
+		return err
+	}
+	return solver.Sample(c.Context, table.Data[T](c, "x"), table.Data[int32](c, "status"), a, table.Data[T](c, "z"), c.Dim("k"), c.Int("transposed") != 0)
+}
+
+func sparseDrawJVP[T float, I index](c *table.Call) error {
+	a, err := factoredOf[T, I](c)
+	if err != nil {
+		return err
+	}
+	return solver.SampleJVP(c.Context, table.Data[T](c, "y"), a, table.Data[T](c, "x"), c.Dim("k"), table.Data[T](c, "tangent"))
+}
+
+func sparseDrawVJP[T float, I index](c *table.Call) error {
+	a, err := factoredOf[T, I](c)
+	if err != nil {
+		return err
+	}
+	return solver.SampleVJP(c.Context, table.Data[T](c, "out"), a, table.Data[T](c, "x"), c.Dim("k"), table.Data[T](c, "cotangent"))
+}
+
+func sparseInverseDiagonal[T scalar, I index](c *table.Call) error {
+	a, err := factoredOf[T, I](c)
+	if err != nil {
+		return err
+	}
+	return solver.InverseDiagonal(c.Context, table.Data[T](c, "d"), table.Data[int32](c, "status"), a)
+}
+
+func sparseInverseDiagonalJVP[T scalar, I index](c *table.Call) error {
+	a, err := factoredOf[T, I](c)
+	if err != nil {
+		return err
+	}
+	return solver.InverseDiagonalJVP(c.Context, table.Data[T](c, "d"), a, table.Data[T](c, "tangent"))
+}
+
+func sparseInverseDiagonalVJP[T scalar, I index](c *table.Call) error {
+	a, err := factoredOf[T, I](c)
+	if err != nil {
+		return err
+	}
+	return solver.InverseDiagonalVJP(c.Context, table.Data[T](c, "out"), a, table.Data[T](c, "cotangent"))
+}
+
 func squaresOf[T scalar, I index](c *table.Call) (a solver.Matrices[T, I], err error) {
 	shape := c.Ints("shape")
 	if len(shape) != 2 || shape[0] != shape[1] {
@@ -97,8 +151,8 @@ func squaresOf[T scalar, I index](c *table.Call) (a solver.Matrices[T, I], err e
 // does the factoring.
 func factoredOf[T scalar, I index](c *table.Call) (solver.Matrices[T, I], error) {
 	a, err := squaresOf[T, I](c)
-	a.Keep, a.Lenient = c.Int("keep") != 0, c.Int("lenient") != 0
-	a.Hasty = a.Lenient
+	a.Keep, a.Transient, a.Lenient = c.Int("keep") > 0, c.Int("keep") < 0, c.Int("lenient") > 0
+	a.Hasty, a.Bits, a.RoughDeterminant = a.Lenient, -c.Int("lenient"), c.Int("keep") == 2
 	return a, err
 }
 

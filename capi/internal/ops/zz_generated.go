@@ -735,3 +735,57 @@ var sparseSolveOuterKernels = table.Kernels{
 	{table.C128, table.I32}: sparseSolveOuter[complex128, int32],
 	{table.C128, table.I64}: sparseSolveOuter[complex128, int64],
 }
+
+var sparseDrawKernels = table.Kernels{
+	{table.F32, table.I32}: sparseDraw[float32, int32],
+	{table.F32, table.I64}: sparseDraw[float32, int64],
+	{table.F64, table.I32}: sparseDraw[float64, int32],
+	{table.F64, table.I64}: sparseDraw[float64, int64],
+}
+
+var sparseDrawJVPKernels = table.Kernels{
+	{table.F32, table.I32}: sparseDrawJVP[float32, int32],
+	{table.F32, table.I64}: sparseDrawJVP[float32, int64],
+	{table.F64, table.I32}: sparseDrawJVP[float64, int32],
+	{table.F64, table.I64}: sparseDrawJVP[float64, int64],
+}
+
+var sparseDrawVJPKernels = table.Kernels{
+	{table.F32, table.I32}: sparseDrawVJP[float32, int32],
+	{table.F32, table.I64}: sparseDrawVJP[float32, int64],
+	{table.F64, table.I32}: sparseDrawVJP[float64, int32],
+	{table.F64, table.I64}: sparseDrawVJP[float64, int64],
+}
+
+var sparseInverseDiagonalKernels = table.Kernels{
+	{table.F32, table.I32}:  sparseInverseDiagonal[float32, int32],
+	{table.F32, table.I64}:  sparseInverseDiagonal[float32, int64],
+	{table.F64, table.I32}:  sparseInverseDiagonal[float64, int32],
+	{table.F64, table.I64}:  sparseInverseDiagonal[float64, int64],
+	{table.C64, table.I32}:  sparseInverseDiagonal[complex64, int32],
+	{table.C64, table.I64}:  sparseInverseDiagonal[complex64, int64],
+	{table.C128, table.I32}: sparseInverseDiagonal[complex128, int32],
+	{table.C128, table.I64}: sparseInverseDiagonal[complex128, int64],
+}
+
+var sparseInverseDiagonalJVPKernels = table.Kernels{
+	{table.F32, table.I32}:  sparseInverseDiagonalJVP[float32, int32],
+	{table.F32, table.I64}:  sparseInverseDiagonalJVP[float32, int64],
+	{table.F64, table.I32}:  sparseInverseDiagonalJVP[float64, int32],
+	{table.F64, table.I64}:  sparseInverseDiagonalJVP[float64, int64],
+	{table.C64, table.I32}:  sparseInverseDiagonalJVP[complex64, int32],
+	{table.C64, table.I64}:  sparseInverseDiagonalJVP[complex64, int64],
+	{table.C128, table.I32}: sparseInverseDiagonalJVP[complex128, int32],
+	{table.C128, table.I64}: sparseInverseDiagonalJVP[complex128, int64],
+}
+
+var sparseInverseDiagonalVJPKernels = table.Kernels{
+	{table.F32, table.I32}:  sparseInverseDiagonalVJP[float32, int32],
+	{table.F32, table.I64}:  sparseInverseDiagonalVJP[float32, int64],
+	{table.F64, table.I32}:  sparseInverseDiagonalVJP[float64, int32],
+	{table.F64, table.I64}:  sparseInverseDiagonalVJP[float64, int64],
+	{table.C64, table.I32}:  sparseInverseDiagonalVJP[complex64, int32],
+	{table.C64, table.I64}:  sparseInverseDiagonalVJP[complex64, int64],
+	{table.C128, table.I32}: sparseInverseDiagonalVJP[complex128, int32],
+	{table.C128, table.I64}: sparseInverseDiagonalVJP[complex128, int64],
+}

@@ -34,7 +34,7 @@ func newGTH(mem *scratch.Arena, a *symbolic.Analysis) (*gth, error) {
 		factors: numeric.NewFactors[float64](mem, a), frontOf: scratch.Make[int32](mem, a.N),
 		anchor: scratch.Make[int32](mem, a.N), across: scratch.Make[int](mem, a.Stored),
 	}
-	g.l, g.factors.Laplacian, g.factors.RelativePivot = g.factors.L(), true, 0
+	g.l, g.factors.Laplacian = g.factors.L(), true
 	for number, f := range a.Fronts {
 		for j := f.Lo; j < f.Hi; j++ {
 			g.frontOf[j] = int32(number)
@@ -74,7 +74,7 @@ func (g *gth) compute(ctx context.Context, values []float64) error {
 func (g *gth) column(j int32) (at int, rows []int32) {
 	f := &g.factors.Fronts[g.frontOf[j]]
 	k := int(j - f.Lo)
-	return f.FirstValue + k*int(f.Size) + k, g.factors.Rows[f.FirstRow+k : f.FirstRow+int(f.Size)]
+	return f.Diagonal(k), g.factors.Rows[f.FirstRow+k : f.FirstRow+int(f.Size)]
 }
 
 // between returns the entry of L that joins two positions. The sign is −1 if u comes after v, and else 1.

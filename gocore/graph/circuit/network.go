@@ -160,7 +160,8 @@ func eachRun[T graph.Float, I, J graph.Index](ctx context.Context, n *Networks[T
 		defer mem.Release(&err)
 		key := cache.Key{Tag: "circuit", Parts: [][]byte{{byte(unsafe.Sizeof(I(0)))}, frontal.Bytes(ends(first))}}
 		entries := func(mem *scratch.Arena) ([]frontal.Entry, error) { return entriesOf(mem, ends(first), n.Nodes), nil }
-		return solve.WithAnalysis(ctx, frontal.Form{N: n.Nodes, Kind: frontal.Definite}, key, entries, func(a *symbolic.Analysis) error {
+		// The use is fixed, so that a network has the same bits in a batch of any size.
+		return solve.WithAnalysis(ctx, frontal.Form{N: n.Nodes, Kind: frontal.Definite, Use: frontal.Several}, key, entries, func(a *symbolic.Analysis) error {
 			r := &run[T]{first: first, edges: a.Entries[:n.Edges], conductance: n.Conductance, tangents: tangents}
 			r.Batch = solve.Batch[float64]{Analysis: a, Count: count, Values: r.grounded, Alike: len(n.Conductance) == n.Edges}
 			r.allConducting = r.unionFind(scratch.Make[int32](&mem, n.Nodes), nil)

@@ -8,6 +8,7 @@ import (
 
 	"gophax/gocore/graph"
 	"gophax/internal/check"
+	"gophax/internal/frontal"
 	"gophax/internal/parallel"
 	"gophax/internal/scratch"
 )
@@ -47,7 +48,7 @@ func Resistances[T graph.Float, I, J graph.Index](ctx context.Context, out []T, 
 	return eachRun(ctx, &n, out, tangents, nil, func(r *run[T], mem *scratch.Arena) error {
 		diagonals := scratch.Make[float64](mem, r.Count*columns)
 		if inverting {
-			if err := r.InvertAlong(ctx, r.tangentMatrices(), func(network int, z []float64) {
+			if err := r.InvertAlong(ctx, r.tangentMatrices(), func(network int, z []float64, _ frontal.Outcome) {
 				for j, t := range n.targets(r.first + network) {
 					diagonals[network*columns+j] = z[n.Edges+int(t)]
 				}
@@ -197,7 +198,7 @@ func (r *run[T]) diagonalGradient(ctx context.Context, grads []float64, weigh fu
 		weigh(network, r.components(scratch.Make[int32](&mem, r.N), network), buffer()[count:])
 		return buffer()
 	})
-	return r.InvertAlong(ctx, along, func(network int, z []float64) {
+	return r.InvertAlong(ctx, along, func(network int, z []float64, _ frontal.Outcome) {
 		for e, ends := range r.edges {
 			if grads[network*count+e] = 0; ends.Row >= 0 {
 				grads[network*count+e] = z[count+int(ends.Row)] + z[count+int(ends.Column)] - 2*z[e]

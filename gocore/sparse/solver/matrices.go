@@ -22,6 +22,7 @@ import (
 	"gophax/internal/frontal/cache"
 	"gophax/internal/frontal/solve"
 	"gophax/internal/frontal/symbolic"
+	"gophax/internal/parallel"
 	"gophax/internal/scratch"
 )
 
@@ -48,11 +49,21 @@ type Matrices[T Value, I sparse.Index] struct {
 	HermitianPart bool
 	// Keep holds on to the factors, in a bounded cache, for later calls with the same matrices.
 	Keep bool
-	// Lenient accepts a pivot that is only rounding error, as LAPACK does. Otherwise its matrix is singular.
+	// RoughDeterminant says that [LogDet] is called only to make the factors for later solves. It then never
+	// factors a second time for the sake of its own accuracy.
+	RoughDeterminant bool
+	// Transient says that no derivative will follow, so that only the very latest factors are worth caching.
+	Transient bool
+	// Lenient accepts any pivot but zero, as LAPACK does. Otherwise a matrix is singular if rounding its
+	// entries to the type T could change the whole of a solution.
 	Lenient bool
-	// Hasty lets Solve use a quicker analysis when it has one matrix, one right-hand side, and Lenient LU.
-	// The solution may then differ in its last bits from the one that it would get in a batch.
+	// Bits, if positive, says that the entries were widened to T from a type whose significand has this many bits.
+	// Their rounding is then that of the narrower type.
+	Bits int
+	// Hasty says that the pattern of a single matrix may never come again, which favours a quicker analysis.
 	Hasty bool
+
+	onlyCholesky bool // a matrix that is not Hermitian fails, and is not factored by LU
 }
 
 // The status of a matrix. Unless it is Solved, the matrix's results are NaN.
@@ -120,17 +131,23 @@ func sameBytes[I sparse.Index](a, b []I) bool {
 func entriesOf[I sparse.Index](ctx context.Context, mem *scratch.Arena, p sparse.Pattern[I]) ([]frontal.Entry, error) {
 	var temporary scratch.Arena
 	defer temporary.Reset()
-	coordinates := scratch.Make[I](&temporary, 2*p.NSE())
+	entries := scratch.Make[frontal.Entry](mem, p.NSE())
+	// An entry has the layout of two int32, so those are written in place.
+	coordinates, inPlace := any(unsafe.Slice((*int32)(unsafe.Pointer(unsafe.SliceData(entries))), 2*len(entries))).([]I)
+	if !inPlace {
+		coordinates = scratch.Make[I](&temporary, 2*p.NSE())
+	}
 	if err := sparse.Coordinates(ctx, coordinates, p); err != nil {
 		return nil, err
 	}
-	entries := scratch.Make[frontal.Entry](mem, p.NSE())
-	for e := range entries {
-		if entries[e] = (frontal.Entry{Row: int32(coordinates[2*e]), Column: int32(coordinates[2*e+1])}); int(entries[e].Row) == p.Shape[0] {
-			entries[e].Row = -1
+	return entries, parallel.For(ctx, len(entries), 1<<18, func(lo, hi int) error {
+		for e := lo; e < hi; e++ {
+			if entries[e] = (frontal.Entry{Row: int32(coordinates[2*e]), Column: int32(coordinates[2*e+1])}); int(entries[e].Row) == p.Shape[0] {
+				entries[e].Row = -1
+			}
 		}
-	}
-	return entries, nil
+		return nil
+	})
 }
 
 // eachBatch calls do on ranges of the batch that share an analysis. W is T in double precision.
@@ -142,19 +159,30 @@ func eachBatch[W frontal.Scalar, T Value, I sparse.Index](ctx context.Context, a
 		run := func(analysis *symbolic.Analysis, first, count int, rejected []bool) error {
 			return do(&solve.Batch[W]{
 				Analysis: analysis, Count: count, Values: valuesOf[W](a.Data, a.NSE, first),
-				Alike: alike, Keep: a.Keep, Lenient: a.Lenient, NotHermitian: rejected,
+				Alike: alike, Keep: a.Keep, Transient: a.Transient, Precision: a.precision(), Lenient: a.Lenient, NotHermitian: rejected,
 			}, first)
 		}
 		var mem scratch.Arena
 		defer mem.Release(&err)
-		form, needsLU := frontal.Form{N: a.N, Complex: isComplex[T]()}, []bool(nil)
-		if a.Definite || a.HermitianPart {
+		// The use follows from the whole batch, so that a system gets the same method in any run.
+		form, needsLU := frontal.Form{N: a.N, Complex: isComplex[T](), Use: frontal.UseFor(a.Count, a.N)}, []bool(nil)
+		if alike && count == a.Count {
+			form.Use = frontal.UseFor(1, a.N)
+		}
+		if a.Hasty && a.Count == 1 {
+			form.Use = frontal.OneOff
+		}
+		if a.Definite || a.HermitianPart || a.onlyCholesky {
 			cholesky := form
 			if cholesky.Kind = frontal.Definite; !a.HermitianPart {
-				cholesky.Asymmetry, needsLU = 8*epsilon[T](), scratch.Zeros[bool](&mem, count)
+				precision := precisionOf[T]() // beyond that, LU gives more accurate results
+				if a.onlyCholesky {
+					precision = a.precision()
+				}
+				cholesky.Asymmetry, needsLU = 16*precision.Roundoff(), scratch.Zeros[bool](&mem, count)
 			}
 			err := withAnalysis(ctx, cholesky, p, func(analysis *symbolic.Analysis) error { return run(analysis, first, count, needsLU) })
-			if err != nil || !slices.Contains(needsLU, true) {
+			if err != nil || a.onlyCholesky || !slices.Contains(needsLU, true) {
 				return err
 			}
 		}
@@ -162,7 +190,7 @@ func eachBatch[W frontal.Scalar, T Value, I sparse.Index](ctx context.Context, a
 		if needsLU != nil && !alike {
 			same = func(i int) bool { return needsLU[i] == needsLU[i-1] }
 		}
-		return withAnalysis(ctx, form, p, func(analysis *symbolic.Analysis) error {
+		byLU := func(analysis *symbolic.Analysis) error {
 			return solve.EachRun(ctx, count, 1, same, func(start, count int) error {
 				if same != nil && !needsLU[start] {
 					return nil
@@ -172,7 +200,12 @@ func eachBatch[W frontal.Scalar, T Value, I sparse.Index](ctx context.Context, a
 				}
 				return run(analysis, first+start, count, nil)
 			})
-		})
+		}
+		if err = withAnalysis(ctx, form, p, byLU); errors.Is(err, frontal.ErrNeedsPlan) {
+			form.Planned = true
+			return withAnalysis(ctx, form, p, byLU)
+		}
+		return err
 	})
 }
 

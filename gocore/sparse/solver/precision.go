@@ -6,13 +6,20 @@ import (
 	"gophax/internal/frontal/solve"
 )
 
-// epsilon returns the distance from 1 to the next number of the type.
-func epsilon[T Value]() float64 {
+func precisionOf[T Value]() frontal.Precision {
 	switch any(T(0)).(type) {
 	case float32, complex64:
-		return 0x1p-23
+		return frontal.Single
 	}
-	return 0x1p-52
+	return frontal.Double
+}
+
+// precision returns the one in which the entries were given.
+func (a *Matrices[T, I]) precision() frontal.Precision {
+	if a.Bits > 0 && a.Bits < precisionOf[T]().Bits() {
+		return frontal.Precision(frontal.Double.Bits() - a.Bits)
+	}
+	return precisionOf[T]()
 }
 
 // valuesOf returns the data of each matrix in double precision. System 0 is element first of the batch.

@@ -17,12 +17,8 @@ import (
 // With LU, each column's backward error is checked, and reduced by iterative refinement. If the order of
 // pivots that the batch shares does not suit a matrix, that matrix is factored again with pivoting.
 func Solve[T Value, I sparse.Index](ctx context.Context, x []T, status []int32, a Matrices[T, I], b []T, k int, transposed bool) error {
-	if err := cmp.Or(
-		a.check(),
-		check.Sharable("b", len(b), a.Count, a.N, k),
-		check.Length("x", len(x), a.Count, a.N, k),
-		check.Length("status", len(status), a.Count),
-	); err != nil {
+	if err := a.checkColumns(x, status, b, k); err != nil || a.N*k == 0 {
+		clear(status)
 		return err
 	}
 	if isComplex[T]() {
@@ -31,15 +27,74 @@ func Solve[T Value, I sparse.Index](ctx context.Context, x []T, status []int32, 
 	return solveAs[float64](ctx, x, status, &a, b, k, transposed)
 }
 
-func solveAs[W frontal.Scalar, T Value, I sparse.Index](ctx context.Context, x []T, status []int32, a *Matrices[T, I], b []T, k int, transposed bool) error {
-	size := a.N * k
-	if size == 0 {
-		clear(status)
+func (a *Matrices[T, I]) checkColumns(x []T, status []int32, b []T, k int) error {
+	return cmp.Or(
+		a.check(),
+		check.Sharable("b", len(b), a.Count, a.N, k),
+		check.Length("x", len(x), a.Count, a.N, k),
+		check.Length("status", len(status), a.Count),
+	)
+}
+
+func solveAs[W frontal.Scalar, T Value, I sparse.Index](ctx context.Context, x []T, status []int32, a *Matrices[T, I], b []T, k int, transposed bool) (err error) {
+	do := func(g *solve.Group[W], columns int, load, store solve.Column[W]) error {
+		return g.Solve(columns, transposed, load, store)
+	}
+	err = eachGroupOfColumns(ctx, x, status, a, b, k, do)
+	if err != nil || !a.Lenient || !a.Hasty || a.Count > 1 || status[0] != NotFinite {
+		return err
+	}
+	var mem scratch.Arena
+	defer mem.Release(&err)
+	entries, err := entriesOf(ctx, &mem, a.pattern(0))
+	if err != nil {
+		return err
+	}
+	a.Data, b = append(scratch.Make[T](&mem, a.NSE)[:0], a.Data...), append(scratch.Make[T](&mem, len(b))[:0], b...)
+	if !removePenalties(&mem, entries, a.Data, b, k, transposed) {
 		return nil
 	}
-	if a.Hasty && a.Lenient && !a.Definite && !a.Symmetric && !a.HermitianPart && a.Count == 1 && k == 1 {
-		return solveOneOff[W](ctx, x, &status[0], a, b, transposed)
+	return eachGroupOfColumns(ctx, x, status, a, b, k, do)
+}
+
+// removePenalties rewrites a system whose infinite entries each hold an unknown at 0, as they do in SuperLU. Such
+// an entry becomes 1, and the rest of its row, its column and its equation's right-hand side become 0. It reports
+// false if the matrix has a NaN, or two infinities that conflict.
+func removePenalties[T Value](mem *scratch.Arena, entries []frontal.Entry, data, b []T, k int, transposed bool) bool {
+	// The number, from 1, of the infinite entry in each row and column.
+	inRow, inColumn := scratch.Zeros[int](mem, len(b)/k), scratch.Zeros[int](mem, len(b)/k)
+	for i, e := range entries {
+		if e.Row < 0 || data[i]*0 == 0 {
+			continue
+		}
+		earlier := inRow[e.Row]
+		if sum := data[i] + data[cmp.Or(earlier, i+1)-1]; sum != sum || earlier != inColumn[e.Column] {
+			return false
+		}
+		inRow[e.Row], inColumn[e.Column] = i+1, i+1
 	}
+	for i, e := range entries {
+		if e.Row < 0 || inRow[e.Row] == 0 && inColumn[e.Column] == 0 {
+			continue
+		}
+		if data[i] = 0; inRow[e.Row] == i+1 {
+			equation := int(e.Row)
+			if data[i] = 1; transposed {
+				equation = int(e.Column)
+			}
+			for j := equation * k; j < (equation+1)*k; j++ {
+				b[j] *= 0 // which leaves NaN if it is not finite
+			}
+		}
+	}
+	return true
+}
+
+// eachGroupOfColumns calls do on each group of the batch, with functions that read a column of b and write one of x.
+func eachGroupOfColumns[W frontal.Scalar, T Value, I sparse.Index](ctx context.Context, x []T, status []int32, a *Matrices[T, I], b []T, k int,
+	do func(g *solve.Group[W], columns int, load, store solve.Column[W]) error,
+) error {
+	size := a.N * k
 	return eachBatch(ctx, a, func(batch *solve.Batch[W], first int) error {
 		// If the whole batch shares one matrix, all its right-hand sides are columns of one system.
 		sharing := 1
@@ -54,7 +109,7 @@ func solveAs[W frontal.Scalar, T Value, I sparse.Index](ctx context.Context, x [
 			store := func(system, column int, src []W) { narrow(x[(at+system+column/k)*size+column%k:], src, k) }
 			return func(g *solve.Group[W]) error {
 				at = first + g.First
-				err := g.Solve(sharing*k, transposed, load, store)
+				err := do(g, sharing*k, load, store)
 				for i := range g.Count * sharing {
 					status[at+i] = int32(g.Outcome(i / sharing))
 				}
@@ -85,7 +140,7 @@ func logDet[W frontal.Scalar, T Value, I sparse.Index](ctx context.Context, sign
 	return eachBatch(ctx, a, func(batch *solve.Batch[W], first int) error {
 		return batch.Each(ctx, func(*scratch.Arena) func(*solve.Group[W]) error {
 			return func(g *solve.Group[W]) error {
-				return g.LogDet(func(system int, s W, l float64) {
+				return g.LogDet(a.RoughDeterminant, func(system int, s W, l float64) {
 					i := first + g.First + system
 					narrow(sign[i:], []W{s}, 1)
 					narrow(log[i:], []W{fromReal(l)}, 1)
@@ -121,6 +176,6 @@ func logDetGradient[W frontal.Scalar, T Value, I sparse.Index](ctx context.Conte
 		for _, t := range tangents {
 			along = append(along, valuesOf[W](t, a.NSE, first))
 		}
-		return batch.InvertAlong(ctx, along, func(system int, found []W) { narrow(z[(first+system)*a.NSE:], found, 1) })
+		return batch.InvertAlong(ctx, along, func(system int, found []W, _ frontal.Outcome) { narrow(z[(first+system)*a.NSE:], found, 1) })
 	})
 }

@@ -183,24 +183,14 @@ func checkSolutions[T Value](t *testing.T, n int, edges []edge, s style) {
 		_ = gocore.SetThreads(4)
 		x, _ := solved(t, a, b, k, transposed)
 		for i := range count {
-			residual, sizes := make([]complex128, n*k), make([]float64, n*k)
-			eachEntry(a, i, func(row, column int, v complex128) {
-				if transposed {
-					row, column = column, row
-				}
-				for j := range k {
-					term := v * toComplex(x[(i*n+column)*k+j])
-					residual[row*k+j], sizes[row*k+j] = residual[row*k+j]+term, sizes[row*k+j]+cmplx.Abs(term)
-				}
-			})
-			for j, r := range residual {
-				if miss := cmplx.Abs(r - toComplex(b[i*n*k+j])); !(miss <= 1e-13*sizes[j]) {
-					t.Fatalf("%T: system %d misses by %v in %v", x, i, miss, sizes[j])
-				}
-			}
+			checkResidual(t, a, i, x[i*n*k:][:n*k], b[i*n*k:][:n*k], transposed)
 		}
 		_ = gocore.SetThreads(1)
+		// The last system comes first, with one column: alone if it is small, and else in a batch of the same size.
 		last, column := a.only(count-1), make([]T, n)
+		if n > 128 {
+			last.Count, last.Data = count, append(slices.Clone(last.Data), a.Data[:(count-1)*a.NSE]...)
+		}
 		last.Lenient = true // which keeps it from finding its factors in the cache
 		for j := range n {
 			column[j] = b[((count-1)*n+j)*k+1]
@@ -208,7 +198,99 @@ func checkSolutions[T Value](t *testing.T, n int, edges []edge, s style) {
 		alone, _ := solved(t, last, column, 1, transposed)
 		for j := range n {
 			if alone[j] != x[((count-1)*n+j)*k+1] {
-				t.Fatalf("%T: a system has other bits alone", x)
+				t.Fatalf("%T: a system has other bits elsewhere", x)
+			}
+		}
+	}
+}
+
+// checkResidual checks the componentwise backward error of some columns of system i.
+func checkResidual[T Value](t *testing.T, a Matrices[T, int32], i int, x, b []T, transposed bool) {
+	t.Helper()
+	k, residual, sizes := len(x)/a.N, make([]complex128, len(x)), make([]float64, len(x))
+	eachEntry(a, i, func(row, column int, v complex128) {
+		if transposed {
+			row, column = column, row
+		}
+		for j := range k {
+			term := v * toComplex(x[column*k+j])
+			residual[row*k+j], sizes[row*k+j] = residual[row*k+j]+term, sizes[row*k+j]+cmplx.Abs(term)
+		}
+	})
+	for j, r := range residual {
+		if miss := cmplx.Abs(r - toComplex(b[j])); !(miss <= 1e-13*sizes[j]) {
+			t.Fatalf("%T: system %d misses by %v in %v", x, i, miss, sizes[j])
+		}
+	}
+}
+
+func TestASingleSystem(t *testing.T) {
+	n, edges := tangle(200, 300)
+	for u := range n {
+		edges = append(edges, edge{u, 7}) // a dense row and column
+	}
+	for s := range shuffled + 1 {
+		checkSingle[float64](t, n, edges, s, 1, 2, 9)
+		checkSingle[complex128](t, n, edges, s, 1, 2, 9)
+	}
+	if !testing.Short() {
+		n, edges = grid(23, 23, 23) // its widest fronts are shared among threads
+		checkSingle[float64](t, n, edges, definite, 1)
+	}
+}
+
+func checkSingle[T Value](t *testing.T, n int, edges []edge, s style, columns ...int) {
+	defer gocore.SetThreads(0)
+	rng := rand.New(rand.NewPCG(9, 9))
+	a := matrices[T](rng, n, edges, 1, s)
+	for _, k := range columns {
+		b, transposed := draws[T](rng, n*k), k == 2
+		_ = gocore.SetThreads(4)
+		x, _ := solved(t, a, b, k, transposed)
+		checkResidual(t, a, 0, x, b, transposed)
+		_ = gocore.SetThreads(1)
+		again := a
+		again.Lenient = true // which keeps it from finding its factors in the cache
+		if y, _ := solved(t, again, b, k, transposed); !slices.Equal(x, y) {
+			t.Fatalf("%T: style %d has other bits on one thread", x, s)
+		}
+	}
+}
+
+func TestAHastySolutionTakesAnInfinitePenalty(t *testing.T) {
+	a := Matrices[float64, int32]{N: 2, NSE: 4, Count: 1, Data: []float64{math.Inf(1), -1, -1, 2}, Indices: []int32{0, 0, 0, 1, 1, 0, 1, 1}}
+	if _, status := solved(t, a, []float64{1, 1}, 1, false); status[0] != NotFinite {
+		t.Errorf("the status is %v", status)
+	}
+	a.Lenient, a.Hasty = true, true
+	if x, _ := solved(t, a, []float64{1, 1}, 1, false); !slices.Equal(x, []float64{0, 0.5}) {
+		t.Errorf("got %v", x)
+	}
+}
+
+func TestAHastySolutionOfABandTakesInfinitePenalties(t *testing.T) {
+	const n = 2000
+	a, b := Matrices[float64, int32]{N: n, Count: 1, Lenient: true, Hasty: true}, make([]float64, n)
+	isHeld := func(i int32) bool { return i < 2 || i == n/2 }
+	for i := range int32(n) {
+		for j := max(i-2, 0); j < min(i+3, n); j++ {
+			value := -1.0
+			if i == j {
+				value = 5
+			}
+			if !isHeld(j) {
+				b[i] += value
+			} else if i == j {
+				value = math.Inf(1)
+			}
+			a.Data, a.Indices, a.NSE = append(a.Data, value), append(a.Indices, i, j), a.NSE+1
+		}
+	}
+	for _, transposed := range []bool{false, true} {
+		x, _ := solved(t, a, b, 1, transposed)
+		for i := range int32(n) {
+			if isHeld(i) && x[i] != 0 || !isHeld(i) && !(math.Abs(x[i]-1) < 1e-13) {
+				t.Fatalf("unknown %d is %v", i, x[i])
 			}
 		}
 	}
@@ -399,9 +481,10 @@ func checkDefinite[T Value](t *testing.T, n int, edges []edge) {
 	a.Definite = true
 	got, _ := solved(t, a, b, 1, false)
 	for i := range a.Count {
-		one := a.only(i)
+		one := a
+		one.Data = slices.Repeat(a.only(i).Data, a.Count)
 		one.Definite, one.HermitianPart = false, i%3 != 1
-		if want, status := solved(t, one, b, 1, false); status[0] != Solved || !slices.Equal(got[i*n:][:n], want) {
+		if want, status := solved(t, one, b, 1, false); status[0] != Solved || !slices.Equal(got[i*n:][:n], want[:n]) {
 			t.Fatalf("%T: system %d of order %d has %v, want %v", b, i, n, got[i*n], want[0])
 		}
 	}

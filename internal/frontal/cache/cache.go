@@ -5,10 +5,7 @@
 package cache
 
 import (
-	"bytes"
 	"container/list"
-	"hash/maphash"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -36,28 +33,15 @@ var (
 	Lasting = &Cache{maxItems: 1 << 14, maxBytes: 2 << 30, idle: time.Minute, patience: 100}
 	// Recent has the factors that a derivative may need soon.
 	Recent = &Cache{maxItems: 32, maxBytes: 128 << 20, idle: time.Second, patience: 10}
+	// Latest has the last factors that no derivative can need. The next ones reuse their memory.
+	Latest = &Cache{maxItems: 1, maxBytes: 128 << 20, idle: time.Second, patience: 10}
 )
 
 var (
 	mu       sync.Mutex // guards these and every Cache
 	items    = map[uint64]*Item{}
 	sweeping bool
-	seed     = maphash.MakeSeed()
 )
-
-// A Key identifies a value by the bytes of its inputs, and by a comparable tag that says what was computed.
-type Key struct {
-	Tag   any
-	Parts [][]byte
-}
-
-func (k Key) hash() uint64 {
-	sum := maphash.Comparable(seed, k.Tag)
-	for _, part := range k.Parts {
-		sum = sum*0x9e3779b97f4a7c15 + maphash.Bytes(seed, part)
-	}
-	return sum
-}
 
 // An Item is a value with the memory that it owns, which is freed when its last user releases it.
 type Item struct {
@@ -83,31 +67,62 @@ func (it *Item) Release() {
 }
 
 // Obtain finds the item for a key, or else creates it. The caller must release it.
-func (c *Cache) Obtain(k Key, create func(*scratch.Arena) (any, error)) (_ *Item, err error) {
+func (c *Cache) Obtain(k Key, create func(*scratch.Arena) (any, error)) (*Item, error) {
+	return c.obtain(k, false, func(mem *scratch.Arena, _ any) (any, error) { return create(mem) })
+}
+
+// Renew is like [Cache.Obtain], for values whose size follows from the tag. If the new item would evict one
+// with the same tag, create gets that one's arena and value to overwrite, which saves faulting in fresh memory.
+// Otherwise old is nil.
+func (c *Cache) Renew(k Key, create func(mem *scratch.Arena, old any) (any, error)) (*Item, error) {
+	return c.obtain(k, true, create)
+}
+
+func (c *Cache) obtain(k Key, renew bool, create func(*scratch.Arena, any) (any, error)) (it *Item, err error) {
 	var hash uint64
 	if c != nil {
 		hash = k.hash()
 		found := c.find(hash)
-		if found != nil && found.key.Tag == k.Tag && slices.EqualFunc(found.key.Parts, k.Parts, bytes.Equal) {
+		if found != nil && found.key.equal(k) {
 			return found, nil
 		}
-		found.Release()
+		if found.Release(); renew {
+			it = c.reclaim(k.Tag)
+		}
 	}
-	it, begun := &Item{hash: hash, key: Key{Tag: k.Tag}}, time.Now()
-	it.users.Store(1)
+	if it == nil {
+		it = new(Item)
+		it.users.Store(1)
+	}
 	defer it.Release()
-	if it.Value, err = create(&it.mem); err != nil {
+	begun := time.Now()
+	if it.Value, err = create(&it.mem, it.Value); err != nil {
 		return nil, err
 	}
 	if c != nil {
-		for _, part := range k.Parts {
-			it.key.Parts = append(it.key.Parts, append(scratch.Make[byte](&it.mem, len(part))[:0], part...))
-		}
-		it.bytes, it.cost = float64(it.mem.Bytes()), time.Since(begun)
+		it.key.set(&it.mem, k)
+		it.hash, it.bytes, it.cost = hash, float64(it.mem.Bytes()), time.Since(begun)
 		c.insert(it)
 	}
 	it.users.Add(1)
 	return it, nil
+}
+
+// reclaim removes and returns the oldest item, if it has this tag, is not in use, and leaves no room for another
+// like it. The caller takes over the cache's use of it.
+func (c *Cache) reclaim(tag any) *Item {
+	mu.Lock()
+	defer mu.Unlock()
+	if c.order.Len() == 0 {
+		return nil
+	}
+	it := c.order.Front().Value.(*Item)
+	if it.key.Tag != tag || it.users.Load() > 1 || c.hasRoom(it.bytes) {
+		return nil
+	}
+	it.detach()
+	delete(items, it.hash)
+	return it
 }
 
 // Holds reports whether count items of some size fit in the cache together.
@@ -157,8 +172,12 @@ func (c *Cache) insert(it *Item) {
 	}
 }
 
+func (c *Cache) hasRoom(size float64) bool {
+	return c.order.Len() < c.maxItems && c.used+size <= c.budget()
+}
+
 func (c *Cache) makeRoom(size float64) {
-	for c.order.Len() > 0 && (c.order.Len() >= c.maxItems || c.used+size > c.budget()) {
+	for c.order.Len() > 0 && !c.hasRoom(size) {
 		c.order.Front().Value.(*Item).evict()
 	}
 }

@@ -21,3 +21,30 @@ func TestKeysWithOneHashAreToldApart(t *testing.T) {
 		t.Errorf("got the value %v, and the item in use has the key %v", second.Value, first.key)
 	}
 }
+
+func TestOnlyAnIdleItemWithTheSameTagIsRenewed(t *testing.T) {
+	long := make([]byte, 2*chunk+1)
+	renew := func(tag string, value byte) (it *Item, reused any) {
+		long[len(long)-1] = value
+		it, _ = Latest.Renew(Key{Tag: tag, Parts: [][]byte{long}}, func(_ *scratch.Arena, old any) (any, error) {
+			reused = old
+			return value, nil
+		})
+		if it.Value != value {
+			t.Fatalf("got the value %v, want %v", it.Value, value)
+		}
+		return it, reused
+	}
+	inUse, _ := renew("a", 1)
+	defer inUse.Release()
+	for i, c := range []struct {
+		tag    string
+		value  byte
+		reused any
+	}{{"a", 2, nil}, {"a", 3, byte(2)}, {"a", 3, nil}, {"a", 2, byte(3)}, {"b", 4, nil}} {
+		it, reused := renew(c.tag, c.value)
+		if it.Release(); reused != c.reused {
+			t.Errorf("call %d was given %v, want %v", i, reused, c.reused)
+		}
+	}
+}

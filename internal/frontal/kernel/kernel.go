@@ -22,19 +22,40 @@ func Width() int { return dense.StripWidth() }
 
 // A Panel is some dense columns of L, with the reciprocals of the pivots in place of its unit diagonal.
 type Panel struct {
-	Values    []float64 // column after column
+	Values    []float64 // column after column, each from its diagonal down
 	Positions []int32   // of its rows
 	Pivots    int
 	Complex   bool
 }
 
-// The kernels on panels solve for a right-hand side in each lane. Their vectors have a pair for each position.
-var (
+// diagonal returns where column j begins in Values, counted in real or complex numbers.
+func (p *Panel) diagonal(j int) int { return PanelSize(len(p.Positions), j) }
+
+// PanelSize returns how many entries the first columns of a lower triangle have.
+func PanelSize(rows, columns int) int { return columns * (2*rows - columns + 1) >> 1 }
+
+// PanelKernels solve for a right-hand side in each lane. Their vectors have a pair for each position.
+type PanelKernels struct {
+	Width int // of a pair
 	// Forward does a panel's part of forward substitution with L.
-	Forward = vec.Pick(forward, forwardScalar)
+	Forward func(work []float64, p *Panel)
 	// Backward does a panel's part of back substitution with D Lᵀ. The right-hand side of pivot k is at
 	// position from[k] of work, and its unknown is written to result.
-	Backward = vec.Pick(backward, backwardScalar)
+	Backward func(result, work []float64, p *Panel, from []int32)
+	// AddPairs adds consecutive pairs to x at some positions.
+	AddPairs func(x, values []float64, positions []int32)
+}
+
+// Panels has the kernels for pairs of the full [Width].
+var Panels = vec.Pick(&PanelKernels{Width(), forward, backward, addPairs}, &PanelKernels{Width(), forwardScalar, backwardScalar, addPairsScalar})
+
+// Sweeps says which halves of a solve are wanted.
+type Sweeps int
+
+const (
+	BothSweeps Sweeps = iota
+	OnlyForward
+	OnlyBackward
 )
 
 // A Triangle is the pattern of a matrix under its diagonal. Column j has the entries from First[j]
@@ -74,6 +95,8 @@ var (
 	// CheckPivots sets usable to 0 in each lane where a pivot is near overflow, or is not above a fraction of
 	// the matrix's diagonal entry. Unless the pivots must be positive, it compares their moduli.
 	CheckPivots = vec.Pick(checkPivots, checkPivotsScalar)
+	// LargestInRows sets sizes to the largest modulus in each row. It takes real and imaginary parts separately.
+	LargestInRows = vec.Pick(largestInRows, largestInRowsScalar)
 	// Solve sets result to the solution for the right-hand side in work, which it overwrites. It solves with
 	// the diagonal block that has the positions from lo up to hi.
 	Solve = vec.Pick(solve, solveScalar)

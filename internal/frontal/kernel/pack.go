@@ -120,21 +120,38 @@ func checkPivots(usable []float64, p *Pack, a *Parts, relative float64, positive
 	vec.Leave()
 }
 
-func solve(result, work []float64, p *Pack, lo, hi int32, transposed bool) {
+func largestInRows(sizes []float64, pattern *Triangle, a *Parts) {
+	clear(sizes)
+	x, diagonal, lower, upper := pairs(sizes), pairs(a.Diagonal), pairs(a.Lower), pairs(a.Upper)
+	for j := range int32(len(pattern.First) - 1) {
+		own, entry := x.at(j), diagonal.at(j)
+		s, t := own.a.Max(entry.a.Abs()), own.b.Max(entry.b.Abs())
+		for _, i := range pattern.Rows[pattern.First[j]:pattern.First[j+1]] {
+			y := x.at(i)
+			y.a, y.b = y.a.Max(lower.a.Abs()), y.b.Max(lower.b.Abs())
+			s, t = s.Max(upper.a.Abs()), t.Max(upper.b.Abs())
+			lower, upper = lower.at(1), upper.at(1)
+		}
+		own.a, own.b = s, t
+	}
+	vec.Leave()
+}
+
+func solve(result, work []float64, p *Pack, lo, hi int32, transposed bool, sweeps Sweeps) {
 	y, x, l, u := pairs(result), pairs(work), pairs(p.Lower), pairs(p.Upper)
 	if transposed {
 		l, u = u, l
 	}
 	first, rows := p.Factor.First, p.Factor.Rows
-	if useAssembly && !p.Complex && lo < hi {
+	if useAssembly && !p.Complex && lo < hi && sweeps == BothSweeps {
 		substitute(unsafe.Pointer(y), unsafe.Pointer(x), unsafe.Pointer(l), unsafe.Pointer(u), unsafe.Pointer(pairs(p.Reciprocals)),
 			&first[0], unsafe.SliceData(rows), lo, hi)
 		return
 	}
-	for j := lo; j < hi; j++ {
+	for j := lo; sweeps != OnlyBackward && j < hi; j++ {
 		addScattered(x, l.at(first[j]), rows[first[j]:first[j+1]], x.at(j).a.Neg(), x.at(j).b.Neg(), p.Complex)
 	}
-	for j := hi - 1; j >= lo; j-- {
+	for j := hi - 1; sweeps != OnlyForward && j >= lo; j-- {
 		a, b := dot(y, u.at(first[j]), rows[first[j]:first[j+1]], p.Complex)
 		inverse := pairs(p.Reciprocals).at(j)
 		s, t := times(x.at(j).a, x.at(j).b, inverse.a, inverse.b, p.Complex)

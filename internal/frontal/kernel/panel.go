@@ -18,15 +18,15 @@ func forward(work []float64, p *Panel) {
 		}
 		x0, x1, x2, x3 := x.at(p.Positions[j]), x.at(p.Positions[j+1]), x.at(p.Positions[j+2]), x.at(p.Positions[j+3])
 		a0, b0, a1, b1, a2, b2, a3, b3 := x0.a.Neg(), x0.b.Neg(), x1.a.Neg(), x1.b.Neg(), x2.a.Neg(), x2.b.Neg(), x3.a.Neg(), x3.b.Neg()
-		l := number(&p.Values[j*size], j+4)
+		l, second, third, fourth := number(&p.Values[p.diagonal(j)], 4), size-j-1, 2*(size-j)-3, 3*(size-j)-6
 		for _, position := range p.Positions[j+4:] {
 			y, v := x.at(position), splat(l)
 			a, b := a0.MulAdd(v, y.a), b0.MulAdd(v, y.b)
-			v = splat(number(l, size))
+			v = splat(number(l, second))
 			a, b = a1.MulAdd(v, a), b1.MulAdd(v, b)
-			v = splat(number(l, 2*size))
+			v = splat(number(l, third))
 			a, b = a2.MulAdd(v, a), b2.MulAdd(v, b)
-			v = splat(number(l, 3*size))
+			v = splat(number(l, fourth))
 			y.a, y.b = a3.MulAdd(v, a), b3.MulAdd(v, b)
 			l = number(l, 1)
 		}
@@ -39,7 +39,7 @@ func forward(work []float64, p *Panel) {
 
 // subtractColumn subtracts column j, times its unknown, from the rows below it and before end.
 func subtractColumn(p *Panel, x *pair, j, end int) {
-	known, at := x.at(p.Positions[j]), j*len(p.Positions)+j+1
+	known, at := x.at(p.Positions[j]), p.diagonal(j)+1
 	a, b := known.a.Neg(), known.b.Neg()
 	if p.Complex {
 		l, minusB := number(&p.Values[0], 2*at), known.b
@@ -66,16 +66,16 @@ func backward(result, work []float64, p *Panel, from []int32) {
 	}
 	for j -= 4; j >= 0; j -= 4 {
 		var a0, b0, a1, b1, a2, b2, a3, b3 simd.Float64s
-		l := number(&p.Values[j*size], j+4)
+		l, second, third, fourth := number(&p.Values[p.diagonal(j)], 4), size-j-1, 2*(size-j)-3, 3*(size-j)-6
 		for _, position := range p.Positions[j+4:] {
 			known, v := y.at(position), splat(l)
 			a, b := known.a, known.b
 			a0, b0 = a.MulAdd(v, a0), b.MulAdd(v, b0)
-			v = splat(number(l, size))
+			v = splat(number(l, second))
 			a1, b1 = a.MulAdd(v, a1), b.MulAdd(v, b1)
-			v = splat(number(l, 2*size))
+			v = splat(number(l, third))
 			a2, b2 = a.MulAdd(v, a2), b.MulAdd(v, b2)
-			v = splat(number(l, 3*size))
+			v = splat(number(l, fourth))
 			a3, b3 = a.MulAdd(v, a3), b.MulAdd(v, b3)
 			l = number(l, 1)
 		}
@@ -89,7 +89,7 @@ func backward(result, work []float64, p *Panel, from []int32) {
 
 // solveRow finds unknown j, given its right-hand side and the sum (a, b) over the rows from end on.
 func solveRow(p *Panel, y, right *pair, j, end int, a, b simd.Float64s) {
-	unknown, at := y.at(p.Positions[j]), j*len(p.Positions)+j
+	unknown, at := y.at(p.Positions[j]), p.diagonal(j)
 	if p.Complex {
 		var c, d simd.Float64s
 		l := &p.Values[2*at]
@@ -110,4 +110,10 @@ func solveRow(p *Panel, y, right *pair, j, end int, a, b simd.Float64s) {
 		a, b = known.a.MulAdd(v, a), known.b.MulAdd(v, b)
 	}
 	unknown.a, unknown.b = right.a.Mul(inverse).Sub(a), right.b.Mul(inverse).Sub(b)
+}
+
+func addPairs(x, values []float64, positions []int32) {
+	one := simd.BroadcastFloat64s(1)
+	addScattered(pairs(x), pairs(values), positions, one, one, false)
+	vec.Leave()
 }

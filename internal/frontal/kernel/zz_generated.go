@@ -117,21 +117,38 @@ func checkPivotsScalar(usable []float64, p *Pack, a *Parts, relative float64, po
 	vec.Leave()
 }
 
-func solveScalar(result, work []float64, p *Pack, lo, hi int32, transposed bool) {
+func largestInRowsScalar(sizes []float64, pattern *Triangle, a *Parts) {
+	clear(sizes)
+	x, diagonal, lower, upper := pairsScalar(sizes), pairsScalar(a.Diagonal), pairsScalar(a.Lower), pairsScalar(a.Upper)
+	for j := range int32(len(pattern.First) - 1) {
+		own, entry := x.at(j), diagonal.at(j)
+		s, t := own.a.Max(entry.a.Abs()), own.b.Max(entry.b.Abs())
+		for _, i := range pattern.Rows[pattern.First[j]:pattern.First[j+1]] {
+			y := x.at(i)
+			y.a, y.b = y.a.Max(lower.a.Abs()), y.b.Max(lower.b.Abs())
+			s, t = s.Max(upper.a.Abs()), t.Max(upper.b.Abs())
+			lower, upper = lower.at(1), upper.at(1)
+		}
+		own.a, own.b = s, t
+	}
+	vec.Leave()
+}
+
+func solveScalar(result, work []float64, p *Pack, lo, hi int32, transposed bool, sweeps Sweeps) {
 	y, x, l, u := pairsScalar(result), pairsScalar(work), pairsScalar(p.Lower), pairsScalar(p.Upper)
 	if transposed {
 		l, u = u, l
 	}
 	first, rows := p.Factor.First, p.Factor.Rows
-	if useAssembly && !p.Complex && lo < hi {
+	if useAssembly && !p.Complex && lo < hi && sweeps == BothSweeps {
 		substitute(unsafe.Pointer(y), unsafe.Pointer(x), unsafe.Pointer(l), unsafe.Pointer(u), unsafe.Pointer(pairsScalar(p.Reciprocals)),
 			&first[0], unsafe.SliceData(rows), lo, hi)
 		return
 	}
-	for j := lo; j < hi; j++ {
+	for j := lo; sweeps != OnlyBackward && j < hi; j++ {
 		addScatteredScalar(x, l.at(first[j]), rows[first[j]:first[j+1]], x.at(j).a.Neg(), x.at(j).b.Neg(), p.Complex)
 	}
-	for j := hi - 1; j >= lo; j-- {
+	for j := hi - 1; sweeps != OnlyForward && j >= lo; j-- {
 		a, b := dotScalar(y, u.at(first[j]), rows[first[j]:first[j+1]], p.Complex)
 		inverse := pairsScalar(p.Reciprocals).at(j)
 		s, t := timesScalar(x.at(j).a, x.at(j).b, inverse.a, inverse.b, p.Complex)
@@ -268,15 +285,15 @@ func forwardScalar(work []float64, p *Panel) {
 		}
 		x0, x1, x2, x3 := x.at(p.Positions[j]), x.at(p.Positions[j+1]), x.at(p.Positions[j+2]), x.at(p.Positions[j+3])
 		a0, b0, a1, b1, a2, b2, a3, b3 := x0.a.Neg(), x0.b.Neg(), x1.a.Neg(), x1.b.Neg(), x2.a.Neg(), x2.b.Neg(), x3.a.Neg(), x3.b.Neg()
-		l := numberScalar(&p.Values[j*size], j+4)
+		l, second, third, fourth := numberScalar(&p.Values[p.diagonal(j)], 4), size-j-1, 2*(size-j)-3, 3*(size-j)-6
 		for _, position := range p.Positions[j+4:] {
 			y, v := x.at(position), splatScalar(l)
 			a, b := a0.MulAdd(v, y.a), b0.MulAdd(v, y.b)
-			v = splatScalar(numberScalar(l, size))
+			v = splatScalar(numberScalar(l, second))
 			a, b = a1.MulAdd(v, a), b1.MulAdd(v, b)
-			v = splatScalar(numberScalar(l, 2*size))
+			v = splatScalar(numberScalar(l, third))
 			a, b = a2.MulAdd(v, a), b2.MulAdd(v, b)
-			v = splatScalar(numberScalar(l, 3*size))
+			v = splatScalar(numberScalar(l, fourth))
 			y.a, y.b = a3.MulAdd(v, a), b3.MulAdd(v, b)
 			l = numberScalar(l, 1)
 		}
@@ -288,7 +305,7 @@ func forwardScalar(work []float64, p *Panel) {
 }
 
 func subtractColumnScalar(p *Panel, x *pairScalar, j, end int) {
-	known, at := x.at(p.Positions[j]), j*len(p.Positions)+j+1
+	known, at := x.at(p.Positions[j]), p.diagonal(j)+1
 	a, b := known.a.Neg(), known.b.Neg()
 	if p.Complex {
 		l, minusB := numberScalar(&p.Values[0], 2*at), known.b
@@ -315,16 +332,16 @@ func backwardScalar(result, work []float64, p *Panel, from []int32) {
 	}
 	for j -= 4; j >= 0; j -= 4 {
 		var a0, b0, a1, b1, a2, b2, a3, b3 onelane.Float64s
-		l := numberScalar(&p.Values[j*size], j+4)
+		l, second, third, fourth := numberScalar(&p.Values[p.diagonal(j)], 4), size-j-1, 2*(size-j)-3, 3*(size-j)-6
 		for _, position := range p.Positions[j+4:] {
 			known, v := y.at(position), splatScalar(l)
 			a, b := known.a, known.b
 			a0, b0 = a.MulAdd(v, a0), b.MulAdd(v, b0)
-			v = splatScalar(numberScalar(l, size))
+			v = splatScalar(numberScalar(l, second))
 			a1, b1 = a.MulAdd(v, a1), b.MulAdd(v, b1)
-			v = splatScalar(numberScalar(l, 2*size))
+			v = splatScalar(numberScalar(l, third))
 			a2, b2 = a.MulAdd(v, a2), b.MulAdd(v, b2)
-			v = splatScalar(numberScalar(l, 3*size))
+			v = splatScalar(numberScalar(l, fourth))
 			a3, b3 = a.MulAdd(v, a3), b.MulAdd(v, b3)
 			l = numberScalar(l, 1)
 		}
@@ -337,7 +354,7 @@ func backwardScalar(result, work []float64, p *Panel, from []int32) {
 }
 
 func solveRowScalar(p *Panel, y, right *pairScalar, j, end int, a, b onelane.Float64s) {
-	unknown, at := y.at(p.Positions[j]), j*len(p.Positions)+j
+	unknown, at := y.at(p.Positions[j]), p.diagonal(j)
 	if p.Complex {
 		var c, d onelane.Float64s
 		l := &p.Values[2*at]
@@ -358,4 +375,10 @@ func solveRowScalar(p *Panel, y, right *pairScalar, j, end int, a, b onelane.Flo
 		a, b = known.a.MulAdd(v, a), known.b.MulAdd(v, b)
 	}
 	unknown.a, unknown.b = right.a.Mul(inverse).Sub(a), right.b.Mul(inverse).Sub(b)
+}
+
+func addPairsScalar(x, values []float64, positions []int32) {
+	one := onelane.BroadcastFloat64s(1)
+	addScatteredScalar(pairsScalar(x), pairsScalar(values), positions, one, one, false)
+	vec.Leave()
 }

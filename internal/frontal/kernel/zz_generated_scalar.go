@@ -16,7 +16,9 @@ func checkPivots(usable []float64, p *Pack, a *Parts, relative float64, positive
 	panic("built without vectors")
 }
 
-func solve(result, work []float64, p *Pack, lo, hi int32, transposed bool) {
+func largestInRows(sizes []float64, pattern *Triangle, a *Parts) { panic("built without vectors") }
+
+func solve(result, work []float64, p *Pack, lo, hi int32, transposed bool, sweeps Sweeps) {
 	panic("built without vectors")
 }
 
@@ -25,3 +27,5 @@ func invert(a, z *Parts, p *Pack, columnWork, rowWork []float64) { panic("built 
 func forward(work []float64, p *Panel) { panic("built without vectors") }
 
 func backward(result, work []float64, p *Panel, from []int32) { panic("built without vectors") }
+
+func addPairs(x, values []float64, positions []int32) { panic("built without vectors") }

@@ -13,17 +13,29 @@ import (
 
 // LogDet returns the sign of the determinant, and the logarithm of its modulus.
 func (f *Factors[T]) LogDet() (sign T, log float64) {
+	return logDet(f.Analysis, f.eachPivot, f.rowScale, f.columnScale)
+}
+
+// LogDet is like [Factors.LogDet].
+func (f *SparseLU[T]) LogDet() (sign T, log float64) {
+	return logDet(f.Analysis, f.eachPivot, f.rowScale, f.columnScale)
+}
+
+// A pivotList visits the row, the column and the reciprocal of each pivot.
+type pivotList[T frontal.Scalar] func(visit func(row, column int32, reciprocal T))
+
+func logDet[T frontal.Scalar](a *symbolic.Analysis, eachPivot pivotList[T], rowScale, columnScale []float64) (sign T, log float64) {
 	var mem scratch.Arena
 	defer mem.Reset()
-	product, columnOf := scaledProduct[T]{fraction: 1}, scratch.Make[int32](&mem, f.N)
-	f.eachPivot(func(row, column int32, reciprocal T) {
+	product, columnOf := scaledProduct[T]{fraction: 1}, scratch.Make[int32](&mem, a.N)
+	eachPivot(func(row, column int32, reciprocal T) {
 		product.multiply(reciprocal)
 		columnOf[row] = column
 	})
-	for i := range f.rowScale {
-		product.exponent += math.Ilogb(f.rowScale[i]) + math.Ilogb(f.columnScale[i])
+	for i := range rowScale {
+		product.exponent += math.Ilogb(rowScale[i]) + math.Ilogb(columnScale[i])
 	}
-	return product.logReciprocal(f.Kind, f.Odd != symbolic.IsOdd(&mem, columnOf))
+	return product.logReciprocal(a.Kind, a.Odd != symbolic.IsOdd(&mem, columnOf))
 }
 
 // LogDet is [Factors.LogDet] for the matrix in one lane.

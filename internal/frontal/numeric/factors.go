@@ -1,7 +1,8 @@
 // Package numeric factors sparse matrices by the plan of a [symbolic.Analysis].
 //
 // [Factors] takes one matrix by the multifrontal method, on all threads. A [Pack] takes several small
-// matrices at once, one in each lane of a vector, with no pivoting.
+// matrices at once, one in each lane of a vector, with no pivoting. [Markowitz] takes one small or very sparse
+// matrix, and needs no plan.
 package numeric
 
 import (
@@ -16,19 +17,28 @@ import (
 // Factors is L D U for one matrix. Each front has two dense panels: its columns of L, and those of Uᵀ.
 type Factors[T frontal.Scalar] struct {
 	*symbolic.Analysis
-	// Without pivoting, a pivot must be above RelativePivot times its diagonal entry of the matrix, plus
-	// LeastPivot. With pivoting, it must be above RelativePivot times the total size of the terms that
-	// elimination subtracted from it.
-	RelativePivot, LeastPivot float64
+	// Without pivoting, the matrix is singular unless every pivot is above LeastPivot. It does not choose pivots.
+	LeastPivot float64
 	// Laplacian says that the matrix is a symmetric graph Laplacian. Its diagonal then holds only each node's
 	// leak, the weight of its edge to the ground. A component with no such edge is given one of weight 1.
 	Laplacian bool
+	// Rough says that the factors are accurate only with iterative refinement. Each attempt of
+	// [Factors.ComputeChecked] clears it, and the test of accuracy may set it.
+	Rough bool
+
+	pivoting pivoting
+	primal   *Factors[T] // nil, unless these are the derivatives of other factors
 
 	mem     *scratch.Arena
 	mu      sync.Mutex    // guards mem
 	records []frontRecord // for each front
 	panels  storage[T]
 	indices storage[int32]
+
+	// For each row's position, the reciprocal of its pivot and the position of that pivot's column. The panels
+	// have these too, but far apart.
+	reciprocals  []T
+	pivotColumns []int32
 
 	// With pivoting, the row and the column at each position were multiplied by these before factoring.
 	rowScale, columnScale []float64
@@ -38,7 +48,8 @@ type Factors[T frontal.Scalar] struct {
 type frontRecord struct {
 	size, pivots    int32
 	panels, indices location
-	contribution    int // where its contribution block begins in its task's stack
+	contribution    int     // where its contribution block begins in its task's stack
+	largest         float64 // the largest entry of its rows of D U or, if it was singular, above its diagonal
 }
 
 // A storage is a list of chunks. The analysis sizes the first. The others hold the fronts that delayed pivots
@@ -73,21 +84,21 @@ func extend[E any, T frontal.Scalar](f *Factors[T], s *storage[E], n int) (at lo
 			return at, err
 		}
 		s.next = location{s.next.chunk + 1, 0}
-		s.chunks[s.next.chunk] = scratch.Make[E](f.mem, size)
+		if len(s.chunks[s.next.chunk]) < size { // an earlier factorisation may have left one
+			s.chunks[s.next.chunk] = scratch.Make[E](f.mem, size)
+		}
 	}
 	at = s.next
 	s.next.at += n
 	return at, nil
 }
 
-// pivotNoise returns the relative size below which a pivot of a matrix of order n is taken for rounding error.
-func pivotNoise(n int) float64 { return 0x1p-52 * float64(min(max(n, 8), 1<<14)) }
-
 // NewFactors allocates factors in an arena, from which factoring may take more.
 func NewFactors[T frontal.Scalar](mem *scratch.Arena, a *symbolic.Analysis) *Factors[T] {
 	f := &Factors[T]{
-		Analysis: a, RelativePivot: pivotNoise(a.N), LeastPivot: kernel.LeastNormal,
+		Analysis: a, LeastPivot: kernel.LeastNormal,
 		mem: mem, records: scratch.Make[frontRecord](mem, len(a.Fronts)),
+		reciprocals: scratch.Make[T](mem, a.N), pivotColumns: scratch.Make[int32](mem, a.N),
 	}
 	maxChunks := 1
 	if a.Kind == frontal.General {
@@ -100,7 +111,7 @@ func NewFactors[T frontal.Scalar](mem *scratch.Arena, a *symbolic.Analysis) *Fac
 }
 
 // L returns the panels of a symmetric matrix's factor, with the reciprocals of the pivots on their
-// diagonals. Each begins at its front's FirstValue.
+// diagonals. [symbolic.Front.Diagonal] says where each column begins.
 func (f *Factors[T]) L() []T { return f.panels.chunks[0] }
 
 // Scales returns what the row and the column at each position were multiplied by, or nil.
@@ -118,20 +129,16 @@ func (f *Factors[T]) positionsOf(number int32) (rows, columns []int32) {
 }
 
 // panelsOf returns a front's columns of L and of Uᵀ, which for a symmetric matrix are the same memory.
-func (f *Factors[T]) panelsOf(number int32) (l, u Matrix[T]) {
+func (f *Factors[T]) panelsOf(number int32) (l, u panel[T]) {
 	r := &f.records[number]
-	size, entries := int(r.size), int(r.size)*int(r.pivots)
+	size, entries := int(r.size), kernel.PanelSize(int(r.size), int(r.pivots))
 	both := f.panels.get(r.panels, f.Triangles()*entries)
-	return Matrix[T]{both[:entries], size}, Matrix[T]{both[len(both)-entries:], size}
+	return panel[T]{both[:entries], size}, panel[T]{both[len(both)-entries:], size}
 }
 
 // eachPivot visits the position and the reciprocal of each pivot.
 func (f *Factors[T]) eachPivot(visit func(row, column int32, reciprocal T)) {
-	for number := range int32(len(f.Fronts)) {
-		l, _ := f.panelsOf(number)
-		rows, columns := f.positionsOf(number)
-		for k := range int(f.records[number].pivots) {
-			visit(rows[k], columns[k], *l.At(k, k))
-		}
+	for row, reciprocal := range f.reciprocals {
+		visit(int32(row), f.pivotColumns[row], reciprocal)
 	}
 }

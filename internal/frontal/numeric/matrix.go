@@ -6,6 +6,7 @@ import (
 
 	"gophax/internal/dense"
 	"gophax/internal/frontal"
+	"gophax/internal/frontal/kernel"
 	"gophax/internal/parallel"
 	"gophax/internal/scratch"
 )
@@ -25,38 +26,97 @@ func (m Matrix[T]) Column(j, lo, hi int) []T { return m.data[j*m.stride:][lo:hi]
 // from returns the submatrix whose first entry is (i, j).
 func (m Matrix[T]) from(i, j int) Matrix[T] { return Matrix[T]{m.data[i+j*m.stride:], m.stride} }
 
+// A triangle is the lower half of a symmetric matrix. It is stored by columns, in steps of stepWidth
+// columns that each begin at the step's first row. The stride is that of the first step.
+type triangle[T frontal.Scalar] Matrix[T]
+
+// stepWidth is a multiple of every strip and tile of package dense.
+const stepWidth = 192
+
+// from returns the part of a step whose first entry is (i, j).
+func (t triangle[T]) from(i, j int) Matrix[T] {
+	lo := int(uint(j) / stepWidth * stepWidth)
+	return Matrix[T]{t.data[lo*t.stride-lo*(lo-stepWidth)/2+(j-lo)*(t.stride-lo)+i-lo:], t.stride - lo}
+}
+
+// column returns column j, indexed by row. The elements above its step belong to other columns.
+func (t triangle[T]) column(j int) []T { return t.from(0, j).data }
+
+// A panel is the columns of L or of Uᵀ that one front gives. Each is stored from its diagonal down.
+type panel[T frontal.Scalar] struct {
+	data []T
+	rows int
+}
+
+// column returns column j, indexed by row. The elements above its diagonal belong to other columns.
+func (p panel[T]) column(j int) []T { return p.data[kernel.PanelSize(p.rows, j)-j:][:p.rows] }
+
 func address[T frontal.Scalar](s []T) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(s)) }
 
 // A workspace has the buffers with which one thread works on fronts.
 type workspace[T frontal.Scalar] struct {
-	ctx context.Context
-	mem *scratch.Arena
+	ctx         context.Context
+	mem         *scratch.Arena
+	frontMemory scratch.Arena // for front alone
 
 	front, panel          []T
 	mirror                []T // a front's part of the inverse, transposed; or the leaks of a Laplacian
+	packedB, source       []T
+	squares, unpacked     [2][]T // for the selected inverse
 	packed                []float64
 	index                 []int32
 	rowIndex, columnIndex []int32 // for each position, its index in the current front
 }
 
 // eachTask runs the tasks of one stage, with a workspace for each thread.
-func eachTask[T frontal.Scalar](ctx context.Context, tasks []int32, do func(*workspace[T], int32) error) error {
-	return parallel.ForWith(ctx, len(tasks), 1, func(mem *scratch.Arena) parallel.Body {
+func eachTask[T frontal.Scalar](ctx context.Context, tasks []int32, grain int, do func(*workspace[T], int32) error) error {
+	return parallel.ForWith(ctx, len(tasks), grain, func(mem *scratch.Arena) parallel.Body {
 		w := &workspace[T]{ctx: ctx, mem: mem}
-		return func(i, _ int) error { return do(w, tasks[i]) }
+		return func(lo, hi int) (err error) {
+			defer func() {
+				w.frontMemory.Reset()
+				w.front = nil
+			}()
+			for ; lo < hi && err == nil; lo++ {
+				err = do(w, tasks[lo])
+			}
+			return err
+		}
 	})
 }
 
-// matrix returns an uninitialised matrix in a buffer of the workspace. Each column is followed by
-// padding, because the kernels of package dense read and write whole strips of two vectors.
-func (w *workspace[T]) matrix(buffer *[]T, rows, columns int) Matrix[T] {
-	stride := (rows + dense.StripWidth() + 2) &^ 3
+// strideFor leaves padding after each column, because the kernels of package dense read and write whole strips.
+func strideFor(rows int) int {
+	stride := (rows + dense.StripWidth() + 6) &^ 7
 	if rows > 64 {
-		// An odd number of cache lines keeps the columns in different sets of the cache.
-		stride = (stride+7)&^7 | 8
+		stride |= 8 // an odd number of cache lines keeps the columns in different sets of the cache
 	}
+	return stride
+}
+
+// matrix returns an uninitialised matrix in a buffer of the workspace.
+func (w *workspace[T]) matrix(buffer *[]T, rows, columns int) Matrix[T] {
+	stride := strideFor(rows)
 	*buffer = scratch.Resize(w.mem, *buffer, stride*(columns+1))
 	return Matrix[T]{*buffer, stride}
+}
+
+// newFront returns an uninitialised front, which is a [triangle] if it is symmetric.
+func (w *workspace[T]) newFront(size int, symmetric bool) Matrix[T] {
+	stride := strideFor(size)
+	n := stride * (size + 1)
+	if lo := size / stepWidth * stepWidth; symmetric {
+		n -= lo*(lo-stepWidth)/2 + (size-lo)*lo
+	}
+	// Fronts grow towards the root, so a buffer that is too small is freed rather than kept.
+	if n > cap(w.front) {
+		if cap(w.front) > 1<<22 {
+			w.frontMemory.Discard()
+		}
+		w.frontMemory.Reset()
+		w.front = scratch.Make[T](&w.frontMemory, max(n, min(2*n, 1<<18)))
+	}
+	return Matrix[T]{w.front[:n], stride}
 }
 
 // subtractColumns sets dst to src − A t, where A has k columns and the elements of t are step apart.
@@ -67,12 +127,12 @@ func subtractColumns[T frontal.Scalar](dst, src []T, a Matrix[T], t []T, step, k
 	}
 	copy(dst, src)
 	for j := range k {
-		SubtractMultiple(dst, a.Column(j, 0, len(dst)), t[j*step])
+		subtractMultiple(dst, a.Column(j, 0, len(dst)), t[j*step])
 	}
 }
 
-// SubtractMultiple subtracts a multiple of a column from y. It needs no padding.
-func SubtractMultiple[T frontal.Scalar](y, column []T, factor T) {
+// subtractMultiple subtracts a multiple of a column from y. It needs no padding.
+func subtractMultiple[T frontal.Scalar](y, column []T, factor T) {
 	for i, a := range column[:len(y)] {
 		y[i] -= a * factor
 	}
@@ -86,74 +146,6 @@ func scale[T frontal.Scalar](dst, src []T, factor *T) {
 	}
 	for i, x := range src[:len(dst)] {
 		dst[i] = x * *factor
-	}
-}
-
-// An update is the job C −= A Bᵀ, where C is m×n and the others have k columns.
-type update[T frontal.Scalar] struct {
-	c, a         Matrix[T]
-	b            []T
-	down, across int // the strides of B
-	m, n, k      int
-	lower        bool // only the lower triangle of C is wanted
-}
-
-// A is taken in blocks of this many rows and columns, which stay in the cache.
-const blockRows, blockDepth = 96, 128
-
-// apply does an update, on several threads if it is large.
-func (w *workspace[T]) apply(u *update[T]) error {
-	if u.m*u.n*u.k < 1<<20 {
-		u.applyToRows(w.mem, &w.packed, 0, u.m)
-		return nil
-	}
-	job, blocks := *u, (u.m+blockRows-1)/blockRows
-	return parallel.ForWith(w.ctx, blocks, 1, func(mem *scratch.Arena) parallel.Body {
-		var packed []float64
-		return func(i, _ int) error {
-			lo := (blocks - 1 - i) * blockRows // the longest rows of a triangle first
-			job.applyToRows(mem, &packed, lo, min(lo+blockRows, job.m))
-			return nil
-		}
-	})
-}
-
-// applyToRows does the rows of C from lo up to hi. Package dense works by rows and these matrices are
-// stored by columns, so it is given the transposed product, Cᵀ −= B Aᵀ.
-func (u *update[T]) applyToRows(mem *scratch.Arena, buffer *[]float64, lo, hi int) {
-	width, tile, size := dense.StripWidth(), dense.TileRows(), 8*frontal.Parts[T]()
-	m, n := frontal.Parts[T]()*(hi-lo), u.n
-	if u.lower {
-		n = min(n, hi)
-	}
-	strips := (m + width - 1) / width
-	for from := 0; from < u.k && m > 0; from += blockDepth {
-		k := min(u.k-from, blockDepth)
-		a := dense.Operand{First: address(u.a.from(lo, from).data), Down: size * u.a.stride, Next: 8 * width}
-		// A contiguous copy of A pays if many columns reuse it. A complex A needs one, to multiply by i below.
-		if frontal.IsComplex[T]() || n > 48 {
-			*buffer = scratch.Resize(mem, *buffer, strips*width*k)
-			packed := address(*buffer)
-			dense.Pack(packed, a, k, m)
-			a = dense.Operand{First: packed, Down: 8 * width, Next: 8 * width * k}
-		}
-		// For complex numbers, A Bᵀ is A times the real part of Bᵀ, plus i A times the imaginary part.
-		for part := range frontal.Parts[T]() {
-			for i, z := 0, *buffer; part == 1 && i < len(z); i += 2 {
-				z[i], z[i+1] = -z[i+1], z[i]
-			}
-			for j := 0; j < n; j += tile {
-				skipped := 0 // strips above the diagonal
-				if u.lower {
-					skipped = max(j-lo, 0) / width
-				}
-				dense.SubtractProduct(
-					dense.Operand{First: unsafe.Add(address(u.c.from(lo, j).data), 8*width*skipped), Down: size * u.c.stride},
-					dense.Operand{First: unsafe.Add(address(u.b[j*u.down+from*u.across:]), 8*part), Down: size * u.down, Across: size * u.across},
-					dense.Operand{First: unsafe.Add(a.First, a.Next*skipped), Down: a.Down, Next: a.Next},
-					min(n-j, tile), k, strips-skipped)
-			}
-		}
 	}
 }
 

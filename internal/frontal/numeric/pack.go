@@ -18,12 +18,13 @@ type Pack[T frontal.Scalar] struct {
 type PackWorkspace struct {
 	Slots           []float64 // a pair of vectors for each slot
 	matrix, inverse kernel.Parts
+	healthy         []float64 // 1 for each lane that has no small pivot
 	mem             *scratch.Arena
 }
 
 // NewPackWorkspace allocates the buffers for the matrices of an analysis.
 func NewPackWorkspace(mem *scratch.Arena, a *symbolic.Analysis) *PackWorkspace {
-	w := &PackWorkspace{Slots: makePairs(mem, a.Slots()+1), mem: mem}
+	w := &PackWorkspace{Slots: makePairs(mem, a.Slots()+1), healthy: makePairs(mem, 1), mem: mem}
 	w.matrix.Diagonal, w.matrix.Lower, w.matrix.Upper = symbolic.Split(a, w.Slots, kernel.Width())
 	return w
 }
@@ -44,7 +45,7 @@ func NewPack[T frontal.Scalar](mem *scratch.Arena, a *symbolic.Analysis) *Pack[T
 }
 
 // Compute factors the matrices that have these values, and repeats them to fill the lanes. It overwrites v.
-func (p *Pack[T]) Compute(values [][]T, w *PackWorkspace, v *Vectors) {
+func (p *Pack[T]) Compute(values [][]T, precision frontal.Precision, w *PackWorkspace, v *Vectors) {
 	a, slots, parts, lanes, width := p.analysis, w.Slots, frontal.Parts[T](), frontal.Lanes[T](), kernel.Width()
 	clear(slots)
 	var sources [kernel.MaxWidth][]float64 // for each number of a pair
@@ -64,7 +65,8 @@ func (p *Pack[T]) Compute(values [][]T, w *PackWorkspace, v *Vectors) {
 	}
 	for lane := range p.usable {
 		p.usable[lane] = 1
-		if a.Complex && a.Asymmetry > 0 && lane < lanes && !isHermitian[T](a, slots, lane, lanes) {
+		if a.Complex && a.Asymmetry > 0 && lane < lanes &&
+			!(hasRealDiagonal[T](a, slots, lane, lanes) && isMirrored[T](a, slots, lane, lanes, 0, len(a.Lower.Rows))) {
 			p.usable[lane] = 0
 		}
 	}
@@ -74,10 +76,11 @@ func (p *Pack[T]) Compute(values [][]T, w *PackWorkspace, v *Vectors) {
 		kernel.Symmetrize(p.usable, &a.Lower, &w.matrix, a.Asymmetry)
 	}
 	kernel.Factor(&p.factors, &w.matrix, v.X)
-	kernel.CheckPivots(p.usable, &p.factors, &w.matrix, pivotNoise(a.N), a.Kind != frontal.General)
+	kernel.CheckPivots(p.usable, &p.factors, &w.matrix, 0x1p-44, a.Kind != frontal.General)
+	p.rejectSingular(values, w, v, precision)
 }
 
-// Usable reports whether the matrix in a lane suited the method, and had no pivot too small or too large.
+// Usable reports whether the matrix in a lane suited the method, and is not close to singular.
 func (p *Pack[T]) Usable(lane int) bool { return p.usable[lane] != 0 }
 
 // Scales returns nil, since a pack's matrices are not scaled.

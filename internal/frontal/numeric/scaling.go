@@ -6,22 +6,11 @@ import (
 
 	"gophax/internal/digraph"
 	"gophax/internal/frontal"
+	"gophax/internal/frontal/kernel"
 	"gophax/internal/frontal/order"
+	"gophax/internal/frontal/symbolic"
 	"gophax/internal/scratch"
 )
-
-// eachSlot visits each slot of an unsymmetric matrix, with the positions of its row and column.
-// A slot holds one entry of the assembled matrix, and a position is an index after reordering.
-func (f *Factors[T]) eachSlot(visit func(slot int, row, column int32)) {
-	lower, upper := f.N, f.N+len(f.Lower.Rows)
-	for j := range int32(f.N) {
-		visit(int(j), j, j)
-		for s := f.Lower.First[j]; s < f.Lower.First[j+1]; s++ {
-			visit(lower+int(s), f.Lower.Rows[s], j)
-			visit(upper+int(s), j, f.Lower.Rows[s])
-		}
-	}
-}
 
 // equilibrate scales the rows and columns by powers of 2, so that no entry is much above 1 and the entries
 // of some transversal are near 1 (Olschowka and Neumaier, 1996). The choice of pivots then hardly depends
@@ -30,32 +19,42 @@ func (f *Factors[T]) equilibrate(ctx context.Context, slots []T) error {
 	var mem scratch.Arena
 	defer mem.Reset()
 	// The bits of a positive float64, read as an integer, are about 2⁵² (1023 + its binary logarithm).
-	bits := func(slot int) uint64 { return math.Float64bits(frontal.Abs1(slots[slot])) }
-	largest := scratch.Zeros[uint64](&mem, f.N)
-	f.eachSlot(func(slot int, row, _ int32) { largest[row] = max(largest[row], bits(slot)) })
+	bits := func(x T) uint64 { return math.Float64bits(frontal.Abs1(x)) }
+	diagonal, lower, upper := symbolic.Split(f.Analysis, slots, 1)
+	first, below := f.Lower.First, f.Lower.Rows
+	largest, lengths := scratch.Zeros[uint64](&mem, f.N), scratch.Zeros[int32](&mem, f.N)
+	measure := func(row int32, x T) {
+		largest[row], lengths[row] = max(largest[row], bits(x)), lengths[row]+int32(min(bits(x), 1))
+	}
 	// cost counts the factors of 4 by which an entry is smaller than the largest in its row.
-	cost := func(slot int, row int32) int32 { return int32((largest[row] - bits(slot)) >> 53) }
-
+	cost := func(row int32, x T) int32 { return int32((largest[row] - bits(x)) >> 53) }
 	diagonalIsLargest := true
-	for i := range int32(f.N) {
-		diagonalIsLargest = diagonalIsLargest && bits(int(i)) != 0 && cost(int(i), i) == 0
+	for j := range int32(f.N) {
+		measure(j, diagonal[j])
+		for s := first[j]; s < first[j+1]; s++ {
+			measure(below[s], lower[s])
+			measure(j, upper[s])
+		}
+		diagonalIsLargest = diagonalIsLargest && diagonal[j] != 0 && cost(j, diagonal[j]) == 0
 	}
 	duals := order.Matching{RowDual: scratch.Zeros[int](&mem, f.N), ColumnDual: scratch.Zeros[int](&mem, f.N)}
 	if !diagonalIsLargest {
-		rows := digraph.FromArcs(&mem, f.N, func(arc func(tail, head int32)) {
-			f.eachSlot(func(slot int, row, column int32) {
-				if slots[slot] != 0 {
-					arc(row, column)
-				}
-			})
-		})
+		rows := digraph.Graph{First: append(scratch.Zeros[int32](&mem, f.N+1)[:1], lengths...)}
+		rows.Head = scratch.Make[int32](&mem, int(digraph.RunningSum(rows.First)))
 		costs, next := scratch.Make[int32](&mem, len(rows.Head)), append(scratch.Make[int32](&mem, f.N)[:0], rows.First[:f.N]...)
-		f.eachSlot(func(slot int, row, _ int32) {
-			if slots[slot] != 0 {
-				costs[next[row]] = cost(slot, row)
+		add := func(row, column int32, x T) {
+			if x != 0 {
+				rows.Head[next[row]], costs[next[row]] = column, cost(row, x)
 				next[row]++
 			}
-		})
+		}
+		for j := range int32(f.N) {
+			add(j, j, diagonal[j])
+			for s := first[j]; s < first[j+1]; s++ {
+				add(below[s], j, lower[s])
+				add(j, below[s], upper[s])
+			}
+		}
 		matching, found, err := order.Match(ctx, &mem, rows, costs)
 		if err != nil {
 			return err
@@ -69,10 +68,19 @@ func (f *Factors[T]) equilibrate(ctx context.Context, slots []T) error {
 	}
 	for i := range f.N {
 		f.rowScale[i], f.columnScale[i] = frontal.PowerOfTwo(2*duals.RowDual[i]+1023-int(largest[i]>>52)), frontal.PowerOfTwo(2*duals.ColumnDual[i])
+		// Elimination adds up the entries of a dense row. Their sums must not outweigh the other rows' pivots.
+		if order.IsDense(int(lengths[i]), f.N) {
+			f.rowScale[i] = max(f.rowScale[i]*reciprocalPowerOfTwo(float64(lengths[i])), kernel.LeastNormal)
+		}
 	}
-	f.eachSlot(func(slot int, row, column int32) {
-		slots[slot] = frontal.Scaled(frontal.Scaled(slots[slot], f.rowScale[row]), f.columnScale[column])
-	})
+	rowScale, columnScale := f.rowScale, f.columnScale
+	for j := range f.N {
+		diagonal[j] = frontal.Scaled(frontal.Scaled(diagonal[j], rowScale[j]), columnScale[j])
+		for s := first[j]; s < first[j+1]; s++ {
+			lower[s] = frontal.Scaled(frontal.Scaled(lower[s], rowScale[below[s]]), columnScale[j])
+			upper[s] = frontal.Scaled(frontal.Scaled(upper[s], rowScale[j]), columnScale[below[s]])
+		}
+	}
 	return nil
 }
 

@@ -12,28 +12,43 @@ import (
 // SelectedInverse sets z to the transposed inverse at each entry of the matrix. It finds the inverse Z on
 // each front, from the root down, for about twice the work of factoring (Erisman and Tinney, 1975).
 // The rows of Z are ordered as the columns of the matrix, and its columns as the rows.
-func (f *Factors[T]) SelectedInverse(ctx context.Context, z []T) error {
+func (f *Factors[T]) SelectedInverse(ctx context.Context, z []T) error { return f.invert(ctx, z, nil) }
+
+// The lower triangle of Z L is D⁻¹. For a symmetric matrix, a source replaces that by another right-hand side. It
+// gets zeros in s, and sets a front's rows from lo on and its columns from lo up to hi.
+type source[T frontal.Scalar] func(w *workspace[T], number int32, s, previous Matrix[T], lo, hi int) error
+
+// invert solves for Z with one or two sources, of which nil stands for D⁻¹. The second is given the first's Z
+// on the same front. It sets z to the last Z, transposed, at each entry.
+func (f *Factors[T]) invert(ctx context.Context, z []T, sources ...source[T]) error {
 	var mem scratch.Arena
 	defer mem.Reset()
 	slots := scratch.Make[T](&mem, f.Slots()+1)
 	slots[f.Slots()] = 0
-	stacks, squareAt := make([]stack[T], len(f.Tasks)), scratch.Make[int](&mem, len(f.Fronts))
+	layers := len(sources)
+	stacks, squareAt := make([]stack[T], layers*len(f.Tasks)), scratch.Make[int](&mem, layers*len(f.Fronts))
 	defer release(stacks)
 	for _, tasks := range slices.Backward(f.Stages) {
-		err := eachTask(ctx, tasks, func(w *workspace[T], task int32) error {
-			defer stacks[task].mem.Reset()
+		err := eachTask(ctx, tasks, f.grainOf(tasks), func(w *workspace[T], task int32) (err error) {
+			own := stacks[int(task)*layers:][:layers]
+			defer release(own)
 			for i, number := range slices.Backward(f.Tasks[task].Fronts) {
 				if i%64 == 63 && ctx.Err() != nil {
 					return ctx.Err()
 				}
-				z, err := f.invertFront(w, number, &stacks[task], squareAt[number])
-				if err != nil {
-					return err
+				f.indexFront(w, number)
+				var z Matrix[T]
+				for layer, source := range sources {
+					previous := z
+					z = f.popSquare(w, &w.squares[layer], number, &own[layer], squareAt[int(number)*layers+layer])
+					if err := f.invertFront(w, number, z, previous, source); err != nil {
+						return err
+					}
+					for c := f.Fronts[number].Child; c != frontal.None; c = f.Fronts[c].Sibling {
+						squareAt[int(c)*layers+layer] = f.pushSquare(w, c, z, &stacks[int(f.Fronts[c].Task)*layers+layer])
+					}
 				}
 				f.readEntries(w, number, z, slots)
-				for c := f.Fronts[number].Child; c != frontal.None; c = f.Fronts[c].Sibling {
-					squareAt[c] = f.pushSquare(w, c, z, &stacks[f.Fronts[c].Task])
-				}
 			}
 			return nil
 		})
@@ -47,51 +62,77 @@ func (f *Factors[T]) SelectedInverse(ctx context.Context, z []T) error {
 	return nil
 }
 
+// popSquare returns a matrix for Z on a front. It holds the block of Z on the front's border, which begins
+// at s.data[at].
+func (f *Factors[T]) popSquare(w *workspace[T], buffer *[]T, number int32, s *stack[T], at int) Matrix[T] {
+	front, size, pivots := &f.Fronts[number], int(f.records[number].size), int(f.records[number].pivots)
+	z, border := w.matrix(buffer, size, size), size-pivots
+	for j := range border {
+		copy(z.Column(pivots+j, pivots, size), s.data[at+j*border:])
+	}
+	if border > 0 && f.Fronts[front.Parent].Task == front.Task {
+		s.data = s.data[:at]
+	}
+	return z
+}
+
 // A side has the operands for one triangle of Z. For the lower, z is Z and l is the panel of L. For the
 // upper, z is Zᵀ and l is the panel of Uᵀ, so the same steps serve both. mirror is the transpose of z.
 type side[T frontal.Scalar] struct{ z, mirror, l Matrix[T] }
 
-// invertFront returns Z on a front, given the square block of Z on its border, which begins at s.data[at].
-func (f *Factors[T]) invertFront(w *workspace[T], number int32, s *stack[T], at int) (Matrix[T], error) {
-	front, size, pivots := &f.Fronts[number], int(f.records[number].size), int(f.records[number].pivots)
+// invertFront completes Z on a front, given its block on the border.
+func (f *Factors[T]) invertFront(w *workspace[T], number int32, z, previous Matrix[T], source source[T]) error {
+	size, pivots := int(f.records[number].size), int(f.records[number].pivots)
 	l, u := f.panelsOf(number)
-	z := w.matrix(&w.front, size, size)
-	sides := []side[T]{{z, z, l}, {}}[:f.Triangles()]
+	sides := []side[T]{{z: z, mirror: z}, {}}[:f.Triangles()]
 	if !f.Symmetric() {
 		mirror := w.matrix(&w.mirror, size, size)
-		sides[0].mirror, sides[1] = mirror, side[T]{mirror, z, u}
-	}
-	if border := size - pivots; border > 0 {
-		given := Matrix[T]{s.data[at:], border}
-		for j := range border {
-			copy(z.Column(pivots+j, pivots, size), given.Column(j, 0, border))
-		}
-		if !f.Symmetric() {
-			transpose(sides[1].z.from(pivots, pivots), given, border, border)
-		}
-		if f.Fronts[front.Parent].Task == front.Task {
-			s.data = s.data[:at]
-		}
+		sides[0].mirror, sides[1] = mirror, side[T]{z: mirror, mirror: z}
+		transpose(mirror.from(pivots, pivots), z.from(pivots, pivots), size-pivots, size-pivots)
 	}
 	for hi := pivots; hi > 0; {
 		lo := (hi - 1) / panelWidth(size) * panelWidth(size)
-		if err := w.invertPanel(sides, lo, hi, size); err != nil {
-			return z, err
+		for i := range sides {
+			sides[i].l = w.unpack(&w.unpacked[i], [...]panel[T]{l, u}[i], lo, hi)
+		}
+		var given Matrix[T]
+		if source != nil {
+			given = w.matrix(&w.source, size-lo, hi-lo)
+			clear(given.data)
+			if err := source(w, number, given, previous, lo, hi); err != nil {
+				return err
+			}
+		}
+		if err := w.invertPanel(sides, given, lo, hi, size); err != nil {
+			return err
 		}
 		hi = lo
 	}
-	return z, nil
+	return nil
+}
+
+// unpack copies a panel's columns from lo up to hi into a matrix. The rows keep their numbers.
+func (w *workspace[T]) unpack(buffer *[]T, p panel[T], lo, hi int) Matrix[T] {
+	m := w.matrix(buffer, p.rows, hi-lo)
+	for j := lo; j < hi; j++ {
+		copy(m.Column(j-lo, j, p.rows), p.column(j)[j:])
+	}
+	return m
 }
 
 // invertPanel extends Z from its rows and columns at hi and beyond to those at lo and beyond. Z L is upper
-// triangular with the diagonal D⁻¹, so each column of Z follows from the later ones.
-func (w *workspace[T]) invertPanel(sides []side[T], lo, hi, size int) error {
+// triangular with the diagonal D⁻¹, so each column of Z follows from the later ones. given is empty, or has
+// the terms of a [source].
+func (w *workspace[T]) invertPanel(sides []side[T], given Matrix[T], lo, hi, size int) error {
 	k, rest := hi-lo, size-hi
 	// laterTerms returns the terms of −Z L from hi on, for m rows that begin at top.
 	laterTerms := func(s side[T], top, m int) (Matrix[T], error) {
 		t := w.matrix(&w.panel, m, k)
 		clear(t.data)
-		return t, w.apply(&update[T]{c: t, a: s.z.from(top, hi), b: s.l.data[hi+lo*size:], down: size, across: 1, m: m, n: k, k: rest})
+		for j := 0; given.data != nil && j < k; j++ {
+			copy(t.Column(j, 0, m), given.Column(j, top-lo, top-lo+m))
+		}
+		return t, w.apply(&update[T]{c: t, a: s.z.from(top, hi), b: s.l.data[hi:], down: s.l.stride, across: 1, m: m, n: k, k: rest})
 	}
 	for _, s := range sides {
 		t, err := laterTerms(s, hi, rest)
@@ -99,7 +140,7 @@ func (w *workspace[T]) invertPanel(sides []side[T], lo, hi, size int) error {
 			return err
 		}
 		for j := hi - 1; j >= lo; j-- {
-			subtractColumns(s.z.Column(j, hi, size), t.Column(j-lo, 0, rest), s.z.from(hi, j+1), s.l.Column(j, j+1, hi), 1, hi-j-1)
+			subtractColumns(s.z.Column(j, hi, size), t.Column(j-lo, 0, rest), s.z.from(hi, j+1), s.l.Column(j-lo, j+1, hi), 1, hi-j-1)
 		}
 		transpose(s.mirror.from(lo, hi), s.z.from(hi, lo), rest, k)
 	}
@@ -117,23 +158,26 @@ func (w *workspace[T]) invertPanel(sides []side[T], lo, hi, size int) error {
 	for j := hi - 1; j >= lo; j-- {
 		found := t.Column(0, 0, hi-j-1)
 		for _, s := range sides {
-			subtractColumns(found, s.z.Column(j, j+1, hi), s.z.from(j+1, j+1), s.l.Column(j, j+1, hi), 1, hi-j-1)
+			subtractColumns(found, s.z.Column(j, j+1, hi), s.z.from(j+1, j+1), s.l.Column(j-lo, j+1, hi), 1, hi-j-1)
 			for i, x := range found {
 				*s.z.At(j+1+i, j), *s.mirror.At(j, j+1+i) = x, x
 			}
 		}
 		s := sides[0]
-		diagonal := *s.z.At(j, j) + *s.l.At(j, j)
+		diagonal := *s.z.At(j, j)
+		if given.data == nil {
+			diagonal += *s.l.At(j, j-lo)
+		}
 		for i := j + 1; i < hi; i++ {
-			diagonal -= *s.mirror.At(i, j) * *s.l.At(i, j)
+			diagonal -= *s.mirror.At(i, j) * *s.l.At(i, j-lo)
 		}
 		*s.z.At(j, j), *s.mirror.At(j, j) = diagonal, diagonal
 	}
 	return nil
 }
 
-// readEntries copies Z into the slots of the entries that a front loads, and undoes their scaling.
-func (f *Factors[T]) readEntries(w *workspace[T], number int32, z Matrix[T], slots []T) {
+// indexFront sets the workspace's rowIndex and columnIndex for a front.
+func (f *Factors[T]) indexFront(w *workspace[T], number int32) {
 	if w.rowIndex == nil {
 		w.rowIndex, w.columnIndex = scratch.Make[int32](w.mem, f.N), scratch.Make[int32](w.mem, f.N)
 	}
@@ -141,6 +185,10 @@ func (f *Factors[T]) readEntries(w *workspace[T], number int32, z Matrix[T], slo
 	for k := range rows {
 		w.rowIndex[rows[k]], w.columnIndex[columns[k]] = int32(k), int32(k)
 	}
+}
+
+// readEntries copies Z into the slots of the entries that a front loads, and undoes their scaling.
+func (f *Factors[T]) readEntries(w *workspace[T], number int32, z Matrix[T], slots []T) {
 	entry := func(row, column int32) T {
 		x := *z.At(int(w.columnIndex[column]), int(w.rowIndex[row]))
 		if f.Kind == frontal.General {

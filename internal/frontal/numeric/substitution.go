@@ -1,6 +1,10 @@
 package numeric
 
 import (
+	"context"
+	"math"
+	"slices"
+
 	"gophax/internal/frontal"
 	"gophax/internal/frontal/kernel"
 	"gophax/internal/frontal/symbolic"
@@ -9,49 +13,125 @@ import (
 
 // Vectors holds a right-hand side in each lane of X, and its solution in Y. For each position (an index
 // into the reordered matrix), X and Y each have a pair: the two SIMD vectors that package kernel works on.
+// The pairs of the analysis's [symbolic.Ghosts] follow in the capacity of X.
 type Vectors struct {
+	*kernel.PanelKernels
 	X, Y  []float64
 	panel kernel.Panel // here so that it is not allocated for each call
 }
 
-// NewVectors allocates X and Y for the matrices of an analysis.
-func NewVectors(mem *scratch.Arena, a *symbolic.Analysis) Vectors {
-	x := makePairs(mem, a.N)
-	if a.Kind != frontal.General {
-		return Vectors{X: x, Y: x} // without pivoting, a row and its unknown have one position
+// NewVectors allocates X and Y for the matrices of an analysis. With oneLane they hold a single right-hand side,
+// and cannot serve a pack.
+func NewVectors(mem *scratch.Arena, a *symbolic.Analysis, oneLane bool) Vectors {
+	v, ghosts := Vectors{PanelKernels: kernel.Panels}, 0
+	if oneLane && a.Complex {
+		v.PanelKernels = oneComplex
+	} else if oneLane {
+		v.PanelKernels = oneReal
 	}
-	return Vectors{X: x, Y: makePairs(mem, a.N)}
+	if a.Ghosts != nil {
+		ghosts = len(a.Ghosts.ByTask.Head)
+	}
+	v.X = scratch.Make[float64](mem, (a.N+ghosts)*v.Width)[:a.N*v.Width]
+	// Without pivoting, a row and its unknown have one position.
+	if v.Y = v.X; a.Kind == frontal.General {
+		v.Y = scratch.Make[float64](mem, len(v.X))
+	}
+	return v
 }
 
 func makePairs(mem *scratch.Arena, n int) []float64 {
 	return scratch.Make[float64](mem, n*kernel.Width())
 }
 
-// Substitute solves with one diagonal block, or its transpose, by forward and back substitution. It
-// overwrites that block's part of both X and Y.
-func (f *Factors[T]) Substitute(v *Vectors, b *symbolic.Block, transposed bool) {
-	panel := &v.panel
-	panel.Complex = f.Complex
-	// choose makes the panel one of a front's two, and returns the positions of the other.
-	choose := func(number int32, upper bool) []int32 {
-		l, u := f.panelsOf(number)
-		rows, columns := f.positionsOf(number)
-		if upper {
-			l, rows, columns = u, columns, rows
+// Substitute solves with one diagonal block, or its transpose. Forward substitution works in that block's part
+// of X, and back substitution solves from there into Y.
+func (f *Factors[T]) Substitute(v *Vectors, b *symbolic.Block, transposed bool, sweeps kernel.Sweeps) {
+	if f.Ghosts != nil && 2*int(b.Fronts.Hi-b.Fronts.Lo) > len(f.Fronts) {
+		f.substituteInStages(v, b.Fronts, transposed, sweeps)
+		return
+	}
+	for number := b.Fronts.Lo; sweeps != kernel.OnlyBackward && number < b.Fronts.Hi; number++ {
+		f.setPanel(&v.panel, number, transposed)
+		v.Forward(v.X, &v.panel)
+	}
+	for number := b.Fronts.Hi - 1; sweeps != kernel.OnlyForward && number >= b.Fronts.Lo; number-- {
+		v.Backward(v.Y, v.X, &v.panel, f.setPanel(&v.panel, number, !transposed))
+	}
+}
+
+// setPanel chooses a front's panel of L or of Uᵀ, and returns the positions of the other.
+func (f *Factors[T]) setPanel(p *kernel.Panel, number int32, upper bool) []int32 {
+	l, u := f.panelsOf(number)
+	rows, columns := f.positionsOf(number)
+	if upper {
+		l, rows, columns = u, columns, rows
+	}
+	*p = kernel.Panel{Values: frontal.Floats(l.data), Positions: rows, Pivots: int(f.records[number].pivots), Complex: f.Complex}
+	return columns
+}
+
+// substituteInStages runs the tasks of each stage on all threads.
+func (f *Factors[T]) substituteInStages(v *Vectors, fronts symbolic.Range, transposed bool, sweeps kernel.Sweeps) {
+	width, byTask := v.Width, f.Ghosts.ByTask
+	ghostsOf := func(task int32) []float64 {
+		return v.X[(f.N+int(byTask.First[task]))*width : (f.N+int(byTask.First[task+1]))*width]
+	}
+	// A substitution is too short to need stopping, so only a bug can make it fail.
+	each := func(tasks []int32, do func(w *workspace[T], task int32) error) {
+		if err := eachTask(context.Background(), tasks, 1, do); err != nil {
+			panic(err)
 		}
-		panel.Values, panel.Positions, panel.Pivots = frontal.Floats(l.data), rows, int(f.records[number].pivots)
-		return columns
 	}
-	for number := b.Fronts.Lo; number < b.Fronts.Hi; number++ {
-		choose(number, transposed)
-		kernel.Forward(v.X, panel)
+	for stage := 0; sweeps != kernel.OnlyBackward && stage < len(f.Stages); stage++ {
+		each(f.Stages[stage], func(w *workspace[T], task int32) error {
+			clear(ghostsOf(task))
+			var p kernel.Panel
+			for _, number := range f.Tasks[task].Fronts {
+				if !fronts.Has(number) {
+					continue
+				}
+				f.setPanel(&p, number, transposed)
+				if ghosts := f.Ghosts.ByFront.Heads(number); len(ghosts) > 0 {
+					w.index = scratch.Resize(w.mem, w.index, len(p.Positions))
+					copy(w.index, p.Positions)
+					copy(w.index[len(w.index)-len(ghosts):], ghosts)
+					p.Positions = w.index
+				}
+				v.Forward(v.X, &p)
+			}
+			return nil
+		})
+		for _, task := range f.Stages[stage] {
+			v.AddPairs(v.X, ghostsOf(task), byTask.Heads(task))
+		}
 	}
-	for number := b.Fronts.Hi - 1; number >= b.Fronts.Lo; number-- {
-		kernel.Backward(v.Y, v.X, panel, choose(number, !transposed))
+	for stage := len(f.Stages) - 1; sweeps != kernel.OnlyForward && stage >= 0; stage-- {
+		each(f.Stages[stage], func(_ *workspace[T], task int32) error {
+			var p kernel.Panel
+			for _, number := range slices.Backward(f.Tasks[task].Fronts) {
+				if fronts.Has(number) {
+					v.Backward(v.Y, v.X, &p, f.setPanel(&p, number, !transposed))
+				}
+			}
+			return nil
+		})
 	}
 }
 
 // Substitute is [Factors.Substitute] with a different matrix in each lane.
-func (p *Pack[T]) Substitute(v *Vectors, b *symbolic.Block, transposed bool) {
-	kernel.Solve(v.Y, v.X, &p.factors, b.Positions.Lo, b.Positions.Hi, transposed)
+func (p *Pack[T]) Substitute(v *Vectors, b *symbolic.Block, transposed bool, sweeps kernel.Sweeps) {
+	kernel.Solve(v.Y, v.X, &p.factors, b.Positions.Lo, b.Positions.Hi, transposed, sweeps)
+}
+
+// RootsOfPivots sets dst to the square root of each position's pivot, for a definite matrix.
+func (f *Factors[T]) RootsOfPivots(dst []float64, _ int) {
+	f.eachPivot(func(row, _ int32, reciprocal T) { dst[row] = math.Sqrt(1 / frontal.Real(reciprocal)) })
+}
+
+// RootsOfPivots is [Factors.RootsOfPivots] for the matrix in one lane.
+func (p *Pack[T]) RootsOfPivots(dst []float64, lane int) {
+	for j, width := 0, kernel.Width(); j < len(dst); j++ {
+		dst[j] = math.Sqrt(p.factors.Diagonal[j*width+lane])
+	}
 }

@@ -15,22 +15,24 @@ import (
 func Dissection(ctx context.Context, mem *scratch.Arena, g digraph.Graph) (Tree, error) {
 	var temporary scratch.Arena
 	defer temporary.Reset()
-	nodes, err := dissect(ctx, &temporary, g, false)
+	nodes, err := dissect(ctx, &temporary, g, 0, smallPiece)
 	if err != nil {
 		return Tree{}, err
 	}
-	return postordered(mem, g, nodes), nil
+	return postordered(mem, g, digraph.Graph{}, nodes), nil
 }
 
 var errNoSeparator = errors.New("the graph has no small separator")
 
-// dissect returns the order. With mayGiveUp, it returns errNoSeparator if one level holds much of the graph.
-func dissect(ctx context.Context, mem *scratch.Arena, g digraph.Graph, mayGiveUp bool) ([]int32, error) {
+// dissect returns the order. It does not split a piece of at most leafSize nodes. If weight is positive, each node
+// stands for about that many unknowns. Then the multilevel method is tried where it may pay, and the error is
+// errNoSeparator if one level holds much of the graph.
+func dissect(ctx context.Context, mem *scratch.Arena, g digraph.Graph, weight float64, leafSize int) ([]int32, error) {
 	var temporary scratch.Arena
 	defer temporary.Reset()
 	n := len(g.First) - 1
-	d := dissector{ctx, g, scratch.Zeros[int32](&temporary, n), n}
-	if mayGiveUp {
+	d := dissector{ctx, g, scratch.Zeros[int32](&temporary, n), n, leafSize, weight}
+	if weight > 0 {
 		d.maxLevel = max(n/4, 512)
 	}
 	nodes, rest, hubs := scratch.Make[int32](mem, n), 0, n
@@ -43,7 +45,7 @@ func dissect(ctx context.Context, mem *scratch.Arena, g digraph.Graph, mayGiveUp
 			rest++
 		}
 	}
-	return nodes, d.cutPieces(nodes[:rest], scratch.Make[int32](&temporary, rest), 0)
+	return nodes, d.cutPieces(nodes[:rest], scratch.Make[int32](&temporary, rest), progress{})
 }
 
 // Several threads may share a dissector, because no edge joins two pieces.
@@ -52,21 +54,29 @@ type dissector struct {
 	graph    digraph.Graph
 	level    []int32 // each node's level in the current search, from 1; or 0 if unvisited, or separated
 	maxLevel int     // the most nodes that a level may have
+	leafSize int
+	weight   float64
+}
+
+// A progress describes the cuts that have led to a piece.
+type progress struct {
+	depth  int
+	losses int // how many times in a row the multilevel method has found nothing better
 }
 
 const (
 	separated = -1 // the level of a node that is in a separator
 
-	smallPiece = 8       // a piece of at most this many nodes is not split
+	smallPiece = 8       // the usual size of a piece that is not split
 	largePiece = 1 << 12 // a piece of at least this many nodes gives each side a thread
 	maxDepth   = 64      // bounds the time where the sides are very unequal
 )
 
-// search appends the nodes that start reaches without crossing a separator, level by level.
-func (d *dissector) search(found []int32, start int32) []int32 {
+// search extends a breadth-first search, whose first level is found[from:], without crossing a separator.
+func (d *dissector) search(found []int32, from int) []int32 {
 	level, first, heads := d.level, d.graph.First, d.graph.Head
-	level[start], found = 1, append(found, start)
-	for i := len(found) - 1; i < len(found); i++ {
+	d.setLevel(found[from:], 1)
+	for i := from; i < len(found); i++ {
 		u := found[i]
 		next := level[u] + 1
 		for _, v := range heads[first[u]:first[u+1]] {
@@ -79,15 +89,16 @@ func (d *dissector) search(found []int32, start int32) []int32 {
 }
 
 // cutPieces orders nodes that need not be connected. spare is scratch of the same length.
-func (d *dissector) cutPieces(nodes, spare []int32, depth int) error {
-	if len(nodes) <= smallPiece {
+func (d *dissector) cutPieces(nodes, spare []int32, p progress) error {
+	if len(nodes) <= d.leafSize {
 		return nil
 	}
 	d.setLevel(nodes, 0)
-	found := spare[:0]
-	for _, node := range nodes {
-		if d.level[node] == 0 {
-			found = d.search(found, node)
+	// The first search starts from a node that is unlikely to be a corner or the centre.
+	found := d.search(append(spare[:0], nodes[len(nodes)*2/7]), 0)
+	for i := 0; len(found) < len(nodes); i++ {
+		if d.level[nodes[i]] == 0 {
+			found = d.search(append(found, nodes[i]), len(found))
 		}
 	}
 	copy(nodes, found)
@@ -96,7 +107,7 @@ func (d *dissector) cutPieces(nodes, spare []int32, depth int) error {
 		for end < len(nodes) && d.level[nodes[end]] > 1 {
 			end++
 		}
-		if err := d.cutPiece(nodes[:end], spare[:end], depth); err != nil {
+		if err := d.cutPiece(nodes[:end], spare[:end], p); err != nil {
 			return err
 		}
 		nodes = nodes[end:]
@@ -104,15 +115,17 @@ func (d *dissector) cutPieces(nodes, spare []int32, depth int) error {
 	return nil
 }
 
-// cutPiece orders one connected piece, whose nodes must be in breadth-first order. It puts first the side
-// that is near the start of its search, then the far side, and then the separator.
-func (d *dissector) cutPiece(nodes, spare []int32, depth int) error {
-	if len(nodes) <= smallPiece || depth == maxDepth {
+// cutPiece orders one connected piece, whose nodes must have the order and the levels of a breadth-first
+// search. It puts the two sides first, and then the separator.
+func (d *dissector) cutPiece(nodes, spare []int32, p progress) error {
+	if p.depth++; len(nodes) <= d.leafSize || p.depth > maxDepth {
 		return nil
 	}
-	// The last node found is far from the rest, so a search from it has many small levels.
+	// The last level is far from the rest, so a search from it has many small levels. In a mesh of bricks it
+	// is a face, and the levels are planes, where those around one node would be shells.
+	start := d.farEnd(nodes, spare)
 	d.setLevel(nodes, 0)
-	d.search(nodes[:0], nodes[len(nodes)-1])
+	d.search(append(nodes[:0], start...), 0)
 	near, to, widest := d.bestLevel(nodes)
 	if widest > d.maxLevel {
 		return errNoSeparator
@@ -120,6 +133,45 @@ func (d *dissector) cutPiece(nodes, spare []int32, depth int) error {
 	if near == to {
 		return nil
 	}
+	var far int
+	// The work of a piece goes as the cube of its separator, and the multilevel method's as its arcs.
+	unknowns, arcs := d.weight*float64(to-near), float64(len(nodes))*float64(len(d.graph.Head))/float64(len(d.level))
+	if p.losses < 2 && unknowns*unknowns*unknowns > 300*arcs+1e6 {
+		near, far = d.cutByBestMethod(nodes, spare, near, to, &p)
+	} else {
+		near, far = d.cutAtLevel(nodes, spare, near, to)
+	}
+	d.setLevel(nodes[far:], separated)
+	if len(nodes) >= largePiece {
+		return d.cutSidesAtOnce(nodes[:far], spare, near, p)
+	}
+	if err := d.cutPieces(nodes[:near], spare[:near], p); err != nil {
+		return err
+	}
+	return d.cutPieces(nodes[near:far], spare[near:far], p)
+}
+
+// farEnd returns, in spare, the connected part of a search's last level that has its last node.
+func (d *dissector) farEnd(nodes, spare []int32) []int32 {
+	end := append(spare[:0], nodes[len(nodes)-1])
+	last := d.level[end[0]]
+	d.level[end[0]] = 0
+	for i := 0; i < len(end); i++ {
+		for _, v := range d.graph.Heads(end[i]) {
+			if d.level[v] == last {
+				d.level[v], end = 0, append(end, v)
+			}
+		}
+	}
+	if 2*len(end) > len(nodes) {
+		return end[:1]
+	}
+	return end
+}
+
+// cutAtLevel takes the level from near up to to as the separator. It rearranges the nodes as one side, the other
+// side and the separator, and returns where the sides end.
+func (d *dissector) cutAtLevel(nodes, spare []int32, near, to int) (_, far int) {
 	// A node of the level that has no neighbour in the next one is not needed in the separator.
 	level := spare[:0]
 	for _, node := range nodes[near:to] {
@@ -130,25 +182,53 @@ func (d *dissector) cutPiece(nodes, spare []int32, depth int) error {
 			near++
 		}
 	}
-	far := near + copy(nodes[near:], nodes[to:])
+	far = near + copy(nodes[near:], nodes[to:])
 	copy(nodes[far:], level)
-	d.setLevel(level, separated)
-
-	if len(nodes) >= largePiece {
-		return d.cutSidesAtOnce(nodes[:far], spare, near, depth+1)
-	}
-	if err := d.cutPiece(nodes[:near], spare[:near], depth+1); err != nil {
-		return err
-	}
-	return d.cutPieces(nodes[near:far], spare[near:far], depth+1)
+	return near, far
 }
 
-func (d *dissector) cutSidesAtOnce(nodes, spare []int32, near, depth int) error {
+// cutByBestMethod is like cutAtLevel, but refines the level, and takes a multilevel separator if that is better.
+func (d *dissector) cutByBestMethod(nodes, spare []int32, near, to int, p *progress) (_, far int) {
+	var mem scratch.Arena
+	defer mem.Reset()
+	sides, arcs := scratch.Zeros[uint8](&mem, len(nodes)), 0
+	for i, node := range nodes {
+		if d.level[node], arcs = int32(i), arcs+len(d.graph.Heads(node)); i >= to {
+			sides[i] = 1
+		} else if i >= near {
+			sides[i] = inSeparator
+		}
+	}
+	ones := filled(&mem, max(arcs, len(nodes)), 1)
+	g := weightedGraph{digraph.Graph{First: scratch.Zeros[int32](&mem, len(nodes)+1), Head: scratch.Make[int32](&mem, arcs)[:0]}, ones[:len(nodes)], ones}
+	for i, node := range nodes {
+		for _, v := range d.graph.Heads(node) {
+			if d.level[v] != separated {
+				g.Head = append(g.Head, d.level[v])
+			}
+		}
+		g.First[i+1] = int32(len(g.Head))
+	}
+	best := g.refine(sides)
+	p.losses++
+	if b := g.bisect(&mem); b.cost() < best.cost() {
+		best, p.losses = b, 0
+	}
+	copy(spare, nodes)
+	next := [3]int{0, best.weight[0], best.weight[0] + best.weight[1]}
+	for i, side := range best.side {
+		nodes[next[side]] = spare[i]
+		next[side]++
+	}
+	return next[0], next[1]
+}
+
+func (d *dissector) cutSidesAtOnce(nodes, spare []int32, near int, p progress) error {
 	return parallel.For(d.ctx, 2, 1, func(side, _ int) error {
 		if side == 0 {
-			return d.cutPiece(nodes[:near], spare[:near], depth)
+			return d.cutPieces(nodes[:near], spare[:near], p)
 		}
-		return d.cutPieces(nodes[near:], spare[near:len(nodes)], depth)
+		return d.cutPieces(nodes[near:], spare[near:len(nodes)], p)
 	})
 }
 

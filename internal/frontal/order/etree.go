@@ -16,7 +16,8 @@ type Tree struct {
 }
 
 // postordered rearranges an order into a postorder of its elimination tree, which has the same fill.
-func postordered(mem *scratch.Arena, g digraph.Graph, nodes []int32) Tree {
+// If the graph is compressed, members has the members of each node, and the counts are of those.
+func postordered(mem *scratch.Arena, g, members digraph.Graph, nodes []int32) Tree {
 	var temporary scratch.Arena
 	defer temporary.Reset()
 	n := len(nodes)
@@ -39,7 +40,11 @@ func postordered(mem *scratch.Arena, g digraph.Graph, nodes []int32) Tree {
 		moved[i], end[i], first[position] = position, position, position+1-size[i]
 		t.Node[position], t.Position[nodes[i]], t.Parent[position] = nodes[i], position, moved[parent[i]]
 	}
-	t.countColumns(mem, &temporary, g, first)
+	weight := filled(&temporary, n, 1)
+	for j := 0; members.First != nil && j < n; j++ {
+		weight[j] = int32(len(members.Heads(t.Node[j])))
+	}
+	t.countColumns(mem, &temporary, g, first, weight)
 	return t
 }
 
@@ -62,40 +67,42 @@ func eliminationTree(mem *scratch.Arena, g digraph.Graph, nodes, position []int3
 }
 
 // countColumns counts the entries in each column of the factor without forming it (Gilbert, Ng and Peyton,
-// 1994). first has each position's first descendant.
+// 1994). first has each position's first descendant, and weight how many rows it stands for.
 //
 // The entries in a row of the factor form a subtree of the elimination tree. Put +1 at each of its leaves, and
 // −1 above its root and wherever the paths from two consecutive leaves meet. The sum over a node and its
 // descendants is then 1 if the node is in that subtree, and else 0. Adding up all rows gives the counts.
-func (t *Tree) countColumns(mem, temporary *scratch.Arena, g digraph.Graph, first []int32) {
+func (t *Tree) countColumns(mem, temporary *scratch.Arena, g digraph.Graph, first, weight []int32) {
 	n := len(t.Node)
 	sum, leaf, set := scratch.Zeros[int32](mem, n+1), filled(temporary, n, none), digraph.UpTo(temporary, n+1)
 	for j := range int32(n) {
 		if first[j] == j {
-			sum[j]++
+			sum[j] += weight[j]
 		}
 		for _, v := range g.Heads(t.Node[j]) {
 			i := t.Position[v]
 			if i < j || leaf[i] >= first[j] {
 				continue
 			}
-			if sum[j]++; leaf[i] != none {
+			if sum[j] += weight[i]; leaf[i] != none {
 				meeting := leaf[i]
 				for set[meeting] != meeting {
 					set[meeting] = set[set[meeting]]
 					meeting = set[meeting]
 				}
-				sum[meeting]--
+				sum[meeting] -= weight[i]
 			}
 			leaf[i] = j
 		}
 		set[j] = t.Parent[j]
 	}
 	for j, p := range t.Parent {
-		sum[j]--
+		sum[j] -= weight[j]
 		sum[p] += sum[j]
-		below := float64(sum[j])
-		t.Entries, t.Work = t.Entries+below+1, t.Work+below*(below+3)/2
+		for k := range weight[j] {
+			below := float64(sum[j] + k)
+			t.Entries, t.Work = t.Entries+below+1, t.Work+below*(below+3)/2
+		}
 	}
 	t.Below = sum[:n]
 }

@@ -2,6 +2,7 @@ package order
 
 import (
 	"context"
+	"slices"
 
 	"gophax/internal/digraph"
 	"gophax/internal/scratch"
@@ -25,14 +26,9 @@ type matcher struct {
 	from     []int32 // by column: the row before it on its path, or none
 	settled  []bool
 	touched  []int32
-	level    []int32     // columns at the current distance
-	heap     []candidate // columns that are farther
-	budget   int         // how many more arcs may be scanned before Match stops searching
-}
-
-type candidate struct {
-	distance int
-	column   int32
+	level    []int32 // columns at the current distance
+	heap     heap    // columns that are farther
+	budget   int     // how many more arcs may be scanned before Match stops searching
 }
 
 // Match pairs the rows with the columns that their arcs lead to, and favours the diagonal. Each arc has a
@@ -44,20 +40,13 @@ func Match(ctx context.Context, mem *scratch.Arena, rows digraph.Graph, cost []i
 		Matching: Matching{filled(mem, n, none), scratch.Zeros[int](mem, n), scratch.Make[int](mem, n)},
 		rows:     rows, cost: cost, row: filled(mem, n, none), budget: 1<<22 + 64*len(cost),
 	}
-	const unset = 1 << 40
-	for j := range m.ColumnDual {
-		m.ColumnDual[j] = unset
-	}
-	for arc, j := range rows.Head {
-		m.ColumnDual[j] = min(m.ColumnDual[j], int(cost[arc]))
+	if !m.startDuals() {
+		return Matching{}, false, nil
 	}
 	onDiagonal := 0
 	for i := range int32(n) {
-		if m.ColumnDual[i] == unset {
-			return Matching{}, false, nil
-		}
 		for arc := rows.First[i]; arc < rows.First[i+1]; arc++ {
-			if rows.Head[arc] == i && int(cost[arc]) == m.ColumnDual[i] {
+			if rows.Head[arc] == i && m.slack(i, arc) == 0 {
 				m.Column[i], m.row[i], onDiagonal = i, i, onDiagonal+1
 			}
 		}
@@ -85,6 +74,40 @@ func Match(ctx context.Context, mem *scratch.Arena, rows digraph.Graph, cost []i
 	return m.Matching, true, nil
 }
 
+// startDuals sets each column's dual to its least cost, and reports false if some column is empty. Dense rows
+// are left out of that where possible. Otherwise they could hold every column's cheapest entry, and each
+// other row would need a search that scans them.
+func (m *matcher) startDuals() bool {
+	const unset = 1 << 40
+	for j := range m.ColumnDual {
+		m.ColumnDual[j] = unset
+	}
+	var dense []int32
+	for i := range int32(len(m.row)) {
+		if isHub(m.rows, i) {
+			dense = append(dense, i)
+			continue
+		}
+		for arc := m.rows.First[i]; arc < m.rows.First[i+1]; arc++ {
+			m.ColumnDual[m.rows.Head[arc]] = min(m.ColumnDual[m.rows.Head[arc]], int(m.cost[arc]))
+		}
+	}
+	for _, i := range dense {
+		for arc := m.rows.First[i]; arc < m.rows.First[i+1]; arc++ {
+			if j := m.rows.Head[arc]; m.ColumnDual[j] == unset {
+				m.ColumnDual[j] = int(m.cost[arc])
+			}
+			m.RowDual[i] += min(m.slack(i, arc), 0)
+		}
+	}
+	return !slices.Contains(m.ColumnDual, unset)
+}
+
+// slack returns by how much an arc from row i costs more than its duals.
+func (m *matcher) slack(i, arc int32) int {
+	return int(m.cost[arc]) - m.RowDual[i] - m.ColumnDual[m.rows.Head[arc]]
+}
+
 // matchGreedily replaces the initial matching when few rows were matched on the diagonal. It takes the rows
 // in the order of their last columns, and gives each its first free column of least cost (Glover, 1967).
 // That restores a band or a grid whose rows were shuffled.
@@ -99,7 +122,7 @@ func (m *matcher) matchGreedily(mem *scratch.Arena) {
 	for _, i := range digraph.SortByGroup(mem, digraph.UpTo(mem, len(last)), last) {
 		first := int32(len(last))
 		for arc := m.rows.First[i]; arc < m.rows.First[i+1]; arc++ {
-			if j := m.rows.Head[arc]; m.row[j] == none && int(m.cost[arc]) == m.ColumnDual[j] {
+			if j := m.rows.Head[arc]; m.row[j] == none && m.slack(i, arc) == 0 {
 				first = min(first, j)
 			}
 		}
@@ -124,7 +147,7 @@ func (m *matcher) augment(mem *scratch.Arena, start int32) bool {
 			j, next = m.level[next], next+1
 		} else if len(m.heap) == 0 {
 			return false
-		} else if j = m.pop(); m.settled[j] {
+		} else if j = m.heap.pop(); m.settled[j] {
 			continue
 		}
 		if m.settled[j], distance = true, m.distance[j]; m.row[j] == none {
@@ -157,7 +180,7 @@ func (m *matcher) scan(i int32, distance int) int32 {
 	m.budget -= len(m.rows.Heads(i))
 	for arc := m.rows.First[i]; arc < m.rows.First[i+1]; arc++ {
 		j := m.rows.Head[arc]
-		through := distance + int(m.cost[arc]) - m.RowDual[i] - m.ColumnDual[j]
+		through := distance + m.slack(i, arc)
 		if m.from[j] == none {
 			m.touched = append(m.touched, j)
 		} else if through >= m.distance[j] {
@@ -165,7 +188,7 @@ func (m *matcher) scan(i int32, distance int) int32 {
 		}
 		switch m.from[j], m.distance[j] = i, through; {
 		case through > distance:
-			m.push(candidate{through, j})
+			m.heap.push(candidate{through, j})
 		case m.row[j] == none:
 			return j
 		default:
@@ -173,28 +196,4 @@ func (m *matcher) scan(i int32, distance int) int32 {
 		}
 	}
 	return none
-}
-
-func (m *matcher) push(o candidate) {
-	at := len(m.heap)
-	for m.heap = append(m.heap, o); at > 0 && m.heap[(at-1)/2].distance > o.distance; at = (at - 1) / 2 {
-		m.heap[at] = m.heap[(at-1)/2]
-	}
-	m.heap[at] = o
-}
-
-func (m *matcher) pop() int32 {
-	heap, last := m.heap, len(m.heap)-1
-	nearest, at := heap[0].column, 0
-	for child := 1; child < last; at, child = child, 2*child+1 {
-		if child+1 < last && heap[child+1].distance < heap[child].distance {
-			child++
-		}
-		if heap[child].distance >= heap[last].distance {
-			break
-		}
-		heap[at] = heap[child]
-	}
-	heap[at], m.heap = heap[last], heap[:last]
-	return nearest
 }

@@ -19,18 +19,25 @@ import (
 // goodEnough. Once the factor is sure to have more than maxEntries, it orders the remaining nodes cheaply.
 func Best(ctx context.Context, mem *scratch.Arena, g digraph.Graph, maxEntries, goodEnough float64) (best Tree, err error) {
 	n, edges := float64(len(g.First)-1), float64(len(g.Head)/2)
-	profile, connected := envelope(g)
 	// Fill stays within the envelope. If that is nearly full or is small, the given order will do.
-	if band := profile <= 1.25*edges; band || profile*profile <= n*goodEnough/8 {
-		if given := postordered(mem, g, digraph.UpTo(mem, int(n))); band || given.Work <= goodEnough {
+	if profile := envelope(g); profile <= 1.25*edges || profile*profile <= n*goodEnough/8 {
+		if given := postordered(mem, g, digraph.Graph{}, digraph.UpTo(mem, int(n))); profile <= 1.25*edges || given.Work <= goodEnough {
 			return given, nil
 		}
 	}
-	methods := []func() ([]int32, error){
-		func() ([]int32, error) { return dissect(ctx, mem, g, true) },
-		func() ([]int32, error) { return minimumDegree(ctx, mem, g, maxEntries) },
+	g, members := compress(mem, g)
+	groups := float64(len(g.First) - 1)
+	weight := n / groups
+	// Where any fair order will do, the last cuts of a dissection take longer than they save.
+	leafSize := smallPiece
+	if goodEnough > 11*n*math.Sqrt(n) {
+		leafSize *= 4
 	}
-	if edges < 1.75*connected { // fewer than a grid has
+	methods := []func() ([]int32, error){
+		func() ([]int32, error) { return dissect(ctx, mem, g, weight, leafSize) },
+		func() ([]int32, error) { return minimumDegree(ctx, mem, g, maxEntries/(weight*weight)) },
+	}
+	if !isMeshLike(g) {
 		slices.Reverse(methods)
 	}
 	best.Work = math.Inf(1)
@@ -41,35 +48,46 @@ func Best(ctx context.Context, mem *scratch.Arena, g digraph.Graph, maxEntries, 
 		} else if err != nil {
 			return best, err
 		}
-		if tree := postordered(mem, g, nodes); tree.Work < best.Work {
+		if tree := postordered(mem, g, members, nodes); tree.Work < best.Work {
 			best = tree
 		}
-		// Minimum degree cannot improve on an order with no fill, nor on a good dissection of a large planar mesh.
-		if best.Work <= goodEnough || best.Entries == edges+n || n > 1<<14 && best.Work < 8*n*math.Sqrt(n) {
+		// Nothing improves on an order with no fill. Minimum degree does not improve on a good dissection of a
+		// large planar mesh.
+		if best.Work <= goodEnough || best.Entries == edges+n || groups > 1<<14 && best.Work < 11*n*math.Sqrt(groups)*weight*weight {
 			break
 		}
 	}
-	return best, nil
+	return best.expand(mem, members), nil
 }
 
-// envelope returns the profile, which is the sum of the distances from each row's first entry to the
-// diagonal. It also counts the nodes that have neighbours.
-func envelope(g digraph.Graph) (profile, connected float64) {
+// envelope returns the profile, which is the sum of the distances from each row's first entry to the diagonal.
+func envelope(g digraph.Graph) (profile float64) {
 	for node := range int32(len(g.First) - 1) {
 		first := node
 		for _, v := range g.Heads(node) {
 			first = min(first, v)
 		}
-		profile, connected = profile+float64(node-first), connected+float64(min(len(g.Heads(node)), 1))
+		profile += float64(node - first)
 	}
-	return profile, connected
+	return profile
+}
+
+// isMeshLike reports whether, apart from its hubs and isolated nodes, a graph has nearly as many edges as a grid.
+func isMeshLike(g digraph.Graph) bool {
+	arcs, nodes := len(g.Head), 0
+	for node := range int32(len(g.First) - 1) {
+		if nodes += min(len(g.Heads(node)), 1); isHub(g, node) {
+			arcs -= 2 * len(g.Heads(node))
+		}
+	}
+	return 2*arcs >= 7*nodes
 }
 
 // isHub reports whether a node has so many neighbours that it is ordered last, without a search.
-func isHub(g digraph.Graph, node int32) bool {
-	degree := len(g.Heads(node))
-	return degree > 16 && degree*degree > 100*len(g.First)
-}
+func isHub(g digraph.Graph, node int32) bool { return IsDense(len(g.Heads(node)), len(g.First)) }
+
+// IsDense reports whether a row or a column with so many entries counts as dense, in a matrix of order n.
+func IsDense(entries, n int) bool { return entries > 16 && entries*entries > 100*n }
 
 // filled returns n copies of a number.
 func filled(mem *scratch.Arena, n int, value int32) []int32 {

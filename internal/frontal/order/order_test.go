@@ -29,12 +29,17 @@ func TestTheCountsAreThoseOfElimination(t *testing.T) {
 	for seed := range uint64(60) {
 		n := int(seed * 3)
 		g := graphOf(&mem, n, func(u, v int) bool {
+			if seed%3 == 2 { // the nodes come in groups with the same neighbours
+				if u, v = u*2/7, v*2/7; u == v {
+					return true
+				}
+			}
 			return v == 0 && seed%2 == 0 || rand.New(rand.NewPCG(seed, uint64(u*n+v))).IntN(n) <= int(seed%5)
 		})
 		dissected, _ := Dissection(t.Context(), &mem, g)
 		best, _ := Best(t.Context(), &mem, g, math.Inf(1), 0)
 		hasty, _ := minimumDegree(t.Context(), &mem, g, 20)
-		for _, tree := range []Tree{dissected, best, postordered(&mem, g, hasty)} {
+		for _, tree := range []Tree{dissected, best, postordered(&mem, g, digraph.Graph{}, hasty)} {
 			if !slices.Equal(slices.Sorted(slices.Values(tree.Node)), digraph.UpTo(&mem, n)) {
 				t.Fatalf("%v is no order", tree.Node)
 			}

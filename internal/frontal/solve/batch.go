@@ -14,26 +14,6 @@ import (
 	"gophax/internal/scratch"
 )
 
-// WithAnalysis calls use with the analysis of the pattern that a key identifies. It asks for the entries
-// only if the analysis is not cached. They must be in range or padding, and allocated in the given arena.
-func WithAnalysis(ctx context.Context, form frontal.Form, key cache.Key,
-	entries func(*scratch.Arena) ([]frontal.Entry, error), use func(*symbolic.Analysis) error,
-) error {
-	key.Tag = [2]any{form, key.Tag}
-	item, err := cache.Analyses.Obtain(key, func(mem *scratch.Arena) (any, error) {
-		list, err := entries(mem)
-		if err != nil {
-			return nil, err
-		}
-		return symbolic.Analyse(ctx, mem, form, list)
-	})
-	if err != nil {
-		return err
-	}
-	defer item.Release()
-	return use(item.Value.(*symbolic.Analysis))
-}
-
 // A Batch is some matrices of one pattern.
 type Batch[T frontal.Scalar] struct {
 	*symbolic.Analysis
@@ -42,13 +22,17 @@ type Batch[T frontal.Scalar] struct {
 	// Alike says that all the matrices are the same, so that they may share their factors.
 	Alike bool
 	// Keep asks that the factors stay for later calls with the same values. Those of a few costly
-	// systems stay for a moment anyway, since a derivative will need them.
-	Keep bool
-	// Lenient accepts a pivot that is only rounding error, as LAPACK and SuperLU do.
-	Lenient bool
+	// systems stay for a moment anyway, since a derivative will need them. Transient says that none will.
+	Keep, Transient bool
+	// A matrix fails if it is singular to within the rounding of this precision, unless Lenient is set. Then
+	// only a pivot of zero counts, as in LAPACK and SuperLU.
+	Precision frontal.Precision
+	Lenient   bool
 	// NotHermitian gets true for each system that exceeds the form's Asymmetry, whose outcome is then
 	// Singular. It may be nil if Asymmetry is 0.
 	NotHermitian []bool
+
+	unpacked bool // no system goes in a pack, even if the analysis allows it
 }
 
 // Values returns one matrix's value for each entry. If it needs memory for them, it calls buffer.
@@ -81,9 +65,16 @@ func (b *Batch[T]) Each(ctx context.Context, start func(mem *scratch.Arena) func
 	})
 }
 
+// Unpacked returns the same batch for work that never reads a pack, so that none is factored.
+func (b *Batch[T]) Unpacked() *Batch[T] {
+	unpacked := *b
+	unpacked.unpacked = true
+	return &unpacked
+}
+
 // GroupSize returns the most systems that a group has.
 func (b *Batch[T]) GroupSize() int {
-	if b.Packed == nil {
+	if b.Packed == nil || b.unpacked {
 		return 1
 	}
 	return max(min(frontal.Lanes[T](), b.Count), 1)
@@ -92,13 +83,17 @@ func (b *Batch[T]) GroupSize() int {
 // cacheFor returns where factors should be kept, or nil. Cheap factors are never kept. The packs of a long
 // batch are kept only with Keep, since factoring one again costs less than fetching it from memory.
 func (b *Batch[T]) cacheFor(packed bool) *cache.Cache {
+	recent := cache.Recent
+	if b.Transient {
+		recent = cache.Latest
+	}
 	switch {
 	case b.Work < 20_000:
 		return nil
 	case b.Keep:
 		return cache.Lasting
-	case b.Alike, b.Count <= b.GroupSize(), !packed && cache.Recent.Holds(b.Count, b.FactorBytes()):
-		return cache.Recent
+	case b.Alike, b.Count <= b.GroupSize(), !packed && recent.Holds(b.Count, b.FactorBytes()):
+		return recent
 	}
 	return nil
 }

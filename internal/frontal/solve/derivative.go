@@ -18,10 +18,29 @@ import (
 // tangents, take a block row and column for each subset of them: the lower left block is then their mixed
 // derivative. Selected inversion gives the transposed inverse only at stored entries, so the upper right block
 // stores zeros in the pattern of A.
-func (b *Batch[T]) InvertAlong(ctx context.Context, tangents []Values[T], store func(system int, z []T)) error {
+//
+// That costs tens of factorisations. One tangent of a real symmetric matrix takes a direct method instead.
+func (b *Batch[T]) InvertAlong(ctx context.Context, tangents []Values[T], store func(system int, z []T, outcome frontal.Outcome)) error {
+	if b.Markowitz {
+		return frontal.ErrNeedsPlan
+	}
 	if len(tangents) == 0 || b.Singular {
 		return b.Each(ctx, func(*scratch.Arena) func(*Group[T]) error {
-			return func(g *Group[T]) error { return g.Invert(func(system int, z []T) { store(g.First+system, z) }) }
+			return func(g *Group[T]) error {
+				return g.Invert(func(system int, z []T) { store(g.First+system, z, g.Outcome(system)) })
+			}
+		})
+	}
+	if len(tangents) == 1 && b.Symmetric() {
+		return b.Unpacked().Each(ctx, func(mem *scratch.Arena) func(*Group[T]) error {
+			z, buffer := scratch.Make[T](mem, len(b.Entries)), scratch.Make[T](mem, len(b.Entries))
+			return func(g *Group[T]) (err error) {
+				for system := 0; err == nil && system < g.Count; system++ {
+					err = g.invertWithOwnFactors(system, z, tangents[0](g.First+system, func() []T { return buffer }))
+					store(g.First+system, z, g.Outcome(system))
+				}
+				return err
+			}
 		})
 	}
 	var mem scratch.Arena
@@ -30,21 +49,24 @@ func (b *Batch[T]) InvertAlong(ctx context.Context, tangents []Values[T], store 
 	if form.N <<= len(tangents); form.Kind == frontal.Definite {
 		form.Kind = frontal.Positive
 	}
+	if form.Use.IsSingle() && b.Count > 1 {
+		form.Use = frontal.UseFor(b.Count, form.N) // one matrix is shared, but its tangents differ
+	}
 	entries := func(mem *scratch.Arena) ([]frontal.Entry, error) { return b.tileEntries(mem, tiles), nil }
 	key := cache.Key{Tag: "derivative", Parts: [][]byte{frontal.Bytes([]uint64{b.ID, uint64(len(tangents))})}}
 	exponents := scratch.Make[int](&mem, b.Count)
 	return WithAnalysis(ctx, form, key, entries, func(a *symbolic.Analysis) error {
-		larger := Batch[T]{Analysis: a, Count: b.Count, Lenient: b.Lenient, Values: func(system int, buffer func() []T) []T {
+		larger := Batch[T]{Analysis: a, Count: b.Count, Precision: b.Precision, Lenient: b.Lenient, Values: func(system int, buffer func() []T) []T {
 			exponents[system] = b.tileValues(buffer(), system, tiles, tangents)
 			return buffer()
 		}}
-		return larger.InvertAlong(ctx, nil, func(system int, z []T) {
+		return larger.InvertAlong(ctx, nil, func(system int, z []T, outcome frontal.Outcome) {
 			z = z[:len(b.Entries)]
 			numbers := frontal.Floats(z)
 			for i, x := range numbers {
 				numbers[i] = math.Ldexp(x, -exponents[system])
 			}
-			store(system, z)
+			store(system, z, outcome)
 		})
 	})
 }

@@ -5,6 +5,7 @@ import (
 
 	"gophax/internal/frontal"
 	"gophax/internal/frontal/kernel"
+	"gophax/internal/frontal/numeric"
 	"gophax/internal/scratch"
 )
 
@@ -15,31 +16,41 @@ func (g *Group[T]) trustedInPack() (trusted [kernel.MaxWidth]bool) {
 	probes := buffer[:0]
 	for system := range g.Count {
 		if trusted[system] = g.inPack(system); trusted[system] && g.batch.Kind == frontal.General {
-			r := g.work.rhs(system, system, 0, g.values[system])
-			for i := range r.b {
-				r.b[i] = frontal.Scaled(T(1), frontal.Arbitrary(i))
-			}
-			probes = append(probes, r)
+			probes = append(probes, g.arbitraryRHS(system))
 		}
 	}
 	if len(probes) > 0 {
 		g.work.solveAndRefine(g.pack, probes, false, 0)
 	}
 	for _, r := range probes {
-		trusted[r.system] = r.reliable(0x1p-44)
+		trusted[r.system] = r.reliable(accurateFactors)
 	}
 	return trusted
 }
 
+func (g *Group[T]) arbitraryRHS(system int) *rhs[T] {
+	r := g.work.rhs(system, system, 0, g.values[system])
+	for i := range r.b {
+		r.b[i] = frontal.Scaled(T(1), frontal.Arbitrary(i))
+	}
+	return r
+}
+
 // LogDet gives the sign of each determinant, and the logarithm of its modulus. For a singular matrix
-// of the kind General, those are 0 and −∞.
-func (g *Group[T]) LogDet(store func(system int, sign T, log float64)) error {
-	trusted := g.trustedInPack()
+// of the kind General, those are 0 and −∞. If rough is set, any factors that serve for solving will do.
+func (g *Group[T]) LogDet(rough bool, store func(system int, sign T, log float64)) error {
+	if g.batch.Markowitz {
+		return g.logDetByMarkowitz(store)
+	}
+	trusted, factors := g.trustedInPack(), g.unrefinedFactors
+	if rough {
+		factors = g.ownFactors
+	}
 	for system := range g.Count {
 		sign, log := frontal.Scaled(T(1), math.NaN()), math.NaN()
 		if trusted[system] {
 			sign, log = g.pack.LogDet(system)
-		} else if f, err := g.ownFactors(system); err != nil {
+		} else if f, err := factors(system); err != nil {
 			return err
 		} else if f != nil {
 			sign, log = f.LogDet()
@@ -62,7 +73,7 @@ func (g *Group[T]) Invert(store func(system int, z []T)) error {
 	for system := range g.Count {
 		if trusted[system] {
 			fromLane(g.result, g.packWork.Slots[system:], b.Slot, nil, kernel.Width(), frontal.Lanes[T]())
-		} else if err := g.invertWithOwnFactors(system, g.result); err != nil {
+		} else if err := g.invertWithOwnFactors(system, g.result, nil); err != nil {
 			return err
 		}
 		store(system, g.result)
@@ -70,14 +81,16 @@ func (g *Group[T]) Invert(store func(system int, z []T)) error {
 	return nil
 }
 
-func (g *Group[T]) invertWithOwnFactors(system int, z []T) error {
-	f, err := g.ownFactors(system)
-	if f != nil {
+// invertWithOwnFactors sets z as [Group.Invert] would, or to its derivative if change is not nil.
+func (g *Group[T]) invertWithOwnFactors(system int, z, change []T) error {
+	err := g.withOwnFactors(system, z, func(f *numeric.Factors[T], _ *scratch.Arena) error {
+		if change != nil {
+			return f.InverseTangent(g.ctx, z, change)
+		}
 		return f.SelectedInverse(g.ctx, z)
-	}
-	fillNaN(z)
-	for k, e := range g.batch.Entries {
-		if e.Row < 0 {
+	})
+	for k := 0; g.outcome[system] != frontal.Solved && k < len(z); k++ {
+		if g.batch.Entries[k].Row < 0 {
 			z[k] = 0
 		}
 	}

@@ -23,7 +23,7 @@ type Group[T frontal.Scalar] struct {
 	mem     *scratch.Arena
 	values  [kernel.MaxWidth][]T
 	buffers [kernel.MaxWidth]func() []T // for values
-	work    *workspace[T]
+	work    *workspace[T]               // nil until it is needed
 	result  []T
 
 	pack     *numeric.Pack[T] // nil unless the systems go in packs
@@ -37,8 +37,9 @@ type Group[T frontal.Scalar] struct {
 
 // A factorsTag is the tag of a cache key for factors. The parts of that key are the matrices' values.
 type factorsTag struct {
-	analysis        uint64
-	packed, lenient bool
+	analysis                   uint64
+	precision                  frontal.Precision
+	packed, lenient, unrefined bool
 }
 
 // begin moves the group to other systems, and factors their pack if they go in one.
@@ -51,30 +52,27 @@ func (g *Group[T]) begin(first, count int) {
 		}
 		g.values[s], g.outcome[s] = b.Values(first+s, g.buffers[s]), frontal.Solved
 	}
-	if g.work == nil && !b.Singular {
-		g.work = newWorkspace[T](g.mem, b.Analysis)
-	}
-	if b.Packed == nil {
+	if b.Packed == nil || b.unpacked {
 		return
 	}
 	if g.packWork == nil {
-		g.packWork = numeric.NewPackWorkspace(g.mem, b.Analysis)
+		g.packWork, g.work = numeric.NewPackWorkspace(g.mem, b.Analysis), newWorkspace[T](g.mem, b.Analysis, false)
 	}
 	c := b.cacheFor(true)
 	if c == nil {
 		if g.pack == nil {
 			g.pack = numeric.NewPack[T](g.mem, b.Analysis)
 		}
-		g.pack.Compute(g.values[:count], g.packWork, &g.work.Vectors)
+		g.pack.Compute(g.values[:count], b.Precision, g.packWork, &g.work.Vectors)
 		return
 	}
-	key := cache.Key{Tag: factorsTag{analysis: b.ID, packed: true}}
+	key := cache.Key{Tag: factorsTag{analysis: b.ID, precision: b.Precision, packed: true}}
 	for _, values := range g.values[:count] {
 		key.Parts = append(key.Parts, frontal.Bytes(values))
 	}
 	g.packItem, _ = c.Obtain(key, func(mem *scratch.Arena) (any, error) {
 		p := numeric.NewPack[T](mem, b.Analysis)
-		p.Compute(g.values[:count], g.packWork, &g.work.Vectors)
+		p.Compute(g.values[:count], b.Precision, g.packWork, &g.work.Vectors)
 		return p, nil
 	})
 	g.pack = g.packItem.Value.(*numeric.Pack[T])
@@ -97,12 +95,27 @@ func (g *Group[T]) inPack(system int) bool { return g.pack != nil && g.pack.Usab
 
 // ownFactors returns the multifrontal factors of a system. If factoring fails, it returns nil and sets
 // the system's outcome.
-func (g *Group[T]) ownFactors(system int) (_ *numeric.Factors[T], err error) {
+func (g *Group[T]) ownFactors(system int) (*numeric.Factors[T], error) {
+	return g.obtainFactors(system, false)
+}
+
+// unrefinedFactors is [Group.ownFactors] for a result that cannot be refined, such as a determinant. If the
+// system's factors are Rough, it factors again with safer pivots.
+func (g *Group[T]) unrefinedFactors(system int) (*numeric.Factors[T], error) {
+	if f, err := g.ownFactors(system); f == nil || !f.Rough {
+		return f, err
+	}
+	g.own[system].Release()
+	g.own[system] = nil
+	return g.obtainFactors(system, true)
+}
+
+func (g *Group[T]) obtainFactors(system int, unrefined bool) (_ *numeric.Factors[T], err error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	b, values := g.batch, g.values[system]
 	if g.own[system] == nil && g.outcome[system] == frontal.Solved {
-		g.own[system], err = b.factor(g.ctx, values)
+		g.own[system], err = b.factor(g.ctx, values, unrefined)
 		if errors.Is(err, frontal.ErrNotHermitian) {
 			b.NotHermitian[g.First+system], err = true, frontal.ErrSingular
 		}
@@ -121,26 +134,44 @@ func (g *Group[T]) ownFactors(system int) (_ *numeric.Factors[T], err error) {
 	return g.own[system].Value.(*numeric.Factors[T]), nil
 }
 
+// keyOf returns the key of one matrix's own factors.
+func (b *Batch[T]) keyOf(values []T, unrefined bool) cache.Key {
+	tag := factorsTag{analysis: b.ID, precision: b.Precision, lenient: b.Lenient, unrefined: unrefined}
+	return cache.Key{Tag: tag, Parts: [][]byte{frontal.Bytes(values)}}
+}
+
 // factor finds the multifrontal factors of a matrix in the cache, or else computes them.
-func (b *Batch[T]) factor(ctx context.Context, values []T) (*cache.Item, error) {
+func (b *Batch[T]) factor(ctx context.Context, values []T, unrefined bool) (*cache.Item, error) {
 	if b.Singular {
 		return nil, frontal.ErrSingular
 	}
-	c, key := b.cacheFor(false), cache.Key{Tag: factorsTag{analysis: b.ID, lenient: b.Lenient}, Parts: [][]byte{frontal.Bytes(values)}}
-	return c.Obtain(key, func(mem *scratch.Arena) (any, error) {
+	c := b.cacheFor(false)
+	return c.Renew(b.keyOf(values, unrefined), func(mem *scratch.Arena, old any) (any, error) {
 		var temporary scratch.Arena
 		defer temporary.Reset()
-		slots, err := numeric.Assemble(&temporary, b.Analysis, values)
+		slots, err := numeric.Assemble(ctx, &temporary, b.Analysis, values)
 		if err != nil {
 			return nil, err
 		}
-		c.Reserve(b.FactorBytes())
-		f := numeric.NewFactors[T](mem, b.Analysis)
-		if b.Lenient {
-			f.RelativePivot = 0
+		f, _ := old.(*numeric.Factors[T])
+		if f == nil {
+			c.Reserve(b.FactorBytes())
+			f = numeric.NewFactors[T](mem, b.Analysis)
 		}
-		return f, f.ComputeAssembled(ctx, slots)
+		return f, f.ComputeChecked(ctx, values, slots, b.Precision, b.Lenient, func() bool { return solvesAccurately(f, values, unrefined) })
 	})
+}
+
+// withOwnFactors calls use with [Group.unrefinedFactors]. If it has none, the result is NaN.
+func (g *Group[T]) withOwnFactors(system int, result []T, use func(*numeric.Factors[T], *scratch.Arena) error) error {
+	f, err := g.unrefinedFactors(system)
+	if f == nil {
+		fillNaN(result)
+		return err
+	}
+	var mem scratch.Arena
+	defer mem.Reset()
+	return use(f, &mem)
 }
 
 func fillNaN[T frontal.Scalar](s []T) {

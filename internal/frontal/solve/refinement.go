@@ -3,14 +3,17 @@ package solve
 import (
 	"gophax/internal/frontal"
 	"gophax/internal/frontal/kernel"
+	"gophax/internal/frontal/numeric"
 	"gophax/internal/scratch"
 )
 
 const (
-	// SmallError is a backward error that is not worth refining.
-	SmallError = 0x1p-49
-	// TolerableError is the largest backward error that is accepted once refinement has done what it can.
-	TolerableError = 0x1p-40
+	// smallError is a backward error that is not worth refining.
+	smallError = 0x1p-49
+	// tolerableError is the largest backward error that is accepted once refinement has done what it can.
+	tolerableError = 0x1p-40
+	// Factors may give a determinant or an inverse if a solution has at most this error with no refinement.
+	accurateFactors = 0x1p-44
 )
 
 // An accuracy describes a solution. Its errors are NaN unless everything is finite.
@@ -26,38 +29,67 @@ func (a *accuracy) reliable(tolerance float64) bool {
 	return a.componentwise <= tolerance && a.growth < 0x1p32
 }
 
-// solveAndRefine finds each x. For LU it then measures the error, and takes steps of iterative refinement
-// for as long as each step halves the error, up to maxSteps.
+// solveAndRefine finds each x, and for LU refines it.
 func (w *workspace[T]) solveAndRefine(f factorisation, columns []*rhs[T], transposed bool, maxSteps int) {
-	w.solve(f, columns, transposed, false)
-	var buffer [kernel.MaxWidth]*rhs[T]
-	for step := 0; w.Kind == frontal.General; step++ {
-		improving := buffer[:0]
+	if w.solve(f, columns, transposed, false); w.Kind == frontal.General {
+		rowScales, columnScales := f.Scales()
+		w.refine(columns, rowScales, columnScales, transposed, maxSteps, func(columns []*rhs[T]) { w.solve(f, columns, transposed, true) })
+	}
+}
+
+// refine measures the error of each x, and takes steps of iterative refinement for as long as each step halves
+// the error, up to maxSteps. correct must add to each x the solution for its residual.
+func (w *workspace[T]) refine(columns []*rhs[T], rowScales, columnScales []float64, transposed bool, maxSteps int, correct func([]*rhs[T])) {
+	for step := 0; ; step++ {
+		improving := w.improving[:0]
 		for _, r := range columns {
 			before := r.componentwise
-			w.measure(f, r, transposed)
-			if r.componentwise > SmallError && (step == 0 || r.componentwise < before/2) {
+			if w.measure(r, rowScales, columnScales, transposed); step == 0 {
+				r.unrefinedError = r.normwise
+			}
+			if r.componentwise > smallError && (step == 0 || r.componentwise < before/2) {
 				improving = append(improving, r)
 			}
 		}
 		if columns = improving; len(columns) == 0 || step == maxSteps {
 			return
 		}
-		w.solve(f, columns, transposed, true)
+		correct(improving)
 	}
 }
 
-// measure finds the residual of a solution, and its accuracy.
-func (w *workspace[T]) measure(f factorisation, r *rhs[T], transposed bool) {
+// solvesAccurately tests LU factors by solving with the matrix and its transpose, for an arbitrary solution.
+// If they need refinement, it marks them as Rough, and they fail if they must serve unrefined.
+func solvesAccurately[T frontal.Scalar](f *numeric.Factors[T], values []T, unrefined bool) bool {
+	var mem scratch.Arena
+	defer mem.Reset()
+	w := newWorkspace[T](&mem, f.Analysis, true)
+	r := w.rhs(0, 0, 0, values)
+	for _, transposed := range []bool{false, true} {
+		positions := f.ColumnPosition
+		rowScales, scales := f.Scales()
+		if transposed {
+			positions, scales = f.RowPosition, rowScales
+		}
+		for i, position := range positions {
+			r.x[i], r.residual[i] = frontal.Scaled(T(1), frontal.Arbitrary(i)/3*scales[position]), 0
+		}
+		w.findResidual(r.b, values, r.x, r.residual, transposed)
+		w.solveAndRefine(f, []*rhs[T]{r}, transposed, 3)
+		if f.Rough = f.Rough || r.unrefinedError > accurateFactors; f.Rough && unrefined || !(r.normwise <= tolerableError/16) {
+			return false
+		}
+	}
+	return true
+}
+
+// measure finds the residual of a solution, and its accuracy. The scales are those of the factors, or nil.
+func (w *workspace[T]) measure(r *rhs[T], scales, columnScales []float64, transposed bool) {
 	positions := w.RowPosition
-	scales, columnScales := f.Scales()
 	if transposed {
 		positions, scales = w.ColumnPosition, columnScales
 	}
-	if w.terms == nil {
-		w.terms = scratch.Make[float64](w.mem, w.N)
-	}
-	Residual(r.residual, w.terms, w.Entries, r.values, r.x, r.b, transposed)
+	w.findResidual(r.residual, r.values, r.x, r.b, transposed)
 	// These use comparisons because max, which must propagate NaN, is slower.
 	var componentwise, largestMiss, largestRow, largestB, nanOrZero float64
 	for i, residual := range r.residual {
@@ -84,20 +116,36 @@ func (w *workspace[T]) measure(f factorisation, r *rhs[T], transposed bool) {
 	r.accuracy = accuracy{componentwise + nanOrZero, normwise + nanOrZero, largestRow / (largestB + 0x1p-1000)}
 }
 
-// Residual sets residual to b − A x, and terms to |A| |x|.
-func Residual[T frontal.Scalar](residual []T, terms []float64, entries []frontal.Entry, values, x, b []T, transposed bool) {
+// findResidual sets residual to b − A x, and w.terms to |A| |x|.
+func (w *workspace[T]) findResidual(residual, values, x, b []T, transposed bool) {
+	w.terms = scratch.Resize(w.mem, w.terms, w.N)
+	terms, values := w.terms[:len(residual)], values[:len(w.Entries)]
 	copy(residual, b)
 	clear(terms)
-	values, terms = values[:len(entries)], terms[:len(residual)]
-	for k, e := range entries {
+	// The rounding errors of summing a long row would pass for an error of the solution. So in a matrix that
+	// is large enough to have such a row, they are summed too (Ogita, Rump and Oishi, 2005).
+	var lost []T
+	if w.N > 1024 {
+		w.spare = scratch.Resize(w.mem, w.spare, w.N)
+		lost = w.spare
+		clear(lost)
+	}
+	for k, e := range w.Entries {
 		if e.Row < 0 {
 			continue
 		}
 		if transposed {
 			e.Row, e.Column = e.Column, e.Row
 		}
-		term := values[k] * x[e.Column]
-		residual[e.Row] -= term
-		terms[e.Row] += frontal.Abs1(term)
+		term, before := values[k]*x[e.Column], residual[e.Row]
+		after := before - term
+		residual[e.Row] = after
+		if terms[e.Row] += frontal.Abs1(term); lost != nil {
+			taken := before - after
+			lost[e.Row] += (before - (after + taken)) - (term - taken)
+		}
+	}
+	for i, x := range lost {
+		residual[i] += x
 	}
 }

@@ -13,6 +13,23 @@ type Column[T frontal.Scalar] func(system, column int, x []T)
 
 // Solve solves each system, or its transpose, for some columns.
 func (g *Group[T]) Solve(columns int, transposed bool, load, store Column[T]) error {
+	if g.batch.Markowitz {
+		return g.solveByMarkowitz(columns, transposed, load, store)
+	}
+	return g.eachColumn(columns, load, store, func(w *workspace[T], f factorisation, columns []*rhs[T]) {
+		steps := 6
+		if f == factorisation(g.pack) {
+			steps = 2 // a system that needs more is better served by pivoting
+		}
+		w.solveAndRefine(f, columns, transposed, steps)
+	})
+}
+
+// A method sets each x from its b, with some factors.
+type method[T frontal.Scalar] func(w *workspace[T], f factorisation, columns []*rhs[T])
+
+// eachColumn applies a method to some columns of each system, on several threads if they are many.
+func (g *Group[T]) eachColumn(columns int, load, store Column[T], apply method[T]) error {
 	b := g.batch
 	if g.pack == nil {
 		// Factoring before the parallel loop, rather than behind a lock in it, leaves the threads free to help.
@@ -30,17 +47,20 @@ func (g *Group[T]) Solve(columns int, transposed bool, load, store Column[T]) er
 	}
 	grain := parallel.Grain(4*b.Stored+20*b.N) * (frontal.Lanes[T]() / g.Count)
 	if columns <= grain {
-		return g.solveColumns(g.work, 0, columns, transposed, load, store)
+		if oneLane := columns == 1 && b.Use.IsSingle(); g.work == nil || g.work.PanelKernels != kernel.Panels && !oneLane {
+			g.work = newWorkspace[T](g.mem, b.Analysis, oneLane)
+		}
+		return g.solveColumns(g.work, 0, columns, load, store, apply)
 	}
 	return parallel.ForWith(g.ctx, columns, grain, func(mem *scratch.Arena) parallel.Body {
-		w := newWorkspace[T](mem, b.Analysis)
-		return func(lo, hi int) error { return g.solveColumns(w, lo, hi, transposed, load, store) }
+		w := newWorkspace[T](mem, b.Analysis, false)
+		return func(lo, hi int) error { return g.solveColumns(w, lo, hi, load, store, apply) }
 	})
 }
 
 // solveColumns takes as many columns of each system at a time as fill the lanes. It tries the pack first,
 // and then a system's own factors for the columns that the pack has not solved well.
-func (g *Group[T]) solveColumns(w *workspace[T], lo, hi int, transposed bool, load, store Column[T]) error {
+func (g *Group[T]) solveColumns(w *workspace[T], lo, hi int, load, store Column[T], apply method[T]) error {
 	var buffers [2][kernel.MaxWidth]*rhs[T]
 	for step := frontal.Lanes[T]() / g.Count; lo < hi; lo += step {
 		all, packed := buffers[0][:0], buffers[1][:0]
@@ -54,17 +74,17 @@ func (g *Group[T]) solveColumns(w *workspace[T], lo, hi int, transposed bool, lo
 			}
 		}
 		if len(packed) > 0 {
-			w.solveAndRefine(g.pack, packed, transposed, 2)
+			apply(w, g.pack, packed)
 		}
 		for system := range g.Count {
 			unsolved := packed[:0]
 			for k := system; k < len(all); k += g.Count {
-				if !g.inPack(system) || w.Kind == frontal.General && !all[k].reliable(SmallError) {
+				if !g.inPack(system) || w.Kind == frontal.General && !all[k].reliable(smallError) {
 					unsolved = append(unsolved, all[k])
 				}
 			}
 			if len(unsolved) > 0 {
-				if err := g.solveWithOwnFactors(w, unsolved, transposed); err != nil {
+				if err := g.solveWithOwnFactors(w, unsolved, apply); err != nil {
 					return err
 				}
 			}
@@ -78,15 +98,15 @@ func (g *Group[T]) solveColumns(w *workspace[T], lo, hi int, transposed bool, lo
 
 // solveWithOwnFactors solves some columns of one system. If one cannot be solved accurately, the system
 // counts as singular.
-func (g *Group[T]) solveWithOwnFactors(w *workspace[T], columns []*rhs[T], transposed bool) error {
+func (g *Group[T]) solveWithOwnFactors(w *workspace[T], columns []*rhs[T], apply method[T]) error {
 	f, err := g.ownFactors(columns[0].system)
 	if f != nil {
-		w.solveAndRefine(f, columns, transposed, 6)
+		apply(w, f, columns)
 	}
 	for _, r := range columns {
 		if f == nil {
 			fillNaN(r.x)
-		} else if w.Kind == frontal.General && !(r.normwise <= TolerableError) && frontal.AllFinite(r.b) {
+		} else if w.Kind == frontal.General && !(r.normwise <= tolerableError) && frontal.AllFinite(r.b) {
 			fillNaN(r.x)
 			g.mu.Lock()
 			g.outcome[r.system] = frontal.Singular

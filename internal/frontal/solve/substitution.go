@@ -10,7 +10,8 @@ import (
 
 // A factorisation is a [numeric.Factors] or a [numeric.Pack].
 type factorisation interface {
-	Substitute(v *numeric.Vectors, b *symbolic.Block, transposed bool)
+	Substitute(v *numeric.Vectors, b *symbolic.Block, transposed bool, sweeps kernel.Sweeps)
+	RootsOfPivots(dst []float64, lane int)
 	Scales() (rows, columns []float64)
 }
 
@@ -20,6 +21,7 @@ type rhs[T frontal.Scalar] struct {
 	values               []T // of its matrix
 	b, x, residual       []T
 	accuracy
+	unrefinedError float64 // normwise, before any step of refinement
 }
 
 // A workspace has the buffers with which one thread solves a vector's worth of right-hand sides.
@@ -29,10 +31,17 @@ type workspace[T frontal.Scalar] struct {
 	mem   *scratch.Arena
 	terms []float64 // |A| |x|
 	lanes [kernel.MaxWidth]rhs[T]
+	spare []T // of length N, or nil
+
+	improving [kernel.MaxWidth]*rhs[T] // here so that it is not allocated for each refinement
 }
 
-func newWorkspace[T frontal.Scalar](mem *scratch.Arena, a *symbolic.Analysis) *workspace[T] {
-	return &workspace[T]{Analysis: a, Vectors: numeric.NewVectors(mem, a), mem: mem}
+func newWorkspace[T frontal.Scalar](mem *scratch.Arena, a *symbolic.Analysis, oneLane bool) *workspace[T] {
+	w := &workspace[T]{Analysis: a, mem: mem}
+	if !a.Markowitz {
+		w.Vectors = numeric.NewVectors(mem, a, oneLane)
+	}
+	return w
 }
 
 // rhs assigns a lane to one right-hand side of a system. Only LU is refined, so any other kind solves in place.
@@ -51,7 +60,7 @@ func (w *workspace[T]) rhs(lane, system, column int, values []T) *rhs[T] {
 // InPlace returns a function that overwrites b with the solution of a system or its transpose. The kind
 // must not be General. Each thread needs a function of its own.
 func InPlace[T frontal.Scalar](mem *scratch.Arena, f *numeric.Factors[T]) func(b []T, transposed bool) {
-	w, one := newWorkspace[T](mem, f.Analysis), []*rhs[T]{{}}
+	w, one := newWorkspace[T](mem, f.Analysis, true), []*rhs[T]{{}}
 	return func(b []T, transposed bool) {
 		one[0].b, one[0].x = b, b
 		w.solve(f, one, transposed, false)
@@ -65,7 +74,7 @@ func (w *workspace[T]) solve(f factorisation, columns []*rhs[T], transposed, cor
 	if transposed {
 		in, out, inScale, outScale = out, in, outScale, inScale
 	}
-	width, lanes := kernel.Width(), frontal.Lanes[T]()
+	width, lanes := w.Width, w.Width/frontal.Parts[T]()
 	if len(columns) < lanes {
 		clear(w.X) // or the idle lanes might hold subnormal numbers, which are slow
 	}
@@ -83,13 +92,13 @@ func (w *workspace[T]) solve(f factorisation, columns []*rhs[T], transposed, cor
 	for k := range int32(len(w.Blocks)) {
 		if transposed {
 			k = int32(len(w.Blocks)) - 1 - k
-			f.Substitute(&w.Vectors, &w.Blocks[k], true)
+			f.Substitute(&w.Vectors, &w.Blocks[k], true, kernel.BothSweeps)
 		}
 		if coupling := w.Coupling.Heads(k); len(coupling) > 0 {
 			w.subtractCoupling(columns, coupling, inScale, outScale, transposed)
 		}
 		if !transposed {
-			f.Substitute(&w.Vectors, &w.Blocks[k], false)
+			f.Substitute(&w.Vectors, &w.Blocks[k], false, kernel.BothSweeps)
 		}
 	}
 	for lo := 0; lo < w.N; lo += stretch {
@@ -109,7 +118,7 @@ func (w *workspace[T]) solve(f factorisation, columns []*rhs[T], transposed, cor
 
 // subtractCoupling takes entries that couple blocks, and subtracts their terms from the right-hand sides.
 func (w *workspace[T]) subtractCoupling(columns []*rhs[T], entries []int32, inScale, outScale []float64, transposed bool) {
-	width, lanes := kernel.Width(), frontal.Lanes[T]()
+	width, lanes := w.Width, w.Width/frontal.Parts[T]()
 	for _, k := range entries {
 		equation, unknown := int(w.RowPosition[w.Entries[k].Row]), int(w.ColumnPosition[w.Entries[k].Column])
 		if transposed {

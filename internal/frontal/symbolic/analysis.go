@@ -25,28 +25,24 @@ type Analysis struct {
 	// Singular says that the matrix is structurally singular. Then none of the fields below is set.
 	Singular bool
 
+	HasHoles bool // the kind is General, and some element of the diagonal is not stored
+
+	// Markowitz says that the matrix is left to Markowitz's method, which needs no plan. Then Work is a guess,
+	// and none of the other fields below is set.
+	Markowitz bool
+
 	RowPosition, ColumnPosition []int32
 	Odd                         bool    // the two orders differ by an odd permutation
 	Blocks                      []Block // in the order in which they are solved
 	Work                        float64 // the multiplications that a factorisation takes
 
-	// OrderOnly says that a OneOff matrix takes too little work to be worth planning its fronts.
-	// Then none of the fields below is set.
-	OrderOnly bool
-
 	Lower    kernel.Triangle // the pattern of A + Aᵀ under the diagonal, by position, within the blocks
 	Slot     []int32         // for each entry: see [Analysis.Slots]
 	Coupling digraph.Graph   // for each block, the entries in its rows that lie outside it
 	AssemblyTree
+	whole  Block
 	Packed *kernel.Columns // the pattern of the factors, if they are small enough for packs; or nil
 }
-
-const (
-	// Packs suit factors that stay in the cache, and whose columns are too short to fill vectors.
-	packEntries, packWorkPerEntry = 1 << 18, 22
-	// Up to this many multiplications a row, planning fronts takes longer than eliminating row by row.
-	orderOnlyWork = 64
-)
 
 var lastID atomic.Uint64
 
@@ -63,28 +59,34 @@ func Analyse(ctx context.Context, mem *scratch.Arena, form frontal.Form, entries
 	}
 	var temporary scratch.Arena
 	defer temporary.Reset()
+	holes := 0
+	if a.Kind == frontal.General {
+		holes = holesInDiagonal(&temporary, a.N, entries)
+	}
+	if a.HasHoles, a.Markowitz = holes > 0, a.suitsMarkowitz(&temporary, holes); a.Markowitz {
+		a.Work = 10 * float64(len(entries))
+		return a, nil
+	}
 	p, err := a.partition(ctx, &temporary)
 	if err != nil || a.Singular {
 		return a, err
 	}
-	graph, goodEnough := p.adjacency(&temporary, entries), 0.0
-	if form.OneOff {
-		// Under this much work, a better order would take longer to find than it could save.
+	// The draws of a Gaussian field depend on the order of elimination. So a definite matrix gets the same one
+	// however its entries are stored, and in any batch.
+	graph, goodEnough := p.adjacency(&temporary, entries, form.Kind == frontal.Definite), 0.0
+	// Under this much work, a better order would take longer to find than it could save.
+	if form.Kind != frontal.Definite && form.Use.IsSingle() {
 		goodEnough = 256 * float64(form.N+len(graph.Head))
 	}
 	tree, err := order.Best(ctx, &temporary, graph, frontal.MemoryLimit()/float64(form.Triangles()*form.ScalarBytes()), goodEnough)
 	if err != nil {
 		return nil, err
 	}
-	if a.OrderOnly = form.OneOff && tree.Work <= orderOnlyWork*float64(form.N); a.OrderOnly {
-		a.setPositions(mem, tree, p)
-		return a, nil
-	}
 	a.AssemblyTree = amalgamate(mem, tree)
 	if err := a.MustFit(1); err != nil {
 		return nil, err
 	}
-	if !form.OneOff && tree.Entries <= packEntries && tree.Work <= packWorkPerEntry*tree.Entries {
+	if suitsPacks(form.Use, tree) {
 		a.Packed = new(kernel.Columns)
 	}
 	return a, a.layOut(ctx, mem, graph, tree, p)
@@ -101,7 +103,7 @@ func Dissect(ctx context.Context, mem *scratch.Arena, n int, entries []frontal.E
 	defer temporary.Reset()
 	a := &Analysis{Form: frontal.Form{N: n, Kind: frontal.Positive}, Entries: entries}
 	p := partition{column: digraph.UpTo(&temporary, n)}
-	graph := p.adjacency(&temporary, entries)
+	graph := p.adjacency(&temporary, entries, false)
 	tree, err := order.Dissection(ctx, &temporary, graph)
 	if err != nil {
 		return nil, err
@@ -115,6 +117,9 @@ func Dissect(ctx context.Context, mem *scratch.Arena, n int, entries []frontal.E
 
 func fitsInt32(n int, entries []frontal.Entry) bool { return n < math.MaxInt32-2-2*len(entries) }
 
+// Whole returns a block that covers all the diagonal blocks.
+func (a *Analysis) Whole() *Block { return &a.whole }
+
 // FactorBytes returns the size of one matrix's factors.
 func (a *Analysis) FactorBytes() float64 {
 	return float64(a.Stored) * float64(a.Triangles()*a.ScalarBytes())
@@ -124,5 +129,9 @@ func (a *Analysis) FactorBytes() float64 {
 // needs its widest front and the contribution blocks of that front's children.
 func (a *Analysis) MustFit(count int) error {
 	front := float64(a.widest) * float64(a.widest) * float64(a.ScalarBytes())
-	return frontal.MustFit("the factors", float64(count)*(a.FactorBytes()+2*front))
+	bytes := a.FactorBytes() + 2*front
+	if a.Packed != nil {
+		bytes += float64(8 * kernel.Width() * (a.Triangles()*len(a.Packed.Factor.Rows) + a.Slots() + 8*a.N))
+	}
+	return frontal.MustFit("the factors", float64(count)*bytes)
 }

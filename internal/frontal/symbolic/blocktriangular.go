@@ -17,6 +17,9 @@ type Block struct{ Positions, Fronts Range }
 // A Range is the numbers from Lo up to, but not including, Hi.
 type Range struct{ Lo, Hi int32 }
 
+// Has reports whether a number is in the range.
+func (r Range) Has(i int32) bool { return r.Lo <= i && i < r.Hi }
+
 // A partition describes a block triangular form.
 type partition struct {
 	column []int32 // for each row, the column that it meets on the diagonal
@@ -37,13 +40,13 @@ func (a *Analysis) partition(ctx context.Context, mem *scratch.Arena) (partition
 	if a.Kind != frontal.General {
 		return p, nil
 	}
-	if DiagonalHasHoles(mem, a.N, a.Entries) {
+	if a.HasHoles {
 		rows := p.graph(mem, a.Entries)
-		matching, found, err := order.Match(ctx, mem, rows, scratch.Zeros[int32](mem, len(rows.Head)))
+		m, found, err := order.Match(ctx, mem, rows, scratch.Zeros[int32](mem, len(rows.Head)))
 		if a.Singular = !found; a.Singular {
 			return p, err
 		}
-		p.column, a.Odd = matching.Column, IsOdd(mem, matching.Column)
+		p.column, a.Odd = m.Column, IsOdd(mem, m.Column)
 	}
 	if p.seemsSymmetric(a.Entries) {
 		return p, nil
@@ -87,50 +90,15 @@ func (p *partition) seemsSymmetric(entries []frontal.Entry) bool {
 	return sum == 0
 }
 
-// adjacency returns the undirected graph of A + Aᵀ within the blocks, with no loops and no repeated edges.
-// Each row is numbered as the column that it meets on the diagonal.
-func (p *partition) adjacency(mem *scratch.Arena, entries []frontal.Entry) digraph.Graph {
-	column, n := p.column, len(p.column)
-	isEdge := func(e frontal.Entry) bool { return e.Row >= 0 && column[e.Row] != e.Column && !p.couples(e) }
-	// Node u is counted in next[u+2], so that next[u+1] moves from the start of its list to the end.
-	next := scratch.Zeros[int32](mem, n+2)
+// holesInDiagonal returns how many elements of the diagonal are not stored.
+func holesInDiagonal(mem *scratch.Arena, n int, entries []frontal.Entry) int {
+	filled, holes := scratch.Zeros[bool](mem, n), n
 	for _, e := range entries {
-		if isEdge(e) {
-			next[column[e.Row]+2]++
-			next[e.Column+2]++
+		if e.Row >= 0 && e.Row == e.Column && !filled[e.Row] {
+			filled[e.Row], holes = true, holes-1
 		}
 	}
-	first, heads := next[:n+1], scratch.Make[int32](mem, int(digraph.RunningSum(next)))
-	for _, e := range entries {
-		if isEdge(e) {
-			u, v := column[e.Row], e.Column
-			heads[next[u+1]], heads[next[v+1]] = v, u
-			next[u+1]++
-			next[v+1]++
-		}
-	}
-	seenBy, kept, from := scratch.Zeros[int32](mem, n), int32(0), int32(0)
-	for u := range int32(n) {
-		for _, v := range heads[from:first[u+1]] {
-			if seenBy[v] != u+1 {
-				seenBy[v], heads[kept] = u+1, v
-				kept++
-			}
-		}
-		from, first[u+1] = first[u+1], kept
-	}
-	return digraph.Graph{First: first, Head: heads[:kept]}
-}
-
-// DiagonalHasHoles reports whether some element of the diagonal is not stored.
-func DiagonalHasHoles(mem *scratch.Arena, n int, entries []frontal.Entry) bool {
-	filled := scratch.Zeros[bool](mem, n)
-	for _, e := range entries {
-		if e.Row >= 0 && e.Row == e.Column {
-			filled[e.Row] = true
-		}
-	}
-	return slices.Contains(filled, false)
+	return holes
 }
 
 // IsOdd reports whether a permutation is odd.

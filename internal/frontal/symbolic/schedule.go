@@ -13,6 +13,7 @@ import (
 type Task struct {
 	Fronts    []int32
 	StackSize int // the most values that their contribution blocks hold at once
+	Exports   int // how many of those blocks go to a front of another task
 	LastStage int // the last stage that reads those blocks
 }
 
@@ -36,6 +37,7 @@ func (a *Analysis) schedule(mem *scratch.Arena) {
 			if child := &a.Fronts[c]; child.Task == f.Task {
 				height[f.Task] -= a.ContributionSize(child.Border())
 			} else {
+				a.Tasks[child.Task].Exports++
 				a.Tasks[child.Task].LastStage = max(a.Tasks[child.Task].LastStage, stageOf[f.Task])
 			}
 		}
@@ -97,4 +99,46 @@ func (a *Analysis) assignTasks(mem *scratch.Arena) (stageOf []int) {
 		}
 	}
 	return stageOf
+}
+
+// Ghosts are private copies of the rows that a task updates in forward substitution but does not eliminate.
+// They are numbered from N on. When a stage ends, its tasks' ghosts are added to the real rows in a fixed
+// order, so the result does not depend on the threads.
+type Ghosts struct {
+	// ByTask gives the position of each ghost, and ByFront the ghosts that stand for a front's last rows.
+	ByTask, ByFront digraph.Graph
+}
+
+func (a *Analysis) findGhosts(mem *scratch.Arena) *Ghosts {
+	var temporary scratch.Arena
+	defer temporary.Reset()
+	owner, ghostOf := scratch.Make[int32](&temporary, a.N), scratch.Zeros[int32](&temporary, a.N)
+	for _, f := range a.Fronts {
+		for j := f.Lo; j < f.Hi; j++ {
+			owner[j] = f.Task
+		}
+	}
+	first := scratch.Zeros[int32](mem, len(a.Fronts)+1)
+	for i, f := range a.Fronts {
+		for k := f.FirstRow + int(f.Size) - 1; owner[a.Rows[k]] != f.Task; k-- {
+			first[i+1]++
+		}
+	}
+	g := &Ghosts{ByFront: digraph.Graph{First: first, Head: scratch.Make[int32](mem, int(digraph.RunningSum(first)))}}
+	g.ByTask.First = scratch.Zeros[int32](mem, len(a.Tasks)+1)
+	positions := scratch.Make[int32](&temporary, len(g.ByFront.Head))[:0]
+	for number, task := range a.Tasks {
+		for _, i := range task.Fronts {
+			ghosts := g.ByFront.Heads(i)
+			for k, position := range a.Rows[a.Fronts[i].FirstRow+int(a.Fronts[i].Size)-len(ghosts):][:len(ghosts)] {
+				if ghostOf[position] < int32(a.N)+g.ByTask.First[number] {
+					ghostOf[position], positions = int32(a.N+len(positions)), append(positions, position)
+				}
+				ghosts[k] = ghostOf[position]
+			}
+		}
+		g.ByTask.First[number+1] = int32(len(positions))
+	}
+	g.ByTask.Head = append(scratch.Make[int32](mem, len(positions))[:0], positions...)
+	return g
 }

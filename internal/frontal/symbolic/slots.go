@@ -29,6 +29,23 @@ func Split[E any](a *Analysis, slots []E, width int) (diagonal, lower, upper []E
 	return slots[:n], slots[n:][:below], slots[a.Slots()*width-below:][:below]
 }
 
+// makeIndices allocates an array that one thread will fill. If it is long, all threads touch its pages first,
+// since the page faults can take several times as long as the filling.
+func makeIndices(mem *scratch.Arena, n int) []int32 {
+	const perPage, perHugePage = 1 << 10, 1 << 19
+	s := scratch.Make[int32](mem, n)
+	if n > 2*perHugePage {
+		// This is too short to need stopping, and cannot fail.
+		_ = parallel.For(context.Background(), n, perHugePage, func(lo, hi int) error {
+			for ; lo < hi; lo += perPage {
+				s[lo] = 0
+			}
+			return nil
+		})
+	}
+	return s
+}
+
 // layOut finishes an analysis whose fronts have been chosen.
 func (a *Analysis) layOut(ctx context.Context, mem *scratch.Arena, graph digraph.Graph, tree order.Tree, p partition) error {
 	var temporary scratch.Arena
@@ -36,7 +53,7 @@ func (a *Analysis) layOut(ctx context.Context, mem *scratch.Arena, graph digraph
 	a.setPositions(mem, tree, p)
 
 	// byRow is the lower triangle by rows. Counting its columns sizes Lower, which listRows fills.
-	byRow := digraph.Graph{First: scratch.Zeros[int32](&temporary, a.N+1), Head: scratch.Make[int32](&temporary, len(graph.Head)/2)[:0]}
+	byRow := digraph.Graph{First: scratch.Zeros[int32](&temporary, a.N+1), Head: makeIndices(&temporary, len(graph.Head)/2)[:0]}
 	next := scratch.Zeros[int32](mem, a.N+2)
 	for i, node := range tree.Node {
 		for _, v := range graph.Heads(node) {
@@ -47,9 +64,12 @@ func (a *Analysis) layOut(ctx context.Context, mem *scratch.Arena, graph digraph
 		}
 		byRow.First[i+1] = int32(len(byRow.Head))
 	}
-	a.Lower = kernel.Triangle{First: next[:a.N+1], Rows: scratch.Make[int32](mem, int(digraph.RunningSum(next)))}
+	a.Lower = kernel.Triangle{First: next[:a.N+1], Rows: makeIndices(mem, int(digraph.RunningSum(next)))}
 	a.listRows(mem, byRow, a.Lower)
 	a.schedule(mem)
+	if a.whole = (Block{Range{0, int32(a.N)}, Range{0, int32(len(a.Fronts))}}); a.Stored >= 1<<20 {
+		a.Ghosts = a.findGhosts(mem)
+	}
 	if a.Packed != nil {
 		*a.Packed = factorPattern(mem, byRow, tree, a.Lower)
 	}
@@ -63,31 +83,43 @@ func (a *Analysis) layOut(ctx context.Context, mem *scratch.Arena, graph digraph
 		}
 	})
 	return parallel.For(ctx, len(a.Entries), parallel.Grain(5), func(lo, hi int) error {
-		for k := lo; k < hi; k++ {
-			if e := a.Entries[k]; e.Row < 0 || p.couples(e) {
-				a.Slot[k] = int32(a.Slots())
-			} else {
-				a.Slot[k] = a.slotOf(e)
-			}
-		}
+		a.findSlots(p, a.Slot[lo:hi], a.Entries[lo:hi])
 		return nil
 	})
 }
 
-func (a *Analysis) slotOf(e frontal.Entry) int32 {
-	i, j, before := a.RowPosition[e.Row], a.ColumnPosition[e.Column], a.N
-	if i == j {
-		return i
+func (a *Analysis) findSlots(p partition, slots []int32, entries []frontal.Entry) {
+	first, rows, none := a.Lower.First, a.Lower.Rows, int32(a.Slots())
+	var column, at int32 // of the previous entry
+	for k, e := range entries {
+		if e.Row < 0 || p.couples(e) {
+			slots[k] = none
+			continue
+		}
+		i, j, before := a.RowPosition[e.Row], a.ColumnPosition[e.Column], int32(a.N)
+		if i == j {
+			slots[k] = i
+			continue
+		}
+		if i < j {
+			i, j, before = j, i, none-int32(len(rows))
+		}
+		// The unknowns of one node of a mesh are adjacent, and their columns end alike. So the slot is often the
+		// one below the previous entry's, or as far from the end of the next column.
+		if j == column {
+			at++
+		} else {
+			at += first[j+1] - first[column+1]
+		}
+		if column = j; at < first[j] || at >= first[j+1] || rows[at] != i {
+			// This binary search has no branch to mispredict.
+			at = first[j]
+			for count := first[j+1] - at; count > 1; count -= count / 2 {
+				at += count / 2 &^ ((i - rows[at+count/2]) >> 31)
+			}
+		}
+		slots[k] = before + at
 	}
-	if i < j {
-		i, j, before = j, i, a.Slots()-len(a.Lower.Rows)
-	}
-	// This binary search has no branch to mispredict.
-	at := a.Lower.First[j]
-	for count := a.Lower.First[j+1] - at; count > 1; count -= count / 2 {
-		at += count / 2 &^ ((i - a.Lower.Rows[at+count/2]) >> 31)
-	}
-	return int32(before) + at
 }
 
 // factorPattern finds the exact pattern of L. The entries of its row i lie on the paths up the

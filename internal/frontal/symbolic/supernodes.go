@@ -17,8 +17,10 @@ type AssemblyTree struct {
 
 	Tasks  []Task
 	Stages [][]int32 // the tasks that may run at once, after those of the stage before
+	// Ghosts lets the tasks of a stage run forward substitution at once. It is nil if the factors are small.
+	Ghosts *Ghosts
 
-	Stored int // the size of L, with the zeros and the upper triangles that its dense panels hold
+	Stored int // the size of L, with the zeros that its dense panels hold
 	widest int // the largest Size of a front
 }
 
@@ -37,6 +39,9 @@ func (f *Front) Pivots() int { return int(f.Hi - f.Lo) }
 
 // Border returns the order of the contribution block.
 func (f *Front) Border() int { return int(f.Size) - f.Pivots() }
+
+// Diagonal returns where the front's column k begins in L. Each column is stored from its diagonal down.
+func (f *Front) Diagonal(k int) int { return f.FirstValue + kernel.PanelSize(int(f.Size), k) }
 
 // amalgamate groups the columns of an elimination tree into relaxed supernodes. A supernode absorbs a
 // child if that stores few enough extra zeros (Ashcraft and Grimes, 1989).
@@ -71,7 +76,7 @@ func amalgamate(mem *scratch.Arena, tree order.Tree) AssemblyTree {
 	for i, s := range supernodes {
 		size := s.hi - s.lo + tree.Below[s.hi-1]
 		t.Fronts[i] = Front{Lo: s.lo, Hi: s.hi, Size: size, Child: frontal.None, Sibling: frontal.None, FirstRow: rows, FirstValue: t.Stored}
-		rows, t.Stored, t.widest = rows+int(size), t.Stored+int(size)*int(s.hi-s.lo), max(t.widest, int(size))
+		rows, t.Stored, t.widest = rows+int(size), t.Stored+kernel.PanelSize(int(size), int(s.hi-s.lo)), max(t.widest, int(size))
 		for j := s.lo; j < s.hi; j++ {
 			frontOf[j] = int32(i)
 		}
@@ -110,8 +115,8 @@ func (t *AssemblyTree) listRows(mem *scratch.Arena, byRow digraph.Graph, lower k
 	for i := range t.Fronts {
 		total += int(t.Fronts[i].Size)
 	}
-	t.Rows, t.RowInParent = scratch.Make[int32](mem, total), scratch.Make[int32](mem, total)
-	t.RowInFront = scratch.Make[int32](mem, len(lower.Rows))
+	t.Rows, t.RowInParent = makeIndices(mem, total), makeIndices(mem, total)
+	t.RowInFront = makeIndices(mem, len(lower.Rows))
 	type row struct{ position, index int32 }
 	frontOf := scratch.Make[int32](&temporary, len(byRow.First)-1)
 	last := scratch.Make[row](&temporary, len(t.Fronts)) // the row that each front was given last

@@ -10,6 +10,7 @@ import numpy as np
 from gophax._core import door
 from gophax._core.arrays import Array, cast, is_jax, is_scipy, kind_of, namespace, working
 from gophax._core.constants import Outcome
+from gophax._core.op import Op
 from gophax.sparse import _layout, _ops
 from gophax.sparse._array import Sparse, SparseArray, broadcast
 from gophax.sparse._dispatch import dispatch, is_concrete, is_csc
@@ -29,8 +30,12 @@ class Method(NamedTuple):
     """How a matrix is factored. The fields are parameters of the ops."""
 
     definite: int  # from _ASSUMPTIONS
-    keep: bool = False  # cache the factors for later calls
-    lenient: bool = False  # accept a pivot that is only rounding error
+    # 1 caches the factors for later calls, and 2 also says that the determinant will be discarded.
+    # -1 says that no derivative needs them.
+    keep: int = 0
+    lenient: int = (
+        0  # 1 accepts any pivot but zero; -p says that the entries had p-bit significands
+    )
 
 
 def solve(a: SparseArray, b: Any, *, assume_a: str = "gen") -> Array:
@@ -45,7 +50,8 @@ def solve(a: SparseArray, b: Any, *, assume_a: str = "gen") -> Array:
     matrix that stores only one triangle raises `ValueError`.
 
     A matrix that is singular, or not positive definite as assumed, gives NaN under JAX and raises
-    `LinAlgError` under NumPy. That includes a matrix that is singular to within rounding.
+    `LinAlgError` under NumPy. That includes a matrix that is singular to within the rounding of
+    its own dtype.
     """
     label = "sparse.solve"
     return solve_by(label, a, b, _method(label, a, assume_a))
@@ -68,14 +74,14 @@ def factor(a: SparseArray, *, assume_a: str = "gen") -> "Factorization":
     Under NumPy, a matrix that `solve` would refuse raises `LinAlgError` here.
     """
     label = "sparse.factor"
-    method = _method(label, a, assume_a)._replace(keep=True)
+    method = _method(label, a, assume_a)._replace(keep=1)
     if is_scipy(a):
         a = door.entries(a)
         a = a.tocsr() if a.ndim == 2 else a.copy()
     else:
         _register_pytree()
     if is_scipy(a) or is_concrete(*sys.modules["jax"].tree.leaves(a)):
-        _slogdet_by(label, a, method, needs_inverse=True)
+        _slogdet_by(label, a, method._replace(keep=2), needs_inverse=True)
     return Factorization(a, method)
 
 
@@ -100,6 +106,35 @@ class Factorization:
         """`sparse.slogdet` of the matrix."""
         return _slogdet_by("sparse.factor(a).slogdet", self._matrix, self._method)
 
+    def sample(self, z: Any) -> Array:
+        """Turn standard normal `z` into draws whose precision matrix is `a`, and whose mean is 0.
+
+        `z` is one vector, `(n,)`, or `k` of them, `[..., n, k]`. The result is `M @ z`, where
+        `M @ M.T` is the inverse of `a`. `M` follows from the indices and, smoothly, from the data.
+
+        The matrix must be real, and factored with `assume_a="pos"`. If it is not symmetric and
+        positive definite, this fails as `solve` does. It can be differentiated once by the data.
+        """
+        label = "sparse.factor(a).sample"
+        if self._method.definite != _ASSUMPTIONS["pos"]:
+            raise ValueError(f'gophax.{label} needs a Cholesky factor. Pass assume_a="pos".')
+        if kind_of(self._matrix.dtype) == "c":
+            raise TypeError(f"gophax.{label}: a is {self._matrix.dtype}, but must be real.")
+        operands = {"a": self._matrix, "z": _columns(label, "z", z, self._matrix)}
+        options: dict[str, Any] = {"method": self._method, "transposed": False, "sampling": True}
+        return dispatch(label, _solve, operands, sparse_result=False, **options)
+
+    def inverse_diagonal(self) -> Array:
+        """Return the diagonal of the inverse of `a`, `[..., n]`, without forming the inverse.
+
+        For a precision matrix, those are the marginal variances. It costs a few factorisations,
+        and can be differentiated once by the data.
+        """
+        label, operands = "sparse.factor(a).inverse_diagonal", {"a": self._matrix}
+        return dispatch(
+            label, _inverse_diagonal, operands, sparse_result=False, method=self._method
+        )
+
 
 @functools.cache
 def _register_pytree() -> None:
@@ -114,12 +149,18 @@ def _method(label: str, a: Any, assume_a: str) -> Method:
     return Method(_ASSUMPTIONS[assume_a])
 
 
-def solve_by(label: str, a: SparseArray, b: Any, method: Method, transposed: bool = False) -> Array:
-    b, n = door.array(label, "b", b), a.shape[-1]
+def _columns(label: str, name: str, b: Any, a: SparseArray) -> Array:
+    """Check that b is one vector, or matrices, that a can be solved with."""
+    b, n = door.array(label, name, b), a.shape[-1]
     if b.shape != (n,) and b.shape[-2:-1] != (n,):
-        hint = "For a stack of vectors, pass b[..., None]." if b.shape[-1:] == (n,) else ""
+        hint = f"For a stack of vectors, pass {name}[..., None]." if b.shape[-1:] == (n,) else ""
         wanted = f"({n},) or [..., {n}, k] to go with a of shape {a.shape}"
-        raise door.wrong_shape(label, "b", b.shape, wanted, hint)
+        raise door.wrong_shape(label, name, b.shape, wanted, hint)
+    return b
+
+
+def solve_by(label: str, a: SparseArray, b: Any, method: Method, transposed: bool = False) -> Array:
+    b = _columns(label, "b", b, a)
     a, flipped = _by_rows(a, method)
     options: dict[str, Any] = {"method": method, "transposed": transposed != flipped}
     return dispatch(label, _solve, {"a": a, "b": b}, sparse_result=False, **options)
@@ -139,18 +180,19 @@ def _by_rows(a: SparseArray, method: Method) -> tuple[SparseArray, bool]:
     return (a.T, True) if method.definite == _ASSUMPTIONS["gen"] else (a.tocsr(), False)
 
 
-def _solve(label: str, a: Sparse, b: Array, method: Method, transposed: bool) -> Array:
-    xp, stack = namespace(a.data, b), door.broadcast(label, {"a": a.shape, "b": b.shape}, core=2)
+def _solve(
+    label: str, a: Sparse, b: Array, method: Method, transposed: bool, sampling: bool = False
+) -> Array:
+    op, name = (_ops.draw, "z") if sampling else (_ops.solve, "b")
+    xp, stack = namespace(a.data, b), door.broadcast(label, {"a": a.shape, name: b.shape}, core=2)
     dtype, columns = _result_dtype(label, a.data, b), b[:, None] if b.ndim == 1 else b
     columns, k = cast(columns, working(dtype)), columns.shape[-1]
     # A real matrix stays real, and takes the two parts of a complex b as separate columns.
     split = kind_of(dtype) == "c" and kind_of(a.dtype) != "c"
     if split:
         columns = xp.concatenate([columns.real, columns.imag], -1)
-    matrix = _buffers(label, a, columns.dtype)
-    keywords = {"shape": a.shape[-2:], "transposed": transposed, "label": label}
-    x, status = _ops.solve(*matrix, columns, **method._asdict(), **keywords)
-    _raise_if_singular(label, status, method)
+    x, status = _run(op, label, a, columns.dtype, method, columns, transposed=transposed)
+    _raise_if_singular(label, status, method, sampling)
     if split:
         x = x[..., :k] + xp.asarray(1j, dtype) * x[..., k:]
     x = cast(broadcast(x, stack), dtype)
@@ -159,12 +201,18 @@ def _solve(label: str, a: Sparse, b: Array, method: Method, transposed: bool) ->
 
 def _slogdet(label: str, a: Sparse, method: Method, needs_inverse: bool) -> SlogdetResult:
     dtype = _result_dtype(label, a.data)
-    matrix, keywords = _buffers(label, a, working(dtype)), {"shape": a.shape[-2:], "label": label}
-    sign, log, status = _ops.slogdet(*matrix, **method._asdict(), **keywords)
+    sign, log, status = _run(_ops.slogdet, label, a, working(dtype), method)
     if method.definite == _ASSUMPTIONS["pos"] or needs_inverse:
         _raise_if_singular(label, status, method)
     sign, log = (cast(broadcast(x, a.shape[:-2]), dtype) for x in (sign, log))
     return SlogdetResult(sign[()], log.real[()])
+
+
+def _inverse_diagonal(label: str, a: Sparse, method: Method) -> Array:
+    dtype = _result_dtype(label, a.data)
+    diagonal, status = _run(_ops.inverse_diagonal, label, a, working(dtype), method, n=a.shape[-1])
+    _raise_if_singular(label, status, method)
+    return cast(broadcast(diagonal, a.shape[:-2]), dtype)
 
 
 def _result_dtype(label: str, *arrays: Array) -> np.dtype[Any]:
@@ -175,16 +223,28 @@ def _result_dtype(label: str, *arrays: Array) -> np.dtype[Any]:
     return dtype if kind_of(dtype) in "fc" else np.dtype(f"f{max(dtype.itemsize, 4)}")
 
 
-def _buffers(label: str, a: Sparse, dtype: np.dtype[Any]) -> tuple[Array, Array, Array]:
-    """The data and the pattern of a stack of matrices."""
-    a = with_batch(label, _layout.with_dense(a.with_data(cast(a.data, dtype)), 0), a.ndim - 2)
-    return a.data, *a.pattern.buffers
+def _run(
+    op: Op, label: str, a: Sparse, dtype: Any, method: Method, *others: Array, **keywords: Any
+) -> tuple[Array, ...]:
+    """Call an op on the data and the pattern of a stack of matrices, and on any other operands."""
+    if a.dtype != dtype:
+        if kind_of(a.dtype) in "fc" and not method.lenient:
+            # The op must know how coarsely the entries were rounded before they were widened.
+            finfo = getattr(sys.modules.get("ml_dtypes"), "finfo", np.finfo)
+            method = method._replace(lenient=-int(finfo(a.dtype).nmant + 1))
+        a = a.with_data(cast(a.data, dtype))
+    a = with_batch(label, _layout.with_dense(a, 0), a.ndim - 2)
+    keywords |= method._asdict() | {"shape": a.shape[-2:], "label": label}
+    if not method.keep and not is_jax(a.data, *others):
+        keywords["keep"] = -1
+    return op(a.data, *a.pattern.buffers, *others, **keywords)
 
 
-def _raise_if_singular(label: str, status: Array, method: Method) -> None:
+def _raise_if_singular(label: str, status: Array, method: Method, sampling: bool = False) -> None:
     """Under NumPy, raise for the first matrix that is finite and has failed."""
     if not is_jax(status) and (failed := status == Outcome.SINGULAR).any():
         place = ", ".join(map(str, np.unravel_index(failed.argmax(), failed.shape)))
         matrix = f"matrix [{place}]" if place else "the matrix"
         fault = "not positive definite" if method.definite == _ASSUMPTIONS["pos"] else "singular"
+        fault = "not symmetric and positive definite" if sampling else fault
         raise np.linalg.LinAlgError(f"gophax.{label}: {matrix} is {fault}, to within rounding.")

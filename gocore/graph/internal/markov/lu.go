@@ -40,7 +40,7 @@ func newFactors(ctx context.Context, mem *scratch.Arena, nodes int, transitions 
 		return nil, err
 	}
 	f := &Factors{mem: mem, factors: numeric.NewFactors[float64](mem, analysis), transitions: len(transitions)}
-	f.factors.RelativePivot, f.factors.LeastPivot = 0, minPivot
+	f.factors.LeastPivot = minPivot
 	return f, nil
 }
 

@@ -1,0 +1,57 @@
+package symbolic
+
+import (
+	"gophax/internal/frontal"
+	"gophax/internal/frontal/kernel"
+	"gophax/internal/frontal/order"
+	"gophax/internal/scratch"
+)
+
+// suitsMarkowitz reports whether one matrix is better factored by Markowitz's method than by a plan. That is
+// so if the matrix is nearly a forest, since there is then little to plan. It is also so if the diagonal has
+// holes, since a plan counts on diagonal pivots. But fronts win wherever there is much fill, as in a large mesh.
+func (a *Analysis) suitsMarkowitz(mem *scratch.Arena, holes int) bool {
+	n, entries := a.N, len(a.Entries)
+	switch {
+	case a.Kind != frontal.General || a.Planned || !a.Use.IsSingle():
+		return false
+	case entries <= 3*n || entries <= min(4*n, 1<<12):
+		return true
+	case a.Use == frontal.OneOff && (entries <= 1<<12 || n*n <= min(12*entries, 1<<17)):
+		return true
+	case holes == 0 || entries <= 1<<14:
+		return holes > 0
+	}
+	inRow, inColumn := scratch.Zeros[int32](mem, n), scratch.Zeros[int32](mem, n)
+	for _, e := range a.Entries {
+		if e.Row >= 0 {
+			inRow[e.Row]++
+			inColumn[e.Column]++
+		}
+	}
+	// The rows of a mesh, in any order, have the same lengths as its columns.
+	inBorders, unlikeMesh := 0, 0
+	for i := range n {
+		row, column := int(inRow[i]), int(inColumn[i])
+		if unlikeMesh += row*row - column*column; max(row, column) > 64 {
+			inBorders += row + column
+		}
+	}
+	isBorderedForest := entries-inBorders <= 3*n && inBorders <= 8*n
+	return isBorderedForest || entries <= 1<<17 && 4*holes > 3*n && unlikeMesh != 0
+}
+
+// suitsPacks reports whether packs would beat fronts. They suit columns that are too short to fill vectors.
+// But a pack takes the time and the memory of all its lanes, so a short batch gets one only if it is small.
+func suitsPacks(use frontal.Use, tree order.Tree) bool {
+	entries, workPerEntry := float64(1<<14), 6.0
+	switch use {
+	case frontal.Few:
+		entries, workPerEntry = 1<<15, 22
+	case frontal.Several:
+		entries, workPerEntry = 1<<18, 22
+	case frontal.Many:
+		entries, workPerEntry = min(1<<21, frontal.MemoryLimit()/(32*8*kernel.MaxWidth)), 40
+	}
+	return tree.Entries <= entries && tree.Work <= workPerEntry*tree.Entries
+}
