@@ -18,6 +18,8 @@ AREAS = [
     "gamma",
     "stats",
     "graph",
+    "many_searches",
+    "landscapes",
     "install",
     "programs",
     "sweep",

@@ -92,19 +92,12 @@ def check_gradient(weights: Array, total: float, found: Any) -> None:
     assert_allclose([value, np.vdot(weights.astype(float), gradient)], total, rtol=1e-5)
 
 
-def gradient(make: Callable[[], Network], count: int = 1) -> Contest:
+def gradient(make: Callable[[], Network]) -> Contest:
     net = make()
-    sources = spaced(count, net.nodes)
-    targets = None if count == 1 else net.nodes - 1 - sources
-
-    def total(weights: Array, edges: Array) -> Any:
-        return graph.distances(weights, edges, sources, net.nodes, targets=targets).sum()
-
-    ours = jitted(jax.value_and_grad(total), *net[:2])
-    if count > 1:
-        return Contest(ours, lambda found: check_gradient(net.weights, found[0], found))
+    total = jax.value_and_grad(lambda w, edges: graph.distances(w, edges, 0, net.nodes).sum())
     peer = partial(csgraph.dijkstra, net.matrix(), indices=0)
-    return Contest(ours, partial(check_gradient, net.weights, peer().sum()), {"SciPy": peer})
+    check = partial(check_gradient, net.weights, peer().sum())
+    return Contest(jitted(total, *net[:2]), check, {"SciPy": peer})
 
 
 def windows(count: int = 2500, side: int = 41) -> Contest:
@@ -198,24 +191,6 @@ def roads(side: int = 173) -> Network:
     return Network(np.tile(times[kept], 2), edges, side * side)
 
 
-def traffic(count: int = 1000) -> Contest:
-    net, demand = roads(), uniform(count, count)
-    zones = spaced(count, net.nodes)
-    peer = partial(csgraph.dijkstra, net.matrix(), indices=zones)
-
-    def check(found: Any) -> None:
-        flows, dist = found
-        assert_allclose(dist, peer()[:, zones], rtol=1e-6)
-        total = np.vdot(demand.astype(float), np.nan_to_num(dist, posinf=0))
-        assert_allclose(np.vdot(net.weights.astype(float), flows), total, rtol=1e-6)
-
-    # A few zones are cut off by the missing streets.
-    load = partial(
-        graph.assign, sources=zones, targets=zones, num_nodes=net.nodes, unreachable="drop"
-    )
-    return Contest(jitted(load, *net[:2], demand), check, {"SciPy": peer})
-
-
 def expected(theta: float, side: int = 300, count: int = 16) -> Contest:
     """The peer factors once, and solves twice for all the goals. Its sums underflow by θ = 1."""
     edges, nodes = graph.grid_edges((side, side), 4), side * side
@@ -241,8 +216,7 @@ CASES = [
     Case("500×500 grid, one source", partial(search, grid), bar=2, memory=True),
     Case("500×500 grid, one source, with gradient", partial(gradient, grid), bar=2, memory=True),
     Case("500×500 grid, 32 sources", partial(search, grid, 32), bar=4),
-    Case("500×500 unit grid, with gradient", partial(gradient, unit_grid), bar=0.5, megabytes=100),
-    Case("500×500 grid, 256 by 256, with gradient", partial(gradient, grid, 256), megabytes=200),
+    Case("500×500 unit grid, with gradient", partial(gradient, unit_grid), bar=1.5, megabytes=100),
     Case("500×500 grid, weights over 60 decades", partial(search, decades_grid), bar=1),
     Case("500×500 grid, negative weights", partial(search, signed_grid)),
     Case("250,000 nodes with hubs, one source", partial(search, hubs), bar=1),
@@ -253,7 +227,6 @@ CASES = [
     Case("500×500 raster, 1,000 pairs, with gradient", pairs, megabytes=50),
     Case("100×100×100 volume, 26 neighbours", partial(raster, 100, 3), bar=5, memory=True),
     Case("1000×1000 terrain, uphill costs", uphill, bar=3, memory=True),
-    Case("assign, 1,000 zones on 30,000 nodes of road", traffic, bar=6, memory=True),
     Case("soft distances, 200×200 grid, temperature 0.2", partial(soft, 200, 0.2), memory=True),
     Case("expected costs, 300×300 raster, 16 goals", partial(expected, 0.01), bar=1, memory=True),
     Case("1600×1600 grid, one source", partial(search, partial(grid, 1600)), memory=True),

@@ -22,6 +22,7 @@ func Distances[T Float, I Index](ctx context.Context, dist []T, domain Domain[T]
 		return check.Invalid("%d problems cannot all write one trail", plan.batch)
 	}
 	plan.anyOrder = len(q.Trail.Data) == 0
+	plan.offerHierarchy(ctx, sweepTask[T]{read: func(k *pack[T]) { k.readDistances(dist) }})
 	return plan.run(ctx, nil, func(w *worker, p *problem[T], row int) error {
 		trail := p.trail(row)
 		// Under a limit, do not record parents. They could give a tree's trail, which has no distances.
@@ -70,6 +71,7 @@ func DistancesJVP[T Float, I Index](ctx context.Context, change []T, domain Doma
 		return err
 	}
 	plan.findTrails()
+	plan.offerHierarchy(ctx, sweepTask[T]{load: (*pack[T]).markAll, tangent: tangent, read: func(k *pack[T]) { k.differentiate(change) }})
 	return plan.run(ctx, nil, func(w *worker, p *problem[T], row int) error {
 		if err := findPaths(ctx, w, p, row, q.Ties); err != nil {
 			return err
@@ -97,6 +99,7 @@ func DistancesVJP[T Float, I Index](ctx context.Context, grad []T, domain Domain
 		return err
 	}
 	plan.findTrails()
+	plan.offerHierarchy(ctx, sweepTask[T]{load: func(k *pack[T]) { k.send(cotangent) }})
 	return plan.run(ctx, grad, func(w *worker, p *problem[T], row int) error {
 		return send(ctx, w, p, row, q.Ties, rowOf(p, cotangent.at(p.index), 0, row))
 	})
@@ -104,7 +107,7 @@ func DistancesVJP[T Float, I Index](ctx context.Context, grad []T, domain Domain
 
 // Assign does all-or-nothing traffic assignment: it sends a demand from each source to each target
 // along shortest paths. It overwrites flows with the load on each edge, which is what [DistancesVJP]
-// gives for that cotangent, and dist with the [Distances], in one search for each source.
+// gives for that cotangent, and dist with the [Distances], in at most one search for each source.
 //
 // Demand between places that no path joins is an error, unless q.DropUnreachable is set.
 // Under a finite q.Limit, demand beyond it is always dropped.
@@ -114,13 +117,20 @@ func Assign[T Float, I Index](ctx context.Context, flows, dist []T, domain Domai
 	if err != nil {
 		return err
 	}
+	mustArrive := func(p *problem[T]) bool { return !q.DropUnreachable && float64(p.limit) == inf }
+	plan.offerHierarchy(ctx, sweepTask[T]{alone: true, load: func(k *pack[T]) {
+		if k.readDistances(dist); mustArrive(k.problem) {
+			k.leaveStranded(demand)
+		}
+		k.send(demand)
+	}})
 	return plan.run(ctx, flows, func(w *worker, p *problem[T], row int) error {
 		amounts := rowOf(p, demand.at(p.index), 0, row)
 		if err := send(ctx, w, p, row, q.Ties, amounts); err != nil {
 			return err
 		}
 		readDistances(rowOf(p, dist, p.index, row), w.Dist, p.targetsOf(row), p.limit)
-		if q.DropUnreachable || float64(p.limit) < inf {
+		if !mustArrive(p) {
 			return nil
 		}
 		return checkReachable(plan.layout, p, row, w.Dist, amounts)

@@ -27,6 +27,7 @@ func (g Graph[T, I]) layout() (layout, error) {
 	return layout{
 		Size:  search.Size{Nodes: g.Nodes, Arcs: edges << vec.OneIf(g.Undirected), Symmetric: g.Undirected},
 		shape: []int{g.Nodes}, weights: edges, stacks: []operand{g.Edges.as("edges", anySize), g.Weights.as("weights", anySize)},
+		ownEdges: !g.Edges.shared(),
 	}, checkSizes(g.Nodes, edges, g.Edges.size(), g.Undirected)
 }
 

@@ -1,12 +1,13 @@
 // Package graph finds shortest paths on lists of edges and on cost rasters, and differentiates their
-// lengths, in memory proportional to the size of the graph.
+// lengths, in memory that does not grow with the number of sources.
 //
 // A [Domain] is what is searched, and a [Query] says from where to where. Sums are in float64 whatever
 // the type of the weights. A derivative needs nothing from an earlier call, since it can search again.
 //
 // This package checks the arguments and shares the work among threads. The algorithms are in its
 // internal packages: storage lays out the graphs, search finds distances, derivative differentiates
-// them, soft finds soft distances, and markov solves the linear systems of random walks.
+// them, hierarchy does both for many sources at once, soft finds soft distances, and markov solves the
+// linear systems of random walks.
 package graph
 
 import (

@@ -14,10 +14,11 @@ import (
 // graph or the cells of a grid. The nodes of a search also include a grid's border.
 type layout struct {
 	search.Size
-	shape   []int              // of the places: one axis for a graph, and two or three for a grid
-	grid    storage.PaddedGrid // unused for a graph
-	weights int                // the number of weights or costs in one problem
-	stacks  []operand          // the domain's arguments, for newPlan to check
+	shape    []int              // of the places: one axis for a graph, and two or three for a grid
+	grid     storage.PaddedGrid // unused for a graph
+	weights  int                // the number of weights or costs in one problem
+	stacks   []operand          // the domain's arguments, for newPlan to check
+	ownEdges bool               // each problem has its own list of edges
 }
 
 func (l layout) places() int { return check.Product(l.shape...) }

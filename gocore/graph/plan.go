@@ -5,6 +5,7 @@ import (
 
 	"gophax/gocore/graph/internal/derivative"
 	"gophax/internal/check"
+	"gophax/internal/scratch"
 )
 
 // A plan is a batch of queries whose sizes have been checked.
@@ -12,12 +13,14 @@ type plan[T Float, I Index] struct {
 	layout
 	domain            Domain[T]
 	query             Query[T, I]
-	batch, rows, cols int    // the shape of the distances: problems, sources and targets
-	rowCost           int    // the work of one row, measured in searches
-	sourceRole        string // the word for a source in error messages
-	anyOrder          bool   // the result does not depend on the order in which nodes are scanned
-	reusesEdges       bool   // one row may use an edge in both directions
-	hasTrails         bool   // every row has a trail, so none needs a search
+	batch, rows, cols int       // the shape of the distances: problems, sources and targets
+	rowCost           int       // the work of one row, measured in searches
+	roles             [2]string // the words for a source and a target in error messages
+	anyOrder          bool      // the result does not depend on the order in which nodes are scanned
+	reusesEdges       bool      // one row may use an edge in both directions
+	hasTrails         bool      // every row has a trail, so none needs a search
+	// bulk may be nil. If not, it does some pending rows of a problem all at once, and emits their flows.
+	bulk func(mem *scratch.Arena, w *worker, p *problem[T]) error
 }
 
 // An operand is what the checks need to know of an argument or a result.
@@ -54,7 +57,7 @@ func newPlan[T Float, I Index](domain Domain[T], q Query[T, I], others ...operan
 		return nil, err
 	}
 	axes := len(l.shape)
-	p := &plan[T, I]{layout: l, domain: domain, query: q, batch: 1, rows: q.Sources.size() / axes, cols: l.places(), rowCost: 1, sourceRole: "source"}
+	p := &plan[T, I]{layout: l, domain: domain, query: q, batch: 1, rows: q.Sources.size() / axes, cols: l.places(), rowCost: 1, roles: [2]string{"source", "target"}}
 	stacks := append([]operand{q.Sources.as("sources", anySize), q.Limit.as("limit", anySize), q.Trail.as("trail", anySize),
 		q.NoThrough.as("no_through", perPlace), q.SourceMask.as("the mask of sources", perPlace)}, l.stacks...)
 	uneven := q.Sources.size()%axes != 0

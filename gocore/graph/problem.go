@@ -9,6 +9,7 @@ import (
 	"gophax/gocore/graph/internal/search"
 	"gophax/gocore/graph/internal/storage"
 	"gophax/internal/check"
+	"gophax/internal/digraph"
 	"gophax/internal/parallel"
 	"gophax/internal/scratch"
 )
@@ -22,6 +23,7 @@ type problem[T Float] struct {
 	targets, places []storage.NodeRange
 	nearest, paired bool
 	served          []interval // if paired: for each row, the targets that its search serves
+	pending         []int32    // the rows that need a search, in order
 	noThrough       []bool     // by node, or nil
 	limit           T
 	goal            search.Goal
@@ -84,12 +86,12 @@ func (p *problem[T]) groupPairs(mem *scratch.Arena) {
 	}
 }
 
-// singleTargetPairs returns the pairs whose source has no other target. Only those can use a heuristic.
+// singleTargetPairs returns the pending pairs whose source has no other target. Only those can use a heuristic.
 func (p *problem[T]) singleTargetPairs(mem *scratch.Arena) []search.Pair {
-	pairs := scratch.Make[search.Pair](mem, len(p.sources))[:0]
-	for row, source := range p.sources {
-		if targets := p.targetsOf(row); len(targets) == 1 {
-			pairs = append(pairs, search.Pair{Source: source, Target: targets[0].First})
+	pairs := scratch.Make[search.Pair](mem, len(p.pending))[:0]
+	for _, row := range p.pending {
+		if targets := p.targetsOf(int(row)); len(targets) == 1 {
+			pairs = append(pairs, search.Pair{Source: p.sources[row], Target: targets[0].First})
 		}
 	}
 	return pairs
@@ -133,11 +135,19 @@ func (p *plan[T, I]) prepare(ctx context.Context, mem *scratch.Arena) (func(mem 
 		if err = p.readQuery(mem, &one); err == nil && one.graph == nil {
 			err = loadGraph(mem, &one)
 		}
-		if err == nil && q.Paired && p.rows >= search.MinLandmarkPairs && !p.hasTrails {
-			one.goal.Heuristic, err = search.TryLandmarks(ctx, mem, one.graph, p.Size, one.noThrough, one.singleTargetPairs(mem), one.sources, one.goal)
-		}
 		return &one, err
 	}, nil
+}
+
+// speedUp prepares for many searches. It does what rows it can in bulk, and places landmarks for the pairs that remain.
+func (p *plan[T, I]) speedUp(ctx context.Context, mem *scratch.Arena, w *worker, one *problem[T]) (err error) {
+	if w.NoThrough = one.noThrough; p.bulk != nil {
+		err = p.bulk(mem, w, one)
+	}
+	if err == nil && one.paired && len(one.pending) >= search.MinLandmarkPairs && !p.hasTrails {
+		one.goal.Heuristic, err = search.TryLandmarks(ctx, mem, one.graph, p.Size, one.noThrough, one.singleTargetPairs(mem), one.sources, one.goal)
+	}
+	return err
 }
 
 // readQuery checks one problem's part of the query, and turns its places into nodes.
@@ -150,11 +160,11 @@ func (p *plan[T, I]) readQuery(mem *scratch.Arena, one *problem[T]) (err error) 
 	if one.goal.Limit = float64(one.limit); math.IsNaN(one.goal.Limit) {
 		return check.Invalid("the limit is NaN. Use inf for no limit")
 	}
-	if one.sources, err = nodesOf(mem, p.layout, q.Sources.at(b), p.sourceRole); err != nil {
+	if one.sources, err = nodesOf(mem, p.layout, q.Sources.at(b), p.roles[0]); err != nil {
 		return err
 	}
 	if q.Targets != nil {
-		if one.goal.Targets, err = nodesOf(mem, p.layout, q.Targets.at(b), "target"); err != nil {
+		if one.goal.Targets, err = nodesOf(mem, p.layout, q.Targets.at(b), p.roles[1]); err != nil {
 			return err
 		}
 		one.targets = scratch.Make[storage.NodeRange](mem, len(one.goal.Targets))
@@ -162,8 +172,9 @@ func (p *plan[T, I]) readQuery(mem *scratch.Arena, one *problem[T]) (err error) 
 			one.targets[i] = storage.NodeRange{First: node, End: node + 1, Column: i}
 		}
 	}
-	if q.Paired {
+	if one.pending = digraph.UpTo(mem, p.rows); q.Paired {
 		one.groupPairs(mem)
+		one.pending = slices.DeleteFunc(one.pending, func(row int32) bool { return len(one.targetsOf(int(row))) == 0 })
 	}
 	if mask := q.SourceMask.at(b); len(mask) > 0 {
 		one.sources = markedNodes(mem, one.places, mask)

@@ -12,25 +12,47 @@ import (
 )
 
 // A walkDomain is a [RandomWalk] as a [Domain]. It is a type of its own so that callers cannot search it.
-type walkDomain[T Float, I Index] RandomWalk[T, I]
+type walkDomain[T Float, I Index] struct {
+	RandomWalk[T, I]
+	mayInvert bool // so a problem may not need [reversedGraph.factor]
+}
 
 // A reversedGraph has the edges of a random walk reversed, so that a goal becomes a source. Their weights
 // are θ · cost − log(probability), in float64: at a small θ, float32 would round the costs away.
 type reversedGraph[T Float] struct {
 	*storage.EdgeList[float64, int32]
+	nodes       int
 	arcs        []storage.Arc       // of the edges that are not padding
-	fundamental *markov.Fundamental // or nil; it numbers the nodes from 1
+	transitions []markov.Transition // by arc; they number the nodes from 1
+	weight      []float64           // by arc: the probability, times exp(−θ · cost)
+	fundamental *markov.Fundamental // or nil
+}
+
+// factor prepares for [reversedGraph.walksTo].
+func (g *reversedGraph[T]) factor(ctx context.Context, mem *scratch.Arena) (err error) {
+	adjacency, err := storage.NewAdjacency(ctx, mem, g.Ends, g.nodes, false)
+	if err == nil {
+		err = g.Load(ctx, mem, adjacency)
+	}
+	if err == nil {
+		g.fundamental, err = markov.NewFundamental(ctx, mem, g.nodes+1, g.transitions, g.weight)
+	}
+	return err
 }
 
 func (g *reversedGraph[T]) Gather(change []float64, arcs []storage.Arc, tangent []T) {
 	(&storage.EdgeList[T, int32]{}).Gather(change, arcs, tangent)
 }
 
-// walksTo returns the walks to a goal, from the factors that all goals share. If the sums over the walks
-// underflow, or the walks are too long for accuracy, it instead finds the soft distances to this goal.
-func (g *reversedGraph[T]) walksTo(ctx context.Context, mem *scratch.Arena, w *worker, goal int32) (*goalWalks, error) {
+// walksTo returns the walks to a goal, from the factors that all goals share. If those cannot give them
+// accurately, it instead finds the soft distances to this goal. isLast says that no other goal needs the factors.
+func (g *reversedGraph[T]) walksTo(ctx context.Context, mem *scratch.Arena, w *worker, goal int32, isLast bool) (*goalWalks, error) {
 	if g.fundamental != nil {
-		if walks, sums := g.fundamental.WalksTo(mem, goal+1); walks != nil {
+		walks, sums, err := g.fundamental.WalksTo(ctx, mem, goal+1, func(i int) float64 { return g.Weights[g.arcs[i].Edge] }, isLast)
+		if err != nil {
+			return nil, err
+		}
+		if walks != nil {
 			return &goalWalks{Walks: walks, arcs: g.arcs, number: func(node int32) int32 {
 				if sums[node+1] == 0 {
 					return storage.None
@@ -54,23 +76,18 @@ func (d walkDomain[T, I]) layout() (layout, error) {
 
 func (d walkDomain[T, I]) loader(ctx context.Context, _ *scratch.Arena, _ bool) (loader[T], error) {
 	return func(mem *scratch.Arena, b int) (_ storage.Weighted[T], err error) {
-		g := new(reversedGraph[T])
+		g := &reversedGraph[T]{nodes: d.Nodes}
 		if g.arcs, err = d.reversedArcs(mem, b); err != nil {
 			return nil, err
 		}
 		g.EdgeList = d.edgeList(mem, b, g.arcs)
-		adjacency, err := storage.NewAdjacency(ctx, mem, g.Ends, d.Nodes, false)
-		if err != nil {
-			return nil, err
-		}
-		if err := g.Load(ctx, mem, adjacency); err != nil {
-			return nil, err
-		}
-		transitions, weight := scratch.Make[markov.Transition](mem, len(g.arcs)), scratch.Make[float64](mem, len(g.arcs))
+		g.transitions, g.weight = scratch.Make[markov.Transition](mem, len(g.arcs)), scratch.Make[float64](mem, len(g.arcs))
 		for i, a := range g.arcs {
-			transitions[i], weight[i] = markov.Transition{Tail: a.Tail + 1, Head: a.Head + 1}, math.Exp(-g.Weights[a.Edge])
+			g.transitions[i], g.weight[i] = markov.Transition{Tail: a.Tail + 1, Head: a.Head + 1}, math.Exp(-g.Weights[a.Edge])
 		}
-		g.fundamental, err = markov.NewFundamental(ctx, mem, d.Nodes+1, transitions, weight)
+		if !d.mayInvert {
+			err = g.factor(ctx, mem)
+		}
 		return g, err
 	}, nil
 }

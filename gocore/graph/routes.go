@@ -13,7 +13,16 @@ import (
 // node the edge by which a shortest path enters it: the first, if several tie.
 // The source, and a node that it does not reach, get -1.
 func Predecessors[T Float, I, J Index](ctx context.Context, edges []I, g Graph[T, I], sources Stack[J]) error {
-	plan, err := newPlan(g, Query[T, J]{Sources: sources}, asResult("edges", edges, perDistance))
+	return PredecessorsOf(ctx, edges, g, Query[T, J]{Sources: sources})
+}
+
+// PredecessorsOf is [Predecessors] with the options of a query, which must have no targets. A node beyond the
+// limit gets -1. With q.Nearest, so does each source whose distance is 0.
+func PredecessorsOf[T Float, I, J Index](ctx context.Context, edges []I, g Graph[T, I], q Query[T, J]) error {
+	if q.Trail = (Stack[int32]{}); q.Targets != nil {
+		return check.Invalid("predecessors are of every node, so the query must have no targets")
+	}
+	plan, err := newPlan(g, q, asResult("edges", edges, perDistance))
 	if err != nil {
 		return err
 	}
@@ -24,7 +33,9 @@ func Predecessors[T Float, I, J Index](ctx context.Context, edges []I, g Graph[T
 		out := rowOf(p, edges, p.index, row)
 		storage.Fill(out, -1)
 		for _, a := range w.Arcs() {
-			out[a.Head] = I(a.Edge)
+			if p.withinLimit(w.Dist[a.Head]) {
+				out[a.Head] = I(a.Edge)
+			}
 		}
 		return nil
 	})
@@ -44,6 +55,7 @@ func Routes[T Float, I Index](ctx context.Context, routes, lengths []I, domain D
 		return err
 	}
 	axes := len(plan.shape)
+	plan.query.Ties = Tree
 	if len(lengths) > 0 {
 		err = check.Length("lengths", len(lengths), plan.batch, plan.rows)
 	}
@@ -53,25 +65,29 @@ func Routes[T Float, I Index](ctx context.Context, routes, lengths []I, domain D
 	); err != nil {
 		return err
 	}
+	// store takes the route of pair i from its target back to its source, and reports whether it is no error.
+	store := func(p *problem[T], i int, back []int32) bool {
+		pair := p.index*plan.rows + i
+		out := routes[pair*maxLength*axes:][:maxLength*axes]
+		if storage.Fill(out, -1); len(back) <= maxLength {
+			writeRoute(out, back, plan.layout)
+		}
+		if len(lengths) > 0 {
+			lengths[pair] = I(len(back))
+		}
+		return len(back) <= maxLength || len(lengths) > 0
+	}
+	plan.offerHierarchy(ctx, sweepTask[T]{load: (*pack[T]).markAll, alone: true, read: func(k *pack[T]) { k.findRoutes(axes > 1, store) }})
 	return plan.run(ctx, nil, func(w *worker, p *problem[T], row int) error {
 		if err := findPaths(ctx, w, p, row, Tree); err != nil {
 			return err
 		}
 		for i, target := range columns(p.targetsOf(row)) {
-			pair, back := p.index*plan.rows+i, w.route[:0]
-			if p.withinLimit(w.Dist[target]) {
-				back = w.AppendRoute(back, target, axes > 1)
+			if w.route = w.route[:0]; p.withinLimit(w.Dist[target]) {
+				w.route = w.AppendRoute(w.route, target, axes > 1)
 			}
-			out := routes[pair*maxLength*axes:][:maxLength*axes]
-			storage.Fill(out, -1)
-			if w.route = back; len(lengths) > 0 {
-				lengths[pair] = I(len(back))
-			}
-			switch {
-			case len(back) <= maxLength:
-				writeRoute(out, back, plan.layout)
-			case len(lengths) == 0:
-				return check.Invalid("route %d has the length %d, but max_length=%d. Pass a larger max_length", i, len(back), maxLength)
+			if !store(p, i, w.route) {
+				return check.Invalid("route %d has the length %d, but max_length=%d. Pass a larger max_length", i, len(w.route), maxLength)
 			}
 		}
 		return nil

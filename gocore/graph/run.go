@@ -26,13 +26,11 @@ func (l layout) newWorker(mem *scratch.Arena) *worker {
 // A task does one row of one problem.
 type task[T Float] func(w *worker, p *problem[T], row int) error
 
+// rows does the pending rows from lo up to hi.
 func (do task[T]) rows(ctx context.Context, w *worker, p *problem[T], lo, hi int) error {
 	w.NoThrough = p.noThrough
-	for row := lo; row < hi; row++ {
-		if p.paired && len(p.targetsOf(row)) == 0 {
-			continue
-		}
-		if err := do(w, p, row); err != nil {
+	for _, row := range p.pending[lo:hi] {
+		if err := do(w, p, int(row)); err != nil {
 			return err
 		}
 		if err := ctx.Err(); err != nil {
@@ -68,10 +66,14 @@ func (p *plan[T, I]) run(ctx context.Context, grad []T, do task[T]) (err error) 
 			return err
 		case len(grad) > 0:
 			return p.sumRows(ctx, &mem, grad[b*p.weights:][:p.weights], w, problem, do)
-		case !p.splitsRows():
-			return do.rows(ctx, w, problem, 0, p.rows)
 		}
-		return parallel.ForWith(ctx, p.rows, p.grain(), func(mem *scratch.Arena) parallel.Body {
+		if err := p.speedUp(ctx, &mem, w, problem); err != nil {
+			return err
+		}
+		if !p.splitsRows() {
+			return do.rows(ctx, w, problem, 0, len(problem.pending))
+		}
+		return parallel.ForWith(ctx, len(problem.pending), p.grain(), func(mem *scratch.Arena) parallel.Body {
 			w := p.newWorker(mem)
 			return func(lo, hi int) error { return do.rows(ctx, w, problem, lo, hi) }
 		})
@@ -96,7 +98,7 @@ func (p *plan[T, I]) batchError(b int, err error) error {
 	return &gocore.BatchError{Index: b, Err: err}
 }
 
-// sumRows sets grad to the sum of the rows' flows, which it adds in float64 in the order of the rows.
+// sumRows sets grad to the sum of the rows' flows, which it adds in float64 in a fixed order.
 // If there is one row, and it uses no weight twice, its flows are stored directly.
 func (p *plan[T, I]) sumRows(ctx context.Context, mem *scratch.Arena, grad []T, w *worker, problem *problem[T], do task[T]) (err error) {
 	if g, ok := problem.graph.(storage.Storer[T]); ok && p.rows == 1 && !p.reusesEdges {
@@ -112,10 +114,12 @@ func (p *plan[T, I]) sumRows(ctx context.Context, mem *scratch.Arena, grad []T, 
 	}
 	clear(sum)
 	w.flows.Sink = func(flows []storage.Flow) { problem.graph.Scatter(sum, flows) }
-	if p.splitsRows() {
+	switch err = p.speedUp(ctx, mem, w, problem); {
+	case err != nil:
+	case p.splitsRows():
 		err = p.sumInParallel(ctx, w, problem, do)
-	} else {
-		err = do.rows(ctx, w, problem, 0, p.rows)
+	default:
+		err = do.rows(ctx, w, problem, 0, len(problem.pending))
 	}
 	if !isDouble {
 		for i, x := range sum {
@@ -129,14 +133,15 @@ func (p *plan[T, I]) sumRows(ctx context.Context, mem *scratch.Arena, grad []T, 
 // leader's sink in the order of the rows. So the sum has the same bits with any number of workers.
 func (p *plan[T, I]) sumInParallel(ctx context.Context, leader *worker, problem *problem[T], do task[T]) error {
 	// With several rows each, the workers wait less for one another, and their flows still take little memory.
-	grain, workers := max(p.grain(), min(1<<19/max(p.Nodes, 1), p.rows/(4*parallel.Threads()))), []*worker{leader}
-	for len(workers) < parallel.Threads() && len(workers)*grain < p.rows {
+	rows := len(problem.pending)
+	grain, workers := max(p.grain(), min(1<<19/max(p.Nodes, 1), rows/(4*parallel.Threads()))), []*worker{leader}
+	for len(workers) < parallel.Threads() && len(workers)*grain < rows {
 		mem := new(scratch.Arena)
 		defer mem.Reset()
 		workers = append(workers, p.newWorker(mem))
 	}
-	for start := 0; start < p.rows; start += grain * len(workers) {
-		err := parallel.For(ctx, min(grain*len(workers), p.rows-start), grain, func(lo, hi int) error {
+	for start := 0; start < rows; start += grain * len(workers) {
+		err := parallel.For(ctx, min(grain*len(workers), rows-start), grain, func(lo, hi int) error {
 			return do.rows(ctx, workers[lo/grain], problem, start+lo, start+hi)
 		})
 		if err != nil {

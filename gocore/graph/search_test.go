@@ -22,11 +22,14 @@ func scans(t *testing.T, domain Domain[float64], q Query[float64, int32]) (count
 	open, _ := p.prepare(t.Context(), &mem)
 	first, _ := open(&mem, 0)
 	w := p.newWorker(&mem)
+	if err := p.speedUp(t.Context(), &mem, w, first); err != nil {
+		t.Fatal(err)
+	}
 	if err := task[float64](func(w *worker, p *problem[float64], row int) error {
 		err := w.Run(t.Context(), p.graph, p.sourcesOf(row), p.goalOf(row))
 		count += len(w.Order)
 		return err
-	}).rows(t.Context(), w, first, 0, p.rows); err != nil {
+	}).rows(t.Context(), w, first, 0, len(first.pending)); err != nil {
 		t.Fatal(err)
 	}
 	return count

@@ -188,3 +188,67 @@ def test_a_huge_cost_spoils_no_other_result(height):
 
     # No walk between other cells enters either wall, since exp(−0.3 · 500) is 1e-65.
     assert_allclose(results(*walled(height)), results(*walled(500)), rtol=1e-8)
+
+
+def island(dtype=float):
+    """A habitat with a barrier, and with a corner that can be left but not entered."""
+    cost, affinity, edges, n = habitat(6, 7)
+    affinity[np.isin(edges[:, 1], [0, 17]) | (edges[:, 0] == 17)] = 0
+    return cost.astype(dtype), affinity, edges, n
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("theta", [0, 1e-6, 0.5, 150])
+def test_sources_choose_columns(theta, dtype):
+    cost, affinity, edges, n = island(dtype)
+    cost[5] = 1e9 if theta < 1 else 3
+    for goals in (np.arange(n), 3):
+        whole = graph.expected_costs(cost, affinity, edges, goals, n, theta=theta)
+        for sources in (0, [17, 30, 30], []):
+            found = graph.expected_costs(
+                cost, affinity, edges, goals, n, theta=theta, sources=sources
+            )
+            assert_allclose(found, whole[..., sources], rtol=1e-9 if dtype is np.float64 else 3e-7)
+    with pytest.raises(IndexError, match="source 1 is node 42"):
+        graph.expected_costs(cost, affinity, edges, 0, n, theta=1, sources=[0, 42])
+
+
+def test_all_goals_from_one_source_against_an_absorbing_chain():
+    cost, affinity, edges, n = habitat(5, 6)
+    expected = [oracles.expected_costs(np, cost, affinity, edges, g, n, 0.5)[7] for g in range(n)]
+    found = graph.expected_costs(cost, affinity, edges, np.arange(n), n, theta=0.5, sources=7)
+    assert_allclose(found, expected, rtol=1e-12, atol=1e-14)
+
+
+def test_sources_have_the_derivatives_of_their_columns(jax):
+    cost, affinity, edges, n = island()
+    rng, sources = np.random.default_rng(0), np.array([0, 30, 17])
+    cotangent, tangent = rng.normal(size=(n, 3)), rng.normal(size=len(cost))
+
+    def derivatives(choose):
+        def find(c, a, theta):
+            walks = c, a, edges, np.arange(n), n
+            if choose:
+                return graph.expected_costs(*walks, theta=theta, sources=sources)
+            return graph.expected_costs(*walks, theta=theta)[:, sources]
+
+        def pull(c, theta):
+            return jax.vjp(find, c, affinity, theta)[1](cotangent)
+
+        return jax.jit(lambda theta: jax.jvp(lambda c: pull(c, theta), [cost], [tangent]))
+
+    chosen, whole = derivatives(True), derivatives(False)
+    for theta in (0.5, 100.0):  # the second underflows for some of the goals
+        for x, y in zip(*(jax.tree.leaves(f(theta)) for f in (chosen, whole)), strict=True):
+            assert_allclose(x, y, rtol=0, atol=1e-9 * abs(y).max())
+
+
+@pytest.mark.parametrize("goals", [[0], [0, 0]])
+def test_a_corridor_whose_sums_underflow_several_times(goals):
+    # Far from the ends, z falls by a factor r at each step, where r = w (1 + r²) / 2 for w = e⁻ᶿ.
+    # The mean cost of each step towards the goal is then −d log r / dθ = 1 / √(1 − w²).
+    n, edges = 2000, grid_edges(1, 2000)
+    ones = np.ones(len(edges))
+    found = graph.expected_costs(ones, ones, edges, goals, n + 1, theta=1.0)[-1]
+    assert_allclose(found[:1900], np.arange(1900) / np.sqrt(1 - np.exp(-2)), rtol=1e-11)
+    assert found[n] == inf

@@ -7,6 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import dijkstra
 
 from gophax import graph
 from tests.graph import oracles
@@ -267,3 +269,33 @@ def test_columns_are_not_taken_for_nodes_or_edges():
         graph.distances([1], [[0, 1]], np.nonzero([1, 1]), 2)
     with pytest.raises(ValueError, match="Transpose it"):
         graph.distances([1, 1, 1], [[0, 1, 2], [1, 2, 0]], 0, 3)
+
+
+@pytest.mark.parametrize("nearest", [False, True])
+@pytest.mark.parametrize("limit", [inf, 1.2, 0])
+def test_predecessors_against_scipy(nearest, limit):
+    edges, sources = grid_edges(4, 5), [3, 16]
+    weights = np.random.default_rng(0).random(len(edges))
+    found = graph.predecessors(weights, edges, sources, 20, nearest=nearest, limit=limit)
+    options = {"indices": sources, "min_only": nearest, "limit": limit}
+    expected = dijkstra(csr_array((weights, edges.T)), return_predecessors=True, **options)[1]
+    assert_array_equal(np.where(found < 0, -9999, edges[found, 0]), expected)
+
+
+def test_predecessors_stop_at_a_limit_with_negative_weights():
+    found = graph.predecessors([3, -2, 5], [[0, 1], [1, 2], [2, 3]], 0, 4, limit=2)
+    assert found.tolist() == [-1, -1, 1, -1]
+
+
+def test_a_table_from_many_sources_against_scipy():
+    """So many sources take a hierarchy. The flows are checked along SciPy's predecessors."""
+    rng, edges, n = np.random.default_rng(0), grid_edges(20, 20), 400
+    weights, demand, zones = rng.random(len(edges)), rng.random((n, n)), np.arange(n)
+    flows, dist = graph.assign(weights, edges, demand, zones, zones, n)
+    expected, before = dijkstra(csr_array((weights, edges.T)), return_predecessors=True)
+    assert_allclose(dist, expected, rtol=1e-14)
+    loads = np.zeros((n, n))
+    for heads in np.argsort(-expected).T[:-1]:
+        demand[zones, before[zones, heads]] += demand[zones, heads]
+        np.add.at(loads, (before[zones, heads], heads), demand[zones, heads])
+    assert_allclose(flows, loads[*edges.T], rtol=1e-12)

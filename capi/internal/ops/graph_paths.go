@@ -38,6 +38,9 @@ func init() {
 		table.Op{Name: "graph_nearest", Signature: "-> out:J(1,c)", Kernels: nearestKernels},
 	)
 	registerOnGraph(onEdges, edgeParams, table.Op{Name: "graph_predecessors", Signature: "-> out:I(s,c)", Kernels: predecessorsKernels})
+	registerOnGraph(onEdges+"limit:T(1) ", edgeParams+"nearest:int",
+		table.Op{Name: "graph_predecessors_within", Signature: "-> out:I(r,c)", Kernels: checkRows(predecessorsWithinKernels)},
+	)
 	registerOnGraph(onCells, cellParams+searchParams,
 		table.Op{Name: "graph_grid", Signature: "-> out:T(r,c) " + trail, Kernels: checkRows(gridKernels)},
 		table.Op{Name: "graph_grid_jvp", Signature: trail + "tangent:T(" + cells + ") -> out:T(r,c)", Kernels: checkRows(gridJVPKernels)},
@@ -95,6 +98,11 @@ func nearest[T float, I, J index](c *table.Call) error {
 
 func predecessors[T float, I, J index](c *table.Call) error {
 	return graph.Predecessors(c.Context, table.Data[I](c, "out"), graphOf[T, I](c), stackOf[J](c, "sources"))
+}
+
+func predecessorsWithin[T float, I, J index](c *table.Call) error {
+	q := graph.Query[T, J]{Sources: stackOf[J](c, "sources"), Limit: stackOf[T](c, "limit"), Nearest: c.Int("nearest") != 0}
+	return graph.PredecessorsOf(c.Context, table.Data[I](c, "out"), graphOf[T, I](c), q)
 }
 
 func grid[T float, J index](c *table.Call) error {

@@ -1,6 +1,8 @@
 package ops
 
 import (
+	"strings"
+
 	"gophax/capi/internal/table"
 	"gophax/gocore/graph"
 	"gophax/internal/check"
@@ -16,12 +18,15 @@ func init() {
 		table.Op{Name: "graph_soft_vjp", Signature: "cotangent:T(s,c) -> out:T(e)", Kernels: softVJPKernels},
 		table.Op{Name: "graph_soft_hvp", Signature: "tangent:T(e) cotangent:T(s,c) -> out:T(e)", Kernels: softHVPKernels},
 	)
-	registerOnGraph(onWalks, "num_nodes:int", table.Op{Name: "graph_expected", Signature: "-> out:T(s,c)", Kernels: expectedKernels})
-	// The parameter amounts says how many of the operands first, second and third are used.
-	registerOnGraph(onWalks+"first:T(e) second:T(e) ", "num_nodes:int amounts:int",
-		table.Op{Name: "graph_cumulant", Signature: "third:T(e) -> out:T(s,c)", Kernels: cumulantKernels},
-		table.Op{Name: "graph_cumulant_vjp", Signature: "cotangent:T(s,c) -> out:T(e)", Kernels: cumulantVJPKernels},
-	)
+	// In the ops whose names end in _from, the result has a column for each source, and not for each node.
+	for suffix, operands := range map[string]string{"": onWalks, "_from": onWalks + "sources:J(c) "} {
+		registerOnGraph(operands, "num_nodes:int", table.Op{Name: "graph_expected" + suffix, Signature: "-> out:T(s,c)", Kernels: expectedKernels})
+		// The parameter amounts says how many of the operands first, second and third are used.
+		registerOnGraph(operands+"first:T(e) second:T(e) ", "num_nodes:int amounts:int",
+			table.Op{Name: "graph_cumulant" + suffix, Signature: "third:T(e) -> out:T(s,c)", Kernels: cumulantKernels},
+			table.Op{Name: "graph_cumulant_vjp" + suffix, Signature: "cotangent:T(s,c) -> out:T(e)", Kernels: cumulantVJPKernels},
+		)
+	}
 }
 
 func soft[T float, I, J index](c *table.Call) error {
@@ -51,7 +56,7 @@ func softQuery[T float, J index](c *table.Call) graph.SoftQuery[T, J] {
 }
 
 func expected[T float, I, J index](c *table.Call) error {
-	return graph.ExpectedCosts(c.Context, table.Data[T](c, "out"), walkOf[T, I](c), stackOf[J](c, "goals"))
+	return graph.ExpectedCostsFrom(c.Context, table.Data[T](c, "out"), walkOf[T, I](c), stackOf[J](c, "goals"), walkSources[J](c))
 }
 
 func cumulant[T float, I, J index](c *table.Call) error {
@@ -59,7 +64,7 @@ func cumulant[T float, I, J index](c *table.Call) error {
 	if err != nil {
 		return err
 	}
-	return graph.WalkCumulants(c.Context, table.Data[T](c, "out"), walkOf[T, I](c), stackOf[J](c, "goals"), amounts...)
+	return graph.WalkCumulantsFrom(c.Context, table.Data[T](c, "out"), walkOf[T, I](c), stackOf[J](c, "goals"), walkSources[J](c), amounts...)
 }
 
 func cumulantVJP[T float, I, J index](c *table.Call) error {
@@ -68,7 +73,15 @@ func cumulantVJP[T float, I, J index](c *table.Call) error {
 		return err
 	}
 	out, goals := table.Data[T](c, "out"), stackOf[J](c, "goals")
-	return graph.WalkCumulantsVJP(c.Context, out, walkOf[T, I](c), goals, stackOf[T](c, "cotangent"), amounts...)
+	return graph.WalkCumulantsFromVJP(c.Context, out, walkOf[T, I](c), goals, walkSources[J](c), stackOf[T](c, "cotangent"), amounts...)
+}
+
+func walkSources[J index](c *table.Call) *graph.Stack[J] {
+	if !strings.HasSuffix(c.Name(), "_from") {
+		return nil
+	}
+	sources := stackOf[J](c, "sources")
+	return &sources
 }
 
 func walkOf[T float, I index](c *table.Call) graph.RandomWalk[T, I] {

@@ -156,6 +156,17 @@ var predecessorsKernels = table.Kernels{
 	{table.F64, table.I64, table.I64}: predecessors[float64, int64, int64],
 }
 
+var predecessorsWithinKernels = table.Kernels{
+	{table.F32, table.I32, table.I32}: predecessorsWithin[float32, int32, int32],
+	{table.F32, table.I32, table.I64}: predecessorsWithin[float32, int32, int64],
+	{table.F32, table.I64, table.I32}: predecessorsWithin[float32, int64, int32],
+	{table.F32, table.I64, table.I64}: predecessorsWithin[float32, int64, int64],
+	{table.F64, table.I32, table.I32}: predecessorsWithin[float64, int32, int32],
+	{table.F64, table.I32, table.I64}: predecessorsWithin[float64, int32, int64],
+	{table.F64, table.I64, table.I32}: predecessorsWithin[float64, int64, int32],
+	{table.F64, table.I64, table.I64}: predecessorsWithin[float64, int64, int64],
+}
+
 var gridKernels = table.Kernels{
 	{table.F32, table.I32}: grid[float32, int32],
 	{table.F32, table.I64}: grid[float32, int64],

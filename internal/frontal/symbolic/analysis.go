@@ -92,26 +92,24 @@ func Analyse(ctx context.Context, mem *scratch.Arena, form frontal.Form, entries
 	return a, a.layOut(ctx, mem, graph, tree, p)
 }
 
-// Dissect analyses a real matrix of the kind Positive by nested dissection, in near linear time whatever
-// its pattern. It keeps the entries. It returns nil if the factors would take more than a fixed multiple
-// of the matrix's memory, as they do where the graph has no small separators.
-func Dissect(ctx context.Context, mem *scratch.Arena, n int, entries []frontal.Entry) (*Analysis, error) {
+// Dissect analyses a matrix of the kind Positive, in the order that dissection gives. It keeps the entries.
+// It returns nil if there is no such order, or if accept refuses it.
+func Dissect(ctx context.Context, mem *scratch.Arena, form frontal.Form, entries []frontal.Entry,
+	dissection func(context.Context, *scratch.Arena, digraph.Graph) (order.Tree, error), accept func(order.Tree) bool) (*Analysis, error) {
+	n := form.N
 	if !fitsInt32(n, entries) {
 		return nil, nil
 	}
 	var temporary scratch.Arena
 	defer temporary.Reset()
-	a := &Analysis{Form: frontal.Form{N: n, Kind: frontal.Positive}, Entries: entries}
+	a := &Analysis{Form: form, Entries: entries, ID: lastID.Add(1)}
 	p := partition{column: digraph.UpTo(&temporary, n)}
 	graph := p.adjacency(&temporary, entries, false)
-	tree, err := order.Dissection(ctx, &temporary, graph)
-	if err != nil {
+	tree, err := dissection(ctx, &temporary, graph)
+	if err != nil || len(tree.Node) < n || !accept(tree) {
 		return nil, err
 	}
 	a.AssemblyTree = amalgamate(mem, tree)
-	if 2*a.Stored+4*a.widest*a.widest > 64*len(entries)+1<<20 {
-		return nil, nil
-	}
 	return a, a.layOut(ctx, mem, graph, tree, p)
 }
 

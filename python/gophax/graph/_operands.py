@@ -130,13 +130,13 @@ def query(
     extent: Shape,
     nearest: bool = False,
     paired: bool = False,
-    role: str = "sources",
+    roles: tuple[str, str] = ("sources", "targets"),
 ) -> Query:
     """Check sources and targets. `extent` is `(num_nodes,)`, or the shape of a raster."""
     place = (len(extent),) if len(extent) > 1 else ()
     if paired:
-        labels.require_aligned(where, [(role, sources), ("targets", targets)])
-    sources, rows = _places(where, xp, role, sources, place)
+        labels.require_aligned(where, [(roles[0], sources), (roles[1], targets)])
+    sources, rows = _places(where, xp, roles[0], sources, place)
     everywhere = targets is None
     if paired and nearest:
         raise door.wrong_value(where, "nearest", True, "False for pairs")
@@ -145,7 +145,7 @@ def query(
     if everywhere:
         targets, columns = np.empty((0, *place), sources.dtype), extent
     else:
-        targets, columns = _places(where, xp, "targets", targets, place)
+        targets, columns = _places(where, xp, roles[1], targets, place)
     dtype = np.promote_types(sources.dtype, targets.dtype)
     sources, targets = cast(sources, dtype), cast(targets, dtype)
     if paired and rows and columns and rows != columns:

@@ -152,18 +152,26 @@ def nearest_source(
 
 
 def predecessors(
-    weights: Array, edges: Array, sources: Array, num_nodes: int, *, directed: bool = True
+    weights: Array,
+    edges: Array,
+    sources: Array,
+    num_nodes: int,
+    *,
+    directed: bool = True,
+    nearest: bool = False,
+    limit: Array = math.inf,
 ) -> Array:
     """Return the edge by which a shortest path from each source enters each node.
 
-    The arguments are those of `distances`. The result is `[..., S, V]`, and indexes `edges`.
-    Where edges tie, it holds the first. The source, and a node that is not reached, get -1.
+    The arguments are those of `distances`. The result is `[..., S, V]`, or `[..., V]` with
+    `nearest`, and indexes `edges`. Where edges tie, it holds the first. The source, and a node that
+    is not reached within the limit, get -1.
     """
-    where, xp = "graph.predecessors", namespace(weights, edges, sources)
-    weights, edges, num_nodes = _operands.graph(where, xp, weights, edges, num_nodes)
-    query = _operands.query(where, xp, sources, None, (num_nodes,))
-    keywords = {"c": num_nodes, "num_nodes": num_nodes, "directed": bool(directed)}
-    call = _ops.Call((weights, edges, query.sources), keywords)
+    where, graph = "graph.predecessors", (weights, edges, num_nodes)
+    call, query = _search(where, graph, sources, None, limit, directed, None, nearest=nearest)
+    weights, edges, sources, _, limit, _ = call.operands
+    keywords = {key: call.keywords[key] for key in ("r", "c", "num_nodes", "directed", "nearest")}
+    call = _ops.Call((weights, edges, sources, limit), keywords)
     return call.matrix(_ops.predecessors, query.shape)
 
 

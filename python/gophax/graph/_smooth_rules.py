@@ -97,7 +97,7 @@ define_transposes(_ops.soft_jvp, _ops.soft_vjp, sources=2)
 
 def _log_weight_change(fixed: _Arrays, tangents: _Arrays, keywords: Any) -> Array | None:
     """Return −dw, where w = θ · cost − log(probability) on each edge, or None if that is zero."""
-    (cost, affinity, edges, _, theta), (dcost, daffinity, _, _, dtheta) = fixed, tangents
+    (cost, affinity, edges, _, theta), (dcost, daffinity, _, _, dtheta) = fixed[:5], tangents[:5]
     present, terms = (affinity != 0) & (cost != np.inf), []
 
     def by_tail(x: Array) -> Array:
@@ -116,18 +116,18 @@ def _log_weight_change(fixed: _Arrays, tangents: _Arrays, keywords: Any) -> Arra
 # A randomized shortest path is drawn in proportion to exp(−Σ w). Here a, b, ... each give an
 # amount for every edge, and D is the joint cumulant κ(a, b, ...) of their totals along the path.
 # If w changes by dw, it changes by κ(a, b, ..., −dw). The expected cost is κ(cost).
-_CUMULANTS = _Derivatives(
-    5, [_ops.cumulant] * 4, [_ops.cumulant_vjp] * 3, "amounts", _log_weight_change
-)
-_CUMULANTS.define_all()
+def _define_expected(arguments: int, expected: Op, cumulant: Op, transposed: Op) -> None:
+    rules = _Derivatives(arguments, [cumulant] * 4, [transposed] * 3, "amounts", _log_weight_change)
+    rules.define_all()
+
+    @defjvp(expected)
+    def _(primals: _Arrays, tangents: _Arrays, **keywords: Any) -> Any:
+        change = rules.change((*primals, primals[0]), (*tangents, tangents[0]), 1, keywords)
+        return expected(*primals, **keywords), change
 
 
-@defjvp(_ops.expected)
-def _expected_jvp(primals: _Arrays, tangents: _Arrays, **keywords: Any) -> Any:
-    change = _CUMULANTS.change((*primals, primals[0]), (*tangents, tangents[0]), 1, keywords)
-    return _ops.expected(*primals, **keywords), change
-
-
+_define_expected(5, _ops.expected, _ops.cumulant, _ops.cumulant_vjp)
+_define_expected(6, _ops.expected_from, _ops.cumulant_from, _ops.cumulant_vjp_from)
 defmultilinear(_ops.tail_sums, 0)
 
 

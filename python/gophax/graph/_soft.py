@@ -41,7 +41,14 @@ def soft_distances(
 
 
 def expected_costs(
-    costs: Array, affinities: Array, edges: Array, goals: Array, num_nodes: int, *, theta: Array
+    costs: Array,
+    affinities: Array,
+    edges: Array,
+    goals: Array,
+    num_nodes: int,
+    *,
+    theta: Array,
+    sources: Array | None = None,
 ) -> Array:
     """Return the expected cost of a randomized shortest path from each node to each goal.
 
@@ -57,18 +64,23 @@ def expected_costs(
         num_nodes: V, which must be static.
         theta: at least 0. At 0 the walk ignores the costs, and as it grows, the result falls
             to the length of a shortest path.
+        sources: a node, or `[S]`, in place of all nodes. With few sources, many goals take little
+            longer than one.
 
     Returns:
-        `[..., G, V]`, in the type of the costs. It is differentiable twice, in `costs`,
-        `affinities` and `theta`. A node with no walk to a goal is at inf, and has a zero
+        `[..., G, V]` or `[..., G, S]`, in the type of the costs. It is differentiable twice, in
+        `costs`, `affinities` and `theta`. A node with no walk to a goal is at inf, and has a zero
         derivative.
     """
-    where, xp = "graph.expected_costs", namespace(costs, affinities, edges, goals, theta)
+    where, xp = "graph.expected_costs", namespace(costs, affinities, edges, goals, theta, sources)
     labels.require_aligned_edges(where, edges, costs=costs, affinities=affinities)
     costs, edges, num_nodes = _operands.graph(where, xp, costs, edges, num_nodes, "costs")
     affinities = _operands.affinities(where, xp, affinities, costs)
-    query = _operands.query(where, xp, goals, None, (num_nodes,), role="goals")
+    query = _operands.query(where, xp, goals, sources, (num_nodes,), roles=("goals", "sources"))
     theta = _operands.number(where, "theta", theta, affinities.dtype)
     operands = cast(costs, affinities.dtype), affinities, edges, query.sources, theta
-    call = _ops.Call(operands, {"c": num_nodes})
-    return cast(call.matrix(_ops.expected, query.shape, num_nodes=num_nodes), costs.dtype)
+    if query.everywhere:
+        op, call = _ops.expected, _ops.Call(operands, {"c": num_nodes})
+    else:
+        op, call = _ops.expected_from, _ops.Call((*operands, query.targets), {})
+    return cast(call.matrix(op, query.shape, num_nodes=num_nodes), costs.dtype)

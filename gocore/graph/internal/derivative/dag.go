@@ -40,6 +40,7 @@ type DAG struct {
 	share   []float64 // each arc's weight in the mean at its head; empty for equal weights
 	info    []nodeInfo
 	paths   []pathCount // by node
+	visits  []uint8     // by node, for sorting
 	buffers [2][]int32  // storage for sorted: one for when it is pruned, one for when it is reordered
 }
 

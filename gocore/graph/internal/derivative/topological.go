@@ -10,32 +10,45 @@ import (
 
 // sortTopologically moves each node after the tails of the arcs that enter it, by a depth-first search.
 // If the arcs form a cycle, it reports false and leaves the order as it was.
+//
+// If most nodes were reached, it takes them by number and not by distance. On a raster or a mesh, the passes that
+// follow then go through memory nearly in order.
 func (d *DAG) sortTopologically() bool {
-	const unvisited, onStack, placed = 0, 1, 2
+	const skipped, unvisited, onStack = 0, 1, 2 // a node is skipped if it is not in the DAG, or has been placed
 	var mem scratch.Arena
 	defer mem.Reset()
-	info, n := d.info, len(d.sorted)
-	state, sorted := scratch.Zeros[uint8](&mem, n), scratch.Grow(d.mem, d.buffers[1][:0], n)
+	info, inArcs, starts, sorted := d.info, d.inArcs, d.sorted, scratch.Grow(d.mem, d.buffers[1][:0], len(d.sorted))
+	d.visits = scratch.Resize(d.mem, d.visits, d.Nodes)
+	state := d.visits
+	if d.mostlyReached() {
+		clear(state)
+		starts = digraph.UpTo(&mem, d.Nodes)
+	}
+	for _, node := range d.sorted {
+		state[node] = unvisited
+	}
 	type frame struct{ node, nextArc int32 }
-	stack := scratch.Make[frame](&mem, n)[:0]
-	for i, node := range d.sorted {
-		if state[i] == unvisited {
-			state[i], stack = onStack, append(stack, frame{node, info[node].last})
+	stack := scratch.Make[frame](&mem, len(d.sorted))[:0]
+	for _, node := range starts {
+		if state[node] == skipped {
+			continue
 		}
-		for len(stack) > 0 {
-			top := &stack[len(stack)-1]
-			for top.nextArc >= 0 && state[info[d.inArcs[top.nextArc].tail].position] == placed {
-				top.nextArc = d.inArcs[top.nextArc].previous
+		for arc := info[node].last; ; {
+			for arc >= 0 && state[inArcs[arc].tail] == skipped {
+				arc = inArcs[arc].previous
 			}
-			if top.nextArc < 0 {
-				state[info[top.node].position], sorted, stack = placed, append(sorted, top.node), stack[:len(stack)-1]
+			if arc >= 0 {
+				state[node], stack = onStack, append(stack, frame{node, arc})
+				if node = inArcs[arc].tail; state[node] == onStack {
+					return false
+				}
+				arc = info[node].last
 				continue
 			}
-			tail := d.inArcs[top.nextArc].tail
-			if state[info[tail].position] == onStack {
-				return false
+			if state[node], sorted = skipped, append(sorted, node); len(stack) == 0 {
+				break
 			}
-			state[info[tail].position], stack = onStack, append(stack, frame{tail, info[tail].last})
+			node, arc, stack = stack[len(stack)-1].node, stack[len(stack)-1].nextArc, stack[:len(stack)-1]
 		}
 	}
 	d.sorted, d.buffers[1] = sorted, sorted

@@ -37,18 +37,21 @@ func NewFundamental(ctx context.Context, mem *scratch.Arena, nodes int, transiti
 	if factors == nil {
 		return nil, err
 	}
+	return factored(ctx, factors, nodes, transitions, weight)
+}
+
+func factored(ctx context.Context, factors *Factors, nodes int, transitions []Transition, weight []float64) (*Fundamental, error) {
 	g := &Fundamental{nodes, transitions, weight, factors}
-	err = g.factors.Compute(ctx, func(i int32) float64 { return weight[i] })
+	err := g.factors.Compute(ctx, func(i int32) float64 { return weight[i] })
 	if errors.Is(err, ErrSingular) || errors.Is(err, ErrOverflow) {
 		return nil, nil
 	}
 	return g, err
 }
 
-// WalksTo returns the walks to a goal, and z, which is positive where there are any. It returns nil
-// if they cannot be found accurately this way.
-func (g *Fundamental) WalksTo(mem *scratch.Arena, goal int32) (*Walks, []float64) {
-	solve := g.factors.Solver(mem)
+// walksTo returns the walks to a goal, and z, which is positive where there are any. The walks are nil
+// if they cannot be found accurately this way, and so is z unless the only fault is that it is too small.
+func (g *Fundamental) walksTo(mem *scratch.Arena, solve solver, goal int32) (*Walks, []float64) {
 	// normalized returns the goal's column of Z, or its row, divided by Z(g, g).
 	normalized := func(transposed bool) (z []float64, visits float64) {
 		z = scratch.Zeros[float64](mem, g.nodes)
@@ -67,7 +70,7 @@ func (g *Fundamental) WalksTo(mem *scratch.Arena, goal int32) (*Walks, []float64
 	for i, t := range g.transitions {
 		if w.Prob[i] = 0; z[t.Tail] != 0 && t.Head != goal {
 			if !(z[t.Head] > minSum) {
-				return nil, nil
+				return nil, z
 			}
 			w.Prob[i] = g.weight[i] * (z[t.Tail] / z[t.Head])
 		}

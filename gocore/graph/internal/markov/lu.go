@@ -5,6 +5,7 @@ import (
 
 	"gophax/internal/frontal"
 	"gophax/internal/frontal/numeric"
+	"gophax/internal/frontal/order"
 	"gophax/internal/frontal/solve"
 	"gophax/internal/frontal/symbolic"
 	"gophax/internal/scratch"
@@ -20,11 +21,29 @@ type Factors struct {
 	mem         *scratch.Arena
 	factors     *numeric.Factors[float64]
 	transitions int
-	solve       func(b []float64, transposed bool)
+	solve       solver
 }
+
+type solver = func(b []float64, transposed bool)
 
 // newFactors allocates the factors, or returns nil if they would be too large. No head may be node 0.
 func newFactors(ctx context.Context, mem *scratch.Arena, nodes int, transitions []Transition) (*Factors, error) {
+	analysis, err := analyse(ctx, mem, nodes, transitions, false)
+	if analysis == nil || err != nil {
+		return nil, err
+	}
+	return allocate(mem, analysis, len(transitions)), nil
+}
+
+func allocate(mem *scratch.Arena, analysis *symbolic.Analysis, transitions int) *Factors {
+	f := &Factors{mem: mem, factors: numeric.NewFactors[float64](mem, analysis), transitions: transitions}
+	f.factors.LeastPivot = minPivot
+	return f
+}
+
+// analyse plans the factors, or returns nil if they would take more than a fixed multiple of the matrix's memory.
+// The matrix has an entry for each transition, and then the diagonal.
+func analyse(ctx context.Context, mem *scratch.Arena, nodes int, transitions []Transition, isComplex bool) (*symbolic.Analysis, error) {
 	entries := scratch.Make[frontal.Entry](mem, len(transitions)+nodes-1)[:0]
 	for _, t := range transitions {
 		if t.Tail == 0 {
@@ -35,26 +54,33 @@ func newFactors(ctx context.Context, mem *scratch.Arena, nodes int, transitions 
 	for v := range int32(nodes - 1) {
 		entries = append(entries, frontal.Entry{Row: v, Column: v})
 	}
-	analysis, err := symbolic.Dissect(ctx, mem, nodes-1, entries)
-	if analysis == nil || err != nil {
-		return nil, err
+	form := frontal.Form{N: nodes - 1, Kind: frontal.Positive, Complex: isComplex}
+	return symbolic.Dissect(ctx, mem, form, entries, order.Dissection, func(t order.Tree) bool {
+		// Count both triangles, a quarter more for their stored zeros, and four squares of the widest front.
+		widest := 1.0
+		for _, below := range t.Below {
+			widest = max(widest, float64(below))
+		}
+		return 2.5*t.Entries+4*widest*widest <= float64(64*len(entries)+1<<20)
+	})
+}
+
+// identityMinus returns the values of I − A.
+func identityMinus[T frontal.Scalar](mem *scratch.Arena, a *symbolic.Analysis, transitions int, weight func(i int) T) []T {
+	values := scratch.Make[T](mem, len(a.Entries))
+	for i := range values {
+		if values[i] = 1; i < transitions {
+			values[i] = -weight(i)
+		}
 	}
-	f := &Factors{mem: mem, factors: numeric.NewFactors[float64](mem, analysis), transitions: len(transitions)}
-	f.factors.LeastPivot = minPivot
-	return f, nil
+	return values
 }
 
 // Compute factors the matrix whose entries are weight(i), for transition i.
 func (f *Factors) Compute(ctx context.Context, weight func(i int32) float64) error {
 	var mem scratch.Arena
 	defer mem.Reset()
-	values := scratch.Make[float64](&mem, len(f.factors.Entries))
-	for i := range values {
-		if values[i] = 1; i < f.transitions {
-			values[i] = -weight(int32(i))
-		}
-	}
-	return f.factors.Compute(ctx, values)
+	return f.factors.Compute(ctx, identityMinus(&mem, f.factors.Analysis, f.transitions, func(i int) float64 { return weight(int32(i)) }))
 }
 
 // Solve overwrites b, except at node 0, with the solution of the system or its transpose.
@@ -66,7 +92,7 @@ func (f *Factors) Solve(b []float64, transposed bool) {
 }
 
 // Solver returns Solve with scratch of its own, for another thread.
-func (f *Factors) Solver(mem *scratch.Arena) func(b []float64, transposed bool) {
+func (f *Factors) Solver(mem *scratch.Arena) solver {
 	inPlace := solve.InPlace(mem, f.factors)
 	return func(b []float64, transposed bool) { inPlace(b[1:], transposed) }
 }

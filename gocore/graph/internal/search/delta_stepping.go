@@ -80,6 +80,10 @@ func (s *Search) Run(ctx context.Context, g storage.Graph, sources []int32, goal
 			s.stop(-1)
 			return s.Run(ctx, g, sources, withoutHeuristic)
 		}
+		if goal.MaxScans > 0 && len(s.Order) >= goal.MaxScans {
+			s.stop(-1)
+			return nil
+		}
 		if round%4096 == 0 && ctx.Err() != nil {
 			return ctx.Err()
 		}

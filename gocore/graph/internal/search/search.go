@@ -56,6 +56,7 @@ type Goal struct {
 	Targets   []int32   // or nil, if every node is wanted
 	Heuristic Heuristic // or nil; it is used only if there is one target
 	Parallel  bool      // the search may take several threads
+	MaxScans  int       // if positive, the search gives up after about so many scans, and reaches nothing
 }
 
 // Reached reports whether the search has scanned a node.

@@ -170,13 +170,26 @@ func (g *cellCosts[T]) TightInto(mem *scratch.Arena, arcs []Arc, dist []float64,
 	return arcs
 }
 
+// length is that of a move from u, unless it is blocked.
+func (g *cellCosts[T]) length(u int32, m *Move) float64 {
+	if m.knight {
+		return knightLength(g.cost[u], g.cost[u+m.offset], g.cost[u+m.via[0]], g.cost[u+m.via[1]], m.share)
+	}
+	return stepLength(g.cost[u], g.cost[u+m.offset], m.share)
+}
+
+func (g *cellCosts[T]) AllArcs(mem *scratch.Arena) ([]Arc, []float64) {
+	return g.allArcs(mem, len(g.moves), func(u int32, k int) float64 {
+		if g.blocked(u, &g.moves[k]) {
+			return inf
+		}
+		return g.length(u, &g.moves[k])
+	})
+}
+
 func (g *cellCosts[T]) appendIfTight(arcs []Arc, dist []float64, u int32, k int) []Arc {
 	m := &g.moves[k]
-	v := u + m.offset
-	length := stepLength(g.cost[u], g.cost[v], m.share)
-	if m.knight {
-		length = knightLength(g.cost[u], g.cost[v], g.cost[u+m.via[0]], g.cost[u+m.via[1]], m.share)
-	}
+	v, length := u+m.offset, g.length(u, m)
 	if mayBeTight(dist[u], length, dist[v]) && IsTight(dist[u], length, dist[v]) && !g.blocked(u, m) {
 		arcs = append(arcs, Arc{u, v, int32(k)})
 	}

@@ -3,10 +3,12 @@ package storage
 import (
 	"context"
 	"math"
+	"math/bits"
 	"sync/atomic"
 	"unsafe"
 
 	"gophax/internal/check"
+	"gophax/internal/digraph"
 	"gophax/internal/parallel"
 	"gophax/internal/prefetch"
 	"gophax/internal/scratch"
@@ -166,40 +168,75 @@ func (g *EdgeList[T, I]) TightFrom(mem *scratch.Arena, arcs []Arc, dist []float6
 	return arcs
 }
 
+// AllTight marks the tight arcs of each part of the list, and then writes them, both on all threads.
 func (g *EdgeList[T, I]) AllTight(mem *scratch.Arena, arcs []Arc, dist []float64) []Arc {
-	var found [1024]int32
-	for lo := 0; lo < len(g.Weights); lo += len(found) / 2 {
-		hi := min(lo+len(found)/2, len(g.Weights))
-		ends, weights := g.Ends[2*lo:2*hi], g.Weights[lo:hi]
-		arcs = scratch.Grow(mem, arcs, len(found))
-		for _, o := range found[:filterEdges(Uncheck(found[:]), dist, Uncheck(ends), weights, g.Undirected)] {
-			if tail, head := ends[o], ends[o^1]; IsTight(dist[tail], float64(weights[o>>1]), dist[head]) {
-				arcs = append(arcs, Arc{int32(tail), int32(head), int32(lo) + o>>1})
-			}
+	const wordsPerPart = 1 << 10
+	var temporary scratch.Arena
+	defer temporary.Reset()
+	marks := scratch.Make[uint64](&temporary, (len(g.Weights)+edgesPerWord-1)/edgesPerWord)
+	first := scratch.Zeros[int32](&temporary, len(marks)/wordsPerPart+2)
+	// These loops are too short to need stopping, and cannot fail.
+	_ = parallel.For(context.Background(), len(marks), wordsPerPart, func(lo, hi int) error {
+		count := 0
+		for i := lo; i < hi; i++ {
+			e := i * edgesPerWord
+			marks[i] = markTight(dist, Uncheck(g.Ends[2*e:]), g.Weights[e:min(e+edgesPerWord, len(g.Weights))], g.Undirected)
+			count += bits.OnesCount64(marks[i])
 		}
-	}
-	return arcs
+		first[lo/wordsPerPart+1] = int32(count)
+		return nil
+	})
+	count := int(digraph.RunningSum(first))
+	arcs = scratch.Grow(mem, arcs, count)
+	added := arcs[len(arcs):][:count]
+	_ = parallel.For(context.Background(), len(marks), wordsPerPart, func(lo, hi int) error {
+		writeMarked(added[first[lo/wordsPerPart]:], marks[lo:hi], g.Ends, lo*edgesPerWord)
+		return nil
+	})
+	return arcs[:len(arcs)+count]
 }
 
-// filterEdges finds the n arcs that may be tight, and writes the position of each one's tail in ends.
+// A word of marks has a bit for each end of so many edges.
+const edgesPerWord = 32
+
+// markTight returns a word in which the bit of each tight arc's tail is set.
 //
 //go:noinline
-func filterEdges[T Float, I Index](found Unchecked[int32], dist []float64, ends Unchecked[I], weights []T, undirected bool) (n int) {
-	for e, weight := range weights {
-		tail, head := uint(*ends.At(2 * e)), uint(*ends.At(2*e + 1))
-		if tail >= uint(len(dist)) || head >= uint(len(dist)) {
-			continue
-		}
-		from, w, to := dist[tail], float64(weight), dist[head]
-		negative := int((math.Float64bits(from) | math.Float64bits(w)) >> 63)
-		*found.At(n) = int32(2 * e)
-		n += vec.OneIf(mayBeTight(from, w, to)) | negative
-		if undirected {
-			*found.At(n) = int32(2*e + 1)
-			n += vec.OneIf(mayBeTight(to, w, from)) | int((math.Float64bits(to)|math.Float64bits(w))>>63)
+func markTight[T Float, I Index](dist []float64, ends Unchecked[I], weights []T, undirected bool) (marks uint64) {
+	for e := range weights {
+		if tail, head := uint(*ends.At(2 * e)), uint(*ends.At(2*e + 1)); tail < uint(len(dist)) && head < uint(len(dist)) {
+			from, w, to := dist[tail], float64(weights[e]), dist[head]
+			tight := vec.OneIf(IsTight(from, w, to))
+			if undirected {
+				tight |= 2 * vec.OneIf(IsTight(to, w, from))
+			}
+			marks |= uint64(tight) << (2 * e % 64)
 		}
 	}
-	return n
+	return marks
+}
+
+//go:noinline
+func writeMarked[I Index](arcs []Arc, marks []uint64, ends []I, firstEdge int) {
+	n := 0
+	for i, word := range marks {
+		for ; word != 0; word &= word - 1 {
+			o := 2*(firstEdge+i*edgesPerWord) + bits.TrailingZeros64(word)
+			a := &arcs[n]
+			a.Tail, a.Head, a.Edge = int32(ends[o]), int32(ends[o^1]), int32(o>>1)
+			n++
+		}
+	}
+}
+
+func (g *EdgeList[T, I]) AllArcs(mem *scratch.Arena) ([]Arc, []float64) {
+	arcs, lengths := scratch.Make[Arc](mem, len(g.Arcs)), scratch.Make[float64](mem, len(g.Arcs))
+	for u, end := range g.First[1:] {
+		for i := g.First[u]; i < end; i++ {
+			arcs[i], lengths[i] = Arc{int32(u), g.Arcs[i].Head, int32(g.Origin[i] / 2)}, float64(g.Arcs[i].Weight)
+		}
+	}
+	return arcs, lengths
 }
 
 func (g *EdgeList[T, I]) Gather(change []float64, arcs []Arc, tangent []T) {

@@ -79,6 +79,25 @@ func (p PaddedGrid) inChunks(arcs []Arc, find func(arcs []Arc, start, count int)
 	return arcs
 }
 
+// allArcs lists those steps of a stencil that join two cells, and their lengths.
+func (p PaddedGrid) allArcs(mem *scratch.Arena, neighbors int, length func(tail int32, step int) float64) ([]Arc, []float64) {
+	stencil, _ := Stencil(neighbors)
+	most := p.Layers * p.Rows * p.Cols * neighbors
+	arcs, lengths := scratch.Make[Arc](mem, most)[:0], scratch.Make[float64](mem, most)[:0]
+	for i := range p.Layers * p.Rows {
+		for k, step := range stencil {
+			if uint(i/p.Rows+step[0]) >= uint(p.Layers) || uint(i%p.Rows+step[1]) >= uint(p.Rows) {
+				continue
+			}
+			start, offset := p.RowStart(i), p.offset(step)
+			for u := int32(start + max(-step[2], 0)); int(u) < start+p.Cols-max(step[2], 0); u++ {
+				arcs, lengths = append(arcs, Arc{u, u + offset, int32(k)}), append(lengths, length(u, k))
+			}
+		}
+	}
+	return arcs, lengths
+}
+
 // A Grid has the extra methods of a [Graph] that lies on a [PaddedGrid]. Callers get it from a Graph by
 // a type assertion.
 type Grid interface {

@@ -139,6 +139,10 @@ func (g *stepCosts[T]) tightInRange(mem *scratch.Arena, arcs []Arc, dist []float
 	return out[:n]
 }
 
+func (g *stepCosts[T]) AllArcs(mem *scratch.Arena) ([]Arc, []float64) {
+	return g.allArcs(mem, len(g.offsets), func(u int32, k int) float64 { return float64(g.cost[int(u)*len(g.offsets)+k]) })
+}
+
 // entry returns the position of an arc's cost in the caller's array.
 func (g *stepCosts[T]) entry(a Arc) int { return int(a.Edge)*g.cells + cellOf(&g.PaddedGrid, a.Tail) }
 

@@ -61,6 +61,9 @@ type Graph interface {
 	TightFrom(mem *scratch.Arena, arcs []Arc, dist []float64, nodes []int32) []Arc
 	// AllTight appends every tight arc, in whatever order is quickest to read.
 	AllTight(mem *scratch.Arena, arcs []Arc, dist []float64) []Arc
+	// AllArcs returns every arc and its length. Which arcs there are does not depend on the weights, so a
+	// length may be +Inf. Parallel arcs are in the order of their edges.
+	AllArcs(mem *scratch.Arena) ([]Arc, []float64)
 }
 
 // Weighted is a [Graph] with the linear map from the caller's weights to the lengths of its arcs.

@@ -1,0 +1,121 @@
+package graph
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"gophax/gocore/graph/internal/hierarchy"
+	"gophax/gocore/graph/internal/search"
+	"gophax/internal/frontal"
+	"gophax/internal/parallel"
+	"gophax/internal/scratch"
+	"gophax/internal/vec"
+)
+
+// These estimates choose between searches and a hierarchy. The two round differently, so the choice must not
+// depend on the number of threads, or on what a cache holds.
+
+// The times of some steps, in nanoseconds on one core.
+const (
+	searchTime   = 8    // for each node and arc that a search scans
+	analysisTime = 4000 // for each node of the graph; it has few threads at first, so this is rounded up
+	shortcutTime = 6    // to assemble and store a shortcut
+	cellTime     = 2    // to read a distance
+)
+
+const (
+	// minSweptRows is the fewest searches for which a hierarchy is considered.
+	minSweptRows = 2
+	// landmarkGain is about how many times fewer nodes a search scans with landmarks.
+	landmarkGain = 4
+)
+
+// hierarchyHandicap multiplies the time of a hierarchy. It is a variable so that tests can force either method.
+var hierarchyHandicap = 1.0
+
+// A cost is what a hierarchy takes for one problem.
+type cost struct{ time, bytes float64 }
+
+// costOf takes the relaxations of a customization, the shortcuts, and the shortcuts of one sweep.
+func (p *plan[T, I]) costOf(one *problem[T], work, shortcuts, swept float64) cost {
+	// One relaxation is an addition and a minimum, in one lane.
+	relaxation, rows := 48/float64(max(vec.Bits(), 64)), float64(len(one.pending))
+	analysis := analysisTime * float64(p.Nodes+p.Arcs/32)
+	if !p.ownEdges && p.query.NoThrough.shared() {
+		analysis /= float64(p.batch)
+	}
+	sweeps := math.Ceil(rows/hierarchy.Lanes)*hierarchy.Lanes*swept*relaxation + rows*float64(p.cols)*cellTime
+	return cost{analysis + work*relaxation + shortcuts*shortcutTime + sweeps, 17 * shortcuts}
+}
+
+// guessCost needs no analysis. It takes a list of edges for a planar graph, and a grid for what it is.
+func (p *plan[T, I]) guessCost(one *problem[T]) cost {
+	n := float64(p.places())
+	separator := math.Sqrt(n) / 2
+	if len(p.shape) > 1 {
+		separator = n / float64(slices.Max(p.shape))
+	}
+	if len(p.shape) == 3 {
+		n = max(n, separator*separator/2)
+	}
+	// Nested dissection of a square takes about 10 s³ steps for each triangular factor (George, 1973).
+	return p.costOf(one, 20*separator*separator*separator, 40*n, min(20*n, 4*separator*separator*math.Log2(float64(p.cols+1))))
+}
+
+// countCost takes the rows in the order in which they would be swept. It also returns the labels of one sweep.
+func (p *plan[T, I]) countCost(mem *scratch.Arena, h *hierarchy.Hierarchy, one *problem[T], rows []int32) (_ cost, labels int) {
+	rows = rows[len(rows)/2:]
+	sources, targets := make([]int32, 0, hierarchy.Lanes), []int32(nil)
+	for lane, row := range rows[:min(len(rows), hierarchy.Lanes)] {
+		if sources = append(sources, one.sources[row]); lane == 0 || one.paired {
+			for _, node := range columns(one.targetsOf(int(row))) {
+				targets = append(scratch.Grow(mem, targets, 1), node)
+			}
+		}
+	}
+	swept, labels := h.SweepSize(sources, targets)
+	return p.costOf(one, h.Relaxations, float64(h.NumShortcuts), float64(swept)), labels
+}
+
+// A trial samples the searches of a problem, which may stop early. It goes only as far as it must.
+type trial struct {
+	finished, scans int // how many searches have finished, and their scans
+	atLeast         int // the scans of all the searches so far, with one that was cut short
+}
+
+// pays reports whether a hierarchy fits in memory, and is quicker than the searches.
+func (p *plan[T, I]) pays(ctx context.Context, w *worker, one *problem[T], t *trial, c cost) (bool, error) {
+	const concurrent = 32 // how many problems may each hold a hierarchy at once
+	rows, samples := len(one.pending), 2
+	breakEven := hierarchyHandicap * c.time / (float64(rows) * searchTime * float64(p.Nodes+p.Arcs)) // a fraction of the nodes
+	if one.paired {
+		if samples = 4; rows >= search.MinLandmarkPairs { // pairs differ more than the rows of a table
+			breakEven *= landmarkGain
+		}
+	}
+	if !(breakEven < 1) || c.bytes*float64(min(p.batch, concurrent)) > frontal.MemoryLimit()/3 {
+		return false, nil
+	}
+	enough := int(breakEven * float64(samples*p.places()))
+	for t.finished < samples && t.atLeast < enough {
+		row := int(one.pending[(2*t.finished+1)*rows/(2*samples)])
+		goal := one.goalOf(row)
+		goal.MaxScans = (enough - t.scans) * 5 / 4 // with a margin for a second estimate
+		if err := w.Run(ctx, one.graph, one.sourcesOf(row), goal); err != nil {
+			return false, err
+		}
+		if t.atLeast = t.scans + len(w.Order); len(w.Order) < goal.MaxScans {
+			t.finished, t.scans = t.finished+1, t.atLeast
+		}
+	}
+	return t.atLeast >= enough, nil
+}
+
+// countWorkers returns how many threads sweep. Their labels take at most about twice the memory of the shortcuts.
+func (p *plan[T, I]) countWorkers(h *hierarchy.Hierarchy, labels, rows int) int {
+	if !p.splitsRows() {
+		return 1
+	}
+	return min(parallel.Threads(), (rows+hierarchy.Lanes-1)/hierarchy.Lanes, max(max(h.NumShortcuts, 1<<24)/(labels*hierarchy.Lanes), 2))
+}

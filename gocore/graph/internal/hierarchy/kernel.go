@@ -1,0 +1,53 @@
+package hierarchy
+
+import (
+	"math"
+	"math/bits"
+
+	"gophax/internal/vec"
+)
+
+//go:generate go run gophax/internal/cmd/derive -scalar
+
+// Lanes is how many sources are searched at once. It does not depend on the width of a vector.
+const Lanes = 32
+
+// A Label holds a number for each lane: usually the distances of one node.
+type Label [Lanes]float64
+
+// A LaneSet has a bit for each lane.
+type LaneSet uint32
+
+func (s LaneSet) first() int { return bits.TrailingZeros32(uint32(s)) % Lanes }
+
+// The kernels check no bounds. Heads and tails are indices into labels. A spare label must begin as zeros.
+var (
+	// fillInf sets every lane of some labels to +Inf.
+	fillInf = vec.Pick(fillInfVector, fillInfVectorScalar)
+	// relaxTwo relaxes two heads from the tails, and then the second from the first, along a link.
+	relaxTwo = vec.Pick(relaxTwoVector, relaxTwoVectorScalar)
+	// eliminateStrip is Gaussian elimination on the first columns of a matrix: at most Lanes of them.
+	eliminateStrip = vec.Pick(eliminateStripVector, eliminateStripVectorScalar)
+	// findTight sets each lane of codes to the sum of tightCode + j, over the tails j that reach one head within
+	// the tolerance of its label. It takes only lanes in which that label is within a limit and has a flow, and
+	// returns those whose codes are not 0. In those it raises farthest to the label.
+	findTight = vec.Pick(findTightVector, findTightVectorScalar)
+	// move adds one label to another, in the lanes that have a given code. It returns those, and the total added.
+	move = vec.Pick(moveVector, moveVectorScalar)
+)
+
+const (
+	tightCode = 1 << 32
+	maxWidth  = 8 // of a vector
+)
+
+// These are variables so that the assembly can read them.
+var firstCode, widening float64 = tightCode, 1 + tolerance
+
+// laneNumbers counts from 0, and the bits of laneBits are each lane's [LaneSet].
+var laneNumbers, laneBits = func() (numbers, sets Label) {
+	for lane := range Lanes {
+		numbers[lane], sets[lane] = float64(lane), math.Float64frombits(1<<lane)
+	}
+	return numbers, sets
+}()

@@ -1,0 +1,86 @@
+package graph
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"gophax/gocore/graph/internal/markov"
+	"gophax/gocore/graph/internal/soft"
+	"gophax/gocore/graph/internal/storage"
+	"gophax/internal/check"
+	"gophax/internal/scratch"
+)
+
+// A walkQuery asks about the totals of some amounts, with a row for each goal and a column for each source.
+type walkQuery[T Float, I, J Index] struct {
+	walk    RandomWalk[T, I]
+	goals   Stack[J]
+	sources *Stack[J] // or nil, for every node
+	amounts []Stack[T]
+}
+
+// goalWalks is the Markov chain of the walks to one goal.
+type goalWalks struct {
+	*markov.Walks
+	arcs    []storage.Arc          // the arc of each transition, which names its edge
+	amounts [][]float64            // by transition
+	number  func(node int32) int32 // a node's number in the chain, or storage.None if it has no walk to the goal
+}
+
+// A walkTask does one row of one problem, given the walks to its goal.
+type walkTask[T Float] func(w *worker, walks *goalWalks, p *problem[T], row int) error
+
+// An inversionTask does what rows it can of one problem, all at once. The amounts are by transition.
+type inversionTask[T Float] func(mem *scratch.Arena, w *worker, pairs *markov.Pairs, amounts [][]float64, p *problem[T]) error
+
+// run checks a call, and does an inversionTask where that pays. It does a walkTask for each row that remains.
+func (q walkQuery[T, I, J]) run(ctx context.Context, grad []T, operands []operand, invert inversionTask[T], do walkTask[T]) error {
+	domain := walkDomain[T, I]{q.walk, q.sources != nil && len(q.amounts) <= 1 && markov.MayPay(q.sources.size(), q.goals.size())}
+	plan, err := planWalks(domain, Query[T, J]{Sources: q.goals, Targets: q.sources}, "amount", q.amounts, operands...)
+	if err != nil {
+		return err
+	}
+	if plan.roles = [2]string{"goal", "source"}; domain.mayInvert {
+		plan.bulk = func(mem *scratch.Arena, w *worker, p *problem[T]) error { return invert.run(ctx, mem, w, p, q.amounts) }
+	}
+	return plan.run(ctx, grad, func(w *worker, p *problem[T], row int) (err error) {
+		var mem scratch.Arena
+		defer mem.Release(&err)
+		walks, err := p.graph.(*reversedGraph[T]).walksTo(ctx, &mem, w, p.sources[row], plan.batch*len(p.pending) == 1)
+		if err == nil {
+			walks.amounts, walks.Enough = onArcs(&mem, p, walks.arcs, q.amounts), 10*softTolerance[T]()
+			err = do(w, walks, p, row)
+		}
+		// The sum over these walks is at most 1, so any divergence is due to rounding.
+		if soft.Unsolved(err) || errors.Is(err, soft.ErrDiverges) {
+			return check.Invalid("the expected costs to node %d could not be found: the walks are too long. "+
+				"Raise theta, and see that no cycle is free", p.sources[row])
+		}
+		return err
+	})
+}
+
+// run does the task, and factors for the goals that it leaves pending.
+func (do inversionTask[T]) run(ctx context.Context, mem *scratch.Arena, w *worker, p *problem[T], amounts []Stack[T]) error {
+	fromOne := func(nodes []int32) []int32 {
+		numbers := scratch.Make[int32](mem, len(nodes))
+		for i, node := range nodes {
+			numbers[i] = node + 1
+		}
+		return numbers
+	}
+	g := *p.graph.(*reversedGraph[T])
+	pairs := markov.Pairs{
+		Nodes: g.nodes + 1, Transitions: g.transitions, Weight: g.weight,
+		Starts: fromOne(p.goal.Targets), Goals: fromOne(p.sources), Done: scratch.Zeros[bool](mem, p.rows),
+	}
+	err := do(mem, w, &pairs, onArcs(mem, p, g.arcs, amounts), p)
+	if p.pending = slices.DeleteFunc(p.pending, func(row int32) bool { return pairs.Done[row] }); err != nil || len(p.pending) == 0 {
+		return err
+	}
+	// Other problems may share the graph, so this one factors a copy.
+	list := *g.EdgeList
+	g.EdgeList, p.graph = &list, &g
+	return g.factor(ctx, mem)
+}
