@@ -76,6 +76,7 @@ CALLS = {
         "edges": GRAPH["edges"],
         "goals": integers([2, 1]),
         "theta": reals(1),
+        "sources": GRAPH["sources"],
     },
     **{
         f"graph.{name}": {

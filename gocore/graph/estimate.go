@@ -18,10 +18,11 @@ import (
 
 // The times of some steps, in nanoseconds on one core.
 const (
-	searchTime   = 8    // for each node and arc that a search scans
-	analysisTime = 4000 // for each node of the graph; it has few threads at first, so this is rounded up
-	shortcutTime = 6    // to assemble and store a shortcut
-	cellTime     = 2    // to read a distance
+	searchTime       = 8    // for each node and arc that a search scans
+	analysisTime     = 4000 // for each node of the graph; it has few threads at first, so this is rounded up
+	shortcutTime     = 6    // to assemble and store a shortcut
+	contributionTime = 1    // to store an entry of a contribution block, and pass it to its parent
+	cellTime         = 2    // to read a distance
 )
 
 const (
@@ -29,6 +30,15 @@ const (
 	minSweptRows = 2
 	// landmarkGain is about how many times fewer nodes a search scans with landmarks.
 	landmarkGain = 4
+	// maxConcurrent is how many problems are assumed to hold a hierarchy at once.
+	maxConcurrent = 32
+)
+
+// The sizes of some things, in bytes.
+const (
+	lengthBytes = 8   // a shortcut's length, or an entry of a contribution block
+	flowBytes   = 9   // a shortcut's flow and marks
+	labelBytes  = 585 // a label's distances, flows and state, with an eighth to spare
 )
 
 // hierarchyHandicap multiplies the time of a hierarchy. It is a variable so that tests can force either method.
@@ -46,7 +56,7 @@ func (p *plan[T, I]) costOf(one *problem[T], work, shortcuts, swept float64) cos
 		analysis /= float64(p.batch)
 	}
 	sweeps := math.Ceil(rows/hierarchy.Lanes)*hierarchy.Lanes*swept*relaxation + rows*float64(p.cols)*cellTime
-	return cost{analysis + work*relaxation + shortcuts*shortcutTime + sweeps, 17 * shortcuts}
+	return cost{analysis + work*relaxation + shortcuts*shortcutTime + sweeps, (lengthBytes + flowBytes) * shortcuts}
 }
 
 // guessCost needs no analysis. It takes a list of edges for a planar graph, and a grid for what it is.
@@ -75,7 +85,12 @@ func (p *plan[T, I]) countCost(mem *scratch.Arena, h *hierarchy.Hierarchy, one *
 		}
 	}
 	swept, labels := h.SweepSize(sources, targets)
-	return p.costOf(one, h.Relaxations, float64(h.NumShortcuts), float64(swept)), labels
+	c := p.costOf(one, h.Relaxations, float64(h.NumShortcuts), float64(swept))
+	c.time += h.Contributions * contributionTime
+	// The stacks of contribution blocks are freed before the flows and the labels are made.
+	sweeping := flowBytes*h.NumShortcuts + labelBytes*labels*p.maxWorkers(h, labels, len(one.pending))
+	c.bytes = float64(lengthBytes*h.NumShortcuts + max(lengthBytes*h.StackSize(), sweeping))
+	return c, labels
 }
 
 // A trial samples the searches of a problem, which may stop early. It goes only as far as it must.
@@ -86,7 +101,6 @@ type trial struct {
 
 // pays reports whether a hierarchy fits in memory, and is quicker than the searches.
 func (p *plan[T, I]) pays(ctx context.Context, w *worker, one *problem[T], t *trial, c cost) (bool, error) {
-	const concurrent = 32 // how many problems may each hold a hierarchy at once
 	rows, samples := len(one.pending), 2
 	breakEven := hierarchyHandicap * c.time / (float64(rows) * searchTime * float64(p.Nodes+p.Arcs)) // a fraction of the nodes
 	if one.paired {
@@ -94,7 +108,7 @@ func (p *plan[T, I]) pays(ctx context.Context, w *worker, one *problem[T], t *tr
 			breakEven *= landmarkGain
 		}
 	}
-	if !(breakEven < 1) || c.bytes*float64(min(p.batch, concurrent)) > frontal.MemoryLimit()/3 {
+	if !(breakEven < 1) || c.bytes*float64(min(p.batch, maxConcurrent)) > frontal.MemoryLimit()/3 {
 		return false, nil
 	}
 	enough := int(breakEven * float64(samples*p.places()))
@@ -112,10 +126,17 @@ func (p *plan[T, I]) pays(ctx context.Context, w *worker, one *problem[T], t *tr
 	return t.atLeast >= enough, nil
 }
 
-// countWorkers returns how many threads sweep. Their labels take at most about twice the memory of the shortcuts.
+// maxWorkers bounds the threads that sweep one problem. It allows two, or more if their labels take no more
+// than the shortcuts do, or than the problem's share of 300 MB.
+func (p *plan[T, I]) maxWorkers(h *hierarchy.Hierarchy, labels, rows int) int {
+	lanes := max(h.NumShortcuts, 1<<24/min(p.batch, maxConcurrent))
+	return min((rows+hierarchy.Lanes-1)/hierarchy.Lanes, max(lanes/(labels*hierarchy.Lanes), 2))
+}
+
+// countWorkers returns how many threads sweep.
 func (p *plan[T, I]) countWorkers(h *hierarchy.Hierarchy, labels, rows int) int {
 	if !p.splitsRows() {
 		return 1
 	}
-	return min(parallel.Threads(), (rows+hierarchy.Lanes-1)/hierarchy.Lanes, max(max(h.NumShortcuts, 1<<24)/(labels*hierarchy.Lanes), 2))
+	return min(parallel.Threads(), p.maxWorkers(h, labels, rows))
 }

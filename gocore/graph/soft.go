@@ -23,7 +23,7 @@ type SoftQuery[T Float, I Index] struct {
 }
 
 // SoftDistances overwrites dist with soft distances. It fails if the sum over the
-// walks to a target diverges, or cannot be found, and says which.
+// walks to a target diverges, or cannot be found. The error names the source, and says which of the two happened.
 func SoftDistances[T Float, I, J Index](ctx context.Context, dist []T, g Graph[T, I], q SoftQuery[T, J]) error {
 	return runSoft(ctx, g, q, nil, nil, []operand{asResult("dist", dist, perDistance)}, func(_ *scratch.Arena, _ *worker, d *soft.Distances, p *problem[T], row int) error {
 		readTargets(rowOf(p, dist, p.index, row), d, p.targets, d.Dist, inf)

@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -9,6 +10,7 @@ import (
 	"testing"
 
 	"gophax/gocore"
+	"gophax/internal/frontal"
 )
 
 type testQuery = Query[float64, int32]
@@ -207,6 +209,62 @@ func TestAHierarchyIsChosenWhereItPays(t *testing.T) {
 	} {
 		if count := searchedRows(t, c.g, c.q); count != c.searched {
 			t.Errorf("%s: %d sources are searched, want %d", name, count, c.searched)
+		}
+	}
+}
+
+// Each customer is a front with one pivot, whose contribution block has a row and a column for every depot.
+func TestAHierarchyWithHugeContributionBlocksIsRefused(t *testing.T) {
+	const depots, customers = 50, 1000
+	rng, g := rand.New(rand.NewPCG(7, 8)), testGraph{Nodes: depots + customers, Undirected: true}
+	for e := range int32(depots * customers) {
+		g.Edges.Data, g.Weights.Data = append(g.Edges.Data, e%depots, depots+e/depots), append(g.Weights.Data, rng.Float64())
+	}
+	force(t, true)
+	if count := searchedRows(t, g, testQuery{Sources: One([]int32{0, 1})}); count != 2 {
+		t.Errorf("%d sources are searched, want 2", count)
+	}
+}
+
+func TestTheLabelsMustFitInMemory(t *testing.T) {
+	defer func(limit func() float64) { frontal.MemoryLimit = limit }(frontal.MemoryLimit)
+	force(t, true)
+	rng := rand.New(rand.NewPCG(9, 10))
+	g := grid[float64](20, rng.Float64)
+	frontal.MemoryLimit = func() float64 { return 3 * 1500 * float64(g.Nodes) }
+	q := testQuery{Sources: One(randomPlaces(rng, 100, []int{g.Nodes}))}
+	everywhere := searchedRows(t, g, q)
+	q.Sources, q.Targets = One(q.Sources.Data[:2]), &Stack[int32]{Data: []int32{0}}
+	if toOne := searchedRows(t, g, q); everywhere != 100 || toOne != 0 {
+		t.Errorf("%d sources are searched to all nodes and %d to one, want 100 and 0", everywhere, toOne)
+	}
+}
+
+// The limit is one of the distances, so some sums are above it until they are rounded.
+func TestAHierarchyGivesTheAnswersOfSearchesInFloat32(t *testing.T) {
+	rng := rand.New(rand.NewPCG(11, 12))
+	g := grid[float32](9, rng.Float64)
+	q := Query[float32, int32]{Sources: One(randomPlaces(rng, 40, []int{g.Nodes}))}
+	cells, edges := 40*g.Nodes, len(g.Weights.Data)
+	answers := func(hierarchy bool) []float32 {
+		force(t, hierarchy)
+		out := make([]float32, 2*cells+edges)
+		if err := errors.Join(
+			Distances(t.Context(), out[:cells], g, q),
+			DistancesJVP(t.Context(), out[cells:2*cells], g, q, g.Weights),
+			DistancesVJP(t.Context(), out[2*cells:], g, q, One(slices.Repeat([]float32{1}, cells))),
+		); err != nil {
+			t.Fatal(err)
+		}
+		return out
+	}
+	for _, limit := range append(answers(false)[:8], float32(inf)) {
+		q.Limit = One([]float32{limit})
+		got := answers(true)
+		for i, want := range answers(false) {
+			if got[i] != want {
+				near(t, fmt.Sprint("number ", i, " with the limit ", limit), float64(got[i]), float64(want), 2e-7)
+			}
 		}
 	}
 }

@@ -47,6 +47,20 @@ class _Distance(AbstractDistance):  # type: ignore[misc]
         return self.nodes_to_nodes_distance(graph, jnp.arange(graph.nv))
 
 
+@jax.custom_jvp
+def _reciprocal(x: jax.Array) -> jax.Array:
+    """Return 1 / x. JAX's own derivative forms x⁻², whose overflow turns a zero tangent to NaN."""
+    return 1 / x
+
+
+@_reciprocal.defjvp
+def _reciprocal_jvp(
+    primals: tuple[jax.Array], tangents: tuple[jax.Array]
+) -> tuple[jax.Array, jax.Array]:
+    y = _reciprocal(*primals)
+    return y, -(tangents[0] * y) * y
+
+
 class LCPDistance(_Distance):
     """The cost of a least-cost path, on which an edge of permeability a costs 1 / a.
 
@@ -66,7 +80,7 @@ class LCPDistance(_Distance):
             "gophax.jaxscape.LCPDistance: a permeability is negative, infinite or NaN. "
             "Use 0 for a barrier.",
         )
-        costs = jnp.where(data > 0, 1 / jnp.where(data > 0, data, 1), jnp.inf)
+        costs = jnp.where(data > 0, _reciprocal(jnp.where(data > 0, data, 1)), jnp.inf)
         return distances(costs, adjacency.indices, sources, adjacency.shape[0], targets=targets)
 
 

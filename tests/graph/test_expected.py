@@ -252,3 +252,15 @@ def test_a_corridor_whose_sums_underflow_several_times(goals):
     found = graph.expected_costs(ones, ones, edges, goals, n + 1, theta=1.0)[-1]
     assert_allclose(found[:1900], np.arange(1900) / np.sqrt(1 - np.exp(-2)), rtol=1e-11)
     assert found[n] == inf
+
+
+def test_the_gradient_from_a_source_keeps_its_digits_at_a_small_theta(jax):
+    cost, affinity, edges, n = habitat(6, 7)
+
+    def total(theta, sources, column):
+        walks = cost, affinity, edges, np.arange(n), n
+        return graph.expected_costs(*walks, theta=theta, sources=sources)[:, column].sum()
+
+    slopes = jax.jit(lambda t: (jax.grad(total)(t, [20], 0), jax.grad(total)(t, None, 20)))
+    for theta in np.geomspace(2e-5, 2e-2, 13):
+        assert_allclose(*slopes(theta), rtol=1e-9)

@@ -46,6 +46,16 @@ def test_all_pairs_and_nodes_with_a_barrier_and_padding():
     assert distance(graph, nodes=jnp.array([2, 0])).tolist() == [[0, 1], [6, 0]]
 
 
+def test_a_tiny_permeability_off_the_path_has_no_gradient():
+    def find(raster):
+        landscape, corners = jaxscape.GridGraph(raster), jnp.array([[0, 0], [4, 4]])
+        return gophax.jaxscape.LCPDistance()(landscape, nodes=corners).sum()
+
+    gradient = jax.jit(jax.grad(find))(jnp.ones((5, 5), "float32").at[2, 2].set(1e-25))
+    assert gradient[2, 2] == 0
+    assert_allclose(gradient.sum(), -16, rtol=1e-6)
+
+
 def test_a_matrix_of_costs_in_another_order():
     entries = np.argwhere(np.ones((4, 4)))
     graph = jaxscape.Graph(BCOO((RASTER.ravel()[:16], entries), shape=(4, 4)))

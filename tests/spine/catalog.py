@@ -164,6 +164,10 @@ CALLS = {
         lambda w: graph.expected_costs(w, w[..., ::-1], EDGES, [3, 1], 4, theta=0.3),
         WEIGHTS,
     ),
+    "graph.expected_costs from sources": (
+        lambda w: graph.expected_costs(w, w[..., ::-1], EDGES, [3, 1], 4, theta=0.3, sources=[0]),
+        WEIGHTS,
+    ),
     "graph.resistance_distances": (lambda c: graph.resistance_distances(c, EDGES, 1, 4), WEIGHTS),
     "graph.currents": (lambda c: graph.currents(c, EDGES, [0, 1], 3, 4), WEIGHTS),
     "graph.nearest_source": (lambda w: graph.nearest_source(w, EDGES, [0, 2], 4), WEIGHTS),

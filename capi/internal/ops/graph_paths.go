@@ -9,9 +9,10 @@ import (
 // The axes of the ops for shortest paths:
 //
 //   - A result has r rows: 1 if nearest is set, and else s, one for each source. If paired is set, c is 1.
-//   - k and marks are the number of nodes or cells. k is 0 for no trail, and marks is 0 for no mask.
-//   - A route has room for m edges or cells. If n is s, the op also gives the length of each route. If n
-//     is 0, it fails when a route does not fit.
+//   - k and marks are the number of nodes or cells. k is 0 for no trail, and marks is 0 if none is
+//     marked. no_through marks the nodes that no path may pass, and mask marks the cells that are sources.
+//   - A route has room for m edges or cells. If n is s, the op also gives how many edges or cells each
+//     route has. If n is 0, it fails when a route does not fit.
 //   - A grid has one layer unless it has three axes, and steps is 1 unless it has a cost for each step.
 const (
 	onPaths = onEdges + "targets:J(t) limit:T(1) no_through:bool(marks) "

@@ -38,7 +38,7 @@ func (r *run[T]) extremes(network int) (least, sum float64) {
 func (w *workspace[T]) estimateErrors() error {
 	var suspect uint32 // a bit for each member
 	for member := range w.count {
-		// This bounds the expected steps of a random walk to the ground, and each may add a rounding error.
+		// sum/least·N bounds the expected steps of a random walk to the ground, and each may add a rounding error.
 		if least, sum := w.extremes(w.network(member)); sum/least*float64(w.N) > 0x1p32 {
 			suspect |= 1 << member
 		}
@@ -139,7 +139,8 @@ func (n *Networks[T, I, J]) everyPair(w *workspace[T]) func(member, job int) fro
 
 // redoResistances overwrites the resistances of a run's only network, except those that are 0 or +Inf.
 func (n *Networks[T, I, J]) redoResistances(ctx context.Context, r *run[T], mem *scratch.Arena, out []T) error {
-	// With a source grounded, the diagonal of the inverse gives its resistance to every target at once.
+	// Join a source to the ground by a resistor. The diagonal of the inverse then has every target's resistance
+	// to the ground, which is its resistance to the source plus the resistor's 1/toGround.
 	if len(r.tangents) == 0 && n.NumTargets > 8 {
 		values, component := scratch.Make[float64](mem, len(r.Entries)), r.components(scratch.Make[int32](mem, r.N), 0)
 		for row, s := range n.sources(r.first) {

@@ -21,6 +21,8 @@ type Cache struct {
 	maxBytes float64
 	// An item is also evicted once it has been idle for idle + patience × the time that it took to make.
 	idle, patience time.Duration
+	// If waits is set, a caller whose item another is creating waits for it, and does not create its own.
+	waits bool
 
 	used  float64
 	order list.List // the least recently used first
@@ -28,7 +30,7 @@ type Cache struct {
 
 // The caches share one index, so a lookup through any of them finds an item that another holds.
 var (
-	Analyses = &Cache{maxItems: 128, maxBytes: 1 << 30, idle: time.Minute, patience: 100}
+	Analyses = &Cache{maxItems: 128, maxBytes: 1 << 30, idle: time.Minute, patience: 100, waits: true}
 	// Lasting has the factors that a user has asked to keep.
 	Lasting = &Cache{maxItems: 1 << 14, maxBytes: 2 << 30, idle: time.Minute, patience: 100}
 	// Recent has the factors that a derivative may need soon.
@@ -40,6 +42,7 @@ var (
 var (
 	mu       sync.Mutex // guards these and every Cache
 	items    = map[uint64]*Item{}
+	creating = map[uint64]chan struct{}{} // by hash; see [claim]
 	sweeping bool
 )
 
@@ -82,11 +85,15 @@ func (c *Cache) obtain(k Key, renew bool, create func(*scratch.Arena, any) (any,
 	var hash uint64
 	if c != nil {
 		hash = k.hash()
-		found := c.find(hash)
-		if found != nil && found.key.equal(k) {
+		found := c.lookUp(hash, k)
+		if found == nil && c.waits {
+			defer claim(hash)()
+			found = c.lookUp(hash, k)
+		}
+		if found != nil {
 			return found, nil
 		}
-		if found.Release(); renew {
+		if renew {
 			it = c.reclaim(k.Tag)
 		}
 	}
@@ -106,6 +113,35 @@ func (c *Cache) obtain(k Key, renew bool, create func(*scratch.Arena, any) (any,
 	}
 	it.users.Add(1)
 	return it, nil
+}
+
+// lookUp returns the item that has a key, or nil.
+func (c *Cache) lookUp(hash uint64, k Key) *Item {
+	found := c.find(hash)
+	if found != nil && found.key.equal(k) {
+		return found
+	}
+	found.Release()
+	return nil
+}
+
+// claim waits until every earlier claim of a hash has ended, and returns the function that ends this one.
+func claim(hash uint64) (end func()) {
+	ended := make(chan struct{})
+	mu.Lock()
+	earlier := creating[hash]
+	creating[hash] = ended
+	mu.Unlock()
+	if earlier != nil {
+		<-earlier
+	}
+	return func() {
+		mu.Lock()
+		defer mu.Unlock()
+		if close(ended); creating[hash] == ended {
+			delete(creating, hash)
+		}
+	}
 }
 
 // reclaim removes and returns the oldest item, if it has this tag, is not in use, and leaves no room for another

@@ -1,7 +1,11 @@
 package cache
 
 import (
+	"errors"
+	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"gophax/internal/scratch"
 )
@@ -46,5 +50,24 @@ func TestOnlyAnIdleItemWithTheSameTagIsRenewed(t *testing.T) {
 		if it.Release(); reused != c.reused {
 			t.Errorf("call %d was given %v, want %v", i, reused, c.reused)
 		}
+	}
+}
+
+func TestConcurrentCallersShareOneAnalysis(t *testing.T) {
+	var attempts atomic.Int32
+	var callers sync.WaitGroup
+	for range 8 {
+		callers.Go(func() {
+			it, _ := Analyses.Obtain(Key{Tag: &attempts}, func(*scratch.Arena) (any, error) {
+				if time.Sleep(10 * time.Millisecond); attempts.Add(1) == 1 {
+					return nil, errors.New("the first attempt fails")
+				}
+				return 1, nil
+			})
+			it.Release()
+		})
+	}
+	if callers.Wait(); attempts.Load() != 2 || len(creating) > 0 {
+		t.Errorf("%d attempts and %d open claims, want 2 and 0", attempts.Load(), len(creating))
 	}
 }

@@ -93,7 +93,8 @@ func Analyse(ctx context.Context, mem *scratch.Arena, form frontal.Form, entries
 }
 
 // Dissect analyses a matrix of the kind Positive, in the order that dissection gives. It keeps the entries.
-// It returns nil if there is no such order, or if accept refuses it.
+// It returns nil if there is no such order, if accept refuses it, or if the contribution blocks would take
+// far more memory than the factors, as they do when many fronts have few pivots and a wide border.
 func Dissect(ctx context.Context, mem *scratch.Arena, form frontal.Form, entries []frontal.Entry,
 	dissection func(context.Context, *scratch.Arena, digraph.Graph) (order.Tree, error), accept func(order.Tree) bool) (*Analysis, error) {
 	n := form.N
@@ -110,7 +111,21 @@ func Dissect(ctx context.Context, mem *scratch.Arena, form frontal.Form, entries
 		return nil, err
 	}
 	a.AssemblyTree = amalgamate(mem, tree)
-	return a, a.layOut(ctx, mem, graph, tree, p)
+	if err := a.layOut(ctx, mem, graph, tree, p); err != nil || a.StackSize() > maxStackRatio*a.Triangles()*a.Stored+1<<20 {
+		return nil, err
+	}
+	return a, nil
+}
+
+// maxStackRatio bounds the size of the stacks over that of the factors.
+const maxStackRatio = 4
+
+// StackSize returns how many values the stacks of all the tasks hold together.
+func (a *Analysis) StackSize() (values int) {
+	for i := range a.Tasks {
+		values += a.Tasks[i].StackSize
+	}
+	return values
 }
 
 func fitsInt32(n int, entries []frontal.Entry) bool { return n < math.MaxInt32-2-2*len(entries) }
@@ -124,10 +139,11 @@ func (a *Analysis) FactorBytes() float64 {
 }
 
 // MustFit returns an error unless count factorisations fit in memory at once. Besides its factors, each
-// needs its widest front and the contribution blocks of that front's children.
+// needs its widest front and the contribution blocks of that front's children. Where many small fronts border
+// on the same hubs, the stacks of those blocks are larger than all the rest.
 func (a *Analysis) MustFit(count int) error {
 	front := float64(a.widest) * float64(a.widest) * float64(a.ScalarBytes())
-	bytes := a.FactorBytes() + 2*front
+	bytes := max(a.FactorBytes()+2*front, float64(a.StackSize())*float64(a.ScalarBytes()))
 	if a.Packed != nil {
 		bytes += float64(8 * kernel.Width() * (a.Triangles()*len(a.Packed.Factor.Rows) + a.Slots() + 8*a.N))
 	}

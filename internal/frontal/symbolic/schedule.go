@@ -14,7 +14,6 @@ type Task struct {
 	Fronts    []int32
 	StackSize int // the most values that their contribution blocks hold at once
 	Exports   int // how many of those blocks go to a front of another task
-	LastStage int // the last stage that reads those blocks
 }
 
 // ContributionSize returns how many values a contribution block of some order holds.
@@ -29,7 +28,7 @@ func (a *Analysis) ContributionSize(order int) int {
 func (a *Analysis) schedule(mem *scratch.Arena) {
 	var temporary scratch.Arena
 	defer temporary.Reset()
-	stageOf := a.assignTasks(&temporary)
+	a.assignTasks(&temporary)
 	taskOf, height := scratch.Zeros[int32](&temporary, max(len(a.Fronts), len(a.Tasks))), make([]int, len(a.Tasks))
 	for i := range a.Fronts {
 		f := &a.Fronts[i]
@@ -38,12 +37,11 @@ func (a *Analysis) schedule(mem *scratch.Arena) {
 				height[f.Task] -= a.ContributionSize(child.Border())
 			} else {
 				a.Tasks[child.Task].Exports++
-				a.Tasks[child.Task].LastStage = max(a.Tasks[child.Task].LastStage, stageOf[f.Task])
 			}
 		}
 		t := &a.Tasks[f.Task]
 		taskOf[i], height[f.Task] = f.Task, height[f.Task]+a.ContributionSize(f.Border())
-		t.StackSize, t.LastStage = max(t.StackSize, height[f.Task]), max(t.LastStage, stageOf[f.Task])
+		t.StackSize = max(t.StackSize, height[f.Task])
 	}
 	sorted := digraph.SortByGroup(mem, digraph.UpTo(&temporary, len(a.Fronts)), taskOf)
 	for number := range a.Tasks {
@@ -52,9 +50,10 @@ func (a *Analysis) schedule(mem *scratch.Arena) {
 	}
 }
 
-// assignTasks gives each front a task, and returns the stage of each task. The cost of a front is estimated
+// assignTasks gives each front a task, and each task a stage. The cost of a front is estimated
 // in multiplications: its size² for each pivot, 16 size² to assemble it, and 2000 of overhead.
-func (a *Analysis) assignTasks(mem *scratch.Arena) (stageOf []int) {
+func (a *Analysis) assignTasks(mem *scratch.Arena) {
+	var stageOf []int
 	work, total := scratch.Zeros[float64](mem, len(a.Fronts)), 0.0 // of each subtree
 	for i := range a.Fronts {
 		f := &a.Fronts[i]
@@ -98,7 +97,6 @@ func (a *Analysis) assignTasks(mem *scratch.Arena) (stageOf []int) {
 			f.Task = newTask(last + 1)
 		}
 	}
-	return stageOf
 }
 
 // Ghosts are private copies of the rows that a task updates in forward substitution but does not eliminate.

@@ -1,4 +1,7 @@
-"""Shortest paths on edge lists and cost rasters, with derivatives in O(V + E) memory."""
+"""Shortest paths on edge lists and cost rasters.
+
+Their derivatives take memory that does not grow with the number of sources.
+"""
 
 from gophax.graph._circuit import currents, resistance_distances
 from gophax.graph._edge_list import edge_list

@@ -3,6 +3,7 @@ package hierarchy
 import (
 	"context"
 	"math"
+	"sync/atomic"
 	"unsafe"
 
 	"gophax/gocore/graph/internal/storage"
@@ -46,8 +47,9 @@ func (h *Hierarchy) Customize(ctx context.Context, arcLengths []float64, isCache
 
 // A stack holds the contribution blocks of one task's fronts.
 type stack struct {
-	mem  scratch.Arena
-	data []float64
+	mem      scratch.Arena
+	data     []float64
+	exported atomic.Int32 // how many of its blocks other tasks have read
 }
 
 // factor is the multifrontal method, on the schedule of the analysis.
@@ -60,7 +62,7 @@ func (m *Metric) factor(ctx context.Context) error {
 			stacks[i].mem.Reset()
 		}
 	}()
-	for stage, tasks := range m.Stages {
+	for _, tasks := range m.Stages {
 		err := parallel.ForWith(ctx, len(tasks), 1, func(mem *scratch.Arena) parallel.Body {
 			f := &denseFront{mem: mem}
 			return func(i, _ int) error {
@@ -79,11 +81,6 @@ func (m *Metric) factor(ctx context.Context) error {
 		})
 		if err != nil {
 			return err
-		}
-		for task := range m.Tasks {
-			if m.Tasks[task].LastStage == stage {
-				stacks[task].mem.Reset()
-			}
 		}
 	}
 	return nil
@@ -115,7 +112,8 @@ func (f *denseFront) reset(size, pivots int) {
 	fillInf(f.labels)
 }
 
-// assemble loads a front's own arcs, and the contribution blocks of its children, which it pops.
+// assemble loads a front's own arcs, and the contribution blocks of its children, which it pops. It frees
+// the stack of another task once all its blocks have been read.
 func (m *Metric) assemble(f *denseFront, number int32, stacks []stack, blockAt []int) {
 	plan := &m.Fronts[number]
 	f.reset(int(plan.Size), plan.Pivots())
@@ -134,6 +132,8 @@ func (m *Metric) assemble(f *denseFront, number int32, stacks []stack, blockAt [
 		extendMin(f.lengths, f.stride, s.data[:cap(s.data)][blockAt[c]:], rows)
 		if child.Task == plan.Task {
 			s.data = s.data[:min(len(s.data), blockAt[c])]
+		} else if int(s.exported.Add(1)) == m.Tasks[child.Task].Exports {
+			s.mem.Reset()
 		}
 	}
 }

@@ -35,8 +35,9 @@ var inf = math.Inf(1)
 // the pivots' columns in each row of its border.
 type Hierarchy struct {
 	*symbolic.Analysis
-	NumShortcuts int     // the number of slots
-	Relaxations  float64 // how many a customization takes
+	NumShortcuts  int     // the number of slots
+	Relaxations   float64 // how many a customization takes
+	Contributions float64 // the entries of all the contribution blocks
 
 	start     []int32 // for each node, the position from which its searches start
 	frontOf   []int32 // by position
@@ -57,7 +58,7 @@ const (
 	maxHeight = 1 << 17
 )
 
-// Analyse returns the hierarchy of some arcs, which is nil if the graph has no small separators. noThrough is
+// Analyse returns the hierarchy of some arcs, which is nil if it would be too large. noThrough is
 // nil, or marks the nodes that a path may not pass. The caller must release the item, which owns the memory.
 func Analyse(ctx context.Context, nodes int, arcs []storage.Arc, noThrough []bool) (*Hierarchy, *cache.Item, error) {
 	key := cache.Key{Tag: [2]any{"hierarchy", nodes}, Parts: [][]byte{frontal.Bytes(arcs), frontal.Bytes(noThrough)}}
@@ -119,6 +120,7 @@ func layOut(mem *scratch.Arena, a *symbolic.Analysis, leaving []int32) *Hierarch
 		h.firstSlot[number] = int32(h.NumShortcuts)
 		h.NumShortcuts += f.Pivots() * (int(f.Size) + f.Border())
 		h.Relaxations += (math.Pow(float64(f.Size), 3) - math.Pow(float64(f.Border()), 3)) / 3
+		h.Contributions += float64(a.ContributionSize(f.Border()))
 	}
 	h.holders = digraph.FromArcs(mem, a.N, func(add func(position, front int32)) {
 		for number := range int32(len(a.Fronts)) {

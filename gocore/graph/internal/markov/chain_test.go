@@ -53,3 +53,16 @@ func TestOnlyACycleOfFullWeightIsAClosedSet(t *testing.T) {
 		}
 	}
 }
+
+func TestFactorsWithHugeContributionBlocksAreRefused(t *testing.T) {
+	const hubs, others = 50, 1000
+	var mem scratch.Arena
+	defer mem.Reset()
+	var transitions []Transition
+	for i := range int32(hubs * others) {
+		transitions = append(transitions, Transition{Tail: 1 + i%hubs, Head: 1 + hubs + i/hubs})
+	}
+	if f, err := newFactors(t.Context(), &mem, 1+hubs+others, transitions); f != nil || err != nil {
+		t.Errorf("a complete bipartite graph is not refused, and the error is %v", err)
+	}
+}

@@ -24,7 +24,7 @@ type elimination struct {
 
 	order     []pivot
 	rows      []int32 // for each pivot in turn, the slots of its row
-	fillSlots []int32 // likewise, for each pair of slots in its row, the slot that their product updates
+	fillSlots []int32 // likewise, for each pair of its neighbours, the slot of the entry that joins them
 
 	core            []int32 // its nodes, with node 0 first
 	coreTransitions []Transition
@@ -43,7 +43,7 @@ const maxDegree = 32
 type pattern struct {
 	column []int32
 	next   []int32 // by slot: the next slot of its row, plus one
-	latest []int32 // by node: the first slot of its row, plus one
+	latest []int32 // by node: the slot last added, which heads its row's list, plus one
 	degree []int32 // by node; -1 once it is eliminated
 	table  []int32 // a hash table of even slots, plus one
 }

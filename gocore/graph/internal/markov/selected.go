@@ -36,6 +36,8 @@ const (
 	minPairSum, maxSpread = 0x1p-730, 0x1p200
 	// maxCancellation bounds the ratio of a mean's terms to their difference.
 	maxCancellation = 1e4
+	// The bound for a gradient is tighter, because the derivative in θ sums the errors of all its entries.
+	maxGradientCancellation = 1e3
 )
 
 // MayPay reports whether an inversion could be quicker than the walks to each goal, for some numbers of starts and goals.
@@ -61,11 +63,11 @@ func (p *Pairs) Means(ctx context.Context, amount []float64, store func(goal, st
 func (p *Pairs) Transpose(ctx context.Context, grad []float64, amounts [][]float64, cotangent func(goal, start int) float64) error {
 	if clear(grad); len(amounts) == 0 {
 		return withInverse(ctx, p, func(i int) float64 { return p.Weight[i] }, func(z *inverse[float64]) error {
-			return z.expectedUse(ctx, cotangent, func(i int, use float64) { grad[i] = use })
+			return z.expectedUse(ctx, grad, cotangent, func(use float64) float64 { return use })
 		})
 	}
 	return withStep(ctx, p, amounts[0], func(z *inverse[complex128], unit float64) error {
-		return z.expectedUse(ctx, cotangent, func(i int, use complex128) { grad[i] = imag(use) * unit })
+		return z.expectedUse(ctx, grad, cotangent, func(use complex128) float64 { return imag(use) * unit })
 	})
 }
 
@@ -169,7 +171,9 @@ func markReached(reached []bool, queue []int32, g digraph.Graph, start int32) {
 // expectedUse gives, for each transition from u to v, the sum over the pairs of the cotangent c times how often
 // their walks use it. That is W(u, v) times Σ c Z(s, u) Z(v, g) / Z(s, g), less (Z D Z)(v, u), where the diagonal
 // matrix D has Σ c / Z(g, g). The last term is a derivative of the selected inverse.
-func (z *inverse[T]) expectedUse(ctx context.Context, cotangent func(goal, start int) float64, store func(i int, use T)) error {
+//
+// It sets grad to one part of each result. If the two terms nearly cancel, it gives up all the goals instead.
+func (z *inverse[T]) expectedUse(ctx context.Context, grad []float64, cotangent func(goal, start int) float64, part func(use T) float64) error {
 	eachPair := func(start int, row []T, visit func(node int32, c float64)) {
 		for goal, node := range z.Goals {
 			if z.Done[goal] && node != z.Starts[start] && row[node] != 0 {
@@ -209,8 +213,14 @@ func (z *inverse[T]) expectedUse(ctx context.Context, cotangent func(goal, start
 			clear(z.Done)
 			return
 		}
+		largestTerm := 0.0
 		for i := range count {
-			store(i, frontal.Scaled(-z.values[i]*(sum[i]+change[i]), unit))
+			grad[i] = part(frontal.Scaled(-z.values[i]*(sum[i]+change[i]), unit))
+			largestTerm = max(largestTerm, math.Abs(part(frontal.Scaled(z.values[i]*sum[i], unit))))
+		}
+		if largestTerm > maxGradientCancellation*MaxAbs(grad) {
+			clear(grad)
+			clear(z.Done)
 		}
 	})
 }
