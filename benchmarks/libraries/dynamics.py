@@ -29,7 +29,7 @@ def robertson(count: int) -> Contest:
             term, diffrax.Kvaerno5(), 0, 100, 2e-4, start, rates, stepsize_controller=control
         ).ys
 
-    rates = [0.04, 3e7, 1e4] * np.random.default_rng(0).uniform(0.5, 2, (count, 3))
+    rates = np.array([0.04, 3e7, 1e4]) * np.random.default_rng(0).uniform(0.5, 2, (count, 3))
     return alike(jax.vmap(solve), rates, tolerance=1e-6)
 
 

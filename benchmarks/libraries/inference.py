@@ -108,7 +108,7 @@ def correlated_chain(draws: int = 500, n: int = 3) -> Contest:
     def chain(keys: jax.Array, y: jax.Array) -> jax.Array:
         def density(z: jax.Array) -> jax.Array:
             covariance = correlation * jnp.exp(z[n:, None] + z[n:])
-            return multivariate_normal.logpdf(y, z[:n], covariance).sum() - z @ z / 2
+            return jnp.sum(multivariate_normal.logpdf(y, z[:n], covariance)) - z @ z / 2
 
         sampler = blackjax.hmc(density, 0.02, jnp.ones(2 * n), num_integration_steps=10)
 

@@ -18,7 +18,7 @@ from benchmarks.harness import Case, Contest, alike
 def peak_fits(count: int = 1000, points: int = 50) -> Contest:
     rng, x = np.random.default_rng(0), np.linspace(-5, 5, points)
 
-    def peak(p: jax.Array) -> jax.Array:
+    def peak(p: Any) -> jax.Array:
         height, centre, width, floor = p
         return height * jnp.exp(-(((x - centre) / width) ** 2) / 2) + floor
 

@@ -1,6 +1,5 @@
 """Derivatives of the solvers. Each reuses the same matrix, its factors or its inverse."""
 
-import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -34,8 +33,7 @@ def _solve_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
     (a, b), (da, db) = primals, tangents
     (x,) = _ops.solve(a, b, **keywords)
     if da is not None and keywords["structure"] in mx.CHOLESKY:
-        halves = functools.partial(mx.by_halves, _ops.solve, **keywords)
-        change = jax.jvp(lambda a: halves(a, b), (a,), (da,))[1][0]
+        (change,) = jax.jvp(lambda a: mx.by_halves(_ops.solve, a, b, **keywords), (a,), (da,))[1]
         return (x,), (change if db is None else change + _ops.solve(a, db, **keywords)[0],)
     if da is not None:
         da = _matrix_change(a, da, keywords["structure"])
