@@ -118,7 +118,7 @@ def test_a_missing_hook_is_skipped_with_one_warning(monkeypatch):
         warnings.simplefilter("always")
         with gophax.install():
             missing = set(HOOKS) - set(gophax.info()["installed"])
-            assert uses_kernels(jax.jit(lambda a: jnp.linalg.inv(a)), jnp.eye(3))
+            assert uses_kernels(jax.jit(lambda a: jnp.linalg.inv(a)), jnp.eye(16))
     assert missing == {"lax.linalg.qr", "lax.random_gamma_grad"}
     assert ["lax.linalg.qr" in str(w.message) for w in caught] == [True]
 
@@ -184,7 +184,9 @@ class TestInstalled:
         assert slope(2.0) == pytest.approx(slope_of_mean, rel=0.03)
 
     @pytest.mark.parametrize("kind", [AxisType.Auto, AxisType.Explicit])
-    def test_sharded_batches_stay_sharded(self, kind):
+    def test_sharded_batches_stay_sharded(self, kind, monkeypatch):
+        monkeypatch.setattr(choice, "threshold", lambda *_: 1)  # so that the bits agree
+
         def factors(a):
             return jnp.linalg.solve(a, a.mT), jnp.linalg.qr(a).R
 
@@ -222,7 +224,7 @@ class TestInstalled:
         inverse = jax.jit(lambda a: jnp.linalg.inv(a) * jss.gammainc(2.0, a))
         exported = jax.export.export(inverse)(jnp.eye(3))
         assert "gophax_" not in exported.mlir_module()
-        assert uses_kernels(inverse, jnp.eye(3))
+        assert uses_kernels(inverse, jnp.eye(16))
 
     def test_a_gpu_keeps_small_sparse_products(self, monkeypatch):
         monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
@@ -239,7 +241,7 @@ def test_numpyro_is_reached_though_imported_first():
     expected = float(density(2 * jnp.eye(3)))
     with gophax.install():
         assert "@gophax_gamma_grad" in draw.lower(jnp.ones(400)).as_text()
-        assert uses_kernels(jax.jit(jax.vmap(density)), jnp.tile(jnp.eye(3), (100, 1, 1)))
+        assert uses_kernels(jax.jit(jax.vmap(density)), jnp.tile(jnp.eye(3), (1000, 1, 1)))
         assert density(2 * jnp.eye(3)) == pytest.approx(expected, 1e-6)
 
 
