@@ -1,4 +1,5 @@
-"""Prints a Markdown table for each area: `python -m benchmarks [area] [words in a title]`."""
+"""Prints Markdown tables of timings: `python -m benchmarks [area] [phrase in a title]`.
+An area is a module of benchmarks. By default, all but `libraries` and `gpu` are run."""
 
 import argparse
 import importlib

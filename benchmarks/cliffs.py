@@ -1,7 +1,7 @@
 """Doubles the order of each family of sparse systems, to find where a switch of method is costly.
 
 A step is the growth of gophax's time over one doubling, divided by that of SuperLU's. Each call has
-a new pattern. The table gives the worst step, for one system and under `vmap` of `spsolve`.
+a new sparsity pattern. The table gives the worst step, for one system and for `vmap` of `spsolve`.
 """
 
 import time
@@ -20,7 +20,7 @@ from benchmarks.large_solves import residual_is_small, with_new_pattern
 from benchmarks.matrices import FAMILIES
 
 ORDERS, BATCHES = 2 ** np.arange(6, 17), (1, 2, 8)
-LONGEST = 0.1  # seconds; after a slower call, a contender takes no larger order
+LONGEST = 0.1  # seconds; once a solver's call takes this long, it is not timed at larger orders
 
 
 def _superlu(a: Any, b: Any) -> Call:
@@ -52,7 +52,7 @@ def _least_time(call: Call) -> float:
 
 
 def _times(make: Callable[[int], Any], count: int) -> list[float]:
-    """The time at each order, for a batch of some size. A count of 0 stands for SuperLU."""
+    """The time at each order, for a batch of `count` systems. A count of 0 stands for SuperLU."""
     times: list[float] = []
     while len(times) < len(ORDERS) and max(times, default=0) < LONGEST:
         a = sp.csr_array(make(int(ORDERS[len(times)])))
@@ -66,7 +66,7 @@ def _times(make: Callable[[int], Any], count: int) -> list[float]:
 
 
 def _worst_step(ours: list[float], superlu: list[float]) -> str:
-    # Where SuperLU has become too slow to time, it counts as linear.
+    # Where SuperLU has become too slow to time, its time is assumed to double with the order.
     theirs = np.r_[np.divide(superlu[1:], superlu[:-1]), np.full(len(ORDERS), 2)]
     steps = np.divide(ours[1:], ours[:-1]) / theirs[: len(ours) - 1]
     last = f"{duration(ours[-1])} at {ORDERS[len(ours) - 1]:,}"

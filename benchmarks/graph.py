@@ -121,7 +121,7 @@ def raster(side: int, axes: int = 2, differentiate: bool = False) -> Contest:
 
     find = partial(graph.grid_distances, sources=source, neighbors=3**axes - 1)
     rivals = {"MCP_Geometric": peer}
-    # In dijkstra3d, a step has the cost of the voxel that it enters.
+    # In dijkstra3d, a step has the cost of the voxel that it enters, so only its time is compared.
     if axes == 3 and (dijkstra3d := peers.module("dijkstra3d")):
         rivals["dijkstra3d"] = partial(dijkstra3d.distance_field, np.asfortranarray(cost), source)
     if differentiate:
@@ -192,7 +192,7 @@ def roads(side: int = 173) -> Network:
 
 
 def expected(theta: float, side: int = 300, count: int = 16) -> Contest:
-    """The peer factors once, and solves twice for all the goals. Its sums underflow by θ = 1."""
+    """The peer factors once, and solves twice for all the goals. Its sums underflow if θ ≥ 1."""
     edges, nodes = graph.grid_edges((side, side), 4), side * side
     affinity, goals = uniform(nodes)[edges[:, 1]], spaced(count, nodes) + side // 3
     cost = -np.log(affinity)

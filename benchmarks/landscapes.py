@@ -26,6 +26,7 @@ def on_raster(side: int, measure: Callable[..., Any], differentiate: bool = True
         return measure(cells, edges, side // 2 * (side + 1), side * side).sum()
 
     function = jax.value_and_grad(total) if differentiate else total
+    # The permeabilities grow with each call. 0.99 keeps them below 1, so no cost is negative.
     return with_new_weights(function, 0.99 * uniform(side * side), graph.grid_edges((side,) * 2, 4))
 
 
@@ -39,6 +40,7 @@ def to_middle(cells: Any, edges: Any, middle: int, nodes: int) -> Any:
 
 
 def from_middle(cells: Any, edges: Any, middle: int, nodes: int, selected: bool = True) -> Any:
+    """Costs to every cell. If `selected` is false, it takes them from the matrix of all pairs."""
     affinities = cells[edges[:, 1]]
     walks = -jnp.log(affinities), affinities, edges, np.arange(nodes), nodes
     if selected:

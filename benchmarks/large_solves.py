@@ -1,4 +1,4 @@
-"""One large system in float64 beside PARDISO and CHOLMOD, new patterns beside SuperLU, and fields.
+"""A large float64 system beside PARDISO and CHOLMOD, new patterns beside SuperLU, Gaussian fields.
 
 `GOPHAX_MATRICES` may name a folder of Matrix Market files, each of which becomes a case.
 """
@@ -31,7 +31,7 @@ class Pardiso:
     The phases are called directly, because pypardiso hashes the matrix at every solve.
     """
 
-    ANALYSE, FACTOR, SOLVE = 13, 23, 33  # each goes on to the solve
+    ANALYSE, FACTOR, SOLVE = 13, 23, 33  # PARDISO's phases: from this step to the solve
 
     def __init__(self, a: Any) -> None:
         self._solver = peers.module("pypardiso").PyPardisoSolver(mtype=2)
@@ -55,7 +55,7 @@ class Pardiso:
 
 
 def with_new_pattern(a: Any, first: int = 0) -> Callable[[], Any]:
-    """Each call makes one more index negative. The matrix is the same, but misses the cache."""
+    """Each call makes one more index count from the end: the same matrix, but a cache miss."""
     a, turns = a.copy(), itertools.count(first)
 
     def renewed() -> Any:
@@ -124,7 +124,7 @@ def _shuffled_grid() -> Any:
 
 
 def field(function: Callable[[Any, Any], Any], gradient: bool) -> Contest:
-    """A function of a field's factors and of noise, beside factoring alone. Each call factors."""
+    """Time function(factors, noise) of a Gaussian field, with factoring, beside factoring alone."""
     a = matrices.poisson(500, 500).sorted_indices()
     z = np.random.default_rng(0).normal(size=a.shape[0])
 

@@ -25,7 +25,7 @@ UNITS = 100_000  # RoutingKit's weights are integers, with this many to one of o
 
 
 def with_new_weights(function: Callable[..., Any], weights: Array, *args: Any) -> Call:
-    """Return a call that gives `(weights, function(weights, *args))`, for ever larger weights."""
+    """Return a call giving `(weights, function(weights, *args))`, with new weights each time."""
 
     def step(count: Any, weights: Any, *args: Any) -> Any:
         weights = weights * (1 + count * 2.0**-20)
@@ -52,7 +52,7 @@ def check_euler(weights: Array, gradient: Array, total: Any) -> None:
 
 
 def check_rows(net: Network, sources: Array, columns: Any, dist: Array) -> None:
-    """Compare the first rows with SciPy's. `columns` indexes its matrix."""
+    """Compare the first rows with SciPy's. `columns` picks the targets from SciPy's result."""
     expected = csgraph.dijkstra(net.matrix(), indices=sources[:4])[columns]
     assert_allclose(dist[:4], expected, rtol=1e-4)
 
@@ -87,7 +87,7 @@ def drawn(net: Network, count: int) -> Array:
 def routingkit(
     net: Network, points: Array, sources: Array, targets: Array, paired: bool
 ) -> dict[str, Call]:
-    """Its customisation and its queries. It orders the nodes by their coordinates."""
+    """A peer that times RoutingKit's customisation and queries. Its order uses the coordinates."""
     if not (kit := peers.module("routingkit_cch")):
         return {}
     tails, heads = net.edges.T.tolist()
@@ -107,7 +107,7 @@ def routingkit(
 
 
 def scipy(net: Network, sources: Array) -> tuple[dict[str, Call], float]:
-    """Its searches from a sample of the sources, and their share of the work."""
+    """A peer that runs SciPy from a sample of the sources, and that sample's share of the work."""
     sample = sources[: max(4_000_000 // net.nodes, 4)]
     peer = partial(csgraph.dijkstra, net.matrix(), indices=sample)
     return {"SciPy": peer}, len(sample) / len(sources)

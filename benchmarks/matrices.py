@@ -36,7 +36,7 @@ def elasticity(*cells: int) -> Any:
 
 
 def poisson(*sides: int) -> Any:
-    """Finite differences on a grid that is grounded all round."""
+    """The finite-difference Laplacian of a grid, with Dirichlet boundaries."""
     total: Any = sp.csr_array((1, 1))
     for n in sides:
         total = sp.kronsum(
@@ -60,7 +60,7 @@ def _bordered(a: Any, rows: Any, columns: Any) -> Any:
 
 
 def arrow(n: int) -> Any:
-    """A small random diagonal, with two full rows and columns."""
+    """A diagonal of small random entries, bordered by two full rows and columns."""
     rng = np.random.default_rng(0)
     diagonal = sp.diags_array(1e-3 * rng.normal(size=n - 2))
     return _bordered(diagonal, rng.normal(size=(2, n - 2)), rng.normal(size=(n - 2, 2)))
@@ -74,14 +74,14 @@ def birth_and_death(n: int, births: float = 0.9) -> Any:
 
 
 def zero_mean(n: int) -> Any:
-    """A grid with no ground, and a multiplier that makes the mean of the solution 0."""
+    """A grid's Neumann Laplacian, with a Lagrange multiplier that makes the solution's mean 0."""
     a = _grid(n, 2)
     ones = np.ones((1, a.shape[0]))
     return _bordered(a - sp.diags_array(a.sum(0)), ones, ones.T)
 
 
 def many_means(n: int, length: int = 256) -> Any:
-    """A path with no ground, and a multiplier for the mean of each stretch of it."""
+    """A path's Neumann Laplacian, with a Lagrange multiplier for the mean of each stretch."""
     a, nodes = _grid(n, 1), np.arange(n)
     means = sp.coo_array((np.ones(n), (nodes // length, nodes)))
     return _bordered(a - sp.diags_array(a.sum(0)), means, means.T)
@@ -98,7 +98,7 @@ def saddle_point(n: int) -> Any:
 
 
 def _network(n: int, links: int, power: float) -> Any:
-    """Each node joins some earlier ones. A higher power favours the very first."""
+    """A shifted Laplacian. Each node joins `links` earlier ones; a high `power` makes hubs."""
     later = np.arange(1, n).repeat(links)
     earlier = (later * np.random.default_rng(0).random(len(later)) ** power).astype(int)
     a = sp.coo_array((np.ones(len(later)), (earlier, later)), shape=(n, n))
@@ -112,7 +112,7 @@ def _directed(n: int) -> Any:
     return 2.1 * sp.eye_array(n) - sp.coo_array((np.ones(2 * n), (np.tile(nodes, 2), heads)))
 
 
-# Each takes about the order that is wanted.
+# Each function takes n, and returns a matrix whose order is about n.
 FAMILIES: dict[str, Callable[[int], Any]] = {
     "tridiagonal": lambda n: _band(n, 1),
     "band of 17": lambda n: _band(n, 8),

@@ -1,6 +1,6 @@
-"""Peers that are too large to require: `make peers` installs them in an environment of their own.
+"""Large, optional libraries to compare with. `make peers` gives them an environment of their own.
 
-A case leaves out a peer that is not there. `GOPHAX_PEERS` names the environment, if it is not
+A case leaves out a peer that is missing. `GOPHAX_PEERS` names the environment, if it is not
 build/peers. Its packages come last on the path, so they never replace NumPy or SciPy.
 """
 
@@ -20,7 +20,7 @@ os.environ.setdefault("KMP_BLOCKTIME", "1")
 
 
 def mkl_path() -> str | None:
-    """MKL's one dynamic library, for `ctypes.CDLL`."""
+    """The path of MKL's runtime library, for `ctypes.CDLL`, or None if MKL is missing."""
     return next(map(str, HOME.glob("lib/libmkl_rt.so*")), None)
 
 

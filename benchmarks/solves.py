@@ -1,8 +1,8 @@
 """Sparse systems in float64, beside SuperLU and CHOLMOD.
 
 Every call gets different values from the last, so that it finds no factors in the cache. Where the
-analysis is included, the indices differ too. For a batch, the peers solve a sample of the
-systems, and CHOLMOD analyses the pattern beforehand.
+analysis is included, it gets different indices instead. For a batch, the peers solve a sample of
+the systems, and CHOLMOD analyses the pattern beforehand.
 """
 
 import itertools
@@ -117,7 +117,7 @@ def batch(network: Network, count: int, assume_a: str) -> Contest:
 
 
 def cold(make: Callable[[], Network], assume_a: str) -> Contest:
-    """Each call makes one more index negative. The matrix is the same, but misses the cache."""
+    """Each call makes one more index count from the end: the same matrix, but a cache miss."""
     systems = Systems(make(), 1, assume_a)
     with jax.enable_x64():
         data, b = jax.device_put((systems.data[0], systems.b[0]))
@@ -154,7 +154,7 @@ def gradient(make: Callable[[], Network], count: int, of_solve: bool = True) -> 
 
 
 def windows(side: int, count: int) -> Contest:
-    """Currents from the middle of each window to its corners."""
+    """Currents from the middle to the corners of each window, which is a small square grid."""
     network, sample = lattice(side, side), count // 100
     (edges, n), rng = network, np.random.default_rng(0)
     conductance, corners = rng.lognormal(size=(count, len(edges))), [0, side - 1, n - side, n - 1]

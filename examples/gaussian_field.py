@@ -1,8 +1,9 @@
-"""Fits a Gaussian field to noisy readings on a 500×500 grid, and maps what is known of it.
+"""Fits a Gaussian field to noisy readings on a 500×500 grid, and plots the posterior.
 
 The prior is a Matérn field, written as a sparse precision matrix (Lindgren, Rue and Lindström,
-2011). L-BFGS maximises the marginal likelihood of its range, its size and the noise. The
-posterior's precision is sparse too, and one factorisation gives its mean, its deviation and a draw.
+2011). L-BFGS maximises the marginal likelihood over the field's range, its size (the standard
+deviation) and the noise. The posterior's precision is sparse too, and one factorisation gives the
+posterior's mean, its standard deviation and a draw.
 """
 
 import argparse
@@ -22,7 +23,7 @@ jax.config.update("jax_enable_x64", True)
 
 
 def prior_terms(side: int) -> BCOO:
-    """The three terms of (κ² + L)², for the grid's Laplacian L, on one pattern of entries."""
+    """I, 2L and L², the terms of (κ² + L)² for the grid's Laplacian L, on one sparsity pattern."""
     path = sp.eye_array(side, k=1) + sp.eye_array(side, k=-1)
     path = sp.diags_array(path.sum(0)) - path
     laplacian: Any = sp.kronsum(path, path).tocsr()
@@ -33,7 +34,7 @@ def prior_terms(side: int) -> BCOO:
 
 
 def precision(parameters: jax.Array, terms: BCOO, counts: jax.Array) -> BCOO:
-    """The precision of the field, given some number of readings in each cell."""
+    """The precision of the field, given `counts` readings in each cell. Zeros give the prior."""
     reach, size, noise = jnp.exp(parameters)
     kappa2 = 8 / reach**2
     prior = terms.data @ kappa2 ** jnp.array([2, 1, 0]) / (4 * np.pi * kappa2 * size**2)
@@ -44,7 +45,7 @@ def precision(parameters: jax.Array, terms: BCOO, counts: jax.Array) -> BCOO:
 @jax.jit
 @jax.value_and_grad
 def loss(parameters: jax.Array, terms: BCOO, counts: jax.Array, y: jax.Array) -> jax.Array:
-    """Minus twice the log of the marginal likelihood, for each reading."""
+    """Minus twice the log marginal likelihood, over the number of readings, less a constant."""
     prior = sparse.slogdet(precision(parameters, terms, 0 * counts), assume_a="pos")
     posterior = sparse.factor(precision(parameters, terms, counts), assume_a="pos")
     variance = jnp.exp(2 * parameters[2])

@@ -1,9 +1,9 @@
 """Trains a graph network on sampled subgraphs, in unchanged JAX code with `gophax.install()`.
 
 Each node of a graph with hubs belongs to a community, and has features that only hint at which.
-A step draws nodes by short random walks, takes the subgraph among them as `A[nodes][:, nodes]`,
-and fits two layers of graph convolution to it. Without `install()`, that one line would ask for
-terabytes.
+A training step draws nodes by short random walks, takes the subgraph among them as
+`A[nodes][:, nodes]`, and fits two layers of graph convolution to it. Without `install()`, that
+indexing would ask for terabytes of memory.
 """
 
 import argparse

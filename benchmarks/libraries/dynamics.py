@@ -34,7 +34,7 @@ def robertson(count: int) -> Contest:
 
 
 def pulse_gradient(pieces: int = 100) -> Contest:
-    """The slope of a gate's fidelity by its pulse, for two coupled three-level transmons."""
+    """The gradient of a gate's fidelity by pulse amplitudes, for two coupled 3-level transmons."""
     a, b = dq.destroy(3, 3)
     drift = 0.1 * (a.dag() @ b + b.dag() @ a) - 0.3 * a.dag() @ a.dag() @ a @ a
     times = jnp.linspace(0, 20, pieces + 1)

@@ -16,7 +16,7 @@ from benchmarks.programs import KEY, fit, positive
 
 
 def gradients(model: Any, *data: Any) -> Contest:
-    """Ten gradients of the log density in turn, which is the work of NUTS."""
+    """Ten gradients of the log density, as in NUTS. A tiny step makes each depend on the last."""
     found = initialize_model(KEY, model, model_args=data, dynamic_args=True)
 
     def descend(start: Any, *data: Any) -> Any:

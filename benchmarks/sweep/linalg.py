@@ -13,7 +13,7 @@ from benchmarks.sweep.loop import Probe, Row, gradient
 from gophax._install import products
 from gophax._install.xla import tiny
 
-UNIT, COLUMNS = "Matrices", (1, 4, 32, 1000)
+UNIT, COLUMNS = "Matrices", (1, 4, 32, 1000)  # the printed table has a column for each batch size
 
 
 def system(n: int) -> Callable[[int], tuple[Any, ...]]:
@@ -59,7 +59,7 @@ ROWS = [
 
 
 def general(m: int, n: int, imaginary: complex) -> Callable[[int], tuple[Any, ...]]:
-    """As `system`, with further rows. The last argument is the imaginary part, or zero."""
+    """As `system`, but m×n. A third array, scaled by `imaginary`, is the imaginary part or zero."""
 
     def make(count: int) -> tuple[Any, ...]:
         a, rng = system(n)(count)[0], np.random.default_rng(1)
@@ -88,7 +88,7 @@ ROWS += [
     for m, n in shapes
 ]
 
-# Products change hands at other orders.
+# Products are timed at other orders, since the choice of kernel or XLA changes there.
 PRODUCTS: dict[str, Callable[..., Any]] = {
     "A @ B": lambda a, _: a @ jnp.sin(a),
     "A @ x": lambda a, b: a @ b,
@@ -102,15 +102,15 @@ ROWS += [
 ]
 
 
-# In these, tiny matrices need no custom call, so XLA can compile a loop around them as a whole.
-TINY = [*tiny.OPS, "slogdet"]
-# What that saves for each call, in seconds, in the loops of dynamax and diffrax. A probe's loop has
-# too few other operations to show it. Older versions compile few loops so.
+# In these ops, tiny matrices need no custom call, so XLA can compile a loop around them as a whole.
+TINY = [*tiny.OPS, "slogdet"]  # the first three take right-hand sides
+# The seconds that a custom call costs dynamax and diffrax by preventing that. A probe's loop has
+# too few other operations to show it. Before 0.12, JAX compiles few loops as a whole anyway.
 SPLIT_LOOP = 2e-6 if jax.__version_info__ >= (0, 12) else 5e-7
 
 
 def probe(name: str, m: int, n: int, columns: int = 1, dtype: Any = np.float32) -> Probe:
-    """Matrices of m×n, and right-hand sides with so many columns."""
+    """Matrices of m×n, and right-hand sides with this many `columns`."""
 
     def make(count: int) -> tuple[Any, ...]:
         a = general(m, n, 0)(count)[0].astype(dtype)
@@ -118,13 +118,13 @@ def probe(name: str, m: int, n: int, columns: int = 1, dtype: Any = np.float32) 
 
     is_tiny = name in TINY and tiny.is_tiny(np.empty((m, n), dtype), oblong=name == "qr")
     most = min(1024, max(32, 200_000 // (m * n)))
-    loops = is_tiny and n > tiny.UNROLLED  # and so passes over a large batch once for each column
+    loops = is_tiny and n > tiny.UNROLLED  # such code passes over the batch once for each column
     handicap = SPLIT_LOOP * is_tiny
     return Probe(name, PROBED[name], make, 1, most, saves_memory=loops, handicap=handicap)
 
 
 def many_columns(name: str, n: int) -> Probe:
-    """The right-hand sides of two matrices. A lone triangle is left to LAPACK."""
+    """Vary the right-hand sides of two matrices. The hook would leave one triangle to LAPACK."""
 
     def make(columns: int) -> tuple[Any, ...]:
         return np.ones((2, n, columns), np.float32), system(n)(2)[0]
@@ -142,7 +142,7 @@ PROBED = THIN | {
     "lu_solve": with_pivots,
     "cofactors": lambda a, _: jax.grad(lambda a: jnp.linalg.det(a).sum())(a),
 }
-del PROBED["eigvalsh"], PROBED["pinv"]  # which are `eigh` and `lstsq` to the hooks
+del PROBED["eigvalsh"], PROBED["pinv"]  # these use the thresholds of `eigh` and `lstsq`
 
 # The orders lie on both sides of each change of method: at 3, 4, 10 and 32.
 BLOCKED = ["solve", "solve_triangular", "inv", "slogdet", "cholesky", "lu", "lu_solve"]
@@ -165,7 +165,7 @@ PROBES = [
     *(
         probe(name, n, n, dtype=np.complex64)
         for name in PROBED
-        if name not in ("det", "cofactors")  # which stay JAX's
+        if name not in ("det", "cofactors")  # for complex matrices, these stay JAX's
         for n in (4, 20)
     ),
 ]

@@ -17,7 +17,7 @@ import (
 // A name is empty if the op has no such operand.
 type search struct {
 	task                         task
-	given, distances, derivative string // the first is a tangent, a cotangent or a demand
+	given, distances, derivative string // the operand named by given is a tangent, a cotangent or a demand
 }
 
 const (
@@ -44,7 +44,7 @@ func (s search) onEdges(l *launch) *job {
 	}}
 }
 
-// build makes the lists of each graph, by a counting sort.
+// build makes the adjacency lists of each graph, by a counting sort.
 func (g *lists) build(l *launch, p *searchParams) {
 	ends, all := 2*p.weights*g.graphs, 2*p.nodes*g.graphs
 	g.sizes, g.used = zeros[int32](l, all), zeros[int32](l, g.graphs)
@@ -143,14 +143,14 @@ func (s search) run(l *launch, kernel string, p searchParams) {
 	processors, cooperative := l.attribute(cu.MultiprocessorCount), l.attribute(cooperativeLaunch)
 	room := p.nodes + 1
 	p.teams = max(min(l.Count*p.rows, teamsPerProcessor*processors, teamsBytes/(room*(8*realsPerNode+4*intsPerNode))), 1)
-	// With at most one block for each multiprocessor, all are sure to fit at once.
+	// A team's blocks wait for each other, so all must run at once. One block for each multiprocessor is sure to fit.
 	p.blocks = max(min(cooperative*processors/p.teams, p.nodes/nodesPerBlock), 1)
 
 	p.fault, p.desks = zeros[int32](l, 1), zeros[int](l, p.teams*deskWords)
 	p.reals, p.ints = newScratch[float64](l, p.teams*realsPerNode*room), newScratch[int32](l, p.teams*intsPerNode*room)
 	switch {
 	case s.task == findDistances:
-		l.fillOperand(trailPlace, 0xff)
+		l.fillOperand(trailPlace, 0xff) // all -1, which is a blank trail
 	case s.task == findVJP && p.wideReals == 1:
 		p.sums = pointer[float64](address(l.buffers[derivativePlace]))
 		l.fillOperand(derivativePlace, 0)

@@ -19,7 +19,7 @@ import (
 // The times of some steps, in nanoseconds on one core.
 const (
 	searchTime       = 8    // for each node and arc that a search scans
-	analysisTime     = 4000 // for each node of the graph; it has few threads at first, so this is rounded up
+	analysisTime     = 4000 // for each node of the graph; rounded up, since an analysis starts on few threads
 	shortcutTime     = 6    // to assemble and store a shortcut
 	contributionTime = 1    // to store an entry of a contribution block, and pass it to its parent
 	cellTime         = 2    // to read a distance
@@ -47,7 +47,8 @@ var hierarchyHandicap = 1.0
 // A cost is what a hierarchy takes for one problem.
 type cost struct{ time, bytes float64 }
 
-// costOf takes the relaxations of a customization, the shortcuts, and the shortcuts of one sweep.
+// costOf estimates a cost from three counts: the relaxations of a customization (work), all the
+// shortcuts, and those that one sweep relaxes (swept).
 func (p *plan[T, I]) costOf(one *problem[T], work, shortcuts, swept float64) cost {
 	// One relaxation is an addition and a minimum, in one lane.
 	relaxation, rows := 48/float64(max(vec.Bits(), 64)), float64(len(one.pending))
@@ -59,7 +60,7 @@ func (p *plan[T, I]) costOf(one *problem[T], work, shortcuts, swept float64) cos
 	return cost{analysis + work*relaxation + shortcuts*shortcutTime + sweeps, (lengthBytes + flowBytes) * shortcuts}
 }
 
-// guessCost needs no analysis. It takes a list of edges for a planar graph, and a grid for what it is.
+// guessCost estimates a cost with no analysis. It assumes that a list of edges is planar, and uses a grid's shape.
 func (p *plan[T, I]) guessCost(one *problem[T]) cost {
 	n := float64(p.places())
 	separator := math.Sqrt(n) / 2
@@ -69,11 +70,12 @@ func (p *plan[T, I]) guessCost(one *problem[T]) cost {
 	if len(p.shape) == 3 {
 		n = max(n, separator*separator/2)
 	}
-	// Nested dissection of a square takes about 10 s³ steps for each triangular factor (George, 1973).
+	// Nested dissection of a square of side s takes about 10 s³ steps for each triangular factor (George, 1973).
 	return p.costOf(one, 20*separator*separator*separator, 40*n, min(20*n, 4*separator*separator*math.Log2(float64(p.cols+1))))
 }
 
-// countCost takes the rows in the order in which they would be swept. It also returns the labels of one sweep.
+// countCost estimates a cost from an analysis, and returns the number of labels in one sweep too. The
+// rows must be in the order in which they would be swept.
 func (p *plan[T, I]) countCost(mem *scratch.Arena, h *hierarchy.Hierarchy, one *problem[T], rows []int32) (_ cost, labels int) {
 	rows = rows[len(rows)/2:]
 	sources, targets := make([]int32, 0, hierarchy.Lanes), []int32(nil)
@@ -93,7 +95,7 @@ func (p *plan[T, I]) countCost(mem *scratch.Arena, h *hierarchy.Hierarchy, one *
 	return c, labels
 }
 
-// A trial samples the searches of a problem, which may stop early. It goes only as far as it must.
+// A trial runs a few of a problem's searches, to learn how early they stop. It ends once the choice is clear.
 type trial struct {
 	finished, scans int // how many searches have finished, and their scans
 	atLeast         int // the scans of all the searches so far, with one that was cut short
@@ -102,7 +104,7 @@ type trial struct {
 // pays reports whether a hierarchy fits in memory, and is quicker than the searches.
 func (p *plan[T, I]) pays(ctx context.Context, w *worker, one *problem[T], t *trial, c cost) (bool, error) {
 	rows, samples := len(one.pending), 2
-	breakEven := hierarchyHandicap * c.time / (float64(rows) * searchTime * float64(p.Nodes+p.Arcs)) // a fraction of the nodes
+	breakEven := hierarchyHandicap * c.time / (float64(rows) * searchTime * float64(p.Nodes+p.Arcs)) // the share of nodes scanned at which the methods tie
 	if one.paired {
 		if samples = 4; rows >= search.MinLandmarkPairs { // pairs differ more than the rows of a table
 			breakEven *= landmarkGain
@@ -115,7 +117,7 @@ func (p *plan[T, I]) pays(ctx context.Context, w *worker, one *problem[T], t *tr
 	for t.finished < samples && t.atLeast < enough {
 		row := int(one.pending[(2*t.finished+1)*rows/(2*samples)])
 		goal := one.goalOf(row)
-		goal.MaxScans = (enough - t.scans) * 5 / 4 // with a margin for a second estimate
+		goal.MaxScans = (enough - t.scans) * 5 / 4 // with a margin, since a second call reuses the trial with another cost
 		if err := w.Run(ctx, one.graph, one.sourcesOf(row), goal); err != nil {
 			return false, err
 		}
@@ -127,7 +129,7 @@ func (p *plan[T, I]) pays(ctx context.Context, w *worker, one *problem[T], t *tr
 }
 
 // maxWorkers bounds the threads that sweep one problem. It allows two, or more if their labels take no more
-// than the shortcuts do, or than the problem's share of 300 MB.
+// memory than the shortcuts do, or than the problem's share of 300 MB.
 func (p *plan[T, I]) maxWorkers(h *hierarchy.Hierarchy, labels, rows int) int {
 	lanes := max(h.NumShortcuts, 1<<24/min(p.batch, maxConcurrent))
 	return min((rows+hierarchy.Lanes-1)/hierarchy.Lanes, max(lanes/(labels*hierarchy.Lanes), 2))

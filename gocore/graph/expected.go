@@ -49,12 +49,12 @@ func WalkCumulants[T Float, I, J Index](ctx context.Context, out []T, walk Rando
 	return WalkCumulantsFrom(ctx, out, walk, goals, nil, amounts...)
 }
 
-// WalkCumulantsFrom is [WalkCumulants] for the sources of [ExpectedCostsFrom].
+// WalkCumulantsFrom is [WalkCumulants] with a choice of sources, as in [ExpectedCostsFrom].
 func WalkCumulantsFrom[T Float, I, J Index](ctx context.Context, out []T, walk RandomWalk[T, I], goals Stack[J], sources *Stack[J], amounts ...Stack[T]) error {
 	return cumulants(ctx, out, walkQuery[T, I, J]{walk, goals, sources, amounts}, -inf, 0)
 }
 
-// cumulants computes [WalkCumulants]. It raises any result that rounding has put below lowerBound, and
+// cumulants computes [WalkCumulants]. It clamps any result that rounding has put below lowerBound, and
 // gives noWalkValue to a node that has no walk to the goal.
 func cumulants[T Float, I, J Index](ctx context.Context, out []T, q walkQuery[T, I, J], lowerBound, noWalkValue float64) error {
 	if err := check.Between("the number of amounts", len(q.amounts), 1, maxAmounts); err != nil {
@@ -88,7 +88,7 @@ func WalkCumulantsVJP[T Float, I, J Index](ctx context.Context, grad []T, walk R
 	return WalkCumulantsFromVJP(ctx, grad, walk, goals, nil, cotangent, others...)
 }
 
-// WalkCumulantsFromVJP is [WalkCumulantsVJP] for the sources of [ExpectedCostsFrom].
+// WalkCumulantsFromVJP is [WalkCumulantsVJP] with a choice of sources, as in [ExpectedCostsFrom].
 func WalkCumulantsFromVJP[T Float, I, J Index](ctx context.Context, grad []T, walk RandomWalk[T, I], goals Stack[J], sources *Stack[J], cotangent Stack[T], others ...Stack[T]) error {
 	if err := check.Between("the number of other amounts", len(others), 0, maxAmounts-1); err != nil {
 		return err

@@ -102,7 +102,7 @@ type Domain[T Float] interface {
 // A loader checks the weights of problem b of a batch, and returns its graph.
 type loader[T Float] func(mem *scratch.Arena, b int) (storage.Weighted[T], error)
 
-// maxGraphSize bounds the nodes and the arcs of one problem, which are numbered in 32 bits.
+// maxGraphSize bounds the nodes and the arcs (directed edges) of one problem, which are numbered in 32 bits.
 const maxGraphSize = math.MaxInt32 - 1
 
 var inf = math.Inf(1)

@@ -44,7 +44,7 @@ func (l layout) everyPlace(mem *scratch.Arena) []storage.NodeRange {
 	return rows
 }
 
-// columns yields each column that the ranges cover, and its node.
+// columns yields each column of the result that the ranges cover, and its node.
 func columns[R ~[]storage.NodeRange](ranges R) iter.Seq2[int, int32] {
 	return func(yield func(int, int32) bool) {
 		for _, r := range ranges {

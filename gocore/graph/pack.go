@@ -9,7 +9,8 @@ import (
 	"gophax/internal/scratch"
 )
 
-// A pack is the workspace of a thread that sweeps a hierarchy, for some rows at a time: one in each lane.
+// A pack is the workspace of a thread that sweeps a hierarchy, for some rows of the result at a time: one in
+// each lane. In this file a cell is an entry of such a row, and not a cell of a raster.
 type pack[T Float] struct {
 	*hierarchy.Trace
 	*problem[T]
@@ -18,13 +19,13 @@ type pack[T Float] struct {
 
 	laneRows    []int32
 	laneSources [hierarchy.Lanes]int32
-	// The cells of a row have these columns, and their distances have these labels. For pairs, the cells of one
-	// lane follow those of the lane before, and end at cellsEnd.
+	// For each cell of a row: its column, and the index in Dist of its distance's label. For pairs, the cells
+	// of one lane follow those of the lane before, and end at cellsEnd.
 	cellColumns, cellLabels []int32
 	cellsEnd                [hierarchy.Lanes]int
 
 	left  hierarchy.LaneSet // the lanes whose rows are left for a search
-	sent  []hierarchy.Step  // those that have not been loaded yet
+	sent  []hierarchy.Step  // the steps whose flows [team.pass] has yet to add to the shortcuts
 	route []int32
 }
 
@@ -41,8 +42,8 @@ func (k *pack[T]) sweep(rows []int32) {
 	if float64(k.limit) == inf {
 		return
 	}
-	// A search sums in another order. If that could decide whether a distance is within the limit, it is left to
-	// decide, so that a distance agrees with its derivative however each is found.
+	// A search sums in another order. If that could change whether a distance is within the limit, the row is left
+	// for a search, so that a distance agrees with its derivative however each is found.
 	bound := k.farthest()
 	k.eachCells(func(lane, _ int, _, labels []int32) {
 		for _, label := range labels {
@@ -94,14 +95,14 @@ func (k *pack[T]) eachCells(visit func(lane, row int, columns, labels []int32)) 
 	}
 }
 
-// rowAhead is [rowOf], and prefetches the cells that follow some columns. The hardware cannot follow so many rows.
+// rowAhead is [rowOf], but also prefetches the next block of columns. The hardware cannot track so many rows.
 func (k *pack[T]) rowAhead(tables []T, b, row int, columns []int32) storage.Unchecked[T] {
 	cells := rowOf(k.problem, tables, b, row)
 	prefetch.Range(cells, int(columns[0])+len(columns), len(columns))
 	return storage.Uncheck(cells)
 }
 
-// read writes each cell's number, or +Inf if that is above a limit.
+// read copies each cell's value from its label to the table, and writes +Inf for a value above the limit.
 func (k *pack[T]) read(table []T, from []hierarchy.Label, limit T) {
 	k.eachCells(func(lane, row int, columns, labels []int32) {
 		readLane(k.rowAhead(table, k.index, row, columns), columns, labels, storage.Uncheck(from[0][lane:]), limit)
@@ -147,7 +148,7 @@ func (k *pack[T]) differentiate(change []T) {
 	k.read(change, k.Value, T(inf))
 }
 
-// leaveStranded leaves each row that has an amount for a cell which it does not reach, for a search to report.
+// leaveStranded finds the rows with a nonzero amount at an infinite distance, and leaves them for a search to report.
 func (k *pack[T]) leaveStranded(amounts Stack[T]) {
 	k.eachCells(func(lane, row int, columns, labels []int32) {
 		given := rowOf(k.problem, amounts.at(k.index), 0, row)
@@ -159,9 +160,9 @@ func (k *pack[T]) leaveStranded(amounts Stack[T]) {
 	})
 }
 
-// send loads an amount for each cell on its path.
+// send sends each cell's amount along the shortest path to that cell's target.
 func (k *pack[T]) send(amounts Stack[T]) {
-	// A step sums the flows of its lanes, so if some turn out to be tied, the others are sent again.
+	// A step sums the flows of its lanes, so if some lanes turn out to have tied paths, the others are sent again.
 	for table, again := amounts.at(k.index), true; again; {
 		k.Reset()
 		k.eachCells(func(lane, row int, columns, labels []int32) {
@@ -176,7 +177,7 @@ func (k *pack[T]) send(amounts Stack[T]) {
 	k.keepSteps()
 }
 
-// markAll loads the paths to all the cells, only so that they are unpacked.
+// markAll sends a flow of 1 to every cell, only so that the shortcuts on its path get unpacked.
 func (k *pack[T]) markAll() {
 	k.traceAll()
 	k.keepSteps()

@@ -19,7 +19,7 @@ type plan[T Float, I Index] struct {
 	anyOrder          bool      // the result does not depend on the order in which nodes are scanned
 	reusesEdges       bool      // one row may use an edge in both directions
 	hasTrails         bool      // every row has a trail, so none needs a search
-	// bulk may be nil. If not, it does some pending rows of a problem all at once, and emits their flows.
+	// bulk may be nil. If not, it computes some pending rows of a problem all at once, and adds their flows to w.flows.
 	bulk func(mem *scratch.Arena, w *worker, p *problem[T]) error
 }
 
@@ -39,7 +39,7 @@ const (
 	single
 	perWeight
 	perDistance
-	perPlace // or none at all
+	perPlace // the operand may also be empty
 )
 
 func (s Stack[E]) as(name string, size operandSize) operand {

@@ -29,7 +29,7 @@ type problem[T Float] struct {
 	goal            search.Goal
 	trails          []int32
 	trailSize       int
-	edges           int // 0 on a grid
+	edges           int // how many there are, or 0 on a grid
 }
 
 type interval struct{ lo, hi int }
@@ -60,7 +60,7 @@ func (p *problem[T]) goalOf(row int) search.Goal {
 
 func (p *problem[T]) trail(row int) []int32 { return p.trails[row*p.trailSize:][:p.trailSize] }
 
-// rowOf returns one row of the table of problem b. For pairs, it returns all of that table.
+// rowOf takes a rows × cols table for each problem, and returns one row of table b, or for pairs all of it.
 func rowOf[E any, T Float](p *problem[T], tables []E, b, row int) []E {
 	if p.paired {
 		return tables[b*p.rows:][:p.rows]
@@ -68,7 +68,7 @@ func rowOf[E any, T Float](p *problem[T], tables []E, b, row int) []E {
 	return tables[(b*p.rows+row)*p.cols:][:p.cols]
 }
 
-// withinLimit reports whether a distance is finite and, once it is rounded, not past the limit.
+// withinLimit reports whether a distance is finite and, once it is rounded to T, not past the limit.
 func (p *problem[T]) withinLimit(dist float64) bool { return dist < inf && T(dist) <= p.limit }
 
 // groupPairs sorts the targets by their sources, and lets the first row with each source serve them all.
@@ -139,7 +139,7 @@ func (p *plan[T, I]) prepare(ctx context.Context, mem *scratch.Arena) (func(mem 
 	}, nil
 }
 
-// speedUp prepares for many searches. It does what rows it can in bulk, and places landmarks for the pairs that remain.
+// speedUp prepares for many searches. It calls bulk, if set, and places landmarks for the pairs that remain.
 func (p *plan[T, I]) speedUp(ctx context.Context, mem *scratch.Arena, w *worker, one *problem[T]) (err error) {
 	if w.NoThrough = one.noThrough; p.bulk != nil {
 		err = p.bulk(mem, w, one)

@@ -14,7 +14,7 @@ import (
 // A walkDomain is a [RandomWalk] as a [Domain]. It is a type of its own so that callers cannot search it.
 type walkDomain[T Float, I Index] struct {
 	RandomWalk[T, I]
-	mayInvert bool // so a problem may not need [reversedGraph.factor]
+	mayInvert bool // an [inversionTask] may do every row, so [reversedGraph.factor] is put off
 }
 
 // A reversedGraph has the edges of a random walk reversed, so that a goal becomes a source. Their weights
@@ -23,12 +23,12 @@ type reversedGraph[T Float] struct {
 	*storage.EdgeList[float64, int32]
 	nodes       int
 	arcs        []storage.Arc       // of the edges that are not padding
-	transitions []markov.Transition // by arc; they number the nodes from 1
+	transitions []markov.Transition // by arc; they number the nodes from 1, as package markov reserves 0
 	weight      []float64           // by arc: the probability, times exp(−θ · cost)
 	fundamental *markov.Fundamental // or nil
 }
 
-// factor prepares for [reversedGraph.walksTo].
+// factor loads the graph and factors its fundamental matrix, to prepare for [reversedGraph.walksTo].
 func (g *reversedGraph[T]) factor(ctx context.Context, mem *scratch.Arena) (err error) {
 	adjacency, err := storage.NewAdjacency(ctx, mem, g.Ends, g.nodes, false)
 	if err == nil {

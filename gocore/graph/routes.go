@@ -65,7 +65,7 @@ func Routes[T Float, I Index](ctx context.Context, routes, lengths []I, domain D
 	); err != nil {
 		return err
 	}
-	// store takes the route of pair i from its target back to its source, and reports whether it is no error.
+	// store writes pair i's route, given from target to source. It returns false if the route's length is an error.
 	store := func(p *problem[T], i int, back []int32) bool {
 		pair := p.index*plan.rows + i
 		out := routes[pair*maxLength*axes:][:maxLength*axes]

@@ -23,7 +23,7 @@ func (l layout) newWorker(mem *scratch.Arena) *worker {
 	return &worker{DAG: derivative.New(mem, l.Size), mem: mem, flows: derivative.Flows{Mem: mem}}
 }
 
-// A task does one row of one problem.
+// A task computes one row of one problem's result. For a gradient, it emits flows by adding them to w.flows.
 type task[T Float] func(w *worker, p *problem[T], row int) error
 
 // rows does the pending rows from lo up to hi.
@@ -43,7 +43,7 @@ func (do task[T]) rows(ctx context.Context, w *worker, p *problem[T], lo, hi int
 // grain is how many rows are worth handing to another thread.
 func (p *plan[T, I]) grain() int { return parallel.Grain(p.rowCost * (p.Nodes + p.Arcs) / 4) }
 
-// splitsRows reports whether threads share a problem's rows, or else take whole problems.
+// splitsRows reports whether threads share a problem's rows. If not, each takes whole problems.
 func (p *plan[T, I]) splitsRows() bool {
 	return p.rows > p.grain() && parallel.Threads() > 1 && p.batch < 4*parallel.Threads()
 }

@@ -19,10 +19,10 @@ type sweepTask[T Float] struct {
 	// read writes results. If there is a load, it can use the unpacked shortcuts.
 	read    func(k *pack[T])
 	tangent Stack[T] // for a forward derivative
-	alone   bool     // no other call is likely to have the same weights
+	alone   bool     // no other call is likely to have the same weights, so the metric is not cached
 }
 
-// offerHierarchy lets the plan do its rows by a task on a hierarchy.
+// offerHierarchy lets the plan compute its rows on a contraction hierarchy, by the given task, where that is faster.
 func (p *plan[T, I]) offerHierarchy(ctx context.Context, task sweepTask[T]) {
 	if p.rows >= minSweptRows && p.cols > 0 && len(p.query.Trail.Data) == 0 {
 		p.bulk = func(_ *scratch.Arena, w *worker, one *problem[T]) error { return p.sweepRows(ctx, w, one, task) }
@@ -77,11 +77,11 @@ func (p *plan[T, I]) sweepRows(ctx context.Context, w *worker, one *problem[T], 
 		return err
 	case task.read != nil:
 		if tangent := task.tangent.at(one.index); len(tangent) > 0 {
-			one.graph.Gather(c.shortcuts.Flows, arcs, tangent) // the flows are not needed
+			one.graph.Gather(c.shortcuts.Flows, arcs, tangent) // the flows are not needed, so their array is reused
 			c.shortcuts.Differentiate(c.shortcuts.Flows)
 		}
 		return c.pass(ctx, task.read)
-	case hasTies: // this time, the rows that use them are left out
+	case hasTies: // load again, without the rows that use a tied shortcut
 		c.shortcuts.Unload()
 		_, err = c.load(ctx, task.load)
 	}
@@ -91,7 +91,7 @@ func (p *plan[T, I]) sweepRows(ctx context.Context, w *worker, one *problem[T], 
 	return err
 }
 
-// rowsToSweep sorts the pending rows so that neighbours share most of their work. Pairs are in Morton's order,
+// rowsToSweep sorts the pending rows so that consecutive ones share most of their work. Pairs are in Morton's order,
 // by the ranks of both their ends.
 func (p *problem[T]) rowsToSweep(mem *scratch.Arena, h *hierarchy.Hierarchy) []int32 {
 	ranks := scratch.Zeros[[2]int32](mem, p.rows)

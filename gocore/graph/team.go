@@ -15,7 +15,7 @@ type team[T Float] struct {
 	shortcuts *hierarchy.Shortcuts
 }
 
-// load does a pass that sends flows, and unpacks them. It reports whether some shortcut is tied.
+// load does a pass that sends flows, and unpacks the shortcuts into arcs. It reports whether some shortcut is tied.
 func (c *team[T]) load(ctx context.Context, do func(k *pack[T])) (hasTies bool, err error) {
 	if err := c.pass(ctx, do); err != nil {
 		return false, err
@@ -27,8 +27,8 @@ func (c *team[T]) load(ctx context.Context, do func(k *pack[T])) (hasTies bool, 
 	return c.shortcuts.Unpack(ctx, farthest)
 }
 
-// pass sweeps the rows, and does a task on each pack. It moves the rows that are left to the problem's pending rows.
-// After each round of packs it loads their steps in order, so the flows have the same bits with any number of workers.
+// pass sweeps the rows, and calls do on each pack. Rows that a pack leaves for a search become pending again.
+// After each round of packs, pass loads their steps in order, so the flows have the same bits with any number of workers.
 func (c *team[T]) pass(ctx context.Context, do func(k *pack[T])) error {
 	type outcome struct {
 		left hierarchy.LaneSet

@@ -12,7 +12,8 @@ import (
 	"gophax/internal/scratch"
 )
 
-// A walkQuery asks about the totals of some amounts, with a row for each goal and a column for each source.
+// A walkQuery asks about the totals along a walk of some amounts, each of which has a number for every edge.
+// The result has a row for each goal and a column for each source.
 type walkQuery[T Float, I, J Index] struct {
 	walk    RandomWalk[T, I]
 	goals   Stack[J]
@@ -31,7 +32,7 @@ type goalWalks struct {
 // A walkTask does one row of one problem, given the walks to its goal.
 type walkTask[T Float] func(w *worker, walks *goalWalks, p *problem[T], row int) error
 
-// An inversionTask does what rows it can of one problem, all at once. The amounts are by transition.
+// An inversionTask computes the rows that it can, all by one selected inversion. The amounts are by transition.
 type inversionTask[T Float] func(mem *scratch.Arena, w *worker, pairs *markov.Pairs, amounts [][]float64, p *problem[T]) error
 
 // run checks a call, and does an inversionTask where that pays. It does a walkTask for each row that remains.
@@ -61,7 +62,7 @@ func (q walkQuery[T, I, J]) run(ctx context.Context, grad []T, operands []operan
 	})
 }
 
-// run does the task, and factors for the goals that it leaves pending.
+// run does the task. If any goals are still pending, it then factors the graph for them.
 func (do inversionTask[T]) run(ctx context.Context, mem *scratch.Arena, w *worker, p *problem[T], amounts []Stack[T]) error {
 	fromOne := func(nodes []int32) []int32 {
 		numbers := scratch.Make[int32](mem, len(nodes))

@@ -30,7 +30,7 @@ func subtractStrips64(c, a, b Operand, m, k, wide, narrow int)
 func subtractStrips512(c, a, b Operand, m, k, strips int)
 
 // Transpose32 writes the transpose of a rows×k matrix into a panel with rows of [PanelPitch] numbers.
-// It rounds rows up to a whole vector, and k to half of one.
+// It overruns both arrays: the number of rows is rounded up to whole vectors, and k to half vectors.
 //
 //go:noescape
 func Transpose32(panel, b unsafe.Pointer, rows, k int)

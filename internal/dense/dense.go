@@ -21,7 +21,7 @@ import (
 type Operand struct {
 	First  unsafe.Pointer
 	Down   int // to the next row
-	Across int // in A, to the next column; in C, to the second vector of a strip (B uses C's)
+	Across int // in A, to the next column; in C, to the second vector of a strip; in B, ignored in favour of C's
 	Next   int // to the part of the operand that the next strip uses
 }
 
@@ -66,8 +66,8 @@ func SubtractProduct(c, a, b Operand, m, k, strips int) {
 var (
 	// Pack copies the k×n matrix b to dst, one strip after another, so that each strip is contiguous.
 	Pack = vec.Pick(pack, packScalar)
-	// SubtractRows sets n numbers of dst to those of src less a weighted sum of k rows, which are down
-	// bytes apart from b on. The weights are step bytes apart from t on.
+	// SubtractRows sets n numbers of dst to those of src less a weighted sum of k rows. Row i begins at the
+	// address b + i·down, and its weight is at the address t + i·step.
 	SubtractRows = vec.Pick(subtractRows, subtractRowsScalar)
 	// Scale sets n numbers of dst to those of src times a factor.
 	Scale = vec.Pick(scale, scaleScalar)

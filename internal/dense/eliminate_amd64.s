@@ -46,7 +46,7 @@ update:                       \
 	JMP  start;               \
 end:
 
-// ELIMINATE wants the ones in Y9.
+// ELIMINATE expects 1.0 in every lane of Y9.
 #define ELIMINATE(CMP, ADD, BLEND, FMA) \
 	MOVQ    a+0(FP), DI;      \
 	MOVQ    l+8(FP), SI;      \

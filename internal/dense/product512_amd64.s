@@ -1,10 +1,10 @@
 #include "textflag.h"
 
 // The product kernel for AVX-512. A tile is up to twelve rows of a strip of C, and its sums stay in
-// Z0 to Z23. Each term takes 14 loads and 24 fused multiply-adds, so the multipliers set the pace.
+// Z0 to Z23. Each of the k terms takes 14 loads and 24 fused multiply-adds, so arithmetic limits the speed.
 //
 //	SI  the tile's first row of A               R10, R11  a.Down, a.Across    CX  terms left
-//	R8, R9, R14, AX  the term of rows 0, 3, 6, 9    R13   b.Down              DX  rows left
+//	R8, R9, R14, AX  A's entry in rows 0, 3, 6, 9   R13   b.Down              DX  rows left
 //	BX  the strip of B                          R15       c.Down              DI  the tile of C
 //	R12 the term's row of B
 

@@ -1,10 +1,10 @@
 #include "textflag.h"
 
-// A tile is up to six rows of a strip of C. Its sums stay in Y0 to Y11 while the terms are added.
+// A tile is up to six rows of a strip of C. Its sums stay in Y0 to Y11 while their k terms are added.
 //
 //	SI  the tile's first row of A       R10, R11  a.Down, a.Across    CX  terms left
-//	R8  the term of its first row       R13       b.Down              DX  rows left
-//	R9  the term of its fourth row      R15       c.Down              AX  a row of C
+//	R8  A's entry in the first row      R13       b.Down              DX  rows left
+//	R9  A's entry in the fourth row     R15       c.Down              AX  a row of C
 //	BX  the strip of B                  R14       c.Across            DI  the tile of C
 //	R12 the term's row of B
 

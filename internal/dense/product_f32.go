@@ -31,8 +31,8 @@ func splat32(p unsafe.Pointer, bytes int) simd.Float32s {
 	return simd.BroadcastFloat32s(*(*float32)(unsafe.Add(p, bytes)))
 }
 
-// strips32 is the product kernel in Go, on tiles of four rows. A tile at the edge repeats its last row,
-// and a narrow strip repeats its vector.
+// strips32 is the product kernel in Go, on tiles of four rows. It adds A B to C, or subtracts it. A tile with
+// fewer rows repeats its last one, and a strip that is one vector wide computes that vector twice.
 func strips32(c, a, b Operand, m, k, wide, narrow int, subtract bool) {
 	for strip := range wide + narrow {
 		if strip == wide {

@@ -2,7 +2,7 @@
 #include "textflag.h"
 
 // A transposition takes a vector's worth of rows, and half as many columns, at a time. Each
-// vector is loaded as two halves, from the rows at R8 and at R9, which are R10 bytes long.
+// vector is loaded as two halves, from the rows at R8 and at R9. R10 is the length of a row of b, in bytes.
 
 // func Transpose32(panel, b unsafe.Pointer, rows, k int)
 TEXT ·Transpose32(SB), NOSPLIT, $0-32

@@ -28,7 +28,7 @@ func FromArcs(mem *scratch.Arena, n int, list func(arc func(tail, head int32))) 
 }
 
 // Components returns each node's strongly connected component, as a number below the number of nodes.
-// No arc leads to a lower number. It is Tarjan's algorithm (1972), without recursion.
+// No arc leads to a lower number. The method is Tarjan's (1972), without recursion; open is his stack.
 func (g Graph) Components(mem *scratch.Arena) []int32 {
 	type frame struct{ node, arc, index int32 }
 	const finished = math.MaxInt32

@@ -42,20 +42,20 @@ type Form struct {
 	// this relative tolerance. If it is 0, the Hermitian part of any matrix is factored.
 	Asymmetry float64
 	Use       Use
-	// Planned rules out Markowitz's method, which one matrix might otherwise get.
+	// Planned asks for a symbolic plan. It rules out Markowitz's method, which a single matrix might otherwise get.
 	Planned bool
 }
 
 // A Use says how many matrices an analysis will serve at once, which decides the methods that pay.
 type Use int
 
-// The uses. Few is also that of a small matrix in any batch.
+// The uses, which [UseFor] chooses. Small matrices count as Few, whatever the size of their batch.
 const (
 	Few     Use = iota
 	Several     // enough to fill half a pack
 	Many        // enough to fill packs on more than one thread
-	Lone
-	OneOff // a lone matrix whose pattern may never come again
+	Lone        // a single matrix
+	OneOff      // a single matrix whose pattern may never come again
 )
 
 // IsSingle reports whether the use is for one matrix.
@@ -94,8 +94,8 @@ func (f Form) ScalarBytes() int {
 	return 8
 }
 
-// A Precision is the one in which the values of a matrix were given, as the number of bits by which it falls
-// short of double precision. The arithmetic is always double.
+// A Precision says how precisely the values of a matrix were given. It is the number of bits by which their
+// significands are shorter than those of float64. The arithmetic is always in double precision.
 type Precision int
 
 const (
@@ -112,7 +112,7 @@ func (p Precision) Roundoff() float64 { return PowerOfTwo(-p.Bits()) }
 // An Outcome says what became of a system.
 type Outcome int32
 
-// After any outcome but Solved, the system's results are NaN.
+// After any outcome but Solved, the system's results are NaN, except that LU gives a Singular one the determinant 0.
 const (
 	Solved    Outcome = iota
 	Singular          // or not positive definite as assumed, or its solution overflows

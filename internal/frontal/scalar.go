@@ -71,7 +71,7 @@ func PowerOfTwo(exponent int) float64 {
 	return math.Float64frombits(uint64(min(max(exponent, -1022), 1022)+1023) << 52)
 }
 
-// Arbitrary returns element i of a fixed pseudorandom vector, from 1 to 2, that is used to probe matrices.
+// Arbitrary returns element i of a fixed pseudorandom vector that is used to probe matrices. It lies in [1, 2).
 func Arbitrary(i int) float64 { return 1 + float64(uint32(i+1)*uint32(i+1)*0x9e3779b9)*0x1p-32 }
 
 // Lanes returns how many values of type T fit in a pair, the two SIMD vectors that package kernel works on.

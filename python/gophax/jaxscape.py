@@ -26,7 +26,7 @@ __all__ = ["LCPDistance", "RSPDistance", "ResistanceDistance"]
 
 
 class _Distance(AbstractDistance):  # type: ignore[misc]
-    """jaxscape's three kinds of query, in terms of one."""
+    """jaxscape's three kinds of query, all in terms of `_between`."""
 
     @abstractmethod
     def _between(self, adjacency: BCOO, sources: jax.Array, targets: jax.Array) -> jax.Array: ...
@@ -109,7 +109,7 @@ class ResistanceDistance(_Distance):
 
 
 def _is_asymmetric(matrix: BCOO) -> jax.Array:
-    """Compare A x with Aᵀ x, for an x in no pattern (Freivalds, 1977)."""
+    """Compare A x with Aᵀ x, for a pseudorandom x (Freivalds, 1977)."""
     x = 2 + jnp.sin(jnp.arange(matrix.shape[0], dtype=float))
     forward, backward = matrix @ x, x @ matrix
     return jnp.any(abs(forward - backward) > 1e-4 * abs(forward + backward))
@@ -146,8 +146,8 @@ class RSPDistance(_Distance):
             if matrix.shape != adjacency.shape:
                 wanted = f"{list(adjacency.shape)}, as the graph's"
                 raise door.wrong_shape("jaxscape.RSPDistance", "cost", matrix.shape, wanted)
-            # Its entries may be in any order. Behind zeros in the graph's order, each is added to
-            # its edge's zero as a duplicate.
+            # The costs may be stored in any order. Put a zero for each of the graph's edges before
+            # them, so that `edge_list` adds each cost to its edge's zero, as a duplicate.
             data = jnp.concatenate([jnp.zeros(adjacency.nse, matrix.dtype), matrix.data])
             indices = jnp.concatenate([adjacency.indices, matrix.indices])
             matrix = BCOO((data, indices), shape=matrix.shape)

@@ -23,11 +23,11 @@ __device__ void search(const Call &call) {
       }
       team.meet();
     }
-    if (!sound) return poke(*p.fault, 1);
+    if (!sound) return poke(*p.fault, 1);  // the host takes the call instead
   }
 }
 
-// Each thread has one end of an edge. Returns its adjacency list, or −1 if either end is out of range.
+// Each thread has one end of an edge. Returns the index of that end's adjacency list, or −1 if either end is out of range.
 __device__ inline i64 list_of_end(const Call &call) {
   const SearchParams &p = call.params<SearchParams>();
   const i64 place = thread_number(), graph = place / (2 * p.weights);

@@ -5,8 +5,8 @@ import (
 	"gophax/gocore/graph"
 )
 
-// In a graph op, the axis c is the number of targets. If the parameter everywhere is set, targets is
-// ignored, and c is the number of nodes or cells.
+// In an op for shortest paths or soft distances, the axis c is the number of targets. If the parameter
+// everywhere is set, the operand targets is ignored, and c is the number of nodes or cells.
 const (
 	onEdges    = "weights:T(e) edges:I(e,2) sources:J(s) "
 	edgeParams = "num_nodes:int directed:int "

@@ -9,8 +9,8 @@ import (
 // The axes of the ops for shortest paths:
 //
 //   - A result has r rows: 1 if nearest is set, and else s, one for each source. If paired is set, c is 1.
-//   - k and marks are the number of nodes or cells. k is 0 for no trail, and marks is 0 if none is
-//     marked. no_through marks the nodes that no path may pass, and mask marks the cells that are sources.
+//   - The axes k and marks are the number of nodes or cells, or 0 to leave out their operand. The operand
+//     no_through marks the nodes that no path may pass, and mask marks the cells that are sources.
 //   - A route has room for m edges or cells. If n is s, the op also gives how many edges or cells each
 //     route has. If n is 0, it fails when a route does not fit.
 //   - A grid has one layer unless it has three axes, and steps is 1 unless it has a cost for each step.
@@ -151,7 +151,7 @@ func gridQuery[T float, J index](c *table.Call) graph.Query[T, J] {
 }
 
 // withOptions adds the searchParams to a query. If the parameter ties is 3, it means [graph.Paths] with
-// an edge and its mirror counted as one. Any other value is a [graph.Ties], and they count as two.
+// an edge and its mirror counted as one edge. Any other value is a [graph.Ties], and counts them as two.
 func withOptions[T float, J index](c *table.Call, q graph.Query[T, J]) graph.Query[T, J] {
 	q.Nearest, q.Paired = c.Int("nearest") != 0, c.Int("paired") != 0
 	if q.Ties, q.ParallelMirrors = graph.Ties(c.Int("ties")), true; q.Ties == 3 {

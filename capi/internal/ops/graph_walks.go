@@ -18,7 +18,7 @@ func init() {
 		table.Op{Name: "graph_soft_vjp", Signature: "cotangent:T(s,c) -> out:T(e)", Kernels: softVJPKernels},
 		table.Op{Name: "graph_soft_hvp", Signature: "tangent:T(e) cotangent:T(s,c) -> out:T(e)", Kernels: softHVPKernels},
 	)
-	// In the ops whose names end in _from, the result has a column for each source, and not for each node.
+	// Here s counts the goals. The axis c counts the nodes or, if the op's name ends in _from, the sources.
 	for suffix, operands := range map[string]string{"": onWalks, "_from": onWalks + "sources:J(c) "} {
 		registerOnGraph(operands, "num_nodes:int", table.Op{Name: "graph_expected" + suffix, Signature: "-> out:T(s,c)", Kernels: expectedKernels})
 		// The parameter amounts says how many of the operands first, second and third are used.

@@ -148,7 +148,7 @@ func squaresOf[T scalar, I index](c *table.Call) (a solver.Matrices[T, I], err e
 }
 
 // factoredOf is squaresOf for an op that has the factorParams. It only reads those options: the solver
-// does the factoring.
+// does the factoring. The last section of docs/solves.md lists the values of "keep" and "lenient".
 func factoredOf[T scalar, I index](c *table.Call) (solver.Matrices[T, I], error) {
 	a, err := squaresOf[T, I](c)
 	a.Keep, a.Transient, a.Lenient = c.Int("keep") > 0, c.Int("keep") < 0, c.Int("lenient") > 0

@@ -19,9 +19,9 @@ import (
 // weak edge they would be so large that their differences would lose every digit.
 type gth struct {
 	factors *numeric.Factors[float64]
-	l       []float64 // the columns of L, front by front
+	l       []float64 // the columns of L, front by front, with the reciprocals of the pivots on the diagonal
 	frontOf []int32   // by position
-	anchor  []int32   // by position: where its column has its largest entry below the diagonal, or 0 if it has none
+	anchor  []int32   // by position: the index in its column of the entry of largest magnitude below the diagonal, or 0 if none
 	across  []int     // by entry of L: the entry that joins its row to its column's anchor
 }
 
@@ -126,8 +126,8 @@ func (g *gth) drops(x, work []float64, pair frontal.Entry) {
 	g.eachPath(len(x)-1, pair, func(k, entry int, sign float64) { x[k] += sign * work[entry] })
 }
 
-// eachPath visits the entry of L for each of the matrix's first count entries, and then each entry on a path
-// that joins a pair.
+// eachPath visits the entry of L for each entry k < count of the matrix. Then, with k = count, it visits
+// each entry of L on a path between the nodes of pair.
 func (g *gth) eachPath(count int, pair frontal.Entry, visit func(k, entry int, sign float64)) {
 	position := g.factors.ColumnPosition
 	for k, e := range g.factors.Entries[:count] {

@@ -13,8 +13,8 @@ import (
 // Where conductances are very unequal, rounding hides the weak ones in the Laplacian, and hides small drops
 // in large potentials. This file detects such a network, and solves it again by [gth].
 
-// A network is solved again by gth if its estimated relative error is above redoAbove. If gth cannot
-// take it, the first results are kept, or replaced by NaN if the error is above nanAbove.
+// A network is solved again by gth if its estimated relative error is above redoAbove. If the network is
+// beyond gth's limits, the first results are kept, or replaced by NaN if the error is above nanAbove.
 const redoAbove, nanAbove = 0x1p-24, 0x1p-13
 
 // extremes returns a network's least conductance above 0, and the sum of them all.

@@ -28,8 +28,8 @@ import (
 // cotangents.
 //
 // A network whose conductances are so unequal that rounding would hide the weak ones takes a slower
-// method. Its results are NaN only if the conductances differ by a ratio of more than about 10²⁸⁸. For
-// the derivatives of resistances to more than 256 targets, the limit is about 10¹².
+// method. Its results are NaN only if a conductance, or the ratio of two, is outside about 10⁻²⁸⁸ to 10²⁸⁸.
+// For the derivatives of resistances to more than 256 targets, the limit on the ratio is about 10¹².
 type Networks[T graph.Float, I, J graph.Index] struct {
 	Count, Nodes, Edges int
 	// Ends has the two nodes of each edge, which conducts both ways.
@@ -104,9 +104,9 @@ func checkNodes[J graph.Index](role string, nodes []J, count int) error {
 // methods number the networks from 0.
 //
 // The matrix of a network is its Laplacian, plus a conductance from one node of each component to the
-// ground. That makes it positive definite, and changes no voltage within a component. The matrix has one
-// entry for each edge and then one for each node. An edge's entry is doubled, because the solver takes
-// the symmetric part.
+// ground. That makes it positive definite, and changes no voltage drop within a component. The matrix has
+// one entry for each edge and then one for each node. An edge's entry is stored on only one side of the
+// diagonal, and is doubled because the solver takes the symmetric part.
 type run[T graph.Float] struct {
 	solve.Batch[float64]
 	first         int
@@ -160,7 +160,7 @@ func eachRun[T graph.Float, I, J graph.Index](ctx context.Context, n *Networks[T
 		defer mem.Release(&err)
 		key := cache.Key{Tag: "circuit", Parts: [][]byte{{byte(unsafe.Sizeof(I(0)))}, frontal.Bytes(ends(first))}}
 		entries := func(mem *scratch.Arena) ([]frontal.Entry, error) { return entriesOf(mem, ends(first), n.Nodes), nil }
-		// The use is fixed, so that a network has the same bits in a batch of any size.
+		// Form.Use is fixed, so that a network's results have the same bits in a batch of any size.
 		return solve.WithAnalysis(ctx, frontal.Form{N: n.Nodes, Kind: frontal.Definite, Use: frontal.Several}, key, entries, func(a *symbolic.Analysis) error {
 			r := &run[T]{first: first, edges: a.Entries[:n.Edges], conductance: n.Conductance, tangents: tangents}
 			r.Batch = solve.Batch[float64]{Analysis: a, Count: count, Values: r.grounded, Alike: len(n.Conductance) == n.Edges}
@@ -249,8 +249,9 @@ func (r *run[T]) grounded(network int, buffer func() []float64) []float64 {
 	return values
 }
 
-// addGrounds adds a conductance to the ground at the best connected node of each component. If the grounded
-// node hung on a weak edge, every potential would be large, and their differences would lose digits.
+// addGrounds adds to sums a conductance to the ground, at the node of each component that has the greatest
+// weighted degree. If the grounded node hung on a weak edge, every potential would be large, and their
+// differences would lose digits.
 func (r *run[T]) addGrounds(sums, degree []float64, network int) {
 	var mem scratch.Arena
 	defer mem.Reset()

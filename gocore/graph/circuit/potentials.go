@@ -23,7 +23,7 @@ type workspace[T graph.Float] struct {
 	group               *solve.Group[float64] // nil under gth
 	firstNetwork, count int
 
-	vectors, terms, chunk int
+	vectors, terms, chunk int // the vectors of a job, the terms of a vector, and the most jobs in a chunk
 	firstJob              int // of the current chunk
 	potentials            []float64
 	component, buffers    [][]int32 // the components of each network of the group
@@ -163,7 +163,8 @@ func (w *workspace[T]) injectPair(current []float64, pair frontal.Entry, set int
 	}
 }
 
-// subtractOutflow subtracts the currents that potentials x drive out of each node, through some weights.
+// subtractOutflow subtracts the currents that potentials x would drive out of each node if the
+// weights were the conductances.
 func (w *workspace[T]) subtractOutflow(current []float64, weights []T, x []float64, member int) {
 	conductance := w.of(w.conductance, w.network(member))
 	for e, ends := range w.terminals {
@@ -210,7 +211,7 @@ func (w *workspace[T]) sumOnEdges(ctx context.Context, mem *scratch.Arena, out [
 	}
 }
 
-// subtractProducts subtracts the last term of Δx Δλ on each edge, where x and λ are a job's two vectors.
+// subtractProducts subtracts the last term of Δx Δλ, the product of the drops of a job's two vectors on each edge.
 func (w *workspace[T]) subtractProducts(sums []float64, member, job, lo, hi int) {
 	for set := range w.terms {
 		x, y := w.term(member, job, 0, set), w.term(member, job, 1, w.terms-1-set)

@@ -116,8 +116,9 @@ func Resistances[T graph.Float, I, J graph.Index](ctx context.Context, out []T, 
 	})
 }
 
-// ResistancesVJP overwrites grad with the gradient of Σ cotangent · [Resistances], over the finite ones,
-// with respect to the conductances. Given a tangent, it gives that gradient's derivative along the tangent.
+// ResistancesVJP overwrites grad with the gradient of Σ cotangent · [Resistances] with respect to the
+// conductances. The sum leaves out infinite resistances. Given a tangent, it gives that gradient's
+// derivative along the tangent.
 func ResistancesVJP[T graph.Float, I, J graph.Index](ctx context.Context, grad []T, n Networks[T, I, J], cotangent []T, tangent ...[]T) error {
 	rows, columns := n.NumSources, n.NumTargets
 	if err := cmp.Or(
@@ -134,7 +135,7 @@ func ResistancesVJP[T graph.Float, I, J graph.Index](ctx context.Context, grad [
 		jobs += columns
 	}
 	return eachRun(ctx, &n, grad, tangent, nil, func(r *run[T], mem *scratch.Arena) error {
-		// each visits one source's cotangents, except those of resistances that are 0 or +Inf.
+		// This function visits one source's cotangents, except those of resistances that are 0 or +Inf.
 		each := func(network, row int, component []int32, visit func(column int, s, t J, weight float64)) {
 			i := r.first + network
 			s, given := n.sources(i)[row], check.Element(cotangent, rows*columns, i)[row*columns:]
@@ -188,7 +189,8 @@ func ResistancesVJP[T graph.Float, I, J graph.Index](ctx context.Context, grad [
 }
 
 // diagonalGradient finds, for each network, the gradient of a weighted sum of the diagonal of G.
-// With W those weights on a diagonal, it is Δᵀ (−G W G) Δ, and −G W G is the derivative of G along W.
+// Let W be the diagonal matrix of the weights, which weigh fills in, and b an edge's incidence vector.
+// That edge's entry of the gradient is bᵀ (−G W G) b, and −G W G is the derivative of G along W.
 func (r *run[T]) diagonalGradient(ctx context.Context, grads []float64, weigh func(network int, component []int32, weights []float64)) error {
 	count := len(r.edges)
 	along := append(r.tangentMatrices(), func(network int, buffer func() []float64) []float64 {

@@ -15,9 +15,9 @@ import (
 // Real is the type of an entry of a precision matrix.
 type Real interface{ float32 | float64 }
 
-// Sample overwrites x with each M Z, or Mᵀ Z, where Z is N×k and M Mᵀ = A⁻¹. If Z is standard normal, the
-// columns of M Z are draws from the Gaussian field whose precision is A. M is the inverse of a transposed
-// Cholesky factor, in an order that follows from the pattern alone.
+// Sample overwrites x with M Z for each matrix A, or with Mᵀ Z if transposed is set. Z is N×k, and M Mᵀ = A⁻¹.
+// If Z is standard normal, the columns of M Z are draws from the Gaussian field whose precision is A. M is
+// the inverse of a transposed Cholesky factor, whose elimination order follows from the pattern alone.
 //
 // A matrix that is not symmetric and positive definite gets the status Singular.
 func Sample[T Real, I sparse.Index](ctx context.Context, x []T, status []int32, a Matrices[T, I], z []T, k int, transposed bool) error {
@@ -111,7 +111,7 @@ func InverseDiagonalVJP[T Value, I sparse.Index](ctx context.Context, data []T, 
 }
 
 // A diagonalJob reads a selected inverse, or its derivative, on the diagonal or at the entries. The fields that
-// it does not need are empty. The inverse changes by −A⁻¹ Ȧ A⁻¹, so a cotangent acts as a tangent of the diagonal.
+// it does not need are empty. The inverse changes by −A⁻¹ Ȧ A⁻¹, so a VJP uses the cotangent as a diagonal Ȧ.
 type diagonalJob[T Value] struct {
 	diagonal, entries  []T
 	tangent, cotangent []T
@@ -168,7 +168,7 @@ func runDiagonalJob[W frontal.Scalar, T Value, I sparse.Index](ctx context.Conte
 
 func invertOnDiagonal[T Value, I sparse.Index](ctx context.Context, job diagonalJob[T], a *Matrices[T, I]) error {
 	if isComplex[T]() {
-		// A tangent need not be Hermitian, so the derivatives along it are those of LU.
+		// A tangent need not be Hermitian, so derivatives use LU and not Cholesky's method.
 		a.Definite = a.Definite && job.tangent == nil && job.cotangent == nil
 		return runDiagonalJob[complex128](ctx, job, a)
 	}

@@ -32,7 +32,8 @@ type Value interface {
 }
 
 // Matrices is a batch of Count square matrices of order N, with NSE stored entries each. Each slice
-// holds an array for every matrix, end to end, or one that they share. So does every other input.
+// holds either one array for each matrix, end to end, or a single array that all the matrices share. The same
+// goes for the other inputs of this package's functions.
 type Matrices[T Value, I sparse.Index] struct {
 	N, NSE, Count int
 	Data          []T
@@ -45,17 +46,18 @@ type Matrices[T Value, I sparse.Index] struct {
 	// Symmetric says that the matrices are meant to be symmetric or Hermitian. It is then an error if one
 	// stores only a triangle, which would be solved as a triangular matrix.
 	Symmetric bool
-	// HermitianPart replaces each matrix A by (A + Aᴴ)/2, and factors that by Cholesky's method.
+	// HermitianPart replaces each matrix A by (A + Aᴴ)/2, and factors that by Cholesky's method. It is then an
+	// error if the pattern has only one triangle.
 	HermitianPart bool
 	// Keep holds on to the factors, in a bounded cache, for later calls with the same matrices.
 	Keep bool
-	// RoughDeterminant says that [LogDet] is called only to make the factors for later solves. It then never
-	// factors a second time for the sake of its own accuracy.
+	// RoughDeterminant says that [LogDet] is called only to make the factors for later solves. LogDet then never
+	// factors a matrix again, with safer pivots, to get a more accurate determinant.
 	RoughDeterminant bool
 	// Transient says that no derivative will follow, so that only the very latest factors are worth caching.
 	Transient bool
 	// Lenient accepts any pivot but zero, as LAPACK does. Otherwise a matrix is singular if rounding its
-	// entries to the type T could change the whole of a solution.
+	// entries to the type T could change some solution by a quarter of its size.
 	Lenient bool
 	// Bits, if positive, says that the entries were widened to T from a type whose significand has this many bits.
 	// Their rounding is then that of the narrower type.
@@ -66,10 +68,10 @@ type Matrices[T Value, I sparse.Index] struct {
 	onlyCholesky bool // a matrix that is not Hermitian fails, and is not factored by LU
 }
 
-// The status of a matrix. Unless it is Solved, the matrix's results are NaN.
+// The status of a matrix. Unless it is Solved, the matrix's results are NaN, except as [LogDet] describes.
 const (
 	Solved    = int32(frontal.Solved)
-	Singular  = int32(frontal.Singular) // or not positive definite, where that is assumed
+	Singular  = int32(frontal.Singular) // or not positive definite as assumed, or its solution overflows
 	NotFinite = int32(frontal.NotFinite)
 )
 
@@ -101,7 +103,7 @@ func (a *Matrices[T, I]) check() error {
 	return cmp.Or(a.checkPattern(), check.Sharable("data", len(a.Data), a.Count, a.NSE))
 }
 
-// eachRun calls do on the ranges of the batch that have one pattern.
+// eachRun calls do on each run of consecutive matrices that have the same pattern.
 func (a *Matrices[T, I]) eachRun(ctx context.Context, do func(p sparse.Pattern[I], first, count int) error) (err error) {
 	var mem scratch.Arena
 	defer mem.Release(&err)
@@ -164,7 +166,7 @@ func eachBatch[W frontal.Scalar, T Value, I sparse.Index](ctx context.Context, a
 		}
 		var mem scratch.Arena
 		defer mem.Release(&err)
-		// The use follows from the whole batch, so that a system gets the same method in any run.
+		// form.Use depends on the size of the whole batch, so a system's method does not depend on its run's length.
 		form, needsLU := frontal.Form{N: a.N, Complex: isComplex[T](), Use: frontal.UseFor(a.Count, a.N)}, []bool(nil)
 		if alike && count == a.Count {
 			form.Use = frontal.UseFor(1, a.N)
@@ -175,7 +177,7 @@ func eachBatch[W frontal.Scalar, T Value, I sparse.Index](ctx context.Context, a
 		if a.Definite || a.HermitianPart || a.onlyCholesky {
 			cholesky := form
 			if cholesky.Kind = frontal.Definite; !a.HermitianPart {
-				precision := precisionOf[T]() // beyond that, LU gives more accurate results
+				precision := precisionOf[T]() // ignores Bits, since LU is more accurate if the asymmetry exceeds T's rounding
 				if a.onlyCholesky {
 					precision = a.precision()
 				}

@@ -14,7 +14,7 @@ func precisionOf[T Value]() frontal.Precision {
 	return frontal.Double
 }
 
-// precision returns the one in which the entries were given.
+// precision returns the precision in which the entries were given: that of T, unless a.Bits is smaller.
 func (a *Matrices[T, I]) precision() frontal.Precision {
 	if a.Bits > 0 && a.Bits < precisionOf[T]().Bits() {
 		return frontal.Precision(frontal.Double.Bits() - a.Bits)
@@ -22,7 +22,7 @@ func (a *Matrices[T, I]) precision() frontal.Precision {
 	return precisionOf[T]()
 }
 
-// valuesOf returns the data of each matrix in double precision. System 0 is element first of the batch.
+// valuesOf returns a function that gives the data of matrix number first+system, in double precision.
 func valuesOf[W frontal.Scalar, T Value](data []T, nse, first int) solve.Values[W] {
 	return func(system int, buffer func() []W) []W {
 		own := check.Element(data, nse, first+system)

@@ -61,8 +61,8 @@ func addProduct[T Value](y []T, entries []frontal.Entry, data, x []T, k int, tra
 }
 
 // Outer overwrites data with each Y Xᵀ at the entries of a, whose Data it does not use. Y and X are N×k.
-// With HermitianPart, it uses the Hermitian part of Y Xᵀ. The result is the gradient, by a.Data, of the sum
-// of the elementwise product of Y and the A X of [Apply].
+// With HermitianPart, it uses the Hermitian part of Y Xᵀ. The result is the gradient, with respect to a.Data,
+// of the sum of the elementwise product of Y and the A X of [Apply].
 func Outer[T Value, I sparse.Index](ctx context.Context, data []T, a Matrices[T, I], y, x []T, k int) error {
 	if err := cmp.Or(
 		a.checkPattern(),

@@ -16,6 +16,8 @@ import (
 //
 // With LU, each column's backward error is checked, and reduced by iterative refinement. If the order of
 // pivots that the batch shares does not suit a matrix, that matrix is factored again with pivoting.
+//
+// If Count is 1, and Lenient and Hasty are both set, an infinite entry holds its unknown at 0, as in SuperLU.
 func Solve[T Value, I sparse.Index](ctx context.Context, x []T, status []int32, a Matrices[T, I], b []T, k int, transposed bool) error {
 	if err := a.checkColumns(x, status, b, k); err != nil || a.N*k == 0 {
 		clear(status)
@@ -58,10 +60,10 @@ func solveAs[W frontal.Scalar, T Value, I sparse.Index](ctx context.Context, x [
 }
 
 // removePenalties rewrites a system whose infinite entries each hold an unknown at 0, as they do in SuperLU. Such
-// an entry becomes 1, and the rest of its row, its column and its equation's right-hand side become 0. It reports
-// false if the matrix has a NaN, or two infinities that conflict.
+// an entry becomes 1, and the rest of its row, its column and its equation's right-hand side become 0. The result
+// is false if the matrix has a NaN, if two infinities share just a row or a column, or if duplicates sum to NaN.
 func removePenalties[T Value](mem *scratch.Arena, entries []frontal.Entry, data, b []T, k int, transposed bool) bool {
-	// The number, from 1, of the infinite entry in each row and column.
+	// For each row and each column, 1 + the index of its infinite entry, or 0 if it has none.
 	inRow, inColumn := scratch.Zeros[int](mem, len(b)/k), scratch.Zeros[int](mem, len(b)/k)
 	for i, e := range entries {
 		if e.Row < 0 || data[i]*0 == 0 {
@@ -90,7 +92,7 @@ func removePenalties[T Value](mem *scratch.Arena, entries []frontal.Entry, data,
 	return true
 }
 
-// eachGroupOfColumns calls do on each group of the batch, with functions that read a column of b and write one of x.
+// eachGroupOfColumns calls do on each [solve.Group], with functions that read a column of b and write one of x.
 func eachGroupOfColumns[W frontal.Scalar, T Value, I sparse.Index](ctx context.Context, x []T, status []int32, a *Matrices[T, I], b []T, k int,
 	do func(g *solve.Group[W], columns int, load, store solve.Column[W]) error,
 ) error {
@@ -151,7 +153,7 @@ func logDet[W frontal.Scalar, T Value, I sparse.Index](ctx context.Context, sign
 	})
 }
 
-// LogDetGradient overwrites z with the gradient of each log det A by its data. That is the transposed
+// LogDetGradient overwrites z with the gradient of each log det A with respect to its data. That is the transposed
 // inverse at the entries of the matrix, and takes a few times the work of factoring. Given one or two
 // tangents of the data, it gives the derivative of that gradient along them.
 func LogDetGradient[T Value, I sparse.Index](ctx context.Context, z []T, a Matrices[T, I], tangents ...[]T) error {

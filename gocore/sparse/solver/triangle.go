@@ -40,7 +40,7 @@ func notSymmetric(reason string) error {
 // nonzeros off its diagonal, but none of them has a mirror image. So it also catches a triangle whose
 // rows and columns have been renumbered, or whose other half is stored as zeros.
 func (a *Matrices[T, I]) checkMirrored(ctx context.Context, entries []frontal.Entry, first, count int) error {
-	// With fewer entries than rows a matrix is singular, and its order may be too large for scratch.
+	// A matrix with fewer entries than rows is singular anyway, and N may be too large to allocate scratch for.
 	if !a.Symmetric && !a.Definite || len(entries) < a.N {
 		return nil
 	}
@@ -93,7 +93,7 @@ func hasMirroredPair[T Value](n int, entries []frontal.Entry, values []T) bool {
 			}
 		}
 	})
-	latest := scratch.Zeros[frontal.Entry](&mem, n) // by the greater of an entry's two indices
+	latest := scratch.Zeros[frontal.Entry](&mem, n) // for each i, the last entry seen whose greater index is i
 	for _, k := range byLesser.Head {
 		e := entries[k]
 		if latest[max(e.Row, e.Column)] == (frontal.Entry{Row: e.Column, Column: e.Row}) {

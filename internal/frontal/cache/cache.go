@@ -21,10 +21,10 @@ type Cache struct {
 	maxBytes float64
 	// An item is also evicted once it has been idle for idle + patience × the time that it took to make.
 	idle, patience time.Duration
-	// If waits is set, a caller whose item another is creating waits for it, and does not create its own.
+	// If waits is set and two callers want the same missing item, the second waits while the first creates it.
 	waits bool
 
-	used  float64
+	used  float64   // bytes
 	order list.List // the least recently used first
 }
 
@@ -35,7 +35,7 @@ var (
 	Lasting = &Cache{maxItems: 1 << 14, maxBytes: 2 << 30, idle: time.Minute, patience: 100}
 	// Recent has the factors that a derivative may need soon.
 	Recent = &Cache{maxItems: 32, maxBytes: 128 << 20, idle: time.Second, patience: 10}
-	// Latest has the last factors that no derivative can need. The next ones reuse their memory.
+	// Latest has the most recent factors of a call that no derivative will follow. The next ones reuse their memory.
 	Latest = &Cache{maxItems: 1, maxBytes: 128 << 20, idle: time.Second, patience: 10}
 )
 
@@ -75,8 +75,8 @@ func (c *Cache) Obtain(k Key, create func(*scratch.Arena) (any, error)) (*Item, 
 }
 
 // Renew is like [Cache.Obtain], for values whose size follows from the tag. If the new item would evict one
-// with the same tag, create gets that one's arena and value to overwrite, which saves faulting in fresh memory.
-// Otherwise old is nil.
+// with the same tag, the callback gets the evicted item's arena and value to overwrite, which saves faulting in
+// fresh memory. Otherwise its argument old is nil.
 func (c *Cache) Renew(k Key, create func(mem *scratch.Arena, old any) (any, error)) (*Item, error) {
 	return c.obtain(k, true, create)
 }
@@ -145,7 +145,7 @@ func claim(hash uint64) (end func()) {
 }
 
 // reclaim removes and returns the oldest item, if it has this tag, is not in use, and leaves no room for another
-// like it. The caller takes over the cache's use of it.
+// like it. The caller takes over the cache's reference to the item, and must release it.
 func (c *Cache) reclaim(tag any) *Item {
 	mu.Lock()
 	defer mu.Unlock()
@@ -177,7 +177,8 @@ func (c *Cache) Reserve(size float64) {
 
 func (c *Cache) budget() float64 { return min(c.maxBytes, frontal.MemoryLimit()/8) }
 
-// find returns the item that has a hash, or nil. It moves the item to c, unless its own cache lasts longer.
+// find returns the item with this hash, for the caller to release, or nil. The item moves to c, unless the
+// cache that holds it has a longer idle time.
 func (c *Cache) find(hash uint64) *Item {
 	mu.Lock()
 	defer mu.Unlock()

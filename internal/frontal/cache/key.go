@@ -19,7 +19,7 @@ type Key struct {
 
 var seed = maphash.MakeSeed()
 
-// A part that is longer than this is read in chunks, on all threads.
+// A part of a key that has more bytes than this is read in chunks of this size, on all threads.
 const chunk = 2 << 20
 
 // sumOverChunks adds up a function of each chunk of a long part.

@@ -23,7 +23,7 @@ func Width() int { return dense.StripWidth() }
 // A Panel is some dense columns of L, with the reciprocals of the pivots in place of its unit diagonal.
 type Panel struct {
 	Values    []float64 // column after column, each from its diagonal down
-	Positions []int32   // of its rows
+	Positions []int32   // the index of each of its rows in the reordered matrix
 	Pivots    int
 	Complex   bool
 }
@@ -31,10 +31,10 @@ type Panel struct {
 // diagonal returns where column j begins in Values, counted in real or complex numbers.
 func (p *Panel) diagonal(j int) int { return PanelSize(len(p.Positions), j) }
 
-// PanelSize returns how many entries the first columns of a lower triangle have.
+// PanelSize returns how many entries of a rows×columns matrix lie on or under its diagonal.
 func PanelSize(rows, columns int) int { return columns * (2*rows - columns + 1) >> 1 }
 
-// PanelKernels solve for a right-hand side in each lane. Their vectors have a pair for each position.
+// PanelKernels solve for a right-hand side in each lane. Their arrays have a pair for each position (matrix row).
 type PanelKernels struct {
 	Width int // of a pair
 	// Forward does a panel's part of forward substitution with L.
@@ -90,12 +90,13 @@ var (
 	// Factor is left-looking elimination. If the matrix is symmetric, its Lower holds the sum of both triangles.
 	Factor = vec.Pick(factor, factorScalar)
 	// Symmetrize adds the upper triangle of a real matrix to the lower one. It sets usable to 0 in each lane
-	// where they differ by more than the tolerance, relative to the entry and its diagonal.
+	// where an entry differs from its mirror image by more than the tolerance, relative both to the entry and to
+	// the smaller of the diagonal entries in its row and its column.
 	Symmetrize = vec.Pick(symmetrize, symmetrizeScalar)
 	// CheckPivots sets usable to 0 in each lane where a pivot is near overflow, or is not above a fraction of
 	// the matrix's diagonal entry. Unless the pivots must be positive, it compares their moduli.
 	CheckPivots = vec.Pick(checkPivots, checkPivotsScalar)
-	// LargestInRows sets sizes to the largest modulus in each row. It takes real and imaginary parts separately.
+	// LargestInRows finds the largest modulus in each row. It takes real and imaginary parts separately.
 	LargestInRows = vec.Pick(largestInRows, largestInRowsScalar)
 	// Solve sets result to the solution for the right-hand side in work, which it overwrites. It solves with
 	// the diagonal block that has the positions from lo up to hi.

@@ -12,12 +12,12 @@ import (
 // forms. With vectors of 256 bits it solves a batch 1.2 to 1.5 times faster.
 var useAssembly = vec.AVX2() && !vec.AVX512()
 
-// factorReals is factor for real matrices of order n > 0. sides is the number of triangles that it makes.
+// factorReals is [Factor] for real matrices of order n > 0. sides is 1 to compute only L, and 2 for U too.
 //
 //go:noescape
 func factorReals(x, l, u, pivots, reciprocals, diagonal, lower, upper unsafe.Pointer, first, rows, aFirst, aRows, firstTail *int32, tails *Tail, n, sides int, weight float64)
 
-// substitute is solve for real numbers, and at least one unknown.
+// substitute is [Solve] with both sweeps, for real numbers and at least one unknown.
 //
 //go:noescape
 func substitute(y, x, l, u, reciprocals unsafe.Pointer, first, rows *int32, lo, hi int32)

@@ -161,7 +161,8 @@ func solve(result, work []float64, p *Pack, lo, hi int32, transposed bool, sweep
 }
 
 // With Z the inverse, Z L = U⁻¹ D⁻¹ is upper triangular and U Z = D⁻¹ L⁻¹ is lower triangular. So each row
-// and column of Z follows from the later ones. Once it is complete, it updates the earlier ones.
+// and column of Z follows from the later ones. As soon as row and column j are complete, invert subtracts their
+// terms from the earlier rows and columns.
 func invert(a, z *Parts, p *Pack, columnWork, rowWork []float64) {
 	clear(z.Lower)
 	column, row := pairs(columnWork), pairs(columnWork)

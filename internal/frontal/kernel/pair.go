@@ -15,6 +15,7 @@ func (p *pair) at(i int32) *pair {
 	return (*pair)(unsafe.Add(unsafe.Pointer(p), uintptr(i)*unsafe.Sizeof(*p)))
 }
 
+// number advances a pointer by a count of float64.
 func number(p *float64, numbers int) *float64 {
 	return (*float64)(unsafe.Add(unsafe.Pointer(p), 8*numbers))
 }
@@ -73,7 +74,7 @@ func addGathered(values, x *pair, rows []int32, a, b simd.Float64s, isComplex bo
 }
 
 // dot sums consecutive values times x at the given rows. It begins with the last row, because in a
-// substitution the first was only just computed, and may not be ready.
+// back substitution x at the first row was only just computed, and the CPU would have to wait for it.
 func dot(x, values *pair, rows []int32, isComplex bool) (a, b simd.Float64s) {
 	var c, d simd.Float64s
 	for k := len(rows) - 1; k >= 0; k-- {

@@ -8,7 +8,8 @@ import (
 	"gophax/internal/vec"
 )
 
-// Real columns are taken four at a time, so that each pair of x is loaded once for all four.
+// Real columns are taken four at a time, so that each pair of x is loaded once for all four. The offsets named
+// second, third and fourth lead from an entry of the first column to the same row of the other three.
 
 func forward(work []float64, p *Panel) {
 	x, size, j := pairs(work), len(p.Positions), 0
@@ -37,7 +38,7 @@ func forward(work []float64, p *Panel) {
 	vec.Leave()
 }
 
-// subtractColumn subtracts column j, times its unknown, from the rows below it and before end.
+// subtractColumn subtracts column j, times its unknown, from x at the panel's rows i with j < i < end.
 func subtractColumn(p *Panel, x *pair, j, end int) {
 	known, at := x.at(p.Positions[j]), p.diagonal(j)+1
 	a, b := known.a.Neg(), known.b.Neg()
@@ -87,7 +88,7 @@ func backward(result, work []float64, p *Panel, from []int32) {
 	vec.Leave()
 }
 
-// solveRow finds unknown j, given its right-hand side and the sum (a, b) over the rows from end on.
+// solveRow finds unknown j, given its right-hand side and the sum (a, b) of L[i, j] y[i] over the rows i ≥ end.
 func solveRow(p *Panel, y, right *pair, j, end int, a, b simd.Float64s) {
 	unknown, at := y.at(p.Positions[j]), p.diagonal(j)
 	if p.Complex {

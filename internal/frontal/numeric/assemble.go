@@ -12,8 +12,9 @@ import (
 	"gophax/internal/scratch"
 )
 
-// Assemble adds up a matrix's values in their slots. It fails if one is not finite, or if the matrix exceeds
-// a.Asymmetry. For a real symmetric matrix, the slots of the lower triangle get the sum of both triangles.
+// Assemble adds up a matrix's values in their slots (see [symbolic.Analysis.Slots]). It fails if a value is not
+// finite, or if the matrix is further from Hermitian than a.Asymmetry allows. For a real symmetric matrix, the
+// slots of the lower triangle get the sum of both triangles.
 func Assemble[T frontal.Scalar](ctx context.Context, mem *scratch.Arena, a *symbolic.Analysis, values []T) ([]T, error) {
 	slots, err := addToSlots(ctx, mem, a, values)
 	if err != nil {
@@ -73,7 +74,7 @@ func foldUpper[T frontal.Scalar](a *symbolic.Analysis, slots []T, lo, hi int) {
 	}
 }
 
-// hasRealDiagonal reports whether the matrix in one lane of the slots has one, to within a.Asymmetry.
+// hasRealDiagonal reports whether the diagonal in one lane of the slots is real, to within a.Asymmetry.
 func hasRealDiagonal[T frontal.Scalar](a *symbolic.Analysis, slots []float64, lane, lanes int) bool {
 	for at := lane; frontal.IsComplex[T]() && at < 2*lanes*a.N; at += 2 * lanes {
 		if math.Abs(2*slots[at+lanes]) > a.Asymmetry*math.Abs(slots[at]) {

@@ -8,7 +8,7 @@ import (
 // leafWidth is how many columns of a symmetric front are eliminated without the product kernel.
 const leafWidth = 24
 
-// ldl eliminates every fully summed column of a symmetric front. It takes one step of the triangle at a
+// ldl eliminates every fully summed column of a symmetric front. It takes one step (stepWidth columns) at a
 // time, is left-looking within the step, and then updates the rest of the front by one product.
 func (f *Front[T]) ldl() (err error) {
 	a, size := triangle[T](f.A), f.size
@@ -36,7 +36,7 @@ func (f *Front[T]) ldl() (err error) {
 	return nil
 }
 
-// ldlStep eliminates the columns from lo up to hi among themselves, and sets ld to them before they are scaled.
+// ldlStep factors the columns from lo up to hi, and updates no later column. It sets ld to their part of L D.
 func (f *Front[T]) ldlStep(ld Matrix[T], lo, hi int) error {
 	a := triangle[T](f.A)
 	for leaf := lo; leaf < hi; leaf += leafWidth {
@@ -83,7 +83,7 @@ func (f *Front[T]) ldlStepByRows(ld Matrix[T], lo, hi int) error {
 	})
 }
 
-// ldlLeaf eliminates k columns of the front, from column first on. l and ld begin at that diagonal entry.
+// ldlLeaf eliminates k columns of the front. l and ld begin at the diagonal entry (first, first).
 func (f *Front[T]) ldlLeaf(l, ld Matrix[T], first, k int) error {
 	for j, rows := 0, f.size-first; j < k; j++ {
 		column, reduced := l.Column(j, j, rows), ld.Column(j, j, rows)
@@ -101,7 +101,7 @@ func (f *Front[T]) ldlLeaf(l, ld Matrix[T], first, k int) error {
 }
 
 // subtractLower subtracts A Bᵀ from the columns of a symmetric front from first up to end. A and B have k
-// columns. B begins at row first, and A at row alignedRow(first).
+// columns. Row 0 of B matches the front's row number first, and row 0 of A matches its row alignedRow(first).
 func (f *Front[T]) subtractLower(a, b Matrix[T], k, first, end int) error {
 	return f.apply(&update[T]{c: f.A, a: a, b: b.data, down: 1, across: b.stride, m: f.size, n: end, k: k, lower: true, first: first})
 }
@@ -121,10 +121,10 @@ func sumPivot[T frontal.Scalar](column, leaks []T) {
 	}
 }
 
-// ldlTangent is the derivative of [Front.ldl]. The front holds a change Ḟ of the matrix, and factor has the
-// columns of L that the matrix itself gave. It leaves L̇ under the diagonal, and Ḋ on it.
+// ldlTangent is the derivative of [Front.ldl]. The front holds a change Ḟ of a frontal matrix F, and the argument
+// has the columns of L that F itself gave. ldlTangent leaves L̇ under the diagonal, and Ḋ on it.
 //
-// With W = L D, the front is L Wᵀ. So column j of Ẇ is that of Ḟ, less the earlier columns' part of
+// With W = L D, F is L Wᵀ. So column j of Ẇ is that of Ḟ, less the earlier columns' part of
 // L̇ Wᵀ + L Ẇᵀ.
 func (f *Front[T]) ldlTangent(factor panel[T]) error {
 	const width = 2 * leafWidth

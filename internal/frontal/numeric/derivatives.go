@@ -8,7 +8,7 @@ import (
 	"gophax/internal/scratch"
 )
 
-// These are derivatives of a real symmetric matrix's factors and inverse, by the values at its entries. Only
+// These are derivatives of a real symmetric matrix's factors and inverse, with respect to its values. Only
 // the symmetric part of a change counts. C = L √D is the Cholesky factor, and a dot marks a change.
 
 // tangent returns factors whose panels have L̇ under the diagonal, and Ḋ on it.
@@ -86,8 +86,8 @@ func (f *Factors[T]) CholeskyTangent(ctx context.Context, y, x []T, k int, chang
 	return err
 }
 
-// CholeskyCotangent sets z to the gradient, by the values, of the sum of y times Cᵀ x. It is the transpose of
-// [Factors.CholeskyTangent].
+// CholeskyCotangent sets z to the gradient, with respect to the values, of the sum of the elementwise product
+// of y and Cᵀ x. It is the transpose of [Factors.CholeskyTangent].
 func (f *Factors[T]) CholeskyCotangent(ctx context.Context, z, y, x []T, k int) error {
 	// The gradient Z is symmetric and Ȧ = Ċ Cᵀ + C Ċᵀ, so the lower triangle of 2 Z C is that of x yᵀ.
 	return f.invert(ctx, z, func(w *workspace[T], number int32, s, _ Matrix[T], lo, hi int) error {

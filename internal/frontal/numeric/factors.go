@@ -17,13 +17,13 @@ import (
 // Factors is L D U for one matrix. Each front has two dense panels: its columns of L, and those of Uᵀ.
 type Factors[T frontal.Scalar] struct {
 	*symbolic.Analysis
-	// Without pivoting, the matrix is singular unless every pivot is above LeastPivot. It does not choose pivots.
+	// Without pivoting, the matrix is singular unless every pivot is above LeastPivot. LU with pivoting ignores it.
 	LeastPivot float64
 	// Laplacian says that the matrix is a symmetric graph Laplacian. Its diagonal then holds only each node's
 	// leak, the weight of its edge to the ground. A component with no such edge is given one of weight 1.
 	Laplacian bool
 	// Rough says that the factors are accurate only with iterative refinement. Each attempt of
-	// [Factors.ComputeChecked] clears it, and the test of accuracy may set it.
+	// [Factors.ComputeChecked] clears it, and that method's callback, which tests the accuracy, may set it.
 	Rough bool
 
 	pivoting pivoting
@@ -49,7 +49,7 @@ type frontRecord struct {
 	size, pivots    int32
 	panels, indices location
 	contribution    int     // where its contribution block begins in its task's stack
-	largest         float64 // the largest entry of its rows of D U or, if it was singular, above its diagonal
+	largest         float64 // LU's growth: the largest entry of its rows of D U, or above its diagonal if singular
 }
 
 // A storage is a list of chunks. The analysis sizes the first. The others hold the fronts that delayed pivots
@@ -136,7 +136,7 @@ func (f *Factors[T]) panelsOf(number int32) (l, u panel[T]) {
 	return panel[T]{both[:entries], size}, panel[T]{both[len(both)-entries:], size}
 }
 
-// eachPivot visits the position and the reciprocal of each pivot.
+// eachPivot visits the positions of each pivot's row and column, and the pivot's reciprocal.
 func (f *Factors[T]) eachPivot(visit func(row, column int32, reciprocal T)) {
 	for row, reciprocal := range f.reciprocals {
 		visit(int32(row), f.pivotColumns[row], reciprocal)

@@ -47,7 +47,7 @@ func (f *Front[T]) checkPositive(pivot T) error {
 }
 
 // lu eliminates the fully summed columns that have a large enough entry in a fully summed row, and
-// returns their number. The others are moved behind them, and are delayed until the parent front.
+// returns how many there were. The other fully summed columns follow them, and are delayed until the parent front.
 func (f *Front[T]) lu() (pivots int, err error) {
 	a, size, width := f.A, f.size, panelWidth(f.size)
 	du := f.matrix(&f.panel, size, min(width, f.summed))
@@ -114,7 +114,7 @@ func (f *Front[T]) tryPivot(lo, j int, reduced []T) (taken bool, err error) {
 }
 
 // pivotRow returns the row of column j's pivot, or frontal.None if no fully summed row passes the threshold.
-// It prefers the diagonal, if that is at least half the best. A column that has nearly underflowed is singular.
+// It prefers the diagonal, if that is at least half the best. A column that has nearly underflowed gives ErrSingular.
 func (f *Front[T]) pivotRow(j int, column []T) (int, error) {
 	inSummed, inBorder := largestOf(column[j:f.summed]), largestOf(column[f.summed:])
 	largest := math.Float64frombits(max(math.Float64bits(inSummed), math.Float64bits(inBorder)))
@@ -143,7 +143,7 @@ func largestOf[T frontal.Scalar](s []T) float64 {
 
 // largestInRow returns the largest entry of a row after column j, once the pivots from lo up to j are applied.
 func (f *Front[T]) largestInRow(lo, j, row int) (largest float64) {
-	// The row loses L[row, lo:j] L₁₁⁻¹ times the panel's rows, which are still as they were.
+	// The panel's rows R have not been updated yet. So with L₁₁ = L[lo:j, lo:j], subtract L[row, lo:j] L₁₁⁻¹ R.
 	f.mirror = scratch.Resize(f.mem, f.mirror, j)
 	dot := func(column, from int) (sum T) {
 		for i, x := range f.A.Column(column, from, j) {

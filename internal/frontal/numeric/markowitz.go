@@ -11,8 +11,8 @@ import (
 )
 
 // Markowitz factors a matrix by right-looking elimination. Each pivot is one that can make little fill, among
-// those that are large enough (Markowitz, 1957). So it needs no order, and no entries on the diagonal. Once
-// the rest of the matrix is fairly full, that is factored as one front.
+// those that are large enough (Markowitz, 1957). So the method needs no fill-reducing order, and no entries on
+// the diagonal. Once the remaining submatrix is fairly full, it is factored as one dense front.
 //
 // The error is [frontal.ErrNeedsPlan] if the matrix seems singular, or fills in too much for this method.
 func Markowitz[T frontal.Scalar](ctx context.Context, mem *scratch.Arena, a *symbolic.Analysis, values []T) (*SparseLU[T], error) {
@@ -31,7 +31,7 @@ func Markowitz[T frontal.Scalar](ctx context.Context, mem *scratch.Arena, a *sym
 		if cost == noPivot && rest > len(s.hubs) || s.work > budget {
 			return nil, frontal.ErrNeedsPlan
 		}
-		// A dense step takes about as long as this many multiplications of a sparse one.
+		// One step of dense elimination takes about as long as rest²/48 + 4 rest multiplications in a sparse step.
 		if cost > rest*rest/48+4*rest {
 			if err := s.eliminateDense(ctx, rest); err != nil {
 				return nil, err
@@ -45,7 +45,7 @@ func Markowitz[T frontal.Scalar](ctx context.Context, mem *scratch.Arena, a *sym
 
 const noPivot = math.MaxInt
 
-// choosePivot returns a pivot, with the number of multiplications that it takes, or else noPivot.
+// choosePivot returns a pivot and its cost in multiplications. The cost is noPivot if it finds none.
 func (s *submatrix[T]) choosePivot() (row, column int32, cost int) {
 	// The only entry of a row changes no other row, so it is a stable pivot whatever its size.
 	for len(s.singletons) > 0 {
@@ -54,8 +54,8 @@ func (s *submatrix[T]) choosePivot() (row, column int32, cost int) {
 			return row, s.dropEliminated(r)[0], 0
 		}
 	}
-	// A column's rank is at first its length. One whose best pivot costs more than that suggests is put back with
-	// the rank of its true cost, until it next changes.
+	// Columns are tried in order of rank, a priority that starts as the column's length. If a column's best pivot
+	// costs more than rank², its rank is raised to about the square root of that cost, until the column next changes.
 	for ; int(s.least) < len(s.byRank); s.least++ {
 		for s.byRank[s.least] != frontal.None {
 			column = s.byRank[s.least]
@@ -133,7 +133,7 @@ func (s *submatrix[T]) eliminate(row, column int32) {
 	}
 }
 
-// update takes from column j its entry in the pivot's row, subtracts that times l, and returns it.
+// update removes from column j its entry u in the pivot's row, subtracts u times l from the column, and returns u.
 func (s *submatrix[T]) update(j int32, l []term[T]) T {
 	c := &s.columns[j]
 	s.unlink(c)
@@ -160,8 +160,9 @@ func (s *submatrix[T]) update(j int32, l []term[T]) T {
 }
 
 // subtractShared subtracts from a column the multiple of l that cancels its entry in the pivot's row, in the rows
-// that both have. It returns the index of that entry, and in places the indices in l of the rows that the column
-// lacks. Most of the time goes here, so it checks no bounds, and is not inlined so as to stay in registers.
+// that both have. It returns the index of that entry, and the indices in l of the rows that the column lacks,
+// which it stores in the slice named places. Most of the time goes here, so it checks no bounds, and is not
+// inlined, so that its loops stay in registers.
 //
 //go:noinline
 func subtractShared[T frontal.Scalar](column, l []term[T], places, indexInL []int32) (top int32, missing []int32) {

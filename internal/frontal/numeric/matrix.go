@@ -26,8 +26,8 @@ func (m Matrix[T]) Column(j, lo, hi int) []T { return m.data[j*m.stride:][lo:hi]
 // from returns the submatrix whose first entry is (i, j).
 func (m Matrix[T]) from(i, j int) Matrix[T] { return Matrix[T]{m.data[i+j*m.stride:], m.stride} }
 
-// A triangle is the lower half of a symmetric matrix. It is stored by columns, in steps of stepWidth
-// columns that each begin at the step's first row. The stride is that of the first step.
+// A triangle is the lower half of a symmetric matrix, stored by columns as a staircase. A step is stepWidth
+// columns, all stored from the row of the step's first diagonal entry down. The stride is that of the first step.
 type triangle[T frontal.Scalar] Matrix[T]
 
 // stepWidth is a multiple of every strip and tile of package dense.
@@ -57,10 +57,10 @@ func address[T frontal.Scalar](s []T) unsafe.Pointer { return unsafe.Pointer(uns
 type workspace[T frontal.Scalar] struct {
 	ctx         context.Context
 	mem         *scratch.Arena
-	frontMemory scratch.Arena // for front alone
+	frontMemory scratch.Arena // owns the buffer named front, and nothing else
 
 	front, panel          []T
-	mirror                []T // a front's part of the inverse, transposed; or the leaks of a Laplacian
+	mirror                []T // a front's part of the inverse, transposed; the leaks of a Laplacian; or other scratch
 	packedB, source       []T
 	squares, unpacked     [2][]T // for the selected inverse
 	packed                []float64

@@ -67,7 +67,7 @@ func (f *Factors[T]) eliminateAll(ctx context.Context, slots []T) error {
 			return nil
 		})
 		if err != nil {
-			// Whether the tasks after the first failure have run depends on the threads, so their growth must not count.
+			// Whether the tasks after the first failure have run depends on the threads, so hide their growth from isDoubtful.
 			first := slices.IndexFunc(tasks, func(task int32) bool { return stacks[task].failed })
 			for _, task := range tasks[first+1:] {
 				for _, number := range f.Tasks[task].Fronts {
@@ -80,8 +80,8 @@ func (f *Factors[T]) eliminateAll(ctx context.Context, slots []T) error {
 	return nil
 }
 
-// grainOf returns how many tasks of a stage a thread takes at a time. A few tasks with very large fronts are
-// taken in turn, since each then keeps all threads busy, and only one front is in memory.
+// grainOf returns how many tasks of a stage a thread takes at a time. A few tasks with very large fronts run one
+// after another, since one such front keeps all threads busy, and only one is then in memory.
 func (f *Factors[T]) grainOf(tasks []int32) int {
 	if len(tasks) >= 4*parallel.Threads() {
 		return 1
@@ -145,7 +145,7 @@ func (f *Factors[T]) eliminate(w *workspace[T], number int32, slots []T, stacks 
 		err = front.ldl()
 	default:
 		if pivots, err = front.lu(); err == frontal.ErrSingular {
-			for j := range size { // the growth so far may be the cause
+			for j := range size { // record the growth so far, which may be why the front seems singular
 				r.largest = max(r.largest, largestOf(front.A.Column(j, 0, j)))
 			}
 		}
@@ -181,7 +181,7 @@ func (f *Factors[T]) popChildren(plan *symbolic.Front, stacks []stack[T]) {
 	}
 }
 
-// free empties an arena. Beside large factors, cached scratch would be a good part of the peak of memory.
+// free empties an arena. If the factors are large, it does not keep the memory for reuse, which would raise the peak.
 func (f *Factors[T]) free(mem *scratch.Arena) {
 	if f.FactorBytes() > 1<<29 {
 		mem.Discard()

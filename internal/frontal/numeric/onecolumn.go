@@ -7,8 +7,8 @@ import (
 	"gophax/internal/frontal/kernel"
 )
 
-// These are the kernels of substitution for a single right-hand side. Its vectors hold one value for each
-// position, where those of package kernel hold a pair of SIMD vectors, which could be 16 times the traffic.
+// These are the kernels of substitution for a single right-hand side. Their arrays hold one value for each
+// position. Those of package kernel hold a pair of SIMD vectors, which is up to 16 times the memory traffic.
 // Columns are taken four at a time, so that each value is loaded once for all four.
 
 var (
@@ -24,7 +24,7 @@ func scalars[T frontal.Scalar](s []float64) []T {
 func forwardOne[T frontal.Scalar](work []float64, p *kernel.Panel) {
 	x, rows, l := scalars[T](work), p.Positions, panel[T]{scalars[T](p.Values), len(p.Positions)}
 	for j := 0; j < p.Pivots; {
-		last, end := j, len(rows) // column j is subtracted from the rows before end
+		last, end := j, len(rows) // column j is subtracted from the rows i < end
 		if j+4 <= p.Pivots {
 			last, end = j+3, j+4
 		}
@@ -47,7 +47,7 @@ func forwardOne[T frontal.Scalar](work []float64, p *kernel.Panel) {
 func backwardOne[T frontal.Scalar](result, work []float64, p *kernel.Panel, from []int32) {
 	y, x, rows, l := scalars[T](result), scalars[T](work), p.Positions, panel[T]{scalars[T](p.Values), len(p.Positions)}
 	for j := p.Pivots; j > 0; {
-		var sums [4]T // over the rows from end on
+		var sums [4]T // over the rows i ≥ end
 		first, end := j-1, len(rows)
 		if j%4 == 0 {
 			first, end = j-4, j

@@ -11,7 +11,7 @@ import (
 type pivoting struct {
 	// A pivot must be at least this fraction of the largest entry in its column.
 	threshold float64
-	// rook also compares it with the largest entry in its row, which bounds the growth of U.
+	// If rook is set, the same must hold of the largest entry in the pivot's row, which bounds the growth of U.
 	rook bool
 	// mayGiveUp ends the attempt with errManyDelays if a front grows far beyond its plan.
 	mayGiveUp bool
@@ -24,7 +24,7 @@ var errManyDelays = errors.New("delayed pivots have made a front far larger")
 // ComputeChecked factors a result of [Assemble], which it may scale in place. Unless lenient is set, it
 // refuses a matrix that is singular to within the rounding of its values.
 //
-// LU may take several attempts. It calls accurate to learn whether doubtful factors solve a system well.
+// LU may take several attempts. The callback accurate must report whether the current factors solve a system well.
 func (f *Factors[T]) ComputeChecked(ctx context.Context, values, slots []T, precision frontal.Precision, lenient bool, accurate func() bool) error {
 	attempt := func(rule pivoting) error {
 		f.pivoting, f.Rough = rule, false
@@ -58,8 +58,9 @@ func (f *Factors[T]) ComputeChecked(ctx context.Context, values, slots []T, prec
 	return err
 }
 
-// isDoubtful reports whether the outcome of an attempt may be the fault of its pivots. Factors are trusted
-// without a test if their entries are below safeGrowth.
+// isDoubtful reports whether an attempt failed, or is inaccurate, in a way that safer pivots might mend. Factors
+// are trusted without a test if the entries of D U are below safeGrowth. If safeGrowth is positive, they are
+// doubted without a test if an entry is above 2⁴⁰.
 func (f *Factors[T]) isDoubtful(err error, safeGrowth float64, accurate func() bool) bool {
 	growth := 0.0
 	for i := range f.records {

@@ -84,7 +84,7 @@ func (f *Factors[T]) equilibrate(ctx context.Context, slots []T) error {
 	return nil
 }
 
-// moderate reports whether the scales that these duals give are far from overflow. They can grow without
+// moderate reports whether the scales that these duals give are far from overflow. Duals can grow without
 // bound along a chain of entries that are each a little too large.
 func moderate(duals []int) bool {
 	for _, dual := range duals {

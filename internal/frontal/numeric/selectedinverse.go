@@ -14,12 +14,13 @@ import (
 // The rows of Z are ordered as the columns of the matrix, and its columns as the rows.
 func (f *Factors[T]) SelectedInverse(ctx context.Context, z []T) error { return f.invert(ctx, z, nil) }
 
-// The lower triangle of Z L is D⁻¹. For a symmetric matrix, a source replaces that by another right-hand side. It
-// gets zeros in s, and sets a front's rows from lo on and its columns from lo up to hi.
+// Z is found from the equation that the lower triangle of Z L is D⁻¹. For a symmetric matrix, a source replaces D⁻¹
+// by another right-hand side. It writes to s, which starts as zeros, the block of that right-hand side in a front's
+// rows from lo on and its columns from lo up to hi.
 type source[T frontal.Scalar] func(w *workspace[T], number int32, s, previous Matrix[T], lo, hi int) error
 
-// invert solves for Z with one or two sources, of which nil stands for D⁻¹. The second is given the first's Z
-// on the same front. It sets z to the last Z, transposed, at each entry.
+// invert solves for one Z for each of one or two sources. A nil source stands for D⁻¹. The second source gets the
+// first one's Z on the same front, as its argument previous. z is set to the last Z, transposed, at each entry.
 func (f *Factors[T]) invert(ctx context.Context, z []T, sources ...source[T]) error {
 	var mem scratch.Arena
 	defer mem.Reset()
@@ -121,8 +122,8 @@ func (w *workspace[T]) unpack(buffer *[]T, p panel[T], lo, hi int) Matrix[T] {
 }
 
 // invertPanel extends Z from its rows and columns at hi and beyond to those at lo and beyond. Z L is upper
-// triangular with the diagonal D⁻¹, so each column of Z follows from the later ones. given is empty, or has
-// the terms of a [source].
+// triangular with the diagonal D⁻¹, so each column of Z follows from the later ones. The matrix named given
+// is empty, or has the right-hand side that a [source] wrote.
 func (w *workspace[T]) invertPanel(sides []side[T], given Matrix[T], lo, hi, size int) error {
 	k, rest := hi-lo, size-hi
 	// laterTerms returns the terms of −Z L from hi on, for m rows that begin at top.

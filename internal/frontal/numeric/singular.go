@@ -10,13 +10,13 @@ import (
 	"gophax/internal/scratch"
 )
 
-// A matrix is singular to within rounding if rounding could change the whole of some solution. A small pivot
+// A matrix is singular to within rounding if rounding could change some solution by a quarter. A small pivot
 // only raises the suspicion. To settle it, a probe solves A z = r for an r that is large at the small pivots, so
 // that z is nearly a null vector, and then Aᵀ w = z̄. So wᵀ A z is the square of the norm of z, and a change δA
 // moves it by wᵀ δA z. This is a statistical condition estimate, in the manner of Kenney and Laub (1994).
 
-// smallPivot returns the relative size under which a pivot is suspect. A pivot of rounding error alone is
-// up to n roundings of the largest entries, but those may lie behind another small pivot: hence the root.
+// smallPivot returns the relative size under which a pivot is suspect. A pivot that is only rounding error is up to
+// n × roundoff times the largest entries. Another small pivot may have amplified that error, hence the square root.
 func smallPivot(n int, precision frontal.Precision) float64 {
 	return 4 * math.Sqrt(float64(n)*precision.Roundoff())
 }
@@ -27,7 +27,7 @@ type suspect struct {
 	pivot, relative float64
 }
 
-// A probe tests the matrix in one lane. Its vectors are by position, and belong to the scaled matrix.
+// A probe tests the matrix in one lane. Its vectors are indexed by position, and belong to the scaled matrix.
 type probe[T frontal.Scalar] struct {
 	lane     int
 	values   []T
@@ -43,8 +43,9 @@ func (p *probe[T]) add(mem *scratch.Arena, position int32, pivot, relative float
 // excite sets r for the next round of the test, or reports false if no suspect is left.
 //
 // The smallest pivots dominate z, so that a large healthy part of the matrix does not hide a small singular one.
-// But then a round judges only those, and they may be exact. So the others get another round, for as long as
-// the smallest is under small², the size of a pivot that is rounding error alone.
+// But then a round judges only those pivots, which may be tiny and yet exact. So the other suspects get another
+// round, for as long as the smallest is under small², the size of a pivot that is rounding error alone. The
+// argument small is the result of [smallPivot].
 func (p *probe[T]) excite(mem *scratch.Arena, n int, small float64) bool {
 	if len(p.suspects) == 0 {
 		return false
@@ -61,8 +62,8 @@ func (p *probe[T]) excite(mem *scratch.Arena, n int, small float64) bool {
 	return true
 }
 
-// probeFor returns a probe for the suspect pivots of a matrix. Each is compared with its row's entry of diagonal.
-// If that is nil, the matrix must have been scaled.
+// probeFor returns a probe for the suspect pivots of a matrix. A pivot's size is taken relative to diagonal[row].
+// If that slice is nil, the size is taken relative to 1, so the matrix must have been scaled.
 func probeFor[T frontal.Scalar](mem *scratch.Arena, eachPivot pivotList[T], values, diagonal []T, small float64) probe[T] {
 	p := probe[T]{values: values}
 	eachPivot(func(row, _ int32, reciprocal T) {
@@ -136,9 +137,9 @@ func (p *probe[T]) conjugateOfZ(dst []T) {
 func (p *Pack[T]) rejectSingular(values [][]T, w *PackWorkspace, v *Vectors, precision frontal.Precision) {
 	a, width, lanes := p.analysis, kernel.Width(), frontal.Lanes[T]()
 	small := smallPivot(a.N, precision)
-	// Under LU, a small diagonal entry does not say how large its pivot should be. In double precision the size of
-	// the solution gives a singular matrix away. In any other it does not, so a pivot is compared with its whole
-	// row, and is also suspect if it is made almost wholly of updates.
+	// Under LU, a small diagonal entry does not say how large its pivot should be. If the values were given in double
+	// precision, a huge solution reveals a singular matrix anyway. If not, which is the case named blind, a pivot
+	// is compared with its whole row, and is also suspect if it is far larger than the matrix's diagonal entry.
 	blind, sizes := a.Kind == frontal.General && precision != frontal.Double, w.matrix.Diagonal
 	if blind {
 		sizes = v.X
@@ -273,7 +274,7 @@ func (p *probe[T]) isSensitive(a *symbolic.Analysis, rowScale, columnScale []flo
 	return !(miss*unit < 0.25 && math.Sqrt(squares) < 0x1p48 && math.Sqrt(coherent)*precision.Roundoff() < 0.25)
 }
 
-// mantissaHash returns 0 for a number of at most exactBits bits, which is taken to be exact.
+// mantissaHash hashes the mantissa of x. It returns 0 only if x has at most exactBits bits, and so counts as exact.
 func mantissaHash[T frontal.Scalar](x T, exactBits int) uint64 {
 	var hash, low uint64
 	for _, part := range frontal.Floats([]T{x}) {

@@ -18,8 +18,8 @@ type submatrix[T frontal.Scalar] struct {
 	rows     []activeRow
 	patterns []int32 // of the rows
 
-	// Searching a long column at every step would take quadratic time. So the few longest are stored as dense
-	// vectors, are left out of the rows' patterns, and are eliminated last.
+	// Searching a long column at every step would take quadratic time. So a few dense columns, the hubs, are
+	// stored as dense vectors, are left out of the rows' patterns, and are eliminated last.
 	hubs      []hub
 	hubValues []T
 
@@ -28,8 +28,8 @@ type submatrix[T frontal.Scalar] struct {
 	singletons []int32 // rows that have had just one entry
 	work       int     // about how many entries have been visited
 
-	indexInL []int32 // for each row, its index from 1 in the newest column of L; or 0
-	places   []int32 // for each such index, the row's index from 1 in the column that is being updated; or 0
+	indexInL []int32 // for each row, 1 + its index in the newest column of L, or 0 if it is absent
+	places   []int32 // places[indexInL[row]] is 1 + the row's index in the column being updated, or 0
 }
 
 // A span is a list in a pool that many lists share.
@@ -47,7 +47,7 @@ type activeColumn struct {
 	next, previous int32 // in byRank
 }
 
-// The pattern of a row may still list eliminated columns. Its count is that of the others.
+// The pattern of a row may still list eliminated columns. The field count leaves those out.
 type activeRow struct {
 	span
 	count int32
@@ -111,7 +111,7 @@ func reciprocalPowerOfTwo(x float64) float64 {
 	return frontal.PowerOfTwo(1023 - int(math.Float64bits(x)>>52))
 }
 
-// finishColumn sums a new column's duplicates and scales it. Then it makes it a hub, or adds it to the rows.
+// finishColumn sums a new column's duplicates and scales it. The column then becomes a hub, or joins the rows.
 func (s *submatrix[T]) finishColumn(j int32) {
 	c, n, place := &s.columns[j], len(s.rows), s.indexInL
 	entries, largest := s.entriesOf(c)[:0], 0.0
@@ -151,7 +151,7 @@ func (s *submatrix[T]) dropEliminated(r *activeRow) []int32 {
 	pattern, kept := s.patterns[r.start:][:r.length], 0
 	for _, j := range pattern {
 		pattern[kept] = j
-		kept += 1 + int(s.columns[j].length>>31) // with no branch to mispredict
+		kept += 1 + int(s.columns[j].length>>31) // adds 0 if the column is eliminated, with no branch to mispredict
 	}
 	r.length = int32(kept)
 	return pattern[:kept]

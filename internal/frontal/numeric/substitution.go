@@ -33,7 +33,7 @@ func NewVectors(mem *scratch.Arena, a *symbolic.Analysis, oneLane bool) Vectors 
 		ghosts = len(a.Ghosts.ByTask.Head)
 	}
 	v.X = scratch.Make[float64](mem, (a.N+ghosts)*v.Width)[:a.N*v.Width]
-	// Without pivoting, a row and its unknown have one position.
+	// Without pivoting, a row and its unknown have the same position, so Y can share the memory of X.
 	if v.Y = v.X; a.Kind == frontal.General {
 		v.Y = scratch.Make[float64](mem, len(v.X))
 	}
@@ -60,7 +60,7 @@ func (f *Factors[T]) Substitute(v *Vectors, b *symbolic.Block, transposed bool, 
 	}
 }
 
-// setPanel chooses a front's panel of L or of Uᵀ, and returns the positions of the other.
+// setPanel sets p to a front's panel of L, or of Uᵀ if upper is set. It returns the other panel's positions.
 func (f *Factors[T]) setPanel(p *kernel.Panel, number int32, upper bool) []int32 {
 	l, u := f.panelsOf(number)
 	rows, columns := f.positionsOf(number)
@@ -77,7 +77,7 @@ func (f *Factors[T]) substituteInStages(v *Vectors, fronts symbolic.Range, trans
 	ghostsOf := func(task int32) []float64 {
 		return v.X[(f.N+int(byTask.First[task]))*width : (f.N+int(byTask.First[task+1]))*width]
 	}
-	// A substitution is too short to need stopping, so only a bug can make it fail.
+	// A substitution is too short to need cancelling, so only a bug can make it fail.
 	each := func(tasks []int32, do func(w *workspace[T], task int32) error) {
 		if err := eachTask(context.Background(), tasks, 1, do); err != nil {
 			panic(err)

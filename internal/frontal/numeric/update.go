@@ -10,15 +10,15 @@ import (
 	"gophax/internal/scratch"
 )
 
-// An update is the job C −= A Bᵀ, where C is m×n and the others have k columns.
+// An update is the job C −= A Bᵀ, where C is m×n, A is m×k and B is n×k.
 type update[T frontal.Scalar] struct {
 	c, a         Matrix[T]
 	b            []T
-	down, across int // the strides of B
+	down, across int // the strides from one row of B to the next, and from one column to the next
 	m, n, k      int
 
-	// lower says that C is a [triangle], whose columns before first are left alone. Then B begins at row
-	// first, and A at row alignedRow(first).
+	// If lower is set, C is a [triangle], and its columns before u.first are left alone. Then u.b begins at
+	// row u.first of B, and u.a at row alignedRow(u.first) of A.
 	lower bool
 	first int
 
@@ -28,7 +28,7 @@ type update[T frontal.Scalar] struct {
 // A is taken in blocks of this many rows and columns, which stay in the cache.
 const blockRows, blockDepth = 192, 192
 
-// alignedRow returns the first row of the strip that has row i.
+// alignedRow rounds row i down to the start of a strip, the two vectors that package dense works on at once.
 func alignedRow(i int) int { return i &^ (dense.StripWidth() - 1) }
 
 // apply does an update, on several threads if it is large.
@@ -72,7 +72,7 @@ func (u *update[T]) packB(ctx context.Context) error {
 	})
 }
 
-// tileEnd returns the end of the tile of C's columns that begins at j. No tile crosses a step of a triangle.
+// tileEnd returns the end of the tile of C's columns that begins at j. No tile spans two steps of a [triangle].
 func (u *update[T]) tileEnd(j int) int {
 	tile := dense.TileRows()
 	if !u.lower || u.n <= stepWidth {

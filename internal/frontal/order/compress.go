@@ -5,7 +5,7 @@ import (
 	"gophax/internal/scratch"
 )
 
-// maxGroup bounds the nodes that are merged into one, because the orderings treat all groups as equally heavy.
+// maxGroup is the most nodes that are merged into one group, because the orderings treat all groups as equally heavy.
 const maxGroup = 8
 
 // compress merges adjacent nodes that have the same neighbours, as the unknowns at one point of a mesh do

@@ -52,7 +52,7 @@ func dissect(ctx context.Context, mem *scratch.Arena, g digraph.Graph, weight fl
 type dissector struct {
 	ctx      context.Context
 	graph    digraph.Graph
-	level    []int32 // each node's level in the current search, from 1; or 0 if unvisited, or separated
+	level    []int32 // each node's level in the current search, from 1; 0 if unvisited; or [separated]
 	maxLevel int     // the most nodes that a level may have
 	leafSize int
 	weight   float64
@@ -121,8 +121,8 @@ func (d *dissector) cutPiece(nodes, spare []int32, p progress) error {
 	if p.depth++; len(nodes) <= d.leafSize || p.depth > maxDepth {
 		return nil
 	}
-	// The last level is far from the rest, so a search from it has many small levels. In a mesh of bricks it
-	// is a face, and the levels are planes, where those around one node would be shells.
+	// The last level is far from the rest, so a search from it has many small levels. In a hexahedral mesh the
+	// last level is a face, so the new levels are planes, whereas a search from one node would give shells.
 	start := d.farEnd(nodes, spare)
 	d.setLevel(nodes, 0)
 	d.search(append(nodes[:0], start...), 0)
@@ -134,7 +134,7 @@ func (d *dissector) cutPiece(nodes, spare []int32, p progress) error {
 		return nil
 	}
 	var far int
-	// The work of a piece goes as the cube of its separator, and the multilevel method's as its arcs.
+	// Factoring costs about the cube of the separator's size. The multilevel method's cost is linear in the arcs.
 	unknowns, arcs := d.weight*float64(to-near), float64(len(nodes))*float64(len(d.graph.Head))/float64(len(d.level))
 	if p.losses < 2 && unknowns*unknowns*unknowns > 300*arcs+1e6 {
 		near, far = d.cutByBestMethod(nodes, spare, near, to, &p)
@@ -151,7 +151,8 @@ func (d *dissector) cutPiece(nodes, spare []int32, p progress) error {
 	return d.cutPieces(nodes[near:far], spare[near:far], p)
 }
 
-// farEnd returns, in spare, the connected part of a search's last level that has its last node.
+// farEnd returns, in spare, the nodes of a search's last level that are connected to its last node within that
+// level. If they are over half of the piece, it returns the last node alone.
 func (d *dissector) farEnd(nodes, spare []int32) []int32 {
 	end := append(spare[:0], nodes[len(nodes)-1])
 	last := d.level[end[0]]
@@ -169,7 +170,7 @@ func (d *dissector) farEnd(nodes, spare []int32) []int32 {
 	return end
 }
 
-// cutAtLevel takes the level from near up to to as the separator. It rearranges the nodes as one side, the other
+// cutAtLevel takes the level nodes[near:to] as the separator. It rearranges the nodes as one side, the other
 // side and the separator, and returns where the sides end.
 func (d *dissector) cutAtLevel(nodes, spare []int32, near, to int) (_, far int) {
 	// A node of the level that has no neighbour in the next one is not needed in the separator.

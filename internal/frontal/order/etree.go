@@ -16,7 +16,7 @@ type Tree struct {
 }
 
 // postordered rearranges an order into a postorder of its elimination tree, which has the same fill.
-// If the graph is compressed, members has the members of each node, and the counts are of those.
+// If g is compressed, members lists the original nodes in each group, and the tree's counts are of original nodes.
 func postordered(mem *scratch.Arena, g, members digraph.Graph, nodes []int32) Tree {
 	var temporary scratch.Arena
 	defer temporary.Reset()
@@ -67,7 +67,7 @@ func eliminationTree(mem *scratch.Arena, g digraph.Graph, nodes, position []int3
 }
 
 // countColumns counts the entries in each column of the factor without forming it (Gilbert, Ng and Peyton,
-// 1994). first has each position's first descendant, and weight how many rows it stands for.
+// 1994). first[j] is the first descendant of position j, and weight[j] is how many rows j stands for.
 //
 // The entries in a row of the factor form a subtree of the elimination tree. Put +1 at each of its leaves, and
 // −1 above its root and wherever the paths from two consecutive leaves meet. The sum over a node and its

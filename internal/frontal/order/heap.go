@@ -1,6 +1,6 @@
 package order
 
-// A heap is a binary heap, whose least key comes first. Its owner must leave room for each push.
+// A heap is a binary min-heap. Its owner must reserve capacity, so that push never allocates.
 type heap []candidate
 
 type candidate struct {

@@ -109,7 +109,7 @@ func (m *matcher) slack(i, arc int32) int {
 }
 
 // matchGreedily replaces the initial matching when few rows were matched on the diagonal. It takes the rows
-// in the order of their last columns, and gives each its first free column of least cost (Glover, 1967).
+// in the order of their last columns, and gives each row its first free column with no slack (Glover, 1967).
 // That restores a band or a grid whose rows were shuffled.
 func (m *matcher) matchGreedily(mem *scratch.Arena) {
 	last := scratch.Zeros[int32](mem, len(m.row))

@@ -19,21 +19,21 @@ type quotientGraph struct {
 	byDegree, byHash []int32 // the heads of linked lists
 	least            int32   // a lower bound on the degrees
 	remaining        int32   // the weight that is yet to be eliminated
-	clock            int     // a node is marked if its field seen equals this, so adding 1 clears all marks
+	clock            int     // a vertex v is marked if v.seen equals this, so adding 1 clears all marks
 	work             int     // about how many entries of lists have been visited
 }
 
 type vertex struct {
 	start           int   // in lists or, for a clique, in pool
-	length, cliques int32 // of its list
+	length, cliques int32 // the length of its list, and how many of the first items are cliques
 	// weight is negative while the node is in the newest clique, and 0 once it is gone.
 	weight int32
-	// degree bounds the weight of the neighbours. For a clique it is that of the members, or none
-	// once another clique has absorbed it.
+	// degree is an upper bound on the weight of the neighbours. For a clique it is the weight of the members,
+	// or the constant none once another clique has absorbed it.
 	degree         int32
 	outside        int32 // for a clique, the weight of its members that are not in the newest clique
 	next, previous int32 // links in byDegree; during an elimination, the link in byHash and the hash
-	follower, last int32 // the list of nodes that were merged into it
+	follower, last int32 // the next node in the list of those merged with it, and the end of that list
 	seen           int
 }
 
@@ -70,7 +70,7 @@ func minimumDegree(ctx context.Context, mem *scratch.Arena, g digraph.Graph, max
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		// A mesh takes a few steps for each arc. A graph that would take many more at its current rate has a
+		// A mesh takes a few units of work per arc. A graph that would take many more at its current rate has a
 		// core that will fill in. If that core's factor would be far too large, there is no use in going on.
 		remaining := float64(q.remaining)
 		workLeft := checkEvery * remaining / float64(remainingThen-q.remaining)
@@ -93,7 +93,7 @@ func minimumDegree(ctx context.Context, mem *scratch.Arena, g digraph.Graph, max
 }
 
 // orderLeaves begins an order by removing leaves repeatedly, which makes no fill. It returns the degrees
-// that remain, with none for the nodes that it has ordered.
+// that remain, with the constant none for the nodes that it has ordered.
 func orderLeaves(mem *scratch.Arena, g digraph.Graph) (order, degrees []int32) {
 	n := len(g.First) - 1
 	order, degrees = scratch.Make[int32](mem, n)[:0], scratch.Make[int32](mem, n)
@@ -192,7 +192,7 @@ func (q *quotientGraph) eliminate(pivot int32) {
 	q.pool = q.pool[:p.start+int(p.length)]
 }
 
-// formClique turns a pivot into the clique of its neighbours, which absorbs those that it was in.
+// formClique turns a pivot into the clique of its neighbours, which absorbs the cliques that held the pivot.
 func (q *quotientGraph) formClique(p *vertex) {
 	if cap(q.pool)-len(q.pool) < len(q.nodes) {
 		q.compact()
@@ -227,7 +227,7 @@ func (q *quotientGraph) compact() {
 	q.pool, q.live = q.pool[:end], live
 }
 
-// weighOutsides sets the field outside of each clique that shares a member with the newest clique.
+// weighOutsides sets c.outside for each clique c that shares a member with the newest clique.
 func (q *quotientGraph) weighOutsides(members []int32) {
 	q.clock++
 	for _, node := range members {

@@ -52,8 +52,8 @@ func (g *weightedGraph) bisect(mem *scratch.Arena) bisection {
 	return best
 }
 
-// coarsen merges each node with the free neighbour to which it is most strongly tied, for their weights.
-// parent has the coarse node of each fine one.
+// coarsen merges each node with the unmerged neighbour that has the largest ratio of arc weight to node weight.
+// parent[v] is the coarse node that holds the fine node v.
 func (g *weightedGraph) coarsen(mem *scratch.Arena) (coarse weightedGraph, parent []int32) {
 	n := len(g.nodeWeight)
 	parent = filled(mem, n, none)
@@ -72,7 +72,7 @@ func (g *weightedGraph) coarsen(mem *scratch.Arena) (coarse weightedGraph, paren
 	}
 	first, nodeWeight := scratch.Zeros[int32](mem, len(pairs)+1), scratch.Zeros[int32](mem, len(pairs))
 	heads, arcWeight := scratch.Make[int32](mem, len(g.Head))[:0], scratch.Make[int32](mem, len(g.Head))[:0]
-	latestArc := filled(mem, len(pairs), none) // that leads to each coarse node
+	latestArc := filled(mem, len(pairs), none) // for each coarse node, the latest arc that leads to it
 	for c, pair := range pairs {
 		for _, u := range pair[:1+min(pair[1]-pair[0], 1)] {
 			nodeWeight[c] += g.nodeWeight[u]
@@ -91,7 +91,7 @@ func (g *weightedGraph) coarsen(mem *scratch.Arena) (coarse weightedGraph, paren
 
 // grow makes side 0 by a breadth-first search, whose frontier is the separator.
 func (g *weightedGraph) grow(mem *scratch.Arena, start int32) []uint8 {
-	sides, lead := scratch.Make[uint8](mem, len(g.nodeWeight)), -int(g.nodeWeight[start]) // of side 1 over side 0
+	sides, lead := scratch.Make[uint8](mem, len(g.nodeWeight)), -int(g.nodeWeight[start]) // lead: side 1's weight less side 0's
 	for v, weight := range g.nodeWeight {
 		sides[v], lead = 1, lead+int(weight)
 	}
@@ -132,14 +132,14 @@ type refiner struct {
 	*weightedGraph
 	bisection
 	mem   *scratch.Arena
-	loss  []int32 // for a node of the separator, how much heavier that gets if the node is moved
+	loss  []int32 // for a node of the separator, how much weight the separator gains if the node is moved
 	moves []int32 // the nodes that this pass has moved into the separator or out of it
 	queue heap
 }
 
 // push is a pass of Fiduccia and Mattheyses (1982). It moves nodes of the separator to one side, best first,
-// which draws their neighbours on the other side into it. It goes on through some losses, then returns to the
-// best bisection that it saw, and reports whether that is new.
+// and their neighbours on the other side join the separator. It goes on through some moves that do not help,
+// then returns to the best bisection that it saw, and reports whether that beats the one it began with.
 func (r *refiner) push(to uint8) bool {
 	r.queue, r.moves = r.queue[:0], r.moves[:0]
 	for v, side := range r.side {
@@ -181,8 +181,8 @@ func (r *refiner) move(v int32, to uint8) {
 	r.side[v], r.moves = to, append(r.moves, v)
 }
 
-// enqueue finds the loss of a node of the separator. If it has just come from the other side, then relief is
-// its weight, which its neighbours in the separator no longer stand to lose.
+// enqueue finds the loss of v, a node of the separator, and queues v. If v has just come from the other side,
+// relief is its weight, and is subtracted from the losses of its neighbours in the separator. Otherwise relief is 0.
 func (r *refiner) enqueue(v int32, other uint8, relief int32) {
 	heads, loss := r.Heads(v), -r.nodeWeight[v]
 	r.queue = scratch.Grow(r.mem, r.queue, len(heads)+1)

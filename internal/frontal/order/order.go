@@ -19,7 +19,7 @@ import (
 // goodEnough. Once the factor is sure to have more than maxEntries, it orders the remaining nodes cheaply.
 func Best(ctx context.Context, mem *scratch.Arena, g digraph.Graph, maxEntries, goodEnough float64) (best Tree, err error) {
 	n, edges := float64(len(g.First)-1), float64(len(g.Head)/2)
-	// Fill stays within the envelope. If that is nearly full or is small, the given order will do.
+	// Fill stays within the envelope. If the envelope is nearly full or is small, the graph's own order will do.
 	if profile := envelope(g); profile <= 1.25*edges || profile*profile <= n*goodEnough/8 {
 		if given := postordered(mem, g, digraph.Graph{}, digraph.UpTo(mem, int(n))); profile <= 1.25*edges || given.Work <= goodEnough {
 			return given, nil
@@ -28,7 +28,7 @@ func Best(ctx context.Context, mem *scratch.Arena, g digraph.Graph, maxEntries, 
 	g, members := compress(mem, g)
 	groups := float64(len(g.First) - 1)
 	weight := n / groups
-	// Where any fair order will do, the last cuts of a dissection take longer than they save.
+	// A dissected square grid's work is about 11 n√n. If more is good enough, the last cuts do not pay.
 	leafSize := smallPiece
 	if goodEnough > 11*n*math.Sqrt(n) {
 		leafSize *= 4
@@ -72,7 +72,7 @@ func envelope(g digraph.Graph) (profile float64) {
 	return profile
 }
 
-// isMeshLike reports whether, apart from its hubs and isolated nodes, a graph has nearly as many edges as a grid.
+// isMeshLike reports whether the mean degree, without hubs and isolated nodes, is at least 3.5. A square grid has 4.
 func isMeshLike(g digraph.Graph) bool {
 	arcs, nodes := len(g.Head), 0
 	for node := range int32(len(g.First) - 1) {

@@ -10,7 +10,7 @@ import (
 )
 
 // WithAnalysis calls use with the analysis of the pattern that a key identifies. It asks for the entries
-// only if the analysis is not cached. They must be in range or padding, and allocated in the given arena.
+// only if the analysis is not cached. They must be allocated in the given arena, and each be in range or padding.
 func WithAnalysis(ctx context.Context, form frontal.Form, key cache.Key,
 	entries func(*scratch.Arena) ([]frontal.Entry, error), use func(*symbolic.Analysis) error,
 ) error {

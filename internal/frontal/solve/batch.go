@@ -1,7 +1,7 @@
 // Package solve runs a batch of sparse systems that have one pattern.
 //
-// Small systems go in packs. A system that a pack does not solve accurately, and any large one, gets
-// multifrontal factors of its own. Analyses and costly factors are kept in package cache.
+// Small systems go in packs, and a lone system may get Markowitz's method. Any other system, and any that those
+// do not solve accurately, gets multifrontal factors of its own. Analyses and costly factors are cached.
 package solve
 
 import (
@@ -21,8 +21,8 @@ type Batch[T frontal.Scalar] struct {
 	Values Values[T]
 	// Alike says that all the matrices are the same, so that they may share their factors.
 	Alike bool
-	// Keep asks that the factors stay for later calls with the same values. Those of a few costly
-	// systems stay for a moment anyway, since a derivative will need them. Transient says that none will.
+	// Keep asks that the factors stay cached for later calls with the same values. Those of a few costly systems
+	// stay for a moment anyway, in case a derivative needs them. Transient says that no derivative will follow.
 	Keep, Transient bool
 	// A matrix fails if it is singular to within the rounding of this precision, unless Lenient is set. Then
 	// only a pivot of zero counts, as in LAPACK and SuperLU.
@@ -39,7 +39,7 @@ type Batch[T frontal.Scalar] struct {
 type Values[T frontal.Scalar] func(system int, buffer func() []T) []T
 
 // Each divides the batch into groups, and works on them in parallel. Each thread calls start once, with an
-// arena for its scratch, and then calls the result on each of its groups.
+// arena for its scratch. It then passes each of its groups to the function that start returned.
 func (b *Batch[T]) Each(ctx context.Context, start func(mem *scratch.Arena) func(*Group[T]) error) error {
 	size := b.GroupSize()
 	groups, grain := (b.Count+size-1)/size, parallel.Grain(int(min(b.Work+float64(8*len(b.Entries)), 1e9))+500)
@@ -81,7 +81,7 @@ func (b *Batch[T]) GroupSize() int {
 }
 
 // cacheFor returns where factors should be kept, or nil. Cheap factors are never kept. The packs of a long
-// batch are kept only with Keep, since factoring one again costs less than fetching it from memory.
+// batch are kept only with Keep or Alike, since factoring a pack again costs less than fetching it from memory.
 func (b *Batch[T]) cacheFor(packed bool) *cache.Cache {
 	recent := cache.Recent
 	if b.Transient {
@@ -99,7 +99,7 @@ func (b *Batch[T]) cacheFor(packed bool) *cache.Cache {
 }
 
 // EachRun calls do, in parallel, on each run of a batch: a longest range whose elements have one pattern.
-// same reports whether an element has the pattern of the one before, and bytes is about how much it reads.
+// same(i) reports whether element i has the pattern of element i−1, and reads about the given number of bytes.
 // If same is nil, the whole batch is one run.
 func EachRun(ctx context.Context, count, bytes int, same func(i int) bool, do func(first, count int) error) (err error) {
 	if same == nil || count == 1 {

@@ -19,7 +19,7 @@ import (
 // derivative. Selected inversion gives the transposed inverse only at stored entries, so the upper right block
 // stores zeros in the pattern of A.
 //
-// That costs tens of factorisations. One tangent of a real symmetric matrix takes a direct method instead.
+// That costs tens of factorisations. One tangent of a real Definite matrix differentiates the factors instead.
 func (b *Batch[T]) InvertAlong(ctx context.Context, tangents []Values[T], store func(system int, z []T, outcome frontal.Outcome)) error {
 	if b.Markowitz {
 		return frontal.ErrNeedsPlan
@@ -73,8 +73,8 @@ func (b *Batch[T]) InvertAlong(ctx context.Context, tangents []Values[T], store 
 
 // A tile is a copy of the pattern, or of its transpose, in the larger matrix.
 type tile struct {
-	row, column int32 // of its block, each a subset of the tangents in bits
-	source      int   // 0 for the matrix, from 1 for the tangents, or frontal.None for zeros
+	row, column int32 // of its block; each is a bit mask that names a subset of the tangents
+	source      int   // 0 for the matrix, 1+i for tangent i, or frontal.None for zeros
 	mirrored    bool
 }
 
@@ -114,7 +114,7 @@ func (b *Batch[T]) tileEntries(mem *scratch.Arena, tiles []tile) []frontal.Entry
 }
 
 // tileValues fills the tiles of one system. It scales each tangent to about 2⁻⁴⁰ times the matrix, so
-// that none of its entries becomes a pivot. It returns the power of 2 by which that scales the derivative.
+// that none of its entries becomes a pivot. That scales the derivative by 2 to the power total.
 func (b *Batch[T]) tileValues(tiled []T, system int, tiles []tile, tangents []Values[T]) (total int) {
 	count, matrixExponent := len(b.Entries), 0
 	for i, t := range tiles {

@@ -37,7 +37,8 @@ func (g *Group[T]) arbitraryRHS(system int) *rhs[T] {
 }
 
 // LogDet gives the sign of each determinant, and the logarithm of its modulus. For a singular matrix
-// of the kind General, those are 0 and −∞. If rough is set, any factors that serve for solving will do.
+// of the kind General, those are 0 and −∞. If rough is set, it accepts factors that solve accurately only with
+// refinement, so the determinant may be inaccurate.
 func (g *Group[T]) LogDet(rough bool, store func(system int, sign T, log float64)) error {
 	if g.batch.Markowitz {
 		return g.logDetByMarkowitz(store)

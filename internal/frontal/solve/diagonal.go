@@ -11,7 +11,7 @@ import (
 )
 
 // WithDiagonal calls use with the same matrices, in a pattern that has every element of the diagonal. Any
-// zeros that this takes are stored after the other entries. diagonal has the number of one entry for each element.
+// zeros that this takes are stored after the other entries. diagonal[i] is the index of one entry at (i, i).
 func (b *Batch[T]) WithDiagonal(ctx context.Context, use func(b *Batch[T], diagonal []int32) error) error {
 	var mem scratch.Arena
 	defer mem.Reset()
@@ -24,7 +24,8 @@ func (b *Batch[T]) WithDiagonal(ctx context.Context, use func(b *Batch[T], diago
 			diagonal[e.Row] = int32(k)
 		}
 	}
-	// Without pivoting, a matrix with a zero on its diagonal has no factors.
+	// A matrix that is singular, or has a zero on its diagonal and may not pivot, has no factors. It needs no
+	// new entries, and 0 can stand for the index of each missing one.
 	if b.Singular || b.Kind != frontal.General || !slices.Contains(diagonal, frontal.None) {
 		for i, k := range diagonal {
 			diagonal[i] = max(k, 0)
@@ -47,7 +48,7 @@ func (b *Batch[T]) WithDiagonal(ctx context.Context, use func(b *Batch[T], diago
 	})
 }
 
-// Padded returns the values of count entries, followed by zeros to the end of the buffer.
+// Padded extends v, which has count values for each system, with zeros to the end of the buffer.
 func (v Values[T]) Padded(count int) Values[T] {
 	return func(system int, buffer func() []T) []T {
 		all := buffer()

@@ -100,7 +100,7 @@ func (g *Group[T]) ownFactors(system int) (*numeric.Factors[T], error) {
 }
 
 // unrefinedFactors is [Group.ownFactors] for a result that cannot be refined, such as a determinant. If the
-// system's factors are Rough, it factors again with safer pivots.
+// system's factors are accurate only with refinement, it factors again with safer pivots.
 func (g *Group[T]) unrefinedFactors(system int) (*numeric.Factors[T], error) {
 	if f, err := g.ownFactors(system); f == nil || !f.Rough {
 		return f, err
@@ -162,7 +162,7 @@ func (b *Batch[T]) factor(ctx context.Context, values []T, unrefined bool) (*cac
 	})
 }
 
-// withOwnFactors calls use with [Group.unrefinedFactors]. If it has none, the result is NaN.
+// withOwnFactors calls use with [Group.unrefinedFactors]. If factoring fails, it fills result with NaN.
 func (g *Group[T]) withOwnFactors(system int, result []T, use func(*numeric.Factors[T], *scratch.Arena) error) error {
 	f, err := g.unrefinedFactors(system)
 	if f == nil {

@@ -6,10 +6,10 @@ import (
 	"gophax/internal/scratch"
 )
 
-// Markowitz's method is a first attempt, as a pack is. It never declares a matrix singular, or gives an answer
-// that is in doubt. Its error is then frontal.ErrNeedsPlan, and the multifrontal method must decide.
+// Markowitz's method is a first attempt, as a pack is. If the matrix seems singular, or an answer is in doubt,
+// the error is frontal.ErrNeedsPlan, and the multifrontal method must decide.
 
-// maxMarkowitzColumns bounds the right-hand sides, which are solved one by one and not in the lanes of vectors.
+// maxMarkowitzColumns bounds the number of right-hand sides, since they are solved one by one, not in lanes.
 const maxMarkowitzColumns = 8
 
 // withMarkowitz calls use with the factors of the group's one matrix. use reports whether they served.

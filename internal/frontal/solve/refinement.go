@@ -19,7 +19,7 @@ const (
 // An accuracy describes a solution. Its errors are NaN unless everything is finite.
 type accuracy struct {
 	// componentwise is the least relative change of each entry of A and b that makes x exact (Oettli and
-	// Prager, 1964). normwise measures the change against the largest row instead.
+	// Prager, 1964). normwise is the largest residual over the largest element of |A| |x| + |b|.
 	componentwise, normwise float64
 	growth                  float64 // the size of |A| |x| over that of b
 }
@@ -38,7 +38,7 @@ func (w *workspace[T]) solveAndRefine(f factorisation, columns []*rhs[T], transp
 }
 
 // refine measures the error of each x, and takes steps of iterative refinement for as long as each step halves
-// the error, up to maxSteps. correct must add to each x the solution for its residual.
+// the error, up to maxSteps. The function correct must add to each x the solution for its residual.
 func (w *workspace[T]) refine(columns []*rhs[T], rowScales, columnScales []float64, transposed bool, maxSteps int, correct func([]*rhs[T])) {
 	for step := 0; ; step++ {
 		improving := w.improving[:0]
@@ -59,7 +59,7 @@ func (w *workspace[T]) refine(columns []*rhs[T], rowScales, columnScales []float
 }
 
 // solvesAccurately tests LU factors by solving with the matrix and its transpose, for an arbitrary solution.
-// If they need refinement, it marks them as Rough, and they fail if they must serve unrefined.
+// Factors that need refinement are marked as Rough. If unrefined is set, such factors fail the test.
 func solvesAccurately[T frontal.Scalar](f *numeric.Factors[T], values []T, unrefined bool) bool {
 	var mem scratch.Arena
 	defer mem.Reset()
@@ -123,7 +123,7 @@ func (w *workspace[T]) findResidual(residual, values, x, b []T, transposed bool)
 	copy(residual, b)
 	clear(terms)
 	// The rounding errors of summing a long row would pass for an error of the solution. So in a matrix that
-	// is large enough to have such a row, they are summed too (Ogita, Rump and Oishi, 2005).
+	// is large enough to have such a row, the sums are compensated (Ogita, Rump and Oishi, 2005).
 	var lost []T
 	if w.N > 1024 {
 		w.spare = scratch.Resize(w.mem, w.spare, w.N)

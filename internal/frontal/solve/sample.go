@@ -8,7 +8,7 @@ import (
 )
 
 // The matrices here are real and Definite. If P is the order of elimination and P A Pᵀ = C Cᵀ, then
-// M = Pᵀ C⁻ᵀ P has M Mᵀ = A⁻¹ (Rue, 2001).
+// M = Pᵀ C⁻ᵀ P has M Mᵀ = A⁻¹ (Rue, 2001). In terms of the factors L D Lᵀ, C is L √D.
 
 // Sample multiplies some columns by each system's M, or by Mᵀ.
 func (g *Group[T]) Sample(columns int, transposed bool, load, store Column[T]) error {
@@ -32,7 +32,7 @@ func (g *Group[T]) Sample(columns int, transposed bool, load, store Column[T]) e
 			if transposed {
 				fromLane(r.x, w.X[r.lane:], w.RowPosition, roots, width, width)
 			} else {
-				toLane(w.X[r.lane:], r.b, w.RowPosition, roots, width, width) // back substitution divides by D
+				toLane(w.X[r.lane:], r.b, w.RowPosition, roots, width, width) // back substitution then divides by D
 			}
 		}
 		if !transposed {
@@ -44,8 +44,8 @@ func (g *Group[T]) Sample(columns int, transposed bool, load, store Column[T]) e
 	})
 }
 
-// SampleTangent sets y to Pᵀ Ċᵀ P x along a change of one system's values, so that M z changes by −M y if
-// x = M z. x and y are N×k.
+// SampleTangent sets y to Pᵀ Ċᵀ P x, where Ċ is the derivative of C along a change of one system's values.
+// If x = M z, the derivative of x is then −M y. Both x and y are N×k.
 func (g *Group[T]) SampleTangent(system int, y, x []T, k int, change []T) error {
 	return g.withOwnFactors(system, y, func(f *numeric.Factors[T], mem *scratch.Arena) error {
 		found := scratch.Make[T](mem, len(y))

@@ -11,7 +11,7 @@ import (
 // threads at once.
 type Column[T frontal.Scalar] func(system, column int, x []T)
 
-// Solve solves each system, or its transpose, for some columns.
+// Solve solves each system, or its transpose, for the given number of right-hand sides.
 func (g *Group[T]) Solve(columns int, transposed bool, load, store Column[T]) error {
 	if g.batch.Markowitz {
 		return g.solveByMarkowitz(columns, transposed, load, store)

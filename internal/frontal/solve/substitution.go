@@ -67,7 +67,7 @@ func InPlace[T frontal.Scalar](mem *scratch.Arena, f *numeric.Factors[T]) func(b
 	}
 }
 
-// solve sets each x to the solution for b or, if it is correcting, adds to x the solution for the residual.
+// solve sets each x to the solution for b. If correcting is set, it instead adds to x the solution for the residual.
 func (w *workspace[T]) solve(f factorisation, columns []*rhs[T], transposed, correcting bool) {
 	in, out := w.RowPosition, w.ColumnPosition
 	inScale, outScale := f.Scales()
@@ -78,7 +78,7 @@ func (w *workspace[T]) solve(f factorisation, columns []*rhs[T], transposed, cor
 	if len(columns) < lanes {
 		clear(w.X) // or the idle lanes might hold subnormal numbers, which are slow
 	}
-	// Every lane is copied for one stretch of rows while that is in the cache.
+	// Copy all the lanes of a stretch of rows together, while that part of X is in the CPU's cache.
 	const stretch = 256
 	for lo := 0; lo < w.N; lo += stretch {
 		for _, r := range columns {
@@ -136,7 +136,7 @@ func (w *workspace[T]) subtractCoupling(columns []*rhs[T], entries []int32, inSc
 	}
 }
 
-// toLane permutes and scales a vector into the first lane of some pairs. The scales may be nil.
+// toLane permutes and scales a vector into the first lane of pairs, as in [numeric.Vectors]. The scales may be nil.
 func toLane[T frontal.Scalar](pairs []float64, source []T, positions []int32, scales []float64, width, lanes int) {
 	source = source[:len(positions)]
 	if scales == nil {

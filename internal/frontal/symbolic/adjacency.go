@@ -57,7 +57,8 @@ func (p *partition) sortedAdjacency(mem *scratch.Arena, entries []frontal.Entry)
 	}
 	n := len(p.column)
 	first, heads := scratch.Zeros[int32](mem, n+1), makeIndices(mem, len(entries))[:0]
-	// In a symmetric pattern, the rows below the diagonal meet the entries of each row above it in their order.
+	// In a symmetric pattern, the mirror images of row j's entries to the right of the diagonal come in the same
+	// order as those entries. unmet[j] is the index in heads of the first whose mirror image is yet to come.
 	unmet, unmatched, before := scratch.Make[int32](mem, n), 0, frontal.Entry{Row: -1}
 	for _, e := range entries {
 		if e.Row < 0 {

@@ -22,7 +22,7 @@ type Analysis struct {
 	Entries []frontal.Entry
 	ID      uint64 // differs between any two results of [Analyse]
 
-	// Singular says that the matrix is structurally singular. Then none of the fields below is set.
+	// Singular says that the matrix is structurally singular. Then no field below HasHoles is set.
 	Singular bool
 
 	HasHoles bool // the kind is General, and some element of the diagonal is not stored
@@ -46,7 +46,7 @@ type Analysis struct {
 
 var lastID atomic.Uint64
 
-// Analyse plans the factorisation of a pattern, whose entries it keeps. It fails if the factors would
+// Analyse plans the factorisation of a pattern, and retains the slice of entries. It fails if the factors would
 // not fit in memory.
 func Analyse(ctx context.Context, mem *scratch.Arena, form frontal.Form, entries []frontal.Entry) (*Analysis, error) {
 	if !fitsInt32(form.N, entries) {
@@ -71,7 +71,7 @@ func Analyse(ctx context.Context, mem *scratch.Arena, form frontal.Form, entries
 	if err != nil || a.Singular {
 		return a, err
 	}
-	// The draws of a Gaussian field depend on the order of elimination. So a definite matrix gets the same one
+	// The draws of a Gaussian field depend on the order of elimination. So a definite matrix gets the same order
 	// however its entries are stored, and in any batch.
 	graph, goodEnough := p.adjacency(&temporary, entries, form.Kind == frontal.Definite), 0.0
 	// Under this much work, a better order would take longer to find than it could save.
@@ -92,7 +92,7 @@ func Analyse(ctx context.Context, mem *scratch.Arena, form frontal.Form, entries
 	return a, a.layOut(ctx, mem, graph, tree, p)
 }
 
-// Dissect analyses a matrix of the kind Positive, in the order that dissection gives. It keeps the entries.
+// Dissect analyses a matrix of the kind Positive, in the order from the given function, and retains the entries.
 // It returns nil if there is no such order, if accept refuses it, or if the contribution blocks would take
 // far more memory than the factors, as they do when many fronts have few pivots and a wide border.
 func Dissect(ctx context.Context, mem *scratch.Arena, form frontal.Form, entries []frontal.Entry,
@@ -140,7 +140,7 @@ func (a *Analysis) FactorBytes() float64 {
 
 // MustFit returns an error unless count factorisations fit in memory at once. Besides its factors, each
 // needs its widest front and the contribution blocks of that front's children. Where many small fronts border
-// on the same hubs, the stacks of those blocks are larger than all the rest.
+// on the same dense rows, the stacks of those blocks are larger than all the rest.
 func (a *Analysis) MustFit(count int) error {
 	front := float64(a.widest) * float64(a.widest) * float64(a.ScalarBytes())
 	bytes := max(a.FactorBytes()+2*front, float64(a.StackSize())*float64(a.ScalarBytes()))

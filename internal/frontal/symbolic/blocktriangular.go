@@ -23,7 +23,7 @@ func (r Range) Has(i int32) bool { return r.Lo <= i && i < r.Hi }
 // A partition describes a block triangular form.
 type partition struct {
 	column []int32 // for each row, the column that it meets on the diagonal
-	// block numbers the block of each column. A block's rows have entries only in its own columns and in
+	// block[j] is the block that holds column j. A block's rows have entries only in its own columns and in
 	// those of earlier blocks. It is nil if no entry couples two blocks.
 	block []int32
 }
@@ -63,7 +63,7 @@ func (a *Analysis) partition(ctx context.Context, mem *scratch.Arena) (partition
 	return p, nil
 }
 
-// graph returns an arc for each entry, from the column that its row meets on the diagonal to its own.
+// graph returns a graph on the columns. An entry (i, j) gives an arc from p.column[i] to j.
 func (p *partition) graph(mem *scratch.Arena, entries []frontal.Entry) digraph.Graph {
 	return digraph.FromArcs(mem, len(p.column), func(arc func(tail, head int32)) {
 		for _, e := range entries {
@@ -113,7 +113,7 @@ func IsOdd(mem *scratch.Arena, permutation []int32) (odd bool) {
 	return odd
 }
 
-// setPositions sets the positions of the rows, columns and blocks. Each block is one tree of the forest.
+// setPositions sets the positions of the rows, columns and blocks. Each block of p.block is one elimination tree.
 func (a *Analysis) setPositions(mem *scratch.Arena, tree order.Tree, p partition) {
 	n := int32(a.N)
 	a.Work, a.RowPosition, a.ColumnPosition = tree.Work, scratch.Make[int32](mem, a.N), scratch.Make[int32](mem, a.N)

@@ -8,8 +8,9 @@ import (
 )
 
 // suitsMarkowitz reports whether one matrix is better factored by Markowitz's method than by a plan. That is
-// so if the matrix is nearly a forest, since there is then little to plan. It is also so if the diagonal has
-// holes, since a plan counts on diagonal pivots. But fronts win wherever there is much fill, as in a large mesh.
+// so if its graph is nearly a forest, since there is then little to plan. It is also so if the diagonal has holes
+// (entries that are not stored), since a plan assumes diagonal pivots. But fronts win wherever there is much
+// fill, as in a large mesh.
 func (a *Analysis) suitsMarkowitz(mem *scratch.Arena, holes int) bool {
 	n, entries := a.N, len(a.Entries)
 	switch {
@@ -41,8 +42,8 @@ func (a *Analysis) suitsMarkowitz(mem *scratch.Arena, holes int) bool {
 	return isBorderedForest || entries <= 1<<17 && 4*holes > 3*n && unlikeMesh != 0
 }
 
-// suitsPacks reports whether packs would beat fronts. They suit columns that are too short to fill vectors.
-// But a pack takes the time and the memory of all its lanes, so a short batch gets one only if it is small.
+// suitsPacks reports whether packs would beat fronts. Packs suit factors whose columns are too short to fill vectors.
+// But a pack takes the time and the memory of all its lanes, so a short batch gets one only if the factors are small.
 func suitsPacks(use frontal.Use, tree order.Tree) bool {
 	entries, workPerEntry := float64(1<<14), 6.0
 	switch use {

@@ -103,7 +103,8 @@ func (a *Analysis) assignTasks(mem *scratch.Arena) {
 // They are numbered from N on. When a stage ends, its tasks' ghosts are added to the real rows in a fixed
 // order, so the result does not depend on the threads.
 type Ghosts struct {
-	// ByTask gives the position of each ghost, and ByFront the ghosts that stand for a front's last rows.
+	// ByTask lists, for each task, the positions of the real rows that its ghosts stand for. ByFront lists,
+	// for each front, the numbers of the ghosts that replace its last rows.
 	ByTask, ByFront digraph.Graph
 }
 

@@ -35,7 +35,7 @@ func makeIndices(mem *scratch.Arena, n int) []int32 {
 	const perPage, perHugePage = 1 << 10, 1 << 19
 	s := scratch.Make[int32](mem, n)
 	if n > 2*perHugePage {
-		// This is too short to need stopping, and cannot fail.
+		// This is too short to need cancelling, and cannot fail.
 		_ = parallel.For(context.Background(), n, perHugePage, func(lo, hi int) error {
 			for ; lo < hi; lo += perPage {
 				s[lo] = 0
@@ -52,7 +52,7 @@ func (a *Analysis) layOut(ctx context.Context, mem *scratch.Arena, graph digraph
 	defer temporary.Reset()
 	a.setPositions(mem, tree, p)
 
-	// byRow is the lower triangle by rows. Counting its columns sizes Lower, which listRows fills.
+	// byRow is the lower triangle by rows. The counts of its columns give the layout of Lower, which listRows fills.
 	byRow := digraph.Graph{First: scratch.Zeros[int32](&temporary, a.N+1), Head: makeIndices(&temporary, len(graph.Head)/2)[:0]}
 	next := scratch.Zeros[int32](mem, a.N+2)
 	for i, node := range tree.Node {
@@ -104,8 +104,8 @@ func (a *Analysis) findSlots(p partition, slots []int32, entries []frontal.Entry
 		if i < j {
 			i, j, before = j, i, none-int32(len(rows))
 		}
-		// The unknowns of one node of a mesh are adjacent, and their columns end alike. So the slot is often the
-		// one below the previous entry's, or as far from the end of the next column.
+		// The unknowns of one node of a mesh are adjacent, and their columns end with the same rows. So the slot
+		// is often just below the previous entry's or, in a new column, at the same distance from the column's end.
 		if j == column {
 			at++
 		} else {

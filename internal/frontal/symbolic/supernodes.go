@@ -29,7 +29,7 @@ type AssemblyTree struct {
 // the contribution block, which is added to the parent.
 type Front struct {
 	Lo, Hi, Size           int32
-	Parent, Child, Sibling int32 // or frontal.None
+	Parent, Child, Sibling int32 // the parent, the first child and the next sibling, or frontal.None
 	Task                   int32
 	FirstRow, FirstValue   int // where it begins in Rows, and in L
 }

@@ -1,8 +1,8 @@
 """The replacements for an upper Cholesky factor, and for the derivative of a large factor.
 
-JAX computes dL = L Φ(L⁻¹ dA L⁻ᴴ) as if the triangles were full matrices. This differentiates the
-blocked factorisation instead, in a fifth of the arithmetic (Murray, "Differentiation of the
-Cholesky decomposition", 2016, §4).
+JAX computes dL = L Φ(L⁻¹ dA L⁻ᴴ), where Φ takes the lower triangle and halves the diagonal, as if
+the triangles were full matrices. The rule here differentiates the blocked factorisation instead, in
+a fifth of the arithmetic (Murray, "Differentiation of the Cholesky decomposition", 2016, §4).
 """
 
 import functools
@@ -21,17 +21,18 @@ from gophax._install.standing_in import Function, for_jax, like_jax, require_arr
 from gophax.linalg import _matrices as mx
 from gophax.linalg import _ops
 
-_LEAST_ORDER = 256  # of a matrix that is worth halving
-_HALVINGS = 3
+_LEAST_ORDER = 256  # the least order at which a matrix is worth splitting into 2×2 blocks
+_HALVINGS = 3  # the most levels of such splitting
 
-# Older versions differentiate by both triangles, even where they read only one.
+# Older versions of JAX differentiate by both triangles, even where they read only one.
 _DIFFERENTIATES_ONE_TRIANGLE = jax.__version_info__ >= (0, 12, 2)
 
+# `_divided(L, B)` is B L⁻ᴴ.
 _divided = functools.partial(triangular_solve, lower=True, transpose_a=True, conjugate_a=True)
 
 
 def upper(theirs: Function, a: Any, lower: bool) -> Array:
-    """JAX transposes the matrix and its factor, which takes as long as the kernel."""
+    """An upper factor without JAX's two transposes, which take as long as the kernel."""
     require(not lower, "it has nothing to transpose")
     require(_DIFFERENTIATES_ONE_TRIANGLE, "JAX's rule uses both triangles")
     require_arrays(a)

@@ -36,7 +36,7 @@ def instead(
 ) -> Array:
     """Return `ours(*operands)`, with the dtype and weak type of `theirs(*args)`.
 
-    `before_rounding` rewrites the operands while integers and NumPy's float64 keep all digits.
+    `before_rounding` rewrites the operands before their conversion to JAX's floats loses digits.
     """
     numbers = all(type(x) in (int, float, bool) or door.jax_takes(x) for x in operands)
     require(numbers, "an argument is not an array or a number")
@@ -54,7 +54,7 @@ def instead(
 
 
 def _unwrappable(x: Any) -> Any:
-    """Convert integers to floats if they would not fit in JAX's int32."""
+    """Convert integers to floats if they would wrap around in JAX's int32."""
     if is_jax(x) or not (type(x) is int or np.result_type(x).kind in "iu"):
         return x
     if np.max(np.abs(x), initial=0) < 2**31:
@@ -69,8 +69,8 @@ def _typed(ours: Function, dtype: Any, weak_type: bool, *operands: Array) -> Arr
 
 
 def small_calls() -> Iterator[Patch]:
-    """A call's size is the broadcast size of its shape parameters and counts. Most of a formula's
-    work depends on them alone, and XLA does that work only once for elements that share them."""
+    """A call's size is the broadcast size of the operands that `_SHAPES_AND_COUNTS` picks. Most of
+    a formula's work depends on them alone, and XLA does it once for elements that share them."""
 
     def work(op: Op, places: slice, *operands: Array, **_: Any) -> choice.Work:
         return choice.Work(op.name, operands[0].dtype, choice.batch_size(*operands[places]))
@@ -125,7 +125,8 @@ def _floored_betabinom(k: Array, *rest: Array) -> Array:
 
 
 def _counts(name: str, *example: float) -> Patch:
-    """Replace a `logpmf`. JAX's versions differ on fractional counts, so try one on `example`."""
+    """Replace a `logpmf`. Only some versions of JAX give -inf for a fractional count, so JAX's
+    function is tried on a count of 0.5, with the parameters `example`."""
 
     @functools.cache
     def choose(theirs: Function) -> Function:

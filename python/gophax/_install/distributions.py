@@ -37,8 +37,8 @@ def _beta(x: Array, a: Array, b: Array) -> Array:
 
 
 def _binomial(k: Array, m: Array, p: Array) -> Array:
-    # NumPyro clips p, so that an impossible count has a finite logarithm and a slope of 0. The
-    # least p is applied as two square roots, since k/p would overflow in the derivative.
+    # NumPyro clips p, so impossible counts (k successes, m failures) have a finite log and slope 0.
+    # The op gets the root of the least p, or its slope k/p would overflow; k ln(root) is the rest.
     info, p = jnp.finfo(p.dtype), jnp.where(p < 0, 0, jnp.where(p > 1, 1, p))
     low, high, root = (p < info.tiny) & (k > 0), (p == 1) & (m > 0), float(np.sqrt(info.tiny))
     u = jnp.where(low, root, jnp.where(high, 1, p))
@@ -72,6 +72,7 @@ def _with_failures(k: Any, n: Any, *rest: Any) -> Sequence[Any]:
 
 
 def _mirrored_near_one(x: Any, a: Any, b: Any) -> Sequence[Any]:
+    """Swap x with 1 - x, and a with b, where rounding x to float32 would lose digits of 1 - x."""
     if is_jax(x) or jax.enable_x64.value or not np.any(near := x > 0.999):
         return x, a, b
     return np.where(near, 1.0 - x, x), jnp.where(near, b, a), jnp.where(near, a, b)
@@ -80,14 +81,14 @@ def _mirrored_near_one(x: Any, a: Any, b: Any) -> Sequence[Any]:
 _binomial_logits = functools.partial(own.with_logits, ops.binom_logpmf)
 _beta_binomial = functools.partial(value, ops.betabinom_logpmf)
 
-# These rewrite a replacement's arguments while integers and NumPy's float64 still have all digits.
+# These rewrite a replacement's arguments before their conversion to JAX's floats loses digits.
 _BEFORE_ROUNDING: dict[Function, Function] = {
     **dict.fromkeys([_binomial, _binomial_logits, _beta_binomial], _with_failures),
     _beta: _mirrored_near_one,
     own.t_logpdf: lambda x, df, loc, scale: (_difference(x, loc), df, 0, scale),
 }
 
-# Each replacement takes the method's argument, if it has one, and then these attributes.
+# A replacement takes the method's argument, if any, and then the attributes that its row names.
 _GAMMA, _BETA, _T = "concentration rate", "concentration1 concentration0", "df loc scale"
 _METHODS: dict[str, tuple[str, Function]] = {
     "Gamma.log_prob": (_GAMMA, _gamma),
@@ -149,7 +150,7 @@ def hooks() -> Iterator[Patch]:
 
 
 def _is_whole(x: Any) -> Array:
-    """NumPyro tests `x % 1`, which XLA does not vectorise. It costs as much as a density."""
+    """NumPyro tests `x % 1`, which XLA does not vectorise, so the test is as slow as a density."""
     require(is_jax(x) and kind_of(x.dtype) == "f", "it is not a JAX array of floats")
     return x - jnp.floor(x) == 0
 

@@ -29,7 +29,7 @@ from gophax.linalg import _ops
 from gophax.linalg._routine import Routine, is_small, on_vector_cpu
 from gophax.linalg._rules import spectral
 
-MANY_COLUMNS = 10_000  # stands for any number of right-hand sides beyond MAX_ORDER
+MANY_COLUMNS = 10_000  # in a `Work`'s form, any number of right-hand sides beyond MAX_ORDER
 
 
 def work(name: str, a: Array, *others: Array, **_: Any) -> Work:
@@ -42,7 +42,7 @@ def work(name: str, a: Array, *others: Array, **_: Any) -> Work:
         count, columns = count * columns, MANY_COLUMNS
     shape = a.shape[-2:]
     if name in tiny.OPS and tiny.is_tiny(a) and not tiny.on_one_cpu.get():
-        shape = (tiny.MAX_ORDER + 1,) * 2  # the least order that was measured against LAPACK
+        shape = (tiny.MAX_ORDER + 1,) * 2  # lower orders were timed against `tiny`, not LAPACK
     return Work(name, a.dtype, count, (*shape, columns))
 
 
@@ -73,10 +73,10 @@ def require_kernel(op: Routine, platform: str, *operands: Array) -> None:
 
 
 def instead(ours: Function, op: Routine, **covered: tuple[Any, ...]) -> Function:
-    """Make a replacement from ours, which takes its arguments in the same order as JAX's function.
+    """Make a replacement from `ours`, whose arguments are in the same order as JAX's function's.
 
-    An option named in `covered` must have one of the listed values, and is not passed to ours. Any
-    other option must be one that ours has, and is passed on. If not, the call is left to JAX.
+    An option named in `covered` must have one of the listed values, and is not passed to `ours`.
+    Any other must be one that `ours` has, and is passed on. Otherwise the call is left to JAX.
     """
     own = inspect.signature(ours).parameters
 
@@ -108,10 +108,10 @@ def primitive(changes: Changes, name: str, ours: Function, op: Routine) -> None:
 
     def check(platform: str, ctx: Any, *, left_side: bool = True, **_: Any) -> None:
         a, *b = ctx.avals_in
-        if op is _ops.svd and platform == "cpu":  # LAPACK's may hang on an inf, at any size
+        if op is _ops.svd and platform == "cpu":  # at any size, as LAPACK's SVD may hang on inf
             return require_matrices(a)
         require_kernel(op, platform, a, *b)
-        if platform != "cpu" or op is _ops.eigh:  # for which JAX's signs would differ
+        if platform != "cpu" or op is _ops.eigh:  # eigh must have our signs at every size
             return None
         b = [x if left_side else x.update(shape=(*x.shape[:-2], *x.shape[:-3:-1])) for x in b]
         call, is_tiny = work("solve_triangular" if b else name, a, *b), tiny.covers(a, name == "qr")
@@ -156,7 +156,7 @@ def qr(a: Array, *, pivoting: bool, full_matrices: bool, **_: Any) -> Any:
 
 
 def _reflectors_pay(a: Array, *others: Array) -> bool:
-    """Whether to use a kernel for raw QR or its reflectors. If not, the matrices are tiny."""
+    """For raw QR or its reflectors: True for the kernel, False for `tiny`, or else decline."""
     require_matrices(a, *others)
     fits = all(x.shape[-2] * x.shape[-1] <= MAX_ENTRIES for x in (a, *others))
     require(fits and on_vector_cpu(a), "no kernel takes matrices of this size")
@@ -230,7 +230,7 @@ def svd(a: Array, *, full_matrices: bool, compute_uv: bool, **params: Any) -> An
 
 
 def eigh_jvp(primitive: Any, a: Array, da: Array, **params: Any) -> Any:
-    # As JAX's rule does, it decomposes the Hermitian part of a, and uses the whole of da.
+    # Like JAX's rule, this decomposes the Hermitian part of `a`, and uses the whole of `da`.
     a = mx.hermitian(a)
     v, w = primitive.bind(jax.lax.stop_gradient(a), **params)
     results, changes = spectral.differentiate_eigh(a, da, w, v, vectors=True)
@@ -249,7 +249,7 @@ def svd_jvp(
 
 
 def at_ties(ours: Function) -> Function:
-    """Make a primitive's JVP from ours. JAX's is NaN at any tie, and fails at extreme scales."""
+    """Make a JVP of `eigh` or `svd`. JAX's is NaN at tied values, and fails at extreme scales."""
 
     def rule(
         primitive: Any, primals: Sequence[Array], tangents: Sequence[Array], **params: Any
@@ -259,7 +259,7 @@ def at_ties(ours: Function) -> Function:
         require_static(a)
         require_matrices(a)
         with for_jax():
-            # The transpose of this conversion gives the gradient the type of a.
+            # The transpose of this conversion gives the gradient the type of `a`.
             results, changes = ours(primitive, a, compat.with_weak_type(da, False), **params)
         weak = [jax.typeof(x).weak_type for x in results]
         return results, tuple(map(compat.with_weak_type, changes, weak))
@@ -268,7 +268,7 @@ def at_ties(ours: Function) -> Function:
 
 
 def pinv_jvp(theirs: Function, *args: Any) -> Any:
-    """JAX's rule multiplies `pinv(a)` by itself, which may overflow, so first scale a to size 1."""
+    """JAX's rule multiplies `pinv(a)` by itself, which may overflow, so first normalise `a`."""
     *options, (a, *others), (da, *changes) = args
     most = abs(jax.lax.stop_gradient(a)).max(axis=(-2, -1), keepdims=True, initial=0)
     unit = jnp.where(most == 0, 1, most).astype(a.dtype)

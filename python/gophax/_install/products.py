@@ -20,7 +20,7 @@ from gophax.linalg._routine import is_small
 
 _TYPES = frozenset(map(np.dtype, "fdFD"))
 
-_LONG_SUM = 4096  # from this many terms in all, XLA calls a library for a sum too
+_LONG_SUM = 4096  # from this many terms in the whole batch, XLA calls a library even for a sum
 
 Axes = Sequence[int]
 
@@ -51,8 +51,8 @@ def _as_matmul(
 
 
 def most_tiny(m: int, k: int, n: int, dtype: Any) -> int:
-    """The largest batch of products that is better written as a sum of elementwise products. XLA
-    may call a library for it, which is slower, and keeps a loop from compiling as one function."""
+    """The largest batch of products that is better written as a sum of elementwise products. For a
+    `dot_general`, XLA's library call is slower, and keeps a loop from compiling as one function."""
     weight = 8 if np.dtype(dtype).kind == "c" else 1  # XLA does not vectorise complex sums
     return (_LONG_SUM - 1) // (weight * m * k * n) if min(m, k, n) > 1 else 0
 
@@ -68,7 +68,7 @@ def matmul_work(
     """XLA's speed depends on the shape of a product, and on which operand is transposed."""
     name = "A.T @ B" if transpose_a else "A @ B.T" if transpose_b else "A @ B"
     k = a.shape[-2 if transpose_a else -1]
-    # Size 0 never pays. XLA fuses outer and inner products, and CPUs below AVX2 are not measured.
+    # Size 0 refuses the kernel: XLA fuses outer and inner products, and thresholds assume AVX2.
     hopeless = k == 1 or m == n == 1 or library.vector_bits() < 256
     return Work(name, a.dtype, 0 if hopeless else choice.batch_size(a, b, core=2), (m, k, n))
 

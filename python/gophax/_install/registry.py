@@ -39,8 +39,8 @@ from gophax.sparse import _ops as sparse_ops
 class Hook(NamedTuple):
     area: str
     name: str
-    gives: str
-    when: str
+    gives: str  # for the manual: what takes the place of JAX's code
+    when: str  # for the manual: the calls to which the hook applies
     patches: tuple[Patch, ...]  # all are applied, or none if JAX lacks a name that one needs
 
 
@@ -57,6 +57,7 @@ def _whole(path: str, ours: Function, op: Routine, **covered: tuple[Any, ...]) -
 
 
 def _small(routine: Routine, code: Function, name: str = "", **options: Any) -> Patch:
+    """Lower a small call as `code`. `name` picks the thresholds of another routine."""
     work = functools.partial(linalg.work, name or routine.name)
     patches = [substitute(op, form, work, **options) for op, form in routine.variants(code)]
     return lambda changes: changes.apply(*patches)
@@ -66,7 +67,7 @@ _NUMPY, _SCIPY, _LAX = "jax.numpy.linalg:", "jax.scipy.linalg:", "jax.lax.linalg
 _PRIVATE = "jax._src.numpy.linalg:"
 _COVERED = "for matrices that [a kernel takes](linalg.md#functions)"
 _BELOW_THRESHOLD = "below the kernel's [threshold](#small-calls)"
-# With symmetrize_input=False, JAX reads one triangle but differentiates by both, unlike gophax.
+# Only True is hooked. With False, JAX reads one triangle but, unlike us, differentiates by both.
 _BOTH: dict[str, Any] = {"symmetrize_input": (True,)}
 
 row = _rows("linalg", "one kernel for all its steps", _COVERED)
@@ -176,7 +177,9 @@ row(
     gamma.tangent(_BETAINC, beta_change),
 )
 
-row = _rows("gamma", "`Gamma.icdf`, `Beta.icdf`, `StudentT.icdf` and `.cdf`", "if it is imported")
+row = _rows(
+    "gamma", "`Gamma.icdf`, `Beta.icdf`, `StudentT.icdf` and `.cdf`", "if NumPyro is imported"
+)
 row(
     "numpyro quantiles",
     on_import(
@@ -195,9 +198,9 @@ _rows("gamma", _STATS, "on a CPU")(
     *densities.tails_in_jax(),
     gamma.small_calls(gamma_ops.beta_upper, elementwise.beta_upper, x64=True),
 )
-row = _rows("gamma", _STATS, "if it is imported")
+row = _rows("gamma", _STATS, "if NumPyro is imported")
 row("numpyro densities", on_import("numpyro.distributions", *distributions.hooks()))
-row = _rows("gamma", "a faster check that observed counts are whole", "if it is imported")
+row = _rows("gamma", "a faster check that observed counts are whole", "if NumPyro is imported")
 row("numpyro counts", on_import("numpyro.distributions", *distributions.count_checks()))
 row = _rows("gamma", "the same formulas in XLA's operations", _BELOW_THRESHOLD)
 row("gamma, small calls", *densities.small_calls())
@@ -246,7 +249,7 @@ row = _rows("sparse", "[those of a `BCOO`](sparse.md#under-install), which JAX r
 row(
     "BCSR's operators",
     *(method(f"{_SPARSE}BCSR.{name}", ours) for name, ours in bcsr.METHODS.items()),
-    # NumPy then leaves `x @ A` and `x * A` to these, and does not read A row by row.
+    # NumPy then leaves `x @ A` and `x * A` to these methods, and does not read A row by row.
     attribute(_SPARSE + "BCSR", "__array_ufunc__", None),
 )
 

@@ -7,7 +7,7 @@ from gophax._core.arrays import Array, Shape, is_jax, namespace
 from gophax._core.op import Op
 from gophax.graph import _operands, _ops
 
-_CONDUCTANCE = "conductance", 0  # the name of the weights, and the value of a masked one
+_CONDUCTANCE = "conductance", 0  # what errors call the weights, and the value of a masked one
 
 
 def resistance_distances(
@@ -28,8 +28,8 @@ def resistance_distances(
         sources: a node, or `[S]`.
         num_nodes: V, which must be static.
         targets: a node, or `[T]`. By default, every node.
-        mirrored: True if each resistor is listed in both directions, as `edge_list` and
-            `grid_edges` list them. It then has the mean of its two conductances. False if each row
+        mirrored: True if each resistor is listed in both directions, as by `edge_list` and
+            `grid_edges`. A resistor then has the mean of its two conductances. False if each edge
             is a resistor. None is like False, but raises if every edge is also listed reversed.
 
     Returns:
@@ -58,7 +58,7 @@ def currents(
     For each pair in turn, one unit flows from source i to target i. Either may be a single node,
     which then serves every pair. A pair that is not connected adds nothing. The other arguments
     are those of `resistance_distances`, and this too is differentiable twice. With `mirrored=True`,
-    both rows of a resistor hold the whole of its current.
+    both edges of a resistor hold the whole of its current.
     """
     where, xp = "graph.currents", namespace(conductance, edges, sources, targets)
     *network, num_nodes = _operands.graph(where, xp, conductance, edges, num_nodes, *_CONDUCTANCE)

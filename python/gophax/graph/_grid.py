@@ -28,8 +28,8 @@ def grid_distances(
 ) -> Array:
     """Return the least cost of travel from each source to each cell of a raster.
 
-    A step costs the mean of the cells that it touches, times its length. Those are its two ends,
-    and for a knight's move the two cells between.
+    A step costs its length times the mean cost of the cells that it touches. Those are its two
+    ends, and for a knight's move also the two cells between.
 
     Args:
         cost: `[..., H, W]`, or `[..., D, H, W]`. A cell that is inf, NaN or masked is a barrier.

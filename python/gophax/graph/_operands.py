@@ -60,7 +60,7 @@ def _filled(x: Array, mask: Array | None, absent: float) -> Array:
 
 
 def number(where: str, name: str, value: Any, dtype: np.dtype[Any]) -> Array:
-    """Return one number, which may be traced, as an operand."""
+    """Return one number, which may be traced, as an operand of shape `(1,)`."""
     x = door.scalar(where, name, value)
     if x.dtype == bool:
         raise door.wrong_type(where, name, "bool", "a real number")
@@ -174,8 +174,8 @@ def _places(where: str, xp: Any, name: str, value: Any, place: Shape) -> tuple[A
 
 
 def _refuse_columns(where: str, name: str, value: Any, place: Shape) -> None:
-    """Raise for a result of `np.nonzero`. A check of the shape would not always catch it: two
-    columns of two numbers have the shape of two rows."""
+    """Raise if given a result of `np.nonzero`. A check of the shape would not always catch it:
+    two columns of two numbers have the shape of two rows."""
     one_for_each_axis = type(value) is tuple and len(value) == math.prod(place)
     if not one_for_each_axis or any(getattr(x, "ndim", 0) != 1 for x in value):
         return

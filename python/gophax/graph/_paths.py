@@ -35,14 +35,14 @@ def distances(
         num_nodes: V, which must be static.
         targets: a node, or `[T]`, in place of all nodes. A search stops once all are found.
         limit: a search stops at this distance, and what lies beyond is inf.
-        nearest: search from all the sources at once, and drop their axis.
+        nearest: give only the distance from the nearest source, with no axis for the sources.
         directed: if False, each edge runs both ways.
         ties: how the derivative is shared where shortest paths tie. "split" shares equally among
             the edges that enter a node, "paths" among whole paths, and "tree" follows the one
             path that `predecessors` gives.
         paired: source i goes with target i alone, and the result is `[..., S]`. A single source
             or target is used in every pair. Pairs that share a source share a search.
-        no_through: `[..., V]` booleans. A path may start or end at such a node, but not pass it.
+        no_through: `[..., V]` booleans. A path may start or end at a True node, but not cross it.
 
     Returns:
         `[..., S, V]`, differentiable in `weights`. A node that is not reached is at inf, and
@@ -126,7 +126,7 @@ def routes(
     """
     where, graph = "graph.routes", (weights, edges, num_nodes)
     call, query = _search(where, graph, sources, targets, limit, directed, no_through, paired=True)
-    usual = 4 * math.isqrt(call.keywords["num_nodes"])
+    usual = 4 * math.isqrt(call.keywords["num_nodes"])  # the length to try, if no max_length
     return _routes.padded(where, _ops.routes, call, query.rows, (), max_length, usual)
 
 

@@ -1,9 +1,10 @@
 """The derivatives of shortest paths.
 
 A search takes the weights, the edges (unless it is on a grid), the sources, the targets, a limit
-and a mask. Its JVP and VJP take those, then a trail, and last the tangent or cotangent. The keyword
-`r` is the number of rows of the result: one for each source, or 1 if `nearest` is set. A trail has
-the shape `(r, 3, k)`, where the keyword `k` is the number of nodes, or 0 if no trail is saved.
+and a mask (`no_through`, or on a grid the sources as a boolean raster). Its JVP and VJP take those,
+then a trail, and last the tangent or cotangent. The keyword `r` is the number of rows of the
+result: one for each source, or 1 if `nearest` is set. A trail has the shape `(r, 3, k)`, where the
+keyword `k` is the number of nodes, or 0 if no trail is saved.
 """
 
 import functools
@@ -114,8 +115,8 @@ def _assign_jvp(assign: Op, primals: _Arrays, tangents: _Arrays, /, **keywords: 
     flows, dist = assign(*primals, **keywords)
     *query, limit, no_through, _ = primals
     if assign is _ops.assign_all and tangents[-1] is not None:
-        # A program that uses only the derivative must still refuse demand that has no path. This
-        # leaves the limit as it is, and keeps the compiler from removing the call that checks.
+        # A program that uses only the derivative must still refuse demand that has no path. The
+        # next line leaves the limit as it is, but stops the compiler removing the call that checks.
         limit = jnp.where(jnp.isnan(dist).any((-2, -1))[..., None], np.nan, limit)
     fixed = *query, limit, no_through, jnp.empty((keywords["r"], 3, 0), np.int32)
     changes = [

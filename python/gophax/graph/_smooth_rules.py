@@ -27,13 +27,13 @@ def _first_tangent(fixed: _Arrays, tangents: _Arrays, keywords: Any) -> Array | 
 
 
 class _Derivatives(NamedTuple):
-    """The ops of one function. Each takes the function's arguments, directions and a cotangent."""
+    """The ops of one f. Each takes f's arguments, some directions and perhaps a cotangent."""
 
     arguments: int  # how many the function itself takes
     # The ops without and with a cotangent, by their number of directions.
     forward: Sequence[Op]
     transposed: Sequence[Op]
-    # If one op serves every number of directions, this parameter says how many it is given.
+    # If one op serves every number of directions, the name of its parameter that counts them.
     parameter: str | None = None
     # The direction that a change of the function's arguments amounts to, or None.
     direction: Callable[[_Arrays, _Arrays, Any], Array | None] = _first_tangent
@@ -46,7 +46,7 @@ class _Derivatives(NamedTuple):
         op, unused = ops[len(along)], []
         if self.parameter:
             keywords = keywords | {self.parameter: len(along)}
-            unused = [fixed[0]] * (len(ops) - 1 - len(along))
+            unused = [fixed[0]] * (len(ops) - 1 - len(along))  # fillers that the op ignores
         return op(*fixed, *along, *unused, *cotangent, **keywords)[0]
 
     def change(self, primals: _Arrays, tangents: _Arrays, count: int, keywords: Any) -> Any:
@@ -83,6 +83,7 @@ class _Derivatives(NamedTuple):
             if transposed:
                 # The result runs over the edges, so its cotangent is one more direction.
                 known, cotangents = [*known, *cotangents], () if linear[-1] else operands[-1:]
+            # Only the linear operand's entry of this list is used.
             return [self.apply(operands[:n], known, cotangents, keywords)] * len(operands)
 
 
@@ -91,7 +92,7 @@ _Derivatives(4, [_ops.currents] * 3, [_ops.currents_vjp] * 2, "order").define_al
 _Derivatives(
     5, [_ops.soft, _ops.soft_jvp, _ops.soft_jvp2], [_ops.soft_vjp, _ops.soft_hvp]
 ).define_all()
-# These replace two of the transposes with ones that save memory under `vmap` over the sources.
+# Replace the transposes of these two ops with ones that save memory under `vmap` over the sources.
 define_transposes(_ops.soft_jvp, _ops.soft_vjp, sources=2)
 
 
@@ -115,7 +116,7 @@ def _log_weight_change(fixed: _Arrays, tangents: _Arrays, keywords: Any) -> Arra
 
 # A randomized shortest path is drawn in proportion to exp(−Σ w). Here a, b, ... each give an
 # amount for every edge, and D is the joint cumulant κ(a, b, ...) of their totals along the path.
-# If w changes by dw, it changes by κ(a, b, ..., −dw). The expected cost is κ(cost).
+# If w changes by dw, D changes by κ(a, b, ..., −dw). The expected cost is κ(cost).
 def _define_expected(arguments: int, expected: Op, cumulant: Op, transposed: Op) -> None:
     rules = _Derivatives(arguments, [cumulant] * 4, [transposed] * 3, "amounts", _log_weight_change)
     rules.define_all()

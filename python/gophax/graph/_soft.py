@@ -62,7 +62,7 @@ def expected_costs(
         edges: `[E, 2]`, the tail and head of each edge.
         goals: a node, or `[G]`.
         num_nodes: V, which must be static.
-        theta: at least 0. At 0 the walk ignores the costs, and as it grows, the result falls
+        theta: at least 0. At 0 the walk ignores the costs. As theta grows, the result falls
             to the length of a shortest path.
         sources: a node, or `[S]`, in place of all nodes. With few sources, many goals take little
             longer than one.

@@ -28,10 +28,11 @@ def solve(a: Any, b: Any, *, assume_a: str = "gen", lower: bool = False) -> Arra
 
     `b` is one vector, `(n,)`, or matrices, `[..., n, k]`; for a stack of vectors, pass
     `b[..., None]`. The method is LU with partial pivoting or, if `assume_a` is "pos",
-    Cholesky. As in SciPy and JAX, "pos" reads only the upper triangle of `a`, or the `lower` one.
-    So do "sym" and "her" on NumPy arrays; on JAX arrays they read the whole matrix.
+    Cholesky. As in SciPy and JAX, "pos" reads only the upper triangle, or the lower if `lower` is
+    true. So do "sym" and "her" on NumPy arrays; on JAX arrays they read the whole matrix.
 
-    An inf in `a`, such as the variance of a sensor that is off, gives the limit of the solution.
+    An inf in `a`, such as the variance of a sensor that is off, gives the limit of the solution
+    as that entry grows. Several in one row or column give NaN.
     """
     where = "linalg.solve"
     a, b, vector = _operands.system(where, a, b)
@@ -89,8 +90,8 @@ def solve_triangular(
     """Solve with the upper or lower triangle of `a`, of shape `[..., n, n]`.
 
     `trans` is 0 or "N" for `a`, 1 or "T" for its transpose, and 2 or "C" for its adjoint.
-    `b` is `[..., n, k]`, or `[..., n]` if it has one axis, or one fewer than `a`. As in JAX,
-    the last three arguments do nothing.
+    `b` is matrices, `[..., n, k]`. It is taken as vectors, `[..., n]`, if it has just one axis or
+    has one axis fewer than `a`. As in JAX, the last three arguments do nothing.
     """
     where = "linalg.solve_triangular"
     a, b, vector = _operands.system(where, a, b, stacked_vectors=True)

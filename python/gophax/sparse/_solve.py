@@ -22,7 +22,7 @@ class SlogdetResult(NamedTuple):
     logabsdet: Array
 
 
-# The ops' parameter `definite` for each `assume_a`. Its values stand in ops/sparse_solve.go.
+# The ops' parameter `definite` for each `assume_a`, as in capi/internal/ops/sparse_solve.go.
 _ASSUMPTIONS = {"gen": 0, "sym": 3, "her": 3, "pos": 2}
 
 
@@ -31,19 +31,19 @@ class Method(NamedTuple):
 
     definite: int  # from _ASSUMPTIONS
     # 1 caches the factors for later calls, and 2 also says that the determinant will be discarded.
-    # -1 says that no derivative needs them.
+    # 0 caches them briefly for a derivative, and -1 says that no derivative needs them.
     keep: int = 0
-    lenient: int = (
-        0  # 1 accepts any pivot but zero; -p says that the entries had p-bit significands
-    )
+    # 1 accepts any pivot but zero, and 0 refuses a matrix that is singular to within rounding.
+    # -p is like 0, for entries that were widened from p-bit significands.
+    lenient: int = 0
 
 
 def solve(a: SparseArray, b: Any, *, assume_a: str = "gen") -> Array:
     """Solve `a @ x = b`, for a sparse `a` of shape `[..., n, n]`.
 
     `b` is one dense vector, `(n,)`, or matrices, `[..., n, k]`; for a stack of vectors, pass
-    `b[..., None]`. The matrices of a batch that have one pattern share its analysis, as do later
-    calls.
+    `b[..., None]`. Consecutive matrices of a batch that have one pattern share its analysis, as do
+    later calls.
 
     The method is LU, or Cholesky if `assume_a` is "pos" and the matrix is Hermitian to within
     rounding. Either way the whole matrix is solved as it is stored. With "sym", "her" or "pos", a
@@ -110,7 +110,7 @@ class Factorization:
         """Turn standard normal `z` into draws whose precision matrix is `a`, and whose mean is 0.
 
         `z` is one vector, `(n,)`, or `k` of them, `[..., n, k]`. The result is `M @ z`, where
-        `M @ M.T` is the inverse of `a`. `M` follows from the indices and, smoothly, from the data.
+        `M @ M.T` is the inverse of `a`. `M` depends on the pattern, and is smooth in the data.
 
         The matrix must be real, and factored with `assume_a="pos"`. If it is not symmetric and
         positive definite, this fails as `solve` does. It can be differentiated once by the data.
@@ -173,10 +173,10 @@ def _slogdet_by(label: str, a: SparseArray, method: Method, needs_inverse: bool 
 
 
 def _by_rows(a: SparseArray, method: Method) -> tuple[SparseArray, bool]:
-    """Return a CSC matrix as a CSR one, and whether that is its transpose, which costs nothing."""
+    """Return a CSC matrix as CSR, and whether it was transposed to avoid the cost of converting."""
     if not is_csc(a):
         return a, False
-    # The error for a missing triangle would name the wrong one of a transpose.
+    # Only "gen" may transpose: for the others, an error would name the wrong missing triangle.
     return (a.T, True) if method.definite == _ASSUMPTIONS["gen"] else (a.tocsr(), False)
 
 

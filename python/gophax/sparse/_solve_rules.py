@@ -1,7 +1,8 @@
 """The derivatives of solutions, determinants, draws and the diagonal of an inverse.
 
 M(data) is the matrix that is solved with: the stored one, perhaps transposed. The rules hold for
-any change of the data, whatever `assume_a` says. The ops find the factors of M in the cache.
+any change of the data, whatever `assume_a` says, though a draw sees only its symmetric part. The
+ops find the factors of M in the cache.
 """
 
 from collections.abc import Sequence
@@ -68,11 +69,11 @@ def _outer_transpose(
     # M = Y Xᵀ, so the cotangent of Y is M̄ X, and that of X is M̄ᵀ Y.
     (y, *pattern, x), keywords["transposed"] = operands, linear[3]
     (found,) = _ops.solve_apply(cotangents[0], *pattern, y if linear[3] else x, **keywords)
-    return [found] * 4
+    return [found] * 4  # one for each operand, of which only the linear operand's is used
 
 
 def _gradient(matrix: Arrays, tangents: Arrays, keywords: dict[str, Any]) -> Array:
-    """The derivative of the gradient of log det M, along each of some tangents."""
+    """The gradient of log det M or, given one or two tangents, its mixed derivative along them."""
     if len(tangents) > 2:
         label = keywords["label"]
         raise NotImplementedError(f"gophax.{label} can be differentiated only three times.")
@@ -142,7 +143,7 @@ def _times_factor_tangent(
     x, _ = _ops.draw(*matrix, y, **keywords)
     (moved,) = _ops.draw_jvp(*matrix, x, tangent, **keywords)
     moved, _ = _ops.draw(*matrix, moved, **keywords)
-    symmetric = keywords | {"definite": 1}  # which multiplies by the symmetric part
+    symmetric = keywords | {"definite": 1}  # solve_apply then multiplies by the symmetric part
     (whole,) = _ops.solve_apply(tangent, *pattern, x, **symmetric)
     return whole - _ops.solve_apply(data, *pattern, moved, **symmetric)[0]
 

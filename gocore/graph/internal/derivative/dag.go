@@ -50,7 +50,7 @@ func New(mem *scratch.Arena, size search.Size) *DAG {
 }
 
 type nodeInfo struct {
-	position int32 // in sorted, when the arcs were linked
+	position int32 // the node's index in DAG.sorted, when the arcs were linked
 	last     int32 // the last arc that enters the node, or storage.None, or root
 }
 
@@ -137,14 +137,14 @@ func (d *DAG) dropNoThrough(sources []int32) {
 }
 
 // link drops loops and the arcs into a root, and links the arcs that enter each node into a list. It
-// reports whether sorted is in topological order, as it is after a search unless distances tie.
+// reports whether d.sorted is in topological order, as it is after a search unless distances tie.
 func (d *DAG) link(sources []int32) (inOrder bool) {
 	info, arcs, inArcs := d.info, d.arcs, scratch.Resize(d.mem, d.inArcs, len(d.arcs))
 	for i, node := range d.sorted {
 		info[node] = nodeInfo{int32(i), storage.None}
 	}
 	for _, source := range sources {
-		// Negative arcs can bring one source nearer to another than to itself.
+		// With negative arcs, a path from another source can put a source below 0. It is then not a root.
 		if d.Dist[source] == 0 {
 			info[source].last = root
 		}

@@ -54,7 +54,7 @@ func shareOf(share []float64, arc int32) float64 {
 }
 
 // Backward is the transpose of Forward. It takes the cotangent of each distance from Value, which it
-// overwrites, and emits a flow for each arc whose own cotangent is not 0.
+// overwrites, and emits each arc's flow, which is the cotangent of its length, unless that is 0.
 func (d *DAG) Backward(out *Flows) {
 	if d.isTree {
 		d.backwardOnTree(out)
@@ -93,7 +93,7 @@ func (d *DAG) backwardOnTree(out *Flows) {
 	for _, node := range slices.Backward(nodes) {
 		value[parents.Of[node].Tail] += value[node]
 	}
-	// No edge has two flows, so their order changes no sum. A large tree emits them by node number.
+	// Each edge gets at most one flow, so the order of the flows changes no sum. A large tree emits by node number.
 	count, all := len(nodes), d.mostlyReached()
 	if all {
 		count = min(len(value), len(parents.Of))

@@ -11,8 +11,8 @@ import (
 // sortTopologically moves each node after the tails of the arcs that enter it, by a depth-first search.
 // If the arcs form a cycle, it reports false and leaves the order as it was.
 //
-// If most nodes were reached, it takes them by number and not by distance. On a raster or a mesh, the passes that
-// follow then go through memory nearly in order.
+// If over an eighth of the nodes were reached, it takes them by number and not by distance. On a raster or a
+// mesh, the passes that follow then go through memory nearly in order.
 func (d *DAG) sortTopologically() bool {
 	const skipped, unvisited, onStack = 0, 1, 2 // a node is skipped if it is not in the DAG, or has been placed
 	var mem scratch.Arena

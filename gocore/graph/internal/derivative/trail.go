@@ -13,7 +13,7 @@ import (
 // TrailWords numbers for each node of the caller's graph, in one of three forms:
 //
 //   - All -1, if the search was so small that it is cheap to repeat.
-//   - The nodes reached, in order and padded with -1, and then the two halves of each node's distance.
+//   - The nodes reached, in order and padded with -1, and then the low and high 32 bits of each distance.
 //   - If the shortest paths form a tree, with no ties, and the search had no limit on distance: the
 //     same list with treeMark in place of the first node, which is a source, and then each node's parent
 //     and the edge from it.

@@ -20,10 +20,10 @@ type Metric struct {
 	lengths    []float64 // by slot
 }
 
-// Customize finds the lengths of the shortcuts, given those of the arcs, which it keeps. The caller must
-// release the item, which owns the memory.
+// Customize finds the lengths of the shortcuts, given those of the arcs. The metric keeps arcLengths. The
+// caller must release the item, which owns the memory.
 //
-// If isCached is set, the metric stays in the cache for a derivative to find, until the next one takes its memory.
+// If isCached is set, the metric stays in the cache for a derivative to find, until h's next metric evicts it.
 func (h *Hierarchy) Customize(ctx context.Context, arcLengths []float64, isCached bool) (*Metric, *cache.Item, error) {
 	m := &Metric{Hierarchy: h, arcLengths: arcLengths}
 	key := cache.Key{Tag: "metric", Parts: [][]byte{frontal.Bytes([]uint64{h.ID}), frontal.Bytes(arcLengths)}}
@@ -86,8 +86,8 @@ func (m *Metric) factor(ctx context.Context) error {
 	return nil
 }
 
-// A denseFront is the matrix of one front. Each row is padded to whole labels, so that a strip of its
-// columns can be relaxed as if their tails were the sources of a sweep.
+// A denseFront is the matrix of one front. Each row is padded to whole labels. So a strip, which is Lanes
+// adjacent columns, can be relaxed as if the nodes of those columns were the sources of a sweep.
 type denseFront struct {
 	mem          *scratch.Arena
 	size, pivots int
@@ -101,7 +101,7 @@ type denseFront struct {
 func (f *denseFront) reset(size, pivots int) {
 	strips := (size + Lanes - 1) / Lanes
 	if strips%4 == 0 {
-		strips++ // or a strip would use few of the cache's sets
+		strips++ // otherwise a strip's rows would fall in only a few sets of the CPU's cache
 	}
 	f.size, f.pivots, f.stride = size, pivots, strips*Lanes
 	f.labels, f.rows = scratch.Resize(f.mem, f.labels, size*strips), scratch.Resize(f.mem, f.rows, size)
@@ -124,7 +124,7 @@ func (m *Metric) assemble(f *denseFront, number int32, stacks []stack, blockAt [
 			slot, width, top = slot-square, int32(f.pivots), f.pivots
 		}
 		at := &f.lengths[(top+int(slot/width))*f.stride+int(slot%width)]
-		*at = min(*at, math.Abs(m.arcLengths[m.arcs.Head[i]])) // a length of −0 would upset extendMin
+		*at = min(*at, math.Abs(m.arcLengths[m.arcs.Head[i]])) // extendMin compares bits, so −0 must become 0
 	}
 	for c := plan.Child; c != frontal.None; c = m.Fronts[c].Sibling {
 		child := &m.Fronts[c]

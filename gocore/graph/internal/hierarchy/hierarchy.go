@@ -3,7 +3,7 @@
 //
 // The hierarchy is a sparse LU factorisation in the (min, +) semiring (Carré, 1971), so its order and its
 // fronts are those of package frontal. An entry of the factors is a shortcut: the shortest path between two
-// nodes that passes only nodes which are eliminated before both. There are three phases:
+// nodes that passes only through nodes eliminated before both. There are three phases:
 //
 //   - [Analyse] needs only the ends of the arcs.
 //   - [Hierarchy.Customize] takes their lengths, and factors.
@@ -29,17 +29,17 @@ import (
 var inf = math.Inf(1)
 
 // A Hierarchy is the pattern of the shortcuts. Its matrix has an entry for each arc, in the row of the head and
-// the column of the tail.
+// the column of the tail. A node's position is its index in the order of elimination.
 //
 // A slot holds the length of one shortcut. A front has slots for the whole row of each pivot, and then for
 // the pivots' columns in each row of its border.
 type Hierarchy struct {
 	*symbolic.Analysis
 	NumShortcuts  int     // the number of slots
-	Relaxations   float64 // how many a customization takes
+	Relaxations   float64 // how many relaxations a customization takes
 	Contributions float64 // the entries of all the contribution blocks
 
-	start     []int32 // for each node, the position from which its searches start
+	start     []int32 // by node: where its searches start, which is its copy's position if it is in noThrough
 	frontOf   []int32 // by position
 	firstSlot []int32 // by front
 
@@ -48,18 +48,18 @@ type Hierarchy struct {
 	arcs        digraph.Graph // for each position, the arcs of which it is the earlier end, in order
 	slotOfArc   []int32       // indexed like arcs.Head
 
-	latest atomic.Pointer[cache.Item] // the last metric that was cached
+	latest atomic.Pointer[cache.Item] // the lengths of the last [Metric] that was cached
 }
 
 const (
-	// maxFill bounds the entries of a triangular factor, for each node and arc. A plane needs under 15.
+	// maxFill bounds the entries of a triangular factor, per node and arc. A graph in the plane needs under 15.
 	maxFill = 32
 	// maxHeight bounds the height of the elimination tree, which is how deeply shortcuts can nest.
 	maxHeight = 1 << 17
 )
 
-// Analyse returns the hierarchy of some arcs, which is nil if it would be too large. noThrough is
-// nil, or marks the nodes that a path may not pass. The caller must release the item, which owns the memory.
+// Analyse returns the hierarchy of some arcs, or nil if it would be too large. noThrough is nil, or marks the
+// nodes that a path may not pass through. The caller must release the cache item, which owns the memory.
 func Analyse(ctx context.Context, nodes int, arcs []storage.Arc, noThrough []bool) (*Hierarchy, *cache.Item, error) {
 	key := cache.Key{Tag: [2]any{"hierarchy", nodes}, Parts: [][]byte{frontal.Bytes(arcs), frontal.Bytes(noThrough)}}
 	item, err := cache.Analyses.Obtain(key, func(mem *scratch.Arena) (any, error) { return analyse(ctx, mem, nodes, arcs, noThrough) })
@@ -93,7 +93,7 @@ func analyse(ctx context.Context, mem *scratch.Arena, nodes int, arcs []storage.
 	return layOut(mem, a, leaving), nil
 }
 
-// isCompact returns a test of whether an order is worth planning, for a graph with so many nodes and arcs.
+// isCompact returns a test of whether an order is worth planning, for a graph whose nodes and arcs total size.
 func isCompact(size int) func(order.Tree) bool {
 	return func(t order.Tree) bool {
 		var mem scratch.Arena
@@ -163,7 +163,7 @@ func (h *Hierarchy) rowIn(front, position int32) int32 {
 	return int32(row)
 }
 
-// rowSlot returns the slot of the shortcut from a front's first row into the given one.
+// rowSlot returns the first slot of row head in a front. Adding a tail's row gives the slot from that tail to head.
 func (h *Hierarchy) rowSlot(front, head int32) int32 {
 	f := &h.Fronts[front]
 	pivots := f.Hi - f.Lo

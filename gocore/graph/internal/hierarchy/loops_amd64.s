@@ -3,7 +3,7 @@
 // A label is four vectors. Some additions are fused multiply-adds by 1, which is in Z31, because on some CPUs
 // the adders also take the minima and the comparisons.
 //
-//	AX  the labels    SI  the tails    CX  their number    DX  the current one    BX  the offset of its label
+//	AX  the labels    SI  the tails    CX  their number    DX  the current tail's index    BX  the offset of its label
 
 #define TAIL MOVLQSX (SI)(DX*4), BX; SHLQ $8, BX
 #define LOAD(from, a, b, c, d) VMOVUPD (from), a; VMOVUPD 64(from), b; VMOVUPD 128(from), c; VMOVUPD 192(from), d
@@ -67,8 +67,8 @@ check:
 	VCMPPD      $2, bound, Z10, K1 \
 	VFMADD231PD Z9, Z31, K1, codes
 
-// KEEP clears the codes of lanes that are beyond the limit in Z8 or have no flow, and shifts the rest into DX.
-// R9, R10 and R11 point to the flow, the head's label and the farthest distances.
+// KEEP clears the codes of lanes that are beyond the limit in Z8 or have no flow. It shifts into DX a bit for
+// each lane, which is set if a code remains. R9, R10 and R11 point to the flow, the head's label and farthest.
 #define KEEP(offset, codes) \
 	VMOVUPD   offset(R10), Z10 \
 	VCMPPD    $2, Z8, Z10, K1 \

@@ -35,12 +35,12 @@ const (
 	tied // some other way to unpack it is nearly as short
 )
 
-// halves has the slots of a shortcut's halves. For arcs it has their indices in [Hierarchy.arcs]: the complement
-// of the first, and the last.
+// halves has the slots of a shortcut's halves. If the shortcut stands for parallel arcs, it has indices in
+// [Hierarchy.arcs] instead: the bitwise complement of the first arc's, which is negative, and the last arc's.
 type halves struct{ first, second int32 }
 
 // NewShortcuts returns shortcuts with no flow. Parallel arcs of equal length divide a derivative in proportion
-// to share. If that is nil, the first takes all.
+// to share(arc). If share is nil, the first arc takes it all.
 func (m *Metric) NewShortcuts(mem *scratch.Arena, share func(arc int32) float64) *Shortcuts {
 	return &Shortcuts{
 		Flows: scratch.Make[float64](mem, len(m.arcLengths)), metric: m, share: share,
@@ -73,8 +73,8 @@ func (s *Shortcuts) Unload() {
 	}
 }
 
-// Unpack passes the flows down to the arcs. It reports whether some shortcut is tied, on paths of up to the given
-// length. If so, Flows is wrong; but traces that run from now on will count the lanes that use it as tied.
+// Unpack passes the flows down to the arcs. It reports whether some shortcut is tied, to the tolerance of a path
+// of length farthest. If so, Flows is wrong; but later traces mark as tied the lanes that use such shortcuts.
 func (s *Shortcuts) Unpack(ctx context.Context, farthest float64) (hasTies bool, err error) {
 	var anyTied atomic.Bool
 	clear(s.Flows)

@@ -9,15 +9,15 @@ import (
 )
 
 // A split is the best way to make a shortcut: from two others that meet at a pivot of a front, or, if the
-// front is None, from an arc.
+// front is None, from an arc. runnerUp is the length of the next best way.
 type split struct {
 	front, tail, via, head int32 // the last three are rows of the front
-	firstArc, lastArc      int32
+	firstArc, lastArc      int32 // in [Hierarchy.arcs], the first and the last of the shortest parallel arcs
 	length, runnerUp       float64
 }
 
-// bestSplit looks at the arcs in a slot, and at the lower triangles of the shortcut between two positions.
-// It passes over those that are too long to tie.
+// bestSplit splits the shortcut in a slot, whose head and tail are positions. It tries the slot's arcs, and each
+// triangle, which is a path through one node that comes before both ends. It skips any that is too long to tie.
 func (m *Metric) bestSplit(head, tail, slot int32, widestTie float64) split {
 	tooLong := math.Nextafter(m.lengths[slot]+2*widestTie, inf)
 	best, earlier := split{front: frontal.None, length: tooLong, runnerUp: tooLong}, min(head, tail)
@@ -52,7 +52,7 @@ func (m *Metric) bestSplit(head, tail, slot int32, widestTie float64) split {
 	return best
 }
 
-// skipTo returns i or, in the long list of a hub, a later index with only smaller numbers than x before it.
+// skipTo returns the first index whose number is at least x, if that is far beyond i, as in a hub's list; or else i.
 func skipTo(sorted []int32, i, x int32) int32 {
 	if far := int(i) + 32; far < len(sorted) && sorted[far] < x {
 		skipped, _ := slices.BinarySearch(sorted[far:], x)
@@ -67,7 +67,7 @@ func (m *Metric) tryPivots(best *split, front, head, tail int32) {
 	into, size, runnerUp := m.lengths[m.firstSlot[front]+tail:], int(f.Size), best.runnerUp
 	for via, onward := range m.lengths[m.rowSlot(front, head):][:min(head, tail, f.Hi-f.Lo)] {
 		if onward >= runnerUp {
-			continue // without the other half, which is likely to miss the cache
+			continue // without reading the other half, which is likely to miss the cache
 		}
 		if length := into[via*size] + onward; length < runnerUp {
 			if runnerUp = length; length < best.length {

@@ -37,7 +37,7 @@ func descend(labels []Label, rows []int32, pivots int, lengths []float64) {
 		if i > 0 {
 			j, link = i-1, &lengths[(i-1)*stride+i]
 		}
-		after := min(i+1, stride-1) // the last row of a root has no tails
+		after := min(i+1, stride-1) // stays in range for the last row of a root front, which has no tails
 		relaxTwo(&labels[0], rows[i], rows[j], rows[i+1:], &lengths[i*stride+after], &lengths[j*stride+after], link)
 	}
 }

@@ -16,12 +16,13 @@ import (
 // Goldberg and Werneck, 2011). A node has a label for each of the two phases that visits it.
 type Sweep struct {
 	*Metric
-	// Dist has the labels of the way down, which are the distances, and then those of the way up.
+	// Dist has the labels of the way down, which are the distances, and then those of the way up. Where a label is
+	// an int32, it is an index into Dist.
 	Dist []Label
 
 	mem      *scratch.Arena
 	sources  []int32
-	targets  []int32 // their labels
+	targets  []int32 // the targets' labels
 	up, down selection
 }
 
@@ -44,7 +45,7 @@ func (h *Hierarchy) newSelection(mem *scratch.Arena) selection {
 	return s
 }
 
-// choose selects the ancestors of some nodes' positions, and numbers their labels from first on.
+// choose selects the front of position[node] for each node, and its ancestors. Their labels begin at index first.
 func (h *Hierarchy) choose(mem *scratch.Arena, s *selection, nodes, position []int32, first int32) {
 	for _, front := range s.fronts {
 		s.firstRow[front] = frontal.None
@@ -105,8 +106,8 @@ func (h *Hierarchy) SweepSize(sources, targets []int32) (shortcuts, labels int) 
 	return shortcuts, int(s.end)
 }
 
-// SetTargets chooses the targets of the next runs, and overwrites each with the index of its label. It
-// keeps them.
+// SetTargets chooses the targets of the next runs, and overwrites each with the index of its label. The
+// sweep keeps the slice.
 func (s *Sweep) SetTargets(targets []int32) {
 	s.targets = targets
 	s.choose(s.mem, &s.down, targets, s.RowPosition, 0)
@@ -144,7 +145,7 @@ func (s *Sweep) Run(sources []int32) {
 		}
 		descend(s.Dist, rows, pivots, s.lengths[s.firstSlot[front]:])
 	}
-	// A source that may not be passed has started from its copy.
+	// A source that paths may not pass through has started from its copy, so its own label is not yet 0.
 	for lane, source := range sources {
 		if label := s.labelOf(&s.down, s.RowPosition[source]); label != frontal.None {
 			s.Dist[label][lane] = 0

@@ -8,8 +8,8 @@ import (
 	"gophax/internal/scratch"
 )
 
-// tolerance is the relative difference within which two paths may tie. It leaves room for rounding, so a
-// search would find no tie on a path that has none here.
+// tolerance is the relative difference within which two paths may tie. It is wider than a search's, to leave
+// room for rounding. So a path that has no tie here would have none in a search.
 const tolerance = 4 * storage.Tolerance
 
 // A Trace follows the shortest paths of a [Sweep] back from their targets, and so finds a tree of shortcuts for
@@ -21,7 +21,7 @@ type Trace struct {
 	*Sweep
 	// Value holds the cotangent of each label before [Trace.Run], and its tangent after [Trace.Forward].
 	Value []Label
-	// Steps has each step before the step into its tail.
+	// Steps runs from the targets back to the sources: each step comes before the step into its tail.
 	Steps []Step
 	// Tied has the lanes in which some path with a flow is not unique. Their steps must not be used.
 	Tied LaneSet
@@ -35,8 +35,8 @@ type Trace struct {
 }
 
 type labelState struct {
-	roots  LaneSet // the lanes whose source it is
-	isUsed bool    // unless it is, its value is 0
+	roots  LaneSet // the lanes whose source is this label's node
+	isUsed bool    // the label is a target or the tail of a step; if not, its Value is 0
 }
 
 // A Step is the last shortcut of the paths to one label, in some lanes.
@@ -113,7 +113,7 @@ func (t *Trace) Run(limit float64) {
 	}
 }
 
-// open ends the flows that have reached their source at a label, and reports whether it may have others.
+// open ends the flows that have reached their source at a label, and reports whether the label may have other flows.
 func (t *Trace) open(label int32) bool {
 	for lanes := t.state[label].roots; lanes != 0; lanes &= lanes - 1 {
 		t.Value[label][lanes.first()] = 0
@@ -121,10 +121,11 @@ func (t *Trace) open(label int32) bool {
 	return t.state[label].isUsed
 }
 
-var turnLength float64
+var turnLength float64 // always 0: the length of the step at which a path turns from going up to going down
 
-// enter adds the tight steps into a label from some tails. Their shortcuts are in one row of a front, from a
-// column on; or if the front is None, there is one of length 0. It adds the lanes that have a step to found.
+// enter adds the tight steps into a label from some tails. Their shortcuts are in one row of a front, from the
+// given column on. If the front is None, there is one tail, at length 0. The argument found has the lanes that
+// already have a step into the label, in which another is a tie. enter returns that set with the new lanes added.
 func (t *Trace) enter(head int32, found LaneSet, tails []int32, front, row, column int32) LaneSet {
 	lengths, slot := &turnLength, int32(0)
 	if front != frontal.None && len(tails) > 0 {

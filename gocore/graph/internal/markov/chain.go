@@ -27,8 +27,8 @@ var (
 //
 // It solves with I − P by a restarted iteration, [gcr], while that is quick, and from then on by LU
 // factors. The two suit opposite graphs: small separators make iteration slow, because walks take long
-// to cross them, but they keep the factors small. If a graph has parts of both kinds, it eliminates the
-// nodes of low degree and iterates on the rest.
+// to cross them, but they keep the factors small. If iteration is slow and the factors are too large,
+// the chain eliminates the nodes of low degree and iterates on the rest.
 type Chain struct {
 	mem         *scratch.Arena
 	nodes       int
@@ -57,7 +57,8 @@ func (c *Chain) Slow() bool { return c.slow }
 func (c *Chain) Factors() *Factors { return c.factors }
 
 // Solve overwrites b with (I − P)⁻¹ b, or the same for the transpose, to a relative
-// residual of tolerance. Node 0 gets 0. If b is not finite, every other node gets NaN.
+// residual of tolerance. Node 0 gets 0. If b is not finite, iteration gives every other node NaN,
+// but the factors spread the non-finite values only as far as substitution carries them.
 func (c *Chain) Solve(ctx context.Context, b []float64, transposed bool, tolerance float64) (err error) {
 	if c.factors == nil {
 		if err = c.Iterate(ctx, b, transposed, tolerance); c.factors == nil {

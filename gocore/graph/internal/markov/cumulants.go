@@ -2,7 +2,7 @@ package markov
 
 import "gophax/internal/scratch"
 
-// Walks is a chain, with a function that solves with its I − P as [Chain.Solve] does.
+// Walks is a chain that ends at Goal, with a function that solves with its I − P as [Chain.Solve] does.
 //
 // An amount gives each transition a number a, and so gives each walk a total A. Cumulants come from
 // forward differentiation with dual numbers εᵢ, whose squares are zero. The expectation

@@ -13,22 +13,22 @@ import (
 // degree (Tinney and Walker, 1967). That removes the paths, trees and strips in which walks take long.
 // What remains, the core, is a well-connected chain, which is solved by iteration.
 //
-// The pattern is kept symmetric. An entry off the diagonal is stored in a slot s, and its transpose in s^1.
+// The pattern is kept symmetric. An entry of P off the diagonal is stored in a slot s, and its transpose in s^1.
 type elimination struct {
 	column []int32   // by slot
 	value  []float64 // by slot
 	loop   []float64 // by node: the entry on the diagonal
 
 	transitions []Transition
-	slots       []int32 // by transition, unless it is a loop or its tail is node 0
+	slots       []int32 // each transition's slot; unused for a loop, or if the tail is node 0
 
 	order     []pivot
 	rows      []int32 // for each pivot in turn, the slots of its row
 	fillSlots []int32 // likewise, for each pair of its neighbours, the slot of the entry that joins them
 
-	core            []int32 // its nodes, with node 0 first
+	core            []int32 // the nodes that remain, with node 0 first
 	coreTransitions []Transition
-	coreSlots       []int32 // by transition of the core, unless it is a loop
+	coreSlots       []int32 // the slot of each transition of the core; unused for a loop
 	coreProb        []float64
 	coreRHS         []float64
 	gcr             gcr

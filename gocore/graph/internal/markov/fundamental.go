@@ -49,8 +49,8 @@ func factored(ctx context.Context, factors *Factors, nodes int, transitions []Tr
 	return g, err
 }
 
-// walksTo returns the walks to a goal, and z, which is positive where there are any. The walks are nil
-// if they cannot be found accurately this way, and so is z unless the only fault is that it is too small.
+// walksTo returns the walks to a goal, and z, which is positive at each node that has a walk. If the walks cannot
+// be found accurately this way, they are nil. Then z is nil too, unless the only fault is that z is too small.
 func (g *Fundamental) walksTo(mem *scratch.Arena, solve solver, goal int32) (*Walks, []float64) {
 	// normalized returns the goal's column of Z, or its row, divided by Z(g, g).
 	normalized := func(transposed bool) (z []float64, visits float64) {

@@ -14,7 +14,7 @@ import (
 // and Schultz, 1983), preconditioned by symmetric Gauss–Seidel. That takes one step on an acyclic graph,
 // and few at a low temperature or on a well-connected graph.
 type gcr struct {
-	// pivot is the diagonal of I − P. With its rows divided by that, the matrix is I − L − U.
+	// pivot is the diagonal of I − P. With each row divided by its pivot, I − P becomes I − L − U.
 	pivot               []float64
 	store, lower, upper []entry // lower is L and upper is U; both are slices of store
 
@@ -22,7 +22,7 @@ type gcr struct {
 	directions           []direction
 }
 
-// A solve first restarts every shortRestart steps. If even longRestart is slow, nodes are eliminated.
+// A solve first restarts every shortRestart steps. If it is slow even with longRestart steps, nodes are eliminated.
 const shortRestart, longRestart = 6, 24
 
 type entry struct {

@@ -47,7 +47,7 @@ func analyse(ctx context.Context, mem *scratch.Arena, nodes int, transitions []T
 	entries := scratch.Make[frontal.Entry](mem, len(transitions)+nodes-1)[:0]
 	for _, t := range transitions {
 		if t.Tail == 0 {
-			t.Head = 0 // which makes it padding
+			t.Head = 0 // so that the entry's row is −1, which marks padding
 		}
 		entries = append(entries, frontal.Entry{Row: t.Head - 1, Column: t.Tail - 1})
 	}
@@ -56,7 +56,7 @@ func analyse(ctx context.Context, mem *scratch.Arena, nodes int, transitions []T
 	}
 	form := frontal.Form{N: nodes - 1, Kind: frontal.Positive, Complex: isComplex}
 	return symbolic.Dissect(ctx, mem, form, entries, order.Dissection, func(t order.Tree) bool {
-		// Count both triangles, a quarter more for their stored zeros, and four squares of the widest front.
+		// Count both triangles, a quarter more for their stored zeros, and four dense matrices as large as the widest front.
 		widest := 1.0
 		for _, below := range t.Below {
 			widest = max(widest, float64(below))
@@ -76,7 +76,7 @@ func identityMinus[T frontal.Scalar](mem *scratch.Arena, a *symbolic.Analysis, t
 	return values
 }
 
-// Compute factors the matrix whose entries are weight(i), for transition i.
+// Compute factors I − A, where A has the entry weight(i) for transition i.
 func (f *Factors) Compute(ctx context.Context, weight func(i int32) float64) error {
 	var mem scratch.Arena
 	defer mem.Reset()

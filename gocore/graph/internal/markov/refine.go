@@ -25,7 +25,7 @@ func Spread(x []float64) float64 {
 // SolveRefined overwrites b with the solution of x = b + P x, or of its transpose, by w.Solve and
 // iterative refinement. spread is the [Spread] of the terms that were summed to make b.
 //
-// The error of w.Solve is relative to the largest entry of the solution, so a few huge costs would
+// The error of w.Solve is relative to the largest entry of the solution, so a few huge entries would
 // swamp all the others. Iterative refinement makes each row's residual small relative to that row's own
 // terms (Skeel, 1980). Each round solves for the residuals of only the rows that fail this test, so its
 // error is relative to those residuals and not to the largest entry.
@@ -39,7 +39,7 @@ func (w *Walks) SolveRefined(b []float64, transposed bool, spread float64) error
 	x, residual, terms := scratch.Zeros[float64](&mem, len(b)), scratch.Make[float64](&mem, len(b)), scratch.Make[float64](&mem, len(b))
 	smallest := MaxAbs(b) / spread
 	copy(residual, b)
-	// Each round shrinks the error by the tolerance, so the spread bounds the number of rounds.
+	// Each round shrinks the error by a factor of tolerance, so the spread bounds the number of rounds.
 	for gained := 1.0; ; {
 		if err := w.Solve(residual, transposed); err != nil {
 			return err

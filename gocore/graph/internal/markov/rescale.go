@@ -7,14 +7,14 @@ import (
 	"gophax/internal/scratch"
 )
 
-// maxStages bounds the solves that a rescaling spends, each of which reaches a factor of minSum further.
+// maxStages bounds the number of solves in a rescaling. Each finds sums up to 1/minSum times smaller than the last.
 const maxStages = 32
 
-// WalksTo returns the walks to a goal, and a vector that is positive where there are any. It returns nil if they
-// cannot be found accurately this way. cost gives −log of each weight.
+// WalksTo returns the walks to a goal, and a vector that is positive at each node that has a walk. The walks are nil
+// if they cannot be found accurately this way. cost(i) is −log of the weight of transition i.
 //
 // If the sums z to the goal underflow, it factors again with the weights W(u, v) z(v) / z(u), for an estimate of z.
-// Those give the same walks, and sums near 1. If isLast is set, the new factors overwrite the old.
+// Those give the same walks, and sums near 1. If isLast is set, the new factors overwrite those of g.
 func (g *Fundamental) WalksTo(ctx context.Context, mem *scratch.Arena, goal int32, cost func(i int) float64, isLast bool) (*Walks, []float64, error) {
 	factors, solve := g.factors, g.factors.Solver(mem)
 	walks, z := g.walksTo(mem, solve, goal)
@@ -43,10 +43,10 @@ func (g *Fundamental) WalksTo(ctx context.Context, mem *scratch.Arena, goal int3
 	return walks, z, nil
 }
 
-// estimateLogSums returns log z, or −Inf where there is no walk. It takes z as far as that did not underflow, and
-// overwrites it. Each stage solves for the nodes that have no estimate yet, from the transitions that lead to those
-// that have, scaled into range. It counts a walk each time that it crosses that frontier, so it errs by only a
-// small factor. It returns nil if the stages would be too many.
+// estimateLogSums returns an estimate of log z, with −Inf where there is no walk, or nil if it would take too many
+// stages. It starts from the entries of z that did not underflow, and overwrites z. Each stage solves for the nodes
+// that have no estimate yet, from their transitions to nodes that have one, scaled into range. A walk is counted
+// once for each time that it crosses that frontier, so the estimate errs by only a small factor.
 func (g *Fundamental) estimateLogSums(ctx context.Context, mem *scratch.Arena, solve solver, z []float64, cost func(i int) float64) []float64 {
 	logSum, unknown := scratch.Make[float64](mem, g.nodes), math.Inf(-1)
 	for v := range logSum {
@@ -70,7 +70,7 @@ func (g *Fundamental) estimateLogSums(ctx context.Context, mem *scratch.Arena, s
 		if crossings(func(_ int32, logTerm float64) { scale = max(scale, logTerm) }); scale == unknown {
 			return logSum
 		}
-		// In a plane, the nodes within reach grow as the square of the stages.
+		// Give up early if maxStages would be too few. In a plane, the number of known nodes grows as stage².
 		if known*maxStages*maxStages < stage*stage*g.nodes || scale < maxStages*math.Log(minSum) {
 			break
 		}

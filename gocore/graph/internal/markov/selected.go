@@ -19,7 +19,8 @@ import (
 //
 // The walks from s that stop at g sum to Z(s, g) / Z(g, g). One solve gives a start's row of Z, and a selected
 // inversion gives the diagonal (Erisman and Tinney, 1975). The mean of an amount a is the derivative of the
-// logarithm of that sum, as W moves along W a. It is found by a complex step (Squire and Trapp, 1998).
+// logarithm of that sum, as each weight w moves along w·a. It is found by a complex step
+// (Squire and Trapp, 1998).
 type Pairs struct {
 	Nodes         int
 	Transitions   []Transition // none may touch node 0
@@ -36,14 +37,14 @@ const (
 	minPairSum, maxSpread = 0x1p-730, 0x1p200
 	// maxCancellation bounds the ratio of a mean's terms to their difference.
 	maxCancellation = 1e4
-	// The bound for a gradient is tighter, because the derivative in θ sums the errors of all its entries.
+	// A gradient's bound is tighter, because the derivative in the inverse temperature sums all its entries' errors.
 	maxGradientCancellation = 1e3
 )
 
 // MayPay reports whether an inversion could be quicker than the walks to each goal, for some numbers of starts and goals.
 func MayPay(starts, goals int) bool { return goals > 2*starts+16 }
 
-// Means passes the mean total of an amount to store, for each goal and start. It is NaN if there is no walk.
+// Means calls store with the mean total of an amount, for each goal and start. The mean is NaN if there is no walk.
 func (p *Pairs) Means(ctx context.Context, amount []float64, store func(goal, start int, mean float64)) error {
 	return withStep(ctx, p, amount, func(z *inverse[complex128], unit float64) error {
 		return z.eachRow(ctx, func(start int, row []complex128) {
@@ -71,7 +72,7 @@ func (p *Pairs) Transpose(ctx context.Context, grad []float64, amounts [][]float
 	})
 }
 
-// withStep inverts after a complex step along an amount. unit turns an imaginary part into a derivative.
+// withStep inverts after a complex step along an amount. An imaginary part times unit is a derivative.
 func withStep(ctx context.Context, p *Pairs, amount []float64, use func(z *inverse[complex128], unit float64) error) error {
 	largest := max(MaxAbs(amount), 0x1p-500)
 	if !(largest < 0x1p500 && Spread(amount) < maxSpread) {
@@ -103,8 +104,8 @@ func withInverse[T frontal.Scalar](ctx context.Context, p *Pairs, weight func(i 
 		return err
 	}
 	defer item.Release()
-	// The gradient's matrix has four times the entries.
 	a := item.Value.(*symbolic.Analysis)
+	// Several factorisations must fit, because the gradient inverts a block matrix with four times the entries.
 	if a == nil || float64(len(p.Goals)-2*len(p.Starts))*float64(a.Stored) < a.Work || a.MustFit(12) != nil {
 		return nil
 	}
@@ -128,7 +129,7 @@ func withInverse[T frontal.Scalar](ctx context.Context, p *Pairs, weight func(i 
 	return use(z)
 }
 
-// eachRow visits the row of Z of each start. It gives up each goal whose sum is too small, though it has walks.
+// eachRow visits the row of Z of each start. It clears Done for a goal that a start reaches with too small a sum.
 func (z *inverse[T]) eachRow(ctx context.Context, visit func(start int, row []T)) error {
 	row, reached, queue := scratch.Make[T](z.mem, z.Nodes), scratch.Make[bool](z.mem, z.Nodes), scratch.Make[int32](z.mem, z.Nodes)
 	var steps digraph.Graph
@@ -172,7 +173,7 @@ func markReached(reached []bool, queue []int32, g digraph.Graph, start int32) {
 // their walks use it. That is W(u, v) times Σ c Z(s, u) Z(v, g) / Z(s, g), less (Z D Z)(v, u), where the diagonal
 // matrix D has Σ c / Z(g, g). The last term is a derivative of the selected inverse.
 //
-// It sets grad to one part of each result. If the two terms nearly cancel, it gives up all the goals instead.
+// It sets grad to part(result), by transition. If the two terms nearly cancel, it clears grad and Done instead.
 func (z *inverse[T]) expectedUse(ctx context.Context, grad []float64, cotangent func(goal, start int) float64, part func(use T) float64) error {
 	eachPair := func(start int, row []T, visit func(node int32, c float64)) {
 		for goal, node := range z.Goals {

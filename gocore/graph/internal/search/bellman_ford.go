@@ -16,7 +16,7 @@ import (
 // preorder, which begins and ends at a sentinel that is numbered after the graph's nodes.
 type forest struct {
 	nodes []treeNode
-	ring  []int32 // a circular queue of the current component's nodes that wait for a scan
+	ring  []int32 // a circular queue of the nodes that wait for a scan, in the current strong component
 }
 
 type treeNode struct {
@@ -56,7 +56,8 @@ func (s *Search) BellmanFord(ctx context.Context, g *storage.SignedGraph, source
 // scanFIFO scans nodes first in, first out, with Tarjan's subtree disassembly (Cherkassky and Goldberg,
 // 1999): when a node's distance falls, its descendants leave the forest until their own distances fall.
 // If the node that lowered it is one of those, there is a negative cycle, and scanFIFO returns the arc
-// that closes it. If rounding is positive, it raises each weight by that fraction, and rounds sums up.
+// that closes it. If the argument rounding is positive, each weight is raised by that fraction of its
+// magnitude, and each sum is rounded up.
 //
 // The strongly connected components are finished one by one, while the nodes of later ones wait in the
 // heap. So a node is scanned again only if it lies on a cycle.

@@ -115,7 +115,8 @@ func (s *Search) dropNoThrough(nodes []int32) []int32 {
 	return s.passable[:n]
 }
 
-// admit marks the popped nodes as scanned. It appends those that were pending to Order, and returns them.
+// admit marks the popped nodes as scanned. It returns those that were pending, and appends them to Order.
+// It sets s.rescanned to those among them that had been scanned before.
 func (s *Search) admit(popped []int32) []int32 {
 	s.Order = scratch.Grow(s.mem, s.Order, len(popped))
 	start := len(s.Order)

@@ -30,7 +30,7 @@ type partition struct {
 const (
 	// serialScans is how many scans a search makes on one thread, until its frontier is worth sharing.
 	serialScans  = 1 << 12
-	minPartition = 1 << 14
+	minPartition = 1 << 14 // about the fewest nodes in a partition
 	// turnCost is the cost of a partition's turn, measured in scans.
 	turnCost = 8
 )
@@ -39,7 +39,7 @@ const (
 func countPartitions(nodes, bandwidth int) int {
 	// A partition should span at least 32 times the bandwidth, so that few of its nodes have arcs into a
 	// neighbour. It may span as little as 12 times if that is needed to make 8 partitions, the fewest that
-	// are used. Only half of them run in each turn. There are at most 64, and each adds turnCost to a round.
+	// are used. Only half of them run in each turn. There are at most 64, since each adds turnCost to a round.
 	if count := min(nodes/max(12*bandwidth, minPartition), max(nodes/(32*max(bandwidth, 1)), 8), 64); count >= 8 {
 		return count
 	}

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	digits    = 256 // a key's digits are its bytes
+	digits    = 256 // how many values a digit has; a key's digits are its bytes
 	buckets   = 8 * digits
 	blockSize = storage.BatchSize
 )
@@ -21,20 +21,20 @@ const (
 	scanned
 )
 
-// A radixHeap hands out nodes in order of priority, to within the width of a bucket. A node is pushed
+// A radixHeap hands out nodes in order of priority, to within Δ-stepping's width. A node is pushed
 // again each time its priority falls. No priority may be below the last one popped, except after rewind.
 //
 // It follows Ahuja, Mehlhorn, Orlin and Tarjan (1990). A key is the bits of priority + offset. That
 // addition rounds the priorities to multiples of the width, and no priority is too large for a key. A
-// node's bucket is given by the position and the value of the highest digit in which its key differs
-// from the last key popped.
+// bucket of Δ-stepping is one key, but a bucket here may hold many. A node's bucket is given by the
+// position and the value of the highest digit in which its key differs from the last key popped.
 type radixHeap struct {
 	mem      *scratch.Arena
 	priority []float64 // by node
 	state    []uint8
 
-	offset float64
-	last   uint64 // the key of the last pop
+	offset float64 // a power of 2 whose last place is about the width, or 0 if the order is exact
+	last   uint64  // the key of the last pop
 
 	entries    int // currently in the heap
 	Insertions int // so far, counting each move between buckets; it measures the heap's work

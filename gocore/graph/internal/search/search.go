@@ -34,7 +34,7 @@ type Search struct {
 	NoThrough []bool
 
 	radixHeap
-	repeats   bool    // Order may hold a node twice, or one that was forgotten
+	repeats   bool    // Order may hold a node twice, or one that [Search.stop] forgot
 	rescanned []int32 // the nodes of the current batch that had been scanned before
 	passable  [storage.BatchSize]int32
 	lowered   []int32
@@ -106,8 +106,8 @@ func (s *Search) Settled() []int32 {
 // through all the arcs than to visit only those of the nodes reached.
 func (s *Search) Widespread() bool { return len(s.Settled()) > s.Nodes/4 }
 
-// Save writes the settled nodes to order, padded with -1, and writes the distance of each node of the
-// ranges to halves, as its low and its high 32 bits.
+// Save fills the slice order with the settled nodes, padded with -1. It fills the slice halves with the
+// distance of each node in the ranges, as its low and then its high 32 bits.
 func (s *Search) Save(order, halves []int32, ranges []storage.NodeRange) {
 	storage.Fill(order[copy(order, s.Settled()):], -1)
 	for _, r := range ranges {

@@ -6,7 +6,7 @@ import (
 )
 
 // Voronoi must be called after a search from all the sources at once. It returns, for each node that was
-// reached, the position of the nearest source, or of the first if several tie. The result is allocated in mem.
+// reached, the index in sources of the nearest one, or of the first if several tie. The result is allocated in mem.
 //
 // Each source in turn takes the nodes that tight arcs lead to and that no earlier source has taken.
 func (s *Search) Voronoi(mem *scratch.Arena, g storage.Graph, sources []int32) []int32 {

@@ -25,8 +25,8 @@ func (d *Distances) JVP(ctx context.Context, changes [][]float64) ([]float64, er
 	return d.forward(ctx, along)
 }
 
-// VJP returns the gradient of cotangent · Dist by the arcs' lengths. Given a change of those lengths, it
-// returns the gradient's derivative along it. It overwrites its arguments.
+// VJP returns the gradient of cotangent · Dist with respect to the arcs' lengths. Given a change of those
+// lengths, it instead returns the gradient's derivative along that change. It overwrites its arguments.
 func (d *Distances) VJP(ctx context.Context, cotangent []float64, changes [][]float64) ([]float64, error) {
 	use := scratch.Zeros[float64](d.mem, len(d.Arcs))
 	if err := d.backward(ctx, use, cotangent); err != nil || len(changes) == 0 {
@@ -63,7 +63,7 @@ func (d *Distances) slackChange(ctx context.Context, change []float64) error {
 	return err
 }
 
-// backward is the transpose of forward. It adds to use, and overwrites cotangent.
+// backward is the transpose of forward. It adds the gradient to the slice use, and overwrites cotangent.
 func (d *Distances) backward(ctx context.Context, use, cotangent []float64) error {
 	err := d.Chain.Solve(ctx, cotangent, true, d.tolerance)
 	for i, a := range d.Arcs {

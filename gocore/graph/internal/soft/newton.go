@@ -51,7 +51,7 @@ func (d *Distances) newton(ctx context.Context) error {
 			err = d.Chain.Iterate(ctx, decrease, false, tolerance)
 		}
 		if d.Chain.Factors() != nil {
-			// After a very long step, the sums of a direct solve would overflow too.
+			// After a very long step, the sums of a direct solve would overflow, so it is not tried.
 			if err = markov.ErrOverflow; size < 2000 || step == 0 {
 				err = d.solveDirectly(ctx, decrease)
 			}
@@ -78,7 +78,7 @@ func (d *Distances) newton(ctx context.Context) error {
 func (d *Distances) solveDirectly(ctx context.Context, residual []float64) error {
 	weight := func(i int32) float64 { return d.prob[i] * d.boltzmann(-residual[d.Arcs[i].Head]) }
 	if err := d.Chain.Factors().Compute(ctx, weight); errors.Is(err, markov.ErrSingular) {
-		// A pivot is 1 less the total weight of some walks from a node to itself. That weight has reached 1.
+		// A pivot is 1 minus the total weight of some walks from a node to itself. That weight has reached 1.
 		return ErrDiverges
 	} else if err != nil {
 		return err

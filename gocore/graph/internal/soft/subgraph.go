@@ -23,7 +23,7 @@ type Distances struct {
 	tolerance   float64 // the relative error wanted
 
 	shortest []float64 // the shortest distance of each node of the whole graph
-	numbers  []int32   // each such node's number here; set only where shortest is finite
+	numbers  []int32   // by node of the whole graph: its number here; set only where shortest is finite
 
 	first       []int32             // the arcs into v are those from first[v] up to first[v+1]
 	transitions []markov.Transition // by arc
@@ -57,10 +57,10 @@ func (d *Distances) Number(node int32) int32 {
 // extractSubgraph finds the nodes and arcs that lie on a walk to a target, among the nodes reached, and
 // starts d at the shortest distances.
 //
-// It numbers the nodes by strongly connected component, and within one by distance. So most of the
-// probability is on arcs that lead to a higher number, and on an acyclic graph all of it is.
+// It numbers the nodes by strongly connected component, and within one in the order of reached, which is
+// roughly by distance. So most of the probability is on arcs to a higher number, and on an acyclic graph all of it is.
 func extractSubgraph[T storage.Float, I storage.Index](d *Distances, g *storage.EdgeList[T, I], reached []int32, source int32, targets []int32) {
-	// eachArc visits the arcs that a walk can take, with the current numbers of their ends.
+	// eachArc visits the arcs that a walk can take, with their ends' current numbers. No walk re-enters the source.
 	eachArc := func(visit func(tail, head, arc int32)) {
 		for _, u := range reached {
 			for i := g.First[u]; i < g.First[u+1]; i++ {
@@ -93,7 +93,7 @@ func extractSubgraph[T storage.Float, I storage.Index](d *Distances, g *storage.
 		d.Arcs[*at] = storage.Arc{Tail: tail, Head: head, Edge: edge}
 		// The distances are subtracted first, so that large ones do not absorb a small weight.
 		d.slack[*at] = d.Dist[tail] - d.Dist[head] + float64(g.Arcs[arc].Weight)
-		if g.Undirected {
+		if g.Undirected { // an edge that is listed in both directions counts for half each time
 			d.slack[*at] -= d.temperature * math.Log(g.Multiplicity(edge))
 		}
 		*at++

@@ -12,8 +12,8 @@ import (
 // group is in the order of the edges.
 type Adjacency struct {
 	First []int32 // node u's arcs are those from First[u] up to First[u+1]
-	// Origin is the position of each arc's tail in the list of ends. So its head is at Origin^1, and its
-	// edge is Origin/2.
+	// Origin is the position of each arc's tail in the list of ends, which has two entries for each edge.
+	// So the arc's head is at Origin^1, and its edge is Origin/2.
 	Origin     []uint32
 	outOfRange []int32 // the edges with an end out of range, which have no arcs
 	maxDegree  int
@@ -111,7 +111,8 @@ func placeArcs[I Index](origin []uint32, next []int32, ends []I, from int, undir
 	}
 }
 
-// FirstCopies is package graph's function of that name, for sizes that have been checked.
+// FirstCopies sets first[e] to the earliest edge with e's tail and head, or to -1 if an end is out of range.
+// The caller must check the sizes.
 func FirstCopies[I Index](ctx context.Context, first, edges []I, nodes int) (err error) {
 	var mem scratch.Arena
 	defer mem.Release(&err)

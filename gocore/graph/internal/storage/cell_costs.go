@@ -16,7 +16,7 @@ type Move struct {
 	share  float64 // its length, divided by the number of cells whose costs it averages
 	knight bool
 	via    [2]int32 // the two cells between the ends of a knight's step
-	sides  []int32  // a barrier on any of these blocks it
+	sides  []int32  // the cells beside a diagonal move, if a barrier on any of them forbids the move
 }
 
 // Moves returns the moves of a stencil, or an error if a length is not positive and finite.
@@ -170,7 +170,7 @@ func (g *cellCosts[T]) TightInto(mem *scratch.Arena, arcs []Arc, dist []float64,
 	return arcs
 }
 
-// length is that of a move from u, unless it is blocked.
+// length returns the length of a move from u. It does not check whether the move is blocked.
 func (g *cellCosts[T]) length(u int32, m *Move) float64 {
 	if m.knight {
 		return knightLength(g.cost[u], g.cost[u+m.offset], g.cost[u+m.via[0]], g.cost[u+m.via[1]], m.share)

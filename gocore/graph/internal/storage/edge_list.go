@@ -196,10 +196,10 @@ func (g *EdgeList[T, I]) AllTight(mem *scratch.Arena, arcs []Arc, dist []float64
 	return arcs[:len(arcs)+count]
 }
 
-// A word of marks has a bit for each end of so many edges.
+// edgesPerWord is how many edges share a uint64 of marks, which has a bit for each of their ends.
 const edgesPerWord = 32
 
-// markTight returns a word in which the bit of each tight arc's tail is set.
+// markTight sets bit 2e of a word if edge e is tight from tail to head, and bit 2e+1 if its reverse arc is.
 //
 //go:noinline
 func markTight[T Float, I Index](dist []float64, ends Unchecked[I], weights []T, undirected bool) (marks uint64) {

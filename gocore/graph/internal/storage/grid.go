@@ -115,7 +115,7 @@ type Metric struct {
 	Least, Median float64
 }
 
-// metricOf returns a grid's Metric. For each node in turn, cost has one entry for each of the step lengths.
+// metricOf returns a grid's Metric. cost has len(lengths) entries per node, and the kth is for a step of lengths[k].
 func metricOf[T Float](p PaddedGrid, spacing []float64, cost []T, lengths []float64) Metric {
 	m := Metric{p, spacing, inf, inf}
 	for k, length := range lengths {

@@ -11,7 +11,7 @@ import (
 // Parents records, during a search, the arc that last lowered each node's distance. Unless two paths
 // came close to a tie, those are exactly the arcs on shortest paths, so a derivative need not look for them.
 type Parents struct {
-	Tied atomic.Bool // set after a near tie, or if an arc is negative; Of must then not be used
+	Tied atomic.Bool // set after a near tie, or if an arc is negative; the field Of is then not valid
 	Of   []Parent    // indexed by node
 	// Origin is [Adjacency.Origin], which maps arcs to edges. It is nil if Of already holds edge numbers.
 	Origin []uint32

@@ -34,8 +34,8 @@ func estimateWidths(n int, degree float64, length func(i int) float64) BucketWid
 		return BucketWidths{}
 	}
 	rank, outliers := float64(len(sample))/(2*max(degree, 1)), len(sample)/20
-	short, scale := sample[int(rank)], min(2*rank, 1)
-	// If the shortest arc is not far below that quantile, its length is a width that avoids repeated scans.
+	short, scale := sample[int(rank)], min(2*rank, 1) // scale is below 1 if the sample is too small for the degree
+	// If the shortest arc is not far below the quantile at rank, its length is a width that avoids repeated scans.
 	w := BucketWidths{Serial: max(sample[0], short/3) * scale}
 	if sample[len(sample)-1-outliers] <= 12*sample[outliers] {
 		// Each thread has only a part of a bucket, so longer loops are worth some repeated scans.

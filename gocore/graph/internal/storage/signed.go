@@ -23,7 +23,7 @@ func newSignedGraph[T Float](mem *scratch.Arena, first []int32, arcs []OutArc[T]
 	}
 	var temporary scratch.Arena
 	defer temporary.Reset()
-	// An absent arc becomes a loop, which joins no components.
+	// An arc of infinite weight is absent. Here it becomes a self-loop, which joins no components.
 	present := digraph.Graph{First: first, Head: scratch.Make[int32](&temporary, len(arcs))}
 	for u := range g.Component {
 		for i := first[u]; i < first[u+1]; i++ {

@@ -48,7 +48,7 @@ type NodeRange struct {
 // A Graph is what a search needs. Its methods take many nodes at once, to spread the cost of a call.
 type Graph interface {
 	// Relax lowers dist along every arc that leaves the nodes, which must be distinct. It returns the
-	// head of each arc that lowered a distance, reusing the storage of lowered if it is large enough.
+	// head of each arc that lowered a distance, reusing the slice lowered if that is large enough.
 	Relax(mem *scratch.Arena, lowered []int32, dist []float64, nodes []int32) []int32
 	Degree(node int32) int
 	// Bandwidth bounds the difference between the numbers of an arc's two ends.
@@ -75,7 +75,7 @@ type Weighted[T Float] interface {
 	Scatter(grad []float64, flows []Flow)
 }
 
-// A Storer is a [Weighted] graph in which each arc has just one weight.
+// A Storer is a [Weighted] graph in which each arc's length is just one of the caller's weights.
 type Storer[T Float] interface {
 	// Store is Scatter for flows that use no weight twice. It overwrites their entries of grad.
 	Store(grad []T, flows []Flow)

@@ -1,6 +1,7 @@
 """Linear algebra for a few matrices: formulas if they are tiny, or else JAX's calls of LAPACK.
 
-Each function takes and returns what the op of its name does.
+Each function has the arguments and results of the op of its name. The keywords i, j and k are the
+sizes of the results' axes, and a size of 0 means that the result is not wanted.
 """
 
 from typing import Any
@@ -125,7 +126,7 @@ def cofactors(a: Array) -> Results:
     return _lapack.cofactors(_ops.det, _ops.inv, a)
 
 
-# These two pass a `subset_by_index` of all the values, so that the hooks leave the call to JAX.
+# `eigh` and `lapack_svd` ask for all the values by `subset_by_index`, so that the hooks decline.
 
 
 def eigh(a: Array, *, triangle: int, j: int) -> Results:

@@ -4,7 +4,7 @@ Any custom call, LAPACK's included, keeps XLA from compiling a loop into one fun
 outer-product forms in Golub and Van Loan, Matrix Computations, §3.1, §3.4, §4.2 and §5.2, with
 masks in place of submatrices. They return what LAPACK does.
 
-Each is a loop over the columns, which takes no longer to compile than a call of LAPACK. Only the
+Each is a loop over the columns, and all but QR compile as quickly as a call of LAPACK. Only the
 solves, which programs repeat most, are unrolled at the lowest orders.
 """
 
@@ -18,7 +18,7 @@ import numpy as np
 
 from gophax._core.arrays import Array
 
-# Older versions compile a loop into one function only if a step touches less than 1 kB.
+# Limits of a tiny matrix. Before 0.12, JAX makes a loop one function only if a step touches < 1 kB.
 MAX_ORDER, _MAX_ENTRIES = (10, 256) if jax.__version_info__ >= (0, 12) else (4, 16)
 UNROLLED = 4  # the greatest order of an unrolled solve
 OPS = ("solve", "solve_triangular", "lu_solve", "inv", "cholesky", "lu", "qr")
@@ -33,7 +33,7 @@ def covers(a: Array, oblong: bool = False) -> bool:
 
 
 def is_tiny(a: Array, oblong: bool = False) -> bool:
-    """Whether the matrices are real and small enough. An `oblong` one may have one longer side."""
+    """Whether the matrices are real and small enough. With `oblong`, one side may be longer."""
     m, n = a.shape[-2:]
     fits = min(m, n) <= MAX_ORDER and m * n <= _MAX_ENTRIES if oblong else m == n <= MAX_ORDER
     return fits and a.dtype.kind == "f"
@@ -55,7 +55,7 @@ def _column(a: Array, j: Any) -> Array:
 
 
 def _indices(a: Array) -> tuple[Array, Array]:
-    """The number of each row, and of each column."""
+    """The row indices as a column, and the column indices as a row."""
     return jnp.arange(a.shape[-2], dtype=np.int32)[:, None], jnp.arange(a.shape[-1], dtype=np.int32)
 
 
@@ -65,7 +65,7 @@ def _with_whole_batch(b: Array, *others: Array) -> Array:
 
 
 def cholesky(a: Array) -> Array:
-    """The factor of a's lower triangle. Its own triangle is NaN if a pivot is not positive."""
+    """Factor the lower triangle of `a`. If a pivot is not positive, that triangle becomes NaN."""
 
     def step(k: Array, a: Array) -> Array:
         (i, j), column = _indices(a), _column(a, k)
@@ -78,7 +78,7 @@ def cholesky(a: Array) -> Array:
 
 
 def _chosen_rows(a: Array, numbers: Array) -> Array:
-    """Rows whose numbers may differ from matrix to matrix. A gather would be slower."""
+    """The rows at the indices `numbers`, which may differ by matrix. A gather would be slower."""
     chosen = _row(a, 0)
     for row in range(1, a.shape[-2]):
         chosen = jnp.where(numbers == row, _row(a, row), chosen)
@@ -111,7 +111,7 @@ def lu(a: Array) -> tuple[Array, Array]:
 
 
 def substitute(a: Array, b: Array, lower: bool, unit: bool = False) -> Array:
-    """Solve with a triangle of a."""
+    """Solve with a triangle of `a`, by forward or back substitution."""
     n, b = a.shape[-1], _with_whole_batch(b, a)
     if n <= UNROLLED:
         rows, order = jnp.split(b, n, -2), range(n)[:: 1 if lower else -1]

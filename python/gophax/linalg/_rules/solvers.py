@@ -42,7 +42,7 @@ def _solve_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
 
 
 def _matrix_change(a: Array, da: Array, structure: int) -> Array:
-    """The change in the matrix that `a` stands for."""
+    """The change in the matrix that is solved with, given which part of `a` the structure reads."""
     if structure in mx.POSITIVE:
         return mx.hermitian(da, mx.POSITIVE[structure])
     match structure:
