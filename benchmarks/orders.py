@@ -26,7 +26,7 @@ ROUTINES = {
 
 
 def seconds_each(name: str, orders: range) -> list[float]:
-    """The least time of one float32 matrix in a NumPy batch, on all cores."""
+    """For each order, the seconds per float32 matrix of a NumPy batch, in the best round."""
     timers, function = [], getattr(linalg, name)
     for n in orders:
         count = ENTRIES // n**2

@@ -9,6 +9,7 @@ import (
 	"gophax/gocore/sparse"
 )
 
+// takeDense launches sparse_take_dense, whose signature in package ops names the axes. In coordinate form, p is 0.
 func takeDense(l *launch) *job {
 	if !coversTake(l) {
 		return nil

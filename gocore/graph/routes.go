@@ -10,8 +10,8 @@ import (
 )
 
 // Predecessors overwrites edges with a row for each source, which holds for each
-// node the edge by which a shortest path enters it: the first, if several tie.
-// The source, and a node that it does not reach, get -1.
+// node the edge by which a shortest path enters it: the lowest-numbered, if several tie. The source, and a node
+// that it does not reach, get -1.
 func Predecessors[T Float, I, J Index](ctx context.Context, edges []I, g Graph[T, I], sources Stack[J]) error {
 	return PredecessorsOf(ctx, edges, g, Query[T, J]{Sources: sources})
 }
@@ -94,7 +94,7 @@ func Routes[T Float, I Index](ctx context.Context, routes, lengths []I, domain D
 	})
 }
 
-// writeRoute takes a route from target to source, and writes it reversed, as coordinates on a grid.
+// writeRoute takes a route from target to source, and writes it reversed. A grid's cells become coordinates.
 func writeRoute[I Index](out []I, back []int32, l layout) {
 	axes := len(l.shape)
 	for i := range back {

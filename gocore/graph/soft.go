@@ -86,7 +86,7 @@ type softTask[T Float] func(mem *scratch.Arena, w *worker, d *soft.Distances, p 
 
 // runSoft checks a call, and does a softTask for each row as [plan.run] does.
 func runSoft[T Float, I, J Index](ctx context.Context, g Graph[T, I], q SoftQuery[T, J], tangents []Stack[T], grad []T, operands []operand, do softTask[T]) error {
-	// Like the rule Paths, soft distances count walks, so a mirrored edge must count once.
+	// Soft distances have no ties. Paths makes the plan look for mirrors, so that an edge listed both ways counts once.
 	query := Query[T, J]{Sources: q.Sources, Targets: q.Targets, Ties: Paths}
 	plan, err := planWalks(g, query, "tangent", tangents, append(operands, q.Temperature.as("temperature", single))...)
 	if err != nil {

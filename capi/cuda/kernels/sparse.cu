@@ -1,6 +1,6 @@
-// The steps of the ops with sparse results: list the entries by key, sort, merge equal keys, join two
-// such lists, and store one. Products use expand-sort-compress (Bell, Dalton and Olson, 2012). Values
-// are added in the order of their entries.
+// The steps of the ops with sparse results: list the entries by key (their flat index in a dense array), sort,
+// merge equal keys, join two such lists, and store one. Products use expand-sort-compress (Bell, Dalton and Olson,
+// 2012). Values are added in the order of their entries.
 #include "dense.cu"
 #include "sort.cu"
 
@@ -113,10 +113,10 @@ __device__ void multiply_partners(const Call &call) {
   T x = ((const T *)p.left.values)[i * block + column], y = ((const T *)p.right.values)[j * block + column];
   i64 key = rekeyed(p.left_to_result, p.left.keys[i]) + rekeyed(p.right_to_result, p.right.keys[j]);
   if (p.factors != Factors::LEFT_AND_RIGHT) {
-    const bool by_left = p.factors == Factors::RIGHT_AND_MASK;
+    const bool keyed_by_left = p.factors == Factors::RIGHT_AND_MASK;
     const i64 k = find_key(p.mask, key);
-    key = k < 0 ? p.products.padding : by_left ? p.left.keys[i] : p.right.keys[j];
-    x = by_left ? y : x;
+    key = k < 0 ? p.products.padding : keyed_by_left ? p.left.keys[i] : p.right.keys[j];
+    x = keyed_by_left ? y : x;
     if (k >= 0) y = ((const T *)p.mask.values)[k * block + column];
   }
   ((T *)p.products.values)[thread_number()] = x * y;

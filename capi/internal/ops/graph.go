@@ -5,8 +5,9 @@ import (
 	"gophax/gocore/graph"
 )
 
-// In an op for shortest paths or soft distances, the axis c is the number of targets. If the parameter
-// everywhere is set, the operand targets is ignored, and c is the number of nodes or cells.
+// The ops for shortest paths and soft distances begin with these. Their results have c columns, one for each
+// target. If the parameter everywhere is set, the operand targets is ignored, and c is the number of nodes or
+// cells.
 const (
 	onEdges    = "weights:T(e) edges:I(e,2) sources:J(s) "
 	edgeParams = "num_nodes:int directed:int "

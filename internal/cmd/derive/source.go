@@ -98,7 +98,8 @@ func (d decl) names() (names []string) {
 }
 
 // eachName visits, in order, the identifiers that may stand for a top-level declaration: x with
-// no qualifier, and the y of x.y. It skips the names of methods and fields where they are declared.
+// no qualifier, and the y of x.y. It skips the keys of composite literals, and the declared names of struct fields
+// and methods.
 func (d decl) eachName(visit func(qualifier string, name *ast.Ident)) {
 	qualifiers := map[ast.Node]string{}
 	const member = "."

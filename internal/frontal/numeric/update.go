@@ -22,7 +22,7 @@ type update[T frontal.Scalar] struct {
 	lower bool
 	first int
 
-	packedB []T // nil, or a copy of B in which each tile's rows are adjacent
+	packedB []T // nil, or a copy of B cut into tiles of rows, each of which is contiguous
 }
 
 // A is taken in blocks of this many rows and columns, which stay in the cache.

@@ -19,7 +19,8 @@ const (
 // An accuracy describes a solution. Its errors are NaN unless everything is finite.
 type accuracy struct {
 	// componentwise is the least relative change of each entry of A and b that makes x exact (Oettli and
-	// Prager, 1964). normwise is the largest residual over the largest element of |A| |x| + |b|.
+	// Prager, 1964). normwise is the largest residual over the largest element of |A| |x| + |b|, with the rows scaled
+	// as in the factors.
 	componentwise, normwise float64
 	growth                  float64 // the size of |A| |x| over that of b
 }
@@ -74,7 +75,7 @@ func solvesAccurately[T frontal.Scalar](f *numeric.Factors[T], values []T, unref
 		for i, position := range positions {
 			r.x[i], r.residual[i] = frontal.Scaled(T(1), frontal.Arbitrary(i)/3*scales[position]), 0
 		}
-		w.findResidual(r.b, values, r.x, r.residual, transposed)
+		w.findResidual(r.b, values, r.x, r.residual, transposed) // r.residual is zero, so this sets b to −A x
 		w.solveAndRefine(f, []*rhs[T]{r}, transposed, 3)
 		if f.Rough = f.Rough || r.unrefinedError > accurateFactors; f.Rough && unrefined || !(r.normwise <= tolerableError/16) {
 			return false

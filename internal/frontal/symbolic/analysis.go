@@ -89,11 +89,14 @@ func Analyse(ctx context.Context, mem *scratch.Arena, form frontal.Form, entries
 	if suitsPacks(form.Use, tree) {
 		a.Packed = new(kernel.Columns)
 	}
-	return a, a.layOut(ctx, mem, graph, tree, p)
+	if err := a.layOut(ctx, mem, graph, tree, p); err != nil {
+		return nil, err
+	}
+	return a, a.MustFit(1) // now with the stacks
 }
 
-// Dissect analyses a matrix of the kind Positive, in the order from the given function, and retains the entries.
-// It returns nil if there is no such order, if accept refuses it, or if the contribution blocks would take
+// Dissect analyses a matrix of the kind Positive, in the elimination order that dissection finds, and retains the
+// entries. It returns nil if dissection gives up, if accept refuses it, or if the contribution blocks would take
 // far more memory than the factors, as they do when many fronts have few pivots and a wide border.
 func Dissect(ctx context.Context, mem *scratch.Arena, form frontal.Form, entries []frontal.Entry,
 	dissection func(context.Context, *scratch.Arena, digraph.Graph) (order.Tree, error), accept func(order.Tree) bool) (*Analysis, error) {
@@ -138,9 +141,9 @@ func (a *Analysis) FactorBytes() float64 {
 	return float64(a.Stored) * float64(a.Triangles()*a.ScalarBytes())
 }
 
-// MustFit returns an error unless count factorisations fit in memory at once. Besides its factors, each
-// needs its widest front and the contribution blocks of that front's children. Where many small fronts border
-// on the same dense rows, the stacks of those blocks are larger than all the rest.
+// MustFit returns an error unless count factorisations fit in memory at once. Each takes its factors and twice its
+// widest front or, if they are larger, the stacks of all its tasks. They are larger where many small fronts border
+// on the same dense rows.
 func (a *Analysis) MustFit(count int) error {
 	front := float64(a.widest) * float64(a.widest) * float64(a.ScalarBytes())
 	bytes := max(a.FactorBytes()+2*front, float64(a.StackSize())*float64(a.ScalarBytes()))

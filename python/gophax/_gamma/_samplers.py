@@ -74,10 +74,10 @@ def t(key: Array, index: Array, df: Array) -> Array:
     a = xp.clip(df, 2 * info.tiny, info.max) / 2
     m, r = _draw_factored(key, index, a, 0, 1)
     (z,) = _ops.normal(key, index, stream=1, T=df.dtype)
-    # The draw is z √(a/x). The root is applied as two equal factors, which stay finite, as do their
-    # derivatives, when the draw overflows.
-    log_a = xp.log(xp.where(m > 1, 1, a))
-    root = xp.exp(xp.minimum((log_a - r) / 4, 0.75 * np.log(info.max)))
+    # The draw is z √(a/x), where x = m exp(r) is a gamma variate. The root is applied as two equal
+    # factors, which stay finite, as do their derivatives, when the draw overflows.
+    log_a_over_m = xp.log(xp.where(m > 1, 1, a))
+    root = xp.exp(xp.minimum((log_a_over_m - r) / 4, 0.75 * np.log(info.max)))
     return z * root * root
 
 
@@ -87,7 +87,8 @@ def _draw_factored(
     """Draw a gamma variate as m exp(r / unit), which neither underflows nor loses digits.
 
     m is max(a, 1). Variates that will be compared must share a unit, which is the greatest
-    `_fraction_of_floor` of their shapes. Then r cannot overflow for the largest of them.
+    `_fraction_of_floor` of their shapes. Then r cannot overflow for the largest of them. If the
+    unit is below 1, each share of their sum is exactly 0 or 1, with or without the division.
     """
     xp, info, fraction = namespace(key, a), np.finfo(a.dtype), _fraction_of_floor(a)
     tiny = fraction < 1

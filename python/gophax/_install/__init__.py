@@ -48,6 +48,7 @@ def uninstall() -> None:
 
 
 def installed() -> list[str]:
+    """The names of the hooks that are in place."""
     with _lock:
         return [name for area in (*AREAS, _COMMON) for name in _installed.get(area, ())]
 
@@ -60,7 +61,7 @@ def _add(area: str) -> list[str]:
     if area in _installed:
         return []
     _installed[area], skipped = {}, []
-    # Most hooks need this function to set weak types, and `compat` imports it only when they run.
+    # `compat` imports this name only when a hook sets a weak type, so check now that it exists.
     weak_types = needs("jax._src.lax.lax:_convert_element_type")
     for hook in (hook for hook in HOOKS if hook.area == area):
         changes = Changes(hook.name)

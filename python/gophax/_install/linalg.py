@@ -42,13 +42,14 @@ def work(name: str, a: Array, *others: Array, **_: Any) -> Work:
         count, columns = count * columns, MANY_COLUMNS
     shape = a.shape[-2:]
     if name in tiny.OPS and tiny.is_tiny(a) and not tiny.on_one_cpu.get():
-        shape = (tiny.MAX_ORDER + 1,) * 2  # lower orders were timed against `tiny`, not LAPACK
+        shape = (tiny.MAX_ORDER + 1,) * 2  # `tiny` cannot run, so use an order timed against LAPACK
     return Work(name, a.dtype, count, (*shape, columns))
 
 
 def solve_work(a: Array, b: Array, *, structure: int, **_: Any) -> Work:
     factored = structure in matrices.TRIANGULAR + mx.CHOLESKY
     found = work("solve_triangular" if factored else "solve", a, b)
+    # Size 0 never pays, so `matrices.solve` runs, and turns the systems into columns.
     return found._replace(size=0) if matrices.shared_axes(a, b, structure) else found
 
 
@@ -108,7 +109,7 @@ def primitive(changes: Changes, name: str, ours: Function, op: Routine) -> None:
 
     def check(platform: str, ctx: Any, *, left_side: bool = True, **_: Any) -> None:
         a, *b = ctx.avals_in
-        if op is _ops.svd and platform == "cpu":  # at any size, as LAPACK's SVD may hang on inf
+        if op is _ops.svd and platform == "cpu":  # any size needs `lapack_svd`'s guard against inf
             return require_matrices(a)
         require_kernel(op, platform, a, *b)
         if platform != "cpu" or op is _ops.eigh:  # eigh must have our signs at every size
@@ -134,7 +135,7 @@ def lu(a: Array) -> tuple[Array, ...]:
     return lu, pivots, jax.lax.linalg.lu_pivots_to_permutation(pivots, a.shape[-2])
 
 
-def solve(
+def triangular_solve(
     a: Array,
     b: Array,
     *,

@@ -89,7 +89,10 @@ row("upper cholesky", function("jax._src.scipy.linalg:_cholesky", cholesky.upper
 row = _rows("linalg", "a kernel for the primitive", _COVERED)
 row("lax.linalg.cholesky", linalg.primitive("cholesky", linalg.cholesky, ops.cholesky))
 row("lax.linalg.lu", linalg.primitive("lu", linalg.lu, ops.lu))
-row("lax.linalg.triangular_solve", linalg.primitive("triangular_solve", linalg.solve, ops.solve))
+row(
+    "lax.linalg.triangular_solve",
+    linalg.primitive("triangular_solve", linalg.triangular_solve, ops.solve),
+)
 row("lax.linalg.qr", linalg.primitive("qr", linalg.qr, ops.qr))
 row("lax.linalg.eigh", linalg.primitive("eigh", linalg.eigh, ops.eigh))
 row("lax.linalg.svd", linalg.primitive("svd", linalg.svd, ops.svd))
@@ -261,7 +264,9 @@ row(
     rule("jax.interpreters.batching:fancy_primitive_batchers", _SPSOLVE, spsolve.batch),
 )
 
-row = _rows("sparse", "XLA's gathers and scatters", f"{_BELOW_THRESHOLD}, or if XLA splits it")
+row = _rows(
+    "sparse", "XLA's gathers and scatters", f"{_BELOW_THRESHOLD}, or if XLA splits the call"
+)
 _by_xla = functools.partial(substitute, on_many_devices="code")
 row(
     "sparse, small calls",

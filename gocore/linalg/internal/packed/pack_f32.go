@@ -207,7 +207,11 @@ func (p *pack32) transpose(move func(vectors, runs *float32, size, stride int), 
 func (p *pack32) loadColumns(data []float32, columns, stride int) {
 	var zero simd.Float32s
 	full := columns / lanes32()
-	p.set(inPlace32(data, stride), p.rows, full)
+	for i := range p.rows {
+		for j, row := 0, p.cells[i*p.pitch:][:full]; j < len(row); j++ {
+			row[j] = simd.LoadFloat32s(data[i*stride+j*lanes32():])
+		}
+	}
 	if full < p.cols {
 		p.from(0, full).fill(p.rows, p.cols-full, zero)
 		vec.Leave()
@@ -220,20 +224,17 @@ func (p *pack32) loadColumns(data []float32, columns, stride int) {
 // storeColumns is the reverse of loadColumns.
 func (p *pack32) storeColumns(data []float32, columns, stride int) {
 	full := columns / lanes32()
-	inPlace32(data, stride).set(p.whole(), p.rows, full)
+	for i := range p.rows {
+		for j, x := range p.cells[i*p.pitch:][:full] {
+			x.Store(data[i*stride+j*lanes32():])
+		}
+	}
 	if full < p.cols {
 		vec.Leave()
 		for i := range p.rows {
 			copy(data[i*stride:][full*lanes32():columns], numbers32(p.at(i, full)))
 		}
 	}
-}
-
-// inPlace32 views the rows of a matrix, which are stride numbers apart, as vectors.
-//
-//go:nocheckptr
-func inPlace32(data []float32, stride int) view32 {
-	return view32{(*simd.Float32s)(unsafe.Pointer(&data[0])), stride * size32, lanes32() * size32}
 }
 
 // storeInts stores a column of n whole numbers for each lane, as far as data has room.

@@ -13,7 +13,7 @@ from gophax._core.arrays import Array
 from gophax._install import choice
 from gophax._install.log import require
 from gophax._install.sparse import indexing
-from gophax._install.sparse.operands import prepared, require_covered, unflagged
+from gophax._install.sparse.operands import prepared, require_supported, unflagged
 from gophax._install.standing_in import Function, for_jax
 from gophax.sparse._array import Sparse
 from gophax.sparse._dispatch import dispatch, is_concrete
@@ -109,7 +109,7 @@ _METHODS: dict[str, Function] = {
 def _method(ours: Function) -> Function:
     @prepared
     def method(_: Function, a: BCSR, *args: Any, **kwargs: Any) -> Any:
-        require_covered(a)
+        require_supported(a)
         return ours(a, *args, **kwargs)
 
     return method

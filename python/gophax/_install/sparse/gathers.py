@@ -18,8 +18,8 @@ from gophax._install.log import require
 from gophax._install.sparse.operands import (
     MAX_PAIRS,
     prepared,
-    require_covered,
     require_cpu_or_huge,
+    require_supported,
     unflagged,
 )
 from gophax._install.standing_in import Function, for_jax, require_arrays
@@ -104,7 +104,7 @@ def gather(
     require(isinstance(a, BCOO) and not numbers.operand_batching_dims, "JAX has no such gather")
     mode = jax.lax.GatherScatterMode.from_any(options.get("mode") or "promise_in_bounds")
     require(mode == jax.lax.GatherScatterMode.PROMISE_IN_BOUNDS, "JAX has no such mode")
-    require_covered(a)
+    require_supported(a)
     require_arrays(starts)
     require(min(a.size, a.nse, starts.size, *sizes) > 0, "an array is empty")
     dense = functools.partial(jax.lax.gather, dimension_numbers=numbers, slice_sizes=sizes)

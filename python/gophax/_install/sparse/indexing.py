@@ -15,8 +15,8 @@ from gophax._install.sparse.gathers import CLIP, clipped, is_too_large, sized, w
 from gophax._install.sparse.operands import (
     MAX_PAIRS,
     prepared,
-    require_covered,
     require_cpu_or_huge,
+    require_supported,
 )
 from gophax._install.standing_in import Function
 from gophax.sparse import _layout
@@ -40,7 +40,7 @@ def items_of(index: Any) -> tuple[Any, ...]:
 
 @prepared
 def getitem(theirs: Function, a: BCOO, index: Any, *more: Any, **options: Any) -> BCOO:
-    require_covered(a)
+    require_supported(a)
     items = items_of(index)
     require(not more and not options, "it has options")
     require(len(items) <= a.ndim and a.size > 0, "the array is empty, or has too few axes")

@@ -17,8 +17,8 @@ from gophax._install.log import require
 from gophax._install.standing_in import Function, require_static
 from gophax._install.xla import patterns
 
-# JAX makes an array with an element for each pair of entries in a product, or of an entry and an
-# index in a gather. Up to this many pairs, a result's nse follows from shapes alone. Beyond, JAX
+# JAX's product makes an array with an element for each pair of entries, and its gather one for each
+# (entry, index) pair. Up to this many pairs, the hooks choose an nse from shapes alone. Beyond, JAX
 # would need gigabytes, so a result may be sized from its indices, and a trip to the host pays on
 # any device.
 MAX_PAIRS = 1 << 28
@@ -35,7 +35,7 @@ def is_small(work: Work, *arrays: BCOO) -> bool:
     return patterns.cover(*arrays) and not choice.pays(work)
 
 
-def require_covered(*arrays: BCOO | BCSR) -> None:
+def require_supported(*arrays: BCOO | BCSR) -> None:
     for a in arrays:
         require(isinstance(a.data, jax.Array), "a sparse array holds no JAX arrays")
         require_static(a, a.data)
@@ -52,7 +52,7 @@ def from_buffers(buffers: Sequence[Array], like: Any) -> Any:
     """A BCOO from two buffers, or a BCSR from three, with the shape of `like` and no flags."""
     kind: Any = BCSR if len(buffers) == 3 else BCOO
     a = kind(tuple(buffers), shape=like.shape)
-    require_covered(a)
+    require_supported(a)
     return a
 
 

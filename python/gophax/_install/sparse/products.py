@@ -23,8 +23,8 @@ from gophax._install.sparse.operands import (
     from_buffers,
     is_small,
     prepared,
-    require_covered,
     require_cpu_or_huge,
+    require_supported,
     unflagged,
 )
 from gophax._install.standing_in import Function, for_jax, like_jax, require_arrays
@@ -36,7 +36,7 @@ from gophax.sparse._dispatch import is_concrete
 
 @prepared
 def matmul(theirs: Function, a: Any, other: Any) -> Any:
-    require_covered(a)
+    require_supported(a)
     if isinstance(other, (BCOO, BCSR)):
         return _sparse_product(a, other)
     require_arrays(other)
@@ -47,7 +47,7 @@ def matmul(theirs: Function, a: Any, other: Any) -> Any:
 
 @prepared
 def rmatmul(theirs: Function, a: Any, other: Any) -> Array:
-    require_covered(a)
+    require_supported(a)
     require_arrays(other)
     if isinstance(a, BCOO):
         choice.require_cpu()
@@ -67,7 +67,7 @@ def _dense_times(theirs: Function, a: Any, x: Array) -> Array:
 
 
 def _sparse_product(a: Any, b: Any) -> Any:
-    require_covered(b)
+    require_supported(b)
     pairs = a.nse * b.nse
     if isinstance(a, BCSR) or isinstance(b, BCSR):
         with for_jax():
