@@ -37,6 +37,7 @@ def regular(*shape, dtype=np.float32):
 def bcoo(*shape, dtype=np.float32, n_batch=0, n_dense=0):
     """What `BCOO.fromdense` gives, which would compile dozens of programs."""
     dense = (rng.integers(1, 5, shape) * (rng.random(shape) < 0.5)).astype(dtype)
+    dense.flat[-1] = 1  # so that it is never empty
     batch, sparse_axes = shape[:n_batch], shape[n_batch : len(shape) - n_dense]
     stored = dense.any(axis=tuple(range(-n_dense, 0)))
     nse = stored.reshape(*batch, -1).sum(axis=-1).max()

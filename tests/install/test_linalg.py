@@ -45,7 +45,7 @@ def test_a_call_is_made_only_where_it_pays():
         low = jl.cholesky(a)
         return jsl.solve_triangular(low, a[0], lower=True).sum() + jl.det(a)
 
-    a = positive((100, 2, 2), np.float32)
+    a = positive((10_000, 2, 2), np.float32)
     assert not uses_kernels(jax.grad(filtered), a[0])
     assert uses_kernels(jax.vmap(jax.grad(filtered)), a)
 

@@ -66,7 +66,7 @@ def _solution(x: Array, pivots: Array) -> Results:
     return (x if xp is np and regular.all() else mx.nan_unless(x, regular),)
 
 
-def _isolate_infinities(a: Array) -> tuple[Array, Array]:
+def isolate_infinities(a: Array) -> tuple[Array, Array]:
     """Zero the finite entries of each row that holds an inf, as the kernels do. Also return whether
     LAPACK can be trusted with the matrix. It cannot where a row or column has several infinities or
     a NaN, because it makes inf / inf zero, and may skip a division by NaN."""
@@ -81,7 +81,7 @@ def _isolate_infinities(a: Array) -> tuple[Array, Array]:
 def general(solver: Callable[..., Array], a: Array, *b: Array) -> Results:
     """Call a `solve` or an `inv`. Set a column to NaN if its right-hand side is finite but its
     solution is not. That is how JAX reports a singular matrix."""
-    xp, (a, trusted) = namespace(a), _isolate_infinities(a)
+    xp, (a, trusted) = namespace(a), isolate_infinities(a)
     x = solver(a, *b)
     valid = xp.isfinite(x).all(axis=-2, keepdims=True)
     for columns in b:
@@ -191,7 +191,7 @@ def slogdet(a: Array) -> Results:
 
 
 def _slogdet(a: Array) -> Results:
-    xp, (isolated, trusted) = namespace(a), _isolate_infinities(a)
+    xp, (isolated, trusted) = namespace(a), isolate_infinities(a)
     factors, pivots = lu(isolated, k=a.shape[-1])
     d = mx.diagonal(factors)
     kept = pivots == xp.broadcast_to(xp.arange(d.shape[-1], dtype=pivots.dtype), pivots.shape)

@@ -1861,7 +1861,11 @@ func (p *pack64) transpose(move func(vectors, runs *float64, size, stride int), 
 func (p *pack64) loadColumns(data []float64, columns, stride int) {
 	var zero simd.Float64s
 	full := columns / lanes64()
-	p.set(inPlace64(data, stride), p.rows, full)
+	for i := range p.rows {
+		for j, row := 0, p.cells[i*p.pitch:][:full]; j < len(row); j++ {
+			row[j] = simd.LoadFloat64s(data[i*stride+j*lanes64():])
+		}
+	}
 	if full < p.cols {
 		p.from(0, full).fill(p.rows, p.cols-full, zero)
 		vec.Leave()
@@ -1873,17 +1877,17 @@ func (p *pack64) loadColumns(data []float64, columns, stride int) {
 
 func (p *pack64) storeColumns(data []float64, columns, stride int) {
 	full := columns / lanes64()
-	inPlace64(data, stride).set(p.whole(), p.rows, full)
+	for i := range p.rows {
+		for j, x := range p.cells[i*p.pitch:][:full] {
+			x.Store(data[i*stride+j*lanes64():])
+		}
+	}
 	if full < p.cols {
 		vec.Leave()
 		for i := range p.rows {
 			copy(data[i*stride:][full*lanes64():columns], numbers64(p.at(i, full)))
 		}
 	}
-}
-
-func inPlace64(data []float64, stride int) view64 {
-	return view64{(*simd.Float64s)(unsafe.Pointer(&data[0])), stride * size64, lanes64() * size64}
 }
 
 func (a view64) storeInts(data []int32, n int) {

@@ -117,7 +117,7 @@ def narrow_slogdet(a: Array) -> Results:
         return jnp.sign(a[..., 0, 0]), jnp.log(abs(a[..., 0, 0]))
     if a.shape[-1] <= 3:
         return determinants.slogdet(a)
-    return tuple(jnp.linalg.slogdet(a))
+    return tuple(jnp.linalg.slogdet(_lapack.isolate_infinities(a)[0] if tiny.covers(a) else a))
 
 
 def cofactors(a: Array) -> Results:
