@@ -43,13 +43,13 @@ demo: lib
 bench: lib $(if $(filter libraries,$(AREA)),build/libraries/ready)
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(RUN) -m benchmarks $(AREA)
 
-# AREA=libraries runs other people's libraries, on the newest JAX that PYTHON can run.
+# AREA=libraries runs other people's libraries, which need a newer Python than gophax does.
 ifeq ($(AREA),libraries)
 bench: RUN := env -u GOGC PYTHONPATH=$(CURDIR)/python build/libraries/bin/python
 endif
 
 build/libraries/ready: pyproject.toml | $(VENV)/ready
-	$(PYTHON) -m venv --without-pip build/libraries
+	micromamba create --yes --quiet --prefix $(CURDIR)/build/libraries --channel conda-forge python=3.13
 	$(BIN)/pip --python build/libraries/bin/python install --quiet --no-compile --group libraries
 	touch $@
 

@@ -107,6 +107,9 @@ TINY = [*tiny.OPS, "slogdet"]  # the first three take right-hand sides
 # The seconds that a custom call costs dynamax and diffrax by preventing that. A probe's loop has
 # too few other operations to show it. Before 0.12, JAX compiles few loops as a whole anyway.
 SPLIT_LOOP = 2e-6 if jax.__version_info__ >= (0, 12) else 5e-7
+# A call wakes Go's runtime, whose threads then disturb XLA's for a while. A probe's loop pays that
+# once, but a program with a few larger matrices may pay it at each call. So these must save more.
+LONE_CALL = 2e-5
 
 
 def probe(name: str, m: int, n: int, columns: int = 1, dtype: Any = np.float32) -> Probe:
@@ -119,7 +122,7 @@ def probe(name: str, m: int, n: int, columns: int = 1, dtype: Any = np.float32) 
     is_tiny = name in TINY and tiny.is_tiny(np.empty((m, n), dtype), oblong=name == "qr")
     most = min(1024, max(32, 200_000 // (m * n)))
     loops = is_tiny and n > tiny.UNROLLED  # such code passes over the batch once for each column
-    handicap = SPLIT_LOOP * is_tiny
+    handicap = SPLIT_LOOP * is_tiny + LONE_CALL * (m == n > 32)
     return Probe(name, PROBED[name], make, 1, most, saves_memory=loops, handicap=handicap)
 
 
