@@ -11,6 +11,7 @@ import numpyro.distributions as dist
 from jax.scipy.stats import multivariate_normal
 from numpyro.infer.util import initialize_model
 
+from benchmarks import stats
 from benchmarks.harness import Case, Contest, alike
 from benchmarks.programs import KEY, fit, positive
 
@@ -27,21 +28,6 @@ def gradients(model: Any, *data: Any) -> Contest:
         return jax.lax.scan(step, start, length=10)[1]
 
     return alike(descend, found.param_info.z, *data)
-
-
-@jax.enable_x64()
-def negative_binomial(rows: int = 50_000, groups: int = 500) -> Contest:
-    def model(group: jax.Array, x: jax.Array, counts: jax.Array) -> None:
-        spread = numpyro.sample("spread", dist.HalfNormal(1))
-        offsets = numpyro.sample("offsets", dist.Normal(0, spread).expand([groups]))
-        slopes = numpyro.sample("slopes", dist.Normal(0, 1).expand([5]))
-        concentration = numpyro.sample("concentration", dist.Gamma(2, 0.5))
-        mean = jnp.exp(2 + offsets[group] + x @ slopes)
-        numpyro.sample("counts", dist.NegativeBinomial2(mean, concentration), obs=counts)
-
-    rng = np.random.default_rng(0)
-    x, counts = 0.3 * rng.normal(size=(rows, 5)), rng.negative_binomial(3, 0.3, rows)
-    return gradients(model, rng.integers(groups, size=rows), x, counts)
 
 
 def gaussian_mixture(rows: int = 5000, parts: int = 6, n: int = 4) -> Contest:
@@ -123,7 +109,7 @@ def correlated_chain(draws: int = 500, n: int = 3) -> Contest:
 
 
 CASES = [
-    Case("NumPyro: gradients of a negative binomial regression, 50,000 rows", negative_binomial),
+    Case("NumPyro: gradients of a negative binomial regression, 50,000 rows", stats.regression),
     Case("NumPyro: gradients of a mixture of 6 Gaussians, 5,000 rows", gaussian_mixture),
     Case("NumPyro: SVI for a Poisson factorisation of 500×300", poisson_factors),
     Case("blackjax: a step of tempered SMC, 20,000 particles", tempering, bar=0.97),

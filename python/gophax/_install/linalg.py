@@ -47,7 +47,7 @@ def work(name: str, a: Array, *others: Array, **_: Any) -> Work:
 
 
 def solve_work(a: Array, b: Array, *, structure: int, **_: Any) -> Work:
-    factored = structure in matrices.TRIANGULAR + mx.CHOLESKY
+    factored = structure in mx.TRIANGULAR + mx.CHOLESKY
     found = work("solve_triangular" if factored else "solve", a, b)
     # Size 0 never pays, so `matrices.solve` runs, and turns the systems into columns.
     return found._replace(size=0) if matrices.shared_axes(a, b, structure) else found
@@ -161,9 +161,10 @@ def _reflectors_pay(a: Array, *others: Array) -> bool:
     require_matrices(a, *others)
     fits = all(x.shape[-2] * x.shape[-1] <= MAX_ENTRIES for x in (a, *others))
     require(fits and on_vector_cpu(a), "no kernel takes matrices of this size")
+    call = work("qr", a)
     if not tiny.covers(a, oblong=True):
-        choice.require_pays(work("qr", a))
-    return choice.pays(work("qr", a))
+        choice.require_pays(call)
+    return choice.pays(call)
 
 
 def raw_qr(a: Array) -> Any:

@@ -119,8 +119,7 @@ def solve(a: Array, b: Array, *, structure: int, transpose: bool) -> Results:
         structure = Structure.LOWER_CHOLESKY
     if structure in mx.CHOLESKY:
         return mx.by_halves(solve, a, b, structure=structure, transpose=transpose)
-    lower = structure in (Structure.LOWER_TRIANGULAR, Structure.UNIT_LOWER_TRIANGULAR)
-    unit = structure in (Structure.UNIT_LOWER_TRIANGULAR, Structure.UNIT_UPPER_TRIANGULAR)
+    lower, unit = structure in mx.LOWER, structure in mx.UNIT
     x = _triangular(a, b, lower=lower, unit=unit, trans=int(transpose))
     return _solution(x, mx.diagonal(a)[..., : 0 if unit else None])
 

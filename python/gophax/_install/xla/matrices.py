@@ -20,14 +20,10 @@ from gophax.linalg import _matrices as mx
 
 Results = tuple[Array, ...]
 
-LOWER = (Structure.LOWER_TRIANGULAR, Structure.UNIT_LOWER_TRIANGULAR)
-UNIT = (Structure.UNIT_LOWER_TRIANGULAR, Structure.UNIT_UPPER_TRIANGULAR)
-TRIANGULAR = (*LOWER, *UNIT, Structure.UPPER_TRIANGULAR)
-
 
 def shared_axes(a: Array, b: Array, structure: int) -> list[int]:
     """The batch axes whose systems share a factor, and which `solve` turns into more columns."""
-    if structure not in TRIANGULAR + mx.CHOLESKY or not tiny.on_one_cpu.get():
+    if structure not in mx.TRIANGULAR + mx.CHOLESKY or not tiny.on_one_cpu.get():
         return []
     return [axis for axis in range(a.ndim - 2) if a.shape[axis] == 1 < b.shape[axis]]
 
@@ -43,12 +39,12 @@ def solve(a: Array, b: Array, *, structure: int, transpose: bool) -> Results:
         return mx.by_halves(solve, a, b, structure=structure, transpose=transpose)
     if tiny.covers(a) and structure == Structure.GENERAL:
         return _lapack.general(_eliminate, a.mT if transpose else a, b)
-    if tiny.covers(a) and structure in TRIANGULAR:
-        lower = (structure in LOWER) != bool(transpose)
-        return (tiny.substitute(a.mT if transpose else a, b, lower, structure in UNIT),)
-    if structure not in TRIANGULAR or a.shape[:-2] != b.shape[:-2]:
+    if tiny.covers(a) and structure in mx.TRIANGULAR:
+        lower = (structure in mx.LOWER) != bool(transpose)
+        return (tiny.substitute(a.mT if transpose else a, b, lower, structure in mx.UNIT),)
+    if structure not in mx.TRIANGULAR or a.shape[:-2] != b.shape[:-2]:
         return _lapack.solve(a, b, structure=structure, transpose=transpose)
-    options = {"lower": structure in LOWER, "unit_diagonal": structure in UNIT}
+    options = {"lower": structure in mx.LOWER, "unit_diagonal": structure in mx.UNIT}
     return (lapack.triangular_solve(a, b, left_side=True, transpose_a=transpose, **options),)
 
 
