@@ -245,3 +245,11 @@ def test_other_platforms_keep_their_own_linear_algebra(platform):
             traced = jax.jit(functools.partial(transforms.grad, function)).trace(*args)
             program = traced.lower(lowering_platforms=(platform,)).as_text()
             assert "@gophax_" not in program and "callback" not in program, name
+
+
+@pytest.mark.parametrize("platform", ["cuda", "tpu"])
+@pytest.mark.parametrize(("name", "count"), [("gammainc", 2), ("gammaincc", 2), ("betainc", 3)])
+def test_other_platforms_can_ask_the_host_where_jax_is_wrong(platform, name, count):
+    with gophax.install():
+        traced = jax.jit(getattr(jax.scipy.special, name)).trace(*[np.float32([0.5])] * count)
+        assert "callback" in traced.lower(lowering_platforms=(platform,)).as_text()

@@ -175,8 +175,9 @@ def incomplete(changes: Changes, name: str, ours: str, wrong: Function) -> None:
     either = _on_device(lambda *xs: op(*xs)[:1], lambda *xs: impl(*xs, dtype=xs[0].dtype), wrong)
     changes.apply(
         small_calls(op, getattr(elementwise, ours), x64=True),
-        lowerings(path, op, functools.partial(_widened, op)),
+        # First, because a GPU with no kernel falls back to the lowering that it finds in place.
         lowering(path, functools.partial(_widened, either), None),
+        lowerings(path, op, functools.partial(_widened, op)),
     )
 
 
