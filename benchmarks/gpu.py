@@ -1,8 +1,5 @@
 """Times the CUDA kernels on JAX's default device, beside JAX's own code and a trip to the host,
-where the Go kernel runs. Each answer is checked against the CPU's.
-
-Without GOPHAX_CUDA=all, the ops in `untried` of capi/cuda/launchers.go make that trip too.
-"""
+where the Go kernel runs. Each answer is checked against the CPU's."""
 
 from collections.abc import Callable
 from functools import partial
@@ -165,6 +162,7 @@ def with_dense(name: str, size: int) -> Contest:
     def theirs(x: jax.Array, a: BCOO) -> jax.Array:
         return (x[a.indices[:, 0]] * x[a.indices[:, 1]]).sum(-1)
 
+    a = sparse.sum_duplicates(a)  # or ours would sort the pattern too
     return beside_the_host(lambda x, a: sparse.sampled_matmul(x, x.T, a), theirs, x, a)
 
 
@@ -202,7 +200,10 @@ def cases(scale: float = 1) -> list[harness.Case]:
             Case(f"{name}, a million", partial(incomplete, name, scaled(1_000_000)))
             for name in ("gammainc", "gammaincc")
         ),
-        Case("path gradient, 500×500 grid", partial(path_gradient, side(500)), bar=3),
+        *(
+            Case(f"path gradient, {n}×{n} grid", partial(path_gradient, side(n)), bar=3)
+            for n in (100, 500, 1500)
+        ),
         Case("raster gradient, 500×500", partial(raster_gradient, 1, side(500))),
         Case("raster gradient, 4,000 of 18×18", partial(raster_gradient, scaled(4000), 18)),
         Case("sparse * sparse, (5, 1000, 1000)", partial(boolean_product, side(1000)), bar=3),

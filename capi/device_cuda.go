@@ -15,7 +15,7 @@ import (
 	"gophax/capi/internal/table"
 )
 
-var deviceOps, untriedOps = cuda.Ops(getenv("GOPHAX_CUDA") == "all")
+var deviceOps = cuda.Ops()
 
 func runOnDevice(ctx context.Context, device unsafe.Pointer, name string, buffers []table.Buffer, numArgs int, params []int64) error {
 	d := (*C.device_call)(device)

@@ -10,7 +10,7 @@ import (
 	"gophax/gocore"
 )
 
-var deviceOps, untriedOps []string
+var deviceOps []string
 
 func runOnDevice(context.Context, unsafe.Pointer, string, []table.Buffer, int, []int64) error {
 	return gocore.Errorf(gocore.ErrInvalid, "this build of the library has no CUDA kernels")

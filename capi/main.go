@@ -39,7 +39,7 @@ func goVectorBits() C.int32_t { return C.int32_t(vec.Bits()) }
 
 //export goDescribe
 func goDescribe(message *C.char) *C.char {
-	text, err := table.Describe(deviceOps, untriedOps)
+	text, err := table.Describe(deviceOps)
 	if report(err, message) != C.GOPHAX_OK {
 		return nil
 	}

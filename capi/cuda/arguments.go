@@ -109,6 +109,7 @@ type (
 		everywhere, nearest, paired, ties, marked, trailed    int // the op's parameters, and whether it has a mask and a trail
 		wideReals, widePlaces                                 int
 		teams, blocks                                         int // the number of teams, and of blocks in each
+		rounds, patience                                      int // the most searches that a team does, and the most phases that it may take over them all
 
 		fault pointer[int32] // becomes 1 if the host must take the call
 		desks pointer[int]   // this and the next two have a part for each team
@@ -124,9 +125,10 @@ type (
 // Sparse arrays. An entry's key is its flat index in a dense array whose first axis is the batch.
 
 const (
-	tileItems = 8 // the items that one thread takes in a scan or a sort
-	digitBits = 4 // the bits that one pass of the radix sort orders
-	runLength = 8 // the entries that one thread adds up in a contraction
+	tileItems = 8  // the items that one thread takes in a scan
+	sortItems = 32 // the keys that one thread takes in a pass of the radix sort
+	digitBits = 8  // the bits that one pass orders
+	leastRun  = 4  // the length of a run of entries in dense.cu is a multiple of this
 )
 
 // factors says which two of three arrays a [join] multiplies: its left and right operands, and a mask,
@@ -183,6 +185,7 @@ type (
 	mergeParams struct {
 		from, to       entries
 		origins, slots pointer[int] // for each key: the place of its values, and its place in to
+		longestRun     int          // the most equal keys that one thread may add up
 	}
 
 	// listParams serves to list the entries of a pattern, to look them up, and to check its indptr.
@@ -214,11 +217,11 @@ type (
 	}
 
 	// data, y and x are positions among the operands, and an x of -1 stands for an array of ones.
-	// toY and toX give an entry's rows in y and x. In sample, 2^groupLog threads share an entry.
+	// toY and toX give an entry's rows in y and x. 2^groupLog threads share each run of entries.
 	denseParams struct {
-		pattern           pattern
-		toY, toX          projection
-		data, y, x        int
-		columns, groupLog int
+		pattern                pattern
+		toY, toX               projection
+		data, y, x             int
+		columns, groupLog, run int
 	}
 )

@@ -15,6 +15,7 @@ func (c call) time(b *testing.B, name string) {
 	for _, buffer := range buffers {
 		bytes += buffer.Bytes()
 	}
+	must(b, c.run(b, buffers)) // which loads the module
 	b.Run(name, func(b *testing.B) {
 		useDevice(b)
 		b.SetBytes(int64(bytes))

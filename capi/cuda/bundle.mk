@@ -11,11 +11,11 @@ gpu-check:
 	else echo "This machine has no JAX, so nothing was benchmarked beside it."; fi
 
 test-jax:
-	for kernels in 0 1 all; do \
+	for kernels in 0 1; do \
 		JAX_PLATFORMS=cuda,cpu GOPHAX_CUDA=$$kernels $(PYTHON) -m pytest -q tests/cuda/test_on_a_gpu.py || exit; \
 	done
 
 time-jax:
-	GOPHAX_CUDA=all $(PYTHON) -m gophax
-	GOPHAX_CUDA=all $(PYTHON) -m benchmarks.demo
-	GOPHAX_CUDA=all $(PYTHON) -m benchmarks gpu
+	$(PYTHON) -m gophax
+	$(PYTHON) -m benchmarks.demo
+	$(PYTHON) -m benchmarks gpu

@@ -22,15 +22,29 @@ func scatter(l *launch) *job {
 func (c *sparseCall) contraction(p denseParams) *job {
 	return c.job(Queued, func() {
 		c.fillOperand(p.y, 0)
-		c.start(c.typed("contract"), c.Count*ceilDiv(p.pattern.nse, runLength)*p.columns, 0, wordsOf(p))
+		p.groupLog = groupLog(p.columns)
+		c.startRuns("contract", p, ceilDiv(p.columns, 1<<p.groupLog))
 	})
 }
 
 func sample(l *launch) *job {
 	c := &sparseCall{launch: l, values: "out"}
 	p := c.readProduct("out")
-	p.groupLog = min(bits.Len(uint(p.columns/4)), 5)
-	return c.job(Queued, func() { c.start(c.typed("sample"), c.Count*p.pattern.nse<<p.groupLog, 0, wordsOf(p)) })
+	p.groupLog = groupLog(ceilDiv(p.columns, 4))
+	return c.job(Queued, func() { c.startRuns("sample", p, 1) })
+}
+
+// groupLog returns the base-2 logarithm of the least group that has this many threads, or of a warp.
+func groupLog(threads int) int { return min(bits.Len(uint(threads-1)), 5) }
+
+// startRuns queues a kernel that uses find_run, in which blocksAcross blocks take each entry.
+func (c *sparseCall) startRuns(kernel string, p denseParams, blocksAcross int) {
+	const busyThreads, entryBytes = 1 << 18, 24 // enough threads to fill a large GPU, and the size of an Entry
+	entries, size := c.Count*p.pattern.nse, 1<<p.groupLog
+	// With runs as long as a group, every thread finds one entry. They are shorter if threads would be few.
+	p.run = leastRun * max(min(size, entries*size*blocksAcross/busyThreads)/leastRun, 1)
+	perBlock := blockSize / size * p.run
+	c.start(c.typed(kernel), ceilDiv(entries, perBlock)*blocksAcross*blockSize, perBlock*entryBytes, wordsOf(p))
 }
 
 // readProduct reads the operands of sparse_contract or sparse_sample.

@@ -209,6 +209,17 @@ func (c call) isAsOnCPU(t testing.TB) (wantErr error) {
 	return wantErr
 }
 
+// passesToHost checks that the call's kernels give up, and that it still has the CPU's results.
+func (c call) passesToHost(t testing.TB) {
+	t.Helper()
+	planned := c.plan(t, c.upload(t))
+	planned.allocator = driverMemory{}
+	if err := planned.runKernels(); err != errNeedsHost {
+		t.Errorf("the kernels of %s gave %v", c.op, err)
+	}
+	must(t, c.isAsOnCPU(t))
+}
+
 // onDevice runs the call by its CUDA kernel, and fails if that would pass it on.
 func (c call) onDevice(t testing.TB) (results [][]float64) {
 	t.Helper()

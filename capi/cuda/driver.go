@@ -6,8 +6,9 @@ package cuda
 
 // #cgo LDFLAGS: -lcuda
 // #include <cuda.h>
-// static CUresult launch_together(CUfunction f, unsigned blocks, unsigned threads, CUstream s, void *argument) {
-//   return cuLaunchCooperativeKernel(f, blocks, 1, 1, threads, 1, 1, 0, s, &argument);
+// static CUresult launch(CUfunction f, unsigned blocks, unsigned threads, unsigned shared, _Bool cooperative, CUstream s, void *argument) {
+//   return cooperative ? cuLaunchCooperativeKernel(f, blocks, 1, 1, threads, 1, 1, shared, s, &argument)
+//                      : cuLaunchKernel(f, blocks, 1, 1, threads, 1, 1, shared, s, &argument, NULL);
 // }
 import "C"
 
@@ -59,10 +60,18 @@ func (stream) leave() { _, _ = cu.PopCurrentCtx() } // fails only if nothing was
 
 const cooperativeLaunch cu.DeviceAttribute = C.CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH
 
-// launchTogether makes a cooperative launch: all blocks run at once, and so may wait for each other.
-func (s stream) launchTogether(f cu.Function, blocks int, args *arguments) error {
-	function := *(*C.CUfunction)(unsafe.Pointer(&f))
-	return check("cuLaunchCooperativeKernel", C.launch_together(function, C.uint(blocks), blockSize, s.c(), unsafe.Pointer(args)))
+func cFunction(f cu.Function) C.CUfunction { return *(*C.CUfunction)(unsafe.Pointer(&f)) }
+
+// launch queues a kernel. In a cooperative launch all blocks run at once, and so may wait for each other.
+func (s stream) launch(f cu.Function, blocks, sharedBytes int, cooperative bool, args *arguments) error {
+	return check("the launch", C.launch(cFunction(f), C.uint(blocks), blockSize, C.uint(sharedBytes), C._Bool(cooperative), s.c(), unsafe.Pointer(args)))
+}
+
+// occupancy returns how many of a kernel's blocks can run at once on one multiprocessor.
+func occupancy(f cu.Function, sharedBytes int) (int, error) {
+	var blocks C.int
+	result := C.cuOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, cFunction(f), blockSize, C.size_t(sharedBytes))
+	return int(blocks), check("cuOccupancyMaxActiveBlocksPerMultiprocessor", result)
 }
 
 // download copies from the device, and waits for that.

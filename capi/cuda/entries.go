@@ -57,10 +57,15 @@ func (c *sparseCall) keyed(onto projection, elements int, keysOnly bool, operand
 
 // merged sorts a list, adds up the values of equal keys, and drops padding.
 func (c *sparseCall) merged(list entries) entries {
-	p := mergeParams{from: list, slots: newScratch[int](c.launch, list.n+1)}
+	// One thread adds up a key's values, in order, and takes as long over each as the host does over 32 entries.
+	p := mergeParams{from: list, slots: newScratch[int](c.launch, list.n+1), longestRun: 1024 + list.n/32}
 	p.from.keys, p.origins = c.sort(list.keys, list.n, list.padding)
 	c.start("merge_mark", list.n+1, 0, wordsOf(p))
-	p.to = c.newEntries(c.total(p.slots, list.n), list.padding)
+	distinct := c.total(p.slots, list.n)
+	if distinct > list.n {
+		c.fail(errNeedsHost)
+	}
+	p.to = c.newEntries(distinct, list.padding)
 	c.start(c.typed("merge"), list.n*list.block, 0, wordsOf(p))
 	return p.to
 }
@@ -69,7 +74,12 @@ func (c *sparseCall) merged(list entries) entries {
 func (c *sparseCall) joined(p joinParams, padding int) entries {
 	p.firsts, p.starts = newScratch[int](c.launch, p.left.n), newScratch[int](c.launch, p.left.n+1)
 	c.start("join_count", p.left.n+1, 0, wordsOf(p))
-	p.products = c.newEntries(c.total(p.starts, p.left.n), padding)
+	products := c.total(p.starts, p.left.n)
+	// The kernels store and sort every product. Where many fall on each entry, the host's sums are faster.
+	if products > 1<<20+32*(p.left.n+p.right.n+c.Count*c.axisSize(c.values, 2)) {
+		c.fail(errNeedsHost)
+	}
+	p.products = c.newEntries(products, padding)
 	c.start(c.typed("join"), p.products.n*p.products.block, 0, wordsOf(p))
 	return c.merged(p.products)
 }

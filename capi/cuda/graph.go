@@ -23,13 +23,12 @@ type search struct {
 const (
 	// maxSearchSize bounds the nodes and the edges, so that twice either count fits in 32 bits.
 	maxSearchSize = 1<<30 - 1
-	// A team of threads runs one search at a time. The scratch of all teams is limited to teamsBytes,
-	// and their number to teamsPerProcessor for each multiprocessor.
-	teamsBytes, teamsPerProcessor = 256 << 20, 8
+	// A team of threads runs one search at a time. The scratch of all teams is limited to teamsBytes.
+	teamsBytes = 1 << 30
 )
 
-// A search gets a block of threads for each nodesPerBlock nodes, if there are blocks to spare.
-var nodesPerBlock = 8192
+// A search of up to this many arcs gets one block of threads, whose barriers are cheaper than those of several.
+var arcsOfOneBlock = 4096
 
 func (s search) onEdges(l *launch) *job {
 	p := searchParams{nodes: l.Int("num_nodes"), weights: l.Dim("e")}
@@ -39,6 +38,7 @@ func (s search) onEdges(l *launch) *job {
 	}
 	l = s.inOrder(l, "no_through")
 	return &job{"graph", Waits, func() {
+		l.formTeams("search_network", &p, p.weights<<p.lists.undirected)
 		p.lists.build(l, &p)
 		s.run(l, "search_network", p)
 	}}
@@ -52,6 +52,7 @@ func (g *lists) build(l *launch, p *searchParams) {
 	l.start("count_ends", ends, 0, wordsOf(*p))
 	l.start("allot_lists", all, 0, wordsOf(*p))
 	l.start("list_ends", ends, 0, wordsOf(*p))
+	l.useHostIfSet(p.fault)
 }
 
 func (s search) onCells(l *launch) *job {
@@ -74,7 +75,10 @@ func (s search) onCells(l *launch) *job {
 		return nil
 	}
 	l = s.inOrder(l, "mask")
-	return &job{"graph", Waits, func() { s.run(l, "search_raster", p) }}
+	return &job{"graph", Waits, func() {
+		l.formTeams("search_raster", &p, p.nodes*r.moves)
+		s.run(l, "search_raster", p)
+	}}
 }
 
 // setMoves fills in the raster's moves, and reports whether the neighbourhood and spacing are
@@ -101,7 +105,7 @@ func (r *raster) setMoves(spacing []float64) bool {
 	return true
 }
 
-// readQuery fills in what is asked of the graph, and reports whether its sizes agree.
+// readQuery fills in what is asked of the graph, and reports whether the kernels should answer it.
 func (s search) readQuery(l *launch, p *searchParams) bool {
 	p.task, p.ties = int(s.task), l.Int("ties")
 	p.sources, p.targets, p.rows, p.columns = l.Dim("s"), l.Dim("t"), l.Dim("r"), l.Dim("c")
@@ -123,6 +127,10 @@ func (s search) readQuery(l *launch, p *searchParams) bool {
 	if p.paired == 1 {
 		columns = vec.OneIf(p.nearest+p.everywhere == 0 && p.targets == p.sources)
 	}
+	// For many sources and given targets on a large graph, the host's contraction hierarchy is faster.
+	if p.everywhere == 0 && rows > 256 && p.nodes > 1<<14 {
+		return false
+	}
 	return p.rows == rows && p.columns == columns && within(1, maxSearchSize, rows, columns) && p.sources <= maxSearchSize &&
 		marks == p.marked*p.nodes && (trail == 0 || trail == p.nodes) && within(0, int(graph.Tree), p.ties)
 }
@@ -139,14 +147,25 @@ func (s search) inOrder(l *launch, marks string) *launch {
 	return l.withOperands(places...)
 }
 
-func (s search) run(l *launch, kernel string, p searchParams) {
-	processors, cooperative := l.attribute(cu.MultiprocessorCount), l.attribute(cooperativeLaunch)
-	room := p.nodes + 1
-	p.teams = max(min(l.Count*p.rows, teamsPerProcessor*processors, teamsBytes/(room*(8*realsPerNode+4*intsPerNode))), 1)
-	// A team's blocks wait for each other, so all must run at once. One block for each multiprocessor is sure to fit.
-	p.blocks = max(min(cooperative*processors/p.teams, p.nodes/nodesPerBlock), 1)
-
+// formTeams divides the searches of a graph with so many arcs among teams.
+func (l *launch) formTeams(kernel string, p *searchParams, arcs int) {
+	perProcessor, err := occupancy(l.kernels[kernel], 8*deskWords)
+	l.fail(err)
+	resident, searches := perProcessor*l.attribute(cu.MultiprocessorCount), l.Count*p.rows
+	p.teams = max(min(searches, resident, teamsBytes/((p.nodes+1)*(8*realsPerNode+4*intsPerNode))), 1)
+	p.blocks, p.rounds = 1, ceilDiv(searches, p.teams)
+	// On a map, the frontier of a search has about √arcs arcs, and it crosses the map in about as many phases.
+	root := int(math.Sqrt(float64(arcs)))
+	if arcs > arcsOfOneBlock { // a team's blocks wait for each other, so all must run at once
+		p.blocks = max(min(l.attribute(cooperativeLaunch)*resident/p.teams, root/8), 1)
+	}
+	// A phase takes as long as the host does over 256 arcs. So a long, thin graph is better left to the host.
+	p.patience = p.rounds * (2048 + 4*root + arcs/256)
 	p.fault, p.desks = zeros[int32](l, 1), zeros[int](l, p.teams*deskWords)
+}
+
+func (s search) run(l *launch, kernel string, p searchParams) {
+	room := p.nodes + 1
 	p.reals, p.ints = newScratch[float64](l, p.teams*realsPerNode*room), newScratch[int32](l, p.teams*intsPerNode*room)
 	switch {
 	case s.task == findDistances:
@@ -157,11 +176,7 @@ func (s search) run(l *launch, kernel string, p searchParams) {
 	case s.task == findVJP:
 		p.sums = zeros[float64](l, l.Count*p.weights)
 	}
-	if threads := p.teams * p.blocks * blockSize; p.blocks == 1 {
-		l.start(kernel, threads, 0, wordsOf(p))
-	} else {
-		l.submit(kernel, threads, wordsOf(p), l.stream.launchTogether)
-	}
+	l.submit(kernel, p.teams*p.blocks*blockSize, 8*deskWords, p.blocks > 1, wordsOf(p))
 	if s.task == findVJP && p.wideReals == 0 {
 		l.start("round_sums", l.Count*p.weights, 0, wordsOf(p))
 	}

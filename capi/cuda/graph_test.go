@@ -147,8 +147,8 @@ func TestMoreSearchesThanTeams(t *testing.T) {
 }
 
 func TestSearchesOfSeveralBlocks(t *testing.T) {
-	defer func(usual int) { nodesPerBlock = usual }(nodesPerBlock)
-	nodesPerBlock = 100
+	defer func(usual int) { arcsOfOneBlock = usual }(arcsOfOneBlock)
+	arcsOfOneBlock = 100
 	side := 20
 	if useDevice(t) {
 		side = 300
@@ -210,13 +210,19 @@ func TestSearchesHaveTheCPUsErrors(t *testing.T) {
 	}
 }
 
-func TestTheHostTakesNegativeWeightsAndLongTangles(t *testing.T) {
+func TestTheHostTakesNegativeWeightsLongChainsAndHubs(t *testing.T) {
 	useDevice(t)
-	must(t, chain(3, []float64{0, 1, 1, 2}, -1, graph.Split).distances(3).isAsOnCPU(t))
+	chain(3, []float64{0, 1, 1, 2}, -1, graph.Split).distances(3).passesToHost(t)
+	var path, star []float64
+	for node := range 3000 {
+		path, star = append(path, float64(node), float64(node+1)), append(star, 0, float64(node+1))
+	}
+	chain(3001, path, 1, graph.Split).distances(3001).passesToHost(t)
+	chain(3001, star, 1, graph.Split).distances(3001).passesToHost(t)
 	// Colouring finds one component of this chain at a time.
 	ends := []float64{0, 399, 1, 2}
 	for node := 399.0; node > 1; node-- {
 		ends = append(ends, node, node-1)
 	}
-	must(t, chain(400, ends, 0, graph.Split).derivatives(result(table.I32, 1, 3, 0))[1].isAsOnCPU(t))
+	chain(400, ends, 0, graph.Split).derivatives(result(table.I32, 1, 3, 0))[1].passesToHost(t)
 }

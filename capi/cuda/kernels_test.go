@@ -129,6 +129,9 @@ func TestQR(t *testing.T) {
 				call{"qr", operands, 2, nil}.agrees(t, 50, m*j, k*n)
 			}
 		}
+		// The sign of a leading zero chooses the reflection.
+		a := array{dtype, []int{2, 2}, []float64{math.Copysign(0, -1), 1, 2, 3}}
+		call{"qr", []array{a, a, a}, 2, nil}.agrees(t, 50, 4, 4)
 	})
 }
 

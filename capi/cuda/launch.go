@@ -56,18 +56,10 @@ func (l *launch) withOperands(places ...int) *launch {
 // start queues a kernel with at least the given number of threads, and sharedBytes of shared memory
 // for each block. words holds the kernel's struct of parameters.
 func (l *launch) start(kernel string, threads, sharedBytes int, words []int) {
-	l.submit(kernel, threads, words, func(f cu.Function, blocks int, args *arguments) error {
-		// The kernel's one parameter is a struct, but Launch takes only 8-byte parameters. It
-		// stores them contiguously, so the struct is passed as a list of its words.
-		var pieces [unsafe.Sizeof(*args) / 8]unsafe.Pointer
-		for i := range pieces {
-			pieces[i] = unsafe.Add(unsafe.Pointer(args), 8*i)
-		}
-		return f.Launch(blocks, 1, 1, blockSize, 1, 1, sharedBytes, l.stream.wrapped(), pieces[:])
-	})
+	l.submit(kernel, threads, sharedBytes, false, words)
 }
 
-func (l *launch) submit(kernel string, threads int, words []int, enqueue func(cu.Function, int, *arguments) error) {
+func (l *launch) submit(kernel string, threads, sharedBytes int, cooperative bool, words []int) {
 	blocks := ceilDiv(threads, blockSize)
 	if blocks > math.MaxInt32 {
 		l.fail(errNeedsHost)
@@ -82,8 +74,8 @@ func (l *launch) submit(kernel string, threads int, words []int, enqueue func(cu
 		args.operands[i].data = pointer[byte](uintptr(b.Data))
 		copy(args.operands[i].strides[:], l.Strides[i])
 	}
-	if err := enqueue(l.kernels[kernel], blocks, &args); err != nil {
-		l.fail(fmt.Errorf("launching %s: %w", kernel, err))
+	if err := l.stream.launch(l.kernels[kernel], blocks, sharedBytes, cooperative, &args); err != nil {
+		l.fail(fmt.Errorf("kernel %s: %w", kernel, err))
 	}
 }
 

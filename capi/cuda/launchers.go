@@ -30,9 +30,8 @@ const (
 	Queued
 )
 
-// byDefault has the launchers that are used by default. A GPU has run an earlier version of their
-// kernels: docs/gpu.md says which.
-var byDefault = map[string]launcher{
+// launchers has the ops with CUDA kernels.
+var launchers = map[string]launcher{
 	"solve":             solve,
 	"inv":               inverse,
 	"cholesky":          cholesky,
@@ -41,11 +40,7 @@ var byDefault = map[string]launcher{
 	"normal_draw":       draw,
 	"gamma_grad":        grad,
 	"sparse_take_dense": takeDense,
-}
 
-// untried has the launchers whose kernels have run only on hostdriver/, which emulates a GPU. They
-// need GOPHAX_CUDA=all.
-var untried = map[string]launcher{
 	"det":               det,
 	"slogdet":           det,
 	"cofactors":         det,
@@ -78,19 +73,5 @@ var untried = map[string]launcher{
 	"sparse_coordinates":    coordinates,
 }
 
-// Ops returns the names of the ops whose kernels are to be used, and of the untried ones. If all is
-// set, the first list includes the second.
-func Ops(all bool) (used, untriedOps []string) {
-	used, untriedOps = slices.Collect(maps.Keys(byDefault)), slices.Collect(maps.Keys(untried))
-	if all {
-		used = append(used, untriedOps...)
-	}
-	return used, untriedOps
-}
-
-func launcherOf(op string) launcher {
-	if found := byDefault[op]; found != nil {
-		return found
-	}
-	return untried[op]
-}
+// Ops returns the names of the ops that have CUDA kernels.
+func Ops() []string { return slices.Collect(maps.Keys(launchers)) }

@@ -41,7 +41,7 @@ func Plan(ctx context.Context, name string, buffers []table.Buffer, numArgs int,
 		return nil, err
 	}
 	c := &Call{launch: launch{checked, buffers, new(queue)}, numArgs: numArgs, params: params}
-	if find := launcherOf(name); find != nil && c.Count > 0 && len(c.Sizes) <= maxAxes {
+	if find := launchers[name]; find != nil && c.Count > 0 && len(c.Sizes) <= maxAxes {
 		c.job = find(&c.launch)
 	}
 	return c, nil

@@ -28,17 +28,17 @@ func (l *launch) total(counts pointer[int], n int) int {
 // sort is a stable radix sort of n keys in the range [0, maxKey]. It may overwrite them. It returns
 // the sorted keys, and the original position of each.
 func (l *launch) sort(keys pointer[int], n, maxKey int) (sorted, origins pointer[int]) {
-	p := sortParams{n: n, tiles: ceilDiv(n, tileSize), keys: keys, origins: newScratch[int](l, n), unsorted: zeros[int32](l, 1)}
+	p := sortParams{n: n, tiles: ceilDiv(n, 32*sortItems), keys: keys, origins: newScratch[int](l, n), unsorted: zeros[int32](l, 1)}
 	l.start("sort_begin", n, 0, wordsOf(p))
 	if read(l, p.unsorted) == 0 {
 		return p.keys, p.origins
 	}
-	const sharedBytes = blockSize * (8 + 4<<digitBits)
+	const sharedBytes = blockSize / 32 * 8 << digitBits // a counter for each warp and digit
 	p.nextKeys, p.nextOrigins, p.starts = newScratch[int](l, n), newScratch[int](l, n), newScratch[int](l, p.tiles<<digitBits)
 	for ; p.shift < bits.Len(uint(maxKey)); p.shift += digitBits {
-		l.start("sort_count", p.tiles*blockSize, sharedBytes, wordsOf(p))
+		l.start("sort_count", p.tiles*32, sharedBytes, wordsOf(p))
 		l.scan(p.starts, p.tiles<<digitBits)
-		l.start("sort_deal", p.tiles*blockSize, sharedBytes, wordsOf(p))
+		l.start("sort_deal", p.tiles*32, sharedBytes, wordsOf(p))
 		p.keys, p.origins, p.nextKeys, p.nextOrigins = p.nextKeys, p.nextOrigins, p.keys, p.origins
 	}
 	return p.keys, p.origins

@@ -134,6 +134,19 @@ func TestDuplicatesAreAddedInOrder(t *testing.T) {
 	c.isExact(t)
 }
 
+func TestTheHostTakesLongRunsAndCrowdedProducts(t *testing.T) {
+	useDevice(t)
+	const n = 160
+	f, square := layout{table.F64, table.I32, nil, 1}, []int{n, n}
+	f.sparseResult("sparse_sum_duplicates", 9000, 2, []int{2}, []int{2}).passesToHost(t)
+
+	places := filled(f.index, func(i int) float64 { return float64([]int{i / 2 / n, i / 2 % n}[i%2]) }, n*n, 2)
+	full := []array{f.values(nil, n*n, 1), places, filled(f.index, nil, 0)}
+	product := f.sparseResult("sparse_matmul", 0, n*n, square, square, square)
+	copy(product.operands, slices.Concat(full, full))
+	product.passesToHost(t)
+}
+
 func TestSparseWithDense(t *testing.T) {
 	eachLayout(t, func(f layout) {
 		for _, axes := range [][3][]int{{{7, 9}, {0}, {1}}, {{7, 9}, {1}, {0}}, {{3, 4, 5}, {2, 0}, {0, 1}}, {{6}, {}, {0}}} {

@@ -35,6 +35,7 @@ MODULES = {
 }
 
 NVRTC = [f"--gpu-architecture=sm_{LEAST_CAPABILITY}", "--std=c++17", f"-I{KERNELS}"]
+NVRTC += ["--device-as-default-execution-space"]  # which NVRTC needs for generic lambdas
 CC = ["cc", "-O1", "-fPIC", "-Wall", "-Wno-unknown-pragmas", "-U_FORTIFY_SOURCE"]
 CC += ["-fno-strict-aliasing", "-ffp-contract=off", "-fno-semantic-interposition"]
 

@@ -10,11 +10,7 @@ def main() -> None:
     print(f"gophax   {info['version']}")
     print(f"vectors  {f'{bits} bits' if bits else 'none: the scalar kernels are in use'}")
     print(f"threads  {info['threads']}")
-    by_default = [name for name in info["cuda"] if name not in info["cuda_untried"]]
-    print(f"CUDA     {', '.join(by_default) or f'not in use: {builds.obstacle}'}")
-    if untried := info["cuda_untried"]:
-        state = "on" if untried[0] in info["cuda"] else "off without GOPHAX_CUDA=all"
-        print(f"         never run on a GPU, and {state}: {', '.join(untried)}")
+    print(f"CUDA     {', '.join(info['cuda']) or f'not in use: {builds.obstacle}'}")
     print(f"JAX      {info['jax'] or 'not installed'}")
 
 

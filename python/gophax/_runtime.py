@@ -36,16 +36,14 @@ def info() -> dict[str, Any]:
     """Describe this copy of gophax. It loads the library, as any first call does.
 
     The keys are `version`, `vector_bits` (0 for scalar code), `threads`, `cuda` (the ops that
-    have CUDA kernels in use), `cuda_untried` (those whose kernels have never run on a GPU, and are
-    in use only with `GOPHAX_CUDA=all`), `jax` (its version, or None) and `installed` (the parts of
-    JAX that `install` has taken over).
+    have CUDA kernels in use), `jax` (its version, or None) and `installed` (the parts of JAX that
+    `install` has taken over).
     """
     return {
         "version": __version__,
         "vector_bits": library.vector_bits(),
         "threads": library.num_threads(),
         "cuda": [name for name, op in library.table().items() if op["cuda"]],
-        "cuda_untried": [name for name, op in library.table().items() if op["untried"]],
         "jax": _jax_version(),
         "installed": installed(),
     }

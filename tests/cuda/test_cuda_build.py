@@ -21,8 +21,8 @@ WARNED = """
 """
 
 
-def with_driver(program, kernels="1", **environment):
-    return run(program, GOPHAX_CUDA=kernels, LD_LIBRARY_PATH=DRIVER, **environment)
+def with_driver(program, **environment):
+    return run(program, GOPHAX_CUDA="1", LD_LIBRARY_PATH=DRIVER, **environment)
 
 
 @pytest.mark.skipif(bool(ctypes.util.find_library("cuda")), reason="this machine has a driver")
@@ -59,31 +59,18 @@ def test_a_stale_cuda_build_is_refused(tmp_path):
 
 
 @needs_build
-def test_the_default_kernels_are_used_where_they_can_be():
-    default = ["cholesky", "gamma_draw", "gamma_grad", "inv", "normal_draw", "qr", "solve"]
-    default += ["sparse_take_dense"]
-    assert run(WARNED, LD_LIBRARY_PATH=DRIVER) == f"7500.0 {default}\n"
+def test_the_kernels_are_used_where_they_can_be():
+    assert run(WARNED, LD_LIBRARY_PATH=DRIVER).startswith("7500.0 ['cholesky', 'cofactors', 'det',")
     assert run(WARNED, LD_LIBRARY_PATH=DRIVER, GOPHAX_TEST_NO_DEVICE="1") == "7500.0 []\n"
     assert run(WARNED, LD_LIBRARY_PATH=DRIVER, GOPHAX_CUDA="0") == "7500.0 []\n"
 
 
 @needs_build
-def test_the_untried_kernels_may_be_asked_for_in_python():
-    program = "os.environ['GOPHAX_CUDA'] = 'all'; print('eigh' in gophax.info()['cuda'])"
-    assert run(program, LD_LIBRARY_PATH=DRIVER) == "True\n"
-
-
-@needs_build
-def test_the_summary_says_which_kernels_are_untried():
-    def summary(kernels):
-        out = with_driver("from gophax.__main__ import main; main()", kernels)
-        return out.partition("CUDA ")[2].partition("JAX ")[0].splitlines()
-
-    assert summary("0") == ["    not in use: GOPHAX_CUDA is 0"]
-    for kernels, state in (("1", "and off without GOPHAX_CUDA=all:"), ("all", "and on:")):
-        default, untried = summary(kernels)
-        assert "solve" in default and "eigh" not in default
-        assert state in untried and "eigh" in untried and "solve" not in untried
+def test_the_summary_lists_the_kernels_or_says_why_there_are_none():
+    program = "from gophax.__main__ import main; main()"
+    assert "CUDA     cholesky, cofactors" in with_driver(program)
+    program = "os.environ['GOPHAX_CUDA'] = '0'; " + program
+    assert "CUDA     not in use: GOPHAX_CUDA is 0" in with_driver(program)
 
 
 LOWERED = """
@@ -109,24 +96,10 @@ INSTALLED = f"""{LOWERED}
 
 
 @needs_build
-@pytest.mark.parametrize(
-    ("kernels", "rest"),
-    [
-        ("1", ["solve", "", "", "host"]),
-        ("all", ["cofactors det", "svd", "eigh", "gamma_density gammainc_jacobian gammainc"]),
-    ],
-)
-def test_install_uses_the_kernels_that_do_not_lose(kernels, rest):
-    found = with_driver(INSTALLED, kernels).replace("_queued", "").splitlines()
-    assert found == [
-        "solve",
-        "qr solve",
-        "cholesky solve",
-        "gamma_draw gamma_grad",
-        "",
-        "",
-        "",
-        *rest,
+def test_install_uses_the_kernels_that_do_not_lose():
+    assert with_driver(INSTALLED).replace("_queued", "").splitlines() == [
+        *["solve", "qr solve", "cholesky solve", "gamma_draw gamma_grad", "", "", ""],
+        *["cofactors det", "svd", "eigh", "gamma_density gammainc_jacobian gammainc"],
     ]
 
 
@@ -150,7 +123,6 @@ def test_only_a_call_that_never_waits_may_be_captured():
     for m in (BCOO.fromdense(a), BCSR.fromdense(a)):
         show(split(lambda x: sparse.matmul(m, x)), np.stack([a, a]))
     """,
-        "all",
         JAX_NUM_CPU_DEVICES="2",
     )
     assert out.splitlines() == [
@@ -185,8 +157,7 @@ def test_jax_programs_stay_on_the_device_and_have_the_cpus_errors():
                 jax.jit(function)(*args).block_until_ready()
             except jax.errors.JaxRuntimeError as error:
                 print(error)
-        """,
-        "all",
+        """
     )
     assert "gophax.sparse.take_dense: indices[0] is 3, which is out of range" in out
     assert "gophax.sparse.multiply: the result has 3 entries, but nse=2" in out

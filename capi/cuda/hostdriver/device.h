@@ -5,7 +5,7 @@
 #include <cstring>
 
 using std::erfc, std::exp, std::expm1, std::fabs, std::fma, std::fmax, std::fmin, std::frexp, std::hypot, std::ilogb, std::ldexp,
-    std::log, std::log1p, std::sin, std::sqrt;
+    std::log, std::log1p, std::signbit, std::sin, std::sqrt;
 
 struct Call;
 typedef void (*Kernel)(const Call &);
@@ -49,6 +49,13 @@ UNINTERRUPTED inline bool __any_sync(unsigned, bool x) {
   return x;
 }
 
+UNINTERRUPTED inline unsigned __match_any_sync(unsigned, int x) {
+  const uint64_t *offers = exchange(x);
+  unsigned same = 0;
+  for (int lane = 0; lane < 32; lane++) same |= (unsigned)(offers[lane] == (uint64_t)x) << lane;
+  return same;
+}
+
 #define ATOMIC(name, next)                \
   template <typename T>                   \
   UNINTERRUPTED T name(T *p, T value) {   \
@@ -62,6 +69,10 @@ ATOMIC(atomicAdd, old + value)
 ATOMIC(atomicMin, value < old ? value : old)
 ATOMIC(atomicMax, value > old ? value : old)
 
+template <typename T>
+T rsqrt(T x) { return 1 / sqrt(x); }
+inline int __popc(unsigned x) { return __builtin_popcount(x); }
+inline int __clz(int x) { return x ? __builtin_clz(x) : 32; }
 inline float __int_as_float(int bits) { return __builtin_bit_cast(float, bits); }
 inline int __float_as_int(float x) { return __builtin_bit_cast(int, x); }
 inline double __longlong_as_double(long long bits) { return __builtin_bit_cast(double, bits); }

@@ -95,6 +95,7 @@ CUresult cuStreamIsCapturing(CUstream, CUstreamCaptureStatus *status) DOES(*stat
 CUresult cuCtxGetCurrent(CUcontext *context) DOES(*context = the_context)
 CUresult cuCtxPopCurrent(CUcontext *context) DOES(*context = the_context)
 CUresult cuCtxGetDevice(CUdevice *device) DOES(*device = 0)
+CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunction, int, size_t) DOES(*blocks = 1)
 CUresult cuCtxSetCurrent(CUcontext) DOES()
 CUresult cuCtxPushCurrent(CUcontext) DOES()
 CUresult cuMemcpyDtoHAsync(void *to, CUdeviceptr from, size_t bytes, CUstream)

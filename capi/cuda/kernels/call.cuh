@@ -35,8 +35,10 @@ struct Call : Arguments {
 #ifdef __CUDACC__
 #define KERNEL(name, ...) \
   extern "C" __global__ void __launch_bounds__(BLOCK_SIZE) name(const __grid_constant__ Call call) { __VA_ARGS__(call); }
-extern __shared__ double shared_memory[];
+extern __shared__ __align__(16) double shared_memory[];
 #endif
+
+#define UNROLLED _Pragma("unroll")
 
 __device__ inline i64 thread_number() { return (i64)blockIdx.x * blockDim.x + threadIdx.x; }
 

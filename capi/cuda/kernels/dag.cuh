@@ -32,21 +32,21 @@ struct Dag {
   }
 
   template <typename F>
-  __device__ void steps(int node, bool into, F f) const {
+  __device__ void steps(int node, bool into, F f, Lane lane = {}) const {
     s.space.arcs(node, into, [&](const Arc &arc) {
       if (is_step(arc)) f(arc);
-    });
+    }, lane);
   }
 
   // Calls f with each step that has a share of its head's derivative, and that share.
   template <typename F>
-  __device__ void shares(int node, bool into, F f) const {
+  __device__ void shares(int node, bool into, F f, Lane lane = {}) const {
     steps(node, into, [&](const Arc &arc) {
       if (p.ties == Ties::TREE && arc.edge != entering[arc.head]) return;
       f(arc, p.ties == Ties::TREE    ? 1.0
              : p.ties == Ties::SPLIT ? 1.0 / entering[arc.head]
                                      : ldexp(digits[arc.tail], exponent[arc.tail] - exponent[arc.head]) / digits[arc.head]);
-    });
+    }, lane);
   }
 
   // Visits the nodes level by level, starting from the sources. A node joins the next level when its
@@ -64,17 +64,17 @@ struct Dag {
     if (reached > 0) team.count(1, reached);
     const Tally found = team.meet();
     int begin = 0, end = found.counts[0];
-    for (levels = 0; begin < end; levels++) {
+    for (levels = 0; begin < end && !team.is_late(); levels++) {
       if (team.me == 0) level_starts[levels] = begin, level_starts[levels + 1] = end;
-      team.share(end - begin, [&](int i) {
-        visit(order[begin + i]);
-        steps(order[begin + i], false, [&](const Arc &arc) {
+      team.share_arcs(order + begin, end - begin, [&](int node, Lane lane) {
+        if (lane.number == 0) visit(node);
+        steps(node, false, [&](const Arc &arc) {
           if (atomicAdd(&waiting[arc.head], -1) == 1) order[end + team.count(0)] = arc.head;
-        });
+        }, lane);
       });
       begin = end, end += team.meet().counts[0];
     }
-    return end == found.counts[1];
+    return begin == found.counts[1];
   }
 
   __device__ void count_paths(int node) const {
@@ -123,23 +123,22 @@ struct Dag {
   }
 
   // Applies a rule to each node that has no component yet. It returns true if the rule held for some
-  // node and the budget of sweeps is not used up.
+  // node and the team is not late.
   template <typename Rule>
-  __device__ bool sweep(int &allowed, Rule rule) {
+  __device__ bool sweep(Rule rule) {
     bool any = false;
     team.share(s.nodes, [&](int node) { any |= component[node] < 0 && rule(node); });
     if (any) team.count(0);
-    return team.meet().counts[0] > 0 && --allowed > 0;
+    return team.meet().counts[0] > 0 && !team.is_late();
   }
 
   // Finds the strongly connected components by colouring (Orzan, 2004). Each unassigned node is
   // coloured with the greatest node that reaches it. The nodes of colour c that lead back to node c are
-  // a component. That takes many sweeps on long chains, so it returns false if the budget runs out.
+  // a component. That takes many sweeps on long chains, so it returns false if the team is late.
   __device__ bool find_components() {
-    int sweeps = 2048 + 16 * sqrt((double)s.nodes);
     team.share(s.nodes, [&](int node) { component[node] = s.is_reached(node) ? -1 : node; });
-    while (sweep(sweeps, [&](int node) { return colour[node] = node, true; })) {
-      while (sweep(sweeps, [&](int node) {
+    while (sweep([&](int node) { return colour[node] = node, true; })) {
+      while (sweep([&](int node) {
         int greatest = colour[node];
         flat_steps(node, true, [&](int tail) {
           const int offered = component[tail] < 0 ? peek(colour[tail]) : 0;
@@ -147,13 +146,13 @@ struct Dag {
         });
         return greatest > colour[node] && (poke(colour[node], greatest), true);
       })) {}
-      while (sweep(sweeps, [&](int node) {
+      while (sweep([&](int node) {
         bool joins = colour[node] == node;
         flat_steps(node, false, [&](int head) { joins |= peek(component[head]) == colour[node]; });
         return joins && (poke(component[node], colour[node]), true);
       })) {}
     }
-    return sweeps > 0;
+    return !team.is_late();
   }
 
   __device__ void store_changes() const {
@@ -176,15 +175,14 @@ struct Dag {
     });
     for (int level = levels - 1; level >= 0; level--) {
       team.meet();
-      team.share(level_starts[level + 1] - level_starts[level], [&](int i) {
-        const int node = order[level_starts[level] + i];
-        double sum = value[node];
+      team.share_arcs(order + level_starts[level], level_starts[level + 1] - level_starts[level], [&](int node, Lane lane) {
+        double sum = 0;
         shares(node, false, [&](const Arc &arc, double share) {
           const double flow = share * value[arc.head];
           sum += flow;
           if (flow != 0) s.space.terms(arc, [&](i64 k, double factor) { atomicAdd(&sums[k], flow * factor); });
-        });
-        value[node] = sum;
+        }, lane);
+        if (sum != 0) atomicAdd(&value[node], sum);
       });
     }
   }

@@ -5,13 +5,14 @@
 template <typename Space>
 __device__ void search(const Call &call) {
   const SearchParams &p = call.params<SearchParams>();
-  Team team(p.blocks, p.desks);
+  Team team(p);
   const i64 all = call.count * p.rows, last = all * (team.number + 1) / p.teams;
   for (i64 next = all * team.number / p.teams; next < last;) {
     Search<Space> s(call, team, next / p.rows);
     bool sound = s.survey();
     for (s.row = next % p.rows; sound && s.row < p.rows && next < last; s.row++, next++) {
       s.find();
+      if (team.is_late()) return poke(*p.fault, 1);
       if (call.operands[DISTANCES].data) s.store_distances();
       if (p.task != Task::FIND_DISTANCES) {
         Dag<Space> dag(s);
@@ -42,11 +43,14 @@ __device__ inline void count_ends_of_lists(const Call &call) {
   if (list >= 0) atomicAdd(&call.params<SearchParams>().lists.sizes[list], 1);
 }
 
-// A thread for each adjacency list. It reserves the list's storage, and leaves the list empty.
+// A thread for each adjacency list. It reserves the list's storage, and leaves the list empty. Some passes
+// give a whole list to one thread, and an arc then takes about as long as a phase, so a hub goes to the host.
 __device__ inline void allot(const Call &call) {
   const SearchParams &p = call.params<SearchParams>();
   const i64 list = thread_number(), graph = list / (2 * p.nodes);
-  if (graph < p.lists.graphs) p.lists.ends[list] = atomicAdd(&p.lists.used[graph], p.lists.sizes[list]);
+  if (graph >= p.lists.graphs) return;
+  p.lists.ends[list] = atomicAdd(&p.lists.used[graph], p.lists.sizes[list]);
+  if (p.lists.sizes[list] > p.patience / p.rounds) poke(*p.fault, 1);
 }
 
 __device__ inline void append_ends_to_lists(const Call &call) {

@@ -4,8 +4,6 @@
 #pragma once
 #include "call.cuh"
 
-#define UNROLLED _Pragma("unroll")
-
 // The rank of x is the high 32 bits of |x|. Ranks compare as magnitudes do, with infinity and NaN greatest.
 __device__ inline u32 rank_of(float x) { return __float_as_int(x) & 0x7fffffff; }
 __device__ inline u32 rank_of(double x) { return __double2hiint(x) & 0x7fffffff; }

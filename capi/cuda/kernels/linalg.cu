@@ -158,7 +158,7 @@ __device__ void triangulate(const Group<T, N> &g, T (&r)[N], T (&q)[N], int m, i
     T below = 0;
     UNROLLED for (int i = s + 1; i < N; i++) v[i] *= unit, below = fma(v[i], v[i], below);
     if (below > 0) {
-      const T alpha = v[s] * unit, norm = sqrt(fma(alpha, alpha, below)), beta = alpha < 0 ? norm : -norm;
+      const T alpha = v[s] * unit, norm = sqrt(fma(alpha, alpha, below)), beta = signbit(alpha) ? norm : -norm;
       const T per_gap = 1 / (alpha - beta), tau = (beta - alpha) / beta;
       UNROLLED for (int i = s + 1; i < N; i++) v[i] *= per_gap;
       reflect(r, v, tau, s);

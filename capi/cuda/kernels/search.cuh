@@ -89,17 +89,18 @@ struct Search {
     x = y, y = kept;
   }
 
-  // Searches from the near_count sources in ints(1). Distances up to the returned bound are final.
+  // Searches from the near_count sources in ints(1). Distances up to the returned bound are final,
+  // unless the team is late.
   __device__ double spread(int near_count) {
     // A node is stamped with the round that last queued it, so it is in a near list only once. It
     // joins the far list only when it is first reached.
     int *near = ints(1), *next = ints(2), *far = ints(3), *still_far = ints(4), *const queued = ints(5), far_count = 0;
     double threshold = width, bound = fmax(limit() * MARGIN, 0.0);
-    for (int round = 1;; round++) {
-      team.share(near_count, [&](int i) {
-        const double from = peek(dist[near[i]]);
-        if (!may_leave(near[i])) return;
-        space.arcs(near[i], false, [&](const Arc &arc) {
+    for (int round = 1; !team.is_late(); round++) {
+      team.share_arcs(near, near_count, [&](int node, Lane lane) {
+        const double from = peek(dist[node]);
+        if (!may_leave(node)) return;
+        space.arcs(node, false, [&](const Arc &arc) {
           const double offer = from + arc.length;
           if (!(offer <= bound && offer < peek(dist[arc.head]))) return;
           const double old = with_bits(atomicMin((u64 *)&dist[arc.head], bits_of(offer)));
@@ -108,7 +109,7 @@ struct Search {
           } else if (offer < old && atomicExch(&queued[arc.head], round) != round) {
             next[team.count(0)] = arc.head;
           }
-        });
+        }, lane);
       });
       Tally found = team.meet();
       near_count = found.counts[0], far_count += found.counts[1];
@@ -135,6 +136,7 @@ struct Search {
       near_count = found.counts[0], far_count = found.counts[1];
       swap(far, still_far);
     }
+    return bound;
   }
 
   __device__ void store_distances() const {

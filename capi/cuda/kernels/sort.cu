@@ -1,8 +1,9 @@
-// Prefix sums, and a stable radix sort. A block takes a tile of items, and a thread a few consecutive ones.
+// Prefix sums, and a stable radix sort.
 #pragma once
 #include "call.cuh"
 
-enum { TILE = BLOCK_SIZE * TILE_ITEMS, DIGITS = 1 << DIGIT_BITS };
+// In a prefix sum, a block takes a tile of items, and a thread a few consecutive ones.
+enum { TILE = BLOCK_SIZE * TILE_ITEMS };
 
 // Returns the sum of x over the block's earlier threads. It uses one word of shared memory per thread.
 __device__ inline i64 sum_before(i64 x) {
@@ -21,11 +22,9 @@ __device__ inline void scan_within_tiles(const Call &call) {
   const ScanParams &p = call.params<ScanParams>();
   const i64 first = thread_number() * TILE_ITEMS;
   i64 own[TILE_ITEMS], sum = 0;
-#pragma unroll
-  for (int i = 0; i < TILE_ITEMS; i++) sum += own[i] = first + i < p.n ? p.numbers[first + i] : 0;
+  UNROLLED for (int i = 0; i < TILE_ITEMS; i++) sum += own[i] = first + i < p.n ? p.numbers[first + i] : 0;
   sum = sum_before(sum);
-#pragma unroll
-  for (int i = 0; i < TILE_ITEMS; i++) {
+  UNROLLED for (int i = 0; i < TILE_ITEMS; i++) {
     if (first + i < p.n) p.numbers[first + i] = sum;
     sum += own[i];
   }
@@ -47,57 +46,60 @@ __device__ inline void number_keys(const Call &call) {
   if (i > 0 && p.keys[i - 1] > p.keys[i]) *p.unsorted = 1;
 }
 
-// The digits of a tile's keys. It takes 1 + DIGITS/2 words of shared memory for each thread.
-struct Digits {
-  int own[TILE_ITEMS];  // −1 past the end
-  int *const places = (int *)((i64 *)shared_memory + BLOCK_SIZE);
+enum { DIGITS = 1 << DIGIT_BITS };
 
-  __device__ explicit Digits(const SortParams &p) {
-    for (int digit = 0; digit < DIGITS; digit++) places[digit * BLOCK_SIZE + threadIdx.x] = 0;
-#pragma unroll
-    for (int i = 0; i < TILE_ITEMS; i++) {
-      const i64 at = thread_number() * TILE_ITEMS + i;
-      own[i] = at < p.n ? p.keys[at] >> p.shift & (DIGITS - 1) : -1;
-      if (own[i] >= 0) places[own[i] * BLOCK_SIZE + threadIdx.x]++;
+// In a pass of the sort, a warp takes a tile of keys, 32 consecutive ones at a time. It has a counter for each
+// digit in shared memory.
+template <typename Counter>
+struct KeyTile {
+  const SortParams &p;
+  const i64 number = thread_number() / 32;
+  const int lane = threadIdx.x % 32;
+  Counter *const counters = (Counter *)shared_memory + threadIdx.x / 32 * DIGITS;
+
+  __device__ i64 &start(int digit) const { return p.starts[digit * p.tiles + number]; }
+
+  // Calls f with the digit, key and origin of each of this thread's keys. Past the end, the digit is −1.
+  template <typename F>
+  __device__ void each(F f) const {
+    enum { AHEAD = 8 };  // so many loads overlap
+    __syncwarp();
+#pragma unroll 1
+    for (i64 at = number * SORT_ITEMS * 32; at < (number + 1) * SORT_ITEMS * 32 && at < p.n; at += AHEAD * 32) {
+      i64 keys[AHEAD], origins[AHEAD];
+      UNROLLED for (int i = 0; i < AHEAD; i++) {
+        const i64 mine = at + i * 32 + lane;
+        keys[i] = mine < p.n ? p.keys[mine] : -1, origins[i] = mine < p.n ? p.origins[mine] : 0;
+      }
+      UNROLLED for (int i = 0; i < AHEAD; i++) f(keys[i] < 0 ? -1 : (int)(keys[i] >> p.shift & (DIGITS - 1)), keys[i], origins[i]);
     }
-    __syncthreads();
-    int *const part = places + threadIdx.x * DIGITS, sum = 0;
-    for (int i = 0; i < DIGITS; i++) sum += part[i];
-    sum = sum_before(sum);
-    for (int i = 0; i < DIGITS; i++) {
-      const int count = part[i];
-      part[i] = sum, sum += count;
-    }
-    __syncthreads();
+    __syncwarp();
   }
-
-  // How many of the tile's keys have a lesser digit, or have this one in an earlier thread.
-  __device__ int before(int digit, int thread) const { return places[digit * BLOCK_SIZE + thread]; }
 };
 
 __device__ inline void count_digits_of_tiles(const Call &call) {
-  const SortParams &p = call.params<SortParams>();
-  const Digits digits(p);
-  const i64 rest = p.n - (i64)blockIdx.x * TILE, digit = threadIdx.x;
-  if (digit >= DIGITS) return;
-  const i64 end = digit + 1 < DIGITS ? digits.before(digit + 1, 0) : rest < TILE ? rest : (i64)TILE;
-  p.starts[digit * p.tiles + blockIdx.x] = end - digits.before(digit, 0);
+  const KeyTile<int> tile = {call.params<SortParams>()};
+  if (tile.number >= tile.p.tiles) return;
+  for (int digit = tile.lane; digit < DIGITS; digit += 32) tile.counters[digit] = 0;
+  tile.each([&](int digit, i64, i64) {
+    if (digit >= 0) atomicAdd(&tile.counters[digit], 1);
+  });
+  for (int digit = tile.lane; digit < DIGITS; digit += 32) tile.start(digit) = tile.counters[digit];
 }
 
 // Once the counts have been scanned, this moves each key to its place in the order of one digit.
 __device__ inline void deal_by_digit(const Call &call) {
-  const SortParams &p = call.params<SortParams>();
-  const Digits digits(p);
-#pragma unroll
-  for (int i = 0; i < TILE_ITEMS; i++) {
-    const int digit = digits.own[i];
-    if (digit < 0) break;
-    i64 to = p.starts[digit * p.tiles + blockIdx.x] + digits.before(digit, threadIdx.x) - digits.before(digit, 0);
-#pragma unroll
-    for (int j = 0; j < i; j++) to += digits.own[j] == digit;
-    const i64 from = thread_number() * TILE_ITEMS + i;
-    p.next_keys[to] = p.keys[from], p.next_origins[to] = p.origins[from];
-  }
+  const KeyTile<i64> tile = {call.params<SortParams>()};
+  if (tile.number >= tile.p.tiles) return;
+  for (int digit = tile.lane; digit < DIGITS; digit += 32) tile.counters[digit] = tile.start(digit);
+  tile.each([&](int digit, i64 key, i64 origin) {
+    const u32 alike = __match_any_sync(~0u, digit);  // a bit for each lane with this digit
+    const i64 to = digit < 0 ? 0 : tile.counters[digit] + __popc(alike & ((1u << tile.lane) - 1));
+    __syncwarp();
+    if (digit >= 0) tile.p.next_keys[to] = key, tile.p.next_origins[to] = origin;
+    if (digit >= 0 && alike >> tile.lane == 1) tile.counters[digit] = to + 1;  // the last of those lanes
+    __syncwarp();
+  });
 }
 
 KERNEL(scan_tiles, scan_within_tiles)

@@ -29,13 +29,19 @@ struct Arc {
   double length;
 };
 
+// One of `count` threads that share a node's arcs. It takes the arc of its own number, and every count-th after it.
+struct Lane {
+  int number = 0, count = 1;
+};
+
 // Each space has these methods:
 //
 //   is_sound(i)               whether the kernels can take weight i
 //   node_at(places, i)        the node of a source or target, or −1 if it is out of range
 //   bars(node)                whether MARKS bars paths through a node; they may still start or end there
 //   is_marked_source(node)    whether the operand MARKS makes a node a source
-//   arcs(node, entering, f)   calls f with each arc of finite length that leaves a node, or that enters it
+//   arcs(node, entering, f)   calls f with each arc of finite length that leaves a node, or that enters it;
+//                             given a Lane, only with that lane's arcs
 //   terms(arc, f)             calls f(i, factor) for each term of the arc's length, Σ factor · weights[i]
 
 struct Network {
@@ -63,11 +69,11 @@ struct Network {
   __device__ bool is_marked_source(int) const { return false; }
 
   template <typename F>
-  __device__ void arcs(int node, bool entering, F f) const {
+  __device__ void arcs(int node, bool entering, F f, Lane lane = {}) const {
     const i64 list = (2 * graph + (entering && !p.lists.undirected)) * p.nodes + node;
     const int *entries = p.lists.entries + 2 * graph * p.weights, last = p.lists.ends[list];
 #pragma unroll 1
-    for (int i = last - p.lists.sizes[list]; i < last; i++) {
+    for (int i = last - p.lists.sizes[list] + lane.number; i < last; i += lane.count) {
       const int place = entries[i], other = end(place ^ 1);
       const Arc arc = {entering ? other : node, entering ? node : other, place / 2, weights[place / 2]};
       if (arc.length < infinity<double>()) f(arc);
@@ -137,11 +143,11 @@ struct Lattice {
   }
 
   template <typename F>
-  __device__ void arcs(int node, bool entering, F f) const {
+  __device__ void arcs(int node, bool entering, F f, Lane lane = {}) const {
     const int layers = r.shape[0], rows = r.shape[1], columns = r.shape[2], sign = entering ? -1 : 1;
     const int line = node / columns, z = line / rows, y = line - z * rows, x = node - line * columns;
 #pragma unroll 1
-    for (int move = 0; move < r.moves; move++) {
+    for (int move = lane.number; move < r.moves; move += lane.count) {
       const Step s = step(move);
       if ((u32)(z + sign * s.z) >= (u32)layers || (u32)(y + sign * s.y) >= (u32)rows || (u32)(x + sign * s.x) >= (u32)columns) continue;
       const int tail = entering ? node - offset(s) : node, head = tail + offset(s);

@@ -62,9 +62,12 @@ __device__ inline bool starts_a_run(const Entries &sorted, i64 i) {
 }
 
 // Marks the first key of each run of equal keys. A thread for each key, and one more for the scan's total.
+// A run that is too long counts for more than all the keys, so that the total shows it.
 __device__ inline void mark_first_keys(const Call &call) {
   const MergeParams &p = call.params<MergeParams>();
-  if (thread_number() <= p.from.n) p.slots[thread_number()] = starts_a_run(p.from, thread_number());
+  const i64 i = thread_number(), n = p.from.n;
+  if (i > n) return;
+  p.slots[i] = !starts_a_run(p.from, i) ? 0 : i + p.longest_run < n && p.from.keys[i + p.longest_run] == p.from.keys[i] ? n + 1 : 1;
 }
 
 // A thread for each value. In each run of equal keys, the first key's threads add up the run.

@@ -32,63 +32,106 @@ struct Unit {
   __device__ T undone(T x) const { return checked(x * power / scale); }
 };
 
-// One thread's half of the rotation that diagonalises [own, between; between, other]. Its partner's
-// half has the same bits, but for the sign.
-template <typename T>
+// One step of Jacobi's method, in the odd-even order (Luk and Park, 1989). It pairs columns `first` and
+// first + 1, then the next two, and so on. Each pair is rotated and then swapped, so that in n steps every
+// two columns meet. Only neighbours are paired, and so a thread can rotate a row within its registers.
+template <typename T, int N, int first>
 struct Rotation {
-  int partner;
-  T tangent = 0, sine = 0, half_tangent = 0;  // tan θ, sin θ and tan(θ/2)
+  struct alignas(2 * sizeof(T)) Angle {
+    T sine, half_tangent;  // sin θ and tan(θ/2)
+  };
 
-  // A sweep over n columns has n steps. In each, two columns are paired if their indices add up to
-  // the step, modulo n.
-  __device__ Rotation(int me, int step, int n) : partner(me >= n ? me : me <= step ? step - me : step - me + n) {}
+  const Group<T, N> &g;
+  const int n, lower, partner;  // the pair's lower column, and its other one; a column with no pair is its own partner
+  T tangent = 0;
+  Angle angle = {};
 
-  __device__ void aim(int me, T own, T other, T between) {
-    const T gap = other - own, sum = fabs(gap) + hypot(gap, 2 * between);
-    tangent = 2 * between / (gap > 0 || (gap == 0 && me < partner) ? sum : -sum);
-    const T secant = sqrt(fma(tangent, tangent, T(1)));
-    sine = tangent / secant, half_tangent = tangent / (1 + secant);
+  __device__ Rotation(const Group<T, N> &g, int n)
+      : g(g), n(n), lower(((g.me - first) & ~1) + first), partner(lower >= 0 && lower + 1 < n ? 2 * lower + 1 - g.me : g.me) {}
+
+  // Sets the angle that diagonalises [own, between; between, other]. The partner's has the same bits, but for the sign.
+  __device__ void aim(T own, T other, T between) {
+    // Scaling by a power of two keeps the squares from underflowing.
+    const u32 exponent = greater(rank_of(other - own), rank_of(between)) & rank_of(infinity<T>());
+    const T unit = with_rank<T>(2 * rank_of(T(1)) - exponent), gap = (other - own) * unit, twice = 2 * between * unit;
+    const T per_radius = rsqrt(fma(gap, gap, twice * twice)) / 2;
+    const T cosine_squared = fma(fabs(gap), per_radius, T(0.5)), secant = rsqrt(cosine_squared);
+    angle.sine = (gap > 0 || (gap == 0 && g.me < partner) ? twice : -twice) * per_radius * secant;
+    angle.half_tangent = angle.sine / fma(cosine_squared, secant, T(1));
+    tangent = angle.sine * secant;
   }
 
-  // Every thread of the warp must call this, whether or not it rotates.
-  template <int N>
-  __device__ void turn(const Group<T, N> &g, T (&column)[N]) const {
-    UNROLLED for (int i = 0; i < N; i++) {
-      column[i] = fma(-sine, fma(half_tangent, column[i], g.from(partner, column[i])), column[i]);
+  // Zeroes the two entries of a column that lie in its own pair's rows, and returns their sum.
+  __device__ T take_pair(T (&column)[N]) const {
+    T sum = 0;
+    UNROLLED for (int i = first; i + 1 < N; i += 2) {
+      if (i == lower) sum = column[i] + column[i + 1], column[i] = column[i + 1] = 0;
+    }
+    return sum;
+  }
+
+  // Returns an entry of this thread's next column, from that entry of its own and of its partner's.
+  __device__ T turned(T own, T other) const { return fma(angle.sine, fma(-angle.half_tangent, other, own), other); }
+
+  // Lets all the group's threads see each pair's angle. Each must call this before turn_row.
+  __device__ void publish() const {
+    __syncwarp();
+    if (g.me < partner) angles()[lower / 2] = angle;
+    __syncwarp();
+  }
+
+  __device__ Angle *angles() const { return (Angle *)shared_memory + (threadIdx.x - g.me) / 2; }
+
+  // Rotates and swaps every pair in a row. A rotation is three shears.
+  __device__ void turn_row(T (&row)[N]) const {
+    UNROLLED for (int j = first; j + 1 < N; j += 2) {
+      const Angle a = angles()[j / 2];
+      if (j + 1 >= n) continue;
+      const T sheared = fma(-a.half_tangent, row[j + 1], row[j]);
+      row[j] = fma(a.sine, sheared, row[j + 1]);
+      row[j + 1] = fma(-a.half_tangent, row[j], sheared);
     }
   }
 };
 
-// Repeats a sweep until it rotates nothing in the whole warp, and reports whether this group converged.
-// Sweeps after a group has converged change nothing, so the warp's other groups do not affect its bits.
-template <typename T, int N, typename Step>
-__device__ bool sweep(const Group<T, N> &g, int n, Step step) {
-  bool rotated = true;
-  for (int sweeps = 0; sweeps < MAX_SWEEPS && __any_sync(~0u, rotated); sweeps++) {
-    rotated = false;
-#pragma unroll 1
-    for (int s = 0; s < n; s++) rotated |= step(Rotation<T>(g.me, s, n));
-  }
-  return !g.greatest(rotated);
-}
-
-// Returns the position of this thread's key among those of the first n threads, in ascending order.
+// Repeats sweeps of steps until no thread of the warp is `unsettled`. Sweeps after a group has converged
+// only swap its columns, so the warp's other groups do not affect its results.
 template <typename T, int N>
-__device__ int place_among(const Group<T, N> &g, T key, int n) {
-  int place = 0;
-  for (int j = 0; j < n; j++) {
-    const T other = g.from(j, key);
-    place += other < key || (other == key && j < g.me);
+struct Sweeps {
+  const Group<T, N> &g;
+  const int n;
+  int origin;  // where this thread's column started
+  bool converged;
+
+  template <typename Unsettled, typename Step>
+  __device__ Sweeps(const Group<T, N> &g, int n, Unsettled unsettled, Step step) : g(g), n(n), origin(g.me) {
+    const auto take = [&](auto rotation) { step(rotation), origin = g.from(rotation.partner, origin); };
+    bool more;
+    for (int sweeps = 0; __any_sync(~0u, more = unsettled()) && sweeps < MAX_SWEEPS; sweeps++) {
+#pragma unroll 1
+      for (int s = 0; s < n; s += 2) take(Rotation<T, N, 0>(g, n)), take(Rotation<T, N, 1>(g, n));
+    }
+    converged = !g.greatest(more);
   }
-  return g.me < n ? place : g.me;
-}
+
+  // Returns the position of this thread's key among those of the n columns, in ascending order.
+  __device__ int place_of(T key) const {
+    int place = 0;
+    for (int j = 0; j < n; j++) {
+      const T other = g.from(j, key);
+      const bool started_before = g.from(j, origin) < origin;
+      place += other < key || (other == key && started_before);
+    }
+    return g.me < n ? place : g.me;
+  }
+};
 
 template <typename T, int N>
 __device__ void eigh(const Call &call) {
   const EighParams &p = call.params<EighParams>();
   const Group<T, N> g(call.count);
   const int n = p.n;
-  T a[N], v[N];
+  T a[N], v[N];  // a column of A, and a row of V
   g.load(a, call.at<T>(0, g.item), n, n);
   UNROLLED for (int i = 0; i < N; i++) {
     if (p.triangle == Triangle::LOWER ? i < g.me : p.triangle == Triangle::UPPER && i > g.me) a[i] = 0;
@@ -102,24 +145,29 @@ __device__ void eigh(const Call &call) {
     v[i] = i == g.me;
   }
 
-  unit.valid &= sweep(g, n, [&](Rotation<T> r) {
-    const T mine = g.pick(a, r.partner), between = (mine + g.from(r.partner, mine)) / 2, other = g.from(r.partner, diagonal);
-    const T least = fmax(epsilon<T>() * (sqrt(fabs(diagonal)) * sqrt(fabs(other))), negligible<T>());
-    const bool coupled = fabs(between) > least;
-    if (coupled) {
-      r.aim(g.me, diagonal, other, between);
-      diagonal = fma(-r.tangent, between, diagonal);
-      UNROLLED for (int i = 0; i < N; i++) a[i] = i == r.partner ? 0 : a[i];
-    }
-    // Jᵀ A J is (A J)ᵀ J.
-    r.turn(g, a);
-    g.transpose(a, a);
-    r.turn(g, a);
-    if (p.vectors) r.turn(g, v);
-    return coupled;
+  // An entry in another thread's row matters unless it is small beside both their diagonal entries.
+  const auto matters = [&](T entry, int row) {
+    const T own = rsqrt(fabs(diagonal)), both = own * g.from(row, own);
+    return fabs(entry) > negligible<T>() && fabs(entry) * both > epsilon<T>();
+  };
+  const auto unsettled = [&] {
+    bool any = false;
+    UNROLLED for (int i = 0; i < N; i++) any |= matters(a[i], i);
+    return any;
+  };
+  const Sweeps<T, N> sweeps(g, n, unsettled, [&](auto r) {
+    const T mine = r.take_pair(a), between = (mine + g.from(r.partner, mine)) / 2, other = g.from(r.partner, diagonal);
+    if (matters(between, r.partner)) r.aim(diagonal, other, between);
+    diagonal = fma(r.tangent, between, other);
+    r.publish();
+    UNROLLED for (int i = 0; i < N; i++) a[i] = r.turned(a[i], g.from(r.partner, a[i]));
+    r.turn_row(a);  // A is symmetric, so its column is a row too
+    if (p.vectors) r.turn_row(v);
   });
+  unit.valid &= sweeps.converged;
 
-  const int place = place_among(g, diagonal, n);
+  const int place = sweeps.place_of(diagonal);
+  g.transpose(v, v);
   if (!g.live || g.me >= n) return;
   call.at<T>(1, g.item)[place] = unit.undone(diagonal);
   T *vectors = call.at<T>(2, g.item);
@@ -166,26 +214,33 @@ __device__ void svd(const Call &call) {
   const Group<T, N> g(call.count);
   const bool wide = p.m < p.n;
   const int rows = wide ? p.n : p.m, k = wide ? p.m : p.n;
-  T w[N], v[N];
+  T w[N], v[N];  // a column of W, and a row of V
   g.load(w, call.at<T>(0, g.item), p.m, p.n);
   if (wide) g.transpose(w, w);
   Unit<T> unit(g, w);
   UNROLLED for (int i = 0; i < N; i++) v[i] = i == g.me && i < k;
 
   const T tolerance = epsilon<T>() * sqrt(T(rows));
-  unit.valid &= sweep(g, k, [&](Rotation<T> r) {
-    const T own = dot(w, w), other = g.from(r.partner, own);
-    T between = 0;
-    UNROLLED for (int i = 0; i < N; i++) between = fma(w[i], g.from(r.partner, w[i]), between);
-    const bool coupled = r.partner != g.me && fmin(own, other) > negligible<T>() && fabs(between) > tolerance * (sqrt(own) * sqrt(other));
-    if (coupled) r.aim(g.me, own, other, between);
-    r.turn(g, w);
-    if (p.u_columns) r.turn(g, v);
-    return coupled;
+  bool rotated = true;  // since the last sweep began
+  const auto unsettled = [&] {
+    const bool any = rotated;
+    rotated = false;
+    return any;
+  };
+  const Sweeps<T, N> sweeps(g, k, unsettled, [&](auto r) {
+    T theirs[N];
+    UNROLLED for (int i = 0; i < N; i++) theirs[i] = g.from(r.partner, w[i]);
+    const T own = dot(w, w), other = g.from(r.partner, own), between = dot(w, theirs);
+    if (r.partner != g.me && fmin(own, other) > negligible<T>() && fabs(between) * (rsqrt(own) * rsqrt(other)) > tolerance) {
+      r.aim(own, other, between), rotated = true;
+    }
+    UNROLLED for (int i = 0; i < N; i++) w[i] = r.turned(w[i], theirs[i]);
+    if (p.u_columns) r.publish(), r.turn_row(v);
   });
+  unit.valid &= sweeps.converged;
 
   T sigma = length_of(w);
-  const int place = place_among(g, -sigma, k);
+  const int place = sweeps.place_of(-sigma);
   if (!p.order && g.live && g.me < k) call.at<T>(2, g.item)[place] = unit.undone(sigma);
   if (!p.u_columns) return;
 
@@ -193,7 +248,9 @@ __device__ void svd(const Call &call) {
   for (int j = 0; j < k; j++) source = g.from(j, place) == g.me ? j : source;
   sigma = g.from(source, sigma);
   T left[N], right[N];  // rows of U and of V
-  UNROLLED for (int i = 0; i < N; i++) w[i] = g.from(source, w[i]), v[i] = g.from(source, v[i]), left[i] = i == g.me;
+  g.transpose(v, v);
+  // Adding 0 drops the sign of a zero, which depends on the number of sweeps and would choose a reflection.
+  UNROLLED for (int i = 0; i < N; i++) w[i] = g.from(source, w[i]) + T(0), v[i] = g.from(source, v[i]), left[i] = i == g.me;
   triangulate(g, w, left, rows, k);
   const T sign = g.pick(w, g.me) < 0 ? -1 : 1;
   UNROLLED for (int i = 0; i < N; i++) v[i] *= sign;

@@ -4,7 +4,7 @@
 // tally, which all of them read afterwards. So they all take the same branches, and reach the same
 // barriers.
 #pragma once
-#include "call.cuh"
+#include "space.cuh"
 
 // Access to a number that another thread may be using in the same phase.
 template <typename T>
@@ -35,18 +35,34 @@ static_assert(sizeof(Desk) <= 8 * DESK_WORDS, "a desk does not fit");
 
 struct Team {
   const int blocks, number, me, size;  // number is the team's index, and me is this thread's index in it
+  const u64 patience;
   Desk *const desk;
   u64 phase = 0;
 
-  __device__ Team(int blocks, i64 *desks)
-      : blocks(blocks), number(blockIdx.x / blocks), me(blockIdx.x % blocks * blockDim.x + threadIdx.x),
-        size(blocks * blockDim.x), desk((Desk *)(desks + number * DESK_WORDS)) {}
+  // A lone block keeps its desk in shared memory, which is quicker to reach.
+  __device__ explicit Team(const SearchParams &p)
+      : blocks(p.blocks), number(blockIdx.x / blocks), me(blockIdx.x % blocks * blockDim.x + threadIdx.x), size(blocks * blockDim.x),
+        patience(p.patience), desk(blocks == 1 ? (Desk *)shared_memory : (Desk *)(p.desks + number * DESK_WORDS)) {
+    if (blocks == 1 && me == 0) *desk = {};
+    __syncthreads();
+  }
+
+  // Reports whether the team has taken so many phases that it should leave the call to the host.
+  __device__ bool is_late() const { return phase > patience; }
 
   // Calls work on this thread's share of the numbers below n.
   template <typename Number, typename Work>
   __device__ void share(Number n, Work work) const {
 #pragma unroll 1
     for (Number i = me; i < n; i += size) work(i);
+  }
+
+  // Calls work(node, lane) for each of n listed nodes. If they are few, each gets several threads, which
+  // share its arcs. A phase lasts as long as its slowest thread's chain of loads.
+  template <typename Work>
+  __device__ void share_arcs(const int *nodes, int n, Work work) const {
+    const int lanes_log = n == 0 || n > size ? 0 : 31 - __clz(size / n), lanes = 1 << lanes_log;
+    share(n << lanes_log, [&](int i) { work(nodes[i >> lanes_log], Lane{i & (lanes - 1), lanes}); });
   }
 
   __device__ Tally &tally() const { return desk->tallies[phase % 3]; }

@@ -95,8 +95,9 @@ struct TakeParams {
 #define REALS_PER_NODE 3
 #define INTS_PER_NODE 9
 #define TILE_ITEMS 8
-#define DIGIT_BITS 4
-#define RUN_LENGTH 8
+#define SORT_ITEMS 32
+#define DIGIT_BITS 8
+#define LEAST_RUN 4
 
 // capi/cuda
 namespace Task {
@@ -154,6 +155,8 @@ struct SearchParams {
   i64 wide_places;
   i64 teams;
   i64 blocks;
+  i64 rounds;
+  i64 patience;
   int *fault;
   i64 *desks;
   double *reals;
@@ -216,6 +219,7 @@ struct MergeParams {
   Entries to;
   i64 *origins;
   i64 *slots;
+  i64 longest_run;
 };
 
 struct ListParams {
@@ -259,6 +263,7 @@ struct DenseParams {
   i64 x;
   i64 columns;
   i64 group_log;
+  i64 run;
 };
 
 // gocore/graph/internal/storage

@@ -7,8 +7,8 @@ import (
 )
 
 // Describe returns the table as JSON, from which Python learns each op's signature. onDevice lists
-// the ops whose CUDA kernels are in use, and untried those whose kernels no GPU has run.
-func Describe(onDevice, untried []string) ([]byte, error) {
+// the ops that have CUDA kernels.
+func Describe(onDevice []string) ([]byte, error) {
 	ops := map[string]any{}
 	for _, e := range Entries() {
 		var operands []any
@@ -22,8 +22,7 @@ func Describe(onDevice, untried []string) ([]byte, error) {
 		ops[e.Name] = map[string]any{
 			"args": operands[:e.NumArgs], "results": operands[e.NumArgs:],
 			"variables": e.Variables, "types": types, "params": e.Parameters,
-			"signature": e.Signature,
-			"cuda":      slices.Contains(onDevice, e.Name), "untried": slices.Contains(untried, e.Name),
+			"signature": e.Signature, "cuda": slices.Contains(onDevice, e.Name),
 		}
 	}
 	return json.Marshal(ops)

@@ -15,7 +15,7 @@ func cuda() []byte {
 	out.numbers(launcher, "blockSize", "tileStride")
 	out.structs(launcher, "operand", "arguments", "drawParams", "gradParams",
 		"solveParams", "choleskyParams", "qrParams", "detParams", "eighParams", "svdParams", "takeParams")
-	out.numbers(launcher, "maxMoves", "deskWords", "realsPerNode", "intsPerNode", "tileItems", "digitBits", "runLength")
+	out.numbers(launcher, "maxMoves", "deskWords", "realsPerNode", "intsPerNode", "tileItems", "sortItems", "digitBits", "leastRun")
 	out.enums(launcher, "task", "factors")
 	out.structs(launcher, "lists", "raster", "searchParams", "pattern", "projection", "rekeying", "entries",
 		"scanParams", "sortParams", "mergeParams", "listParams", "joinParams", "emitParams", "denseParams")

@@ -91,7 +91,7 @@ def _result_specs(
 def register_all() -> None:
     _check_target()
     for name, entry in library.table().items():
-        for handler in _HANDLERS if entry["cuda"] or entry["untried"] else ("cpu",):
+        for handler in _HANDLERS if entry["cuda"] else ("cpu",):
             _op_target(name, handler)
 
 
