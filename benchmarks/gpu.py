@@ -1,4 +1,4 @@
-"""Times the CUDA kernels on JAX's default device, beside JAX's own code and a trip to the host,
+"""Times the CUDA kernels on JAX's default device, beside JAX's own code or a trip to the host,
 where the Go kernel runs. Each answer is checked against the CPU's."""
 
 from collections.abc import Callable
@@ -84,10 +84,11 @@ def beside_the_host(
     *args: Any,
     view: Callable[[Any], Any] = lambda answer: answer,
 ) -> Contest:
-    """Our answer must equal that of the trip to the host, once `view` is applied to both."""
+    """Our answer must equal that of the trip to the host, once `view` is applied to both. That trip
+    is also the peer, if JAX has no code of its own."""
     with mock.patch.object(lowering, "NATIVE_PLATFORMS", set()):
         trip = jitted(lambda *args: ours(*args), *args)
-    peers = {} if theirs is None else {"JAX": jitted(theirs, *args)}
+    peers = {"the host": trip} if theirs is None else {"JAX": jitted(theirs, *args)}
 
     def check(got: Any) -> None:
         for x, y in zip(*(jax.tree.leaves(view(z)) for z in (got, trip())), strict=True):
@@ -96,7 +97,7 @@ def beside_the_host(
                 x, y, rtol=1e-3, atol=1e-4 * np.abs(y).max(), equal_nan=False
             )
 
-    return Contest(jitted(ours, *args), check, peers | {"the host": trip})
+    return Contest(jitted(ours, *args), check, peers)
 
 
 def _rebuilt(u: Any, values: Any, vh: Any) -> Any:
