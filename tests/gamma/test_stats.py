@@ -190,6 +190,12 @@ def test_dirichlets_of_any_size(n):
     assert_allclose(stats.dirichlet.kl(alpha, [other, alpha]), [wanted, 0], 1e-11, 1e-14)
 
 
+def test_a_dirichlet_point_may_have_a_subnormal_component():
+    x, alpha = np.array([1e-310, 0.25, 0.25, 0.5]), np.array([0.5, 1, 1, 1])
+    wanted = float(exact.dirichlet_logpdf(*x, *alpha))
+    assert_allclose(stats.dirichlet.logpdf(x, alpha), wanted, 1e-11)
+
+
 @pytest.mark.parametrize(
     ("function", "args", "words"),
     [

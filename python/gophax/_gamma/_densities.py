@@ -144,7 +144,8 @@ def dirichlet_logpdf(x: Array, alpha: Array) -> Array:
     (left, right), (a, b) = _pairs(point), _pairs(alpha)
     # The op gets the lesser of the two shares, since 1 minus that loses no digits.
     sums, lesser, flip = left + right, xp.minimum(left, right), left > right
-    share = xp.where(lesser < sums * info.tiny, lesser, lesser / sums)
+    # Dividing by a sum just over 1 could make the share subnormal, which XLA would flush to 0.
+    share = xp.where((sums > 1) & (lesser < sums * info.tiny), lesser, lesser / sums)
     terms = value(ops.beta_logpdf, share, xp.where(flip, b, a), xp.where(flip, a, b))
 
     total = point.sum(-1)
