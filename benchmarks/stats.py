@@ -21,6 +21,7 @@ rng = np.random.default_rng(0)
 
 
 def shapes(*shape: int) -> Any:
+    """Random numbers, log-uniform from 0.1 to 100, to serve as shape parameters or as points."""
     return (10 ** rng.uniform(-1, 2, shape)).astype(np.float32)
 
 
@@ -54,6 +55,7 @@ def divergence(family: Any, count: int, *shape: int) -> Contest:
 
 
 def shared_shapes(count: int) -> Contest:
+    """The log density of one fixed gamma prior at `count` points, and its gradient by them."""
     return total(lambda x: dist.Gamma(0.3, 2.0).log_prob(x), [shapes(count)])
 
 

@@ -17,6 +17,7 @@ func (c *sparseCall) noEntries() entries {
 	return entries{block: c.axisSize(c.values, 1), valueBytes: c.DType(c.values).Size()}
 }
 
+// newEntries allocates a list of n entries. Real keys are below padding, which is the key of an unused slot.
 func (c *sparseCall) newEntries(n, padding int) entries {
 	list := c.noEntries()
 	if float64(n)*float64(list.block*list.valueBytes) > maxKeys {
@@ -57,12 +58,13 @@ func (c *sparseCall) keyed(onto projection, elements int, keysOnly bool, operand
 
 // merged sorts a list, adds up the values of equal keys, and drops padding.
 func (c *sparseCall) merged(list entries) entries {
-	// One thread adds up a key's values, in order, and takes as long over each as the host does over 32 entries.
+	// One thread adds up all the values of a key, about 32 times slower than the host would. So a call
+	// with a run of more than longestRun equal keys goes to the host.
 	p := mergeParams{from: list, slots: newScratch[int](c.launch, list.n+1), longestRun: 1024 + list.n/32}
 	p.from.keys, p.origins = c.sort(list.keys, list.n, list.padding)
 	c.start("merge_mark", list.n+1, 0, wordsOf(p))
 	distinct := c.total(p.slots, list.n)
-	if distinct > list.n {
+	if distinct > list.n { // merge_mark counts a run that is too long as list.n+1 keys
 		c.fail(errNeedsHost)
 	}
 	p.to = c.newEntries(distinct, list.padding)

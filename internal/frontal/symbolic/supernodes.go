@@ -13,7 +13,7 @@ type AssemblyTree struct {
 	Fronts      []Front // children come before their parent
 	Rows        []int32 // the positions of each front's rows: its pivots, and then its border
 	RowInParent []int32 // indexed like Rows: for a row of the border, its index in the parent front
-	RowInFront  []int32 // for each entry of Lower, its row's index in the front of its column
+	RowInFront  []int32 // for each entry of Analysis.Lower, its row's index in the front of its column
 
 	Tasks  []Task
 	Stages [][]int32 // the tasks that may run at once, after those of the stage before
