@@ -223,5 +223,8 @@ type (
 		toY, toX               projection
 		data, y, x             int
 		columns, groupLog, run int
+		// If copies is not 0, a contraction adds to so many copies of y, in partial, and they are then summed.
+		copies, yBytes int
+		partial        pointer[byte]
 	}
 )

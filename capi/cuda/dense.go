@@ -2,7 +2,10 @@
 
 package cuda
 
-import "math/bits"
+import (
+	"math"
+	"math/bits"
+)
 
 // The ops between a sparse array and dense ones.
 
@@ -20,10 +23,20 @@ func scatter(l *launch) *job {
 }
 
 func (c *sparseCall) contraction(p denseParams) *job {
-	return c.job(Queued, func() {
-		c.fillOperand(p.y, 0)
-		p.groupLog = groupLog(p.columns)
-		c.startRuns("contract", p, ceilDiv(p.columns, 1<<p.groupLog))
+	p.groupLog, p.yBytes = groupLog(p.columns), c.buffers[p.y].Bytes()
+	blocksAcross, termsPerSum := ceilDiv(p.columns, 1<<p.groupLog), p.pattern.nse/p.toY.size
+	if termsPerSum <= 4096 {
+		return c.job(Queued, func() {
+			c.fillOperand(p.y, 0)
+			c.startRuns("contract", p, blocksAcross)
+		})
+	}
+	// A long sum is taken in two stages. In one, it would drift, and its atomic additions would wait for each other.
+	p.copies = int(math.Sqrt(float64(termsPerSum)))
+	return c.job(Waits, func() {
+		p.partial = zeros[byte](c.launch, p.copies*p.yBytes)
+		c.startRuns("contract", p, blocksAcross)
+		c.start(c.typed("add_copies"), p.yBytes/c.DType(c.values).Size(), 0, wordsOf(p))
 	})
 }
 

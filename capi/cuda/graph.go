@@ -21,8 +21,8 @@ type search struct {
 }
 
 const (
-	// maxSearchSize bounds the nodes and the edges, so that twice either count fits in 32 bits.
-	maxSearchSize = 1<<30 - 1
+	// maxSearchSize bounds the nodes and the edges, so that twice either count, plus a team's threads, fits in 32 bits.
+	maxSearchSize = 1<<30 - 1<<20
 	// A team of threads runs one search at a time. The scratch of all teams is limited to teamsBytes.
 	teamsBytes = 1 << 30
 )
@@ -34,6 +34,10 @@ func (s search) onEdges(l *launch) *job {
 	p := searchParams{nodes: l.Int("num_nodes"), weights: l.Dim("e")}
 	p.lists = lists{graphs: l.Elements("edges"), undirected: vec.OneIf(l.Int("directed") == 0), wide: l.isWide("edges")}
 	if !within(1, maxSearchSize, p.nodes, p.weights) || !s.readQuery(l, &p) {
+		return nil
+	}
+	// In these tasks one thread sums over all the arcs into a node, which is too slow on a dense graph.
+	if (s.task == findJVP || p.ties == int(graph.Paths)) && p.weights > 256*p.nodes {
 		return nil
 	}
 	l = s.inOrder(l, "no_through")
@@ -127,8 +131,10 @@ func (s search) readQuery(l *launch, p *searchParams) bool {
 	if p.paired == 1 {
 		columns = vec.OneIf(p.nearest+p.everywhere == 0 && p.targets == p.sources)
 	}
-	// For many sources and given targets on a large graph, the host's contraction hierarchy is faster.
-	if p.everywhere == 0 && rows > 256 && p.nodes > 1<<14 {
+	// The host is faster for many searches with targets on one large graph, by its contraction hierarchy. It is
+	// also faster for many pairs, because those with the same source share a search there.
+	searches := rows * (l.Count / l.Elements("weights"))
+	if p.everywhere == 0 && searches > 256 && p.nodes > 1<<14 || p.paired == 1 && rows > max(min(p.nodes, 4096), 256) {
 		return false
 	}
 	return p.rows == rows && p.columns == columns && within(1, maxSearchSize, rows, columns) && p.sources <= maxSearchSize &&

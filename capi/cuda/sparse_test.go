@@ -147,6 +147,20 @@ func TestTheHostTakesLongRunsAndCrowdedProducts(t *testing.T) {
 	product.passesToHost(t)
 }
 
+func TestALongSumDoesNotDrift(t *testing.T) {
+	nse := 100_000
+	if useDevice(t) {
+		nse = 10_000_000
+	}
+	entries := []array{filled(table.F32, constant(0.1), 2, nse, 1), filled(table.I32, below(3), nse, 1), filled(table.I32, nil, 0)}
+	sums := call{"sparse_scatter", append(entries, result(table.F32, 2, 1, 1)), 1, ints([]int{3}, nil)}.onDevice(t)[0]
+	for _, sum := range sums {
+		if !(math.Abs(sum/(0.1*float64(nse))-1) < 5e-5) {
+			t.Errorf("%d tenths add up to %v", nse, sum)
+		}
+	}
+}
+
 func TestSparseWithDense(t *testing.T) {
 	eachLayout(t, func(f layout) {
 		for _, axes := range [][3][]int{{{7, 9}, {0}, {1}}, {{7, 9}, {1}, {0}}, {{3, 4, 5}, {2, 0}, {0, 1}}, {{6}, {}, {0}}} {

@@ -124,6 +124,15 @@ func TestSVD(t *testing.T) {
 	})
 }
 
+func TestSVDRotatesVeryShortColumns(t *testing.T) {
+	useDevice(t)
+	a, none := array{table.F32, []int{2, 2}, []float64{1, 1e-15, 0, 1e-18}}, result(table.F32, 2, 0)
+	values := call{"svd", []array{a, none, result(table.F32, 2), result(table.F32, 0, 2)}, 3, nil}.onDevice(t)[1]
+	if !(math.Abs(values[1]/1e-18-1) < 1e-6) {
+		t.Errorf("the singular values are %v", values)
+	}
+}
+
 func TestPolar(t *testing.T) {
 	eachPrecision(t, func(t *testing.T, dtype table.DType) {
 		for _, size := range rectangles[:9] {

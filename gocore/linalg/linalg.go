@@ -5,7 +5,8 @@
 //
 // Matrices of up to 32 rows and columns are worked on one in each lane of a SIMD vector. In [QR], [SVD]
 // and [LeastSquares], one side may be up to 128, and separate vector kernels take any
-// greater length. [RawQR] and [Reflect] have vector kernels for any shape of up to 4,096 entries. Real square matrices of up to 128 rows have blocked
+// greater length. [RawQR] and [Reflect] have vector kernels for any shape of up to 4,096 entries.
+// Real square matrices of up to 128 rows have blocked
 // kernels in the solvers, [LU], [Cholesky] and the determinants. Other matrices are factored by scalar
 // code in float64, as are all in a build without GOEXPERIMENT=simd. Either way, a matrix gets the same
 // bits at any position in any batch, on any number of threads.

@@ -43,6 +43,24 @@ def test_results_and_gradients_are_the_cpus(name):
     assert_close(jax.jit(function)(*args), on_cpu(function, *args))
 
 
+@pytest.mark.parametrize("n", [3, 8, 20, 32])
+def test_gradients_are_right_at_tied_values(n):
+    q = np.linalg.qr(np.random.default_rng(n).normal(size=(300, n, n))).Q
+    values = np.where(np.arange(n) < n - 1, 1.0, -0.5)
+    a = np.float32(q * values @ q.mT)
+
+    def projector(a):
+        v = linalg.eigh(a)[1][..., 1:]
+        return (v[..., 0, :] * v[..., 1, :]).sum()
+
+    def polar(a):
+        u, _, vh = linalg.svd(a)
+        return (u[..., 0, :] * vh[..., 1]).sum()
+
+    for function in projector, polar:
+        assert_close(jax.jit(jax.grad(function))(a), on_cpu(jax.grad(function), a))
+
+
 def test_calls_keep_their_order_in_a_loop():
     def chain(a, b):
         def step(x, key):

@@ -1,4 +1,4 @@
-// The ops between a sparse array and dense ones. They need no scratch memory.
+// The ops between a sparse array and dense ones.
 #pragma once
 #include "pattern.cuh"
 #include "values.cuh"
@@ -24,7 +24,8 @@ __device__ const Entry<T> *find_run(const Call &call, const DenseParams &p, i64 
     if (element < call.count) {
       const Places at(call, p.pattern, element, entry, p.to_y, p.to_x);
       found.data = call.at<T>(p.data, element) + entry * (p.x < 0 ? p.columns : 1);
-      if (at.first >= 0) found.y = call.at<T>(p.y, element) + at.first * p.columns;
+      const i64 to_copy = p.copies ? p.partial - call.operands[p.y].data + tile % p.copies * p.y_bytes : 0;
+      if (at.first >= 0) found.y = (T *)(call.at<char>(p.y, element) + to_copy) + at.first * p.columns;
       if (p.x >= 0) found.x = call.at<T>(p.x, element) + at.second * p.columns;
     }
     entries[i] = found;
@@ -56,6 +57,17 @@ __device__ void contract_entries(const Call &call) {
     }
   }
   if (row) accumulate(row + column, sum);
+}
+
+// Each thread sets one number of y to its sum over the copies.
+template <typename T>
+__device__ void add_up_copies(const Call &call) {
+  const DenseParams &p = call.params<DenseParams>();
+  const i64 size = p.y_bytes / sizeof(T), i = thread_number();
+  if (i >= size) return;
+  T sum = {};
+  for (i64 copy = 0; copy < p.copies; copy++) sum = sum + ((const T *)p.partial)[copy * size + i];
+  ((T *)call.operands[p.y].data)[i] = sum;
 }
 
 // data[e] = y[i, :] · x[j, :] for each entry e at (i, j).
@@ -106,6 +118,7 @@ __device__ inline void check_indptr(const Call &call) {
 }
 
 FOR_EACH_TYPE(contract, contract_entries)
+FOR_EACH_TYPE(add_copies, add_up_copies)
 FOR_EACH_TYPE(sample, sample_entries)
 KERNEL(coordinates, store_coordinates)
 KERNEL(check_rows, check_indptr)

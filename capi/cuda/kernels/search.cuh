@@ -96,6 +96,7 @@ struct Search {
     // joins the far list only when it is first reached.
     int *near = ints(1), *next = ints(2), *far = ints(3), *still_far = ints(4), *const queued = ints(5), far_count = 0;
     double threshold = width, bound = fmax(limit() * MARGIN, 0.0);
+    i64 scans = 0;
     for (int round = 1; !team.is_late(); round++) {
       team.share_arcs(near, near_count, [&](int node, Lane lane) {
         const double from = peek(dist[node]);
@@ -114,6 +115,8 @@ struct Search {
       Tally found = team.meet();
       near_count = found.counts[0], far_count += found.counts[1];
       swap(near, next);
+      // A few huge weights make the width so great that nodes are scanned over and over.
+      if ((scans += near_count) > 16 * (i64)nodes) team.give_up();
       if (near_count > 0) continue;
 
       // Every node up to the threshold is settled, including any far nodes that fell below it.

@@ -218,7 +218,8 @@ __device__ void svd(const Call &call) {
   g.load(w, call.at<T>(0, g.item), p.m, p.n);
   if (wide) g.transpose(w, w);
   Unit<T> unit(g, w);
-  UNROLLED for (int i = 0; i < N; i++) v[i] = i == g.me && i < k;
+  const T lift = sizeof(T) == 4 ? 0x1p48 : 0x1p200;  // so that the squares of a very short column are not negligible
+  UNROLLED for (int i = 0; i < N; i++) w[i] *= lift, v[i] = i == g.me && i < k;
 
   const T tolerance = epsilon<T>() * sqrt(T(rows));
   bool rotated = true;  // since the last sweep began
@@ -239,7 +240,7 @@ __device__ void svd(const Call &call) {
   });
   unit.valid &= sweeps.converged;
 
-  T sigma = length_of(w);
+  T sigma = length_of(w) / lift;
   const int place = sweeps.place_of(-sigma);
   if (!p.order && g.live && g.me < k) call.at<T>(2, g.item)[place] = unit.undone(sigma);
   if (!p.u_columns) return;

@@ -35,7 +35,7 @@ static_assert(sizeof(Desk) <= 8 * DESK_WORDS, "a desk does not fit");
 
 struct Team {
   const int blocks, number, me, size;  // number is the team's index, and me is this thread's index in it
-  const u64 patience;
+  u64 patience;
   Desk *const desk;
   u64 phase = 0;
 
@@ -49,6 +49,7 @@ struct Team {
 
   // Reports whether the team has taken so many phases that it should leave the call to the host.
   __device__ bool is_late() const { return phase > patience; }
+  __device__ void give_up() { patience = 0; }
 
   // Calls work on this thread's share of the numbers below n.
   template <typename Number, typename Work>

@@ -264,6 +264,9 @@ struct DenseParams {
   i64 columns;
   i64 group_log;
   i64 run;
+  i64 copies;
+  i64 y_bytes;
+  char *partial;
 };
 
 // gocore/graph/internal/storage

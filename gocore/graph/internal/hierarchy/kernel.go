@@ -31,8 +31,8 @@ var (
 	eliminateStrip = vec.Pick(eliminateStripVector, eliminateStripVectorScalar)
 	// findTight sets each lane of codes to the sum of tightCode + j, over the tails j whose shortcuts to the head
 	// are tight to within the tolerance. So a code names the only such tail, or is 2·tightCode or more after a tie.
-	// A lane gets 0 if the head's flow, the cotangent of its distance,
-// is 0 there, or if that distance is above the limit. findTight returns the lanes
+	// A lane gets 0 if the head's flow, the cotangent of its distance, is 0 there, or if that distance is above the limit.
+	// findTight returns the lanes
 	// whose codes are not 0, and in those it raises farthest to the head's distance.
 	findTight = vec.Pick(findTightVector, findTightVectorScalar)
 	// move adds one label to another, in the lanes that have a given code. It returns those lanes, and the total added.
