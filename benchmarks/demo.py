@@ -82,7 +82,8 @@ def gamma_gradient() -> Problem:
         return f"{slope:.6f}"
 
     a, x = np.float32(27708268), np.float32(27708266)
-    wrong = jax.lax.random_gamma_grad(jnp.asarray(a), jnp.asarray(x))
+    with jax.default_device("cpu"):  # on a GPU, JAX's loop runs for many minutes
+        wrong = jax.lax.random_gamma_grad(jnp.asarray(a), jnp.asarray(x))
     return jitted(special.gamma_grad, a, x), describe, f"gives {wrong:.2g}"
 
 

@@ -110,6 +110,7 @@ type (
 		wideReals, widePlaces                                 int
 		teams, blocks                                         int // the number of teams, and of blocks in each
 		rounds, patience                                      int // the most searches that a team does, and the most phases that it may take over them all
+		mostScans                                             int // the most times that one search may scan a node, over all its nodes
 
 		fault pointer[int32] // becomes 1 if the host must take the call
 		desks pointer[int]   // this and the next two have a part for each team

@@ -30,6 +30,9 @@ const (
 // A search of up to this many arcs gets one block of threads, whose barriers are cheaper than those of several.
 var arcsOfOneBlock = 4096
 
+// patience multiplies the work that a team does before it leaves a call to the host. Tests raise it.
+var patience = 1
+
 func (s search) onEdges(l *launch) *job {
 	p := searchParams{nodes: l.Int("num_nodes"), weights: l.Dim("e")}
 	p.lists = lists{graphs: l.Elements("edges"), undirected: vec.OneIf(l.Int("directed") == 0), wide: l.isWide("edges")}
@@ -166,7 +169,7 @@ func (l *launch) formTeams(kernel string, p *searchParams, arcs int) {
 		p.blocks = max(min(l.attribute(cooperativeLaunch)*resident/p.teams, root/8), 1)
 	}
 	// A phase takes as long as the host does over 256 arcs. So a long, thin graph is better left to the host.
-	p.patience = p.rounds * (2048 + 4*root + arcs/256)
+	p.patience, p.mostScans = patience*p.rounds*(2048+4*root+arcs/256), patience*16*p.nodes
 	p.fault, p.desks = zeros[int32](l, 1), zeros[int](l, p.teams*deskWords)
 }
 

@@ -147,8 +147,8 @@ func TestMoreSearchesThanTeams(t *testing.T) {
 }
 
 func TestSearchesOfSeveralBlocks(t *testing.T) {
-	defer func(usual int) { arcsOfOneBlock = usual }(arcsOfOneBlock)
-	arcsOfOneBlock = 100
+	defer func(usual int) { arcsOfOneBlock, patience = usual, 1 }(arcsOfOneBlock)
+	arcsOfOneBlock, patience = 100, 100
 	side := 20
 	if useDevice(t) {
 		side = 300

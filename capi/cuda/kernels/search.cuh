@@ -116,7 +116,7 @@ struct Search {
       near_count = found.counts[0], far_count += found.counts[1];
       swap(near, next);
       // A few huge weights make the width so great that nodes are scanned over and over.
-      if ((scans += near_count) > 16 * (i64)nodes) team.give_up();
+      if ((scans += near_count) > p.most_scans) team.give_up();
       if (near_count > 0) continue;
 
       // Every node up to the threshold is settled, including any far nodes that fell below it.

@@ -157,6 +157,7 @@ struct SearchParams {
   i64 blocks;
   i64 rounds;
   i64 patience;
+  i64 most_scans;
   int *fault;
   i64 *desks;
   double *reals;
