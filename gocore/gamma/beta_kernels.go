@@ -35,11 +35,12 @@ func mirror(s *betaWorkspace) {
 
 // mirrored replaces (a, b, x, y) by (b, a, y, x) if x is above the mean in the transition region, or above
 // (a + 1)/(a + b + 2) elsewhere. It returns the new a, b, x and y, their deficit λ = a y − b x, their region,
-// and whether they were replaced. λ is corrected for the rounding error of a + b.
+// and whether they were replaced. λ is corrected for the rounding error of a + b. A point on the edge of the
+// domain or outside it is never replaced, and gets the region 0, which is [boundary].
 func mirrored(a, b, x, y simd.Float64s) (_, _, _, _, _, _ simd.Float64s, _ simd.Mask64s) {
 	zero, one := simd.Float64s{}, splat64(1)
-	// Shapes whose sum might overflow are scaled down. I is a step function either way.
-	scale := splat64(0x1p-30).IfElse(a.Greater(splat64(0x1p900)).And(b.Greater(splat64(0x1p900))), one)
+	// Finite shapes whose sum overflows are scaled down. I is a step function either way.
+	scale := splat64(0.5).IfElse(a.Add(b).Greater(splat64(maxFloat64)).And(a.Min(b).Greater(splat64(0x1p900))), one)
 	a, b = a.Mul(scale), b.Mul(scale)
 	c, least := a.Add(b), a.Min(b)
 	lost, low := least.Sub(c.Sub(a.Max(b))), x.Less(y)
@@ -82,6 +83,7 @@ func betaUpper(s *betaWorkspace) {
 	s.fillBoundary(betaUpperLimits)
 }
 
+// pickBetaTail fills s.out[0] with I if upper is 0, and with 1 − I if it is 1.
 func pickBetaTail(s *betaWorkspace, upper simd.Float64s) {
 	mirrorFromX(s)
 	tailsPrimal(s, primal{}, primal{})

@@ -172,7 +172,7 @@ func betaSeriesPrimalScalar(s *betaWorkspace, a, b primalScalar, x onelane.Float
 
 func logFromSeriesPrimalScalar(a, b, sum primalScalar, x onelane.Float64s) primalScalar {
 	one := splat64Scalar(1)
-	g := a.mul(a.poly(tables.ReciprocalGammaSeries))
+	g := a.mul(a.poly(tables.ReciprocalGammaSeries)) // 1/Γ(1 + a) − 1
 	change := a.mul(sum).mulAdd(g.shift(one), g)
 
 	// With B = b + 10, Γ(a + b)/Γ(b) is Γ(a + B)/Γ(B) over 1 + e = Π (1 + a/(b + k)), for k < 10.
@@ -231,7 +231,7 @@ func betaTemmePrimalScalar(a, b, deficit primalScalar, rows [][]float64) (expone
 		if k%2 == 1 {
 			f = f.mul(delta)
 		}
-		g, next = r.scale(integer64Scalar((k+1)&63)).mulAdd(next, f), g
+		g, next = r.scale(integer64Scalar((k+1)&63)).mulAdd(next, f), g // &63 only avoids a bounds check
 		sum = sum.mulAdd(eta, g)
 	}
 	correction := sum.mul(root).div(next.mul(r).shift(splat64Scalar(1)).scale(splat64Scalar(math.Sqrt2 * math.SqrtPi)))
@@ -295,6 +295,7 @@ func guessBetaQuantilesScalar(state *betaSearch, n int) {
 		a, b, z := at64Scalar(&state.a, i).Max(one), at64Scalar(&state.b, i).Max(one), normalQuantileScalar(logLesser, upper)
 		rA, rB := one.Div(a), one.Div(b)
 		skew := z.MulAdd(z, limit).Mul(splat64Scalar(1.0 / 6)).Mul(rB.Sub(rA))
+		// Only the ratio of a to b matters here. Dividing both by 8 keeps the sum in shiftLogOdds finite.
 		x, y := shiftLogOddsScalar(a.Mul(splat64Scalar(0.125)), b.Mul(splat64Scalar(0.125)), rA.Add(rB).Sqrt().MulAdd(z, skew).Min(limit).Max(limit.Neg()))
 		x.Store(state.x.From(i))
 		y.Store(state.y.From(i))
@@ -445,8 +446,8 @@ func mirrorScalar(s *betaWorkspace) {
 
 func mirroredScalar(a, b, x, y onelane.Float64s) (_, _, _, _, _, _ onelane.Float64s, _ onelane.Mask64s) {
 	zero, one := onelane.Float64s{}, splat64Scalar(1)
-	// Shapes whose sum might overflow are scaled down. I is a step function either way.
-	scale := splat64Scalar(0x1p-30).IfElse(a.Greater(splat64Scalar(0x1p900)).And(b.Greater(splat64Scalar(0x1p900))), one)
+	// Finite shapes whose sum overflows are scaled down. I is a step function either way.
+	scale := splat64Scalar(0.5).IfElse(a.Add(b).Greater(splat64Scalar(maxFloat64)).And(a.Min(b).Greater(splat64Scalar(0x1p900))), one)
 	a, b = a.Mul(scale), b.Mul(scale)
 	c, least := a.Add(b), a.Min(b)
 	lost, low := least.Sub(c.Sub(a.Max(b))), x.Less(y)
@@ -1514,7 +1515,7 @@ func lowerSlopesScalar(a, x, w onelane.Float64s) (da, dx onelane.Float64s) {
 
 func lowerHessianScalar(s *workspace[float64]) {
 	elasticityDualsScalar(s, byShapeScalar, byShapeScalar, s.out[:2], func(w dualScalar, _, _ onelane.Float64s) (_, _ onelane.Float64s) { return w.v, w.p })
-	slope := &s.part.a
+	slope := &s.part.a // a column that is now free, to keep ∂W/∂a while s.out is overwritten
 	block.Convert(slope[:s.n], s.out[1][:])
 	densitySlopesScalar(s, s.out[1:])
 	for i := 0; i < s.n; i += lanes64Scalar() {
@@ -1675,8 +1676,8 @@ func betaLogTailJacobianScalar(s *betaWorkspace, upper float64) {
 	for i := 0; i < s.n; i += lanes64Scalar() {
 		storePairScalar(s, i, &s.out[0], &s.out[1], overTailScalar(s, i, &s.tail[byP], upper), overTailScalar(s, i, &s.tail[byQ], upper), false)
 
-		// The exponents of D and of the direct tail may be huge. Except in the series, their difference
-		// is known without subtracting them.
+		// The density is D/(x y), where D = xᵃ yᵇ/B(a, b). The exponents of D and of the direct tail may be
+		// huge. Except in the series, their difference is known without subtracting them.
 		exponent, factor, ofD := at64Scalar(&s.tail[exponentOf], i), at64Scalar(&s.tail[factorOf], i), at64Scalar(&s.prefix[exponentOf], i)
 		a, b, r := primalScalar{at64Scalar(&s.a, i)}, primalScalar{at64Scalar(&s.b, i)}, at64Scalar(&s.region, i)
 		gap := stirlingDifferencePrimalScalar(a.reciprocal(), b.reciprocal(), a.add(b).reciprocal()).v.Masked(r.Equal(tag64Scalar(transition)))
@@ -1738,7 +1739,7 @@ func propose32Scalar(b *attempts[float32, word32]) {
 		d, t := candidateTerms32Scalar(at32Scalar(&b.a, i), z)
 		cube32Scalar(d, t).Store(b.x.From(i))
 
-		// −ln u ≥ 1 − u, and the test's right side is at most z² t²/(12 min(1, 1 + t)).
+		// slack is 12 (1 − u). −ln u ≥ 1 − u, and the test's right side is at most z² t²/(12 min(1, 1 + t)).
 		c, zt := centred32Scalar(wordsAt32Scalar(&b.words[2], i)), z.Mul(t)
 		slack := one.Masked(c.Greater(onelane.Float32s{})).Sub(c).Mul(twelve)
 		one.Masked(t.Min(onelane.Float32s{}).MulAdd(slack, slack).LessEqual(zt.Mul(zt))).Store(b.rejected.From(i))
@@ -2160,7 +2161,7 @@ func betaSeriesDualScalar(s *betaWorkspace, a, b dualScalar, x onelane.Float64s)
 
 func logFromSeriesDualScalar(a, b, sum dualScalar, x onelane.Float64s) dualScalar {
 	one := splat64Scalar(1)
-	g := a.mul(a.poly(tables.ReciprocalGammaSeries))
+	g := a.mul(a.poly(tables.ReciprocalGammaSeries)) // 1/Γ(1 + a) − 1
 	change := a.mul(sum).mulAdd(g.shift(one), g)
 
 	// With B = b + 10, Γ(a + b)/Γ(b) is Γ(a + B)/Γ(B) over 1 + e = Π (1 + a/(b + k)), for k < 10.
@@ -2217,7 +2218,7 @@ func betaTemmeDualScalar(a, b, deficit dualScalar, rows [][]float64) (exponent, 
 		if k%2 == 1 {
 			f = f.mul(delta)
 		}
-		g, next = r.scale(integer64Scalar((k+1)&63)).mulAdd(next, f), g
+		g, next = r.scale(integer64Scalar((k+1)&63)).mulAdd(next, f), g // &63 only avoids a bounds check
 		sum = sum.mulAdd(eta, g)
 	}
 	correction := sum.mul(root).div(next.mul(r).shift(splat64Scalar(1)).scale(splat64Scalar(math.Sqrt2 * math.SqrtPi)))
@@ -2699,7 +2700,7 @@ func propose64Scalar(b *attempts[float64, word64]) {
 		d, t := candidateTerms64Scalar(at64Scalar(&b.a, i), z)
 		cube64Scalar(d, t).Store(b.x.From(i))
 
-		// −ln u ≥ 1 − u, and the test's right side is at most z² t²/(12 min(1, 1 + t)).
+		// slack is 12 (1 − u). −ln u ≥ 1 − u, and the test's right side is at most z² t²/(12 min(1, 1 + t)).
 		c, zt := centred64Scalar(wordsAt64Scalar(&b.words[2], i)), z.Mul(t)
 		slack := one.Masked(c.Greater(onelane.Float64s{})).Sub(c).Mul(twelve)
 		one.Masked(t.Min(onelane.Float64s{}).MulAdd(slack, slack).LessEqual(zt.Mul(zt))).Store(b.rejected.From(i))

@@ -172,7 +172,7 @@ func betaSeriesDual(s *betaWorkspace, a, b dual, x simd.Float64s) dual {
 
 func logFromSeriesDual(a, b, sum dual, x simd.Float64s) dual {
 	one := splat64(1)
-	g := a.mul(a.poly(tables.ReciprocalGammaSeries))
+	g := a.mul(a.poly(tables.ReciprocalGammaSeries)) // 1/Γ(1 + a) − 1
 	change := a.mul(sum).mulAdd(g.shift(one), g)
 
 	// With B = b + 10, Γ(a + b)/Γ(b) is Γ(a + B)/Γ(B) over 1 + e = Π (1 + a/(b + k)), for k < 10.
@@ -229,7 +229,7 @@ func betaTemmeDual(a, b, deficit dual, rows [][]float64) (exponent, factor dual)
 		if k%2 == 1 {
 			f = f.mul(delta)
 		}
-		g, next = r.scale(integer64((k+1)&63)).mulAdd(next, f), g
+		g, next = r.scale(integer64((k+1)&63)).mulAdd(next, f), g // &63 only avoids a bounds check
 		sum = sum.mulAdd(eta, g)
 	}
 	correction := sum.mul(root).div(next.mul(r).shift(splat64(1)).scale(splat64(math.Sqrt2 * math.SqrtPi)))
@@ -711,7 +711,7 @@ func propose64(b *attempts[float64, word64]) {
 		d, t := candidateTerms64(at64(&b.a, i), z)
 		cube64(d, t).Store(b.x.From(i))
 
-		// −ln u ≥ 1 − u, and the test's right side is at most z² t²/(12 min(1, 1 + t)).
+		// slack is 12 (1 − u). −ln u ≥ 1 − u, and the test's right side is at most z² t²/(12 min(1, 1 + t)).
 		c, zt := centred64(wordsAt64(&b.words[2], i)), z.Mul(t)
 		slack := one.Masked(c.Greater(simd.Float64s{})).Sub(c).Mul(twelve)
 		one.Masked(t.Min(simd.Float64s{}).MulAdd(slack, slack).LessEqual(zt.Mul(zt))).Store(b.rejected.From(i))

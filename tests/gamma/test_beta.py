@@ -104,3 +104,11 @@ def test_a_third_derivative_says_that_it_is_missing():
         NotImplementedError, match=r"special\.betaincinv: derivatives of this order"
     ):
         jax.eval_shape(jax.grad(jax.grad(jax.grad(special.betaincinv))), 2.0, 1.0, 0.5)
+
+
+@pytest.mark.parametrize("a", [1e270, 1e300, 8e307])
+def test_the_slope_at_the_mean_of_huge_shapes(a):
+    jax = pytest.importorskip("jax")
+    with jax.enable_x64():
+        value, slope = jax.value_and_grad(special.betainc, 2)(a, a, 0.5)
+    np.testing.assert_allclose([value, slope], [0.5, 2 * np.sqrt(a / np.pi)], rtol=1e-12)

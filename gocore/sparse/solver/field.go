@@ -119,6 +119,7 @@ type diagonalJob[T Value] struct {
 }
 
 func runDiagonalJob[W frontal.Scalar, T Value, I sparse.Index](ctx context.Context, job diagonalJob[T], a *Matrices[T, I]) error {
+	// A matrix with no entries is singular, unless its order is 0.
 	if a.N == 0 || a.NSE == 0 {
 		for i := range job.diagonal {
 			narrow(job.diagonal[i:], []W{frontal.Scaled(W(1), math.NaN())}, 1)
@@ -169,7 +170,7 @@ func runDiagonalJob[W frontal.Scalar, T Value, I sparse.Index](ctx context.Conte
 func invertOnDiagonal[T Value, I sparse.Index](ctx context.Context, job diagonalJob[T], a *Matrices[T, I]) error {
 	if isComplex[T]() {
 		// A tangent need not be Hermitian, so derivatives use LU and not Cholesky's method.
-		a.Definite = a.Definite && job.tangent == nil && job.cotangent == nil
+		a.Symmetric, a.Definite = a.Symmetric || a.Definite, a.Definite && job.tangent == nil && job.cotangent == nil
 		return runDiagonalJob[complex128](ctx, job, a)
 	}
 	return runDiagonalJob[float64](ctx, job, a)

@@ -165,7 +165,7 @@ func LogDetGradient[T Value, I sparse.Index](ctx context.Context, z []T, a Matri
 		return err
 	}
 	// A tangent need not be Hermitian, so the derivatives along it are those of LU.
-	a.Definite = a.Definite && len(tangents) == 0
+	a.Symmetric, a.Definite = a.Symmetric || a.Definite, a.Definite && len(tangents) == 0
 	if isComplex[T]() {
 		return logDetGradient[complex128](ctx, z, &a, tangents)
 	}
