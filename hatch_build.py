@@ -72,6 +72,7 @@ def source_digest() -> str:
 
 
 def build_library(output: Path, *tags: str) -> None:
+    """Build the library with these extra Go build tags, such as the script's argument `cuda`."""
     link = f"-s -w {RUNTIME} -buildid=gophax-source-{source_digest()}"
     if platform().startswith("linux"):
         link += f" -extldflags '-Wl,--version-script={ROOT / 'capi' / 'exports.map'}'"

@@ -36,7 +36,7 @@ def row(case: Case, outcome: Outcome) -> str:
     )
     memory = "" if outcome.megabytes is None else f"{figure(outcome.megabytes)} MB"
     bars = []
-    if case.bar is not None:
+    if case.bar is not None and ratios:
         bars.append(f"{case.bar:.3g}×" + " (missed)" * (ratios[0] < case.bar))
     if case.megabytes is not None and outcome.megabytes is not None:
         bars.append(f"{case.megabytes:g} MB" + " (missed)" * (outcome.megabytes > case.megabytes))
@@ -58,7 +58,7 @@ def report(area: str, words: str) -> None:
             outcome = run(case)
             gains += [seconds / outcome.seconds for seconds in outcome.peer_seconds.values()]
             print(row(case, outcome), flush=True)
-    if area == "libraries":
+    if area == "libraries" and gains:
         mean, median = statistics.geometric_mean(gains), statistics.median(gains)
         print(f"\nGeometric mean {mean:.2f}×, median {median:.2f}×, worst {min(gains):.2f}×.")
 

@@ -1,5 +1,6 @@
-"""Slow, exact values of the incomplete beta function, by methods that the kernels do not use.
+"""Slow, exact values of the incomplete beta function.
 
+The methods are ones that the kernels do not use, except for the continued fraction of `log_tails`.
 `python -m benchmarks.beta_reference` writes the table that the tests read.
 """
 
@@ -74,7 +75,8 @@ def log_tails(a: Any, b: Any, x: Any) -> tuple[Any, Any]:
 
 
 def _by_quadrature(a: Any, b: Any, x: Any, side: int) -> Any:
-    """Integrate the density of the log-odds, relative to that at x, away from the mode."""
+    """Integrate the density of the log-odds, relative to that at x, away from the mode:
+    downwards from x if `side` is -1, and upwards if it is 1."""
     scale = 1 / mpmath.hypot(a - (a + b) * x, mpmath.sqrt((a + b) * x * (1 - x)))
     total = 0
     for step, weight in _nodes():

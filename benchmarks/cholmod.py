@@ -1,6 +1,6 @@
 """CHOLMOD, of SuiteSparse, as an optional peer. It is called through its C API.
 
-The library is looked for among the peers, and then on the system: Debian has it in
+The library is looked for in the folder `peers.HOME`, and then on the system: Debian has it in
 libsuitesparse-dev, and conda-forge in suitesparse.
 """
 
@@ -50,10 +50,12 @@ class Cholmod:
     """The analysis of a symmetric SciPy matrix in CSR or CSC, with CHOLMOD's default settings."""
 
     def __init__(self, a: Any) -> None:
+        # The buffer stands for a `cholmod_common`, with room to spare.
         self._n, self._common = a.shape[0], ctypes.create_string_buffer(1 << 14)
         self._pattern = [np.asarray(x, np.int32) for x in (a.indptr, a.indices)]
         indptr, indices = (x.ctypes.data for x in self._pattern)
         self._a = _Sparse(self._n, self._n, a.nnz, indptr, indices, None, a.data.ctypes.data)
+        # An `stype` of 1 reads one triangle, and an `xtype` of 1 means real values.
         self._a.stype = self._a.xtype = self._a.sorted = self._a.packed = 1
         library().cholmod_start(self._common)
         self._factor = ctypes.c_void_p(

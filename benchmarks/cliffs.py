@@ -2,6 +2,7 @@
 
 A step is the growth of gophax's time over one doubling, divided by that of SuperLU's. Each call has
 a new sparsity pattern. The table gives the worst step, for one system and for `vmap` of `spsolve`.
+Each cell ends with gophax's time at the largest order that was timed.
 """
 
 import time

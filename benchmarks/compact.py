@@ -25,6 +25,7 @@ def solver(a: Array, b: Array) -> Callable[[], Array] | None:
     mkl, (count, n, k), threads = ctypes.CDLL(path), b.shape, os.cpu_count() or 1
     form, part = mkl.mkl_get_format_compact(), max(_PART // n**2 // 16, 1) * 16
     x, pool, one = np.empty_like(b), ThreadPoolExecutor(threads), ctypes.c_float(1)
+    # MKL takes a batch as a table of pointers, one to each matrix.
     tables = [y.ctypes.data + y.strides[0] * np.arange(count) for y in (a, b, x)]
     workspaces = np.empty((threads, 2, part * n * max(n, k) + 16), np.float32)
 

@@ -27,6 +27,7 @@ REGIONS = {SLOWEST: (2, (0.01, 1), (1, 2)), SERIES: (3, (8, 10), (5, 8))}
 
 
 def shapes(count: int, dtype: DTypeLike) -> Values:
+    """Shape parameters, log-uniform from 0.01 to 1,000."""
     return (10 ** np.random.default_rng(0).uniform(-2, 3, count)).astype(dtype)
 
 
@@ -54,6 +55,8 @@ def check_exact(field: str, a: Values, x: Values, found: Values) -> None:
 
 
 def draws(count: int, dtype: Any, how: str = "jit", with_jax: bool = False) -> Contest:
+    """`how` is "jit" for one key, "vmap" for a key for each draw, or "NumPy" for NumPy arrays.
+    `with_jax` adds JAX's own samplers to the peers."""
     a, key, rng = shapes(count, dtype), jax.random.key(0), np.random.default_rng(0)
     peers: dict[str, Call] = {"NumPy": lambda: rng.standard_gamma(a, dtype=dtype)}
     if with_jax:

@@ -1,4 +1,5 @@
-"""Slow, exact values for the gamma family, by methods that the kernels do not use."""
+"""Slow, exact values for the gamma family: by a power series in high precision for x ≤ 1, and
+otherwise by quadrature, which the kernels do not use."""
 
 import math
 from typing import Any, NamedTuple

@@ -101,6 +101,7 @@ def gradient(make: Callable[[], Network]) -> Contest:
 
 
 def windows(count: int = 2500, side: int = 41) -> Contest:
+    """Distances from the middle of each window, which is a small grid with weights of its own."""
     edges, nodes = grid_edges(side), side * side
     weights = uniform(count, len(edges))
     matrices = [Network(w, edges, nodes).matrix() for w in weights]
@@ -192,7 +193,8 @@ def roads(side: int = 173) -> Network:
 
 
 def expected(theta: float, side: int = 300, count: int = 16) -> Contest:
-    """The peer factors once, and solves twice for all the goals. Its sums underflow if θ ≥ 1."""
+    """The expected costs of random walks to `count` goals. The peer factors once, and solves twice
+    for all the goals. Its sums over walks underflow if θ ≥ 1."""
     edges, nodes = graph.grid_edges((side, side), 4), side * side
     affinity, goals = uniform(nodes)[edges[:, 1]], spaced(count, nodes) + side // 3
     cost = -np.log(affinity)

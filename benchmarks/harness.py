@@ -63,7 +63,8 @@ class Outcome:
 
 
 def jitted(function: Callable[..., Any], *args: Any, repeats: int = 1) -> Call:
-    """Compile function for these arguments, and return a call that waits for its last result."""
+    """Compile function for these arguments. Return a call that runs it `repeats` times, and waits
+    for the last result."""
     args = jax.block_until_ready(jax.device_put(args))
     compiled = jax.jit(function).lower(*args).compile()
 
@@ -98,7 +99,7 @@ def both(check: Callable[[Any], object], function: Callable[..., Any], *args: An
 
 
 def alike(function: Callable[..., Any], *args: Any, tolerance: float = 1e-3) -> Contest:
-    """As `both`, where the answers must be JAX's, to within `tolerance` times the largest one."""
+    """As `both`, where each array must be JAX's, to within `tolerance` times its largest entry."""
 
     def check(answer: Any) -> None:
         expected = contest.peers["without"]()

@@ -1,8 +1,8 @@
 """Connectivity of a raster of permeabilities, with 4 neighbours, in float32 under `jit`.
 
-The graphs are jaxscape's: a step's affinity is the permeability of the cell that it enters, its
-cost is −log of that, and its conductance is the mean of its two cells. Each peer is gophax itself,
-on an easier task. Each call has a raster that no earlier call had.
+The graphs are those of the library jaxscape: a step's affinity is the permeability of the cell that
+it enters, its cost is −log of that, and its conductance is the mean of its two cells. Each peer is
+gophax itself, on an easier task. Each call has a raster that no earlier call had.
 """
 
 from collections.abc import Callable

@@ -1,4 +1,5 @@
-"""A large float64 system beside PARDISO and CHOLMOD, new patterns beside SuperLU, Gaussian fields.
+"""Sparse solves in float64: large systems beside PARDISO and CHOLMOD, matrices whose pattern is new
+beside SuperLU, and the draws and variances of a Gaussian field.
 
 `GOPHAX_MATRICES` may name a folder of Matrix Market files, each of which becomes a case.
 """
@@ -55,7 +56,10 @@ class Pardiso:
 
 
 def with_new_pattern(a: Any, first: int = 0) -> Callable[[], Any]:
-    """Each call makes one more index count from the end: the same matrix, but a cache miss."""
+    """Return a call that gives the matrix `a`, with a pattern that is not in gophax's cache.
+
+    Each call rewrites one more index as the equivalent negative one, starting at entry `first`.
+    """
     a, turns = a.copy(), itertools.count(first)
 
     def renewed() -> Any:
@@ -70,6 +74,7 @@ def residual_is_small(a: Any, b: Any, x: Any) -> None:
 
 
 def elasticity(stiffness: Callable[[], Any], phase: int) -> Contest:
+    """`phase` is one of `Pardiso`'s, and says at which step every contender starts each call."""
     a = stiffness().copy()
     b, renewed = np.random.default_rng(0).normal(size=a.shape[0]), with_new_pattern(a)
     others: dict[str, Call] = {}

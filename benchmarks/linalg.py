@@ -61,6 +61,7 @@ def adjoint(a: Array) -> Array:
 
 
 def matrices(name: str, n: int, count: int, dtype: Any, seed: int = 0) -> Array:
+    """Random matrices for the function `name`: positive definite for "cholesky" and "eigh"."""
     a = normal((count, n, n), dtype, seed)
     return a @ adjoint(a) + np.eye(n, dtype=dtype) if name in ("cholesky", "eigh") else a
 

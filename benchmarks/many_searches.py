@@ -80,7 +80,7 @@ def country(nodes: int) -> tuple[Network, Array]:
 
 
 def drawn(net: Network, count: int) -> Array:
-    """Sources and targets."""
+    """A row of `count` random sources, and a row of as many random targets."""
     return np.random.default_rng(1).integers(net.nodes, size=(2, count), dtype=np.int32)
 
 
@@ -114,7 +114,8 @@ def scipy(net: Network, sources: Array) -> tuple[dict[str, Call], float]:
 
 
 def table(net: Network, points: Array | None, count: int, paired: bool = False) -> Contest:
-    """The peer is RoutingKit if the nodes have coordinates, and otherwise SciPy."""
+    """Distances from `count` sources to `count` targets or, if `paired`, each to its own target.
+    The peer is RoutingKit if `points` gives the nodes' coordinates, and otherwise SciPy."""
     sources, targets = drawn(net, count)
     find = partial(graph.distances, num_nodes=net.nodes, targets=targets, paired=paired)
     ours = with_new_weights(with_gradient(find), net.weights, net.edges, sources)

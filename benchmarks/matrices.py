@@ -9,7 +9,8 @@ import scipy.sparse as sp
 
 
 def _element_stiffness(dimensions: int, poisson: float = 0.3) -> Any:
-    """The stiffness of a unit square or cube with a node at each corner, by Gauss quadrature."""
+    """The stiffness of a unit square or cube with a node at each corner, by Gauss quadrature.
+    `poisson` is Poisson's ratio."""
     corners = np.array(list(itertools.product((-1, 1), repeat=dimensions)))
     lame, shear = poisson / (1 + poisson) / (1 - 2 * poisson), 0.5 / (1 + poisson)
     factors = (1 + corners[:, None] * corners / np.sqrt(3)) / 2  # [point, node, axis]

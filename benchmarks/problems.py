@@ -8,6 +8,7 @@ from jax.experimental.sparse import BCOO
 
 
 def grid_edges(side: int) -> np.ndarray:
+    """The edges of a square grid with 4 neighbours. The second half holds the opposite edges."""
     nodes = np.arange(side * side, dtype=np.int32).reshape(side, side)
     pairs = [(nodes[:, :-1], nodes[:, 1:]), (nodes[:-1], nodes[1:])]
     one_way = np.concatenate([np.stack(pair, axis=-1).reshape(-1, 2) for pair in pairs])

@@ -57,7 +57,8 @@ def logarithm_by_svd(a: Array) -> Array:
 
 
 def mapped(name: str, peer: Callable[[Array], Array], n: int, count: int) -> Contest:
-    """The eigenvalues are far apart, so that the peer's gradient is right too."""
+    """The gradient of a matrix logarithm by `name`, which is `spectral_map` or `singular_map`.
+    The eigenvalues are far apart, so that the peer's gradient is right too."""
     q = np.linalg.qr(normal((count, n, n), np.float32, 0))[0]
     a = q * np.arange(1, n + 1, dtype=np.float32) @ q.mT
 

@@ -112,6 +112,7 @@ def row_sums(side: int) -> Contest:
 
 
 def fit(model: Any, guide: Any, data: Any, steps: int, check: Callable[[Any], object]) -> Contest:
+    """Steps of NumPyro's SVI. `check` gets the fitted parameters and the loss at each step."""
     svi = SVI(model, guide, numpyro.optim.Adam(0.02), Trace_ELBO())
 
     def run(state: Any, data: Any) -> Any:
@@ -135,6 +136,7 @@ def coin() -> Contest:
 
     def check(result: Any) -> None:
         a, b = result[0]["a"], result[0]["b"]
+        # The exact posterior is Beta(18, 12).
         np.testing.assert_allclose(a / (a + b), 18 / 30, atol=0.07)
 
     return fit(model, guide, np.repeat(np.array([1, 0], np.float32), [8, 2]), 2000, check)

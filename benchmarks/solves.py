@@ -53,7 +53,8 @@ def superlu(a: Any, symmetric: bool = True) -> Any:
 
 
 def alternating(function: Callable[..., Any], data: Any, *rest: Any, copies: int = 0) -> Call:
-    """Compile function(data, *rest), and call it on data whose last digits differ each time."""
+    """Compile function(data, *rest), and call it on data whose last digits differ each time.
+    It cycles through `copies` versions of the data. If that is 0, their size sets the number."""
     with jax.enable_x64():
         # There are enough copies that the cache drops a copy's factors before its next turn.
         count = copies or (2 if data.ndim > 1 else 40 if data.nbytes < 4e6 else 4)
@@ -93,6 +94,7 @@ class Systems:
             assert_allclose(self.matrix(i) @ x[i], self.b[i], atol=1e-9)
 
     def peers(self, sample: int, analysed: bool) -> dict[str, Call]:
+        """Peers for the first `sample` systems. If `analysed`, CHOLMOD reuses its analysis."""
         matrices, definite = [self.matrix(i).tocsc() for i in range(sample)], self.assume_a == "pos"
         peers: dict[str, Call] = {
             "SuperLU": lambda: [
@@ -117,7 +119,8 @@ def batch(network: Network, count: int, assume_a: str) -> Contest:
 
 
 def cold(make: Callable[[], Network], assume_a: str) -> Contest:
-    """Each call makes one more index count from the end: the same matrix, but a cache miss."""
+    """A solve that includes the analysis. Each call rewrites one more index as the equivalent
+    negative one, so the matrix is the same, but its pattern is not in the cache."""
     systems = Systems(make(), 1, assume_a)
     with jax.enable_x64():
         data, b = jax.device_put((systems.data[0], systems.b[0]))
@@ -132,6 +135,7 @@ def cold(make: Callable[[], Network], assume_a: str) -> Contest:
 
 
 def gradient(make: Callable[[], Network], count: int, of_solve: bool = True) -> Contest:
+    """The gradient by the matrices' values of ‖x‖²/2 or, without `of_solve`, of `slogdet`."""
     systems = Systems(make(), count, "pos")
 
     def loss(data: Any, indices: Any, b: Any) -> Any:

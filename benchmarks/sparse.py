@@ -87,6 +87,7 @@ def products(a: Any, b: Any, first: str = "SciPy") -> dict[str, Any]:
 
 
 def times_dense(kind: Any, *columns: int, first: str = "SciPy", **options: Any) -> Contest:
+    """`matrix(**options)` as a BCOO or BCSR, times a vector or, with `columns`, a dense matrix."""
     m = matrix(**options)
     x = normal(m.shape[1], *columns)
     ours = jitted(sparse.matmul, kind.from_scipy_sparse(m), x)

@@ -87,7 +87,8 @@ static gophax_status run_views(const Py_buffer *views, long timeout) {
 
 /* run(timeout, name, params, arg_types, result_types, *arrays) returns a gophax_status.
  * The types have a one-byte gophax_dtype for each array. If `timeout` is positive, the call is
- * cancelled after that many nanoseconds. If `timeout` is negative, SIGINT cancels it. */
+ * cancelled that many nanoseconds after its kernel first checks for cancellation. If `timeout` is
+ * negative, SIGINT cancels it. If it is 0, nothing does. */
 static PyObject *run(PyObject *self, PyObject *const *args, int64_t count) {
   (void)self;
   Py_buffer views[ARRAYS + MAX_OPERANDS];

@@ -94,7 +94,8 @@ static void fill(const gophax_buffer *result) {
 
 /* Runs the op that the attributes name. A failure raises, unless one of these attributes is set:
  *   deferred         The last result is a row of bytes, which gets the error message, or zeros if none.
- *   fill_on_failure  The results, if they are in the host's memory, are filled by `fill`. */
+ *   fill_on_failure  The results, if they are in the host's memory, are filled by `fill`. An internal
+ *                    error still raises. */
 static XLA_FFI_Error *run(XLA_FFI_CallFrame *frame, device_call *device) {
   attributes given = read_attributes(&frame->attrs);
   const XLA_FFI_ByteSpan *op = given.op, *label = given.label;

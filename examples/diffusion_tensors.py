@@ -39,6 +39,7 @@ def tissue(slices: int) -> jax.Array:
 
 
 def scan(tensors: jax.Array) -> jax.Array:
+    """Simulate the measurements of each voxel, with S₀ = 1 and Rician noise."""
     signal = jnp.exp(-jnp.einsum("gi,...ij,gj->...g", DIRECTIONS, tensors, DIRECTIONS))
     return abs(signal + NOISE * jax.random.normal(jax.random.key(0), signal.shape, jnp.complex64))
 

@@ -34,7 +34,8 @@ def prior_terms(side: int) -> BCOO:
 
 
 def precision(parameters: jax.Array, terms: BCOO, counts: jax.Array) -> BCOO:
-    """The precision of the field, given `counts` readings in each cell. Zeros give the prior."""
+    """The precision of the field, given `counts` readings in each cell. Zeros give the prior.
+    The parameters are the logarithms of the range, the size and the noise."""
     reach, size, noise = jnp.exp(parameters)
     kappa2 = 8 / reach**2
     prior = terms.data @ kappa2 ** jnp.array([2, 1, 0]) / (4 * np.pi * kappa2 * size**2)
@@ -45,7 +46,8 @@ def precision(parameters: jax.Array, terms: BCOO, counts: jax.Array) -> BCOO:
 @jax.jit
 @jax.value_and_grad
 def loss(parameters: jax.Array, terms: BCOO, counts: jax.Array, y: jax.Array) -> jax.Array:
-    """Minus twice the log marginal likelihood, over the number of readings, less a constant."""
+    """Minus twice the log marginal likelihood, over the number of readings, less a constant.
+    A cell has at most one reading, and y is 0 where it has none."""
     prior = sparse.slogdet(precision(parameters, terms, 0 * counts), assume_a="pos")
     posterior = sparse.factor(precision(parameters, terms, counts), assume_a="pos")
     variance = jnp.exp(2 * parameters[2])

@@ -29,7 +29,8 @@ MIDDLE = SIDE**2 // 2
 
 
 def in_series(quality: jax.Array, ends: jax.Array) -> jax.Array:
-    """The conductance of each edge, which crosses half of each of its two cells."""
+    """The conductance of each edge, which crosses half of each of its two cells.
+    `quality` is each cell's conductivity, and `ends` has the numbers of each edge's cells."""
     return 2 / (1 / quality.ravel()[ends]).sum(-1)
 
 

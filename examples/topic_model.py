@@ -36,6 +36,8 @@ def corpus(documents: int, topics: NDArray[np.float64], rng: np.random.Generator
 
 @partial(jax.jit, donate_argnums=0)
 def step(beta: jax.Array, counts: BCSR, rows: jax.Array, weight: float) -> tuple[jax.Array, ...]:
+    """One step of online EM on the documents `rows`, with the step size `weight`. Return the new
+    topics, and the batch's mean loss for a word."""
     batch = sparse.take(counts, rows, nse=BATCH * WORDS)
 
     def count_ratios(theta: jax.Array) -> BCSR:

@@ -36,6 +36,7 @@ def shapes(parameters: jax.Array) -> tuple[jax.Array, jax.Array]:
 
 
 def log_fit(parameters: jax.Array, x: jax.Array) -> jax.Array:
+    """The log density at x of the beta distribution, truncated to lie between LOW and HIGH."""
     a, b = shapes(parameters)
     mass = special.betaincc(a, b, LOW) - special.betaincc(a, b, HIGH)
     return beta.logpdf(x, a, b) - jnp.log(mass)

@@ -1,8 +1,9 @@
 // Package gocore holds what the kernels in its subpackages share: the kinds of
 // error that they return, and the number of threads that they use.
 //
-// Every kernel takes a context, which stops it early, and slices in row-major
-// order. The caller owns every result. Bad data gives an error, never a panic.
+// A kernel takes slices in row-major order. All but a few short ones take a context
+// too, which stops them early. The caller owns every result. Bad data gives an
+// error or NaN, never a panic.
 package gocore
 
 import (

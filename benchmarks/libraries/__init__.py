@@ -1,7 +1,7 @@
 """Programs on other people's libraries, compiled with `gophax.install()` and without.
 
 `make bench AREA=libraries` installs the libraries in build/libraries. Each module here has a list
-`CASES`. A program's answer must be the one that it gives without `install()`.
+`CASES`. A program's answer must be close to the one that it gives without `install()`.
 """
 
 import importlib

@@ -15,7 +15,8 @@ from benchmarks.harness import Case, Contest, alike
 
 @jax.enable_x64()
 def regression(rows: int, inducing: int = 0, tasks: int = 0) -> Contest:
-    """The gradient of the marginal likelihood or, with inducing points, of its lower bound."""
+    """The gradient of the marginal likelihood or, with inducing points, of its lower bound.
+    If `tasks` is not 0, it is mapped over that many data sets."""
     rng = np.random.default_rng(0)
     x = rng.normal(size=(tasks, rows, 3) if tasks else (rows, 3))
     y = np.sin(x.sum(-1, keepdims=True)) + 0.1 * rng.normal(size=(*x.shape[:-1], 1))

@@ -71,6 +71,8 @@ def diffusion(side: int = 300) -> Contest:
 
 @jax.enable_x64()
 def quadratic_layer(count: int = 256, n: int = 20, equal: int = 5, unequal: int = 30) -> Contest:
+    """The gradient through quadratic programs with `equal` equations and `unequal` inequalities."""
+
     def loss(linear: jax.Array, quadratic: jax.Array, *constraints: jax.Array) -> jax.Array:
         return (jax.vmap(qpax.solve_qp_primal)(quadratic, linear, *constraints) ** 2).sum()
 

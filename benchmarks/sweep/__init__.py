@@ -1,7 +1,8 @@
-"""Times every hook of `install()` at sizes from one element up, as JAX's time divided by ours.
+"""Times the hooks of `install()` at sizes from one element up, as JAX's time divided by ours.
 
 Each call is the body of a `scan` whose steps wait for each other, so that no dispatch from Python
-hides a loss. An area's module has its `COLUMNS`, which are sizes, and its `ROWS`.
+hides a loss. An area's module has the `ROWS` of its table, and its `COLUMNS`, which are sizes
+counted in its `UNIT`. It also has the `PROBES` that the module `thresholds` measures.
 """
 
 import importlib

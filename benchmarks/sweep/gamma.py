@@ -74,6 +74,7 @@ def in_double(arguments: Any) -> Any:
 
 
 def probes(op: Op, function: Any, arguments: Any) -> list[Probe]:
+    """The probes of an op in float32 and in float64."""
     return [
         Probe(op.name, for_jax()(function), make, 1, 256, x64=make is not arguments)
         for make in (arguments, in_double(arguments))

@@ -71,6 +71,7 @@ def general(m: int, n: int, imaginary: complex) -> Callable[[int], tuple[Any, ..
 
 
 def in_general(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Adapt a function to the arguments that `general` makes. `abs` drops any arbitrary phases."""
     return lambda a, b, more: jax.tree.map(abs, function(a + more, b))
 
 
@@ -127,7 +128,8 @@ def probe(name: str, m: int, n: int, columns: int = 1, dtype: Any = np.float32) 
 
 
 def many_columns(name: str, n: int) -> Probe:
-    """Vary the right-hand sides of two matrices. The hook would leave one triangle to LAPACK."""
+    """A probe whose size is the number of right-hand sides. It has two matrices, because the hook
+    leaves a single triangular matrix with many right-hand sides to LAPACK."""
 
     def make(columns: int) -> tuple[Any, ...]:
         return np.ones((2, n, columns), np.float32), system(n)(2)[0]

@@ -23,15 +23,15 @@ class Row:
 
 @dataclass(frozen=True)
 class Probe:
-    """A call whose threshold is measured."""
+    """A call for which the module `thresholds` finds the least size at which a kernel pays."""
 
-    name: str  # of the `Work` that its hook asks about
+    name: str  # the key of its thresholds, which its hook passes to `choice.pays` as `Work.name`
     function: Callable[..., Any]
     arguments: Callable[[int], tuple[Any, ...]]  # for a size. The first is an array of numbers.
     least: int  # of the sizes to try
     most: int
     x64: bool = False
-    saves_memory: bool = False  # if so, the kernel is used beyond `most` even if it is no faster
+    saves_memory: bool = False  # if so, the kernel is used from twice `most`, even if no faster
     handicap: float = 0  # seconds that the kernel must save per step, beyond thresholds._MARGIN
 
 
@@ -42,6 +42,7 @@ def gradient(row: Row) -> Row:
 
 
 def _total(results: Any) -> jax.Array:
+    # Fourth powers ignore signs and, unlike squares, have no fixed sum in an orthogonal matrix.
     return sum((jnp.sum(y**4) for y in jax.tree.leaves(results)), jnp.float32(0))
 
 

@@ -14,8 +14,10 @@ import (
 // The methods for the incomplete beta function. Each is arranged so that no digits are lost to
 // cancellation, in its value or in its derivatives by a and b, however small, large or unequal those
 // are. I, D and mirroring are defined at [betaWorkspace]. The deficit is λ = a y − b x, and ν = ab/(a + b).
+// The type [primal] is a vector of values. Command derive repeats this file on duals, which add derivatives.
 
-// maxBetaTerms bounds the series and the continued fraction, which take at most about 100 terms.
+// maxBetaTerms bounds the series and the continued fraction, which take at most about 100 terms. Both test
+// for convergence only after every second term.
 const maxBetaTerms = 256
 
 // tailsPrimal fills s.tail with I, for a block that has been mirrored. On duals, da and db are the
@@ -87,6 +89,7 @@ func transitionExponentPrimal(a, b, deficit, nu primal) primal {
 	return stirlingDifferencePrimal(a.reciprocal(), b.reciprocal(), a.add(b).reciprocal()).sub(peak)
 }
 
+// pointPrimal loads the shapes and the deficit at element i, with the derivatives that the tangents da and db give.
 func pointPrimal(p *betaPoints, i int, da, db primal) (a, b, deficit primal) {
 	deficit = da.scale(at64(&p.y, i)).sub(db.scale(at64(&p.x, i))).withValue(at64(&p.deficit, i))
 	return da.withValue(at64(&p.a, i)), db.withValue(at64(&p.b, i)), deficit
@@ -202,7 +205,7 @@ func betaSeriesPrimal(s *betaWorkspace, a, b primal, x simd.Float64s) primal {
 // accuracy although I may be next to 1.
 func logFromSeriesPrimal(a, b, sum primal, x simd.Float64s) primal {
 	one := splat64(1)
-	g := a.mul(a.poly(tables.ReciprocalGammaSeries))
+	g := a.mul(a.poly(tables.ReciprocalGammaSeries)) // 1/Γ(1 + a) − 1
 	change := a.mul(sum).mulAdd(g.shift(one), g)
 
 	// With B = b + 10, Γ(a + b)/Γ(b) is Γ(a + B)/Γ(B) over 1 + e = Π (1 + a/(b + k)), for k < 10.
@@ -256,9 +259,11 @@ func curvaturePrimal(a, b, deficit primal) primal {
 }
 
 // betaTemmePrimal writes I as factor · exp(exponent), by Temme's uniform expansion (DLMF 8.18(ii)).
-// In the notation of gammatab.Beta, integration by parts gives, for η ≤ 0,
+// In the notation of Beta in internal/gammatab, integration by parts gives, for η ≤ 0,
 //
 //	I = ½ erfc(−η √(ν/2)) − exp(−νη²/2) Σ gₖ ηᵏ/((1 + g₁/ν) √(2πν)),   gₖ₋₁ = fₖ + (k + 1) gₖ₊₁/ν.
+//
+// Below, r is 1/ν, and w is −η √(ν/2), which is not the w of gammatab.
 func betaTemmePrimal(a, b, deficit primal, rows [][]float64) (exponent, factor primal) {
 	r, delta := a.reciprocal().add(b.reciprocal()), fractionOfSumPrimal(b, a).sub(fractionOfSumPrimal(a, b))
 	root := r.sqrt()
@@ -270,7 +275,7 @@ func betaTemmePrimal(a, b, deficit primal, rows [][]float64) (exponent, factor p
 		if k%2 == 1 {
 			f = f.mul(delta)
 		}
-		g, next = r.scale(integer64((k+1)&63)).mulAdd(next, f), g
+		g, next = r.scale(integer64((k+1)&63)).mulAdd(next, f), g // &63 only avoids a bounds check
 		sum = sum.mulAdd(eta, g)
 	}
 	correction := sum.mul(root).div(next.mul(r).shift(splat64(1)).scale(splat64(math.Sqrt2 * math.SqrtPi)))

@@ -78,6 +78,7 @@ func guessBetaQuantiles(state *betaSearch, n int) {
 		a, b, z := at64(&state.a, i).Max(one), at64(&state.b, i).Max(one), normalQuantile(logLesser, upper)
 		rA, rB := one.Div(a), one.Div(b)
 		skew := z.MulAdd(z, limit).Mul(splat64(1.0 / 6)).Mul(rB.Sub(rA))
+		// Only the ratio of a to b matters here. Dividing both by 8 keeps the sum in shiftLogOdds finite.
 		x, y := shiftLogOdds(a.Mul(splat64(0.125)), b.Mul(splat64(0.125)), rA.Add(rB).Sqrt().MulAdd(z, skew).Min(limit).Max(limit.Neg()))
 		x.Store(state.x.From(i))
 		y.Store(state.y.From(i))

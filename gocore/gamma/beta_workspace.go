@@ -32,8 +32,8 @@ const exponentOf, factorOf, byP, byQ, byPQ = 0, 1, 2, 3, 4 // the columns of a s
 //
 // I(a, b, x) = 1 − I(b, a, y), so each point is first mirrored, if need be, to make its
 // lower tail the one that the methods find. The power series serves the region [nearZero], where a < ½
-// and a < b; Temme's expansion serves [transition]; and the continued fraction serves the rest, which is
-// [below].
+// and a < b. Temme's expansion serves [transition], where ν = ab/(a + b) is at least tables.BetaTransition
+// and |λ| ≤ ν · tables.BetaWidth. The continued fraction serves the rest, which is [below].
 type betaWorkspace struct {
 	betaPoints        // the block
 	mirrored   column // 1 where the point was mirrored, and else 0

@@ -64,7 +64,8 @@ func Draw[T Float, I Index](ctx context.Context, dst, a []T, source Source[I], f
 	return sample(ctx, vec.Pick(draw64, draw64Scalar), dst, a, source, form)
 }
 
-// drawFused is draw32 for AVX2, whose first attempt is one loop of assembly.
+// drawFused is draw32 for AVX2 and a single key. It makes the first attempt in one loop of assembly. The
+// second pass of [sample], which sets untilAccepted, is left to draw32.
 func drawFused(s *sampler[float32, word32], untilAccepted bool) {
 	b := &s.all
 	attempt := fused.Attempt{Counters: &b.Counters, Shapes: &b.a, Words: &b.words, Candidates: &b.z, Values: &b.x, Undecided: &s.undecided}

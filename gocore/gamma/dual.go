@@ -13,6 +13,7 @@ import (
 // and q, and its second derivative in both. Arithmetic on duals differentiates a formula.
 type dual struct{ v, p, q, pq simd.Float64s }
 
+// shift adds a constant to x, and scale multiplies x by one.
 func (x dual) shift(c simd.Float64s) dual { return dual{x.v.Add(c), x.p, x.q, x.pq} }
 
 func (x dual) scale(c simd.Float64s) dual {

@@ -40,7 +40,8 @@ func finiteExp32(y simd.Float32s) simd.Float32s {
 	return largest.IfElse(x.Greater(largest), x)
 }
 
-// interiorRegion32 returns the tag of the region of a point that is not on the boundary.
+// interiorRegion32 returns the tag of the region of a point that is not on the boundary. The
+// argument e holds Euler's number.
 func interiorRegion32(a, x, e, cornerEnd simd.Float32s) simd.Float32s {
 	r := tag32(corner).IfElse(x.Less(cornerEnd), tag32(above))
 	r = tag32(nearZero).IfElse(x.LessEqual(integer32(1)), tag32(below).IfElse(x.Less(a), r))

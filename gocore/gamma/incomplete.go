@@ -52,6 +52,9 @@ func UpperInverse[T Float](ctx context.Context, dst, a, q []T) error {
 	return evaluate(ctx, vec.Pick(upperInverse, upperInverseScalar), Value, a, q, dst)
 }
 
+// The functions named ...Limits give results on the boundary of the domain: see [limits]. There, either
+// x is 0, or one of a and x is infinite.
+
 func lowerLimits(a, x float64) [4]float64 {
 	switch {
 	case x == inf:
@@ -96,8 +99,9 @@ func hessianLimits(a, x float64) [4]float64 {
 	return [4]float64{nan, nan, nan, nan}
 }
 
-// begin sets x for those of the first n elements whose quantile is known, and marks the others as
-// unconverged. If the shape is huge or the first guess is tiny, it accepts that guess.
+// begin starts the search of [inverse], whose first guesses are in s.x. It sets x for those of the first n
+// elements whose quantile is known, and marks the others as unconverged. If the shape is huge or the
+// first guess is tiny, it accepts that guess. If ofUpper is set, s.p holds Q and not P.
 func (s *search[W]) begin(n int, ofUpper bool) {
 	vec.Leave()
 	atZero, atInf := W(0), W(1)

@@ -11,7 +11,7 @@ import (
 	"gophax/internal/vmath"
 )
 
-// tails finds whichever of P(a, x) and Q(a, x) is safe from cancellation. It fills
+// tails finds whichever of P(a, x) and Q(a, x) is safe from cancellation. Except on the boundary, it fills
 // s.out[0] with the logarithm of that tail, s.out[1] with 1 for Q and 0 for P, and
 // s.out[2] with the tail's slope, |d(ln tail)/d(ln x)|.
 func tails(s *workspace[float64]) {
@@ -220,7 +220,7 @@ func lowerSlopes(a, x, w simd.Float64s) (da, dx simd.Float64s) {
 // They follow from the formulas of lowerSlopes, since ∂D/∂a = −D gap.
 func lowerHessian(s *workspace[float64]) {
 	elasticityDuals(s, byShape, byShape, s.out[:2], func(w dual, _, _ simd.Float64s) (_, _ simd.Float64s) { return w.v, w.p })
-	slope := &s.part.a
+	slope := &s.part.a // a column that is now free, to keep ∂W/∂a while s.out is overwritten
 	block.Convert(slope[:s.n], s.out[1][:])
 	densitySlopes(s, s.out[1:])
 	for i := 0; i < s.n; i += lanes64() {

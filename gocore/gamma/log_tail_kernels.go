@@ -74,8 +74,8 @@ func betaLogTailJacobian(s *betaWorkspace, upper float64) {
 	for i := 0; i < s.n; i += lanes64() {
 		storePair(s, i, &s.out[0], &s.out[1], overTail(s, i, &s.tail[byP], upper), overTail(s, i, &s.tail[byQ], upper), false)
 
-		// The exponents of D and of the direct tail may be huge. Except in the series, their difference
-		// is known without subtracting them.
+		// The density is D/(x y), where D = xᵃ yᵇ/B(a, b). The exponents of D and of the direct tail may be
+		// huge. Except in the series, their difference is known without subtracting them.
 		exponent, factor, ofD := at64(&s.tail[exponentOf], i), at64(&s.tail[factorOf], i), at64(&s.prefix[exponentOf], i)
 		a, b, r := primal{at64(&s.a, i)}, primal{at64(&s.b, i)}, at64(&s.region, i)
 		gap := stirlingDifferencePrimal(a.reciprocal(), b.reciprocal(), a.add(b).reciprocal()).v.Masked(r.Equal(tag64(transition)))

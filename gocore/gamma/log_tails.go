@@ -18,7 +18,7 @@ func LogTailJacobian[T Float](ctx context.Context, da, dx, a, x []T, upper bool)
 	return evaluate(ctx, forTail(vec.Pick(logTailJacobian, logTailJacobianScalar), upper), Value, a, x, da, dx)
 }
 
-// BetaLogTail is [LogTail] for I(a, b, x) and 1 − I(a, b, x).
+// BetaLogTail is [LogTail] for the regularised incomplete beta function I(a, b, x), and for 1 − I(a, b, x).
 func BetaLogTail[T Float](ctx context.Context, dst, a, b, x []T, upper bool) error {
 	return evaluateBeta(ctx, forTail(vec.Pick(betaLogTail, betaLogTailScalar), upper), a, b, x, dst)
 }

@@ -54,7 +54,7 @@ func propose32(b *attempts[float32, word32]) {
 		d, t := candidateTerms32(at32(&b.a, i), z)
 		cube32(d, t).Store(b.x.From(i))
 
-		// −ln u ≥ 1 − u, and the test's right side is at most z² t²/(12 min(1, 1 + t)).
+		// slack is 12 (1 − u). −ln u ≥ 1 − u, and the test's right side is at most z² t²/(12 min(1, 1 + t)).
 		c, zt := centred32(wordsAt32(&b.words[2], i)), z.Mul(t)
 		slack := one.Masked(c.Greater(simd.Float32s{})).Sub(c).Mul(twelve)
 		one.Masked(t.Min(simd.Float32s{}).MulAdd(slack, slack).LessEqual(zt.Mul(zt))).Store(b.rejected.From(i))

@@ -13,7 +13,8 @@ import (
 	"gophax/internal/vec"
 )
 
-// attempts holds one attempt at each of N elements, in floats W and random words U.
+// attempts holds one round of the rejection sampler for each of N elements, in floats W and random words U.
+// The column a has the shapes, z the normal variates, and x the gamma variates that are made from those.
 type attempts[W Float, U Index] struct {
 	words    [4]block.Column[U]
 	a, z, x  block.Column[W]

@@ -161,7 +161,8 @@ func (s *workspace[W]) fillBoundary(at limits) {
 	}
 }
 
-// evaluate runs a kernel on every block of (a, x), and copies s.out to the results.
+// evaluate runs a kernel on every block of (a, x), and copies s.out to the results. The kernel computes in
+// type W, which may be wider than T, but takes only as many terms as T needs.
 func evaluate[T, W Float](ctx context.Context, kernel func(*workspace[W]), form Form, a, x []T, results ...[]T) error {
 	n := len(results[0])
 	err := cmp.Or(checkResults(results), check.Between("the form", form, Value, Log), check.Sharable("a", len(a), n, 1), check.Sharable("the second argument", len(x), n, 1))

@@ -27,7 +27,8 @@ func upperOne(a, x simd.Float64s, acc *accuracy) simd.Float64s {
 	return tailOne(a, x, splat64(1), upperLimits, acc)
 }
 
-// tailOne returns Q(a, x) if upper is 1, and P(a, x) if it is 0.
+// tailOne returns Q(a, x) if upper is 1, and P(a, x) if it is 0. Its last case serves both corner and above,
+// which differ only in their numbers of terms. Abs is there to turn a shape of −0 into 0.
 func tailOne(a, x, upper simd.Float64s, at limits, acc *accuracy) simd.Float64s {
 	r := regionOne(a, x, acc)
 	switch {

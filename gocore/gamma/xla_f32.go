@@ -23,6 +23,7 @@ func firstLane32(x simd.Float32s) float64 {
 	return float64(lane[0])
 }
 
+// holds32 reports whether a condition is true of the one element.
 func holds32(m simd.Mask32s) bool { return firstLane32(splat32(1).Masked(m)) > 0 }
 
 // drawOne32 is draw32, for a [Value] or a [Log] and an index below 2³².

@@ -13,8 +13,9 @@ import (
 	"gophax/internal/vec"
 )
 
-// These estimates choose between searches and a hierarchy. The two round differently, so the choice must not
-// depend on the number of threads, or on what a cache holds.
+// These estimates choose between a search for each row and a contraction hierarchy, whose terms package
+// hierarchy defines. The two round differently, so the choice must not depend on the number of threads, or
+// on what a cache holds.
 
 // The times of some steps, in nanoseconds on one core.
 const (
@@ -22,7 +23,7 @@ const (
 	analysisTime     = 4000 // for each node of the graph; rounded up, since an analysis starts on few threads
 	shortcutTime     = 6    // to assemble and store a shortcut
 	contributionTime = 1    // to store an entry of a contribution block, and pass it to its parent
-	cellTime         = 2    // to read a distance
+	cellTime         = 2    // to read one distance of the result
 )
 
 const (
@@ -77,7 +78,7 @@ func (p *plan[T, I]) guessCost(one *problem[T]) cost {
 // countCost estimates a cost from an analysis, and returns the number of labels in one sweep too. The
 // rows must be in the order in which they would be swept.
 func (p *plan[T, I]) countCost(mem *scratch.Arena, h *hierarchy.Hierarchy, one *problem[T], rows []int32) (_ cost, labels int) {
-	rows = rows[len(rows)/2:]
+	rows = rows[len(rows)/2:] // one sweep from the middle stands for all
 	sources, targets := make([]int32, 0, hierarchy.Lanes), []int32(nil)
 	for lane, row := range rows[:min(len(rows), hierarchy.Lanes)] {
 		if sources = append(sources, one.sources[row]); lane == 0 || one.paired {

@@ -1,5 +1,5 @@
 // Package graph finds shortest paths on lists of edges and on cost rasters, and differentiates their
-// lengths, in memory that does not grow with the number of sources.
+// lengths. The memory for its searches does not grow with the number of sources.
 //
 // A [Domain] is what is searched, and a [Query] says from where to where. Sums are in float64 whatever
 // the type of the weights. A derivative needs nothing from an earlier call, since it can search again.
@@ -72,7 +72,8 @@ type Query[T Float, I Index] struct {
 	Nearest bool
 	Ties    Ties
 	// Trail may be empty. If not, it has three numbers for each place in each row. [Distances]
-	// saves its searches there, so that the derivatives of the same query need not repeat them.
+	// saves its searches there, so that [DistancesJVP] and [DistancesVJP] of the same query need not
+	// repeat them. The other functions ignore it.
 	Trail Stack[int32]
 	// Paired matches source i with target i only, so that a row has one column. Pairs that share a
 	// source share a search.

@@ -63,6 +63,8 @@ func (p *problem[T]) farthest() float64 {
 	return min(float64(p.limit), math.MaxFloat64)
 }
 
+// listCells lists the cells of the rows, and makes them the sweep's targets, which turns the nodes in
+// cellLabels into labels. Except for pairs, all rows have the same cells.
 func (k *pack[T]) listCells(rows []int32) {
 	if !k.paired {
 		rows = rows[:1]

@@ -8,7 +8,8 @@ import (
 	"gophax/internal/scratch"
 )
 
-// A plan is a batch of queries whose sizes have been checked.
+// A plan is a batch of queries whose sizes have been checked. A row is one row of a problem's result, which
+// takes one search. It is pending until it has been computed.
 type plan[T Float, I Index] struct {
 	layout
 	domain            Domain[T]

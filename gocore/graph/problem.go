@@ -14,7 +14,9 @@ import (
 	"gophax/internal/scratch"
 )
 
-// A problem is one element of a batch, checked and ready to search.
+// A problem is one element of a batch, checked and ready to search. Its targets map the target nodes to the
+// columns of the result, and its places map every node of the caller's graph to its index there. Its trails
+// have trailSize numbers for each row, which is 0 if the query has no trail.
 type problem[T Float] struct {
 	graph           storage.Weighted[T]
 	index           int // in the batch
@@ -123,6 +125,7 @@ func (p *plan[T, I]) prepare(ctx context.Context, mem *scratch.Arena) (func(mem 
 	// The order of the scans decides the last bits of a derivative, so for derivatives the choice of a
 	// parallel search must not depend on the number of threads.
 	common.goal.Parallel = p.rows == 1 && (!p.anyOrder || p.batch < parallel.Threads())
+	// If the problems share all the domain's arguments, the graph is loaded only once.
 	if !slices.ContainsFunc(p.stacks, func(s operand) bool { return s.count > 1 }) {
 		if err := loadGraph(mem, &common); err != nil {
 			return nil, err

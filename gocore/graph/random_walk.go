@@ -40,6 +40,7 @@ func (g *reversedGraph[T]) factor(ctx context.Context, mem *scratch.Arena) (err 
 	return err
 }
 
+// Gather replaces the embedded list's method, which takes float64 and not T. It reads nothing of the graph.
 func (g *reversedGraph[T]) Gather(change []float64, arcs []storage.Arc, tangent []T) {
 	(&storage.EdgeList[T, int32]{}).Gather(change, arcs, tangent)
 }

@@ -18,7 +18,7 @@ import (
 type Raster[T Float] struct {
 	Rows, Cols int
 	Cost       Stack[T]
-	// Spacing is the distance between rows, and that between columns.
+	// Spacing is the distance between rows, and that between columns. Both must be positive.
 	Spacing [2]float64
 	// Diagonal gives a cell 8 neighbours in place of 4.
 	Diagonal bool

@@ -10,8 +10,9 @@ import (
 )
 
 // Predecessors overwrites edges with a row for each source, which holds for each
-// node the edge by which a shortest path enters it: the lowest-numbered, if several tie. The source, and a node
-// that it does not reach, get -1.
+// node the edge by which a shortest path enters it: the lowest-numbered, if several tie. On a cycle of tied
+// edges, only those that [DistancesJVP] counts are candidates. The source, and a node that it does not
+// reach, get -1.
 func Predecessors[T Float, I, J Index](ctx context.Context, edges []I, g Graph[T, I], sources Stack[J]) error {
 	return PredecessorsOf(ctx, edges, g, Query[T, J]{Sources: sources})
 }
@@ -47,7 +48,7 @@ func PredecessorsOf[T Float, I, J Index](ctx context.Context, edges []I, g Graph
 // is padded with -1. Where there is no path, it is all padding.
 //
 // If lengths is empty, a route that does not fit is an error. Otherwise lengths gets the
-// length of every route, and one that does not fit is left as padding.
+// number of edges or cells in every route, and one that does not fit is left as padding.
 func Routes[T Float, I Index](ctx context.Context, routes, lengths []I, domain Domain[T], q Query[T, I], maxLength int) error {
 	q.Paired, q.Trail = true, Stack[int32]{}
 	plan, err := newPlan(domain, q)
@@ -65,7 +66,8 @@ func Routes[T Float, I Index](ctx context.Context, routes, lengths []I, domain D
 	); err != nil {
 		return err
 	}
-	// store writes pair i's route, given from target to source. It returns false if the route's length is an error.
+	// store writes pair i's route, given from target to source. It returns false if the route does not fit, and
+	// lengths is empty.
 	store := func(p *problem[T], i int, back []int32) bool {
 		pair := p.index*plan.rows + i
 		out := routes[pair*maxLength*axes:][:maxLength*axes]

@@ -147,6 +147,7 @@ func (p *plan[T, I]) sumInParallel(ctx context.Context, leader *worker, problem 
 		if err != nil {
 			return err
 		}
+		// The other workers have no sink, so their flows have collected in Pending.
 		for _, w := range workers {
 			leader.flows.Sink(w.flows.Pending)
 			w.flows.Pending = w.flows.Pending[:0]

@@ -12,7 +12,8 @@ import (
 	"gophax/internal/vec"
 )
 
-// A sweepTask is the counterpart of a [task] for the rows of a pack. It has two passes, each of which may be nil.
+// A sweepTask is the counterpart of a [task] for the rows of a pack. It has two passes, one of which may be nil.
+// The terms for a contraction hierarchy, such as sweep, shortcut and metric, are those of package hierarchy.
 type sweepTask[T Float] struct {
 	// load sends flows along the paths. Then their shortcuts are unpacked, and the flows on the arcs are emitted.
 	load func(k *pack[T])

@@ -13,7 +13,8 @@ import (
 )
 
 // A walkQuery asks about the totals along a walk of some amounts, each of which has a number for every edge.
-// The result has a row for each goal and a column for each source.
+// The result has a row for each goal and a column for each source. The edges are reversed to solve it, so the
+// plan's sources are the goals, and its targets are the walk's sources.
 type walkQuery[T Float, I, J Index] struct {
 	walk    RandomWalk[T, I]
 	goals   Stack[J]

@@ -25,7 +25,7 @@ func (c *call) triangle(read Triangle) batch.Triangle {
 
 // Cholesky overwrites l with the lower factor of each n×n matrix in a, so that A = L Lᴴ, or
 // with Lᴴ if upper is set. The other triangle is zero. A matrix that is not positive definite
-// gets NaN in the factor's triangle.
+// gets NaN in the factor's triangle. But a NaN in A spoils only that row of L and the later ones.
 func Cholesky[T Scalar](ctx context.Context, l, a []T, read Triangle, upper bool, count, n int) error {
 	c := newCall[T](count, n, n, 1)
 	job := packed.Cholesky{A: input(&c, "a", a, n, n), L: result(&c, "l", l, n, n), Read: c.triangle(read), Upper: upper}

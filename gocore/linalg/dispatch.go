@@ -11,7 +11,8 @@ import (
 	"gophax/internal/vec"
 )
 
-// A call checks the arguments of one routine, and keeps the first error.
+// A call checks the arguments of one routine, keeps the first error, and chooses a kernel. Package packed
+// defines a job and the kinds of kernel: packed, unblocked, blocked, tall and scalar.
 type call struct {
 	count    int
 	order    int  // the greatest dimension that a packed kernel would have to hold
@@ -146,7 +147,8 @@ func (c *call) blocked() bool {
 	return c.order > c.maxOrder && c.order <= packed.MaxBlocked && c.real && vec.On()
 }
 
-// runBlocked does n iterations of a job with a blocked kernel.
+// runBlocked does n iterations of a job with a blocked kernel. An iteration is one matrix or, in a solve, some
+// columns of one system's right-hand side.
 func runBlocked[Job any](ctx context.Context, c *call, job *Job, n int, blocked32, blocked64 kernel[Job]) error {
 	return c.runParallel(ctx, n, parallel.Grain(c.work/32), workerFor(job, c.single, blocked32, blocked64))
 }

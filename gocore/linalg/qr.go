@@ -49,6 +49,7 @@ func Reflect[T Scalar](ctx context.Context, x, h, tau, b []T, r Reflections) err
 		C: sharable(&c, "b", b, r.M, r.Columns), X: result(&c, "x", x, r.M, r.Columns),
 	}
 	c.addWork(r.M, 2*r.K+4, r.Columns)
+	// With no reflectors, the call counts as empty, which sends it to the scalar kernel.
 	c.order, c.empty = max(c.order, r.Columns), r.K == 0
 	c.packIfFewEntries(r.M, max(r.N, r.Columns))
 	return run(ctx, &c, job, packed.ReflectBody64Scalar, packed.ReflectBody32, packed.ReflectBody64)

@@ -88,6 +88,7 @@ func checkSomePivots(pivots []int32, lo, hi, n int) error {
 func solve[T Scalar](ctx context.Context, c *call, x, a, b []T, system batch.System, s Systems) error {
 	system.A, system.Transpose = sharable(c, "a", a, s.N, s.N), s.Transpose
 	job := packed.Solve{System: system, B: sharable(c, "b", b, s.N, s.K), X: result(c, "x", x, s.N, s.K)}
+	// With many right-hand sides, the lanes take different columns of one system.
 	if c.packable() && s.K > packed.MaxOrder {
 		tiles, grain := s.Count*packed.Tiles(s.K), parallel.Grain(25+s.N*(s.N+8))
 		return c.runParallel(ctx, tiles, grain, workerFor(new(job), c.single, packed.WideSolveBody32, packed.WideSolveBody64))

@@ -63,6 +63,7 @@ func LeastSquares[T Scalar, R Real](ctx context.Context, fit Fit[T, R], a, b []T
 		S: result(&c, "s", fit.S, 1, min(m, n)), Rank: fit.Rank,
 	}
 	c.require(check.Length("rank", len(fit.Rank), count))
+	// The rank has an element for each problem, even if all the other results are empty.
 	c.wanted = true
 	c.addWork(m+1, n+1, k)
 	return runTall(ctx, &c, job, &job.A, k, packed.LeastSquaresBody64Scalar,

@@ -36,6 +36,7 @@ func Contract[T Value, I Index](ctx context.Context, y []T, a Array[T, I], x []T
 	}
 	r := reduction[T]{out: y, width: k, rows: rows, combine: addTo[T]}
 	matrix := isMatrix(a.Shape, yAxes, xAxes)
+	// The entries are grouped if their rows in y ascend. The reduction tries that case first.
 	r.start = func(mem *scratch.Arena, grouped bool) rangeKernel[T] {
 		switch {
 		case matrix && k == 1 && !a.compressed():
@@ -80,6 +81,7 @@ func matmat[T Value, I Index](mem *scratch.Arena, a *Array[T, I], x []T, k int) 
 					addRuns(y, x, a.Data[lo:], cols, segments, k)
 				}
 			}
+			// An earlier range owns the row s.first, so its terms go to the one row of s.carry.
 			for len(segments) > 0 && segments[0].Row == s.first {
 				segments[0].Row = 0
 				add(s.carry, segments[:1])
@@ -105,6 +107,7 @@ func matmatUngrouped[T Value, I Index](mem *scratch.Arena, a *Array[T, I], x []T
 		owned := s.last - s.first
 		if transposed && spread != nil && owned == rows.size && (a.compressed() || spmm.RunLength(a.Indices[2*s.lo:], 2) > 2) {
 			return runs.each(s.lo, s.hi, func(lo, hi int, segments []spmm.Segment) bool {
+				// This kernel reads its first argument and adds to its second.
 				spread(x, y, a.Data[lo:], runs.columns(lo, hi), segments, k)
 				return true
 			})
@@ -173,6 +176,7 @@ func Sample[T Value, I Index](ctx context.Context, out Array[T, I], y, x []T, yA
 		return fill(ctx, out.Data, 0)
 	}
 	matrix := isMatrix(out.Shape, yAxes, xAxes)
+	// The dot product is symmetric, so let y be the operand that the rows of out select.
 	if matrix && xAxes[0] == 0 {
 		y, x, rows, cols = x, y, cols, rows
 	}

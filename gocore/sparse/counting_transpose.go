@@ -107,6 +107,7 @@ func countingSortByRow[T Value, I Index](ctx context.Context, out, a *Array[T, I
 			row := key & (1<<31 - 1)
 			to := own[row]
 			own[row], data[to] = to+1, a.Data[lo+i]
+			// For compressed rows the width is 1, and the column overwrites the row.
 			indices[to*width] = I(row)
 			indices[to*width+width-1] = I(key >> 31)
 		}

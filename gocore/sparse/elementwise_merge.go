@@ -189,7 +189,7 @@ func multiplyBroadcast[T Value, I Index](ctx context.Context, out, a, b *Array[T
 	return SumDuplicates(ctx, *out, pairs)
 }
 
-// commonAxes checks that a and b broadcast to out, and returns the axes on which they have one size.
+// commonAxes checks that a and b broadcast to out, and returns the axes on which their sizes are equal.
 func commonAxes(out, a, b []int) (common []int, err error) {
 	fits := len(a) == len(out) && len(b) == len(out)
 	for axis := 0; fits && axis < len(out); axis++ {

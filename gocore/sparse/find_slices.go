@@ -141,7 +141,8 @@ func selectSlices[I Index](
 	return found, scanSlices(ctx, mem, found, project(p, s.Axis), positions)
 }
 
-// readRows looks up compressed rows. It checks only the part of Indptr that it reads.
+// readRows looks up compressed rows. It checks only the part of Indptr that it reads. A row equal to
+// Shape[0] stands for an empty slice, as in [Positions].
 func (p *Pattern[I]) readRows(spans []span, rows []I) error {
 	for i, row := range rows {
 		if int(row) == p.Shape[0] {
@@ -200,7 +201,7 @@ func (p *Pattern[I]) searchRows(ctx context.Context, spans []span, rows []I) boo
 	return true
 }
 
-// A candidate is a span that may be in one of the slices.
+// A candidate is a span that may be in one of the slices, with its position on the sliced axis.
 type candidate struct {
 	span
 	position int
@@ -262,6 +263,8 @@ func scanSlices[I Index](ctx context.Context, mem *scratch.Arena, s *selection, 
 	})
 }
 
+// appendCandidates appends each run of equal positions whose bit, position & mask, is set in wanted. The
+// positions are those of the entries from lo on.
 func appendCandidates(found []candidate, positions []int, lo int, wanted []uint64, mask int) []candidate {
 	for i := 0; i < len(positions); i++ {
 		position := positions[i]

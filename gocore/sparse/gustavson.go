@@ -75,7 +75,8 @@ func checkScalars[T Value, I Index](operands ...*Array[T, I]) error {
 }
 
 // gustavson computes each row of the result as a sum of rows of the right operand (Gustavson, "Two fast
-// algorithms for sparse matrices", 1978).
+// algorithms for sparse matrices", 1978). That operand is f, and inner is its pattern with the axes that
+// index its rows.
 func gustavson[T Value, I Index](
 	ctx context.Context, out *Array[T, I], a Array[T, I], f *rightOperand[T], inner keyAxes, axes productAxes,
 ) (count int, err error) {
@@ -94,6 +95,7 @@ func gustavson[T Value, I Index](
 	if err != nil {
 		return 0, err
 	}
+	// A key of the result has the key of its column in the low bits, and the key of its row above those.
 	colBits := keylist.BitsFor(f.outer.count)
 	fields := slices.Concat(s.codec.fields, f.outer.fields)
 	for i := range s.codec.fields {

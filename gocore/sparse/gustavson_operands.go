@@ -49,6 +49,7 @@ type rightOperand[T Value] struct {
 	entries      []rowEntry[T]
 }
 
+// A rowEntry is an entry of a rightOperand. Its col is the column's key under the codec outer.
 type rowEntry[T any] struct {
 	col   uint32
 	value T

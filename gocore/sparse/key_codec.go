@@ -11,6 +11,7 @@ import (
 	"gophax/internal/scratch"
 )
 
+// keyBits is the most bits that a key may have.
 const keyBits = 62
 
 // A keyAxes lists the axes of a pattern that make a key, from the most significant to the least.
@@ -191,6 +192,8 @@ const (
 	repeats
 )
 
+// disorderOf returns descends if some key is below the one before, or else repeats if two are equal, or
+// else 0. Padding at the end is in order.
 func disorderOf(keys []int) (found int32) {
 	keys = keys[keylist.AscendingVector(keys):]
 	for i := 1; i < len(keys); i++ {
@@ -214,7 +217,7 @@ func sortByKey(ctx context.Context, mem *scratch.Arena, v keyAxes) (*codec, keyl
 	return c, o, err
 }
 
-// order returns the entries of v by ascending key.
+// order returns the entries of v by ascending key, without those whose key is padding.
 func (c *codec) order(ctx context.Context, mem *scratch.Arena, v keyAxes) (keylist.Ordering, error) {
 	if m := v.pattern.shared(); m != nil && !c.ranked {
 		// Packed keys depend on the shape alone, so the cached order has the same keys as c.

@@ -87,6 +87,7 @@ func matvecRuns[T Value, I Index](y []T, a *Array[T, I], x []T, s *entryRange[T]
 	for at, retry := s.lo, s.lo; at < len(values); {
 		if at >= retry {
 			entries, runs := spmm.DotRunsVector(buffer[:], values[at:], a.Indices[2*at:], x)
+			// There are runs only if T is float32, so a sum can be read as a T.
 			for i := range runs {
 				if row, ok := elem.Wrap(int(runs[i].Row), len(y)); ok && !addToRow(y, s, row, *(*T)(unsafe.Pointer(&runs[i].Sum))) {
 					return false

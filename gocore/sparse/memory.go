@@ -38,7 +38,8 @@ func repeat[T comparable](dst, unit []T) {
 }
 
 // prefault has each worker fault in different pages of a result. Otherwise workers that write
-// neighbouring chunks would all wait for the same page.
+// neighbouring chunks would all wait for the same page. It writes a zero to each of those pages, so it
+// must run before the result is written.
 func prefault[T any](ctx context.Context, s []T) error {
 	var zero T
 	page := hugePage / int(unsafe.Sizeof(zero))

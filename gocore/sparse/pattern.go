@@ -17,9 +17,9 @@ import (
 
 // A Pattern says where the entries of a sparse array are.
 //
-// In coordinate form Indptr is empty, and Indices holds len(Shape) coordinates for
-// each entry. In compressed form there are two axes, Indices holds the columns,
-// and row i has the entries from Indptr[i] up to Indptr[i+1].
+// In coordinate form Indptr is empty, and Indices holds len(Shape) coordinates for each entry. In
+// compressed form there are two axes, Indices holds the columns, and row i has the entries from
+// Indptr[i] up to Indptr[i+1]. Any entries after the last row are padding.
 type Pattern[I Index] struct {
 	Shape   []int
 	Indices []I
@@ -213,6 +213,8 @@ func (p projection) walk(buffer []int, lo, hi int, body blockBody) {
 	}
 }
 
+// buffer returns room for one block of decoded entries, with the spare capacity that [spmm.Ahead] asks
+// for.
 func (p projection) buffer(mem *scratch.Arena) []int {
 	n := min(blockSize, p.pattern.NSE())
 	return scratch.Make[int](mem, n+spmm.Ahead)[:n]

@@ -22,7 +22,8 @@ func newRunReader[T Value, I Index](mem *scratch.Arena, a *Array[T, I]) runReade
 
 var columnStrides = []int{0, 1}
 
-// each passes the entries from lo to end to the function do, a block at a time, until do reports false.
+// each passes the entries from lo to end to the function do, a quarter of blockSize at a time, until do
+// reports false. The bounds of the segments count from the lo that do is given.
 func (r *runReader[T, I]) each(lo, end int, do func(lo, hi int, segments []spmm.Segment) bool) bool {
 	row := 0
 	if r.compressed() {

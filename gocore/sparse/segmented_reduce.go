@@ -15,7 +15,7 @@ import (
 )
 
 // A reduction is a segmented reduction: it combines each entry of a pattern into one row of a dense
-// result.
+// result. The entries are called grouped if their rows ascend, padding aside.
 //
 // The work is split by entries, so several threads can share a long row. The split never lets the number
 // of threads change the order of a sum.

@@ -45,6 +45,7 @@ type cachedOrder struct {
 	done  bool // false after a failure, since the next call may have the time or the memory to succeed
 }
 
+// shared returns the cache of a pattern that came from [Share] and has not been released, or else nil.
 func (p *Pattern[I]) shared() *patternCache {
 	if p.cache == nil || p.cache.orders == nil {
 		return nil
@@ -71,9 +72,9 @@ func (m *patternCache) sortedBy(ctx context.Context, axes []int) (_ *cachedOrder
 	return s, err
 }
 
-// semiJoin drops the entries of a that match no entry of other on the given axes, and keeps the order of
-// the rest. It is an optimisation, and does nothing unless a is shared and has far more entries than
-// other.
+// semiJoin replaces *a by a copy without the entries that match no entry of other on the given axes, and
+// keeps the order of the rest. It is an optimisation, and does nothing unless a is shared, has far more
+// entries than other, and would keep at most an eighth of them.
 func (a *Array[T, I]) semiJoin(ctx context.Context, mem *scratch.Arena, axes []int, other keyAxes) error {
 	m := a.shared()
 	if m == nil || a.NSE() < 8*other.pattern.NSE()+64 {

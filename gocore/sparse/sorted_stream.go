@@ -24,9 +24,9 @@ var errUnsorted = errors.New("the entries are not sorted and unique")
 
 // asStreams calls the function use with the operands as streams.
 //
-// Most arrays are canonical already, whatever their flags say. So the first call assumes that they are,
-// which needs no memory and no separate pass. If a read finds otherwise, asStreams sorts the operands
-// and calls use again.
+// Most arrays are canonical already, though the caller may not know it. So the first call assumes that
+// they are, which needs no memory and no separate pass. If a read finds otherwise, asStreams sorts the
+// operands and calls use again.
 func asStreams[T Value, I Index](
 	ctx context.Context, use func(*codec, []stream[T]) (int, error), operands ...*Array[T, I],
 ) (count int, err error) {
@@ -109,7 +109,9 @@ func (s *stream[T]) trim(ctx context.Context) error {
 	})
 }
 
-// read returns the entries from lo to hi, with their keys in buffer, which needs room for one more.
+// read returns the entries from lo to hi, with their keys in buffer, which needs room for one more. It
+// returns errUnsorted unless the keys ascend strictly. It does so too if the range is reversed or too
+// long, as one from splitMerge can be if the streams are not sorted.
 func (s *stream[T]) read(buffer []int, lo, hi int) (sortedEntries[T], error) {
 	if lo > hi || hi-lo >= len(buffer) {
 		return sortedEntries[T]{}, errUnsorted

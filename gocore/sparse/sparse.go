@@ -94,7 +94,8 @@ func (a *Array[T, I]) check() error {
 	return cmp.Or(a.Pattern.check(), check.Length("data", len(a.Data), a.NSE(), a.Block))
 }
 
-// checkAgainst checks that a can hold the result of an operation on source.
+// checkAgainst checks that a is laid out validly as a result, and has blocks of the same size as source.
+// It does not compare their shapes, or read a's indices.
 func (a *Array[T, I]) checkAgainst(source *Array[T, I]) error {
 	if a.Block != source.Block {
 		return check.Invalid("blocks of %d and of %d values do not match", a.Block, source.Block)

@@ -27,6 +27,7 @@ func Submatrix[T Value, I Index](ctx context.Context, out, a Array[T, I], rows, 
 		return 0, err
 	}
 	wanted := allAxesOf(&Pattern[I]{Shape: a.Shape[down : down+1], Indices: rows})
+	// Take finds the rows of a compressed or sorted matrix directly. It would scan any other array.
 	if down > 0 || !a.compressed() && !a.Sorted {
 		if err := a.semiJoin(ctx, &mem, []int{down}, wanted); err != nil {
 			return 0, err

@@ -76,6 +76,7 @@ func sumByKey[T Value](
 	if total == n {
 		return sortedEntries[T]{o.Keys, data[:n*block]}, nil
 	}
+	// The data are in sorted order by now.
 	o.Order = nil
 	sums := sortedEntries[T]{scratch.Make[int](mem, total), scratch.Make[T](mem, total*block)}
 	return sums, parallel.For(ctx, n, grain, func(lo, hi int) error {
@@ -197,6 +198,8 @@ func Extract[T Value, I Index](ctx context.Context, out []T, a Array[T, I], at P
 	return lookUp(ctx, out, source, wanted, a.Block)
 }
 
+// lookUp gives each wanted entry, in out, the block that source has for its key, or zeros if there is
+// none.
 func lookUp[T Value](ctx context.Context, out []T, source sortedEntries[T], wanted keylist.Ordering, block int) error {
 	if err := fill(ctx, out, 0); err != nil {
 		return err

@@ -101,6 +101,7 @@ func copyRows[T Value, I Index](ctx context.Context, out, a *Array[T, I], rows [
 		if fits {
 			return copyCanonicalRows(out, a, out.Indptr[lo:hi+1], rows[lo:hi])
 		}
+		// Nothing is copied, but the count that goes with ErrRoom is right only if the rows are canonical.
 		for _, row := range rows[lo:hi] {
 			if !isCanonicalCSR(a.Indices[row.lo:row.hi], []I{0, I(row.hi - row.lo)}, a.Shape[1]) {
 				return errUnsorted
@@ -117,6 +118,8 @@ func copyRows[T Value, I Index](ctx context.Context, out, a *Array[T, I], rows [
 	return count, padFrom(ctx, out, count)
 }
 
+// copyCanonicalRows copies rows of a to the places in out that indptr gives. It then returns errUnsorted
+// if one of them is not canonical.
 func copyCanonicalRows[T Value, I Index](out, a *Array[T, I], indptr []I, rows []span) error {
 	const ahead = 4 // rows
 	for i, row := range rows {

@@ -103,6 +103,8 @@ func newDenseSlices[T Value, I Index](
 	return d, nil
 }
 
+// findRepeats lists in d.repeats each slice that has the index of an earlier one, and empties its range
+// of spans.
 func (d *denseSlices) findRepeats(ctx context.Context, mem *scratch.Arena) error {
 	_, o, err := sortByKey(ctx, mem, d.positions)
 	d.repeats = scratch.Make[repetition](mem, len(o.Keys))[:0]

@@ -40,6 +40,7 @@ var errEarlierChunk = errors.New("an earlier chunk failed")
 // It cannot deadlock, since parallel.For starts chunks in order.
 func (r *sequencer) reserve(ctx context.Context, chunk int, keys []int) (at, before int, err error) {
 	for begun := time.Now(); r.turn.Load() != int64(chunk); {
+		// Spin at first, since a turn is usually shorter than a sleep.
 		if time.Since(begun) < 200*time.Microsecond {
 			continue
 		}
@@ -59,7 +60,9 @@ func (r *sequencer) reserve(ctx context.Context, chunk int, keys []int) (at, bef
 	return at, before, nil
 }
 
-// writeChunks writes the entries of all chunks into out, pads it, and returns their total length.
+// writeChunks writes the entries of all chunks into out, pads it, and returns their total length. If
+// they do not fit, it returns that length with ErrRoom. The fields turn a key into its coordinates, and
+// start makes the producer of each worker.
 func writeChunks[T Value, I Index](
 	ctx context.Context, out *Array[T, I], fields []field, chunks int, start func(*scratch.Arena) producer[T],
 ) (int, error) {

@@ -32,7 +32,8 @@ func splat32(p unsafe.Pointer, bytes int) simd.Float32s {
 }
 
 // strips32 is the product kernel in Go, on tiles of four rows. It adds A B to C, or subtracts it. A tile with
-// fewer rows repeats its last one, and a strip that is one vector wide computes that vector twice.
+// fewer rows repeats its last one, and a strip that is one vector wide computes that vector twice. The arguments
+// wide and narrow count the strips that are two vectors wide, which come first, and those that are one.
 func strips32(c, a, b Operand, m, k, wide, narrow int, subtract bool) {
 	for strip := range wide + narrow {
 		if strip == wide {

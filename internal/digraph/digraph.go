@@ -15,7 +15,8 @@ type Graph struct{ First, Head []int32 }
 func (g Graph) Heads(u int32) []int32 { return g.Head[g.First[u]:g.First[u+1]] }
 
 // FromArcs builds a graph of n nodes by a counting sort. It calls list twice, which must give the same
-// arcs each time. The arcs that leave one node keep their order.
+// arcs each time. The arcs that leave one node keep their order. A head may be any number, so the result can
+// also serve as n lists of numbers.
 func FromArcs(mem *scratch.Arena, n int, list func(arc func(tail, head int32))) Graph {
 	next := scratch.Zeros[int32](mem, n+2)
 	list(func(tail, _ int32) { next[tail+2]++ })

@@ -49,7 +49,8 @@ type Form struct {
 // A Use says how many matrices an analysis will serve at once, which decides the methods that pay.
 type Use int
 
-// The uses, which [UseFor] chooses. Small matrices count as Few, whatever the size of their batch.
+// The uses. [UseFor] chooses among all but OneOff, and counts small matrices as Few, whatever the size of their
+// batch.
 const (
 	Few     Use = iota
 	Several     // enough to fill half a pack

@@ -21,6 +21,7 @@ func Beta(tolerance float64) (rows [][]float64) {
 		values = append(values, logOddsSlope(sqrt(square), most))
 	}
 	// A term's weight is the mean of ηᵏ over the tail, at the worst place in the transition region.
+	// The rows end where two consecutive terms are below the tolerance, and small counts such terms.
 	edge := math.Sqrt(-2 * (math.Log1p(-BetaWidth) + BetaWidth))
 	before, weight, small := 1.0, 1.0, 0
 	for k := 1; small < 2; k++ {

@@ -68,6 +68,7 @@ func expansion(row series, tolerance float64) (rows [][]float64) {
 func Digamma(shift int, tolerance float64) []float64 {
 	least := float64(shift) + 0.5
 	s := 1 / (least * least)
+	// The series is asymptotic: its terms shrink only until j is about πz.
 	return newSeries(int(math.Pi*least), func(j int) number {
 		k := 2*j + 2
 		return mul(sub(num(1), num(math.Ldexp(1, 1-k))), quo(bernoulliNumber(k), whole(k)))

@@ -14,5 +14,7 @@ var hasAVX = vec.AVX2()
 //go:noescape
 func lines(p unsafe.Pointer, n int)
 
+// groups does the work of [Groups], on elements of size bytes.
+//
 //go:noescape
 func groups(which []int32, first *int32, s unsafe.Pointer, size int)

@@ -12,7 +12,7 @@ func Range[T any](s []T, lo, n int) {
 }
 
 // Groups prefetches the first few elements of the groups g = which[0], which[1], ... Group g begins
-// at s[first[g]]. Every g must be in range.
+// at s[first[g]]. Every g must be in range, and neither s nor first may be empty.
 func Groups[T any](s []T, first, which []int32) {
 	groups(which, &first[0], unsafe.Pointer(&s[0]), int(unsafe.Sizeof(s[0])))
 }

@@ -125,7 +125,7 @@ func Exp32(x simd.Float32s) simd.Float32s {
 	return p.MulAdd(scale1, scale1).Mul(scale2)
 }
 
-// ExpMinusOne32 returns eˣ − 1, where that is finite.
+// ExpMinusOne32 returns eˣ − 1, for x up to 88, or up to 709 in float64. A larger x may give NaN.
 func ExpMinusOne32(x simd.Float32s) simd.Float32s {
 	p, scale1, scale2 := reduce32(x)
 	scale := scale1.Mul(scale2)

@@ -106,4 +106,5 @@ def _in_jax(op: Op, *given: Array) -> Array:
 
 
 def _apply(op: Op, operands: list[Array]) -> Array:
+    # The op `grad` can also take the logarithm of x, so it must be told that it gets x itself.
     return (op(*operands, form=_ops.VALUE) if op is _ops.grad else op(*operands))[0]

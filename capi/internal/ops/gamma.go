@@ -9,6 +9,7 @@ import (
 )
 
 func init() {
+	// The key, the index and the stream are those of a [gamma.Source], and form is a [gamma.Form].
 	register("gamma_draw", "key:u32(w) index:I() a:T() -> x:T()", "stream:int form:int", gammaDrawKernels)
 	// This op is gamma_draw at the indices 0 to n − 1, which need no array. The shape parameter a has
 	// either one value, which all n draws share, or one for each draw.
@@ -51,6 +52,7 @@ func init() {
 	elementwise("gammainc_hessian", "a x -> daa dax dxx score", "", gamma.LowerHessian[float32], gamma.LowerHessian[float64])
 	elementwise("gamma_density", "a x -> y", "", gamma.Density[float32], gamma.Density[float64])
 	elementwise("gamma_density_jacobian", "a x -> da dx", "", gamma.DensityJacobian[float32], gamma.DensityJacobian[float64])
+	// In these two inverses, x is a probability and y is the quantile.
 	elementwise("gammaincinv", "a x -> y", "", gamma.LowerInverse[float32], gamma.LowerInverse[float64])
 	elementwise("gammainccinv", "a x -> y", "", gamma.UpperInverse[float32], gamma.UpperInverse[float64])
 
@@ -71,6 +73,7 @@ func init() {
 	elementwise("beta_log_tail_jacobian", "a b x -> da db dx", "upper:int", gamma.BetaLogTailJacobian[float32], gamma.BetaLogTailJacobian[float64])
 	elementwise("beta_log_tail_hessian", "a b x -> daa dab dbb", "upper:int", gamma.BetaLogTailHessian[float32], gamma.BetaLogTailHessian[float64])
 
+	// [gamma.Formula] says what the arguments and the slopes of each of these are.
 	formula("gamma_logpdf", gamma.GammaLogPDF, "x a rate", "da")
 	formula("beta_logpdf", gamma.BetaLogPDF, "x a b", "da db")
 	formula("t_logpdf", gamma.StudentLogPDF, "x df scale", "ddf")

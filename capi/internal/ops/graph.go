@@ -5,9 +5,10 @@ import (
 	"gophax/gocore/graph"
 )
 
-// The ops for shortest paths and soft distances begin with these. Their results have c columns, one for each
-// target. If the parameter everywhere is set, the operand targets is ignored, and c is the number of nodes or
-// cells.
+// The first operands and parameters of the ops for shortest paths and soft distances on a list of edges.
+//
+// A result of distances has c columns, one for each target. If an op has no operand targets, or its parameter
+// everywhere is set, c is the number of nodes or cells. That parameter makes the op ignore the targets.
 const (
 	onEdges    = "weights:T(e) edges:I(e,2) sources:J(s) "
 	edgeParams = "num_nodes:int directed:int "

@@ -14,6 +14,7 @@ import (
 //   - A route has room for m edges or cells. If n is s, the op also gives how many edges or cells each
 //     route has. If n is 0, it fails when a route does not fit.
 //   - A grid has one layer unless it has three axes, and steps is 1 unless it has a cost for each step.
+//     The axis named axes has a cell's 2 or 3 coordinates.
 const (
 	onPaths = onEdges + "targets:J(t) limit:T(1) no_through:bool(marks) "
 	cells   = "steps,layers,h,w"

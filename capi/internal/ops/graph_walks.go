@@ -21,7 +21,8 @@ func init() {
 	// Here s counts the goals. The axis c counts the nodes or, if the op's name ends in _from, the sources.
 	for suffix, operands := range map[string]string{"": onWalks, "_from": onWalks + "sources:J(c) "} {
 		registerOnGraph(operands, "num_nodes:int", table.Op{Name: "graph_expected" + suffix, Signature: "-> out:T(s,c)", Kernels: expectedKernels})
-		// The parameter amounts says how many of the operands first, second and third are used.
+		// The operands first, second and third are the amounts of [graph.WalkCumulants], each a number for
+		// every edge. The parameter amounts says how many of them are used.
 		registerOnGraph(operands+"first:T(e) second:T(e) ", "num_nodes:int amounts:int",
 			table.Op{Name: "graph_cumulant" + suffix, Signature: "third:T(e) -> out:T(s,c)", Kernels: cumulantKernels},
 			table.Op{Name: "graph_cumulant_vjp" + suffix, Signature: "cotangent:T(s,c) -> out:T(e)", Kernels: cumulantVJPKernels},

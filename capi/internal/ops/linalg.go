@@ -5,6 +5,9 @@ import (
 	"gophax/gocore/linalg"
 )
 
+// The sizes of a result's own axes select the form of a factorisation. In qr, k is min(m, n) or m, and j is k,
+// or 0 to leave out Q. In eigh, j is n, or 0 to leave out the vectors. In svd, i and j are min(m, n) for the
+// thin factors, m and n for the full ones, or 0 for the singular values alone.
 func init() {
 	register("solve", "a:T(n,n) b:T(n,k) -> x:T(n,k)", "structure:int transpose:int", solveKernels)
 	register("lu_solve", "lu:T(n,n) pivots:i32(n) b:T(n,k) -> x:T(n,k)", "transpose:int", solveLUKernels)

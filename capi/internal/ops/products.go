@@ -8,6 +8,7 @@ import (
 
 func init() {
 	register("matmul", "a:T(i,j) b:T(k,l) -> c:T(m,n)", "transpose_a:int transpose_b:int", denseProductKernels)
+	// A matrix whose 1-norm is not below limit gets NaN.
 	register("expm", "a:T(n,n) -> x:T(n,n)", "limit:float", exponentialKernels)
 	register("expm_frechet", "a:T(n,n) e:T(n,n) -> x:T(n,n)", "limit:float", exponentialSlopeKernels)
 }

@@ -8,7 +8,7 @@ import (
 // A sparse operand is three buffers and a shape, as in sparse.Pattern. In coordinate
 // form indptr is empty, and indices has a column for each axis. In compressed form
 // indices has one column. Each entry has a block of d values. Any op can fail, since any can be given a
-// bad indptr.
+// bad indptr. A sparse result has room for nse entries, and count says how many it needs.
 const (
 	sparsePattern = "indices:I(n,s) indptr:I(p)"
 	sparseOperand = "data:T(n,d) " + sparsePattern

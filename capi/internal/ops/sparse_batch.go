@@ -42,8 +42,8 @@ type operands[T any, I index] struct {
 	releases []func()
 }
 
-// sharedOperands returns the operands with these prefixes, and prepares each pattern that the batch
-// shares. The caller must release them.
+// sharedOperands returns the operands with these prefixes. Each pattern that the batch shares goes through
+// [sparse.Share], so that it is checked and sorted only once. The caller must release them.
 func sharedOperands[T any, I index](c *table.Call, prefixes ...string) (o operands[T, I]) {
 	if o.Call = c; c.Count > 1 {
 		o.shared = map[string]sparse.Pattern[I]{}
@@ -111,7 +111,8 @@ func sinkFrom[T number, I index](sink sparse.Sink[T, I], first int) sparse.Sink[
 }
 
 // withResultSink calls produce with a sink for the batch's sparse results. If any is too
-// large, the error names the largest, so that the nse that it suggests is enough for all.
+// large, the error names the largest, so that the nse that it suggests is enough for all of c.
+// Where the table has cut a batch into pieces, c is only one piece.
 func withResultSink[T number, I index](c *table.Call, produce func(sparse.Sink[T, I]) error) error {
 	var (
 		mu             sync.Mutex

@@ -80,6 +80,7 @@ func sparseSolveOuter[T scalar, I index](c *table.Call) error {
 	if err != nil {
 		return err
 	}
+	// In this op the operand data is the result, so a.Data is written and not read.
 	return solver.Outer(c.Context, a.Data, a, table.Data[T](c, "y"), table.Data[T](c, "x"), c.Dim("k"))
 }
 
@@ -152,6 +153,7 @@ func squaresOf[T scalar, I index](c *table.Call) (a solver.Matrices[T, I], err e
 func factoredOf[T scalar, I index](c *table.Call) (solver.Matrices[T, I], error) {
 	a, err := squaresOf[T, I](c)
 	a.Keep, a.Transient, a.Lenient = c.Int("keep") > 0, c.Int("keep") < 0, c.Int("lenient") > 0
+	// Only the hook for spsolve is lenient in Python, and its pattern may never come again.
 	a.Hasty, a.Bits, a.RoughDeterminant = a.Lenient, -c.Int("lenient"), c.Int("keep") == 2
 	return a, err
 }

@@ -72,6 +72,7 @@ func (c *Call) check(name string, buffers []Buffer, numArgs int, params []int64)
 
 func (e *Entry) kernelFor(types *Types) Kernel {
 	for i := range e.variants {
+		// The first type alone rules out most variants, without comparing whole arrays.
 		if v := &e.variants[i]; v.types[0] == types[0] && v.types == *types {
 			return v.kernel
 		}

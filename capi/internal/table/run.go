@@ -13,7 +13,8 @@ import (
 )
 
 // Run calls the named op. The first numArgs buffers are its arguments, and the
-// rest its results. A float parameter is given by its bits.
+// rest its results. In params, a float is given by its bits, and a list of ints
+// by its length and then its items.
 func Run(ctx context.Context, name string, buffers []Buffer, numArgs int, params []int64) (err error) {
 	c := calls.Get().(*Call)
 	parallel.Enter()

@@ -88,8 +88,9 @@ func (n *Networks[T, I, J]) ownPairs(w *workspace[T]) func(member, job int) fron
 	}
 }
 
-// addAlongFlow adds to sums each edge's weight times its voltage drop in one term of a job's potentials.
-// The drop is measured in the direction in which the edge's current flows.
+// addAlongFlow adds to sums, for the edges from lo up to hi, each edge's weight times its voltage drop in
+// one term of a job's potentials. The argument set is that term's index, as [workspace] defines it. The
+// drop is measured in the direction in which the edge's current flows.
 func (w *workspace[T]) addAlongFlow(sums []float64, weights []T, set, member, job, lo, hi int) {
 	x, term := w.term(member, job, 0, 0), w.term(member, job, 0, set)
 	sums, weights = sums[lo:hi], weights[lo:hi]

@@ -60,7 +60,7 @@ func (g *gth) compute(ctx context.Context, values []float64) error {
 	for j := range int32(len(g.anchor)) {
 		at, rows := g.column(j)
 		if g.anchor[j] = 0; len(rows) > 1 {
-			shares := g.l[at+1:][:len(rows)-1]
+			shares := g.l[at+1:][:len(rows)-1] // none is positive, so the least has the largest magnitude
 			g.anchor[j] = 1 + int32(slices.Index(shares, slices.Min(shares)))
 		}
 		for i := 1; i < len(rows); i++ {

@@ -81,6 +81,7 @@ func (r *run[T]) redoInaccurate(ctx context.Context, do func(*run[T], *scratch.A
 	})
 }
 
+// redoOne calls do on a copy of the run that has only this network, and solves by [gth].
 func (r *run[T]) redoOne(network int, do func(*run[T], *scratch.Arena) error) (err error) {
 	var mem scratch.Arena
 	defer mem.Release(&err)
@@ -131,6 +132,7 @@ func (w *workspace[T]) solveByGTH(ctx context.Context, p callbacks, jobs int, lo
 // Under gth, a derivative takes one solve for each pair of a source and a target, so targets are limited.
 const maxGTHTargets = 256
 
+// everyPair returns the callback by which the jobs drive current from each source to each target, row by row.
 func (n *Networks[T, I, J]) everyPair(w *workspace[T]) func(member, job int) frontal.Entry {
 	return func(member, job int) frontal.Entry {
 		return w.connected(member, int32(n.sources(w.first)[job/n.NumTargets]), int32(n.targets(w.first)[job%n.NumTargets]))
@@ -139,6 +141,7 @@ func (n *Networks[T, I, J]) everyPair(w *workspace[T]) func(member, job int) fro
 
 // redoResistances overwrites the resistances of a run's only network, except those that are 0 or +Inf.
 func (n *Networks[T, I, J]) redoResistances(ctx context.Context, r *run[T], mem *scratch.Arena, out []T) error {
+	// With more than a few targets, one inversion for each source is quicker than a solve for each pair.
 	// Join a source to the ground by a resistor. The diagonal of the inverse then has every target's resistance
 	// to the ground, which is its resistance to the source plus the resistor's 1/toGround.
 	if len(r.tangents) == 0 && n.NumTargets > 8 {

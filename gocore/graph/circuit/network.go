@@ -100,8 +100,9 @@ func checkNodes[J graph.Index](role string, nodes []J, count int) error {
 	return nil
 }
 
-// A run is some consecutive networks of a batch that have the same edges, and so share an analysis. Its
-// methods number the networks from 0.
+// A run is some consecutive networks of a batch that have the same edges, and so share a symbolic analysis.
+// Its methods number the networks from 0, and first is the index of network 0 in the batch. In edges and
+// terminals, a Row of -1 marks a loop or padding.
 //
 // The matrix of a network is its Laplacian, plus a conductance from one node of each component to the
 // ground. That makes it positive definite, and changes no voltage drop within a component. The matrix has
@@ -242,7 +243,7 @@ func (r *run[T]) laplacian(values []float64, weights []T, network int) []float64
 	return values
 }
 
-// grounded writes a network's matrix.
+// grounded writes a network's matrix to the slice that buffer returns, and returns that slice.
 func (r *run[T]) grounded(network int, buffer func() []float64) []float64 {
 	values := r.laplacian(buffer(), r.of(r.conductance, network), network)
 	r.addGrounds(values[len(r.edges):], values[len(r.edges):], network)

@@ -32,6 +32,7 @@ type workspace[T graph.Float] struct {
 // network converts a network's index in the group to its index in the run.
 func (w *workspace[T]) network(member int) int { return w.firstNetwork + member }
 
+// term returns the term whose index is set, of a job's potentials if vector is 0, or of its adjoint if 1.
 func (w *workspace[T]) term(member, job, vector, set int) []float64 {
 	return w.potentials[(((member*w.chunk+job-w.firstJob)*w.vectors+vector)*w.terms+set)*w.width:][:w.width]
 }
@@ -52,7 +53,8 @@ type callbacks struct {
 	consume    func(member, lo, hi int) error
 }
 
-// solve does the given number of jobs on every network. Each thread gets its callbacks from start.
+// solve does the given number of jobs on every network. vectors is 1, or 2 if each job has an adjoint
+// vector too. Each thread gets its callbacks from start.
 func (r *run[T]) solve(ctx context.Context, jobs, vectors int, start func(*workspace[T], *scratch.Arena) callbacks) error {
 	size, terms := r.GroupSize(), 1<<len(r.tangents)
 	chunk := min(jobs, 256, max(1<<23/max(size*vectors*terms*r.width, 1), 8*parallel.Threads()))

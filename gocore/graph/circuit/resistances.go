@@ -17,7 +17,8 @@ import (
 // each source gives the first two terms. The last takes one solve for each target or, if there are many
 // targets, a selected inversion (Takahashi, Fagan and Chen, 1973).
 
-// byInversion reports whether to use the selected inversion. It costs more with each order of derivative.
+// byInversion reports whether to use the selected inversion, for a derivative of the given order. The number
+// of targets from which it pays grows eightfold with each order.
 func (n *Networks[T, I, J]) byInversion(order int) bool { return n.NumTargets > 32<<(3*order) }
 
 // targetsAreSources reports whether the targets are the sources, whose solutions then serve both.
@@ -25,7 +26,7 @@ func (n *Networks[T, I, J]) targetsAreSources() bool {
 	return n.NumSources == n.NumTargets && slices.Equal(n.Sources, n.Targets)
 }
 
-// node returns where a job injects its current. The jobs are the sources, and then the targets.
+// node returns where a job of network i injects its current. The jobs are the sources, and then the targets.
 func (n *Networks[T, I, J]) node(i, job int) J {
 	if job < n.NumSources {
 		return n.sources(i)[job]

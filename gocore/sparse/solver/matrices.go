@@ -1,8 +1,9 @@
 // Package solver has direct solvers for batches of sparse linear systems, and their determinants.
 //
-// Consecutive matrices with the same pattern share its analysis. Small ones are factored one in each lane
-// of a vector. A large one is factored by the multifrontal method, on all threads. The analyses of recent
-// patterns are cached. All arithmetic is in double precision.
+// Consecutive matrices with the same pattern share its analysis. Small ones are factored one in each lane of a
+// vector. A large one is factored by the multifrontal method, on all threads. A single matrix that is very
+// sparse, or has gaps in its diagonal, may get Markowitz's method instead. The analyses of recent patterns are
+// cached. All arithmetic is in double precision.
 //
 // Duplicates, negative coordinates and padding mean what they do in package sparse.
 package solver
@@ -152,7 +153,8 @@ func entriesOf[I sparse.Index](ctx context.Context, mem *scratch.Arena, p sparse
 	})
 }
 
-// eachBatch calls do on ranges of the batch that share an analysis. W is T in double precision.
+// eachBatch calls do on ranges of the batch that share an analysis. It passes each range as b, with the index of
+// its first matrix. W is T in double precision.
 //
 // If Cholesky's method rejects some matrices as not Hermitian, do is called on those again, for LU.
 func eachBatch[W frontal.Scalar, T Value, I sparse.Index](ctx context.Context, a *Matrices[T, I], do func(b *solve.Batch[W], first int) error) error {
@@ -216,6 +218,7 @@ func withAnalysis[I sparse.Index](ctx context.Context, form frontal.Form, p spar
 	key := cache.Key{Tag: "sparse", Parts: [][]byte{{byte(unsafe.Sizeof(I(0)))}, frontal.Bytes(p.Indices), frontal.Bytes(p.Indptr)}}
 	return solve.WithAnalysis(ctx, form, key, func(mem *scratch.Arena) ([]frontal.Entry, error) {
 		entries, err := entriesOf(ctx, mem, p)
+		// This is the form that HermitianPart gives.
 		if err == nil && form.Kind == frontal.Definite && form.Asymmetry == 0 {
 			err = oneTriangle(entries, func(int) bool { return true })
 		}

@@ -7,6 +7,7 @@ import (
 	"strings"
 )
 
+// cuda returns the C++ header that the CUDA kernels include.
 func cuda() []byte {
 	out := cudaFile{output{comment: "\n// %s\n", definition: "#define %s %s\n"}}
 	fmt.Fprintf(&out, "// %s\n#pragma once\n\ntypedef long long i64;\n", notice)

@@ -9,7 +9,8 @@ import (
 	"gophax/internal/gammatab"
 )
 
-// A precision is a C float type, with the suffix of its literals and the shift of its digamma series.
+// A precision is a C float type, with the suffix of its literals. Its shift and its tolerance are the arguments
+// with which package gammatab makes the tables for that type.
 type precision struct {
 	name, suffix string
 	bits, shift  int
@@ -32,7 +33,8 @@ func polynomials(out *bytes.Buffer) {
 	double.print(out, "temme_for_double", ", double r", gammatab.Temme(gammatab.Double)...)
 }
 
-// print writes a function that returns Σ rows[k](u) rᵏ, where each row is a polynomial in u.
+// print writes a function that returns Σ rows[k](u) rᵏ, where each row is a polynomial in u. If there are
+// several rows, moreParameters must declare r.
 func (p precision) print(out *bytes.Buffer, name, moreParameters string, rows ...[]float64) {
 	fmt.Fprintf(out, "\n__device__ inline %s %s(%[1]s u%[3]s) {\n  %[1]s row, sum;\n", p.name, name, moreParameters)
 	for k, row := range slices.Backward(rows) {

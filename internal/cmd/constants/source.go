@@ -79,6 +79,7 @@ func (s source) enum(name string) (members []definition) {
 			members = append(members, s.constant(member))
 		}
 	}
+	// The values are text, so numerical order is by length first.
 	slices.SortFunc(members, func(a, b definition) int {
 		return cmp.Or(cmp.Compare(len(a.value), len(b.value)), cmp.Compare(a.value, b.value))
 	})

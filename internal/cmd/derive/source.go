@@ -10,7 +10,8 @@ import (
 	"gophax/internal/cmd/internal/gen"
 )
 
-// A tag is the set of builds that a file is part of. Its suffix goes into the generated file's name.
+// A tag is the set of builds that a file is part of. Its suffix goes into the generated file's name. Go limits a
+// file whose name ends in _amd64 to that architecture, so the constraint need not.
 type tag struct{ suffix, constraint string }
 
 var (

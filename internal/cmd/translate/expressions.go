@@ -76,6 +76,7 @@ func (p *program) expression(e ast.Expr) string {
 			return "-" + p.operand(e.X)
 		}
 	case *ast.BinaryExpr:
+		// Division of integers is refused, because Python's / would give a float.
 		if e.Op != token.QUO || isFloat(p.TypeOf(e)) {
 			operator := strings.NewReplacer("&&", "&", "||", "|", "&^", "& ~").Replace(e.Op.String())
 			return p.operand(e.X) + " " + operator + " " + p.operand(e.Y)
@@ -186,6 +187,9 @@ func (p *program) composite(e *ast.CompositeLit) string {
 		}
 		if onlyField(p.TypeOf(e)) != nil {
 			return p.expression(item)
+		}
+		if !named {
+			return p.refuse(e, "a struct literal without keys")
 		}
 		items = append(items, fmt.Sprintf("%s=%s", pair.Key, p.expression(item)))
 	}

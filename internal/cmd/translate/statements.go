@@ -103,6 +103,8 @@ func (p *program) loop(s *ast.ForStmt) string {
 		state + " = lax.while_loop(unfinished, step, " + state + ")\n"
 }
 
+// branchesOnData reports whether a statement must become lax.cond. Every switch does. A branch on Any32 or Any64
+// does not, since its condition translates to True.
 func (p *program) branchesOnData(s ast.Stmt) bool {
 	branch, isIf := s.(*ast.IfStmt)
 	_, isSwitch := s.(*ast.SwitchStmt)

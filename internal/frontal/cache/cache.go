@@ -101,6 +101,7 @@ func (c *Cache) obtain(k Key, renew bool, create func(*scratch.Arena, any) (any,
 		it = new(Item)
 		it.users.Store(1)
 	}
+	// This call's own reference frees the item if create fails. On success, the caller gets another below.
 	defer it.Release()
 	begun := time.Now()
 	if it.Value, err = create(&it.mem, it.Value); err != nil {
@@ -175,6 +176,8 @@ func (c *Cache) Reserve(size float64) {
 	}
 }
 
+// budget returns the most bytes that c may hold. No cache takes more than an eighth of the process's memory
+// limit.
 func (c *Cache) budget() float64 { return min(c.maxBytes, frontal.MemoryLimit()/8) }
 
 // find returns the item with this hash, for the caller to release, or nil. The item moves to c, unless the

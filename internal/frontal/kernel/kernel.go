@@ -20,7 +20,8 @@ const MaxWidth = 16
 // Width returns how many float64 make a pair.
 func Width() int { return dense.StripWidth() }
 
-// A Panel is some dense columns of L, with the reciprocals of the pivots in place of its unit diagonal.
+// A Panel is some dense columns of L, with the reciprocals of the pivots in place of its unit diagonal. Pivots
+// is the number of those columns.
 type Panel struct {
 	Values    []float64 // column after column, each from its diagonal down
 	Positions []int32   // the index of each of its rows in the reordered matrix
@@ -117,7 +118,8 @@ func factorInAssembly(p *Pack, a *Parts, work []float64) {
 		&p.FirstTail[0], unsafe.SliceData(p.Tails), len(p.Factor.First)-1, sides, weight)
 }
 
-// AddFour adds the entries of four real matrices to the first four lanes of the pairs at some slots.
+// AddFour adds the entries of four real matrices to the first four lanes of the pairs in dst. Entry e of each
+// goes to the pair numbered slots[e].
 func AddFour(dst []float64, slots []int32, a, b, c, d []float64) {
 	done, width := 0, Width()
 	if useAssembly && len(slots) >= 4 {

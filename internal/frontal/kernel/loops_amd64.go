@@ -12,7 +12,8 @@ import (
 // forms. With vectors of 256 bits it solves a batch 1.2 to 1.5 times faster.
 var useAssembly = vec.AVX2() && !vec.AVX512()
 
-// factorReals is [Factor] for real matrices of order n > 0. sides is 1 to compute only L, and 2 for U too.
+// factorReals is [Factor] for real matrices of order n > 0. sides is 1 to compute only L, and 2 for U too. The
+// entries off the diagonal are multiplied by weight as they are read.
 //
 //go:noescape
 func factorReals(x, l, u, pivots, reciprocals, diagonal, lower, upper unsafe.Pointer, first, rows, aFirst, aRows, firstTail *int32, tails *Tail, n, sides int, weight float64)

@@ -12,9 +12,10 @@ import (
 	"gophax/internal/scratch"
 )
 
-// Assemble adds up a matrix's values in their slots (see [symbolic.Analysis.Slots]). It fails if a value is not
-// finite, or if the matrix is further from Hermitian than a.Asymmetry allows. For a real symmetric matrix, the
-// slots of the lower triangle get the sum of both triangles.
+// Assemble adds up a matrix's values in their slots (see [symbolic.Analysis.Slots]). It returns
+// [frontal.ErrOverflow] if a value is not finite, and [frontal.ErrNotHermitian] if the matrix is further from
+// Hermitian than a.Asymmetry allows. For a real symmetric matrix, the slots of the lower triangle get the sum of
+// both triangles. A complex matrix of the kind Definite is replaced by its Hermitian part.
 func Assemble[T frontal.Scalar](ctx context.Context, mem *scratch.Arena, a *symbolic.Analysis, values []T) ([]T, error) {
 	slots, err := addToSlots(ctx, mem, a, values)
 	if err != nil {

@@ -113,6 +113,7 @@ func sumPivot[T frontal.Scalar](column, leaks []T) {
 	for _, x := range column[1:] {
 		column[0] -= x
 	}
+	// This is the last node of a component that has no edge to the ground, so it is given one of weight 1.
 	if column[0] == 0 {
 		column[0] = 1
 	}

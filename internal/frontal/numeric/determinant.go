@@ -64,7 +64,8 @@ func (p *scaledProduct[T]) normalise(x T) T {
 	return x
 }
 
-// logReciprocal returns the sign of 1/p, negated for an odd permutation, and the logarithm of its modulus.
+// logReciprocal returns the sign of 1/p, negated for an odd permutation, and the logarithm of its modulus. For
+// any kind but General the pivots are positive, so the sign is 1.
 func (p *scaledProduct[T]) logReciprocal(kind frontal.Kind, odd bool) (sign T, log float64) {
 	size := frontal.Abs1(p.fraction)
 	sign = frontal.Scaled(T(1), math.Copysign(1, frontal.Real(p.fraction)))

@@ -3,6 +3,11 @@
 // [Factors] takes one matrix by the multifrontal method, on all threads. A [Pack] takes several small
 // matrices at once, one in each lane of a vector, with no pivoting. [Markowitz] takes one small or very sparse
 // matrix, and needs no plan.
+//
+// The terms are those of package symbolic. A position is the index of a row or a column after reordering, and a
+// slot holds one entry of the reordered matrix. A front's border is the rows of its contribution block. A task
+// is a list of fronts for one thread, and a stage is the tasks that may run at once. A parameter named number is
+// the index of a front.
 package numeric
 
 import (

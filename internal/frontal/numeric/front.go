@@ -84,7 +84,8 @@ func (f *Front[T]) lu() (pivots int, err error) {
 	return pivots, nil
 }
 
-// tryPivot eliminates column j in the panel that begins at lo. If it finds no pivot, it changes nothing.
+// tryPivot eliminates column j in the panel that begins at lo. If it finds no pivot, it changes nothing. The
+// slice named reduced is scratch for the column, as updated by the earlier pivots of the panel.
 func (f *Front[T]) tryPivot(lo, j int, reduced []T) (taken bool, err error) {
 	a, column := f.A, f.A.Column(j, 0, f.size)
 	copy(reduced[lo:j], column[lo:j])

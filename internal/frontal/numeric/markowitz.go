@@ -28,6 +28,8 @@ func Markowitz[T frontal.Scalar](ctx context.Context, mem *scratch.Arena, a *sym
 		if rest%1024 == 0 && ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
+		// The hubs, a few dense columns, are never offered as pivots. If only they are left, they go to the dense
+		// front.
 		if cost == noPivot && rest > len(s.hubs) || s.work > budget {
 			return nil, frontal.ErrNeedsPlan
 		}
@@ -70,7 +72,8 @@ func (s *submatrix[T]) choosePivot() (row, column int32, cost int) {
 	return 0, 0, noPivot
 }
 
-// bestInColumn returns, of the entries that are large enough, the one in the shortest row.
+// bestInColumn returns, of the entries that are large enough, the one in the shortest row. The cost is noPivot
+// if the column is empty or has nearly underflowed.
 func (s *submatrix[T]) bestInColumn(c *activeColumn) (row int32, cost int) {
 	entries, largest := s.entriesOf(c), 0.0
 	for _, e := range entries {
@@ -188,7 +191,8 @@ func element[E any](s []E, i int32) *E {
 	return (*E)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(s)), int(i)*int(unsafe.Sizeof(s[0]))))
 }
 
-// eliminateDense factors what is left of the matrix, whose order is n, as one front.
+// eliminateDense factors what is left of the matrix, whose order is n, as one front. It returns
+// [frontal.ErrNeedsPlan] if that front would be far larger than the matrix, or cannot be factored.
 func (s *submatrix[T]) eliminateDense(ctx context.Context, n int) error {
 	f := s.factors
 	if n*n > 1<<20+16*len(f.Entries) {

@@ -119,7 +119,8 @@ func (w *workspace[T]) newFront(size int, symmetric bool) Matrix[T] {
 	return Matrix[T]{w.front[:n], stride}
 }
 
-// subtractColumns sets dst to src − A t, where A has k columns and the elements of t are step apart.
+// subtractColumns sets dst to src − A t, where A has k columns and the elements of t are step apart. For real
+// numbers it works on whole strips, so it may read and write past the end of a column.
 func subtractColumns[T frontal.Scalar](dst, src []T, a Matrix[T], t []T, step, k int) {
 	if !frontal.IsComplex[T]() {
 		dense.SubtractRows(address(dst), address(src), address(t), 8*step, address(a.data), 8*a.stride, k, len(dst))
@@ -138,7 +139,7 @@ func subtractMultiple[T frontal.Scalar](y, column []T, factor T) {
 	}
 }
 
-// scale sets dst to src times a factor.
+// scale sets dst to src times a factor. Like [subtractColumns], it may write past the end of dst.
 func scale[T frontal.Scalar](dst, src []T, factor *T) {
 	if !frontal.IsComplex[T]() {
 		dense.Scale(address(dst), address(src), unsafe.Pointer(factor), len(dst))

@@ -21,8 +21,9 @@ const usualThreshold = 0x1p-5
 
 var errManyDelays = errors.New("delayed pivots have made a front far larger")
 
-// ComputeChecked factors a result of [Assemble], which it may scale in place. Unless lenient is set, it
-// refuses a matrix that is singular to within the rounding of its values.
+// ComputeChecked factors the matrix that has these values at its entries. The slots are the result of [Assemble]
+// for those values, and may be scaled in place. Unless lenient is set, it refuses a matrix that is singular to
+// within the rounding of its values.
 //
 // LU may take several attempts. The callback accurate must report whether the current factors solve a system well.
 func (f *Factors[T]) ComputeChecked(ctx context.Context, values, slots []T, precision frontal.Precision, lenient bool, accurate func() bool) error {
@@ -60,7 +61,8 @@ func (f *Factors[T]) ComputeChecked(ctx context.Context, values, slots []T, prec
 
 // isDoubtful reports whether an attempt failed, or is inaccurate, in a way that safer pivots might mend. Factors
 // are trusted without a test if the entries of D U are below safeGrowth. If safeGrowth is positive, they are
-// doubted without a test if an entry is above 2⁴⁰.
+// doubted without a test if an entry is above 2⁴⁰. An overflow is always doubtful. A matrix that seems singular
+// is doubted if an entry is above 2²⁰.
 func (f *Factors[T]) isDoubtful(err error, safeGrowth float64, accurate func() bool) bool {
 	growth := 0.0
 	for i := range f.records {

@@ -82,6 +82,7 @@ func probeFor[T frontal.Scalar](mem *scratch.Arena, eachPivot pivotList[T], valu
 func (f *Factors[T]) isSingular(values, slots []T, precision frontal.Precision) bool {
 	var mem scratch.Arena
 	defer mem.Reset()
+	// The slots begin with the diagonal, by which the pivots are judged. LU has scaled its matrix, and uses 1.
 	if f.Kind == frontal.General {
 		slots = nil
 	}
@@ -239,6 +240,7 @@ func (p *probe[T]) isSensitive(a *symbolic.Analysis, rowScale, columnScale []flo
 	exactBits := min(precision.Bits()/2, 12)
 	for k, e := range a.Entries {
 		row, column, value := e.Row, e.Column, p.values[k]
+		// Skip padding, and the entries that couple blocks, which the probe has ignored too.
 		if row < 0 || !a.Markowitz && int(a.Slot[k]) == a.Slots() {
 			continue
 		}

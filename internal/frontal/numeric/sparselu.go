@@ -11,7 +11,8 @@ type SparseLU[T frontal.Scalar] struct {
 	*symbolic.Analysis
 	mem *scratch.Arena
 	// Each step of elimination has two lists: its column of L, and its row of U. Each list begins with the
-	// reciprocal of the pivot, in place of the unit diagonal.
+	// reciprocal of the pivot, in place of the unit diagonal. That term's index is the pivot's row in the first
+	// list, and its column in the second.
 	terms []term[T]
 	first []int // where each list begins
 

@@ -41,6 +41,8 @@ type span struct {
 // eliminated is the length of a column, or the count of a row, that is no longer in the submatrix.
 const eliminated = -1
 
+// An activeColumn is a column of the submatrix. Its rank is its priority in the search for a pivot, lowest
+// first.
 type activeColumn struct {
 	span
 	rank           int32 // about the square root of the cost of its best pivot

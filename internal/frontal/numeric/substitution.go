@@ -47,6 +47,7 @@ func makePairs(mem *scratch.Arena, n int) []float64 {
 // Substitute solves with one diagonal block, or its transpose. Forward substitution works in that block's part
 // of X, and back substitution solves from there into Y.
 func (f *Factors[T]) Substitute(v *Vectors, b *symbolic.Block, transposed bool, sweeps kernel.Sweeps) {
+	// The stages cover the whole matrix, so they pay only for a block that has most of the fronts.
 	if f.Ghosts != nil && 2*int(b.Fronts.Hi-b.Fronts.Lo) > len(f.Fronts) {
 		f.substituteInStages(v, b.Fronts, transposed, sweeps)
 		return
@@ -124,7 +125,8 @@ func (p *Pack[T]) Substitute(v *Vectors, b *symbolic.Block, transposed bool, swe
 	kernel.Solve(v.Y, v.X, &p.factors, b.Positions.Lo, b.Positions.Hi, transposed, sweeps)
 }
 
-// RootsOfPivots sets dst to the square root of each position's pivot, for a definite matrix.
+// RootsOfPivots sets dst to the square root of each position's pivot, for a definite matrix. The second argument
+// is a lane, which only a [Pack] needs.
 func (f *Factors[T]) RootsOfPivots(dst []float64, _ int) {
 	f.eachPivot(func(row, _ int32, reciprocal T) { dst[row] = math.Sqrt(1 / frontal.Real(reciprocal)) })
 }

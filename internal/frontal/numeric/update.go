@@ -66,6 +66,7 @@ func (u *update[T]) packB(ctx context.Context) error {
 	return parallel.For(ctx, 1+(u.n-second+tile-1)/tile, 32, func(lo, hi int) error {
 		for t := lo; t < hi; t++ {
 			from := dense.Operand{First: address(u.b[max(second+(t-1)*tile-u.first, 0):]), Down: 8 * u.across}
+			// A width of 1 copies one whole strip, which covers a tile.
 			dense.Pack(address(u.packedB[t*dense.StripWidth()*u.k:]), from, u.k, 1)
 		}
 		return nil
@@ -82,7 +83,8 @@ func (u *update[T]) tileEnd(j int) int {
 }
 
 // applyToRows does the rows of C from lo up to hi. Package dense works by rows and these matrices are
-// stored by columns, so it is given the transposed product, Cᵀ −= B Aᵀ.
+// stored by columns, so it is given the transposed product, Cᵀ −= B Aᵀ. The buffer, which grows in mem, is for a
+// packed copy of A. Both may be nil for a real update of at most 48 columns.
 func (u *update[T]) applyToRows(mem *scratch.Arena, buffer *[]float64, lo, hi int) {
 	width, size := dense.StripWidth(), 8*frontal.Parts[T]()
 	m, n := frontal.Parts[T]()*(hi-lo), u.n

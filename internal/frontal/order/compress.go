@@ -9,8 +9,8 @@ import (
 const maxGroup = 8
 
 // compress merges adjacent nodes that have the same neighbours, as the unknowns at one point of a mesh do
-// (Ashcraft, 1995). It returns the graph of the groups, and the members of each. If too few nodes would
-// merge, it returns g and no members.
+// (Ashcraft, 1995). It returns the graph of the groups, and the members of each. If the graph is small or has
+// few arcs for each node, or if too few nodes would merge, it returns g and no members.
 func compress(mem *scratch.Arena, g digraph.Graph) (groups, members digraph.Graph) {
 	n := len(g.First) - 1
 	if len(g.Head) < 8*n || n < 64 {
@@ -18,6 +18,7 @@ func compress(mem *scratch.Arena, g digraph.Graph) (groups, members digraph.Grap
 	}
 	var temporary scratch.Arena
 	defer temporary.Reset()
+	// The sum of a node and its neighbours is a checksum: only nodes with equal sums can merge.
 	sums := scratch.Make[uint32](&temporary, n)
 	for u := range int32(n) {
 		sum := uint32(u)

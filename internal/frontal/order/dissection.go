@@ -130,6 +130,7 @@ func (d *dissector) cutPiece(nodes, spare []int32, p progress) error {
 	if widest > d.maxLevel {
 		return errNoSeparator
 	}
+	// No level has nodes on both sides of it.
 	if near == to {
 		return nil
 	}
@@ -192,6 +193,7 @@ func (d *dissector) cutAtLevel(nodes, spare []int32, near, to int) (_, far int) 
 func (d *dissector) cutByBestMethod(nodes, spare []int32, near, to int, p *progress) (_, far int) {
 	var mem scratch.Arena
 	defer mem.Reset()
+	// The piece is copied to a graph of its own. Meanwhile d.level holds each node's index in that graph.
 	sides, arcs := scratch.Zeros[uint8](&mem, len(nodes)), 0
 	for i, node := range nodes {
 		if d.level[node], arcs = int32(i), arcs+len(d.graph.Heads(node)); i >= to {

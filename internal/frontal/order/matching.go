@@ -33,7 +33,8 @@ type matcher struct {
 
 // Match pairs the rows with the columns that their arcs lead to, and favours the diagonal. Each arc has a
 // cost, and the least in each row must be 0. Match reports false if there is no perfect matching. If the
-// search takes too long, the remaining rows get arbitrary columns, and the duals still bound the costs.
+// search takes too long, Match reports true, and the remaining rows get arbitrary columns, in which they may
+// have no entries. The duals then still bound the costs.
 func Match(ctx context.Context, mem *scratch.Arena, rows digraph.Graph, cost []int32) (Matching, bool, error) {
 	n := len(rows.First) - 1
 	m := matcher{
@@ -132,7 +133,8 @@ func (m *matcher) matchGreedily(mem *scratch.Arena) {
 	}
 }
 
-// augment matches one more row, along the cheapest path to a free column, by Dijkstra's method.
+// augment matches one more row, along the cheapest path to a free column, by Dijkstra's method. It reports
+// false if there is no such path.
 func (m *matcher) augment(mem *scratch.Arena, start int32) bool {
 	if n := len(m.row); m.from == nil {
 		m.distance, m.from, m.settled = scratch.Make[int](mem, n), filled(mem, n, none), scratch.Zeros[bool](mem, n)

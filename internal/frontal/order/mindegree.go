@@ -39,6 +39,7 @@ type vertex struct {
 
 // minimumDegree is the approximate minimum degree order (Amestoy, Davis and Duff, 1996). If the factor
 // outgrows maxEntries, or the search takes too long, the remaining nodes are ordered by their current degrees.
+// Hubs, the nodes with very many neighbours, stay out of the search and come last.
 func minimumDegree(ctx context.Context, mem *scratch.Arena, g digraph.Graph, maxEntries float64) ([]int32, error) {
 	var temporary scratch.Arena
 	defer temporary.Reset()
@@ -137,6 +138,7 @@ func newQuotientGraph(mem *scratch.Arena, g digraph.Graph, degrees []int32) *quo
 func (q *quotientGraph) list(v *vertex) []int32    { return q.lists[v.start:][:v.length] }
 func (q *quotientGraph) members(v *vertex) []int32 { return q.pool[v.start:][:v.length] }
 
+// link puts a node in the list of byDegree for its degree.
 func (q *quotientGraph) link(node int32) {
 	v := &q.nodes[node]
 	v.next, v.previous = q.byDegree[v.degree], none
@@ -163,6 +165,8 @@ func (q *quotientGraph) merge(into *vertex, node int32) {
 	q.nodes[node].weight = 0
 }
 
+// eliminate turns a pivot into a clique, and updates the lists and the degrees of its members. The members'
+// weights are negative until the last loop, so adding one of those weights subtracts it.
 func (q *quotientGraph) eliminate(pivot int32) {
 	p := &q.nodes[pivot]
 	q.unlink(p)
@@ -244,7 +248,8 @@ func (q *quotientGraph) weighOutsides(members []int32) {
 }
 
 // prune drops from a member's list what the pivot's clique covers, and bounds the member's degree. If nothing
-// is left, the member is eliminated together with the pivot.
+// is left, the member is eliminated together with the pivot. Otherwise it joins the list of byHash for the
+// hash of its neighbours. A clique that lies wholly within the pivot's is absorbed.
 func (q *quotientGraph) prune(node, pivot int32) {
 	v, p := &q.nodes[node], &q.nodes[pivot]
 	list, kept, degree, hash := q.list(v), int32(0), 0, uint32(0)

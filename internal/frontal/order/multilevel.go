@@ -62,7 +62,7 @@ func (g *weightedGraph) coarsen(mem *scratch.Arena) (coarse weightedGraph, paren
 		if parent[u] != none {
 			continue
 		}
-		mate, tie, weight := u, 0, 1
+		mate, tie, weight := u, 0, 1 // tie is the weight of the arc to the mate, and weight is the mate's own
 		for arc := g.First[u]; arc < g.First[u+1]; arc++ {
 			if v := g.Head[arc]; parent[v] == none && int(g.arcWeight[arc])*weight > tie*int(g.nodeWeight[v]) {
 				mate, tie, weight = v, int(g.arcWeight[arc]), int(g.nodeWeight[v])
@@ -74,7 +74,7 @@ func (g *weightedGraph) coarsen(mem *scratch.Arena) (coarse weightedGraph, paren
 	heads, arcWeight := scratch.Make[int32](mem, len(g.Head))[:0], scratch.Make[int32](mem, len(g.Head))[:0]
 	latestArc := filled(mem, len(pairs), none) // for each coarse node, the latest arc that leads to it
 	for c, pair := range pairs {
-		for _, u := range pair[:1+min(pair[1]-pair[0], 1)] {
+		for _, u := range pair[:1+min(pair[1]-pair[0], 1)] { // a node with no mate is paired with itself, and counts once
 			nodeWeight[c] += g.nodeWeight[u]
 			for arc := g.First[u]; arc < g.First[u+1]; arc++ {
 				if v := parent[g.Head[arc]]; latestArc[v] >= first[c] {

@@ -16,7 +16,8 @@ import (
 
 // Best returns the cheaper of two orders: nested dissection, which suits grids and meshes, and minimum
 // degree, which suits small and irregular graphs. It stops at the first order whose work is at most
-// goodEnough. Once the factor is sure to have more than maxEntries, it orders the remaining nodes cheaply.
+// goodEnough, in multiplications. It keeps the graph's own order if that makes little fill or is good enough.
+// Once minimum degree finds that the factor will have more than maxEntries, it orders the remaining nodes cheaply.
 func Best(ctx context.Context, mem *scratch.Arena, g digraph.Graph, maxEntries, goodEnough float64) (best Tree, err error) {
 	n, edges := float64(len(g.First)-1), float64(len(g.Head)/2)
 	// Fill stays within the envelope. If the envelope is nearly full or is small, the graph's own order will do.
@@ -27,7 +28,7 @@ func Best(ctx context.Context, mem *scratch.Arena, g digraph.Graph, maxEntries, 
 	}
 	g, members := compress(mem, g)
 	groups := float64(len(g.First) - 1)
-	weight := n / groups
+	weight := n / groups // the mean number of original nodes in a group, which is a node of the compressed g
 	// A dissected square grid's work is about 11 n√n. If more is good enough, the last cuts do not pay.
 	leafSize := smallPiece
 	if goodEnough > 11*n*math.Sqrt(n) {

@@ -20,6 +20,7 @@ import (
 // stores zeros in the pattern of A.
 //
 // That costs tens of factorisations. One tangent of a real Definite matrix differentiates the factors instead.
+// Markowitz's method gives no inverse, so an analysis that chose it gets [frontal.ErrNeedsPlan].
 func (b *Batch[T]) InvertAlong(ctx context.Context, tangents []Values[T], store func(system int, z []T, outcome frontal.Outcome)) error {
 	if b.Markowitz {
 		return frontal.ErrNeedsPlan
@@ -47,7 +48,7 @@ func (b *Batch[T]) InvertAlong(ctx context.Context, tangents []Values[T], store 
 	defer mem.Reset()
 	tiles, form := tilesFor(len(tangents), b.Kind == frontal.Definite), b.Form
 	if form.N <<= len(tangents); form.Kind == frontal.Definite {
-		form.Kind = frontal.Positive
+		form.Kind = frontal.Positive // the larger matrix is not Hermitian, but needs no pivoting either
 	}
 	if form.Use.IsSingle() && b.Count > 1 {
 		form.Use = frontal.UseFor(b.Count, form.N) // one matrix is shared, but its tangents differ
@@ -148,7 +149,7 @@ func (b *Batch[T]) tileValues(tiled []T, system int, tiles []tile, tangents []Va
 			exponent = min(max(matrixExponent-math.Ilogb(largest)-40, -1000), 1000)
 		}
 		if total += exponent; b.Kind == frontal.Definite {
-			exponent--
+			exponent-- // each of a block's two tiles holds half the source
 		}
 		for k := range part {
 			part[k] = frontal.Scaled(part[k], frontal.PowerOfTwo(exponent))

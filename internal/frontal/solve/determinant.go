@@ -90,6 +90,7 @@ func (g *Group[T]) invertWithOwnFactors(system int, z, change []T) error {
 		}
 		return f.SelectedInverse(g.ctx, z)
 	})
+	// A failure has filled z with NaN, but padding still gets 0.
 	for k := 0; g.outcome[system] != frontal.Solved && k < len(z); k++ {
 		if g.batch.Entries[k].Row < 0 {
 			z[k] = 0

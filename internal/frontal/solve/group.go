@@ -36,6 +36,7 @@ type Group[T frontal.Scalar] struct {
 }
 
 // A factorsTag is the tag of a cache key for factors. The parts of that key are the matrices' values.
+// The field unrefined marks factors that must be accurate without refinement.
 type factorsTag struct {
 	analysis                   uint64
 	precision                  frontal.Precision
@@ -110,6 +111,7 @@ func (g *Group[T]) unrefinedFactors(system int) (*numeric.Factors[T], error) {
 	return g.obtainFactors(system, true)
 }
 
+// obtainFactors is [Group.ownFactors]. If unrefined is set, any new factors must be accurate without refinement.
 func (g *Group[T]) obtainFactors(system int, unrefined bool) (_ *numeric.Factors[T], err error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()

@@ -84,7 +84,8 @@ func solvesAccurately[T frontal.Scalar](f *numeric.Factors[T], values []T, unref
 	return true
 }
 
-// measure finds the residual of a solution, and its accuracy. The scales are those of the factors, or nil.
+// measure finds the residual of a solution, and its accuracy. scales and columnScales are the factors' scales
+// of the rows and of the columns, by position, or nil.
 func (w *workspace[T]) measure(r *rhs[T], scales, columnScales []float64, transposed bool) {
 	positions := w.RowPosition
 	if transposed {

@@ -24,7 +24,9 @@ type rhs[T frontal.Scalar] struct {
 	unrefinedError float64 // normwise, before any step of refinement
 }
 
-// A workspace has the buffers with which one thread solves a vector's worth of right-hand sides.
+// A workspace has the buffers with which one thread solves a vector's worth of right-hand sides. Substitution
+// reads the right-hand sides from X, and leaves the solutions in Y. Both belong to the embedded Vectors, and
+// are permuted and scaled as the factors are.
 type workspace[T frontal.Scalar] struct {
 	*symbolic.Analysis
 	numeric.Vectors
@@ -36,6 +38,7 @@ type workspace[T frontal.Scalar] struct {
 	improving [kernel.MaxWidth]*rhs[T] // here so that it is not allocated for each refinement
 }
 
+// newWorkspace returns a workspace. With oneLane, it holds a single right-hand side, and cannot serve a pack.
 func newWorkspace[T frontal.Scalar](mem *scratch.Arena, a *symbolic.Analysis, oneLane bool) *workspace[T] {
 	w := &workspace[T]{Analysis: a, mem: mem}
 	if !a.Markowitz {

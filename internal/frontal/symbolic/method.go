@@ -30,7 +30,8 @@ func (a *Analysis) suitsMarkowitz(mem *scratch.Arena, holes int) bool {
 			inColumn[e.Column]++
 		}
 	}
-	// The rows of a mesh, in any order, have the same lengths as its columns.
+	// inBorders counts the entries in long rows and columns, which border an otherwise sparse matrix. The rows
+	// of a mesh, in any order, have the same lengths as its columns, so unlikeMesh is 0 for a mesh.
 	inBorders, unlikeMesh := 0, 0
 	for i := range n {
 		row, column := int(inRow[i]), int(inColumn[i])

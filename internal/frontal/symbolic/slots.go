@@ -88,6 +88,8 @@ func (a *Analysis) layOut(ctx context.Context, mem *scratch.Arena, graph digraph
 	})
 }
 
+// findSlots sets each entry's slot. Off the diagonal, that is the index in Lower of the entry or of its mirror
+// image, plus the number of slots that come before the entry's triangle.
 func (a *Analysis) findSlots(p partition, slots []int32, entries []frontal.Entry) {
 	first, rows, none := a.Lower.First, a.Lower.Rows, int32(a.Slots())
 	var column, at int32 // of the previous entry

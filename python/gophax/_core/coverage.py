@@ -23,7 +23,8 @@ def _words(values: Sequence[int]) -> Any:
 
 
 def coverage(signature: Signature, operands: Sequence[Shaped], keywords: Mapping[str, Any]) -> int:
-    """Return how the call would run, as a `Coverage`. The operands' shapes must be static."""
+    """Return how the call would run, as a `Coverage`: on the host, on the GPU while the host waits,
+    or only queued on the GPU. The operands' shapes must be static."""
     if not signature.cuda:
         return Coverage.ON_HOST
     results, params = signature.infer(operands, keywords), signature.encode(keywords)

@@ -255,7 +255,7 @@ def entries(m: Any) -> Any:
 
 def integer(where: str, name: str, value: Any, wanted: Range | None = None) -> int:
     if isinstance(value, np.ndarray):
-        value = array(where, name, value)
+        value = array(where, name, value)  # this refuses a masked value
     try:
         number = operator.index(value)
     except TypeError:

@@ -36,6 +36,7 @@ def run(
     for shape, dtype in specs:
         arrays.append(np.empty(shape, dtype))
 
+    # A large call skips the attempt with a timeout, and goes on as if that had been cancelled.
     status = call(_TIMEOUT_NS, *description, *arrays) if small else Status.CANCELLED
     if status:
         if status == Status.CANCELLED and threading.get_ident() == threading.main_thread().ident:

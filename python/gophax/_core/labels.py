@@ -61,7 +61,11 @@ def require_aligned_edges(where: str, edges: Any, **per_edge: Any) -> None:
 
 
 def require_aligned_matrices(where: str, a: Any, b: Any = None, names: str = "ab") -> None:
-    """Check a matrix a, and the matrix or vector b in a product a b or a system a x = b."""
+    """Check a matrix a, and the matrix or vector b in a product a b or a system a x = b.
+
+    The rows of a, its columns and the rows of b are all compared with each other. `names` has the
+    letters by which errors name the two arguments.
+    """
     first, second = axes(names[0], a), axes(names[1], b)
     for pair in itertools.combinations(first[-2:] + second[-2:][:1], 2):
         _require_same_order(where, *pair)

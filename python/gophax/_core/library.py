@@ -102,6 +102,7 @@ def vector_bits() -> int:
 
 
 def _queried(answer: int) -> int:
+    """Return the library's answer to a query, or raise if it is negative, which means failure."""
     if answer < 0:
         fail(answer, "info")
     return answer

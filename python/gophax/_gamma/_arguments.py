@@ -48,7 +48,8 @@ def evaluate(name: str, function: Callable[..., Array], **given: Any) -> Array:
 def in_range(
     where: str, function: Callable[..., Array], names: tuple[str, ...], *given: Array
 ) -> Array:
-    """Apply a function. A parameter out of range raises in NumPy, and gives NaN in JAX."""
+    """Apply a function to the given arguments, whose `names` select their ranges from `_RANGES`.
+    A parameter out of range raises in NumPy, and gives NaN in JAX."""
     (operands, dtype), xp = promoted(where, *given), namespace(*given)
     for i, name in enumerate(names):
         if name in _RANGES and xp is np:

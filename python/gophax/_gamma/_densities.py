@@ -105,6 +105,11 @@ def betaln(a: Array, b: Array) -> Array:
     return xp.where((a == 0) & (b == 0), np.inf, y)
 
 
+# The op `gamma_entropy` takes a and n, and is a + ln Γ(a) + (n - a) ψ(a). For n = 1 that is the
+# entropy of a gamma distribution of scale 1. The entropy of a Dirichlet distribution with n shapes
+# is the sum of their gamma entropies, less the op of their sum and n.
+
+
 def gamma_entropy(a: Array, scale: Array) -> Array:
     return value(ops.gamma_entropy, a, 1) + namespace(a, scale).log(scale)
 

@@ -52,7 +52,8 @@ def _formula(op: Op, *operands: Array) -> list[Array]:
 
 
 def in_xla(op: Op, *operands: Array, s: int, **_: Any) -> list[Array]:
-    """Compute the results of a formula's op by XLA's operations, with no kernel."""
+    """Compute the results of a formula's op by XLA's operations, with no kernel. Each slope gets a
+    last axis of size `s`, which is 1 if the slopes are wanted and 0 if not."""
     y, *slopes = _formula(op, *operands)
     return [y, *(slope[..., None][..., :s] for slope in slopes)]
 
@@ -110,6 +111,7 @@ def _over(p: Array, x: Array) -> Array:
 
 
 def _inside(outside: Array, *partials: Array) -> list[Array]:
+    """Return the partial derivatives inside the support, and 0 where `outside` is set."""
     return [None if p is None else jnp.where(outside, 0, p) for p in partials]
 
 
@@ -141,7 +143,8 @@ def _poisson(k: Array, mean: Array) -> _Arrays:
 
 
 def _by_weights(k: Array, m: Array, u: Array, v: Array) -> _Arrays:
-    """The derivatives of k ln(u/(u + v)) + m ln(v/(u + v)) by u and v."""
+    """The derivatives of k ln(u/(u + v)) + m ln(v/(u + v)) by u and v. Here k and m count the
+    successes and the failures, and u/(u + v) is the probability of a success."""
     total = u + v
     return _over(k, u) * (v / total) - m / total, _over(m, v) * (u / total) - k / total
 
@@ -169,6 +172,7 @@ def _betabinom(k: Array, m: Array, a: Array, b: Array, *slopes: Array) -> _Array
 
 @_defpartials(ops.gamma_kl)
 def _gamma_kl(a: Array, b: Array, alpha: Array, beta: Array, *slopes: Array) -> _Arrays:
+    # The shapes are a and alpha, and the rates b and beta. The last slope is by ln(beta/b).
     by_a, by_alpha, by_log_ratio = slopes
     return by_a, -by_log_ratio / b, by_alpha, by_log_ratio / beta
 
@@ -180,6 +184,7 @@ def with_marginal_slopes(divergence: _Function) -> _Function:
     wrapped, marked = jax.custom_jvp(divergence), marks.standing_in.value
 
     def others(x: Array) -> Array:
+        """For each component, the sum of the others, without cancellation."""
         total = x.sum(-1, keepdims=True)
         most = 2 * x > total
         return jnp.where(most, jnp.where(most, 0, x).sum(-1, keepdims=True), total - x)
@@ -188,6 +193,7 @@ def with_marginal_slopes(divergence: _Function) -> _Function:
     def jvp(primals: _Arrays, tangents: _Arrays) -> tuple[Array, Array]:
         with marks.standing_in(marked), jax.numpy_rank_promotion("allow"):
             operands = [part for x in primals for part in (x, others(x))]
+            # Of the value and its four slopes, take the slope by each distribution's first shape.
             slopes = [slope[..., 0] for slope in ops.beta_kl(*operands, s=1)[1::2]]
             return wrapped(*primals), chain(slopes, tangents).sum(-1)
 
@@ -210,6 +216,7 @@ defjvp(ops.beta_log_tail_hessian)(too_high)
 @defjvp(ops.log_tail_jacobian)
 def _log_tail_jacobian_jvp(primals: _Arrays, tangents: _Arrays, **params: Any) -> Any:
     (a, x), (by_a, by_x) = primals, ops.log_tail_jacobian(*primals, **params)
+    # `score` is the derivative of ln f by a. `speed` is dx/da, and `change` its derivative by a.
     score = ops.gamma_logpdf(x, a, np.ones((), a.dtype), s=1)[1][..., 0]
     aa, ax, xx = None, by_x * (score - by_a), by_x * ((a - 1) / x - 1 - by_x)
     if tangents[0] is not None:  # T is constant along a quantile, so by_a = -by_x dx/da

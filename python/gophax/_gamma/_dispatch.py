@@ -25,6 +25,7 @@ class Distribution(NamedTuple):
 def sample(
     family: Distribution, key: Any, shape: Any, dtype: Any, out_sharding: Any, **given: Any
 ) -> Array:
+    """Draw from a distribution, whose parameters are `given` by name, in its sampler's order."""
     xp = namespace(key, *given.values())
     dtype = _result_dtype(family.label, xp, dtype)
     labels.require_aligned(family.label, given.items())

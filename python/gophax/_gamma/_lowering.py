@@ -22,7 +22,8 @@ def _lower(ctx: Any, *values: Any, run: int | None = None, **keywords: Any) -> A
 
 
 def _is_one_run(ctx: Any, run: int | None) -> bool:
-    """Whether the draw has one key and the indices 0, 1, 2, …. A shard's can start above 0."""
+    """Whether the draw has one key and the indices 0 to run - 1. `run` is the number of indices
+    that the op was called with, before any `vmap`. A shard's indices can start above 0."""
     (key, index, a), (x,) = ctx.avals_in, ctx.avals_out
     alone = getattr(ctx.module_context.axis_context, "num_devices", None) == 1
     return (

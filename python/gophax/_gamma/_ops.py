@@ -59,7 +59,11 @@ gamma_kl, beta_kl = _density("gamma_kl"), _density("beta_kl")
 
 
 def variates(key: Array, index: Array, a: Array, stream: int, form: int) -> Array:
-    """Draw at the indices from `_keys.indices`. `run` tells the lowering they are 0 to run - 1."""
+    """Draw gamma variates of shape a, in the form VALUE, LOG or LOG_RATIO. Draws with different
+    `stream` numbers are independent, even for the same key and index.
+
+    The indices come from `_keys.indices`. `run` tells the lowering that they are 0 to run - 1.
+    """
     return draw(key, index, a, stream=stream, form=form, run=index.size)[0]
 
 

@@ -35,6 +35,7 @@ def _draw_jvp(primals: _Arrays, tangents: _Arrays, *, form: int, **params: Any) 
     if form != _ops.LOG_RATIO:
         (slope,) = _ops.grad(a, x, form=form, label=params["label"])
         return (x,), (slope * da,)
+    # Here x is ln(variate / m), with m = max(a, 1). So the derivative of ln m is subtracted.
     m = jnp.where(a > 1, a, 1)
     (slope,) = _ops.grad(a, x + jnp.log(m), form=_ops.LOG, label=params["label"])
     return (x,), ((slope - jnp.where(a > 1, 1 / m, 0)) * da,)
@@ -107,6 +108,7 @@ def _reciprocal_density(a: Array, x: Array) -> Array:
 @_reciprocal_density.defjvp
 def _reciprocal_density_jvp(primals: _Arrays, tangents: _Arrays) -> tuple[Array, Array]:
     # d(1/f) = -d(ln f)/f, which stays in range where df does not.
+    # The fourth result of `lower_hessian` is the score, which is the derivative of ln f by a.
     a, x = primals
     y, score = _reciprocal_density(a, x), _ops.lower_hessian(a, x)[3]
     partials = [jnp.where(x == 0, 0, p) for p in (y * score, y / x * (a - 1 - x))]

@@ -14,6 +14,8 @@ from gophax._gamma import _ops as ops
 
 
 class Tail(NamedTuple):
+    """One of `cdf`, `sf`, `logcdf` and `logsf`: the lower or upper tail, or its logarithm."""
+
     upper: bool
     log: bool
     flat_ends: bool = False  # give the slope by x at an end as 0, its limit from outside
@@ -22,6 +24,8 @@ class Tail(NamedTuple):
         return self.of_gamma(x - loc, a, lambda x: x / scale)
 
     def of_gamma(self, x: Array, a: Array, standardized: Callable[[Array], Array]) -> Array:
+        """The tail of the gamma distribution of shape a and scale 1, at `standardized(x)`, which
+        divides x by a scale or multiplies it by a rate."""
         xp = namespace(x, a, standardized(x))
         low, high = standardized(x) <= 0, standardized(x) == np.inf
         inner = xp.where(low | high, 1, standardized(xp.where(low | high, 0, x)))
@@ -31,6 +35,7 @@ class Tail(NamedTuple):
             (y,) = (ops.upper if self.upper else ops.lower)(a, inner)
         at_zero = self._at_end(x, a, standardized, empty=not self.upper)
         at_infinity = (-np.inf if self.log else 0) if self.upper else (0 if self.log else 1)
+        # `y == y` keeps the NaN of an invalid shape, even at an end.
         return xp.where((low | high) & (y == y), xp.where(low, at_zero, at_infinity), y)
 
     def beta(self, x: Array, a: Array, b: Array, loc: Array, scale: Array) -> Array:

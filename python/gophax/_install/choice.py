@@ -42,6 +42,7 @@ def pays(work: Work) -> bool:
 
 
 def too_small(work: Work) -> str:
+    """The reason to log for a call whose kernel does not pay."""
     least = threshold(work.name, np.dtype(work.dtype), work.form)
     if least == math.inf:
         return "the kernel is no faster at this shape"

@@ -43,6 +43,7 @@ def upper(theirs: Function, a: Any, lower: bool) -> Array:
 
 
 def cholesky(theirs: Function, x: Any, *, symmetrize_input: bool = True) -> Array:
+    """JAX's own factor, with the blocked rule for its derivative."""
     require_arrays(x)
     require(x.ndim >= 2 and x.shape[-1] >= _LEAST_ORDER, "JAX's rule is as fast at this size")
     require(symmetrize_input or _DIFFERENTIATES_ONE_TRIANGLE, "JAX's rule uses both triangles")
@@ -60,6 +61,7 @@ def cholesky(theirs: Function, x: Any, *, symmetrize_input: bool = True) -> Arra
 
 
 def _change(low: Array, da: Array, halvings: int) -> Array:
+    """The tangent dL of the factor `low`, splitting into blocks at most `halvings` times."""
     n = low.shape[-1]
     if n < _LEAST_ORDER or not halvings:
         both = triangular_solve(low, _divided(low, da), left_side=True, lower=True)

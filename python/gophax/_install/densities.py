@@ -69,8 +69,11 @@ def _typed(ours: Function, dtype: Any, weak_type: bool, *operands: Array) -> Arr
 
 
 def small_calls() -> Iterator[Patch]:
-    """A call's size is the broadcast size of the operands that `_SHAPES_AND_COUNTS` picks. Most of
-    a formula's work depends on them alone, and XLA does it once for elements that share them."""
+    """Lower small calls of the density ops as XLA's operations.
+
+    A call's size is the broadcast size of the operands that `_SHAPES_AND_COUNTS` picks. Most of a
+    formula's work depends on them alone, and XLA does it once for elements that share them.
+    """
 
     def work(op: Op, places: slice, *operands: Array, **_: Any) -> choice.Work:
         return choice.Work(op.name, operands[0].dtype, choice.batch_size(*operands[places]))
@@ -80,6 +83,7 @@ def small_calls() -> Iterator[Patch]:
         yield substitute(op, code, functools.partial(work, op, places))
 
 
+# Which of each op's operands are the distribution's shape parameters or counts.
 _SHAPES_AND_COUNTS = {
     **dict.fromkeys([ops.gamma_logpdf, ops.t_logpdf], np.s_[1:2]),
     **dict.fromkeys([ops.binom_logpmf, ops.nbinom_logpmf], np.s_[:2]),
@@ -141,6 +145,8 @@ def _counts(name: str, *example: float) -> Patch:
 
 
 def _on_cpu(ours: Function) -> Function:
+    """A `choose` for `_namesake` that gives `ours` on a CPU, and declines elsewhere."""
+
     def choose(*_: Any) -> Function:
         choice.require_cpu()
         return ours
@@ -149,6 +155,7 @@ def _on_cpu(ours: Function) -> Function:
 
 
 def in_jax() -> Iterator[Patch]:
+    """The patches for JAX's log densities, and for `betaln`."""
     yield _namesake(_STATS + "gamma:logpdf", lambda *_: own.gamma_logpdf)
     yield _namesake(_STATS + "beta:logpdf", lambda *_: own.beta_logpdf)
     yield _namesake(_STATS + "t:logpdf", lambda *_: _t_of_any_scale)

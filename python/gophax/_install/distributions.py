@@ -37,8 +37,9 @@ def _beta(x: Array, a: Array, b: Array) -> Array:
 
 
 def _binomial(k: Array, m: Array, p: Array) -> Array:
-    # NumPyro clips p, so impossible counts (k successes, m failures) have a finite log and slope 0.
-    # The op gets the root of the least p, or its slope k/p would overflow; k ln(root) is the rest.
+    # The op takes k successes, m failures, and weights u and v for a success and a failure. NumPyro
+    # clips p, so impossible counts have a finite log and slope 0. At the lower clip the slope k/p
+    # would overflow, so the op gets the square root of that p, and k ln(root) is added afterwards.
     info, p = jnp.finfo(p.dtype), jnp.where(p < 0, 0, jnp.where(p > 1, 1, p))
     low, high, root = (p < info.tiny) & (k > 0), (p == 1) & (m > 0), float(np.sqrt(info.tiny))
     u = jnp.where(low, root, jnp.where(high, 1, p))
@@ -47,6 +48,7 @@ def _binomial(k: Array, m: Array, p: Array) -> Array:
 
 
 def _gamma_poisson(k: Array, r: Array, rate: Array) -> Array:
+    # This is a negative binomial whose odds of success are rate : 1, or 1 : 0 at an infinite rate.
     endless = rate == np.inf
     return value(ops.nbinom_logpmf, k, r, jnp.where(endless, 1, rate), jnp.where(endless, 0, 1))
 

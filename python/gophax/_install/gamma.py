@@ -40,6 +40,8 @@ def _widened(op: Function, *operands: Array, **params: Any) -> Array:
 
 
 def small_calls(op: Op, code: Function | None, **options: Any) -> Patch:
+    """`substitute` for an elementwise op, whose size is its number of elements."""
+
     def work(*operands: Array, **_: Any) -> Work:
         shapes = [x.shape[: operands[-1].ndim] for x in operands]  # a key has one axis more
         return Work(op.name, operands[-1].dtype, math.prod(jnp.broadcast_shapes(*shapes)))
@@ -92,6 +94,7 @@ def _on_device(op: Function, theirs: Function, wrong: Function) -> Function:
 
 
 def draw(key: Array, a: Array, *, log_space: bool, out_sharding: Any = None) -> Array:
+    """The lowering of JAX's `random_gamma_p`, which draws variates of the shapes `a`."""
     # The axes of the array of keys are the leading axes of `a`.
     words = jax.random.key_data(key)
     require(words.shape[-1] in (2, 4), "the key has neither two words nor four")
@@ -102,6 +105,7 @@ def draw(key: Array, a: Array, *, log_space: bool, out_sharding: Any = None) -> 
 
 
 def _slope(a: Array, x: Array, form: int) -> Array:
+    """The derivative of the variate x by its shape a. With `ops.LOG`, x is its logarithm."""
     require_static(a, x)
     with for_jax():
         return _widened(ops.grad, a, x, form=form)
@@ -121,6 +125,7 @@ def gradient(_: Function, a: Array, x: Array, *, dtype: Any) -> Array:
 
 
 def jaxs_gradient(a: Array, y: Array, *, form: int) -> Array:
+    """What the op `grad` computes, by JAX's own code."""
     of_value = jax.lax.random_gamma_grad
     return of_value(a, jnp.exp(y)) / jnp.exp(y) if form == ops.LOG else of_value(a, y)
 
@@ -184,6 +189,7 @@ def incomplete(changes: Changes, name: str, ours: str, wrong: Function) -> None:
 @patch
 def density(changes: Changes, name: str, ours: str, count: int) -> None:
     """Let density op `ours` and its Jacobian stand in for JAX's `name`, of `count` arguments."""
+    # JAX's function is a JVP rule, which gives the density times its first argument, a tangent.
     formula = functools.partial(find(SPECIAL + name), 1)
     partials = [_partial(formula, place) for place in range(count)]
 
@@ -215,6 +221,7 @@ def tangent(name: str, change: Function) -> Patch:
 
 
 def lower_change(primals: Sequence[Array], tangents: Sequence[Any]) -> Array:
+    """The tangent of `igamma(a, x)`, the regularised lower incomplete gamma function."""
     by_a = None if tangents[0] is None else jax.lax.igamma_grad_a(*primals)
     by_x = None if tangents[1] is None else ops.density(*primals)[0]
     return rules.chain((by_a, by_x), tangents)

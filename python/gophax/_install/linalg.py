@@ -60,6 +60,8 @@ def require_matrices(a: Array, *others: Array) -> None:
 
 
 def require_kernel(op: Routine, platform: str, *operands: Array) -> None:
+    """Decline a call unless op has a kernel for it on this platform, or it is a real determinant of
+    order 2 or 3, whose formula runs on any device."""
     a, b = operands[0], operands[-1]
     require_matrices(*operands)
     require(op.covers(a, b), "no kernel takes matrices of this size and type")
@@ -114,6 +116,7 @@ def primitive(changes: Changes, name: str, ours: Function, op: Routine) -> None:
         require_kernel(op, platform, a, *b)
         if platform != "cpu" or op is _ops.eigh:  # eigh must have our signs at every size
             return None
+        # Only a triangular solve has a b. For x A = b, measure the transposed system.
         b = [x if left_side else x.update(shape=(*x.shape[:-2], *x.shape[:-3:-1])) for x in b]
         call, is_tiny = work("solve_triangular" if b else name, a, *b), tiny.covers(a, name == "qr")
         if call.form[-1] == MANY_COLUMNS and not (is_tiny and a.shape[-1] <= tiny.UNROLLED):
@@ -172,6 +175,7 @@ def raw_qr(a: Array) -> Any:
 
 
 def reflect(h: Array, taus: Array, b: Array, *, left: bool, transpose: bool) -> Array:
+    """JAX's `ormqr`: multiply b by the Q whose Householder reflectors are in h and taus."""
     if not left:  # B Q = (Qᴴ Bᴴ)ᴴ
         return mx.adjoint(reflect(h, taus, mx.adjoint(b), left=True, transpose=not transpose))
     require(0 < taus.shape[-1] <= min(h.shape[-2:]), "the number of reflectors does not fit")

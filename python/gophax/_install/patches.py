@@ -70,7 +70,8 @@ class Changes:
         setattr(owner, name, value)
 
     def set_rule(self, table: MutableMapping[Any, Any], key: Any, ours: Function) -> None:
-        """Put a rule in one of JAX's tables. If it declines a call, the rule it replaced runs."""
+        """Put a rule in one of JAX's tables. If it declines a call, the rule it replaced runs. If
+        the table had no rule, `ours` always runs, and must not decline."""
         self.remember(table, key)
         table[key] = self.or_else(ours, table.get(key, ours))
 
@@ -119,7 +120,7 @@ def function(changes: Changes, path: str, ours: Function) -> None:
     the hook runs inside that `jit`, which takes the arguments and caches the trace as before.
     """
     target = inspect.unwrap(find(path))
-    if target.__closure__:
+    if target.__closure__:  # its code could not be exchanged for code with no free variables
         raise AttributeError(f"{path} is not a function of a module")
     theirs = types.FunctionType(target.__code__, target.__globals__, argdefs=target.__defaults__)
     theirs.__kwdefaults__ = target.__kwdefaults__
@@ -199,7 +200,8 @@ def lowering(
 ) -> None:
     """Lower one of JAX's primitives as `ours(*operands, **params)`.
 
-    `check(ctx, **params)` can decline a call before anything is traced.
+    A `platform` of None means every platform that has no rule of its own. `check(ctx, **params)`
+    can decline a call before anything is traced.
     """
 
     def lower(ctx: Any, *values: Any, **params: Any) -> Any:
@@ -231,9 +233,11 @@ def substitute(
     too. So do devices other than the CPU, unless `elsewhere` gives them other code. Where there is
     no code, the kernel runs. `measure` gives a call's size, which decides whether the kernel pays.
     With `x64`, the code may use 64-bit types whatever JAX's setting. In a program that XLA splits
-    over CPU devices, `on_many_devices` picks the implementation that adds no collective.
+    over CPU devices, `on_many_devices` names the implementation that adds no collective. With
+    "either", the size decides as usual.
     """
 
+    # Return the code to lower, and the reason. Here, to decline is to choose the kernel.
     def choose(platform: str | None, ctx: Any, params: dict[str, Any]) -> tuple[Function, str]:
         exported = compat.is_for_export(ctx)
         chosen = code if platform == "cpu" or exported else elsewhere or code
@@ -273,7 +277,7 @@ def substitute(
 
 @patch
 def on_import(changes: Changes, module: str, *patches: Patch) -> None:
-    """Patch a module that gophax does not need: now, or whenever it is imported."""
+    """Patch an optional module, such as NumPyro's: now if it is imported, or else when it is."""
 
     def apply(_: Any) -> None:
         if waiting and (missing := changes.try_to_apply(*waiting)):

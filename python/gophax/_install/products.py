@@ -26,7 +26,12 @@ Axes = Sequence[int]
 
 
 class _Factor:
-    """An operand of a `dot_general` as a stack of matrices, with no axis moved needlessly."""
+    """An operand of a `dot_general` as a stack of matrices, with no axis moved needlessly.
+
+    A matrix has one axis of length `terms` for the summed axes, and one of length `size` for the
+    free ones. `in_place` says that the operand is already such a stack, with no axis to move or
+    merge.
+    """
 
     def __init__(self, x: Array, summed: Axes, batch: Axes) -> None:
         free = [axis for axis in range(x.ndim) if axis not in summed and axis not in batch]
@@ -98,6 +103,7 @@ def check(
     fits = c.size and a.size and is_small(left.spec) and is_small(right.spec)
     require(fits, "no kernel takes matrices of this size")
     work = matmul_work(left.spec, right.spec, **keywords)
+    # The thresholds named "einsum" are for operands that must first be rearranged.
     choice.require_pays(work if left.in_place and right.in_place else work._replace(name="einsum"))
 
 

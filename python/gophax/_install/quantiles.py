@@ -36,6 +36,7 @@ def student_cdf(_: Function, self: Any, value: Any) -> Array:
     # at a large df, and its slope is NaN at t = 0.
     df, t = _floats(self.df, (value - self.loc) / self.scale)
     df, eps = jnp.minimum(df, _NORMAL), jnp.finfo(t.dtype).eps
+    # `middle` picks the second formula. It must where df is so large that x would round to 1.
     middle, u = (t * t < jnp.log1p(df)) | (df * eps > 1), t * t * (1 + 1 / df)
 
     # Near t = 0 the middle's mass is c t (1 - u/6). Evaluating it at x = `least` gives c.

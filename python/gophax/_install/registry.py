@@ -53,6 +53,8 @@ def _rows(area: str, gives: str, when: str) -> Function:
 
 
 def _whole(path: str, ours: Function, op: Routine, **covered: tuple[Any, ...]) -> Patch:
+    """Replace a whole function where op's kernel takes the call. `covered` lists the values that
+    options may have, as in `linalg.instead`."""
     return function(path, linalg.instead(ours, op, **covered))
 
 

@@ -39,7 +39,8 @@ def for_jax() -> Iterator[None]:
 
 
 def typed_as(expected: Any, ours: Function, *args: Any, **kwargs: Any) -> Any:
-    """Call `ours`, and give its results the pytree structure and the weak types of `expected`."""
+    """Call `ours`, and give its results the pytree structure, weak types and shardings of
+    `expected`. Decline the call if their shapes or dtypes differ from those."""
     types, tree = jax.tree.flatten(expected)
     with for_jax():
         got = jax.tree.leaves(ours(*args, **kwargs))

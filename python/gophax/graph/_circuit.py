@@ -74,6 +74,7 @@ def _run(
     mirrored: bool | None,
     reshape: _ops.Reshape,
 ) -> Array:
+    # The ops take the index of `mirrored` among these choices.
     listing = door.choice(op.label, "mirrored", mirrored, (None, False, True))
     # The same op computes first and second derivatives, so it takes two tangents of the
     # conductances. At order 0 it ignores them, and the conductances stand in for both.

@@ -50,6 +50,7 @@ def _from_jax(matrix: Any) -> tuple[Array, Array]:
     coo = coo.update_layout(n_batch=coo.ndim - 2, n_dense=0, on_inefficient=None)
     edges = _operands.nodes(jnp, coo.indices)
     edges = jnp.where(edges < 0, edges + n, edges)
+    # Each edge gets the index of the earliest edge with the same ends, or -1 if it is padding.
     (first,) = _ops.first_copies(edges, num_nodes=n)
 
     def merge(data: Array, first: Array) -> Array:
@@ -57,6 +58,7 @@ def _from_jax(matrix: Any) -> tuple[Array, Array]:
         add = slots.max if data.dtype == bool else slots.add
         sums = add(data, mode="drop", wrap_negative_indices=False)
         kept = first == jnp.arange(len(first))
+        # With dense axes, a zero cannot be told from the padding of a block, so it is no edge.
         return jnp.where(kept & (sums != 0) if matrix.n_dense else kept, _weights(sums), np.inf)
 
     data = jnp.broadcast_to(coo.data, (*coo.shape[:-2], coo.nse))

@@ -47,7 +47,11 @@ class Query(NamedTuple):
 def costs(
     where: str, xp: Any, name: str, value: Any, axes: tuple[str, ...], absent: float = np.inf
 ) -> Array:
-    """Return floats whose shape ends in these axes. Masked entries become `absent`."""
+    """Return floats whose shape ends in these axes. Masked entries become `absent`.
+
+    Numbers of up to 32 bits become float32, except that integers and booleans in a NumPy call
+    become float64.
+    """
     x, mask = door.maskable(where, name, value, door.REALS)
     if x.ndim < len(axes):
         raise door.wrong_shape(where, name, x.shape, f"[..., {', '.join(axes)}]")
@@ -82,7 +86,8 @@ def graph(
     name: str = "weights",
     absent: float = np.inf,
 ) -> tuple[Array, Array, int]:
-    """Check a list of edges. An edge with a masked weight or end gets the weight `absent`."""
+    """Check a list of edges. An edge with a masked weight or end gets the weight `absent`. `name`
+    is what errors call the weights."""
     labels.require_aligned_edges(where, edges, **{name: weights})
     weights = costs(where, xp, name, weights, ("E",), absent)
     _refuse_columns(where, "edges", edges, (2,))
@@ -132,7 +137,8 @@ def query(
     paired: bool = False,
     roles: tuple[str, str] = ("sources", "targets"),
 ) -> Query:
-    """Check sources and targets. `extent` is `(num_nodes,)`, or the shape of a raster."""
+    """Check sources and targets. `extent` is `(num_nodes,)`, or the shape of a raster. `roles` are
+    what errors call the two arguments."""
     place = (len(extent),) if len(extent) > 1 else ()
     if paired:
         labels.require_aligned(where, [(roles[0], sources), (roles[1], targets)])

@@ -14,8 +14,9 @@ def padded(
 ) -> Array:
     """Return the routes as `[..., *pairs, max_length, *place]`; `place` is `()` or `(ndim,)`.
 
-    Without a `max_length`, a first search measures the routes, and finds those of up to the `usual`
-    length. A second is needed only if some route is longer.
+    `pairs` is `(S,)`, or `()` for a single pair of a source and a target. Without a `max_length`, a
+    first search measures the routes, and finds those of up to the `usual` length. A second is
+    needed only if some route is longer.
     """
 
     def find(length: int, measured: int) -> tuple[Array, ...]:

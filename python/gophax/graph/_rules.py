@@ -51,7 +51,7 @@ def _sum_over_sources(
 
     `vmap` over the sources makes batch axes along which nothing else varies. Those are folded into
     the rows of one call, whose kernel sums their gradients. The targets of pairs are folded with
-    their sources.
+    their sources. With `nearest` nothing is folded, since all the sources would join one search.
     """
     end, rank = sources + 1 + keywords.get("paired", False), cotangent.ndim - 2
     others = [*fixed[:sources], *fixed[end:], tangent]
@@ -72,6 +72,7 @@ def _sum_over_sources(
         fixed = [*fixed[:sources], *map(fold, fixed[sources:end]), *fixed[end:]]
         cotangent = fold(cotangent)
         keywords["r"] = cotangent.shape[-2]
+        # The trails were saved for the rows before folding, so drop them and search again.
         if "k" in keywords:
             no_trail = jnp.empty((keywords["r"], fixed[-1].shape[-2], 0), np.int32)
             fixed[-1], keywords["k"] = no_trail, 0

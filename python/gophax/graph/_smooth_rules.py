@@ -102,6 +102,7 @@ def _log_weight_change(fixed: _Arrays, tangents: _Arrays, keywords: Any) -> Arra
     present, terms = (affinity != 0) & (cost != np.inf), []
 
     def by_tail(x: Array) -> Array:
+        """For each edge, the sum of x over the edges that leave the same node."""
         return _ops.tail_sums(jnp.where(present, x, 0), edges, num_nodes=keywords["num_nodes"])[0]
 
     if dcost is not None:
@@ -118,6 +119,8 @@ def _log_weight_change(fixed: _Arrays, tangents: _Arrays, keywords: Any) -> Arra
 # amount for every edge, and D is the joint cumulant κ(a, b, ...) of their totals along the path.
 # If w changes by dw, D changes by κ(a, b, ..., −dw). The expected cost is κ(cost).
 def _define_expected(arguments: int, expected: Op, cumulant: Op, transposed: Op) -> None:
+    """`arguments` is how many operands `expected` takes. The ops' parameter "amounts" counts the
+    directions, of which the cost is the first."""
     rules = _Derivatives(arguments, [cumulant] * 4, [transposed] * 3, "amounts", _log_weight_change)
     rules.define_all()
 

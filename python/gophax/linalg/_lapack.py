@@ -1,7 +1,8 @@
 """What runs where no vector kernel covers a call: JAX's LAPACK, or NumPy's and SciPy's.
 
-Each function takes and returns what the op of its name does, and gives NaN where it would. The
-keywords i, j and k are sizes of the results, from the signatures in capi/internal/ops/linalg.go.
+Each function takes and returns what the op of its name does, and gives NaN where it would, except
+for `raw_qr`. Some first take the ops that they are built on, such as `svd`. The keywords i, j and k
+are sizes of the results, from the signatures in capi/internal/ops/linalg.go.
 """
 
 import contextlib
@@ -172,6 +173,8 @@ def lu(a: Array, *, k: int) -> Results:
         if np.isfinite(factors).all():
             return factors, pivots
     # LAPACK is wrong from a NaN pivot on, and below an infinite pivot if its column has two infs.
+    # `crowded` marks columns with several entries that are not finite, and `spread` those with such
+    # an entry above U's diagonal. Each row becomes NaN from its first lost entry on.
     crowded = (~xp.isfinite(a)).sum(axis=-2) > 1
     spread = ~xp.isfinite(mx.triu(factors, 1)).all(axis=-2)
     lost = mx.tril(xp.broadcast_to((crowded | spread)[..., None, :], a.shape), -1)
@@ -244,6 +247,7 @@ def qr(a: Array, *, j: int, k: int) -> Results:
 
 @_finite_only
 def raw_qr(a: Array) -> Results:
+    """NumPy's "raw" mode, whose matrix of reflectors is the transpose of the op's."""
     return tuple(namespace(a).linalg.qr(a, mode="raw"))
 
 

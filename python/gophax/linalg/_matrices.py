@@ -25,6 +25,7 @@ def is_complex(a: Array) -> bool:
 
 
 def real_type(a: Array) -> Array:
+    """The dtype of a's real part."""
     return np.finfo(a.dtype).dtype
 
 

@@ -59,10 +59,12 @@ class Routine(Op):
     same operands, keywords and results."""
 
     fallback: Fallback
-    takes_complex: bool = False  # small complex matrices run the kernel on every device
+    takes_complex: bool = False  # small complex matrices run the kernel wherever real ones do
     any_columns: bool = True  # the second operand may have more than MAX_ORDER columns
-    on_cpu: Callable[[Array], bool] | None = None  # further matrices that a vector CPU takes
-    # A separate op for complex matrices, needed where an operand or a result stays real.
+    # Further matrices that a CPU with vector kernels takes. `is_small` adds small complex ones.
+    on_cpu: Callable[[Array], bool] | None = None
+    # A separate op for complex matrices, needed where an operand or a result stays real. Its
+    # keyword R gives that real type.
     complex_op: Op | None = None
 
     def covers(self, a: Array, b: Array | None = None, *_: Array) -> bool:

@@ -109,7 +109,8 @@ def cho_solve(
 ) -> Array:
     """Solve `a @ x = b`, given a Cholesky factor of `a` and whether it is the lower one.
 
-    Only that triangle is read. `b` is as in `solve_triangular`.
+    Only that triangle is read. `b` is as in `solve_triangular`, and the last two arguments do
+    nothing.
     """
     factor, lower = c_and_lower
     return _cho_solve(factor, b, bool(lower))
@@ -131,7 +132,10 @@ def lu_solve(
     overwrite_b: bool = False,
     check_finite: bool = True,
 ) -> Array:
-    """Solve `a @ x = b`, given `lu_factor(a)`. `b` and `trans` are as in `solve_triangular`."""
+    """Solve `a @ x = b`, given `lu_factor(a)`.
+
+    `b` and `trans` are as in `solve_triangular`, and the last two arguments do nothing.
+    """
     lu, pivots = lu_and_piv
     pivots = door.array("linalg.lu_solve", "pivots", pivots, door.INTEGERS)
     return _lu_solve(lu, pivots if is_jax(pivots) else as_indices(pivots, np.int32), b, trans)
@@ -148,7 +152,7 @@ def _lu_solve(a: Any, pivots: Array, b: Any, trans: int) -> Array:
     _failure.check_diagonal(where, lu)
 
     def solver(b: Array, transpose: bool) -> Array:
-        if lu.dtype != b.dtype:
+        if lu.dtype != b.dtype:  # the factors are real, and b is complex
             return mx.join_complex(solver(mx.split_complex(b), transpose))
         return _ops.lu_solve(lu, pivots, b, transpose=transpose)[0]
 
@@ -175,7 +179,7 @@ def _assumed(where: str, a: Array, assume_a: str, lower: bool) -> tuple[Array, i
 
 
 def _solve(where: str, a: Array, b: Array, structure: int, transpose: bool = False) -> Array:
-    if a.dtype != b.dtype:
+    if a.dtype != b.dtype:  # a is real, and b is complex
         return mx.join_complex(_solve(where, a, mx.split_complex(b), structure, transpose))
     return _ops.solve(a, b, structure=structure, transpose=transpose, label=where)[0]
 

@@ -121,8 +121,9 @@ def lstsq(
     `b` is one vector, `(m,)`, or matrices, `[..., m, k]`. Returns `x`, the squared residual of
     each column, the rank, and the singular values. Singular values below `rcond` times the greatest
     count as zero. The default `rcond` is `max(m, n)` machine epsilons, which for NumPy arrays are
-    always those of double precision. With `numpy_resid`, which does not work under `jit`, the
-    residuals are empty unless every `a` is tall and of full rank.
+    always those of double precision. A negative `rcond` means one epsilon. With `numpy_resid`,
+    which does not work under `jit`, the residuals are empty unless every `a` is tall and of full
+    rank.
     """
     x, residuals, rank, s = _lstsq(a, b, rcond)
     if numpy_resid:
@@ -142,11 +143,12 @@ def _lstsq(a: Any, b: Any, rcond: Any) -> tuple[Array, Array, Array, Array]:
     if (wide := _operands.widened_for(a, rcond)).dtype != a.dtype:
         x, residuals, ranks, s = _lstsq(wide, b[..., 0] if vector else b, rcond)
         return cast(x, b.dtype), cast(residuals, mx.real_type(a)), ranks, cast(s, mx.real_type(a))
-    k, mixed = b.shape[-1], a.dtype != b.dtype
+    k, mixed = b.shape[-1], a.dtype != b.dtype  # mixed: a is real, and b is complex
     if mixed:
         b = mx.split_complex(b)
 
-    # Every operand gets every batch axis, so that the rules never promote a rank.
+    # Every operand gets every batch axis, so that the rules never need JAX's implicit rank
+    # promotion. Here `rank` is a number of axes, and `ranks` holds the ranks of the matrices.
     rank = max(a.ndim, b.ndim)
     a, b = (x.reshape((1,) * (rank - x.ndim) + x.shape) for x in (a, b))
     rcond = xp.asarray(rcond, mx.real_type(a)).reshape((1,) * (rank - 2))

@@ -1,10 +1,11 @@
 """Sparse arrays, in time and memory that grow only with the number of entries.
 
-Every function takes JAX's `BCOO` and `BCSR` in any layout, and SciPy's arrays and matrices in
-any format. If any argument is JAX's, so is the result. Duplicates add, stored zeros stay,
-negative coordinates wrap, and an entry with a coordinate out of range is padding.
+Every function but `from_scipy` takes JAX's `BCOO` and `BCSR` in any layout, and SciPy's arrays and
+matrices in any format. If any argument is JAX's, so is the result. Duplicates add, stored zeros
+stay, negative coordinates wrap, and an entry with a coordinate out of range is padding.
 
-A sparse result has the format and the batch axes of the first sparse operand. It is sorted, has no
+Unless its function says otherwise, a sparse result has the format and the batch axes of the first
+sparse operand. If that format cannot hold its axes, it is in coordinate form. It is sorted, has no
 duplicates, and is flagged so. `nse` is the number of entries that it stores for each element of a
 batch, with padding at the end. `nse=None` means the exact count if the indices are concrete, and
 otherwise a bound from the shapes.

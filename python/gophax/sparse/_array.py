@@ -114,6 +114,7 @@ class Sparse:
 
     @property
     def buffers(self) -> tuple[Array, Array, Array]:
+        """The data, indices and indptr, which are the three operands that an op takes for it."""
         return self.blocks, *self.pattern.buffers
 
     @property

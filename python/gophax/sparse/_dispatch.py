@@ -51,6 +51,7 @@ def is_csc(x: Any) -> bool:
 
 
 def sparse_first(a: Any, b: Any) -> dict[str, Any]:
+    """Return the operands by name, in the order that puts a sparse one first."""
     return {"a": a, "b": b} if is_sparse(a) else {"b": b, "a": a}
 
 
@@ -72,8 +73,11 @@ def dispatch(
     """Call `function(label, *operands.values(), **options)`, with sparse operands as `Sparse`.
 
     The function returns a `Plan` if `sparse_result` is set, and else a dense array. If the entries
-    of a JAX result are counted, its nse is `resize(count)`. If `finds_rows` is set, the operand "a"
-    is marked as sorted if that can be confirmed, so that its rows can be found by bisection.
+    of a JAX result are counted, its nse is `resize(count)`. To count them, the function is first
+    called on NumPy copies of the patterns, with dummy values. The options must be hashable.
+
+    If `finds_rows` is set, the first operand must be named "a". It is marked as sorted if that can
+    be confirmed, so that its rows can be found by bisection.
     """
     if nse is not None:
         nse = door.integer(label, "nse", nse, door.NOT_NEGATIVE)
@@ -239,6 +243,7 @@ def _without_values(x: Any, form: _Form | None) -> Any:
 
 
 def _to_jax(a: Sparse, index_dtype: np.dtype[Any]) -> SparseArray:
+    """Return a BCOO or a BCSR, with indices of `index_dtype` unless that type is too narrow."""
     from jax.experimental.sparse import BCOO, BCSR
 
     if max((*a.sparse_shape, a.nse * a.compressed)) > np.iinfo(index_dtype).max:
@@ -254,6 +259,7 @@ def _to_jax(a: Sparse, index_dtype: np.dtype[Any]) -> SparseArray:
 
 
 def _to_scipy(a: Sparse, like: SparseArray) -> SparseArray:
+    """Return a SciPy array in the format of `like` where possible, or a scalar if a has no axes."""
     from scipy import sparse
 
     if a.ndim == 0:

@@ -51,6 +51,7 @@ def _broadcast_shape(label: str, a: Sparse, x: Any) -> Shape:
 
 
 def _add_dense(label: str, a: Sparse, x: Any) -> Array:
+    # These two calls only raise if the shapes or the types do not go together.
     _broadcast_shape(label, a, x)
     result_dtype(label, a, x)
     return densify(label, a) + x
@@ -90,6 +91,7 @@ def _merge(label: str, a: Sparse, b: Sparse, op: Op) -> Plan:
 def _merge_same_layout(label: str, a: Sparse, b: Sparse, op: Op, shape: Shape) -> Plan:
     """Merge operands that have the same numbers of batch and dense axes."""
     bound, stored = _bound(a, b, op, shape), a.nse + b.nse
+    # The product's kernel broadcasts along sparse axes itself. For a sum, entries are repeated.
     broadcast = _layout.broadcast_entries if op is _ops.add else _layout.broadcast_buffers
     a, b = broadcast(a, shape), broadcast(b, shape)
     keywords = {"a_shape": a.pattern.shape, "b_shape": b.pattern.shape}

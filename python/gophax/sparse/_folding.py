@@ -47,7 +47,7 @@ class Fold:
         return moved.reshape(*kept, math.prod(self.sizes) * x.shape[rank], *x.shape[rank + 1 :])
 
     def undo(self, x: Array, rows: int) -> Array:
-        """The inverse of `rows`."""
+        """The inverse of the method `rows`. The argument `rows` is the unfolded axis's size."""
         if not self:
             return x
         rank = len(self.batch)
@@ -82,7 +82,8 @@ def all_coordinates(xp: Any, sizes: Shape, dtype: np.dtype[Any]) -> Array:
 
 
 def shared_axes(shared: Sequence[Array], others: Sequence[Array], rank: int) -> Fold:
-    """Return the fold of the batch axes along which `others` vary and `shared` do not."""
+    """Return the fold of the batch axes along which `others` vary and `shared` do not. The first
+    `rank` axes of each array are its batch axes."""
     batch = namespace(*shared, *others).broadcast_shapes(
         *(x.shape[:rank] for x in (*shared, *others))
     )

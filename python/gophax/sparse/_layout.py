@@ -96,6 +96,7 @@ def _blocks_to_entries(a: Sparse, n_dense: int) -> Sparse:
 
 
 def _entries_to_blocks(a: Sparse, n_dense: int) -> Sparse:
+    """Give each entry a block of its own, which is zero elsewhere. Blocks are not merged."""
     xp, coordinates = a.xp, a.pattern.coordinates()
     n_sparse = a.ndim - a.n_batch - n_dense
     sizes = a.sparse_shape[n_sparse:]

@@ -81,6 +81,7 @@ def submatrix_plan(label: str, a: Sparse, rows: Array, columns: Array) -> Plan:
     operands = (*a.kernel_buffers, rows, columns)
     keywords = {"shape": a.sparse_shape, "sorted": a.sorted}
     bound = a.nse * len(rows) * len(columns)
+    # Passing 0 as `stored` makes a NumPy call count its result first, since that is usually small.
     plan = Plan(_ops.submatrix, operands, keywords, a, shape, bound, 0, label)
     return replace(plan, compressed=a.compressed).cast(a.dtype)
 
@@ -100,6 +101,7 @@ def _diagonal(label: str, a: Sparse, offset: int) -> Array:
     length = min(a.shape[-2] + min(offset, 0), a.shape[-1] - max(offset, 0))
     indices = a.pattern.coordinates()
     row, column = indices[..., -2:-1], indices[..., -1:]
+    # An entry off the diagonal gets the coordinate `length`, which makes it padding.
     along = xp.where(column - row == offset, xp.minimum(row, column), length)
     indices = xp.concatenate([indices[..., :-2], along], -1)
     return densify(label, Sparse(a.data, indices, None, (*a.shape[:-2], length)))

@@ -30,7 +30,7 @@ def matmul(
     label = "sparse.matmul"
     if mask is not None:
         door.require_sparse(label, mask=mask)
-        door.require_sparse(label, a=a, b=b, mask=mask)
+        door.require_sparse(label, a=a, b=b, mask=mask)  # checks the formats; a and b may be dense
         return dispatch(label, _masked_product, {"mask": mask, "a": a, "b": b}, nse=nse)
     door.require_sparse(label, a=a, b=b)
     if is_sparse(a) and is_sparse(b):
@@ -67,6 +67,7 @@ def _product_shape(label: str, **shapes: Shape) -> tuple[Shape, Shape]:
 
 
 def _dense_product(label: str, a: Sparse, x: Any, on_left: bool, transposed: bool) -> Array:
+    """Return `a @ x` if `on_left`, and else `x @ a`. If `transposed`, `a.T` takes a's place."""
     xp, dtype, dense_shape = a.xp, result_dtype(label, a, x), np.shape(x)
     own_shape = a.shape[::-1] if transposed else a.shape
     shapes = (own_shape, dense_shape) if on_left else (dense_shape, own_shape)
@@ -183,6 +184,7 @@ def _masked_product(label: str, mask: Sparse, a: Any, b: Any) -> Plan:
 
     def as_matrices(x: Any, new_axis: int) -> Sparse:
         if not isinstance(x, Sparse):
+            # A dense operand becomes a sparse array of one entry, whose block is the whole of it.
             x = Sparse(x[None], mask.xp.zeros((1, 0), mask.indices.dtype), None, x.shape)
         x = _layout.with_dense(promoted(x, dtype, label), 0)
         if x.ndim == 1:

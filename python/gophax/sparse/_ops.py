@@ -1,4 +1,18 @@
-"""The entries of the op table. Their signatures are in capi/internal/ops/sparse*.go."""
+"""The entries of the op table. Their signatures are in capi/internal/ops/sparse*.go.
+
+An op takes a sparse array as three operands: its data, indices and indptr. The names of these ops
+need explaining:
+
+- `contract` multiplies a sparse array by a dense one, and `sample` gives the product of two dense
+  arrays at the entries of a pattern.
+- `scatter` sums a sparse array into a dense one. Its transpose, `gather`, reads a dense array at
+  the entries of a pattern.
+- `extract` reads a sparse array at the entries of another pattern.
+- `matmul_partial` is the gradient of Σ A[i, k] B[k, j] C[i, j] in one of three sparse arrays.
+- `coordinates` lists the coordinates of a pattern's entries. `locate` wraps negative coordinates,
+  and refuses any that are out of range. `positions` applies the mode of a `take` to its indices.
+- `solve_apply` is A X, and `solve_outer` is Y Xᵀ at the entries of A. `draw` is `factor(a).sample`.
+"""
 
 from gophax._core.op import Op
 

@@ -13,7 +13,7 @@ from gophax._core.op import Op
 from gophax.sparse import _ops
 from gophax.sparse._array import Sparse, to_kernel
 
-# A bound on nse is refused if it exceeds both this, over the whole batch, and the operands' nse.
+# A bound on nse is refused if it exceeds both this, over the whole batch, and `Plan.stored`.
 MAX_NSE_BOUND = 1 << 26
 
 
@@ -27,7 +27,9 @@ class Plan:
     like: Sparse  # an array with as many batch and dense axes as the result
     shape: Shape
     bound: int  # on nse, from shapes alone
-    stored: int  # usually the operands' nse; a NumPy result with a larger bound is counted first
+    # The greatest bound that is cheap to allocate, usually the operands' nse. A NumPy result with a
+    # larger bound is counted first.
+    stored: int
     label: str
     compressed: bool = False
     steps: tuple[Callable[[Sparse], Sparse], ...] = ()

@@ -93,7 +93,7 @@ def _with_sparse(a: Sparse, axes: Shape) -> Sparse:
 def _max(label: str, a: Sparse, axes: Shape) -> Array:
     dtype = a.dtype
     a = _with_sparse(a, axes)
-    if not a.n_sparse:
+    if not a.n_sparse:  # no axis is reduced, but the kernel needs a sparse one
         a = _layout.with_sparse_axis(a, a.n_batch)
         return _max(label, a, (a.n_batch,))
     if dtype.itemsize < 4 and dtype.kind != "b":

@@ -71,6 +71,7 @@ def _extract_transpose(
 ) -> Arrays:
     # out[p] = Σ data[e] over the entries e whose coordinates match those of p. Matching is
     # symmetric, so the transpose is the same op with the two patterns exchanged.
+    # `at` has no data operand, so the slice starts one operand before its indices.
     at = _pattern_of(operands[2:], at_shape)
     fold = _shared_fold(operands[:3], [*cotangents, *at.buffers])
     fold = fold.if_it_saves(operands[0].shape[-2], at.nse)
@@ -87,6 +88,7 @@ def _sum_duplicates_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> A
 
 @defjvp(_ops.transpose)
 def _transpose_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
+    # The op transposes a matrix. The tangent of its entry (i, j) is that of a at (j, i).
     results, a = _ops.transpose(*primals, **keywords), _pattern_of(primals, keywords["shape"])
     at = coordinate_pattern(
         _pattern_of(results, keywords["out_shape"]).expanded()[..., ::-1], a.shape
@@ -180,7 +182,8 @@ def _fold_onto_right(right: Arrays, buffers: list[Array], keywords: dict[str, An
 def _taken_tangents(
     primals: Arrays, tangent: Array, results: Arrays, takes: dict[int, Array], keywords: Any
 ) -> Any:
-    # An entry of the result in slice r of an axis is the value of a in slice take[r].
+    # `takes` has the indices that are taken along each axis. An entry of the result in slice r of
+    # an axis is the value of a in slice take[r].
     shape, label, mode = keywords["shape"], keywords["label"], keywords.get("mode", 0)
     out = _pattern_of(results, keywords["out_shape"])
     coordinates = out.expanded()
@@ -282,6 +285,7 @@ def _maximum_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
     # The tangent is the mean over all that tie for the maximum. A zero that is not stored counts
     # among those, with a tangent of 0.
     (top,), shape, axes = _ops.maximum(*primals, **keywords), keywords["shape"], keywords["axes"]
+    # Duplicates are added first, into coordinate form: t indices for each entry, and no indptr.
     sizes = {"nse": primals[0].shape[-2], "t": len(shape), "q": 0, "label": keywords["label"]}
     merge = {"shape": shape, "out_shape": shape, "counting": False, **sizes}
     (data, *pattern, _), (change, *_) = _sum_duplicates_jvp(primals, tangents, **merge)

@@ -81,6 +81,7 @@ def factor(a: SparseArray, *, assume_a: str = "gen") -> "Factorization":
     else:
         _register_pytree()
     if is_scipy(a) or is_concrete(*sys.modules["jax"].tree.leaves(a)):
+        # The determinant is discarded. This call factors the matrix now, and caches the factors.
         _slogdet_by(label, a, method._replace(keep=2), needs_inverse=True)
     return Factorization(a, method)
 
@@ -160,6 +161,7 @@ def _columns(label: str, name: str, b: Any, a: SparseArray) -> Array:
 
 
 def solve_by(label: str, a: SparseArray, b: Any, method: Method, transposed: bool = False) -> Array:
+    """`solve` by a given method, with the matrix or with its transpose."""
     b = _columns(label, "b", b, a)
     a, flipped = _by_rows(a, method)
     options: dict[str, Any] = {"method": method, "transposed": transposed != flipped}
@@ -167,6 +169,7 @@ def solve_by(label: str, a: SparseArray, b: Any, method: Method, transposed: boo
 
 
 def _slogdet_by(label: str, a: SparseArray, method: Method, needs_inverse: bool = False) -> Any:
+    """`slogdet` by a given method. With `needs_inverse`, a singular matrix raises under NumPy."""
     a, _ = _by_rows(a, method)
     options: dict[str, Any] = {"method": method, "needs_inverse": needs_inverse}
     return dispatch(label, _slogdet, {"a": a}, sparse_result=False, **options)

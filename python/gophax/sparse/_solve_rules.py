@@ -3,6 +3,9 @@
 M(data) is the matrix that is solved with: the stored one, perhaps transposed. The rules hold for
 any change of the data, whatever `assume_a` says, though a draw sees only its symmetric part. The
 ops find the factors of M in the cache.
+
+A matrix is three operands: its data, indices and indptr. Several transpose rules return the same
+cotangent for every operand, because only that of the linear operand is used.
 """
 
 from collections.abc import Sequence
@@ -77,6 +80,7 @@ def _gradient(matrix: Arrays, tangents: Arrays, keywords: dict[str, Any]) -> Arr
     if len(tangents) > 2:
         label = keywords["label"]
         raise NotImplementedError(f"gophax.{label} can be differentiated only three times.")
+    # The op always takes two tangents, and reads the first `order`. The data fill the other places.
     operands = *matrix, *tangents, *[matrix[0]] * (2 - len(tangents))
     return _ops.slogdet_gradient(*operands, **keywords | {"order": len(tangents)})[0]
 

@@ -15,7 +15,7 @@ def sparse_to_batch(a: Sparse, n_batch: int, label: str) -> Plan:
     """Return a plan for `a` with n_batch batch axes. `a` must be an op's result, in COO form.
 
     The sparse axes that move are flattened into one, and each element of the new batch takes one
-    slice along it.
+    slice along it. That relies on `a` being sorted, with its padding out of range on every axis.
     """
     xp, moved = a.xp, a.shape[a.n_batch : n_batch]
     first, size = a.indices[..., :1], math.prod(moved)
@@ -32,5 +32,5 @@ def sparse_to_batch(a: Sparse, n_batch: int, label: str) -> Plan:
     shape = (*a.shape[:n_batch], 1, *a.shape[n_batch:])
     like = replace(flat, shape=shape)
     plan = Plan(_ops.take, (*flat.buffers, slices), keywords, like, shape, a.nse, a.nse, label)
-    plan = replace(plan, stored=a.nse // max(size, 1))
+    plan = replace(plan, stored=a.nse // max(size, 1))  # the mean nse of a slice
     return plan.then(lambda result: without_sparse_axis(result, n_batch)).cast(a.dtype)

@@ -54,6 +54,7 @@ def _check(
         "axis": door.axis(label, axis, len(a.shape)),
         "mode": door.choice(label, "mode", mode, MODE_NAMES),
     }
+    # This option is for `dispatch`. Only the first sparse axis can be searched by bisection.
     options["finds_rows"] = options["axis"] == getattr(a, "n_batch", 0)
     return Indices(door.array(label, "indices", indices, door.INTEGERS)), options
 

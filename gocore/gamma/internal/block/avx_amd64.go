@@ -10,8 +10,9 @@ import (
 	"gophax/internal/vec"
 )
 
-// The functions named AVX use instructions that package simd lacks. Each reports
-// false, and does nothing, on a CPU without them.
+// markAVX, packAVX and unpackAVX do the work of [Choose], [Pack] and [Unpack] with instructions that
+// package simd lacks. Each reports false, and does nothing, on a CPU without them. The argument words
+// has a bit for each element, which is set for a member of the subset.
 
 // Command derive makes the 64-bit code by turning word32 into word64, and so on. It leaves uint32 alone.
 type (

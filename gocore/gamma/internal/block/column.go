@@ -20,7 +20,8 @@ const (
 // cache sets.
 type Column[T any] [Size + Overrun + 16]T
 
-// From returns the column from element i on. Masking i lets the compiler omit the bounds checks.
+// From returns the column from element i on, for an i below Size. Masking i lets the compiler omit the
+// bounds checks.
 func (c *Column[T]) From(i int) []T { return c[i&(Size-1):] }
 
 type float interface{ float32 | float64 }

@@ -10,12 +10,14 @@ import (
 	"gophax/gocore/gamma/internal/threefry"
 )
 
-// An Attempt says where the loop reads and writes.
+// An Attempt is one round of the rejection sampler for a block. The loop reads Counters and Shapes, which
+// holds each element's shape parameter a, and writes the other fields. Words gets the random words.
 type Attempt struct {
 	Counters *threefry.Counters[uint32] // with one key for all the elements
 	Shapes   *block.Column[float32]
 	Words    *[4]block.Column[uint32]
-	// Candidates are of shape a + 1 where a < 1. Values are of shape a.
+	// Candidates gets the proposed variates, which are of shape a + 1 where a < 1. Values gets the same
+	// variates after any boost by u^(1/a), so all are of shape a.
 	Candidates, Values *block.Column[float32]
 	// Undecided gets the elements that the squeeze of propose32 cannot accept, and those whose shape is
 	// negative, −0, infinite or NaN.

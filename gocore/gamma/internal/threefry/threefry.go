@@ -32,7 +32,8 @@ type (
 	word64 = uint64
 )
 
-// Counters holds the generator's input for N elements, in words of type U.
+// Counters holds the generator's input for N elements, in words of type U. An element's counter is the low
+// and the high 32 bits of its index, then Stream, and then Attempt, which numbers the rounds of rejection.
 type Counters[U uint32 | uint64] struct {
 	Key             [4]block.Column[U]
 	Index           [2]block.Column[U]
@@ -42,7 +43,8 @@ type Counters[U uint32 | uint64] struct {
 	_               [5]int // aligns the columns that follow to cache lines
 }
 
-// Prepare loads what all blocks of up to n elements have in common. words is the length of a key.
+// Prepare loads what all blocks of up to n elements have in common. words is the length of a key, and keys
+// holds one key for all elements or one for each. In the second case, the caller loads each block's keys.
 func (c *Counters[U]) Prepare(keys []uint32, words int, stream uint32, n int) {
 	c.Stream, c.Attempt, c.KeyMask = stream, 0, block.Size-1
 	clear(c.Index[1][:n])

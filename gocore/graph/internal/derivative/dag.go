@@ -60,7 +60,8 @@ const root = -2
 // An inArc is a cell in the linked list of the arcs that enter one node.
 type inArc struct{ tail, previous int32 }
 
-// Explore runs the search. If asked to, it records parents, which spares Build its work if nothing ties.
+// Explore runs the search. If record is set and the graph is a [storage.Recorder], it records parents, which
+// spares Build its work if nothing ties.
 func (d *DAG) Explore(ctx context.Context, g storage.Graph, sources []int32, goal search.Goal, record bool) error {
 	recorder, recording := g.(storage.Recorder)
 	if recording = recording && record; recording {

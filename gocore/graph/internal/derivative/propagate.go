@@ -107,7 +107,7 @@ func (d *DAG) backwardOnTree(out *Flows) {
 				node = nodes[i]
 			}
 			loaded[uint(found)%flowBatch] = node
-			found += vec.OneIf(math.Float64bits(value[node])<<1 != 0)
+			found += vec.OneIf(math.Float64bits(value[node])<<1 != 0) // the shift drops the sign bit, so −0 counts as 0
 		}
 		flows, n := out.reserve(), 0
 		for _, node := range loaded[:found] {

@@ -64,6 +64,7 @@ type pathCount struct {
 	exponent int
 }
 
+// inUnits returns the count divided by 2^exponent.
 func (c pathCount) inUnits(exponent int) float64 {
 	if c.exponent == exponent {
 		return c.mantissa

@@ -45,7 +45,8 @@ func (h *Hierarchy) Customize(ctx context.Context, arcLengths []float64, isCache
 	return m, item, nil
 }
 
-// A stack holds the contribution blocks of one task's fronts.
+// A stack holds the contribution blocks of one task's fronts. A task is some fronts that one thread factors
+// in order, and the tasks of a stage can run at once.
 type stack struct {
 	mem      scratch.Arena
 	data     []float64
@@ -97,7 +98,7 @@ type denseFront struct {
 	rows         []int32   // the first label of each row
 }
 
-// reset makes a front with no arcs.
+// reset makes a front with no arcs, so that every length is +Inf.
 func (f *denseFront) reset(size, pivots int) {
 	strips := (size + Lanes - 1) / Lanes
 	if strips%4 == 0 {

@@ -32,7 +32,7 @@ var inf = math.Inf(1)
 // the column of the tail. A node's position is its index in the order of elimination.
 //
 // A slot holds the length of one shortcut. A front has slots for the whole row of each pivot, and then for
-// the pivots' columns in each row of its border.
+// the pivots' columns in each row of its border, which is the rows that are not pivots.
 type Hierarchy struct {
 	*symbolic.Analysis
 	NumShortcuts  int     // the number of slots
@@ -107,6 +107,8 @@ func isCompact(size int) func(order.Tree) bool {
 	}
 }
 
+// layOut numbers the slots of an analysis. leaving gives, for each node, the node that its arcs leave from:
+// itself, or its copy if paths may not pass through it.
 func layOut(mem *scratch.Arena, a *symbolic.Analysis, leaving []int32) *Hierarchy {
 	h := &Hierarchy{
 		Analysis: a, start: scratch.Make[int32](mem, len(leaving)),

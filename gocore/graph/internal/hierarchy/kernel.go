@@ -26,14 +26,14 @@ var (
 	// fillInf sets every lane of some labels to +Inf.
 	fillInf = vec.Pick(fillInfVector, fillInfVectorScalar)
 	// relaxTwo relaxes two heads from the tails, and then the second from the first, by a shortcut of length link.
+	// toFirst and toSecond point to rows of lengths, with one for each tail.
 	relaxTwo = vec.Pick(relaxTwoVector, relaxTwoVectorScalar)
 	// eliminateStrip is Gaussian elimination on the first columns of a matrix: at most Lanes of them.
 	eliminateStrip = vec.Pick(eliminateStripVector, eliminateStripVectorScalar)
 	// findTight sets each lane of codes to the sum of tightCode + j, over the tails j whose shortcuts to the head
 	// are tight to within the tolerance. So a code names the only such tail, or is 2·tightCode or more after a tie.
-	// A lane gets 0 if the head's flow, the cotangent of its distance, is 0 there, or if that distance is above the limit.
-	// findTight returns the lanes
-	// whose codes are not 0, and in those it raises farthest to the head's distance.
+	// A lane gets 0 if the head's flow, the cotangent of its distance, is 0 there, or if that distance is above the
+	// limit. findTight returns the lanes whose codes are not 0, and in those it raises farthest to the head's distance.
 	findTight = vec.Pick(findTightVector, findTightVectorScalar)
 	// move adds one label to another, in the lanes that have a given code. It returns those lanes, and the total added.
 	move = vec.Pick(moveVector, moveVectorScalar)

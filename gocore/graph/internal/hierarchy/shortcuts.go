@@ -102,6 +102,8 @@ func (s *Shortcuts) Unpack(ctx context.Context, farthest float64) (hasTies bool,
 	return s.hasTies, nil
 }
 
+// unpackFront unpacks a front's used shortcuts, last first. Two ways to make a shortcut tie if their lengths
+// differ by at most widestTie.
 func (s *Shortcuts) unpackFront(front int32, widestTie float64) (hasTies bool) {
 	m := s.metric
 	rows, end := m.rowsOf(front), m.rowSlot(front, m.Fronts[front].Size)

@@ -17,7 +17,8 @@ type split struct {
 }
 
 // bestSplit splits the shortcut in a slot, whose head and tail are positions. It tries the slot's arcs, and each
-// triangle, which is a path through one node that comes before both ends. It skips any that is too long to tie.
+// triangle, which is a path through one node that comes before both ends. It skips any that is too long to tie,
+// where widestTie is the greatest difference in length that counts as a tie.
 func (m *Metric) bestSplit(head, tail, slot int32, widestTie float64) split {
 	tooLong := math.Nextafter(m.lengths[slot]+2*widestTie, inf)
 	best, earlier := split{front: frontal.None, length: tooLong, runnerUp: tooLong}, min(head, tail)

@@ -26,7 +26,7 @@ type Sweep struct {
 	up, down selection
 }
 
-// A selection is some fronts, with all their ancestors.
+// A selection is some fronts, with all their ancestors in the elimination tree.
 type selection struct {
 	fronts   []int32 // in order
 	firstRow []int32 // by front: where its rows begin in labels, or None if it is not selected

@@ -9,6 +9,8 @@ import (
 	"gophax/internal/vec"
 )
 
+// The comments in kernel.go describe the functions named ...Vector.
+
 // A quad is as much of a label as is worked on at once.
 type quad struct{ a, b, c, d simd.Float64s }
 

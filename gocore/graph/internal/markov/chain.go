@@ -107,6 +107,8 @@ func (c *Chain) Iterate(ctx context.Context, b []float64, transposed bool, toler
 	})
 }
 
+// tryGCR iterates with short restarts. The first time that those are slow, it tries to allocate the factors,
+// and if they fit it returns without solving. Otherwise it iterates with long restarts from then on.
 func (c *Chain) tryGCR(ctx context.Context, b []float64, transposed bool, tolerance float64) error {
 	if err := c.gcr.load(c.mem, c.nodes, c.transitions, c.prob, transposed); err != nil {
 		return err

@@ -51,7 +51,8 @@ func (w *Walks) matrix(amounts [][]float64) series {
 	return m
 }
 
-// solve overwrites x with (I − M)⁻¹ x, or the same for the transpose. x[:known] is already solved.
+// solve overwrites x with (I − M)⁻¹ x, or the same for the transpose. x[:known] is already solved. The
+// amounts, from which m was made, serve only to decide whether a solve needs refinement.
 func (w *Walks) solve(x, m series, amounts [][]float64, known int, transposed bool) error {
 	for set := known; set < len(x); set++ {
 		for part := set; part > 0; part = (part - 1) & set {

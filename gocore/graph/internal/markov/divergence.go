@@ -10,7 +10,8 @@ import (
 	"gophax/internal/scratch"
 )
 
-// Diverges is a more thorough test than [Chain.HasClosedSet] that the total weight of the walks diverges.
+// Diverges is a more thorough test than [Chain.HasClosedSet] that the total weight of the walks diverges,
+// where weight has a number for each transition in place of its probability. False proves nothing.
 // First it eliminates the nodes of low degree, where a pivot that is not positive proves divergence. On
 // the rest, damped steps of the power method look for a diagonal scaling that reveals a closed set.
 func (c *Chain) Diverges(ctx context.Context, weight []float64) bool {

@@ -139,6 +139,7 @@ func (r *elimination) eliminate(mem *scratch.Arena, p *pattern, u int32) []int32
 	return row
 }
 
+// keepCore numbers the nodes that remain, lists the transitions among them, and allocates the values.
 func (r *elimination) keepCore(mem *scratch.Arena, p *pattern) {
 	n := len(p.degree)
 	number, count := scratch.Make[int32](mem, n), 0

@@ -10,7 +10,8 @@ import (
 )
 
 // Fundamental is the factored fundamental matrix Z = (I − W)⁻¹ of some weights W on transitions. It gives
-// the walks to any goal from that one factorisation.
+// the walks to any goal from that one factorisation. As in a [Chain], W(u, v) is the weight of the
+// transition whose head is u and whose tail is v, which a walk takes from u to v.
 //
 // Z sums the weights of all walks. Those that stop when they first reach a goal g sum to z = Z(·, g) /
 // Z(g, g) (Kivimäki, Shimbo and Saerens, 2014). Drawn in proportion to their weights, they are a chain

@@ -107,6 +107,7 @@ func (s *gcr) solve(ctx context.Context, mem *scratch.Arena, b []float64, tolera
 		addProduct(s.residual, s.lower, s.x)
 		addProduct(s.residual, s.upper, s.x)
 	}
+	// A solution so much larger than b shows that the matrix is singular to working precision.
 	if norm(s.x)*minPivot > size {
 		return ErrSingular
 	}

@@ -44,7 +44,8 @@ const (
 // MayPay reports whether an inversion could be quicker than the walks to each goal, for some numbers of starts and goals.
 func MayPay(starts, goals int) bool { return goals > 2*starts+16 }
 
-// Means calls store with the mean total of an amount, for each goal and start. The mean is NaN if there is no walk.
+// Means calls store with the mean total of an amount, for indices into Goals and Starts. The mean is NaN if there
+// is no walk. Only the means of the goals that end up Done are valid; the others may be wrong, or never stored.
 func (p *Pairs) Means(ctx context.Context, amount []float64, store func(goal, start int, mean float64)) error {
 	return withStep(ctx, p, amount, func(z *inverse[complex128], unit float64) error {
 		return z.eachRow(ctx, func(start int, row []complex128) {

@@ -143,7 +143,7 @@ func (s *Search) farthest(nodes []int32) (dist float64) {
 }
 
 // stop empties the heap. It forgets the nodes whose priority is past the limit, since their distances
-// may not be final.
+// may not be final. So a limit of -1 forgets them all. An infinite limit means that the heap is already empty.
 func (s *Search) stop(limit float64) {
 	forget := func(nodes []int32) {
 		for _, node := range nodes {

@@ -54,7 +54,7 @@ type Pair struct{ Source, Target int32 }
 // TryLandmarks chooses the heuristic for the pairs. It places landmarks on some of the nodes in sites,
 // and returns them if they halve the work in a trial on a few pairs. Otherwise it returns goal.Heuristic.
 func TryLandmarks(ctx context.Context, mem *scratch.Arena, g storage.Graph, size Size, noThrough []bool, pairs []Pair, sites []int32, goal Goal) (Heuristic, error) {
-	unit := g.Widths().Serial / 4096
+	unit := g.Widths().Serial / 4096 // far below a bucket's width, so that rounding to units loses little
 	if len(pairs) < MinLandmarkPairs || g.Signed() != nil || !(unit > 1e-290 && unit < 1e290) {
 		return goal.Heuristic, nil
 	}

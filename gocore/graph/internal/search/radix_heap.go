@@ -196,6 +196,7 @@ func (h *radixHeap) redistribute(chain int) {
 		var nodes []int32
 		nodes, end = h.block(end)
 		for _, node := range nodes {
+			// The mask is all ones, and so gives noKey, for a node that is not pending.
 			least = min(least, h.key(h.priority[node])|(uint64(h.state[node]&pending)-1))
 		}
 	}

@@ -1,7 +1,7 @@
 // Package search finds the distances from a set of sources in a [storage.Graph]. It uses Δ-stepping,
 // which A* can direct at one target, or Bellman–Ford if some arc is negative.
 //
-// To scan a node is to relax all the arcs that leave it.
+// To scan a node is to relax all the arcs that leave it. A node is pending while it waits for a scan.
 package search
 
 import (

@@ -57,7 +57,7 @@ func (d *Distances) newton(ctx context.Context) error {
 			}
 			if err == nil {
 				d.lower(decrease)
-				size = 0
+				size = 0 // a direct solve is exact, so the next pass only sets the probabilities
 				continue
 			}
 			if errors.Is(err, markov.ErrOverflow) {

@@ -34,7 +34,7 @@ type Distances struct {
 // a relative error of about tolerance. The result is valid until s searches again.
 func Solve[T storage.Float, I storage.Index](ctx context.Context, mem *scratch.Arena, s *search.Search, g *storage.EdgeList[T, I], source int32, targets []int32, temperature, tolerance float64) (_ *Distances, err error) {
 	if signed := g.Signed(); signed != nil {
-		err = s.BellmanFord(ctx, signed, []int32{source}, source)
+		err = s.BellmanFord(ctx, signed, []int32{source}, source) // no walk re-enters the source
 	} else {
 		err = s.Run(ctx, g, []int32{source}, search.Goal{Limit: math.Inf(1)})
 	}

@@ -19,7 +19,8 @@ type Move struct {
 	sides  []int32  // the cells beside a diagonal move, if a barrier on any of them forbids the move
 }
 
-// Moves returns the moves of a stencil, or an error if a length is not positive and finite.
+// Moves returns the moves of a [Stencil], or an error if a length is not positive and finite. Unless
+// cutCorners is set, a barrier beside a diagonal move forbids it.
 func (p PaddedGrid) Moves(stencil [][3]int, spacing []float64, cutCorners bool) ([]Move, error) {
 	moves := make([]Move, len(stencil))
 	for k, step := range stencil {
@@ -100,6 +101,8 @@ func stepLength[T Float](from, to T, half float64) float64 {
 	return float64((float64(from) + float64(to)) * half)
 }
 
+// knightLength is stepLength for a knight's step, which also touches two cells of costs a and b. It takes a
+// quarter of the distance.
 func knightLength[T Float](from, to, a, b T, quarter float64) float64 {
 	return float64((float64(from) + float64(to) + (float64(a) + float64(b))) * quarter)
 }

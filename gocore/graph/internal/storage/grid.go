@@ -79,7 +79,7 @@ func (p PaddedGrid) inChunks(arcs []Arc, find func(arcs []Arc, start, count int)
 	return arcs
 }
 
-// allArcs lists those steps of a stencil that join two cells, and their lengths.
+// allArcs lists those steps of the [Stencil] with so many neighbours that join two cells, and their lengths.
 func (p PaddedGrid) allArcs(mem *scratch.Arena, neighbors int, length func(tail int32, step int) float64) ([]Arc, []float64) {
 	stencil, _ := Stencil(neighbors)
 	most := p.Layers * p.Rows * p.Cols * neighbors

@@ -104,7 +104,7 @@ func hasEdge[I Index](ends []I, tail, head I) bool {
 
 // A Mirrorable graph may list each of its undirected edges in both directions.
 type Mirrorable interface {
-	// FindMirrors finds out whether it does.
+	// FindMirrors finds out whether the graph does, and keeps the answer for Multiplicity.
 	FindMirrors(mem *scratch.Arena, nodes int)
 	// Multiplicity is what an edge counts for in a number of paths: a half if FindMirrors found that
 	// it and its mirror are one edge, and else 1.

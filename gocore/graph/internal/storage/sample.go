@@ -33,6 +33,7 @@ func estimateWidths(n int, degree float64, length func(i int) float64) BucketWid
 	if len(sample) == 0 {
 		return BucketWidths{}
 	}
+	// The fraction 1/(2·degree) of the sample lies below rank.
 	rank, outliers := float64(len(sample))/(2*max(degree, 1)), len(sample)/20
 	short, scale := sample[int(rank)], min(2*rank, 1) // scale is below 1 if the sample is too small for the degree
 	// If the shortest arc is not far below the quantile at rank, its length is a width that avoids repeated scans.

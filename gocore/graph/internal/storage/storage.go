@@ -30,7 +30,8 @@ const (
 
 var inf = math.Inf(1)
 
-// An Arc leads from its tail to its head. On a grid, Edge is the number of its step in the stencil.
+// An Arc leads from its tail to its head. Edge is the number of its edge or, on a grid, that of its step in
+// the [Stencil], which lists the steps from a cell to its neighbours.
 type Arc struct{ Tail, Head, Edge int32 }
 
 // A Flow is the derivative of a result with respect to the length of an arc.

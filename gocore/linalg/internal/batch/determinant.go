@@ -6,7 +6,7 @@ import (
 )
 
 // A ScaledProduct is Fraction · 2^Exponent. The separate exponent keeps partial products from
-// overflowing. A complex product also has a phase.
+// overflowing. A complex product also has a phase. An empty product has Fraction 1.
 type ScaledProduct struct {
 	Fraction float64
 	Exponent int

@@ -42,7 +42,7 @@ const (
 	Upper
 )
 
-// A System is the left-hand side of A X = B.
+// A System is the left-hand side of A X = B or, if Transpose is set, of Aᵀ X = B, with no conjugation.
 type System struct {
 	A         Stack
 	Pivots    []int32 // of FactoredLU: one set for each element of the batch, or one for all

@@ -220,6 +220,7 @@ func (s *blocked32) eliminateBlock(block int) {
 	top, n := block*lanes32(), s.n
 	a, column := s.a.from(0, block), strided32{unsafe.Pointer(s.column.first), size32, 0}
 	one, ordinals := splat32(1), ordinalsIn32(0)
+	// With both masks empty, this call only copies the first column and finds its pivot.
 	row := a.rankOneUpdate(column.first, top, n, 0, zero, ordinals.Less(zero), ordinals.Less(zero))
 	for lane := range min(lanes32(), n-top) {
 		k := top + lane
@@ -295,6 +296,7 @@ func (s *blocked32) factorCholesky() (failed bool) {
 	var zero simd.Float32s
 	r, small := s.a.whole(), view32{s.column.first, 4 * s.column.down, s.column.down}
 	g, t := r.scalars(), strided32{unsafe.Pointer(small.first), small.down, small.across}
+	// Pad the matrix to a multiple of four rows with the identity, which is negated like the rest.
 	for i := s.n; i%4 != 0; i++ {
 		storeNumber32(g.number(i, i), splat32(-1))
 	}

@@ -77,7 +77,7 @@ func (s *blockedSolver32) factor(i int) {
 			s.swapped[k], s.swapped[row] = s.swapped[row], s.swapped[k]
 		}
 	case batch.LowerCholesky, batch.UpperCholesky:
-	default:
+	default: // a triangular matrix, which takes only one substitution
 		s.scale = splat32(-1)
 	}
 	if s.info = s.firstFailure(); s.info > 0 {

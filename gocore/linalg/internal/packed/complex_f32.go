@@ -25,7 +25,8 @@ func (a view32) scaleComplex(m, n int, re, im simd.Float32s) {
 	}
 }
 
-// addProductOf is addProduct for entries of 1 or 2 parts. It can conjugate B.
+// addProductOf adds sign · B x to the column y, where B is m×n, and is conjugated if conjugate is set. parts
+// is 1 for real entries and 2 for complex ones.
 func (y view32) addProductOf(parts int, conjugate bool, sign simd.Float32s, b, x view32, m, n int) {
 	if parts == 1 {
 		y.addProduct(sign, b, x, m, n)
@@ -48,7 +49,7 @@ func (y view32) addProductOf(parts int, conjugate bool, sign simd.Float32s, b, x
 	}
 }
 
-// setProductOf is setProduct for entries of 1 or 2 parts. It can conjugate A.
+// setProductOf sets the m×n matrix c to A B, where A is m×k. It takes parts and conjugate as addProductOf does.
 func (c view32) setProductOf(parts int, conjugate bool, a, b view32, m, k, n int) {
 	if parts == 1 {
 		c.setProduct(a, b, m, k, n)

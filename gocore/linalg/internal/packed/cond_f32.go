@@ -34,6 +34,7 @@ func CondBody32(job *Cond, mem *scratch.Arena) parallel.Body {
 			for _, x := range d {
 				least, greatest = least.Min(x.Abs()), greatest.Max(x.Abs())
 			}
+			// The scale divided by itself is 1, or NaN where the matrix is not finite.
 			cond = greatest.Div(least).Mul(f.scale.Div(f.scale)).IfElse(missing, cond)
 		}
 		*result.first = nanWhere32(cond.IfElse(cond.Greater(zero), splat32(inf32)), sum.NotEqual(sum))

@@ -52,7 +52,7 @@ const maxLaguerre = 8
 // longRow is the length from which a scalar elimination adds whole rows with gonum's assembly.
 const longRow = 16
 
-// maxUnshifted bounds the sweeps without a shift, which converge only linearly.
+// maxUnshifted bounds the SVD's sweeps without a shift, which converge only linearly.
 const maxUnshifted = 400
 
 // A matrix counts as graded if its rows or columns differ in size by more than these ratios. The

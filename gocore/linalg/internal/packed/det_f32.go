@@ -12,7 +12,8 @@ import (
 	"gophax/internal/vmath"
 )
 
-// parity returns the determinant of the permutation that the first n pivots make.
+// parity returns the determinant of the permutation that the first n pivots make. Each says how far down its
+// step found the pivot row, so 0 means no swap.
 func (pivots view32) parity(n int) simd.Float32s {
 	var zero simd.Float32s
 	sign := splat32(1)

@@ -16,6 +16,7 @@ func EighBody32(job *Eigh, mem *scratch.Arena) parallel.Body {
 	n, rows, parts := job.A.Rows, job.V.Rows, job.A.Parts
 	a, v, w := packFor32(mem, &job.A), packFor32(mem, &job.V), packFor32(mem, &job.W)
 	d, e, taus := w.cells[:n], scratch.Zeros[simd.Float32s](mem, n), newComplexColumn32(mem, n)
+	// rows is 0 if no eigenvectors are wanted. A lone matrix is loaded into every lane, so V can be folded.
 	steps, replicated := reflections(n-1, n, parts), job.A.Count == 1 && n >= foldFrom && lanes32() > 1
 	pivots := newRowPivots32(mem, n)
 	iterate := func() (failed simd.Mask32s) {
@@ -74,7 +75,8 @@ func (v view32) makeFirstRowReal(n int, lanes simd.Mask32s) {
 }
 
 // tridiagonalise makes a Hermitian matrix real and tridiagonal, with diagonal d and subdiagonal e. It
-// leaves the reflectors below the diagonal of a.
+// leaves the reflectors below the diagonal of a, and their τ in taus. If a matrix is graded, it also swaps
+// rows and columns to put the large ones first, and records the swaps in pivots.
 func (a view32) tridiagonalise(d, e []simd.Float32s, taus view32, pivots *rowPivots32, parts int) {
 	n := len(d)
 	pivots.graded, pivots.steps = a.gradedRows(n, n, parts, gradedHermitian), 0
@@ -110,7 +112,7 @@ func (a view32) tridiagonalise(d, e []simd.Float32s, taus view32, pivots *rowPiv
 }
 
 // diagonalise32 overwrites d with the eigenvalues of a tridiagonal matrix, and applies the same
-// rotations to the columns of v, which has the given number of rows.
+// rotations to the columns of v, which has the given number of rows. It returns the lanes that did not converge.
 func diagonalise32(d, e []simd.Float32s, v view32, rows int) (failed simd.Mask32s) {
 	for last := len(d) - 1; last > 1; last-- {
 		for sweep := 0; ; sweep++ {

@@ -69,6 +69,7 @@ func ExpBody32(job *Exp, mem *scratch.Arena) parallel.Body {
 		if capped {
 			valid = norm.Mul(end).Less(splat32(limit))
 		}
+		// step is t. It starts as a power of 2 that brings the norm of t A below 1/2.
 		step := splat32(0.25).Div(binade32(norm.Masked(valid).Max(splat32(0.25))))
 		for i, cell := range e.a.cells {
 			x[0].cells[i] = cell.Mul(step).Masked(valid)

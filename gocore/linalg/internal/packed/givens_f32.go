@@ -62,7 +62,7 @@ func (a view32) lane(i int) strided32 {
 }
 
 // negligible32 returns the size below which an entry of e is dropped on a given sweep,
-// whatever its neighbours.
+// whatever its neighbours. From strictSweeps on, that size grows with each sweep, to force convergence.
 func negligible32(sweep int, d, e []simd.Float32s) simd.Float32s {
 	floor := splat32(safeRoot32)
 	if sweep < strictSweeps {

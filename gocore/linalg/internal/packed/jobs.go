@@ -8,14 +8,15 @@ type Solve struct {
 	X, B batch.Stack
 }
 
-// Condition is the job of finding the reciprocal condition number of each matrix, in the 1-norm.
+// Condition is the job of finding the reciprocal condition number of each matrix, in the 1-norm. Info gets
+// the number of the first pivot that failed, counted from 1, or 0 if none did.
 type Condition struct {
 	batch.System
 	RCond batch.Stack
 	Info  []int32
 }
 
-// LU is the job P A = L U.
+// LU is the job P A = L U. Step k swaps row k with row Pivots[k], counted from 0.
 type LU struct {
 	LU, A  batch.Stack
 	Pivots []int32

@@ -58,7 +58,8 @@ func (p *pack32) factor(pivots view32) {
 }
 
 // eliminate does one step of factorLU on an m×n matrix whose columns are adjacent, with m > 1. It swaps
-// the first row with the given one, and adds multiples of the new first row to the others.
+// the first row with the one whose index is in each lane of row. It then adds to each later row i the
+// new first row times entry i of the column multipliers. Vectors of 32 bytes go to the AVX2 assembly.
 func (a view32) eliminate(multipliers view32, row simd.Float32s, m, n int) {
 	if unsafe.Sizeof(row) == 32 && vec.AVX2() {
 		dense.Eliminate32(unsafe.Pointer(a.first), unsafe.Pointer(multipliers.first), unsafe.Pointer(&row), a.down, multipliers.down, m, n)

@@ -112,7 +112,7 @@ func (p *pack32) load(s *batch.Stack, first int) {
 	prefetchNext32(s, first)
 }
 
-// store is the reverse of load. It does nothing if s is not wanted.
+// store is the reverse of load. It does nothing if s is empty, which marks a result that is not wanted.
 func (p *pack32) store(s *batch.Stack, first int) {
 	if s.Wanted() && lanes32() == 1 {
 		for i := range s.Rows {
@@ -149,7 +149,8 @@ func (p *pack32) broadcast(matrix []float32) {
 	}
 }
 
-// gather fills some rows from data, which holds those rows for lane 0, then for lane 1, and so on.
+// gather fills some rows from data, which holds those rows for lane 0, then for lane 1, and so on. The
+// lanes that data is too short for get zeros.
 func (p *pack32) gather(row, rows int, data []float32) {
 	size := rows * p.cols * p.parts
 	if whole := lanes32() * size; len(data) < whole || size < p.shuffler.Block && cap(data) < whole+p.shuffler.Block {
@@ -191,6 +192,8 @@ func (p *pack32) scatter(row, rows int, data []float32) {
 	p.transpose(p.shuffler.Scatter, row, rows, data)
 }
 
+// transpose moves some rows between the pack and data, which is laid out as for gather. The function
+// move is the Gather or the Scatter of the shuffler. The matrices themselves are not transposed.
 func (p *pack32) transpose(move func(vectors, runs *float32, size, stride int), row, rows int, data []float32) {
 	width := p.cols * p.parts
 	if p.pitch == width {

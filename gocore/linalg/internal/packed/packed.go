@@ -24,8 +24,9 @@
 //
 // A parameter named parts is 1 for real entries and 2 for complex ones.
 //
-// The code for float64 is derived from that for float32. Loops that need no index count down, because
-// Go 1.27 cannot compile "for range n" in vector code.
+// The code for float64 is derived from that for float32, and so are the scalar kernels. So a branch on
+// lanes32() == 1 is taken only in a scalar kernel, where the numbers are float64. Loops that need no
+// index count down, because Go 1.27 cannot compile "for range n" in vector code.
 package packed
 
 import (

@@ -48,7 +48,8 @@ func (a view32) largestRow(m, n, parts int) (row, greatest, least simd.Float32s)
 	return row, greatest, least
 }
 
-// gradedRows reports where the rows of an m×n matrix differ in size by more than the given ratio.
+// gradedRows reports the lanes in which the largest row of an m×n matrix exceeds one of its first n rows
+// by more than the given ratio.
 func (a view32) gradedRows(m, n, parts int, ratio float32) simd.Mask32s {
 	_, greatest, least := a.largestRow(m, n, parts)
 	return greatest.Greater(least.Mul(splat32(ratio)))

@@ -12,7 +12,9 @@ import (
 )
 
 // An svd32 decomposes a pack of matrices, by Golub and Kahan's reduction to bidiagonal
-// form and the implicit QR iteration (Golub and Van Loan, Matrix Computations, §8.6).
+// form and the implicit QR iteration (Golub and Van Loan, Matrix Computations, §8.6). The bidiagonal
+// matrix has the diagonal d, which is kept in s, and the superdiagonal e. To fold a matrix is to spread
+// its rows over the lanes.
 type svd32 struct {
 	scale    simd.Float32s // what the matrix, and so its singular values, were multiplied by; NaN on failure
 	relative simd.Mask32s  // the lanes whose small singular values need high relative accuracy
@@ -324,7 +326,8 @@ func PolarBody32(job *Polar, mem *scratch.Arena) parallel.Body {
 }
 
 // LeastSquaresBody32 does a LeastSquares job, as x = V Σ⁺ Uᴴ b. A tall matrix of more than MaxOrder rows
-// is first factored as Q R, and b is multiplied by Qᴴ.
+// is first factored as Q R, and b is multiplied by Qᴴ. A negative rcond stands for the epsilon of the
+// job's precision, which in the scalar kernel may differ from that of the arithmetic.
 func LeastSquaresBody32(job *LeastSquares, mem *scratch.Arena) parallel.Body {
 	m, n, parts := job.A.Rows, job.A.Cols, job.A.Parts
 	k := min(m, n)

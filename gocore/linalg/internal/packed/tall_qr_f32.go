@@ -37,7 +37,8 @@ func (f *folded32) clear() {
 	f.columns.reals().fill(f.cols, f.rows*f.parts, zero)
 }
 
-// entriesOf32 returns the real parts of matrix i, transposed if that is wanted.
+// entriesOf32 returns matrix i of s, transposed if that is wanted. The address of a complex entry is
+// that of its real part, which the imaginary part follows.
 func entriesOf32(s *batch.Stack, i int, transposed bool) strided32 {
 	g := rowMajor32(batch.Reals[float32](s, i, 1), s.Cols*s.Parts)
 	if g.across *= s.Parts; transposed {
@@ -56,6 +57,7 @@ func (f *folded32) load(g strided32, m, n int) {
 // store is the reverse of load.
 func (f *folded32) store(g strided32, m, n int) { f.move(g, m, n, false) }
 
+// move copies m rows and n columns from g into f if inwards is set, and else from f into g.
 func (f *folded32) move(g strided32, m, n int, inwards bool) {
 	if n == 0 { // g may have no address
 		return

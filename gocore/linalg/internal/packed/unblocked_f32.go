@@ -192,7 +192,8 @@ func UnblockedCholesky32(job Cholesky, i int, work *Workspace) bool {
 	return true
 }
 
-// UnblockedSolve32 does element i of a Solve job, as system32 would.
+// UnblockedSolve32 does element i of a Solve job, as system32 would. The permutations named in and out
+// give, for each row of the panel, its row in B and its row in X.
 func UnblockedSolve32(job Solve, i int, work *Workspace) bool {
 	var pivots permutation
 	order := unpermuted

@@ -146,7 +146,8 @@ func (a view32) scale(m, n int, factor simd.Float32s) {
 	}
 }
 
-// exchange swaps the first row of an m×n matrix with the row whose index is in each lane of row.
+// exchange swaps the first row of an m×n matrix with the row whose index is in each lane of row. A lane
+// whose index is not from 1 to m-1 is left alone.
 func (a view32) exchange(row simd.Float32s, m, n int) {
 	if lanes32() == 1 { // go straight to the row, as if it were the second of two
 		other := int(numbers32(&row)[0])

@@ -324,6 +324,7 @@ func CondBody64Scalar(job *Cond, mem *scratch.Arena) parallel.Body {
 			for _, x := range d {
 				least, greatest = least.Min(x.Abs()), greatest.Max(x.Abs())
 			}
+			// The scale divided by itself is 1, or NaN where the matrix is not finite.
 			cond = greatest.Div(least).Mul(f.scale.Div(f.scale)).IfElse(missing, cond)
 		}
 		*result.first = nanWhere64Scalar(cond.IfElse(cond.Greater(zero), splat64Scalar(inf64Scalar)), sum.NotEqual(sum))
@@ -524,6 +525,7 @@ func EighBody64Scalar(job *Eigh, mem *scratch.Arena) parallel.Body {
 	n, rows, parts := job.A.Rows, job.V.Rows, job.A.Parts
 	a, v, w := packFor64Scalar(mem, &job.A), packFor64Scalar(mem, &job.V), packFor64Scalar(mem, &job.W)
 	d, e, taus := w.cells[:n], scratch.Zeros[onelane.Float64s](mem, n), newComplexColumn64Scalar(mem, n)
+	// rows is 0 if no eigenvectors are wanted. A lone matrix is loaded into every lane, so V can be folded.
 	steps, replicated := reflectionsScalar(n-1, n, parts), job.A.Count == 1 && n >= foldFromScalar && lanes64Scalar() > 1
 	pivots := newRowPivots64Scalar(mem, n)
 	iterate := func() (failed onelane.Mask64s) {
@@ -750,6 +752,7 @@ func ExpBody64Scalar(job *Exp, mem *scratch.Arena) parallel.Body {
 		if capped {
 			valid = norm.Mul(end).Less(splat64Scalar(limit))
 		}
+		// step is t. It starts as a power of 2 that brings the norm of t A below 1/2.
 		step := splat64Scalar(0.25).Div(binade64Scalar(norm.Masked(valid).Max(splat64Scalar(0.25))))
 		for i, cell := range e.a.cells {
 			x[0].cells[i] = cell.Mul(step).Masked(valid)

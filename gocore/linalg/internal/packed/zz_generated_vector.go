@@ -197,6 +197,7 @@ func (s *blocked64) eliminateBlock(block int) {
 	top, n := block*lanes64(), s.n
 	a, column := s.a.from(0, block), strided64{unsafe.Pointer(s.column.first), size64, 0}
 	one, ordinals := splat64(1), ordinalsIn64(0)
+	// With both masks empty, this call only copies the first column and finds its pivot.
 	row := a.rankOneUpdate(column.first, top, n, 0, zero, ordinals.Less(zero), ordinals.Less(zero))
 	for lane := range min(lanes64(), n-top) {
 		k := top + lane
@@ -261,6 +262,7 @@ func (s *blocked64) factorCholesky() (failed bool) {
 	var zero simd.Float64s
 	r, small := s.a.whole(), view64{s.column.first, 4 * s.column.down, s.column.down}
 	g, t := r.scalars(), strided64{unsafe.Pointer(small.first), small.down, small.across}
+	// Pad the matrix to a multiple of four rows with the identity, which is negated like the rest.
 	for i := s.n; i%4 != 0; i++ {
 		storeNumber64(g.number(i, i), splat64(-1))
 	}
@@ -353,7 +355,7 @@ func (s *blockedSolver64) factor(i int) {
 			s.swapped[k], s.swapped[row] = s.swapped[row], s.swapped[k]
 		}
 	case batch.LowerCholesky, batch.UpperCholesky:
-	default:
+	default: // a triangular matrix, which takes only one substitution
 		s.scale = splat64(-1)
 	}
 	if s.info = s.firstFailure(); s.info > 0 {
@@ -805,6 +807,7 @@ func CondBody64(job *Cond, mem *scratch.Arena) parallel.Body {
 			for _, x := range d {
 				least, greatest = least.Min(x.Abs()), greatest.Max(x.Abs())
 			}
+			// The scale divided by itself is 1, or NaN where the matrix is not finite.
 			cond = greatest.Div(least).Mul(f.scale.Div(f.scale)).IfElse(missing, cond)
 		}
 		*result.first = nanWhere64(cond.IfElse(cond.Greater(zero), splat64(inf64)), sum.NotEqual(sum))
@@ -1005,6 +1008,7 @@ func EighBody64(job *Eigh, mem *scratch.Arena) parallel.Body {
 	n, rows, parts := job.A.Rows, job.V.Rows, job.A.Parts
 	a, v, w := packFor64(mem, &job.A), packFor64(mem, &job.V), packFor64(mem, &job.W)
 	d, e, taus := w.cells[:n], scratch.Zeros[simd.Float64s](mem, n), newComplexColumn64(mem, n)
+	// rows is 0 if no eigenvectors are wanted. A lone matrix is loaded into every lane, so V can be folded.
 	steps, replicated := reflections(n-1, n, parts), job.A.Count == 1 && n >= foldFrom && lanes64() > 1
 	pivots := newRowPivots64(mem, n)
 	iterate := func() (failed simd.Mask64s) {
@@ -1231,6 +1235,7 @@ func ExpBody64(job *Exp, mem *scratch.Arena) parallel.Body {
 		if capped {
 			valid = norm.Mul(end).Less(splat64(limit))
 		}
+		// step is t. It starts as a power of 2 that brings the norm of t A below 1/2.
 		step := splat64(0.25).Div(binade64(norm.Masked(valid).Max(splat64(0.25))))
 		for i, cell := range e.a.cells {
 			x[0].cells[i] = cell.Mul(step).Masked(valid)

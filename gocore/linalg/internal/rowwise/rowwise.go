@@ -117,6 +117,8 @@ func (w *worker[T]) multiply(c, a, b []T, count int) {
 		// the next row, which is written after it.
 		end := max(w.n-w.lanes, 0)
 		for j := 0; j < w.n; j += 2 * w.lanes {
+			// Each product is one strip to setStrips, since Next leads to the next matrix. So the strips of
+			// one call are all wide or all narrow.
 			first, second, wide := min(j, end), min(j+w.lanes, end), some
 			if first == second {
 				wide = 0

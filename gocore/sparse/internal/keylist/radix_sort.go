@@ -38,7 +38,7 @@ func (o *Ordering) Entry(i int) int {
 	return o.Order[i]
 }
 
-// Slice returns the part of o from lo to hi.
+// Slice returns the part of o from lo to hi. Order must not be nil.
 func (o *Ordering) Slice(lo, hi int) Ordering {
 	return Ordering{Keys: o.Keys[lo:hi], Order: o.Order[lo:hi]}
 }
@@ -183,7 +183,8 @@ func distribute(ctx context.Context, mem *scratch.Arena, dst, src Ordering) ([]i
 	})
 }
 
-// SortSerial sorts o stably in place, with the help of spare, which is no shorter.
+// SortSerial sorts o stably in place, with the help of spare, which is no shorter. Both need an Order,
+// and o must have no padding.
 func SortSerial(o, spare Ordering) {
 	if n := len(o.Keys); n > insertionSize {
 		base, greatest := keyRange(o.Keys)

@@ -32,6 +32,9 @@ func SpreadRowsVector[T elem.Value, I elem.Index](y, values []T, cols, starts []
 	return overRows(spreadRowsAVX2, y, values, cols, starts, x, row, hi)
 }
 
+// overRows runs a kernel on the rows from the given one that end at or before entry hi, and returns the
+// row and the entry that it reached. It leaves out the rows that end among the last eight entries, since
+// the kernel reads whole vectors.
 func overRows[T elem.Value, I elem.Index](
 	kernel func(*float32, []int32, *float32, *int32, []float32) (int, int), y, values []T, cols, starts []I, x []T, row, hi int,
 ) (int, int) {

@@ -10,7 +10,7 @@ import (
 	"gophax/internal/vec"
 )
 
-// A job is one of the kernels for segments.
+// A job is one of the kernels for segments: that of [RowsKernel], [SpreadKernel] or [DotKernel].
 type job int
 
 const (
@@ -42,6 +42,7 @@ func addScaledRows32(y, x, values []float32, cols []int, segments []Segment, k i
 	vec.Leave()
 }
 
+// addFourVectors32 does the first four vectors of each row. Its one unsigned comparison skips padding.
 func addFourVectors32(y, x, values []float32, cols []int, segments []Segment, k int) {
 	var zero simd.Float32s
 	n := zero.Len()

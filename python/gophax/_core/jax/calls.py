@@ -89,6 +89,7 @@ def _result_specs(
 
 
 def register_all() -> None:
+    """Register every FFI target now. Otherwise each is registered when a call is first lowered."""
     _check_target()
     for name, entry in library.table().items():
         for handler in _HANDLERS if entry["cuda"] else ("cpu",):
@@ -101,6 +102,7 @@ def _op_target(name: str, handler: str) -> str:
 
 
 def _check_target() -> str:
+    """Return the FFI target that raises a deferred error."""
     return _register("gophax_check", "gophax_private_xla_check", "cpu")
 
 

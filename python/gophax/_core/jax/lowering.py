@@ -19,6 +19,7 @@ NATIVE_PLATFORMS = {"cpu", "cuda"}
 def lower(
     name: str, platform: str | None, ctx: mlir.LoweringRuleContext, /, *values: Any, **keywords: Any
 ) -> Any:
+    """Lower the op of this name. A platform of None stands for any other than the CPU and CUDA."""
     signature, devices = signature_of(name), compat.device_count(ctx)
     handler = _handler(signature, platform, ctx, keywords)
     # If one device raised alone, the others would wait for it in their next collective until XLA

@@ -44,6 +44,7 @@ def split(
 
     def partition(_: Any, operands: Sequence[Any], results: Sequence[Any]) -> Any:
         grid = _finest_grid((*operands, *results), len(batch), devices)
+        # If the grid's last axis has every device, the batch is not split, and all fail alike.
         must_agree = may_raise and signature.fallible and grid.shape[-1] < len(devices)
 
         def on_shard(*shards: Array) -> tuple[Array, ...]:

@@ -60,7 +60,7 @@ def bind(op: Declared, operands: Sequence[Array], keywords: Mapping[str, Any]) -
         importlib.import_module(op.rules)
     signature = signature_of(op.name)
     arrays = [jnp.asarray(x) for x in operands]
-    signature.infer(arrays, keywords)
+    signature.infer(arrays, keywords)  # only to check the operands
     if any(map(is_symbolic, jax.tree.leaves([keywords[name] for name in signature.params]))):
         raise ValueError(
             f"gophax.{keywords['label']}: only the size of a batch may be symbolic, not that of a "

@@ -18,6 +18,7 @@ def expand(
     /,
     **params: Any,
 ) -> tuple[Sequence[Array], list[list[Array]]]:
+    # `series` has the coefficients c₁, c₂, … of each operand x.
     # Coefficient k of f(x + c₁ t + c₂ t² + …) is its k-th derivative at t = 0, over k!.
     def along(t: Array) -> Sequence[Array]:
         moved = [_polynomial(x, terms, t) for x, terms in zip(primals, series, strict=True)]

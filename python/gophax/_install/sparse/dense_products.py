@@ -49,6 +49,7 @@ def _arranged(x: Array, places: dict[int, int], shape: Shape, last: Shape) -> Ar
 
 
 def others(ndim: int, *used: Shape) -> Shape:
+    """The axes that are in none of `used`."""
     return tuple(axis for axis in range(ndim) if not any(axis in axes for axes in used))
 
 
@@ -57,6 +58,7 @@ def dot_general(
 ) -> Array:
     a, x = from_buffers(operands[:-1], lhs_spinfo), operands[-1]
     require(a.n_dense == 0, "the sparse array has dense axes")
+    # These dimension numbers mean an ordinary product, A @ x.
     if dimension_numbers == (((1,), (0,)), ((), ())):
         require_beyond_eigen(a, x)
     dtype = jnp.dtype(preferred_element_type or jnp.result_type(a.data, x))

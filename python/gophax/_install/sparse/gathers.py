@@ -33,7 +33,7 @@ from gophax.sparse._take import slice_plan, unravel
 
 CLIP = MODE_NAMES.index("clip")
 
-_LEAST_ROOM = 1 << 22  # entries
+_LEAST_ROOM = 1 << 22  # the least nse for a result whose size can only be estimated
 
 
 def sized(
@@ -47,10 +47,11 @@ def sized(
 ) -> Any:
     """Dispatch a function that takes slices of a, and choose the nse of its result.
 
-    `bound` is the nse if every index names the fullest slice. It is used up to `MAX_PAIRS` pairs of
-    an index and an entry. Beyond that, the entries are counted if the indices are concrete. If not,
-    `copies`, if given, is how often evenly spread indices would take each entry. The nse is then
-    twice what they would take, but at least `_LEAST_ROOM` and at most `bound`.
+    `pairs` is the number of indices times the number of entries. Up to `MAX_PAIRS`, the nse is
+    `bound`, which is enough even if every index names the fullest slice. Beyond that, the entries
+    are counted if the indices are concrete. If not, `copies`, if given, is how often evenly spread
+    indices would take each entry. The nse is then twice what they would take, but at least
+    `_LEAST_ROOM` and at most `bound`.
     """
     operands = {"a": unflagged(a)} | {f"indices {i}": Indices(x) for i, x in enumerate(indices)}
     size: dict[str, Any] = {"nse": bound}
@@ -65,6 +66,7 @@ def sized(
 
 
 def has_concrete_indices(a: Any, *indices: Array) -> bool:
+    """Whether neither a's own pattern nor `indices` is traced. The values of a may be."""
     return is_concrete(*jax.tree.leaves(a)[1:], *indices)
 
 
@@ -121,8 +123,9 @@ def gather(
     pairs = count * stored
     require(any(0 <= i - a.n_batch < a.n_sparse for i in picked), "it slices no sparse axis")
     require_cpu_or_huge(pairs)
+    # Leave to JAX a window with more points than a has entries, or more points than int32 counts.
     wide = window > stored or count * window >= np.iinfo(np.int32).max
-    # JAX fails on most arrays with dense axes.
+    # A small call is left to JAX too, unless it has dense axes, on which JAX mostly fails.
     if wide or not (a.n_dense or choice.pays(Work("gather", a.dtype, pairs))):
         return theirs(wrapped(a), starts, numbers, sizes, **options)
 
@@ -140,6 +143,7 @@ def gather(
     else:
         n_batch = 0
 
+    # Each element of the batch is then a single value, so look the values up.
     if not whole and n_batch == len(shape):
         points = _points(starts, a.shape, numbers, sizes, picked)
         with for_jax():
@@ -214,4 +218,5 @@ def _join(label: str, a: Sparse, points: Array, picked: Shape) -> Plan:
 
 
 def _batched(label: str, a: Sparse, n_batch: int) -> Plan:
+    """Turn the first `n_batch` sparse axes of a into batch axes."""
     return sparse_to_batch(canonical_plan(a, label).run(a.nse), n_batch, label)

@@ -66,7 +66,9 @@ def _names_rows(a: BCOO, items: tuple[Any, ...]) -> bool:
 
 
 def rows_of(a: Any, rows: Array) -> Any:
-    """Rows of an array with no batch axes. As in JAX, a BCOO's rows are returned as a batch."""
+    """Rows of an array with no batch axes. As in JAX, a BCOO's rows are returned as a batch, unless
+    that would be too large. Then the axes of `rows` become sparse axes, as a vector of rows always
+    does for a BCSR."""
     each, pairs = min(a.nse, math.prod(a.shape[1 : a.n_sparse])), a.nse * rows.size
     if (not isinstance(a, BCOO) and rows.ndim == 1) or is_too_large(
         rows.size, each, pairs, a, rows

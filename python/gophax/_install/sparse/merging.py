@@ -35,6 +35,7 @@ def multiply(_: Function, *buffers: Array, lhs_spinfo: Any, rhs_spinfo: Any) -> 
     )
 
     axes = range(a.n_batch, a.n_batch + a.n_sparse)
+    # How many times broadcasting repeats each entry of a, and of b.
     copies = [math.prod(shape[i] for i in axes if x.shape[i] == 1) for x in (a, b)]
     nse = min(a.nse * copies[0], b.nse * copies[1], pairs)
     if 1 in (a.nse, b.nse):

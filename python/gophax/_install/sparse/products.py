@@ -150,6 +150,7 @@ def _contract(a: BCOO, b: BCOO, inner: list[Shape], nse: int, pairs: int) -> pat
     def fits(sizes: Shape) -> bool:
         return math.prod(sizes) < np.iinfo(np.int32).max
 
+    # Each entry's flat position on these axes, and the number of such positions.
     def flat(x: BCOO, axes: Shape) -> tuple[Array, int]:
         wide = x.indices if x.indices.dtype.itemsize >= 4 else x.indices.astype(np.int32)
         return entries.places(wide, x.shape[x.n_batch :], axes), math.prod(sizes(x, axes))

@@ -2,6 +2,10 @@
 
 As in the kernels, a negative coordinate wraps once, and padding has no effect, whatever its value
 and whatever the dense operand holds.
+
+`scatter` adds the entries into a dense array, `contract` is y = A x, and `sample` gives the dot
+product of a row of y and a row of x for each entry. An entry's row in y, or in x, is its flat
+position on the sparse axes `y_axes`, or `x_axes`.
 """
 
 import functools

@@ -1,7 +1,8 @@
 """Linear algebra for a few matrices: formulas if they are tiny, or else JAX's calls of LAPACK.
 
-Each function has the arguments and results of the op of its name. The keywords i, j and k are the
-sizes of the results' axes, and a size of 0 means that the result is not wanted.
+A function that is named after an op has that op's arguments and results. The keywords i, j and k
+are the sizes of the results' axes, from the signatures in capi/internal/ops/linalg.go. A size of 0
+means that the result is not wanted.
 """
 
 from typing import Any

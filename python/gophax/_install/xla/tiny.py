@@ -21,6 +21,7 @@ from gophax._core.arrays import Array
 # Limits of a tiny matrix. Before 0.12, JAX makes a loop one function only if a step touches < 1 kB.
 MAX_ORDER, _MAX_ENTRIES = (10, 256) if jax.__version_info__ >= (0, 12) else (4, 16)
 UNROLLED = 4  # the greatest order of an unrolled solve
+# The calls that this module can compute, by the names of their thresholds in `costs`.
 OPS = ("solve", "solve_triangular", "lu_solve", "inv", "cholesky", "lu", "qr")
 
 # Whether the call that is being lowered runs whole on a CPU. These loops are slow on a GPU, and XLA
@@ -155,6 +156,8 @@ def _reflected(b: Array, v: Array, tau: Array) -> Array:
 
 
 def raw_qr(a: Array) -> tuple[Array, Array]:
+    """LAPACK's geqrf: R with the Householder vectors below it, and each reflector's τ."""
+
     def step(k: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
         (a, taus), (i, j) = state, _indices(state[0])
         x = jnp.where(i >= k, _column(a, k), 0)
@@ -173,6 +176,8 @@ def raw_qr(a: Array) -> tuple[Array, Array]:
 
 
 def reflect(h: Array, taus: Array, b: Array, adjoint: bool) -> Array:
+    """Q b, or Qᵀ b if `adjoint`, for the Q whose reflectors `raw_qr` returned."""
+
     def step(k: Array, b: Array) -> Array:
         i = _indices(h)[0]
         return _reflected(b, jnp.where(i > k, _column(h, k), i == k), _column(taus, k)[..., None])

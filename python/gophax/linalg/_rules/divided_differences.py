@@ -52,6 +52,7 @@ def per_matrix(each: Array, x: Array) -> Array:
 
 
 def _derivative(f: Elementwise, length: Array) -> Elementwise:
+    """The function f′ times `length`, which is a number for each matrix."""
     return lambda x: jax.jvp(f, (x,), (jnp.broadcast_to(per_matrix(length, x), x.shape),))[1]
 
 
@@ -115,6 +116,9 @@ def _next_table(
     k: int,
     rows: int | None,
 ) -> _Table:
+    """Table k, from table k - 1, `lower`. `at_points` and `at_nodes` hold f⁽ᵏ⁾, scaled as the table
+    is, at x and at the three places that `_nodes` gives. `length` is the factor by which this
+    table's scale exceeds that of `lower`."""
     points, share = _along_each(x, k, rows), 1 / math.factorial(k)
     corners, (left, centre, right) = _along_each(at_points * share, k, rows), at_nodes
     low, high = _ends(points)

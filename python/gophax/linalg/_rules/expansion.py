@@ -28,6 +28,7 @@ def expanded(polynomial: Polynomial, point: Array, *operands: Array) -> Sequence
     def value(point: Array, *operands: Array) -> Sequence[Array]:
         return polynomial(0, jnp.zeros_like(point), *operands)
 
+    # The primitive runs `program`. Only its rules use `polynomial`.
     program = jax.make_jaxpr(value)(point, *operands)
     return _expansion.bind(point, *operands, polynomial=polynomial, program=program)
 
@@ -48,6 +49,7 @@ def _jvp(primals: Sequence[Array], tangents: Sequence[Any], **params: Any) -> An
 
     def slope(degree: int, *args: Array) -> Sequence[Array]:
         def of(*values: Array) -> Sequence[Array]:
+            # Argument 0 is the point. A derivative by it needs one degree more.
             return polynomial(degree + (0 in moved), *_replaced(args[:count], moved, values))
 
         return jax.jvp(of, tuple(args[i] for i in moved), args[count:])[1]

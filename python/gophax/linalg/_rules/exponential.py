@@ -1,6 +1,7 @@
 """Derivatives of the matrix exponential, and the exponential itself in XLA's operations.
 
-L(A, E) is the Fréchet derivative of exp at A, in the direction E.
+L(A, E) is the Fréchet derivative of exp at A, in the direction E. Both exp(A) and L(A, E) are NaN
+unless the 1-norm of A is below `limit`.
 """
 
 import functools
@@ -28,7 +29,8 @@ def _expm_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
 @defjvp(_ops.expm_frechet)
 def _frechet_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
     # L(A, E) is the upper right block of exp([[A, E], [0, A]]), so its derivative is that block
-    # of the derivative of the larger exponential. E is scaled so that it adds little to the norm.
+    # of the derivative of the larger exponential. E is scaled so that it adds at most 1 to the
+    # norm, and the limit is doubled to leave room for that.
     (a, e), (da, de) = primals, tangents
     terms = [] if de is None else [*_ops.expm_frechet(a, de, **keywords)]
     if da is not None:
@@ -60,7 +62,8 @@ def _block_triangular(a: Array, e: Array) -> Array:
 def _scale_and_square(a: Array, limit: float) -> Array:
     """The method of `Exp` in gocore/linalg. Throughout, exp(t A) = D + t T, where the diagonal
     matrix D holds ones and zeros. `ones` is D's diagonal and `rest` is T. Each squaring doubles t,
-    until it reaches `end`. That is 1, unless A was divided by it to prevent overflow."""
+    until it reaches `end`. That is 1, except that a huge A is first divided by 2²⁴ to prevent
+    overflow, and `end` is then 2²⁴."""
     real, eye = jnp.finfo(a.dtype), mx.identity(a, a.shape[-1])
 
     def norm_of(a: Array) -> Array:
@@ -92,6 +95,7 @@ def _scale_and_square(a: Array, limit: float) -> Array:
     def square(state: Arrays) -> Arrays:
         t, ones, rest = state
         active = t < end
+        # Where a diagonal entry of exp(t A) has fallen below 1/2, its 1 moves from D into T.
         moved = jnp.where(active & (t * mx.diagonal(rest).real[..., None] < -0.5), ones, 0)
         ones, rest = ones - moved, rest + times(eye, moved / t)
         squared = (times(rest, ones + ones.mT) + mx.matmul(times(rest, t), rest)) / 2
@@ -104,6 +108,7 @@ def _scale_and_square(a: Array, limit: float) -> Array:
 
 @functools.partial(jax.custom_jvp, nondiff_argnums=(1,))
 def exponential(a: Array, limit: float) -> Array:
+    """The op `expm`, for JAX arrays that its kernel does not cover."""
     return _scale_and_square(a, limit)
 
 
@@ -113,6 +118,7 @@ def _exponential_jvp(limit: float, primals: Arrays, tangents: Arrays) -> Any:
 
 
 def frechet(a: Array, e: Array, limit: float) -> Array:
+    """The op `expm_frechet`, for JAX arrays that its kernel does not cover."""
     return _frechet.bind(*jnp.broadcast_arrays(a, e), limit=limit)[0]
 
 

@@ -44,7 +44,7 @@ def _cofactors_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
     rational = (g * da).sum(axis=(-2, -1), keepdims=True) * c - product(c, da.mT, g)
 
     def mixed() -> Array:
-        spread = mx.identity(a, n).cumsum(axis=-1)  # any matrix with no ties
+        spread = mx.identity(a, n).cumsum(axis=-1)  # a stand-in, with distinct singular values
         return jnp.where(regular, rational, _through_svd(jnp.where(regular, spread, a), da))
 
     return (c,), (jax.lax.cond(regular.all(), lambda: rational, mixed),)

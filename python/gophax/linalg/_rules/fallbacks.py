@@ -1,4 +1,8 @@
-"""Gives an op's rule to its fallback too, where JAX's own rule falls short."""
+"""Gives an op's rule to its fallback too, where JAX's own rule falls short.
+
+A routine is an op whose kernel covers only some calls. Its fallback does the others, with JAX's own
+functions. Some routines have a separate op for complex matrices.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar

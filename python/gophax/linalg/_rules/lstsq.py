@@ -55,6 +55,8 @@ def _lstsq_rule(
     rcond: Array,
     **keywords: Any,
 ) -> Array:
+    """The change in x. `system` is A and b, `changes` their tangents, and `fixed` the constant
+    factors s, U and V of A. `pinv` is A⁺, also as a constant."""
     # With r = b - A x, at constant rank (Golub and Pereyra, 1973):
     # dx = A⁺ (db - dA x) + A⁺ A⁺ᴴ dAᴴ r + (I - A⁺ A) dAᴴ A⁺ᴴ x.
     (a, b), (da, db), (m, n) = system, changes, system[0].shape[-2:]
@@ -63,7 +65,8 @@ def _lstsq_rule(
         return product(pinv, db)
     kept, unit = mx.kept(fixed[0], rcond), spectral.norm_of(fixed[0]).astype(a.dtype)
     da, rank = _truncated(a, da, fixed, kept), kept.sum(axis=-1)[..., None, None]
-    # At full rank one or both of the last terms vanish, but not their rounding errors.
+    # The second term is A⁺ `tilt`, and the third is (I - A⁺ A) `drift`. At full rank one or both
+    # vanish, but their rounding errors would not, so r and x are set to zero there.
     r, scaled = jnp.where(rank < m, b - product(a, x), 0), adjoint(pinv) * unit
     tilt = product(scaled, adjoint(da), r / unit)
     drift = product(adjoint(da), scaled, jnp.where(rank < n, x, 0)) / unit
@@ -97,7 +100,8 @@ def _change_of_pinv(a: Array, da: Array, _: Array, rcond: Array, **keywords: Any
 
 
 def _truncated(a: Array, da: Array, fixed: Arrays, kept: Array) -> Array:
-    """The change in the truncated SVD of A, leaving out the parts that do not move x."""
+    """The change in the matrix that keeps only the `kept` singular values of A, leaving out the
+    parts that do not move x."""
     # With E = Uᴴ dA V and t = σⱼ/σᵢ, for a value σᵢ that is kept and a σⱼ that is cut, the
     # entries (i, j) and (j, i) of E are increased by those of t (t E + Eᴴ)/(1 - t²).
     repeated = ties.repeated(fixed[0]).any(axis=-1)

@@ -29,7 +29,7 @@ from gophax.linalg._rules.spectral import norm_of
 
 
 def mapped(where: str, f: Elementwise, a: Array, factors: Callable[[Array], Any]) -> Array:
-    """`factors` gives w and V, or s, U and Vᴴ."""
+    """Return V f(w) Vᴴ if `factors(a)` gives w and V, or U f(s) Vᴴ if it gives s, U and Vᴴ."""
     values, *vectors = factors(stop_gradient(a))
     # Tracing f turns what it closes over into operands, which may have derivatives of their own.
     traced = jax.make_jaxpr(lambda x: door.array(where, "the result of f", f(x)))(values.sum())
@@ -72,6 +72,10 @@ def _chains(table: Array, steps: Sequence[Array], unit: Array) -> Array:
     return table.sum(axis=tuple(range(-count, -1))) if count > 1 else table
 
 
+# The next two functions return the sum of the Taylor terms of degrees 1 to `degree` in the step.
+# `images` holds f of each eigenvalue or singular value.
+
+
 def _hermitian_terms(
     degree: int, step: Array, f: Elementwise, w: Array, images: Array, v: Array
 ) -> Array:
@@ -92,6 +96,7 @@ def _singular_terms(
     m, n = step.shape[-2:]
     if m < n:
         return _singular_terms(degree, step.mT, f, s, images, vh.mT, u.mT).mT
+    # Unless f(0) is 0, g jumps at 0, so a singular matrix has no derivative.
     step = step * mx.nan_unless(jnp.ones_like(step), ~((s == 0) & (images != 0)).any(axis=-1))
     moved = multiply(step, vh.conj(), transpose_b=True)
     e = multiply(u.conj(), moved, transpose_a=True)
@@ -105,7 +110,7 @@ def _singular_terms(
 
     tall = int(m > n)
     x, y = (jnp.concatenate([jnp.zeros_like(z[..., :tall]), z, -z], -1) for z in (s, images))
-    left = jnp.zeros_like(step)
+    left = jnp.zeros_like(step)  # the result is this times Vᴴ
     for k, table in enumerate(divided(_odd(f, s), x, y, unit, degree, tall + n), 1):
         # Which of a chain's values are zeros. The last never is, and no step joins two of them.
         for zeros in itertools.product((False, True)[: 1 + tall], repeat=k):

@@ -28,6 +28,8 @@ def _polar_jvp(primals: Arrays, tangents: Arrays, *, left: bool, **_: Any) -> An
 
 
 def _polar_rule(a: Array, da: Array, results: Arrays, fixed: Arrays, *, left: bool) -> Arrays:
+    """The changes in the polar factors `results`. `fixed` is the constant SVD of A: s, then the
+    left and the right singular vectors."""
     u, s = results[0], fixed[0]
     if a.shape[-2] >= a.shape[-1]:
         du = _unitary_change(a, u, da, s, fixed[2])
@@ -61,5 +63,6 @@ def _unitary_change(a: Array, u: Array, da: Array, s: Array, v: Array) -> Array:
     du = product(u, turn)
     if a.shape[-2] == n:
         return du
+    # For a tall A, U also moves out of its span, by (I - U Uᴴ) dA P⁻¹.
     outside = (da - product(u, m)).mT
     return du + _ops.solve(p, outside, structure=Structure.GENERAL, transpose=True)[0].mT

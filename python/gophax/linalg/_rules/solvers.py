@@ -33,6 +33,7 @@ def _solve_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
     (a, b), (da, db) = primals, tangents
     (x,) = _ops.solve(a, b, **keywords)
     if da is not None and keywords["structure"] in mx.CHOLESKY:
+        # Here `a` is a Cholesky factor of A, so the two triangular solves are differentiated.
         (change,) = jax.jvp(lambda a: mx.by_halves(_ops.solve, a, b, **keywords), (a,), (da,))[1]
         return (x,), (change if db is None else change + _ops.solve(a, db, **keywords)[0],)
     if da is not None:

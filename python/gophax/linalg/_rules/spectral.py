@@ -49,7 +49,8 @@ def reciprocal(x: Array, omitted: Array | bool = False) -> Array:
 
 
 def norm_of(values: Array) -> Array:
-    """The 2-norm of each matrix with these sorted values, or 1 if that is zero, as a constant."""
+    """The 2-norm of each matrix with these sorted eigenvalues or singular values, or 1 if that is
+    zero. It is a constant, of shape `[..., 1, 1]`."""
     sizes = abs(stop_gradient(values))[..., None]
     most = jnp.maximum(sizes[..., :1, :], sizes[..., -1:, :])
     return jnp.where(most == 0, 1, most)
@@ -68,7 +69,7 @@ def _differentiate(
     rule: Callable[..., Arrays], check: ties.Check, a: Array, da: Array, fixed: Arrays, count: int
 ) -> tuple[Arrays, Arrays]:
     """Return the first `count` factors and their changes. `fixed` holds the factors as constants,
-    the values before the vectors.
+    the values before the vectors. `rule` is `_eigen_rule` or `singular_rule`.
 
     Inside the rule, the factors have finite derivatives even at a tie. Only the rule's results go
     through `ties.guard`. So a higher derivative of an untied value gets no NaN from the tied ones.
@@ -94,6 +95,8 @@ def _differentiate(
 def _eigen_rule(
     a: Array, da: Array, factors: Arrays, _: Array, *, count: int = 2, guard: Guard = _unguarded
 ) -> Arrays:
+    """The changes in w and V, or in w alone if `count` is 1. The fourth argument is the `has_ties`
+    of `singular_rule`, which this rule does not need."""
     # A v = w v, so dw = vᴴ dA v and (w - A) dv = (dA - dw) v. With vᴴ dv = 0, adding c v vᴴ to
     # the left side changes nothing, and makes it invertible if w is simple. It is solved in a
     # constant copy of the basis V, so that higher derivatives go through the operator alone.
@@ -127,6 +130,7 @@ def differentiate_eigh(a: Array, da: Array, w: Array, v: Array, *, vectors: bool
 
 @defjvp_with_fallback(_ops.eigh)
 def _eigh_jvp(primals: Arrays, tangents: Arrays, *, j: int, **keywords: Any) -> Any:
+    # V has j columns. If it is not wanted, j is 0.
     w, v = _ops.eigh(stop_gradient(primals[0]), j=primals[0].shape[-1], **keywords)
     a, da = (mx.hermitian(x[0], keywords["triangle"]) for x in (primals, tangents))
     results, changes = differentiate_eigh(a, da, w, v, vectors=j > 0)
@@ -155,8 +159,9 @@ def singular_rule(
     count: int = 3,
     guard: Guard = _unguarded,
 ) -> Arrays:
-    """The changes in s, U and V. If any values are tied, the changes in the vectors cannot be
-    differentiated again, which shows as NaN for the matrices that `has_ties` marks."""
+    """The changes in s, U and V, or in s alone if `count` is 1. If any values are tied, the changes
+    in the vectors cannot be differentiated again, which shows as NaN for the matrices that
+    `has_ties` marks."""
     (s, u, v), check = factors, singular_check(a)
     dav = product(da, v)
     ds = inner_products(u, dav).real
@@ -199,6 +204,7 @@ def differentiate_svd(a: Array, da: Array, s: Array, u: Array, vh: Array, *, vec
 
 @defjvp_with_fallback(_ops.svd)
 def _svd_jvp(primals: Arrays, tangents: Arrays, *, i: int, k: int, j: int, **keywords: Any) -> Any:
+    # There are k values. U has i columns and Vᴴ has j rows, or none if they are not wanted.
     (a,), (da,) = primals, tangents
     if max(i, j) > k:
         raise NotImplementedError(

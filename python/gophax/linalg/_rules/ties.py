@@ -4,8 +4,9 @@ That rotation is a quotient whose denominator is the gap between the values. The
 where the values are `equal`. Tied values that are small compared with the matrix can be rounded
 further apart. `tied` marks those pairs too, but for them the rules divide by the gap, like JAX.
 
-`guard` is the identity on the rules' tangents. It is a primitive so that it sees the tangents in
-forward mode and the cotangents in reverse mode, and can put NaN where a tie may make them wrong.
+`guard` is the identity on the rules' tangents, away from ties. It is a primitive so that it sees
+the tangents in forward mode and the cotangents in reverse mode. It puts NaN where a tie may make
+them wrong, and removes the rounding noise that would be divided by a tie's gap.
 """
 
 import dataclasses
@@ -108,6 +109,7 @@ def _exceeds_rounding(x: Array, size: Array) -> Array:
 
 
 def _sizes(columns: Sequence[Array]) -> Array:
+    """The greatest modulus in each column, over all these arrays."""
     return functools.reduce(jnp.maximum, [abs(x).max(axis=-2) for x in columns])
 
 
@@ -122,6 +124,8 @@ def _both_zero(check: Check, w: Array) -> Array:
 
 
 def _forwards(check: Check, w: Array, ties: Array, dw: Array, *vectors: Array) -> list[Array]:
+    """The guard in forward mode. Here and below, `vectors` is the operands after the values'
+    change, as `Check` lists them. So its first array belongs to the matrix, not to the vectors."""
     if check.higher:
         mask = affected(check, w, ties)
         return [_nan_where(dw, mask), *[_nan_where(x, mask[..., None, :]) for x in vectors]]
@@ -190,6 +194,8 @@ def _settle_vectors(check: Check, w: Array, ties: Array, *bars: Array) -> tuple[
 
 
 def _apply(w: Array, ties: Array, *changes: Array, check: Check) -> list[Array]:
+    """Compute the guard. In reverse mode, `changes` and `check.used` are indexed alike: 0 for the
+    values, 1 for the matrix, and 2 onwards for the vectors."""
     if check.used is None:
         return _forwards(check, w, ties, *changes)
     if check.higher:
@@ -210,6 +216,7 @@ def _transpose(
     used = [type(x) is not ad.Zero for x in cotangents]
     if not any(used):
         return [None] * (2 + len(changes))
+    # A second transpose turns a guard on cotangents back into one on tangents.
     check = dataclasses.replace(
         check, differentiated=False, used=None if check.used else tuple(used)
     )
@@ -224,6 +231,7 @@ def _jvp(primals: Sequence[Array], tangents: Sequence[Any], *, check: Check) -> 
     (w, ties, *changes), (dw, _, *more) = primals, tangents
     more = list(map(ad.instantiate_zeros, more))
     if type(dw) is ad.Zero:
+        # The values are constant, so this is a derivative in the tangents alone, not a higher one.
         return guard(check, w, ties, *changes), guard(check, w, ties, *more)
     more = guard(check.next(), w, ties, *more)
     if check.used:
