@@ -48,6 +48,7 @@ def path_gradient() -> Problem:
 
     def describe(answer: Any) -> str:
         total, slopes = float(answer[0]), np.sum(np.asarray(answer[1]), dtype=float)
+        # Node (i, j) is i + j unit edges away, so both sums are 500 · 500 · 499.
         np.testing.assert_allclose([total, slopes], 124_750_000, rtol=1e-6)
         return f"{total:.5g}; gradient sums to {slopes:.5g}".replace("e+0", "e")
 
@@ -56,7 +57,7 @@ def path_gradient() -> Problem:
 
 
 def ten_million_solves() -> Problem:
-    a, b = problems.systems(10_000)
+    a, b = problems.systems(10_000)  # counted in thousands
 
     def describe(x: jax.Array) -> str:
         error = float(problems.backward_error(a, b, x))

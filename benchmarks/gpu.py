@@ -1,5 +1,6 @@
 """Times the CUDA kernels on JAX's default device, beside JAX's own code or a trip to the host,
-where the Go kernel runs. Each answer is checked against the CPU's."""
+where the Go kernel runs. Each answer is checked against the Go kernel's, or for `take_dense`
+against SciPy's."""
 
 from collections.abc import Callable
 from functools import partial
@@ -23,10 +24,12 @@ rng = np.random.default_rng(0)
 _QUEUED = 20 if jax.default_backend() == "gpu" else 1
 jitted, Case = partial(harness.jitted, repeats=_QUEUED), partial(harness.Case, repeats=_QUEUED)
 
-_BATCHES = ((3, 1_000_000), (10, 200_000), (32, 10_000))
+_BATCHES = ((3, 1_000_000), (10, 200_000), (32, 10_000))  # a matrix's order, and how many
 
 
 def contest(ours: Callable[..., Any], theirs: Callable[..., Any], *args: Any) -> Contest:
+    """Time ours beside JAX's. `args` are NumPy arrays, so the check runs ours on the CPU."""
+
     def check(got: Any) -> None:
         for x, y in zip(jax.tree.leaves(got), jax.tree.leaves(ours(*args)), strict=True):
             # Rounding may flip a rare rejection in the sampler.
@@ -43,6 +46,7 @@ def matrices(name: str, n: int, count: int) -> Contest:
 
 
 def shapes(count: int) -> np.ndarray:
+    """Shape parameters of gamma distributions, log-uniform from 0.01 to 1,000."""
     return (10 ** rng.uniform(-2, 3, count)).astype(np.float32)
 
 
@@ -84,8 +88,8 @@ def beside_the_host(
     *args: Any,
     view: Callable[[Any], Any] = lambda answer: answer,
 ) -> Contest:
-    """Our answer must equal that of the trip to the host, once `view` is applied to both. That trip
-    is also the peer, if JAX has no code of its own."""
+    """Our answer must be close to that of the trip to the host, once `view` is applied to both.
+    That trip is also the peer if `theirs`, which is JAX's own code, is None."""
     with mock.patch.object(lowering, "NATIVE_PLATFORMS", set()):
         trip = jitted(lambda *args: ours(*args), *args)
     peers = {"the host": trip} if theirs is None else {"JAX": jitted(theirs, *args)}

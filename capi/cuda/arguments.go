@@ -46,6 +46,7 @@ func wordsOf[Params any](p Params) []int {
 }
 
 type (
+	// The field stream is the random stream of a gamma.Source, not a CUDA stream, and form is a gamma.Form.
 	drawParams struct{ keyWords, stream, form int }
 	gradParams struct{ form int }
 
@@ -55,10 +56,12 @@ type (
 	qrParams       struct{ m, n, qColumns, rRows int }
 
 	detParams  struct{ n, logarithmic, cofactors int }
-	eighParams struct{ n, triangle, vectors int }
+	eighParams struct{ n, triangle, vectors int } // vectors is n, or 0 for the eigenvalues alone
 	// The field order is 0 for an SVD. For a polar decomposition U P, or P U if left is set, it is P's size.
 	svdParams struct{ m, n, uColumns, vRows, order, left int }
 
+	// A take copies as many slices as the field slices says, along one axis. Each entry has block
+	// values. The wanted slices are kept in a hash table with chaining, as take.cu describes.
 	takeParams struct {
 		nse, block, slices, mode, axis, rank, compressed, buckets int
 
@@ -87,8 +90,9 @@ const (
 )
 
 type (
-	// lists holds adjacency lists: for each node, first the edges whose tail it is, and then those
-	// whose head it is. In an undirected graph, the first list holds both.
+	// lists holds two adjacency lists for each node: the edges whose tail it is, and those whose head
+	// it is. A graph's first lists all come before its second ones. In an undirected graph, the first
+	// list holds both kinds.
 	lists struct {
 		graphs, undirected, wide int
 
@@ -97,6 +101,9 @@ type (
 		used        pointer[int32] // for each graph, how much of entries has been given to lists
 	}
 
+	// A raster is a grid of cells, with moves from each cell to its neighbours. If it has 2 axes,
+	// shape[0] is 1. If perStep is set, the weights are the whole cost of each move from each cell.
+	// If not, they are the cells' costs per unit length. cutCorners lets a diagonal move pass a barrier.
 	raster struct {
 		shape                            [3]int
 		axes, moves, perStep, cutCorners int
@@ -104,13 +111,16 @@ type (
 		shares                           [maxMoves]float64 // the length of a move within each cell that it touches
 	}
 
+	// everywhere makes every node a target, nearest asks for one row with the distance from the nearest
+	// source, and paired matches source i with target i only. ties is a graph.Ties. The mask marks the
+	// nodes that no path may pass, or on a raster the sources. team.cuh explains teams and phases.
 	searchParams struct {
 		task, nodes, weights, sources, targets, rows, columns int // a task, then counts; rows and columns are of the distances
 		everywhere, nearest, paired, ties, marked, trailed    int // the op's parameters, and whether it has a mask and a trail
 		wideReals, widePlaces                                 int
 		teams, blocks                                         int // the number of teams, and of blocks in each
 		rounds, patience                                      int // the most searches that a team does, and the most phases that it may take over them all
-		mostScans                                             int // the most times that one search may scan a node, over all its nodes
+		mostScans                                             int // the most scans of nodes that one search may make in all
 
 		fault pointer[int32] // becomes 1 if the host must take the call
 		desks pointer[int]   // this and the next two have a part for each team
@@ -144,7 +154,7 @@ const (
 
 type (
 	// A pattern describes a sparse operand. The field indices is the position of its index array
-	// among the operands, and its indptr is the next operand.
+	// among the operands, and its indptr is the next operand. compressed is 1 for CSR, and 0 for coordinates.
 	pattern struct {
 		indices, nse, rank, compressed, wide int
 		shape                                [maxRank]int
@@ -157,14 +167,14 @@ type (
 	}
 
 	// A rekeying splits a key into a batch element and coordinates of these sizes, and combines
-	// them with new strides.
+	// them with new strides. perElement is the new stride of the batch element.
 	rekeying struct {
 		rank, perElement int
 		sizes, strides   [maxRank]int
 	}
 
-	// entries is a list of keys, each with a block of values. A key that is not below the field
-	// padding marks an unused slot.
+	// entries is a list of n keys, each with block values of valueBytes bytes. A key that is not below
+	// the field padding marks an unused slot.
 	entries struct {
 		n, padding, block, valueBytes int
 		keys                          pointer[int]
@@ -176,6 +186,8 @@ type (
 		numbers, totals pointer[int]
 	}
 
+	// A pass of the sort orders the keys by the digit that starts at bit shift. It moves them to
+	// nextKeys, and their original positions from origins to nextOrigins.
 	sortParams struct {
 		n, shift, tiles                      int
 		keys, origins, nextKeys, nextOrigins pointer[int]
@@ -208,6 +220,7 @@ type (
 		firsts, starts                       pointer[int] // by left entry: its first match, and its first product
 	}
 
+	// emitParams serves to store a list as a sparse result.
 	// Among the operands, the result's data comes just before its pattern, and its count just after.
 	emitParams struct {
 		pattern pattern

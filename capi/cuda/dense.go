@@ -9,11 +9,14 @@ import (
 
 // The ops between a sparse array and dense ones.
 
+// contract launches the product of a sparse array and a dense one: y[i, :] += data[e] x[j, :] for each
+// entry e at (i, j).
 func contract(l *launch) *job {
 	c := &sparseCall{launch: l, values: "data"}
 	return c.contraction(c.readProduct("data"))
 }
 
+// scatter launches a contraction with no x, which adds each entry's values to a row of the dense result.
 func scatter(l *launch) *job {
 	c := &sparseCall{launch: l, values: "data"}
 	a := c.operand("")
@@ -31,7 +34,8 @@ func (c *sparseCall) contraction(p denseParams) *job {
 			c.startRuns("contract", p, blocksAcross)
 		})
 	}
-	// A long sum is taken in two stages. In one, it would drift, and its atomic additions would wait for each other.
+	// A long sum is taken in two stages. In a single stage its rounding errors would build up, and its
+	// atomic additions would wait for each other.
 	p.copies = int(math.Sqrt(float64(termsPerSum)))
 	return c.job(Waits, func() {
 		p.partial = zeros[byte](c.launch, p.copies*p.yBytes)
@@ -40,6 +44,8 @@ func (c *sparseCall) contraction(p denseParams) *job {
 	})
 }
 
+// sample launches a dense product that is evaluated only at the entries of a pattern:
+// out[e] = y[i, :] · x[j, :] for each entry e at (i, j).
 func sample(l *launch) *job {
 	c := &sparseCall{launch: l, values: "out"}
 	p := c.readProduct("out")
@@ -47,7 +53,8 @@ func sample(l *launch) *job {
 	return c.job(Queued, func() { c.startRuns("sample", p, 1) })
 }
 
-// groupLog returns the base-2 logarithm of the least group that has this many threads, or of a warp.
+// groupLog returns the base-2 logarithm of a group's size. That is threads rounded up to a power of
+// two, but no more than the 32 of a warp.
 func groupLog(threads int) int { return min(bits.Len(uint(threads-1)), 5) }
 
 // startRuns queues a kernel that uses find_run, in which blocksAcross blocks take each entry.

@@ -36,8 +36,8 @@ func (c *sparseCall) elementsOf(a sparseOperand) int {
 	return c.Count
 }
 
-// keyed returns the sum of some operands under one projection. If keysOnly is set, their values are
-// not read.
+// keyed lists the entries of some operands, keyed by one projection, and adds up those with equal
+// keys. It takes the given number of batch elements. If keysOnly is set, the values are not read.
 func (c *sparseCall) keyed(onto projection, elements int, keysOnly bool, operands ...sparseOperand) keyedList {
 	n := 0
 	for _, a := range operands {

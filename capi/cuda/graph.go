@@ -23,7 +23,8 @@ type search struct {
 const (
 	// maxSearchSize bounds the nodes and the edges, so that twice either count, plus a team's threads, fits in 32 bits.
 	maxSearchSize = 1<<30 - 1<<20
-	// A team of threads runs one search at a time. The scratch of all teams is limited to teamsBytes.
+	// A team of threads runs one search at a time. The scratch of all teams is limited to teamsBytes, unless
+	// one team alone needs more.
 	teamsBytes = 1 << 30
 )
 
@@ -33,6 +34,7 @@ var arcsOfOneBlock = 4096
 // patience multiplies the work that a team does before it leaves a call to the host. Tests raise it.
 var patience = 1
 
+// onEdges is the launcher for a graph that is given as a list of edges.
 func (s search) onEdges(l *launch) *job {
 	p := searchParams{nodes: l.Int("num_nodes"), weights: l.Dim("e")}
 	p.lists = lists{graphs: l.Elements("edges"), undirected: vec.OneIf(l.Int("directed") == 0), wide: l.isWide("edges")}
@@ -62,6 +64,7 @@ func (g *lists) build(l *launch, p *searchParams) {
 	l.useHostIfSet(p.fault)
 }
 
+// onCells is the launcher for a raster.
 func (s search) onCells(l *launch) *job {
 	r := raster{
 		shape: [3]int{l.Dim("layers"), l.Dim("h"), l.Dim("w")}, axes: l.Dim("axes"), moves: l.Int("neighbors"),
@@ -69,7 +72,7 @@ func (s search) onCells(l *launch) *job {
 	}
 	// The Go kernel surrounds a raster with a border, which counts towards the limit on its size.
 	withBorder := float64(r.shape[0]+2) * float64(r.shape[1]+4) * float64(r.shape[2]+4)
-	if r.axes == 2 {
+	if r.axes == 2 { // its one layer has no border above or below
 		withBorder /= 3
 	}
 	if withBorder > maxSearchSize || slices.Min(r.shape[:]) < 1 || r.axes == 2 && r.shape[0] != 1 ||
@@ -102,7 +105,7 @@ func (r *raster) setMoves(spacing []float64) bool {
 		for axis, size := range spacing {
 			r.shares[k] = math.Hypot(r.shares[k], float64(step[axis])*(size/2))
 		}
-		if slices.Contains(step, 2) || slices.Contains(step, -2) {
+		if slices.Contains(step, 2) || slices.Contains(step, -2) { // a knight's move touches four cells, not two
 			r.shares[k] /= 2
 		}
 		if r.perStep == 0 && !(slices.Min(spacing) > 0 && r.shares[k] > 0 && 2*r.shares[k] <= math.MaxFloat64) {
@@ -122,6 +125,7 @@ func (s search) readQuery(l *launch, p *searchParams) bool {
 	if l.Place("trail") >= 0 {
 		trail = l.Dim("k")
 	}
+	// The trail of a single node has no room for search.cuh's marker and a distance, so it stays blank.
 	p.marked, p.trailed = vec.OneIf(marks > 0), vec.OneIf(trail > 1)
 
 	rows, columns := p.sources, p.targets
@@ -132,7 +136,7 @@ func (s search) readQuery(l *launch, p *searchParams) bool {
 		columns, p.targets = p.nodes, 0
 	}
 	if p.paired == 1 {
-		columns = vec.OneIf(p.nearest+p.everywhere == 0 && p.targets == p.sources)
+		columns = vec.OneIf(p.nearest+p.everywhere == 0 && p.targets == p.sources) // 0 is refused below
 	}
 	// The host is faster for many searches with targets on one large graph, by its contraction hierarchy. It is
 	// also faster for many pairs, because those with the same source share a search there.
@@ -156,7 +160,8 @@ func (s search) inOrder(l *launch, marks string) *launch {
 	return l.withOperands(places...)
 }
 
-// formTeams divides the searches of a graph with so many arcs among teams.
+// formTeams divides the searches of a graph with so many arcs among teams. It also sets the limits on
+// their work, and allocates the fault flag and the teams' shared state.
 func (l *launch) formTeams(kernel string, p *searchParams, arcs int) {
 	perProcessor, err := occupancy(l.kernels[kernel], 8*deskWords)
 	l.fail(err)

@@ -59,6 +59,7 @@ func (l *launch) start(kernel string, threads, sharedBytes int, words []int) {
 	l.submit(kernel, threads, sharedBytes, false, words)
 }
 
+// submit is start, with the choice of a cooperative launch.
 func (l *launch) submit(kernel string, threads, sharedBytes int, cooperative bool, words []int) {
 	blocks := ceilDiv(threads, blockSize)
 	if blocks > math.MaxInt32 {

@@ -26,7 +26,7 @@ var orders = func() (next []int) {
 var maxOrder = len(orders) - 1
 
 // inGroups returns the job of a kernel for real matrices of these sizes, or nil if no kernel takes
-// them. Each item gets a group of threads, as in group.cuh.
+// them. Each item, which is a matrix or one panel of a solve, gets a group of threads, as in group.cuh.
 func (l *launch) inGroups(module, name string, items int, words []int, sizes ...int) *job {
 	if !l.isReal("a") || !within(1, maxOrder, sizes...) {
 		return nil
@@ -55,6 +55,7 @@ func solve(l *launch) *job {
 	return &job{first.module, Queued, func() { first.run(); second.run() }}
 }
 
+// inverse launches a solve with a null right-hand side, which the kernel takes as the identity.
 func inverse(l *launch) *job { return l.withOperands(0, -1, 1).solve(l.Dim("n"), linalg.General, 0) }
 
 func (l *launch) solve(k int, structure linalg.Structure, transpose int) *job {
@@ -109,5 +110,6 @@ func polar(l *launch) *job {
 	if order != [2]int{n, m}[left] {
 		return nil
 	}
+	// Here uColumns only has to be positive, so that the kernel finds the singular vectors.
 	return l.inGroups("spectral", "svd", l.Count, wordsOf(svdParams{m: m, n: n, uColumns: n, order: order, left: left}), m, n)
 }

@@ -21,6 +21,7 @@ type sparseCall struct {
 	declined bool      // the kernels do not cover something that was read
 }
 
+// require declines the call unless the condition holds. A declined call gets no job, and runs on the host.
 func (c *sparseCall) require(condition bool) { c.declined = c.declined || !condition }
 
 // axisSize returns the size of an operand's axis. back is 1 for the last axis, 2 for the one before,

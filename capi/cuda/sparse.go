@@ -43,7 +43,8 @@ type join struct {
 
 // params sorts the entries of each operand into a keyedList, and returns the two lists with the parameters
 // of the kernels that join them. The last argument says which two arrays are multiplied. An operand that
-// is not one of those gives only its keys.
+// is not one of those gives only its keys. The right operand is sorted by its matched axes first, so that
+// the matches of a left entry are consecutive.
 func (j join) params(c *sparseCall, which factors) (p joinParams, left, right keyedList) {
 	others := slices.DeleteFunc(j.right.axes(), func(axis int) bool { return slices.Contains(j.rightMatched, axis) })
 	order, elements := slices.Concat(j.rightMatched, others), c.elementsOf(j.right)

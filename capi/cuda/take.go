@@ -9,7 +9,8 @@ import (
 	"gophax/gocore/sparse"
 )
 
-// takeDense launches sparse_take_dense, whose signature in package ops names the axes. In coordinate form, p is 0.
+// takeDense launches sparse_take_dense. Its operands are data (n, d), indices (n, s), indptr (p) and
+// take (m), and its result is out (before, m, after). In coordinate form, p is 0.
 func takeDense(l *launch) *job {
 	if !coversTake(l) {
 		return nil

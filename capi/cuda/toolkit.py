@@ -2,6 +2,7 @@
 
 FOLDER holds NVIDIA's NVRTC and runtime packages. This compiles the kernels into ptx/, proves that
 they assemble for the oldest GPU, and builds FOLDER/host/libcuda.so.1, to link and test against.
+That library stands in for NVIDIA's driver, and runs the kernels on the CPU.
 A module whose source has not changed is not compiled again.
 """
 
@@ -128,6 +129,7 @@ def main() -> None:
         )
 
     def for_host(family: str) -> Path:
+        # A family is the modules of one source file, such as linalg_2 to linalg_32.
         source = "".join(text for name, text in MODULES.items() if name.split("_")[0] == family)
         settings = CC, (HOST / "device.h").read_bytes()
         make = functools.partial(compile_for_host, source)

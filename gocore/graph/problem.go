@@ -15,8 +15,9 @@ import (
 )
 
 // A problem is one element of a batch, checked and ready to search. Its targets map the target nodes to the
-// columns of the result, and its places map every node of the caller's graph to its index there. Its trails
-// have trailSize numbers for each row, which is 0 if the query has no trail.
+// columns of the result. Its places map the nodes of a search, except for a grid's border, to their indices
+// among the caller's nodes or cells. Its trails have trailSize numbers for each row, which is 0 if the query
+// has no trail.
 type problem[T Float] struct {
 	graph           storage.Weighted[T]
 	index           int // in the batch

@@ -1,5 +1,6 @@
-/* Lets a program that XLA runs on the CPU call a CUDA handler as XLA on a GPU would: in two stages,
- * with a stream and an allocator, and under stream capture if the handler's metadata allow that. */
+/* Lets a program that XLA runs on the CPU call a CUDA handler as XLA on a GPU would: to initialise
+ * and then to execute, with a stream and an allocator, and under stream capture if the handler's
+ * metadata allow that. */
 #include <cuda.h>
 #include <stddef.h>
 
@@ -7,7 +8,7 @@
 
 extern __thread int gophax_test_executing, gophax_test_capturing;
 
-XLA_FFI_Handler *gophax_test_handlers[2]; /* the test sets these */
+XLA_FFI_Handler *gophax_test_handlers[2]; /* tests/cuda/stand_in.py sets these to the general handler and the queued one */
 int gophax_test_captures, gophax_test_loans, gophax_test_returns; /* a loan is an allocation, and a return frees one */
 
 static XLA_FFI_Error *get_stream(XLA_FFI_Stream_Get_Args *args) {

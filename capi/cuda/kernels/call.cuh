@@ -32,6 +32,7 @@ struct Call : Arguments {
   }
 };
 
+// For a host compiler, hostdriver/device.h defines these instead.
 #ifdef __CUDACC__
 #define KERNEL(name, ...) \
   extern "C" __global__ void __launch_bounds__(BLOCK_SIZE) name(const __grid_constant__ Call call) { __VA_ARGS__(call); }

@@ -1,6 +1,8 @@
-// The derivative of one search, as a linear map on the DAG of its shortest paths. A step is a tight
-// arc, which is an arc of that DAG. gocore/graph/internal/derivative has the rules for ties. The steps
-// are not stored: each pass finds them again among the arcs.
+// The derivative of one search, as a linear map on the DAG of its shortest paths. In this file a step is
+// an arc of that DAG: one that is tight to within the relative TOLERANCE. The steps are not stored: each
+// pass finds them again among the arcs. Where paths tie, SPLIT shares a node's derivative equally among
+// the steps that enter it, PATHS shares it equally among whole paths, and TREE gives it all to one step.
+// gocore/graph/internal/derivative has the full rules.
 #pragma once
 #include "search.cuh"
 
@@ -12,8 +14,9 @@ struct Dag {
   double *const value, *const digits;  // `value` is the tangent of a node's distance, or its cotangent
   // `order` lists the nodes reached, level by level, and every step leads to a later level.
   int *const order, *const level_starts, *const waiting;  // `waiting` counts the steps that a node still waits for
-  int *const entering;  // how many steps enter a node; or for TREE, the first of their edges
+  int *const entering;  // how many steps enter a node; or for TREE, the least of their edge numbers
   int *const exponent;  // a node has digits · 2^exponent paths
+  // These three serve to break cycles of steps, which arcs of zero or negligible length can form.
   int *const hops, *const component, *const colour;
   int levels = 0;
   bool untangled = false;  // whether sort has dropped steps to break cycles
@@ -87,6 +90,7 @@ struct Dag {
     digits[node] = frexp(sum, &more), exponent[node] = power + more;
   }
 
+  // Sets a node's value to the tangent of its distance, from the values at the tails of its entering steps.
   __device__ void push(int node) const {
     const Reals tangent = s.operand(GIVEN);
     double sum = 0;
@@ -99,7 +103,7 @@ struct Dag {
   }
 
   // Sorts the nodes topologically, and for a JVP sets each node's value to the change in its distance.
-  // It reports whether it succeeded.
+  // It returns false if the team is late, or if a cycle remains after steps have been dropped.
   __device__ bool sort() {
     for (;;) {
       const bool acyclic = in_levels(false, [&](int node) {

@@ -12,7 +12,7 @@ struct Entry {
 
 // A group of 2^group_log threads shares the columns of a run of consecutive entries, which are numbered
 // through the whole batch. Finding an entry's rows costs far more than a product, so the block finds each
-// once, in shared memory. This returns the group's run.
+// once, in shared memory. A tile is the runs of one block, and `tile` is its number. This returns the group's run.
 template <typename T>
 __device__ const Entry<T> *find_run(const Call &call, const DenseParams &p, i64 tile) {
   Entry<T> *const entries = (Entry<T> *)shared_memory;
@@ -24,6 +24,7 @@ __device__ const Entry<T> *find_run(const Call &call, const DenseParams &p, i64 
     if (element < call.count) {
       const Places at(call, p.pattern, element, entry, p.to_y, p.to_x);
       found.data = call.at<T>(p.data, element) + entry * (p.x < 0 ? p.columns : 1);
+      // If the sum has two stages, this is the offset in bytes from y to the copy that the tile adds to.
       const i64 to_copy = p.copies ? p.partial - call.operands[p.y].data + tile % p.copies * p.y_bytes : 0;
       if (at.first >= 0) found.y = (T *)(call.at<char>(p.y, element) + to_copy) + at.first * p.columns;
       if (p.x >= 0) found.x = call.at<T>(p.x, element) + at.second * p.columns;

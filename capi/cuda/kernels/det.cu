@@ -12,7 +12,8 @@ __device__ T parity(const Group<T, N> &g, int origin, int n) {
 }
 
 // Stores det(A) A⁻ᵀ without dividing. It solves for each column of the identity, keeping unknown k
-// multiplied by pivots k to n − 1, and multiplies by the earlier pivots at the end.
+// multiplied by pivots k to n − 1, and multiplies by the earlier pivots at the end. `sign` is det P, and
+// inverse_scale undoes the scaling of U by make_room.
 template <typename T, int N>
 __device__ void store_cofactors(const Group<T, N> &g, T *c, int n, const T (&row)[N], int origin, T sign, T inverse_scale) {
   const T pivot = g.pick(row, g.me) * inverse_scale;

@@ -14,6 +14,7 @@ struct Generator<float> {
     const int all[16] = ROTATIONS_32;
     return all[i];
   }
+  // Maps a random word to a number in [−½, ½] that is never 0.
   __device__ static float centred(Word w) { return (float)(int)(w | 1) * 0x1p-32f; }
 };
 
@@ -65,7 +66,8 @@ template <typename T>
 __device__ T normal(const T c[4]) { return sqrt(-2 * log_uniform(c[0])) * sin(T(3.14159265358979323846) * c[1]); }
 
 // Marsaglia and Tsang's test of the candidate d (1 + t)³, where t = z/(3√d) for a normal variate z.
-// It passes if t > −1 and −ln u > −3d (ln(1 + t) − t + t²/2 − t³/3), for u = c mod 1.
+// It passes if t > −1 and −ln u > −3d (ln(1 + t) − t + t²/2 − t³/3), for u = c mod 1. For small t that
+// sum cancels, so it is taken as −t⁴ log_tail(t), where log_tail is a generated polynomial.
 template <typename T>
 __device__ bool accepted(T d, T z, T t, T c) {
   const T cubic = fma(fma(t, T(1) / 3, T(-0.5)), t * t, t);

@@ -1,5 +1,8 @@
-// The elasticity d(ln x)/d(ln a) of a gamma variate x of shape a. The regions, their methods and their
-// numbers of terms are those of gocore/gamma, which derives them.
+// The elasticity d(ln x)/d(ln a) of a gamma variate x of shape a, at a fixed quantile. The regions, their
+// methods and their numbers of terms are those of gocore/gamma, which derives them. The region NEAR_ZERO
+// is x ≤ 1, BELOW is 1 < x < a, CORNER is a ≤ x < CORNER_END, and ABOVE is the rest. Where a ≥ LARGE_SHAPE
+// and |ln(x/a)| ≤ 1, an expansion in 1/a is used instead. Package internal/gammatab documents the
+// polynomials, such as digamma_series, which are generated into zz_generated.cuh.
 #pragma once
 #include "call.cuh"
 
@@ -15,6 +18,7 @@ __device__ T gap(T a, T x) {
 
 // Each function below returns W = d(ln x)/d(ln a).
 
+// Uses the power series of P(a, x). The argument `gap` is ψ(a + 1) − ln x.
 template <typename T>
 __device__ T by_series(T a, T x, T gap, int terms) {
   T sum = 1, slope = 0;

@@ -2,6 +2,7 @@
 #include "dag.cuh"
 
 // There is one search for each row of each batch element. Each team takes a consecutive range of them.
+// A team that meets data it cannot take, or is late, sets *p.fault, and the host redoes the whole call.
 template <typename Space>
 __device__ void search(const Call &call) {
   const SearchParams &p = call.params<SearchParams>();
@@ -44,7 +45,8 @@ __device__ inline void count_ends_of_lists(const Call &call) {
 }
 
 // A thread for each adjacency list. It reserves the list's storage, and leaves the list empty. Some passes
-// give a whole list to one thread, and an arc then takes about as long as a phase, so a hub goes to the host.
+// give a whole list to one thread, which then spends about as long on each arc as its team spends on a phase.
+// So if a list has more arcs than the number of phases allowed for one search, the host takes the whole call.
 __device__ inline void allot(const Call &call) {
   const SearchParams &p = call.params<SearchParams>();
   const i64 list = thread_number(), graph = list / (2 * p.nodes);

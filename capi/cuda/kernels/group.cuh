@@ -4,10 +4,12 @@
 #pragma once
 #include "call.cuh"
 
-// The rank of x is the high 32 bits of |x|. Ranks compare as magnitudes do, with infinity and NaN greatest.
+// The rank of a number x is the high 32 bits of |x|. Ranks compare as magnitudes do, with infinity and NaN greatest.
+// The rank of infinity is also the mask of the exponent, so a bitwise and with it rounds down to a power of two.
 __device__ inline u32 rank_of(float x) { return __float_as_int(x) & 0x7fffffff; }
 __device__ inline u32 rank_of(double x) { return __double2hiint(x) & 0x7fffffff; }
 
+// Returns the least non-negative number that has this rank.
 template <typename T>
 __device__ T with_rank(u32 rank) { return sizeof(T) == 4 ? __int_as_float(rank) : __hiloint2double(rank, 0); }
 
@@ -74,6 +76,7 @@ struct Group {
 
   // Scales the group's numbers by an even power of two, so that elimination neither overflows nor
   // underflows the finite ones, and returns the scale. If any is near overflow, the scale is `drop`.
+  // The power is even so that the scale has an exact square root, which cholesky needs.
   template <int K>
   __device__ T make_room(T (&own)[K], T drop = T(0x1p-36)) const {
     u32 rank = 0;

@@ -75,6 +75,7 @@ __device__ double tail(double a, double x, bool upper) {
 }
 
 __device__ inline bool in_domain(double a, double x) { return a >= 0 && x >= 0 && (a > 0 || x > 0) && (is_finite(a) || is_finite(x)); }
+// Reports whether a point of the domain is on its boundary, where the results are limits.
 __device__ inline bool on_edge(double a, double x) { return x == 0 || !is_finite(a) || !is_finite(x); }
 
 template <typename T, bool upper>

@@ -4,7 +4,8 @@
 
 using namespace Structure;
 
-// Reads row `me` of the matrix that a and its structure define, or of its transpose.
+// Reads row `me` of the matrix that a and its structure define, or of its transpose. For
+// POSITIVE_DEFINITE that matrix is (A + Aᵀ)/2.
 template <typename T, int N>
 __device__ void load_row(const Group<T, N> &g, T (&row)[N], const T *a, int n, int structure, bool transposed) {
   T column[N];
@@ -31,7 +32,7 @@ __device__ void load_row(const Group<T, N> &g, T (&row)[N], const T *a, int n, i
 template <bool singular = false, typename T, int N>
 __device__ int eliminate(const Group<T, N> &g, T (&row)[N], int n, bool pivoting) {
   int origin = g.me;
-  bool waiting = g.me < n;
+  bool waiting = g.me < n;  // this thread's row has not yet been the pivot row
   UNROLLED for (int s = 0; s < N; s++) {
     if (s >= n) break;
     int lead = s;
@@ -86,7 +87,7 @@ __device__ void solve(const Call &call) {
   const T *b = call.at<T>(1, system) + origin * p.k;
   T *x = call.at<T>(2, system) + g.me * p.k;
   for (i64 rhs = first; rhs < first + p.width; rhs++) {
-    const bool real = g.me < n && rhs < p.k;
+    const bool real = g.me < n && rhs < p.k;  // not padding
     T y[1] = {!real ? 0 : call.operands[1].data ? b[rhs] : origin == rhs};
     const T undo = scale / g.make_room(y);
     UNROLLED for (int s = 0; s < N - 1; s++) {
@@ -176,7 +177,7 @@ __device__ void qr(const Call &call) {
   T r[N], q[N];
   g.load(r, call.at<T>(0, g.item), m, n);
   const T scale = g.make_room(r) * (g.finite(r) ? 1 : not_a_number<T>());
-  UNROLLED for (int i = 0; i < N; i++) q[i] = (i == g.me) * (scale / scale);
+  UNROLLED for (int i = 0; i < N; i++) q[i] = (i == g.me) * (scale / scale);  // I, or all NaN if A is not finite
   triangulate(g, r, q, m, n);
 
   const T undo = 1 / scale;

@@ -39,6 +39,7 @@ struct Search {
   __device__ int *trail() const { return call.at<int>(TRAIL, element) + 3 * p.nodes * row; }
 
   __device__ bool is_reached(int node) const { return dist[node] < infinity<double>(); }
+  // Reports whether a node is reached, and its distance in the result's precision is within the limit.
   __device__ bool is_within(int node) const { return is_reached(node) && space.weights.rounded(dist[node]) <= limit(); }
   __device__ bool may_leave(int node) const { return !space.bars(node) || is_source[node]; }
 
@@ -58,7 +59,7 @@ struct Search {
     return found.counts[0] == 0;
   }
 
-  // Sets dist and is_source.
+  // Sets dist and is_source. For a derivative, it reads the distances from the trail if store_trail wrote it.
   __device__ void find() {
     int *const sources = ints(1), *const queued = ints(5);
     team.share(nodes, [&](int node) { dist[node] = infinity<double>(), is_source[node] = queued[node] = 0; });
@@ -95,6 +96,7 @@ struct Search {
     // A node is stamped with the round that last queued it, so it is in a near list only once. It
     // joins the far list only when it is first reached.
     int *near = ints(1), *next = ints(2), *far = ints(3), *still_far = ints(4), *const queued = ints(5), far_count = 0;
+    // MARGIN is just above 1. It keeps the distances that round down to a bound, or tie with it.
     double threshold = width, bound = fmax(limit() * MARGIN, 0.0);
     i64 scans = 0;
     for (int round = 1; !team.is_late(); round++) {

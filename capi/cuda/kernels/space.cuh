@@ -1,5 +1,5 @@
 // A space is a weighted graph, as a search sees it: a Network for a list of edges, or a Lattice for a
-// raster. Lengths have the bits that gocore/graph gives them.
+// raster. The length of an arc equals that in gocore/graph, bit for bit.
 #pragma once
 #include "call.cuh"
 
@@ -54,8 +54,10 @@ struct Network {
       : p(call.params<SearchParams>()), weights(reals_of(call, WEIGHTS, element)), ends(call.at<char>(EDGES, element)),
         marks(call.at<char>(MARKS, element)), graph((ends - call.operands[EDGES].data) / (p.weights * (p.lists.wide ? 16 : 8))) {}
 
+  // Edge i has its tail at place 2i and its head at 2i + 1, so place ^ 1 is the other end.
   __device__ i64 end(i64 place) const { return index_at(ends, p.lists.wide, place); }
 
+  // An edge of infinite weight is absent, so its ends may be out of range.
   __device__ bool is_sound(i64 i) const {
     return weights[i] == infinity<double>() || (weights[i] >= 0 && (u64)end(2 * i) < (u64)p.nodes && (u64)end(2 * i + 1) < (u64)p.nodes);
   }

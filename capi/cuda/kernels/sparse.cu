@@ -34,6 +34,7 @@ __device__ inline char *value_at(char *values, const Entries &like, i64 entry, i
   return values + (entry * like.block + column) * like.value_bytes;
 }
 
+// Writes the key and the values of each entry of a sparse operand to a list. The values are zero if p.data is −1.
 __device__ inline void list_pattern(const Call &call) {
   const ListParams &p = call.params<ListParams>();
   const Slot my(p.pattern.nse, p.list.block);
@@ -115,6 +116,8 @@ __device__ void multiply_partners(const Call &call) {
   const i64 i = count_below(p.starts, p.left.n, pair + 1) - 1, j = p.firsts[i] + pair - p.starts[i];
   T x = ((const T *)p.left.values)[i * block + column], y = ((const T *)p.right.values)[j * block + column];
   i64 key = rekeyed(p.left_to_result, p.left.keys[i]) + rekeyed(p.right_to_result, p.right.keys[j]);
+  // For a derivative, the mask's value at the result's key replaces one operand's value, and the product
+  // takes that operand's key. If the mask has no such entry, the product is padding.
   if (p.factors != Factors::LEFT_AND_RIGHT) {
     const bool keyed_by_left = p.factors == Factors::RIGHT_AND_MASK;
     const i64 k = find_key(p.mask, key);

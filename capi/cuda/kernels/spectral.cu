@@ -95,7 +95,8 @@ struct Rotation {
 };
 
 // Repeats sweeps of steps until no thread of the warp is `unsettled`. Sweeps after a group has converged
-// only swap its columns, so the warp's other groups do not affect its results.
+// only swap its columns, so the warp's other groups do not affect its results. A group that has not
+// converged after MAX_SWEEPS is left with `converged` false, and its callers then store NaN.
 template <typename T, int N>
 struct Sweeps {
   const Group<T, N> &g;

@@ -1,5 +1,6 @@
 // take_dense, in one pass over the entries. The slices that are wanted go into a hash table, in which
 // each entry then looks up its slice. The result starts as zeros, and the table and *fault as −1.
+// Operands 0 to 4 are the data, the indices, the indptr, the positions to take, and the result.
 #include "pattern.cuh"
 
 __device__ inline int *bucket(const TakeParams &p, i64 element, i64 position) {

@@ -16,6 +16,7 @@ __device__ void poke(T &x, T value) { *(volatile T *)&x = value; }
 __device__ inline u64 bits_of(double x) { return __double_as_longlong(x); }
 __device__ inline double with_bits(u64 bits) { return __longlong_as_double(bits); }
 
+// What a team's threads gather in one phase: two counts, a maximum, a minimum, and a sum with its number of terms.
 struct Tally {
   int counts[2];
   u64 most, least_inverted;  // the least has its bits inverted, so that it too can start as 0
@@ -29,13 +30,13 @@ struct Tally {
 // previous one may still be read, and the next is cleared.
 struct Desk {
   Tally tallies[3];
-  u64 arrivals;
+  u64 arrivals;  // how many times a block has reached a barrier, over all phases
 };
 static_assert(sizeof(Desk) <= 8 * DESK_WORDS, "a desk does not fit");
 
 struct Team {
   const int blocks, number, me, size;  // number is the team's index, and me is this thread's index in it
-  u64 patience;
+  u64 patience;  // the most phases that the team may take
   Desk *const desk;
   u64 phase = 0;
 

@@ -140,7 +140,10 @@ def by_halves(
     transpose: bool,
     **keywords: Any,
 ) -> tuple[Array, ...]:
-    """Solve with a Cholesky factor, by two triangular solves. `solve` is called as the op is."""
+    """Solve with a Cholesky factor, by two triangular solves.
+
+    `solve` does each of them. It takes the arguments of `_ops.solve`, and likewise returns a tuple.
+    """
     lower, factor = structure == Structure.LOWER_CHOLESKY, factor.conj() if transpose else factor
     keywords["structure"] = Structure.LOWER_TRIANGULAR if lower else Structure.UPPER_TRIANGULAR
     for is_adjoint in (not lower, lower):
