@@ -59,11 +59,13 @@ def with_new_pattern(a: Any, first: int = 0) -> Callable[[], Any]:
     """Return a call that gives the matrix `a`, with a pattern that is not in gophax's cache.
 
     Each call rewrites one more index as the equivalent negative one, starting at entry `first`.
+    When all are negative, it turns them back one by one.
     """
     a, turns = a.copy(), itertools.count(first)
 
     def renewed() -> Any:
-        a.indices[next(turns)] -= a.shape[0]
+        entry = next(turns) % a.nnz
+        a.indices[entry] += a.shape[0] if a.indices[entry] < 0 else -a.shape[0]
         return a
 
     return renewed
