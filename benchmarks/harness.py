@@ -76,8 +76,8 @@ def jitted(function: Callable[..., Any], *args: Any, repeats: int = 1) -> Call:
 
 
 def jitted_x64(function: Callable[..., Any], *args: Any) -> Call:
-    """As `jitted`, with JAX's 64-bit types enabled if an argument is a float64 array."""
-    with jax.enable_x64(any(isinstance(x, np.ndarray) and x.dtype == np.float64 for x in args)):
+    """As `jitted`, with JAX's 64-bit types enabled if an argument is in double precision."""
+    with jax.enable_x64(any(isinstance(x, np.ndarray) and x.dtype.char in "dD" for x in args)):
         return jitted(function, *args)
 
 

@@ -43,6 +43,11 @@ HOOKED = [
     ("inv", np.float32, 2_000, 64, 64, None),
     ("cholesky", np.float32, 2_000, 64, 64, None),
 ]
+# The functions that have packed kernels from order 33 to 64, and the types in which they are timed.
+MIDDLING: dict[str, tuple[Any, Any]] = {
+    **dict.fromkeys(("qr", "eigh", "svd"), (np.float32, np.float64)),
+    **dict.fromkeys(("solve", "inv", "cholesky"), (np.complex64, np.complex128)),
+}
 # The batch size for each order, in the cases beside MKL's compact routines.
 COMPACT = {2: 1_000_000, 3: 1_000_000, 4: 500_000, 6: 200_000, 10: 100_000, 16: 40_000, 32: 10_000}
 MANY = 10_000_000
@@ -152,6 +157,22 @@ def beside_mkl(n: int, count: int) -> Contest:
     return Contest(jitted(linalg.solve, a, b), check_both, peers)
 
 
+def cholesky_beside_mkl(n: int, count: int) -> Contest:
+    """gophax returns a new array, so the first peer does too. The second is spared its page faults."""
+    a = matrices("cholesky", n, count, np.float32)
+    calls = {
+        "MKL": compact.cholesky(a, reuse=False),
+        "MKL into old memory": compact.cholesky(a, reuse=True),
+    }
+    peers = {name: call for name, call in calls.items() if call}
+
+    def check_both(low: Array) -> None:
+        for answer in (low, *[np.tril(call()) for call in peers.values()]):
+            check_all("cholesky", a, a, answer)
+
+    return Contest(jitted(linalg.cholesky, a), check_both, peers)
+
+
 def many(name: str) -> Contest:
     """Ten million different matrices, in a buffer aligned so that JAX takes it without a copy."""
     size = MANY * 100
@@ -225,12 +246,32 @@ def _cases() -> list[Case]:
         )
         for n, count in COMPACT.items()
     ]
-    cases.append(Case("eigh, 64×64, 100, by LAPACK", partial(contest, "eigh", 64, 100, np.float32)))
+    cases += [
+        Case(
+            f"beside MKL: cholesky, {n}×{n}, {count:,}",
+            partial(cholesky_beside_mkl, n, count),
+            bar=1.5 if n > 2 and mkl_path() else None,
+        )
+        for n, count in COMPACT.items()
+    ]
+    for name, dtypes in MIDDLING.items():
+        cases += [
+            Case(
+                f"{np.dtype(dtype)} {name}, {n}×{n}, 256",
+                partial(contest, name, n, 256, dtype),
+                bar=2,
+            )
+            for n in (33, 64)
+            for dtype in dtypes
+        ]
+        work = partial(hooked, name, (256, 48, 48), dtypes[0])
+        cases.append(Case(f"install(): {np.dtype(dtypes[0])} {name}, 48×48, 256", work, bar=2))
     cases += [
         Case(f"gradient of {name}, {n}×{n}, {count:,}", partial(gradient, name, n, count))
         for name in ("solve", "cholesky", "eigvalsh")
         for n, count in ((3, 100_000), (10, 20_000))
     ]
+    cases.append(Case("gradient of eigvalsh, 48×48, 256", partial(gradient, "eigvalsh", 48, 256)))
     cases += [
         Case(f"ten million 10×10: {name}", partial(many, name), memory=True)
         for name in ("solve", "cholesky", "qr", "svd")

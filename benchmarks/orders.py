@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from benchmarks.linalg import check_all, matrices, normal
 from gophax import linalg
-from gophax._core.constants import MAX_BLOCKED, MAX_ORDER
+from gophax._core.constants import MAX_BLOCKED, MAX_PACKED
 
 OUTPUT = Path(__file__).parents[1] / "docs/linalg_orders.png"
 ENTRIES = 1 << 19  # in a batch
@@ -19,9 +19,9 @@ ROUTINES = {
     "solve": (MAX_BLOCKED, lambda n: 2 / 3 * n**3 + 2 * n**2),
     "inv": (MAX_BLOCKED, lambda n: 2 * n**3),
     "cholesky": (MAX_BLOCKED, lambda n: n**3 / 3 + n**2 / 2),
-    "qr": (MAX_ORDER, lambda n: 8 / 3 * n**3),
-    "eigh": (MAX_ORDER, lambda n: 9 * n**3),
-    "svd": (MAX_ORDER, lambda n: 21 * n**3),
+    "qr": (MAX_PACKED, lambda n: 8 / 3 * n**3),
+    "eigh": (MAX_PACKED, lambda n: 9 * n**3),
+    "svd": (MAX_PACKED, lambda n: 21 * n**3),
 }
 
 

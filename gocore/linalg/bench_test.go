@@ -34,7 +34,7 @@ func BenchmarkKernels(b *testing.B) {
 			{"eigh", func() error { return linalg.Eigh(ctx, w, x, p, linalg.Both, count, n) }},
 			{"svd", func() error { return linalg.SVD(ctx, x, w, y, a, false, count, n, n) }},
 		} {
-			if n > 32 && slices.Contains([]string{"qr", "eigh", "svd"}, routine.name) {
+			if n > 64 && slices.Contains([]string{"qr", "eigh", "svd"}, routine.name) {
 				continue
 			}
 			b.Run(fmt.Sprintf("%s/%d", routine.name, n), func(b *testing.B) {

@@ -27,9 +27,9 @@ func (c *call) triangle(read Triangle) batch.Triangle {
 // with Lᴴ if upper is set. The other triangle is zero. A matrix that is not positive definite
 // gets NaN in the factor's triangle.
 func Cholesky[T Scalar](ctx context.Context, l, a []T, read Triangle, upper bool, count, n int) error {
-	c := newCall[T](count, n, n, 1)
+	c := newElimination[T](count, n, n, 1)
 	job := packed.Cholesky{A: input(&c, "a", a, n, n), L: result(&c, "l", l, n, n), Read: c.triangle(read), Upper: upper}
-	c.packUpTo(packed.MaxPackedCholesky)
+	c.packIfMany()
 	if c.blocked() {
 		return runBlocked(ctx, &c, new(job), count, packed.BlockedCholeskyBody32, packed.BlockedCholeskyBody64)
 	}

@@ -27,12 +27,21 @@ type call struct {
 // newCall starts a call whose matrices are m×n, and take about cost·m·n·min(m,n) operations.
 func newCall[T Scalar](count, m, n, cost int) call {
 	kind := batch.Of[T](nil, 0, 0, 0)
-	c := call{count: count, order: max(m, n), maxOrder: packed.MaxOrder, empty: min(m, n) == 0, single: kind.Single, real: kind.Parts == 1}
+	c := call{count: count, order: max(m, n), maxOrder: packed.MaxPacked, empty: min(m, n) == 0, single: kind.Single, real: kind.Parts == 1}
 	if count < 0 || min(m, n) < 0 {
 		c.require(check.Invalid("the batch is %d×%d×%d, but no size may be negative", count, m, n))
 	}
 	c.work = 100
 	c.addWork(m, n, kind.Parts*(4+cost*min(m, n, hugeSize)))
+	return c
+}
+
+// newElimination is newCall for a routine that has a blocked kernel for real square matrices.
+func newElimination[T Scalar](count, m, n, cost int) call {
+	c := newCall[T](count, m, n, cost)
+	if c.real && m == n {
+		c.maxOrder = packed.MaxOrder
+	}
 	return c
 }
 
@@ -87,7 +96,7 @@ type unblockedKernel[Job any] = func(job Job, i int, work *packed.Workspace) boo
 // tryUnblocked does a job of a few matrices with an unblocked kernel, and reports whether that
 // succeeded. If it did not, for any reason, the caller must pass the job to run.
 func tryUnblocked[Job any](ctx context.Context, c *call, job *Job, unblocked32, unblocked64 unblockedKernel[Job]) bool {
-	if c.err != nil || !c.wanted || !c.real || !c.packable() || c.count > packed.MaxUnblocked(c.single) || ctx.Err() != nil {
+	if c.err != nil || !c.wanted || !c.real || !c.packable() || c.order > packed.MaxOrder || c.count > packed.MaxUnblocked(c.single) || ctx.Err() != nil {
 		return false
 	}
 	var mem scratch.Arena
@@ -133,11 +142,11 @@ func runTall[Job any](ctx context.Context, c *call, job *Job, a *batch.Stack, co
 	return c.runParallel(ctx, c.count, group*parallel.Grain(group*c.work/16), workerFor(job, c.single, tall32, tall64))
 }
 
-// packUpTo gives real matrices of up to this order to the packed kernel rather than the blocked one, if
-// there are enough to keep every lane of every thread busy. The two kernels must give the same bits.
-func (c *call) packUpTo(order int) {
-	if c.real && c.count >= 2*packed.MaxLanes*parallel.Threads() {
-		c.maxOrder = order
+// packIfMany gives matrices that fit a pack to the packed kernel rather than the blocked one, if there are
+// enough to keep every lane of every thread busy. The two kernels must give the same bits.
+func (c *call) packIfMany() {
+	if c.count >= 2*packed.MaxLanes*parallel.Threads() {
+		c.maxOrder = packed.MaxPacked
 	}
 }
 

@@ -17,13 +17,13 @@ type family[T linalg.Scalar, R linalg.Real] struct{}
 // block of columns; the Python tests take them all.
 func TestFactors(t *testing.T) {
 	shapes := [][2]int{{1, 5}, {5, 1}, {7, 3}, {3, 7}, {32, 9}, {6, 32}, {34, 3}, {3, 34}, {35, 33}, {0, 2}, {2, 0}}
-	shapes = append(shapes, [][2]int{{129, 1}, {1, 129}, {170, 3}, {131, 6}, {6, 131}, {130, 19}, {19, 130}}...)
+	shapes = append(shapes, [][2]int{{129, 1}, {1, 129}, {170, 3}, {131, 6}, {6, 131}, {130, 19}, {19, 130}, {130, 37}}...)
 	for _, n := range []int{0, 1, 2, 3, 4, 5, 6, 7, 10, 16, 32, 33} {
 		shapes = append(shapes, [2]int{n, n})
 	}
 	blocked := []int{34, 35, 48, 71, 128}
 	if testing.Short() {
-		shapes, blocked = [][2]int{{7, 3}, {3, 34}, {131, 6}, {6, 131}, {2, 2}, {3, 3}, {6, 6}, {10, 10}}, []int{35}
+		shapes, blocked = [][2]int{{7, 3}, {3, 34}, {131, 6}, {6, 131}, {2, 2}, {3, 3}, {6, 6}, {10, 10}, {35, 33}}, []int{35}
 	}
 	for _, n := range blocked {
 		family[float64, float64]{}.testLU(t, random[float64](count*n*n), n, n)

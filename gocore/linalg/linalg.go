@@ -3,8 +3,8 @@
 // A slice holds count row-major matrices, one after another, of real or complex numbers. Where a
 // routine has a second type parameter, R, it must be the real type of the same precision as T.
 //
-// Matrices of up to 32 rows and columns are worked on one in each lane of a SIMD vector. In [QR], [SVD]
-// and [LeastSquares], one side may have any length. Real square matrices of up to 128 rows have blocked
+// Matrices of up to 64 rows and columns are worked on one in each lane of a SIMD vector. In [QR], [SVD]
+// and [LeastSquares], one side may have any length. Real square matrices of 33 to 128 rows have blocked
 // kernels in the solvers, [LU], [Cholesky] and the determinants. Other matrices are factored by scalar
 // code in float64, as are all in a build without GOEXPERIMENT=simd. Either way, a matrix gets the same
 // bits at any position in any batch, on any number of threads.

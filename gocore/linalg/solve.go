@@ -50,7 +50,7 @@ type Systems struct {
 //
 // A system whose matrix has a zero pivot, or is not positive definite as claimed, gets NaN.
 func Solve[T Scalar](ctx context.Context, x, a, b []T, structure Structure, s Systems) error {
-	c := newCall[T](s.Count, s.N, s.N, 1)
+	c := newElimination[T](s.Count, s.N, s.N, 1)
 	c.require(check.Between("the structure", structure, General, PositiveUpper))
 	return solve(ctx, &c, x, a, b, structure.system(), s)
 }
@@ -58,7 +58,7 @@ func Solve[T Scalar](ctx context.Context, x, a, b []T, structure Structure, s Sy
 // SolveLU is [Solve] with matrices that [LU] has factored. Each system has N pivots, or all share one
 // set. A pivot that is not a valid row index gives [gocore.ErrRange].
 func SolveLU[T Scalar](ctx context.Context, x, lu []T, pivots []int32, b []T, s Systems) error {
-	c := newCall[T](s.Count, s.N, s.N, 1)
+	c := newElimination[T](s.Count, s.N, s.N, 1)
 	c.require(check.Sharable("pivots", len(pivots), s.Count, s.N))
 	if c.err == nil {
 		c.err = checkPivots(ctx, pivots, s.N)
@@ -88,16 +88,16 @@ func checkSomePivots(pivots []int32, lo, hi, n int) error {
 func solve[T Scalar](ctx context.Context, c *call, x, a, b []T, system batch.System, s Systems) error {
 	system.A, system.Transpose = sharable(c, "a", a, s.N, s.N), s.Transpose
 	job := packed.Solve{System: system, B: sharable(c, "b", b, s.N, s.K), X: result(c, "x", x, s.N, s.K)}
-	if c.packable() && s.K > packed.MaxOrder {
+	// The wide kernel spends a whole pack on factoring each matrix, which takes many columns to repay.
+	if c.packable() && s.K > packed.MaxOrder && (s.K > 2*s.N || system.A.Count < 4) {
 		tiles, grain := s.Count*packed.Tiles(s.K), parallel.Grain(25+s.N*(s.N+8))
 		return c.runParallel(ctx, tiles, grain, workerFor(new(job), c.single, packed.WideSolveBody32, packed.WideSolveBody64))
 	}
-	switch {
-	case s.K > packed.FewColumns || system.A.Count == 1: // packs gain nothing on the blocked kernel
-	case system.Structure == batch.PositiveDefinite:
-		c.packUpTo(packed.MaxPackedCholesky)
-	case system.Structure == batch.General && !s.Transpose: // with a transpose, the two kernels pivot differently
-		c.packUpTo(packed.MaxPackedLU)
+	// With many columns or a shared matrix, packs gain nothing on the blocked kernel. With a transpose, the two
+	// kernels pivot differently.
+	alike := system.Structure == batch.PositiveDefinite || system.Structure == batch.General && !s.Transpose
+	if alike && s.K <= packed.FewColumns && system.A.Count > 1 {
+		c.packIfMany()
 	}
 	c.addWork(s.N, s.N, s.K)
 	return runSolve(ctx, c, job)
@@ -116,7 +116,7 @@ func runSolve(ctx context.Context, c *call, job packed.Solve) error {
 
 // Inverse overwrites x with the inverse of each n×n matrix in a. A singular one gets NaN.
 func Inverse[T Scalar](ctx context.Context, x, a []T, count, n int) error {
-	c := newCall[T](count, n, n, 2)
+	c := newElimination[T](count, n, n, 2)
 	job := packed.Solve{System: batch.System{A: input(&c, "a", a, n, n)}, X: result(&c, "x", x, n, n)}
 	return runSolve(ctx, &c, job)
 }
@@ -129,7 +129,7 @@ func Inverse[T Scalar](ctx context.Context, x, a []T, count, n int) error {
 // and info is LAPACK's: the number of the first zero pivot, counted from 1, or the order of the
 // first leading minor that is not positive. A matrix that is not finite has info 0 and rcond NaN.
 func Condition[T Scalar, R Real](ctx context.Context, rcond []R, info []int32, a []T, structure Structure, count, n int) error {
-	c := newCall[T](count, n, n, 2)
+	c := newElimination[T](count, n, n, 2)
 	job := &packed.Condition{System: structure.system(), RCond: result(&c, "rcond", rcond, 1, 1), Info: info}
 	job.A = input(&c, "a", a, n, n)
 	c.require(check.Length("info", len(info), count))

@@ -135,8 +135,8 @@ func TestBlockedKernelsGetTheBitsOfPacks(t *testing.T) {
 	testFew[float32](t, 33)
 	testFew[float64](t, 38)
 	if !testing.Short() {
-		testFew[float32](t, packed.MaxPackedLU)
-		testFew[float32](t, packed.MaxPackedCholesky)
+		testFew[float32](t, 56)
+		testFew[float32](t, packed.MaxPacked)
 	}
 }
 

@@ -50,6 +50,12 @@ func TestProductsTakeTheirTermsInOrder(t *testing.T) {
 		if width := count * vec.Bits() / 8; vec.On() {
 			check("AddProduct64", width/8, func(c Operand) { AddProduct64(c, left, right, m, k, width) }, sum)
 		}
+		if vec.AVX512() {
+			check("SetStrips64AVX512", 8*count, func(c Operand) {
+				c.Across, c.Next, right.Next = 64, 128, 128
+				SetStrips64AVX512(c, left, right, m, k, count/2, count%2)
+			}, func(_ float64, i, j int) float64 { return sum(0, i, j) })
+		}
 		if vec.AVX2() {
 			check("SetStrips64", 4*count, func(c Operand) {
 				c.Across, c.Next, right.Next = 32, 64, 64

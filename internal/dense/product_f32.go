@@ -15,6 +15,11 @@ func AddProduct32(c, a, b Operand, m, k, width int) {
 	if m <= 0 || k <= 0 {
 		return
 	}
+	if vec.AVX512() {
+		c.Across, c.Next, b.Next = 64, 128, 128
+		addStrips32AVX512(c, a, b, m, k, width>>7, width>>6&1)
+		return
+	}
 	if vec.AVX2() {
 		c.Across, c.Next, b.Next = 32, 64, 64
 		addStrips32(c, a, b, m, k, width>>6, width>>5&1)

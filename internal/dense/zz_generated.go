@@ -12,6 +12,11 @@ func AddProduct32Scalar(c, a, b Operand, m, k, width int) {
 	if m <= 0 || k <= 0 {
 		return
 	}
+	if vec.AVX512() {
+		c.Across, c.Next, b.Next = 64, 128, 128
+		addStrips32AVX512(c, a, b, m, k, width>>7, width>>6&1)
+		return
+	}
 	if vec.AVX2() {
 		c.Across, c.Next, b.Next = 32, 64, 64
 		addStrips32(c, a, b, m, k, width>>6, width>>5&1)
@@ -112,6 +117,11 @@ func subtractRowsScalar(dst, src, t unsafe.Pointer, step int, b unsafe.Pointer, 
 
 func AddProduct64Scalar(c, a, b Operand, m, k, width int) {
 	if m <= 0 || k <= 0 {
+		return
+	}
+	if vec.AVX512() {
+		c.Across, c.Next, b.Next = 64, 128, 128
+		addStrips64AVX512(c, a, b, m, k, width>>7, width>>6&1)
 		return
 	}
 	if vec.AVX2() {

@@ -272,7 +272,7 @@ VARIANTS = {
 # These are left to JAX, whatever their size.
 DECLINED = {
     "a large matrix": (lambda a: jl.inv(a), regular(129)),
-    "a large complex matrix": (lambda a: jl.inv(a), regular(33, dtype=np.complex64)),
+    "a large complex matrix": (lambda a: jl.inv(a), regular(65, dtype=np.complex64)),
     "a tiny complex determinant": (lambda a: jl.det(a), C),
     "a product with a shared operand": (lambda a, b: a @ b, normal(300, 4, 4), B[0]),
     "an empty batch": (lambda a: jl.inv(a), A[:0]),

@@ -124,6 +124,14 @@ def test_large_matrices(n, x64):
     assert_derivatives(function, np.eye(n) + random((n, n)) / n, order=1)
 
 
+def test_a_batch_of_middling_matrices(x64):
+    def function(a):
+        w, v = linalg.eigh(a + a.mT)
+        return qr(a), singular(a), w, v, linalg.solve(a + 9j * np.eye(33), a[0, 0])
+
+    assert_derivatives(function, random((6, 33, 33)), order=1)
+
+
 def test_complete_q_follows_jax(x64):
     def function(a):
         return linalg.qr(a, "complete")

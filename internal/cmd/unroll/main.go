@@ -1,5 +1,5 @@
-// Unroll writes unrolled_f32.go, which has the solves and determinants of the smallest orders without
-// their loops. At those orders the loops cost more than the arithmetic.
+// Unroll writes unrolled_f32.go, which has the solves, determinants and Cholesky factors of the smallest
+// orders without their loops. At those orders the loops cost more than the arithmetic.
 package main
 
 import (
@@ -22,13 +22,14 @@ import (
 	"simd"
 	"unsafe"
 
+	"gophax/gocore/linalg/internal/batch"
 	"gophax/internal/vmath"
 )
 
 const maxUnrolled = %d
 
 // These do the operations of the loops, and so give the same bits. They take a matrix whose rows are
-// adjacent. If n is out of their range, or any lane is singular or would need scaling, they change
+// adjacent. If n is out of their range, or any lane cannot be factored or would need scaling, they change
 // nothing and return false.
 `
 
@@ -51,7 +52,12 @@ func main() {
 	dispatch("func (b view32) solveUnrolled(a *simd.Float32s, n, k int)", "b.solveOrder%d(%s, k)")
 	line("// detUnrolled32 sets det to the determinant, unless a partial product overflows or underflows.")
 	dispatch("func detUnrolled32(det, a *simd.Float32s, n int)", "detOrder%dOf32(det, %s)")
+	line("// choleskyUnrolled32 overwrites a with its Cholesky factor, which is Lᵀ if upper is set.")
+	dispatch("func choleskyUnrolled32(a *simd.Float32s, n int, read batch.Triangle, upper bool)", "choleskyOrder%dOf32(%s, read, upper)")
 	for n := 2; n <= maxOrder; n++ {
+		line("func choleskyOrder%dOf32(a *[%[1]d][%[1]d]simd.Float32s, read batch.Triangle, upper bool) bool {", n)
+		cholesky(n)
+		line("return true\n}\n")
 		line("func (b view32) solveOrder%d(a *[%[1]d][%[1]d]simd.Float32s, k int) bool {", n)
 		checkRange(n)
 		checkRangeColumns(n)
@@ -95,7 +101,7 @@ func checkRangeColumns(n int) {
 	line("fit = fit.And(size.Greater(least).Or(size.Equal(zero))).And(size.Less(most))\n}")
 }
 
-// factor does the steps of factorLU. The mask ck_i has the lanes in which step k pivots on row i.
+// factor does the steps of LU. The mask ck_i has the lanes in which step k pivots on row i.
 func factor(n int) {
 	for k := range n - 1 {
 		line("\nsize = a%d_%[1]d.Abs()", k)
@@ -156,4 +162,36 @@ func multiply(n int) {
 	}
 	line("if vmath.Any32(least.Less(splat32(minNormal32)).Or(most.Greater(splat32(maxFinite32))).Or(product.NotEqual(product))) {")
 	line("return false\n}\n*det = product")
+}
+
+// cholesky does the steps of factorCholesky, and stores the factor. Its check of the range covers the whole
+// matrix, so it declines a matrix with a NaN in the triangle that is not read.
+func cholesky(n int) {
+	checkRange(n)
+	line("switch half := splat32(0.5); read {\ncase batch.Both:")
+	for i := 1; i < n; i++ {
+		line("%s = %s", list(", ", 0, i, "a%d_#", i), list(", ", 0, i, "a%d_#.Add(a#_%[1]d).Mul(half)", i))
+	}
+	line("case batch.Upper:")
+	for i := 1; i < n; i++ {
+		line("%s = %s", list(", ", 0, i, "a%d_#", i), list(", ", 0, i, "a#_%d", i))
+	}
+	line("}\nfit = fit.And(a0_0.Greater(least)) // so the triangle that is read is not tiny either")
+	for k := range n {
+		line("a%d_%[1]d = a%[1]d_%[1]d.Sqrt()", k)
+		for i := k + 1; i < n; i++ {
+			line("a%d_%d = a%[1]d_%[2]d.Div(a%[2]d_%[2]d)\nsize = zero.Sub(a%[1]d_%[2]d)", i, k)
+			line("%s = %s", list(", ", k+1, i+1, "a%d_#", i), list(", ", k+1, i+1, "size.MulAdd(a#_%d, a%d_#)", k, i))
+		}
+	}
+	line("\n// If an earlier pivot was not positive, the last pivot is now NaN.")
+	line("if vmath.Any32(a%d_%[1]d.Masked(fit.And(a%[1]d_%[1]d.Greater(zero))).Equal(zero)) {\nreturn false\n}", n-1)
+	line("%s = %s", list(", ", 0, n, "a[#][#]"), list(", ", 0, n, "a#_#"))
+	for _, branch := range [][2]string{{"if upper {", "a[#][%d], a[%[1]d][#]"}, {"} else {", "a[%d][#], a[#][%[1]d]"}} {
+		line("%s", branch[0])
+		for i := 1; i < n; i++ {
+			line("%s = %s", list(", ", 0, i, branch[1], i), list(", ", 0, i, "a%d_#.Add(zero), zero", i))
+		}
+	}
+	line("}")
 }

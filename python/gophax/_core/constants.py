@@ -8,6 +8,7 @@ MAX_THREADS: Final = 4096
 
 # gocore/linalg/internal/packed
 MAX_ORDER: Final = 32
+MAX_PACKED: Final = 64
 MAX_BLOCKED: Final = 128
 MAX_HEIGHT: Final = 128
 MAX_ENTRIES: Final = 4096

@@ -12,7 +12,6 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 
 from gophax import linalg
 from gophax._core.arrays import Array, kind_of
@@ -25,7 +24,7 @@ from gophax._install.patches import Changes, lowering, patch
 from gophax._install.standing_in import Function, for_jax, like_jax, require_arrays, require_static
 from gophax._install.xla import matrices, tiny
 from gophax.linalg import _matrices as mx
-from gophax.linalg import _ops
+from gophax.linalg import _ops, _signs
 from gophax.linalg._routine import Routine, is_small, on_vector_cpu
 from gophax.linalg._rules import spectral
 
@@ -180,29 +179,9 @@ def reflect(h: Array, taus: Array, b: Array, *, left: bool, transpose: bool) -> 
     return tiny.reflect(h, taus, b, transpose)
 
 
-def _signs(vectors: Array, phases: bool = False) -> Array:
-    """A factor of ±1 for each column, which makes the kernel's vectors and LAPACK's agree. It is
-    the sign of a weighted sum, whose weights are too irregular for a symmetric vector to cancel.
-
-    That is enough for complex vectors whose first entry is real. Others need `phases`.
-    """
-    n, vectors = vectors.shape[-2], jax.lax.stop_gradient(vectors)
-    angles = np.arange(1, n + 1) ** 2
-    weights = np.sin(angles) + 1j * np.cos(angles) if mx.is_complex(vectors) else np.sin(angles)
-    weights = weights.astype(vectors.dtype)
-    if n <= 4:  # unrolled, the sum fuses with the operations around it
-        sums = sum(c * vectors[..., i : i + 1, :] for i, c in enumerate(weights))
-    else:
-        column = weights.reshape((1,) * (vectors.ndim - 2) + (n, 1))
-        sums = (column * vectors).sum(axis=-2, keepdims=True)
-    if phases and mx.is_complex(vectors):
-        return jnp.where(sums == 0, 1, jnp.sign(sums).conj())
-    return jnp.where(sums.real < 0, -1, 1).astype(vectors.dtype)
-
-
 def signed_eigh(a: Array, UPLO: str | None = None, symmetrize_input: bool = True) -> Any:
-    w, v = linalg.eigh(a, UPLO, symmetrize_input)
-    return w, v * _signs(v)
+    w, v = linalg.eigh(a, UPLO, symmetrize_input)  # which fixes the signs if `needs_batch`
+    return w, v if _ops.eigh.needs_batch(a) else v * _signs.of_columns(v)
 
 
 def _require_default_method(subset_by_index: Any, algorithm: Any = None, **_: Any) -> None:
@@ -223,11 +202,8 @@ def svd(a: Array, *, full_matrices: bool, compute_uv: bool, **params: Any) -> An
         return linalg.svd(a, compute_uv=False)
     u, s, vh = linalg.svd(a, full_matrices)
     # If the kernel pays even for one matrix, LAPACK never runs, and the signs need no fixing.
-    if choice.threshold("svd", a.dtype, work("svd", a).form) > 1:
-        # A left vector takes its phase from its right vector, if it has one.
-        k, right = s.shape[-1], _signs(vh.mT, phases=True)
-        left = jnp.concatenate([right[..., :k].conj(), _signs(u[..., k:], phases=True)], axis=-1)
-        u, vh = u * left, vh * right.mT
+    if choice.threshold("svd", a.dtype, work("svd", a).form) > 1 and not _ops.svd.needs_batch(a):
+        u, vh = _signs.signed_svd(u, vh)
     return s, u, vh
 
 

@@ -14,6 +14,9 @@ from gophax.linalg._routine import (
     Fallback,
     Routine,
     fits_blocked,
+    fits_packed,
+    fits_packed_qr,
+    fits_packed_svd,
     fits_tall,
     is_small,
     on_vector_cpu,
@@ -31,25 +34,23 @@ def _declare_with_complex(name: str, fallback: Fallback, **coverage: Any) -> Rou
     return _declare(name, name, fallback, complex_op=complex_op, **coverage)
 
 
-solve = _declare("solve", "solve", _lapack.solve, takes_complex=True, on_cpu=fits_blocked)
-lu_solve = _declare(
-    "lu_solve", "lu_solve", _lapack.lu_solve, takes_complex=True, on_cpu=fits_blocked
-)
-inv = _declare("inv", "inv", _lapack.inv, takes_complex=True, on_cpu=fits_blocked)
+_ELIMINATION: dict[str, Any] = {"on_cpu": fits_blocked, "in_batches": fits_packed}
 
-cholesky = _declare(
-    "cholesky", "cholesky", _lapack.cholesky, takes_complex=True, on_cpu=fits_blocked
-)
-lu = _declare("lu", "lu_factor", _lapack.lu, on_cpu=fits_blocked)
-det = _declare("det", "det", _lapack.det, on_cpu=fits_blocked)
-slogdet = _declare_with_complex("slogdet", _lapack.slogdet, on_cpu=fits_blocked)
+solve = _declare("solve", "solve", _lapack.solve, takes_complex=True, **_ELIMINATION)
+lu_solve = _declare("lu_solve", "lu_solve", _lapack.lu_solve, takes_complex=True, **_ELIMINATION)
+inv = _declare("inv", "inv", _lapack.inv, takes_complex=True, **_ELIMINATION)
+
+cholesky = _declare("cholesky", "cholesky", _lapack.cholesky, takes_complex=True, **_ELIMINATION)
+lu = _declare("lu", "lu_factor", _lapack.lu, **_ELIMINATION)
+det = _declare("det", "det", _lapack.det, **_ELIMINATION)
+slogdet = _declare_with_complex("slogdet", _lapack.slogdet, **_ELIMINATION)
 cofactors = _declare(
     "cofactors", "det", functools.partial(_lapack.cofactors, det, inv), on_cpu=is_small
 )
-qr = _declare("qr", "qr", _lapack.qr, on_cpu=fits_tall)
+qr = _declare("qr", "qr", _lapack.qr, on_cpu=fits_tall, in_batches=fits_packed_qr)
 
-eigh = _declare_with_complex("eigh", _lapack.eigh, on_cpu=is_small)
-svd = _declare_with_complex("svd", _lapack.svd, on_cpu=fits_tall)
+eigh = _declare_with_complex("eigh", _lapack.eigh, on_cpu=is_small, in_batches=fits_packed)
+svd = _declare_with_complex("svd", _lapack.svd, on_cpu=fits_tall, in_batches=fits_packed_svd)
 polar = _declare("polar", "polar", functools.partial(_lapack.polar, svd), on_cpu=is_small)
 cond = _declare("cond", "svd", functools.partial(_lapack.cond, svd))  # only for `install()`
 lstsq = _declare_with_complex(

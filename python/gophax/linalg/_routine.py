@@ -2,20 +2,26 @@
 
 import functools
 import importlib
+import math
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from gophax._core import host, library
 from gophax._core.arrays import Array, is_jax
-from gophax._core.constants import MAX_BLOCKED, MAX_ORDER
+from gophax._core.constants import MAX_BLOCKED, MAX_HEIGHT, MAX_ORDER, MAX_PACKED
 from gophax._core.op import Op
 from gophax.linalg._matrices import is_complex, real_type
 
 Fallback = Callable[..., tuple[Array, ...]]
 
 RULES = "gophax.linalg._rules"
+
+# Beyond MAX_ORDER, a pack takes as long as LAPACK does for two to six matrices.
+LEAST_BATCH = 6
 
 # The fallbacks that use their op's JVP rule instead of JAX's, by op name. See _rules/fallbacks.py.
 differentiable: dict[str, Fallback] = {}
@@ -27,9 +33,24 @@ def is_small(a: Array) -> bool:
     return shape[-1] <= MAX_ORDER and shape[-2] <= MAX_ORDER
 
 
-def fits_tall(a: Array) -> bool:
-    """Whether at least one side of the matrices is small."""
-    return any(isinstance(n, int) and n <= MAX_ORDER for n in a.shape[-2:])  # one may be symbolic
+def fits_packed(a: Array) -> bool:
+    """Whether the matrices are of a size that a CPU can pack, with one in each lane."""
+    return all(isinstance(n, int) and n <= MAX_PACKED for n in a.shape[-2:])
+
+
+def fits_tall(a: Array, limit: int = MAX_ORDER) -> bool:
+    """Whether at least one side of the matrices is within the limit."""
+    return any(isinstance(n, int) and n <= limit for n in a.shape[-2:])  # one may be symbolic
+
+
+def fits_packed_svd(a: Array) -> bool:
+    return fits_tall(a, MAX_PACKED)
+
+
+def fits_packed_qr(a: Array) -> bool:
+    """The kernel for a very wide matrix spends a whole pack on it. If it is complex, that loses."""
+    n = a.shape[-1]
+    return fits_packed_svd(a) and not (is_complex(a) and isinstance(n, int) and n > MAX_HEIGHT)
 
 
 def fits_blocked(a: Array) -> bool:
@@ -62,16 +83,35 @@ class Routine(Op):
     takes_complex: bool = False  # small complex matrices run the kernel on every device
     any_columns: bool = True  # the second operand may have more than MAX_ORDER columns
     on_cpu: Callable[[Array], bool] | None = None  # further matrices that a vector CPU takes
+    # Still larger matrices, which a vector CPU takes in batches of at least LEAST_BATCH.
+    in_batches: Callable[[Array], bool] | None = None
     # A separate op for complex matrices, needed where an operand or a result stays real.
     complex_op: Op | None = None
 
-    def covers(self, a: Array, b: Array | None = None, *_: Array) -> bool:
-        """Whether the kernel serves a call on these operands."""
+    def covers(self, a: Array, b: Array | None = None, *more: Array) -> bool:
+        """Whether the kernel serves a call on these operands, if their batch is large enough."""
         if not self.any_columns and b is not None and b.ndim > 1 and b.shape[-1] > MAX_ORDER:
             return False
         if is_small(a) and (self.takes_complex or a.dtype.kind != "c"):
             return _has_vectors() or not _on_cpu(a)
-        return self.on_cpu is not None and self.on_cpu(a) and on_vector_cpu(a)
+        if self.on_cpu is not None and self.on_cpu(a):
+            return on_vector_cpu(a)
+        columns = more[-1] if more else b  # in `lu_solve`, the pivots come second
+        few_columns = columns is None or columns.ndim < 2 or fits_packed(columns)
+        return self.needs_batch(a) and few_columns and on_vector_cpu(a)
+
+    def needs_batch(self, a: Array) -> bool:
+        """Whether the kernel takes such matrices only in batches of at least LEAST_BATCH."""
+        if self.in_batches is None or self.on_cpu is None or self.on_cpu(a):
+            return False
+        return self.in_batches(a)
+
+    def too_few(self, *operands: Array) -> bool:
+        """Whether the matrices need a larger batch. Under `vmap`, only the lowering can tell."""
+        a, b = operands[0], operands[-1]
+        if not self.needs_batch(a) or not all(isinstance(n, int) for n in a.shape + b.shape):
+            return False
+        return 0 < math.prod(np.broadcast_shapes(a.shape[:-2], b.shape[:-2])) < LEAST_BATCH
 
     def variants(self, function: Callable[..., Any]) -> list[tuple[Op, Callable[..., Any]]]:
         """This op and its complex op, if any, each with `function` adapted to its keywords."""
@@ -83,6 +123,8 @@ class Routine(Op):
 
     def __call__(self, *operands: Array, **keywords: Any) -> tuple[Array, ...]:
         covered = self.covers(*operands)
+        if covered and not is_small(operands[0]) and not is_jax(*operands):
+            covered = not self.too_few(*operands)
         if covered and self.complex_op and is_complex(operands[0]):
             return self.complex_op(*operands, **keywords, R=real_type(operands[0]))
         if covered and not is_jax(*operands):

@@ -7,7 +7,7 @@ import numpy as np
 from gophax._core import door
 from gophax._core.arrays import Array, cast, is_jax, namespace
 from gophax.linalg import _matrices as mx
-from gophax.linalg import _operands, _ops
+from gophax.linalg import _operands, _ops, _signs
 
 
 class EighResult(NamedTuple):
@@ -32,7 +32,14 @@ def eigh(a: Any, UPLO: str | None = None, symmetrize_input: bool | None = None) 
     """
     a = _operands.matrices("linalg.eigh", a, square=True)
     triangle = _triangle("linalg.eigh", a, UPLO, symmetrize_input)
-    return EighResult(*_ops.eigh(a, triangle=triangle, j=a.shape[-1]))
+    return EighResult(*_eigh(a, triangle, vectors=True))
+
+
+def _eigh(a: Array, triangle: int, vectors: bool) -> tuple[Array, Array]:
+    w, v = _ops.eigh(a, triangle=triangle, j=a.shape[-1] if vectors else 0)
+    if _ops.eigh.needs_batch(a):  # so that the signs do not depend on the size of the batch
+        v *= _signs.of_columns(v)
+    return w, v
 
 
 @door.entry("UPLO", "symmetrize_input")
@@ -72,6 +79,8 @@ def svd(
     else:
         i, j = (0, 0) if not compute_uv else (m, n) if full_matrices else (k, k)
         u, s, vh = _ops.svd(a, i=i, k=k, j=j)
+        if compute_uv and _ops.svd.needs_batch(a):  # as in `_eigh`
+            u, vh = _signs.signed_svd(u, vh)
     if subset_by_index is not None and tuple(subset_by_index) != (0, k):
         lo, hi = subset_by_index
         if not 0 <= lo < hi <= k or (full_matrices and compute_uv):
@@ -83,7 +92,7 @@ def svd(
 
 def _hermitian_svd(a: Array, vectors: bool) -> tuple[Array, Array, Array]:
     xp = namespace(a)
-    w, v = _ops.eigh(a, triangle=_operands.triangle(a, None), j=a.shape[-1] if vectors else 0)
+    w, v = _eigh(a, _operands.triangle(a, None), vectors)
     order = xp.argsort(abs(w), axis=-1)[..., ::-1]
     w = xp.take_along_axis(w, order, axis=-1)
     if vectors:

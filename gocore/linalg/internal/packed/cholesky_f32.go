@@ -63,6 +63,10 @@ func CholeskyBody32(job *Cholesky, mem *scratch.Arena) parallel.Body {
 	return eachPack32(func(first int) {
 		var zero simd.Float32s
 		a.load(&job.A, first)
+		if a.parts == 1 && choleskyUnrolled32(a.first, a.rows, job.Read, job.Upper) {
+			a.store(&job.L, first)
+			return
+		}
 		a.keepTriangle(job.Read)
 		scale, nonFinite := a.scaleIntoRange()
 		a.symmetrise(job.Read)

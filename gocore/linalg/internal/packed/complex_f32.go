@@ -86,29 +86,23 @@ func (d *divisor32) divide(a view32, n int) {
 	}
 }
 
-// factorComplexLU is factorLU for a complex matrix. As in LAPACK, the pivot is the
-// entry with the greatest |re| + |im|.
-func (a view32) factorComplexLU(pivots view32, m, n int) {
-	var zero simd.Float32s
-	one := splat32(1)
-	for k := range min(m, n) {
-		re, im := a.from(k, k), a.from(k, k).imag()
-		var largest, row, index simd.Float32s
-		for i := range m - k {
-			size := re.at(i, 0).Abs().Add(im.at(i, 0).Abs())
-			row, largest = index.IfElse(size.Greater(largest), row), size.Max(largest)
-			index = index.Add(one)
-		}
-		*pivots.at(k, 0) = row
-		re.exchange(row, m-k, 1)
-		im.exchange(row, m-k, 1)
-		pivot := newDivisor32(one.IfElse(largest.Equal(zero), re.first.Neg()), im.first.Neg())
-		pivot.divide(re.from(1, 0), m-k-1)
-		a.from(k, k+1).eliminateComplex(re, row, m-k, n-k-1)
+// pivotComplex is pivot for a complex column. As in LAPACK, the pivot is the entry with the greatest
+// |re| + |im|.
+func (re view32) pivotComplex(m int) (row simd.Float32s) {
+	var zero, largest, index simd.Float32s
+	one, im := splat32(1), re.imag()
+	for i := range m {
+		size := re.at(i, 0).Abs().Add(im.at(i, 0).Abs())
+		row, largest = index.IfElse(size.Greater(largest), row), size.Max(largest)
+		index = index.Add(one)
 	}
+	re.partsAsColumns().exchange(row, m, 2)
+	pivot := newDivisor32(one.IfElse(largest.Equal(zero), re.first.Neg()), im.first.Neg())
+	pivot.divide(re.from(1, 0), m-1)
+	return row
 }
 
-// eliminateComplex is eliminate for complex matrices.
+// eliminateComplex is eliminate for complex matrices, in Go.
 func (a view32) eliminateComplex(multipliers view32, row simd.Float32s, m, n int) {
 	var zero simd.Float32s
 	one, b, imag := splat32(1), a.imag(), multipliers.imag()

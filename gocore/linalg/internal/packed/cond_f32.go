@@ -29,7 +29,7 @@ func CondBody32(job *Cond, mem *scratch.Arena) parallel.Body {
 		f.bidiagonalise(f.a.whole(), n, n)
 		cond := laguerreCond32(d, f.e, squares)
 		if missing := cond.Equal(zero); vmath.Any32(missing.And(sum.Greater(zero))) {
-			f.diagonalise(d, f.u.whole(), f.vt.whole(), 0, 0)
+			f.diagonalise(d)
 			least, greatest := splat32(inf32), zero
 			for _, x := range d {
 				least, greatest = least.Min(x.Abs()), greatest.Max(x.Abs())

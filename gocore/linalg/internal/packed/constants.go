@@ -64,6 +64,12 @@ var (
 	nan32, nan64 = float32(math.NaN()), math.NaN()
 )
 
+// A strip of columns takes up to stripBytes, so that it stays in the L1 cache beside one more column.
+const stripBytes = 24 << 10
+
+// The rotations of up to maxWaiting sweeps wait if their matrix takes more than waitBytes.
+const maxWaiting, waitBytes = 12, 40 << 10
+
 // Prefetching pays for matrices whose count of numbers is in this range. The hardware prefetcher
 // handles smaller ones by itself, and larger ones would push the pack out of the cache.
 const minPrefetch, maxPrefetch = 8, 400

@@ -17,20 +17,23 @@ func EighBody32(job *Eigh, mem *scratch.Arena) parallel.Body {
 	a, v, w := packFor32(mem, &job.A), packFor32(mem, &job.V), packFor32(mem, &job.W)
 	d, e, taus := w.cells[:n], scratch.Zeros[simd.Float32s](mem, n), newComplexColumn32(mem, n)
 	steps, replicated := reflections(n-1, n, parts), job.A.Count == 1 && n >= foldFrom && lanes32() > 1
-	pivots := newRowPivots32(mem, n)
+	pivots, rotations := newRowPivots32(mem, n), newRotations32(mem, n)
 	iterate := func() (failed simd.Mask32s) {
 		a.tridiagonalise(d, e, taus, &pivots, parts)
 		v.identity()
 		if rows > 0 && parts == 1 {
 			v.from(1, 1).accumulate(a.from(1, 0), taus, n-1, n-1, steps, 1, true)
 		}
+		height := rows
 		if replicated {
-			failed = diagonalise32(d, e, v.whole(), v.fold(v.whole(), rows, n))
-			v.unfold(v.whole(), rows, n)
-		} else {
-			failed = diagonalise32(d, e, v.whole(), rows)
+			height = v.fold(v.whole(), rows, n)
 		}
-		sortColumns32(d, v.whole(), v.whole(), rows, 0)
+		rotations.start(v.whole(), height, n)
+		failed = diagonalise32(d, e, &rotations)
+		sortColumns32(d, e, v.whole(), v.whole(), height, 0)
+		if replicated {
+			v.unfold(v.whole(), rows, n)
+		}
 		if rows > 0 && parts == 2 { // reflect last, so that the rotations above were on real numbers
 			v.from(1, 0).accumulate(a.from(1, 0), taus, n-1, n, steps, 2, false)
 		}
@@ -50,7 +53,7 @@ func EighBody32(job *Eigh, mem *scratch.Arena) parallel.Body {
 		if n == 3 && parts == 1 {
 			v.identity()
 			scale = nanWhere32(scale, a.jacobi3(d, v.whole(), rows))
-			sortColumns32(d, v.whole(), v.whole(), rows, 0)
+			sortColumns32(d, e, v.whole(), v.whole(), rows, 0)
 		} else {
 			scale = nanWhere32(scale, iterate())
 		}
@@ -110,8 +113,8 @@ func (a view32) tridiagonalise(d, e []simd.Float32s, taus view32, pivots *rowPiv
 }
 
 // diagonalise32 overwrites d with the eigenvalues of a tridiagonal matrix, and applies the same
-// rotations to the columns of v, which has the given number of rows.
-func diagonalise32(d, e []simd.Float32s, v view32, rows int) (failed simd.Mask32s) {
+// rotations to the columns of v.
+func diagonalise32(d, e []simd.Float32s, v *rotations32) (failed simd.Mask32s) {
 	for last := len(d) - 1; last > 1; last-- {
 		for sweep := 0; ; sweep++ {
 			floor := negligible32(sweep, d[:last+1], e)
@@ -123,13 +126,14 @@ func diagonalise32(d, e []simd.Float32s, v view32, rows int) (failed simd.Mask32
 				failed = failed.Or(active)
 				break
 			}
-			sweepTridiagonal32(d[:last+1], e[:last+1], blockStart32(d, e, last, floor), v, rows)
+			sweepTridiagonal32(d[:last+1], e[:last+1], blockStart32(d, e, last, floor), v)
 		}
 	}
+	v.finish()
 	if len(d) > 1 {
 		c, s, moved := jacobi32(d[0], d[1], e[0], e[0].Abs().Greater(splat32(safeRoot32)))
 		d[0], d[1] = d[0].Add(moved), d[1].Sub(moved)
-		v.rotate(rows, 0, c, s)
+		v.rotate(v.now+v.later, 0, c, s)
 	}
 	return failed
 }
@@ -173,9 +177,10 @@ func (a view32) jacobi3(d []simd.Float32s, v view32, rows int) (failed simd.Mask
 }
 
 // sweepTridiagonal32 does one QR step on the block that runs from row start to the last row of d.
-func sweepTridiagonal32(d, e []simd.Float32s, start simd.Float32s, v view32, rows int) {
+func sweepTridiagonal32(d, e []simd.Float32s, start simd.Float32s, rotations *rotations32) {
 	var zero, index, x, bulge simd.Float32s
 	last := len(d) - 1
+	v, rows, turns := rotations.from(0, 0), rotations.now, rotations.sweep(last)
 
 	// The shift is the eigenvalue of the last 2×2 block that is nearer to d[last].
 	half, square := d[last-1].Sub(d[last]).Mul(splat32(0.5)), e[last-1].Mul(e[last-1])
@@ -194,6 +199,7 @@ func sweepTridiagonal32(d, e []simd.Float32s, start simd.Float32s, v view32, row
 		moved := s.Mul(t)
 		d[i], above, x = above.Add(moved), below.Sub(moved), c.MulAdd(t, zero.Sub(side))
 		bulge, side = s.Mul(e[i+1]), c.Mul(e[i+1])
+		turns[i][0], turns[i][1] = c, s
 		v.rotate(rows, i, c, s)
 		index = index.Add(splat32(1))
 	}

@@ -5,6 +5,8 @@ package packed
 import (
 	"simd"
 	"unsafe"
+
+	"gophax/internal/scratch"
 )
 
 // This file has what the QR iterations for eigenvalues and for singular values share. Both work on a
@@ -28,9 +30,71 @@ func (a view32) rotate(m, j int, c, s simd.Float32s) {
 	for rest := m; rest > 0; rest-- {
 		q := step32(p, a.across)
 		x, y := *p, *q
-		*p, *q = c.MulAdd(x, s.Mul(y)), c.MulAdd(y, minusS.Mul(x))
+		sx, sy := minusS.Mul(x), s.Mul(y)
+		*p, *q = x.MulAdd(c, sy), y.MulAdd(c, sx)
 		p = step32(p, a.down)
 	}
+}
+
+// A rotations32 applies sweeps of rotations to the columns of a matrix. A small matrix is rotated at once,
+// while the next rotation is being found. For one that outgrows the L1 cache, the rotations of several
+// sweeps wait, and a few rows at a time then go through all of them. The bits are the same.
+type rotations32 struct {
+	view32
+	now, later int // how many rows are rotated at once, and how many wait. One of the two is 0.
+
+	turns   [][2]simd.Float32s // the cosine and sine of each rotation that waits
+	lengths [maxWaiting]int    // the number of rotations in each sweep that waits
+	sweeps  int
+	used    int // the sum of those lengths
+}
+
+func newRotations32(mem *scratch.Arena, n int) rotations32 {
+	return rotations32{turns: scratch.Make[[2]simd.Float32s](mem, maxWaiting*n)}
+}
+
+// start begins the rotations of an m×n matrix.
+func (r *rotations32) start(v view32, m, n int) {
+	r.first, r.down, r.across, r.now, r.later = v.first, v.down, v.across, m, 0
+	if m*n*lanes32()*size32 > waitBytes {
+		r.now, r.later = 0, m
+	}
+}
+
+// sweep returns the place for a sweep's rotations. The caller stores each there, and also applies it to
+// the first r.now rows.
+func (r *rotations32) sweep(length int) [][2]simd.Float32s {
+	if r.later > 0 {
+		if r.sweeps == maxWaiting {
+			r.finish()
+		}
+		r.lengths[r.sweeps], r.sweeps, r.used = length, r.sweeps+1, r.used+length
+		return r.turns[r.used-length : r.used]
+	}
+	return r.turns[:length]
+}
+
+// finish applies the rotations that wait, to four rows at a time. The last four may repeat a row.
+func (r *rotations32) finish() {
+	var zero simd.Float32s
+	for i, m, across := 0, r.later, r.across; i < m; i += 4 {
+		d1, d2, d3, turns := min(1, m-i-1)*r.down, min(2, m-i-1)*r.down, min(3, m-i-1)*r.down, r.turns
+		for _, length := range r.lengths[:r.sweeps] {
+			p := r.at(i, 0)
+			x0, x1, x2, x3 := *p, *step32(p, d1), *step32(p, d2), *step32(p, d3)
+			for j := range turns[:length] {
+				c, s, q := turns[j][0], turns[j][1], step32(p, across)
+				y0, y1, y2, y3, minusS := *q, *step32(q, d1), *step32(q, d2), *step32(q, d3), zero.Sub(s)
+				*p, x0 = c.MulAdd(x0, s.Mul(y0)), y0.MulAdd(c, minusS.Mul(x0))
+				*step32(p, d1), x1 = c.MulAdd(x1, s.Mul(y1)), y1.MulAdd(c, minusS.Mul(x1))
+				*step32(p, d2), x2 = c.MulAdd(x2, s.Mul(y2)), y2.MulAdd(c, minusS.Mul(x2))
+				*step32(p, d3), x3 = c.MulAdd(x3, s.Mul(y3)), y3.MulAdd(c, minusS.Mul(x3))
+				p = q
+			}
+			*p, *step32(p, d1), *step32(p, d2), *step32(p, d3), turns = x0, x1, x2, x3, turns[length:]
+		}
+	}
+	r.sweeps, r.used = 0, 0
 }
 
 // foldFrom is the least order at which fold speeds up the rotations of a single matrix.
@@ -95,8 +159,8 @@ func blockStart32(d, e []simd.Float32s, last int, floor simd.Float32s) simd.Floa
 }
 
 // sortColumns32 puts d in ascending order, and the columns of u and v, which have m and n
-// rows, in the same order.
-func sortColumns32(d []simd.Float32s, u, v view32, m, n int) {
+// rows, in the same order. It overwrites e, but for its last entry.
+func sortColumns32(d, e []simd.Float32s, u, v view32, m, n int) {
 	one := splat32(1)
 	for k := range len(d) - 1 {
 		var position simd.Float32s
@@ -111,8 +175,19 @@ func sortColumns32(d []simd.Float32s, u, v view32, m, n int) {
 			d[i] = d[k].IfElse(index.Equal(position), d[i])
 			index = index.Add(one)
 		}
-		d[k] = least
-		u.t().from(k, 0).exchange(position, len(d)-k, m)
-		v.t().from(k, 0).exchange(position, len(d)-k, n)
+		d[k], e[k] = least, position
+	}
+	swaps := e[:max(len(d)-1, 0)]
+	u.t().exchangeAll(swaps, m)
+	v.t().exchangeAll(swaps, n)
+}
+
+// exchangeAll swaps each row k of a matrix of n columns, in turn, with the row that is swaps[k] further
+// down. The matrix has one row more than there are swaps.
+func (a view32) exchangeAll(swaps []simd.Float32s, n int) {
+	for j, width := 0, stripWidth32(len(swaps)+1); j < n; j += width {
+		for k := range swaps {
+			a.from(k, j).exchange(swaps[k], len(swaps)+1-k, min(width, n-j))
+		}
 	}
 }

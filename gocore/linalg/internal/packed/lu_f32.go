@@ -14,56 +14,71 @@ import (
 	"gophax/internal/vec"
 )
 
-// factorLU factors an m×n matrix by Gaussian elimination with partial pivoting (Golub and Van Loan,
-// Matrix Computations, §3.4). Step k swaps row k with the one pivots[k] further down, and leaves its
-// multipliers, negated, in column k. As in LINPACK, later swaps do not move them.
-func (a view32) factorLU(pivots view32, m, n int) {
-	var zero simd.Float32s
-	one := splat32(1)
-	for k := range min(m, n) {
-		column := a.from(k, k)
-		top := *column.first
-		pivot, largest, row := top, top.Abs(), zero
-		index, p := one, column.first
-		for rest := m - k - 1; rest > 0; rest-- {
-			p = step32(p, a.down)
-			size := p.Abs()
-			larger := size.Greater(largest)
-			pivot, row, largest = p.IfElse(larger, pivot), index.IfElse(larger, row), size.IfElse(larger, largest) // unlike Max, this ignores a NaN
-			index = index.Add(one)
-		}
-		*column.first, *pivots.at(k, 0) = pivot, row
-
-		// Divide rather than multiply by a reciprocal, so that a repeated row cancels exactly.
-		divisor := one.IfElse(pivot.Equal(zero), zero.Sub(pivot))
-		index, p = one, column.first
-		for rest := m - k - 1; rest > 0; rest-- {
-			p = step32(p, a.down)
-			*p = top.IfElse(index.Equal(row), *p).Div(divisor)
-			index = index.Add(one)
-		}
-		if k+1 < m {
-			a.from(k, k+1).eliminate(column, row, m-k, n-k-1)
-		}
-	}
-}
-
-// factor is factorLU for the whole matrix, real or complex.
+// factor factors the matrix by Gaussian elimination with partial pivoting (Golub and Van Loan, Matrix
+// Computations, §3.4). Step k swaps row k with the one pivots[k] further down, and leaves its multipliers,
+// negated, in column k. As in LINPACK, later swaps do not move them.
 func (p *pack32) factor(pivots view32) {
-	if p.parts == 2 {
-		p.factorComplexLU(pivots, p.rows, p.cols)
-	} else {
-		p.factorLU(pivots, p.rows, p.cols)
+	a, m, n := p.whole(), p.rows, p.cols
+	for first, width := 0, stripWidth32(m*p.parts); first < n; first += width {
+		end := min(first+width, n)
+		for k := range min(m, end) {
+			column, row, j := a.from(k, k), pivots.at(k, 0), max(k+1, first)
+			if k >= first && p.parts == 2 {
+				*row = column.pivotComplex(m - k)
+			} else if k >= first {
+				*row = column.pivot(m - k)
+			}
+			if k+1 < m {
+				a.from(k, j).eliminate(column, row, m-k, end-j, p.parts)
+			}
+		}
 	}
 }
 
-// eliminate does one step of factorLU on an m×n matrix whose columns are adjacent, with m > 1. It swaps
-// the first row with the given one, and adds multiples of the new first row to the others.
-func (a view32) eliminate(multipliers view32, row simd.Float32s, m, n int) {
-	if unsafe.Sizeof(row) == 32 && vec.AVX2() {
-		dense.Eliminate32(unsafe.Pointer(a.first), unsafe.Pointer(multipliers.first), unsafe.Pointer(&row), a.down, multipliers.down, m, n)
-		return
+// pivot swaps the largest entry of a column of m to the top, and returns the row that it came from. It
+// overwrites the other entries with their negated multipliers.
+func (column view32) pivot(m int) (row simd.Float32s) {
+	var zero simd.Float32s
+	one, top := splat32(1), *column.first
+	pivot, largest := top, top.Abs()
+	index, p := one, column.first
+	for rest := m - 1; rest > 0; rest-- {
+		p = step32(p, column.down)
+		size := p.Abs()
+		larger := size.Greater(largest)
+		pivot, row, largest = p.IfElse(larger, pivot), index.IfElse(larger, row), size.IfElse(larger, largest) // unlike Max, this ignores a NaN
+		index = index.Add(one)
 	}
+	*column.first = pivot
+
+	// Divide rather than multiply by a reciprocal, so that a repeated row cancels exactly.
+	divisor := one.IfElse(pivot.Equal(zero), zero.Sub(pivot))
+	index, p = one, column.first
+	for rest := m - 1; rest > 0; rest-- {
+		p = step32(p, column.down)
+		*p = top.IfElse(index.Equal(row), *p).Div(divisor)
+		index = index.Add(one)
+	}
+	return row
+}
+
+// eliminate does one step of LU on an m×n matrix whose columns are adjacent, with m > 1. It swaps
+// the first row with the given one, and adds multiples of the new first row to the others.
+func (a view32) eliminate(multipliers view32, row *simd.Float32s, m, n, parts int) {
+	switch first, l := unsafe.Pointer(a.first), unsafe.Pointer(multipliers.first); {
+	case unsafe.Sizeof(*row) == 64 && vec.AVX512():
+		dense.Eliminate32AVX512(first, l, unsafe.Pointer(row), a.down, multipliers.down, m, n, parts)
+	case unsafe.Sizeof(*row) == 32 && vec.AVX2():
+		dense.Eliminate32(first, l, unsafe.Pointer(row), a.down, multipliers.down, m, n, parts)
+	case parts == 2:
+		a.eliminateComplex(multipliers, *row, m, n)
+	default:
+		a.eliminateReal(multipliers, *row, m, n)
+	}
+}
+
+// eliminateReal is eliminate for real matrices, in Go.
+func (a view32) eliminateReal(multipliers view32, row simd.Float32s, m, n int) {
 	if lanes32() == 1 && n >= longRow {
 		a.exchange(row, m, n)
 		for i := 1; i < m; i++ {

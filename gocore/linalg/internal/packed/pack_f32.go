@@ -132,9 +132,8 @@ func (a view32) doubles(i, n int) []float64 {
 // prefetchNext32 prefetches the next pack's matrices, because the hardware prefetcher does not follow
 // the strides of a transposition.
 func prefetchNext32(s *batch.Stack, first int) {
-	if next := first + lanes32(); next+lanes32() <= s.Count && s.Size() >= minPrefetch && s.Size() <= maxPrefetch {
-		data := batch.Reals[float32](s, next, lanes32())
-		prefetch.Range(data, 0, len(data))
+	if size := s.Size(); size >= minPrefetch && size <= maxPrefetch {
+		prefetch.Range(batch.Reals[float32](s, 0, s.Count), (first+lanes32())*size, lanes32()*size)
 	}
 }
 

@@ -36,19 +36,20 @@ import (
 //go:generate go run gophax/internal/cmd/unroll
 //go:generate go run gophax/internal/cmd/derive -scalar -roots SolveBody64,ConditionBody64,LUBody64,DetBody64,CofactorBody64,CholeskyBody64,QRBody64,RawQRBody64,ReflectBody64,EighBody64,SVDBody64,CondBody64,PolarBody64,LeastSquaresBody64,MatmulBody64,ExpBody64
 
-// MaxOrder is the limit on rows and columns up to which every routine has a packed kernel. Beyond it a
-// pack outgrows the L1 cache, and one matrix fills a vector by itself.
+// MaxOrder is the limit on rows and columns up to which every call goes to a packed kernel, and to which
+// the CUDA kernels reach. Beyond it a pack outgrows the L1 cache, and one matrix fills a vector by itself.
 const MaxOrder = 32
 
-// In a large batch, packs are faster than the blocked kernels up to these orders, provided that a solve
-// has at most FewColumns right-hand sides. The two kinds round alike, so the choice changes no bit.
-const (
-	MaxPackedLU, MaxPackedCholesky = 56, 64
-	FewColumns                     = 8
-)
+// MaxPacked is the limit up to which packs take the work that has no blocked kernel. A few packs of this
+// order still fit the L2 cache.
+const MaxPacked = 64
+
+// In a large batch, packs are faster than the blocked kernels up to MaxPacked, provided that a solve has
+// at most FewColumns right-hand sides. The two kinds round alike, so the choice changes no bit.
+const FewColumns = 8
 
 // MaxHeight is the longest side of a packed matrix in QR, the SVD and least squares, whose other side is
-// at most MaxOrder. A longer matrix goes to the tall kernels.
+// at most MaxPacked. A longer matrix goes to the tall kernels.
 const MaxHeight = 128
 
 // MaxEntries is the most entries of a packed matrix in the routines on raw reflectors, which have no tall

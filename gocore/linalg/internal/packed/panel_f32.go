@@ -138,7 +138,7 @@ func (a view32) readStrided(b strided32, m, n int) {
 }
 
 // ordinals32 counts from 1, to number the lanes of a row.
-var ordinals32 = func() (table [MaxOrder]float32) {
+var ordinals32 = func() (table [MaxPacked]float32) {
 	for i := range table {
 		table[i] = float32(i + 1)
 	}

@@ -141,15 +141,36 @@ func (a view32) reflectAdjoint(v, tau view32, m, n, parts int) {
 // accumulate multiplies the m×n matrix q from the left by the reflectors in the columns of a. If
 // identity is set, q must be the identity, and its zeros are skipped.
 func (q view32) accumulate(a, taus view32, m, n, reflectors, parts int, identity bool) {
-	for k := reflectors - 1; k >= 0; k-- {
-		rest, columns := q.from(k, 0), n
+	for first, width := 0, stripWidth32(m*parts); first < n; first += width {
+		end, steps := min(first+width, n), reflectors
 		if identity {
-			rest, columns = q.from(k, k), n-k
+			steps = min(steps, end)
 		}
-		if parts == 1 {
-			rest.reflect(a.from(k, k), *taus.at(k, 0), m-k, columns)
-		} else {
-			rest.reflectComplex(a.from(k, k), *taus.at(k, 0), *taus.imag().at(k, 0), m-k, columns)
+		for k := steps - 1; k >= 0; k-- {
+			j := first
+			if identity {
+				j = max(j, k)
+			}
+			if parts == 1 {
+				q.from(k, j).reflect(a.from(k, k), *taus.at(k, 0), m-k, end-j)
+			} else {
+				q.from(k, j).reflectComplex(a.from(k, k), *taus.at(k, 0), *taus.imag().at(k, 0), m-k, end-j)
+			}
+		}
+	}
+}
+
+// factorQR leaves R in the upper triangle of an m×n matrix, and the reflectors below it. Their τ go to
+// the column taus.
+func (a view32) factorQR(taus view32, m, n, parts int) {
+	steps := reflections(m, n, parts)
+	for first, width := 0, stripWidth32(m*parts); first < n; first += width {
+		end := min(first+width, n)
+		for k := range min(first, steps) {
+			a.from(k, first).reflectAdjoint(a.from(k, k), taus.from(k, 0), m-k, end-first, parts)
+		}
+		for k := first; k < min(end, steps); k++ {
+			a.from(k, k).annihilate(taus.from(k, 0), m-k, end-k, parts)
 		}
 	}
 }
@@ -162,9 +183,7 @@ func QRBody32(job *QR, mem *scratch.Arena) parallel.Body {
 	return eachPack32(func(first int) {
 		a.load(&job.A, first)
 		undo := splat32(1).Div(nanWhere32(a.scaleIntoRange()))
-		for k := range steps {
-			a.from(k, k).annihilate(taus.from(k, 0), m-k, n-k, parts)
-		}
+		a.factorQR(taus, m, n, parts)
 		if job.Q.Wanted() {
 			q.identity()
 			q.accumulate(a.whole(), taus, m, q.cols, steps, parts, true)

@@ -21,9 +21,7 @@ func RawQRBody32(job *RawQR, mem *scratch.Arena) parallel.Body {
 		undo := splat32(1).Div(nanWhere32(a.scaleIntoRange()))
 		valid := undo.Div(undo) // 1, or NaN where A is not finite
 		taus.reals().fill(1, taus.cols*parts, zero)
-		for k := range reflections(m, n, parts) {
-			a.from(k, k).annihilate(taus.from(0, k), m-k, n-k, parts)
-		}
+		a.factorQR(taus.t(), m, n, parts)
 		for k := range taus.cols {
 			a.from(k, k).partsAsColumns().rescale(1, (n-k)*parts, undo)
 		}

@@ -169,15 +169,21 @@ func (s *system32) invert(x *pack32, multiple simd.Float32s) {
 
 // apply multiplies b by the inverse of the scaled matrix.
 func (s *system32) apply(b *pack32) {
+	whole, columns := b.whole(), b.cols
+	for j, width := 0, stripWidth32(b.rows*b.parts); j < columns; j += width {
+		b.first, b.cols = whole.at(0, j), min(width, columns-j)
+		s.applyToStrip(b)
+	}
+	b.first, b.cols = whole.first, columns
+}
+
+// applyToStrip does the work of apply, which has narrowed b to one strip.
+func (s *system32) applyToStrip(b *pack32) {
 	a, n := s.matrix(), s.n
 	switch {
 	case s.Structure == batch.General:
 		for k := range n - 1 {
-			if b.parts == 2 {
-				b.from(k, 0).eliminateComplex(a.from(k, k), *s.pivots.at(k, 0), n-k, b.cols)
-			} else {
-				b.from(k, 0).eliminate(a.from(k, k), *s.pivots.at(k, 0), n-k, b.cols)
-			}
+			b.from(k, 0).eliminate(a.from(k, k), s.pivots.at(k, 0), n-k, b.cols, b.parts)
 		}
 		b.substitute(a, true, false)
 	case s.Structure.Hermitian():
@@ -287,7 +293,7 @@ func (b view32) substitute(l view32, n, k int, unit bool) {
 	}
 }
 
-// SolveBody32 does a Solve job. Only the scalar kernel is given more than MaxOrder right-hand sides.
+// SolveBody32 does a Solve job.
 func SolveBody32(job *Solve, mem *scratch.Arena) parallel.Body {
 	system, x := newSystem32(mem, &job.System, job.X.Cols), packFor32(mem, &job.X)
 	factored := false

@@ -22,6 +22,7 @@ type svd32 struct {
 	taus        [3]view32      // of the left reflectors, the right ones, and those of Q
 	r           pack32         // the R factor of a matrix with one long side
 	pivots      [2]rowPivots32 // of the rows, and of the columns
+	rotations   [2]rotations32 // of U, and of V
 	replicated  bool           // every lane has the same matrix, and it is worth folding
 }
 
@@ -39,6 +40,7 @@ func newSVD32(mem *scratch.Arena, a *batch.Stack, uCols, vCols int) svd32 {
 		e:          scratch.Zeros[simd.Float32s](mem, k),
 		taus:       [3]view32{newComplexColumn32(mem, k), newComplexColumn32(mem, k), newComplexColumn32(mem, k)},
 		pivots:     [2]rowPivots32{newRowPivots32(mem, k), newRowPivots32(mem, k)},
+		rotations:  [2]rotations32{newRotations32(mem, k), newRotations32(mem, k)},
 		replicated: a.Count == 1 && k >= foldFrom && lanes32() > 1,
 	}
 }
@@ -80,20 +82,24 @@ func (f *svd32) decomposeScaled(scale simd.Float32s) {
 		u.accumulate(a, left, m, min(uCols, m), reflections(m, n, 1), 1, true)
 		v.from(1, 1).accumulate(a.t().from(1, 0), right, n-1, n-1, n-2, 1, true)
 	}
+	uHeight, vHeight := uRows, vRows
 	if f.replicated {
-		f.diagonalise(d, u, v, u.fold(u, uRows, n), v.fold(v, vRows, n))
-		u.unfold(u, uRows, n)
-		v.unfold(v, vRows, n)
-	} else {
-		f.diagonalise(d, u, v, uRows, vRows)
+		uHeight, vHeight = u.fold(u, uRows, n), v.fold(v, vRows, n)
 	}
+	f.rotations[0].start(u, uHeight, n)
+	f.rotations[1].start(v, vHeight, n)
+	f.diagonalise(d)
 
 	valid := f.scale.Div(f.scale)
 	for j, x := range d {
-		v.t().from(j, 0).scale(1, vRows, valid.Neg().IfElse(x.Less(zero), valid))
+		v.t().from(j, 0).scale(1, vHeight, valid.Neg().IfElse(x.Less(zero), valid))
 		d[j] = zero.Sub(x.Abs()) // negated for now, because the sort is ascending
 	}
-	sortColumns32(d, u, v, uRows, vRows)
+	sortColumns32(d, f.e, u, v, uHeight, vHeight)
+	if f.replicated {
+		u.unfold(u, uRows, n)
+		v.unfold(v, vRows, n)
+	}
 	f.s.scale(1, n, splat32(-1))
 	if uCols == 0 {
 		return
@@ -117,9 +123,7 @@ func (f *svd32) decomposeScaled(scale simd.Float32s) {
 
 // triangularise factors a tall m×n matrix as Q R. It leaves the reflectors in a, and copies R to r.
 func (a view32) triangularise(r, taus view32, m, n, parts int) {
-	for k := range n {
-		a.from(k, k).annihilate(taus.from(k, 0), m-k, n-k, parts)
-	}
+	a.factorQR(taus, m, n, parts)
 	for part := range parts {
 		r.part(part).set(a.part(part), n, n)
 		r.part(part).clearLower(n, n)
@@ -127,12 +131,12 @@ func (a view32) triangularise(r, taus view32, m, n, parts int) {
 }
 
 // diagonalise overwrites d with the singular values of a bidiagonal matrix, of either sign, and applies
-// the same rotations to the first uRows rows of u and vRows rows of v.
-func (f *svd32) diagonalise(d []simd.Float32s, u, v view32, uRows, vRows int) {
-	active := f.relative
+// the same rotations to the matrices of f.rotations.
+func (f *svd32) diagonalise(d []simd.Float32s) {
+	active, u, v := f.relative, &f.rotations[0], &f.rotations[1]
 	for sweep := 0; sweep < maxUnshifted && vmath.Any32(active); sweep++ {
 		if active = active.And(illConditioned32(d, f.e, active)); vmath.Any32(active) {
-			sweepUnshifted32(d, f.e, active, u, v, uRows, vRows)
+			sweepUnshifted32(d, f.e, active, u, v)
 		}
 	}
 	for last := len(d) - 1; last > 0; last-- {
@@ -146,9 +150,11 @@ func (f *svd32) diagonalise(d []simd.Float32s, u, v view32, uRows, vRows int) {
 				f.scale = nanWhere32(f.scale, active)
 				break
 			}
-			sweepBidiagonal32(d[:last+1], f.e[:last+1], blockStart32(d, f.e, last, floor), u, v, uRows, vRows)
+			sweepBidiagonal32(d[:last+1], f.e[:last+1], blockStart32(d, f.e, last, floor), u, v)
 		}
 	}
+	u.finish()
+	v.finish()
 }
 
 // bidiagonalise makes a tall m×n matrix real and bidiagonal, and leaves the reflectors in it.
@@ -218,25 +224,29 @@ func illConditioned32(d, e []simd.Float32s, active simd.Mask32s) (ill simd.Mask3
 
 // sweepUnshifted32 does Demmel and Kahan's QR step with a shift of zero, in the active lanes. It
 // subtracts nothing, so every singular value keeps high relative accuracy.
-func sweepUnshifted32(d, e []simd.Float32s, active simd.Mask32s, u, v view32, uRows, vRows int) {
+func sweepUnshifted32(d, e []simd.Float32s, active simd.Mask32s, u, v *rotations32) {
 	var s, leftS, r simd.Float32s
 	c, leftC, last := splat32(1), splat32(1), len(d)-1
+	left, right := u.sweep(last), v.sweep(last)
 	for i := range last {
 		if c, s, r = givens32(d[i].Mul(c), e[i], active); i > 0 {
 			e[i-1] = leftS.Mul(r).IfElse(active, e[i-1])
 		}
 		leftC, leftS, d[i] = givens32(leftC.Mul(r), d[i+1].Mul(s), active)
-		v.rotate(vRows, i, c, s)
-		u.rotate(uRows, i, leftC, leftS)
+		right[i][0], right[i][1], left[i][0], left[i][1] = c, s, leftC, leftS
+		v.rotate(v.now, i, c, s)
+		u.rotate(u.now, i, leftC, leftS)
 	}
 	corner := d[last].Mul(c)
 	d[last], e[last-1] = corner.Mul(leftC), corner.Mul(leftS).IfElse(active, e[last-1])
 }
 
 // sweepBidiagonal32 does one QR step on the block that runs from row start to the last row of d.
-func sweepBidiagonal32(d, e []simd.Float32s, start simd.Float32s, u, v view32, uRows, vRows int) {
+func sweepBidiagonal32(d, e []simd.Float32s, start simd.Float32s, ofU, ofV *rotations32) {
 	var zero, index, bulge simd.Float32s
 	one, last := splat32(1), len(d)-1
+	left, right := ofU.sweep(last), ofV.sweep(last)
+	u, v, uRows, vRows := ofU.from(0, 0), ofV.from(0, 0), ofU.now, ofV.now
 	lead := leadingEntry32(d, e, start)
 	x, above, side := zero, d[0], e[0]
 	for i := range last {
@@ -247,11 +257,13 @@ func sweepBidiagonal32(d, e []simd.Float32s, start simd.Float32s, u, v view32, u
 		}
 		x, side = c.MulAdd(above, s.Mul(side)), c.MulAdd(side, zero.Sub(s.Mul(above)))
 		bulge, above = s.Mul(d[i+1]), c.Mul(d[i+1])
+		right[i][0], right[i][1] = c, s
 		v.rotate(vRows, i, c, s)
 
 		c, s, d[i] = givens32(x, bulge, active)
 		x, above = c.MulAdd(side, s.Mul(above)), c.MulAdd(above, zero.Sub(s.Mul(side)))
 		bulge, side = s.Mul(e[i+1]), c.Mul(e[i+1])
+		left[i][0], left[i][1] = c, s
 		u.rotate(uRows, i, c, s)
 		index = index.Add(one)
 	}

@@ -32,7 +32,7 @@ func TallQRBody32(job *QR, mem *scratch.Arena) parallel.Body {
 		return wideQRBody32(job, mem)
 	}
 	t := newTall32(mem, &job.A)
-	q := newFolded32(mem, t.m, min(job.Q.Cols, MaxOrder), job.A.Parts)
+	q := newFolded32(mem, t.m, min(job.Q.Cols, MaxPacked), job.A.Parts)
 	return eachGroup(1, func(i, _ int) {
 		t.load(&job.A, i)
 		t.factor()
@@ -60,9 +60,7 @@ func wideQRBody32(job *QR, mem *scratch.Arena) parallel.Body {
 		for part := range parts {
 			square.part(part).t().unfold(t.v.part(part), m, m)
 		}
-		for k := range steps {
-			square.from(k, k).annihilate(t.taus.from(k, 0), m-k, m-k, parts)
-		}
+		square.factorQR(t.taus, m, m, parts)
 		const span = 16 // vectors of columns, which stay in the cache
 		for first := 0; first < t.v.rows; first += span {
 			for k := range steps {
@@ -148,7 +146,7 @@ func TallSVDBody32(job *SVD, mem *scratch.Arena) parallel.Body {
 	if wide {
 		long, short, top, rest, width = short, long, rest, top, job.Vt.Rows
 	}
-	decompose, work := SVDBody32(square, mem), newFolded32(mem, g.talls[0].m, min(width, MaxOrder), parts)
+	decompose, work := SVDBody32(square, mem), newFolded32(mem, g.talls[0].m, min(width, MaxPacked), parts)
 	return eachGroup(g.size, func(first, count int) {
 		for lane := range count {
 			g.reduce(&job.A, first+lane, lane)
@@ -167,7 +165,7 @@ func TallSVDBody32(job *SVD, mem *scratch.Arena) parallel.Body {
 	})
 }
 
-// TallLeastSquaresBody32 does a LeastSquares job of at most MaxOrder right-hand sides. If A = Q R, then
+// TallLeastSquaresBody32 does a LeastSquares job of at most MaxPacked right-hand sides. If A = Q R, then
 // x = R⁺ Qᴴ b, and the part of b orthogonal to Q adds to the residual. If A = Rᵀ Qᵀ, then x = Q̄ (Rᵀ)⁺ b.
 func TallLeastSquaresBody32(job *LeastSquares, mem *scratch.Arena) parallel.Body {
 	n, k, parts, wide := job.S.Cols, job.B.Cols, job.A.Parts, job.A.Rows < job.A.Cols
@@ -178,7 +176,7 @@ func TallLeastSquaresBody32(job *LeastSquares, mem *scratch.Arena) parallel.Body
 		Rank: scratch.Make[int32](mem, lanes32()),
 	}
 	solve, work, factored := LeastSquaresBody32(square, mem), newFolded32(mem, g.talls[0].m, k, parts), false
-	columns := scratch.Make[[MaxOrder]projection32](mem, g.size)
+	columns := scratch.Make[[MaxPacked]projection32](mem, g.size)
 	return eachGroup(g.size, func(first, count int) {
 		for lane := range count {
 			t, i := &g.talls[lane], first+lane

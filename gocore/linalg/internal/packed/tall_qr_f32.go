@@ -121,7 +121,7 @@ func newTall32(mem *scratch.Arena, a *batch.Stack) tall32 {
 	return tall32{
 		m: m, n: n, v: newFolded32(mem, m, n, a.Parts), r: newFolded32(mem, n, n, a.Parts),
 		taus: newComplexColumn32(mem, n), pair: newComplexColumn32(mem, 2),
-		sums: [2]view32{newComplexColumn32(mem, MaxOrder), newComplexColumn32(mem, MaxOrder)},
+		sums: [2]view32{newComplexColumn32(mem, MaxPacked), newComplexColumn32(mem, MaxPacked)},
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 	"gophax/internal/vmath"
 )
 
-// unblockedLU32 is factorLU for the m×n matrix in data. If transposed is set, the matrix must be square,
+// unblockedLU32 is [pack32.factor] for the m×n matrix in data. If transposed is set, the matrix must be square,
 // and its transpose is factored. It returns a panel with one row for each column of the factors. No row
 // moves. Instead, order lists the rows as the swaps would leave them, and pivots the swaps as LAPACK does.
 func unblockedLU32(work *Workspace, data []float32, m, n int, transposed bool, order, pivots *permutation) (columns view32, ok bool) {

@@ -8,13 +8,14 @@ import (
 	"simd"
 	"unsafe"
 
+	"gophax/gocore/linalg/internal/batch"
 	"gophax/internal/vmath"
 )
 
 const maxUnrolled = 6
 
 // These do the operations of the loops, and so give the same bits. They take a matrix whose rows are
-// adjacent. If n is out of their range, or any lane is singular or would need scaling, they change
+// adjacent. If n is out of their range, or any lane cannot be factored or would need scaling, they change
 // nothing and return false.
 
 // solveUnrolled overwrites the n×k matrix b with A⁻¹ b.
@@ -49,6 +50,57 @@ func detUnrolled32(det, a *simd.Float32s, n int) bool {
 		return detOrder6Of32(det, (*[6][6]simd.Float32s)(unsafe.Pointer(a)))
 	}
 	return false
+}
+
+// choleskyUnrolled32 overwrites a with its Cholesky factor, which is Lᵀ if upper is set.
+func choleskyUnrolled32(a *simd.Float32s, n int, read batch.Triangle, upper bool) bool {
+	switch n {
+	case 2:
+		return choleskyOrder2Of32((*[2][2]simd.Float32s)(unsafe.Pointer(a)), read, upper)
+	case 3:
+		return choleskyOrder3Of32((*[3][3]simd.Float32s)(unsafe.Pointer(a)), read, upper)
+	case 4:
+		return choleskyOrder4Of32((*[4][4]simd.Float32s)(unsafe.Pointer(a)), read, upper)
+	case 5:
+		return choleskyOrder5Of32((*[5][5]simd.Float32s)(unsafe.Pointer(a)), read, upper)
+	case 6:
+		return choleskyOrder6Of32((*[6][6]simd.Float32s)(unsafe.Pointer(a)), read, upper)
+	}
+	return false
+}
+
+func choleskyOrder2Of32(a *[2][2]simd.Float32s, read batch.Triangle, upper bool) bool {
+	var zero, size simd.Float32s
+	a0_0, a0_1 := a[0][0], a[0][1]
+	size = size.Add(a[0][0].Abs().Add(a[0][1].Abs()))
+	a1_0, a1_1 := a[1][0], a[1][1]
+	size = size.Add(a[1][0].Abs().Add(a[1][1].Abs()))
+	least, most := splat32(2/safeMax32), splat32(safeMax32/2)
+	fit := size.Greater(least).And(size.Less(most))
+	switch half := splat32(0.5); read {
+	case batch.Both:
+		a1_0 = a1_0.Add(a0_1).Mul(half)
+	case batch.Upper:
+		a1_0 = a0_1
+	}
+	fit = fit.And(a0_0.Greater(least)) // so the triangle that is read is not tiny either
+	a0_0 = a0_0.Sqrt()
+	a1_0 = a1_0.Div(a0_0)
+	size = zero.Sub(a1_0)
+	a1_1 = size.MulAdd(a1_0, a1_1)
+	a1_1 = a1_1.Sqrt()
+
+	// If an earlier pivot was not positive, the last pivot is now NaN.
+	if vmath.Any32(a1_1.Masked(fit.And(a1_1.Greater(zero))).Equal(zero)) {
+		return false
+	}
+	a[0][0], a[1][1] = a0_0, a1_1
+	if upper {
+		a[0][1], a[1][0] = a1_0.Add(zero), zero
+	} else {
+		a[1][0], a[0][1] = a1_0.Add(zero), zero
+	}
+	return true
 }
 
 func (b view32) solveOrder2(a *[2][2]simd.Float32s, k int) bool {
@@ -120,6 +172,53 @@ func detOrder2Of32(det *simd.Float32s, a *[2][2]simd.Float32s) bool {
 		return false
 	}
 	*det = product
+	return true
+}
+
+func choleskyOrder3Of32(a *[3][3]simd.Float32s, read batch.Triangle, upper bool) bool {
+	var zero, size simd.Float32s
+	a0_0, a0_1, a0_2 := a[0][0], a[0][1], a[0][2]
+	size = size.Add(a[0][0].Abs().Add(a[0][1].Abs().Add(a[0][2].Abs())))
+	a1_0, a1_1, a1_2 := a[1][0], a[1][1], a[1][2]
+	size = size.Add(a[1][0].Abs().Add(a[1][1].Abs().Add(a[1][2].Abs())))
+	a2_0, a2_1, a2_2 := a[2][0], a[2][1], a[2][2]
+	size = size.Add(a[2][0].Abs().Add(a[2][1].Abs().Add(a[2][2].Abs())))
+	least, most := splat32(2/safeMax32), splat32(safeMax32/2)
+	fit := size.Greater(least).And(size.Less(most))
+	switch half := splat32(0.5); read {
+	case batch.Both:
+		a1_0 = a1_0.Add(a0_1).Mul(half)
+		a2_0, a2_1 = a2_0.Add(a0_2).Mul(half), a2_1.Add(a1_2).Mul(half)
+	case batch.Upper:
+		a1_0 = a0_1
+		a2_0, a2_1 = a0_2, a1_2
+	}
+	fit = fit.And(a0_0.Greater(least)) // so the triangle that is read is not tiny either
+	a0_0 = a0_0.Sqrt()
+	a1_0 = a1_0.Div(a0_0)
+	size = zero.Sub(a1_0)
+	a1_1 = size.MulAdd(a1_0, a1_1)
+	a2_0 = a2_0.Div(a0_0)
+	size = zero.Sub(a2_0)
+	a2_1, a2_2 = size.MulAdd(a1_0, a2_1), size.MulAdd(a2_0, a2_2)
+	a1_1 = a1_1.Sqrt()
+	a2_1 = a2_1.Div(a1_1)
+	size = zero.Sub(a2_1)
+	a2_2 = size.MulAdd(a2_1, a2_2)
+	a2_2 = a2_2.Sqrt()
+
+	// If an earlier pivot was not positive, the last pivot is now NaN.
+	if vmath.Any32(a2_2.Masked(fit.And(a2_2.Greater(zero))).Equal(zero)) {
+		return false
+	}
+	a[0][0], a[1][1], a[2][2] = a0_0, a1_1, a2_2
+	if upper {
+		a[0][1], a[1][0] = a1_0.Add(zero), zero
+		a[0][2], a[2][0], a[1][2], a[2][1] = a2_0.Add(zero), zero, a2_1.Add(zero), zero
+	} else {
+		a[1][0], a[0][1] = a1_0.Add(zero), zero
+		a[2][0], a[0][2], a[2][1], a[1][2] = a2_0.Add(zero), zero, a2_1.Add(zero), zero
+	}
 	return true
 }
 
@@ -230,6 +329,69 @@ func detOrder3Of32(det *simd.Float32s, a *[3][3]simd.Float32s) bool {
 		return false
 	}
 	*det = product
+	return true
+}
+
+func choleskyOrder4Of32(a *[4][4]simd.Float32s, read batch.Triangle, upper bool) bool {
+	var zero, size simd.Float32s
+	a0_0, a0_1, a0_2, a0_3 := a[0][0], a[0][1], a[0][2], a[0][3]
+	size = size.Add(a[0][0].Abs().Add(a[0][1].Abs().Add(a[0][2].Abs().Add(a[0][3].Abs()))))
+	a1_0, a1_1, a1_2, a1_3 := a[1][0], a[1][1], a[1][2], a[1][3]
+	size = size.Add(a[1][0].Abs().Add(a[1][1].Abs().Add(a[1][2].Abs().Add(a[1][3].Abs()))))
+	a2_0, a2_1, a2_2, a2_3 := a[2][0], a[2][1], a[2][2], a[2][3]
+	size = size.Add(a[2][0].Abs().Add(a[2][1].Abs().Add(a[2][2].Abs().Add(a[2][3].Abs()))))
+	a3_0, a3_1, a3_2, a3_3 := a[3][0], a[3][1], a[3][2], a[3][3]
+	size = size.Add(a[3][0].Abs().Add(a[3][1].Abs().Add(a[3][2].Abs().Add(a[3][3].Abs()))))
+	least, most := splat32(2/safeMax32), splat32(safeMax32/2)
+	fit := size.Greater(least).And(size.Less(most))
+	switch half := splat32(0.5); read {
+	case batch.Both:
+		a1_0 = a1_0.Add(a0_1).Mul(half)
+		a2_0, a2_1 = a2_0.Add(a0_2).Mul(half), a2_1.Add(a1_2).Mul(half)
+		a3_0, a3_1, a3_2 = a3_0.Add(a0_3).Mul(half), a3_1.Add(a1_3).Mul(half), a3_2.Add(a2_3).Mul(half)
+	case batch.Upper:
+		a1_0 = a0_1
+		a2_0, a2_1 = a0_2, a1_2
+		a3_0, a3_1, a3_2 = a0_3, a1_3, a2_3
+	}
+	fit = fit.And(a0_0.Greater(least)) // so the triangle that is read is not tiny either
+	a0_0 = a0_0.Sqrt()
+	a1_0 = a1_0.Div(a0_0)
+	size = zero.Sub(a1_0)
+	a1_1 = size.MulAdd(a1_0, a1_1)
+	a2_0 = a2_0.Div(a0_0)
+	size = zero.Sub(a2_0)
+	a2_1, a2_2 = size.MulAdd(a1_0, a2_1), size.MulAdd(a2_0, a2_2)
+	a3_0 = a3_0.Div(a0_0)
+	size = zero.Sub(a3_0)
+	a3_1, a3_2, a3_3 = size.MulAdd(a1_0, a3_1), size.MulAdd(a2_0, a3_2), size.MulAdd(a3_0, a3_3)
+	a1_1 = a1_1.Sqrt()
+	a2_1 = a2_1.Div(a1_1)
+	size = zero.Sub(a2_1)
+	a2_2 = size.MulAdd(a2_1, a2_2)
+	a3_1 = a3_1.Div(a1_1)
+	size = zero.Sub(a3_1)
+	a3_2, a3_3 = size.MulAdd(a2_1, a3_2), size.MulAdd(a3_1, a3_3)
+	a2_2 = a2_2.Sqrt()
+	a3_2 = a3_2.Div(a2_2)
+	size = zero.Sub(a3_2)
+	a3_3 = size.MulAdd(a3_2, a3_3)
+	a3_3 = a3_3.Sqrt()
+
+	// If an earlier pivot was not positive, the last pivot is now NaN.
+	if vmath.Any32(a3_3.Masked(fit.And(a3_3.Greater(zero))).Equal(zero)) {
+		return false
+	}
+	a[0][0], a[1][1], a[2][2], a[3][3] = a0_0, a1_1, a2_2, a3_3
+	if upper {
+		a[0][1], a[1][0] = a1_0.Add(zero), zero
+		a[0][2], a[2][0], a[1][2], a[2][1] = a2_0.Add(zero), zero, a2_1.Add(zero), zero
+		a[0][3], a[3][0], a[1][3], a[3][1], a[2][3], a[3][2] = a3_0.Add(zero), zero, a3_1.Add(zero), zero, a3_2.Add(zero), zero
+	} else {
+		a[1][0], a[0][1] = a1_0.Add(zero), zero
+		a[2][0], a[0][2], a[2][1], a[1][2] = a2_0.Add(zero), zero, a2_1.Add(zero), zero
+		a[3][0], a[0][3], a[3][1], a[1][3], a[3][2], a[2][3] = a3_0.Add(zero), zero, a3_1.Add(zero), zero, a3_2.Add(zero), zero
+	}
 	return true
 }
 
@@ -390,6 +552,88 @@ func detOrder4Of32(det *simd.Float32s, a *[4][4]simd.Float32s) bool {
 		return false
 	}
 	*det = product
+	return true
+}
+
+func choleskyOrder5Of32(a *[5][5]simd.Float32s, read batch.Triangle, upper bool) bool {
+	var zero, size simd.Float32s
+	a0_0, a0_1, a0_2, a0_3, a0_4 := a[0][0], a[0][1], a[0][2], a[0][3], a[0][4]
+	size = size.Add(a[0][0].Abs().Add(a[0][1].Abs().Add(a[0][2].Abs().Add(a[0][3].Abs().Add(a[0][4].Abs())))))
+	a1_0, a1_1, a1_2, a1_3, a1_4 := a[1][0], a[1][1], a[1][2], a[1][3], a[1][4]
+	size = size.Add(a[1][0].Abs().Add(a[1][1].Abs().Add(a[1][2].Abs().Add(a[1][3].Abs().Add(a[1][4].Abs())))))
+	a2_0, a2_1, a2_2, a2_3, a2_4 := a[2][0], a[2][1], a[2][2], a[2][3], a[2][4]
+	size = size.Add(a[2][0].Abs().Add(a[2][1].Abs().Add(a[2][2].Abs().Add(a[2][3].Abs().Add(a[2][4].Abs())))))
+	a3_0, a3_1, a3_2, a3_3, a3_4 := a[3][0], a[3][1], a[3][2], a[3][3], a[3][4]
+	size = size.Add(a[3][0].Abs().Add(a[3][1].Abs().Add(a[3][2].Abs().Add(a[3][3].Abs().Add(a[3][4].Abs())))))
+	a4_0, a4_1, a4_2, a4_3, a4_4 := a[4][0], a[4][1], a[4][2], a[4][3], a[4][4]
+	size = size.Add(a[4][0].Abs().Add(a[4][1].Abs().Add(a[4][2].Abs().Add(a[4][3].Abs().Add(a[4][4].Abs())))))
+	least, most := splat32(2/safeMax32), splat32(safeMax32/2)
+	fit := size.Greater(least).And(size.Less(most))
+	switch half := splat32(0.5); read {
+	case batch.Both:
+		a1_0 = a1_0.Add(a0_1).Mul(half)
+		a2_0, a2_1 = a2_0.Add(a0_2).Mul(half), a2_1.Add(a1_2).Mul(half)
+		a3_0, a3_1, a3_2 = a3_0.Add(a0_3).Mul(half), a3_1.Add(a1_3).Mul(half), a3_2.Add(a2_3).Mul(half)
+		a4_0, a4_1, a4_2, a4_3 = a4_0.Add(a0_4).Mul(half), a4_1.Add(a1_4).Mul(half), a4_2.Add(a2_4).Mul(half), a4_3.Add(a3_4).Mul(half)
+	case batch.Upper:
+		a1_0 = a0_1
+		a2_0, a2_1 = a0_2, a1_2
+		a3_0, a3_1, a3_2 = a0_3, a1_3, a2_3
+		a4_0, a4_1, a4_2, a4_3 = a0_4, a1_4, a2_4, a3_4
+	}
+	fit = fit.And(a0_0.Greater(least)) // so the triangle that is read is not tiny either
+	a0_0 = a0_0.Sqrt()
+	a1_0 = a1_0.Div(a0_0)
+	size = zero.Sub(a1_0)
+	a1_1 = size.MulAdd(a1_0, a1_1)
+	a2_0 = a2_0.Div(a0_0)
+	size = zero.Sub(a2_0)
+	a2_1, a2_2 = size.MulAdd(a1_0, a2_1), size.MulAdd(a2_0, a2_2)
+	a3_0 = a3_0.Div(a0_0)
+	size = zero.Sub(a3_0)
+	a3_1, a3_2, a3_3 = size.MulAdd(a1_0, a3_1), size.MulAdd(a2_0, a3_2), size.MulAdd(a3_0, a3_3)
+	a4_0 = a4_0.Div(a0_0)
+	size = zero.Sub(a4_0)
+	a4_1, a4_2, a4_3, a4_4 = size.MulAdd(a1_0, a4_1), size.MulAdd(a2_0, a4_2), size.MulAdd(a3_0, a4_3), size.MulAdd(a4_0, a4_4)
+	a1_1 = a1_1.Sqrt()
+	a2_1 = a2_1.Div(a1_1)
+	size = zero.Sub(a2_1)
+	a2_2 = size.MulAdd(a2_1, a2_2)
+	a3_1 = a3_1.Div(a1_1)
+	size = zero.Sub(a3_1)
+	a3_2, a3_3 = size.MulAdd(a2_1, a3_2), size.MulAdd(a3_1, a3_3)
+	a4_1 = a4_1.Div(a1_1)
+	size = zero.Sub(a4_1)
+	a4_2, a4_3, a4_4 = size.MulAdd(a2_1, a4_2), size.MulAdd(a3_1, a4_3), size.MulAdd(a4_1, a4_4)
+	a2_2 = a2_2.Sqrt()
+	a3_2 = a3_2.Div(a2_2)
+	size = zero.Sub(a3_2)
+	a3_3 = size.MulAdd(a3_2, a3_3)
+	a4_2 = a4_2.Div(a2_2)
+	size = zero.Sub(a4_2)
+	a4_3, a4_4 = size.MulAdd(a3_2, a4_3), size.MulAdd(a4_2, a4_4)
+	a3_3 = a3_3.Sqrt()
+	a4_3 = a4_3.Div(a3_3)
+	size = zero.Sub(a4_3)
+	a4_4 = size.MulAdd(a4_3, a4_4)
+	a4_4 = a4_4.Sqrt()
+
+	// If an earlier pivot was not positive, the last pivot is now NaN.
+	if vmath.Any32(a4_4.Masked(fit.And(a4_4.Greater(zero))).Equal(zero)) {
+		return false
+	}
+	a[0][0], a[1][1], a[2][2], a[3][3], a[4][4] = a0_0, a1_1, a2_2, a3_3, a4_4
+	if upper {
+		a[0][1], a[1][0] = a1_0.Add(zero), zero
+		a[0][2], a[2][0], a[1][2], a[2][1] = a2_0.Add(zero), zero, a2_1.Add(zero), zero
+		a[0][3], a[3][0], a[1][3], a[3][1], a[2][3], a[3][2] = a3_0.Add(zero), zero, a3_1.Add(zero), zero, a3_2.Add(zero), zero
+		a[0][4], a[4][0], a[1][4], a[4][1], a[2][4], a[4][2], a[3][4], a[4][3] = a4_0.Add(zero), zero, a4_1.Add(zero), zero, a4_2.Add(zero), zero, a4_3.Add(zero), zero
+	} else {
+		a[1][0], a[0][1] = a1_0.Add(zero), zero
+		a[2][0], a[0][2], a[2][1], a[1][2] = a2_0.Add(zero), zero, a2_1.Add(zero), zero
+		a[3][0], a[0][3], a[3][1], a[1][3], a[3][2], a[2][3] = a3_0.Add(zero), zero, a3_1.Add(zero), zero, a3_2.Add(zero), zero
+		a[4][0], a[0][4], a[4][1], a[1][4], a[4][2], a[2][4], a[4][3], a[3][4] = a4_0.Add(zero), zero, a4_1.Add(zero), zero, a4_2.Add(zero), zero, a4_3.Add(zero), zero
+	}
 	return true
 }
 
@@ -612,6 +856,110 @@ func detOrder5Of32(det *simd.Float32s, a *[5][5]simd.Float32s) bool {
 		return false
 	}
 	*det = product
+	return true
+}
+
+func choleskyOrder6Of32(a *[6][6]simd.Float32s, read batch.Triangle, upper bool) bool {
+	var zero, size simd.Float32s
+	a0_0, a0_1, a0_2, a0_3, a0_4, a0_5 := a[0][0], a[0][1], a[0][2], a[0][3], a[0][4], a[0][5]
+	size = size.Add(a[0][0].Abs().Add(a[0][1].Abs().Add(a[0][2].Abs().Add(a[0][3].Abs().Add(a[0][4].Abs().Add(a[0][5].Abs()))))))
+	a1_0, a1_1, a1_2, a1_3, a1_4, a1_5 := a[1][0], a[1][1], a[1][2], a[1][3], a[1][4], a[1][5]
+	size = size.Add(a[1][0].Abs().Add(a[1][1].Abs().Add(a[1][2].Abs().Add(a[1][3].Abs().Add(a[1][4].Abs().Add(a[1][5].Abs()))))))
+	a2_0, a2_1, a2_2, a2_3, a2_4, a2_5 := a[2][0], a[2][1], a[2][2], a[2][3], a[2][4], a[2][5]
+	size = size.Add(a[2][0].Abs().Add(a[2][1].Abs().Add(a[2][2].Abs().Add(a[2][3].Abs().Add(a[2][4].Abs().Add(a[2][5].Abs()))))))
+	a3_0, a3_1, a3_2, a3_3, a3_4, a3_5 := a[3][0], a[3][1], a[3][2], a[3][3], a[3][4], a[3][5]
+	size = size.Add(a[3][0].Abs().Add(a[3][1].Abs().Add(a[3][2].Abs().Add(a[3][3].Abs().Add(a[3][4].Abs().Add(a[3][5].Abs()))))))
+	a4_0, a4_1, a4_2, a4_3, a4_4, a4_5 := a[4][0], a[4][1], a[4][2], a[4][3], a[4][4], a[4][5]
+	size = size.Add(a[4][0].Abs().Add(a[4][1].Abs().Add(a[4][2].Abs().Add(a[4][3].Abs().Add(a[4][4].Abs().Add(a[4][5].Abs()))))))
+	a5_0, a5_1, a5_2, a5_3, a5_4, a5_5 := a[5][0], a[5][1], a[5][2], a[5][3], a[5][4], a[5][5]
+	size = size.Add(a[5][0].Abs().Add(a[5][1].Abs().Add(a[5][2].Abs().Add(a[5][3].Abs().Add(a[5][4].Abs().Add(a[5][5].Abs()))))))
+	least, most := splat32(2/safeMax32), splat32(safeMax32/2)
+	fit := size.Greater(least).And(size.Less(most))
+	switch half := splat32(0.5); read {
+	case batch.Both:
+		a1_0 = a1_0.Add(a0_1).Mul(half)
+		a2_0, a2_1 = a2_0.Add(a0_2).Mul(half), a2_1.Add(a1_2).Mul(half)
+		a3_0, a3_1, a3_2 = a3_0.Add(a0_3).Mul(half), a3_1.Add(a1_3).Mul(half), a3_2.Add(a2_3).Mul(half)
+		a4_0, a4_1, a4_2, a4_3 = a4_0.Add(a0_4).Mul(half), a4_1.Add(a1_4).Mul(half), a4_2.Add(a2_4).Mul(half), a4_3.Add(a3_4).Mul(half)
+		a5_0, a5_1, a5_2, a5_3, a5_4 = a5_0.Add(a0_5).Mul(half), a5_1.Add(a1_5).Mul(half), a5_2.Add(a2_5).Mul(half), a5_3.Add(a3_5).Mul(half), a5_4.Add(a4_5).Mul(half)
+	case batch.Upper:
+		a1_0 = a0_1
+		a2_0, a2_1 = a0_2, a1_2
+		a3_0, a3_1, a3_2 = a0_3, a1_3, a2_3
+		a4_0, a4_1, a4_2, a4_3 = a0_4, a1_4, a2_4, a3_4
+		a5_0, a5_1, a5_2, a5_3, a5_4 = a0_5, a1_5, a2_5, a3_5, a4_5
+	}
+	fit = fit.And(a0_0.Greater(least)) // so the triangle that is read is not tiny either
+	a0_0 = a0_0.Sqrt()
+	a1_0 = a1_0.Div(a0_0)
+	size = zero.Sub(a1_0)
+	a1_1 = size.MulAdd(a1_0, a1_1)
+	a2_0 = a2_0.Div(a0_0)
+	size = zero.Sub(a2_0)
+	a2_1, a2_2 = size.MulAdd(a1_0, a2_1), size.MulAdd(a2_0, a2_2)
+	a3_0 = a3_0.Div(a0_0)
+	size = zero.Sub(a3_0)
+	a3_1, a3_2, a3_3 = size.MulAdd(a1_0, a3_1), size.MulAdd(a2_0, a3_2), size.MulAdd(a3_0, a3_3)
+	a4_0 = a4_0.Div(a0_0)
+	size = zero.Sub(a4_0)
+	a4_1, a4_2, a4_3, a4_4 = size.MulAdd(a1_0, a4_1), size.MulAdd(a2_0, a4_2), size.MulAdd(a3_0, a4_3), size.MulAdd(a4_0, a4_4)
+	a5_0 = a5_0.Div(a0_0)
+	size = zero.Sub(a5_0)
+	a5_1, a5_2, a5_3, a5_4, a5_5 = size.MulAdd(a1_0, a5_1), size.MulAdd(a2_0, a5_2), size.MulAdd(a3_0, a5_3), size.MulAdd(a4_0, a5_4), size.MulAdd(a5_0, a5_5)
+	a1_1 = a1_1.Sqrt()
+	a2_1 = a2_1.Div(a1_1)
+	size = zero.Sub(a2_1)
+	a2_2 = size.MulAdd(a2_1, a2_2)
+	a3_1 = a3_1.Div(a1_1)
+	size = zero.Sub(a3_1)
+	a3_2, a3_3 = size.MulAdd(a2_1, a3_2), size.MulAdd(a3_1, a3_3)
+	a4_1 = a4_1.Div(a1_1)
+	size = zero.Sub(a4_1)
+	a4_2, a4_3, a4_4 = size.MulAdd(a2_1, a4_2), size.MulAdd(a3_1, a4_3), size.MulAdd(a4_1, a4_4)
+	a5_1 = a5_1.Div(a1_1)
+	size = zero.Sub(a5_1)
+	a5_2, a5_3, a5_4, a5_5 = size.MulAdd(a2_1, a5_2), size.MulAdd(a3_1, a5_3), size.MulAdd(a4_1, a5_4), size.MulAdd(a5_1, a5_5)
+	a2_2 = a2_2.Sqrt()
+	a3_2 = a3_2.Div(a2_2)
+	size = zero.Sub(a3_2)
+	a3_3 = size.MulAdd(a3_2, a3_3)
+	a4_2 = a4_2.Div(a2_2)
+	size = zero.Sub(a4_2)
+	a4_3, a4_4 = size.MulAdd(a3_2, a4_3), size.MulAdd(a4_2, a4_4)
+	a5_2 = a5_2.Div(a2_2)
+	size = zero.Sub(a5_2)
+	a5_3, a5_4, a5_5 = size.MulAdd(a3_2, a5_3), size.MulAdd(a4_2, a5_4), size.MulAdd(a5_2, a5_5)
+	a3_3 = a3_3.Sqrt()
+	a4_3 = a4_3.Div(a3_3)
+	size = zero.Sub(a4_3)
+	a4_4 = size.MulAdd(a4_3, a4_4)
+	a5_3 = a5_3.Div(a3_3)
+	size = zero.Sub(a5_3)
+	a5_4, a5_5 = size.MulAdd(a4_3, a5_4), size.MulAdd(a5_3, a5_5)
+	a4_4 = a4_4.Sqrt()
+	a5_4 = a5_4.Div(a4_4)
+	size = zero.Sub(a5_4)
+	a5_5 = size.MulAdd(a5_4, a5_5)
+	a5_5 = a5_5.Sqrt()
+
+	// If an earlier pivot was not positive, the last pivot is now NaN.
+	if vmath.Any32(a5_5.Masked(fit.And(a5_5.Greater(zero))).Equal(zero)) {
+		return false
+	}
+	a[0][0], a[1][1], a[2][2], a[3][3], a[4][4], a[5][5] = a0_0, a1_1, a2_2, a3_3, a4_4, a5_5
+	if upper {
+		a[0][1], a[1][0] = a1_0.Add(zero), zero
+		a[0][2], a[2][0], a[1][2], a[2][1] = a2_0.Add(zero), zero, a2_1.Add(zero), zero
+		a[0][3], a[3][0], a[1][3], a[3][1], a[2][3], a[3][2] = a3_0.Add(zero), zero, a3_1.Add(zero), zero, a3_2.Add(zero), zero
+		a[0][4], a[4][0], a[1][4], a[4][1], a[2][4], a[4][2], a[3][4], a[4][3] = a4_0.Add(zero), zero, a4_1.Add(zero), zero, a4_2.Add(zero), zero, a4_3.Add(zero), zero
+		a[0][5], a[5][0], a[1][5], a[5][1], a[2][5], a[5][2], a[3][5], a[5][3], a[4][5], a[5][4] = a5_0.Add(zero), zero, a5_1.Add(zero), zero, a5_2.Add(zero), zero, a5_3.Add(zero), zero, a5_4.Add(zero), zero
+	} else {
+		a[1][0], a[0][1] = a1_0.Add(zero), zero
+		a[2][0], a[0][2], a[2][1], a[1][2] = a2_0.Add(zero), zero, a2_1.Add(zero), zero
+		a[3][0], a[0][3], a[3][1], a[1][3], a[3][2], a[2][3] = a3_0.Add(zero), zero, a3_1.Add(zero), zero, a3_2.Add(zero), zero
+		a[4][0], a[0][4], a[4][1], a[1][4], a[4][2], a[2][4], a[4][3], a[3][4] = a4_0.Add(zero), zero, a4_1.Add(zero), zero, a4_2.Add(zero), zero, a4_3.Add(zero), zero
+		a[5][0], a[0][5], a[5][1], a[1][5], a[5][2], a[2][5], a[5][3], a[3][5], a[5][4], a[4][5] = a5_0.Add(zero), zero, a5_1.Add(zero), zero, a5_2.Add(zero), zero, a5_3.Add(zero), zero, a5_4.Add(zero), zero
+	}
 	return true
 }
 

@@ -3,6 +3,7 @@
 package packed
 
 import (
+	"math"
 	"simd"
 	"unsafe"
 )
@@ -11,7 +12,7 @@ import (
 func splat32(x float32) simd.Float32s { return simd.BroadcastFloat32s(x) }
 
 // count32 returns k in every lane. Converting k is an SSE instruction, and some CPUs take 100 ns to switch
-// from AVX to SSE. So vector code reads a table instead, and its k must be at most MaxPackedCholesky.
+// from AVX to SSE. So vector code reads a table instead, and its k must be at most MaxPacked.
 func count32(k int) simd.Float32s {
 	if lanes32() == 1 {
 		return splat32(float32(k))
@@ -19,7 +20,7 @@ func count32(k int) simd.Float32s {
 	return simd.LoadFloat32s(counts32[k][:])
 }
 
-var counts32 = func() (table [MaxPackedCholesky + 1][MaxLanes]float32) {
+var counts32 = func() (table [MaxPacked + 1][MaxLanes]float32) {
 	for k := range table {
 		for lane := range table[k] {
 			table[k][lane] = float32(k)
@@ -55,6 +56,16 @@ func maxLanes32(v simd.Float32s) (most simd.Float32s) {
 // storeNumber32 stores the first lane of v, with no SSE instruction.
 func storeNumber32(p *float32, v simd.Float32s) {
 	*(*word32)(unsafe.Pointer(p)) = *(*word32)(unsafe.Pointer(&v))
+}
+
+// stripWidth32 returns how many columns make a strip, if each has so many vectors. A pack that outgrows
+// the L1 cache is taken one strip at a time, through all the steps of a method. That changes no bit.
+func stripWidth32(height int) int {
+	var v simd.Float32s
+	if v.Len() == 1 { // the scalar kernels gain more from long rows
+		return math.MaxInt32
+	}
+	return max(int(stripBytes/uint32(max(height, 1)*v.Len()*size32))&^3, 4)
 }
 
 // A view32 is a matrix of vectors, without its size. It checks no bounds. The imaginary

@@ -67,6 +67,10 @@ var (
 	nan32Scalar, nan64Scalar = float32(math.NaN()), math.NaN()
 )
 
+const stripBytesScalar = 24 << 10
+
+const maxWaitingScalar, waitBytesScalar = 12, 40 << 10
+
 const minPrefetchScalar, maxPrefetchScalar = 8, 400
 
 const foldFromScalar = 8
@@ -118,6 +122,10 @@ func CholeskyBody64Scalar(job *Cholesky, mem *scratch.Arena) parallel.Body {
 	return eachPack64Scalar(func(first int) {
 		var zero onelane.Float64s
 		a.load(&job.A, first)
+		if a.parts == 1 && choleskyUnrolled64Scalar(a.first, a.rows, job.Read, job.Upper) {
+			a.store(&job.L, first)
+			return
+		}
 		a.keepTriangle(job.Read)
 		scale, nonFinite := a.scaleIntoRange()
 		a.symmetrise(job.Read)
@@ -208,24 +216,18 @@ func (d *divisor64Scalar) divide(a view64Scalar, n int) {
 	}
 }
 
-func (a view64Scalar) factorComplexLU(pivots view64Scalar, m, n int) {
-	var zero onelane.Float64s
-	one := splat64Scalar(1)
-	for k := range min(m, n) {
-		re, im := a.from(k, k), a.from(k, k).imag()
-		var largest, row, index onelane.Float64s
-		for i := range m - k {
-			size := re.at(i, 0).Abs().Add(im.at(i, 0).Abs())
-			row, largest = index.IfElse(size.Greater(largest), row), size.Max(largest)
-			index = index.Add(one)
-		}
-		*pivots.at(k, 0) = row
-		re.exchange(row, m-k, 1)
-		im.exchange(row, m-k, 1)
-		pivot := newDivisor64Scalar(one.IfElse(largest.Equal(zero), re.first.Neg()), im.first.Neg())
-		pivot.divide(re.from(1, 0), m-k-1)
-		a.from(k, k+1).eliminateComplex(re, row, m-k, n-k-1)
+func (re view64Scalar) pivotComplex(m int) (row onelane.Float64s) {
+	var zero, largest, index onelane.Float64s
+	one, im := splat64Scalar(1), re.imag()
+	for i := range m {
+		size := re.at(i, 0).Abs().Add(im.at(i, 0).Abs())
+		row, largest = index.IfElse(size.Greater(largest), row), size.Max(largest)
+		index = index.Add(one)
 	}
+	re.partsAsColumns().exchange(row, m, 2)
+	pivot := newDivisor64Scalar(one.IfElse(largest.Equal(zero), re.first.Neg()), im.first.Neg())
+	pivot.divide(re.from(1, 0), m-1)
+	return row
 }
 
 func (a view64Scalar) eliminateComplex(multipliers view64Scalar, row onelane.Float64s, m, n int) {
@@ -319,7 +321,7 @@ func CondBody64Scalar(job *Cond, mem *scratch.Arena) parallel.Body {
 		f.bidiagonalise(f.a.whole(), n, n)
 		cond := laguerreCond64Scalar(d, f.e, squares)
 		if missing := cond.Equal(zero); vmath.Any64Scalar(missing.And(sum.Greater(zero))) {
-			f.diagonalise(d, f.u.whole(), f.vt.whole(), 0, 0)
+			f.diagonalise(d)
 			least, greatest := splat64Scalar(inf64Scalar), zero
 			for _, x := range d {
 				least, greatest = least.Min(x.Abs()), greatest.Max(x.Abs())
@@ -525,20 +527,23 @@ func EighBody64Scalar(job *Eigh, mem *scratch.Arena) parallel.Body {
 	a, v, w := packFor64Scalar(mem, &job.A), packFor64Scalar(mem, &job.V), packFor64Scalar(mem, &job.W)
 	d, e, taus := w.cells[:n], scratch.Zeros[onelane.Float64s](mem, n), newComplexColumn64Scalar(mem, n)
 	steps, replicated := reflectionsScalar(n-1, n, parts), job.A.Count == 1 && n >= foldFromScalar && lanes64Scalar() > 1
-	pivots := newRowPivots64Scalar(mem, n)
+	pivots, rotations := newRowPivots64Scalar(mem, n), newRotations64Scalar(mem, n)
 	iterate := func() (failed onelane.Mask64s) {
 		a.tridiagonalise(d, e, taus, &pivots, parts)
 		v.identity()
 		if rows > 0 && parts == 1 {
 			v.from(1, 1).accumulate(a.from(1, 0), taus, n-1, n-1, steps, 1, true)
 		}
+		height := rows
 		if replicated {
-			failed = diagonalise64Scalar(d, e, v.whole(), v.fold(v.whole(), rows, n))
-			v.unfold(v.whole(), rows, n)
-		} else {
-			failed = diagonalise64Scalar(d, e, v.whole(), rows)
+			height = v.fold(v.whole(), rows, n)
 		}
-		sortColumns64Scalar(d, v.whole(), v.whole(), rows, 0)
+		rotations.start(v.whole(), height, n)
+		failed = diagonalise64Scalar(d, e, &rotations)
+		sortColumns64Scalar(d, e, v.whole(), v.whole(), height, 0)
+		if replicated {
+			v.unfold(v.whole(), rows, n)
+		}
 		if rows > 0 && parts == 2 { // reflect last, so that the rotations above were on real numbers
 			v.from(1, 0).accumulate(a.from(1, 0), taus, n-1, n, steps, 2, false)
 		}
@@ -558,7 +563,7 @@ func EighBody64Scalar(job *Eigh, mem *scratch.Arena) parallel.Body {
 		if n == 3 && parts == 1 {
 			v.identity()
 			scale = nanWhere64Scalar(scale, a.jacobi3(d, v.whole(), rows))
-			sortColumns64Scalar(d, v.whole(), v.whole(), rows, 0)
+			sortColumns64Scalar(d, e, v.whole(), v.whole(), rows, 0)
 		} else {
 			scale = nanWhere64Scalar(scale, iterate())
 		}
@@ -613,7 +618,7 @@ func (a view64Scalar) tridiagonalise(d, e []onelane.Float64s, taus view64Scalar,
 	d[n-1] = *a.at(n-1, n-1)
 }
 
-func diagonalise64Scalar(d, e []onelane.Float64s, v view64Scalar, rows int) (failed onelane.Mask64s) {
+func diagonalise64Scalar(d, e []onelane.Float64s, v *rotations64Scalar) (failed onelane.Mask64s) {
 	for last := len(d) - 1; last > 1; last-- {
 		for sweep := 0; ; sweep++ {
 			floor := negligible64Scalar(sweep, d[:last+1], e)
@@ -625,13 +630,14 @@ func diagonalise64Scalar(d, e []onelane.Float64s, v view64Scalar, rows int) (fai
 				failed = failed.Or(active)
 				break
 			}
-			sweepTridiagonal64Scalar(d[:last+1], e[:last+1], blockStart64Scalar(d, e, last, floor), v, rows)
+			sweepTridiagonal64Scalar(d[:last+1], e[:last+1], blockStart64Scalar(d, e, last, floor), v)
 		}
 	}
+	v.finish()
 	if len(d) > 1 {
 		c, s, moved := jacobi64Scalar(d[0], d[1], e[0], e[0].Abs().Greater(splat64Scalar(safeRoot64Scalar)))
 		d[0], d[1] = d[0].Add(moved), d[1].Sub(moved)
-		v.rotate(rows, 0, c, s)
+		v.rotate(v.now+v.later, 0, c, s)
 	}
 	return failed
 }
@@ -669,9 +675,10 @@ func (a view64Scalar) jacobi3(d []onelane.Float64s, v view64Scalar, rows int) (f
 	return failed
 }
 
-func sweepTridiagonal64Scalar(d, e []onelane.Float64s, start onelane.Float64s, v view64Scalar, rows int) {
+func sweepTridiagonal64Scalar(d, e []onelane.Float64s, start onelane.Float64s, rotations *rotations64Scalar) {
 	var zero, index, x, bulge onelane.Float64s
 	last := len(d) - 1
+	v, rows, turns := rotations.from(0, 0), rotations.now, rotations.sweep(last)
 
 	// The shift is the eigenvalue of the last 2×2 block that is nearer to d[last].
 	half, square := d[last-1].Sub(d[last]).Mul(splat64Scalar(0.5)), e[last-1].Mul(e[last-1])
@@ -690,6 +697,7 @@ func sweepTridiagonal64Scalar(d, e []onelane.Float64s, start onelane.Float64s, v
 		moved := s.Mul(t)
 		d[i], above, x = above.Add(moved), below.Sub(moved), c.MulAdd(t, zero.Sub(side))
 		bulge, side = s.Mul(e[i+1]), c.Mul(e[i+1])
+		turns[i][0], turns[i][1] = c, s
 		v.rotate(rows, i, c, s)
 		index = index.Add(splat64Scalar(1))
 	}
@@ -861,9 +869,64 @@ func (a view64Scalar) rotate(m, j int, c, s onelane.Float64s) {
 	for rest := m; rest > 0; rest-- {
 		q := step64Scalar(p, a.across)
 		x, y := *p, *q
-		*p, *q = c.MulAdd(x, s.Mul(y)), c.MulAdd(y, minusS.Mul(x))
+		sx, sy := minusS.Mul(x), s.Mul(y)
+		*p, *q = x.MulAdd(c, sy), y.MulAdd(c, sx)
 		p = step64Scalar(p, a.down)
 	}
+}
+
+type rotations64Scalar struct {
+	view64Scalar
+	now, later int // how many rows are rotated at once, and how many wait. One of the two is 0.
+
+	turns   [][2]onelane.Float64s // the cosine and sine of each rotation that waits
+	lengths [maxWaitingScalar]int // the number of rotations in each sweep that waits
+	sweeps  int
+	used    int // the sum of those lengths
+}
+
+func newRotations64Scalar(mem *scratch.Arena, n int) rotations64Scalar {
+	return rotations64Scalar{turns: scratch.Make[[2]onelane.Float64s](mem, maxWaitingScalar*n)}
+}
+
+func (r *rotations64Scalar) start(v view64Scalar, m, n int) {
+	r.first, r.down, r.across, r.now, r.later = v.first, v.down, v.across, m, 0
+	if m*n*lanes64Scalar()*size64Scalar > waitBytesScalar {
+		r.now, r.later = 0, m
+	}
+}
+
+func (r *rotations64Scalar) sweep(length int) [][2]onelane.Float64s {
+	if r.later > 0 {
+		if r.sweeps == maxWaitingScalar {
+			r.finish()
+		}
+		r.lengths[r.sweeps], r.sweeps, r.used = length, r.sweeps+1, r.used+length
+		return r.turns[r.used-length : r.used]
+	}
+	return r.turns[:length]
+}
+
+func (r *rotations64Scalar) finish() {
+	var zero onelane.Float64s
+	for i, m, across := 0, r.later, r.across; i < m; i += 4 {
+		d1, d2, d3, turns := min(1, m-i-1)*r.down, min(2, m-i-1)*r.down, min(3, m-i-1)*r.down, r.turns
+		for _, length := range r.lengths[:r.sweeps] {
+			p := r.at(i, 0)
+			x0, x1, x2, x3 := *p, *step64Scalar(p, d1), *step64Scalar(p, d2), *step64Scalar(p, d3)
+			for j := range turns[:length] {
+				c, s, q := turns[j][0], turns[j][1], step64Scalar(p, across)
+				y0, y1, y2, y3, minusS := *q, *step64Scalar(q, d1), *step64Scalar(q, d2), *step64Scalar(q, d3), zero.Sub(s)
+				*p, x0 = c.MulAdd(x0, s.Mul(y0)), y0.MulAdd(c, minusS.Mul(x0))
+				*step64Scalar(p, d1), x1 = c.MulAdd(x1, s.Mul(y1)), y1.MulAdd(c, minusS.Mul(x1))
+				*step64Scalar(p, d2), x2 = c.MulAdd(x2, s.Mul(y2)), y2.MulAdd(c, minusS.Mul(x2))
+				*step64Scalar(p, d3), x3 = c.MulAdd(x3, s.Mul(y3)), y3.MulAdd(c, minusS.Mul(x3))
+				p = q
+			}
+			*p, *step64Scalar(p, d1), *step64Scalar(p, d2), *step64Scalar(p, d3), turns = x0, x1, x2, x3, turns[length:]
+		}
+	}
+	r.sweeps, r.used = 0, 0
 }
 
 func (a view64Scalar) fold(b view64Scalar, m, n int) int {
@@ -913,7 +976,7 @@ func blockStart64Scalar(d, e []onelane.Float64s, last int, floor onelane.Float64
 	return start
 }
 
-func sortColumns64Scalar(d []onelane.Float64s, u, v view64Scalar, m, n int) {
+func sortColumns64Scalar(d, e []onelane.Float64s, u, v view64Scalar, m, n int) {
 	one := splat64Scalar(1)
 	for k := range len(d) - 1 {
 		var position onelane.Float64s
@@ -928,56 +991,78 @@ func sortColumns64Scalar(d []onelane.Float64s, u, v view64Scalar, m, n int) {
 			d[i] = d[k].IfElse(index.Equal(position), d[i])
 			index = index.Add(one)
 		}
-		d[k] = least
-		u.t().from(k, 0).exchange(position, len(d)-k, m)
-		v.t().from(k, 0).exchange(position, len(d)-k, n)
+		d[k], e[k] = least, position
 	}
+	swaps := e[:max(len(d)-1, 0)]
+	u.t().exchangeAll(swaps, m)
+	v.t().exchangeAll(swaps, n)
 }
 
-func (a view64Scalar) factorLU(pivots view64Scalar, m, n int) {
-	var zero onelane.Float64s
-	one := splat64Scalar(1)
-	for k := range min(m, n) {
-		column := a.from(k, k)
-		top := *column.first
-		pivot, largest, row := top, top.Abs(), zero
-		index, p := one, column.first
-		for rest := m - k - 1; rest > 0; rest-- {
-			p = step64Scalar(p, a.down)
-			size := p.Abs()
-			larger := size.Greater(largest)
-			pivot, row, largest = p.IfElse(larger, pivot), index.IfElse(larger, row), size.IfElse(larger, largest) // unlike Max, this ignores a NaN
-			index = index.Add(one)
-		}
-		*column.first, *pivots.at(k, 0) = pivot, row
-
-		// Divide rather than multiply by a reciprocal, so that a repeated row cancels exactly.
-		divisor := one.IfElse(pivot.Equal(zero), zero.Sub(pivot))
-		index, p = one, column.first
-		for rest := m - k - 1; rest > 0; rest-- {
-			p = step64Scalar(p, a.down)
-			*p = top.IfElse(index.Equal(row), *p).Div(divisor)
-			index = index.Add(one)
-		}
-		if k+1 < m {
-			a.from(k, k+1).eliminate(column, row, m-k, n-k-1)
+func (a view64Scalar) exchangeAll(swaps []onelane.Float64s, n int) {
+	for j, width := 0, stripWidth64Scalar(len(swaps)+1); j < n; j += width {
+		for k := range swaps {
+			a.from(k, j).exchange(swaps[k], len(swaps)+1-k, min(width, n-j))
 		}
 	}
 }
 
 func (p *pack64Scalar) factor(pivots view64Scalar) {
-	if p.parts == 2 {
-		p.factorComplexLU(pivots, p.rows, p.cols)
-	} else {
-		p.factorLU(pivots, p.rows, p.cols)
+	a, m, n := p.whole(), p.rows, p.cols
+	for first, width := 0, stripWidth64Scalar(m*p.parts); first < n; first += width {
+		end := min(first+width, n)
+		for k := range min(m, end) {
+			column, row, j := a.from(k, k), pivots.at(k, 0), max(k+1, first)
+			if k >= first && p.parts == 2 {
+				*row = column.pivotComplex(m - k)
+			} else if k >= first {
+				*row = column.pivot(m - k)
+			}
+			if k+1 < m {
+				a.from(k, j).eliminate(column, row, m-k, end-j, p.parts)
+			}
+		}
 	}
 }
 
-func (a view64Scalar) eliminate(multipliers view64Scalar, row onelane.Float64s, m, n int) {
-	if unsafe.Sizeof(row) == 32 && vec.AVX2() {
-		dense.Eliminate64(unsafe.Pointer(a.first), unsafe.Pointer(multipliers.first), unsafe.Pointer(&row), a.down, multipliers.down, m, n)
-		return
+func (column view64Scalar) pivot(m int) (row onelane.Float64s) {
+	var zero onelane.Float64s
+	one, top := splat64Scalar(1), *column.first
+	pivot, largest := top, top.Abs()
+	index, p := one, column.first
+	for rest := m - 1; rest > 0; rest-- {
+		p = step64Scalar(p, column.down)
+		size := p.Abs()
+		larger := size.Greater(largest)
+		pivot, row, largest = p.IfElse(larger, pivot), index.IfElse(larger, row), size.IfElse(larger, largest) // unlike Max, this ignores a NaN
+		index = index.Add(one)
 	}
+	*column.first = pivot
+
+	// Divide rather than multiply by a reciprocal, so that a repeated row cancels exactly.
+	divisor := one.IfElse(pivot.Equal(zero), zero.Sub(pivot))
+	index, p = one, column.first
+	for rest := m - 1; rest > 0; rest-- {
+		p = step64Scalar(p, column.down)
+		*p = top.IfElse(index.Equal(row), *p).Div(divisor)
+		index = index.Add(one)
+	}
+	return row
+}
+
+func (a view64Scalar) eliminate(multipliers view64Scalar, row *onelane.Float64s, m, n, parts int) {
+	switch first, l := unsafe.Pointer(a.first), unsafe.Pointer(multipliers.first); {
+	case unsafe.Sizeof(*row) == 64 && vec.AVX512():
+		dense.Eliminate64AVX512(first, l, unsafe.Pointer(row), a.down, multipliers.down, m, n, parts)
+	case unsafe.Sizeof(*row) == 32 && vec.AVX2():
+		dense.Eliminate64(first, l, unsafe.Pointer(row), a.down, multipliers.down, m, n, parts)
+	case parts == 2:
+		a.eliminateComplex(multipliers, *row, m, n)
+	default:
+		a.eliminateReal(multipliers, *row, m, n)
+	}
+}
+
+func (a view64Scalar) eliminateReal(multipliers view64Scalar, row onelane.Float64s, m, n int) {
 	if lanes64Scalar() == 1 && n >= longRowScalar {
 		a.exchange(row, m, n)
 		for i := 1; i < m; i++ {
@@ -1312,9 +1397,8 @@ func (a view64Scalar) doubles(i, n int) []float64 {
 }
 
 func prefetchNext64Scalar(s *batch.Stack, first int) {
-	if next := first + lanes64Scalar(); next+lanes64Scalar() <= s.Count && s.Size() >= minPrefetchScalar && s.Size() <= maxPrefetchScalar {
-		data := batch.Reals[float64](s, next, lanes64Scalar())
-		prefetch.Range(data, 0, len(data))
+	if size := s.Size(); size >= minPrefetchScalar && size <= maxPrefetchScalar {
+		prefetch.Range(batch.Reals[float64](s, 0, s.Count), (first+lanes64Scalar())*size, lanes64Scalar()*size)
 	}
 }
 
@@ -1762,15 +1846,34 @@ func (a view64Scalar) reflectAdjoint(v, tau view64Scalar, m, n, parts int) {
 }
 
 func (q view64Scalar) accumulate(a, taus view64Scalar, m, n, reflectors, parts int, identity bool) {
-	for k := reflectors - 1; k >= 0; k-- {
-		rest, columns := q.from(k, 0), n
+	for first, width := 0, stripWidth64Scalar(m*parts); first < n; first += width {
+		end, steps := min(first+width, n), reflectors
 		if identity {
-			rest, columns = q.from(k, k), n-k
+			steps = min(steps, end)
 		}
-		if parts == 1 {
-			rest.reflect(a.from(k, k), *taus.at(k, 0), m-k, columns)
-		} else {
-			rest.reflectComplex(a.from(k, k), *taus.at(k, 0), *taus.imag().at(k, 0), m-k, columns)
+		for k := steps - 1; k >= 0; k-- {
+			j := first
+			if identity {
+				j = max(j, k)
+			}
+			if parts == 1 {
+				q.from(k, j).reflect(a.from(k, k), *taus.at(k, 0), m-k, end-j)
+			} else {
+				q.from(k, j).reflectComplex(a.from(k, k), *taus.at(k, 0), *taus.imag().at(k, 0), m-k, end-j)
+			}
+		}
+	}
+}
+
+func (a view64Scalar) factorQR(taus view64Scalar, m, n, parts int) {
+	steps := reflectionsScalar(m, n, parts)
+	for first, width := 0, stripWidth64Scalar(m*parts); first < n; first += width {
+		end := min(first+width, n)
+		for k := range min(first, steps) {
+			a.from(k, first).reflectAdjoint(a.from(k, k), taus.from(k, 0), m-k, end-first, parts)
+		}
+		for k := first; k < min(end, steps); k++ {
+			a.from(k, k).annihilate(taus.from(k, 0), m-k, end-k, parts)
 		}
 	}
 }
@@ -1782,9 +1885,7 @@ func QRBody64Scalar(job *QR, mem *scratch.Arena) parallel.Body {
 	return eachPack64Scalar(func(first int) {
 		a.load(&job.A, first)
 		undo := splat64Scalar(1).Div(nanWhere64Scalar(a.scaleIntoRange()))
-		for k := range steps {
-			a.from(k, k).annihilate(taus.from(k, 0), m-k, n-k, parts)
-		}
+		a.factorQR(taus, m, n, parts)
 		if job.Q.Wanted() {
 			q.identity()
 			q.accumulate(a.whole(), taus, m, q.cols, steps, parts, true)
@@ -1808,9 +1909,7 @@ func RawQRBody64Scalar(job *RawQR, mem *scratch.Arena) parallel.Body {
 		undo := splat64Scalar(1).Div(nanWhere64Scalar(a.scaleIntoRange()))
 		valid := undo.Div(undo) // 1, or NaN where A is not finite
 		taus.reals().fill(1, taus.cols*parts, zero)
-		for k := range reflectionsScalar(m, n, parts) {
-			a.from(k, k).annihilate(taus.from(0, k), m-k, n-k, parts)
-		}
+		a.factorQR(taus.t(), m, n, parts)
 		for k := range taus.cols {
 			a.from(k, k).partsAsColumns().rescale(1, (n-k)*parts, undo)
 		}
@@ -1983,15 +2082,20 @@ func (s *system64Scalar) invert(x *pack64Scalar, multiple onelane.Float64s) {
 }
 
 func (s *system64Scalar) apply(b *pack64Scalar) {
+	whole, columns := b.whole(), b.cols
+	for j, width := 0, stripWidth64Scalar(b.rows*b.parts); j < columns; j += width {
+		b.first, b.cols = whole.at(0, j), min(width, columns-j)
+		s.applyToStrip(b)
+	}
+	b.first, b.cols = whole.first, columns
+}
+
+func (s *system64Scalar) applyToStrip(b *pack64Scalar) {
 	a, n := s.matrix(), s.n
 	switch {
 	case s.Structure == batch.General:
 		for k := range n - 1 {
-			if b.parts == 2 {
-				b.from(k, 0).eliminateComplex(a.from(k, k), *s.pivots.at(k, 0), n-k, b.cols)
-			} else {
-				b.from(k, 0).eliminate(a.from(k, k), *s.pivots.at(k, 0), n-k, b.cols)
-			}
+			b.from(k, 0).eliminate(a.from(k, k), s.pivots.at(k, 0), n-k, b.cols, b.parts)
 		}
 		b.substitute(a, true, false)
 	case s.Structure.Hermitian():
@@ -2183,6 +2287,7 @@ type svd64Scalar struct {
 	taus        [3]view64Scalar      // of the left reflectors, the right ones, and those of Q
 	r           pack64Scalar         // the R factor of a matrix with one long side
 	pivots      [2]rowPivots64Scalar // of the rows, and of the columns
+	rotations   [2]rotations64Scalar // of U, and of V
 	replicated  bool                 // every lane has the same matrix, and it is worth folding
 }
 
@@ -2199,6 +2304,7 @@ func newSVD64Scalar(mem *scratch.Arena, a *batch.Stack, uCols, vCols int) svd64S
 		e:          scratch.Zeros[onelane.Float64s](mem, k),
 		taus:       [3]view64Scalar{newComplexColumn64Scalar(mem, k), newComplexColumn64Scalar(mem, k), newComplexColumn64Scalar(mem, k)},
 		pivots:     [2]rowPivots64Scalar{newRowPivots64Scalar(mem, k), newRowPivots64Scalar(mem, k)},
+		rotations:  [2]rotations64Scalar{newRotations64Scalar(mem, k), newRotations64Scalar(mem, k)},
 		replicated: a.Count == 1 && k >= foldFromScalar && lanes64Scalar() > 1,
 	}
 }
@@ -2238,20 +2344,24 @@ func (f *svd64Scalar) decomposeScaled(scale onelane.Float64s) {
 		u.accumulate(a, left, m, min(uCols, m), reflectionsScalar(m, n, 1), 1, true)
 		v.from(1, 1).accumulate(a.t().from(1, 0), right, n-1, n-1, n-2, 1, true)
 	}
+	uHeight, vHeight := uRows, vRows
 	if f.replicated {
-		f.diagonalise(d, u, v, u.fold(u, uRows, n), v.fold(v, vRows, n))
-		u.unfold(u, uRows, n)
-		v.unfold(v, vRows, n)
-	} else {
-		f.diagonalise(d, u, v, uRows, vRows)
+		uHeight, vHeight = u.fold(u, uRows, n), v.fold(v, vRows, n)
 	}
+	f.rotations[0].start(u, uHeight, n)
+	f.rotations[1].start(v, vHeight, n)
+	f.diagonalise(d)
 
 	valid := f.scale.Div(f.scale)
 	for j, x := range d {
-		v.t().from(j, 0).scale(1, vRows, valid.Neg().IfElse(x.Less(zero), valid))
+		v.t().from(j, 0).scale(1, vHeight, valid.Neg().IfElse(x.Less(zero), valid))
 		d[j] = zero.Sub(x.Abs()) // negated for now, because the sort is ascending
 	}
-	sortColumns64Scalar(d, u, v, uRows, vRows)
+	sortColumns64Scalar(d, f.e, u, v, uHeight, vHeight)
+	if f.replicated {
+		u.unfold(u, uRows, n)
+		v.unfold(v, vRows, n)
+	}
 	f.s.scale(1, n, splat64Scalar(-1))
 	if uCols == 0 {
 		return
@@ -2274,20 +2384,18 @@ func (f *svd64Scalar) decomposeScaled(scale onelane.Float64s) {
 }
 
 func (a view64Scalar) triangularise(r, taus view64Scalar, m, n, parts int) {
-	for k := range n {
-		a.from(k, k).annihilate(taus.from(k, 0), m-k, n-k, parts)
-	}
+	a.factorQR(taus, m, n, parts)
 	for part := range parts {
 		r.part(part).set(a.part(part), n, n)
 		r.part(part).clearLower(n, n)
 	}
 }
 
-func (f *svd64Scalar) diagonalise(d []onelane.Float64s, u, v view64Scalar, uRows, vRows int) {
-	active := f.relative
+func (f *svd64Scalar) diagonalise(d []onelane.Float64s) {
+	active, u, v := f.relative, &f.rotations[0], &f.rotations[1]
 	for sweep := 0; sweep < maxUnshiftedScalar && vmath.Any64Scalar(active); sweep++ {
 		if active = active.And(illConditioned64Scalar(d, f.e, active)); vmath.Any64Scalar(active) {
-			sweepUnshifted64Scalar(d, f.e, active, u, v, uRows, vRows)
+			sweepUnshifted64Scalar(d, f.e, active, u, v)
 		}
 	}
 	for last := len(d) - 1; last > 0; last-- {
@@ -2301,9 +2409,11 @@ func (f *svd64Scalar) diagonalise(d []onelane.Float64s, u, v view64Scalar, uRows
 				f.scale = nanWhere64Scalar(f.scale, active)
 				break
 			}
-			sweepBidiagonal64Scalar(d[:last+1], f.e[:last+1], blockStart64Scalar(d, f.e, last, floor), u, v, uRows, vRows)
+			sweepBidiagonal64Scalar(d[:last+1], f.e[:last+1], blockStart64Scalar(d, f.e, last, floor), u, v)
 		}
 	}
+	u.finish()
+	v.finish()
 }
 
 func (f *svd64Scalar) bidiagonalise(a view64Scalar, m, n int) {
@@ -2364,24 +2474,28 @@ func illConditioned64Scalar(d, e []onelane.Float64s, active onelane.Mask64s) (il
 	return ill
 }
 
-func sweepUnshifted64Scalar(d, e []onelane.Float64s, active onelane.Mask64s, u, v view64Scalar, uRows, vRows int) {
+func sweepUnshifted64Scalar(d, e []onelane.Float64s, active onelane.Mask64s, u, v *rotations64Scalar) {
 	var s, leftS, r onelane.Float64s
 	c, leftC, last := splat64Scalar(1), splat64Scalar(1), len(d)-1
+	left, right := u.sweep(last), v.sweep(last)
 	for i := range last {
 		if c, s, r = givens64Scalar(d[i].Mul(c), e[i], active); i > 0 {
 			e[i-1] = leftS.Mul(r).IfElse(active, e[i-1])
 		}
 		leftC, leftS, d[i] = givens64Scalar(leftC.Mul(r), d[i+1].Mul(s), active)
-		v.rotate(vRows, i, c, s)
-		u.rotate(uRows, i, leftC, leftS)
+		right[i][0], right[i][1], left[i][0], left[i][1] = c, s, leftC, leftS
+		v.rotate(v.now, i, c, s)
+		u.rotate(u.now, i, leftC, leftS)
 	}
 	corner := d[last].Mul(c)
 	d[last], e[last-1] = corner.Mul(leftC), corner.Mul(leftS).IfElse(active, e[last-1])
 }
 
-func sweepBidiagonal64Scalar(d, e []onelane.Float64s, start onelane.Float64s, u, v view64Scalar, uRows, vRows int) {
+func sweepBidiagonal64Scalar(d, e []onelane.Float64s, start onelane.Float64s, ofU, ofV *rotations64Scalar) {
 	var zero, index, bulge onelane.Float64s
 	one, last := splat64Scalar(1), len(d)-1
+	left, right := ofU.sweep(last), ofV.sweep(last)
+	u, v, uRows, vRows := ofU.from(0, 0), ofV.from(0, 0), ofU.now, ofV.now
 	lead := leadingEntry64Scalar(d, e, start)
 	x, above, side := zero, d[0], e[0]
 	for i := range last {
@@ -2392,11 +2506,13 @@ func sweepBidiagonal64Scalar(d, e []onelane.Float64s, start onelane.Float64s, u,
 		}
 		x, side = c.MulAdd(above, s.Mul(side)), c.MulAdd(side, zero.Sub(s.Mul(above)))
 		bulge, above = s.Mul(d[i+1]), c.Mul(d[i+1])
+		right[i][0], right[i][1] = c, s
 		v.rotate(vRows, i, c, s)
 
 		c, s, d[i] = givens64Scalar(x, bulge, active)
 		x, above = c.MulAdd(side, s.Mul(above)), c.MulAdd(above, zero.Sub(s.Mul(side)))
 		bulge, side = s.Mul(e[i+1]), c.Mul(e[i+1])
+		left[i][0], left[i][1] = c, s
 		u.rotate(uRows, i, c, s)
 		index = index.Add(one)
 	}
@@ -2574,6 +2690,56 @@ func detUnrolled64Scalar(det, a *onelane.Float64s, n int) bool {
 	return false
 }
 
+func choleskyUnrolled64Scalar(a *onelane.Float64s, n int, read batch.Triangle, upper bool) bool {
+	switch n {
+	case 2:
+		return choleskyOrder2Of64Scalar((*[2][2]onelane.Float64s)(unsafe.Pointer(a)), read, upper)
+	case 3:
+		return choleskyOrder3Of64Scalar((*[3][3]onelane.Float64s)(unsafe.Pointer(a)), read, upper)
+	case 4:
+		return choleskyOrder4Of64Scalar((*[4][4]onelane.Float64s)(unsafe.Pointer(a)), read, upper)
+	case 5:
+		return choleskyOrder5Of64Scalar((*[5][5]onelane.Float64s)(unsafe.Pointer(a)), read, upper)
+	case 6:
+		return choleskyOrder6Of64Scalar((*[6][6]onelane.Float64s)(unsafe.Pointer(a)), read, upper)
+	}
+	return false
+}
+
+func choleskyOrder2Of64Scalar(a *[2][2]onelane.Float64s, read batch.Triangle, upper bool) bool {
+	var zero, size onelane.Float64s
+	a0_0, a0_1 := a[0][0], a[0][1]
+	size = size.Add(a[0][0].Abs().Add(a[0][1].Abs()))
+	a1_0, a1_1 := a[1][0], a[1][1]
+	size = size.Add(a[1][0].Abs().Add(a[1][1].Abs()))
+	least, most := splat64Scalar(2/safeMax64Scalar), splat64Scalar(safeMax64Scalar/2)
+	fit := size.Greater(least).And(size.Less(most))
+	switch half := splat64Scalar(0.5); read {
+	case batch.Both:
+		a1_0 = a1_0.Add(a0_1).Mul(half)
+	case batch.Upper:
+		a1_0 = a0_1
+	}
+	fit = fit.And(a0_0.Greater(least)) // so the triangle that is read is not tiny either
+	a0_0 = a0_0.Sqrt()
+	a1_0 = a1_0.Div(a0_0)
+	size = zero.Sub(a1_0)
+	a1_1 = size.MulAdd(a1_0, a1_1)
+	a1_1 = a1_1.Sqrt()
+
+	// If an earlier pivot was not positive, the last pivot is now NaN.
+	if vmath.Any64Scalar(a1_1.Masked(fit.And(a1_1.Greater(zero))).Equal(zero)) {
+		return false
+	}
+	a[0][0], a[1][1] = a0_0, a1_1
+	if upper {
+		a[0][1], a[1][0] = a1_0.Add(zero), zero
+	} else {
+		a[1][0], a[0][1] = a1_0.Add(zero), zero
+	}
+	return true
+}
+
 func (b view64Scalar) solveOrder2(a *[2][2]onelane.Float64s, k int) bool {
 	var zero, size onelane.Float64s
 	a0_0, a0_1 := a[0][0], a[0][1]
@@ -2643,6 +2809,53 @@ func detOrder2Of64Scalar(det *onelane.Float64s, a *[2][2]onelane.Float64s) bool 
 		return false
 	}
 	*det = product
+	return true
+}
+
+func choleskyOrder3Of64Scalar(a *[3][3]onelane.Float64s, read batch.Triangle, upper bool) bool {
+	var zero, size onelane.Float64s
+	a0_0, a0_1, a0_2 := a[0][0], a[0][1], a[0][2]
+	size = size.Add(a[0][0].Abs().Add(a[0][1].Abs().Add(a[0][2].Abs())))
+	a1_0, a1_1, a1_2 := a[1][0], a[1][1], a[1][2]
+	size = size.Add(a[1][0].Abs().Add(a[1][1].Abs().Add(a[1][2].Abs())))
+	a2_0, a2_1, a2_2 := a[2][0], a[2][1], a[2][2]
+	size = size.Add(a[2][0].Abs().Add(a[2][1].Abs().Add(a[2][2].Abs())))
+	least, most := splat64Scalar(2/safeMax64Scalar), splat64Scalar(safeMax64Scalar/2)
+	fit := size.Greater(least).And(size.Less(most))
+	switch half := splat64Scalar(0.5); read {
+	case batch.Both:
+		a1_0 = a1_0.Add(a0_1).Mul(half)
+		a2_0, a2_1 = a2_0.Add(a0_2).Mul(half), a2_1.Add(a1_2).Mul(half)
+	case batch.Upper:
+		a1_0 = a0_1
+		a2_0, a2_1 = a0_2, a1_2
+	}
+	fit = fit.And(a0_0.Greater(least)) // so the triangle that is read is not tiny either
+	a0_0 = a0_0.Sqrt()
+	a1_0 = a1_0.Div(a0_0)
+	size = zero.Sub(a1_0)
+	a1_1 = size.MulAdd(a1_0, a1_1)
+	a2_0 = a2_0.Div(a0_0)
+	size = zero.Sub(a2_0)
+	a2_1, a2_2 = size.MulAdd(a1_0, a2_1), size.MulAdd(a2_0, a2_2)
+	a1_1 = a1_1.Sqrt()
+	a2_1 = a2_1.Div(a1_1)
+	size = zero.Sub(a2_1)
+	a2_2 = size.MulAdd(a2_1, a2_2)
+	a2_2 = a2_2.Sqrt()
+
+	// If an earlier pivot was not positive, the last pivot is now NaN.
+	if vmath.Any64Scalar(a2_2.Masked(fit.And(a2_2.Greater(zero))).Equal(zero)) {
+		return false
+	}
+	a[0][0], a[1][1], a[2][2] = a0_0, a1_1, a2_2
+	if upper {
+		a[0][1], a[1][0] = a1_0.Add(zero), zero
+		a[0][2], a[2][0], a[1][2], a[2][1] = a2_0.Add(zero), zero, a2_1.Add(zero), zero
+	} else {
+		a[1][0], a[0][1] = a1_0.Add(zero), zero
+		a[2][0], a[0][2], a[2][1], a[1][2] = a2_0.Add(zero), zero, a2_1.Add(zero), zero
+	}
 	return true
 }
 
@@ -2753,6 +2966,69 @@ func detOrder3Of64Scalar(det *onelane.Float64s, a *[3][3]onelane.Float64s) bool 
 		return false
 	}
 	*det = product
+	return true
+}
+
+func choleskyOrder4Of64Scalar(a *[4][4]onelane.Float64s, read batch.Triangle, upper bool) bool {
+	var zero, size onelane.Float64s
+	a0_0, a0_1, a0_2, a0_3 := a[0][0], a[0][1], a[0][2], a[0][3]
+	size = size.Add(a[0][0].Abs().Add(a[0][1].Abs().Add(a[0][2].Abs().Add(a[0][3].Abs()))))
+	a1_0, a1_1, a1_2, a1_3 := a[1][0], a[1][1], a[1][2], a[1][3]
+	size = size.Add(a[1][0].Abs().Add(a[1][1].Abs().Add(a[1][2].Abs().Add(a[1][3].Abs()))))
+	a2_0, a2_1, a2_2, a2_3 := a[2][0], a[2][1], a[2][2], a[2][3]
+	size = size.Add(a[2][0].Abs().Add(a[2][1].Abs().Add(a[2][2].Abs().Add(a[2][3].Abs()))))
+	a3_0, a3_1, a3_2, a3_3 := a[3][0], a[3][1], a[3][2], a[3][3]
+	size = size.Add(a[3][0].Abs().Add(a[3][1].Abs().Add(a[3][2].Abs().Add(a[3][3].Abs()))))
+	least, most := splat64Scalar(2/safeMax64Scalar), splat64Scalar(safeMax64Scalar/2)
+	fit := size.Greater(least).And(size.Less(most))
+	switch half := splat64Scalar(0.5); read {
+	case batch.Both:
+		a1_0 = a1_0.Add(a0_1).Mul(half)
+		a2_0, a2_1 = a2_0.Add(a0_2).Mul(half), a2_1.Add(a1_2).Mul(half)
+		a3_0, a3_1, a3_2 = a3_0.Add(a0_3).Mul(half), a3_1.Add(a1_3).Mul(half), a3_2.Add(a2_3).Mul(half)
+	case batch.Upper:
+		a1_0 = a0_1
+		a2_0, a2_1 = a0_2, a1_2
+		a3_0, a3_1, a3_2 = a0_3, a1_3, a2_3
+	}
+	fit = fit.And(a0_0.Greater(least)) // so the triangle that is read is not tiny either
+	a0_0 = a0_0.Sqrt()
+	a1_0 = a1_0.Div(a0_0)
+	size = zero.Sub(a1_0)
+	a1_1 = size.MulAdd(a1_0, a1_1)
+	a2_0 = a2_0.Div(a0_0)
+	size = zero.Sub(a2_0)
+	a2_1, a2_2 = size.MulAdd(a1_0, a2_1), size.MulAdd(a2_0, a2_2)
+	a3_0 = a3_0.Div(a0_0)
+	size = zero.Sub(a3_0)
+	a3_1, a3_2, a3_3 = size.MulAdd(a1_0, a3_1), size.MulAdd(a2_0, a3_2), size.MulAdd(a3_0, a3_3)
+	a1_1 = a1_1.Sqrt()
+	a2_1 = a2_1.Div(a1_1)
+	size = zero.Sub(a2_1)
+	a2_2 = size.MulAdd(a2_1, a2_2)
+	a3_1 = a3_1.Div(a1_1)
+	size = zero.Sub(a3_1)
+	a3_2, a3_3 = size.MulAdd(a2_1, a3_2), size.MulAdd(a3_1, a3_3)
+	a2_2 = a2_2.Sqrt()
+	a3_2 = a3_2.Div(a2_2)
+	size = zero.Sub(a3_2)
+	a3_3 = size.MulAdd(a3_2, a3_3)
+	a3_3 = a3_3.Sqrt()
+
+	// If an earlier pivot was not positive, the last pivot is now NaN.
+	if vmath.Any64Scalar(a3_3.Masked(fit.And(a3_3.Greater(zero))).Equal(zero)) {
+		return false
+	}
+	a[0][0], a[1][1], a[2][2], a[3][3] = a0_0, a1_1, a2_2, a3_3
+	if upper {
+		a[0][1], a[1][0] = a1_0.Add(zero), zero
+		a[0][2], a[2][0], a[1][2], a[2][1] = a2_0.Add(zero), zero, a2_1.Add(zero), zero
+		a[0][3], a[3][0], a[1][3], a[3][1], a[2][3], a[3][2] = a3_0.Add(zero), zero, a3_1.Add(zero), zero, a3_2.Add(zero), zero
+	} else {
+		a[1][0], a[0][1] = a1_0.Add(zero), zero
+		a[2][0], a[0][2], a[2][1], a[1][2] = a2_0.Add(zero), zero, a2_1.Add(zero), zero
+		a[3][0], a[0][3], a[3][1], a[1][3], a[3][2], a[2][3] = a3_0.Add(zero), zero, a3_1.Add(zero), zero, a3_2.Add(zero), zero
+	}
 	return true
 }
 
@@ -2913,6 +3189,88 @@ func detOrder4Of64Scalar(det *onelane.Float64s, a *[4][4]onelane.Float64s) bool 
 		return false
 	}
 	*det = product
+	return true
+}
+
+func choleskyOrder5Of64Scalar(a *[5][5]onelane.Float64s, read batch.Triangle, upper bool) bool {
+	var zero, size onelane.Float64s
+	a0_0, a0_1, a0_2, a0_3, a0_4 := a[0][0], a[0][1], a[0][2], a[0][3], a[0][4]
+	size = size.Add(a[0][0].Abs().Add(a[0][1].Abs().Add(a[0][2].Abs().Add(a[0][3].Abs().Add(a[0][4].Abs())))))
+	a1_0, a1_1, a1_2, a1_3, a1_4 := a[1][0], a[1][1], a[1][2], a[1][3], a[1][4]
+	size = size.Add(a[1][0].Abs().Add(a[1][1].Abs().Add(a[1][2].Abs().Add(a[1][3].Abs().Add(a[1][4].Abs())))))
+	a2_0, a2_1, a2_2, a2_3, a2_4 := a[2][0], a[2][1], a[2][2], a[2][3], a[2][4]
+	size = size.Add(a[2][0].Abs().Add(a[2][1].Abs().Add(a[2][2].Abs().Add(a[2][3].Abs().Add(a[2][4].Abs())))))
+	a3_0, a3_1, a3_2, a3_3, a3_4 := a[3][0], a[3][1], a[3][2], a[3][3], a[3][4]
+	size = size.Add(a[3][0].Abs().Add(a[3][1].Abs().Add(a[3][2].Abs().Add(a[3][3].Abs().Add(a[3][4].Abs())))))
+	a4_0, a4_1, a4_2, a4_3, a4_4 := a[4][0], a[4][1], a[4][2], a[4][3], a[4][4]
+	size = size.Add(a[4][0].Abs().Add(a[4][1].Abs().Add(a[4][2].Abs().Add(a[4][3].Abs().Add(a[4][4].Abs())))))
+	least, most := splat64Scalar(2/safeMax64Scalar), splat64Scalar(safeMax64Scalar/2)
+	fit := size.Greater(least).And(size.Less(most))
+	switch half := splat64Scalar(0.5); read {
+	case batch.Both:
+		a1_0 = a1_0.Add(a0_1).Mul(half)
+		a2_0, a2_1 = a2_0.Add(a0_2).Mul(half), a2_1.Add(a1_2).Mul(half)
+		a3_0, a3_1, a3_2 = a3_0.Add(a0_3).Mul(half), a3_1.Add(a1_3).Mul(half), a3_2.Add(a2_3).Mul(half)
+		a4_0, a4_1, a4_2, a4_3 = a4_0.Add(a0_4).Mul(half), a4_1.Add(a1_4).Mul(half), a4_2.Add(a2_4).Mul(half), a4_3.Add(a3_4).Mul(half)
+	case batch.Upper:
+		a1_0 = a0_1
+		a2_0, a2_1 = a0_2, a1_2
+		a3_0, a3_1, a3_2 = a0_3, a1_3, a2_3
+		a4_0, a4_1, a4_2, a4_3 = a0_4, a1_4, a2_4, a3_4
+	}
+	fit = fit.And(a0_0.Greater(least)) // so the triangle that is read is not tiny either
+	a0_0 = a0_0.Sqrt()
+	a1_0 = a1_0.Div(a0_0)
+	size = zero.Sub(a1_0)
+	a1_1 = size.MulAdd(a1_0, a1_1)
+	a2_0 = a2_0.Div(a0_0)
+	size = zero.Sub(a2_0)
+	a2_1, a2_2 = size.MulAdd(a1_0, a2_1), size.MulAdd(a2_0, a2_2)
+	a3_0 = a3_0.Div(a0_0)
+	size = zero.Sub(a3_0)
+	a3_1, a3_2, a3_3 = size.MulAdd(a1_0, a3_1), size.MulAdd(a2_0, a3_2), size.MulAdd(a3_0, a3_3)
+	a4_0 = a4_0.Div(a0_0)
+	size = zero.Sub(a4_0)
+	a4_1, a4_2, a4_3, a4_4 = size.MulAdd(a1_0, a4_1), size.MulAdd(a2_0, a4_2), size.MulAdd(a3_0, a4_3), size.MulAdd(a4_0, a4_4)
+	a1_1 = a1_1.Sqrt()
+	a2_1 = a2_1.Div(a1_1)
+	size = zero.Sub(a2_1)
+	a2_2 = size.MulAdd(a2_1, a2_2)
+	a3_1 = a3_1.Div(a1_1)
+	size = zero.Sub(a3_1)
+	a3_2, a3_3 = size.MulAdd(a2_1, a3_2), size.MulAdd(a3_1, a3_3)
+	a4_1 = a4_1.Div(a1_1)
+	size = zero.Sub(a4_1)
+	a4_2, a4_3, a4_4 = size.MulAdd(a2_1, a4_2), size.MulAdd(a3_1, a4_3), size.MulAdd(a4_1, a4_4)
+	a2_2 = a2_2.Sqrt()
+	a3_2 = a3_2.Div(a2_2)
+	size = zero.Sub(a3_2)
+	a3_3 = size.MulAdd(a3_2, a3_3)
+	a4_2 = a4_2.Div(a2_2)
+	size = zero.Sub(a4_2)
+	a4_3, a4_4 = size.MulAdd(a3_2, a4_3), size.MulAdd(a4_2, a4_4)
+	a3_3 = a3_3.Sqrt()
+	a4_3 = a4_3.Div(a3_3)
+	size = zero.Sub(a4_3)
+	a4_4 = size.MulAdd(a4_3, a4_4)
+	a4_4 = a4_4.Sqrt()
+
+	// If an earlier pivot was not positive, the last pivot is now NaN.
+	if vmath.Any64Scalar(a4_4.Masked(fit.And(a4_4.Greater(zero))).Equal(zero)) {
+		return false
+	}
+	a[0][0], a[1][1], a[2][2], a[3][3], a[4][4] = a0_0, a1_1, a2_2, a3_3, a4_4
+	if upper {
+		a[0][1], a[1][0] = a1_0.Add(zero), zero
+		a[0][2], a[2][0], a[1][2], a[2][1] = a2_0.Add(zero), zero, a2_1.Add(zero), zero
+		a[0][3], a[3][0], a[1][3], a[3][1], a[2][3], a[3][2] = a3_0.Add(zero), zero, a3_1.Add(zero), zero, a3_2.Add(zero), zero
+		a[0][4], a[4][0], a[1][4], a[4][1], a[2][4], a[4][2], a[3][4], a[4][3] = a4_0.Add(zero), zero, a4_1.Add(zero), zero, a4_2.Add(zero), zero, a4_3.Add(zero), zero
+	} else {
+		a[1][0], a[0][1] = a1_0.Add(zero), zero
+		a[2][0], a[0][2], a[2][1], a[1][2] = a2_0.Add(zero), zero, a2_1.Add(zero), zero
+		a[3][0], a[0][3], a[3][1], a[1][3], a[3][2], a[2][3] = a3_0.Add(zero), zero, a3_1.Add(zero), zero, a3_2.Add(zero), zero
+		a[4][0], a[0][4], a[4][1], a[1][4], a[4][2], a[2][4], a[4][3], a[3][4] = a4_0.Add(zero), zero, a4_1.Add(zero), zero, a4_2.Add(zero), zero, a4_3.Add(zero), zero
+	}
 	return true
 }
 
@@ -3135,6 +3493,110 @@ func detOrder5Of64Scalar(det *onelane.Float64s, a *[5][5]onelane.Float64s) bool 
 		return false
 	}
 	*det = product
+	return true
+}
+
+func choleskyOrder6Of64Scalar(a *[6][6]onelane.Float64s, read batch.Triangle, upper bool) bool {
+	var zero, size onelane.Float64s
+	a0_0, a0_1, a0_2, a0_3, a0_4, a0_5 := a[0][0], a[0][1], a[0][2], a[0][3], a[0][4], a[0][5]
+	size = size.Add(a[0][0].Abs().Add(a[0][1].Abs().Add(a[0][2].Abs().Add(a[0][3].Abs().Add(a[0][4].Abs().Add(a[0][5].Abs()))))))
+	a1_0, a1_1, a1_2, a1_3, a1_4, a1_5 := a[1][0], a[1][1], a[1][2], a[1][3], a[1][4], a[1][5]
+	size = size.Add(a[1][0].Abs().Add(a[1][1].Abs().Add(a[1][2].Abs().Add(a[1][3].Abs().Add(a[1][4].Abs().Add(a[1][5].Abs()))))))
+	a2_0, a2_1, a2_2, a2_3, a2_4, a2_5 := a[2][0], a[2][1], a[2][2], a[2][3], a[2][4], a[2][5]
+	size = size.Add(a[2][0].Abs().Add(a[2][1].Abs().Add(a[2][2].Abs().Add(a[2][3].Abs().Add(a[2][4].Abs().Add(a[2][5].Abs()))))))
+	a3_0, a3_1, a3_2, a3_3, a3_4, a3_5 := a[3][0], a[3][1], a[3][2], a[3][3], a[3][4], a[3][5]
+	size = size.Add(a[3][0].Abs().Add(a[3][1].Abs().Add(a[3][2].Abs().Add(a[3][3].Abs().Add(a[3][4].Abs().Add(a[3][5].Abs()))))))
+	a4_0, a4_1, a4_2, a4_3, a4_4, a4_5 := a[4][0], a[4][1], a[4][2], a[4][3], a[4][4], a[4][5]
+	size = size.Add(a[4][0].Abs().Add(a[4][1].Abs().Add(a[4][2].Abs().Add(a[4][3].Abs().Add(a[4][4].Abs().Add(a[4][5].Abs()))))))
+	a5_0, a5_1, a5_2, a5_3, a5_4, a5_5 := a[5][0], a[5][1], a[5][2], a[5][3], a[5][4], a[5][5]
+	size = size.Add(a[5][0].Abs().Add(a[5][1].Abs().Add(a[5][2].Abs().Add(a[5][3].Abs().Add(a[5][4].Abs().Add(a[5][5].Abs()))))))
+	least, most := splat64Scalar(2/safeMax64Scalar), splat64Scalar(safeMax64Scalar/2)
+	fit := size.Greater(least).And(size.Less(most))
+	switch half := splat64Scalar(0.5); read {
+	case batch.Both:
+		a1_0 = a1_0.Add(a0_1).Mul(half)
+		a2_0, a2_1 = a2_0.Add(a0_2).Mul(half), a2_1.Add(a1_2).Mul(half)
+		a3_0, a3_1, a3_2 = a3_0.Add(a0_3).Mul(half), a3_1.Add(a1_3).Mul(half), a3_2.Add(a2_3).Mul(half)
+		a4_0, a4_1, a4_2, a4_3 = a4_0.Add(a0_4).Mul(half), a4_1.Add(a1_4).Mul(half), a4_2.Add(a2_4).Mul(half), a4_3.Add(a3_4).Mul(half)
+		a5_0, a5_1, a5_2, a5_3, a5_4 = a5_0.Add(a0_5).Mul(half), a5_1.Add(a1_5).Mul(half), a5_2.Add(a2_5).Mul(half), a5_3.Add(a3_5).Mul(half), a5_4.Add(a4_5).Mul(half)
+	case batch.Upper:
+		a1_0 = a0_1
+		a2_0, a2_1 = a0_2, a1_2
+		a3_0, a3_1, a3_2 = a0_3, a1_3, a2_3
+		a4_0, a4_1, a4_2, a4_3 = a0_4, a1_4, a2_4, a3_4
+		a5_0, a5_1, a5_2, a5_3, a5_4 = a0_5, a1_5, a2_5, a3_5, a4_5
+	}
+	fit = fit.And(a0_0.Greater(least)) // so the triangle that is read is not tiny either
+	a0_0 = a0_0.Sqrt()
+	a1_0 = a1_0.Div(a0_0)
+	size = zero.Sub(a1_0)
+	a1_1 = size.MulAdd(a1_0, a1_1)
+	a2_0 = a2_0.Div(a0_0)
+	size = zero.Sub(a2_0)
+	a2_1, a2_2 = size.MulAdd(a1_0, a2_1), size.MulAdd(a2_0, a2_2)
+	a3_0 = a3_0.Div(a0_0)
+	size = zero.Sub(a3_0)
+	a3_1, a3_2, a3_3 = size.MulAdd(a1_0, a3_1), size.MulAdd(a2_0, a3_2), size.MulAdd(a3_0, a3_3)
+	a4_0 = a4_0.Div(a0_0)
+	size = zero.Sub(a4_0)
+	a4_1, a4_2, a4_3, a4_4 = size.MulAdd(a1_0, a4_1), size.MulAdd(a2_0, a4_2), size.MulAdd(a3_0, a4_3), size.MulAdd(a4_0, a4_4)
+	a5_0 = a5_0.Div(a0_0)
+	size = zero.Sub(a5_0)
+	a5_1, a5_2, a5_3, a5_4, a5_5 = size.MulAdd(a1_0, a5_1), size.MulAdd(a2_0, a5_2), size.MulAdd(a3_0, a5_3), size.MulAdd(a4_0, a5_4), size.MulAdd(a5_0, a5_5)
+	a1_1 = a1_1.Sqrt()
+	a2_1 = a2_1.Div(a1_1)
+	size = zero.Sub(a2_1)
+	a2_2 = size.MulAdd(a2_1, a2_2)
+	a3_1 = a3_1.Div(a1_1)
+	size = zero.Sub(a3_1)
+	a3_2, a3_3 = size.MulAdd(a2_1, a3_2), size.MulAdd(a3_1, a3_3)
+	a4_1 = a4_1.Div(a1_1)
+	size = zero.Sub(a4_1)
+	a4_2, a4_3, a4_4 = size.MulAdd(a2_1, a4_2), size.MulAdd(a3_1, a4_3), size.MulAdd(a4_1, a4_4)
+	a5_1 = a5_1.Div(a1_1)
+	size = zero.Sub(a5_1)
+	a5_2, a5_3, a5_4, a5_5 = size.MulAdd(a2_1, a5_2), size.MulAdd(a3_1, a5_3), size.MulAdd(a4_1, a5_4), size.MulAdd(a5_1, a5_5)
+	a2_2 = a2_2.Sqrt()
+	a3_2 = a3_2.Div(a2_2)
+	size = zero.Sub(a3_2)
+	a3_3 = size.MulAdd(a3_2, a3_3)
+	a4_2 = a4_2.Div(a2_2)
+	size = zero.Sub(a4_2)
+	a4_3, a4_4 = size.MulAdd(a3_2, a4_3), size.MulAdd(a4_2, a4_4)
+	a5_2 = a5_2.Div(a2_2)
+	size = zero.Sub(a5_2)
+	a5_3, a5_4, a5_5 = size.MulAdd(a3_2, a5_3), size.MulAdd(a4_2, a5_4), size.MulAdd(a5_2, a5_5)
+	a3_3 = a3_3.Sqrt()
+	a4_3 = a4_3.Div(a3_3)
+	size = zero.Sub(a4_3)
+	a4_4 = size.MulAdd(a4_3, a4_4)
+	a5_3 = a5_3.Div(a3_3)
+	size = zero.Sub(a5_3)
+	a5_4, a5_5 = size.MulAdd(a4_3, a5_4), size.MulAdd(a5_3, a5_5)
+	a4_4 = a4_4.Sqrt()
+	a5_4 = a5_4.Div(a4_4)
+	size = zero.Sub(a5_4)
+	a5_5 = size.MulAdd(a5_4, a5_5)
+	a5_5 = a5_5.Sqrt()
+
+	// If an earlier pivot was not positive, the last pivot is now NaN.
+	if vmath.Any64Scalar(a5_5.Masked(fit.And(a5_5.Greater(zero))).Equal(zero)) {
+		return false
+	}
+	a[0][0], a[1][1], a[2][2], a[3][3], a[4][4], a[5][5] = a0_0, a1_1, a2_2, a3_3, a4_4, a5_5
+	if upper {
+		a[0][1], a[1][0] = a1_0.Add(zero), zero
+		a[0][2], a[2][0], a[1][2], a[2][1] = a2_0.Add(zero), zero, a2_1.Add(zero), zero
+		a[0][3], a[3][0], a[1][3], a[3][1], a[2][3], a[3][2] = a3_0.Add(zero), zero, a3_1.Add(zero), zero, a3_2.Add(zero), zero
+		a[0][4], a[4][0], a[1][4], a[4][1], a[2][4], a[4][2], a[3][4], a[4][3] = a4_0.Add(zero), zero, a4_1.Add(zero), zero, a4_2.Add(zero), zero, a4_3.Add(zero), zero
+		a[0][5], a[5][0], a[1][5], a[5][1], a[2][5], a[5][2], a[3][5], a[5][3], a[4][5], a[5][4] = a5_0.Add(zero), zero, a5_1.Add(zero), zero, a5_2.Add(zero), zero, a5_3.Add(zero), zero, a5_4.Add(zero), zero
+	} else {
+		a[1][0], a[0][1] = a1_0.Add(zero), zero
+		a[2][0], a[0][2], a[2][1], a[1][2] = a2_0.Add(zero), zero, a2_1.Add(zero), zero
+		a[3][0], a[0][3], a[3][1], a[1][3], a[3][2], a[2][3] = a3_0.Add(zero), zero, a3_1.Add(zero), zero, a3_2.Add(zero), zero
+		a[4][0], a[0][4], a[4][1], a[1][4], a[4][2], a[2][4], a[4][3], a[3][4] = a4_0.Add(zero), zero, a4_1.Add(zero), zero, a4_2.Add(zero), zero, a4_3.Add(zero), zero
+		a[5][0], a[0][5], a[5][1], a[1][5], a[5][2], a[2][5], a[5][3], a[3][5], a[5][4], a[4][5] = a5_0.Add(zero), zero, a5_1.Add(zero), zero, a5_2.Add(zero), zero, a5_3.Add(zero), zero, a5_4.Add(zero), zero
+	}
 	return true
 }
 
@@ -3443,7 +3905,7 @@ func count64Scalar(k int) onelane.Float64s {
 	return onelane.LoadFloat64s(counts64Scalar[k][:])
 }
 
-var counts64Scalar = func() (table [MaxPackedCholesky + 1][MaxLanes]float64) {
+var counts64Scalar = func() (table [MaxPacked + 1][MaxLanes]float64) {
 	for k := range table {
 		for lane := range table[k] {
 			table[k][lane] = float64(k)
@@ -3454,6 +3916,14 @@ var counts64Scalar = func() (table [MaxPackedCholesky + 1][MaxLanes]float64) {
 
 func binade64Scalar(v onelane.Float64s) onelane.Float64s {
 	return v.ToBits().And(splat64Scalar(inf64Scalar).ToBits()).BitsToFloat64()
+}
+
+func stripWidth64Scalar(height int) int {
+	var v onelane.Float64s
+	if v.Len() == 1 { // the scalar kernels gain more from long rows
+		return math.MaxInt64
+	}
+	return max(int(stripBytesScalar/uint32(max(height, 1)*v.Len()*size64Scalar))&^3, 4)
 }
 
 type view64Scalar struct {

@@ -14,6 +14,7 @@ import (
 	"gophax/internal/scratch"
 	"gophax/internal/vec"
 	"gophax/internal/vmath"
+	"math"
 	"simd"
 	"unsafe"
 )
@@ -599,6 +600,10 @@ func CholeskyBody64(job *Cholesky, mem *scratch.Arena) parallel.Body {
 	return eachPack64(func(first int) {
 		var zero simd.Float64s
 		a.load(&job.A, first)
+		if a.parts == 1 && choleskyUnrolled64(a.first, a.rows, job.Read, job.Upper) {
+			a.store(&job.L, first)
+			return
+		}
 		a.keepTriangle(job.Read)
 		scale, nonFinite := a.scaleIntoRange()
 		a.symmetrise(job.Read)
@@ -689,24 +694,18 @@ func (d *divisor64) divide(a view64, n int) {
 	}
 }
 
-func (a view64) factorComplexLU(pivots view64, m, n int) {
-	var zero simd.Float64s
-	one := splat64(1)
-	for k := range min(m, n) {
-		re, im := a.from(k, k), a.from(k, k).imag()
-		var largest, row, index simd.Float64s
-		for i := range m - k {
-			size := re.at(i, 0).Abs().Add(im.at(i, 0).Abs())
-			row, largest = index.IfElse(size.Greater(largest), row), size.Max(largest)
-			index = index.Add(one)
-		}
-		*pivots.at(k, 0) = row
-		re.exchange(row, m-k, 1)
-		im.exchange(row, m-k, 1)
-		pivot := newDivisor64(one.IfElse(largest.Equal(zero), re.first.Neg()), im.first.Neg())
-		pivot.divide(re.from(1, 0), m-k-1)
-		a.from(k, k+1).eliminateComplex(re, row, m-k, n-k-1)
+func (re view64) pivotComplex(m int) (row simd.Float64s) {
+	var zero, largest, index simd.Float64s
+	one, im := splat64(1), re.imag()
+	for i := range m {
+		size := re.at(i, 0).Abs().Add(im.at(i, 0).Abs())
+		row, largest = index.IfElse(size.Greater(largest), row), size.Max(largest)
+		index = index.Add(one)
 	}
+	re.partsAsColumns().exchange(row, m, 2)
+	pivot := newDivisor64(one.IfElse(largest.Equal(zero), re.first.Neg()), im.first.Neg())
+	pivot.divide(re.from(1, 0), m-1)
+	return row
 }
 
 func (a view64) eliminateComplex(multipliers view64, row simd.Float64s, m, n int) {
@@ -800,7 +799,7 @@ func CondBody64(job *Cond, mem *scratch.Arena) parallel.Body {
 		f.bidiagonalise(f.a.whole(), n, n)
 		cond := laguerreCond64(d, f.e, squares)
 		if missing := cond.Equal(zero); vmath.Any64(missing.And(sum.Greater(zero))) {
-			f.diagonalise(d, f.u.whole(), f.vt.whole(), 0, 0)
+			f.diagonalise(d)
 			least, greatest := splat64(inf64), zero
 			for _, x := range d {
 				least, greatest = least.Min(x.Abs()), greatest.Max(x.Abs())
@@ -1006,20 +1005,23 @@ func EighBody64(job *Eigh, mem *scratch.Arena) parallel.Body {
 	a, v, w := packFor64(mem, &job.A), packFor64(mem, &job.V), packFor64(mem, &job.W)
 	d, e, taus := w.cells[:n], scratch.Zeros[simd.Float64s](mem, n), newComplexColumn64(mem, n)
 	steps, replicated := reflections(n-1, n, parts), job.A.Count == 1 && n >= foldFrom && lanes64() > 1
-	pivots := newRowPivots64(mem, n)
+	pivots, rotations := newRowPivots64(mem, n), newRotations64(mem, n)
 	iterate := func() (failed simd.Mask64s) {
 		a.tridiagonalise(d, e, taus, &pivots, parts)
 		v.identity()
 		if rows > 0 && parts == 1 {
 			v.from(1, 1).accumulate(a.from(1, 0), taus, n-1, n-1, steps, 1, true)
 		}
+		height := rows
 		if replicated {
-			failed = diagonalise64(d, e, v.whole(), v.fold(v.whole(), rows, n))
-			v.unfold(v.whole(), rows, n)
-		} else {
-			failed = diagonalise64(d, e, v.whole(), rows)
+			height = v.fold(v.whole(), rows, n)
 		}
-		sortColumns64(d, v.whole(), v.whole(), rows, 0)
+		rotations.start(v.whole(), height, n)
+		failed = diagonalise64(d, e, &rotations)
+		sortColumns64(d, e, v.whole(), v.whole(), height, 0)
+		if replicated {
+			v.unfold(v.whole(), rows, n)
+		}
 		if rows > 0 && parts == 2 { // reflect last, so that the rotations above were on real numbers
 			v.from(1, 0).accumulate(a.from(1, 0), taus, n-1, n, steps, 2, false)
 		}
@@ -1039,7 +1041,7 @@ func EighBody64(job *Eigh, mem *scratch.Arena) parallel.Body {
 		if n == 3 && parts == 1 {
 			v.identity()
 			scale = nanWhere64(scale, a.jacobi3(d, v.whole(), rows))
-			sortColumns64(d, v.whole(), v.whole(), rows, 0)
+			sortColumns64(d, e, v.whole(), v.whole(), rows, 0)
 		} else {
 			scale = nanWhere64(scale, iterate())
 		}
@@ -1094,7 +1096,7 @@ func (a view64) tridiagonalise(d, e []simd.Float64s, taus view64, pivots *rowPiv
 	d[n-1] = *a.at(n-1, n-1)
 }
 
-func diagonalise64(d, e []simd.Float64s, v view64, rows int) (failed simd.Mask64s) {
+func diagonalise64(d, e []simd.Float64s, v *rotations64) (failed simd.Mask64s) {
 	for last := len(d) - 1; last > 1; last-- {
 		for sweep := 0; ; sweep++ {
 			floor := negligible64(sweep, d[:last+1], e)
@@ -1106,13 +1108,14 @@ func diagonalise64(d, e []simd.Float64s, v view64, rows int) (failed simd.Mask64
 				failed = failed.Or(active)
 				break
 			}
-			sweepTridiagonal64(d[:last+1], e[:last+1], blockStart64(d, e, last, floor), v, rows)
+			sweepTridiagonal64(d[:last+1], e[:last+1], blockStart64(d, e, last, floor), v)
 		}
 	}
+	v.finish()
 	if len(d) > 1 {
 		c, s, moved := jacobi64(d[0], d[1], e[0], e[0].Abs().Greater(splat64(safeRoot64)))
 		d[0], d[1] = d[0].Add(moved), d[1].Sub(moved)
-		v.rotate(rows, 0, c, s)
+		v.rotate(v.now+v.later, 0, c, s)
 	}
 	return failed
 }
@@ -1150,9 +1153,10 @@ func (a view64) jacobi3(d []simd.Float64s, v view64, rows int) (failed simd.Mask
 	return failed
 }
 
-func sweepTridiagonal64(d, e []simd.Float64s, start simd.Float64s, v view64, rows int) {
+func sweepTridiagonal64(d, e []simd.Float64s, start simd.Float64s, rotations *rotations64) {
 	var zero, index, x, bulge simd.Float64s
 	last := len(d) - 1
+	v, rows, turns := rotations.from(0, 0), rotations.now, rotations.sweep(last)
 
 	// The shift is the eigenvalue of the last 2×2 block that is nearer to d[last].
 	half, square := d[last-1].Sub(d[last]).Mul(splat64(0.5)), e[last-1].Mul(e[last-1])
@@ -1171,6 +1175,7 @@ func sweepTridiagonal64(d, e []simd.Float64s, start simd.Float64s, v view64, row
 		moved := s.Mul(t)
 		d[i], above, x = above.Add(moved), below.Sub(moved), c.MulAdd(t, zero.Sub(side))
 		bulge, side = s.Mul(e[i+1]), c.Mul(e[i+1])
+		turns[i][0], turns[i][1] = c, s
 		v.rotate(rows, i, c, s)
 		index = index.Add(splat64(1))
 	}
@@ -1342,9 +1347,64 @@ func (a view64) rotate(m, j int, c, s simd.Float64s) {
 	for rest := m; rest > 0; rest-- {
 		q := step64(p, a.across)
 		x, y := *p, *q
-		*p, *q = c.MulAdd(x, s.Mul(y)), c.MulAdd(y, minusS.Mul(x))
+		sx, sy := minusS.Mul(x), s.Mul(y)
+		*p, *q = x.MulAdd(c, sy), y.MulAdd(c, sx)
 		p = step64(p, a.down)
 	}
+}
+
+type rotations64 struct {
+	view64
+	now, later int // how many rows are rotated at once, and how many wait. One of the two is 0.
+
+	turns   [][2]simd.Float64s // the cosine and sine of each rotation that waits
+	lengths [maxWaiting]int    // the number of rotations in each sweep that waits
+	sweeps  int
+	used    int // the sum of those lengths
+}
+
+func newRotations64(mem *scratch.Arena, n int) rotations64 {
+	return rotations64{turns: scratch.Make[[2]simd.Float64s](mem, maxWaiting*n)}
+}
+
+func (r *rotations64) start(v view64, m, n int) {
+	r.first, r.down, r.across, r.now, r.later = v.first, v.down, v.across, m, 0
+	if m*n*lanes64()*size64 > waitBytes {
+		r.now, r.later = 0, m
+	}
+}
+
+func (r *rotations64) sweep(length int) [][2]simd.Float64s {
+	if r.later > 0 {
+		if r.sweeps == maxWaiting {
+			r.finish()
+		}
+		r.lengths[r.sweeps], r.sweeps, r.used = length, r.sweeps+1, r.used+length
+		return r.turns[r.used-length : r.used]
+	}
+	return r.turns[:length]
+}
+
+func (r *rotations64) finish() {
+	var zero simd.Float64s
+	for i, m, across := 0, r.later, r.across; i < m; i += 4 {
+		d1, d2, d3, turns := min(1, m-i-1)*r.down, min(2, m-i-1)*r.down, min(3, m-i-1)*r.down, r.turns
+		for _, length := range r.lengths[:r.sweeps] {
+			p := r.at(i, 0)
+			x0, x1, x2, x3 := *p, *step64(p, d1), *step64(p, d2), *step64(p, d3)
+			for j := range turns[:length] {
+				c, s, q := turns[j][0], turns[j][1], step64(p, across)
+				y0, y1, y2, y3, minusS := *q, *step64(q, d1), *step64(q, d2), *step64(q, d3), zero.Sub(s)
+				*p, x0 = c.MulAdd(x0, s.Mul(y0)), y0.MulAdd(c, minusS.Mul(x0))
+				*step64(p, d1), x1 = c.MulAdd(x1, s.Mul(y1)), y1.MulAdd(c, minusS.Mul(x1))
+				*step64(p, d2), x2 = c.MulAdd(x2, s.Mul(y2)), y2.MulAdd(c, minusS.Mul(x2))
+				*step64(p, d3), x3 = c.MulAdd(x3, s.Mul(y3)), y3.MulAdd(c, minusS.Mul(x3))
+				p = q
+			}
+			*p, *step64(p, d1), *step64(p, d2), *step64(p, d3), turns = x0, x1, x2, x3, turns[length:]
+		}
+	}
+	r.sweeps, r.used = 0, 0
 }
 
 func (a view64) fold(b view64, m, n int) int {
@@ -1394,7 +1454,7 @@ func blockStart64(d, e []simd.Float64s, last int, floor simd.Float64s) simd.Floa
 	return start
 }
 
-func sortColumns64(d []simd.Float64s, u, v view64, m, n int) {
+func sortColumns64(d, e []simd.Float64s, u, v view64, m, n int) {
 	one := splat64(1)
 	for k := range len(d) - 1 {
 		var position simd.Float64s
@@ -1409,56 +1469,78 @@ func sortColumns64(d []simd.Float64s, u, v view64, m, n int) {
 			d[i] = d[k].IfElse(index.Equal(position), d[i])
 			index = index.Add(one)
 		}
-		d[k] = least
-		u.t().from(k, 0).exchange(position, len(d)-k, m)
-		v.t().from(k, 0).exchange(position, len(d)-k, n)
+		d[k], e[k] = least, position
 	}
+	swaps := e[:max(len(d)-1, 0)]
+	u.t().exchangeAll(swaps, m)
+	v.t().exchangeAll(swaps, n)
 }
 
-func (a view64) factorLU(pivots view64, m, n int) {
-	var zero simd.Float64s
-	one := splat64(1)
-	for k := range min(m, n) {
-		column := a.from(k, k)
-		top := *column.first
-		pivot, largest, row := top, top.Abs(), zero
-		index, p := one, column.first
-		for rest := m - k - 1; rest > 0; rest-- {
-			p = step64(p, a.down)
-			size := p.Abs()
-			larger := size.Greater(largest)
-			pivot, row, largest = p.IfElse(larger, pivot), index.IfElse(larger, row), size.IfElse(larger, largest) // unlike Max, this ignores a NaN
-			index = index.Add(one)
-		}
-		*column.first, *pivots.at(k, 0) = pivot, row
-
-		// Divide rather than multiply by a reciprocal, so that a repeated row cancels exactly.
-		divisor := one.IfElse(pivot.Equal(zero), zero.Sub(pivot))
-		index, p = one, column.first
-		for rest := m - k - 1; rest > 0; rest-- {
-			p = step64(p, a.down)
-			*p = top.IfElse(index.Equal(row), *p).Div(divisor)
-			index = index.Add(one)
-		}
-		if k+1 < m {
-			a.from(k, k+1).eliminate(column, row, m-k, n-k-1)
+func (a view64) exchangeAll(swaps []simd.Float64s, n int) {
+	for j, width := 0, stripWidth64(len(swaps)+1); j < n; j += width {
+		for k := range swaps {
+			a.from(k, j).exchange(swaps[k], len(swaps)+1-k, min(width, n-j))
 		}
 	}
 }
 
 func (p *pack64) factor(pivots view64) {
-	if p.parts == 2 {
-		p.factorComplexLU(pivots, p.rows, p.cols)
-	} else {
-		p.factorLU(pivots, p.rows, p.cols)
+	a, m, n := p.whole(), p.rows, p.cols
+	for first, width := 0, stripWidth64(m*p.parts); first < n; first += width {
+		end := min(first+width, n)
+		for k := range min(m, end) {
+			column, row, j := a.from(k, k), pivots.at(k, 0), max(k+1, first)
+			if k >= first && p.parts == 2 {
+				*row = column.pivotComplex(m - k)
+			} else if k >= first {
+				*row = column.pivot(m - k)
+			}
+			if k+1 < m {
+				a.from(k, j).eliminate(column, row, m-k, end-j, p.parts)
+			}
+		}
 	}
 }
 
-func (a view64) eliminate(multipliers view64, row simd.Float64s, m, n int) {
-	if unsafe.Sizeof(row) == 32 && vec.AVX2() {
-		dense.Eliminate64(unsafe.Pointer(a.first), unsafe.Pointer(multipliers.first), unsafe.Pointer(&row), a.down, multipliers.down, m, n)
-		return
+func (column view64) pivot(m int) (row simd.Float64s) {
+	var zero simd.Float64s
+	one, top := splat64(1), *column.first
+	pivot, largest := top, top.Abs()
+	index, p := one, column.first
+	for rest := m - 1; rest > 0; rest-- {
+		p = step64(p, column.down)
+		size := p.Abs()
+		larger := size.Greater(largest)
+		pivot, row, largest = p.IfElse(larger, pivot), index.IfElse(larger, row), size.IfElse(larger, largest) // unlike Max, this ignores a NaN
+		index = index.Add(one)
 	}
+	*column.first = pivot
+
+	// Divide rather than multiply by a reciprocal, so that a repeated row cancels exactly.
+	divisor := one.IfElse(pivot.Equal(zero), zero.Sub(pivot))
+	index, p = one, column.first
+	for rest := m - 1; rest > 0; rest-- {
+		p = step64(p, column.down)
+		*p = top.IfElse(index.Equal(row), *p).Div(divisor)
+		index = index.Add(one)
+	}
+	return row
+}
+
+func (a view64) eliminate(multipliers view64, row *simd.Float64s, m, n, parts int) {
+	switch first, l := unsafe.Pointer(a.first), unsafe.Pointer(multipliers.first); {
+	case unsafe.Sizeof(*row) == 64 && vec.AVX512():
+		dense.Eliminate64AVX512(first, l, unsafe.Pointer(row), a.down, multipliers.down, m, n, parts)
+	case unsafe.Sizeof(*row) == 32 && vec.AVX2():
+		dense.Eliminate64(first, l, unsafe.Pointer(row), a.down, multipliers.down, m, n, parts)
+	case parts == 2:
+		a.eliminateComplex(multipliers, *row, m, n)
+	default:
+		a.eliminateReal(multipliers, *row, m, n)
+	}
+}
+
+func (a view64) eliminateReal(multipliers view64, row simd.Float64s, m, n int) {
 	if lanes64() == 1 && n >= longRow {
 		a.exchange(row, m, n)
 		for i := 1; i < m; i++ {
@@ -1791,9 +1873,8 @@ func (a view64) doubles(i, n int) []float64 {
 }
 
 func prefetchNext64(s *batch.Stack, first int) {
-	if next := first + lanes64(); next+lanes64() <= s.Count && s.Size() >= minPrefetch && s.Size() <= maxPrefetch {
-		data := batch.Reals[float64](s, next, lanes64())
-		prefetch.Range(data, 0, len(data))
+	if size := s.Size(); size >= minPrefetch && size <= maxPrefetch {
+		prefetch.Range(batch.Reals[float64](s, 0, s.Count), (first+lanes64())*size, lanes64()*size)
 	}
 }
 
@@ -2152,7 +2233,7 @@ func (a view64) readStrided(b strided64, m, n int) {
 	a.scalars().setRows(b, &unpermuted, m, n)
 }
 
-var ordinals64 = func() (table [MaxOrder]float64) {
+var ordinals64 = func() (table [MaxPacked]float64) {
 	for i := range table {
 		table[i] = float64(i + 1)
 	}
@@ -2369,15 +2450,34 @@ func (a view64) reflectAdjoint(v, tau view64, m, n, parts int) {
 }
 
 func (q view64) accumulate(a, taus view64, m, n, reflectors, parts int, identity bool) {
-	for k := reflectors - 1; k >= 0; k-- {
-		rest, columns := q.from(k, 0), n
+	for first, width := 0, stripWidth64(m*parts); first < n; first += width {
+		end, steps := min(first+width, n), reflectors
 		if identity {
-			rest, columns = q.from(k, k), n-k
+			steps = min(steps, end)
 		}
-		if parts == 1 {
-			rest.reflect(a.from(k, k), *taus.at(k, 0), m-k, columns)
-		} else {
-			rest.reflectComplex(a.from(k, k), *taus.at(k, 0), *taus.imag().at(k, 0), m-k, columns)
+		for k := steps - 1; k >= 0; k-- {
+			j := first
+			if identity {
+				j = max(j, k)
+			}
+			if parts == 1 {
+				q.from(k, j).reflect(a.from(k, k), *taus.at(k, 0), m-k, end-j)
+			} else {
+				q.from(k, j).reflectComplex(a.from(k, k), *taus.at(k, 0), *taus.imag().at(k, 0), m-k, end-j)
+			}
+		}
+	}
+}
+
+func (a view64) factorQR(taus view64, m, n, parts int) {
+	steps := reflections(m, n, parts)
+	for first, width := 0, stripWidth64(m*parts); first < n; first += width {
+		end := min(first+width, n)
+		for k := range min(first, steps) {
+			a.from(k, first).reflectAdjoint(a.from(k, k), taus.from(k, 0), m-k, end-first, parts)
+		}
+		for k := first; k < min(end, steps); k++ {
+			a.from(k, k).annihilate(taus.from(k, 0), m-k, end-k, parts)
 		}
 	}
 }
@@ -2389,9 +2489,7 @@ func QRBody64(job *QR, mem *scratch.Arena) parallel.Body {
 	return eachPack64(func(first int) {
 		a.load(&job.A, first)
 		undo := splat64(1).Div(nanWhere64(a.scaleIntoRange()))
-		for k := range steps {
-			a.from(k, k).annihilate(taus.from(k, 0), m-k, n-k, parts)
-		}
+		a.factorQR(taus, m, n, parts)
 		if job.Q.Wanted() {
 			q.identity()
 			q.accumulate(a.whole(), taus, m, q.cols, steps, parts, true)
@@ -2415,9 +2513,7 @@ func RawQRBody64(job *RawQR, mem *scratch.Arena) parallel.Body {
 		undo := splat64(1).Div(nanWhere64(a.scaleIntoRange()))
 		valid := undo.Div(undo) // 1, or NaN where A is not finite
 		taus.reals().fill(1, taus.cols*parts, zero)
-		for k := range reflections(m, n, parts) {
-			a.from(k, k).annihilate(taus.from(0, k), m-k, n-k, parts)
-		}
+		a.factorQR(taus.t(), m, n, parts)
 		for k := range taus.cols {
 			a.from(k, k).partsAsColumns().rescale(1, (n-k)*parts, undo)
 		}
@@ -2590,15 +2686,20 @@ func (s *system64) invert(x *pack64, multiple simd.Float64s) {
 }
 
 func (s *system64) apply(b *pack64) {
+	whole, columns := b.whole(), b.cols
+	for j, width := 0, stripWidth64(b.rows*b.parts); j < columns; j += width {
+		b.first, b.cols = whole.at(0, j), min(width, columns-j)
+		s.applyToStrip(b)
+	}
+	b.first, b.cols = whole.first, columns
+}
+
+func (s *system64) applyToStrip(b *pack64) {
 	a, n := s.matrix(), s.n
 	switch {
 	case s.Structure == batch.General:
 		for k := range n - 1 {
-			if b.parts == 2 {
-				b.from(k, 0).eliminateComplex(a.from(k, k), *s.pivots.at(k, 0), n-k, b.cols)
-			} else {
-				b.from(k, 0).eliminate(a.from(k, k), *s.pivots.at(k, 0), n-k, b.cols)
-			}
+			b.from(k, 0).eliminate(a.from(k, k), s.pivots.at(k, 0), n-k, b.cols, b.parts)
 		}
 		b.substitute(a, true, false)
 	case s.Structure.Hermitian():
@@ -2830,6 +2931,7 @@ type svd64 struct {
 	taus        [3]view64      // of the left reflectors, the right ones, and those of Q
 	r           pack64         // the R factor of a matrix with one long side
 	pivots      [2]rowPivots64 // of the rows, and of the columns
+	rotations   [2]rotations64 // of U, and of V
 	replicated  bool           // every lane has the same matrix, and it is worth folding
 }
 
@@ -2846,6 +2948,7 @@ func newSVD64(mem *scratch.Arena, a *batch.Stack, uCols, vCols int) svd64 {
 		e:          scratch.Zeros[simd.Float64s](mem, k),
 		taus:       [3]view64{newComplexColumn64(mem, k), newComplexColumn64(mem, k), newComplexColumn64(mem, k)},
 		pivots:     [2]rowPivots64{newRowPivots64(mem, k), newRowPivots64(mem, k)},
+		rotations:  [2]rotations64{newRotations64(mem, k), newRotations64(mem, k)},
 		replicated: a.Count == 1 && k >= foldFrom && lanes64() > 1,
 	}
 }
@@ -2885,20 +2988,24 @@ func (f *svd64) decomposeScaled(scale simd.Float64s) {
 		u.accumulate(a, left, m, min(uCols, m), reflections(m, n, 1), 1, true)
 		v.from(1, 1).accumulate(a.t().from(1, 0), right, n-1, n-1, n-2, 1, true)
 	}
+	uHeight, vHeight := uRows, vRows
 	if f.replicated {
-		f.diagonalise(d, u, v, u.fold(u, uRows, n), v.fold(v, vRows, n))
-		u.unfold(u, uRows, n)
-		v.unfold(v, vRows, n)
-	} else {
-		f.diagonalise(d, u, v, uRows, vRows)
+		uHeight, vHeight = u.fold(u, uRows, n), v.fold(v, vRows, n)
 	}
+	f.rotations[0].start(u, uHeight, n)
+	f.rotations[1].start(v, vHeight, n)
+	f.diagonalise(d)
 
 	valid := f.scale.Div(f.scale)
 	for j, x := range d {
-		v.t().from(j, 0).scale(1, vRows, valid.Neg().IfElse(x.Less(zero), valid))
+		v.t().from(j, 0).scale(1, vHeight, valid.Neg().IfElse(x.Less(zero), valid))
 		d[j] = zero.Sub(x.Abs()) // negated for now, because the sort is ascending
 	}
-	sortColumns64(d, u, v, uRows, vRows)
+	sortColumns64(d, f.e, u, v, uHeight, vHeight)
+	if f.replicated {
+		u.unfold(u, uRows, n)
+		v.unfold(v, vRows, n)
+	}
 	f.s.scale(1, n, splat64(-1))
 	if uCols == 0 {
 		return
@@ -2921,20 +3028,18 @@ func (f *svd64) decomposeScaled(scale simd.Float64s) {
 }
 
 func (a view64) triangularise(r, taus view64, m, n, parts int) {
-	for k := range n {
-		a.from(k, k).annihilate(taus.from(k, 0), m-k, n-k, parts)
-	}
+	a.factorQR(taus, m, n, parts)
 	for part := range parts {
 		r.part(part).set(a.part(part), n, n)
 		r.part(part).clearLower(n, n)
 	}
 }
 
-func (f *svd64) diagonalise(d []simd.Float64s, u, v view64, uRows, vRows int) {
-	active := f.relative
+func (f *svd64) diagonalise(d []simd.Float64s) {
+	active, u, v := f.relative, &f.rotations[0], &f.rotations[1]
 	for sweep := 0; sweep < maxUnshifted && vmath.Any64(active); sweep++ {
 		if active = active.And(illConditioned64(d, f.e, active)); vmath.Any64(active) {
-			sweepUnshifted64(d, f.e, active, u, v, uRows, vRows)
+			sweepUnshifted64(d, f.e, active, u, v)
 		}
 	}
 	for last := len(d) - 1; last > 0; last-- {
@@ -2948,9 +3053,11 @@ func (f *svd64) diagonalise(d []simd.Float64s, u, v view64, uRows, vRows int) {
 				f.scale = nanWhere64(f.scale, active)
 				break
 			}
-			sweepBidiagonal64(d[:last+1], f.e[:last+1], blockStart64(d, f.e, last, floor), u, v, uRows, vRows)
+			sweepBidiagonal64(d[:last+1], f.e[:last+1], blockStart64(d, f.e, last, floor), u, v)
 		}
 	}
+	u.finish()
+	v.finish()
 }
 
 func (f *svd64) bidiagonalise(a view64, m, n int) {
@@ -3011,24 +3118,28 @@ func illConditioned64(d, e []simd.Float64s, active simd.Mask64s) (ill simd.Mask6
 	return ill
 }
 
-func sweepUnshifted64(d, e []simd.Float64s, active simd.Mask64s, u, v view64, uRows, vRows int) {
+func sweepUnshifted64(d, e []simd.Float64s, active simd.Mask64s, u, v *rotations64) {
 	var s, leftS, r simd.Float64s
 	c, leftC, last := splat64(1), splat64(1), len(d)-1
+	left, right := u.sweep(last), v.sweep(last)
 	for i := range last {
 		if c, s, r = givens64(d[i].Mul(c), e[i], active); i > 0 {
 			e[i-1] = leftS.Mul(r).IfElse(active, e[i-1])
 		}
 		leftC, leftS, d[i] = givens64(leftC.Mul(r), d[i+1].Mul(s), active)
-		v.rotate(vRows, i, c, s)
-		u.rotate(uRows, i, leftC, leftS)
+		right[i][0], right[i][1], left[i][0], left[i][1] = c, s, leftC, leftS
+		v.rotate(v.now, i, c, s)
+		u.rotate(u.now, i, leftC, leftS)
 	}
 	corner := d[last].Mul(c)
 	d[last], e[last-1] = corner.Mul(leftC), corner.Mul(leftS).IfElse(active, e[last-1])
 }
 
-func sweepBidiagonal64(d, e []simd.Float64s, start simd.Float64s, u, v view64, uRows, vRows int) {
+func sweepBidiagonal64(d, e []simd.Float64s, start simd.Float64s, ofU, ofV *rotations64) {
 	var zero, index, bulge simd.Float64s
 	one, last := splat64(1), len(d)-1
+	left, right := ofU.sweep(last), ofV.sweep(last)
+	u, v, uRows, vRows := ofU.from(0, 0), ofV.from(0, 0), ofU.now, ofV.now
 	lead := leadingEntry64(d, e, start)
 	x, above, side := zero, d[0], e[0]
 	for i := range last {
@@ -3039,11 +3150,13 @@ func sweepBidiagonal64(d, e []simd.Float64s, start simd.Float64s, u, v view64, u
 		}
 		x, side = c.MulAdd(above, s.Mul(side)), c.MulAdd(side, zero.Sub(s.Mul(above)))
 		bulge, above = s.Mul(d[i+1]), c.Mul(d[i+1])
+		right[i][0], right[i][1] = c, s
 		v.rotate(vRows, i, c, s)
 
 		c, s, d[i] = givens64(x, bulge, active)
 		x, above = c.MulAdd(side, s.Mul(above)), c.MulAdd(above, zero.Sub(s.Mul(side)))
 		bulge, side = s.Mul(e[i+1]), c.Mul(e[i+1])
+		left[i][0], left[i][1] = c, s
 		u.rotate(uRows, i, c, s)
 		index = index.Add(one)
 	}
@@ -3194,7 +3307,7 @@ func TallQRBody64(job *QR, mem *scratch.Arena) parallel.Body {
 		return wideQRBody64(job, mem)
 	}
 	t := newTall64(mem, &job.A)
-	q := newFolded64(mem, t.m, min(job.Q.Cols, MaxOrder), job.A.Parts)
+	q := newFolded64(mem, t.m, min(job.Q.Cols, MaxPacked), job.A.Parts)
 	return eachGroup(1, func(i, _ int) {
 		t.load(&job.A, i)
 		t.factor()
@@ -3220,9 +3333,7 @@ func wideQRBody64(job *QR, mem *scratch.Arena) parallel.Body {
 		for part := range parts {
 			square.part(part).t().unfold(t.v.part(part), m, m)
 		}
-		for k := range steps {
-			square.from(k, k).annihilate(t.taus.from(k, 0), m-k, m-k, parts)
-		}
+		square.factorQR(t.taus, m, m, parts)
 		const span = 16 // vectors of columns, which stay in the cache
 		for first := 0; first < t.v.rows; first += span {
 			for k := range steps {
@@ -3299,7 +3410,7 @@ func TallSVDBody64(job *SVD, mem *scratch.Arena) parallel.Body {
 	if wide {
 		long, short, top, rest, width = short, long, rest, top, job.Vt.Rows
 	}
-	decompose, work := SVDBody64(square, mem), newFolded64(mem, g.talls[0].m, min(width, MaxOrder), parts)
+	decompose, work := SVDBody64(square, mem), newFolded64(mem, g.talls[0].m, min(width, MaxPacked), parts)
 	return eachGroup(g.size, func(first, count int) {
 		for lane := range count {
 			g.reduce(&job.A, first+lane, lane)
@@ -3327,7 +3438,7 @@ func TallLeastSquaresBody64(job *LeastSquares, mem *scratch.Arena) parallel.Body
 		Rank: scratch.Make[int32](mem, lanes64()),
 	}
 	solve, work, factored := LeastSquaresBody64(square, mem), newFolded64(mem, g.talls[0].m, k, parts), false
-	columns := scratch.Make[[MaxOrder]projection64](mem, g.size)
+	columns := scratch.Make[[MaxPacked]projection64](mem, g.size)
 	return eachGroup(g.size, func(first, count int) {
 		for lane := range count {
 			t, i := &g.talls[lane], first+lane
@@ -3515,7 +3626,7 @@ func newTall64(mem *scratch.Arena, a *batch.Stack) tall64 {
 	return tall64{
 		m: m, n: n, v: newFolded64(mem, m, n, a.Parts), r: newFolded64(mem, n, n, a.Parts),
 		taus: newComplexColumn64(mem, n), pair: newComplexColumn64(mem, 2),
-		sums: [2]view64{newComplexColumn64(mem, MaxOrder), newComplexColumn64(mem, MaxOrder)},
+		sums: [2]view64{newComplexColumn64(mem, MaxPacked), newComplexColumn64(mem, MaxPacked)},
 	}
 }
 
@@ -3968,6 +4079,56 @@ func detUnrolled64(det, a *simd.Float64s, n int) bool {
 	return false
 }
 
+func choleskyUnrolled64(a *simd.Float64s, n int, read batch.Triangle, upper bool) bool {
+	switch n {
+	case 2:
+		return choleskyOrder2Of64((*[2][2]simd.Float64s)(unsafe.Pointer(a)), read, upper)
+	case 3:
+		return choleskyOrder3Of64((*[3][3]simd.Float64s)(unsafe.Pointer(a)), read, upper)
+	case 4:
+		return choleskyOrder4Of64((*[4][4]simd.Float64s)(unsafe.Pointer(a)), read, upper)
+	case 5:
+		return choleskyOrder5Of64((*[5][5]simd.Float64s)(unsafe.Pointer(a)), read, upper)
+	case 6:
+		return choleskyOrder6Of64((*[6][6]simd.Float64s)(unsafe.Pointer(a)), read, upper)
+	}
+	return false
+}
+
+func choleskyOrder2Of64(a *[2][2]simd.Float64s, read batch.Triangle, upper bool) bool {
+	var zero, size simd.Float64s
+	a0_0, a0_1 := a[0][0], a[0][1]
+	size = size.Add(a[0][0].Abs().Add(a[0][1].Abs()))
+	a1_0, a1_1 := a[1][0], a[1][1]
+	size = size.Add(a[1][0].Abs().Add(a[1][1].Abs()))
+	least, most := splat64(2/safeMax64), splat64(safeMax64/2)
+	fit := size.Greater(least).And(size.Less(most))
+	switch half := splat64(0.5); read {
+	case batch.Both:
+		a1_0 = a1_0.Add(a0_1).Mul(half)
+	case batch.Upper:
+		a1_0 = a0_1
+	}
+	fit = fit.And(a0_0.Greater(least)) // so the triangle that is read is not tiny either
+	a0_0 = a0_0.Sqrt()
+	a1_0 = a1_0.Div(a0_0)
+	size = zero.Sub(a1_0)
+	a1_1 = size.MulAdd(a1_0, a1_1)
+	a1_1 = a1_1.Sqrt()
+
+	// If an earlier pivot was not positive, the last pivot is now NaN.
+	if vmath.Any64(a1_1.Masked(fit.And(a1_1.Greater(zero))).Equal(zero)) {
+		return false
+	}
+	a[0][0], a[1][1] = a0_0, a1_1
+	if upper {
+		a[0][1], a[1][0] = a1_0.Add(zero), zero
+	} else {
+		a[1][0], a[0][1] = a1_0.Add(zero), zero
+	}
+	return true
+}
+
 func (b view64) solveOrder2(a *[2][2]simd.Float64s, k int) bool {
 	var zero, size simd.Float64s
 	a0_0, a0_1 := a[0][0], a[0][1]
@@ -4037,6 +4198,53 @@ func detOrder2Of64(det *simd.Float64s, a *[2][2]simd.Float64s) bool {
 		return false
 	}
 	*det = product
+	return true
+}
+
+func choleskyOrder3Of64(a *[3][3]simd.Float64s, read batch.Triangle, upper bool) bool {
+	var zero, size simd.Float64s
+	a0_0, a0_1, a0_2 := a[0][0], a[0][1], a[0][2]
+	size = size.Add(a[0][0].Abs().Add(a[0][1].Abs().Add(a[0][2].Abs())))
+	a1_0, a1_1, a1_2 := a[1][0], a[1][1], a[1][2]
+	size = size.Add(a[1][0].Abs().Add(a[1][1].Abs().Add(a[1][2].Abs())))
+	a2_0, a2_1, a2_2 := a[2][0], a[2][1], a[2][2]
+	size = size.Add(a[2][0].Abs().Add(a[2][1].Abs().Add(a[2][2].Abs())))
+	least, most := splat64(2/safeMax64), splat64(safeMax64/2)
+	fit := size.Greater(least).And(size.Less(most))
+	switch half := splat64(0.5); read {
+	case batch.Both:
+		a1_0 = a1_0.Add(a0_1).Mul(half)
+		a2_0, a2_1 = a2_0.Add(a0_2).Mul(half), a2_1.Add(a1_2).Mul(half)
+	case batch.Upper:
+		a1_0 = a0_1
+		a2_0, a2_1 = a0_2, a1_2
+	}
+	fit = fit.And(a0_0.Greater(least)) // so the triangle that is read is not tiny either
+	a0_0 = a0_0.Sqrt()
+	a1_0 = a1_0.Div(a0_0)
+	size = zero.Sub(a1_0)
+	a1_1 = size.MulAdd(a1_0, a1_1)
+	a2_0 = a2_0.Div(a0_0)
+	size = zero.Sub(a2_0)
+	a2_1, a2_2 = size.MulAdd(a1_0, a2_1), size.MulAdd(a2_0, a2_2)
+	a1_1 = a1_1.Sqrt()
+	a2_1 = a2_1.Div(a1_1)
+	size = zero.Sub(a2_1)
+	a2_2 = size.MulAdd(a2_1, a2_2)
+	a2_2 = a2_2.Sqrt()
+
+	// If an earlier pivot was not positive, the last pivot is now NaN.
+	if vmath.Any64(a2_2.Masked(fit.And(a2_2.Greater(zero))).Equal(zero)) {
+		return false
+	}
+	a[0][0], a[1][1], a[2][2] = a0_0, a1_1, a2_2
+	if upper {
+		a[0][1], a[1][0] = a1_0.Add(zero), zero
+		a[0][2], a[2][0], a[1][2], a[2][1] = a2_0.Add(zero), zero, a2_1.Add(zero), zero
+	} else {
+		a[1][0], a[0][1] = a1_0.Add(zero), zero
+		a[2][0], a[0][2], a[2][1], a[1][2] = a2_0.Add(zero), zero, a2_1.Add(zero), zero
+	}
 	return true
 }
 
@@ -4147,6 +4355,69 @@ func detOrder3Of64(det *simd.Float64s, a *[3][3]simd.Float64s) bool {
 		return false
 	}
 	*det = product
+	return true
+}
+
+func choleskyOrder4Of64(a *[4][4]simd.Float64s, read batch.Triangle, upper bool) bool {
+	var zero, size simd.Float64s
+	a0_0, a0_1, a0_2, a0_3 := a[0][0], a[0][1], a[0][2], a[0][3]
+	size = size.Add(a[0][0].Abs().Add(a[0][1].Abs().Add(a[0][2].Abs().Add(a[0][3].Abs()))))
+	a1_0, a1_1, a1_2, a1_3 := a[1][0], a[1][1], a[1][2], a[1][3]
+	size = size.Add(a[1][0].Abs().Add(a[1][1].Abs().Add(a[1][2].Abs().Add(a[1][3].Abs()))))
+	a2_0, a2_1, a2_2, a2_3 := a[2][0], a[2][1], a[2][2], a[2][3]
+	size = size.Add(a[2][0].Abs().Add(a[2][1].Abs().Add(a[2][2].Abs().Add(a[2][3].Abs()))))
+	a3_0, a3_1, a3_2, a3_3 := a[3][0], a[3][1], a[3][2], a[3][3]
+	size = size.Add(a[3][0].Abs().Add(a[3][1].Abs().Add(a[3][2].Abs().Add(a[3][3].Abs()))))
+	least, most := splat64(2/safeMax64), splat64(safeMax64/2)
+	fit := size.Greater(least).And(size.Less(most))
+	switch half := splat64(0.5); read {
+	case batch.Both:
+		a1_0 = a1_0.Add(a0_1).Mul(half)
+		a2_0, a2_1 = a2_0.Add(a0_2).Mul(half), a2_1.Add(a1_2).Mul(half)
+		a3_0, a3_1, a3_2 = a3_0.Add(a0_3).Mul(half), a3_1.Add(a1_3).Mul(half), a3_2.Add(a2_3).Mul(half)
+	case batch.Upper:
+		a1_0 = a0_1
+		a2_0, a2_1 = a0_2, a1_2
+		a3_0, a3_1, a3_2 = a0_3, a1_3, a2_3
+	}
+	fit = fit.And(a0_0.Greater(least)) // so the triangle that is read is not tiny either
+	a0_0 = a0_0.Sqrt()
+	a1_0 = a1_0.Div(a0_0)
+	size = zero.Sub(a1_0)
+	a1_1 = size.MulAdd(a1_0, a1_1)
+	a2_0 = a2_0.Div(a0_0)
+	size = zero.Sub(a2_0)
+	a2_1, a2_2 = size.MulAdd(a1_0, a2_1), size.MulAdd(a2_0, a2_2)
+	a3_0 = a3_0.Div(a0_0)
+	size = zero.Sub(a3_0)
+	a3_1, a3_2, a3_3 = size.MulAdd(a1_0, a3_1), size.MulAdd(a2_0, a3_2), size.MulAdd(a3_0, a3_3)
+	a1_1 = a1_1.Sqrt()
+	a2_1 = a2_1.Div(a1_1)
+	size = zero.Sub(a2_1)
+	a2_2 = size.MulAdd(a2_1, a2_2)
+	a3_1 = a3_1.Div(a1_1)
+	size = zero.Sub(a3_1)
+	a3_2, a3_3 = size.MulAdd(a2_1, a3_2), size.MulAdd(a3_1, a3_3)
+	a2_2 = a2_2.Sqrt()
+	a3_2 = a3_2.Div(a2_2)
+	size = zero.Sub(a3_2)
+	a3_3 = size.MulAdd(a3_2, a3_3)
+	a3_3 = a3_3.Sqrt()
+
+	// If an earlier pivot was not positive, the last pivot is now NaN.
+	if vmath.Any64(a3_3.Masked(fit.And(a3_3.Greater(zero))).Equal(zero)) {
+		return false
+	}
+	a[0][0], a[1][1], a[2][2], a[3][3] = a0_0, a1_1, a2_2, a3_3
+	if upper {
+		a[0][1], a[1][0] = a1_0.Add(zero), zero
+		a[0][2], a[2][0], a[1][2], a[2][1] = a2_0.Add(zero), zero, a2_1.Add(zero), zero
+		a[0][3], a[3][0], a[1][3], a[3][1], a[2][3], a[3][2] = a3_0.Add(zero), zero, a3_1.Add(zero), zero, a3_2.Add(zero), zero
+	} else {
+		a[1][0], a[0][1] = a1_0.Add(zero), zero
+		a[2][0], a[0][2], a[2][1], a[1][2] = a2_0.Add(zero), zero, a2_1.Add(zero), zero
+		a[3][0], a[0][3], a[3][1], a[1][3], a[3][2], a[2][3] = a3_0.Add(zero), zero, a3_1.Add(zero), zero, a3_2.Add(zero), zero
+	}
 	return true
 }
 
@@ -4307,6 +4578,88 @@ func detOrder4Of64(det *simd.Float64s, a *[4][4]simd.Float64s) bool {
 		return false
 	}
 	*det = product
+	return true
+}
+
+func choleskyOrder5Of64(a *[5][5]simd.Float64s, read batch.Triangle, upper bool) bool {
+	var zero, size simd.Float64s
+	a0_0, a0_1, a0_2, a0_3, a0_4 := a[0][0], a[0][1], a[0][2], a[0][3], a[0][4]
+	size = size.Add(a[0][0].Abs().Add(a[0][1].Abs().Add(a[0][2].Abs().Add(a[0][3].Abs().Add(a[0][4].Abs())))))
+	a1_0, a1_1, a1_2, a1_3, a1_4 := a[1][0], a[1][1], a[1][2], a[1][3], a[1][4]
+	size = size.Add(a[1][0].Abs().Add(a[1][1].Abs().Add(a[1][2].Abs().Add(a[1][3].Abs().Add(a[1][4].Abs())))))
+	a2_0, a2_1, a2_2, a2_3, a2_4 := a[2][0], a[2][1], a[2][2], a[2][3], a[2][4]
+	size = size.Add(a[2][0].Abs().Add(a[2][1].Abs().Add(a[2][2].Abs().Add(a[2][3].Abs().Add(a[2][4].Abs())))))
+	a3_0, a3_1, a3_2, a3_3, a3_4 := a[3][0], a[3][1], a[3][2], a[3][3], a[3][4]
+	size = size.Add(a[3][0].Abs().Add(a[3][1].Abs().Add(a[3][2].Abs().Add(a[3][3].Abs().Add(a[3][4].Abs())))))
+	a4_0, a4_1, a4_2, a4_3, a4_4 := a[4][0], a[4][1], a[4][2], a[4][3], a[4][4]
+	size = size.Add(a[4][0].Abs().Add(a[4][1].Abs().Add(a[4][2].Abs().Add(a[4][3].Abs().Add(a[4][4].Abs())))))
+	least, most := splat64(2/safeMax64), splat64(safeMax64/2)
+	fit := size.Greater(least).And(size.Less(most))
+	switch half := splat64(0.5); read {
+	case batch.Both:
+		a1_0 = a1_0.Add(a0_1).Mul(half)
+		a2_0, a2_1 = a2_0.Add(a0_2).Mul(half), a2_1.Add(a1_2).Mul(half)
+		a3_0, a3_1, a3_2 = a3_0.Add(a0_3).Mul(half), a3_1.Add(a1_3).Mul(half), a3_2.Add(a2_3).Mul(half)
+		a4_0, a4_1, a4_2, a4_3 = a4_0.Add(a0_4).Mul(half), a4_1.Add(a1_4).Mul(half), a4_2.Add(a2_4).Mul(half), a4_3.Add(a3_4).Mul(half)
+	case batch.Upper:
+		a1_0 = a0_1
+		a2_0, a2_1 = a0_2, a1_2
+		a3_0, a3_1, a3_2 = a0_3, a1_3, a2_3
+		a4_0, a4_1, a4_2, a4_3 = a0_4, a1_4, a2_4, a3_4
+	}
+	fit = fit.And(a0_0.Greater(least)) // so the triangle that is read is not tiny either
+	a0_0 = a0_0.Sqrt()
+	a1_0 = a1_0.Div(a0_0)
+	size = zero.Sub(a1_0)
+	a1_1 = size.MulAdd(a1_0, a1_1)
+	a2_0 = a2_0.Div(a0_0)
+	size = zero.Sub(a2_0)
+	a2_1, a2_2 = size.MulAdd(a1_0, a2_1), size.MulAdd(a2_0, a2_2)
+	a3_0 = a3_0.Div(a0_0)
+	size = zero.Sub(a3_0)
+	a3_1, a3_2, a3_3 = size.MulAdd(a1_0, a3_1), size.MulAdd(a2_0, a3_2), size.MulAdd(a3_0, a3_3)
+	a4_0 = a4_0.Div(a0_0)
+	size = zero.Sub(a4_0)
+	a4_1, a4_2, a4_3, a4_4 = size.MulAdd(a1_0, a4_1), size.MulAdd(a2_0, a4_2), size.MulAdd(a3_0, a4_3), size.MulAdd(a4_0, a4_4)
+	a1_1 = a1_1.Sqrt()
+	a2_1 = a2_1.Div(a1_1)
+	size = zero.Sub(a2_1)
+	a2_2 = size.MulAdd(a2_1, a2_2)
+	a3_1 = a3_1.Div(a1_1)
+	size = zero.Sub(a3_1)
+	a3_2, a3_3 = size.MulAdd(a2_1, a3_2), size.MulAdd(a3_1, a3_3)
+	a4_1 = a4_1.Div(a1_1)
+	size = zero.Sub(a4_1)
+	a4_2, a4_3, a4_4 = size.MulAdd(a2_1, a4_2), size.MulAdd(a3_1, a4_3), size.MulAdd(a4_1, a4_4)
+	a2_2 = a2_2.Sqrt()
+	a3_2 = a3_2.Div(a2_2)
+	size = zero.Sub(a3_2)
+	a3_3 = size.MulAdd(a3_2, a3_3)
+	a4_2 = a4_2.Div(a2_2)
+	size = zero.Sub(a4_2)
+	a4_3, a4_4 = size.MulAdd(a3_2, a4_3), size.MulAdd(a4_2, a4_4)
+	a3_3 = a3_3.Sqrt()
+	a4_3 = a4_3.Div(a3_3)
+	size = zero.Sub(a4_3)
+	a4_4 = size.MulAdd(a4_3, a4_4)
+	a4_4 = a4_4.Sqrt()
+
+	// If an earlier pivot was not positive, the last pivot is now NaN.
+	if vmath.Any64(a4_4.Masked(fit.And(a4_4.Greater(zero))).Equal(zero)) {
+		return false
+	}
+	a[0][0], a[1][1], a[2][2], a[3][3], a[4][4] = a0_0, a1_1, a2_2, a3_3, a4_4
+	if upper {
+		a[0][1], a[1][0] = a1_0.Add(zero), zero
+		a[0][2], a[2][0], a[1][2], a[2][1] = a2_0.Add(zero), zero, a2_1.Add(zero), zero
+		a[0][3], a[3][0], a[1][3], a[3][1], a[2][3], a[3][2] = a3_0.Add(zero), zero, a3_1.Add(zero), zero, a3_2.Add(zero), zero
+		a[0][4], a[4][0], a[1][4], a[4][1], a[2][4], a[4][2], a[3][4], a[4][3] = a4_0.Add(zero), zero, a4_1.Add(zero), zero, a4_2.Add(zero), zero, a4_3.Add(zero), zero
+	} else {
+		a[1][0], a[0][1] = a1_0.Add(zero), zero
+		a[2][0], a[0][2], a[2][1], a[1][2] = a2_0.Add(zero), zero, a2_1.Add(zero), zero
+		a[3][0], a[0][3], a[3][1], a[1][3], a[3][2], a[2][3] = a3_0.Add(zero), zero, a3_1.Add(zero), zero, a3_2.Add(zero), zero
+		a[4][0], a[0][4], a[4][1], a[1][4], a[4][2], a[2][4], a[4][3], a[3][4] = a4_0.Add(zero), zero, a4_1.Add(zero), zero, a4_2.Add(zero), zero, a4_3.Add(zero), zero
+	}
 	return true
 }
 
@@ -4529,6 +4882,110 @@ func detOrder5Of64(det *simd.Float64s, a *[5][5]simd.Float64s) bool {
 		return false
 	}
 	*det = product
+	return true
+}
+
+func choleskyOrder6Of64(a *[6][6]simd.Float64s, read batch.Triangle, upper bool) bool {
+	var zero, size simd.Float64s
+	a0_0, a0_1, a0_2, a0_3, a0_4, a0_5 := a[0][0], a[0][1], a[0][2], a[0][3], a[0][4], a[0][5]
+	size = size.Add(a[0][0].Abs().Add(a[0][1].Abs().Add(a[0][2].Abs().Add(a[0][3].Abs().Add(a[0][4].Abs().Add(a[0][5].Abs()))))))
+	a1_0, a1_1, a1_2, a1_3, a1_4, a1_5 := a[1][0], a[1][1], a[1][2], a[1][3], a[1][4], a[1][5]
+	size = size.Add(a[1][0].Abs().Add(a[1][1].Abs().Add(a[1][2].Abs().Add(a[1][3].Abs().Add(a[1][4].Abs().Add(a[1][5].Abs()))))))
+	a2_0, a2_1, a2_2, a2_3, a2_4, a2_5 := a[2][0], a[2][1], a[2][2], a[2][3], a[2][4], a[2][5]
+	size = size.Add(a[2][0].Abs().Add(a[2][1].Abs().Add(a[2][2].Abs().Add(a[2][3].Abs().Add(a[2][4].Abs().Add(a[2][5].Abs()))))))
+	a3_0, a3_1, a3_2, a3_3, a3_4, a3_5 := a[3][0], a[3][1], a[3][2], a[3][3], a[3][4], a[3][5]
+	size = size.Add(a[3][0].Abs().Add(a[3][1].Abs().Add(a[3][2].Abs().Add(a[3][3].Abs().Add(a[3][4].Abs().Add(a[3][5].Abs()))))))
+	a4_0, a4_1, a4_2, a4_3, a4_4, a4_5 := a[4][0], a[4][1], a[4][2], a[4][3], a[4][4], a[4][5]
+	size = size.Add(a[4][0].Abs().Add(a[4][1].Abs().Add(a[4][2].Abs().Add(a[4][3].Abs().Add(a[4][4].Abs().Add(a[4][5].Abs()))))))
+	a5_0, a5_1, a5_2, a5_3, a5_4, a5_5 := a[5][0], a[5][1], a[5][2], a[5][3], a[5][4], a[5][5]
+	size = size.Add(a[5][0].Abs().Add(a[5][1].Abs().Add(a[5][2].Abs().Add(a[5][3].Abs().Add(a[5][4].Abs().Add(a[5][5].Abs()))))))
+	least, most := splat64(2/safeMax64), splat64(safeMax64/2)
+	fit := size.Greater(least).And(size.Less(most))
+	switch half := splat64(0.5); read {
+	case batch.Both:
+		a1_0 = a1_0.Add(a0_1).Mul(half)
+		a2_0, a2_1 = a2_0.Add(a0_2).Mul(half), a2_1.Add(a1_2).Mul(half)
+		a3_0, a3_1, a3_2 = a3_0.Add(a0_3).Mul(half), a3_1.Add(a1_3).Mul(half), a3_2.Add(a2_3).Mul(half)
+		a4_0, a4_1, a4_2, a4_3 = a4_0.Add(a0_4).Mul(half), a4_1.Add(a1_4).Mul(half), a4_2.Add(a2_4).Mul(half), a4_3.Add(a3_4).Mul(half)
+		a5_0, a5_1, a5_2, a5_3, a5_4 = a5_0.Add(a0_5).Mul(half), a5_1.Add(a1_5).Mul(half), a5_2.Add(a2_5).Mul(half), a5_3.Add(a3_5).Mul(half), a5_4.Add(a4_5).Mul(half)
+	case batch.Upper:
+		a1_0 = a0_1
+		a2_0, a2_1 = a0_2, a1_2
+		a3_0, a3_1, a3_2 = a0_3, a1_3, a2_3
+		a4_0, a4_1, a4_2, a4_3 = a0_4, a1_4, a2_4, a3_4
+		a5_0, a5_1, a5_2, a5_3, a5_4 = a0_5, a1_5, a2_5, a3_5, a4_5
+	}
+	fit = fit.And(a0_0.Greater(least)) // so the triangle that is read is not tiny either
+	a0_0 = a0_0.Sqrt()
+	a1_0 = a1_0.Div(a0_0)
+	size = zero.Sub(a1_0)
+	a1_1 = size.MulAdd(a1_0, a1_1)
+	a2_0 = a2_0.Div(a0_0)
+	size = zero.Sub(a2_0)
+	a2_1, a2_2 = size.MulAdd(a1_0, a2_1), size.MulAdd(a2_0, a2_2)
+	a3_0 = a3_0.Div(a0_0)
+	size = zero.Sub(a3_0)
+	a3_1, a3_2, a3_3 = size.MulAdd(a1_0, a3_1), size.MulAdd(a2_0, a3_2), size.MulAdd(a3_0, a3_3)
+	a4_0 = a4_0.Div(a0_0)
+	size = zero.Sub(a4_0)
+	a4_1, a4_2, a4_3, a4_4 = size.MulAdd(a1_0, a4_1), size.MulAdd(a2_0, a4_2), size.MulAdd(a3_0, a4_3), size.MulAdd(a4_0, a4_4)
+	a5_0 = a5_0.Div(a0_0)
+	size = zero.Sub(a5_0)
+	a5_1, a5_2, a5_3, a5_4, a5_5 = size.MulAdd(a1_0, a5_1), size.MulAdd(a2_0, a5_2), size.MulAdd(a3_0, a5_3), size.MulAdd(a4_0, a5_4), size.MulAdd(a5_0, a5_5)
+	a1_1 = a1_1.Sqrt()
+	a2_1 = a2_1.Div(a1_1)
+	size = zero.Sub(a2_1)
+	a2_2 = size.MulAdd(a2_1, a2_2)
+	a3_1 = a3_1.Div(a1_1)
+	size = zero.Sub(a3_1)
+	a3_2, a3_3 = size.MulAdd(a2_1, a3_2), size.MulAdd(a3_1, a3_3)
+	a4_1 = a4_1.Div(a1_1)
+	size = zero.Sub(a4_1)
+	a4_2, a4_3, a4_4 = size.MulAdd(a2_1, a4_2), size.MulAdd(a3_1, a4_3), size.MulAdd(a4_1, a4_4)
+	a5_1 = a5_1.Div(a1_1)
+	size = zero.Sub(a5_1)
+	a5_2, a5_3, a5_4, a5_5 = size.MulAdd(a2_1, a5_2), size.MulAdd(a3_1, a5_3), size.MulAdd(a4_1, a5_4), size.MulAdd(a5_1, a5_5)
+	a2_2 = a2_2.Sqrt()
+	a3_2 = a3_2.Div(a2_2)
+	size = zero.Sub(a3_2)
+	a3_3 = size.MulAdd(a3_2, a3_3)
+	a4_2 = a4_2.Div(a2_2)
+	size = zero.Sub(a4_2)
+	a4_3, a4_4 = size.MulAdd(a3_2, a4_3), size.MulAdd(a4_2, a4_4)
+	a5_2 = a5_2.Div(a2_2)
+	size = zero.Sub(a5_2)
+	a5_3, a5_4, a5_5 = size.MulAdd(a3_2, a5_3), size.MulAdd(a4_2, a5_4), size.MulAdd(a5_2, a5_5)
+	a3_3 = a3_3.Sqrt()
+	a4_3 = a4_3.Div(a3_3)
+	size = zero.Sub(a4_3)
+	a4_4 = size.MulAdd(a4_3, a4_4)
+	a5_3 = a5_3.Div(a3_3)
+	size = zero.Sub(a5_3)
+	a5_4, a5_5 = size.MulAdd(a4_3, a5_4), size.MulAdd(a5_3, a5_5)
+	a4_4 = a4_4.Sqrt()
+	a5_4 = a5_4.Div(a4_4)
+	size = zero.Sub(a5_4)
+	a5_5 = size.MulAdd(a5_4, a5_5)
+	a5_5 = a5_5.Sqrt()
+
+	// If an earlier pivot was not positive, the last pivot is now NaN.
+	if vmath.Any64(a5_5.Masked(fit.And(a5_5.Greater(zero))).Equal(zero)) {
+		return false
+	}
+	a[0][0], a[1][1], a[2][2], a[3][3], a[4][4], a[5][5] = a0_0, a1_1, a2_2, a3_3, a4_4, a5_5
+	if upper {
+		a[0][1], a[1][0] = a1_0.Add(zero), zero
+		a[0][2], a[2][0], a[1][2], a[2][1] = a2_0.Add(zero), zero, a2_1.Add(zero), zero
+		a[0][3], a[3][0], a[1][3], a[3][1], a[2][3], a[3][2] = a3_0.Add(zero), zero, a3_1.Add(zero), zero, a3_2.Add(zero), zero
+		a[0][4], a[4][0], a[1][4], a[4][1], a[2][4], a[4][2], a[3][4], a[4][3] = a4_0.Add(zero), zero, a4_1.Add(zero), zero, a4_2.Add(zero), zero, a4_3.Add(zero), zero
+		a[0][5], a[5][0], a[1][5], a[5][1], a[2][5], a[5][2], a[3][5], a[5][3], a[4][5], a[5][4] = a5_0.Add(zero), zero, a5_1.Add(zero), zero, a5_2.Add(zero), zero, a5_3.Add(zero), zero, a5_4.Add(zero), zero
+	} else {
+		a[1][0], a[0][1] = a1_0.Add(zero), zero
+		a[2][0], a[0][2], a[2][1], a[1][2] = a2_0.Add(zero), zero, a2_1.Add(zero), zero
+		a[3][0], a[0][3], a[3][1], a[1][3], a[3][2], a[2][3] = a3_0.Add(zero), zero, a3_1.Add(zero), zero, a3_2.Add(zero), zero
+		a[4][0], a[0][4], a[4][1], a[1][4], a[4][2], a[2][4], a[4][3], a[3][4] = a4_0.Add(zero), zero, a4_1.Add(zero), zero, a4_2.Add(zero), zero, a4_3.Add(zero), zero
+		a[5][0], a[0][5], a[5][1], a[1][5], a[5][2], a[2][5], a[5][3], a[3][5], a[5][4], a[4][5] = a5_0.Add(zero), zero, a5_1.Add(zero), zero, a5_2.Add(zero), zero, a5_3.Add(zero), zero, a5_4.Add(zero), zero
+	}
 	return true
 }
 
@@ -4837,7 +5294,7 @@ func count64(k int) simd.Float64s {
 	return simd.LoadFloat64s(counts64[k][:])
 }
 
-var counts64 = func() (table [MaxPackedCholesky + 1][MaxLanes]float64) {
+var counts64 = func() (table [MaxPacked + 1][MaxLanes]float64) {
 	for k := range table {
 		for lane := range table[k] {
 			table[k][lane] = float64(k)
@@ -4869,6 +5326,14 @@ func maxLanes64(v simd.Float64s) (most simd.Float64s) {
 
 func storeNumber64(p *float64, v simd.Float64s) {
 	*(*word64)(unsafe.Pointer(p)) = *(*word64)(unsafe.Pointer(&v))
+}
+
+func stripWidth64(height int) int {
+	var v simd.Float64s
+	if v.Len() == 1 { // the scalar kernels gain more from long rows
+		return math.MaxInt64
+	}
+	return max(int(stripBytes/uint32(max(height, 1)*v.Len()*size64))&^3, 4)
 }
 
 type view64 struct {

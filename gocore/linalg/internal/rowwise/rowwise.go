@@ -1,4 +1,4 @@
-// Package rowwise multiplies small real matrices one at a time, without packing them, with AVX2.
+// Package rowwise multiplies small real matrices one at a time, without packing them, with AVX2 or AVX-512.
 //
 // A product has no branches on the data, so a matrix needs no lane of its own: each row of C is a
 // weighted sum of rows of B. The terms are added in the same order as in package packed, which gives
@@ -13,10 +13,11 @@ import (
 	"gophax/internal/dense"
 	"gophax/internal/parallel"
 	"gophax/internal/scratch"
+	"gophax/internal/vec"
 )
 
 const (
-	vectorBytes = 32
+	vectorBytes = 32 // or twice that with AVX-512, if a row fills such a vector
 	// If B is stored transposed, as many matrices as fit in this many columns are transposed into one panel.
 	panelColumns = dense.PanelPitch - 8 // leaves room to overrun by a vector
 )
@@ -46,6 +47,9 @@ func Body[T float32 | float64](job *packed.Matmul, mem *scratch.Arena) parallel.
 	}
 	size := int(unsafe.Sizeof(T(0)))
 	w := worker[T]{m: m, k: k, n: n, size: size, lanes: vectorBytes / size}
+	if vec.AVX512() && n >= 2*w.lanes {
+		w.lanes *= 2
+	}
 	w.c.Down, w.c.Next, w.a.Down, w.a.Across, w.b.Down = n*size, m*n*size, k*size, size, n*size
 	if transposeA {
 		w.a.Down, w.a.Across = size, m*size
@@ -93,9 +97,12 @@ func part[T float32 | float64](s *batch.Stack, lo, hi int) []T {
 // multiply does count products, in strips of columns that are at most two vectors wide. It takes a few
 // products at a time, so that they stay in the cache from strip to strip.
 func (w *worker[T]) multiply(c, a, b []T, count int) {
-	setStrips, transpose := dense.SetStrips64, dense.Transpose64
+	setStrips, setStrips512, transpose := dense.SetStrips64, dense.SetStrips64AVX512, dense.Transpose64
 	if w.size == 4 {
-		setStrips, transpose = dense.SetStrips32, dense.Transpose32
+		setStrips, setStrips512, transpose = dense.SetStrips32, dense.SetStrips32AVX512, dense.Transpose32
+	}
+	if w.lanes*w.size > vectorBytes {
+		setStrips = setStrips512
 	}
 	few := panelColumns / w.n
 	if w.panel == nil && w.n <= 2*w.lanes {

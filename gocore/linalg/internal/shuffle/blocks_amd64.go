@@ -83,7 +83,28 @@ func gather32x16(vectors, runs *float32, size, stride int) {
 	}
 }
 
+// scatterLong32x16 is scatter32x16 for runs of at least a whole vector. It writes whole vectors, to eight
+// runs at a time, because sixteen runs may fall into one set of the cache.
+func scatterLong32x16(vectors, runs *float32, size, stride int) {
+	var zero f32x16
+	s := 4 * stride
+	for half := range 2 {
+		for i := 0; i < size; i += 16 {
+			i := min(i, size-16)
+			p, v := unsafe.Pointer(offset(runs, 8*half*stride+i)), (*[31]f32x8)(unsafe.Pointer(offset(vectors, 16*i+8*half)))
+			join := func(k int) f32x16 { return zero.SetLo(v[2*k]).SetHi(v[2*k+16]) }
+			at := func(lane int) *f32x16 { return (*f32x16)(unsafe.Add(p, lane*s)) }
+			*at(0), *at(1), *at(2), *at(3), *at(4), *at(5), *at(6), *at(7) =
+				transpose32x16(join(0), join(1), join(2), join(3), join(4), join(5), join(6), join(7))
+		}
+	}
+}
+
 func scatter32x16(vectors, runs *float32, size, stride int) {
+	if size >= 16 {
+		scatterLong32x16(vectors, runs, size, stride)
+		return
+	}
 	s := 4 * stride
 	for i := 0; i < size; i += 8 {
 		i := max(min(i, size-8), 0)

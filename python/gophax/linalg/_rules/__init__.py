@@ -1,5 +1,14 @@
 """The derivatives of the linear algebra ops, by subject. Importing a module declares its rules."""
 
-from gophax.linalg._rules import exponential, factors, lstsq, polar, products, solvers, spectral
+from gophax.linalg._rules import (
+    exponential,
+    factors,
+    few,
+    lstsq,
+    polar,
+    products,
+    solvers,
+    spectral,
+)
 
-__all__ = ["exponential", "factors", "lstsq", "polar", "products", "solvers", "spectral"]
+__all__ = ["exponential", "factors", "few", "lstsq", "polar", "products", "solvers", "spectral"]

@@ -1,0 +1,42 @@
+"""Gives eigenvectors and singular vectors the same signs, whether a kernel or LAPACK found them."""
+
+import sys
+
+import numpy as np
+
+from gophax._core.arrays import Array, is_jax, namespace
+from gophax.linalg import _matrices as mx
+
+
+def of_columns(vectors: Array, phases: bool = False) -> Array:
+    """A factor of ±1 for each column. It is the sign of a weighted sum, whose weights are too
+    irregular for a symmetric vector to cancel.
+
+    That is enough for complex vectors whose first entry is real. Others need `phases`.
+    """
+    xp, n = namespace(vectors), vectors.shape[-2]
+    if is_jax(vectors):
+        vectors = sys.modules["jax"].lax.stop_gradient(vectors)
+    angles = np.arange(1, n + 1) ** 2
+    weights = np.sin(angles) + 1j * np.cos(angles) if mx.is_complex(vectors) else np.sin(angles)
+    weights = weights.astype(vectors.dtype)
+    if xp is np:
+        sums = np.einsum("i,...ij->...j", weights, vectors)[..., None, :]
+    elif n <= 4:  # unrolled, the sum fuses with the operations around it
+        sums = sum(c * vectors[..., i : i + 1, :] for i, c in enumerate(weights))
+    else:
+        column = weights.reshape((1,) * (vectors.ndim - 2) + (n, 1))
+        sums = (column * vectors).sum(axis=-2, keepdims=True)
+    if phases and mx.is_complex(vectors):
+        return xp.where(sums == 0, 1, xp.sign(sums).conj())
+    return xp.where(sums.real < 0, -1, 1).astype(vectors.dtype)
+
+
+def signed_svd(u: Array, vh: Array) -> tuple[Array, Array]:
+    """U and Vᴴ with those signs or phases. NumPy arrays are changed in place."""
+    # A left vector takes its phase from its right vector, if it has one.
+    k, right = min(u.shape[-1], vh.shape[-2]), of_columns(vh.mT, phases=True)
+    extra = of_columns(u[..., k:], phases=True)
+    u *= namespace(u).concatenate([right[..., :k].conj(), extra], axis=-1)
+    vh *= right.mT
+    return u, vh

@@ -1,0 +1,73 @@
+"""Orders 33 to 64, which go to packs in a batch, and to LAPACK if there are only a few."""
+
+import numpy as np
+import pytest
+
+from gophax import linalg
+from gophax.linalg._routine import LEAST_BATCH
+from tests.linalg import accuracy
+from tests.linalg.checks import (
+    SCALARS,
+    adjoint,
+    assert_orthonormal,
+    assert_rebuilds,
+    assert_solves,
+    awkward,
+    diag,
+    positive,
+    random,
+)
+
+
+@pytest.mark.parametrize("name", ["qr", "eigvalsh", "singular values", "solve"])
+def test_as_accurate_as_lapack(name):
+    dtype = np.complex64 if name == "solve" else np.float32
+    accuracy.check(name, (37, 37), dtype, lambda function, a: function(linalg, a))
+
+
+@pytest.mark.parametrize(
+    ("m", "n", "dtype"), [(64, 64, np.float32), (41, 47, np.float64), (35, 35, np.complex64)]
+)
+def test_factors_at_any_rank(m, n, dtype):
+    a = awkward(m, n, dtype)[:32]
+    (q, r), (u, s, vh) = linalg.qr(a), linalg.svd(a, full_matrices=False)
+    hermitian = a[..., :m] + adjoint(a[..., :m])
+    w, v = linalg.eigh(hermitian)
+    assert_rebuilds(a, q, r)
+    assert_rebuilds(a, u, diag(s), vh)
+    assert_rebuilds(hermitian, v, diag(w), adjoint(v))
+    for basis in (q, u, vh.mT, v):
+        assert_orthonormal(basis)
+    assert (np.diff(s) <= 0).all() and (np.diff(w) >= 0).all()
+    assert linalg.svd(a[::-1], full_matrices=False).U[::-1].tobytes() == u.tobytes()
+
+
+@pytest.mark.parametrize("dtype", SCALARS[2:])
+def test_complex_solves(dtype):
+    a, b = random((9, 45, 45), dtype), random((9, 45, 35), dtype, 1)
+    hermitian = positive(a.shape, dtype)
+    assert_solves(a, linalg.solve(a, b), b)
+    assert_solves(a, linalg.lu_solve(linalg.lu_factor(a), b), b)
+    assert_solves(a, linalg.inv(a), np.eye(45, dtype=dtype))
+    assert_solves(hermitian, linalg.solve(hermitian, b, assume_a="pos"), b)
+
+
+def everything(a):
+    hermitian = a + adjoint(a)
+    return *linalg.eigh(hermitian), *linalg.svd(a), *linalg.qr(a), linalg.inv(a)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.complex128])
+def test_the_size_of_the_batch_changes_only_rounding(dtype):
+    a = random((LEAST_BATCH, 34, 34), dtype)
+    for alone, together in zip(everything(a[1]), everything(a), strict=True):
+        np.testing.assert_allclose(alone, together[1], atol=1e-9)
+
+
+def test_vmap_shows_the_size_of_the_batch(x64):
+    jax = pytest.importorskip("jax")
+    a = random((LEAST_BATCH, 34, 34), np.complex128)
+    few, many = (jax.jit(jax.vmap(everything)).lower(x) for x in (a[:2], a))
+    assert "gophax" not in few.as_text() and "lapack" not in many.as_text()
+    for x, y in zip(few.compile()(a[:2]), everything(a), strict=True):
+        np.testing.assert_allclose(x, y[:2], atol=1e-9)
