@@ -175,7 +175,6 @@ PROBES = [
     *(probe(name, m, n) for name in ("qr", "svd") for m, n in ((33, 33), (64, 64), (300, 48))),
     *(probe("eigh", n, n) for n in (33, 64)),
     *(probe(name, 52, 52, dtype=np.complex64) for name in (*BLOCKED, "qr", "eigh", "svd")),
-    *(probe(name, 52, 52, 52, np.complex64) for name in TINY[:3]),
 ]
 
 SUBSCRIPTS = {

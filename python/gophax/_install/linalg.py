@@ -61,7 +61,7 @@ def require_matrices(a: Array, *others: Array) -> None:
 def require_kernel(op: Routine, platform: str, *operands: Array) -> None:
     a, b = operands[0], operands[-1]
     require_matrices(*operands)
-    require(op.covers(a, b), "no kernel takes matrices of this size and type")
+    require(op.covers(*operands), "no kernel takes matrices of this size and type")
     has_formula = op in (_ops.det, _ops.slogdet) and a.shape[-1] <= 3
     require(not (has_formula and mx.is_complex(a)), "JAX's complex formula is faster than a call")
     if op is _ops.det:

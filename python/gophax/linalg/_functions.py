@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from gophax._core import door
-from gophax._core.arrays import Array, cast, is_jax, namespace
+from gophax._core.arrays import Array, cast, is_jax, namespace, staged
 from gophax._core.constants import Triangle
 from gophax.linalg import _exponential, _failure, _operands, _ops
 from gophax.linalg import _matrices as mx
@@ -68,19 +68,19 @@ def spectral_map(f: Scalar, a: Any) -> Array:
     raises `LinAlgError` for NumPy arrays.
     """
     where = "linalg.spectral_map"
-    a = _operands.matrices(where, a, square=True)
+    return _map(where, f, _operands.matrices(where, a, square=True), _spectral_factors)
 
-    def factors(a: Array) -> tuple[Array, ...]:
-        w, v = _ops.eigh(a, triangle=Triangle.BOTH, j=a.shape[-1], label=where)
-        with np.errstate(invalid="ignore", over="ignore"):
-            skew = abs(a - mx.adjoint(a)).max(axis=(-2, -1), initial=0)
-        failed = skew > np.finfo(a.dtype).eps ** 0.5 * abs(w).max(axis=-1, initial=0)
-        if is_jax(a):
-            return mx.nan_unless(w, ~failed), mx.nan_unless(v, ~failed)
-        _failure.raise_first(where, failed, _failure.NOT_HERMITIAN)
-        return w, v
 
-    return _map(where, f, a, factors)
+@staged("where")
+def _spectral_factors(a: Array, where: str) -> tuple[Array, ...]:
+    w, v = _ops.eigh(a, triangle=Triangle.BOTH, j=a.shape[-1], label=where)
+    with np.errstate(invalid="ignore", over="ignore"):
+        skew = abs(a - mx.adjoint(a)).max(axis=(-2, -1), initial=0)
+    failed = skew > np.finfo(a.dtype).eps ** 0.5 * abs(w).max(axis=-1, initial=0)
+    if is_jax(a):
+        return mx.nan_unless(w, ~failed), mx.nan_unless(v, ~failed)
+    _failure.raise_first(where, failed, _failure.NOT_HERMITIAN)
+    return w, v
 
 
 def singular_map(f: Scalar, a: Any) -> Array:
@@ -90,21 +90,21 @@ def singular_map(f: Scalar, a: Any) -> Array:
     Where one is zero, the result is unique, and has a derivative, only if `f(0)` is 0.
     """
     where = "linalg.singular_map"
-    a = _operands.matrices(where, a)
-
-    def factors(a: Array) -> tuple[Array, ...]:
-        k = min(a.shape[-2:])
-        u, s, vh = _ops.svd(a, i=k, k=k, j=k, label=where)
-        return s, u, vh
-
-    return _map(where, f, a, factors)
+    return _map(where, f, _operands.matrices(where, a), _singular_factors)
 
 
-def _map(where: str, f: Scalar, a: Array, factors: Callable[[Array], tuple[Array, ...]]) -> Array:
+@staged("where")
+def _singular_factors(a: Array, where: str) -> tuple[Array, ...]:
+    k = min(a.shape[-2:])
+    u, s, vh = _ops.svd(a, i=k, k=k, j=k, label=where)
+    return s, u, vh
+
+
+def _map(where: str, f: Scalar, a: Array, factors: Callable[[Array, str], Any]) -> Array:
     if not callable(f):
         raise door.wrong_type(where, "f", f"a {type(f).__name__}", "a function of one number")
     if not is_jax(a):
-        values, *vectors = factors(a)
+        values, *vectors = factors(a, where)
         mapped = door.array(where, "the result of f", f(values))
         if not is_jax(mapped):
             if mapped.shape not in ((), values.shape):

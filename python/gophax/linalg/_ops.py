@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gophax._core.arrays import Array, is_jax
+from gophax._core.arrays import Array, is_jax, staged
 from gophax._core.op import Op
 from gophax.linalg import _exponential, _lapack
 from gophax.linalg import _matrices as mx
@@ -87,6 +87,7 @@ def product(a: Array, b: Array, *more: Array) -> Array:
     return mx.matmul(a, b)
 
 
+@staged()
 def recomposed(values: Array, u: Array, vh: Array | None = None) -> Array:
     """U diag(values) Vᴴ, in the precision of U. Without vh, V is U."""
     dtype = np.result_type(u.dtype, np.complex64) if mx.is_complex(values) else u.dtype

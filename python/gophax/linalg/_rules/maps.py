@@ -28,9 +28,9 @@ from gophax.linalg._rules.expansion import expanded
 from gophax.linalg._rules.spectral import norm_of
 
 
-def mapped(where: str, f: Elementwise, a: Array, factors: Callable[[Array], Any]) -> Array:
+def mapped(where: str, f: Elementwise, a: Array, factors: Callable[[Array, str], Any]) -> Array:
     """`factors` gives w and V, or s, U and Vᴴ."""
-    values, *vectors = factors(stop_gradient(a))
+    values, *vectors = factors(stop_gradient(a), where)
     # Tracing f turns what it closes over into operands, which may have derivatives of their own.
     traced = jax.make_jaxpr(lambda x: door.array(where, "the result of f", f(x)))(values.sum())
     (result,), program, count = traced.out_avals, traced.jaxpr, 1 + len(vectors)
@@ -38,15 +38,13 @@ def mapped(where: str, f: Elementwise, a: Array, factors: Callable[[Array], Any]
         hint = "To give each matrix a parameter of its own, use vmap."
         raise door.wrong_shape(where, "the result of f", result.shape, "a scalar", hint)
     dtype = np.result_type(values.dtype, np.complex64) if mx.is_complex(result) else values.dtype
+    if not any(isinstance(x, jax.core.Tracer) for x in (a, values, *traced.consts)):
+        # Nothing can be differentiated, so an eager call skips the tracing of the polynomial.
+        return recomposed(_images(program, traced.consts, dtype, values), *vectors)
     terms = _hermitian_terms if len(vectors) == 1 else _singular_terms
 
     def polynomial(degree: int, step: Array, *operands: Array) -> list[Array]:
-        def scalar(x: Array) -> Array:
-            return jnp.asarray(jax.core.eval_jaxpr(program, operands[count:], x)[0], dtype)
-
-        def elementwise(x: Array) -> Array:
-            return functools.reduce(lambda g, _: jax.vmap(g), x.shape, scalar)(x)
-
+        elementwise = functools.partial(_images, program, operands[count:], dtype)
         values, *vectors = stop_gradient(operands[:count])
         images = elementwise(values)
         constant = recomposed(images, *vectors)
@@ -56,6 +54,15 @@ def mapped(where: str, f: Elementwise, a: Array, factors: Callable[[Array], Any]
         return [constant + terms(degree, step, elementwise, values, images, *vectors)]
 
     return expanded(polynomial, a, values, *vectors, *traced.consts)[0]
+
+
+def _images(program: Any, constants: Sequence[Array], dtype: Any, x: Array) -> Array:
+    """Apply the traced function of one number to each element of x."""
+
+    def scalar(x: Array) -> Array:
+        return jnp.asarray(jax.core.eval_jaxpr(program, constants, x)[0], dtype)
+
+    return functools.reduce(lambda g, _: jax.vmap(g), x.shape, scalar)(x)
 
 
 def _over(x: Array, unit: Array) -> Array:
