@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import gophax
 from gophax import linalg
 from gophax.linalg._routine import LEAST_BATCH
 from tests.linalg import accuracy
@@ -71,3 +72,17 @@ def test_vmap_shows_the_size_of_the_batch(x64):
     assert "gophax" not in few.as_text() and "lapack" not in many.as_text()
     for x, y in zip(few.compile()(a[:2]), everything(a), strict=True):
         np.testing.assert_allclose(x, y[:2], atol=1e-9)
+
+
+def test_hooks_take_a_batch_on_a_cpu_only():
+    jax = pytest.importorskip("jax")
+    la = jax.numpy.linalg
+
+    def factors(a, tall):
+        return la.eigh(a), la.solve(a * 1j, a[0]), la.qr(tall), la.svd(tall.mT, full_matrices=False)
+
+    args = np.zeros((64, 48, 48), np.float32), np.zeros((64, 140, 40), np.float32)
+    with gophax.install("linalg"):
+        traced = jax.jit(jax.vmap(factors)).trace(*args)
+        assert "lapack" not in traced.lower().as_text()
+        assert "gophax" not in traced.lower(lowering_platforms=("cuda",)).as_text()
