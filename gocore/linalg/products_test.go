@@ -52,7 +52,7 @@ func ExampleExpFrechet() {
 }
 
 func TestMatmul(t *testing.T) {
-	shapes := [][3]int{{32, 32, 32}, {33, 2, 5}, {2, 0, 3}, {0, 2, 3}}
+	shapes := [][3]int{{32, 32, 32}, {33, 2, 5}, {2, 5, 63}, {65, 2, 5}, {2, 0, 3}, {0, 2, 3}}
 	for i, n := range []int{1, 2, 3, 4, 5, 7, 8, 9, 12, 16, 17, 25, 32} {
 		shapes = append(shapes, [3]int{1, 1, n}, [3]int{i + 1, 1 + i%5, n}, [3]int{n, 13 - i, 1 + i%3})
 	}

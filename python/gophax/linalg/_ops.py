@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from gophax._core import library
 from gophax._core.arrays import Array, is_jax, staged
 from gophax._core.op import Op
 from gophax.linalg import _exponential, _lapack
@@ -70,7 +71,10 @@ raw_qr, reflect = Op("raw_qr", "linalg.qr"), Op("reflect", "linalg.qr")
 
 def multiply(a: Array, b: Array, transpose_a: bool = False, transpose_b: bool = False) -> Array:
     """The product of matrices of one floating-point type, or of their transposes."""
-    if not (is_small(a) and is_small(b) and on_vector_cpu(a if is_jax(a) else b)):
+    # Beyond MAX_ORDER, the kernel needs real numbers and AVX2 to beat XLA, and may lose to NumPy.
+    larger = is_jax(a, b) and not mx.is_complex(a) and library.vector_bits() >= 256
+    fits = fits_packed if larger else is_small
+    if not (fits(a) and fits(b) and on_vector_cpu(a if is_jax(a) else b)):
         return mx.matmul(a, b, transpose_a, transpose_b)
     m, n = a.shape[-1 if transpose_a else -2], b.shape[-2 if transpose_b else -1]
     return matmul(a, b, transpose_a=transpose_a, transpose_b=transpose_b, m=m, n=n)[0]
