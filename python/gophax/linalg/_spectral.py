@@ -37,7 +37,7 @@ def eigh(a: Any, UPLO: str | None = None, symmetrize_input: bool | None = None) 
 
 def _eigh(a: Array, triangle: int, vectors: bool) -> tuple[Array, Array]:
     w, v = _ops.eigh(a, triangle=triangle, j=a.shape[-1] if vectors else 0)
-    if _ops.eigh.needs_batch(a):  # so that the signs do not depend on the size of the batch
+    if vectors and _ops.eigh.needs_batch(a):  # so that no sign depends on the size of the batch
         v *= _signs.of_columns(v)
     return w, v
 
