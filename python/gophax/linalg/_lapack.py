@@ -73,7 +73,8 @@ def isolate_infinities(a: Array) -> tuple[Array, Array]:
     xp, finite = namespace(a), namespace(a).isfinite(a)
     if xp is np and finite.all():
         return a, np.ones(a.shape[:-2], bool)
-    in_row, in_column = xp.where(xp.isnan(a), 2, ~finite).sum(axis=-1), (~finite).sum(axis=-2)
+    in_row = xp.where(xp.isnan(a), 2, (~finite).astype(np.int32)).sum(axis=-1)
+    in_column = (~finite).sum(axis=-2)
     trusted = ((in_row < 2) & (in_column < 2)).all(axis=-1)
     return xp.where(finite & (in_row > 0)[..., None], 0, a), trusted
 
