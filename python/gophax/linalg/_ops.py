@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from gophax._core.arrays import Array, is_jax
+from gophax._core import library
+from gophax._core.arrays import Array, is_jax, staged
 from gophax._core.op import Op
 from gophax.linalg import _exponential, _lapack
 from gophax.linalg import _matrices as mx
@@ -14,6 +15,9 @@ from gophax.linalg._routine import (
     Fallback,
     Routine,
     fits_blocked,
+    fits_packed,
+    fits_packed_qr,
+    fits_packed_svd,
     fits_tall,
     is_small,
     on_vector_cpu,
@@ -31,25 +35,23 @@ def _declare_with_complex(name: str, fallback: Fallback, **coverage: Any) -> Rou
     return _declare(name, name, fallback, complex_op=complex_op, **coverage)
 
 
-solve = _declare("solve", "solve", _lapack.solve, takes_complex=True, on_cpu=fits_blocked)
-lu_solve = _declare(
-    "lu_solve", "lu_solve", _lapack.lu_solve, takes_complex=True, on_cpu=fits_blocked
-)
-inv = _declare("inv", "inv", _lapack.inv, takes_complex=True, on_cpu=fits_blocked)
+_ELIMINATION: dict[str, Any] = {"on_cpu": fits_blocked, "in_batches": fits_packed}
 
-cholesky = _declare(
-    "cholesky", "cholesky", _lapack.cholesky, takes_complex=True, on_cpu=fits_blocked
-)
-lu = _declare("lu", "lu_factor", _lapack.lu, on_cpu=fits_blocked)
-det = _declare("det", "det", _lapack.det, on_cpu=fits_blocked)
-slogdet = _declare_with_complex("slogdet", _lapack.slogdet, on_cpu=fits_blocked)
+solve = _declare("solve", "solve", _lapack.solve, takes_complex=True, **_ELIMINATION)
+lu_solve = _declare("lu_solve", "lu_solve", _lapack.lu_solve, takes_complex=True, **_ELIMINATION)
+inv = _declare("inv", "inv", _lapack.inv, takes_complex=True, **_ELIMINATION)
+
+cholesky = _declare("cholesky", "cholesky", _lapack.cholesky, takes_complex=True, **_ELIMINATION)
+lu = _declare("lu", "lu_factor", _lapack.lu, **_ELIMINATION)
+det = _declare("det", "det", _lapack.det, **_ELIMINATION)
+slogdet = _declare_with_complex("slogdet", _lapack.slogdet, **_ELIMINATION)
 cofactors = _declare(
     "cofactors", "det", functools.partial(_lapack.cofactors, det, inv), on_cpu=is_small
 )
-qr = _declare("qr", "qr", _lapack.qr, on_cpu=fits_tall)
+qr = _declare("qr", "qr", _lapack.qr, on_cpu=fits_tall, in_batches=fits_packed_qr)
 
-eigh = _declare_with_complex("eigh", _lapack.eigh, on_cpu=is_small)
-svd = _declare_with_complex("svd", _lapack.svd, on_cpu=fits_tall)
+eigh = _declare_with_complex("eigh", _lapack.eigh, on_cpu=is_small, in_batches=fits_packed)
+svd = _declare_with_complex("svd", _lapack.svd, on_cpu=fits_tall, in_batches=fits_packed_svd)
 polar = _declare("polar", "polar", functools.partial(_lapack.polar, svd), on_cpu=is_small)
 cond = _declare("cond", "svd", functools.partial(_lapack.cond, svd))  # only for `install()`
 lstsq = _declare_with_complex(
@@ -69,7 +71,10 @@ raw_qr, reflect = Op("raw_qr", "linalg.qr"), Op("reflect", "linalg.qr")
 
 def multiply(a: Array, b: Array, transpose_a: bool = False, transpose_b: bool = False) -> Array:
     """The product of matrices of one floating-point type, or of their transposes."""
-    if not (is_small(a) and is_small(b) and on_vector_cpu(a if is_jax(a) else b)):
+    # Beyond MAX_ORDER, the kernel needs real numbers and AVX2 to beat XLA, and may lose to NumPy.
+    larger = is_jax(a, b) and not mx.is_complex(a) and library.vector_bits() >= 256
+    fits = fits_packed if larger else is_small
+    if not (fits(a) and fits(b) and on_vector_cpu(a if is_jax(a) else b)):
         return mx.matmul(a, b, transpose_a, transpose_b)
     m, n = a.shape[-1 if transpose_a else -2], b.shape[-2 if transpose_b else -1]
     return matmul(a, b, transpose_a=transpose_a, transpose_b=transpose_b, m=m, n=n)[0]
@@ -86,6 +91,7 @@ def product(a: Array, b: Array, *more: Array) -> Array:
     return mx.matmul(a, b)
 
 
+@staged()
 def recomposed(values: Array, u: Array, vh: Array | None = None) -> Array:
     """U diag(values) Vᴴ, in the precision of U. Without vh, V is U."""
     dtype = np.result_type(u.dtype, np.complex64) if mx.is_complex(values) else u.dtype
