@@ -118,7 +118,8 @@ func logQuotient32(x, y, a simd.Float32s) simd.Float32s {
 	lost := product.Less(least).Or(quotient.Less(least)).Or(quotient.Greater(splat32(maxFloat32))).Or(quotient.NotEqual(quotient))
 	log := vmath.LogNormal32(quotient)
 	if vmath.Any32(lost) {
-		// Only one logarithm depends on x, which often is all that varies between elements.
+		// This form is for the translation into XLA's operations, which always takes this branch. Often y and a
+		// are the same for all elements, and then it needs only one logarithm for each element.
 		log = vmath.LogAny32(x.IfElse(lost, quotient)).Add(vmath.LogAny32(y).Sub(vmath.LogAny32(a)).Masked(lost))
 	}
 	return log

@@ -25,8 +25,8 @@ func Distances[T Float, I Index](ctx context.Context, dist []T, domain Domain[T]
 	plan.offerHierarchy(ctx, sweepTask[T]{read: func(k *pack[T]) { k.readDistances(dist) }})
 	return plan.run(ctx, nil, func(w *worker, p *problem[T], row int) error {
 		trail := p.trail(row)
-		// Under a limit, do not record parents. The trail could then hold a tree in place of the
-		// distances, and a derivative needs the distances to apply the limit.
+		// Under a limit, do not record parents. If they were recorded, the trail could hold a tree in
+		// place of the distances, and a derivative needs the distances to apply the limit.
 		if err := w.Explore(ctx, p.graph, p.sourcesOf(row), p.goalOf(row), len(trail) > 0 && float64(p.limit) == inf); err != nil {
 			return err
 		}

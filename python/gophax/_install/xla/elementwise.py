@@ -43,7 +43,7 @@ def grad(a: Array, y: Array, *, form: int) -> Array:
 
 
 def _in_double(function: Function, *operands: Array) -> Any:
-    """Compute in float64, as the kernel does. Lower this with `x64` set."""
+    """Compute in float64, as the kernel does. Pass `x64=True` to `substitute` with this code."""
     dtype, wide = operands[0].dtype, [to_double(x) for x in operands]
     results = _for_each(lambda *xs: function(*xs, _ACCURACY[dtype.name]), *wide)
     return jax.tree.map(lambda y: y.astype(dtype), results)
