@@ -122,33 +122,38 @@ func sumPivot[T frontal.Scalar](column, leaks []T) {
 }
 
 // ldlTangent is the derivative of [Front.ldl]. The front holds a change Ḟ of a frontal matrix F, and the argument
-// has the columns of L that F itself gave. ldlTangent leaves L̇ under the diagonal, and Ḋ on it.
+// has the columns of L that F itself gave. ldlTangent leaves G = L̇ + L Ḋ D⁻¹ / 2 on and under the diagonal.
 //
-// With W = L D, F is L Wᵀ. So column j of Ẇ is that of Ḟ, less the earlier columns' part of
-// L̇ Wᵀ + L Ẇᵀ.
+// With Y = G D, Ḟ is Y Lᵀ + L Yᵀ, which gives each column of Y from the earlier ones. A step stores its columns as
+// [… L₁ L₀ Y₀ Y₁ …], so that the sum of both terms is one product of that matrix with itself in reverse.
 func (f *Front[T]) ldlTangent(factor panel[T]) error {
-	const width = 2 * leafWidth
-	a, size := triangle[T](f.A), f.size
-	k := min(width, f.summed)
-	// The two products are taken as one: [L̇₀ L₀ L̇₁ L₁ …] [W₀ Ẇ₀ W₁ Ẇ₁ …]ᵀ.
-	left, right := f.matrix(&f.panel, size, 2*k), f.matrix(&f.mirror, size, 2*k)
+	const width = stepWidth / 2
+	a, size, k := triangle[T](f.A), f.size, min(width, f.summed)
+	both := f.matrix(&f.panel, size, 2*k)
+	subtractEarlier := func(count, first, end int) error {
+		return f.apply(&update[T]{
+			c: f.A, a: both.from(alignedRow(first), k-count), b: both.from(first, k+count-1).data, down: 1, across: -both.stride,
+			m: size, n: end, k: 2 * count, lower: true, first: first,
+		})
+	}
 	for lo := 0; lo < f.summed; lo += width {
 		hi := min(lo+width, f.summed)
-		for j := lo; j < hi; j++ {
-			at, column := 2*(j-lo), a.column(j)[j:size]
-			clear(left.data[at*left.stride:][:2*left.stride])
-			change, l := left.Column(at, j, size), left.Column(at+1, j, size)
-			w, wChange := right.Column(at, j, size), right.Column(at+1, j, size)
-			copy(l, factor.column(j)[j:])
-			pivot := 1 / l[0]
-			scale(w, l, &pivot)
-			subtractColumns(wChange, column, left.from(j, 0), right.data[j:], right.stride, at)
-			subtractColumns(change, wChange, left.from(j, at+1), wChange, 1, 1)
-			scale(change, change, &l[0])
-			copy(column, change)
-			column[0] = wChange[0]
+		for leaf := lo; leaf < hi; leaf += leafWidth {
+			end := min(leaf+leafWidth, hi)
+			if err := subtractEarlier(leaf-lo, leaf, end); err != nil {
+				return err
+			}
+			for j := leaf; j < end; j++ {
+				inL, inY, earlier := k-1-(j-lo), k+(j-lo), j-leaf
+				column, l, y := a.column(j)[j:size], both.Column(inL, j, size), both.Column(inY, j, size)
+				copy(l, factor.column(j)[j:])
+				subtractColumns(y, column, both.from(j, inY-earlier), both.from(j, inL+earlier).data, -both.stride, earlier)
+				y[0] -= frontal.Scaled(column[0], 0.5) // on the diagonal the two terms are equal
+				subtractColumns(y[1:], y[1:], both.from(j+1, inL), y, -both.stride, earlier+1)
+				scale(column, y, &l[0])
+			}
 		}
-		if err := f.subtractLower(left.from(alignedRow(hi), 0), right.from(hi, 0), 2*(hi-lo), hi, size); err != nil {
+		if err := subtractEarlier(hi-lo, hi, size); err != nil {
 			return err
 		}
 	}

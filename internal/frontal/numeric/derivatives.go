@@ -11,7 +11,7 @@ import (
 // These are derivatives of a real symmetric matrix's factors and inverse, with respect to its values. Only
 // the symmetric part of a change counts. C = L √D is the Cholesky factor, and a dot marks a change.
 
-// tangent returns factors whose panels have L̇ under the diagonal, and Ḋ on it.
+// tangent returns factors whose panels have G = L̇ + L Ḋ D⁻¹ / 2, for which Ċ = G √D.
 func (f *Factors[T]) tangent(ctx context.Context, mem *scratch.Arena, change []T) (*Factors[T], error) {
 	var temporary scratch.Arena
 	defer temporary.Reset()
@@ -33,15 +33,14 @@ func (f *Factors[T]) InverseTangent(ctx context.Context, z, change []T) error {
 	if err != nil {
 		return err
 	}
-	// The lower triangle of Z L is D⁻¹, so that of Ż L is −D⁻¹ Ḋ D⁻¹ − Z L̇.
+	// The lower triangle of Z L is D⁻¹, so that of Ż L is −D⁻¹ Ḋ D⁻¹ − Z L̇, which is −diag(G) D⁻¹ − Z G.
 	return f.invert(ctx, z, nil, func(w *workspace[T], number int32, s, inverse Matrix[T], lo, hi int) error {
 		l, _ := f.panelsOf(number)
-		lChange, _ := tangent.panelsOf(number)
-		b := w.unpack(&w.panel, lChange, lo, hi)
+		g, _ := tangent.panelsOf(number)
+		b := w.unpack(&w.panel, g, lo, hi)
 		for j := lo; j < hi; j++ {
-			reciprocal := l.column(j)[j]
-			*s.At(j-lo, j-lo) = -reciprocal * *b.At(j, j-lo) * reciprocal
-			clear(b.Column(j-lo, lo, j+1))
+			*s.At(j-lo, j-lo) = -*b.At(j, j-lo) * l.column(j)[j]
+			clear(b.Column(j-lo, lo, j))
 		}
 		rest := l.rows - lo
 		return w.apply(&update[T]{c: s, a: inverse.from(lo, lo), b: b.data[lo:], down: b.stride, across: 1, m: rest, n: hi - lo, k: rest})
@@ -53,12 +52,11 @@ func (f *Factors[T]) CholeskyTangent(ctx context.Context, y, x []T, k int, chang
 	var mem scratch.Arena
 	defer mem.Reset()
 	tangent, err := f.tangent(ctx, &mem, change)
-	// Ċ = L̇ √D + L Ḋ / (2 √D).
 	for stage := 0; err == nil && stage < len(f.Stages); stage++ {
 		err = eachTask(ctx, f.Stages[stage], 1, func(w *workspace[T], task int32) error {
 			for _, number := range f.Tasks[task].Fronts {
 				l, _ := f.panelsOf(number)
-				lChange, _ := tangent.panelsOf(number)
+				g, _ := tangent.panelsOf(number)
 				rows, _ := f.positionsOf(number)
 				// Column i is x at row i of the front. The last two are zeros, and the result.
 				gathered := w.matrix(&w.panel, k, l.rows+2)
@@ -67,17 +65,12 @@ func (f *Factors[T]) CholeskyTangent(ctx context.Context, y, x []T, k int, chang
 					copy(gathered.Column(i, 0, k), x[int(position)*k:])
 				}
 				zeros, result := gathered.Column(l.rows, 0, k), gathered.Column(l.rows+1, 0, k)
-				w.mirror = scratch.Resize(w.mem, w.mirror, l.rows)
 				for j, position := range rows[:f.records[number].pivots] {
-					column, moved, negated := l.column(j)[j:], lChange.column(j)[j:], w.mirror[j:]
-					root := math.Sqrt(1 / frontal.Real(column[0]))
-					rootChange := frontal.Scaled(moved[0], 0.5/root)
-					for i := range column {
-						negated[i] = -frontal.Scaled(moved[i], root) - column[i]*rootChange
+					subtractColumns(result, zeros, gathered.from(0, j), g.column(j)[j:], 1, l.rows-j)
+					root := math.Sqrt(1 / frontal.Real(l.column(j)[j]))
+					for i, sum := range result {
+						y[int(position)*k+i] = frontal.Scaled(sum, -root)
 					}
-					negated[0] = -rootChange
-					subtractColumns(result, zeros, gathered.from(0, j), negated, 1, len(negated))
-					copy(y[int(position)*k:], result)
 				}
 			}
 			return ctx.Err()

@@ -3,7 +3,6 @@ package numeric
 import (
 	"context"
 	"math"
-	"unsafe"
 
 	"gophax/internal/frontal"
 	"gophax/internal/frontal/symbolic"
@@ -181,11 +180,6 @@ func subtractShared[T frontal.Scalar](column, l []term[T], places, indexInL []in
 		}
 	}
 	return top, places[:count]
-}
-
-// element is &s[i], with no check of bounds.
-func element[E any](s []E, i int32) *E {
-	return (*E)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(s)), int(i)*int(unsafe.Sizeof(s[0]))))
 }
 
 // eliminateDense factors what is left of the matrix, whose order is n, as one front.

@@ -59,13 +59,13 @@ type workspace[T frontal.Scalar] struct {
 	mem         *scratch.Arena
 	frontMemory scratch.Arena // owns the buffer named front, and nothing else
 
-	front, panel          []T
-	mirror                []T // a front's part of the inverse, transposed; the leaks of a Laplacian; or other scratch
-	packedB, source       []T
-	squares, unpacked     [2][]T // for the selected inverse
-	packed                []float64
-	index                 []int32
-	rowIndex, columnIndex []int32 // for each position, its index in the current front
+	front, panel               []T
+	mirror                     []T // a front's part of the inverse, transposed; the leaks of a Laplacian; or other scratch
+	packedB                    []T
+	squares, corners, unpacked [2][]T // for the selected inverse
+	packed                     []float64
+	index                      []int32
+	rowIndex, columnIndex      []int32 // for each position, its index in the current front
 }
 
 // eachTask runs the tasks of one stage, with a workspace for each thread.
@@ -149,16 +149,56 @@ func scale[T frontal.Scalar](dst, src []T, factor *T) {
 	}
 }
 
-// transpose sets the n×m matrix dst to the transpose of src.
+// transpose sets the n×m matrix dst to the transpose of src. Like gather, it takes four columns at a time and
+// checks no bounds.
 func transpose[T frontal.Scalar](dst, src Matrix[T], m, n int) {
-	const tile = 16
+	const tile = 32
 	for lo := 0; lo < m; lo += tile {
-		for j := range n {
-			at := j + lo*dst.stride
-			for _, x := range src.Column(j, lo, min(lo+tile, m)) {
-				dst.data[at] = x
-				at += dst.stride
+		j, hi := 0, min(lo+tile, m)
+		for ; j+4 <= n; j += 4 {
+			a, b, c, d := src.data[j*src.stride:], src.data[(j+1)*src.stride:], src.data[(j+2)*src.stride:], src.data[(j+3)*src.stride:]
+			for i := lo; i < hi; i++ {
+				to := (*[4]T)(unsafe.Pointer(element(dst.data, j+i*dst.stride)))
+				to[0], to[1], to[2], to[3] = *element(a, i), *element(b, i), *element(c, i), *element(d, i)
+			}
+		}
+		for ; j < n; j++ {
+			for i, x := range src.Column(j, lo, hi) {
+				*element(dst.data, j+(lo+i)*dst.stride) = x
 			}
 		}
 	}
+}
+
+// gather sets dst to some rows and columns of src.
+func gather[T frontal.Scalar](dst, src Matrix[T], rows, columns []int32) {
+	from := func(j int) *T { return src.At(0, int(columns[j])) }
+	j := 0
+	for ; j+4 <= len(columns); j += 4 {
+		gatherFour(dst.At(0, j), dst.stride, from(j), from(j+1), from(j+2), from(j+3), rows)
+	}
+	for ; j < len(columns); j++ {
+		to, column := dst.Column(j, 0, len(rows)), src.from(0, int(columns[j])).data
+		for i, row := range rows {
+			to[i] = *element(column, row)
+		}
+	}
+}
+
+// gatherFour is not inlined, so that its loop stays in registers.
+//
+//go:noinline
+func gatherFour[T frontal.Scalar](dst *T, stride int, a, b, c, d *T, rows []int32) {
+	second, third, fourth := offset(dst, stride), offset(dst, 2*stride), offset(dst, 3*stride)
+	for i, row := range rows {
+		*offset(dst, i), *offset(second, i), *offset(third, i), *offset(fourth, i) = *offset(a, row), *offset(b, row), *offset(c, row), *offset(d, row)
+	}
+}
+
+// element is &s[i], with no check of bounds.
+func element[E any, I int | int32](s []E, i I) *E { return offset(unsafe.SliceData(s), i) }
+
+// offset returns the address that is i elements after p.
+func offset[E any, I int | int32](p *E, i I) *E {
+	return (*E)(unsafe.Add(unsafe.Pointer(p), int(i)*int(unsafe.Sizeof(*p))))
 }

@@ -17,10 +17,16 @@ import (
 // A stack holds the contribution blocks of one task's fronts.
 type stack[T frontal.Scalar] struct {
 	mem      scratch.Arena
-	mu       sync.Mutex
 	data     []T
+	planned  int // how many values allocateOnce allocates
+	once     sync.Once
 	exported atomic.Int32 // how many of its blocks other tasks have read
 	failed   bool         // its task has ended in an error
+}
+
+// allocateOnce gives the stack its planned length. Several threads may call it.
+func (s *stack[T]) allocateOnce() {
+	s.once.Do(func() { s.data = scratch.Make[T](&s.mem, s.planned) })
 }
 
 func (s *stack[T]) push(n int) (at int) {

@@ -6,6 +6,7 @@ import (
 
 	"gophax/internal/frontal"
 	"gophax/internal/frontal/symbolic"
+	"gophax/internal/parallel"
 	"gophax/internal/scratch"
 )
 
@@ -15,169 +16,152 @@ import (
 func (f *Factors[T]) SelectedInverse(ctx context.Context, z []T) error { return f.invert(ctx, z, nil) }
 
 // Z is found from the equation that the lower triangle of Z L is D⁻¹. For a symmetric matrix, a source replaces D⁻¹
-// by another right-hand side. It writes to s, which starts as zeros, the block of that right-hand side in a front's
+// by another right-hand side. It adds to s, which starts as zeros, the block of that right-hand side in a front's
 // rows from lo on and its columns from lo up to hi.
 type source[T frontal.Scalar] func(w *workspace[T], number int32, s, previous Matrix[T], lo, hi int) error
+
+// An inversion solves for one Z, called a layer, for each of its sources. A front needs its parent's Z on its own
+// border, and the parent leaves that block where the front will find it.
+type inversion[T frontal.Scalar] struct {
+	*Factors[T]
+	sources []source[T]
+	slots   []T
+	places  []place    // for each front
+	imports []stack[T] // for each task, the blocks that fronts of other tasks have left for it
+}
+
+// A place says where a front's layers begin, one after another. If the parent is in the same task, they are on one
+// of the two stacks of the workspace, with room for the whole front. A front and its children are on different
+// stacks, so the front can be popped after its children are pushed, and nothing has to move.
+type place struct{ stack, at int }
 
 // invert solves for one Z for each of one or two sources. A nil source stands for D⁻¹. The second source gets the
 // first one's Z on the same front, as its argument previous. z is set to the last Z, transposed, at each entry.
 func (f *Factors[T]) invert(ctx context.Context, z []T, sources ...source[T]) error {
 	var mem scratch.Arena
 	defer mem.Reset()
-	slots := scratch.Make[T](&mem, f.Slots()+1)
-	slots[f.Slots()] = 0
-	layers := len(sources)
-	stacks, squareAt := make([]stack[T], layers*len(f.Tasks)), scratch.Make[int](&mem, layers*len(f.Fronts))
-	defer release(stacks)
+	v := inversion[T]{f, sources, scratch.Make[T](&mem, f.Slots()+1), scratch.Make[place](&mem, len(f.Fronts)), make([]stack[T], len(f.Tasks))}
+	defer release(v.imports)
+	v.slots[f.Slots()] = 0
+	for number := range int32(len(f.Fronts)) {
+		if s, border := &v.imports[f.Fronts[number].Task], f.border(number); f.beginsBranch(number) {
+			v.places[number], s.planned = place{0, s.planned}, s.planned+len(sources)*border*border
+		}
+	}
 	for _, tasks := range slices.Backward(f.Stages) {
-		err := eachTask(ctx, tasks, f.grainOf(tasks), func(w *workspace[T], task int32) (err error) {
-			own := stacks[int(task)*layers:][:layers]
-			defer release(own)
-			for i, number := range slices.Backward(f.Tasks[task].Fronts) {
-				if i%64 == 63 && ctx.Err() != nil {
-					return ctx.Err()
-				}
-				f.indexFront(w, number)
-				var z Matrix[T]
-				for layer, source := range sources {
-					previous := z
-					z = f.popSquare(w, &w.squares[layer], number, &own[layer], squareAt[int(number)*layers+layer])
-					if err := f.invertFront(w, number, z, previous, source); err != nil {
-						return err
-					}
-					for c := f.Fronts[number].Child; c != frontal.None; c = f.Fronts[c].Sibling {
-						squareAt[int(c)*layers+layer] = f.pushSquare(w, c, z, &stacks[int(f.Fronts[c].Task)*layers+layer])
-					}
-				}
-				f.readEntries(w, number, z, slots)
-			}
-			return nil
-		})
-		if err != nil {
+		if err := eachTask(ctx, tasks, f.grainOf(tasks), v.runTask); err != nil {
 			return err
 		}
 	}
-	for k, slot := range f.Slot {
-		z[k] = slots[slot]
-	}
-	return nil
-}
-
-// popSquare returns a matrix for Z on a front. It holds the block of Z on the front's border, which begins
-// at s.data[at].
-func (f *Factors[T]) popSquare(w *workspace[T], buffer *[]T, number int32, s *stack[T], at int) Matrix[T] {
-	front, size, pivots := &f.Fronts[number], int(f.records[number].size), int(f.records[number].pivots)
-	z, border := w.matrix(buffer, size, size), size-pivots
-	for j := range border {
-		copy(z.Column(pivots+j, pivots, size), s.data[at+j*border:])
-	}
-	if border > 0 && f.Fronts[front.Parent].Task == front.Task {
-		s.data = s.data[:at]
-	}
-	return z
-}
-
-// A side has the operands for one triangle of Z. For the lower, z is Z and l is the panel of L. For the
-// upper, z is Zᵀ and l is the panel of Uᵀ, so the same steps serve both. mirror is the transpose of z.
-type side[T frontal.Scalar] struct{ z, mirror, l Matrix[T] }
-
-// invertFront completes Z on a front, given its block on the border.
-func (f *Factors[T]) invertFront(w *workspace[T], number int32, z, previous Matrix[T], source source[T]) error {
-	size, pivots := int(f.records[number].size), int(f.records[number].pivots)
-	l, u := f.panelsOf(number)
-	sides := []side[T]{{z: z, mirror: z}, {}}[:f.Triangles()]
-	if !f.Symmetric() {
-		mirror := w.matrix(&w.mirror, size, size)
-		sides[0].mirror, sides[1] = mirror, side[T]{z: mirror, mirror: z}
-		transpose(mirror.from(pivots, pivots), z.from(pivots, pivots), size-pivots, size-pivots)
-	}
-	for hi := pivots; hi > 0; {
-		lo := (hi - 1) / panelWidth(size) * panelWidth(size)
-		for i := range sides {
-			sides[i].l = w.unpack(&w.unpacked[i], [...]panel[T]{l, u}[i], lo, hi)
+	return parallel.For(ctx, len(f.Slot), 1<<17, func(lo, hi int) error {
+		for k, slot := range f.Slot[lo:hi] {
+			z[lo+k] = v.slots[slot]
 		}
-		var given Matrix[T]
-		if source != nil {
-			given = w.matrix(&w.source, size-lo, hi-lo)
-			clear(given.data)
-			if err := source(w, number, given, previous, lo, hi); err != nil {
+		return nil
+	})
+}
+
+// border returns the true order of a front's border.
+func (f *Factors[T]) border(number int32) int {
+	return int(f.records[number].size - f.records[number].pivots)
+}
+
+// beginsBranch reports whether a front has no parent in its own task.
+func (f *Factors[T]) beginsBranch(number int32) bool {
+	front := &f.Fronts[number]
+	return front.Parent == frontal.None || f.Fronts[front.Parent].Task != front.Task
+}
+
+func (v *inversion[T]) runTask(w *workspace[T], task int32) error {
+	defer v.free(&v.imports[task].mem)
+	for i, number := range slices.Backward(v.Tasks[task].Fronts) {
+		if i%64 == 63 && w.ctx.Err() != nil {
+			return w.ctx.Err()
+		}
+		if v.beginsBranch(number) {
+			v.fetchImport(w, number)
+		}
+		if v.Kind == frontal.General {
+			v.indexFront(w, number)
+		}
+		var layers [2]Matrix[T]
+		for layer, source := range v.sources {
+			layers[layer] = v.square(w, number, layer)
+			if err := v.invertFront(w, number, layers[layer], layers[0], source); err != nil {
 				return err
 			}
 		}
-		if err := w.invertPanel(sides, given, lo, hi, size); err != nil {
-			return err
+		own := v.places[number]
+		for c := v.Fronts[number].Child; c != frontal.None; c = v.Fronts[c].Sibling {
+			v.passDown(w, c, layers[:len(v.sources)], 1-own.stack)
 		}
-		hi = lo
+		v.readEntries(w, number, layers[len(v.sources)-1])
+		w.squares[own.stack] = w.squares[own.stack][:own.at]
 	}
 	return nil
 }
 
-// unpack copies a panel's columns from lo up to hi into a matrix. The rows keep their numbers.
-func (w *workspace[T]) unpack(buffer *[]T, p panel[T], lo, hi int) Matrix[T] {
-	m := w.matrix(buffer, p.rows, hi-lo)
-	for j := lo; j < hi; j++ {
-		copy(m.Column(j-lo, j, p.rows), p.column(j)[j:])
-	}
-	return m
+// pushSquares makes room for a front's layers on one of the workspace's stacks.
+func (v *inversion[T]) pushSquares(w *workspace[T], number int32, stack int) {
+	size, at := int(v.records[number].size), len(w.squares[stack])
+	n := len(v.sources) * strideFor(size) * (size + 1)
+	v.places[number], w.squares[stack] = place{stack, at}, scratch.Grow(w.mem, w.squares[stack], n)[:at+n]
 }
 
-// invertPanel extends Z from its rows and columns at hi and beyond to those at lo and beyond. Z L is upper
-// triangular with the diagonal D⁻¹, so each column of Z follows from the later ones. The matrix named given
-// is empty, or has the right-hand side that a [source] wrote.
-func (w *workspace[T]) invertPanel(sides []side[T], given Matrix[T], lo, hi, size int) error {
-	k, rest := hi-lo, size-hi
-	// laterTerms returns the terms of −Z L from hi on, for m rows that begin at top.
-	laterTerms := func(s side[T], top, m int) (Matrix[T], error) {
-		t := w.matrix(&w.panel, m, k)
-		clear(t.data)
-		for j := 0; given.data != nil && j < k; j++ {
-			copy(t.Column(j, 0, m), given.Column(j, top-lo, top-lo+m))
-		}
-		return t, w.apply(&update[T]{c: t, a: s.z.from(top, hi), b: s.l.data[hi:], down: s.l.stride, across: 1, m: m, n: k, k: rest})
-	}
-	for _, s := range sides {
-		t, err := laterTerms(s, hi, rest)
-		if err != nil {
-			return err
-		}
-		for j := hi - 1; j >= lo; j-- {
-			subtractColumns(s.z.Column(j, hi, size), t.Column(j-lo, 0, rest), s.z.from(hi, j+1), s.l.Column(j-lo, j+1, hi), 1, hi-j-1)
-		}
-		transpose(s.mirror.from(lo, hi), s.z.from(hi, lo), rest, k)
-	}
-	// Until a column is found, its part under the diagonal holds its terms from hi on.
-	for _, s := range sides {
-		t, err := laterTerms(s, lo, k)
-		if err != nil {
-			return err
-		}
-		for j := range k {
-			copy(s.z.Column(lo+j, lo+j, hi), t.Column(j, j, k))
-		}
-	}
-	t := w.matrix(&w.panel, k, 1)
-	for j := hi - 1; j >= lo; j-- {
-		found := t.Column(0, 0, hi-j-1)
-		for _, s := range sides {
-			subtractColumns(found, s.z.Column(j, j+1, hi), s.z.from(j+1, j+1), s.l.Column(j-lo, j+1, hi), 1, hi-j-1)
-			for i, x := range found {
-				*s.z.At(j+1+i, j), *s.mirror.At(j, j+1+i) = x, x
-			}
-		}
-		s := sides[0]
-		diagonal := *s.z.At(j, j)
-		if given.data == nil {
-			diagonal += *s.l.At(j, j-lo)
-		}
-		for i := j + 1; i < hi; i++ {
-			diagonal -= *s.mirror.At(i, j) * *s.l.At(i, j-lo)
-		}
-		*s.z.At(j, j), *s.mirror.At(j, j) = diagonal, diagonal
-	}
-	return nil
+// square returns one layer of a front that is on a stack of the workspace.
+func (v *inversion[T]) square(w *workspace[T], number int32, layer int) Matrix[T] {
+	size, p := int(v.records[number].size), v.places[number]
+	stride := strideFor(size)
+	return Matrix[T]{w.squares[p.stack][p.at+layer*stride*(size+1):], stride}
 }
 
-// indexFront sets the workspace's rowIndex and columnIndex for a front.
+// fetchImport moves a front's blocks from its task's imports to a stack of the workspace.
+func (v *inversion[T]) fetchImport(w *workspace[T], number int32) {
+	blocks, at := v.imports[v.Fronts[number].Task].data, v.places[number].at
+	size, pivots := int(v.records[number].size), int(v.records[number].pivots)
+	v.pushSquares(w, number, 0)
+	for layer := range v.sources {
+		for j, z := pivots, v.square(w, number, layer); j < size; j++ {
+			at += copy(z.Column(j, pivots, size), blocks[at:])
+		}
+	}
+}
+
+// passDown gives a child its blocks of the current front's layers.
+func (v *inversion[T]) passDown(w *workspace[T], child int32, layers []Matrix[T], stack int) {
+	rows, columns := v.borderInParent(w, child)
+	if !v.beginsBranch(child) {
+		v.pushSquares(w, child, stack)
+		for layer, pivots := 0, int(v.records[child].pivots); layer < len(layers); layer++ {
+			gather(v.square(w, child, layer).from(pivots, pivots), layers[layer], rows, columns)
+		}
+		return
+	}
+	// The small subtrees of one task may have their parents in several other tasks.
+	s := &v.imports[v.Fronts[child].Task]
+	s.allocateOnce()
+	for layer, z := range layers {
+		gather(Matrix[T]{s.data[v.places[child].at+layer*len(rows)*len(rows):], len(rows)}, z, rows, columns)
+	}
+}
+
+// borderInParent returns the rows and the columns of the current front's Z that are on a child's border.
+func (f *Factors[T]) borderInParent(w *workspace[T], child int32) (rows, columns []int32) {
+	if f.Kind != frontal.General {
+		rows = f.rowsInParent(&f.Fronts[child])
+		return rows, rows
+	}
+	border, pivots := f.border(child), int(f.records[child].pivots)
+	w.index = scratch.Resize(w.mem, w.index, 2*border)
+	rows, columns = w.index[:border], w.index[border:]
+	rowPositions, columnPositions := f.positionsOf(child)
+	for i := range border {
+		rows[i], columns[i] = w.columnIndex[columnPositions[pivots+i]], w.rowIndex[rowPositions[pivots+i]]
+	}
+	return rows, columns
+}
+
+// indexFront sets the workspace's rowIndex and columnIndex for a front whose pivots may have been permuted.
 func (f *Factors[T]) indexFront(w *workspace[T], number int32) {
 	if w.rowIndex == nil {
 		w.rowIndex, w.columnIndex = scratch.Make[int32](w.mem, f.N), scratch.Make[int32](w.mem, f.N)
@@ -189,41 +173,27 @@ func (f *Factors[T]) indexFront(w *workspace[T], number int32) {
 }
 
 // readEntries copies Z into the slots of the entries that a front loads, and undoes their scaling.
-func (f *Factors[T]) readEntries(w *workspace[T], number int32, z Matrix[T], slots []T) {
+func (v *inversion[T]) readEntries(w *workspace[T], number int32, z Matrix[T]) {
+	diagonal, lower, upper := symbolic.Split(v.Analysis, v.slots, 1)
+	front, first, below := &v.Fronts[number], v.Lower.First, v.Lower.Rows
+	if v.Kind != frontal.General {
+		for k, j := 0, front.Lo; j < front.Hi; k, j = k+1, j+1 {
+			diagonal[j] = *z.At(k, k)
+			for s := first[j]; s < first[j+1]; s++ {
+				i := int(v.RowInFront[s])
+				lower[s], upper[s] = *z.At(k, i), *z.At(i, k)
+			}
+		}
+		return
+	}
 	entry := func(row, column int32) T {
 		x := *z.At(int(w.columnIndex[column]), int(w.rowIndex[row]))
-		if f.Kind == frontal.General {
-			x = frontal.Scaled(frontal.Scaled(x, f.columnScale[column]), f.rowScale[row])
-		}
-		return x
+		return frontal.Scaled(frontal.Scaled(x, v.columnScale[column]), v.rowScale[row])
 	}
-	diagonal, lower, upper := symbolic.Split(f.Analysis, slots, 1)
-	for j := f.Fronts[number].Lo; j < f.Fronts[number].Hi; j++ {
+	for j := front.Lo; j < front.Hi; j++ {
 		diagonal[j] = entry(j, j)
-		for s := f.Lower.First[j]; s < f.Lower.First[j+1]; s++ {
-			lower[s], upper[s] = entry(f.Lower.Rows[s], j), entry(j, f.Lower.Rows[s])
+		for s := first[j]; s < first[j+1]; s++ {
+			lower[s], upper[s] = entry(below[s], j), entry(j, below[s])
 		}
 	}
-}
-
-// pushSquare pushes the square of Z on a child's border onto a stack, and returns where it begins.
-func (f *Factors[T]) pushSquare(w *workspace[T], child int32, z Matrix[T], s *stack[T]) int {
-	rows, columns := f.positionsOf(child)
-	rows, columns = rows[f.records[child].pivots:], columns[f.records[child].pivots:]
-	w.index = scratch.Resize(w.mem, w.index, len(columns))
-	index := w.index
-	for i, position := range columns {
-		index[i] = w.columnIndex[position]
-	}
-	// The small subtrees of one task may have their parents in several other tasks.
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	at := s.push(len(rows) * len(rows))
-	for j, position := range rows {
-		to, from := s.data[at+j*len(index):][:len(index)], z.Column(int(w.rowIndex[position]), 0, z.stride)
-		for i, k := range index {
-			to[i] = from[k]
-		}
-	}
-	return at
 }

@@ -28,6 +28,9 @@ type Batch[T frontal.Scalar] struct {
 	// only a pivot of zero counts, as in LAPACK and SuperLU.
 	Precision frontal.Precision
 	Lenient   bool
+	// OneColumn says that no system, in this batch or the larger one that it is part of, is solved for two
+	// right-hand sides at once. Systems that are not in packs then use kernels that need less memory.
+	OneColumn bool
 	// NotHermitian gets true for each system that exceeds the form's Asymmetry, whose outcome is then
 	// Singular. It may be nil if Asymmetry is 0.
 	NotHermitian []bool

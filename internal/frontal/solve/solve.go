@@ -47,7 +47,7 @@ func (g *Group[T]) eachColumn(columns int, load, store Column[T], apply method[T
 	}
 	grain := parallel.Grain(4*b.Stored+20*b.N) * (frontal.Lanes[T]() / g.Count)
 	if columns <= grain {
-		if oneLane := columns == 1 && b.Use.IsSingle(); g.work == nil || g.work.PanelKernels != kernel.Panels && !oneLane {
+		if oneLane := columns == 1 && (b.Use.IsSingle() || b.OneColumn); g.work == nil || g.work.PanelKernels != kernel.Panels && !oneLane {
 			g.work = newWorkspace[T](g.mem, b.Analysis, oneLane)
 		}
 		return g.solveColumns(g.work, 0, columns, load, store, apply)
