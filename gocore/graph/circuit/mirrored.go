@@ -6,6 +6,8 @@ import (
 	"gophax/gocore"
 	"gophax/gocore/graph/internal/storage"
 	"gophax/internal/check"
+	"gophax/internal/frontal"
+	"gophax/internal/frontal/cache"
 	"gophax/internal/parallel"
 	"gophax/internal/scratch"
 )
@@ -35,16 +37,34 @@ func (n *Networks[T, I, J]) checkUnstated(i int) error {
 		"both directions, as edge_list and grid_edges list them, or mirrored=False if each row is a resistor of its own")
 }
 
+// mirrors returns the [storage.Mirrors] of each list of edges. It caches those of a list that all networks share.
+func (n *Networks[T, I, J]) mirrors(ctx context.Context, mem *scratch.Arena) ([]int32, error) {
+	mirrors, c := scratch.Make[int32](mem, len(n.Ends)/2), cache.Analyses
+	if len(mirrors) != n.Edges {
+		c = nil
+	}
+	key := cache.Key{Tag: [...]any{"mirrors", n.Nodes, n.Edges}, Parts: [][]byte{frontal.Bytes(n.Ends)}}
+	item, err := c.Obtain(key, func(mem *scratch.Arena) (any, error) {
+		found := scratch.Make[int32](mem, len(mirrors))
+		return found, parallel.For(ctx, len(found)/max(n.Edges, 1), parallel.Grain(16*n.Edges), func(lo, hi int) error {
+			for i := lo; i < hi; i++ {
+				storage.Mirrors(check.Element(found, n.Edges, i), check.Element(n.Ends, 2*n.Edges, i), n.Nodes)
+			}
+			return nil
+		})
+	})
+	if err != nil {
+		return nil, err
+	}
+	defer item.Release()
+	copy(mirrors, item.Value.([]int32))
+	return mirrors, nil
+}
+
 // meanWithMirrors checks that each edge that conducts has a mirror. It returns a function that takes a
 // value for each edge, and returns the mean of each edge's value and its mirror's.
 func (n *Networks[T, I, J]) meanWithMirrors(ctx context.Context, mem *scratch.Arena) (func([]T) []T, error) {
-	mirrors := scratch.Make[int32](mem, len(n.Ends)/2)
-	err := parallel.For(ctx, len(mirrors)/max(n.Edges, 1), parallel.Grain(16*n.Edges), func(lo, hi int) error {
-		for i := lo; i < hi; i++ {
-			storage.Mirrors(check.Element(mirrors, n.Edges, i), check.Element(n.Ends, 2*n.Edges, i), n.Nodes)
-		}
-		return nil
-	})
+	mirrors, err := n.mirrors(ctx, mem)
 	for i := 0; i < n.Count && err == nil; i++ {
 		ends, conductance := check.Element(n.Ends, 2*n.Edges, i), check.Element(n.Conductance, n.Edges, i)
 		for e, m := range check.Element(mirrors, n.Edges, i) {

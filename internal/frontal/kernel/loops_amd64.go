@@ -27,3 +27,8 @@ func substitute(y, x, l, u, reciprocals unsafe.Pointer, first, rows *int32, lo, 
 //
 //go:noescape
 func addSquares(pairs *float64, slots []int32, a, b, c, d *float64)
+
+// Prefetch asks the processor to bring some values into its cache, and does not wait for them.
+//
+//go:noescape
+func Prefetch(values []float64)

@@ -275,3 +275,14 @@ square:
 	JLT         square
 	VZEROUPPER
 	RET
+
+// func Prefetch(values []float64)
+TEXT ·Prefetch(SB), NOSPLIT, $0-24
+	MOVQ values_base+0(FP), SI
+	MOVQ values_len+8(FP), CX
+
+line:
+	PREFETCHT1 (SI)(CX*8)
+	SUBQ       $8, CX
+	JGE        line
+	RET

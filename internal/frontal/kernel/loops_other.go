@@ -12,3 +12,6 @@ func factorReals(_, _, _, _, _, _, _, _ unsafe.Pointer, _, _, _, _, _ *int32, _ 
 func substitute(_, _, _, _, _ unsafe.Pointer, _, _ *int32, _, _ int32) {}
 
 func addSquares(_ *float64, _ []int32, _, _, _, _ *float64) {}
+
+// Prefetch does nothing in this build.
+func Prefetch([]float64) {}

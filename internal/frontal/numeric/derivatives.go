@@ -37,6 +37,9 @@ func (f *Factors[T]) InverseTangent(ctx context.Context, z, change []T) error {
 	return f.invert(ctx, z, nil, func(w *workspace[T], number int32, s, inverse Matrix[T], lo, hi int) error {
 		l, _ := f.panelsOf(number)
 		g, _ := tangent.panelsOf(number)
+		if lo == 0 {
+			tangent.prefetchBefore(number)
+		}
 		b := w.unpack(&w.panel, g, lo, hi)
 		for j := lo; j < hi; j++ {
 			*s.At(j-lo, j-lo) = -*b.At(j, j-lo) * l.column(j)[j]

@@ -136,6 +136,17 @@ func (f *Factors[T]) panelsOf(number int32) (l, u panel[T]) {
 	return panel[T]{both[:entries], size}, panel[T]{both[len(both)-entries:], size}
 }
 
+// prefetchBefore fetches the panels that lie just before a front's in memory. A walk from the root down reads those
+// next, in an order that the processor cannot predict. Successive calls cover successive ranges.
+func (f *Factors[T]) prefetchBefore(number int32) {
+	const ahead = 1 << 10
+	r := &f.records[number]
+	if end := r.panels.at - ahead; f.Stored > 1<<18 && end > 0 {
+		n := min(f.Triangles()*kernel.PanelSize(int(r.size), int(r.pivots)), 4*ahead)
+		kernel.Prefetch(frontal.Floats(f.panels.chunks[r.panels.chunk][end : end+n]))
+	}
+}
+
 // eachPivot visits the positions of each pivot's row and column, and the pivot's reciprocal.
 func (f *Factors[T]) eachPivot(visit func(row, column int32, reciprocal T)) {
 	for row, reciprocal := range f.reciprocals {

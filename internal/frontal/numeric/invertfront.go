@@ -9,37 +9,41 @@ type side[T frontal.Scalar] struct {
 	corner Matrix[T] // the block of z in the rows and columns of the current panel's pivots
 }
 
-// invertFront completes Z on a front, given its block on the border.
-func (f *Factors[T]) invertFront(w *workspace[T], number int32, z, previous Matrix[T], source source[T]) error {
+// invertFront completes each layer of Z on a front, given its block on the border.
+func (f *Factors[T]) invertFront(w *workspace[T], number int32, layers []Matrix[T], sources []source[T]) error {
 	size, pivots := int(f.records[number].size), int(f.records[number].pivots)
 	l, u := f.panelsOf(number)
-	sides := []side[T]{{z: z}, {}}[:f.Triangles()]
+	sides := make([]side[T], 2)[:f.Triangles()]
 	if !f.Symmetric() {
 		sides[1].z = w.matrix(&w.mirror, size, size)
-		transpose(sides[1].z.from(pivots, pivots), z.from(pivots, pivots), size-pivots, size-pivots)
+		transpose(sides[1].z.from(pivots, pivots), layers[0].from(pivots, pivots), size-pivots, size-pivots)
 	}
 	for hi, width := pivots, panelWidth(size); hi > 0; {
 		lo := (hi - 1) / width * width
 		for i := range sides {
-			s := &sides[i]
-			s.l, s.corner = w.unpack(&w.unpacked[i], [...]panel[T]{l, u}[i], lo, hi), w.matrix(&w.corners[i], hi-lo, hi-lo)
-			clear(s.z.data[lo*z.stride : hi*z.stride])
-			clear(s.corner.data)
+			sides[i].l, sides[i].corner = w.unpack(&w.unpacked[i], [...]panel[T]{l, u}[i], lo, hi), w.matrix(&w.corners[i], hi-lo, hi-lo)
 		}
-		if corner := sides[0].corner; source == nil {
-			for j := range hi - lo {
-				*corner.At(j, j) = *sides[0].l.At(lo+j, j)
+		for layer, z := range layers {
+			sides[0].z = z
+			for i := range sides {
+				clear(sides[i].z.data[lo*z.stride : hi*z.stride])
+				clear(sides[i].corner.data)
 			}
-		} else {
-			if err := source(w, number, z.from(lo, lo), previous, lo, hi); err != nil {
+			if corner := sides[0].corner; sources[layer] == nil {
+				for j := range hi - lo {
+					*corner.At(j, j) = *sides[0].l.At(lo+j, j)
+				}
+			} else {
+				if err := sources[layer](w, number, z.from(lo, lo), layers[0], lo, hi); err != nil {
+					return err
+				}
+				for j := range hi - lo {
+					copy(corner.Column(j, j, hi-lo), z.Column(lo+j, lo+j, hi))
+				}
+			}
+			if err := w.invertPanel(sides, lo, hi, size); err != nil {
 				return err
 			}
-			for j := range hi - lo {
-				copy(corner.Column(j, j, hi-lo), z.Column(lo+j, lo+j, hi))
-			}
-		}
-		if err := w.invertPanel(sides, lo, hi, size); err != nil {
-			return err
 		}
 		hi = lo
 	}

@@ -44,8 +44,8 @@ func (f *Factors[T]) invert(ctx context.Context, z []T, sources ...source[T]) er
 	defer release(v.imports)
 	v.slots[f.Slots()] = 0
 	for number := range int32(len(f.Fronts)) {
-		if s, border := &v.imports[f.Fronts[number].Task], f.border(number); f.beginsBranch(number) {
-			v.places[number], s.planned = place{0, s.planned}, s.planned+len(sources)*border*border
+		if s := &v.imports[f.Fronts[number].Task]; f.beginsBranch(number) {
+			v.places[number], s.planned = place{0, s.planned}, s.planned+len(sources)*f.ContributionSize(f.border(number))
 		}
 	}
 	for _, tasks := range slices.Backward(f.Stages) {
@@ -84,18 +84,19 @@ func (v *inversion[T]) runTask(w *workspace[T], task int32) error {
 		if v.Kind == frontal.General {
 			v.indexFront(w, number)
 		}
-		var layers [2]Matrix[T]
-		for layer, source := range v.sources {
-			layers[layer] = v.square(w, number, layer)
-			if err := v.invertFront(w, number, layers[layer], layers[0], source); err != nil {
-				return err
-			}
+		v.prefetchBefore(number)
+		layers := make([]Matrix[T], 0, 2)
+		for layer := range v.sources {
+			layers = append(layers, v.square(w, number, layer))
+		}
+		if err := v.invertFront(w, number, layers, v.sources); err != nil {
+			return err
 		}
 		own := v.places[number]
 		for c := v.Fronts[number].Child; c != frontal.None; c = v.Fronts[c].Sibling {
-			v.passDown(w, c, layers[:len(v.sources)], 1-own.stack)
+			v.passDown(w, c, layers, 1-own.stack)
 		}
-		v.readEntries(w, number, layers[len(v.sources)-1])
+		v.readEntries(w, number, layers[len(layers)-1])
 		w.squares[own.stack] = w.squares[own.stack][:own.at]
 	}
 	return nil
@@ -121,10 +122,22 @@ func (v *inversion[T]) fetchImport(w *workspace[T], number int32) {
 	size, pivots := int(v.records[number].size), int(v.records[number].pivots)
 	v.pushSquares(w, number, 0)
 	for layer := range v.sources {
-		for j, z := pivots, v.square(w, number, layer); j < size; j++ {
-			at += copy(z.Column(j, pivots, size), blocks[at:])
+		z, border := v.square(w, number, layer).from(pivots, pivots), size-pivots
+		for j := range border {
+			at += copy(z.Column(j, v.firstStored(j), border), blocks[at:])
+		}
+		if v.Symmetric() {
+			mirrorLower(z, border)
 		}
 	}
+}
+
+// firstStored returns the first row of column j that an imported block holds.
+func (f *Factors[T]) firstStored(j int) int {
+	if f.Symmetric() {
+		return j
+	}
+	return 0
 }
 
 // passDown gives a child its blocks of the current front's layers.
@@ -140,8 +153,13 @@ func (v *inversion[T]) passDown(w *workspace[T], child int32, layers []Matrix[T]
 	// The small subtrees of one task may have their parents in several other tasks.
 	s := &v.imports[v.Fronts[child].Task]
 	s.allocateOnce()
-	for layer, z := range layers {
-		gather(Matrix[T]{s.data[v.places[child].at+layer*len(rows)*len(rows):], len(rows)}, z, rows, columns)
+	to := s.data[v.places[child].at:]
+	for _, z := range layers {
+		for j := range columns {
+			stored := rows[v.firstStored(j):]
+			gather(Matrix[T]{data: to}, z, stored, columns[j:j+1])
+			to = to[len(stored):]
+		}
 	}
 }
 

@@ -111,6 +111,7 @@ func (f *Factors[T]) substituteInStages(v *Vectors, fronts symbolic.Range, trans
 			var p kernel.Panel
 			for _, number := range slices.Backward(f.Tasks[task].Fronts) {
 				if fronts.Has(number) {
+					f.prefetchBefore(number)
 					v.Backward(v.Y, v.X, &p, f.setPanel(&p, number, !transposed))
 				}
 			}
