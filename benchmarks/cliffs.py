@@ -34,7 +34,8 @@ def _one(a: Any, b: Any) -> Call:
 
 
 def _batch(a: Any, b: Any, count: int) -> Call:
-    data, renewed = a.data * np.linspace(1, 2, count)[:, None], with_new_pattern(a)
+    # Small matrices have the same analysis in any batch, so each batch needs patterns of its own.
+    data, renewed = a.data * np.linspace(1, 2, count)[:, None], with_new_pattern(a, 16 * count)
     with jax.enable_x64(), gophax.install("sparse"):
         data, indptr, b = jax.device_put((data, a.indptr, b))
         mapped = jax.jit(jax.vmap(lambda *args: spsolve(*args), (0, None, None, None)))

@@ -6,6 +6,7 @@ package cache
 
 import (
 	"container/list"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -23,6 +24,12 @@ type Cache struct {
 	idle, patience time.Duration
 	// If waits is set and two callers want the same missing item, the second waits while the first creates it.
 	waits bool
+	// Filling a cache with items that are never used again costs more, in page faults, than making them. So a cache
+	// may hold back some of its maxItems places. It opens them when it misses an item that it has lately evicted,
+	// whose hash is then among its ghosts (Megiddo and Modha, 2003).
+	heldBack  int
+	ghosts    [32]uint64
+	evictions int
 
 	used  float64   // bytes
 	order list.List // the least recently used first
@@ -34,7 +41,7 @@ var (
 	// Lasting has the factors that a user has asked to keep.
 	Lasting = &Cache{maxItems: 1 << 14, maxBytes: 2 << 30, idle: time.Minute, patience: 100}
 	// Recent has the factors that a derivative may need soon.
-	Recent = &Cache{maxItems: 32, maxBytes: 128 << 20, idle: time.Second, patience: 10}
+	Recent = &Cache{maxItems: 32, heldBack: 30, maxBytes: 128 << 20, idle: time.Second, patience: 10}
 	// Latest has the most recent factors of a call that no derivative will follow. The next ones reuse their memory.
 	Latest = &Cache{maxItems: 1, maxBytes: 128 << 20, idle: time.Second, patience: 10}
 )
@@ -156,8 +163,7 @@ func (c *Cache) reclaim(tag any) *Item {
 	if it.key.Tag != tag || it.users.Load() > 1 || c.hasRoom(it.bytes) {
 		return nil
 	}
-	it.detach()
-	delete(items, it.hash)
+	it.remove()
 	return it
 }
 
@@ -184,6 +190,9 @@ func (c *Cache) find(hash uint64) *Item {
 	defer mu.Unlock()
 	it := items[hash]
 	if it == nil {
+		if c.heldBack > 0 && slices.Contains(c.ghosts[:], hash) {
+			c.heldBack = 0
+		}
 		return nil
 	}
 	it.users.Add(1)
@@ -210,7 +219,7 @@ func (c *Cache) insert(it *Item) {
 }
 
 func (c *Cache) hasRoom(size float64) bool {
-	return c.order.Len() < c.maxItems && c.used+size <= c.budget()
+	return c.order.Len() < c.maxItems-c.heldBack && c.used+size <= c.budget()
 }
 
 func (c *Cache) makeRoom(size float64) {
@@ -229,9 +238,16 @@ func (it *Item) detach() {
 	it.cache.used -= it.bytes
 }
 
-func (it *Item) evict() {
+// remove takes an item out of its cache and the index, but does not release it.
+func (it *Item) remove() {
+	c := it.cache
+	c.ghosts[c.evictions%len(c.ghosts)], c.evictions = it.hash, c.evictions+1
 	it.detach()
 	delete(items, it.hash)
+}
+
+func (it *Item) evict() {
+	it.remove()
 	it.Release()
 }
 

@@ -53,6 +53,26 @@ func TestOnlyAnIdleItemWithTheSameTagIsRenewed(t *testing.T) {
 	}
 }
 
+func TestACacheGrowsOnlyAfterItHasEvictedTooSoon(t *testing.T) {
+	c := &Cache{maxItems: 8, heldBack: 6, maxBytes: 1 << 30, idle: time.Minute}
+	misses := func(lo, hi byte) (count int) {
+		for i := lo; i < hi; i++ {
+			it, _ := c.Obtain(Key{Tag: c, Parts: [][]byte{{i}}}, func(*scratch.Arena) (any, error) {
+				count++
+				return nil, nil
+			})
+			it.Release()
+		}
+		return count
+	}
+	if misses(0, 100); c.order.Len() != 2 {
+		t.Errorf("it holds %d items that were never used again, want 2", c.order.Len())
+	}
+	if first, second, third := misses(100, 106), misses(100, 106), misses(100, 106); first != 6 || second != 4 || third != 0 {
+		t.Errorf("three rounds had %d, %d and %d misses, want 6, 4 and 0", first, second, third)
+	}
+}
+
 func TestConcurrentCallersShareOneAnalysis(t *testing.T) {
 	var attempts atomic.Int32
 	var callers sync.WaitGroup

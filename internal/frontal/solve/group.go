@@ -71,6 +71,7 @@ func (g *Group[T]) begin(first, count int) {
 		key.Parts = append(key.Parts, frontal.Bytes(values))
 	}
 	g.packItem, _ = c.Obtain(key, func(mem *scratch.Arena) (any, error) {
+		c.Reserve(b.PackBytes())
 		p := numeric.NewPack[T](mem, b.Analysis)
 		p.Compute(g.values[:count], b.Precision, g.packWork, &g.work.Vectors)
 		return p, nil

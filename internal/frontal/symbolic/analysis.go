@@ -141,6 +141,11 @@ func (a *Analysis) FactorBytes() float64 {
 	return float64(a.Stored) * float64(a.Triangles()*a.ScalarBytes())
 }
 
+// PackBytes returns the size of one pack's factors. Packed must be set.
+func (a *Analysis) PackBytes() float64 {
+	return float64(8 * kernel.Width() * (a.Triangles()*len(a.Packed.Factor.Rows) + 2*a.N))
+}
+
 // MustFit returns an error unless count factorisations fit in memory at once. Each takes its factors and twice its
 // widest front or, if they are larger, the stacks of all its tasks. They are larger where many small fronts border
 // on the same dense rows.
@@ -148,7 +153,7 @@ func (a *Analysis) MustFit(count int) error {
 	front := float64(a.widest) * float64(a.widest) * float64(a.ScalarBytes())
 	bytes := max(a.FactorBytes()+2*front, float64(a.StackSize())*float64(a.ScalarBytes()))
 	if a.Packed != nil {
-		bytes += float64(8 * kernel.Width() * (a.Triangles()*len(a.Packed.Factor.Rows) + a.Slots() + 8*a.N))
+		bytes += a.PackBytes() + float64(8*kernel.Width()*(a.Slots()+6*a.N))
 	}
 	return frontal.MustFit("the factors", float64(count)*bytes)
 }
