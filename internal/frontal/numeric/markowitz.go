@@ -18,9 +18,13 @@ func Markowitz[T frontal.Scalar](ctx context.Context, mem *scratch.Arena, a *sym
 	var temporary scratch.Arena
 	defer temporary.Reset()
 	f := &SparseLU[T]{
-		Analysis: a, mem: mem, first: scratch.Zeros[int](mem, 2*a.N+1)[:1], terms: scratch.Make[term[T]](mem, 2*a.N+len(values)+min(8*len(values), 1<<19))[:0],
+		Analysis: a, mem: mem, first: scratch.Zeros[int](mem, 2*a.N+1)[:1],
 		rowScale: scratch.Make[float64](mem, a.N), columnScale: scratch.Make[float64](mem, a.N),
 	}
+	if a.IsNearlyDense() {
+		return f, f.appendFactors(f.wholeFront(ctx, &temporary, values))
+	}
+	f.terms = scratch.Make[term[T]](mem, 2*a.N+len(values)+min(8*len(values), 1<<19))[:0]
 	s := newSubmatrix(&temporary, f, values)
 	for rest, budget := a.N, 32*len(values)+min(224*len(values), 1<<24); rest > 0; rest-- {
 		row, column, cost := s.choosePivot()
@@ -180,59 +184,4 @@ func subtractShared[T frontal.Scalar](column, l []term[T], places, indexInL []in
 		}
 	}
 	return top, places[:count]
-}
-
-// eliminateDense factors what is left of the matrix, whose order is n, as one front.
-func (s *submatrix[T]) eliminateDense(ctx context.Context, n int) error {
-	f := s.factors
-	if n*n > 1<<20+16*len(f.Entries) {
-		return frontal.ErrNeedsPlan
-	}
-	front := Front[T]{workspace: &workspace[T]{ctx: ctx, mem: s.mem}, size: n, summed: n, pivoting: pivoting{threshold: usualThreshold}}
-	front.A = front.matrix(&front.front, n, n)
-	clear(front.A.data)
-	front.Rows, front.Columns = scratch.Make[int32](s.mem, n)[:0], scratch.Make[int32](s.mem, n)[:0]
-	indexInFront := s.indexInL
-	for i := range int32(f.N) {
-		if s.rows[i].count != eliminated {
-			indexInFront[i], front.Rows = int32(len(front.Rows)), append(front.Rows, i)
-		}
-	}
-	for j := range int32(f.N) {
-		if c := &s.columns[j]; c.length != eliminated {
-			for _, e := range s.entriesOf(c) {
-				*front.A.At(int(indexInFront[e.index]), len(front.Columns)) = e.value
-			}
-			front.Columns = append(front.Columns, j)
-		}
-	}
-	for _, h := range s.hubs {
-		for k, i := range front.Rows {
-			*front.A.At(k, len(front.Columns)) = s.hubValues[h.start+int(i)]
-		}
-		front.Columns = append(front.Columns, h.column)
-	}
-	if _, err := front.lu(); err == frontal.ErrSingular || err == frontal.ErrOverflow {
-		return frontal.ErrNeedsPlan
-	} else if err != nil {
-		return err
-	}
-	terms := scratch.Grow(f.mem, f.terms, n*(n+1))
-	for k := range n {
-		for i, x := range front.A.Column(k, k, n) {
-			if x != 0 {
-				terms = append(terms, term[T]{x, front.Rows[k+i]})
-			}
-		}
-		middle, reciprocal := len(terms), *front.A.At(k, k)
-		terms = append(terms, term[T]{reciprocal, front.Columns[k]})
-		for j := k + 1; j < n; j++ {
-			if x := *front.A.At(k, j); x != 0 {
-				terms = append(terms, term[T]{x * reciprocal, front.Columns[j]})
-			}
-		}
-		f.first = append(f.first, middle, len(terms))
-	}
-	f.terms = terms
-	return nil
 }

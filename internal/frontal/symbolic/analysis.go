@@ -64,7 +64,7 @@ func Analyse(ctx context.Context, mem *scratch.Arena, form frontal.Form, entries
 		holes = holesInDiagonal(&temporary, a.N, entries)
 	}
 	if a.HasHoles, a.Markowitz = holes > 0, a.suitsMarkowitz(&temporary, holes); a.Markowitz {
-		a.Work = 10 * float64(len(entries))
+		a.Work = 64 * float64(len(entries)) // as many multiplications as a plan does in the time that the method takes
 		return a, nil
 	}
 	p, err := a.partition(ctx, &temporary)

@@ -18,7 +18,7 @@ func (a *Analysis) suitsMarkowitz(mem *scratch.Arena, holes int) bool {
 		return false
 	case entries <= 3*n || entries <= min(4*n, 1<<12):
 		return true
-	case a.Use == frontal.OneOff && (entries <= 1<<12 || n*n <= min(12*entries, 1<<17)):
+	case a.Use == frontal.OneOff && (entries <= 1<<12 || n*n <= min(12*entries, 1<<17) || a.IsNearlyDense()):
 		return true
 	case holes == 0 || entries <= 1<<14:
 		return holes > 0
@@ -40,6 +40,12 @@ func (a *Analysis) suitsMarkowitz(mem *scratch.Arena, holes int) bool {
 	}
 	isBorderedForest := entries-inBorders <= 3*n && inBorders <= 8*n
 	return isBorderedForest || entries <= 1<<17 && 4*holes > 3*n && unlikeMesh != 0
+}
+
+// IsNearlyDense reports whether dense LU would take less time than a search for sparsity in the entries.
+func (a *Analysis) IsNearlyDense() bool {
+	n := float64(a.N)
+	return n*n*max(n, 768) <= 4096*float64(len(a.Entries))
 }
 
 // suitsPacks reports whether packs would beat fronts. Packs suit factors whose columns are too short to fill vectors.
