@@ -32,8 +32,21 @@ const (
 // An Arena owns allocations until it is released. Its zero value is ready for
 // use, by one goroutine at a time.
 type Arena struct {
-	blocks *block
-	spare  []byte // what is left of the latest small block
+	blocks   *block
+	spare    []byte // what is left of the latest small block
+	deferred []func()
+}
+
+// Defer makes the arena call release when it next frees its allocations. That gives something else their lifetime.
+func (a *Arena) Defer(release func()) { a.deferred = append(a.deferred, release) }
+
+func (a *Arena) runDeferred() {
+	if a.deferred != nil {
+		for _, release := range a.deferred {
+			release()
+		}
+		a.deferred = nil
+	}
 }
 
 var arenas = sync.Pool{New: func() any { return new(Arena) }}
@@ -63,6 +76,7 @@ func (a *Arena) Release(err *error) {
 
 // Reset frees every allocation, and leaves the arena ready for more.
 func (a *Arena) Reset() {
+	a.runDeferred()
 	for a.blocks != nil {
 		b := a.blocks
 		a.blocks, b.next = b.next, nil
@@ -76,6 +90,7 @@ func (a *Arena) Reset() {
 // Discard is like [Arena.Reset], but returns the memory to the system at once. It suits a kernel that is so
 // large that cached blocks would add to its peak, and seldom be used again.
 func (a *Arena) Discard() {
+	a.runDeferred()
 	for ; a.blocks != nil; a.blocks = a.blocks.next {
 		a.blocks.unmap()
 	}

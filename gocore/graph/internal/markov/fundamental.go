@@ -6,6 +6,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"gophax/internal/frontal"
+	"gophax/internal/frontal/cache"
 	"gophax/internal/scratch"
 )
 
@@ -21,6 +23,7 @@ type Fundamental struct {
 	transitions []Transition
 	weight      []float64
 	factors     *Factors
+	cached      *cache.Item // which owns the factors, or nil
 }
 
 const (
@@ -31,22 +34,34 @@ const (
 )
 
 // NewFundamental keeps the transitions, none of which may touch node 0, and their weights. It returns nil
-// if the factors do not fit or do not exist.
+// if the factors do not fit or do not exist. The factors stay cached for a moment, since a derivative needs them again.
 func NewFundamental(ctx context.Context, mem *scratch.Arena, nodes int, transitions []Transition, weight []float64) (*Fundamental, error) {
-	factors, err := newFactors(ctx, mem, nodes, transitions)
-	if factors == nil {
+	analysis, err := cachedAnalysis(ctx, mem, nodes, transitions, false)
+	if analysis == nil {
 		return nil, err
 	}
-	return factored(ctx, factors, nodes, transitions, weight)
+	key := cache.Key{Tag: [2]any{"walks", analysis.ID}, Parts: [][]byte{frontal.Bytes(weight)}}
+	item, err := cache.Recent.Renew(key, func(mem *scratch.Arena, old any) (any, error) {
+		factors, _ := old.(*Factors)
+		if factors == nil {
+			cache.Recent.Reserve(analysis.FactorBytes())
+			factors = allocate(mem, analysis, len(transitions))
+		}
+		return factors, factors.Compute(ctx, func(i int32) float64 { return weight[i] })
+	})
+	if err != nil {
+		return nil, unlessDivergent(err)
+	}
+	mem.Defer(item.Release)
+	return &Fundamental{nodes, transitions, weight, item.Value.(*Factors), item}, nil
 }
 
-func factored(ctx context.Context, factors *Factors, nodes int, transitions []Transition, weight []float64) (*Fundamental, error) {
-	g := &Fundamental{nodes, transitions, weight, factors}
-	err := g.factors.Compute(ctx, func(i int32) float64 { return weight[i] })
+// unlessDivergent returns nil if an error says only that the sum over all walks does not converge.
+func unlessDivergent(err error) error {
 	if errors.Is(err, ErrSingular) || errors.Is(err, ErrOverflow) {
-		return nil, nil
+		return nil
 	}
-	return g, err
+	return err
 }
 
 // walksTo returns the walks to a goal, and z, which is positive at each node that has a walk. If the walks cannot

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"gophax/internal/frontal"
+	"gophax/internal/frontal/cache"
 	"gophax/internal/frontal/numeric"
 	"gophax/internal/frontal/order"
 	"gophax/internal/frontal/solve"
@@ -63,6 +64,19 @@ func analyse(ctx context.Context, mem *scratch.Arena, nodes int, transitions []T
 		}
 		return 2.5*t.Entries+4*widest*widest <= float64(64*len(entries)+1<<20)
 	})
+}
+
+// cachedAnalysis is [analyse] through the cache. The result lasts as long as the arena's allocations.
+func cachedAnalysis(ctx context.Context, mem *scratch.Arena, nodes int, transitions []Transition, isComplex bool) (*symbolic.Analysis, error) {
+	key := cache.Key{Tag: [3]any{"walks", nodes, isComplex}, Parts: [][]byte{frontal.Bytes(transitions)}}
+	item, err := cache.Analyses.Obtain(key, func(mem *scratch.Arena) (any, error) {
+		return analyse(ctx, mem, nodes, transitions, isComplex)
+	})
+	if err != nil {
+		return nil, err
+	}
+	mem.Defer(item.Release)
+	return item.Value.(*symbolic.Analysis), nil
 }
 
 // identityMinus returns the values of I − A.

@@ -14,7 +14,7 @@ const maxStages = 32
 // if they cannot be found accurately this way. cost(i) is −log of the weight of transition i.
 //
 // If the sums z to the goal underflow, it factors again with the weights W(u, v) z(v) / z(u), for an estimate of z.
-// Those give the same walks, and sums near 1. If isLast is set, the new factors overwrite those of g.
+// Those give the same walks, and sums near 1. If isLast is set, the new factors may overwrite those of g.
 func (g *Fundamental) WalksTo(ctx context.Context, mem *scratch.Arena, goal int32, cost func(i int) float64, isLast bool) (*Walks, []float64, error) {
 	factors, solve := g.factors, g.factors.Solver(mem)
 	walks, z := g.walksTo(mem, solve, goal)
@@ -31,14 +31,14 @@ func (g *Fundamental) WalksTo(ctx context.Context, mem *scratch.Arena, goal int3
 			weight[i] = math.Exp(to - from - cost(i))
 		}
 	}
-	if !isLast {
+	if !isLast || !g.cached.Take() {
 		factors = allocate(mem, factors.factors.Analysis, len(weight))
 		solve = factors.Solver(mem)
 	}
-	rescaled, err := factored(ctx, factors, g.nodes, g.transitions, weight)
-	if rescaled == nil || err != nil {
-		return nil, nil, err
+	if err := factors.Compute(ctx, func(i int32) float64 { return weight[i] }); err != nil {
+		return nil, nil, unlessDivergent(err)
 	}
+	rescaled := Fundamental{g.nodes, g.transitions, weight, factors, nil}
 	walks, z = rescaled.walksTo(mem, solve, goal)
 	return walks, z, nil
 }

@@ -2,13 +2,11 @@ package markov
 
 import (
 	"context"
-	"errors"
 	"math"
 	"slices"
 
 	"gophax/internal/digraph"
 	"gophax/internal/frontal"
-	"gophax/internal/frontal/cache"
 	"gophax/internal/frontal/numeric"
 	"gophax/internal/frontal/solve"
 	"gophax/internal/frontal/symbolic"
@@ -96,27 +94,20 @@ type inverse[T frontal.Scalar] struct {
 // withInverse calls use, unless the inversion would not pay, would not fit or does not exist.
 func withInverse[T frontal.Scalar](ctx context.Context, p *Pairs, weight func(i int) T, use func(*inverse[T]) error) error {
 	_, isComplex := any(T(0)).(complex128)
-	key := cache.Key{Tag: [3]any{"walks", p.Nodes, isComplex}, Parts: [][]byte{frontal.Bytes(p.Transitions)}}
-	item, err := cache.Analyses.Obtain(key, func(mem *scratch.Arena) (any, error) {
-		return analyse(ctx, mem, p.Nodes, p.Transitions, isComplex)
-	})
+	var mem scratch.Arena
+	defer mem.Reset()
+	a, err := cachedAnalysis(ctx, &mem, p.Nodes, p.Transitions, isComplex)
 	if err != nil {
 		return err
 	}
-	defer item.Release()
-	a := item.Value.(*symbolic.Analysis)
 	// Several factorisations must fit, because the gradient inverts a block matrix with four times the entries.
 	if a == nil || float64(len(p.Goals)-2*len(p.Starts))*float64(a.Stored) < a.Work || a.MustFit(12) != nil {
 		return nil
 	}
-	var mem scratch.Arena
-	defer mem.Reset()
 	z, factors := &inverse[T]{Pairs: p, mem: &mem, analysis: a}, numeric.NewFactors[T](&mem, a)
 	z.values, factors.LeastPivot = identityMinus(&mem, a, len(p.Transitions), weight), minPivot
-	if err := factors.Compute(ctx, z.values); errors.Is(err, ErrSingular) || errors.Is(err, ErrOverflow) {
-		return nil
-	} else if err != nil {
-		return err
+	if err := factors.Compute(ctx, z.values); err != nil {
+		return unlessDivergent(err)
 	}
 	selected, inPlace := scratch.Make[T](&mem, len(z.values)+1), solve.InPlace(&mem, factors)
 	if err := factors.SelectedInverse(ctx, selected[1:]); err != nil {
