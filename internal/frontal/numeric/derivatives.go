@@ -38,7 +38,7 @@ func (f *Factors[T]) InverseTangent(ctx context.Context, z, change []T) error {
 		l, _ := f.panelsOf(number)
 		g, _ := tangent.panelsOf(number)
 		if lo == 0 {
-			tangent.prefetchBefore(number)
+			tangent.prefetch(number-lookAhead, false)
 		}
 		b := w.unpack(&w.panel, g, lo, hi)
 		for j := lo; j < hi; j++ {

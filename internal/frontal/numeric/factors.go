@@ -136,15 +136,20 @@ func (f *Factors[T]) panelsOf(number int32) (l, u panel[T]) {
 	return panel[T]{both[:entries], size}, panel[T]{both[len(both)-entries:], size}
 }
 
-// prefetchBefore fetches the panels that lie just before a front's in memory. A walk from the root down reads those
-// next, in an order that the processor cannot predict. Successive calls cover successive ranges.
-func (f *Factors[T]) prefetchBefore(number int32) {
-	const ahead = 1 << 10
-	r := &f.records[number]
-	if end := r.panels.at - ahead; f.Stored > 1<<18 && end > 0 {
-		n := min(f.Triangles()*kernel.PanelSize(int(r.size), int(r.pivots)), 4*ahead)
-		kernel.Prefetch(frontal.Floats(f.panels.chunks[r.panels.chunk][end : end+n]))
+// lookAhead is how many fronts ahead a walk over the factors prefetches.
+const lookAhead = 2
+
+// prefetch fetches the start of a front's panel of L, or of Uᵀ if upper is set. The processor foresees the reads
+// within a long panel, but not those of the next short one. The number may be out of range.
+func (f *Factors[T]) prefetch(number int32, upper bool) {
+	if f.Stored < 1<<18 || uint(number) >= uint(len(f.records)) {
+		return
 	}
+	l, u := f.panelsOf(number)
+	if upper {
+		l = u
+	}
+	kernel.Prefetch(frontal.Floats(l.data[:min(len(l.data), 1<<11)]))
 }
 
 // eachPivot visits the positions of each pivot's row and column, and the pivot's reciprocal.

@@ -84,7 +84,7 @@ func (v *inversion[T]) runTask(w *workspace[T], task int32) error {
 		if v.Kind == frontal.General {
 			v.indexFront(w, number)
 		}
-		v.prefetchBefore(number)
+		v.prefetch(number-lookAhead, false)
 		layers := make([]Matrix[T], 0, 2)
 		for layer := range v.sources {
 			layers = append(layers, v.square(w, number, layer))

@@ -91,6 +91,7 @@ func (f *Factors[T]) substituteInStages(v *Vectors, fronts symbolic.Range, trans
 				if !fronts.Has(number) {
 					continue
 				}
+				f.prefetch(number+lookAhead, transposed)
 				f.setPanel(&p, number, transposed)
 				if ghosts := f.Ghosts.ByFront.Heads(number); len(ghosts) > 0 {
 					w.index = scratch.Resize(w.mem, w.index, len(p.Positions))
@@ -111,7 +112,7 @@ func (f *Factors[T]) substituteInStages(v *Vectors, fronts symbolic.Range, trans
 			var p kernel.Panel
 			for _, number := range slices.Backward(f.Tasks[task].Fronts) {
 				if fronts.Has(number) {
-					f.prefetchBefore(number)
+					f.prefetch(number-lookAhead, !transposed)
 					v.Backward(v.Y, v.X, &p, f.setPanel(&p, number, !transposed))
 				}
 			}
