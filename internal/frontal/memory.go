@@ -1,8 +1,12 @@
 package frontal
 
 import (
+	"context"
+	"unsafe"
+
 	"gophax/internal/check"
 	"gophax/internal/machine"
+	"gophax/internal/parallel"
 	"gophax/internal/scratch"
 )
 
@@ -16,4 +20,21 @@ func MustFit(what string, bytes float64) error {
 	}
 	return check.Errorf(scratch.ErrMemory, "%s would take %.1f GB, but there are %.1f GB of memory in all. "+
 		"Use an iterative solver, or a coarser problem", what, bytes/1e9, MemoryLimit()/1e9)
+}
+
+// MakeTouched is [scratch.Make] for an array that will be filled in order. If it is long, each thread first touches
+// some of its huge pages, since the page faults can take several times as long as the filling.
+func MakeTouched[E any](mem *scratch.Arena, n int) []E {
+	var zero E
+	s, perPage := scratch.Make[E](mem, n), 4096/int(unsafe.Sizeof(zero))
+	if perHugePage := 512 * perPage; n > 2*perHugePage {
+		// This is too short to need cancelling, and cannot fail.
+		_ = parallel.For(context.Background(), n, perHugePage, func(lo, hi int) error {
+			for ; lo < hi; lo += perPage {
+				s[lo] = zero
+			}
+			return nil
+		})
+	}
+	return s
 }

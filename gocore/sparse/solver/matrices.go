@@ -133,7 +133,7 @@ func sameBytes[I sparse.Index](a, b []I) bool {
 func entriesOf[I sparse.Index](ctx context.Context, mem *scratch.Arena, p sparse.Pattern[I]) ([]frontal.Entry, error) {
 	var temporary scratch.Arena
 	defer temporary.Reset()
-	entries := scratch.Make[frontal.Entry](mem, p.NSE())
+	entries := frontal.MakeTouched[frontal.Entry](mem, p.NSE())
 	// An entry has the layout of two int32, so those are written in place.
 	coordinates, inPlace := any(unsafe.Slice((*int32)(unsafe.Pointer(unsafe.SliceData(entries))), 2*len(entries))).([]I)
 	if !inPlace {

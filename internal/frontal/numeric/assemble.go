@@ -49,7 +49,15 @@ func Assemble[T frontal.Scalar](ctx context.Context, mem *scratch.Arena, a *symb
 
 // addToSlots returns the sum of the values in each slot.
 func addToSlots[T frontal.Scalar](ctx context.Context, mem *scratch.Arena, a *symbolic.Analysis, values []T) ([]T, error) {
-	slots := scratch.Make[T](mem, a.Slots()+1)
+	slots := frontal.MakeTouched[T](mem, a.Slots()+1)
+	if a.SlotIsPermutation {
+		return slots, parallel.For(ctx, len(a.Slot), 1<<17, func(lo, hi int) error {
+			for e, slot := range a.Slot[lo:hi] {
+				slots[slot] = values[lo+e]
+			}
+			return nil
+		})
+	}
 	// Each thread reads every entry and keeps those of its own slots, so duplicates add in their order.
 	parts := min(len(a.Slot)>>17+1, parallel.Threads(), 8)
 	return slots, parallel.For(ctx, len(slots), (len(slots)+parts-1)/parts, func(lo, hi int) error {

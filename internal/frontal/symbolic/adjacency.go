@@ -25,7 +25,7 @@ func (p *partition) adjacency(mem *scratch.Arena, entries []frontal.Entry, sorte
 			next[e.Column+2]++
 		}
 	}
-	first, heads := next[:n+1], makeIndices(mem, int(digraph.RunningSum(next)))
+	first, heads := next[:n+1], frontal.MakeTouched[int32](mem, int(digraph.RunningSum(next)))
 	for _, e := range entries {
 		if isEdge(e) {
 			u, v := column[e.Row], e.Column
@@ -56,12 +56,14 @@ func (p *partition) sortedAdjacency(mem *scratch.Arena, entries []frontal.Entry)
 		return g, false
 	}
 	n := len(p.column)
-	first, heads := scratch.Zeros[int32](mem, n+1), makeIndices(mem, len(entries))[:0]
+	first, heads := scratch.Zeros[int32](mem, n+1), frontal.MakeTouched[int32](mem, len(entries))[:0]
 	// In a symmetric pattern, the mirror images of row j's entries to the right of the diagonal come in the same
 	// order as those entries. unmet[j] is the index in heads of the first whose mirror image is yet to come.
 	unmet, unmatched, before := scratch.Make[int32](mem, n), 0, frontal.Entry{Row: -1}
+	padding := 0
 	for _, e := range entries {
 		if e.Row < 0 {
+			padding++
 			continue
 		}
 		if e.Row != before.Row || e.Column <= before.Column {
@@ -81,5 +83,7 @@ func (p *partition) sortedAdjacency(mem *scratch.Arena, entries []frontal.Entry)
 		}
 	}
 	first[n] = int32(len(heads))
-	return digraph.Graph{First: first, Head: heads}, unmatched == 0 && int(before.Row) == n-1
+	ok = unmatched == 0 && int(before.Row) == n-1
+	p.isExact = ok && padding == 0 && len(entries) == n+len(heads)
+	return digraph.Graph{First: first, Head: heads}, ok
 }

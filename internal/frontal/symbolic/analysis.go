@@ -39,6 +39,8 @@ type Analysis struct {
 	Lower    kernel.Triangle // the pattern of A + Aᵀ under the diagonal, by position, within the blocks
 	Slot     []int32         // for each entry: see [Analysis.Slots]
 	Coupling digraph.Graph   // for each block, the entries in its rows that lie outside it
+	// SlotIsPermutation, if it is set, says that each slot has exactly one entry, and that there is no padding.
+	SlotIsPermutation bool
 	AssemblyTree
 	whole  Block
 	Packed *kernel.Columns // the pattern of the factors, if they are small enough for packs; or nil

@@ -29,23 +29,6 @@ func Split[E any](a *Analysis, slots []E, width int) (diagonal, lower, upper []E
 	return slots[:n], slots[n:][:below], slots[a.Slots()*width-below:][:below]
 }
 
-// makeIndices allocates an array that one thread will fill. If it is long, all threads touch its pages first,
-// since the page faults can take several times as long as the filling.
-func makeIndices(mem *scratch.Arena, n int) []int32 {
-	const perPage, perHugePage = 1 << 10, 1 << 19
-	s := scratch.Make[int32](mem, n)
-	if n > 2*perHugePage {
-		// This is too short to need cancelling, and cannot fail.
-		_ = parallel.For(context.Background(), n, perHugePage, func(lo, hi int) error {
-			for ; lo < hi; lo += perPage {
-				s[lo] = 0
-			}
-			return nil
-		})
-	}
-	return s
-}
-
 // layOut finishes an analysis whose fronts have been chosen.
 func (a *Analysis) layOut(ctx context.Context, mem *scratch.Arena, graph digraph.Graph, tree order.Tree, p partition) error {
 	var temporary scratch.Arena
@@ -53,18 +36,18 @@ func (a *Analysis) layOut(ctx context.Context, mem *scratch.Arena, graph digraph
 	a.setPositions(mem, tree, p)
 
 	// byRow is the lower triangle by rows. The counts of its columns give the layout of Lower, which listRows fills.
-	byRow := digraph.Graph{First: scratch.Zeros[int32](&temporary, a.N+1), Head: makeIndices(&temporary, len(graph.Head)/2)[:0]}
-	next := scratch.Zeros[int32](mem, a.N+2)
+	byRow := digraph.Graph{First: scratch.Zeros[int32](&temporary, a.N+1), Head: frontal.MakeTouched[int32](&temporary, len(graph.Head)/2+1)}
+	next, count := scratch.Zeros[int32](mem, a.N+2), int32(0)
 	for i, node := range tree.Node {
 		for _, v := range graph.Heads(node) {
-			if j := tree.Position[v]; int(j) < i {
-				byRow.Head = append(byRow.Head, j)
-				next[j+2]++
-			}
+			j := tree.Position[v]
+			isBefore := int32(uint32(j-int32(i)) >> 31) // 1 or 0, with no branch to mispredict
+			byRow.Head[count], count = j, count+isBefore
+			next[j+2] += isBefore
 		}
-		byRow.First[i+1] = int32(len(byRow.Head))
+		byRow.First[i+1] = count
 	}
-	a.Lower = kernel.Triangle{First: next[:a.N+1], Rows: makeIndices(mem, int(digraph.RunningSum(next)))}
+	a.Lower = kernel.Triangle{First: next[:a.N+1], Rows: frontal.MakeTouched[int32](mem, int(digraph.RunningSum(next)))}
 	a.listRows(mem, byRow, a.Lower)
 	a.schedule(mem)
 	if a.whole = (Block{Range{0, int32(a.N)}, Range{0, int32(len(a.Fronts))}}); a.Stored >= 1<<20 {
@@ -74,7 +57,8 @@ func (a *Analysis) layOut(ctx context.Context, mem *scratch.Arena, graph digraph
 		*a.Packed = factorPattern(mem, byRow, tree, a.Lower)
 	}
 
-	a.Slot = scratch.Make[int32](mem, len(a.Entries))
+	a.Slot = frontal.MakeTouched[int32](mem, len(a.Entries))
+	a.SlotIsPermutation = p.isExact && len(a.Entries) == a.Slots()
 	a.Coupling = digraph.FromArcs(mem, len(a.Blocks), func(arc func(block, entry int32)) {
 		for k := 0; p.block != nil && k < len(a.Entries); k++ {
 			if e := a.Entries[k]; e.Row >= 0 && p.couples(e) {

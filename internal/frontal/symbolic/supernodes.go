@@ -115,8 +115,8 @@ func (t *AssemblyTree) listRows(mem *scratch.Arena, byRow digraph.Graph, lower k
 	for i := range t.Fronts {
 		total += int(t.Fronts[i].Size)
 	}
-	t.Rows, t.RowInParent = makeIndices(mem, total), makeIndices(mem, total)
-	t.RowInFront = makeIndices(mem, len(lower.Rows))
+	t.Rows, t.RowInParent = frontal.MakeTouched[int32](mem, total), frontal.MakeTouched[int32](mem, total)
+	t.RowInFront = frontal.MakeTouched[int32](mem, len(lower.Rows))
 	type row struct{ position, index int32 }
 	frontOf := scratch.Make[int32](&temporary, len(byRow.First)-1)
 	last := scratch.Make[row](&temporary, len(t.Fronts)) // the row that each front was given last
