@@ -26,6 +26,7 @@ func (f *Factors[T]) tangent(ctx context.Context, mem *scratch.Arena, change []T
 }
 
 // InverseTangent sets z to the derivative of [Factors.SelectedInverse] along a change of the values.
+// The two slices may be the same.
 func (f *Factors[T]) InverseTangent(ctx context.Context, z, change []T) error {
 	var mem scratch.Arena
 	defer mem.Reset()

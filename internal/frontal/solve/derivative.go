@@ -33,10 +33,10 @@ func (b *Batch[T]) InvertAlong(ctx context.Context, tangents []Values[T], store 
 	}
 	if len(tangents) == 1 && b.Symmetric() {
 		return b.Unpacked().Each(ctx, func(mem *scratch.Arena) func(*Group[T]) error {
-			z, buffer := scratch.Make[T](mem, len(b.Entries)), scratch.Make[T](mem, len(b.Entries))
+			z := scratch.Make[T](mem, len(b.Entries))
 			return func(g *Group[T]) (err error) {
 				for system := 0; err == nil && system < g.Count; system++ {
-					err = g.invertWithOwnFactors(system, z, tangents[0](g.First+system, func() []T { return buffer }))
+					err = g.invertWithOwnFactors(system, z, tangents[0](g.First+system, func() []T { return z }))
 					store(g.First+system, z, g.Outcome(system))
 				}
 				return err
