@@ -57,6 +57,16 @@ func TestGrowKeepsTheContents(t *testing.T) {
 	}
 }
 
+func TestADeferredCallRunsOnce(t *testing.T) {
+	var mem Arena
+	calls := 0
+	mem.Defer(func() { calls++ })
+	mem.Reset()
+	if mem.Reset(); calls != 1 {
+		t.Errorf("it ran %d times", calls)
+	}
+}
+
 func TestRefusalBecomesAnError(t *testing.T) {
 	for _, n := range []int{-1, math.MaxInt, maxBytes} {
 		err := func() (err error) {

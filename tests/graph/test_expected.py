@@ -252,6 +252,8 @@ def test_a_corridor_whose_sums_underflow_several_times(goals):
     found = graph.expected_costs(ones, ones, edges, goals, n + 1, theta=1.0)[-1]
     assert_allclose(found[:1900], np.arange(1900) / np.sqrt(1 - np.exp(-2)), rtol=1e-11)
     assert found[n] == inf
+    # Rescaling overwrites factors, which a second call must not then find in the cache.
+    assert (graph.expected_costs(ones, ones, edges, goals, n + 1, theta=1.0)[-1] == found).all()
 
 
 def test_the_gradient_from_a_source_keeps_its_digits_at_a_small_theta(jax):

@@ -170,20 +170,6 @@ func transpose[T frontal.Scalar](dst, src Matrix[T], m, n int) {
 	}
 }
 
-// mirrorLower copies the lower triangle of an n×n matrix to the upper one.
-func mirrorLower[T frontal.Scalar](m Matrix[T], n int) {
-	const tile = 8
-	for lo := 0; lo < n; lo += tile {
-		hi := min(lo+tile, n)
-		for j := lo; j < hi; j++ {
-			for i := j + 1; i < hi; i++ {
-				*m.At(j, i) = *m.At(i, j)
-			}
-		}
-		transpose(m.from(lo, hi), m.from(hi, lo), n-hi, hi-lo)
-	}
-}
-
 // gather sets dst to some rows and columns of src.
 func gather[T frontal.Scalar](dst, src Matrix[T], rows, columns []int32) {
 	from := func(j int) *T { return src.At(0, int(columns[j])) }

@@ -45,7 +45,9 @@ func (f *Factors[T]) invert(ctx context.Context, z []T, sources ...source[T]) er
 	v.slots[f.Slots()] = 0
 	for number := range int32(len(f.Fronts)) {
 		if s := &v.imports[f.Fronts[number].Task]; f.beginsBranch(number) {
-			v.places[number], s.planned = place{0, s.planned}, s.planned+len(sources)*f.ContributionSize(f.border(number))
+			v.places[number] = place{0, s.planned}
+			border := f.border(number)
+			f.eachStair(border, func(lo, hi int) { s.planned += len(sources) * (border - lo) * (hi - lo) })
 		}
 	}
 	for _, tasks := range slices.Backward(f.Stages) {
@@ -123,21 +125,25 @@ func (v *inversion[T]) fetchImport(w *workspace[T], number int32) {
 	v.pushSquares(w, number, 0)
 	for layer := range v.sources {
 		z, border := v.square(w, number, layer).from(pivots, pivots), size-pivots
-		for j := range border {
-			at += copy(z.Column(j, v.firstStored(j), border), blocks[at:])
-		}
-		if v.Symmetric() {
-			mirrorLower(z, border)
-		}
+		v.eachStair(border, func(lo, hi int) {
+			for j := lo; j < hi; j++ {
+				at += copy(z.Column(j, lo, border), blocks[at:])
+			}
+			transpose(z.from(lo, hi), z.from(hi, lo), border-hi, hi-lo)
+		})
 	}
 }
 
-// firstStored returns the first row of column j that an imported block holds.
-func (f *Factors[T]) firstStored(j int) int {
+// eachStair visits the ranges of columns in which an imported block is stored, each from its row lo down. So
+// little more than half of a symmetric block is stored. Any other block is one range.
+func (f *Factors[T]) eachStair(order int, visit func(lo, hi int)) {
+	width := order
 	if f.Symmetric() {
-		return j
+		width = 16
 	}
-	return 0
+	for lo := 0; lo < order; lo += width {
+		visit(lo, min(lo+width, order))
+	}
 }
 
 // passDown gives a child its blocks of the current front's layers.
@@ -155,11 +161,10 @@ func (v *inversion[T]) passDown(w *workspace[T], child int32, layers []Matrix[T]
 	s.allocateOnce()
 	to := s.data[v.places[child].at:]
 	for _, z := range layers {
-		for j := range columns {
-			stored := rows[v.firstStored(j):]
-			gather(Matrix[T]{data: to}, z, stored, columns[j:j+1])
-			to = to[len(stored):]
-		}
+		v.eachStair(len(rows), func(lo, hi int) {
+			gather(Matrix[T]{to, len(rows) - lo}, z, rows[lo:], columns[lo:hi])
+			to = to[(len(rows)-lo)*(hi-lo):]
+		})
 	}
 }
 
