@@ -15,6 +15,7 @@ import (
 type walkDomain[T Float, I Index] struct {
 	RandomWalk[T, I]
 	mayInvert bool // an [inversionTask] may do every row, so [reversedGraph.factor] is put off
+	oneGoal   bool // the call has a single row, so [reversedGraph.factor] waits for its goal
 }
 
 // A reversedGraph has the edges of a random walk reversed, so that a goal becomes a source. Their weights
@@ -28,14 +29,19 @@ type reversedGraph[T Float] struct {
 	fundamental *markov.Fundamental // or nil
 }
 
-// factor loads the graph and factors its fundamental matrix, to prepare for [reversedGraph.walksTo].
-func (g *reversedGraph[T]) factor(ctx context.Context, mem *scratch.Arena) (err error) {
+// factor loads the graph and factors its fundamental matrix, to prepare for [reversedGraph.walksTo]. onlyGoal is
+// storage.None, or the one goal that the factors must serve.
+func (g *reversedGraph[T]) factor(ctx context.Context, mem *scratch.Arena, onlyGoal int32) (err error) {
 	adjacency, err := storage.NewAdjacency(ctx, mem, g.Ends, g.nodes, false)
 	if err == nil {
 		err = g.Load(ctx, mem, adjacency)
 	}
 	if err == nil {
-		g.fundamental, err = markov.NewFundamental(ctx, mem, g.nodes+1, g.transitions, g.weight)
+		cost := scratch.Make[float64](mem, len(g.arcs))
+		for i, a := range g.arcs {
+			cost[i] = g.Weights[a.Edge]
+		}
+		g.fundamental, err = markov.NewFundamental(ctx, mem, g.nodes+1, g.transitions, cost, g.weight, onlyGoal+1)
 	}
 	return err
 }
@@ -45,10 +51,10 @@ func (g *reversedGraph[T]) Gather(change []float64, arcs []storage.Arc, tangent 
 }
 
 // walksTo returns the walks to a goal, from the factors that all goals share. If those cannot give them
-// accurately, it instead finds the soft distances to this goal. isLast says that no other goal needs the factors.
-func (g *reversedGraph[T]) walksTo(ctx context.Context, mem *scratch.Arena, w *worker, goal int32, isLast bool) (*goalWalks, error) {
+// accurately, it instead finds the soft distances to this goal.
+func (g *reversedGraph[T]) walksTo(ctx context.Context, mem *scratch.Arena, w *worker, goal int32) (*goalWalks, error) {
 	if g.fundamental != nil {
-		walks, sums, err := g.fundamental.WalksTo(ctx, mem, goal+1, func(i int) float64 { return g.Weights[g.arcs[i].Edge] }, isLast)
+		walks, sums, err := g.fundamental.WalksTo(ctx, mem, goal+1)
 		if err != nil {
 			return nil, err
 		}
@@ -85,8 +91,8 @@ func (d walkDomain[T, I]) loader(ctx context.Context, _ *scratch.Arena, _ bool) 
 		for i, a := range g.arcs {
 			g.transitions[i], g.weight[i] = markov.Transition{Tail: a.Tail + 1, Head: a.Head + 1}, math.Exp(-g.Weights[a.Edge])
 		}
-		if !d.mayInvert {
-			err = g.factor(ctx, mem)
+		if !d.mayInvert && !d.oneGoal {
+			err = g.factor(ctx, mem, storage.None)
 		}
 		return g, err
 	}, nil

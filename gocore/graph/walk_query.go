@@ -37,18 +37,26 @@ type inversionTask[T Float] func(mem *scratch.Arena, w *worker, pairs *markov.Pa
 
 // run checks a call, and does an inversionTask where that pays. It does a walkTask for each row that remains.
 func (q walkQuery[T, I, J]) run(ctx context.Context, grad []T, operands []operand, invert inversionTask[T], do walkTask[T]) error {
-	domain := walkDomain[T, I]{q.walk, q.sources != nil && len(q.amounts) <= 1 && markov.MayPay(q.sources.size(), q.goals.size())}
+	domain := walkDomain[T, I]{RandomWalk: q.walk, mayInvert: q.sources != nil && len(q.amounts) <= 1 && markov.MayPay(q.sources.size(), q.goals.size())}
 	plan, err := planWalks(domain, Query[T, J]{Sources: q.goals, Targets: q.sources}, "amount", q.amounts, operands...)
 	if err != nil {
 		return err
 	}
+	domain.oneGoal = plan.batch*plan.rows == 1
+	plan.domain = domain
 	if plan.roles = [2]string{"goal", "source"}; domain.mayInvert {
 		plan.bulk = func(mem *scratch.Arena, w *worker, p *problem[T]) error { return invert.run(ctx, mem, w, p, q.amounts) }
 	}
 	return plan.run(ctx, grad, func(w *worker, p *problem[T], row int) (err error) {
 		var mem scratch.Arena
 		defer mem.Release(&err)
-		walks, err := p.graph.(*reversedGraph[T]).walksTo(ctx, &mem, w, p.sources[row], plan.batch*len(p.pending) == 1)
+		g := p.graph.(*reversedGraph[T])
+		if domain.oneGoal {
+			if err := g.factor(ctx, &mem, p.sources[row]); err != nil {
+				return err
+			}
+		}
+		walks, err := g.walksTo(ctx, &mem, w, p.sources[row])
 		if err == nil {
 			walks.amounts, walks.Enough = onArcs(&mem, p, walks.arcs, q.amounts), 10*softTolerance[T]()
 			err = do(w, walks, p, row)
@@ -83,5 +91,5 @@ func (do inversionTask[T]) run(ctx context.Context, mem *scratch.Arena, w *worke
 	// Other problems may share the graph, so this one factors a copy.
 	list := *g.EdgeList
 	g.EdgeList, p.graph = &list, &g
-	return g.factor(ctx, mem)
+	return g.factor(ctx, mem, storage.None)
 }

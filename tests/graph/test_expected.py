@@ -252,7 +252,7 @@ def test_a_corridor_whose_sums_underflow_several_times(goals):
     found = graph.expected_costs(ones, ones, edges, goals, n + 1, theta=1.0)[-1]
     assert_allclose(found[:1900], np.arange(1900) / np.sqrt(1 - np.exp(-2)), rtol=1e-11)
     assert found[n] == inf
-    # Rescaling overwrites factors, which a second call must not then find in the cache.
+    # A second call finds the factors in the cache, with the weights that they were made from.
     assert (graph.expected_costs(ones, ones, edges, goals, n + 1, theta=1.0)[-1] == found).all()
 
 

@@ -8,9 +8,3 @@ func (it *Item) Evict() {
 		it.evict()
 	}
 }
-
-// Take evicts an item that the caller is using. It reports whether no one else uses it, so that it may be changed.
-func (it *Item) Take() bool {
-	it.Evict()
-	return it.users.Load() == 1
-}

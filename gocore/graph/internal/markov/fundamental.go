@@ -19,11 +19,11 @@ import (
 // with the probabilities W(u, v) z(v) / z(u). Its I − P is I − W scaled by z, without the goal's row
 // and column. Removing those is a rank-one update of Z.
 type Fundamental struct {
-	nodes       int
-	transitions []Transition
-	weight      []float64
-	factors     *Factors
-	cached      *cache.Item // which owns the factors, or nil
+	nodes        int
+	transitions  []Transition
+	cost, weight []float64
+	factors      *Factors
+	forOneGoal   bool // the weights have been rescaled for the only goal, if it needed that
 }
 
 const (
@@ -33,27 +33,43 @@ const (
 	maxVisits = 1e3
 )
 
-// NewFundamental keeps the transitions, none of which may touch node 0, and their weights. It returns nil
-// if the factors do not fit or do not exist. The factors stay cached for a moment, since a derivative needs them again.
-func NewFundamental(ctx context.Context, mem *scratch.Arena, nodes int, transitions []Transition, weight []float64) (*Fundamental, error) {
+// NewFundamental keeps the transitions, none of which may touch node 0, and their weights, which are exp(−cost). It
+// returns nil if the factors do not fit or do not exist. If onlyGoal is not 0, the result serves no other goal, and
+// is rescaled at once if that goal needs it. The factors stay cached for a moment, since a derivative needs them again.
+func NewFundamental(ctx context.Context, mem *scratch.Arena, nodes int, transitions []Transition, cost, weight []float64, onlyGoal int32) (*Fundamental, error) {
 	analysis, err := cachedAnalysis(ctx, mem, nodes, transitions, false)
 	if analysis == nil {
 		return nil, err
 	}
-	key := cache.Key{Tag: [2]any{"walks", analysis.ID}, Parts: [][]byte{frontal.Bytes(weight)}}
-	item, err := cache.Recent.Renew(key, func(mem *scratch.Arena, old any) (any, error) {
-		factors, _ := old.(*Factors)
-		if factors == nil {
+	type kept struct {
+		factors *Factors
+		weight  []float64
+	}
+	g := &Fundamental{nodes: nodes, transitions: transitions, cost: cost, weight: weight, forOneGoal: onlyGoal != 0}
+	key := cache.Key{Tag: [2]any{"walks", analysis.ID}, Parts: [][]byte{frontal.Bytes(cost), frontal.Bytes([]int32{onlyGoal})}}
+	item, err := cache.Recent.Renew(key, func(mem *scratch.Arena, old any) (_ any, err error) {
+		k, isOld := old.(kept)
+		if !isOld {
 			cache.Recent.Reserve(analysis.FactorBytes())
-			factors = allocate(mem, analysis, len(transitions))
+			k = kept{allocate(mem, analysis, len(weight)), scratch.Make[float64](mem, len(weight))}
 		}
-		return factors, factors.Compute(ctx, func(i int32) float64 { return weight[i] })
+		copy(k.weight, weight)
+		g.factors, g.weight = k.factors, k.weight
+		if err = g.compute(ctx); err == nil && g.forOneGoal {
+			err = g.rescaleInPlace(ctx, onlyGoal)
+		}
+		return k, err
 	})
 	if err != nil {
 		return nil, unlessDivergent(err)
 	}
 	mem.Defer(item.Release)
-	return &Fundamental{nodes, transitions, weight, item.Value.(*Factors), item}, nil
+	g.factors, g.weight = item.Value.(kept).factors, item.Value.(kept).weight
+	return g, nil
+}
+
+func (g *Fundamental) compute(ctx context.Context) error {
+	return g.factors.Compute(ctx, func(i int32) float64 { return g.weight[i] })
 }
 
 // unlessDivergent returns nil if an error says only that the sum over all walks does not converge.

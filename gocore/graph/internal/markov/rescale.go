@@ -11,43 +11,63 @@ import (
 const maxStages = 32
 
 // WalksTo returns the walks to a goal, and a vector that is positive at each node that has a walk. The walks are nil
-// if they cannot be found accurately this way. cost(i) is −log of the weight of transition i.
-//
-// If the sums z to the goal underflow, it factors again with the weights W(u, v) z(v) / z(u), for an estimate of z.
-// Those give the same walks, and sums near 1. If isLast is set, the new factors may overwrite those of g.
-func (g *Fundamental) WalksTo(ctx context.Context, mem *scratch.Arena, goal int32, cost func(i int) float64, isLast bool) (*Walks, []float64, error) {
-	factors, solve := g.factors, g.factors.Solver(mem)
+// if they cannot be found accurately this way. If the sums to the goal underflow, it rescales a copy of the matrix.
+func (g *Fundamental) WalksTo(ctx context.Context, mem *scratch.Arena, goal int32) (*Walks, []float64, error) {
+	solve := g.factors.Solver(mem)
 	walks, z := g.walksTo(mem, solve, goal)
-	if walks != nil || z == nil {
+	if walks != nil || z == nil || g.forOneGoal {
 		return walks, z, nil
 	}
-	logSum := g.estimateLogSums(ctx, mem, solve, z, cost)
-	if logSum == nil {
+	rescaled := *g
+	if rescaled.weight = g.rescaledWeights(ctx, mem, solve, z); rescaled.weight == nil {
 		return nil, nil, ctx.Err()
+	}
+	rescaled.factors = allocate(mem, g.factors.factors.Analysis, len(g.weight))
+	if err := rescaled.compute(ctx); err != nil {
+		return nil, nil, unlessDivergent(err)
+	}
+	walks, z = rescaled.walksTo(mem, rescaled.factors.Solver(mem), goal)
+	return walks, z, nil
+}
+
+// rescaleInPlace overwrites the weights and the factors with rescaled ones, if the sums to a goal underflow.
+func (g *Fundamental) rescaleInPlace(ctx context.Context, goal int32) error {
+	var mem scratch.Arena
+	defer mem.Reset()
+	solve := g.factors.Solver(&mem)
+	walks, z := g.walksTo(&mem, solve, goal)
+	if walks != nil || z == nil {
+		return nil
+	}
+	weight := g.rescaledWeights(ctx, &mem, solve, z)
+	if weight == nil {
+		return ctx.Err()
+	}
+	copy(g.weight, weight)
+	return g.compute(ctx)
+}
+
+// rescaledWeights returns W(u, v) z(v) / z(u), for an estimate of the sums z that have underflowed, or nil if it finds
+// no estimate. Those weights give the same walks, and sums near 1. It overwrites z.
+func (g *Fundamental) rescaledWeights(ctx context.Context, mem *scratch.Arena, solve solver, z []float64) []float64 {
+	logSum := g.estimateLogSums(ctx, mem, solve, z)
+	if logSum == nil {
+		return nil
 	}
 	weight := scratch.Zeros[float64](mem, len(g.transitions))
 	for i, t := range g.transitions {
 		if from, to := logSum[t.Head], logSum[t.Tail]; min(from, to) > math.Inf(-1) {
-			weight[i] = math.Exp(to - from - cost(i))
+			weight[i] = math.Exp(to - from - g.cost[i])
 		}
 	}
-	if !isLast || !g.cached.Take() {
-		factors = allocate(mem, factors.factors.Analysis, len(weight))
-		solve = factors.Solver(mem)
-	}
-	if err := factors.Compute(ctx, func(i int32) float64 { return weight[i] }); err != nil {
-		return nil, nil, unlessDivergent(err)
-	}
-	rescaled := Fundamental{g.nodes, g.transitions, weight, factors, nil}
-	walks, z = rescaled.walksTo(mem, solve, goal)
-	return walks, z, nil
+	return weight
 }
 
 // estimateLogSums returns an estimate of log z, with −Inf where there is no walk, or nil if it would take too many
 // stages. It starts from the entries of z that did not underflow, and overwrites z. Each stage solves for the nodes
 // that have no estimate yet, from their transitions to nodes that have one, scaled into range. A walk is counted
 // once for each time that it crosses that frontier, so the estimate errs by only a small factor.
-func (g *Fundamental) estimateLogSums(ctx context.Context, mem *scratch.Arena, solve solver, z []float64, cost func(i int) float64) []float64 {
+func (g *Fundamental) estimateLogSums(ctx context.Context, mem *scratch.Arena, solve solver, z []float64) []float64 {
 	logSum, unknown := scratch.Make[float64](mem, g.nodes), math.Inf(-1)
 	for v := range logSum {
 		logSum[v] = unknown
@@ -62,7 +82,7 @@ func (g *Fundamental) estimateLogSums(ctx context.Context, mem *scratch.Arena, s
 		crossings := func(visit func(head int32, logTerm float64)) {
 			for i, t := range g.transitions {
 				if logSum[t.Head] == unknown && logSum[t.Tail] != unknown {
-					visit(t.Head, logSum[t.Tail]-cost(i))
+					visit(t.Head, logSum[t.Tail]-g.cost[i])
 				}
 			}
 		}
