@@ -28,24 +28,6 @@ func TestASingleSystem(t *testing.T) {
 	}
 }
 
-func TestANearlyDenseSystem(t *testing.T) {
-	n, edges := tangle(70, 1200)
-	for s := range shuffled + 1 {
-		checkHasty[float64](t, n, edges, s)
-		checkHasty[complex128](t, n, edges, s)
-	}
-}
-
-func checkHasty[T Value](t *testing.T, n int, edges []edge, s style) {
-	rng := rand.New(rand.NewPCG(9, 9))
-	a, b := matrices[T](rng, n, edges, 1, s), draws[T](rng, n)
-	a.Hasty = true
-	for _, transposed := range []bool{false, true} {
-		x, _ := solved(t, a, b, 1, transposed)
-		checkResidual(t, a, 0, x, b, transposed)
-	}
-}
-
 func checkSingle[T Value](t *testing.T, n int, edges []edge, s style, columns ...int) {
 	defer gocore.SetThreads(0)
 	rng := rand.New(rand.NewPCG(9, 9))

@@ -125,10 +125,23 @@ func subtractColumns[T frontal.Scalar](dst, src []T, a Matrix[T], t []T, step, k
 		dense.SubtractRows(address(dst), address(src), address(t), 8*step, address(a.data), 8*a.stride, k, len(dst))
 		return
 	}
-	copy(dst, src)
-	for j := range k {
-		subtractMultiple(dst, a.Column(j, 0, len(dst)), t[j*step])
+	if k < 3 {
+		copy(dst, src)
+		for j := range k {
+			subtractMultiple(dst, a.Column(j, 0, len(dst)), t[j*step])
+		}
+		return
 	}
+	// The result is i (−i src − A Im t) − A Re t, which takes only real weights.
+	to, from := frontal.Floats(dst), frontal.Floats(src[:len(dst)])
+	for i := 1; i < len(to); i += 2 {
+		to[i-1], to[i] = from[i], -from[i-1]
+	}
+	dense.SubtractRows(address(to), address(to), unsafe.Add(address(t), 8), 16*step, address(a.data), 16*a.stride, k, len(to))
+	for i := 1; i < len(to); i += 2 {
+		to[i-1], to[i] = -to[i], to[i-1]
+	}
+	dense.SubtractRows(address(to), address(to), address(t), 16*step, address(a.data), 16*a.stride, k, len(to))
 }
 
 // subtractMultiple subtracts a multiple of a column from y. It needs no padding.

@@ -56,7 +56,7 @@ func (b *Batch[T]) InvertAlong(ctx context.Context, tangents []Values[T], store 
 	key := cache.Key{Tag: "derivative", Parts: [][]byte{frontal.Bytes([]uint64{b.ID, uint64(len(tangents))})}}
 	exponents := scratch.Make[int](&mem, b.Count)
 	return WithAnalysis(ctx, form, key, entries, func(a *symbolic.Analysis) error {
-		larger := Batch[T]{Analysis: a, Count: b.Count, Precision: b.Precision, Lenient: b.Lenient, Values: func(system int, buffer func() []T) []T {
+		larger := Batch[T]{Analysis: a, Count: b.Count, Precision: b.Precision, Lenient: b.Lenient, Transient: true, Values: func(system int, buffer func() []T) []T {
 			exponents[system] = b.tileValues(buffer(), system, tiles, tangents)
 			return buffer()
 		}}

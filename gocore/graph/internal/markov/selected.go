@@ -7,6 +7,7 @@ import (
 
 	"gophax/internal/digraph"
 	"gophax/internal/frontal"
+	"gophax/internal/frontal/cache"
 	"gophax/internal/frontal/numeric"
 	"gophax/internal/frontal/solve"
 	"gophax/internal/frontal/symbolic"
@@ -104,15 +105,27 @@ func withInverse[T frontal.Scalar](ctx context.Context, p *Pairs, weight func(i 
 	if a == nil || float64(len(p.Goals)-2*len(p.Starts))*float64(a.Stored) < a.Work || a.MustFit(12) != nil {
 		return nil
 	}
-	z, factors := &inverse[T]{Pairs: p, mem: &mem, analysis: a}, numeric.NewFactors[T](&mem, a)
-	z.values, factors.LeastPivot = identityMinus(&mem, a, len(p.Transitions), weight), minPivot
-	if err := factors.Compute(ctx, z.values); err != nil {
+	z := &inverse[T]{Pairs: p, mem: &mem, analysis: a, values: identityMinus(&mem, a, len(p.Transitions), weight)}
+	// The gradient of the means needs the same inverse as they do.
+	type kept struct {
+		factors  *numeric.Factors[T]
+		selected []T
+	}
+	key := cache.Key{Tag: [2]any{"inverse", a.ID}, Parts: [][]byte{frontal.Bytes(z.values)}}
+	item, err := cache.Recent.Obtain(key, func(mem *scratch.Arena) (any, error) {
+		cache.Recent.Reserve(a.FactorBytes())
+		k := kept{numeric.NewFactors[T](mem, a), scratch.Make[T](mem, len(z.values)+1)}
+		k.factors.LeastPivot = minPivot
+		if err := k.factors.Compute(ctx, z.values); err != nil {
+			return nil, err
+		}
+		return k, k.factors.SelectedInverse(ctx, k.selected[1:])
+	})
+	if err != nil {
 		return unlessDivergent(err)
 	}
-	selected, inPlace := scratch.Make[T](&mem, len(z.values)+1), solve.InPlace(&mem, factors)
-	if err := factors.SelectedInverse(ctx, selected[1:]); err != nil {
-		return err
-	}
+	defer item.Release()
+	selected, inPlace := item.Value.(kept).selected, solve.InPlace(&mem, item.Value.(kept).factors)
 	z.diagonal, z.solve = selected[len(p.Transitions):], func(b []T, transposed bool) { inPlace(b[1:], transposed) }
 	for goal, node := range p.Goals {
 		p.Done[goal] = frontal.Real(z.diagonal[node]) < maxVisits
