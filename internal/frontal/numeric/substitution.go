@@ -92,6 +92,7 @@ func (f *Factors[T]) substituteInStages(v *Vectors, fronts symbolic.Range, trans
 				if !fronts.Has(number) {
 					continue
 				}
+				f.prefetch(number+lookAhead, transposed)
 				f.setPanel(&p, number, transposed)
 				if ghosts := f.Ghosts.ByFront.Heads(number); len(ghosts) > 0 {
 					w.index = scratch.Resize(w.mem, w.index, len(p.Positions))
@@ -112,6 +113,7 @@ func (f *Factors[T]) substituteInStages(v *Vectors, fronts symbolic.Range, trans
 			var p kernel.Panel
 			for _, number := range slices.Backward(f.Tasks[task].Fronts) {
 				if fronts.Has(number) {
+					f.prefetch(number-lookAhead, !transposed)
 					v.Backward(v.Y, v.X, &p, f.setPanel(&p, number, !transposed))
 				}
 			}

@@ -34,10 +34,10 @@ func (b *Batch[T]) InvertAlong(ctx context.Context, tangents []Values[T], store 
 	}
 	if len(tangents) == 1 && b.Symmetric() {
 		return b.Unpacked().Each(ctx, func(mem *scratch.Arena) func(*Group[T]) error {
-			z, buffer := scratch.Make[T](mem, len(b.Entries)), scratch.Make[T](mem, len(b.Entries))
+			z := scratch.Make[T](mem, len(b.Entries))
 			return func(g *Group[T]) (err error) {
 				for system := 0; err == nil && system < g.Count; system++ {
-					err = g.invertWithOwnFactors(system, z, tangents[0](g.First+system, func() []T { return buffer }))
+					err = g.invertWithOwnFactors(system, z, tangents[0](g.First+system, func() []T { return z }))
 					store(g.First+system, z, g.Outcome(system))
 				}
 				return err
@@ -57,7 +57,7 @@ func (b *Batch[T]) InvertAlong(ctx context.Context, tangents []Values[T], store 
 	key := cache.Key{Tag: "derivative", Parts: [][]byte{frontal.Bytes([]uint64{b.ID, uint64(len(tangents))})}}
 	exponents := scratch.Make[int](&mem, b.Count)
 	return WithAnalysis(ctx, form, key, entries, func(a *symbolic.Analysis) error {
-		larger := Batch[T]{Analysis: a, Count: b.Count, Precision: b.Precision, Lenient: b.Lenient, Values: func(system int, buffer func() []T) []T {
+		larger := Batch[T]{Analysis: a, Count: b.Count, Precision: b.Precision, Lenient: b.Lenient, Transient: true, Values: func(system int, buffer func() []T) []T {
 			exponents[system] = b.tileValues(buffer(), system, tiles, tangents)
 			return buffer()
 		}}

@@ -39,6 +39,8 @@ type Analysis struct {
 	Lower    kernel.Triangle // the pattern of A + Aᵀ under the diagonal, by position, within the blocks
 	Slot     []int32         // for each entry: see [Analysis.Slots]
 	Coupling digraph.Graph   // for each block, the entries in its rows that lie outside it
+	// SlotIsPermutation, if it is set, says that each slot has exactly one entry, and that there is no padding.
+	SlotIsPermutation bool
 	AssemblyTree
 	whole  Block
 	Packed *kernel.Columns // the pattern of the factors, if they are small enough for packs; or nil
@@ -64,7 +66,7 @@ func Analyse(ctx context.Context, mem *scratch.Arena, form frontal.Form, entries
 		holes = holesInDiagonal(&temporary, a.N, entries)
 	}
 	if a.HasHoles, a.Markowitz = holes > 0, a.suitsMarkowitz(&temporary, holes); a.Markowitz {
-		a.Work = 10 * float64(len(entries))
+		a.Work = 64 * float64(len(entries)) // as many multiplications as a plan does in the time that the method takes
 		return a, nil
 	}
 	p, err := a.partition(ctx, &temporary)
@@ -141,6 +143,11 @@ func (a *Analysis) FactorBytes() float64 {
 	return float64(a.Stored) * float64(a.Triangles()*a.ScalarBytes())
 }
 
+// PackBytes returns the size of one pack's factors. Packed must be set.
+func (a *Analysis) PackBytes() float64 {
+	return float64(8 * kernel.Width() * (a.Triangles()*len(a.Packed.Factor.Rows) + 2*a.N))
+}
+
 // MustFit returns an error unless count factorisations fit in memory at once. Each takes its factors and twice its
 // widest front or, if they are larger, the stacks of all its tasks. They are larger where many small fronts border
 // on the same dense rows.
@@ -148,7 +155,7 @@ func (a *Analysis) MustFit(count int) error {
 	front := float64(a.widest) * float64(a.widest) * float64(a.ScalarBytes())
 	bytes := max(a.FactorBytes()+2*front, float64(a.StackSize())*float64(a.ScalarBytes()))
 	if a.Packed != nil {
-		bytes += float64(8 * kernel.Width() * (a.Triangles()*len(a.Packed.Factor.Rows) + a.Slots() + 8*a.N))
+		bytes += a.PackBytes() + float64(8*kernel.Width()*(a.Slots()+6*a.N))
 	}
 	return frontal.MustFit("the factors", float64(count)*bytes)
 }
