@@ -20,7 +20,8 @@ _PART = 1 << 18  # numbers that a thread packs at once. Of 2¹⁶, 2¹⁸ and 2�
 
 
 Pointer = ctypes.c_void_p
-# A routine gets MKL, the format and number of the packed matrices, and a pointer to each operand.
+# A routine gets MKL, a pair of the format and the number of the packed matrices, and a pointer
+# to each packed operand.
 Routine = Callable[..., None]
 
 
@@ -67,7 +68,7 @@ def _on_all_cores(
 
     @functools.cache
     def addresses(first: int, stride: int) -> Array:
-        """MKL takes a table with the address of each matrix."""
+        """MKL takes a batch as a table of pointers, one to each matrix."""
         return first + stride * np.arange(count)
 
     def work(tables: list[int], thread: int) -> None:

@@ -159,7 +159,8 @@ def beside_mkl(n: int, count: int) -> Contest:
 
 
 def cholesky_beside_mkl(n: int, count: int) -> Contest:
-    """gophax returns a new array, so the first peer does too. The second has no page faults."""
+    """gophax returns a new array, so the first peer does too. The second reuses its result, and so
+    takes no page faults."""
     a = matrices("cholesky", n, count, np.float32)
     calls = {
         "MKL": compact.cholesky(a, reuse=False),

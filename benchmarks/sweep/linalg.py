@@ -173,7 +173,8 @@ PROBES = [
         if name not in ("det", "cofactors")  # for complex matrices, these stay JAX's
         for n in (4, 20)
     ),
-    # These matrices are packed only in batches. From order 33 on, 52 is nearer than 20 is.
+    # Orders 33 to 64. A call takes the threshold of the probe whose order is nearest in ratio, so
+    # the complex probes of order 52, and not those of order 20, serve all of these orders.
     *(probe(name, m, n) for name in ("qr", "svd") for m, n in ((33, 33), (64, 64), (300, 48))),
     *(probe("eigh", n, n) for n in (33, 64)),
     *(probe(name, 52, 52, dtype=np.complex64) for name in (*BLOCKED, "qr", "eigh", "svd")),

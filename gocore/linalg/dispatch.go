@@ -37,7 +37,8 @@ func newCall[T Scalar](count, m, n, cost int) call {
 	return c
 }
 
-// newElimination is newCall for a routine that has a blocked kernel for real square matrices.
+// newElimination is newCall for a routine built on LU or Cholesky. Its packed kernel takes real square matrices
+// only up to MaxOrder, unless packIfMany raises that limit. Most such routines have a blocked kernel beyond it.
 func newElimination[T Scalar](count, m, n, cost int) call {
 	c := newCall[T](count, m, n, cost)
 	if c.real && m == n {

@@ -4,10 +4,12 @@
 // routine has a second type parameter, R, it must be the real type of the same precision as T.
 //
 // Matrices of up to 64 rows and columns are worked on one in each lane of a SIMD vector. In [QR], [SVD]
-// and [LeastSquares], one side may have any length. Real square matrices of 33 to 128 rows have blocked
-// kernels in the solvers, [LU], [Cholesky] and the determinants. Other matrices are factored by scalar
-// code in float64, as are all in a build without GOEXPERIMENT=simd. Either way, a matrix gets the same
-// bits at any position in any batch, on any number of threads.
+// and [LeastSquares], one side may be up to 128, and separate vector kernels take any greater length.
+// [RawQR] and [Reflect] have vector kernels for any shape of up to 4,096 entries.
+// Real square matrices of 33 to 128 rows have blocked kernels in the solvers, [LU], [Cholesky] and the
+// determinants. Other matrices are factored by scalar code in float64, as are all in a build without
+// GOEXPERIMENT=simd. Either way, a matrix gets the same bits at any position in any batch, on any
+// number of threads.
 //
 // Every routine but [Matmul] and [Reflect] scales its input where it must, and so is backward stable at
 // any magnitude. If a routine needs a nonsingular matrix, a singular one gets NaN results, without

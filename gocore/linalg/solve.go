@@ -88,13 +88,14 @@ func checkSomePivots(pivots []int32, lo, hi, n int) error {
 func solve[T Scalar](ctx context.Context, c *call, x, a, b []T, system batch.System, s Systems) error {
 	system.A, system.Transpose = sharable(c, "a", a, s.N, s.N), s.Transpose
 	job := packed.Solve{System: system, B: sharable(c, "b", b, s.N, s.K), X: result(c, "x", x, s.N, s.K)}
-	// The wide kernel spends a whole pack on factoring each matrix, which takes many columns to repay.
+	// With many right-hand sides, the wide kernel gives the lanes different columns of one system. It spends a whole
+	// pack on factoring each matrix, so it is faster only if the columns are very many or the matrices few.
 	if c.packable() && s.K > packed.MaxOrder && (s.K > 2*s.N || system.A.Count < 4) {
 		tiles, grain := s.Count*packed.Tiles(s.K), parallel.Grain(25+s.N*(s.N+8))
 		return c.runParallel(ctx, tiles, grain, workerFor(new(job), c.single, packed.WideSolveBody32, packed.WideSolveBody64))
 	}
-	// With many columns or a shared matrix, packs gain nothing on the blocked kernel. With a transpose, the two
-	// kernels pivot differently.
+	// A pack may replace the blocked kernel only where the two round alike. For a transposed general matrix they do
+	// not, since they pivot differently. With many columns or a shared matrix, a pack is no faster.
 	alike := system.Structure == batch.PositiveDefinite || system.Structure == batch.General && !s.Transpose
 	if alike && s.K <= packed.FewColumns && system.A.Count > 1 {
 		c.packIfMany()

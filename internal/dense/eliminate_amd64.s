@@ -57,7 +57,8 @@ update:                      \
 	JMP  start;              \
 end:
 
-// ELIMINATE expects 1.0 in every lane of Y9.
+// ELIMINATE expects 1.0 in every lane of Y9. The loops for complex entries leave no columns, so they fall
+// through those for real ones. SIZE, MASK, BLEND, CMP, ADD, FMA and FNMA are defined before each kernel.
 #define ELIMINATE \
 	MOVQ    a+0(FP), DI;      \
 	MOVQ    l+8(FP), SI;      \

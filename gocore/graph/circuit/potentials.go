@@ -32,7 +32,8 @@ type workspace[T graph.Float] struct {
 // network converts a network's index in the group to its index in the run.
 func (w *workspace[T]) network(member int) int { return w.firstNetwork + member }
 
-// term returns the term whose index is set, of a job's potentials if vector is 0, or of its adjoint if 1.
+// term returns one term of a job's potentials if vector is 0, or of its adjoint if vector is 1. The argument
+// set is the term's index.
 func (w *workspace[T]) term(member, job, vector, set int) []float64 {
 	return w.potentials[(((member*w.chunk+job-w.firstJob)*w.vectors+vector)*w.terms+set)*w.width:][:w.width]
 }

@@ -206,6 +206,7 @@ def svd(a: Array, *, full_matrices: bool, compute_uv: bool, **params: Any) -> An
         return linalg.svd(a, compute_uv=False)
     u, s, vh = linalg.svd(a, full_matrices)
     # If the kernel pays even for one matrix, LAPACK never runs, and the signs need no fixing.
+    # If `needs_batch`, then `linalg.svd` has fixed them already.
     if choice.threshold("svd", a.dtype, work("svd", a).form) > 1 and not _ops.svd.needs_batch(a):
         u, vh = _signs.signed_svd(u, vh)
     return s, u, vh

@@ -15,12 +15,13 @@ def edge_list(adjacency: Any) -> tuple[Array, Array]:
     """Return the `weights` and `edges` of a square BCOO, BCSR or SciPy sparse matrix.
 
     Entry `(u, v)` is an edge from u to v, and the edges come in the order in which they are stored.
-    A stored zero is an edge too, unless it only pads a block or a diagonal. Duplicate entries add,
-    as they do in the matrix, and the first of them gets the sum.
+    A stored zero is an edge too, except in SciPy's BSR and DIA formats and in a JAX matrix with
+    dense axes, where it cannot be told from the zeros that fill a block or a diagonal. Duplicate
+    entries add, as they do in the matrix, and the first of them gets the sum.
 
     For a JAX matrix, shapes are static: the other duplicates, and padding, become edges of weight
-    inf whose ends are out of range. The weights keep the matrix's batch axes, and are
-    differentiable in its data.
+    inf whose ends are out of range. A zero in a dense axis gets weight inf too, but keeps its ends.
+    The weights keep the matrix's batch axes, and are differentiable in its data.
     """
     door.require_sparse(_WHERE, adjacency=adjacency)
     door.require_kind(_WHERE, "adjacency", adjacency, door.REALS)

@@ -2,9 +2,10 @@
 
 The functions take the arguments of their namesakes in `jax.numpy.linalg` and
 `jax.scipy.linalg`, and NumPy arrays as well. Leading axes are a batch, and broadcast.
-The kernels take matrices of up to 32×32, or 64×64 in a batch, tall and wide ones of any length in
-`qr`, `svd` and `lstsq`, and real square ones of up to 128×128 in the solvers and their
-factorisations. Others go to the LAPACK of the arrays' own library.
+The kernels take matrices of up to 32×32. On a CPU they also take ones of up to 64×64 in a batch of
+six or more, tall and wide ones of any length in `qr`, `svd` and `lstsq`, and real square ones of
+up to 128×128 in the solvers and their factorisations. Others go to the LAPACK of the arrays' own
+library, as do all matrices on a CPU without vector kernels.
 
 A matrix that is singular where it must not be gets NaN under JAX, and raises `LinAlgError` for
 NumPy arrays. One that holds inf or NaN gets NaN, or the limit of its result as the infinite entry

@@ -71,7 +71,8 @@ raw_qr, reflect = Op("raw_qr", "linalg.qr"), Op("reflect", "linalg.qr")
 
 def multiply(a: Array, b: Array, transpose_a: bool = False, transpose_b: bool = False) -> Array:
     """The product of matrices of one floating-point type, or of their transposes."""
-    # Beyond MAX_ORDER, the kernel needs real numbers and AVX2 to beat XLA, and may lose to NumPy.
+    # Beyond MAX_ORDER, the kernel beats XLA only on real numbers and with AVX2 or AVX-512. It may
+    # be slower than NumPy there, so it takes only JAX arrays.
     larger = is_jax(a, b) and not mx.is_complex(a) and library.vector_bits() >= 256
     fits = fits_packed if larger else is_small
     if not (fits(a) and fits(b) and on_vector_cpu(a if is_jax(a) else b)):

@@ -16,7 +16,7 @@ def matmul(a: Any, b: Any) -> Array:
 
     An operand with one axis is a vector; for a stack of vectors, pass `b[..., None]`. Integers,
     floats of less than single precision, and matrices beyond 32×32 go to the arrays' own library.
-    For real JAX arrays, that limit is 64×64.
+    For real JAX arrays on an x86 CPU, that limit is 64×64.
     """
     where = "linalg.matmul"
     a, b = door.array(where, "a", a), door.array(where, "b", b)

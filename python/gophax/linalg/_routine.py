@@ -1,4 +1,7 @@
-"""The one place that chooses between a Go kernel and the LAPACK of the arrays' own library."""
+"""Chooses between a Go kernel and the LAPACK of the arrays' own library.
+
+For JAX arrays, the part of that choice that depends on the batch is made later, in _rules/few.py.
+"""
 
 import functools
 import importlib
@@ -20,7 +23,8 @@ Fallback = Callable[..., tuple[Array, ...]]
 
 RULES = "gophax.linalg._rules"
 
-# Beyond MAX_ORDER, a pack takes as long as LAPACK does for two to six matrices.
+# Beyond MAX_ORDER, a pack takes as long as LAPACK does for two to six matrices, however few of its
+# lanes are in use. So a smaller batch than this goes to LAPACK.
 LEAST_BATCH = 6
 
 # The fallbacks that use their op's JVP rule instead of JAX's, by op name. See _rules/fallbacks.py.
@@ -28,7 +32,7 @@ differentiable: dict[str, Fallback] = {}
 
 
 def is_small(a: Array) -> bool:
-    """Whether the matrices are of a size that the vector kernels take."""
+    """Whether the matrices are of a size that every routine's kernel takes, in any batch."""
     shape = a.shape
     return shape[-1] <= MAX_ORDER and shape[-2] <= MAX_ORDER
 
@@ -48,7 +52,8 @@ def fits_packed_svd(a: Array) -> bool:
 
 
 def fits_packed_qr(a: Array) -> bool:
-    """The kernel for a very wide matrix spends a whole pack on it. If it is complex, that loses."""
+    """As `fits_packed_svd`, but without very wide complex matrices. The kernel spends a whole pack
+    on each of those, and is slower than LAPACK."""
     n = a.shape[-1]
     return fits_packed_svd(a) and not (is_complex(a) and isinstance(n, int) and n > MAX_HEIGHT)
 
@@ -82,10 +87,12 @@ class Routine(Op):
     fallback: Fallback
     takes_complex: bool = False  # small complex matrices run the kernel wherever real ones do
     any_columns: bool = True  # the second operand may have more than MAX_ORDER columns
-    on_cpu: Callable[[Array], bool] | None = None  # further matrices that a vector CPU takes
-    # Still larger matrices, which a vector CPU takes in batches of at least LEAST_BATCH.
+    # Further matrices that a CPU with vector kernels takes. `is_small` adds small complex ones.
+    on_cpu: Callable[[Array], bool] | None = None
+    # Still more matrices, which such a CPU takes only in batches of at least LEAST_BATCH.
     in_batches: Callable[[Array], bool] | None = None
-    # A separate op for complex matrices, needed where an operand or a result stays real.
+    # A separate op for complex matrices, needed where an operand or a result stays real. Its
+    # keyword R gives that real type.
     complex_op: Op | None = None
 
     def covers(self, a: Array, b: Array | None = None, *more: Array) -> bool:
@@ -107,7 +114,8 @@ class Routine(Op):
         return self.in_batches(a)
 
     def too_few(self, *operands: Array) -> bool:
-        """Whether the matrices need a larger batch. Under `vmap`, only the lowering can tell."""
+        """Whether the batch is too small for the kernel. For JAX arrays, ask only at lowering, when
+        the shapes include the axes of `vmap`."""
         a, b = operands[0], operands[-1]
         if not self.needs_batch(a) or not all(isinstance(n, int) for n in a.shape + b.shape):
             return False

@@ -9,10 +9,11 @@ from gophax.linalg import _matrices as mx
 
 
 def of_columns(vectors: Array, phases: bool = False) -> Array:
-    """A factor of ±1 for each column. It is the sign of a weighted sum, whose weights are too
-    irregular for a symmetric vector to cancel.
+    """A factor of ±1 for each column, which gives it a standard sign. The factor is the sign of a
+    weighted sum of the column, whose weights are too irregular for a symmetric vector to cancel.
 
-    That is enough for complex vectors whose first entry is real. Others need `phases`.
+    That is enough for complex vectors whose first entry is real and not zero. Others need `phases`,
+    with which the factor is a complex number of modulus 1.
     """
     xp, n = namespace(vectors), vectors.shape[-2]
     if is_jax(vectors):
@@ -33,7 +34,7 @@ def of_columns(vectors: Array, phases: bool = False) -> Array:
 
 
 def signed_svd(u: Array, vh: Array) -> tuple[Array, Array]:
-    """U and Vᴴ with those signs or phases. NumPy arrays are changed in place."""
+    """U and Vᴴ with the signs or phases of `of_columns`. NumPy arrays are changed in place."""
     # A left vector takes its phase from its right vector, if it has one.
     k, right = min(u.shape[-1], vh.shape[-2]), of_columns(vh.mT, phases=True)
     extra = of_columns(u[..., k:], phases=True)

@@ -40,7 +40,7 @@ type Counters[U uint32 | uint64] struct {
 	N               int
 	KeyMask         int // element i has the key at i & KeyMask; the mask is 0 if all share one key
 	Stream, Attempt uint32
-	_               [5]int // aligns the columns that follow to cache lines
+	_               [5]int // pads the struct to whole cache lines, so that columns stored after it are aligned
 }
 
 // Prepare loads what all blocks of up to n elements have in common. words is the length of a key, and keys

@@ -67,7 +67,7 @@ var (
 // A strip of columns takes up to stripBytes, so that it stays in the L1 cache beside one more column.
 const stripBytes = 24 << 10
 
-// The rotations of up to maxWaiting sweeps wait if their matrix takes more than waitBytes.
+// If a pack takes more than waitBytes, a rotations32 saves up to maxWaiting sweeps and applies them together.
 const maxWaiting, waitBytes = 12, 40 << 10
 
 // Prefetching pays for matrices whose count of numbers is in this range. The hardware prefetcher

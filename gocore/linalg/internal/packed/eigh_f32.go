@@ -115,7 +115,7 @@ func (a view32) tridiagonalise(d, e []simd.Float32s, taus view32, pivots *rowPiv
 }
 
 // diagonalise32 overwrites d with the eigenvalues of a tridiagonal matrix, and applies the same
-// rotations to the columns of v.
+// rotations to the columns of v's matrix. It returns the lanes that did not converge.
 func diagonalise32(d, e []simd.Float32s, v *rotations32) (failed simd.Mask32s) {
 	for last := len(d) - 1; last > 1; last-- {
 		for sweep := 0; ; sweep++ {

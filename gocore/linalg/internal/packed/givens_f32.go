@@ -38,7 +38,7 @@ func (a view32) rotate(m, j int, c, s simd.Float32s) {
 
 // A rotations32 applies sweeps of rotations to the columns of a matrix. A small matrix is rotated at once,
 // while the next rotation is being found. For one that outgrows the L1 cache, the rotations of several
-// sweeps wait, and a few rows at a time then go through all of them. The bits are the same.
+// sweeps wait, and a few rows at a time then go through all of them. Both ways give the same bits.
 type rotations32 struct {
 	view32
 	now, later int // how many rows are rotated at once, and how many wait. One of the two is 0.
@@ -61,8 +61,8 @@ func (r *rotations32) start(v view32, m, n int) {
 	}
 }
 
-// sweep returns the place for a sweep's rotations. The caller stores each there, and also applies it to
-// the first r.now rows.
+// sweep returns the storage for a sweep of length rotations. The caller stores each one there, and also
+// applies it to the first r.now rows.
 func (r *rotations32) sweep(length int) [][2]simd.Float32s {
 	if r.later > 0 {
 		if r.sweeps == maxWaiting {
@@ -74,7 +74,8 @@ func (r *rotations32) sweep(length int) [][2]simd.Float32s {
 	return r.turns[:length]
 }
 
-// finish applies the rotations that wait, to four rows at a time. The last four may repeat a row.
+// finish applies the rotations that wait, to four rows at a time. If fewer than four rows are left, the last
+// one stands in for the missing ones, and is stored several times with the same values.
 func (r *rotations32) finish() {
 	var zero simd.Float32s
 	for i, m, across := 0, r.later, r.across; i < m; i += 4 {
@@ -159,7 +160,7 @@ func blockStart32(d, e []simd.Float32s, last int, floor simd.Float32s) simd.Floa
 }
 
 // sortColumns32 puts d in ascending order, and the columns of u and v, which have m and n
-// rows, in the same order. It overwrites e, but for its last entry.
+// rows, in the same order. It uses all but the last entry of e as working storage.
 func sortColumns32(d, e []simd.Float32s, u, v view32, m, n int) {
 	one := splat32(1)
 	for k := range len(d) - 1 {

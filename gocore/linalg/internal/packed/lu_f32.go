@@ -16,7 +16,8 @@ import (
 
 // factor factors the matrix by Gaussian elimination with partial pivoting (Golub and Van Loan, Matrix
 // Computations, §3.4). Step k swaps row k with the one pivots[k] further down, and leaves its multipliers,
-// negated, in column k. As in LINPACK, later swaps do not move them.
+// negated, in column k. As in LINPACK, later swaps do not move them. Each strip of columns first goes through
+// the steps of the strips before it, and then through its own.
 func (p *pack32) factor(pivots view32) {
 	a, m, n := p.whole(), p.rows, p.cols
 	for first, width := 0, stripWidth32(m*p.parts); first < n; first += width {
@@ -35,8 +36,8 @@ func (p *pack32) factor(pivots view32) {
 	}
 }
 
-// pivot swaps the largest entry of a column of m to the top, and returns the row that it came from. It
-// overwrites the other entries with their negated multipliers.
+// pivot swaps the largest of a column's m entries to the top, and returns the index of the row that it came
+// from, for each lane. It overwrites the other entries with their negated multipliers.
 func (column view32) pivot(m int) (row simd.Float32s) {
 	var zero simd.Float32s
 	one, top := splat32(1), *column.first
@@ -62,8 +63,10 @@ func (column view32) pivot(m int) (row simd.Float32s) {
 	return row
 }
 
-// eliminate does one step of LU on an m×n matrix whose columns are adjacent, with m > 1. It swaps
-// the first row with the given one, and adds multiples of the new first row to the others.
+// eliminate does one step of [pack32.factor] on an m×n matrix whose columns are adjacent, with m > 1. It swaps
+// the first row with the one whose index is in each lane of row. It then adds to each later row i the
+// new first row times entry i of the column multipliers. Vectors of 32 or 64 bytes go to the assembly for
+// AVX2 or AVX-512.
 func (a view32) eliminate(multipliers view32, row *simd.Float32s, m, n, parts int) {
 	switch first, l := unsafe.Pointer(a.first), unsafe.Pointer(multipliers.first); {
 	case unsafe.Sizeof(*row) == 64 && vec.AVX512():

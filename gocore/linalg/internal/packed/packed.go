@@ -37,12 +37,13 @@ import (
 //go:generate go run gophax/internal/cmd/unroll
 //go:generate go run gophax/internal/cmd/derive -scalar -roots SolveBody64,ConditionBody64,LUBody64,DetBody64,CofactorBody64,CholeskyBody64,QRBody64,RawQRBody64,ReflectBody64,EighBody64,SVDBody64,CondBody64,PolarBody64,LeastSquaresBody64,MatmulBody64,ExpBody64
 
-// MaxOrder is the limit on rows and columns up to which every call goes to a packed kernel, and to which
-// the CUDA kernels reach. Beyond it a pack outgrows the L1 cache, and one matrix fills a vector by itself.
+// MaxOrder is the limit on rows and columns up to which every routine prefers a packed kernel to a blocked one.
+// It is also the limit of the unblocked kernels and of the CUDA kernels. Beyond it a pack outgrows the L1
+// cache, and one matrix fills a vector by itself.
 const MaxOrder = 32
 
-// MaxPacked is the limit up to which packs take the work that has no blocked kernel. A few packs of this
-// order still fit the L2 cache.
+// MaxPacked is the limit on rows and columns up to which packed kernels take the work that has no blocked
+// kernel. A few packs of this order still fit the L2 cache.
 const MaxPacked = 64
 
 // In a large batch, packs are faster than the blocked kernels up to MaxPacked, provided that a solve has

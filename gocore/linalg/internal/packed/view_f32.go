@@ -58,7 +58,7 @@ func storeNumber32(p *float32, v simd.Float32s) {
 	*(*word32)(unsafe.Pointer(p)) = *(*word32)(unsafe.Pointer(&v))
 }
 
-// stripWidth32 returns how many columns make a strip, if each has so many vectors. A pack that outgrows
+// stripWidth32 returns how many columns make a strip, if each column has height vectors. A pack that outgrows
 // the L1 cache is taken one strip at a time, through all the steps of a method. That changes no bit.
 func stripWidth32(height int) int {
 	var v simd.Float32s

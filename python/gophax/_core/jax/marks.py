@@ -2,7 +2,7 @@
 
 An op that is bound while `standing_in` is set gets the parameter `MARK`, and so do the ops of its
 derivatives. A marked op may be lowered to XLA's operations where those are faster, and never adds a
-collective. An op that a user calls has no mark, and always runs its kernel.
+collective. An op that a user calls has no mark, and `install()` does not change how it runs.
 """
 
 import contextlib

@@ -1,4 +1,7 @@
-"""The derivatives of the linear algebra ops, by subject. Importing a module declares its rules."""
+"""The derivatives of the linear algebra ops, by subject. Importing a module declares its rules.
+
+The module `few` holds a rule for lowering instead.
+"""
 
 from gophax.linalg._rules import (
     exponential,

@@ -1,7 +1,8 @@
-"""Lowers a call as its fallback, if it has too few matrices to repay a pack.
+"""Lowers a call as its fallback, if it has so few matrices that LAPACK is faster than a pack.
 
 The choice waits for the lowering, because only then has `vmap` shown the size of the batch. An op
-that `install()` has marked is left alone, since it has thresholds of its own.
+that `install()` has marked is left alone, since it has thresholds of its own. So is a call on
+several devices or under `shard_map`.
 """
 
 import functools

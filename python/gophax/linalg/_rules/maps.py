@@ -29,7 +29,7 @@ from gophax.linalg._rules.spectral import norm_of
 
 
 def mapped(where: str, f: Elementwise, a: Array, factors: Callable[[Array, str], Any]) -> Array:
-    """`factors` gives w and V, or s, U and Vᴴ."""
+    """Return V f(w) Vᴴ if `factors` gives w and V, or U f(s) Vᴴ if it gives s, U and Vᴴ."""
     values, *vectors = factors(stop_gradient(a), where)
     # Tracing f turns what it closes over into operands, which may have derivatives of their own.
     traced = jax.make_jaxpr(lambda x: door.array(where, "the result of f", f(x)))(values.sum())
