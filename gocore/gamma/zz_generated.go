@@ -1927,7 +1927,8 @@ func logQuotient32Scalar(x, y, a onelane.Float32s) onelane.Float32s {
 	lost := product.Less(least).Or(quotient.Less(least)).Or(quotient.Greater(splat32Scalar(maxFloat32))).Or(quotient.NotEqual(quotient))
 	log := vmath.LogNormal32Scalar(quotient)
 	if vmath.Any32Scalar(lost) {
-		// Only one logarithm depends on x, which often is all that varies between elements.
+		// This form is for the translation into XLA's operations, which always takes this branch. Often y and a
+		// are the same for all elements, and then it needs only one logarithm for each element.
 		log = vmath.LogAny32Scalar(x.IfElse(lost, quotient)).Add(vmath.LogAny32Scalar(y).Sub(vmath.LogAny32Scalar(a)).Masked(lost))
 	}
 	return log
@@ -2888,7 +2889,8 @@ func logQuotient64Scalar(x, y, a onelane.Float64s) onelane.Float64s {
 	lost := product.Less(least).Or(quotient.Less(least)).Or(quotient.Greater(splat64Scalar(maxFloat64))).Or(quotient.NotEqual(quotient))
 	log := vmath.LogNormal64Scalar(quotient)
 	if vmath.Any64Scalar(lost) {
-		// Only one logarithm depends on x, which often is all that varies between elements.
+		// This form is for the translation into XLA's operations, which always takes this branch. Often y and a
+		// are the same for all elements, and then it needs only one logarithm for each element.
 		log = vmath.LogAny64Scalar(x.IfElse(lost, quotient)).Add(vmath.LogAny64Scalar(y).Sub(vmath.LogAny64Scalar(a)).Masked(lost))
 	}
 	return log

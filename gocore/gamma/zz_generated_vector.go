@@ -899,7 +899,8 @@ func logQuotient64(x, y, a simd.Float64s) simd.Float64s {
 	lost := product.Less(least).Or(quotient.Less(least)).Or(quotient.Greater(splat64(maxFloat64))).Or(quotient.NotEqual(quotient))
 	log := vmath.LogNormal64(quotient)
 	if vmath.Any64(lost) {
-		// Only one logarithm depends on x, which often is all that varies between elements.
+		// This form is for the translation into XLA's operations, which always takes this branch. Often y and a
+		// are the same for all elements, and then it needs only one logarithm for each element.
 		log = vmath.LogAny64(x.IfElse(lost, quotient)).Add(vmath.LogAny64(y).Sub(vmath.LogAny64(a)).Masked(lost))
 	}
 	return log

@@ -86,3 +86,31 @@ def test_hooks_take_a_batch_on_a_cpu_only():
         traced = jax.jit(jax.vmap(factors)).trace(*args)
         assert "lapack" not in traced.lower().as_text()
         assert "gophax" not in traced.lower(lowering_platforms=("cuda",)).as_text()
+
+
+@pytest.mark.parametrize("platform", ["cuda", "tpu"])
+def test_a_cpu_exports_them_for_other_devices(platform):
+    jax = pytest.importorskip("jax")
+
+    def program(a):
+        gradient = jax.grad(lambda a: linalg.matmul(linalg.eigh(a)[1], linalg.qr(a).Q).sum())
+        return gradient(a), linalg.inv(a * 1j)
+
+    a = jax.ShapeDtypeStruct((8, 48, 48), np.float32)
+    exported = jax.export.export(jax.jit(program), platforms=[platform])(a)
+    assert "@gophax_" not in exported.mlir_module()
+
+
+def test_the_long_side_may_be_symbolic():
+    jax = pytest.importorskip("jax")
+    shape = jax.export.symbolic_shape("m, 48", constraints=["m >= 200"])
+    svd = jax.jit(lambda a: linalg.svd(a, full_matrices=False))
+    traced = svd.trace(jax.ShapeDtypeStruct(shape, np.float32))
+    assert traced.out_info.U.shape == shape
+
+
+def test_lowering_keeps_the_precision_of_the_trace():
+    jax = pytest.importorskip("jax")
+    with jax.enable_x64():
+        traced = jax.jit(linalg.eigh).trace(np.eye(40))
+    assert "40x40xf64" in traced.lower().as_text()

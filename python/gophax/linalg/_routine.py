@@ -107,7 +107,7 @@ class Routine(Op):
         few_columns = columns is None or columns.ndim < 2 or fits_packed(columns)
         return self.needs_batch(a) and few_columns and on_vector_cpu(a)
 
-    def needs_batch(self, a: Array) -> bool:
+    def needs_batch(self, a: Array, *_: Array) -> bool:
         """Whether the kernel takes such matrices only in batches of at least LEAST_BATCH."""
         if self.in_batches is None or self.on_cpu is None or self.on_cpu(a):
             return False
