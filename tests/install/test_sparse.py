@@ -265,6 +265,43 @@ def test_the_operators_of_compressed_rows():
     assert isinstance(stack, BCSR) and isinstance(jax.eval_shape(lambda a: a[None], R), BCSR)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.int32, bool])
+def test_the_values_of_compressed_rows(dtype):
+    """R is unsorted, and has duplicates and padding."""
+
+    def calls(a, x):
+        powers = [] if dtype is bool else [a**2, a**3]
+        return [
+            *(abs(a), a.astype(np.float32), a.astype(np.int8), *powers),
+            *(a / 2, a / x, a / x[0], a * 0.5, a * x, a.reshape(2, -1), a.reshape(-1)),
+        ]
+
+    a = BCSR((R.data.astype(dtype), R.indices, R.indptr), shape=R.shape)
+    x = np.float32(2) ** np.arange(-9, 11, dtype=np.float32).reshape(4, 5)
+    got = jax.jit(calls)(a, x)
+    for result, want in zip(got, calls(dense(a), x), strict=True):
+        equal(dense(result), want)
+        assert isinstance(result, BCSR) == (result.ndim == 2) and result.nse == a.nse
+    assert [y.dtype for y in got] == [y.dtype for y in jax.eval_shape(calls, dense(a), x)]
+
+
+def test_the_values_of_compressed_rows_in_other_calls():
+    def loss(data):
+        a = BCSR((data, R.indices, R.indptr), shape=R.shape)
+        return (abs(a) ** 3 / 3).todense().sum()
+
+    x = dense(R)
+    equal(dense(abs(R) / 2), abs(x) / 2)
+    equal(jax.grad(loss)(R.data), jax.grad(lambda a: (a.todense() * x * abs(x)).sum(), allow_int=True)(R).data)
+    stack = BCSR.fromdense(np.stack([x, -2 * x]), n_batch=1)
+    got = jax.jit(lambda a, s: (abs(s), jax.vmap(lambda a: a**2)(s), a / jnp.full((1, 1, 5), 2)))(R, stack)
+    for result, want in zip(got, (abs(dense(stack)), dense(stack) ** 2, [x / 2]), strict=True):
+        equal(dense(result), want)
+    for densifying in (lambda: R**0, lambda: R / R, lambda: R / N):
+        with pytest.raises(NotImplementedError, match="dense output"):
+            densifying()
+
+
 def test_compressed_rows_add_their_duplicates_as_in_jax():
     def calls():
         return jax.jit(lambda a: (a.sum_duplicates(9), a.sum_duplicates(3, remove_zeros=False)))(R)

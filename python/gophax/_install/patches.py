@@ -146,6 +146,17 @@ def method(changes: Changes, path: str, ours: Function) -> None:
     changes.set_attribute(find(owner), name, _replacement(changes, ours, find(path)))
 
 
+@patch
+def new_method(changes: Changes, path: str, name: str, ours: Function) -> None:
+    """Like `method`, for one that the class at a path lacks. A call that is declined raises."""
+
+    def missing(self: Any, *args: Any, **kwargs: Any) -> Any:
+        raise NotImplementedError(f"{type(self)}.{name}")
+
+    owner = find(path)
+    changes.set_attribute(owner, name, _replacement(changes, ours, getattr(owner, name, missing)))
+
+
 def _replacement(changes: Changes, ours: Function, theirs: Function) -> Function:
     hooked = changes.or_else(functools.partial(ours, theirs), theirs)
 

@@ -22,6 +22,7 @@ from gophax._install.patches import (
     lowering,
     method,
     needs,
+    new_method,
     on_import,
     rule,
     substitute,
@@ -252,6 +253,7 @@ row = _rows("sparse", "[those of a `BCOO`](sparse.md#under-install), which JAX r
 row(
     "BCSR's operators",
     *(method(f"{_SPARSE}BCSR.{name}", ours) for name, ours in bcsr.METHODS.items()),
+    *(new_method(f"{_SPARSE}BCSR", name, ours) for name, ours in bcsr.NEW_METHODS.items()),
     # NumPy then leaves `x @ A` and `x * A` to these methods, and does not read A row by row.
     attribute(_SPARSE + "BCSR", "__array_ufunc__", None),
 )

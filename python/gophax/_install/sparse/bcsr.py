@@ -1,5 +1,6 @@
 """The operators and methods that JAX's `BCSR` lacks. They mean what those of a `BCOO` do."""
 
+import operator
 from typing import Any
 
 import jax
@@ -19,8 +20,9 @@ from gophax.sparse._array import Sparse
 from gophax.sparse._dispatch import dispatch, is_concrete
 
 # When traced, these take their nse from the shapes. Jitting gives an eager call the same nse.
-_add, _multiply, _to_bcsr = (
-    jax.jit(f, inline=True) for f in (sparse.add, sparse.multiply, sparse.to_bcsr)
+_add, _multiply, _sum_duplicates, _to_bcsr = (
+    jax.jit(f, inline=True)
+    for f in (sparse.add, sparse.multiply, sparse.sum_duplicates, sparse.to_bcsr)
 )
 _transpose = jax.jit(sparse.transpose, static_argnums=1, inline=True)
 
@@ -29,13 +31,42 @@ def _coordinates(_: str, a: Sparse) -> Array:
     return a.pattern.coordinates()
 
 
-def _as_bcoo(a: BCSR) -> Any:
+def _as_bcoo(a: BCSR, **flags: bool) -> Any:
     """The same entries in the same order."""
     if choice.default_platform() != "cpu":
-        return a.to_bcoo()
-    with for_jax():
-        indices = dispatch("sparse.coordinates", _coordinates, {"a": a}, sparse_result=False)
-    return BCOO((a.data, indices), shape=a.shape)
+        indices = a.to_bcoo().indices
+    else:
+        with for_jax():
+            indices = dispatch("sparse.coordinates", _coordinates, {"a": a}, sparse_result=False)
+    return BCOO((a.data, indices), shape=a.shape, **flags)
+
+
+def _as_result(x: Any) -> Any:
+    """Compress a BCOO if it is a matrix or has two sparse axes."""
+    matrices = isinstance(x, BCOO) and (x.n_sparse == 2 or (x.ndim == 2 and not x.n_dense))
+    return unflagged(_to_bcsr(x)) if matrices else x
+
+
+def _by_bcoo(function: Function) -> Function:
+    """Make a method from a function of a BCOO."""
+    return lambda a, *args, **options: _as_result(function(_as_bcoo(a), *args, **options))
+
+
+def _on_values(function: Function, linear: bool = False) -> Function:
+    """Like `_by_bcoo`, for a function that changes each value and leaves its position.
+
+    A BCOO would sort its entries to add their duplicates, unless it is flagged as unique. So they
+    are added here, and the flag then keeps the new values in line with the compressed indices.
+    """
+
+    def method(a: BCSR, *args: Any, **options: Any) -> Any:
+        # Even a linear function may convert integers, and so change the sum of their duplicates.
+        if not (a.unique_indices or (linear and jnp.issubdtype(a.dtype, jnp.inexact))):
+            a = jax.tree.unflatten(jax.tree.structure(a), jax.tree.leaves(_sum_duplicates(a)))
+        result = function(_as_bcoo(a, unique_indices=True), *args, **options)
+        return _with_data(a, result.data) if result.shape == a.shape else _as_result(result)
+
+    return method
 
 
 def _with_data(a: BCSR, data: Array) -> BCSR:
@@ -59,7 +90,9 @@ def _times(a: BCSR, b: Any) -> Any:
     require(numeric, "the other operand is not an array or a number")
     if isinstance(b, (BCOO, BCSR)) or jnp.broadcast_shapes(a.shape, np.shape(b)) != a.shape:
         return unflagged(_multiply(a, b))
-    return _with_data(a, a.data * b if np.ndim(b) == 0 else (_as_bcoo(a) * b).data)
+    if np.ndim(b) == 0 and jnp.issubdtype(a.dtype, jnp.inexact):
+        return _with_data(a, a.data * b)  # which saves an eager call from finding the coordinates
+    return _on_values(operator.mul, linear=True)(a, b)
 
 
 def _distinct_rows(a: BCSR, rows: Array) -> Any:
@@ -86,9 +119,7 @@ def _getitem(a: BCSR, index: Any, *more: Any, **options: Any) -> Any:
             return _distinct_rows(a, np.flatnonzero(rows))
         if indexing.is_indices(rows):
             return indexing.rows_of(a, rows)
-    result = _as_bcoo(a)[index]
-    matrices = result.n_sparse == 2 or (result.ndim == 2 and not result.n_dense)
-    return unflagged(_to_bcsr(result)) if matrices else result
+    return _as_result(_as_bcoo(a)[index])
 
 
 _METHODS: dict[str, Function] = {
@@ -101,8 +132,17 @@ _METHODS: dict[str, Function] = {
     "__neg__": _negative,
     "__pos__": lambda a: a,
     "__getitem__": _getitem,
-    "sum": lambda a, *args, **kwargs: _as_bcoo(a).sum(*args, **kwargs),
+    "sum": _by_bcoo(lambda a, *args, **options: a.sum(*args, **options)),
     "transpose": lambda a, axes=None: unflagged(_transpose(a, axes and tuple(axes))),
+}
+
+# JAX's BCSR does not have these at all.
+_NEW_METHODS: dict[str, Function] = {
+    "__truediv__": _on_values(operator.truediv, linear=True),
+    "__pow__": _on_values(operator.pow),
+    "__abs__": _on_values(abs),
+    "astype": _on_values(lambda a, *args, **options: a.astype(*args, **options)),
+    "reshape": _by_bcoo(lambda a, *args, **options: a.reshape(*args, **options)),
 }
 
 
@@ -116,3 +156,4 @@ def _method(ours: Function) -> Function:
 
 
 METHODS = {name: _method(ours) for name, ours in _METHODS.items()}
+NEW_METHODS = {name: _method(ours) for name, ours in _NEW_METHODS.items()}
