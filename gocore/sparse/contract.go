@@ -66,16 +66,19 @@ func Contract[T Value, I Index](ctx context.Context, y []T, a Array[T, I], x []T
 // matmat returns the kernel for Y = A X with entries that are grouped by row. It finds the runs of each
 // row directly, with no list of each entry's row.
 func matmat[T Value, I Index](mem *scratch.Arena, a *Array[T, I], x []T, k int) rangeKernel[T] {
-	runs, addRuns, narrow := newRunReader(mem, a), spmm.RowsKernel[T](k), spmm.IsNarrow(x, a.Indices, k)
+	runs, addRuns, direct := newRunReader(mem, a), spmm.RowsKernel[T](k), spmm.DirectRowsKernel[T, I](k)
+	if direct != nil && k <= 64 { // wider rows take several passes over a block, which should stay in the cache
+		runs.block = blockSize
+	}
 	return func(y []T, s entryRange[T]) bool {
 		return runs.each(s.lo, s.hi, func(lo, hi int, segments []spmm.Segment) bool {
 			var cols []int
-			if !narrow {
+			if direct == nil {
 				cols = runs.columns(lo, hi)
 			}
 			add := func(y []T, segments []spmm.Segment) {
-				if stride := runs.stride(); narrow {
-					spmm.AddNarrowRows(y, x, a.Data[lo:], a.Indices[(lo+1)*stride-1:], stride, segments, k)
+				if stride := runs.stride(); direct != nil {
+					direct(y, x, a.Data[lo:], a.Indices[(lo+1)*stride-1:], stride, segments, k)
 				} else {
 					addRuns(y, x, a.Data[lo:], cols, segments, k)
 				}

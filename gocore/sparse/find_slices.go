@@ -208,29 +208,14 @@ type candidate struct {
 
 // scanSlices finds the slices in one pass over all entries.
 func scanSlices[I Index](ctx context.Context, mem *scratch.Arena, s *selection, axis projection, positions []I) error {
-	// A bitmap of the wanted positions' low bits rejects most other entries, and is small however long
-	// the axis is.
-	mask := 1<<keylist.BitsFor(min(axis.size, 256*len(positions))) - 1
-	wanted := scratch.Zeros[uint64](mem, mask/64+1)
-	for _, position := range positions {
-		wanted[int(position)&mask/64] |= 1 << (int(position) & mask % 64)
-	}
-	n := axis.pattern.NSE()
-	grain := max(4*chunkSize, elem.CeilDiv(n, 16*elem.MaxParts))
-	parts := make([][]candidate, elem.CeilDiv(n, grain))
-	var sharing sync.Mutex // guards mem, from which all workers allocate
-	err := parallel.ForWith(ctx, n, grain, func(own *scratch.Arena) parallel.Body {
+	n, filter := axis.pattern.NSE(), newPositionFilter(mem, positions, axis.size)
+	parts, err := collect(ctx, mem, n, 4*chunkSize, func(own *scratch.Arena) func([]candidate, int, int) []candidate {
 		buffer := axis.buffer(own)
-		var found []candidate
-		return func(lo, hi int) error {
-			found = found[:0]
+		return func(found []candidate, lo, hi int) []candidate {
 			axis.walk(buffer, lo, hi, func(positions []int, lo int) {
-				found = appendCandidates(scratch.Grow(own, found, len(positions)), positions, lo, wanted, mask)
+				found = appendCandidates(scratch.Grow(own, found, len(positions)), positions, lo, filter)
 			})
-			sharing.Lock()
-			defer sharing.Unlock()
-			parts[lo/grain] = append(scratch.Make[candidate](mem, len(found))[:0], found...)
-			return nil
+			return found
 		}
 	})
 	if err != nil {
@@ -262,10 +247,10 @@ func scanSlices[I Index](ctx context.Context, mem *scratch.Arena, s *selection, 
 	})
 }
 
-func appendCandidates(found []candidate, positions []int, lo int, wanted []uint64, mask int) []candidate {
+func appendCandidates(found []candidate, positions []int, lo int, filter positionFilter) []candidate {
 	for i := 0; i < len(positions); i++ {
 		position := positions[i]
-		if bit := uint(position & mask); wanted[bit/64]>>(bit%64)&1 == 0 || position == padding {
+		if position == padding || passes(filter, position) == 0 {
 			continue
 		}
 		start := i
@@ -275,4 +260,25 @@ func appendCandidates(found []candidate, positions []int, lo int, wanted []uint6
 		found = append(found, candidate{span{lo + start, lo + i + 1}, position})
 	}
 	return found
+}
+
+// collect is a parallel loop in which each chunk makes a list, and returns those lists in order. A worker's
+// function appends to an empty list, which it may grow in the worker's own memory.
+func collect[E any](
+	ctx context.Context, mem *scratch.Arena, n, grain int, start func(own *scratch.Arena) func(list []E, lo, hi int) []E,
+) ([][]E, error) {
+	grain = max(grain, elem.CeilDiv(n, 16*elem.MaxParts))
+	parts := make([][]E, elem.CeilDiv(n, grain))
+	var sharing sync.Mutex // guards mem, from which all workers allocate
+	return parts, parallel.ForWith(ctx, n, grain, func(own *scratch.Arena) parallel.Body {
+		var list []E
+		fill := start(own)
+		return func(lo, hi int) error {
+			list = fill(list[:0], lo, hi)
+			sharing.Lock()
+			defer sharing.Unlock()
+			parts[lo/grain] = append(scratch.Make[E](mem, len(list))[:0], list...)
+			return nil
+		}
+	})
 }

@@ -10,8 +10,8 @@ import (
 	"gophax/gocore/sparse/internal/keylist"
 	"gophax/internal/check"
 	"gophax/internal/parallel"
-	"gophax/internal/prefetch"
 	"gophax/internal/scratch"
+	"gophax/internal/vec"
 )
 
 // MatMul multiplies each of a batch of sparse arrays, left(0) to left(count-1), by b, and passes the
@@ -100,40 +100,20 @@ func gustavson[T Value, I Index](
 		fields[i].shift += colBits
 	}
 	return writeChunks(ctx, out, fields, len(s.bounds)-1, func(mem *scratch.Arena) producer[T] {
-		w := rowWorker[T]{ctx: ctx, mem: mem, rightOperand: f, leftOperand: s, data: a.Data}
+		w := rowWorker[T]{ctx: ctx, termReader: termReader[T]{mem: mem, rightOperand: f, leftOperand: s, data: a.Data}}
 		return func(chunk int) (sortedEntries[T], error) {
 			w.out = w.out.slice(0, 0, 1)
-			w.fetch(s.bounds[chunk], s.bounds[chunk+1])
-			first, fetched := s.bounds[chunk], 0
-			for lo := first; lo < s.bounds[chunk+1]; {
-				hi := s.GroupEnd(lo)
-				for end := min(hi-first+16, len(w.terms)); fetched < end; fetched++ {
-					t := w.terms[fetched]
-					prefetch.Range(f.entries, t.lo, min(t.hi-t.lo+7, 32))
-				}
-				w.sumRow(w.terms[lo-first:hi-first], s.Keys[lo]<<colBits)
-				lo = hi
-			}
+			w.eachRow(chunk, func(lo int, terms []scaledRow[T]) { w.sumRow(terms, s.Keys[lo]<<colBits) })
 			return w.out, ctx.Err()
 		}
 	})
 }
 
-// A scaledRow is a multiple of the right operand's entries from lo to hi.
-type scaledRow[T any] struct {
-	span
-	scale T
-}
-
 // A rowWorker sums rows of the right operand, and appends the sums to out.
 type rowWorker[T Value] struct {
-	ctx          context.Context
-	mem          *scratch.Arena
-	rightOperand *rightOperand[T]
-	leftOperand  *leftOperand
-	data         []T // of the left operand
-	terms        []scaledRow[T]
-	out          sortedEntries[T]
+	ctx context.Context
+	termReader[T]
+	out sortedEntries[T]
 
 	// The sparse accumulator: the sum at each column, a bitmap of the columns that have a sum, and a
 	// bitmap of the nonzero words of that bitmap. All are zero between rows.
@@ -142,20 +122,18 @@ type rowWorker[T Value] struct {
 
 	list, spare keylist.Ordering // for the rows that are sorted instead
 	products    []T
+
+	short *shortRow[T] // for the rows that are ranked instead
 }
 
-// fetch sets terms to the rows of B that the sorted entries of A from lo to hi multiply. It is a loop
-// of its own so that its cache misses overlap.
-func (w *rowWorker[T]) fetch(lo, hi int) {
-	w.terms = scratch.Grow(w.mem, w.terms[:0], hi-lo)[:hi-lo]
-	for i := range w.terms {
-		entry := w.leftOperand.Entry(lo + i)
-		t := scaledRow[T]{scale: w.data[entry]}
-		if key := w.leftOperand.inner[entry]; key != padding {
-			t.span = span{w.rightOperand.starts[key], w.rightOperand.starts[key+1]}
-		}
-		w.terms[i] = t
-	}
+// maxRanked is the most products that a row may have to be ranked, with the widest vectors.
+const maxRanked = 256
+
+// A shortRow holds the column and the value of each product in a row, and their sums in order of column.
+type shortRow[T any] struct {
+	columns, ranks [maxRanked + keylist.RankOverrun]int32
+	sorted         [maxRanked]int32 // 1 + the column of each sum, or 0 where there is none
+	products, sums [maxRanked]T
 }
 
 // sumRow appends one row to out. base is the row's part of the key, to which each entry adds its column.
@@ -166,6 +144,11 @@ func (w *rowWorker[T]) sumRow(terms []scaledRow[T], base int) {
 	}
 	w.out.keys = scratch.Grow(w.mem, w.out.keys, min(work, cols))
 	w.out.data = scratch.Grow(w.mem, w.out.data, min(work, cols))
+	// The accumulator's time goes to cache misses and mispredicted branches, unless it is small and full.
+	if work <= maxRanked*vec.Bits()/512 && 4*work < cols && vec.On() {
+		w.sumByRanking(terms, base)
+		return
+	}
 	// Scanning the bitmaps gives the columns in order. A sort is cheaper only if the bitmaps are much
 	// larger than the number of products.
 	if work <= keylist.SerialSize && (cols > 256*w.leftOperand.work || cols > 64*64*16*work) {
@@ -213,6 +196,35 @@ func (w *rowWorker[T]) gatherRow(base int) {
 		}
 	}
 	w.out = sortedEntries[T]{keys[:n], data[:n]}
+}
+
+// sumByRanking adds each product to the sum at its column's rank. The products in one column have the same
+// rank, and so leave gaps, which it then closes.
+func (w *rowWorker[T]) sumByRanking(terms []scaledRow[T], base int) {
+	if w.short == nil {
+		w.short = &scratch.Zeros[shortRow[T]](w.mem, 1)[0]
+	}
+	r, n := w.short, 0
+	for _, t := range terms {
+		for _, c := range w.rightOperand.entries[t.lo:t.hi] {
+			r.columns[uint8(n)], r.products[uint8(n)] = int32(c.col), t.scale*c.value
+			n++
+		}
+	}
+	keylist.Ranks(r.ranks[:n], r.columns[:n])
+	for i, product := range r.products[:n] {
+		rank := uint8(r.ranks[i])
+		r.sorted[rank], r.sums[rank] = r.columns[i]+1, elem.Plus(r.sums[rank], product)
+	}
+	kept := len(w.out.keys)
+	keys, data := w.out.keys[:kept+n], w.out.data[:kept+n]
+	for i, column := range r.sorted[:n] {
+		keys[kept], data[kept] = base|int(column-1), r.sums[i]
+		kept += vec.OneIf(column != 0)
+	}
+	clear(r.sorted[:n])
+	clear(r.sums[:n])
+	w.out = sortedEntries[T]{keys[:kept], data[:kept]}
 }
 
 func (w *rowWorker[T]) sumBySorting(terms []scaledRow[T], base, work int) {

@@ -7,6 +7,7 @@ import (
 	"gophax/gocore/sparse/internal/keylist"
 	"gophax/internal/check"
 	"gophax/internal/parallel"
+	"gophax/internal/prefetch"
 	"gophax/internal/scratch"
 )
 
@@ -155,4 +156,46 @@ func newLeftOperand[T Value](ctx context.Context, mem *scratch.Arena, f *rightOp
 		}
 	}
 	return s, err
+}
+
+// A scaledRow is a multiple of the right operand's entries from lo to hi.
+type scaledRow[T any] struct {
+	span
+	scale T
+}
+
+// A termReader gives one worker the rows of A B, each as the rows of B that sum to it.
+type termReader[T Value] struct {
+	mem          *scratch.Arena
+	rightOperand *rightOperand[T]
+	leftOperand  *leftOperand
+	data         []T // of the left operand
+	terms        []scaledRow[T]
+}
+
+// eachRow calls the function do for each row in a chunk of A, with one term for each of its sorted entries
+// from lo on. It prefetches the later terms.
+func (r *termReader[T]) eachRow(chunk int, do func(lo int, terms []scaledRow[T])) {
+	const ahead = 16 // terms
+	a, b := r.leftOperand, r.rightOperand
+	first, end := a.bounds[chunk], a.bounds[chunk+1]
+	r.terms = scratch.Resize(r.mem, r.terms, end-first)
+	// This is a loop of its own so that its cache misses overlap.
+	for i := range r.terms {
+		entry := a.Entry(first + i)
+		t := scaledRow[T]{scale: r.data[entry]}
+		if key := a.inner[entry]; key != padding {
+			t.span = span{b.starts[key], b.starts[key+1]}
+		}
+		r.terms[i] = t
+	}
+	for lo, fetched := first, 0; lo < end; {
+		hi := a.GroupEnd(lo)
+		for ; fetched < min(hi-first+ahead, len(r.terms)); fetched++ {
+			t := r.terms[fetched]
+			prefetch.Range(b.entries, t.lo, min(t.hi-t.lo+7, 32))
+		}
+		do(lo, r.terms[lo-first:hi-first])
+		lo = hi
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"gophax/gocore/sparse/internal/elem"
+	"gophax/gocore/sparse/internal/keylist"
 	"gophax/internal/check"
 	"gophax/internal/parallel"
 	"gophax/internal/scratch"
@@ -101,10 +102,14 @@ func maskedProduct[T Value](ctx context.Context, a, b, c matrix[T], byLeft bool)
 		row := scratch.Zeros[T](mem, f.outer.count+1)
 		var wanted []int
 		var found []rowEntry[T]
+		reader := termReader[T]{mem: mem, rightOperand: f, leftOperand: s, data: a.data}
 		return func(chunk, _ int) error {
-			for lo := s.bounds[chunk]; lo < s.bounds[chunk+1]; {
-				hi := s.GroupEnd(lo)
-				first, end := mask.Find(s.Keys[lo])
+			end := keylist.LowerBound(mask.Keys, s.Keys[s.bounds[chunk]])
+			reader.eachRow(chunk, func(lo int, terms []scaledRow[T]) {
+				first := end
+				for ; end < len(mask.Keys) && mask.Keys[end] <= s.Keys[lo]; end++ {
+					first += vec.OneIf(mask.Keys[end] < s.Keys[lo])
+				}
 				wanted, found = scratch.Grow(mem, wanted[:0], end-first), scratch.Grow(mem, found[:0], end-first)
 				for i := first; i < end; i++ {
 					entry := mask.Entry(i)
@@ -115,18 +120,20 @@ func maskedProduct[T Value](ctx context.Context, a, b, c matrix[T], byLeft bool)
 						*at = 0 // earlier rows may have left a sum here
 					}
 				}
-				for i := lo; i < hi && (i%64 > 0 || ctx.Err() == nil); i++ {
-					entry := s.Entry(i)
-					entries := f.row(s.inner[entry])
+				for i, t := range terms {
+					if (lo+i)%64 == 0 && ctx.Err() != nil {
+						break
+					}
+					entries := f.entries[t.lo:t.hi]
 					if len(entries) > searchCost*len(wanted) {
 						entries = searchColumns(found, entries, wanted)
 					}
 					if !byLeft {
-						addScaledRow(row[1:], entries, a.data[entry])
+						addScaledRow(row[1:], entries, t.scale)
 					} else if sum := dotRow(entries, row[1:]); sum == sum {
-						a.data[entry] = sum
+						a.data[s.Entry(lo+i)] = sum
 					} else { // the NaN may be an infinity of b times a zero that c does not store
-						a.data[entry] = dotRow(searchColumns(found, f.row(s.inner[entry]), wanted), row[1:])
+						a.data[s.Entry(lo+i)] = dotRow(searchColumns(found, f.entries[t.lo:t.hi], wanted), row[1:])
 					}
 				}
 				for i, col := range wanted {
@@ -136,8 +143,7 @@ func maskedProduct[T Value](ctx context.Context, a, b, c matrix[T], byLeft bool)
 						c.data[mask.Entry(first+i)] = row[1+col]
 					}
 				}
-				lo = hi
-			}
+			})
 			return ctx.Err()
 		}
 	})

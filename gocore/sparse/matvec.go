@@ -73,7 +73,7 @@ func matvecPairs[T Value, I Index](y []T, a *Array[T, I], x []T, rows, cols proj
 	term := func(entry int) T { return a.Data[entry] * x[a.offset(entry, cols)] }
 	return inPieces(s, func(s entryRange[T]) bool {
 		run := spmm.RunLength(a.Indices[2*s.lo+axis:], 2)
-		if run >= longRun && axis == 0 {
+		if run >= longRun && axis == 0 && !spmm.AddsLongRuns(x, a.Indices) {
 			return matvecRuns(y, a, x, &s)
 		}
 		return (run == 1 || addRunsWithVectors(y, a, x, axis, &s)) && addEachEntry(y, &a.Pattern, &s, rows, fast, term)

@@ -74,12 +74,15 @@ func (p *Pattern[I]) check() error {
 	if p.Indptr[0] != 0 {
 		return check.Invalid("indptr starts at %d, but must start at 0", p.Indptr[0])
 	}
-	previous, nse := I(0), I(len(p.Indices))
-	for row, end := range p.Indptr[1:] {
-		if end < previous || end > nse {
+	nse := I(len(p.Indices))
+	row, descents := keylist.DescentsVector(p.Indptr, false)
+	if descents > 0 || p.Indptr[row] > nse {
+		row = 0
+	}
+	for ; row+1 < len(p.Indptr); row++ {
+		if end := p.Indptr[row+1]; end < p.Indptr[row] || end > nse {
 			return p.badRow(row)
 		}
-		previous = end
 	}
 	return nil
 }

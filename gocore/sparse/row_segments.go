@@ -14,10 +14,11 @@ type runReader[T Value, I Index] struct {
 	*Array[T, I]
 	cols   []int
 	finder spmm.Segmenter
+	block  int // how many entries each gives at a time, up to blockSize
 }
 
 func newRunReader[T Value, I Index](mem *scratch.Arena, a *Array[T, I]) runReader[T, I] {
-	return runReader[T, I]{a, projection{pattern: &a.Pattern}.buffer(mem), spmm.NewSegmenter(mem, a.NSE())}
+	return runReader[T, I]{a, projection{pattern: &a.Pattern}.buffer(mem), spmm.NewSegmenter(mem, a.NSE()), blockSize / 4}
 }
 
 var columnStrides = []int{0, 1}
@@ -28,8 +29,8 @@ func (r *runReader[T, I]) each(lo, end int, do func(lo, hi int, segments []spmm.
 	if r.compressed() {
 		row = r.rowOf(lo)
 	}
-	for ; lo < end; lo += blockSize / 4 {
-		if hi := min(lo+blockSize/4, end); !do(lo, hi, r.segments(r.finder, lo, hi, &row)) {
+	for ; lo < end; lo += r.block {
+		if hi := min(lo+r.block, end); !do(lo, hi, r.segments(r.finder, lo, hi, &row)) {
 			return false
 		}
 	}

@@ -2,6 +2,7 @@ package sparse
 
 import (
 	"context"
+	"slices"
 
 	"gophax/gocore/sparse/internal/elem"
 	"gophax/gocore/sparse/internal/spmm"
@@ -15,6 +16,12 @@ func Scatter[T Value, I Index](ctx context.Context, out []T, a Array[T, I], axes
 	places, err := a.checkDense(axes, "the result", len(out))
 	if err != nil {
 		return err
+	}
+	if a.compressed() && !slices.Contains(axes, 0) {
+		// The rows do not matter, so the column indices alone are a pattern in coordinate form.
+		n := int(a.Indptr[a.Shape[0]])
+		columns := Array[T, I]{Pattern[I]{Shape: a.Shape[1:], Indices: a.Indices[:n]}, a.Data[:n*a.Block], a.Block}
+		return Scatter(ctx, out, columns, firstAxes(len(axes)))
 	}
 	r := reduction[T]{out: out, width: a.Block, rows: places, combine: addTo[T]}
 	if a.Block == 1 && !a.compressed() && (len(a.Shape) == 2 || len(a.Shape) == 1 && len(axes) == 1) {

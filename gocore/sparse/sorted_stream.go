@@ -64,6 +64,15 @@ func asStreams[T Value, I Index](
 
 // checkSorted returns errUnsorted if a is not canonical, or if its coordinates do not fit in one key.
 func checkSorted[T Value, I Index](ctx context.Context, mem *scratch.Arena, a *Array[T, I]) error {
+	if a.compressed() {
+		rows := a.Shape[0]
+		return parallel.For(ctx, rows, 4*chunkSize*rows/(a.NSE()+rows+1), func(lo, hi int) error {
+			if !isCanonicalCSR(a.Indices, a.Indptr[lo:hi+1], a.Shape[1]) {
+				return errUnsorted
+			}
+			return nil
+		})
+	}
 	c, err := newCodec(ctx, mem, keyBits, allAxesOf(&a.Pattern))
 	if err != nil {
 		return err

@@ -7,6 +7,8 @@ import (
 
 	"gophax/gocore/sparse/internal/elem"
 	"gophax/internal/check"
+	"gophax/internal/parallel"
+	"gophax/internal/prefetch"
 	"gophax/internal/scratch"
 	"gophax/internal/vec"
 )
@@ -20,7 +22,7 @@ func Submatrix[T Value, I Index](ctx context.Context, out, a Array[T, I], rows, 
 	if down < 0 || !slices.Equal(out.Shape, append(a.Shape[:down:down], len(rows), len(columns))) {
 		return 0, check.Invalid("%d rows and %d columns of the shape %v do not make %v", len(rows), len(columns), a.Shape, out.Shape)
 	}
-	if err := cmp.Or(a.check(), out.checkAgainst(&a)); err != nil {
+	if err := cmp.Or(a.checkLayout(), check.Length("data", len(a.Data), a.NSE(), a.Block), out.checkAgainst(&a)); err != nil {
 		return 0, err
 	}
 	if err := cmp.Or(checkRange("rows", rows, a.Shape[down]), checkRange("columns", columns, a.Shape[down+1])); err != nil {
@@ -32,23 +34,15 @@ func Submatrix[T Value, I Index](ctx context.Context, out, a Array[T, I], rows, 
 			return 0, err
 		}
 	}
-	// Rows that are wanted more than once are repeated last, after the columns have been taken. So no
-	// step has more entries than a or out.
-	distinct, ranks, err := distinctRows[I](ctx, &mem, wanted)
+	rowsOf, err := newInverse(&mem, Slices[I]{Indices: rows}, a.Shape[down])
 	if err != nil {
 		return 0, err
 	}
-	steps := []Slices[I]{{Indices: rows, Axis: down}, {Indices: columns, Axis: down + 1}}
-	if len(distinct) < len(rows) {
-		steps[0].Indices = distinct
-		steps = append(steps, Slices[I]{Indices: ranks, Axis: down})
+	found, err := selectSlices(ctx, &mem, &a.Pattern, Slices[I]{rowsOf.positions, down, Fill}, 1)
+	if err != nil {
+		return 0, err
 	}
-	for _, s := range steps[:len(steps)-1] {
-		if a, err = takeTemporary(ctx, &mem, a, s); err != nil {
-			return 0, err
-		}
-	}
-	return Select(ctx, out, a, steps[len(steps)-1])
+	return pickColumns(ctx, &out, &a, found, rowsOf, Slices[I]{Indices: columns})
 }
 
 func checkRange[I Index](name string, indices []I, size int) error {
@@ -60,44 +54,138 @@ func checkRange[I Index](name string, indices []I, size int) error {
 	return nil
 }
 
-// distinctRows returns the distinct wanted rows in ascending order, and each wanted row's index in that
-// list.
-func distinctRows[I Index](ctx context.Context, mem *scratch.Arena, wanted keyAxes) (distinct, ranks []I, err error) {
-	c, o, err := sortByKey(ctx, mem, wanted)
-	distinct, ranks = scratch.Make[I](mem, len(o.Keys))[:0], scratch.Make[I](mem, len(o.Keys))
-	for i, key := range o.Keys {
-		if i == 0 || key != o.Keys[i-1] {
-			distinct = append(distinct, I(c.fields[0].of(key)))
-		}
-		ranks[o.Entry(i)] = I(len(distinct) - 1)
+// takeColumns is [Select] along the last axis. It keeps the entries in their stored order, so a sorted
+// array and ascending columns need no sort.
+func takeColumns[T Value, I Index](ctx context.Context, out, a *Array[T, I], columns Slices[I]) (count int, err error) {
+	var mem scratch.Arena
+	defer mem.Release(&err)
+	if err := cmp.Or(a.check(), checkTaken(out, a, columns.Axis, len(columns.Indices))); err != nil {
+		return 0, err
 	}
-	return distinct, ranks, err
+	n := a.NSE()
+	if a.compressed() {
+		n = int(a.Indptr[a.Shape[0]])
+	}
+	blocks := elem.CeilDiv(n, blockSize)
+	all := &selection{slices: scratch.Make[span](&mem, blocks), spans: scratch.Make[span](&mem, blocks)}
+	for i := range blocks {
+		all.slices[i], all.spans[i] = span{i, i + 1}, span{i * blockSize, min((i+1)*blockSize, n)}
+	}
+	return pickColumns(ctx, out, a, all, nil, columns)
 }
 
-// takeTemporary returns slices of a as a temporary array with no padding. Rows of a compressed array
-// stay compressed.
-func takeTemporary[T Value, I Index](ctx context.Context, mem *scratch.Arena, a Array[T, I], s Slices[I]) (part Array[T, I], err error) {
-	shape := slices.Clone(a.Shape)
-	shape[s.Axis] = len(s.Indices)
-	// The first try has room for twice as many entries as average slices have, which is nearly always
-	// enough.
-	room := int(min(2*float64(len(s.Indices))/float64(a.Shape[s.Axis]+1), 1)*float64(a.NSE())) + blockSize
-	err = Take(ctx, func(_ int, write func(Array[T, I]) (int, error)) (err error) {
-		for range 2 {
-			part = temporary[T, I](mem, shape, room, a.Block)
-			if a.compressed() && s.Axis == 0 {
-				part.Indices, part.Indptr = part.Indices[:room], scratch.Make[I](mem, shape[0]+1)
-			}
-			if room, err = write(part); err != ErrRoom {
-				break
-			}
-		}
-		return err
-	}, a, s, 1)
+// pickColumns writes into out those entries of found that are in the given columns. If rows is nil, the
+// entries keep their rows. If not, the slices of found are the rows of out, and rows says which repeat.
+func pickColumns[T Value, I Index](
+	ctx context.Context, out, a *Array[T, I], found *selection, rows *inverse[I], columns Slices[I],
+) (count int, err error) {
+	var mem scratch.Arena
+	defer mem.Release(&err)
+	last := len(a.Shape) - 1
+	columnsOf, err := newInverse(&mem, columns, a.Shape[last])
 	if err != nil {
-		return part, err
+		return 0, err
 	}
-	part.Indices, part.Data = part.Indices[:room*(len(shape)-vec.OneIf(part.compressed()))], part.Data[:room*a.Block]
-	part.Sorted = true
-	return part, nil
+	parts, err := findHits(ctx, &mem, &a.Pattern, found, columnsOf)
+	if err != nil {
+		return 0, err
+	}
+	starts := scratch.Zeros[int](&mem, len(parts)+1)
+	for i, part := range parts {
+		starts[i+1] = len(part)
+	}
+	list := temporary[T, I](&mem, out.Shape, accumulate(starts), a.Block)
+	err = parallel.For(ctx, len(parts), chunkSize*len(parts)/(list.NSE()+1), func(lo, hi int) error {
+		for i := lo; i < hi; i++ {
+			copyHits(&list, starts[i], a, parts[i], rows != nil)
+		}
+		return nil
+	})
+	if err == nil && (columnsOf.next != nil || rows != nil && rows.next != nil) {
+		// Duplicates are added first, and not again for each repeat.
+		if list, err = canonicalCopy(ctx, &mem, list); err == nil {
+			list = withRepeats(&mem, withRepeats(&mem, list, last, columnsOf), last-1, rows)
+		}
+	}
+	if err != nil {
+		return 0, err
+	}
+	return SumDuplicates(ctx, *out, list)
+}
+
+// A hit is an entry in a wanted column, with the slice in which it was found and its column in the result.
+type hit[I Index] struct {
+	entry         int
+	slice, column I
+}
+
+// findHits returns the hits among the entries of found, in order and in several parts.
+func findHits[I Index](ctx context.Context, mem *scratch.Arena, p *Pattern[I], found *selection, columns *inverse[I]) ([][]hit[I], error) {
+	const ahead = 8 // spans
+	filter, stride := newPositionFilter(mem, columns.positions, columns.size), len(p.Shape)-vec.OneIf(p.compressed())
+	return collect(ctx, mem, len(found.slices), 4*found.grain(1), func(own *scratch.Arena) func([]hit[I], int, int) []hit[I] {
+		return func(hits []hit[I], lo, hi int) []hit[I] {
+			for slice := lo; slice < hi; slice++ {
+				for i := found.slices[slice].lo; i < found.slices[slice].hi; i++ {
+					prefetch.Range(p.Indices, found.spans[min(i+ahead, len(found.spans)-1)].lo*stride, 16)
+					sp := found.spans[i]
+					hits = appendPassing(scratch.Grow(own, hits, sp.hi-sp.lo), p.Indices, stride, sp, I(slice), filter, columns.size)
+				}
+			}
+			n := 0
+			for _, h := range hits {
+				h.column = columns.firstSlice(h.column)
+				hits[n] = h
+				n += vec.OneIf(h.column >= 0)
+			}
+			return hits[:n]
+		}
+	})
+}
+
+// appendPassing appends the entries of a span whose last coordinates, on an axis of the given size, pass the
+// filter. It leaves each hit that stored coordinate as its column. It does not branch on the filter.
+func appendPassing[I Index](hits []hit[I], indices []I, stride int, sp span, slice I, filter positionFilter, size int) []hit[I] {
+	n, hits := len(hits), hits[:cap(hits)]
+	for entry, at := sp.lo, (sp.lo+1)*stride-1; entry < sp.hi; entry, at = entry+1, at+stride {
+		column, _ := elem.Wrap(int(indices[at]), size)
+		hits[n] = hit[I]{entry, slice, indices[at]}
+		n += passes(filter, column)
+	}
+	return hits[:n]
+}
+
+// copyHits copies hits from a to the entries of list from the given one on. If bySlice is set, a hit's slice
+// becomes its row.
+func copyHits[T Value, I Index](list *Array[T, I], to int, a *Array[T, I], hits []hit[I], bySlice bool) {
+	rank, block, row := len(a.Shape), a.Block, 0
+	if a.compressed() && !bySlice && len(hits) > 0 {
+		row = a.rowOf(hits[0].entry)
+	}
+	for i, h := range hits {
+		place := list.Indices[(to+i)*rank:][:rank]
+		switch {
+		case !a.compressed():
+			for axis := range rank - 1 {
+				place[axis] = a.Indices[h.entry*rank+axis]
+			}
+			if _, ok := elem.Wrap(int(place[rank-2]), a.Shape[rank-2]); bySlice && ok {
+				place[rank-2] = h.slice
+			} else if bySlice { // a slice may have padding among its entries
+				place[rank-2] = I(list.Shape[rank-2])
+			}
+		case bySlice:
+			place[0] = h.slice
+		default:
+			for int(a.Indptr[row+1]) <= h.entry {
+				row++
+			}
+			place[0] = I(row)
+		}
+		if place[rank-1] = h.column; block == 1 {
+			list.Data[to+i] = a.Data[h.entry]
+		} else {
+			copy(list.Data[(to+i)*block:][:block], a.Data[h.entry*block:])
+		}
+	}
 }

@@ -25,7 +25,10 @@ type Sink[T Value, I Index] func(i int, write func(out Array[T, I]) (count int, 
 func Take[T Value, I Index](ctx context.Context, sink Sink[T, I], a Array[T, I], s Slices[I], groups int) (err error) {
 	var mem scratch.Arena
 	defer mem.Release(&err)
-	found, shape, err := prepareTake(ctx, &mem, &a, s, groups)
+	if groups == 1 && s.Axis > 0 && s.Axis == len(a.Shape)-1 {
+		return sink(0, func(out Array[T, I]) (int, error) { return takeColumns(ctx, &out, &a, s) })
+	}
+	found, err := prepareTake(ctx, &mem, &a, s, groups)
 	if err != nil {
 		return err
 	}
@@ -38,20 +41,17 @@ func Take[T Value, I Index](ctx context.Context, sink Sink[T, I], a Array[T, I],
 			return err
 		}
 		a.Sorted = true
-		if found, _, err = prepareTake(ctx, &mem, &a, s, groups); err != nil {
+		if found, err = prepareTake(ctx, &mem, &a, s, groups); err != nil {
 			return err
 		}
 	}
-	n := shape[s.Axis]
+	n := len(s.Indices) / groups
 	return parallel.For(ctx, groups, blockSize/(n+16), func(lo, hi int) error {
 		for g := lo; g < hi; g++ {
 			part := *found
 			part.slices = found.slices[g*n:][:n]
 			err := sink(g, func(out Array[T, I]) (int, error) {
-				if !slices.Equal(out.Shape, shape) {
-					return 0, check.Invalid("the result has the shape %v, but needs %v", out.Shape, shape)
-				}
-				if err := out.checkAgainst(&a); err != nil {
+				if err := checkTaken(&out, &a, s.Axis, n); err != nil {
 					return 0, err
 				}
 				if found.skipped > 0 && out.compressed() { // the slices are compressed rows, as out has
@@ -69,23 +69,30 @@ func Take[T Value, I Index](ctx context.Context, sink Sink[T, I], a Array[T, I],
 	})
 }
 
-// prepareTake checks the operands, and returns the selection and the shape of one group's result.
-func prepareTake[T Value, I Index](
-	ctx context.Context, mem *scratch.Arena, a *Array[T, I], s Slices[I], groups int,
-) (*selection, []int, error) {
+// prepareTake checks the operands, and finds the slices.
+func prepareTake[T Value, I Index](ctx context.Context, mem *scratch.Arena, a *Array[T, I], s Slices[I], groups int) (*selection, error) {
 	if groups < 1 || len(s.Indices)%groups != 0 {
-		return nil, nil, check.Invalid("%d indices do not make %d equal groups", len(s.Indices), groups)
+		return nil, check.Invalid("%d indices do not make %d equal groups", len(s.Indices), groups)
 	}
 	if err := cmp.Or(a.checkLayout(), check.Length("data", len(a.Data), a.NSE(), a.Block)); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	found, err := selectSlices(ctx, mem, &a.Pattern, s, groups)
-	if err != nil {
-		return nil, nil, err
+	return selectSlices(ctx, mem, &a.Pattern, s, groups)
+}
+
+// takenShape returns the shape of n slices along an axis.
+func takenShape(shape []int, axis, n int) []int {
+	shape = slices.Clone(shape)
+	shape[axis] = n
+	return shape
+}
+
+// checkTaken checks that out can hold n slices of a along an axis.
+func checkTaken[T Value, I Index](out, a *Array[T, I], axis, n int) error {
+	if shape := takenShape(a.Shape, axis, n); !slices.Equal(out.Shape, shape) {
+		return check.Invalid("the result has the shape %v, but needs %v", out.Shape, shape)
 	}
-	shape := slices.Clone(a.Shape)
-	shape[s.Axis] = len(s.Indices) / groups
-	return found, shape, nil
+	return out.checkAgainst(a)
 }
 
 // copyRows copies compressed rows unchanged, or returns errUnsorted if one of them is not canonical.
@@ -97,7 +104,7 @@ func copyRows[T Value, I Index](ctx context.Context, out, a *Array[T, I], rows [
 	}
 	out.Indptr[len(rows)] = I(count)
 	fits, block := count <= out.NSE(), a.Block
-	err := parallel.For(ctx, len(rows), grainFor(block)*len(rows)/2/(count+1)+1, func(lo, hi int) error {
+	err := parallel.For(ctx, len(rows), 4*grainFor(block)*len(rows)/(count+1)+1, func(lo, hi int) error {
 		if fits {
 			return copyCanonicalRows(out, a, out.Indptr[lo:hi+1], rows[lo:hi])
 		}
@@ -138,7 +145,7 @@ func copyCanonicalRows[T Value, I Index](out, a *Array[T, I], indptr []I, rows [
 // of a row.
 func isCanonicalCSR[I Index](columns, indptr []I, size int) bool {
 	all := columns[indptr[0]:indptr[len(indptr)-1]]
-	i, descents := keylist.DescentsVector(all)
+	i, descents := keylist.DescentsVector(all, true)
 	for ; i+1 < len(all); i++ {
 		descents += vec.OneIf(all[i] >= all[i+1])
 	}

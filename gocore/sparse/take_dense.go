@@ -84,10 +84,11 @@ type repetition struct{ first, repeat int }
 func newDenseSlices[T Value, I Index](
 	ctx context.Context, mem *scratch.Arena, a *Array[T, I], s Slices[I], groups, length int,
 ) (*denseSlices, error) {
-	found, shape, err := prepareTake(ctx, mem, a, s, groups)
+	found, err := prepareTake(ctx, mem, a, s, groups)
 	if err != nil {
 		return nil, err
 	}
+	shape := takenShape(a.Shape, s.Axis, len(s.Indices)/groups)
 	result := project(&Pattern[I]{Shape: shape}, firstAxes(len(shape))...)
 	stride := result.strides[s.Axis]
 	result.strides[s.Axis] = 0

@@ -119,14 +119,7 @@ func rowAfter(key int, fields []field) int {
 // at-1, which only compressed rows need.
 func (p *Pattern[I]) writeKeys(at int, keys []int, before int, fields []field) {
 	if p.compressed() {
-		row, col := fields[0], fields[1]
-		next, columns := rowAfter(before, fields), p.Indices[at:][:len(keys)]
-		for i, key := range keys {
-			for last := row.of(key); next <= last; next++ {
-				p.Indptr[next] = I(at + i)
-			}
-			columns[i] = I(col.of(key))
-		}
+		p.writeRows(at, keys, rowAfter(before, fields), fields[0], fields[1])
 		return
 	}
 	rank := len(fields)
@@ -138,6 +131,27 @@ func (p *Pattern[I]) writeKeys(at int, keys []int, before int, fields []field) {
 		for i := done; i < len(keys); i++ {
 			p.Indices[(at+i)*rank+axis] = I(f.of(keys[i]))
 		}
+	}
+}
+
+// writeRows is writeKeys for compressed rows. It writes the starts of the rows from next on, with no branch
+// at the end of a row: each key overwrites its row's start, from the last key to the first.
+func (p *Pattern[I]) writeRows(at int, keys []int, next int, row, col field) {
+	if len(keys) == 0 {
+		return
+	}
+	starts, columns := p.Indptr[next:row.of(keys[len(keys)-1])+1], p.Indices[at:][:len(keys)]
+	clear(starts)
+	for i := len(keys) - 1; i >= 0; i-- {
+		columns[i] = I(col.of(keys[i]))
+		if r := row.of(keys[i]) - next; uint(r) < uint(len(starts)) {
+			starts[r] = I(at + i + 1)
+		}
+	}
+	// An empty row starts where the next one does.
+	for r, start := len(starts)-1, I(0); r >= 0; r-- {
+		start = starts[r] | start&-I(vec.OneIf(starts[r] == 0))
+		starts[r] = start - 1
 	}
 }
 

@@ -114,6 +114,8 @@ def unravel(a: Sparse, axis: int, sizes: Shape) -> Sparse:
     """Reshape one sparse axis of a result into several, or none."""
     if not sizes:
         return _layout.without_sparse_axis(a, axis)
+    if len(sizes) == 1:
+        return a
     xp, column = a.xp, axis - a.n_batch
     flat = a.indices[..., column : column + 1]
     extents = np.array(sizes, flat.dtype)

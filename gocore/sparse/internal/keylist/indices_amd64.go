@@ -17,7 +17,7 @@ import (
 //
 // AVX2 multiplies only 32 bits by 32. It has no unsigned comparison, so x < n is max(x, n-1) == n-1.
 
-// offsets2DVector is Offsets2D up to the first coordinate that is negative or too large.
+// offsets2DVector is Offsets2D for as many entries as fill whole vectors.
 func offsets2DVector[I elem.Index](dst []int, pairs []I, shape, strides []int) int {
 	if !vec.AVX2() || !elem.Is32Bit(pairs) || len(dst) < 8 {
 		return 0
@@ -50,12 +50,20 @@ func RunEndsVector[I elem.Index | int](ends []int32, rows []I, stride int) (i, n
 	return runEndsAVX2(ends, elem.As[uint64](rows), math.MaxUint64>>(32*(stride-1)))
 }
 
-// DescentsVector counts in n the elements of s[:i] that are not less than the next element.
-func DescentsVector[I elem.Index](s []I) (i, n int) {
+// DescentsVector counts in n the elements of s[:i] that are greater than the next element. If orEqual is
+// set, it counts those that equal the next too.
+func DescentsVector[I elem.Index](s []I, orEqual bool) (i, n int) {
 	if !vec.AVX2() || !elem.Is32Bit(s) {
 		return 0, 0
 	}
-	return descentsAVX2(elem.As[int32](s))
+	all := elem.As[int32](s)
+	if len(all) < 2 {
+		return 0, 0
+	} else if !orEqual {
+		return countGreaterAVX2(all[:len(all)-1], all[1:])
+	}
+	i, rises := countGreaterAVX2(all[1:], all)
+	return i, i - rises
 }
 
 // UnpackVector splits each key into a pair of coordinates: key >> shift, and the bits below those.
@@ -72,17 +80,30 @@ func offsets2DAVX2(dst []uint64, pairs []uint32, shape, strides []int) (i int) {
 	}
 	last := archsimd.BroadcastUint64x4(uint64((shape[0] - 1) | (shape[1]-1)<<32)).AsUint32x8()
 	rowStride, colStride := archsimd.BroadcastUint32x8(uint32(strides[0])), archsimd.BroadcastUint32x8(uint32(strides[1]))
+	sizes := last.Add(archsimd.BroadcastUint32x8(1))
 	for ; i+8 <= len(dst); i += 8 {
 		from, to := (*[16]uint32)(pairs[2*i:2*i+16]), (*[8]uint64)(dst[i:i+8])
 		u, v := archsimd.LoadUint32x8(from[:]), archsimd.LoadUint32x8(from[8:])
-		if u.Max(v).Max(last).Equal(last).ToBits() != 0xff {
-			break
+		if u.Max(v).Max(last).Equal(last).ToBits() == 0xff {
+			dotPairs(u, rowStride, colStride).Store(to[:])
+			dotPairs(v, rowStride, colStride).Store(to[4:])
+			continue
 		}
-		u.MulWidenEven(rowStride).Add(u.PermuteScalarsGrouped(1, 1, 3, 3).MulWidenEven(colStride)).Store(to[:])
-		v.MulWidenEven(rowStride).Add(v.PermuteScalarsGrouped(1, 1, 3, 3).MulWidenEven(colStride)).Store(to[4:])
+		u, v = u.Add(sizes.And(u.AsInt32x8().ShiftAllRight(31).AsUint32x8())), v.Add(sizes.And(v.AsInt32x8().ShiftAllRight(31).AsUint32x8()))
+		dotPairs(u, rowStride, colStride).Or(outside(u, last)).Store(to[:])
+		dotPairs(v, rowStride, colStride).Or(outside(v, last)).Store(to[4:])
 	}
 	vec.Leave()
 	return i
+}
+
+func dotPairs(pairs, rowStride, colStride archsimd.Uint32x8) archsimd.Uint64x4 {
+	return pairs.MulWidenEven(rowStride).Add(pairs.PermuteScalarsGrouped(1, 1, 3, 3).MulWidenEven(colStride))
+}
+
+// outside returns -1 for each pair that has a coordinate beyond those of last, and 0 for the others.
+func outside(pairs, last archsimd.Uint32x8) archsimd.Uint64x4 {
+	return pairs.Max(last).AsUint64x4().Equal(last.AsUint64x4()).ToInt64x4().Not().AsUint64x4()
 }
 
 func offsets1DAVX2(dst []uint64, coordinates []uint32, size, stride int) (i int) {
@@ -139,14 +160,14 @@ func runEndsAVX2(ends []int32, words []uint64, mask uint64) (i, n int) {
 	return i, n
 }
 
-func descentsAVX2(s []int32) (i, n int) {
-	var rises archsimd.Int32x8
-	for ; i+9 <= len(s); i += 8 {
-		w := (*[9]int32)(s[i : i+9])
-		rises = rises.Sub(archsimd.LoadInt32x8(w[1:]).Greater(archsimd.LoadInt32x8(w[:])).ToInt32x8())
+// countGreaterAVX2 counts in n the elements of a[:i] that are greater than those of b.
+func countGreaterAVX2(a, b []int32) (i, n int) {
+	var counts archsimd.Int32x8
+	for b = b[:len(a)]; i+8 <= len(a); i += 8 {
+		counts = counts.Sub(archsimd.LoadInt32x8(a[i : i+8 : i+8]).Greater(archsimd.LoadInt32x8(b[i : i+8 : i+8])).ToInt32x8())
 	}
-	four := rises.GetLo().Add(rises.GetHi())
-	n = i - int(four.GetElem(0)+four.GetElem(1)+four.GetElem(2)+four.GetElem(3))
+	four := counts.GetLo().Add(counts.GetHi())
+	n = int(four.GetElem(0) + four.GetElem(1) + four.GetElem(2) + four.GetElem(3))
 	vec.Leave()
 	return i, n
 }

@@ -14,7 +14,7 @@ func AscendingVector([]int) int { return 0 }
 
 func RunEndsVector[I elem.Index | int](_ []int32, _ []I, _ int) (i, n int) { return 0, 0 }
 
-func DescentsVector[I elem.Index]([]I) (i, n int) { return 0, 0 }
+func DescentsVector[I elem.Index]([]I, bool) (i, n int) { return 0, 0 }
 
 func UnpackVector[I elem.Index](_ []I, _ []int, _ int) int { return 0 }
 

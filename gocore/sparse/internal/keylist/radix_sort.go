@@ -12,7 +12,10 @@ import (
 	"gophax/internal/vec"
 )
 
+//go:generate go run gophax/internal/cmd/derive
+
 const (
+	RankOverrun   = 64      // how far past the end of its lists [Ranks] may read and write
 	digitBits     = 10      // the most bits of a key that one pass sorts by
 	insertionSize = 24      // up to this many keys are sorted by insertion
 	SerialSize    = 1 << 16 // a bucket of up to this many keys is sorted by one thread

@@ -7,6 +7,11 @@ import (
 	"gophax/internal/vec"
 )
 
+// AddsLongRuns reports whether [AddRunsVector] is the quickest kernel for long runs too.
+func AddsLongRuns[T elem.Value, I elem.Index](x []T, indices []I) bool {
+	return vec.AVX512() && isVectorisable(x, indices)
+}
+
 // AddRunsVector is [AddProducts], or [Scatter1D] if x is nil, for as many entries as fill whole
 // vectors. In each vector it sums the runs with the same index in y, without a branch, and adds only
 // those sums to y. It calls the function stray with any sum whose index is outside this part of y, and

@@ -1,6 +1,7 @@
 //go:build go1.27 && goexperiment.simd
 
 #include "textflag.h"
+#include "products_amd64.h"
 
 // STEP is one step of a segmented prefix sum. It adds lane i-by of Z0 to lane i, where K1 says that
 // they are in one run. It then updates K1 for twice the distance.
@@ -22,22 +23,22 @@
 	STEP(8);                        \
 	VPCOMPRESSD.Z Z1, K3, Z1;       \
 	VCOMPRESSPS.Z Z0, K3, Z0;       \
-	VMOVDQU32     Z1, (DI)(R8*4);   \
-	VMOVUPS       Z0, (R9)(R8*4);   \
+	VMOVDQU32     Z1, (DI)(R13*4);  \
+	VMOVUPS       Z0, (R12)(R13*4); \
 	KMOVW         K3, R10;          \
 	POPCNTL       R10, R10;         \
-	ADDQ          R10, R8
+	ADDQ          R10, R13
 
 #define BEGIN \
 	MOVQ  places+0(FP), DI;       \
-	MOVQ  sums+8(FP), R9;         \
+	MOVQ  sums+8(FP), R12;        \
 	MOVQ  values_base+16(FP), DX; \
 	MOVQ  values_len+24(FP), CX;  \
 	MOVQ  indices+40(FP), SI;     \
 	MOVL  $0x7fff, R10;           \
 	KMOVW R10, K7;                \
 	XORL  AX, AX;                 \
-	XORL  R8, R8
+	XORL  R13, R13
 
 // func sumRunsAVX512(places *int32, sums *float32, values []float32, indices *int32) int
 TEXT ·sumRunsAVX512(SB), NOSPLIT, $0-56
@@ -53,7 +54,7 @@ entries:
 	CMPQ       AX, CX
 	JLT        entries
 	VZEROUPPER
-	MOVQ       R8, ret+48(FP)
+	MOVQ       R13, ret+48(FP)
 	RET
 
 // func dotRunsAVX512(places *int32, sums *float32, values []float32, indices *int32, x []float32, axis int) int
@@ -68,13 +69,36 @@ TEXT ·dotRunsAVX512(SB), NOSPLIT, $0-88
 	XORQ         $1, R10
 	VPBROADCASTD R10, Z7
 	VPORD        ·evenLanes(SB), Z7, Z7 // and those in x
+	MOVQ         SI, R11
+	LEAQ         (SI)(R10*4), SI
 
 entries:
-	VMOVDQU32  (SI)(AX*8), Z1
-	VMOVDQU32  64(SI)(AX*8), Z2
-	VMOVDQA32  Z1, Z3
-	VPERMT2D   Z2, Z6, Z1
-	VPERMT2D   Z2, Z7, Z3
+	VMOVDQU32    (R11)(AX*8), Z5
+	VMOVDQU32    64(R11)(AX*8), Z2
+	VMOVDQA32    Z5, Z3
+	VPERMT2D     Z2, Z6, Z5
+	VPERMT2D     Z2, Z7, Z3
+	VPCMPUD      $1, Z8, Z3, K4
+	KORTESTW     K4, K4
+	JCC          odd
+	PRODUCTS(0, 8)
+	VMOVAPS      Y0, Y4
+	ADDQ         $8, AX
+	PRODUCTS(0, 8)
+	VINSERTF32X8 $1, Y0, Z4, Z0
+	ADDQ         $8, AX
+
+runs:
+	VMOVDQA32 Z5, Z1
+	RUNS
+	CMPQ      AX, CX
+	JLT       entries
+	VZEROUPPER
+	MOVQ      R13, ret+80(FP)
+	RET
+
+	// A place in x is negative, or is padding.
+odd:
 	VPMOVD2M   Z3, K4
 	VPADDD     Z8, Z3, K4, Z3
 	VPCMPUD    $1, Z8, Z3, K4
@@ -82,13 +106,5 @@ entries:
 	VPXORD     Z0, Z0, Z0
 	VGATHERDPS (BX)(Z3*4), K5, Z0
 	VMULPS.Z   (DX)(AX*4), Z0, K4, Z0
-	PREFETCHT0 2048(DX)(AX*4)
-	PREFETCHT0 4096(SI)(AX*8)
-	PREFETCHT0 4160(SI)(AX*8)
-	RUNS
 	ADDQ       $16, AX
-	CMPQ       AX, CX
-	JLT        entries
-	VZEROUPPER
-	MOVQ       R8, ret+80(FP)
-	RET
+	JMP        runs

@@ -1,30 +1,7 @@
 //go:build go1.27 && goexperiment.simd
 
 #include "textflag.h"
-
-// PRODUCTS sets Y0 to eight values from entry AX on, times x at their columns, which are step
-// bytes apart. A gather would be no faster than these loads, and on some CPUs is much slower.
-#define PRODUCTS(first, step) \
-	MOVL        (first+0*step)(SI)(AX*step), R8; \
-	MOVL        (first+1*step)(SI)(AX*step), R9; \
-	VMOVSS      (BX)(R8*4), X0;                  \
-	VINSERTPS   $0x10, (BX)(R9*4), X0, X0;       \
-	MOVL        (first+2*step)(SI)(AX*step), R8; \
-	MOVL        (first+3*step)(SI)(AX*step), R9; \
-	VINSERTPS   $0x20, (BX)(R8*4), X0, X0;       \
-	VINSERTPS   $0x30, (BX)(R9*4), X0, X0;       \
-	MOVL        (first+4*step)(SI)(AX*step), R8; \
-	MOVL        (first+5*step)(SI)(AX*step), R9; \
-	VMOVSS      (BX)(R8*4), X1;                  \
-	VINSERTPS   $0x10, (BX)(R9*4), X1, X1;       \
-	MOVL        (first+6*step)(SI)(AX*step), R8; \
-	MOVL        (first+7*step)(SI)(AX*step), R9; \
-	VINSERTPS   $0x20, (BX)(R8*4), X1, X1;       \
-	VINSERTPS   $0x30, (BX)(R9*4), X1, X1;       \
-	VINSERTF128 $1, X1, Y0, Y0;                  \
-	VMULPS      (DX)(AX*4), Y0, Y0;              \
-	PREFETCHT0  2048(DX)(AX*4);                  \
-	PREFETCHT0  (512*step)(SI)(AX*step)
+#include "products_amd64.h"
 
 // TOTAL sets X3 to the sum of Y3 and of the first R8 lanes of Y0.
 #define TOTAL \

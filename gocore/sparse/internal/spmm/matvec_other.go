@@ -20,11 +20,9 @@ func AddRunsVector[T elem.Value, I elem.Index](_ []T, _, _ int, _, _ []T, _ []I,
 	return 0
 }
 
-func IsNarrow[T elem.Value, I elem.Index]([]T, []I, int) bool { return false }
+func AddsLongRuns[T elem.Value, I elem.Index]([]T, []I) bool { return false }
 
-func AddNarrowRows[T elem.Value, I elem.Index](_, _, _ []T, _ []I, _ int, _ []Segment, _ int) {
-	panic("built without AVX2")
-}
+func DirectRowsKernel[T elem.Value, I elem.Index](int) DirectKernel[T, I] { return nil }
 
 func maxOf32(start float32, values []float32) float32 { return maxOf(start, values) }
 func maxOf64(start float64, values []float64) float64 { return maxOf(start, values) }

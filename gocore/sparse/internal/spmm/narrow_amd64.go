@@ -6,19 +6,10 @@ import (
 	"unsafe"
 
 	"gophax/gocore/sparse/internal/elem"
-	"gophax/internal/vec"
 )
 
-// IsNarrow reports whether [AddNarrowRows] takes such operands: a row of k values must fit a vector.
-func IsNarrow[T elem.Value, I elem.Index](x []T, indices []I, k int) bool {
-	_, single := any(x).([]float32)
-	_, double := any(x).([]float64)
-	return vec.AVX2() && elem.Is32Bit(indices) && k > 1 && (single && k <= 8 || double && k <= 4)
-}
-
-// AddNarrowRows is addScaledRows, but reads the column indices as they are stored, stride apart. With
-// rows of x this short, a separate pass to decode the indices would dominate.
-func AddNarrowRows[T elem.Value, I elem.Index](y, x, values []T, cols []I, stride int, segments []Segment, k int) {
+// addNarrowRows is the direct form of addScaledRows for rows of at most 32 bytes.
+func addNarrowRows[T elem.Value, I elem.Index](y, x, values []T, cols []I, stride int, segments []Segment, k int) {
 	if len(segments) == 0 {
 		return
 	}

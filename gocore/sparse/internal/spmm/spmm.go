@@ -21,6 +21,10 @@ const (
 // selects row cols[i] of x unless that is padding. The rows of x and y have k values.
 type RunKernel[T any] = func(y, x, values []T, cols []int, segments []Segment, k int)
 
+// A DirectKernel is a RunKernel that reads the column indices as they are stored, stride apart, and so
+// saves the pass that decodes them.
+type DirectKernel[T, I any] = func(y, x, values []T, cols []I, stride int, segments []Segment, k int)
+
 // RowsKernel returns the quickest form of addScaledRows for rows of k values.
 func RowsKernel[T elem.Value](k int) RunKernel[T] {
 	return kernelFor(k, addScaledRows[T], addScaledRows32, addScaledRows64)

@@ -1,0 +1,36 @@
+//go:build go1.27 && goexperiment.simd
+
+package keylist
+
+import (
+	"simd"
+
+	"gophax/internal/vec"
+)
+
+// Ranks sets ranks[i] to the number of keys that are less than keys[i]. No key is negative, and both slices
+// need a capacity of [RankOverrun] more than the number of keys.
+//
+// It compares every pair of keys. For a short list that is faster than a sort, since it never branches on
+// a key.
+func Ranks(ranks, keys []int32) {
+	var zero simd.Int32s
+	n := zero.Len()
+	for at := 0; at < len(keys); at += 4 * n {
+		from, to := keys[at:at+4*n], ranks[at:at+4*n]
+		k0, k1, k2, k3 := simd.LoadInt32s(from), simd.LoadInt32s(from[n:]), simd.LoadInt32s(from[2*n:]), simd.LoadInt32s(from[3*n:])
+		r0, r1, r2, r3 := zero, zero, zero, zero
+		for _, key := range keys {
+			other := simd.BroadcastInt32s(key)
+			r0 = r0.Sub(other.Sub(k0).ShiftAllRight(31))
+			r1 = r1.Sub(other.Sub(k1).ShiftAllRight(31))
+			r2 = r2.Sub(other.Sub(k2).ShiftAllRight(31))
+			r3 = r3.Sub(other.Sub(k3).ShiftAllRight(31))
+		}
+		r0.Store(to)
+		r1.Store(to[n:])
+		r2.Store(to[2*n:])
+		r3.Store(to[3*n:])
+	}
+	vec.Leave()
+}

@@ -1,0 +1,115 @@
+package sparse
+
+import (
+	"gophax/gocore/sparse/internal/elem"
+	"gophax/gocore/sparse/internal/keylist"
+	"gophax/internal/scratch"
+)
+
+// A positionFilter is a bitmap of the low bits of some positions on an axis. It rejects most other
+// positions, and is small however long the axis is.
+type positionFilter struct {
+	words []uint64
+	mask  uint
+}
+
+func newPositionFilter[I Index](mem *scratch.Arena, positions []I, size int) positionFilter {
+	mask := uint(1)<<keylist.BitsFor(min(size, 256*len(positions))+1) - 1
+	words := scratch.Zeros[uint64](mem, int(mask/64)+1)
+	for _, position := range positions {
+		if int(position) < size {
+			words[uint(position)&mask/64] |= 1 << (uint(position) & mask % 64)
+		}
+	}
+	return positionFilter{words, mask}
+}
+
+// passes returns 0 if a position is not one of the filter's, and 1 if it may be. It is generic so that it
+// is inlined.
+func passes[N int](f positionFilter, position N) int {
+	bit := uint(position) & f.mask
+	return int(f.words[bit/64] >> (bit % 64) & 1)
+}
+
+// An inverse finds the slices that take a position on an axis. It is a hash table with linear probing.
+type inverse[I Index] struct {
+	size      int // of the axis
+	positions []I // of each slice, or size if an earlier slice has the same position
+	slots     []I // 1 + the first slice that takes a position, or 0
+	// These are nil unless a position repeats. next links the slices that take one position, from the first
+	// of them, and ends with 0. For that first slice, repeats holds the number of the others.
+	next, repeats []I
+}
+
+// newInverse inverts the slices s of an axis of the given size. Their number must fit I.
+func newInverse[I Index](mem *scratch.Arena, s Slices[I], size int) (*inverse[I], error) {
+	n := len(s.Indices)
+	v := &inverse[I]{size: size, positions: scratch.Make[I](mem, n)}
+	if err := Positions(v.positions, s.Indices, size, s.Mode); err != nil {
+		return nil, err
+	}
+	v.slots = scratch.Zeros[I](mem, 1<<keylist.BitsFor(min(size, 4*n)))
+	for i, position := range v.positions {
+		if int(position) == size {
+			continue
+		}
+		slot := v.slot(int(position))
+		if *slot == 0 {
+			*slot = I(i + 1)
+			continue
+		}
+		if v.next == nil {
+			v.next, v.repeats = scratch.Zeros[I](mem, n), scratch.Zeros[I](mem, n)
+		}
+		first := *slot - 1
+		v.positions[i], v.next[i], v.next[first] = I(size), v.next[first], I(i)
+		v.repeats[first]++
+	}
+	return v, nil
+}
+
+// slot returns the slot that holds a position, or else the empty one where it belongs.
+func (v *inverse[I]) slot(position int) *I {
+	if len(v.slots) >= v.size {
+		return &v.slots[position]
+	}
+	const golden = 0x9e3779b97f4a7c15
+	hash := uint64(position) * golden
+	for at := (hash ^ hash>>32) * golden >> 24; ; at++ {
+		if slot := &v.slots[at&uint64(len(v.slots)-1)]; *slot == 0 || int(v.positions[*slot-1]) == position {
+			return slot
+		}
+	}
+}
+
+// firstSlice returns the first slice that takes a stored coordinate, or -1 if none does.
+func (v *inverse[I]) firstSlice(coordinate I) I {
+	position, ok := elem.Wrap(int(coordinate), v.size)
+	if !ok {
+		return -1
+	}
+	return *v.slot(position) - 1
+}
+
+// withRepeats copies each entry of a from the first slice that takes its position on an axis to all the
+// others. a is in coordinate form, and has no padding.
+func withRepeats[T Value, I Index](mem *scratch.Arena, a Array[T, I], axis int, v *inverse[I]) Array[T, I] {
+	if v == nil || v.next == nil {
+		return a
+	}
+	rank, block, total := len(a.Shape), a.Block, 0
+	for at := axis; at < len(a.Indices); at += rank {
+		total += 1 + int(v.repeats[a.Indices[at]])
+	}
+	out, to := temporary[T, I](mem, a.Shape, total, block), 0
+	for entry := range a.NSE() {
+		for slice, more := a.Indices[entry*rank+axis], true; more; to++ {
+			copy(out.Indices[to*rank:][:rank], a.Indices[entry*rank:])
+			copy(out.Data[to*block:][:block], a.Data[entry*block:])
+			out.Indices[to*rank+axis] = slice
+			slice = v.next[slice]
+			more = slice != 0
+		}
+	}
+	return out
+}
