@@ -9,6 +9,7 @@ import (
 	"gophax/gocore/sparse/internal/keylist"
 	"gophax/internal/parallel"
 	"gophax/internal/scratch"
+	"gophax/internal/vec"
 )
 
 const keyBits = 62
@@ -195,11 +196,11 @@ func disorderOf(keys []int) (found int32) {
 	keys = keys[keylist.AscendingVector(keys):]
 	for i := 1; i < len(keys); i++ {
 		// Unsigned, so that padding is the largest key.
-		if before, key := uint(keys[i-1]), uint(keys[i]); key < before {
+		before, key := uint(keys[i-1]), uint(keys[i])
+		if key < before {
 			return descends
-		} else if key == before && keys[i] != padding {
-			found = repeats
 		}
+		found |= repeats * int32(vec.OneIf(key == before)&vec.OneIf(keys[i] != padding))
 	}
 	return found
 }

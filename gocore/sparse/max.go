@@ -67,21 +67,19 @@ func Max[T Ordered, I Index](ctx context.Context, out []T, a Array[T, I], axes [
 // row's maximum starts from 0 unless the row stores every column.
 func maxOfCanonicalRows[T Ordered, I Index](ctx context.Context, out []T, a *Array[T, I]) error {
 	maxOf, starts := spmm.MaxKernel[T](), [2]T{0, lowest[T]()}
-	return parallel.For(ctx, len(out), 2*chunkSize*len(out)/(a.NSE()+len(out))+1, func(lo, hi int) error {
-		if !isCanonicalCSR(a.Indices, a.Indptr[lo:hi+1], a.Shape[1]) {
-			return errUnsorted
-		}
+	return eachCanonicalPart(ctx, &a.Pattern, 1, func(lo, hi int) {
 		for row := lo; row < hi; row++ {
 			values := a.Data[a.Indptr[row]:a.Indptr[row+1]]
 			out[row] = maxOf(starts[vec.OneIf(len(values) == a.Shape[1])], values)
 		}
-		return nil
 	})
 }
 
 func maxRows[T Ordered](out []T, rows []int, data []T, width int) {
 	for i, row := range rows {
-		if row != padding {
+		if row != padding && width == 1 {
+			out[row] = max(out[row], data[i])
+		} else if row != padding {
 			maxTo(out[row*width:][:width], data[i*width:])
 		}
 	}

@@ -57,8 +57,8 @@ func (a *Array[T, I]) checkDense(axes []int, name string, length int) (projectio
 	return projectOnto(&a.Pattern, axes, name, length, a.Block)
 }
 
-// runWith runs a reduction of data. If the entries are scalars and are grouped by row, it reduces each
-// run with fold. Otherwise the function each combines them one by one.
+// runWith runs a reduction of data. If the entries are scalars and are grouped in long rows, it reduces
+// each run with fold. Otherwise the function each combines them one by one.
 func (r *reduction[T]) runWith(
 	ctx context.Context, data []T, each func(out []T, rows []int, data []T, width int), fold func(T, []T) T,
 ) error {
@@ -66,7 +66,7 @@ func (r *reduction[T]) runWith(
 		finder := spmm.NewSegmenter(mem, r.rows.pattern.NSE())
 		return r.byBlocks(mem, grouped, func(out []T, rows []int, lo int) {
 			prefetch.Range(data, (lo+len(rows))*r.width, len(rows))
-			if !grouped || r.width > 1 {
+			if !grouped || r.width > 1 || spmm.RunLength(rows, 1) < longRun {
 				each(out, rows, data[lo*r.width:], r.width)
 				return
 			}
@@ -115,13 +115,18 @@ func Gather[T Value, I Index](ctx context.Context, out Array[T, I], dense []T, a
 	block := out.Block
 	return places.each(ctx, grainFor(block), func(places []int, lo int) {
 		data := out.Data[lo*block:]
+		if block == 1 {
+			for i, place := range places {
+				if data[i] = 0; place != padding {
+					data[i] = dense[place]
+				}
+			}
+			return
+		}
 		for i, place := range places {
-			switch {
-			case place == padding:
+			if place == padding {
 				clear(data[i*block:][:block])
-			case block == 1:
-				data[i] = dense[place]
-			default:
+			} else {
 				copy(data[i*block:][:block], dense[place*block:])
 			}
 		}

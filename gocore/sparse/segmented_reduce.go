@@ -8,7 +8,6 @@ import (
 
 	"gophax/gocore/sparse/internal/elem"
 	"gophax/gocore/sparse/internal/keylist"
-	"gophax/gocore/sparse/internal/spmm"
 	"gophax/internal/parallel"
 	"gophax/internal/scratch"
 	"gophax/internal/vec"
@@ -145,7 +144,6 @@ func (r *reduction[T]) byBlocks(mem *scratch.Arena, grouped bool, kernel rowKern
 			return true
 		}
 	}
-	finder := spmm.NewSegmenter(mem, r.rows.pattern.NSE())
 	return func(out []T, s entryRange[T]) bool {
 		for lo := s.lo; lo < s.hi; lo += len(buffer) {
 			rows := buffer[:min(len(buffer), s.hi-lo)]
@@ -154,10 +152,8 @@ func (r *reduction[T]) byBlocks(mem *scratch.Arena, grouped bool, kernel rowKern
 			for ; shared < len(rows) && (rows[shared] == s.first || rows[shared] == padding); shared++ {
 				rows[shared] = min(rows[shared], 0) // the carry has only row 0, and padding stays -1
 			}
-			for _, g := range spmm.SegmentsOf(finder, rows[shared:], 1, r.rows.size, false) {
-				if g.Row <= s.first || g.Row > s.last {
-					return false
-				}
+			if !keylist.AllWithin(rows[shared:], s.first+1, s.last) {
+				return false
 			}
 			if shared > 0 {
 				kernel(s.carry, rows[:shared], lo)

@@ -65,13 +65,7 @@ func asStreams[T Value, I Index](
 // checkSorted returns errUnsorted if a is not canonical, or if its coordinates do not fit in one key.
 func checkSorted[T Value, I Index](ctx context.Context, mem *scratch.Arena, a *Array[T, I]) error {
 	if a.compressed() {
-		rows := a.Shape[0]
-		return parallel.For(ctx, rows, 4*chunkSize*rows/(a.NSE()+rows+1), func(lo, hi int) error {
-			if !isCanonicalCSR(a.Indices, a.Indptr[lo:hi+1], a.Shape[1]) {
-				return errUnsorted
-			}
-			return nil
-		})
+		return eachCanonicalPart(ctx, &a.Pattern, 1, func(int, int) {})
 	}
 	c, err := newCodec(ctx, mem, keyBits, allAxesOf(&a.Pattern))
 	if err != nil {
@@ -89,6 +83,19 @@ func checkSorted[T Value, I Index](ctx context.Context, mem *scratch.Arena, a *A
 			_, err := s.read(buffer, lo, hi)
 			return err
 		}
+	})
+}
+
+// eachCanonicalPart calls the function do on ranges of compressed rows, in parallel. It returns errUnsorted if
+// a range is not canonical. Each entry has width values.
+func eachCanonicalPart[I Index](ctx context.Context, p *Pattern[I], width int, do func(lo, hi int)) error {
+	rows := p.Shape[0]
+	return parallel.For(ctx, rows, 2*grainFor(width)*rows/(p.NSE()+rows+1), func(lo, hi int) error {
+		if !isCanonicalCSR(p.Indices, p.Indptr[lo:hi+1], p.Shape[1]) {
+			return errUnsorted
+		}
+		do(lo, hi)
+		return nil
 	})
 }
 

@@ -134,7 +134,7 @@ func findHits[I Index](ctx context.Context, mem *scratch.Arena, p *Pattern[I], f
 			}
 			n := 0
 			for _, h := range hits {
-				h.column = columns.firstSlice(h.column)
+				h.column = columns.firstSlice(p.Indices[(h.entry+1)*stride-1])
 				hits[n] = h
 				n += vec.OneIf(h.column >= 0)
 			}
@@ -144,12 +144,12 @@ func findHits[I Index](ctx context.Context, mem *scratch.Arena, p *Pattern[I], f
 }
 
 // appendPassing appends the entries of a span whose last coordinates, on an axis of the given size, pass the
-// filter. It leaves each hit that stored coordinate as its column. It does not branch on the filter.
+// filter. It does not set their columns, and does not branch on the filter.
 func appendPassing[I Index](hits []hit[I], indices []I, stride int, sp span, slice I, filter positionFilter, size int) []hit[I] {
 	n, hits := len(hits), hits[:cap(hits)]
 	for entry, at := sp.lo, (sp.lo+1)*stride-1; entry < sp.hi; entry, at = entry+1, at+stride {
 		column, _ := elem.Wrap(int(indices[at]), size)
-		hits[n] = hit[I]{entry, slice, indices[at]}
+		hits[n].entry, hits[n].slice = entry, slice
 		n += passes(filter, column)
 	}
 	return hits[:n]

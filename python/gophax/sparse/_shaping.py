@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from gophax._core import door
-from gophax._core.arrays import Array, Shape, guess, is_sparse, is_symbolic
+from gophax._core.arrays import Array, Shape, guess, is_jax, is_sparse, is_symbolic, namespace
 from gophax.sparse import _layout, _ops
 from gophax.sparse._array import Sparse, SparseArray, broadcast
 from gophax.sparse._dispatch import dispatch, result_dtype, widened
@@ -125,6 +125,8 @@ def _concatenate(label: str, *arrays: Sparse, axis: int) -> Plan:
     n_dense = min(len(shape) - 1 - axis, *(a.n_dense for a in arrays))
     parts = [promoted(widened(label, a, shape), dtype, label) for a in arrays]
     parts = [_layout.with_layout(a, n_batch, n_dense) for a in parts]
+    if axis == n_batch == 0 and _can_stack_rows(parts):
+        return canonical_plan(_stacked_rows(parts, shape), label).cast(dtype)
     if axis < n_batch:
         nse = max(a.nse for a in parts)
         parts = [_layout.padded(_layout.uncompressed(a), nse) for a in parts]
@@ -137,6 +139,30 @@ def _concatenate(label: str, *arrays: Sparse, axis: int) -> Plan:
 
     whole = Sparse(joined("data"), joined("indices"), None, shape)
     return canonical_plan(whole, label, first.compressed and whole.n_sparse == 2).cast(dtype)
+
+
+def _can_stack_rows(parts: Sequence[Sparse]) -> bool:
+    countable = guess(sum(a.nse for a in parts)) <= np.iinfo(parts[0].indices.dtype).max
+    return countable and all(a.compressed and guess(a.shape[0]) > 0 for a in parts)
+
+
+def _stacked_rows(parts: Sequence[Sparse], shape: Shape) -> Sparse:
+    """Join arrays in compressed rows, one below another."""
+    xp = namespace(*(x for a in parts for x in (a.data, a.indices)))
+    offset, columns, indptrs = 0, [], []
+    for i, a in enumerate(parts, 1):
+        indices, indptr = a.indices, a.pattern.indptr
+        # The kernel cannot check the ends of each indptr once they are joined. It refuses a -1.
+        valid = (indptr[0] == 0) & (indptr[-2] <= indptr[-1]) & (indptr[-1] <= a.nse)
+        if i < len(parts) and (is_jax(indptr) or indptr[-1] != a.nse):
+            # The entries after the last row will fall in that row, so they must become padding.
+            unused = xp.arange(a.nse, dtype=indptr.dtype)[:, None] >= indptr[-1]
+            indices = xp.where(unused, shape[1], indices)
+        columns.append(indices)
+        indptrs.append(xp.where(valid, indptr[: -1 if i < len(parts) else None] + offset, -1))
+        offset += a.nse
+    data = xp.concatenate([a.data for a in parts])
+    return Sparse(data, xp.concatenate(columns), xp.concatenate(indptrs), shape)
 
 
 def _shifted(a: Sparse, axis: int, offset: int, size: int) -> Sparse:

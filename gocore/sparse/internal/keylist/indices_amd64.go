@@ -33,6 +33,14 @@ func offsets1DVector[I elem.Index](dst []int, coordinates []I, size, stride int)
 	return offsets1DAVX2(elem.As[uint64](dst), elem.As[uint32](coordinates[:len(dst)]), size, stride)
 }
 
+// withinVector returns an index up to which the keys are from least to greatest.
+func withinVector(keys []int, least, greatest int) int {
+	if !vec.AVX2() {
+		return 0
+	}
+	return withinAVX2(elem.As[int64](keys), int64(least), int64(greatest))
+}
+
 // AscendingVector returns an index up to which s ascends strictly, or 0 if s starts with padding.
 func AscendingVector(s []int) int {
 	if !vec.AVX2() || len(s) == 0 || s[0] < 0 {
@@ -122,6 +130,19 @@ func offsets1DAVX2(dst []uint64, coordinates []uint32, size, stride int) (i int)
 	}
 	vec.Leave()
 	return min(i, len(dst))
+}
+
+func withinAVX2(s []int64, least, greatest int64) (i int) {
+	low, high := archsimd.BroadcastInt64x4(least), archsimd.BroadcastInt64x4(greatest)
+	for ; i+8 <= len(s); i += 8 {
+		w := (*[8]int64)(s[i : i+8])
+		u, v := archsimd.LoadInt64x4(w[:]), archsimd.LoadInt64x4(w[4:])
+		if low.Greater(u).Or(u.Greater(high)).Or(low.Greater(v)).Or(v.Greater(high)).ToBits() != 0 {
+			break
+		}
+	}
+	vec.Leave()
+	return i
 }
 
 func ascendingAVX2(s []int64) (i int) {

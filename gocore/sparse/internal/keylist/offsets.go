@@ -6,6 +6,7 @@ import (
 	"math/bits"
 
 	"gophax/gocore/sparse/internal/elem"
+	"gophax/internal/vec"
 )
 
 // Offsets1D sets dst to stride times each coordinate. A negative coordinate counts from the end, and
@@ -26,6 +27,10 @@ func Offsets1D[I elem.Index](dst []int, coordinates []I, size, stride int) {
 // padding. Entry lo is in the given row. A running sum avoids a branch at the end of each row.
 func AddRowOffsets[I elem.Index](dst []int, indptr []I, row, lo, stride int) {
 	const block = 256
+	if n := len(dst) &^ 7; vec.On() && n > 0 {
+		row = addRowOffsetsVector(elem.As[int64](dst[:n]), indptr, row, lo, stride)
+		dst, lo = dst[n:], lo+n
+	}
 	for base := row * stride; len(dst) > 0; {
 		var steps [block]int
 		part := dst[:min(block, len(dst))]
@@ -55,6 +60,16 @@ func Offsets2D[I elem.Index](dst []int, pairs []I, shape, strides []int) {
 			dst[i] = elem.Padding
 		}
 	}
+}
+
+// AllWithin reports whether each key is from least to greatest, or is padding.
+func AllWithin(keys []int, least, greatest int) bool {
+	for _, key := range keys[withinVector(keys, least, greatest):] {
+		if (key < least || key > greatest) && key != elem.Padding {
+			return false
+		}
+	}
+	return true
 }
 
 // BitsFor returns how many bits hold the numbers below count.

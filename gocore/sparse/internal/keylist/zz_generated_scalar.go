@@ -4,6 +4,12 @@
 
 package keylist
 
-import ()
+import (
+	"gophax/gocore/sparse/internal/elem"
+)
 
 func Ranks(ranks, keys []int32) { panic("built without vectors") }
+
+func addRowOffsetsVector[I elem.Index](dst []int64, indptr []I, row, lo, stride int) int {
+	panic("built without vectors")
+}

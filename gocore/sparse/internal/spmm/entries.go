@@ -57,7 +57,7 @@ func Scatter2D[T elem.Value, I elem.Index](y []T, low int, shape, strides []int,
 
 // RunLength guesses, from the first few, how many consecutive entries have the same coordinate. The
 // coordinates are stride apart.
-func RunLength[I elem.Index](coordinates []I, stride int) int {
+func RunLength[I elem.Index | int](coordinates []I, stride int) int {
 	n, runs := min(len(coordinates)/stride, 32), 1
 	for i := 1; i < n; i++ {
 		runs += vec.OneIf(coordinates[i*stride] != coordinates[(i-1)*stride])
