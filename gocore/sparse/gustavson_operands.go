@@ -55,13 +55,6 @@ type rowEntry[T any] struct {
 	value T
 }
 
-func (f *rightOperand[T]) row(key int) []rowEntry[T] {
-	if key == padding {
-		return nil
-	}
-	return f.entries[f.starts[key]:f.starts[key+1]]
-}
-
 func newRightOperand[T Value](ctx context.Context, mem *scratch.Arena, rows, cols keyAxes, data []T) (f *rightOperand[T], err error) {
 	f = new(rightOperand[T])
 	if f.inner, err = newCodec(ctx, mem, tableBits(len(data)), rows); err != nil {
@@ -109,10 +102,11 @@ func newRightOperand[T Value](ctx context.Context, mem *scratch.Arena, rows, col
 // A leftOperand is A in the product A B, sorted by row and split into chunks of about equal work.
 type leftOperand struct {
 	keylist.Ordering
-	codec  *codec // of its rows
-	inner  []int  // for each entry, the row of B that it multiplies
-	bounds []int  // of the chunks, as indices into the ordering
-	work   int    // the number of multiplications
+	codec   *codec   // of its rows
+	starts  []int    // for each entry, where the row of B that it multiplies starts
+	lengths []uint32 // and how many entries that row has
+	bounds  []int    // of the chunks, as indices into the ordering
+	work    int      // the number of multiplications
 }
 
 func newLeftOperand[T Value](ctx context.Context, mem *scratch.Arena, f *rightOperand[T], rows, inner keyAxes) (s *leftOperand, err error) {
@@ -130,7 +124,8 @@ func newLeftOperand[T Value](ctx context.Context, mem *scratch.Arena, f *rightOp
 	if err != nil {
 		return nil, err
 	}
-	s.inner = k.keys
+	// The starts overwrite the keys. Finding them here, in a loop that does little else, overlaps the cache misses.
+	s.starts, s.lengths = k.keys, scratch.Make[uint32](mem, len(k.keys))
 	// The work of each small group of entries is counted in parallel. Groups are then joined into chunks.
 	const group = 64
 	work := scratch.Make[int](mem, elem.CeilDiv(len(s.Keys), group))
@@ -138,7 +133,12 @@ func newLeftOperand[T Value](ctx context.Context, mem *scratch.Arena, f *rightOp
 		for g := lo; g < hi; g++ {
 			sum := 0
 			for i := g * group; i < min((g+1)*group, len(s.Keys)); i++ {
-				sum += len(f.row(s.inner[s.Entry(i)]))
+				entry, lo, hi := s.Entry(i), 0, 0
+				if key := k.keys[entry]; key != padding {
+					lo, hi = f.starts[key], f.starts[key+1]
+				}
+				s.starts[entry], s.lengths[entry] = lo, uint32(hi-lo)
+				sum += hi - lo
 			}
 			work[g] = sum
 		}
@@ -180,14 +180,9 @@ func (r *termReader[T]) eachRow(chunk int, do func(lo int, terms []scaledRow[T])
 	a, b := r.leftOperand, r.rightOperand
 	first, end := a.bounds[chunk], a.bounds[chunk+1]
 	r.terms = scratch.Resize(r.mem, r.terms, end-first)
-	// This is a loop of its own so that its cache misses overlap.
 	for i := range r.terms {
 		entry := a.Entry(first + i)
-		t := scaledRow[T]{scale: r.data[entry]}
-		if key := a.inner[entry]; key != padding {
-			t.span = span{b.starts[key], b.starts[key+1]}
-		}
-		r.terms[i] = t
+		r.terms[i] = scaledRow[T]{span{a.starts[entry], a.starts[entry] + int(a.lengths[entry])}, r.data[entry]}
 	}
 	for lo, fetched := first, 0; lo < end; {
 		hi := a.GroupEnd(lo)

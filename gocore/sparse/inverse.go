@@ -91,25 +91,18 @@ func (v *inverse[I]) firstSlice(coordinate I) I {
 	return *v.slot(position) - 1
 }
 
-// withRepeats copies each entry of a from the first slice that takes its position on an axis to all the
-// others. a is in coordinate form, and has no padding.
-func withRepeats[T Value, I Index](mem *scratch.Arena, a Array[T, I], axis int, v *inverse[I]) Array[T, I] {
-	if v == nil || v.next == nil {
-		return a
+// copies returns how many slices take the same position as a first one. v may be nil, and the slice padding.
+func (v *inverse[I]) copies(slice I) int {
+	if v == nil || uint(slice) >= uint(len(v.repeats)) {
+		return 1
 	}
-	rank, block, total := len(a.Shape), a.Block, 0
-	for at := axis; at < len(a.Indices); at += rank {
-		total += 1 + int(v.repeats[a.Indices[at]])
+	return 1 + int(v.repeats[slice])
+}
+
+// after returns the next slice that takes the same position as this one, or 0.
+func (v *inverse[I]) after(slice I) I {
+	if v == nil || uint(slice) >= uint(len(v.next)) {
+		return 0
 	}
-	out, to := temporary[T, I](mem, a.Shape, total, block), 0
-	for entry := range a.NSE() {
-		for slice, more := a.Indices[entry*rank+axis], true; more; to++ {
-			copy(out.Indices[to*rank:][:rank], a.Indices[entry*rank:])
-			copy(out.Data[to*block:][:block], a.Data[entry*block:])
-			out.Indices[to*rank+axis] = slice
-			slice = v.next[slice]
-			more = slice != 0
-		}
-	}
-	return out
+	return v.next[slice]
 }

@@ -6,9 +6,11 @@ import (
 	"math"
 
 	"gophax/gocore/sparse/internal/keylist"
+	"gophax/gocore/sparse/internal/spmm"
 	"gophax/internal/check"
 	"gophax/internal/parallel"
 	"gophax/internal/scratch"
+	"gophax/internal/vec"
 )
 
 // Softmax sets out, which is laid out like a's data, to the softmax over each group of
@@ -26,31 +28,52 @@ func Softmax[T float32 | float64, I Index](ctx context.Context, out []T, a Array
 	if err := fill(ctx, out, 0); err != nil {
 		return err
 	}
-	return parallel.For(ctx, len(o.Keys), grainFor(8*a.Block), func(lo, hi int) error {
-		for i := o.GroupStart(lo); i < hi; {
-			end := o.GroupEnd(i)
-			for j := range a.Block {
-				softmaxGroup(out[j:], a.Data[j:], a.Block, &o, i, end)
+	return parallel.ForWith(ctx, len(o.Keys), grainFor(8*a.Block), func(mem *scratch.Arena) parallel.Body {
+		var weights []float64
+		bounds := scratch.Make[int](mem, min(grainFor(8*a.Block), len(o.Keys))+1)
+		return func(lo, hi int) error {
+			// The chunk has the groups that start in it.
+			end, n := o.GroupStart(hi), 0
+			for i := lo; i < hi; i++ {
+				bounds[n] = i
+				n += vec.OneIf(i == 0 || o.Keys[i] != o.Keys[i-1])
 			}
-			i = end
+			bounds[n] = end
+			weights = scratch.Resize(mem, weights, end-bounds[0]+spmm.Overrun)[:end-bounds[0]]
+			for j := range a.Block {
+				softmaxGroups(out[j:], a.Data[j:], a.Block, &o, bounds[:n+1], weights)
+			}
+			return nil
 		}
-		return nil
 	})
 }
 
-func softmaxGroup[T float32 | float64](out, data []T, stride int, o *keylist.Ordering, lo, hi int) {
-	top := math.Inf(-1)
-	for i := lo; i < hi; i++ {
-		top = max(top, float64(data[o.Entry(i)*stride]))
+// softmaxGroups computes the softmax of the sorted entries between each two bounds. weights has room for all.
+func softmaxGroups[T float32 | float64](out, data []T, stride int, o *keylist.Ordering, bounds []int, weights []float64) {
+	first := bounds[0]
+	for i := range weights {
+		weights[i] = float64(data[o.Entry(first+i)*stride])
 	}
-	sum := 0.0
-	for i := lo; i < hi; i++ {
-		at := o.Entry(i) * stride
-		weight := math.Exp(float64(data[at]) - top)
-		out[at] = T(weight)
-		sum += weight
+	maxOf := spmm.MaxKernel[float64]()
+	for g, hi := range bounds[1:] {
+		group := weights[bounds[g]-first : hi-first]
+		top := maxOf(math.Inf(-1), group)
+		for i := range group {
+			group[i] -= top
+		}
 	}
-	for i := lo; i < hi; i++ {
-		out[o.Entry(i)*stride] /= T(sum)
+	if vec.On() {
+		spmm.ExpVector(weights)
+	} else {
+		for i, w := range weights {
+			weights[i] = math.Exp(w)
+		}
+	}
+	for g, hi := range bounds[1:] {
+		group := weights[bounds[g]-first : hi-first]
+		sum := sumOf(0, group)
+		for i, w := range group {
+			out[o.Entry(bounds[g]+i)*stride] = T(w / sum)
+		}
 	}
 }

@@ -3,6 +3,7 @@ package sparse
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 
 	"gophax/gocore/sparse/internal/elem"
@@ -102,15 +103,53 @@ func pickColumns[T Value, I Index](
 		return nil
 	})
 	if err == nil && (columnsOf.next != nil || rows != nil && rows.next != nil) {
-		// Duplicates are added first, and not again for each repeat.
-		if list, err = canonicalCopy(ctx, &mem, list); err == nil {
-			list = withRepeats(&mem, withRepeats(&mem, list, last, columnsOf), last-1, rows)
-		}
+		list, err = withRepeats(ctx, &mem, list, rows, columnsOf)
 	}
 	if err != nil {
 		return 0, err
 	}
 	return SumDuplicates(ctx, *out, list)
+}
+
+// withRepeats copies each entry of a from the first row and column that take its position to all the others.
+func withRepeats[T Value, I Index](ctx context.Context, mem *scratch.Arena, a Array[T, I], rows, columns *inverse[I]) (_ Array[T, I], err error) {
+	rank, block := len(a.Shape), a.Block
+	count := func() (total int) {
+		for at := rank - 2; at < len(a.Indices); at += rank {
+			total += min(check.Product(rows.copies(a.Indices[at]), columns.copies(a.Indices[at+1])), math.MaxInt-total)
+		}
+		return total
+	}
+	total := count()
+	if total > 4*a.NSE() { // then add duplicates first, and not again for each repeat
+		if a, err = canonicalCopy(ctx, mem, a); err != nil {
+			return a, err
+		}
+		total = count()
+	}
+	out, to := temporary[T, I](mem, a.Shape, total, block), 0
+	for entry := 0; entry < a.NSE() && (entry%64 > 0 || ctx.Err() == nil); entry++ {
+		place := a.Indices[entry*rank:][:rank]
+		for row, more := place[rank-2], true; more; more = row != 0 {
+			for column, more := place[rank-1], true; more; more = column != 0 {
+				copyBlock(out.Indices[to*rank:], place, rank-2)
+				copyBlock(out.Data[to*block:], a.Data[entry*block:], block)
+				out.Indices[(to+1)*rank-2], out.Indices[(to+1)*rank-1] = row, column
+				column, to = columns.after(column), to+1
+			}
+			row = rows.after(row)
+		}
+	}
+	return out, ctx.Err()
+}
+
+// copyBlock copies n elements. For one or none it is quicker than copy, which is a call.
+func copyBlock[E any](dst, src []E, n int) {
+	if n == 1 {
+		dst[0] = src[0]
+	} else if n > 1 {
+		copy(dst[:n], src)
+	}
 }
 
 // A hit is an entry in a wanted column, with the slice in which it was found and its column in the result.
@@ -166,9 +205,7 @@ func copyHits[T Value, I Index](list *Array[T, I], to int, a *Array[T, I], hits 
 		place := list.Indices[(to+i)*rank:][:rank]
 		switch {
 		case !a.compressed():
-			for axis := range rank - 1 {
-				place[axis] = a.Indices[h.entry*rank+axis]
-			}
+			copyBlock(place, a.Indices[h.entry*rank:], rank-1)
 			if _, ok := elem.Wrap(int(place[rank-2]), a.Shape[rank-2]); bySlice && ok {
 				place[rank-2] = h.slice
 			} else if bySlice { // a slice may have padding among its entries
@@ -182,10 +219,7 @@ func copyHits[T Value, I Index](list *Array[T, I], to int, a *Array[T, I], hits 
 			}
 			place[0] = I(row)
 		}
-		if place[rank-1] = h.column; block == 1 {
-			list.Data[to+i] = a.Data[h.entry]
-		} else {
-			copy(list.Data[(to+i)*block:][:block], a.Data[h.entry*block:])
-		}
+		place[rank-1] = h.column
+		copyBlock(list.Data[(to+i)*block:], a.Data[h.entry*block:], block)
 	}
 }

@@ -11,7 +11,7 @@ from gophax.sparse import _layout, _ops
 from gophax.sparse._array import Sparse, SparseArray, coordinate_pattern
 from gophax.sparse._convert import densify
 from gophax.sparse._dispatch import Indices, dispatch, is_concrete
-from gophax.sparse._plan import Plan
+from gophax.sparse._plan import Plan, likely_nse
 
 
 def submatrix(a: SparseArray, rows: Any, columns: Any, *, nse: int | None = None) -> SparseArray:
@@ -78,11 +78,12 @@ def _as_matrices(a: Sparse) -> Sparse:
 
 def submatrix_plan(label: str, a: Sparse, rows: Array, columns: Array) -> Plan:
     a, shape = _as_matrices(a), (*a.shape[:-2], len(rows), len(columns))
+    likely = likely_nse(a.nse, len(rows) * len(columns), a.shape[-2] * a.shape[-1])
     operands = (*a.kernel_buffers, rows, columns)
     keywords = {"shape": a.sparse_shape, "sorted": a.sorted}
     bound = a.nse * len(rows) * len(columns)
     plan = Plan(_ops.submatrix, operands, keywords, a, shape, bound, 0, label)
-    return replace(plan, compressed=a.compressed).cast(a.dtype)
+    return replace(plan, compressed=a.compressed, likely=likely).cast(a.dtype)
 
 
 def _lookup(label: str, a: Sparse, coordinates: Array) -> Array:

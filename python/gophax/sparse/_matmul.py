@@ -11,7 +11,7 @@ from gophax._core.arrays import Array, Shape, cast, is_sparse, reshaped
 from gophax.sparse import _layout, _ops
 from gophax.sparse._array import Sparse, SparseArray, broadcast, to_kernel
 from gophax.sparse._dispatch import dispatch, is_csc, result_dtype, sparse_first
-from gophax.sparse._plan import Plan, canonical_plan, promoted
+from gophax.sparse._plan import Plan, canonical_plan, likely_nse, promoted
 from gophax.sparse._sparse_to_batch import sparse_to_batch
 
 
@@ -122,6 +122,7 @@ def _sparse_product(label: str, a: Sparse, b: Sparse) -> Plan:
     bound = min(a.nse, math.prod(a.sparse_shape[:-1])) * min(b.nse, shape[-1])
     keywords = {"a_shape": a.sparse_shape, "b_shape": b.sparse_shape}
     plan = Plan(_ops.matmul, (*a.buffers, *b.buffers), keywords, a, shape, bound, a.nse, label)
+    plan = replace(plan, likely=likely_nse(a.nse, b.nse, math.prod(b.sparse_shape[:-1])))
     if right_vector:
         plan = plan.then(lambda c: _layout.without_sparse_axis(c, len(shape) - 1))
     if left_vector or rows_in_batch:

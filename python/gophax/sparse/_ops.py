@@ -29,6 +29,8 @@ take_dense = _declare("take_dense", "take_dense")
 take_dense_transpose = _declare("take_dense_transpose", "take_dense")
 transpose = _declare("transpose", "transpose")
 
+WITH_SPARSE_RESULT = add, matmul, multiply, submatrix, sum_duplicates, take, transpose
+
 _SOLVE_RULES = "gophax.sparse._solve_rules"
 solve = Op("sparse_solve", "sparse.solve", _SOLVE_RULES)
 solve_apply = Op("sparse_solve_apply", "sparse.solve", _SOLVE_RULES)

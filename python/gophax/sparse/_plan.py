@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gophax._core.arrays import Array, Shape, cast, is_jax, is_symbolic, namespace
+from gophax._core.arrays import Array, Shape, cast, guess, is_jax, is_symbolic
 from gophax._core.op import Op
 from gophax.sparse import _ops
 from gophax.sparse._array import Sparse, to_kernel
@@ -27,9 +27,10 @@ class Plan:
     like: Sparse  # an array with as many batch and dense axes as the result
     shape: Shape
     bound: int  # on nse, from shapes alone
-    stored: int  # usually the operands' nse; a NumPy result with a larger bound is counted first
+    stored: int  # usually the operands' nse; a NumPy result with a larger bound gets less room
     label: str
     compressed: bool = False
+    likely: int = 0  # the room that such a result gets first. If that is too little, it is made again.
     steps: tuple[Callable[[Sparse], Sparse], ...] = ()
 
     def then(self, step: Callable[[Sparse], Sparse]) -> "Plan":
@@ -48,18 +49,17 @@ class Plan:
         bound = min(self.bound, math.prod(self._sparse_shape))
         if nse is None and is_jax(*self.operands):
             nse = self._capped(bound)
-        elif nse is None:
-            nse = self.count() if bound > self.stored or self.like.n_batch else None
-        data, indices, indptr, count = self._call(bound if nse is None else nse, counting=False)
+        elif nse is None and self.like.n_batch:
+            nse = self.count()
+        if nse is None:
+            room = bound if bound <= self.stored else min(self.likely, bound)
+            data, indices, indptr, count = self._call(room, counting=room < bound)
+            nse = int(count) if count > room else None
+        if nse is not None:
+            data, indices, indptr, count = self._call(nse, counting=False)
         if nse == 0 < bound and is_jax(data):
             # XLA drops a call whose results are empty, and with it the error if 0 is too few.
             sys.modules["jax"].debug.callback(lambda _: None, count)
-        if self.compressed and is_jax(data):
-            # A call that fails on one of several devices gives NaN and -1. Put those NaNs in the
-            # first row, since JAX's own functions would read that indptr as a matrix of zeros.
-            xp = namespace(data)
-            first_row = xp.minimum(xp.arange(indptr.shape[-1], dtype=indptr.dtype), 1)
-            indptr = xp.where(indptr < 0, first_row * data.shape[-2], indptr)
         if not is_jax(data) and not self.like.n_batch:
             data, indices = (_trimmed(x, int(count)) for x in (data, indices))
         dense = self.shape[len(self.shape) - self.like.n_dense :]
@@ -99,6 +99,11 @@ class Plan:
             q=shape[0] + 1 if self.compressed else 0,  # the length of indptr
             label=self.label,
         )
+
+
+def likely_nse(entries: int, taken: int, size: int) -> int:
+    """Guess the nse of a result that has `taken / size` copies of each of an operand's entries."""
+    return min(guess(entries, taken) * 9 // (8 * guess(size) + 1), 16 * guess(entries)) + 256
 
 
 def _trimmed(x: Array, count: int) -> Array:

@@ -14,6 +14,7 @@ import numpy as np
 
 from gophax._core.arrays import Array, Shape
 from gophax._core.jax import defconstant, defjvp, defmultilinear, defpatterned, deftranspose
+from gophax._core.jax.lowering import AFTER_FILL
 from gophax.sparse import _ops
 from gophax.sparse._array import Pattern, coordinate_pattern
 from gophax.sparse._folding import Fold, scatter, shared_axes, with_leading
@@ -38,6 +39,18 @@ defpatterned(_ops.take, 0)
 defpatterned(_ops.submatrix, 0)
 defpatterned(_ops.multiply, 0, 3)
 defpatterned(_ops.matmul, 0, 3)
+
+
+def _show_failure(data: Array, indices: Array, indptr: Array, count: Array) -> Arrays:
+    """A call that fails on one of several devices gives NaN and -1. Put those NaNs in the first
+    row, since JAX's own functions would read that indptr as a matrix of zeros."""
+    nse = data.shape[-2]
+    ends = jnp.minimum(jnp.arange(indptr.shape[-1], dtype=indptr.dtype), 1) * nse
+    return data, indices, jnp.where(indptr < 0, ends, indptr), count
+
+
+for _op in _ops.WITH_SPARSE_RESULT:
+    AFTER_FILL[_op.name] = _show_failure
 
 
 def _pattern_of(buffers: Arrays, shape: Shape) -> Pattern:

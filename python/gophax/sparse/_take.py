@@ -15,7 +15,7 @@ from gophax.sparse._array import Sparse, SparseArray, broadcast
 from gophax.sparse._convert import densify
 from gophax.sparse._dispatch import Indices, dispatch, is_csc
 from gophax.sparse._layout import replace_axis, replace_column
-from gophax.sparse._plan import Plan, canonical_plan
+from gophax.sparse._plan import Plan, canonical_plan, likely_nse
 
 
 def take(
@@ -105,9 +105,8 @@ def slice_plan(label: str, a: Sparse, indices: Array, axis: int, mode: int) -> P
     shape = replace_axis(a.shape, axis, indices.shape[-1:])
     bound = a.nse * indices.shape[-1]
     keywords = _keywords(a, axis, mode)
-    # Passing 0 as `stored` makes a NumPy call count its result first, since that is usually small.
     plan = Plan(_ops.take, (*a.kernel_buffers, indices), keywords, a, shape, bound, 0, label)
-    return plan.cast(a.dtype)
+    return replace(plan, likely=likely_nse(a.nse, shape[axis], a.shape[axis])).cast(a.dtype)
 
 
 def unravel(a: Sparse, axis: int, sizes: Shape) -> Sparse:

@@ -27,8 +27,8 @@ func Offsets1D[I elem.Index](dst []int, coordinates []I, size, stride int) {
 // padding. Entry lo is in the given row. A running sum avoids a branch at the end of each row.
 func AddRowOffsets[I elem.Index](dst []int, indptr []I, row, lo, stride int) {
 	const block = 256
-	if n := len(dst) &^ 7; vec.On() && n > 0 {
-		row = addRowOffsetsVector(elem.As[int64](dst[:n]), indptr, row, lo, stride)
+	if n := len(dst) &^ 7; vec.On() && elem.Is32Bit(indptr) && n > 0 {
+		row = addRowOffsetsVector(elem.As[int64](dst[:n]), elem.As[int32](indptr), row, lo, stride)
 		dst, lo = dst[n:], lo+n
 	}
 	for base := row * stride; len(dst) > 0; {

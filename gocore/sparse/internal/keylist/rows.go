@@ -5,13 +5,12 @@ package keylist
 import (
 	"simd"
 
-	"gophax/gocore/sparse/internal/elem"
 	"gophax/internal/vec"
 )
 
 // addRowOffsetsVector is AddRowOffsets for a multiple of 8 entries, and returns the row of the last. Each row
 // writes its offset to whole vectors, and the next row overwrites the excess.
-func addRowOffsetsVector[I elem.Index](dst []int64, indptr []I, row, lo, stride int) int {
+func addRowOffsetsVector(dst []int64, indptr []int32, row, lo, stride int) int {
 	const block, step = 256, 16
 	var offsets [block + step]int64
 	var zero simd.Int64s

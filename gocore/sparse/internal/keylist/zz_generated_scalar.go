@@ -4,12 +4,10 @@
 
 package keylist
 
-import (
-	"gophax/gocore/sparse/internal/elem"
-)
+import ()
 
 func Ranks(ranks, keys []int32) { panic("built without vectors") }
 
-func addRowOffsetsVector[I elem.Index](dst []int64, indptr []I, row, lo, stride int) int {
+func addRowOffsetsVector(dst []int64, indptr []int32, row, lo, stride int) int {
 	panic("built without vectors")
 }

@@ -3,6 +3,8 @@
 package spmm
 
 import (
+	"simd/archsimd"
+
 	"gophax/gocore/sparse/internal/elem"
 	"gophax/internal/vec"
 )
@@ -43,7 +45,7 @@ func AddRunsVector[T elem.Value, I elem.Index](
 			return lo
 		}
 		found := elem.As[T](sums[:runs])
-		for i := 0; i < runs; i++ {
+		for i := addConsecutive(elem.As[float32](y), low, sums[:runs], places[:runs]); i < runs; i++ {
 			if i += Scatter1D(y, low, size, found[i:], places[i:]); i == runs {
 				break
 			}
@@ -53,6 +55,21 @@ func AddRunsVector[T elem.Value, I elem.Index](
 		}
 	}
 	return n
+}
+
+// addConsecutive adds sums to y for as long as their places are consecutive, as in a sorted matrix with no
+// empty rows. It returns how many it added. y begins at the place low.
+func addConsecutive(y []float32, low int, sums []float32, places []int32) (i int) {
+	lanes := archsimd.LoadInt32x8Array(&[8]int32{0, 1, 2, 3, 4, 5, 6, 7})
+	for ; i+8 <= len(sums); i += 8 {
+		at, wanted := int(places[i])-low, archsimd.BroadcastInt32x8(places[i]).Add(lanes)
+		if at < 0 || at+8 > len(y) || archsimd.LoadInt32x8(places[i:i+8]).Equal(wanted).ToBits() != 0xff {
+			break
+		}
+		archsimd.LoadFloat32x8(y[at : at+8]).Add(archsimd.LoadFloat32x8(sums[i : i+8])).Store(y[at : at+8])
+	}
+	vec.Leave()
+	return i
 }
 
 //lint:ignore U1000 the assembly reads it

@@ -11,37 +11,60 @@
 	KSHIFTLW $by, K1, K2;          \
 	KANDW    K2, K1, K1
 
-// RUNS appends, for each run of equal places in Z1, the place and the sum of its values in Z0.
+// RUNS appends, for each run of equal places in Z1, the place and the sum of its values in Z0. The vectors
+// before them are in Z10 and Z9. A run that goes on from there adds the sum so far, and overwrites it in the
+// list. Bit i of R10 says that lane i is in one run with the lane before.
 #define RUNS \
-	VALIGND       $1, Z1, Z1, Z2;   \
-	VPCMPEQD      Z2, Z1, K7, K1;   \
-	KNOTW         K1, K3;           \
-	KSHIFTLW      $1, K1, K1;       \
+	VALIGND       $15, Z10, Z1, Z2; \
+	VMOVDQA32     Z1, Z10;          \
+	VPCMPEQD      Z2, Z1, K3;       \
+	KMOVW         K3, R10;          \
+	KANDW         K7, K3, K1;       \
+	KSHIFTRW      $1, K3, K3;       \
+	KNOTW         K3, K3;           \
+	LEAL          1(R10), R8;       \
+	NOTL          R8;           \
+	ANDL          R10, R8;          \
+	KMOVW         R8, K5;           \
 	STEP(1);                        \
 	STEP(2);                        \
 	STEP(4);                        \
 	STEP(8);                        \
+	VPERMPS       Z9, Z11, Z9;      \
+	VADDPS        Z9, Z0, K5, Z0;   \
+	VMOVAPS       Z0, Z9;           \
 	VPCOMPRESSD.Z Z1, K3, Z1;       \
 	VCOMPRESSPS.Z Z0, K3, Z0;       \
-	VMOVDQU32     Z1, (DI)(R13*4);  \
-	VMOVUPS       Z0, (R12)(R13*4); \
-	KMOVW         K3, R10;          \
+	ANDL          $1, R8;           \
+	NEGQ          R8;               \
+	ADDQ          R13, R8;          \
+	VMOVDQU32     Z1, (DI)(R8*4);   \
+	VMOVUPS       Z0, (R12)(R8*4);  \
 	POPCNTL       R10, R10;         \
-	ADDQ          R10, R13
+	SUBQ          R10, R13;         \
+	ADDQ          $16, R13
 
+// BEGIN makes the place before the first differ from it. AX is the offset of that first place in bytes.
 #define BEGIN \
-	MOVQ  places+0(FP), DI;       \
-	MOVQ  sums+8(FP), R12;        \
-	MOVQ  values_base+16(FP), DX; \
-	MOVQ  values_len+24(FP), CX;  \
-	MOVQ  indices+40(FP), SI;     \
-	MOVL  $0x7fff, R10;           \
-	KMOVW R10, K7;                \
-	XORL  AX, AX;                 \
-	XORL  R13, R13
+	MOVQ         places+0(FP), DI;       \
+	MOVQ         sums+8(FP), R12;        \
+	MOVQ         values_base+16(FP), DX; \
+	MOVQ         values_len+24(FP), CX;  \
+	MOVQ         indices+40(FP), SI;     \
+	MOVL         (SI)(AX*1), R10;        \
+	NOTL         R10;                    \
+	VPBROADCASTD R10, Z10;               \
+	VPXORD       Z9, Z9, Z9;             \
+	MOVL         $15, R10;               \
+	VPBROADCASTD R10, Z11;               \
+	MOVL         $0xfffe, R10;           \
+	KMOVW        R10, K7;                \
+	XORL         AX, AX;                 \
+	XORL         R13, R13
 
 // func sumRunsAVX512(places *int32, sums *float32, values []float32, indices *int32) int
 TEXT ·sumRunsAVX512(SB), NOSPLIT, $0-56
+	XORL AX, AX
 	BEGIN
 
 entries:
@@ -59,6 +82,8 @@ entries:
 
 // func dotRunsAVX512(places *int32, sums *float32, values []float32, indices *int32, x []float32, axis int) int
 TEXT ·dotRunsAVX512(SB), NOSPLIT, $0-88
+	MOVQ         axis+72(FP), AX
+	SHLQ         $2, AX
 	BEGIN
 	MOVQ         x_base+48(FP), BX
 	MOVQ         x_len+56(FP), R10

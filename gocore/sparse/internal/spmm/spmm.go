@@ -1,4 +1,4 @@
-// Package spmm has the inner loops of the products of a sparse matrix and a dense one.
+// Package spmm has the inner loops of the products of a sparse matrix and a dense one, and of reductions.
 package spmm
 
 import (

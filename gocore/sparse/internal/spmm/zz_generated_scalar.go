@@ -6,6 +6,8 @@ package spmm
 
 import ()
 
+func ExpVector(s []float64) { panic("built without vectors") }
+
 func addScaledRows32(y, x, values []float32, cols []int, segments []Segment, k int) {
 	panic("built without vectors")
 }

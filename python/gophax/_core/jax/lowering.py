@@ -1,7 +1,7 @@
 """Lowers an op: chooses its handler, what a failure does, and how its batch is split."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
@@ -15,6 +15,9 @@ from gophax._core.signature import Signature, signature_of
 # The platforms that have an XLA handler. Tests empty this set, to force the callback to the host.
 NATIVE_PLATFORMS = {"cpu", "cuda"}
 
+# By op, a function to apply to the results of a call that may have filled them after a failure.
+AFTER_FILL: dict[str, Callable[..., Sequence[Any]]] = {}
+
 
 def lower(
     name: str, platform: str | None, ctx: mlir.LoweringRuleContext, /, *values: Any, **keywords: Any
@@ -27,9 +30,10 @@ def lower(
     per_device = compat.is_per_device(ctx)
     may_raise = devices == 1 or not (per_device or marks.MARK in keywords or handler is None)
     on_failure = calls.OnFailure.RAISE if may_raise else calls.OnFailure.FILL
+    finish = None if may_raise else AFTER_FILL.get(name)
     if handler is None:
         call = functools.partial(calls.on_host, signature, keywords, on_failure=on_failure)
-        return _emit(call, _callback_context(ctx), values)
+        return _emit(call, finish, _callback_context(ctx), values)
 
     call = functools.partial(calls.native, signature, keywords, handler, on_failure=on_failure)
     # To split a batch, the compiler calls Python functions, which an exported program cannot hold.
@@ -38,8 +42,8 @@ def lower(
 
         if partitioning.is_batched(signature, ctx):
             call_all, ctx = partitioning.split(signature, call, may_raise and handler == "cpu", ctx)
-            return _emit(call_all, ctx, values)
-    return _emit(call, ctx, values)
+            return _emit(call_all, finish, ctx, values)
+    return _emit(call, finish, ctx, values)
 
 
 def _handler(signature: Signature, platform: str | None, ctx: Any, keywords: Any) -> str | None:
@@ -58,8 +62,13 @@ def _handler(signature: Signature, platform: str | None, ctx: Any, keywords: Any
     return "cuda" if compat.device_count(ctx) == 1 or not signature.fallible else None
 
 
-def _emit(call: calls.Call, ctx: mlir.LoweringRuleContext, values: Sequence[Any]) -> Any:
-    return mlir.lower_fun(lambda *operands: call(operands))(ctx, *values)
+def _emit(
+    call: calls.Call, finish: calls.Call | None, ctx: mlir.LoweringRuleContext, values: Sequence[Any]
+) -> Any:
+    def run(*operands: Any) -> Sequence[Any]:
+        return finish(*call(operands)) if finish else call(operands)
+
+    return mlir.lower_fun(run)(ctx, *values)
 
 
 def _callback_context(ctx: mlir.LoweringRuleContext) -> mlir.LoweringRuleContext:
