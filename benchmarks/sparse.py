@@ -6,6 +6,7 @@ P is a symmetric graph of 100,000 nodes and a million entries, whose degrees fol
 """
 
 import functools
+import itertools
 import operator
 from collections.abc import Callable
 from functools import partial
@@ -126,6 +127,20 @@ def take() -> Contest:
     rows = some_rows(m)
     ours = jitted(partial(sparse.take, nse=60_000), BCSR.from_scipy_sparse(m), rows)
     return beside_scipy(ours, lambda: m[rows])
+
+
+def take_other_rows() -> Contest:
+    """As in training by minibatches, no call takes the rows that the last few took."""
+    m = matrix()
+    batches = np.random.default_rng(3).integers(ROWS, size=(256, BATCH), dtype=np.int32)
+    a, on_device = BCSR.from_scipy_sparse(m), itertools.cycle(jax.device_put(list(batches)))
+    take = jax.jit(partial(sparse.take, nse=60_000)).lower(a, batches[0]).compile()
+    on_host, check = itertools.cycle(batches), beside_scipy(list, lambda: m[batches[0]]).check
+    return Contest(
+        lambda: jax.block_until_ready(take(a, next(on_device))),
+        lambda _: check(take(a, batches[0])),
+        {"SciPy": lambda: m[next(on_host)]},
+    )
 
 
 def take_dense(scale: int = 1) -> Contest:
@@ -275,6 +290,7 @@ CASES = [
     Case("100 × 100 with 300,000 duplicates, squared", duplicates),
     Case("`sampled_matmul` at BCSR M, 64 terms", sampled, memory=True),
     Case("`take` of 1,024 rows of BCSR M", take, bar=1),
+    Case("`take` of 1,024 other rows at each call", take_other_rows, bar=1.2),
     Case("`take_dense` of 1,024 rows of BCOO M", take_dense, bar=1 / 1.5, megabytes=150),
     Case("`reduce_sum` of the columns of BCSR M", partial(reduction, "sum", 0)),
     Case("`reduce_max` of the rows of BCSR M", partial(reduction, "max", 1), bar=1.5),

@@ -10,7 +10,6 @@ import (
 	"gophax/internal/check"
 	"gophax/internal/parallel"
 	"gophax/internal/scratch"
-	"gophax/internal/vec"
 )
 
 // Transpose writes the transpose of the matrix a into out, in canonical form as [SumDuplicates] does.
@@ -99,16 +98,28 @@ func countingSortByRow[T Value, I Index](ctx context.Context, out, a *Array[T, I
 		return 0, err
 	}
 	return count, eachBlock(func(own, keys []int, lo int) {
-		data, indices, width := out.Data, out.Indices, 2-vec.OneIf(out.compressed())
+		if last := len(keys) - 1; keys[last] == padding {
+			keys = keys[:slices.Index(keys, padding)]
+		}
+		// Each loop has one stream of cache misses, so that more of them overlap.
+		var buffer [blockSize]int
+		places, values := buffer[:len(keys)], a.Data[lo:][:len(keys)]
 		for i, key := range keys {
-			if key == padding {
-				break
+			next := &own[key&(1<<31-1)]
+			places[i] = *next
+			*next++
+		}
+		for i, to := range places {
+			out.Data[to] = values[i]
+		}
+		if indices := out.Indices; out.compressed() {
+			for i, to := range places {
+				indices[to] = I(keys[i] >> 31)
 			}
-			row := key & (1<<31 - 1)
-			to := own[row]
-			own[row], data[to] = to+1, a.Data[lo+i]
-			indices[to*width] = I(row)
-			indices[to*width+width-1] = I(key >> 31)
+		} else {
+			for i, to := range places {
+				indices[2*to], indices[2*to+1] = I(keys[i]&(1<<31-1)), I(keys[i]>>31)
+			}
 		}
 	})
 }

@@ -193,7 +193,8 @@ const (
 )
 
 func disorderOf(keys []int) (found int32) {
-	keys = keys[keylist.AscendingVector(keys):]
+	done, repeated := keylist.AscendingVector(keys)
+	keys, found = keys[done:], repeats*int32(vec.OneIf(repeated))
 	for i := 1; i < len(keys); i++ {
 		// Unsigned, so that padding is the largest key.
 		before, key := uint(keys[i-1]), uint(keys[i])

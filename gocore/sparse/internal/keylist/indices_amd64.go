@@ -41,10 +41,11 @@ func withinVector(keys []int, least, greatest int) int {
 	return withinAVX2(elem.As[int64](keys), int64(least), int64(greatest))
 }
 
-// AscendingVector returns an index up to which s ascends strictly, or 0 if s starts with padding.
-func AscendingVector(s []int) int {
+// AscendingVector returns an index up to which s does not descend, or 0 if s starts with padding. It also
+// reports whether a key repeats in that part.
+func AscendingVector(s []int) (i int, repeats bool) {
 	if !vec.AVX2() || len(s) == 0 || s[0] < 0 {
-		return 0
+		return 0, false
 	}
 	return ascendingAVX2(elem.As[int64](s))
 }
@@ -145,16 +146,20 @@ func withinAVX2(s []int64, least, greatest int64) (i int) {
 	return i
 }
 
-func ascendingAVX2(s []int64) (i int) {
+func ascendingAVX2(s []int64) (i int, repeats bool) {
 	for ; i+9 <= len(s); i += 8 {
 		w := (*[9]int64)(s[i : i+9])
-		low, high := archsimd.LoadInt64x4(w[1:]).Greater(archsimd.LoadInt64x4(w[:])), archsimd.LoadInt64x4(w[5:]).Greater(archsimd.LoadInt64x4(w[4:]))
-		if low.And(high).ToBits() != 0xf {
+		u, v, nextU, nextV := archsimd.LoadInt64x4(w[:]), archsimd.LoadInt64x4(w[4:]), archsimd.LoadInt64x4(w[1:]), archsimd.LoadInt64x4(w[5:])
+		if !repeats && nextU.Greater(u).And(nextV.Greater(v)).ToBits() == 0xf {
+			continue
+		}
+		if u.Greater(nextU).Or(v.Greater(nextV)).ToBits() != 0 {
 			break
 		}
+		repeats = true
 	}
 	vec.Leave()
-	return i
+	return i, repeats
 }
 
 // setBits has, for each mask of eight bits, the positions of those that are set, counted from 1.

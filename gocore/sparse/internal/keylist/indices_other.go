@@ -12,7 +12,7 @@ func offsets1DVector[I elem.Index](_ []int, _ []I, _, _ int) int { return 0 }
 
 func withinVector([]int, int, int) int { return 0 }
 
-func AscendingVector([]int) int { return 0 }
+func AscendingVector([]int) (i int, repeats bool) { return 0, false }
 
 func RunEndsVector[I elem.Index | int](_ []int32, _ []I, _ int) (i, n int) { return 0, 0 }
 
