@@ -66,7 +66,7 @@ func TestScalarSumsForAnyRunsAndOrder(t *testing.T) {
 		x[i] = float32(rng.IntN(9) - 4)
 	}
 	for _, c := range []struct{ perRow, rows, rarity, swaps int }{
-		{1, size, 50, 0}, {5, size, 5, 0}, {25, size, 3000, 0}, {25, size, 50, 3}, {7, size, 50, 20000}, {50000, 2, 50, 0}, {3, 9, 4, 0},
+		{1, size, 50, 0}, {5, size, 5, 0}, {9, size, 3000, 0}, {25, size, 3000, 0}, {25, size, 50, 3}, {7, size, 50, 20000}, {50000, 2, 50, 0}, {3, 9, 4, 0},
 	} {
 		var pairs [][2]int32
 		for row := range c.rows {
@@ -111,7 +111,7 @@ func TestScalarSumsForAnyRunsAndOrder(t *testing.T) {
 func TestNoRowIsReadPastItsEnd(t *testing.T) {
 	a := matrix32{Pattern[int32]{Shape: []int{2, 2}, Indices: []int32{0, 0, 1, 1}}, []float32{2, 2}, 1}
 	first, second := []int{0}, []int{1}
-	for k := 1; k < 20; k++ {
+	for k := 1; k < 85; k++ {
 		filled := func(value float32) []float32 { return slices.Repeat([]float32{value}, 2*k) }
 		x, y, dots := alloctest.AtEdge(t, filled(1)), alloctest.AtEdge(t, filled(0)), matrix32{a.Pattern, make([]float32, 2), 1}
 		err := cmp.Or(Contract(ctx, y, a, x, first, second, k), Contract(ctx, y, a, x, second, first, k), Sample(ctx, dots, y, x, first, second, k))

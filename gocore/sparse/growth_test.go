@@ -158,6 +158,45 @@ func testSubmatrix[T float, I Index](t *testing.T, rng *rand.Rand, r recipe) {
 	})
 }
 
+// Many columns of a long axis collide in the hash table, and the hits make several parts.
+func TestManyColumnsOfALongAxis(t *testing.T) {
+	shape := []int{40, 1 << 20}
+	for form := range 4 {
+		rng := rand.New(rand.NewPCG(8, 0))
+		a := build[float32, int32](rng, recipe{shape, []int{40, 4096}, 70_000, form&1 == 0, form&2 == 0, form&1 == 1})
+		columns, places, want := make([]int32, 500), map[int][]int{}, values{}
+		for j := range columns {
+			column := shape[1] - 1 - 256*rng.IntN(4096)
+			columns[j], places[column] = int32(column), append(places[column], j)
+		}
+		for at, value := range valuesOf(a) {
+			for _, j := range places[at[1]] {
+				want[place{at[0], j}] = value
+			}
+		}
+		checkSparse(t, []int{40, 500}, a.compressed(), want, func(out matrix32) (int, error) {
+			return Select(ctx, out, a, Slices[int32]{Indices: columns, Axis: 1})
+		})
+	}
+}
+
+// A row of a product is ranked, sorted or accumulated, according to its number of products.
+func TestRowsOfAProductOfEveryLength(t *testing.T) {
+	const inner, cols = 300, 2000
+	rng, want := rand.New(rand.NewPCG(9, 0)), values{}
+	a, b := COO([]int{inner, inner}, []int32{}, []float32{}), COO([]int{inner, cols}, []int32{}, wholeNumbers[float32](rng, inner))
+	for k := range int32(inner) {
+		b.Indices = append(b.Indices, k, rng.Int32N(200)*10)
+	}
+	for i := range inner {
+		for _, k := range rng.Perm(inner)[:i] {
+			a.Indices, a.Data = append(a.Indices, int32(i), int32(k)), append(a.Data, 2)
+			want[place{i, int(b.Indices[2*k+1])}] += 2 * float64(b.Data[k])
+		}
+	}
+	checkSparse(t, b.Shape, true, want, func(out matrix32) (int, error) { return Product(ctx, out, a, b) })
+}
+
 func TestATransposeIsSortedByCounting(t *testing.T) {
 	shape := []int{300, 500}
 	a := build[float32, int32](rand.New(rand.NewPCG(6, 0)), recipe{shape, shape, 60_000, true, false, false})

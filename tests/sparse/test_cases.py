@@ -300,3 +300,13 @@ def test_triangles_around_a_hub():
     half = scipy.sparse.csr_array((np.ones(2 * n), ends))
     a = half + half.T
     assert sparse.matmul(a, a, mask=a).sum() == 6 * n
+
+
+def test_compressed_rows_are_stacked_without_what_follows_their_last_row():
+    a = BCSR((np.float32([1, 2, 3, 9]), np.int32([2, 0, 1, 1]), np.int32([0, 2, 3])), shape=(2, 3))
+    stack = jax.jit(lambda a: sparse.concatenate([a, a, a]))
+    np.testing.assert_array_equal(stack(a).todense(), np.tile([[2, 0, 1], [0, 3, 0]], (3, 1)))
+    for indptr in [1, 2, 3], [0, 3, 2], [0, 2, 5]:
+        bad = BCSR((a.data, a.indices, np.int32(indptr)), shape=a.shape)
+        with pytest.raises(ValueError, match="indptr"):
+            sparse.concatenate([a, bad, a])

@@ -117,3 +117,13 @@ def test_errors_name_the_remedy():
         sparse.matmul(a, a, nse=2)
     with pytest.raises(IndexError, match=r"indices\[0\] is 3"):
         sparse.take(a, [3])
+
+
+def test_a_result_may_be_far_larger_than_even_indices_would_make_it():
+    hub = np.eye(400)
+    hub[0] = hub[:, 0] = 2
+    a, zeros = scipy.sparse.csr_array(hub), np.zeros(5, int)
+    np.testing.assert_array_equal(sparse.take(a, zeros).toarray(), hub[zeros])
+    np.testing.assert_array_equal(sparse.take(a, zeros, 1).toarray(), hub[:, zeros])
+    np.testing.assert_array_equal(sparse.submatrix(a, zeros, range(400)).toarray(), hub[zeros])
+    np.testing.assert_array_equal(sparse.matmul(a, a).toarray(), hub @ hub)

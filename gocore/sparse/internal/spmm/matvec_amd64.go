@@ -4,6 +4,7 @@ package spmm
 
 import (
 	"sort"
+	"unsafe"
 
 	"gophax/gocore/sparse/internal/elem"
 	"gophax/internal/vec"
@@ -13,7 +14,7 @@ import (
 // stop before a column index that is negative or too large. Each returns how far it got, and the
 // caller's scalar code does the rest.
 
-// isVectorisable reports whether the kernels apply: they need AVX2, float32 values and 32-bit indices.
+// isVectorisable reports whether the float32 kernels apply: they need AVX2 and 32-bit indices.
 func isVectorisable[T elem.Value, I elem.Index](x []T, indices []I) bool {
 	_, single := any(x).([]float32)
 	return vec.AVX2() && single && elem.Is32Bit(indices)
@@ -22,20 +23,24 @@ func isVectorisable[T elem.Value, I elem.Index](x []T, indices []I) bool {
 // DotRowsVector computes y = A x for a CSR matrix with the row pointers starts. It begins at the given
 // row, takes only rows that end at or before entry hi, and returns the first row that it did not compute.
 func DotRowsVector[T elem.Value, I elem.Index](y, values []T, cols, starts []I, x []T, row, hi int) int {
-	row, _ = overRows(dotRowsAVX2, y, values, cols, starts, x, row, hi)
+	row, _ = overRows(dotRowsAVX2, dotRows64AVX2, y, values, cols, starts, x, row, hi)
 	return row
 }
 
 // SpreadRowsVector is the transpose of [DotRowsVector]: it adds Aᵀ y to x, over the same rows. It may
 // stop within a row, so it returns both the row and the entry that it reached.
 func SpreadRowsVector[T elem.Value, I elem.Index](y, values []T, cols, starts []I, x []T, row, hi int) (int, int) {
-	return overRows(spreadRowsAVX2, y, values, cols, starts, x, row, hi)
+	return overRows(spreadRowsAVX2, spreadRows64AVX2, y, values, cols, starts, x, row, hi)
 }
 
-func overRows[T elem.Value, I elem.Index](
-	kernel func(*float32, []int32, *float32, *int32, []float32) (int, int), y, values []T, cols, starts []I, x []T, row, hi int,
-) (int, int) {
-	if !isVectorisable(x, cols) {
+// A rowsKernel is the assembly for compressed rows. x has size elements.
+type rowsKernel = func(y unsafe.Pointer, indptr []int32, values unsafe.Pointer, cols *int32, x unsafe.Pointer, size int) (rows, entry int)
+
+func overRows[T elem.Value, I elem.Index](single, double rowsKernel, y, values []T, cols, starts []I, x []T, row, hi int) (int, int) {
+	kernel := single
+	if _, ok := any(x).([]float64); ok && vec.AVX2() && elem.Is32Bit(cols) {
+		kernel = double
+	} else if !isVectorisable(x, cols) {
 		return row, int(starts[row])
 	}
 	indptr, hi := elem.As[int32](starts[row:len(y)+1]), min(hi, len(values)-8)
@@ -43,7 +48,7 @@ func overRows[T elem.Value, I elem.Index](
 	if n < 2 {
 		return row, int(starts[row])
 	}
-	rows, entry := kernel(&elem.As[float32](y)[row], indptr[:n], &elem.As[float32](values)[0], &elem.As[int32](cols)[0], elem.As[float32](x))
+	rows, entry := kernel(unsafe.Pointer(&y[row]), indptr[:n], unsafe.Pointer(&values[0]), &elem.As[int32](cols)[0], unsafe.Pointer(&x[0]), len(x))
 	return row + rows, entry
 }
 
@@ -64,10 +69,16 @@ func DotRunsVector[T elem.Value, I elem.Index](runs []RowSum, values []T, pairs 
 var firstLanes = [16]int32{-1, -1, -1, -1, -1, -1, -1, -1}
 
 //go:noescape
-func dotRowsAVX2(y *float32, indptr []int32, values *float32, cols *int32, x []float32) (rows, entry int)
+func dotRowsAVX2(y unsafe.Pointer, indptr []int32, values unsafe.Pointer, cols *int32, x unsafe.Pointer, size int) (rows, entry int)
 
 //go:noescape
-func spreadRowsAVX2(y *float32, indptr []int32, values *float32, cols *int32, x []float32) (rows, entry int)
+func spreadRowsAVX2(y unsafe.Pointer, indptr []int32, values unsafe.Pointer, cols *int32, x unsafe.Pointer, size int) (rows, entry int)
+
+//go:noescape
+func dotRows64AVX2(y unsafe.Pointer, indptr []int32, values unsafe.Pointer, cols *int32, x unsafe.Pointer, size int) (rows, entry int)
+
+//go:noescape
+func spreadRows64AVX2(y unsafe.Pointer, indptr []int32, values unsafe.Pointer, cols *int32, x unsafe.Pointer, size int) (rows, entry int)
 
 //go:noescape
 func dotRunsAVX2(runs []RowSum, values []float32, pairs *int32, x []float32) (entries, n int)

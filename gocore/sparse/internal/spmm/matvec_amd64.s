@@ -65,8 +65,8 @@
 	MOVQ         indptr_len+16(FP), R11; \
 	MOVQ         values+32(FP), DX;      \
 	MOVQ         cols+40(FP), SI;        \
-	MOVQ         x_base+48(FP), BX;      \
-	MOVQ         x_len+56(FP), R8;       \
+	MOVQ         x+48(FP), BX;           \
+	MOVQ         size+56(FP), R8;        \
 	DECQ         R8;                     \
 	VMOVD        R8, X2;                 \
 	VPBROADCASTD X2, Y2;                 \
@@ -76,8 +76,8 @@
 
 #define END_ROWS \
 	VZEROUPPER;            \
-	MOVQ R13, rows+72(FP); \
-	MOVQ AX, entry+80(FP); \
+	MOVQ R13, rows+64(FP); \
+	MOVQ AX, entry+72(FP); \
 	RET
 
 // NEXT_ROW sets AX to the next row's first entry, and CX to where its last eight entries begin.
@@ -94,8 +94,8 @@
 	VPTEST  Y0, Y0;             \
 	JNZ     done
 
-// func dotRowsAVX2(y *float32, indptr []int32, values *float32, cols *int32, x []float32) (rows, entry int)
-TEXT ·dotRowsAVX2(SB), NOSPLIT, $0-88
+// func dotRowsAVX2(y unsafe.Pointer, indptr []int32, values unsafe.Pointer, cols *int32, x unsafe.Pointer, size int) (rows, entry int)
+TEXT ·dotRowsAVX2(SB), NOSPLIT, $0-80
 	BEGIN_ROWS
 
 row:
@@ -131,8 +131,8 @@ done:
 	ADD_LANE(R8, lanes); \
 	ADD_LANE(pair, X6)
 
-// func spreadRowsAVX2(y *float32, indptr []int32, values *float32, cols *int32, x []float32) (rows, entry int)
-TEXT ·spreadRowsAVX2(SB), NOSPLIT, $0-88
+// func spreadRowsAVX2(y unsafe.Pointer, indptr []int32, values unsafe.Pointer, cols *int32, x unsafe.Pointer, size int) (rows, entry int)
+TEXT ·spreadRowsAVX2(SB), NOSPLIT, $0-80
 	BEGIN_ROWS
 
 row:
@@ -166,6 +166,105 @@ add:
 	JLT          entries
 	INCQ         R13
 	JMP          row
+
+done:
+	END_ROWS
+
+// FOUR_DOUBLES is PRODUCTS for the four float64 values from entry AX+first on. X and Y name one register.
+#define FOUR_DOUBLES(first, X, Y) \
+	MOVL        (4*first)(SI)(AX*4), R8;    \
+	MOVL        (4*first+4)(SI)(AX*4), R9;  \
+	VMOVSD      (BX)(R8*8), X;              \
+	VMOVHPD     (BX)(R9*8), X, X;           \
+	MOVL        (4*first+8)(SI)(AX*4), R8;  \
+	MOVL        (4*first+12)(SI)(AX*4), R9; \
+	VMOVSD      (BX)(R8*8), X1;             \
+	VMOVHPD     (BX)(R9*8), X1, X1;         \
+	VINSERTF128 $1, X1, Y, Y;               \
+	VMULPD      (8*first)(DX)(AX*8), Y, Y
+
+// KEEP_DOUBLES clears those lanes of Y0 and Y4 that are zero in the eight 32-bit masks at (R12)(R8*4).
+#define KEEP_DOUBLES \
+	VPMOVSXDQ (R12)(R8*4), Y5;   \
+	VPMOVSXDQ 16(R12)(R8*4), Y6; \
+	VPAND     Y5, Y0, Y0;        \
+	VPAND     Y6, Y4, Y4
+
+// func dotRows64AVX2(y unsafe.Pointer, indptr []int32, values unsafe.Pointer, cols *int32, x unsafe.Pointer, size int) (rows, entry int)
+TEXT ·dotRows64AVX2(SB), NOSPLIT, $0-80
+	BEGIN_ROWS
+
+row:
+	NEXT_ROW
+	VXORPD X3, X3, X3
+
+entries:
+	CHECK_COLUMNS
+	FOUR_DOUBLES(0, X0, Y0)
+	FOUR_DOUBLES(4, X4, Y4)
+	PREFETCHT0 4096(DX)(AX*8)
+	PREFETCHT0 2048(SI)(AX*4)
+	MOVQ       AX, R8
+	SUBQ       CX, R8
+	JGE        last
+	VADDPD     Y4, Y0, Y0
+	VADDPD     Y0, Y3, Y3
+	ADDQ       $8, AX
+	JMP        entries
+
+last:
+	KEEP_DOUBLES
+	VADDPD       Y4, Y0, Y0
+	VADDPD       Y0, Y3, Y3
+	VEXTRACTF128 $1, Y3, X0
+	VADDPD       X0, X3, X3
+	VMOVHLPS     X3, X3, X0
+	VADDSD       X0, X3, X3
+	VMOVSD       X3, (DI)(R13*8)
+	INCQ         R13
+	JMP          row
+
+done:
+	END_ROWS
+
+// ADD_DOUBLES adds the four lanes of a register to x, at the columns from entry AX+first on.
+#define ADD_DOUBLE(entry, lanes) MOVL (4*(entry))(SI)(AX*4), R8; VADDSD (BX)(R8*8), lanes, X5; VMOVSD X5, (BX)(R8*8)
+#define ADD_DOUBLES(first, X, Y) \
+	VEXTRACTF128 $1, Y, X1;  \
+	ADD_DOUBLE(first, X);    \
+	VMOVHLPS     X, X, X;    \
+	ADD_DOUBLE(first+1, X);  \
+	ADD_DOUBLE(first+2, X1); \
+	VMOVHLPS     X1, X1, X1; \
+	ADD_DOUBLE(first+3, X1)
+
+// func spreadRows64AVX2(y unsafe.Pointer, indptr []int32, values unsafe.Pointer, cols *int32, x unsafe.Pointer, size int) (rows, entry int)
+TEXT ·spreadRows64AVX2(SB), NOSPLIT, $0-80
+	BEGIN_ROWS
+
+row:
+	NEXT_ROW
+	VBROADCASTSD (DI)(R13*8), Y3
+
+entries:
+	CHECK_COLUMNS
+	VMULPD     (DX)(AX*8), Y3, Y0
+	VMULPD     32(DX)(AX*8), Y3, Y4
+	PREFETCHT0 4096(DX)(AX*8)
+	PREFETCHT0 2048(SI)(AX*4)
+	MOVQ       AX, R8
+	SUBQ       CX, R8
+	JLE        add
+	KEEP_DOUBLES
+
+add:
+	ADD_DOUBLES(0, X0, Y0)
+	ADD_DOUBLES(4, X4, Y4)
+	CMPQ AX, CX
+	LEAQ 8(AX), AX
+	JLT  entries
+	INCQ R13
+	JMP  row
 
 done:
 	END_ROWS
