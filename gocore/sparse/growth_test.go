@@ -197,6 +197,21 @@ func TestRowsOfAProductOfEveryLength(t *testing.T) {
 	checkSparse(t, b.Shape, true, want, func(out matrix32) (int, error) { return Product(ctx, out, a, b) })
 }
 
+func TestExtractSearchesCompressedRows(t *testing.T) {
+	shape, all := []int{30, 40}, []int{0, 1}
+	for form := range 8 {
+		rng := rand.New(rand.NewPCG(10, uint64(form)))
+		rows := build[float32, int32](rng, recipe{shape, shape, 700, true, true, form&1 == 0})
+		other := build[float32, int32](rng, recipe{shape, []int{2 + 28*(form&2/2), 3}, 100 + 300*(form&4), false, false, true})
+		for _, pair := range [][2]matrix32{{rows, other}, {other, rows}, {rows, rows}, {other, other}} {
+			a, at := pair[0], pair[1].Pattern
+			stored, got, want := valuesOf(a), poisoned[float32](at.NSE()), make([]float32, at.NSE())
+			visit(at, func(entry int, at place) { want[entry] = float32(stored[at]) })
+			checkDense(t, got, want, Extract(ctx, got, a, at, all))
+		}
+	}
+}
+
 func TestATransposeIsSortedByCounting(t *testing.T) {
 	shape := []int{300, 500}
 	a := build[float32, int32](rand.New(rand.NewPCG(6, 0)), recipe{shape, shape, 60_000, true, false, false})

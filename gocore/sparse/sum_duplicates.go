@@ -148,10 +148,13 @@ func accumulate(counts []int) (total int) {
 	return total
 }
 
+// runningSum is the most duplicates that are added one after another.
+const runningSum = 128
+
 // sumGroup adds the data of the sorted entries from lo to hi. It uses pairwise summation, because a
 // running float32 sum of a million copies of 0.1 is wrong by 1%.
 func sumGroup[T Value](data []T, stride int, o *keylist.Ordering, lo, hi int) T {
-	if hi-lo > 128 {
+	if hi-lo > runningSum {
 		mid := (lo + hi) / 2
 		return elem.Plus(sumGroup(data, stride, o, lo, mid), sumGroup(data, stride, o, mid, hi))
 	}
@@ -188,58 +191,4 @@ func asCanonical[T Value, I Index](ctx context.Context, mem *scratch.Arena, a Ar
 		return a, err
 	}
 	return canonicalCopy(ctx, mem, a)
-}
-
-// Extract writes into out one block for each entry of the pattern named at. That block is the sum of the
-// entries of a that agree with the entry on the given axes. Padding gets zeros.
-//
-// With all axes, that reads a at the pattern's places. The map from a's data to out is
-// linear, and its transpose is Extract with the two patterns exchanged.
-func Extract[T Value, I Index](ctx context.Context, out []T, a Array[T, I], at Pattern[I], axes []int) (err error) {
-	var mem scratch.Arena
-	defer mem.Release(&err)
-	target := Array[T, I]{at, out, a.Block}
-	if err := cmp.Or(a.check(), checkAxes(axes, a.Shape), target.check(), checkAxes(axes, at.Shape)); err != nil {
-		return err
-	}
-	if slices.ContainsFunc(axes, func(axis int) bool { return a.Shape[axis] != at.Shape[axis] }) {
-		return check.Invalid("the shapes %v and %v differ on the axes %v", a.Shape, at.Shape, axes)
-	}
-	if err := a.semiJoin(ctx, &mem, axes, keyAxes{&at, axes}); err != nil {
-		return err
-	}
-	c, err := newCodec(ctx, &mem, keyBits, keyAxes{&a.Pattern, axes})
-	if err != nil {
-		return err
-	}
-	source, err := sumByKey(ctx, &mem, c, keyAxes{&a.Pattern, axes}, a.Data, a.Block)
-	if err != nil {
-		return err
-	}
-	wanted, err := c.order(ctx, &mem, keyAxes{&at, axes})
-	if err != nil {
-		return err
-	}
-	return lookUp(ctx, out, source, wanted, a.Block)
-}
-
-func lookUp[T Value](ctx context.Context, out []T, source sortedEntries[T], wanted keylist.Ordering, block int) error {
-	if err := fill(ctx, out, 0); err != nil {
-		return err
-	}
-	return parallel.ForWith(ctx, len(wanted.Keys), chunkSize, func(mem *scratch.Arena) parallel.Body {
-		found := keylist.NewMatches(mem, min(chunkSize, len(wanted.Keys)))
-		return func(lo, hi int) error {
-			first := keylist.LowerBound(source.keys, wanted.Keys[lo])
-			for _, m := range keylist.MatchRepeated(found, wanted.Keys[lo:hi], source.keys[first:]) {
-				to, from := wanted.Entry(lo+m.A), first+m.B
-				if block == 1 {
-					out[to] = source.data[from]
-				} else {
-					copy(out[to*block:][:block], source.data[from*block:])
-				}
-			}
-			return nil
-		}
-	})
 }

@@ -99,6 +99,9 @@ def _lookup(label: str, a: Sparse, coordinates: Array) -> Array:
 def _diagonal(label: str, a: Sparse, offset: int) -> Array:
     a, xp = _as_matrices(a), a.xp
     length = min(a.shape[-2] + min(offset, 0), a.shape[-1] - max(offset, 0))
+    if a.compressed and not a.n_batch:  # its rows can be searched
+        first = np.array([max(-offset, 0), max(offset, 0)], a.indices.dtype)
+        return _lookup(label, a, xp.arange(length, dtype=first.dtype)[:, None] + first)
     indices = a.pattern.coordinates()
     row, column = indices[..., -2:-1], indices[..., -1:]
     along = xp.where(column - row == offset, xp.minimum(row, column), length)

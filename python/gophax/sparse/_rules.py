@@ -295,8 +295,9 @@ def _maximum_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
     # The tangent is the mean over all that tie for the maximum. A zero that is not stored counts
     # among those, with a tangent of 0.
     (top,), shape, axes = _ops.maximum(*primals, **keywords), keywords["shape"], keywords["axes"]
-    sizes = {"nse": primals[0].shape[-2], "t": len(shape), "q": 0, "label": keywords["label"]}
-    merge = {"shape": shape, "out_shape": shape, "counting": False, **sizes}
+    sizes = {"nse": primals[0].shape[-2], "t": primals[1].shape[-1], "q": primals[2].shape[-1]}
+    merge = {"shape": shape, "out_shape": shape, "counting": False, "label": keywords["label"]}
+    merge |= sizes
     (data, *pattern, _), (change, *_) = _sum_duplicates_jvp(primals, tangents, **merge)
 
     def total(values: Array) -> Array:

@@ -1,0 +1,162 @@
+package sparse
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"gophax/gocore/sparse/internal/elem"
+	"gophax/gocore/sparse/internal/keylist"
+	"gophax/internal/check"
+	"gophax/internal/parallel"
+	"gophax/internal/scratch"
+	"gophax/internal/vec"
+)
+
+// Extract writes into out one block for each entry of the pattern named at. That block is the sum of the
+// entries of a that agree with the entry on the given axes. Padding gets zeros.
+//
+// With all axes, that reads a at the pattern's places. The map from a's data to out is
+// linear, and its transpose is Extract with the two patterns exchanged.
+func Extract[T Value, I Index](ctx context.Context, out []T, a Array[T, I], at Pattern[I], axes []int) (err error) {
+	var mem scratch.Arena
+	defer mem.Release(&err)
+	target := Array[T, I]{at, out, a.Block}
+	if err := cmp.Or(a.check(), checkAxes(axes, a.Shape), target.check(), checkAxes(axes, at.Shape)); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(axes, func(axis int) bool { return a.Shape[axis] != at.Shape[axis] }) {
+		return check.Invalid("the shapes %v and %v differ on the axes %v", a.Shape, at.Shape, axes)
+	}
+	// A shared pattern is searched in its cached order instead, which is not checked again at each call.
+	if slices.Equal(a.Shape, at.Shape) && len(axes) == len(a.Shape) && a.shared() == nil && at.shared() == nil {
+		if err := extractInPlace(ctx, &mem, &target, &a); err != errUnsorted {
+			return err
+		}
+	}
+	if err := a.semiJoin(ctx, &mem, axes, keyAxes{&at, axes}); err != nil {
+		return err
+	}
+	c, err := newCodec(ctx, &mem, keyBits, keyAxes{&a.Pattern, axes})
+	if err != nil {
+		return err
+	}
+	source, err := sumByKey(ctx, &mem, c, keyAxes{&a.Pattern, axes}, a.Data, a.Block)
+	if err != nil {
+		return err
+	}
+	wanted, err := c.order(ctx, &mem, keyAxes{&at, axes})
+	if err != nil {
+		return err
+	}
+	return lookUp(ctx, out, source, wanted, a.Block)
+}
+
+func lookUp[T Value](ctx context.Context, out []T, source sortedEntries[T], wanted keylist.Ordering, block int) error {
+	if err := fill(ctx, out, 0); err != nil {
+		return err
+	}
+	return parallel.ForWith(ctx, len(wanted.Keys), chunkSize, func(mem *scratch.Arena) parallel.Body {
+		found := keylist.NewMatches(mem, min(chunkSize, len(wanted.Keys)))
+		return func(lo, hi int) error {
+			first := keylist.LowerBound(source.keys, wanted.Keys[lo])
+			for _, m := range keylist.MatchRepeated(found, wanted.Keys[lo:hi], source.keys[first:]) {
+				to, from := wanted.Entry(lo+m.A), first+m.B
+				if block == 1 {
+					out[to] = source.data[from]
+				} else {
+					copy(out[to*block:][:block], source.data[from*block:])
+				}
+			}
+			return nil
+		}
+	})
+}
+
+// extractInPlace is Extract on all axes, with the same bits, for the cases that need no sort. Those are a
+// pattern that is read at its own entries, and compressed rows that can be searched. That pattern or those rows
+// must be canonical. It returns errUnsorted for any other case.
+func extractInPlace[T Value, I Index](ctx context.Context, mem *scratch.Arena, out, a *Array[T, I]) error {
+	block := a.Block
+	switch {
+	case a.NSE() == 0 || out.NSE() == 0:
+	case slices.Equal(a.Indptr, out.Indptr) && slices.Equal(a.Indices, out.Indices):
+		last := make([]int, 1)
+		if project(&a.Pattern).decode(last, a.NSE()-1); last[0] == padding {
+			break
+		}
+		copy(out.Data, a.Data)
+		return checkSorted(ctx, mem, a)
+	case isWorthSearching(mem, &a.Pattern, &out.Pattern):
+		entries, err := searchEntries(ctx, mem, &a.Pattern, &out.Pattern)
+		if err != nil {
+			return err
+		}
+		return parallel.For(ctx, len(entries), grainFor(block), func(lo, hi int) error {
+			clear(out.Data[lo*block : hi*block])
+			for i, entry := range entries[lo:hi] {
+				if entry != padding {
+					copyBlock(out.Data[(lo+i)*block:], a.Data[int(entry)*block:], block)
+				}
+			}
+			return nil
+		})
+	case isWorthSearching(mem, &out.Pattern, &a.Pattern):
+		entries, err := searchEntries(ctx, mem, &out.Pattern, &a.Pattern)
+		if err = cmp.Or(err, fill(ctx, out.Data, 0)); err != nil {
+			return err
+		}
+		terms := scratch.Zeros[uint8](mem, out.NSE())
+		for i, entry := range entries {
+			if entry == padding {
+				continue
+			}
+			switch terms[entry]++; {
+			case terms[entry] == 1:
+				copyBlock(out.Data[int(entry)*block:], a.Data[i*block:], block)
+			case terms[entry] <= runningSum:
+				addTo(out.Data[int(entry)*block:][:block], a.Data[i*block:])
+			default:
+				return errUnsorted
+			}
+		}
+		return nil
+	}
+	return errUnsorted
+}
+
+// isWorthSearching reports whether rows is compressed, and the coordinates of other are so few, or so
+// disordered, that searching for each is quicker than a merge.
+func isWorthSearching[I Index](mem *scratch.Arena, rows, other *Pattern[I]) bool {
+	if !rows.compressed() || other.compressed() {
+		return false
+	}
+	keys := projection{pattern: other, strides: []int{1 << 31, 1}}
+	sample := keys.buffer(mem)
+	keys.decode(sample, 0)
+	return 4*other.NSE() < rows.NSE() || disorderOf(sample)&descends != 0
+}
+
+// searchEntries finds each entry of other, which is in coordinate form, among compressed rows by bisection. One
+// that is not there gets padding. It returns errUnsorted if the rows are not canonical.
+func searchEntries[I Index](ctx context.Context, mem *scratch.Arena, rows, other *Pattern[I]) ([]I, error) {
+	if err := eachCanonicalPart(ctx, rows, 1, func(int, int) {}); err != nil {
+		return nil, err
+	}
+	entries := scratch.Make[I](mem, other.NSE())
+	return entries, parallel.For(ctx, len(entries), chunkSize/4, func(lo, hi int) error {
+		for i := lo; i < hi; i++ {
+			row, inRows := elem.Wrap(int(other.Indices[2*i]), rows.Shape[0])
+			col, inColumns := elem.Wrap(int(other.Indices[2*i+1]), rows.Shape[1])
+			if entries[i] = padding; !inRows || !inColumns || rows.Indptr[row] == rows.Indptr[row+1] {
+				continue
+			}
+			at := int(rows.Indptr[row])
+			for n := int(rows.Indptr[row+1]) - at; n > 1; n -= n / 2 {
+				at += n / 2 & -vec.OneIf(int(rows.Indices[at+n/2]) <= col)
+			}
+			entries[i] = I(at | -vec.OneIf(int(rows.Indices[at]) != col))
+		}
+		return nil
+	})
+}
