@@ -145,18 +145,36 @@ func searchEntries[I Index](ctx context.Context, mem *scratch.Arena, rows, other
 	}
 	entries := scratch.Make[I](mem, other.NSE())
 	return entries, parallel.For(ctx, len(entries), chunkSize/4, func(lo, hi int) error {
-		for i := lo; i < hi; i++ {
-			row, inRows := elem.Wrap(int(other.Indices[2*i]), rows.Shape[0])
-			col, inColumns := elem.Wrap(int(other.Indices[2*i+1]), rows.Shape[1])
-			if entries[i] = padding; !inRows || !inColumns || rows.Indptr[row] == rows.Indptr[row+1] {
-				continue
-			}
-			at := int(rows.Indptr[row])
-			for n := int(rows.Indptr[row+1]) - at; n > 1; n -= n / 2 {
-				at += n / 2 & -vec.OneIf(int(rows.Indices[at+n/2]) <= col)
-			}
-			entries[i] = I(at | -vec.OneIf(int(rows.Indices[at]) != col))
+		for ; lo < hi; lo += searchesAtOnce {
+			searchTogether(entries[lo:min(lo+searchesAtOnce, hi)], rows, other.Indices[2*lo:])
 		}
 		return nil
 	})
+}
+
+const searchesAtOnce = 64
+
+// searchTogether does a step of each bisection in turn, so that none waits for its own last step. rows has at
+// least one entry.
+func searchTogether[I Index](entries []I, rows *Pattern[I], pairs []I) {
+	var buffer [searchesAtOnce]struct{ at, n, column int }
+	searches, columns, longest := buffer[:len(entries)], rows.Indices, 0
+	for i := range searches {
+		row, inRows := elem.Wrap(int(pairs[2*i]), rows.Shape[0])
+		column, inColumns := elem.Wrap(int(pairs[2*i+1]), rows.Shape[1])
+		if s := &searches[i]; inRows && inColumns {
+			s.n, s.column = int(rows.Indptr[row+1]-rows.Indptr[row]), column
+			s.at, longest = min(int(rows.Indptr[row]), len(columns)-1), max(longest, s.n)
+		}
+	}
+	for ; longest > 1; longest -= longest / 2 {
+		for i := range searches {
+			s := &searches[i]
+			half := s.n >> 1
+			s.at, s.n = s.at+half&-vec.OneIf(int(columns[s.at+half]) <= s.column), s.n-half
+		}
+	}
+	for i, s := range searches {
+		entries[i] = I(s.at | -(vec.OneIf(s.n == 0) | vec.OneIf(int(columns[s.at]) != s.column)))
+	}
 }
