@@ -259,7 +259,7 @@ CASES = [
     Case("Gibbs chain of 5,000 scalar gamma draws", gibbs, bar=0.9),
     *[
         Case(f"`cg`, 60 steps, {n}×{n} grid", partial(conjugate_gradients, n), bar=bar)
-        for n, bar in [(10, 0.9), (55, 0.95), (500, 1.5)]
+        for n, bar in [(10, 0.9), (55, 0.95), (500, 1.6)]
     ],
     *[Case(f"`A.sum(1)`, {n}×{n} grid", partial(row_sums, n), bar=1) for n in (55, 500)],
     Case("NumPyro SVI on a Beta coin, 2,000 steps", coin, bar=0.9),

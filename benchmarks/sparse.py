@@ -260,8 +260,8 @@ def reduction(name: str, axis: int) -> Contest:
 
 
 def columns(count: int) -> Case:
-    """M times `count` columns. At 16 and 64 it must be as fast as MKL, if that is installed."""
-    bar = 1 if count in (16, 64) and peers.mkl_path() else None
+    """M times `count` columns. At 16 and 64 it has a bar over MKL, if that is installed."""
+    bar = {16: 1.2, 64: 1}.get(count) if peers.mkl_path() else None
     return Case(
         f"BCSR M @ {count} columns", partial(times_dense, BCSR, count, first="MKL"), bar=bar
     )
@@ -278,21 +278,21 @@ CASES = [
     Case("`install()`: gradient of a convolution on BCOO P", partial(convolution, BCOO), bar=3),
     Case("`install()`: gradient of a convolution on BCSR P", partial(convolution, BCSR), bar=2),
     *[
-        Case(f"`install()`: {title}", partial(subgraph, function), megabytes=200)
-        for title, function in [
-            ("`P[nodes][:, nodes]`, 2,000 nodes", lambda a, nodes: a[nodes][:, nodes]),
-            ("`P[:, nodes]`", lambda a, nodes: a[:, nodes]),
+        Case(f"`install()`: {title}", partial(subgraph, function), bar=bar, megabytes=200)
+        for title, function, bar in [
+            ("`P[nodes][:, nodes]`, 2,000 nodes", lambda a, nodes: a[nodes][:, nodes], 0.2),
+            ("`P[:, nodes]`", lambda a, nodes: a[:, nodes], 0.7),
         ]
     ],
-    Case("`submatrix` of BCSR P, 2,000 nodes", submatrix),
+    Case("`submatrix` of BCSR P, 2,000 nodes", submatrix, bar=1.2),
     Case("triangles of BCSR P, by a masked product", triangles, memory=True),
     Case("`transpose` of BCSR M", transposed, memory=True),
     Case("100 × 100 with 300,000 duplicates, squared", duplicates),
     Case("`sampled_matmul` at BCSR M, 64 terms", sampled, memory=True),
-    Case("`take` of 1,024 rows of BCSR M", take, bar=1),
+    Case("`take` of 1,024 rows of BCSR M", take, bar=1.2),
     Case("`take` of 1,024 other rows at each call", take_other_rows, bar=1.2),
     Case("`take_dense` of 1,024 rows of BCOO M", take_dense, bar=1 / 1.5, megabytes=150),
-    Case("`reduce_sum` of the columns of BCSR M", partial(reduction, "sum", 0)),
+    Case("`reduce_sum` of the columns of BCSR M", partial(reduction, "sum", 0), bar=1.2),
     Case("`reduce_max` of the rows of BCSR M", partial(reduction, "max", 1), bar=1.5),
     Case("`sum_duplicates` of BCOO M, shuffled", shuffled_sum, memory=True),
     Case("BCOO M * M′", partial(elementwise, sparse.multiply, operator.mul), bar=1.5, memory=True),

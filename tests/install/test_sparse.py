@@ -292,9 +292,14 @@ def test_the_values_of_compressed_rows_in_other_calls():
 
     x = dense(R)
     equal(dense(abs(R) / 2), abs(x) / 2)
-    equal(jax.grad(loss)(R.data), jax.grad(lambda a: (a.todense() * x * abs(x)).sum(), allow_int=True)(R).data)
+    equal(
+        jax.grad(loss)(R.data),
+        jax.grad(lambda a: (a.todense() * x * abs(x)).sum(), allow_int=True)(R).data,
+    )
     stack = BCSR.fromdense(np.stack([x, -2 * x]), n_batch=1)
-    got = jax.jit(lambda a, s: (abs(s), jax.vmap(lambda a: a**2)(s), a / jnp.full((1, 1, 5), 2)))(R, stack)
+    got = jax.jit(lambda a, s: (abs(s), jax.vmap(lambda a: a**2)(s), a / jnp.full((1, 1, 5), 2)))(
+        R, stack
+    )
     for result, want in zip(got, (abs(dense(stack)), dense(stack) ** 2, [x / 2]), strict=True):
         equal(dense(result), want)
     for densifying in (lambda: R**0, lambda: R / R, lambda: R / N):

@@ -63,7 +63,10 @@ def _handler(signature: Signature, platform: str | None, ctx: Any, keywords: Any
 
 
 def _emit(
-    call: calls.Call, finish: calls.Call | None, ctx: mlir.LoweringRuleContext, values: Sequence[Any]
+    call: calls.Call,
+    finish: calls.Call | None,
+    ctx: mlir.LoweringRuleContext,
+    values: Sequence[Any],
 ) -> Any:
     def run(*operands: Any) -> Sequence[Any]:
         return finish(*call(operands)) if finish else call(operands)
