@@ -303,7 +303,7 @@ def test_the_values_of_compressed_rows_in_other_calls():
     for result, want in zip(got, (abs(dense(stack)), dense(stack) ** 2, [x / 2]), strict=True):
         equal(dense(result), want)
     for densifying in (lambda: R**0, lambda: R / R, lambda: R / N):
-        with pytest.raises(NotImplementedError, match="dense output"):
+        with pytest.raises(NotImplementedError, match="not implemented"):
             densifying()
 
 

@@ -30,9 +30,7 @@ class Plan:
     stored: int  # usually the operands' nse; a NumPy result with a larger bound gets less room
     label: str
     compressed: bool = False
-    likely: int = (
-        0  # the room that such a result gets first. If that is too little, it is made again.
-    )
+    likely: int = 0  # the room that such a result gets first; if it is too little, the call repeats
     steps: tuple[Callable[[Sparse], Sparse], ...] = ()
 
     def then(self, step: Callable[[Sparse], Sparse]) -> "Plan":
