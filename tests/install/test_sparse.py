@@ -286,22 +286,28 @@ def test_the_values_of_compressed_rows(dtype):
 
 
 def test_the_values_of_compressed_rows_in_other_calls():
-    def loss(data):
-        a = BCSR((data, R.indices, R.indptr), shape=R.shape)
-        return (abs(a) ** 3 / 3).todense().sum()
+    def gradient(loss):
+        return jax.grad(lambda data: loss(BCSR((data, R.indices, R.indptr), shape=R.shape)).sum())
+
+    def calls(data):
+        buffers = [data, -2 * data], [R.indices] * 2, [R.indptr] * 2
+        stack = BCSR(tuple(map(jnp.stack, buffers)), shape=(2, 4, 5))
+        results = (
+            abs(stack),
+            jax.vmap(lambda a: a**2)(stack),
+            stack.sum(0),
+            R / np.full((1, 1, 5), 2),
+        )
+        cubes = gradient(lambda a: (abs(a) ** 3).todense())(data)
+        return results, cubes, gradient(lambda a: a.todense() * 3 * x * abs(x))(data)
 
     x = dense(R)
-    equal(dense(abs(R) / 2), abs(x) / 2)
-    equal(
-        jax.grad(loss)(R.data),
-        jax.grad(lambda a: (a.todense() * x * abs(x)).sum(), allow_int=True)(R).data,
-    )
-    stack = BCSR.fromdense(np.stack([x, -2 * x]), n_batch=1)
-    got = jax.jit(lambda a, s: (abs(s), jax.vmap(lambda a: a**2)(s), a / jnp.full((1, 1, 5), 2)))(
-        R, stack
-    )
-    for result, want in zip(got, (abs(dense(stack)), dense(stack) ** 2, [x / 2]), strict=True):
-        equal(dense(result), want)
+    results, got, want = jax.jit(calls)(R.data)
+    equal(got, want)
+    for a, want in zip(results, ([x, 2 * x], [x**2, 4 * x**2], -x, [x / 2]), strict=True):
+        assert isinstance(a, BCSR)
+        equal(dense(a), want)
+    equal(dense(R / 2), x / 2)
     for densifying in (lambda: R**0, lambda: R / R, lambda: R / N):
         with pytest.raises(NotImplementedError, match="not implemented"):
             densifying()
