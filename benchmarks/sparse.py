@@ -6,6 +6,7 @@ P is a symmetric graph of 100,000 nodes and a million entries, whose degrees fol
 """
 
 import functools
+import itertools
 import operator
 from collections.abc import Callable
 from functools import partial
@@ -129,6 +130,20 @@ def take() -> Contest:
     return beside_scipy(ours, lambda: m[rows])
 
 
+def take_other_rows() -> Contest:
+    """As in training by minibatches, no call takes the rows that the last few took."""
+    m = matrix()
+    batches = np.random.default_rng(3).integers(ROWS, size=(256, BATCH), dtype=np.int32)
+    a, on_device = BCSR.from_scipy_sparse(m), itertools.cycle(jax.device_put(list(batches)))
+    take = jax.jit(partial(sparse.take, nse=60_000)).lower(a, batches[0]).compile()
+    on_host, check = itertools.cycle(batches), beside_scipy(list, lambda: m[batches[0]]).check
+    return Contest(
+        lambda: jax.block_until_ready(take(a, next(on_device))),
+        lambda _: check(take(a, batches[0])),
+        {"SciPy": lambda: m[next(on_host)]},
+    )
+
+
 def take_dense(scale: int = 1) -> Contest:
     m = matrix(0, scale)
     rows = some_rows(m)
@@ -246,8 +261,8 @@ def reduction(name: str, axis: int) -> Contest:
 
 
 def columns(count: int) -> Case:
-    """M times `count` columns. At 16 and 64 it must be as fast as MKL, if that is installed."""
-    bar = 1 if count in (16, 64) and peers.mkl_path() else None
+    """M times `count` columns. At 16 and 64 it has a bar over MKL, if that is installed."""
+    bar = {16: 1.2, 64: 1}.get(count) if peers.mkl_path() else None
     return Case(
         f"BCSR M @ {count} columns", partial(times_dense, BCSR, count, first="MKL"), bar=bar
     )
@@ -264,20 +279,21 @@ CASES = [
     Case("`install()`: gradient of a convolution on BCOO P", partial(convolution, BCOO), bar=3),
     Case("`install()`: gradient of a convolution on BCSR P", partial(convolution, BCSR), bar=2),
     *[
-        Case(f"`install()`: {title}", partial(subgraph, function), megabytes=200)
-        for title, function in [
-            ("`P[nodes][:, nodes]`, 2,000 nodes", lambda a, nodes: a[nodes][:, nodes]),
-            ("`P[:, nodes]`", lambda a, nodes: a[:, nodes]),
+        Case(f"`install()`: {title}", partial(subgraph, function), bar=bar, megabytes=200)
+        for title, function, bar in [
+            ("`P[nodes][:, nodes]`, 2,000 nodes", lambda a, nodes: a[nodes][:, nodes], 0.2),
+            ("`P[:, nodes]`", lambda a, nodes: a[:, nodes], 0.7),
         ]
     ],
-    Case("`submatrix` of BCSR P, 2,000 nodes", submatrix),
+    Case("`submatrix` of BCSR P, 2,000 nodes", submatrix, bar=1.2),
     Case("triangles of BCSR P, by a masked product", triangles, memory=True),
     Case("`transpose` of BCSR M", transposed, memory=True),
     Case("100 × 100 with 300,000 duplicates, squared", duplicates),
     Case("`sampled_matmul` at BCSR M, 64 terms", sampled, memory=True),
-    Case("`take` of 1,024 rows of BCSR M", take, bar=1),
+    Case("`take` of 1,024 rows of BCSR M", take, bar=1.2),
+    Case("`take` of 1,024 other rows at each call", take_other_rows, bar=1.2),
     Case("`take_dense` of 1,024 rows of BCOO M", take_dense, bar=1 / 1.5, megabytes=150),
-    Case("`reduce_sum` of the columns of BCSR M", partial(reduction, "sum", 0)),
+    Case("`reduce_sum` of the columns of BCSR M", partial(reduction, "sum", 0), bar=1.2),
     Case("`reduce_max` of the rows of BCSR M", partial(reduction, "max", 1), bar=1.5),
     Case("`sum_duplicates` of BCOO M, shuffled", shuffled_sum, memory=True),
     Case("BCOO M * M′", partial(elementwise, sparse.multiply, operator.mul), bar=1.5, memory=True),

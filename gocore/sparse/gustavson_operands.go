@@ -7,6 +7,7 @@ import (
 	"gophax/gocore/sparse/internal/keylist"
 	"gophax/internal/check"
 	"gophax/internal/parallel"
+	"gophax/internal/prefetch"
 	"gophax/internal/scratch"
 )
 
@@ -53,13 +54,6 @@ type rightOperand[T Value] struct {
 type rowEntry[T any] struct {
 	col   uint32
 	value T
-}
-
-func (f *rightOperand[T]) row(key int) []rowEntry[T] {
-	if key == padding {
-		return nil
-	}
-	return f.entries[f.starts[key]:f.starts[key+1]]
 }
 
 func newRightOperand[T Value](ctx context.Context, mem *scratch.Arena, rows, cols keyAxes, data []T) (f *rightOperand[T], err error) {
@@ -109,10 +103,11 @@ func newRightOperand[T Value](ctx context.Context, mem *scratch.Arena, rows, col
 // A leftOperand is A in the product A B, sorted by row and split into chunks of about equal work.
 type leftOperand struct {
 	keylist.Ordering
-	codec  *codec // of its rows
-	inner  []int  // for each entry, the row of B that it multiplies
-	bounds []int  // of the chunks, as indices into the ordering
-	work   int    // the number of multiplications
+	codec   *codec   // of its rows
+	starts  []int    // for each entry, where the row of B that it multiplies starts
+	lengths []uint32 // and how many entries that row has
+	bounds  []int    // of the chunks, as indices into the ordering
+	work    int      // the number of multiplications
 }
 
 func newLeftOperand[T Value](ctx context.Context, mem *scratch.Arena, f *rightOperand[T], rows, inner keyAxes) (s *leftOperand, err error) {
@@ -130,7 +125,8 @@ func newLeftOperand[T Value](ctx context.Context, mem *scratch.Arena, f *rightOp
 	if err != nil {
 		return nil, err
 	}
-	s.inner = k.keys
+	// The starts overwrite the keys. Finding them here, in a loop that does little else, overlaps the cache misses.
+	s.starts, s.lengths = k.keys, scratch.Make[uint32](mem, len(k.keys))
 	// The work of each small group of entries is counted in parallel. Groups are then joined into chunks.
 	const group = 64
 	work := scratch.Make[int](mem, elem.CeilDiv(len(s.Keys), group))
@@ -138,7 +134,12 @@ func newLeftOperand[T Value](ctx context.Context, mem *scratch.Arena, f *rightOp
 		for g := lo; g < hi; g++ {
 			sum := 0
 			for i := g * group; i < min((g+1)*group, len(s.Keys)); i++ {
-				sum += len(f.row(s.inner[s.Entry(i)]))
+				entry, lo, hi := s.Entry(i), 0, 0
+				if key := k.keys[entry]; key != padding {
+					lo, hi = f.starts[key], f.starts[key+1]
+				}
+				s.starts[entry], s.lengths[entry] = lo, uint32(hi-lo)
+				sum += hi - lo
 			}
 			work[g] = sum
 		}
@@ -156,4 +157,41 @@ func newLeftOperand[T Value](ctx context.Context, mem *scratch.Arena, f *rightOp
 		}
 	}
 	return s, err
+}
+
+// A scaledRow is a multiple of the right operand's entries from lo to hi.
+type scaledRow[T any] struct {
+	span
+	scale T
+}
+
+// A termReader gives one worker the rows of A B, each as the rows of B that sum to it.
+type termReader[T Value] struct {
+	mem          *scratch.Arena
+	rightOperand *rightOperand[T]
+	leftOperand  *leftOperand
+	data         []T // of the left operand
+	terms        []scaledRow[T]
+}
+
+// eachRow calls the function do for each row in a chunk of A, with one term for each of its sorted entries
+// from lo on. It prefetches the later terms.
+func (r *termReader[T]) eachRow(chunk int, do func(lo int, terms []scaledRow[T])) {
+	const ahead = 16 // terms
+	a, b := r.leftOperand, r.rightOperand
+	first, end := a.bounds[chunk], a.bounds[chunk+1]
+	r.terms = scratch.Resize(r.mem, r.terms, end-first)
+	for i := range r.terms {
+		entry := a.Entry(first + i)
+		r.terms[i] = scaledRow[T]{span{a.starts[entry], a.starts[entry] + int(a.lengths[entry])}, r.data[entry]}
+	}
+	for lo, fetched := first, 0; lo < end; {
+		hi := a.GroupEnd(lo)
+		for ; fetched < min(hi-first+ahead, len(r.terms)); fetched++ {
+			t := r.terms[fetched]
+			prefetch.Range(b.entries, t.lo, min(t.hi-t.lo+7, 32))
+		}
+		do(lo, r.terms[lo-first:hi-first])
+		lo = hi
+	}
 }

@@ -9,6 +9,7 @@ import (
 	"gophax/gocore/sparse/internal/keylist"
 	"gophax/internal/parallel"
 	"gophax/internal/scratch"
+	"gophax/internal/vec"
 )
 
 // keyBits is the most bits that a key may have.
@@ -195,14 +196,15 @@ const (
 // disorderOf returns descends if some key is below the one before, or else repeats if two are equal, or
 // else 0. Padding at the end is in order.
 func disorderOf(keys []int) (found int32) {
-	keys = keys[keylist.AscendingVector(keys):]
+	done, repeated := keylist.AscendingVector(keys)
+	keys, found = keys[done:], repeats*int32(vec.OneIf(repeated))
 	for i := 1; i < len(keys); i++ {
 		// Unsigned, so that padding is the largest key.
-		if before, key := uint(keys[i-1]), uint(keys[i]); key < before {
+		before, key := uint(keys[i-1]), uint(keys[i])
+		if key < before {
 			return descends
-		} else if key == before && keys[i] != padding {
-			found = repeats
 		}
+		found |= repeats * int32(vec.OneIf(key == before)&vec.OneIf(keys[i] != padding))
 	}
 	return found
 }

@@ -19,6 +19,11 @@ func SumDuplicates[T Value, I Index](ctx context.Context, out, a Array[T, I]) (c
 	if err := checkSameShape(&out, &a); err != nil {
 		return 0, err
 	}
+	if a.compressed() && out.compressed() {
+		if count, err := copyCanonical(ctx, &out, &a); err != errUnsorted {
+			return count, err
+		}
+	}
 	// First try the fast path for a matrix sorted by column. The strides give the key column<<31 | row.
 	if count, err := countingSortByRow(ctx, &out, &a, []int{1, 1 << 31}); err != errUnsorted {
 		return count, err
@@ -32,6 +37,27 @@ func SumDuplicates[T Value, I Index](ctx context.Context, out, a Array[T, I]) (c
 			}
 		})
 	}, &a)
+}
+
+// copyCanonical copies compressed rows, or returns errUnsorted if they are not canonical.
+func copyCanonical[T Value, I Index](ctx context.Context, out, a *Array[T, I]) (int, error) {
+	count := int(a.Indptr[a.Shape[0]])
+	fits := count <= out.NSE()
+	err := eachCanonicalPart(ctx, &a.Pattern, a.Block, func(first, end int) {
+		if lo, hi := int(a.Indptr[first]), int(a.Indptr[end]); fits {
+			copy(out.Indptr[first:], a.Indptr[first:end])
+			copy(out.Indices[lo:], a.Indices[lo:hi])
+			copy(out.Data[lo*a.Block:], a.Data[lo*a.Block:hi*a.Block])
+		}
+	})
+	switch {
+	case err != nil:
+		return 0, err
+	case !fits:
+		return count, ErrRoom
+	}
+	out.Indptr[a.Shape[0]] = I(count)
+	return count, padFrom(ctx, out, count)
 }
 
 // checkSameShape checks operands and a result that must all have one shape.
@@ -123,10 +149,13 @@ func accumulate(counts []int) (total int) {
 	return total
 }
 
+// runningSum is the most duplicates that are added one after another.
+const runningSum = 128
+
 // sumGroup adds the data of the sorted entries from lo to hi. It uses pairwise summation, because a
 // running float32 sum of a million copies of 0.1 is wrong by 1%.
 func sumGroup[T Value](data []T, stride int, o *keylist.Ordering, lo, hi int) T {
-	if hi-lo > 128 {
+	if hi-lo > runningSum {
 		mid := (lo + hi) / 2
 		return elem.Plus(sumGroup(data, stride, o, lo, mid), sumGroup(data, stride, o, mid, hi))
 	}
@@ -163,60 +192,4 @@ func asCanonical[T Value, I Index](ctx context.Context, mem *scratch.Arena, a Ar
 		return a, err
 	}
 	return canonicalCopy(ctx, mem, a)
-}
-
-// Extract writes into out one block for each entry of the pattern named at. That block is the sum of the
-// entries of a that agree with the entry on the given axes. Padding gets zeros.
-//
-// With all axes, that reads a at the pattern's places. The map from a's data to out is
-// linear, and its transpose is Extract with the two patterns exchanged.
-func Extract[T Value, I Index](ctx context.Context, out []T, a Array[T, I], at Pattern[I], axes []int) (err error) {
-	var mem scratch.Arena
-	defer mem.Release(&err)
-	target := Array[T, I]{at, out, a.Block}
-	if err := cmp.Or(a.check(), checkAxes(axes, a.Shape), target.check(), checkAxes(axes, at.Shape)); err != nil {
-		return err
-	}
-	if slices.ContainsFunc(axes, func(axis int) bool { return a.Shape[axis] != at.Shape[axis] }) {
-		return check.Invalid("the shapes %v and %v differ on the axes %v", a.Shape, at.Shape, axes)
-	}
-	if err := a.semiJoin(ctx, &mem, axes, keyAxes{&at, axes}); err != nil {
-		return err
-	}
-	c, err := newCodec(ctx, &mem, keyBits, keyAxes{&a.Pattern, axes})
-	if err != nil {
-		return err
-	}
-	source, err := sumByKey(ctx, &mem, c, keyAxes{&a.Pattern, axes}, a.Data, a.Block)
-	if err != nil {
-		return err
-	}
-	wanted, err := c.order(ctx, &mem, keyAxes{&at, axes})
-	if err != nil {
-		return err
-	}
-	return lookUp(ctx, out, source, wanted, a.Block)
-}
-
-// lookUp gives each wanted entry, in out, the block that source has for its key, or zeros if there is
-// none.
-func lookUp[T Value](ctx context.Context, out []T, source sortedEntries[T], wanted keylist.Ordering, block int) error {
-	if err := fill(ctx, out, 0); err != nil {
-		return err
-	}
-	return parallel.ForWith(ctx, len(wanted.Keys), chunkSize, func(mem *scratch.Arena) parallel.Body {
-		found := keylist.NewMatches(mem, min(chunkSize, len(wanted.Keys)))
-		return func(lo, hi int) error {
-			first := keylist.LowerBound(source.keys, wanted.Keys[lo])
-			for _, m := range keylist.MatchRepeated(found, wanted.Keys[lo:hi], source.keys[first:]) {
-				to, from := wanted.Entry(lo+m.A), first+m.B
-				if block == 1 {
-					out[to] = source.data[from]
-				} else {
-					copy(out[to*block:][:block], source.data[from*block:])
-				}
-			}
-			return nil
-		}
-	})
 }

@@ -265,6 +265,54 @@ def test_the_operators_of_compressed_rows():
     assert isinstance(stack, BCSR) and isinstance(jax.eval_shape(lambda a: a[None], R), BCSR)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.int32, bool])
+def test_the_values_of_compressed_rows(dtype):
+    """R is unsorted, and has duplicates and padding."""
+
+    def calls(a, x):
+        powers = [] if dtype is bool else [a**2, a**3]
+        return [
+            *(abs(a), a.astype(np.float32), a.astype(np.int8), *powers),
+            *(a / 2, a / x, a / x[0], a * 0.5, a * x, a.reshape(2, -1), a.reshape(-1)),
+        ]
+
+    a = BCSR((R.data.astype(dtype), R.indices, R.indptr), shape=R.shape)
+    x = np.float32(2) ** np.arange(-9, 11, dtype=np.float32).reshape(4, 5)
+    got = jax.jit(calls)(a, x)
+    for result, want in zip(got, calls(dense(a), x), strict=True):
+        equal(dense(result), want)
+        assert isinstance(result, BCSR) == (result.ndim == 2) and result.nse == a.nse
+    assert [y.dtype for y in got] == [y.dtype for y in jax.eval_shape(calls, dense(a), x)]
+
+
+def test_the_values_of_compressed_rows_in_other_calls():
+    def gradient(loss):
+        return jax.grad(lambda data: loss(BCSR((data, R.indices, R.indptr), shape=R.shape)).sum())
+
+    def calls(data):
+        buffers = [data, -2 * data], [R.indices] * 2, [R.indptr] * 2
+        stack = BCSR(tuple(map(jnp.stack, buffers)), shape=(2, 4, 5))
+        results = (
+            abs(stack),
+            jax.vmap(lambda a: a**2)(stack),
+            stack.sum(0),
+            R / np.full((1, 1, 5), 2),
+        )
+        cubes = gradient(lambda a: (abs(a) ** 3).todense())(data)
+        return results, cubes, gradient(lambda a: a.todense() * 3 * x * abs(x))(data)
+
+    x = dense(R)
+    results, got, want = jax.jit(calls)(R.data)
+    equal(got, want)
+    for a, want in zip(results, ([x, 2 * x], [x**2, 4 * x**2], -x, [x / 2]), strict=True):
+        assert isinstance(a, BCSR)
+        equal(dense(a), want)
+    equal(dense(R / 2), x / 2)
+    for densifying in (lambda: R**0, lambda: R / R, lambda: R / N):
+        with pytest.raises(NotImplementedError, match="not implemented"):
+            densifying()
+
+
 def test_compressed_rows_add_their_duplicates_as_in_jax():
     def calls():
         return jax.jit(lambda a: (a.sum_duplicates(9), a.sum_duplicates(3, remove_zeros=False)))(R)

@@ -11,7 +11,7 @@ from gophax.sparse import _layout, _ops
 from gophax.sparse._array import Sparse, SparseArray, coordinate_pattern
 from gophax.sparse._convert import densify
 from gophax.sparse._dispatch import Indices, dispatch, is_concrete
-from gophax.sparse._plan import Plan
+from gophax.sparse._plan import Plan, likely_nse
 
 
 def submatrix(a: SparseArray, rows: Any, columns: Any, *, nse: int | None = None) -> SparseArray:
@@ -78,12 +78,13 @@ def _as_matrices(a: Sparse) -> Sparse:
 
 def submatrix_plan(label: str, a: Sparse, rows: Array, columns: Array) -> Plan:
     a, shape = _as_matrices(a), (*a.shape[:-2], len(rows), len(columns))
+    likely = likely_nse(a.nse, len(rows) * len(columns), a.shape[-2] * a.shape[-1])
     operands = (*a.kernel_buffers, rows, columns)
     keywords = {"shape": a.sparse_shape, "sorted": a.sorted}
     bound = a.nse * len(rows) * len(columns)
     # Passing 0 as `stored` makes a NumPy call count its result first, since that is usually small.
     plan = Plan(_ops.submatrix, operands, keywords, a, shape, bound, 0, label)
-    return replace(plan, compressed=a.compressed).cast(a.dtype)
+    return replace(plan, compressed=a.compressed, likely=likely).cast(a.dtype)
 
 
 def _lookup(label: str, a: Sparse, coordinates: Array) -> Array:
@@ -99,6 +100,9 @@ def _lookup(label: str, a: Sparse, coordinates: Array) -> Array:
 def _diagonal(label: str, a: Sparse, offset: int) -> Array:
     a, xp = _as_matrices(a), a.xp
     length = min(a.shape[-2] + min(offset, 0), a.shape[-1] - max(offset, 0))
+    if a.compressed and not a.n_batch:  # its rows can be searched
+        first = np.array([max(-offset, 0), max(offset, 0)], a.indices.dtype)
+        return _lookup(label, a, xp.arange(length, dtype=first.dtype)[:, None] + first)
     indices = a.pattern.coordinates()
     row, column = indices[..., -2:-1], indices[..., -1:]
     # An entry off the diagonal gets the coordinate `length`, which makes it padding.

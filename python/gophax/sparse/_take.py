@@ -15,7 +15,7 @@ from gophax.sparse._array import Sparse, SparseArray, broadcast
 from gophax.sparse._convert import densify
 from gophax.sparse._dispatch import Indices, dispatch, is_csc
 from gophax.sparse._layout import replace_axis, replace_column
-from gophax.sparse._plan import Plan, canonical_plan
+from gophax.sparse._plan import Plan, canonical_plan, likely_nse
 
 
 def take(
@@ -106,15 +106,16 @@ def slice_plan(label: str, a: Sparse, indices: Array, axis: int, mode: int) -> P
     shape = replace_axis(a.shape, axis, indices.shape[-1:])
     bound = a.nse * indices.shape[-1]
     keywords = _keywords(a, axis, mode)
-    # Passing 0 as `stored` makes a NumPy call count its result first, since that is usually small.
     plan = Plan(_ops.take, (*a.kernel_buffers, indices), keywords, a, shape, bound, 0, label)
-    return plan.cast(a.dtype)
+    return replace(plan, likely=likely_nse(a.nse, shape[axis], a.shape[axis])).cast(a.dtype)
 
 
 def unravel(a: Sparse, axis: int, sizes: Shape) -> Sparse:
     """Reshape one sparse axis of a result into several, or none."""
     if not sizes:
         return _layout.without_sparse_axis(a, axis)
+    if len(sizes) == 1:
+        return a
     xp, column = a.xp, axis - a.n_batch
     flat = a.indices[..., column : column + 1]
     extents = np.array(sizes, flat.dtype)

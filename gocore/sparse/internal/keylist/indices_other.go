@@ -10,11 +10,13 @@ func offsets2DVector[I elem.Index](_ []int, _ []I, _, _ []int) int { return 0 }
 
 func offsets1DVector[I elem.Index](_ []int, _ []I, _, _ int) int { return 0 }
 
-func AscendingVector([]int) int { return 0 }
+func withinVector([]int, int, int) int { return 0 }
+
+func AscendingVector([]int) (i int, repeats bool) { return 0, false }
 
 func RunEndsVector[I elem.Index | int](_ []int32, _ []I, _ int) (i, n int) { return 0, 0 }
 
-func DescentsVector[I elem.Index]([]I) (i, n int) { return 0, 0 }
+func DescentsVector[I elem.Index]([]I, bool) (i, n int) { return 0, 0 }
 
 func UnpackVector[I elem.Index](_ []I, _ []int, _ int) int { return 0 }
 

@@ -1,4 +1,4 @@
-// Package spmm has the inner loops of the products of a sparse matrix and a dense one.
+// Package spmm has the inner loops of the products of a sparse matrix and a dense one, and of reductions.
 package spmm
 
 import (
@@ -20,6 +20,10 @@ const (
 // of the sparse matrix. A segment's Row selects a row of y. Entry i has the value values[i], and
 // selects row cols[i] of x unless that is padding. The rows of x and y have k values.
 type RunKernel[T any] = func(y, x, values []T, cols []int, segments []Segment, k int)
+
+// A DirectKernel is a RunKernel that reads the column indices as they are stored, stride apart, and so
+// saves the pass that decodes them.
+type DirectKernel[T, I any] = func(y, x, values []T, cols []I, stride int, segments []Segment, k int)
 
 // RowsKernel returns the quickest form of addScaledRows for rows of k values.
 func RowsKernel[T elem.Value](k int) RunKernel[T] {

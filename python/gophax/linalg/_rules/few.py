@@ -52,4 +52,4 @@ _fall_back(_ops.matmul, _product, lambda a, b: not (is_small(a) and is_small(b))
 for _routine in vars(_ops).values():
     if isinstance(_routine, Routine) and _routine.in_batches:
         for _op, _fallback in _routine.variants(_routine.fallback):
-            _fall_back(_op, _fallback, _routine.needs_batch, _routine.too_few)
+            _fall_back(_op, _fallback, lambda a, *_: not is_small(a), _routine.too_few)
