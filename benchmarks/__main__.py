@@ -25,6 +25,7 @@ AREAS = [
     "programs",
     "sweep",
     "overhead",
+    "survey",
 ]
 
 
@@ -48,7 +49,7 @@ def row(case: Case, outcome: Outcome) -> str:
 def report(area: str, words: str) -> None:
     module = importlib.import_module(f"benchmarks.{area}")
     print(f"\n## {area}\n")
-    if area in ("sweep", "cliffs"):
+    if area in ("sweep", "cliffs", "survey"):
         module.report(words)
         return
     print("| Work | Time | Speed-up over | Memory | Bar |\n|---|---|---|---|---|")

@@ -113,7 +113,7 @@ def alike(function: Callable[..., Any], *args: Any, tolerance: float = 1e-3) -> 
 
 def run(case: Case) -> Outcome:
     contest = case.prepare()
-    times = _median_times([contest.ours, *contest.peers.values()])
+    times = median_times([contest.ours, *contest.peers.values()])
     ours, *peers = (seconds / case.repeats for seconds in times)
     peers = [seconds / contest.sample for seconds in peers]
     if case.memory or case.megabytes is not None:
@@ -124,7 +124,7 @@ def run(case: Case) -> Outcome:
     return Outcome(answer, ours, dict(zip(contest.peers, peers, strict=True)), megabytes)
 
 
-def _median_times(calls: list[Call]) -> list[float]:
+def median_times(calls: list[Call], rounds: int = 0) -> list[float]:
     """Warm each call up, and then take them in turn, so that noise falls on all alike."""
     warm_ups = [_time(call, 1) for call in calls]
     repeats = [
@@ -132,7 +132,7 @@ def _median_times(calls: list[Call]) -> list[float]:
         for call, first in zip(calls, warm_ups, strict=True)
     ]
     samples: list[list[float]] = [[] for _ in calls]
-    for _ in range(_ROUNDS):
+    for _ in range(rounds or _ROUNDS):
         for call, count, times in zip(calls, repeats, samples, strict=True):
             if count * sum(times) < _BUDGET:
                 times.append(_time(call, count))
