@@ -174,8 +174,12 @@ ENTRIES = [
         share=0.2,
     ),
     entry("sampled_matmul", sampled, at_entries, jax=at_entries_in_jax, share=0.5),
-    alike(
-        "add", two, operator.add, peers={"GraphBLAS": graphblas(lambda a, b: a.ewise_add(b).new())}
+    entry(
+        "add",
+        two,
+        operator.add,
+        jax=lambda a, b: (a + b).sum_duplicates(nse=a.nse + b.nse),  # `+` only joins the two lists
+        peers={"GraphBLAS": graphblas(lambda a, b: a.ewise_add(b).new())},
     ),
     alike(
         "multiply",
@@ -231,7 +235,7 @@ ENTRIES = [
     entry(
         "reshape",
         lambda d: (a := matrix(d, 2 * (d.n // 16 + 1)), (a.shape[0] // 2, 2 * a.shape[0])),
-        lambda a, shape: a.reshape(shape),
+        lambda a, shape: a.reshape(shape).tocsr(),
     ),
     entry(
         "concatenate",
