@@ -58,7 +58,7 @@ def eight_callers() -> Contest:
 CASES = [
     Case("one 3×3 solve, under jit", solve_under_jit),
     Case("one 3×3 solve, JAX arrays, no jit", solve_eagerly),
-    Case("one 3×3 solve, NumPy arrays", solve_in_numpy, bar=0.5),
-    Case("gammainc of 3 values, NumPy arrays", gammainc_in_numpy),
+    Case("one 3×3 solve, NumPy arrays", solve_in_numpy, bar=1.3),
+    Case("gammainc of 3 values, NumPy arrays", gammainc_in_numpy, bar=0.15),
     Case("eigvalsh of 10,000 10×10, from 8 Python threads at once", eight_callers),
 ]

@@ -14,6 +14,7 @@ import scipy.special
 import scipy.stats
 
 from benchmarks.survey.entry import Array, Draw, Entry, Function
+from gophax import random
 
 RNG = np.random.default_rng(0)
 
@@ -78,6 +79,9 @@ def sampler(name: str, inputs: Function, numpys: Function, cdf: Function, **more
         quantiles = cdf(*(np.asarray(y[:2000], float) for y in (x, *parameters)))
         return scipy.stats.ks_1samp(quantiles, lambda u: u, method="asymp").pvalue > 1e-6
 
+    def ours(key: Array, *parameters: Array) -> Array:
+        return getattr(random, name)(key, *parameters, dtype=parameters[0].dtype)
+
     def jaxs(key: Array, *parameters: Array) -> Array:
         shape = {"shape": parameters[0].shape} if name == "t" else {}
         return getattr(jax.random, name)(key, *parameters, **shape)
@@ -87,6 +91,7 @@ def sampler(name: str, inputs: Function, numpys: Function, cdf: Function, **more
         lambda d: (d.rng.integers(2**32, size=2, dtype=np.uint32), *inputs(d)),
         {"NumPy": lambda _, *parameters: numpys(*parameters)},
         jaxs if hasattr(jax.random, name) else None,
+        ours,
         view=fits,
         batched=True,
         random=True,

@@ -12,6 +12,7 @@ import numpy as np
 from gophax._core import door
 from gophax._core.arrays import Array, cast, is_jax, staged
 from gophax._core.op import Op
+from gophax._core.replay import replayed
 from gophax._gamma import _ops
 from gophax._gamma._arguments import admitted, promoted
 
@@ -35,6 +36,7 @@ _BETA: _Ranges = {"a": door.NOT_NEGATIVE, "b": door.NOT_NEGATIVE, "x": door.PROB
 _BETA_P: _Ranges = {"a": door.NOT_NEGATIVE, "b": door.NOT_NEGATIVE, "p": door.PROBABILITY}
 
 
+@replayed
 def gamma_grad(a: Array, x: Array) -> Array:
     """Return dx/da for a gamma variate x of shape a, at a fixed quantile.
 
@@ -44,26 +46,31 @@ def gamma_grad(a: Array, x: Array) -> Array:
     return _evaluate(_ops.grad, _GAMMA, a, x)
 
 
+@replayed
 def gammainc(a: Array, x: Array) -> Array:
     """Return the regularised lower incomplete gamma function P(a, x), for `a, x >= 0`."""
     return _evaluate(_ops.lower, _GAMMA, a, x)
 
 
+@replayed
 def gammaincc(a: Array, x: Array) -> Array:
     """Return Q(a, x) = 1 - P(a, x), which keeps its relative accuracy when it is small."""
     return _evaluate(_ops.upper, _GAMMA, a, x)
 
 
+@replayed
 def gammaincinv(a: Array, p: Array) -> Array:
     """Return the x at which `gammainc(a, x) == p`, for `a >= 0` and p from 0 to 1."""
     return _evaluate(_ops.inverse, _GAMMA_P, a, p)
 
 
+@replayed
 def gammainccinv(a: Array, q: Array) -> Array:
     """Return the x at which `gammaincc(a, x) == q`, however small q is."""
     return _evaluate(_ops.upper_inverse, _GAMMA_Q, a, q)
 
 
+@replayed
 def betainc(a: Array, b: Array, x: Array) -> Array:
     """Return the regularised incomplete beta function I(a, b, x), for `a, b >= 0`, x in [0, 1].
 
@@ -72,11 +79,13 @@ def betainc(a: Array, b: Array, x: Array) -> Array:
     return _evaluate(_ops.beta_lower, _BETA, a, b, x)
 
 
+@replayed
 def betaincc(a: Array, b: Array, x: Array) -> Array:
     """Return 1 - I(a, b, x), which keeps its relative accuracy when it is small."""
     return _evaluate(_ops.beta_upper, _BETA, a, b, x)
 
 
+@replayed
 def betaincinv(a: Array, b: Array, p: Array) -> Array:
     """Return the x at which `betainc(a, b, x) == p`, for p from 0 to 1.
 

@@ -1,6 +1,7 @@
 """Runs an op on NumPy arrays, without a copy."""
 
 import array
+import contextvars
 import functools
 import math
 import threading
@@ -20,6 +21,13 @@ _FEW_NUMBERS = 4096  # the most elements in a small call's operands and results 
 _TIMEOUT_NS = 20_000_000
 _UNTIL_INTERRUPTED, _UNTIL_DONE = -1, 0  # the timeouts to which capi/python.c gives these meanings
 
+# `replay` sets `watcher` to a list, to which each call adds its arrays. A small call also adds a
+# function that runs the op on any such arrays, and returns the status.
+Watched = tuple[Callable[..., int] | None, list[NDArray[Any]]]
+watcher: contextvars.ContextVar[list[Watched] | None] = contextvars.ContextVar(
+    "watcher", default=None
+)
+
 
 def run(
     name: str, operands: Sequence[Any], keywords: Mapping[str, Any]
@@ -35,6 +43,10 @@ def run(
     call, description, specs, small = _plan(*key)
     for shape, dtype in specs:
         arrays.append(np.empty(shape, dtype))
+    if (calls := watcher.get()) is not None:
+        calls.append(
+            (functools.partial(call, _TIMEOUT_NS, *description) if small else None, arrays)
+        )
 
     status = call(_TIMEOUT_NS, *description, *arrays) if small else Status.CANCELLED
     if status:

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from gophax._core import door
 from gophax._core.arrays import Array
+from gophax._core.replay import replayed
 from gophax.linalg import _failure, _lapack, _operands, _ops
 
 
@@ -17,6 +18,7 @@ class SlogdetResult(NamedTuple):
     logabsdet: Array
 
 
+@replayed
 @door.entry("upper", "symmetrize_input")
 def cholesky(a: Any, *, upper: bool = False, symmetrize_input: bool | None = None) -> Array:
     """The lower factor `L` of each `a = L @ Lᴴ`, of shape `[..., n, n]`, or `Lᴴ` if `upper`.

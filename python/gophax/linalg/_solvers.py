@@ -9,6 +9,7 @@ import numpy as np
 from gophax._core import door
 from gophax._core.arrays import Array, as_indices, is_jax, namespace
 from gophax._core.constants import Structure, Triangle
+from gophax._core.replay import replayed
 from gophax.linalg import _failure, _operands, _ops
 from gophax.linalg import _matrices as mx
 from gophax.linalg._routine import on_vector_cpu
@@ -22,6 +23,7 @@ class SolveResult(NamedTuple):
     rcond: Array
 
 
+@replayed
 @door.entry("assume_a", "lower")
 def solve(a: Any, b: Any, *, assume_a: str = "gen", lower: bool = False) -> Array:
     """Solve `a @ x = b`, for `a` of shape `[..., n, n]`.
@@ -66,6 +68,7 @@ def solve_ex(a: Any, b: Any, *, assume_a: str = "gen", lower: bool = False) -> S
     return SolveResult(x[..., 0] if vector else x, *[v[()] for v in verdicts])
 
 
+@replayed
 @door.entry()
 def inv(a: Any) -> Array:
     """The inverse of each matrix in `a`, of shape `[..., n, n]`."""
