@@ -138,22 +138,33 @@ def _pairs(x: Array) -> tuple[Array, Array]:
 
 
 def dirichlet_logpdf(x: Array, alpha: Array) -> Array:
-    """Return Σ (alpha - 1) ln x - ln B(alpha). A sum of x within rounding of 1 counts as 1."""
-    xp, info = namespace(x, alpha), np.finfo(x.dtype)
-    point = stop_gradient(xp.where(x > 0, x, info.tiny))
-    (left, right), (a, b) = _pairs(point), _pairs(alpha)
-    # The op gets the lesser of the two shares, since 1 minus that loses no digits.
-    sums, lesser, flip = left + right, xp.minimum(left, right), left > right
-    share = xp.where(lesser < sums * info.tiny, lesser, lesser / sums)
-    terms = value(ops.beta_logpdf, share, xp.where(flip, b, a), xp.where(flip, a, b))
+    """Return Σ (alpha - 1) ln x - ln B(alpha). A sum of x within rounding of 1 counts as 1.
 
-    total = point.sum(-1)
-    surplus = xp.where(abs(total - 1) > 8 * info.eps, xp.log(total), 0) * (alpha.sum(-1) - 1)
-    # `powers` is 0 where x is positive. It supplies the derivatives by x, which `point` lacks, and
-    # the infinite value where a component of x is 0.
-    logs = xp.log(xp.where((x == 0) & (alpha == 1), 1, x))
-    powers = (alpha - 1) * (logs - stop_gradient(xp.where(x > 0, logs, 0)))
-    return (terms - xp.log(sums)).sum(-1) + powers.sum(-1) + surplus
+    That is its value at a centre near the mean, plus Σ (alpha - 1) ln(x / centre). No large terms
+    cancel in the sum, and points that share their parameters share the costly first part.
+    """
+    xp, info = namespace(x, alpha), np.finfo(x.dtype)
+    centre = stop_gradient(xp.maximum(alpha, 1))
+    centre = xp.maximum(centre / centre.sum(-1, keepdims=True), 4 * info.tiny)
+    # The rounding of a share next to 1 is dropped, since a huge alpha would magnify it.
+    ratios, rounding = x / centre, 8 * info.eps
+    ratios -= stop_gradient(xp.where((centre > 0.99) & (abs(ratios - 1) < rounding), ratios - 1, 0))
+    powers = (alpha - 1) * xp.log(xp.where((x == 0) & (alpha == 1), 1, ratios))
+    # The rounding of Σ x would be multiplied by Σ alpha, so x is scaled to the sum of the centre.
+    surplus = stop_gradient((centre * (ratios - 1)).sum(-1))
+    surplus = xp.where(abs(x.sum(-1) - 1) > rounding, 0, surplus)
+    change = powers.sum(-1) - xp.log1p(surplus) * (alpha - 1).sum(-1)
+    return _by_shares(centre, alpha) + change
+
+
+def _by_shares(x: Array, alpha: Array) -> Array:
+    """Return the log density at a positive x, whose sum counts as 1."""
+    xp, (left, right), (a, b) = namespace(x, alpha), _pairs(x), _pairs(alpha)
+    # The op gets the lesser of the two shares, since 1 minus that loses no digits.
+    sums, flip = left + right, left > right
+    share = xp.minimum(left, right) / sums
+    terms = value(ops.beta_logpdf, share, xp.where(flip, b, a), xp.where(flip, a, b))
+    return (terms - xp.log(sums)).sum(-1)
 
 
 def dirichlet_logpdf_by_columns(x: Array, alpha: Array) -> Array:

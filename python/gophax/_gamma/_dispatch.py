@@ -42,11 +42,11 @@ def sample(
     arrays = [cast(x, working(dtype)) for x in parameters.values()]
     for name, x in zip(parameters, arrays, strict=True):
         door.require_range(family.label, name, x, family.range)
-        if family.vector and x.size and not x.any(-1).all():
+        if family.vector and not x.all() and not x.any(-1).all():
             raise ValueError(f"gophax.{family.label}: {name} has a row of zeros, in {x.dtype}.")
     with np.errstate(over="ignore", under="ignore", divide="ignore"):
         draws = family.sampler(_keys.checked(family.label, key), _keys.indices(np, shape), *arrays)
-        return np.asarray(draws, dtype)[()]
+        return np.asarray(draws, dtype, "C")[()]
 
 
 @staged("family", "shape", "dtype", "out_sharding")

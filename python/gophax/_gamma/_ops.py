@@ -66,8 +66,10 @@ def variates(key: Array, index: Array, a: Array, stream: int, form: int) -> Arra
 def proportions(m: Array, r: Array) -> Array:
     """Normalise m exp(r) along the last axis. `_rules.proportions` adds an accurate derivative."""
     xp = namespace(m, r)
-    # XLA divides by way of a reciprocal, which must not be subnormal.
-    m = xp.where(m.max(-1, keepdims=True, initial=1) > 2.0**100, m / 16, m)
-    m = m / m.max(-1, keepdims=True, initial=1)  # or the sum could overflow
+    # m is divided by its greatest value, or the sum could overflow. XLA divides by way of a
+    # reciprocal, which must not be subnormal.
+    top = m.max(-1, keepdims=True, initial=1)
+    shrink = xp.where(top > 2.0**100, 1 / 16, xp.ones_like(top))
+    m = (m * shrink) / (top * shrink)
     weights = m * xp.exp(r - r.max(-1, keepdims=True, initial=-np.inf))
     return weights / weights.sum(-1, keepdims=True)

@@ -36,9 +36,8 @@ def beta(key: Array, index: Array, a: Array, b: Array) -> Array:
 
 
 def dirichlet(key: Array, index: Array, alpha: Array) -> Array:
-    m, r = _draw_factored(
-        key, index, alpha, 0, _fraction_of_floor(alpha).max(-1, keepdims=True, initial=0)
-    )
+    unit = _fraction_of_floor(alpha).max(-1, keepdims=True, initial=0)
+    m, r = map(_for_row_sums, _draw_factored(key, index, alpha, 0, unit))
     if not is_jax(r):
         return _ops.proportions(m, r)
     from gophax._gamma import _rules
@@ -50,12 +49,13 @@ def logdirichlet(key: Array, index: Array, alpha: Array) -> Array:
     xp, info = namespace(key, alpha), np.finfo(alpha.dtype)
     fraction = _fraction_of_floor(alpha)
     unit = fraction.max(-1, keepdims=True, initial=0)
-    m, r = _draw_factored(key, index, alpha, 0, unit)
-    # Below the floor, r is proportional to 1/alpha. `growth` is 0, so the factor 1/(1 + growth)
-    # changes no value. It only gives r the derivatives of a multiple of 1/alpha.
-    tiny = (fraction > 0) & (fraction < 1)
-    growth = (alpha - stop_gradient(alpha)) / stop_gradient(xp.maximum(alpha, info.tiny))
-    r = xp.where(tiny, stop_gradient(xp.where(tiny, r, 0)) * (1 / (1 + growth)), r)
+    m, r = map(_for_row_sums, _draw_factored(key, index, alpha, 0, unit))
+    if xp is not np:
+        # Below the floor, r is proportional to 1/alpha. `growth` is 0, so the factor 1/(1 + growth)
+        # changes no value. It only gives r the derivatives of a multiple of 1/alpha.
+        tiny = (fraction > 0) & (fraction < 1)
+        growth = (alpha - stop_gradient(alpha)) / stop_gradient(xp.maximum(alpha, info.tiny))
+        r = xp.where(tiny, stop_gradient(xp.where(tiny, r, 0)) * (1 / (1 + growth)), r)
 
     # Logarithms are taken relative to the largest variate, so that a share next to 1 and its
     # derivative stay accurate.
@@ -92,11 +92,18 @@ def _draw_factored(
     """
     xp, info, fraction = namespace(key, a), np.finfo(a.dtype), _fraction_of_floor(a)
     tiny = fraction < 1
+    if xp is np and not tiny.any():
+        return np.maximum(a, 1), _ops.variates(key, index, a, stream, _ops.LOG_RATIO)
     shape = xp.where(tiny, _floor(a), a)
     r = _ops.variates(key, index, shape, stream, _ops.LOG_RATIO)
     stretch = xp.minimum(unit / xp.where(fraction == 0, 1, fraction), info.max)
     r = xp.maximum(r * xp.where(tiny, stretch, 1), -info.max)
     return xp.where(a > 1, a, 1), xp.where(fraction == 0, -np.inf, r)
+
+
+def _for_row_sums(x: Array) -> Array:
+    """Store short rows by columns. NumPy takes 20 ns or more to reduce each contiguous row."""
+    return np.asfortranarray(x) if not is_jax(x) and x.shape[-1] <= 64 else x
 
 
 def _floor(a: Array) -> float:
@@ -113,6 +120,8 @@ def _floor(a: Array) -> float:
 def _fraction_of_floor(a: Array) -> Array:
     """Return min(a / floor, 1), which is a normal number even for a subnormal shape."""
     xp, a = namespace(a), stop_gradient(a)
+    if xp is np and a.min(initial=1) > 2 * _floor(a):
+        return np.ones((1,) * a.ndim, a.dtype)
     return xp.minimum(with_subnormals(a, 1 / _floor(a)), 1)
 
 
