@@ -1,8 +1,5 @@
-"""Times the CUDA kernels on JAX's default device, beside JAX's own code and a trip to the host,
-where the Go kernel runs. Each answer is checked against the CPU's.
-
-Without GOPHAX_CUDA=all, the ops in `untried` of capi/cuda/launchers.go make that trip too.
-"""
+"""Times the CUDA kernels on JAX's default device, beside JAX's own code or a trip to the host,
+where the Go kernel runs. Each answer is checked against the CPU's."""
 
 from collections.abc import Callable
 from functools import partial
@@ -87,10 +84,11 @@ def beside_the_host(
     *args: Any,
     view: Callable[[Any], Any] = lambda answer: answer,
 ) -> Contest:
-    """Our answer must equal that of the trip to the host, once `view` is applied to both."""
+    """Our answer must equal that of the trip to the host, once `view` is applied to both. That trip
+    is also the peer, if JAX has no code of its own."""
     with mock.patch.object(lowering, "NATIVE_PLATFORMS", set()):
         trip = jitted(lambda *args: ours(*args), *args)
-    peers = {} if theirs is None else {"JAX": jitted(theirs, *args)}
+    peers = {"the host": trip} if theirs is None else {"JAX": jitted(theirs, *args)}
 
     def check(got: Any) -> None:
         for x, y in zip(*(jax.tree.leaves(view(z)) for z in (got, trip())), strict=True):
@@ -99,7 +97,7 @@ def beside_the_host(
                 x, y, rtol=1e-3, atol=1e-4 * np.abs(y).max(), equal_nan=False
             )
 
-    return Contest(jitted(ours, *args), check, peers | {"the host": trip})
+    return Contest(jitted(ours, *args), check, peers)
 
 
 def _rebuilt(u: Any, values: Any, vh: Any) -> Any:
@@ -165,6 +163,7 @@ def with_dense(name: str, size: int) -> Contest:
     def theirs(x: jax.Array, a: BCOO) -> jax.Array:
         return (x[a.indices[:, 0]] * x[a.indices[:, 1]]).sum(-1)
 
+    a = sparse.sum_duplicates(a)  # or ours would sort the pattern too
     return beside_the_host(lambda x, a: sparse.sampled_matmul(x, x.T, a), theirs, x, a)
 
 
@@ -202,7 +201,10 @@ def cases(scale: float = 1) -> list[harness.Case]:
             Case(f"{name}, a million", partial(incomplete, name, scaled(1_000_000)))
             for name in ("gammainc", "gammaincc")
         ),
-        Case("path gradient, 500×500 grid", partial(path_gradient, side(500)), bar=3),
+        *(
+            Case(f"path gradient, {n}×{n} grid", partial(path_gradient, side(n)), bar=3)
+            for n in (100, 500, 1500)
+        ),
         Case("raster gradient, 500×500", partial(raster_gradient, 1, side(500))),
         Case("raster gradient, 4,000 of 18×18", partial(raster_gradient, scaled(4000), 18)),
         Case("sparse * sparse, (5, 1000, 1000)", partial(boolean_product, side(1000)), bar=3),
