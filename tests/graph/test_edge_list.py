@@ -64,6 +64,18 @@ def test_duplicates_padding_and_negative_indices(sparse):
     assert_array_equal(last(data), [1, 0, 1, 1, 0])
 
 
+def test_a_flag_of_uniqueness_changes_nothing(sparse, matrix):
+    indices = np.array([[0, 1], [3, 0], [1, -1], [-4, 1], [3, 0]])
+    buffers = np.arange(10.0).reshape(2, 5), indices[None]
+    with_flag, without = (
+        graph.edge_list(sparse.BCOO(buffers, shape=(2, 3, 3), unique_indices=flag))
+        for flag in (True, False)
+    )
+    for found, expected in zip(with_flag, without, strict=True):
+        assert_array_equal(found, expected, strict=True)
+    assert not np.shares_memory(graph.edge_list(matrix)[0], matrix.data)
+
+
 def test_boolean_and_empty_matrices(sparse):
     twice = sparse.BCOO((np.array([True, True]), np.array([[0, 1], [0, 1]])), shape=(2, 2))
     assert_array_equal(from_first(twice), [0, 1])

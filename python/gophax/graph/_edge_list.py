@@ -27,15 +27,18 @@ def edge_list(adjacency: Any) -> tuple[Array, Array]:
     shape = adjacency.shape
     if len(shape) < 2 or shape[-2] != shape[-1] or (len(shape) > 2 and not is_jax(adjacency)):
         raise door.wrong_shape(_WHERE, "adjacency", shape, "square")
-    return _from_jax(adjacency) if is_jax(adjacency) else _from_scipy(door.entries(adjacency))
+    return _from_jax(adjacency) if is_jax(adjacency) else _from_scipy(adjacency)
 
 
 def _weights(data: Array) -> Array:
     return _operands.costs(_WHERE, namespace(data), "adjacency", data, ("E",))
 
 
-def _from_scipy(coo: Any) -> tuple[Array, Array]:
+def _from_scipy(matrix: Any) -> tuple[Array, Array]:
+    coo = door.entries(matrix)
     edges = _operands.nodes(np, np.stack([coo.row, coo.col], axis=1))
+    if getattr(matrix, "has_canonical_format", False):
+        return _weights(coo.data.copy()), edges
     (first,) = _ops.first_copies(edges, num_nodes=coo.shape[0])
     sums = np.zeros_like(coo.data)
     np.add.at(sums, first, coo.data)
@@ -50,6 +53,10 @@ def _from_jax(matrix: Any) -> tuple[Array, Array]:
     coo = coo.update_layout(n_batch=coo.ndim - 2, n_dense=0, on_inefficient=None)
     edges = _operands.nodes(jnp, coo.indices)
     edges = jnp.where(edges < 0, edges + n, edges)
+    if matrix.unique_indices and not matrix.n_dense:
+        inside = ((edges >= 0) & (edges < n)).all(-1)
+        weights = jnp.broadcast_to(_weights(coo.data), (*coo.shape[:-2], coo.nse))
+        return jnp.where(inside, weights, np.inf), jnp.where(inside[..., None], edges, n)
     (first,) = _ops.first_copies(edges, num_nodes=n)
 
     def merge(data: Array, first: Array) -> Array:

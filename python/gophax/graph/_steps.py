@@ -51,6 +51,7 @@ def grid_edges(shape: Sequence[int], neighbors: int = 8) -> NDArray[np.int32]:
     def leaving(step: NDArray[np.int32]) -> NDArray[np.int32]:
         """The cells from which this step stays on the raster."""
         axes = zip(step.tolist(), extent, strict=True)
-        return cells[*[slice(max(-s, 0), max(n - max(s, 0), 0)) for s, n in axes]].ravel()
+        return cells[*[slice(max(-s, 0), max(n - max(s, 0), 0)) for s, n in axes]]
 
-    return np.concatenate([np.stack([leaving(s), leaving(-s)], 1) for s in grid_steps(count)])
+    pairs = [np.stack([leaving(s), leaving(-s)], -1) for s in grid_steps(count)]
+    return np.concatenate([pair.reshape(-1, 2) for pair in pairs])
