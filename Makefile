@@ -39,7 +39,8 @@ $(VENV)/ready:
 demo: lib
 	$(RUN) -m benchmarks.demo
 
-# make bench AREA=linalg runs one area. These variables would hold the peers' BLAS back.
+# make bench AREA=linalg runs one area, and AREA="survey linalg.qr seed=1" a part of one. The two
+# variables that are unset would hold the peers' BLAS back.
 bench: lib $(if $(filter libraries,$(AREA)),build/libraries/ready)
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(RUN) -m benchmarks $(AREA)
 

@@ -206,7 +206,6 @@ def _cases() -> list[Case]:
                 Case(f"{title}, {tenth:,}, float64", partial(work, tenth, np.float64)),
                 Case(f"{title}, {tenth:,}, NumPy", partial(work, tenth, np.float32, numpy=True)),
                 Case(f"{title}, a batch of 100", partial(work, 100, np.float32)),
-                Case(f"{title}, a batch of one", partial(work, 1, np.float32)),
             ]
     cases.append(Case("cholesky, one 4×4 in a scan", partial(chain, 4), bar=1, repeats=STEPS))
     cases += [

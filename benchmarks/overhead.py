@@ -2,12 +2,10 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 import scipy.special
 
-from benchmarks.harness import Case, Contest, jitted
+from benchmarks.harness import Case, Contest
 from gophax import linalg, special
 
 A = np.array([[4, 1, 0], [1, 3, 1], [0, 1, 2]], np.float32)
@@ -16,17 +14,6 @@ B = np.ones(3, np.float32)
 
 def solves(x: np.ndarray) -> None:
     np.testing.assert_allclose(A @ x, B, rtol=1e-5)
-
-
-def solve_under_jit() -> Contest:
-    peers = {"jnp.linalg": jitted(jnp.linalg.solve, A, B), "an addition": jitted(jnp.add, A, B)}
-    return Contest(jitted(linalg.solve, A, B), solves, peers)
-
-
-def solve_eagerly() -> Contest:
-    a, b = jax.device_put((A, B))
-    peers = {"jnp.linalg": lambda: jnp.linalg.solve(a, b).block_until_ready()}
-    return Contest(lambda: linalg.solve(a, b).block_until_ready(), solves, peers)
 
 
 def solve_in_numpy() -> Contest:
@@ -56,8 +43,6 @@ def eight_callers() -> Contest:
 
 
 CASES = [
-    Case("one 3×3 solve, under jit", solve_under_jit),
-    Case("one 3×3 solve, JAX arrays, no jit", solve_eagerly),
     Case("one 3×3 solve, NumPy arrays", solve_in_numpy, bar=1.3),
     Case("gammainc of 3 values, NumPy arrays", gammainc_in_numpy, bar=0.15),
     Case("eigvalsh of 10,000 10×10, from 8 Python threads at once", eight_callers),

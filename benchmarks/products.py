@@ -1,6 +1,5 @@
 """Products and functions of small matrices."""
 
-from collections.abc import Callable
 from functools import partial
 
 import jax
@@ -8,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 import scipy.linalg
 
-from benchmarks.harness import Call, Case, Contest, both, jitted, matching
+from benchmarks.harness import Call, Case, Contest, both, jitted
 from benchmarks.linalg import Array, assert_small, norm, normal
 from gophax import linalg
 
@@ -37,37 +36,6 @@ def expm(n: int, count: int, *, gradient: bool = False) -> Contest:
     return both(check, (lambda a: slopes(a).mT) if gradient else exponentials, a)
 
 
-def pinv(m: int, n: int, count: int) -> Contest:
-    a = normal((count, m, n), np.float32, 0)
-
-    def check(x: Array) -> None:
-        assert_small(np.asarray(x) @ a - np.eye(n, dtype=a.dtype), 2 * norm(a) * norm(x))
-
-    return both(check, lambda a: jnp.linalg.pinv(a), a)
-
-
-def logarithm_by_eigh(a: Array) -> Array:
-    w, v = jnp.linalg.eigh(a)
-    return v * jnp.log(w)[:, None] @ v.mT
-
-
-def logarithm_by_svd(a: Array) -> Array:
-    u, s, vh = jnp.linalg.svd(a)
-    return u * jnp.log(s)[:, None] @ vh
-
-
-def mapped(name: str, peer: Callable[[Array], Array], n: int, count: int) -> Contest:
-    """The eigenvalues are far apart, so that the peer's gradient is right too."""
-    q = np.linalg.qr(normal((count, n, n), np.float32, 0))[0]
-    a = q * np.arange(1, n + 1, dtype=np.float32) @ q.mT
-
-    def gradient(function: Callable[[Array], Array]) -> Call:
-        return jitted(jax.grad(lambda a: jnp.sin(function(a)).sum()), a)
-
-    ours = gradient(partial(getattr(linalg, name), jnp.log))
-    return matching(ours, {"jnp.linalg": gradient(peer)}, atol=1e-4)
-
-
 CASES = [
     Case("`linalg.matmul`, 6×6, 100,000", partial(matmul, 6, 100_000), bar=1.2),
     *[
@@ -77,10 +45,4 @@ CASES = [
     Case("`expm`, 4×4, 5,000", partial(expm, 4, 5000), bar=10),
     Case("gradient of `expm`, 4×4, 5,000", partial(expm, 4, 5000, gradient=True)),
     Case("`expm`, 16×16, 1,000", partial(expm, 16, 1000)),
-    Case("`pinv`, 6×4, 20,000", partial(pinv, 6, 4, 20_000)),
-    *[
-        Case(f"gradient of `{name}`, {n}×{n}, {count:,}", partial(mapped, name, peer, n, count))
-        for name, peer in [("spectral_map", logarithm_by_eigh), ("singular_map", logarithm_by_svd)]
-        for n, count in [(3, 50_000), (10, 5_000)]
-    ],
 ]

@@ -31,7 +31,7 @@ def test_each_entry_agrees_with_its_first_peer():
     for name, entry in survey.ENTRIES.items():
         if first := dict(list(entry.peers.items())[:1]):
             alone = dataclasses.replace(entry, peers=first, jax=None)
-            for row in survey.measure(alone, ["numpy"], "float32", ["small"], seed=2):
+            for row in survey.measure(alone, ["numpy"], ["float32"], ["small"], seed=2):
                 assert not row.error, name
 
 

@@ -39,10 +39,9 @@ def report(phrase: str) -> None:
 
     rows = []
     for name in names:
-        for precision in precisions:
-            for row in measure(ENTRIES[name], interfaces, precision, sizes, seed):
-                print(_line(row), file=sys.stderr, flush=True)  # to show progress
-                rows.append(row)
+        for row in measure(ENTRIES[name], interfaces, precisions, sizes, seed):
+            print(_line(row), file=sys.stderr, flush=True)  # to show progress
+            rows.append(row)
     rows.sort(key=lambda row: row.ratio)
     print(f"Seed {seed}. A ratio is bold if the peer takes over {duration(NOTABLE)}.\n")
     print(_table(rows))

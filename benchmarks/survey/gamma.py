@@ -38,12 +38,12 @@ def chances(d: Draw) -> Array:
 
 def gamma_points(d: Draw) -> tuple[Array, Array]:
     a = shapes(d)
-    return a, (d.rng.gamma(a) + 1e-3).astype(d.dtype)
+    return a, np.asarray(d.rng.gamma(a) + 1e-3, d.dtype)
 
 
 def beta_points(d: Draw) -> tuple[Array, Array, Array]:
     a, b = shapes(d), shapes(d)
-    return a, b, d.rng.beta(a, b).clip(1e-3, 0.999).astype(d.dtype)
+    return a, b, np.asarray(d.rng.beta(a, b), d.dtype).clip(1e-3, 0.999)
 
 
 def point_first(points: Function) -> Function:
@@ -75,7 +75,7 @@ def shares(d: Draw) -> tuple[Array, Array]:
 def sampler(name: str, inputs: Function, numpys: Function, cdf: Function, **more: Any) -> Entry:
     """`cdf(draws, *parameters)` is uniform if the draws are right, which is all that is checked."""
 
-    def fits(x: Array, _: Array, *parameters: Array) -> bool:
+    def fits(x: Array, _: Array, *parameters: Array) -> Any:
         quantiles = cdf(*(np.asarray(y[:2000], float) for y in (x, *parameters)))
         return scipy.stats.ks_1samp(quantiles, lambda u: u, method="asymp").pvalue > 1e-6
 

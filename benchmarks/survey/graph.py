@@ -30,8 +30,8 @@ def network(d: Draw, most: int = 8) -> tuple[Array, Array, Array, Array, int]:
 
 
 def circuit(d: Draw) -> tuple[Array, Array, Array, Array, int]:
-    conductance, edges, *rest = network(d)
-    return conductance[: len(edges) // 2], edges[: len(edges) // 2], *rest
+    conductance, edges, sources, targets, nodes = network(d)
+    return conductance[: len(edges) // 2], edges[: len(edges) // 2], sources, targets, nodes
 
 
 def raster(d: Draw) -> tuple[Array, Array, Array]:

@@ -50,7 +50,7 @@ def _nudged(x: Array) -> list[Array]:
 
 
 def _to_jax(x: Any, compressed: bool) -> Any:
-    if not scipy.sparse.issparse(x):
+    if not is_sparse(x):
         return jnp.asarray(x)
     flags = dict.fromkeys(["indices_sorted", "unique_indices"], bool(x.has_canonical_format))
     if compressed and x.format == "csr":

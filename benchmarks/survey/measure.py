@@ -1,6 +1,7 @@
 """Times one entry of the survey beside its peers, and checks its answers against theirs."""
 
 import inspect
+import itertools
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -19,7 +20,7 @@ from benchmarks.survey.interfaces import Program, Unfit, is_array, is_float, is_
 
 NOTABLE = 100e-6  # seconds. A quicker peer leaves little to time but the cost of a call.
 
-_SLOW = 0.3  # seconds. A peer is left out if its time at the last size predicts more than this.
+_OUTPACED = 10  # a peer is dropped once it takes this many times as long as another
 _GRADIENT = 3  # a gradient that no peer has is set beside this many of a peer's values
 _TOLERANCE = {"float32": 1e-3, "float64": 1e-8}  # of the norm. A gradient gets 30 times as much.
 
@@ -47,12 +48,12 @@ class Timed(NamedTuple):
 
 
 def measure(
-    entry: Entry, wanted: Sequence[str], precision: str, sizes: Sequence[str], seed: int
+    entry: Entry, wanted: Sequence[str], precisions: Sequence[str], sizes: Sequence[str], seed: int
 ) -> Iterator[Row]:
-    rates: dict[str, float] = {}  # each peer's seconds for one unit of size, when it last ran
-    for size in sizes:
+    dropped: set[str] = set()
+    for size, precision in itertools.product(sizes, precisions):
         with jax.enable_x64(precision == "float64"):
-            rows = list(Trial(entry, size, precision, seed, rates).rows(wanted))
+            rows = list(Trial(entry, size, precision, seed, dropped).rows(wanted))
         yield from rows
 
 
@@ -60,11 +61,10 @@ class Trial:
     """An entry at one size and precision. Its peers are timed once, for all interfaces."""
 
     def __init__(
-        self, entry: Entry, size: str, precision: str, seed: int, rates: dict[str, float]
+        self, entry: Entry, size: str, precision: str, seed: int, dropped: set[str]
     ) -> None:
-        draw = Draw(entry, size, precision, seed)
-        self.entry, self.size, self.precision, self.rates = entry, size, precision, rates
-        self.n, self.inputs = draw.n, entry.inputs(draw)
+        self.entry, self.size, self.precision, self.dropped = entry, size, precision, dropped
+        self.inputs = entry.inputs(Draw(entry, size, precision, seed))
         self.theirs = entry.jax and Program.of(entry.jax, self.inputs, entry, bcsr=False)
         self.peers: dict[str, Timed] = {}
         for name, peer in entry.peers.items():
@@ -74,20 +74,24 @@ class Trial:
             self._enter(self.peers, "JAX", self.theirs.compiled)
         self.expected = next(iter(self.peers.values())).answer
 
-    def _enter(self, found: dict[str, Timed], name: str, make: Callable[[], Call | None]) -> None:
-        """Time a peer, unless it is too slow and there is another, or it cannot run."""
-        rate = self.rates.get(name, 0)
-        if self.peers and rate * self.n > _SLOW:
+    def _enter(
+        self, found: dict[str, Timed], name: str, make: Callable[[], Call | None], calls: int = 1
+    ) -> None:
+        """Time a peer. Drop it from later trials if it cannot run, or takes far longer than `calls`
+        calls of another."""
+        if name in self.dropped:
             return
         try:
             call = make()
         except (Unfit, OverflowError, NotImplementedError, ValueError) as error:
             self._leave_out(name, error)
-            self.rates[name] = np.inf
+            self.dropped.add(name)
             return
         if call:
+            best = min((peer.seconds for peer in self.peers.values()), default=np.inf)
             found[name] = _timed(call)
-            self.rates[name] = found[name].seconds / self.n if self.size != "small" else 0
+            if found[name].seconds > max(_OUTPACED * calls * best, NOTABLE):
+                self.dropped.add(name)
 
     def _leave_out(self, name: str, error: Exception) -> None:
         reason = str(error).partition("\n")[0]
@@ -137,7 +141,7 @@ class Trial:
             gradient, answer = answer
             slopes: dict[str, Timed] = {}
             if theirs := self.theirs:
-                self._enter(slopes, "JAX's gradient", lambda: theirs.with_gradient().compiled())
+                self._enter(slopes, "JAX's gradient", theirs.with_gradient().compiled, _GRADIENT)
             peers, count = (slopes, 1) if slopes else (peers, _GRADIENT)
             # With nothing to compare it with, a gradient need only be finite.
             known = slopes["JAX's gradient"].answer[0] if slopes and not entry.random else gradient
@@ -161,8 +165,10 @@ class Trial:
 
 
 def _timed(call: Call) -> Timed:
-    """The least time of a few calls. They take 5 ms at least, and stop after 0.1 s."""
-    times, answer = [], None
+    """The least time of a few calls. After a warm-up come three, or fewer if they fill 0.1 s, and
+    then as many as fill 5 ms."""
+    times: list[float] = []
+    answer = None
     while len(times) < 2 or (sum(times[1:]) < (0.1 if len(times) < 4 else 0.005)):
         start = time.perf_counter()
         result = call()
@@ -207,4 +213,4 @@ def _described(inputs: tuple[Any, ...]) -> str:
         for x in inputs
         if is_array(x) and x.dtype != np.uint32
     ]
-    return "; ".join(dict.fromkeys(shapes))
+    return "; ".join(dict.fromkeys(shapes)) or str(inputs[0])
