@@ -11,6 +11,7 @@
 | `seed=7` | Other sizes and inputs. |
 """
 
+import faulthandler
 import re
 import sys
 from collections.abc import Collection, Iterable
@@ -24,6 +25,8 @@ from benchmarks.survey.measure import NOTABLE, Row, measure
 ENTRIES = {e.name: e for area in (sparse, linalg, gamma, graph) for e in area.ENTRIES}
 PRECISIONS = ("float32", "float64")
 
+_PATIENCE = 300  # seconds for one function
+_STANDARD_ERROR = 2
 _HEADER = "| Function | Interface | Inputs | Time | Speed-up over |\n|---|---|---|---|---|"
 
 
@@ -38,10 +41,15 @@ def report(phrase: str) -> None:
     names, interfaces, precisions, sizes = (_chosen(kind, words) for kind in kinds)
 
     rows = []
-    for name in names:
-        for row in measure(ENTRIES[name], interfaces, precisions, sizes, seed):
-            print(_line(row), file=sys.stderr, flush=True)  # to show progress
-            rows.append(row)
+    try:
+        for name in names:
+            # JAX can hang when two batched calls of LAPACK run at once. The survey then ends.
+            faulthandler.dump_traceback_later(_PATIENCE, exit=True, file=_STANDARD_ERROR)
+            for row in measure(ENTRIES[name], interfaces, precisions, sizes, seed):
+                print(_line(row), file=sys.stderr, flush=True)  # to show progress
+                rows.append(row)
+    finally:
+        faulthandler.cancel_dump_traceback_later()
     rows.sort(key=lambda row: row.ratio)
     print(f"Seed {seed}. A ratio is bold if the peer takes over {duration(NOTABLE)}.\n")
     print(_table(rows))

@@ -94,6 +94,13 @@ def by_svd(xp: Any, a: Array) -> Array:
     return u * xp.sqrt(s)[..., None, :] @ vh
 
 
+def by_inverse(xp: Any, a: Array, b: Array) -> tuple[Array, Array]:
+    """The solution and `rcond`. With `solve` beside `cond`, JAX 0.10.2 can hang on two cores."""
+    inverse = xp.linalg.inv(a)
+    rcond = 1 / (abs(a).sum(-2).max(-1) * abs(inverse).sum(-2).max(-1))
+    return inverse @ b, rcond if xp is np else jax.lax.stop_gradient(rcond)
+
+
 def mapping(name: str, inputs: Function, peer: Function) -> Entry:
     function = getattr(linalg, name)
     return Entry(
@@ -152,8 +159,8 @@ ENTRIES = [
     Entry(
         "linalg.solve_ex",
         system(square),
-        {"NumPy": lambda a, b: (np.linalg.solve(a, b), 1 / np.linalg.cond(a, 1))},
-        lambda a, b: (jnp.linalg.solve(a, b), 1 / jnp.linalg.cond(jax.lax.stop_gradient(a), 1)),
+        {"NumPy": partial(by_inverse, np)},
+        partial(by_inverse, jnp),
         lambda a, b: operator.itemgetter(0, 2)(linalg.solve_ex(a, b)),
         batched=True,
     ),
