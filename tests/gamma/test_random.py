@@ -199,3 +199,13 @@ def test_limits():
 def test_errors_name_the_argument(call, error, words):
     with pytest.raises(error, match=words):
         call()
+
+
+@pytest.mark.parametrize("n", [3, 7, 70])
+@pytest.mark.parametrize("name", ["dirichlet", "logdirichlet"])
+def test_a_tiny_concentration_changes_no_other_row(name, n):
+    alpha = np.random.default_rng(0).uniform(0.1, 9, (5, n))
+    usual = getattr(random, name)(1, alpha)
+    alpha[-1, 0] = 1e-200
+    np.testing.assert_array_equal(getattr(random, name)(1, alpha)[:-1], usual[:-1])
+    assert usual.flags.c_contiguous

@@ -190,6 +190,14 @@ def test_dirichlets_of_any_size(n):
     assert_allclose(stats.dirichlet.kl(alpha, [other, alpha]), [wanted, 0], 1e-11, 1e-14)
 
 
+def test_a_share_next_to_1_does_not_spoil_a_dirichlet_density():
+    alpha = np.float32([3e14, 2, 5])
+    x = np.float32([[1, 1 - 6e-8, 1 + 1.2e-7], [1e-14] * 3, [2e-14] * 3])
+    # As the first alpha grows, the other shares become independent gamma variates.
+    wanted = scipy.stats.gamma.logpdf([1e-14, 2e-14], [2, 5], scale=1 / 3e14).sum()
+    assert_allclose(stats.dirichlet.logpdf(x, alpha), wanted, 1e-5)
+
+
 def test_a_dirichlet_point_may_have_a_subnormal_component():
     x, alpha = np.array([1e-310, 0.25, 0.25, 0.5]), np.array([0.5, 1, 1, 1])
     wanted = float(exact.dirichlet_logpdf(*x, *alpha))

@@ -7,6 +7,7 @@ import numpy as np
 from gophax._core.arrays import Array, namespace
 from gophax._core.constants import Form
 from gophax._core.op import Op
+from gophax._gamma import _rows
 
 # The ways to give a variate x of shape a: x, ln x and ln(x / max(a, 1)).
 VALUE, LOG, LOG_RATIO = Form.VALUE, Form.LOG, Form.LOG_RATIO
@@ -68,8 +69,8 @@ def proportions(m: Array, r: Array) -> Array:
     xp = namespace(m, r)
     # m is divided by its greatest value, or the sum could overflow. XLA divides by way of a
     # reciprocal, which must not be subnormal.
-    top = m.max(-1, keepdims=True, initial=1)
+    top = _rows.greatest(m, 1)
     shrink = xp.where(top > 2.0**100, 1 / 16, xp.ones_like(top))
     m = (m * shrink) / (top * shrink)
-    weights = m * xp.exp(r - r.max(-1, keepdims=True, initial=-np.inf))
-    return weights / weights.sum(-1, keepdims=True)
+    weights = m * xp.exp(r - _rows.greatest(r, -np.inf))
+    return weights / _rows.total(weights)

@@ -13,7 +13,7 @@ from jax.scipy.special import ndtri
 from gophax._core.arrays import Array
 from gophax._core.jax import defconstant, defjvp
 from gophax._core.op import Op
-from gophax._gamma import _lowering, _ops
+from gophax._gamma import _lowering, _ops, _rows
 
 _Arrays = Sequence[Array]
 
@@ -176,6 +176,6 @@ def _proportions_jvp(primals: _Arrays, tangents: _Arrays) -> tuple[Array, Array]
     # the largest p is first subtracted from all.
     (m, r), (dm, dr) = primals, tangents
     p, dy = proportions(m, r), dm / m + dr
-    top = (p == p.max(-1, keepdims=True, initial=0)).astype(p.dtype)
-    dy -= (top / top.sum(-1, keepdims=True) * dy).sum(-1, keepdims=True)
-    return p, p * (dy - (p * dy).sum(-1, keepdims=True))
+    top = (p == _rows.greatest(p, 0)).astype(p.dtype)
+    dy -= _rows.total(top / _rows.total(top) * dy)
+    return p, p * (dy - _rows.total(p * dy))

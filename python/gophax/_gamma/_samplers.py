@@ -9,7 +9,7 @@ import sys
 import numpy as np
 
 from gophax._core.arrays import Array, is_jax, namespace
-from gophax._gamma import _ops
+from gophax._gamma import _ops, _rows
 
 
 def gamma(key: Array, index: Array, a: Array) -> Array:
@@ -36,8 +36,8 @@ def beta(key: Array, index: Array, a: Array, b: Array) -> Array:
 
 
 def dirichlet(key: Array, index: Array, alpha: Array) -> Array:
-    unit = _fraction_of_floor(alpha).max(-1, keepdims=True, initial=0)
-    m, r = map(_for_row_sums, _draw_factored(key, index, alpha, 0, unit))
+    unit = _rows.greatest(_fraction_of_floor(alpha), 0)
+    m, r = map(_rows.laid_out, _draw_factored(key, index, alpha, 0, unit))
     if not is_jax(r):
         return _ops.proportions(m, r)
     from gophax._gamma import _rules
@@ -49,7 +49,7 @@ def logdirichlet(key: Array, index: Array, alpha: Array) -> Array:
     xp, info = namespace(key, alpha), np.finfo(alpha.dtype)
     fraction = _fraction_of_floor(alpha)
     unit = fraction.max(-1, keepdims=True, initial=0)
-    m, r = map(_for_row_sums, _draw_factored(key, index, alpha, 0, unit))
+    m, r = map(_rows.laid_out, _draw_factored(key, index, alpha, 0, unit))
     if xp is not np:
         # Below the floor, r is proportional to 1/alpha. `growth` is 0, so the factor 1/(1 + growth)
         # changes no value. It only gives r the derivatives of a multiple of 1/alpha.
@@ -99,11 +99,6 @@ def _draw_factored(
     stretch = xp.minimum(unit / xp.where(fraction == 0, 1, fraction), info.max)
     r = xp.maximum(r * xp.where(tiny, stretch, 1), -info.max)
     return xp.where(a > 1, a, 1), xp.where(fraction == 0, -np.inf, r)
-
-
-def _for_row_sums(x: Array) -> Array:
-    """Store short rows by columns. NumPy takes 20 ns or more to reduce each contiguous row."""
-    return np.asfortranarray(x) if not is_jax(x) and x.shape[-1] <= 64 else x
 
 
 def _floor(a: Array) -> float:
