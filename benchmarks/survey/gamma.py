@@ -50,19 +50,22 @@ def point_first(points: Function) -> Function:
     return lambda d: ((drawn := points(d))[-1], *drawn[:-1])
 
 
-def counts(name: str, parameters: Function) -> Function:
-    """Counts are int16, which leaves the precision to the parameters in NumPy too."""
+def whole(d: Draw, x: Array) -> Array:
+    """Integers of the type with which NumPy and SciPy keep to the precision of the floats."""
+    return x.astype(np.int16 if d.dtype == np.float32 else np.int64)
 
+
+def counts(name: str, parameters: Function) -> Function:
     def inputs(d: Draw) -> tuple[Array, ...]:
         given = parameters(d)
         k = getattr(scipy.stats, name).rvs(*given, random_state=d.rng)
-        return np.minimum(k, 10_000).astype(np.int16), *given
+        return whole(d, np.minimum(k, 10_000)), *given
 
     return inputs
 
 
 def trials(d: Draw) -> Array:
-    return np.ceil(shapes(d)).astype(np.int16)
+    return whole(d, np.ceil(shapes(d)))
 
 
 def shares(d: Draw) -> tuple[Array, Array]:
