@@ -171,7 +171,7 @@ ENTRIES = [
         network,
         on_network(lambda m, s, _: dijkstra(m, indices=s, return_predecessors=True)[1].clip(-1)),
         from_sources(graph.predecessors),
-        decode=lambda found, _, edges, *__: np.append(edges[:, 0], -1)[found],
+        decode=lambda found, _, edges, *__: np.pad(edges[:, 0], (0, 1), constant_values=-1)[found],
     ),
     entry("nearest_source", network, on_network(nearest), from_sources(graph.nearest_source)),
     entry(
@@ -179,7 +179,7 @@ ENTRIES = [
         network,
         on_network(in_pairs),
         lambda *inputs: graph.routes(*inputs, max_length=4 * round(inputs[-1] ** 0.5)),
-        decode=lambda found, weights, *_: np.append(weights, 0)[found].sum(-1),
+        decode=lambda found, weights, *_: np.pad(weights, (0, 1))[found].sum(-1),
     ),
     entry(
         "assign",

@@ -79,7 +79,7 @@ class Trial:
     ) -> None:
         """Time a peer. Drop it from later trials if it cannot run, or takes far longer than `calls`
         calls of another."""
-        if name in self.dropped:
+        if name in self.dropped and self.peers:
             return
         try:
             call = make()
