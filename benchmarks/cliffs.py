@@ -35,7 +35,8 @@ def _one(a: Any, b: Any) -> Call:
 
 
 def _batch(a: Any, b: Any, count: int) -> Call:
-    # Small matrices have the same analysis in any batch, so each batch needs patterns of its own.
+    # A small matrix has the same analysis in a batch of any size. So each size starts its new
+    # patterns at a different entry, or it would find another size's analyses in the cache.
     data, renewed = a.data * np.linspace(1, 2, count)[:, None], with_new_pattern(a, 16 * count)
     with jax.enable_x64(), gophax.install("sparse"):
         data, indptr, b = jax.device_put((data, a.indptr, b))

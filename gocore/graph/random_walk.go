@@ -15,7 +15,7 @@ import (
 type walkDomain[T Float, I Index] struct {
 	RandomWalk[T, I]
 	mayInvert bool // an [inversionTask] may do every row, so [reversedGraph.factor] is put off
-	oneGoal   bool // the call has a single row, so [reversedGraph.factor] waits for its goal
+	oneGoal   bool // the call has one problem and one goal, so [reversedGraph.factor] is put off until that is read
 }
 
 // A reversedGraph has the edges of a random walk reversed, so that a goal becomes a source. Their weights

@@ -22,8 +22,9 @@ func MustFit(what string, bytes float64) error {
 		"Use an iterative solver, or a coarser problem", what, bytes/1e9, MemoryLimit()/1e9)
 }
 
-// MakeTouched is [scratch.Make] for an array that will be filled in order. If it is long, each thread first touches
-// some of its huge pages, since the page faults can take several times as long as the filling.
+// MakeTouched is [scratch.Make] for an array that will be filled at once. If it is long, the threads first share out
+// its pages and touch them, since the page faults can take several times as long as the filling. The contents are
+// still arbitrary.
 func MakeTouched[E any](mem *scratch.Arena, n int) []E {
 	var zero E
 	s, perPage := scratch.Make[E](mem, n), 4096/int(unsafe.Sizeof(zero))

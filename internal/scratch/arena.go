@@ -37,7 +37,8 @@ type Arena struct {
 	deferred []func()
 }
 
-// Defer makes the arena call release when it next frees its allocations. That gives something else their lifetime.
+// Defer makes the arena call release when it next frees its allocations. So a resource that the arena does not own,
+// such as an item of a cache, can be held for as long as they last.
 func (a *Arena) Defer(release func()) { a.deferred = append(a.deferred, release) }
 
 func (a *Arena) runDeferred() {

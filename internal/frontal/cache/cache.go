@@ -25,11 +25,11 @@ type Cache struct {
 	// If waits is set and two callers want the same missing item, the second waits while the first creates it.
 	waits bool
 	// Filling a cache with items that are never used again costs more, in page faults, than making them. So a cache
-	// may hold back some of its maxItems places. It opens them when it misses an item that it has lately evicted,
-	// whose hash is then among its ghosts (Megiddo and Modha, 2003).
+	// may start with a limit of only maxItems − heldBack items. It sets heldBack to 0, for good, when it is asked for
+	// an item that it has lately evicted (after Megiddo and Modha, 2003).
 	heldBack  int
-	ghosts    [32]uint64
-	evictions int
+	ghosts    [32]uint64 // a ring of the hashes of the items that were evicted last
+	evictions int        // how many there have been
 
 	used  float64   // bytes
 	order list.List // the least recently used first
@@ -168,7 +168,7 @@ func (c *Cache) reclaim(tag any) *Item {
 	return it
 }
 
-// Holds reports whether count items of some size fit in the cache together.
+// Holds reports whether count items of some size fit in the cache together, once it holds back no places.
 func (c *Cache) Holds(count int, size float64) bool {
 	return count <= c.maxItems && float64(count)*size <= c.budget()
 }
@@ -187,7 +187,7 @@ func (c *Cache) Reserve(size float64) {
 func (c *Cache) budget() float64 { return min(c.maxBytes, frontal.MemoryLimit()/8) }
 
 // find returns the item with this hash, for the caller to release, or nil. The item moves to c, unless the
-// cache that holds it has a longer idle time.
+// cache that holds it has a longer idle time. A miss on one of c's ghosts opens the places that c has held back.
 func (c *Cache) find(hash uint64) *Item {
 	mu.Lock()
 	defer mu.Unlock()
@@ -241,7 +241,7 @@ func (it *Item) detach() {
 	it.cache.used -= it.bytes
 }
 
-// remove takes an item out of its cache and the index, but does not release it.
+// remove takes an item out of its cache and the index, and adds it to the ghosts. It does not release the item.
 func (it *Item) remove() {
 	c := it.cache
 	c.ghosts[c.evictions%len(c.ghosts)], c.evictions = it.hash, c.evictions+1

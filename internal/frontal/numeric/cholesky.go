@@ -125,8 +125,9 @@ func sumPivot[T frontal.Scalar](column, leaks []T) {
 // ldlTangent is the derivative of [Front.ldl]. The front holds a change Ḟ of a frontal matrix F, and the argument
 // has the columns of L that F itself gave. ldlTangent leaves G = L̇ + L Ḋ D⁻¹ / 2 on and under the diagonal.
 //
-// With Y = G D, Ḟ is Y Lᵀ + L Yᵀ, which gives each column of Y from the earlier ones. A step stores its columns as
-// [… L₁ L₀ Y₀ Y₁ …], so that the sum of both terms is one product of that matrix with itself in reverse.
+// With Y = G D, Ḟ is Y Lᵀ + L Yᵀ, which gives each column of Y from the earlier ones. Each step stores its columns in
+// the matrix named both, as [… L₁ L₀ Y₀ Y₁ …]. The sum of the two terms is then one product: that matrix, times the
+// transpose of itself with its columns reversed. The negative strides do the reversing.
 func (f *Front[T]) ldlTangent(factor panel[T]) error {
 	const width = stepWidth / 2
 	a, size, k := triangle[T](f.A), f.size, min(width, f.summed)

@@ -8,7 +8,8 @@ import (
 	"gophax/internal/scratch"
 )
 
-// eliminateDense factors what is left of the matrix, whose order is n, as one front.
+// eliminateDense factors what is left of the matrix, whose order is n, as one front. It returns
+// [frontal.ErrNeedsPlan] if that front would be far larger than the matrix, or cannot be factored.
 func (s *submatrix[T]) eliminateDense(ctx context.Context, n int) error {
 	f := s.factors
 	if n*n > 1<<20+16*len(f.Entries) {
@@ -38,7 +39,8 @@ func (s *submatrix[T]) eliminateDense(ctx context.Context, n int) error {
 	return f.appendFactors(front)
 }
 
-// wholeFront returns the whole matrix as one front. It sets the scales as [newSubmatrix] does.
+// wholeFront returns the whole matrix, scaled, as one front. It sets f's scales as [newSubmatrix] does, except that
+// it sums duplicates first.
 func (f *SparseLU[T]) wholeFront(ctx context.Context, mem *scratch.Arena, values []T) *Front[T] {
 	front, n := newDenseFront[T](ctx, mem, f.N), f.N
 	front.Rows, front.Columns = digraph.UpTo(mem, n), digraph.UpTo(mem, n)
@@ -69,7 +71,8 @@ func (f *SparseLU[T]) wholeFront(ctx context.Context, mem *scratch.Arena, values
 	return front
 }
 
-// newDenseFront returns a front of zeros, all of which is fully summed. It has room for its rows and columns.
+// newDenseFront returns a front of zeros, all of which is fully summed. Its lists Rows and Columns are empty, with
+// room for n each.
 func newDenseFront[T frontal.Scalar](ctx context.Context, mem *scratch.Arena, n int) *Front[T] {
 	front := &Front[T]{workspace: &workspace[T]{ctx: ctx, mem: mem}, size: n, summed: n, pivoting: pivoting{threshold: usualThreshold}}
 	front.A = front.matrix(&front.front, n, n)
@@ -78,7 +81,8 @@ func newDenseFront[T frontal.Scalar](ctx context.Context, mem *scratch.Arena, n 
 	return front
 }
 
-// appendFactors factors a dense front, which holds the last steps of the elimination.
+// appendFactors factors a dense front, and appends the result to f as the last steps of the elimination. It returns
+// [frontal.ErrNeedsPlan] if the front is singular or overflows.
 func (f *SparseLU[T]) appendFactors(front *Front[T]) error {
 	n := front.size
 	if _, err := front.lu(); err == frontal.ErrSingular || err == frontal.ErrOverflow {

@@ -61,7 +61,8 @@ func (w *workspace[T]) unpack(buffer *[]T, p panel[T], lo, hi int) Matrix[T] {
 
 // invertPanel extends Z from its rows and columns at hi and beyond to those at lo and beyond. The lower triangle of
 // Z L is known, so each column of Z follows from the later ones. On entry that triangle's columns from lo up to hi
-// are in the corners, and in z below them. The kernels write past the last row, which is why the corners are apart.
+// are in each side's corner for the rows before hi, and in its z for the rest. The corners are separate matrices
+// because the kernels write past the last row, which in z would overwrite the rows from hi on.
 func (w *workspace[T]) invertPanel(sides []side[T], lo, hi, size int) error {
 	k, rest, last := hi-lo, size-hi, len(sides)-1
 	// subtractLater subtracts the terms of Z L from hi on, for m rows that begin at top.

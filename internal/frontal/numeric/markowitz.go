@@ -11,7 +11,8 @@ import (
 
 // Markowitz factors a matrix by right-looking elimination. Each pivot is one that can make little fill, among
 // those that are large enough (Markowitz, 1957). So the method needs no fill-reducing order, and no entries on
-// the diagonal. Once the remaining submatrix is fairly full, it is factored as one dense front.
+// the diagonal. Once the remaining submatrix is fairly full, it is factored as one dense front. A matrix that is
+// nearly dense from the start is factored in that way as a whole.
 //
 // The error is [frontal.ErrNeedsPlan] if the matrix seems singular, or fills in too much for this method.
 func Markowitz[T frontal.Scalar](ctx context.Context, mem *scratch.Arena, a *symbolic.Analysis, values []T) (*SparseLU[T], error) {

@@ -119,8 +119,8 @@ func (w *workspace[T]) newFront(size int, symmetric bool) Matrix[T] {
 	return Matrix[T]{w.front[:n], stride}
 }
 
-// subtractColumns sets dst to src − A t, where A has k columns and the elements of t are step apart. For real
-// numbers it works on whole strips, so it may read and write past the end of a column.
+// subtractColumns sets dst to src − A t, where A has k columns and the elements of t are step apart. It works
+// on whole strips, so it may read and write past the end of a column, for complex numbers too.
 func subtractColumns[T frontal.Scalar](dst, src []T, a Matrix[T], t []T, step, k int) {
 	if !frontal.IsComplex[T]() {
 		dense.SubtractRows(address(dst), address(src), address(t), 8*step, address(a.data), 8*a.stride, k, len(dst))
@@ -184,7 +184,7 @@ func transpose[T frontal.Scalar](dst, src Matrix[T], m, n int) {
 	}
 }
 
-// gather sets dst to some rows and columns of src.
+// gather sets entry (i, j) of dst to entry (rows[i], columns[j]) of src. It does not check the bounds of the rows.
 func gather[T frontal.Scalar](dst, src Matrix[T], rows, columns []int32) {
 	from := func(j int) *T { return src.At(0, int(columns[j])) }
 	j := 0

@@ -14,7 +14,8 @@ import (
 	"gophax/internal/scratch"
 )
 
-// A stack holds the contribution blocks of one task's fronts.
+// A stack holds the contribution blocks of one task's fronts. An [inversion] also uses one, as a plain buffer of
+// a planned length, for the blocks that a task imports.
 type stack[T frontal.Scalar] struct {
 	mem      scratch.Arena
 	data     []T

@@ -31,8 +31,11 @@ type inversion[T frontal.Scalar] struct {
 }
 
 // A place says where a front's layers begin, one after another. If the parent is in the same task, they are on one
-// of the two stacks of the workspace, with room for the whole front. A front and its children are on different
-// stacks, so the front can be popped after its children are pushed, and nothing has to move.
+// of the workspace's two stacks, named squares, with room for the whole front. A front and its children are on
+// different stacks, so the front can be popped after its children are pushed, and nothing has to move.
+//
+// If the parent is in another task, the place is at first an offset into the imports of the front's own task, which
+// hold only the border. [inversion.fetchImport] then copies that to a stack, and updates the place.
 type place struct{ stack, at int }
 
 // invert solves for one Z for each of one or two sources. A nil source stands for D⁻¹. The second source gets the
@@ -63,7 +66,7 @@ func (f *Factors[T]) invert(ctx context.Context, z []T, sources ...source[T]) er
 	})
 }
 
-// border returns the true order of a front's border.
+// border returns the order of a front's border, including any pivots that the front has delayed.
 func (f *Factors[T]) border(number int32) int {
 	return int(f.records[number].size - f.records[number].pivots)
 }
@@ -134,8 +137,9 @@ func (v *inversion[T]) fetchImport(w *workspace[T], number int32) {
 	}
 }
 
-// eachStair visits the ranges of columns in which an imported block is stored, each from its row lo down. So
-// little more than half of a symmetric block is stored. Any other block is one range.
+// eachStair visits the ranges of columns into which an imported block is cut. The columns from lo up to hi are
+// stored only from row lo down, so a symmetric block is a staircase that takes little more than half the memory.
+// Any other block is one range, and is stored whole.
 func (f *Factors[T]) eachStair(order int, visit func(lo, hi int)) {
 	width := order
 	if f.Symmetric() {

@@ -28,8 +28,8 @@ type Batch[T frontal.Scalar] struct {
 	// only a pivot of zero counts, as in LAPACK and SuperLU.
 	Precision frontal.Precision
 	Lenient   bool
-	// OneColumn says that no system, in this batch or the larger one that it is part of, is solved for two
-	// right-hand sides at once. Systems that are not in packs then use kernels that need less memory.
+	// OneColumn says that each solve has a single right-hand side. Systems that are not in packs then use kernels that
+	// need less memory, but round differently. So if a caller splits its work into batches, all must set it alike.
 	OneColumn bool
 	// NotHermitian gets true for each system that exceeds the form's Asymmetry, whose outcome is then
 	// Singular. It may be nil if Asymmetry is 0.

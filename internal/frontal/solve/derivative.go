@@ -37,6 +37,7 @@ func (b *Batch[T]) InvertAlong(ctx context.Context, tangents []Values[T], store 
 			z := scratch.Make[T](mem, len(b.Entries))
 			return func(g *Group[T]) (err error) {
 				for system := 0; err == nil && system < g.Count; system++ {
+					// z is the tangent's buffer too, which is read in full before the result is written.
 					err = g.invertWithOwnFactors(system, z, tangents[0](g.First+system, func() []T { return z }))
 					store(g.First+system, z, g.Outcome(system))
 				}

@@ -47,6 +47,7 @@ func (g *Group[T]) eachColumn(columns int, load, store Column[T], apply method[T
 	}
 	grain := parallel.Grain(4*b.Stored+20*b.N) * (frontal.Lanes[T]() / g.Count)
 	if columns <= grain {
+		// The group's workspace is reused, unless it has only one lane and this call needs them all.
 		if oneLane := columns == 1 && (b.Use.IsSingle() || b.OneColumn); g.work == nil || g.work.PanelKernels != kernel.Panels && !oneLane {
 			g.work = newWorkspace[T](g.mem, b.Analysis, oneLane)
 		}

@@ -39,7 +39,8 @@ type Analysis struct {
 	Lower    kernel.Triangle // the pattern of A + Aᵀ under the diagonal, by position, within the blocks
 	Slot     []int32         // for each entry: see [Analysis.Slots]
 	Coupling digraph.Graph   // for each block, the entries in its rows that lie outside it
-	// SlotIsPermutation, if it is set, says that each slot has exactly one entry, and that there is no padding.
+	// SlotIsPermutation says that each slot has exactly one entry, and that there is no padding. It is detected only
+	// for sorted, symmetric patterns, so false says nothing.
 	SlotIsPermutation bool
 	AssemblyTree
 	whole  Block
@@ -66,7 +67,8 @@ func Analyse(ctx context.Context, mem *scratch.Arena, form frontal.Form, entries
 		holes = holesInDiagonal(&temporary, a.N, entries)
 	}
 	if a.HasHoles, a.Markowitz = holes > 0, a.suitsMarkowitz(&temporary, holes); a.Markowitz {
-		a.Work = 64 * float64(len(entries)) // as many multiplications as a plan does in the time that the method takes
+		// This guesses the time of Markowitz's method, counted in multiplications of the multifrontal method.
+		a.Work = 64 * float64(len(entries))
 		return a, nil
 	}
 	p, err := a.partition(ctx, &temporary)

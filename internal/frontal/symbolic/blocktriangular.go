@@ -26,7 +26,8 @@ type partition struct {
 	// block[j] is the block that holds column j. A block's rows have entries only in its own columns and in
 	// those of earlier blocks. It is nil if no entry couples two blocks.
 	block []int32
-	// isExact says that [partition.adjacency] found just one entry for each arc and for each node, and no padding.
+	// isExact says that the pattern is symmetric, with a full diagonal, no duplicates and no padding. Only
+	// [partition.sortedAdjacency] sets it.
 	isExact bool
 }
 

@@ -10,7 +10,8 @@ import (
 // suitsMarkowitz reports whether one matrix is better factored by Markowitz's method than by a plan. That is
 // so if its graph is nearly a forest, since there is then little to plan. It is also so if the diagonal has holes
 // (entries that are not stored), since a plan assumes diagonal pivots. But fronts win wherever there is much
-// fill, as in a large mesh.
+// fill, as in a large mesh. A one-off matrix that is small or nearly dense also qualifies, since a plan would cost
+// more than it saves.
 func (a *Analysis) suitsMarkowitz(mem *scratch.Arena, holes int) bool {
 	n, entries := a.N, len(a.Entries)
 	switch {
@@ -43,7 +44,8 @@ func (a *Analysis) suitsMarkowitz(mem *scratch.Arena, holes int) bool {
 	return isBorderedForest || entries <= 1<<17 && 4*holes > 3*n && unlikeMesh != 0
 }
 
-// IsNearlyDense reports whether dense LU would take less time than a search for sparsity in the entries.
+// IsNearlyDense reports whether the matrix is so full that factoring it as a dense one is quicker than finding
+// an order that keeps it sparse. Padding and duplicates count as entries.
 func (a *Analysis) IsNearlyDense() bool {
 	n := float64(a.N)
 	return n*n*max(n, 768) <= 4096*float64(len(a.Entries))

@@ -36,6 +36,7 @@ func (a *Analysis) layOut(ctx context.Context, mem *scratch.Arena, graph digraph
 	a.setPositions(mem, tree, p)
 
 	// byRow is the lower triangle by rows. The counts of its columns give the layout of Lower, which listRows fills.
+	// Its Head has a spare element, because the loop stores every neighbour, and then keeps only the earlier ones.
 	byRow := digraph.Graph{First: scratch.Zeros[int32](&temporary, a.N+1), Head: frontal.MakeTouched[int32](&temporary, len(graph.Head)/2+1)}
 	next, count := scratch.Zeros[int32](mem, a.N+2), int32(0)
 	for i, node := range tree.Node {

@@ -24,7 +24,7 @@ type Fundamental struct {
 	transitions  []Transition
 	cost, weight []float64
 	factors      *Factors
-	forOneGoal   bool // the weights have been rescaled for the only goal, if it needed that
+	forOneGoal   bool // it serves a single goal, for which weight and factors are already rescaled if need be
 }
 
 const (
@@ -36,7 +36,10 @@ const (
 
 // NewFundamental keeps the transitions, none of which may touch node 0, and their weights, which are exp(−cost). It
 // returns nil if the factors do not fit or do not exist. If onlyGoal is not 0, the result serves no other goal, and
-// is rescaled at once if that goal needs it. The factors stay cached for a moment, since a derivative needs them again.
+// is rescaled at once if the sums to that goal underflow.
+//
+// The factors stay cached for a moment, since a derivative needs them again. Other calls may share them, so they must
+// not be changed. The result is valid until mem is released.
 func NewFundamental(ctx context.Context, mem *scratch.Arena, nodes int, transitions []Transition, cost, weight []float64, onlyGoal int32) (*Fundamental, error) {
 	analysis, err := cachedAnalysis(ctx, mem, nodes, transitions, false)
 	if analysis == nil {

@@ -66,7 +66,7 @@ func analyse(ctx context.Context, mem *scratch.Arena, nodes int, transitions []T
 	})
 }
 
-// cachedAnalysis is [analyse] through the cache. The result lasts as long as the arena's allocations.
+// cachedAnalysis is [analyse] through the cache. It holds the cache's item, and so the result, until mem is released.
 func cachedAnalysis(ctx context.Context, mem *scratch.Arena, nodes int, transitions []Transition, isComplex bool) (*symbolic.Analysis, error) {
 	key := cache.Key{Tag: [3]any{"walks", nodes, isComplex}, Parts: [][]byte{frontal.Bytes(transitions)}}
 	item, err := cache.Analyses.Obtain(key, func(mem *scratch.Arena) (any, error) {

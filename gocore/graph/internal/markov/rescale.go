@@ -11,7 +11,8 @@ import (
 const maxStages = 32
 
 // WalksTo returns the walks to a goal, and a vector that is positive at each node that has a walk. The walks are nil
-// if they cannot be found accurately this way. If the sums to the goal underflow, it rescales a copy of the matrix.
+// if they cannot be found accurately this way. If the sums to the goal underflow, it factors a rescaled copy of the
+// matrix, unless g was made for this goal alone: then [NewFundamental] has tried that already.
 func (g *Fundamental) WalksTo(ctx context.Context, mem *scratch.Arena, goal int32) (*Walks, []float64, error) {
 	solve := g.factors.Solver(mem)
 	walks, z := g.walksTo(mem, solve, goal)
@@ -31,6 +32,7 @@ func (g *Fundamental) WalksTo(ctx context.Context, mem *scratch.Arena, goal int3
 }
 
 // rescaleInPlace overwrites the weights and the factors with rescaled ones, if the sums to a goal underflow.
+// It may be called only before the factors enter the cache.
 func (g *Fundamental) rescaleInPlace(ctx context.Context, goal int32) error {
 	var mem scratch.Arena
 	defer mem.Reset()

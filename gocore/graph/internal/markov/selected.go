@@ -107,7 +107,7 @@ func withInverse[T frontal.Scalar](ctx context.Context, p *Pairs, weight func(i 
 		return nil
 	}
 	z := &inverse[T]{Pairs: p, mem: &mem, analysis: a, values: identityMinus(&mem, a, len(p.Transitions), weight)}
-	// The gradient of the means needs the same inverse as they do.
+	// The factors and the selected inverse are cached, because the gradient of [Pairs.Means] needs the same ones.
 	type kept struct {
 		factors  *numeric.Factors[T]
 		selected []T
