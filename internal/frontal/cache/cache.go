@@ -164,6 +164,7 @@ func (c *Cache) reclaim(tag any) *Item {
 	if it.key.Tag != tag || it.users.Load() > 1 || c.hasRoom(it.bytes) {
 		return nil
 	}
+	c.remember(it)
 	it.remove()
 	return it
 }
@@ -227,7 +228,9 @@ func (c *Cache) hasRoom(size float64) bool {
 
 func (c *Cache) makeRoom(size float64) {
 	for c.order.Len() > 0 && !c.hasRoom(size) {
-		c.order.Front().Value.(*Item).evict()
+		oldest := c.order.Front().Value.(*Item)
+		c.remember(oldest)
+		oldest.evict()
 	}
 }
 
@@ -241,10 +244,13 @@ func (it *Item) detach() {
 	it.cache.used -= it.bytes
 }
 
-// remove takes an item out of its cache and the index, and adds it to the ghosts. It does not release the item.
-func (it *Item) remove() {
-	c := it.cache
+// remember adds to the ghosts an item that is about to be evicted for lack of room.
+func (c *Cache) remember(it *Item) {
 	c.ghosts[c.evictions%len(c.ghosts)], c.evictions = it.hash, c.evictions+1
+}
+
+// remove takes an item out of its cache and the index. It does not release the item.
+func (it *Item) remove() {
 	it.detach()
 	delete(items, it.hash)
 }

@@ -130,6 +130,7 @@ func sumPivot[T frontal.Scalar](column, leaks []T) {
 // transpose of itself with its columns reversed. The negative strides do the reversing.
 func (f *Front[T]) ldlTangent(factor panel[T]) error {
 	const width = stepWidth / 2
+	const _ = uint(blockDepth - stepWidth) // a product with negative strides must not be cut into blocks
 	a, size, k := triangle[T](f.A), f.size, min(width, f.summed)
 	both := f.matrix(&f.panel, size, 2*k)
 	subtractEarlier := func(count, first, end int) error {

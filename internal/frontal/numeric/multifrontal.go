@@ -19,15 +19,19 @@ import (
 type stack[T frontal.Scalar] struct {
 	mem      scratch.Arena
 	data     []T
-	planned  int // how many values allocateOnce allocates
-	once     sync.Once
+	planned  int          // how many values allocateOnce allocates
+	mu       sync.Mutex   // guards allocateOnce
 	exported atomic.Int32 // how many of its blocks other tasks have read
 	failed   bool         // its task has ended in an error
 }
 
 // allocateOnce gives the stack its planned length. Several threads may call it.
 func (s *stack[T]) allocateOnce() {
-	s.once.Do(func() { s.data = scratch.Make[T](&s.mem, s.planned) })
+	s.mu.Lock()
+	defer s.mu.Unlock() // a sync.Once would count as done if memory ran out
+	if s.data == nil {
+		s.data = scratch.Make[T](&s.mem, s.planned)
+	}
 }
 
 func (s *stack[T]) push(n int) (at int) {

@@ -51,10 +51,11 @@ func NewFundamental(ctx context.Context, mem *scratch.Arena, nodes int, transiti
 	}
 	g := &Fundamental{nodes: nodes, transitions: transitions, cost: cost, weight: weight, forOneGoal: onlyGoal != 0}
 	key := cache.Key{Tag: [2]any{"walks", analysis.ID}, Parts: [][]byte{frontal.Bytes(cost), frontal.Bytes([]int32{onlyGoal})}}
-	item, err := cache.Recent.Renew(key, func(mem *scratch.Arena, old any) (_ any, err error) {
+	recent := unlessSmall(cache.Recent, nodes)
+	item, err := recent.Renew(key, func(mem *scratch.Arena, old any) (_ any, err error) {
 		k, isOld := old.(kept)
 		if !isOld {
-			cache.Recent.Reserve(analysis.FactorBytes())
+			recent.Reserve(analysis.FactorBytes())
 			k = kept{allocate(mem, analysis, len(weight)), scratch.Make[float64](mem, len(weight))}
 		}
 		copy(k.weight, weight)

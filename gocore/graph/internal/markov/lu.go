@@ -66,10 +66,18 @@ func analyse(ctx context.Context, mem *scratch.Arena, nodes int, transitions []T
 	})
 }
 
+// unlessSmall returns c, or no cache for a graph so small that a batch of them would only evict costlier items.
+func unlessSmall(c *cache.Cache, nodes int) *cache.Cache {
+	if nodes <= 256 {
+		return nil
+	}
+	return c
+}
+
 // cachedAnalysis is [analyse] through the cache. It holds the cache's item, and so the result, until mem is released.
 func cachedAnalysis(ctx context.Context, mem *scratch.Arena, nodes int, transitions []Transition, isComplex bool) (*symbolic.Analysis, error) {
 	key := cache.Key{Tag: [3]any{"walks", nodes, isComplex}, Parts: [][]byte{frontal.Bytes(transitions)}}
-	item, err := cache.Analyses.Obtain(key, func(mem *scratch.Arena) (any, error) {
+	item, err := unlessSmall(cache.Analyses, nodes).Obtain(key, func(mem *scratch.Arena) (any, error) {
 		return analyse(ctx, mem, nodes, transitions, isComplex)
 	})
 	if err != nil {

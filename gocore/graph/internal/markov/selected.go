@@ -113,8 +113,9 @@ func withInverse[T frontal.Scalar](ctx context.Context, p *Pairs, weight func(i 
 		selected []T
 	}
 	key := cache.Key{Tag: [2]any{"inverse", a.ID}, Parts: [][]byte{frontal.Bytes(z.values)}}
-	item, err := cache.Recent.Obtain(key, func(mem *scratch.Arena) (any, error) {
-		cache.Recent.Reserve(a.FactorBytes())
+	recent := unlessSmall(cache.Recent, p.Nodes)
+	item, err := recent.Obtain(key, func(mem *scratch.Arena) (any, error) {
+		recent.Reserve(a.FactorBytes())
 		k := kept{numeric.NewFactors[T](mem, a), scratch.Make[T](mem, len(z.values)+1)}
 		k.factors.LeastPivot = minPivot
 		if err := k.factors.Compute(ctx, z.values); err != nil {
