@@ -52,6 +52,7 @@ def check_exact(a: Values, x: Values, found: Values) -> None:
 
 
 def draws(count: int, dtype: Any, with_jax: bool = False) -> Contest:
+    """`with_jax` adds JAX's own samplers to the peers."""
     a, key, rng = shapes(count, dtype), jax.random.key(0), np.random.default_rng(0)
     peers: dict[str, Call] = {"NumPy": lambda: rng.standard_gamma(a, dtype=dtype)}
     if with_jax:

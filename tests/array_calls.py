@@ -1,4 +1,7 @@
-"""A good call of every public function, in which each array can be swapped for another kind."""
+"""A good call of each public function, in which each array can be swapped for another kind.
+
+The functions of `stats` share their code for arguments, so two of them stand for all.
+"""
 
 import numpy as np
 import scipy.sparse

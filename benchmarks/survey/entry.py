@@ -28,14 +28,14 @@ class Prepared(NamedTuple):
 class Entry:
     """A public function. Our call, the peers and JAX's code all take what `inputs` returns."""
 
-    name: str  # as in "sparse.matmul", and then a slash and a word if the function has several
+    name: str  # as in "sparse.add", or "sparse.matmul/vector" if the function has several entries
     inputs: Callable[["Draw"], tuple[Any, ...]]  # NumPy or SciPy arrays, and static values
     peers: Mapping[str, Function | Prepared]  # on those arrays. The first checks our answer.
     jax: Function | None = None  # JAX's own code: a peer, and under `install()` the hook
     ours: Function | None = None  # by default, the function of that name
     view: Function | None = None  # view(answer, *inputs) is what answers must have in common
-    decode: Function | None = None  # the same, but applied to our answer alone
-    share: float = 1  # scales the large size, and by its root the middling one
+    decode: Function | None = None  # decode(answer, *inputs) puts our answer in the peers' form
+    share: float = 1  # multiplies the large size; its square root multiplies the middling one
     batched: bool = False  # the first axis of every array is a batch
     cached: bool = False  # gophax would reuse its factors, so each call needs new values
     random: bool = False  # the first input is a key, and no two samplers draw alike

@@ -21,7 +21,7 @@ from benchmarks.survey.interfaces import Program, Unfit, is_array, is_float, is_
 NOTABLE = 100e-6  # seconds. A quicker peer leaves little to time but the cost of a call.
 
 _OUTPACED = 10  # a peer is dropped once it takes this many times as long as another
-_GRADIENT = 3  # a gradient that no peer has is set beside this many of a peer's values
+_GRADIENT = 3  # a gradient that no peer has is compared with this many calls of a peer
 _TOLERANCE = {"float32": 1e-3, "float64": 1e-8}  # of the norm. A gradient gets 30 times as much.
 
 

@@ -1,7 +1,7 @@
 """The survey's entries for sparse arrays.
 
-A random matrix is square, with 2 to 50 entries in a mean row. Under JAX, gophax's functions get it
-as a BCSR, and JAX's own code and the hooks as a BCOO. Both are flagged as sorted and unique.
+A random matrix is square, with 2 to 50 entries a row on average. Under JAX, gophax's functions get
+it as a BCSR, and JAX's own code and the hooks as a BCOO. Both are flagged as sorted and unique.
 """
 
 import operator

@@ -14,7 +14,7 @@ type runReader[T Value, I Index] struct {
 	*Array[T, I]
 	cols   []int
 	finder spmm.Segmenter
-	block  int // how many entries each gives at a time, up to blockSize
+	block  int // how many entries the method each passes on at a time, up to blockSize
 }
 
 func newRunReader[T Value, I Index](mem *scratch.Arena, a *Array[T, I]) runReader[T, I] {
@@ -23,7 +23,7 @@ func newRunReader[T Value, I Index](mem *scratch.Arena, a *Array[T, I]) runReade
 
 var columnStrides = []int{0, 1}
 
-// each passes the entries from lo to end to the function do, a quarter of blockSize at a time, until do
+// each passes the entries from lo to end to the function do, r.block of them at a time, until do
 // reports false. The bounds of the segments count from the lo that do is given.
 func (r *runReader[T, I]) each(lo, end int, do func(lo, hi int, segments []spmm.Segment) bool) bool {
 	row := 0

@@ -209,3 +209,11 @@ def test_a_tiny_concentration_changes_no_other_row(name, n):
     alpha[-1, 0] = 1e-200
     np.testing.assert_array_equal(getattr(random, name)(1, alpha)[:-1], usual[:-1])
     assert usual.flags.c_contiguous
+
+
+@pytest.mark.parametrize("n", [7, 8, 20])
+def test_a_lone_dirichlet_draw_is_the_first_of_a_batch(n):
+    alpha = np.arange(1.0, n + 1)
+    for key in range(20):
+        alone, batch = (random.dirichlet(key, alpha, (count,)) for count in (1, 5))
+        np.testing.assert_array_equal(alone[0], batch[0])

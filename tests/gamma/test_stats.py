@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from benchmarks import stats_reference as exact
 from gophax import stats
+from gophax._gamma import _densities
 from tests.gamma.stats_cases import CASES, Points, excess, sample
 
 DTYPES = [np.float32, np.float64]
@@ -196,6 +197,14 @@ def test_a_share_next_to_1_does_not_spoil_a_dirichlet_density():
     # As the first alpha grows, the other shares become independent gamma variates.
     wanted = scipy.stats.gamma.logpdf([1e-14, 2e-14], [2, 5], scale=1 / 3e14).sum()
     assert_allclose(stats.dirichlet.logpdf(x, alpha), wanted, 1e-5)
+
+
+def test_a_dirichlet_density_at_the_ends_of_its_range():
+    jax = pytest.importorskip("jax")
+    x, alpha = np.float32([0.2, 0.3, 0.5]), np.float32([1e38, 3, 4])
+    assert_allclose(jax.jit(stats.dirichlet.logpdf)(x, alpha), 1e38 * np.log(0.2), 1e-5)
+    x, alpha = np.float32([0, 0.5, 0.5]), np.float32([1, 2, 3])
+    assert jax.grad(_densities.dirichlet_logpdf, 1)(x, alpha)[0] < -80
 
 
 def test_a_dirichlet_point_may_have_a_subnormal_component():

@@ -1,4 +1,8 @@
-"""A batched call of every public function, for the tests of what they all promise."""
+"""Batched calls of the public functions, for the tests of what they all promise.
+
+Only three functions of `stats` are here. `test_the_catalog_is_complete` checks that the other
+areas lack none, except those that it lists as unbatched.
+"""
 
 import jax
 import jax.numpy as jnp

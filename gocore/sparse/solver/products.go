@@ -74,7 +74,8 @@ func Outer[T Value, I sparse.Index](ctx context.Context, data []T, a Matrices[T,
 	}
 	size := a.N * k
 	return a.eachEntries(ctx, func(entries []frontal.Entry, first, count int) error {
-		// Each worker takes whole huge pages of the result, since faulting them in is most of the cost.
+		// When k is 1, faulting in the result's pages is most of the cost, so a chunk is as long as a huge page
+		// of float64s. A larger k means more work for each entry, so the chunks are shorter in proportion.
 		return parallel.For(ctx, count*a.NSE, max(1<<18/max(k, 1), 1), func(lo, hi int) error {
 			for lo < hi {
 				i, from := first+lo/a.NSE, lo%a.NSE

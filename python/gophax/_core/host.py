@@ -21,8 +21,9 @@ _FEW_NUMBERS = 4096  # the most elements in a small call's operands and results 
 _TIMEOUT_NS = 20_000_000
 _UNTIL_INTERRUPTED, _UNTIL_DONE = -1, 0  # the timeouts to which capi/python.c gives these meanings
 
-# `replay` sets `watcher` to a list, to which each call adds its arrays. A small call also adds a
-# function that runs the op on any such arrays, and returns the status.
+# While replay.py watches a function, `watcher` holds a list, to which each `run` appends a pair.
+# The first item runs the op again on arrays of the same shapes and dtypes, and returns the status;
+# it is None for a large call. The second is the call's operands, followed by its results.
 Watched = tuple[Callable[..., int] | None, list[NDArray[Any]]]
 watcher: contextvars.ContextVar[list[Watched] | None] = contextvars.ContextVar(
     "watcher", default=None

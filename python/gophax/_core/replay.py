@@ -19,19 +19,21 @@ _MOST_SHAPES = 256  # that one function remembers
 
 class _Replay(NamedTuple):
     kernel: Callable[..., int]  # takes the operands and the result, and returns a status
-    reshaped: list[tuple[int, Shape]]  # the arguments that the op takes in another shape
-    result: Shape  # as the op gives it
+    reshaped: list[tuple[int, Shape]]  # each argument to reshape: its position, and the op's shape
+    result: Shape  # the result's shape, as the op gives it
     dtype: np.dtype[Any]
-    answer: Shape | None  # as the function gives it, if that differs
+    answer: Shape | None  # its shape as the function returns it, if that differs
 
 
 def replayed(function: _F) -> _F:
     """Decorate a public function that hands its arrays, in order, to one op and returns its result.
 
-    A call is watched when its shapes and dtypes are new. If it does no more than reshape, later
-    calls like it go straight to the op. Whenever that fails or gives a NaN, the function itself
-    runs. So the function must not look at any value unless the op's result has a NaN.
+    A call is watched when its shapes and dtypes are new. If it is small, and the function did no
+    more than reshape the op's operands and result, later calls like it go straight to the op.
+    Whenever that fails or gives a NaN, the function itself runs. So the function must not look at
+    any value unless the op's result has a NaN.
     """
+    # By the arguments' shapes and dtypes. None means that such calls cannot be replayed.
     known: dict[tuple[Any, ...], _Replay | None] = {}
     ndarray, empty = np.ndarray, np.empty  # looking them up in `np` at each call is slower
 
@@ -87,7 +89,7 @@ def _watched(function: Callable[..., Any], args: Sequence[Array]) -> tuple[Any, 
 
 
 def _is_reshaped(x: Any, y: Array) -> bool:
-    """Whether x is an array that has the memory of y, in the same order. It must not be empty."""
+    """Whether x is an array, not empty, that has the memory of y in the same order."""
     if type(x) is not np.ndarray or not x.flags.c_contiguous or not x.size:
         return False
     return (x.ctypes.data, x.size, x.dtype) == (y.ctypes.data, y.size, y.dtype)

@@ -145,17 +145,22 @@ def _pairs(x: Array) -> tuple[Array, Array]:
 def dirichlet_logpdf(x: Array, alpha: Array) -> Array:
     """Return Σ (alpha - 1) ln x - ln B(alpha). A sum of x within rounding of 1 counts as 1.
 
-    That is its value at a centre near the mean, plus Σ (alpha - 1) ln(x / centre). No large terms
-    cancel in the sum, and points that share their parameters share the costly first part.
+    It is computed as the log density at a centre near the mean, plus Σ (alpha - 1) ln(x / centre).
+    Near the centre, that sum's terms are far smaller than the textbook's, so few digits cancel. The
+    costly first part depends only on alpha, so it is found once for all points with the same alpha.
     """
     xp, info = namespace(x, alpha), np.finfo(x.dtype)
     centre = stop_gradient(xp.maximum(alpha, 1))
+    # XLA divides by way of a reciprocal, which must not be subnormal.
+    centre = xp.where(centre.max(-1, keepdims=True, initial=1) > 2.0**100, centre / 16, centre)
     centre = xp.maximum(centre / centre.sum(-1, keepdims=True), 4 * info.tiny)
-    # The rounding of a share next to 1 is dropped, since a huge alpha would magnify it.
+    # If a share next to 1 is within rounding of the centre's, its ratio counts as exactly 1. A huge
+    # alpha would magnify that rounding.
     ratios, rounding = x / centre, 8 * info.eps
     ratios -= stop_gradient(xp.where((centre > 0.99) & (abs(ratios - 1) < rounding), ratios - 1, 0))
-    powers = (alpha - 1) * xp.log(xp.where((x == 0) & (alpha == 1), 1, ratios))
+    powers = (alpha - 1) * xp.log(xp.where((x == 0) & (alpha == 1), info.tiny / centre, ratios))
     # The rounding of Σ x would be multiplied by Σ alpha, so x is scaled to the sum of the centre.
+    # That divides it by 1 + surplus. A point that is further off the simplex is not scaled.
     surplus = stop_gradient((centre * (ratios - 1)).sum(-1))
     surplus = xp.where(abs(x.sum(-1) - 1) > rounding, 0, surplus)
     change = powers.sum(-1) - xp.log1p(surplus) * (alpha - 1).sum(-1)

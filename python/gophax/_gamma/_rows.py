@@ -13,7 +13,9 @@ import numpy as np
 from gophax._core.arrays import Array, is_jax, namespace
 
 _UNROLLED = 6  # the longest rows that JAX reduces column by column
-_TRANSPOSED = 64  # the longest rows that NumPy stores by columns
+# The longest rows that NumPy stores by columns. It would sum a longer one in another order if it
+# were alone, and so a draw would depend on the size of its batch.
+_TRANSPOSED = 7
 
 
 def laid_out(x: Array) -> Array:
@@ -35,7 +37,7 @@ def greatest(x: Array, initial: float) -> Array:
 
 
 def _columns(x: Array) -> list[Array]:
-    """Return the columns of a JAX array with short rows that are not sharded, and else none."""
+    """Return the columns of a JAX array whose rows are short and not sharded. Else return []."""
     n = x.shape[-1]
     if not is_jax(x) or type(n) is not int or n > _UNROLLED:
         return []

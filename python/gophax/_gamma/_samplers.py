@@ -113,7 +113,10 @@ def _floor(a: Array) -> float:
 
 
 def _fraction_of_floor(a: Array) -> Array:
-    """Return min(a / floor, 1), which is a normal number even for a subnormal shape."""
+    """Return min(a / floor, 1), which is a normal number even for a subnormal shape.
+
+    If a is a NumPy array with no value near the floor, the result is a single 1, which broadcasts.
+    """
     xp, a = namespace(a), stop_gradient(a)
     if xp is np and a.min(initial=1) > 2 * _floor(a):
         return np.ones((1,) * a.ndim, a.dtype)

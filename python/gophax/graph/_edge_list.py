@@ -54,10 +54,11 @@ def _from_jax(matrix: Any) -> tuple[Array, Array]:
     coo = coo.update_layout(n_batch=coo.ndim - 2, n_dense=0, on_inefficient=None)
     edges = _operands.nodes(jnp, coo.indices)
     edges = jnp.where(edges < 0, edges + n, edges)
-    if matrix.unique_indices and not matrix.n_dense:
+    if matrix.unique_indices and not matrix.n_dense:  # nothing to add up, so only mark the padding
         inside = ((edges >= 0) & (edges < n)).all(-1)
         weights = jnp.broadcast_to(_weights(coo.data), (*coo.shape[:-2], coo.nse))
         return jnp.where(inside, weights, np.inf), jnp.where(inside[..., None], edges, n)
+    # Each edge gets the index of the earliest edge with the same ends, or -1 if it is padding.
     (first,) = _ops.first_copies(edges, num_nodes=n)
 
     def merge(data: Array, first: Array) -> Array:

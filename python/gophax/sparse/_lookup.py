@@ -82,7 +82,8 @@ def submatrix_plan(label: str, a: Sparse, rows: Array, columns: Array) -> Plan:
     operands = (*a.kernel_buffers, rows, columns)
     keywords = {"shape": a.sparse_shape, "sorted": a.sorted}
     bound = a.nse * len(rows) * len(columns)
-    # Passing 0 as `stored` makes a NumPy call count its result first, since that is usually small.
+    # The result is usually far smaller than the bound. Passing 0 as `stored` makes a NumPy call
+    # start with room for only `likely` entries, and run again if it counts more than that.
     plan = Plan(_ops.submatrix, operands, keywords, a, shape, bound, 0, label)
     return replace(plan, compressed=a.compressed, likely=likely).cast(a.dtype)
 

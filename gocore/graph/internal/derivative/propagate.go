@@ -10,6 +10,8 @@ import (
 )
 
 // mostlyReached reports whether a pass over all the values is as quick as one over the nodes reached.
+// It is also true for any tree that came from a trail. There are then no distances to show which nodes were
+// reached, so ClearValues must zero every value.
 func (d *DAG) mostlyReached() bool { return d.treeTrail || len(d.sorted) > len(d.Value)/8 }
 
 // ClearValues zeroes the values of at least the nodes that were reached.

@@ -49,7 +49,8 @@ func (y view32) addProductOf(parts int, conjugate bool, sign simd.Float32s, b, x
 	}
 }
 
-// setProductOf sets the m×n matrix c to A B, where A is m×k. It takes parts and conjugate as addProductOf does.
+// setProductOf sets the m×n matrix c to A B, where A is m×k, and is conjugated if conjugate is set. parts
+// is 1 for real entries and 2 for complex ones.
 func (c view32) setProductOf(parts int, conjugate bool, a, b view32, m, k, n int) {
 	if parts == 1 {
 		c.setProduct(a, b, m, k, n)
