@@ -68,7 +68,7 @@ func Contract[T Value, I Index](ctx context.Context, y []T, a Array[T, I], x []T
 // row directly, with no list of each entry's row.
 func matmat[T Value, I Index](mem *scratch.Arena, a *Array[T, I], x []T, k int) rangeKernel[T] {
 	runs, addRuns, direct := newRunReader(mem, a), spmm.RowsKernel[T](k), spmm.DirectRowsKernel[T, I](k)
-	if direct != nil && k <= 64 { // wider rows take several passes over a block, which should stay in the cache
+	if direct != nil && k <= 64 { // wider rows take several passes over a block, so theirs stays small
 		runs.block = blockSize
 	}
 	return func(y []T, s entryRange[T]) bool {

@@ -101,7 +101,7 @@ func countingSortByRow[T Value, I Index](ctx context.Context, out, a *Array[T, I
 		if last := len(keys) - 1; keys[last] == padding {
 			keys = keys[:slices.Index(keys, padding)]
 		}
-		// Each loop has one stream of cache misses, so that more of them overlap.
+		// Each loop writes to only one array out of order, so that more of its cache misses overlap.
 		var buffer [blockSize]int
 		places, values := buffer[:len(keys)], a.Data[lo:][:len(keys)]
 		for i, key := range keys {
@@ -112,6 +112,7 @@ func countingSortByRow[T Value, I Index](ctx context.Context, out, a *Array[T, I
 		for i, to := range places {
 			out.Data[to] = values[i]
 		}
+		// Compressed rows store only the column, which is the key's high part.
 		if indices := out.Indices; out.compressed() {
 			for i, to := range places {
 				indices[to] = I(keys[i] >> 31)

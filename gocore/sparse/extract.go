@@ -28,7 +28,7 @@ func Extract[T Value, I Index](ctx context.Context, out []T, a Array[T, I], at P
 	if slices.ContainsFunc(axes, func(axis int) bool { return a.Shape[axis] != at.Shape[axis] }) {
 		return check.Invalid("the shapes %v and %v differ on the axes %v", a.Shape, at.Shape, axes)
 	}
-	// A shared pattern is searched in its cached order instead, which is not checked again at each call.
+	// A shared pattern skips this fast path, which would check its order at each call. Its sorted order is cached.
 	if slices.Equal(a.Shape, at.Shape) && len(axes) == len(a.Shape) && a.shared() == nil && at.shared() == nil {
 		if err := extractInPlace(ctx, &mem, &target, &a); err != errUnsorted {
 			return err
@@ -52,6 +52,8 @@ func Extract[T Value, I Index](ctx context.Context, out []T, a Array[T, I], at P
 	return lookUp(ctx, out, source, wanted, a.Block)
 }
 
+// lookUp gives each wanted entry, in out, the block that source has for its key, or zeros if there is
+// none.
 func lookUp[T Value](ctx context.Context, out []T, source sortedEntries[T], wanted keylist.Ordering, block int) error {
 	if err := fill(ctx, out, 0); err != nil {
 		return err
@@ -73,9 +75,9 @@ func lookUp[T Value](ctx context.Context, out []T, source sortedEntries[T], want
 	})
 }
 
-// extractInPlace is Extract on all axes, with the same bits, for the cases that need no sort. Those are a
-// pattern that is read at its own entries, and compressed rows that can be searched. That pattern or those rows
-// must be canonical. It returns errUnsorted for any other case.
+// extractInPlace is Extract on all axes, with the same rounding, for the cases that need no sort. In the first,
+// a and out have the same canonical pattern. In the others, one of them is canonical compressed rows, which are
+// searched for the other's entries. For any other case it returns errUnsorted, and may have written to out.
 func extractInPlace[T Value, I Index](ctx context.Context, mem *scratch.Arena, out, a *Array[T, I]) error {
 	block := a.Block
 	switch {
@@ -106,6 +108,7 @@ func extractInPlace[T Value, I Index](ctx context.Context, mem *scratch.Arena, o
 		if err = cmp.Or(err, fill(ctx, out.Data, 0)); err != nil {
 			return err
 		}
+		// terms counts the duplicates added to each entry. More than runningSum need a pairwise sum.
 		terms := scratch.Zeros[uint8](mem, out.NSE())
 		for i, entry := range entries {
 			if entry == padding {
@@ -137,8 +140,8 @@ func isWorthSearching[I Index](mem *scratch.Arena, rows, other *Pattern[I]) bool
 	return 4*other.NSE() < rows.NSE() || disorderOf(sample)&descends != 0
 }
 
-// searchEntries finds each entry of other, which is in coordinate form, among compressed rows by bisection. One
-// that is not there gets padding. It returns errUnsorted if the rows are not canonical.
+// searchEntries finds each entry of other, which is in coordinate form, among compressed rows by bisection. It
+// returns each one's index in rows, or padding if it is not there, or errUnsorted if the rows are not canonical.
 func searchEntries[I Index](ctx context.Context, mem *scratch.Arena, rows, other *Pattern[I]) ([]I, error) {
 	if err := eachCanonicalPart(ctx, rows, 1, func(int, int) {}); err != nil {
 		return nil, err
@@ -154,8 +157,8 @@ func searchEntries[I Index](ctx context.Context, mem *scratch.Arena, rows, other
 
 const searchesAtOnce = 64
 
-// searchTogether does a step of each bisection in turn, so that none waits for its own last step. rows has at
-// least one entry.
+// searchTogether is searchEntries for up to searchesAtOnce pairs of coordinates. It does a step of each bisection
+// in turn, so that their cache misses overlap. rows must have at least one entry.
 func searchTogether[I Index](entries []I, rows *Pattern[I], pairs []I) {
 	var buffer [searchesAtOnce]struct{ at, n, column int }
 	searches, columns, longest := buffer[:len(entries)], rows.Indices, 0

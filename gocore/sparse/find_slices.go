@@ -248,6 +248,8 @@ func scanSlices[I Index](ctx context.Context, mem *scratch.Arena, s *selection, 
 	})
 }
 
+// appendCandidates appends each run of equal positions that passes the filter. The positions are those of
+// the entries from lo on.
 func appendCandidates(found []candidate, positions []int, lo int, filter positionFilter) []candidate {
 	for i := 0; i < len(positions); i++ {
 		position := positions[i]
@@ -263,8 +265,8 @@ func appendCandidates(found []candidate, positions []int, lo int, filter positio
 	return found
 }
 
-// collect is a parallel loop in which each chunk makes a list, and returns those lists in order. A worker's
-// function appends to an empty list, which it may grow in the worker's own memory.
+// collect is a parallel loop in which each chunk makes a list, and returns those lists in order. start makes
+// each worker's function, which appends a chunk's elements to an empty list. It may grow that list in own.
 func collect[E any](
 	ctx context.Context, mem *scratch.Arena, n, grain int, start func(own *scratch.Arena) func(list []E, lo, hi int) []E,
 ) ([][]E, error) {

@@ -128,7 +128,8 @@ type rowWorker[T Value] struct {
 	short *shortRow[T] // for the rows that are ranked instead
 }
 
-// maxRanked is the most products that a row may have to be ranked, with the widest vectors.
+// maxRanked is the most products in a row that sumByRanking takes, with the widest vectors. An index below it
+// must fit a uint8.
 const maxRanked = 256
 
 // A shortRow holds the column and the value of each product in a row, and their sums in order of column.
@@ -200,8 +201,8 @@ func (w *rowWorker[T]) gatherRow(base int) {
 	w.out = sortedEntries[T]{keys[:n], data[:n]}
 }
 
-// sumByRanking adds each product to the sum at its column's rank. The products in one column have the same
-// rank, and so leave gaps, which it then closes.
+// sumByRanking adds each product to the sum at its rank, which is the number of products in lower columns. The
+// products in one column have the same rank, and so leave gaps, which it then closes.
 func (w *rowWorker[T]) sumByRanking(terms []scaledRow[T], base int) {
 	if w.short == nil {
 		w.short = &scratch.Zeros[shortRow[T]](w.mem, 1)[0]

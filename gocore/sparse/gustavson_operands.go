@@ -174,8 +174,8 @@ type termReader[T Value] struct {
 	terms        []scaledRow[T]
 }
 
-// eachRow calls the function do for each row in a chunk of A, with one term for each of its sorted entries
-// from lo on. It prefetches the later terms.
+// eachRow calls the function do for each row in a chunk of A, with one term for each of the row's entries. lo is
+// the index of the first of those in A's ordering. It prefetches the rows of B that later terms need.
 func (r *termReader[T]) eachRow(chunk int, do func(lo int, terms []scaledRow[T])) {
 	const ahead = 16 // terms
 	a, b := r.leftOperand, r.rightOperand

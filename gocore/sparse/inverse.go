@@ -24,17 +24,18 @@ func newPositionFilter[I Index](mem *scratch.Arena, positions []I, size int) pos
 	return positionFilter{words, mask}
 }
 
-// passes returns 0 if a position is not one of the filter's, and 1 if it may be. It is generic so that it
-// is inlined.
+// passes returns 0 if a position is not one of the filter's, and 1 if it may be. It is generic only so that
+// the compiler inlines it into generic code.
 func passes[N int](f positionFilter, position N) int {
 	bit := uint(position) & f.mask
 	return int(f.words[bit/64] >> (bit % 64) & 1)
 }
 
-// An inverse finds the slices that take a position on an axis. It is a hash table with linear probing.
+// An inverse maps a position on an axis back to the slices that take it, each named by its index in
+// Slices.Indices. It is a hash table with linear probing, or a plain table if the axis is short.
 type inverse[I Index] struct {
 	size      int // of the axis
-	positions []I // of each slice, or size if an earlier slice has the same position
+	positions []I // of each slice, or size if it is empty or an earlier slice has the same position
 	slots     []I // 1 + the first slice that takes a position, or 0
 	// These are nil unless a position repeats. next links the slices that take one position, from the first
 	// of them, and ends with 0. For that first slice, repeats holds the number of the others.
@@ -91,7 +92,8 @@ func (v *inverse[I]) firstSlice(coordinate I) I {
 	return *v.slot(position) - 1
 }
 
-// copies returns how many slices take the same position as a first one. v may be nil, and the slice padding.
+// copies returns how many slices take a position, given the first of them. It returns 1 if v is nil or the
+// slice is padding.
 func (v *inverse[I]) copies(slice I) int {
 	if v == nil || uint(slice) >= uint(len(v.repeats)) {
 		return 1
@@ -99,7 +101,7 @@ func (v *inverse[I]) copies(slice I) int {
 	return 1 + int(v.repeats[slice])
 }
 
-// after returns the next slice that takes the same position as this one, or 0.
+// after returns the next slice that takes the same position as this one, or 0 if there is none.
 func (v *inverse[I]) after(slice I) I {
 	if v == nil || uint(slice) >= uint(len(v.next)) {
 		return 0

@@ -75,6 +75,7 @@ func (p *Pattern[I]) check() error {
 		return check.Invalid("indptr starts at %d, but must start at 0", p.Indptr[0])
 	}
 	nse := I(len(p.Indices))
+	// Vectors check the first rows. If they find a fault, the loop starts again to name its row.
 	row, descents := keylist.DescentsVector(p.Indptr, false)
 	if descents > 0 || p.Indptr[row] > nse {
 		row = 0

@@ -174,7 +174,7 @@ func (r *reduction[T]) ungrouped(ctx context.Context, mem *scratch.Arena) error 
 	// no more memory than the entries. The limit gets stricter beyond 2 parts, and again beyond 8, since
 	// fewer machines have the cores to use them.
 	parts := n * min(8+r.width, 64) / 32 / size
-	if r.width < 4 && n >= 3*size { // threads cannot share a part with rows so narrow
+	if r.width < 4 && n >= 3*size { // with rows so narrow, each thread needs a part of its own
 		parts = max(parts, 2)
 	}
 	parts = min(parts, max(parts/2, 2), max(parts/4, 8), n/grain, elem.MaxParts)

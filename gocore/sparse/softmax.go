@@ -32,7 +32,7 @@ func Softmax[T float32 | float64, I Index](ctx context.Context, out []T, a Array
 		var weights []float64
 		bounds := scratch.Make[int](mem, min(grainFor(8*a.Block), len(o.Keys))+1)
 		return func(lo, hi int) error {
-			// The chunk has the groups that start in it.
+			// A chunk owns the groups that start in it. bounds lists their starts, and then the end of the last.
 			end, n := o.GroupStart(hi), 0
 			for i := lo; i < hi; i++ {
 				bounds[n] = i
@@ -48,7 +48,8 @@ func Softmax[T float32 | float64, I Index](ctx context.Context, out []T, a Array
 	})
 }
 
-// softmaxGroups computes the softmax of the sorted entries between each two bounds. weights has room for all.
+// softmaxGroups computes a softmax of the sorted entries from each bound to the next. weights is scratch, with
+// one element for each of those entries, and a capacity of [spmm.Overrun] more.
 func softmaxGroups[T float32 | float64](out, data []T, stride int, o *keylist.Ordering, bounds []int, weights []float64) {
 	first := bounds[0]
 	for i := range weights {

@@ -62,7 +62,8 @@ func asStreams[T Value, I Index](
 	return use(c, streams)
 }
 
-// checkSorted returns errUnsorted if a is not canonical, or if its coordinates do not fit in one key.
+// checkSorted returns errUnsorted if a is not canonical, or if it is in coordinate form and its coordinates
+// do not fit in one key. Compressed rows must pass [isCanonicalCSR].
 func checkSorted[T Value, I Index](ctx context.Context, mem *scratch.Arena, a *Array[T, I]) error {
 	if a.compressed() {
 		return eachCanonicalPart(ctx, &a.Pattern, 1, func(int, int) {})
@@ -87,7 +88,7 @@ func checkSorted[T Value, I Index](ctx context.Context, mem *scratch.Arena, a *A
 }
 
 // eachCanonicalPart calls the function do on ranges of compressed rows, in parallel. It returns errUnsorted if
-// a range is not canonical. Each entry has width values.
+// a range is not canonical. width is the number of values in an entry, and only sets the size of the ranges.
 func eachCanonicalPart[I Index](ctx context.Context, p *Pattern[I], width int, do func(lo, hi int)) error {
 	rows := p.Shape[0]
 	return parallel.For(ctx, rows, 2*grainFor(width)*rows/(p.NSE()+rows+1), func(lo, hi int) error {

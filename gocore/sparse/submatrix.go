@@ -30,7 +30,7 @@ func Submatrix[T Value, I Index](ctx context.Context, out, a Array[T, I], rows, 
 		return 0, err
 	}
 	wanted := allAxesOf(&Pattern[I]{Shape: a.Shape[down : down+1], Indices: rows})
-	// Take finds the rows of a compressed or sorted matrix directly. It would scan any other array.
+	// selectSlices finds the rows of a compressed or sorted matrix directly. It would scan any other array.
 	if down > 0 || !a.compressed() && !a.Sorted {
 		if err := a.semiJoin(ctx, &mem, []int{down}, wanted); err != nil {
 			return 0, err
@@ -68,6 +68,7 @@ func takeColumns[T Value, I Index](ctx context.Context, out, a *Array[T, I], col
 	if a.compressed() {
 		n = int(a.Indptr[a.Shape[0]])
 	}
+	// Select every entry, with each block of them standing in for a slice.
 	blocks := elem.CeilDiv(n, blockSize)
 	all := &selection{slices: scratch.Make[span](&mem, blocks), spans: scratch.Make[span](&mem, blocks)}
 	for i := range blocks {
@@ -112,7 +113,8 @@ func pickColumns[T Value, I Index](
 	return SumDuplicates(ctx, *out, list)
 }
 
-// withRepeats copies each entry of a from the first row and column that take its position to all the others.
+// withRepeats completes a result whose rows or columns were wanted more than once. a has each entry only in the
+// first such row and column, and the array that is returned has a copy in each of the others too.
 func withRepeats[T Value, I Index](ctx context.Context, mem *scratch.Arena, a Array[T, I], rows, columns *inverse[I]) (_ Array[T, I], err error) {
 	rank, block := len(a.Shape), a.Block
 	count := func() (total int) {
@@ -184,7 +186,8 @@ func findHits[I Index](ctx context.Context, mem *scratch.Arena, p *Pattern[I], f
 }
 
 // appendPassing appends the entries of a span whose last coordinates, on an axis of the given size, pass the
-// filter. It does not set their columns, and does not branch on the filter.
+// filter. hits must have room for the whole span. It does not set their columns, and does not branch on
+// the filter.
 func appendPassing[I Index](hits []hit[I], indices []I, stride int, sp span, slice I, filter positionFilter, size int) []hit[I] {
 	n, hits := len(hits), hits[:cap(hits)]
 	for entry, at := sp.lo, (sp.lo+1)*stride-1; entry < sp.hi; entry, at = entry+1, at+stride {

@@ -144,6 +144,7 @@ func (p *Pattern[I]) writeRows(at int, keys []int, next int, row, col field) {
 		return
 	}
 	starts, columns := p.Indptr[next:row.of(keys[len(keys)-1])+1], p.Indices[at:][:len(keys)]
+	// Until the last loop, a start is stored plus 1, so that 0 marks an empty row.
 	clear(starts)
 	for i := len(keys) - 1; i >= 0; i-- {
 		columns[i] = I(col.of(keys[i]))

@@ -86,7 +86,8 @@ func (p *Pack[T]) Usable(lane int) bool { return p.usable[lane] != 0 }
 // Scales returns nil, since a pack's matrices are not scaled.
 func (p *Pack[T]) Scales() (rows, columns []float64) { return nil, nil }
 
-// Invert sets w.Slots to the transposed inverse of each lane's matrix, and padding's slot to 0. It overwrites v.
+// Invert does a selected inversion. It sets each slot in w.Slots to the entry that the transposed inverse of each
+// lane's matrix has at that place, and sets padding's slot to 0. It overwrites v.
 func (p *Pack[T]) Invert(w *PackWorkspace, v *Vectors) {
 	if w.inverse.Lower == nil {
 		w.inverse = newFactorParts(w.mem, p.analysis)

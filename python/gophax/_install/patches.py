@@ -149,7 +149,7 @@ def method(changes: Changes, path: str, ours: Function) -> None:
 
 @patch
 def new_method(changes: Changes, path: str, name: str, ours: Function) -> None:
-    """Like `method`, for one that the class at a path lacks. A call that is declined raises."""
+    """Like `method`, but adds one that the class at `path` lacks. A declined call raises."""
 
     def missing(self: Any, *args: Any, **kwargs: Any) -> Any:
         raise NotImplementedError(f"{type(self)}.{name}")

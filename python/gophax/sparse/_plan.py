@@ -27,10 +27,12 @@ class Plan:
     like: Sparse  # an array with as many batch and dense axes as the result
     shape: Shape
     bound: int  # on nse, from shapes alone
-    stored: int  # usually the operands' nse; a NumPy result with a larger bound gets less room
+    # The greatest bound that is cheap to allocate, usually the operands' nse. A NumPy result with a
+    # larger bound first gets room for `likely` entries, or is counted first if it has batch axes.
+    stored: int
     label: str
     compressed: bool = False
-    likely: int = 0  # the room that such a result gets first; if it is too little, the call repeats
+    likely: int = 0  # a guess at nse; if it is too small, the call repeats with the exact count
     steps: tuple[Callable[[Sparse], Sparse], ...] = ()
 
     def then(self, step: Callable[[Sparse], Sparse]) -> "Plan":
@@ -102,7 +104,10 @@ class Plan:
 
 
 def likely_nse(entries: int, taken: int, size: int) -> int:
-    """Guess the nse of a result that has `taken / size` copies of each of an operand's entries."""
+    """Guess the nse of a result that has `taken / size` copies of each of an operand's entries.
+
+    The guess has an eighth to spare, but allows for at most 16 copies.
+    """
     return min(guess(entries, taken) * 9 // (8 * guess(size) + 1), 16 * guess(entries)) + 256
 
 

@@ -42,8 +42,11 @@ defpatterned(_ops.matmul, 0, 3)
 
 
 def _show_failure(data: Array, indices: Array, indptr: Array, count: Array) -> Arrays:
-    """A call that fails on one of several devices gives NaN and -1. Put those NaNs in the first
-    row, since JAX's own functions would read that indptr as a matrix of zeros."""
+    """Repair the indptr of a failed call, so that its first row has all the entries.
+
+    A call that fails on one of several devices gives NaN and -1. JAX's own functions would read
+    an indptr of -1 as a matrix of zeros, and so hide the NaNs.
+    """
     nse = data.shape[-2]
     ends = jnp.minimum(jnp.arange(indptr.shape[-1], dtype=indptr.dtype), 1) * nse
     return data, indices, jnp.where(indptr < 0, ends, indptr), count
@@ -298,6 +301,8 @@ def _maximum_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
     # The tangent is the mean over all that tie for the maximum. A zero that is not stored counts
     # among those, with a tangent of 0.
     (top,), shape, axes = _ops.maximum(*primals, **keywords), keywords["shape"], keywords["axes"]
+    # Duplicates are added first, into the operand's own form: t indices for each entry, and an
+    # indptr of length q.
     sizes = {"nse": primals[0].shape[-2], "t": primals[1].shape[-1], "q": primals[2].shape[-1]}
     merge = {"shape": shape, "out_shape": shape, "counting": False, "label": keywords["label"]}
     merge |= sizes

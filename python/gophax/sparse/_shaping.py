@@ -152,7 +152,8 @@ def _stacked_rows(parts: Sequence[Sparse], shape: Shape) -> Sparse:
     offset, columns, indptrs = 0, [], []
     for i, a in enumerate(parts, 1):
         indices, indptr = a.indices, a.pattern.indptr
-        # The kernel cannot check the ends of each indptr once they are joined. It refuses a -1.
+        # The kernel cannot check the ends of each indptr once they are joined. So one with bad ends
+        # becomes -1, which the kernel refuses.
         valid = (indptr[0] == 0) & (indptr[-2] <= indptr[-1]) & (indptr[-1] <= a.nse)
         if i < len(parts) and (is_jax(indptr) or indptr[-1] != a.nse):
             # The entries after the last row will fall in that row, so they must become padding.

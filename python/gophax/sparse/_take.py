@@ -106,6 +106,7 @@ def slice_plan(label: str, a: Sparse, indices: Array, axis: int, mode: int) -> P
     shape = replace_axis(a.shape, axis, indices.shape[-1:])
     bound = a.nse * indices.shape[-1]
     keywords = _keywords(a, axis, mode)
+    # With 0 as `stored`, a NumPy call first gets room for `likely`, as its result is usually small.
     plan = Plan(_ops.take, (*a.kernel_buffers, indices), keywords, a, shape, bound, 0, label)
     return replace(plan, likely=likely_nse(a.nse, shape[axis], a.shape[axis])).cast(a.dtype)
 

@@ -116,7 +116,7 @@ func UnblockedDet32(job Det, i int, work *Workspace) bool {
 		vec.Leave()
 		product := batch.ScaledProduct{Fraction: float64(parity)}
 		for k, row := range order[:n] {
-			product = product.Times(float64(*a.number(int(row), k))).Times(1) // DetBody32 also multiplies by the scale
+			product = product.Times(float64(*a.number(int(row), k))).Times(1) // as in DetBody32, for a matrix whose scale is 1
 		}
 		job.Store(i, product)
 	case job.Log.Wanted():

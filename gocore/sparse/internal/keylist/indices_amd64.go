@@ -98,6 +98,7 @@ func offsets2DAVX2(dst []uint64, pairs []uint32, shape, strides []int) (i int) {
 			dotPairs(v, rowStride, colStride).Store(to[4:])
 			continue
 		}
+		// Wrap the negative coordinates. A pair that is still out of range becomes padding.
 		u, v = u.Add(sizes.And(u.AsInt32x8().ShiftAllRight(31).AsUint32x8())), v.Add(sizes.And(v.AsInt32x8().ShiftAllRight(31).AsUint32x8()))
 		dotPairs(u, rowStride, colStride).Or(outside(u, last)).Store(to[:])
 		dotPairs(v, rowStride, colStride).Or(outside(v, last)).Store(to[4:])

@@ -24,7 +24,8 @@ func Offsets1D[I elem.Index](dst []int, coordinates []I, size, stride int) {
 }
 
 // AddRowOffsets adds stride times the row of entry lo+i of a CSR matrix to each dst[i] that is not
-// padding. Entry lo is in the given row. A running sum avoids a branch at the end of each row.
+// padding. Entry lo is in the given row. In the scalar code, a running sum avoids a branch at the end of
+// each row.
 func AddRowOffsets[I elem.Index](dst []int, indptr []I, row, lo, stride int) {
 	const block = 256
 	if n := len(dst) &^ 7; vec.On() && elem.Is32Bit(indptr) && n > 0 {

@@ -9,7 +9,7 @@ import (
 	"gophax/internal/vec"
 )
 
-// DirectRowsKernel returns a direct form of addScaledRows for rows of k values, or nil if there is none.
+// DirectRowsKernel returns addScaledRows as a [DirectKernel], for rows of k values, or nil if there is none.
 func DirectRowsKernel[T elem.Value, I elem.Index](k int) DirectKernel[T, I] {
 	_, single := any(T(0)).(float32)
 	_, double := any(T(0)).(float64)
@@ -23,8 +23,9 @@ func DirectRowsKernel[T elem.Value, I elem.Index](k int) DirectKernel[T, I] {
 	return nil
 }
 
-// addWideRows sums a segment in registers: in two vectors of 32 bytes, or in up to four of 64 at a time. The
-// last vector may overlap the one before, since a mask would be slower.
+// addWideRows is the DirectKernel for rows of more than 32 bytes. It sums a segment in registers: in two
+// vectors of 32 bytes, or in up to four of 64 at a time. A row's last vector may overlap the one before, since a
+// mask would be slower.
 func addWideRows[T elem.Value, I elem.Index](y, x, values []T, cols []I, stride int, segments []Segment, k int) {
 	if len(segments) == 0 {
 		return

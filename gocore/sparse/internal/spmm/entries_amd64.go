@@ -15,7 +15,7 @@ func AddsLongRuns[T elem.Value, I elem.Index](x []T, indices []I) bool {
 }
 
 // AddRunsVector is [AddProducts], or [Scatter1D] if x is nil, for as many entries as fill whole
-// vectors. In each vector it sums the runs with the same index in y, without a branch, and adds only
+// vectors. It sums each run of entries with the same index in y, without a branch, and adds only
 // those sums to y. It calls the function stray with any sum whose index is outside this part of y, and
 // returns -1 if stray reports false. Otherwise it returns the number of entries done. Without AVX-512 it
 // stops at the start of the first step of 512 entries in which an index into x is negative or padding.

@@ -11,9 +11,9 @@
 	KSHIFTLW $by, K1, K2;          \
 	KANDW    K2, K1, K1
 
-// RUNS appends, for each run of equal places in Z1, the place and the sum of its values in Z0. The vectors
-// before them are in Z10 and Z9. A run that goes on from there adds the sum so far, and overwrites it in the
-// list. Bit i of R10 says that lane i is in one run with the lane before.
+// RUNS appends, for each run of equal places in Z1, the place and the sum of its values in Z0. Z10 has the
+// previous places, and Z9 their prefix sums. A run that began there takes over its sum so far, and overwrites that
+// sum in the list. Bit i of R10 says that lane i is in one run with the lane before.
 #define RUNS \
 	VALIGND       $15, Z10, Z1, Z2; \
 	VMOVDQA32     Z1, Z10;          \
@@ -44,7 +44,8 @@
 	SUBQ          R10, R13;         \
 	ADDQ          $16, R13
 
-// BEGIN makes the place before the first differ from it. AX is the offset of that first place in bytes.
+// BEGIN loads the arguments, and sets Z10 to differ from the first place, so that no run seems to have begun
+// earlier. On entry, AX is the offset in bytes of that place in indices.
 #define BEGIN \
 	MOVQ         places+0(FP), DI;       \
 	MOVQ         sums+8(FP), R12;        \

@@ -36,6 +36,9 @@ func SpreadRowsVector[T elem.Value, I elem.Index](y, values []T, cols, starts []
 // A rowsKernel is the assembly for compressed rows. x has size elements.
 type rowsKernel = func(y unsafe.Pointer, indptr []int32, values unsafe.Pointer, cols *int32, x unsafe.Pointer, size int) (rows, entry int)
 
+// overRows runs the kernel for float32 or for float64 on the rows from the given one that end at or before
+// entry hi, and returns the row and the entry that it reached. It leaves out the rows that end among the
+// last eight entries, since the kernels read whole vectors.
 func overRows[T elem.Value, I elem.Index](single, double rowsKernel, y, values []T, cols, starts []I, x []T, row, hi int) (int, int) {
 	kernel := single
 	if _, ok := any(x).([]float64); ok && vec.AVX2() && elem.Is32Bit(cols) {

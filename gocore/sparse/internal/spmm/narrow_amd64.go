@@ -8,7 +8,7 @@ import (
 	"gophax/gocore/sparse/internal/elem"
 )
 
-// addNarrowRows is the direct form of addScaledRows for rows of at most 32 bytes.
+// addNarrowRows is the [DirectKernel] for rows of at most 32 bytes.
 func addNarrowRows[T elem.Value, I elem.Index](y, x, values []T, cols []I, stride int, segments []Segment, k int) {
 	if len(segments) == 0 {
 		return

@@ -15,7 +15,8 @@ from gophax._core.signature import Signature, signature_of
 # The platforms that have an XLA handler. Tests empty this set, to force the callback to the host.
 NATIVE_PLATFORMS = {"cpu", "cuda"}
 
-# By op, a function to apply to the results of a call that may have filled them after a failure.
+# For an op's name, a function to apply to the results of any call that cannot raise, and so fills
+# them with NaN and -1 if it fails. An area's rules add to this.
 AFTER_FILL: dict[str, Callable[..., Sequence[Any]]] = {}
 
 

@@ -48,7 +48,7 @@ def _as_result(x: Any) -> Any:
 
 
 def _by_bcoo(function: Function) -> Function:
-    """Make a method from a function of a BCOO."""
+    """Make a method of a BCSR from a function of a BCOO."""
     return lambda a, *args, **options: _as_result(function(_as_bcoo(a), *args, **options))
 
 
@@ -56,7 +56,8 @@ def _on_values(function: Function, linear: bool = False) -> Function:
     """Like `_by_bcoo`, for a function that changes each value and leaves its position.
 
     A BCOO would sort its entries to add their duplicates, unless it is flagged as unique. So they
-    are added here, and the flag then keeps the new values in line with the compressed indices.
+    are added here, and the BCOO gets that flag, so that its new values stay in the order of the
+    compressed indices. A `linear` function of inexact values can leave the duplicates as they are.
     """
 
     def method(a: BCSR, *args: Any, **options: Any) -> Any:
