@@ -111,6 +111,9 @@ func extractInPlace[T Value, I Index](ctx context.Context, mem *scratch.Arena, o
 		// terms counts the duplicates added to each entry. More than runningSum need a pairwise sum.
 		terms := scratch.Zeros[uint8](mem, out.NSE())
 		for i, entry := range entries {
+			if i%chunkSize == 0 && ctx.Err() != nil {
+				return ctx.Err()
+			}
 			if entry == padding {
 				continue
 			}

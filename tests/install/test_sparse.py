@@ -321,3 +321,10 @@ def test_compressed_rows_add_their_duplicates_as_in_jax():
         expected = calls()
     jax.tree.map(partial(equal, strict=True), calls(), expected)
     assert R.sum_duplicates().nse == np.count_nonzero(dense(R))
+
+
+def test_scaling_a_bcsr_of_integers_keeps_its_nse():
+    a = BCSR((jnp.int32([1, 2, 3]), jnp.int32([0, 0, 0]), jnp.int32([0, 3])), shape=(1, 2))
+    with gophax.install():
+        doubled, _ = jax.lax.scan(lambda a, _: (a * 2, None), a, length=2)
+    equal(doubled.todense(), [[24, 0]])

@@ -106,9 +106,11 @@ class Plan:
 def likely_nse(entries: int, taken: int, size: int) -> int:
     """Guess the nse of a result that has `taken / size` copies of each of an operand's entries.
 
-    The guess has an eighth to spare, but allows for at most 16 copies.
+    The guess has an eighth to spare, but allows for at most 16 copies. If it would be huge it is 0,
+    because counting first then costs less than a wrong guess might.
     """
-    return min(guess(entries, taken) * 9 // (8 * guess(size) + 1), 16 * guess(entries)) + 256
+    likely = min(guess(entries, taken) * 9 // (8 * guess(size) + 1), 16 * guess(entries)) + 256
+    return likely if likely < 1 << 25 else 0
 
 
 def _trimmed(x: Array, count: int) -> Array:

@@ -20,10 +20,10 @@ from gophax.sparse._array import Sparse
 from gophax.sparse._dispatch import dispatch, is_concrete
 
 # When traced, these take their nse from the shapes. Jitting gives an eager call the same nse.
-_add, _multiply, _sum_duplicates, _to_bcsr = (
-    jax.jit(f, inline=True)
-    for f in (sparse.add, sparse.multiply, sparse.sum_duplicates, sparse.to_bcsr)
+_add, _multiply, _to_bcsr = (
+    jax.jit(f, inline=True) for f in (sparse.add, sparse.multiply, sparse.to_bcsr)
 )
+_sum_duplicates = jax.jit(lambda a: sparse.sum_duplicates(a, nse=a.nse), inline=True)
 _transpose = jax.jit(sparse.transpose, static_argnums=1, inline=True)
 
 
