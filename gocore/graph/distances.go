@@ -192,7 +192,7 @@ func findPaths[T Float](ctx context.Context, w *worker, p *problem[T], row int, 
 	case Paths:
 		w.ShareByPaths(p.graph)
 	case Tree:
-		w.KeepFirstEdges(sources)
+		w.KeepFirstEdges()
 	}
 	return nil
 }

@@ -282,7 +282,7 @@ func TestTrailsGiveTheSameGradient(t *testing.T) {
 }
 
 // A free loop on each source is a tie that changes no path, and so forces the dag.
-func TestATreeHasTheBitsOfTheDag(t *testing.T) {
+func TestATreeGivesTheResultsOfTheDag(t *testing.T) {
 	rng, ctx := rand.New(rand.NewPCG(9, 9)), t.Context()
 	for trial := range 40 {
 		const n = 300
@@ -297,6 +297,9 @@ func TestATreeHasTheBitsOfTheDag(t *testing.T) {
 		size := p.rows * n
 		q.Trail.Data = make([]int32, 3*size*(trial/2%2))
 		tangent, cotangent := One(normals(rng, 3*n)), One(normals(rng, size))
+		for i, x := range cotangent.Data {
+			cotangent.Data[i] = math.Round(x * 0x1p30) // whole numbers have the same sum in any order
+		}
 		var found [2][]float64
 		for loop := range found {
 			storage.Fill(g.Weights.Data[:2], float64(loop))

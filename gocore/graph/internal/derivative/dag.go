@@ -14,7 +14,6 @@ import (
 	"gophax/gocore/graph/internal/search"
 	"gophax/gocore/graph/internal/storage"
 	"gophax/internal/scratch"
-	"gophax/internal/vec"
 )
 
 // A DAG holds the shortest paths of a search, and is reused for the next. To fill it, call
@@ -25,8 +24,9 @@ type DAG struct {
 	// [DAG.Backward]. It has an entry for each node of the graph, which is valid only if the node was reached.
 	Value []float64
 
-	mem    *scratch.Arena
-	sorted []int32 // the nodes in topological order; often the search's own order
+	mem      *scratch.Arena
+	sorted   []int32 // the nodes that were reached, which Build puts in topological order
+	restored bool    // the search came from a trail
 
 	// If the search recorded parents and met no ties, the DAG is the tree of those parents. Of the fields
 	// after these three, only arcs is then used.
@@ -35,30 +35,19 @@ type DAG struct {
 	parents   storage.Parents
 
 	// The arcs stay in the order in which they were read, so only one pass has to jump about in memory.
-	arcs    []storage.Arc
-	inArcs  []inArc   // by arc
-	share   []float64 // each arc's weight in the mean at its head; empty for equal weights
-	info    []nodeInfo
-	paths   []pathCount // by node
-	visits  []uint8     // by node, for sorting
-	buffers [2][]int32  // storage for sorted: one for when it is pruned, one for when it is reordered
+	arcs     []storage.Arc
+	info     []nodeInfo
+	overflow []inArc
+	slots    []int       // by arc, if there are shares; see [DAG.arcsInto]
+	share    []float64   // by slot: the arc's weight in the mean at its head; empty for equal weights
+	paths    []pathCount // by node
+	buffers  [2][]int32  // storage for sorted: one for when it is pruned, one for when it is reordered
 }
 
 // New returns a DAG, with a search of its own, that takes its memory from mem.
 func New(mem *scratch.Arena, size search.Size) *DAG {
 	return &DAG{Search: search.New(mem, size), mem: mem}
 }
-
-type nodeInfo struct {
-	position int32 // the node's index in DAG.sorted, when the arcs were linked
-	last     int32 // the last arc that enters the node, or storage.None, or root
-}
-
-// root marks a source at distance 0, which no arc of the DAG enters.
-const root = -2
-
-// An inArc is a cell in the linked list of the arcs that enter one node.
-type inArc struct{ tail, previous int32 }
 
 // Explore runs the search. If asked to, it records parents, which spares Build its work if nothing ties.
 func (d *DAG) Explore(ctx context.Context, g storage.Graph, sources []int32, goal search.Goal, record bool) error {
@@ -67,16 +56,16 @@ func (d *DAG) Explore(ctx context.Context, g storage.Graph, sources []int32, goa
 		g = recorder.Recording(d.mem, &d.parents, sources)
 	}
 	err := d.Run(ctx, g, sources, goal)
-	d.isTree, d.treeTrail = recording && !d.parents.Tied.Load(), false
+	d.isTree, d.treeTrail, d.restored = recording && !d.parents.Tied.Load(), false, false
 	return err
 }
 
 // Build finds the DAG, or at least the part that leads to the targets if those are not nil. The arcs
 // that enter a node get equal shares.
 func (d *DAG) Build(g storage.Graph, sources, targets []int32) {
-	d.Value, d.arcs, d.share = scratch.Resize(d.mem, d.Value, d.Nodes), d.arcs[:0], d.share[:0]
-	if !d.treeTrail {
-		d.sorted = d.Settled()
+	d.Value, d.arcs, d.share, d.slots = scratch.Resize(d.mem, d.Value, d.Nodes), d.arcs[:0], d.share[:0], d.slots[:0]
+	if !d.restored {
+		d.listNodes()
 	}
 	if d.isTree {
 		return
@@ -92,21 +81,31 @@ func (d *DAG) Build(g storage.Graph, sources, targets []int32) {
 	if d.NoThrough != nil {
 		d.dropNoThrough(sources)
 	}
-	if !d.link(sources) && !d.sortTopologically() {
+	if d.link(sources); !d.sortTopologically() {
 		d.breakCycles()
 		d.link(sources)
+		d.sortTopologically()
 	}
+}
+
+// listNodes lists the nodes that the search reached. A tree needs the order of their scans. Otherwise many
+// nodes are listed by number, so that on a raster or a mesh the later passes go through memory nearly in order.
+func (d *DAG) listNodes() {
+	if !d.isTree && len(d.Order) > d.Nodes/4 {
+		d.SortByNumber()
+	}
+	d.sorted = d.Settled()
 }
 
 // traceBack follows tight arcs backward from the targets, and keeps only the nodes and arcs that it meets.
 func (d *DAG) traceBack(g storage.Grid, targets []int32) {
-	const unseen, seen = 0, 1
 	for _, node := range d.sorted {
-		d.info[node].position = unseen
+		d.info[node].scratch = 0
 	}
+	kept := scratch.Grow(d.mem, d.buffers[0][:0], len(d.sorted))
 	visit := func(node int32) {
-		if d.Dist[node] < math.Inf(1) && d.info[node].position == unseen {
-			d.info[node].position, d.arcs = seen, g.TightInto(d.mem, d.arcs, d.Dist, node)
+		if d.Dist[node] < math.Inf(1) && d.info[node].scratch == 0 {
+			d.info[node].scratch, kept, d.arcs = 1, append(kept, node), g.TightInto(d.mem, d.arcs, d.Dist, node)
 		}
 	}
 	for _, target := range targets {
@@ -115,50 +114,19 @@ func (d *DAG) traceBack(g storage.Grid, targets []int32) {
 	for i := 0; i < len(d.arcs); i++ {
 		visit(d.arcs[i].Tail)
 	}
-	kept := scratch.Grow(d.mem, d.buffers[0][:0], len(d.sorted))
-	for _, node := range d.sorted {
-		if d.info[node].position == seen {
-			kept = append(kept, node)
-		}
-	}
 	d.sorted, d.buffers[0] = kept, kept
 }
 
 // dropNoThrough drops the arcs that leave a node which is marked NoThrough and is not a source.
 func (d *DAG) dropNoThrough(sources []int32) {
 	for _, node := range d.sorted {
-		d.info[node].last = storage.None
+		d.info[node].scratch = 0
 	}
 	for _, source := range sources {
-		d.info[source].last = root
+		d.info[source].scratch = 1
 	}
 	noThrough := d.NoThrough
-	d.arcs = slices.DeleteFunc(d.arcs, func(a storage.Arc) bool { return noThrough[a.Tail] && d.info[a.Tail].last != root })
-}
-
-// link drops loops and the arcs into a root, and links the arcs that enter each node into a list. It
-// reports whether d.sorted is in topological order, as it is after a search unless distances tie.
-func (d *DAG) link(sources []int32) (inOrder bool) {
-	info, arcs, inArcs := d.info, d.arcs, scratch.Resize(d.mem, d.inArcs, len(d.arcs))
-	for i, node := range d.sorted {
-		info[node] = nodeInfo{int32(i), storage.None}
-	}
-	for _, source := range sources {
-		// With negative arcs, a path from another source can put a source below 0. It is then not a root.
-		if d.Dist[source] == 0 {
-			info[source].last = root
-		}
-	}
-	n, backward := 0, 0
-	for _, a := range arcs {
-		if head := &info[a.Head]; head.last != root && a.Head != a.Tail {
-			backward += vec.OneIf(info[a.Tail].position > head.position)
-			arcs[n], inArcs[n], head.last = a, inArc{a.Tail, head.last}, int32(n)
-			n++
-		}
-	}
-	d.arcs, d.inArcs = arcs[:n], inArcs[:n]
-	return backward == 0
+	d.arcs = slices.DeleteFunc(d.arcs, func(a storage.Arc) bool { return noThrough[a.Tail] && d.info[a.Tail].scratch == 0 })
 }
 
 // HasDistances reports whether Dist is valid, which it is not after a tree's trail is restored. The caller
@@ -183,12 +151,7 @@ func (d *DAG) Arcs() []storage.Arc {
 // nodes, including both ends. [DAG.KeepFirstEdges] must have been called.
 func (d *DAG) AppendRoute(route []int32, node int32, nodes bool) []int32 {
 	for route = scratch.Grow(d.mem, route, len(d.sorted)); ; {
-		a := storage.Arc{Edge: storage.None}
-		if d.isTree {
-			a = d.parents.ArcInto(node)
-		} else if i := d.info[node].last; i >= 0 {
-			a = d.arcs[i]
-		}
+		a := d.parents.ArcInto(node)
 		if nodes {
 			route = append(route, node)
 		}

@@ -25,32 +25,40 @@ func (d *DAG) ClearValues() {
 
 // Forward sets Value to the change in each distance, given the change in the length of each of [DAG.Arcs].
 func (d *DAG) Forward(change []float64) {
-	info, inArcs, share, value := d.info, d.inArcs, d.share, d.Value
+	d.ClearValues()
+	share, value := d.share, d.Value
 	if d.isTree {
-		d.ClearValues()
 		for i, a := range d.arcs {
 			value[a.Head] = value[a.Tail] + change[i]
 		}
 		return
 	}
+	for i, a := range d.arcs {
+		value[a.Head] += shareOf(share, d.slots, i) * change[i]
+	}
 	for _, node := range d.sorted {
-		var sum, inDegree float64
-		for i := info[node].last; i >= 0; i = inArcs[i].previous {
-			sum += shareOf(share, i) * (value[inArcs[i].tail] + change[i])
-			inDegree++
+		sum := value[node]
+		value[node] = 0 // since the node may stand in for a tail
+		for slot, tail := range d.arcsInto(node) {
+			if len(share) == 0 {
+				sum += value[tail]
+			} else {
+				sum += share[slot] * value[tail]
+			}
 		}
-		if inDegree > 1 && len(share) == 0 {
-			sum /= inDegree
+		if len(share) == 0 {
+			sum /= float64(max(d.info[node].inDegree, 1))
 		}
 		value[node] = sum
 	}
 }
 
-func shareOf(share []float64, arc int32) float64 {
-	if len(share) == 0 {
-		return 1
+// shareOf returns an arc's share, or 1 if there are no slots because the shares are equal.
+func shareOf(share []float64, slots []int, arc int) float64 {
+	if arc < len(slots) {
+		return share[slots[arc]]
 	}
-	return share[arc]
+	return 1
 }
 
 // Backward is the transpose of Forward. It takes the cotangent of each distance from Value, which it
@@ -60,31 +68,51 @@ func (d *DAG) Backward(out *Flows) {
 		d.backwardOnTree(out)
 		return
 	}
-	info, inArcs, share, value := d.info, d.inArcs, d.share, d.Value
-	for _, node := range slices.Backward(d.sorted) {
-		last, amount := info[node].last, value[node]
-		if last >= 0 && inArcs[last].previous >= 0 && len(share) == 0 {
-			var inDegree float64
-			for i := last; i >= 0; i = inArcs[i].previous {
-				inDegree++
+	share, value := d.share, d.Value
+	if len(share) == 0 {
+		splitEqually(d.sorted, storage.Uncheck(value), storage.Uncheck(d.info), d.overflow)
+	} else {
+		for _, node := range slices.Backward(d.sorted) {
+			amount := value[node]
+			for slot, tail := range d.arcsInto(node) {
+				value[tail] += share[slot] * amount
 			}
-			amount /= inDegree
 			value[node] = amount
-		}
-		for i := last; i >= 0; i = inArcs[i].previous {
-			value[inArcs[i].tail] += shareOf(share, i) * amount
 		}
 	}
 	for lo := 0; lo < len(d.arcs); lo += flowBatch {
-		flows, n := out.reserve(), 0
-		for i, a := range d.arcs[lo:min(lo+flowBatch, len(d.arcs))] {
-			amount := shareOf(share, int32(lo+i)) * value[a.Head]
-			f := &flows[n]
-			f.Tail, f.Head, f.Edge, f.Amount = a.Tail, a.Head, a.Edge, amount
-			n += vec.OneIf(amount != 0)
-		}
-		out.emit(n)
+		arcs, slots := d.arcs[lo:min(lo+flowBatch, len(d.arcs))], d.slots[min(lo, len(d.slots)):]
+		out.emit(writeFlows(storage.Uncheck(out.reserve()), arcs, storage.Uncheck(value), share, slots))
 	}
+}
+
+// splitEqually divides each node's value by its in-degree, last node first, and adds it to that of each tail.
+//
+//go:noinline
+func splitEqually(sorted []int32, value storage.Unchecked[float64], info storage.Unchecked[nodeInfo], overflow []inArc) {
+	for _, node := range slices.Backward(sorted) {
+		x, own := info.At(int(node)), value.At(int(node))
+		amount := *own / float64(max(x.inDegree, 1))
+		*value.At(int(x.tails[0])) += amount
+		*value.At(int(x.tails[1])) += amount
+		for i := x.more; i >= 0; i = overflow[i].previous {
+			*value.At(int(overflow[i].tail)) += amount
+		}
+		*own = amount // last, since the node may stand in for a tail
+	}
+}
+
+// writeFlows writes the n flows of some arcs that are not 0.
+//
+//go:noinline
+func writeFlows(flows storage.Unchecked[storage.Flow], arcs []storage.Arc, value storage.Unchecked[float64], share []float64, slots []int) (n int) {
+	for i := range arcs {
+		a, f := &arcs[i], flows.At(n)
+		amount := shareOf(share, slots, i) * *value.At(int(a.Head))
+		f.Arc, f.Amount = *a, amount
+		n += vec.OneIf(math.Float64bits(amount)<<1 != 0)
+	}
+	return n
 }
 
 // backwardOnTree is Backward for a tree. It looks up the edge of an arc only if the arc carries a flow.

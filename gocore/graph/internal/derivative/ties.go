@@ -8,27 +8,18 @@ import (
 	"gophax/internal/vec"
 )
 
-// KeepFirstEdges keeps, of the arcs that enter each node, only the one whose edge comes first.
-func (d *DAG) KeepFirstEdges(sources []int32) {
+// KeepFirstEdges keeps, of the arcs that enter each node, only the one whose edge comes first. That leaves a tree.
+func (d *DAG) KeepFirstEdges() {
 	if d.isTree {
 		return
 	}
-	for _, node := range d.sorted {
-		info := &d.info[node]
-		for i := info.last; i >= 0; i = d.inArcs[i].previous {
-			if d.arcs[i].Edge < d.arcs[info.last].Edge {
-				info.last = i
-			}
+	d.parents.Reset(d.mem, d.Nodes, d.sorted, nil)
+	for _, a := range d.arcs {
+		if p := &d.parents.Of[a.Head]; uint32(a.Edge) < uint32(p.Arc) {
+			p.Tail, p.Arc = a.Tail, a.Edge
 		}
 	}
-	kept := d.arcs[:0]
-	for i, a := range d.arcs {
-		if d.info[a.Head].last == int32(i) {
-			kept = append(kept, a)
-		}
-	}
-	d.arcs = kept
-	d.link(sources)
+	d.isTree, d.arcs = true, d.arcs[:0]
 }
 
 // ShareByPaths gives each arc, as its share, the fraction of the shortest paths to its head that end in it.
@@ -36,25 +27,34 @@ func (d *DAG) ShareByPaths(g storage.Graph) {
 	if d.isTree {
 		return
 	}
-	d.share, d.paths = scratch.Resize(d.mem, d.share, len(d.arcs)), scratch.Resize(d.mem, d.paths, d.Nodes)
+	d.share, d.slots = scratch.Resize(d.mem, d.share, 2*d.Nodes+len(d.overflow)), scratch.Resize(d.mem, d.slots, len(d.arcs))
+	d.paths = scratch.Resize(d.mem, d.paths, d.Nodes)
+	share, paths := d.share, d.paths
+	for _, node := range d.sorted {
+		// A stand-in has no share and no paths.
+		share[2*int(node)], share[2*int(node)+1], paths[node], d.info[node].scratch = 0, 0, pathCount{}, 0
+	}
 	mirrors, _ := g.(storage.Mirrorable)
-	for i, a := range d.arcs {
-		if d.share[i] = 1; mirrors != nil {
-			d.share[i] = mirrors.Multiplicity(a.Edge)
+	nextCell := 2 * d.Nodes
+	for i, a := range d.arcs { // the slots are taken in the same order as in link
+		seen := &d.info[a.Head].scratch
+		slot := 2*int(a.Head) + int(*seen)
+		if *seen++; *seen > 2 {
+			slot, nextCell = nextCell, nextCell+1
+		}
+		if d.slots[i], share[slot] = slot, 1; mirrors != nil {
+			share[slot] = mirrors.Multiplicity(a.Edge)
 		}
 	}
 	for _, node := range d.sorted {
-		last := d.info[node].last
-		count := pathCount{mantissa: float64(vec.OneIf(last < 0))}
-		for i := last; i >= 0; i = d.inArcs[i].previous {
-			toTail := d.paths[d.inArcs[i].tail]
-			count = count.plus(pathCount{d.share[i] * toTail.mantissa, toTail.exponent})
+		count := pathCount{mantissa: float64(vec.OneIf(d.info[node].inDegree <= 0))}
+		for slot, tail := range d.arcsInto(node) {
+			count = count.plus(pathCount{share[slot] * paths[tail].mantissa, paths[tail].exponent})
 		}
-		d.paths[node] = count
-	}
-	for i, a := range d.arcs {
-		toHead := d.paths[a.Head]
-		d.share[i] *= d.paths[a.Tail].inUnits(toHead.exponent) / toHead.mantissa
+		paths[node] = count
+		for slot, tail := range d.arcsInto(node) {
+			share[slot] *= paths[tail].inUnits(count.exponent) / count.mantissa
+		}
 	}
 }
 

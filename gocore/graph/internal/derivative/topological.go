@@ -6,70 +6,79 @@ import (
 	"gophax/gocore/graph/internal/storage"
 	"gophax/internal/digraph"
 	"gophax/internal/scratch"
+	"gophax/internal/vec"
 )
 
-// sortTopologically moves each node after the tails of the arcs that enter it, by a depth-first search.
-// If the arcs form a cycle, it reports false and leaves the order as it was.
+// sortTopologically moves each node after the tails of the arcs that enter it, by Kahn's method (1962), last
+// node first. If the arcs form a cycle, it reports false and leaves the order as it was.
 //
-// If over an eighth of the nodes were reached, it takes them by number and not by distance. On a raster or a
-// mesh, the passes that follow then go through memory nearly in order.
+// A node is placed once it has been visited from each arc that leaves it, and once more from the old order. That
+// order is taken a window at a time, from both ends toward a source. A window is small enough to stay in the cache,
+// and large enough that many nodes are in the queue, so that their loads overlap.
 func (d *DAG) sortTopologically() bool {
-	const skipped, unvisited, onStack = 0, 1, 2 // a node is skipped if it is not in the DAG, or has been placed
-	var mem scratch.Arena
-	defer mem.Reset()
-	info, inArcs, starts, sorted := d.info, d.inArcs, d.sorted, scratch.Grow(d.mem, d.buffers[1][:0], len(d.sorted))
-	d.visits = scratch.Resize(d.mem, d.visits, d.Nodes)
-	state := d.visits
-	if d.mostlyReached() {
-		clear(state)
-		starts = digraph.UpTo(&mem, d.Nodes)
-	}
-	for _, node := range d.sorted {
-		state[node] = unvisited
-	}
-	type frame struct{ node, nextArc int32 }
-	stack := scratch.Make[frame](&mem, len(d.sorted))[:0]
-	for _, node := range starts {
-		if state[node] == skipped {
-			continue
+	const window = 1 << 12
+	d.buffers[1] = scratch.Resize(d.mem, d.buffers[1], len(d.sorted)+1)
+	queue, info, end := d.buffers[1], d.info, 0
+	source := max(slices.IndexFunc(d.sorted, func(node int32) bool { return d.Dist[node] == 0 }), 0)
+	for below, above := d.sorted[:source], d.sorted[source:]; len(below)+len(above) > 0; {
+		lo, hi, start := min(window, len(below)), max(len(above)-window, 0), end
+		for _, nodes := range [...][]int32{below[:lo], above[hi:]} {
+			for _, node := range nodes {
+				end = visit(queue, end, info, node)
+			}
 		}
-		for arc := info[node].last; ; {
-			for arc >= 0 && state[inArcs[arc].tail] == skipped {
-				arc = inArcs[arc].previous
-			}
-			if arc >= 0 {
-				state[node], stack = onStack, append(stack, frame{node, arc})
-				if node = inArcs[arc].tail; state[node] == onStack {
-					return false
-				}
-				arc = info[node].last
-				continue
-			}
-			if state[node], sorted = skipped, append(sorted, node); len(stack) == 0 {
-				break
-			}
-			node, arc, stack = stack[len(stack)-1].node, stack[len(stack)-1].nextArc, stack[:len(stack)-1]
-		}
+		end, below, above = drain(queue, start, end, info, d.overflow), below[lo:], above[:hi]
 	}
-	d.sorted, d.buffers[1] = sorted, sorted
+	if end < len(d.sorted) {
+		return false
+	}
+	d.sorted = d.buffers[1][:end]
+	slices.Reverse(d.sorted)
 	return true
 }
 
-// breakCycles makes the tight arcs acyclic, and sorts the nodes. Within a strongly connected component,
+// visit counts a visit to a node, appends it to the queue if that was its last, and returns the queue's new end. It
+// has no branch, and so always writes one entry.
+func visit(queue []int32, end int, info []nodeInfo, node int32) int {
+	x := &info[node]
+	waiting := x.scratch
+	x.scratch, queue[end] = waiting-1, node
+	return end + vec.OneIf(waiting == 0)
+}
+
+// drain visits the tails of the arcs into each node of the queue, and returns the queue's final end.
+//
+//go:noinline
+func drain(queue []int32, start, end int, info []nodeInfo, overflow []inArc) int {
+	for ; start < end; start++ {
+		x := &info[queue[start]]
+		end = visit(queue, end, info, x.tails[0])
+		end = visit(queue, end, info, x.tails[1])
+		for i := x.more; i >= 0; i = overflow[i].previous {
+			end = visit(queue, end, info, overflow[i].tail)
+		}
+	}
+	return end
+}
+
+// breakCycles makes the tight arcs acyclic. Within a strongly connected component,
 // it keeps only the arcs whose head is more hops from a root than their tail.
 func (d *DAG) breakCycles() {
 	var mem scratch.Arena
 	defer mem.Reset()
 	// Nodes are numbered here by their positions, so that the cost is that of the part explored.
-	n, info := len(d.sorted), d.info
+	n, position := len(d.sorted), func(node int32) int32 { return d.info[node].scratch }
+	for i, node := range d.sorted {
+		d.info[node].scratch = int32(i)
+	}
 	g := digraph.FromArcs(&mem, n, func(add func(tail, head int32)) {
 		for _, a := range d.arcs {
-			add(info[a.Tail].position, info[a.Head].position)
+			add(position(a.Tail), position(a.Head))
 		}
 	})
 	hops, byHops := scratch.Zeros[int32](&mem, n), scratch.Make[int32](&mem, n)[:0]
 	for u, node := range d.sorted {
-		if info[node].last == root {
+		if d.info[node].inDegree == root {
 			hops[u], byHops = 1, append(byHops, int32(u))
 		}
 	}
@@ -82,13 +91,7 @@ func (d *DAG) breakCycles() {
 	}
 	component := g.Components(&mem)
 	d.arcs = slices.DeleteFunc(d.arcs, func(a storage.Arc) bool {
-		u, v := info[a.Tail].position, info[a.Head].position
+		u, v := position(a.Tail), position(a.Head)
 		return hops[u] == 0 || component[u] == component[v] && hops[u] >= hops[v]
 	})
-	sorted := digraph.SortByGroup(&mem, byHops, component)
-	for i, u := range sorted {
-		sorted[i] = d.sorted[u]
-	}
-	d.buffers[1] = append(scratch.Grow(d.mem, d.buffers[1][:0], n), sorted...)
-	d.sorted = d.buffers[1]
 }

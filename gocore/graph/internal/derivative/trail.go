@@ -13,13 +13,14 @@ import (
 // TrailWords numbers for each node of the caller's graph, in one of three forms:
 //
 //   - All -1, if the search was so small that it is cheap to repeat.
-//   - The nodes reached, in order and padded with -1, and then the low and high 32 bits of each distance.
-//   - If the shortest paths form a tree, with no ties, and the search had no limit on distance: the
-//     same list with treeMark in place of the first node, which is a source, and then each node's parent
-//     and the edge from it.
+//   - For each node distancesMark, and then for each its distance.
+//   - If the shortest paths form a tree, with no ties, and the search had no limit on distance: the nodes
+//     reached, in order and padded with -1, and then each node's parent and the edge from it. The first
+//     node, which is a source, is replaced by treeMark.
 const (
-	TrailWords = 3
-	treeMark   = -2
+	TrailWords    = 3
+	treeMark      = -2
+	distancesMark = -3
 )
 
 var errForeignTrail = check.Invalid("the trail is not from a search of this graph")
@@ -37,15 +38,16 @@ func parentsIn(trail []int32) []storage.Parent {
 // are all the nodes of the search except the border that pads a grid.
 func (d *DAG) SaveTrail(ctx context.Context, trail []int32, ranges []storage.NodeRange) error {
 	order, rest := trail[:len(trail)/TrailWords], trail[len(trail)/TrailWords:]
-	switch {
+	switch d.listNodes(); {
 	case !d.Widespread():
 		storage.Fill(trail, -1)
 		return nil
 	case !d.isTree:
-		d.Save(order, rest, ranges)
+		storage.Fill(order, distancesMark)
+		d.Save(rest, ranges)
 		return nil
 	}
-	d.Save(order, nil, nil)
+	storage.Fill(order[copy(order, d.sorted):], -1)
 	trail[0] = treeMark
 	parents := parentsIn(trail)
 	return parallel.For(ctx, len(parents), parallel.Grain(2), func(lo, hi int) error {
@@ -64,11 +66,12 @@ func (d *DAG) SaveTrail(ctx context.Context, trail []int32, ranges []storage.Nod
 // is 0 for a grid, which has no such list and never saves a tree.
 func (d *DAG) RestoreTrail(trail []int32, ranges []storage.NodeRange, edges int) error {
 	order, rest := trail[:len(trail)/TrailWords], trail[len(trail)/TrailWords:]
-	d.isTree, d.treeTrail = trail[0] == treeMark, trail[0] == treeMark
+	d.isTree, d.treeTrail, d.restored = trail[0] == treeMark, trail[0] == treeMark, true
 	if !d.isTree {
-		if !d.Restore(order, rest, ranges) {
+		if trail[0] != distancesMark || !d.Restore(rest, ranges) {
 			return errForeignTrail
 		}
+		d.sorted = d.Order
 		return nil
 	}
 	n, nodes := 1, uint(len(order))

@@ -7,6 +7,7 @@ package search
 import (
 	"math"
 	"slices"
+	"unsafe"
 
 	"gophax/gocore/graph/internal/storage"
 	"gophax/internal/scratch"
@@ -106,37 +107,33 @@ func (s *Search) Settled() []int32 {
 // through all the arcs than to visit only those of the nodes reached.
 func (s *Search) Widespread() bool { return len(s.Settled()) > s.Nodes/4 }
 
-// Save fills the slice order with the settled nodes, padded with -1. It fills the slice halves with the
-// distance of each node in the ranges, as its low and then its high 32 bits.
-func (s *Search) Save(order, halves []int32, ranges []storage.NodeRange) {
-	storage.Fill(order[copy(order, s.Settled()):], -1)
+// SortByNumber sets Order to the nodes that the search reached, in the order of their numbers.
+func (s *Search) SortByNumber() {
+	order, n := s.Order[:len(s.Dist)], 0
+	for node, d := range s.Dist {
+		order[n] = int32(node)
+		n += vec.OneIf(d != inf)
+	}
+	s.Order, s.repeats = order[:n], false
+}
+
+// Save writes the distance of each node in the ranges, in two words.
+func (s *Search) Save(words []int32, ranges []storage.NodeRange) {
 	for _, r := range ranges {
-		for i, d := range s.Dist[r.First:r.End] {
-			bits := math.Float64bits(d)
-			halves[2*i], halves[2*i+1] = int32(bits), int32(bits>>32)
-		}
-		halves = halves[2*int(r.End-r.First):]
+		words = words[copy(words, wordsOf(s.Dist[r.First:r.End])):]
 	}
 }
 
-// Restore is the inverse of Save. It reports whether order could be that of a widespread search.
-func (s *Search) Restore(order, halves []int32, ranges []storage.NodeRange) bool {
+// Restore is the inverse of Save. It sets Dist and Order, and reports whether the search was widespread.
+func (s *Search) Restore(words []int32, ranges []storage.NodeRange) bool {
 	s.reset()
-	state, n := s.state, 0
-	for ; n < len(order) && uint(order[n]) < uint(len(state)) && state[order[n]] == 0; n++ {
-		state[order[n]] = scanned
-	}
-	if s.Order = append(s.Order, order[:n]...); n < len(order) && order[n] != -1 || !s.Widespread() {
-		return false
-	}
 	for _, r := range ranges {
-		dist := s.Dist[r.First:r.End]
-		for i, reached := range state[r.First:r.End] {
-			if reached != 0 {
-				dist[i] = math.Float64frombits(uint64(uint32(halves[2*i])) | uint64(halves[2*i+1])<<32)
-			}
-		}
-		halves = halves[2*len(dist):]
+		words = words[copy(wordsOf(s.Dist[r.First:r.End]), words):]
 	}
-	return true
+	s.SortByNumber()
+	return s.Widespread()
+}
+
+func wordsOf(dist []float64) []int32 {
+	return unsafe.Slice((*int32)(unsafe.Pointer(unsafe.SliceData(dist))), 2*len(dist))
 }

@@ -175,12 +175,16 @@ func (g *EdgeList[T, I]) AllTight(mem *scratch.Arena, arcs []Arc, dist []float64
 	defer temporary.Reset()
 	marks := scratch.Make[uint64](&temporary, (len(g.Weights)+edgesPerWord-1)/edgesPerWord)
 	first := scratch.Zeros[int32](&temporary, len(marks)/wordsPerPart+2)
+	near := widestTie(dist)
 	// These loops are too short to need stopping, and cannot fail.
 	_ = parallel.For(context.Background(), len(marks), wordsPerPart, func(lo, hi int) error {
 		count := 0
 		for i := lo; i < hi; i++ {
 			e := i * edgesPerWord
-			marks[i] = markTight(dist, Uncheck(g.Ends[2*e:]), g.Weights[e:min(e+edgesPerWord, len(g.Weights))], g.Undirected)
+			ends, weights := g.Ends[2*e:], g.Weights[e:min(e+edgesPerWord, len(g.Weights))]
+			if marks[i] = markTight(dist, Uncheck(ends), Uncheck(ends[1:]), weights, near); g.Undirected {
+				marks[i] |= markTight(dist, Uncheck(ends[1:]), Uncheck(ends), weights, near) << 1
+			}
 			count += bits.OnesCount64(marks[i])
 		}
 		first[lo/wordsPerPart+1] = int32(count)
@@ -190,7 +194,7 @@ func (g *EdgeList[T, I]) AllTight(mem *scratch.Arena, arcs []Arc, dist []float64
 	arcs = scratch.Grow(mem, arcs, count)
 	added := arcs[len(arcs):][:count]
 	_ = parallel.For(context.Background(), len(marks), wordsPerPart, func(lo, hi int) error {
-		writeMarked(added[first[lo/wordsPerPart]:], marks[lo:hi], g.Ends, lo*edgesPerWord)
+		writeMarked(Uncheck(added[first[lo/wordsPerPart]:]), marks[lo:hi], Uncheck(g.Ends), lo*edgesPerWord)
 		return nil
 	})
 	return arcs[:len(arcs)+count]
@@ -199,31 +203,46 @@ func (g *EdgeList[T, I]) AllTight(mem *scratch.Arena, arcs []Arc, dist []float64
 // edgesPerWord is how many edges share a uint64 of marks, which has a bit for each of their ends.
 const edgesPerWord = 32
 
-// markTight sets bit 2e of a word if edge e is tight from tail to head, and bit 2e+1 if its reverse arc is.
-//
-//go:noinline
-func markTight[T Float, I Index](dist []float64, ends Unchecked[I], weights []T, undirected bool) (marks uint64) {
-	for e := range weights {
-		if tail, head := uint(*ends.At(2 * e)), uint(*ends.At(2*e + 1)); tail < uint(len(dist)) && head < uint(len(dist)) {
-			from, w, to := dist[tail], float64(weights[e]), dist[head]
-			tight := vec.OneIf(IsTight(from, w, to))
-			if undirected {
-				tight |= 2 * vec.OneIf(IsTight(to, w, from))
-			}
-			marks |= uint64(tight) << (2 * e % 64)
+// widestTie returns a bound on how far any tight arc can be from an exact tie.
+func widestTie(dist []float64) float64 {
+	farthest := uint64(0)
+	for _, d := range dist {
+		if size := magnitude(d); size > farthest && size < magnitude(inf) {
+			farthest = size
 		}
 	}
-	return marks
+	return 8 * Tolerance * math.Float64frombits(farthest>>1)
+}
+
+// magnitude returns a number that has the order of |x|, and is greatest for NaN.
+func magnitude[D float64](x D) uint64 { return math.Float64bits(float64(x)) << 1 }
+
+// markTight sets bit 2e of a word if the arc from tails[2e] to heads[2e] is tight. An exact tie is tight, and
+// an arc that misses by more than widestTie is not. Few arcs are left for [IsTight], which is slower.
+//
+//go:noinline
+func markTight[T Float, I Index](dist []float64, tails, heads Unchecked[I], weights []T, widestTie float64) (marks uint64) {
+	near := magnitude(widestTie)
+	for e, w := range weights {
+		marks >>= 2
+		if tail, head := uint(*tails.At(2 * e)), uint(*heads.At(2 * e)); tail < uint(len(dist)) && head < uint(len(dist)) {
+			gap := magnitude(dist[tail] + float64(w) - dist[head])
+			if gap-1 < near && IsTight(dist[tail], float64(w), dist[head]) {
+				gap = 0
+			}
+			marks |= uint64(vec.OneIf(gap == 0)) << 62
+		}
+	}
+	return marks >> (64 - 2*len(weights))
 }
 
 //go:noinline
-func writeMarked[I Index](arcs []Arc, marks []uint64, ends []I, firstEdge int) {
+func writeMarked[I Index](arcs Unchecked[Arc], marks []uint64, ends Unchecked[I], firstEdge int) {
 	n := 0
 	for i, word := range marks {
-		for ; word != 0; word &= word - 1 {
-			o := 2*(firstEdge+i*edgesPerWord) + bits.TrailingZeros64(word)
-			a := &arcs[n]
-			a.Tail, a.Head, a.Edge = int32(ends[o]), int32(ends[o^1]), int32(o>>1)
+		for first := 2 * (firstEdge + i*edgesPerWord); word != 0; word &= word - 1 {
+			o, a := first+bits.TrailingZeros64(word), arcs.At(n)
+			a.Tail, a.Head, a.Edge = int32(*ends.At(o)), int32(*ends.At(o ^ 1)), int32(o>>1)
 			n++
 		}
 	}

@@ -21,6 +21,15 @@ type Parents struct {
 // A Parent is the tail and the number of the arc by which a node is entered. A source has the arc None.
 type Parent struct{ Tail, Arc int32 }
 
+// Reset makes room for a number of nodes, sets Origin, and gives each of the roots no parent.
+func (p *Parents) Reset(mem *scratch.Arena, nodes int, roots []int32, origin []uint32) {
+	p.buffer = scratch.Resize(mem, p.buffer, nodes)
+	p.Of, p.Origin = p.buffer, origin
+	for _, root := range roots {
+		p.Of[root] = Parent{root, None}
+	}
+}
+
 // ArcInto returns the arc by which the search reached a node. For a source, its edge is None.
 func (p *Parents) ArcInto(node int32) Arc {
 	in := p.Of[node]
@@ -38,11 +47,7 @@ type Recorder interface {
 
 func (g *EdgeList[T, I]) Recording(mem *scratch.Arena, parents *Parents, sources []int32) Graph {
 	parents.Tied.Store(g.signed != nil)
-	parents.buffer = scratch.Resize(mem, parents.buffer, len(g.First))
-	parents.Of, parents.Origin = parents.buffer, g.Origin
-	for _, source := range sources {
-		parents.Of[source] = Parent{source, None}
-	}
+	parents.Reset(mem, len(g.First), sources, g.Origin)
 	return recordingEdgeList[T, I]{g, parents}
 }
 
