@@ -1,7 +1,6 @@
 package graph
 
 import (
-	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -73,9 +72,9 @@ func (p *problem[T]) withinLimit(dist float64) bool { return dist < inf && T(dis
 
 // groupPairs sorts the targets by their sources, and lets the first row with each source serve them all.
 func (p *problem[T]) groupPairs(mem *scratch.Arena) {
-	slices.SortFunc(p.targets, func(a, b storage.NodeRange) int {
-		return cmp.Or(cmp.Compare(p.sources[a.Column], p.sources[b.Column]), cmp.Compare(a.Column, b.Column))
-	})
+	for i, pair := range sortedBy(mem, p.pending, func(pair int32) uint32 { return uint32(p.sources[pair]) }) {
+		p.targets[i] = storage.NodeRange{First: p.goal.Targets[pair], End: p.goal.Targets[pair] + 1, Column: int(pair)}
+	}
 	p.served = scratch.Zeros[interval](mem, len(p.sources))
 	firstRow := 0
 	for i, r := range p.targets {
@@ -84,6 +83,19 @@ func (p *problem[T]) groupPairs(mem *scratch.Arena) {
 		}
 		p.served[firstRow].hi, p.goal.Targets[i] = i+1, r.First
 	}
+}
+
+// sortedBy returns some rows in the order of their keys, and otherwise of their numbers.
+func sortedBy(mem *scratch.Arena, rows []int32, key func(row int32) uint32) []int32 {
+	keyed, sorted := scratch.Make[uint64](mem, len(rows)), scratch.Make[int32](mem, len(rows))
+	for i, row := range rows {
+		keyed[i] = uint64(key(row))<<32 | uint64(row)
+	}
+	slices.Sort(keyed)
+	for i, x := range keyed {
+		sorted[i] = int32(x)
+	}
+	return sorted
 }
 
 // singleTargetPairs returns the pending pairs whose source has no other target. Only those can use a heuristic.

@@ -1,7 +1,6 @@
 package graph
 
 import (
-	"cmp"
 	"context"
 	"math/bits"
 	"slices"
@@ -9,7 +8,6 @@ import (
 	"gophax/gocore/graph/internal/hierarchy"
 	"gophax/gocore/graph/internal/storage"
 	"gophax/internal/scratch"
-	"gophax/internal/vec"
 )
 
 // A sweepTask is the counterpart of a [task] for the rows of a pack. It has two passes, each of which may be nil.
@@ -94,19 +92,20 @@ func (p *plan[T, I]) sweepRows(ctx context.Context, w *worker, one *problem[T], 
 // rowsToSweep sorts the pending rows so that consecutive ones share most of their work. Pairs are in Morton's order,
 // by the ranks of both their ends.
 func (p *problem[T]) rowsToSweep(mem *scratch.Arena, h *hierarchy.Hierarchy) []int32 {
-	ranks := scratch.Zeros[[2]int32](mem, p.rows)
-	for _, row := range p.pending {
-		if ranks[row][0] = h.Rank(p.sources[row]); p.paired {
-			ranks[row][1] = h.Rank(p.targetsOf(int(row))[0].First)
-		}
+	// spread puts the leading 16 bits of a node's rank in the even bits of a word.
+	spread := func(node int32) uint32 {
+		x := uint32(h.Rank(node)) >> max(bits.Len(uint(h.N))-16, 0)
+		x = (x | x<<8) & 0x00ff00ff
+		x = (x | x<<4) & 0x0f0f0f0f
+		x = (x | x<<2) & 0x33333333
+		return (x | x<<1) & 0x55555555
 	}
-	rows := append(scratch.Make[int32](mem, len(p.pending))[:0], p.pending...)
-	slices.SortFunc(rows, func(a, b int32) int {
-		x, y := ranks[a], ranks[b]
-		end := vec.OneIf(bits.Len32(uint32(x[1]^y[1])) > bits.Len32(uint32(x[0]^y[0])))
-		return cmp.Or(cmp.Compare(x[end], y[end]), cmp.Compare(a, b))
+	return sortedBy(mem, p.pending, func(row int32) uint32 {
+		if p.paired {
+			return spread(p.sources[row])<<1 | spread(p.targetsOf(int(row))[0].First)
+		}
+		return uint32(h.Rank(p.sources[row]))
 	})
-	return rows
 }
 
 // shareOf says how parallel arcs of equal length share a derivative. See [hierarchy.Metric.NewShortcuts].

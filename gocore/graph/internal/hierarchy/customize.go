@@ -16,16 +16,16 @@ import (
 // A Metric is a [Hierarchy] with a length for each arc and each shortcut.
 type Metric struct {
 	*Hierarchy
-	arcLengths []float64
 	lengths    []float64 // by slot
+	arcLengths []float64 // indexed like arcs.Head
+	numArcs    int       // including the loops, which are not in arcs
 }
 
-// Customize finds the lengths of the shortcuts, given those of the arcs. The metric keeps arcLengths. The
-// caller must release the item, which owns the memory.
+// Customize finds the lengths of the shortcuts, given those of the arcs. The caller must release the item, which
+// owns the memory.
 //
 // If isCached is set, the metric stays in the cache for a derivative to find, until h's next metric evicts it.
 func (h *Hierarchy) Customize(ctx context.Context, arcLengths []float64, isCached bool) (*Metric, *cache.Item, error) {
-	m := &Metric{Hierarchy: h, arcLengths: arcLengths}
 	key := cache.Key{Tag: "metric", Parts: [][]byte{frontal.Bytes([]uint64{h.ID}), frontal.Bytes(arcLengths)}}
 	var recent *cache.Cache
 	if isCached {
@@ -33,16 +33,23 @@ func (h *Hierarchy) Customize(ctx context.Context, arcLengths []float64, isCache
 	}
 	item, err := recent.Obtain(key, func(mem *scratch.Arena) (any, error) {
 		h.latest.Swap(nil).Evict()
-		m.lengths = scratch.Make[float64](mem, h.NumShortcuts)
-		return m.lengths, m.factor(ctx)
+		m := &Metric{h, scratch.Make[float64](mem, h.NumShortcuts), scratch.Make[float64](mem, len(h.arcs.Head)), len(arcLengths)}
+		for i, arc := range h.arcs.Head {
+			m.arcLengths[i] = math.Abs(arcLengths[arc]) // extendMin compares bits, so −0 must become 0
+		}
+		err := m.factor(ctx)
+		m.Hierarchy = nil // the item may outlive it
+		return m, err
 	})
 	if err != nil {
 		return nil, nil, err
 	}
-	if m.lengths = item.Value.([]float64); isCached {
+	if isCached {
 		h.latest.Store(item)
 	}
-	return m, item, nil
+	m := *item.Value.(*Metric)
+	m.Hierarchy = h
+	return &m, item, nil
 }
 
 // A stack holds the contribution blocks of one task's fronts.
@@ -117,14 +124,10 @@ func (f *denseFront) reset(size, pivots int) {
 func (m *Metric) assemble(f *denseFront, number int32, stacks []stack, blockAt []int) {
 	plan := &m.Fronts[number]
 	f.reset(int(plan.Size), plan.Pivots())
-	square := int32(f.pivots * f.size)
 	for i := m.arcs.First[plan.Lo]; i < m.arcs.First[plan.Hi]; i++ {
-		slot, width, top := m.slotOfArc[i]-m.firstSlot[number], plan.Size, 0
-		if slot >= square {
-			slot, width, top = slot-square, int32(f.pivots), f.pivots
-		}
-		at := &f.lengths[(top+int(slot/width))*f.stride+int(slot%width)]
-		*at = min(*at, math.Abs(m.arcLengths[m.arcs.Head[i]])) // extendMin compares bits, so −0 must become 0
+		head, tail := m.entryOf(number, m.slotOfArc[i])
+		at := &f.lengths[int(head)*f.stride+int(tail)]
+		*at = min(*at, m.arcLengths[i])
 	}
 	for c := plan.Child; c != frontal.None; c = m.Fronts[c].Sibling {
 		child := &m.Fronts[c]

@@ -12,6 +12,7 @@
 package hierarchy
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -45,7 +46,7 @@ type Hierarchy struct {
 
 	holders     digraph.Graph // for each position, the fronts that have it as a row, in order
 	rowInHolder []int32       // indexed like holders.Head
-	arcs        digraph.Graph // for each position, the arcs of which it is the earlier end, in order
+	arcs        digraph.Graph // for each position, the arcs of which it is the earlier end, by slot and then by number
 	slotOfArc   []int32       // indexed like arcs.Head
 
 	latest atomic.Pointer[cache.Item] // the lengths of the last [Metric] that was cached
@@ -142,11 +143,20 @@ func layOut(mem *scratch.Arena, a *symbolic.Analysis, leaving []int32) *Hierarch
 			}
 		}
 	})
-	h.slotOfArc = scratch.Make[int32](mem, len(h.arcs.Head))
-	for i, arc := range h.arcs.Head {
+	var temporary scratch.Arena
+	defer temporary.Reset()
+	slots := scratch.Make[int32](&temporary, len(a.Entries))
+	for _, arc := range h.arcs.Head {
 		head, tail := a.RowPosition[a.Entries[arc].Row], a.RowPosition[a.Entries[arc].Column]
 		front := h.frontOf[min(head, tail)]
-		h.slotOfArc[i] = h.rowSlot(front, h.rowIn(front, head)) + h.rowIn(front, tail)
+		slots[arc] = h.rowSlot(front, h.rowIn(front, head)) + h.rowIn(front, tail)
+	}
+	for position := range int32(a.N) {
+		slices.SortFunc(h.arcs.Heads(position), func(x, y int32) int { return cmp.Or(int(slots[x]-slots[y]), int(x-y)) })
+	}
+	h.slotOfArc = scratch.Make[int32](mem, len(h.arcs.Head))
+	for i, arc := range h.arcs.Head {
+		h.slotOfArc[i] = slots[arc]
 	}
 	a.Entries = nil // their memory is temporary
 	return h
@@ -168,6 +178,21 @@ func (h *Hierarchy) rowSlot(front, head int32) int32 {
 	f := &h.Fronts[front]
 	pivots := f.Hi - f.Lo
 	return h.firstSlot[front] + head*pivots + min(head, pivots)*(f.Size-pivots)
+}
+
+// entryOf is the inverse of rowSlot: it returns the rows in a front of the head and the tail of one of its slots.
+func (h *Hierarchy) entryOf(front, slot int32) (head, tail int32) {
+	f := &h.Fronts[front]
+	offset, width, pivots := slot-h.firstSlot[front], f.Size, f.Hi-f.Lo
+	if offset >= pivots*width {
+		offset, width = offset-pivots*(width-pivots), pivots
+	}
+	return offset / width, offset % width
+}
+
+// slotsOf returns the range of a front's slots.
+func (h *Hierarchy) slotsOf(front int32) (lo, hi int32) {
+	return h.firstSlot[front], h.rowSlot(front, h.Fronts[front].Size)
 }
 
 // Rank orders the nodes so that sources with close ranks share most of their work.

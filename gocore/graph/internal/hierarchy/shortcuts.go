@@ -3,12 +3,14 @@ package hierarchy
 import (
 	"context"
 	"encoding/binary"
+	"math/bits"
 	"slices"
 	"sync/atomic"
 	"unsafe"
 
 	"gophax/internal/frontal"
 	"gophax/internal/parallel"
+	"gophax/internal/prefetch"
 	"gophax/internal/scratch"
 )
 
@@ -31,8 +33,10 @@ type Shortcuts struct {
 
 // The marks of a slot.
 const (
-	used = 1 << iota
-	tied // some other way to unpack it is nearly as short
+	used    = 1 << iota
+	tied    // some other way to unpack it is nearly as short
+	isSplit // it has been unpacked into two halves
+	isArc   // it has been unpacked into arcs
 )
 
 // halves has the slots of a shortcut's halves. If the shortcut stands for parallel arcs, it has indices in
@@ -43,7 +47,7 @@ type halves struct{ first, second int32 }
 // to share(arc). If share is nil, the first arc takes it all.
 func (m *Metric) NewShortcuts(mem *scratch.Arena, share func(arc int32) float64) *Shortcuts {
 	return &Shortcuts{
-		Flows: scratch.Make[float64](mem, len(m.arcLengths)), metric: m, share: share,
+		Flows: scratch.Make[float64](mem, m.numArcs), metric: m, share: share,
 		marks: scratch.Zeros[uint8](mem, m.NumShortcuts), values: scratch.Make[float64](mem, m.NumShortcuts),
 	}
 }
@@ -69,7 +73,7 @@ func (s *Shortcuts) Load(steps []Step) {
 // Unload takes away all flows. The ties stay marked.
 func (s *Shortcuts) Unload() {
 	for slot := range s.marks {
-		s.marks[slot] &^= used
+		s.marks[slot] &= tied
 	}
 }
 
@@ -81,10 +85,8 @@ func (s *Shortcuts) Unpack(ctx context.Context, farthest float64) (hasTies bool,
 	for _, tasks := range slices.Backward(s.metric.Stages) {
 		// The tasks of a stage have disjoint subtrees, so the order of each sum is fixed.
 		err := parallel.For(ctx, len(tasks), 1, func(i, _ int) error {
-			for _, front := range slices.Backward(s.metric.Tasks[tasks[i]].Fronts) {
-				if s.unpackFront(front, tolerance*farthest) {
-					anyTied.Store(true)
-				}
+			if s.unpackFronts(s.metric.Tasks[tasks[i]].Fronts, tolerance*farthest) {
+				anyTied.Store(true)
 			}
 			return nil
 		})
@@ -102,42 +104,72 @@ func (s *Shortcuts) Unpack(ctx context.Context, farthest float64) (hasTies bool,
 	return s.hasTies, nil
 }
 
-func (s *Shortcuts) unpackFront(front int32, widestTie float64) (hasTies bool) {
-	m := s.metric
-	rows, end := m.rowsOf(front), m.rowSlot(front, m.Fronts[front].Size)
-	for head := int32(len(rows)) - 1; head >= 0; head-- {
-		first := m.rowSlot(front, head)
-		for tail := lastUsed(s.marks[first:end]); tail >= 0; tail = lastUsed(s.marks[first:][:tail]) {
-			slot := first + int32(tail)
-			best, flow := m.bestSplit(rows[head], rows[tail], slot, widestTie), s.values[slot]
-			if best.runnerUp-best.length <= widestTie {
-				s.marks[slot], hasTies = used|tied, true
+// unpackFronts unpacks the shortcuts of some fronts, last first, and reports whether any is tied.
+func (s *Shortcuts) unpackFronts(fronts []int32, widestTie float64) (hasTies bool) {
+	// The halves of a shortcut are mostly in the next few fronts, so those are prefetched, up to this many slots.
+	const ahead = 1 << 14
+	m, fetched, lead := s.metric, len(fronts), int32(0)
+	for _, front := range slices.Backward(fronts) {
+		for ; fetched > 0 && lead < ahead; fetched-- {
+			lo, hi := m.slotsOf(fronts[fetched-1])
+			if lead += hi - lo; hi-lo < ahead {
+				prefetch.Range(m.lengths, int(lo), int(hi-lo))
+				prefetch.Range(s.marks, int(lo), int(hi-lo))
 			}
-			h := halves{^best.firstArc, best.lastArc}
-			if best.front == frontal.None {
-				s.eachArc(h, func(arc int32, fraction float64) { s.Flows[arc] = fraction * flow })
-			} else {
-				h = halves{m.rowSlot(best.front, best.via) + best.tail, m.rowSlot(best.front, best.head) + best.via}
-				s.add(h.first, flow)
-				s.add(h.second, flow)
-			}
-			*s.halvesOf(slot) = h
 		}
-		end = first
+		rows := m.rowsOf(front)
+		lo, hi := m.slotsOf(front)
+		for slot := lastUsed(s.marks, lo, hi); slot >= lo; slot = lastUsed(s.marks, lo, slot) {
+			head, tail := m.entryOf(front, slot)
+			count, h := m.split(rows[head], rows[tail], m.lengths[slot]+widestTie)
+			if count == 0 {
+				continue
+			}
+			s.add(h.first, s.values[slot])
+			s.add(h.second, s.values[slot])
+			if *s.halvesOf(slot), s.marks[slot] = h, s.marks[slot]|isSplit; count > 1 {
+				s.marks[slot], hasTies = s.marks[slot]|tied, true
+			}
+		}
+		hasTies, lead = s.loadArcs(front, widestTie) || hasTies, lead-(hi-lo)
 	}
 	return hasTies
 }
 
-// lastUsed returns the index of the last used mark, or -1.
-func lastUsed(marks []uint8) int {
-	i := len(marks)
-	for i >= 8 && binary.LittleEndian.Uint64(marks[i-8:])&(used*0x0101010101010101) == 0 {
-		i -= 8
+// loadArcs gives the flows of a front's shortcuts that were not split to their arcs. It reports whether any is tied.
+func (s *Shortcuts) loadArcs(front int32, widestTie float64) (hasTies bool) {
+	m, f := s.metric, &s.metric.Fronts[front]
+	for i, end := m.arcs.First[f.Lo], m.arcs.First[f.Hi]; i < end; i++ {
+		slot := m.slotOfArc[i]
+		mark, length := s.marks[slot], m.lengths[slot]
+		if mark&used == 0 || m.arcLengths[i] > length+widestTie {
+			continue
+		}
+		if mark&isSplit != 0 || m.arcLengths[i] != length {
+			s.marks[slot], hasTies = mark|tied, true
+		} else if mark&isArc == 0 {
+			h, flow := halves{^i, i}, s.values[slot]
+			for h.second+1 < end && m.slotOfArc[h.second+1] == slot {
+				h.second++
+			}
+			s.eachArc(h, func(arc int32, fraction float64) { s.Flows[arc] = fraction * flow })
+			*s.halvesOf(slot), s.marks[slot] = h, mark|isArc
+		}
 	}
-	for i--; i >= 0 && marks[i]&used == 0; {
-		i--
+	return hasTies
+}
+
+// lastUsed returns the last used slot from lo up to hi, or else some number below lo.
+func lastUsed(marks []uint8, lo, hi int32) int32 {
+	for ; hi-8 >= lo; hi -= 8 {
+		if word := binary.LittleEndian.Uint64(marks[hi-8:]) & (used * 0x0101010101010101); word != 0 {
+			return hi - 1 - int32(bits.LeadingZeros64(word)/8)
+		}
 	}
-	return i
+	for hi--; hi >= lo && marks[hi]&used == 0; {
+		hi--
+	}
+	return hi
 }
 
 // eachUnpacked visits each used shortcut after its halves.
@@ -170,7 +202,7 @@ func (s *Shortcuts) eachArc(h halves, visit func(arc int32, fraction float64)) {
 	for _, summing := range [...]bool{true, false} {
 		for i := first; i <= h.second; i++ {
 			switch arc := m.arcs.Head[i]; {
-			case m.slotOfArc[i] != m.slotOfArc[first] || m.arcLengths[arc] != m.lengths[m.slotOfArc[i]]:
+			case m.arcLengths[i] != m.arcLengths[first]:
 			case summing:
 				total += s.share(arc)
 			default:

@@ -52,10 +52,19 @@ func (h *Hierarchy) choose(mem *scratch.Arena, s *selection, nodes, position []i
 	}
 	s.fronts, s.end = s.fronts[:0], first
 	rows := int32(0)
-	for _, node := range nodes {
-		for front := h.frontOf[position[node]]; front != frontal.None && s.firstRow[front] == frontal.None; front = h.Fronts[front].Parent {
+	add := func(front int32) {
+		if front != frontal.None && s.firstRow[front] == frontal.None {
 			s.fronts, s.firstRow[front], rows = append(s.fronts, front), rows, rows+h.Fronts[front].Size
 		}
+	}
+	// The tree is climbed breadth first, so that the cache misses of different nodes overlap.
+	for _, node := range nodes {
+		add(h.frontOf[position[node]])
+	}
+	for i := 0; i < len(s.fronts); i++ {
+		f := &h.Fronts[s.fronts[i]]
+		add(f.Parent)
+		prefetch.Range(h.RowInParent, f.FirstRow+f.Pivots(), f.Border())
 	}
 	slices.Sort(s.fronts)
 	s.labels = scratch.Resize(mem, s.labels, int(rows))
@@ -128,7 +137,9 @@ func (s *Sweep) Run(sources []int32) {
 	for lane, source := range sources {
 		s.Dist[s.labelOf(&s.up, s.start[source])][lane] = 0
 	}
-	for _, front := range s.up.fronts {
+	for i, front := range s.up.fronts {
+		lo, hi := s.slotsOf(s.up.fronts[min(i+2, len(s.up.fronts)-1)])
+		prefetch.Range(s.lengths, int(lo), min(int(hi-lo), lookAhead))
 		rows, pivots, lengths := s.labelsOf(&s.up, front), s.Fronts[front].Pivots(), s.lengths[s.firstSlot[front]:]
 		ascend(s.Dist, rows[:pivots], lengths, len(rows))
 		relax(s.Dist, rows[pivots:], rows[:pivots], lengths[pivots*len(rows):], pivots)

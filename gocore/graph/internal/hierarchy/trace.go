@@ -35,8 +35,9 @@ type Trace struct {
 }
 
 type labelState struct {
-	roots  LaneSet // the lanes whose source is this label's node
-	isUsed bool    // the label is a target or the tail of a step; if not, its Value is 0
+	roots   LaneSet // the lanes whose source is this label's node
+	entered LaneSet // the lanes that have a step into the label, in which another is a tie
+	isUsed  bool    // the label is a target or the tail of a step; if not, its Value is 0
 }
 
 // A Step is the last shortcut of the paths to one label, in some lanes.
@@ -90,24 +91,17 @@ func (t *Trace) Run(limit float64) {
 		rows, up := t.labelsOf(&t.down, front), t.labelsOf(&t.up, front)
 		for i := range int32(t.Fronts[front].Pivots()) {
 			if t.open(rows[i]) {
-				if found := t.enter(rows[i], 0, rows[i+1:], front, i, i+1); up != nil {
-					t.enter(rows[i], found, up[i:i+1], frontal.None, 0, 0) // the path turns here from going up
+				if t.enter(rows[i], rows[i+1:], front, i, i+1); up != nil {
+					t.enter(rows[i], up[i:i+1], frontal.None, 0, 0) // the path turns here from going up
 				}
 			}
 		}
 	}
 	for _, front := range slices.Backward(t.up.fronts) {
-		f, own := &t.Fronts[front], t.labelsOf(&t.up, front)
-		for position := f.Hi - 1; position >= f.Lo; position-- {
-			label, found := own[position-f.Lo], LaneSet(0)
-			if !t.open(label) {
-				continue
-			}
-			for i := t.holders.First[position]; i < t.holders.First[position+1]; i++ {
-				holder, row := t.holders.Head[i], t.rowInHolder[i]
-				if rows := t.labelsOf(&t.up, holder); rows != nil {
-					found = t.enter(label, found, rows[:min(int(row), t.Fronts[holder].Pivots())], holder, row, 0)
-				}
+		rows, pivots := t.labelsOf(&t.up, front), t.Fronts[front].Pivots()
+		for row, label := range slices.Backward(rows) {
+			if t.open(label) {
+				t.enter(label, rows[:min(row, pivots)], front, int32(row), 0)
 			}
 		}
 	}
@@ -124,9 +118,8 @@ func (t *Trace) open(label int32) bool {
 var turnLength float64 // always 0: the length of the step at which a path turns from going up to going down
 
 // enter adds the tight steps into a label from some tails. Their shortcuts are in one row of a front, from the
-// given column on. If the front is None, there is one tail, at length 0. The argument found has the lanes that
-// already have a step into the label, in which another is a tie. enter returns that set with the new lanes added.
-func (t *Trace) enter(head int32, found LaneSet, tails []int32, front, row, column int32) LaneSet {
+// given column on. If the front is None, there is one tail, at length 0.
+func (t *Trace) enter(head int32, tails []int32, front, row, column int32) {
 	lengths, slot := &turnLength, int32(0)
 	if front != frontal.None && len(tails) > 0 {
 		slot = t.rowSlot(front, row) + column
@@ -134,7 +127,8 @@ func (t *Trace) enter(head int32, found LaneSet, tails []int32, front, row, colu
 	}
 	flow := &t.Value[head]
 	lanes := findTight(&t.codes, flow, &t.Farthest, &t.spare, &t.limit, &t.Dist[0], head, tails, lengths)
-	t.Tied, found = t.Tied|lanes&found, found|lanes
+	entered := &t.state[head].entered
+	t.Tied, *entered = t.Tied|lanes&*entered, *entered|lanes
 	for lanes &^= t.Tied; lanes != 0; {
 		code := &t.codes[lanes.first()]
 		if *code >= 2*tightCode {
@@ -150,7 +144,6 @@ func (t *Trace) enter(head int32, found LaneSet, tails []int32, front, row, colu
 		}
 		t.Steps, t.state[s.tail].isUsed, lanes = append(scratch.Grow(t.mem, t.Steps, 1), s), true, lanes&^s.lanes
 	}
-	return found
 }
 
 // Forward sets Value to the change in each distance that had a flow, after [Shortcuts.Differentiate].
