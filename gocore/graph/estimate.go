@@ -38,7 +38,7 @@ const (
 const (
 	lengthBytes = 8   // a shortcut's length, or an entry of a contribution block
 	flowBytes   = 9   // a shortcut's flow and marks
-	labelBytes  = 585 // a label's distances, flows and state, with an eighth to spare
+	labelBytes  = 590 // a label's distances, flows and state, with an eighth to spare
 )
 
 // hierarchyHandicap multiplies the time of a hierarchy. It is a variable so that tests can force either method.

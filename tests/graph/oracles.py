@@ -38,7 +38,9 @@ def bellman_ford(weights, edges, source, n):
     for _ in range(n):
         before = dist.copy()
         np.minimum.at(dist, edges[:, 1], before[edges[:, 0]] + weights)
-    return dist if np.array_equal(before, dist) else None
+        if np.array_equal(before, dist):
+            return dist
+    return None
 
 
 def jacobian(weights, edges, source, n, ties):

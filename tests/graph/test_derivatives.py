@@ -88,6 +88,36 @@ def test_both_modes_against_listing_every_path(ties):
     check()
 
 
+@pytest.mark.parametrize("ties", TIES)
+def test_many_ties_on_a_large_graph(x64, ties):
+    # Sums of tenths tie only to rounding. The parallel edges give some nodes many tight ones.
+    rng, edges, n = np.random.default_rng(0), grid_edges(110, 110), 110 * 110
+    edges, source = np.vstack([edges, edges[::3]]), n // 2 + 40
+    tenths, tangent = rng.integers(1, 4, len(edges)), rng.normal(size=len(edges))
+    cotangent = rng.normal(size=n)
+
+    dist = oracles.bellman_ford(tenths, edges, source, n)
+    tight = np.flatnonzero(dist[edges[:, 0]] + tenths == dist[edges[:, 1]])
+    if ties == "tree":
+        tight = tight[np.unique(edges[tight, 1], return_index=True)[1]]
+    tight = tight[np.argsort(dist[edges[tight, 1]])]
+    tails, heads = edges[tight].T
+    paths = np.eye(1, n, source)[0]
+    for tail, head in zip(tails, heads, strict=True):
+        paths[head] += paths[tail]
+    shares = paths[tails] / paths[heads] if ties == "paths" else 1 / np.bincount(heads)[heads]
+    loads, expected = cotangent.copy(), np.zeros(len(edges))
+    for i in reversed(range(len(tight))):
+        expected[tight[i]] = shares[i] * loads[heads[i]]
+        loads[tails[i]] += expected[tight[i]]
+
+    _, change = jax.linearize(
+        lambda w: graph.distances(w, edges, source, n, ties=ties), tenths / 10
+    )
+    assert_allclose(jax.linear_transpose(change, tangent)(cotangent)[0], expected, atol=1e-10)
+    assert_allclose(cotangent @ change(tangent), expected @ tangent)
+
+
 def test_paths_gives_edge_betweenness():
     network = nx.gnm_random_graph(40, 90, seed=3)
     weights, edges = np.random.default_rng(3).integers(1, 4, 90), np.array(network.edges)

@@ -37,9 +37,7 @@ func (h *Hierarchy) Customize(ctx context.Context, arcLengths []float64, isCache
 		for i, arc := range h.arcs.Head {
 			m.arcLengths[i] = math.Abs(arcLengths[arc]) // extendMin compares bits, so −0 must become 0
 		}
-		err := m.factor(ctx)
-		m.Hierarchy = nil // the item may outlive it
-		return m, err
+		return m, m.factor(ctx)
 	})
 	if err != nil {
 		return nil, nil, err
@@ -47,9 +45,7 @@ func (h *Hierarchy) Customize(ctx context.Context, arcLengths []float64, isCache
 	if isCached {
 		h.latest.Store(item)
 	}
-	m := *item.Value.(*Metric)
-	m.Hierarchy = h
-	return &m, item, nil
+	return item.Value.(*Metric), item, nil
 }
 
 // A stack holds the contribution blocks of one task's fronts.

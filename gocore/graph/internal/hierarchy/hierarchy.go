@@ -49,7 +49,7 @@ type Hierarchy struct {
 	arcs        digraph.Graph // for each position, the arcs of which it is the earlier end, by slot and then by number
 	slotOfArc   []int32       // indexed like arcs.Head
 
-	latest atomic.Pointer[cache.Item] // the lengths of the last [Metric] that was cached
+	latest atomic.Pointer[cache.Item] // the last [Metric] that was cached
 }
 
 const (

@@ -3,6 +3,7 @@ package hierarchy
 import (
 	"context"
 	"encoding/binary"
+	"math"
 	"math/bits"
 	"slices"
 	"sync/atomic"
@@ -121,7 +122,7 @@ func (s *Shortcuts) unpackFronts(fronts []int32, widestTie float64) (hasTies boo
 		lo, hi := m.slotsOf(front)
 		for slot := lastUsed(s.marks, lo, hi); slot >= lo; slot = lastUsed(s.marks, lo, slot) {
 			head, tail := m.entryOf(front, slot)
-			count, h := m.split(rows[head], rows[tail], m.lengths[slot]+widestTie)
+			count, h := m.split(rows[head], rows[tail], min(m.lengths[slot]+widestTie, math.MaxFloat64))
 			if count == 0 {
 				continue
 			}
