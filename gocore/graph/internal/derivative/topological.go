@@ -12,9 +12,9 @@ import (
 // sortTopologically moves each node after the tails of the arcs that enter it, by Kahn's method (1962), last
 // node first. If the arcs form a cycle, it reports false and leaves the order as it was.
 //
-// A node is placed once it has been visited from each arc that leaves it, and once more from the old order. That
-// order is taken a window at a time, from both ends toward a source. A window is small enough to stay in the cache,
-// and large enough that many nodes are in the queue, so that their loads overlap.
+// A node is placed when the heads of all its arcs have been, and a pass through the old order has come to it. Each of
+// those events is a visit. The pass takes a window of nodes at a time, from both ends toward a source. A window is
+// small enough to stay in the cache, and large enough that the queue holds many nodes, whose loads then overlap.
 func (d *DAG) sortTopologically() bool {
 	const window = 1 << 12
 	d.buffers[1] = scratch.Resize(d.mem, d.buffers[1], len(d.sorted)+1)

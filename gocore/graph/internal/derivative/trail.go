@@ -13,7 +13,7 @@ import (
 // TrailWords numbers for each node of the caller's graph, in one of three forms:
 //
 //   - All -1, if the search was so small that it is cheap to repeat.
-//   - For each node distancesMark, and then for each its distance.
+//   - distancesMark for each node, and then the distance of each node, in two words.
 //   - If the shortest paths form a tree, with no ties, and the search had no limit on distance: the nodes
 //     reached, in order and padded with -1, and then each node's parent and the edge from it. The first
 //     node, which is a source, is replaced by treeMark.

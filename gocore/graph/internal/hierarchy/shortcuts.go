@@ -34,10 +34,10 @@ type Shortcuts struct {
 
 // The marks of a slot.
 const (
-	used    = 1 << iota
-	tied    // some other way to unpack it is nearly as short
-	isSplit // it has been unpacked into two halves
-	isArc   // it has been unpacked into arcs
+	used     = 1 << iota
+	tied     // some other way to unpack it is nearly as short
+	asHalves // it has been unpacked into two halves
+	asArcs   // it has been unpacked into parallel arcs
 )
 
 // halves has the slots of a shortcut's halves. If the shortcut stands for parallel arcs, it has indices in
@@ -124,20 +124,22 @@ func (s *Shortcuts) unpackFronts(fronts []int32, widestTie float64) (hasTies boo
 			head, tail := m.entryOf(front, slot)
 			count, h := m.split(rows[head], rows[tail], min(m.lengths[slot]+widestTie, math.MaxFloat64))
 			if count == 0 {
-				continue
+				continue // it stands for arcs
 			}
 			s.add(h.first, s.values[slot])
 			s.add(h.second, s.values[slot])
-			if *s.halvesOf(slot), s.marks[slot] = h, s.marks[slot]|isSplit; count > 1 {
+			if *s.halvesOf(slot), s.marks[slot] = h, s.marks[slot]|asHalves; count > 1 {
 				s.marks[slot], hasTies = s.marks[slot]|tied, true
 			}
 		}
-		hasTies, lead = s.loadArcs(front, widestTie) || hasTies, lead-(hi-lo)
+		hasTies = s.loadArcs(front, widestTie) || hasTies
+		lead -= hi - lo
 	}
 	return hasTies
 }
 
-// loadArcs gives the flows of a front's shortcuts that were not split to their arcs. It reports whether any is tied.
+// loadArcs gives the flows of a front's shortcuts that were not split to their arcs. It reports whether
+// an arc ties with some other way to unpack its shortcut.
 func (s *Shortcuts) loadArcs(front int32, widestTie float64) (hasTies bool) {
 	m, f := s.metric, &s.metric.Fronts[front]
 	for i, end := m.arcs.First[f.Lo], m.arcs.First[f.Hi]; i < end; i++ {
@@ -146,15 +148,15 @@ func (s *Shortcuts) loadArcs(front int32, widestTie float64) (hasTies bool) {
 		if mark&used == 0 || m.arcLengths[i] > length+widestTie {
 			continue
 		}
-		if mark&isSplit != 0 || m.arcLengths[i] != length {
+		if mark&asHalves != 0 || m.arcLengths[i] != length {
 			s.marks[slot], hasTies = mark|tied, true
-		} else if mark&isArc == 0 {
+		} else if mark&asArcs == 0 {
 			h, flow := halves{^i, i}, s.values[slot]
 			for h.second+1 < end && m.slotOfArc[h.second+1] == slot {
 				h.second++
 			}
 			s.eachArc(h, func(arc int32, fraction float64) { s.Flows[arc] = fraction * flow })
-			*s.halvesOf(slot), s.marks[slot] = h, mark|isArc
+			*s.halvesOf(slot), s.marks[slot] = h, mark|asArcs
 		}
 	}
 	return hasTies

@@ -13,6 +13,7 @@ import (
 // touches as an offset from the node that it leaves.
 type Move struct {
 	offset int32   // the cell that it enters
+	cells  int     // the offset of that cell in the caller's array, which has no border
 	share  float64 // its length, divided by the number of cells whose costs it averages
 	knight bool
 	via    [2]int32 // the two cells between the ends of a knight's step
@@ -23,7 +24,7 @@ type Move struct {
 func (p PaddedGrid) Moves(stencil [][3]int, spacing []float64, cutCorners bool) ([]Move, error) {
 	moves := make([]Move, len(stencil))
 	for k, step := range stencil {
-		m := Move{offset: p.offset(step), knight: squaredLength(step) == knightStep}
+		m := Move{offset: p.offset(step), cells: (step[0]*p.Rows+step[1])*p.Cols + step[2], knight: squaredLength(step) == knightStep}
 		for axis, size := range spacing {
 			m.share = math.Hypot(m.share, float64(step[3-len(spacing)+axis])*(size/2))
 		}
@@ -237,7 +238,8 @@ func (g *cellCosts[T]) Gather(change []float64, arcs []Arc, tangent []T) {
 	grid := &g.PaddedGrid
 	for i, a := range arcs {
 		m := &g.moves[a.Edge]
-		sum := float64(tangent[cellOf(grid, a.Tail)]) + float64(tangent[cellOf(grid, a.Head)])
+		tail := cellOf(grid, a.Tail)
+		sum := float64(tangent[tail]) + float64(tangent[tail+m.cells])
 		if m.knight {
 			sum += float64(tangent[cellOf(grid, a.Tail+m.via[0])]) + float64(tangent[cellOf(grid, a.Tail+m.via[1])])
 		}
@@ -249,9 +251,9 @@ func (g *cellCosts[T]) Scatter(grad []float64, flows []Flow) {
 	grid := &g.PaddedGrid
 	for _, f := range flows {
 		m := &g.moves[f.Edge]
-		amount := f.Amount * m.share
-		grad[cellOf(grid, f.Tail)] += amount
-		grad[cellOf(grid, f.Head)] += amount
+		amount, tail := f.Amount*m.share, cellOf(grid, f.Tail)
+		grad[tail] += amount
+		grad[tail+m.cells] += amount
 		if m.knight {
 			grad[cellOf(grid, f.Tail+m.via[0])] += amount
 			grad[cellOf(grid, f.Tail+m.via[1])] += amount
