@@ -64,8 +64,14 @@ func (d *DAG) Explore(ctx context.Context, g storage.Graph, sources []int32, goa
 // that enter a node get equal shares.
 func (d *DAG) Build(g storage.Graph, sources, targets []int32) {
 	d.Value, d.arcs, d.share, d.slots = scratch.Resize(d.mem, d.Value, d.Nodes), d.arcs[:0], d.share[:0], d.slots[:0]
-	if !d.restored {
-		d.listNodes()
+	// A tree needs the order of the scans. Otherwise many nodes are taken by number, so that on a raster or a mesh the
+	// later passes go through memory nearly in order. A trail has them so already.
+	widespread := d.restored || d.Widespread()
+	if widespread && !d.restored && !d.isTree {
+		d.SortByNumber()
+	}
+	if !d.treeTrail {
+		d.sorted = d.Settled()
 	}
 	if d.isTree {
 		return
@@ -73,7 +79,7 @@ func (d *DAG) Build(g storage.Graph, sources, targets []int32) {
 	d.info = scratch.Resize(d.mem, d.info, d.Nodes)
 	if grid, ok := g.(storage.Grid); ok && targets != nil && len(targets) <= 1+d.Nodes/1024 {
 		d.traceBack(grid, targets)
-	} else if d.Widespread() {
+	} else if widespread {
 		d.arcs = g.AllTight(d.mem, scratch.Grow(d.mem, d.arcs, 5*len(d.sorted)/2), d.Dist)
 	} else {
 		d.arcs = g.TightFrom(d.mem, d.arcs, d.Dist, d.sorted)
@@ -86,15 +92,6 @@ func (d *DAG) Build(g storage.Graph, sources, targets []int32) {
 		d.link(sources)
 		d.sortTopologically()
 	}
-}
-
-// listNodes lists the nodes that the search reached. A tree needs the order of their scans. Otherwise many
-// nodes are listed by number, so that on a raster or a mesh the later passes go through memory nearly in order.
-func (d *DAG) listNodes() {
-	if !d.isTree && len(d.Order) > d.Nodes/4 {
-		d.SortByNumber()
-	}
-	d.sorted = d.Settled()
 }
 
 // traceBack follows tight arcs backward from the targets, and keeps only the nodes and arcs that it meets.

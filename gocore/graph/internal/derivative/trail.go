@@ -38,7 +38,7 @@ func parentsIn(trail []int32) []storage.Parent {
 // are all the nodes of the search except the border that pads a grid.
 func (d *DAG) SaveTrail(ctx context.Context, trail []int32, ranges []storage.NodeRange) error {
 	order, rest := trail[:len(trail)/TrailWords], trail[len(trail)/TrailWords:]
-	switch d.listNodes(); {
+	switch {
 	case !d.Widespread():
 		storage.Fill(trail, -1)
 		return nil
@@ -47,7 +47,7 @@ func (d *DAG) SaveTrail(ctx context.Context, trail []int32, ranges []storage.Nod
 		d.Save(rest, ranges)
 		return nil
 	}
-	storage.Fill(order[copy(order, d.sorted):], -1)
+	storage.Fill(order[copy(order, d.Settled()):], -1)
 	trail[0] = treeMark
 	parents := parentsIn(trail)
 	return parallel.For(ctx, len(parents), parallel.Grain(2), func(lo, hi int) error {
@@ -68,10 +68,10 @@ func (d *DAG) RestoreTrail(trail []int32, ranges []storage.NodeRange, edges int)
 	order, rest := trail[:len(trail)/TrailWords], trail[len(trail)/TrailWords:]
 	d.isTree, d.treeTrail, d.restored = trail[0] == treeMark, trail[0] == treeMark, true
 	if !d.isTree {
-		if trail[0] != distancesMark || !d.Restore(rest, ranges) {
+		if trail[0] != distancesMark {
 			return errForeignTrail
 		}
-		d.sorted = d.Order
+		d.Restore(rest, ranges)
 		return nil
 	}
 	n, nodes := 1, uint(len(order))

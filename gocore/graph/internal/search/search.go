@@ -103,9 +103,9 @@ func (s *Search) Settled() []int32 {
 	return s.Order
 }
 
-// Widespread reports whether the search reached so much of the graph that it is faster to stream
+// Widespread reports whether the search scanned so much of the graph that it is faster to stream
 // through all the arcs than to visit only those of the nodes reached.
-func (s *Search) Widespread() bool { return len(s.Settled()) > s.Nodes/4 }
+func (s *Search) Widespread() bool { return len(s.Order) > s.Nodes/4 }
 
 // SortByNumber sets Order to the nodes that the search reached, in the order of their numbers.
 func (s *Search) SortByNumber() {
@@ -124,14 +124,13 @@ func (s *Search) Save(words []int32, ranges []storage.NodeRange) {
 	}
 }
 
-// Restore is the inverse of Save. It sets Dist and Order, and reports whether the search was widespread.
-func (s *Search) Restore(words []int32, ranges []storage.NodeRange) bool {
+// Restore is the inverse of Save. It sets Dist, and Order as SortByNumber does.
+func (s *Search) Restore(words []int32, ranges []storage.NodeRange) {
 	s.reset()
 	for _, r := range ranges {
 		words = words[copy(wordsOf(s.Dist[r.First:r.End]), words):]
 	}
 	s.SortByNumber()
-	return s.Widespread()
 }
 
 func wordsOf(dist []float64) []int32 {
