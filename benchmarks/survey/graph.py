@@ -1,6 +1,8 @@
 """The survey's entries for graphs, on grids and rasters with random weights.
 
-SciPy is handed a ready CSR matrix. Where gophax finds routes or flows, SciPy finds only distances.
+For shortest paths and soft distances, SciPy is handed a ready CSR matrix. For expected costs,
+resistances and currents, its time includes building the matrix. Where gophax finds routes or
+assigns traffic, SciPy finds only distances.
 """
 
 import itertools

@@ -26,7 +26,8 @@ var orders = func() (next []int) {
 var maxOrder = len(orders) - 1
 
 // inGroups returns the job of a kernel for real matrices of these sizes, or nil if no kernel takes
-// them. Each item, which is a matrix or one panel of a solve, gets a group of threads, as in group.cuh.
+// them. Each item gets a group of threads, as in group.cuh. An item is a matrix or, in a solve, one
+// panel of a right-hand side: a block of at most maxOrder of its columns.
 func (l *launch) inGroups(module, name string, items int, words []int, sizes ...int) *job {
 	if !l.isReal("a") || !within(1, maxOrder, sizes...) {
 		return nil

@@ -88,7 +88,7 @@ func (p *problem[T]) groupPairs(mem *scratch.Arena) {
 	}
 }
 
-// sortedBy returns some rows in the order of their keys, and otherwise of their numbers.
+// sortedBy returns a copy of rows, sorted by key. Rows with equal keys are sorted by number.
 func sortedBy(mem *scratch.Arena, rows []int32, key func(row int32) uint32) []int32 {
 	keyed, sorted := scratch.Make[uint64](mem, len(rows)), scratch.Make[int32](mem, len(rows))
 	for i, row := range rows {

@@ -17,7 +17,8 @@ type Products struct {
 }
 
 // Matmul overwrites c with each product A B. Either argument may hold one matrix for the whole batch.
-// Nothing is scaled, and an infinity or a NaN reaches only the entries that it takes part in.
+// Unlike most routines here, it does not rescale huge or tiny inputs to avoid overflow or underflow. An
+// infinity or a NaN reaches only the entries that it takes part in.
 func Matmul[T Scalar](ctx context.Context, c, a, b []T, p Products) error {
 	call := newCall[T](p.Count, p.M, p.K, 0)
 	job := packed.Matmul{

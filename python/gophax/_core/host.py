@@ -1,4 +1,7 @@
-"""Runs an op on NumPy arrays, without a copy."""
+"""Runs an op on NumPy arrays.
+
+An operand is copied only if it is not a C-contiguous, aligned array in the machine's byte order.
+"""
 
 import array
 import contextvars

@@ -1,4 +1,5 @@
-"""The ways in which a hook can change JAX. Each can be undone, and can fall back to JAX's code.
+"""The ways in which a hook can change JAX. Each can be undone. A replacement for one of JAX's
+functions or rules can decline a call, and so fall back to JAX's code.
 
 The rows of `registry` are made of `function`, `lowering`, `jvp` and the others below. Each of
 those returns a `Patch`, which changes nothing until `install()` applies it.

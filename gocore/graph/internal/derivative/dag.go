@@ -28,17 +28,17 @@ type DAG struct {
 	sorted   []int32 // the nodes that were reached, which Build puts in topological order
 	restored bool    // the search came from a trail
 
-	// If the search recorded parents and met no ties, the DAG is the tree of those parents. Of the fields
-	// after these three, only arcs is then used.
+	// The DAG is a tree of parents if the search recorded them and met no ties, or after [DAG.KeepFirstEdges]. Of
+	// the fields after these three, only arcs is then used.
 	isTree    bool
 	treeTrail bool // the tree came from a trail, and so there are no distances
 	parents   storage.Parents
 
 	// The arcs stay in the order in which they were read, so only one pass has to jump about in memory.
 	arcs     []storage.Arc
-	info     []nodeInfo
-	overflow []inArc
-	slots    []int       // by arc, if there are shares; see [DAG.arcsInto]
+	info     []nodeInfo  // by node
+	overflow []inArc     // the tails of the arcs into each node, after its first two
+	slots    []int       // by arc: its index in share, which [DAG.arcsInto] explains; empty if share is
 	share    []float64   // by slot: the arc's weight in the mean at its head; empty for equal weights
 	paths    []pathCount // by node
 	buffers  [2][]int32  // storage for sorted: one for when it is pruned, one for when it is reordered
@@ -49,7 +49,8 @@ func New(mem *scratch.Arena, size search.Size) *DAG {
 	return &DAG{Search: search.New(mem, size), mem: mem}
 }
 
-// Explore runs the search. If asked to, it records parents, which spares Build its work if nothing ties.
+// Explore runs the search. If record is set and the graph is a [storage.Recorder], it records parents, which
+// spares Build its work if nothing ties.
 func (d *DAG) Explore(ctx context.Context, g storage.Graph, sources []int32, goal search.Goal, record bool) error {
 	recorder, recording := g.(storage.Recorder)
 	if recording = recording && record; recording {
@@ -64,8 +65,9 @@ func (d *DAG) Explore(ctx context.Context, g storage.Graph, sources []int32, goa
 // that enter a node get equal shares.
 func (d *DAG) Build(g storage.Graph, sources, targets []int32) {
 	d.Value, d.arcs, d.share, d.slots = scratch.Resize(d.mem, d.Value, d.Nodes), d.arcs[:0], d.share[:0], d.slots[:0]
-	// A tree needs the order of the scans. Otherwise many nodes are taken by number, so that on a raster or a mesh the
-	// later passes go through memory nearly in order. A trail has them so already.
+	// The nodes of a widespread search are sorted by number, so that on a raster or a mesh the later passes go through
+	// memory nearly in order. Restoring distances from a trail has done that already. A tree keeps the order of the
+	// scans, which is topological.
 	widespread := d.restored || d.Widespread()
 	if widespread && !d.restored && !d.isTree {
 		d.SortByNumber()

@@ -7,12 +7,12 @@ import (
 	"gophax/internal/scratch"
 )
 
-// A nodeInfo has the tails of the arcs that enter a node. Few nodes have more than two, so the loops over nodes always
-// take two. They then need no branch on the in-degree, which would often be mispredicted.
+// A nodeInfo has the tails of the arcs that enter a node. Few nodes have more than two, so a loop over the nodes always
+// reads two tails. It then needs no branch on the in-degree, which would often be mispredicted.
 type nodeInfo struct {
 	tails    [2]int32 // the node itself stands in for any that is missing
-	more     int32    // the list of its other tails in DAG.overflow, or storage.None
-	inDegree int32    // or root
+	more     int32    // the index in DAG.overflow of the list of its other tails, or storage.None
+	inDegree int32    // or the constant root
 	// scratch belongs to one pass at a time. From link to sortTopologically, it counts the arcs that leave the node.
 	scratch int32
 }
@@ -20,7 +20,7 @@ type nodeInfo struct {
 // root marks a source at distance 0, which no arc of the DAG enters.
 const root = -1
 
-// An inArc is a cell in a linked list of tails.
+// An inArc is a cell in the linked list of one node's other tails. previous is the next cell to read, or storage.None.
 type inArc struct{ tail, previous int32 }
 
 // link drops loops and the arcs into a root, and fills in the info of each node.
@@ -41,7 +41,8 @@ func (d *DAG) link(sources []int32) {
 	d.arcs, d.overflow = arcs[:kept], d.overflow[:cells]
 }
 
-// linkTails returns how many arcs it keeps, and how many cells of overflow it fills.
+// linkTails is link's loop over the arcs. It moves those that it keeps to the front, and returns their number and how
+// many cells of overflow it fills.
 //
 //go:noinline
 func linkTails(info []nodeInfo, overflow storage.Unchecked[inArc], arcs []storage.Arc) (kept, cells int) {

@@ -55,7 +55,8 @@ func (d *DAG) Forward(change []float64) {
 	}
 }
 
-// shareOf returns an arc's share, or 1 if there are no slots because the shares are equal.
+// shareOf returns an arc's share. If the shares are equal there are no slots, and it returns 1: the division by the
+// in-degree is then done at the node.
 func shareOf(share []float64, slots []int, arc int) float64 {
 	if arc < len(slots) {
 		return share[slots[arc]]
@@ -104,7 +105,7 @@ func splitEqually(sorted []int32, value storage.Unchecked[float64], info storage
 	}
 }
 
-// writeFlows writes the n flows of some arcs that are not 0.
+// writeFlows writes the flows of some arcs, leaving out any that is 0, and returns how many it kept.
 //
 //go:noinline
 func writeFlows(flows storage.Unchecked[storage.Flow], arcs []storage.Arc, value storage.Unchecked[float64], share []float64, slots []int) (n int) {
@@ -123,7 +124,8 @@ func (d *DAG) backwardOnTree(out *Flows) {
 	for _, node := range slices.Backward(nodes) {
 		value[parents.Of[node].Tail] += value[node]
 	}
-	// Each edge gets at most one flow, so the order of the flows changes no sum. A large tree emits by node number.
+	// A large tree emits by node number. Each edge gets at most one flow, so the order changes no sum, except on a raster
+	// with a cost for each cell, where several steps add to one cell.
 	count, all := len(nodes), d.mostlyReached()
 	if all {
 		count = min(len(value), len(parents.Of))

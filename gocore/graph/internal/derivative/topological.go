@@ -12,9 +12,10 @@ import (
 // sortTopologically moves each node after the tails of the arcs that enter it, by Kahn's method (1962), last
 // node first. If the arcs form a cycle, it reports false and leaves the order as it was.
 //
-// A node is placed when the heads of all its arcs have been, and a pass through the old order has come to it. Each of
-// those events is a visit. The pass takes a window of nodes at a time, from both ends toward a source. A window is
-// small enough to stay in the cache, and large enough that the queue holds many nodes, whose loads then overlap.
+// A node gets a visit for each arc that leaves it, once that arc's head is in the queue, and one more from a pass through
+// the old order. At its last visit it joins the queue, which in the end is the new order reversed. The pass takes a window
+// of nodes at a time, from both ends of the old order toward a source. A window is small enough to stay in the cache, and
+// large enough that many nodes wait in the queue, so that their cache misses overlap.
 func (d *DAG) sortTopologically() bool {
 	const window = 1 << 12
 	d.buffers[1] = scratch.Resize(d.mem, d.buffers[1], len(d.sorted)+1)
@@ -38,7 +39,8 @@ func (d *DAG) sortTopologically() bool {
 }
 
 // visit counts a visit to a node, appends it to the queue if that was its last, and returns the queue's new end. It
-// has no branch, and so always writes one entry.
+// has no branch, and so always writes queue[end]. A visit after the last, as when a node stands in for its own tail, does
+// no harm.
 func visit(queue []int32, end int, info []nodeInfo, node int32) int {
 	x := &info[node]
 	waiting := x.scratch

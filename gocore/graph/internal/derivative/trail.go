@@ -13,10 +13,12 @@ import (
 // TrailWords numbers for each node of the caller's graph, in one of three forms:
 //
 //   - All -1, if the search was so small that it is cheap to repeat.
-//   - distancesMark for each node, and then the distance of each node, in two words.
+//   - A first third that is filled with distancesMark, and then the distance of each node, as a float64 in two words.
 //   - If the shortest paths form a tree, with no ties, and the search had no limit on distance: the nodes
 //     reached, in order and padded with -1, and then each node's parent and the edge from it. The first
 //     node, which is a source, is replaced by treeMark.
+//
+// A GPU writes a form of its own, which starts with -1 and so counts as blank here. See capi/cuda/kernels/search.cuh.
 const (
 	TrailWords    = 3
 	treeMark      = -2
@@ -62,8 +64,9 @@ func (d *DAG) SaveTrail(ctx context.Context, trail []int32, ranges []storage.Nod
 }
 
 // RestoreTrail takes the place of [DAG.Explore], given a trail that is not blank. The trail comes from
-// the caller, so its nodes and edges are checked. edges is the length of the graph's list of edges. It
-// is 0 for a grid, which has no such list and never saves a tree.
+// the caller, so a tree's nodes and edges are checked. Distances are not: wrong ones give a wrong derivative,
+// but no access out of bounds. edges is the length of the graph's list of edges. It is 0 for a grid, which
+// has no such list and never saves a tree.
 func (d *DAG) RestoreTrail(trail []int32, ranges []storage.NodeRange, edges int) error {
 	order, rest := trail[:len(trail)/TrailWords], trail[len(trail)/TrailWords:]
 	d.isTree, d.treeTrail, d.restored = trail[0] == treeMark, trail[0] == treeMark, true

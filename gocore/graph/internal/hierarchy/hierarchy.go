@@ -192,7 +192,7 @@ func (h *Hierarchy) entryOf(front, slot int32) (head, tail int32) {
 	return offset / width, offset % width
 }
 
-// slotsOf returns the range of a front's slots.
+// slotsOf returns the range [lo, hi) of a front's slots.
 func (h *Hierarchy) slotsOf(front int32) (lo, hi int32) {
 	return h.firstSlot[front], h.rowSlot(front, h.Fronts[front].Size)
 }

@@ -105,7 +105,8 @@ func (s *Shortcuts) Unpack(ctx context.Context, farthest float64) (hasTies bool,
 	return s.hasTies, nil
 }
 
-// unpackFronts unpacks the shortcuts of some fronts, last first, and reports whether any is tied.
+// unpackFronts unpacks the used shortcuts of some fronts, last first, and reports whether any is tied. Two ways to make
+// a shortcut tie if their lengths differ by at most widestTie.
 func (s *Shortcuts) unpackFronts(fronts []int32, widestTie float64) (hasTies bool) {
 	// The halves of a shortcut are mostly in the next few fronts, so those are prefetched, up to this many slots.
 	const ahead = 1 << 14
@@ -124,7 +125,7 @@ func (s *Shortcuts) unpackFronts(fronts []int32, widestTie float64) (hasTies boo
 			head, tail := m.entryOf(front, slot)
 			count, h := m.split(rows[head], rows[tail], min(m.lengths[slot]+widestTie, math.MaxFloat64))
 			if count == 0 {
-				continue // it stands for arcs
+				continue // it stands for arcs, and is left to loadArcs
 			}
 			s.add(h.first, s.values[slot])
 			s.add(h.second, s.values[slot])
@@ -138,8 +139,8 @@ func (s *Shortcuts) unpackFronts(fronts []int32, widestTie float64) (hasTies boo
 	return hasTies
 }
 
-// loadArcs gives the flows of a front's shortcuts that were not split to their arcs. It reports whether
-// an arc ties with some other way to unpack its shortcut.
+// loadArcs unpacks those of a front's used shortcuts that were not split into halves, and gives their flows to their
+// arcs. It reports whether an arc ties with some other way to unpack its shortcut.
 func (s *Shortcuts) loadArcs(front int32, widestTie float64) (hasTies bool) {
 	m, f := s.metric, &s.metric.Fronts[front]
 	for i, end := m.arcs.First[f.Lo], m.arcs.First[f.Hi]; i < end; i++ {
@@ -162,7 +163,7 @@ func (s *Shortcuts) loadArcs(front int32, widestTie float64) (hasTies bool) {
 	return hasTies
 }
 
-// lastUsed returns the last used slot from lo up to hi, or else some number below lo.
+// lastUsed returns the last used slot in [lo, hi), or lo-1 if there is none.
 func lastUsed(marks []uint8, lo, hi int32) int32 {
 	for ; hi-8 >= lo; hi -= 8 {
 		if word := binary.LittleEndian.Uint64(marks[hi-8:]) & (used * 0x0101010101010101); word != 0 {

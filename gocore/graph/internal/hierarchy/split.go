@@ -8,8 +8,9 @@ import (
 	"gophax/internal/vec"
 )
 
-// split looks for the triangles of the shortcut between two positions: the paths through one node that comes before both
-// ends. It returns how many are no longer than bound, and the halves of one of those.
+// split looks for the triangles of a shortcut, whose head and tail are positions. A triangle is a path through one node
+// that comes before both ends. split returns how many are no longer than bound, and the halves of one of those, which
+// need not be the shortest. It does not try the shortcut's arcs; [Shortcuts.loadArcs] does.
 func (m *Metric) split(head, tail int32, bound float64) (count int, h halves) {
 	// A triangle is in a front that holds both ends.
 	fronts := m.holders.Head
@@ -43,8 +44,8 @@ func skipTo(sorted []int32, i, x int32) int32 {
 	return i
 }
 
-// countShort returns how many k have into[k·stride] + onward[k] at most bound, and the last of them. It compares
-// the bits as integers, and has no branch on them.
+// countShort returns how many k have into[k·stride] + onward[k] at most bound, and the last such k. To avoid a branch, it
+// compares the bits as integers, so no length may be negative or −0.
 //
 //go:noinline
 func countShort(into storage.Unchecked[float64], stride int, onward []float64, bound float64) (count, last int) {

@@ -36,7 +36,7 @@ type Trace struct {
 
 type labelState struct {
 	roots   LaneSet // the lanes whose source is this label's node
-	entered LaneSet // the lanes that have a step into the label, in which another is a tie
+	entered LaneSet // the lanes that already have a step into the label; a second step is a tie
 	isUsed  bool    // the label is a target or the tail of a step; if not, its Value is 0
 }
 

@@ -176,8 +176,8 @@ func markReached(reached []bool, queue []int32, g digraph.Graph, start int32) {
 }
 
 // expectedUse gives, for each transition from u to v, the sum over the pairs of the cotangent c times how often
-// their walks use it. That is W(u, v) times Σ c Z(s, u) Z(v, g) / Z(s, g), less (Z D Z)(v, u), where the diagonal
-// matrix D has Σ c / Z(g, g). The last term is a derivative of the selected inverse.
+// their walks use it. That is W(u, v) · [Σ c Z(s, u) Z(v, g) / Z(s, g) − (Z D Z)(v, u)], where the diagonal
+// matrix D has Σ c / Z(g, g). The term Z D Z is a derivative of the selected inverse.
 //
 // It sets grad to part(result), by transition. If the two terms nearly cancel, it clears grad and Done instead.
 func (z *inverse[T]) expectedUse(ctx context.Context, grad []float64, cotangent func(goal, start int) float64, part func(use T) float64) error {

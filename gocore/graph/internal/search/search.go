@@ -29,7 +29,8 @@ type Search struct {
 	Size
 	// Dist is +Inf, and the state in the heap is 0, for every node that is not in Order.
 	Dist []float64
-	// Order lists the nodes as they were scanned, perhaps with repeats. See [Search.Settled].
+	// Order lists the nodes as they were scanned, perhaps with repeats. [Search.Settled] drops the repeats, and
+	// [Search.SortByNumber] also changes the order.
 	Order []int32
 	// NoThrough is nil, or marks the nodes that a path may leave only if it starts there.
 	NoThrough []bool
@@ -104,7 +105,7 @@ func (s *Search) Settled() []int32 {
 }
 
 // Widespread reports whether the search scanned so much of the graph that it is faster to stream
-// through all the arcs than to visit only those of the nodes reached.
+// through all the arcs than to visit only those of the nodes reached. It counts any repeats that are in Order.
 func (s *Search) Widespread() bool { return len(s.Order) > s.Nodes/4 }
 
 // SortByNumber sets Order to the nodes that the search reached, in the order of their numbers.
@@ -117,14 +118,15 @@ func (s *Search) SortByNumber() {
 	s.Order, s.repeats = order[:n], false
 }
 
-// Save writes the distance of each node in the ranges, in two words.
+// Save writes the distance of each node in the ranges, as a float64 in two words.
 func (s *Search) Save(words []int32, ranges []storage.NodeRange) {
 	for _, r := range ranges {
 		words = words[copy(words, wordsOf(s.Dist[r.First:r.End])):]
 	}
 }
 
-// Restore is the inverse of Save. It sets Dist, and Order as SortByNumber does.
+// Restore is the inverse of Save. It sets Dist, and Order as SortByNumber does. [Search.Reached] is then false
+// for every node.
 func (s *Search) Restore(words []int32, ranges []storage.NodeRange) {
 	s.reset()
 	for _, r := range ranges {

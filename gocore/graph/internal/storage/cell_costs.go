@@ -13,7 +13,7 @@ import (
 // touches as an offset from the node that it leaves.
 type Move struct {
 	offset int32   // the cell that it enters
-	cells  int     // the offset of that cell in the caller's array, which has no border
+	cells  int     // the same offset in the caller's array, which has no border
 	share  float64 // its length, divided by the number of cells whose costs it averages
 	knight bool
 	via    [2]int32 // the two cells between the ends of a knight's step

@@ -214,11 +214,12 @@ func widestTie(dist []float64) float64 {
 	return 8 * Tolerance * math.Float64frombits(farthest>>1)
 }
 
-// magnitude returns a number that has the order of |x|, and is greatest for NaN.
+// magnitude returns an integer that sorts as |x| does, with NaN last. It is x's bits, with the sign shifted out.
 func magnitude[D float64](x D) uint64 { return math.Float64bits(float64(x)) << 1 }
 
-// markTight sets bit 2e of a word if the arc from tails[2e] to heads[2e] is tight. An exact tie is tight, and
-// an arc that misses by more than widestTie is not. Few arcs are left for [IsTight], which is slower.
+// markTight sets bit 2e of a word if the arc from tails[2e] to heads[2e] is tight, for at most edgesPerWord
+// weights. An exact tie is tight, and an arc that misses by more than widestTie is not. Only the few arcs in between go
+// to [IsTight], which is slower.
 //
 //go:noinline
 func markTight[T Float, I Index](dist []float64, tails, heads Unchecked[I], weights []T, widestTie float64) (marks uint64) {

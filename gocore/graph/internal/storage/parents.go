@@ -11,7 +11,7 @@ import (
 // Parents records, during a search, the arc that last lowered each node's distance. Unless two paths
 // came close to a tie, those are exactly the arcs on shortest paths, so a derivative need not look for them.
 type Parents struct {
-	Tied atomic.Bool // set after a near tie, or if an arc is negative; the field Of is then not valid
+	Tied atomic.Bool // set after a near tie, or if an arc is negative; the search then leaves Of invalid
 	Of   []Parent    // indexed by node
 	// Origin is [Adjacency.Origin], which maps arcs to edges. It is nil if Of already holds edge numbers.
 	Origin []uint32
@@ -21,7 +21,8 @@ type Parents struct {
 // A Parent is the tail and the number of the arc by which a node is entered. A source has the arc None.
 type Parent struct{ Tail, Arc int32 }
 
-// Reset makes room for a number of nodes, sets Origin, and gives each of the roots no parent.
+// Reset makes room for a number of nodes, sets Origin, and marks each of the roots as having no parent. The other
+// entries of Of are left undefined.
 func (p *Parents) Reset(mem *scratch.Arena, nodes int, roots []int32, origin []uint32) {
 	p.buffer = scratch.Resize(mem, p.buffer, nodes)
 	p.Of, p.Origin = p.buffer, origin
