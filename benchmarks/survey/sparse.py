@@ -1,7 +1,9 @@
 """The survey's entries for sparse arrays.
 
-A random matrix is square, with 2 to 50 entries a row on average. Under JAX, gophax's functions get
-it as a BCSR, and JAX's own code and the hooks as a BCOO. Both are flagged as sorted and unique.
+A random matrix is square, with 2 to 50 entries a row on average, though that of `todense` may have
+more. Under JAX, gophax's functions get it as a BCSR, and JAX's own code and the hooks as a BCOO.
+Both are flagged as sorted and unique. The exception is a matrix that comes straight from
+`shuffled`, which they all get as a BCOO with neither flag.
 """
 
 import operator

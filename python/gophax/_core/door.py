@@ -295,8 +295,10 @@ def narrowed(where: str, name: str, x: Any, *, to_float: bool = False) -> Any:
     if type(x) is not int and (type(x) is not np.ndarray or x.dtype.kind not in "iu"):
         return x
     values = np.asarray(x)
-    kept = canonical(sys.modules["jax.numpy"], values.dtype) if values.dtype.kind in "iu" else None
-    if kept is None or kept == values.dtype or values.size == 0:
+    # A Python integer of more than 64 bits has the dtype `object`.
+    given = np.dtype(np.int64) if values.dtype == object else values.dtype
+    kept = canonical(sys.modules["jax.numpy"], given)
+    if kept == values.dtype or values.size == 0:
         return x
     limits = np.iinfo(kept)
     if limits.min <= values.min() and values.max() <= limits.max:

@@ -42,7 +42,11 @@ def with_sparse_axis(a: Sparse, axis: int) -> Sparse:
 
 
 def without_sparse_axis(a: Sparse, axis: int) -> Sparse:
-    """Remove a sparse axis of size 1. Padding must be out of range on all axes, as in a result."""
+    """Remove a sparse axis of size 1.
+
+    Padding must be out of range on every sparse axis, as it is in the arrays that the ops return.
+    An entry that was out of range only on the removed axis would stop being padding.
+    """
     indices = replace_column(uncompressed(a).indices, axis - a.n_batch)
     return replace(a, indices=indices, indptr=None, shape=replace_axis(a.shape, axis, ()))
 
@@ -133,7 +137,11 @@ def padded(a: Sparse, nse: int) -> Sparse:
 
 
 def broadcast_buffers(a: Sparse, shape: Shape) -> Sparse:
-    """Broadcast the batch and dense axes of a to those of shape."""
+    """Broadcast the batch and dense axes of `a` to those of `shape`.
+
+    Only the data's dense axes are expanded. The buffers keep their batch axes as they are, because
+    `Sparse` lets a batch axis of size 1 stand for any size.
+    """
     dense = shape[a.ndim - a.n_dense :]
     data = a.data
     if dense != a.dense_shape:

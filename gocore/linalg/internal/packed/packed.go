@@ -47,7 +47,8 @@ const MaxOrder = 32
 const MaxPacked = 64
 
 // In a large batch, packs are faster than the blocked kernels up to MaxPacked, provided that a solve has
-// at most FewColumns right-hand sides. The two kinds round alike, so the choice changes no bit.
+// at most FewColumns right-hand sides. A pack is chosen only where the two kinds round alike, so the choice
+// changes no bit. They round differently in a solve with the transpose of a general matrix.
 const FewColumns = 8
 
 // MaxHeight is the longest side of a packed matrix in QR, the SVD and least squares, whose other side is
@@ -58,8 +59,9 @@ const MaxHeight = 128
 // kernels.
 const MaxEntries = MaxHeight * MaxOrder
 
-// TallGroupSize returns how many matrices a tall kernel takes at once, if the vectors have enough lanes.
-// A group of several matrices holds at most 2¹⁹ numbers.
+// TallGroupSize returns how many matrices form a group, if the vectors have enough lanes. The tall kernels
+// of the SVD and least squares reduce a group's matrices to their square R factors one at a time, and then
+// decompose those factors together, in one pack. A group of several matrices holds at most 2¹⁹ numbers.
 func TallGroupSize(a *batch.Stack) int { return min(max(1<<19/a.Size(), 1), MaxLanes) }
 
 // MaxBlocked is the greatest order for the blocked kernels, which take one real matrix at a time.
