@@ -91,6 +91,13 @@ func (c *Cache) Renew(k Key, create func(mem *scratch.Arena, old any) (any, erro
 func (c *Cache) obtain(k Key, renew bool, create func(*scratch.Arena, any) (any, error)) (it *Item, err error) {
 	var hash uint64
 	if c != nil {
+		// A loop asks for one item again and again. Comparing its key is quicker than hashing, and a
+		// different key usually differs early.
+		if newest, ok := c.newestHash(k.Tag); ok {
+			if found := c.lookUp(newest, k); found != nil {
+				return found, nil
+			}
+		}
 		hash = k.hash()
 		found := c.lookUp(hash, k)
 		if found == nil && c.waits {
@@ -121,6 +128,17 @@ func (c *Cache) obtain(k Key, renew bool, create func(*scratch.Arena, any) (any,
 	}
 	it.users.Add(1)
 	return it, nil
+}
+
+// newestHash returns the hash of the most recently used item, if that has this tag.
+func (c *Cache) newestHash(tag any) (hash uint64, ok bool) {
+	mu.Lock()
+	defer mu.Unlock()
+	if c.order.Len() == 0 {
+		return 0, false
+	}
+	it := c.order.Back().Value.(*Item)
+	return it.hash, it.key.Tag == tag
 }
 
 // lookUp returns the item that has a key, or nil.

@@ -29,6 +29,17 @@ func substitute(y, x, l, u, reciprocals unsafe.Pointer, first, rows *int32, lo, 
 //go:noescape
 func addSquares(pairs *float64, slots []int32, a, b, c, d *float64)
 
+// ForwardOne is [PanelKernels.Forward] for one real right-hand side, and needs AVX2. The panel l has size rows and
+// at least one pivot. It overwrites dense, which must hold size + 4 numbers.
+//
+//go:noescape
+func ForwardOne(x, dense, l *float64, rows *int32, size, pivots int)
+
+// BackwardOne is [PanelKernels.Backward], in the manner of [ForwardOne].
+//
+//go:noescape
+func BackwardOne(y, x, dense, l *float64, rows, from *int32, size, pivots int)
+
 // Prefetch asks the processor to bring some values into its cache, and does not wait for them.
 //
 //go:noescape

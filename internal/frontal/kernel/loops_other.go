@@ -13,5 +13,11 @@ func substitute(_, _, _, _, _ unsafe.Pointer, _, _ *int32, _, _ int32) {}
 
 func addSquares(_ *float64, _ []int32, _, _, _, _ *float64) {}
 
+// ForwardOne needs AVX2, so it is never called in this build.
+func ForwardOne(_, _, _ *float64, _ *int32, _, _ int) {}
+
+// BackwardOne needs AVX2, so it is never called in this build.
+func BackwardOne(_, _, _, _ *float64, _, _ *int32, _, _ int) {}
+
 // Prefetch does nothing in this build.
 func Prefetch([]float64) {}

@@ -13,7 +13,12 @@ import (
 
 // LogDet returns the sign of the determinant, and the logarithm of its modulus.
 func (f *Factors[T]) LogDet() (sign T, log float64) {
-	return logDet(f.Analysis, f.eachPivot, f.rowScale, f.columnScale)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.sign == 0 {
+		f.sign, f.log = logDet(f.Analysis, f.eachPivot, f.rowScale, f.columnScale)
+	}
+	return f.sign, f.log
 }
 
 // LogDet is like [Factors.LogDet].

@@ -35,7 +35,7 @@ type Factors[T frontal.Scalar] struct {
 	primal   *Factors[T] // nil, unless these are the derivatives of other factors
 
 	mem     *scratch.Arena
-	mu      sync.Mutex    // guards mem
+	mu      sync.Mutex    // guards mem, sign and log
 	records []frontRecord // for each front
 	panels  storage[T]
 	indices storage[int32]
@@ -47,6 +47,10 @@ type Factors[T frontal.Scalar] struct {
 
 	// With pivoting, the row and the column at each position were multiplied by these before factoring.
 	rowScale, columnScale []float64
+
+	// These are the results of [Factors.LogDet]. The sign is 0 until its first call.
+	sign T
+	log  float64
 }
 
 // A frontRecord has the true size of a front, which delayed pivots can change, and where its data are.

@@ -55,7 +55,7 @@ func (f *Factors[T]) Compute(ctx context.Context, values []T) error {
 // eliminateAll is the multifrontal method with delayed pivots (Duff and Reid, 1983).
 func (f *Factors[T]) eliminateAll(ctx context.Context, slots []T) error {
 	clear(f.records)
-	f.panels.next, f.indices.next = location{}, location{}
+	f.panels.next, f.indices.next, f.sign = location{}, location{}, 0
 	stacks := make([]stack[T], len(f.Tasks))
 	defer release(stacks)
 	for _, tasks := range f.Stages {

@@ -5,6 +5,7 @@ import (
 
 	"gophax/internal/frontal"
 	"gophax/internal/frontal/kernel"
+	"gophax/internal/vec"
 )
 
 // These are the kernels of substitution for a single right-hand side. Their arrays hold one value for each
@@ -21,7 +22,16 @@ func scalars[T frontal.Scalar](s []float64) []T {
 	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(s))), len(s)/frontal.Parts[T]())
 }
 
+// suitsAssembly reports whether a panel is real, and long enough for the kernels that take four rows at a time.
+func suitsAssembly(p *kernel.Panel) bool {
+	return vec.AVX2() && !p.Complex && p.Pivots > 0 && len(p.Positions) > 4
+}
+
 func forwardOne[T frontal.Scalar](work []float64, p *kernel.Panel) {
+	if size := len(p.Positions); suitsAssembly(p) {
+		kernel.ForwardOne(&work[0], &p.Spare[:size+4][0], &p.Values[0], &p.Positions[0], size, p.Pivots)
+		return
+	}
 	x, rows, l := scalars[T](work), p.Positions, panel[T]{scalars[T](p.Values), len(p.Positions)}
 	for j := 0; j < p.Pivots; {
 		last, end := j, len(rows) // column j is subtracted from the rows i < end
@@ -45,6 +55,10 @@ func forwardOne[T frontal.Scalar](work []float64, p *kernel.Panel) {
 }
 
 func backwardOne[T frontal.Scalar](result, work []float64, p *kernel.Panel, from []int32) {
+	if size := len(p.Positions); suitsAssembly(p) {
+		kernel.BackwardOne(&result[0], &work[0], &p.Spare[:size+4][0], &p.Values[0], &p.Positions[0], &from[0], size, p.Pivots)
+		return
+	}
 	y, x, rows, l := scalars[T](result), scalars[T](work), p.Positions, panel[T]{scalars[T](p.Values), len(p.Positions)}
 	for j := p.Pivots; j > 0; {
 		var sums [4]T // over the rows i ≥ end

@@ -29,6 +29,7 @@ func NewVectors(mem *scratch.Arena, a *symbolic.Analysis, oneLane bool) Vectors 
 	} else if oneLane {
 		v.PanelKernels = oneReal
 	}
+	v.panel.Spare = scratch.Make[float64](mem, a.N+4)
 	if a.Ghosts != nil {
 		ghosts = len(a.Ghosts.ByTask.Head)
 	}
@@ -68,7 +69,7 @@ func (f *Factors[T]) setPanel(p *kernel.Panel, number int32, upper bool) []int32
 	if upper {
 		l, rows, columns = u, columns, rows
 	}
-	*p = kernel.Panel{Values: frontal.Floats(l.data), Positions: rows, Pivots: int(f.records[number].pivots), Complex: f.Complex}
+	p.Values, p.Positions, p.Pivots, p.Complex = frontal.Floats(l.data), rows, int(f.records[number].pivots), f.Complex
 	return columns
 }
 
@@ -77,6 +78,10 @@ func (f *Factors[T]) substituteInStages(v *Vectors, fronts symbolic.Range, trans
 	width, byTask := v.Width, f.Ghosts.ByTask
 	ghostsOf := func(task int32) []float64 {
 		return v.X[(f.N+int(byTask.First[task]))*width : (f.N+int(byTask.First[task+1]))*width]
+	}
+	panelFor := func(w *workspace[T]) kernel.Panel {
+		w.packed = scratch.Resize(w.mem, w.packed, f.N+4)
+		return kernel.Panel{Spare: w.packed}
 	}
 	// A substitution is too short to need cancelling, so only a bug can make it fail.
 	each := func(tasks []int32, do func(w *workspace[T], task int32) error) {
@@ -87,7 +92,7 @@ func (f *Factors[T]) substituteInStages(v *Vectors, fronts symbolic.Range, trans
 	for stage := 0; sweeps != kernel.OnlyBackward && stage < len(f.Stages); stage++ {
 		each(f.Stages[stage], func(w *workspace[T], task int32) error {
 			clear(ghostsOf(task))
-			var p kernel.Panel
+			p := panelFor(w)
 			for _, number := range f.Tasks[task].Fronts {
 				if !fronts.Has(number) {
 					continue
@@ -109,8 +114,8 @@ func (f *Factors[T]) substituteInStages(v *Vectors, fronts symbolic.Range, trans
 		}
 	}
 	for stage := len(f.Stages) - 1; sweeps != kernel.OnlyForward && stage >= 0; stage-- {
-		each(f.Stages[stage], func(_ *workspace[T], task int32) error {
-			var p kernel.Panel
+		each(f.Stages[stage], func(w *workspace[T], task int32) error {
+			p := panelFor(w)
 			for _, number := range slices.Backward(f.Tasks[task].Fronts) {
 				if fronts.Has(number) {
 					f.prefetch(number-lookAhead, !transposed)
@@ -130,7 +135,9 @@ func (p *Pack[T]) Substitute(v *Vectors, b *symbolic.Block, transposed bool, swe
 // RootsOfPivots sets dst to the square root of each position's pivot, for a definite matrix. The second argument
 // is a lane, which only a [Pack] needs.
 func (f *Factors[T]) RootsOfPivots(dst []float64, _ int) {
-	f.eachPivot(func(row, _ int32, reciprocal T) { dst[row] = math.Sqrt(1 / frontal.Real(reciprocal)) })
+	for row, reciprocal := range f.reciprocals {
+		dst[row] = math.Sqrt(1 / frontal.Real(reciprocal))
+	}
 }
 
 // RootsOfPivots is [Factors.RootsOfPivots] for the matrix in one lane.

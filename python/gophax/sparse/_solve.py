@@ -76,8 +76,8 @@ def factor(a: SparseArray, *, assume_a: str = "gen") -> "Factorization":
     label = "sparse.factor"
     method = _method(label, a, assume_a)._replace(keep=1)
     if is_scipy(a):
-        a = door.entries(a)
-        a = a.tocsr() if a.ndim == 2 else a.copy()
+        a = a if a.format == "csr" else door.entries(a)
+        a = a.tocsr(copy=True) if a.ndim == 2 else a.copy()
     else:
         _register_pytree()
     if is_scipy(a) or is_concrete(*sys.modules["jax"].tree.leaves(a)):
