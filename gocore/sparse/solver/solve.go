@@ -103,8 +103,6 @@ func eachGroupOfColumns[W frontal.Scalar, T Value, I sparse.Index](ctx context.C
 		if batch.Alike {
 			sharing, batch.Count = batch.Count, 1
 		}
-		// Small matrices must get the same kernels in any batch.
-		batch.OneColumn = k == 1 && !batch.Alike && frontal.UseFor(1, a.N).IsSingle()
 		return batch.Each(ctx, func(*scratch.Arena) func(*solve.Group[W]) error {
 			var at int
 			load := func(system, column int, dst []W) {

@@ -88,7 +88,7 @@ func Analyse(ctx context.Context, mem *scratch.Arena, form frontal.Form, entries
 	if err := a.MustFit(1); err != nil {
 		return nil, err
 	}
-	if suitsPacks(form.Use, tree) {
+	if suitsPacks(form, tree) {
 		a.Packed = new(kernel.Columns)
 	}
 	if err := a.layOut(ctx, mem, graph, tree, p); err != nil {

@@ -51,15 +51,21 @@ func (a *Analysis) IsNearlyDense() bool {
 
 // suitsPacks reports whether packs would beat fronts. Packs suit factors whose columns are too short to fill vectors.
 // But a pack takes the time and the memory of all its lanes, so a short batch gets one only if the factors are small.
-func suitsPacks(use frontal.Use, tree order.Tree) bool {
-	entries, workPerEntry := float64(1<<14), 6.0
-	switch use {
+func suitsPacks(form frontal.Form, tree order.Tree) bool {
+	const thin = 6.0 // the work per entry of factors whose columns have only a few entries
+	entries, workPerEntry, affordable := float64(1<<14), thin, frontal.MemoryLimit()/(32*8*kernel.MaxWidth)
+	switch form.Use {
 	case frontal.Few:
 		entries, workPerEntry = 1<<15, 22
 	case frontal.Several:
 		entries, workPerEntry = 1<<18, 22
+		// With thin factors, LU by fronts spends most of its time on scaling, pivoting and trial solves. So packs
+		// stay ahead until the page faults of their memory cost as much.
+		if form.Kind == frontal.General && tree.Work <= thin*tree.Entries {
+			entries = max(entries, min(3<<18, affordable))
+		}
 	case frontal.Many:
-		entries, workPerEntry = min(1<<21, frontal.MemoryLimit()/(32*8*kernel.MaxWidth)), 40
+		entries, workPerEntry = min(1<<21, affordable), 40
 	}
 	return tree.Entries <= entries && tree.Work <= workPerEntry*tree.Entries
 }
