@@ -42,7 +42,7 @@ func (d *DAG) link(sources []int32) {
 }
 
 // linkTails is link's loop over the arcs. It moves those that it keeps to the front, and returns their number and how
-// many cells of overflow it fills.
+// many cells of overflow it fills. The shares in ties.go rely on the order in which it gives out slots.
 //
 //go:noinline
 func linkTails(info []nodeInfo, overflow storage.Unchecked[inArc], arcs []storage.Arc) (kept, cells int) {
