@@ -1,6 +1,7 @@
 package sparse
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"slices"
@@ -28,8 +29,10 @@ func Extract[T Value, I Index](ctx context.Context, out []T, a Array[T, I], at P
 	if slices.ContainsFunc(axes, func(axis int) bool { return a.Shape[axis] != at.Shape[axis] }) {
 		return check.Invalid("the shapes %v and %v differ on the axes %v", a.Shape, at.Shape, axes)
 	}
-	// A shared pattern is searched in its cached order instead, which is not checked again at each call.
-	if slices.Equal(a.Shape, at.Shape) && len(axes) == len(a.Shape) && a.shared() == nil && at.shared() == nil {
+	// extractInPlace checks a whole pattern at each call. So one that is shared, and is far larger than the
+	// other, is searched in its cached order instead.
+	cached := a.shared() != nil && a.NSE() > 64*at.NSE() || at.shared() != nil && at.NSE() > 64*a.NSE()
+	if slices.Equal(a.Shape, at.Shape) && len(axes) == len(a.Shape) && !cached {
 		if err := extractInPlace(ctx, &mem, &target, &a); err != errUnsorted {
 			return err
 		}
@@ -80,7 +83,7 @@ func extractInPlace[T Value, I Index](ctx context.Context, mem *scratch.Arena, o
 	block := a.Block
 	switch {
 	case a.NSE() == 0 || out.NSE() == 0:
-	case slices.Equal(a.Indptr, out.Indptr) && slices.Equal(a.Indices, out.Indices):
+	case sameIndices(a.Indptr, out.Indptr) && sameIndices(a.Indices, out.Indices):
 		last := make([]int, 1)
 		if project(&a.Pattern).decode(last, a.NSE()-1); last[0] == padding {
 			break
@@ -125,11 +128,14 @@ func extractInPlace[T Value, I Index](ctx context.Context, mem *scratch.Arena, o
 	return errUnsorted
 }
 
+// sameIndices is [slices.Equal], but compares many bytes at a time.
+func sameIndices[I Index](a, b []I) bool { return bytes.Equal(elem.As[byte](a), elem.As[byte](b)) }
+
 // isWorthSearching reports whether rows is compressed, and the coordinates of other are so few, or so
 // disordered, that searching for each is quicker than a merge.
 func isWorthSearching[I Index](mem *scratch.Arena, rows, other *Pattern[I]) bool {
 	if !rows.compressed() || other.compressed() {
-		return false
+		return rows.compressed() && 8*other.NSE() < rows.NSE()
 	}
 	keys := projection{pattern: other, strides: []int{1 << 31, 1}}
 	sample := keys.buffer(mem)
@@ -137,16 +143,22 @@ func isWorthSearching[I Index](mem *scratch.Arena, rows, other *Pattern[I]) bool
 	return 4*other.NSE() < rows.NSE() || disorderOf(sample)&descends != 0
 }
 
-// searchEntries finds each entry of other, which is in coordinate form, among compressed rows by bisection. One
-// that is not there gets padding. It returns errUnsorted if the rows are not canonical.
+// searchEntries finds each entry of other among compressed rows by bisection. One that is not there gets
+// padding. It returns errUnsorted if the rows are not canonical.
 func searchEntries[I Index](ctx context.Context, mem *scratch.Arena, rows, other *Pattern[I]) ([]I, error) {
 	if err := eachCanonicalPart(ctx, rows, 1, func(int, int) {}); err != nil {
 		return nil, err
 	}
-	entries := scratch.Make[I](mem, other.NSE())
+	entries, pairs := scratch.Make[I](mem, other.NSE()), other.Indices
+	if other.compressed() {
+		pairs = scratch.Make[I](mem, 2*other.NSE())
+		if err := coordinatesOn(ctx, pairs, other, firstAxes(2)); err != nil {
+			return nil, err
+		}
+	}
 	return entries, parallel.For(ctx, len(entries), chunkSize/4, func(lo, hi int) error {
 		for ; lo < hi; lo += searchesAtOnce {
-			searchTogether(entries[lo:min(lo+searchesAtOnce, hi)], rows, other.Indices[2*lo:])
+			searchTogether(entries[lo:min(lo+searchesAtOnce, hi)], rows, pairs[2*lo:])
 		}
 		return nil
 	})

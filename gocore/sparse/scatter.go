@@ -116,11 +116,7 @@ func Gather[T Value, I Index](ctx context.Context, out Array[T, I], dense []T, a
 	return places.each(ctx, grainFor(block), func(places []int, lo int) {
 		data := out.Data[lo*block:]
 		if block == 1 {
-			for i, place := range places {
-				if data[i] = 0; place != padding {
-					data[i] = dense[place]
-				}
-			}
+			gatherScalars(data, dense, places)
 			return
 		}
 		for i, place := range places {
@@ -131,4 +127,15 @@ func Gather[T Value, I Index](ctx context.Context, out Array[T, I], dense []T, a
 			}
 		}
 	})
+}
+
+func gatherScalars[T Value](dst, dense []T, places []int) {
+	dst = dst[:len(places)]
+	for i, place := range places {
+		if uint(place) < uint(len(dense)) {
+			dst[i] = dense[place]
+		} else {
+			dst[i] = 0
+		}
+	}
 }

@@ -90,19 +90,24 @@ def submatrix_plan(label: str, a: Sparse, rows: Array, columns: Array) -> Plan:
 def _lookup(label: str, a: Sparse, coordinates: Array) -> Array:
     a = _layout.with_layout(a, 0, 0)
     (wrapped,) = _ops.locate(coordinates.reshape(-1, a.ndim), shape=a.shape)
-    at, axes = coordinate_pattern(wrapped, a.shape), tuple(range(a.ndim))
+    return reshaped(_values_at(label, a, wrapped), coordinates.shape[:-1])[()]
+
+
+def _values_at(label: str, a: Sparse, coordinates: Array) -> Array:
+    """Read `a`, which has only sparse axes, at `[k, a.ndim]` coordinates that are in range."""
+    at, axes = coordinate_pattern(coordinates, a.shape), tuple(range(a.ndim))
     (values,) = _ops.extract(
         *a.kernel_buffers, *at.buffers, shape=a.shape, at_shape=a.shape, axes=axes, label=label
     )
-    return cast(reshaped(values, coordinates.shape[:-1]), a.dtype)[()]
+    return cast(values[:, 0], a.dtype)
 
 
 def _diagonal(label: str, a: Sparse, offset: int) -> Array:
     a, xp = _as_matrices(a), a.xp
     length = min(a.shape[-2] + min(offset, 0), a.shape[-1] - max(offset, 0))
     if a.compressed and not a.n_batch:  # its rows can be searched
-        first = np.array([max(-offset, 0), max(offset, 0)], a.indices.dtype)
-        return _lookup(label, a, xp.arange(length, dtype=first.dtype)[:, None] + first)
+        steps = xp.arange(length, dtype=a.indices.dtype)
+        return _values_at(label, a, xp.stack([steps + max(-offset, 0), steps + max(offset, 0)], -1))
     indices = a.pattern.coordinates()
     row, column = indices[..., -2:-1], indices[..., -1:]
     # An entry off the diagonal gets the coordinate `length`, which makes it padding.
