@@ -41,7 +41,7 @@ func countingSortByRow[T Value, I Index](ctx context.Context, out, a *Array[T, I
 	var mem scratch.Arena
 	defer mem.Release(&err)
 	n := a.NSE()
-	if n < blockSize || len(a.Shape) != 2 || a.Block != 1 || out.Shape[0] > min(2*n, 1<<31) || out.Shape[1] > 1<<31 {
+	if n < blockSize || int(I(n)) != n || len(a.Shape) != 2 || a.Block != 1 || out.Shape[0] > min(2*n, 1<<31) || out.Shape[1] > 1<<31 {
 		return 0, errUnsorted
 	}
 	rows, byColumns := out.Shape[0], projection{pattern: &a.Pattern, strides: strides}
@@ -52,8 +52,8 @@ func countingSortByRow[T Value, I Index](ctx context.Context, out, a *Array[T, I
 	// Each part of the entries is counted by row, and is then written to its own range of each row.
 	// next holds a count for each part and row, which later becomes the position of their next entry.
 	grain := elem.CeilDiv(n, max(min(n/(8*rows+chunkSize), 2*parallel.Threads()), 1))
-	next := scratch.Zeros[int](&mem, elem.CeilDiv(n, grain)*rows)
-	eachBlock := func(do func(own, keys []int, lo int)) error {
+	next := scratch.Zeros[I](&mem, elem.CeilDiv(n, grain)*rows)
+	eachBlock := func(do func(own []I, keys []int, lo int)) error {
 		return parallel.ForWith(ctx, n, grain, func(mem *scratch.Arena) parallel.Body {
 			buffer := scratch.Make[int](mem, blockSize+1)
 			return func(lo, hi int) error {
@@ -70,10 +70,13 @@ func countingSortByRow[T Value, I Index](ctx context.Context, out, a *Array[T, I
 			}
 		})
 	}
-	err = eachBlock(func(own, keys []int, _ int) {
-		for _, key := range keys {
-			if key != padding {
-				own[key&(1<<31-1)]++
+	// The count needs only the rows, so the order is not checked until the entries are written.
+	rowsOnly := projection{pattern: &a.Pattern, strides: []int{strides[0] & 1, strides[1] & 1}}
+	err = rowsOnly.each(ctx, grain, func(found []int, lo int) {
+		own := next[lo/grain*rows:][:rows]
+		for _, row := range found {
+			if uint(row) < uint(len(own)) {
+				own[row]++
 			}
 		}
 	})
@@ -82,35 +85,33 @@ func countingSortByRow[T Value, I Index](ctx context.Context, out, a *Array[T, I
 	}
 	for row := range rows {
 		for at := row; at < len(next); at += rows {
-			next[at], count = count, count+next[at]
+			next[at], count = I(count), count+int(next[at])
 		}
 	}
 	if count > out.NSE() {
-		return count, ErrRoom
+		return count, cmp.Or(eachBlock(func([]I, []int, int) {}), ErrRoom)
 	}
 	if out.compressed() {
-		for row, start := range next[:rows] {
-			out.Indptr[row] = I(start)
-		}
+		copy(out.Indptr, next[:rows])
 		out.Indptr[rows] = I(count)
 	}
 	if err := errors.Join(prefault(ctx, out.Indices), prefault(ctx, out.Data), padFrom(ctx, out, count)); err != nil {
 		return 0, err
 	}
-	return count, eachBlock(func(own, keys []int, lo int) {
+	return count, eachBlock(func(own []I, keys []int, lo int) {
 		if last := len(keys) - 1; keys[last] == padding {
 			keys = keys[:slices.Index(keys, padding)]
 		}
 		// Each loop has one stream of cache misses, so that more of them overlap.
-		var buffer [blockSize]int
-		places, values := buffer[:len(keys)], a.Data[lo:][:len(keys)]
+		var buffer [blockSize]I
+		places, values, data := buffer[:len(keys)], a.Data[lo:][:len(keys)], out.Data
 		for i, key := range keys {
 			next := &own[key&(1<<31-1)]
 			places[i] = *next
 			*next++
 		}
 		for i, to := range places {
-			out.Data[to] = values[i]
+			data[to] = values[i]
 		}
 		if indices := out.Indices; out.compressed() {
 			for i, to := range places {
@@ -118,7 +119,7 @@ func countingSortByRow[T Value, I Index](ctx context.Context, out, a *Array[T, I
 			}
 		} else {
 			for i, to := range places {
-				indices[2*to], indices[2*to+1] = I(keys[i]&(1<<31-1)), I(keys[i]>>31)
+				indices[2*int(to)], indices[2*int(to)+1] = I(keys[i]&(1<<31-1)), I(keys[i]>>31)
 			}
 		}
 	})
