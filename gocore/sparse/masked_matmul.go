@@ -44,7 +44,10 @@ func MatMulPartial[T Value, I Index](ctx context.Context, a, b, c Array[T, I], w
 			return err
 		}
 	}
-	if wrt == 1 {
+	if wrt == 1 && c.NSE() <= 8*b.NSE() {
+		// Aᵀ C at the entries of b sorts only a. But it reads whole rows of c, so those should be short.
+		err = maskedProduct(ctx, matrixOf(&a, x.left, x.rows), matrixOf(&c, x.rows, x.cols), matrixOf(&b, x.right, x.cols), false)
+	} else if wrt == 1 {
 		// Cᵀ = Bᵀ Aᵀ makes b the left operand, so that only one worker writes each of its entries.
 		cols := withAxis(x.spread, rank-2)
 		err = maskedProduct(ctx, matrixOf(&b, last, x.right), matrixOf(&a, x.left, cols), matrixOf(&c, last, cols), true)
