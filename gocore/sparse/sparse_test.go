@@ -171,11 +171,34 @@ func testTake[T float, I Index](t *testing.T, rng *rand.Rand, r recipe) {
 				}
 			}
 		})
-		checkSparse(t, shape, r.compressed, want, sink(func(to Sink[T, I]) error { return Take(ctx, to, a, s, 1) }))
+		taken := checkSparse(t, shape, r.compressed, want, sink(func(to Sink[T, I]) error { return Take(ctx, to, a, s, 1) }))
 		got, pulled := poisoned[T](len(dense)), Array[T, I]{a.Pattern, poisoned[T](a.NSE()), 1}
 		checkDense(t, got, dense, TakeDense(ctx, got, a, s, 1))
 		checkDense(t, pulled.Data, back, TakeDenseTranspose(ctx, pulled, cotangent, s))
+		if axis == 0 {
+			again := Array[T, I]{taken.Pattern, poisoned[T](taken.NSE()), 1}
+			checkDense(t, again.Data, taken.Data, TakeValues(ctx, again, a, s.Indices, Fill, false))
+			visit(taken.Pattern, func(entry int, at place) { again.Data[entry] = cotangent[at[0]*shape[1]+at[1]] })
+			pulled.Data = poisoned[T](a.NSE())
+			checkDense(t, pulled.Data, back, TakeValues(ctx, again, pulled, s.Indices, Fill, true))
+		}
 	}
+}
+
+func TestStackRows(t *testing.T) {
+	forEach(t, matrices(), testStackRows[float32, int32], testStackRows[float64, int64])
+}
+
+func testStackRows[T float, I Index](t *testing.T, rng *rand.Rand, r recipe) {
+	if !r.compressed {
+		return
+	}
+	a, b := build[T, I](rng, r), build[T, I](rng, r)
+	want := valuesOf(a)
+	for at, value := range valuesOf(b) {
+		want[place{r.shape[0] + at[0], at[1]}] = value
+	}
+	checkSparse(t, []int{2 * r.shape[0], r.shape[1]}, true, want, func(out Array[T, I]) (int, error) { return StackRows(ctx, out, a, b) })
 }
 
 func TestMatMul(t *testing.T) {

@@ -93,6 +93,11 @@ CASES = {
         lambda a, b: jnp.concatenate([a.T, b]).reshape(4, -1),
         *(ROWS, TALL),
     ),
+    "stacked rows": (
+        lambda a, b: sparse.concatenate([a, sparse.take(b, CORNER[0]), b]),
+        lambda a, b: jnp.concatenate([a, b[CORNER[0]], b]),
+        *(CSR, CSR),
+    ),
     "diagonal": (lambda a: sparse.diagonal(a, -1), lambda a: jnp.diagonal(a, -1), COO),
     "reduce_sum": (lambda a: sparse.reduce_sum(a, 0), lambda a: a.sum(0), ROWS),
     "reduce_max": (lambda a: sparse.reduce_max(a, 0), lambda a: a.max(0), COO),

@@ -27,13 +27,17 @@ class Pattern(NamedTuple):
     def nse(self) -> int:
         return self.indices.shape[-2]
 
+    @property
+    def compressed(self) -> bool:
+        return self.indptr.shape[-1] != 0
+
     def coordinates(self) -> Array:
         """Return `[..., nse, rank]` coordinates, none negative. Those of padding equal `shape`."""
         return _ops.coordinates(*self.buffers, shape=self.shape, rank=len(self.shape))[0]
 
     def expanded(self) -> Array:
         """Like `coordinates`, but indices that are in coordinate form are returned unchanged."""
-        return self.coordinates() if self.indptr.shape[-1] else self.indices
+        return self.coordinates() if self.compressed else self.indices
 
 
 def coordinate_pattern(indices: Array, shape: Shape) -> Pattern:

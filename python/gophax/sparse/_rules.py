@@ -30,6 +30,7 @@ defmultilinear(_ops.scatter, 0)
 defmultilinear(_ops.gather, 0)
 defmultilinear(_ops.take_dense, 0)
 defmultilinear(_ops.take_dense_transpose, 0)
+defmultilinear(_ops.take_values, 0)
 defmultilinear(_ops.contract, 0, 3)
 defmultilinear(_ops.sample, 0, 1)
 defmultilinear(_ops.matmul_partial, 0, 3, 6)
@@ -212,8 +213,44 @@ def _taken_tangents(
 
 @defjvp(_ops.take)
 def _take_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
-    results, takes = _ops.take(*primals, **keywords), {keywords["axis"]: primals[3]}
-    return _taken_tangents(primals, tangents[0], results, takes, keywords)
+    results, axis, take = _ops.take(*primals, **keywords), keywords["axis"], primals[3]
+    a, out = _pattern_of(primals, keywords["shape"]), _pattern_of(results, keywords["out_shape"])
+    # A batch of lists of indices needs `extract`, whose transpose can fold that batch.
+    if axis == 0 and a.compressed and out.compressed and all(n == 1 for n in take.shape[:-1]):
+        options = {"mode": keywords["mode"], "label": keywords["label"], "transposed": False}
+        return _sparse_tangents(results, _take_values(tangents[0], a, take, out, **options))
+    return _taken_tangents(primals, tangents[0], results, {axis: take}, keywords)
+
+
+def _take_values(
+    data: Array | None, a: Pattern, take: Array, taken: Pattern, **options: Any
+) -> Array | None:
+    if data is None:
+        return None
+    options |= {"shape": a.shape, "taken_shape": taken.shape}
+    nse = (a if options["transposed"] else taken).nse
+    return _ops.take_values(data, *a.buffers, take, *taken.buffers, nse=nse, **options)[0]
+
+
+@deftranspose(_ops.take_values)
+def _take_values_transpose(cotangents: Arrays, operands: Arrays, _: Any, **keywords: Any) -> Arrays:
+    keywords |= {"transposed": not keywords["transposed"], "nse": operands[0].shape[-2]}
+    return *_ops.take_values(cotangents[0], *operands[1:], **keywords), *[None] * 5
+
+
+@defjvp(_ops.stack_rows)
+def _stack_rows_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
+    # a and b are rows taken from the result, so the transpose of taking them puts them in place.
+    results = _ops.stack_rows(*primals, **keywords)
+    a, b, out = _patterns(primals, results, keywords)
+    options = {"mode": 0, "label": keywords["label"], "transposed": True}
+
+    def placed(data: Array | None, part: Pattern, first: int) -> Array | None:
+        rows = first + jnp.arange(part.shape[0], dtype=part.indices.dtype)
+        rows = jnp.expand_dims(rows, range(part.indptr.ndim - 1))
+        return _take_values(data, out, rows, part, **options)
+
+    return _sparse_tangents(results, placed(tangents[0], a, 0), placed(tangents[3], b, a.shape[0]))
 
 
 @defjvp(_ops.submatrix)
