@@ -4,6 +4,7 @@ import sys
 import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from gophax._core.arrays import (
     Array,
     Shape,
     as_indices,
+    canonical,
     cast,
     guess,
     is_jax,
@@ -25,11 +27,13 @@ from gophax._core.arrays import (
     staged,
     working,
 )
+from gophax.sparse import _ops
 from gophax.sparse._array import Sparse, SparseArray, broadcast
 from gophax.sparse._layout import with_batch_at_most
 from gophax.sparse._plan import Plan, canonical_plan
 
 _INT32_MAX = np.iinfo(np.int32).max
+_FEW_ENTRIES = 1 << 15  # these are counted in less time than `jax.device_put` takes
 
 
 class Indices(NamedTuple):
@@ -74,7 +78,8 @@ def dispatch(
 
     The function returns a `Plan` if `sparse_result` is set, and else a dense array. If the entries
     of a JAX result are counted, its nse is `resize(count)`. To count them, the function is first
-    called on NumPy copies of the patterns, with dummy values. The options must be hashable.
+    called on NumPy copies of the patterns, with dummy values. If that would be slow, an eager call
+    on a CPU runs just once instead, on NumPy views of its operands. The options must be hashable.
 
     If `finds_rows` is set, the first operand must be named "a". It is marked as sorted if that can
     be confirmed, so that its rows can be found by bisection.
@@ -92,7 +97,11 @@ def dispatch(
         like = next(filter(is_sparse, operands.values()))
         return _to_scipy(result, like) if sparse_result else result
     if sparse_result and nse is None and _patterns_are_concrete(buffers, forms):
-        nse = resize(static(tuple(map(_without_values, buffers, forms))).count())
+        plan = static(tuple(map(_without_values, buffers, forms)))
+        once = resize is int and _is_slow_to_count(plan, operands.values())
+        if once and (found := _evaluate_on_host(buffers, static)) is not None:
+            return found
+        nse = resize(plan.count())
     return _evaluate(_for_jax(_narrowed(label, operands, buffers)), static, nse)
 
 
@@ -164,9 +173,49 @@ def _evaluate(buffers: Sequence[Any], call: _Call, nse: int | None) -> Any:
     result = call(buffers)
     if not isinstance(result, Plan):
         return result
-    first = next(x for x, form in zip(buffers, call.forms, strict=True) if form)
     sparse = result.run(nse)
-    return _to_jax(sparse, first[1].dtype) if is_jax(sparse.data) else sparse
+    return _to_jax(sparse, _first_index_dtype(buffers, call)) if is_jax(sparse.data) else sparse
+
+
+def _is_slow_to_count(plan: Plan, operands: Iterable[Any]) -> bool:
+    """Whether counting a result's entries takes longer than handing a NumPy result to JAX."""
+    in_order = all(getattr(x, "indices_sorted", False) for x in operands if is_sparse(x))
+    only_checks = in_order and plan.op in (_ops.sum_duplicates, _ops.stack_rows)
+    return not only_checks and max(x.size for x in plan.operands) > _FEW_ENTRIES
+
+
+def _evaluate_on_host(buffers: Sequence[Any], call: _Call) -> SparseArray | None:
+    """Compute a sparse result from NumPy views of JAX's arrays, or return None if JAX must do so.
+
+    That needs no pass to count the entries, and no compilation for each new count.
+    """
+    from gophax._core.jax.compat import is_eager
+
+    jax = sys.modules["jax"]
+    values = [x[0] if type(x) is tuple else x for x in buffers if not isinstance(x, Indices)]
+    arrays = [x for x in jax.tree.leaves(buffers) if is_jax(x)]
+    if not (is_eager() and all(map(is_jax, values)) and is_concrete(*values)):
+        return None
+    # Only for floats of one type do NumPy and JAX agree on the type of every result.
+    if {(x.dtype.char, x.weak_type) for x in values} not in ({("f", False)}, {("d", False)}):
+        return None
+    sharding = arrays[0].sharding
+    if not isinstance(sharding, jax.sharding.SingleDeviceSharding) or any(
+        x.sharding != sharding or x.device.platform != "cpu" for x in arrays
+    ):
+        return None
+    with np.errstate(all="ignore"):
+        result = call(jax.tree.map(np.asarray, buffers)).run()
+    if any(canonical(jax.numpy, x.dtype) != x.dtype for x in (result.data, result.indices)):
+        return None
+    device = sharding if any(x.committed for x in arrays) else None
+    return _to_jax(
+        result, _first_index_dtype(buffers, call), partial(jax.device_put, device=device)
+    )
+
+
+def _first_index_dtype(buffers: Sequence[Any], call: _Call) -> np.dtype[Any]:
+    return next(x[1].dtype for x, form in zip(buffers, call.forms, strict=True) if form)
 
 
 def _flatten(label: str, name: str, x: Any) -> tuple[Any, _Form | None]:
@@ -242,8 +291,9 @@ def _without_values(x: Any, form: _Form | None) -> Any:
     return np.zeros(data.shape, bool), *(y if y is None else np.asarray(y) for y in pattern)
 
 
-def _to_jax(a: Sparse, index_dtype: np.dtype[Any]) -> SparseArray:
-    """Return a BCOO or a BCSR, with indices of `index_dtype` unless that type is too narrow."""
+def _to_jax(a: Sparse, index_dtype: np.dtype[Any], put: Callable[..., Any] = tuple) -> SparseArray:
+    """Return a BCOO or a BCSR, with indices of `index_dtype` unless that type is too narrow.
+    `put` moves a tuple of buffers to their device."""
     from jax.experimental.sparse import BCOO, BCSR
 
     if max((*a.sparse_shape, a.nse * a.compressed)) > np.iinfo(index_dtype).max:
@@ -253,9 +303,9 @@ def _to_jax(a: Sparse, index_dtype: np.dtype[Any]) -> SparseArray:
     # With no sparse axis, nothing can mark an entry as padding.
     flags = {"indices_sorted": True, "unique_indices": a.n_sparse > 0 or a.nse <= 1}
     if a.indptr is None:
-        return BCOO((data, indices), shape=a.shape, **flags)
+        return BCOO(put((data, indices)), shape=a.shape, **flags)
     indptr = cast(broadcast(a.indptr, a.batch_shape), index_dtype)
-    return BCSR((data, indices[..., 0], indptr), shape=a.shape, **flags)
+    return BCSR(put((data, indices[..., 0], indptr)), shape=a.shape, **flags)
 
 
 def _to_scipy(a: Sparse, like: SparseArray) -> SparseArray:

@@ -121,6 +121,14 @@ def current_trace(trace: Any) -> contextlib.AbstractContextManager[None]:
     return set_current_trace(trace)
 
 
+def is_eager() -> bool:
+    """Whether a call would run at once, with no transformation, mesh, or check for NaN or inf."""
+    from jax._src.core import trace_state_clean
+
+    checked = jax.config.jax_debug_nans or jax.config.jax_debug_infs
+    return trace_state_clean() and jax.sharding.get_abstract_mesh().empty and not checked
+
+
 def varying_axes(aval: Any) -> frozenset[str]:
     """The axes of the enclosing `shard_map` along which a value differs between shards."""
     return aval.mat.varying if hasattr(aval, "mat") else aval.vma
