@@ -125,7 +125,7 @@ def is_eager() -> bool:
     """Whether a call would run at once, with no transformation, mesh, or check for NaN or inf."""
     from jax._src.core import trace_state_clean
 
-    checked = jax.config.jax_debug_nans or jax.config.jax_debug_infs
+    checked = jax.debug_nans.value or jax.debug_infs.value
     return trace_state_clean() and jax.sharding.get_abstract_mesh().empty and not checked
 
 
