@@ -199,16 +199,15 @@ def _evaluate_on_host(buffers: Sequence[Any], call: _Call) -> SparseArray | None
     # Only for floats of one type do NumPy and JAX agree on the type of every result.
     if {(x.dtype.char, x.weak_type) for x in values} not in ({("f", False)}, {("d", False)}):
         return None
-    sharding = arrays[0].sharding
-    if not isinstance(sharding, jax.sharding.SingleDeviceSharding) or any(
-        x.sharding != sharding or x.device.platform != "cpu" for x in arrays
-    ):
+    device, *others = {device for x in arrays for device in x.devices()}
+    on_mesh = any(isinstance(x.sharding, jax.NamedSharding) for x in arrays)
+    if others or on_mesh or device.platform != "cpu":
         return None
     with np.errstate(all="ignore"):
         result = call(jax.tree.map(np.asarray, buffers)).run()
     if any(canonical(jax.numpy, x.dtype) != x.dtype for x in (result.data, result.indices)):
         return None
-    device = sharding if any(x.committed for x in arrays) else None
+    device = device if any(x.committed for x in arrays) else None
     return _to_jax(
         result, _first_index_dtype(buffers, call), partial(jax.device_put, device=device)
     )
