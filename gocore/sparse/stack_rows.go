@@ -9,7 +9,8 @@ import (
 	"gophax/internal/scratch"
 )
 
-// StackRows writes the rows of a, and then those of b, into out. All three must be compressed.
+// StackRows writes the rows of a, and then those of b, into out, in canonical form as [SumDuplicates] does.
+// All three must be compressed.
 func StackRows[T Value, I Index](ctx context.Context, out, a, b Array[T, I]) (count int, err error) {
 	var mem scratch.Arena
 	defer mem.Release(&err)

@@ -33,7 +33,7 @@ from gophax.sparse._layout import with_batch_at_most
 from gophax.sparse._plan import Plan, canonical_plan
 
 _INT32_MAX = np.iinfo(np.int32).max
-_FEW_ENTRIES = 1 << 15  # these are counted in less time than `jax.device_put` takes
+_FEW_ENTRIES = 1 << 15  # up to this many are counted in less time than `jax.device_put` takes
 
 
 class Indices(NamedTuple):
