@@ -77,7 +77,6 @@ func runOnGarbage(rng *rand.Rand) []error {
 		TakeDense(ctx, dense(firstAxes(rank), block), a, s, 1),
 		TakeDenseTranspose(ctx, a, dense(firstAxes(rank), block), s),
 		TakeValues(ctx, out, a, s.Indices, s.Mode, rng.IntN(2) == 0),
-		drop(StackRows(ctx, room[float32, int32]([]int{2 * shape[0], shape[0]}, rng.IntN(40), true), a, b)),
 		MatMulPartial(ctx, a, b, out, rng.IntN(3)),
 		drop(SumDuplicates(ctx, out, a)),
 		drop(Add(ctx, out, a, b)),

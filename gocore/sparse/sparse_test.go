@@ -185,22 +185,6 @@ func testTake[T float, I Index](t *testing.T, rng *rand.Rand, r recipe) {
 	}
 }
 
-func TestStackRows(t *testing.T) {
-	forEach(t, matrices(), testStackRows[float32, int32], testStackRows[float64, int64])
-}
-
-func testStackRows[T float, I Index](t *testing.T, rng *rand.Rand, r recipe) {
-	if !r.compressed {
-		return
-	}
-	a, b := build[T, I](rng, r), build[T, I](rng, r)
-	want := valuesOf(a)
-	for at, value := range valuesOf(b) {
-		want[place{r.shape[0] + at[0], at[1]}] = value
-	}
-	checkSparse(t, []int{2 * r.shape[0], r.shape[1]}, true, want, func(out Array[T, I]) (int, error) { return StackRows(ctx, out, a, b) })
-}
-
 func TestMatMul(t *testing.T) {
 	large, thin := []int{4000, 4000}, []int{30, 1 << 19}
 	recipes := append(matrices()[:24], huge()[:2]...)

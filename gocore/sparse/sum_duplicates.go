@@ -20,9 +20,7 @@ func SumDuplicates[T Value, I Index](ctx context.Context, out, a Array[T, I]) (c
 		return 0, err
 	}
 	if a.compressed() && out.compressed() {
-		if count, err := appendRows(ctx, &out, &a, 0, 0); err == nil {
-			return count, padFrom(ctx, &out, count)
-		} else if err != errUnsorted {
+		if count, err := copyCanonical(ctx, &out, &a); err != errUnsorted {
 			return count, err
 		}
 	}
@@ -39,6 +37,27 @@ func SumDuplicates[T Value, I Index](ctx context.Context, out, a Array[T, I]) (c
 			}
 		})
 	}, &a)
+}
+
+// copyCanonical copies compressed rows, or returns errUnsorted if they are not canonical.
+func copyCanonical[T Value, I Index](ctx context.Context, out, a *Array[T, I]) (int, error) {
+	count := int(a.Indptr[a.Shape[0]])
+	fits := count <= out.NSE()
+	err := eachCanonicalPart(ctx, &a.Pattern, a.Block, func(first, end int) {
+		if lo, hi := int(a.Indptr[first]), int(a.Indptr[end]); fits {
+			copy(out.Indptr[first:], a.Indptr[first:end])
+			copy(out.Indices[lo:], a.Indices[lo:hi])
+			copy(out.Data[lo*a.Block:], a.Data[lo*a.Block:hi*a.Block])
+		}
+	})
+	switch {
+	case err != nil:
+		return 0, err
+	case !fits:
+		return count, ErrRoom
+	}
+	out.Indptr[a.Shape[0]] = I(count)
+	return count, padFrom(ctx, out, count)
 }
 
 // checkSameShape checks operands and a result that must all have one shape.

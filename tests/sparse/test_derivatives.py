@@ -212,3 +212,12 @@ def test_gradient_of_a_shared_operand_is_not_copied_for_each_row():
     gradient = jax.jit(jax.grad(lambda x, a: sparse.matmul(a, x).sum()))
     planned = gradient.lower(jnp.ones((cols, 4)), a).compile().memory_analysis()
     assert planned.temp_size_in_bytes < 10e6
+
+
+def test_stacked_rows_can_be_transposed():
+    def stacked(data):
+        a = BCSR((data, jnp.int32([0, 2, 1]), jnp.int32([0, 2, 3])), shape=(2, 3))
+        return sparse.todense(sparse.concatenate([a, a]))
+
+    (found,) = jax.linear_transpose(stacked, jnp.ones(3))(jnp.arange(12.0).reshape(4, 3))
+    np.testing.assert_array_equal(found, [6, 10, 14])

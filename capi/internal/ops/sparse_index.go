@@ -16,7 +16,6 @@ func init() {
 	// The data are those of the taken rows if the parameter transposed is set, and else those of the whole matrix.
 	register("sparse_take_values", "data:T(k,d) "+sparsePattern+" take:I(m) taken_indices:I(j,t) taken_indptr:I(q) -> out:T(nse,d)",
 		"shape:ints taken_shape:ints mode:int transposed:int", each(sparseTakeValuesKernels))
-	register("sparse_stack_rows", sparsePair+sparseResult, pairParams+resultParams, sparseStackRowsKernels)
 	register("sparse_submatrix", sparseOperand+" rows:I(m) columns:I(k)"+sparseResult, "shape:ints sorted:int"+resultParams, sparseSubmatrixKernels)
 	register("sparse_transpose", sparseOperand+sparseResult, "shape:ints"+resultParams, sparseTransposeKernels)
 	register("sparse_coordinates", sparsePattern+" -> out:I(n,rank)", "shape:ints", each(sparseCoordinatesKernels))
@@ -59,12 +58,6 @@ func sparseTakeValues[T number, I index](c *table.Call) error {
 		a.Data, taken.Data = taken.Data, a.Data
 	}
 	return sparse.TakeValues(c.Context, taken, a, rows, sparse.Mode(c.Int("mode")), transposed)
-}
-
-func sparseStackRows[T number, I index](c *table.Call) error {
-	return eachResult(c, func(out sparse.Array[T, I], i int) (int, error) {
-		return sparse.StackRows(c.Context, out, arrayAt[T, I](c, "a_", i), arrayAt[T, I](c, "b_", i))
-	})
 }
 
 func sparseSubmatrix[T number, I index](c *table.Call) error {

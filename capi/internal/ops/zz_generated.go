@@ -655,23 +655,6 @@ var sparseTakeValuesKernels = table.Kernels{
 	{table.C128, table.I64}: sparseTakeValues[complex128, int64],
 }
 
-var sparseStackRowsKernels = table.Kernels{
-	{table.Bool, table.I32}: sparseStackRows[uint8, int32],
-	{table.Bool, table.I64}: sparseStackRows[uint8, int64],
-	{table.I32, table.I32}:  sparseStackRows[int32, int32],
-	{table.I32, table.I64}:  sparseStackRows[int32, int64],
-	{table.I64, table.I32}:  sparseStackRows[int64, int32],
-	{table.I64, table.I64}:  sparseStackRows[int64, int64],
-	{table.F32, table.I32}:  sparseStackRows[float32, int32],
-	{table.F32, table.I64}:  sparseStackRows[float32, int64],
-	{table.F64, table.I32}:  sparseStackRows[float64, int32],
-	{table.F64, table.I64}:  sparseStackRows[float64, int64],
-	{table.C64, table.I32}:  sparseStackRows[complex64, int32],
-	{table.C64, table.I64}:  sparseStackRows[complex64, int64],
-	{table.C128, table.I32}: sparseStackRows[complex128, int32],
-	{table.C128, table.I64}: sparseStackRows[complex128, int64],
-}
-
 var sparseSubmatrixKernels = table.Kernels{
 	{table.Bool, table.I32}: sparseSubmatrix[uint8, int32],
 	{table.Bool, table.I64}: sparseSubmatrix[uint8, int64],

@@ -180,7 +180,7 @@ def _evaluate(buffers: Sequence[Any], call: _Call, nse: int | None) -> Any:
 def _is_slow_to_count(plan: Plan, operands: Iterable[Any]) -> bool:
     """Whether counting a result's entries takes longer than handing a NumPy result to JAX."""
     in_order = all(getattr(x, "indices_sorted", False) for x in operands if is_sparse(x))
-    only_checks = in_order and plan.op in (_ops.sum_duplicates, _ops.stack_rows)
+    only_checks = in_order and plan.op is _ops.sum_duplicates
     return not only_checks and max(x.size for x in plan.operands) > _FEW_ENTRIES
 
 
@@ -201,7 +201,8 @@ def _evaluate_on_host(buffers: Sequence[Any], call: _Call) -> SparseArray | None
         return None
     device, *others = {device for x in arrays for device in x.devices()}
     on_mesh = any(isinstance(x.sharding, jax.NamedSharding) for x in arrays)
-    if others or on_mesh or device.platform != "cpu":
+    pinned = any(x.sharding.memory_kind != device.default_memory().kind for x in arrays)
+    if others or on_mesh or pinned or device.platform != "cpu":
         return None
     with np.errstate(all="ignore"):
         result = call(jax.tree.map(np.asarray, buffers)).run()

@@ -9,7 +9,7 @@ need explaining:
   the entries of a pattern.
 - `extract` reads a sparse array at the entries of another pattern.
 - `take_values` reads a matrix at the entries of the rows that were taken from it, or is the
-  transpose of that map. `stack_rows` puts one matrix in compressed rows below another.
+  transpose of that map.
 - `matmul_partial` is the gradient of Σ A[i, k] B[k, j] C[i, j] in one of three sparse arrays.
 - `coordinates` lists the coordinates of a pattern's entries. `locate` wraps negative coordinates,
   and refuses any that are out of range. `positions` applies the mode of a `take` to its indices.
@@ -38,7 +38,6 @@ reshape = _declare("reshape", "reshape")
 sample = _declare("sample", "sampled_matmul")
 scatter = _declare("scatter", "todense")
 softmax = _declare("softmax", "softmax")
-stack_rows = _declare("stack_rows", "concatenate")
 submatrix = _declare("submatrix", "submatrix")
 sum_duplicates = _declare("sum_duplicates", "sum_duplicates")
 take = _declare("take", "take")
@@ -47,7 +46,7 @@ take_dense_transpose = _declare("take_dense_transpose", "take_dense")
 take_values = _declare("take_values", "take")
 transpose = _declare("transpose", "transpose")
 
-WITH_SPARSE_RESULT = add, matmul, multiply, stack_rows, submatrix, sum_duplicates, take, transpose
+WITH_SPARSE_RESULT = add, matmul, multiply, submatrix, sum_duplicates, take, transpose
 
 _SOLVE_RULES = "gophax.sparse._solve_rules"
 solve = Op("sparse_solve", "sparse.solve", _SOLVE_RULES)

@@ -241,21 +241,6 @@ def _take_values_transpose(cotangents: Arrays, operands: Arrays, _: Any, **keywo
     return *_ops.take_values(cotangents[0], *operands[1:], **keywords), *[None] * 5
 
 
-@defjvp(_ops.stack_rows)
-def _stack_rows_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
-    # a and b are rows taken from the result, so the transpose of taking them puts them in place.
-    results = _ops.stack_rows(*primals, **keywords)
-    a, b, out = _patterns(primals, results, keywords)
-    options = {"mode": 0, "label": keywords["label"], "transposed": True}
-
-    def placed(data: Array | None, part: Pattern, first: int) -> Array | None:
-        rows = first + jnp.arange(part.shape[0], dtype=part.indices.dtype)
-        rows = jnp.expand_dims(rows, range(part.indptr.ndim - 1))
-        return _take_values(data, out, rows, part, **options)
-
-    return _sparse_tangents(results, placed(tangents[0], a, 0), placed(tangents[3], b, a.shape[0]))
-
-
 @defjvp(_ops.submatrix)
 def _submatrix_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
     results = _ops.submatrix(*primals, **keywords)

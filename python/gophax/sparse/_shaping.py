@@ -126,14 +126,7 @@ def _concatenate(label: str, *arrays: Sparse, axis: int) -> Plan:
     parts = [promoted(widened(label, a, shape), dtype, label) for a in arrays]
     parts = [_layout.with_layout(a, n_batch, n_dense) for a in parts]
     if axis == n_batch == 0 and _can_stack_rows(parts):
-        if len(parts) == 1:
-            return canonical_plan(parts[0], label).cast(dtype)
-        # The op takes two operands, so each half of a longer list is joined beforehand.
-        a, b = _stacked_rows(parts[: len(parts) // 2]), _stacked_rows(parts[len(parts) // 2 :])
-        buffers, nse = (*a.buffers, *b.buffers), a.nse + b.nse
-        keywords = {"a_shape": a.sparse_shape, "b_shape": b.sparse_shape}
-        plan = Plan(_ops.stack_rows, buffers, keywords, a, shape, nse, nse, label, compressed=True)
-        return plan.cast(dtype)
+        return canonical_plan(_stacked_rows(parts, shape), label).cast(dtype)
     if axis < n_batch:
         nse = max(a.nse for a in parts)
         parts = [_layout.padded(_layout.uncompressed(a), nse) for a in parts]
@@ -153,11 +146,8 @@ def _can_stack_rows(parts: Sequence[Sparse]) -> bool:
     return countable and all(a.compressed and guess(a.shape[0]) > 0 for a in parts)
 
 
-def _stacked_rows(parts: Sequence[Sparse]) -> Sparse:
+def _stacked_rows(parts: Sequence[Sparse], shape: Shape) -> Sparse:
     """Join arrays in compressed rows, one below another."""
-    if len(parts) == 1:
-        return parts[0]
-    shape = (sum(a.shape[0] for a in parts), *parts[0].shape[1:])
     xp = namespace(*(x for a in parts for x in (a.data, a.indices)))
     offset, columns, indptrs = 0, [], []
     for i, a in enumerate(parts, 1):
