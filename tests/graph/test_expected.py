@@ -240,7 +240,8 @@ def test_sources_have_the_derivatives_of_their_columns(jax):
     chosen, whole = derivatives(True), derivatives(False)
     for theta in (0.5, 100.0):  # the second underflows for some of the goals
         for x, y in zip(*(jax.tree.leaves(f(theta)) for f in (chosen, whole)), strict=True):
-            assert_allclose(x, y, rtol=0, atol=1e-9 * abs(y).max())
+            # The slope by a large theta is a sum that cancels to 4e-5, with rounding of 5e-14.
+            assert_allclose(x, y, rtol=0, atol=max(1e-9 * abs(y).max(), 2e-13))
 
 
 @pytest.mark.parametrize("goals", [[0], [0, 0]])
