@@ -61,10 +61,8 @@ def _on_all_cores(
         return None
     mkl, (count, n, k), threads = ctypes.CDLL(path), operands[-1].shape, os.cpu_count() or 1
     form, part = mkl.mkl_get_format_compact(), max(_PART // n**2 // 16, 1) * 16
-    pool, workspaces = (
-        ThreadPoolExecutor(threads),
-        np.empty((threads, 2, part * n * max(n, k) + 16), np.float32),
-    )
+    pool = ThreadPoolExecutor(threads)
+    workspaces = np.empty((threads, len(operands), part * n * max(n, k) + 16), np.float32)
 
     @functools.cache
     def addresses(first: int, stride: int) -> Array:
@@ -73,9 +71,7 @@ def _on_all_cores(
 
     def work(tables: list[int], thread: int) -> None:
         mkl.MKL_Set_Num_Threads_Local(1)
-        packs = [Pointer(area.ctypes.data + 63 & -64) for area in workspaces[thread]][
-            : len(operands)
-        ]
+        packs = [Pointer(area.ctypes.data + 63 & -64) for area in workspaces[thread]]
         for first in range(thread * part, count, threads * part):
             packing = form, min(part, count - first)
             *sources, target = (Pointer(table + 8 * first) for table in tables)

@@ -94,6 +94,11 @@ func (a *Array[T, I]) check() error {
 	return cmp.Or(a.Pattern.check(), check.Length("data", len(a.Data), a.NSE(), a.Block))
 }
 
+// checkLengths is check without the pass over Indptr, for a kernel that may read only a few rows.
+func (a *Array[T, I]) checkLengths() error {
+	return cmp.Or(a.checkLayout(), check.Length("data", len(a.Data), a.NSE(), a.Block))
+}
+
 // checkAgainst checks that a is laid out validly as a result, and has blocks of the same size as source.
 // It does not compare their shapes, or read a's indices.
 func (a *Array[T, I]) checkAgainst(source *Array[T, I]) error {

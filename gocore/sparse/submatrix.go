@@ -23,7 +23,7 @@ func Submatrix[T Value, I Index](ctx context.Context, out, a Array[T, I], rows, 
 	if down < 0 || !slices.Equal(out.Shape, append(a.Shape[:down:down], len(rows), len(columns))) {
 		return 0, check.Invalid("%d rows and %d columns of the shape %v do not make %v", len(rows), len(columns), a.Shape, out.Shape)
 	}
-	if err := cmp.Or(a.checkLayout(), check.Length("data", len(a.Data), a.NSE(), a.Block), out.checkAgainst(&a)); err != nil {
+	if err := cmp.Or(a.checkLengths(), out.checkAgainst(&a)); err != nil {
 		return 0, err
 	}
 	if err := cmp.Or(checkRange("rows", rows, a.Shape[down]), checkRange("columns", columns, a.Shape[down+1])); err != nil {

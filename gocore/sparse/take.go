@@ -1,7 +1,6 @@
 package sparse
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -74,7 +73,7 @@ func prepareTake[T Value, I Index](ctx context.Context, mem *scratch.Arena, a *A
 	if groups < 1 || len(s.Indices)%groups != 0 {
 		return nil, check.Invalid("%d indices do not make %d equal groups", len(s.Indices), groups)
 	}
-	if err := cmp.Or(a.checkLayout(), check.Length("data", len(a.Data), a.NSE(), a.Block)); err != nil {
+	if err := a.checkLengths(); err != nil {
 		return nil, err
 	}
 	return selectSlices(ctx, mem, &a.Pattern, s, groups)

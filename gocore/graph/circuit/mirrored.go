@@ -38,14 +38,15 @@ func (n *Networks[T, I, J]) checkUnstated(i int) error {
 }
 
 // mirrors returns the [storage.Mirrors] of each list of edges. It caches those of a list that all networks share.
+// The result must not be changed, and is valid until mem is released.
 func (n *Networks[T, I, J]) mirrors(ctx context.Context, mem *scratch.Arena) ([]int32, error) {
-	mirrors, c := scratch.Make[int32](mem, len(n.Ends)/2), cache.Analyses
-	if len(mirrors) != n.Edges {
+	total, c := len(n.Ends)/2, cache.Analyses
+	if total != n.Edges {
 		c = nil
 	}
 	key := cache.Key{Tag: [...]any{"mirrors", n.Nodes, n.Edges}, Parts: [][]byte{frontal.Bytes(n.Ends)}}
 	item, err := c.Obtain(key, func(mem *scratch.Arena) (any, error) {
-		found := scratch.Make[int32](mem, len(mirrors))
+		found := scratch.Make[int32](mem, total)
 		return found, parallel.For(ctx, len(found)/max(n.Edges, 1), parallel.Grain(16*n.Edges), func(lo, hi int) error {
 			for i := lo; i < hi; i++ {
 				storage.Mirrors(check.Element(found, n.Edges, i), check.Element(n.Ends, 2*n.Edges, i), n.Nodes)
@@ -56,9 +57,8 @@ func (n *Networks[T, I, J]) mirrors(ctx context.Context, mem *scratch.Arena) ([]
 	if err != nil {
 		return nil, err
 	}
-	defer item.Release()
-	copy(mirrors, item.Value.([]int32))
-	return mirrors, nil
+	mem.Defer(item.Release)
+	return item.Value.([]int32), nil
 }
 
 // meanWithMirrors checks that each edge that conducts has a mirror. It returns a function that takes a

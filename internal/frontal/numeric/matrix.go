@@ -94,17 +94,19 @@ func strideFor(rows int) int {
 	return stride
 }
 
+// sizeFor returns how many elements a matrix takes, with its padding and one spare column.
+func sizeFor(rows, columns int) int { return strideFor(rows) * (columns + 1) }
+
 // matrix returns an uninitialised matrix in a buffer of the workspace.
 func (w *workspace[T]) matrix(buffer *[]T, rows, columns int) Matrix[T] {
-	stride := strideFor(rows)
-	*buffer = scratch.Resize(w.mem, *buffer, stride*(columns+1))
-	return Matrix[T]{*buffer, stride}
+	*buffer = scratch.Resize(w.mem, *buffer, sizeFor(rows, columns))
+	return Matrix[T]{*buffer, strideFor(rows)}
 }
 
 // newFront returns an uninitialised front, which is a [triangle] if it is symmetric.
 func (w *workspace[T]) newFront(size int, symmetric bool) Matrix[T] {
 	stride := strideFor(size)
-	n := stride * (size + 1)
+	n := sizeFor(size, size)
 	if lo := size / stepWidth * stepWidth; symmetric {
 		n -= lo*(lo-stepWidth)/2 + (size-lo)*lo
 	}

@@ -110,15 +110,14 @@ func (v *inversion[T]) runTask(w *workspace[T], task int32) error {
 // pushSquares makes room for a front's layers on one of the workspace's stacks.
 func (v *inversion[T]) pushSquares(w *workspace[T], number int32, stack int) {
 	size, at := int(v.records[number].size), len(w.squares[stack])
-	n := len(v.sources) * strideFor(size) * (size + 1)
+	n := len(v.sources) * sizeFor(size, size)
 	v.places[number], w.squares[stack] = place{stack, at}, scratch.Grow(w.mem, w.squares[stack], n)[:at+n]
 }
 
 // square returns one layer of a front that is on a stack of the workspace.
 func (v *inversion[T]) square(w *workspace[T], number int32, layer int) Matrix[T] {
 	size, p := int(v.records[number].size), v.places[number]
-	stride := strideFor(size)
-	return Matrix[T]{w.squares[p.stack][p.at+layer*stride*(size+1):], stride}
+	return Matrix[T]{w.squares[p.stack][p.at+layer*sizeFor(size, size):], strideFor(size)}
 }
 
 // fetchImport moves a front's blocks from its task's imports to a stack of the workspace.

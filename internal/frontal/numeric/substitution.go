@@ -27,9 +27,8 @@ func NewVectors(mem *scratch.Arena, a *symbolic.Analysis, oneLane bool) Vectors 
 	if oneLane && a.Complex {
 		v.PanelKernels = oneComplex
 	} else if oneLane {
-		v.PanelKernels = oneReal
+		v.PanelKernels, v.panel.Spare = oneReal, scratch.Make[float64](mem, a.N+4)
 	}
-	v.panel.Spare = scratch.Make[float64](mem, a.N+4)
 	if a.Ghosts != nil {
 		ghosts = len(a.Ghosts.ByTask.Head)
 	}
@@ -80,7 +79,7 @@ func (f *Factors[T]) substituteInStages(v *Vectors, fronts symbolic.Range, trans
 		return v.X[(f.N+int(byTask.First[task]))*width : (f.N+int(byTask.First[task+1]))*width]
 	}
 	panelFor := func(w *workspace[T]) kernel.Panel {
-		w.packed = scratch.Resize(w.mem, w.packed, f.N+4)
+		w.packed = scratch.Resize(w.mem, w.packed, len(v.panel.Spare))
 		return kernel.Panel{Spare: w.packed}
 	}
 	// A substitution is too short to need cancelling, so only a bug can make it fail.

@@ -221,18 +221,10 @@ def _take_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
     # A batch of lists of indices needs `extract`, whose transpose can fold that batch.
     if axis == 0 and a.compressed and out.compressed and all(n == 1 for n in take.shape[:-1]):
         options = {"mode": keywords["mode"], "label": keywords["label"], "transposed": False}
-        return _sparse_tangents(results, _take_values(tangents[0], a, take, out, **options))
+        options |= {"shape": a.shape, "taken_shape": out.shape, "nse": out.nse}
+        (values,) = _ops.take_values(tangents[0], *a.buffers, take, *out.buffers, **options)
+        return _sparse_tangents(results, values)
     return _taken_tangents(primals, tangents[0], results, {axis: take}, keywords)
-
-
-def _take_values(
-    data: Array | None, a: Pattern, take: Array, taken: Pattern, **options: Any
-) -> Array | None:
-    if data is None:
-        return None
-    options |= {"shape": a.shape, "taken_shape": taken.shape}
-    nse = (a if options["transposed"] else taken).nse
-    return _ops.take_values(data, *a.buffers, take, *taken.buffers, nse=nse, **options)[0]
 
 
 @deftranspose(_ops.take_values)

@@ -108,8 +108,8 @@ func (h *Hierarchy) SweepSize(sources, targets []int32) (shortcuts, labels int) 
 	for _, nodes := range [][]int32{sources, targets} {
 		h.choose(&mem, &s, nodes, h.RowPosition, s.end)
 		for _, front := range s.fronts {
-			f := &h.Fronts[front]
-			shortcuts += f.Pivots() * (int(f.Size) + f.Border()) / 2
+			lo, hi := h.slotsOf(front)
+			shortcuts += int(hi-lo) / 2
 		}
 	}
 	return shortcuts, int(s.end)

@@ -129,6 +129,13 @@ func (a view32) annihilate(tau view32, m, n, parts int) {
 	a.from(0, 1).reflectAdjoint(a, tau, m, n-1, parts)
 }
 
+// applyAdjoint multiplies the m×n matrix b from the left by Qᴴ, for the Q whose reflectors are in the columns of a.
+func (b view32) applyAdjoint(a, taus view32, m, n, reflectors, parts int) {
+	for k := range reflectors {
+		b.from(k, 0).reflectAdjoint(a.from(k, k), taus.from(k, 0), m-k, n, parts)
+	}
+}
+
 // reflectAdjoint multiplies an m×n matrix by the adjoint of a reflector that annihilate left.
 func (a view32) reflectAdjoint(v, tau view32, m, n, parts int) {
 	if parts == 1 {
@@ -166,9 +173,7 @@ func (a view32) factorQR(taus view32, m, n, parts int) {
 	steps := reflections(m, n, parts)
 	for first, width := 0, stripWidth32(m*parts); first < n; first += width {
 		end := min(first+width, n)
-		for k := range min(first, steps) {
-			a.from(k, first).reflectAdjoint(a.from(k, k), taus.from(k, 0), m-k, end-first, parts)
-		}
+		a.from(0, first).applyAdjoint(a, taus, m, end-first, min(first, steps), parts)
 		for k := first; k < min(end, steps); k++ {
 			a.from(k, k).annihilate(taus.from(k, 0), m-k, end-k, parts)
 		}

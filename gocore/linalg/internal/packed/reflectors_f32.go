@@ -42,9 +42,7 @@ func ReflectBody32(job *Reflect, mem *scratch.Arena) parallel.Body {
 		taus.scaleAll(splat32(-1))
 		c.load(&job.C, first)
 		if job.Adjoint {
-			for k := range taus.cols {
-				c.from(k, 0).reflectAdjoint(h.from(k, k), taus.from(0, k), m-k, c.cols, parts)
-			}
+			c.applyAdjoint(h.whole(), taus.t(), m, c.cols, taus.cols, parts)
 		} else {
 			c.accumulate(h.whole(), taus.t(), m, c.cols, taus.cols, parts, false)
 		}

@@ -386,9 +386,7 @@ func LeastSquaresBody32(job *LeastSquares, mem *scratch.Arena) parallel.Body {
 			magnitude := column.partsAsColumns().magnitude(m, parts)
 			scale := magnitude.MulAdd(zero, unitScale32(magnitude))
 			column.partsAsColumns().t().scale(parts, m, scale)
-			for i := range steps {
-				column.from(i, 0).reflectAdjoint(tall.from(i, i), taus.from(i, 0), m-i, 1, parts)
-			}
+			column.applyAdjoint(tall.whole(), taus, m, 1, steps, parts)
 			weights.setProductOf(parts, true, f.u.t(), column, k, core.Rows, 1)
 			for part := range parts {
 				for i, s := range sigma {

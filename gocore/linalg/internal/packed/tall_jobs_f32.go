@@ -63,9 +63,7 @@ func wideQRBody32(job *QR, mem *scratch.Arena) parallel.Body {
 		square.factorQR(t.taus, m, m, parts)
 		const span = 16 // vectors of columns, which stay in the cache
 		for first := 0; first < t.v.rows; first += span {
-			for k := range steps {
-				t.v.t().from(k, first).reflectAdjoint(square.from(k, k), t.taus.from(k, 0), m-k, min(span, t.v.rows-first), parts)
-			}
+			t.v.t().from(0, first).applyAdjoint(square.whole(), t.taus, m, min(span, t.v.rows-first), steps, parts)
 		}
 		if job.Q.Wanted() {
 			q.identity()

@@ -1840,6 +1840,12 @@ func (a view64Scalar) annihilate(tau view64Scalar, m, n, parts int) {
 	a.from(0, 1).reflectAdjoint(a, tau, m, n-1, parts)
 }
 
+func (b view64Scalar) applyAdjoint(a, taus view64Scalar, m, n, reflectors, parts int) {
+	for k := range reflectors {
+		b.from(k, 0).reflectAdjoint(a.from(k, k), taus.from(k, 0), m-k, n, parts)
+	}
+}
+
 func (a view64Scalar) reflectAdjoint(v, tau view64Scalar, m, n, parts int) {
 	if parts == 1 {
 		a.reflect(v, *tau.first, m, n)
@@ -1872,9 +1878,7 @@ func (a view64Scalar) factorQR(taus view64Scalar, m, n, parts int) {
 	steps := reflectionsScalar(m, n, parts)
 	for first, width := 0, stripWidth64Scalar(m*parts); first < n; first += width {
 		end := min(first+width, n)
-		for k := range min(first, steps) {
-			a.from(k, first).reflectAdjoint(a.from(k, k), taus.from(k, 0), m-k, end-first, parts)
-		}
+		a.from(0, first).applyAdjoint(a, taus, m, end-first, min(first, steps), parts)
 		for k := first; k < min(end, steps); k++ {
 			a.from(k, k).annihilate(taus.from(k, 0), m-k, end-k, parts)
 		}
@@ -1932,9 +1936,7 @@ func ReflectBody64Scalar(job *Reflect, mem *scratch.Arena) parallel.Body {
 		taus.scaleAll(splat64Scalar(-1))
 		c.load(&job.C, first)
 		if job.Adjoint {
-			for k := range taus.cols {
-				c.from(k, 0).reflectAdjoint(h.from(k, k), taus.from(0, k), m-k, c.cols, parts)
-			}
+			c.applyAdjoint(h.whole(), taus.t(), m, c.cols, taus.cols, parts)
 		} else {
 			c.accumulate(h.whole(), taus.t(), m, c.cols, taus.cols, parts, false)
 		}
@@ -2627,9 +2629,7 @@ func LeastSquaresBody64Scalar(job *LeastSquares, mem *scratch.Arena) parallel.Bo
 			magnitude := column.partsAsColumns().magnitude(m, parts)
 			scale := magnitude.MulAdd(zero, unitScale64Scalar(magnitude))
 			column.partsAsColumns().t().scale(parts, m, scale)
-			for i := range steps {
-				column.from(i, 0).reflectAdjoint(tall.from(i, i), taus.from(i, 0), m-i, 1, parts)
-			}
+			column.applyAdjoint(tall.whole(), taus, m, 1, steps, parts)
 			weights.setProductOf(parts, true, f.u.t(), column, k, core.Rows, 1)
 			for part := range parts {
 				for i, s := range sigma {

@@ -2446,6 +2446,12 @@ func (a view64) annihilate(tau view64, m, n, parts int) {
 	a.from(0, 1).reflectAdjoint(a, tau, m, n-1, parts)
 }
 
+func (b view64) applyAdjoint(a, taus view64, m, n, reflectors, parts int) {
+	for k := range reflectors {
+		b.from(k, 0).reflectAdjoint(a.from(k, k), taus.from(k, 0), m-k, n, parts)
+	}
+}
+
 func (a view64) reflectAdjoint(v, tau view64, m, n, parts int) {
 	if parts == 1 {
 		a.reflect(v, *tau.first, m, n)
@@ -2478,9 +2484,7 @@ func (a view64) factorQR(taus view64, m, n, parts int) {
 	steps := reflections(m, n, parts)
 	for first, width := 0, stripWidth64(m*parts); first < n; first += width {
 		end := min(first+width, n)
-		for k := range min(first, steps) {
-			a.from(k, first).reflectAdjoint(a.from(k, k), taus.from(k, 0), m-k, end-first, parts)
-		}
+		a.from(0, first).applyAdjoint(a, taus, m, end-first, min(first, steps), parts)
 		for k := first; k < min(end, steps); k++ {
 			a.from(k, k).annihilate(taus.from(k, 0), m-k, end-k, parts)
 		}
@@ -2538,9 +2542,7 @@ func ReflectBody64(job *Reflect, mem *scratch.Arena) parallel.Body {
 		taus.scaleAll(splat64(-1))
 		c.load(&job.C, first)
 		if job.Adjoint {
-			for k := range taus.cols {
-				c.from(k, 0).reflectAdjoint(h.from(k, k), taus.from(0, k), m-k, c.cols, parts)
-			}
+			c.applyAdjoint(h.whole(), taus.t(), m, c.cols, taus.cols, parts)
 		} else {
 			c.accumulate(h.whole(), taus.t(), m, c.cols, taus.cols, parts, false)
 		}
@@ -3273,9 +3275,7 @@ func LeastSquaresBody64(job *LeastSquares, mem *scratch.Arena) parallel.Body {
 			magnitude := column.partsAsColumns().magnitude(m, parts)
 			scale := magnitude.MulAdd(zero, unitScale64(magnitude))
 			column.partsAsColumns().t().scale(parts, m, scale)
-			for i := range steps {
-				column.from(i, 0).reflectAdjoint(tall.from(i, i), taus.from(i, 0), m-i, 1, parts)
-			}
+			column.applyAdjoint(tall.whole(), taus, m, 1, steps, parts)
 			weights.setProductOf(parts, true, f.u.t(), column, k, core.Rows, 1)
 			for part := range parts {
 				for i, s := range sigma {
@@ -3341,9 +3341,7 @@ func wideQRBody64(job *QR, mem *scratch.Arena) parallel.Body {
 		square.factorQR(t.taus, m, m, parts)
 		const span = 16 // vectors of columns, which stay in the cache
 		for first := 0; first < t.v.rows; first += span {
-			for k := range steps {
-				t.v.t().from(k, first).reflectAdjoint(square.from(k, k), t.taus.from(k, 0), m-k, min(span, t.v.rows-first), parts)
-			}
+			t.v.t().from(0, first).applyAdjoint(square.whole(), t.taus, m, min(span, t.v.rows-first), steps, parts)
 		}
 		if job.Q.Wanted() {
 			q.identity()

@@ -66,7 +66,7 @@ def _handler(signature: Signature, platform: str | None, ctx: Any, keywords: Any
 
 def _emit(
     call: calls.Call,
-    finish: calls.Call | None,
+    finish: Callable[..., Sequence[Any]] | None,
     ctx: mlir.LoweringRuleContext,
     values: Sequence[Any],
 ) -> Any:
