@@ -1,4 +1,4 @@
-"""A large eager call runs on NumPy views of its operands, and must give what `jit` gives."""
+"""An eager call runs on NumPy views of its operands, and must give what `jit` gives."""
 
 import numpy as np
 import pytest
@@ -8,7 +8,6 @@ jax = pytest.importorskip("jax")
 import jax.numpy as jnp
 
 from gophax import sparse
-from gophax.sparse import _dispatch
 from tests.sparse.oracle import dense, random_sparse
 
 CALLS = [
@@ -19,11 +18,6 @@ CALLS = [
     lambda a, _: sparse.to_bcsr(a),
     lambda a, _: sparse.take(a, [2, 0, 2], 1),
 ]
-
-
-@pytest.fixture(autouse=True)
-def any_size_is_large(monkeypatch):
-    monkeypatch.setattr(_dispatch, "_FEW_ENTRIES", -1)
 
 
 def operands(seed, dtype=np.float32):
@@ -49,3 +43,20 @@ def test_the_device_and_the_promotion_are_those_of_jax():
     assert (total.data.device, total.data.committed) == (device, True)
     np.testing.assert_array_equal(dense(total), dense(a) + dense(b))
     assert sparse.add(operands(0, np.float16)[0], operands(1, np.int32)[0]).dtype == np.float16
+
+
+def test_a_new_count_compiles_nothing_and_passes_the_transfer_guard(caplog):
+    a, _ = operands(0)
+    rows = [jnp.zeros(n, int) for n in (1, 2, 5)]
+    with jax.log_compiles(), jax.transfer_guard("disallow"):
+        taken = [sparse.take(a, i) for i in rows]
+    assert "Compiling" not in caplog.text
+    np.testing.assert_array_equal(dense(taken[2]), dense(a)[[0] * 5])
+
+
+def test_a_large_result_can_be_donated():
+    a = jax.experimental.sparse.eye(100_000)
+    total = sparse.add(a, a)
+    doubled = jax.jit(lambda x: 2 * x, donate_argnums=0)(total.data)
+    assert set(np.asarray(doubled)) == {4}
+    assert set(np.asarray(a.data)) == {1}

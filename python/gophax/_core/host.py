@@ -24,6 +24,9 @@ _FEW_NUMBERS = 4096  # the most elements in a small call's operands and results 
 _TIMEOUT_NS = 20_000_000
 _UNTIL_INTERRUPTED, _UNTIL_DONE = -1, 0  # the timeouts to which capi/python.c gives these meanings
 
+_CACHE_LINE = 64  # bytes
+_WORTH_ALIGNING = 1 << 17  # bytes. Fewer are copied in about the time that aligning them takes.
+
 # While replay.py watches a function, `watcher` holds a list, to which each `run` appends a pair.
 # The first item runs the op again on arrays of the same shapes and dtypes, and returns the status;
 # it is None for a large call. The second is the call's operands, followed by its results.
@@ -46,7 +49,7 @@ def run(
         key += x.shape, x.dtype
     call, description, specs, small = _plan(*key)
     for shape, dtype in specs:
-        arrays.append(np.empty(shape, dtype))
+        arrays.append(np.empty(shape, dtype) if small else _aligned(shape, dtype))
     if (calls := watcher.get()) is not None:
         calls.append(
             (functools.partial(call, _TIMEOUT_NS, *description) if small else None, arrays)
@@ -63,6 +66,17 @@ def run(
         if status:
             library.fail(status, keywords["label"])
     return tuple(arrays[len(operands) :])
+
+
+def _aligned(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """Return an empty array that, if it is large, starts on a cache line. Vectors are then stored
+    faster, and JAX can take the array over without a copy."""
+    size = math.prod(shape)
+    if size * dtype.itemsize < _WORTH_ALIGNING:
+        return np.empty(shape, dtype)
+    memory = np.empty(size + _CACHE_LINE, dtype)
+    start = -memory.ctypes.data % _CACHE_LINE // dtype.itemsize
+    return memory[start : start + size].reshape(shape)
 
 
 @functools.lru_cache(maxsize=1024)

@@ -1,7 +1,8 @@
 """The one form in which this package holds a sparse array, whichever library it came from."""
 
+import functools
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -44,7 +45,7 @@ def coordinate_pattern(indices: Array, shape: Shape) -> Pattern:
     return Pattern(indices, np.zeros((1,) * (indices.ndim - 2) + (0,), indices.dtype), shape)
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)  # never changed, but a frozen one takes twice as long to make
 class Sparse:
     """An array whose axes are batch axes, then sparse axes, then dense ones.
 
@@ -83,11 +84,11 @@ class Sparse:
 
     @property
     def n_dense(self) -> int:
-        return self.data.ndim - 1 - self.n_batch
+        return self.data.ndim + 1 - self.indices.ndim
 
     @property
     def n_sparse(self) -> int:
-        return self.ndim - self.n_batch - self.n_dense
+        return len(self.shape) + 1 - self.data.ndim
 
     @property
     def batch_shape(self) -> Shape:
@@ -95,11 +96,11 @@ class Sparse:
 
     @property
     def sparse_shape(self) -> Shape:
-        return self.shape[self.n_batch : self.ndim - self.n_dense]
+        return self.shape[self.n_batch : len(self.shape) - self.n_dense]
 
     @property
     def dense_shape(self) -> Shape:
-        return self.shape[self.ndim - self.n_dense :]
+        return self.shape[len(self.shape) - self.n_dense :]
 
     @property
     def blocks(self) -> Array:
@@ -127,7 +128,7 @@ class Sparse:
         return self.with_data(to_kernel(self.data, self.dtype)).buffers
 
     def with_data(self, data: Array) -> "Sparse":
-        return replace(self, data=data)
+        return Sparse(data, self.indices, self.indptr, self.shape, self.sorted)
 
 
 def broadcast(x: Array, shape: Shape) -> Array:
@@ -136,6 +137,7 @@ def broadcast(x: Array, shape: Shape) -> Array:
     return x if x.shape == shape else namespace(x).broadcast_to(x, shape).copy()
 
 
+@functools.cache
 def kernel_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
     """The type that the kernels compute in. Unsigned becomes signed, which gives the same bits."""
     if dtype.kind in "iu":

@@ -4,7 +4,7 @@ import sys
 import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,13 +27,11 @@ from gophax._core.arrays import (
     staged,
     working,
 )
-from gophax.sparse import _ops
 from gophax.sparse._array import Sparse, SparseArray, broadcast
 from gophax.sparse._layout import with_batch_at_most
 from gophax.sparse._plan import Plan, canonical_plan
 
 _INT32_MAX = np.iinfo(np.int32).max
-_FEW_ENTRIES = 1 << 15  # up to this many are counted in less time than `jax.device_put` takes
 
 
 class Indices(NamedTuple):
@@ -78,8 +76,8 @@ def dispatch(
 
     The function returns a `Plan` if `sparse_result` is set, and else a dense array. If the entries
     of a JAX result are counted, its nse is `resize(count)`. To count them, the function is first
-    called on NumPy copies of the patterns, with dummy values. If that would be slow, an eager call
-    on a CPU runs just once instead, on NumPy views of its operands. The options must be hashable.
+    called on NumPy copies of the patterns, with dummy values. An eager call on a CPU usually runs
+    just once instead, on NumPy views of its operands. The options must be hashable.
 
     If `finds_rows` is set, the first operand must be named "a". It is marked as sorted if that can
     be confirmed, so that its rows can be found by bisection.
@@ -93,15 +91,12 @@ def dispatch(
         forms = (forms[0]._replace(sorted=True), *forms[1:])
     static = _Call(label, function, forms, tuple(options.items()))
     if not is_jax(*operands.values()):
-        result = _evaluate(buffers, static, nse)
-        like = next(filter(is_sparse, operands.values()))
-        return _to_scipy(result, like) if sparse_result else result
+        result, like = static(buffers), next(filter(is_sparse, operands.values()))
+        return _to_scipy(result.run(nse), like) if sparse_result else result
     if sparse_result and nse is None and _patterns_are_concrete(buffers, forms):
-        plan = static(tuple(map(_without_values, buffers, forms)))
-        once = resize is int and _is_slow_to_count(plan, operands.values())
-        if once and (found := _evaluate_on_host(buffers, static)) is not None:
+        if resize is int and (found := _evaluate_on_host(buffers, static)) is not None:
             return found
-        nse = resize(plan.count())
+        nse = resize(static(tuple(map(_without_values, buffers, forms))).count())
     return _evaluate(_for_jax(_narrowed(label, operands, buffers)), static, nse)
 
 
@@ -173,15 +168,7 @@ def _evaluate(buffers: Sequence[Any], call: _Call, nse: int | None) -> Any:
     result = call(buffers)
     if not isinstance(result, Plan):
         return result
-    sparse = result.run(nse)
-    return _to_jax(sparse, _first_index_dtype(buffers, call)) if is_jax(sparse.data) else sparse
-
-
-def _is_slow_to_count(plan: Plan, operands: Iterable[Any]) -> bool:
-    """Whether counting a result's entries takes longer than handing a NumPy result to JAX."""
-    in_order = all(getattr(x, "indices_sorted", False) for x in operands if is_sparse(x))
-    only_checks = in_order and plan.op is _ops.sum_duplicates
-    return not only_checks and max(x.size for x in plan.operands) > _FEW_ENTRIES
+    return _to_jax(result.run(nse), _first_index_dtype(buffers, call))
 
 
 def _evaluate_on_host(buffers: Sequence[Any], call: _Call) -> SparseArray | None:
@@ -189,29 +176,35 @@ def _evaluate_on_host(buffers: Sequence[Any], call: _Call) -> SparseArray | None
 
     That needs no pass to count the entries, and no compilation for each new count.
     """
-    from gophax._core.jax.compat import is_eager
+    from gophax._core.jax import compat
 
     jax = sys.modules["jax"]
-    values = [x[0] if type(x) is tuple else x for x in buffers if not isinstance(x, Indices)]
-    arrays = [x for x in jax.tree.leaves(buffers) if is_jax(x)]
-    if not (is_eager() and all(map(is_jax, values)) and is_concrete(*values)):
+    values = [x[0] if type(x) is tuple else x for x in buffers if type(x) is not Indices]
+    if not (compat.is_eager() and all(map(is_jax, values)) and is_concrete(*values)):
         return None
     # Only for floats of one type do NumPy and JAX agree on the type of every result.
     if {(x.dtype.char, x.weak_type) for x in values} not in ({("f", False)}, {("d", False)}):
         return None
-    device, *others = {device for x in arrays for device in x.devices()}
-    on_mesh = any(isinstance(x.sharding, jax.NamedSharding) for x in arrays)
-    pinned = any(x.sharding.memory_kind != device.default_memory().kind for x in arrays)
-    if others or on_mesh or pinned or device.platform != "cpu":
+    leaves, tree = jax.tree.flatten(buffers)
+    arrays = [x for x in leaves if is_jax(x)]
+    sharding, *others = {x.sharding for x in arrays}
+    if others or not _is_host_memory(sharding):
         return None
     with np.errstate(all="ignore"):
-        result = call(jax.tree.map(np.asarray, buffers)).run()
+        result = call(tree.unflatten(map(np.asarray, leaves))).run()
     if any(canonical(jax.numpy, x.dtype) != x.dtype for x in (result.data, result.indices)):
         return None
-    device = device if any(x.committed for x in arrays) else None
-    return _to_jax(
-        result, _first_index_dtype(buffers, call), partial(jax.device_put, device=device)
-    )
+    put = partial(compat.from_host, sharding=sharding, committed=any(x.committed for x in arrays))
+    return _to_jax(result, _first_index_dtype(buffers, call), put)
+
+
+@cache
+def _is_host_memory(sharding: Any) -> bool:
+    """Whether a sharding is the ordinary memory of one CPU, with no mesh."""
+    device, *others = sharding.device_set
+    if others or isinstance(sharding, sys.modules["jax"].NamedSharding):
+        return False
+    return device.platform == "cpu" and sharding.memory_kind == device.default_memory().kind
 
 
 def _first_index_dtype(buffers: Sequence[Any], call: _Call) -> np.dtype[Any]:
@@ -296,16 +289,20 @@ def _to_jax(a: Sparse, index_dtype: np.dtype[Any], put: Callable[..., Any] = tup
     `put` moves a tuple of buffers to their device."""
     from jax.experimental.sparse import BCOO, BCSR
 
-    if max((*a.sparse_shape, a.nse * a.compressed)) > np.iinfo(index_dtype).max:
+    if index_dtype != a.indices.dtype and (
+        max((*a.sparse_shape, a.nse * a.compressed)) > np.iinfo(index_dtype).max
+    ):
         index_dtype = a.indices.dtype
     data, indices = broadcast(a.data, a.batch_shape), broadcast(a.indices, a.batch_shape)
     indices = cast(indices, index_dtype)
     # With no sparse axis, nothing can mark an entry as padding.
-    flags = {"indices_sorted": True, "unique_indices": a.n_sparse > 0 or a.nse <= 1}
+    unique = a.n_sparse > 0 or a.nse <= 1
+    static = {"shape": a.shape, "indices_sorted": True, "unique_indices": unique}
+    # The constructors would check the buffers again, which takes longer than a small op.
     if a.indptr is None:
-        return BCOO(put((data, indices)), shape=a.shape, **flags)
+        return BCOO.tree_unflatten(static, put((data, indices)))
     indptr = cast(broadcast(a.indptr, a.batch_shape), index_dtype)
-    return BCSR(put((data, indices[..., 0], indptr)), shape=a.shape, **flags)
+    return BCSR.tree_unflatten(static, put((data, indices[..., 0], indptr)))
 
 
 def _to_scipy(a: Sparse, like: SparseArray) -> SparseArray:

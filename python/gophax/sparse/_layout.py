@@ -142,6 +142,8 @@ def broadcast_buffers(a: Sparse, shape: Shape) -> Sparse:
     Only the data's dense axes are expanded. The buffers keep their batch axes as they are, because
     `Sparse` lets a batch axis of size 1 stand for any size.
     """
+    if a.shape == shape:
+        return a
     dense = shape[a.ndim - a.n_dense :]
     data = a.data
     if dense != a.dense_shape:

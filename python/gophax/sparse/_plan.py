@@ -17,7 +17,7 @@ from gophax.sparse._array import Sparse, to_kernel
 MAX_NSE_BOUND = 1 << 26
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Plan:
     """A call that can count the entries of its result, or run with space for a given number."""
 
@@ -40,6 +40,9 @@ class Plan:
         return replace(self, steps=(*self.steps, step))
 
     def cast(self, dtype: np.dtype[Any]) -> "Plan":
+        """Give the result this dtype. Without steps it has that of the op's first operand."""
+        if not self.steps and self.operands[0].dtype == dtype:
+            return self
         return self.then(lambda a: a.with_data(cast(a.data, dtype)))
 
     def count(self) -> int:
@@ -122,8 +125,8 @@ def canonical_plan(a: Sparse, label: str, compressed: bool | None = None) -> Pla
     """Sort a and add its duplicates. By default the result is compressed if a is."""
     buffers, keywords = a.kernel_buffers, {"shape": a.pattern.shape}
     compressed = a.compressed if compressed is None else compressed
-    plan = Plan(_ops.sum_duplicates, buffers, keywords, a, a.shape, a.nse, a.nse, label)
-    return replace(plan, compressed=compressed).cast(a.dtype)
+    plan = Plan(_ops.sum_duplicates, buffers, keywords, a, a.shape, a.nse, a.nse, label, compressed)
+    return plan.cast(a.dtype)
 
 
 def promoted(a: Sparse, dtype: np.dtype[Any], label: str) -> Sparse:

@@ -129,6 +129,21 @@ def is_eager() -> bool:
     return trace_state_clean() and jax.sharding.get_abstract_mesh().empty and not checked
 
 
+def from_host(arrays: Sequence[Array], sharding: Any, committed: bool) -> tuple[Array, ...]:
+    """Hand NumPy arrays of JAX's dtypes to one device, in a quarter of `jax.device_put`'s time. A
+    CPU takes over the memory of an array that is aligned to 64 bytes, and copies any other."""
+    from jax._src.interpreters.pxla import batched_device_put
+
+    devices = list(sharding.device_set)
+    with jax.transfer_guard_host_to_device("allow"):
+        return tuple(
+            batched_device_put(
+                jax.core.ShapedArray(x.shape, x.dtype), sharding, [x], devices, committed
+            )
+            for x in arrays
+        )
+
+
 def varying_axes(aval: Any) -> frozenset[str]:
     """The axes of the enclosing `shard_map` along which a value differs between shards."""
     return aval.mat.varying if hasattr(aval, "mat") else aval.vma
