@@ -18,6 +18,7 @@ STACK = 4  # the sets of values that `vmap` gets, if the function has no batch a
 MEMORY = 1e9  # bytes, the most that XLA may plan for a call
 
 _COPIES = 40  # more than the factors that gophax keeps
+_nudges = itertools.cycle(range(1, len(INTERFACES) * _COPIES + 1))
 
 
 class Unfit(Exception):
@@ -45,8 +46,10 @@ def on_host(entry: Entry, inputs: tuple[Any, ...]) -> Call:
 
 
 def _nudged(x: Array) -> list[Array]:
-    """Copies of x whose last digits differ."""
-    return [x * x.dtype.type(1 + i * np.finfo(x.dtype).eps) for i in range(1, _COPIES + 1)]
+    """Copies of x whose last digits differ, from each other and from those that the interface
+    before got. So no call finds its factors in the cache."""
+    eps = np.finfo(x.dtype).eps
+    return [x * x.dtype.type(1 + i * eps) for i in itertools.islice(_nudges, _COPIES)]
 
 
 def _to_jax(x: Any, compressed: bool) -> Any:
