@@ -2,7 +2,6 @@ package graph
 
 import (
 	"context"
-	"math"
 
 	"gophax/gocore/graph/internal/markov"
 	"gophax/gocore/graph/internal/soft"
@@ -88,11 +87,11 @@ func (d walkDomain[T, I]) loader(ctx context.Context, _ *scratch.Arena, _ bool) 
 			return nil, err
 		}
 		g.EdgeList = d.edgeList(mem, b, g.arcs)
-		g.transitions, g.weight = scratch.Make[markov.Transition](mem, len(g.arcs)), scratch.Make[float64](mem, len(g.arcs))
+		g.transitions, g.weight = scratch.Make[markov.Transition](mem, len(g.arcs)), soft.Padded(mem, len(g.arcs))
 		for i, a := range g.arcs {
-			g.transitions[i], g.weight[i] = markov.Transition{Tail: a.Tail + 1, Head: a.Head + 1}, math.Exp(-g.Weights[a.Edge])
+			g.transitions[i], g.weight[i] = markov.Transition{Tail: a.Tail + 1, Head: a.Head + 1}, g.Weights[a.Edge]
 		}
-		if !d.mayInvert && !d.oneGoal {
+		if soft.Exp(g.weight, -1); !d.mayInvert && !d.oneGoal {
 			err = g.factor(ctx, mem, storage.None)
 		}
 		return g, err
@@ -137,10 +136,15 @@ func (d walkDomain[T, I]) edgeList(mem *scratch.Arena, b int, arcs []storage.Arc
 	for _, a := range arcs {
 		sum[a.Head] += float64(affinities[a.Edge]) / largest[a.Head]
 	}
-	for _, a := range arcs {
+	logs := soft.Padded(mem, len(arcs))
+	for i, a := range arcs {
+		logs[i] = float64(affinities[a.Edge]) / largest[a.Head] / sum[a.Head]
+	}
+	soft.Log(logs)
+	for i, a := range arcs {
 		e := int(a.Edge)
 		g.Ends[2*e], g.Ends[2*e+1] = a.Tail, a.Head
-		g.Weights[e] = theta*float64(costs[e]) - math.Log(float64(affinities[e])/largest[a.Head]/sum[a.Head])
+		g.Weights[e] = theta*float64(costs[e]) - logs[i]
 	}
 	return g
 }

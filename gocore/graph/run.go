@@ -78,7 +78,7 @@ func (p *plan[T, I]) run(ctx context.Context, grad []T, do task[T]) (err error) 
 			return func(lo, hi int) error { return do.rows(ctx, w, problem, lo, hi) }
 		})
 	}
-	return parallel.ForWith(ctx, p.batch, p.grain()/max(4*p.rows, 1), func(mem *scratch.Arena) parallel.Body {
+	return parallel.ForWith(ctx, p.batch, p.grain()/max(16*p.rows, 1), func(mem *scratch.Arena) parallel.Body {
 		w := p.newWorker(mem)
 		return func(lo, hi int) error {
 			for b := lo; b < hi; b++ {

@@ -76,7 +76,7 @@ func planWalks[T Float, I Index](domain Domain[T], q Query[T, I], name string, b
 	}
 	p, err := newPlan(domain, q, others...)
 	if err == nil {
-		p.rowCost, p.reusesEdges = 20, p.Symmetric
+		p.rowCost, p.reusesEdges = 80, p.Symmetric
 	}
 	return p, err
 }

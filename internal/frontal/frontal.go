@@ -62,10 +62,13 @@ const (
 // IsSingle reports whether the use is for one matrix.
 func (u Use) IsSingle() bool { return u == Lone || u == OneOff }
 
+// SmallOrder is the greatest order of a small matrix.
+const SmallOrder = 128
+
 // UseFor returns the use for count matrices of order n. Small ones are treated alike in any batch.
 func UseFor(count, n int) Use {
 	switch {
-	case n <= 128:
+	case n <= SmallOrder:
 	case count == 1:
 		return Lone
 	case count >= 32:

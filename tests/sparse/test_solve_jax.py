@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
 
 jax = pytest.importorskip("jax")
@@ -141,6 +142,18 @@ def test_layouts_and_types():
         x = sparse.solve(a, jnp.int8([1, 2]))
         assert x.dtype == a.dtype
         assert_array_equal(x.astype(float), expected)
+
+
+@pytest.mark.parametrize("data", [np.ones(4, bool), np.int8([100, 100, 3, 1])])
+def test_duplicates_add_in_their_own_type(data):
+    indices, b = np.array([[0, 0], [0, 0], [0, 1], [1, 1]]), np.array([1.0, 2])
+    coo = scipy.sparse.coo_array((data, indices.T))
+    csr = scipy.sparse.csr_array((data, indices[:, 1], [0, 3, 4]))
+    dense = coo.toarray().astype(float)  # True + True is True, and 100 + 100 is -56
+    for a in coo, csr, BCOO((data, indices), shape=(2, 2)):
+        for x in sparse.solve(a, b), sparse.factor(a).solve(b):
+            assert_allclose(x, np.linalg.solve(dense, b))
+        assert_allclose(sparse.slogdet(a), np.linalg.slogdet(dense), rtol=1e-6)
 
 
 def test_factors_pass_through_jit_and_scan():

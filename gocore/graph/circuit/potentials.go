@@ -58,7 +58,7 @@ type callbacks struct {
 // vector too. Each thread gets its callbacks from start.
 func (r *run[T]) solve(ctx context.Context, jobs, vectors int, start func(*workspace[T], *scratch.Arena) callbacks) error {
 	size, terms := r.GroupSize(), 1<<len(r.tangents)
-	r.OneColumn = jobs == 1
+	r.Columns = jobs
 	chunk := min(jobs, 256, max(1<<23/max(size*vectors*terms*r.width, 1), 8*parallel.Threads()))
 	worker := func(mem *scratch.Arena) func(*solve.Group[float64]) error {
 		w := &workspace[T]{

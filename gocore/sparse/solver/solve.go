@@ -100,8 +100,8 @@ func eachGroupOfColumns[W frontal.Scalar, T Value, I sparse.Index](ctx context.C
 	return eachBatch(ctx, a, func(batch *solve.Batch[W], first int) error {
 		// If the whole batch shares one matrix, all its right-hand sides are columns of one system.
 		sharing := 1
-		if batch.Alike {
-			sharing, batch.Count = batch.Count, 1
+		if batch.Columns = k; batch.Alike {
+			sharing, batch.Count, batch.Columns = batch.Count, 1, a.Count*k
 		}
 		return batch.Each(ctx, func(*scratch.Arena) func(*solve.Group[W]) error {
 			var at int

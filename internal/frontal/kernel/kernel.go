@@ -27,7 +27,6 @@ type Panel struct {
 	Positions []int32   // the index of each of its rows in the reordered matrix
 	Pivots    int
 	Complex   bool
-	Spare     []float64 // scratch for [ForwardOne] and [BackwardOne]
 }
 
 // diagonal returns where column j begins in Values, counted in real or complex numbers.

@@ -29,16 +29,22 @@ func substitute(y, x, l, u, reciprocals unsafe.Pointer, first, rows *int32, lo, 
 //go:noescape
 func addSquares(pairs *float64, slots []int32, a, b, c, d *float64)
 
-// ForwardOne is [PanelKernels.Forward] for one real right-hand side, and needs AVX2. The panel l has size rows and
-// at least one pivot. It overwrites dense, which must hold size + 4 numbers.
+// ForwardOne is [PanelKernels.Forward] for one real right-hand side, and needs AVX2. The panel l has size rows,
+// which are at least four, and at least one pivot.
 //
 //go:noescape
-func ForwardOne(x, dense, l *float64, rows *int32, size, pivots int)
+func ForwardOne(x, l *float64, rows *int32, size, pivots int)
 
 // BackwardOne is [PanelKernels.Backward], in the manner of [ForwardOne].
 //
 //go:noescape
-func BackwardOne(y, x, dense, l *float64, rows, from *int32, size, pivots int)
+func BackwardOne(y, x, l *float64, rows, from *int32, size, pivots int)
+
+// SubtractProduct subtracts A x from y, or Aᵀ x if transposed is 1, and adds the moduli of the terms to sizes. It
+// needs AVX2, and at least one value. The entries are a row and a column for each, and a negative row marks padding.
+//
+//go:noescape
+func SubtractProduct(y, sizes, values, x []float64, entries *int32, transposed int)
 
 // Prefetch asks the processor to bring some values into its cache, and does not wait for them.
 //

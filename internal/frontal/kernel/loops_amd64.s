@@ -286,3 +286,39 @@ line:
 	SUBQ       $8, CX
 	JGE        line
 	RET
+
+// func SubtractProduct(y, sizes, values, x []float64, entries *int32, transposed int)
+TEXT ·SubtractProduct(SB), NOSPLIT, $0-112
+	MOVQ     y_base+0(FP), DI
+	MOVQ     sizes_base+24(FP), R8
+	MOVQ     values_base+48(FP), R9
+	MOVQ     values_len+56(FP), R10
+	MOVQ     x_base+72(FP), R11
+	MOVQ     entries+96(FP), SI
+	MOVQ     transposed+104(FP), CX
+	SHLQ     $5, CX
+	VPCMPEQQ X3, X3, X3
+	VPSRLQ   $1, X3, X3
+	XORL     AX, AX
+
+entry:
+	MOVQ   (SI)(AX*8), DX
+	TESTL  DX, DX
+	JS     next
+	ROLQ   CX, DX
+	MOVL   DX, BX
+	SHRQ   $32, DX
+	VMOVSD (R9)(AX*8), X0
+	VMULSD (R11)(DX*8), X0, X0
+	VMOVSD (DI)(BX*8), X1
+	VANDPD X3, X0, X2
+	VSUBSD X0, X1, X1
+	VADDSD (R8)(BX*8), X2, X2
+	VMOVSD X1, (DI)(BX*8)
+	VMOVSD X2, (R8)(BX*8)
+
+next:
+	INCQ AX
+	CMPQ AX, R10
+	JLT    entry
+	RET

@@ -2,219 +2,232 @@
 
 #include "textflag.h"
 
-// Both kernels copy the panel's rows of the vector into a dense one, at DI, and then take four columns and four
-// rows at a time. SI points to the panel, BX is its number of rows, CX is its number of pivots, and DX is the
-// first of the four columns. Masks keep the loads inside the columns.
+// Both kernels take the columns of a panel in blocks of four. They solve with a block's triangle one number at a
+// time, and take the rows below it in groups of four. The last group is the panel's last four rows, of which a
+// mask keeps those that no other group has.
+//
+// SI points to the positions of the rows, BX is the number of rows, and CX is the number of pivots. R8 to R11 point
+// to the columns of a block, indexed by row. The first stands in for any that lie past the last pivot.
 
-DATA steps<>+0(SB)/8, $0
-DATA steps<>+8(SB)/8, $1
-DATA steps<>+16(SB)/8, $2
-DATA steps<>+24(SB)/8, $3
-DATA steps<>+32(SB)/8, $4
-GLOBL steps<>(SB), RODATA|NOPTR, $40
+// The four words from number n on are a mask of the last n lanes.
+DATA masks<>+32(SB)/8, $-1
+DATA masks<>+40(SB)/8, $-1
+DATA masks<>+48(SB)/8, $-1
+DATA masks<>+56(SB)/8, $-1
+GLOBL masks<>(SB), RODATA|NOPTR, $64
 
-// FOUR_COLUMNS points R8 to R11 at the four columns, indexed by row. The first stands in for any that lie past the
-// last pivot, and Y13 has ones in the lanes of the others. Y12 is negative in the lanes of those rows, from DX on,
-// that the panel has. AX becomes DX.
-#define FOUR_COLUMNS \
-	MOVQ         BX, AX \
-	SUBQ         DX, AX \
-	VMOVQ        AX, X12 \
-	LEAQ         -1(AX)(BX*1), R8 \
-	IMULQ        DX, R8 \
-	LEAQ         (SI)(R8*4), R8 \
-	LEAQ         -8(R8)(AX*8), R9 \
-	LEAQ         -16(R9)(AX*8), R10 \
-	LEAQ         -24(R10)(AX*8), R11 \
-	MOVQ         CX, AX \
-	SUBQ         DX, AX \
-	VMOVQ        AX, X13 \
-	CMPQ         AX, $2 \
-	CMOVQLT      R8, R9 \
-	CMOVQLE      R8, R10 \
-	CMPQ         AX, $4 \
-	CMOVQLT      R8, R11 \
-	VPBROADCASTQ X12, Y12 \
-	VPBROADCASTQ X13, Y13 \
-	VPSUBQ       Y12, Y11, Y12 \
-	VPCMPGTQ     Y11, Y13, Y13 \
-	MOVQ         DX, AX
+// MULTIPLY sets Y4 to the product of the block's four rows from AX on with the unknowns Y0 to Y3.
+#define MULTIPLY \
+	VMULPD      (R8)(AX*8), Y0, Y4 \
+	VFMADD231PD (R9)(AX*8), Y1, Y4 \
+	VFMADD231PD (R10)(AX*8), Y2, Y4 \
+	VFMADD231PD (R11)(AX*8), Y3, Y4
 
-// LOAD_SQUARE loads the four columns' rows from AX on, with zeros past the last row.
-#define LOAD_SQUARE(a, b, c, d) \
-	VMASKMOVPD (R8)(AX*8), Y12, a \
-	VMASKMOVPD (R9)(AX*8), Y12, b \
-	VMASKMOVPD (R10)(AX*8), Y12, c \
-	VMASKMOVPD (R11)(AX*8), Y12, d
+// SUBTRACT subtracts the first lane of a register from x at row AX + i.
+#define SUBTRACT(i, from) \
+	MOVL   (4*i)(SI)(AX*4), R12 \
+	VMOVSD (DI)(R12*8), X7 \
+	VSUBSD from, X7, X7 \
+	VMOVSD X7, (DI)(R12*8)
 
-// ELIMINATE broadcasts one lane of from into known, and subtracts that multiple of l from some lanes of Y8.
-#define ELIMINATE(lane, from, known, l, lanes) \
-	VPERMPD      $(0x55*lane), from, known \
-	VFNMADD213PD Y8, known, l \
-	VBLENDPD     $lanes, l, Y8, Y8
+// SCATTER subtracts Y4 from x at the four rows from AX on.
+#define SCATTER \
+	VEXTRACTF128 $1, Y4, X5 \
+	SUBTRACT(0, X4) \
+	VUNPCKHPD    X4, X4, X4 \
+	SUBTRACT(1, X4) \
+	SUBTRACT(2, X5) \
+	VUNPCKHPD    X5, X5, X5 \
+	SUBTRACT(3, X5)
 
-// func ForwardOne(x, dense, l *float64, rows *int32, size, pivots int)
-TEXT ·ForwardOne(SB), NOSPLIT, $0-48
-	MOVQ         x+0(FP), R12
-	MOVQ         dense+8(FP), DI
-	MOVQ         l+16(FP), SI
-	MOVQ         rows+24(FP), R13
-	MOVQ         size+32(FP), BX
-	MOVQ         pivots+40(FP), CX
-	VMOVDQU      steps<>(SB), Y11
-	VPBROADCASTQ steps<>+32(SB), Y10
-	VXORPD       Y0, Y0, Y0
-	VMOVUPD      Y0, (DI)(BX*8)
-	XORL         AX, AX
+// BEGIN_ROW loads x at row DX, unless the pivots have ended. It points column to the one after previous.
+#define BEGIN_ROW(previous, column, unknown) \
+	INCQ   DX \
+	CMPQ   DX, CX \
+	JEQ    below \
+	MOVQ   BX, AX \
+	SUBQ   DX, AX \
+	LEAQ   (previous)(AX*8), column \
+	MOVL   (SI)(DX*4), R12 \
+	VMOVSD (DI)(R12*8), unknown
 
-gather:
-	MOVL (R13)(AX*4), DX
-	MOVQ (R12)(DX*8), DX
-	MOVQ DX, (DI)(AX*8)
-	INCQ AX
-	CMPQ AX, BX
-	JLT  gather
+// func ForwardOne(x, l *float64, rows *int32, size, pivots int)
+TEXT ·ForwardOne(SB), NOSPLIT, $0-40
+	MOVQ x+0(FP), DI
+	MOVQ l+8(FP), R8
+	MOVQ rows+16(FP), SI
+	MOVQ size+24(FP), BX
+	MOVQ pivots+32(FP), CX
+	LEAQ -4(BX), R13
 	XORL DX, DX
 
-columns:
-	// Solve with the triangle on the diagonal. Y0 to Y3 get the unknowns, or 0 for a column past the last pivot.
-	FOUR_COLUMNS
-	LOAD_SQUARE(Y4, Y5, Y6, Y7)
-	VMOVUPD (DI)(AX*8), Y8
-	ELIMINATE(0, Y8, Y0, Y4, 14)
-	VANDPD  Y13, Y8, Y9
-	ELIMINATE(1, Y9, Y1, Y5, 12)
-	VANDPD  Y13, Y8, Y9
-	ELIMINATE(2, Y9, Y2, Y6, 8)
-	VANDPD  Y13, Y8, Y9
-	VPERMPD $0xff, Y9, Y3
-	JMP     next
+block:
+	MOVQ         R8, R9
+	MOVQ         R8, R10
+	MOVQ         R8, R11
+	VXORPD       X1, X1, X1
+	VXORPD       X2, X2, X2
+	VXORPD       X3, X3, X3
+	MOVL         (SI)(DX*4), R12
+	VBROADCASTSD (DI)(R12*8), Y0
+	BEGIN_ROW(R8, R9, X1)
+	VFNMADD231SD (R8)(DX*8), X0, X1
+	VMOVSD       X1, (DI)(R12*8)
+	VBROADCASTSD X1, Y1
+	BEGIN_ROW(R9, R10, X4)
+	VFNMADD231SD (R8)(DX*8), X0, X4
+	VFNMADD231SD (R9)(DX*8), X1, X4
+	VMOVSD       X4, (DI)(R12*8)
+	VBROADCASTSD X4, Y2
+	BEGIN_ROW(R10, R11, X4)
+	VFNMADD231SD (R8)(DX*8), X0, X4
+	VFNMADD231SD (R9)(DX*8), X1, X4
+	VFNMADD231SD (R10)(DX*8), X2, X4
+	VMOVSD       X4, (DI)(R12*8)
+	VBROADCASTSD X4, Y3
+	INCQ         DX
 
 below:
-	VPADDQ       Y10, Y12, Y12
-	LOAD_SQUARE(Y4, Y5, Y6, Y7)
-	VMOVUPD      (DI)(AX*8), Y8
-	VMULPD       Y0, Y4, Y4
-	VFMADD231PD  Y1, Y5, Y4
-	VFMADD231PD  Y2, Y6, Y4
-	VFMADD231PD  Y3, Y7, Y4
-	VSUBPD       Y4, Y8, Y8
+	MOVQ DX, AX
+	CMPQ AX, R13
+	JGE  last
 
-next:
-	VMOVUPD Y8, (DI)(AX*8)
-	ADDQ    $4, AX
-	CMPQ    AX, BX
-	JLT     below
-	ADDQ    $4, DX
-	CMPQ    DX, CX
-	JLT     columns
-	XORL    AX, AX
+group:
+	MULTIPLY
+	SCATTER
+	ADDQ $4, AX
+	CMPQ AX, R13
+	JLT  group
 
-scatter:
-	MOVL (R13)(AX*4), DX
-	MOVQ (DI)(AX*8), CX
-	MOVQ CX, (R12)(DX*8)
-	INCQ AX
-	CMPQ AX, BX
-	JLT  scatter
+last:
+	LEAQ   masks<>(SB), R12
+	LEAQ   (R12)(BX*8), R12
+	NEGQ   AX
+	VMOVUPD (R12)(AX*8), Y6
+	MOVQ   R13, AX
+	MULTIPLY
+	VANDPD Y6, Y4, Y4
+	SCATTER
+	MOVQ   BX, AX
+	SUBQ   DX, AX
+	LEAQ   (R11)(AX*8), R8
+	CMPQ   DX, CX
+	JLT    block
 	VZEROUPPER
 	RET
 
-// func BackwardOne(y, x, dense, l *float64, rows, from *int32, size, pivots int)
-TEXT ·BackwardOne(SB), NOSPLIT, $0-64
-	MOVQ         y+0(FP), R12
-	MOVQ         x+8(FP), R8
-	MOVQ         dense+16(FP), DI
-	MOVQ         l+24(FP), SI
-	MOVQ         rows+32(FP), R13
-	MOVQ         from+40(FP), R9
-	MOVQ         size+48(FP), BX
-	MOVQ         pivots+56(FP), CX
-	VMOVDQU      steps<>(SB), Y11
-	VPBROADCASTQ steps<>+32(SB), Y10
-	VXORPD       Y0, Y0, Y0
-	VMOVUPD      Y0, (DI)(BX*8)
-	XORL         AX, AX
-	XORL         R10, R10
+// GATHER sets Y4 to y at the four rows from AX on.
+#define GATHER \
+	MOVL         (SI)(AX*4), R12 \
+	VMOVSD       (DI)(R12*8), X4 \
+	MOVL         4(SI)(AX*4), R12 \
+	VMOVHPD      (DI)(R12*8), X4, X4 \
+	MOVL         8(SI)(AX*4), R12 \
+	VMOVSD       (DI)(R12*8), X5 \
+	MOVL         12(SI)(AX*4), R12 \
+	VMOVHPD      (DI)(R12*8), X5, X5 \
+	VINSERTF128  $1, X5, Y4, Y4
 
-	// The dense vector gets each right-hand side over its pivot, and then the unknowns of the border.
-divide:
-	MOVL   (R9)(AX*4), DX
-	VMOVSD (R8)(DX*8), X0
-	VMULSD (SI)(R10*8), X0, X0
-	VMOVSD X0, (DI)(AX*8)
-	ADDQ   BX, R10
-	SUBQ   AX, R10
-	INCQ   AX
-	CMPQ   AX, CX
-	JLT    divide
-	JMP    more
+// ADD_LANES sets the first lanes of xa and xb to the sums of the lanes of a and b, which are the same registers.
+#define ADD_LANES(a, b, xa, xb) \
+	VUNPCKLPD    b, a, Y4 \
+	VUNPCKHPD    b, a, Y5 \
+	VADDPD       Y5, Y4, a \
+	VEXTRACTF128 $1, a, X4 \
+	VADDPD       X4, xa, xa \
+	VUNPCKHPD    xa, xa, xb
 
-gather:
-	MOVL (R13)(AX*4), DX
-	MOVQ (R12)(DX*8), DX
-	MOVQ DX, (DI)(AX*8)
-	INCQ AX
+// FINISH_ROW turns the sum of the terms of row DX + i into its unknown, and stores that.
+#define FINISH_ROW(i, column, sum) \
+	MOVL        (4*i)(R13)(DX*4), R12 \
+	VMOVSD      (AX)(R12*8), X4 \
+	VFMSUB231SD (8*i)(column)(DX*8), X4, sum \
+	MOVL        (4*i)(SI)(DX*4), R12 \
+	VMOVSD      sum, (DI)(R12*8)
 
-more:
-	CMPQ AX, BX
-	JLT  gather
-	LEAQ -1(CX), DX
-	ANDQ $-4, DX
+// func BackwardOne(y, x, l *float64, rows, from *int32, size, pivots int)
+TEXT ·BackwardOne(SB), NOSPLIT, $0-56
+	MOVQ y+0(FP), DI
+	MOVQ rows+24(FP), SI
+	MOVQ from+32(FP), R13
+	MOVQ size+40(FP), BX
+	MOVQ pivots+48(FP), CX
 
-columns:
-	// Y5, Y6 and Y7 get the last three rows of the triangle on the diagonal.
-	FOUR_COLUMNS
-	LOAD_SQUARE(Y0, Y1, Y2, Y3)
-	VUNPCKHPD  Y1, Y0, Y5
-	VUNPCKLPD  Y1, Y0, Y6
-	VPERM2F128 $0x11, Y6, Y6, Y6
-	VUNPCKHPD  Y3, Y2, Y7
-	VPERM2F128 $0x31, Y7, Y5, Y7
-	VANDPD     Y13, Y6, Y6
-	VANDPD     Y13, Y7, Y7
-	VXORPD     Y0, Y0, Y0
-	VXORPD     Y1, Y1, Y1
-	VXORPD     Y2, Y2, Y2
-	VXORPD     Y3, Y3, Y3
-	JMP        next
+	// The block has the columns from DX up to CX.
+block:
+	LEAQ    -1(CX), DX
+	ANDQ    $-4, DX
+	MOVQ    BX, AX
+	SUBQ    DX, AX
+	LEAQ    -1(AX)(BX*1), R8
+	IMULQ   DX, R8
+	MOVQ    l+16(FP), R9
+	LEAQ    (R9)(R8*4), R8
+	LEAQ    -8(R8)(AX*8), R9
+	LEAQ    -16(R9)(AX*8), R10
+	LEAQ    -24(R10)(AX*8), R11
+	LEAQ    2(DX), AX
+	CMPQ    CX, AX
+	CMOVQLT R8, R9
+	CMOVQLE R8, R10
+	TESTQ   $3, CX
+	CMOVQNE R8, R11
 
-below:
-	VPADDQ      Y10, Y12, Y12
-	LOAD_SQUARE(Y4, Y8, Y9, Y14)
-	VFMADD231PD (DI)(AX*8), Y4, Y0
-	VFMADD231PD (DI)(AX*8), Y8, Y1
-	VFMADD231PD (DI)(AX*8), Y9, Y2
-	VFMADD231PD (DI)(AX*8), Y14, Y3
+	// The groups go upward, so that the unknowns that were found last are needed last.
+	LEAQ    -4(BX), AX
+	GATHER
+	MOVQ    BX, R12
+	SUBQ    CX, R12
+	ANDQ    $3, R12
+	LEAQ    masks<>(SB), AX
+	VANDPD  (AX)(R12*8), Y4, Y4
+	VMULPD  -32(R8)(BX*8), Y4, Y0
+	VMULPD  -32(R9)(BX*8), Y4, Y1
+	VMULPD  -32(R10)(BX*8), Y4, Y2
+	VMULPD  -32(R11)(BX*8), Y4, Y3
+	LEAQ    -4(BX), AX
+	SUBQ    R12, AX
+	CMPQ    AX, CX
+	JLT     triangle
 
-next:
-	ADDQ $4, AX
-	CMPQ AX, BX
-	JLT  below
+group:
+	GATHER
+	VFMADD231PD (R8)(AX*8), Y4, Y0
+	VFMADD231PD (R9)(AX*8), Y4, Y1
+	VFMADD231PD (R10)(AX*8), Y4, Y2
+	VFMADD231PD (R11)(AX*8), Y4, Y3
+	SUBQ        $4, AX
+	CMPQ        AX, CX
+	JGE         group
 
-	// Add up the lanes of each column's sum, subtract those sums, and solve with the transposed triangle.
-	VHADDPD    Y1, Y0, Y0
-	VHADDPD    Y3, Y2, Y2
-	VPERM2F128 $0x21, Y2, Y0, Y1
-	VBLENDPD   $12, Y2, Y0, Y0
-	VADDPD     Y1, Y0, Y0
-	VANDPD     Y13, Y0, Y0
-	VMOVUPD    (DI)(DX*8), Y8
-	VSUBPD     Y0, Y8, Y8
-	ELIMINATE(3, Y8, Y0, Y7, 7)
-	ELIMINATE(2, Y8, Y0, Y6, 3)
-	ELIMINATE(1, Y8, Y0, Y5, 1)
-	VMOVUPD    Y8, (DI)(DX*8)
-	SUBQ       $4, DX
-	JGE        columns
-	XORL       AX, AX
+triangle:
+	MOVQ x+8(FP), AX
+	ADD_LANES(Y0, Y1, X0, X1)
+	SUBQ DX, CX
+	CMPQ CX, $2
+	JLT  first
+	JEQ  second
+	ADD_LANES(Y2, Y3, X2, X3)
+	CMPQ CX, $3
+	JEQ  third
+	FINISH_ROW(3, R11, X3)
+	VFMADD231SD 24(R10)(DX*8), X3, X2
+	VFMADD231SD 24(R9)(DX*8), X3, X1
+	VFMADD231SD 24(R8)(DX*8), X3, X0
 
-scatter:
-	MOVL (R13)(AX*4), DX
-	MOVQ (DI)(AX*8), BX
-	MOVQ BX, (R12)(DX*8)
-	INCQ AX
-	CMPQ AX, CX
-	JLT  scatter
+third:
+	FINISH_ROW(2, R10, X2)
+	VFMADD231SD 16(R9)(DX*8), X2, X1
+	VFMADD231SD 16(R8)(DX*8), X2, X0
+
+second:
+	FINISH_ROW(1, R9, X1)
+	VFMADD231SD 8(R8)(DX*8), X1, X0
+
+first:
+	FINISH_ROW(0, R8, X0)
+	MOVQ  DX, CX
+	TESTQ CX, CX
+	JNE   block
 	VZEROUPPER
 	RET

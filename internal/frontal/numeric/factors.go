@@ -55,10 +55,11 @@ type Factors[T frontal.Scalar] struct {
 
 // A frontRecord has the true size of a front, which delayed pivots can change, and where its data are.
 type frontRecord struct {
-	size, pivots    int32
-	panels, indices location
-	contribution    int     // where its contribution block begins in its task's stack
-	largest         float64 // LU's growth: the largest entry of its rows of D U, or above its diagonal if singular
+	size, pivots int32
+	panels       [2]location // of L and of Uᵀ
+	indices      location
+	contribution int     // where its contribution block begins in its task's stack
+	largest      float64 // LU's growth: the largest entry of its rows of D U, or above its diagonal if singular
 }
 
 // A storage is a list of chunks. The analysis sizes the first. The others hold the fronts that delayed pivots
@@ -115,6 +116,7 @@ func NewFactors[T frontal.Scalar](mem *scratch.Arena, a *symbolic.Analysis) *Fac
 		f.indices = newStorage[int32](mem, 2*len(a.Rows), maxChunks)
 		f.rowScale, f.columnScale = scratch.Make[float64](mem, a.N), scratch.Make[float64](mem, a.N)
 	}
+	// All of U follows all of L, so that each sweep of a substitution reads one stretch of memory.
 	f.panels = newStorage[T](mem, a.Triangles()*a.Stored, maxChunks)
 	return f
 }
@@ -141,8 +143,7 @@ func (f *Factors[T]) positionsOf(number int32) (rows, columns []int32) {
 func (f *Factors[T]) panelsOf(number int32) (l, u panel[T]) {
 	r := &f.records[number]
 	size, entries := int(r.size), kernel.PanelSize(int(r.size), int(r.pivots))
-	both := f.panels.get(r.panels, f.Triangles()*entries)
-	return panel[T]{both[:entries], size}, panel[T]{both[len(both)-entries:], size}
+	return panel[T]{f.panels.get(r.panels[0], entries), size}, panel[T]{f.panels.get(r.panels[1], entries), size}
 }
 
 // lookAhead is how many fronts ahead a walk over the factors prefetches.
@@ -151,7 +152,7 @@ const lookAhead = 2
 // prefetch fetches the start of a front's panel of L, or of Uᵀ if upper is set. The processor foresees the reads
 // within a long panel, but not those of the next short one. The number may be out of range.
 func (f *Factors[T]) prefetch(number int32, upper bool) {
-	if f.Stored < 1<<18 || uint(number) >= uint(len(f.records)) {
+	if f.Stored < 1<<21 || uint(number) >= uint(len(f.records)) {
 		return
 	}
 	l, u := f.panelsOf(number)

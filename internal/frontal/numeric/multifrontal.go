@@ -117,7 +117,8 @@ func (f *Factors[T]) eliminate(w *workspace[T], number int32, slots []T, stacks 
 		return errManyDelays
 	}
 	front := Front[T]{workspace: w, size: size, summed: planned + delayed, pivoting: f.pivoting, leastPivot: f.LeastPivot}
-	*r = frontRecord{size: int32(size), panels: location{0, f.Triangles() * plan.FirstValue}, indices: location{0, 2 * plan.FirstRow}}
+	*r = frontRecord{size: int32(size), indices: location{0, 2 * plan.FirstRow}}
+	r.panels[0].at, r.panels[1].at = plan.FirstValue, plan.FirstValue+(f.Triangles()-1)*f.Stored
 	if delayed > 0 {
 		if err := frontal.MustFit(grownFactors, 3*float64(size)*float64(size)*float64(f.ScalarBytes())); err != nil {
 			return err
@@ -162,7 +163,8 @@ func (f *Factors[T]) eliminate(w *workspace[T], number int32, slots []T, stacks 
 		}
 	}
 	if r.pivots = int32(pivots); err == nil && kernel.PanelSize(size, pivots) > kernel.PanelSize(int(plan.Size), planned) {
-		r.panels, err = extend(f, &f.panels, 2*kernel.PanelSize(size, pivots))
+		r.panels[0], err = extend(f, &f.panels, 2*kernel.PanelSize(size, pivots))
+		r.panels[1] = location{r.panels[0].chunk, r.panels[0].at + kernel.PanelSize(size, pivots)}
 	}
 	if err != nil {
 		return err

@@ -24,12 +24,12 @@ func scalars[T frontal.Scalar](s []float64) []T {
 
 // suitsAssembly reports whether a panel is real, and long enough for the kernels that take four rows at a time.
 func suitsAssembly(p *kernel.Panel) bool {
-	return vec.AVX2() && !p.Complex && p.Pivots > 0 && len(p.Positions) > 4
+	return vec.AVX2() && !p.Complex && p.Pivots > 0 && len(p.Positions) >= 4
 }
 
 func forwardOne[T frontal.Scalar](work []float64, p *kernel.Panel) {
 	if size := len(p.Positions); suitsAssembly(p) {
-		kernel.ForwardOne(&work[0], &p.Spare[:size+4][0], &p.Values[0], &p.Positions[0], size, p.Pivots)
+		kernel.ForwardOne(&work[0], &p.Values[0], &p.Positions[0], size, p.Pivots)
 		return
 	}
 	x, rows, l := scalars[T](work), p.Positions, panel[T]{scalars[T](p.Values), len(p.Positions)}
@@ -56,7 +56,7 @@ func forwardOne[T frontal.Scalar](work []float64, p *kernel.Panel) {
 
 func backwardOne[T frontal.Scalar](result, work []float64, p *kernel.Panel, from []int32) {
 	if size := len(p.Positions); suitsAssembly(p) {
-		kernel.BackwardOne(&result[0], &work[0], &p.Spare[:size+4][0], &p.Values[0], &p.Positions[0], &from[0], size, p.Pivots)
+		kernel.BackwardOne(&result[0], &work[0], &p.Values[0], &p.Positions[0], &from[0], size, p.Pivots)
 		return
 	}
 	y, x, rows, l := scalars[T](result), scalars[T](work), p.Positions, panel[T]{scalars[T](p.Values), len(p.Positions)}

@@ -15,7 +15,7 @@ func TestOneColumnIsSubstitutedInPanelsOfEveryShape(t *testing.T) {
 	for size := 1; size <= 18; size++ {
 		for pivots := 0; pivots <= size; pivots++ {
 			entries := kernel.PanelSize(size, pivots)
-			p := kernel.Panel{Values: nans(entries + 16)[8:][:entries], Pivots: pivots, Spare: nans(size + 4)}
+			p := kernel.Panel{Values: nans(entries + 16)[8:][:entries], Pivots: pivots}
 			for k := range p.Values {
 				p.Values[k] = random.Float64() - 0.5
 			}

@@ -9,6 +9,7 @@ import (
 	"gophax/internal/frontal/kernel"
 	"gophax/internal/frontal/symbolic"
 	"gophax/internal/scratch"
+	"gophax/internal/vec"
 )
 
 // Vectors holds a right-hand side in each lane of X, and its solution in Y. For each position (an index
@@ -27,7 +28,7 @@ func NewVectors(mem *scratch.Arena, a *symbolic.Analysis, oneLane bool) Vectors 
 	if oneLane && a.Complex {
 		v.PanelKernels = oneComplex
 	} else if oneLane {
-		v.PanelKernels, v.panel.Spare = oneReal, scratch.Make[float64](mem, a.N+4)
+		v.PanelKernels = oneReal
 	}
 	if a.Ghosts != nil {
 		ghosts = len(a.Ghosts.ByTask.Head)
@@ -63,12 +64,13 @@ func (f *Factors[T]) Substitute(v *Vectors, b *symbolic.Block, transposed bool, 
 
 // setPanel sets p to a front's panel of L, or of Uᵀ if upper is set. It returns the other panel's positions.
 func (f *Factors[T]) setPanel(p *kernel.Panel, number int32, upper bool) []int32 {
-	l, u := f.panelsOf(number)
+	r, side := &f.records[number], vec.OneIf(upper)
 	rows, columns := f.positionsOf(number)
 	if upper {
-		l, rows, columns = u, columns, rows
+		rows, columns = columns, rows
 	}
-	p.Values, p.Positions, p.Pivots, p.Complex = frontal.Floats(l.data), rows, int(f.records[number].pivots), f.Complex
+	p.Values = frontal.Floats(f.panels.get(r.panels[side], kernel.PanelSize(int(r.size), int(r.pivots))))
+	p.Positions, p.Pivots, p.Complex = rows, int(r.pivots), f.Complex
 	return columns
 }
 
@@ -77,10 +79,6 @@ func (f *Factors[T]) substituteInStages(v *Vectors, fronts symbolic.Range, trans
 	width, byTask := v.Width, f.Ghosts.ByTask
 	ghostsOf := func(task int32) []float64 {
 		return v.X[(f.N+int(byTask.First[task]))*width : (f.N+int(byTask.First[task+1]))*width]
-	}
-	panelFor := func(w *workspace[T]) kernel.Panel {
-		w.packed = scratch.Resize(w.mem, w.packed, len(v.panel.Spare))
-		return kernel.Panel{Spare: w.packed}
 	}
 	// A substitution is too short to need cancelling, so only a bug can make it fail.
 	each := func(tasks []int32, do func(w *workspace[T], task int32) error) {
@@ -91,7 +89,7 @@ func (f *Factors[T]) substituteInStages(v *Vectors, fronts symbolic.Range, trans
 	for stage := 0; sweeps != kernel.OnlyBackward && stage < len(f.Stages); stage++ {
 		each(f.Stages[stage], func(w *workspace[T], task int32) error {
 			clear(ghostsOf(task))
-			p := panelFor(w)
+			var p kernel.Panel
 			for _, number := range f.Tasks[task].Fronts {
 				if !fronts.Has(number) {
 					continue
@@ -114,7 +112,7 @@ func (f *Factors[T]) substituteInStages(v *Vectors, fronts symbolic.Range, trans
 	}
 	for stage := len(f.Stages) - 1; sweeps != kernel.OnlyForward && stage >= 0; stage-- {
 		each(f.Stages[stage], func(w *workspace[T], task int32) error {
-			p := panelFor(w)
+			var p kernel.Panel
 			for _, number := range slices.Backward(f.Tasks[task].Fronts) {
 				if fronts.Has(number) {
 					f.prefetch(number-lookAhead, !transposed)

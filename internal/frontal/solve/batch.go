@@ -28,9 +28,9 @@ type Batch[T frontal.Scalar] struct {
 	// only a pivot of zero counts, as in LAPACK and SuperLU.
 	Precision frontal.Precision
 	Lenient   bool
-	// OneColumn says that each solve has a single right-hand side. Systems that are not in packs then use kernels that
-	// need less memory, but round differently. So if a caller splits its work into batches, all must set it alike.
-	OneColumn bool
+	// Columns is how many right-hand sides each system has in all. Large systems with only a few take them one at a
+	// time, which rounds differently. So if a caller splits its work into batches, all must set it alike.
+	Columns int
 	// NotHermitian gets true for each system that exceeds the form's Asymmetry, whose outcome is then
 	// Singular. It may be nil if Asymmetry is 0.
 	NotHermitian []bool

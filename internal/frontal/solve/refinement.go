@@ -5,6 +5,7 @@ import (
 	"gophax/internal/frontal/kernel"
 	"gophax/internal/frontal/numeric"
 	"gophax/internal/scratch"
+	"gophax/internal/vec"
 )
 
 const (
@@ -87,35 +88,41 @@ func solvesAccurately[T frontal.Scalar](f *numeric.Factors[T], values []T, unref
 // measure finds the residual of a solution, and its accuracy. scales and columnScales are the factors' scales
 // of the rows and of the columns, by position, or nil.
 func (w *workspace[T]) measure(r *rhs[T], scales, columnScales []float64, transposed bool) {
-	positions := w.RowPosition
-	if transposed {
-		positions, scales = w.ColumnPosition, columnScales
-	}
 	w.findResidual(r.residual, r.values, r.x, r.b, transposed)
 	// These use comparisons because max, which must propagate NaN, is slower.
-	var componentwise, largestMiss, largestRow, largestB, nanOrZero float64
+	var componentwise, largestRow, largestB, nanOrZero float64
+	terms, right := w.terms[:len(r.residual)], r.b[:len(r.residual)]
 	for i, residual := range r.residual {
-		miss, b := frontal.Abs1(residual), frontal.Abs1(r.b[i])
-		row := w.terms[i] + b + 0x1p-1000
-		if miss > componentwise*row {
+		miss, b := frontal.Abs1(residual), frontal.Abs1(right[i])
+		row := terms[i] + b + 0x1p-1000
+		if terms[i] = row; miss > componentwise*row {
 			componentwise = miss / row
 		}
-		nanOrZero += (miss + row) * 0
-		if scales != nil {
-			miss, row = miss*scales[positions[i]], row*scales[positions[i]]
-		}
-		if miss > largestMiss {
-			largestMiss = miss
-		}
-		if row > largestRow {
+		if nanOrZero += (miss + row) * 0; row > largestRow {
 			largestRow = row
 		}
 		if b > largestB {
 			largestB = b
 		}
 	}
-	normwise := largestMiss / max(largestRow, kernel.LeastNormal)
-	r.accuracy = accuracy{componentwise + nanOrZero, normwise + nanOrZero, largestRow / (largestB + 0x1p-1000)}
+	componentwise += nanOrZero
+	// The normwise error is never above the componentwise one, which may stand for it if that is small.
+	if r.accuracy = (accuracy{componentwise, componentwise, largestRow / (largestB + 0x1p-1000)}); !(componentwise > smallError) {
+		return
+	}
+	positions := w.RowPosition
+	if transposed {
+		positions, scales = w.ColumnPosition, columnScales
+	}
+	largestMiss, largestRow := 0.0, kernel.LeastNormal
+	for i, residual := range r.residual {
+		scale := 1.0
+		if scales != nil {
+			scale = scales[positions[i]]
+		}
+		largestMiss, largestRow = max(largestMiss, frontal.Abs1(residual)*scale), max(largestRow, terms[i]*scale)
+	}
+	r.normwise = largestMiss / largestRow
 }
 
 // findResidual sets residual to b − A x, and w.terms to |A| |x|.
@@ -124,13 +131,16 @@ func (w *workspace[T]) findResidual(residual, values, x, b []T, transposed bool)
 	terms, values := w.terms[:len(residual)], values[:len(w.Entries)]
 	copy(residual, b)
 	clear(terms)
-	// The rounding errors of summing a long row would pass for an error of the solution. So in a matrix that
-	// is large enough to have such a row, the sums are compensated (Ogita, Rump and Oishi, 2005).
+	// The rounding errors of summing a long row would pass for an error of the solution. So if there is such
+	// a row, the sums are compensated (Ogita, Rump and Oishi, 2005).
 	var lost []T
-	if w.N > 1024 {
+	if w.HasLongLine {
 		w.spare = scratch.Resize(w.mem, w.spare, w.N)
 		lost = w.spare
 		clear(lost)
+	} else if vec.AVX2() && !frontal.IsComplex[T]() && len(values) > 0 {
+		kernel.SubtractProduct(frontal.Floats(residual), terms, frontal.Floats(values), frontal.Floats(x), &w.Entries[0].Row, vec.OneIf(transposed))
+		return
 	}
 	for k, e := range w.Entries {
 		if e.Row < 0 {

@@ -28,6 +28,9 @@ func (g *Group[T]) Solve(columns int, transposed bool, load, store Column[T]) er
 // A method sets each x from its b, with some factors.
 type method[T frontal.Scalar] func(w *workspace[T], f factorisation, columns []*rhs[T])
 
+// fewColumns is the most right-hand sides that are quicker to take one at a time than in the lanes of vectors.
+const fewColumns = 4
+
 // eachColumn applies a method to some columns of each system, on several threads if they are many.
 func (g *Group[T]) eachColumn(columns int, load, store Column[T], apply method[T]) error {
 	b := g.batch
@@ -45,16 +48,19 @@ func (g *Group[T]) eachColumn(columns int, load, store Column[T], apply method[T
 		}
 		return nil
 	}
-	grain := parallel.Grain(4*b.Stored+20*b.N) * (frontal.Lanes[T]() / g.Count)
+	// Small systems always use all the lanes, so that their bits do not depend on the size of their batch.
+	oneLane, grain := g.pack == nil && b.Columns <= fewColumns && (b.N > frontal.SmallOrder || b.Use.IsSingle()), parallel.Grain(4*b.Stored+20*b.N)
+	if !oneLane {
+		grain *= frontal.Lanes[T]() / g.Count
+	}
 	if columns <= grain {
-		// The group's workspace is reused, unless it has only one lane and this call needs them all.
-		if oneLane := columns == 1 && (b.Use.IsSingle() || b.OneColumn); g.work == nil || g.work.PanelKernels != kernel.Panels && !oneLane {
+		if g.work == nil {
 			g.work = newWorkspace[T](g.mem, b.Analysis, oneLane)
 		}
 		return g.solveColumns(g.work, 0, columns, load, store, apply)
 	}
 	return parallel.ForWith(g.ctx, columns, grain, func(mem *scratch.Arena) parallel.Body {
-		w := newWorkspace[T](mem, b.Analysis, false)
+		w := newWorkspace[T](mem, b.Analysis, oneLane)
 		return func(lo, hi int) error { return g.solveColumns(w, lo, hi, load, store, apply) }
 	})
 }
@@ -63,7 +69,7 @@ func (g *Group[T]) eachColumn(columns int, load, store Column[T], apply method[T
 // and then a system's own factors for the columns that the pack has not solved well.
 func (g *Group[T]) solveColumns(w *workspace[T], lo, hi int, load, store Column[T], apply method[T]) error {
 	var buffers [2][kernel.MaxWidth]*rhs[T]
-	for step := frontal.Lanes[T]() / g.Count; lo < hi; lo += step {
+	for step := w.Width / frontal.Parts[T]() / g.Count; lo < hi; lo += step {
 		all, packed := buffers[0][:0], buffers[1][:0]
 		for column := lo; column < min(lo+step, hi); column++ {
 			for system := range g.Count {

@@ -6,6 +6,7 @@ package symbolic
 import (
 	"context"
 	"math"
+	"slices"
 	"sync/atomic"
 
 	"gophax/internal/check"
@@ -22,10 +23,12 @@ type Analysis struct {
 	Entries []frontal.Entry
 	ID      uint64 // differs between any two results of [Analyse]
 
-	// Singular says that the matrix is structurally singular. Then no field below HasHoles is set.
+	// Singular says that the matrix is structurally singular. Then no field below HasLongLine is set.
 	Singular bool
 
 	HasHoles bool // the kind is General, and some element of the diagonal is not stored
+	// HasLongLine says that the kind is General, and that some row or column has more than [longLine] entries.
+	HasLongLine bool
 
 	// Markowitz says that the matrix is left to Markowitz's method, which needs no plan. Then Work is a guess,
 	// and none of the other fields below is set.
@@ -64,7 +67,7 @@ func Analyse(ctx context.Context, mem *scratch.Arena, form frontal.Form, entries
 	defer temporary.Reset()
 	holes := 0
 	if a.Kind == frontal.General {
-		holes = holesInDiagonal(&temporary, a.N, entries)
+		holes, a.HasLongLine = holesInDiagonal(&temporary, a.N, entries), hasLongLine(&temporary, a.N, entries)
 	}
 	if a.HasHoles, a.Markowitz = holes > 0, a.suitsMarkowitz(&temporary, holes); a.Markowitz {
 		// This guesses the time of Markowitz's method, counted in multiplications of the multifrontal method.
@@ -133,6 +136,25 @@ func (a *Analysis) StackSize() (values int) {
 		values += a.Tasks[i].StackSize
 	}
 	return values
+}
+
+const longLine = 256
+
+func hasLongLine(mem *scratch.Arena, n int, entries []frontal.Entry) bool {
+	inRow, inColumn := countLines(mem, n, entries)
+	return n > 0 && max(slices.Max(inRow), slices.Max(inColumn)) > longLine
+}
+
+// countLines returns how many entries each row and each column has.
+func countLines(mem *scratch.Arena, n int, entries []frontal.Entry) (inRow, inColumn []int32) {
+	inRow, inColumn = scratch.Zeros[int32](mem, n), scratch.Zeros[int32](mem, n)
+	for _, e := range entries {
+		if e.Row >= 0 {
+			inRow[e.Row]++
+			inColumn[e.Column]++
+		}
+	}
+	return inRow, inColumn
 }
 
 func fitsInt32(n int, entries []frontal.Entry) bool { return n < math.MaxInt32-2-2*len(entries) }

@@ -24,13 +24,7 @@ func (a *Analysis) suitsMarkowitz(mem *scratch.Arena, holes int) bool {
 	case holes == 0 || entries <= 1<<14:
 		return holes > 0
 	}
-	inRow, inColumn := scratch.Zeros[int32](mem, n), scratch.Zeros[int32](mem, n)
-	for _, e := range a.Entries {
-		if e.Row >= 0 {
-			inRow[e.Row]++
-			inColumn[e.Column]++
-		}
-	}
+	inRow, inColumn := countLines(mem, n, a.Entries)
 	// inBorders counts the entries in long rows and columns, which border an otherwise sparse matrix. The rows
 	// of a mesh, in any order, have the same lengths as its columns, so unlikeMesh is 0 for a mesh.
 	inBorders, unlikeMesh := 0, 0

@@ -15,6 +15,7 @@ from gophax.sparse import _layout, _ops
 from gophax.sparse._array import Sparse, SparseArray, broadcast
 from gophax.sparse._dispatch import dispatch, is_concrete, is_csc
 from gophax.sparse._matmul import with_batch
+from gophax.sparse._plan import canonical_plan
 
 
 class SlogdetResult(NamedTuple):
@@ -230,6 +231,8 @@ def _run(
     op: Op, label: str, a: Sparse, dtype: Any, method: Method, *others: Array, **keywords: Any
 ) -> tuple[Array, ...]:
     """Call an op on the data and the pattern of a stack of matrices, and on any other operands."""
+    if kind_of(a.dtype) in "biu":
+        a = canonical_plan(a, label).run()  # duplicates add in their own type: True + True is True
     if a.dtype != dtype:
         if kind_of(a.dtype) in "fc" and not method.lenient:
             # The op must know how coarsely the entries were rounded before they were widened.

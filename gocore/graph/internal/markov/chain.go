@@ -146,9 +146,10 @@ func scaled(b []float64, solve func() error) error {
 }
 
 // MaxAbs returns the largest magnitude in x, or NaN if any element is NaN.
-func MaxAbs(x []float64) (largest float64) {
+func MaxAbs(x []float64) float64 {
+	var largest uint64 // magnitudes have the order of their bits, which are quicker to compare
 	for _, v := range x {
-		largest = max(largest, math.Abs(v))
+		largest = max(largest, math.Float64bits(v)<<1)
 	}
-	return largest
+	return math.Float64frombits(largest >> 1)
 }

@@ -24,7 +24,9 @@ type Fundamental struct {
 	transitions  []Transition
 	cost, weight []float64
 	factors      *Factors
-	forOneGoal   bool // it serves a single goal, for which weight and factors are already rescaled if need be
+	found        *Walks    // the walks to the one goal, if the check for underflow has found them already; or nil
+	sums         []float64 // their z
+	forOneGoal   bool      // it serves a single goal, for which weight and factors are already rescaled if need be
 }
 
 const (
@@ -51,7 +53,7 @@ func NewFundamental(ctx context.Context, mem *scratch.Arena, nodes int, transiti
 	}
 	g := &Fundamental{nodes: nodes, transitions: transitions, cost: cost, weight: weight, forOneGoal: onlyGoal != 0}
 	key := cache.Key{Tag: [2]any{"walks", analysis.ID}, Parts: [][]byte{frontal.Bytes(cost), frontal.Bytes([]int32{onlyGoal})}}
-	recent := unlessSmall(cache.Recent, nodes)
+	recent, callerMem := unlessSmall(cache.Recent, nodes), mem
 	item, err := recent.Renew(key, func(mem *scratch.Arena, old any) (_ any, err error) {
 		k, isOld := old.(kept)
 		if !isOld {
@@ -61,7 +63,7 @@ func NewFundamental(ctx context.Context, mem *scratch.Arena, nodes int, transiti
 		copy(k.weight, weight)
 		g.factors, g.weight = k.factors, k.weight
 		if err = g.compute(ctx); err == nil && g.forOneGoal {
-			err = g.rescaleInPlace(ctx, onlyGoal)
+			err = g.rescaleInPlace(ctx, callerMem, onlyGoal)
 		}
 		return k, err
 	})

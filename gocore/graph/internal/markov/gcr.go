@@ -44,22 +44,30 @@ func (s *gcr) load(mem *scratch.Arena, n int, transitions []Transition, prob []f
 	for v := range s.pivot {
 		s.pivot[v] = 1
 	}
-	forward := 0
+	forward, hasLoop := 0, false
 	for i, t := range transitions {
 		if forward += vec.OneIf(t.Tail < t.Head); t.Tail == t.Head {
+			hasLoop = true
 			if s.pivot[t.Head] -= prob[i]; !(s.pivot[t.Head] > minPivot) {
 				return ErrSingular
 			}
 		}
 	}
-	parts := [2][]entry{s.store[:0], s.store[forward:forward]}
+	store, lower, upper := s.store, 0, forward
 	for i, t := range transitions {
-		if row, col, part := t.Head, t.Tail, &parts[vec.OneIf(t.Tail > t.Head)]; col != 0 && col != row {
+		if row, col, isUpper := t.Head, t.Tail, vec.OneIf(t.Tail > t.Head); col != 0 && col != row {
 			// Transposed, the entries are in order of column, which suits Gauss–Seidel just as well.
 			if transposed {
 				row, col = col, row
 			}
-			*part = append(*part, entry{row, col, prob[i] / s.pivot[row]})
+			store[lower+isUpper*(upper-lower)] = entry{row, col, prob[i]}
+			lower, upper = lower+1-isUpper, upper+isUpper
+		}
+	}
+	parts := [2][]entry{store[:lower], store[forward:upper]}
+	for k := 0; hasLoop && k < len(parts); k++ {
+		for i, e := range parts[k] {
+			parts[k][i].value /= s.pivot[e.row]
 		}
 	}
 	s.lower, s.upper = parts[vec.OneIf(transposed)], parts[vec.OneIf(!transposed)]

@@ -14,6 +14,9 @@ const maxStages = 32
 // if they cannot be found accurately this way. If the sums to the goal underflow, it factors a rescaled copy of the
 // matrix, unless g was made for this goal alone: then [NewFundamental] has tried that already.
 func (g *Fundamental) WalksTo(ctx context.Context, mem *scratch.Arena, goal int32) (*Walks, []float64, error) {
+	if g.found != nil {
+		return g.found, g.sums, nil
+	}
 	solve := g.factors.Solver(mem)
 	walks, z := g.walksTo(mem, solve, goal)
 	if walks != nil || z == nil || g.forOneGoal {
@@ -32,16 +35,13 @@ func (g *Fundamental) WalksTo(ctx context.Context, mem *scratch.Arena, goal int3
 }
 
 // rescaleInPlace overwrites the weights and the factors with rescaled ones, if the sums to a goal underflow.
-// It may be called only before the factors enter the cache.
-func (g *Fundamental) rescaleInPlace(ctx context.Context, goal int32) error {
-	var mem scratch.Arena
-	defer mem.Reset()
-	solve := g.factors.Solver(&mem)
-	walks, z := g.walksTo(&mem, solve, goal)
-	if walks != nil || z == nil {
+// If they do not, it keeps the walks that it has found, in mem. It may be called only before the factors enter the cache.
+func (g *Fundamental) rescaleInPlace(ctx context.Context, mem *scratch.Arena, goal int32) error {
+	solve := g.factors.Solver(mem)
+	if g.found, g.sums = g.walksTo(mem, solve, goal); g.found != nil || g.sums == nil {
 		return nil
 	}
-	weight := g.rescaledWeights(ctx, &mem, solve, z)
+	weight := g.rescaledWeights(ctx, mem, solve, g.sums)
 	if weight == nil {
 		return ctx.Err()
 	}

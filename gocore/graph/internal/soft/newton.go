@@ -16,7 +16,22 @@ import (
 
 	"gophax/gocore/graph/internal/markov"
 	"gophax/internal/scratch"
+	"gophax/internal/vec"
 )
+
+//go:generate go run gophax/internal/cmd/derive -scalar
+
+var (
+	// Exp overwrites each x of a slice from [Padded] with exp(x / divisor).
+	Exp = vec.Pick(exponentials, exponentialsScalar)
+	// Log overwrites each x of a slice from [Padded] with log x.
+	Log = vec.Pick(logarithms, logarithmsScalar)
+)
+
+// Padded returns n zeros, with room for a vector after them.
+func Padded(mem *scratch.Arena, n int) []float64 {
+	return scratch.Zeros[float64](mem, n+len(vec.Spare{}))[:n]
+}
 
 // newton takes Dist from the shortest distances to the soft ones, and sets the probabilities.
 //
@@ -25,7 +40,7 @@ import (
 // steadily, either to the solution or without bound.
 func (d *Distances) newton(ctx context.Context) error {
 	const maxSteps = 100
-	d.prob = scratch.Make[float64](d.mem, len(d.Arcs))
+	d.prob, d.sums = Padded(d.mem, len(d.Arcs)), Padded(d.mem, len(d.Dist))
 	d.transitions = scratch.Make[markov.Transition](d.mem, len(d.Arcs))
 	for i, a := range d.Arcs {
 		d.transitions[i] = markov.Transition{Tail: a.Tail, Head: a.Head}
@@ -45,7 +60,8 @@ func (d *Distances) newton(ctx context.Context) error {
 		if d.Chain.Slow() && d.hasClosedSet() {
 			return ErrDiverges
 		}
-		tolerance := min(max(excess, 1e-6), 1e-3)
+		// A step need be no more accurate than Newton's method is, nor far more accurate than the result.
+		tolerance := min(max(excess, 1e-6, 1e-2*d.tolerance/excess), 1e-3)
 		var err error
 		if d.Chain.Factors() == nil {
 			err = d.Chain.Iterate(ctx, decrease, false, tolerance)
@@ -131,30 +147,26 @@ func (d *Distances) diagnose(ctx context.Context, err error, firstSlack []float6
 func (d *Distances) sumForward(decrease []float64) {
 	decrease[0] = 0
 	for v := int32(1); int(v) < len(decrease); v++ {
-		slack := d.prob[:0]
+		// The sum is kept in units of its largest term, which is that of the least slack.
+		least, sum := 0.0, 0.0
 		for i := d.first[v]; i < d.first[v+1]; i++ {
 			if u := d.Arcs[i].Tail; u < v {
-				slack = append(slack, d.slack[i]-decrease[u])
+				switch slack := d.slack[i] - decrease[u]; {
+				case sum == 0:
+					least, sum = slack, 1
+				case slack < least:
+					least, sum = slack, 1+sum*d.boltzmann(least-slack)
+				default:
+					sum += d.boltzmann(slack - least)
+				}
 			}
 		}
-		// The last arc of v's shortest path may come from a higher number, and so be left out above.
-		if decrease[v] = 0; len(slack) > 0 {
-			decrease[v] = max(-d.softMin(slack, slack), 0)
+		if sum > 1 {
+			least -= d.temperature * math.Log(sum)
 		}
+		// The last arc of v's shortest path may come from a higher number, and so be left out above.
+		decrease[v] = max(-least, 0)
 	}
-}
-
-// softMin returns −T log Σ exp(−slack / T), and sets part to each term's fraction of the sum.
-func (d *Distances) softMin(part, slack []float64) float64 {
-	least, sum := slices.Min(slack), 0.0
-	for i, s := range slack {
-		part[i] = d.boltzmann(s - least)
-		sum += part[i]
-	}
-	for i := range part {
-		part[i] /= sum
-	}
-	return least - d.temperature*math.Log(sum)
 }
 
 func (d *Distances) boltzmann(slack float64) float64 { return math.Exp(-slack / d.temperature) }
@@ -173,9 +185,33 @@ func (d *Distances) lower(decrease []float64) {
 // setProbabilities computes prob from the slacks. It sets residual to how far each distance lies above
 // the soft minimum over its arcs, and returns the largest magnitude, in units of T.
 func (d *Distances) setProbabilities(residual []float64) float64 {
+	// Each node's least slack is subtracted, so that the largest term of its sum is 1. Until the end, it is
+	// kept in residual.
+	first, sums := d.first[:len(residual)+1], d.sums[:len(residual)]
 	for v := 1; v < len(residual); v++ {
-		lo, hi := d.first[v], d.first[v+1]
-		residual[v] = -d.softMin(d.prob[lo:hi], d.slack[lo:hi])
+		slacks, prob, least := d.slack[first[v]:first[v+1]], d.prob[first[v]:first[v+1]], math.Inf(1)
+		for _, slack := range slacks {
+			least = min(least, slack)
+		}
+		for i, slack := range slacks {
+			prob[i] = least - slack
+		}
+		residual[v] = least
+	}
+	Exp(d.prob, d.temperature)
+	for v := 1; v < len(residual); v++ {
+		prob, sum := d.prob[first[v]:first[v+1]], 0.0
+		for _, term := range prob {
+			sum += term
+		}
+		sums[v], sum = sum, 1/sum
+		for i := range prob {
+			prob[i] *= sum
+		}
+	}
+	Log(sums)
+	for v, log := range sums {
+		residual[v] = d.temperature*log - residual[v]
 	}
 	residual[0] = 0
 	d.Chain.Changed()

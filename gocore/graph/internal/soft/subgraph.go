@@ -9,6 +9,7 @@ import (
 	"gophax/gocore/graph/internal/storage"
 	"gophax/internal/digraph"
 	"gophax/internal/scratch"
+	"gophax/internal/vec"
 )
 
 // Distances holds the soft distances from one source. It keeps only the nodes and arcs that lie on a walk
@@ -28,6 +29,7 @@ type Distances struct {
 	first       []int32             // the arcs into v are those from first[v] up to first[v+1]
 	transitions []markov.Transition // by arc
 	slack, prob []float64           // by arc
+	sums        []float64           // scratch, by node
 }
 
 // Solve finds the soft distances from a source to the targets, or to every node if targets is nil, with
@@ -60,44 +62,45 @@ func (d *Distances) Number(node int32) int32 {
 // It numbers the nodes by strongly connected component, and within one in the order of reached, which is
 // roughly by distance. So most of the probability is on arcs to a higher number, and on an acyclic graph all of it is.
 func extractSubgraph[T storage.Float, I storage.Index](d *Distances, g *storage.EdgeList[T, I], reached []int32, source int32, targets []int32) {
-	// eachArc visits the arcs that a walk can take, with their ends' current numbers. No walk re-enters the source.
-	eachArc := func(visit func(tail, head, arc int32)) {
-		for _, u := range reached {
-			for i := g.First[u]; i < g.First[u+1]; i++ {
-				a := g.Arcs[i]
-				if float64(a.Weight) <= math.MaxFloat64 && a.Head != source && d.shortest[a.Head] <= math.MaxFloat64 && d.numbers[a.Head] != storage.None {
-					visit(d.numbers[u], d.numbers[a.Head], i)
-				}
-			}
-		}
-	}
 	arcs := 0
 	for i, u := range reached {
 		d.numbers[u] = int32(i)
 		arcs += g.Degree(u)
 	}
-	subgraph := digraph.Graph{First: scratch.Zeros[int32](d.mem, len(reached)+1), Head: scratch.Make[int32](d.mem, arcs)[:0]}
-	eachArc(func(tail, head, _ int32) {
-		subgraph.First[tail+1]++
-		subgraph.Head = append(subgraph.Head, head)
-	})
-	digraph.RunningSum(subgraph.First)
+	// The subgraph has the arcs that a walk can take, and taken has their numbers in g. No walk re-enters the source.
+	subgraph, taken := digraph.Graph{First: scratch.Zeros[int32](d.mem, len(reached)+1)}, scratch.Make[int32](d.mem, arcs)[:0]
+	heads, shortest, numbers := scratch.Make[int32](d.mem, arcs)[:0], d.shortest, d.numbers
+	for k, u := range reached {
+		for i, end := g.First[u], g.First[u+1]; i < end; i++ {
+			if a := g.Arcs[i]; float64(a.Weight) <= math.MaxFloat64 && a.Head != source && shortest[a.Head] <= math.MaxFloat64 {
+				heads, taken = append(heads, numbers[a.Head]), append(taken, i)
+			}
+		}
+		subgraph.First[k+1] = int32(len(heads))
+	}
+	subgraph.Head = heads
 	n := d.renumber(subgraph, reached, source, targets)
 
 	next := scratch.Zeros[int32](d.mem, n+2)
-	eachArc(func(_, head, _ int32) { next[head+2]++ })
+	for k, arc := range taken {
+		heads[k] = numbers[g.Arcs[arc].Head]
+		next[heads[k]+2] += int32(vec.OneIf(heads[k] != storage.None))
+	}
 	d.Arcs = scratch.Make[storage.Arc](d.mem, int(digraph.RunningSum(next)))
 	d.first, d.slack = next[:n+1], scratch.Make[float64](d.mem, len(d.Arcs))
-	eachArc(func(tail, head, arc int32) {
-		at, edge := &next[head+1], int32(g.Origin[arc]/2)
-		d.Arcs[*at] = storage.Arc{Tail: tail, Head: head, Edge: edge}
-		// The distances are subtracted first, so that large ones do not absorb a small weight.
-		d.slack[*at] = d.Dist[tail] - d.Dist[head] + float64(g.Arcs[arc].Weight)
-		if g.Undirected { // an edge that is listed in both directions counts for half each time
-			d.slack[*at] -= d.temperature * math.Log(g.Multiplicity(edge))
+	for k, u := range reached {
+		for i, tail := subgraph.First[k], numbers[u]; i < subgraph.First[k+1]; i++ {
+			if head, arc := heads[i], taken[i]; head != storage.None {
+				at, edge := next[head+1], int32(g.Origin[arc]/2)
+				next[head+1], d.Arcs[at] = at+1, storage.Arc{Tail: tail, Head: head, Edge: edge}
+				// The distances are subtracted first, so that large ones do not absorb a small weight.
+				if d.slack[at] = d.Dist[tail] - d.Dist[head] + float64(g.Arcs[arc].Weight); g.Undirected {
+					// An edge that is listed in both directions counts for half each time.
+					d.slack[at] -= d.temperature * math.Log(g.Multiplicity(edge))
+				}
+			}
 		}
-		*at++
-	})
+	}
 }
 
 // renumber takes the subgraph g, whose node i is reached[i]. It renumbers the nodes that lead to a
