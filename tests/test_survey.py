@@ -1,6 +1,7 @@
 """The survey of speed names every public function, and runs."""
 
 import dataclasses
+import importlib.util
 
 import pytest
 
@@ -11,10 +12,12 @@ pytest.importorskip("jax")
 from benchmarks import survey
 
 
-def test_every_public_function_has_an_entry():
+def test_every_public_function_and_class_has_an_entry():
     areas = ["sparse", "linalg", "random", "special", "graph"]
     modules = {area: getattr(gophax, area) for area in areas}
     modules |= {f"stats.{name}": getattr(gophax.stats, name) for name in gophax.stats.__all__}
+    if importlib.util.find_spec("jaxscape"):
+        modules["jaxscape"] = importlib.import_module("gophax.jaxscape")
     public = {f"{prefix}.{name}" for prefix, module in modules.items() for name in module.__all__}
     assert public == {name.partition("/")[0] for name in survey.ENTRIES}
 

@@ -3,8 +3,12 @@
 For shortest paths and soft distances, SciPy is handed a ready CSR matrix. For expected costs,
 resistances and currents, its time includes building the matrix. Where gophax finds routes or
 assigns traffic, SciPy finds only distances.
+
+RoutingKit's time includes taking new weights, but not ordering the graph. In dijkstra3d, a step
+has the cost of the cell that it enters, so its paths differ from ours, though the work is alike.
 """
 
+import importlib.util
 import itertools
 from functools import partial
 from typing import Any
@@ -14,6 +18,7 @@ import scipy.sparse as sp
 from scipy.sparse.csgraph import dijkstra
 from scipy.sparse.linalg import splu
 
+from benchmarks import peers
 from benchmarks.problems import grid_edges
 from benchmarks.solves import laplacian, superlu
 from benchmarks.survey.entry import Array, Draw, Entry, Function, Prepared
@@ -53,6 +58,20 @@ def on_network(search: Function) -> dict[str, Prepared]:
     return {"SciPy": Prepared(prepare)}
 
 
+def with_routingkit(search: Function, paired: bool = False) -> dict[str, Prepared]:
+    def prepare(weights: Array, edges: Array, sources: Array, targets: Array, nodes: int) -> Any:
+        if not peers.module("routingkit_cch"):
+            return None
+        from benchmarks.graph import Network  # which needs scikit-image
+        from benchmarks.many_searches import routingkit
+
+        points = np.stack(np.divmod(np.arange(nodes), round(nodes**0.5)), -1).astype(float)
+        found = routingkit(Network(weights, edges, nodes), points, sources, targets, paired)
+        return found["RoutingKit"]
+
+    return on_network(search) | {"RoutingKit": Prepared(prepare)}
+
+
 def step_costs(cost: Array, tails: Array, heads: Array) -> Array:
     ends = cost[*tails.T].astype(float) + cost[*heads.T]
     return np.linalg.norm(heads - tails, axis=-1).T * ends / 2
@@ -66,6 +85,21 @@ def on_raster(search: Function) -> dict[str, Prepared]:
         return partial(search, adjacency(weights, edges, cost.size), *nodes)
 
     return {"SciPy": Prepared(prepare)}
+
+
+def with_dijkstra3d(search: Function, paired: bool = False) -> dict[str, Prepared]:
+    def prepare(cost: Array, sources: Array, targets: Array) -> Any:
+        if not (peer := peers.module("dijkstra3d")):
+            return None
+        field, pairs = (
+            np.asfortranarray(cost),
+            list(zip(sources.tolist(), targets.tolist(), strict=True)),
+        )
+        if paired:
+            return lambda: [peer.dijkstra(field, *pair, connectivity=8) for pair in pairs]
+        return lambda: [peer.distance_field(field, tuple(s), connectivity=8) for s, _ in pairs]
+
+    return on_raster(search) | {"dijkstra3d": Prepared(prepare)}
 
 
 def to_all(m: Any, sources: Array, _: Array) -> Array:
@@ -99,8 +133,13 @@ def soft(m: Any, sources: Array, _: Array) -> Array:
     return -TEMPERATURE * np.log(sums / sums[own]).T
 
 
-def expected(costs: Array, edges: Array, goals: Array, _: Array, nodes: int) -> Array:
-    weights = np.exp(-THETA * costs.astype(float)) / np.bincount(edges[:, 0])[edges[:, 0]]
+def expected(
+    costs: Array, edges: Array, goals: Array, _: Array, nodes: int, affinities: Array = None
+) -> Array:
+    weights = (
+        np.exp(-THETA * costs.astype(float)) / np.bincount(edges[:, 0], affinities)[edges[:, 0]]
+    )
+    weights *= 1 if affinities is None else affinities
     factors = splu((sp.eye_array(nodes) - adjacency(weights, edges, nodes)).tocsc())
     sums, own = _columns(factors, goals)
     means = factors.solve(adjacency(weights * costs, edges, nodes) @ sums) / sums
@@ -145,6 +184,67 @@ def raster_edges(shape: tuple[int, int]) -> Array:
     return np.concatenate([np.stack(pair, -1).reshape(-1, 2) for pair in pairs])
 
 
+def landscape(d: Draw) -> tuple[Array, Array, Array]:
+    """A raster of permeabilities, which stay below 1, and the numbers of some sources and targets."""
+    cells, *ends = raster(d)
+    return 0.9 * cells, *(x[:, 0] * len(cells) + x[:, 1] for x in ends)
+
+
+def _links(cells: Array) -> tuple[Array, Array]:
+    """The mean permeability of each pair of neighbours, and those pairs in both directions."""
+    edges, cells = grid_edges(len(cells)), cells.ravel().astype(float)
+    return (cells[edges[:, 0]] + cells[edges[:, 1]]) / 2, edges
+
+
+def least_costs(cells: Array, sources: Array, targets: Array) -> Any:
+    means, edges = _links(cells)
+    return partial(to_all, adjacency(1 / means, edges, cells.size), sources, targets)
+
+
+def landscape_resistances(cells: Array, sources: Array, targets: Array) -> Array:
+    means, edges = (x[: len(x) // 2] for x in _links(cells))
+    return resistances(means, edges, sources, targets, cells.size)
+
+
+def landscape_walks(cells: Array, sources: Array, targets: Array) -> Array:
+    means, edges = _links(cells)
+    return expected(-np.log(means), edges, targets, sources, cells.size, means).T
+
+
+def jaxscape_entries() -> list[Entry]:
+    from jaxscape import GridGraph
+
+    from gophax.jaxscape import LCPDistance, ResistanceDistance, RSPDistance
+
+    grid = partial(GridGraph, fun=lambda x, y: (x + y) / 2)
+    lcp, resistance, rsp = LCPDistance(), ResistanceDistance(), RSPDistance(THETA)
+    return [
+        Entry(
+            "jaxscape.LCPDistance",
+            landscape,
+            {"SciPy": Prepared(least_costs)},
+            ours=lambda cells, sources, _: lcp(grid(cells), sources),
+            share=0.2,
+        ),
+        Entry(
+            "jaxscape.ResistanceDistance",
+            landscape,
+            {"SciPy": landscape_resistances},
+            ours=lambda cells, sources, targets: resistance(grid(cells), sources, targets),
+            cached=True,
+            share=0.1,
+        ),
+        Entry(
+            "jaxscape.RSPDistance",
+            landscape,
+            {"SciPy": landscape_walks},
+            ours=lambda cells, _, targets: rsp(grid(cells), targets=targets),
+            cached=True,
+            share=0.05,
+        ),
+    ]
+
+
 def from_sources(function: Function, **options: Any) -> Function:
     return lambda w, edges, sources, _, nodes: function(w, edges, sources, nodes, **options)
 
@@ -164,7 +264,7 @@ ENTRIES = [
     entry(
         "distances/table",
         lambda d: network(d, 128),
-        on_network(table),
+        with_routingkit(table),
         to_targets(graph.distances),
         share=0.04,
     ),
@@ -179,14 +279,14 @@ ENTRIES = [
     entry(
         "routes",
         network,
-        on_network(in_pairs),
+        with_routingkit(in_pairs, paired=True),
         lambda *inputs: graph.routes(*inputs, max_length=4 * round(inputs[-1] ** 0.5)),
         decode=lambda found, weights, *_: np.pad(weights, (0, 1))[found].sum(-1),
     ),
     entry(
         "assign",
         network,
-        on_network(table),
+        with_routingkit(table),
         lambda w, edges, *rest: graph.assign(w, edges, np.ones([len(rest[0])] * 2, w.dtype), *rest),
         decode=lambda found, *_: found[1],
     ),
@@ -217,7 +317,12 @@ ENTRIES = [
         share=0.1,
     ),
     entry("currents", circuit, {"SciPy": currents}, None, cached=True, share=0.1),
-    entry("grid_distances", raster, on_raster(to_all), lambda c, s, _: graph.grid_distances(c, s)),
+    entry(
+        "grid_distances",
+        raster,
+        with_dijkstra3d(to_all),
+        lambda c, s, _: graph.grid_distances(c, s),
+    ),
     entry(
         "grid_nearest_source",
         raster,
@@ -227,7 +332,7 @@ ENTRIES = [
     entry(
         "grid_routes",
         raster,
-        on_raster(in_pairs),
+        with_dijkstra3d(in_pairs, paired=True),
         lambda cost, *cells: graph.grid_routes(cost, *cells, max_length=4 * len(cost)),
         decode=route_costs,
     ),
@@ -242,4 +347,5 @@ ENTRIES = [
         "grid_edges", lambda d: (raster(d)[0].shape,), {"NumPy": raster_edges}, None, traced=False
     ),
     entry("grid_steps", lambda _: (8,), {"NumPy": steps}, None, traced=False),
+    *(jaxscape_entries() if importlib.util.find_spec("jaxscape") else []),
 ]

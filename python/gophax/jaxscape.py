@@ -31,6 +31,11 @@ class _Distance(AbstractDistance):  # type: ignore[misc]
     @abstractmethod
     def _between(self, adjacency: BCOO, sources: jax.Array, targets: jax.Array) -> jax.Array: ...
 
+    @eqx.filter_jit
+    def __call__(self, *args: Any, **kwargs: Any) -> jax.Array:
+        """jaxscape's own method, compiled so that an eager call is a single dispatch."""
+        return AbstractDistance.__call__(self, *args, **kwargs)  # type: ignore[no-any-return]
+
     def init(self, graph: Any) -> None:
         """Return no state: gophax caches its analyses by itself."""
 

@@ -165,6 +165,8 @@ def _check_mask(where: str, shape: Shape, extent: Shape, nearest: bool) -> None:
 
 
 def _cell_size(where: str, spacing: float | Sequence[float], rank: int) -> list[float]:
+    if type(spacing) is float and 0 < spacing < math.inf:
+        return [spacing] * rank
     given = door.array(where, "spacing", spacing, door.REALS)
     try:
         sizes: list[float] = np.broadcast_to(np.asarray(given, float), rank).tolist()

@@ -160,7 +160,8 @@ def query(
     if paired:
         rows, columns = rows or columns, ()
         shape = (*(rows or (1,)), *place)
-        sources, targets = (namespace(x).broadcast_to(x, shape) for x in (sources, targets))
+        if sources.shape != targets.shape:
+            sources, targets = (namespace(x).broadcast_to(x, shape) for x in (sources, targets))
     return Query(
         sources, targets, () if nearest else rows, columns, everywhere, bool(nearest), bool(paired)
     )
@@ -176,7 +177,7 @@ def _places(where: str, xp: Any, name: str, value: Any, place: Shape) -> tuple[A
     if (x.shape != (0,) and x.shape[1:] != place) or x.ndim == 0:
         wanted = f"[{place[0]}] or [N, {place[0]}]" if place else "[] or [N]"
         raise door.wrong_shape(where, name, x.shape, wanted)
-    return x.reshape(x.shape[0], *place), x.shape[:1]
+    return (x if x.shape[1:] == place else x.reshape(0, *place)), x.shape[:1]
 
 
 def _refuse_columns(where: str, name: str, value: Any, place: Shape) -> None:
