@@ -24,6 +24,7 @@ type problem[T Float] struct {
 	sources         []int32
 	targets, places []storage.NodeRange
 	nearest, paired bool
+	everywhere      bool       // the targets are all the nodes, in order
 	served          []interval // if paired: for each row, the targets that its search serves
 	pending         []int32    // the rows that need a search, in order
 	noThrough       []bool     // by node, or nil
@@ -56,6 +57,8 @@ func (p *problem[T]) goalOf(row int) search.Goal {
 	goal := p.goal
 	if p.paired {
 		goal.Targets = goal.Targets[p.served[row].lo:p.served[row].hi]
+	} else if p.everywhere {
+		goal.Targets = nil
 	}
 	return goal
 }
@@ -183,10 +186,16 @@ func (p *plan[T, I]) readQuery(mem *scratch.Arena, one *problem[T]) (err error) 
 		if one.goal.Targets, err = nodesOf(mem, p.layout, q.Targets.at(b), p.roles[1]); err != nil {
 			return err
 		}
-		one.targets = scratch.Make[storage.NodeRange](mem, len(one.goal.Targets))
+		// Consecutive targets share a range, unless they are in pairs.
+		ranges := scratch.Make[storage.NodeRange](mem, len(one.goal.Targets))[:0]
 		for i, node := range one.goal.Targets {
-			one.targets[i] = storage.NodeRange{First: node, End: node + 1, Column: i}
+			if last := len(ranges) - 1; last >= 0 && ranges[last].End == node && !q.Paired {
+				ranges[last].End++
+			} else {
+				ranges = append(ranges, storage.NodeRange{First: node, End: node + 1, Column: i})
+			}
 		}
+		one.targets, one.everywhere = ranges, slices.Equal(ranges, one.places)
 	}
 	if one.pending = digraph.UpTo(mem, p.rows); q.Paired {
 		one.groupPairs(mem)

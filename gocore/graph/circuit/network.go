@@ -161,8 +161,9 @@ func eachRun[T graph.Float, I, J graph.Index](ctx context.Context, n *Networks[T
 		defer mem.Release(&err)
 		key := cache.Key{Tag: "circuit", Parts: [][]byte{{byte(unsafe.Sizeof(I(0)))}, frontal.Bytes(ends(first))}}
 		entries := func(mem *scratch.Arena) ([]frontal.Entry, error) { return entriesOf(mem, ends(first), n.Nodes), nil }
-		// Form.Use is fixed, so that a network's results have the same bits in a batch of any size.
-		return solve.WithAnalysis(ctx, frontal.Form{N: n.Nodes, Kind: frontal.Definite, Use: frontal.Several}, key, entries, func(a *symbolic.Analysis) error {
+		// The use depends on the size of the whole batch, so a network's method does not depend on its run's length.
+		form := frontal.Form{N: n.Nodes, Kind: frontal.Definite, Use: frontal.UseFor(n.Count, n.Nodes)}
+		return solve.WithAnalysis(ctx, form, key, entries, func(a *symbolic.Analysis) error {
 			r := &run[T]{first: first, edges: a.Entries[:n.Edges], conductance: n.Conductance, tangents: tangents}
 			r.Batch = solve.Batch[float64]{Analysis: a, Count: count, Values: r.grounded, Alike: len(n.Conductance) == n.Edges}
 			r.allConducting = r.unionFind(scratch.Make[int32](&mem, n.Nodes), nil)
