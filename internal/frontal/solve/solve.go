@@ -29,7 +29,7 @@ func (g *Group[T]) Solve(columns int, transposed bool, load, store Column[T]) er
 type method[T frontal.Scalar] func(w *workspace[T], f factorisation, columns []*rhs[T])
 
 // fewColumns is the most right-hand sides that are quicker to take one at a time than in the lanes of vectors.
-const fewColumns = 4
+const fewColumns = 3
 
 // eachColumn applies a method to some columns of each system, on several threads if they are many.
 func (g *Group[T]) eachColumn(columns int, load, store Column[T], apply method[T]) error {

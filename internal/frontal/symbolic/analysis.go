@@ -138,6 +138,7 @@ func (a *Analysis) StackSize() (values int) {
 	return values
 }
 
+// longLine is the most entries of a row whose residual is accurate enough without a compensated sum.
 const longLine = 256
 
 func hasLongLine(mem *scratch.Arena, n int, entries []frontal.Entry) bool {
