@@ -185,7 +185,7 @@ def raster_edges(shape: tuple[int, int]) -> Array:
 
 
 def landscape(d: Draw) -> tuple[Array, Array, Array]:
-    """A raster of permeabilities, which stay below 1, and the numbers of some sources and targets."""
+    """A raster of permeabilities below 1, and the numbers of some sources and targets."""
     cells, *ends = raster(d)
     return 0.9 * cells, *(x[:, 0] * len(cells) + x[:, 1] for x in ends)
 

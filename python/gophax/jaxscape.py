@@ -34,7 +34,7 @@ class _Distance(AbstractDistance):  # type: ignore[misc]
     @eqx.filter_jit
     def __call__(self, *args: Any, **kwargs: Any) -> jax.Array:
         """jaxscape's own method, compiled so that an eager call is a single dispatch."""
-        return AbstractDistance.__call__(self, *args, **kwargs)  # type: ignore[no-any-return]
+        return AbstractDistance.__call__(self, *args, **kwargs)
 
     def init(self, graph: Any) -> None:
         """Return no state: gophax caches its analyses by itself."""

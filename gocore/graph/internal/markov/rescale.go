@@ -35,10 +35,17 @@ func (g *Fundamental) WalksTo(ctx context.Context, mem *scratch.Arena, goal int3
 }
 
 // rescaleInPlace overwrites the weights and the factors with rescaled ones, if the sums to a goal underflow.
-// If they do not, it keeps the walks that it has found, in mem. It may be called only before the factors enter the cache.
-func (g *Fundamental) rescaleInPlace(ctx context.Context, mem *scratch.Arena, goal int32) error {
+// If they do not, it keeps the walks that it has found, until owner is released. It may be called only before the
+// factors enter the cache.
+func (g *Fundamental) rescaleInPlace(ctx context.Context, owner *scratch.Arena, goal int32) error {
+	mem := new(scratch.Arena)
+	owner.Defer(mem.Reset)
 	solve := g.factors.Solver(mem)
-	if g.found, g.sums = g.walksTo(mem, solve, goal); g.found != nil || g.sums == nil {
+	if g.found, g.sums = g.walksTo(mem, solve, goal); g.found != nil {
+		return nil
+	}
+	defer mem.Reset()
+	if g.sums == nil {
 		return nil
 	}
 	weight := g.rescaledWeights(ctx, mem, solve, g.sums)
