@@ -3,6 +3,7 @@ package graph
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"gophax/gocore/graph/internal/soft"
 	"gophax/gocore/graph/internal/storage"
@@ -25,7 +26,7 @@ type SoftQuery[T Float, I Index] struct {
 // SoftDistances overwrites dist with soft distances. It fails if the sum over the
 // walks to a target diverges, or cannot be found. The error names the source, and says which of the two happened.
 func SoftDistances[T Float, I, J Index](ctx context.Context, dist []T, g Graph[T, I], q SoftQuery[T, J]) error {
-	return runSoft(ctx, g, q, nil, nil, []operand{asResult("dist", dist, perDistance)}, func(_ *scratch.Arena, _ *worker, d *soft.Distances, p *problem[T], row int) error {
+	return runSoft(ctx, g, q, dist, nil, nil, []operand{asResult("dist", dist, perDistance)}, func(_ *scratch.Arena, _ *worker, d *soft.Distances, p *problem[T], row int) error {
 		readTargets(rowOf(p, dist, p.index, row), d, p.targets, d.Dist, inf)
 		return nil
 	})
@@ -37,7 +38,7 @@ func SoftDistancesJVP[T Float, I, J Index](ctx context.Context, change []T, g Gr
 	if len(tangents) < 1 || len(tangents) > 2 {
 		return check.Invalid("there are %d tangents, but must be one or two", len(tangents))
 	}
-	return runSoft(ctx, g, q, tangents, nil, []operand{asResult("change", change, perDistance)}, func(mem *scratch.Arena, _ *worker, d *soft.Distances, p *problem[T], row int) error {
+	return runSoft(ctx, g, q, nil, tangents, nil, []operand{asResult("change", change, perDistance)}, func(mem *scratch.Arena, _ *worker, d *soft.Distances, p *problem[T], row int) error {
 		value, err := d.JVP(ctx, onArcs(mem, p, d.Arcs, tangents))
 		if err == nil {
 			readTargets(rowOf(p, change, p.index, row), d, p.targets, value, 0)
@@ -54,7 +55,7 @@ func SoftDistancesVJP[T Float, I, J Index](ctx context.Context, grad []T, g Grap
 		return check.Invalid("there are %d tangents, but must be one or none", len(tangent))
 	}
 	operands := []operand{cotangent.as("cotangent", perDistance), asResult("grad", grad, perWeight)}
-	return runSoft(ctx, g, q, tangent, grad, operands, func(mem *scratch.Arena, w *worker, d *soft.Distances, p *problem[T], row int) error {
+	return runSoft(ctx, g, q, nil, tangent, grad, operands, func(mem *scratch.Arena, w *worker, d *soft.Distances, p *problem[T], row int) error {
 		value := scratch.Zeros[float64](mem, len(d.Dist))
 		given := rowOf(p, cotangent.at(p.index), 0, row)
 		for i, node := range columns(p.targets) {
@@ -84,8 +85,9 @@ func planWalks[T Float, I Index](domain Domain[T], q Query[T, I], name string, b
 // A softTask does one row of one problem, given the soft distances from its source.
 type softTask[T Float] func(mem *scratch.Arena, w *worker, d *soft.Distances, p *problem[T], row int) error
 
-// runSoft checks a call, and does a softTask for each row as [plan.run] does.
-func runSoft[T Float, I, J Index](ctx context.Context, g Graph[T, I], q SoftQuery[T, J], tangents []Stack[T], grad []T, operands []operand, do softTask[T]) error {
+// runSoft checks a call, and does a softTask for each row as [plan.run] does. If dist is not nil, it first writes
+// there the rows that one factorisation can give.
+func runSoft[T Float, I, J Index](ctx context.Context, g Graph[T, I], q SoftQuery[T, J], dist []T, tangents []Stack[T], grad []T, operands []operand, do softTask[T]) error {
 	// Soft distances have no ties. Paths makes the plan look for mirrors, so that an edge listed both ways counts once.
 	query := Query[T, J]{Sources: q.Sources, Targets: q.Targets, Ties: Paths}
 	plan, err := planWalks(g, query, "tangent", tangents, append(operands, q.Temperature.as("temperature", single))...)
@@ -95,6 +97,17 @@ func runSoft[T Float, I, J Index](ctx context.Context, g Graph[T, I], q SoftQuer
 	for _, t := range q.Temperature.Data {
 		if !(t > 0 && float64(t) < inf) {
 			return check.Invalid("the temperature is %v, but must be positive and finite", t)
+		}
+	}
+	if dist != nil && soft.SharingMayPay(plan.Nodes, plan.rows) {
+		plan.bulk = func(mem *scratch.Arena, w *worker, p *problem[T]) error {
+			done, temperature := scratch.Zeros[bool](mem, p.rows), float64(q.Temperature.at(p.index)[0])
+			err := soft.SolveTogether(ctx, w.Search, p.graph.(*storage.EdgeList[T, I]), p.sources, temperature, func(row int, found []float64) {
+				done[row] = true
+				readDistances(rowOf(p, dist, p.index, row), found, p.targets, T(inf))
+			})
+			p.pending = slices.DeleteFunc(p.pending, func(row int32) bool { return done[row] })
+			return err
 		}
 	}
 	return plan.run(ctx, grad, func(w *worker, p *problem[T], row int) (err error) {

@@ -1,6 +1,7 @@
 """`soft_distances`, against a dense solve."""
 
 import math
+from functools import partial
 
 import numpy as np
 import pytest
@@ -238,3 +239,18 @@ def test_what_is_not_reached_has_no_derivative(jax):
 def test_vmap_over_temperatures(jax):
     found = jax.vmap(lambda t: corner_to_corner(5, t))(np.array([0.1, 0.4]))
     assert_array_equal(found, [corner_to_corner(5, 0.1), corner_to_corner(5, 0.4)])
+
+
+@pytest.mark.parametrize("temperature", [1e-3, 0.027, 0.1])
+def test_sources_that_share_factors_agree_with_each_alone(temperature):
+    rng = np.random.default_rng(0)
+    # Node 400 has only a loop. Nothing leads to 402, and only a huge weight from there to 401.
+    extra = [[400, 400], [402, 401], [402, 7], [0, 1]]
+    edges = np.concatenate([graph.grid_edges((20, 20), 4), extra])
+    weights = rng.uniform(0.2, 1, len(edges))
+    weights[rng.integers(len(edges) - 4, size=100)] = np.inf
+    weights[-3], sources = 1e3, [210, 0, 402, 400]
+    find = partial(graph.soft_distances, weights, edges, num_nodes=403, temperature=temperature)
+    alone = np.stack([find(source) for source in sources])
+    assert_allclose(find(sources), alone, rtol=1e-12)
+    assert_allclose(find(sources, targets=[5, 6, 401]), alone[:, [5, 6, 401]], rtol=1e-12)

@@ -32,6 +32,8 @@ type Fundamental struct {
 const (
 	// minSum is the smallest z by which it is safe to divide.
 	minSum = 0x1p-830
+	// maxSum is the largest z whose product with a weight that has underflowed is far below minSum.
+	maxSum = 0x1p100
 	// maxVisits bounds Z(g, g), the factor by which the rank-one update magnifies rounding errors.
 	maxVisits = 1e3
 )
@@ -85,6 +87,14 @@ func unlessDivergent(err error) error {
 		return nil
 	}
 	return err
+}
+
+// Sums returns the z of a goal, or nil if the factors cannot give it accurately without rescaling.
+func (g *Fundamental) Sums(mem *scratch.Arena, goal int32) []float64 {
+	if walks, z := g.walksTo(mem, g.factors.Solver(mem), goal); walks != nil && MaxAbs(z) < maxSum {
+		return z
+	}
+	return nil
 }
 
 // walksTo returns the walks to a goal, and z, which is positive at each node that has a walk. If the walks cannot
