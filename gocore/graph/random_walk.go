@@ -91,7 +91,8 @@ func (d walkDomain[T, I]) loader(ctx context.Context, _ *scratch.Arena, _ bool) 
 		for i, a := range g.arcs {
 			g.transitions[i], g.weight[i] = markov.Transition{Tail: a.Tail + 1, Head: a.Head + 1}, g.Weights[a.Edge]
 		}
-		if soft.Exp(g.weight, -1); !d.mayInvert && !d.oneGoal {
+		soft.Exp(g.weight, -1)
+		if !d.mayInvert && !d.oneGoal {
 			err = g.factor(ctx, mem, storage.None)
 		}
 		return g, err

@@ -254,3 +254,20 @@ def test_sources_that_share_factors_agree_with_each_alone(temperature):
     alone = np.stack([find(source) for source in sources])
     assert_allclose(find(sources), alone, rtol=1e-12)
     assert_allclose(find(sources, targets=[5, 6, 401]), alone[:, [5, 6, 401]], rtol=1e-12)
+
+
+def test_distances_far_below_the_temperature_keep_their_digits():
+    edges = np.stack([np.arange(399), np.arange(1, 400)], axis=1)
+    weights, sources = np.where(np.arange(399) < 200, 1, 1e-18), [0, 1, 2, 100, 200]
+    weights[100] = 1e-9
+    found = graph.soft_distances(weights, edges, sources, 400, temperature=1.0)
+    for row, source in zip(found, sources, strict=True):  # a path has one walk to each node
+        assert_allclose(row[source + 1 :], np.cumsum(weights[source:]), rtol=1e-13)
+
+
+def test_the_order_of_the_sources_changes_no_bit():
+    edges = graph.grid_edges((20, 20), 4)
+    weights = np.random.default_rng(0).uniform(0.2, 1, len(edges))
+    # The sums come near underflow from a corner, but not from the middle.
+    find = partial(graph.soft_distances, weights, edges, num_nodes=400, temperature=0.02)
+    assert_array_equal(find([0, 210, 211]), find([211, 210, 0])[::-1])

@@ -301,6 +301,8 @@ TEXT ·SubtractProduct(SB), NOSPLIT, $0-112
 	VPSRLQ   $1, X3, X3
 	XORL     AX, AX
 
+	// DX holds an entry's row in its low half and its column in its high half. To transpose, a rotation by 32
+	// bits swaps them. X3 is a mask that clears the sign.
 entry:
 	MOVQ   (SI)(AX*8), DX
 	TESTL  DX, DX
@@ -320,5 +322,5 @@ entry:
 next:
 	INCQ AX
 	CMPQ AX, R10
-	JLT    entry
+	JLT  entry
 	RET

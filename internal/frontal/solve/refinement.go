@@ -107,7 +107,8 @@ func (w *workspace[T]) measure(r *rhs[T], scales, columnScales []float64, transp
 	}
 	componentwise += nanOrZero
 	// The normwise error is never above the componentwise one, which may stand for it if that is small.
-	if r.accuracy = (accuracy{componentwise, componentwise, largestRow / (largestB + 0x1p-1000)}); !(componentwise > smallError) {
+	r.accuracy = accuracy{componentwise, componentwise, largestRow / (largestB + 0x1p-1000)}
+	if !(componentwise > smallError) {
 		return
 	}
 	positions := w.RowPosition

@@ -49,7 +49,8 @@ func (g *Group[T]) eachColumn(columns int, load, store Column[T], apply method[T
 		return nil
 	}
 	// Small systems always use all the lanes, so that their bits do not depend on the size of their batch.
-	oneLane, grain := g.pack == nil && b.Columns <= fewColumns && (b.N > frontal.SmallOrder || b.Use.IsSingle()), parallel.Grain(4*b.Stored+20*b.N)
+	oneLane := g.pack == nil && b.Columns <= fewColumns && (b.N > frontal.SmallOrder || b.Use.IsSingle())
+	grain := parallel.Grain(4*b.Stored + 20*b.N)
 	if !oneLane {
 		grain *= frontal.Lanes[T]() / g.Count
 	}

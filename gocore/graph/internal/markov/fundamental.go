@@ -32,7 +32,7 @@ type Fundamental struct {
 const (
 	// minSum is the smallest z by which it is safe to divide.
 	minSum = 0x1p-830
-	// maxSum is the largest z whose product with a weight that has underflowed is far below minSum.
+	// maxSum bounds z. A weight that has underflowed to 0 then loses only terms that are far below minSum.
 	maxSum = 0x1p100
 	// maxVisits bounds Z(g, g), the factor by which the rank-one update magnifies rounding errors.
 	maxVisits = 1e3

@@ -53,6 +53,7 @@ func (s *gcr) load(mem *scratch.Arena, n int, transitions []Transition, prob []f
 			}
 		}
 	}
+	// The two triangles fill the store from 0 and from forward. Arithmetic picks between them, to avoid a branch.
 	store, lower, upper := s.store, 0, forward
 	for i, t := range transitions {
 		if row, col, isUpper := t.Head, t.Tail, vec.OneIf(t.Tail > t.Head); col != 0 && col != row {
@@ -65,9 +66,11 @@ func (s *gcr) load(mem *scratch.Arena, n int, transitions []Transition, prob []f
 		}
 	}
 	parts := [2][]entry{store[:lower], store[forward:upper]}
-	for k := 0; hasLoop && k < len(parts); k++ {
-		for i, e := range parts[k] {
-			parts[k][i].value /= s.pivot[e.row]
+	if hasLoop { // otherwise every pivot is 1
+		for _, part := range parts {
+			for i, e := range part {
+				part[i].value /= s.pivot[e.row]
+			}
 		}
 	}
 	s.lower, s.upper = parts[vec.OneIf(transposed)], parts[vec.OneIf(!transposed)]

@@ -60,7 +60,8 @@ func (d *Distances) newton(ctx context.Context) error {
 		if d.Chain.Slow() && d.hasClosedSet() {
 			return ErrDiverges
 		}
-		// A step need be no more accurate than Newton's method is, nor far more accurate than the result.
+		// Even an exact step leaves a residual of about excess². The linear solve may leave as much, or a
+		// hundredth of the error that is allowed in the result.
 		tolerance := min(max(excess, 1e-6, 1e-2*d.tolerance/excess), 1e-3)
 		var err error
 		if d.Chain.Factors() == nil {

@@ -81,6 +81,7 @@ func extractSubgraph[T storage.Float, I storage.Index](d *Distances, g *storage.
 	subgraph.Head = heads
 	n := d.renumber(subgraph, reached, source, targets)
 
+	// Sort the arcs by their heads' new numbers, and drop those whose heads lead to no target.
 	next := scratch.Zeros[int32](d.mem, n+2)
 	for k, arc := range taken {
 		heads[k] = numbers[g.Arcs[arc].Head]
@@ -94,8 +95,8 @@ func extractSubgraph[T storage.Float, I storage.Index](d *Distances, g *storage.
 				at, edge := next[head+1], int32(g.Origin[arc]/2)
 				next[head+1], d.Arcs[at] = at+1, storage.Arc{Tail: tail, Head: head, Edge: edge}
 				// The distances are subtracted first, so that large ones do not absorb a small weight.
-				if d.slack[at] = d.Dist[tail] - d.Dist[head] + float64(g.Arcs[arc].Weight); g.Undirected {
-					// An edge that is listed in both directions counts for half each time.
+				d.slack[at] = d.Dist[tail] - d.Dist[head] + float64(g.Arcs[arc].Weight)
+				if g.Undirected { // an edge that is listed in both directions counts for half each time
 					d.slack[at] -= d.temperature * math.Log(g.Multiplicity(edge))
 				}
 			}
