@@ -24,12 +24,16 @@ type Fundamental struct {
 	transitions  []Transition
 	cost, weight []float64
 	factors      *Factors
-	forOneGoal   bool // it serves a single goal, for which weight and factors are already rescaled if need be
+	found        *Walks    // the walks to the one goal, if the check for underflow has found them already; or nil
+	sums         []float64 // their z
+	forOneGoal   bool      // it serves a single goal, for which weight and factors are already rescaled if need be
 }
 
 const (
 	// minSum is the smallest z by which it is safe to divide.
 	minSum = 0x1p-830
+	// maxSum bounds z. A weight that has underflowed to 0 then loses only terms that are far below minSum.
+	maxSum = 0x1p100
 	// maxVisits bounds Z(g, g), the factor by which the rank-one update magnifies rounding errors.
 	maxVisits = 1e3
 )
@@ -51,7 +55,7 @@ func NewFundamental(ctx context.Context, mem *scratch.Arena, nodes int, transiti
 	}
 	g := &Fundamental{nodes: nodes, transitions: transitions, cost: cost, weight: weight, forOneGoal: onlyGoal != 0}
 	key := cache.Key{Tag: [2]any{"walks", analysis.ID}, Parts: [][]byte{frontal.Bytes(cost), frontal.Bytes([]int32{onlyGoal})}}
-	recent := unlessSmall(cache.Recent, nodes)
+	recent, callerMem := unlessSmall(cache.Recent, nodes), mem
 	item, err := recent.Renew(key, func(mem *scratch.Arena, old any) (_ any, err error) {
 		k, isOld := old.(kept)
 		if !isOld {
@@ -61,7 +65,7 @@ func NewFundamental(ctx context.Context, mem *scratch.Arena, nodes int, transiti
 		copy(k.weight, weight)
 		g.factors, g.weight = k.factors, k.weight
 		if err = g.compute(ctx); err == nil && g.forOneGoal {
-			err = g.rescaleInPlace(ctx, onlyGoal)
+			err = g.rescaleInPlace(ctx, callerMem, onlyGoal)
 		}
 		return k, err
 	})
@@ -83,6 +87,14 @@ func unlessDivergent(err error) error {
 		return nil
 	}
 	return err
+}
+
+// Sums returns the z of a goal, or nil if the factors cannot give it accurately without rescaling.
+func (g *Fundamental) Sums(mem *scratch.Arena, goal int32) []float64 {
+	if walks, z := g.walksTo(mem, g.factors.Solver(mem), goal); walks != nil && MaxAbs(z) < maxSum {
+		return z
+	}
+	return nil
 }
 
 // walksTo returns the walks to a goal, and z, which is positive at each node that has a walk. If the walks cannot
