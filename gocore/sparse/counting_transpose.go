@@ -95,7 +95,7 @@ func countingSortByRow[T Value, I Index](ctx context.Context, out, a *Array[T, I
 		copy(out.Indptr, next[:rows])
 		out.Indptr[rows] = I(count)
 	}
-	if err := errors.Join(prefault(ctx, out.Indices), prefault(ctx, out.Data), padFrom(ctx, out, count)); err != nil {
+	if err := errors.Join(parallel.Prefault(ctx, out.Indices), parallel.Prefault(ctx, out.Data), padFrom(ctx, out, count)); err != nil {
 		return 0, err
 	}
 	return count, eachBlock(func(own []I, keys []int, lo int) {

@@ -41,44 +41,68 @@ func Multiply[T Value, I Index](ctx context.Context, out, a, b Array[T, I]) (cou
 // size that it was made with.
 type merger[T any] = func(a, b sortedEntries[T]) sortedEntries[T]
 
-// mergeArrays merges the sorted entries of a and b, in chunks of equal length that threads share.
+// mergeArrays merges the sorted entries of a and b.
 func mergeArrays[T Value, I Index](
 	ctx context.Context, out, a, b *Array[T, I], newMerger func(mem *scratch.Arena, size, block int) merger[T],
-) (count int, err error) {
-	var mem scratch.Arena
-	defer mem.Release(&err)
+) (int, error) {
 	if err := checkSameShape(out, a, b); err != nil {
 		return 0, err
 	}
 	return asStreams(ctx, func(c *codec, streams []stream[T]) (int, error) {
-		x, y, grain := &streams[0], &streams[1], grainFor(a.Block)
-		size, chunks := min(grain+1, x.n+y.n), elem.CeilDiv(x.n+y.n, grain)
-		cuts := scratch.Make[keylist.Match](&mem, chunks+1)
-		err := parallel.For(ctx, chunks+1, 16, func(lo, hi int) error {
-			for chunk := lo; chunk < hi; chunk++ {
-				cuts[chunk] = splitMerge(x, y, chunk*grain)
-			}
-			return nil
-		})
-		if err != nil {
-			return 0, err
-		}
-		return writeChunks(ctx, out, c.fields, chunks, func(mem *scratch.Arena) producer[T] {
-			merge, buffer := newMerger(mem, size, a.Block), scratch.Make[int](mem, size+1)
-			return func(chunk int) (sortedEntries[T], error) {
-				lo, hi := cuts[chunk], cuts[chunk+1]
-				left, err := x.read(buffer, lo.A, hi.A)
-				if err != nil {
-					return left, err
-				}
-				right, err := y.read(buffer[len(left.keys):], lo.B, hi.B)
-				if err != nil {
-					return right, err
-				}
-				return merge(left, right), nil
-			}
-		})
+		return mergeStreams(ctx, out, c, &streams[0], &streams[1], newMerger)
 	}, a, b)
+}
+
+// addHalves is SumDuplicates for an array in coordinate form that is two canonical arrays, one after the other. That
+// is how JAX stores a sum. For any other array it returns errUnsorted, and may have written to out.
+func addHalves[T Value, I Index](ctx context.Context, out, a *Array[T, I]) (count int, err error) {
+	var mem scratch.Arena
+	defer mem.Release(&err)
+	bits := 0
+	for _, size := range a.Shape {
+		bits += keylist.BitsFor(size)
+	}
+	if a.compressed() || a.NSE() < blockSize/4 || bits > keyBits {
+		return 0, errUnsorted
+	}
+	c, err := newCodec(ctx, &mem, keyBits, allAxesOf(&a.Pattern))
+	if err != nil {
+		return 0, err
+	}
+	x := stream[T]{a.NSE(), a.Data, a.Block, c.encoder(&mem, allAxesOf(&a.Pattern))}
+	cut := x.onlyDescent()
+	if cut == 0 {
+		return 0, errUnsorted
+	}
+	y := stream[T]{x.n - cut, a.Data[cut*a.Block:], a.Block, func(dst []int, lo int) { x.keys(dst, cut+lo) }}
+	x.n = cut
+	if err := cmp.Or(x.trim(ctx), y.trim(ctx)); err != nil {
+		return 0, err
+	}
+	return mergeStreams(ctx, out, c, &x, &y, adder[T])
+}
+
+// mergeStreams merges x and y into out, in chunks of equal length that threads share.
+func mergeStreams[T Value, I Index](
+	ctx context.Context, out *Array[T, I], c *codec, x, y *stream[T], newMerger func(mem *scratch.Arena, size, block int) merger[T],
+) (int, error) {
+	grain := grainFor(out.Block)
+	size := min(grain+1, x.n+y.n)
+	return writeChunks(ctx, out, c.fields, elem.CeilDiv(x.n+y.n, grain), func(mem *scratch.Arena) producer[T] {
+		merge, buffer := newMerger(mem, size, out.Block), scratch.Make[int](mem, size+1)
+		return func(chunk int) (sortedEntries[T], error) {
+			lo, hi := splitMerge(x, y, chunk*grain), splitMerge(x, y, (chunk+1)*grain)
+			left, err := x.read(buffer, lo.A, hi.A)
+			if err != nil {
+				return left, err
+			}
+			right, err := y.read(buffer[len(left.keys):], lo.B, hi.B)
+			if err != nil {
+				return right, err
+			}
+			return merge(left, right), nil
+		}
+	})
 }
 
 func adder[T Value](mem *scratch.Arena, size, block int) merger[T] {

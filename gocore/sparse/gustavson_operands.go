@@ -2,21 +2,21 @@ package sparse
 
 import (
 	"context"
+	"slices"
+	"sort"
 
 	"gophax/gocore/sparse/internal/elem"
-	"gophax/gocore/sparse/internal/keylist"
 	"gophax/internal/check"
 	"gophax/internal/parallel"
-	"gophax/internal/prefetch"
 	"gophax/internal/scratch"
 )
 
 // productAxes are the roles of the axes in a product of stacks of matrices.
 type productAxes struct {
-	rows           []int // of the left operand and the result: all but the last
-	left, right    []int // of each operand: the shared axes, and the one that is summed over
-	cols           []int // of the right operand and the result: the last
-	shared, spread []int // the leading axes that the right operand has in full, and those that it broadcasts along
+	rows        []int // of the left operand and the result: all but the last
+	left, right []int // of each operand: the shared axes, and the one that is summed over
+	cols        []int // of the right operand and the result: the last
+	shared      []int // the leading axes along which the right operand does not broadcast
 }
 
 // matchShapes checks the shapes of C = A B, and returns the roles of their axes.
@@ -28,8 +28,6 @@ func matchShapes(a, b, c []int) (x productAxes, err error) {
 		fits = c[axis] == a[axis] && (b[axis] == a[axis] || b[axis] == 1)
 		if b[axis] == a[axis] {
 			x.shared = append(x.shared, axis)
-		} else {
-			x.spread = append(x.spread, axis)
 		}
 	}
 	if !fits {
@@ -42,156 +40,113 @@ func matchShapes(a, b, c []int) (x productAxes, err error) {
 
 func withAxis(axes []int, axis int) []int { return append(axes[:len(axes):len(axes)], axis) }
 
-// A rightOperand is B in the product A B, in compressed rows. Its rows and columns are renumbered by a
-// codec, so that there are not many more of either than it has entries, whatever its shape.
-type rightOperand[T Value] struct {
-	inner, outer *codec // of its rows, and of its columns
-	starts       []int  // the index in entries at which each row starts
-	entries      []rowEntry[T]
+// A matrix is a canonical array in compressed rows, whose rows and columns are the keys of two codecs. So there
+// are not many more of either than it has entries, whatever the array's shape. The entries keep their order.
+type matrix[I Index] struct {
+	starts  []I // the entry at which each row starts
+	columns []I
 }
 
-// A rowEntry is an entry of a rightOperand. Its col is the column's key under the codec outer.
-type rowEntry[T any] struct {
-	col   uint32
-	value T
+// matrixKeyBits is the most bits that the row or the column of a matrix may have.
+const matrixKeyBits = keyBits / 2
+
+// matrixCodec returns a codec that numbers the rows or the columns of the views, as matrices.
+func matrixCodec(ctx context.Context, mem *scratch.Arena, size int, views ...keyAxes) (*codec, error) {
+	c, err := newCodec(ctx, mem, tableBits(size), views...)
+	if err == nil && c.ranked && c.count >= 1<<matrixKeyBits {
+		return nil, check.Invalid("an operand of a product cannot have %d distinct rows or columns, only 2^%d - 1", c.count, matrixKeyBits)
+	}
+	return c, err
 }
 
-func newRightOperand[T Value](ctx context.Context, mem *scratch.Arena, rows, cols keyAxes, data []T) (f *rightOperand[T], err error) {
-	f = new(rightOperand[T])
-	if f.inner, err = newCodec(ctx, mem, tableBits(len(data)), rows); err != nil {
-		return nil, err
+// stored returns about how many numbers the pattern stores.
+func (p *Pattern[I]) stored() int { return p.NSE() + len(p.Indptr) }
+
+// A numbering is some axes of an array, and the codec that makes them the rows or the columns of a matrix.
+type numbering struct {
+	*codec
+	axes []int
+}
+
+// asMatrix returns a canonical pattern as a matrix, without a copy if it is in compressed rows already. The codec
+// of the rows must have seen the pattern. A column that its codec has not seen gets the number cols.count, and for
+// the sake of such numbers there is an empty row with the number rows.count.
+func asMatrix[I Index](ctx context.Context, mem *scratch.Arena, p *Pattern[I], rows, cols numbering) (m matrix[I], err error) {
+	if p.compressed() && !rows.ranked && !cols.ranked {
+		return matrix[I]{p.Indptr, p.Indices}, nil
 	}
-	if f.outer, err = newCodec(ctx, mem, tableBits(len(data)), cols); err != nil {
-		return nil, err
+	if int(I(p.NSE())) != p.NSE() {
+		return m, check.Invalid("%d entries are too many for a product with %T indices", p.NSE(), I(0))
 	}
-	if keylist.BitsFor(f.outer.count) > keyBits/2 {
-		return nil, check.Invalid("a product cannot have %d distinct columns, only 2^%d", f.outer.count, keyBits/2)
-	}
-	o, err := f.inner.order(ctx, mem, rows)
-	if err != nil {
-		return nil, err
-	}
-	columns, err := f.outer.encode(ctx, mem, cols)
-	if err != nil {
-		return nil, err
-	}
-	f.starts, f.entries = scratch.Make[int](mem, f.inner.count+1), scratch.Make[rowEntry[T]](mem, len(o.Keys))
-	err = parallel.For(ctx, len(o.Keys), chunkSize, func(lo, hi int) error {
-		row := 0
-		if lo > 0 {
-			row = o.Keys[lo-1] + 1
+	rowKeys, key := rows.encoder(mem, keyAxes{p, rows.axes}), make([]int, 1)
+	n := sort.Search(p.NSE(), func(i int) bool {
+		rowKeys(key, i)
+		return key[0] == padding
+	})
+	out := Pattern[I]{Indptr: scratch.Make[I](mem, rows.count+2), Indices: scratch.Make[I](mem, n)}
+	rowAfter := func(encode blockBody, buffer []int, entry int) int {
+		if entry < 0 {
+			return 0
 		}
-		for i := lo; i < hi; i++ {
-			for ; row <= o.Keys[i]; row++ {
-				f.starts[row] = i
+		encode(buffer[:1], entry)
+		return buffer[0] + 1
+	}
+	err = parallel.ForWith(ctx, n, chunkSize, func(mem *scratch.Arena) parallel.Body {
+		rowKeys, colKeys := rows.encoder(mem, keyAxes{p, rows.axes}), cols.encoder(mem, keyAxes{p, cols.axes})
+		buffer, spare := scratch.Make[int](mem, blockSize), scratch.Make[int](mem, blockSize)
+		const mask = 1<<matrixKeyBits - 1
+		return func(lo, hi int) error {
+			for ; lo < hi; lo += blockSize {
+				next, keys, columns := rowAfter(rowKeys, buffer, lo-1), buffer[:min(blockSize, hi-lo)], spare[:min(blockSize, hi-lo)]
+				rowKeys(keys, lo)
+				colKeys(columns, lo)
+				for i, column := range columns {
+					keys[i] = keys[i]<<matrixKeyBits | int(min(uint(column), uint(cols.count)))
+				}
+				out.writeRows(lo, keys, next, field{shift: matrixKeyBits, mask: mask}, field{mask: mask})
 			}
-			entry := o.Entry(i)
-			f.entries[i] = rowEntry[T]{uint32(columns.keys[entry]), data[entry]}
+			return nil
 		}
-		return nil
 	})
 	if err != nil {
-		return nil, err
+		return m, err
 	}
-	rest := f.starts
-	if n := len(o.Keys); n > 0 {
-		rest = rest[o.Keys[n-1]+1:]
-	}
-	return f, fill(ctx, rest, len(o.Keys))
+	return matrix[I]{out.Indptr, out.Indices}, fill(ctx, out.Indptr[rowAfter(rowKeys, key, n-1):], I(n))
 }
 
-// A leftOperand is A in the product A B, sorted by row and split into chunks of about equal work.
-type leftOperand struct {
-	keylist.Ordering
-	codec   *codec   // of its rows
-	starts  []int    // for each entry, where the row of B that it multiplies starts
-	lengths []uint32 // and how many entries that row has
-	bounds  []int    // of the chunks, as indices into the ordering
-	work    int      // the number of multiplications
-}
-
-func newLeftOperand[T Value](ctx context.Context, mem *scratch.Arena, f *rightOperand[T], rows, inner keyAxes) (s *leftOperand, err error) {
-	s = new(leftOperand)
-	if s.codec, err = newCodec(ctx, mem, keyBits-keylist.BitsFor(f.outer.count), rows); err != nil {
-		return nil, err
-	}
-	if keylist.BitsFor(s.codec.count)+keylist.BitsFor(f.outer.count) > keyBits {
-		return nil, check.Invalid("a product cannot have %d distinct rows and %d columns", s.codec.count, f.outer.count)
-	}
-	if s.Ordering, err = s.codec.order(ctx, mem, rows); err != nil {
-		return nil, err
-	}
-	k, err := f.inner.encode(ctx, mem, inner)
-	if err != nil {
-		return nil, err
-	}
-	// The starts overwrite the keys. Finding them here, in a loop that does little else, overlaps the cache misses.
-	s.starts, s.lengths = k.keys, scratch.Make[uint32](mem, len(k.keys))
+// splitRows cuts the rows of A into chunks that take about equal work in the product A B. It returns the bounds of
+// the chunks, and the number of multiplications.
+func splitRows[I Index](ctx context.Context, mem *scratch.Arena, a, b matrix[I]) (bounds []int, total int, err error) {
 	// The work of each small group of entries is counted in parallel. Groups are then joined into chunks.
 	const group = 64
-	work := scratch.Make[int](mem, elem.CeilDiv(len(s.Keys), group))
-	err = parallel.For(ctx, len(work), chunkSize/group, func(lo, hi int) error {
-		for g := lo; g < hi; g++ {
+	n := int(a.starts[len(a.starts)-1])
+	work := scratch.Make[int](mem, elem.CeilDiv(n, group))
+	err = parallel.For(ctx, len(work), 2*chunkSize/group, func(lo, hi int) error {
+		for g, starts := lo, b.starts; g < hi; g++ {
 			sum := 0
-			for i := g * group; i < min((g+1)*group, len(s.Keys)); i++ {
-				entry, lo, hi := s.Entry(i), 0, 0
-				if key := k.keys[entry]; key != padding {
-					lo, hi = f.starts[key], f.starts[key+1]
-				}
-				s.starts[entry], s.lengths[entry] = lo, uint32(hi-lo)
-				sum += hi - lo
+			for _, k := range a.columns[g*group : min((g+1)*group, n)] {
+				sum += int(starts[int(k)+1] - starts[k])
 			}
 			work[g] = sum
 		}
 		return nil
 	})
-	s.bounds = append(scratch.Make[int](mem, len(work)+1)[:0], 0)
+	bounds = scratch.Zeros[int](mem, 1)
+	cutAfter := func(entries int) {
+		if end, _ := slices.BinarySearch(a.starts, I(min(entries, n))); end > bounds[len(bounds)-1] {
+			bounds = append(scratch.Grow(mem, bounds, 1), end)
+		}
+	}
 	pending := 0
 	for g, sum := range work {
-		s.work += sum
-		if pending += sum + group; pending >= chunkSize || g == len(work)-1 {
-			if end := s.GroupStart((g + 1) * group); end > s.bounds[len(s.bounds)-1] {
-				s.bounds = append(s.bounds, end)
-			}
+		// A worker's memory grows with its chunk, so the rows of a very heavy group are chunks of their own.
+		for i := 1; sum > 1<<22 && i < group; i++ {
+			cutAfter(g*group + i)
+		}
+		if total, pending = total+sum, pending+sum+4*group; pending >= chunkSize || g == len(work)-1 {
+			cutAfter((g + 1) * group)
 			pending = 0
 		}
 	}
-	return s, err
-}
-
-// A scaledRow is a multiple of the right operand's entries from lo to hi.
-type scaledRow[T any] struct {
-	span
-	scale T
-}
-
-// A termReader gives one worker the rows of A B, each as the rows of B that sum to it.
-type termReader[T Value] struct {
-	mem          *scratch.Arena
-	rightOperand *rightOperand[T]
-	leftOperand  *leftOperand
-	data         []T // of the left operand
-	terms        []scaledRow[T]
-}
-
-// eachRow calls the function do for each row in a chunk of A, with one term for each of the row's entries. lo is
-// the index of the first of those in A's ordering. It prefetches the rows of B that later terms need.
-func (r *termReader[T]) eachRow(chunk int, do func(lo int, terms []scaledRow[T])) {
-	const ahead = 16 // terms
-	a, b := r.leftOperand, r.rightOperand
-	first, end := a.bounds[chunk], a.bounds[chunk+1]
-	r.terms = scratch.Resize(r.mem, r.terms, end-first)
-	for i := range r.terms {
-		entry := a.Entry(first + i)
-		r.terms[i] = scaledRow[T]{span{a.starts[entry], a.starts[entry] + int(a.lengths[entry])}, r.data[entry]}
-	}
-	for lo, fetched := first, 0; lo < end; {
-		hi := a.GroupEnd(lo)
-		for ; fetched < min(hi-first+ahead, len(r.terms)); fetched++ {
-			t := r.terms[fetched]
-			prefetch.Range(b.entries, t.lo, min(t.hi-t.lo+7, 32))
-		}
-		do(lo, r.terms[lo-first:hi-first])
-		lo = hi
-	}
+	return bounds, total, err
 }

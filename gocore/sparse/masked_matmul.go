@@ -5,12 +5,8 @@ import (
 	"context"
 	"unsafe"
 
-	"gophax/gocore/sparse/internal/elem"
-	"gophax/gocore/sparse/internal/keylist"
 	"gophax/internal/check"
-	"gophax/internal/parallel"
 	"gophax/internal/scratch"
-	"gophax/internal/vec"
 )
 
 // MatMulPartial differentiates the trilinear form Σ A[i,k] B[k,j] C[i,j] with respect to the data of
@@ -44,16 +40,7 @@ func MatMulPartial[T Value, I Index](ctx context.Context, a, b, c Array[T, I], w
 			return err
 		}
 	}
-	if wrt == 1 && c.NSE() <= 8*b.NSE() {
-		// Aᵀ C at the entries of b sorts only a. But it reads whole rows of c, so those should be short.
-		err = maskedProduct(ctx, matrixOf(&a, x.left, x.rows), matrixOf(&c, x.rows, x.cols), matrixOf(&b, x.right, x.cols), false)
-	} else if wrt == 1 {
-		// Cᵀ = Bᵀ Aᵀ makes b the left operand, so that only one worker writes each of its entries.
-		cols := withAxis(x.spread, rank-2)
-		err = maskedProduct(ctx, matrixOf(&b, last, x.right), matrixOf(&a, x.left, cols), matrixOf(&c, last, cols), true)
-	} else {
-		err = maskedProduct(ctx, matrixOf(&a, x.rows, x.left), matrixOf(&b, x.right, x.cols), matrixOf(&c, x.rows, x.cols), wrt == 0)
-	}
+	err = maskedProduct(ctx, &mem, operands, x, wrt)
 	if found := operands[wrt]; err == nil && unsafe.SliceData(found.Data) != unsafe.SliceData(result.Data) {
 		// The values went into a copy of the operand, so move them to the caller's entries.
 		return Extract(ctx, result.Data, *found, result.Pattern, firstAxes(rank))
@@ -61,124 +48,47 @@ func MatMulPartial[T Value, I Index](ctx context.Context, a, b, c Array[T, I], w
 	return err
 }
 
-// A matrix is an array whose axes are gathered into rows and columns.
-type matrix[T Value] struct {
-	rows, cols keyAxes
-	data       []T
-}
-
-func matrixOf[T Value, I Index](a *Array[T, I], rows, cols []int) matrix[T] {
-	return matrix[T]{keyAxes{&a.Pattern, rows}, keyAxes{&a.Pattern, cols}, a.Data}
-}
-
-// maskedProduct sets c's data to A B at its entries, or if byLeft is set, a's data to C Bᵀ at its
-// entries. All three must be canonical.
-func maskedProduct[T Value](ctx context.Context, a, b, c matrix[T], byLeft bool) (err error) {
-	var mem scratch.Arena
-	defer mem.Release(&err)
-	f, err := newRightOperand(ctx, &mem, b.rows, b.cols, b.data)
+// maskedProduct is MatMulPartial for canonical operands.
+func maskedProduct[T Value, I Index](ctx context.Context, mem *scratch.Arena, operands [3]*Array[T, I], x productAxes, wrt int) error {
+	a, c := &operands[0].Pattern, &operands[2].Pattern
+	right, err := newRightOperand(ctx, mem, operands[1], x)
 	if err != nil {
 		return err
 	}
-	s, err := newLeftOperand(ctx, &mem, f, a.rows, a.cols)
+	rows, err := matrixCodec(ctx, mem, a.stored()+c.stored(), keyAxes{a, x.rows}, keyAxes{c, x.rows})
 	if err != nil {
 		return err
 	}
-	mask, err := s.codec.order(ctx, &mem, c.rows)
+	left, err := asMatrix(ctx, mem, a, numbering{rows, x.rows}, numbering{right.inner, x.left})
 	if err != nil {
 		return err
 	}
-	columns, err := f.outer.encode(ctx, &mem, c.cols)
+	mask, err := asMatrix(ctx, mem, c, numbering{rows, x.rows}, numbering{right.outer, x.cols})
 	if err != nil {
 		return err
 	}
-	result := c.data
-	if byLeft {
-		result = a.data
-	}
-	if err := fill(ctx, result, 0); err != nil {
+	bounds, _, err := splitRows(ctx, mem, left, right.matrix)
+	if err = cmp.Or(err, fill(ctx, operands[wrt].Data, 0)); err != nil {
 		return err
 	}
-	return parallel.ForWith(ctx, len(s.bounds)-1, 1, func(mem *scratch.Arena) parallel.Body {
-		// A dense copy of one row of C, or of A B. Column -1, which is padding, goes to the extra element at
-		// the front.
-		row := scratch.Zeros[T](mem, f.outer.count+1)
-		var wanted []int
-		var found []rowEntry[T]
-		reader := termReader[T]{mem: mem, rightOperand: f, leftOperand: s, data: a.data}
-		return func(chunk, _ int) error {
-			end := keylist.LowerBound(mask.Keys, s.Keys[s.bounds[chunk]])
-			reader.eachRow(chunk, func(lo int, terms []scaledRow[T]) {
-				first := end
-				for ; end < len(mask.Keys) && mask.Keys[end] <= s.Keys[lo]; end++ {
-					first += vec.OneIf(mask.Keys[end] < s.Keys[lo])
-				}
-				wanted, found = scratch.Grow(mem, wanted[:0], end-first), scratch.Grow(mem, found[:0], end-first)
-				for i := first; i < end; i++ {
-					entry := mask.Entry(i)
-					wanted = append(wanted, columns.keys[entry])
-					if at := &row[1+columns.keys[entry]]; byLeft {
-						*at = c.data[entry]
-					} else {
-						*at = 0 // earlier rows may have left a sum here
-					}
-				}
-				for i, t := range terms {
-					if (lo+i)%64 == 0 && ctx.Err() != nil {
-						break
-					}
-					entries := f.entries[t.lo:t.hi]
-					if len(entries) > searchCost*len(wanted) {
-						entries = searchColumns(found, entries, wanted)
-					}
-					if !byLeft {
-						addScaledRow(row[1:], entries, t.scale)
-					} else if sum := dotRow(entries, row[1:]); sum == sum {
-						a.data[s.Entry(lo+i)] = sum
-					} else { // the NaN may be an infinity of b times a zero that c does not store
-						a.data[s.Entry(lo+i)] = dotRow(searchColumns(found, f.entries[t.lo:t.hi], wanted), row[1:])
-					}
-				}
-				for i, col := range wanted {
-					if byLeft {
-						row[1+col] = 0
-					} else {
-						c.data[mask.Entry(first+i)] = row[1+col]
-					}
-				}
-			})
-			return ctx.Err()
+	var order sequencer
+	return order.each(ctx, len(bounds)-1, func(mem *scratch.Arena) func(int) error {
+		w := maskWorker[T, I]{
+			mem: mem, wrt: wrt, a: left, b: right.matrix, c: mask, aData: operands[0].Data, bData: operands[1].Data, cData: operands[2].Data,
+			row: scratch.Zeros[T](mem, right.outer.count+1), marks: (*[markCount]uint8)(scratch.Make[uint8](mem, markCount)),
+		}
+		clear(w.marks[:min(len(w.row), markCount)])
+		return func(chunk int) error {
+			if w.sumRows(bounds[chunk], bounds[chunk+1]); wrt != 1 {
+				return nil
+			}
+			// Only one chunk has a given entry of a or of c, but any may add to one of b.
+			if err := order.await(ctx, chunk); err != nil {
+				return err
+			}
+			defer order.pass()
+			w.addToRight()
+			return nil
 		}
 	})
-}
-
-// searchCost is about how many entries can be multiplied in the time that it takes to find one.
-const searchCost = 24
-
-// searchColumns appends to found the entries that a row has at some columns, by bisection. The row is
-// sorted, and is not empty.
-func searchColumns[T any](found, entries []rowEntry[T], columns []int) []rowEntry[T] {
-	for _, col := range columns {
-		at := 0
-		for n := len(entries); n > 1; n -= n / 2 {
-			at += n / 2 & -vec.OneIf(int(entries[at+n/2].col) <= col)
-		}
-		if int(entries[at].col) == col {
-			found = append(found, entries[at])
-		}
-	}
-	return found
-}
-
-func dotRow[T Value](entries []rowEntry[T], row []T) (sum T) {
-	for _, c := range entries {
-		sum = elem.Plus(sum, c.value*row[c.col])
-	}
-	return sum
-}
-
-func addScaledRow[T Value](row []T, entries []rowEntry[T], scale T) {
-	for _, c := range entries {
-		row[c.col] = elem.Plus(row[c.col], scale*c.value)
-	}
 }

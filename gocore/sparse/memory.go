@@ -37,18 +37,6 @@ func repeat[T comparable](dst, unit []T) {
 	}
 }
 
-// prefault has each worker fault in different pages of a result. Otherwise workers that write
-// neighbouring chunks would all wait for the same page. It writes a zero to each of those pages, so it
-// must run before the result is written.
-func prefault[T any](ctx context.Context, s []T) error {
-	var zero T
-	page := hugePage / int(unsafe.Sizeof(zero))
-	return parallel.For(ctx, len(s)/page, 1, func(i, _ int) error {
-		s[i*page] = zero
-		return nil
-	})
-}
-
 // aligned prepares s, which has rows of k values, for reads of random rows. It returns a copy if s does
 // not start on a cache line, as NumPy's arrays may not, or if s is large enough to gain from huge pages.
 // Rows of under 32 bytes are never copied.

@@ -67,7 +67,7 @@ func (r *reduction[T]) grouped(ctx context.Context, mem *scratch.Arena) error {
 		return err
 	}
 	carries := scratch.Make[T](mem, (len(firsts)-1)*r.width)
-	if err := prefault(ctx, r.out); err != nil {
+	if err := parallel.Prefault(ctx, r.out); err != nil {
 		return err
 	}
 	err = parallel.ForWith(ctx, n, grain, func(mem *scratch.Arena) parallel.Body {

@@ -106,6 +106,26 @@ func (s *stream[T]) keyAt(buffer []int, i int) int {
 	return buffer[0]
 }
 
+// onlyDescent looks at a few evenly spaced keys. If they descend exactly once, it returns an index at which a key is
+// below the one before. Otherwise it returns 0.
+func (s *stream[T]) onlyDescent() int {
+	const samples = 16
+	buffer, lo, hi := make([]int, 1), 0, 0
+	key := func(i int) uint { return uint(s.keyAt(buffer, i)) } // unsigned, so that padding is the largest
+	for i, before := 1, key(0); i <= samples; i++ {
+		at := i * (s.n - 1) / samples
+		next := key(at)
+		if next < before && hi > 0 {
+			return 0
+		} else if next < before {
+			lo, hi = (i-1)*(s.n-1)/samples, at
+		}
+		before = next
+	}
+	top := key(lo)
+	return lo + sort.Search(hi-lo, func(i int) bool { return key(lo+i) < top })
+}
+
 // trim leaves out the padding at the end. It returns errUnsorted if it finds an entry among that padding.
 func (s *stream[T]) trim(ctx context.Context) error {
 	var buffer [1]int

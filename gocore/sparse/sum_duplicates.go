@@ -24,6 +24,9 @@ func SumDuplicates[T Value, I Index](ctx context.Context, out, a Array[T, I]) (c
 			return count, err
 		}
 	}
+	if count, err := addHalves(ctx, &out, &a); err != errUnsorted {
+		return count, err
+	}
 	// First try the fast path for a matrix sorted by column. The strides give the key column<<31 | row.
 	if count, err := countingSortByRow(ctx, &out, &a, []int{1, 1 << 31}); err != errUnsorted {
 		return count, err

@@ -3,6 +3,7 @@ package sparse
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -25,90 +26,104 @@ func (r sortedEntries[T]) slice(lo, hi, block int) sortedEntries[T] {
 // A producer computes one chunk of a sparse result. Its next call may overwrite what it returns.
 type producer[T any] = func(chunk int) (sortedEntries[T], error)
 
-// A sequencer lets each chunk in turn reserve its place in the result. So a result is made in one pass,
-// with no count beforehand, and each chunk is written while it is still in the cache.
+// A sequencer runs chunks in parallel, but lets them take turns at one step, in order.
 type sequencer struct {
-	turn    atomic.Int64 // the chunk whose turn it is
-	failed  atomic.Bool  // a chunk has failed, and its turn will never end
-	count   int
-	lastKey int
+	turn   atomic.Int64 // the chunk whose turn it is
+	failed atomic.Bool  // a chunk has failed, and its turn may never end
 }
 
 var errEarlierChunk = errors.New("an earlier chunk failed")
 
-// reserve waits for the earlier chunks, and returns where this one's keys go and the key before them.
-// It cannot deadlock, since parallel.For starts chunks in order.
-func (r *sequencer) reserve(ctx context.Context, chunk int, keys []int) (at, before int, err error) {
+// each runs the chunks. start makes the function with which a worker runs one.
+func (r *sequencer) each(ctx context.Context, chunks int, start func(*scratch.Arena) func(chunk int) error) error {
+	return parallel.ForWith(ctx, chunks, 1, func(mem *scratch.Arena) parallel.Body {
+		var run func(chunk int) error
+		return func(chunk, _ int) error {
+			err := errEarlierChunk // which stands if the chunk panics
+			defer func() {
+				if err != nil {
+					r.failed.Store(true)
+				}
+			}()
+			if run == nil {
+				run = start(mem)
+			}
+			if err = run(chunk); err == errEarlierChunk {
+				return nil // the chunk that failed reports why
+			}
+			return err
+		}
+	})
+}
+
+// await waits for a chunk's turn, which lasts until it calls pass. It cannot deadlock, since parallel.For starts chunks
+// in order.
+func (r *sequencer) await(ctx context.Context, chunk int) error {
 	for begun := time.Now(); r.turn.Load() != int64(chunk); {
 		// Spin at first, since a turn is usually shorter than a sleep.
 		if time.Since(begun) < 200*time.Microsecond {
 			continue
 		}
 		if err := ctx.Err(); err != nil {
-			return 0, 0, err
+			return err
 		}
 		if r.failed.Load() {
-			return 0, 0, errEarlierChunk
+			return errEarlierChunk
 		}
 		time.Sleep(20 * time.Microsecond)
 	}
-	at, before = r.count, r.lastKey
-	if len(keys) > 0 {
-		r.count, r.lastKey = at+len(keys), keys[len(keys)-1]
-	}
-	r.turn.Add(1)
-	return at, before, nil
+	return nil
 }
+
+func (r *sequencer) pass() { r.turn.Add(1) }
 
 // writeChunks writes the entries of all chunks into out, pads it, and returns their total length. If
 // they do not fit, it returns that length with ErrRoom. The fields turn a key into its coordinates, and
 // start makes the producer of each worker.
+//
+// Each chunk in turn reserves its place in the result. So a result is made in one pass, with no count beforehand,
+// and each chunk is written while it is still in the cache.
 func writeChunks[T Value, I Index](
 	ctx context.Context, out *Array[T, I], fields []field, chunks int, start func(*scratch.Arena) producer[T],
 ) (int, error) {
-	if err := errors.Join(prefault(ctx, out.Indices), prefault(ctx, out.Data)); err != nil {
+	if err := errors.Join(parallel.Prefault(ctx, out.Indices), parallel.Prefault(ctx, out.Data)); err != nil {
 		return 0, err
 	}
-	r := sequencer{lastKey: padding}
-	err := parallel.ForWith(ctx, chunks, 1, func(mem *scratch.Arena) parallel.Body {
-		var produce producer[T]
-		return func(chunk, _ int) (err error) {
-			passed := false
-			defer func() {
-				if !passed {
-					r.failed.Store(true)
-				}
-			}()
-			if produce == nil {
-				produce = start(mem)
-			}
+	var order sequencer
+	count, lastKey := 0, padding
+	err := order.each(ctx, chunks, func(mem *scratch.Arena) func(int) error {
+		produce := start(mem)
+		return func(chunk int) error {
 			part, err := produce(chunk)
 			if err != nil {
 				return err
 			}
-			at, before, err := r.reserve(ctx, chunk, part.keys)
-			if err == errEarlierChunk {
-				return nil // the chunk that failed reports why
+			if err := order.await(ctx, chunk); err != nil {
+				return err
 			}
-			if passed = err == nil; passed && at+len(part.keys) <= out.NSE() {
+			at, before, n := count, lastKey, len(part.keys)
+			if n > 0 {
+				count, lastKey = at+n, part.keys[n-1]
+			}
+			if order.pass(); at+n <= out.NSE() {
 				out.writeKeys(at, part.keys, before, fields)
 				copy(out.Data[at*out.Block:], part.data)
 			}
-			return err
+			return nil
 		}
 	})
 	if err != nil {
 		return 0, err
 	}
-	if r.count > out.NSE() {
-		return r.count, ErrRoom
+	if count > out.NSE() {
+		return count, ErrRoom
 	}
 	if out.compressed() {
-		if err := fill(ctx, out.Indptr[rowAfter(r.lastKey, fields):], I(r.count)); err != nil {
+		if err := fill(ctx, out.Indptr[rowAfter(lastKey, fields):], I(count)); err != nil {
 			return 0, err
 		}
 	}
-	return r.count, padFrom(ctx, out, r.count)
+	return count, padFrom(ctx, out, count)
 }
 
 func rowAfter(key int, fields []field) int {
@@ -146,16 +161,35 @@ func (p *Pattern[I]) writeRows(at int, keys []int, next int, row, col field) {
 	starts, columns := p.Indptr[next:row.of(keys[len(keys)-1])+1], p.Indices[at:][:len(keys)]
 	// Until the last loop, a start is stored plus 1, so that 0 marks an empty row.
 	clear(starts)
-	for i := len(keys) - 1; i >= 0; i-- {
-		columns[i] = I(col.of(keys[i]))
-		if r := row.of(keys[i]) - next; uint(r) < uint(len(starts)) {
-			starts[r] = I(at + i + 1)
+	if row.table == nil && col.table == nil && col.shift == 0 {
+		splitKeys(starts, columns, keys, I(at+1), next, row.shift)
+	} else {
+		for i, key := range slices.Backward(keys) {
+			columns[i] = I(col.of(key))
+			if r := row.of(key) - next; r >= 0 {
+				starts[r] = I(at + i + 1)
+			}
 		}
 	}
 	// An empty row starts where the next one does.
 	for r, start := len(starts)-1, I(0); r >= 0; r-- {
 		start = starts[r] | start&-I(vec.OneIf(starts[r] == 0))
 		starts[r] = start - 1
+	}
+}
+
+// splitKeys is the loop of writeRows for keys that are row<<shift | column. It is a function of its own so that its
+// variables stay in registers.
+//
+//go:noinline
+func splitKeys[I Index](starts, columns []I, keys []int, at I, next, shift int) {
+	columns, mask := columns[:len(keys)], 1<<shift-1
+	for i := len(keys) - 1; i >= 0; i-- {
+		key := keys[i]
+		columns[i] = I(key & mask)
+		if r := key>>(shift&63) - next; uint(r) < uint(len(starts)) {
+			starts[r] = at + I(i)
+		}
 	}
 }
 

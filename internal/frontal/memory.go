@@ -2,7 +2,6 @@ package frontal
 
 import (
 	"context"
-	"unsafe"
 
 	"gophax/internal/check"
 	"gophax/internal/machine"
@@ -22,20 +21,9 @@ func MustFit(what string, bytes float64) error {
 		"Use an iterative solver, or a coarser problem", what, bytes/1e9, MemoryLimit()/1e9)
 }
 
-// MakeTouched is [scratch.Make] for an array that will be filled at once. If it is long, the threads first share out
-// its pages and touch them, since the page faults can take several times as long as the filling. The contents are
-// still arbitrary.
+// MakeTouched is [scratch.Make] and [parallel.Prefault], for an array that will be filled at once.
 func MakeTouched[E any](mem *scratch.Arena, n int) []E {
-	var zero E
-	s, perPage := scratch.Make[E](mem, n), 4096/int(unsafe.Sizeof(zero))
-	if perHugePage := 512 * perPage; n > 2*perHugePage {
-		// This is too short to need cancelling, and cannot fail.
-		_ = parallel.For(context.Background(), n, perHugePage, func(lo, hi int) error {
-			for ; lo < hi; lo += perPage {
-				s[lo] = zero
-			}
-			return nil
-		})
-	}
+	s := scratch.Make[E](mem, n)
+	_ = parallel.Prefault(context.Background(), s) // this is too short to need cancelling, and cannot fail
 	return s
 }

@@ -24,10 +24,8 @@ def multiply(a: Any, b: Any, *, nse: int | None = None) -> SparseArray:
     """
     label = "sparse.multiply"
     door.require_sparse(label, a=a, b=b)
-    if is_csc(a) and is_csc(b):
-        return multiply(a.T, b.T, nse=nse).T
     if is_sparse(a) and is_sparse(b):
-        return dispatch(label, _merge, {"a": a, "b": b}, nse=nse, op=_ops.multiply)
+        return _merged(label, a, b, nse, _ops.multiply)
     return dispatch(label, _scale, sparse_first(a, b), nse=nse)
 
 
@@ -39,11 +37,16 @@ def add(a: Any, b: Any, *, nse: int | None = None) -> SparseArray | Array:
     """
     label = "sparse.add"
     door.require_sparse(label, a=a, b=b)
-    if is_csc(a) and is_csc(b):
-        return add(a.T, b.T, nse=nse).T
     if is_sparse(a) and is_sparse(b):
-        return dispatch(label, _merge, {"a": a, "b": b}, nse=nse, op=_ops.add)
+        return _merged(label, a, b, nse, _ops.add)
     return dispatch(label, _add_dense, sparse_first(a, b), nse=nse, sparse_result=False)
+
+
+def _merged(label: str, a: SparseArray, b: SparseArray, nse: int | None, op: Op) -> SparseArray:
+    if is_csc(a) and is_csc(b):
+        door.broadcast(label, {"a": a.shape, "b": b.shape})  # so that an error names these shapes
+        return _merged(label, a.T, b.T, nse, op).T
+    return dispatch(label, _merge, {"a": a, "b": b}, nse=nse, op=op)
 
 
 def _broadcast_shape(label: str, a: Sparse, x: Any) -> Shape:

@@ -35,6 +35,7 @@ def matmul(
     door.require_sparse(label, a=a, b=b)
     if is_sparse(a) and is_sparse(b):
         if is_csc(a) and is_csc(b):
+            _product_shape(label, a=a.shape, b=b.shape)  # so that an error names these shapes
             return matmul(b.T, a.T, nse=nse).T
         return dispatch(label, _sparse_product, {"a": a, "b": b}, nse=nse)
     operands, name = sparse_first(a, b), "a" if is_sparse(a) else "b"

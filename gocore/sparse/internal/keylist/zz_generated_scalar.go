@@ -6,7 +6,7 @@ package keylist
 
 import ()
 
-func Ranks(ranks, keys []int32) { panic("built without vectors") }
+func Ranks(ranks, keys, ends []int32) { panic("built without vectors") }
 
 func addRowOffsetsVector(dst []int64, indptr []int32, row, lo, stride int) int {
 	panic("built without vectors")
