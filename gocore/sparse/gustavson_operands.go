@@ -84,7 +84,8 @@ func asMatrix[I Index](ctx context.Context, mem *scratch.Arena, p *Pattern[I], r
 		return key[0] == padding
 	})
 	out := Pattern[I]{Indptr: scratch.Make[I](mem, rows.count+2), Indices: scratch.Make[I](mem, n)}
-	rowAfter := func(encode blockBody, buffer []int, entry int) int {
+	// nextRow returns the row after that of an entry, and overwrites the start of buffer.
+	nextRow := func(encode blockBody, buffer []int, entry int) int {
 		if entry < 0 {
 			return 0
 		}
@@ -97,7 +98,7 @@ func asMatrix[I Index](ctx context.Context, mem *scratch.Arena, p *Pattern[I], r
 		const mask = 1<<matrixKeyBits - 1
 		return func(lo, hi int) error {
 			for ; lo < hi; lo += blockSize {
-				next, keys, columns := rowAfter(rowKeys, buffer, lo-1), buffer[:min(blockSize, hi-lo)], spare[:min(blockSize, hi-lo)]
+				next, keys, columns := nextRow(rowKeys, buffer, lo-1), buffer[:min(blockSize, hi-lo)], spare[:min(blockSize, hi-lo)]
 				rowKeys(keys, lo)
 				colKeys(columns, lo)
 				for i, column := range columns {
@@ -111,7 +112,7 @@ func asMatrix[I Index](ctx context.Context, mem *scratch.Arena, p *Pattern[I], r
 	if err != nil {
 		return m, err
 	}
-	return matrix[I]{out.Indptr, out.Indices}, fill(ctx, out.Indptr[rowAfter(rowKeys, key, n-1):], I(n))
+	return matrix[I]{out.Indptr, out.Indices}, fill(ctx, out.Indptr[nextRow(rowKeys, key, n-1):], I(n))
 }
 
 // splitRows cuts the rows of A into chunks that take about equal work in the product A B. It returns the bounds of

@@ -3,6 +3,7 @@ package sparse
 import (
 	"cmp"
 	"context"
+	"slices"
 	"sort"
 	"sync/atomic"
 
@@ -97,6 +98,9 @@ func (c *codec) rank(ctx context.Context, mem *scratch.Arena, views []keyAxes) (
 		for j, entry := range from.Order {
 			from.Keys[j] = columns[i][entry]
 		}
+		if len(from.Keys) == 0 || from.Keys[0] != padding && slices.IsSorted(from.Keys) {
+			continue
+		}
 		if to, err = keylist.RadixSort(ctx, to, from); err != nil {
 			return err
 		}
@@ -149,8 +153,19 @@ func (c *codec) encoder(mem *scratch.Arena, v keyAxes) blockBody {
 		for i, axis := range axes {
 			axis.decode(columns[i][:len(keys)], lo)
 		}
+		rank := 0
 		for i := range keys {
-			rank, found := sort.Find(c.count, func(rank int) int { return -c.compare(rank, columns, i) })
+			// If the entries are sorted, the rank is seldom far beyond the one before.
+			order := -1
+			for end := min(rank+4, c.count); rank < end; rank++ {
+				if order = c.compare(rank, columns, i); order >= 0 {
+					break
+				}
+			}
+			found := order == 0
+			if !found {
+				rank, found = sort.Find(c.count, func(rank int) int { return -c.compare(rank, columns, i) })
+			}
 			if keys[i] = rank; !found {
 				keys[i] = padding
 			}

@@ -44,7 +44,7 @@ func (w *maskWorker[T, I]) sumRows(lo, hi int) {
 		for ; len(b.columns) > uncached && fetched-16 < end && fetched < a.starts[hi]; fetched++ {
 			prefetch.Range(b.columns, int(b.starts[a.columns[fetched]]), 32)
 		}
-		if first == end {
+		if first == end || len(wanted) == 0 {
 			continue
 		}
 		n := int(end - first)

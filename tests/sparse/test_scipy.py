@@ -119,6 +119,13 @@ def test_errors_name_the_remedy():
         sparse.take(a, [3])
 
 
+@pytest.mark.parametrize("function", [sparse.add, sparse.multiply, sparse.matmul])
+def test_errors_name_the_shapes_of_compressed_columns_as_they_were_passed(function):
+    a, b = scipy.sparse.csc_array((2, 3)), scipy.sparse.csc_array((4, 5))
+    with pytest.raises(ValueError, match=r"\(2, 3\).*\(4, 5\)"):
+        function(a, b)
+
+
 def test_a_result_may_be_far_larger_than_even_indices_would_make_it():
     hub = np.eye(400)
     hub[0] = hub[:, 0] = 2
