@@ -76,15 +76,16 @@ func setMarks[I Index](marks *[markCount]uint8, columns []I, mark uint8) {
 //
 //go:noinline
 func filterTerms[I Index](terms, rows []I, b *matrix[I], m *[markCount]uint8, usual, longest int) (n int) {
-	_ = m[0]
+	starts, columns, _ := b.starts, b.columns, m[0]
 	for i, row := range rows {
-		lo, hi := int(b.starts[row]), int(b.starts[int(row)+1])
-		end := lo + max(hi-lo, usual)
-		found := uint8(vec.OneIf(hi-lo > longest) | vec.OneIf(end+8 > len(b.columns)))
-		for ; found == 0 && lo < end; lo += 8 {
-			c := (*[8]I)(b.columns[lo : lo+8])
-			found = m[uint16(c[0])] | m[uint16(c[1])] | m[uint16(c[2])] | m[uint16(c[3])] |
-				m[uint16(c[4])] | m[uint16(c[5])] | m[uint16(c[6])] | m[uint16(c[7])]
+		lo, hi := int(starts[row]), int(starts[int(row)+1])
+		end, found := lo+max(hi-lo, usual), uint8(1)
+		if hi-lo <= longest && end+8 <= len(columns) {
+			for found = 0; found == 0 && lo < end; lo += 8 {
+				c := (*[8]I)(columns[lo : lo+8 : lo+8])
+				found = m[uint16(c[0])] | m[uint16(c[1])] | m[uint16(c[2])] | m[uint16(c[3])] |
+					m[uint16(c[4])] | m[uint16(c[5])] | m[uint16(c[6])] | m[uint16(c[7])]
+			}
 		}
 		terms[n] = I(i)
 		n += vec.OneIf(found != 0)
