@@ -30,6 +30,7 @@ type producer[T any] = func(chunk int) (sortedEntries[T], error)
 type sequencer struct {
 	turn   atomic.Int64 // the chunk whose turn it is
 	failed atomic.Bool  // a chunk has failed, and its turn may never end
+	sleeps atomic.Int32 // how many waits in a row have been too long to spin through
 }
 
 var errEarlierChunk = errors.New("an earlier chunk failed")
@@ -59,9 +60,14 @@ func (r *sequencer) each(ctx context.Context, chunks int, start func(*scratch.Ar
 // await waits for a chunk's turn, which lasts until it calls pass. It cannot deadlock, since parallel.For starts chunks
 // in order.
 func (r *sequencer) await(ctx context.Context, chunk int) error {
+	if r.turn.Load() == int64(chunk) {
+		return nil
+	}
+	// Spin at first, since a turn is usually shorter than a sleep. But spin less after each wait in which that did not
+	// help: the thread that has the turn may be waiting for this core.
+	spin, sleeps := 200*time.Microsecond>>min(r.sleeps.Load(), 4), int32(0)
 	for begun := time.Now(); r.turn.Load() != int64(chunk); {
-		// Spin at first, since a turn is usually shorter than a sleep.
-		if time.Since(begun) < 200*time.Microsecond {
+		if time.Since(begun) < spin {
 			continue
 		}
 		if err := ctx.Err(); err != nil {
@@ -70,8 +76,10 @@ func (r *sequencer) await(ctx context.Context, chunk int) error {
 		if r.failed.Load() {
 			return errEarlierChunk
 		}
+		sleeps = r.sleeps.Load() + 1
 		time.Sleep(20 * time.Microsecond)
 	}
+	r.sleeps.Store(sleeps)
 	return nil
 }
 
