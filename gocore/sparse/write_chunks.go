@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -31,12 +32,15 @@ type sequencer struct {
 	turn   atomic.Int64 // the chunk whose turn it is
 	failed atomic.Bool  // a chunk has failed, and its turn may never end
 	sleeps atomic.Int32 // how many waits in a row have been too long to spin through
+	mu     sync.Mutex
+	woken  sync.Cond // on mu
 }
 
 var errEarlierChunk = errors.New("an earlier chunk failed")
 
 // each runs the chunks. start makes the function with which a worker runs one.
 func (r *sequencer) each(ctx context.Context, chunks int, start func(*scratch.Arena) func(chunk int) error) error {
+	r.woken.L = &r.mu
 	return parallel.ForWith(ctx, chunks, 1, func(mem *scratch.Arena) parallel.Body {
 		var run func(chunk int) error
 		return func(chunk, _ int) error {
@@ -77,13 +81,28 @@ func (r *sequencer) await(ctx context.Context, chunk int) error {
 			return errEarlierChunk
 		}
 		sleeps = r.sleeps.Load() + 1
-		time.Sleep(20 * time.Microsecond)
+		r.mu.Lock()
+		if r.turn.Load() != int64(chunk) {
+			alarm := time.AfterFunc(time.Millisecond, r.wake) // to look for a failure again
+			r.woken.Wait()
+			alarm.Stop()
+		}
+		r.mu.Unlock()
 	}
 	r.sleeps.Store(sleeps)
 	return nil
 }
 
-func (r *sequencer) pass() { r.turn.Add(1) }
+func (r *sequencer) pass() {
+	r.turn.Add(1)
+	r.wake()
+}
+
+func (r *sequencer) wake() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.woken.Broadcast()
+}
 
 // writeChunks writes the entries of all chunks into out, pads it, and returns their total length. If
 // they do not fit, it returns that length with ErrRoom. The fields turn a key into its coordinates, and
