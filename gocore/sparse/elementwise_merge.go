@@ -58,16 +58,12 @@ func mergeArrays[T Value, I Index](
 func addHalves[T Value, I Index](ctx context.Context, out, a *Array[T, I]) (count int, err error) {
 	var mem scratch.Arena
 	defer mem.Release(&err)
-	bits := 0
-	for _, size := range a.Shape {
-		bits += keylist.BitsFor(size)
-	}
-	if a.compressed() || a.NSE() < blockSize/4 || bits > keyBits {
+	if a.compressed() || a.NSE() < blockSize/4 { // so few entries are as quick to sort
 		return 0, errUnsorted
 	}
-	c, err := newCodec(ctx, &mem, keyBits, allAxesOf(&a.Pattern))
-	if err != nil {
-		return 0, err
+	c, fits := packedCodec(keyBits, allAxesOf(&a.Pattern))
+	if !fits {
+		return 0, errUnsorted
 	}
 	x := stream[T]{a.NSE(), a.Data, a.Block, c.encoder(&mem, allAxesOf(&a.Pattern))}
 	cut := x.onlyDescent()

@@ -104,7 +104,8 @@ func gustavson[T Value, I Index](ctx context.Context, out *Array[T, I], a Array[
 	if a, err = asCanonical(ctx, &mem, a); err != nil {
 		return 0, err
 	}
-	rows, err := matrixCodec(ctx, &mem, a.stored(), keyAxes{&a.Pattern, axes.rows})
+	// An empty row takes time too, so rows are ranked sooner than columns are.
+	rows, err := matrixCodec(ctx, &mem, a.stored()/2, keyAxes{&a.Pattern, axes.rows})
 	if err != nil {
 		return 0, err
 	}

@@ -40,8 +40,9 @@ func matchShapes(a, b, c []int) (x productAxes, err error) {
 
 func withAxis(axes []int, axis int) []int { return append(axes[:len(axes):len(axes)], axis) }
 
-// A matrix is a canonical array in compressed rows, whose rows and columns are the keys of two codecs. So there
-// are not many more of either than it has entries, whatever the array's shape. The entries keep their order.
+// A matrix is the pattern of a canonical array, in compressed rows. One codec numbers its rows and another its
+// columns, so that there are not many more of either than it has entries, whatever the array's shape. Its entries are
+// in the array's order, so the array's data serve for it too.
 type matrix[I Index] struct {
 	starts  []I // the entry at which each row starts
 	columns []I
@@ -50,7 +51,8 @@ type matrix[I Index] struct {
 // matrixKeyBits is the most bits that the row or the column of a matrix may have.
 const matrixKeyBits = keyBits / 2
 
-// matrixCodec returns a codec that numbers the rows or the columns of the views, as matrices.
+// matrixCodec returns a codec that numbers the rows or the columns of the views. It is ranked if there would otherwise
+// be many times more numbers than size.
 func matrixCodec(ctx context.Context, mem *scratch.Arena, size int, views ...keyAxes) (*codec, error) {
 	c, err := newCodec(ctx, mem, tableBits(size), views...)
 	if err == nil && c.ranked && c.count >= 1<<matrixKeyBits {
@@ -69,8 +71,10 @@ type numbering struct {
 }
 
 // asMatrix returns a canonical pattern as a matrix, without a copy if it is in compressed rows already. The codec
-// of the rows must have seen the pattern. A column that its codec has not seen gets the number cols.count, and for
-// the sake of such numbers there is an empty row with the number rows.count.
+// of the rows must have been made from the pattern, but that of the columns may come from another operand.
+//
+// A column that the other operand lacks gets the number cols.count. In A B, such a column of A stands for a row of B.
+// So a copy ends with an extra row, which is empty and has the number rows.count.
 func asMatrix[I Index](ctx context.Context, mem *scratch.Arena, p *Pattern[I], rows, cols numbering) (m matrix[I], err error) {
 	if p.compressed() && !rows.ranked && !cols.ranked {
 		return matrix[I]{p.Indptr, p.Indices}, nil
@@ -84,7 +88,7 @@ func asMatrix[I Index](ctx context.Context, mem *scratch.Arena, p *Pattern[I], r
 		return key[0] == padding
 	})
 	out := Pattern[I]{Indptr: scratch.Make[I](mem, rows.count+2), Indices: scratch.Make[I](mem, n)}
-	// nextRow returns the row after that of an entry, and overwrites the start of buffer.
+	// nextRow returns 1 + the row of an entry, or 0 for entry -1. It overwrites the start of buffer.
 	nextRow := func(encode blockBody, buffer []int, entry int) int {
 		if entry < 0 {
 			return 0
@@ -98,7 +102,8 @@ func asMatrix[I Index](ctx context.Context, mem *scratch.Arena, p *Pattern[I], r
 		const mask = 1<<matrixKeyBits - 1
 		return func(lo, hi int) error {
 			for ; lo < hi; lo += blockSize {
-				next, keys, columns := nextRow(rowKeys, buffer, lo-1), buffer[:min(blockSize, hi-lo)], spare[:min(blockSize, hi-lo)]
+				next, size := nextRow(rowKeys, buffer, lo-1), min(blockSize, hi-lo)
+				keys, columns := buffer[:size], spare[:size]
 				rowKeys(keys, lo)
 				colKeys(columns, lo)
 				for i, column := range columns {
@@ -133,6 +138,7 @@ func splitRows[I Index](ctx context.Context, mem *scratch.Arena, a, b matrix[I])
 		return nil
 	})
 	bounds = scratch.Zeros[int](mem, 1)
+	// cutAfter ends a chunk at the first end of a row that has at least so many entries before it.
 	cutAfter := func(entries int) {
 		if end, _ := slices.BinarySearch(a.starts, I(min(entries, n))); end > bounds[len(bounds)-1] {
 			bounds = append(scratch.Grow(mem, bounds, 1), end)
@@ -144,7 +150,9 @@ func splitRows[I Index](ctx context.Context, mem *scratch.Arena, a, b matrix[I])
 		for i := 1; sum > 1<<22 && i < group; i++ {
 			cutAfter(g*group + i)
 		}
-		if total, pending = total+sum, pending+sum+4*group; pending >= chunkSize || g == len(work)-1 {
+		total += sum
+		pending += sum + 4*group // an entry of A costs about as much as four multiplications
+		if pending >= chunkSize || g == len(work)-1 {
 			cutAfter((g + 1) * group)
 			pending = 0
 		}

@@ -12,7 +12,8 @@ import (
 	"gophax/internal/vec"
 )
 
-// A rowWorker computes rows of A B. Each row is ranked, sorted or accumulated, according to its number of products.
+// A rowWorker computes rows of A B. A row is a sum of products A[i,k] B[k,j], which must be grouped by their column j.
+// Short rows take sumByRanking, and the others sumBySorting or sumByAccumulating.
 type rowWorker[T Value, I Index] struct {
 	ctx           context.Context
 	mem           *scratch.Arena
@@ -35,7 +36,8 @@ type rowWorker[T Value, I Index] struct {
 	short *shortRows[T] // for the rows that are ranked instead
 }
 
-// A term is a multiple of a row of B. The products of a chunk are numbered in the order of their terms.
+// A term is an entry A[i,k] times row k of B, and has one product for each entry of that row. The products of a chunk
+// are numbered in the order of their terms.
 type term[T any] struct {
 	span      // of the row's entries
 	first int // the number of its first product
@@ -69,6 +71,7 @@ func (w *rowWorker[T, I]) sumRows(lo, hi int) {
 	// The accumulator's time goes to cache misses and mispredicted branches, unless it is small and full.
 	short := min(maxRanked*vec.Bits()/512, (w.cols-1)/4)
 	for fetched := 0; lo < hi; {
+		// Gather the short rows from lo to end, to be ranked together. If end stays at lo, that row is long.
 		from, end := int(starts[lo])-first, lo
 		for at := terms[from].first; end < hi; end++ {
 			next := terms[int(starts[end+1])-first].first

@@ -34,6 +34,10 @@ type codec struct {
 	fields []field
 	ranked bool
 	count  int // keys are below this
+
+	// A ranked codec keeps the views that it was made from, and the keys of all their entries, one view after another.
+	views []keyAxes
+	keys  []int
 }
 
 // A field recovers one coordinate from a key.
@@ -57,19 +61,27 @@ func tableBits(n int) int { return min(keylist.BitsFor(n)+2, keyBits/2) }
 // newCodec returns a codec for the entries of all the views, whose key axes must have the same sizes. Keys
 // are ranks if the coordinates need more than maxBits.
 func newCodec(ctx context.Context, mem *scratch.Arena, maxBits int, views ...keyAxes) (*codec, error) {
-	shape, axes := views[0].pattern.sizes(), views[0].axes
-	c := &codec{fields: make([]field, len(axes)), count: 1}
-	shift := 0
-	for i := len(axes) - 1; i >= 0; i-- {
-		size := shape[axes[i]]
-		if shift+keylist.BitsFor(size) > maxBits {
-			return c, c.rank(ctx, mem, views)
-		}
-		c.fields[i] = field{shift: shift, mask: 1<<keylist.BitsFor(size) - 1}
-		c.count = max(size, 1) << shift
-		shift += keylist.BitsFor(size)
+	c, fits := packedCodec(maxBits, views[0])
+	if !fits {
+		return c, c.rank(ctx, mem, views)
 	}
 	return c, nil
+}
+
+// packedCodec returns a codec that is not ranked, and whether the coordinates fit in maxBits, as they must for that.
+func packedCodec(maxBits int, v keyAxes) (c *codec, fits bool) {
+	c = &codec{fields: make([]field, len(v.axes)), count: 1}
+	shape, shift := v.pattern.sizes(), 0
+	for i, axis := range slices.Backward(v.axes) {
+		bits := keylist.BitsFor(shape[axis])
+		if shift+bits > maxBits {
+			return c, false
+		}
+		c.fields[i] = field{shift: shift, mask: 1<<bits - 1}
+		c.count = max(shape[axis], 1) << shift
+		shift += bits
+	}
+	return c, true
 }
 
 // rank fills the tables with the distinct coordinates of views, in order.
@@ -106,7 +118,8 @@ func (c *codec) rank(ctx context.Context, mem *scratch.Arena, views []keyAxes) (
 		}
 		from, to = to, from
 	}
-	c.ranked, c.count = true, 0
+	c.ranked, c.count, c.views, c.keys = true, 0, slices.Clone(views), scratch.Make[int](mem, n)
+	repeat(c.keys, []int{padding})
 	for i := range c.fields {
 		c.fields[i] = field{table: scratch.Make[int](mem, len(from.Order))}
 	}
@@ -117,6 +130,7 @@ func (c *codec) rank(ctx context.Context, mem *scratch.Arena, views []keyAxes) (
 			}
 			c.count++
 		}
+		c.keys[entry] = c.count - 1
 	}
 	for i := range c.fields {
 		c.fields[i].mask = 1<<keylist.BitsFor(c.count) - 1
@@ -144,6 +158,13 @@ func (c *codec) encoder(mem *scratch.Arena, v keyAxes) blockBody {
 		}
 		return packed.decode
 	}
+	known := c.keys
+	for _, seen := range c.views {
+		if seen.pattern == v.pattern && slices.Equal(seen.axes, v.axes) {
+			return func(keys []int, lo int) { copy(keys, known[lo:]) }
+		}
+		known = known[seen.pattern.NSE():]
+	}
 	axes, columns := make([]projection, len(v.axes)), make([][]int, len(v.axes))
 	for i, axis := range v.axes {
 		axes[i] = project(v.pattern, axis)
@@ -153,19 +174,8 @@ func (c *codec) encoder(mem *scratch.Arena, v keyAxes) blockBody {
 		for i, axis := range axes {
 			axis.decode(columns[i][:len(keys)], lo)
 		}
-		rank := 0
 		for i := range keys {
-			// If the entries are sorted, the rank is seldom far beyond the one before.
-			order := -1
-			for end := min(rank+4, c.count); rank < end; rank++ {
-				if order = c.compare(rank, columns, i); order >= 0 {
-					break
-				}
-			}
-			found := order == 0
-			if !found {
-				rank, found = sort.Find(c.count, func(rank int) int { return -c.compare(rank, columns, i) })
-			}
+			rank, found := sort.Find(c.count, func(rank int) int { return -c.compare(rank, columns, i) })
 			if keys[i] = rank; !found {
 				keys[i] = padding
 			}

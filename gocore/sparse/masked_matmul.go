@@ -55,7 +55,7 @@ func maskedProduct[T Value, I Index](ctx context.Context, mem *scratch.Arena, op
 	if err != nil {
 		return err
 	}
-	rows, err := matrixCodec(ctx, mem, a.stored()+c.stored(), keyAxes{a, x.rows}, keyAxes{c, x.rows})
+	rows, err := matrixCodec(ctx, mem, (a.stored()+c.stored())/2, keyAxes{a, x.rows}, keyAxes{c, x.rows})
 	if err != nil {
 		return err
 	}
@@ -77,12 +77,15 @@ func maskedProduct[T Value, I Index](ctx context.Context, mem *scratch.Arena, op
 			mem: mem, wrt: wrt, a: left, b: right.matrix, c: mask, aData: operands[0].Data, bData: operands[1].Data, cData: operands[2].Data,
 			row: scratch.Zeros[T](mem, right.outer.count+1), marks: (*[markCount]uint8)(scratch.Make[uint8](mem, markCount)),
 		}
+		// No column of C has a mark beyond these. Padding in B may read one, which at worst lets a term through the filter.
 		clear(w.marks[:min(len(w.row), markCount)])
 		return func(chunk int) error {
-			if w.sumRows(bounds[chunk], bounds[chunk+1]); wrt != 1 {
+			w.sumRows(bounds[chunk], bounds[chunk+1])
+			if wrt != 1 {
 				return nil
 			}
-			// Only one chunk has a given entry of a or of c, but any may add to one of b.
+			// Only one chunk has a given entry of a or of c, but any may add to one of b. So they take turns, in an
+			// order that makes the sums the same on any number of threads.
 			if err := order.await(ctx, chunk); err != nil {
 				return err
 			}

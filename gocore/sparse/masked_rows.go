@@ -8,11 +8,11 @@ import (
 )
 
 // A maskWorker computes the rows of [MatMulPartial]. A term is an entry A[i,k] with row k of B. If the operands are
-// very sparse, most terms have no column in common with row i of C. So a quick filter passes over those, and reads
-// none of their values.
+// very sparse, most terms have no column in common with row i of C. So a quick filter drops those, and reads none of
+// their values.
 type maskWorker[T Value, I Index] struct {
 	mem                 *scratch.Arena
-	wrt                 int
+	wrt                 int // the operand whose data are the result: 0 for A, 1 for B and 2 for C
 	a, b, c             matrix[I]
 	aData, bData, cData []T
 
@@ -38,21 +38,21 @@ func (w *maskWorker[T, I]) sumRows(lo, hi int) {
 	a, b, c := &w.a, &w.b, &w.c
 	w.increments = w.increments[:0]
 	w.terms = scratch.Resize(w.mem, w.terms, int(a.starts[hi]-a.starts[lo]))
-	usual := min(3*len(b.columns)/(2*len(b.starts))+1, 16)
+	usual := min(3*len(b.columns)/(2*len(b.starts))+1, 16) // a length that most rows of B do not exceed
 	for row, fetched, unfiltered := lo, a.starts[lo], 0; row < hi; row++ {
 		first, end, wanted := a.starts[row], a.starts[row+1], c.columns[c.starts[row]:c.starts[row+1]]
 		for ; len(b.columns) > uncached && fetched-16 < end && fetched < a.starts[hi]; fetched++ {
 			prefetch.Range(b.columns, int(b.starts[a.columns[fetched]]), 32)
 		}
-		if first == end || len(wanted) == 0 {
+		n := int(end - first)
+		if min(n, len(wanted)) == 0 { // one branch is mispredicted less often than two
 			continue
 		}
-		n := int(end - first)
 		if unfiltered--; unfiltered < 0 {
 			setMarks(w.marks, wanted, 1)
 			passed := filterTerms(w.terms, a.columns[first:end], b, w.marks, usual, searchCost*len(wanted))
 			setMarks(w.marks, wanted, 0)
-			// In the gradient of a whole product every term passes, so after such a row the filter rests for a while.
+			// In the gradient of a whole product every term passes, so after such a row the next 16 skip the filter.
 			n, unfiltered = passed, 16*vec.OneIf(passed == n)*vec.OneIf(n > 1)
 		}
 		if n > 0 {
@@ -93,8 +93,8 @@ func filterTerms[I Index](terms, rows []I, b *matrix[I], m *[markCount]uint8, us
 	return n
 }
 
-// sumTerms adds the listed terms of one row, or all of them if the list is that long. Term i is scales[i] times row
-// inner[i] of B. C's row has the wanted columns, with the given values.
+// sumTerms adds the listed terms of one row. If the list is as long as inner, it adds all terms and does not read the
+// list. Term i is scales[i] times row inner[i] of B. C's row has the wanted columns, with the given values.
 func (w *maskWorker[T, I]) sumTerms(terms []I, scales []T, inner, wanted []I, values []T) {
 	row, values := w.row, values[:len(wanted)]
 	for i, column := range wanted {
@@ -120,8 +120,9 @@ func (w *maskWorker[T, I]) sumTerms(terms []I, scales []T, inner, wanted []I, va
 	}
 }
 
-// addSpan adds the products of an entry of A with B's entries from lo to hi. Unless it is told that C has all their
-// columns, it does nothing and returns false if an infinity or a NaN may have met a zero that C does not store.
+// addSpan adds to the result what comes from one entry of A, at scale, and B's entries from lo to hi. stored says that
+// C's row has all their columns. If it may not, the dense row has zeros in their place, which would turn an infinity
+// into a NaN. When there is that risk, addSpan changes nothing and returns false.
 func (w *maskWorker[T, I]) addSpan(scale *T, lo, hi int, stored bool) bool {
 	x, row, columns := *scale, w.row, w.b.columns[lo:hi]
 	switch values := w.bData[lo:hi]; w.wrt {
@@ -134,7 +135,7 @@ func (w *maskWorker[T, I]) addSpan(scale *T, lo, hi int, stored bool) bool {
 		}
 		*scale = x
 	case 1:
-		if x-x != 0 && !stored {
+		if x-x != 0 && !stored { // x is infinite or NaN
 			return false
 		}
 		n := len(w.increments)

@@ -2,13 +2,17 @@ package sparse
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"time"
 
 	"gophax/gocore"
+	"gophax/internal/scratch"
 )
 
 // Here the mask has only some of the product's entries, and some that the product lacks.
@@ -94,6 +98,62 @@ func TestSortedArraysOneAfterAnother(t *testing.T) {
 				}
 			}
 			checkSparse(t, shape, false, valuesOf(a), func(out matrix32) (int, error) { return SumDuplicates(ctx, out, a) })
+		}
+	}
+}
+
+// A ranked codec remembers the keys of its own views, and searches for those of any other.
+func TestRememberedRanksAreThoseThatASearchFinds(t *testing.T) {
+	var mem scratch.Arena
+	defer mem.Reset()
+	rng, shape, spread := rand.New(rand.NewPCG(14, 0)), []int{1 << 30, 1 << 30}, []int{700, 900}
+	a := build[float32, int32](rng, recipe{shape, spread, 3000, true, false, false})
+	b := build[float32, int32](rng, recipe{shape, spread, 2000, false, false, true})
+	c, err := newCodec(ctx, &mem, 8, keyAxes{&a.Pattern, []int{0}}, keyAxes{&b.Pattern, []int{0}})
+	for _, p := range []*Pattern[int32]{&a.Pattern, &b.Pattern} {
+		for axis := range shape {
+			twin := *p
+			got, errGot := c.encode(ctx, &mem, keyAxes{p, []int{axis}})
+			want, errWant := c.encode(ctx, &mem, keyAxes{&twin, []int{axis}})
+			if err := cmp.Or(err, errGot, errWant); err != nil || !slices.Equal(got.keys, want.keys) {
+				t.Fatalf("the keys on axis %d differ, or %v", axis, err)
+			}
+		}
+	}
+}
+
+func TestNoChunkWaitsForOneThatHasStopped(t *testing.T) {
+	defer gocore.SetThreads(0)
+	if err := gocore.SetThreads(4); err != nil {
+		t.Fatal(err)
+	}
+	for _, how := range []string{"fails", "panics", "is cancelled"} {
+		var order sequencer
+		running, cancel := context.WithCancel(ctx)
+		turns := 0
+		err := order.each(running, 100, func(*scratch.Arena) func(int) error {
+			return func(chunk int) error {
+				if chunk == 20 {
+					time.Sleep(2 * time.Millisecond) // so that later chunks stop spinning
+					switch how {
+					case "fails":
+						return errUnsorted
+					case "panics":
+						panic(how)
+					}
+					cancel()
+					return running.Err()
+				}
+				if err := order.await(running, chunk); err != nil {
+					return err
+				}
+				turns++
+				order.pass()
+				return nil
+			}
+		})
+		if cancel(); err == nil || errors.Is(err, errEarlierChunk) || turns > 20 {
+			t.Errorf("a chunk %s: got %v after %d turns", how, err, turns)
 		}
 	}
 }

@@ -68,10 +68,8 @@ func checkSorted[T Value, I Index](ctx context.Context, mem *scratch.Arena, a *A
 	if a.compressed() {
 		return eachCanonicalPart(ctx, &a.Pattern, 1, func(int, int) {})
 	}
-	c, err := newCodec(ctx, mem, keyBits, allAxesOf(&a.Pattern))
-	if err != nil {
-		return err
-	} else if c.ranked {
+	c, fits := packedCodec(keyBits, allAxesOf(&a.Pattern))
+	if !fits {
 		return errUnsorted
 	}
 	s := stream[T]{a.NSE(), a.Data, a.Block, c.encoder(mem, allAxesOf(&a.Pattern))}

@@ -44,7 +44,7 @@ func (r *sequencer) each(ctx context.Context, chunks int, start func(*scratch.Ar
 	return parallel.ForWith(ctx, chunks, 1, func(mem *scratch.Arena) parallel.Body {
 		var run func(chunk int) error
 		return func(chunk, _ int) error {
-			err := errEarlierChunk // which stands if the chunk panics
+			err := errEarlierChunk // not nil, so that a panic counts as a failure too
 			defer func() {
 				if err != nil {
 					r.failed.Store(true)
@@ -83,7 +83,7 @@ func (r *sequencer) await(ctx context.Context, chunk int) error {
 		sleeps = r.sleeps.Load() + 1
 		r.mu.Lock()
 		if r.turn.Load() != int64(chunk) {
-			alarm := time.AfterFunc(time.Millisecond, r.wake) // to look for a failure again
+			alarm := time.AfterFunc(time.Millisecond, r.wake) // a failure or a cancellation wakes nobody
 			r.woken.Wait()
 			alarm.Stop()
 		}
@@ -93,6 +93,7 @@ func (r *sequencer) await(ctx context.Context, chunk int) error {
 	return nil
 }
 
+// pass gives the turn to the next chunk.
 func (r *sequencer) pass() {
 	r.turn.Add(1)
 	r.wake()
@@ -132,7 +133,8 @@ func writeChunks[T Value, I Index](
 			if n > 0 {
 				count, lastKey = at+n, part.keys[n-1]
 			}
-			if order.pass(); at+n <= out.NSE() {
+			order.pass()
+			if at+n <= out.NSE() {
 				out.writeKeys(at, part.keys, before, fields)
 				copy(out.Data[at*out.Block:], part.data)
 			}
