@@ -7,7 +7,7 @@ import (
 
 	"gophax/gocore"
 	"gophax/gocore/sparse/internal/elem"
-	"gophax/gocore/sparse/internal/keylist"
+	"gophax/gocore/sparse/internal/spmm"
 	"gophax/internal/check"
 	"gophax/internal/parallel"
 	"gophax/internal/scratch"
@@ -138,7 +138,7 @@ func selectSlices[I Index](
 	if err := p.check(); err != nil {
 		return nil, err
 	}
-	return found, scanSlices(ctx, mem, found, project(p, s.Axis), positions)
+	return found, scanSlices(ctx, mem, found, p, Slices[I]{positions, s.Axis, Fill})
 }
 
 // readRows looks up compressed rows. It checks only the part of Indptr that it reads. A row equal to
@@ -201,86 +201,92 @@ func (p *Pattern[I]) searchRows(ctx context.Context, spans []span, rows []I) boo
 	return true
 }
 
-// A candidate is a span that may be in one of the slices, with its position on the sliced axis.
-type candidate struct {
+// A run is a span, with the first slice that takes it.
+type run struct {
 	span
-	position int
+	slice int
 }
 
-// scanSlices finds the slices in one pass over all entries.
-func scanSlices[I Index](ctx context.Context, mem *scratch.Arena, s *selection, axis projection, positions []I) error {
-	n, filter := axis.pattern.NSE(), newPositionFilter(mem, positions, axis.size)
-	parts, err := collect(ctx, mem, n, 4*chunkSize, func(own *scratch.Arena) func([]candidate, int, int) []candidate {
-		buffer := axis.buffer(own)
-		return func(found []candidate, lo, hi int) []candidate {
-			axis.walk(buffer, lo, hi, func(positions []int, lo int) {
-				found = appendCandidates(scratch.Grow(own, found, len(positions)), positions, lo, filter)
-			})
-			return found
+// scanSlices finds the slices in one pass over all entries, and a counting sort of the runs that it finds.
+func scanSlices[I Index](ctx context.Context, mem *scratch.Arena, s *selection, p *Pattern[I], wanted Slices[I]) error {
+	const grain = 2 * chunkSize
+	axis, rank := project(p, wanted.Axis), len(p.Shape)
+	takers, err := newInverse(mem, wanted, axis.size)
+	if err != nil {
+		return err
+	}
+	filter := newPositionFilter(mem, wanted.Indices, axis.size)
+	parts, err := collect(ctx, mem, elem.CeilDiv(p.NSE(), grain), func(own *scratch.Arena, runs []run, chunk int) []run {
+		temp := scratch.Borrow()
+		defer temp.Return()
+		finder, buffer := spmm.NewSegmenter(temp, p.NSE()), axis.buffer(temp)
+		for lo, end := chunk*grain, min((chunk+1)*grain, p.NSE()); lo < end; lo += blockSize {
+			var found []spmm.Segment
+			if n := min(blockSize, end-lo); wanted.Axis == 0 { // the first coordinates need no decoding
+				found = spmm.SegmentsOf(finder, p.Indices[lo*rank:][:n*rank], rank, axis.size, true)
+			} else {
+				axis.decode(buffer[:n], lo)
+				found = spmm.SegmentsOf(finder, buffer[:n], 1, axis.size, false)
+			}
+			runs = appendRuns(scratch.Grow(own, runs, len(found)), found, lo, filter, takers)
 		}
+		return runs
 	})
 	if err != nil {
 		return err
 	}
-	total := 0
+	starts := scratch.Zeros[int](mem, len(s.slices)+1)
 	for _, part := range parts {
-		total += len(part)
-	}
-	keys, spans := scratch.Make[int](mem, total)[:0], scratch.Make[span](mem, total)[:0]
-	for _, part := range parts {
-		for _, c := range part {
-			keys, spans = append(keys, c.position), append(spans, c.span)
+		for _, r := range part {
+			starts[r.slice+1]++
 		}
 	}
-	o, err := keylist.RadixSort(ctx, keylist.NewOrdering(mem, total), keylist.Ordering{Keys: keys})
-	if err != nil {
-		return err
-	}
-	s.spans = scratch.Make[span](mem, total)
-	for i, from := range o.Order {
-		s.spans[i] = spans[from]
-	}
-	return parallel.For(ctx, len(positions), blockSize, func(lo, hi int) error {
-		for i := lo; i < hi; i++ {
-			s.slices[i].lo, s.slices[i].hi = o.Find(int(positions[i]))
+	s.spans = scratch.Make[span](mem, accumulate(starts))
+	for i, position := range wanted.Indices {
+		if first := takers.firstSlice(position); first >= 0 {
+			s.slices[i] = span{starts[first], starts[first+1]}
+		} else {
+			s.slices[i] = span{}
 		}
-		return nil
-	})
+	}
+	for i := 0; i < len(parts) && ctx.Err() == nil; i++ {
+		for _, r := range parts[i] {
+			s.spans[starts[r.slice]] = r.span
+			starts[r.slice]++
+		}
+	}
+	return ctx.Err()
 }
 
-// appendCandidates appends each run of equal positions that passes the filter. The positions are those of
-// the entries from lo on.
-func appendCandidates(found []candidate, positions []int, lo int, filter positionFilter) []candidate {
-	for i := 0; i < len(positions); i++ {
-		position := positions[i]
-		if position == padding || passes(filter, position) == 0 {
-			continue
-		}
-		start := i
-		for i+1 < len(positions) && positions[i+1] == position {
-			i++
-		}
-		found = append(found, candidate{span{lo + start, lo + i + 1}, position})
+// appendRuns appends the segments that a slice takes, of a block that begins at entry lo. It overwrites them.
+func appendRuns[I Index](runs []run, segments []spmm.Segment, lo int, filter positionFilter, takers *inverse[I]) []run {
+	n := 0
+	for _, s := range segments {
+		segments[n] = s
+		n += passes(filter, s.Row)
 	}
-	return found
+	for _, s := range segments[:n] {
+		if slice := takers.firstSlice(I(s.Row)); slice >= 0 {
+			runs = append(runs, run{span{lo + int(s.Lo), lo + int(s.Hi)}, int(slice)})
+		}
+	}
+	return runs
 }
 
-// collect is a parallel loop in which each chunk makes a list, and returns those lists in order. start makes
-// each worker's function, which appends a chunk's elements to an empty list. It may grow that list in own.
+// collect is a parallel loop in which each chunk makes a list, and returns those lists in order. find appends
+// a chunk's elements to an empty list, which it may grow in own.
 func collect[E any](
-	ctx context.Context, mem *scratch.Arena, n, grain int, start func(own *scratch.Arena) func(list []E, lo, hi int) []E,
+	ctx context.Context, mem *scratch.Arena, chunks int, find func(own *scratch.Arena, list []E, chunk int) []E,
 ) ([][]E, error) {
-	grain = max(grain, elem.CeilDiv(n, 16*elem.MaxParts))
-	parts := make([][]E, elem.CeilDiv(n, grain))
+	parts := make([][]E, chunks)
 	var sharing sync.Mutex // guards mem, from which all workers allocate
-	return parts, parallel.ForWith(ctx, n, grain, func(own *scratch.Arena) parallel.Body {
+	return parts, parallel.ForWith(ctx, chunks, 1, func(own *scratch.Arena) parallel.Body {
 		var list []E
-		fill := start(own)
-		return func(lo, hi int) error {
-			list = fill(list[:0], lo, hi)
+		return func(chunk, _ int) error {
+			list = find(own, list[:0], chunk)
 			sharing.Lock()
 			defer sharing.Unlock()
-			parts[lo/grain] = append(scratch.Make[E](mem, len(list))[:0], list...)
+			parts[chunk] = append(scratch.Make[E](mem, len(list))[:0], list...)
 			return nil
 		}
 	})

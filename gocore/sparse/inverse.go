@@ -49,7 +49,11 @@ func newInverse[I Index](mem *scratch.Arena, s Slices[I], size int) (*inverse[I]
 	if err := Positions(v.positions, s.Indices, size, s.Mode); err != nil {
 		return nil, err
 	}
-	v.slots = scratch.Zeros[I](mem, 1<<keylist.BitsFor(min(size, 4*n)))
+	slots := size
+	if size > 64*n {
+		slots = 1 << keylist.BitsFor(4*n)
+	}
+	v.slots = scratch.Zeros[I](mem, slots)
 	for i, position := range v.positions {
 		if int(position) == size {
 			continue

@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"gophax/gocore/sparse/internal/elem"
+	"gophax/gocore/sparse/internal/keylist"
 	"gophax/internal/check"
 	"gophax/internal/parallel"
-	"gophax/internal/prefetch"
 	"gophax/internal/scratch"
 	"gophax/internal/vec"
 )
@@ -36,15 +36,30 @@ func Submatrix[T Value, I Index](ctx context.Context, out, a Array[T, I], rows, 
 			return 0, err
 		}
 	}
+	found, err := selectSlices(ctx, &mem, &a.Pattern, Slices[I]{rows, down, Raise}, 1)
+	if err != nil {
+		return 0, err
+	}
+	k, err := newPicker(&mem, &a.Pattern, found, Slices[I]{Indices: columns})
+	if err != nil {
+		return 0, err
+	}
+	if found.entries(&mem) <= 2*a.NSE() {
+		if count, err := sortChunksOfHits(ctx, &out, &a, k); err != errUnsorted {
+			return count, err
+		}
+	}
+	// Search a row that repeats only once.
 	rowsOf, err := newInverse(&mem, Slices[I]{Indices: rows}, a.Shape[down])
 	if err != nil {
 		return 0, err
 	}
-	found, err := selectSlices(ctx, &mem, &a.Pattern, Slices[I]{rowsOf.positions, down, Fill}, 1)
-	if err != nil {
-		return 0, err
+	for i, position := range rowsOf.positions {
+		if int(position) == rowsOf.size {
+			found.slices[i] = span{}
+		}
 	}
-	return pickColumns(ctx, &out, &a, found, rowsOf, Slices[I]{Indices: columns})
+	return sortAllHits(ctx, &out, &a, k, rowsOf)
 }
 
 func checkRange[I Index](name string, indices []I, size int) error {
@@ -56,40 +71,103 @@ func checkRange[I Index](name string, indices []I, size int) error {
 	return nil
 }
 
-// takeColumns is [Select] along the last axis. It keeps the entries in their stored order, so a sorted
-// array and ascending columns need no sort.
+// takeColumns is [Select] along the last axis.
 func takeColumns[T Value, I Index](ctx context.Context, out, a *Array[T, I], columns Slices[I]) (count int, err error) {
 	var mem scratch.Arena
 	defer mem.Release(&err)
 	if err := cmp.Or(a.check(), checkTaken(out, a, columns.Axis, len(columns.Indices))); err != nil {
 		return 0, err
 	}
-	n := a.NSE()
-	if a.compressed() {
-		n = int(a.Indptr[a.Shape[0]])
-	}
-	// Select every entry, with each block of them standing in for a slice.
-	blocks := elem.CeilDiv(n, blockSize)
-	all := &selection{slices: scratch.Make[span](&mem, blocks), spans: scratch.Make[span](&mem, blocks)}
-	for i := range blocks {
-		all.slices[i], all.spans[i] = span{i, i + 1}, span{i * blockSize, min((i+1)*blockSize, n)}
-	}
-	return pickColumns(ctx, out, a, all, nil, columns)
-}
-
-// pickColumns writes into out those entries of found that are in the given columns. If rows is nil, the
-// entries keep their rows. If not, the slices of found are the rows of out, and rows says which repeat.
-func pickColumns[T Value, I Index](
-	ctx context.Context, out, a *Array[T, I], found *selection, rows *inverse[I], columns Slices[I],
-) (count int, err error) {
-	var mem scratch.Arena
-	defer mem.Release(&err)
-	last := len(a.Shape) - 1
-	columnsOf, err := newInverse(&mem, columns, a.Shape[last])
+	k, err := newPicker(&mem, &a.Pattern, nil, columns)
 	if err != nil {
 		return 0, err
 	}
-	parts, err := findHits(ctx, &mem, &a.Pattern, found, columnsOf)
+	if count, err := sortChunksOfHits(ctx, out, a, k); err != errUnsorted {
+		return count, err
+	}
+	return sortAllHits(ctx, out, a, k, nil)
+}
+
+// sortChunksOfHits writes the hits of a matrix into out in one pass: each chunk is found, sorted and written
+// while it is in the cache. It returns errUnsorted if a hit is outside the rows of its chunk, if two hits are
+// duplicates, or if the columns repeat so often that duplicates should be looked for first.
+func sortChunksOfHits[T Value, I Index](ctx context.Context, out, a *Array[T, I], k *picker[I]) (int, error) {
+	rowBits, shift, block := keylist.BitsFor(out.Shape[0]), keylist.BitsFor(out.Shape[1]), a.Block
+	if len(a.Shape) != 2 || rowBits+shift > keyBits {
+		return 0, errUnsorted
+	}
+	fields := []field{{shift: shift, mask: 1<<rowBits - 1}, {mask: 1<<shift - 1}}
+	return writeChunks(ctx, out, fields, len(k.starts)-1, func(mem *scratch.Arena) producer[T] {
+		var (
+			hits  []hit[I]
+			words []int
+			data  []T
+		)
+		return func(chunk int) (_ sortedEntries[T], err error) {
+			hits = k.find(mem, hits, chunk)
+			if hits, err = appendRepeats(mem, hits, k.columns.next); err != nil {
+				return sortedEntries[T]{}, err
+			}
+			words, data = scratch.Resize(mem, words, 2*len(hits)), scratch.Resize(mem, data, len(hits)*block)
+			keys, order, err := sortHits(words, hits, k.starts[chunk], k.starts[chunk+1], shift)
+			for i, from := range order {
+				copyBlock(data[i*block:], a.Data[hits[from].entry*block:], block)
+			}
+			return sortedEntries[T]{keys, data}, err
+		}
+	})
+}
+
+// appendRepeats appends a copy of each hit for each further column that takes it, as [inverse] links them in
+// next. It returns errUnsorted if there would be many more copies than hits.
+func appendRepeats[I Index](mem *scratch.Arena, hits []hit[I], next []I) ([]hit[I], error) {
+	if next == nil {
+		return hits, nil
+	}
+	n, room := len(hits), 4*len(hits)+blockSize
+	hits = scratch.Grow(mem, hits, room-n)[:room]
+	for i := 0; i < n; i++ {
+		if n == room {
+			return hits, errUnsorted
+		}
+		h := hits[i]
+		h.column = next[h.column]
+		hits[n] = h
+		n += vec.OneIf(h.column != 0)
+	}
+	return hits[:n], nil
+}
+
+// sortHits returns the keys row<<shift | column in order, and the hit that has each, in the two halves of words.
+// It returns errUnsorted if a key repeats, if a row is not from lo up to hi, or if a key and the number of its hit
+// do not fit in one word.
+func sortHits[I Index](words []int, hits []hit[I], lo, hi, shift int) (keys, order []int, err error) {
+	low, width := keylist.BitsFor(len(hits))&63, keylist.BitsFor(hi-lo)+shift
+	keys, order = words[:len(hits)], words[len(hits):]
+	for i, h := range hits {
+		if uint(int(h.row)-lo) >= uint(hi-lo) || low+width > keyBits {
+			return nil, nil, errUnsorted
+		}
+		keys[i] = ((int(h.row)-lo)<<(shift&63)|int(h.column))<<low | i
+	}
+	if disorderOf(keys) != 0 {
+		keys, order = keylist.SortByBits(keys, order, low, width)
+	}
+	for i, word := range keys {
+		keys[i], order[i] = word>>low+lo<<(shift&63), word&(1<<low-1)
+	}
+	if disorderOf(keys) != 0 {
+		return nil, nil, errUnsorted
+	}
+	return keys, order, nil
+}
+
+// sortAllHits writes the hits of any array into out. rows says which rows of the result repeat an earlier one,
+// and may be nil.
+func sortAllHits[T Value, I Index](ctx context.Context, out, a *Array[T, I], k *picker[I], rows *inverse[I]) (count int, err error) {
+	var mem scratch.Arena
+	defer mem.Release(&err)
+	parts, err := collect(ctx, &mem, len(k.starts)-1, k.find)
 	if err != nil {
 		return 0, err
 	}
@@ -97,15 +175,21 @@ func pickColumns[T Value, I Index](
 	for i, part := range parts {
 		starts[i+1] = len(part)
 	}
-	list := temporary[T, I](&mem, out.Shape, accumulate(starts), a.Block)
+	list, rank, block := temporary[T, I](&mem, out.Shape, accumulate(starts), a.Block), len(a.Shape), a.Block
 	err = parallel.For(ctx, len(parts), chunkSize*len(parts)/(list.NSE()+1), func(lo, hi int) error {
 		for i := lo; i < hi; i++ {
-			copyHits(&list, starts[i], a, parts[i], rows != nil)
+			for j, h := range parts[i] {
+				place := list.Indices[(starts[i]+j)*rank:][:rank]
+				if place[rank-2], place[rank-1] = h.row, h.column; rank > 2 {
+					copyBlock(place, a.Indices[h.entry*rank:], rank-2)
+				}
+				copyBlock(list.Data[(starts[i]+j)*block:], a.Data[h.entry*block:], block)
+			}
 		}
 		return nil
 	})
-	if err == nil && (columnsOf.next != nil || rows != nil && rows.next != nil) {
-		list, err = withRepeats(ctx, &mem, list, rows, columnsOf)
+	if err == nil && (k.columns.next != nil || rows != nil && rows.next != nil) {
+		list, err = withRepeats(ctx, &mem, list, rows, k.columns)
 	}
 	if err != nil {
 		return 0, err
@@ -152,78 +236,5 @@ func copyBlock[E any](dst, src []E, n int) {
 		dst[0] = src[0]
 	} else if n > 1 {
 		copy(dst[:n], src)
-	}
-}
-
-// A hit is an entry in a wanted column, with the slice in which it was found and its column in the result.
-type hit[I Index] struct {
-	entry         int
-	slice, column I
-}
-
-// findHits returns the hits among the entries of found, in order and in several parts.
-func findHits[I Index](ctx context.Context, mem *scratch.Arena, p *Pattern[I], found *selection, columns *inverse[I]) ([][]hit[I], error) {
-	const ahead = 8 // spans
-	filter, stride := newPositionFilter(mem, columns.positions, columns.size), len(p.Shape)-vec.OneIf(p.compressed())
-	return collect(ctx, mem, len(found.slices), 4*found.grain(1), func(own *scratch.Arena) func([]hit[I], int, int) []hit[I] {
-		return func(hits []hit[I], lo, hi int) []hit[I] {
-			for slice := lo; slice < hi; slice++ {
-				for i := found.slices[slice].lo; i < found.slices[slice].hi; i++ {
-					prefetch.Range(p.Indices, found.spans[min(i+ahead, len(found.spans)-1)].lo*stride, 16)
-					sp := found.spans[i]
-					hits = appendPassing(scratch.Grow(own, hits, sp.hi-sp.lo), p.Indices, stride, sp, I(slice), filter, columns.size)
-				}
-			}
-			n := 0
-			for _, h := range hits {
-				h.column = columns.firstSlice(p.Indices[(h.entry+1)*stride-1])
-				hits[n] = h
-				n += vec.OneIf(h.column >= 0)
-			}
-			return hits[:n]
-		}
-	})
-}
-
-// appendPassing appends the entries of a span whose last coordinates, on an axis of the given size, pass the
-// filter. hits must have room for the whole span. It does not set their columns, and does not branch on
-// the filter.
-func appendPassing[I Index](hits []hit[I], indices []I, stride int, sp span, slice I, filter positionFilter, size int) []hit[I] {
-	n, hits := len(hits), hits[:cap(hits)]
-	for entry, at := sp.lo, (sp.lo+1)*stride-1; entry < sp.hi; entry, at = entry+1, at+stride {
-		column, _ := elem.Wrap(int(indices[at]), size)
-		hits[n].entry, hits[n].slice = entry, slice
-		n += passes(filter, column)
-	}
-	return hits[:n]
-}
-
-// copyHits copies hits from a to the entries of list from the given one on. If bySlice is set, a hit's slice
-// becomes its row.
-func copyHits[T Value, I Index](list *Array[T, I], to int, a *Array[T, I], hits []hit[I], bySlice bool) {
-	rank, block, row := len(a.Shape), a.Block, 0
-	if a.compressed() && !bySlice && len(hits) > 0 {
-		row = a.rowOf(hits[0].entry)
-	}
-	for i, h := range hits {
-		place := list.Indices[(to+i)*rank:][:rank]
-		switch {
-		case !a.compressed():
-			copyBlock(place, a.Indices[h.entry*rank:], rank-1)
-			if _, ok := elem.Wrap(int(place[rank-2]), a.Shape[rank-2]); bySlice && ok {
-				place[rank-2] = h.slice
-			} else if bySlice { // a slice may have padding among its entries
-				place[rank-2] = I(list.Shape[rank-2])
-			}
-		case bySlice:
-			place[0] = h.slice
-		default:
-			for int(a.Indptr[row+1]) <= h.entry {
-				row++
-			}
-			place[0] = I(row)
-		}
-		place[rank-1] = h.column
-		copyBlock(list.Data[(to+i)*block:], a.Data[h.entry*block:], block)
 	}
 }

@@ -1,0 +1,124 @@
+package sparse
+
+import (
+	"sort"
+
+	"gophax/gocore/sparse/internal/elem"
+	"gophax/internal/prefetch"
+	"gophax/internal/scratch"
+	"gophax/internal/vec"
+)
+
+// A hit is an entry in a wanted column, with its row in the result and the first column there that takes it.
+type hit[I Index] struct {
+	entry       int
+	row, column I
+}
+
+// A picker finds the entries of a pattern that are in some columns, a chunk at a time. The rows and columns
+// are the last two axes.
+type picker[I Index] struct {
+	*Pattern[I]
+	columns *inverse[I]
+	filter  positionFilter
+	rows    *selection // the rows of the result, or nil if they are the pattern's own
+	// starts has the first row of the result that belongs to each chunk, and then the number of rows.
+	starts []int
+	chunks []span // the entries of each chunk, if rows is nil
+}
+
+func newPicker[I Index](mem *scratch.Arena, p *Pattern[I], rows *selection, columns Slices[I]) (*picker[I], error) {
+	inverse, err := newInverse(mem, columns, p.Shape[len(p.Shape)-1])
+	if err != nil {
+		return nil, err
+	}
+	k := &picker[I]{Pattern: p, columns: inverse, filter: newPositionFilter(mem, inverse.positions, inverse.size), rows: rows}
+	if rows == nil {
+		k.cutBetweenRows(mem)
+		return k, nil
+	}
+	grain := rows.grain(1)
+	k.starts = scratch.Make[int](mem, elem.CeilDiv(len(rows.slices), grain)+1)
+	for i := range k.starts {
+		k.starts[i] = min(i*grain, len(rows.slices))
+	}
+	return k, nil
+}
+
+// cutBetweenRows divides all the entries into chunks. If they are those of a matrix, in the order of its rows,
+// no chunk ends inside a row.
+func (k *picker[I]) cutBetweenRows(mem *scratch.Arena) {
+	n, size, rowAt := k.NSE(), k.Shape[0], k.rowOf
+	if k.compressed() {
+		n = int(k.Indptr[size])
+	} else {
+		rowAt = func(entry int) int { return int(min(uint(k.Indices[2*entry]), uint(size))) }
+	}
+	k.chunks = scratch.Zeros[span](mem, n/chunkSize+1)
+	k.starts = scratch.Zeros[int](mem, len(k.chunks)+1)
+	for i := 1; i < len(k.chunks); i++ {
+		lo, cut := k.chunks[i-1].lo, i*chunkSize-1
+		if k.starts[i] = max(rowAt(cut), k.starts[i-1]); len(k.Shape) == 2 && k.starts[i] < size {
+			cut = lo + sort.Search(cut-lo, func(j int) bool { return rowAt(lo+j) >= k.starts[i] })
+		}
+		k.chunks[i-1].hi, k.chunks[i].lo = cut, cut
+	}
+	k.chunks[len(k.chunks)-1].hi, k.starts[len(k.chunks)] = n, size
+}
+
+// find returns the hits of a chunk in order. It overwrites hits, and may grow it in mem.
+func (k *picker[I]) find(mem *scratch.Arena, hits []hit[I], chunk int) []hit[I] {
+	const ahead = 8 // spans
+	stride, rows := len(k.Shape)-vec.OneIf(k.compressed()), k.rows
+	if hits = hits[:0]; rows == nil {
+		sp := k.chunks[chunk]
+		hits = appendPassing(scratch.Grow(mem, hits, sp.hi-sp.lo), k.Indices, stride, sp, 0, k.filter, k.columns.size)
+	} else {
+		for row := k.starts[chunk]; row < k.starts[chunk+1]; row++ {
+			if next := rows.of(min(row+ahead, len(rows.slices)-1)); len(next) > 0 {
+				prefetch.Range(k.Indices, next[0].lo*stride, 32)
+			}
+			for _, sp := range rows.of(row) {
+				hits = appendPassing(scratch.Grow(mem, hits, sp.hi-sp.lo), k.Indices, stride, sp, I(row), k.filter, k.columns.size)
+			}
+		}
+	}
+	n := 0
+	for _, h := range hits {
+		h.column = k.columns.firstSlice(k.Indices[(h.entry+1)*stride-1])
+		if stride > 1 {
+			row, ok := elem.Wrap(int(k.Indices[(h.entry+1)*stride-2]), k.Shape[stride-2])
+			if h.column |= I(vec.OneIf(ok) - 1); rows == nil {
+				h.row = I(row)
+			}
+		}
+		hits[n] = h
+		n += vec.OneIf(h.column >= 0)
+	}
+	if rows == nil && k.compressed() {
+		setRows(hits[:n], k.Indptr, k.starts[chunk])
+	}
+	return hits[:n]
+}
+
+// appendPassing appends the entries of a span whose last coordinates, on an axis of the given size, pass the
+// filter. hits must have room for the whole span. It does not set their columns, and does not branch on
+// the filter.
+func appendPassing[I Index](hits []hit[I], indices []I, stride int, sp span, row I, filter positionFilter, size int) []hit[I] {
+	n, hits := len(hits), hits[:cap(hits)]
+	for entry, at := sp.lo, (sp.lo+1)*stride-1; entry < sp.hi; entry, at = entry+1, at+stride {
+		column, _ := elem.Wrap(int(indices[at]), size)
+		hits[n].entry, hits[n].row = entry, row
+		n += passes(filter, column)
+	}
+	return hits[:n]
+}
+
+// setRows gives ascending hits their compressed rows, from the given row on. It is a merge without a branch.
+func setRows[I Index](hits []hit[I], indptr []I, row int) {
+	for i := 0; i < len(hits); {
+		hits[i].row = I(row)
+		beyond := vec.OneIf(int(indptr[row+1]) <= hits[i].entry)
+		row, i = row+beyond, i+1-beyond
+	}
+}
