@@ -7,6 +7,7 @@ import (
 
 	"gophax/gocore"
 	"gophax/gocore/sparse/internal/elem"
+	"gophax/gocore/sparse/internal/keylist"
 	"gophax/gocore/sparse/internal/spmm"
 	"gophax/internal/check"
 	"gophax/internal/parallel"
@@ -68,6 +69,7 @@ type span struct{ lo, hi int }
 type selection struct {
 	slices    []span // for each slice, its range of spans
 	spans     []span
+	entries   int     // in all the slices; one that repeats counts each time
 	positions keyAxes // each slice's position on the axis, as a pattern that can be sorted
 	pattern   decoder // decodes the entries of a span
 	skipped   int     // the number of leading axes that pattern lacks
@@ -82,24 +84,7 @@ func (s *selection) with(strides []int) projection {
 
 // grain returns how many slices make a chunk, if each entry has width values.
 func (s *selection) grain(width int) int {
-	entries := 1
-	for _, sp := range s.spans {
-		entries += sp.hi - sp.lo
-	}
-	return grainFor(width)*len(s.slices)/(entries+len(s.slices)) + 1
-}
-
-// entries returns the number of entries in the slices. A slice that repeats counts each time.
-func (s *selection) entries(mem *scratch.Arena) (total int) {
-	ends := scratch.Make[int](mem, len(s.spans)+1)
-	ends[0] = 0
-	for i, sp := range s.spans {
-		ends[i+1] = ends[i] + sp.hi - sp.lo
-	}
-	for _, slice := range s.slices {
-		total += ends[slice.hi] - ends[slice.lo]
-	}
-	return total
+	return grainFor(width)*len(s.slices)/(s.entries+len(s.slices)+1) + 1
 }
 
 // selectSlices finds the entries of p in the slices. The slices are in groups of equal size, one for
@@ -123,16 +108,18 @@ func selectSlices[I Index](
 	found := &selection{slices: scratch.Make[span](mem, n), pattern: p}
 	found.positions = allAxesOf(&Pattern[I]{Shape: p.Shape[s.Axis:][:1], Indices: positions})
 	if s.Axis == 0 && (p.compressed() || p.Sorted) {
-		found.spans = scratch.Zeros[span](mem, n)
-		for i := range found.slices {
-			found.slices[i] = span{i, i + 1}
-		}
-		if p.compressed() {
+		var err error
+		if found.spans = scratch.Zeros[span](mem, n); p.compressed() {
 			found.pattern, found.skipped = &Pattern[I]{Shape: p.Shape[1:], Indices: p.Indices}, 1
-			return found, p.readRows(found.spans, positions)
+			err = p.readRows(found.spans, positions)
 		}
-		if p.searchRows(ctx, found.spans, positions) {
-			return found, nil
+		if p.compressed() || p.searchRows(ctx, found.spans, positions) {
+			entries := 0
+			for i, sp := range found.spans {
+				found.slices[i], entries = span{i, i + 1}, entries+sp.hi-sp.lo
+			}
+			found.entries = entries
+			return found, err
 		}
 	}
 	if err := p.check(); err != nil {
@@ -209,24 +196,24 @@ type run struct {
 
 // scanSlices finds the slices in one pass over all entries, and a counting sort of the runs that it finds.
 func scanSlices[I Index](ctx context.Context, mem *scratch.Arena, s *selection, p *Pattern[I], wanted Slices[I]) error {
-	const grain = 2 * chunkSize
+	const grain, step = 2 * chunkSize, blockSize / 4
 	axis, rank := project(p, wanted.Axis), len(p.Shape)
 	takers, err := newInverse(mem, wanted, axis.size)
 	if err != nil {
 		return err
 	}
-	filter := newPositionFilter(mem, wanted.Indices, axis.size)
+	filter := newPositionFilter(mem, wanted.Indices, axis.size, p.NSE())
 	parts, err := collect(ctx, mem, elem.CeilDiv(p.NSE(), grain), func(own *scratch.Arena, runs []run, chunk int) []run {
 		temp := scratch.Borrow()
 		defer temp.Return()
-		finder, buffer := spmm.NewSegmenter(temp, p.NSE()), axis.buffer(temp)
-		for lo, end := chunk*grain, min((chunk+1)*grain, p.NSE()); lo < end; lo += blockSize {
+		finder, buffer := spmm.NewSegmenter(temp, step), scratch.Make[int](temp, step)
+		for lo, end := chunk*grain, min((chunk+1)*grain, p.NSE()); lo < end; lo += step {
 			var found []spmm.Segment
-			if n := min(blockSize, end-lo); wanted.Axis == 0 { // the first coordinates need no decoding
-				found = spmm.SegmentsOf(finder, p.Indices[lo*rank:][:n*rank], rank, axis.size, true)
-			} else {
+			if n := min(step, end-lo); wanted.Axis > 0 {
 				axis.decode(buffer[:n], lo)
 				found = spmm.SegmentsOf(finder, buffer[:n], 1, axis.size, false)
+			} else if indices := p.Indices[lo*rank:][:n*rank]; rank != 2 || !hasNoWantedRow(indices, filter) {
+				found = spmm.SegmentsOf(finder, indices, rank, axis.size, true)
 			}
 			runs = appendRuns(scratch.Grow(own, runs, len(found)), found, lo, filter, takers)
 		}
@@ -235,18 +222,19 @@ func scanSlices[I Index](ctx context.Context, mem *scratch.Arena, s *selection, 
 	if err != nil {
 		return err
 	}
-	starts := scratch.Zeros[int](mem, len(s.slices)+1)
+	starts, entries := scratch.Zeros[int](mem, len(s.slices)+1), scratch.Zeros[int](mem, len(s.slices))
 	for _, part := range parts {
 		for _, r := range part {
 			starts[r.slice+1]++
+			entries[r.slice] += r.hi - r.lo
 		}
 	}
 	s.spans = scratch.Make[span](mem, accumulate(starts))
+	clear(s.slices)
 	for i, position := range wanted.Indices {
 		if first := takers.firstSlice(position); first >= 0 {
 			s.slices[i] = span{starts[first], starts[first+1]}
-		} else {
-			s.slices[i] = span{}
+			s.entries += entries[first]
 		}
 	}
 	for i := 0; i < len(parts) && ctx.Err() == nil; i++ {
@@ -256,6 +244,21 @@ func scanSlices[I Index](ctx context.Context, mem *scratch.Arena, s *selection, 
 		}
 	}
 	return ctx.Err()
+}
+
+// hasNoWantedRow reports whether the rows of some entries of a matrix are all between those of the first and the last,
+// as in a sorted matrix, and the filter rejects every row in that range.
+func hasNoWantedRow[I Index](pairs []I, filter positionFilter) bool {
+	first, last := pairs[0], pairs[len(pairs)-2]
+	if !filter.rejects(int(first), int(last)) {
+		return false
+	}
+	for i := 2 * keylist.RowsWithinVector(pairs, first, last); i < len(pairs); i += 2 {
+		if pairs[i] < first || pairs[i] > last {
+			return false
+		}
+	}
+	return true
 }
 
 // appendRuns appends the segments that a slice takes, of a block that begins at entry lo. It overwrites them.

@@ -32,7 +32,7 @@ func newPicker[I Index](mem *scratch.Arena, p *Pattern[I], rows *selection, colu
 	if err != nil {
 		return nil, err
 	}
-	k := &picker[I]{Pattern: p, columns: inverse, filter: newPositionFilter(mem, inverse.positions, inverse.size), rows: rows}
+	k := &picker[I]{Pattern: p, columns: inverse, filter: newPositionFilter(mem, inverse.positions, inverse.size, 0), rows: rows}
 	if rows == nil {
 		k.cutBetweenRows(mem)
 		return k, nil
@@ -68,48 +68,72 @@ func (k *picker[I]) cutBetweenRows(mem *scratch.Arena) {
 
 // find returns the hits of a chunk in order. It overwrites hits, and may grow it in mem.
 func (k *picker[I]) find(mem *scratch.Arena, hits []hit[I], chunk int) []hit[I] {
-	const ahead = 8 // spans
+	const ahead = 8 // rows
 	stride, rows := len(k.Shape)-vec.OneIf(k.compressed()), k.rows
 	if hits = hits[:0]; rows == nil {
 		sp := k.chunks[chunk]
-		hits = appendPassing(scratch.Grow(mem, hits, sp.hi-sp.lo), k.Indices, stride, sp, 0, k.filter, k.columns.size)
+		hits = appendPassing(scratch.Grow(mem, hits, sp.hi-sp.lo), k.Indices[:sp.hi*stride], stride, sp.lo, 0, k.filter)
 	} else {
 		for row := k.starts[chunk]; row < k.starts[chunk+1]; row++ {
 			if next := rows.of(min(row+ahead, len(rows.slices)-1)); len(next) > 0 {
 				prefetch.Range(k.Indices, next[0].lo*stride, 32)
 			}
 			for _, sp := range rows.of(row) {
-				hits = appendPassing(scratch.Grow(mem, hits, sp.hi-sp.lo), k.Indices, stride, sp, I(row), k.filter, k.columns.size)
+				if sp.hi-sp.lo > cap(hits)-len(hits) {
+					hits = scratch.Grow(mem, hits, sp.hi-sp.lo+blockSize)
+				}
+				hits = appendPassing(hits, k.Indices[:sp.hi*stride], stride, sp.lo, I(row), k.filter)
 			}
 		}
 	}
-	n := 0
-	for _, h := range hits {
-		h.column = k.columns.firstSlice(k.Indices[(h.entry+1)*stride-1])
-		if stride > 1 {
-			row, ok := elem.Wrap(int(k.Indices[(h.entry+1)*stride-2]), k.Shape[stride-2])
-			if h.column |= I(vec.OneIf(ok) - 1); rows == nil {
-				h.row = I(row)
-			}
-		}
-		hits[n] = h
-		n += vec.OneIf(h.column >= 0)
+	if stride > 1 {
+		hits = k.inValidRows(hits)
 	}
+	hits = inWantedColumns(hits, k.Indices, stride, k.columns)
 	if rows == nil && k.compressed() {
-		setRows(hits[:n], k.Indptr, k.starts[chunk])
+		setRows(hits, k.Indptr, k.starts[chunk])
+	}
+	return hits
+}
+
+// appendPassing appends the entries from the given one on whose last coordinates pass the filter. hits must have
+// room for them all. It does not set their columns, and does not branch on the filter.
+func appendPassing[I Index](hits []hit[I], indices []I, stride, entry int, row I, filter positionFilter) []hit[I] {
+	n, hits, _ := len(hits), hits[:cap(hits)], filter[0]
+	for at := uint((entry+1)*stride - 1); at < uint(len(indices)); at += uint(stride) {
+		hits[n].entry, hits[n].row = entry, row
+		n += passes(filter, int(indices[at]))
+		entry++
 	}
 	return hits[:n]
 }
 
-// appendPassing appends the entries of a span whose last coordinates, on an axis of the given size, pass the
-// filter. hits must have room for the whole span. It does not set their columns, and does not branch on
-// the filter.
-func appendPassing[I Index](hits []hit[I], indices []I, stride int, sp span, row I, filter positionFilter, size int) []hit[I] {
-	n, hits := len(hits), hits[:cap(hits)]
-	for entry, at := sp.lo, (sp.lo+1)*stride-1; entry < sp.hi; entry, at = entry+1, at+stride {
-		column, _ := elem.Wrap(int(indices[at]), size)
-		hits[n].entry, hits[n].row = entry, row
-		n += passes(filter, column)
+// inValidRows leaves out the hits whose row coordinate makes them padding. If the result has the pattern's own
+// rows, it also sets those. The pattern must be in coordinate form.
+func (k *picker[I]) inValidRows(hits []hit[I]) []hit[I] {
+	n, rank := 0, len(k.Shape)
+	for _, h := range hits {
+		row, ok := elem.Wrap(int(k.Indices[(h.entry+1)*rank-2]), k.Shape[rank-2])
+		if k.rows == nil {
+			h.row = I(row)
+		}
+		hits[n] = h
+		n += vec.OneIf(ok)
+	}
+	return hits[:n]
+}
+
+// inWantedColumns sets the columns of the hits, and leaves out those that no column takes.
+func inWantedColumns[I Index](hits []hit[I], indices []I, stride int, columns *inverse[I]) []hit[I] {
+	n, table := 0, columns.table()
+	for _, h := range hits {
+		if c := indices[(h.entry+1)*stride-1]; uint(c) < uint(len(table)) {
+			h.column = table[c] - 1
+		} else {
+			h.column = columns.firstSlice(c)
+		}
+		hits[n] = h
+		n += vec.OneIf(h.column >= 0)
 	}
 	return hits[:n]
 }

@@ -1,34 +1,38 @@
 package sparse
 
 import (
+	"bytes"
+
 	"gophax/gocore/sparse/internal/elem"
 	"gophax/gocore/sparse/internal/keylist"
 	"gophax/internal/scratch"
 )
 
-// A positionFilter is a bitmap of the low bits of some positions on an axis. It rejects most other
-// positions, and is small however long the axis is.
-type positionFilter struct {
-	words []uint64
-	mask  uint
-}
+// A positionFilter marks the low bits of some positions on an axis. It rejects most other positions, and is
+// small however long the axis is. Its length is a power of two.
+type positionFilter []uint8
 
-func newPositionFilter[I Index](mem *scratch.Arena, positions []I, size int) positionFilter {
-	mask := uint(1)<<keylist.BitsFor(min(size, 256*len(positions))+1) - 1
-	words := scratch.Zeros[uint64](mem, int(mask/64)+1)
+// newPositionFilter returns a filter for an axis of the given size, and for about that many entries.
+func newPositionFilter[I Index](mem *scratch.Arena, positions []I, size, entries int) positionFilter {
+	f := scratch.Zeros[uint8](mem, 1<<keylist.BitsFor(min(size, 64*len(positions)+entries/2)+1))
 	for _, position := range positions {
 		if int(position) < size {
-			words[uint(position)&mask/64] |= 1 << (uint(position) & mask % 64)
+			f[int(position)&(len(f)-1)] = 1
 		}
 	}
-	return positionFilter{words, mask}
+	return f
 }
 
-// passes returns 0 if a position is not one of the filter's, and 1 if it may be. It is generic only so that
-// the compiler inlines it into generic code.
-func passes[N int](f positionFilter, position N) int {
-	bit := uint(position) & f.mask
-	return int(f.words[bit/64] >> (bit % 64) & 1)
+// passes returns 0 if a coordinate is not one of the filter's positions, and 1 if it may be, as any negative one
+// may. It is generic only so that the compiler inlines it into generic code.
+func passes[N int](f positionFilter, coordinate N) int {
+	return int(f[int(coordinate)&(len(f)-1)]) | int(uint(coordinate)>>63)
+}
+
+// rejects reports whether the filter is sure to reject all the positions from least to greatest.
+func (f positionFilter) rejects(least, greatest int) bool {
+	at := least & (len(f) - 1)
+	return 0 <= least && least <= greatest && greatest-least < len(f)-at && bytes.IndexByte(f[at:][:greatest-least+1], 1) < 0
 }
 
 // An inverse maps a position on an axis back to the slices that take it, each named by its index in
@@ -94,6 +98,14 @@ func (v *inverse[I]) firstSlice(coordinate I) I {
 		return -1
 	}
 	return *v.slot(position) - 1
+}
+
+// table returns a list that has firstSlice plus 1 at each position, or nil if the axis is too long for that.
+func (v *inverse[I]) table() []I {
+	if len(v.slots) < v.size {
+		return nil
+	}
+	return v.slots[:v.size]
 }
 
 // copies returns how many slices take a position, given the first of them. It returns 1 if v is nil or the

@@ -44,7 +44,7 @@ func Submatrix[T Value, I Index](ctx context.Context, out, a Array[T, I], rows, 
 	if err != nil {
 		return 0, err
 	}
-	if found.entries(&mem) <= 2*a.NSE() {
+	if found.entries <= 2*a.NSE() {
 		if count, err := sortChunksOfHits(ctx, &out, &a, k); err != errUnsorted {
 			return count, err
 		}
@@ -110,12 +110,23 @@ func sortChunksOfHits[T Value, I Index](ctx context.Context, out, a *Array[T, I]
 			}
 			words, data = scratch.Resize(mem, words, 2*len(hits)), scratch.Resize(mem, data, len(hits)*block)
 			keys, order, err := sortHits(words, hits, k.starts[chunk], k.starts[chunk+1], shift)
-			for i, from := range order {
-				copyBlock(data[i*block:], a.Data[hits[from].entry*block:], block)
-			}
+			copyValues(data, a.Data, hits, order, block)
 			return sortedEntries[T]{keys, data}, err
 		}
 	})
+}
+
+// copyValues copies the block of each hit from src to dst, in the given order.
+func copyValues[T Value, I Index](dst, src []T, hits []hit[I], order []int, block int) {
+	if block == 1 {
+		for i, from := range order {
+			dst[i] = src[hits[from].entry]
+		}
+		return
+	}
+	for i, from := range order {
+		copy(dst[i*block:][:block], src[hits[from].entry*block:])
+	}
 }
 
 // appendRepeats appends a copy of each hit for each further column that takes it, as [inverse] links them in

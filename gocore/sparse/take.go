@@ -3,7 +3,9 @@ package sparse
 import (
 	"context"
 	"slices"
+	"unsafe"
 
+	"gophax/gocore/sparse/internal/elem"
 	"gophax/gocore/sparse/internal/keylist"
 	"gophax/internal/check"
 	"gophax/internal/parallel"
@@ -31,7 +33,7 @@ func Take[T Value, I Index](ctx context.Context, sink Sink[T, I], a Array[T, I],
 	if err != nil {
 		return err
 	}
-	if found.entries(&mem) > 2*a.NSE() {
+	if found.entries > 2*a.NSE() {
 		// Slices repeat, so duplicates are added first, and not again for each repeat.
 		if err := a.check(); err != nil {
 			return err
@@ -53,8 +55,8 @@ func Take[T Value, I Index](ctx context.Context, sink Sink[T, I], a Array[T, I],
 				if err := checkTaken(&out, &a, s.Axis, n); err != nil {
 					return 0, err
 				}
-				if found.skipped > 0 && out.compressed() { // the slices are compressed rows, as out has
-					if count, err := copyRows(ctx, &out, &a, found.spans[g*n:][:n]); err != errUnsorted {
+				if s.Axis == 0 && len(a.Shape) == 2 {
+					if count, err := copyRows(ctx, &out, &a, &part); err != errUnsorted {
 						return count, err
 					}
 				}
@@ -94,24 +96,57 @@ func checkTaken[T Value, I Index](out, a *Array[T, I], axis, n int) error {
 	return out.checkAgainst(a)
 }
 
-// copyRows copies compressed rows unchanged, or returns errUnsorted if one of them is not canonical.
-func copyRows[T Value, I Index](ctx context.Context, out, a *Array[T, I], rows []span) (int, error) {
-	count := 0
-	for i, row := range rows {
-		out.Indptr[i] = I(count)
-		count += row.hi - row.lo
-	}
-	out.Indptr[len(rows)] = I(count)
-	fits, block := count <= out.NSE(), a.Block
-	err := parallel.For(ctx, len(rows), 4*grainFor(block)*len(rows)/(count+1)+1, func(lo, hi int) error {
-		if fits {
-			return copyCanonicalRows(out, a, out.Indptr[lo:hi+1], rows[lo:hi])
+// startsOf sets dst to where each slice begins, and the last ends, if their entries are listed one after another.
+// It returns their number, which may not fit the type of dst.
+func startsOf[N Index | int](ctx context.Context, dst []N, s *selection) (total int, err error) {
+	for i := range s.slices {
+		of := s.of(i)
+		if len(of) > 1 && ctx.Err() != nil {
+			return 0, ctx.Err()
 		}
-		// Nothing is copied, but the count that goes with ErrRoom is right only if the rows are canonical.
-		for _, row := range rows[lo:hi] {
-			if !isCanonicalCSR(a.Indices[row.lo:row.hi], []I{0, I(row.hi - row.lo)}, a.Shape[1]) {
-				return errUnsorted
+		dst[i] = N(total)
+		for _, sp := range of {
+			total += sp.hi - sp.lo
+		}
+	}
+	dst[len(s.slices)] = N(total)
+	return total, nil
+}
+
+// copyRows copies rows of a matrix unchanged, or returns errUnsorted if one of them is not canonical.
+func copyRows[T Value, I Index](ctx context.Context, out, a *Array[T, I], s *selection) (count int, err error) {
+	var mem scratch.Arena
+	defer mem.Release(&err)
+	n, indptr, block := len(s.slices), out.Indptr, a.Block
+	if !out.compressed() {
+		indptr = scratch.Make[I](&mem, n+1)
+	}
+	if count, err = startsOf(ctx, indptr, s); err != nil {
+		return 0, err
+	}
+	fits := count <= out.NSE() && int(I(count)) == count
+	err = parallel.For(ctx, n, 2*grainFor(block)*n/(count+n+1)+1, func(lo, hi int) error {
+		rows, canonical := s.spans[s.slices[lo].lo:], true
+		switch from, to := int(indptr[lo]), int(indptr[hi]); {
+		case !fits: // the count that goes with ErrRoom is right only if the rows are canonical
+			canonical = a.compressed() && !slices.ContainsFunc(rows[:hi-lo], func(row span) bool {
+				return !isCanonicalCSR(a.Indices[row.lo:row.hi], []I{0, I(row.hi - row.lo)}, a.Shape[1])
+			})
+		case a.compressed() && out.compressed():
+			copySpans(out.Indices[from:to], a.Indices, rows[:hi-lo], 1)
+			copySpans(out.Data[from*block:to*block], a.Data, rows[:hi-lo], block)
+			canonical = isCanonicalCSR(out.Indices, indptr[lo:hi+1], a.Shape[1])
+		default:
+			for row := lo; row < hi && canonical; row++ {
+				if next := s.of(min(row+8, n-1)); len(next) > 0 {
+					prefetch.Range(a.Indices, next[0].lo*(2-s.skipped), 48)
+					prefetch.Range(a.Data, next[0].lo*block, 32)
+				}
+				canonical = convertRow(out, a, int(indptr[row]), I(row), s.of(row))
 			}
+		}
+		if !canonical {
+			return errUnsorted
 		}
 		return nil
 	})
@@ -124,22 +159,35 @@ func copyRows[T Value, I Index](ctx context.Context, out, a *Array[T, I], rows [
 	return count, padFrom(ctx, out, count)
 }
 
-// copyCanonicalRows copies rows of a to the places in out that indptr gives. It then returns errUnsorted
-// if one of them is not canonical.
-func copyCanonicalRows[T Value, I Index](out, a *Array[T, I], indptr []I, rows []span) error {
-	const ahead = 4 // rows
-	for i, row := range rows {
-		if i+ahead < len(rows) {
-			prefetch.Range(a.Indices, rows[i+ahead].lo, 48)
-			prefetch.Range(a.Data, rows[i+ahead].lo*a.Block, 48)
+// copySpans fills dst with the given entries of src, which have width elements each.
+func copySpans[E any](dst, src []E, spans []span, width int) {
+	size := int(unsafe.Sizeof(src[0]))
+	for len(spans) > 0 {
+		done, bytes := keylist.CopySpansVector(elem.As[byte](dst), elem.As[byte](src), elem.As[[2]int](spans), width*size)
+		if dst, spans = dst[bytes/size:], spans[done:]; len(spans) > 0 {
+			dst, spans = dst[copy(dst, src[spans[0].lo*width:spans[0].hi*width]):], spans[1:]
 		}
-		copy(out.Indices[indptr[i]:], a.Indices[row.lo:row.hi])
-		copy(out.Data[int(indptr[i])*a.Block:], a.Data[row.lo*a.Block:row.hi*a.Block])
 	}
-	if !isCanonicalCSR(out.Indices, indptr, a.Shape[1]) {
-		return errUnsorted
+}
+
+// convertRow copies some spans of a to a row of out that begins at the given entry, and reports whether they are
+// canonical. Either matrix may be in either form.
+func convertRow[T Value, I Index](out, a *Array[T, I], at int, row I, spans []span) bool {
+	from, to, last, faults := 2-vec.OneIf(a.compressed()), 2-vec.OneIf(out.compressed()), I(-1), 0
+	for _, sp := range spans {
+		copy(out.Data[at*a.Block:], a.Data[sp.lo*a.Block:sp.hi*a.Block])
+		src, dst := a.Indices[sp.lo*from:sp.hi*from], out.Indices[at*to:]
+		for i, j := from-1, to-1; i < len(src); i, j = i+from, j+to {
+			// In compressed form, the column overwrites the row.
+			dst[j&-to], dst[j] = row, src[i]
+			if src[i] <= last || from == 2 && uint(src[i&^1]) >= uint(a.Shape[0]) {
+				faults++
+			}
+			last = src[i]
+		}
+		at += sp.hi - sp.lo
 	}
-	return nil
+	return faults == 0 && int(last) < a.Shape[1]
 }
 
 // isCanonicalCSR reports whether the columns of each row ascend strictly, from 0 to below size. It
@@ -171,16 +219,11 @@ func takeEntries[T Value, I Index](ctx context.Context, out, a *Array[T, I], s *
 	var mem scratch.Arena
 	defer mem.Release(&err)
 	n, rank, block := len(s.slices), len(a.Shape), a.Block
-	starts := scratch.Zeros[int](&mem, n+1)
-	for i := range n {
-		if err := ctx.Err(); err != nil {
-			return 0, err
-		}
-		for _, sp := range s.of(i) {
-			starts[i+1] += sp.hi - sp.lo
-		}
+	starts := scratch.Make[int](&mem, n+1)
+	if count, err = startsOf(ctx, starts, s); err != nil {
+		return 0, err
 	}
-	list := temporary[T, I](&mem, out.Shape, accumulate(starts), block)
+	list := temporary[T, I](&mem, out.Shape, count, block)
 	axes := make([]projection, rank)
 	for i := range axes {
 		strides := make([]int, rank)

@@ -96,7 +96,7 @@ func newDenseSlices[T Value, I Index](
 	if err := check.Length("the dense array", length, groups, result.size, a.Block); err != nil {
 		return nil, err
 	}
-	if length > 0 && found.entries(mem) > 2*a.NSE()+groups*result.size {
+	if length > 0 && found.entries > 2*a.NSE()+groups*result.size {
 		// Slices repeat, and hold so many duplicates that copying a dense slice is quicker than summing
 		// it again.
 		return d, d.findRepeats(ctx, mem)

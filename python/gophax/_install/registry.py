@@ -224,6 +224,7 @@ _SPSOLVE = "jax.experimental.sparse.linalg:spsolve_p"
 row = _rows("sparse", "a kernel that forms no pairs", "on a CPU; elsewhere, past 2²⁸ pairs")
 row("BCOO * BCOO", function(_BCOO + "_bcoo_multiply_sparse", merging.multiply))
 row("BCOO[rows]", method(_SPARSE + "BCOO.__getitem__", indexing.getitem))
+row("BCOO[rows].todense", function(_SPARSE + "bcoo_todense", indexing.todense))
 row("bcoo_gather", function(_SPARSE + "bcoo_gather", gathers.gather))
 row(
     "bcoo_spdot_general",

@@ -42,7 +42,7 @@ def take_dense(a: SparseArray, indices: Any, axis: int = 0, *, mode: Mode = "rai
     if is_csc(a) and indices.array.ndim == 1:
         return take_dense(a.T, indices.array, 1 - options["axis"], mode=mode).T
     return dispatch(
-        label, _take_dense, {"a": a, "indices": indices}, sparse_result=False, **options
+        label, dense_slices, {"a": a, "indices": indices}, sparse_result=False, **options
     )
 
 
@@ -67,7 +67,7 @@ def _keywords(a: Sparse, axis: int, mode: int) -> dict[str, Any]:
     return {"shape": a.sparse_shape, "axis": axis - a.n_batch, "mode": mode, "sorted": a.sorted}
 
 
-def _take_dense(label: str, a: Sparse, indices: Array, axis: int, mode: int) -> Array:
+def dense_slices(label: str, a: Sparse, indices: Array, axis: int, mode: int) -> Array:
     if not _is_sparse_axis(a, axis):
         return densify(label, _take_from_buffers(label, a, indices, axis, mode))
     (dense,) = _ops.take_dense(

@@ -1,29 +1,36 @@
-"""`A[index]`, where the index picks rows or mixes slices and arrays. `gathers` does the rest."""
+"""`A[index]`, where the index picks rows or mixes slices and arrays. `gathers` does the rest.
+
+Traced rows are mostly padding. So `A[rows][:, columns]` and `A[rows].todense()` read A itself, and
+XLA drops the call that makes `A[rows]` unless the program has another use for it.
+"""
 
 import math
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
+import jax
 from jax.experimental.sparse import BCOO
 
 from gophax._core import door
-from gophax._core.arrays import Array, is_symbolic
+from gophax._core.arrays import Array, Shape, is_symbolic
 from gophax._install import choice
 from gophax._install.choice import Work
-from gophax._install.log import require
+from gophax._install.log import Declined, require
 from gophax._install.sparse.gathers import CLIP, clipped, is_too_large, sized, wrapped
 from gophax._install.sparse.operands import (
     MAX_PAIRS,
     prepared,
     require_cpu_or_huge,
     require_supported,
+    unflagged,
 )
-from gophax._install.standing_in import Function
+from gophax._install.standing_in import Function, typed_as
 from gophax.sparse import _layout
 from gophax.sparse._array import Sparse
-from gophax.sparse._dispatch import is_concrete
+from gophax.sparse._dispatch import Indices, dispatch, is_concrete
+from gophax.sparse._lookup import submatrix_plan
 from gophax.sparse._plan import Plan
-from gophax.sparse._take import one_slice, slice_plan, unravel
+from gophax.sparse._take import dense_slices, one_slice, slice_plan, unravel
 
 
 def is_indices(x: Any) -> bool:
@@ -45,6 +52,10 @@ def getitem(theirs: Function, a: BCOO, index: Any, *more: Any, **options: Any) -
     require(not more and not options, "it has options")
     require(len(items) <= a.ndim and a.size > 0, "the array is empty, or has too few axes")
     require(any(map(door.jax_takes, items)), "the index has no array")
+    if (origin := _origin(a)) and _names_columns(items):
+        like = jax.eval_shape(lambda: theirs(a, index))
+        if not like.n_batch:
+            return _from_origin(like, _submatrix, *origin, items[1], nse=like.nse)
     if not _names_rows(a, items):
         # JAX's own code leads to the hook of `bcoo_gather`.
         return _slices_first(a, items) if _has_costly_slices(a, items) else theirs(a, index)
@@ -56,7 +67,52 @@ def getitem(theirs: Function, a: BCOO, index: Any, *more: Any, **options: Any) -
     require_cpu_or_huge(pairs)
     if items[0].ndim and not choice.pays(Work("gather", a.dtype, pairs)):
         return theirs(a, index)
-    return rows_of(a, items[0])
+    taken = rows_of(a, items[0])
+    # Reading a again must cost no more than reading the rows would.
+    if a.ndim == taken.ndim == 2 and taken.data.size >= a.nse and not is_concrete(taken.indices):
+        taken._origin = _Origin(unflagged(a), items[0], taken.data, taken.indices, taken.shape)
+    return taken
+
+
+class _Origin(NamedTuple):
+    """Says that a BCOO is `matrix[rows]`, for as long as it has these buffers and this shape."""
+
+    matrix: BCOO
+    rows: Array
+    data: Array
+    indices: Array
+    shape: Shape
+
+
+def _origin(a: Any) -> tuple[BCOO, Array] | None:
+    found = getattr(a, "_origin", None)
+    if found and found.data is a.data and found.indices is a.indices and found.shape == a.shape:
+        return found.matrix, found.rows
+    return None
+
+
+def _from_origin(like: Any, function: Function, a: BCOO, *indices: Array, **options: Any) -> Any:
+    operands = {"a": a} | {f"indices {i}": Indices(x) for i, x in enumerate(indices)}
+    return typed_as(like, dispatch, "sparse.take", function, operands, **options)
+
+
+def todense(theirs: Function, mat: BCOO) -> Array:
+    if not (origin := _origin(mat)):
+        raise Declined("the array is not traced rows of a matrix")
+    like = jax.eval_shape(lambda: theirs(mat))
+    return _from_origin(like, _dense_rows, *origin, sparse_result=False)
+
+
+def _dense_rows(label: str, a: Sparse, rows: Array) -> Array:
+    return dense_slices(label, a, _positions(rows, a.shape[0]), 0, CLIP)
+
+
+def _submatrix(label: str, a: Sparse, *indices: Array) -> Plan:
+    return submatrix_plan(label, a, *map(_positions, indices, a.shape))
+
+
+def _names_columns(items: tuple[Any, ...]) -> bool:
+    return len(items) == 2 and is_whole(items[0]) and is_indices(items[1]) and items[1].ndim == 1
 
 
 def _names_rows(a: BCOO, items: tuple[Any, ...]) -> bool:
