@@ -3,8 +3,8 @@ package sparse
 import (
 	"cmp"
 	"context"
-	"slices"
 
+	"gophax/gocore/sparse/internal/keylist"
 	"gophax/internal/check"
 	"gophax/internal/parallel"
 	"gophax/internal/prefetch"
@@ -51,51 +51,67 @@ func TakeValues[T Value, I Index](ctx context.Context, taken, a Array[T, I], row
 // moveWholeRows is TakeValues for compressed rows, where each row of taken is canonical and has the same columns
 // as its row of a. It returns errUnsorted for any other case, and if a row repeats too often for a running sum.
 func moveWholeRows[T Value, I Index](ctx context.Context, mem *scratch.Arena, taken, a *Array[T, I], positions []I, transposed bool) error {
-	const ahead = 4 // rows
 	n, block, rows := len(positions), a.Block, scratch.Zeros[span](mem, len(positions))
 	if err := a.readRows(rows, positions); err != nil {
 		return err
 	}
-	for i, row := range rows {
-		if row.hi-row.lo != int(taken.Indptr[i+1]-taken.Indptr[i]) {
-			return errUnsorted
-		}
-	}
-	var takers *inverse[I]
-	unwritten := taken.Data[int(taken.Indptr[n])*block:]
-	if transposed {
-		var err error
-		if takers, err = newInverse(mem, Slices[I]{Indices: positions, Mode: Fill}, a.Shape[0]); err != nil {
-			return err
-		}
-		if takers.repeats != nil && slices.Max(takers.repeats) >= runningSum {
-			return errUnsorted
-		}
-		unwritten = a.Data
-	}
-	if err := fill(ctx, unwritten, 0); err != nil {
-		return err
-	}
-	return parallel.For(ctx, n, 4*grainFor(block)*n/(taken.NSE()+n+1)+1, func(lo, hi int) error {
-		for i := lo; i < hi; i++ {
-			next, row, at := rows[min(i+ahead, n-1)].lo, rows[i], int(taken.Indptr[i])
-			prefetch.Range(a.Indices, next, 48)
-			prefetch.Range(a.Data, next*block, 48)
-			if !sameIndices(a.Indices[row.lo:row.hi], taken.Indices[at:at+row.hi-row.lo]) {
-				return errUnsorted
-			}
-			if values := a.Data[row.lo*block : row.hi*block]; !transposed {
-				copy(taken.Data[at*block:], values)
-			} else if takers.positions[i] == positions[i] { // the first to take a row adds all its repeats
-				copy(values, taken.Data[at*block:])
-				for repeat := takers.after(I(i)); repeat != 0; repeat = takers.after(repeat) {
-					addTo(values, taken.Data[int(taken.Indptr[repeat])*block:])
+	err := parallel.ForWith(ctx, n, 2*grainFor(block)*n/(taken.NSE()+n+1)+1, func(mem *scratch.Arena) parallel.Body {
+		var columns []I
+		return func(lo, hi int) error {
+			for i := lo; i < hi; i++ {
+				if rows[i].hi-rows[i].lo != int(taken.Indptr[i+1]-taken.Indptr[i]) {
+					return errUnsorted
 				}
 			}
+			from, to := int(taken.Indptr[lo]), int(taken.Indptr[hi])
+			columns = scratch.Resize(mem, columns, to-from)
+			copySpans(columns, a.Indices, rows[lo:hi], 1)
+			if !sameIndices(columns, taken.Indices[from:to]) || !isCanonicalCSR(taken.Indices, taken.Indptr[lo:hi+1], a.Shape[1]) {
+				return errUnsorted
+			}
+			if !transposed {
+				copySpans(taken.Data[from*block:to*block], a.Data, rows[lo:hi], block)
+			}
+			return nil
 		}
-		if !isCanonicalCSR(taken.Indices, taken.Indptr[lo:hi+1], a.Shape[1]) {
-			return errUnsorted
+	})
+	if err != nil {
+		return err
+	} else if transposed {
+		return addRowsBack(ctx, mem, taken, a, positions)
+	}
+	return fill(ctx, taken.Data[int(taken.Indptr[n])*block:], 0)
+}
+
+// addRowsBack sets each compressed row of a to the sum of the rows that were taken from it. It goes through a in
+// order, so that a row is cleared and then written while it is in the cache.
+func addRowsBack[T Value, I Index](ctx context.Context, mem *scratch.Arena, taken, a *Array[T, I], positions []I) error {
+	const ahead = 6 // rows
+	n, size, block := len(positions), a.Shape[0], a.Block
+	low, width := keylist.BitsFor(n), keylist.BitsFor(size+1)
+	if low+width > keyBits {
+		return errUnsorted
+	}
+	words, mask := scratch.Make[int](mem, n), 1<<low-1 // a row of a, and in the low bits a row of taken
+	for i, position := range positions {
+		words[i] = int(position)<<low | i
+	}
+	words, _ = keylist.SortByBits(words, scratch.Make[int](mem, n), low, width)
+	err := parallel.For(ctx, size, 2*grainFor(block)*size/(a.NSE()+size+1)+1, func(lo, hi int) error {
+		clear(a.Data[int(a.Indptr[lo])*block : int(a.Indptr[hi])*block])
+		for i, last, terms := keylist.LowerBound(words, lo<<low), -1, 0; i < n && words[i]>>low < hi; i++ {
+			prefetch.Range(taken.Data, int(taken.Indptr[words[min(i+ahead, n-1)]&mask])*block, 32)
+			row, from := words[i]>>low, taken.Data[int(taken.Indptr[words[i]&mask])*block:]
+			if values := a.Data[int(a.Indptr[row])*block : int(a.Indptr[row+1])*block]; row != last {
+				copy(values, from)
+				last, terms = row, 1
+			} else if terms++; terms <= runningSum {
+				addTo(values, from)
+			} else {
+				return errUnsorted
+			}
 		}
 		return nil
 	})
+	return cmp.Or(err, fill(ctx, a.Data[int(a.Indptr[size])*block:], 0))
 }
