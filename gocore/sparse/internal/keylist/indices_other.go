@@ -12,8 +12,6 @@ func offsets1DVector[I elem.Index](_ []int, _ []I, _, _ int) int { return 0 }
 
 func withinVector([]int, int, int) int { return 0 }
 
-func RowsWithinVector[I elem.Index](_ []I, _, _ I) int { return 0 }
-
 func AscendingVector([]int) (i int, repeats bool) { return 0, false }
 
 func RunEndsVector[I elem.Index | int](_ []int32, _ []I, _ int) (i, n int) { return 0, 0 }
@@ -21,8 +19,6 @@ func RunEndsVector[I elem.Index | int](_ []int32, _ []I, _ int) (i, n int) { ret
 func DescentsVector[I elem.Index]([]I, bool) (i, n int) { return 0, 0 }
 
 func UnpackVector[I elem.Index](_ []I, _ []int, _ int) int { return 0 }
-
-func CopySpansVector(_, _ []byte, _ [][2]int, _ int) (done, written int) { return 0, 0 }
 
 func intersectVector(_ []Match, _, _ []int) (i, j, n int) { return 0, 0, 0 }
 

@@ -1,0 +1,11 @@
+//go:build !(go1.27 && goexperiment.simd && amd64)
+
+package keylist
+
+import "gophax/gocore/sparse/internal/elem"
+
+// Without AVX2, the scalar code finds and copies all the rows.
+
+func RowsWithinVector[I elem.Index](_ []I, _, _ I) int { return 0 }
+
+func CopySpansVector(_, _ []byte, _ [][2]int, _ int) (done, written int) { return 0, 0 }
