@@ -67,7 +67,8 @@ type span struct{ lo, hi int }
 
 // A selection says which entries are in each of some slices.
 type selection struct {
-	slices    []span // for each slice, its range of spans
+	n         int    // the number of slices
+	slices    []span // for each slice, its range of spans; nil if slice i has just span i
 	spans     []span
 	entries   int     // in all the slices; one that repeats counts each time
 	positions keyAxes // each slice's position on the axis, as a pattern that can be sorted
@@ -75,7 +76,31 @@ type selection struct {
 	skipped   int     // the number of leading axes that pattern lacks
 }
 
-func (s *selection) of(slice int) []span { return s.spans[s.slices[slice].lo:s.slices[slice].hi] }
+func (s *selection) of(slice int) []span {
+	if s.slices == nil {
+		return s.spans[slice : slice+1]
+	}
+	return s.spans[s.slices[slice].lo:s.slices[slice].hi]
+}
+
+// group returns the selection of n slices, from the given one on. It keeps the entries and positions of them all.
+func (s selection) group(first, n int) selection {
+	if s.n = n; s.slices == nil {
+		s.spans = s.spans[first:][:n]
+	} else {
+		s.slices = s.slices[first:][:n]
+	}
+	return s
+}
+
+// empty leaves a slice with no entries.
+func (s *selection) empty(slice int) {
+	if s.slices == nil {
+		s.spans[slice] = span{}
+	} else {
+		s.slices[slice] = span{}
+	}
+}
 
 // with returns the entries' projection with these strides. The sliced axis must have the stride 0.
 func (s *selection) with(strides []int) projection {
@@ -84,7 +109,7 @@ func (s *selection) with(strides []int) projection {
 
 // grain returns how many slices make a chunk, if each entry has width values.
 func (s *selection) grain(width int) int {
-	return grainFor(width)*len(s.slices)/(s.entries+len(s.slices)+1) + 1
+	return grainFor(width)*s.n/(s.entries+s.n+1) + 1
 }
 
 // selectSlices finds the entries of p in the slices. The slices are in groups of equal size, one for
@@ -105,21 +130,20 @@ func selectSlices[I Index](
 			return nil, err
 		}
 	}
-	found := &selection{slices: scratch.Make[span](mem, n), pattern: p}
+	found := &selection{n: n, pattern: p}
 	found.positions = allAxesOf(&Pattern[I]{Shape: p.Shape[s.Axis:][:1], Indices: positions})
-	if s.Axis == 0 && (p.compressed() || p.Sorted) {
+	if s.Axis == 0 && p.compressed() {
 		var err error
-		if found.spans = scratch.Zeros[span](mem, n); p.compressed() {
-			found.pattern, found.skipped = &Pattern[I]{Shape: p.Shape[1:], Indices: p.Indices}, 1
-			err = p.readRows(found.spans, positions)
-		}
-		if p.compressed() || p.searchRows(ctx, found.spans, positions) {
-			entries := 0
-			for i, sp := range found.spans {
-				found.slices[i], entries = span{i, i + 1}, entries+sp.hi-sp.lo
+		found.pattern, found.skipped = &Pattern[I]{Shape: p.Shape[1:], Indices: p.Indices}, 1
+		found.spans, found.entries, err = p.readRows(mem, positions)
+		return found, err
+	}
+	if s.Axis == 0 && p.Sorted {
+		if found.spans = scratch.Zeros[span](mem, n); p.searchRows(ctx, found.spans, positions) {
+			for _, sp := range found.spans {
+				found.entries += sp.hi - sp.lo
 			}
-			found.entries = entries
-			return found, err
+			return found, nil
 		}
 	}
 	if err := p.check(); err != nil {
@@ -128,20 +152,21 @@ func selectSlices[I Index](
 	return found, scanSlices(ctx, mem, found, p, Slices[I]{positions, s.Axis, Fill})
 }
 
-// readRows looks up compressed rows. It checks only the part of Indptr that it reads. A row equal to
-// Shape[0] stands for an empty slice, as in [Positions].
-func (p *Pattern[I]) readRows(spans []span, rows []I) error {
+// readRows looks up compressed rows, and counts their entries. It checks only the part of Indptr that it reads.
+// A row equal to Shape[0] stands for an empty slice, as in [Positions].
+func (p *Pattern[I]) readRows(mem *scratch.Arena, rows []I) (spans []span, entries int, err error) {
+	spans, indptr, nse := scratch.Make[span](mem, len(rows)), p.Indptr, len(p.Indices)
 	for i, row := range rows {
-		if int(row) == p.Shape[0] {
-			continue
+		var lo, hi int
+		if int(row)+1 < len(indptr) {
+			lo, hi = int(indptr[row]), int(indptr[row+1])
 		}
-		lo, hi := int(p.Indptr[row]), int(p.Indptr[row+1])
-		if lo < 0 || lo > hi || hi > len(p.Indices) {
-			return p.badRow(int(row))
+		if lo < 0 || lo > hi || hi > nse {
+			return nil, 0, p.badRow(int(row))
 		}
-		spans[i] = span{lo, hi}
+		spans[i], entries = span{lo, hi}, entries+hi-lo
 	}
-	return nil
+	return spans, entries, nil
 }
 
 // searchRows finds the rows of a sorted pattern by bisection. It reports false if the caller should scan
@@ -222,15 +247,14 @@ func scanSlices[I Index](ctx context.Context, mem *scratch.Arena, s *selection, 
 	if err != nil {
 		return err
 	}
-	starts, entries := scratch.Zeros[int](mem, len(s.slices)+1), scratch.Zeros[int](mem, len(s.slices))
+	starts, entries := scratch.Zeros[int](mem, s.n+1), scratch.Zeros[int](mem, s.n)
 	for _, part := range parts {
 		for _, r := range part {
 			starts[r.slice+1]++
 			entries[r.slice] += r.hi - r.lo
 		}
 	}
-	s.spans = scratch.Make[span](mem, accumulate(starts))
-	clear(s.slices)
+	s.slices, s.spans = scratch.Zeros[span](mem, s.n), scratch.Make[span](mem, accumulate(starts))
 	for i, position := range wanted.Indices {
 		if first := takers.firstSlice(position); first >= 0 {
 			s.slices[i] = span{starts[first], starts[first+1]}

@@ -37,10 +37,10 @@ func newPicker[I Index](mem *scratch.Arena, p *Pattern[I], rows *selection, colu
 		k.cutBetweenRows(mem)
 		return k, nil
 	}
-	grain := rows.grain(1)
-	k.starts = scratch.Make[int](mem, elem.CeilDiv(len(rows.slices), grain)+1)
+	grain := rows.grain(8)
+	k.starts = scratch.Make[int](mem, elem.CeilDiv(rows.n, grain)+1)
 	for i := range k.starts {
-		k.starts[i] = min(i*grain, len(rows.slices))
+		k.starts[i] = min(i*grain, rows.n)
 	}
 	return k, nil
 }
@@ -75,7 +75,7 @@ func (k *picker[I]) find(mem *scratch.Arena, hits []hit[I], chunk int) []hit[I] 
 		hits = appendPassing(scratch.Grow(mem, hits, sp.hi-sp.lo), k.Indices[:sp.hi*stride], stride, sp.lo, 0, k.filter)
 	} else {
 		for row := k.starts[chunk]; row < k.starts[chunk+1]; row++ {
-			if next := rows.of(min(row+ahead, len(rows.slices)-1)); len(next) > 0 {
+			if next := rows.of(min(row+ahead, rows.n-1)); len(next) > 0 {
 				prefetch.Range(k.Indices, next[0].lo*stride, 32)
 			}
 			for _, sp := range rows.of(row) {

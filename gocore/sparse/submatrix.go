@@ -56,7 +56,7 @@ func Submatrix[T Value, I Index](ctx context.Context, out, a Array[T, I], rows, 
 	}
 	for i, position := range rowsOf.positions {
 		if int(position) == rowsOf.size {
-			found.slices[i] = span{}
+			found.empty(i)
 		}
 	}
 	return sortAllHits(ctx, &out, &a, k, rowsOf)

@@ -49,8 +49,7 @@ func Take[T Value, I Index](ctx context.Context, sink Sink[T, I], a Array[T, I],
 	n := len(s.Indices) / groups
 	return parallel.For(ctx, groups, blockSize/(n+16), func(lo, hi int) error {
 		for g := lo; g < hi; g++ {
-			part := *found
-			part.slices = found.slices[g*n:][:n]
+			part := found.group(g*n, n)
 			err := sink(g, func(out Array[T, I]) (int, error) {
 				if err := checkTaken(&out, &a, s.Axis, n); err != nil {
 					return 0, err
@@ -96,28 +95,29 @@ func checkTaken[T Value, I Index](out, a *Array[T, I], axis, n int) error {
 	return out.checkAgainst(a)
 }
 
-// startsOf sets dst to where each slice begins, and the last ends, if their entries are listed one after another.
-// It returns their number, which may not fit the type of dst.
+// startsOf sets dst to where each slice begins, and then to where the last one ends, if their entries are listed one
+// after another. It returns the number of entries, which may be too large for dst.
 func startsOf[N Index | int](ctx context.Context, dst []N, s *selection) (total int, err error) {
-	for i := range s.slices {
-		of := s.of(i)
-		if len(of) > 1 && ctx.Err() != nil {
-			return 0, ctx.Err()
+	if s.slices == nil {
+		for i, sp := range s.spans {
+			dst[i], total = N(total), total+sp.hi-sp.lo
 		}
+	}
+	for i := 0; i < len(s.slices) && ctx.Err() == nil; i++ {
 		dst[i] = N(total)
-		for _, sp := range of {
+		for _, sp := range s.of(i) {
 			total += sp.hi - sp.lo
 		}
 	}
-	dst[len(s.slices)] = N(total)
-	return total, nil
+	dst[s.n] = N(total)
+	return total, ctx.Err()
 }
 
 // copyRows copies rows of a matrix unchanged, or returns errUnsorted if one of them is not canonical.
 func copyRows[T Value, I Index](ctx context.Context, out, a *Array[T, I], s *selection) (count int, err error) {
 	var mem scratch.Arena
 	defer mem.Release(&err)
-	n, indptr, block := len(s.slices), out.Indptr, a.Block
+	n, indptr, block := s.n, out.Indptr, a.Block
 	if !out.compressed() {
 		indptr = scratch.Make[I](&mem, n+1)
 	}
@@ -126,15 +126,15 @@ func copyRows[T Value, I Index](ctx context.Context, out, a *Array[T, I], s *sel
 	}
 	fits := count <= out.NSE() && int(I(count)) == count
 	err = parallel.For(ctx, n, 2*grainFor(block)*n/(count+n+1)+1, func(lo, hi int) error {
-		rows, canonical := s.spans[s.slices[lo].lo:], true
+		canonical := true
 		switch from, to := int(indptr[lo]), int(indptr[hi]); {
 		case !fits: // the count that goes with ErrRoom is right only if the rows are canonical
-			canonical = a.compressed() && !slices.ContainsFunc(rows[:hi-lo], func(row span) bool {
+			canonical = a.compressed() && !slices.ContainsFunc(s.spans[lo:hi], func(row span) bool {
 				return !isCanonicalCSR(a.Indices[row.lo:row.hi], []I{0, I(row.hi - row.lo)}, a.Shape[1])
 			})
 		case a.compressed() && out.compressed():
-			copySpans(out.Indices[from:to], a.Indices, rows[:hi-lo], 1)
-			copySpans(out.Data[from*block:to*block], a.Data, rows[:hi-lo], block)
+			copySpans(out.Indices[from:to], a.Indices, s.spans[lo:hi], 1)
+			copySpans(out.Data[from*block:to*block], a.Data, s.spans[lo:hi], block)
 			canonical = isCanonicalCSR(out.Indices, indptr[lo:hi+1], a.Shape[1])
 		default:
 			for row := lo; row < hi && canonical; row++ {
@@ -218,7 +218,7 @@ func isCanonicalCSR[I Index](columns, indptr []I, size int) bool {
 func takeEntries[T Value, I Index](ctx context.Context, out, a *Array[T, I], s *selection, axis int) (count int, err error) {
 	var mem scratch.Arena
 	defer mem.Release(&err)
-	n, rank, block := len(s.slices), len(a.Shape), a.Block
+	n, rank, block := s.n, len(a.Shape), a.Block
 	starts := scratch.Make[int](&mem, n+1)
 	if count, err = startsOf(ctx, starts, s); err != nil {
 		return 0, err

@@ -104,8 +104,7 @@ func newDenseSlices[T Value, I Index](
 	return d, nil
 }
 
-// findRepeats lists in d.repeats each slice that has the index of an earlier one, and empties its range
-// of spans.
+// findRepeats lists in d.repeats each slice that has the index of an earlier one, and empties it.
 func (d *denseSlices) findRepeats(ctx context.Context, mem *scratch.Arena) error {
 	_, o, err := sortByKey(ctx, mem, d.positions)
 	d.repeats = scratch.Make[repetition](mem, len(o.Keys))[:0]
@@ -114,7 +113,8 @@ func (d *denseSlices) findRepeats(ctx context.Context, mem *scratch.Arena) error
 			first = i
 			continue
 		}
-		d.repeats, d.slices[o.Entry(i)] = append(d.repeats, repetition{o.Entry(first), o.Entry(i)}), span{}
+		d.repeats = append(d.repeats, repetition{o.Entry(first), o.Entry(i)})
+		d.empty(o.Entry(i))
 	}
 	return err
 }

@@ -51,11 +51,12 @@ func TakeValues[T Value, I Index](ctx context.Context, taken, a Array[T, I], row
 // moveWholeRows is TakeValues for compressed rows, where each row of taken is canonical and has the same columns
 // as its row of a. It returns errUnsorted for any other case, and if a row repeats too often for a running sum.
 func moveWholeRows[T Value, I Index](ctx context.Context, mem *scratch.Arena, taken, a *Array[T, I], positions []I, transposed bool) error {
-	n, block, rows := len(positions), a.Block, scratch.Zeros[span](mem, len(positions))
-	if err := a.readRows(rows, positions); err != nil {
+	n, block := len(positions), a.Block
+	rows, _, err := a.readRows(mem, positions)
+	if err != nil {
 		return err
 	}
-	err := parallel.ForWith(ctx, n, 2*grainFor(block)*n/(taken.NSE()+n+1)+1, func(mem *scratch.Arena) parallel.Body {
+	err = parallel.ForWith(ctx, n, 2*grainFor(block)*n/(taken.NSE()+n+1)+1, func(mem *scratch.Arena) parallel.Body {
 		var columns []I
 		return func(lo, hi int) error {
 			for i := lo; i < hi; i++ {
