@@ -3,14 +3,10 @@ package sparse
 import (
 	"cmp"
 	"context"
-	"sync"
 
 	"gophax/gocore"
 	"gophax/gocore/sparse/internal/elem"
-	"gophax/gocore/sparse/internal/keylist"
-	"gophax/gocore/sparse/internal/spmm"
 	"gophax/internal/check"
-	"gophax/internal/parallel"
 	"gophax/internal/scratch"
 )
 
@@ -211,110 +207,4 @@ func (p *Pattern[I]) searchRows(ctx context.Context, spans []span, rows []I) boo
 		}
 	}
 	return true
-}
-
-// A run is a span, with the first slice that takes it.
-type run struct {
-	span
-	slice int
-}
-
-// scanSlices finds the slices in one pass over all entries, and a counting sort of the runs that it finds.
-func scanSlices[I Index](ctx context.Context, mem *scratch.Arena, s *selection, p *Pattern[I], wanted Slices[I]) error {
-	const grain, step = 2 * chunkSize, blockSize / 4
-	axis, rank := project(p, wanted.Axis), len(p.Shape)
-	takers, err := newInverse(mem, wanted, axis.size)
-	if err != nil {
-		return err
-	}
-	filter := newPositionFilter(mem, wanted.Indices, axis.size, p.NSE())
-	parts, err := collect(ctx, mem, elem.CeilDiv(p.NSE(), grain), func(own *scratch.Arena, runs []run, chunk int) []run {
-		temp := scratch.Borrow()
-		defer temp.Return()
-		finder, buffer := spmm.NewSegmenter(temp, step), scratch.Make[int](temp, step)
-		for lo, end := chunk*grain, min((chunk+1)*grain, p.NSE()); lo < end; lo += step {
-			var found []spmm.Segment
-			if n := min(step, end-lo); wanted.Axis > 0 {
-				axis.decode(buffer[:n], lo)
-				found = spmm.SegmentsOf(finder, buffer[:n], 1, axis.size, false)
-			} else if indices := p.Indices[lo*rank:][:n*rank]; rank != 2 || !hasNoWantedRow(indices, filter) {
-				found = spmm.SegmentsOf(finder, indices, rank, axis.size, true)
-			}
-			runs = appendRuns(scratch.Grow(own, runs, len(found)), found, lo, filter, takers)
-		}
-		return runs
-	})
-	if err != nil {
-		return err
-	}
-	starts, entries := scratch.Zeros[int](mem, s.n+1), scratch.Zeros[int](mem, s.n)
-	for _, part := range parts {
-		for _, r := range part {
-			starts[r.slice+1]++
-			entries[r.slice] += r.hi - r.lo
-		}
-	}
-	s.slices, s.spans = scratch.Zeros[span](mem, s.n), scratch.Make[span](mem, accumulate(starts))
-	for i, position := range wanted.Indices {
-		if first := takers.firstSlice(position); first >= 0 {
-			s.slices[i] = span{starts[first], starts[first+1]}
-			s.entries += entries[first]
-		}
-	}
-	for i := 0; i < len(parts) && ctx.Err() == nil; i++ {
-		for _, r := range parts[i] {
-			s.spans[starts[r.slice]] = r.span
-			starts[r.slice]++
-		}
-	}
-	return ctx.Err()
-}
-
-// hasNoWantedRow reports whether the rows of some entries of a matrix are all between those of the first and the last,
-// as in a sorted matrix, and the filter rejects every row in that range.
-func hasNoWantedRow[I Index](pairs []I, filter positionFilter) bool {
-	first, last := pairs[0], pairs[len(pairs)-2]
-	if !filter.rejects(int(first), int(last)) {
-		return false
-	}
-	for i := 2 * keylist.RowsWithinVector(pairs, first, last); i < len(pairs); i += 2 {
-		if pairs[i] < first || pairs[i] > last {
-			return false
-		}
-	}
-	return true
-}
-
-// appendRuns appends the segments that a slice takes, of a block that begins at entry lo. It overwrites them.
-func appendRuns[I Index](runs []run, segments []spmm.Segment, lo int, filter positionFilter, takers *inverse[I]) []run {
-	n := 0
-	for _, s := range segments {
-		segments[n] = s
-		n += passes(filter, s.Row)
-	}
-	for _, s := range segments[:n] {
-		if slice := takers.firstSlice(I(s.Row)); slice >= 0 {
-			runs = append(runs, run{span{lo + int(s.Lo), lo + int(s.Hi)}, int(slice)})
-		}
-	}
-	return runs
-}
-
-// collect is a parallel loop in which each chunk makes a list, and returns those lists in order. find appends
-// a chunk's elements to an empty list, which it may grow in own.
-func collect[E any](
-	ctx context.Context, mem *scratch.Arena, chunks int, find func(own *scratch.Arena, list []E, chunk int) []E,
-) ([][]E, error) {
-	parts := make([][]E, chunks)
-	var sharing sync.Mutex // guards mem, from which all workers allocate
-	return parts, parallel.ForWith(ctx, chunks, 1, func(own *scratch.Arena) parallel.Body {
-		var list []E
-		return func(chunk, _ int) error {
-			list = find(own, list[:0], chunk)
-			sharing.Lock()
-			defer sharing.Unlock()
-			parts[chunk] = append(scratch.Make[E](mem, len(list))[:0], list...)
-			return nil
-		}
-	})
 }

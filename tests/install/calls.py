@@ -155,6 +155,7 @@ CALLS = {
     "sparse": {
         "A * B": (lambda a, b: a * b, M, N),
         "A[rows]": (lambda a, rows: a[rows], M, ROWS),
+        "A[rows].todense()": (jax.jit(lambda a, rows: a[rows].todense()), M, ROWS),
         "A @ x": (lambda a, x: a @ x, N, normal(5)),
         "x @ A": (lambda a, x: jnp.asarray(x) @ a, N, normal(4)),
         "A @ B": (lambda a, b: a @ b.T, M, N),

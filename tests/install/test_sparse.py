@@ -143,6 +143,19 @@ def test_rows_outlast_a_change_of_their_matrix():
     equal(jax.jit(corner)(a), dense(a)[I][:, J])
 
 
+@pytest.mark.parametrize("use", [BCOO.todense, lambda rows: rows[:, J]], ids=["dense", "columns"])
+def test_rows_that_are_used_at_once_are_never_made(use):
+    def doubled(a, i):
+        rows = a[i]
+        rows.data *= 2
+        return use(rows)
+
+    a, at_once = bcoo(3, 4), jax.jit(lambda a, i: use(a[i]))
+    assert '"gophax_sparse_take"' not in at_once.lower(a, I).compile().as_text()
+    jax.tree.map(partial(equal, strict=True), at_once(a, I), use(a[I]))
+    equal(values(jax.jit(doubled)(a, I)), 2 * values(use(a[I])))
+
+
 @pytest.mark.parametrize(("shape", "index"), [((1, 4), (slice(None), J)), ((4, 1), (J,))])
 def test_a_gather_beside_an_axis_of_size_one(shape, index):
     x = np.arange(1, 5, dtype="f").reshape(shape)
