@@ -175,24 +175,25 @@ const searchesAtOnce = 64
 // searchTogether is searchEntries for up to searchesAtOnce pairs of coordinates. It does a step of each bisection
 // in turn, so that their cache misses overlap. rows must have at least one entry.
 func searchTogether[I Index](entries []I, rows *Pattern[I], pairs []I) {
-	var buffer [searchesAtOnce]struct{ at, n, column int }
+	var buffer [searchesAtOnce]keylist.Search
 	searches, columns, longest := buffer[:len(entries)], rows.Indices, 0
 	for i := range searches {
 		row, inRows := elem.Wrap(int(pairs[2*i]), rows.Shape[0])
 		column, inColumns := elem.Wrap(int(pairs[2*i+1]), rows.Shape[1])
 		if s := &searches[i]; inRows && inColumns {
-			s.n, s.column = int(rows.Indptr[row+1]-rows.Indptr[row]), column
-			s.at, longest = min(int(rows.Indptr[row]), len(columns)-1), max(longest, s.n)
+			s.N, s.Column = int(rows.Indptr[row+1]-rows.Indptr[row]), column
+			s.At, longest = min(int(rows.Indptr[row]), len(columns)-1), max(longest, s.N)
 		}
 	}
-	for ; longest > 1; longest -= longest / 2 {
+	for width := keylist.SearchWidth(columns); longest > width; longest -= longest / 2 {
 		for i := range searches {
 			s := &searches[i]
-			half := s.n >> 1
-			s.at, s.n = s.at+half&-vec.OneIf(int(columns[s.at+half]) <= s.column), s.n-half
+			half := s.N >> 1
+			s.At, s.N = s.At+half&-vec.OneIf(int(columns[s.At+half]) <= s.Column), s.N-half
 		}
 	}
-	for i, s := range searches {
-		entries[i] = I(s.at | -(vec.OneIf(s.n == 0) | vec.OneIf(int(columns[s.at]) != s.column)))
+	for i := keylist.FinishSearchesVector(entries, columns, searches); i < len(searches); i++ {
+		s := searches[i]
+		entries[i] = I(s.At | -(vec.OneIf(s.N == 0) | vec.OneIf(int(columns[s.At]) != s.Column)))
 	}
 }

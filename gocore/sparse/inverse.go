@@ -12,7 +12,8 @@ import (
 // small however long the axis is. Its length is a power of two.
 type positionFilter []uint8
 
-// newPositionFilter returns a filter for an axis of the given size, and for about that many entries.
+// newPositionFilter returns a filter for an axis of the given size. It is longer, and so rejects more, if it is to
+// be used on many entries.
 func newPositionFilter[I Index](mem *scratch.Arena, positions []I, size, entries int) positionFilter {
 	f := scratch.Zeros[uint8](mem, 1<<keylist.BitsFor(min(size, 64*len(positions)+entries/2)+1))
 	for _, position := range positions {

@@ -40,10 +40,12 @@ func scanSlices[I Index](ctx context.Context, mem *scratch.Arena, s *selection, 
 		finder, grouped := spmm.NewSegmenter(temp, step), spmm.RunLength(coordinates(chunk*grain, n), stride) > 1
 		for lo := chunk * grain; lo < min((chunk+1)*grain, n); lo += step {
 			var found []spmm.Segment
-			if block := coordinates(lo, lo+step); !grouped || len(block)%stride != 0 {
-				found = entriesThatPass(finder.Segments, block, stride, filter)
-			} else if stride != 2 || !hasNoWantedRow(block, filter) {
+			switch block := coordinates(lo, lo+step); {
+			case stride == 2 && wanted.Axis == 0 && hasNoWantedRow(block, filter):
+			case grouped && len(block)%stride == 0:
 				found = segmentsThatPass(spmm.SegmentsOf(finder, block, stride, size, true), filter)
+			default:
+				found = entriesThatPass(finder.Segments, block, stride, filter)
 			}
 			runs = scratch.Grow(own, runs, len(found))
 			for _, s := range found {
@@ -80,8 +82,8 @@ func scanSlices[I Index](ctx context.Context, mem *scratch.Arena, s *selection, 
 	return ctx.Err()
 }
 
-// hasNoWantedRow reports whether pairs[0], pairs[2], ... all lie between the first and the last of them, as the rows of
-// a sorted matrix do, and the filter rejects that whole range.
+// hasNoWantedRow reports whether the rows of some entries of a matrix all lie between the first and the last of them,
+// as they do if it is sorted, and the filter rejects that whole range.
 func hasNoWantedRow[I Index](pairs []I, filter positionFilter) bool {
 	first, last := pairs[0], pairs[len(pairs)-2]
 	if !filter.rejects(int(first), int(last)) {

@@ -153,6 +153,7 @@ func appendRepeats[I Index](mem *scratch.Arena, hits []hit[I], next []I) ([]hit[
 // It returns errUnsorted if a key repeats, if a row is not from lo up to hi, or if a key and the number of its hit
 // do not fit in one word.
 func sortHits[I Index](words []int, hits []hit[I], lo, hi, shift int) (keys, order []int, err error) {
+	// What is sorted is one word for each hit: its key, counted from row lo, and in the low bits its number.
 	low, width := keylist.BitsFor(len(hits))&63, keylist.BitsFor(hi-lo)+shift
 	keys, order = words[:len(hits)], words[len(hits):]
 	for i, h := range hits {

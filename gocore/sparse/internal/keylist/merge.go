@@ -56,3 +56,6 @@ func Interleave(keys []int, sources []int32, a, b []int) {
 		keys[i+j], sources[i+j] = b[j], int32(len(a)+j)
 	}
 }
+
+// A Search looks for a column among the N entries of a row from At on.
+type Search struct{ At, N, Column int }

@@ -3,17 +3,18 @@
 package keylist
 
 import (
+	"math/bits"
 	"simd/archsimd"
 
 	"gophax/gocore/sparse/internal/elem"
 	"gophax/internal/vec"
 )
 
-// These kernels find and copy the rows of a matrix. Each does as much of its work as it can with AVX2, and
+// These kernels find, copy and search the rows of a matrix. Each does as much of its work as it can with AVX2, and
 // leaves the rest to its caller.
 
-// RowsWithinVector returns a number of pairs of coordinates whose first ones are all from least to greatest,
-// which are not negative.
+// RowsWithinVector returns an index up to which each pair of coordinates has a row from least to greatest.
+// Neither limit may be negative.
 func RowsWithinVector[I elem.Index](pairs []I, least, greatest I) int {
 	if !vec.AVX2() || !elem.Is32Bit(pairs) {
 		return 0
@@ -48,3 +49,31 @@ func CopySpansVector(dst, src []byte, spans [][2]int, size int) (done, written i
 
 //go:noescape
 func copySpansAVX2(dst, src []byte, spans [][2]int, size, least int) (done, written int)
+
+// SearchWidth returns the most columns that [FinishSearchesVector] takes in one search, or 1 if it cannot run.
+func SearchWidth[I elem.Index](columns []I) int {
+	if !vec.AVX2() || !elem.Is32Bit(columns) || len(columns) < 16 {
+		return 1
+	}
+	return 16
+}
+
+// FinishSearchesVector sets each entry to where its search finds its column, or to padding, and returns how many it set.
+func FinishSearchesVector[I elem.Index](entries, columns []I, searches []Search) int {
+	if SearchWidth(columns) == 1 {
+		return 0
+	}
+	finishSearchesAVX2(elem.As[int32](entries), elem.As[int32](columns), searches)
+	return len(searches)
+}
+
+func finishSearchesAVX2(entries, columns []int32, searches []Search) {
+	for i, s := range searches {
+		from := min(s.At, len(columns)-16)
+		window, column := (*[16]int32)(columns[from:from+16]), archsimd.BroadcastInt32x8(int32(s.Column))
+		low, high := archsimd.LoadInt32x8(window[:]).Equal(column).ToBits(), archsimd.LoadInt32x8(window[8:]).Equal(column).ToBits()
+		found := (uint32(low) | uint32(high)<<8) >> ((s.At - from) & 31) & (1<<(s.N&31) - 1)
+		entries[i] = int32(s.At+bits.TrailingZeros32(found)) | -int32(vec.OneIf(found == 0))
+	}
+	vec.Leave()
+}
