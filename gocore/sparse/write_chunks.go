@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"gophax/gocore/sparse/internal/keylist"
@@ -50,7 +51,9 @@ func (r *sequencer) reserve(ctx context.Context, chunk int, keys []int) (at, bef
 		if r.failed.Load() {
 			return 0, 0, errEarlierChunk
 		}
-		time.Sleep(20 * time.Microsecond)
+		// time.Sleep can take a millisecond. The next chunk would then sleep too, and so would all the rest.
+		pause := syscall.NsecToTimeval(20_000)
+		syscall.Select(0, nil, nil, nil, &pause)
 	}
 	at, before = r.count, r.lastKey
 	if len(keys) > 0 {
