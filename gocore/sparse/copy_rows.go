@@ -13,7 +13,8 @@ import (
 	"gophax/internal/vec"
 )
 
-// copyRows copies rows of a matrix unchanged, or returns errUnsorted if one of them is not canonical.
+// copyRows copies rows of a matrix unchanged. It returns errUnsorted if one of them is not canonical, or if the
+// caller must count their entries in another way.
 func copyRows[T Value, I Index](ctx context.Context, out, a *Array[T, I], s *selection) (count int, err error) {
 	var mem scratch.Arena
 	defer mem.Release(&err)
@@ -53,13 +54,16 @@ func copyRows[T Value, I Index](ctx context.Context, out, a *Array[T, I], s *sel
 	switch {
 	case err != nil:
 		return 0, err
-	case !fits:
+	case count > out.NSE():
 		return count, ErrRoom
+	case !fits: // coordinates have room for more entries than indptr can count
+		return 0, errUnsorted
 	}
 	return count, padFrom(ctx, out, count)
 }
 
-// copySpans fills dst with the given entries of src, which have width elements each.
+// copySpans fills dst with the given entries of src, which have width elements each. The vector kernel stops at
+// a span that is too near the end of either slice, so that span is copied here.
 func copySpans[E any](dst, src []E, spans []span, width int) {
 	size := int(unsafe.Sizeof(src[0]))
 	for len(spans) > 0 {
@@ -73,13 +77,13 @@ func copySpans[E any](dst, src []E, spans []span, width int) {
 // convertRow copies some spans of a to a row of out that begins at the given entry, and reports whether they are
 // canonical. Either matrix may be in either form.
 func convertRow[T Value, I Index](out, a *Array[T, I], at int, row I, spans []span) bool {
-	from, to := 2-vec.OneIf(a.compressed()), 2-vec.OneIf(out.compressed()) // the coordinates of an entry
+	from, to := 2-vec.OneIf(a.compressed()), 2-vec.OneIf(out.compressed()) // how many coordinates each stores for an entry
 	last, faults := I(-1), 0
 	for _, sp := range spans {
 		copy(out.Data[at*a.Block:], a.Data[sp.lo*a.Block:sp.hi*a.Block])
 		src, dst := a.Indices[sp.lo*from:sp.hi*from], out.Indices[at*to:]
 		for i, j := from-1, to-1; i < len(src); i, j = i+from, j+to {
-			// In compressed form, the column overwrites the row.
+			// If out is compressed, both go to the same place, and only the column stays.
 			dst[j+1-to], dst[j] = row, src[i]
 			if src[i] <= last || from == 2 && uint(src[i-1]) >= uint(a.Shape[0]) {
 				faults++

@@ -79,7 +79,8 @@ func (s *selection) of(slice int) []span {
 	return s.spans[s.slices[slice].lo:s.slices[slice].hi]
 }
 
-// group returns the selection of n slices, from the given one on. It keeps the entries and positions of them all.
+// group returns the selection of n slices, from the given one on. Its fields entries and positions still
+// describe the whole of s.
 func (s selection) group(first, n int) selection {
 	if s.n = n; s.slices == nil {
 		s.spans = s.spans[first:][:n]

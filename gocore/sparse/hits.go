@@ -9,7 +9,8 @@ import (
 	"gophax/internal/vec"
 )
 
-// A hit is an entry in a wanted column, with its row in the result and the first column there that takes it.
+// A hit is an entry in a wanted column, with its row and column in the result. If its column is wanted more
+// than once, the hit has the first of those places.
 type hit[I Index] struct {
 	entry       int
 	row, column I
@@ -46,7 +47,7 @@ func newPicker[I Index](mem *scratch.Arena, p *Pattern[I], rows *selection, colu
 }
 
 // cutBetweenRows divides all the entries into chunks. If they are those of a matrix, in the order of its rows,
-// no chunk ends inside a row.
+// no chunk ends inside a row. If not, the cuts are arbitrary, and [sortHits] notices any hit in the wrong chunk.
 func (k *picker[I]) cutBetweenRows(mem *scratch.Arena) {
 	n, size, rowAt := k.NSE(), k.Shape[0], k.rowOf
 	if k.compressed() {
@@ -99,7 +100,8 @@ func (k *picker[I]) find(mem *scratch.Arena, hits []hit[I], chunk int) []hit[I] 
 // appendPassing appends the entries from the given one on whose last coordinates pass the filter. hits must have
 // room for them all. It does not set their columns, and does not branch on the filter.
 func appendPassing[I Index](hits []hit[I], indices []I, stride, entry int, row I, filter positionFilter) []hit[I] {
-	n, hits, _ := len(hits), hits[:cap(hits)], filter[0]
+	_ = filter[0] // which spares the loop a check of bounds
+	n, hits := len(hits), hits[:cap(hits)]
 	for at := uint((entry+1)*stride - 1); at < uint(len(indices)); at += uint(stride) {
 		hits[n].entry, hits[n].row = entry, row
 		n += passes(filter, int(indices[at]))
@@ -138,7 +140,8 @@ func inWantedColumns[I Index](hits []hit[I], indices []I, stride int, columns *i
 	return hits[:n]
 }
 
-// setRows gives ascending hits their compressed rows, from the given row on. It is a merge without a branch.
+// setRows sets the row of each hit from indptr. The hits must ascend, and none may lie before the given row. Each
+// step moves on to the next row or to the next hit, without a branch.
 func setRows[I Index](hits []hit[I], indptr []I, row int) {
 	for i := 0; i < len(hits); {
 		hits[i].row = I(row)

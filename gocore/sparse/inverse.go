@@ -5,6 +5,7 @@ import (
 
 	"gophax/gocore/sparse/internal/elem"
 	"gophax/gocore/sparse/internal/keylist"
+	"gophax/internal/check"
 	"gophax/internal/scratch"
 )
 
@@ -24,8 +25,9 @@ func newPositionFilter[I Index](mem *scratch.Arena, positions []I, size, entries
 	return f
 }
 
-// passes returns 0 if a coordinate is not one of the filter's positions, and 1 if it may be, as any negative one
-// may. It is generic only so that the compiler inlines it into generic code.
+// passes returns 0 if a coordinate is not one of the filter's positions, and 1 if it may be. Every negative
+// coordinate passes, since it has yet to be wrapped. The function is generic only so that the compiler inlines
+// it into generic code.
 func passes[N int](f positionFilter, coordinate N) int {
 	return int(f[int(coordinate)&(len(f)-1)]) | int(uint(coordinate)>>63)
 }
@@ -47,9 +49,12 @@ type inverse[I Index] struct {
 	next, repeats []I
 }
 
-// newInverse inverts the slices s of an axis of the given size. Their number must fit I.
+// newInverse inverts the slices s of an axis of the given size. It refuses more slices than I can count.
 func newInverse[I Index](mem *scratch.Arena, s Slices[I], size int) (*inverse[I], error) {
 	n := len(s.Indices)
+	if int(I(n)) != n {
+		return nil, check.Invalid("%d indices are too many to count in %T", n, I(0))
+	}
 	v := &inverse[I]{size: size, positions: scratch.Make[I](mem, n)}
 	if err := Positions(v.positions, s.Indices, size, s.Mode); err != nil {
 		return nil, err
@@ -101,7 +106,7 @@ func (v *inverse[I]) firstSlice(coordinate I) I {
 	return *v.slot(position) - 1
 }
 
-// table returns a list that has firstSlice plus 1 at each position, or nil if the axis is too long for that.
+// table returns the plain table, which holds 1 + firstSlice at each position, or nil if v is a hash table.
 func (v *inverse[I]) table() []I {
 	if len(v.slots) < v.size {
 		return nil

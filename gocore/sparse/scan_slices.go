@@ -12,7 +12,7 @@ import (
 	"gophax/internal/vec"
 )
 
-// A run is a span, with the first slice that takes it.
+// A run is a span of entries with the same coordinate on the sliced axis, and the first slice that takes them.
 type run struct {
 	span
 	slice int
@@ -41,7 +41,7 @@ func scanSlices[I Index](ctx context.Context, mem *scratch.Arena, s *selection, 
 		for lo := chunk * grain; lo < min((chunk+1)*grain, n); lo += step {
 			var found []spmm.Segment
 			switch block := coordinates(lo, lo+step); {
-			case stride == 2 && wanted.Axis == 0 && hasNoWantedRow(block, filter):
+			case stride == 2 && wanted.Axis == 0 && hasNoWantedRow(block, filter): // skip the block
 			case grouped && len(block)%stride == 0:
 				found = segmentsThatPass(spmm.SegmentsOf(finder, block, stride, size, true), filter)
 			default:
@@ -82,8 +82,8 @@ func scanSlices[I Index](ctx context.Context, mem *scratch.Arena, s *selection, 
 	return ctx.Err()
 }
 
-// hasNoWantedRow reports whether the rows of some entries of a matrix all lie between the first and the last of them,
-// as they do if it is sorted, and the filter rejects that whole range.
+// hasNoWantedRow reports whether a block of (row, column) pairs can be skipped. It can if the filter rejects every row
+// from the first pair's to the last pair's, and no pair is outside that range, as none is in a sorted matrix.
 func hasNoWantedRow[I Index](pairs []I, filter positionFilter) bool {
 	first, last := pairs[0], pairs[len(pairs)-2]
 	if !filter.rejects(int(first), int(last)) {
@@ -110,7 +110,8 @@ func segmentsThatPass(segments []spmm.Segment, filter positionFilter) []spmm.Seg
 // entriesThatPass returns, in buffer, a segment for each of coordinates[0], coordinates[stride], ... that passes the
 // filter. Its row may be negative.
 func entriesThatPass[I Index](buffer []spmm.Segment, coordinates []I, stride int, filter positionFilter) []spmm.Segment {
-	n, _ := 0, filter[0]
+	_ = filter[0] // which spares the loop a check of bounds
+	n := 0
 	for at, entry := uint(0), int32(0); at < uint(len(coordinates)); at, entry = at+uint(stride), entry+1 {
 		buffer[n].Lo = entry
 		n += passes(filter, int(coordinates[at]))

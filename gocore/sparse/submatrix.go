@@ -44,12 +44,12 @@ func Submatrix[T Value, I Index](ctx context.Context, out, a Array[T, I], rows, 
 	if err != nil {
 		return 0, err
 	}
-	if found.entries <= 2*a.NSE() {
+	if found.entries <= 2*a.NSE() { // the rows repeat so little that each repeat may be searched again
 		if count, err := sortChunksOfHits(ctx, &out, &a, k); err != errUnsorted {
 			return count, err
 		}
 	}
-	// Search a row that repeats only once.
+	// A row that is wanted several times is searched just once, and withRepeats copies it.
 	rowsOf, err := newInverse(&mem, Slices[I]{Indices: rows}, a.Shape[down])
 	if err != nil {
 		return 0, err

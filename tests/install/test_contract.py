@@ -244,6 +244,13 @@ def test_a_program_gains_no_collective(name, way):
     assert collectives(each, *args) == set()
 
 
+def test_sharded_rows_are_made_dense_on_their_own_devices():
+    mesh = jax.make_mesh((4,), ("x",), axis_types=(AxisType.Auto,))
+    rows = jax.device_put(np.arange(64, dtype=np.int32) % 8, NamedSharding(mesh, P("x")))
+    with taking("kernel"):
+        assert collectives(lambda a, i: a[i].todense(), scattered(0, 8, 16), rows) == set()
+
+
 def test_negative_coordinates_wrap_at_every_size(way):
     a = BCOO((np.float32([1, 2, 4]), np.int32([[-1, -2], [0, -3], [1, 1]])), shape=(3, 3))
     x, i = np.float32([[2, 0, 0], [0, 4, 0], [0, 1, 0]]), np.int32([1, 0, 2])

@@ -112,7 +112,7 @@ def test_more_indices_than_rows_have_room():
 def test_many_rows_have_room_by_the_entries_of_their_matrix():
     def products(data, indices, i):
         rows = BCOO((data, indices), shape=(100_000, 100_000))[i]
-        assert (rows.n_batch, rows.nse) == (0, 2**22)
+        assert (rows.n_batch, rows.nse) == (0, 4_000_000)
         return rows @ jnp.ones((100_000, 4)), jnp.ones(2000) @ rows
 
     shapes = ((10**6,), np.float32), ((10**6, 2), np.int32), ((2000,), np.int32)
@@ -154,6 +154,28 @@ def test_rows_that_are_used_at_once_are_never_made(use):
     assert '"gophax_sparse_take"' not in at_once.lower(a, I).compile().as_text()
     jax.tree.map(partial(equal, strict=True), at_once(a, I), use(a[I]))
     equal(values(jax.jit(doubled)(a, I)), 2 * values(use(a[I])))
+
+
+@pytest.mark.parametrize(
+    "columns", [np.uint32([2**32 - 3, 9]), np.int64([2**33 + 1, -(2**33), -6])]
+)
+def test_columns_beyond_int32_are_the_same_under_jit(columns):
+    def corner(a):
+        return a[I][:, columns].todense()
+
+    a = BCOO.fromdense(np.arange(12, dtype="f").reshape(3, 4))
+    equal(jax.jit(corner)(a), corner(a))
+
+
+def test_rows_outlast_the_buffers_of_their_matrix():
+    def rows_of(i):
+        rows = a[i]
+        a.data.delete()  # as a donation does
+        return rows.todense()
+
+    want = np.arange(12, dtype="f").reshape(3, 4)
+    a = BCOO.fromdense(want)
+    equal(jax.vmap(rows_of)(I[None])[0], want[I])
 
 
 @pytest.mark.parametrize(("shape", "index"), [((1, 4), (slice(None), J)), ((4, 1), (J,))])

@@ -13,8 +13,8 @@ import (
 // These kernels find, copy and search the rows of a matrix. Each does as much of its work as it can with AVX2, and
 // leaves the rest to its caller.
 
-// RowsWithinVector returns an index up to which each pair of coordinates has a row from least to greatest.
-// Neither limit may be negative.
+// RowsWithinVector returns how many leading (row, column) pairs it has found to have rows from least to greatest.
+// It returns 0 if it meets any other row. Neither limit may be negative.
 func RowsWithinVector[I elem.Index](pairs []I, least, greatest I) int {
 	if !vec.AVX2() || !elem.Is32Bit(pairs) {
 		return 0
@@ -37,8 +37,9 @@ func rowsWithinAVX2(pairs []uint32, least, greatest uint32) (n int) {
 }
 
 // CopySpansVector copies ranges of src, whose elements have size bytes, one after another into dst. It returns
-// how many it copied, and their bytes. It may overwrite the rest of dst: from each range it copies at least a
-// usual length, so that the end of its loop is seldom mispredicted. It stops where that would pass the end of a slice.
+// how many it copied, and their bytes. It may overwrite the rest of dst: it copies a little more than the
+// mean length even from a shorter range, so that its loop usually runs equally often, and is seldom mispredicted.
+// It stops at the first range for which that would pass the end of dst or src.
 func CopySpansVector(dst, src []byte, spans [][2]int, size int) (done, written int) {
 	if !vec.AVX2() || len(spans) == 0 {
 		return 0, 0

@@ -33,7 +33,9 @@ from gophax.sparse._take import slice_plan, unravel
 
 CLIP = MODE_NAMES.index("clip")
 
-_LEAST_ROOM = 1 << 22  # the least nse for a result whose size can only be estimated
+# The least nse for a result whose size can only be estimated. It is a little under 2²², because 2²²
+# pairs of int32 are exactly 32 MiB, which glibc maps afresh at each call.
+_LEAST_ROOM = 4_000_000
 
 
 def sized(

@@ -1,7 +1,8 @@
 """`A[index]`, where the index picks rows or mixes slices and arrays. `gathers` does the rest.
 
-Traced rows are mostly padding. So `A[rows][:, columns]` and `A[rows].todense()` read A itself, and
-XLA drops the call that makes `A[rows]` unless the program has another use for it.
+Under `jit`, `A[rows]` is mostly padding, which is slow to write and to read. So it remembers A and
+`rows`, and `A[rows][:, columns]` and `A[rows].todense()` read A itself. XLA then drops the call
+that makes `A[rows]`, unless the program has another use for it.
 """
 
 import math
@@ -9,10 +10,11 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import jax
+import numpy as np
 from jax.experimental.sparse import BCOO
 
 from gophax._core import door
-from gophax._core.arrays import Array, Shape, is_symbolic
+from gophax._core.arrays import Array, Shape, is_symbolic, namespace
 from gophax._install import choice
 from gophax._install.choice import Work
 from gophax._install.log import Declined, require
@@ -55,7 +57,8 @@ def getitem(theirs: Function, a: BCOO, index: Any, *more: Any, **options: Any) -
     if (origin := _origin(a)) and _names_columns(items):
         like = jax.eval_shape(lambda: theirs(a, index))
         if not like.n_batch:
-            return _from_origin(like, _submatrix, *origin, items[1], nse=like.nse)
+            columns = _narrowed(items[1], a.shape)
+            return _from_origin(like, _submatrix, *origin, columns, nse=like.nse)
     if not _names_rows(a, items):
         # JAX's own code leads to the hook of `bcoo_gather`.
         return _slices_first(a, items) if _has_costly_slices(a, items) else theirs(a, index)
@@ -68,10 +71,16 @@ def getitem(theirs: Function, a: BCOO, index: Any, *more: Any, **options: Any) -
     if items[0].ndim and not choice.pays(Work("gather", a.dtype, pairs)):
         return theirs(a, index)
     taken = rows_of(a, items[0])
-    # Reading a again must cost no more than reading the rows would.
-    if a.ndim == taken.ndim == 2 and taken.data.size >= a.nse and not is_concrete(taken.indices):
+    # Reading the matrix again pays only if it stores no more than the rows do, with their padding.
+    if a.ndim == taken.ndim == 2 and taken.data.size >= a.nse and _is_compiling():
         taken._origin = _Origin(unflagged(a), items[0], taken.data, taken.indices, taken.shape)
     return taken
+
+
+def _is_compiling() -> bool:
+    """Whether operations are being recorded for XLA, as under `jit` or `scan`. Under `vmap` or
+    `grad` alone they run at once, and the caller may then donate or delete their operands."""
+    return not is_concrete(jax.lax.iota("int32", 1))
 
 
 class _Origin(NamedTuple):
@@ -85,6 +94,7 @@ class _Origin(NamedTuple):
 
 
 def _origin(a: Any) -> tuple[BCOO, Array] | None:
+    """The matrix and the rows that a was taken from, if they are known and a has not changed."""
     found = getattr(a, "_origin", None)
     if found and found.data is a.data and found.indices is a.indices and found.shape == a.shape:
         return found.matrix, found.rows
@@ -92,23 +102,34 @@ def _origin(a: Any) -> tuple[BCOO, Array] | None:
 
 
 def _from_origin(like: Any, function: Function, a: BCOO, *indices: Array, **options: Any) -> Any:
+    """Dispatch a function that takes slices of a. Its result gets the type of `like`."""
     operands = {"a": a} | {f"indices {i}": Indices(x) for i, x in enumerate(indices)}
     return typed_as(like, dispatch, "sparse.take", function, operands, **options)
 
 
 def todense(theirs: Function, mat: BCOO) -> Array:
     if not (origin := _origin(mat)):
-        raise Declined("the array is not traced rows of a matrix")
+        raise Declined("the array is not A[rows] under jit")
     like = jax.eval_shape(lambda: theirs(mat))
     return _from_origin(like, _dense_rows, *origin, sparse_result=False)
 
 
 def _dense_rows(label: str, a: Sparse, rows: Array) -> Array:
-    return dense_slices(label, a, _positions(rows, a.shape[0]), 0, CLIP)
+    # The rows are a batch, so that if they are sharded, each device takes only its own.
+    return jax.vmap(lambda row: dense_slices(label, a, row, 0, CLIP))(_positions(rows, a.shape[0]))
 
 
 def _submatrix(label: str, a: Sparse, *indices: Array) -> Plan:
     return submatrix_plan(label, a, *map(_positions, indices, a.shape))
+
+
+def _narrowed(columns: Array, shape: Shape) -> Array:
+    """Columns of a type wider than int32, as JAX's own indexing reads them. It wraps the negative
+    ones, and then drops the high bits unless an axis needs them."""
+    if np.can_cast(columns.dtype, np.int32) or max(shape) > np.iinfo(np.int32).max:
+        return columns
+    columns = namespace(columns).where(columns < 0, columns + shape[1], columns)
+    return clipped(columns.astype(np.int32), shape[1])
 
 
 def _names_columns(items: tuple[Any, ...]) -> bool:
