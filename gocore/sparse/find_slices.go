@@ -119,13 +119,13 @@ func selectSlices[I Index](
 	}
 	n := len(s.Indices)
 	positions := scratch.Make[I](mem, n)
-	for lo := 0; lo < n; lo += n / groups {
-		err := Positions(positions[lo:][:n/groups], s.Indices[lo:][:n/groups], p.Shape[s.Axis], s.Mode)
-		if err != nil && groups > 1 {
-			return nil, &gocore.BatchError{Index: lo / (n / groups), Err: err}
-		} else if err != nil {
-			return nil, err
+	if err := Positions(positions, s.Indices, p.Shape[s.Axis], s.Mode); err != nil {
+		for g, each := 0, n/groups; groups > 1 && g < groups; g++ { // find the group that is at fault
+			if err := Positions(positions[:each], s.Indices[g*each:][:each], p.Shape[s.Axis], s.Mode); err != nil {
+				return nil, &gocore.BatchError{Index: g, Err: err}
+			}
 		}
+		return nil, err
 	}
 	found := &selection{n: n, pattern: p}
 	found.positions = allAxesOf(&Pattern[I]{Shape: p.Shape[s.Axis:][:1], Indices: positions})

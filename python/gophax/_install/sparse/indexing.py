@@ -124,16 +124,19 @@ def _submatrix(label: str, a: Sparse, *indices: Array) -> Plan:
 
 
 def _narrowed(columns: Array, shape: Shape) -> Array:
-    """Columns of a type wider than int32, as JAX's own indexing reads them. It wraps the negative
-    ones, and then drops the high bits unless an axis needs them."""
-    if np.can_cast(columns.dtype, np.int32) or max(shape) > np.iinfo(np.int32).max:
+    """Return 64-bit columns as JAX's own indexing reads them. It wraps the negative ones, and then
+    drops the high bits unless an axis needs them."""
+    if columns.dtype.itemsize <= 4 or max(shape) > np.iinfo(np.int32).max:
         return columns
     columns = namespace(columns).where(columns < 0, columns + shape[1], columns)
     return clipped(columns.astype(np.int32), shape[1])
 
 
 def _names_columns(items: tuple[Any, ...]) -> bool:
-    return len(items) == 2 and is_whole(items[0]) and is_indices(items[1]) and items[1].ndim == 1
+    if not (len(items) == 2 and is_whole(items[0]) and is_indices(items[1])):
+        return False
+    # The versions of JAX disagree on what an unsigned index of 2³¹ or more means.
+    return items[1].ndim == 1 and items[1].dtype.kind == "i"
 
 
 def _names_rows(a: BCOO, items: tuple[Any, ...]) -> bool:
