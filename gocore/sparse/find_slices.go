@@ -3,13 +3,10 @@ package sparse
 import (
 	"cmp"
 	"context"
-	"sync"
 
 	"gophax/gocore"
 	"gophax/gocore/sparse/internal/elem"
-	"gophax/gocore/sparse/internal/keylist"
 	"gophax/internal/check"
-	"gophax/internal/parallel"
 	"gophax/internal/scratch"
 )
 
@@ -66,14 +63,41 @@ type span struct{ lo, hi int }
 
 // A selection says which entries are in each of some slices.
 type selection struct {
-	slices    []span // for each slice, its range of spans
+	n         int    // the number of slices
+	slices    []span // for each slice, its range of spans; nil if slice i has just span i
 	spans     []span
+	entries   int     // in all the slices; one that repeats counts each time
 	positions keyAxes // each slice's position on the axis, as a pattern that can be sorted
 	pattern   decoder // decodes the entries of a span
 	skipped   int     // the number of leading axes that pattern lacks
 }
 
-func (s *selection) of(slice int) []span { return s.spans[s.slices[slice].lo:s.slices[slice].hi] }
+func (s *selection) of(slice int) []span {
+	if s.slices == nil {
+		return s.spans[slice : slice+1]
+	}
+	return s.spans[s.slices[slice].lo:s.slices[slice].hi]
+}
+
+// group returns the selection of n slices, from the given one on. Its fields entries and positions still
+// describe the whole of s.
+func (s selection) group(first, n int) selection {
+	if s.n = n; s.slices == nil {
+		s.spans = s.spans[first:][:n]
+	} else {
+		s.slices = s.slices[first:][:n]
+	}
+	return s
+}
+
+// empty leaves a slice with no entries.
+func (s *selection) empty(slice int) {
+	if s.slices == nil {
+		s.spans[slice] = span{}
+	} else {
+		s.slices[slice] = span{}
+	}
+}
 
 // with returns the entries' projection with these strides. The sliced axis must have the stride 0.
 func (s *selection) with(strides []int) projection {
@@ -82,24 +106,7 @@ func (s *selection) with(strides []int) projection {
 
 // grain returns how many slices make a chunk, if each entry has width values.
 func (s *selection) grain(width int) int {
-	entries := 1
-	for _, sp := range s.spans {
-		entries += sp.hi - sp.lo
-	}
-	return grainFor(width)*len(s.slices)/(entries+len(s.slices)) + 1
-}
-
-// entries returns the number of entries in the slices. A slice that repeats counts each time.
-func (s *selection) entries(mem *scratch.Arena) (total int) {
-	ends := scratch.Make[int](mem, len(s.spans)+1)
-	ends[0] = 0
-	for i, sp := range s.spans {
-		ends[i+1] = ends[i] + sp.hi - sp.lo
-	}
-	for _, slice := range s.slices {
-		total += ends[slice.hi] - ends[slice.lo]
-	}
-	return total
+	return grainFor(width)*s.n/(s.entries+s.n+1) + 1
 }
 
 // selectSlices finds the entries of p in the slices. The slices are in groups of equal size, one for
@@ -112,49 +119,51 @@ func selectSlices[I Index](
 	}
 	n := len(s.Indices)
 	positions := scratch.Make[I](mem, n)
-	for lo := 0; lo < n; lo += n / groups {
-		err := Positions(positions[lo:][:n/groups], s.Indices[lo:][:n/groups], p.Shape[s.Axis], s.Mode)
-		if err != nil && groups > 1 {
-			return nil, &gocore.BatchError{Index: lo / (n / groups), Err: err}
-		} else if err != nil {
-			return nil, err
+	if err := Positions(positions, s.Indices, p.Shape[s.Axis], s.Mode); err != nil {
+		for g, each := 0, n/groups; groups > 1 && g < groups; g++ { // find the group that is at fault
+			if err := Positions(positions[:each], s.Indices[g*each:][:each], p.Shape[s.Axis], s.Mode); err != nil {
+				return nil, &gocore.BatchError{Index: g, Err: err}
+			}
 		}
+		return nil, err
 	}
-	found := &selection{slices: scratch.Make[span](mem, n), pattern: p}
+	found := &selection{n: n, pattern: p}
 	found.positions = allAxesOf(&Pattern[I]{Shape: p.Shape[s.Axis:][:1], Indices: positions})
-	if s.Axis == 0 && (p.compressed() || p.Sorted) {
-		found.spans = scratch.Zeros[span](mem, n)
-		for i := range found.slices {
-			found.slices[i] = span{i, i + 1}
-		}
-		if p.compressed() {
-			found.pattern, found.skipped = &Pattern[I]{Shape: p.Shape[1:], Indices: p.Indices}, 1
-			return found, p.readRows(found.spans, positions)
-		}
-		if p.searchRows(ctx, found.spans, positions) {
+	if s.Axis == 0 && p.compressed() {
+		var err error
+		found.pattern, found.skipped = &Pattern[I]{Shape: p.Shape[1:], Indices: p.Indices}, 1
+		found.spans, found.entries, err = p.readRows(mem, positions)
+		return found, err
+	}
+	if s.Axis == 0 && p.Sorted {
+		if found.spans = scratch.Zeros[span](mem, n); p.searchRows(ctx, found.spans, positions) {
+			for _, sp := range found.spans {
+				found.entries += sp.hi - sp.lo
+			}
 			return found, nil
 		}
 	}
 	if err := p.check(); err != nil {
 		return nil, err
 	}
-	return found, scanSlices(ctx, mem, found, project(p, s.Axis), positions)
+	return found, scanSlices(ctx, mem, found, p, Slices[I]{positions, s.Axis, Fill})
 }
 
-// readRows looks up compressed rows. It checks only the part of Indptr that it reads. A row equal to
-// Shape[0] stands for an empty slice, as in [Positions].
-func (p *Pattern[I]) readRows(spans []span, rows []I) error {
+// readRows looks up compressed rows, and counts their entries. It checks only the part of Indptr that it reads.
+// A row equal to Shape[0] stands for an empty slice, as in [Positions].
+func (p *Pattern[I]) readRows(mem *scratch.Arena, rows []I) (spans []span, entries int, err error) {
+	spans, indptr, nse := scratch.Make[span](mem, len(rows)), p.Indptr, len(p.Indices)
 	for i, row := range rows {
-		if int(row) == p.Shape[0] {
-			continue
+		var lo, hi int
+		if int(row)+1 < len(indptr) {
+			lo, hi = int(indptr[row]), int(indptr[row+1])
 		}
-		lo, hi := int(p.Indptr[row]), int(p.Indptr[row+1])
-		if lo < 0 || lo > hi || hi > len(p.Indices) {
-			return p.badRow(int(row))
+		if lo < 0 || lo > hi || hi > nse {
+			return nil, 0, p.badRow(int(row))
 		}
-		spans[i] = span{lo, hi}
+		spans[i], entries = span{lo, hi}, entries+hi-lo
 	}
-	return nil
+	return spans, entries, nil
 }
 
 // searchRows finds the rows of a sorted pattern by bisection. It reports false if the caller should scan
@@ -199,89 +208,4 @@ func (p *Pattern[I]) searchRows(ctx context.Context, spans []span, rows []I) boo
 		}
 	}
 	return true
-}
-
-// A candidate is a span that may be in one of the slices, with its position on the sliced axis.
-type candidate struct {
-	span
-	position int
-}
-
-// scanSlices finds the slices in one pass over all entries.
-func scanSlices[I Index](ctx context.Context, mem *scratch.Arena, s *selection, axis projection, positions []I) error {
-	n, filter := axis.pattern.NSE(), newPositionFilter(mem, positions, axis.size)
-	parts, err := collect(ctx, mem, n, 4*chunkSize, func(own *scratch.Arena) func([]candidate, int, int) []candidate {
-		buffer := axis.buffer(own)
-		return func(found []candidate, lo, hi int) []candidate {
-			axis.walk(buffer, lo, hi, func(positions []int, lo int) {
-				found = appendCandidates(scratch.Grow(own, found, len(positions)), positions, lo, filter)
-			})
-			return found
-		}
-	})
-	if err != nil {
-		return err
-	}
-	total := 0
-	for _, part := range parts {
-		total += len(part)
-	}
-	keys, spans := scratch.Make[int](mem, total)[:0], scratch.Make[span](mem, total)[:0]
-	for _, part := range parts {
-		for _, c := range part {
-			keys, spans = append(keys, c.position), append(spans, c.span)
-		}
-	}
-	o, err := keylist.RadixSort(ctx, keylist.NewOrdering(mem, total), keylist.Ordering{Keys: keys})
-	if err != nil {
-		return err
-	}
-	s.spans = scratch.Make[span](mem, total)
-	for i, from := range o.Order {
-		s.spans[i] = spans[from]
-	}
-	return parallel.For(ctx, len(positions), blockSize, func(lo, hi int) error {
-		for i := lo; i < hi; i++ {
-			s.slices[i].lo, s.slices[i].hi = o.Find(int(positions[i]))
-		}
-		return nil
-	})
-}
-
-// appendCandidates appends each run of equal positions that passes the filter. The positions are those of
-// the entries from lo on.
-func appendCandidates(found []candidate, positions []int, lo int, filter positionFilter) []candidate {
-	for i := 0; i < len(positions); i++ {
-		position := positions[i]
-		if position == padding || passes(filter, position) == 0 {
-			continue
-		}
-		start := i
-		for i+1 < len(positions) && positions[i+1] == position {
-			i++
-		}
-		found = append(found, candidate{span{lo + start, lo + i + 1}, position})
-	}
-	return found
-}
-
-// collect is a parallel loop in which each chunk makes a list, and returns those lists in order. start makes
-// each worker's function, which appends a chunk's elements to an empty list. It may grow that list in own.
-func collect[E any](
-	ctx context.Context, mem *scratch.Arena, n, grain int, start func(own *scratch.Arena) func(list []E, lo, hi int) []E,
-) ([][]E, error) {
-	grain = max(grain, elem.CeilDiv(n, 16*elem.MaxParts))
-	parts := make([][]E, elem.CeilDiv(n, grain))
-	var sharing sync.Mutex // guards mem, from which all workers allocate
-	return parts, parallel.ForWith(ctx, n, grain, func(own *scratch.Arena) parallel.Body {
-		var list []E
-		fill := start(own)
-		return func(lo, hi int) error {
-			list = fill(list[:0], lo, hi)
-			sharing.Lock()
-			defer sharing.Unlock()
-			parts[lo/grain] = append(scratch.Make[E](mem, len(list))[:0], list...)
-			return nil
-		}
-	})
 }

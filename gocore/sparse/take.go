@@ -7,7 +7,6 @@ import (
 	"gophax/gocore/sparse/internal/keylist"
 	"gophax/internal/check"
 	"gophax/internal/parallel"
-	"gophax/internal/prefetch"
 	"gophax/internal/scratch"
 	"gophax/internal/vec"
 )
@@ -31,7 +30,7 @@ func Take[T Value, I Index](ctx context.Context, sink Sink[T, I], a Array[T, I],
 	if err != nil {
 		return err
 	}
-	if found.entries(&mem) > 2*a.NSE() {
+	if found.entries > 2*a.NSE() {
 		// Slices repeat, so duplicates are added first, and not again for each repeat.
 		if err := a.check(); err != nil {
 			return err
@@ -47,14 +46,13 @@ func Take[T Value, I Index](ctx context.Context, sink Sink[T, I], a Array[T, I],
 	n := len(s.Indices) / groups
 	return parallel.For(ctx, groups, blockSize/(n+16), func(lo, hi int) error {
 		for g := lo; g < hi; g++ {
-			part := *found
-			part.slices = found.slices[g*n:][:n]
+			part := found.group(g*n, n)
 			err := sink(g, func(out Array[T, I]) (int, error) {
 				if err := checkTaken(&out, &a, s.Axis, n); err != nil {
 					return 0, err
 				}
-				if found.skipped > 0 && out.compressed() { // the slices are compressed rows, as out has
-					if count, err := copyRows(ctx, &out, &a, found.spans[g*n:][:n]); err != errUnsorted {
+				if s.Axis == 0 && len(a.Shape) == 2 {
+					if count, err := copyRows(ctx, &out, &a, &part); err != errUnsorted {
 						return count, err
 					}
 				}
@@ -94,52 +92,22 @@ func checkTaken[T Value, I Index](out, a *Array[T, I], axis, n int) error {
 	return out.checkAgainst(a)
 }
 
-// copyRows copies compressed rows unchanged, or returns errUnsorted if one of them is not canonical.
-func copyRows[T Value, I Index](ctx context.Context, out, a *Array[T, I], rows []span) (int, error) {
-	count := 0
-	for i, row := range rows {
-		out.Indptr[i] = I(count)
-		count += row.hi - row.lo
-	}
-	out.Indptr[len(rows)] = I(count)
-	fits, block := count <= out.NSE(), a.Block
-	err := parallel.For(ctx, len(rows), 4*grainFor(block)*len(rows)/(count+1)+1, func(lo, hi int) error {
-		if fits {
-			return copyCanonicalRows(out, a, out.Indptr[lo:hi+1], rows[lo:hi])
+// startsOf sets dst to where each slice begins, and then to where the last one ends, if their entries are listed one
+// after another. It returns the number of entries, which may be too large for dst.
+func startsOf[N Index | int](ctx context.Context, dst []N, s *selection) (total int, err error) {
+	if s.slices == nil {
+		for i, sp := range s.spans {
+			dst[i], total = N(total), total+sp.hi-sp.lo
 		}
-		// Nothing is copied, but the count that goes with ErrRoom is right only if the rows are canonical.
-		for _, row := range rows[lo:hi] {
-			if !isCanonicalCSR(a.Indices[row.lo:row.hi], []I{0, I(row.hi - row.lo)}, a.Shape[1]) {
-				return errUnsorted
-			}
+	}
+	for i := 0; i < len(s.slices) && ctx.Err() == nil; i++ {
+		dst[i] = N(total)
+		for _, sp := range s.of(i) {
+			total += sp.hi - sp.lo
 		}
-		return nil
-	})
-	switch {
-	case err != nil:
-		return 0, err
-	case !fits:
-		return count, ErrRoom
 	}
-	return count, padFrom(ctx, out, count)
-}
-
-// copyCanonicalRows copies rows of a to the places in out that indptr gives. It then returns errUnsorted
-// if one of them is not canonical.
-func copyCanonicalRows[T Value, I Index](out, a *Array[T, I], indptr []I, rows []span) error {
-	const ahead = 4 // rows
-	for i, row := range rows {
-		if i+ahead < len(rows) {
-			prefetch.Range(a.Indices, rows[i+ahead].lo, 48)
-			prefetch.Range(a.Data, rows[i+ahead].lo*a.Block, 48)
-		}
-		copy(out.Indices[indptr[i]:], a.Indices[row.lo:row.hi])
-		copy(out.Data[int(indptr[i])*a.Block:], a.Data[row.lo*a.Block:row.hi*a.Block])
-	}
-	if !isCanonicalCSR(out.Indices, indptr, a.Shape[1]) {
-		return errUnsorted
-	}
-	return nil
+	dst[s.n] = N(total)
+	return total, ctx.Err()
 }
 
 // isCanonicalCSR reports whether the columns of each row ascend strictly, from 0 to below size. It
@@ -170,17 +138,12 @@ func isCanonicalCSR[I Index](columns, indptr []I, size int) bool {
 func takeEntries[T Value, I Index](ctx context.Context, out, a *Array[T, I], s *selection, axis int) (count int, err error) {
 	var mem scratch.Arena
 	defer mem.Release(&err)
-	n, rank, block := len(s.slices), len(a.Shape), a.Block
-	starts := scratch.Zeros[int](&mem, n+1)
-	for i := range n {
-		if err := ctx.Err(); err != nil {
-			return 0, err
-		}
-		for _, sp := range s.of(i) {
-			starts[i+1] += sp.hi - sp.lo
-		}
+	n, rank, block := s.n, len(a.Shape), a.Block
+	starts := scratch.Make[int](&mem, n+1)
+	if count, err = startsOf(ctx, starts, s); err != nil {
+		return 0, err
 	}
-	list := temporary[T, I](&mem, out.Shape, accumulate(starts), block)
+	list := temporary[T, I](&mem, out.Shape, count, block)
 	axes := make([]projection, rank)
 	for i := range axes {
 		strides := make([]int, rank)

@@ -1,29 +1,38 @@
-"""`A[index]`, where the index picks rows or mixes slices and arrays. `gathers` does the rest."""
+"""`A[index]`, where the index picks rows or mixes slices and arrays. `gathers` does the rest.
+
+Under `jit`, `A[rows]` is mostly padding, which is slow to write and to read. So it remembers A and
+`rows`, and `A[rows][:, columns]` and `A[rows].todense()` read A itself. XLA then drops the call
+that makes `A[rows]`, unless the program has another use for it.
+"""
 
 import math
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
+import jax
+import numpy as np
 from jax.experimental.sparse import BCOO
 
 from gophax._core import door
-from gophax._core.arrays import Array, is_symbolic
+from gophax._core.arrays import Array, Shape, is_symbolic, namespace
 from gophax._install import choice
 from gophax._install.choice import Work
-from gophax._install.log import require
+from gophax._install.log import Declined, require
 from gophax._install.sparse.gathers import CLIP, clipped, is_too_large, sized, wrapped
 from gophax._install.sparse.operands import (
     MAX_PAIRS,
     prepared,
     require_cpu_or_huge,
     require_supported,
+    unflagged,
 )
-from gophax._install.standing_in import Function
+from gophax._install.standing_in import Function, typed_as
 from gophax.sparse import _layout
 from gophax.sparse._array import Sparse
-from gophax.sparse._dispatch import is_concrete
+from gophax.sparse._dispatch import Indices, dispatch, is_concrete
+from gophax.sparse._lookup import submatrix_plan
 from gophax.sparse._plan import Plan
-from gophax.sparse._take import one_slice, slice_plan, unravel
+from gophax.sparse._take import dense_slices, one_slice, slice_plan, unravel
 
 
 def is_indices(x: Any) -> bool:
@@ -45,6 +54,11 @@ def getitem(theirs: Function, a: BCOO, index: Any, *more: Any, **options: Any) -
     require(not more and not options, "it has options")
     require(len(items) <= a.ndim and a.size > 0, "the array is empty, or has too few axes")
     require(any(map(door.jax_takes, items)), "the index has no array")
+    if (origin := _origin(a)) and _names_columns(items):
+        like = jax.eval_shape(lambda: theirs(a, index))
+        if not like.n_batch:
+            columns = _narrowed(items[1], a.shape)
+            return _from_origin(like, _submatrix, *origin, columns, nse=like.nse)
     if not _names_rows(a, items):
         # JAX's own code leads to the hook of `bcoo_gather`.
         return _slices_first(a, items) if _has_costly_slices(a, items) else theirs(a, index)
@@ -56,7 +70,73 @@ def getitem(theirs: Function, a: BCOO, index: Any, *more: Any, **options: Any) -
     require_cpu_or_huge(pairs)
     if items[0].ndim and not choice.pays(Work("gather", a.dtype, pairs)):
         return theirs(a, index)
-    return rows_of(a, items[0])
+    taken = rows_of(a, items[0])
+    # Reading the matrix again pays only if it stores no more than the rows do, with their padding.
+    if a.ndim == taken.ndim == 2 and taken.data.size >= a.nse and _is_compiling():
+        taken._origin = _Origin(unflagged(a), items[0], taken.data, taken.indices, taken.shape)
+    return taken
+
+
+def _is_compiling() -> bool:
+    """Whether operations are being recorded for XLA, as under `jit` or `scan`. Under `vmap` or
+    `grad` alone they run at once, and the caller may then donate or delete their operands."""
+    return not is_concrete(jax.lax.iota("int32", 1))
+
+
+class _Origin(NamedTuple):
+    """Says that a BCOO is `matrix[rows]`, for as long as it has these buffers and this shape."""
+
+    matrix: BCOO
+    rows: Array
+    data: Array
+    indices: Array
+    shape: Shape
+
+
+def _origin(a: Any) -> tuple[BCOO, Array] | None:
+    """The matrix and the rows that a was taken from, if they are known and a has not changed."""
+    found = getattr(a, "_origin", None)
+    if found and found.data is a.data and found.indices is a.indices and found.shape == a.shape:
+        return found.matrix, found.rows
+    return None
+
+
+def _from_origin(like: Any, function: Function, a: BCOO, *indices: Array, **options: Any) -> Any:
+    """Dispatch a function that takes slices of a. Its result gets the type of `like`."""
+    operands = {"a": a} | {f"indices {i}": Indices(x) for i, x in enumerate(indices)}
+    return typed_as(like, dispatch, "sparse.take", function, operands, **options)
+
+
+def todense(theirs: Function, mat: BCOO) -> Array:
+    if not (origin := _origin(mat)):
+        raise Declined("the array is not A[rows] under jit")
+    like = jax.eval_shape(lambda: theirs(mat))
+    return _from_origin(like, _dense_rows, *origin, sparse_result=False)
+
+
+def _dense_rows(label: str, a: Sparse, rows: Array) -> Array:
+    # The rows are a batch, so that if they are sharded, each device takes only its own.
+    return jax.vmap(lambda row: dense_slices(label, a, row, 0, CLIP))(_positions(rows, a.shape[0]))
+
+
+def _submatrix(label: str, a: Sparse, *indices: Array) -> Plan:
+    return submatrix_plan(label, a, *map(_positions, indices, a.shape))
+
+
+def _narrowed(columns: Array, shape: Shape) -> Array:
+    """Return 64-bit columns as JAX's own indexing reads them. It wraps the negative ones, and then
+    drops the high bits unless an axis needs them."""
+    if columns.dtype.itemsize <= 4 or max(shape) > np.iinfo(np.int32).max:
+        return columns
+    columns = namespace(columns).where(columns < 0, columns + shape[1], columns)
+    return clipped(columns.astype(np.int32), shape[1])
+
+
+def _names_columns(items: tuple[Any, ...]) -> bool:
+    if not (len(items) == 2 and is_whole(items[0]) and is_indices(items[1])):
+        return False
+    # The versions of JAX disagree on what an unsigned index of 2³¹ or more means.
+    return items[1].ndim == 1 and items[1].dtype.kind == "i"
 
 
 def _names_rows(a: BCOO, items: tuple[Any, ...]) -> bool:
