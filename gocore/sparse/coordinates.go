@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"gophax/gocore/sparse/internal/elem"
+	"gophax/gocore/sparse/internal/keylist"
 	"gophax/internal/check"
 )
 
@@ -20,6 +21,17 @@ func Coordinates[I Index](ctx context.Context, dst []I, p Pattern[I]) error {
 
 // coordinatesOn is Coordinates with the axes in any order.
 func coordinatesOn[I Index](ctx context.Context, dst []I, p *Pattern[I], axes []int) error {
+	if len(axes) == 2 && max(p.Shape[0], p.Shape[1]) < 1<<31 {
+		// One pass finds both coordinates of a matrix, as the halves of a key.
+		both, sizes := projection{pattern: p, strides: []int{1, 1}}, []int{p.Shape[axes[0]], p.Shape[axes[1]]}
+		both.strides[axes[0]] = 1 << 31
+		return both.each(ctx, 2*chunkSize, func(keys []int, lo int) {
+			pairs := dst[2*lo:]
+			for i := keylist.UnpackVector(pairs, keys, 31, sizes); i < len(keys); i++ {
+				pairs[2*i], pairs[2*i+1] = I(min(uint(keys[i])>>31, uint(sizes[0]))), I(min(keys[i]&(1<<31-1), sizes[1]))
+			}
+		})
+	}
 	for column, axis := range axes {
 		size, rank := p.Shape[axis], len(axes)
 		err := project(p, axis).each(ctx, chunkSize, func(coordinates []int, lo int) {

@@ -3,10 +3,10 @@ package sparse
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 
 	"gophax/gocore/sparse/internal/elem"
+	"gophax/gocore/sparse/internal/keylist"
 	"gophax/internal/check"
 	"gophax/internal/parallel"
 	"gophax/internal/scratch"
@@ -14,6 +14,12 @@ import (
 
 // Transpose writes the transpose of the matrix a into out, in canonical form as [SumDuplicates] does.
 func Transpose[T Value, I Index](ctx context.Context, out, a Array[T, I]) (count int, err error) {
+	return TransposeWithPlaces(ctx, out, a, nil)
+}
+
+// TransposeWithPlaces is [Transpose], but also writes into places, unless that is empty, the entry of out to which
+// each entry of a was added. Padding gets out.NSE().
+func TransposeWithPlaces[T Value, I Index](ctx context.Context, out, a Array[T, I], places []I) (count int, err error) {
 	var mem scratch.Arena
 	defer mem.Release(&err)
 	if err := cmp.Or(a.check(), out.checkAgainst(&a)); err != nil {
@@ -22,106 +28,161 @@ func Transpose[T Value, I Index](ctx context.Context, out, a Array[T, I]) (count
 	if len(a.Shape) != 2 || !slices.Equal(out.Shape, []int{a.Shape[1], a.Shape[0]}) {
 		return 0, check.Invalid("the shape %v is not that of a matrix whose transpose has %v", a.Shape, out.Shape)
 	}
-	if count, err := countingSortByRow(ctx, &out, &a, []int{1 << 31, 1}); err != errUnsorted {
+	if len(places) > 0 && (len(places) != a.NSE() || int(I(out.NSE())) != out.NSE()) {
+		return 0, check.Invalid("there must be a place for each of %d entries, and %T must hold nse=%d", a.NSE(), I(0), out.NSE())
+	}
+	if count, err := countingSortByRow(ctx, &out, &a, 0, places); err != errUnsorted {
 		return count, err
 	}
-	swapped := COO(out.Shape, scratch.Make[I](&mem, 2*a.NSE()), a.Data)
-	swapped.Block = a.Block
+	if count, err = sortInto(ctx, &out, &a, []int{1, 0}); err != nil || len(places) == 0 {
+		return count, err
+	}
+	swapped := Pattern[I]{Shape: out.Shape, Indices: scratch.Make[I](&mem, 2*a.NSE())}
 	if err := coordinatesOn(ctx, swapped.Indices, &a.Pattern, []int{1, 0}); err != nil {
 		return 0, err
 	}
-	return SumDuplicates(ctx, out, swapped)
+	// Each entry of out gets its index less out.NSE() as its value. Padding then reads 0.
+	numbered := Array[I, I]{out.Pattern, scratch.Make[I](&mem, out.NSE()), 1}
+	for i := range numbered.Data {
+		numbered.Data[i] = I(i - out.NSE())
+	}
+	err = Extract(ctx, places, numbered, swapped, firstAxes(2))
+	keylist.AddConstant(places, places, I(out.NSE()))
+	return count, err
 }
 
-// countingSortByRow writes a into out by a counting sort on the rows of out (Gustavson, 1978). It takes
-// only a large matrix of scalars that is strictly sorted by the columns of out, as the transpose of a
-// canonical matrix is, and returns errUnsorted for any other. The strides must give each entry the key
-// column<<31 | row, in the coordinates of out.
-func countingSortByRow[T Value, I Index](ctx context.Context, out, a *Array[T, I], strides []int) (count int, err error) {
+// countingSortByRow writes a into out by a counting sort on the rows of out (Gustavson, 1978). The given axis of a
+// becomes the columns of out. It takes only a large matrix of scalars that is strictly sorted by that axis
+// and then by the other, and returns errUnsorted for any other. For places, see [TransposeWithPlaces].
+func countingSortByRow[T Value, I Index](ctx context.Context, out, a *Array[T, I], axis int, places []I) (count int, err error) {
 	var mem scratch.Arena
 	defer mem.Release(&err)
 	n := a.NSE()
 	if n < blockSize || int(I(n)) != n || len(a.Shape) != 2 || a.Block != 1 || out.Shape[0] > min(2*n, 1<<31) || out.Shape[1] > 1<<31 {
 		return 0, errUnsorted
 	}
-	rows, byColumns := out.Shape[0], projection{pattern: &a.Pattern, strides: strides}
-	probe := byColumns.buffer(&mem)
-	if byColumns.decode(probe, 0); disorderOf(probe) != 0 {
-		return 0, errUnsorted
+	// These hold each entry's coordinates in out. If a is compressed, the columns are found a block at a time.
+	var rowOf, columnOf []I
+	if !a.compressed() {
+		rowOf, columnOf, err = splitPairs(ctx, &mem, a, axis)
+	} else if rowOf, err = a.Indices[:a.Indptr[a.Shape[0]]], errUnsorted; axis == 0 {
+		err = checkSorted(ctx, &mem, a)
 	}
-	// Each part of the entries is counted by row, and is then written to its own range of each row.
-	// next holds a count for each part and row, which later becomes the position of their next entry.
-	grain := elem.CeilDiv(n, max(min(n/(8*rows+chunkSize), 2*parallel.Threads()), 1))
-	next := scratch.Zeros[I](&mem, elem.CeilDiv(n, grain)*rows)
-	eachBlock := func(do func(own []I, keys []int, lo int)) error {
-		return parallel.ForWith(ctx, n, grain, func(mem *scratch.Arena) parallel.Body {
-			buffer := scratch.Make[int](mem, blockSize+1)
-			return func(lo, hi int) error {
-				for at := lo; at < hi && ctx.Err() == nil; at += blockSize {
-					// The next key is read too, so that the blocks together check every pair of neighbours.
-					end := min(at+blockSize, hi)
-					keys := buffer[:min(end+1, n)-at]
-					if byColumns.decode(keys, at); disorderOf(keys) != 0 {
-						return errUnsorted
-					}
-					do(next[lo/grain*rows:][:rows], keys[:end-at], at)
-				}
-				return ctx.Err()
-			}
-		})
+	if count = len(rowOf); err != nil || count > out.NSE() {
+		return count, cmp.Or(err, ErrRoom)
 	}
-	// The count needs only the rows, so the order is not checked until the entries are written.
-	rowsOnly := projection{pattern: &a.Pattern, strides: []int{strides[0] & 1, strides[1] & 1}}
-	err = rowsOnly.each(ctx, grain, func(found []int, lo int) {
-		own := next[lo/grain*rows:][:rows]
-		for _, row := range found {
-			if uint(row) < uint(len(own)) {
-				own[row]++
-			}
+	// A task takes one part of the entries, and writes those in one band of rows. Each part has its own range of
+	// each row, so if rows are short, parts would share cache lines. Then there are bands instead, though each
+	// band reads the whole part.
+	rows := out.Shape[0]
+	parts := max(min(count/(16*rows+chunkSize), 2*parallel.Threads()), 1)
+	bands := max(min(elem.CeilDiv(parallel.Threads(), parts), count/(2*chunkSize), 4), 1)
+	// next holds a count for each task and row, which later becomes the position of their next entry.
+	grain, next := elem.CeilDiv(count, parts*bands), scratch.Make[I](&mem, parts*bands*rows)
+	err = parallel.For(ctx, parts*bands, 1, func(task, _ int) error {
+		own := next[task*rows:][:rows]
+		clear(own)
+		for _, row := range rowOf[min(task*grain, count):min((task+1)*grain, count)] {
+			own[row]++
 		}
+		return nil
 	})
-	if err != nil {
+	padded := fill(ctx, places[min(count, len(places)):], I(out.NSE()))
+	if err := cmp.Or(err, padded, prefault(ctx, out.Indices), prefault(ctx, out.Data), padFrom(ctx, out, count)); err != nil {
 		return 0, err
 	}
-	for row := range rows {
-		for at := row; at < len(next); at += rows {
-			next[at], count = I(count), count+int(next[at])
-		}
-	}
-	if count > out.NSE() {
-		return count, cmp.Or(eachBlock(func([]I, []int, int) {}), ErrRoom)
-	}
+	countsToStarts(next, rows)
 	if out.compressed() {
 		copy(out.Indptr, next[:rows])
 		out.Indptr[rows] = I(count)
 	}
-	if err := errors.Join(prefault(ctx, out.Indices), prefault(ctx, out.Data), padFrom(ctx, out, count)); err != nil {
-		return 0, err
+	bounds := make([]int, bands+1) // of bands that have equal shares of the entries
+	for band := range bounds {
+		bounds[band], _ = slices.BinarySearch(next[:rows], I(count*band/bands))
 	}
-	return count, eachBlock(func(own []I, keys []int, lo int) {
-		if last := len(keys) - 1; keys[last] == padding {
-			keys = keys[:slices.Index(keys, padding)]
-		}
-		// Each loop writes to only one array out of order, so that more of its cache misses overlap.
-		var buffer [blockSize]I
-		places, values, data := buffer[:len(keys)], a.Data[lo:][:len(keys)], out.Data
-		for i, key := range keys {
-			next := &own[key&(1<<31-1)]
-			places[i] = *next
-			*next++
-		}
-		for i, to := range places {
-			data[to] = values[i]
-		}
-		// Compressed rows store only the column, which is the key's high part.
-		if indices := out.Indices; out.compressed() {
-			for i, to := range places {
-				indices[to] = I(keys[i] >> 31)
+	return count, parallel.ForWith(ctx, parts*bands, 1, func(mem *scratch.Arena) parallel.Body {
+		buffer, room := scratch.Make[I](mem, blockSize), scratch.Make[int32](mem, blockSize)
+		return func(task, _ int) error {
+			band, first := task%bands, task-task%bands
+			own, end := next[first*rows:][:rows], min((first+bands)*grain, count)
+			for lo := first * grain; lo < end && ctx.Err() == nil; lo += blockSize {
+				hi := min(lo+blockSize, end)
+				columns := buffer[:hi-lo]
+				if !a.compressed() {
+					columns = columnOf[lo:hi]
+				} else if lo == first*grain {
+					keylist.Rows(columns, a.Indptr, a.rowOf(lo), lo)
+				} else {
+					keylist.Rows(columns, a.Indptr, int(buffer[blockSize-1]), lo)
+				}
+				chosen := keylist.Between(room, rowOf[lo:hi], I(bounds[band]), I(bounds[band+1]))
+				moveToRows(out, own, chosen, rowOf[lo:hi], columns, a.Data[lo:], places[min(lo, len(places)):])
 			}
-		} else {
-			for i, to := range places {
-				indices[2*int(to)], indices[2*int(to)+1] = I(keys[i]&(1<<31-1)), I(keys[i]>>31)
-			}
+			return ctx.Err()
 		}
 	})
+}
+
+// splitPairs returns the coordinates of a matrix in coordinate form, without its padding. The major ones are those on the
+// given axis. It returns errUnsorted unless the entries are strictly sorted by those, and then by the minor ones.
+func splitPairs[T Value, I Index](ctx context.Context, mem *scratch.Arena, a *Array[T, I], axis int) (minor, major []I, err error) {
+	keys := projection{pattern: &a.Pattern, strides: []int{1, 1}}
+	keys.strides[axis] = 1 << 31
+	s := stream[T]{a.NSE(), a.Data, 1, keys.decode}
+	// Most input that is not sorted shows it at once.
+	if _, err := s.read(scratch.Make[int](mem, 65), 0, 64); err != nil {
+		return nil, nil, err
+	} else if err := s.trim(ctx); err != nil {
+		return nil, nil, err
+	}
+	minor, major = scratch.Make[I](mem, s.n), scratch.Make[I](mem, s.n)
+	return minor, major, parallel.ForWith(ctx, s.n, chunkSize, func(mem *scratch.Arena) parallel.Body {
+		buffer := scratch.Make[int](mem, min(chunkSize, s.n)+1)
+		return func(lo, hi int) error {
+			part, err := s.read(buffer, lo, hi)
+			low, high := minor[lo:][:len(part.keys)], major[lo:][:len(part.keys)]
+			for i, key := range part.keys {
+				low[i], high[i] = I(key&(1<<31-1)), I(key>>31)
+			}
+			return err
+		}
+	})
+}
+
+// countsToStarts replaces each count by the sum of those before it, in the order of rows and then of tasks.
+func countsToStarts[I Index](counts []I, rows int) {
+	var total I
+	for row := range rows {
+		for at := row; at < len(counts); at += rows {
+			counts[at], total = total, total+counts[at]
+		}
+	}
+}
+
+// moveToRows writes each chosen entry of a block into out, at the position that next has for its row.
+func moveToRows[T Value, I Index](out *Array[T, I], next []I, chosen []int32, rows, columns []I, values []T, places []I) {
+	columns, values = columns[:len(rows)], values[:len(rows)]
+	if data := out.Data; out.compressed() && len(places) == 0 {
+		indices := out.Indices[:len(data)]
+		for _, i := range chosen {
+			at := &next[rows[i]]
+			to := *at
+			*at++
+			data[to] = values[i]
+			indices[to] = columns[i]
+		}
+		return
+	}
+	for _, i := range chosen {
+		to := int(next[rows[i]])
+		next[rows[i]]++
+		if out.Data[to] = values[i]; out.compressed() {
+			out.Indices[to] = columns[i]
+		} else {
+			out.Indices[2*to], out.Indices[2*to+1] = rows[i], columns[i]
+		}
+		if len(places) > 0 {
+			places[i] = I(to)
+		}
+	}
 }

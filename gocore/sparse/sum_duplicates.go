@@ -19,45 +19,107 @@ func SumDuplicates[T Value, I Index](ctx context.Context, out, a Array[T, I]) (c
 	if err := checkSameShape(&out, &a); err != nil {
 		return 0, err
 	}
-	if a.compressed() && out.compressed() {
-		if count, err := copyCanonical(ctx, &out, &a); err != errUnsorted {
-			return count, err
-		}
-	}
-	// First try the fast path for a matrix sorted by column. The strides give the key column<<31 | row.
-	if count, err := countingSortByRow(ctx, &out, &a, []int{1, 1 << 31}); err != errUnsorted {
+	if count, err := copyCanonical(ctx, &out, &a); err != errUnsorted {
 		return count, err
 	}
-	return asStreams(ctx, func(c *codec, streams []stream[T]) (int, error) {
-		s, grain := &streams[0], grainFor(a.Block)
-		return writeChunks(ctx, &out, c.fields, elem.CeilDiv(s.n, grain), func(mem *scratch.Arena) producer[T] {
+	if count, err := countingSortByRow(ctx, &out, &a, 1, nil); err != errUnsorted {
+		return count, err
+	}
+	return sortInto(ctx, &out, &a, firstAxes(len(a.Shape)))
+}
+
+// sortInto is SumDuplicates for any input. The result has the axes of a in the given order.
+func sortInto[T Value, I Index](ctx context.Context, out, a *Array[T, I], axes []int) (count int, err error) {
+	var mem scratch.Arena
+	defer mem.Release(&err)
+	view, grain := keyAxes{&a.Pattern, axes}, grainFor(a.Block)
+	c, err := newCodec(ctx, &mem, keyBits, view)
+	if err != nil {
+		return 0, err
+	}
+	// Entries that are in order already need only a change of form.
+	if s := (stream[T]{a.NSE(), a.Data, a.Block, c.encoder(&mem, view)}); !c.ranked && s.trim(ctx) == nil {
+		count, err = writeChunks(ctx, out, c.fields, elem.CeilDiv(s.n, grain), func(mem *scratch.Arena) producer[T] {
 			buffer := scratch.Make[int](mem, min(grain, s.n)+1)
 			return func(chunk int) (sortedEntries[T], error) {
 				return s.read(buffer, chunk*grain, min((chunk+1)*grain, s.n))
 			}
 		})
-	}, &a)
+		if err != errUnsorted {
+			return count, err
+		}
+	}
+	o, err := c.order(ctx, &mem, view)
+	if err != nil {
+		return 0, err
+	}
+	return writeChunks(ctx, out, c.fields, elem.CeilDiv(len(o.Keys), grain), func(mem *scratch.Arena) producer[T] {
+		n := min(grain, len(o.Keys))
+		room := sortedEntries[T]{scratch.Make[int](mem, n), scratch.Make[T](mem, n*a.Block)}
+		return func(chunk int) (sortedEntries[T], error) {
+			return sumGroups(room, a.Data, a.Block, &o, chunk*grain, min((chunk+1)*grain, len(o.Keys))), nil
+		}
+	})
 }
 
-// copyCanonical copies compressed rows, or returns errUnsorted if they are not canonical.
-func copyCanonical[T Value, I Index](ctx context.Context, out, a *Array[T, I]) (int, error) {
-	count := int(a.Indptr[a.Shape[0]])
+// copyCanonical copies a canonical matrix into one of the same form. It may return errUnsorted for any input,
+// and always does for any other.
+func copyCanonical[T Value, I Index](ctx context.Context, out, a *Array[T, I]) (count int, err error) {
+	switch {
+	case len(a.Shape) != 2 || a.compressed() != out.compressed():
+		return 0, errUnsorted
+	case a.compressed():
+		count, err = appendRows(ctx, out, a, 0, 0)
+	default:
+		count, err = copyPairs(ctx, out, a)
+	}
+	if err != nil {
+		return count, err
+	}
+	return count, padFrom(ctx, out, count)
+}
+
+// appendRows copies the compressed rows of a into out, from the given row and entry on, and returns where
+// its entries end. If they do not fit, it returns that with ErrRoom. It returns errUnsorted if they are not canonical.
+func appendRows[T Value, I Index](ctx context.Context, out, a *Array[T, I], row, entry int) (int, error) {
+	count := entry + int(a.Indptr[a.Shape[0]])
 	fits := count <= out.NSE()
 	err := eachCanonicalPart(ctx, &a.Pattern, a.Block, func(first, end int) {
 		if lo, hi := int(a.Indptr[first]), int(a.Indptr[end]); fits {
-			copy(out.Indptr[first:], a.Indptr[first:end])
-			copy(out.Indices[lo:], a.Indices[lo:hi])
-			copy(out.Data[lo*a.Block:], a.Data[lo*a.Block:hi*a.Block])
+			keylist.AddConstant(out.Indptr[row+first:], a.Indptr[first:end], I(entry))
+			copy(out.Indices[entry+lo:], a.Indices[lo:hi])
+			copy(out.Data[(entry+lo)*a.Block:], a.Data[lo*a.Block:hi*a.Block])
 		}
 	})
-	switch {
-	case err != nil:
-		return 0, err
-	case !fits:
-		return count, ErrRoom
+	if err != nil || !fits {
+		return count, cmp.Or(err, ErrRoom)
 	}
-	out.Indptr[a.Shape[0]] = I(count)
-	return count, padFrom(ctx, out, count)
+	out.Indptr[row+a.Shape[0]] = I(count)
+	return count, nil
+}
+
+// copyPairs is copyCanonical for coordinate form, but does not pad.
+func copyPairs[T Value, I Index](ctx context.Context, out, a *Array[T, I]) (int, error) {
+	s := stream[T]{n: a.NSE(), keys: project(&a.Pattern).decode}
+	if err := s.trim(ctx); err != nil {
+		return 0, err
+	}
+	fits := s.n <= out.NSE()
+	err := parallel.For(ctx, s.n, 2*grainFor(a.Block), func(lo, hi int) error {
+		// A few earlier entries are checked again, so that the chunks overlap and even the last fills a vector.
+		if !keylist.CanonicalPairsVector(a.Indices[2*max(lo-8, 0):2*hi], a.Shape) {
+			return errUnsorted
+		}
+		if fits {
+			copy(out.Indices[2*lo:], a.Indices[2*lo:2*hi])
+			copy(out.Data[lo*a.Block:], a.Data[lo*a.Block:hi*a.Block])
+		}
+		return nil
+	})
+	if err != nil || !fits {
+		return s.n, cmp.Or(err, ErrRoom)
+	}
+	return s.n, nil
 }
 
 // checkSameShape checks operands and a result that must all have one shape.
@@ -83,9 +145,6 @@ func sumByKey[T Value](
 		return sortedEntries[T]{o.Keys, data[:len(o.Keys)*block]}, err
 	}
 	n, grain := len(o.Keys), grainFor(block)
-	if data, err = permuted(ctx, mem, data, o.Order, block); err != nil {
-		return sortedEntries[T]{}, err
-	}
 	starts := scratch.Zeros[int](mem, elem.CeilDiv(n, grain)+1)
 	err = parallel.For(ctx, n, grain, func(lo, hi int) error {
 		groups := vec.OneIf(lo == 0)
@@ -99,45 +158,46 @@ func sumByKey[T Value](
 		return sortedEntries[T]{}, err
 	}
 	total := accumulate(starts)
-	if total == n {
-		return sortedEntries[T]{o.Keys, data[:n*block]}, nil
-	}
-	// The data are in sorted order by now.
-	o.Order = nil
 	sums := sortedEntries[T]{scratch.Make[int](mem, total), scratch.Make[T](mem, total*block)}
 	return sums, parallel.For(ctx, n, grain, func(lo, hi int) error {
-		at := starts[lo/grain]
-		for i := o.GroupStart(lo); i < hi; at++ {
-			end := o.GroupEnd(i)
-			sums.keys[at] = o.Keys[i]
-			for j := range block {
-				sums.data[at*block+j] = sumGroup(data[j:], block, &o, i, end)
-			}
-			i = end
-		}
+		sumGroups(sums.slice(starts[lo/grain], total, block), data, block, &o, lo, hi)
 		return nil
 	})
 }
 
-// permuted returns the blocks of data in the given order, or data itself if the order is nil. It is a
-// loop of its own so that its cache misses overlap.
-func permuted[T Value](ctx context.Context, mem *scratch.Arena, data []T, order []int, block int) ([]T, error) {
-	if order == nil {
-		return data, nil
-	}
-	moved := scratch.Make[T](mem, len(order)*block)
-	return moved, parallel.For(ctx, len(order), grainFor(block), func(lo, hi int) error {
-		if dst := moved[lo*block:]; block == 1 {
-			for i, entry := range order[lo:hi] {
-				dst[i] = data[entry]
-			}
-		} else {
-			for i, entry := range order[lo:hi] {
-				copy(dst[i*block:][:block], data[entry*block:])
+// sumGroups writes into room each key of o that first occurs from lo to hi, with the sum of the data that
+// have it. It returns the part of room that it used.
+func sumGroups[T Value](room sortedEntries[T], data []T, block int, o *keylist.Ordering, lo, hi int) sortedEntries[T] {
+	n := 0
+	for i := o.GroupStart(lo); i < hi; {
+		if block == 1 && o.Order != nil {
+			moved := moveSingles(room.keys[n:], room.data[n:], data, o.Keys[i:min(hi+1, len(o.Keys))], o.Order[i:])
+			if i, n = i+moved, n+moved; i == hi {
+				break
 			}
 		}
-		return nil
-	})
+		end := o.GroupEnd(i)
+		room.keys[n] = o.Keys[i]
+		for j := range block {
+			room.data[n*block+j] = sumGroup(data[j:], block, o, i, end)
+		}
+		i, n = end, n+1
+	}
+	return room.slice(0, n, block)
+}
+
+// moveSingles is sumGroups for scalars, up to the first key that repeats or is the last. It returns how many
+// it moved. The loop is short so that its cache misses overlap.
+func moveSingles[T Value](toKeys []int, to, data []T, keys, order []int) int {
+	n := min(len(keys)-1, len(to))
+	toKeys, to, order, next := toKeys[:n], to[:n], order[:n], keys[1:][:n]
+	for i, key := range keys[:n] {
+		if key == next[i] {
+			return i
+		}
+		toKeys[i], to[i] = key, data[order[i]]
+	}
+	return n
 }
 
 // accumulate replaces counts by their running sums, and returns the last.

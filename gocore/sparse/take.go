@@ -146,6 +146,9 @@ func copyCanonicalRows[T Value, I Index](out, a *Array[T, I], indptr []I, rows [
 // counts the descents in the whole list of columns, which vectorises, and subtracts those at the start
 // of a row.
 func isCanonicalCSR[I Index](columns, indptr []I, size int) bool {
+	if canonical, known := keylist.CanonicalRowsVector(columns, indptr, size); known {
+		return canonical
+	}
 	all := columns[indptr[0]:indptr[len(indptr)-1]]
 	i, descents := keylist.DescentsVector(all, true)
 	for ; i+1 < len(all); i++ {

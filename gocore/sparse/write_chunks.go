@@ -128,7 +128,7 @@ func (p *Pattern[I]) writeKeys(at int, keys []int, before int, fields []field) {
 	rank := len(fields)
 	done := 0
 	if rank == 2 && fields[0].table == nil && fields[1].table == nil {
-		done = keylist.UnpackVector(p.Indices[2*at:], keys, fields[0].shift)
+		done = keylist.UnpackVector(p.Indices[2*at:], keys, fields[0].shift, p.Shape)
 	}
 	for axis, f := range fields {
 		for i := done; i < len(keys); i++ {
@@ -138,24 +138,37 @@ func (p *Pattern[I]) writeKeys(at int, keys []int, before int, fields []field) {
 }
 
 // writeRows is writeKeys for compressed rows. It writes the starts of the rows from next on, with no branch
-// at the end of a row: each key overwrites its row's start, from the last key to the first.
+// at the end of a row: each key overwrites the start of the row after its own.
 func (p *Pattern[I]) writeRows(at int, keys []int, next int, row, col field) {
 	if len(keys) == 0 {
 		return
 	}
 	starts, columns := p.Indptr[next:row.of(keys[len(keys)-1])+1], p.Indices[at:][:len(keys)]
-	// Until the last loop, a start is stored plus 1, so that 0 marks an empty row.
-	clear(starts)
-	for i := len(keys) - 1; i >= 0; i-- {
-		columns[i] = I(col.of(keys[i]))
-		if r := row.of(keys[i]) - next; uint(r) < uint(len(starts)) {
-			starts[r] = I(at + i + 1)
+	if clear(starts); len(starts) > 0 {
+		starts[0] = I(at)
+	}
+	if row.table == nil {
+		splitKeys(starts, columns, keys, row.shift, next, at)
+	} else {
+		for i, key := range keys {
+			columns[i] = I(col.of(key))
+			if r := row.of(key) + 1 - next; r < len(starts) {
+				starts[r] = I(at + i + 1)
+			}
 		}
 	}
-	// An empty row starts where the next one does.
-	for r, start := len(starts)-1, I(0); r >= 0; r-- {
-		start = starts[r] | start&-I(vec.OneIf(starts[r] == 0))
-		starts[r] = start - 1
+	// The row after an empty one starts where that does.
+	keylist.RunningMax(starts)
+}
+
+// splitKeys is the loop of writeRows for packed keys, apart so that its variables stay in registers.
+func splitKeys[I Index](starts, columns []I, keys []int, shift, next, at int) {
+	columns, mask := columns[:len(keys)], 1<<shift-1
+	for i, key := range keys {
+		columns[i] = I(key & mask)
+		if r := key>>(shift&63) + 1 - next; uint(r) < uint(len(starts)) {
+			starts[r] = I(at + i + 1)
+		}
 	}
 }
 

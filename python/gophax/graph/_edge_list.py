@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from gophax._core import door
-from gophax._core.arrays import Array, is_jax, namespace, staged
+from gophax._core.arrays import Array, as_indices, is_jax, is_symbolic, namespace, staged
 from gophax.graph import _operands, _ops
 
 _WHERE = "graph.edge_list"
@@ -35,7 +35,19 @@ def _weights(data: Array) -> Array:
     return _operands.costs(_WHERE, namespace(data), "adjacency", data, ("E",))
 
 
+def _ends(columns: Array, indptr: Array, n: int) -> Array:
+    """Return the edges of a matrix in compressed rows. Both ends of padding are n."""
+    columns = _operands.nodes(namespace(columns, indptr), columns)
+    indptr = as_indices(indptr, columns.dtype)
+    return _ops.coordinates(columns[..., None], indptr, shape=(n, n), rank=2)[0]
+
+
 def _from_scipy(matrix: Any) -> tuple[Array, Array]:
+    if matrix.format == "csr" and matrix.has_canonical_format and matrix.nnz:
+        n, columns = matrix.shape[0], matrix.indices[: matrix.nnz]
+        # SciPy's own conversion, below, refuses a column that is out of range.
+        if columns.view(f"u{columns.itemsize}").max() < n:
+            return _weights(matrix.data[: matrix.nnz].copy()), _ends(columns, matrix.indptr, n)
     coo = door.entries(matrix)
     edges = _operands.nodes(np, np.stack([coo.row, coo.col], axis=1))
     if getattr(matrix, "has_canonical_format", False):
@@ -50,7 +62,12 @@ def _from_scipy(matrix: Any) -> tuple[Array, Array]:
 @staged()
 def _from_jax(matrix: Any) -> tuple[Array, Array]:
     jnp, n = namespace(matrix), matrix.shape[-1]
-    coo = matrix.to_bcoo() if hasattr(matrix, "indptr") else matrix
+    compressed = hasattr(matrix, "indptr")
+    if compressed and matrix.unique_indices and not (matrix.n_dense or is_symbolic(n)):
+        edges = _ends(matrix.indices, matrix.indptr, n)
+        weights = jnp.broadcast_to(_weights(matrix.data), (*matrix.shape[:-2], matrix.nse))
+        return jnp.where(edges[..., 0] < n, weights, np.inf), edges
+    coo = matrix.to_bcoo() if compressed else matrix
     coo = coo.update_layout(n_batch=coo.ndim - 2, n_dense=0, on_inefficient=None)
     edges = _operands.nodes(jnp, coo.indices)
     edges = jnp.where(edges < 0, edges + n, edges)

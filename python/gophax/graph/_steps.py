@@ -1,7 +1,9 @@
 """The steps between the cells of a raster."""
 
+import functools
 import itertools
 import math
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -26,9 +28,13 @@ def grid_steps(neighbors: int) -> NDArray[np.int32]:
     `neighbors` is 4, 8 or 16 on two axes, and 6, 18 or 26 on three. The steps come shortest
     first, and otherwise in lexical order. So the steps to 8 neighbours begin with those to 4.
     """
-    count, rank = stencil("graph.grid_steps", neighbors)
+    return np.array(_steps(*stencil("graph.grid_steps", neighbors)), np.int32)
+
+
+@functools.cache
+def _steps(count: int, rank: int) -> tuple[tuple[int, ...], ...]:
     steps = [s for s in itertools.product(range(-2, 3), repeat=rank) if math.gcd(*s) == 1]
-    return np.array(sorted(steps, key=lambda s: sum(x * x for x in s))[:count], np.int32)
+    return tuple(sorted(steps, key=lambda s: sum(x * x for x in s))[:count])
 
 
 def grid_edges(shape: Sequence[int], neighbors: int = 8) -> NDArray[np.int32]:
@@ -46,12 +52,20 @@ def grid_edges(shape: Sequence[int], neighbors: int = 8) -> NDArray[np.int32]:
     extent = [door.integer(where, "shape", n, door.NOT_NEGATIVE) for n in sizes]
     if math.prod(extent) > MAX_GRAPH_SIZE:
         raise door.wrong_value(where, "shape", repr(shape), f"of at most {MAX_GRAPH_SIZE} cells")
-    cells = np.arange(math.prod(extent), dtype=np.int32).reshape(extent)
-
-    def leaving(step: NDArray[np.int32]) -> NDArray[np.int32]:
-        """The cells from which this step stays on the raster."""
-        axes = zip(step.tolist(), extent, strict=True)
-        return cells[*[slice(max(-s, 0), max(n - max(s, 0), 0)) for s, n in axes]]
-
-    pairs = [np.stack([leaving(s), leaving(-s)], -1) for s in grid_steps(count)]
-    return np.concatenate([pair.reshape(-1, 2) for pair in pairs])
+    # An edge is computed as one little-endian number of 64 bits, whose high half is its head. It
+    # starts as a loop at its tail, and the step then moves its head.
+    loops = np.arange(math.prod(extent), dtype=np.int64).reshape(extent) * (1 << 32 | 1)
+    strides = [math.prod(extent[axis + 1 :]) for axis in range(rank)]
+    steps = _steps(count, rank)
+    # For each step, these are the cells from which it stays on the raster.
+    tails = [
+        loops[*[slice(max(-s, 0), max(n - max(s, 0), 0)) for s, n in zip(step, extent, strict=True)]]
+        for step in steps
+    ]
+    edges, at = np.empty((sum(x.size for x in tails), 2), "<i4"), 0
+    for step, x in zip(steps, tails, strict=True):
+        if x.size:
+            move = sum(map(operator.mul, step, strides)) << 32
+            np.add(x, move, out=edges[at : at + x.size].view("<i8").reshape(x.shape))
+            at += x.size
+    return edges

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -14,7 +15,7 @@ from gophax.sparse import _layout, _ops
 from gophax.sparse._array import Sparse, SparseArray, broadcast
 from gophax.sparse._dispatch import dispatch, result_dtype, widened
 from gophax.sparse._layout import replace_axis, replace_column
-from gophax.sparse._plan import Plan, canonical_plan, compress, promoted
+from gophax.sparse._plan import Plan, canonical_plan, promoted
 
 
 def transpose(a: SparseArray, axes: Sequence[int] | None = None) -> SparseArray:
@@ -110,11 +111,14 @@ def _reshape(label: str, a: Sparse, shape: Shape) -> Plan:
     def move(a: Sparse) -> Sparse:
         keywords = {"shape": a.pattern.shape, "out_shape": sizes or (1,), "rank": len(sizes) or 1}
         (indices,) = _ops.reshape(*widened(label, a, sizes).pattern.buffers, **keywords)
-        return Sparse(a.data, indices[..., : len(sizes)], None, shape, sorted=True)
+        return Sparse(a.data, indices[..., : len(sizes)], None, shape, a.sorted)
 
+    # Reshaping keeps the order of the entries, so they may be sorted before it or after. Sorting
+    # after it can compress the rows too.
     flat = _layout.with_layout(a, n_batch, n_dense)
-    plan = canonical_plan(flat, label).then(move)
-    return compress(plan) if a.compressed and len(sizes) == 2 else plan
+    if a.compressed and len(sizes) == 2:
+        return canonical_plan(move(flat), label, compressed=True)
+    return canonical_plan(flat, label).then(move)
 
 
 def _concatenate(label: str, *arrays: Sparse, axis: int) -> Plan:
@@ -123,13 +127,14 @@ def _concatenate(label: str, *arrays: Sparse, axis: int) -> Plan:
     shape = replace_axis(first.shape, axis, (size,))
     n_batch = min(a.n_batch for a in arrays)
     n_dense = min(len(shape) - 1 - axis, *(a.n_dense for a in arrays))
-    parts = [promoted(widened(label, a, shape), dtype, label) for a in arrays]
-    parts = [_layout.with_layout(a, n_batch, n_dense) for a in parts]
-    if axis == n_batch == 0 and _can_stack_rows(parts):
-        return canonical_plan(_stacked_rows(parts, shape), label).cast(dtype)
+    labels = [f"{label}: arrays[{i}]" for i in range(len(arrays))]
+    parts = [promoted(widened(label, a, shape), dtype, name) for a, name in zip(arrays, labels, strict=True)]
+    if axis == 0 and _can_stack_rows(parts):
+        return _stack_plan(label, parts, shape).cast(dtype)
+    parts = [_layout.with_layout(_in_coordinates(a, name), n_batch, n_dense) for a, name in zip(parts, labels, strict=True)]
     if axis < n_batch:
         nse = max(a.nse for a in parts)
-        parts = [_layout.padded(_layout.uncompressed(a), nse) for a in parts]
+        parts = [_layout.padded(a, nse) for a in parts]
     else:
         parts = [_shifted(a, axis, offset, size) for a, offset in zip(parts, offsets, strict=True)]
 
@@ -142,33 +147,40 @@ def _concatenate(label: str, *arrays: Sparse, axis: int) -> Plan:
 
 
 def _can_stack_rows(parts: Sequence[Sparse]) -> bool:
-    countable = guess(sum(a.nse for a in parts)) <= np.iinfo(parts[0].indices.dtype).max
-    return countable and all(a.compressed and guess(a.shape[0]) > 0 for a in parts)
+    """Whether `stack_rows` takes these arrays. It has no kernel for a GPU."""
+    on_jax = any(is_jax(a.data, a.indices) for a in parts)
+    if len(parts) < 2 or (on_jax and sys.modules["jax"].default_backend() != "cpu"):
+        return False
+    plain = all(a.compressed and a.n_batch == 0 and not is_symbolic(a.nse) for a in parts)
+    return plain and sum(a.nse for a in parts) <= np.iinfo(parts[0].indices.dtype).max
 
 
-def _stacked_rows(parts: Sequence[Sparse], shape: Shape) -> Sparse:
-    """Join arrays in compressed rows, one below another."""
-    xp = namespace(*(x for a in parts for x in (a.data, a.indices)))
-    offset, columns, indptrs = 0, [], []
-    for i, a in enumerate(parts, 1):
-        indices, indptr = a.indices, a.pattern.indptr
-        # The kernel cannot check the ends of each indptr once they are joined. So one with bad ends
-        # becomes -1, which the kernel refuses.
-        valid = (indptr[0] == 0) & (indptr[-2] <= indptr[-1]) & (indptr[-1] <= a.nse)
-        if i < len(parts) and (is_jax(indptr) or indptr[-1] != a.nse):
-            # The entries after the last row will fall in that row, so they must become padding.
-            unused = xp.arange(a.nse, dtype=indptr.dtype)[:, None] >= indptr[-1]
-            indices = xp.where(unused, shape[1], indices)
-        columns.append(indices)
-        indptrs.append(xp.where(valid, indptr[: -1 if i < len(parts) else None] + offset, -1))
-        offset += a.nse
-    data = xp.concatenate([a.data for a in parts])
-    return Sparse(data, xp.concatenate(columns), xp.concatenate(indptrs), shape)
+def _stack_plan(label: str, parts: Sequence[Sparse], shape: Shape) -> Plan:
+    """Put arrays in compressed rows one below another. The op takes two sets of buffers, so those of
+    each half of a longer list are joined."""
+    halves = parts[: len(parts) // 2], parts[len(parts) // 2 :]
+    buffers = tuple(
+        namespace(*same).concatenate(same) if len(same) > 1 else same[0]
+        for half in halves
+        for same in zip(*[a.buffers for a in half], strict=True)
+    )
+    rows, lengths = zip(*[(a.shape[0], a.nse) for a in parts], strict=True)
+    keywords, nse = {"rows": rows, "lengths": lengths}, sum(lengths)
+    return Plan(_ops.stack_rows, buffers, keywords, parts[0], shape, nse, nse, label, compressed=True)
+
+
+def _in_coordinates(a: Sparse, label: str) -> Sparse:
+    """Return `a` with coordinates that are not negative, and that equal its shape for padding."""
+    if not a.n_sparse:
+        return a
+    keywords = {"shape": a.sparse_shape, "rank": a.n_sparse, "label": label}
+    return replace(a, indices=_ops.coordinates(*a.pattern.buffers, **keywords)[0], indptr=None)
 
 
 def _shifted(a: Sparse, axis: int, offset: int, size: int) -> Sparse:
-    """Move the entries along a sparse axis, which grows to the given size."""
-    xp, column, indices = a.xp, axis - a.n_batch, a.pattern.coordinates()
-    own = indices[..., column : column + 1]
-    moved = xp.where(own < a.shape[axis], own + offset, size)
-    return replace(a, indices=replace_column(indices, column, moved), indptr=None)
+    """Move the entries along a sparse axis, which grows to the given size. No coordinate may be
+    negative."""
+    column = axis - a.n_batch
+    own = a.indices[..., column : column + 1]
+    moved = a.xp.where(own < a.shape[axis], own + offset, size)
+    return replace(a, indices=replace_column(a.indices, column, moved))

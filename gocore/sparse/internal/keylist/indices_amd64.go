@@ -75,12 +75,20 @@ func DescentsVector[I elem.Index](s []I, orEqual bool) (i, n int) {
 	return i, i - rises
 }
 
-// UnpackVector splits each key into a pair of coordinates: key >> shift, and the bits below those.
-func UnpackVector[I elem.Index](pairs []I, keys []int, shift int) int {
+// UnpackVector splits each key into a pair of coordinates: key >> shift, and the bits below those. Neither
+// exceeds the shape, so with a shift of 31, padding gets the shape.
+func UnpackVector[I elem.Index](pairs []I, keys []int, shift int, shape []int) int {
 	if !vec.AVX2() || !elem.Is32Bit(pairs) {
 		return 0
 	}
-	return unpackAVX2(elem.As[uint32](pairs[:2*len(keys)]), elem.As[uint64](keys), uint64(shift))
+	return unpackAVX2(elem.As[uint32](pairs[:2*len(keys)]), elem.As[uint64](keys), uint64(shift), shape)
+}
+
+// CanonicalPairsVector reports true only if the pairs of coordinates ascend strictly, and are from 0 to below
+// the shape.
+func CanonicalPairsVector[I elem.Index](pairs []I, shape []int) bool {
+	return vec.AVX2() && elem.Is32Bit(pairs) && len(pairs) >= 18 && min(shape[0], shape[1]) > 0 &&
+		canonicalPairsAVX2(elem.As[uint32](pairs), shape)
 }
 
 func offsets2DAVX2(dst []uint64, pairs []uint32, shape, strides []int) (i int) {
@@ -121,17 +129,13 @@ func offsets1DAVX2(dst []uint64, coordinates []uint32, size, stride int) (i int)
 		return 0
 	}
 	last, step := archsimd.BroadcastUint32x8(uint32(size-1)), archsimd.BroadcastUint32x8(uint32(stride))
-	for ; i < len(dst); i += 8 {
-		at := min(i, len(dst)-8) // the last vector overlaps the one before
-		from, to := (*[8]uint32)(coordinates[at:at+8]), (*[8]uint64)(dst[at:at+8])
-		if archsimd.LoadUint32x8Array(from).Max(last).Equal(last).ToBits() != 0xff {
-			break
-		}
-		archsimd.LoadUint32x4(from[:]).ExtendToUint64().AsUint32x8().MulWidenEven(step).Store(to[:])
-		archsimd.LoadUint32x4(from[4:]).ExtendToUint64().AsUint32x8().MulWidenEven(step).Store(to[4:])
+	all, room := elem.As[[8]uint32](coordinates), elem.As[[8]uint64](dst)
+	for ; i < len(room) && archsimd.LoadUint32x8Array(&all[i]).Max(last).Equal(last).ToBits() == 0xff; i++ {
+		archsimd.LoadUint32x4(all[i][:]).ExtendToUint64().AsUint32x8().MulWidenEven(step).Store(room[i][:])
+		archsimd.LoadUint32x4(all[i][4:]).ExtendToUint64().AsUint32x8().MulWidenEven(step).Store(room[i][4:])
 	}
 	vec.Leave()
-	return min(i, len(dst))
+	return 8 * i
 }
 
 func withinAVX2(s []int64, least, greatest int64) (i int) {
@@ -199,13 +203,34 @@ func countGreaterAVX2(a, b []int32) (i, n int) {
 	return i, n
 }
 
-func unpackAVX2(pairs []uint32, keys []uint64, shift uint64) (i int) {
+func unpackAVX2(pairs []uint32, keys []uint64, shift uint64, shape []int) (i int) {
 	// ShiftAllRight would load its count by an SSE instruction, which stalls among AVX ones.
 	low, shifts := archsimd.BroadcastUint64x4(1<<shift-1), archsimd.BroadcastUint64x4(shift)
+	corner := archsimd.BroadcastUint64x4(uint64(shape[0] | shape[1]<<32)).AsUint32x8()
 	for ; i+4 <= len(keys); i += 4 {
 		v := archsimd.LoadUint64x4(keys[i : i+4 : i+4])
-		v.ShiftRight(shifts).Or(v.And(low).ShiftAllLeft(32)).AsUint32x8().Store(pairs[2*i : 2*i+8 : 2*i+8])
+		v.ShiftRight(shifts).Or(v.And(low).ShiftAllLeft(32)).AsUint32x8().Min(corner).Store(pairs[2*i : 2*i+8 : 2*i+8])
 	}
 	vec.Leave()
 	return i
+}
+
+func canonicalPairsAVX2(pairs []uint32, shape []int) bool {
+	last := archsimd.BroadcastUint64x4(uint64((shape[0] - 1) | (shape[1]-1)<<32)).AsUint32x8()
+	greatest, good := last.Max(archsimd.LoadUint32x8(pairs)), uint8(0xf)
+	for i := 0; i+2 < len(pairs); i += 16 {
+		at := min(i, len(pairs)-18) // the last step overlaps the one before
+		w := (*[18]uint32)(pairs[at : at+18])
+		u, v := archsimd.LoadUint32x8(w[2:]), archsimd.LoadUint32x8(w[10:])
+		good &= rowFirst(u).Greater(rowFirst(archsimd.LoadUint32x8(w[:]))).And(rowFirst(v).Greater(rowFirst(archsimd.LoadUint32x8(w[8:])))).ToBits()
+		greatest = greatest.Max(u.Max(v))
+	}
+	inRange := greatest.Equal(last).ToBits() == 0xff
+	vec.Leave()
+	return inRange && good == 0xf
+}
+
+// rowFirst makes each pair one number, with the row as its high half.
+func rowFirst(pairs archsimd.Uint32x8) archsimd.Int64x4 {
+	return pairs.PermuteScalarsGrouped(1, 0, 3, 2).AsInt64x4()
 }

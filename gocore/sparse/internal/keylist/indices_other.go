@@ -18,7 +18,19 @@ func RunEndsVector[I elem.Index | int](_ []int32, _ []I, _ int) (i, n int) { ret
 
 func DescentsVector[I elem.Index]([]I, bool) (i, n int) { return 0, 0 }
 
-func UnpackVector[I elem.Index](_ []I, _ []int, _ int) int { return 0 }
+func UnpackVector[I elem.Index](_ []I, _ []int, _ int, _ []int) int { return 0 }
+
+func CanonicalRowsVector[I elem.Index](_, _ []I, _ int) (canonical, known bool) { return false, false }
+
+func CanonicalPairsVector[I elem.Index]([]I, []int) bool { return false }
+
+func addScaledVector[I elem.Index]([]int, []I, int) int { return 0 }
+
+func addConstantVector[I elem.Index](_, _ []I, _ I) int { return 0 }
+
+func runningMaxVector[I elem.Index]([]I) int { return 0 }
+
+func betweenVector[I elem.Index](_ []int32, _ []I, _, _ I) (i, n int) { return 0, 0 }
 
 func intersectVector(_ []Match, _, _ []int) (i, j, n int) { return 0, 0, 0 }
 

@@ -6,7 +6,6 @@ import (
 	"math/bits"
 
 	"gophax/gocore/sparse/internal/elem"
-	"gophax/internal/vec"
 )
 
 // Offsets1D sets dst to stride times each coordinate. A negative coordinate counts from the end, and
@@ -20,29 +19,6 @@ func Offsets1D[I elem.Index](dst []int, coordinates []I, size, stride int) {
 		} else {
 			dst[i] = elem.Padding
 		}
-	}
-}
-
-// AddRowOffsets adds stride times the row of entry lo+i of a CSR matrix to each dst[i] that is not
-// padding. Entry lo is in the given row. In the scalar code, a running sum avoids a branch at the end of
-// each row.
-func AddRowOffsets[I elem.Index](dst []int, indptr []I, row, lo, stride int) {
-	const block = 256
-	if n := len(dst) &^ 7; vec.On() && elem.Is32Bit(indptr) && n > 0 {
-		row = addRowOffsetsVector(elem.As[int64](dst[:n]), elem.As[int32](indptr), row, lo, stride)
-		dst, lo = dst[n:], lo+n
-	}
-	for base := row * stride; len(dst) > 0; {
-		var steps [block]int
-		part := dst[:min(block, len(dst))]
-		for ; int(indptr[row+1]) < lo+len(part); row++ {
-			steps[int(indptr[row+1])-lo] += stride
-		}
-		for i, step := range steps[:len(part)] {
-			base += step
-			part[i] = (part[i] + base) | part[i]>>63
-		}
-		dst, lo = dst[len(part):], lo+len(part)
 	}
 }
 

@@ -16,8 +16,8 @@ import (
 
 const (
 	RankOverrun   = 64      // how far past the end of its lists [Ranks] may read and write
-	digitBits     = 10      // the most bits of a key that one pass sorts by
-	insertionSize = 24      // up to this many keys are sorted by insertion
+	insertionSize = 16      // up to this many keys are sorted by insertion
+	maxReach      = 48      // a bucket with more keys than this is sorted by a further digit
 	SerialSize    = 1 << 16 // a bucket of up to this many keys is sorted by one thread
 )
 
@@ -89,7 +89,7 @@ func RadixSort(ctx context.Context, dst, src Ordering) (sorted Ordering, err err
 	var mem scratch.Arena
 	defer mem.Release(&err)
 	n := len(src.Keys)
-	if n <= SerialSize/8 {
+	if n <= SerialSize/3 {
 		kept := 0
 		for i, key := range src.Keys {
 			dst.Keys[kept], dst.Order[kept] = key, src.Entry(i)
@@ -134,6 +134,10 @@ func RadixSort(ctx context.Context, dst, src Ordering) (sorted Ordering, err err
 // keyRange returns the least and the greatest key that is not padding.
 func keyRange(keys []int) (least, greatest int) {
 	low := uint(math.MaxInt)
+	if done := len(keys) &^ 15; vec.On() && done > 0 {
+		least, greatest = keyRangeVector(elem.As[int64](keys[:done]))
+		low, keys = uint(least), keys[done:]
+	}
 	for _, key := range keys {
 		low, greatest = min(low, uint(key)), max(greatest, key)
 	}
@@ -142,7 +146,7 @@ func keyRange(keys []int) (least, greatest int) {
 
 // distribute moves src to dst in order of the top digit, and returns the bounds of the buckets.
 func distribute(ctx context.Context, mem *scratch.Arena, dst, src Ordering) ([]int, error) {
-	const buckets = 1 << (digitBits - 2)
+	const buckets = 256
 	n := len(src.Keys)
 	grain := max(elem.ChunkSize, elem.CeilDiv(n, elem.MaxParts))
 	var least, greatest [elem.MaxParts]int
@@ -159,7 +163,7 @@ func distribute(ctx context.Context, mem *scratch.Arena, dst, src Ordering) ([]i
 	err = parallel.For(ctx, n, grain, func(lo, hi int) error {
 		counts := &next[lo/grain]
 		for _, key := range src.Keys[lo:hi] {
-			counts[(key-base)>>shift&(buckets-1)] += vec.OneIf(key != elem.Padding)
+			counts[(key-base)>>(shift&63)&(buckets-1)] += vec.OneIf(key != elem.Padding)
 		}
 		return nil
 	})
@@ -174,12 +178,14 @@ func distribute(ctx context.Context, mem *scratch.Arena, dst, src Ordering) ([]i
 		ends[b+1] = total
 	}
 	return ends, parallel.For(ctx, n, grain, func(lo, hi int) error {
-		places := &next[lo/grain]
-		for i := lo; i < hi; i++ {
-			if key := src.Keys[i]; key != elem.Padding {
-				at := &places[(key-base)>>shift&(buckets-1)]
-				dst.Keys[*at], dst.Order[*at] = key, src.Entry(i)
+		places, toKeys, toOrder := &next[lo/grain], dst.Keys, dst.Order[:len(dst.Keys)]
+		for i, key := range src.Keys[lo:hi] {
+			if key != elem.Padding {
+				at := &places[(key-base)>>(shift&63)&(buckets-1)]
+				to := *at
 				*at++
+				toKeys[to] = key
+				toOrder[to] = src.Entry(lo + i)
 			}
 		}
 		return nil
@@ -189,35 +195,71 @@ func distribute(ctx context.Context, mem *scratch.Arena, dst, src Ordering) ([]i
 // SortSerial sorts o stably in place, with the help of spare, which is no shorter. Both need an Order,
 // and o must have no padding.
 func SortSerial(o, spare Ordering) {
-	if n := len(o.Keys); n > insertionSize {
-		base, greatest := keyRange(o.Keys)
-		if base == greatest {
-			return
-		}
-		width := min(BitsFor(n), digitBits)
-		shift := max(bits.Len(uint(greatest-base))-width, 0) & 63
-		var next [1<<digitBits + 1]int32
-		for _, key := range o.Keys {
-			next[(key-base)>>shift+1]++
-		}
-		for b := range 1 << width {
-			next[b+1] += next[b]
-		}
-		for i, key := range o.Keys {
-			at := &next[(key-base)>>shift]
-			spare.Keys[*at], spare.Order[*at] = key, o.Order[i]
-			*at++
-		}
-		o.copyFrom(spare)
-		lo := 0
-		for _, hi := range next[:1<<width] {
-			if int(hi)-lo > insertionSize {
-				SortSerial(o.Slice(lo, int(hi)), spare)
+	// The counts are on the stack, and a short list should not pay to clear many.
+	switch n := len(o.Keys); {
+	case n <= insertionSize:
+		insertionSort(o)
+	case n <= 512:
+		sortByDigit(o, spare.Slice(0, n), make([]int32, 256))
+	default:
+		sortByDigit(o, spare.Slice(0, n), make([]int32, 4096))
+	}
+}
+
+// sortByDigit is SortSerial by a counting sort on the top digit, which leaves only small buckets out of order.
+// The length of next is a power of two, and it holds zeros.
+func sortByDigit(o, spare Ordering, next []int32) {
+	keys, order := o.Keys, o.Order[:len(o.Keys)]
+	base, greatest := keyRange(keys)
+	if base == greatest {
+		return
+	}
+	shift := max(bits.Len(uint(greatest-base))-BitsFor(min(len(keys)/2, len(next))), 0) & 63
+	next = next[:(greatest-base)>>shift+1]
+	for _, key := range keys {
+		next[(key-base)>>shift]++
+	}
+	var total, largest int32
+	for b, count := range next {
+		next[b], total, largest = total, total+count, max(largest, count)
+	}
+	moveByDigit(spare.Keys, spare.Order, keys, order, next, base, shift)
+	if largest > maxReach {
+		largest = 0
+		lo := int32(0)
+		for _, hi := range next {
+			if hi-lo > maxReach {
+				SortSerial(spare.Slice(int(lo), int(hi)), o)
+			} else {
+				largest = max(largest, hi-lo)
 			}
-			lo = int(hi)
+			lo = hi
 		}
 	}
-	// Only small buckets are still out of order.
+	if vec.On() && largest > 1 && shift > 0 {
+		placeByRank(o, spare, int(largest)-1)
+		return
+	}
+	o.copyFrom(spare)
+	insertionSort(o)
+}
+
+// moveByDigit moves each key, with its entry, to the position that next has for its digit. It is a function of its
+// own so that its variables stay in registers.
+//
+//go:noinline
+func moveByDigit(toKeys, toOrder, keys, order []int, next []int32, base, shift int) {
+	toOrder, order = toOrder[:len(toKeys)], order[:len(keys)]
+	for i, key := range keys {
+		at := &next[(key-base)>>(shift&63)]
+		to := uint32(*at)
+		*at++
+		toKeys[to] = key
+		toOrder[to] = order[i]
+	}
+}
+
+func insertionSort(o Ordering) {
 	keys, order := o.Keys, o.Order[:len(o.Keys)]
 	for i := 1; i < len(keys); i++ {
 		key, entry, j := keys[i], order[i], i

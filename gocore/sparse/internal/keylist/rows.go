@@ -1,44 +1,69 @@
-//go:build go1.27 && goexperiment.simd
-
 package keylist
 
 import (
-	"simd"
-
+	"gophax/gocore/sparse/internal/elem"
 	"gophax/internal/vec"
 )
 
-// addRowOffsetsVector is AddRowOffsets for a multiple of 8 entries, and returns the row of the last. Each row
-// writes its offset to whole vectors, and the next row overwrites the excess.
-func addRowOffsetsVector(dst []int64, indptr []int32, row, lo, stride int) int {
-	const block, step = 256, 16
-	var offsets [block + step]int64
-	var zero simd.Int64s
-	n := zero.Len()
-	for ; len(dst) > 0; lo += block {
-		part := dst[:min(block, len(dst))]
-		for at := 0; ; row++ {
-			offset, end := simd.BroadcastInt64s(int64(row*stride)), min(int(indptr[row+1])-lo, len(part))
-			for more := true; more; more = at < end {
-				to := (*[step]int64)(offsets[at : at+step])
-				offset.Store(to[:])
-				offset.Store(to[n:])
-				for i := 2 * n; i < step; i += n {
-					offset.Store(to[i:])
-				}
-				at += step
-			}
-			if at = end; at == len(part) {
-				break
-			}
+// Rows sets dst[i] to the row of entry lo+i of a CSR matrix, and returns the last of them. The given row must be
+// that of entry lo, or that of the entry before it.
+//
+// Each row marks its first entry, and a running maximum fills in the others. So there is no branch at the end of a row.
+func Rows[I elem.Index](dst, indptr []I, row, lo int) int {
+	clear(dst)
+	dst[0] = I(row)
+	for _, start := range indptr[row+1:] {
+		at := int(start) - lo
+		if uint(at) >= uint(len(dst)) {
+			break
 		}
-		for i := 0; i < len(part); i += n {
-			own := part[i : i+n : i+n]
-			column := simd.LoadInt64s(own)
-			column.Add(simd.LoadInt64s(offsets[i : i+n : i+n]).Masked(column.GreaterEqual(zero))).Store(own)
+		row++
+		dst[at] = I(row)
+	}
+	RunningMax(dst)
+	return row
+}
+
+// AddRowOffsets adds stride times the row of entry lo+i of a CSR matrix to each dst[i] that is not
+// padding. Entry lo is in the given row.
+func AddRowOffsets[I elem.Index](dst []int, indptr []I, row, lo, stride int) {
+	var rows [512]I
+	for ; len(dst) > 0; lo += len(rows) {
+		part := dst[:min(len(rows), len(dst))]
+		row = Rows(rows[:len(part)], indptr, row, lo)
+		for i := addScaledVector(part, rows[:], stride); i < len(part); i++ {
+			part[i] = (part[i] + int(rows[i])*stride) | part[i]>>63
 		}
 		dst = dst[len(part):]
 	}
-	vec.Leave()
-	return row
+}
+
+// RunningMax replaces each element of s by the greatest so far. None may be negative.
+func RunningMax[I elem.Index](s []I) {
+	if done := max(runningMaxVector(s), 1); done < len(s) {
+		greatest := s[done-1]
+		for i := done; i < len(s); i++ {
+			greatest = max(greatest, s[i])
+			s[i] = greatest
+		}
+	}
+}
+
+// AddConstant sets each dst[i] to src[i] + c.
+func AddConstant[I elem.Index](dst, src []I, c I) {
+	dst = dst[:len(src)]
+	for i := addConstantVector(dst, src, c); i < len(src); i++ {
+		dst[i] = src[i] + c
+	}
+}
+
+// Between lists in chosen each i for which s[i] is from lo up to hi, and returns the list. It needs room for
+// all of s.
+func Between[I elem.Index](chosen []int32, s []I, lo, hi I) []int32 {
+	i, n := betweenVector(chosen, s, lo, hi)
+	for ; i < len(s); i++ {
+		chosen[n] = int32(i)
+		n += vec.OneIf(uint(s[i]-lo) < uint(hi-lo))
+	}
+	return chosen[:n]
 }

@@ -8,6 +8,6 @@ import ()
 
 func Ranks(ranks, keys []int32) { panic("built without vectors") }
 
-func addRowOffsetsVector(dst []int64, indptr []int32, row, lo, stride int) int {
-	panic("built without vectors")
-}
+func placeByRank(dst, src Ordering, reach int) { panic("built without vectors") }
+
+func keyRangeVector(keys []int64) (least, greatest int) { panic("built without vectors") }
