@@ -3,6 +3,7 @@ package sparse
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"gophax/gocore/sparse/internal/elem"
@@ -10,6 +11,7 @@ import (
 	"gophax/internal/check"
 	"gophax/internal/parallel"
 	"gophax/internal/scratch"
+	"gophax/internal/vec"
 )
 
 // Transpose writes the transpose of the matrix a into out, in canonical form as [SumDuplicates] does.
@@ -31,7 +33,12 @@ func TransposeWithPlaces[T Value, I Index](ctx context.Context, out, a Array[T, 
 	if len(places) > 0 && (len(places) != a.NSE() || int(I(out.NSE())) != out.NSE()) {
 		return 0, check.Invalid("there must be a place for each of %d entries, and %T must hold nse=%d", a.NSE(), I(0), out.NSE())
 	}
-	if count, err := countingSortByRow(ctx, &out, &a, 0, places); err != errUnsorted {
+	if a.shared() != nil && a.Block == 1 && len(places) == 0 {
+		count, err = transposeShared(ctx, &out, &a)
+	} else {
+		count, err = countingSortByRow(ctx, &out, &a, 0, places)
+	}
+	if err != errUnsorted {
 		return count, err
 	}
 	if count, err = sortInto(ctx, &out, &a, []int{1, 0}); err != nil || len(places) == 0 {
@@ -49,6 +56,45 @@ func TransposeWithPlaces[T Value, I Index](ctx context.Context, out, a Array[T, 
 	err = Extract(ctx, places, numbered, swapped, firstAxes(2))
 	keylist.AddConstant(places, places, I(out.NSE()))
 	return count, err
+}
+
+// transposeShared is [countingSortByRow] for a shared pattern. The first call transposes the entries' indices,
+// and every call then gathers its data by them.
+func transposeShared[T Value, I Index](ctx context.Context, out, a *Array[T, I]) (int, error) {
+	s, err := a.shared().once(fmt.Sprint(out.compressed()), func(s *cachedOrder) error {
+		n := a.NSE()
+		numbered, sources := Array[I, I]{a.Pattern, scratch.Make[I](&s.mem, n), 1}, temporary[I, I](&s.mem, out.Shape, n, 1)
+		if out.compressed() && out.Shape[0] <= 2*n {
+			sources.Indices, sources.Indptr = sources.Indices[:n], scratch.Make[I](&s.mem, len(out.Indptr))
+		}
+		for i := range numbered.Data {
+			numbered.Data[i] = I(i)
+		}
+		count, err := countingSortByRow(ctx, &sources, &numbered, 0, nil)
+		if err == errUnsorted {
+			return nil
+		}
+		sources.Data = sources.Data[:count]
+		s.sources = &sources
+		return err
+	})
+	sources, ok := s.sources.(*Array[I, I])
+	if err != nil || !ok {
+		return 0, cmp.Or(err, errUnsorted)
+	}
+	count, width := len(sources.Data), 2-vec.OneIf(out.compressed())
+	if count > out.NSE() {
+		return count, ErrRoom
+	}
+	copy(out.Indptr, sources.Indptr)
+	return count, cmp.Or(padFrom(ctx, out, count), parallel.For(ctx, count, 2*chunkSize, func(lo, hi int) error {
+		copy(out.Indices[lo*width:], sources.Indices[lo*width:hi*width])
+		to, from := out.Data[lo:hi], a.Data
+		for i, source := range sources.Data[lo:hi] {
+			to[i] = from[source]
+		}
+		return nil
+	}))
 }
 
 // countingSortByRow writes a into out by a counting sort on the rows of out (Gustavson, 1978). The given axis of a

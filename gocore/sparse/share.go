@@ -33,13 +33,14 @@ type patternCache struct {
 	pattern decoder // without the cache
 	check   func() error
 	mu      sync.Mutex
-	orders  map[string]*cachedOrder // by their axes; nil after release
+	orders  map[string]*cachedOrder // by their axes, or by the form of a transpose; nil after release
 }
 
 // A cachedOrder is the entries of a pattern, sorted by some axes.
 type cachedOrder struct {
 	keylist.Ordering
 	codec *codec
+	sources any // in place of the order, what transposeShared keeps
 	mem   scratch.Arena
 	mu    sync.Mutex
 	done  bool // false after a failure, since the next call may have the time or the memory to succeed
@@ -53,8 +54,15 @@ func (p *Pattern[I]) shared() *patternCache {
 	return p.cache
 }
 
-func (m *patternCache) sortedBy(ctx context.Context, axes []int) (_ *cachedOrder, err error) {
-	key := fmt.Sprint(axes)
+func (m *patternCache) sortedBy(ctx context.Context, axes []int) (*cachedOrder, error) {
+	return m.once(fmt.Sprint(axes), func(s *cachedOrder) (err error) {
+		s.codec, s.Ordering, err = sortByKey(ctx, &s.mem, keyAxes{m.pattern, axes})
+		return err
+	})
+}
+
+// once returns the cached order that has this key. It calls find to fill that in, until a call succeeds.
+func (m *patternCache) once(key string, find func(*cachedOrder) error) (_ *cachedOrder, err error) {
 	m.mu.Lock()
 	s := m.orders[key]
 	if s == nil {
@@ -66,7 +74,7 @@ func (m *patternCache) sortedBy(ctx context.Context, axes []int) (_ *cachedOrder
 	defer s.mu.Unlock()
 	if !s.done {
 		s.mem.Reset()
-		s.codec, s.Ordering, err = sortByKey(ctx, &s.mem, keyAxes{m.pattern, axes})
+		err = find(s)
 		s.done = err == nil
 	}
 	return s, err

@@ -39,7 +39,7 @@ func StackRows[T Value, I Index](ctx context.Context, out Array[T, I], arrays []
 func UnstackValues[T Value, I Index](ctx context.Context, arrays []Array[T, I], stacked []T) error {
 	_, err := eachStacked(ctx, arrays, func(a, clean *Array[T, I], _, entry int) error {
 		n, block := int(clean.Indptr[a.Shape[0]]), a.Block
-		if (entry+n)*block > len(stacked) {
+		if check.Product(entry+n, block) > len(stacked) {
 			return cmp.Or(eachCanonicalPart(ctx, &clean.Pattern, 1, func(int, int) {}), check.Invalid("nse is too small for the stack"))
 		}
 		own := stacked[entry*block:][:n*block]
