@@ -58,7 +58,7 @@ func TransposeWithPlaces[T Value, I Index](ctx context.Context, out, a Array[T, 
 	return count, err
 }
 
-// transposeShared is [countingSortByRow] for a shared pattern. The first call transposes the entries' indices,
+// transposeShared is [countingSortByRow] for a shared pattern. The first call transposes the numbers 0, 1, 2, ...,
 // and every call then gathers its data by them.
 func transposeShared[T Value, I Index](ctx context.Context, out, a *Array[T, I]) (int, error) {
 	s, err := a.shared().once(fmt.Sprint(out.compressed()), func(s *cachedOrder) error {
@@ -71,17 +71,17 @@ func transposeShared[T Value, I Index](ctx context.Context, out, a *Array[T, I])
 			numbered.Data[i] = I(i)
 		}
 		count, err := countingSortByRow(ctx, &sources, &numbered, 0, nil)
-		if err == errUnsorted {
-			return nil
+		if err == nil {
+			sources.Data, s.sources = sources.Data[:count], &sources
+		} else if err != errUnsorted {
+			return err
 		}
-		sources.Data = sources.Data[:count]
-		s.sources = &sources
-		return err
+		return nil
 	})
-	sources, ok := s.sources.(*Array[I, I])
-	if err != nil || !ok {
+	if err != nil || s.sources == nil {
 		return 0, cmp.Or(err, errUnsorted)
 	}
+	sources := s.sources.(*Array[I, I])
 	count, width := len(sources.Data), 2-vec.OneIf(out.compressed())
 	if count > out.NSE() {
 		return count, ErrRoom

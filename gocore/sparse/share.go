@@ -39,11 +39,11 @@ type patternCache struct {
 // A cachedOrder is the entries of a pattern, sorted by some axes.
 type cachedOrder struct {
 	keylist.Ordering
-	codec *codec
+	codec   *codec
 	sources any // in place of the order, what transposeShared keeps
-	mem   scratch.Arena
-	mu    sync.Mutex
-	done  bool // false after a failure, since the next call may have the time or the memory to succeed
+	mem     scratch.Arena
+	mu      sync.Mutex
+	done    bool // false after a failure, since the next call may have the time or the memory to succeed
 }
 
 // shared returns the cache of a pattern that came from [Share] and has not been released, or else nil.

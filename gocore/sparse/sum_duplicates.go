@@ -62,8 +62,8 @@ func sortInto[T Value, I Index](ctx context.Context, out, a *Array[T, I], axes [
 	})
 }
 
-// copyCanonical copies a canonical matrix into one of the same form. It may return errUnsorted for any input,
-// and always does for any other.
+// copyCanonical copies a canonical matrix into one of the same form. It returns errUnsorted for any other input,
+// and for coordinates that vectors cannot check.
 func copyCanonical[T Value, I Index](ctx context.Context, out, a *Array[T, I]) (count int, err error) {
 	switch {
 	case len(a.Shape) != 2 || a.compressed() != out.compressed():
@@ -178,8 +178,12 @@ func sumGroups[T Value](room sortedEntries[T], data []T, block int, o *keylist.O
 		}
 		end := o.GroupEnd(i)
 		room.keys[n] = o.Keys[i]
-		for j := range block {
-			room.data[n*block+j] = sumGroup(data[j:], block, o, i, end)
+		if end == i+1 {
+			copyBlock(room.data[n*block:], data[o.Entry(i)*block:], block)
+		} else {
+			for j := range block {
+				room.data[n*block+j] = sumGroup(data[j:], block, o, i, end)
+			}
 		}
 		i, n = end, n+1
 	}

@@ -306,7 +306,12 @@ def test_compressed_rows_are_stacked_without_what_follows_their_last_row():
     a = BCSR((np.float32([1, 2, 3, 9]), np.int32([2, 0, 1, 1]), np.int32([0, 2, 3])), shape=(2, 3))
     stack = jax.jit(lambda a: sparse.concatenate([a, a, a]))
     np.testing.assert_array_equal(stack(a).todense(), np.tile([[2, 0, 1], [0, 3, 0]], (3, 1)))
-    for indptr in [1, 2, 3], [0, 3, 2], [0, 2, 5]:
+    for indptr, fault in [
+        ([1, 2, 3], "starts at 1"),
+        ([0, 3, 2], "gives row 1 the entries from 3 to 2"),
+        ([0, 2, 5], "gives row 1 the entries from 2 to 5, .* nse=4"),
+    ]:
         bad = BCSR((a.data, a.indices, np.int32(indptr)), shape=a.shape)
-        with pytest.raises(ValueError, match="indptr"):
-            sparse.concatenate([a, bad, a])
+        for axis in 0, 1:
+            with pytest.raises(ValueError, match=rf"concatenate: arrays\[2\]: indptr {fault}"):
+                sparse.concatenate([a, a, bad], axis)

@@ -221,3 +221,30 @@ def test_stacked_rows_can_be_transposed():
 
     (found,) = jax.linear_transpose(stacked, jnp.ones(3))(jnp.arange(12.0).reshape(4, 3))
     np.testing.assert_array_equal(found, [6, 10, 14])
+
+
+def test_stacked_and_transposed_rows_have_the_derivatives_of_dense_ones():
+    clean = jnp.int32([0, 2, 1, 0]), jnp.int32([0, 2, 3])
+    untidy = jnp.int32([2, 3, 2, -3]), jnp.int32([0, 3, 4])
+
+    def ours(x, y):
+        a, b = BCSR((x, *clean), shape=(2, 3)), BCSR((y, *untidy), shape=(2, 3))
+        return sparse.todense(sparse.transpose(sparse.concatenate([a, b, b])))
+
+    def dense(x, y):
+        b = jnp.array([[0, 0, y[0] + y[2]], [y[3], 0, 0]])
+        return jnp.vstack([jnp.array([[x[0], 0, x[1]], [0, x[2], 0]]), b, b]).T
+
+    def derivatives(f):
+        x, y = jnp.arange(1.0, 9).reshape(2, 4)
+        cubes = lambda x, y: (f(x, y) ** 3).sum()  # noqa: E731
+        return (
+            jax.jacrev(jax.grad(cubes, (0, 1)), 1)(x, y),
+            jax.hessian(cubes)(x, y),
+            jax.linear_transpose(f, x, y)(jnp.arange(18.0).reshape(3, 6)),
+            # Here x is known when the loop is split, and y is not.
+            jax.grad(lambda z: z @ jax.lax.map(lambda y: cubes(x, y) * z[0], z[:, None] * y))(y),
+        )
+
+    found, expected = (jax.jit(derivatives, static_argnums=0)(f) for f in (ours, dense))
+    jax.tree.map(lambda x, y: np.testing.assert_allclose(x, y, rtol=1e-5), found, expected)

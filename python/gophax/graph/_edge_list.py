@@ -37,6 +37,7 @@ def _weights(data: Array) -> Array:
 
 def _ends(columns: Array, indptr: Array, n: int) -> Array:
     """Return the edges of a matrix in compressed rows. Both ends of padding are n."""
+    columns = _operands.nodes(namespace(columns, indptr), columns)
     indptr = as_indices(indptr, columns.dtype)
     return _ops.coordinates(columns[..., None], indptr, shape=(n, n), rank=2)[0]
 
@@ -63,12 +64,9 @@ def _from_jax(matrix: Any) -> tuple[Array, Array]:
     jnp, n = namespace(matrix), matrix.shape[-1]
     compressed = hasattr(matrix, "indptr")
     if compressed and matrix.unique_indices and not (matrix.n_dense or is_symbolic(n)):
-        # XLA finds the padding faster from the matrix than from the edges, whose ends alternate.
-        columns = _operands.nodes(jnp, matrix.indices)
-        stored = jnp.indices(columns.shape, columns.dtype, sparse=True)[-1]
-        inside = (stored < matrix.indptr[..., -1:]) & (columns >= -n) & (columns < n)
+        edges = _ends(matrix.indices, matrix.indptr, n)
         weights = jnp.broadcast_to(_weights(matrix.data), (*matrix.shape[:-2], matrix.nse))
-        return jnp.where(inside, weights, np.inf), _ends(columns, matrix.indptr, n)
+        return jnp.where(edges[..., 0] < n, weights, np.inf), edges
     coo = matrix.to_bcoo() if compressed else matrix
     coo = coo.update_layout(n_batch=coo.ndim - 2, n_dense=0, on_inefficient=None)
     edges = _operands.nodes(jnp, coo.indices)

@@ -19,7 +19,7 @@ routes = _declare("routes", "routes")
 nearest = _declare("nearest", "nearest_source")
 predecessors = _declare("predecessors_within", "predecessors")
 first_copies = _declare("first_copies", "edge_list")
-coordinates = Op("sparse_coordinates", label="graph.edge_list")  # of compressed rows
+coordinates = Op("sparse_coordinates", "graph.edge_list", "gophax.graph._rules")  # of a CSR matrix
 
 grid = _declare("grid", "grid_distances")
 grid_jvp = _declare("grid_jvp", "grid_distances")

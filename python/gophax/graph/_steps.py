@@ -59,7 +59,9 @@ def grid_edges(shape: Sequence[int], neighbors: int = 8) -> NDArray[np.int32]:
     steps = _steps(count, rank)
     # For each step, these are the cells from which it stays on the raster.
     tails = [
-        loops[*[slice(max(-s, 0), max(n - max(s, 0), 0)) for s, n in zip(step, extent, strict=True)]]
+        loops[
+            *[slice(max(-s, 0), max(n - max(s, 0), 0)) for s, n in zip(step, extent, strict=True)]
+        ]
         for step in steps
     ]
     edges, at = np.empty((sum(x.size for x in tails), 2), "<i4"), 0

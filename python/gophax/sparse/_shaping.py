@@ -127,11 +127,14 @@ def _concatenate(label: str, *arrays: Sparse, axis: int) -> Plan:
     shape = replace_axis(first.shape, axis, (size,))
     n_batch = min(a.n_batch for a in arrays)
     n_dense = min(len(shape) - 1 - axis, *(a.n_dense for a in arrays))
+    if guess(size) >= 1 << 31:
+        arrays = tuple(widened(label, a, shape) for a in arrays)
+    # An error in an operand's buffers names that operand.
     labels = [f"{label}: arrays[{i}]" for i in range(len(arrays))]
-    parts = [promoted(widened(label, a, shape), dtype, name) for a, name in zip(arrays, labels, strict=True)]
+    parts = list(map(promoted, arrays, itertools.repeat(dtype), labels))
     if axis == 0 and _can_stack_rows(parts):
         return _stack_plan(label, parts, shape).cast(dtype)
-    parts = [_layout.with_layout(_in_coordinates(a, name), n_batch, n_dense) for a, name in zip(parts, labels, strict=True)]
+    parts = [_layout.with_layout(a, n_batch, n_dense) for a in map(_in_coordinates, parts, labels)]
     if axis < n_batch:
         nse = max(a.nse for a in parts)
         parts = [_layout.padded(a, nse) for a in parts]
@@ -156,8 +159,8 @@ def _can_stack_rows(parts: Sequence[Sparse]) -> bool:
 
 
 def _stack_plan(label: str, parts: Sequence[Sparse], shape: Shape) -> Plan:
-    """Put arrays in compressed rows one below another. The op takes two sets of buffers, so those of
-    each half of a longer list are joined."""
+    """Put arrays in compressed rows one below another. The op takes two sets of buffers, so those
+    of each half of a longer list are joined."""
     halves = parts[: len(parts) // 2], parts[len(parts) // 2 :]
     buffers = tuple(
         namespace(*same).concatenate(same) if len(same) > 1 else same[0]
@@ -166,7 +169,9 @@ def _stack_plan(label: str, parts: Sequence[Sparse], shape: Shape) -> Plan:
     )
     rows, lengths = zip(*[(a.shape[0], a.nse) for a in parts], strict=True)
     keywords, nse = {"rows": rows, "lengths": lengths}, sum(lengths)
-    return Plan(_ops.stack_rows, buffers, keywords, parts[0], shape, nse, nse, label, compressed=True)
+    return Plan(
+        _ops.stack_rows, buffers, keywords, parts[0], shape, nse, nse, label, compressed=True
+    )
 
 
 def _in_coordinates(a: Sparse, label: str) -> Sparse:

@@ -236,7 +236,7 @@ func sortByDigit(o, spare Ordering, next []int32) {
 			lo = hi
 		}
 	}
-	if vec.On() && largest > 1 && shift > 0 {
+	if vec.Bits() >= 256 && largest > 1 && shift > 0 {
 		placeByRank(o, spare, int(largest)-1)
 		return
 	}

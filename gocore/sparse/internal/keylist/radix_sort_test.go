@@ -28,3 +28,19 @@ func TestRadixSortIsStableOnSkewedKeys(t *testing.T) {
 		t.Fatalf("the order is wrong, with %v", err)
 	}
 }
+
+func TestSortSerialIsStableForBucketsOfEverySize(t *testing.T) {
+	rng := rand.New(rand.NewPCG(4, 0))
+	for trial := range 300 {
+		n, clusters, spread := rng.IntN(1<<(3+trial%11)), 1+rng.IntN(200), 1<<rng.IntN(42)
+		o, spare := Ordering{Keys: make([]int, n), Order: make([]int, n)}, Ordering{Keys: make([]int, n), Order: make([]int, n)}
+		for i := range n {
+			o.Keys[i], o.Order[i] = rng.IntN(clusters)<<(trial%3*20)+rng.IntN(spread), i
+		}
+		keys, want := slices.Clone(o.Keys), slices.Clone(o.Order)
+		slices.SortStableFunc(want, func(i, j int) int { return keys[i] - keys[j] })
+		if SortSerial(o, spare); !slices.Equal(o.Order, want) || !slices.IsSorted(o.Keys) {
+			t.Fatalf("the order of %d keys is wrong in trial %d", n, trial)
+		}
+	}
+}

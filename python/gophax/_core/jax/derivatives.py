@@ -78,7 +78,10 @@ def defpatterned(op: Declared, *argnums: int, jointly: bool = False) -> None:
         if not linear or not jnp.issubdtype(operands[unknown[0]].dtype, jnp.inexact):
             return trace.default_process_primitive(primitive, operands, keywords)
         with compat.current_trace(trace):
-            primals, tangents = [*operands], [ad.Zero(jax.typeof(x).to_tangent_aval()) for x in operands]
+            primals, tangents = (
+                [*operands],
+                [ad.Zero(jax.typeof(x).to_tangent_aval()) for x in operands],
+            )
             for i in unknown:
                 primals[i], tangents[i] = ad.instantiate_zeros(tangents[i]), operands[i]
             results, changes = ad.primitive_jvps[primitive](primals, tangents, **keywords)
