@@ -207,28 +207,30 @@ func countsToStarts[I Index](counts []I, rows int) {
 
 // moveToRows writes each chosen entry of a block into out, at the position that next has for its row.
 func moveToRows[T Value, I Index](out *Array[T, I], next []I, chosen []int32, rows, columns []I, values []T, places []I) {
-	columns, values = columns[:len(rows)], values[:len(rows)]
-	if data := out.Data; out.compressed() && len(places) == 0 {
-		indices := out.Indices[:len(data)]
-		for _, i := range chosen {
-			at := &next[rows[i]]
-			to := *at
-			*at++
-			data[to] = values[i]
-			indices[to] = columns[i]
-		}
-		return
+	// The positions are found first, so that the cache misses of the writes overlap.
+	var buffer [blockSize]I
+	positions, columns, values := buffer[:len(chosen)], columns[:len(rows)], values[:len(rows)]
+	for k, i := range chosen {
+		at := &next[rows[i]]
+		positions[k] = *at
+		*at++
 	}
-	for _, i := range chosen {
-		to := int(next[rows[i]])
-		next[rows[i]]++
-		if out.Data[to] = values[i]; out.compressed() {
-			out.Indices[to] = columns[i]
-		} else {
-			out.Indices[2*to], out.Indices[2*to+1] = rows[i], columns[i]
+	if data := out.Data; out.compressed() {
+		indices := out.Indices[:len(data)]
+		for k, i := range chosen {
+			to := positions[k]
+			data[to], indices[to] = values[i], columns[i]
 		}
-		if len(places) > 0 {
-			places[i] = I(to)
+	} else {
+		pairs := elem.As[[2]I](out.Indices)[:len(data)]
+		for k, i := range chosen {
+			to := positions[k]
+			data[to], pairs[to][0], pairs[to][1] = values[i], rows[i], columns[i]
+		}
+	}
+	if len(places) > 0 {
+		for k, i := range chosen {
+			places[i] = positions[k]
 		}
 	}
 }

@@ -170,9 +170,9 @@ func sumByKey[T Value](
 func sumGroups[T Value](room sortedEntries[T], data []T, block int, o *keylist.Ordering, lo, hi int) sortedEntries[T] {
 	n := 0
 	for i := o.GroupStart(lo); i < hi; {
-		if block == 1 && o.Order != nil {
-			moved := moveSingles(room.keys[n:], room.data[n:], data, o.Keys[i:min(hi+1, len(o.Keys))], o.Order[i:])
-			if i, n = i+moved, n+moved; i == hi {
+		if block == 1 {
+			read, written := sumShortGroups(room.keys[n:], room.data[n:], data, o, i, min(hi, len(o.Keys)-1))
+			if i, n = i+read, n+written; i == hi {
 				break
 			}
 		}
@@ -190,18 +190,30 @@ func sumGroups[T Value](room sortedEntries[T], data []T, block int, o *keylist.O
 	return room.slice(0, n, block)
 }
 
-// moveSingles is sumGroups for scalars, up to the first key that repeats or is the last. It returns how many
-// it moved. The loop is short so that its cache misses overlap.
-func moveSingles[T Value](toKeys []int, to, data []T, keys, order []int) int {
-	n := min(len(keys)-1, len(to))
-	toKeys, to, order, next := toKeys[:n], to[:n], order[:n], keys[1:][:n]
-	for i, key := range keys[:n] {
-		if key == next[i] {
-			return i
+// sumShortGroups is sumGroups for a few hundred scalars. It stops before a key that is too frequent for a running sum,
+// or whose entries go on past those. It returns how many entries it read, and how many it wrote.
+func sumShortGroups[T Value](toKeys []int, to, data []T, o *keylist.Ordering, lo, hi int) (read, written int) {
+	var buffer [512]T
+	values := data[lo:min(lo+len(buffer), hi)]
+	if o.Order != nil {
+		// This is a loop of its own so that its cache misses overlap.
+		values = buffer[:len(values)]
+		for i, entry := range o.Order[lo:][:len(values)] {
+			values[i] = data[entry]
 		}
-		toKeys[i], to[i] = key, data[order[i]]
 	}
-	return n
+	keys, next := o.Keys[lo:][:len(values)], o.Keys[lo+1:][:len(values)]
+	for ; uint(read) < uint(len(values)); written++ {
+		i, sum := read, values[read]
+		for keys[i] == next[i] {
+			if i++; i == len(values) || i-read == runningSum {
+				return read, written
+			}
+			sum = elem.Plus(sum, values[i])
+		}
+		toKeys[written], to[written], read = keys[i], sum, i+1
+	}
+	return read, written
 }
 
 // accumulate replaces counts by their running sums, and returns the last.

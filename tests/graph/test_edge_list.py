@@ -88,3 +88,18 @@ def test_errors():
         graph.edge_list(np.eye(2))
     with pytest.raises(ValueError, match=r"\(2, 3\), but must be square"):
         graph.edge_list(scipy.sparse.csr_array((2, 3)))
+
+
+def test_compressed_rows_with_padding_and_bad_buffers(sparse):
+    data, columns = np.float32([1, 2, 3, 4, 5]), np.int32([-1, 3, -4, 1, 0])
+    flagged = sparse.BCSR(
+        (data, columns, np.int32([0, 2, 2, 4])), shape=(3, 3), unique_indices=True
+    )
+    weights, edges = graph.edge_list(flagged)
+    assert_array_equal(weights, [1, np.inf, np.inf, 4, np.inf])
+    assert_array_equal(edges, [[0, 2], [3, 3], [3, 3], [2, 1], [3, 3]])
+    flagged.indptr = flagged.indptr.at[1].set(3)
+    with pytest.raises(ValueError, match="edge_list: indptr gives row 1 the entries from 3 to 2"):
+        graph.edge_list(flagged)[1].block_until_ready()
+    with pytest.raises(ValueError, match="exceeds"):
+        graph.edge_list(scipy.sparse.csr_array((data[:1], [3], [0, 1, 1, 1]), shape=(3, 3)))

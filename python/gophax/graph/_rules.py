@@ -109,6 +109,7 @@ _define_search(_ops.grid, _ops.grid_jvp, _ops.grid_vjp, sources=1)
 for _op in (_ops.predecessors, _ops.routes, _ops.grid_routes, _ops.nearest, _ops.grid_nearest):
     defconstant(_op)
 defconstant(_ops.first_copies)
+defconstant(_ops.coordinates)
 
 
 def _assign_jvp(assign: Op, primals: _Arrays, tangents: _Arrays, /, **keywords: Any) -> Any:
