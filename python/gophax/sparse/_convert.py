@@ -58,9 +58,9 @@ def to_bcsr(a: SparseArray) -> SparseArray:
     if len(a.shape) < 2 or (is_scipy(a) and len(a.shape) > 2):
         wanted = "[m, n]" if is_scipy(a) else "[..., m, n]"
         raise door.wrong_shape(label, "a", a.shape, wanted)
-    if is_scipy(a):
-        a = (door.entries(a) if a.format == "bsr" else a).tocsr()
-    return dispatch(label, _to_bcsr, {"a": a})
+    if is_scipy(a) and a.format not in ("coo", "bsr"):
+        a = a.tocsr()
+    return dispatch(label, _to_bcsr, {"a": a}, scipy_format="csr")
 
 
 def _to_bcsr(label: str, a: Sparse) -> Plan:

@@ -70,6 +70,7 @@ def dispatch(
     sparse_result: bool = True,
     resize: Callable[[int], int] = int,
     finds_rows: bool = False,
+    scipy_format: str = "",
     **options: Any,
 ) -> Any:
     """Call `function(label, *operands.values(), **options)`, with sparse operands as `Sparse`.
@@ -81,6 +82,8 @@ def dispatch(
 
     If `finds_rows` is set, the first operand must be named "a". It is marked as sorted if that can
     be confirmed, so that its rows can be found by bisection.
+
+    A SciPy matrix is returned in `scipy_format`, or by default in that of the first sparse operand.
     """
     if nse is not None:
         nse = door.integer(label, "nse", nse, door.NOT_NEGATIVE)
@@ -92,7 +95,7 @@ def dispatch(
     static = _Call(label, function, forms, tuple(options.items()))
     if not is_jax(*operands.values()):
         result, like = static(buffers), next(filter(is_sparse, operands.values()))
-        return _to_scipy(result.run(nse), like) if sparse_result else result
+        return _to_scipy(result.run(nse), like, scipy_format) if sparse_result else result
     if sparse_result and nse is None and _patterns_are_concrete(buffers, forms):
         if resize is int and (found := _evaluate_on_host(buffers, static)) is not None:
             return found
@@ -305,7 +308,7 @@ def _to_jax(a: Sparse, index_dtype: np.dtype[Any], put: Callable[..., Any] = tup
     return BCSR.tree_unflatten(static, put((data, indices[..., 0], indptr)))
 
 
-def _to_scipy(a: Sparse, like: SparseArray) -> SparseArray:
+def _to_scipy(a: Sparse, like: SparseArray, form: str = "") -> SparseArray:
     """Return a SciPy array in the format of `like` where possible, or a scalar if a has no axes."""
     from scipy import sparse
 
@@ -326,5 +329,5 @@ def _to_scipy(a: Sparse, like: SparseArray) -> SparseArray:
         result = kind((data, a.indices[:, 0], a.indptr), shape=a.shape)
     result.has_canonical_format = True
     if a.ndim == 2 or (a.ndim == 1 and like.format in ("csr", "dok")):
-        return result.asformat(like.format)
+        return result.asformat(form or like.format)
     return result

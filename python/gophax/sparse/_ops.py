@@ -53,8 +53,8 @@ transpose = _declare("transpose", "transpose")
 transpose_with_places = _declare("transpose_with_places", "transpose")
 unstack_values = _declare("unstack_values", "concatenate")
 
-WITH_SPARSE_RESULT = add, matmul, multiply, submatrix, sum_duplicates, take, transpose
-WITH_SPARSE_RESULT += stack_rows, transpose_with_places
+WITH_SPARSE_RESULT = [add, matmul, multiply, stack_rows, submatrix, sum_duplicates, take]
+WITH_SPARSE_RESULT += transpose, transpose_with_places
 
 _SOLVE_RULES = "gophax.sparse._solve_rules"
 solve = Op("sparse_solve", "sparse.solve", _SOLVE_RULES)
