@@ -152,7 +152,7 @@ def _concatenate(label: str, *arrays: Sparse, axis: int) -> Plan:
 def _can_stack_rows(parts: Sequence[Sparse]) -> bool:
     """Whether `stack_rows` takes these arrays. It has no kernel for a GPU."""
     on_jax = any(is_jax(a.data, a.indices) for a in parts)
-    if len(parts) < 2 or (on_jax and sys.modules["jax"].default_backend() != "cpu"):
+    if on_jax and sys.modules["jax"].default_backend() != "cpu":
         return False
     plain = all(a.compressed and a.n_batch == 0 and not is_symbolic(a.nse) for a in parts)
     return plain and sum(a.nse for a in parts) <= np.iinfo(parts[0].indices.dtype).max
@@ -161,17 +161,24 @@ def _can_stack_rows(parts: Sequence[Sparse]) -> bool:
 def _stack_plan(label: str, parts: Sequence[Sparse], shape: Shape) -> Plan:
     """Put arrays in compressed rows one below another. The op takes two sets of buffers, so those
     of each half of a longer list are joined."""
-    halves = parts[: len(parts) // 2], parts[len(parts) // 2 :]
-    buffers = tuple(
-        namespace(*same).concatenate(same) if len(same) > 1 else same[0]
-        for half in halves
-        for same in zip(*[a.buffers for a in half], strict=True)
-    )
+    if len(parts) == 1:
+        return canonical_plan(parts[0], f"{label}: arrays[0]")
+    a, b = _joined(parts[: len(parts) // 2]), _joined(parts[len(parts) // 2 :])
+    buffers = *a.buffers, *b.buffers
     rows, lengths = zip(*[(a.shape[0], a.nse) for a in parts], strict=True)
     keywords, nse = {"rows": rows, "lengths": lengths}, sum(lengths)
     return Plan(
         _ops.stack_rows, buffers, keywords, parts[0], shape, nse, nse, label, compressed=True
     )
+
+
+def _joined(parts: Sequence[Sparse]) -> Sparse:
+    """Join the buffers of compressed arrays, unchanged. Only `stack_rows` can read the result."""
+    if len(parts) == 1:
+        return parts[0]
+    flat = zip(*[(a.data, a.indices[:, 0], a.indptr) for a in parts], strict=True)
+    data, columns, indptr = (namespace(*same).concatenate(same) for same in flat)
+    return Sparse(data, columns[:, None], indptr, parts[0].shape)
 
 
 def _in_coordinates(a: Sparse, label: str) -> Sparse:
