@@ -6,8 +6,8 @@ package keylist
 
 import ()
 
-func Ranks(ranks, keys []int32) { panic("built without vectors") }
-
 func placeByRank(dst, src Ordering, reach int) { panic("built without vectors") }
 
 func keyRangeVector(keys []int64) (least, greatest int) { panic("built without vectors") }
+
+func Ranks(ranks, keys []int32) { panic("built without vectors") }
