@@ -134,7 +134,7 @@ func countingSortByRow[T Value, I Index](ctx context.Context, out, a *Array[T, I
 		return nil
 	})
 	padded := fill(ctx, places[min(count, len(places)):], I(out.NSE()))
-	if err := cmp.Or(err, padded, prefault(ctx, out.Indices), prefault(ctx, out.Data), padFrom(ctx, out, count)); err != nil {
+	if err := cmp.Or(err, padded, parallel.Prefault(ctx, out.Indices), parallel.Prefault(ctx, out.Data), padFrom(ctx, out, count)); err != nil {
 		return 0, err
 	}
 	countsToStarts(next, rows)

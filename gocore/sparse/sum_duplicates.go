@@ -25,6 +25,9 @@ func SumDuplicates[T Value, I Index](ctx context.Context, out, a Array[T, I]) (c
 	if count, err := countingSortByRow(ctx, &out, &a, 1, nil); err != errUnsorted {
 		return count, err
 	}
+	if count, err := addHalves(ctx, &out, &a); err != errUnsorted {
+		return count, err
+	}
 	return sortInto(ctx, &out, &a, firstAxes(len(a.Shape)))
 }
 

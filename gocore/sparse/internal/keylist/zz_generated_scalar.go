@@ -10,4 +10,4 @@ func placeByRank(dst, src Ordering, reach int) { panic("built without vectors") 
 
 func keyRangeVector(keys []int64) (least, greatest int) { panic("built without vectors") }
 
-func Ranks(ranks, keys []int32) { panic("built without vectors") }
+func Ranks(ranks, keys, ends []int32) { panic("built without vectors") }
