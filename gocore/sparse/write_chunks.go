@@ -188,7 +188,7 @@ func (p *Pattern[I]) writeRows(at int, keys []int, next int, row, col field) {
 	if clear(starts); len(starts) > 0 {
 		starts[0] = I(at)
 	}
-	if row.table == nil {
+	if row.table == nil && col.table == nil {
 		splitKeys(starts, columns, keys, row.shift, next, at)
 	} else {
 		for i, key := range keys {
@@ -198,11 +198,15 @@ func (p *Pattern[I]) writeRows(at int, keys []int, next int, row, col field) {
 			}
 		}
 	}
-	// The row after an empty one starts where that does.
+	// An empty row has no key, so the start of the row after it is still 0. It must equal the start before it, which is
+	// the greatest so far, since starts ascend.
 	keylist.RunningMax(starts)
 }
 
-// splitKeys is the loop of writeRows for packed keys, apart so that its variables stay in registers.
+// splitKeys is the loop of writeRows for keys that are row<<shift | column. It is a function of its own so that its
+// variables stay in registers.
+//
+//go:noinline
 func splitKeys[I Index](starts, columns []I, keys []int, shift, next, at int) {
 	columns, mask := columns[:len(keys)], 1<<shift-1
 	for i, key := range keys {

@@ -134,3 +134,12 @@ def test_a_result_may_be_far_larger_than_even_indices_would_make_it():
     np.testing.assert_array_equal(sparse.take(a, zeros, 1).toarray(), hub[:, zeros])
     np.testing.assert_array_equal(sparse.submatrix(a, zeros, range(400)).toarray(), hub[zeros])
     np.testing.assert_array_equal(sparse.matmul(a, a).toarray(), hub @ hub)
+
+
+@pytest.mark.parametrize(("m", "n"), [(2, 100), (100, 2), (2, 10**5), (10**5, 2), (1000, 1000)])
+def test_a_product_that_has_far_more_rows_or_columns_than_entries(m, n):
+    a = scipy.sparse.csr_array(([1.0, 2, 3], ([m // 2 - 1, m // 2 - 1, m - 1], [0, 1, 1])), (m, 2))
+    b = scipy.sparse.csr_array(([5.0, 7], [n // 2 - 1, n - 1], [0, 1, 2]), (2, n))
+    found, expected = sparse.matmul(a, b), (a @ b).sorted_indices()
+    for name in "indptr", "indices", "data":
+        equal(getattr(found, name), getattr(expected, name))
