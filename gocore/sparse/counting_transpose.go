@@ -48,13 +48,16 @@ func TransposeWithPlaces[T Value, I Index](ctx context.Context, out, a Array[T, 
 	if err := coordinatesOn(ctx, swapped.Indices, &a.Pattern, []int{1, 0}); err != nil {
 		return 0, err
 	}
-	// Each entry of out gets its index less out.NSE() as its value. Padding then reads 0.
+	// Extract looks up each entry of a in out, and gives 0 for padding. So entry i of out gets the value i - out.NSE(),
+	// and adding out.NSE() afterwards gives i for an entry and out.NSE() for padding.
 	numbered := Array[I, I]{out.Pattern, scratch.Make[I](&mem, out.NSE()), 1}
 	for i := range numbered.Data {
 		numbered.Data[i] = I(i - out.NSE())
 	}
 	err = Extract(ctx, places, numbered, swapped, firstAxes(2))
-	keylist.AddConstant(places, places, I(out.NSE()))
+	for i := range places {
+		places[i] += I(out.NSE())
+	}
 	return count, err
 }
 

@@ -66,8 +66,6 @@ func runOnGarbage(rng *rand.Rand) []error {
 	into := func(run func(Sink[float32, int32]) error) error { return drop(sink(run)(out)) }
 	return []error{
 		drop(TransposeWithPlaces(ctx, out, a, make([]int32, a.NSE()*rng.IntN(2)))),
-		drop(StackRows(ctx, room[float32, int32]([]int{2 * shape[0], shape[0]}, rng.IntN(40), true), []array{a, b})),
-		UnstackValues(ctx, []array{a, b}, out.Data),
 		Coordinates(ctx, make([]int32, a.NSE()*rank), a.Pattern),
 		Extract(ctx, make([]float32, len(b.Data)), a, b.Pattern, axes),
 		Scatter(ctx, dense(axes, block), a, axes),

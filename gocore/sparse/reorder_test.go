@@ -54,31 +54,3 @@ func TestTransposeInBandsWithPlacesAndShared(t *testing.T) {
 		release()
 	}
 }
-
-func TestStackRowsAndItsTranspose(t *testing.T) {
-	rng := rand.New(rand.NewPCG(10, 0))
-	for trial := range 16 {
-		var arrays []Array[float64, int32]
-		rows, want := 0, values{}
-		for range 1 + trial%4 {
-			shape := []int{1 + rng.IntN(40), 30}
-			a := build[float64, int32](rng, recipe{shape, shape, rng.IntN(200), rng.IntN(3) > 0, true, rng.IntN(3) == 0})
-			a.Indices, a.Data = append(a.Indices, 0), append(a.Data, 5) // after the last row
-			for at, v := range valuesOf(a) {
-				want[place{rows + at[0], at[1]}] = v
-			}
-			arrays, rows = append(arrays, a), rows+shape[0]
-		}
-		out := checkSparse(t, []int{rows, 30}, true, want, func(out Array[float64, int32]) (int, error) { return StackRows(ctx, out, arrays) })
-		for i := range arrays {
-			arrays[i].Data = poisoned[float64](arrays[i].NSE())
-		}
-		rows, err := 0, UnstackValues(ctx, arrays, out.Data)
-		for _, a := range arrays {
-			back := make([]float64, a.NSE())
-			visit(a.Pattern, func(entry int, at place) { back[entry] = want[place{rows + at[0], at[1]}] })
-			checkDense(t, a.Data, back, err)
-			rows += a.Shape[0]
-		}
-	}
-}

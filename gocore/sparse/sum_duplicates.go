@@ -72,7 +72,7 @@ func copyCanonical[T Value, I Index](ctx context.Context, out, a *Array[T, I]) (
 	case len(a.Shape) != 2 || a.compressed() != out.compressed():
 		return 0, errUnsorted
 	case a.compressed():
-		count, err = appendRows(ctx, out, a, 0, 0)
+		count, err = copyCompressed(ctx, out, a)
 	default:
 		count, err = copyPairs(ctx, out, a)
 	}
@@ -82,22 +82,21 @@ func copyCanonical[T Value, I Index](ctx context.Context, out, a *Array[T, I]) (
 	return count, padFrom(ctx, out, count)
 }
 
-// appendRows copies the compressed rows of a into out, from the given row and entry on, and returns where
-// its entries end. If they do not fit, it returns that with ErrRoom. It returns errUnsorted if they are not canonical.
-func appendRows[T Value, I Index](ctx context.Context, out, a *Array[T, I], row, entry int) (int, error) {
-	count := entry + int(a.Indptr[a.Shape[0]])
+// copyCompressed is copyCanonical for compressed rows, but does not pad.
+func copyCompressed[T Value, I Index](ctx context.Context, out, a *Array[T, I]) (int, error) {
+	count := int(a.Indptr[a.Shape[0]])
 	fits := count <= out.NSE()
 	err := eachCanonicalPart(ctx, &a.Pattern, a.Block, func(first, end int) {
 		if lo, hi := int(a.Indptr[first]), int(a.Indptr[end]); fits {
-			keylist.AddConstant(out.Indptr[row+first:], a.Indptr[first:end], I(entry))
-			copy(out.Indices[entry+lo:], a.Indices[lo:hi])
-			copy(out.Data[(entry+lo)*a.Block:], a.Data[lo*a.Block:hi*a.Block])
+			copy(out.Indptr[first:], a.Indptr[first:end])
+			copy(out.Indices[lo:], a.Indices[lo:hi])
+			copy(out.Data[lo*a.Block:], a.Data[lo*a.Block:hi*a.Block])
 		}
 	})
 	if err != nil || !fits {
 		return count, cmp.Or(err, ErrRoom)
 	}
-	out.Indptr[row+a.Shape[0]] = I(count)
+	out.Indptr[a.Shape[0]] = I(count)
 	return count, nil
 }
 

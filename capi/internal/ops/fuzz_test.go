@@ -115,9 +115,6 @@ func pick[T any](s *script, values ...T) T { return values[s.choose(len(values))
 // tidySizes are those of a flat raster with a cost for each cell, and of no mask.
 var tidySizes = map[string]int{"steps": 1, "layers": 1, "axes": 2, "marks": 0}
 
-// stackedSizes are those of two matrices of one compressed row and two entries each, and of their stack.
-var stackedSizes = map[string]int{"na": 2, "nb": 2, "sa": 1, "sb": 1, "t": 1, "pa": 2, "pb": 2, "q": 3}
-
 func (s *script) descriptors(e *table.Entry) []table.Buffer {
 	types := pick(s, e.AllTypes()...)
 	usual := pick(s, 1, 2, 2, 3, 5)
@@ -138,9 +135,6 @@ func (s *script) descriptors(e *table.Entry) []table.Buffer {
 	}
 	for i, axis := range e.Axes {
 		if size, ok := tidySizes[axis]; ok && s.tidy {
-			dims[i] = size
-		}
-		if size, ok := stackedSizes[axis]; ok && s.tidy && strings.Contains(e.Name, "stack_") {
 			dims[i] = size
 		}
 	}
@@ -184,9 +178,7 @@ func (s *script) params(e *table.Entry) (words []int64) {
 			words = append(words, pick[int64](s, 4, 8, 16, 4, 8, 16, 6, 18, 26, 0))
 		case p.Kind == "int":
 			words = append(words, s.integer(pick(s, 2, 2, 2, 6), true))
-		case s.tidy && p.Name == "rows":
-			words = append(words, 2, 1, 1)
-		case s.tidy && (strings.HasSuffix(p.Name, "shape") || p.Name == "lengths"):
+		case s.tidy && strings.HasSuffix(p.Name, "shape"):
 			words = append(words, 2, 2, 2)
 		case s.tidy:
 			words = append(words, 1, s.integer(2, false))

@@ -3,7 +3,6 @@ package ops
 import (
 	"gophax/capi/internal/table"
 	"gophax/gocore/sparse"
-	"gophax/internal/check"
 )
 
 // The sparse ops that select slices, and those on coordinates alone.
@@ -20,13 +19,6 @@ func init() {
 	register("sparse_submatrix", sparseOperand+" rows:I(m) columns:I(k)"+sparseResult, "shape:ints sorted:int"+resultParams, sparseSubmatrixKernels)
 	register("sparse_transpose", sparseOperand+sparseResult, "shape:ints"+resultParams, sparseTransposeKernels)
 	register("sparse_transpose_with_places", sparseOperand+sparseResult+" places:I(n)", "shape:ints"+resultParams, sparseTransposeWithPlacesKernels)
-	// These ops take a list of matrices in compressed rows. The buffers of its first half are joined in a, and the others
-	// in b. The parameters give each matrix's number of rows and nse. The second op is the first, applied to tangents.
-	const listParams = "rows:ints lengths:ints"
-	register("sparse_stack_rows", sparsePair+sparseResult, listParams+resultParams, sparseStackRowsKernels)
-	register("sparse_stack_values", sparsePair+sparseResult, listParams+resultParams, sparseStackRowsKernels)
-	register("sparse_unstack_values", "data:T(n,d) a_indices:I(na,sa) a_indptr:I(pa) b_indices:I(nb,sb) b_indptr:I(pb) -> a_data:T(na,d) b_data:T(nb,d)",
-		listParams+" columns:int", each(sparseUnstackValuesKernels))
 	register("sparse_coordinates", sparsePattern+" -> out:I(n,rank)", "shape:ints", each(sparseCoordinatesKernels))
 	register("sparse_positions", "take:I(m) -> out:I(m)", "size:int mode:int", each(sparsePositionsKernels))
 	register("sparse_reshape", sparsePattern+" -> out:I(n,rank)", "shape:ints out_shape:ints", each(sparseReshapeKernels))
@@ -91,52 +83,6 @@ func sparseTransposeWithPlaces[T scalar, I index](c *table.Call) error {
 		}
 		return count, err
 	})
-}
-
-// listedMatrices cuts batch element i of the operands a and b into the matrices that were joined in them.
-func listedMatrices[T number, I index](c *table.Call, i, columns int) (list []sparse.Array[T, I], err error) {
-	rows, lengths, block := c.Ints("rows"), c.Ints("lengths"), c.Dim("d")
-	misfit := func() error { return check.Invalid("the rows %v and lengths %v do not fit the buffers", rows, lengths) }
-	if len(rows) != len(lengths) || c.Dim("sa") != 1 || c.Dim("sb") != 1 {
-		return nil, misfit()
-	}
-	for half, prefix := range []string{"a_", "b_"} {
-		data, indices, indptr := table.At[T](c, prefix+"data", i), table.At[I](c, prefix+"indices", i), table.At[I](c, prefix+"indptr", i)
-		for k := len(list); k < len(rows)*(half+1)/2; k++ {
-			m, n := rows[k], lengths[k]
-			if uint(m) >= uint(len(indptr)) || uint(n) > uint(len(indices)) {
-				return nil, misfit()
-			}
-			a := sparse.CSR(m, columns, indptr[:m+1], indices[:n], data[:n*block])
-			a.Block = block
-			list, data, indices, indptr = append(list, a), data[n*block:], indices[n:], indptr[m+1:]
-		}
-		if len(indices)+len(indptr) > 0 {
-			return nil, misfit()
-		}
-	}
-	return list, nil
-}
-
-func sparseStackRows[T number, I index](c *table.Call) error {
-	return eachResult(c, func(out sparse.Array[T, I], i int) (int, error) {
-		if len(out.Shape) != 2 {
-			return 0, check.Invalid("the shape %v is not that of a matrix", out.Shape)
-		}
-		list, err := listedMatrices[T, I](c, i, out.Shape[1])
-		if err != nil {
-			return 0, err
-		}
-		return sparse.StackRows(c.Context, out, list)
-	})
-}
-
-func sparseUnstackValues[T scalar, I index](c *table.Call) error {
-	list, err := listedMatrices[T, I](c, 0, c.Int("columns"))
-	if err != nil {
-		return err
-	}
-	return sparse.UnstackValues(c.Context, list, table.Data[T](c, "data"))
 }
 
 func sparseCoordinates[I index](c *table.Call) error {

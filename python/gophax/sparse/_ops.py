@@ -10,8 +10,6 @@ need explaining:
 - `extract` reads a sparse array at the entries of another pattern.
 - `take_values` reads a matrix at the entries of the rows that were taken from it, or is the
   transpose of that map.
-- `stack_rows` puts matrices in compressed rows one below another. `stack_values` is the same op for
-  tangents, of whose results only the data are used. `unstack_values` is its transpose.
 - `transpose_with_places` also says where in the result each entry went.
 - `matmul_partial` is the gradient of Σ A[i, k] B[k, j] C[i, j] in one of three sparse arrays.
 - `coordinates` lists the coordinates of a pattern's entries. `locate` wraps negative coordinates,
@@ -41,8 +39,6 @@ reshape = _declare("reshape", "reshape")
 sample = _declare("sample", "sampled_matmul")
 scatter = _declare("scatter", "todense")
 softmax = _declare("softmax", "softmax")
-stack_rows = _declare("stack_rows", "concatenate")
-stack_values = _declare("stack_values", "concatenate")
 submatrix = _declare("submatrix", "submatrix")
 sum_duplicates = _declare("sum_duplicates", "sum_duplicates")
 take = _declare("take", "take")
@@ -51,9 +47,8 @@ take_dense_transpose = _declare("take_dense_transpose", "take_dense")
 take_values = _declare("take_values", "take")
 transpose = _declare("transpose", "transpose")
 transpose_with_places = _declare("transpose_with_places", "transpose")
-unstack_values = _declare("unstack_values", "concatenate")
 
-WITH_SPARSE_RESULT = [add, matmul, multiply, stack_rows, submatrix, sum_duplicates, take]
+WITH_SPARSE_RESULT = [add, matmul, multiply, submatrix, sum_duplicates, take]
 WITH_SPARSE_RESULT += transpose, transpose_with_places
 
 _SOLVE_RULES = "gophax.sparse._solve_rules"

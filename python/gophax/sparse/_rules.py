@@ -7,7 +7,6 @@ such a map is an op too.
 
 import math
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import jax.numpy as jnp
@@ -16,7 +15,6 @@ import numpy as np
 from gophax._core.arrays import Array, Shape
 from gophax._core.jax import defconstant, defjvp, defmultilinear, defpatterned, deftranspose
 from gophax._core.jax.lowering import AFTER_FILL
-from gophax._core.op import Op
 from gophax.sparse import _ops
 from gophax.sparse._array import Pattern, coordinate_pattern
 from gophax.sparse._folding import Fold, scatter, shared_axes, with_leading
@@ -33,14 +31,12 @@ defmultilinear(_ops.gather, 0)
 defmultilinear(_ops.take_dense, 0)
 defmultilinear(_ops.take_dense_transpose, 0)
 defmultilinear(_ops.take_values, 0)
-defmultilinear(_ops.unstack_values, 0)
 defmultilinear(_ops.contract, 0, 3)
 defmultilinear(_ops.sample, 0, 1)
 defmultilinear(_ops.matmul_partial, 0, 3, 6)
 defpatterned(_ops.sum_duplicates, 0)
 defpatterned(_ops.transpose, 0)
 defpatterned(_ops.transpose_with_places, 0)
-defpatterned(_ops.stack_rows, 0, 3, jointly=True)
 defpatterned(_ops.take, 0)
 defpatterned(_ops.submatrix, 0)
 defpatterned(_ops.multiply, 0, 3)
@@ -121,41 +117,6 @@ def _transpose_with_places_jvp(primals: Arrays, tangents: Arrays, **keywords: An
 def _transpose_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
     results, changes = _transpose_with_places_jvp(primals, tangents, **keywords)
     return results[:-1], changes[:-1]
-
-
-def _stack_jvp(op: Op, primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
-    # The data of the stack are linear in those of a and b together.
-    da, db = (jnp.zeros_like(primals[i]) if tangents[i] is None else tangents[i] for i in (0, 3))
-    values, *_ = _ops.stack_values(da, *primals[1:3], db, *primals[4:], **keywords)
-    return _sparse_tangents(op(*primals, **keywords), values)
-
-
-for _op in _ops.stack_rows, _ops.stack_values:
-    defjvp(_op)(partial(_stack_jvp, _op))
-
-
-@deftranspose(_ops.stack_values)
-def _stack_values_transpose(
-    cotangents: Arrays, operands: Arrays, _: Any, *, out_shape: Shape, **keywords: Any
-) -> Arrays:
-    options = {name: keywords[name] for name in ("rows", "lengths", "label")}
-    patterns = *operands[1:3], *operands[4:]
-    a, b = _ops.unstack_values(cotangents[0], *patterns, columns=out_shape[1], **options)
-    return a, None, None, b, None, None
-
-
-@deftranspose(_ops.unstack_values)
-def _unstack_values_transpose(
-    cotangents: Arrays, operands: Arrays, _: Any, *, columns: int, **keywords: Any
-) -> Arrays:
-    data, rows = operands[0], sum(keywords["rows"])
-    a, b = (
-        jnp.zeros((indices.shape[-2], data.shape[-1]), data.dtype) if x is None else x
-        for x, indices in zip(cotangents, operands[1::2], strict=True)
-    )
-    keywords |= {"out_shape": (rows, columns), "counting": False, "t": 1, "q": rows + 1}
-    stacked = _ops.stack_values(a, *operands[1:3], b, *operands[3:], nse=data.shape[-2], **keywords)
-    return stacked[0], *[None] * 4
 
 
 def _patterns(primals: Arrays, results: Arrays, keywords: Any) -> tuple[Pattern, Pattern, Pattern]:

@@ -26,8 +26,6 @@ func CanonicalPairsVector[I elem.Index]([]I, []int) bool { return false }
 
 func addScaledVector[I elem.Index]([]int, []I, int) int { return 0 }
 
-func addConstantVector[I elem.Index](_, _ []I, _ I) int { return 0 }
-
 func runningMaxVector[I elem.Index]([]I) int { return 0 }
 
 func betweenVector[I elem.Index](_ []int32, _ []I, _, _ I) (i, n int) { return 0, 0 }

@@ -49,14 +49,6 @@ func RunningMax[I elem.Index](s []I) {
 	}
 }
 
-// AddConstant sets each dst[i] to src[i] + c.
-func AddConstant[I elem.Index](dst, src []I, c I) {
-	dst = dst[:len(src)]
-	for i := addConstantVector(dst, src, c); i < len(src); i++ {
-		dst[i] = src[i] + c
-	}
-}
-
 // Between lists in chosen each i for which s[i] is from lo up to hi, and returns the list. It needs room for
 // all of s.
 func Between[I elem.Index](chosen []int32, s []I, lo, hi I) []int32 {

@@ -32,23 +32,6 @@ func addScaledAVX2(dst [][8]int64, rows [][8]int32, stride uint32) int {
 	return 8 * len(dst)
 }
 
-// addConstantVector is AddConstant for as many elements as fill whole vectors.
-func addConstantVector[I elem.Index](dst, src []I, c I) int {
-	if !vec.AVX2() || !elem.Is32Bit(src) {
-		return 0
-	}
-	return addConstantAVX2(elem.As[[8]int32](dst), elem.As[[8]int32](src), int32(c))
-}
-
-func addConstantAVX2(dst, src [][8]int32, c int32) int {
-	all := archsimd.BroadcastInt32x8(c)
-	for i := range src[:len(dst)] {
-		archsimd.LoadInt32x8Array(&src[i]).Add(all).StoreArray(&dst[i])
-	}
-	vec.Leave()
-	return 8 * len(dst)
-}
-
 // betweenVector is Between for s[:i], of which it chooses n.
 func betweenVector[I elem.Index](chosen []int32, s []I, lo, hi I) (i, n int) {
 	if !vec.AVX2() || !elem.Is32Bit(s) {
