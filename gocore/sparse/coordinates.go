@@ -19,16 +19,31 @@ func Coordinates[I Index](ctx context.Context, dst []I, p Pattern[I]) error {
 	return coordinatesOn(ctx, dst, &p, firstAxes(len(p.Shape)))
 }
 
+// A pair key holds both coordinates of an entry of a matrix, as major<<pairShift | minor.
+const (
+	pairShift = 31
+	pairMask  = 1<<pairShift - 1
+)
+
+// hasPairKeys reports whether p is a matrix whose sizes fit in the halves of a pair key.
+func (p *Pattern[I]) hasPairKeys() bool { return len(p.Shape) == 2 && max(p.Shape[0], p.Shape[1]) <= pairMask }
+
+// pairKeys maps each entry to its pair key, whose major coordinate is that on the given axis.
+func (p *Pattern[I]) pairKeys(major int) projection {
+	keys := projection{pattern: p, strides: []int{1, 1}}
+	keys.strides[major] = 1 << pairShift
+	return keys
+}
+
 // coordinatesOn is Coordinates with the axes in any order.
 func coordinatesOn[I Index](ctx context.Context, dst []I, p *Pattern[I], axes []int) error {
-	if len(axes) == 2 && max(p.Shape[0], p.Shape[1]) < 1<<31 {
-		// One pass finds both coordinates of a matrix, as the halves of a key.
-		both, sizes := projection{pattern: p, strides: []int{1, 1}}, []int{p.Shape[axes[0]], p.Shape[axes[1]]}
-		both.strides[axes[0]] = 1 << 31
-		return both.each(ctx, 2*chunkSize, func(keys []int, lo int) {
+	if p.hasPairKeys() {
+		// One pass finds both coordinates.
+		sizes := []int{p.Shape[axes[0]], p.Shape[axes[1]]}
+		return p.pairKeys(axes[0]).each(ctx, 2*chunkSize, func(keys []int, lo int) {
 			pairs := dst[2*lo:]
-			for i := keylist.UnpackVector(pairs, keys, 31, sizes); i < len(keys); i++ {
-				pairs[2*i], pairs[2*i+1] = I(min(uint(keys[i])>>31, uint(sizes[0]))), I(min(keys[i]&(1<<31-1), sizes[1]))
+			for i := keylist.UnpackVector(pairs, keys, pairShift, sizes); i < len(keys); i++ {
+				pairs[2*i], pairs[2*i+1] = I(min(uint(keys[i])>>pairShift, uint(sizes[0]))), I(min(keys[i]&pairMask, sizes[1]))
 			}
 		})
 	}

@@ -3,7 +3,6 @@ package sparse
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	"gophax/gocore/sparse/internal/elem"
@@ -11,7 +10,6 @@ import (
 	"gophax/internal/check"
 	"gophax/internal/parallel"
 	"gophax/internal/scratch"
-	"gophax/internal/vec"
 )
 
 // Transpose writes the transpose of the matrix a into out, in canonical form as [SumDuplicates] does.
@@ -33,12 +31,7 @@ func TransposeWithPlaces[T Value, I Index](ctx context.Context, out, a Array[T, 
 	if len(places) > 0 && (len(places) != a.NSE() || int(I(out.NSE())) != out.NSE()) {
 		return 0, check.Invalid("there must be a place for each of %d entries, and %T must hold nse=%d", a.NSE(), I(0), out.NSE())
 	}
-	if a.shared() != nil && a.Block == 1 && len(places) == 0 {
-		count, err = transposeShared(ctx, &out, &a)
-	} else {
-		count, err = countingSortByRow(ctx, &out, &a, 0, places)
-	}
-	if err != errUnsorted {
+	if count, err = countingSortByRow(ctx, &out, &a, 0, places); err != errUnsorted {
 		return count, err
 	}
 	if count, err = sortInto(ctx, &out, &a, []int{1, 0}); err != nil || len(places) == 0 {
@@ -61,45 +54,6 @@ func TransposeWithPlaces[T Value, I Index](ctx context.Context, out, a Array[T, 
 	return count, err
 }
 
-// transposeShared is [countingSortByRow] for a shared pattern. The first call transposes the numbers 0, 1, 2, ...,
-// and every call then gathers its data by them.
-func transposeShared[T Value, I Index](ctx context.Context, out, a *Array[T, I]) (int, error) {
-	s, err := a.shared().once(fmt.Sprint(out.compressed()), func(s *cachedOrder) error {
-		n := a.NSE()
-		numbered, sources := Array[I, I]{a.Pattern, scratch.Make[I](&s.mem, n), 1}, temporary[I, I](&s.mem, out.Shape, n, 1)
-		if out.compressed() && out.Shape[0] <= 2*n {
-			sources.Indices, sources.Indptr = sources.Indices[:n], scratch.Make[I](&s.mem, len(out.Indptr))
-		}
-		for i := range numbered.Data {
-			numbered.Data[i] = I(i)
-		}
-		count, err := countingSortByRow(ctx, &sources, &numbered, 0, nil)
-		if err == nil {
-			sources.Data, s.sources = sources.Data[:count], &sources
-		} else if err != errUnsorted {
-			return err
-		}
-		return nil
-	})
-	if err != nil || s.sources == nil {
-		return 0, cmp.Or(err, errUnsorted)
-	}
-	sources := s.sources.(*Array[I, I])
-	count, width := len(sources.Data), 2-vec.OneIf(out.compressed())
-	if count > out.NSE() {
-		return count, ErrRoom
-	}
-	copy(out.Indptr, sources.Indptr)
-	return count, cmp.Or(padFrom(ctx, out, count), parallel.For(ctx, count, 2*chunkSize, func(lo, hi int) error {
-		copy(out.Indices[lo*width:], sources.Indices[lo*width:hi*width])
-		to, from := out.Data[lo:hi], a.Data
-		for i, source := range sources.Data[lo:hi] {
-			to[i] = from[source]
-		}
-		return nil
-	}))
-}
-
 // countingSortByRow writes a into out by a counting sort on the rows of out (Gustavson, 1978). The given axis of a
 // becomes the columns of out. It takes only a large matrix of scalars that is strictly sorted by that axis
 // and then by the other, and returns errUnsorted for any other. For places, see [TransposeWithPlaces].
@@ -107,7 +61,7 @@ func countingSortByRow[T Value, I Index](ctx context.Context, out, a *Array[T, I
 	var mem scratch.Arena
 	defer mem.Release(&err)
 	n := a.NSE()
-	if n < blockSize || int(I(n)) != n || len(a.Shape) != 2 || a.Block != 1 || out.Shape[0] > min(2*n, 1<<31) || out.Shape[1] > 1<<31 {
+	if n < blockSize || int(I(n)) != n || !a.hasPairKeys() || a.Block != 1 || out.Shape[0] > 2*n {
 		return 0, errUnsorted
 	}
 	// These hold each entry's coordinates in out. If a is compressed, the columns are found a block at a time.
@@ -175,9 +129,7 @@ func countingSortByRow[T Value, I Index](ctx context.Context, out, a *Array[T, I
 // splitPairs returns the coordinates of a matrix in coordinate form, without its padding. The major ones are those on the
 // given axis. It returns errUnsorted unless the entries are strictly sorted by those, and then by the minor ones.
 func splitPairs[T Value, I Index](ctx context.Context, mem *scratch.Arena, a *Array[T, I], axis int) (minor, major []I, err error) {
-	keys := projection{pattern: &a.Pattern, strides: []int{1, 1}}
-	keys.strides[axis] = 1 << 31
-	s := stream[T]{a.NSE(), a.Data, 1, keys.decode}
+	s := stream[T]{a.NSE(), a.Data, 1, a.pairKeys(axis).decode}
 	// Most input that is not sorted shows it at once.
 	if _, err := s.read(scratch.Make[int](mem, 65), 0, 64); err != nil {
 		return nil, nil, err
@@ -191,7 +143,7 @@ func splitPairs[T Value, I Index](ctx context.Context, mem *scratch.Arena, a *Ar
 			part, err := s.read(buffer, lo, hi)
 			low, high := minor[lo:][:len(part.keys)], major[lo:][:len(part.keys)]
 			for i, key := range part.keys {
-				low[i], high[i] = I(key&(1<<31-1)), I(key>>31)
+				low[i], high[i] = I(key&pairMask), I(key>>pairShift)
 			}
 			return err
 		}

@@ -33,17 +33,16 @@ type patternCache struct {
 	pattern decoder // without the cache
 	check   func() error
 	mu      sync.Mutex
-	orders  map[string]*cachedOrder // by their axes, or by the form of a transpose; nil after release
+	orders  map[string]*cachedOrder // by their axes; nil after release
 }
 
 // A cachedOrder is the entries of a pattern, sorted by some axes.
 type cachedOrder struct {
 	keylist.Ordering
-	codec   *codec
-	sources any // in place of the order, what transposeShared keeps
-	mem     scratch.Arena
-	mu      sync.Mutex
-	done    bool // false after a failure, since the next call may have the time or the memory to succeed
+	codec *codec
+	mem   scratch.Arena
+	mu    sync.Mutex
+	done  bool // false after a failure, since the next call may have the time or the memory to succeed
 }
 
 // shared returns the cache of a pattern that came from [Share] and has not been released, or else nil.
@@ -54,15 +53,8 @@ func (p *Pattern[I]) shared() *patternCache {
 	return p.cache
 }
 
-func (m *patternCache) sortedBy(ctx context.Context, axes []int) (*cachedOrder, error) {
-	return m.once(fmt.Sprint(axes), func(s *cachedOrder) (err error) {
-		s.codec, s.Ordering, err = sortByKey(ctx, &s.mem, keyAxes{m.pattern, axes})
-		return err
-	})
-}
-
-// once returns the cached order that has this key. It calls find to fill that in, until a call succeeds.
-func (m *patternCache) once(key string, find func(*cachedOrder) error) (_ *cachedOrder, err error) {
+func (m *patternCache) sortedBy(ctx context.Context, axes []int) (_ *cachedOrder, err error) {
+	key := fmt.Sprint(axes)
 	m.mu.Lock()
 	s := m.orders[key]
 	if s == nil {
@@ -74,7 +66,7 @@ func (m *patternCache) once(key string, find func(*cachedOrder) error) (_ *cache
 	defer s.mu.Unlock()
 	if !s.done {
 		s.mem.Reset()
-		err = find(s)
+		s.codec, s.Ordering, err = sortByKey(ctx, &s.mem, keyAxes{m.pattern, axes})
 		s.done = err == nil
 	}
 	return s, err

@@ -42,7 +42,11 @@ func init() {
 }
 
 func sparseSumDuplicates[T number, I index](c *table.Call) error {
-	return eachSorted(c, func(out, a sparse.Array[T, I], _ int) (int, error) { return sparse.SumDuplicates(c.Context, out, a) })
+	o := sharedOperands[T, I](c, "")
+	defer o.release()
+	return eachResult(c, func(out sparse.Array[T, I], i int) (int, error) {
+		return sparse.SumDuplicates(c.Context, out, o.array("", i))
+	})
 }
 
 func sparseAdd[T number, I index](c *table.Call) error {

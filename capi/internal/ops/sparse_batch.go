@@ -158,29 +158,6 @@ func eachResult[T number, I index](c *table.Call, write func(out sparse.Array[T,
 	})
 }
 
-// eachSorted is eachResult for an op that sorts its one operand. If the batch shares the pattern, the first element
-// runs alone. All threads can then help it to sort, where otherwise they would wait for it.
-func eachSorted[T number, I index](c *table.Call, write func(out, a sparse.Array[T, I], i int) (int, error)) error {
-	o := sharedOperands[T, I](c, "")
-	defer o.release()
-	return withResultSink(c, func(sink sparse.Sink[T, I]) error {
-		run := func(i int) error {
-			return sink(i, func(out sparse.Array[T, I]) (int, error) { return write(out, o.array("", i), i) })
-		}
-		if len(o.shared) == 0 {
-			return eachElement(c, run)
-		} else if err := run(0); err != nil {
-			return err
-		}
-		return eachElement(c, func(i int) error {
-			if i == 0 {
-				return nil
-			}
-			return run(i)
-		})
-	})
-}
-
 // slicesOf returns the slices to take in batch elements [first, first+count), which must be one element or
 // the whole batch. It also sets a.Sorted.
 func slicesOf[I index](c *table.Call, a *sparse.Pattern[I], first, count int) sparse.Slices[I] {

@@ -72,13 +72,19 @@ func sparseSubmatrix[T number, I index](c *table.Call) error {
 }
 
 func sparseTranspose[T number, I index](c *table.Call) error {
-	return eachSorted(c, func(out, a sparse.Array[T, I], _ int) (int, error) { return sparse.Transpose(c.Context, out, a) })
+	o := sharedOperands[T, I](c, "")
+	defer o.release()
+	return eachResult(c, func(out sparse.Array[T, I], i int) (int, error) {
+		return sparse.Transpose(c.Context, out, o.array("", i))
+	})
 }
 
 func sparseTransposeWithPlaces[T scalar, I index](c *table.Call) error {
-	return eachSorted(c, func(out, a sparse.Array[T, I], i int) (count int, err error) {
+	o := sharedOperands[T, I](c, "")
+	defer o.release()
+	return eachResult(c, func(out sparse.Array[T, I], i int) (count int, err error) {
 		places := table.At[I](c, "places", i)
-		if count, err = sparse.TransposeWithPlaces(c.Context, out, a, places); err != nil {
+		if count, err = sparse.TransposeWithPlaces(c.Context, out, o.array("", i), places); err != nil {
 			clear(places)
 		}
 		return count, err
