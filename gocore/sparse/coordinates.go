@@ -26,7 +26,9 @@ const (
 )
 
 // hasPairKeys reports whether p is a matrix whose sizes fit in the halves of a pair key.
-func (p *Pattern[I]) hasPairKeys() bool { return len(p.Shape) == 2 && max(p.Shape[0], p.Shape[1]) <= pairMask }
+func (p *Pattern[I]) hasPairKeys() bool {
+	return len(p.Shape) == 2 && max(p.Shape[0], p.Shape[1]) <= pairMask
+}
 
 // pairKeys maps each entry to its pair key, whose major coordinate is that on the given axis.
 func (p *Pattern[I]) pairKeys(major int) projection {

@@ -66,26 +66,31 @@ func countingSortByRow[T Value, I Index](ctx context.Context, out, a *Array[T, I
 	}
 	// These hold each entry's coordinates in out. If a is compressed, the columns are found a block at a time.
 	var rowOf, columnOf []I
-	if !a.compressed() {
+	switch {
+	case !a.compressed():
 		rowOf, columnOf, err = splitPairs(ctx, &mem, a, axis)
-	} else if rowOf, err = a.Indices[:a.Indptr[a.Shape[0]]], errUnsorted; axis == 0 {
-		err = checkSorted(ctx, &mem, a)
+	case axis == 0:
+		rowOf, err = a.Indices[:a.Indptr[a.Shape[0]]], checkSorted(ctx, &mem, a)
+	default:
+		return 0, errUnsorted // compressed rows are in order of axis 0, so they are not sorted by axis 1
 	}
 	if count = len(rowOf); err != nil || count > out.NSE() {
 		return count, cmp.Or(err, ErrRoom)
 	}
-	// A task takes one part of the entries, and writes those in one band of rows. Each part has its own range of
-	// each row, so if rows are short, parts would share cache lines. Then there are bands instead, though each
-	// band reads the whole part.
+	// The work is divided in two ways. A part is a range of the entries of a, and a band is a range of the rows of out.
+	// A task reads one part, and writes those of its entries that fall in one band. Each part writes its own piece of
+	// every row, so if rows are short, parts would share cache lines. Then there are fewer parts and more bands,
+	// though a part is read again for each band.
 	rows := out.Shape[0]
 	parts := max(min(count/(16*rows+chunkSize), 2*parallel.Threads()), 1)
 	bands := max(min(elem.CeilDiv(parallel.Threads(), parts), count/(2*chunkSize), 4), 1)
-	// next holds a count for each task and row, which later becomes the position of their next entry.
+	// So that counting has as many threads, each part is cut into as many segments as there are bands. A segment has
+	// grain entries. For each segment and row, next holds the number of entries, and later the position of the first.
 	grain, next := elem.CeilDiv(count, parts*bands), scratch.Make[I](&mem, parts*bands*rows)
-	err = parallel.For(ctx, parts*bands, 1, func(task, _ int) error {
-		own := next[task*rows:][:rows]
+	err = parallel.For(ctx, parts*bands, 1, func(segment, _ int) error {
+		own := next[segment*rows:][:rows]
 		clear(own)
-		for _, row := range rowOf[min(task*grain, count):min((task+1)*grain, count)] {
+		for _, row := range rowOf[min(segment*grain, count):min((segment+1)*grain, count)] {
 			own[row]++
 		}
 		return nil
@@ -106,17 +111,19 @@ func countingSortByRow[T Value, I Index](ctx context.Context, out, a *Array[T, I
 	return count, parallel.ForWith(ctx, parts*bands, 1, func(mem *scratch.Arena) parallel.Body {
 		buffer, room := scratch.Make[I](mem, blockSize), scratch.Make[int32](mem, blockSize)
 		return func(task, _ int) error {
-			band, first := task%bands, task-task%bands
+			band, first := task%bands, task-task%bands // first is the first segment of the task's part
 			own, end := next[first*rows:][:rows], min((first+bands)*grain, count)
+			column := 0 // in out, of the last entry that was read
+			if a.compressed() {
+				column = a.rowOf(first * grain)
+			}
 			for lo := first * grain; lo < end && ctx.Err() == nil; lo += blockSize {
 				hi := min(lo+blockSize, end)
 				columns := buffer[:hi-lo]
-				if !a.compressed() {
-					columns = columnOf[lo:hi]
-				} else if lo == first*grain {
-					keylist.Rows(columns, a.Indptr, a.rowOf(lo), lo)
+				if a.compressed() {
+					column = keylist.Rows(columns, a.Indptr, column, lo)
 				} else {
-					keylist.Rows(columns, a.Indptr, int(buffer[blockSize-1]), lo)
+					columns = columnOf[lo:hi]
 				}
 				chosen := keylist.Between(room, rowOf[lo:hi], I(bounds[band]), I(bounds[band+1]))
 				moveToRows(out, own, chosen, rowOf[lo:hi], columns, a.Data[lo:], places[min(lo, len(places)):])
@@ -150,7 +157,7 @@ func splitPairs[T Value, I Index](ctx context.Context, mem *scratch.Arena, a *Ar
 	})
 }
 
-// countsToStarts replaces each count by the sum of those before it, in the order of rows and then of tasks.
+// countsToStarts replaces each count by the sum of those before it, in the order of rows and then of segments.
 func countsToStarts[I Index](counts []I, rows int) {
 	var total I
 	for row := range rows {

@@ -192,8 +192,10 @@ func sumGroups[T Value](room sortedEntries[T], data []T, block int, o *keylist.O
 	return room.slice(0, n, block)
 }
 
-// sumShortGroups is sumGroups for a few hundred scalars. It stops before a key that is too frequent for a running sum,
-// or whose entries go on past those. It returns how many entries it read, and how many it wrote.
+// sumShortGroups is the fast path of sumGroups for entries that have one value each. It fetches the values of at most
+// 512 sorted entries from lo on, and writes the key and the sum of each group among them. It stops at a group that has
+// more than runningSum entries, or that goes on past those fetched. It returns how many entries it read, and how many
+// sums it wrote.
 func sumShortGroups[T Value](toKeys []int, to, data []T, o *keylist.Ordering, lo, hi int) (read, written int) {
 	var buffer [512]T
 	values := data[lo:min(lo+len(buffer), hi)]

@@ -75,8 +75,8 @@ func DescentsVector[I elem.Index](s []I, orEqual bool) (i, n int) {
 	return i, i - rises
 }
 
-// UnpackVector splits each key into a pair of coordinates: key >> shift, and the bits below those. Neither
-// exceeds the shape, so with a shift of 31, padding gets the shape.
+// UnpackVector splits each key into a pair of coordinates: key >> shift, and the bits below those. Each coordinate
+// is clamped to the size of its axis. Padding has all its bits set, so with a shift of 31 its coordinates equal the shape.
 func UnpackVector[I elem.Index](pairs []I, keys []int, shift int, shape []int) int {
 	if !vec.AVX2() || !elem.Is32Bit(pairs) {
 		return 0

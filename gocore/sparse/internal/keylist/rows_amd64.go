@@ -42,6 +42,7 @@ func betweenVector[I elem.Index](chosen []int32, s []I, lo, hi I) (i, n int) {
 
 func betweenAVX2(chosen []int32, s [][8]int32, lo, hi int32) (n int) {
 	before, end := archsimd.BroadcastInt32x8(lo-1), archsimd.BroadcastInt32x8(hi)
+	// first is the index of a vector's first element, less 1, because setBits counts lanes from 1.
 	first, step := archsimd.BroadcastInt32x8(-1), archsimd.BroadcastInt32x8(8)
 	for i := range s {
 		v := archsimd.LoadInt32x8Array(&s[i])
