@@ -700,34 +700,6 @@ var sparseTransposeWithPlacesKernels = table.Kernels{
 	{table.C128, table.I64}: sparseTransposeWithPlaces[complex128, int64],
 }
 
-var sparseStackRowsKernels = table.Kernels{
-	{table.Bool, table.I32}: sparseStackRows[uint8, int32],
-	{table.Bool, table.I64}: sparseStackRows[uint8, int64],
-	{table.I32, table.I32}:  sparseStackRows[int32, int32],
-	{table.I32, table.I64}:  sparseStackRows[int32, int64],
-	{table.I64, table.I32}:  sparseStackRows[int64, int32],
-	{table.I64, table.I64}:  sparseStackRows[int64, int64],
-	{table.F32, table.I32}:  sparseStackRows[float32, int32],
-	{table.F32, table.I64}:  sparseStackRows[float32, int64],
-	{table.F64, table.I32}:  sparseStackRows[float64, int32],
-	{table.F64, table.I64}:  sparseStackRows[float64, int64],
-	{table.C64, table.I32}:  sparseStackRows[complex64, int32],
-	{table.C64, table.I64}:  sparseStackRows[complex64, int64],
-	{table.C128, table.I32}: sparseStackRows[complex128, int32],
-	{table.C128, table.I64}: sparseStackRows[complex128, int64],
-}
-
-var sparseUnstackValuesKernels = table.Kernels{
-	{table.F32, table.I32}:  sparseUnstackValues[float32, int32],
-	{table.F32, table.I64}:  sparseUnstackValues[float32, int64],
-	{table.F64, table.I32}:  sparseUnstackValues[float64, int32],
-	{table.F64, table.I64}:  sparseUnstackValues[float64, int64],
-	{table.C64, table.I32}:  sparseUnstackValues[complex64, int32],
-	{table.C64, table.I64}:  sparseUnstackValues[complex64, int64],
-	{table.C128, table.I32}: sparseUnstackValues[complex128, int32],
-	{table.C128, table.I64}: sparseUnstackValues[complex128, int64],
-}
-
 var sparseCoordinatesKernels = table.Kernels{
 	{table.I32}: sparseCoordinates[int32],
 	{table.I64}: sparseCoordinates[int64],

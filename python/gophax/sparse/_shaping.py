@@ -5,6 +5,7 @@ import math
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from gophax._core.arrays import Array, Shape, guess, is_jax, is_sparse, is_symbo
 from gophax.sparse import _layout, _ops
 from gophax.sparse._array import Sparse, SparseArray, broadcast
 from gophax.sparse._dispatch import dispatch, result_dtype, widened
-from gophax.sparse._layout import replace_axis, replace_column
+from gophax.sparse._layout import replace_axis
 from gophax.sparse._plan import Plan, canonical_plan, promoted
 
 
@@ -132,14 +133,14 @@ def _concatenate(label: str, *arrays: Sparse, axis: int) -> Plan:
     # An error in an operand's buffers names that operand.
     labels = [f"{label}: arrays[{i}]" for i in range(len(arrays))]
     parts = list(map(promoted, arrays, itertools.repeat(dtype), labels))
-    if axis == 0 and _can_stack_rows(parts):
-        return _stack_plan(label, parts, shape).cast(dtype)
-    parts = [_layout.with_layout(a, n_batch, n_dense) for a in map(_in_coordinates, parts, labels)]
+    parts = [_layout.with_layout(a, n_batch, n_dense) for a in parts]
+    if axis == n_batch == 0 and _can_stack_rows(parts):
+        return canonical_plan(_stacked_rows(label, parts, shape), label).cast(dtype)
     if axis < n_batch:
         nse = max(a.nse for a in parts)
-        parts = [_layout.padded(a, nse) for a in parts]
+        parts = [_layout.padded(_layout.uncompressed(a), nse) for a in parts]
     else:
-        parts = [_shifted(a, axis, offset, size) for a, offset in zip(parts, offsets, strict=True)]
+        parts = list(map(partial(_shifted, axis=axis, size=size), labels, parts, offsets))
 
     def joined(name: str) -> Array:
         buffers = [broadcast(getattr(a, name), a.batch_shape) for a in parts]
@@ -150,49 +151,46 @@ def _concatenate(label: str, *arrays: Sparse, axis: int) -> Plan:
 
 
 def _can_stack_rows(parts: Sequence[Sparse]) -> bool:
-    """Whether `stack_rows` takes these arrays. It has no kernel for a GPU."""
-    on_jax = any(is_jax(a.data, a.indices) for a in parts)
-    if on_jax and sys.modules["jax"].default_backend() != "cpu":
-        return False
-    plain = all(a.compressed and a.n_batch == 0 and not is_symbolic(a.nse) for a in parts)
-    return plain and sum(a.nse for a in parts) <= np.iinfo(parts[0].indices.dtype).max
+    countable = guess(sum(a.nse for a in parts)) <= np.iinfo(parts[0].indices.dtype).max
+    return countable and all(a.compressed for a in parts)
 
 
-def _stack_plan(label: str, parts: Sequence[Sparse], shape: Shape) -> Plan:
-    """Put arrays in compressed rows one below another. The op takes two sets of buffers, so those
-    of each half of a longer list are joined."""
-    if len(parts) == 1:
-        return canonical_plan(parts[0], f"{label}: arrays[0]")
-    a, b = _joined(parts[: len(parts) // 2]), _joined(parts[len(parts) // 2 :])
-    buffers = *a.buffers, *b.buffers
-    rows, lengths = zip(*[(a.shape[0], a.nse) for a in parts], strict=True)
-    keywords, nse = {"rows": rows, "lengths": lengths}, sum(lengths)
-    return Plan(
-        _ops.stack_rows, buffers, keywords, parts[0], shape, nse, nse, label, compressed=True
-    )
+def _stacked_rows(label: str, parts: Sequence[Sparse], shape: Shape) -> Sparse:
+    """Join arrays in compressed rows, one below another. The entries of each start where the last
+    row of the one before ends. So padding ends up last, and canonical parts need no sort."""
+    xp = namespace(*(x for a in parts for x in (a.data, a.indices)))
+    indptrs, valid = [a.pattern.indptr for a in parts], True
+    for i, (a, indptr) in enumerate(zip(parts, indptrs, strict=True)):
+        if xp is np:
+            door.require_indptr(label, f"arrays[{i}]", indptr, a.nse)
+        else:
+            valid &= (indptr[0] == 0) & (indptr[-1] <= a.nse)
+    starts = list(itertools.accumulate((indptr[-1] for indptr in indptrs[:-1]), initial=0))
+
+    def joined(buffers: list[Array]) -> Array:
+        if xp is np:
+            return np.concatenate([x[: p[-1]] for x, p in zip(buffers, indptrs, strict=True)])
+        whole = xp.concatenate(buffers)
+        for x, start in zip(buffers[1:], starts[1:], strict=True):
+            whole = sys.modules["jax"].lax.dynamic_update_slice_in_dim(whole, x, start, 0)
+        return whole
+
+    # The kernel cannot check the ends of each traced indptr once they are joined. So if one is bad,
+    # the joined indptr starts at -1, which the kernel refuses.
+    first = xp.asarray([valid], indptrs[0].dtype) - 1
+    indptr = xp.concatenate([first, *(p[1:] + at for p, at in zip(indptrs, starts, strict=True))])
+    columns = joined([a.indices[:, 0] for a in parts])
+    return Sparse(joined([a.data for a in parts]), columns[:, None], indptr, shape)
 
 
-def _joined(parts: Sequence[Sparse]) -> Sparse:
-    """Join the buffers of compressed arrays, unchanged. Only `stack_rows` can read the result."""
-    if len(parts) == 1:
-        return parts[0]
-    flat = zip(*[(a.data, a.indices[:, 0], a.indptr) for a in parts], strict=True)
-    data, columns, indptr = (namespace(*same).concatenate(same) for same in flat)
-    return Sparse(data, columns[:, None], indptr, parts[0].shape)
-
-
-def _in_coordinates(a: Sparse, label: str) -> Sparse:
-    """Return `a` with coordinates that are not negative, and that equal its shape for padding."""
-    if not a.n_sparse:
-        return a
-    keywords = {"shape": a.sparse_shape, "rank": a.n_sparse, "label": label}
-    return replace(a, indices=_ops.coordinates(*a.pattern.buffers, **keywords)[0], indptr=None)
-
-
-def _shifted(a: Sparse, axis: int, offset: int, size: int) -> Sparse:
-    """Move the entries along a sparse axis, which grows to the given size. No coordinate may be
-    negative."""
-    column = axis - a.n_batch
-    own = a.indices[..., column : column + 1]
-    moved = a.xp.where(own < a.shape[axis], own + offset, size)
-    return replace(a, indices=replace_column(a.indices, column, moved))
+def _shifted(label: str, a: Sparse, offset: int, axis: int, size: int) -> Sparse:
+    """Move the entries along a sparse axis, which grows to the given size."""
+    column, indices = axis - a.n_batch, a.pattern.coordinates(label)
+    # Padding is out of range on every sparse axis. If there is another, it therefore stays padding.
+    if a.n_sparse == 1:
+        indices = a.xp.where(indices < a.shape[axis], indices + offset, size)
+    elif is_jax(indices):
+        indices += a.xp.where(np.arange(a.n_sparse) == column, offset, 0).astype(indices.dtype)
+    elif offset:
+        indices[..., column] += offset
+    return replace(a, indices=indices, indptr=None)
