@@ -101,5 +101,34 @@ def test_compressed_rows_with_padding_and_bad_buffers(sparse):
     flagged.indptr = flagged.indptr.at[1].set(3)
     with pytest.raises(ValueError, match="edge_list: indptr gives row 1 the entries from 3 to 2"):
         graph.edge_list(flagged)[1].block_until_ready()
-    with pytest.raises(ValueError, match="exceeds"):
+    with pytest.raises(ValueError, match=r"adjacency.indices\[0\] is 3, but must be from 0 to 2"):
         graph.edge_list(scipy.sparse.csr_array((data[:1], [3], [0, 1, 1, 1]), shape=(3, 3)))
+
+
+@pytest.mark.parametrize("form", ["csr", "csc", "bsr"])
+def test_scipy_buffers_that_were_changed_are_checked(form):
+    def changed(**buffers):
+        matrix = scipy.sparse.eye_array(3).asformat(form)
+        vars(matrix).update(
+            {name: change(getattr(matrix, name)) for name, change in buffers.items()}
+        )
+        return graph.edge_list(matrix)
+
+    with pytest.raises(
+        ValueError, match="adjacency: indptr gives row 0 the entries from 0 to 1073"
+    ):
+        changed(indptr=lambda _: np.int32([0, 2**30, 2**30 + 5, 3]))
+    with pytest.raises(ValueError, match=r"indices has the shape \(3,\), but must be \(2,\)"):
+        changed(data=lambda data: data[:2])
+    assert_array_equal(changed(indptr=lambda _: np.int32([0, 1, 2, 2]))[1], [[0, 0], [1, 1]])
+
+
+def test_unique_compressed_rows_need_no_kernel_on_another_platform(sparse):
+    import jax
+
+    def edges(*buffers):
+        return graph.edge_list(sparse.BCSR(buffers, shape=(2, 2), unique_indices=True))
+
+    buffers = np.float32([1, 2]), np.int32([1, 0]), np.int32([0, 1, 2])
+    exported = jax.export.export(jax.jit(edges), platforms=["tpu"])(*buffers)
+    assert "custom_call" not in exported.mlir_module()

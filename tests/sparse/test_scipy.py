@@ -143,3 +143,14 @@ def test_a_product_that_has_far_more_rows_or_columns_than_entries(m, n):
     found, expected = sparse.matmul(a, b), (a @ b).sorted_indices()
     for name in "indptr", "indices", "data":
         equal(getattr(found, name), getattr(expected, name))
+
+
+@pytest.mark.parametrize("form", ["csr", "csc", "bsr"])
+def test_a_bad_indptr_never_reaches_scipys_compiled_code(form):
+    a = scipy.sparse.eye_array(3).asformat(form)
+    a.indptr[1:3] = 2**30, 2**30 + 5
+    for function in sparse.todense, sparse.to_bcsr, sparse.transpose, sparse.factor:
+        with pytest.raises(ValueError, match="indptr gives row 0"):
+            function(a)
+    with pytest.raises(ValueError, match="indptr gives row 0"):
+        sparse.slogdet(a, assume_a="pos")

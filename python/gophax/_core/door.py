@@ -240,9 +240,45 @@ def require_sparse(where: str, **operands: Any) -> None:
 _SPARSE = "a BCOO, a BCSR or a SciPy sparse array"
 
 
-def entries(m: Any) -> Any:
+def require_indptr(where: str, name: str, indptr: Array, nse: int) -> None:
+    """Raise unless a NumPy indptr ascends from 0 to at most nse. The words are the kernels'."""
+    if indptr[0] != 0:
+        raise ValueError(
+            f"gophax.{where}: {name}: indptr starts at {indptr[0]}, but must start at 0"
+        )
+    if indptr[-1] > nse or (indptr[1:] < indptr[:-1]).any():
+        row = ((indptr[1:] < indptr[:-1]) | (indptr[1:] > nse)).argmax()
+        raise ValueError(
+            f"gophax.{where}: {name}: indptr gives row {row} the entries from {indptr[row]} to "
+            f"{indptr[row + 1]}, but must ascend from 0 to at most nse={nse}"
+        )
+
+
+def checked(where: str, name: str, m: Any) -> Any:
+    """Return a SciPy array once its buffers are known to be safe for SciPy's compiled code, which
+    trusts them. A compressed array loses any entries that follow its last row."""
+    if m.format not in ("csr", "csc", "bsr"):
+        return m
+    major, minor = m.shape[::-1] if m.format == "csc" else (1, *m.shape)[-2:]
+    if m.format == "bsr":
+        major, minor = major // m.blocksize[0], minor // m.blocksize[1]
+    for part, shape in ("indptr", (major + 1,)), ("indices", m.data.shape[:1]):
+        if getattr(m, part).shape != shape:
+            wanted = f"{shape}, to match {'its data' if part == 'indices' else 'its shape'}"
+            raise wrong_shape(where, f"{name}.{part}", getattr(m, part).shape, wanted)
+    require_indptr(where, name, m.indptr, len(m.indices))
+    used = m.indices[: m.indptr[-1]]
+    # As an unsigned number, a negative index is too large.
+    if used.size and used.view(f"u{used.itemsize}").max() >= minor:
+        place, at = _first(f"{name}.indices", (used < 0) | (used >= minor))
+        raise wrong_value(where, place, used[at], f"from 0 to {minor - 1}")
+    return m if len(used) == len(m.indices) else m.copy()
+
+
+def entries(where: str, name: str, m: Any) -> Any:
     """Return a SciPy array in coordinate form. The zeros that fill a BSR block are dropped, just as
     SciPy drops those that fill a DIA diagonal."""
+    m = checked(where, name, m)
     if m.format != "bsr":
         return m.tocoo()
     coo = m.tocoo(copy=True)

@@ -1,5 +1,7 @@
 """From a sparse adjacency matrix to a list of edges."""
 
+import sys
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -43,12 +45,12 @@ def _ends(columns: Array, indptr: Array, n: int) -> Array:
 
 
 def _from_scipy(matrix: Any) -> tuple[Array, Array]:
-    if matrix.format == "csr" and matrix.has_canonical_format and matrix.nnz:
-        n, columns = matrix.shape[0], matrix.indices[: matrix.nnz]
-        # SciPy's own conversion, below, refuses a column that is out of range.
-        if columns.view(f"u{columns.itemsize}").max() < n:
-            return _weights(matrix.data[: matrix.nnz].copy()), _ends(columns, matrix.indptr, n)
-    coo = door.entries(matrix)
+    if matrix.format == "csr":
+        matrix = door.checked(_WHERE, "adjacency", matrix)
+        if matrix.has_canonical_format and matrix.nnz:
+            edges = _ends(matrix.indices, matrix.indptr, matrix.shape[0])
+            return _weights(matrix.data.copy()), edges
+    coo = door.entries(_WHERE, "adjacency", matrix)
     edges = _operands.nodes(np, np.stack([coo.row, coo.col], axis=1))
     if getattr(matrix, "has_canonical_format", False):
         return _weights(coo.data.copy()), edges
@@ -59,22 +61,28 @@ def _from_scipy(matrix: Any) -> tuple[Array, Array]:
     return _weights(sums[kept]), edges[kept]
 
 
+def _listed(coo: Any) -> Array:
+    """Return the edges of a BCOO with two sparse axes. Both ends of padding are n."""
+    jnp, n = namespace(coo), coo.shape[-1]
+    edges = _operands.nodes(jnp, coo.indices)
+    edges = jnp.where(edges < 0, edges + n, edges)
+    return jnp.where(((edges >= 0) & (edges < n)).all(-1, keepdims=True), edges, n)
+
+
 @staged()
 def _from_jax(matrix: Any) -> tuple[Array, Array]:
     jnp, n = namespace(matrix), matrix.shape[-1]
     compressed = hasattr(matrix, "indptr")
-    if compressed and matrix.unique_indices and not (matrix.n_dense or is_symbolic(n)):
-        edges = _ends(matrix.indices, matrix.indptr, n)
-        weights = jnp.broadcast_to(_weights(matrix.data), (*matrix.shape[:-2], matrix.nse))
-        return jnp.where(edges[..., 0] < n, weights, np.inf), edges
     coo = matrix.to_bcoo() if compressed else matrix
     coo = coo.update_layout(n_batch=coo.ndim - 2, n_dense=0, on_inefficient=None)
-    edges = _operands.nodes(jnp, coo.indices)
-    edges = jnp.where(edges < 0, edges + n, edges)
+    edges = _listed(coo)
     if matrix.unique_indices and not matrix.n_dense:  # nothing to add up, so only mark the padding
-        inside = ((edges >= 0) & (edges < n)).all(-1)
+        if compressed and not is_symbolic(n):
+            # On a CPU the kernel is faster than XLA's operations, which XLA then drops.
+            by_kernel = partial(_ends, matrix.indices, matrix.indptr, n)
+            edges = sys.modules["jax"].lax.platform_dependent(cpu=by_kernel, default=lambda: edges)
         weights = jnp.broadcast_to(_weights(coo.data), (*coo.shape[:-2], coo.nse))
-        return jnp.where(inside, weights, np.inf), jnp.where(inside[..., None], edges, n)
+        return jnp.where(edges[..., 0] < n, weights, np.inf), edges
     # Each edge gets the index of the earliest edge with the same ends, or -1 if it is padding.
     (first,) = _ops.first_copies(edges, num_nodes=n)
 

@@ -58,8 +58,8 @@ def to_bcsr(a: SparseArray) -> SparseArray:
     if len(a.shape) < 2 or (is_scipy(a) and len(a.shape) > 2):
         wanted = "[m, n]" if is_scipy(a) else "[..., m, n]"
         raise door.wrong_shape(label, "a", a.shape, wanted)
-    if is_scipy(a) and a.format not in ("coo", "bsr"):
-        a = a.tocsr()
+    if is_scipy(a) and a.format not in ("coo", "bsr", "csr"):
+        a = door.checked(label, "a", a).tocsr()
     return dispatch(label, _to_bcsr, {"a": a}, scipy_format="csr")
 
 

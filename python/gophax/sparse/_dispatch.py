@@ -227,7 +227,7 @@ def _flatten(label: str, name: str, x: Any) -> tuple[Any, _Form | None]:
     elif x.format == "csr" and x.ndim == 2:
         data, indices, indptr = x.data, x.indices, x.indptr
     else:
-        x = door.entries(x)
+        x = door.entries(label, name, x)
         data, indices, indptr = x.data, np.stack(x.coords, axis=-1), None
     return (door.array(label, name, data), indices, indptr), form
 

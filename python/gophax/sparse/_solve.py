@@ -76,7 +76,7 @@ def factor(a: SparseArray, *, assume_a: str = "gen") -> "Factorization":
     label = "sparse.factor"
     method = _method(label, a, assume_a)._replace(keep=1)
     if is_scipy(a):
-        a = a if a.format == "csr" else door.entries(a)
+        a = a if a.format == "csr" else door.entries(label, "a", a)
         a = a.tocsr(copy=True) if a.ndim == 2 else a.copy()
     else:
         _register_pytree()
@@ -163,24 +163,26 @@ def _columns(label: str, name: str, b: Any, a: SparseArray) -> Array:
 def solve_by(label: str, a: SparseArray, b: Any, method: Method, transposed: bool = False) -> Array:
     """`solve` by a given method, with the matrix or with its transpose."""
     b = _columns(label, "b", b, a)
-    a, flipped = _by_rows(a, method)
+    a, flipped = _by_rows(label, a, method)
     options: dict[str, Any] = {"method": method, "transposed": transposed != flipped}
     return dispatch(label, _solve, {"a": a, "b": b}, sparse_result=False, **options)
 
 
 def _slogdet_by(label: str, a: SparseArray, method: Method, needs_inverse: bool = False) -> Any:
     """`slogdet` by a given method. With `needs_inverse`, a singular matrix raises under NumPy."""
-    a, _ = _by_rows(a, method)
+    a, _ = _by_rows(label, a, method)
     options: dict[str, Any] = {"method": method, "needs_inverse": needs_inverse}
     return dispatch(label, _slogdet, {"a": a}, sparse_result=False, **options)
 
 
-def _by_rows(a: SparseArray, method: Method) -> tuple[SparseArray, bool]:
+def _by_rows(label: str, a: SparseArray, method: Method) -> tuple[SparseArray, bool]:
     """Return a CSC matrix as CSR, and whether it was transposed to avoid the cost of converting."""
     if not is_csc(a):
         return a, False
     # Only "gen" may transpose: for the others, an error would name the wrong missing triangle.
-    return (a.T, True) if method.definite == _ASSUMPTIONS["gen"] else (a.tocsr(), False)
+    if method.definite == _ASSUMPTIONS["gen"]:
+        return a.T, True
+    return door.checked(label, "a", a).tocsr(), False
 
 
 def _solve(
