@@ -12,11 +12,13 @@ import numpy as np
 
 from gophax._core import door
 from gophax._core.arrays import Array, Shape, guess, is_jax, is_sparse, is_symbolic, namespace
+from gophax._core.constants import MODE_NAMES
 from gophax.sparse import _layout, _ops
 from gophax.sparse._array import Sparse, SparseArray, broadcast
 from gophax.sparse._dispatch import dispatch, result_dtype, widened
 from gophax.sparse._layout import replace_axis
 from gophax.sparse._plan import Plan, canonical_plan, promoted
+from gophax.sparse._take import slice_plan
 
 
 def transpose(a: SparseArray, axes: Sequence[int] | None = None) -> SparseArray:
@@ -136,6 +138,8 @@ def _concatenate(label: str, *arrays: Sparse, axis: int) -> Plan:
     parts = [_layout.with_layout(a, n_batch, n_dense) for a in parts]
     if axis == n_batch == 0 and _can_stack_rows(parts):
         return canonical_plan(_stacked_rows(label, parts, shape), label).cast(dtype)
+    if axis == 1 and n_batch == 0 and _can_interleave_rows(parts):
+        return _interleaved_rows(label, parts, offsets, shape).cast(dtype)
     if axis < n_batch:
         nse = max(a.nse for a in parts)
         parts = [_layout.padded(_layout.uncompressed(a), nse) for a in parts]
@@ -181,6 +185,30 @@ def _stacked_rows(label: str, parts: Sequence[Sparse], shape: Shape) -> Sparse:
     indptr = xp.concatenate([first, *(p[1:] + at for p, at in zip(indptrs, starts, strict=True))])
     columns = joined([a.indices[:, 0] for a in parts])
     return Sparse(joined([a.data for a in parts]), columns[:, None], indptr, shape)
+
+
+def _can_interleave_rows(parts: Sequence[Sparse]) -> bool:
+    # JAX's arrays may be on a GPU, for which `take` has no kernel.
+    if any(is_jax(a.data, a.indices) for a in parts) or not _can_stack_rows(parts):
+        return False
+    # As an unsigned number, a negative column is too large.
+    unsigned = f"u{parts[0].indices.itemsize}"
+    in_range = all(a.indices.view(unsigned).max(initial=0) < a.shape[1] for a in parts)
+    return in_range and len(parts) * parts[0].shape[0] < 1 << 31
+
+
+def _interleaved_rows(
+    label: str, parts: Sequence[Sparse], offsets: Sequence[int], shape: Shape
+) -> Plan:
+    """Join NumPy arrays in compressed rows side by side. They are stacked with their columns moved,
+    and a row of each is taken in turn. Every len(parts) of those rows make one of the result."""
+    k, m = len(parts), shape[0]
+    moved = [replace(a, indices=a.indices + at) for a, at in zip(parts, offsets, strict=True)]
+    stack = _stacked_rows(label, moved, (k * m, *shape[1:]))
+    rows = np.arange(k * m, dtype=stack.indices.dtype).reshape(k, m).T.ravel()
+    plan = slice_plan(label, stack, rows, 0, MODE_NAMES.index("raise"))
+    plan = replace(plan, compressed=True, bound=stack.nse, stored=stack.nse)
+    return plan.then(lambda a: replace(a, indptr=a.pattern.indptr[::k].copy(), shape=shape))
 
 
 def _shifted(label: str, a: Sparse, offset: int, axis: int, size: int) -> Sparse:
