@@ -3,7 +3,6 @@
 import functools
 import itertools
 import math
-import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -52,22 +51,16 @@ def grid_edges(shape: Sequence[int], neighbors: int = 8) -> NDArray[np.int32]:
     extent = [door.integer(where, "shape", n, door.NOT_NEGATIVE) for n in sizes]
     if math.prod(extent) > MAX_GRAPH_SIZE:
         raise door.wrong_value(where, "shape", repr(shape), f"of at most {MAX_GRAPH_SIZE} cells")
-    # An edge is computed as one little-endian number of 64 bits, whose high half is its head. It
-    # starts as a loop at its tail, and the step then moves its head.
-    loops = np.arange(math.prod(extent), dtype=np.int64).reshape(extent) * (1 << 32 | 1)
-    strides = [math.prod(extent[axis + 1 :]) for axis in range(rank)]
-    steps = _steps(count, rank)
-    # For each step, these are the cells from which it stays on the raster.
-    tails = [
-        loops[
-            *[slice(max(-s, 0), max(n - max(s, 0), 0)) for s, n in zip(step, extent, strict=True)]
-        ]
-        for step in steps
-    ]
-    edges, at = np.empty((sum(x.size for x in tails), 2), "<i4"), 0
-    for step, x in zip(steps, tails, strict=True):
-        if x.size:
-            move = sum(map(operator.mul, step, strides)) << 32
-            np.add(x, move, out=edges[at : at + x.size].view("<i8").reshape(x.shape))
-            at += x.size
+    cells = np.arange(math.prod(extent), dtype=np.int32).reshape(extent)
+
+    def leaving(step: Sequence[int]) -> NDArray[np.int32]:
+        """The cells from which this step stays on the raster."""
+        axes = zip(step, extent, strict=True)
+        return cells[*[slice(max(-s, 0), max(n - max(s, 0), 0)) for s, n in axes]]
+
+    pairs = [(leaving(step), leaving([-s for s in step])) for step in _steps(count, rank)]
+    edges, at = np.empty((sum(tails.size for tails, _ in pairs), 2), np.int32), 0
+    for tails, heads in pairs:
+        part = edges[at : at + tails.size].reshape(*tails.shape, 2)
+        part[..., 0], part[..., 1], at = tails, heads, at + tails.size
     return edges
