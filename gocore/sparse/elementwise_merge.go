@@ -16,6 +16,12 @@ import (
 
 // Add writes a + b into out, with an entry wherever either has one. All three have one shape.
 func Add[T Value, I Index](ctx context.Context, out, a, b Array[T, I]) (count int, err error) {
+	if err := checkSameShape(&out, &a, &b); err != nil {
+		return 0, err
+	}
+	if count, err := addStacked(ctx, &out, &a, &b); err != errUnsorted {
+		return count, err
+	}
 	return mergeArrays(ctx, &out, &a, &b, adder[T])
 }
 
@@ -34,6 +40,9 @@ func Multiply[T Value, I Index](ctx context.Context, out, a, b Array[T, I]) (cou
 	if !slices.Equal(a.Shape, b.Shape) {
 		return multiplyBroadcast(ctx, &out, &a, &b, common)
 	}
+	if err := checkSameShape(&out, &a, &b); err != nil {
+		return 0, err
+	}
 	return mergeArrays(ctx, &out, &a, &b, multiplier[T])
 }
 
@@ -45,9 +54,6 @@ type merger[T any] = func(a, b sortedEntries[T]) sortedEntries[T]
 func mergeArrays[T Value, I Index](
 	ctx context.Context, out, a, b *Array[T, I], newMerger func(mem *scratch.Arena, size, block int) merger[T],
 ) (int, error) {
-	if err := checkSameShape(out, a, b); err != nil {
-		return 0, err
-	}
 	return asStreams(ctx, func(c *codec, streams []stream[T]) (int, error) {
 		return mergeStreams(ctx, out, c, &streams[0], &streams[1], newMerger)
 	}, a, b)

@@ -36,6 +36,9 @@ func Extract[T Value, I Index](ctx context.Context, out []T, a Array[T, I], at P
 		if err := extractInPlace(ctx, &mem, &target, &a); err != errUnsorted {
 			return err
 		}
+		if err := extractStacked(ctx, &target, &a); err != errUnsorted {
+			return err
+		}
 	}
 	if err := a.semiJoin(ctx, &mem, axes, keyAxes{&at, axes}); err != nil {
 		return err

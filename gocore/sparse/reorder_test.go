@@ -1,6 +1,7 @@
 package sparse
 
 import (
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -52,5 +53,28 @@ func TestTransposeInBandsWithPlacesAndShared(t *testing.T) {
 		shared.Pattern, release = Share(a.Pattern)
 		checkSparse(t, shape, i%2 == 0, want, func(out matrix32) (int, error) { return Transpose(ctx, out, shared) })
 		release()
+	}
+}
+
+func TestStackedSumsAndTheirTransposes(t *testing.T) {
+	rng := rand.New(rand.NewPCG(10, 0))
+	for trial := range 48 {
+		m, n := 1+rng.IntN(40), 1+rng.IntN(40)
+		shape, want := []int{m + n, 30}, values{}
+		var halves [2]Array[float64, int32]
+		for i, rows := range []int{m, n} {
+			own := []int{rows, 30}
+			a := build[float64, int32](rng, recipe{own, own, rng.IntN(200) * min(trial%8, 1), rng.IntN(4) > 0, true, rng.IntN(4) == 0})
+			a.Shape, a.Indptr = shape, slices.Concat(make([]int32, i*m), a.Indptr, slices.Repeat(a.Indptr[rows:], (1-i)*n))
+			a.Indices, a.Data = append(a.Indices, 0), append(a.Data, 5) // after the last row
+			maps.Copy(want, valuesOf(a))
+			halves[i] = a
+		}
+		sum := checkSparse(t, shape, true, want, func(out Array[float64, int32]) (int, error) { return Add(ctx, out, halves[0], halves[1]) })
+		for _, pair := range [][2]Array[float64, int32]{{sum, halves[0]}, {sum, halves[1]}, {halves[0], sum}, {halves[1], sum}} {
+			source, got, expected := valuesOf(pair[0]), poisoned[float64](pair[1].NSE()), make([]float64, pair[1].NSE())
+			visit(pair[1].Pattern, func(entry int, at place) { expected[entry] = source[at] })
+			checkDense(t, got, expected, Extract(ctx, got, pair[0], pair[1].Pattern, firstAxes(2)))
+		}
 	}
 }

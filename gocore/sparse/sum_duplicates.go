@@ -72,7 +72,7 @@ func copyCanonical[T Value, I Index](ctx context.Context, out, a *Array[T, I]) (
 	case len(a.Shape) != 2 || a.compressed() != out.compressed():
 		return 0, errUnsorted
 	case a.compressed():
-		count, err = copyCompressed(ctx, out, a)
+		count, err = copyCompressed(ctx, out, a, 0, a.Shape[0], 0)
 	default:
 		count, err = copyPairs(ctx, out, a)
 	}
@@ -82,21 +82,27 @@ func copyCanonical[T Value, I Index](ctx context.Context, out, a *Array[T, I]) (
 	return count, padFrom(ctx, out, count)
 }
 
-// copyCompressed is copyCanonical for compressed rows, but does not pad.
-func copyCompressed[T Value, I Index](ctx context.Context, out, a *Array[T, I]) (int, error) {
-	count := int(a.Indptr[a.Shape[0]])
+// copyCompressed is copyCanonical for compressed rows, but does not pad. It copies the rows from first up to end, which
+// must hold all the entries of a, to the same rows of out. They start at the given entry of out, and it returns their end.
+func copyCompressed[T Value, I Index](ctx context.Context, out, a *Array[T, I], first, end, entry int) (int, error) {
+	count, rows := entry+int(a.Indptr[end]), a.rowRange(first, end)
 	fits := count <= out.NSE()
-	err := eachCanonicalPart(ctx, &a.Pattern, a.Block, func(first, end int) {
-		if lo, hi := int(a.Indptr[first]), int(a.Indptr[end]); fits {
-			copy(out.Indptr[first:], a.Indptr[first:end])
-			copy(out.Indices[lo:], a.Indices[lo:hi])
-			copy(out.Data[lo*a.Block:], a.Data[lo*a.Block:hi*a.Block])
+	err := eachCanonicalPart(ctx, rows, a.Block, func(i, j int) {
+		if lo, hi := int(rows.Indptr[i]), int(rows.Indptr[j]); fits {
+			starts := out.Indptr[first+i : first+j]
+			if copy(starts, rows.Indptr[i:]); entry > 0 {
+				for row := range starts {
+					starts[row] += I(entry)
+				}
+			}
+			copy(out.Indices[entry+lo:], a.Indices[lo:hi])
+			copy(out.Data[(entry+lo)*a.Block:], a.Data[lo*a.Block:hi*a.Block])
 		}
 	})
 	if err != nil || !fits {
 		return count, cmp.Or(err, ErrRoom)
 	}
-	out.Indptr[a.Shape[0]] = I(count)
+	out.Indptr[end] = I(count)
 	return count, nil
 }
 

@@ -229,7 +229,8 @@ def test_stacked_and_transposed_rows_have_the_derivatives_of_dense_ones():
 
     def ours(x, y):
         a, b = BCSR((x, *clean), shape=(2, 3)), BCSR((y, *untidy), shape=(2, 3))
-        return sparse.todense(sparse.transpose(sparse.concatenate([a, b, b])))
+        stack = sparse.concatenate([sparse.concatenate([a, b]), b])
+        return sparse.todense(sparse.transpose(stack))
 
     def dense(x, y):
         b = jnp.array([[0, 0, y[0] + y[2]], [y[3], 0, 0]])

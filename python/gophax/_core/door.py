@@ -240,16 +240,14 @@ def require_sparse(where: str, **operands: Any) -> None:
 _SPARSE = "a BCOO, a BCSR or a SciPy sparse array"
 
 
-def require_indptr(where: str, name: str, indptr: Array, nse: int) -> None:
+def require_indptr(where: str, indptr: Array, nse: int) -> None:
     """Raise unless a NumPy indptr ascends from 0 to at most nse. The words are the kernels'."""
     if indptr[0] != 0:
-        raise ValueError(
-            f"gophax.{where}: {name}: indptr starts at {indptr[0]}, but must start at 0"
-        )
+        raise ValueError(f"gophax.{where}: indptr starts at {indptr[0]}, but must start at 0")
     if indptr[-1] > nse or (indptr[1:] < indptr[:-1]).any():
         row = ((indptr[1:] < indptr[:-1]) | (indptr[1:] > nse)).argmax()
         raise ValueError(
-            f"gophax.{where}: {name}: indptr gives row {row} the entries from {indptr[row]} to "
+            f"gophax.{where}: indptr gives row {row} the entries from {indptr[row]} to "
             f"{indptr[row + 1]}, but must ascend from 0 to at most nse={nse}"
         )
 
@@ -266,7 +264,7 @@ def checked(where: str, name: str, m: Any) -> Any:
         if getattr(m, part).shape != shape:
             wanted = f"{shape}, to match {'its data' if part == 'indices' else 'its shape'}"
             raise wrong_shape(where, f"{name}.{part}", getattr(m, part).shape, wanted)
-    require_indptr(where, name, m.indptr, len(m.indices))
+    require_indptr(f"{where}: {name}", m.indptr, len(m.indices))
     used = m.indices[: m.indptr[-1]]
     # As an unsigned number, a negative index is too large.
     if used.size and used.view(f"u{used.itemsize}").max() >= minor:

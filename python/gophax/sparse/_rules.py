@@ -39,6 +39,7 @@ defpatterned(_ops.transpose, 0)
 defpatterned(_ops.transpose_with_places, 0)
 defpatterned(_ops.take, 0)
 defpatterned(_ops.submatrix, 0)
+defpatterned(_ops.add, 0, 3, jointly=True)
 defpatterned(_ops.multiply, 0, 3)
 defpatterned(_ops.matmul, 0, 3)
 

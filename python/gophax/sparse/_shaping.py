@@ -136,10 +136,16 @@ def _concatenate(label: str, *arrays: Sparse, axis: int) -> Plan:
     labels = [f"{label}: arrays[{i}]" for i in range(len(arrays))]
     parts = list(map(promoted, arrays, itertools.repeat(dtype), labels))
     parts = [_layout.with_layout(a, n_batch, n_dense) for a in parts]
-    if axis == n_batch == 0 and _can_stack_rows(parts):
-        return canonical_plan(_stacked_rows(label, parts, shape), label).cast(dtype)
-    if axis == 1 and n_batch == 0 and _can_interleave_rows(parts):
-        return _interleaved_rows(label, parts, offsets, shape).cast(dtype)
+    if n_batch == 0 and _can_stack_rows(parts):
+        for name, a in zip(labels, parts, strict=True):
+            if not is_jax(a.indptr):
+                door.require_indptr(name, a.indptr, a.nse)
+        if axis == 0 and len(parts) == 2:
+            return _sum_of_blocks(label, parts[0], parts[1], shape).cast(dtype)
+        if axis == 0:
+            return canonical_plan(_stacked_rows(parts, shape), label).cast(dtype)
+        if axis == 1 and _can_interleave_rows(parts):
+            return _interleaved_rows(label, parts, offsets, shape).cast(dtype)
     if axis < n_batch:
         nse = max(a.nse for a in parts)
         parts = [_layout.padded(_layout.uncompressed(a), nse) for a in parts]
@@ -159,16 +165,21 @@ def _can_stack_rows(parts: Sequence[Sparse]) -> bool:
     return countable and all(a.compressed for a in parts)
 
 
-def _stacked_rows(label: str, parts: Sequence[Sparse], shape: Shape) -> Sparse:
+def _sum_of_blocks(label: str, a: Sparse, b: Sparse, shape: Shape) -> Plan:
+    """Put compressed rows a above b, as [a; 0] + [0; b]. The kernel then only copies each once."""
+    xp, above, below = namespace(a.indptr, b.indptr), a.pattern.indptr, b.pattern.indptr
+    above = xp.concatenate([above, xp.full(b.shape[0], above[-1])])
+    below = xp.concatenate([xp.full(a.shape[0], below[0]), below])
+    buffers = a.blocks, a.indices, above, b.blocks, b.indices, below
+    keywords, nse = {"a_shape": shape[:2], "b_shape": shape[:2]}, a.nse + b.nse
+    return Plan(_ops.add, buffers, keywords, a, shape, nse, nse, label, compressed=True)
+
+
+def _stacked_rows(parts: Sequence[Sparse], shape: Shape) -> Sparse:
     """Join arrays in compressed rows, one below another. The entries of each start where the last
     row of the one before ends. So padding ends up last, and canonical parts need no sort."""
     xp = namespace(*(x for a in parts for x in (a.data, a.indices)))
-    indptrs, valid = [a.pattern.indptr for a in parts], True
-    for i, (a, indptr) in enumerate(zip(parts, indptrs, strict=True)):
-        if xp is np:
-            door.require_indptr(label, f"arrays[{i}]", indptr, a.nse)
-        else:
-            valid &= (indptr[0] == 0) & (indptr[-1] <= a.nse)
+    indptrs = [a.pattern.indptr for a in parts]
     starts = list(itertools.accumulate((indptr[-1] for indptr in indptrs[:-1]), initial=0))
 
     def joined(buffers: list[Array]) -> Array:
@@ -181,7 +192,8 @@ def _stacked_rows(label: str, parts: Sequence[Sparse], shape: Shape) -> Sparse:
 
     # The kernel cannot check the ends of each traced indptr once they are joined. So if one is bad,
     # the joined indptr starts at -1, which the kernel refuses.
-    first = xp.asarray([valid], indptrs[0].dtype) - 1
+    valid = [(p[0] == 0) & (p[-1] <= a.nse) for a, p in zip(parts, indptrs, strict=True)]
+    first = xp.asarray(valid).all(keepdims=True).astype(indptrs[0].dtype) - 1
     indptr = xp.concatenate([first, *(p[1:] + at for p, at in zip(indptrs, starts, strict=True))])
     columns = joined([a.indices[:, 0] for a in parts])
     return Sparse(joined([a.data for a in parts]), columns[:, None], indptr, shape)
@@ -189,7 +201,7 @@ def _stacked_rows(label: str, parts: Sequence[Sparse], shape: Shape) -> Sparse:
 
 def _can_interleave_rows(parts: Sequence[Sparse]) -> bool:
     # JAX's arrays may be on a GPU, for which `take` has no kernel.
-    if any(is_jax(a.data, a.indices) for a in parts) or not _can_stack_rows(parts):
+    if any(is_jax(a.data, a.indices) for a in parts):
         return False
     # As an unsigned number, a negative column is too large.
     unsigned = f"u{parts[0].indices.itemsize}"
@@ -204,7 +216,7 @@ def _interleaved_rows(
     and a row of each is taken in turn. Every len(parts) of those rows make one of the result."""
     k, m = len(parts), shape[0]
     moved = [replace(a, indices=a.indices + at) for a, at in zip(parts, offsets, strict=True)]
-    stack = _stacked_rows(label, moved, (k * m, *shape[1:]))
+    stack = _stacked_rows(moved, (k * m, *shape[1:]))
     rows = np.arange(k * m, dtype=stack.indices.dtype).reshape(k, m).T.ravel()
     plan = slice_plan(label, stack, rows, 0, MODE_NAMES.index("raise"))
     plan = replace(plan, compressed=True, bound=stack.nse, stored=stack.nse)

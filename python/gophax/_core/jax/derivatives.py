@@ -61,28 +61,32 @@ def defmultilinear(op: Declared, *argnums: int) -> None:
         ]
 
 
-def defpatterned(op: Declared, *argnums: int) -> None:
+def defpatterned(op: Declared, *argnums: int, jointly: bool = False) -> None:
     """Declare that op's first result is linear in each of these operands, and that its other
     results, such as a sparsity pattern, do not depend on them.
 
     `linear_transpose` treats every result as linear if an operand is. So when partial evaluation
     finds that only one such operand is unknown, op is replaced by its JVP at zero. That computes
-    the other results from known values alone.
+    the other results from known values alone. If the result is linear in those operands `jointly`,
+    as a sum is, then any number of them may be unknown.
     """
     primitive = primitive_of(op)
 
     def split(trace: Any, /, *operands: Array, **keywords: Any) -> Any:
         unknown = [i for i, x in enumerate(operands) if not trace.to_jaxpr_tracer(x).is_known()]
-        linear = len(unknown) == 1 and unknown[0] in argnums
+        linear = 0 < len(unknown) <= (len(argnums) if jointly else 1) and {*unknown} <= {*argnums}
         if not linear or not jnp.issubdtype(operands[unknown[0]].dtype, jnp.inexact):
             return trace.default_process_primitive(primitive, operands, keywords)
-        (i,) = unknown
         with compat.current_trace(trace):
-            zeros = [ad.Zero(jax.typeof(x).to_tangent_aval()) for x in operands]
-            primals = [*operands[:i], ad.instantiate_zeros(zeros[i]), *operands[i + 1 :]]
-            tangents = [*zeros[:i], operands[i], *zeros[i + 1 :]]
+            primals, tangents = (
+                [*operands],
+                [ad.Zero(jax.typeof(x).to_tangent_aval()) for x in operands],
+            )
+            for i in unknown:
+                primals[i], tangents[i] = ad.instantiate_zeros(tangents[i]), operands[i]
             results, changes = ad.primitive_jvps[primitive](primals, tangents, **keywords)
-        return [changes[0], *results[1:]]
+            known_part = jointly and len(unknown) < len(argnums)
+            return [changes[0] + results[0] if known_part else changes[0], *results[1:]]
 
     partial_eval.custom_partial_eval_rules[primitive] = split
 
