@@ -315,3 +315,30 @@ def test_compressed_rows_are_stacked_without_what_follows_their_last_row():
         for axis in 0, 1:
             with pytest.raises(ValueError, match=rf"concatenate: arrays\[2\]: indptr {fault}"):
                 sparse.concatenate([a, a, bad], axis)
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+@pytest.mark.parametrize("sizes", [(3, 4), (2, 0, 5)])
+def test_compressed_rows_are_joined_as_dense_ones_are(sizes, axis):
+    rng, join = np.random.default_rng(0), lambda arrays: sparse.concatenate(arrays, axis)
+    staged = jax.jit(join)
+    for untidy in range(3):
+        arrays, dense = [], []
+        for size in sizes:
+            m, n = (4, size) if axis else (size, 4)
+            stored = np.arange(m * n) % 3 != rng.integers(3)
+            rows, columns = np.int32(np.nonzero(stored.reshape(m, n)))
+            columns = rng.integers(0, max(n, 1), len(rows), np.int32) if untidy else columns
+            data = rng.integers(1, 9, len(rows)).astype(np.float32)
+            dense.append(np.zeros((m, n)))
+            np.add.at(dense[-1], (rows, columns), data)
+            # The buffers go on after the last row, and columns may count from the end.
+            extra = (0, m * n + 1 - len(rows))
+            buffers = (
+                np.pad(data, extra, constant_values=9),
+                np.pad(columns - n * (untidy > 1), extra),
+            )
+            indptr = np.searchsorted(rows, range(m + 1)).astype(np.int32)
+            arrays.append(BCSR((*buffers, indptr), shape=(m, n)))
+        for found in join(arrays), staged(arrays):
+            np.testing.assert_array_equal(sparse.todense(found), np.concatenate(dense, axis))

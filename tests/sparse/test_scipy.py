@@ -154,3 +154,16 @@ def test_a_bad_indptr_never_reaches_scipys_compiled_code(form):
             function(a)
     with pytest.raises(ValueError, match="indptr gives row 0"):
         sparse.slogdet(a, assume_a="pos")
+
+
+@pytest.mark.parametrize("untidy", [False, True])
+@pytest.mark.parametrize("widths", [(40,), (40, 50), (40, 1, 50)])
+def test_long_rows_are_joined_side_by_side(widths, untidy):
+    rng = np.random.default_rng(0)
+    arrays = [scipy.sparse.csr_array(random_dense(rng, 7, n)) for n in widths]
+    if untidy:
+        arrays[-1].indices = rng.integers(0, widths[-1], arrays[-1].nnz, np.int32)
+    expected = np.hstack([a.toarray() for a in arrays])
+    found = sparse.concatenate(arrays, 1)
+    equal(found.toarray(), expected)
+    assert scipy.sparse.csr_array((found.data, found.indices, found.indptr)).has_canonical_format

@@ -203,10 +203,12 @@ def _can_interleave_rows(parts: Sequence[Sparse]) -> bool:
     # JAX's arrays may be on a GPU, for which `take` has no kernel.
     if any(is_jax(a.data, a.indices) for a in parts):
         return False
+    # Taking a row costs as much as sorting several entries.
+    if sum(a.nse for a in parts) < 8 * len(parts) * parts[0].shape[0]:
+        return False
     # As an unsigned number, a negative column is too large.
     unsigned = f"u{parts[0].indices.itemsize}"
-    in_range = all(a.indices.view(unsigned).max(initial=0) < a.shape[1] for a in parts)
-    return in_range and len(parts) * parts[0].shape[0] < 1 << 31
+    return all(a.indices.view(unsigned).max(initial=0) < a.shape[1] for a in parts)
 
 
 def _interleaved_rows(
