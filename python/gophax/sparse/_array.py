@@ -34,9 +34,8 @@ class Pattern(NamedTuple):
 
     def coordinates(self, label: str = _ops.coordinates.label) -> Array:
         """Return `[..., nse, rank]` coordinates, none negative. Those of padding equal `shape`."""
-        return _ops.coordinates(*self.buffers, shape=self.shape, rank=len(self.shape), label=label)[
-            0
-        ]
+        keywords = {"shape": self.shape, "rank": len(self.shape), "label": label}
+        return _ops.coordinates(*self.buffers, **keywords)[0]
 
     def expanded(self) -> Array:
         """Like `coordinates`, but indices that are in coordinate form are returned unchanged."""
