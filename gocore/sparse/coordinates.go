@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"gophax/gocore/sparse/internal/elem"
+	"gophax/gocore/sparse/internal/keylist"
 	"gophax/internal/check"
 )
 
@@ -18,8 +19,36 @@ func Coordinates[I Index](ctx context.Context, dst []I, p Pattern[I]) error {
 	return coordinatesOn(ctx, dst, &p, firstAxes(len(p.Shape)))
 }
 
+// A pair key holds both coordinates of an entry of a matrix, as major<<pairShift | minor.
+const (
+	pairShift = 31
+	pairMask  = 1<<pairShift - 1
+)
+
+// hasPairKeys reports whether p is a matrix whose sizes fit in the halves of a pair key.
+func (p *Pattern[I]) hasPairKeys() bool {
+	return len(p.Shape) == 2 && max(p.Shape[0], p.Shape[1]) <= pairMask
+}
+
+// pairKeys maps each entry to its pair key, whose major coordinate is that on the given axis.
+func (p *Pattern[I]) pairKeys(major int) projection {
+	keys := projection{pattern: p, strides: []int{1, 1}}
+	keys.strides[major] = 1 << pairShift
+	return keys
+}
+
 // coordinatesOn is Coordinates with the axes in any order.
 func coordinatesOn[I Index](ctx context.Context, dst []I, p *Pattern[I], axes []int) error {
+	if p.hasPairKeys() {
+		// One pass finds both coordinates.
+		sizes := []int{p.Shape[axes[0]], p.Shape[axes[1]]}
+		return p.pairKeys(axes[0]).each(ctx, 2*chunkSize, func(keys []int, lo int) {
+			pairs := dst[2*lo:]
+			for i := keylist.UnpackVector(pairs, keys, pairShift, sizes); i < len(keys); i++ {
+				pairs[2*i], pairs[2*i+1] = I(min(uint(keys[i])>>pairShift, uint(sizes[0]))), I(min(keys[i]&pairMask, sizes[1]))
+			}
+		})
+	}
 	for column, axis := range axes {
 		size, rank := p.Shape[axis], len(axes)
 		err := project(p, axis).each(ctx, chunkSize, func(coordinates []int, lo int) {

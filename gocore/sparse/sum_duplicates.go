@@ -19,48 +19,115 @@ func SumDuplicates[T Value, I Index](ctx context.Context, out, a Array[T, I]) (c
 	if err := checkSameShape(&out, &a); err != nil {
 		return 0, err
 	}
-	if a.compressed() && out.compressed() {
-		if count, err := copyCanonical(ctx, &out, &a); err != errUnsorted {
-			return count, err
-		}
+	if count, err := copyCanonical(ctx, &out, &a); err != errUnsorted {
+		return count, err
+	}
+	if count, err := countingSortByRow(ctx, &out, &a, 1, nil); err != errUnsorted {
+		return count, err
 	}
 	if count, err := addHalves(ctx, &out, &a); err != errUnsorted {
 		return count, err
 	}
-	// First try the fast path for a matrix sorted by column. The strides give the key column<<31 | row.
-	if count, err := countingSortByRow(ctx, &out, &a, []int{1, 1 << 31}); err != errUnsorted {
-		return count, err
+	return sortInto(ctx, &out, &a, firstAxes(len(a.Shape)))
+}
+
+// sortInto is SumDuplicates for any input. The result has the axes of a in the given order.
+func sortInto[T Value, I Index](ctx context.Context, out, a *Array[T, I], axes []int) (count int, err error) {
+	var mem scratch.Arena
+	defer mem.Release(&err)
+	view, grain := keyAxes{&a.Pattern, axes}, grainFor(a.Block)
+	c, err := newCodec(ctx, &mem, keyBits, view)
+	if err != nil {
+		return 0, err
 	}
-	return asStreams(ctx, func(c *codec, streams []stream[T]) (int, error) {
-		s, grain := &streams[0], grainFor(a.Block)
-		return writeChunks(ctx, &out, c.fields, elem.CeilDiv(s.n, grain), func(mem *scratch.Arena) producer[T] {
+	// Entries that are in order already need only a change of form.
+	if s := (stream[T]{a.NSE(), a.Data, a.Block, c.encoder(&mem, view)}); !c.ranked && s.trim(ctx) == nil {
+		count, err = writeChunks(ctx, out, c.fields, elem.CeilDiv(s.n, grain), func(mem *scratch.Arena) producer[T] {
 			buffer := scratch.Make[int](mem, min(grain, s.n)+1)
 			return func(chunk int) (sortedEntries[T], error) {
 				return s.read(buffer, chunk*grain, min((chunk+1)*grain, s.n))
 			}
 		})
-	}, &a)
-}
-
-// copyCanonical copies compressed rows, or returns errUnsorted if they are not canonical.
-func copyCanonical[T Value, I Index](ctx context.Context, out, a *Array[T, I]) (int, error) {
-	count := int(a.Indptr[a.Shape[0]])
-	fits := count <= out.NSE()
-	err := eachCanonicalPart(ctx, &a.Pattern, a.Block, func(first, end int) {
-		if lo, hi := int(a.Indptr[first]), int(a.Indptr[end]); fits {
-			copy(out.Indptr[first:], a.Indptr[first:end])
-			copy(out.Indices[lo:], a.Indices[lo:hi])
-			copy(out.Data[lo*a.Block:], a.Data[lo*a.Block:hi*a.Block])
+		if err != errUnsorted {
+			return count, err
+		}
+	}
+	o, err := c.order(ctx, &mem, view)
+	if err != nil {
+		return 0, err
+	}
+	return writeChunks(ctx, out, c.fields, elem.CeilDiv(len(o.Keys), grain), func(mem *scratch.Arena) producer[T] {
+		n := min(grain, len(o.Keys))
+		room := sortedEntries[T]{scratch.Make[int](mem, n), scratch.Make[T](mem, n*a.Block)}
+		return func(chunk int) (sortedEntries[T], error) {
+			return sumGroups(room, a.Data, a.Block, &o, chunk*grain, min((chunk+1)*grain, len(o.Keys))), nil
 		}
 	})
+}
+
+// copyCanonical copies a canonical matrix into one of the same form. It returns errUnsorted for any other input,
+// and for coordinates that vectors cannot check.
+func copyCanonical[T Value, I Index](ctx context.Context, out, a *Array[T, I]) (count int, err error) {
 	switch {
-	case err != nil:
-		return 0, err
-	case !fits:
-		return count, ErrRoom
+	case len(a.Shape) != 2 || a.compressed() != out.compressed():
+		return 0, errUnsorted
+	case a.compressed():
+		count, err = copyCompressed(ctx, out, a, 0, a.Shape[0], 0)
+	default:
+		count, err = copyPairs(ctx, out, a)
 	}
-	out.Indptr[a.Shape[0]] = I(count)
+	if err != nil {
+		return count, err
+	}
 	return count, padFrom(ctx, out, count)
+}
+
+// copyCompressed is copyCanonical for compressed rows, but does not pad. It copies the rows from first up to end, which
+// must hold all the entries of a, to the same rows of out. They start at the given entry of out, and it returns their end.
+func copyCompressed[T Value, I Index](ctx context.Context, out, a *Array[T, I], first, end, entry int) (int, error) {
+	count, rows := entry+int(a.Indptr[end]), a.rowRange(first, end)
+	fits := count <= out.NSE()
+	err := eachCanonicalPart(ctx, rows, a.Block, func(i, j int) {
+		if lo, hi := int(rows.Indptr[i]), int(rows.Indptr[j]); fits {
+			starts := out.Indptr[first+i : first+j]
+			if copy(starts, rows.Indptr[i:]); entry > 0 {
+				for row := range starts {
+					starts[row] += I(entry)
+				}
+			}
+			copy(out.Indices[entry+lo:], a.Indices[lo:hi])
+			copy(out.Data[(entry+lo)*a.Block:], a.Data[lo*a.Block:hi*a.Block])
+		}
+	})
+	if err != nil || !fits {
+		return count, cmp.Or(err, ErrRoom)
+	}
+	out.Indptr[end] = I(count)
+	return count, nil
+}
+
+// copyPairs is copyCanonical for coordinate form, but does not pad.
+func copyPairs[T Value, I Index](ctx context.Context, out, a *Array[T, I]) (int, error) {
+	s := stream[T]{n: a.NSE(), keys: project(&a.Pattern).decode}
+	if err := s.trim(ctx); err != nil {
+		return 0, err
+	}
+	fits := s.n <= out.NSE()
+	err := parallel.For(ctx, s.n, 2*grainFor(a.Block), func(lo, hi int) error {
+		// A few earlier entries are checked again, so that the chunks overlap and even the last fills a vector.
+		if !keylist.CanonicalPairsVector(a.Indices[2*max(lo-8, 0):2*hi], a.Shape) {
+			return errUnsorted
+		}
+		if fits {
+			copy(out.Indices[2*lo:], a.Indices[2*lo:2*hi])
+			copy(out.Data[lo*a.Block:], a.Data[lo*a.Block:hi*a.Block])
+		}
+		return nil
+	})
+	if err != nil || !fits {
+		return s.n, cmp.Or(err, ErrRoom)
+	}
+	return s.n, nil
 }
 
 // checkSameShape checks operands and a result that must all have one shape.
@@ -86,9 +153,6 @@ func sumByKey[T Value](
 		return sortedEntries[T]{o.Keys, data[:len(o.Keys)*block]}, err
 	}
 	n, grain := len(o.Keys), grainFor(block)
-	if data, err = permuted(ctx, mem, data, o.Order, block); err != nil {
-		return sortedEntries[T]{}, err
-	}
 	starts := scratch.Zeros[int](mem, elem.CeilDiv(n, grain)+1)
 	err = parallel.For(ctx, n, grain, func(lo, hi int) error {
 		groups := vec.OneIf(lo == 0)
@@ -102,45 +166,64 @@ func sumByKey[T Value](
 		return sortedEntries[T]{}, err
 	}
 	total := accumulate(starts)
-	if total == n {
-		return sortedEntries[T]{o.Keys, data[:n*block]}, nil
-	}
-	// The data are in sorted order by now.
-	o.Order = nil
 	sums := sortedEntries[T]{scratch.Make[int](mem, total), scratch.Make[T](mem, total*block)}
 	return sums, parallel.For(ctx, n, grain, func(lo, hi int) error {
-		at := starts[lo/grain]
-		for i := o.GroupStart(lo); i < hi; at++ {
-			end := o.GroupEnd(i)
-			sums.keys[at] = o.Keys[i]
-			for j := range block {
-				sums.data[at*block+j] = sumGroup(data[j:], block, &o, i, end)
-			}
-			i = end
-		}
+		sumGroups(sums.slice(starts[lo/grain], total, block), data, block, &o, lo, hi)
 		return nil
 	})
 }
 
-// permuted returns the blocks of data in the given order, or data itself if the order is nil. It is a
-// loop of its own so that its cache misses overlap.
-func permuted[T Value](ctx context.Context, mem *scratch.Arena, data []T, order []int, block int) ([]T, error) {
-	if order == nil {
-		return data, nil
-	}
-	moved := scratch.Make[T](mem, len(order)*block)
-	return moved, parallel.For(ctx, len(order), grainFor(block), func(lo, hi int) error {
-		if dst := moved[lo*block:]; block == 1 {
-			for i, entry := range order[lo:hi] {
-				dst[i] = data[entry]
-			}
-		} else {
-			for i, entry := range order[lo:hi] {
-				copy(dst[i*block:][:block], data[entry*block:])
+// sumGroups writes into room each key of o that first occurs from lo to hi, with the sum of the data that
+// have it. It returns the part of room that it used.
+func sumGroups[T Value](room sortedEntries[T], data []T, block int, o *keylist.Ordering, lo, hi int) sortedEntries[T] {
+	n := 0
+	for i := o.GroupStart(lo); i < hi; {
+		if block == 1 {
+			read, written := sumShortGroups(room.keys[n:], room.data[n:], data, o, i, min(hi, len(o.Keys)-1))
+			if i, n = i+read, n+written; i == hi {
+				break
 			}
 		}
-		return nil
-	})
+		end := o.GroupEnd(i)
+		room.keys[n] = o.Keys[i]
+		if end == i+1 {
+			copyBlock(room.data[n*block:], data[o.Entry(i)*block:], block)
+		} else {
+			for j := range block {
+				room.data[n*block+j] = sumGroup(data[j:], block, o, i, end)
+			}
+		}
+		i, n = end, n+1
+	}
+	return room.slice(0, n, block)
+}
+
+// sumShortGroups is the fast path of sumGroups for entries that have one value each. It fetches the values of at most
+// 512 sorted entries from lo on, and writes the key and the sum of each group among them. It stops at a group that has
+// more than runningSum entries, or that goes on past those fetched. It returns how many entries it read, and how many
+// sums it wrote.
+func sumShortGroups[T Value](toKeys []int, to, data []T, o *keylist.Ordering, lo, hi int) (read, written int) {
+	var buffer [512]T
+	values := data[lo:min(lo+len(buffer), hi)]
+	if o.Order != nil {
+		// This is a loop of its own so that its cache misses overlap.
+		values = buffer[:len(values)]
+		for i, entry := range o.Order[lo:][:len(values)] {
+			values[i] = data[entry]
+		}
+	}
+	keys, next := o.Keys[lo:][:len(values)], o.Keys[lo+1:][:len(values)]
+	for ; uint(read) < uint(len(values)); written++ {
+		i, sum := read, values[read]
+		for keys[i] == next[i] {
+			if i++; i == len(values) || i-read == runningSum {
+				return read, written
+			}
+			sum = elem.Plus(sum, values[i])
+		}
+		toKeys[written], to[written], read = keys[i], sum, i+1
+	}
+	return read, written
 }
 
 // accumulate replaces counts by their running sums, and returns the last.

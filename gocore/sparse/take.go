@@ -114,6 +114,9 @@ func startsOf[N Index | int](ctx context.Context, dst []N, s *selection) (total 
 // counts the descents in the whole list of columns, which vectorises, and subtracts those at the start
 // of a row.
 func isCanonicalCSR[I Index](columns, indptr []I, size int) bool {
+	if canonical, known := keylist.CanonicalRowsVector(columns, indptr, size); known {
+		return canonical
+	}
 	all := columns[indptr[0]:indptr[len(indptr)-1]]
 	i, descents := keylist.DescentsVector(all, true)
 	for ; i+1 < len(all); i++ {

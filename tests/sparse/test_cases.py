@@ -306,7 +306,39 @@ def test_compressed_rows_are_stacked_without_what_follows_their_last_row():
     a = BCSR((np.float32([1, 2, 3, 9]), np.int32([2, 0, 1, 1]), np.int32([0, 2, 3])), shape=(2, 3))
     stack = jax.jit(lambda a: sparse.concatenate([a, a, a]))
     np.testing.assert_array_equal(stack(a).todense(), np.tile([[2, 0, 1], [0, 3, 0]], (3, 1)))
-    for indptr in [1, 2, 3], [0, 3, 2], [0, 2, 5]:
+    for indptr, fault in [
+        ([1, 2, 3], "starts at 1"),
+        ([0, 3, 2], "gives row 1 the entries from 3 to 2"),
+        ([0, 2, 5], "gives row 1 the entries from 2 to 5, .* nse=4"),
+    ]:
         bad = BCSR((a.data, a.indices, np.int32(indptr)), shape=a.shape)
-        with pytest.raises(ValueError, match="indptr"):
-            sparse.concatenate([a, bad, a])
+        for axis in 0, 1:
+            with pytest.raises(ValueError, match=rf"concatenate: arrays\[2\]: indptr {fault}"):
+                sparse.concatenate([a, a, bad], axis)
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+@pytest.mark.parametrize("sizes", [(3, 4), (2, 0, 5)])
+def test_compressed_rows_are_joined_as_dense_ones_are(sizes, axis):
+    rng, join = np.random.default_rng(0), lambda arrays: sparse.concatenate(arrays, axis)
+    staged = jax.jit(join)
+    for untidy in range(3):
+        arrays, dense = [], []
+        for size in sizes:
+            m, n = (4, size) if axis else (size, 4)
+            stored = np.arange(m * n) % 3 != rng.integers(3)
+            rows, columns = np.int32(np.nonzero(stored.reshape(m, n)))
+            columns = rng.integers(0, max(n, 1), len(rows), np.int32) if untidy else columns
+            data = rng.integers(1, 9, len(rows)).astype(np.float32)
+            dense.append(np.zeros((m, n)))
+            np.add.at(dense[-1], (rows, columns), data)
+            # The buffers go on after the last row, and columns may count from the end.
+            extra = (0, m * n + 1 - len(rows))
+            buffers = (
+                np.pad(data, extra, constant_values=9),
+                np.pad(columns - n * (untidy > 1), extra),
+            )
+            indptr = np.searchsorted(rows, range(m + 1)).astype(np.int32)
+            arrays.append(BCSR((*buffers, indptr), shape=(m, n)))
+        for found in join(arrays), staged(arrays):
+            np.testing.assert_array_equal(sparse.todense(found), np.concatenate(dense, axis))

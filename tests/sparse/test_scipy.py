@@ -134,3 +134,36 @@ def test_a_result_may_be_far_larger_than_even_indices_would_make_it():
     np.testing.assert_array_equal(sparse.take(a, zeros, 1).toarray(), hub[:, zeros])
     np.testing.assert_array_equal(sparse.submatrix(a, zeros, range(400)).toarray(), hub[zeros])
     np.testing.assert_array_equal(sparse.matmul(a, a).toarray(), hub @ hub)
+
+
+@pytest.mark.parametrize(("m", "n"), [(2, 100), (100, 2), (2, 10**5), (10**5, 2), (1000, 1000)])
+def test_a_product_that_has_far_more_rows_or_columns_than_entries(m, n):
+    a = scipy.sparse.csr_array(([1.0, 2, 3], ([m // 2 - 1, m // 2 - 1, m - 1], [0, 1, 1])), (m, 2))
+    b = scipy.sparse.csr_array(([5.0, 7], [n // 2 - 1, n - 1], [0, 1, 2]), (2, n))
+    found, expected = sparse.matmul(a, b), (a @ b).sorted_indices()
+    for name in "indptr", "indices", "data":
+        equal(getattr(found, name), getattr(expected, name))
+
+
+@pytest.mark.parametrize("form", ["csr", "csc", "bsr"])
+def test_a_bad_indptr_never_reaches_scipys_compiled_code(form):
+    a = scipy.sparse.eye_array(3).asformat(form)
+    a.indptr[1:3] = 2**30, 2**30 + 5
+    for function in sparse.todense, sparse.to_bcsr, sparse.transpose, sparse.factor:
+        with pytest.raises(ValueError, match="indptr gives row 0"):
+            function(a)
+    with pytest.raises(ValueError, match="indptr gives row 0"):
+        sparse.slogdet(a, assume_a="pos")
+
+
+@pytest.mark.parametrize("untidy", [False, True])
+@pytest.mark.parametrize("widths", [(40,), (40, 50), (40, 1, 50)])
+def test_long_rows_are_joined_side_by_side(widths, untidy):
+    rng = np.random.default_rng(0)
+    arrays = [scipy.sparse.csr_array(random_dense(rng, 7, n)) for n in widths]
+    if untidy:
+        arrays[-1].indices = rng.integers(0, widths[-1], arrays[-1].nnz, np.int32)
+    expected = np.hstack([a.toarray() for a in arrays])
+    found = sparse.concatenate(arrays, 1)
+    equal(found.toarray(), expected)
+    assert scipy.sparse.csr_array((found.data, found.indices, found.indptr)).has_canonical_format

@@ -18,6 +18,7 @@ func init() {
 		"shape:ints taken_shape:ints mode:int transposed:int", each(sparseTakeValuesKernels))
 	register("sparse_submatrix", sparseOperand+" rows:I(m) columns:I(k)"+sparseResult, "shape:ints sorted:int"+resultParams, sparseSubmatrixKernels)
 	register("sparse_transpose", sparseOperand+sparseResult, "shape:ints"+resultParams, sparseTransposeKernels)
+	register("sparse_transpose_with_places", sparseOperand+sparseResult+" places:I(n)", "shape:ints"+resultParams, sparseTransposeWithPlacesKernels)
 	register("sparse_coordinates", sparsePattern+" -> out:I(n,rank)", "shape:ints", each(sparseCoordinatesKernels))
 	register("sparse_positions", "take:I(m) -> out:I(m)", "size:int mode:int", each(sparsePositionsKernels))
 	register("sparse_reshape", sparsePattern+" -> out:I(n,rank)", "shape:ints out_shape:ints", each(sparseReshapeKernels))
@@ -71,8 +72,22 @@ func sparseSubmatrix[T number, I index](c *table.Call) error {
 }
 
 func sparseTranspose[T number, I index](c *table.Call) error {
+	o := sharedOperands[T, I](c, "")
+	defer o.release()
 	return eachResult(c, func(out sparse.Array[T, I], i int) (int, error) {
-		return sparse.Transpose(c.Context, out, arrayAt[T, I](c, "", i))
+		return sparse.Transpose(c.Context, out, o.array("", i))
+	})
+}
+
+func sparseTransposeWithPlaces[T scalar, I index](c *table.Call) error {
+	o := sharedOperands[T, I](c, "")
+	defer o.release()
+	return eachResult(c, func(out sparse.Array[T, I], i int) (count int, err error) {
+		places := table.At[I](c, "places", i)
+		if count, err = sparse.TransposeWithPlaces(c.Context, out, o.array("", i), places); err != nil {
+			clear(places)
+		}
+		return count, err
 	})
 }
 

@@ -689,6 +689,17 @@ var sparseTransposeKernels = table.Kernels{
 	{table.C128, table.I64}: sparseTranspose[complex128, int64],
 }
 
+var sparseTransposeWithPlacesKernels = table.Kernels{
+	{table.F32, table.I32}:  sparseTransposeWithPlaces[float32, int32],
+	{table.F32, table.I64}:  sparseTransposeWithPlaces[float32, int64],
+	{table.F64, table.I32}:  sparseTransposeWithPlaces[float64, int32],
+	{table.F64, table.I64}:  sparseTransposeWithPlaces[float64, int64],
+	{table.C64, table.I32}:  sparseTransposeWithPlaces[complex64, int32],
+	{table.C64, table.I64}:  sparseTransposeWithPlaces[complex64, int64],
+	{table.C128, table.I32}: sparseTransposeWithPlaces[complex128, int32],
+	{table.C128, table.I64}: sparseTransposeWithPlaces[complex128, int64],
+}
+
 var sparseCoordinatesKernels = table.Kernels{
 	{table.I32}: sparseCoordinates[int32],
 	{table.I64}: sparseCoordinates[int64],

@@ -1,11 +1,13 @@
 """From a sparse adjacency matrix to a list of edges."""
 
+import sys
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from gophax._core import door
-from gophax._core.arrays import Array, is_jax, namespace, staged
+from gophax._core.arrays import Array, as_indices, is_jax, is_symbolic, namespace, staged
 from gophax.graph import _operands, _ops
 
 _WHERE = "graph.edge_list"
@@ -35,8 +37,20 @@ def _weights(data: Array) -> Array:
     return _operands.costs(_WHERE, namespace(data), "adjacency", data, ("E",))
 
 
+def _ends(columns: Array, indptr: Array, n: int) -> Array:
+    """Return the edges of a matrix in compressed rows. Both ends of padding are n."""
+    columns = _operands.nodes(namespace(columns, indptr), columns)
+    indptr = as_indices(indptr, columns.dtype)
+    return _ops.coordinates(columns[..., None], indptr, shape=(n, n), rank=2)[0]
+
+
 def _from_scipy(matrix: Any) -> tuple[Array, Array]:
-    coo = door.entries(matrix)
+    if matrix.format == "csr":
+        matrix = door.checked(_WHERE, "adjacency", matrix)
+        if matrix.has_canonical_format and matrix.nnz:
+            edges = _ends(matrix.indices, matrix.indptr, matrix.shape[0])
+            return _weights(matrix.data.copy()), edges
+    coo = door.entries(_WHERE, "adjacency", matrix)
     edges = _operands.nodes(np, np.stack([coo.row, coo.col], axis=1))
     if getattr(matrix, "has_canonical_format", False):
         return _weights(coo.data.copy()), edges
@@ -47,17 +61,28 @@ def _from_scipy(matrix: Any) -> tuple[Array, Array]:
     return _weights(sums[kept]), edges[kept]
 
 
+def _listed(coo: Any) -> Array:
+    """Return the edges of a BCOO with two sparse axes. Both ends of padding are n."""
+    jnp, n = namespace(coo), coo.shape[-1]
+    edges = _operands.nodes(jnp, coo.indices)
+    edges = jnp.where(edges < 0, edges + n, edges)
+    return jnp.where(((edges >= 0) & (edges < n)).all(-1, keepdims=True), edges, n)
+
+
 @staged()
 def _from_jax(matrix: Any) -> tuple[Array, Array]:
     jnp, n = namespace(matrix), matrix.shape[-1]
-    coo = matrix.to_bcoo() if hasattr(matrix, "indptr") else matrix
+    compressed = hasattr(matrix, "indptr")
+    coo = matrix.to_bcoo() if compressed else matrix
     coo = coo.update_layout(n_batch=coo.ndim - 2, n_dense=0, on_inefficient=None)
-    edges = _operands.nodes(jnp, coo.indices)
-    edges = jnp.where(edges < 0, edges + n, edges)
+    edges = _listed(coo)
     if matrix.unique_indices and not matrix.n_dense:  # nothing to add up, so only mark the padding
-        inside = ((edges >= 0) & (edges < n)).all(-1)
+        if compressed and not is_symbolic(n):
+            # On a CPU the kernel is faster than XLA's operations, which XLA then drops.
+            by_kernel = partial(_ends, matrix.indices, matrix.indptr, n)
+            edges = sys.modules["jax"].lax.platform_dependent(cpu=by_kernel, default=lambda: edges)
         weights = jnp.broadcast_to(_weights(coo.data), (*coo.shape[:-2], coo.nse))
-        return jnp.where(inside, weights, np.inf), jnp.where(inside[..., None], edges, n)
+        return jnp.where(edges[..., 0] < n, weights, np.inf), edges
     # Each edge gets the index of the earliest edge with the same ends, or -1 if it is padding.
     (first,) = _ops.first_copies(edges, num_nodes=n)
 

@@ -1,5 +1,6 @@
 """The steps between the cells of a raster."""
 
+import functools
 import itertools
 import math
 from collections.abc import Sequence
@@ -26,9 +27,13 @@ def grid_steps(neighbors: int) -> NDArray[np.int32]:
     `neighbors` is 4, 8 or 16 on two axes, and 6, 18 or 26 on three. The steps come shortest
     first, and otherwise in lexical order. So the steps to 8 neighbours begin with those to 4.
     """
-    count, rank = stencil("graph.grid_steps", neighbors)
+    return np.array(_steps(*stencil("graph.grid_steps", neighbors)), np.int32)
+
+
+@functools.cache
+def _steps(count: int, rank: int) -> tuple[tuple[int, ...], ...]:
     steps = [s for s in itertools.product(range(-2, 3), repeat=rank) if math.gcd(*s) == 1]
-    return np.array(sorted(steps, key=lambda s: sum(x * x for x in s))[:count], np.int32)
+    return tuple(sorted(steps, key=lambda s: sum(x * x for x in s))[:count])
 
 
 def grid_edges(shape: Sequence[int], neighbors: int = 8) -> NDArray[np.int32]:
@@ -48,10 +53,14 @@ def grid_edges(shape: Sequence[int], neighbors: int = 8) -> NDArray[np.int32]:
         raise door.wrong_value(where, "shape", repr(shape), f"of at most {MAX_GRAPH_SIZE} cells")
     cells = np.arange(math.prod(extent), dtype=np.int32).reshape(extent)
 
-    def leaving(step: NDArray[np.int32]) -> NDArray[np.int32]:
+    def leaving(step: Sequence[int]) -> NDArray[np.int32]:
         """The cells from which this step stays on the raster."""
-        axes = zip(step.tolist(), extent, strict=True)
+        axes = zip(step, extent, strict=True)
         return cells[*[slice(max(-s, 0), max(n - max(s, 0), 0)) for s, n in axes]]
 
-    pairs = [np.stack([leaving(s), leaving(-s)], -1) for s in grid_steps(count)]
-    return np.concatenate([pair.reshape(-1, 2) for pair in pairs])
+    pairs = [(leaving(step), leaving([-s for s in step])) for step in _steps(count, rank)]
+    edges, at = np.empty((sum(tails.size for tails, _ in pairs), 2), np.int32), 0
+    for tails, heads in pairs:
+        part = edges[at : at + tails.size].reshape(*tails.shape, 2)
+        part[..., 0], part[..., 1], at = tails, heads, at + tails.size
+    return edges

@@ -10,6 +10,7 @@ need explaining:
 - `extract` reads a sparse array at the entries of another pattern.
 - `take_values` reads a matrix at the entries of the rows that were taken from it, or is the
   transpose of that map.
+- `transpose_with_places` also says where in the result each entry went.
 - `matmul_partial` is the gradient of Σ A[i, k] B[k, j] C[i, j] in one of three sparse arrays.
 - `coordinates` lists the coordinates of a pattern's entries. `locate` wraps negative coordinates,
   and refuses any that are out of range. `positions` applies the mode of a `take` to its indices.
@@ -45,8 +46,10 @@ take_dense = _declare("take_dense", "take_dense")
 take_dense_transpose = _declare("take_dense_transpose", "take_dense")
 take_values = _declare("take_values", "take")
 transpose = _declare("transpose", "transpose")
+transpose_with_places = _declare("transpose_with_places", "transpose")
 
-WITH_SPARSE_RESULT = add, matmul, multiply, submatrix, sum_duplicates, take, transpose
+WITH_SPARSE_RESULT = [add, matmul, multiply, submatrix, sum_duplicates, take]
+WITH_SPARSE_RESULT += transpose, transpose_with_places
 
 _SOLVE_RULES = "gophax.sparse._solve_rules"
 solve = Op("sparse_solve", "sparse.solve", _SOLVE_RULES)

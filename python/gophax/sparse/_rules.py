@@ -36,13 +36,15 @@ defmultilinear(_ops.sample, 0, 1)
 defmultilinear(_ops.matmul_partial, 0, 3, 6)
 defpatterned(_ops.sum_duplicates, 0)
 defpatterned(_ops.transpose, 0)
+defpatterned(_ops.transpose_with_places, 0)
 defpatterned(_ops.take, 0)
 defpatterned(_ops.submatrix, 0)
+defpatterned(_ops.add, 0, 3, jointly=True)
 defpatterned(_ops.multiply, 0, 3)
 defpatterned(_ops.matmul, 0, 3)
 
 
-def _show_failure(data: Array, indices: Array, indptr: Array, count: Array) -> Arrays:
+def _show_failure(data: Array, indices: Array, indptr: Array, *rest: Array) -> Arrays:
     """Repair the indptr of a failed call, so that its first row has all the entries.
 
     A call that fails on one of several devices gives NaN and -1. JAX's own functions would read
@@ -50,7 +52,7 @@ def _show_failure(data: Array, indices: Array, indptr: Array, count: Array) -> A
     """
     nse = data.shape[-2]
     ends = jnp.minimum(jnp.arange(indptr.shape[-1], dtype=indptr.dtype), 1) * nse
-    return data, indices, jnp.where(indptr < 0, ends, indptr), count
+    return data, indices, jnp.where(indptr < 0, ends, indptr), *rest
 
 
 for _op in _ops.WITH_SPARSE_RESULT:
@@ -103,14 +105,19 @@ def _sum_duplicates_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> A
     return _sparse_tangents(results, _values_at(tangents[0], a, out, keywords["label"]))
 
 
+@defjvp(_ops.transpose_with_places)
+def _transpose_with_places_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
+    # The tangent of each entry is added where the entry itself was.
+    results, nse = _ops.transpose_with_places(*primals, **keywords), keywords["nse"]
+    places = coordinate_pattern(results[-1][..., None], (nse,))
+    options = {"shape": (nse,), "axes": (0,), "size": nse, "label": keywords["label"]}
+    return results, (*_ops.scatter(tangents[0], *places.buffers, **options), *[None] * 4)
+
+
 @defjvp(_ops.transpose)
 def _transpose_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
-    # The op transposes a matrix. The tangent of its entry (i, j) is that of a at (j, i).
-    results, a = _ops.transpose(*primals, **keywords), _pattern_of(primals, keywords["shape"])
-    at = coordinate_pattern(
-        _pattern_of(results, keywords["out_shape"]).expanded()[..., ::-1], a.shape
-    )
-    return _sparse_tangents(results, _values_at(tangents[0], a, at, keywords["label"]))
+    results, changes = _transpose_with_places_jvp(primals, tangents, **keywords)
+    return results[:-1], changes[:-1]
 
 
 def _patterns(primals: Arrays, results: Arrays, keywords: Any) -> tuple[Pattern, Pattern, Pattern]:

@@ -2,19 +2,23 @@
 
 import itertools
 import math
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from gophax._core import door
 from gophax._core.arrays import Array, Shape, guess, is_jax, is_sparse, is_symbolic, namespace
+from gophax._core.constants import MODE_NAMES
 from gophax.sparse import _layout, _ops
 from gophax.sparse._array import Sparse, SparseArray, broadcast
 from gophax.sparse._dispatch import dispatch, result_dtype, widened
-from gophax.sparse._layout import replace_axis, replace_column
-from gophax.sparse._plan import Plan, canonical_plan, compress, promoted
+from gophax.sparse._layout import replace_axis
+from gophax.sparse._plan import Plan, canonical_plan, promoted
+from gophax.sparse._take import slice_plan
 
 
 def transpose(a: SparseArray, axes: Sequence[int] | None = None) -> SparseArray:
@@ -110,11 +114,14 @@ def _reshape(label: str, a: Sparse, shape: Shape) -> Plan:
     def move(a: Sparse) -> Sparse:
         keywords = {"shape": a.pattern.shape, "out_shape": sizes or (1,), "rank": len(sizes) or 1}
         (indices,) = _ops.reshape(*widened(label, a, sizes).pattern.buffers, **keywords)
-        return Sparse(a.data, indices[..., : len(sizes)], None, shape, sorted=True)
+        return Sparse(a.data, indices[..., : len(sizes)], None, shape, a.sorted)
 
+    # Reshaping keeps the order of the entries, so they may be sorted before it or after. Sorting
+    # after it can compress the rows too.
     flat = _layout.with_layout(a, n_batch, n_dense)
-    plan = canonical_plan(flat, label).then(move)
-    return compress(plan) if a.compressed and len(sizes) == 2 else plan
+    if a.compressed and len(sizes) == 2:
+        return canonical_plan(move(flat), label, compressed=True)
+    return canonical_plan(flat, label).then(move)
 
 
 def _concatenate(label: str, *arrays: Sparse, axis: int) -> Plan:
@@ -123,15 +130,27 @@ def _concatenate(label: str, *arrays: Sparse, axis: int) -> Plan:
     shape = replace_axis(first.shape, axis, (size,))
     n_batch = min(a.n_batch for a in arrays)
     n_dense = min(len(shape) - 1 - axis, *(a.n_dense for a in arrays))
-    parts = [promoted(widened(label, a, shape), dtype, label) for a in arrays]
+    if guess(size) >= 1 << 31:
+        arrays = tuple(widened(label, a, shape) for a in arrays)
+    # An error in an operand's buffers names that operand.
+    labels = [f"{label}: arrays[{i}]" for i in range(len(arrays))]
+    parts = list(map(promoted, arrays, itertools.repeat(dtype), labels))
     parts = [_layout.with_layout(a, n_batch, n_dense) for a in parts]
-    if axis == n_batch == 0 and _can_stack_rows(parts):
-        return canonical_plan(_stacked_rows(parts, shape), label).cast(dtype)
+    if n_batch == 0 and _can_stack_rows(parts):
+        for name, a in zip(labels, parts, strict=True):
+            if not is_jax(a.indptr):
+                door.require_indptr(name, a.indptr, a.nse)
+        if axis == 0 and len(parts) == 2:
+            return _sum_of_blocks(label, parts[0], parts[1], shape).cast(dtype)
+        if axis == 0:
+            return canonical_plan(_stacked_rows(parts, shape), label).cast(dtype)
+        if axis == 1 and _can_interleave_rows(parts):
+            return _interleaved_rows(label, parts, offsets, shape).cast(dtype)
     if axis < n_batch:
         nse = max(a.nse for a in parts)
         parts = [_layout.padded(_layout.uncompressed(a), nse) for a in parts]
     else:
-        parts = [_shifted(a, axis, offset, size) for a, offset in zip(parts, offsets, strict=True)]
+        parts = list(map(partial(_shifted, axis=axis, size=size), labels, parts, offsets))
 
     def joined(name: str) -> Array:
         buffers = [broadcast(getattr(a, name), a.batch_shape) for a in parts]
@@ -143,32 +162,77 @@ def _concatenate(label: str, *arrays: Sparse, axis: int) -> Plan:
 
 def _can_stack_rows(parts: Sequence[Sparse]) -> bool:
     countable = guess(sum(a.nse for a in parts)) <= np.iinfo(parts[0].indices.dtype).max
-    return countable and all(a.compressed and guess(a.shape[0]) > 0 for a in parts)
+    return countable and all(a.compressed for a in parts)
+
+
+def _sum_of_blocks(label: str, a: Sparse, b: Sparse, shape: Shape) -> Plan:
+    """Put compressed rows a above b, as [a; 0] + [0; b]. The kernel then only copies each once."""
+    xp, above, below = namespace(a.indptr, b.indptr), a.pattern.indptr, b.pattern.indptr
+    above = xp.concatenate([above, xp.full(b.shape[0], above[-1])])
+    below = xp.concatenate([xp.full(a.shape[0], below[0]), below])
+    buffers = a.blocks, a.indices, above, b.blocks, b.indices, below
+    keywords, nse = {"a_shape": shape[:2], "b_shape": shape[:2]}, a.nse + b.nse
+    return Plan(_ops.add, buffers, keywords, a, shape, nse, nse, label, compressed=True)
 
 
 def _stacked_rows(parts: Sequence[Sparse], shape: Shape) -> Sparse:
-    """Join arrays in compressed rows, one below another."""
+    """Join arrays in compressed rows, one below another. The entries of each start where the last
+    row of the one before ends. So padding ends up last, and canonical parts need no sort."""
     xp = namespace(*(x for a in parts for x in (a.data, a.indices)))
-    offset, columns, indptrs = 0, [], []
-    for i, a in enumerate(parts, 1):
-        indices, indptr = a.indices, a.pattern.indptr
-        # The kernel cannot check the ends of each indptr once they are joined. So one with bad ends
-        # becomes -1, which the kernel refuses.
-        valid = (indptr[0] == 0) & (indptr[-2] <= indptr[-1]) & (indptr[-1] <= a.nse)
-        if i < len(parts) and (is_jax(indptr) or indptr[-1] != a.nse):
-            # The entries after the last row will fall in that row, so they must become padding.
-            unused = xp.arange(a.nse, dtype=indptr.dtype)[:, None] >= indptr[-1]
-            indices = xp.where(unused, shape[1], indices)
-        columns.append(indices)
-        indptrs.append(xp.where(valid, indptr[: -1 if i < len(parts) else None] + offset, -1))
-        offset += a.nse
-    data = xp.concatenate([a.data for a in parts])
-    return Sparse(data, xp.concatenate(columns), xp.concatenate(indptrs), shape)
+    indptrs = [a.pattern.indptr for a in parts]
+    starts = list(itertools.accumulate((indptr[-1] for indptr in indptrs[:-1]), initial=0))
+
+    def joined(buffers: list[Array]) -> Array:
+        if xp is np:
+            return np.concatenate([x[: p[-1]] for x, p in zip(buffers, indptrs, strict=True)])
+        whole = xp.concatenate(buffers)
+        for x, start in zip(buffers[1:], starts[1:], strict=True):
+            whole = sys.modules["jax"].lax.dynamic_update_slice_in_dim(whole, x, start, 0)
+        return whole
+
+    # The kernel cannot check the ends of each traced indptr once they are joined. So if one is bad,
+    # the joined indptr starts at -1, which the kernel refuses.
+    valid = [(p[0] == 0) & (p[-1] <= a.nse) for a, p in zip(parts, indptrs, strict=True)]
+    first = xp.asarray(valid).all(keepdims=True).astype(indptrs[0].dtype) - 1
+    indptr = xp.concatenate([first, *(p[1:] + at for p, at in zip(indptrs, starts, strict=True))])
+    columns = joined([a.indices[:, 0] for a in parts])
+    return Sparse(joined([a.data for a in parts]), columns[:, None], indptr, shape)
 
 
-def _shifted(a: Sparse, axis: int, offset: int, size: int) -> Sparse:
+def _can_interleave_rows(parts: Sequence[Sparse]) -> bool:
+    # JAX's arrays may be on a GPU, for which `take` has no kernel.
+    if any(is_jax(a.data, a.indices) for a in parts):
+        return False
+    # Taking a row costs as much as sorting several entries.
+    if sum(a.nse for a in parts) < 8 * len(parts) * parts[0].shape[0]:
+        return False
+    # As an unsigned number, a negative column is too large.
+    unsigned = f"u{parts[0].indices.itemsize}"
+    return all(a.indices.view(unsigned).max(initial=0) < a.shape[1] for a in parts)
+
+
+def _interleaved_rows(
+    label: str, parts: Sequence[Sparse], offsets: Sequence[int], shape: Shape
+) -> Plan:
+    """Join NumPy arrays in compressed rows side by side. They are stacked with their columns moved,
+    and a row of each is taken in turn. Every len(parts) of those rows make one of the result."""
+    k, m = len(parts), shape[0]
+    moved = [replace(a, indices=a.indices + at) for a, at in zip(parts, offsets, strict=True)]
+    stack = _stacked_rows(moved, (k * m, *shape[1:]))
+    rows = np.arange(k * m, dtype=stack.indices.dtype).reshape(k, m).T.ravel()
+    plan = slice_plan(label, stack, rows, 0, MODE_NAMES.index("raise"))
+    plan = replace(plan, compressed=True, bound=stack.nse, stored=stack.nse)
+    return plan.then(lambda a: replace(a, indptr=a.pattern.indptr[::k].copy(), shape=shape))
+
+
+def _shifted(label: str, a: Sparse, offset: int, axis: int, size: int) -> Sparse:
     """Move the entries along a sparse axis, which grows to the given size."""
-    xp, column, indices = a.xp, axis - a.n_batch, a.pattern.coordinates()
-    own = indices[..., column : column + 1]
-    moved = xp.where(own < a.shape[axis], own + offset, size)
-    return replace(a, indices=replace_column(indices, column, moved), indptr=None)
+    column, indices = axis - a.n_batch, a.pattern.coordinates(label)
+    # Padding is out of range on every sparse axis. If there is another, it therefore stays padding.
+    if a.n_sparse == 1:
+        indices = a.xp.where(indices < a.shape[axis], indices + offset, size)
+    elif is_jax(indices):
+        indices += a.xp.where(np.arange(a.n_sparse) == column, offset, 0).astype(indices.dtype)
+    elif offset:
+        indices[..., column] += offset
+    return replace(a, indices=indices, indptr=None)
