@@ -40,7 +40,7 @@ func Contract[T Value, I Index](ctx context.Context, y []T, a Array[T, I], x []T
 	r.start = func(mem *scratch.Arena, grouped bool) rangeKernel[T] {
 		switch {
 		case matrix && k == 1 && !a.compressed():
-			return func(y []T, s entryRange[T]) bool { return matvecPairs(y, &a, x, rows, cols, yAxes[0], s) }
+			return matvecPairs(mem, &a, x, rows, cols, yAxes[0])
 		case matrix && k == 1 && yAxes[0] == 0:
 			return func(y []T, s entryRange[T]) bool { return matvecRows(y, &a, x, &s) }
 		case matrix && k == 1 && !grouped:
@@ -182,6 +182,9 @@ func Sample[T Value, I Index](ctx context.Context, out Array[T, I], y, x []T, yA
 	// The dot product is symmetric, so let y be the operand that the rows of out select.
 	if matrix && xAxes[0] == 0 {
 		y, x, rows, cols = x, y, cols, rows
+	}
+	if matrix && k == 1 && out.compressed() {
+		return repeatRows(ctx, &out, y, func(values []T, cols []I) { spmm.Products(values, values, cols, x) })
 	}
 	if out.NSE() > 8*cols.size {
 		if x, err = aligned(ctx, &mem, x, k); err != nil {

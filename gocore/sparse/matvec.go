@@ -1,11 +1,10 @@
 package sparse
 
 import (
-	"unsafe"
-
 	"gophax/gocore/sparse/internal/elem"
 	"gophax/gocore/sparse/internal/spmm"
 	"gophax/internal/prefetch"
+	"gophax/internal/scratch"
 	"gophax/internal/vec"
 )
 
@@ -15,7 +14,6 @@ import (
 const (
 	fetchStep  = 256 // entries to prefetch at once, or to add by scalar code before a vector kernel is retried
 	fetchAhead = 512 // how many entries ahead to prefetch
-	longRun    = 8   // in rows of at least this many entries, it pays to branch at the row's end
 )
 
 // matvecRows adds a range of entries to y = A x, for compressed rows.
@@ -35,7 +33,7 @@ func matvecRows[T Value, I Index](y []T, a *Array[T, I], x []T, s *entryRange[T]
 		}
 		next := int(a.Indptr[row+1])
 		end := min(next, len(values), at+fetchStep)
-		if !addToRow(y, s, row, spmm.Dot(values[at:end], cols[at:end], x)) {
+		if !addToRow(y, s, row, spmm.Dot[T, I](values[at:end], elem.As[[1]I](cols[at:end]), x)) {
 			return false
 		}
 		row, at = row+vec.OneIf(end == next), end
@@ -65,52 +63,19 @@ func vecmatRows[T Value, I Index](y []T, a *Array[T, I], x []T, lo, hi int) bool
 	return true
 }
 
-// matvecPairs adds a range of entries in coordinate form to y = A x, or to y = Aᵀ x if axis is 1.
-func matvecPairs[T Value, I Index](y []T, a *Array[T, I], x []T, rows, cols projection, axis int, s entryRange[T]) bool {
+// matvecPairs returns the kernel for y = A x in coordinate form, or for y = Aᵀ x if axis is 1.
+func matvecPairs[T Value, I Index](mem *scratch.Arena, a *Array[T, I], x []T, rows, cols projection, axis int) rangeKernel[T] {
+	pairs, runs := elem.As[[2]I](a.Indices), newRunSums(mem, a)
 	fast := func(own []T, low, lo, hi int) int {
-		return spmm.AddProducts(own, low, len(y), x, a.Data[lo:hi], elem.As[[2]I](a.Indices)[lo:], axis)
+		return spmm.AddProducts(own, low, rows.size, x, a.Data[lo:hi], pairs[lo:], axis)
 	}
 	term := func(entry int) T { return a.Data[entry] * x[a.offset(entry, cols)] }
-	return inPieces(s, func(s entryRange[T]) bool {
+	dots := func(sums []T, lo, _ int, bounds []int32) { spmm.DotRuns(sums, a.Data[lo:], pairs[lo:], bounds, x) }
+	return inPieces(func(y []T, s entryRange[T]) bool {
 		run := spmm.RunLength(a.Indices[2*s.lo+axis:], 2)
-		if run >= longRun && axis == 0 && !spmm.AddsLongRuns(x, a.Indices) {
-			return matvecRuns(y, a, x, &s)
+		if axis == 0 && run >= longRun && !spmm.AddsLongRuns(x, a.Indices) {
+			return runs.addRuns(y, &s, 0, dots)
 		}
 		return (run == 1 || addRunsWithVectors(y, a, x, axis, &s)) && addEachEntry(y, &a.Pattern, &s, rows, fast, term)
 	})
-}
-
-// matvecRuns is matvecPairs for y = A x with long rows. It sums one run of entries in a row at a time.
-func matvecRuns[T Value, I Index](y []T, a *Array[T, I], x []T, s *entryRange[T]) bool {
-	values, pairs, fetched := a.Data[:s.hi], elem.As[[2]I](a.Indices)[:s.hi], s.lo
-	var buffer [128]spmm.RowSum
-	for at, retry := s.lo, s.lo; at < len(values); {
-		if at >= retry {
-			entries, runs := spmm.DotRunsVector(buffer[:], values[at:], a.Indices[2*at:], x)
-			// There are runs only if T is float32, so a sum can be read as a T.
-			for i := range runs {
-				if row, ok := elem.Wrap(int(runs[i].Row), len(y)); ok && !addToRow(y, s, row, *(*T)(unsafe.Pointer(&runs[i].Sum))) {
-					return false
-				}
-			}
-			if at += entries; len(runs) < len(buffer) {
-				retry = at + fetchStep
-			}
-			continue
-		}
-		if fetched < at+fetchAhead {
-			prefetch.Range(values, fetched, fetchStep)
-			prefetch.Range(pairs, fetched, fetchStep)
-			fetched = max(fetched+fetchStep, at)
-		}
-		sum, n := spmm.DotRun(values[at:min(at+fetchStep, len(values))], pairs[at:], x)
-		if n == 0 {
-			sum, n = spmm.DotAny(values[at:], pairs[at][1:], x), 1
-		}
-		if row, ok := elem.Wrap(int(pairs[at][0]), len(y)); ok && !addToRow(y, s, row, sum) {
-			return false
-		}
-		at += n
-	}
-	return true
 }

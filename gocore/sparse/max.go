@@ -8,8 +8,8 @@ import (
 	"gophax/gocore/sparse/internal/spmm"
 	"gophax/internal/check"
 	"gophax/internal/parallel"
+	"gophax/internal/prefetch"
 	"gophax/internal/scratch"
-	"gophax/internal/vec"
 )
 
 // Ordered is the type of an entry that has a maximum.
@@ -35,7 +35,8 @@ func Max[T Ordered, I Index](ctx context.Context, out []T, a Array[T, I], axes [
 	}
 	places := project(&a.Pattern, axes...)
 	r := reduction[T]{out: out, width: a.Block, rows: places, identity: lowest[T](), combine: maxTo[T]}
-	if err := r.runWith(ctx, a.Data, maxRows[T], spmm.MaxKernel[T]()); err != nil {
+	fold := func(tops, values []T, bounds []int32) { spmm.MaxRuns(tops, values, bounds, r.identity) }
+	if err := r.runWith(ctx, a.Data, maxRows[T], fold); err != nil {
 		return err
 	}
 	extent := slices.Clone(a.Shape)
@@ -66,11 +67,22 @@ func Max[T Ordered, I Index](ctx context.Context, out []T, a Array[T, I], axes [
 // maxOfCanonicalRows is Max for compressed rows, and returns errUnsorted if they are not canonical. A
 // row's maximum starts from 0 unless the row stores every column.
 func maxOfCanonicalRows[T Ordered, I Index](ctx context.Context, out []T, a *Array[T, I]) error {
-	maxOf, starts := spmm.MaxKernel[T](), [2]T{0, lowest[T]()}
-	return eachCanonicalPart(ctx, &a.Pattern, 1, func(lo, hi int) {
-		for row := lo; row < hi; row++ {
-			values := a.Data[a.Indptr[row]:a.Indptr[row+1]]
-			out[row] = maxOf(starts[vec.OneIf(len(values) == a.Shape[1])], values)
+	return eachCanonicalPart(ctx, &a.Pattern, 1, func(first, end int) {
+		var buffer [rowBlock]int32
+		clear(out[first:end])
+		a.rowBlocks(buffer[:], int(a.Indptr[first]), int(a.Indptr[end]), func(row, lo, hi int, bounds []int32) {
+			prefetch.Range(a.Data, hi+rowBlock, hi-lo)
+			earlier := out[row]
+			spmm.MaxRuns(out[row:], a.Data[lo:], bounds, 0)
+			out[row] = max(out[row], earlier)
+		})
+		for row := first; row < end; row++ {
+			if lo, hi := a.Indptr[row], a.Indptr[row+1]; int(hi-lo) == a.Shape[1] && out[row] == 0 {
+				out[row] = lowest[T]()
+				for _, v := range a.Data[lo:hi] {
+					out[row] = max(out[row], v)
+				}
+			}
 		}
 	})
 }

@@ -38,8 +38,8 @@ func (r *runReader[T, I]) each(lo, end int, do func(lo, hi int, segments []spmm.
 	return true
 }
 
-// stride is the distance in Indices from one column index to the next.
-func (r *runReader[T, I]) stride() int { return 2 - vec.OneIf(r.compressed()) }
+// stride is the distance in Indices from one entry to the next.
+func (p *Pattern[I]) stride() int { return len(p.Shape) - vec.OneIf(p.compressed()) }
 
 // columns decodes the columns of a block, and prefetches the next block.
 func (r *runReader[T, I]) columns(lo, hi int) []int {
@@ -70,4 +70,40 @@ func (p *Pattern[I]) segments(s spmm.Segmenter, lo, hi int, row *int) []spmm.Seg
 	}
 	*row = r
 	return s.Segments[:kept]
+}
+
+// rowBlock is how many scalar entries go to the kernels for runs at a time.
+const rowBlock = blockSize / 2
+
+// boundsBuffer returns room for the bounds of the runs in a block. Its length suits a block's values too.
+func boundsBuffer[I Index](mem *scratch.Arena, p *Pattern[I]) []int32 {
+	return scratch.Make[int32](mem, min(rowBlock, max(p.NSE(), len(p.Indptr)))+spmm.Overrun)
+}
+
+// rowBlocks passes the entries of compressed rows, from lo up to end, to the function do in blocks. A block has the
+// entries from lo to hi, and row+i has those from lo+bounds[i] to lo+bounds[i+1]. Its first row may have begun
+// earlier, and its last may go on. Empty rows at the two ends of the whole range may be left out.
+func (p *Pattern[I]) rowBlocks(buffer []int32, lo, end int, do func(row, lo, hi int, bounds []int32)) {
+	end, buffer[0] = min(end, int(p.Indptr[p.Shape[0]])), 0
+	for row := p.rowOf(lo); lo < end; {
+		n := rowEnds(buffer[1:], p.Indptr[row+1:], I(lo), I(min(rowBlock, end-lo)))
+		hi := lo + int(buffer[n])
+		do(row, lo, hi, buffer[:n+1])
+		row, lo = row+n-vec.OneIf(int(p.Indptr[row+n]) > hi), hi
+	}
+}
+
+// rowEnds fills dst with ends minus lo, and returns how many it wrote. It stops at the first that reaches
+// size, and cuts that one to size.
+func rowEnds[I Index](dst []int32, ends []I, lo, size I) int {
+	ends = ends[:min(len(ends), len(dst))]
+	dst = dst[:len(ends)]
+	for i, end := range ends {
+		if end -= lo; end >= size {
+			dst[i] = int32(size)
+			return i + 1
+		}
+		dst[i] = int32(end)
+	}
+	return len(ends)
 }

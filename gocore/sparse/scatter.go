@@ -1,11 +1,13 @@
 package sparse
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	"gophax/gocore/sparse/internal/elem"
 	"gophax/gocore/sparse/internal/spmm"
+	"gophax/internal/parallel"
 	"gophax/internal/prefetch"
 	"gophax/internal/scratch"
 )
@@ -23,29 +25,73 @@ func Scatter[T Value, I Index](ctx context.Context, out []T, a Array[T, I], axes
 		columns := Array[T, I]{Pattern[I]{Shape: a.Shape[1:], Indices: a.Indices[:n]}, a.Data[:n*a.Block], a.Block}
 		return Scatter(ctx, out, columns, firstAxes(len(axes)))
 	}
-	r := reduction[T]{out: out, width: a.Block, rows: places, combine: addTo[T]}
-	if a.Block == 1 && !a.compressed() && (len(a.Shape) == 2 || len(a.Shape) == 1 && len(axes) == 1) {
-		r.start = func(*scratch.Arena, bool) rangeKernel[T] {
-			return func(out []T, s entryRange[T]) bool { return addScalars(out, &a, s, places) }
-		}
-		return r.run(ctx)
+	if a.compressed() && a.Block == 1 && slices.Equal(axes, []int{0, 1}) && a.Shape[1] >= 64 && max(a.Shape[1], a.NSE()/8) < len(out)/8 {
+		return densifyRows(ctx, out, &a)
 	}
-	return r.runWith(ctx, a.Data, addRows[T], sumOf[T])
+	r := reduction[T]{out: out, width: a.Block, rows: places, combine: addTo[T]}
+	if a.Block != 1 || len(a.Shape) > 2 || len(axes) != 1 && a.stride() == 1 {
+		return r.runWith(ctx, a.Data, addRows[T], spmm.SumRuns[T])
+	}
+	r.start = func(mem *scratch.Arena, _ bool) rangeKernel[T] { return addScalars(mem, &a, axes, places) }
+	return r.run(ctx)
 }
 
-// addScalars is the [rangeKernel] of Scatter for scalar entries that have one coordinate or two. It
-// reports false if it meets an entry whose row the range does not own.
-func addScalars[T Value, I Index](out []T, a *Array[T, I], s entryRange[T], places projection) bool {
+// densifyRows is Scatter onto both axes of a compressed matrix. It adds a row's entries while its zeros
+// are still in the cache.
+func densifyRows[T Value, I Index](ctx context.Context, out []T, a *Array[T, I]) error {
+	size := a.Shape[1]
+	return cmp.Or(prefault(ctx, out), parallel.For(ctx, a.Shape[0], 16*chunkSize/size, func(first, end int) error {
+		for row := first; row < end; row++ {
+			dst := out[row*size:][:size]
+			clear(dst)
+			for at, hi := int(a.Indptr[row]), int(a.Indptr[row+1]); at < hi; at++ {
+				if at += spmm.Scatter1D(dst, 0, size, a.Data[at:hi], a.Indices[at:]); at == hi {
+					break
+				} else if col, ok := elem.Wrap(int(a.Indices[at]), size); ok {
+					dst[col] = elem.Plus(dst[col], a.Data[at])
+				}
+			}
+		}
+		return nil
+	}))
+}
+
+// addScalars returns the kernel of Scatter for a vector or a matrix of scalars.
+func addScalars[T Value, I Index](mem *scratch.Arena, a *Array[T, I], axes []int, places projection) rangeKernel[T] {
+	runs, stride := newRunSums(mem, a), a.stride()
+	terms := scratch.Make[T](mem, len(runs.sums))
+	sum := func(sums []T, lo, hi int, bounds []int32) {
+		prefetch.Range(a.Data, hi+rowBlock, hi-lo)
+		prefetch.Range(a.Indices, (hi+rowBlock)*stride, (hi-lo)*stride)
+		values := a.Data[lo:]
+		if other := 1 - axes[0]; len(a.Shape) == 2 && lo < hi {
+			if at := a.Indices[lo*stride+other*(stride-1) : hi*stride]; !spmm.InRange(at, stride, a.Shape[other]) {
+				spmm.ClearPadding(terms[:copy(terms, values[:hi-lo])], at, stride, a.Shape[other])
+				values = terms
+			}
+		}
+		spmm.SumRuns(sums, values, bounds)
+	}
+	if a.compressed() {
+		return func(out []T, s entryRange[T]) bool { return runs.addRows(out, &s, sum) }
+	}
 	fast := func(own []T, low, lo, hi int) int {
 		if len(a.Shape) == 1 {
-			return spmm.Scatter1D(own, low, len(out), a.Data[lo:hi], a.Indices[lo:])
+			return spmm.Scatter1D(own, low, places.size, a.Data[lo:hi], a.Indices[lo:])
 		}
 		return spmm.Scatter2D(own, low, a.Shape, places.strides, a.Data[lo:hi], elem.As[[2]I](a.Indices)[lo:])
 	}
 	term := func(entry int) T { return a.Data[entry] }
-	return inPieces(s, func(s entryRange[T]) bool {
-		runs := len(a.Shape) == 1 && spmm.RunLength(a.Indices[s.lo:], 1) > 1
-		return (!runs || addRunsWithVectors(out, a, nil, 0, &s)) && addEachEntry(out, &a.Pattern, &s, places, fast, term)
+	return inPieces(func(out []T, s entryRange[T]) bool {
+		if len(axes) == 1 {
+			run := spmm.RunLength(a.Indices[s.lo*stride+axes[0]:], stride)
+			if run > 1 && stride == 1 && !addRunsWithVectors(out, a, nil, 0, &s) {
+				return false
+			} else if run >= longRun {
+				return runs.addRuns(out, &s, axes[0], sum)
+			}
+		}
+		return addEachEntry(out, &a.Pattern, &s, places, fast, term)
 	})
 }
 
@@ -57,22 +103,26 @@ func (a *Array[T, I]) checkDense(axes []int, name string, length int) (projectio
 	return projectOnto(&a.Pattern, axes, name, length, a.Block)
 }
 
-// runWith runs a reduction of data. If the entries are scalars and are grouped in long rows, it reduces
-// each run with fold. Otherwise the function each combines them one by one.
+// runWith runs a reduction of data, whose entries the function each combines one by one. If they are
+// scalars and are grouped in long rows, fold first reduces each run to one entry.
 func (r *reduction[T]) runWith(
-	ctx context.Context, data []T, each func(out []T, rows []int, data []T, width int), fold func(T, []T) T,
+	ctx context.Context, data []T, each func(out []T, rows []int, data []T, width int), fold func(dst, values []T, bounds []int32),
 ) error {
 	r.start = func(mem *scratch.Arena, grouped bool) rangeKernel[T] {
-		finder := spmm.NewSegmenter(mem, r.rows.pattern.NSE())
+		n := min(blockSize, r.rows.pattern.NSE()) + spmm.Overrun
+		buffer, folded := scratch.Make[int32](mem, n), scratch.Make[T](mem, n)
 		return r.byBlocks(mem, grouped, func(out []T, rows []int, lo int) {
 			prefetch.Range(data, (lo+len(rows))*r.width, len(rows))
 			if !grouped || r.width > 1 || spmm.RunLength(rows, 1) < longRun {
 				each(out, rows, data[lo*r.width:], r.width)
 				return
 			}
-			for _, s := range spmm.SegmentsOf(finder, rows, 1, len(out), false) {
-				out[s.Row] = fold(out[s.Row], data[lo:][s.Lo:s.Hi])
+			bounds := spmm.RunBounds(buffer, rows, 1)
+			fold(folded, data[lo:], bounds)
+			for i, start := range bounds[:len(bounds)-1] {
+				rows[i] = rows[start]
 			}
+			each(out, rows[:len(bounds)-1], folded, 1)
 		})
 	}
 	return r.run(ctx)
@@ -94,17 +144,6 @@ func addRows[T Value](out []T, rows []int, data []T, width int) {
 	}
 }
 
-func sumOf[T Value](start T, values []T) T {
-	var even, odd T
-	for ; len(values) > 1; values = values[2:] {
-		even, odd = elem.Plus(even, values[0]), elem.Plus(odd, values[1])
-	}
-	if len(values) > 0 {
-		even = elem.Plus(even, values[0])
-	}
-	return elem.Plus(start, even+odd)
-}
-
 // Gather sets out's data to the values of dense at its entries, and to zero at its
 // padding. It is the transpose of [Scatter], and dense is laid out as there.
 func Gather[T Value, I Index](ctx context.Context, out Array[T, I], dense []T, axes []int) error {
@@ -113,6 +152,20 @@ func Gather[T Value, I Index](ctx context.Context, out Array[T, I], dense []T, a
 		return err
 	}
 	block := out.Block
+	if out.compressed() && block == 1 && slices.Equal(axes, []int{0}) {
+		return repeatRows(ctx, &out, dense, func(values []T, cols []I) {
+			if !spmm.InRange(cols, 1, out.Shape[1]) {
+				spmm.ClearPadding(values, cols, 1, out.Shape[1])
+			}
+		})
+	} else if out.stride() == 1 && block == 1 && slices.Equal(axes, []int{len(out.Shape) - 1}) {
+		return eachStored(ctx, &out, func(_ *scratch.Arena) parallel.Body {
+			return func(lo, hi int) error {
+				spmm.Gather(out.Data[lo:hi], out.Indices[lo:], dense)
+				return nil
+			}
+		})
+	}
 	return places.each(ctx, grainFor(block), func(places []int, lo int) {
 		data := out.Data[lo*block:]
 		if block == 1 {
@@ -138,4 +191,29 @@ func gatherScalars[T Value](dst, dense []T, places []int) {
 			dst[i] = 0
 		}
 	}
+}
+
+// repeatRows gives each entry of a compressed matrix the value that dense has for its row. It then calls the
+// function finish on the values and the columns of each block.
+func repeatRows[T Value, I Index](ctx context.Context, out *Array[T, I], dense []T, finish func(values []T, cols []I)) error {
+	return eachStored(ctx, out, func(mem *scratch.Arena) parallel.Body {
+		buffer := boundsBuffer(mem, &out.Pattern)
+		return func(lo, end int) error {
+			out.rowBlocks(buffer, lo, end, func(row, lo, hi int, bounds []int32) {
+				spmm.Repeat(out.Data[lo:end], dense[row:], bounds)
+				finish(out.Data[lo:hi], out.Indices[lo:hi])
+			})
+			return nil
+		}
+	})
+}
+
+// eachStored is a parallel loop over the scalar entries of out. It leaves out those after the last compressed
+// row, and sets them to 0.
+func eachStored[T Value, I Index](ctx context.Context, out *Array[T, I], start func(*scratch.Arena) parallel.Body) error {
+	count := out.NSE()
+	if out.compressed() {
+		count = int(out.Indptr[out.Shape[0]])
+	}
+	return cmp.Or(prefault(ctx, out.Data), parallel.ForWith(ctx, count, 2*chunkSize, start), fill(ctx, out.Data[count:], 0))
 }

@@ -61,7 +61,9 @@ func (r *reduction[T]) run(ctx context.Context) (err error) {
 
 // grouped assumes that the rows ascend, and returns errUngrouped as soon as it sees that they do not.
 func (r *reduction[T]) grouped(ctx context.Context, mem *scratch.Arena) error {
-	n, grain := r.rows.pattern.NSE(), max(2*grainFor(r.width), blockSize)
+	// A range's rows are filled before its entries are added, and should stay in the L2 cache meanwhile.
+	n := r.rows.pattern.NSE()
+	grain := max(min(2*grainFor(r.width), n/(1+len(r.out)>>15)), blockSize)
 	firsts, err := r.firstRows(ctx, mem, grain)
 	if err != nil {
 		return err

@@ -323,11 +323,12 @@ def _maximum_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
     (data, *pattern, _), (change, *_) = _sum_duplicates_jvp(primals, tangents, **merge)
 
     def total(values: Array) -> Array:
-        return _ops.scatter(values.astype(data.dtype), *pattern, **keywords)[0]
+        return _ops.scatter(values, *pattern, **keywords)[0]
 
-    ties = data == _ops.gather(top, *pattern, **keywords)[0]
-    extent = float(math.prod(n for axis, n in enumerate(shape) if axis not in axes))
-    count = total(ties) + jnp.where(top == 0, extent - total(jnp.ones_like(ties)), 0)
+    # Where the maximum is 0, every position ties but the entries that are below it.
+    (tops,) = _ops.gather(top, *pattern, **keywords)
+    ties, extent = data == tops, float(math.prod(n for i, n in enumerate(shape) if i not in axes))
+    count = total(ties.astype(data.dtype) - (tops == 0)) + jnp.where(top == 0, extent, 0)
     return (top,), (total(jnp.where(ties, change, 0)) / jnp.maximum(count, 1),)
 
 
@@ -336,5 +337,9 @@ def _softmax_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
     # y = softmax(x), so dy = y dx - y Σ y dx, with the sum over each group.
     (y,), pattern = _ops.softmax(*primals, **keywords), primals[1:]
     weighted = y * tangents[0]
-    (sums,) = _ops.extract(weighted, *pattern, *pattern, at_shape=keywords["shape"], **keywords)
+    if _pattern_of(primals, keywords["shape"]).compressed and keywords["axes"] == (0,):
+        (sums,) = _ops.scatter(weighted, *pattern, size=keywords["shape"][0], **keywords)
+        (sums,) = _ops.gather(sums, *pattern, **keywords)
+    else:  # a dense array of the sums could be far larger than the sparse one
+        (sums,) = _ops.extract(weighted, *pattern, *pattern, at_shape=keywords["shape"], **keywords)
     return (y,), (weighted - y * sums,)

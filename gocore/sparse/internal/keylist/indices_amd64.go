@@ -53,7 +53,9 @@ func AscendingVector(s []int) (i int, repeats bool) {
 // RunEndsVector lists in ends each i at which rows[i*stride] differs from rows[(i-1)*stride]. It
 // returns the i up to which it looked, and the length of the list.
 func RunEndsVector[I elem.Index | int](ends []int32, rows []I, stride int) (i, n int) {
-	if !vec.AVX2() || stride*int(unsafe.Sizeof(rows[0])) != 8 {
+	if vec.AVX2() && stride == 1 && elem.Is32Bit(rows) {
+		return narrowRunEndsAVX2(ends, elem.As[uint32](rows))
+	} else if !vec.AVX2() || stride*int(unsafe.Sizeof(rows[0])) != 8 {
 		return 0, 0
 	}
 	return runEndsAVX2(ends, elem.As[uint64](rows), math.MaxUint64>>(32*(stride-1)))
@@ -180,6 +182,17 @@ func runEndsAVX2(ends []int32, words []uint64, mask uint64) (i, n int) {
 		low := archsimd.LoadUint64x4(w[:]).And(bitsOfRow).Equal(archsimd.LoadUint64x4(w[1:]).And(bitsOfRow))
 		high := archsimd.LoadUint64x4(w[4:]).And(bitsOfRow).Equal(archsimd.LoadUint64x4(w[5:]).And(bitsOfRow))
 		changes := ^(low.ToBits() | high.ToBits()<<4)
+		archsimd.LoadInt32x8Array(&setBits[changes]).Add(archsimd.BroadcastInt32x8(int32(i))).Store(ends[n : n+8])
+		n += bits.OnesCount8(changes)
+	}
+	vec.Leave()
+	return i, n
+}
+
+func narrowRunEndsAVX2(ends []int32, rows []uint32) (i, n int) {
+	for ; i+9 <= len(rows); i += 8 {
+		w := (*[9]uint32)(rows[i : i+9])
+		changes := ^archsimd.LoadUint32x8(w[:]).Equal(archsimd.LoadUint32x8(w[1:])).ToBits()
 		archsimd.LoadInt32x8Array(&setBits[changes]).Add(archsimd.BroadcastInt32x8(int32(i))).Store(ends[n : n+8])
 		n += bits.OnesCount8(changes)
 	}

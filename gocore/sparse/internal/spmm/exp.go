@@ -9,11 +9,11 @@ import (
 	"gophax/internal/vmath"
 )
 
-// ExpVector replaces each element of s by its exponential. s needs a capacity of [Overrun] more.
-func ExpVector(s []float64) {
+// ExpVector sets each s[i] to exp(s[i] - shifts[i]). Both slices need a capacity of [Overrun] more.
+func ExpVector(s, shifts []float64) {
 	var zero simd.Float64s
 	for i, n := 0, zero.Len(); i < len(s); i += n {
-		vmath.Exp64(simd.LoadFloat64s(s[i : i+n])).Store(s[i : i+n])
+		vmath.Exp64(simd.LoadFloat64s(s[i : i+n]).Sub(simd.LoadFloat64s(shifts[i : i+n]))).Store(s[i : i+n])
 	}
 	vec.Leave()
 }

@@ -6,44 +6,29 @@ import (
 	"gophax/gocore/sparse/internal/elem"
 )
 
-// A RowSum is the row and the dot product of a run of entries, as a vector kernel returns them.
-type RowSum struct {
-	Row int32
-	Sum float32
-}
-
-// DotRun is Dot for the leading entries that are in one row and whose columns are in range. It also
-// returns how many it summed. It takes two entries at a time, so it leaves an odd one at the end of values.
-func DotRun[T elem.Value, I elem.Index](values []T, pairs [][2]I, x []T) (T, int) {
-	var s0, s1 T
-	pairs = pairs[:len(values)]
-	i, n, row := 0, uint(len(x)), pairs[0][0]
-	for ; i < len(values)-1; i += 2 {
-		c0, c1 := unsigned(pairs[i][1]), unsigned(pairs[i+1][1])
-		if pairs[i][0] != row || c0 >= n {
-			break
+// DotRuns sets sums[i] to the [Dot] of run i of the entries, which goes from bounds[i] up to bounds[i+1]. Each
+// entry has a pair of coordinates, of which the second is its column.
+func DotRuns[T elem.Value, I elem.Index](sums, values []T, pairs [][2]I, bounds []int32, x []T) {
+	for i := 0; i+1 < len(bounds); i++ {
+		if i += dotRunsVector(sums[i:], values, pairs, bounds[i:], x); i+1 < len(bounds) {
+			sums[i] = Dot[T, I](values[bounds[i]:bounds[i+1]], pairs[bounds[i]:], x)
 		}
-		s0 = elem.Plus(s0, values[i]*x[c0])
-		if pairs[i+1][0] != row || c1 >= n {
-			return elem.Plus(s0, s1), i + 1
-		}
-		s1 = elem.Plus(s1, values[i+1]*x[c1])
 	}
-	return elem.Plus(s0, s1), i
 }
 
-// Dot sums values times x at their columns. A negative column counts from the end, and padding is skipped.
-func Dot[T elem.Value, I elem.Index](values []T, cols []I, x []T) T {
-	cols = cols[:len(values)]
+// Dot sums values times x at their columns, which are the last of their coordinates. A negative column counts
+// from the end, and padding is skipped.
+func Dot[T elem.Value, I elem.Index, C [1]I | [2]I](values []T, at []C, x []T) T {
+	at = at[:len(values)]
 	if len(values) < 4 {
-		return DotAny(values, cols, x)
+		return dotAny[T, I](values, at, x)
 	}
-	n := uint(len(x))
+	n, last := uint(len(x)), len(at[0])-1
 	// The sum of the first len(values)%4 terms is picked from a table, since a loop over them would be
 	// mispredicted.
-	c0, c1, c2 := unsigned(cols[0]), unsigned(cols[1]), unsigned(cols[2])
+	c0, c1, c2 := unsigned(at[0][last]), unsigned(at[1][last]), unsigned(at[2][last])
 	if c0 >= n || c1 >= n || c2 >= n {
-		return DotAny(values, cols, x)
+		return dotAny[T, I](values, at, x)
 	}
 	var heads [4]T
 	heads[1] = values[0] * x[c0]
@@ -51,9 +36,9 @@ func Dot[T elem.Value, I elem.Index](values []T, cols []I, x []T) T {
 	heads[3] = heads[2] + values[2]*x[c2]
 	var s0, s1 T
 	for i := len(values) & 3; i < len(values)-3; i += 4 {
-		c0, c1, c2, c3 := unsigned(cols[i]), unsigned(cols[i+1]), unsigned(cols[i+2]), unsigned(cols[i+3])
+		c0, c1, c2, c3 := unsigned(at[i][last]), unsigned(at[i+1][last]), unsigned(at[i+2][last]), unsigned(at[i+3][last])
 		if c0 >= n || c1 >= n || c2 >= n || c3 >= n {
-			return DotAny(values, cols, x)
+			return dotAny[T, I](values, at, x)
 		}
 		s0 = elem.Plus(s0, values[i]*x[c0]+values[i+1]*x[c1])
 		s1 = elem.Plus(s1, values[i+2]*x[c2]+values[i+3]*x[c3])
@@ -61,10 +46,10 @@ func Dot[T elem.Value, I elem.Index](values []T, cols []I, x []T) T {
 	return elem.Plus(heads[len(values)&3], s0+s1)
 }
 
-// DotAny is Dot, one entry at a time. Dot falls back on it for short rows, negative columns and padding.
-func DotAny[T elem.Value, I elem.Index](values []T, cols []I, x []T) (sum T) {
-	for i, c := range cols {
-		if col, ok := elem.Wrap(int(c), len(x)); ok {
+// dotAny is Dot, one entry at a time. Dot falls back on it for short rows, negative columns and padding.
+func dotAny[T elem.Value, I elem.Index, C [1]I | [2]I](values []T, at []C, x []T) (sum T) {
+	for i := range at {
+		if col, ok := elem.Wrap(int(at[i][len(at[i])-1]), len(x)); ok {
 			sum = elem.Plus(sum, values[i]*x[col])
 		}
 	}

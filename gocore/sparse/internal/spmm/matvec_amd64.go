@@ -55,21 +55,17 @@ func overRows[T elem.Value, I elem.Index](single, double rowsKernel, y, values [
 	return row + rows, entry
 }
 
-// DotRunsVector multiplies the leading entries of a COO matrix by x. pairs holds each entry's row and
-// column, and a run is a sequence of consecutive entries in one row. It writes the row and the sum of
-// each run to runs, and returns the number of entries done and the part of runs that it filled.
-func DotRunsVector[T elem.Value, I elem.Index](runs []RowSum, values []T, pairs []I, x []T) (int, []RowSum) {
-	if !isVectorisable(x, pairs) {
-		return 0, nil
+// dotRunsVector is [DotRuns], and returns how many runs it did.
+func dotRunsVector[T elem.Value, I elem.Index](sums, values []T, pairs [][2]I, bounds []int32, x []T) int {
+	n, kernel := runsWithRoom(bounds, len(values)), dotPairsAVX2
+	if n == 0 || !isFloat[T]() || !elem.Is32Bit([]I{}) {
+		return 0
+	} else if unsafe.Sizeof(x[0]) == 8 {
+		kernel = dotPairs64AVX2
 	}
-	entries, n := dotRunsAVX2(runs, elem.As[float32](values), &elem.As[int32](pairs[:2*len(values)])[0], elem.As[float32](x))
-	return entries, runs[:n]
+	n, _ = kernel(unsafe.Pointer(&sums[:n][0]), bounds[:n+1], unsafe.Pointer(&values[0]), &elem.As[int32](pairs[:len(values)])[1], unsafe.Pointer(&x[0]), len(x))
+	return n
 }
-
-// firstLanes[8-n:] is a mask of n lanes.
-//
-//lint:ignore U1000 the assembly reads it
-var firstLanes = [16]int32{-1, -1, -1, -1, -1, -1, -1, -1}
 
 //go:noescape
 func dotRowsAVX2(y unsafe.Pointer, indptr []int32, values unsafe.Pointer, cols *int32, x unsafe.Pointer, size int) (rows, entry int)
@@ -84,4 +80,7 @@ func dotRows64AVX2(y unsafe.Pointer, indptr []int32, values unsafe.Pointer, cols
 func spreadRows64AVX2(y unsafe.Pointer, indptr []int32, values unsafe.Pointer, cols *int32, x unsafe.Pointer, size int) (rows, entry int)
 
 //go:noescape
-func dotRunsAVX2(runs []RowSum, values []float32, pairs *int32, x []float32) (entries, n int)
+func dotPairsAVX2(y unsafe.Pointer, indptr []int32, values unsafe.Pointer, cols *int32, x unsafe.Pointer, size int) (rows, entry int)
+
+//go:noescape
+func dotPairs64AVX2(y unsafe.Pointer, indptr []int32, values unsafe.Pointer, cols *int32, x unsafe.Pointer, size int) (rows, entry int)

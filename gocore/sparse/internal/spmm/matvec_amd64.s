@@ -3,18 +3,6 @@
 #include "textflag.h"
 #include "products_amd64.h"
 
-// TOTAL sets X3 to the sum of Y3 and of the first R8 lanes of Y0.
-#define TOTAL \
-	NEGQ         R8;                    \
-	VPAND        32(R12)(R8*4), Y0, Y0; \
-	VADDPS       Y0, Y3, Y3;            \
-	VEXTRACTF128 $1, Y3, X0;            \
-	VADDPS       X0, X3, X3;            \
-	VMOVHLPS     X3, X3, X0;            \
-	VADDPS       X0, X3, X3;            \
-	VMOVSHDUP    X3, X0;                \
-	VADDSS       X0, X3, X3
-
 // STEP adds Y5 to Y0, in the lanes of one of the masks of runShapes at R9.
 #define STEP(mask) VPAND (32*mask)(R9), Y5, Y5; VADDPS Y5, Y0, Y0
 
@@ -70,7 +58,7 @@
 	DECQ         R8;                     \
 	VMOVD        R8, X2;                 \
 	VPBROADCASTD X2, Y2;                 \
-	LEAQ         ·firstLanes(SB), R12;   \
+	LEAQ         ·firstLanes+96(SB), R12; \
 	XORL         R13, R13;               \
 	DECQ         R11
 
@@ -88,39 +76,49 @@
 	MOVL 4(R10)(R13*4), CX; \
 	SUBQ $8, CX
 
-#define CHECK_COLUMNS \
-	VPMAXUD (SI)(AX*4), Y2, Y0; \
-	VPXOR   Y2, Y0, Y0;         \
-	VPTEST  Y0, Y0;             \
-	JNZ     done
+// These leave the loop unless the next eight columns are valid. In CHECK_PAIRS they alternate with rows.
+#define CHECK_COLUMNS VPMAXUD (SI)(AX*4), Y2, Y0; CHECK_MAXIMA
+#define CHECK_PAIRS VMOVDQU (SI)(AX*8), Y0; VSHUFPS $0x88, 32(SI)(AX*8), Y0, Y0; VPMAXUD Y0, Y2, Y0; CHECK_MAXIMA
+#define CHECK_MAXIMA VPXOR Y2, Y0, Y0; VPTEST Y0, Y0; JNZ done
+
+// DOT_SINGLES is the loop for y = A x, with columns that are step bytes apart.
+#define DOT_SINGLES(check, step) \
+row:                                   \
+	NEXT_ROW;                          \
+	VXORPS       X3, X3, X3;           \
+entries:                               \
+	check;                             \
+	PRODUCTS(0, step);                 \
+	MOVQ         AX, R8;               \
+	SUBQ         CX, R8;               \
+	JGE          last;                 \
+	VADDPS       Y0, Y3, Y3;           \
+	ADDQ         $8, AX;               \
+	JMP          entries;              \
+last:                                  \
+	VPAND        (R12)(R8*4), Y0, Y0;  \
+	VADDPS       Y0, Y3, Y3;           \
+	VEXTRACTF128 $1, Y3, X0;           \
+	VADDPS       X0, X3, X3;           \
+	VMOVHLPS     X3, X3, X0;           \
+	VADDPS       X0, X3, X3;           \
+	VMOVSHDUP    X3, X0;               \
+	VADDSS       X0, X3, X3;           \
+	VMOVSS       X3, (DI)(R13*4);      \
+	INCQ         R13;                  \
+	JMP          row;                  \
+done:                                  \
+	END_ROWS
 
 // func dotRowsAVX2(y unsafe.Pointer, indptr []int32, values unsafe.Pointer, cols *int32, x unsafe.Pointer, size int) (rows, entry int)
 TEXT ·dotRowsAVX2(SB), NOSPLIT, $0-80
 	BEGIN_ROWS
+	DOT_SINGLES(CHECK_COLUMNS, 4)
 
-row:
-	NEXT_ROW
-	VXORPS X3, X3, X3
-
-entries:
-	CHECK_COLUMNS
-	PRODUCTS(0, 4)
-	CMPQ   AX, CX
-	JGE    last
-	VADDPS Y0, Y3, Y3
-	ADDQ   $8, AX
-	JMP    entries
-
-last:
-	LEAQ   8(CX), R8
-	SUBQ   AX, R8
-	TOTAL
-	VMOVSS X3, (DI)(R13*4)
-	INCQ   R13
-	JMP    row
-
-done:
-	END_ROWS
+// func dotPairsAVX2(y unsafe.Pointer, indptr []int32, values unsafe.Pointer, cols *int32, x unsafe.Pointer, size int) (rows, entry int)
+TEXT ·dotPairsAVX2(SB), NOSPLIT, $0-80
+	BEGIN_ROWS
+	DOT_SINGLES(CHECK_PAIRS, 8)
 
 // ADD_LANE adds the lowest lane of a vector to x. ADD_PAIR adds the two lowest, at a register's two columns.
 #define ADD_LANE(at, lanes) VADDSS (BX)(at*4), lanes, X5; VMOVSS X5, (BX)(at*4)
@@ -171,16 +169,16 @@ done:
 	END_ROWS
 
 // FOUR_DOUBLES is PRODUCTS for the four float64 values from entry AX+first on. X and Y name one register.
-#define FOUR_DOUBLES(first, X, Y) \
-	MOVL        (4*first)(SI)(AX*4), R8;    \
-	MOVL        (4*first+4)(SI)(AX*4), R9;  \
-	VMOVSD      (BX)(R8*8), X;              \
-	VMOVHPD     (BX)(R9*8), X, X;           \
-	MOVL        (4*first+8)(SI)(AX*4), R8;  \
-	MOVL        (4*first+12)(SI)(AX*4), R9; \
-	VMOVSD      (BX)(R8*8), X1;             \
-	VMOVHPD     (BX)(R9*8), X1, X1;         \
-	VINSERTF128 $1, X1, Y, Y;               \
+#define FOUR_DOUBLES(first, step, X, Y) \
+	MOVL        ((first+0)*step)(SI)(AX*step), R8; \
+	MOVL        ((first+1)*step)(SI)(AX*step), R9; \
+	VMOVSD      (BX)(R8*8), X;                     \
+	VMOVHPD     (BX)(R9*8), X, X;                  \
+	MOVL        ((first+2)*step)(SI)(AX*step), R8; \
+	MOVL        ((first+3)*step)(SI)(AX*step), R9; \
+	VMOVSD      (BX)(R8*8), X1;                    \
+	VMOVHPD     (BX)(R9*8), X1, X1;                \
+	VINSERTF128 $1, X1, Y, Y;                      \
 	VMULPD      (8*first)(DX)(AX*8), Y, Y
 
 // KEEP_DOUBLES clears those lanes of Y0 and Y4 that are zero in the eight 32-bit masks at (R12)(R8*4).
@@ -190,42 +188,47 @@ done:
 	VPAND     Y5, Y0, Y0;        \
 	VPAND     Y6, Y4, Y4
 
+// DOT_DOUBLES is DOT_SINGLES for float64.
+#define DOT_DOUBLES(check, step) \
+row:                                      \
+	NEXT_ROW;                             \
+	VXORPD       X3, X3, X3;              \
+entries:                                  \
+	check;                                \
+	FOUR_DOUBLES(0, step, X0, Y0);        \
+	FOUR_DOUBLES(4, step, X4, Y4);        \
+	PREFETCHT0   4096(DX)(AX*8);          \
+	PREFETCHT0   (128*step*step)(SI)(AX*step); \
+	MOVQ         AX, R8;                  \
+	SUBQ         CX, R8;                  \
+	JGE          last;                    \
+	VADDPD       Y4, Y0, Y0;              \
+	VADDPD       Y0, Y3, Y3;              \
+	ADDQ         $8, AX;                  \
+	JMP          entries;                 \
+last:                                     \
+	KEEP_DOUBLES;                         \
+	VADDPD       Y4, Y0, Y0;              \
+	VADDPD       Y0, Y3, Y3;              \
+	VEXTRACTF128 $1, Y3, X0;              \
+	VADDPD       X0, X3, X3;              \
+	VMOVHLPS     X3, X3, X0;              \
+	VADDSD       X0, X3, X3;              \
+	VMOVSD       X3, (DI)(R13*8);         \
+	INCQ         R13;                     \
+	JMP          row;                     \
+done:                                     \
+	END_ROWS
+
 // func dotRows64AVX2(y unsafe.Pointer, indptr []int32, values unsafe.Pointer, cols *int32, x unsafe.Pointer, size int) (rows, entry int)
 TEXT ·dotRows64AVX2(SB), NOSPLIT, $0-80
 	BEGIN_ROWS
+	DOT_DOUBLES(CHECK_COLUMNS, 4)
 
-row:
-	NEXT_ROW
-	VXORPD X3, X3, X3
-
-entries:
-	CHECK_COLUMNS
-	FOUR_DOUBLES(0, X0, Y0)
-	FOUR_DOUBLES(4, X4, Y4)
-	PREFETCHT0 4096(DX)(AX*8)
-	PREFETCHT0 2048(SI)(AX*4)
-	MOVQ       AX, R8
-	SUBQ       CX, R8
-	JGE        last
-	VADDPD     Y4, Y0, Y0
-	VADDPD     Y0, Y3, Y3
-	ADDQ       $8, AX
-	JMP        entries
-
-last:
-	KEEP_DOUBLES
-	VADDPD       Y4, Y0, Y0
-	VADDPD       Y0, Y3, Y3
-	VEXTRACTF128 $1, Y3, X0
-	VADDPD       X0, X3, X3
-	VMOVHLPS     X3, X3, X0
-	VADDSD       X0, X3, X3
-	VMOVSD       X3, (DI)(R13*8)
-	INCQ         R13
-	JMP          row
-
-done:
-	END_ROWS
+// func dotPairs64AVX2(y unsafe.Pointer, indptr []int32, values unsafe.Pointer, cols *int32, x unsafe.Pointer, size int) (rows, entry int)
+TEXT ·dotPairs64AVX2(SB), NOSPLIT, $0-80
+	BEGIN_ROWS
+	DOT_DOUBLES(CHECK_PAIRS, 8)
 
 // ADD_DOUBLES adds the four lanes of a register to x, at the columns from entry AX+first on.
 #define ADD_DOUBLE(entry, lanes) MOVL (4*(entry))(SI)(AX*4), R8; VADDSD (BX)(R8*8), lanes, X5; VMOVSD X5, (BX)(R8*8)
@@ -268,72 +271,6 @@ add:
 
 done:
 	END_ROWS
-
-// func dotRunsAVX2(runs []RowSum, values []float32, pairs *int32, x []float32) (entries, n int)
-TEXT ·dotRunsAVX2(SB), NOSPLIT, $0-96
-	MOVQ         runs_base+0(FP), DI
-	MOVQ         runs_len+8(FP), R11
-	MOVQ         values_base+24(FP), DX
-	MOVQ         values_len+32(FP), CX
-	MOVQ         pairs+48(FP), SI
-	MOVQ         x_base+56(FP), BX
-	MOVQ         x_len+64(FP), R8
-	DECQ         R8
-	VMOVD        R8, X2
-	VPBROADCASTD X2, Y2                 // the last column
-	LEAQ         ·firstLanes(SB), R12
-	XORL         R13, R13               // runs done
-	XORL         AX, AX
-	SUBQ         $8, CX
-
-run:
-	CMPQ         AX, CX
-	JGT          done
-	CMPQ         R13, R11
-	JGE          done
-	VPBROADCASTD (SI)(AX*8), Y4 // the row
-	VXORPS       X3, X3, X3
-
-entries:
-	VMOVDQU   (SI)(AX*8), Y5
-	VSHUFPS   $0xdd, 32(SI)(AX*8), Y5, Y0 // the columns
-	VPMAXUD   Y0, Y2, Y0
-	VPXOR     Y2, Y0, Y0
-	VPTEST    Y0, Y0
-	JNZ       stop
-	PRODUCTS(4, 8)
-	VSHUFPS   $0x88, 32(SI)(AX*8), Y5, Y5 // the rows
-	VPCMPEQD  Y4, Y5, Y5
-	VPERMQ    $0xd8, Y5, Y5
-	VMOVMSKPS Y5, R8
-	XORL      $0xff, R8
-	JNZ       last
-	VADDPS    Y0, Y3, Y3
-	ADDQ      $8, AX
-	CMPQ      AX, CX
-	JLE       entries
-
-stop:
-	XORL R8, R8
-	MOVQ $-1, CX
-	JMP  total
-
-last:
-	BSFL R8, R8
-	ADDQ R8, AX
-
-total:
-	TOTAL
-	VMOVD  X4, (DI)(R13*8)
-	VMOVSS X3, 4(DI)(R13*8)
-	INCQ   R13
-	JMP    run
-
-done:
-	VZEROUPPER
-	MOVQ AX, entries+80(FP)
-	MOVQ R13, n+88(FP)
-	RET
 
 // func sumRunsAVX2(places *int32, sums *float32, values []float32, indices *int32) int
 TEXT ·sumRunsAVX2(SB), NOSPLIT, $0-56

@@ -20,4 +20,4 @@
 	VINSERTF128 $1, X1, Y0, Y0;                  \
 	VMULPS      (DX)(AX*4), Y0, Y0;              \
 	PREFETCHT0  2048(DX)(AX*4);                  \
-	PREFETCHT0  (512*step)(SI)(AX*step)
+	PREFETCHT0  (128*step*step)(SI)(AX*step)

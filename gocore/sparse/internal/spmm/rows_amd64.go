@@ -30,7 +30,7 @@ func newPass[T float32 | float64](y, x, values []T, cols []int, k, width int) pa
 	last := width*size - step
 	return pass{
 		y: unsafe.Pointer(&y[0]), x: unsafe.Pointer(&x[0]), values: unsafe.Pointer(&values[0]), cols: &cols[0],
-		pitch: k * size, last: last, step: step, size: size, overlap: &firstLanes[8-(-last&(step-1))/4],
+		pitch: k * size, last: last, step: step, size: size, overlap: &firstLanes[32-(-last&(step-1))/4],
 	}
 }
 

@@ -33,18 +33,24 @@ func NewSegmenter(mem *scratch.Arena, nse int) Segmenter {
 	return Segmenter{scratch.Make[int32](mem, n), scratch.Make[Segment](mem, n)}
 }
 
+// RunBounds returns, in buffer, where each run of equal values in rows[0], rows[stride], ... begins, and
+// then where the last ends. The buffer needs room for [Overrun] more than the number of values.
+func RunBounds[I elem.Index | int](buffer []int32, rows []I, stride int) []int32 {
+	count, ends := elem.CeilDiv(len(rows), stride), buffer[1:]
+	i, n := keylist.RunEndsVector(ends, rows, stride)
+	for ; i+1 < count; i++ {
+		ends[n] = int32(i + 1)
+		n += vec.OneIf(rows[i*stride] != rows[(i+1)*stride])
+	}
+	buffer[0], ends[n] = 0, int32(count)
+	return buffer[:1+n+vec.OneIf(count > 0)]
+}
+
 // SegmentsOf returns the runs of equal values in rows[0], rows[stride], ... It leaves out those whose
 // row is not from 0 to size-1. If wraps is set, negative rows are first counted from the end.
 func SegmentsOf[I elem.Index | int](s Segmenter, rows []I, stride, size int, wraps bool) []Segment {
-	count := len(rows) / stride
-	i, n := keylist.RunEndsVector(s.Ends, rows, stride)
-	for ; i+1 < count; i++ {
-		s.Ends[n] = int32(i + 1)
-		n += vec.OneIf(rows[i*stride] != rows[(i+1)*stride])
-	}
-	s.Ends[n] = int32(count)
 	kept, lo, offset := 0, int32(0), size*vec.OneIf(wraps)
-	for _, hi := range s.Ends[:n+vec.OneIf(count > 0)] {
+	for _, hi := range RunBounds(s.Ends, rows, stride)[1:] {
 		row := int(rows[int(lo)*stride])
 		row += offset & (row >> 63)
 		s.Segments[kept] = Segment{row, lo, hi}

@@ -6,7 +6,7 @@ package spmm
 
 import ()
 
-func ExpVector(s []float64) { panic("built without vectors") }
+func ExpVector(s, shifts []float64) { panic("built without vectors") }
 
 func addScaledRows32(y, x, values []float32, cols []int, segments []Segment, k int) {
 	panic("built without vectors")

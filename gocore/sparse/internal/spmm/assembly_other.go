@@ -12,9 +12,7 @@ func SpreadRowsVector[T elem.Value, I elem.Index](_, _ []T, _, starts []I, _ []T
 	return row, int(starts[row])
 }
 
-func DotRunsVector[T elem.Value, I elem.Index]([]RowSum, []T, []I, []T) (int, []RowSum) {
-	return 0, nil
-}
+func dotRunsVector[T elem.Value, I elem.Index](_, _ []T, _ [][2]I, _ []int32, _ []T) int { return 0 }
 
 func AddRunsVector[T elem.Value, I elem.Index](_ []T, _, _ int, _, _ []T, _ []I, _ int, _ func(int, T) bool) int {
 	return 0
@@ -24,5 +22,10 @@ func AddsLongRuns[T elem.Value, I elem.Index]([]T, []I) bool { return false }
 
 func DirectRowsKernel[T elem.Value, I elem.Index](int) DirectKernel[T, I] { return nil }
 
-func maxOf32(start float32, values []float32) float32 { return maxOf(start, values) }
-func maxOf64(start float64, values []float64) float64 { return maxOf(start, values) }
+func inRangeVector[I elem.Index](_ []I, _, _ int) int { return 0 }
+
+func sumRunsVector[T any](_, _ []T, _ []int32) int { return 0 }
+
+func maxRunsVector[T any](_, _ []T, _ []int32, _ T) int { return 0 }
+
+func repeatVector[T any](_, _ []T, _ []int32) int { return 0 }
