@@ -106,12 +106,20 @@ func matmat[T Value, I Index](mem *scratch.Arena, a *Array[T, I], x []T, k int) 
 func matmatUngrouped[T Value, I Index](mem *scratch.Arena, a *Array[T, I], x []T, rows, cols projection, k int, transposed bool) rangeKernel[T] {
 	rowBuffer, colBuffer, runs := rows.buffer(mem), cols.buffer(mem), newRunReader(mem, a)
 	list, addEach, spread := scratch.Make[int32](mem, cap(rowBuffer)), spmm.EntriesKernel[T](k), spmm.SpreadKernel[T](k)
+	direct := spmm.DirectSpreadKernel[T, I](k)
+	if direct != nil {
+		runs.block = blockSize
+	}
 	return func(y []T, s entryRange[T]) bool {
 		owned := s.last - s.first
 		if transposed && spread != nil && owned == rows.size && (a.compressed() || spmm.RunLength(a.Indices[2*s.lo:], 2) > 2) {
 			return runs.each(s.lo, s.hi, func(lo, hi int, segments []spmm.Segment) bool {
-				// This kernel reads its first argument and adds to its second.
-				spread(x, y, a.Data[lo:], runs.columns(lo, hi), segments, k)
+				// These kernels read their first argument and add to their second.
+				if stride := a.stride(); direct != nil {
+					direct(x, y, a.Data[lo:], a.Indices[(lo+1)*stride-1:], stride, segments, k)
+				} else {
+					spread(x, y, a.Data[lo:], runs.columns(lo, hi), segments, k)
+				}
 				return true
 			})
 		}

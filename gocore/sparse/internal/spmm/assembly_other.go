@@ -22,6 +22,8 @@ func AddsLongRuns[T elem.Value, I elem.Index]([]T, []I) bool { return false }
 
 func DirectRowsKernel[T elem.Value, I elem.Index](int) DirectKernel[T, I] { return nil }
 
+func DirectSpreadKernel[T elem.Value, I elem.Index](int) DirectKernel[T, I] { return nil }
+
 func inRangeVector[I elem.Index](_ []I, _, _ int) int { return 0 }
 
 func sumRunsVector[T any](_, _ []T, _ []int32) int { return 0 }

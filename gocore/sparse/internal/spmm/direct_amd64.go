@@ -11,10 +11,8 @@ import (
 
 // DirectRowsKernel returns addScaledRows as a [DirectKernel], for rows of k values, or nil if there is none.
 func DirectRowsKernel[T elem.Value, I elem.Index](k int) DirectKernel[T, I] {
-	_, single := any(T(0)).(float32)
-	_, double := any(T(0)).(float64)
 	switch width := k * int(unsafe.Sizeof(T(0))); {
-	case !vec.AVX2() || !elem.Is32Bit([]I{}) || !single && !double || k < 2:
+	case !vec.AVX2() || !elem.Is32Bit([]I{}) || !isFloat[T]() || k < 2:
 	case width <= 32:
 		return addNarrowRows[T, I]
 	case width <= 64 || vec.AVX512():
