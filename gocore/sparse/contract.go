@@ -192,7 +192,7 @@ func Sample[T Value, I Index](ctx context.Context, out Array[T, I], y, x []T, yA
 		y, x, rows, cols = x, y, cols, rows
 	}
 	if matrix && k == 1 && out.compressed() {
-		return repeatRows(ctx, &out, y, func(values []T, cols []I) { spmm.Products(values, values, cols, x) })
+		return repeatRows(ctx, &out, y, func(lo, hi int) { spmm.Gather(out.Data[lo:hi], out.Data[lo:], out.Indices[lo:], x) })
 	}
 	if out.NSE() > 8*cols.size {
 		if x, err = aligned(ctx, &mem, x, k); err != nil {

@@ -70,6 +70,7 @@ func runOnGarbage(rng *rand.Rand) []error {
 		Extract(ctx, make([]float32, len(b.Data)), a, b.Pattern, axes),
 		Scatter(ctx, dense(axes, block), a, axes),
 		Gather(ctx, a, dense(axes, block), axes),
+		Scale(ctx, make([]float32, len(a.Data)), a, dense(axes, block), axes),
 		Max(ctx, dense(axes, block), a, axes),
 		Softmax(ctx, make([]float32, len(a.Data)), a, axes),
 		Contract(ctx, dense(axes, k), a, dense(rest, k), axes, rest, k),

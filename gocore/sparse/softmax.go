@@ -95,7 +95,7 @@ func softmaxOfGroups[T float32 | float64, I Index](ctx context.Context, out []T,
 				}
 				exponentiate(buffer[:room], buffer[room:2*room], totals[:n], bounds[:n+1])
 				if order == nil && block == 1 {
-					multiplyInto(out[first:end], weights, factors)
+					convertProducts(out[first:end], weights, factors)
 				} else {
 					for i, w := range weights {
 						out[entryAt(order, first+i)*block+j] = T(w * factors[i])
@@ -140,7 +140,7 @@ func convert[T float32 | float64](dst []float64, src []T) {
 	}
 }
 
-func multiplyInto[T float32 | float64](dst []T, a, b []float64) {
+func convertProducts[T float32 | float64](dst []T, a, b []float64) {
 	a, b = a[:len(dst)], b[:len(dst)]
 	for i := range dst {
 		dst[i] = T(a[i] * b[i])

@@ -54,6 +54,7 @@ CASES = {
     "multiply, broadcast": (sparse.multiply, jnp.multiply, COO, LINE),
     "multiply, shared": (sparse.multiply, jnp.multiply, ROWS, LINE),
     "multiply, dense": (sparse.multiply, jnp.multiply, ROWS, X[:, 0]),
+    "multiply, columns": (sparse.multiply, jnp.multiply, CSR, X[:, 0]),
     "sparse @ dense": (sparse.matmul, jnp.matmul, CSR, X),
     "rows @ dense": (sparse.matmul, jnp.matmul, ROWS, X),
     "dense @ sparse": (sparse.matmul, jnp.matmul, Y, COO),

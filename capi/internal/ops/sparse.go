@@ -35,6 +35,7 @@ func init() {
 	register("sparse_extract", sparseOperand+" at_indices:I(m,t) at_indptr:I(q) -> out:T(m,d)", axesParams+" at_shape:ints", sparseExtractKernels)
 	register("sparse_scatter", sparseOperand+" -> out:T(size,d)", axesParams, each(sparseScatterKernels))
 	register("sparse_gather", "dense:T(size,d) "+sparsePattern+" -> out:T(n,d)", axesParams, each(sparseGatherKernels))
+	register("sparse_scale", "data:T(n,1) "+sparsePattern+" dense:T(size,1) -> out:T(n,1)", axesParams, each(sparseScaleKernels))
 	register("sparse_contract", "data:T(n,1) "+sparsePattern+" x:T(cols,k) -> y:T(rows,k)", contractParams, each(sparseContractKernels))
 	register("sparse_sample", "y:T(rows,k) x:T(cols,k) "+sparsePattern+" -> out:T(n,1)", contractParams, each(sparseSampleKernels))
 	register("sparse_max", sparseOperand+" -> out:T(size,d)", axesParams, sparseMaxKernels)
@@ -106,6 +107,11 @@ func sparseScatter[T number, I index](c *table.Call) error {
 
 func sparseGather[T number, I index](c *table.Call) error {
 	return sparse.Gather(c.Context, withData[T, I](c, "", "out", c.Dim("d"), 0), table.Data[T](c, "dense"), c.Ints("axes"))
+}
+
+func sparseScale[T number, I index](c *table.Call) error {
+	a := withData[T, I](c, "", "data", 1, 0)
+	return sparse.Scale(c.Context, table.Data[T](c, "out"), a, table.Data[T](c, "dense"), c.Ints("axes"))
 }
 
 func sparseContract[T number, I index](c *table.Call) error {

@@ -529,6 +529,23 @@ var sparseGatherKernels = table.Kernels{
 	{table.C128, table.I64}: sparseGather[complex128, int64],
 }
 
+var sparseScaleKernels = table.Kernels{
+	{table.Bool, table.I32}: sparseScale[uint8, int32],
+	{table.Bool, table.I64}: sparseScale[uint8, int64],
+	{table.I32, table.I32}:  sparseScale[int32, int32],
+	{table.I32, table.I64}:  sparseScale[int32, int64],
+	{table.I64, table.I32}:  sparseScale[int64, int32],
+	{table.I64, table.I64}:  sparseScale[int64, int64],
+	{table.F32, table.I32}:  sparseScale[float32, int32],
+	{table.F32, table.I64}:  sparseScale[float32, int64],
+	{table.F64, table.I32}:  sparseScale[float64, int32],
+	{table.F64, table.I64}:  sparseScale[float64, int64],
+	{table.C64, table.I32}:  sparseScale[complex64, int32],
+	{table.C64, table.I64}:  sparseScale[complex64, int64],
+	{table.C128, table.I32}: sparseScale[complex128, int32],
+	{table.C128, table.I64}: sparseScale[complex128, int64],
+}
+
 var sparseContractKernels = table.Kernels{
 	{table.Bool, table.I32}: sparseContract[uint8, int32],
 	{table.Bool, table.I64}: sparseContract[uint8, int64],

@@ -63,10 +63,14 @@ def _scale(label: str, a: Sparse, x: Any) -> Plan:
     def scale(result: Sparse) -> Sparse:
         whole = _layout.dense_with_rank(to_kernel(x, dtype), len(shape))
         dense, axes = _layout.dense_operand(whole, result)
-        pattern = result.pattern
-        (factors,) = _ops.gather(dense, *pattern.buffers, shape=pattern.shape, axes=axes)
+        data, pattern = to_kernel(result.data, dtype), result.pattern
+        keywords = {"shape": pattern.shape, "axes": axes}
+        if not a.n_dense:
+            (product,) = _ops.scale(data[..., None], *pattern.buffers, dense, **keywords)
+            return result.with_data(cast(product[..., 0], dtype))
+        (factors,) = _ops.gather(dense, *pattern.buffers, **keywords)
         factors = factors.reshape(*factors.shape[:-1], *whole.shape[len(shape) - a.n_dense :])
-        return result.with_data(cast(to_kernel(result.data, dtype) * factors, dtype))
+        return result.with_data(cast(data * factors, dtype))
 
     return canonical_plan(_layout.broadcast_to(a, shape), label, a.compressed).then(scale)
 

@@ -6,7 +6,7 @@ need explaining:
 - `contract` multiplies a sparse array by a dense one, and `sample` gives the product of two dense
   arrays at the entries of a pattern.
 - `scatter` sums a sparse array into a dense one. Its transpose, `gather`, reads a dense array at
-  the entries of a pattern.
+  the entries of a pattern. `scale` multiplies a sparse array's data by what `gather` reads.
 - `extract` reads a sparse array at the entries of another pattern.
 - `take_values` reads a matrix at the entries of the rows that were taken from it, or is the
   transpose of that map.
@@ -36,6 +36,7 @@ multiply = _declare("multiply", "multiply")
 positions = _declare("positions", "take")
 reshape = _declare("reshape", "reshape")
 sample = _declare("sample", "sampled_matmul")
+scale = _declare("scale", "multiply")
 scatter = _declare("scatter", "todense")
 softmax = _declare("softmax", "softmax")
 submatrix = _declare("submatrix", "submatrix")

@@ -11,10 +11,12 @@ from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
+from jax.interpreters import mlir
 
 from gophax._core.arrays import Array, Shape
 from gophax._core.jax import defconstant, defjvp, defmultilinear, defpatterned, deftranspose
 from gophax._core.jax.lowering import AFTER_FILL
+from gophax._core.jax.primitive import primitive_of
 from gophax.sparse import _ops
 from gophax.sparse._array import Pattern, coordinate_pattern
 from gophax.sparse._folding import Fold, scatter, shared_axes, with_leading
@@ -28,6 +30,7 @@ defconstant(_ops.reshape)
 defmultilinear(_ops.extract, 0)
 defmultilinear(_ops.scatter, 0)
 defmultilinear(_ops.gather, 0)
+defmultilinear(_ops.scale, 0, 3)
 defmultilinear(_ops.take_dense, 0)
 defmultilinear(_ops.take_dense_transpose, 0)
 defmultilinear(_ops.take_values, 0)
@@ -270,6 +273,30 @@ def _gather_transpose(cotangents: Arrays, operands: Arrays, _: Any, **keywords: 
     return scatter(cotangents[0], pattern, keywords["axes"], summed, keywords["label"]), None, None
 
 
+@deftranspose(_ops.scale)
+def _scale_transpose(
+    cotangents: Arrays, operands: Arrays, linear: Sequence[bool], **keywords: Any
+) -> Arrays:
+    (y,), (data, *pattern, dense) = cotangents, operands
+    if linear[0]:
+        return *_ops.scale(y, *pattern, dense, **keywords), None, None, None
+    summed = _shared_fold([dense], cotangents)
+    a = _pattern_of(operands, keywords["shape"])
+    return None, None, None, scatter(y * data, a, keywords["axes"], summed, keywords["label"])
+
+
+def _scale_by_gathering(
+    data: Array, indices: Array, indptr: Array, dense: Array, **keywords: Any
+) -> Arrays:
+    """The op `scale` on devices other than the CPU, since `gather` has a CUDA kernel."""
+    return [data * _ops.gather(dense, indices, indptr, **keywords)[0]]
+
+
+for _platform in (None, "cuda"):
+    _rule = mlir.lower_fun(_scale_by_gathering)
+    mlir.register_lowering(primitive_of(_ops.scale), _rule, platform=_platform, cacheable=False)
+
+
 def _dense_cotangent(
     like: Any, data: Array, a: Pattern, x: Array, y_axes: Shape, x_axes: Shape, label: str
 ) -> Array:
@@ -339,7 +366,7 @@ def _softmax_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
     weighted = y * tangents[0]
     if _pattern_of(primals, keywords["shape"]).compressed and keywords["axes"] == (0,):
         (sums,) = _ops.scatter(weighted, *pattern, size=keywords["shape"][0], **keywords)
-        (sums,) = _ops.gather(sums, *pattern, **keywords)
-    else:  # a dense array of the sums could be far larger than the sparse one
-        (sums,) = _ops.extract(weighted, *pattern, *pattern, at_shape=keywords["shape"], **keywords)
+        return (y,), (weighted - y * _ops.gather(sums, *pattern, **keywords)[0],)
+    # A dense array of the sums could be far larger than the sparse one.
+    (sums,) = _ops.extract(weighted, *pattern, *pattern, at_shape=keywords["shape"], **keywords)
     return (y,), (weighted - y * sums,)

@@ -5,31 +5,49 @@ import "gophax/gocore/sparse/internal/elem"
 // These kernels read the coordinates as they are stored. A negative one counts from the end, and one that
 // is then out of range marks padding.
 
-// Gather sets dst[i] to x at coordinate i, or to 0 for padding.
-func Gather[T elem.Value, I elem.Index](dst []T, coordinates []I, x []T) {
-	for i, c := range coordinates[:len(dst)] {
-		if at := unsigned(c); at < uint(len(x)) {
-			dst[i] = x[at]
-		} else if at, ok := elem.Wrap(int(c), len(x)); ok {
+// Gather sets dst[i] to x at coordinate i, or to 0 for padding. Unless values is nil, it multiplies by values[i].
+func Gather[T elem.Value, I elem.Index](dst, values []T, coordinates []I, x []T) {
+	coordinates = coordinates[:len(dst)]
+	for i := 0; i < len(dst); i++ {
+		if values == nil {
+			i += gatherInRange(dst[i:], coordinates[i:], x)
+		} else {
+			i += multiplyInRange(dst[i:], values[i:], coordinates[i:], x)
+		}
+		if i == len(dst) {
+			break
+		}
+		if at, ok := elem.Wrap(int(coordinates[i]), len(x)); !ok {
+			dst[i] = 0
+		} else if values == nil {
 			dst[i] = x[at]
 		} else {
-			dst[i] = 0
+			dst[i] = values[i] * x[at]
 		}
 	}
 }
 
-// Products sets dst[i] to values[i] times x at coordinate i, or to 0 for padding.
-func Products[T elem.Value, I elem.Index](dst, values []T, coordinates []I, x []T) {
+// These two stop at a coordinate that is negative or too large, and return how many entries they did.
+
+func gatherInRange[T elem.Value, I elem.Index](dst []T, coordinates []I, x []T) int {
+	for i, c := range coordinates[:len(dst)] {
+		if unsigned(c) >= uint(len(x)) {
+			return i
+		}
+		dst[i] = x[unsigned(c)]
+	}
+	return len(dst)
+}
+
+func multiplyInRange[T elem.Value, I elem.Index](dst, values []T, coordinates []I, x []T) int {
 	values = values[:len(dst)]
 	for i, c := range coordinates[:len(dst)] {
-		if at := unsigned(c); at < uint(len(x)) {
-			dst[i] = values[i] * x[at]
-		} else if at, ok := elem.Wrap(int(c), len(x)); ok {
-			dst[i] = values[i] * x[at]
-		} else {
-			dst[i] = 0
+		if unsigned(c) >= uint(len(x)) {
+			return i
 		}
+		dst[i] = values[i] * x[unsigned(c)]
 	}
+	return len(dst)
 }
 
 // InRange reports whether coordinates[0], coordinates[stride], ... are all from 0 to size-1. The stride is 1 or 2.
