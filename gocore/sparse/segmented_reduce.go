@@ -171,17 +171,19 @@ func (r *reduction[T]) byBlocks(mem *scratch.Arena, grouped bool, kernel rowKern
 // parts depends on the shapes alone. Second, if threads are left over, several share a part: each owns
 // some rows, and scans the whole part for them.
 func (r *reduction[T]) ungrouped(ctx context.Context, mem *scratch.Arena) error {
+	const wideRow = 16
 	n, size, grain := r.rows.pattern.NSE(), len(r.out), grainFor(r.width)
 	// Use so few parts that each copy costs only a few percent of its part's time, and all the copies take
 	// no more memory than the entries. The limit gets stricter beyond 2 parts, and again beyond 8, since
 	// fewer machines have the cores to use them.
 	parts := n * min(8+r.width, 64) / 32 / size
-	if r.width < 4 && n >= 3*size { // with rows so narrow, each thread needs a part of its own
+	// Unless the rows are wide, a thread needs a part of its own: to scan for a row costs as much as to add to it.
+	if r.width < wideRow && n*min(1+r.width/2, 4) >= 2*size {
 		parts = max(parts, 2)
 	}
 	parts = min(parts, max(parts/2, 2), max(parts/4, 8), n/grain, elem.MaxParts)
 	parts = 1 << (bits.Len(uint(parts|1)) - 1)
-	bounds := r.balanceRows(mem, min(elem.CeilDiv(parallel.Threads(), parts), 1+r.width/4, 1+n/parts/grain))
+	bounds := r.balanceRows(mem, min(elem.CeilDiv(parallel.Threads(), parts), 1+r.width/4*vec.OneIf(r.width >= wideRow), 1+n/parts/grain))
 	owners, pitch := len(bounds)-1, size&^63+128 // so that two parts never write to one cache line
 	others := scratch.Make[T](mem, (parts-1)*pitch)
 	err := parallel.ForWith(ctx, parts*owners, 1, func(mem *scratch.Arena) parallel.Body {
