@@ -113,13 +113,15 @@ WITH_DENSE: dict[str, Callable[..., Any]] = {
     "todense": lambda a, _: gophax.sparse.reduce_sum(a, 1),  # the same op, with a small result
 }
 
+# XLA's A @ X is several times as quick for 4 columns as for 3 or 5, so 4 cannot stand for those.
+WIDTHS = {"sparse @ dense": (1, 3, 16, 64), "todense": (1,)}
+
 PROBES = [
     *(
         with_dense(prefix + name, kind("", for_jax()(function)), columns, count)
         for prefix, kind in (("", row), ("BCSR ", compressed))
         for name, function in WITH_DENSE.items()
-        # XLA is several times as quick for 4 columns as for 3 or 5, so 4 cannot stand for those.
-        for columns in ((1,) if name == "todense" else (1, 3, 16, 64))
+        for columns in WIDTHS.get(name, (1, 4, 16, 64))
         for count in (1, 64)
     ),
     *(probe("BCSR @ matrix", compressed("", times_columns(k)), 1 << 17) for k in (2, 8, 64)),
