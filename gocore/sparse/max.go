@@ -65,23 +65,22 @@ func Max[T Ordered, I Index](ctx context.Context, out []T, a Array[T, I], axes [
 }
 
 // maxOfCanonicalRows is Max for compressed rows, and returns errUnsorted if they are not canonical. A
-// row's maximum starts from 0 unless the row stores every column.
+// row's maximum is at least 0 unless the row stores every column.
 func maxOfCanonicalRows[T Ordered, I Index](ctx context.Context, out []T, a *Array[T, I]) error {
+	low := []T{lowest[T]()}
 	return eachCanonicalPart(ctx, &a.Pattern, 1, func(first, end int) {
 		var buffer [rowBlock]int32
-		clear(out[first:end])
-		a.rowBlocks(buffer[:], int(a.Indptr[first]), int(a.Indptr[end]), func(row, lo, hi int, bounds []int32) {
+		tops, starts := out[first:end], a.Indptr[first:end+1]
+		repeat(tops, low)
+		a.rowBlocks(buffer[:], int(starts[0]), int(starts[len(tops)]), func(row, lo, hi int, bounds []int32) {
 			prefetch.Range(a.Data, hi+rowBlock, hi-lo)
 			earlier := out[row]
-			spmm.MaxRuns(out[row:], a.Data[lo:], bounds, 0)
+			spmm.MaxRuns(out[row:], a.Data[lo:], bounds, low[0])
 			out[row] = max(out[row], earlier)
 		})
-		for row := first; row < end; row++ {
-			if lo, hi := a.Indptr[row], a.Indptr[row+1]; int(hi-lo) == a.Shape[1] && out[row] == 0 {
-				out[row] = lowest[T]()
-				for _, v := range a.Data[lo:hi] {
-					out[row] = max(out[row], v)
-				}
+		for i, top := range tops {
+			if int(starts[i+1]-starts[i]) < a.Shape[1] {
+				tops[i] = max(top, 0)
 			}
 		}
 	})

@@ -15,7 +15,7 @@ func TestRowsOfEveryLength(t *testing.T) {
 	rng := rand.New(rand.NewPCG(4, 0))
 	for _, r := range []recipe{
 		{shape: []int{9000, 20}, spread: []int{9000, 20}, nse: 40_000}, // short rows
-		{shape: []int{600, 300}, spread: []int{600, 300}, nse: 9_000}, // rows of about one vector
+		{shape: []int{600, 300}, spread: []int{600, 300}, nse: 9_000},  // rows of about one vector
 		{shape: []int{7000, 5}, spread: []int{4, 5}, nse: 70},          // long gaps, and full rows
 		{shape: []int{3, 9000}, spread: []int{2, 9000}, nse: 9000},
 		{shape: []int{20, 64}, spread: []int{20, 64}, nse: 300},

@@ -61,9 +61,7 @@ func (r *reduction[T]) run(ctx context.Context) (err error) {
 
 // grouped assumes that the rows ascend, and returns errUngrouped as soon as it sees that they do not.
 func (r *reduction[T]) grouped(ctx context.Context, mem *scratch.Arena) error {
-	// A range's rows are filled before its entries are added, and should stay in the L2 cache meanwhile.
-	n := r.rows.pattern.NSE()
-	grain := max(min(2*grainFor(r.width), n/(1+len(r.out)>>15)), blockSize)
+	n, grain := r.rows.pattern.NSE(), max(2*grainFor(r.width), blockSize)
 	firsts, err := r.firstRows(ctx, mem, grain)
 	if err != nil {
 		return err
@@ -183,7 +181,8 @@ func (r *reduction[T]) ungrouped(ctx context.Context, mem *scratch.Arena) error 
 	}
 	parts = min(parts, max(parts/2, 2), max(parts/4, 8), n/grain, elem.MaxParts)
 	parts = 1 << (bits.Len(uint(parts|1)) - 1)
-	bounds := r.balanceRows(mem, min(elem.CeilDiv(parallel.Threads(), parts), 1+r.width/4*vec.OneIf(r.width >= wideRow), 1+n/parts/grain))
+	sharers := 1 + r.width/4*vec.OneIf(r.width >= wideRow)
+	bounds := r.balanceRows(mem, min(elem.CeilDiv(parallel.Threads(), parts), sharers, 1+n/parts/grain))
 	owners, pitch := len(bounds)-1, size&^63+128 // so that two parts never write to one cache line
 	others := scratch.Make[T](mem, (parts-1)*pitch)
 	err := parallel.ForWith(ctx, parts*owners, 1, func(mem *scratch.Arena) parallel.Body {

@@ -48,18 +48,18 @@
 
 // BEGIN_ROWS sets each lane of Y2 to the last valid column, and clears R13, which counts the rows done.
 #define BEGIN_ROWS \
-	MOVQ         y+0(FP), DI;            \
-	MOVQ         indptr_base+8(FP), R10; \
-	MOVQ         indptr_len+16(FP), R11; \
-	MOVQ         values+32(FP), DX;      \
-	MOVQ         cols+40(FP), SI;        \
-	MOVQ         x+48(FP), BX;           \
-	MOVQ         size+56(FP), R8;        \
-	DECQ         R8;                     \
-	VMOVD        R8, X2;                 \
-	VPBROADCASTD X2, Y2;                 \
+	MOVQ         y+0(FP), DI;             \
+	MOVQ         indptr_base+8(FP), R10;  \
+	MOVQ         indptr_len+16(FP), R11;  \
+	MOVQ         values+32(FP), DX;       \
+	MOVQ         cols+40(FP), SI;         \
+	MOVQ         x+48(FP), BX;            \
+	MOVQ         size+56(FP), R8;         \
+	DECQ         R8;                      \
+	VMOVD        R8, X2;                  \
+	VPBROADCASTD X2, Y2;                  \
 	LEAQ         ·firstLanes+96(SB), R12; \
-	XORL         R13, R13;               \
+	XORL         R13, R13;                \
 	DECQ         R11
 
 #define END_ROWS \
@@ -83,31 +83,31 @@
 
 // DOT_SINGLES is the loop for y = A x, with columns that are step bytes apart.
 #define DOT_SINGLES(check, step) \
-row:                                   \
-	NEXT_ROW;                          \
-	VXORPS       X3, X3, X3;           \
-entries:                               \
-	check;                             \
-	PRODUCTS(0, step);                 \
-	MOVQ         AX, R8;               \
-	SUBQ         CX, R8;               \
-	JGE          last;                 \
-	VADDPS       Y0, Y3, Y3;           \
-	ADDQ         $8, AX;               \
-	JMP          entries;              \
-last:                                  \
-	VPAND        (R12)(R8*4), Y0, Y0;  \
-	VADDPS       Y0, Y3, Y3;           \
-	VEXTRACTF128 $1, Y3, X0;           \
-	VADDPS       X0, X3, X3;           \
-	VMOVHLPS     X3, X3, X0;           \
-	VADDPS       X0, X3, X3;           \
-	VMOVSHDUP    X3, X0;               \
-	VADDSS       X0, X3, X3;           \
-	VMOVSS       X3, (DI)(R13*4);      \
-	INCQ         R13;                  \
-	JMP          row;                  \
-done:                                  \
+row:                                  \
+	NEXT_ROW;                         \
+	VXORPS       X3, X3, X3;          \
+entries:                              \
+	check;                            \
+	PRODUCTS(0, step);                \
+	MOVQ         AX, R8;              \
+	SUBQ         CX, R8;              \
+	JGE          last;                \
+	VADDPS       Y0, Y3, Y3;          \
+	ADDQ         $8, AX;              \
+	JMP          entries;             \
+last:                                 \
+	VPAND        (R12)(R8*4), Y0, Y0; \
+	VADDPS       Y0, Y3, Y3;          \
+	VEXTRACTF128 $1, Y3, X0;          \
+	VADDPS       X0, X3, X3;          \
+	VMOVHLPS     X3, X3, X0;          \
+	VADDPS       X0, X3, X3;          \
+	VMOVSHDUP    X3, X0;              \
+	VADDSS       X0, X3, X3;          \
+	VMOVSS       X3, (DI)(R13*4);     \
+	INCQ         R13;                 \
+	JMP          row;                 \
+done:                                 \
 	END_ROWS
 
 // func dotRowsAVX2(y unsafe.Pointer, indptr []int32, values unsafe.Pointer, cols *int32, x unsafe.Pointer, size int) (rows, entry int)
@@ -190,34 +190,34 @@ done:
 
 // DOT_DOUBLES is DOT_SINGLES for float64.
 #define DOT_DOUBLES(check, step) \
-row:                                      \
-	NEXT_ROW;                             \
-	VXORPD       X3, X3, X3;              \
-entries:                                  \
-	check;                                \
-	FOUR_DOUBLES(0, step, X0, Y0);        \
-	FOUR_DOUBLES(4, step, X4, Y4);        \
-	PREFETCHT0   4096(DX)(AX*8);          \
+row:                                           \
+	NEXT_ROW;                                  \
+	VXORPD       X3, X3, X3;                   \
+entries:                                       \
+	check;                                     \
+	FOUR_DOUBLES(0, step, X0, Y0);             \
+	FOUR_DOUBLES(4, step, X4, Y4);             \
+	PREFETCHT0   4096(DX)(AX*8);               \
 	PREFETCHT0   (128*step*step)(SI)(AX*step); \
-	MOVQ         AX, R8;                  \
-	SUBQ         CX, R8;                  \
-	JGE          last;                    \
-	VADDPD       Y4, Y0, Y0;              \
-	VADDPD       Y0, Y3, Y3;              \
-	ADDQ         $8, AX;                  \
-	JMP          entries;                 \
-last:                                     \
-	KEEP_DOUBLES;                         \
-	VADDPD       Y4, Y0, Y0;              \
-	VADDPD       Y0, Y3, Y3;              \
-	VEXTRACTF128 $1, Y3, X0;              \
-	VADDPD       X0, X3, X3;              \
-	VMOVHLPS     X3, X3, X0;              \
-	VADDSD       X0, X3, X3;              \
-	VMOVSD       X3, (DI)(R13*8);         \
-	INCQ         R13;                     \
-	JMP          row;                     \
-done:                                     \
+	MOVQ         AX, R8;                       \
+	SUBQ         CX, R8;                       \
+	JGE          last;                         \
+	VADDPD       Y4, Y0, Y0;                   \
+	VADDPD       Y0, Y3, Y3;                   \
+	ADDQ         $8, AX;                       \
+	JMP          entries;                      \
+last:                                          \
+	KEEP_DOUBLES;                              \
+	VADDPD       Y4, Y0, Y0;                   \
+	VADDPD       Y0, Y3, Y3;                   \
+	VEXTRACTF128 $1, Y3, X0;                   \
+	VADDPD       X0, X3, X3;                   \
+	VMOVHLPS     X3, X3, X0;                   \
+	VADDSD       X0, X3, X3;                   \
+	VMOVSD       X3, (DI)(R13*8);              \
+	INCQ         R13;                          \
+	JMP          row;                          \
+done:                                          \
 	END_ROWS
 
 // func dotRows64AVX2(y unsafe.Pointer, indptr []int32, values unsafe.Pointer, cols *int32, x unsafe.Pointer, size int) (rows, entry int)

@@ -3,11 +3,8 @@
 package spmm
 
 import (
-	"math"
-	"simd/archsimd"
 	"unsafe"
 
-	"gophax/gocore/sparse/internal/elem"
 	"gophax/internal/vec"
 )
 
@@ -48,35 +45,6 @@ func runsWithRoom(bounds []int32, length int) int {
 		n--
 	}
 	return n
-}
-
-// inRangeVector returns an index up to which [InRange] holds.
-func inRangeVector[I elem.Index](coordinates []I, stride, size int) int {
-	if !vec.AVX2() || !elem.Is32Bit(coordinates) || size == 0 {
-		return 0
-	}
-	return inRangeAVX2(elem.As[uint32](coordinates), limits(stride, size))
-}
-
-func inRangeAVX2(s []uint32, limits uint64) (i int) {
-	last := archsimd.BroadcastUint64x4(limits).AsUint32x8()
-	for ; i+16 <= len(s); i += 16 {
-		w := (*[16]uint32)(s[i : i+16])
-		if archsimd.LoadUint32x8(w[:]).Max(archsimd.LoadUint32x8(w[8:])).Max(last).Equal(last).ToBits() != 0xff {
-			break
-		}
-	}
-	vec.Leave()
-	return i
-}
-
-// limits returns the greatest values that two neighbouring indices may have, as unsigned numbers. With a
-// stride of 2, the second is on another axis, and may be anything.
-func limits(stride, size int) uint64 {
-	if stride == 2 {
-		return uint64(size-1) | math.MaxUint32<<32
-	}
-	return uint64(size-1) | uint64(size-1)<<32
 }
 
 func isFloat[T any]() bool {

@@ -57,30 +57,30 @@
 
 // FOLD reduces each run, starting from Y5, and then jumps to done.
 #define FOLD(size, sixteen, all, last, op, compare, store, run, long, tail) \
-	PCALIGN      $32;               \
-run:                                \
-	NEXT_RUN(size);                 \
-	VMOVAPS      Y5, Y0;            \
-	VMOVAPS      Y5, Y1;            \
-	CMPQ         BX, $-16;          \
-	JLT          long;              \
-tail:                               \
-	sixteen(last, op, compare);     \
-	op           Y1, Y0, Y0;        \
-	VEXTRACTF128 $1, Y0, X1;        \
-	op           X1, X0, X0;        \
-	VMOVHLPS     X0, X0, X1;        \
-	op           X1, X0, X0;        \
-	store(op);                      \
-	INCQ         CX;                \
-	JNZ          run;               \
-	JMP          done;              \
-long:                               \
-	sixteen(all, op, compare);      \
-	ADDQ         $(16*size), AX;    \
-	ADDQ         $16, BX;           \
-	CMPQ         BX, $-16;          \
-	JLT          long;              \
+	PCALIGN      $32;            \
+run:                             \
+	NEXT_RUN(size);              \
+	VMOVAPS      Y5, Y0;         \
+	VMOVAPS      Y5, Y1;         \
+	CMPQ         BX, $-16;       \
+	JLT          long;           \
+tail:                            \
+	sixteen(last, op, compare);  \
+	op           Y1, Y0, Y0;     \
+	VEXTRACTF128 $1, Y0, X1;     \
+	op           X1, X0, X0;     \
+	VMOVHLPS     X0, X0, X1;     \
+	op           X1, X0, X0;     \
+	store(op);                   \
+	INCQ         CX;             \
+	JNZ          run;            \
+	JMP          done;           \
+long:                            \
+	sixteen(all, op, compare);   \
+	ADDQ         $(16*size), AX; \
+	ADDQ         $16, BX;        \
+	CMPQ         BX, $-16;       \
+	JLT          long;           \
 	JMP          tail
 
 // func sumRunsOf(runs, entries unsafe.Pointer, bounds *int32, count, size int)
