@@ -53,12 +53,12 @@ func AscendingVector(s []int) (i int, repeats bool) {
 // RunEndsVector lists in ends each i at which rows[i*stride] differs from rows[(i-1)*stride]. It
 // returns the i up to which it looked, and the length of the list.
 func RunEndsVector[I elem.Index | int](ends []int32, rows []I, stride int) (i, n int) {
-	if vec.AVX2() && stride == 1 && elem.Is32Bit(rows) {
-		return narrowRunEndsAVX2(ends, elem.As[uint32](rows))
-	} else if !vec.AVX2() || stride*int(unsafe.Sizeof(rows[0])) != 8 {
+	size := int(unsafe.Sizeof(rows[0]))
+	if !vec.AVX2() || stride*size > 8 || len(rows) < 9*stride {
 		return 0, 0
 	}
-	return runEndsAVX2(ends, elem.As[uint64](rows), math.MaxUint64>>(32*(stride-1)))
+	i = (len(rows)/stride - 1) &^ 7
+	return i, runEndsAVX2(&ends[:i][0], unsafe.Pointer(&rows[0]), i, size, stride)
 }
 
 // DescentsVector counts in n the elements of s[:i] that are greater than the next element. If orEqual is
@@ -166,6 +166,8 @@ func ascendingAVX2(s []int64) (i int, repeats bool) {
 }
 
 // setBits has, for each mask of eight bits, the positions of those that are set, counted from 1.
+//
+//lint:ignore U1000 the assembly reads it
 var setBits = func() (table [256][8]int32) {
 	for mask := range uint(256) {
 		for n, rest := 0, mask; rest != 0; n, rest = n+1, rest&(rest-1) {
@@ -175,30 +177,8 @@ var setBits = func() (table [256][8]int32) {
 	return table
 }()
 
-func runEndsAVX2(ends []int32, words []uint64, mask uint64) (i, n int) {
-	bitsOfRow := archsimd.BroadcastUint64x4(mask)
-	for ; i+9 <= len(words); i += 8 {
-		w := (*[9]uint64)(words[i : i+9])
-		low := archsimd.LoadUint64x4(w[:]).And(bitsOfRow).Equal(archsimd.LoadUint64x4(w[1:]).And(bitsOfRow))
-		high := archsimd.LoadUint64x4(w[4:]).And(bitsOfRow).Equal(archsimd.LoadUint64x4(w[5:]).And(bitsOfRow))
-		changes := ^(low.ToBits() | high.ToBits()<<4)
-		archsimd.LoadInt32x8Array(&setBits[changes]).Add(archsimd.BroadcastInt32x8(int32(i))).Store(ends[n : n+8])
-		n += bits.OnesCount8(changes)
-	}
-	vec.Leave()
-	return i, n
-}
-
-func narrowRunEndsAVX2(ends []int32, rows []uint32) (i, n int) {
-	for ; i+9 <= len(rows); i += 8 {
-		w := (*[9]uint32)(rows[i : i+9])
-		changes := ^archsimd.LoadUint32x8(w[:]).Equal(archsimd.LoadUint32x8(w[1:])).ToBits()
-		archsimd.LoadInt32x8Array(&setBits[changes]).Add(archsimd.BroadcastInt32x8(int32(i))).Store(ends[n : n+8])
-		n += bits.OnesCount8(changes)
-	}
-	vec.Leave()
-	return i, n
-}
+//go:noescape
+func runEndsAVX2(ends *int32, rows unsafe.Pointer, count, size, stride int) int
 
 // countGreaterAVX2 counts in n the elements of a[:i] that are greater than those of b.
 func countGreaterAVX2(a, b []int32) (i, n int) {
