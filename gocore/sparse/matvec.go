@@ -76,6 +76,6 @@ func matvecPairs[T Value, I Index](mem *scratch.Arena, a *Array[T, I], x []T, ro
 		if axis == 0 && run >= longRun && !spmm.AddsLongRuns(x, a.Indices) {
 			return runs.addRuns(y, &s, 0, dots)
 		}
-		return (run == 1 || addRunsWithVectors(y, a, x, axis, &s)) && addEachEntry(y, a, &s, rows, fast, term)
+		return (run == 1 || addRunsWithVectors(y, a, x, axis, &s)) && addEachEntry(y, &a.Pattern, &s, rows, fast, term)
 	})
 }

@@ -3,7 +3,6 @@ package sparse
 import (
 	"gophax/gocore/sparse/internal/elem"
 	"gophax/gocore/sparse/internal/spmm"
-	"gophax/internal/prefetch"
 	"gophax/internal/scratch"
 )
 
@@ -88,24 +87,14 @@ func addRunsWithVectors[T Value, I Index](y []T, a *Array[T, I], x []T, axis int
 // spmm and returns how many entries it got through. Where the kernel stops, as at a negative coordinate,
 // addEachEntry adds term(entry) itself and resumes.
 func addEachEntry[T Value, I Index](
-	y []T, a *Array[T, I], s *entryRange[T], rows projection, fast func(own []T, low, lo, hi int) int, term func(entry int) T,
+	y []T, a *Pattern[I], s *entryRange[T], rows projection, fast func(own []T, low, lo, hi int) int, term func(entry int) T,
 ) bool {
-	step, stride := s.hi-s.lo, a.stride()
-	if len(a.Data) > 1<<21 { // to prefetch entries that are in the cache would cost a sixth of the time
-		step = fetchStep / 2
-	}
-	for lo := s.lo; lo < s.hi; lo += step {
-		if step < s.hi-s.lo {
-			prefetch.Range(a.Data, lo+fetchAhead, step)
-			prefetch.Range(a.Indices, (lo+fetchAhead)*stride, step*stride)
+	for at := s.lo; at < s.hi; at++ {
+		if at += fast(y[s.first+1:s.last+1], s.first+1, at, s.hi); at == s.hi {
+			break
 		}
-		for at, hi := lo, min(lo+step, s.hi); at < hi; at++ {
-			if at += fast(y[s.first+1:s.last+1], s.first+1, at, hi); at == hi {
-				break
-			}
-			if row := a.offset(at, rows); row != padding && !addToRow(y, s, row, term(at)) {
-				return false
-			}
+		if row := a.offset(at, rows); row != padding && !addToRow(y, s, row, term(at)) {
+			return false
 		}
 	}
 	return true

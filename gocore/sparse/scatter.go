@@ -93,7 +93,7 @@ func addScalars[T Value, I Index](mem *scratch.Arena, a *Array[T, I], axes []int
 				return runs.addRuns(out, &s, axes[0], sum)
 			}
 		}
-		return addEachEntry(out, a, &s, places, fast, term)
+		return addEachEntry(out, &a.Pattern, &s, places, fast, term)
 	})
 }
 

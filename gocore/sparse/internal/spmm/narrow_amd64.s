@@ -96,10 +96,10 @@ segment:                             \
 	SEGMENT(size);                   \
 	mov        (R12), X0;            \
 	mov        -half(R12)(R8*1), X1; \
-	PREFETCHT0 2048(DX)(CX*size);    \
-	PREFETCHT0 2048(SI);             \
 	PCALIGN    $64;                  \
 entry:                               \
+	PREFETCHT0 2048(DX)(CX*size);    \
+	PREFETCHT0 2048(SI);             \
 	MOVL       (SI), AX;             \
 	CMPQ       AX, R9;               \
 	JHI        wrap;                 \
