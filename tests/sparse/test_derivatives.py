@@ -222,3 +222,13 @@ def test_stacked_rows_can_be_transposed():
 
     (found,) = jax.linear_transpose(stacked, jnp.ones(3))(jnp.arange(12.0).reshape(4, 3))
     np.testing.assert_array_equal(found, [6, 10, 14])
+
+
+def test_gradient_of_a_maximum_under_strict_promotion():
+    def total(data):
+        a = BCSR((data, jnp.int32([0, 2, 1]), jnp.int32([0, 2, 3])), shape=(2, 3))
+        return sparse.reduce_max(a, 1).sum()
+
+    with jax.numpy_dtype_promotion("strict"):
+        found = jax.jit(jax.grad(total))(jnp.float32([0, -1, 2]))
+    np.testing.assert_array_equal(found, [0.5, 0, 1])

@@ -352,10 +352,11 @@ def _maximum_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
     def total(values: Array) -> Array:
         return _ops.scatter(values, *pattern, **keywords)[0]
 
-    # Where the maximum is 0, every position ties but the entries that are below it.
+    # Where the maximum is 0, every position ties, except those that store a negative value.
     (tops,) = _ops.gather(top, *pattern, **keywords)
     ties, extent = data == tops, float(math.prod(n for i, n in enumerate(shape) if i not in axes))
-    count = total(ties.astype(data.dtype) - (tops == 0)) + jnp.where(top == 0, extent, 0)
+    counted = ties.astype(data.dtype) - (tops == 0).astype(data.dtype)
+    count = total(counted) + jnp.where(top == 0, extent, 0)
     return (top,), (total(jnp.where(ties, change, 0)) / jnp.maximum(count, 1),)
 
 
