@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sort"
 
 	"gophax/gocore/sparse/internal/elem"
 	"gophax/gocore/sparse/internal/keylist"
@@ -85,13 +86,17 @@ func extractInPlace[T Value, I Index](ctx context.Context, mem *scratch.Arena, o
 	block := a.Block
 	switch {
 	case a.NSE() == 0 || out.NSE() == 0:
-	case sameIndices(a.Indptr, out.Indptr) && sameIndices(a.Indices, out.Indices):
-		last := make([]int, 1)
-		if project(&a.Pattern).decode(last, a.NSE()-1); last[0] == padding {
-			break
+	case sameInParallel(ctx, a.Indptr, out.Indptr) && sameInParallel(ctx, a.Indices, out.Indices):
+		if err := checkSorted(ctx, mem, a); err != nil {
+			return err
 		}
-		copy(out.Data, a.Data)
-		return checkSorted(ctx, mem, a)
+		// The pattern is canonical, so any padding is at its end.
+		places, place := project(&a.Pattern), scratch.Make[int](mem, 1)
+		stored := block * sort.Search(a.NSE(), func(entry int) bool {
+			places.decode(place, entry)
+			return place[0] == padding
+		})
+		return cmp.Or(copyInParallel(ctx, out.Data[:stored], a.Data), fill(ctx, out.Data[stored:], 0))
 	case isWorthSearching(mem, &a.Pattern, &out.Pattern):
 		entries, err := searchEntries(ctx, mem, &a.Pattern, &out.Pattern)
 		if err != nil {
@@ -136,6 +141,16 @@ func extractInPlace[T Value, I Index](ctx context.Context, mem *scratch.Arena, o
 
 // sameIndices is [slices.Equal], but compares many bytes at a time.
 func sameIndices[I Index](a, b []I) bool { return bytes.Equal(elem.As[byte](a), elem.As[byte](b)) }
+
+// sameInParallel is sameIndices on several threads. It reports false if ctx is cancelled.
+func sameInParallel[I Index](ctx context.Context, a, b []I) bool {
+	return len(a) == len(b) && parallel.For(ctx, len(a), 16*chunkSize, func(lo, hi int) error {
+		if !sameIndices(a[lo:hi], b[lo:hi]) {
+			return errUnsorted
+		}
+		return nil
+	}) == nil
+}
 
 // isWorthSearching reports whether rows is compressed, and the coordinates of other are so few, or so
 // disordered, that searching for each is quicker than a merge.

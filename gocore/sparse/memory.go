@@ -58,8 +58,13 @@ func aligned[T any](ctx context.Context, mem *scratch.Arena, s []T, k int) ([]T,
 		return s, nil
 	}
 	moved := scratch.Make[T](mem, len(s))
-	return moved, parallel.For(ctx, len(s), hugePage/4/size, func(lo, hi int) error {
-		copy(moved[lo:hi], s[lo:])
+	return moved, copyInParallel(ctx, moved, s)
+}
+
+// copyInParallel fills dst from the start of src.
+func copyInParallel[T any](ctx context.Context, dst, src []T) error {
+	return parallel.For(ctx, len(dst), hugePage/4/int(unsafe.Sizeof(dst[0])), func(lo, hi int) error {
+		copy(dst[lo:hi], src[lo:])
 		return nil
 	})
 }

@@ -79,3 +79,25 @@ func onRows[T float, I Index](t *testing.T, rng *rand.Rand, a Array[T, I]) {
 	})
 	checkDense(t, weights, make([]T, n), nil)
 }
+
+// An array that is read at its own pattern gives its values back, but zeros for padding, wherever that is.
+func TestExtractAtTheSamePattern(t *testing.T) {
+	rng := rand.New(rand.NewPCG(5, 0))
+	for _, compressed := range []bool{false, true} {
+		for _, pad := range [][2]int{{0, 0}, {0, 1}, {20, 21}, {49, 50}, {30, 50}, {0, 50}} {
+			a := build[float32, int32](rng, recipe{shape: []int{900, 700}, spread: []int{900, 700}, nse: 50, sorted: true, compressed: compressed})
+			want := slices.Clone(a.Data)
+			for i := pad[0]; i < pad[1]; i++ {
+				a.Indices[(i+1)*a.stride()-1], a.Data[i], want[i] = 700, float32(math.NaN()), 0
+			}
+			for row := range a.Indptr {
+				if pad[1] == a.NSE() {
+					a.Indptr[row] = min(a.Indptr[row], int32(pad[0]))
+				}
+			}
+			a.Sorted = false
+			got := poisoned[float32](len(want))
+			checkDense(t, got, want, Extract(ctx, got, a, a.Pattern, []int{0, 1}))
+		}
+	}
+}
