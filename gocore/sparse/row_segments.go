@@ -75,7 +75,8 @@ func (p *Pattern[I]) segments(s spmm.Segmenter, lo, hi int, row *int) []spmm.Seg
 // rowBlock is how many scalar entries go to the kernels for runs at a time.
 const rowBlock = blockSize / 2
 
-// boundsBuffer returns room for the bounds of the runs in a block. Its length suits a block's values too.
+// boundsBuffer returns room for the bounds of the runs in a block. A buffer of the same length can hold the
+// block's values, with the margin that the vector kernels need.
 func boundsBuffer[I Index](mem *scratch.Arena, p *Pattern[I]) []int32 {
 	return scratch.Make[int32](mem, min(rowBlock, max(p.NSE(), len(p.Indptr)))+spmm.Overrun)
 }

@@ -40,7 +40,7 @@ func newRunSums[T Value, I Index](mem *scratch.Arena, a *Array[T, I]) runSums[T,
 	return runSums[T, I]{a, bounds, scratch.Make[T](mem, len(bounds))}
 }
 
-// addRuns is for coordinate form, where y has the given axis.
+// addRuns adds a range of entries in coordinate form to y, which is indexed by their coordinate on the given axis.
 func (r *runSums[T, I]) addRuns(y []T, s *entryRange[T], axis int, sum runKernel[T]) bool {
 	stride, low := r.stride(), s.first+1
 	for own, lo := y[low:s.last+1], s.lo; lo < s.hi; lo += rowBlock {
@@ -59,13 +59,14 @@ func (r *runSums[T, I]) addRuns(y []T, s *entryRange[T], axis int, sum runKernel
 	return true
 }
 
-// addRows is for compressed rows.
+// addRows adds a range of entries in compressed rows to y, which has one value for each row.
 func (r *runSums[T, I]) addRows(y []T, s *entryRange[T], sum runKernel[T]) bool {
 	ok := true
 	r.rowBlocks(r.bounds, s.lo, s.hi, func(row, lo, hi int, bounds []int32) {
 		sums := r.sums[:len(bounds)-1]
 		sum(sums, lo, hi, bounds)
-		// The first row may have begun in an earlier block, or belong to an earlier range.
+		// The first row may have begun in an earlier block, and the rows up to s.first belong to an earlier range.
+		// The others begin here, so their sums are simply stored.
 		for first := row; len(sums) > 0 && row <= max(first, s.first); row, sums = row+1, sums[1:] {
 			ok = addToRow(y, s, row, sums[0]) && ok
 		}

@@ -25,7 +25,7 @@ func Scatter[T Value, I Index](ctx context.Context, out []T, a Array[T, I], axes
 		columns := Array[T, I]{Pattern[I]{Shape: a.Shape[1:], Indices: a.Indices[:n]}, a.Data[:n*a.Block], a.Block}
 		return Scatter(ctx, out, columns, firstAxes(len(axes)))
 	}
-	// To go row by row pays if the rows are wide, and are enough to share among threads.
+	// Filling the result row by row pays if it is mostly zeros, and has wide rows, and enough of them for several threads.
 	if a.compressed() && a.Block == 1 && slices.Equal(axes, []int{0, 1}) && a.Shape[1] >= 64 && max(a.Shape[1], a.NSE()/8) < len(out)/8 {
 		return densifyRows(ctx, out, &a)
 	}
@@ -65,7 +65,7 @@ func addScalars[T Value, I Index](mem *scratch.Arena, a *Array[T, I], axes []int
 		prefetch.Range(a.Data, hi+rowBlock, hi-lo)
 		prefetch.Range(a.Indices, (hi+rowBlock)*stride, (hi-lo)*stride)
 		values := a.Data[lo:]
-		// An entry may be padding by its coordinate on the axis that is summed.
+		// An entry whose coordinate on the summed axis is out of range is padding, so its value is replaced by 0.
 		if other := 1 - axes[0]; len(a.Shape) == 2 && lo < hi {
 			if at := a.Indices[lo*stride+other*(stride-1) : hi*stride]; !spmm.InRange(at, stride, a.Shape[other]) {
 				spmm.ClearPadding(terms[:copy(terms, values[:hi-lo])], at, stride, a.Shape[other])
@@ -105,8 +105,8 @@ func (a *Array[T, I]) checkDense(axes []int, name string, length int) (projectio
 	return projectOnto(&a.Pattern, axes, name, length, a.Block)
 }
 
-// runWith runs a reduction of data, whose entries the function each combines one by one. If they are
-// scalars and are grouped in long rows, fold first reduces each run to one entry.
+// runWith runs a reduction of data. The argument named each combines entries into their rows, one by one. If the
+// entries are scalars and are grouped in long rows, fold first reduces each run of them to one entry.
 func (r *reduction[T]) runWith(
 	ctx context.Context, data []T, each func(out []T, rows []int, data []T, width int), fold func(dst, values []T, bounds []int32),
 ) error {

@@ -175,13 +175,17 @@ func (r *reduction[T]) ungrouped(ctx context.Context, mem *scratch.Arena) error 
 	// no more memory than the entries. The limit gets stricter beyond 2 parts, and again beyond 8, since
 	// fewer machines have the cores to use them.
 	parts := n * min(8+r.width, 64) / 32 / size
-	// Unless the rows are wide, a thread needs a part of its own: to scan for a row costs as much as to add to it.
+	// Threads that share a part each scan all its entries. For narrow rows that costs as much as the additions,
+	// so those get a second part instead, if there are enough entries to repay its copy.
 	if r.width < wideRow && n*min(1+r.width/2, 4) >= 2*size {
 		parts = max(parts, 2)
 	}
 	parts = min(parts, max(parts/2, 2), max(parts/4, 8), n/grain, elem.MaxParts)
 	parts = 1 << (bits.Len(uint(parts|1)) - 1)
-	sharers := 1 + r.width/4*vec.OneIf(r.width >= wideRow)
+	sharers := 1
+	if r.width >= wideRow {
+		sharers += r.width / 4
+	}
 	bounds := r.balanceRows(mem, min(elem.CeilDiv(parallel.Threads(), parts), sharers, 1+n/parts/grain))
 	owners, pitch := len(bounds)-1, size&^63+128 // so that two parts never write to one cache line
 	others := scratch.Make[T](mem, (parts-1)*pitch)

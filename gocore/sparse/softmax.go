@@ -80,11 +80,13 @@ func softmaxOfGroups[T float32 | float64, I Index](ctx context.Context, out []T,
 				return check.Invalid("a group has about %d entries, but the limit for a softmax is 2³¹", end-lo)
 			}
 			bounds[n] = int32(end - lo)
+			// The buffer's first half has the weights, and its second has their factors. Both are indexed from lo.
 			room := end - lo + spmm.Overrun
 			buffer = scratch.Resize(mem, buffer, 2*room)
 			first := lo + int(bounds[0])
 			weights, factors := buffer[bounds[0]:end-lo], buffer[room:][bounds[0]:end-lo]
-			clear(buffer[end-lo : room]) // a stale NaN would slow the maxima
+			// MaxRuns reads a little past the weights, and takes its slow path if it meets a NaN there.
+			clear(buffer[end-lo : room])
 			for j := range block {
 				if order == nil && block == 1 {
 					convert(weights, a.Data[first:end])
@@ -107,6 +109,7 @@ func softmaxOfGroups[T float32 | float64, I Index](ctx context.Context, out []T,
 	})
 }
 
+// entryAt returns the entry that is number i in the order.
 func entryAt(order []int, i int) int {
 	if order == nil {
 		return i

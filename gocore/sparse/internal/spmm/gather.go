@@ -27,7 +27,8 @@ func Gather[T elem.Value, I elem.Index](dst, values []T, coordinates []I, x []T)
 	}
 }
 
-// These two stop at a coordinate that is negative or too large, and return how many entries they did.
+// gatherInRange and multiplyInRange are the inner loops of Gather. They stop at a coordinate that is negative
+// or too large, and return how many entries they did.
 
 func gatherInRange[T elem.Value, I elem.Index](dst []T, coordinates []I, x []T) int {
 	for i, c := range coordinates[:len(dst)] {

@@ -1,5 +1,6 @@
 // PRODUCTS sets Y0 to eight values from entry AX on, times x at their columns, which are step
 // bytes apart. A gather would be no faster than these loads, and on some CPUs is much slower.
+// It prefetches the columns 2 kB ahead if step is 4, and 8 kB ahead if it is 8.
 #define PRODUCTS(first, step) \
 	MOVL        (first+0*step)(SI)(AX*step), R8; \
 	MOVL        (first+1*step)(SI)(AX*step), R9; \

@@ -9,7 +9,7 @@ import (
 // These kernels map between one value for each entry and one for each run of entries. Run i has the
 // entries from bounds[i] up to bounds[i+1], and may be empty.
 //
-// Their vector forms take [MaxLanes] entries at a time, so a run that is no longer costs no mispredicted
+// Their vector forms take [MaxLanes] entries at a time, so runs of up to that length cost no mispredicted
 // branch. They leave to the scalar code any run that ends within [Overrun] of the end of the entries' slice.
 
 // SumRuns sets sums[i] to the sum of the values in run i.
