@@ -40,7 +40,7 @@ func Contract[T Value, I Index](ctx context.Context, y []T, a Array[T, I], x []T
 	r.start = func(mem *scratch.Arena, grouped bool) rangeKernel[T] {
 		switch {
 		case matrix && k == 1 && !a.compressed():
-			return func(y []T, s entryRange[T]) bool { return matvecPairs(y, &a, x, rows, cols, yAxes[0], s) }
+			return matvecPairs(mem, &a, x, rows, cols, yAxes[0])
 		case matrix && k == 1 && yAxes[0] == 0:
 			return func(y []T, s entryRange[T]) bool { return matvecRows(y, &a, x, &s) }
 		case matrix && k == 1 && !grouped:
@@ -106,12 +106,20 @@ func matmat[T Value, I Index](mem *scratch.Arena, a *Array[T, I], x []T, k int) 
 func matmatUngrouped[T Value, I Index](mem *scratch.Arena, a *Array[T, I], x []T, rows, cols projection, k int, transposed bool) rangeKernel[T] {
 	rowBuffer, colBuffer, runs := rows.buffer(mem), cols.buffer(mem), newRunReader(mem, a)
 	list, addEach, spread := scratch.Make[int32](mem, cap(rowBuffer)), spmm.EntriesKernel[T](k), spmm.SpreadKernel[T](k)
+	direct := spmm.DirectSpreadKernel[T, I](k)
+	if direct != nil {
+		runs.block = blockSize
+	}
 	return func(y []T, s entryRange[T]) bool {
 		owned := s.last - s.first
 		if transposed && spread != nil && owned == rows.size && (a.compressed() || spmm.RunLength(a.Indices[2*s.lo:], 2) > 2) {
 			return runs.each(s.lo, s.hi, func(lo, hi int, segments []spmm.Segment) bool {
-				// This kernel reads its first argument and adds to its second.
-				spread(x, y, a.Data[lo:], runs.columns(lo, hi), segments, k)
+				// These kernels read their first argument and add to their second.
+				if stride := a.stride(); direct != nil {
+					direct(x, y, a.Data[lo:], a.Indices[(lo+1)*stride-1:], stride, segments, k)
+				} else {
+					spread(x, y, a.Data[lo:], runs.columns(lo, hi), segments, k)
+				}
 				return true
 			})
 		}
@@ -182,6 +190,9 @@ func Sample[T Value, I Index](ctx context.Context, out Array[T, I], y, x []T, yA
 	// The dot product is symmetric, so let y be the operand that the rows of out select.
 	if matrix && xAxes[0] == 0 {
 		y, x, rows, cols = x, y, cols, rows
+	}
+	if matrix && k == 1 && out.compressed() {
+		return repeatRows(ctx, &out, y, func(lo, hi int) { spmm.Gather(out.Data[lo:hi], out.Data[lo:], out.Indices[lo:], x) })
 	}
 	if out.NSE() > 8*cols.size {
 		if x, err = aligned(ctx, &mem, x, k); err != nil {

@@ -54,6 +54,7 @@ CASES = {
     "multiply, broadcast": (sparse.multiply, jnp.multiply, COO, LINE),
     "multiply, shared": (sparse.multiply, jnp.multiply, ROWS, LINE),
     "multiply, dense": (sparse.multiply, jnp.multiply, ROWS, X[:, 0]),
+    "multiply, columns": (sparse.multiply, jnp.multiply, CSR, X[:, 0]),
     "sparse @ dense": (sparse.matmul, jnp.matmul, CSR, X),
     "rows @ dense": (sparse.matmul, jnp.matmul, ROWS, X),
     "dense @ sparse": (sparse.matmul, jnp.matmul, Y, COO),
@@ -249,3 +250,13 @@ def test_stacked_and_transposed_rows_have_the_derivatives_of_dense_ones():
 
     found, expected = (jax.jit(derivatives, static_argnums=0)(f) for f in (ours, dense))
     jax.tree.map(lambda x, y: np.testing.assert_allclose(x, y, rtol=1e-5), found, expected)
+
+
+def test_gradient_of_a_maximum_under_strict_promotion():
+    def total(data):
+        a = BCSR((data, jnp.int32([0, 2, 1]), jnp.int32([0, 2, 3])), shape=(2, 3))
+        return sparse.reduce_max(a, 1).sum()
+
+    with jax.numpy_dtype_promotion("strict"):
+        found = jax.jit(jax.grad(total))(jnp.float32([0, -1, 2]))
+    np.testing.assert_array_equal(found, [0.5, 0, 1])

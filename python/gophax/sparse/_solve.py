@@ -13,6 +13,7 @@ from gophax._core.constants import Outcome
 from gophax._core.op import Op
 from gophax.sparse import _layout, _ops
 from gophax.sparse._array import Sparse, SparseArray, broadcast
+from gophax.sparse._convert import to_bcsr
 from gophax.sparse._dispatch import dispatch, is_concrete, is_csc
 from gophax.sparse._matmul import with_batch
 from gophax.sparse._plan import canonical_plan
@@ -77,8 +78,7 @@ def factor(a: SparseArray, *, assume_a: str = "gen") -> "Factorization":
     label = "sparse.factor"
     method = _method(label, a, assume_a)._replace(keep=1)
     if is_scipy(a):
-        a = a if a.format == "csr" else door.entries(label, "a", a)
-        a = a.tocsr(copy=True) if a.ndim == 2 else a.copy()
+        a = a.copy() if a.format == "csr" or a.ndim != 2 else to_bcsr(door.entries(label, "a", a))
     else:
         _register_pytree()
     if is_scipy(a) or is_concrete(*sys.modules["jax"].tree.leaves(a)):
