@@ -3,6 +3,7 @@
 package gamma
 
 import (
+	"math"
 	"simd"
 
 	"gophax/gocore/gamma/internal/block"
@@ -21,13 +22,14 @@ func mirrorFromX(s *betaWorkspace) {
 // mirror calls the function mirrored on every point of a block, and stores the results in s.
 func mirror(s *betaWorkspace) {
 	for i := 0; i < s.n; i += lanes64() {
-		a, b, x, y, deficit, r, flip := mirrored(shapeAt64(&s.a, i), shapeAt64(&s.b, i), at64(&s.x, i), at64(&s.y, i))
+		a, b, x, y, deficit, r, scale, flip := mirrored(shapeAt64(&s.a, i), shapeAt64(&s.b, i), at64(&s.x, i), at64(&s.y, i))
 		a.Store(s.a.From(i))
 		b.Store(s.b.From(i))
 		x.Store(s.x.From(i))
 		y.Store(s.y.From(i))
 		deficit.Store(s.deficit.From(i))
 		r.Store(s.region.From(i))
+		scale.Store(s.scale.From(i))
 		splat64(1).Masked(flip).Store(s.mirrored.From(i))
 	}
 	s.beginRegions(s.n)
@@ -35,11 +37,13 @@ func mirror(s *betaWorkspace) {
 
 // mirrored replaces (a, b, x, y) by (b, a, y, x) if x is above the mean in the transition region, or above
 // (a + 1)/(a + b + 2) elsewhere. It returns the new a, b, x and y, their deficit λ = a y − b x, their region,
-// and whether they were replaced. λ is corrected for the rounding error of a + b. A point on the edge of the
-// domain or outside it is never replaced, and gets the region 0, which is [boundary].
-func mirrored(a, b, x, y simd.Float64s) (_, _, _, _, _, _ simd.Float64s, _ simd.Mask64s) {
+// a scale, and whether they were replaced. λ is corrected for the rounding error of a + b. A point on the edge of
+// the domain or outside it is never replaced, and gets the region 0, which is [boundary].
+//
+// The shapes have been multiplied by the scale, which is ½ if they are finite but their sum overflows, and else 1.
+// I is a step function either way, but its derivatives and its logarithm must be corrected: see unscaled.
+func mirrored(a, b, x, y simd.Float64s) (_, _, _, _, _, _, _ simd.Float64s, _ simd.Mask64s) {
 	zero, one := simd.Float64s{}, splat64(1)
-	// Finite shapes whose sum overflows are scaled down. I is a step function either way.
 	scale := splat64(0.5).IfElse(a.Add(b).Greater(splat64(maxFloat64)).And(a.Min(b).Greater(splat64(0x1p900))), one)
 	a, b = a.Mul(scale), b.Mul(scale)
 	c, least := a.Add(b), a.Min(b)
@@ -54,7 +58,17 @@ func mirrored(a, b, x, y simd.Float64s) (_, _, _, _, _, _ simd.Float64s, _ simd.
 	flip := deficit.Less(zero.IfElse(inTransition, x.Sub(y))).And(inside)
 	a, b = b.IfElse(flip, a), a.IfElse(flip, b)
 	r := tag64(nearZero).IfElse(a.Less(b.Min(splat64(0.5))), tag64(below))
-	return a, b, y.IfElse(flip, x), x.IfElse(flip, y), deficit.Neg().IfElse(flip, deficit), tag64(transition).IfElse(inTransition, r).Masked(inside), flip
+	return a, b, y.IfElse(flip, x), x.IfElse(flip, y), deficit.Neg().IfElse(flip, deficit), tag64(transition).IfElse(inTransition, r).Masked(inside), scale, flip
+}
+
+// unscaled returns the factors that undo the scale of element i in a derivative by x, and in one by a shape.
+// With such shapes, the density at the mean grows as their square root. Anywhere else it underflows, and the
+// logarithm of the lesser tail is proportional to them.
+func unscaled(s *betaWorkspace, i int) (byX, byShape simd.Float64s) {
+	zero, one := simd.Float64s{}, splat64(1)
+	scale := at64(&s.scale, i)
+	byX = splat64(math.Sqrt2).IfElse(at64(&s.deficit, i).Equal(zero), splat64(2)).IfElse(scale.Less(one), one)
+	return byX, byX.Mul(scale)
 }
 
 // fusedMulAdd is MulAdd. The name tells command translate that the product must not be rounded.
@@ -130,7 +144,8 @@ func betaJacobian(s *betaWorkspace) {
 	tailsDual(s, da, db)
 	for i := 0; i < s.n; i += lanes64() {
 		exponent := at64(&s.tail[exponentOf], i)
-		storePair(s, i, &s.out[0], &s.out[1], timesExp(at64(&s.tail[byP], i), exponent), timesExp(at64(&s.tail[byQ], i), exponent), true)
+		_, undo := unscaled(s, i)
+		storePair(s, i, &s.out[0], &s.out[1], timesExp(at64(&s.tail[byP], i), exponent).Mul(undo), timesExp(at64(&s.tail[byQ], i), exponent).Mul(undo), true)
 	}
 	s.fillBoundary(betaFlatLimits)
 }
@@ -162,7 +177,8 @@ func betaDensity(s *betaWorkspace) {
 	mirrorFromX(s)
 	prefixesPrimal(s, primal{}, primal{})
 	for i := 0; i < s.n; i += lanes64() {
-		timesExp(at64(&s.prefix[factorOf], i), at64(&s.prefix[exponentOf], i).Sub(logXY(s, i))).Store(s.out[0].From(i))
+		undo, _ := unscaled(s, i)
+		timesExp(at64(&s.prefix[factorOf], i), at64(&s.prefix[exponentOf], i).Sub(logXY(s, i))).Mul(undo).Store(s.out[0].From(i))
 	}
 	s.fillBoundary(betaDensityLimits)
 }
@@ -174,8 +190,9 @@ func betaDensityJacobian(s *betaWorkspace) {
 	for i := 0; i < s.n; i += lanes64() {
 		log := logXY(s, i)
 		exponent := at64(&s.prefix[exponentOf], i).Sub(log)
-		storePair(s, i, &s.out[0], &s.out[1], timesExp(at64(&s.prefix[byP], i), exponent), timesExp(at64(&s.prefix[byQ], i), exponent), false)
-		storeNegated(s, i, &s.out[2], timesExp(at64(&s.prefix[factorOf], i).Mul(logOddsScore(s, i)), exponent.Sub(log)))
+		undoX, undo := unscaled(s, i)
+		storePair(s, i, &s.out[0], &s.out[1], timesExp(at64(&s.prefix[byP], i), exponent).Mul(undo), timesExp(at64(&s.prefix[byQ], i), exponent).Mul(undo), false)
+		storeNegated(s, i, &s.out[2], timesExp(at64(&s.prefix[factorOf], i).Mul(logOddsScore(s, i)), exponent.Sub(log)).Mul(undoX))
 	}
 	s.fillBoundary(betaDensityJacobianLimits)
 }

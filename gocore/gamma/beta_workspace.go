@@ -37,6 +37,7 @@ const exponentOf, factorOf, byP, byQ, byPQ = 0, 1, 2, 3, 4 // the columns of a s
 type betaWorkspace struct {
 	betaPoints        // the block
 	mirrored   column // 1 where the point was mirrored, and else 0
+	scale      column // what the shapes were multiplied by: see [mirrored]
 	out        [6]column
 
 	tail, prefix scaledDual // I, and its derivative by the log-odds, D = xᵃ yᵇ/B(a, b)

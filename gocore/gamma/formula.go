@@ -93,12 +93,13 @@ type formulaWorkspace[W Float] struct {
 	out     [5]block.Column[W]
 	n       int
 	formula Formula
+	slopes  bool // whether they are wanted
 }
 
 func evaluateFormula[T, W Float](ctx context.Context, kernel func(*formulaWorkspace[W]), f Formula, results, arguments [][]T) error {
 	return parallel.ForWith(ctx, len(results[0]), block.Grain/2, func(mem *scratch.Arena) parallel.Body {
 		s := &scratch.Make[formulaWorkspace[W]](mem, 1)[0]
-		s.formula = f
+		s.formula, s.slopes = f, len(results) > 1
 		return func(lo, hi int) error {
 			for ; lo < hi; lo += block.Size {
 				s.n = min(block.Size, hi-lo)

@@ -3,6 +3,7 @@
 package gamma
 
 import (
+	"math"
 	"simd"
 
 	"gophax/internal/vmath"
@@ -11,6 +12,8 @@ import (
 // This file computes each [Formula], in the notation of stirling_f32.go. The densities take the
 // saddle-point forms of Loader, "Fast and accurate computation of binomial probabilities" (2000), which
 // never subtract large logarithms. The entropies and divergences are rearranged in the same way.
+//
+// A formula that has slopes takes a last argument that says whether they are wanted. If not, they may be anything.
 
 // formulaBlock32 fills s.out with the value and the slopes of s.formula.
 func formulaBlock32(s *formulaWorkspace[float32]) {
@@ -19,30 +22,30 @@ func formulaBlock32(s *formulaWorkspace[float32]) {
 		var value, first, second, third, fourth simd.Float32s
 		switch s.formula {
 		case GammaLogPDF:
-			value, first = gammaLogPDF32(p, q, r)
+			value, first = gammaLogPDF32(p, q, r, s.slopes)
 		case BetaLogPDF:
-			value, first, second = betaLogPDF32(p, q, r)
+			value, first, second = betaLogPDF32(p, q, r, s.slopes)
 		case StudentLogPDF:
-			value, first = studentLogPDF32(p, q, r)
+			value, first = studentLogPDF32(p, q, r, s.slopes)
 		case PoissonLogPMF:
 			poissonLogPMF32(p, q).Store(s.out[0].From(i))
 			continue
 		case BinomialLogPMF:
 			value = binomialLogPMF32(p, q, r, t)
 		case NegativeBinomialLogPMF:
-			value, first = negativeBinomialLogPMF32(p, q, r, t)
+			value, first = negativeBinomialLogPMF32(p, q, r, t, s.slopes)
 		case BetaBinomialLogPMF:
-			value, first, second = betaBinomialLogPMF32(p, q, r, t)
+			value, first, second = betaBinomialLogPMF32(p, q, r, t, s.slopes)
 		case LogBeta:
-			value, first, second = logBeta32(p, q)
+			value, first, second = logBeta32(p, q, s.slopes)
 		case GammaEntropy:
-			value, first = gammaEntropy32(p, q)
+			value, first = gammaEntropy32(p, q, s.slopes)
 		case StudentEntropy:
-			value, first = studentEntropy32(p)
+			value, first = studentEntropy32(p, s.slopes)
 		case GammaKL:
-			value, first, second, third = gammaKL32(p, q, r, t)
+			value, first, second, third = gammaKL32(p, q, r, t, s.slopes)
 		case BetaKL:
-			value, first, second, third, fourth = betaKL32(p, q, r, t)
+			value, first, second, third, fourth = betaKL32(p, q, r, t, s.slopes)
 		}
 		value.Store(s.out[0].From(i))
 		first.Store(s.out[1].From(i))
@@ -52,7 +55,7 @@ func formulaBlock32(s *formulaWorkspace[float32]) {
 	}
 }
 
-func gammaLogPDF32(x, a, rate simd.Float32s) (value, byA simd.Float32s) {
+func gammaLogPDF32(x, a, rate simd.Float32s, _ bool) (value, byA simd.Float32s) {
 	zero, half := splat32(0), splat32(0.5)
 	excess := x.MulAdd(rate, a.Neg())
 	d, log := deviance32(a, x, rate, excess)
@@ -62,16 +65,24 @@ func gammaLogPDF32(x, a, rate simd.Float32s) (value, byA simd.Float32s) {
 	return unlessOutside32(outside, value), zero.IfElse(outside, log.Add(half.Div(a).Sub(slope)))
 }
 
-func betaLogPDF32(x, a, b simd.Float32s) (value, byA, byB simd.Float32s) {
+func betaLogPDF32(x, a, b simd.Float32s, slopes bool) (value, byA, byB simd.Float32s) {
+	// Shapes whose sum overflows are halved. That halves the deviances, and divides the greatest density by √2.
+	halved := a.Add(b).Greater(splat32(maxFloat32))
+	scale := splat32(0.5).IfElse(halved, splat32(1))
+	a, b = a.Mul(scale), b.Mul(scale)
 	zero, y, c := splat32(0), splat32(1).Sub(x), a.Add(b)
 	excess := b.MulAdd(x, a.Mul(y).Neg())
 	dA, logA := deviance32(a, x, c, excess)
 	dB, logB := deviance32(b, y, c, excess.Neg())
 	remainder, nu := betaRemainder32(a, b)
 	value = logPower32(a, dA, logA, excess).Add(logPower32(b, dB, logB, excess.Neg()))
+	value = value.MulAdd(splat32(2), splat32(math.Ln2/2)).IfElse(halved, value)
 	value = value.Add(logQuotient32(c, splat32(1/sqrtTau), nu.Sqrt()).Sub(remainder))
 	outside := x.Less(zero).Or(y.Less(zero))
-	byA, byB = logA.Add(digammaGapDrop32(a, b)), logB.Add(digammaGapDrop32(b, a))
+	byA, byB = logA, logB
+	if slopes {
+		byA, byB = digammaGapDrop32(a, b).MulAdd(scale, logA), digammaGapDrop32(b, a).MulAdd(scale, logB)
+	}
 	return ifPositive32(a.Min(b), unlessOutside32(outside, value)), zero.IfElse(outside, byA), zero.IfElse(outside, byB)
 }
 
@@ -83,7 +94,7 @@ func studentRemainder32(df simd.Float32s) (t, slope simd.Float32s) {
 	return whole.Sub(half.Add(half)), wholeSlope.Sub(halfSlope).Mul(splat32(2))
 }
 
-func studentLogPDF32(x, df, scale simd.Float32s) (value, byDF simd.Float32s) {
+func studentLogPDF32(x, df, scale simd.Float32s, _ bool) (value, byDF simd.Float32s) {
 	one, half := splat32(1), splat32(0.5)
 	normal, y := df.Greater(splat32(maxFloat32)), x.Div(scale)
 	df = splat32(normalFreedom).IfElse(normal, df)
@@ -134,7 +145,7 @@ func binomialLogPMF32(k, m, u, v simd.Float32s) simd.Float32s {
 	return unlessOutside32(k.Less(zero).Or(m.Less(zero)), zero.Sub(d).Sub(binomialRemainder32(k, m)))
 }
 
-func negativeBinomialLogPMF32(k, r, u, v simd.Float32s) (value, byR simd.Float32s) {
+func negativeBinomialLogPMF32(k, r, u, v simd.Float32s, _ bool) (value, byR simd.Float32s) {
 	zero, half, c := splat32(0), splat32(0.5), r.Add(k)
 	counted, outside := k.NotEqual(zero), k.Less(zero)
 	d, log := binomialDeviance32(r, k, u, v)
@@ -151,7 +162,7 @@ func negativeBinomialLogPMF32(k, r, u, v simd.Float32s) (value, byR simd.Float32
 
 // By Bayes's rule, the probability is the binomial one at any p, times the prior density at p, over the
 // posterior density. Here p is the posterior mean, at which the posterior's deviances are 0.
-func betaBinomialLogPMF32(k, m, a, b simd.Float32s) (value, byA, byB simd.Float32s) {
+func betaBinomialLogPMF32(k, m, a, b simd.Float32s, slopes bool) (value, byA, byB simd.Float32s) {
 	zero, n, c, postA, postB := splat32(0), k.Add(m), a.Add(b), a.Add(k), b.Add(m)
 	total := postA.Add(postB)
 	p, q, excess := postA.Div(total), postB.Div(total), k.MulAdd(b, m.Mul(a).Neg()).Div(total)
@@ -164,7 +175,10 @@ func betaBinomialLogPMF32(k, m, a, b simd.Float32s) (value, byA, byB simd.Float3
 	value = logQuotient32(nu, splat32(1), postNu).MulAdd(splat32(0.5), posterior.Sub(prior))
 	value = value.Sub(binomialRemainder32(k, m)).Sub(dK.Add(dM).Add(dA.Add(dB)))
 	outside := k.Less(zero).Or(m.Less(zero))
-	byA, byB = logA.Add(betaBinomialGaps32(k, m, a, b)), logB.Add(betaBinomialGaps32(m, k, b, a))
+	byA, byB = logA, logB
+	if slopes {
+		byA, byB = logA.Add(betaBinomialGaps32(k, m, a, b)), logB.Add(betaBinomialGaps32(m, k, b, a))
+	}
 	return ifPositive32(a.Min(b), unlessOutside32(outside, value)), zero.IfElse(outside, byA), zero.IfElse(outside, byB)
 }
 
@@ -176,24 +190,31 @@ func betaBinomialGaps32(k, m, a, b simd.Float32s) simd.Float32s {
 	return digammaGapDrop32(a, step).Sub(digammaGapDrop32(a.Add(b.IfElse(less, k)), step.Add(m)))
 }
 
-func logBeta32(a, b simd.Float32s) (value, byA, byB simd.Float32s) {
+func logBeta32(a, b simd.Float32s, slopes bool) (value, byA, byB simd.Float32s) {
 	zero, one, c := splat32(0), splat32(1), a.Add(b)
 	_, logA := deviance32(a, c, one, b)
 	_, logB := deviance32(b, c, one, a)
 	remainder, nu := betaRemainder32(a, b)
 	value = remainder.Sub(logQuotient32(nu.Sqrt(), splat32(1/sqrtTau), one)).Sub(a.MulAdd(logA, b.Mul(logB)))
 	value = splat32(float32(inf)).IfElse(a.Min(b).Equal(zero).And(c.Greater(zero)), value)
-	return value, logA.Add(digammaGapDrop32(a, b)).Neg(), logB.Add(digammaGapDrop32(b, a)).Neg()
+	if slopes {
+		return value, logA.Add(digammaGapDrop32(a, b)).Neg(), logB.Add(digammaGapDrop32(b, a)).Neg()
+	}
+	return value, zero, zero
 }
 
-func gammaEntropy32(a, n simd.Float32s) (value, byA simd.Float32s) {
+func gammaEntropy32(a, n simd.Float32s, slopes bool) (value, byA simd.Float32s) {
 	half := splat32(0.5)
 	s, slope := stirlingRemainder32(a)
 	value = a.Sub(n).MulAdd(half.Div(a).Sub(slope), s.Add(splat32(halfLogTau)))
-	return ifPositive32(a, n.Sub(half).MulAdd(vmath.Log32(a), value)), n.Sub(a).MulAdd(trigammaGap32(a), n.Div(a))
+	value = ifPositive32(a, n.Sub(half).MulAdd(vmath.Log32(a), value))
+	if slopes {
+		return value, n.Sub(a).MulAdd(trigammaGap32(a), n.Div(a))
+	}
+	return value, value
 }
 
-func studentEntropy32(df simd.Float32s) (value, byDF simd.Float32s) {
+func studentEntropy32(df simd.Float32s, _ bool) (value, byDF simd.Float32s) {
 	half := splat32(0.5)
 	t, slope := studentRemainder32(df)
 	power, r := df.MulAdd(half, half), splat32(1).Div(df)
@@ -205,7 +226,7 @@ func studentEntropy32(df simd.Float32s) (value, byDF simd.Float32s) {
 // With ρ = β/b, the divergence is a sum of three terms, of which none is negative:
 //
 //	D(α, a ρ) + D(a, α)/(2a) + (s(α) − s(a) − (α − a) s′(a)).
-func gammaKL32(a, b, alpha, beta simd.Float32s) (value, byA, byAlpha, byLogRate simd.Float32s) {
+func gammaKL32(a, b, alpha, beta simd.Float32s, _ bool) (value, byA, byAlpha, byLogRate simd.Float32s) {
 	zero, one, half, rho, rise := splat32(0), splat32(1), splat32(0.5), beta.Div(b), alpha.Sub(a)
 	// The first form is exactly 0 for equal distributions, but cancels if ρ is small.
 	excess := beta.Sub(b).Div(b).MulAdd(a, rise.Neg()).IfElse(rho.Greater(half), a.MulAdd(rho, alpha.Neg()))
@@ -223,7 +244,7 @@ func gammaKL32(a, b, alpha, beta simd.Float32s) (value, byA, byAlpha, byLogRate 
 //	D(α, a ρ) + D(β, b ρ) + (α − a)(g(a) − g(a + b)) + (β − b)(g(b) − g(a + b)) + [S − ½ ln ν],
 //
 // where the bracket stands for its value at (α, β) minus its value at (a, b).
-func betaKL32(a, b, alpha, beta simd.Float32s) (value, byA, byB, byAlpha, byBeta simd.Float32s) {
+func betaKL32(a, b, alpha, beta simd.Float32s, slopes bool) (value, byA, byB, byAlpha, byBeta simd.Float32s) {
 	half, c, riseA, riseB := splat32(0.5), a.Add(b), alpha.Sub(a), beta.Sub(b)
 	p, q, rho := a.Div(c), b.Div(c), alpha.Add(beta).Div(c)
 	excess := riseB.MulAdd(p, riseA.Mul(q).Neg()).IfElse(rho.Greater(half), beta.MulAdd(p, alpha.Mul(q).Neg()))
@@ -231,12 +252,16 @@ func betaKL32(a, b, alpha, beta simd.Float32s) (value, byA, byB, byAlpha, byBeta
 	dB, logB := deviance32(beta, b, rho, excess.Neg())
 	remainder, nu := betaRemainder32(a, b)
 	otherRemainder, otherNu := betaRemainder32(alpha, beta)
-	dropA, dropB, common := digammaGapDrop32(a, b), digammaGapDrop32(b, a), trigammaGap32(c)
+	dropA, dropB := digammaGapDrop32(a, b), digammaGapDrop32(b, a)
 	value = logQuotient32(nu, splat32(1), otherNu).MulAdd(half, otherRemainder.Sub(remainder))
 	value = riseA.MulAdd(dropA, riseB.MulAdd(dropB, value)).Add(dA.Add(dB))
-	value = splat32(0).IfElse(value.Less(splat32(0)), value)
-	byA = riseB.MulAdd(common, excess.Div(a)).Sub(riseA.Mul(trigammaGapDrop32(a, b)))
-	byB = riseA.MulAdd(common, excess.Div(b).Neg()).Sub(riseB.Mul(trigammaGapDrop32(b, a)))
-	byAlpha, byBeta = dropA.Sub(digammaGapDrop32(alpha, beta)).Sub(logA), dropB.Sub(digammaGapDrop32(beta, alpha)).Sub(logB)
-	return ifPositive32(a.Min(b).Min(alpha.Min(beta)), value), byA, byB, byAlpha, byBeta
+	value = ifPositive32(a.Min(b).Min(alpha.Min(beta)), splat32(0).IfElse(value.Less(splat32(0)), value))
+	if slopes {
+		common := trigammaGap32(c)
+		byA = riseB.MulAdd(common, excess.Div(a)).Sub(riseA.Mul(trigammaGapDrop32(a, b)))
+		byB = riseA.MulAdd(common, excess.Div(b).Neg()).Sub(riseB.Mul(trigammaGapDrop32(b, a)))
+		byAlpha, byBeta = dropA.Sub(digammaGapDrop32(alpha, beta)).Sub(logA), dropB.Sub(digammaGapDrop32(beta, alpha)).Sub(logB)
+		return value, byA, byB, byAlpha, byBeta
+	}
+	return value, value, value, value, value
 }

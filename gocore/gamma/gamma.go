@@ -2,7 +2,7 @@
 // respect to the shape a, and evaluates and inverts the distribution functions of the
 // gamma and beta distributions. [Evaluate] gives log densities, entropies and divergences.
 //
-// Every function is elementwise. An argument has as many elements as the result, or
+// Every function but [DirichletLogRatio] is elementwise. An argument has as many elements as the result, or
 // one that serves them all. An element out of range gives NaN, not an error. The
 // time for an element is bounded, and its result depends on no other element.
 //
@@ -42,6 +42,9 @@ const (
 	maxFloat32, maxFloat64     = math.MaxFloat32, math.MaxFloat64
 	leastFloat32, leastFloat64 = math.SmallestNonzeroFloat32, math.SmallestNonzeroFloat64
 	minNormal32, minNormal64   = 0x1p-126, 0x1p-1022
+
+	// A sum of shares that is this near to 1 counts as 1. It is eight machine epsilons.
+	sumRounding32, sumRounding64 = 0x1p-20, 0x1p-49
 )
 
 var nan, inf = math.NaN(), math.Inf(1)

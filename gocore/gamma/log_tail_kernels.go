@@ -50,7 +50,7 @@ func betaLogTail(s *betaWorkspace, upper float64) {
 	for i := 0; i < s.n; i += lanes64() {
 		exponent, factor := at64(&s.tail[exponentOf], i), at64(&s.tail[factorOf], i)
 		direct := at64(&s.mirrored, i).Equal(splat64(upper))
-		vmath.LogAny64(factor).Add(exponent).IfElse(direct, logComplement(bothTails(exponent, factor))).Store(s.out[0].From(i))
+		vmath.LogAny64(factor).Add(exponent.Div(at64(&s.scale, i))).IfElse(direct, logComplement(bothTails(exponent, factor))).Store(s.out[0].From(i))
 	}
 	s.fillBoundary(func(a, b, x float64) betaResults {
 		return betaResults{logTailLimit(betaLowerLimits(a, b, x)[0], upper)}
@@ -72,7 +72,8 @@ func betaLogTailJacobian(s *betaWorkspace, upper float64) {
 	tailsDual(s, da, db)
 	prefixesPrimal(s, primal{}, primal{})
 	for i := 0; i < s.n; i += lanes64() {
-		storePair(s, i, &s.out[0], &s.out[1], overTail(s, i, &s.tail[byP], upper), overTail(s, i, &s.tail[byQ], upper), false)
+		undoX, undo := unscaled(s, i)
+		storePair(s, i, &s.out[0], &s.out[1], overTail(s, i, &s.tail[byP], upper).Mul(undo), overTail(s, i, &s.tail[byQ], upper).Mul(undo), false)
 
 		// The density is D/(x y), where D = xᵃ yᵇ/B(a, b). The exponents of D and of the direct tail may be
 		// huge. Except in the series, their difference is known without subtracting them.
@@ -83,7 +84,7 @@ func betaLogTailJacobian(s *betaWorkspace, upper float64) {
 		_, other := bothTails(exponent, factor)
 		direct := at64(&s.mirrored, i).Equal(splat64(upper))
 		ratio := at64(&s.prefix[factorOf], i).Mul(splat64(1 - 2*upper)).Div(factor.IfElse(direct, other))
-		timesExp(ratio, gap.IfElse(direct, ofD).Sub(logXY(s, i))).Store(s.out[2].From(i))
+		timesExp(ratio, gap.IfElse(direct, ofD).Sub(logXY(s, i))).Mul(undoX).Store(s.out[2].From(i))
 	}
 	s.fillBoundary(betaFlatLimits)
 }

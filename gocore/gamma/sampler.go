@@ -61,7 +61,9 @@ func sample[T, W Float, U, I Index](
 	if err := cmp.Or(source.check(n), check.Sharable("a", len(a), n, 1), check.Between("the form", form, Value, LogRatio)); err != nil {
 		return err
 	}
-	return parallel.ForWith(ctx, n, block.Grain, func(mem *scratch.Arena) parallel.Body {
+	// A middling call gets shorter chunks, so that the threads have equal shares. No variate depends on its chunk.
+	grain := min(max(n/(8*block.Size), 4)*block.Size, block.Grain)
+	return parallel.ForWith(ctx, n, grain, func(mem *scratch.Arena) parallel.Body {
 		s := &scratch.Make[sampler[W, U]](mem, 1)[0]
 		s.form, s.ownWords = form, 0
 		if len(source.Keys) > source.KeyWords {

@@ -13,7 +13,7 @@ import (
 // A name that ends in One works on one element: see xla_f32.go. Below, # stands for both 32 and 64.
 
 //go:generate go run gophax/internal/cmd/translate ../../python/gophax/_install/xla/gamma.py single double drawOne# gradOne# lowerOne upperOne lowerJacobianOne densityOne densityJacobianOne betaLowerOne betaUpperOne betaDensityOne
-//go:generate go run gophax/internal/cmd/translate ../../python/gophax/_gamma/_formulas.py gammaLogPDF# betaLogPDF# studentLogPDF# poissonLogPMF# binomialLogPMF# negativeBinomialLogPMF# betaBinomialLogPMF# logBeta# gammaEntropy# studentEntropy# gammaKL# betaKL#
+//go:generate go run gophax/internal/cmd/translate ../../python/gophax/_gamma/_formulas.py gammaLogPDF# betaLogPDF# studentLogPDF# poissonLogPMF# binomialLogPMF# negativeBinomialLogPMF# betaBinomialLogPMF# logBeta# gammaEntropy# studentEntropy# gammaKL# betaKL# dirichletTerms# dirichletRatio#
 
 func regionOne(a, x simd.Float64s, acc *accuracy) simd.Float64s {
 	return regionOf64(a, x, splat64(0), splat64(acc.cornerEnd))
@@ -91,7 +91,7 @@ func betaUpperOne(a, b, x simd.Float64s, s *betaWorkspace) simd.Float64s {
 
 // pickBetaTailOne is pickBetaTail for one element. It reads nothing of s but its accuracy.
 func pickBetaTailOne(a, b, x, upper simd.Float64s, at betaLimits, s *betaWorkspace) simd.Float64s {
-	p, q, t, u, deficit, r, flip := mirrored(a, b, x, splat64(1).Sub(x))
+	p, q, t, u, deficit, r, _, flip := mirrored(a, b, x, splat64(1).Sub(x))
 	if isIn64(r, boundary) {
 		return betaLimitOne(at, a, b, x)
 	}
@@ -119,11 +119,11 @@ func betaMethodOne(s *betaWorkspace, a, b, deficit primal, x, y, r simd.Float64s
 }
 
 func betaDensityOne(a, b, x simd.Float64s, _ *betaWorkspace) simd.Float64s {
-	p, q, t, u, deficit, r, _ := mirrored(a, b, x, splat64(1).Sub(x))
+	p, q, t, u, deficit, r, scale, _ := mirrored(a, b, x, splat64(1).Sub(x))
 	if isIn64(r, boundary) {
 		return betaLimitOne(betaDensityLimits, a, b, x)
 	}
-	return betaDensityInsideOne(primal{p.Abs()}, primal{q.Abs()}, primal{deficit}, t, u, r)
+	return betaDensityInsideOne(primal{p.Abs()}, primal{q.Abs()}, primal{deficit}, t, u, r).Div(scale.Sqrt())
 }
 
 func betaDensityInsideOne(a, b, deficit primal, x, y, r simd.Float64s) simd.Float64s {

@@ -432,21 +432,21 @@ func mirrorFromXScalar(s *betaWorkspace) {
 
 func mirrorScalar(s *betaWorkspace) {
 	for i := 0; i < s.n; i += lanes64Scalar() {
-		a, b, x, y, deficit, r, flip := mirroredScalar(shapeAt64Scalar(&s.a, i), shapeAt64Scalar(&s.b, i), at64Scalar(&s.x, i), at64Scalar(&s.y, i))
+		a, b, x, y, deficit, r, scale, flip := mirroredScalar(shapeAt64Scalar(&s.a, i), shapeAt64Scalar(&s.b, i), at64Scalar(&s.x, i), at64Scalar(&s.y, i))
 		a.Store(s.a.From(i))
 		b.Store(s.b.From(i))
 		x.Store(s.x.From(i))
 		y.Store(s.y.From(i))
 		deficit.Store(s.deficit.From(i))
 		r.Store(s.region.From(i))
+		scale.Store(s.scale.From(i))
 		splat64Scalar(1).Masked(flip).Store(s.mirrored.From(i))
 	}
 	s.beginRegions(s.n)
 }
 
-func mirroredScalar(a, b, x, y onelane.Float64s) (_, _, _, _, _, _ onelane.Float64s, _ onelane.Mask64s) {
+func mirroredScalar(a, b, x, y onelane.Float64s) (_, _, _, _, _, _, _ onelane.Float64s, _ onelane.Mask64s) {
 	zero, one := onelane.Float64s{}, splat64Scalar(1)
-	// Finite shapes whose sum overflows are scaled down. I is a step function either way.
 	scale := splat64Scalar(0.5).IfElse(a.Add(b).Greater(splat64Scalar(maxFloat64)).And(a.Min(b).Greater(splat64Scalar(0x1p900))), one)
 	a, b = a.Mul(scale), b.Mul(scale)
 	c, least := a.Add(b), a.Min(b)
@@ -461,7 +461,14 @@ func mirroredScalar(a, b, x, y onelane.Float64s) (_, _, _, _, _, _ onelane.Float
 	flip := deficit.Less(zero.IfElse(inTransition, x.Sub(y))).And(inside)
 	a, b = b.IfElse(flip, a), a.IfElse(flip, b)
 	r := tag64Scalar(nearZero).IfElse(a.Less(b.Min(splat64Scalar(0.5))), tag64Scalar(below))
-	return a, b, y.IfElse(flip, x), x.IfElse(flip, y), deficit.Neg().IfElse(flip, deficit), tag64Scalar(transition).IfElse(inTransition, r).Masked(inside), flip
+	return a, b, y.IfElse(flip, x), x.IfElse(flip, y), deficit.Neg().IfElse(flip, deficit), tag64Scalar(transition).IfElse(inTransition, r).Masked(inside), scale, flip
+}
+
+func unscaledScalar(s *betaWorkspace, i int) (byX, byShapeScalar onelane.Float64s) {
+	zero, one := onelane.Float64s{}, splat64Scalar(1)
+	scale := at64Scalar(&s.scale, i)
+	byX = splat64Scalar(math.Sqrt2).IfElse(at64Scalar(&s.deficit, i).Equal(zero), splat64Scalar(2)).IfElse(scale.Less(one), one)
+	return byX, byX.Mul(scale)
 }
 
 func fusedMulAddScalar(x, y, z onelane.Float64s) onelane.Float64s { return x.MulAdd(y, z) }
@@ -529,7 +536,8 @@ func betaJacobianScalar(s *betaWorkspace) {
 	tailsDualScalar(s, da, db)
 	for i := 0; i < s.n; i += lanes64Scalar() {
 		exponent := at64Scalar(&s.tail[exponentOf], i)
-		storePairScalar(s, i, &s.out[0], &s.out[1], timesExpScalar(at64Scalar(&s.tail[byP], i), exponent), timesExpScalar(at64Scalar(&s.tail[byQ], i), exponent), true)
+		_, undo := unscaledScalar(s, i)
+		storePairScalar(s, i, &s.out[0], &s.out[1], timesExpScalar(at64Scalar(&s.tail[byP], i), exponent).Mul(undo), timesExpScalar(at64Scalar(&s.tail[byQ], i), exponent).Mul(undo), true)
 	}
 	s.fillBoundary(betaFlatLimits)
 }
@@ -559,7 +567,8 @@ func betaDensityScalar(s *betaWorkspace) {
 	mirrorFromXScalar(s)
 	prefixesPrimalScalar(s, primalScalar{}, primalScalar{})
 	for i := 0; i < s.n; i += lanes64Scalar() {
-		timesExpScalar(at64Scalar(&s.prefix[factorOf], i), at64Scalar(&s.prefix[exponentOf], i).Sub(logXYScalar(s, i))).Store(s.out[0].From(i))
+		undo, _ := unscaledScalar(s, i)
+		timesExpScalar(at64Scalar(&s.prefix[factorOf], i), at64Scalar(&s.prefix[exponentOf], i).Sub(logXYScalar(s, i))).Mul(undo).Store(s.out[0].From(i))
 	}
 	s.fillBoundary(betaDensityLimits)
 }
@@ -571,10 +580,99 @@ func betaDensityJacobianScalar(s *betaWorkspace) {
 	for i := 0; i < s.n; i += lanes64Scalar() {
 		log := logXYScalar(s, i)
 		exponent := at64Scalar(&s.prefix[exponentOf], i).Sub(log)
-		storePairScalar(s, i, &s.out[0], &s.out[1], timesExpScalar(at64Scalar(&s.prefix[byP], i), exponent), timesExpScalar(at64Scalar(&s.prefix[byQ], i), exponent), false)
-		storeNegatedScalar(s, i, &s.out[2], timesExpScalar(at64Scalar(&s.prefix[factorOf], i).Mul(logOddsScoreScalar(s, i)), exponent.Sub(log)))
+		undoX, undo := unscaledScalar(s, i)
+		storePairScalar(s, i, &s.out[0], &s.out[1], timesExpScalar(at64Scalar(&s.prefix[byP], i), exponent).Mul(undo), timesExpScalar(at64Scalar(&s.prefix[byQ], i), exponent).Mul(undo), false)
+		storeNegatedScalar(s, i, &s.out[2], timesExpScalar(at64Scalar(&s.prefix[factorOf], i).Mul(logOddsScoreScalar(s, i)), exponent.Sub(log)).Mul(undoX))
 	}
 	s.fillBoundary(betaDensityJacobianLimits)
+}
+
+func dirichletBlock32Scalar(s *dirichletWorkspace[float32], p *DirichletPoints[float32], first, count int) {
+	var zero onelane.Float32s
+	strict, m, recent, earlier := zero.Less(zero), len(p.LogRatio), &s.sums[0], &s.sums[1]
+	if p.Strict {
+		strict = zero.Equal(zero)
+	}
+	for i := 0; i < count; i += lanes32Scalar() {
+		for k := range recent {
+			zero.Store(recent[k].From(i))
+			zero.Store(earlier[k].From(i))
+		}
+	}
+	for j := range p.Alpha {
+		vec.Leave()
+		block.Convert(s.row[:count], p.X[j*m+first:])
+		addDirichletTerms32Scalar(s, count, splat32Scalar(p.Alpha[j]), splat32Scalar(p.Centre[j]), strict)
+		if len(p.Logs) > 0 {
+			vec.Leave()
+			block.Convert(p.Logs[j*m+first:][:count], s.row[:])
+		}
+		for i := 0; i < count && (j+1)%dirichletGroup == 0; i += lanes32Scalar() {
+			for k := range recent {
+				at32Scalar(&earlier[k], i).Add(at32Scalar(&recent[k], i)).Store(earlier[k].From(i))
+				zero.Store(recent[k].From(i))
+			}
+		}
+	}
+	for i := 0; i < count; i += lanes32Scalar() {
+		powers, surplus := at32Scalar(&earlier[0], i).Add(at32Scalar(&recent[0], i)), at32Scalar(&earlier[1], i).Add(at32Scalar(&recent[1], i))
+		ratio, logSum := dirichletRatio32Scalar(powers, surplus, at32Scalar(&earlier[2], i).Add(at32Scalar(&recent[2], i)), splat32Scalar(s.exponents), strict)
+		ratio.Store(recent[0].From(i))
+		logSum.Store(recent[1].From(i))
+	}
+	vec.Leave()
+	block.Convert(p.LogRatio[first:][:count], recent[0][:])
+	block.Convert(p.LogSum[first:][:count], recent[1][:])
+}
+
+func addDirichletTerms32Scalar(s *dirichletWorkspace[float32], count int, alpha, centre onelane.Float32s, strict onelane.Mask32s) {
+	var unusual onelane.Uint32s
+	sums, one, least, most := &s.sums[0], splat32Scalar(1), splat32Scalar(minNormal32), splat32Scalar(2)
+	one.Store(s.row[count:]) // so that the lanes past the last point are ordinary
+	for i := 0; i < count; i += lanes32Scalar() {
+		x := at32Scalar(&s.row, i)
+		unusual = unusual.Or(x.Sub(x.Max(least).Min(most)).ToBits())
+	}
+	// Most rows need none of the special cases of dirichletTerms32, and take half the time without them.
+	if !vmath.Any32Scalar(unusual.BitsToFloat32().NotEqual(splat32Scalar(0)).Or(centre.NotEqual(centre.Max(least).Min(splat32Scalar(dominantShare))))) {
+		for i, exponent := 0, alpha.Sub(one); i < count; i += lanes32Scalar() {
+			x := at32Scalar(&s.row, i)
+			ratio := x.Div(centre)
+			log := vmath.LogNormal32Scalar(ratio)
+			log.Store(s.row.From(i))
+			at32Scalar(&sums[0], i).Add(exponent.Mul(log)).Store(sums[0].From(i))
+			at32Scalar(&sums[1], i).Add(centre.Mul(ratio.Sub(one))).Store(sums[1].From(i))
+			at32Scalar(&sums[2], i).Add(x).Store(sums[2].From(i))
+		}
+		return
+	}
+	for i := 0; i < count; i += lanes32Scalar() {
+		log, power, surplus, share := dirichletTerms32Scalar(at32Scalar(&s.row, i), alpha, centre, strict)
+		log.Store(s.row.From(i))
+		at32Scalar(&sums[0], i).Add(power).Store(sums[0].From(i))
+		at32Scalar(&sums[1], i).Add(surplus).Store(sums[1].From(i))
+		at32Scalar(&sums[2], i).Add(share).Store(sums[2].From(i))
+	}
+}
+
+func dirichletTerms32Scalar(x, alpha, centre onelane.Float32s, strict onelane.Mask32s) (log, power, surplus, share onelane.Float32s) {
+	zero, one, least := splat32Scalar(0), splat32Scalar(1), splat32Scalar(minNormal32)
+	ratio := least.IfElse(x.Equal(zero).And(alpha.Equal(one)), x).Div(centre)
+	// If a share next to 1 is within rounding of the centre's, its ratio counts as exactly 1. A huge α would
+	// magnify that rounding.
+	ratio = one.IfElse(centre.Greater(splat32Scalar(dominantShare)).And(ratio.Sub(one).Abs().Less(splat32Scalar(sumRounding32))), ratio)
+	log = vmath.LogNormal32Scalar(ratio)
+	if vmath.Any32Scalar(ratio.Less(least).Or(ratio.Sub(ratio).NotEqual(zero))) {
+		log = vmath.LogAny32Scalar(ratio)
+	}
+	return log, alpha.Sub(one).Mul(log), centre.Mul(ratio.Sub(one)), splat32Scalar(float32(inf)).IfElse(strict.And(x.LessEqual(zero)), x)
+}
+
+func dirichletRatio32Scalar(powers, surplus, total, exponents onelane.Float32s, strict onelane.Mask32s) (logRatio, logSum onelane.Float32s) {
+	off := total.Sub(splat32Scalar(1)).Abs()
+	// The point is divided by 1 + surplus. The surplus is only rounding error, so two terms give its logarithm.
+	logSum = splat32Scalar(0).IfElse(off.Greater(splat32Scalar(sumRounding32)), surplus.Mul(splat32Scalar(-0.5)).MulAdd(surplus, surplus))
+	return unlessOutside32Scalar(strict.And(off.GreaterEqual(splat32Scalar(1e-6))), powers.Sub(logSum.Mul(exponents))), logSum
 }
 
 type dualScalar struct{ v, p, q, pq onelane.Float64s }
@@ -900,30 +998,30 @@ func formulaBlock32Scalar(s *formulaWorkspace[float32]) {
 		var value, first, second, third, fourth onelane.Float32s
 		switch s.formula {
 		case GammaLogPDF:
-			value, first = gammaLogPDF32Scalar(p, q, r)
+			value, first = gammaLogPDF32Scalar(p, q, r, s.slopes)
 		case BetaLogPDF:
-			value, first, second = betaLogPDF32Scalar(p, q, r)
+			value, first, second = betaLogPDF32Scalar(p, q, r, s.slopes)
 		case StudentLogPDF:
-			value, first = studentLogPDF32Scalar(p, q, r)
+			value, first = studentLogPDF32Scalar(p, q, r, s.slopes)
 		case PoissonLogPMF:
 			poissonLogPMF32Scalar(p, q).Store(s.out[0].From(i))
 			continue
 		case BinomialLogPMF:
 			value = binomialLogPMF32Scalar(p, q, r, t)
 		case NegativeBinomialLogPMF:
-			value, first = negativeBinomialLogPMF32Scalar(p, q, r, t)
+			value, first = negativeBinomialLogPMF32Scalar(p, q, r, t, s.slopes)
 		case BetaBinomialLogPMF:
-			value, first, second = betaBinomialLogPMF32Scalar(p, q, r, t)
+			value, first, second = betaBinomialLogPMF32Scalar(p, q, r, t, s.slopes)
 		case LogBeta:
-			value, first, second = logBeta32Scalar(p, q)
+			value, first, second = logBeta32Scalar(p, q, s.slopes)
 		case GammaEntropy:
-			value, first = gammaEntropy32Scalar(p, q)
+			value, first = gammaEntropy32Scalar(p, q, s.slopes)
 		case StudentEntropy:
-			value, first = studentEntropy32Scalar(p)
+			value, first = studentEntropy32Scalar(p, s.slopes)
 		case GammaKL:
-			value, first, second, third = gammaKL32Scalar(p, q, r, t)
+			value, first, second, third = gammaKL32Scalar(p, q, r, t, s.slopes)
 		case BetaKL:
-			value, first, second, third, fourth = betaKL32Scalar(p, q, r, t)
+			value, first, second, third, fourth = betaKL32Scalar(p, q, r, t, s.slopes)
 		}
 		value.Store(s.out[0].From(i))
 		first.Store(s.out[1].From(i))
@@ -933,7 +1031,7 @@ func formulaBlock32Scalar(s *formulaWorkspace[float32]) {
 	}
 }
 
-func gammaLogPDF32Scalar(x, a, rate onelane.Float32s) (value, byA onelane.Float32s) {
+func gammaLogPDF32Scalar(x, a, rate onelane.Float32s, _ bool) (value, byA onelane.Float32s) {
 	zero, half := splat32Scalar(0), splat32Scalar(0.5)
 	excess := x.MulAdd(rate, a.Neg())
 	d, log := deviance32Scalar(a, x, rate, excess)
@@ -943,16 +1041,24 @@ func gammaLogPDF32Scalar(x, a, rate onelane.Float32s) (value, byA onelane.Float3
 	return unlessOutside32Scalar(outside, value), zero.IfElse(outside, log.Add(half.Div(a).Sub(slope)))
 }
 
-func betaLogPDF32Scalar(x, a, b onelane.Float32s) (value, byA, byB onelane.Float32s) {
+func betaLogPDF32Scalar(x, a, b onelane.Float32s, slopes bool) (value, byA, byB onelane.Float32s) {
+	// Shapes whose sum overflows are halved. That halves the deviances, and divides the greatest density by √2.
+	halved := a.Add(b).Greater(splat32Scalar(maxFloat32))
+	scale := splat32Scalar(0.5).IfElse(halved, splat32Scalar(1))
+	a, b = a.Mul(scale), b.Mul(scale)
 	zero, y, c := splat32Scalar(0), splat32Scalar(1).Sub(x), a.Add(b)
 	excess := b.MulAdd(x, a.Mul(y).Neg())
 	dA, logA := deviance32Scalar(a, x, c, excess)
 	dB, logB := deviance32Scalar(b, y, c, excess.Neg())
 	remainder, nu := betaRemainder32Scalar(a, b)
 	value = logPower32Scalar(a, dA, logA, excess).Add(logPower32Scalar(b, dB, logB, excess.Neg()))
+	value = value.MulAdd(splat32Scalar(2), splat32Scalar(math.Ln2/2)).IfElse(halved, value)
 	value = value.Add(logQuotient32Scalar(c, splat32Scalar(1/sqrtTau), nu.Sqrt()).Sub(remainder))
 	outside := x.Less(zero).Or(y.Less(zero))
-	byA, byB = logA.Add(digammaGapDrop32Scalar(a, b)), logB.Add(digammaGapDrop32Scalar(b, a))
+	byA, byB = logA, logB
+	if slopes {
+		byA, byB = digammaGapDrop32Scalar(a, b).MulAdd(scale, logA), digammaGapDrop32Scalar(b, a).MulAdd(scale, logB)
+	}
 	return ifPositive32Scalar(a.Min(b), unlessOutside32Scalar(outside, value)), zero.IfElse(outside, byA), zero.IfElse(outside, byB)
 }
 
@@ -962,7 +1068,7 @@ func studentRemainder32Scalar(df onelane.Float32s) (t, slope onelane.Float32s) {
 	return whole.Sub(half.Add(half)), wholeSlope.Sub(halfSlope).Mul(splat32Scalar(2))
 }
 
-func studentLogPDF32Scalar(x, df, scale onelane.Float32s) (value, byDF onelane.Float32s) {
+func studentLogPDF32Scalar(x, df, scale onelane.Float32s, _ bool) (value, byDF onelane.Float32s) {
 	one, half := splat32Scalar(1), splat32Scalar(0.5)
 	normal, y := df.Greater(splat32Scalar(maxFloat32)), x.Div(scale)
 	df = splat32Scalar(normalFreedom).IfElse(normal, df)
@@ -1011,7 +1117,7 @@ func binomialLogPMF32Scalar(k, m, u, v onelane.Float32s) onelane.Float32s {
 	return unlessOutside32Scalar(k.Less(zero).Or(m.Less(zero)), zero.Sub(d).Sub(binomialRemainder32Scalar(k, m)))
 }
 
-func negativeBinomialLogPMF32Scalar(k, r, u, v onelane.Float32s) (value, byR onelane.Float32s) {
+func negativeBinomialLogPMF32Scalar(k, r, u, v onelane.Float32s, _ bool) (value, byR onelane.Float32s) {
 	zero, half, c := splat32Scalar(0), splat32Scalar(0.5), r.Add(k)
 	counted, outside := k.NotEqual(zero), k.Less(zero)
 	d, log := binomialDeviance32Scalar(r, k, u, v)
@@ -1026,7 +1132,7 @@ func negativeBinomialLogPMF32Scalar(k, r, u, v onelane.Float32s) (value, byR one
 	return unlessOutside32Scalar(outside, value), zero.IfElse(outside, log.Add(drop))
 }
 
-func betaBinomialLogPMF32Scalar(k, m, a, b onelane.Float32s) (value, byA, byB onelane.Float32s) {
+func betaBinomialLogPMF32Scalar(k, m, a, b onelane.Float32s, slopes bool) (value, byA, byB onelane.Float32s) {
 	zero, n, c, postA, postB := splat32Scalar(0), k.Add(m), a.Add(b), a.Add(k), b.Add(m)
 	total := postA.Add(postB)
 	p, q, excess := postA.Div(total), postB.Div(total), k.MulAdd(b, m.Mul(a).Neg()).Div(total)
@@ -1039,7 +1145,10 @@ func betaBinomialLogPMF32Scalar(k, m, a, b onelane.Float32s) (value, byA, byB on
 	value = logQuotient32Scalar(nu, splat32Scalar(1), postNu).MulAdd(splat32Scalar(0.5), posterior.Sub(prior))
 	value = value.Sub(binomialRemainder32Scalar(k, m)).Sub(dK.Add(dM).Add(dA.Add(dB)))
 	outside := k.Less(zero).Or(m.Less(zero))
-	byA, byB = logA.Add(betaBinomialGaps32Scalar(k, m, a, b)), logB.Add(betaBinomialGaps32Scalar(m, k, b, a))
+	byA, byB = logA, logB
+	if slopes {
+		byA, byB = logA.Add(betaBinomialGaps32Scalar(k, m, a, b)), logB.Add(betaBinomialGaps32Scalar(m, k, b, a))
+	}
 	return ifPositive32Scalar(a.Min(b), unlessOutside32Scalar(outside, value)), zero.IfElse(outside, byA), zero.IfElse(outside, byB)
 }
 
@@ -1049,24 +1158,31 @@ func betaBinomialGaps32Scalar(k, m, a, b onelane.Float32s) onelane.Float32s {
 	return digammaGapDrop32Scalar(a, step).Sub(digammaGapDrop32Scalar(a.Add(b.IfElse(less, k)), step.Add(m)))
 }
 
-func logBeta32Scalar(a, b onelane.Float32s) (value, byA, byB onelane.Float32s) {
+func logBeta32Scalar(a, b onelane.Float32s, slopes bool) (value, byA, byB onelane.Float32s) {
 	zero, one, c := splat32Scalar(0), splat32Scalar(1), a.Add(b)
 	_, logA := deviance32Scalar(a, c, one, b)
 	_, logB := deviance32Scalar(b, c, one, a)
 	remainder, nu := betaRemainder32Scalar(a, b)
 	value = remainder.Sub(logQuotient32Scalar(nu.Sqrt(), splat32Scalar(1/sqrtTau), one)).Sub(a.MulAdd(logA, b.Mul(logB)))
 	value = splat32Scalar(float32(inf)).IfElse(a.Min(b).Equal(zero).And(c.Greater(zero)), value)
-	return value, logA.Add(digammaGapDrop32Scalar(a, b)).Neg(), logB.Add(digammaGapDrop32Scalar(b, a)).Neg()
+	if slopes {
+		return value, logA.Add(digammaGapDrop32Scalar(a, b)).Neg(), logB.Add(digammaGapDrop32Scalar(b, a)).Neg()
+	}
+	return value, zero, zero
 }
 
-func gammaEntropy32Scalar(a, n onelane.Float32s) (value, byA onelane.Float32s) {
+func gammaEntropy32Scalar(a, n onelane.Float32s, slopes bool) (value, byA onelane.Float32s) {
 	half := splat32Scalar(0.5)
 	s, slope := stirlingRemainder32Scalar(a)
 	value = a.Sub(n).MulAdd(half.Div(a).Sub(slope), s.Add(splat32Scalar(halfLogTau)))
-	return ifPositive32Scalar(a, n.Sub(half).MulAdd(vmath.Log32Scalar(a), value)), n.Sub(a).MulAdd(trigammaGap32Scalar(a), n.Div(a))
+	value = ifPositive32Scalar(a, n.Sub(half).MulAdd(vmath.Log32Scalar(a), value))
+	if slopes {
+		return value, n.Sub(a).MulAdd(trigammaGap32Scalar(a), n.Div(a))
+	}
+	return value, value
 }
 
-func studentEntropy32Scalar(df onelane.Float32s) (value, byDF onelane.Float32s) {
+func studentEntropy32Scalar(df onelane.Float32s, _ bool) (value, byDF onelane.Float32s) {
 	half := splat32Scalar(0.5)
 	t, slope := studentRemainder32Scalar(df)
 	power, r := df.MulAdd(half, half), splat32Scalar(1).Div(df)
@@ -1075,7 +1191,7 @@ func studentEntropy32Scalar(df onelane.Float32s) (value, byDF onelane.Float32s) 
 	return ifPositive32Scalar(df, value), power.Mul(halfCurvature).Sub(r.Mul(half).Mul(r))
 }
 
-func gammaKL32Scalar(a, b, alpha, beta onelane.Float32s) (value, byA, byAlpha, byLogRate onelane.Float32s) {
+func gammaKL32Scalar(a, b, alpha, beta onelane.Float32s, _ bool) (value, byA, byAlpha, byLogRate onelane.Float32s) {
 	zero, one, half, rho, rise := splat32Scalar(0), splat32Scalar(1), splat32Scalar(0.5), beta.Div(b), alpha.Sub(a)
 	// The first form is exactly 0 for equal distributions, but cancels if ρ is small.
 	excess := beta.Sub(b).Div(b).MulAdd(a, rise.Neg()).IfElse(rho.Greater(half), a.MulAdd(rho, alpha.Neg()))
@@ -1088,7 +1204,7 @@ func gammaKL32Scalar(a, b, alpha, beta onelane.Float32s) (value, byA, byAlpha, b
 	return ifPositive32Scalar(a.Min(alpha).Min(b), value), excess.Div(a).Sub(rise.Mul(trigammaGap32Scalar(a))), byAlpha, excess
 }
 
-func betaKL32Scalar(a, b, alpha, beta onelane.Float32s) (value, byA, byB, byAlpha, byBeta onelane.Float32s) {
+func betaKL32Scalar(a, b, alpha, beta onelane.Float32s, slopes bool) (value, byA, byB, byAlpha, byBeta onelane.Float32s) {
 	half, c, riseA, riseB := splat32Scalar(0.5), a.Add(b), alpha.Sub(a), beta.Sub(b)
 	p, q, rho := a.Div(c), b.Div(c), alpha.Add(beta).Div(c)
 	excess := riseB.MulAdd(p, riseA.Mul(q).Neg()).IfElse(rho.Greater(half), beta.MulAdd(p, alpha.Mul(q).Neg()))
@@ -1096,14 +1212,18 @@ func betaKL32Scalar(a, b, alpha, beta onelane.Float32s) (value, byA, byB, byAlph
 	dB, logB := deviance32Scalar(beta, b, rho, excess.Neg())
 	remainder, nu := betaRemainder32Scalar(a, b)
 	otherRemainder, otherNu := betaRemainder32Scalar(alpha, beta)
-	dropA, dropB, common := digammaGapDrop32Scalar(a, b), digammaGapDrop32Scalar(b, a), trigammaGap32Scalar(c)
+	dropA, dropB := digammaGapDrop32Scalar(a, b), digammaGapDrop32Scalar(b, a)
 	value = logQuotient32Scalar(nu, splat32Scalar(1), otherNu).MulAdd(half, otherRemainder.Sub(remainder))
 	value = riseA.MulAdd(dropA, riseB.MulAdd(dropB, value)).Add(dA.Add(dB))
-	value = splat32Scalar(0).IfElse(value.Less(splat32Scalar(0)), value)
-	byA = riseB.MulAdd(common, excess.Div(a)).Sub(riseA.Mul(trigammaGapDrop32Scalar(a, b)))
-	byB = riseA.MulAdd(common, excess.Div(b).Neg()).Sub(riseB.Mul(trigammaGapDrop32Scalar(b, a)))
-	byAlpha, byBeta = dropA.Sub(digammaGapDrop32Scalar(alpha, beta)).Sub(logA), dropB.Sub(digammaGapDrop32Scalar(beta, alpha)).Sub(logB)
-	return ifPositive32Scalar(a.Min(b).Min(alpha.Min(beta)), value), byA, byB, byAlpha, byBeta
+	value = ifPositive32Scalar(a.Min(b).Min(alpha.Min(beta)), splat32Scalar(0).IfElse(value.Less(splat32Scalar(0)), value))
+	if slopes {
+		common := trigammaGap32Scalar(c)
+		byA = riseB.MulAdd(common, excess.Div(a)).Sub(riseA.Mul(trigammaGapDrop32Scalar(a, b)))
+		byB = riseA.MulAdd(common, excess.Div(b).Neg()).Sub(riseB.Mul(trigammaGapDrop32Scalar(b, a)))
+		byAlpha, byBeta = dropA.Sub(digammaGapDrop32Scalar(alpha, beta)).Sub(logA), dropB.Sub(digammaGapDrop32Scalar(beta, alpha)).Sub(logB)
+		return value, byA, byB, byAlpha, byBeta
+	}
+	return value, value, value, value, value
 }
 
 type directionScalar int
@@ -1654,7 +1774,7 @@ func betaLogTailScalar(s *betaWorkspace, upper float64) {
 	for i := 0; i < s.n; i += lanes64Scalar() {
 		exponent, factor := at64Scalar(&s.tail[exponentOf], i), at64Scalar(&s.tail[factorOf], i)
 		direct := at64Scalar(&s.mirrored, i).Equal(splat64Scalar(upper))
-		vmath.LogAny64Scalar(factor).Add(exponent).IfElse(direct, logComplementScalar(bothTailsScalar(exponent, factor))).Store(s.out[0].From(i))
+		vmath.LogAny64Scalar(factor).Add(exponent.Div(at64Scalar(&s.scale, i))).IfElse(direct, logComplementScalar(bothTailsScalar(exponent, factor))).Store(s.out[0].From(i))
 	}
 	s.fillBoundary(func(a, b, x float64) betaResults {
 		return betaResults{logTailLimit(betaLowerLimits(a, b, x)[0], upper)}
@@ -1674,7 +1794,8 @@ func betaLogTailJacobianScalar(s *betaWorkspace, upper float64) {
 	tailsDualScalar(s, da, db)
 	prefixesPrimalScalar(s, primalScalar{}, primalScalar{})
 	for i := 0; i < s.n; i += lanes64Scalar() {
-		storePairScalar(s, i, &s.out[0], &s.out[1], overTailScalar(s, i, &s.tail[byP], upper), overTailScalar(s, i, &s.tail[byQ], upper), false)
+		undoX, undo := unscaledScalar(s, i)
+		storePairScalar(s, i, &s.out[0], &s.out[1], overTailScalar(s, i, &s.tail[byP], upper).Mul(undo), overTailScalar(s, i, &s.tail[byQ], upper).Mul(undo), false)
 
 		// The density is D/(x y), where D = xᵃ yᵇ/B(a, b). The exponents of D and of the direct tail may be
 		// huge. Except in the series, their difference is known without subtracting them.
@@ -1685,7 +1806,7 @@ func betaLogTailJacobianScalar(s *betaWorkspace, upper float64) {
 		_, other := bothTailsScalar(exponent, factor)
 		direct := at64Scalar(&s.mirrored, i).Equal(splat64Scalar(upper))
 		ratio := at64Scalar(&s.prefix[factorOf], i).Mul(splat64Scalar(1 - 2*upper)).Div(factor.IfElse(direct, other))
-		timesExpScalar(ratio, gap.IfElse(direct, ofD).Sub(logXYScalar(s, i))).Store(s.out[2].From(i))
+		timesExpScalar(ratio, gap.IfElse(direct, ofD).Sub(logXYScalar(s, i))).Mul(undoX).Store(s.out[2].From(i))
 	}
 	s.fillBoundary(betaFlatLimits)
 }
@@ -2226,6 +2347,94 @@ func betaTemmeDualScalar(a, b, deficit dualScalar, rows [][]float64) (exponent, 
 	return w.mul(w).neg(), w.scaledErfc().scale(splat64Scalar(0.5)).sub(correction)
 }
 
+func dirichletBlock64Scalar(s *dirichletWorkspace[float64], p *DirichletPoints[float64], first, count int) {
+	var zero onelane.Float64s
+	strict, m, recent, earlier := zero.Less(zero), len(p.LogRatio), &s.sums[0], &s.sums[1]
+	if p.Strict {
+		strict = zero.Equal(zero)
+	}
+	for i := 0; i < count; i += lanes64Scalar() {
+		for k := range recent {
+			zero.Store(recent[k].From(i))
+			zero.Store(earlier[k].From(i))
+		}
+	}
+	for j := range p.Alpha {
+		vec.Leave()
+		block.Convert(s.row[:count], p.X[j*m+first:])
+		addDirichletTerms64Scalar(s, count, splat64Scalar(p.Alpha[j]), splat64Scalar(p.Centre[j]), strict)
+		if len(p.Logs) > 0 {
+			vec.Leave()
+			block.Convert(p.Logs[j*m+first:][:count], s.row[:])
+		}
+		for i := 0; i < count && (j+1)%dirichletGroup == 0; i += lanes64Scalar() {
+			for k := range recent {
+				at64Scalar(&earlier[k], i).Add(at64Scalar(&recent[k], i)).Store(earlier[k].From(i))
+				zero.Store(recent[k].From(i))
+			}
+		}
+	}
+	for i := 0; i < count; i += lanes64Scalar() {
+		powers, surplus := at64Scalar(&earlier[0], i).Add(at64Scalar(&recent[0], i)), at64Scalar(&earlier[1], i).Add(at64Scalar(&recent[1], i))
+		ratio, logSum := dirichletRatio64Scalar(powers, surplus, at64Scalar(&earlier[2], i).Add(at64Scalar(&recent[2], i)), splat64Scalar(s.exponents), strict)
+		ratio.Store(recent[0].From(i))
+		logSum.Store(recent[1].From(i))
+	}
+	vec.Leave()
+	block.Convert(p.LogRatio[first:][:count], recent[0][:])
+	block.Convert(p.LogSum[first:][:count], recent[1][:])
+}
+
+func addDirichletTerms64Scalar(s *dirichletWorkspace[float64], count int, alpha, centre onelane.Float64s, strict onelane.Mask64s) {
+	var unusual onelane.Uint64s
+	sums, one, least, most := &s.sums[0], splat64Scalar(1), splat64Scalar(minNormal64), splat64Scalar(2)
+	one.Store(s.row[count:]) // so that the lanes past the last point are ordinary
+	for i := 0; i < count; i += lanes64Scalar() {
+		x := at64Scalar(&s.row, i)
+		unusual = unusual.Or(x.Sub(x.Max(least).Min(most)).ToBits())
+	}
+	// Most rows need none of the special cases of dirichletTerms64, and take half the time without them.
+	if !vmath.Any64Scalar(unusual.BitsToFloat64().NotEqual(splat64Scalar(0)).Or(centre.NotEqual(centre.Max(least).Min(splat64Scalar(dominantShare))))) {
+		for i, exponent := 0, alpha.Sub(one); i < count; i += lanes64Scalar() {
+			x := at64Scalar(&s.row, i)
+			ratio := x.Div(centre)
+			log := vmath.LogNormal64Scalar(ratio)
+			log.Store(s.row.From(i))
+			at64Scalar(&sums[0], i).Add(exponent.Mul(log)).Store(sums[0].From(i))
+			at64Scalar(&sums[1], i).Add(centre.Mul(ratio.Sub(one))).Store(sums[1].From(i))
+			at64Scalar(&sums[2], i).Add(x).Store(sums[2].From(i))
+		}
+		return
+	}
+	for i := 0; i < count; i += lanes64Scalar() {
+		log, power, surplus, share := dirichletTerms64Scalar(at64Scalar(&s.row, i), alpha, centre, strict)
+		log.Store(s.row.From(i))
+		at64Scalar(&sums[0], i).Add(power).Store(sums[0].From(i))
+		at64Scalar(&sums[1], i).Add(surplus).Store(sums[1].From(i))
+		at64Scalar(&sums[2], i).Add(share).Store(sums[2].From(i))
+	}
+}
+
+func dirichletTerms64Scalar(x, alpha, centre onelane.Float64s, strict onelane.Mask64s) (log, power, surplus, share onelane.Float64s) {
+	zero, one, least := splat64Scalar(0), splat64Scalar(1), splat64Scalar(minNormal64)
+	ratio := least.IfElse(x.Equal(zero).And(alpha.Equal(one)), x).Div(centre)
+	// If a share next to 1 is within rounding of the centre's, its ratio counts as exactly 1. A huge α would
+	// magnify that rounding.
+	ratio = one.IfElse(centre.Greater(splat64Scalar(dominantShare)).And(ratio.Sub(one).Abs().Less(splat64Scalar(sumRounding64))), ratio)
+	log = vmath.LogNormal64Scalar(ratio)
+	if vmath.Any64Scalar(ratio.Less(least).Or(ratio.Sub(ratio).NotEqual(zero))) {
+		log = vmath.LogAny64Scalar(ratio)
+	}
+	return log, alpha.Sub(one).Mul(log), centre.Mul(ratio.Sub(one)), splat64Scalar(float64(inf)).IfElse(strict.And(x.LessEqual(zero)), x)
+}
+
+func dirichletRatio64Scalar(powers, surplus, total, exponents onelane.Float64s, strict onelane.Mask64s) (logRatio, logSum onelane.Float64s) {
+	off := total.Sub(splat64Scalar(1)).Abs()
+	// The point is divided by 1 + surplus. The surplus is only rounding error, so two terms give its logarithm.
+	logSum = splat64Scalar(0).IfElse(off.Greater(splat64Scalar(sumRounding64)), surplus.Mul(splat64Scalar(-0.5)).MulAdd(surplus, surplus))
+	return unlessOutside64Scalar(strict.And(off.GreaterEqual(splat64Scalar(1e-6))), powers.Sub(logSum.Mul(exponents))), logSum
+}
+
 func classify64Scalar(s *workspace[float64], takeZeros bool) {
 	vec.Leave()
 	cornerEnd := splat64Scalar(float64(s.cornerEnd))
@@ -2373,30 +2582,30 @@ func formulaBlock64Scalar(s *formulaWorkspace[float64]) {
 		var value, first, second, third, fourth onelane.Float64s
 		switch s.formula {
 		case GammaLogPDF:
-			value, first = gammaLogPDF64Scalar(p, q, r)
+			value, first = gammaLogPDF64Scalar(p, q, r, s.slopes)
 		case BetaLogPDF:
-			value, first, second = betaLogPDF64Scalar(p, q, r)
+			value, first, second = betaLogPDF64Scalar(p, q, r, s.slopes)
 		case StudentLogPDF:
-			value, first = studentLogPDF64Scalar(p, q, r)
+			value, first = studentLogPDF64Scalar(p, q, r, s.slopes)
 		case PoissonLogPMF:
 			poissonLogPMF64Scalar(p, q).Store(s.out[0].From(i))
 			continue
 		case BinomialLogPMF:
 			value = binomialLogPMF64Scalar(p, q, r, t)
 		case NegativeBinomialLogPMF:
-			value, first = negativeBinomialLogPMF64Scalar(p, q, r, t)
+			value, first = negativeBinomialLogPMF64Scalar(p, q, r, t, s.slopes)
 		case BetaBinomialLogPMF:
-			value, first, second = betaBinomialLogPMF64Scalar(p, q, r, t)
+			value, first, second = betaBinomialLogPMF64Scalar(p, q, r, t, s.slopes)
 		case LogBeta:
-			value, first, second = logBeta64Scalar(p, q)
+			value, first, second = logBeta64Scalar(p, q, s.slopes)
 		case GammaEntropy:
-			value, first = gammaEntropy64Scalar(p, q)
+			value, first = gammaEntropy64Scalar(p, q, s.slopes)
 		case StudentEntropy:
-			value, first = studentEntropy64Scalar(p)
+			value, first = studentEntropy64Scalar(p, s.slopes)
 		case GammaKL:
-			value, first, second, third = gammaKL64Scalar(p, q, r, t)
+			value, first, second, third = gammaKL64Scalar(p, q, r, t, s.slopes)
 		case BetaKL:
-			value, first, second, third, fourth = betaKL64Scalar(p, q, r, t)
+			value, first, second, third, fourth = betaKL64Scalar(p, q, r, t, s.slopes)
 		}
 		value.Store(s.out[0].From(i))
 		first.Store(s.out[1].From(i))
@@ -2406,7 +2615,7 @@ func formulaBlock64Scalar(s *formulaWorkspace[float64]) {
 	}
 }
 
-func gammaLogPDF64Scalar(x, a, rate onelane.Float64s) (value, byA onelane.Float64s) {
+func gammaLogPDF64Scalar(x, a, rate onelane.Float64s, _ bool) (value, byA onelane.Float64s) {
 	zero, half := splat64Scalar(0), splat64Scalar(0.5)
 	excess := x.MulAdd(rate, a.Neg())
 	d, log := deviance64Scalar(a, x, rate, excess)
@@ -2416,16 +2625,24 @@ func gammaLogPDF64Scalar(x, a, rate onelane.Float64s) (value, byA onelane.Float6
 	return unlessOutside64Scalar(outside, value), zero.IfElse(outside, log.Add(half.Div(a).Sub(slope)))
 }
 
-func betaLogPDF64Scalar(x, a, b onelane.Float64s) (value, byA, byB onelane.Float64s) {
+func betaLogPDF64Scalar(x, a, b onelane.Float64s, slopes bool) (value, byA, byB onelane.Float64s) {
+	// Shapes whose sum overflows are halved. That halves the deviances, and divides the greatest density by √2.
+	halved := a.Add(b).Greater(splat64Scalar(maxFloat64))
+	scale := splat64Scalar(0.5).IfElse(halved, splat64Scalar(1))
+	a, b = a.Mul(scale), b.Mul(scale)
 	zero, y, c := splat64Scalar(0), splat64Scalar(1).Sub(x), a.Add(b)
 	excess := b.MulAdd(x, a.Mul(y).Neg())
 	dA, logA := deviance64Scalar(a, x, c, excess)
 	dB, logB := deviance64Scalar(b, y, c, excess.Neg())
 	remainder, nu := betaRemainder64Scalar(a, b)
 	value = logPower64Scalar(a, dA, logA, excess).Add(logPower64Scalar(b, dB, logB, excess.Neg()))
+	value = value.MulAdd(splat64Scalar(2), splat64Scalar(math.Ln2/2)).IfElse(halved, value)
 	value = value.Add(logQuotient64Scalar(c, splat64Scalar(1/sqrtTau), nu.Sqrt()).Sub(remainder))
 	outside := x.Less(zero).Or(y.Less(zero))
-	byA, byB = logA.Add(digammaGapDrop64Scalar(a, b)), logB.Add(digammaGapDrop64Scalar(b, a))
+	byA, byB = logA, logB
+	if slopes {
+		byA, byB = digammaGapDrop64Scalar(a, b).MulAdd(scale, logA), digammaGapDrop64Scalar(b, a).MulAdd(scale, logB)
+	}
 	return ifPositive64Scalar(a.Min(b), unlessOutside64Scalar(outside, value)), zero.IfElse(outside, byA), zero.IfElse(outside, byB)
 }
 
@@ -2435,7 +2652,7 @@ func studentRemainder64Scalar(df onelane.Float64s) (t, slope onelane.Float64s) {
 	return whole.Sub(half.Add(half)), wholeSlope.Sub(halfSlope).Mul(splat64Scalar(2))
 }
 
-func studentLogPDF64Scalar(x, df, scale onelane.Float64s) (value, byDF onelane.Float64s) {
+func studentLogPDF64Scalar(x, df, scale onelane.Float64s, _ bool) (value, byDF onelane.Float64s) {
 	one, half := splat64Scalar(1), splat64Scalar(0.5)
 	normal, y := df.Greater(splat64Scalar(maxFloat64)), x.Div(scale)
 	df = splat64Scalar(normalFreedom).IfElse(normal, df)
@@ -2484,7 +2701,7 @@ func binomialLogPMF64Scalar(k, m, u, v onelane.Float64s) onelane.Float64s {
 	return unlessOutside64Scalar(k.Less(zero).Or(m.Less(zero)), zero.Sub(d).Sub(binomialRemainder64Scalar(k, m)))
 }
 
-func negativeBinomialLogPMF64Scalar(k, r, u, v onelane.Float64s) (value, byR onelane.Float64s) {
+func negativeBinomialLogPMF64Scalar(k, r, u, v onelane.Float64s, _ bool) (value, byR onelane.Float64s) {
 	zero, half, c := splat64Scalar(0), splat64Scalar(0.5), r.Add(k)
 	counted, outside := k.NotEqual(zero), k.Less(zero)
 	d, log := binomialDeviance64Scalar(r, k, u, v)
@@ -2499,7 +2716,7 @@ func negativeBinomialLogPMF64Scalar(k, r, u, v onelane.Float64s) (value, byR one
 	return unlessOutside64Scalar(outside, value), zero.IfElse(outside, log.Add(drop))
 }
 
-func betaBinomialLogPMF64Scalar(k, m, a, b onelane.Float64s) (value, byA, byB onelane.Float64s) {
+func betaBinomialLogPMF64Scalar(k, m, a, b onelane.Float64s, slopes bool) (value, byA, byB onelane.Float64s) {
 	zero, n, c, postA, postB := splat64Scalar(0), k.Add(m), a.Add(b), a.Add(k), b.Add(m)
 	total := postA.Add(postB)
 	p, q, excess := postA.Div(total), postB.Div(total), k.MulAdd(b, m.Mul(a).Neg()).Div(total)
@@ -2512,7 +2729,10 @@ func betaBinomialLogPMF64Scalar(k, m, a, b onelane.Float64s) (value, byA, byB on
 	value = logQuotient64Scalar(nu, splat64Scalar(1), postNu).MulAdd(splat64Scalar(0.5), posterior.Sub(prior))
 	value = value.Sub(binomialRemainder64Scalar(k, m)).Sub(dK.Add(dM).Add(dA.Add(dB)))
 	outside := k.Less(zero).Or(m.Less(zero))
-	byA, byB = logA.Add(betaBinomialGaps64Scalar(k, m, a, b)), logB.Add(betaBinomialGaps64Scalar(m, k, b, a))
+	byA, byB = logA, logB
+	if slopes {
+		byA, byB = logA.Add(betaBinomialGaps64Scalar(k, m, a, b)), logB.Add(betaBinomialGaps64Scalar(m, k, b, a))
+	}
 	return ifPositive64Scalar(a.Min(b), unlessOutside64Scalar(outside, value)), zero.IfElse(outside, byA), zero.IfElse(outside, byB)
 }
 
@@ -2522,24 +2742,31 @@ func betaBinomialGaps64Scalar(k, m, a, b onelane.Float64s) onelane.Float64s {
 	return digammaGapDrop64Scalar(a, step).Sub(digammaGapDrop64Scalar(a.Add(b.IfElse(less, k)), step.Add(m)))
 }
 
-func logBeta64Scalar(a, b onelane.Float64s) (value, byA, byB onelane.Float64s) {
+func logBeta64Scalar(a, b onelane.Float64s, slopes bool) (value, byA, byB onelane.Float64s) {
 	zero, one, c := splat64Scalar(0), splat64Scalar(1), a.Add(b)
 	_, logA := deviance64Scalar(a, c, one, b)
 	_, logB := deviance64Scalar(b, c, one, a)
 	remainder, nu := betaRemainder64Scalar(a, b)
 	value = remainder.Sub(logQuotient64Scalar(nu.Sqrt(), splat64Scalar(1/sqrtTau), one)).Sub(a.MulAdd(logA, b.Mul(logB)))
 	value = splat64Scalar(float64(inf)).IfElse(a.Min(b).Equal(zero).And(c.Greater(zero)), value)
-	return value, logA.Add(digammaGapDrop64Scalar(a, b)).Neg(), logB.Add(digammaGapDrop64Scalar(b, a)).Neg()
+	if slopes {
+		return value, logA.Add(digammaGapDrop64Scalar(a, b)).Neg(), logB.Add(digammaGapDrop64Scalar(b, a)).Neg()
+	}
+	return value, zero, zero
 }
 
-func gammaEntropy64Scalar(a, n onelane.Float64s) (value, byA onelane.Float64s) {
+func gammaEntropy64Scalar(a, n onelane.Float64s, slopes bool) (value, byA onelane.Float64s) {
 	half := splat64Scalar(0.5)
 	s, slope := stirlingRemainder64Scalar(a)
 	value = a.Sub(n).MulAdd(half.Div(a).Sub(slope), s.Add(splat64Scalar(halfLogTau)))
-	return ifPositive64Scalar(a, n.Sub(half).MulAdd(vmath.Log64Scalar(a), value)), n.Sub(a).MulAdd(trigammaGap64Scalar(a), n.Div(a))
+	value = ifPositive64Scalar(a, n.Sub(half).MulAdd(vmath.Log64Scalar(a), value))
+	if slopes {
+		return value, n.Sub(a).MulAdd(trigammaGap64Scalar(a), n.Div(a))
+	}
+	return value, value
 }
 
-func studentEntropy64Scalar(df onelane.Float64s) (value, byDF onelane.Float64s) {
+func studentEntropy64Scalar(df onelane.Float64s, _ bool) (value, byDF onelane.Float64s) {
 	half := splat64Scalar(0.5)
 	t, slope := studentRemainder64Scalar(df)
 	power, r := df.MulAdd(half, half), splat64Scalar(1).Div(df)
@@ -2548,7 +2775,7 @@ func studentEntropy64Scalar(df onelane.Float64s) (value, byDF onelane.Float64s) 
 	return ifPositive64Scalar(df, value), power.Mul(halfCurvature).Sub(r.Mul(half).Mul(r))
 }
 
-func gammaKL64Scalar(a, b, alpha, beta onelane.Float64s) (value, byA, byAlpha, byLogRate onelane.Float64s) {
+func gammaKL64Scalar(a, b, alpha, beta onelane.Float64s, _ bool) (value, byA, byAlpha, byLogRate onelane.Float64s) {
 	zero, one, half, rho, rise := splat64Scalar(0), splat64Scalar(1), splat64Scalar(0.5), beta.Div(b), alpha.Sub(a)
 	// The first form is exactly 0 for equal distributions, but cancels if ρ is small.
 	excess := beta.Sub(b).Div(b).MulAdd(a, rise.Neg()).IfElse(rho.Greater(half), a.MulAdd(rho, alpha.Neg()))
@@ -2561,7 +2788,7 @@ func gammaKL64Scalar(a, b, alpha, beta onelane.Float64s) (value, byA, byAlpha, b
 	return ifPositive64Scalar(a.Min(alpha).Min(b), value), excess.Div(a).Sub(rise.Mul(trigammaGap64Scalar(a))), byAlpha, excess
 }
 
-func betaKL64Scalar(a, b, alpha, beta onelane.Float64s) (value, byA, byB, byAlpha, byBeta onelane.Float64s) {
+func betaKL64Scalar(a, b, alpha, beta onelane.Float64s, slopes bool) (value, byA, byB, byAlpha, byBeta onelane.Float64s) {
 	half, c, riseA, riseB := splat64Scalar(0.5), a.Add(b), alpha.Sub(a), beta.Sub(b)
 	p, q, rho := a.Div(c), b.Div(c), alpha.Add(beta).Div(c)
 	excess := riseB.MulAdd(p, riseA.Mul(q).Neg()).IfElse(rho.Greater(half), beta.MulAdd(p, alpha.Mul(q).Neg()))
@@ -2569,14 +2796,18 @@ func betaKL64Scalar(a, b, alpha, beta onelane.Float64s) (value, byA, byB, byAlph
 	dB, logB := deviance64Scalar(beta, b, rho, excess.Neg())
 	remainder, nu := betaRemainder64Scalar(a, b)
 	otherRemainder, otherNu := betaRemainder64Scalar(alpha, beta)
-	dropA, dropB, common := digammaGapDrop64Scalar(a, b), digammaGapDrop64Scalar(b, a), trigammaGap64Scalar(c)
+	dropA, dropB := digammaGapDrop64Scalar(a, b), digammaGapDrop64Scalar(b, a)
 	value = logQuotient64Scalar(nu, splat64Scalar(1), otherNu).MulAdd(half, otherRemainder.Sub(remainder))
 	value = riseA.MulAdd(dropA, riseB.MulAdd(dropB, value)).Add(dA.Add(dB))
-	value = splat64Scalar(0).IfElse(value.Less(splat64Scalar(0)), value)
-	byA = riseB.MulAdd(common, excess.Div(a)).Sub(riseA.Mul(trigammaGapDrop64Scalar(a, b)))
-	byB = riseA.MulAdd(common, excess.Div(b).Neg()).Sub(riseB.Mul(trigammaGapDrop64Scalar(b, a)))
-	byAlpha, byBeta = dropA.Sub(digammaGapDrop64Scalar(alpha, beta)).Sub(logA), dropB.Sub(digammaGapDrop64Scalar(beta, alpha)).Sub(logB)
-	return ifPositive64Scalar(a.Min(b).Min(alpha.Min(beta)), value), byA, byB, byAlpha, byBeta
+	value = ifPositive64Scalar(a.Min(b).Min(alpha.Min(beta)), splat64Scalar(0).IfElse(value.Less(splat64Scalar(0)), value))
+	if slopes {
+		common := trigammaGap64Scalar(c)
+		byA = riseB.MulAdd(common, excess.Div(a)).Sub(riseA.Mul(trigammaGapDrop64Scalar(a, b)))
+		byB = riseA.MulAdd(common, excess.Div(b).Neg()).Sub(riseB.Mul(trigammaGapDrop64Scalar(b, a)))
+		byAlpha, byBeta = dropA.Sub(digammaGapDrop64Scalar(alpha, beta)).Sub(logA), dropB.Sub(digammaGapDrop64Scalar(beta, alpha)).Sub(logB)
+		return value, byA, byB, byAlpha, byBeta
+	}
+	return value, value, value, value, value
 }
 
 func grad64Scalar(s *workspace[float64]) {

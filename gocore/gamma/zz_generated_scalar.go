@@ -24,6 +24,10 @@ func betaDensity(s *betaWorkspace) { panic("built without vectors") }
 
 func betaDensityJacobian(s *betaWorkspace) { panic("built without vectors") }
 
+func dirichletBlock32(s *dirichletWorkspace[float32], p *DirichletPoints[float32], first, count int) {
+	panic("built without vectors")
+}
+
 func formulaBlock32(s *formulaWorkspace[float32]) { panic("built without vectors") }
 
 func gradJacobian(s *workspace[float64]) { panic("built without vectors") }
@@ -70,6 +74,10 @@ func draw32(s *sampler[float32, word32], untilAccepted bool) { panic("built with
 func finishDraws32(s *sampler[float32, word32]) { panic("built without vectors") }
 
 func drawNormal32(s *sampler[float32, word32], _ bool) { panic("built without vectors") }
+
+func dirichletBlock64(s *dirichletWorkspace[float64], p *DirichletPoints[float64], first, count int) {
+	panic("built without vectors")
+}
 
 func formulaBlock64(s *formulaWorkspace[float64]) { panic("built without vectors") }
 

@@ -236,6 +236,94 @@ func betaTemmeDual(a, b, deficit dual, rows [][]float64) (exponent, factor dual)
 	return w.mul(w).neg(), w.scaledErfc().scale(splat64(0.5)).sub(correction)
 }
 
+func dirichletBlock64(s *dirichletWorkspace[float64], p *DirichletPoints[float64], first, count int) {
+	var zero simd.Float64s
+	strict, m, recent, earlier := zero.Less(zero), len(p.LogRatio), &s.sums[0], &s.sums[1]
+	if p.Strict {
+		strict = zero.Equal(zero)
+	}
+	for i := 0; i < count; i += lanes64() {
+		for k := range recent {
+			zero.Store(recent[k].From(i))
+			zero.Store(earlier[k].From(i))
+		}
+	}
+	for j := range p.Alpha {
+		vec.Leave()
+		block.Convert(s.row[:count], p.X[j*m+first:])
+		addDirichletTerms64(s, count, splat64(p.Alpha[j]), splat64(p.Centre[j]), strict)
+		if len(p.Logs) > 0 {
+			vec.Leave()
+			block.Convert(p.Logs[j*m+first:][:count], s.row[:])
+		}
+		for i := 0; i < count && (j+1)%dirichletGroup == 0; i += lanes64() {
+			for k := range recent {
+				at64(&earlier[k], i).Add(at64(&recent[k], i)).Store(earlier[k].From(i))
+				zero.Store(recent[k].From(i))
+			}
+		}
+	}
+	for i := 0; i < count; i += lanes64() {
+		powers, surplus := at64(&earlier[0], i).Add(at64(&recent[0], i)), at64(&earlier[1], i).Add(at64(&recent[1], i))
+		ratio, logSum := dirichletRatio64(powers, surplus, at64(&earlier[2], i).Add(at64(&recent[2], i)), splat64(s.exponents), strict)
+		ratio.Store(recent[0].From(i))
+		logSum.Store(recent[1].From(i))
+	}
+	vec.Leave()
+	block.Convert(p.LogRatio[first:][:count], recent[0][:])
+	block.Convert(p.LogSum[first:][:count], recent[1][:])
+}
+
+func addDirichletTerms64(s *dirichletWorkspace[float64], count int, alpha, centre simd.Float64s, strict simd.Mask64s) {
+	var unusual simd.Uint64s
+	sums, one, least, most := &s.sums[0], splat64(1), splat64(minNormal64), splat64(2)
+	one.Store(s.row[count:]) // so that the lanes past the last point are ordinary
+	for i := 0; i < count; i += lanes64() {
+		x := at64(&s.row, i)
+		unusual = unusual.Or(x.Sub(x.Max(least).Min(most)).ToBits())
+	}
+	// Most rows need none of the special cases of dirichletTerms64, and take half the time without them.
+	if !vmath.Any64(unusual.BitsToFloat64().NotEqual(splat64(0)).Or(centre.NotEqual(centre.Max(least).Min(splat64(dominantShare))))) {
+		for i, exponent := 0, alpha.Sub(one); i < count; i += lanes64() {
+			x := at64(&s.row, i)
+			ratio := x.Div(centre)
+			log := vmath.LogNormal64(ratio)
+			log.Store(s.row.From(i))
+			at64(&sums[0], i).Add(exponent.Mul(log)).Store(sums[0].From(i))
+			at64(&sums[1], i).Add(centre.Mul(ratio.Sub(one))).Store(sums[1].From(i))
+			at64(&sums[2], i).Add(x).Store(sums[2].From(i))
+		}
+		return
+	}
+	for i := 0; i < count; i += lanes64() {
+		log, power, surplus, share := dirichletTerms64(at64(&s.row, i), alpha, centre, strict)
+		log.Store(s.row.From(i))
+		at64(&sums[0], i).Add(power).Store(sums[0].From(i))
+		at64(&sums[1], i).Add(surplus).Store(sums[1].From(i))
+		at64(&sums[2], i).Add(share).Store(sums[2].From(i))
+	}
+}
+
+func dirichletTerms64(x, alpha, centre simd.Float64s, strict simd.Mask64s) (log, power, surplus, share simd.Float64s) {
+	zero, one, least := splat64(0), splat64(1), splat64(minNormal64)
+	ratio := least.IfElse(x.Equal(zero).And(alpha.Equal(one)), x).Div(centre)
+	// If a share next to 1 is within rounding of the centre's, its ratio counts as exactly 1. A huge α would
+	// magnify that rounding.
+	ratio = one.IfElse(centre.Greater(splat64(dominantShare)).And(ratio.Sub(one).Abs().Less(splat64(sumRounding64))), ratio)
+	log = vmath.LogNormal64(ratio)
+	if vmath.Any64(ratio.Less(least).Or(ratio.Sub(ratio).NotEqual(zero))) {
+		log = vmath.LogAny64(ratio)
+	}
+	return log, alpha.Sub(one).Mul(log), centre.Mul(ratio.Sub(one)), splat64(float64(inf)).IfElse(strict.And(x.LessEqual(zero)), x)
+}
+
+func dirichletRatio64(powers, surplus, total, exponents simd.Float64s, strict simd.Mask64s) (logRatio, logSum simd.Float64s) {
+	off := total.Sub(splat64(1)).Abs()
+	// The point is divided by 1 + surplus. The surplus is only rounding error, so two terms give its logarithm.
+	logSum = splat64(0).IfElse(off.Greater(splat64(sumRounding64)), surplus.Mul(splat64(-0.5)).MulAdd(surplus, surplus))
+	return unlessOutside64(strict.And(off.GreaterEqual(splat64(1e-6))), powers.Sub(logSum.Mul(exponents))), logSum
+}
+
 func classify64(s *workspace[float64], takeZeros bool) {
 	vec.Leave()
 	cornerEnd := splat64(float64(s.cornerEnd))
@@ -383,30 +471,30 @@ func formulaBlock64(s *formulaWorkspace[float64]) {
 		var value, first, second, third, fourth simd.Float64s
 		switch s.formula {
 		case GammaLogPDF:
-			value, first = gammaLogPDF64(p, q, r)
+			value, first = gammaLogPDF64(p, q, r, s.slopes)
 		case BetaLogPDF:
-			value, first, second = betaLogPDF64(p, q, r)
+			value, first, second = betaLogPDF64(p, q, r, s.slopes)
 		case StudentLogPDF:
-			value, first = studentLogPDF64(p, q, r)
+			value, first = studentLogPDF64(p, q, r, s.slopes)
 		case PoissonLogPMF:
 			poissonLogPMF64(p, q).Store(s.out[0].From(i))
 			continue
 		case BinomialLogPMF:
 			value = binomialLogPMF64(p, q, r, t)
 		case NegativeBinomialLogPMF:
-			value, first = negativeBinomialLogPMF64(p, q, r, t)
+			value, first = negativeBinomialLogPMF64(p, q, r, t, s.slopes)
 		case BetaBinomialLogPMF:
-			value, first, second = betaBinomialLogPMF64(p, q, r, t)
+			value, first, second = betaBinomialLogPMF64(p, q, r, t, s.slopes)
 		case LogBeta:
-			value, first, second = logBeta64(p, q)
+			value, first, second = logBeta64(p, q, s.slopes)
 		case GammaEntropy:
-			value, first = gammaEntropy64(p, q)
+			value, first = gammaEntropy64(p, q, s.slopes)
 		case StudentEntropy:
-			value, first = studentEntropy64(p)
+			value, first = studentEntropy64(p, s.slopes)
 		case GammaKL:
-			value, first, second, third = gammaKL64(p, q, r, t)
+			value, first, second, third = gammaKL64(p, q, r, t, s.slopes)
 		case BetaKL:
-			value, first, second, third, fourth = betaKL64(p, q, r, t)
+			value, first, second, third, fourth = betaKL64(p, q, r, t, s.slopes)
 		}
 		value.Store(s.out[0].From(i))
 		first.Store(s.out[1].From(i))
@@ -416,7 +504,7 @@ func formulaBlock64(s *formulaWorkspace[float64]) {
 	}
 }
 
-func gammaLogPDF64(x, a, rate simd.Float64s) (value, byA simd.Float64s) {
+func gammaLogPDF64(x, a, rate simd.Float64s, _ bool) (value, byA simd.Float64s) {
 	zero, half := splat64(0), splat64(0.5)
 	excess := x.MulAdd(rate, a.Neg())
 	d, log := deviance64(a, x, rate, excess)
@@ -426,16 +514,24 @@ func gammaLogPDF64(x, a, rate simd.Float64s) (value, byA simd.Float64s) {
 	return unlessOutside64(outside, value), zero.IfElse(outside, log.Add(half.Div(a).Sub(slope)))
 }
 
-func betaLogPDF64(x, a, b simd.Float64s) (value, byA, byB simd.Float64s) {
+func betaLogPDF64(x, a, b simd.Float64s, slopes bool) (value, byA, byB simd.Float64s) {
+	// Shapes whose sum overflows are halved. That halves the deviances, and divides the greatest density by √2.
+	halved := a.Add(b).Greater(splat64(maxFloat64))
+	scale := splat64(0.5).IfElse(halved, splat64(1))
+	a, b = a.Mul(scale), b.Mul(scale)
 	zero, y, c := splat64(0), splat64(1).Sub(x), a.Add(b)
 	excess := b.MulAdd(x, a.Mul(y).Neg())
 	dA, logA := deviance64(a, x, c, excess)
 	dB, logB := deviance64(b, y, c, excess.Neg())
 	remainder, nu := betaRemainder64(a, b)
 	value = logPower64(a, dA, logA, excess).Add(logPower64(b, dB, logB, excess.Neg()))
+	value = value.MulAdd(splat64(2), splat64(math.Ln2/2)).IfElse(halved, value)
 	value = value.Add(logQuotient64(c, splat64(1/sqrtTau), nu.Sqrt()).Sub(remainder))
 	outside := x.Less(zero).Or(y.Less(zero))
-	byA, byB = logA.Add(digammaGapDrop64(a, b)), logB.Add(digammaGapDrop64(b, a))
+	byA, byB = logA, logB
+	if slopes {
+		byA, byB = digammaGapDrop64(a, b).MulAdd(scale, logA), digammaGapDrop64(b, a).MulAdd(scale, logB)
+	}
 	return ifPositive64(a.Min(b), unlessOutside64(outside, value)), zero.IfElse(outside, byA), zero.IfElse(outside, byB)
 }
 
@@ -445,7 +541,7 @@ func studentRemainder64(df simd.Float64s) (t, slope simd.Float64s) {
 	return whole.Sub(half.Add(half)), wholeSlope.Sub(halfSlope).Mul(splat64(2))
 }
 
-func studentLogPDF64(x, df, scale simd.Float64s) (value, byDF simd.Float64s) {
+func studentLogPDF64(x, df, scale simd.Float64s, _ bool) (value, byDF simd.Float64s) {
 	one, half := splat64(1), splat64(0.5)
 	normal, y := df.Greater(splat64(maxFloat64)), x.Div(scale)
 	df = splat64(normalFreedom).IfElse(normal, df)
@@ -494,7 +590,7 @@ func binomialLogPMF64(k, m, u, v simd.Float64s) simd.Float64s {
 	return unlessOutside64(k.Less(zero).Or(m.Less(zero)), zero.Sub(d).Sub(binomialRemainder64(k, m)))
 }
 
-func negativeBinomialLogPMF64(k, r, u, v simd.Float64s) (value, byR simd.Float64s) {
+func negativeBinomialLogPMF64(k, r, u, v simd.Float64s, _ bool) (value, byR simd.Float64s) {
 	zero, half, c := splat64(0), splat64(0.5), r.Add(k)
 	counted, outside := k.NotEqual(zero), k.Less(zero)
 	d, log := binomialDeviance64(r, k, u, v)
@@ -509,7 +605,7 @@ func negativeBinomialLogPMF64(k, r, u, v simd.Float64s) (value, byR simd.Float64
 	return unlessOutside64(outside, value), zero.IfElse(outside, log.Add(drop))
 }
 
-func betaBinomialLogPMF64(k, m, a, b simd.Float64s) (value, byA, byB simd.Float64s) {
+func betaBinomialLogPMF64(k, m, a, b simd.Float64s, slopes bool) (value, byA, byB simd.Float64s) {
 	zero, n, c, postA, postB := splat64(0), k.Add(m), a.Add(b), a.Add(k), b.Add(m)
 	total := postA.Add(postB)
 	p, q, excess := postA.Div(total), postB.Div(total), k.MulAdd(b, m.Mul(a).Neg()).Div(total)
@@ -522,7 +618,10 @@ func betaBinomialLogPMF64(k, m, a, b simd.Float64s) (value, byA, byB simd.Float6
 	value = logQuotient64(nu, splat64(1), postNu).MulAdd(splat64(0.5), posterior.Sub(prior))
 	value = value.Sub(binomialRemainder64(k, m)).Sub(dK.Add(dM).Add(dA.Add(dB)))
 	outside := k.Less(zero).Or(m.Less(zero))
-	byA, byB = logA.Add(betaBinomialGaps64(k, m, a, b)), logB.Add(betaBinomialGaps64(m, k, b, a))
+	byA, byB = logA, logB
+	if slopes {
+		byA, byB = logA.Add(betaBinomialGaps64(k, m, a, b)), logB.Add(betaBinomialGaps64(m, k, b, a))
+	}
 	return ifPositive64(a.Min(b), unlessOutside64(outside, value)), zero.IfElse(outside, byA), zero.IfElse(outside, byB)
 }
 
@@ -532,24 +631,31 @@ func betaBinomialGaps64(k, m, a, b simd.Float64s) simd.Float64s {
 	return digammaGapDrop64(a, step).Sub(digammaGapDrop64(a.Add(b.IfElse(less, k)), step.Add(m)))
 }
 
-func logBeta64(a, b simd.Float64s) (value, byA, byB simd.Float64s) {
+func logBeta64(a, b simd.Float64s, slopes bool) (value, byA, byB simd.Float64s) {
 	zero, one, c := splat64(0), splat64(1), a.Add(b)
 	_, logA := deviance64(a, c, one, b)
 	_, logB := deviance64(b, c, one, a)
 	remainder, nu := betaRemainder64(a, b)
 	value = remainder.Sub(logQuotient64(nu.Sqrt(), splat64(1/sqrtTau), one)).Sub(a.MulAdd(logA, b.Mul(logB)))
 	value = splat64(float64(inf)).IfElse(a.Min(b).Equal(zero).And(c.Greater(zero)), value)
-	return value, logA.Add(digammaGapDrop64(a, b)).Neg(), logB.Add(digammaGapDrop64(b, a)).Neg()
+	if slopes {
+		return value, logA.Add(digammaGapDrop64(a, b)).Neg(), logB.Add(digammaGapDrop64(b, a)).Neg()
+	}
+	return value, zero, zero
 }
 
-func gammaEntropy64(a, n simd.Float64s) (value, byA simd.Float64s) {
+func gammaEntropy64(a, n simd.Float64s, slopes bool) (value, byA simd.Float64s) {
 	half := splat64(0.5)
 	s, slope := stirlingRemainder64(a)
 	value = a.Sub(n).MulAdd(half.Div(a).Sub(slope), s.Add(splat64(halfLogTau)))
-	return ifPositive64(a, n.Sub(half).MulAdd(vmath.Log64(a), value)), n.Sub(a).MulAdd(trigammaGap64(a), n.Div(a))
+	value = ifPositive64(a, n.Sub(half).MulAdd(vmath.Log64(a), value))
+	if slopes {
+		return value, n.Sub(a).MulAdd(trigammaGap64(a), n.Div(a))
+	}
+	return value, value
 }
 
-func studentEntropy64(df simd.Float64s) (value, byDF simd.Float64s) {
+func studentEntropy64(df simd.Float64s, _ bool) (value, byDF simd.Float64s) {
 	half := splat64(0.5)
 	t, slope := studentRemainder64(df)
 	power, r := df.MulAdd(half, half), splat64(1).Div(df)
@@ -558,7 +664,7 @@ func studentEntropy64(df simd.Float64s) (value, byDF simd.Float64s) {
 	return ifPositive64(df, value), power.Mul(halfCurvature).Sub(r.Mul(half).Mul(r))
 }
 
-func gammaKL64(a, b, alpha, beta simd.Float64s) (value, byA, byAlpha, byLogRate simd.Float64s) {
+func gammaKL64(a, b, alpha, beta simd.Float64s, _ bool) (value, byA, byAlpha, byLogRate simd.Float64s) {
 	zero, one, half, rho, rise := splat64(0), splat64(1), splat64(0.5), beta.Div(b), alpha.Sub(a)
 	// The first form is exactly 0 for equal distributions, but cancels if ρ is small.
 	excess := beta.Sub(b).Div(b).MulAdd(a, rise.Neg()).IfElse(rho.Greater(half), a.MulAdd(rho, alpha.Neg()))
@@ -571,7 +677,7 @@ func gammaKL64(a, b, alpha, beta simd.Float64s) (value, byA, byAlpha, byLogRate 
 	return ifPositive64(a.Min(alpha).Min(b), value), excess.Div(a).Sub(rise.Mul(trigammaGap64(a))), byAlpha, excess
 }
 
-func betaKL64(a, b, alpha, beta simd.Float64s) (value, byA, byB, byAlpha, byBeta simd.Float64s) {
+func betaKL64(a, b, alpha, beta simd.Float64s, slopes bool) (value, byA, byB, byAlpha, byBeta simd.Float64s) {
 	half, c, riseA, riseB := splat64(0.5), a.Add(b), alpha.Sub(a), beta.Sub(b)
 	p, q, rho := a.Div(c), b.Div(c), alpha.Add(beta).Div(c)
 	excess := riseB.MulAdd(p, riseA.Mul(q).Neg()).IfElse(rho.Greater(half), beta.MulAdd(p, alpha.Mul(q).Neg()))
@@ -579,14 +685,18 @@ func betaKL64(a, b, alpha, beta simd.Float64s) (value, byA, byB, byAlpha, byBeta
 	dB, logB := deviance64(beta, b, rho, excess.Neg())
 	remainder, nu := betaRemainder64(a, b)
 	otherRemainder, otherNu := betaRemainder64(alpha, beta)
-	dropA, dropB, common := digammaGapDrop64(a, b), digammaGapDrop64(b, a), trigammaGap64(c)
+	dropA, dropB := digammaGapDrop64(a, b), digammaGapDrop64(b, a)
 	value = logQuotient64(nu, splat64(1), otherNu).MulAdd(half, otherRemainder.Sub(remainder))
 	value = riseA.MulAdd(dropA, riseB.MulAdd(dropB, value)).Add(dA.Add(dB))
-	value = splat64(0).IfElse(value.Less(splat64(0)), value)
-	byA = riseB.MulAdd(common, excess.Div(a)).Sub(riseA.Mul(trigammaGapDrop64(a, b)))
-	byB = riseA.MulAdd(common, excess.Div(b).Neg()).Sub(riseB.Mul(trigammaGapDrop64(b, a)))
-	byAlpha, byBeta = dropA.Sub(digammaGapDrop64(alpha, beta)).Sub(logA), dropB.Sub(digammaGapDrop64(beta, alpha)).Sub(logB)
-	return ifPositive64(a.Min(b).Min(alpha.Min(beta)), value), byA, byB, byAlpha, byBeta
+	value = ifPositive64(a.Min(b).Min(alpha.Min(beta)), splat64(0).IfElse(value.Less(splat64(0)), value))
+	if slopes {
+		common := trigammaGap64(c)
+		byA = riseB.MulAdd(common, excess.Div(a)).Sub(riseA.Mul(trigammaGapDrop64(a, b)))
+		byB = riseA.MulAdd(common, excess.Div(b).Neg()).Sub(riseB.Mul(trigammaGapDrop64(b, a)))
+		byAlpha, byBeta = dropA.Sub(digammaGapDrop64(alpha, beta)).Sub(logA), dropB.Sub(digammaGapDrop64(beta, alpha)).Sub(logB)
+		return value, byA, byB, byAlpha, byBeta
+	}
+	return value, value, value, value, value
 }
 
 func grad64(s *workspace[float64]) {

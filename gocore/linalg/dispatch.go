@@ -126,7 +126,7 @@ type kernel[Job any] = func(*Job, *scratch.Arena) parallel.Body
 func run[Job any](ctx context.Context, c *call, job *Job, scalar, packed32, packed64 kernel[Job]) error {
 	if c.packable() {
 		// A large batch gets longer chunks, so that two threads seldom take page faults on one huge page.
-		packs := parallel.Grain(c.work / 4)
+		packs := parallel.Grain(c.work / 2)
 		packs = min(max(c.count/packed.MaxLanes/(8*parallel.Threads()), packs), 64*packs)
 		return c.runParallel(ctx, c.count, packs*packed.MaxLanes, workerFor(job, c.single, packed32, packed64))
 	}
@@ -150,6 +150,14 @@ func (c *call) packIfMany() {
 	if c.count >= 2*packed.MaxLanes*parallel.Threads() {
 		c.maxOrder = packed.MaxPacked
 	}
+}
+
+// packedUpTo returns the greatest order at which [Eigh] and [SVD] pack a batch of real matrices.
+func packedUpTo(count int) int {
+	if count < packed.LeastBatch {
+		return packed.MaxOrder
+	}
+	return packed.MaxPacked
 }
 
 // blocked reports whether the blocked kernels should take the matrices, provided that they are square.

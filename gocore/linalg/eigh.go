@@ -14,5 +14,11 @@ func Eigh[T Scalar, R Real](ctx context.Context, w []R, v, a []T, read Triangle,
 	if len(v) > 0 {
 		job.V = result(&c, "v", v, n, n)
 	}
+	if c.real {
+		c.maxOrder = packedUpTo(count)
+	}
+	if c.blocked() {
+		return runBlocked(ctx, &c, job, count, packed.BlockedEighBody32, packed.BlockedEighBody64)
+	}
 	return run(ctx, &c, job, packed.EighBody64Scalar, packed.EighBody32, packed.EighBody64)
 }

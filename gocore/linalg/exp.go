@@ -18,7 +18,7 @@ import (
 func Exp[T Scalar](ctx context.Context, x, a []T, limit float64, count, n int) error {
 	c := newCall[T](count, n, n, 16)
 	job := &packed.Exp{A: input(&c, "a", a, n, n), X: result(&c, "x", x, n, n), Limit: limit}
-	return run(ctx, &c, job, packed.ExpBody64Scalar, packed.ExpBody32, packed.ExpBody64)
+	return runExp(ctx, &c, job)
 }
 
 // ExpFrechet overwrites x with the derivative of [Exp] at each matrix in a, in the direction of the
@@ -26,5 +26,18 @@ func Exp[T Scalar](ctx context.Context, x, a []T, limit float64, count, n int) e
 func ExpFrechet[T Scalar](ctx context.Context, x, a, e []T, limit float64, count, n int) error {
 	c := newCall[T](count, n, n, 48)
 	job := &packed.Exp{A: sharable(&c, "a", a, n, n), E: sharable(&c, "e", e, n, n), X: result(&c, "x", x, n, n), Limit: limit}
-	return run(ctx, &c, job, packed.ExpBody64Scalar, packed.ExpBody32, packed.ExpBody64)
+	return runExp(ctx, &c, job)
+}
+
+// runExp chooses the kernel. The packed one and the blocked one give the same bits.
+func runExp(ctx context.Context, c *call, job *packed.Exp) error {
+	if c.real && c.count <= packed.MaxUnblocked(c.single) {
+		c.maxOrder = packed.MaxLoneExp
+	} else if c.real {
+		c.maxOrder = packed.MaxPackedExp
+	}
+	if c.blocked() {
+		return runBlocked(ctx, c, job, c.count, packed.BlockedExpBody32, packed.BlockedExpBody64)
+	}
+	return run(ctx, c, job, packed.ExpBody64Scalar, packed.ExpBody32, packed.ExpBody64)
 }

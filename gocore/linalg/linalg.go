@@ -6,10 +6,11 @@
 // Matrices of up to 64 rows and columns are worked on one in each lane of a SIMD vector. In [QR], [SVD]
 // and [LeastSquares], one side may be up to 128, and separate vector kernels take any greater length.
 // [RawQR] and [Reflect] have vector kernels for any shape of up to 4,096 entries.
-// Real square matrices of 33 to 128 rows have blocked kernels in the solvers, [LU], [Cholesky] and the
-// determinants. Other matrices are factored by scalar code in float64, as are all in a build without
-// GOEXPERIMENT=simd. Either way, a matrix gets the same bits at any position in any batch, on any
-// number of threads.
+// Real square matrices of 33 to 128 rows have blocked kernels in the solvers, [LU], [Cholesky], the
+// determinants, [Eigh] and [Exp]. So do real matrices of up to 128×512, or 512×128, in [SVD]. Other matrices
+// are factored by scalar code in float64, as are all in a build without GOEXPERIMENT=simd. Either way, a matrix
+// gets the same bits at any position in a batch, on any number of threads. The size of the batch matters only
+// to [Eigh] and [SVD], which take the blocked kernels from order 33 on if there are fewer than six matrices.
 //
 // Every routine but [Matmul] and [Reflect] scales its input where it must, and so is backward stable at
 // any magnitude. If a routine needs a nonsingular matrix, a singular one gets NaN results, without

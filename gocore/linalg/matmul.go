@@ -28,7 +28,7 @@ func Matmul[T Scalar](ctx context.Context, c, a, b []T, p Products) error {
 	}
 	call.order = max(call.order, p.N)
 	call.addWork(p.M, p.K, p.N*job.C.Parts*job.C.Parts)
-	if call.real && call.packable() && vec.AVX2() {
+	if call.real && call.order <= packed.MaxRowwise && !call.empty && vec.AVX2() {
 		// As in the function run, long chunks keep two threads from taking page faults on one huge page.
 		grain := parallel.Grain(rowwise.Time(&job))
 		grain = min(max(p.Count/(8*parallel.Threads()), grain), 64*grain)

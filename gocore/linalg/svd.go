@@ -5,6 +5,7 @@ import (
 
 	"gophax/gocore/linalg/internal/packed"
 	"gophax/internal/check"
+	"gophax/internal/vec"
 )
 
 // SVD decomposes each m×n matrix in a as A = U diag(s) Vᴴ, with its k = min(m,n) singular values
@@ -20,6 +21,9 @@ func SVD[T Scalar, R Real](ctx context.Context, u []T, s []R, vt, a []T, full bo
 			uCols, vCols = m, n
 		}
 		job.U, job.Vt = result(&c, "u", u, m, uCols), result(&c, "vt", vt, vCols, n)
+	}
+	if k > packedUpTo(count) && k <= packed.MaxBlocked && max(m, n) <= packed.MaxBlockedHeight && c.real && vec.On() {
+		return runBlocked(ctx, &c, job, count, packed.BlockedSVDBody32, packed.BlockedSVDBody64)
 	}
 	return runTall(ctx, &c, job, &job.A, 0, packed.SVDBody64Scalar, packed.SVDBody32, packed.SVDBody64, packed.TallSVDBody32, packed.TallSVDBody64)
 }

@@ -86,6 +86,16 @@ func init() {
 	formula("t_entropy", gamma.StudentEntropy, "df", "ddf")
 	formula("gamma_kl", gamma.GammaKL, "a b alpha beta", "da dalpha dlog")
 	formula("beta_kl", gamma.BetaKL, "a b alpha beta", "da db dalpha dbeta")
+
+	// The arguments and results are the fields of [gamma.DirichletPoints]. s is 1 if the logs are wanted, and else 0.
+	register("dirichlet_log_ratio", "x:T(n,m) alpha:T(n) centre:T(n) -> y:T(m) log_sum:T(m) logs:T(s,n,m)", "strict:int", each(dirichletLogRatioKernels))
+}
+
+func dirichletLogRatio[T float](c *table.Call) error {
+	return gamma.DirichletLogRatio(c.Context, gamma.DirichletPoints[T]{
+		X: table.Data[T](c, "x"), Alpha: table.Data[T](c, "alpha"), Centre: table.Data[T](c, "centre"), Strict: c.Int("strict") != 0,
+		LogRatio: table.Data[T](c, "y"), LogSum: table.Data[T](c, "log_sum"), Logs: table.Data[T](c, "logs"),
+	})
 }
 
 func gammaSource[I unsigned](c *table.Call, indices []I) (source gamma.Source[I], err error) {

@@ -23,6 +23,11 @@ var normalDrawKernels = table.Kernels{
 	{table.U64, table.F64}: normalDraw[uint64, float64],
 }
 
+var dirichletLogRatioKernels = table.Kernels{
+	{table.F32}: dirichletLogRatio[float32],
+	{table.F64}: dirichletLogRatio[float64],
+}
+
 var firstCopiesKernels = table.Kernels{
 	{table.I32}: firstCopies[int32],
 	{table.I64}: firstCopies[int64],

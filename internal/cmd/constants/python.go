@@ -12,7 +12,8 @@ func python() []byte {
 
 	graph := read("gocore/graph")
 	out.numbers(read("internal/parallel"), "MaxThreads")
-	out.numbers(read("gocore/linalg/internal/packed"), "MaxOrder", "MaxPacked", "MaxBlocked", "MaxHeight", "MaxEntries")
+	out.numbers(read("gocore/linalg/internal/packed"), "MaxOrder", "MaxPacked", "MaxBlocked", "MaxHeight", "MaxEntries",
+		"MaxBlockedHeight", "MaxRowwise", "LeastBatch")
 	out.numbers(graph, "maxGraphSize")
 	out.numbers(read("capi/cuda"), "leastCapability", "leastDriver")
 	out.choices(graph, "Ties")

@@ -5,6 +5,7 @@ same arguments as its namesake in `jax.scipy.stats`.
 """
 
 import functools
+import sys
 from collections.abc import Callable
 
 import numpy as np
@@ -138,15 +139,20 @@ def _pairs(x: Array) -> tuple[Array, Array]:
     while half := x.shape[-1] // 2:
         lefts.append(x[..., :half])
         rights.append(x[..., half : 2 * half])
-        x = xp.concatenate([lefts[-1] + rights[-1], x[..., 2 * half :]], -1)
+        sums = lefts[-1] + rights[-1]
+        x = xp.concatenate([sums, x[..., -1:]], -1) if x.shape[-1] % 2 else sums
     return xp.concatenate(lefts, -1), xp.concatenate(rights, -1)
 
 
 def dirichlet_logpdf(x: Array, alpha: Array) -> Array:
-    """Return Σ (alpha - 1) ln x - ln B(alpha). A sum of x within rounding of 1 counts as 1.
+    """Return Σ (alpha - 1) ln x - ln B(alpha). A sum of x within rounding of 1 counts as 1."""
+    return _of_columns(x[..., None], alpha, strict=False)[..., 0]
 
-    It is computed as the log density at a centre near the mean, plus Σ (alpha - 1) ln(x / centre).
-    Near the centre, that sum's terms are far smaller than the textbook's, so few digits cancel. The
+
+def _of_columns(x: Array, alpha: Array, strict: bool) -> Array:
+    """Return the log density at each column of x. With `strict`, it is -inf off the simplex.
+
+    It is the log density at a centre near the mean, plus the logarithm of a ratio of densities. The
     costly first part depends only on alpha, so it is found once for all points with the same alpha.
     """
     xp, info = namespace(x, alpha), np.finfo(x.dtype)
@@ -154,17 +160,10 @@ def dirichlet_logpdf(x: Array, alpha: Array) -> Array:
     # XLA divides by way of a reciprocal, which must not be subnormal.
     centre = xp.where(centre.max(-1, keepdims=True, initial=1) > 2.0**100, centre / 16, centre)
     centre = xp.maximum(centre / centre.sum(-1, keepdims=True), 4 * info.tiny)
-    # If a share next to 1 is within rounding of the centre's, its ratio counts as exactly 1. A huge
-    # alpha would magnify that rounding.
-    ratios, rounding = x / centre, 8 * info.eps
-    ratios -= stop_gradient(xp.where((centre > 0.99) & (abs(ratios - 1) < rounding), ratios - 1, 0))
-    powers = (alpha - 1) * xp.log(xp.where((x == 0) & (alpha == 1), info.tiny / centre, ratios))
-    # The rounding of Σ x would be multiplied by Σ alpha, so x is scaled to the sum of the centre.
-    # That divides it by 1 + surplus. A point that is further off the simplex is not scaled.
-    surplus = stop_gradient((centre * (ratios - 1)).sum(-1))
-    surplus = xp.where(abs(x.sum(-1) - 1) > rounding, 0, surplus)
-    change = powers.sum(-1) - xp.log1p(surplus) * (alpha - 1).sum(-1)
-    return _by_shares(centre, alpha) + change
+    change = ops.dirichlet_log_ratio(x, alpha, centre, strict=strict, s=0)[0]
+    y = _by_shares(centre, alpha)[..., None] + change
+    # Outside the support, the gradient is 0.
+    return xp.where((change == -np.inf) & (y == y), -np.inf, y) if strict and xp is not np else y
 
 
 def _by_shares(x: Array, alpha: Array) -> Array:
@@ -181,12 +180,15 @@ def dirichlet_logpdf_by_columns(x: Array, alpha: Array) -> Array:
     """As in `jax.scipy.stats`: the components of x lie along its first axis, and the last of them
     may be left out."""
     xp = namespace(x, alpha)
-    x = xp.moveaxis(x, 0, -1)
-    if x.shape[-1] < len(alpha):
-        x = xp.concatenate([x, 1 - x.sum(-1, keepdims=True)], -1)
-    outside = (x <= 0).any(-1) | (abs(x.sum(-1) - 1) >= 1e-6)
-    y = dirichlet_logpdf(xp.where(outside[..., None], 1, x), alpha[(None,) * (x.ndim - 1)])
-    return xp.where(outside & (y == y), -np.inf, y)
+    if len(x) < len(alpha):
+        x = xp.concatenate([x, 1 - x.sum(0, keepdims=True)])
+    if xp is np:
+        return _of_columns(x.reshape(len(x), -1), alpha, strict=True).reshape(x.shape[1:])
+    # The op cannot split its columns over devices, so a sharded last axis becomes a batch axis.
+    alone = x.ndim == 1 or sys.modules["jax"].typeof(x).sharding.spec[-1]
+    columns = xp.moveaxis(x[..., None] if alone else x, 0, -2)
+    y = _of_columns(columns, alpha[(None,) * (columns.ndim - 2)], strict=True)
+    return y[..., 0] if alone else y
 
 
 def dirichlet_entropy(alpha: Array) -> Array:

@@ -17,7 +17,7 @@ from jax.interpreters import mlir
 from jax.scipy.special import digamma
 
 from gophax._core.arrays import Array
-from gophax._core.jax import defjvp, marks
+from gophax._core.jax import compat, defjvp, lowering, marks
 from gophax._core.jax.primitive import primitive_of
 from gophax._core.op import Op
 from gophax._gamma import _formulas
@@ -26,6 +26,9 @@ from gophax._gamma._rules import by_jacobian, chain, defchange, too_high
 
 _Arrays = Sequence[Array]
 _Function = Callable[..., Any]
+
+# The least numbers of points, and of their components in all, for the Dirichlet density's kernel.
+_LEAST_POINTS, _LEAST_COMPONENTS = 16, 4096
 
 # For each op: its name in `_formulas`, and the positions of the arguments that need its slopes.
 FORMULAS = {
@@ -47,7 +50,8 @@ FORMULAS = {
 @functools.partial(jax.jit, static_argnums=0, inline=True)
 def _formula(op: Op, *operands: Array) -> list[Array]:
     name = f"{FORMULAS[op][0]}{8 * operands[0].dtype.itemsize}"
-    results = jax.tree.leaves(getattr(_formulas, name)(*operands))
+    slopes_wanted = [True] if FORMULAS[op][1] else []
+    results = jax.tree.leaves(getattr(_formulas, name)(*operands, *slopes_wanted))
     return jnp.broadcast_arrays(*results, *operands)[: len(results)]
 
 
@@ -175,6 +179,53 @@ def _gamma_kl(a: Array, b: Array, alpha: Array, beta: Array, *slopes: Array) -> 
     # The shapes are a and alpha, and the rates b and beta. The last slope is by ln(beta/b).
     by_a, by_alpha, by_log_ratio = slopes
     return by_a, -by_log_ratio / b, by_alpha, by_log_ratio / beta
+
+
+def _dirichlet_in_xla(
+    x: Array, alpha: Array, centre: Array, *, strict: int, s: int, **_: Any
+) -> list[Array]:
+    """`dirichlet_log_ratio` in XLA's operations."""
+    terms, ratio = (
+        getattr(_formulas, f"dirichlet{part}{8 * x.dtype.itemsize}") for part in ("Terms", "Ratio")
+    )
+    x, shapes, centre = jnp.broadcast_arrays(x, alpha[..., None], centre[..., None])
+    logs, *parts = terms(x, shapes, centre, bool(strict))
+    exponents = (alpha - 1).sum(-1, keepdims=True)
+    results = ratio(*(part.sum(-2) for part in parts), exponents, bool(strict))
+    return [*results, logs[..., None, :, :][..., :s, :, :]]
+
+
+def _lower_dirichlet(platform: str | None, ctx: Any, *values: Any, **params: Any) -> Any:
+    """The kernel puts a point in each lane. So it runs only on many points, and on one CPU."""
+    n, m = ctx.avals_in[0].shape[-2:]
+    on_one_cpu = platform == "cpu" and not (compat.is_partitioned(ctx) or compat.is_for_export(ctx))
+    if on_one_cpu and m >= _LEAST_POINTS and n * m >= _LEAST_COMPONENTS:
+        return lowering.lower(ops.dirichlet_log_ratio.name, platform, ctx, *values, **params)
+    return mlir.lower_fun(_dirichlet_in_xla)(ctx, *values, **params)
+
+
+for _platform in (None, "cpu", "cuda"):
+    _rule = functools.partial(_lower_dirichlet, _platform)
+    mlir.register_lowering(
+        primitive_of(ops.dirichlet_log_ratio), _rule, platform=_platform, cacheable=False
+    )
+
+
+@defjvp(ops.dirichlet_log_ratio)
+def _dirichlet_jvp(primals: _Arrays, tangents: _Arrays, *, s: int, **params: Any) -> Any:
+    # y = Σ (alpha - 1) (logs - log_sum), and d logs = dx/x. The centre and log_sum are constants.
+    (x, alpha, _), (dx, dalpha, _) = primals, tangents
+    y, log_sum, logs = ops.dirichlet_log_ratio(*primals, s=int(s or dalpha is not None), **params)
+    outside, exponents = ((y == -np.inf) & bool(params["strict"]))[..., None, :], alpha[..., None] - 1
+    terms, dlogs = [], None
+    if dx is not None:
+        relative = dx / jnp.where(outside | ((x == 0) & (exponents == 0)), np.inf, x)
+        terms, dlogs = [exponents * relative], relative[..., None, :, :][..., :s, :, :]
+    if dalpha is not None:
+        by_alpha = jnp.where(outside, 0, logs[..., 0, :, :] - log_sum[..., None, :])
+        terms.append(by_alpha * dalpha[..., None])
+    dy = sum(terms[1:], terms[0]).sum(-2)
+    return (y, log_sum, logs[..., :s, :, :]), (dy, None, dlogs)
 
 
 def with_marginal_slopes(divergence: _Function) -> _Function:

@@ -89,7 +89,7 @@ def unlessOutside32(outside: Any, log: Any) -> Any:
     return jnp.where(outside, jnp.float32(-inf), log)
 
 
-def gammaLogPDF32(x: Any, a: Any, rate: Any) -> Any:
+def gammaLogPDF32(x: Any, a: Any, rate: Any, _3: Any) -> Any:
     zero, half = jnp.float32(0.0), jnp.float32(0.5)
     excess = x * rate + (-a)
     d, log = deviance32(a, x, rate, excess)
@@ -168,7 +168,7 @@ def unlessOutside64(outside: Any, log: Any) -> Any:
     return jnp.where(outside, jnp.float64(-inf), log)
 
 
-def gammaLogPDF64(x: Any, a: Any, rate: Any) -> Any:
+def gammaLogPDF64(x: Any, a: Any, rate: Any, _3: Any) -> Any:
     zero, half = jnp.float64(0.0), jnp.float64(0.5)
     excess = x * rate + (-a)
     d, log = deviance64(a, x, rate, excess)
@@ -215,16 +215,22 @@ def ifPositive32(x: Any, y: Any) -> Any:
     return jnp.where(x > jnp.float32(0.0), y, jnp.float32(nan))
 
 
-def betaLogPDF32(x: Any, a: Any, b: Any) -> Any:
+def betaLogPDF32(x: Any, a: Any, b: Any, slopes: Any) -> Any:
+    halved = (a + b) > jnp.float32(3.4028234663852886e+38)
+    scale = jnp.where(halved, jnp.float32(0.5), jnp.float32(1.0))
+    a, b = a * scale, b * scale
     zero, y, c = jnp.float32(0.0), jnp.float32(1.0) - x, a + b
     excess = b * x + (-(a * y))
     dA, logA = deviance32(a, x, c, excess)
     dB, logB = deviance32(b, y, c, -excess)
     remainder, nu = betaRemainder32(a, b)
     value = logPower32(a, dA, logA, excess) + logPower32(b, dB, logB, -excess)
+    value = jnp.where(halved, value * jnp.float32(2.0) + jnp.float32(0.3465735912322998), value)
     value = value + (logQuotient32(c, jnp.float32(0.3989422917366028), lax.sqrt(nu)) - remainder)
     outside = (x < zero) | (y < zero)
-    byA, byB = logA + digammaGapDrop32(a, b), logB + digammaGapDrop32(b, a)
+    byA, byB = logA, logB
+    if slopes:
+        byA, byB = digammaGapDrop32(a, b) * scale + logA, digammaGapDrop32(b, a) * scale + logB
     return ifPositive32(lax.min(a, b), unlessOutside32(outside, value)), jnp.where(outside, zero, byA), jnp.where(outside, zero, byB)
 
 
@@ -262,16 +268,22 @@ def ifPositive64(x: Any, y: Any) -> Any:
     return jnp.where(x > jnp.float64(0.0), y, jnp.float64(nan))
 
 
-def betaLogPDF64(x: Any, a: Any, b: Any) -> Any:
+def betaLogPDF64(x: Any, a: Any, b: Any, slopes: Any) -> Any:
+    halved = (a + b) > jnp.float64(1.7976931348623157e+308)
+    scale = jnp.where(halved, jnp.float64(0.5), jnp.float64(1.0))
+    a, b = a * scale, b * scale
     zero, y, c = jnp.float64(0.0), jnp.float64(1.0) - x, a + b
     excess = b * x + (-(a * y))
     dA, logA = deviance64(a, x, c, excess)
     dB, logB = deviance64(b, y, c, -excess)
     remainder, nu = betaRemainder64(a, b)
     value = logPower64(a, dA, logA, excess) + logPower64(b, dB, logB, -excess)
+    value = jnp.where(halved, value * jnp.float64(2.0) + jnp.float64(0.34657359027997264), value)
     value = value + (logQuotient64(c, jnp.float64(0.3989422804014327), lax.sqrt(nu)) - remainder)
     outside = (x < zero) | (y < zero)
-    byA, byB = logA + digammaGapDrop64(a, b), logB + digammaGapDrop64(b, a)
+    byA, byB = logA, logB
+    if slopes:
+        byA, byB = digammaGapDrop64(a, b) * scale + logA, digammaGapDrop64(b, a) * scale + logB
     return ifPositive64(lax.min(a, b), unlessOutside64(outside, value)), jnp.where(outside, zero, byA), jnp.where(outside, zero, byB)
 
 
@@ -281,7 +293,7 @@ def studentRemainder32(df: Any) -> Any:
     return whole - (half + half), (wholeSlope - halfSlope) * jnp.float32(2.0)
 
 
-def studentLogPDF32(x: Any, df: Any, scale: Any) -> Any:
+def studentLogPDF32(x: Any, df: Any, scale: Any, _3: Any) -> Any:
     one, half = jnp.float32(1.0), jnp.float32(0.5)
     normal, y = df > jnp.float32(3.4028234663852886e+38), x / scale
     df = jnp.where(normal, jnp.float32(1.0000000138484279e+24), df)
@@ -302,7 +314,7 @@ def studentRemainder64(df: Any) -> Any:
     return whole - (half + half), (wholeSlope - halfSlope) * jnp.float64(2.0)
 
 
-def studentLogPDF64(x: Any, df: Any, scale: Any) -> Any:
+def studentLogPDF64(x: Any, df: Any, scale: Any, _3: Any) -> Any:
     one, half = jnp.float64(1.0), jnp.float64(0.5)
     normal, y = df > jnp.float64(1.7976931348623157e+308), x / scale
     df = jnp.where(normal, jnp.float64(1e+24), df)
@@ -383,7 +395,7 @@ def binomialLogPMF64(k: Any, m: Any, u: Any, v: Any) -> Any:
     return unlessOutside64((k < zero) | (m < zero), (zero - d) - binomialRemainder64(k, m))
 
 
-def negativeBinomialLogPMF32(k: Any, r: Any, u: Any, v: Any) -> Any:
+def negativeBinomialLogPMF32(k: Any, r: Any, u: Any, v: Any, _4: Any) -> Any:
     zero, half, c = jnp.float32(0.0), jnp.float32(0.5), r + k
     counted, outside = k != zero, k < zero
     d, log = binomialDeviance32(r, k, u, v)
@@ -397,7 +409,7 @@ def negativeBinomialLogPMF32(k: Any, r: Any, u: Any, v: Any) -> Any:
     return unlessOutside32(outside, value), jnp.where(outside, zero, log + drop)
 
 
-def negativeBinomialLogPMF64(k: Any, r: Any, u: Any, v: Any) -> Any:
+def negativeBinomialLogPMF64(k: Any, r: Any, u: Any, v: Any, _4: Any) -> Any:
     zero, half, c = jnp.float64(0.0), jnp.float64(0.5), r + k
     counted, outside = k != zero, k < zero
     d, log = binomialDeviance64(r, k, u, v)
@@ -417,7 +429,7 @@ def betaBinomialGaps32(k: Any, m: Any, a: Any, b: Any) -> Any:
     return digammaGapDrop32(a, step) - digammaGapDrop32(a + jnp.where(less, b, k), step + m)
 
 
-def betaBinomialLogPMF32(k: Any, m: Any, a: Any, b: Any) -> Any:
+def betaBinomialLogPMF32(k: Any, m: Any, a: Any, b: Any, slopes: Any) -> Any:
     zero, n, c, postA, postB = jnp.float32(0.0), k + m, a + b, a + k, b + m
     total = postA + postB
     p, q, excess = postA / total, postB / total, (k * b + (-(m * a))) / total
@@ -430,7 +442,9 @@ def betaBinomialLogPMF32(k: Any, m: Any, a: Any, b: Any) -> Any:
     value = logQuotient32(nu, jnp.float32(1.0), postNu) * jnp.float32(0.5) + (posterior - prior)
     value = (value - binomialRemainder32(k, m)) - ((dK + dM) + (dA + dB))
     outside = (k < zero) | (m < zero)
-    byA, byB = logA + betaBinomialGaps32(k, m, a, b), logB + betaBinomialGaps32(m, k, b, a)
+    byA, byB = logA, logB
+    if slopes:
+        byA, byB = logA + betaBinomialGaps32(k, m, a, b), logB + betaBinomialGaps32(m, k, b, a)
     return ifPositive32(lax.min(a, b), unlessOutside32(outside, value)), jnp.where(outside, zero, byA), jnp.where(outside, zero, byB)
 
 
@@ -440,7 +454,7 @@ def betaBinomialGaps64(k: Any, m: Any, a: Any, b: Any) -> Any:
     return digammaGapDrop64(a, step) - digammaGapDrop64(a + jnp.where(less, b, k), step + m)
 
 
-def betaBinomialLogPMF64(k: Any, m: Any, a: Any, b: Any) -> Any:
+def betaBinomialLogPMF64(k: Any, m: Any, a: Any, b: Any, slopes: Any) -> Any:
     zero, n, c, postA, postB = jnp.float64(0.0), k + m, a + b, a + k, b + m
     total = postA + postB
     p, q, excess = postA / total, postB / total, (k * b + (-(m * a))) / total
@@ -453,28 +467,34 @@ def betaBinomialLogPMF64(k: Any, m: Any, a: Any, b: Any) -> Any:
     value = logQuotient64(nu, jnp.float64(1.0), postNu) * jnp.float64(0.5) + (posterior - prior)
     value = (value - binomialRemainder64(k, m)) - ((dK + dM) + (dA + dB))
     outside = (k < zero) | (m < zero)
-    byA, byB = logA + betaBinomialGaps64(k, m, a, b), logB + betaBinomialGaps64(m, k, b, a)
+    byA, byB = logA, logB
+    if slopes:
+        byA, byB = logA + betaBinomialGaps64(k, m, a, b), logB + betaBinomialGaps64(m, k, b, a)
     return ifPositive64(lax.min(a, b), unlessOutside64(outside, value)), jnp.where(outside, zero, byA), jnp.where(outside, zero, byB)
 
 
-def logBeta32(a: Any, b: Any) -> Any:
+def logBeta32(a: Any, b: Any, slopes: Any) -> Any:
     zero, one, c = jnp.float32(0.0), jnp.float32(1.0), a + b
     _, logA = deviance32(a, c, one, b)
     _, logB = deviance32(b, c, one, a)
     remainder, nu = betaRemainder32(a, b)
     value = (remainder - logQuotient32(lax.sqrt(nu), jnp.float32(0.3989422917366028), one)) - (a * logA + (b * logB))
     value = jnp.where((lax.min(a, b) == zero) & (c > zero), jnp.float32(inf), value)
-    return value, -(logA + digammaGapDrop32(a, b)), -(logB + digammaGapDrop32(b, a))
+    if slopes:
+        return value, -(logA + digammaGapDrop32(a, b)), -(logB + digammaGapDrop32(b, a))
+    return value, zero, zero
 
 
-def logBeta64(a: Any, b: Any) -> Any:
+def logBeta64(a: Any, b: Any, slopes: Any) -> Any:
     zero, one, c = jnp.float64(0.0), jnp.float64(1.0), a + b
     _, logA = deviance64(a, c, one, b)
     _, logB = deviance64(b, c, one, a)
     remainder, nu = betaRemainder64(a, b)
     value = (remainder - logQuotient64(lax.sqrt(nu), jnp.float64(0.3989422804014327), one)) - (a * logA + (b * logB))
     value = jnp.where((lax.min(a, b) == zero) & (c > zero), jnp.float64(inf), value)
-    return value, -(logA + digammaGapDrop64(a, b)), -(logB + digammaGapDrop64(b, a))
+    if slopes:
+        return value, -(logA + digammaGapDrop64(a, b)), -(logB + digammaGapDrop64(b, a))
+    return value, zero, zero
 
 
 def remainderCurvature32(a: Any) -> Any:
@@ -490,11 +510,14 @@ def trigammaGap32(a: Any) -> Any:
     return ((half / a) * (jnp.float32(1.0) / a)) + remainderCurvature32(a)
 
 
-def gammaEntropy32(a: Any, n: Any) -> Any:
+def gammaEntropy32(a: Any, n: Any, slopes: Any) -> Any:
     half = jnp.float32(0.5)
     s, slope = stirlingRemainder32(a)
     value = (a - n) * ((half / a) - slope) + (s + jnp.float32(0.9189385175704956))
-    return ifPositive32(a, (n - half) * lax.log(a) + value), (n - a) * trigammaGap32(a) + (n / a)
+    value = ifPositive32(a, (n - half) * lax.log(a) + value)
+    if slopes:
+        return value, (n - a) * trigammaGap32(a) + (n / a)
+    return value, value
 
 
 def remainderCurvature64(a: Any) -> Any:
@@ -510,14 +533,17 @@ def trigammaGap64(a: Any) -> Any:
     return ((half / a) * (jnp.float64(1.0) / a)) + remainderCurvature64(a)
 
 
-def gammaEntropy64(a: Any, n: Any) -> Any:
+def gammaEntropy64(a: Any, n: Any, slopes: Any) -> Any:
     half = jnp.float64(0.5)
     s, slope = stirlingRemainder64(a)
     value = (a - n) * ((half / a) - slope) + (s + jnp.float64(0.9189385332046728))
-    return ifPositive64(a, (n - half) * lax.log(a) + value), (n - a) * trigammaGap64(a) + (n / a)
+    value = ifPositive64(a, (n - half) * lax.log(a) + value)
+    if slopes:
+        return value, (n - a) * trigammaGap64(a) + (n / a)
+    return value, value
 
 
-def studentEntropy32(df: Any) -> Any:
+def studentEntropy32(df: Any, _1: Any) -> Any:
     half = jnp.float32(0.5)
     t, slope = studentRemainder32(df)
     power, r = df * half + half, jnp.float32(1.0) / df
@@ -526,7 +552,7 @@ def studentEntropy32(df: Any) -> Any:
     return ifPositive32(df, value), (power * halfCurvature) - ((r * half) * r)
 
 
-def studentEntropy64(df: Any) -> Any:
+def studentEntropy64(df: Any, _1: Any) -> Any:
     half = jnp.float64(0.5)
     t, slope = studentRemainder64(df)
     power, r = df * half + half, jnp.float64(1.0) / df
@@ -535,7 +561,7 @@ def studentEntropy64(df: Any) -> Any:
     return ifPositive64(df, value), (power * halfCurvature) - ((r * half) * r)
 
 
-def gammaKL32(a: Any, b: Any, alpha: Any, beta: Any) -> Any:
+def gammaKL32(a: Any, b: Any, alpha: Any, beta: Any, _4: Any) -> Any:
     zero, one, half, rho, rise = jnp.float32(0.0), jnp.float32(1.0), jnp.float32(0.5), beta / b, alpha - a
     excess = jnp.where(rho > half, ((beta - b) / b) * a + (-rise), a * rho + (-alpha))
     d, log = deviance32(alpha, a, rho, excess)
@@ -547,7 +573,7 @@ def gammaKL32(a: Any, b: Any, alpha: Any, beta: Any) -> Any:
     return ifPositive32(lax.min(lax.min(a, alpha), b), value), (excess / a) - (rise * trigammaGap32(a)), byAlpha, excess
 
 
-def gammaKL64(a: Any, b: Any, alpha: Any, beta: Any) -> Any:
+def gammaKL64(a: Any, b: Any, alpha: Any, beta: Any, _4: Any) -> Any:
     zero, one, half, rho, rise = jnp.float64(0.0), jnp.float64(1.0), jnp.float64(0.5), beta / b, alpha - a
     excess = jnp.where(rho > half, ((beta - b) / b) * a + (-rise), a * rho + (-alpha))
     d, log = deviance64(alpha, a, rho, excess)
@@ -571,7 +597,7 @@ def trigammaGapDrop32(a: Any, h: Any) -> Any:
     return (drop + jnp.where(small, (step / a) * (one / a), 0)) * r
 
 
-def betaKL32(a: Any, b: Any, alpha: Any, beta: Any) -> Any:
+def betaKL32(a: Any, b: Any, alpha: Any, beta: Any, slopes: Any) -> Any:
     half, c, riseA, riseB = jnp.float32(0.5), a + b, alpha - a, beta - b
     p, q, rho = a / c, b / c, (alpha + beta) / c
     excess = jnp.where(rho > half, riseB * p + (-(riseA * q)), beta * p + (-(alpha * q)))
@@ -579,14 +605,17 @@ def betaKL32(a: Any, b: Any, alpha: Any, beta: Any) -> Any:
     dB, logB = deviance32(beta, b, rho, -excess)
     remainder, nu = betaRemainder32(a, b)
     otherRemainder, otherNu = betaRemainder32(alpha, beta)
-    dropA, dropB, common = digammaGapDrop32(a, b), digammaGapDrop32(b, a), trigammaGap32(c)
+    dropA, dropB = digammaGapDrop32(a, b), digammaGapDrop32(b, a)
     value = logQuotient32(nu, jnp.float32(1.0), otherNu) * half + (otherRemainder - remainder)
     value = (riseA * dropA + (riseB * dropB + value)) + (dA + dB)
-    value = jnp.where(value < jnp.float32(0.0), jnp.float32(0.0), value)
-    byA = (riseB * common + (excess / a)) - (riseA * trigammaGapDrop32(a, b))
-    byB = (riseA * common + (-(excess / b))) - (riseB * trigammaGapDrop32(b, a))
-    byAlpha, byBeta = (dropA - digammaGapDrop32(alpha, beta)) - logA, (dropB - digammaGapDrop32(beta, alpha)) - logB
-    return ifPositive32(lax.min(lax.min(a, b), lax.min(alpha, beta)), value), byA, byB, byAlpha, byBeta
+    value = ifPositive32(lax.min(lax.min(a, b), lax.min(alpha, beta)), jnp.where(value < jnp.float32(0.0), jnp.float32(0.0), value))
+    if slopes:
+        common = trigammaGap32(c)
+        byA = (riseB * common + (excess / a)) - (riseA * trigammaGapDrop32(a, b))
+        byB = (riseA * common + (-(excess / b))) - (riseB * trigammaGapDrop32(b, a))
+        byAlpha, byBeta = (dropA - digammaGapDrop32(alpha, beta)) - logA, (dropB - digammaGapDrop32(beta, alpha)) - logB
+        return value, byA, byB, byAlpha, byBeta
+    return value, value, value, value, value
 
 
 def trigammaGapDrop64(a: Any, h: Any) -> Any:
@@ -601,7 +630,7 @@ def trigammaGapDrop64(a: Any, h: Any) -> Any:
     return (drop + jnp.where(small, (step / a) * (one / a), 0)) * r
 
 
-def betaKL64(a: Any, b: Any, alpha: Any, beta: Any) -> Any:
+def betaKL64(a: Any, b: Any, alpha: Any, beta: Any, slopes: Any) -> Any:
     half, c, riseA, riseB = jnp.float64(0.5), a + b, alpha - a, beta - b
     p, q, rho = a / c, b / c, (alpha + beta) / c
     excess = jnp.where(rho > half, riseB * p + (-(riseA * q)), beta * p + (-(alpha * q)))
@@ -609,11 +638,46 @@ def betaKL64(a: Any, b: Any, alpha: Any, beta: Any) -> Any:
     dB, logB = deviance64(beta, b, rho, -excess)
     remainder, nu = betaRemainder64(a, b)
     otherRemainder, otherNu = betaRemainder64(alpha, beta)
-    dropA, dropB, common = digammaGapDrop64(a, b), digammaGapDrop64(b, a), trigammaGap64(c)
+    dropA, dropB = digammaGapDrop64(a, b), digammaGapDrop64(b, a)
     value = logQuotient64(nu, jnp.float64(1.0), otherNu) * half + (otherRemainder - remainder)
     value = (riseA * dropA + (riseB * dropB + value)) + (dA + dB)
-    value = jnp.where(value < jnp.float64(0.0), jnp.float64(0.0), value)
-    byA = (riseB * common + (excess / a)) - (riseA * trigammaGapDrop64(a, b))
-    byB = (riseA * common + (-(excess / b))) - (riseB * trigammaGapDrop64(b, a))
-    byAlpha, byBeta = (dropA - digammaGapDrop64(alpha, beta)) - logA, (dropB - digammaGapDrop64(beta, alpha)) - logB
-    return ifPositive64(lax.min(lax.min(a, b), lax.min(alpha, beta)), value), byA, byB, byAlpha, byBeta
+    value = ifPositive64(lax.min(lax.min(a, b), lax.min(alpha, beta)), jnp.where(value < jnp.float64(0.0), jnp.float64(0.0), value))
+    if slopes:
+        common = trigammaGap64(c)
+        byA = (riseB * common + (excess / a)) - (riseA * trigammaGapDrop64(a, b))
+        byB = (riseA * common + (-(excess / b))) - (riseB * trigammaGapDrop64(b, a))
+        byAlpha, byBeta = (dropA - digammaGapDrop64(alpha, beta)) - logA, (dropB - digammaGapDrop64(beta, alpha)) - logB
+        return value, byA, byB, byAlpha, byBeta
+    return value, value, value, value, value
+
+
+def dirichletTerms32(x: Any, alpha: Any, centre: Any, strict: Any) -> Any:
+    zero, one, least = jnp.float32(0.0), jnp.float32(1.0), jnp.float32(1.1754943508222875e-38)
+    ratio = jnp.where((x == zero) & (alpha == one), least, x) / centre
+    ratio = jnp.where((centre > jnp.float32(0.9900000095367432)) & (abs(ratio - one) < jnp.float32(9.5367431640625e-07)), one, ratio)
+    log = lax.log(ratio)
+    if True:
+        log = lax.log(ratio)
+    return log, (alpha - one) * log, centre * (ratio - one), jnp.where(strict & (x <= zero), jnp.float32(inf), x)
+
+
+def dirichletTerms64(x: Any, alpha: Any, centre: Any, strict: Any) -> Any:
+    zero, one, least = jnp.float64(0.0), jnp.float64(1.0), jnp.float64(2.2250738585072014e-308)
+    ratio = jnp.where((x == zero) & (alpha == one), least, x) / centre
+    ratio = jnp.where((centre > jnp.float64(0.99)) & (abs(ratio - one) < jnp.float64(1.7763568394002505e-15)), one, ratio)
+    log = lax.log(ratio)
+    if True:
+        log = lax.log(ratio)
+    return log, (alpha - one) * log, centre * (ratio - one), jnp.where(strict & (x <= zero), jnp.float64(inf), x)
+
+
+def dirichletRatio32(powers: Any, surplus: Any, total: Any, exponents: Any, strict: Any) -> Any:
+    off = abs(total - jnp.float32(1.0))
+    logSum = jnp.where(off > jnp.float32(9.5367431640625e-07), jnp.float32(0.0), (surplus * jnp.float32(-0.5)) * surplus + surplus)
+    return unlessOutside32(strict & (off >= jnp.float32(9.999999974752427e-07)), powers - (logSum * exponents)), logSum
+
+
+def dirichletRatio64(powers: Any, surplus: Any, total: Any, exponents: Any, strict: Any) -> Any:
+    off = abs(total - jnp.float64(1.0))
+    logSum = jnp.where(off > jnp.float64(1.7763568394002505e-15), jnp.float64(0.0), (surplus * jnp.float64(-0.5)) * surplus + surplus)
+    return unlessOutside64(strict & (off >= jnp.float64(1e-06)), powers - (logSum * exponents)), logSum

@@ -1,4 +1,4 @@
-"""The gamma family's ops. All are elementwise."""
+"""The gamma family's ops. All but `dirichlet_log_ratio` are elementwise."""
 
 import functools
 
@@ -57,6 +57,8 @@ binom_logpmf, nbinom_logpmf = _density("binom_logpmf"), _density("nbinom_logpmf"
 betabinom_logpmf, betaln = _density("betabinom_logpmf"), _density("betaln")
 gamma_entropy, t_entropy = _density("gamma_entropy"), _density("t_entropy")
 gamma_kl, beta_kl = _density("gamma_kl"), _density("beta_kl")
+
+dirichlet_log_ratio = _density("dirichlet_log_ratio")
 
 
 def variates(key: Array, index: Array, a: Array, stream: int, form: int) -> Array:

@@ -184,8 +184,8 @@ def reflect(h: Array, taus: Array, b: Array, *, left: bool, transpose: bool) -> 
 
 
 def signed_eigh(a: Array, UPLO: str | None = None, symmetrize_input: bool = True) -> Any:
-    w, v = linalg.eigh(a, UPLO, symmetrize_input)  # which fixes the signs if `needs_batch`
-    return w, v if _ops.eigh.needs_batch(a) else v * _signs.of_columns(v)
+    w, v = linalg.eigh(a, UPLO, symmetrize_input)  # which fixes signs that depend on the batch
+    return w, v if _signs.depend_on_batch(a) else v * _signs.of_columns(v)
 
 
 def _require_default_method(subset_by_index: Any, algorithm: Any = None, **_: Any) -> None:
@@ -206,8 +206,8 @@ def svd(a: Array, *, full_matrices: bool, compute_uv: bool, **params: Any) -> An
         return linalg.svd(a, compute_uv=False)
     u, s, vh = linalg.svd(a, full_matrices)
     # If the kernel pays even for one matrix, LAPACK never runs, and the signs need no fixing.
-    # If `needs_batch`, then `linalg.svd` has fixed them already.
-    if choice.threshold("svd", a.dtype, work("svd", a).form) > 1 and not _ops.svd.needs_batch(a):
+    # If they depend on the batch, then `linalg.svd` has fixed them already.
+    if choice.threshold("svd", a.dtype, work("svd", a).form) > 1 and not _signs.depend_on_batch(a):
         u, vh = _signs.signed_svd(u, vh)
     return s, u, vh
 

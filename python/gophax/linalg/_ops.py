@@ -7,6 +7,7 @@ import numpy as np
 
 from gophax._core import library
 from gophax._core.arrays import Array, is_jax, staged
+from gophax._core.constants import MAX_ROWWISE
 from gophax._core.op import Op
 from gophax.linalg import _exponential, _lapack
 from gophax.linalg import _matrices as mx
@@ -15,6 +16,7 @@ from gophax.linalg._routine import (
     Fallback,
     Routine,
     fits_blocked,
+    fits_blocked_svd,
     fits_packed,
     fits_packed_qr,
     fits_packed_svd,
@@ -35,31 +37,31 @@ def _declare_with_complex(name: str, fallback: Fallback, **coverage: Any) -> Rou
     return _declare(name, name, fallback, complex_op=complex_op, **coverage)
 
 
-_ELIMINATION: dict[str, Any] = {"on_cpu": fits_blocked, "in_batches": fits_packed}
+_BLOCKED: dict[str, Any] = {"on_cpu": fits_blocked, "in_batches": fits_packed}
 
-solve = _declare("solve", "solve", _lapack.solve, takes_complex=True, **_ELIMINATION)
-lu_solve = _declare("lu_solve", "lu_solve", _lapack.lu_solve, takes_complex=True, **_ELIMINATION)
-inv = _declare("inv", "inv", _lapack.inv, takes_complex=True, **_ELIMINATION)
+solve = _declare("solve", "solve", _lapack.solve, takes_complex=True, **_BLOCKED)
+lu_solve = _declare("lu_solve", "lu_solve", _lapack.lu_solve, takes_complex=True, **_BLOCKED)
+inv = _declare("inv", "inv", _lapack.inv, takes_complex=True, **_BLOCKED)
 
-cholesky = _declare("cholesky", "cholesky", _lapack.cholesky, takes_complex=True, **_ELIMINATION)
-lu = _declare("lu", "lu_factor", _lapack.lu, **_ELIMINATION)
-det = _declare("det", "det", _lapack.det, **_ELIMINATION)
-slogdet = _declare_with_complex("slogdet", _lapack.slogdet, **_ELIMINATION)
+cholesky = _declare("cholesky", "cholesky", _lapack.cholesky, takes_complex=True, **_BLOCKED)
+lu = _declare("lu", "lu_factor", _lapack.lu, **_BLOCKED)
+det = _declare("det", "det", _lapack.det, **_BLOCKED)
+slogdet = _declare_with_complex("slogdet", _lapack.slogdet, **_BLOCKED)
 cofactors = _declare(
     "cofactors", "det", functools.partial(_lapack.cofactors, det, inv), on_cpu=is_small
 )
 qr = _declare("qr", "qr", _lapack.qr, on_cpu=fits_tall, in_batches=fits_packed_qr)
 
-eigh = _declare_with_complex("eigh", _lapack.eigh, on_cpu=is_small, in_batches=fits_packed)
-svd = _declare_with_complex("svd", _lapack.svd, on_cpu=fits_tall, in_batches=fits_packed_svd)
+eigh = _declare_with_complex("eigh", _lapack.eigh, **_BLOCKED)
+svd = _declare_with_complex("svd", _lapack.svd, on_cpu=fits_blocked_svd, in_batches=fits_packed_svd)
 polar = _declare("polar", "polar", functools.partial(_lapack.polar, svd), on_cpu=is_small)
 cond = _declare("cond", "svd", functools.partial(_lapack.cond, svd))  # only for `install()`
 lstsq = _declare_with_complex(
     "lstsq", functools.partial(_lapack.lstsq, svd), on_cpu=fits_tall, any_columns=False
 )
 
-expm = _declare("expm", "expm", _exponential.expm, takes_complex=True)
-expm_frechet = _declare("expm_frechet", "expm", _exponential.expm_frechet, takes_complex=True)
+expm = _declare("expm", "expm", _exponential.expm, takes_complex=True, on_cpu=fits_blocked)
+expm_frechet = _declare("expm_frechet", "expm", _exponential.expm_frechet, takes_complex=True, on_cpu=fits_blocked)
 
 # `condition` gives solve_ex its rcond. NumPy and JAX lack it, so large matrices run scalar code.
 condition = Op("condition", "linalg.solve_ex", RULES)
@@ -74,7 +76,7 @@ def multiply(a: Array, b: Array, transpose_a: bool = False, transpose_b: bool = 
     # Beyond MAX_ORDER, the kernel beats XLA only on real numbers and with AVX2 or AVX-512. It may
     # be slower than NumPy there, so it takes only JAX arrays.
     larger = is_jax(a, b) and not mx.is_complex(a) and library.vector_bits() >= 256
-    fits = fits_packed if larger else is_small
+    fits = functools.partial(fits_packed, limit=MAX_ROWWISE) if larger else is_small
     if not (fits(a) and fits(b) and on_vector_cpu(a if is_jax(a) else b)):
         return mx.matmul(a, b, transpose_a, transpose_b)
     m, n = a.shape[-1 if transpose_a else -2], b.shape[-2 if transpose_b else -1]

@@ -15,17 +15,13 @@ import numpy as np
 
 from gophax._core import host, library
 from gophax._core.arrays import Array, is_jax
-from gophax._core.constants import MAX_BLOCKED, MAX_HEIGHT, MAX_ORDER, MAX_PACKED
+from gophax._core.constants import LEAST_BATCH, MAX_BLOCKED, MAX_BLOCKED_HEIGHT, MAX_HEIGHT, MAX_ORDER, MAX_PACKED
 from gophax._core.op import Op
 from gophax.linalg._matrices import is_complex, real_type
 
 Fallback = Callable[..., tuple[Array, ...]]
 
 RULES = "gophax.linalg._rules"
-
-# Beyond MAX_ORDER, a pack takes as long as LAPACK does for two to six matrices, however few of its
-# lanes are in use. So a smaller batch than this goes to LAPACK.
-LEAST_BATCH = 6
 
 # The fallbacks that use their op's JVP rule instead of JAX's, by op name. See _rules/fallbacks.py.
 differentiable: dict[str, Fallback] = {}
@@ -37,9 +33,9 @@ def is_small(a: Array) -> bool:
     return shape[-1] <= MAX_ORDER and shape[-2] <= MAX_ORDER
 
 
-def fits_packed(a: Array) -> bool:
-    """Whether the matrices are of a size that a CPU can pack, with one in each lane."""
-    return all(isinstance(n, int) and n <= MAX_PACKED for n in a.shape[-2:])
+def fits_packed(a: Array, limit: int = MAX_PACKED) -> bool:
+    """Whether both sides are within the limit. By default, that is the most that a CPU packs."""
+    return all(isinstance(n, int) and n <= limit for n in a.shape[-2:])
 
 
 def fits_tall(a: Array, limit: int = MAX_ORDER) -> bool:
@@ -62,6 +58,11 @@ def fits_blocked(a: Array) -> bool:
     """Whether the matrices are small, or of a size and type that the blocked kernels take."""
     m, n = a.shape[-2:]
     return is_small(a) or (m == n <= MAX_BLOCKED and not is_complex(a))
+
+
+def fits_blocked_svd(a: Array) -> bool:
+    blocked = fits_tall(a, MAX_BLOCKED) and fits_packed(a, MAX_BLOCKED_HEIGHT) and not is_complex(a)
+    return blocked or fits_tall(a)
 
 
 def on_vector_cpu(a: Array) -> bool:

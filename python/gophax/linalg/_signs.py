@@ -1,4 +1,4 @@
-"""Gives eigenvectors and singular vectors the same signs, whether a kernel or LAPACK found them."""
+"""Gives eigenvectors and singular vectors the same signs, whichever code found them."""
 
 import sys
 
@@ -6,6 +6,12 @@ import numpy as np
 
 from gophax._core.arrays import Array, is_jax, namespace
 from gophax.linalg import _matrices as mx
+from gophax.linalg._routine import fits_packed_svd, fits_tall
+
+
+def depend_on_batch(a: Array) -> bool:
+    """Whether the size of the batch decides which code finds the vectors of these matrices."""
+    return fits_packed_svd(a) and not fits_tall(a)
 
 
 def of_columns(vectors: Array, phases: bool = False) -> Array:

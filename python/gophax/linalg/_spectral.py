@@ -37,7 +37,7 @@ def eigh(a: Any, UPLO: str | None = None, symmetrize_input: bool | None = None) 
 
 def _eigh(a: Array, triangle: int, vectors: bool) -> tuple[Array, Array]:
     w, v = _ops.eigh(a, triangle=triangle, j=a.shape[-1] if vectors else 0)
-    if vectors and _ops.eigh.needs_batch(a):  # so that no sign depends on the size of the batch
+    if vectors and _signs.depend_on_batch(a):
         v *= _signs.of_columns(v)
     return w, v
 
@@ -80,7 +80,7 @@ def svd(
         i, j = (0, 0) if not compute_uv else (m, n) if full_matrices else (k, k)
         u, s, vh = _ops.svd(a, i=i, k=k, j=j)
         # With a symbolic side, the kernel always runs, so the signs cannot depend on the batch.
-        if compute_uv and _ops.svd.needs_batch(a) and isinstance(m * n, int):
+        if compute_uv and _signs.depend_on_batch(a) and isinstance(m * n, int):
             u, vh = _signs.signed_svd(u, vh)
     if subset_by_index is not None and tuple(subset_by_index) != (0, k):
         lo, hi = subset_by_index

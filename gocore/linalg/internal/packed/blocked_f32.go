@@ -227,10 +227,7 @@ func (s *blocked32) eliminateBlock(block int) {
 		pivot, u := column.splat(row, 0), *a.at(row, 0)
 		*column.word(row, 0) = *column.word(k, 0)
 		s.order[k], s.order[row], s.pivots[k] = s.order[row], s.order[k], uint8(row)
-		p, q := s.a.at(k, 0), s.a.at(row, 0)
-		for rest := s.blocks; rest > 0; rest-- {
-			*p, *q, p, q = *q, *p, step32(p, a.across), step32(q, a.across)
-		}
+		s.a.swapRows(k, row, s.blocks)
 		divisor := one.IfElse(pivot.Equal(zero), pivot)
 		for j := block; j < s.blocks; j++ {
 			*s.column.at(j, 0) = s.column.at(j, 0).Div(divisor)
@@ -273,7 +270,7 @@ func (s *blocked32) transpose(to *pack32) {
 	}
 }
 
-// symmetrise leaves in the upper triangle the negative of the symmetric matrix that was loaded.
+// symmetrise leaves the negative of the symmetric matrix that was loaded.
 func (s *blocked32) symmetrise(read batch.Triangle, mirror *pack32) {
 	s.transpose(mirror)
 	half, weight := splat32(-0.5), splat32(-1)
@@ -282,11 +279,13 @@ func (s *blocked32) symmetrise(read batch.Triangle, mirror *pack32) {
 	}
 	for i := range s.n {
 		block, own := diagonalOf32(i)
-		p, q, w := s.a.at(i, block), mirror.at(i, block), half.IfElse(ordinalsIn32(0).Equal(own), weight)
-		for rest := s.blocks - block; rest > 0; rest-- {
-			*p, w = p.Add(*q).Mul(w), weight
+		p, q := s.a.at(i, 0), mirror.at(i, 0)
+		onDiagonal := s.a.at(i, block).Add(*mirror.at(i, block)).Mul(half.IfElse(ordinalsIn32(0).Equal(own), weight))
+		for rest := s.blocks; rest > 0; rest-- {
+			*p = p.Add(*q).Mul(weight)
 			p, q = step32(p, mirror.across), step32(q, mirror.across)
 		}
+		*s.a.at(i, block) = onDiagonal
 	}
 }
 

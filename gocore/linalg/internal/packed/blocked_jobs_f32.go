@@ -203,17 +203,7 @@ func BlockedConditionBody32(job *Condition, mem *scratch.Arena) parallel.Body {
 			storeNumber32(rcond, splat32(nan32))
 			return
 		}
-		whole := &s.square.a
-		if job.Structure == batch.PositiveDefinite { // symmetrise has left only the upper triangle
-			whole = &s.mirror
-			s.square.a.whole().keepPanelTriangle(s.n, batch.Upper)
-			s.square.transpose(whole)
-			for k := range s.n {
-				*whole.scalars().word(k, k) = 0
-				whole.from(k, 0).t().addOuter(s.square.a.from(k, 0).t(), view32{&one, 0, 0}, s.square.blocks, 1)
-			}
-		}
-		norm := maxLanes32(whole.whole().columnNorm(s.n, s.square.blocks, zero))
+		norm := maxLanes32(s.square.a.whole().columnNorm(s.n, s.square.blocks, zero))
 		s.factor(i)
 		job.Info[i] = int32(s.info)
 		for j := 0; j < s.n; j += s.strip.cols * lanes32() {

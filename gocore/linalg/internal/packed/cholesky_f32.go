@@ -24,11 +24,11 @@ func (p *pack32) factorCholesky() (info simd.Float32s) {
 	order := one
 	for k := range n {
 		column, left := a.from(k, k), a.from(k, 0)
-		column.addInOrder(left, a.from(0, k), n-k, k)
-		if p.parts == 2 {
-			column.addProduct(minusOne, left.imag(), left.imag().t(), n-k, k)
-			column.imag().addProduct(minusOne, left.imag(), left.t(), n-k, k)
-			column.imag().addProduct(one, left, left.imag().t(), n-k, k)
+		if p.parts == 1 {
+			column.addInOrder(left, a.from(0, k), n-k, k)
+		} else { // The column is conjugated here, and again by the division below.
+			column.imag().t().scale(1, n-k, minusOne)
+			column.addProductOf(2, true, minusOne, left, left.t(), n-k, k)
 		}
 		positive := column.first.Greater(zero)
 		info = info.IfElse(positive.Or(info.Greater(zero)), order)
@@ -41,18 +41,19 @@ func (p *pack32) factorCholesky() (info simd.Float32s) {
 		}
 		if p.parts == 2 {
 			*column.imag().first = zero
-			column.imag().from(1, 0).divide(n-k-1, root)
+			column.imag().from(1, 0).divide(n-k-1, root.Neg())
 		}
 		order = order.Add(one)
 	}
 	return info
 }
 
-// divide divides a column of n entries by d.
+// divide divides a column of n entries by d, and turns -0 into 0.
 func (a view32) divide(n int, d simd.Float32s) {
+	var zero simd.Float32s
 	p := a.first
 	for rest := n; rest > 0; rest-- {
-		*p = p.Div(d)
+		*p = p.Div(d).Add(zero)
 		p = step32(p, a.down)
 	}
 }

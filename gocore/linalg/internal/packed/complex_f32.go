@@ -36,16 +36,21 @@ func (y view32) addProductOf(parts int, conjugate bool, sign simd.Float32s, b, x
 	if conjugate {
 		twisted = sign.Neg()
 	}
-	for i := range m {
-		var rr, ri, ir, ii simd.Float32s
-		p, q := b.at(i, 0), x.first
+	// Two rows are summed at once. If m is odd, the last row is taken twice, and stored with the same value.
+	for i := 0; i < m; i += 2 {
+		var rr, ri, ir, ii, rr2, ri2, ir2, ii2 simd.Float32s
+		second := min(i+1, m-1)
+		p, q, below := b.at(i, 0), x.first, (second-i)*b.down
 		for rest := n; rest > 0; rest-- {
 			c, d, u, v := *p, *step32(p, next), *q, *step32(q, next)
 			rr, ri, ir, ii = c.MulAdd(u, rr), v.MulAdd(c, ri), u.MulAdd(d, ir), d.MulAdd(v, ii)
+			c, d = *step32(p, below), *step32(p, below+next)
+			rr2, ri2, ir2, ii2 = c.MulAdd(u, rr2), v.MulAdd(c, ri2), u.MulAdd(d, ir2), d.MulAdd(v, ii2)
 			p, q = step32(p, b.across), step32(q, x.down)
 		}
-		re, im := y.at(i, 0), y.imag().at(i, 0)
-		*re, *im = rr.MulAdd(sign, *re).Sub(ii.Mul(twisted)), ir.MulAdd(twisted, ri.MulAdd(sign, *im))
+		re, im, re2, im2 := y.at(i, 0), y.imag().at(i, 0), y.at(second, 0), y.imag().at(second, 0)
+		*re, *im, *re2, *im2 = rr.MulAdd(sign, *re).Sub(ii.Mul(twisted)), ir.MulAdd(twisted, ri.MulAdd(sign, *im)),
+			rr2.MulAdd(sign, *re2).Sub(ii2.Mul(twisted)), ir2.MulAdd(twisted, ri2.MulAdd(sign, *im2))
 	}
 }
 

@@ -367,9 +367,11 @@ func (p *pack32) scaleIntoRange() (scale simd.Float32s, nonFinite simd.Mask32s) 
 
 // normalise scales a matrix so that its entries can be squared, and returns the scale. A matrix that is
 // not finite becomes zero, and its scale is NaN.
-func (p *pack32) normalise() simd.Float32s {
+func (p *pack32) normalise() simd.Float32s { return p.normaliseBy(p.magnitude()) }
+
+// normaliseBy is normalise for a matrix whose magnitude is known.
+func (p *pack32) normaliseBy(magnitude simd.Float32s) simd.Float32s {
 	var zero simd.Float32s
-	magnitude := p.magnitude()
 	scale := magnitude.MulAdd(zero, unitScale32(magnitude.Mul(splat32(1/normalised32))))
 	for i, x := range p.cells {
 		p.cells[i] = x.Mul(scale).Masked(scale.Equal(scale))

@@ -13,7 +13,7 @@
 // There are four more kinds of kernel:
 //
 //   - An unblocked kernel takes one small matrix at a time, with vectors along its rows.
-//   - A blocked kernel does the same for a square matrix that would outgrow the cache in a pack.
+//   - A blocked kernel does the same for a real matrix that would outgrow the cache in a pack.
 //   - A tall kernel spreads the rows of one long matrix over the lanes.
 //   - A scalar kernel is a packed one with a single lane of float64, and takes a matrix of any size.
 //     Command derive generates it.
@@ -51,6 +51,14 @@ const MaxPacked = 64
 // changes no bit. They round differently in a solve with the transpose of a general matrix.
 const FewColumns = 8
 
+// LeastBatch is the smallest batch beyond MaxOrder that is worth a pack. A pack takes as long as LAPACK does for
+// two to six such matrices, however few of its lanes are in use.
+const LeastBatch = 6
+
+// The exponential of a real matrix is faster in the blocked kernel beyond the order MaxPackedExp. In a batch of up
+// to MaxUnblocked matrices, it is faster there beyond MaxLoneExp.
+const MaxPackedExp, MaxLoneExp = 24, 6
+
 // MaxHeight is the longest side of a packed matrix in QR, the SVD and least squares, whose other side is
 // at most MaxPacked. A longer matrix goes to the tall kernels.
 const MaxHeight = 128
@@ -66,6 +74,12 @@ func TallGroupSize(a *batch.Stack) int { return min(max(1<<19/a.Size(), 1), MaxL
 
 // MaxBlocked is the greatest order for the blocked kernels, which take one real matrix at a time.
 const MaxBlocked = 128
+
+// MaxBlockedHeight is the longest side of a matrix in the blocked SVD, whose other side is at most MaxBlocked.
+const MaxBlockedHeight = 512
+
+// MaxRowwise is the limit on the rows and columns of a real product in package rowwise.
+const MaxRowwise = 96
 
 // BlockedSystems returns how many systems a blocked kernel sees in a job, and the number of right-hand
 // sides of each. If all the systems share one matrix and one set of pivots, they count as one.

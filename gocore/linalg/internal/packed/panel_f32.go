@@ -138,7 +138,7 @@ func (a view32) readStrided(b strided32, m, n int) {
 }
 
 // ordinals32 counts from 1, to number the lanes of a row.
-var ordinals32 = func() (table [MaxPacked]float32) {
+var ordinals32 = func() (table [MaxBlocked]float32) {
 	for i := range table {
 		table[i] = float32(i + 1)
 	}
@@ -180,4 +180,32 @@ func (a view32) checkRange(m, n int) (bounded, sizable, tiny bool) {
 		tiny = tiny || vmath.Any32(sum.Greater(zero).And(sum.LessEqual(least)))
 	}
 	return bounded, sizable, tiny
+}
+
+// normalisePanel is normalise for a panel.
+func (p *pack32) normalisePanel() simd.Float32s {
+	return p.normaliseBy(sumLanes32(p.magnitude().Mul(splat32(1.0 / MaxLanes))))
+}
+
+// swapRows swaps two rows of a panel.
+func (a view32) swapRows(i, k, blocks int) {
+	p, q := a.at(i, 0), a.at(k, 0)
+	for rest := blocks; rest > 0; rest-- {
+		*p, *q, p, q = *q, *p, step32(p, a.across), step32(q, a.across)
+	}
+}
+
+// dot32 returns the inner product of two rows of panels, in every lane.
+func dot32(x, y view32, blocks int) (sum simd.Float32s) {
+	for j := range blocks {
+		sum = x.at(0, j).MulAdd(*y.at(0, j), sum)
+	}
+	return sumLanes32(sum)
+}
+
+// setRowProduct sets a row of a panel to τ vᵀ B, where v is a row of m numbers.
+func (w view32) setRowProduct(tau simd.Float32s, v strided32, b view32, m, blocks int) {
+	w.fill(1, blocks, simd.Float32s{})
+	w.addTile(v, b, 1, m, blocks)
+	w.scale(1, blocks, tau)
 }

@@ -12,7 +12,7 @@ import (
 func splat32(x float32) simd.Float32s { return simd.BroadcastFloat32s(x) }
 
 // count32 returns k in every lane. Converting k is an SSE instruction, and some CPUs take 100 ns to switch
-// from AVX to SSE. So vector code reads a table instead, and its k must be at most MaxPacked.
+// from AVX to SSE. So vector code reads a table instead, and its k must be at most MaxBlocked.
 func count32(k int) simd.Float32s {
 	if lanes32() == 1 {
 		return splat32(float32(k))
@@ -20,7 +20,7 @@ func count32(k int) simd.Float32s {
 	return simd.LoadFloat32s(counts32[k][:])
 }
 
-var counts32 = func() (table [MaxPacked + 1][MaxLanes]float32) {
+var counts32 = func() (table [MaxBlocked + 1][MaxLanes]float32) {
 	for k := range table {
 		for lane := range table[k] {
 			table[k][lane] = float32(k)

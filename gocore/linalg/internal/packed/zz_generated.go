@@ -75,9 +75,59 @@ const minPrefetchScalar, maxPrefetchScalar = 8, 400
 
 const foldFromScalar = 8
 
+type permutationScalar [MaxBlocked]uint8
+
+var unpermutedScalar = func() (p permutationScalar) {
+	for i := range p {
+		p[i] = uint8(i)
+	}
+	return p
+}()
+
 func reflectionsScalar(m, n, parts int) int { return min(m+parts-2, n) }
 
 const maxUnrolledScalar = 6
+
+func (c view64Scalar) addTile(t strided64Scalar, b view64Scalar, rows, depth, blocks int) {
+	dense.AddProduct64(
+		dense.Operand{First: unsafe.Pointer(c.first), Down: c.down},
+		dense.Operand{First: t.first, Down: t.down, Across: t.across},
+		dense.Operand{First: unsafe.Pointer(b.first), Down: b.down},
+		rows, depth, blocks*c.across)
+}
+
+func (g strided64Scalar) copyRows(b strided64Scalar, to, from []uint8, n int) {
+	var v onelane.Float64s
+	step, last, from := v.Len()*size64Scalar, (n-v.Len())*size64Scalar, from[:len(to)]
+	if last < 0 {
+		for j := range n {
+			p, q := g.from(0, j).first, b.from(0, j).first
+			for i, row := range to {
+				*(*word64Scalar)(unsafe.Add(p, int(row)*g.down)) = *(*word64Scalar)(unsafe.Add(q, int(from[i])*b.down))
+			}
+		}
+		return
+	}
+	for i, row := range to {
+		p, q := unsafe.Add(g.first, int(row)*g.down), unsafe.Add(b.first, int(from[i])*b.down)
+		for at := 0; at < last; at += step {
+			*(*onelane.Float64s)(unsafe.Add(p, at)) = *(*onelane.Float64s)(unsafe.Add(q, at))
+		}
+		*(*onelane.Float64s)(unsafe.Add(p, last)) = *(*onelane.Float64s)(unsafe.Add(q, last)) // it may overlap the one before
+	}
+}
+
+func diagonalOf64Scalar(i int) (block int, own onelane.Float64s) {
+	return int(uint(i) / uint(lanes64Scalar())), count64Scalar(int(uint(i)%uint(lanes64Scalar())) + 1)
+}
+
+func (a view64Scalar) columnNorm(m, blocks int, norm onelane.Float64s) onelane.Float64s {
+	for j := range blocks {
+		sum := a.from(0, j).magnitude(m, 1)
+		norm = norm.Max(sum.IfElse(sum.Equal(sum), splat64Scalar(inf64Scalar)))
+	}
+	return norm
+}
 
 func (p *pack64Scalar) factorCholesky() (info onelane.Float64s) {
 	var zero onelane.Float64s
@@ -85,11 +135,11 @@ func (p *pack64Scalar) factorCholesky() (info onelane.Float64s) {
 	order := one
 	for k := range n {
 		column, left := a.from(k, k), a.from(k, 0)
-		column.addInOrder(left, a.from(0, k), n-k, k)
-		if p.parts == 2 {
-			column.addProduct(minusOne, left.imag(), left.imag().t(), n-k, k)
-			column.imag().addProduct(minusOne, left.imag(), left.t(), n-k, k)
-			column.imag().addProduct(one, left, left.imag().t(), n-k, k)
+		if p.parts == 1 {
+			column.addInOrder(left, a.from(0, k), n-k, k)
+		} else { // The column is conjugated here, and again by the division below.
+			column.imag().t().scale(1, n-k, minusOne)
+			column.addProductOf(2, true, minusOne, left, left.t(), n-k, k)
 		}
 		positive := column.first.Greater(zero)
 		info = info.IfElse(positive.Or(info.Greater(zero)), order)
@@ -102,7 +152,7 @@ func (p *pack64Scalar) factorCholesky() (info onelane.Float64s) {
 		}
 		if p.parts == 2 {
 			*column.imag().first = zero
-			column.imag().from(1, 0).divide(n-k-1, root)
+			column.imag().from(1, 0).divide(n-k-1, root.Neg())
 		}
 		order = order.Add(one)
 	}
@@ -110,9 +160,10 @@ func (p *pack64Scalar) factorCholesky() (info onelane.Float64s) {
 }
 
 func (a view64Scalar) divide(n int, d onelane.Float64s) {
+	var zero onelane.Float64s
 	p := a.first
 	for rest := n; rest > 0; rest-- {
-		*p = p.Div(d)
+		*p = p.Div(d).Add(zero)
 		p = step64Scalar(p, a.down)
 	}
 }
@@ -168,16 +219,21 @@ func (y view64Scalar) addProductOf(parts int, conjugate bool, sign onelane.Float
 	if conjugate {
 		twisted = sign.Neg()
 	}
-	for i := range m {
-		var rr, ri, ir, ii onelane.Float64s
-		p, q := b.at(i, 0), x.first
+	// Two rows are summed at once. If m is odd, the last row is taken twice, and stored with the same value.
+	for i := 0; i < m; i += 2 {
+		var rr, ri, ir, ii, rr2, ri2, ir2, ii2 onelane.Float64s
+		second := min(i+1, m-1)
+		p, q, below := b.at(i, 0), x.first, (second-i)*b.down
 		for rest := n; rest > 0; rest-- {
 			c, d, u, v := *p, *step64Scalar(p, next), *q, *step64Scalar(q, next)
 			rr, ri, ir, ii = c.MulAdd(u, rr), v.MulAdd(c, ri), u.MulAdd(d, ir), d.MulAdd(v, ii)
+			c, d = *step64Scalar(p, below), *step64Scalar(p, below+next)
+			rr2, ri2, ir2, ii2 = c.MulAdd(u, rr2), v.MulAdd(c, ri2), u.MulAdd(d, ir2), d.MulAdd(v, ii2)
 			p, q = step64Scalar(p, b.across), step64Scalar(q, x.down)
 		}
-		re, im := y.at(i, 0), y.imag().at(i, 0)
-		*re, *im = rr.MulAdd(sign, *re).Sub(ii.Mul(twisted)), ir.MulAdd(twisted, ri.MulAdd(sign, *im))
+		re, im, re2, im2 := y.at(i, 0), y.imag().at(i, 0), y.at(second, 0), y.imag().at(second, 0)
+		*re, *im, *re2, *im2 = rr.MulAdd(sign, *re).Sub(ii.Mul(twisted)), ir.MulAdd(twisted, ri.MulAdd(sign, *im)),
+			rr2.MulAdd(sign, *re2).Sub(ii2.Mul(twisted)), ir2.MulAdd(twisted, ri2.MulAdd(sign, *im2))
 	}
 }
 
@@ -714,7 +770,10 @@ type exp64Scalar struct {
 	sum, spare jet64Scalar
 	ones       view64Scalar // D, a diagonal of 1s and 0s: exp(t A) = D + t·sum
 	zeros      view64Scalar
+	limit      float64 // of the norm, if capped is set
+	capped     bool
 	n, parts   int
+	panels     bool // each pack64 is a panel of one real matrix, and D is one row of such a panel
 }
 
 var expTerms64Scalar = func() (table [expStride64Scalar*expStride64Scalar + 1][MaxLanes]float64) {
@@ -729,61 +788,110 @@ var expTerms64Scalar = func() (table [expStride64Scalar*expStride64Scalar + 1][M
 }()
 
 func ExpBody64Scalar(job *Exp, mem *scratch.Arena) parallel.Body {
+	e := newExp64Scalar(job, mem, false)
+	return eachPack64Scalar(func(first int) { e.run(job, first) })
+}
+
+func newExp64Scalar(job *Exp, mem *scratch.Arena, panels bool) *exp64Scalar {
+	e := &exp64Scalar{n: job.A.Rows, parts: job.A.Parts, panels: panels, ones: newColumn64Scalar(mem, job.A.Rows), zeros: newZeros64Scalar(mem)}
+	e.limit, e.capped = float64(min(job.Limit, maxFinite64Scalar)), job.Limit < maxFinite64Scalar
+	newMatrix := func() pack64Scalar {
+		if panels {
+			return newWorkPack64Scalar(mem, e.n, blocks64Scalar(e.n), 1)
+		}
+		return packFor64Scalar(mem, &job.A)
+	}
 	newJet := func() jet64Scalar {
 		if job.E.Wanted() {
-			return jet64Scalar{packFor64Scalar(mem, &job.A), packFor64Scalar(mem, &job.A)}
+			return jet64Scalar{newMatrix(), newMatrix()}
 		}
-		return jet64Scalar{packFor64Scalar(mem, &job.A)}
+		return jet64Scalar{newMatrix()}
 	}
-	e := &exp64Scalar{sum: newJet(), spare: newJet(), n: job.A.Rows, parts: job.A.Parts}
-	e.ones, e.zeros = newColumn64Scalar(mem, e.n), newZeros64Scalar(mem)
+	e.a, e.sum, e.spare = newMatrix(), newJet(), newJet()
 	for i := range e.powers {
 		e.powers[i] = newJet()
 	}
-	e.a = packFor64Scalar(mem, &job.A)
-	limit := float64(min(job.Limit, maxFinite64Scalar))
-	capped := job.Limit < maxFinite64Scalar
-	return eachPack64Scalar(func(first int) {
-		x, one := e.powers[0], splat64Scalar(1)
-		e.a.load(&job.A, first)
-		if job.E.Wanted() {
-			x[1].load(&job.E, first)
-		}
-		// The result is exp(t A) at t = end, which is 1 unless the norm of A must first be brought into range.
-		norm, end := e.a.oneNorm(), one
-		if huge := norm.Greater(splat64Scalar(eliminationMax64Scalar)); vmath.Any64Scalar(huge) {
-			end = splat64Scalar(1/scaleDown64Scalar).IfElse(huge, one)
-			e.a.rescale(one.Div(end))
-			norm = e.a.oneNorm()
-		}
-		valid := norm.Less(splat64Scalar(inf64Scalar))
-		if capped {
-			valid = norm.Mul(end).Less(splat64Scalar(limit))
-		}
-		// step is t. It starts as a power of 2 that brings the norm of t A below 1/2.
-		step := splat64Scalar(0.25).Div(binade64Scalar(norm.Masked(valid).Max(splat64Scalar(0.25))))
-		for i, cell := range e.a.cells {
-			x[0].cells[i] = cell.Mul(step).Masked(valid)
-		}
-		e.sumSeries()
-		steps := one.Div(step)
-		for i, cell := range e.a.cells { // divide the sum by t, and restore the part of A that underflowed in X
-			underflow := cell.Sub(x[0].cells[i].Mul(steps))
-			e.sum[0].cells[i] = e.sum[0].cells[i].MulAdd(steps, underflow).Masked(valid)
-		}
-		e.ones.fill(e.n, 1, one)
-		for ; vmath.Any64Scalar(step.Less(end)); step = step.Add(step).Min(end) {
-			e.square(step, step.Less(end))
-		}
-		e.sum[0].rescale(end)
-		for i := range e.n {
-			entry := e.sum[0].at(i, i)
-			*entry = entry.Add(*e.ones.at(i, 0))
-		}
-		result := &e.sum[len(e.sum)-1]
-		result.rescale(one.IfElse(valid, splat64Scalar(nan64Scalar)))
+	return e
+}
+
+func (e *exp64Scalar) run(job *Exp, first int) {
+	x, one := e.powers[0], splat64Scalar(1)
+	e.load(&e.a, &job.A, first)
+	if job.E.Wanted() {
+		e.load(&x[1], &job.E, first)
+	}
+	// The result is exp(t A) at t = end, which is 1 unless the norm of A must first be brought into range.
+	norm, end := e.norm(), one
+	if huge := norm.Greater(splat64Scalar(eliminationMax64Scalar)); vmath.Any64Scalar(huge) {
+		end = splat64Scalar(1/scaleDown64Scalar).IfElse(huge, one)
+		e.a.rescale(one.Div(end))
+		norm = e.norm()
+	}
+	valid := norm.Less(splat64Scalar(inf64Scalar))
+	if e.capped {
+		valid = norm.Mul(end).Less(splat64Scalar(e.limit))
+	}
+	// step is t. It starts as a power of 2 that brings the norm of t A below 1/2.
+	step := splat64Scalar(0.25).Div(binade64Scalar(norm.Masked(valid).Max(splat64Scalar(0.25))))
+	for i, cell := range e.a.cells {
+		x[0].cells[i] = cell.Mul(step).Masked(valid)
+	}
+	e.sumSeries()
+	steps := one.Div(step)
+	for i, cell := range e.a.cells { // divide the sum by t, and restore the part of A that underflowed in X
+		underflow := cell.Sub(x[0].cells[i].Mul(steps))
+		e.sum[0].cells[i] = e.sum[0].cells[i].MulAdd(steps, underflow).Masked(valid)
+	}
+	e.ones.fill(e.n, 1, one)
+	for ; vmath.Any64Scalar(step.Less(end)); step = step.Add(step).Min(end) {
+		e.square(step, step.Less(end))
+	}
+	e.sum[0].rescale(end)
+	for i := range e.n {
+		entry, one, own := e.diagonal(i)
+		*entry = entry.Add(*one).IfElse(own, *entry)
+	}
+	result := &e.sum[len(e.sum)-1]
+	result.rescale(one.IfElse(valid, splat64Scalar(nan64Scalar)))
+	if e.panels {
+		entriesOf64Scalar(&job.X, first, false).copyRows(result.scalars(), unpermutedScalar[:e.n], unpermutedScalar[:], e.n)
+	} else {
 		result.store(&job.X, first)
-	})
+	}
+}
+
+func (e *exp64Scalar) load(to *pack64Scalar, from *batch.Stack, first int) {
+	if e.panels {
+		to.scalars().copyRows(entriesOf64Scalar(from, from.Index(first), false), unpermutedScalar[:e.n], unpermutedScalar[:], e.n)
+	} else {
+		to.load(from, first)
+	}
+}
+
+func (e *exp64Scalar) norm() onelane.Float64s {
+	if e.panels {
+		return maxLanes64Scalar(e.a.columnNorm(e.n, e.a.cols, onelane.Float64s{}))
+	}
+	return e.a.oneNorm()
+}
+
+func (e *exp64Scalar) diagonal(i int) (entry, one *onelane.Float64s, own onelane.Mask64s) {
+	if e.panels {
+		block, lane := diagonalOf64Scalar(i)
+		return e.sum[0].at(i, block), e.ones.at(block, 0), ordinalsIn64Scalar(0).Equal(lane)
+	}
+	return e.sum[0].at(i, i), e.ones.at(i, 0), splat64Scalar(1).Equal(splat64Scalar(1))
+}
+
+func (e *exp64Scalar) setProductSum(c, y, a, b view64Scalar) {
+	if !e.panels {
+		c.setSumOf(e.parts, y, a, b, e.n, e.n, e.n)
+		return
+	}
+	if y.first != c.first {
+		c.set(y, e.n, e.a.cols)
+	}
+	c.addTile(a.scalars(), b, e.n, e.n, e.a.cols)
 }
 
 func (e *exp64Scalar) setSum(c, y, a, b jet64Scalar) {
@@ -792,10 +900,10 @@ func (e *exp64Scalar) setSum(c, y, a, b jet64Scalar) {
 		if y != nil {
 			start = y[order].whole()
 		}
-		c[order].whole().setSumOf(e.parts, start, a[0].whole(), b[order].whole(), e.n, e.n, e.n)
+		e.setProductSum(c[order].whole(), start, a[0].whole(), b[order].whole())
 	}
 	if len(c) == 2 {
-		c[1].whole().setSumOf(e.parts, c[1].whole(), a[1].whole(), b[0].whole(), e.n, e.n, e.n)
+		e.setProductSum(c[1].whole(), c[1].whole(), a[1].whole(), b[0].whole())
 	}
 }
 
@@ -831,8 +939,8 @@ func (e *exp64Scalar) setTerms(c jet64Scalar, k int) {
 func (e *exp64Scalar) square(t onelane.Float64s, active onelane.Mask64s) {
 	steps := splat64Scalar(1).Div(t)
 	for i := range e.n {
-		entry, one := e.sum[0].at(i, i), e.ones.at(i, 0)
-		moves := active.And(entry.Mul(t).Less(splat64Scalar(-0.5)))
+		entry, one, own := e.diagonal(i)
+		moves := active.And(own).And(entry.Mul(t).Less(splat64Scalar(-0.5)))
 		*entry, *one = one.MulAdd(steps, *entry).IfElse(moves, *entry), one.Sub(one.Masked(moves))
 	}
 	s, half := &e.powers[0][0], splat64Scalar(0.5)
@@ -842,15 +950,18 @@ func (e *exp64Scalar) square(t onelane.Float64s, active onelane.Mask64s) {
 	for order := range e.sum {
 		// Sum the products first. Added to T one by one, each would be rounded at T's magnitude.
 		sum, products := e.sum[order].whole(), e.spare[order].whole()
-		products.setSumOf(e.parts, e.zeros, s.whole(), sum, e.n, e.n, e.n)
+		e.setProductSum(products, e.zeros, s.whole(), sum)
 		if order == 1 {
-			products.setSumOf(e.parts, products, sum, s.whole(), e.n, e.n, e.n)
+			e.setProductSum(products, products, sum, s.whole())
 		}
 		for part := range e.parts {
 			to, from := sum.part(part), products.part(part)
 			for i := range e.n {
 				p, q, left, right := to.at(i, 0), from.at(i, 0), *e.ones.at(i, 0), e.ones.first
-				for rest := e.n; rest > 0; rest-- {
+				if e.panels {
+					left = e.ones.scalars().splat(0, i)
+				}
+				for rest := e.a.cols; rest > 0; rest-- {
 					*p = p.MulAdd(left.Add(*right), *q).Mul(half).IfElse(active, *p)
 					p, q, right = step64Scalar(p, to.across), step64Scalar(q, to.across), step64Scalar(right, int(unsafe.Sizeof(left)))
 				}
@@ -1576,9 +1687,10 @@ func (p *pack64Scalar) scaleIntoRange() (scale onelane.Float64s, nonFinite onela
 	return scale, magnitude.NotEqual(magnitude)
 }
 
-func (p *pack64Scalar) normalise() onelane.Float64s {
+func (p *pack64Scalar) normalise() onelane.Float64s { return p.normaliseBy(p.magnitude()) }
+
+func (p *pack64Scalar) normaliseBy(magnitude onelane.Float64s) onelane.Float64s {
 	var zero onelane.Float64s
-	magnitude := p.magnitude()
 	scale := magnitude.MulAdd(zero, unitScale64Scalar(magnitude.Mul(splat64Scalar(1/normalised64Scalar))))
 	for i, x := range p.cells {
 		p.cells[i] = x.Mul(scale).Masked(scale.Equal(scale))
@@ -1642,6 +1754,14 @@ type strided64Scalar struct {
 	down, across int // bytes to the next row and to the next column
 }
 
+func rowMajor64Scalar(data []float64, n int) strided64Scalar {
+	return strided64Scalar{unsafe.Pointer(unsafe.SliceData(data)), n * size64Scalar, size64Scalar}
+}
+
+func (a view64Scalar) scalars() strided64Scalar {
+	return strided64Scalar{unsafe.Pointer(a.first), a.down, size64Scalar}
+}
+
 func (g strided64Scalar) splatAt(bytes int) onelane.Float64s {
 	return splat64Scalar(*(*float64)(unsafe.Add(g.first, bytes)))
 }
@@ -1669,6 +1789,17 @@ func (g strided64Scalar) set(b strided64Scalar, m, n int) {
 			*(*word64Scalar)(unsafe.Add(p, j*g.across)) = *(*word64Scalar)(unsafe.Add(q, j*b.across))
 		}
 	}
+}
+
+var ordinals64Scalar = func() (table [MaxBlocked]float64) {
+	for i := range table {
+		table[i] = float64(i + 1)
+	}
+	return table
+}()
+
+func ordinalsIn64Scalar(block int) onelane.Float64s {
+	return onelane.LoadFloat64s(ordinals64Scalar[block*lanes64Scalar():])
 }
 
 type rowPivots64Scalar struct {
@@ -2659,6 +2790,14 @@ func LeastSquaresBody64Scalar(job *LeastSquares, mem *scratch.Arena) parallel.Bo
 		values.store(&job.S, first)
 		rank.storeInts(job.Rank[first:], 1)
 	})
+}
+
+func entriesOf64Scalar(s *batch.Stack, i int, transposed bool) strided64Scalar {
+	g := rowMajor64Scalar(batch.Reals[float64](s, i, 1), s.Cols*s.Parts)
+	if g.across *= s.Parts; transposed {
+		return g.t()
+	}
+	return g
 }
 
 func (b view64Scalar) solveUnrolled(a *onelane.Float64s, n, k int) bool {
@@ -3908,7 +4047,7 @@ func count64Scalar(k int) onelane.Float64s {
 	return onelane.LoadFloat64s(counts64Scalar[k][:])
 }
 
-var counts64Scalar = func() (table [MaxPacked + 1][MaxLanes]float64) {
+var counts64Scalar = func() (table [MaxBlocked + 1][MaxLanes]float64) {
 	for k := range table {
 		for lane := range table[k] {
 			table[k][lane] = float64(k)
@@ -3919,6 +4058,14 @@ var counts64Scalar = func() (table [MaxPacked + 1][MaxLanes]float64) {
 
 func binade64Scalar(v onelane.Float64s) onelane.Float64s {
 	return v.ToBits().And(splat64Scalar(inf64Scalar).ToBits()).BitsToFloat64()
+}
+
+func maxLanes64Scalar(v onelane.Float64s) (most onelane.Float64s) {
+	lanes := strided64Scalar{first: unsafe.Pointer(&v)}
+	for lane := range v.Len() {
+		most = most.Max(lanes.splatAt(lane * size64Scalar))
+	}
+	return most
 }
 
 func stripWidth64Scalar(height int) int {

@@ -23,6 +23,10 @@ func BlockedCholeskyBody32(job *Cholesky, mem *scratch.Arena) parallel.Body {
 	panic("built without vectors")
 }
 
+func BlockedEighBody32(job *Eigh, mem *scratch.Arena) parallel.Body { panic("built without vectors") }
+
+func BlockedSVDBody32(job *SVD, mem *scratch.Arena) parallel.Body { panic("built without vectors") }
+
 func CholeskyBody32(job *Cholesky, mem *scratch.Arena) parallel.Body { panic("built without vectors") }
 
 func CondBody32(job *Cond, mem *scratch.Arena) parallel.Body { panic("built without vectors") }
@@ -34,6 +38,8 @@ func CofactorBody32(job *Cofactor, mem *scratch.Arena) parallel.Body { panic("bu
 func EighBody32(job *Eigh, mem *scratch.Arena) parallel.Body { panic("built without vectors") }
 
 func ExpBody32(job *Exp, mem *scratch.Arena) parallel.Body { panic("built without vectors") }
+
+func BlockedExpBody32(job *Exp, mem *scratch.Arena) parallel.Body { panic("built without vectors") }
 
 func LUBody32(job *LU, mem *scratch.Arena) parallel.Body { panic("built without vectors") }
 
@@ -91,6 +97,10 @@ func BlockedCholeskyBody64(job *Cholesky, mem *scratch.Arena) parallel.Body {
 	panic("built without vectors")
 }
 
+func BlockedEighBody64(job *Eigh, mem *scratch.Arena) parallel.Body { panic("built without vectors") }
+
+func BlockedSVDBody64(job *SVD, mem *scratch.Arena) parallel.Body { panic("built without vectors") }
+
 func CholeskyBody64(job *Cholesky, mem *scratch.Arena) parallel.Body { panic("built without vectors") }
 
 func CondBody64(job *Cond, mem *scratch.Arena) parallel.Body { panic("built without vectors") }
@@ -102,6 +112,8 @@ func CofactorBody64(job *Cofactor, mem *scratch.Arena) parallel.Body { panic("bu
 func EighBody64(job *Eigh, mem *scratch.Arena) parallel.Body { panic("built without vectors") }
 
 func ExpBody64(job *Exp, mem *scratch.Arena) parallel.Body { panic("built without vectors") }
+
+func BlockedExpBody64(job *Exp, mem *scratch.Arena) parallel.Body { panic("built without vectors") }
 
 func LUBody64(job *LU, mem *scratch.Arena) parallel.Body { panic("built without vectors") }
 

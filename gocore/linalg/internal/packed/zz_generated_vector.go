@@ -5,6 +5,7 @@
 package packed
 
 import (
+	"cmp"
 	"gonum.org/v1/gonum/floats"
 	"gophax/gocore/linalg/internal/batch"
 	"gophax/gocore/linalg/internal/shuffle"
@@ -16,8 +17,101 @@ import (
 	"gophax/internal/vmath"
 	"math"
 	"simd"
+	"slices"
 	"unsafe"
 )
+
+type basis64 struct {
+	rows, cols, n int
+	origins       []int  // the row of the input that each row came from
+	taus, column  view64 // the τ of each reflector, and working storage for one
+	rotated       pack64 // a panel with the transpose of the n×n product of the rotations
+	work          pack64 // a panel for the whole product, and a spare row
+}
+
+func newBasis64(mem *scratch.Arena, rows, n, cols int) *basis64 {
+	return &basis64{
+		rows: rows, cols: cols, n: n, origins: scratch.Make[int](mem, rows), taus: newColumn64(mem, n), column: newColumn64(mem, rows),
+		rotated: newPanel64(mem, n), work: newWorkPack64(mem, rows+1, blocks64(max(cols, n))|1, 1),
+	}
+}
+
+func (b *basis64) start(r *rotations64) {
+	for i := range b.origins {
+		b.origins[i] = i
+	}
+	n := min(b.n, b.cols)
+	b.rotated.readIdentity(&unpermuted, n, n)
+	r.start(b.rotated.t(), blocks64(n), n)
+}
+
+func (b *basis64) swap(g strided64, i, k, m int) {
+	b.origins[i], b.origins[k] = b.origins[k], b.origins[i]
+	for row := range m {
+		p, q := g.word(row, i), g.word(row, k)
+		*p, *q = *q, *p
+	}
+}
+
+func (b *basis64) householder(x strided64, k, m int) (tau, beta simd.Float64s) {
+	for i := range m {
+		*b.column.at(i, 0) = x.splat(0, i)
+	}
+	tau = b.column.householder(m)
+	beta, *b.column.first, *b.taus.at(k, 0) = *b.column.first, splat64(1), tau
+	x.set(b.column.t().lane(0), 1, m)
+	return tau, beta
+}
+
+func (b *basis64) store(to strided64, order *permutation, g strided64, offset int, scale simd.Float64s) {
+	q, blocks := b.work.scalars(), blocks64(b.cols)
+	b.work.fill(b.rows, blocks, simd.Float64s{})
+	for j, from := range order[:b.n] {
+		q.t().from(j, 0).set(b.rotated.scalars().from(int(from), 0), 1, b.n)
+	}
+	for j := b.n; j < b.cols; j++ {
+		storeNumber64(q.number(j, j), splat64(1))
+	}
+	for k := b.n - offset - 1; k >= 0; k-- {
+		v, rest, w, m := g.from(k, k+offset), b.work.from(k+offset, 0), b.work.from(b.rows, 0), b.rows-k-offset
+		w.setRowProduct(*b.taus.at(k, 0), v, rest, m, blocks)
+		rest.addTile(v.t(), w, m, 1, blocks)
+	}
+	b.work.scale(b.rows, blocks, scale.Div(scale))
+	for i, row := range b.origins {
+		to.from(row, 0).set(q.from(i, 0), 1, b.cols)
+	}
+}
+
+func ascending64(d []simd.Float64s) permutation {
+	var values [MaxBlocked]float64
+	for k := range d {
+		storeNumber64(&values[k], d[k])
+	}
+	vec.Leave()
+	order := unpermuted
+	slices.SortFunc(order[:len(d)], func(i, j uint8) int { return cmp.Compare(values[i], values[j]) })
+	return order
+}
+
+func (g strided64) greatest(n int) (index int, size word64) {
+	for j := range n {
+		if bits := *g.word(0, j) << 1; bits > size {
+			index, size = j, bits
+		}
+	}
+	return index, size
+}
+
+func (g strided64) rowOfGreatest(m, n int) (row int) {
+	var most word64
+	for i := range m {
+		if _, size := g.from(i, 0).greatest(n); size > most {
+			row, most = i, size
+		}
+	}
+	return row
+}
 
 func (c view64) addTile(t strided64, b view64, rows, depth, blocks int) {
 	dense.AddProduct64(
@@ -205,10 +299,7 @@ func (s *blocked64) eliminateBlock(block int) {
 		pivot, u := column.splat(row, 0), *a.at(row, 0)
 		*column.word(row, 0) = *column.word(k, 0)
 		s.order[k], s.order[row], s.pivots[k] = s.order[row], s.order[k], uint8(row)
-		p, q := s.a.at(k, 0), s.a.at(row, 0)
-		for rest := s.blocks; rest > 0; rest-- {
-			*p, *q, p, q = *q, *p, step64(p, a.across), step64(q, a.across)
-		}
+		s.a.swapRows(k, row, s.blocks)
 		divisor := one.IfElse(pivot.Equal(zero), pivot)
 		for j := block; j < s.blocks; j++ {
 			*s.column.at(j, 0) = s.column.at(j, 0).Div(divisor)
@@ -251,11 +342,13 @@ func (s *blocked64) symmetrise(read batch.Triangle, mirror *pack64) {
 	}
 	for i := range s.n {
 		block, own := diagonalOf64(i)
-		p, q, w := s.a.at(i, block), mirror.at(i, block), half.IfElse(ordinalsIn64(0).Equal(own), weight)
-		for rest := s.blocks - block; rest > 0; rest-- {
-			*p, w = p.Add(*q).Mul(w), weight
+		p, q := s.a.at(i, 0), mirror.at(i, 0)
+		onDiagonal := s.a.at(i, block).Add(*mirror.at(i, block)).Mul(half.IfElse(ordinalsIn64(0).Equal(own), weight))
+		for rest := s.blocks; rest > 0; rest-- {
+			*p = p.Add(*q).Mul(weight)
 			p, q = step64(p, mirror.across), step64(q, mirror.across)
 		}
+		*s.a.at(i, block) = onDiagonal
 	}
 }
 
@@ -471,17 +564,7 @@ func BlockedConditionBody64(job *Condition, mem *scratch.Arena) parallel.Body {
 			storeNumber64(rcond, splat64(nan64))
 			return
 		}
-		whole := &s.square.a
-		if job.Structure == batch.PositiveDefinite { // symmetrise has left only the upper triangle
-			whole = &s.mirror
-			s.square.a.whole().keepPanelTriangle(s.n, batch.Upper)
-			s.square.transpose(whole)
-			for k := range s.n {
-				*whole.scalars().word(k, k) = 0
-				whole.from(k, 0).t().addOuter(s.square.a.from(k, 0).t(), view64{&one, 0, 0}, s.square.blocks, 1)
-			}
-		}
-		norm := maxLanes64(whole.whole().columnNorm(s.n, s.square.blocks, zero))
+		norm := maxLanes64(s.square.a.whole().columnNorm(s.n, s.square.blocks, zero))
 		s.factor(i)
 		job.Info[i] = int32(s.info)
 		for j := 0; j < s.n; j += s.strip.cols * lanes64() {
@@ -559,17 +642,142 @@ func BlockedCholeskyBody64(job *Cholesky, mem *scratch.Arena) parallel.Body {
 	})
 }
 
+func BlockedEighBody64(job *Eigh, mem *scratch.Arena) parallel.Body {
+	n := job.A.Rows
+	s, v := newBlocked64(mem, n), newBasis64(mem, n, n, job.V.Cols)
+	d, e, rotations := scratch.Make[simd.Float64s](mem, n), scratch.Zeros[simd.Float64s](mem, n), newRotations64(mem, n)
+	return eachGroup(1, func(i, _ int) {
+		s.load(&job.A, i, job.Read)
+		s.symmetrise(job.Read, &v.rotated)
+		scale := s.a.normalisePanel()
+		v.start(&rotations)
+		s.a.tridiagonalisePanel(d, e, v)
+		scale = nanWhere64(scale, diagonalise64(d, e, &rotations))
+		for k, x := range d { // symmetrise has negated the matrix
+			d[k] = x.Div(scale).MulAdd(splat64(-1).Div(s.scale), simd.Float64s{})
+		}
+		order, w := ascending64(d), batch.Reals[float64](&job.W, i, 1)
+		for k := range w {
+			storeNumber64(&w[k], d[order[k]])
+		}
+		if job.V.Wanted() {
+			v.store(entriesOf64(&job.V, i, false), &order, s.a.scalars(), 1, scale)
+		}
+	})
+}
+
+func (a *pack64) tridiagonalisePanel(d, e []simd.Float64s, q *basis64) {
+	g, n := a.scalars(), len(d)
+	swap := func(k, other int) {
+		a.swapRows(k, other, blocks64(n))
+		q.swap(g, k, other, n)
+	}
+	swap(0, g.rowOfGreatest(n, n))
+	for k := range n - 1 {
+		m, reflector := n-k-1, g.from(k, k+1)
+		pivot, size := reflector.greatest(m)
+		if size == 0 {
+			pivot = g.from(k+1, k+1).rowOfGreatest(m, m)
+		}
+		swap(k+1, k+1+pivot)
+		tau, beta := q.householder(reflector, k, m)
+		d[k], e[k] = g.splat(k, k), beta
+
+		// H A H = A + v wᵀ + w vᵀ, where w = p + τ (vᵀ p) v/2 and p = τ A v.
+		first, own := diagonalOf64(k + 1)
+		v, w, rest, blocks := a.from(k, first), a.from(n, first), a.from(k+1, first), blocks64(n)-first
+		*v.first = v.first.Masked(ordinalsIn64(0).GreaterEqual(own))
+		w.setRowProduct(tau, reflector, rest, m, blocks)
+		half := dot64(v, w, blocks).Mul(tau).Mul(splat64(0.5))
+		for j := range blocks {
+			*w.at(0, j) = v.at(0, j).MulAdd(half, *w.at(0, j))
+		}
+		apart := (n - k) * g.down
+		rest.addTile(strided64{reflector.first, size64, apart}, view64{w.first, -apart, w.across}, m, 2, blocks)
+	}
+	d[n-1] = g.splat(n-1, n-1)
+}
+
+func BlockedSVDBody64(job *SVD, mem *scratch.Arena) parallel.Body {
+	m, n, wide, long, short := job.A.Rows, job.A.Cols, job.A.Rows < job.A.Cols, &job.U, &job.Vt
+	uCols := job.U.Cols
+	if wide {
+		m, n, long, short, uCols = n, m, short, long, job.Vt.Rows
+	}
+	t, u, v := newWorkPack64(mem, n+1, blocks64(m)|1, 1), newBasis64(mem, m, n, uCols), newBasis64(mem, n, n, min(uCols, n))
+	d := scratch.Make[simd.Float64s](mem, n)
+	f := &svd64{e: scratch.Zeros[simd.Float64s](mem, n), rotations: [2]rotations64{newRotations64(mem, n), newRotations64(mem, n)}}
+	return eachGroup(1, func(i, _ int) {
+		var zero simd.Float64s
+		t.from(n, 0).fill(1, t.cols, zero)
+		t.readStrided(entriesOf64(&job.A, i, !wide), n, m)
+		f.scale, f.relative = t.normalisePanel(), zero.Equal(zero)
+		u.start(&f.rotations[0])
+		v.start(&f.rotations[1])
+		t.bidiagonalisePanel(d, f.e, u, v)
+		f.diagonalise(d)
+		for k, x := range d {
+			v.rotated.from(k, 0).scale(1, blocks64(v.cols), splat64(-1).IfElse(x.Less(zero), splat64(1)))
+			d[k] = x.Abs().Neg() // because the sort is ascending
+		}
+		order, s := ascending64(d), batch.Reals[float64](&job.S, i, 1)
+		for k := range s {
+			storeNumber64(&s[k], d[order[k]].Abs().Div(f.scale))
+		}
+		if uCols > 0 {
+			u.store(entriesOf64(long, i, wide), &order, t.scalars(), 0, f.scale)
+			v.store(entriesOf64(short, i, !wide), &order, t.scalars().t(), 1, f.scale)
+		}
+	})
+}
+
+func (t *pack64) bidiagonalisePanel(d, e []simd.Float64s, u, v *basis64) {
+	g, m, n := t.scalars(), u.rows, len(d)
+	swapRows := func(k, other int) {
+		t.swapRows(k, other, blocks64(m))
+		v.swap(g, k, other, 0)
+	}
+	if _, size := g.from(0, 1).greatest(m - 1); size > 0 { // a swap would spoil a bidiagonal matrix
+		swapRows(0, g.rowOfGreatest(n, m))
+	}
+	for k := range n {
+		pivot, _ := g.from(k, k).greatest(m - k)
+		u.swap(g, k, k+pivot, n)
+		var tau simd.Float64s
+		tau, d[k] = u.householder(g.from(k, k), k, m-k)
+		if k == n-1 {
+			break
+		}
+		first, own := diagonalOf64(k)
+		w, rest, blocks := t.from(n, first), t.from(k+1, first), blocks64(m)-first
+		w.set(t.from(k, first), 1, blocks)
+		*w.first = w.first.Masked(ordinalsIn64(0).GreaterEqual(own))
+		for i := range n - k - 1 { // the products come first, so that the CPU can overlap them
+			*v.column.at(i, 0) = dot64(w, rest.from(i, 0), blocks).Mul(tau)
+		}
+		rest.addTile(v.column.t().lane(0).t(), w, n-k-1, 1, blocks)
+
+		reflector := g.from(k+1, k).t()
+		pivot, _ = reflector.greatest(n - k - 1)
+		swapRows(k+1, k+1+pivot)
+		tau, e[k] = v.householder(reflector, k, n-k-1)
+		w.setRowProduct(tau, reflector, rest, n-k-1, blocks)
+		*w.first = w.first.Masked(ordinalsIn64(0).Greater(own))
+		rest.addTile(reflector.t(), w, n-k-1, 1, blocks)
+	}
+}
+
 func (p *pack64) factorCholesky() (info simd.Float64s) {
 	var zero simd.Float64s
 	a, n, one, minusOne := p.whole(), p.rows, splat64(1), splat64(-1)
 	order := one
 	for k := range n {
 		column, left := a.from(k, k), a.from(k, 0)
-		column.addInOrder(left, a.from(0, k), n-k, k)
-		if p.parts == 2 {
-			column.addProduct(minusOne, left.imag(), left.imag().t(), n-k, k)
-			column.imag().addProduct(minusOne, left.imag(), left.t(), n-k, k)
-			column.imag().addProduct(one, left, left.imag().t(), n-k, k)
+		if p.parts == 1 {
+			column.addInOrder(left, a.from(0, k), n-k, k)
+		} else { // The column is conjugated here, and again by the division below.
+			column.imag().t().scale(1, n-k, minusOne)
+			column.addProductOf(2, true, minusOne, left, left.t(), n-k, k)
 		}
 		positive := column.first.Greater(zero)
 		info = info.IfElse(positive.Or(info.Greater(zero)), order)
@@ -582,7 +790,7 @@ func (p *pack64) factorCholesky() (info simd.Float64s) {
 		}
 		if p.parts == 2 {
 			*column.imag().first = zero
-			column.imag().from(1, 0).divide(n-k-1, root)
+			column.imag().from(1, 0).divide(n-k-1, root.Neg())
 		}
 		order = order.Add(one)
 	}
@@ -590,9 +798,10 @@ func (p *pack64) factorCholesky() (info simd.Float64s) {
 }
 
 func (a view64) divide(n int, d simd.Float64s) {
+	var zero simd.Float64s
 	p := a.first
 	for rest := n; rest > 0; rest-- {
-		*p = p.Div(d)
+		*p = p.Div(d).Add(zero)
 		p = step64(p, a.down)
 	}
 }
@@ -648,16 +857,21 @@ func (y view64) addProductOf(parts int, conjugate bool, sign simd.Float64s, b, x
 	if conjugate {
 		twisted = sign.Neg()
 	}
-	for i := range m {
-		var rr, ri, ir, ii simd.Float64s
-		p, q := b.at(i, 0), x.first
+	// Two rows are summed at once. If m is odd, the last row is taken twice, and stored with the same value.
+	for i := 0; i < m; i += 2 {
+		var rr, ri, ir, ii, rr2, ri2, ir2, ii2 simd.Float64s
+		second := min(i+1, m-1)
+		p, q, below := b.at(i, 0), x.first, (second-i)*b.down
 		for rest := n; rest > 0; rest-- {
 			c, d, u, v := *p, *step64(p, next), *q, *step64(q, next)
 			rr, ri, ir, ii = c.MulAdd(u, rr), v.MulAdd(c, ri), u.MulAdd(d, ir), d.MulAdd(v, ii)
+			c, d = *step64(p, below), *step64(p, below+next)
+			rr2, ri2, ir2, ii2 = c.MulAdd(u, rr2), v.MulAdd(c, ri2), u.MulAdd(d, ir2), d.MulAdd(v, ii2)
 			p, q = step64(p, b.across), step64(q, x.down)
 		}
-		re, im := y.at(i, 0), y.imag().at(i, 0)
-		*re, *im = rr.MulAdd(sign, *re).Sub(ii.Mul(twisted)), ir.MulAdd(twisted, ri.MulAdd(sign, *im))
+		re, im, re2, im2 := y.at(i, 0), y.imag().at(i, 0), y.at(second, 0), y.imag().at(second, 0)
+		*re, *im, *re2, *im2 = rr.MulAdd(sign, *re).Sub(ii.Mul(twisted)), ir.MulAdd(twisted, ri.MulAdd(sign, *im)),
+			rr2.MulAdd(sign, *re2).Sub(ii2.Mul(twisted)), ir2.MulAdd(twisted, ri2.MulAdd(sign, *im2))
 	}
 }
 
@@ -1194,7 +1408,10 @@ type exp64 struct {
 	sum, spare jet64
 	ones       view64 // D, a diagonal of 1s and 0s: exp(t A) = D + t·sum
 	zeros      view64
+	limit      float64 // of the norm, if capped is set
+	capped     bool
 	n, parts   int
+	panels     bool // each pack64 is a panel of one real matrix, and D is one row of such a panel
 }
 
 var expTerms64 = func() (table [expStride64*expStride64 + 1][MaxLanes]float64) {
@@ -1209,61 +1426,115 @@ var expTerms64 = func() (table [expStride64*expStride64 + 1][MaxLanes]float64) {
 }()
 
 func ExpBody64(job *Exp, mem *scratch.Arena) parallel.Body {
+	e := newExp64(job, mem, false)
+	return eachPack64(func(first int) { e.run(job, first) })
+}
+
+func BlockedExpBody64(job *Exp, mem *scratch.Arena) parallel.Body {
+	e := newExp64(job, mem, true)
+	return eachGroup(1, func(i, _ int) { e.run(job, i) })
+}
+
+func newExp64(job *Exp, mem *scratch.Arena, panels bool) *exp64 {
+	e := &exp64{n: job.A.Rows, parts: job.A.Parts, panels: panels, ones: newColumn64(mem, job.A.Rows), zeros: newZeros64(mem)}
+	e.limit, e.capped = float64(min(job.Limit, maxFinite64)), job.Limit < maxFinite64
+	newMatrix := func() pack64 {
+		if panels {
+			return newWorkPack64(mem, e.n, blocks64(e.n), 1)
+		}
+		return packFor64(mem, &job.A)
+	}
 	newJet := func() jet64 {
 		if job.E.Wanted() {
-			return jet64{packFor64(mem, &job.A), packFor64(mem, &job.A)}
+			return jet64{newMatrix(), newMatrix()}
 		}
-		return jet64{packFor64(mem, &job.A)}
+		return jet64{newMatrix()}
 	}
-	e := &exp64{sum: newJet(), spare: newJet(), n: job.A.Rows, parts: job.A.Parts}
-	e.ones, e.zeros = newColumn64(mem, e.n), newZeros64(mem)
+	e.a, e.sum, e.spare = newMatrix(), newJet(), newJet()
 	for i := range e.powers {
 		e.powers[i] = newJet()
 	}
-	e.a = packFor64(mem, &job.A)
-	limit := float64(min(job.Limit, maxFinite64))
-	capped := job.Limit < maxFinite64
-	return eachPack64(func(first int) {
-		x, one := e.powers[0], splat64(1)
-		e.a.load(&job.A, first)
-		if job.E.Wanted() {
-			x[1].load(&job.E, first)
-		}
-		// The result is exp(t A) at t = end, which is 1 unless the norm of A must first be brought into range.
-		norm, end := e.a.oneNorm(), one
-		if huge := norm.Greater(splat64(eliminationMax64)); vmath.Any64(huge) {
-			end = splat64(1/scaleDown64).IfElse(huge, one)
-			e.a.rescale(one.Div(end))
-			norm = e.a.oneNorm()
-		}
-		valid := norm.Less(splat64(inf64))
-		if capped {
-			valid = norm.Mul(end).Less(splat64(limit))
-		}
-		// step is t. It starts as a power of 2 that brings the norm of t A below 1/2.
-		step := splat64(0.25).Div(binade64(norm.Masked(valid).Max(splat64(0.25))))
-		for i, cell := range e.a.cells {
-			x[0].cells[i] = cell.Mul(step).Masked(valid)
-		}
-		e.sumSeries()
-		steps := one.Div(step)
-		for i, cell := range e.a.cells { // divide the sum by t, and restore the part of A that underflowed in X
-			underflow := cell.Sub(x[0].cells[i].Mul(steps))
-			e.sum[0].cells[i] = e.sum[0].cells[i].MulAdd(steps, underflow).Masked(valid)
-		}
-		e.ones.fill(e.n, 1, one)
-		for ; vmath.Any64(step.Less(end)); step = step.Add(step).Min(end) {
-			e.square(step, step.Less(end))
-		}
-		e.sum[0].rescale(end)
-		for i := range e.n {
-			entry := e.sum[0].at(i, i)
-			*entry = entry.Add(*e.ones.at(i, 0))
-		}
-		result := &e.sum[len(e.sum)-1]
-		result.rescale(one.IfElse(valid, splat64(nan64)))
+	return e
+}
+
+func (e *exp64) run(job *Exp, first int) {
+	x, one := e.powers[0], splat64(1)
+	e.load(&e.a, &job.A, first)
+	if job.E.Wanted() {
+		e.load(&x[1], &job.E, first)
+	}
+	// The result is exp(t A) at t = end, which is 1 unless the norm of A must first be brought into range.
+	norm, end := e.norm(), one
+	if huge := norm.Greater(splat64(eliminationMax64)); vmath.Any64(huge) {
+		end = splat64(1/scaleDown64).IfElse(huge, one)
+		e.a.rescale(one.Div(end))
+		norm = e.norm()
+	}
+	valid := norm.Less(splat64(inf64))
+	if e.capped {
+		valid = norm.Mul(end).Less(splat64(e.limit))
+	}
+	// step is t. It starts as a power of 2 that brings the norm of t A below 1/2.
+	step := splat64(0.25).Div(binade64(norm.Masked(valid).Max(splat64(0.25))))
+	for i, cell := range e.a.cells {
+		x[0].cells[i] = cell.Mul(step).Masked(valid)
+	}
+	e.sumSeries()
+	steps := one.Div(step)
+	for i, cell := range e.a.cells { // divide the sum by t, and restore the part of A that underflowed in X
+		underflow := cell.Sub(x[0].cells[i].Mul(steps))
+		e.sum[0].cells[i] = e.sum[0].cells[i].MulAdd(steps, underflow).Masked(valid)
+	}
+	e.ones.fill(e.n, 1, one)
+	for ; vmath.Any64(step.Less(end)); step = step.Add(step).Min(end) {
+		e.square(step, step.Less(end))
+	}
+	e.sum[0].rescale(end)
+	for i := range e.n {
+		entry, one, own := e.diagonal(i)
+		*entry = entry.Add(*one).IfElse(own, *entry)
+	}
+	result := &e.sum[len(e.sum)-1]
+	result.rescale(one.IfElse(valid, splat64(nan64)))
+	if e.panels {
+		entriesOf64(&job.X, first, false).copyRows(result.scalars(), unpermuted[:e.n], unpermuted[:], e.n)
+	} else {
 		result.store(&job.X, first)
-	})
+	}
+}
+
+func (e *exp64) load(to *pack64, from *batch.Stack, first int) {
+	if e.panels {
+		to.scalars().copyRows(entriesOf64(from, from.Index(first), false), unpermuted[:e.n], unpermuted[:], e.n)
+	} else {
+		to.load(from, first)
+	}
+}
+
+func (e *exp64) norm() simd.Float64s {
+	if e.panels {
+		return maxLanes64(e.a.columnNorm(e.n, e.a.cols, simd.Float64s{}))
+	}
+	return e.a.oneNorm()
+}
+
+func (e *exp64) diagonal(i int) (entry, one *simd.Float64s, own simd.Mask64s) {
+	if e.panels {
+		block, lane := diagonalOf64(i)
+		return e.sum[0].at(i, block), e.ones.at(block, 0), ordinalsIn64(0).Equal(lane)
+	}
+	return e.sum[0].at(i, i), e.ones.at(i, 0), splat64(1).Equal(splat64(1))
+}
+
+func (e *exp64) setProductSum(c, y, a, b view64) {
+	if !e.panels {
+		c.setSumOf(e.parts, y, a, b, e.n, e.n, e.n)
+		return
+	}
+	if y.first != c.first {
+		c.set(y, e.n, e.a.cols)
+	}
+	c.addTile(a.scalars(), b, e.n, e.n, e.a.cols)
 }
 
 func (e *exp64) setSum(c, y, a, b jet64) {
@@ -1272,10 +1543,10 @@ func (e *exp64) setSum(c, y, a, b jet64) {
 		if y != nil {
 			start = y[order].whole()
 		}
-		c[order].whole().setSumOf(e.parts, start, a[0].whole(), b[order].whole(), e.n, e.n, e.n)
+		e.setProductSum(c[order].whole(), start, a[0].whole(), b[order].whole())
 	}
 	if len(c) == 2 {
-		c[1].whole().setSumOf(e.parts, c[1].whole(), a[1].whole(), b[0].whole(), e.n, e.n, e.n)
+		e.setProductSum(c[1].whole(), c[1].whole(), a[1].whole(), b[0].whole())
 	}
 }
 
@@ -1311,8 +1582,8 @@ func (e *exp64) setTerms(c jet64, k int) {
 func (e *exp64) square(t simd.Float64s, active simd.Mask64s) {
 	steps := splat64(1).Div(t)
 	for i := range e.n {
-		entry, one := e.sum[0].at(i, i), e.ones.at(i, 0)
-		moves := active.And(entry.Mul(t).Less(splat64(-0.5)))
+		entry, one, own := e.diagonal(i)
+		moves := active.And(own).And(entry.Mul(t).Less(splat64(-0.5)))
 		*entry, *one = one.MulAdd(steps, *entry).IfElse(moves, *entry), one.Sub(one.Masked(moves))
 	}
 	s, half := &e.powers[0][0], splat64(0.5)
@@ -1322,15 +1593,18 @@ func (e *exp64) square(t simd.Float64s, active simd.Mask64s) {
 	for order := range e.sum {
 		// Sum the products first. Added to T one by one, each would be rounded at T's magnitude.
 		sum, products := e.sum[order].whole(), e.spare[order].whole()
-		products.setSumOf(e.parts, e.zeros, s.whole(), sum, e.n, e.n, e.n)
+		e.setProductSum(products, e.zeros, s.whole(), sum)
 		if order == 1 {
-			products.setSumOf(e.parts, products, sum, s.whole(), e.n, e.n, e.n)
+			e.setProductSum(products, products, sum, s.whole())
 		}
 		for part := range e.parts {
 			to, from := sum.part(part), products.part(part)
 			for i := range e.n {
 				p, q, left, right := to.at(i, 0), from.at(i, 0), *e.ones.at(i, 0), e.ones.first
-				for rest := e.n; rest > 0; rest-- {
+				if e.panels {
+					left = e.ones.scalars().splat(0, i)
+				}
+				for rest := e.a.cols; rest > 0; rest-- {
 					*p = p.MulAdd(left.Add(*right), *q).Mul(half).IfElse(active, *p)
 					p, q, right = step64(p, to.across), step64(q, to.across), step64(right, int(unsafe.Sizeof(left)))
 				}
@@ -2084,9 +2358,10 @@ func (p *pack64) scaleIntoRange() (scale simd.Float64s, nonFinite simd.Mask64s) 
 	return scale, magnitude.NotEqual(magnitude)
 }
 
-func (p *pack64) normalise() simd.Float64s {
+func (p *pack64) normalise() simd.Float64s { return p.normaliseBy(p.magnitude()) }
+
+func (p *pack64) normaliseBy(magnitude simd.Float64s) simd.Float64s {
 	var zero simd.Float64s
-	magnitude := p.magnitude()
 	scale := magnitude.MulAdd(zero, unitScale64(magnitude.Mul(splat64(1/normalised64))))
 	for i, x := range p.cells {
 		p.cells[i] = x.Mul(scale).Masked(scale.Equal(scale))
@@ -2238,7 +2513,7 @@ func (a view64) readStrided(b strided64, m, n int) {
 	a.scalars().setRows(b, &unpermuted, m, n)
 }
 
-var ordinals64 = func() (table [MaxPacked]float64) {
+var ordinals64 = func() (table [MaxBlocked]float64) {
 	for i := range table {
 		table[i] = float64(i + 1)
 	}
@@ -2275,6 +2550,30 @@ func (a view64) checkRange(m, n int) (bounded, sizable, tiny bool) {
 		tiny = tiny || vmath.Any64(sum.Greater(zero).And(sum.LessEqual(least)))
 	}
 	return bounded, sizable, tiny
+}
+
+func (p *pack64) normalisePanel() simd.Float64s {
+	return p.normaliseBy(sumLanes64(p.magnitude().Mul(splat64(1.0 / MaxLanes))))
+}
+
+func (a view64) swapRows(i, k, blocks int) {
+	p, q := a.at(i, 0), a.at(k, 0)
+	for rest := blocks; rest > 0; rest-- {
+		*p, *q, p, q = *q, *p, step64(p, a.across), step64(q, a.across)
+	}
+}
+
+func dot64(x, y view64, blocks int) (sum simd.Float64s) {
+	for j := range blocks {
+		sum = x.at(0, j).MulAdd(*y.at(0, j), sum)
+	}
+	return sumLanes64(sum)
+}
+
+func (w view64) setRowProduct(tau simd.Float64s, v strided64, b view64, m, blocks int) {
+	w.fill(1, blocks, simd.Float64s{})
+	w.addTile(v, b, 1, m, blocks)
+	w.scale(1, blocks, tau)
 }
 
 type rowPivots64 struct {
@@ -5297,7 +5596,7 @@ func count64(k int) simd.Float64s {
 	return simd.LoadFloat64s(counts64[k][:])
 }
 
-var counts64 = func() (table [MaxPacked + 1][MaxLanes]float64) {
+var counts64 = func() (table [MaxBlocked + 1][MaxLanes]float64) {
 	for k := range table {
 		for lane := range table[k] {
 			table[k][lane] = float64(k)

@@ -38,7 +38,7 @@ func Time(job *packed.Matmul) int {
 	return 4 + 2*numbers
 }
 
-// Body does a Matmul job whose matrices are not empty, and would fit a pack.
+// Body does a Matmul job whose matrices are not empty, and have no side beyond packed.MaxRowwise.
 func Body[T float32 | float64](job *packed.Matmul, mem *scratch.Arena) parallel.Body {
 	left, right, m, k, n := &job.A, &job.B, job.C.Rows, job.K, job.C.Cols
 	transposeA, transposeB := job.TransposeA, job.TransposeB && n > 1

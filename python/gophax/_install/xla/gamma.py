@@ -797,7 +797,7 @@ def mirrored(a: Any, b: Any, x: Any, y: Any) -> Any:
     flip = (deficit < jnp.where(inTransition, zero, x - y)) & inside
     a, b = jnp.where(flip, b, a), jnp.where(flip, a, b)
     r = jnp.where(a < lax.min(b, jnp.float64(0.5)), jnp.float64(1), jnp.float64(2))
-    return a, b, jnp.where(flip, y, x), jnp.where(flip, x, y), jnp.where(flip, -deficit, deficit), jnp.where(inside, jnp.where(inTransition, jnp.float64(5), r), 0), flip
+    return a, b, jnp.where(flip, y, x), jnp.where(flip, x, y), jnp.where(flip, -deficit, deficit), jnp.where(inside, jnp.where(inTransition, jnp.float64(5), r), 0), scale, flip
 
 
 def inBetaDomain(a: Any, b: Any, x: Any) -> Any:
@@ -1087,7 +1087,7 @@ def betaTailOne(s: Any, a: Any, b: Any, deficit: Any, x: Any, y: Any, r: Any, di
 
 
 def pickBetaTailOne(a: Any, b: Any, x: Any, upper: Any, at: Any, s: Any) -> Any:
-    p, q, t, u, deficit, r, flip = mirrored(a, b, x, jnp.float64(1.0) - x)
+    p, q, t, u, deficit, r, _, flip = mirrored(a, b, x, jnp.float64(1.0) - x)
     return lax.cond(isIn64(r, 0), lambda: betaLimitOne(at, a, b, x), lambda: betaTailOne(s, abs(p), abs(q), deficit, t, u, r, jnp.where(flip, jnp.float64(1.0), 0) == upper))
 
 
@@ -1128,5 +1128,5 @@ def betaDensityInsideOne(a: Any, b: Any, deficit: Any, x: Any, y: Any, r: Any) -
 
 
 def betaDensityOne(a: Any, b: Any, x: Any, _3: Any) -> Any:
-    p, q, t, u, deficit, r, _ = mirrored(a, b, x, jnp.float64(1.0) - x)
-    return lax.cond(isIn64(r, 0), lambda: betaLimitOne(betaDensityLimits, a, b, x), lambda: betaDensityInsideOne(abs(p), abs(q), deficit, t, u, r))
+    p, q, t, u, deficit, r, scale, _ = mirrored(a, b, x, jnp.float64(1.0) - x)
+    return lax.cond(isIn64(r, 0), lambda: betaLimitOne(betaDensityLimits, a, b, x), lambda: betaDensityInsideOne(abs(p), abs(q), deficit, t, u, r) / lax.sqrt(scale))

@@ -20,7 +20,7 @@ from gophax._core.jax.primitive import primitive_of
 from gophax._core.op import Op
 from gophax.linalg import _matrices as mx
 from gophax.linalg import _ops
-from gophax.linalg._routine import Routine, is_small
+from gophax.linalg._routine import Routine, fits_blocked, is_small
 
 Test = Callable[..., bool]  # of a call's operands
 
@@ -50,6 +50,6 @@ def _product(a: Array, b: Array, *, transpose_a: bool, transpose_b: bool, **_: A
 
 _fall_back(_ops.matmul, _product, lambda a, b: not (is_small(a) and is_small(b)), lambda *_: False)
 for _routine in vars(_ops).values():
-    if isinstance(_routine, Routine) and _routine.in_batches:
+    if isinstance(_routine, Routine) and (_routine.in_batches or _routine.on_cpu is fits_blocked):
         for _op, _fallback in _routine.variants(_routine.fallback):
             _fall_back(_op, _fallback, lambda a, *_: not is_small(a), _routine.too_few)

@@ -30,17 +30,24 @@ from gophax.linalg._rules.spectral import norm_of
 
 def mapped(where: str, f: Elementwise, a: Array, factors: Callable[[Array, str], Any]) -> Array:
     """Return V f(w) Vᴴ if `factors` gives w and V, or U f(s) Vᴴ if it gives s, U and Vᴴ."""
-    values, *vectors = factors(stop_gradient(a), where)
+    values, *vectors = factors(stop_gradient(a) if isinstance(a, jax.core.Tracer) else a, where)
+
+    def checked(x: Array) -> Array:
+        y = door.array(where, "the result of f", f(x))
+        if y.shape:
+            hint = "To give each matrix a parameter of its own, use vmap."
+            raise door.wrong_shape(where, "the result of f", y.shape, "a scalar", hint)
+        return y
+
+    if not isinstance(values, jax.core.Tracer) and not any(jax.typeof(values).sharding.spec):
+        # Unless f closes over a tracer, nothing can be differentiated, and nothing need be staged.
+        images = jax.vmap(checked)(values.ravel())
+        if not isinstance(images, jax.core.Tracer):
+            return _recomposed_from_flat(images, *vectors)
     # Tracing f turns what it closes over into operands, which may have derivatives of their own.
-    traced = jax.make_jaxpr(lambda x: door.array(where, "the result of f", f(x)))(values.sum())
+    traced = jax.make_jaxpr(checked)(values.sum())
     (result,), program, count = traced.out_avals, traced.jaxpr, 1 + len(vectors)
-    if result.shape:
-        hint = "To give each matrix a parameter of its own, use vmap."
-        raise door.wrong_shape(where, "the result of f", result.shape, "a scalar", hint)
     dtype = np.result_type(values.dtype, np.complex64) if mx.is_complex(result) else values.dtype
-    if not any(isinstance(x, jax.core.Tracer) for x in (a, values, *traced.consts)):
-        # Nothing can be differentiated, so an eager call skips the tracing of the polynomial.
-        return recomposed(_images(program, traced.consts, dtype, values), *vectors)
     terms = _hermitian_terms if len(vectors) == 1 else _singular_terms
 
     def polynomial(degree: int, step: Array, *operands: Array) -> list[Array]:
@@ -54,6 +61,15 @@ def mapped(where: str, f: Elementwise, a: Array, factors: Callable[[Array, str],
         return [constant + terms(degree, step, elementwise, values, images, *vectors)]
 
     return expanded(polynomial, a, values, *vectors, *traced.consts)[0]
+
+
+# `mapped`, for an f that depends on its argument alone.
+compiled = jax.jit(mapped, static_argnums=(0, 1, 3), inline=True)
+
+
+@jax.jit
+def _recomposed_from_flat(images: Array, u: Array, *vh: Array) -> Array:
+    return recomposed(images.reshape(*u.shape[:-2], u.shape[-1]), u, *vh)
 
 
 def _images(program: Any, constants: Sequence[Array], dtype: Any, x: Array) -> Array:
