@@ -124,7 +124,8 @@ def probe(name: str, m: int, n: int, columns: int = 1, dtype: Any = np.float32) 
     most = min(1024, max(32, 200_000 // (m * n)))
     loops = is_tiny and n > tiny.UNROLLED  # such code passes over the batch once for each column
     handicap = SPLIT_LOOP * is_tiny + LONE_CALL * (m == n > 32)
-    return Probe(name, PROBED[name], make, 1, most, saves_memory=loops, handicap=handicap)
+    options = {"saves_memory": loops, "handicap": handicap, "x64": dtype == np.float64}
+    return Probe(name, PROBED[name], make, 1, most, **options)
 
 
 def many_columns(name: str, n: int) -> Probe:
@@ -173,10 +174,14 @@ PROBES = [
         if name not in ("det", "cofactors")  # for complex matrices, these stay JAX's
         for n in (4, 20)
     ),
-    # Orders 33 to 64. A call takes the threshold of the probe whose order is nearest in ratio, so
+    # Orders from 33 on. A call takes the threshold of the probe whose order is nearest in ratio, so
     # the complex probes of order 52, and not those of order 20, serve all of these orders.
     *(probe(name, m, n) for name in ("qr", "svd") for m, n in ((33, 33), (64, 64), (300, 48))),
     *(probe("eigh", n, n) for n in (33, 64)),
+    *(probe(name, 128, 128) for name in ("eigh", "svd", "expm")),
+    # In float64, the formulas for orders 2 and 3 must pivot, and so the kernel pays sooner.
+    *(probe("det", n, n, dtype=np.float64) for n in (1, 2, 3, 4, 16)),
+    *(probe("slogdet", n, n, dtype=np.float64) for n in (1, 2, 3, 4, 10, 33, 128)),
     *(probe(name, 52, 52, dtype=np.complex64) for name in (*BLOCKED, "qr", "eigh", "svd")),
 ]
 

@@ -5,11 +5,12 @@ import operator
 
 import numpy as np
 import pytest
+import scipy.special
 import scipy.stats
 from numpy.testing import assert_allclose, assert_array_equal
 
 from benchmarks import stats_reference as exact
-from gophax import stats
+from gophax import special, stats
 from gophax._gamma import _densities
 from tests.gamma.stats_cases import CASES, Points, excess, sample
 
@@ -189,6 +190,40 @@ def test_dirichlets_of_any_size(n):
     assert_array_equal(stats.dirichlet.logpdf(1.01 * x, alpha), -INF)
     wanted = float(exact.dirichlet_kl(*alpha, *other))
     assert_allclose(stats.dirichlet.kl(alpha, [other, alpha]), [wanted, 0], 1e-11, 1e-14)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_a_dirichlet_density_at_many_points(jax, dtype):
+    """So many points get the kernel under JAX too."""
+    rng = np.random.default_rng(0)
+    alpha = rng.uniform(0.5, 9, 37).astype(dtype)
+    x = ((1 + rng.multinomial(2**20 - 37, alpha / alpha.sum(dtype=float), 531).T) / 2**20).astype(
+        dtype
+    )
+    wide, weights = x.astype(float), rng.normal(size=531).astype(dtype)
+    wanted = scipy.stats.dirichlet.logpdf(wide, alpha.astype(float))
+    x[:2, 3], x[5, 520], wanted[[3, 520]] = (0, x[:2, 3].sum()), 0.5, -INF
+    y, pull = jax.vjp(jax.jit(stats.dirichlet.logpdf), x, alpha)
+    by_x, by_alpha = pull(weights)
+    weights[[3, 520]], tolerance = 0, 100 * np.finfo(dtype).eps
+    for found in y, stats.dirichlet.logpdf(x, alpha):
+        assert_allclose(found, wanted, tolerance)
+    assert_allclose(by_x, (alpha[:, None] - 1) / wide * weights, tolerance)
+    gaps = scipy.special.digamma(alpha.sum(dtype=float)) - scipy.special.digamma(
+        alpha.astype(float)
+    )
+    assert_allclose(by_alpha, (np.log(wide) + gaps[:, None]) @ weights, atol=30 * tolerance)
+
+
+def test_beta_shapes_whose_sum_overflows(jax):
+    # The distribution is normal, with a variance of 1/(8a). Far out, ln F is a ln(4 x (1 - x)).
+    a = 1.2e308
+    peak = 2 * np.sqrt(a / np.pi)
+    assert_allclose(jax.grad(special.betainc, (0, 2))(a, a, 0.5), [-peak / a / 4, peak], 1e-13)
+    wanted = [np.log(peak), a * np.log(0.75)]
+    assert_allclose(stats.beta.logpdf([0.5, 0.25], a, a), wanted, 1e-13)
+    assert_allclose(stats.beta.logcdf(0.25, a, a), wanted[1], 1e-13)
+    assert_allclose(jax.grad(stats.beta.logcdf)(0.5, a, a), 2 * peak, 1e-13)
 
 
 def test_a_share_next_to_1_does_not_spoil_a_dirichlet_density():

@@ -53,8 +53,14 @@ def test_tall_and_wide_kernels(name, dtype):
         accuracy.check(name, shape, dtype, together)
 
 
-def test_the_exponential_in_xlas_operations():
+@pytest.mark.parametrize("name", ["eigvalsh", "expm", "singular values"])
+def test_blocked_kernels_on_one_matrix(name):
+    accuracy.check(name, (37, 37), np.float32, alone)
+
+
+def test_the_exponential_in_xlas_operations(monkeypatch):
     jnp = pytest.importorskip("jax.numpy")
+    monkeypatch.setattr(linalg._routine, "MAX_BLOCKED", 32)
     accuracy.check("expm", (33, 33), np.float32, lambda f, a: f(linalg, jnp.asarray(a)))
 
 

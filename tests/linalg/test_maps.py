@@ -244,3 +244,16 @@ def test_f_may_close_over_traced_values(jax):
     assert_allclose(trace, 4 * np.log(2))
     with pytest.raises(ValueError, match=r"result of f has the shape \(2,\).* use vmap"):
         linalg.spectral_map(lambda w: w * times, jax.numpy.eye(2))
+
+
+SHIFT = 0.0
+
+
+def test_an_eager_call_sees_the_values_that_f_reads_now(jax, monkeypatch):
+    a, box = jax.numpy.eye(2), [0.0]
+    readers = lambda w: w + SHIFT, lambda w: w + box[0], lambda w: (lambda: w + SHIFT)()
+    for shift in 1.0, 2.0:
+        monkeypatch.setitem(globals(), "SHIFT", shift)
+        box[0] = shift
+        for f in (*readers, lambda w, by=shift: w + by):
+            assert_allclose(linalg.spectral_map(f, a), (1 + shift) * np.eye(2))

@@ -1,4 +1,4 @@
-"""Orders 33 to 64, which go to packs in a batch, and to LAPACK if there are only a few."""
+"""Orders from 33 on. Up to 64 they go to packs in a batch, and else to blocked kernels or LAPACK."""
 
 import numpy as np
 import pytest
@@ -27,7 +27,14 @@ def test_as_accurate_as_lapack(name):
 
 
 @pytest.mark.parametrize(
-    ("m", "n", "dtype"), [(64, 64, np.float32), (41, 47, np.float64), (35, 35, np.complex64)]
+    ("m", "n", "dtype"),
+    [
+        (64, 64, np.float32),
+        (41, 47, np.float64),
+        (35, 35, np.complex64),
+        (65, 72, np.float32),
+        (80, 80, np.float64),
+    ],
 )
 def test_factors_at_any_rank(m, n, dtype):
     a = awkward(m, n, dtype)[:32]
@@ -41,6 +48,24 @@ def test_factors_at_any_rank(m, n, dtype):
         assert_orthonormal(basis)
     assert (np.diff(s) <= 0).all() and (np.diff(w) >= 0).all()
     assert linalg.svd(a[::-1], full_matrices=False).U[::-1].tobytes() == u.tobytes()
+
+
+@pytest.mark.parametrize(("m", "n"), [(33, 33), (128, 128), (512, 40), (70, 300)])
+def test_blocked_kernels_keep_a_bad_matrix_to_itself(m, n):
+    a = random((3, m, n), np.float32)
+    a[0, -1, 0], square = np.inf, a[..., : min(m, n), : min(m, n)]
+    square[0, -1, 0] = np.nan
+    u, s, vh = linalg.svd(a)
+    for results, x, function in [
+        ((u, s, vh), a, linalg.svd),
+        (linalg.eigh(square), square, linalg.eigh),
+    ]:
+        for together, alone in zip(results, function(x[1]), strict=True):
+            assert np.isnan(together[0]).all() and (together[1] == alone).all()
+    assert_rebuilds(a[1:], u[1:, :, :n], diag(s[1:]), vh[1:, :m])
+    assert_orthonormal(u[1:])
+    assert_orthonormal(vh[1:])
+    assert (linalg.svd(a[1:], compute_uv=False) == s[1:]).all()
 
 
 @pytest.mark.parametrize("dtype", SCALARS[2:])

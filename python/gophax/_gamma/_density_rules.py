@@ -216,7 +216,10 @@ def _dirichlet_jvp(primals: _Arrays, tangents: _Arrays, *, s: int, **params: Any
     # y = Σ (alpha - 1) (logs - log_sum), and d logs = dx/x. The centre and log_sum are constants.
     (x, alpha, _), (dx, dalpha, _) = primals, tangents
     y, log_sum, logs = ops.dirichlet_log_ratio(*primals, s=int(s or dalpha is not None), **params)
-    outside, exponents = ((y == -np.inf) & bool(params["strict"]))[..., None, :], alpha[..., None] - 1
+    outside, exponents = (
+        ((y == -np.inf) & bool(params["strict"]))[..., None, :],
+        alpha[..., None] - 1,
+    )
     terms, dlogs = [], None
     if dx is not None:
         relative = dx / jnp.where(outside | ((x == 0) & (exponents == 0)), np.inf, x)

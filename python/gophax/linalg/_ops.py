@@ -61,7 +61,9 @@ lstsq = _declare_with_complex(
 )
 
 expm = _declare("expm", "expm", _exponential.expm, takes_complex=True, on_cpu=fits_blocked)
-expm_frechet = _declare("expm_frechet", "expm", _exponential.expm_frechet, takes_complex=True, on_cpu=fits_blocked)
+expm_frechet = _declare(
+    "expm_frechet", "expm", _exponential.expm_frechet, takes_complex=True, on_cpu=fits_blocked
+)
 
 # `condition` gives solve_ex its rcond. NumPy and JAX lack it, so large matrices run scalar code.
 condition = Op("condition", "linalg.solve_ex", RULES)
@@ -73,9 +75,10 @@ raw_qr, reflect = Op("raw_qr", "linalg.qr"), Op("reflect", "linalg.qr")
 
 def multiply(a: Array, b: Array, transpose_a: bool = False, transpose_b: bool = False) -> Array:
     """The product of matrices of one floating-point type, or of their transposes."""
-    # Beyond MAX_ORDER, the kernel beats XLA only on real numbers and with AVX2 or AVX-512. It may
-    # be slower than NumPy there, so it takes only JAX arrays.
-    larger = is_jax(a, b) and not mx.is_complex(a) and library.vector_bits() >= 256
+    # Beyond MAX_ORDER, the kernel beats XLA only on real numbers and with AVX2 or AVX-512. It beats
+    # NumPy there only if the batch is worth several threads.
+    worthwhile = is_jax(a, b) or max(a.size, b.size) >= 2**15
+    larger = worthwhile and not mx.is_complex(a) and library.vector_bits() >= 256
     fits = functools.partial(fits_packed, limit=MAX_ROWWISE) if larger else is_small
     if not (fits(a) and fits(b) and on_vector_cpu(a if is_jax(a) else b)):
         return mx.matmul(a, b, transpose_a, transpose_b)

@@ -15,7 +15,14 @@ import numpy as np
 
 from gophax._core import host, library
 from gophax._core.arrays import Array, is_jax
-from gophax._core.constants import LEAST_BATCH, MAX_BLOCKED, MAX_BLOCKED_HEIGHT, MAX_HEIGHT, MAX_ORDER, MAX_PACKED
+from gophax._core.constants import (
+    LEAST_BATCH,
+    MAX_BLOCKED,
+    MAX_BLOCKED_HEIGHT,
+    MAX_HEIGHT,
+    MAX_ORDER,
+    MAX_PACKED,
+)
 from gophax._core.op import Op
 from gophax.linalg._matrices import is_complex, real_type
 

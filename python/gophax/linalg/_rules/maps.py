@@ -124,9 +124,13 @@ def _singular_terms(
     moved = multiply(step, vh.conj(), transpose_b=True)
     e = multiply(u.conj(), moved, transpose_a=True)
     hermitian_part, skew_part = mx.hermitian(e), (e - mx.adjoint(e)) / 2
-    within = jnp.block([[hermitian_part, -skew_part], [skew_part, -hermitian_part]])
     outside = moved - multiply(u, e)
     unit = norm_of(s)[..., 0, 0]
+    if degree == 1:  # the usual case needs only half the table
+        same, opposite, to_zero = (x.astype(e.dtype) for x in _first_tables(f, s, images, unit))
+        left = multiply(u, same * hermitian_part + opposite * skew_part)
+        return multiply(left + outside * to_zero if m > n else left, vh)
+    within = jnp.block([[hermitian_part, -skew_part], [skew_part, -hermitian_part]])
     scaled = _over(outside, unit)
     gram = multiply(outside.conj(), scaled, transpose_a=True) / 2
     through = jnp.block([[gram, -gram], [-gram, gram]])  # two steps: to a zero and back
@@ -153,6 +157,21 @@ def _singular_terms(
             sums = _chains(part, [steps[0][..., :n, :], *steps[1:]], unit)
             left += multiply(scaled if zeros[0] else u, sums[..., :n] - sums[..., n:])
     return multiply(left, vh)
+
+
+def _first_tables(f: Elementwise, s: Array, images: Array, unit: Array) -> tuple[Array, ...]:
+    """g[sᵢ, sⱼ], g[sᵢ, -sⱼ] and the row g[0, sⱼ], for the odd function g that extends f. The second
+    is the mean of g[0, sᵢ] and g[0, sⱼ], weighted by sᵢ and sⱼ."""
+
+    def moved(x: Array) -> Array:  # the slope at 0 may be infinite, and at full rank is not needed
+        return f(jnp.where(x == 0, x + per_matrix(s[..., -1], x), x))
+
+    x, y = (jnp.concatenate([jnp.zeros_like(z[..., :1]), z], -1) for z in (s, images))
+    (table,) = divided(moved, x, y, unit, 1)
+    to_zero, half = table[..., :1, 1:], s[..., None, :] / 2
+    total = half + half.mT
+    part = jnp.where(total == 0, 0.5, half / total).astype(table.dtype) * to_zero
+    return table[..., 1:, 1:], part + part.mT, to_zero
 
 
 def _odd(f: Elementwise, s: Array) -> Elementwise:
