@@ -29,7 +29,7 @@ def beta(key: Array, index: Array, a: Array, b: Array) -> Array:
     unit = xp.maximum(_fraction_of_floor(a), _fraction_of_floor(b))
     (m, r), (n, s) = _draw_factored(key, index, a, 0, unit), _draw_factored(key, index, b, 1, unit)
     # Computing the lesser of x and 1 - x keeps the derivative accurate at both ends.
-    high = (r - s) + xp.log(m / n) > 0
+    high = m * xp.exp(r - s) > n
     odds = xp.where(high, n, m) / xp.where(high, m, n) * xp.exp(xp.where(high, s - r, r - s))
     lesser = odds / (1 + odds)
     return xp.where(high, 1 - lesser, lesser)

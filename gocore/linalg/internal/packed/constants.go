@@ -72,4 +72,4 @@ const maxWaiting, waitBytes = 12, 40 << 10
 
 // Prefetching pays for matrices whose count of numbers is in this range. The hardware prefetcher
 // handles smaller ones by itself, and larger ones would push the pack out of the cache.
-const minPrefetch, maxPrefetch = 8, 400
+const minPrefetch, maxPrefetch = 10, 400

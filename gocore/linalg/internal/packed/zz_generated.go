@@ -71,7 +71,7 @@ const stripBytesScalar = 24 << 10
 
 const maxWaitingScalar, waitBytesScalar = 12, 40 << 10
 
-const minPrefetchScalar, maxPrefetchScalar = 8, 400
+const minPrefetchScalar, maxPrefetchScalar = 10, 400
 
 const foldFromScalar = 8
 

@@ -38,7 +38,10 @@ def _solve_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
         return (x,), (change if db is None else change + _ops.solve(a, db, **keywords)[0],)
     if da is not None:
         da = _matrix_change(a, da, keywords["structure"])
-        db = difference(db, product(da.mT if keywords["transpose"] else da, x))
+        da = da.mT if keywords["transpose"] else da
+        # For one column, XLA fuses a sum with the triangle's mask, so a gradient is written only once.
+        fused = keywords["structure"] in mx.TRIANGULAR and x.shape == (*da.shape[:-1], 1)
+        db = difference(db, (da * x.mT).sum(-1, keepdims=True) if fused else product(da, x))
     return (x,), _ops.solve(a, db, **keywords)
 
 
