@@ -1,4 +1,4 @@
-"""Orders from 33 on. Up to 64 they go to packs in a batch, and else to blocked kernels or LAPACK."""
+"""Orders from 33 on. They go to packs, to blocked kernels or LAPACK."""
 
 import numpy as np
 import pytest

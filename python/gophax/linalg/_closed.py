@@ -11,7 +11,7 @@ from typing import Any
 
 def closed(f: Callable[..., Any]) -> Callable[..., Any] | None:
     """Return f if it is a function of `jax.numpy`. If it is Python code that reads nothing but its
-    argument and JAX's modules, return a copy that is the same object each time. Else return None."""
+    argument and JAX's modules, return a copy that is always the same object. Else return None."""
     if getattr(sys.modules["jax.numpy"], str(getattr(f, "__name__", "")), None) is f:
         return f
     if type(f) is not FunctionType or f.__closure__ or f.__defaults__ or f.__kwdefaults__:
@@ -25,7 +25,7 @@ def closed(f: Callable[..., Any]) -> Callable[..., Any] | None:
 
 @functools.lru_cache
 def _global_names(code: CodeType) -> tuple[str, ...] | None:
-    """The global names that some code uses, or None if it imports a module or defines a function."""
+    """The global names that some code reads, or None if it may reach values by other means."""
     steps = list(dis.get_instructions(code))
     if any(step.opname in ("IMPORT_NAME", "MAKE_FUNCTION", "STORE_GLOBAL") for step in steps):
         return None

@@ -39,7 +39,7 @@ def _solve_jvp(primals: Arrays, tangents: Arrays, **keywords: Any) -> Any:
     if da is not None:
         da = _matrix_change(a, da, keywords["structure"])
         da = da.mT if keywords["transpose"] else da
-        # For one column, XLA fuses a sum with the triangle's mask, so a gradient is written only once.
+        # For one column, XLA fuses a sum with the triangle's mask, so the gradient takes one pass.
         fused = keywords["structure"] in mx.TRIANGULAR and x.shape == (*da.shape[:-1], 1)
         db = difference(db, (da * x.mT).sum(-1, keepdims=True) if fused else product(da, x))
     return (x,), _ops.solve(a, db, **keywords)
