@@ -192,8 +192,9 @@ func betaInverseJacobian(s *betaWorkspace) {
 	for i := 0; i < s.n; i += lanes64() {
 		xy, prefix, scale := at64(&s.x, i).Mul(at64(&s.y, i)), at64(&s.prefix[factorOf], i), overPrefix(s, i)
 		ta, tb := at64(&s.tail[byP], i).Div(prefix).Mul(scale), at64(&s.tail[byQ], i).Div(prefix).Mul(scale)
-		storePair(s, i, &s.out[1], &s.out[2], ta.Mul(xy), tb.Mul(xy), true)
-		timesExp(splat64(1).Div(prefix), logXY(s, i).Sub(at64(&s.prefix[exponentOf], i))).Store(s.out[3].From(i))
+		undo := at64(&s.scale, i)
+		storePair(s, i, &s.out[1], &s.out[2], ta.Mul(xy).Mul(undo), tb.Mul(xy).Mul(undo), true)
+		timesExp(undo.Sqrt().Div(prefix), logXY(s, i).Sub(at64(&s.prefix[exponentOf], i))).Store(s.out[3].From(i))
 	}
 	s.fillBoundary(betaInverseJacobianLimits)
 }
@@ -223,7 +224,7 @@ func betaInverseHessian(s *betaWorkspace) {
 		exponent := at64(&s.prefix[exponentOf], i)
 		log := logXY(s, i).Sub(exponent)
 		storePair(s, i, &s.out[2], &s.out[4], timesExp(alongA.Div(prefix).Neg(), log), timesExp(alongB.Div(prefix).Neg(), log), false)
-		storeNegated(s, i, &s.out[5], timesExp(m.Div(prefix).Div(prefix).Neg(), log.Sub(exponent)))
+		storeNegated(s, i, &s.out[5], timesExp(m.Mul(at64(&s.scale, i)).Div(prefix).Div(prefix).Neg(), log.Sub(exponent)))
 	}
 	s.fillBoundary(betaFlatLimits)
 }

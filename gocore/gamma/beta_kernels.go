@@ -3,7 +3,6 @@
 package gamma
 
 import (
-	"math"
 	"simd"
 
 	"gophax/gocore/gamma/internal/block"
@@ -40,11 +39,12 @@ func mirror(s *betaWorkspace) {
 // a scale, and whether they were replaced. λ is corrected for the rounding error of a + b. A point on the edge of
 // the domain or outside it is never replaced, and gets the region 0, which is [boundary].
 //
-// The shapes have been multiplied by the scale, which is ½ if they are finite but their sum overflows, and else 1.
+// The shapes have been multiplied by the scale, which is 1/16 if they are finite but their sum overflows, and
+// else 1. Their reciprocals are then normal numbers, which XLA needs.
 // I is a step function either way, but its derivatives and its logarithm must be corrected: see unscaled.
 func mirrored(a, b, x, y simd.Float64s) (_, _, _, _, _, _, _ simd.Float64s, _ simd.Mask64s) {
 	zero, one := simd.Float64s{}, splat64(1)
-	scale := splat64(0.5).IfElse(a.Add(b).Greater(splat64(maxFloat64)).And(a.Min(b).Greater(splat64(0x1p900))), one)
+	scale := splat64(1.0/16).IfElse(a.Add(b).Greater(splat64(maxFloat64)).And(a.Min(b).Greater(splat64(0x1p900))), one)
 	a, b = a.Mul(scale), b.Mul(scale)
 	c, least := a.Add(b), a.Min(b)
 	lost, low := least.Sub(c.Sub(a.Max(b))), x.Less(y)
@@ -67,7 +67,7 @@ func mirrored(a, b, x, y simd.Float64s) (_, _, _, _, _, _, _ simd.Float64s, _ si
 func unscaled(s *betaWorkspace, i int) (byX, byShape simd.Float64s) {
 	zero, one := simd.Float64s{}, splat64(1)
 	scale := at64(&s.scale, i)
-	byX = splat64(math.Sqrt2).IfElse(at64(&s.deficit, i).Equal(zero), splat64(2)).IfElse(scale.Less(one), one)
+	byX = splat64(4).IfElse(at64(&s.deficit, i).Equal(zero), splat64(16)).IfElse(scale.Less(one), one)
 	return byX, byX.Mul(scale)
 }
 

@@ -392,8 +392,9 @@ func betaInverseJacobianScalar(s *betaWorkspace) {
 	for i := 0; i < s.n; i += lanes64Scalar() {
 		xy, prefix, scale := at64Scalar(&s.x, i).Mul(at64Scalar(&s.y, i)), at64Scalar(&s.prefix[factorOf], i), overPrefixScalar(s, i)
 		ta, tb := at64Scalar(&s.tail[byP], i).Div(prefix).Mul(scale), at64Scalar(&s.tail[byQ], i).Div(prefix).Mul(scale)
-		storePairScalar(s, i, &s.out[1], &s.out[2], ta.Mul(xy), tb.Mul(xy), true)
-		timesExpScalar(splat64Scalar(1).Div(prefix), logXYScalar(s, i).Sub(at64Scalar(&s.prefix[exponentOf], i))).Store(s.out[3].From(i))
+		undo := at64Scalar(&s.scale, i)
+		storePairScalar(s, i, &s.out[1], &s.out[2], ta.Mul(xy).Mul(undo), tb.Mul(xy).Mul(undo), true)
+		timesExpScalar(undo.Sqrt().Div(prefix), logXYScalar(s, i).Sub(at64Scalar(&s.prefix[exponentOf], i))).Store(s.out[3].From(i))
 	}
 	s.fillBoundary(betaInverseJacobianLimits)
 }
@@ -418,7 +419,7 @@ func betaInverseHessianScalar(s *betaWorkspace) {
 		exponent := at64Scalar(&s.prefix[exponentOf], i)
 		log := logXYScalar(s, i).Sub(exponent)
 		storePairScalar(s, i, &s.out[2], &s.out[4], timesExpScalar(alongA.Div(prefix).Neg(), log), timesExpScalar(alongB.Div(prefix).Neg(), log), false)
-		storeNegatedScalar(s, i, &s.out[5], timesExpScalar(m.Div(prefix).Div(prefix).Neg(), log.Sub(exponent)))
+		storeNegatedScalar(s, i, &s.out[5], timesExpScalar(m.Mul(at64Scalar(&s.scale, i)).Div(prefix).Div(prefix).Neg(), log.Sub(exponent)))
 	}
 	s.fillBoundary(betaFlatLimits)
 }
@@ -447,7 +448,7 @@ func mirrorScalar(s *betaWorkspace) {
 
 func mirroredScalar(a, b, x, y onelane.Float64s) (_, _, _, _, _, _, _ onelane.Float64s, _ onelane.Mask64s) {
 	zero, one := onelane.Float64s{}, splat64Scalar(1)
-	scale := splat64Scalar(0.5).IfElse(a.Add(b).Greater(splat64Scalar(maxFloat64)).And(a.Min(b).Greater(splat64Scalar(0x1p900))), one)
+	scale := splat64Scalar(1.0/16).IfElse(a.Add(b).Greater(splat64Scalar(maxFloat64)).And(a.Min(b).Greater(splat64Scalar(0x1p900))), one)
 	a, b = a.Mul(scale), b.Mul(scale)
 	c, least := a.Add(b), a.Min(b)
 	lost, low := least.Sub(c.Sub(a.Max(b))), x.Less(y)
@@ -467,7 +468,7 @@ func mirroredScalar(a, b, x, y onelane.Float64s) (_, _, _, _, _, _, _ onelane.Fl
 func unscaledScalar(s *betaWorkspace, i int) (byX, byShapeScalar onelane.Float64s) {
 	zero, one := onelane.Float64s{}, splat64Scalar(1)
 	scale := at64Scalar(&s.scale, i)
-	byX = splat64Scalar(math.Sqrt2).IfElse(at64Scalar(&s.deficit, i).Equal(zero), splat64Scalar(2)).IfElse(scale.Less(one), one)
+	byX = splat64Scalar(4).IfElse(at64Scalar(&s.deficit, i).Equal(zero), splat64Scalar(16)).IfElse(scale.Less(one), one)
 	return byX, byX.Mul(scale)
 }
 

@@ -224,6 +224,7 @@ def test_beta_shapes_whose_sum_overflows(jax):
     assert_allclose(stats.beta.logpdf([0.5, 0.25], a, a), wanted, 1e-13)
     assert_allclose(stats.beta.logcdf(0.25, a, a), wanted[1], 1e-13)
     assert_allclose(jax.grad(stats.beta.logcdf)(0.5, a, a), 2 * peak, 1e-13)
+    assert_allclose(jax.grad(special.betaincinv, 2)(a, a, 0.5), 1 / peak, 1e-13)
 
 
 def test_a_share_next_to_1_does_not_spoil_a_dirichlet_density():

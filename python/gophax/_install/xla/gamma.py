@@ -785,7 +785,7 @@ def densityJacobianOne(a: Any, x: Any, acc: Any) -> Any:
 
 def mirrored(a: Any, b: Any, x: Any, y: Any) -> Any:
     zero, one = jnp.float64(0), jnp.float64(1.0)
-    scale = jnp.where(((a + b) > jnp.float64(1.7976931348623157e+308)) & (lax.min(a, b) > jnp.float64(8.452712498170644e+270)), jnp.float64(0.5), one)
+    scale = jnp.where(((a + b) > jnp.float64(1.7976931348623157e+308)) & (lax.min(a, b) > jnp.float64(8.452712498170644e+270)), jnp.float64(0.0625), one)
     a, b = a * scale, b * scale
     c, least = a + b, lax.min(a, b)
     lost, low = least - (c - lax.max(a, b)), x < y
