@@ -20,7 +20,7 @@ type DirichletPoints[T Float] struct {
 
 	LogRatio []T // m: the log density at each point, less that at the centre
 	LogSum   []T // m: the logarithm of the number by which each point was divided
-	Logs     []T // n×m, or empty if they are not wanted: ln(x/centre)
+	Logs     []T // n×m, or empty if they are not wanted: ln(x/centre), or with Strict 0 for an x that is infinite or not positive
 }
 
 // DirichletLogRatio finds Σ (α − 1) ln(x/centre) for each point x. Near the centre, those terms are far smaller

@@ -81,7 +81,8 @@ func addDirichletTerms32(s *dirichletWorkspace[float32], count int, alpha, centr
 }
 
 // dirichletTerms32 returns ln(x/centre) for one component, and its terms of the three sums that dirichletRatio32
-// takes: (α − 1) ln(x/centre), x − centre, and x. If strict is set, the last is infinite for an x that is not positive.
+// takes: (α − 1) ln(x/centre), x − centre, and x. If strict is set, the last is infinite for an x that is not positive,
+// and a logarithm that would not be finite is 0.
 func dirichletTerms32(x, alpha, centre simd.Float32s, strict simd.Mask32s) (log, power, surplus, share simd.Float32s) {
 	zero, one, least := splat32(0), splat32(1), splat32(minNormal32)
 	ratio := least.IfElse(x.Equal(zero).And(alpha.Equal(one)), x).Div(centre)
@@ -90,7 +91,7 @@ func dirichletTerms32(x, alpha, centre simd.Float32s, strict simd.Mask32s) (log,
 	ratio = one.IfElse(centre.Greater(splat32(dominantShare)).And(ratio.Sub(one).Abs().Less(splat32(sumRounding32))), ratio)
 	log = vmath.LogNormal32(ratio)
 	if vmath.Any32(ratio.Less(least).Or(ratio.Sub(ratio).NotEqual(zero))) {
-		log = vmath.LogAny32(ratio)
+		log = zero.IfElse(strict.And(ratio.LessEqual(zero).Or(ratio.Greater(splat32(maxFloat32)))), vmath.LogAny32(ratio))
 	}
 	return log, alpha.Sub(one).Mul(log), centre.Mul(ratio.Sub(one)), splat32(float32(inf)).IfElse(strict.And(x.LessEqual(zero)), x)
 }

@@ -664,7 +664,7 @@ func dirichletTerms32Scalar(x, alpha, centre onelane.Float32s, strict onelane.Ma
 	ratio = one.IfElse(centre.Greater(splat32Scalar(dominantShare)).And(ratio.Sub(one).Abs().Less(splat32Scalar(sumRounding32))), ratio)
 	log = vmath.LogNormal32Scalar(ratio)
 	if vmath.Any32Scalar(ratio.Less(least).Or(ratio.Sub(ratio).NotEqual(zero))) {
-		log = vmath.LogAny32Scalar(ratio)
+		log = zero.IfElse(strict.And(ratio.LessEqual(zero).Or(ratio.Greater(splat32Scalar(maxFloat32)))), vmath.LogAny32Scalar(ratio))
 	}
 	return log, alpha.Sub(one).Mul(log), centre.Mul(ratio.Sub(one)), splat32Scalar(float32(inf)).IfElse(strict.And(x.LessEqual(zero)), x)
 }
@@ -2424,7 +2424,7 @@ func dirichletTerms64Scalar(x, alpha, centre onelane.Float64s, strict onelane.Ma
 	ratio = one.IfElse(centre.Greater(splat64Scalar(dominantShare)).And(ratio.Sub(one).Abs().Less(splat64Scalar(sumRounding64))), ratio)
 	log = vmath.LogNormal64Scalar(ratio)
 	if vmath.Any64Scalar(ratio.Less(least).Or(ratio.Sub(ratio).NotEqual(zero))) {
-		log = vmath.LogAny64Scalar(ratio)
+		log = zero.IfElse(strict.And(ratio.LessEqual(zero).Or(ratio.Greater(splat64Scalar(maxFloat64)))), vmath.LogAny64Scalar(ratio))
 	}
 	return log, alpha.Sub(one).Mul(log), centre.Mul(ratio.Sub(one)), splat64Scalar(float64(inf)).IfElse(strict.And(x.LessEqual(zero)), x)
 }

@@ -312,7 +312,7 @@ func dirichletTerms64(x, alpha, centre simd.Float64s, strict simd.Mask64s) (log,
 	ratio = one.IfElse(centre.Greater(splat64(dominantShare)).And(ratio.Sub(one).Abs().Less(splat64(sumRounding64))), ratio)
 	log = vmath.LogNormal64(ratio)
 	if vmath.Any64(ratio.Less(least).Or(ratio.Sub(ratio).NotEqual(zero))) {
-		log = vmath.LogAny64(ratio)
+		log = zero.IfElse(strict.And(ratio.LessEqual(zero).Or(ratio.Greater(splat64(maxFloat64)))), vmath.LogAny64(ratio))
 	}
 	return log, alpha.Sub(one).Mul(log), centre.Mul(ratio.Sub(one)), splat64(float64(inf)).IfElse(strict.And(x.LessEqual(zero)), x)
 }

@@ -216,18 +216,18 @@ def _dirichlet_jvp(primals: _Arrays, tangents: _Arrays, *, s: int, **params: Any
     # y = Σ (alpha - 1) (logs - log_sum), and d logs = dx/x. The centre and log_sum are constants.
     (x, alpha, _), (dx, dalpha, _) = primals, tangents
     y, log_sum, logs = ops.dirichlet_log_ratio(*primals, s=int(s or dalpha is not None), **params)
-    outside, exponents = (
-        ((y == -np.inf) & bool(params["strict"]))[..., None, :],
-        alpha[..., None] - 1,
-    )
-    terms, dlogs = [], None
+    outside, dy, dlogs = (y == -np.inf) & bool(params["strict"]), 0, None
     if dx is not None:
-        relative = dx / jnp.where(outside | ((x == 0) & (exponents == 0)), np.inf, x)
-        terms, dlogs = [exponents * relative], relative[..., None, :, :][..., :s, :, :]
+        exponents = alpha[..., None] - 1
+        flat = outside[..., None, :] | ((x == 0) & (exponents == 0))
+        relative = dx / jnp.where(flat, np.inf, x)
+        dy, dlogs = (exponents * relative).sum(-2), relative[..., None, :, :][..., :s, :, :]
     if dalpha is not None:
-        by_alpha = jnp.where(outside, 0, logs[..., 0, :, :] - log_sum[..., None, :])
-        terms.append(by_alpha * dalpha[..., None])
-    dy = sum(terms[1:], terms[0]).sum(-2)
+        if x.ndim == 2 and x.shape[1] != 1:  # this product's transpose needs no temporary array
+            sums = jnp.matmul(dalpha, logs[0], precision="highest")
+        else:
+            sums = (logs[..., 0, :, :] * dalpha[..., None]).sum(-2)
+        dy += jnp.where(outside, 0, sums - log_sum * dalpha.sum(-1, keepdims=True))
     return (y, log_sum, logs[..., :s, :, :]), (dy, None, dlogs)
 
 

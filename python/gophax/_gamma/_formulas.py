@@ -657,7 +657,7 @@ def dirichletTerms32(x: Any, alpha: Any, centre: Any, strict: Any) -> Any:
     ratio = jnp.where((centre > jnp.float32(0.9900000095367432)) & (abs(ratio - one) < jnp.float32(9.5367431640625e-07)), one, ratio)
     log = lax.log(ratio)
     if True:
-        log = lax.log(ratio)
+        log = jnp.where(strict & ((ratio <= zero) | (ratio > jnp.float32(3.4028234663852886e+38))), zero, lax.log(ratio))
     return log, (alpha - one) * log, centre * (ratio - one), jnp.where(strict & (x <= zero), jnp.float32(inf), x)
 
 
@@ -667,7 +667,7 @@ def dirichletTerms64(x: Any, alpha: Any, centre: Any, strict: Any) -> Any:
     ratio = jnp.where((centre > jnp.float64(0.99)) & (abs(ratio - one) < jnp.float64(1.7763568394002505e-15)), one, ratio)
     log = lax.log(ratio)
     if True:
-        log = lax.log(ratio)
+        log = jnp.where(strict & ((ratio <= zero) | (ratio > jnp.float64(1.7976931348623157e+308))), zero, lax.log(ratio))
     return log, (alpha - one) * log, centre * (ratio - one), jnp.where(strict & (x <= zero), jnp.float64(inf), x)
 
 

@@ -36,6 +36,7 @@ func (b *basis32) start(r *rotations32) {
 	n := min(b.n, b.cols)
 	b.rotated.readIdentity(&unpermuted, n, n)
 	r.start(b.rotated.t(), blocks32(n), n)
+	r.now, r.later = blocks32(n), 0 // two rows are rotated in less time than the next rotation takes to find
 }
 
 // swap records a swap of rows i and k of the basis. It also swaps those columns in the first m rows of g.

@@ -43,6 +43,7 @@ func (b *basis64) start(r *rotations64) {
 	n := min(b.n, b.cols)
 	b.rotated.readIdentity(&unpermuted, n, n)
 	r.start(b.rotated.t(), blocks64(n), n)
+	r.now, r.later = blocks64(n), 0 // two rows are rotated in less time than the next rotation takes to find
 }
 
 func (b *basis64) swap(g strided64, i, k, m int) {
