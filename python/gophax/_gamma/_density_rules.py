@@ -216,7 +216,8 @@ def _dirichlet_jvp(primals: _Arrays, tangents: _Arrays, *, s: int, **params: Any
     # y = Σ (alpha - 1) (logs - log_sum), and d logs = dx/x. The centre and log_sum are constants.
     (x, alpha, _), (dx, dalpha, _) = primals, tangents
     y, log_sum, logs = ops.dirichlet_log_ratio(*primals, s=int(s or dalpha is not None), **params)
-    outside, dy, dlogs = (y == -np.inf) & bool(params["strict"]), 0, None
+    outside, dlogs = (y == -np.inf) & bool(params["strict"]), None
+    dy: Array = 0
     if dx is not None:
         exponents = alpha[..., None] - 1
         flat = outside[..., None, :] | ((x == 0) & (exponents == 0))
