@@ -31,6 +31,9 @@ func TestFactors(t *testing.T) {
 		testCholesky[float32](t, n)
 		testCholesky[float64](t, n)
 	}
+	// These sides are beyond a pack, so the blocked kernels take them.
+	family[float32, float32]{}.testEigh(t, random[float32](count*65*65), 65)
+	family[float64, float64]{}.testSVD(t, random[float64](count*65*67), 65, 67)
 	for _, shape := range shapes {
 		testMultiply(t, random[float32](count*shape[0]*shape[1]), shape[0], shape[1])
 		testMultiply(t, random[float64](count*shape[0]*shape[1]), shape[0], shape[1])

@@ -1,4 +1,4 @@
-"""Orders from 33 on. They go to packs, to blocked kernels or LAPACK."""
+"""Orders from 33 on. They go to packs, to the blocked kernels or to LAPACK."""
 
 import numpy as np
 import pytest
@@ -68,6 +68,16 @@ def test_blocked_kernels_keep_a_bad_matrix_to_itself(m, n):
     assert (linalg.svd(a[1:], compute_uv=False) == s[1:]).all()
 
 
+def test_rounding_errors_that_are_alike_do_not_add_up():
+    orthogonal = np.linalg.qr(random((128, 128), np.float64)).Q
+    clustered = orthogonal * (1 + 10 * np.finfo(np.float32).eps * np.arange(128))
+    for a in clustered, np.tri(512, 40), np.eye(65, 200) + 1:
+        u, _, vh = linalg.svd(a.astype(np.float32), full_matrices=False)
+        for q in u.astype(np.float64), vh.T.astype(np.float64):
+            error = np.linalg.norm(q.T @ q - np.eye(q.shape[1]), axis=0).mean()
+            assert error < 20 * np.finfo(np.float32).eps
+
+
 @pytest.mark.parametrize("dtype", SCALARS[2:])
 def test_complex_solves(dtype):
     a, b = random((9, 45, 45), dtype), random((9, 45, 35), dtype, 1)
@@ -119,7 +129,7 @@ def test_a_cpu_exports_them_for_other_devices(platform):
 
     def program(a):
         gradient = jax.grad(lambda a: linalg.matmul(linalg.eigh(a)[1], linalg.qr(a).Q).sum())
-        return gradient(a), linalg.inv(a * 1j)
+        return gradient(a), linalg.inv(a * 1j), jax.jvp(linalg.expm, (a,), (a,))
 
     a = jax.ShapeDtypeStruct((8, 48, 48), np.float32)
     exported = jax.export.export(jax.jit(program), platforms=[platform])(a)
@@ -128,10 +138,13 @@ def test_a_cpu_exports_them_for_other_devices(platform):
 
 def test_the_long_side_may_be_symbolic():
     jax = pytest.importorskip("jax")
-    shape = jax.export.symbolic_shape("m, 48", constraints=["m >= 200"])
-    svd = jax.jit(lambda a: linalg.svd(a, full_matrices=False))
+    shape = jax.export.symbolic_shape("b, m, 48", constraints=["m >= 60"])
+    svd = jax.jit(lambda a: linalg.svd(a, full_matrices=False).U)
     traced = svd.trace(jax.ShapeDtypeStruct(shape, np.float32))
-    assert traced.out_info.U.shape == shape
+    assert traced.out_info.shape == shape
+    exported = jax.export.export(svd)(jax.ShapeDtypeStruct(shape, np.float32))
+    a = random((LEAST_BATCH, 60, 48), np.float32)
+    np.testing.assert_allclose(exported.call(a[:1]), exported.call(a)[:1], atol=1e-3)
 
 
 def test_lowering_keeps_the_precision_of_the_trace():

@@ -24,12 +24,16 @@ def of_columns(vectors: Array, phases: bool = False) -> Array:
     xp, n = namespace(vectors), vectors.shape[-2]
     if is_jax(vectors):
         vectors = sys.modules["jax"].lax.stop_gradient(vectors)
-    angles = np.arange(1, n + 1) ** 2
-    weights = np.sin(angles) + 1j * np.cos(angles) if mx.is_complex(vectors) else np.sin(angles)
+    static = isinstance(n, int)  # in an exported program, n may be symbolic
+    table = np if static else xp
+    angles = (table.arange(n, dtype=float) + 1) ** 2
+    weights = table.sin(angles)
+    if mx.is_complex(vectors):
+        weights = weights + 1j * table.cos(angles)
     weights = weights.astype(vectors.dtype)
     if xp is np:
         sums = np.einsum("i,...ij->...j", weights, vectors)[..., None, :]
-    elif n <= 4:  # unrolled, the sum fuses with the operations around it
+    elif static and n <= 4:  # unrolled, the sum fuses with the operations around it
         sums = sum(c * vectors[..., i : i + 1, :] for i, c in enumerate(weights))
     else:
         column = weights.reshape((1,) * (vectors.ndim - 2) + (n, 1))

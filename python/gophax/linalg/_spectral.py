@@ -79,8 +79,7 @@ def svd(
     else:
         i, j = (0, 0) if not compute_uv else (m, n) if full_matrices else (k, k)
         u, s, vh = _ops.svd(a, i=i, k=k, j=j)
-        # With a symbolic side, the kernel always runs, so the signs cannot depend on the batch.
-        if compute_uv and _signs.depend_on_batch(a) and isinstance(m * n, int):
+        if compute_uv and _signs.depend_on_batch(a):
             u, vh = _signs.signed_svd(u, vh)
     if subset_by_index is not None and tuple(subset_by_index) != (0, k):
         lo, hi = subset_by_index

@@ -18,13 +18,13 @@ type basis32 struct {
 	origins       []int  // the row of the input that each row came from
 	taus, column  view32 // the τ of each reflector, and working storage for one
 	rotated       pack32 // a panel with the transpose of the n×n product of the rotations
-	work          pack32 // a panel for the whole product, and a spare row
+	work          pack32 // a panel for the whole product, and two spare rows
 }
 
 func newBasis32(mem *scratch.Arena, rows, n, cols int) *basis32 {
 	return &basis32{
 		rows: rows, cols: cols, n: n, origins: scratch.Make[int](mem, rows), taus: newColumn32(mem, n), column: newColumn32(mem, rows),
-		rotated: newPanel32(mem, n), work: newWorkPack32(mem, rows+1, blocks32(max(cols, n))|1, 1),
+		rotated: newPanel32(mem, n), work: newWorkPack32(mem, rows+2, blocks32(max(cols, n))|1, 1),
 	}
 }
 
@@ -35,8 +35,8 @@ func (b *basis32) start(r *rotations32) {
 	}
 	n := min(b.n, b.cols)
 	b.rotated.readIdentity(&unpermuted, n, n)
-	r.start(b.rotated.t(), blocks32(n), n)
-	r.now, r.later = blocks32(n), 0 // two rows are rotated in less time than the next rotation takes to find
+	// No rotation waits, because applying one to a panel takes less time than finding the next.
+	r.first, r.down, r.across, r.now = b.rotated.first, b.rotated.across, b.rotated.down, blocks32(n)
 }
 
 // swap records a swap of rows i and k of the basis. It also swaps those columns in the first m rows of g.

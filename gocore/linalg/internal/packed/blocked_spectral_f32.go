@@ -12,7 +12,8 @@ import (
 
 // The blocked kernels for eigenvalues and singular values use the methods of the packed ones, on one real
 // matrix at a time. They reduce it in a panel. The tridiagonal or bidiagonal matrix is then the same in every
-// lane, so the packed QR iteration serves. Swaps cost little here, so every matrix is treated as graded.
+// lane, so the packed QR iteration serves. The packed kernels swap rows and columns, to put the large ones
+// first, only in a graded matrix. Swaps cost little in a panel, so these kernels make them in every matrix.
 
 // BlockedEighBody32 does an Eigh job.
 func BlockedEighBody32(job *Eigh, mem *scratch.Arena) parallel.Body {
@@ -39,7 +40,7 @@ func BlockedEighBody32(job *Eigh, mem *scratch.Arena) parallel.Body {
 	})
 }
 
-// tridiagonalisePanel is [view32.tridiagonalise] for a symmetric matrix in a panel, which needs a spare row.
+// tridiagonalisePanel is [view32.tridiagonalise] for a symmetric matrix in a panel, which needs two spare rows.
 // It leaves reflector k in row k.
 func (a *pack32) tridiagonalisePanel(d, e []simd.Float32s, q *basis32) {
 	g, n := a.scalars(), len(d)
@@ -67,6 +68,7 @@ func (a *pack32) tridiagonalisePanel(d, e []simd.Float32s, q *basis32) {
 		for j := range blocks {
 			*w.at(0, j) = v.at(0, j).MulAdd(half, *w.at(0, j))
 		}
+		// One product adds both terms: [v w] [w v]ᵀ. The strides reach from the row of v to that of w, and back.
 		apart := (n - k) * g.down
 		rest.addTile(strided32{reflector.first, size32, apart}, view32{w.first, -apart, w.across}, m, 2, blocks)
 	}
@@ -75,17 +77,18 @@ func (a *pack32) tridiagonalisePanel(d, e []simd.Float32s, q *basis32) {
 
 // BlockedSVDBody32 does an SVD job. A wide matrix is decomposed through its transpose.
 func BlockedSVDBody32(job *SVD, mem *scratch.Arena) parallel.Body {
+	// long has the singular vectors of the longer side, and short the others.
 	m, n, wide, long, short := job.A.Rows, job.A.Cols, job.A.Rows < job.A.Cols, &job.U, &job.Vt
 	uCols := job.U.Cols
 	if wide {
 		m, n, long, short, uCols = n, m, short, long, job.Vt.Rows
 	}
-	t, u, v := newWorkPack32(mem, n+1, blocks32(m)|1, 1), newBasis32(mem, m, n, uCols), newBasis32(mem, n, n, min(uCols, n))
+	t, u, v := newWorkPack32(mem, n+2, blocks32(m)|1, 1), newBasis32(mem, m, n, uCols), newBasis32(mem, n, n, min(uCols, n))
 	d := scratch.Make[simd.Float32s](mem, n)
 	f := &svd32{e: scratch.Zeros[simd.Float32s](mem, n), rotations: [2]rotations32{newRotations32(mem, n), newRotations32(mem, n)}}
 	return eachGroup(1, func(i, _ int) {
 		var zero simd.Float32s
-		t.from(n, 0).fill(1, t.cols, zero)
+		t.from(n, 0).fill(2, t.cols, zero)
 		t.readStrided(entriesOf32(&job.A, i, !wide), n, m)
 		f.scale, f.relative = t.normalisePanel(), zero.Equal(zero)
 		u.start(&f.rotations[0])
@@ -107,8 +110,8 @@ func BlockedSVDBody32(job *SVD, mem *scratch.Arena) parallel.Body {
 	})
 }
 
-// bidiagonalisePanel is [svd32.bidiagonalise] for a tall matrix whose transpose is in a panel, which needs a
-// spare row. It leaves reflector k of U in row k, and that of V in column k.
+// bidiagonalisePanel is [svd32.bidiagonalise] for a tall matrix whose transpose is in a panel, which needs two
+// spare rows. It leaves reflector k of U in row k, and that of V in column k.
 func (t *pack32) bidiagonalisePanel(d, e []simd.Float32s, u, v *basis32) {
 	g, m, n := t.scalars(), u.rows, len(d)
 	swapRows := func(k, other int) {

@@ -26,7 +26,7 @@ func (p *pack32) factorCholesky() (info simd.Float32s) {
 		column, left := a.from(k, k), a.from(k, 0)
 		if p.parts == 1 {
 			column.addInOrder(left, a.from(0, k), n-k, k)
-		} else { // The column is conjugated here, and again by the division below.
+		} else { // addProductOf gives the conjugate of the update. So conjugate the column, and undo that in the division.
 			column.imag().t().scale(1, n-k, minusOne)
 			column.addProductOf(2, true, minusOne, left, left.t(), n-k, k)
 		}

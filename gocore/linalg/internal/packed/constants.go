@@ -52,6 +52,15 @@ const maxLaguerre = 8
 // longRow is the length from which a scalar elimination adds whole rows with gonum's assembly.
 const longRow = 16
 
+// A sum of more than longSum terms is taken in parts. If its terms are alike, their rounding errors do not
+// cancel, and would grow with its length.
+const longSum = 32
+
+// The square root of a number just beside a power of 4 is rounded down more often than up. So the rotations
+// for singular values near 1, or another power of 2, would lengthen the vectors (Pereira, Lotfi and Langou,
+// "Numerical analysis of Givens rotation", 2022). Multiplying by offPowerOfTwo first avoids that bias.
+const offPowerOfTwo = 0.8377
+
 // maxUnshifted bounds the SVD's sweeps without a shift, which converge only linearly.
 const maxUnshifted = 400
 

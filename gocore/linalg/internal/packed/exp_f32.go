@@ -22,7 +22,7 @@ type exp32 struct {
 	sum, spare jet32
 	ones       view32 // D, a diagonal of 1s and 0s: exp(t A) = D + t·sum
 	zeros      view32
-	limit      float32 // of the norm, if capped is set
+	limit      float32 // if capped is set, a matrix whose norm reaches this gets NaN
 	capped     bool
 	n, parts   int
 	panels     bool // each pack32 is a panel of one real matrix, and D is one row of such a panel
@@ -74,7 +74,7 @@ func newExp32(job *Exp, mem *scratch.Arena, panels bool) *exp32 {
 	return e
 }
 
-// run does the pack that starts at matrix first or, in panels, that one matrix.
+// run finds the exponentials of the pack that starts at the matrix first. With panels, it takes only that matrix.
 func (e *exp32) run(job *Exp, first int) {
 	x, one := e.powers[0], splat32(1)
 	e.load(&e.a, &job.A, first)

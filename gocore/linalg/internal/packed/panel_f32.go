@@ -203,9 +203,16 @@ func dot32(x, y view32, blocks int) (sum simd.Float32s) {
 	return sumLanes32(sum)
 }
 
-// setRowProduct sets a row of a panel to τ vᵀ B, where v is a row of m numbers.
+// setRowProduct sets a row of a panel to τ vᵀ B, where v is a row of m numbers. It uses the panel's next row
+// as working storage.
 func (w view32) setRowProduct(tau simd.Float32s, v strided32, b view32, m, blocks int) {
 	w.fill(1, blocks, simd.Float32s{})
-	w.addTile(v, b, 1, m, blocks)
+	for i, part := 0, w.from(1, 0); i < m; i += longSum {
+		part.fill(1, blocks, simd.Float32s{})
+		part.addTile(v.from(0, i), b.from(i, 0), 1, min(longSum, m-i), blocks)
+		for j := range blocks {
+			*w.at(0, j) = w.at(0, j).Add(*part.at(0, j))
+		}
+	}
 	w.scale(1, blocks, tau)
 }

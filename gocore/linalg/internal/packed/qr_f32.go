@@ -44,6 +44,9 @@ func needsScale32(total simd.Float32s) simd.Mask32s {
 
 // sumSquares returns the squared length of a column of m entries.
 func (x view32) sumSquares(m int) (sum simd.Float32s) {
+	if m > 2*longSum {
+		return x.sumSquares(m / 2).Add(x.from(m/2, 0).sumSquares(m - m/2))
+	}
 	var odd simd.Float32s // a second sum hides the latency of the first
 	p := x.first
 	for ; m > 1; m -= 2 {

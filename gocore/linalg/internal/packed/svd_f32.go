@@ -262,7 +262,8 @@ func sweepBidiagonal32(d, e []simd.Float32s, start simd.Float32s, ofU, ofV *rota
 		right[i][0], right[i][1] = c, s
 		v.rotate(vRows, i, c, s)
 
-		c, s, d[i] = givens32(x, bulge, active)
+		c, s, _ = givens32(x.Mul(splat32(offPowerOfTwo)), bulge.Mul(splat32(offPowerOfTwo)), active)
+		d[i] = c.MulAdd(x, s.Mul(bulge))
 		x, above = c.MulAdd(side, s.Mul(above)), c.MulAdd(above, zero.Sub(s.Mul(side)))
 		bulge, side = s.Mul(e[i+1]), c.Mul(e[i+1])
 		left[i][0], left[i][1] = c, s

@@ -58,6 +58,10 @@ const maxLaguerreScalar = 8
 
 const longRowScalar = 16
 
+const longSumScalar = 32
+
+const offPowerOfTwoScalar = 0.8377
+
 const maxUnshiftedScalar = 400
 
 const gradedHermitianScalar, gradedGeneralScalar = 8, 32
@@ -137,7 +141,7 @@ func (p *pack64Scalar) factorCholesky() (info onelane.Float64s) {
 		column, left := a.from(k, k), a.from(k, 0)
 		if p.parts == 1 {
 			column.addInOrder(left, a.from(0, k), n-k, k)
-		} else { // The column is conjugated here, and again by the division below.
+		} else { // addProductOf gives the conjugate of the update. So conjugate the column, and undo that in the division.
 			column.imag().t().scale(1, n-k, minusOne)
 			column.addProductOf(2, true, minusOne, left, left.t(), n-k, k)
 		}
@@ -770,7 +774,7 @@ type exp64Scalar struct {
 	sum, spare jet64Scalar
 	ones       view64Scalar // D, a diagonal of 1s and 0s: exp(t A) = D + t·sum
 	zeros      view64Scalar
-	limit      float64 // of the norm, if capped is set
+	limit      float64 // if capped is set, a matrix whose norm reaches this gets NaN
 	capped     bool
 	n, parts   int
 	panels     bool // each pack64 is a panel of one real matrix, and D is one row of such a panel
@@ -1893,6 +1897,9 @@ func needsScale64Scalar(total onelane.Float64s) onelane.Mask64s {
 }
 
 func (x view64Scalar) sumSquares(m int) (sum onelane.Float64s) {
+	if m > 2*longSumScalar {
+		return x.sumSquares(m / 2).Add(x.from(m/2, 0).sumSquares(m - m/2))
+	}
 	var odd onelane.Float64s // a second sum hides the latency of the first
 	p := x.first
 	for ; m > 1; m -= 2 {
@@ -2645,7 +2652,8 @@ func sweepBidiagonal64Scalar(d, e []onelane.Float64s, start onelane.Float64s, of
 		right[i][0], right[i][1] = c, s
 		v.rotate(vRows, i, c, s)
 
-		c, s, d[i] = givens64Scalar(x, bulge, active)
+		c, s, _ = givens64Scalar(x.Mul(splat64Scalar(offPowerOfTwoScalar)), bulge.Mul(splat64Scalar(offPowerOfTwoScalar)), active)
+		d[i] = c.MulAdd(x, s.Mul(bulge))
 		x, above = c.MulAdd(side, s.Mul(above)), c.MulAdd(above, zero.Sub(s.Mul(side)))
 		bulge, side = s.Mul(e[i+1]), c.Mul(e[i+1])
 		left[i][0], left[i][1] = c, s

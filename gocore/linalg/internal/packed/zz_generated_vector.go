@@ -26,13 +26,13 @@ type basis64 struct {
 	origins       []int  // the row of the input that each row came from
 	taus, column  view64 // the τ of each reflector, and working storage for one
 	rotated       pack64 // a panel with the transpose of the n×n product of the rotations
-	work          pack64 // a panel for the whole product, and a spare row
+	work          pack64 // a panel for the whole product, and two spare rows
 }
 
 func newBasis64(mem *scratch.Arena, rows, n, cols int) *basis64 {
 	return &basis64{
 		rows: rows, cols: cols, n: n, origins: scratch.Make[int](mem, rows), taus: newColumn64(mem, n), column: newColumn64(mem, rows),
-		rotated: newPanel64(mem, n), work: newWorkPack64(mem, rows+1, blocks64(max(cols, n))|1, 1),
+		rotated: newPanel64(mem, n), work: newWorkPack64(mem, rows+2, blocks64(max(cols, n))|1, 1),
 	}
 }
 
@@ -42,8 +42,8 @@ func (b *basis64) start(r *rotations64) {
 	}
 	n := min(b.n, b.cols)
 	b.rotated.readIdentity(&unpermuted, n, n)
-	r.start(b.rotated.t(), blocks64(n), n)
-	r.now, r.later = blocks64(n), 0 // two rows are rotated in less time than the next rotation takes to find
+	// No rotation waits, because applying one to a panel takes less time than finding the next.
+	r.first, r.down, r.across, r.now = b.rotated.first, b.rotated.across, b.rotated.down, blocks64(n)
 }
 
 func (b *basis64) swap(g strided64, i, k, m int) {
@@ -693,6 +693,7 @@ func (a *pack64) tridiagonalisePanel(d, e []simd.Float64s, q *basis64) {
 		for j := range blocks {
 			*w.at(0, j) = v.at(0, j).MulAdd(half, *w.at(0, j))
 		}
+		// One product adds both terms: [v w] [w v]ᵀ. The strides reach from the row of v to that of w, and back.
 		apart := (n - k) * g.down
 		rest.addTile(strided64{reflector.first, size64, apart}, view64{w.first, -apart, w.across}, m, 2, blocks)
 	}
@@ -700,17 +701,18 @@ func (a *pack64) tridiagonalisePanel(d, e []simd.Float64s, q *basis64) {
 }
 
 func BlockedSVDBody64(job *SVD, mem *scratch.Arena) parallel.Body {
+	// long has the singular vectors of the longer side, and short the others.
 	m, n, wide, long, short := job.A.Rows, job.A.Cols, job.A.Rows < job.A.Cols, &job.U, &job.Vt
 	uCols := job.U.Cols
 	if wide {
 		m, n, long, short, uCols = n, m, short, long, job.Vt.Rows
 	}
-	t, u, v := newWorkPack64(mem, n+1, blocks64(m)|1, 1), newBasis64(mem, m, n, uCols), newBasis64(mem, n, n, min(uCols, n))
+	t, u, v := newWorkPack64(mem, n+2, blocks64(m)|1, 1), newBasis64(mem, m, n, uCols), newBasis64(mem, n, n, min(uCols, n))
 	d := scratch.Make[simd.Float64s](mem, n)
 	f := &svd64{e: scratch.Zeros[simd.Float64s](mem, n), rotations: [2]rotations64{newRotations64(mem, n), newRotations64(mem, n)}}
 	return eachGroup(1, func(i, _ int) {
 		var zero simd.Float64s
-		t.from(n, 0).fill(1, t.cols, zero)
+		t.from(n, 0).fill(2, t.cols, zero)
 		t.readStrided(entriesOf64(&job.A, i, !wide), n, m)
 		f.scale, f.relative = t.normalisePanel(), zero.Equal(zero)
 		u.start(&f.rotations[0])
@@ -776,7 +778,7 @@ func (p *pack64) factorCholesky() (info simd.Float64s) {
 		column, left := a.from(k, k), a.from(k, 0)
 		if p.parts == 1 {
 			column.addInOrder(left, a.from(0, k), n-k, k)
-		} else { // The column is conjugated here, and again by the division below.
+		} else { // addProductOf gives the conjugate of the update. So conjugate the column, and undo that in the division.
 			column.imag().t().scale(1, n-k, minusOne)
 			column.addProductOf(2, true, minusOne, left, left.t(), n-k, k)
 		}
@@ -1409,7 +1411,7 @@ type exp64 struct {
 	sum, spare jet64
 	ones       view64 // D, a diagonal of 1s and 0s: exp(t A) = D + t·sum
 	zeros      view64
-	limit      float64 // of the norm, if capped is set
+	limit      float64 // if capped is set, a matrix whose norm reaches this gets NaN
 	capped     bool
 	n, parts   int
 	panels     bool // each pack64 is a panel of one real matrix, and D is one row of such a panel
@@ -2573,7 +2575,13 @@ func dot64(x, y view64, blocks int) (sum simd.Float64s) {
 
 func (w view64) setRowProduct(tau simd.Float64s, v strided64, b view64, m, blocks int) {
 	w.fill(1, blocks, simd.Float64s{})
-	w.addTile(v, b, 1, m, blocks)
+	for i, part := 0, w.from(1, 0); i < m; i += longSum {
+		part.fill(1, blocks, simd.Float64s{})
+		part.addTile(v.from(0, i), b.from(i, 0), 1, min(longSum, m-i), blocks)
+		for j := range blocks {
+			*w.at(0, j) = w.at(0, j).Add(*part.at(0, j))
+		}
+	}
 	w.scale(1, blocks, tau)
 }
 
@@ -2668,6 +2676,9 @@ func needsScale64(total simd.Float64s) simd.Mask64s {
 }
 
 func (x view64) sumSquares(m int) (sum simd.Float64s) {
+	if m > 2*longSum {
+		return x.sumSquares(m / 2).Add(x.from(m/2, 0).sumSquares(m - m/2))
+	}
 	var odd simd.Float64s // a second sum hides the latency of the first
 	p := x.first
 	for ; m > 1; m -= 2 {
@@ -3460,7 +3471,8 @@ func sweepBidiagonal64(d, e []simd.Float64s, start simd.Float64s, ofU, ofV *rota
 		right[i][0], right[i][1] = c, s
 		v.rotate(vRows, i, c, s)
 
-		c, s, d[i] = givens64(x, bulge, active)
+		c, s, _ = givens64(x.Mul(splat64(offPowerOfTwo)), bulge.Mul(splat64(offPowerOfTwo)), active)
+		d[i] = c.MulAdd(x, s.Mul(bulge))
 		x, above = c.MulAdd(side, s.Mul(above)), c.MulAdd(above, zero.Sub(s.Mul(side)))
 		bulge, side = s.Mul(e[i+1]), c.Mul(e[i+1])
 		left[i][0], left[i][1] = c, s
