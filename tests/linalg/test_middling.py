@@ -1,4 +1,4 @@
-"""Orders 33 to 64, which go to packs in a batch, and to LAPACK if there are only a few."""
+"""Orders from 33 on. They go to packs, to the blocked kernels or to LAPACK."""
 
 import numpy as np
 import pytest
@@ -27,7 +27,14 @@ def test_as_accurate_as_lapack(name):
 
 
 @pytest.mark.parametrize(
-    ("m", "n", "dtype"), [(64, 64, np.float32), (41, 47, np.float64), (35, 35, np.complex64)]
+    ("m", "n", "dtype"),
+    [
+        (64, 64, np.float32),
+        (41, 47, np.float64),
+        (35, 35, np.complex64),
+        (65, 72, np.float32),
+        (80, 80, np.float64),
+    ],
 )
 def test_factors_at_any_rank(m, n, dtype):
     a = awkward(m, n, dtype)[:32]
@@ -41,6 +48,34 @@ def test_factors_at_any_rank(m, n, dtype):
         assert_orthonormal(basis)
     assert (np.diff(s) <= 0).all() and (np.diff(w) >= 0).all()
     assert linalg.svd(a[::-1], full_matrices=False).U[::-1].tobytes() == u.tobytes()
+
+
+@pytest.mark.parametrize(("m", "n"), [(33, 33), (128, 128), (512, 40), (70, 300)])
+def test_blocked_kernels_keep_a_bad_matrix_to_itself(m, n):
+    a = random((3, m, n), np.float32)
+    a[0, -1, 0], square = np.inf, a[..., : min(m, n), : min(m, n)]
+    square[0, -1, 0] = np.nan
+    u, s, vh = linalg.svd(a)
+    for results, x, function in [
+        ((u, s, vh), a, linalg.svd),
+        (linalg.eigh(square), square, linalg.eigh),
+    ]:
+        for together, alone in zip(results, function(x[1]), strict=True):
+            assert np.isnan(together[0]).all() and (together[1] == alone).all()
+    assert_rebuilds(a[1:], u[1:, :, :n], diag(s[1:]), vh[1:, :m])
+    assert_orthonormal(u[1:])
+    assert_orthonormal(vh[1:])
+    assert (linalg.svd(a[1:], compute_uv=False) == s[1:]).all()
+
+
+def test_rounding_errors_that_are_alike_do_not_add_up():
+    orthogonal = np.linalg.qr(random((128, 128), np.float64)).Q
+    clustered = orthogonal * (1 + 10 * np.finfo(np.float32).eps * np.arange(128))
+    for a in clustered, np.tri(512, 40), np.eye(65, 200) + 1:
+        u, _, vh = linalg.svd(a.astype(np.float32), full_matrices=False)
+        for q in u.astype(np.float64), vh.T.astype(np.float64):
+            error = np.linalg.norm(q.T @ q - np.eye(q.shape[1]), axis=0).mean()
+            assert error < 20 * np.finfo(np.float32).eps
 
 
 @pytest.mark.parametrize("dtype", SCALARS[2:])
@@ -94,7 +129,7 @@ def test_a_cpu_exports_them_for_other_devices(platform):
 
     def program(a):
         gradient = jax.grad(lambda a: linalg.matmul(linalg.eigh(a)[1], linalg.qr(a).Q).sum())
-        return gradient(a), linalg.inv(a * 1j)
+        return gradient(a), linalg.inv(a * 1j), jax.jvp(linalg.expm, (a,), (a,))
 
     a = jax.ShapeDtypeStruct((8, 48, 48), np.float32)
     exported = jax.export.export(jax.jit(program), platforms=[platform])(a)
@@ -103,10 +138,13 @@ def test_a_cpu_exports_them_for_other_devices(platform):
 
 def test_the_long_side_may_be_symbolic():
     jax = pytest.importorskip("jax")
-    shape = jax.export.symbolic_shape("m, 48", constraints=["m >= 200"])
-    svd = jax.jit(lambda a: linalg.svd(a, full_matrices=False))
+    shape = jax.export.symbolic_shape("b, m, 48", constraints=["m >= 60"])
+    svd = jax.jit(lambda a: linalg.svd(a, full_matrices=False).U)
     traced = svd.trace(jax.ShapeDtypeStruct(shape, np.float32))
-    assert traced.out_info.U.shape == shape
+    assert traced.out_info.shape == shape
+    exported = jax.export.export(svd)(jax.ShapeDtypeStruct(shape, np.float32))
+    a = random((LEAST_BATCH, 60, 48), np.float32)
+    np.testing.assert_allclose(exported.call(a[:1]), exported.call(a)[:1], atol=1e-3)
 
 
 def test_lowering_keeps_the_precision_of_the_trace():
