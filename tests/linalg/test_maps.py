@@ -257,3 +257,18 @@ def test_an_eager_call_sees_the_values_that_f_reads_now(jax, monkeypatch):
         box[0] = shift
         for f in (*readers, lambda w, by=shift: w + by):
             assert_allclose(linalg.spectral_map(f, a), (1 + shift) * np.eye(2))
+
+
+def test_an_eager_call_sees_a_change_to_a_module_of_jax(jax, monkeypatch):
+    # Here `jnp` is a global, as in a user's script.
+    through_module = eval("lambda w: jnp.cbrt(w)", {"jnp": jax.numpy})
+    a, box = jax.numpy.eye(2), [0.0]
+
+    def cbrt(w):
+        return w + box[0]
+
+    monkeypatch.setattr(jax.numpy, "cbrt", cbrt)
+    for shift in 1.0, 2.0:
+        box[0] = shift
+        for f in through_module, cbrt:
+            assert_allclose(linalg.spectral_map(f, a), (1 + shift) * np.eye(2))

@@ -9,7 +9,7 @@ import numpy as np
 from gophax._core import door
 from gophax._core.arrays import Array, cast, is_jax, namespace, staged
 from gophax._core.constants import Triangle
-from gophax.linalg import _closed, _exponential, _failure, _operands, _ops
+from gophax.linalg import _exponential, _failure, _operands, _ops
 from gophax.linalg import _matrices as mx
 
 Scalar = Callable[[Any], Any]
@@ -111,5 +111,4 @@ def _map(where: str, f: Scalar, a: Array, factors: Callable[[Array, str], Any]) 
                 raise door.wrong_shape(where, "the result of f", mapped.shape, str(values.shape))
             return _ops.recomposed(np.broadcast_to(mapped, values.shape), *vectors)
         a = namespace(mapped).asarray(a)
-    maps, same = importlib.import_module("gophax.linalg._rules.maps"), _closed.closed(f)
-    return maps.compiled(where, same, a, factors) if same else maps.mapped(where, f, a, factors)
+    return importlib.import_module("gophax.linalg._rules.maps").mapped(where, f, a, factors)

@@ -12,6 +12,7 @@ the derivative of a vector, and the divided differences have limits where values
 import functools
 import itertools
 from collections.abc import Callable, Sequence
+from types import CodeType, FunctionType
 from typing import Any
 
 import jax
@@ -30,6 +31,31 @@ from gophax.linalg._rules.spectral import norm_of
 
 def mapped(where: str, f: Elementwise, a: Array, factors: Callable[[Array, str], Any]) -> Array:
     """Return V f(w) Vᴴ if `factors` gives w and V, or U f(s) Vᴴ if it gives s, U and Vᴴ."""
+    # A function of jax.numpy that is under `jit` is traced only once in any case.
+    if type(f) is type(_compiled) and getattr(jnp, getattr(f, "__name__", ""), None) is f:
+        return _compiled(where, f, a, factors)
+    if _is_arithmetic(f):
+        return _compiled(where, _function_of(f.__code__), a, factors)
+    return _mapped(where, f, a, factors)  # f may read values that change between calls
+
+
+def _is_arithmetic(f: Elementwise) -> bool:
+    """Whether f is made only of its argument, literals and operators, as `lambda x: x**0.5` is.
+    Its code then decides its result."""
+    if type(f) is not FunctionType or f.__closure__ or f.__defaults__ or f.__kwdefaults__:
+        return False
+    # co_names lists the globals, attributes and imports. A nested function's code is a constant.
+    return not f.__code__.co_names and CodeType not in map(type, f.__code__.co_consts)
+
+
+@functools.lru_cache
+def _function_of(code: CodeType) -> Elementwise:
+    """Return the same function for the same code, so that `jit` recognises a lambda that is made
+    anew for each call."""
+    return FunctionType(code, {})
+
+
+def _mapped(where: str, f: Elementwise, a: Array, factors: Callable[[Array, str], Any]) -> Array:
     values, *vectors = factors(stop_gradient(a) if isinstance(a, jax.core.Tracer) else a, where)
 
     def checked(x: Array) -> Array:
@@ -63,8 +89,7 @@ def mapped(where: str, f: Elementwise, a: Array, factors: Callable[[Array, str],
     return expanded(polynomial, a, values, *vectors, *traced.consts)[0]
 
 
-# `mapped`, for an f that depends on its argument alone.
-compiled = jax.jit(mapped, static_argnums=(0, 1, 3), inline=True)
+_compiled = jax.jit(_mapped, static_argnums=(0, 1, 3), inline=True)
 
 
 @jax.jit
