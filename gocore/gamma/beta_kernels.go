@@ -39,9 +39,9 @@ func mirror(s *betaWorkspace) {
 // a scale, and whether they were replaced. λ is corrected for the rounding error of a + b. A point on the edge of
 // the domain or outside it is never replaced, and gets the region 0, which is [boundary].
 //
-// The shapes have been multiplied by the scale, which is 1/16 if they are finite but their sum overflows, and
-// else 1. Their reciprocals are then normal numbers, which XLA needs.
-// I is a step function either way, but its derivatives and its logarithm must be corrected: see unscaled.
+// The returned shapes have been multiplied by the scale. It is 1, unless they are finite but their sum overflows.
+// Then it is 1/16, which also keeps their reciprocals normal, as XLA needs. For such huge shapes I is a step at the
+// mean, which scaling does not change. Its derivatives and its logarithm do change, and [unscaled] corrects them.
 func mirrored(a, b, x, y simd.Float64s) (_, _, _, _, _, _, _ simd.Float64s, _ simd.Mask64s) {
 	zero, one := simd.Float64s{}, splat64(1)
 	scale := splat64(1.0/16).IfElse(a.Add(b).Greater(splat64(maxFloat64)).And(a.Min(b).Greater(splat64(0x1p900))), one)
@@ -62,8 +62,9 @@ func mirrored(a, b, x, y simd.Float64s) (_, _, _, _, _, _, _ simd.Float64s, _ si
 }
 
 // unscaled returns the factors that undo the scale of element i in a derivative by x, and in one by a shape.
-// With such shapes, the density at the mean grows as their square root. Anywhere else it underflows, and the
-// logarithm of the lesser tail is proportional to them.
+// Both are 1 if the shapes were not scaled. For shapes that were, the density at the mean grows as their square
+// root, which gives the factor 4. Anywhere else the density underflows, and the logarithm of the lesser tail is
+// proportional to the shapes, which gives the factor 16.
 func unscaled(s *betaWorkspace, i int) (byX, byShape simd.Float64s) {
 	zero, one := simd.Float64s{}, splat64(1)
 	scale := at64(&s.scale, i)

@@ -19,7 +19,7 @@ type DirichletPoints[T Float] struct {
 	Strict bool
 
 	LogRatio []T // m: the log density at each point, less that at the centre
-	LogSum   []T // m: the logarithm of the number by which each point was divided
+	LogSum   []T // m: ln(Σ x/Σ centre) for a point that was scaled to the sum of the centre, and else 0
 	Logs     []T // n×m, or empty if they are not wanted: ln(x/centre), or with Strict 0 for an x that is infinite or not positive
 }
 
@@ -55,9 +55,12 @@ func DirichletLogRatio[T Float](ctx context.Context, p DirichletPoints[T]) error
 
 // A dirichletWorkspace is one thread's memory for a block of points.
 type dirichletWorkspace[W Float] struct {
-	row       block.Column[W]       // one component x of the points, and then ln(x/centre)
-	sums      [2][3]block.Column[W] // of the terms of dirichletTerms32: over the latest components, and over the earlier ones
-	exponents W                     // Σ (α − 1)
+	row       block.Column[W] // one component x of the points, and then ln(x/centre)
+	exponents W               // Σ (α − 1)
+
+	// The sums of the three terms that dirichletTerms32 returns. sums[0] covers the most recent group of
+	// components, and sums[1] all the earlier groups.
+	sums [2][3]block.Column[W]
 }
 
 const (

@@ -10,7 +10,7 @@ import (
 	"gophax/internal/vmath"
 )
 
-// dirichletBlock32 does [DirichletLogRatio] for count points, from the point first on.
+// dirichletBlock32 computes [DirichletLogRatio] for count points, starting at the index first.
 func dirichletBlock32(s *dirichletWorkspace[float32], p *DirichletPoints[float32], first, count int) {
 	var zero simd.Float32s
 	strict, m, recent, earlier := zero.Less(zero), len(p.LogRatio), &s.sums[0], &s.sums[1]
@@ -33,8 +33,11 @@ func dirichletBlock32(s *dirichletWorkspace[float32], p *DirichletPoints[float32
 		}
 		for i := 0; i < count && (j+1)%dirichletGroup == 0; i += lanes32() {
 			for k := range recent {
-				at32(&earlier[k], i).Add(at32(&recent[k], i)).Store(earlier[k].From(i))
-				zero.Store(recent[k].From(i))
+				// The rounding error of a finite total starts the next group, as in Kahan's summation.
+				before, group := at32(&earlier[k], i), at32(&recent[k], i)
+				total := before.Add(group)
+				total.Store(earlier[k].From(i))
+				group.Sub(total.Sub(before)).Masked(total.Sub(total).Equal(zero)).Store(recent[k].From(i))
 			}
 		}
 	}
@@ -49,7 +52,7 @@ func dirichletBlock32(s *dirichletWorkspace[float32], p *DirichletPoints[float32
 	block.Convert(p.LogSum[first:][:count], recent[1][:])
 }
 
-// addDirichletTerms32 adds the terms of the component in s.row to the recent sums, and replaces it by its logs.
+// addDirichletTerms32 adds the terms of the component x in s.row to the recent sums, and replaces x by ln(x/centre).
 func addDirichletTerms32(s *dirichletWorkspace[float32], count int, alpha, centre simd.Float32s, strict simd.Mask32s) {
 	var unusual simd.Uint32s
 	sums, one, least, most := &s.sums[0], splat32(1), splat32(minNormal32), splat32(2)
@@ -58,7 +61,8 @@ func addDirichletTerms32(s *dirichletWorkspace[float32], count int, alpha, centr
 		x := at32(&s.row, i)
 		unusual = unusual.Or(x.Sub(x.Max(least).Min(most)).ToBits())
 	}
-	// Most rows need none of the special cases of dirichletTerms32, and take half the time without them.
+	// The bits of unusual are all 0 if every x is between least and most. If the centre is ordinary too, the row needs
+	// none of the special cases of dirichletTerms32. This loop gives the same bits without them, in half the time.
 	if !vmath.Any32(unusual.BitsToFloat32().NotEqual(splat32(0)).Or(centre.NotEqual(centre.Max(least).Min(splat32(dominantShare))))) {
 		for i, exponent := 0, alpha.Sub(one); i < count; i += lanes32() {
 			x := at32(&s.row, i)

@@ -610,8 +610,11 @@ func dirichletBlock32Scalar(s *dirichletWorkspace[float32], p *DirichletPoints[f
 		}
 		for i := 0; i < count && (j+1)%dirichletGroup == 0; i += lanes32Scalar() {
 			for k := range recent {
-				at32Scalar(&earlier[k], i).Add(at32Scalar(&recent[k], i)).Store(earlier[k].From(i))
-				zero.Store(recent[k].From(i))
+				// The rounding error of a finite total starts the next group, as in Kahan's summation.
+				before, group := at32Scalar(&earlier[k], i), at32Scalar(&recent[k], i)
+				total := before.Add(group)
+				total.Store(earlier[k].From(i))
+				group.Sub(total.Sub(before)).Masked(total.Sub(total).Equal(zero)).Store(recent[k].From(i))
 			}
 		}
 	}
@@ -634,7 +637,8 @@ func addDirichletTerms32Scalar(s *dirichletWorkspace[float32], count int, alpha,
 		x := at32Scalar(&s.row, i)
 		unusual = unusual.Or(x.Sub(x.Max(least).Min(most)).ToBits())
 	}
-	// Most rows need none of the special cases of dirichletTerms32, and take half the time without them.
+	// The bits of unusual are all 0 if every x is between least and most. If the centre is ordinary too, the row needs
+	// none of the special cases of dirichletTerms32. This loop gives the same bits without them, in half the time.
 	if !vmath.Any32Scalar(unusual.BitsToFloat32().NotEqual(splat32Scalar(0)).Or(centre.NotEqual(centre.Max(least).Min(splat32Scalar(dominantShare))))) {
 		for i, exponent := 0, alpha.Sub(one); i < count; i += lanes32Scalar() {
 			x := at32Scalar(&s.row, i)
@@ -2370,8 +2374,11 @@ func dirichletBlock64Scalar(s *dirichletWorkspace[float64], p *DirichletPoints[f
 		}
 		for i := 0; i < count && (j+1)%dirichletGroup == 0; i += lanes64Scalar() {
 			for k := range recent {
-				at64Scalar(&earlier[k], i).Add(at64Scalar(&recent[k], i)).Store(earlier[k].From(i))
-				zero.Store(recent[k].From(i))
+				// The rounding error of a finite total starts the next group, as in Kahan's summation.
+				before, group := at64Scalar(&earlier[k], i), at64Scalar(&recent[k], i)
+				total := before.Add(group)
+				total.Store(earlier[k].From(i))
+				group.Sub(total.Sub(before)).Masked(total.Sub(total).Equal(zero)).Store(recent[k].From(i))
 			}
 		}
 	}
@@ -2394,7 +2401,8 @@ func addDirichletTerms64Scalar(s *dirichletWorkspace[float64], count int, alpha,
 		x := at64Scalar(&s.row, i)
 		unusual = unusual.Or(x.Sub(x.Max(least).Min(most)).ToBits())
 	}
-	// Most rows need none of the special cases of dirichletTerms64, and take half the time without them.
+	// The bits of unusual are all 0 if every x is between least and most. If the centre is ordinary too, the row needs
+	// none of the special cases of dirichletTerms64. This loop gives the same bits without them, in half the time.
 	if !vmath.Any64Scalar(unusual.BitsToFloat64().NotEqual(splat64Scalar(0)).Or(centre.NotEqual(centre.Max(least).Min(splat64Scalar(dominantShare))))) {
 		for i, exponent := 0, alpha.Sub(one); i < count; i += lanes64Scalar() {
 			x := at64Scalar(&s.row, i)

@@ -258,8 +258,11 @@ func dirichletBlock64(s *dirichletWorkspace[float64], p *DirichletPoints[float64
 		}
 		for i := 0; i < count && (j+1)%dirichletGroup == 0; i += lanes64() {
 			for k := range recent {
-				at64(&earlier[k], i).Add(at64(&recent[k], i)).Store(earlier[k].From(i))
-				zero.Store(recent[k].From(i))
+				// The rounding error of a finite total starts the next group, as in Kahan's summation.
+				before, group := at64(&earlier[k], i), at64(&recent[k], i)
+				total := before.Add(group)
+				total.Store(earlier[k].From(i))
+				group.Sub(total.Sub(before)).Masked(total.Sub(total).Equal(zero)).Store(recent[k].From(i))
 			}
 		}
 	}
@@ -282,7 +285,8 @@ func addDirichletTerms64(s *dirichletWorkspace[float64], count int, alpha, centr
 		x := at64(&s.row, i)
 		unusual = unusual.Or(x.Sub(x.Max(least).Min(most)).ToBits())
 	}
-	// Most rows need none of the special cases of dirichletTerms64, and take half the time without them.
+	// The bits of unusual are all 0 if every x is between least and most. If the centre is ordinary too, the row needs
+	// none of the special cases of dirichletTerms64. This loop gives the same bits without them, in half the time.
 	if !vmath.Any64(unusual.BitsToFloat64().NotEqual(splat64(0)).Or(centre.NotEqual(centre.Max(least).Min(splat64(dominantShare))))) {
 		for i, exponent := 0, alpha.Sub(one); i < count; i += lanes64() {
 			x := at64(&s.row, i)

@@ -197,9 +197,8 @@ def test_a_dirichlet_density_at_many_points(jax, dtype):
     """So many points get the kernel under JAX too."""
     rng = np.random.default_rng(0)
     alpha = rng.uniform(0.5, 9, 37).astype(dtype)
-    x = ((1 + rng.multinomial(2**20 - 37, alpha / alpha.sum(dtype=float), 531).T) / 2**20).astype(
-        dtype
-    )
+    counts = 1 + rng.multinomial(2**20 - 37, alpha / alpha.sum(dtype=float), 531)
+    x = (counts.T / 2**20).astype(dtype)  # each point sums to exactly 1
     wide, weights = x.astype(float), rng.normal(size=531).astype(dtype)
     wanted = scipy.stats.dirichlet.logpdf(wide, alpha.astype(float))
     x[:2, 3], x[5, 520], wanted[[3, 520]] = (0, x[:2, 3].sum()), 0.5, -INF
@@ -213,6 +212,13 @@ def test_a_dirichlet_density_at_many_points(jax, dtype):
         alpha.astype(float)
     )
     assert_allclose(by_alpha, (np.log(wide) + gaps[:, None]) @ weights, atol=30 * tolerance)
+
+
+@pytest.mark.parametrize("n", [30_000, 100_003])
+def test_a_point_with_many_components_is_on_the_simplex(n):
+    x, alpha = np.full((n, 2), 1 / n, np.float32), np.ones(n, np.float32)
+    x[0, 1] = 0  # an infinite partial sum must not become NaN
+    assert_allclose(stats.dirichlet.logpdf(x, alpha), [scipy.special.gammaln(n), -INF], 1e-5)
 
 
 def test_beta_shapes_whose_sum_overflows(jax):

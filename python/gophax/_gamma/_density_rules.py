@@ -27,8 +27,8 @@ from gophax._gamma._rules import by_jacobian, chain, defchange, too_high
 _Arrays = Sequence[Array]
 _Function = Callable[..., Any]
 
-# The least numbers of points, and of their components in all, for the Dirichlet density's kernel.
-_LEAST_POINTS, _LEAST_COMPONENTS = 16, 4096
+# The Dirichlet density's kernel needs at least this many points, and this many entries in x.
+_LEAST_POINTS, _LEAST_ENTRIES = 16, 4096
 
 # For each op: its name in `_formulas`, and the positions of the arguments that need its slopes.
 FORMULAS = {
@@ -199,7 +199,7 @@ def _lower_dirichlet(platform: str | None, ctx: Any, *values: Any, **params: Any
     """The kernel puts a point in each lane. So it runs only on many points, and on one CPU."""
     n, m = ctx.avals_in[0].shape[-2:]
     on_one_cpu = platform == "cpu" and not (compat.is_partitioned(ctx) or compat.is_for_export(ctx))
-    if on_one_cpu and m >= _LEAST_POINTS and n * m >= _LEAST_COMPONENTS:
+    if on_one_cpu and m >= _LEAST_POINTS and n * m >= _LEAST_ENTRIES:
         return lowering.lower(ops.dirichlet_log_ratio.name, platform, ctx, *values, **params)
     return mlir.lower_fun(_dirichlet_in_xla)(ctx, *values, **params)
 
