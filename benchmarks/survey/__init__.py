@@ -27,7 +27,9 @@ PRECISIONS = ("float32", "float64")
 
 _PATIENCE = 300  # seconds for one function
 _STANDARD_ERROR = 2
-_HEADER = "| Function | Interface | Inputs | Time | Speed-up over |\n|---|---|---|---|---|"
+_HEADER = (
+    "| Function | Interface | Inputs | Time | Speed-up over | Filling |\n|---|---|---|---|---|---|"
+)
 
 
 def report(phrase: str) -> None:
@@ -58,9 +60,11 @@ def report(phrase: str) -> None:
     worst: dict[str, Row] = {}
     for row in notable:
         worst.setdefault(row.name, row)
-    losses = sum(row.ratio < 1 for row in notable)
+    losses = [row for row in notable if row.ratio < 1]
     print(
-        f"\nOf {len(rows):,} rows, {len(notable):,} are bold, and {losses:,} of those are losses."
+        f"\nOf {len(rows):,} rows, {len(notable):,} are bold, and {len(losses):,} of those are "
+        f"losses. In {sum(row.filling > row.peer_seconds for row in losses):,} of the losses, just "
+        "filling arrays of the result's size takes longer than the peer."
     )
     print("These are the worst, with one row for each function:\n")
     print(_table(list(worst.values())[:10]))
@@ -84,8 +88,10 @@ def _table(rows: Iterable[Row]) -> str:
 def _line(row: Row) -> str:
     bold = "**" * (row.peer_seconds > NOTABLE)
     verdict = f", but off by {row.error:.1e}" if row.error else ""
+    filling = duration(row.filling) if row.filling and row.ratio < 1 else ""
     return (
         f"| `{row.name}` | {row.interface} | {row.size} {row.precision}: {row.inputs} "
         f"| {duration(row.seconds)} "
-        f"| {bold}{figure(row.ratio)}×{bold} {row.peer} ({duration(row.peer_seconds)}){verdict} |"
+        f"| {bold}{figure(row.ratio)}×{bold} {row.peer} ({duration(row.peer_seconds)}){verdict} "
+        f"| {filling} |"
     )

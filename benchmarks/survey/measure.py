@@ -35,6 +35,7 @@ class Row(NamedTuple):
     peer: str
     peer_seconds: float
     error: float  # 0 if the answer is within the tolerance
+    filling: float  # for a loss that matters, the seconds to fill arrays of the result's size
 
     @property
     def ratio(self) -> float:
@@ -153,14 +154,16 @@ class Trial:
         error = np.maximum(error, _distance(found, expected))
 
         name, peer = min(peers.items(), key=lambda item: item[1].seconds)
-        seconds, peer_seconds = ours.seconds, count * peer.seconds
+        seconds, peer_seconds, filling = ours.seconds, count * peer.seconds, 0.0
         if NOTABLE < peer_seconds < seconds:  # a loss that matters is timed again, with more care
             again = median_times([ours.call, peer.call], rounds=3)
             seconds, peer_seconds = min(seconds, again[0]), min(peer_seconds, count * again[1])
+            filling = _filling(ours.answer)
         return Row(
             *(entry.name, interface, self.precision, self.size, _described(self.inputs)),
             *(seconds, name if count == 1 else f"{count} calls of {name}", peer_seconds),
             error=0 if error <= tolerance else error,
+            filling=filling,
         )
 
 
@@ -176,6 +179,13 @@ def _timed(call: Call) -> Timed:
         answer = result if answer is None else answer
         del result
     return Timed(call, answer, min(times))
+
+
+def _filling(answer: Any) -> float:
+    """The time that NumPy takes to fill new arrays as large as those of an answer."""
+    parts = [vars(y) if scipy.sparse.issparse(y) else y for y in jax.tree.leaves(answer)]
+    sizes = [getattr(x, "nbytes", 0) for x in jax.tree.leaves(parts)]
+    return _timed(lambda: [np.ones(size, np.uint8) for size in sizes]).seconds
 
 
 def _on_host(answer: Any) -> Any:
