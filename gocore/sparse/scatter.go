@@ -1,7 +1,6 @@
 package sparse
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -41,7 +40,10 @@ func Scatter[T Value, I Index](ctx context.Context, out []T, a Array[T, I], axes
 // are still in the cache.
 func densifyRows[T Value, I Index](ctx context.Context, out []T, a *Array[T, I]) error {
 	size := a.Shape[1]
-	return cmp.Or(parallel.Prefault(ctx, out), parallel.For(ctx, a.Shape[0], 16*chunkSize/size, func(first, end int) error {
+	// The system zeroes a fresh page when it is first written, and clearing it again is cheap only while it is in the
+	// cache. So out is not prefaulted. Its parts are long instead, so that workers seldom wait for the same huge page.
+	part := max(16*chunkSize, min(len(out)/8, hugePage))
+	return parallel.For(ctx, a.Shape[0], part/size, func(first, end int) error {
 		for row := first; row < end; row++ {
 			dst := out[row*size:][:size]
 			clear(dst)
@@ -54,7 +56,7 @@ func densifyRows[T Value, I Index](ctx context.Context, out []T, a *Array[T, I])
 			}
 		}
 		return nil
-	}))
+	})
 }
 
 // addScalars returns the kernel of Scatter for a vector or a matrix of scalars.

@@ -11,6 +11,7 @@ from jax.extend.core import Primitive
 from jax.interpreters import mlir
 
 from gophax import linalg, random
+from gophax._core import host
 from gophax._core.jax import compat
 from tests.spine.child import run
 
@@ -46,6 +47,12 @@ def test_an_export_is_told_from_a_compilation():
         jax.export.export(jax.jit(probe))(1.0)
 
     assert seen_while_lowering(compat.is_for_export, program) == [False, True]
+
+
+def test_a_large_result_is_handed_to_jax_without_a_copy():
+    x = host._aligned((1 << 16,), np.dtype(np.float32))
+    (taken,) = compat.from_host([x], jnp.zeros(1).sharding, committed=False)
+    assert taken.unsafe_buffer_pointer() == x.ctypes.data
 
 
 def test_the_tables_of_lowerings_are_found():
