@@ -134,10 +134,13 @@ func run[Job any](ctx context.Context, c *call, job *Job, scalar, packed32, pack
 }
 
 // runTall is like run, for QR, the SVD and least squares, whose matrices may have one side of any length.
-// The tall kernels need the short side, and the number of right-hand sides (columns), to fit a pack.
+// The tall kernels need the short side, and the number of right-hand sides (columns), to fit a pack. They also
+// take a lone matrix of middling size, which would leave most of a pack idle.
 func runTall[Job any](ctx context.Context, c *call, job *Job, a *batch.Stack, columns int, scalar, packed32, packed64, tall32, tall64 kernel[Job]) error {
 	c.order = max(min(a.Rows, a.Cols), columns)
-	if c.err != nil || !c.packable() || max(a.Rows, a.Cols) <= packed.MaxHeight {
+	short, long := min(a.Rows, a.Cols), max(a.Rows, a.Cols)
+	lone := c.count == 1 && c.real && short > packed.AlwaysPacked && long > max(short, packed.MaxOrder)
+	if c.err != nil || !c.packable() || long <= packed.MaxHeight && !lone {
 		return run(ctx, c, job, scalar, packed32, packed64)
 	}
 	group := max(min(packed.TallGroupSize(a), c.count/parallel.Threads()), 1)
@@ -150,14 +153,6 @@ func (c *call) packIfMany() {
 	if c.count >= 2*packed.MaxLanes*parallel.Threads() {
 		c.maxOrder = packed.MaxPacked
 	}
-}
-
-// packedUpTo returns the greatest order at which [Eigh] and [SVD] pack a batch of real matrices.
-func packedUpTo(count int) int {
-	if count < packed.LeastBatch {
-		return packed.MaxOrder
-	}
-	return packed.MaxPacked
 }
 
 // blocked reports whether the blocked kernels should take the matrices, provided that they are square.

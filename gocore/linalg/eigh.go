@@ -15,7 +15,7 @@ func Eigh[T Scalar, R Real](ctx context.Context, w []R, v, a []T, read Triangle,
 		job.V = result(&c, "v", v, n, n)
 	}
 	if c.real {
-		c.maxOrder = packedUpTo(count)
+		c.maxOrder = packed.SpectralUpTo(count)
 	}
 	if c.blocked() {
 		return runBlocked(ctx, &c, job, count, packed.BlockedEighBody32, packed.BlockedEighBody64)

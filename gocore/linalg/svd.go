@@ -22,7 +22,8 @@ func SVD[T Scalar, R Real](ctx context.Context, u []T, s []R, vt, a []T, full bo
 		}
 		job.U, job.Vt = result(&c, "u", u, m, uCols), result(&c, "vt", vt, vCols, n)
 	}
-	if k > packedUpTo(count) && k <= packed.MaxBlocked && max(m, n) <= packed.MaxBlockedHeight && c.real && vec.On() {
+	tall := k <= packed.MaxOrder && max(m, n) > packed.MaxHeight || max(m, n) > packed.MaxBlockedHeight
+	if k > packed.SpectralUpTo(count) && k <= packed.MaxBlocked && !tall && c.real && vec.On() {
 		return runBlocked(ctx, &c, job, count, packed.BlockedSVDBody32, packed.BlockedSVDBody64)
 	}
 	return runTall(ctx, &c, job, &job.A, 0, packed.SVDBody64Scalar, packed.SVDBody32, packed.SVDBody64, packed.TallSVDBody32, packed.TallSVDBody64)

@@ -25,8 +25,8 @@ type Operand struct {
 	Next   int // to the part of the operand that the next strip uses
 }
 
-// PanelPitch is the length of a row in the result of [Transpose32]: 96 numbers, and room to overrun by a vector.
-const PanelPitch = 104
+// A row in the result of [Transpose32] has PanelPitch numbers: PanelColumns, and room to overrun by a vector.
+const PanelColumns, PanelPitch = 96, PanelColumns + 8
 
 // StripWidth returns how many float64 make a strip of two vectors.
 func StripWidth() int { return max(vec.Bits()/32, 2) }

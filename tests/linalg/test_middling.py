@@ -100,6 +100,22 @@ def test_the_size_of_the_batch_changes_only_rounding(dtype):
         np.testing.assert_allclose(alone, together[1], atol=1e-9)
 
 
+@pytest.mark.parametrize(
+    "shape", [(17, 17), (31, 31), (64, 64), (42, 31), (18, 87), (128, 40), (20, 140), (35, 140)]
+)
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_real_kernels_agree_on_signs(shape, dtype):
+    def results(a):
+        square = a[..., : min(shape), : min(shape)]
+        thin = linalg.svd(a, full_matrices=False)
+        return *linalg.eigh(square), *thin, *linalg.qr(a), linalg.lstsq(a, a[..., :2])[0]
+
+    a = random((8, *shape), dtype)
+    for count in (1, 2):
+        for few, many in zip(results(a[:count]), results(a), strict=True):
+            np.testing.assert_allclose(few, many[:count], atol=20 * np.finfo(dtype).eps ** 0.5)
+
+
 def test_vmap_shows_the_size_of_the_batch(x64):
     jax = pytest.importorskip("jax")
     a = random((LEAST_BATCH, 34, 34), np.complex128)

@@ -5,13 +5,16 @@ import sys
 import numpy as np
 
 from gophax._core.arrays import Array, is_jax, namespace
+from gophax._core.constants import MAX_HEIGHT
 from gophax.linalg import _matrices as mx
-from gophax.linalg._routine import fits_packed_svd, fits_tall
+from gophax.linalg._routine import fits_packed, fits_packed_svd, fits_tall
 
 
 def depend_on_batch(a: Array) -> bool:
-    """Whether the size of the batch decides which code finds the vectors of these matrices."""
-    return fits_packed_svd(a) and not fits_tall(a)
+    """Whether the size of the batch decides which code finds the vectors of these matrices, and
+    so their signs. Real ones that fit a pack are left out, because their kernels agree on signs."""
+    agree = fits_packed(a, MAX_HEIGHT) and not mx.is_complex(a)
+    return fits_packed_svd(a) and not fits_tall(a) and not agree
 
 
 def of_columns(vectors: Array, phases: bool = False) -> Array:

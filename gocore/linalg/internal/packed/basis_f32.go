@@ -4,6 +4,7 @@ package packed
 
 import (
 	"cmp"
+	"math"
 	"simd"
 	"slices"
 
@@ -59,9 +60,9 @@ func (b *basis32) householder(x strided32, k, m int) (tau, beta simd.Float32s) {
 	return tau, beta
 }
 
-// store stores the basis, with its first n columns in the given order, or NaN if the scale is NaN. Reflector
-// k is in row k of g, from the column k + offset on.
-func (b *basis32) store(to strided32, order *permutation, g strided32, offset int, scale simd.Float32s) {
+// multiply forms the basis in b.work, with its first n columns in the given order. Reflector k is in row k of
+// g, from the column k + offset on.
+func (b *basis32) multiply(order *permutation, g strided32, offset int) {
 	q, blocks := b.work.scalars(), blocks32(b.cols)
 	b.work.fill(b.rows, blocks, simd.Float32s{})
 	for j, from := range order[:b.n] {
@@ -75,11 +76,37 @@ func (b *basis32) store(to strided32, order *permutation, g strided32, offset in
 		w.setRowProduct(*b.taus.at(k, 0), v, rest, m, blocks)
 		rest.addTile(v.t(), w, m, 1, blocks)
 	}
-	b.work.scale(b.rows, blocks, scale.Div(scale))
+}
+
+// store stores what multiply has formed, or NaN if the scale is NaN.
+func (b *basis32) store(to strided32, scale simd.Float32s) {
+	b.work.scale(b.rows, blocks32(b.cols), scale.Div(scale))
 	for i, row := range b.origins {
-		to.from(row, 0).set(q.from(i, 0), 1, b.cols)
+		to.from(row, 0).set(b.work.scalars().from(i, 0), 1, b.cols)
 	}
 }
+
+// standardiseSigns negates each of the first n columns of v whose weighted sum is negative, and the same column
+// of u, which has m rows. So the packed and blocked kernels agree on signs. Row i of v holds entry rows[i] of the
+// vectors. The weights are too irregular for a symmetric vector to cancel.
+func (v view32) standardiseSigns(rows []int, n int, u view32, m int) {
+	for j := range n {
+		var zero, sum simd.Float32s
+		for i, row := range rows {
+			sum = v.at(i, j).MulAdd(splat32(signWeights32[row]), sum)
+		}
+		sign := splat32(-1).IfElse(sum.Less(zero), splat32(1))
+		v.t().from(j, 0).scale(1, len(rows), sign)
+		u.t().from(j, 0).scale(1, m, sign)
+	}
+}
+
+var signWeights32, rowNumbers32 = func() (weights [MaxBlocked]float32, rows [MaxBlocked]int) {
+	for i := range weights {
+		weights[i], rows[i] = float32(math.Sin(float64((i+1)*(i+1)))), i
+	}
+	return weights, rows
+}()
 
 // ascending32 returns the order that sorts the first lanes of d.
 func ascending32(d []simd.Float32s) permutation {

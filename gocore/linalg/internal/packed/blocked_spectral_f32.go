@@ -35,7 +35,9 @@ func BlockedEighBody32(job *Eigh, mem *scratch.Arena) parallel.Body {
 			storeNumber32(&w[k], d[order[k]])
 		}
 		if job.V.Wanted() {
-			v.store(entriesOf32(&job.V, i, false), &order, s.a.scalars(), 1, scale)
+			v.multiply(&order, s.a.scalars(), 1)
+			v.work.standardiseSigns(v.origins, blocks32(n), v.work.whole(), 0)
+			v.store(entriesOf32(&job.V, i, false), scale)
 		}
 	})
 }
@@ -104,8 +106,11 @@ func BlockedSVDBody32(job *SVD, mem *scratch.Arena) parallel.Body {
 			storeNumber32(&s[k], d[order[k]].Abs().Div(f.scale))
 		}
 		if uCols > 0 {
-			u.store(entriesOf32(long, i, wide), &order, t.scalars(), 0, f.scale)
-			v.store(entriesOf32(short, i, !wide), &order, t.scalars().t(), 1, f.scale)
+			u.multiply(&order, t.scalars(), 0)
+			v.multiply(&order, t.scalars().t(), 1)
+			v.work.standardiseSigns(v.origins, blocks32(n), u.work.whole(), m)
+			u.store(entriesOf32(long, i, wide), f.scale)
+			v.store(entriesOf32(short, i, !wide), f.scale)
 		}
 	})
 }

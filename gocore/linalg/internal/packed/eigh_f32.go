@@ -44,6 +44,9 @@ func EighBody32(job *Eigh, mem *scratch.Arena) parallel.Body {
 				v.makeFirstRowReal(n, pivots.graded)
 			}
 		}
+		if parts == 1 && rows > AlwaysPacked && rows <= MaxPacked {
+			v.standardiseSigns(rowNumbers32[:n], n, v.whole(), 0)
+		}
 		return failed
 	}
 	return eachPack32(func(first int) {

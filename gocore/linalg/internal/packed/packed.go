@@ -31,13 +31,14 @@ package packed
 
 import (
 	"gophax/gocore/linalg/internal/batch"
+	"gophax/internal/dense"
 	"gophax/internal/vec"
 )
 
 //go:generate go run gophax/internal/cmd/unroll
 //go:generate go run gophax/internal/cmd/derive -scalar -roots SolveBody64,ConditionBody64,LUBody64,DetBody64,CofactorBody64,CholeskyBody64,QRBody64,RawQRBody64,ReflectBody64,EighBody64,SVDBody64,CondBody64,PolarBody64,LeastSquaresBody64,MatmulBody64,ExpBody64
 
-// MaxOrder is the limit on rows and columns up to which every routine prefers a packed kernel to a blocked one.
+// MaxOrder is the limit on rows and columns up to which LU and Cholesky prefer a packed kernel to a blocked one.
 // It is also the limit of the unblocked kernels and of the CUDA kernels. Beyond it a pack outgrows the L1
 // cache, and one matrix fills a vector by itself.
 const MaxOrder = 32
@@ -54,6 +55,13 @@ const FewColumns = 8
 // LeastBatch is the smallest batch beyond MaxOrder that is worth a pack. A pack takes as long as LAPACK does for
 // two to six such matrices, however few of its lanes are in use.
 const LeastBatch = 6
+
+// AlwaysPacked is the order up to which the size of the batch does not choose the kernel of QR, Eigh, the SVD or
+// least squares. Beyond it, the packed kernels must give real vectors the signs that the blocked ones do.
+const AlwaysPacked = 16
+
+// SpectralUpTo returns the greatest order at which packs beat the blocked Eigh and SVD on count matrices.
+func SpectralUpTo(count int) int { return min(AlwaysPacked+8*min(count-1, MaxPacked), MaxPacked) }
 
 // The exponential of a real matrix is faster in the blocked kernel beyond the order MaxPackedExp. In a batch of up
 // to MaxUnblocked matrices, it is faster there beyond MaxLoneExp.
@@ -79,7 +87,7 @@ const MaxBlocked = 128
 const MaxBlockedHeight = 512
 
 // MaxRowwise is the limit on the rows and columns of a real product in package rowwise.
-const MaxRowwise = 96
+const MaxRowwise = dense.PanelColumns
 
 // BlockedSystems returns how many systems a blocked kernel sees in a job, and the number of right-hand
 // sides of each. If all the systems share one matrix and one set of pivots, they count as one.

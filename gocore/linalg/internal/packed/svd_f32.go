@@ -302,9 +302,16 @@ func (f *svd32) storeValues(s *batch.Stack, first int) {
 // SVDBody32 does an SVD job.
 func SVDBody32(job *SVD, mem *scratch.Arena) parallel.Body {
 	f := newSVD32(mem, &job.A, job.U.Cols, job.Vt.Rows)
+	k, long, short := min(job.U.Cols, job.Vt.Rows), f.u.whole(), f.vt.t() // k is 0 if no vectors are wanted
+	if job.A.Rows < job.A.Cols {
+		long, short = short, long
+	}
 	return eachPack32(func(first int) {
 		f.a.load(&job.A, first)
 		f.decompose()
+		if job.A.Parts == 1 && k > AlwaysPacked && k <= MaxPacked {
+			short.standardiseSigns(rowNumbers32[:k], k, long, max(job.A.Rows, job.A.Cols))
+		}
 		f.u.store(&job.U, first)
 		f.storeValues(&job.S, first)
 		f.vt.store(&job.Vt, first)

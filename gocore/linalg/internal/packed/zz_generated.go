@@ -92,6 +92,25 @@ func reflectionsScalar(m, n, parts int) int { return min(m+parts-2, n) }
 
 const maxUnrolledScalar = 6
 
+func (v view64Scalar) standardiseSigns(rows []int, n int, u view64Scalar, m int) {
+	for j := range n {
+		var zero, sum onelane.Float64s
+		for i, row := range rows {
+			sum = v.at(i, j).MulAdd(splat64Scalar(signWeights64Scalar[row]), sum)
+		}
+		sign := splat64Scalar(-1).IfElse(sum.Less(zero), splat64Scalar(1))
+		v.t().from(j, 0).scale(1, len(rows), sign)
+		u.t().from(j, 0).scale(1, m, sign)
+	}
+}
+
+var signWeights64Scalar, rowNumbers64Scalar = func() (weights [MaxBlocked]float64, rows [MaxBlocked]int) {
+	for i := range weights {
+		weights[i], rows[i] = float64(math.Sin(float64((i+1)*(i+1)))), i
+	}
+	return weights, rows
+}()
+
 func (c view64Scalar) addTile(t strided64Scalar, b view64Scalar, rows, depth, blocks int) {
 	dense.AddProduct64(
 		dense.Operand{First: unsafe.Pointer(c.first), Down: c.down},
@@ -614,6 +633,9 @@ func EighBody64Scalar(job *Eigh, mem *scratch.Arena) parallel.Body {
 			if parts == 2 {
 				v.makeFirstRowReal(n, pivots.graded)
 			}
+		}
+		if parts == 1 && rows > AlwaysPacked && rows <= MaxPacked {
+			v.standardiseSigns(rowNumbers64Scalar[:n], n, v.whole(), 0)
 		}
 		return failed
 	}
@@ -2687,9 +2709,16 @@ func (f *svd64Scalar) storeValues(s *batch.Stack, first int) {
 
 func SVDBody64Scalar(job *SVD, mem *scratch.Arena) parallel.Body {
 	f := newSVD64Scalar(mem, &job.A, job.U.Cols, job.Vt.Rows)
+	k, long, short := min(job.U.Cols, job.Vt.Rows), f.u.whole(), f.vt.t() // k is 0 if no vectors are wanted
+	if job.A.Rows < job.A.Cols {
+		long, short = short, long
+	}
 	return eachPack64Scalar(func(first int) {
 		f.a.load(&job.A, first)
 		f.decompose()
+		if job.A.Parts == 1 && k > AlwaysPacked && k <= MaxPacked {
+			short.standardiseSigns(rowNumbers64Scalar[:k], k, long, max(job.A.Rows, job.A.Cols))
+		}
 		f.u.store(&job.U, first)
 		f.storeValues(&job.S, first)
 		f.vt.store(&job.Vt, first)

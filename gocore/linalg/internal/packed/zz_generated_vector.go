@@ -64,7 +64,7 @@ func (b *basis64) householder(x strided64, k, m int) (tau, beta simd.Float64s) {
 	return tau, beta
 }
 
-func (b *basis64) store(to strided64, order *permutation, g strided64, offset int, scale simd.Float64s) {
+func (b *basis64) multiply(order *permutation, g strided64, offset int) {
 	q, blocks := b.work.scalars(), blocks64(b.cols)
 	b.work.fill(b.rows, blocks, simd.Float64s{})
 	for j, from := range order[:b.n] {
@@ -78,11 +78,33 @@ func (b *basis64) store(to strided64, order *permutation, g strided64, offset in
 		w.setRowProduct(*b.taus.at(k, 0), v, rest, m, blocks)
 		rest.addTile(v.t(), w, m, 1, blocks)
 	}
-	b.work.scale(b.rows, blocks, scale.Div(scale))
+}
+
+func (b *basis64) store(to strided64, scale simd.Float64s) {
+	b.work.scale(b.rows, blocks64(b.cols), scale.Div(scale))
 	for i, row := range b.origins {
-		to.from(row, 0).set(q.from(i, 0), 1, b.cols)
+		to.from(row, 0).set(b.work.scalars().from(i, 0), 1, b.cols)
 	}
 }
+
+func (v view64) standardiseSigns(rows []int, n int, u view64, m int) {
+	for j := range n {
+		var zero, sum simd.Float64s
+		for i, row := range rows {
+			sum = v.at(i, j).MulAdd(splat64(signWeights64[row]), sum)
+		}
+		sign := splat64(-1).IfElse(sum.Less(zero), splat64(1))
+		v.t().from(j, 0).scale(1, len(rows), sign)
+		u.t().from(j, 0).scale(1, m, sign)
+	}
+}
+
+var signWeights64, rowNumbers64 = func() (weights [MaxBlocked]float64, rows [MaxBlocked]int) {
+	for i := range weights {
+		weights[i], rows[i] = float64(math.Sin(float64((i+1)*(i+1)))), i
+	}
+	return weights, rows
+}()
 
 func ascending64(d []simd.Float64s) permutation {
 	var values [MaxBlocked]float64
@@ -662,7 +684,9 @@ func BlockedEighBody64(job *Eigh, mem *scratch.Arena) parallel.Body {
 			storeNumber64(&w[k], d[order[k]])
 		}
 		if job.V.Wanted() {
-			v.store(entriesOf64(&job.V, i, false), &order, s.a.scalars(), 1, scale)
+			v.multiply(&order, s.a.scalars(), 1)
+			v.work.standardiseSigns(v.origins, blocks64(n), v.work.whole(), 0)
+			v.store(entriesOf64(&job.V, i, false), scale)
 		}
 	})
 }
@@ -728,8 +752,11 @@ func BlockedSVDBody64(job *SVD, mem *scratch.Arena) parallel.Body {
 			storeNumber64(&s[k], d[order[k]].Abs().Div(f.scale))
 		}
 		if uCols > 0 {
-			u.store(entriesOf64(long, i, wide), &order, t.scalars(), 0, f.scale)
-			v.store(entriesOf64(short, i, !wide), &order, t.scalars().t(), 1, f.scale)
+			u.multiply(&order, t.scalars(), 0)
+			v.multiply(&order, t.scalars().t(), 1)
+			v.work.standardiseSigns(v.origins, blocks64(n), u.work.whole(), m)
+			u.store(entriesOf64(long, i, wide), f.scale)
+			v.store(entriesOf64(short, i, !wide), f.scale)
 		}
 	})
 }
@@ -1251,6 +1278,9 @@ func EighBody64(job *Eigh, mem *scratch.Arena) parallel.Body {
 			if parts == 2 {
 				v.makeFirstRowReal(n, pivots.graded)
 			}
+		}
+		if parts == 1 && rows > AlwaysPacked && rows <= MaxPacked {
+			v.standardiseSigns(rowNumbers64[:n], n, v.whole(), 0)
 		}
 		return failed
 	}
@@ -3506,9 +3536,16 @@ func (f *svd64) storeValues(s *batch.Stack, first int) {
 
 func SVDBody64(job *SVD, mem *scratch.Arena) parallel.Body {
 	f := newSVD64(mem, &job.A, job.U.Cols, job.Vt.Rows)
+	k, long, short := min(job.U.Cols, job.Vt.Rows), f.u.whole(), f.vt.t() // k is 0 if no vectors are wanted
+	if job.A.Rows < job.A.Cols {
+		long, short = short, long
+	}
 	return eachPack64(func(first int) {
 		f.a.load(&job.A, first)
 		f.decompose()
+		if job.A.Parts == 1 && k > AlwaysPacked && k <= MaxPacked {
+			short.standardiseSigns(rowNumbers64[:k], k, long, max(job.A.Rows, job.A.Cols))
+		}
 		f.u.store(&job.U, first)
 		f.storeValues(&job.S, first)
 		f.vt.store(&job.Vt, first)

@@ -16,11 +16,7 @@ import (
 	"gophax/internal/vec"
 )
 
-const (
-	vectorBytes = 32 // or twice that with AVX-512, if a row fills such a vector
-	// If B is stored transposed, as many matrices as fit in this many columns are transposed into one panel.
-	panelColumns = dense.PanelPitch - 8 // leaves room to overrun by a vector
-)
+const vectorBytes = 32 // or twice that with AVX-512, if a row fills such a vector
 
 // A worker has the storage for a job, and its operands, whose Next is the stride between matrices.
 type worker[T float32 | float64] struct {
@@ -104,7 +100,7 @@ func (w *worker[T]) multiply(c, a, b []T, count int) {
 	if w.lanes*w.size > vectorBytes {
 		setStrips = setStrips512
 	}
-	few := panelColumns / w.n
+	few := dense.PanelColumns / w.n // if B is stored transposed, this many matrices fit one panel
 	if w.panel == nil && w.n <= 2*w.lanes {
 		few = 1024
 	}

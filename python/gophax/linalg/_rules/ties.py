@@ -95,8 +95,8 @@ def _gaps(w: Array) -> Array:
 
 
 def _rounding(w: Array) -> float:
-    """The relative gap that rounding can open between equal values, as measured up to 64×64."""
-    return min(5 * w.shape[-1] ** 0.5, 40) * float(jnp.finfo(w.dtype).eps)
+    """The relative gap that rounding can open between equal values, as measured up to 128×128."""
+    return min(5 * w.shape[-1] ** 0.5, 60) * float(jnp.finfo(w.dtype).eps)
 
 
 def _nan_where(x: Array, mask: Array) -> Array:
