@@ -135,11 +135,12 @@ func run[Job any](ctx context.Context, c *call, job *Job, scalar, packed32, pack
 
 // runTall is like run, for QR, the SVD and least squares, whose matrices may have one side of any length.
 // The tall kernels need the short side, and the number of right-hand sides (columns), to fit a pack. They also
-// take a lone matrix of middling size, which would leave most of a pack idle.
+// take a lone matrix of middling size, which would leave most of a pack idle, except in an SVD.
 func runTall[Job any](ctx context.Context, c *call, job *Job, a *batch.Stack, columns int, scalar, packed32, packed64, tall32, tall64 kernel[Job]) error {
 	c.order = max(min(a.Rows, a.Cols), columns)
 	short, long := min(a.Rows, a.Cols), max(a.Rows, a.Cols)
-	lone := c.count == 1 && c.real && short > packed.AlwaysPacked && long > max(short, packed.MaxOrder)
+	_, svd := any(job).(*packed.SVD)
+	lone := c.count == 1 && !svd && c.real && short > packed.AlwaysPacked && long > max(short, packed.MaxOrder)
 	if c.err != nil || !c.packable() || long <= packed.MaxHeight && !lone {
 		return run(ctx, c, job, scalar, packed32, packed64)
 	}

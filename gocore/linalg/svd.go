@@ -22,8 +22,10 @@ func SVD[T Scalar, R Real](ctx context.Context, u []T, s []R, vt, a []T, full bo
 		}
 		job.U, job.Vt = result(&c, "u", u, m, uCols), result(&c, "vt", vt, vCols, n)
 	}
-	tall := k <= packed.MaxOrder && max(m, n) > packed.MaxHeight || max(m, n) > packed.MaxBlockedHeight
-	if k > packed.SpectralUpTo(count) && k <= packed.MaxBlocked && !tall && c.real && vec.On() {
+	// Up to MaxOrder, the tall kernels are faster on long matrices, and the extra columns of a full SVD, which
+	// differ between kernels, must not depend on the batch.
+	stays := k <= packed.MaxOrder && (max(m, n) > packed.MaxHeight || full && m != n && job.U.Wanted())
+	if k > packed.SpectralUpTo(count) && k <= packed.MaxBlocked && max(m, n) <= packed.MaxBlockedHeight && !stays && c.real && vec.On() {
 		return runBlocked(ctx, &c, job, count, packed.BlockedSVDBody32, packed.BlockedSVDBody64)
 	}
 	return runTall(ctx, &c, job, &job.A, 0, packed.SVDBody64Scalar, packed.SVDBody32, packed.SVDBody64, packed.TallSVDBody32, packed.TallSVDBody64)

@@ -108,7 +108,8 @@ def test_real_kernels_agree_on_signs(shape, dtype):
     def results(a):
         square = a[..., : min(shape), : min(shape)]
         thin = linalg.svd(a, full_matrices=False)
-        return *linalg.eigh(square), *thin, *linalg.qr(a), linalg.lstsq(a, a[..., :2])[0]
+        full = linalg.svd(a if min(shape) <= 32 else square[..., 1:])
+        return *linalg.eigh(square), *thin, *full, *linalg.qr(a), linalg.lstsq(a, a[..., :2])[0]
 
     a = random((8, *shape), dtype)
     for count in (1, 2):

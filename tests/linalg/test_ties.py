@@ -10,6 +10,7 @@ from gophax import linalg
 
 jax = pytest.importorskip("jax")
 
+from gophax.linalg._rules.ties import equal
 from tests.linalg import ties
 
 
@@ -113,6 +114,11 @@ def test_parted_ties_spoil_no_gradient_that_has_its_digits(la):
     for pair in references.items():
         got, right = (jax.jit(jax.vmap(jax.grad(loss)))(a) for loss in pair)
         np.testing.assert_allclose(got, right, atol=1e-4, equal_nan=False)
+
+
+def test_the_tolerance_covers_the_spread_of_tied_values_at_order_128():
+    w = 1 + np.linspace(0, 52, 128, dtype=np.float32) * np.finfo(np.float32).eps
+    assert equal(w).all()
 
 
 def test_the_small_values_of_a_graded_matrix_are_not_tied():

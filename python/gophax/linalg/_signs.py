@@ -10,10 +10,10 @@ from gophax.linalg import _matrices as mx
 from gophax.linalg._routine import fits_packed, fits_packed_svd, fits_tall
 
 
-def depend_on_batch(a: Array) -> bool:
+def depend_on_batch(a: Array, full: bool = False) -> bool:
     """Whether the size of the batch decides which code finds the vectors of these matrices, and
-    so their signs. Real ones that fit a pack are left out, because their kernels agree on signs."""
-    agree = fits_packed(a, MAX_HEIGHT) and not mx.is_complex(a)
+    so their signs. The real kernels agree on signs, except in the extra columns of a `full` SVD."""
+    agree = fits_packed(a, MAX_HEIGHT) and not mx.is_complex(a) and not full
     return fits_packed_svd(a) and not fits_tall(a) and not agree
 
 

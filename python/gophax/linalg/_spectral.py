@@ -79,7 +79,7 @@ def svd(
     else:
         i, j = (0, 0) if not compute_uv else (m, n) if full_matrices else (k, k)
         u, s, vh = _ops.svd(a, i=i, k=k, j=j)
-        if compute_uv and _signs.depend_on_batch(a):
+        if compute_uv and _signs.depend_on_batch(a, full=full_matrices and m != n):
             u, vh = _signs.signed_svd(u, vh)
     if subset_by_index is not None and tuple(subset_by_index) != (0, k):
         lo, hi = subset_by_index
