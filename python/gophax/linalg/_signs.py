@@ -5,13 +5,16 @@ import sys
 import numpy as np
 
 from gophax._core.arrays import Array, is_jax, namespace
+from gophax._core.constants import MAX_HEIGHT
 from gophax.linalg import _matrices as mx
-from gophax.linalg._routine import fits_packed_svd, fits_tall
+from gophax.linalg._routine import fits_packed, fits_packed_svd, fits_tall
 
 
-def depend_on_batch(a: Array) -> bool:
-    """Whether the size of the batch decides which code finds the vectors of these matrices."""
-    return fits_packed_svd(a) and not fits_tall(a)
+def depend_on_batch(a: Array, full: bool = False) -> bool:
+    """Whether the size of the batch decides which code finds the vectors of these matrices, and
+    so their signs. The real kernels agree on signs, except in the extra columns of a `full` SVD."""
+    agree = fits_packed(a, MAX_HEIGHT) and not mx.is_complex(a) and not full
+    return fits_packed_svd(a) and not fits_tall(a) and not agree
 
 
 def of_columns(vectors: Array, phases: bool = False) -> Array:
