@@ -154,13 +154,32 @@ func relaxKnight[T Float](lowered Unchecked[int32], dist Unchecked[float64], cos
 }
 
 func (g *cellCosts[T]) TightFrom(mem *scratch.Arena, arcs []Arc, dist []float64, nodes []int32) []Arc {
-	for _, u := range nodes {
-		arcs = scratch.Grow(mem, arcs, len(g.moves))
-		for k := range g.moves {
-			arcs = g.appendIfTight(arcs, dist, u, k)
+	for batch := range slices.Chunk(nodes, BatchSize) {
+		// The candidates are written where the arcs will go, and are overwritten by them.
+		arcs = scratch.Grow(mem, arcs, len(batch)*len(g.moves))
+		found := arcs[len(arcs):cap(arcs)]
+		for _, a := range found[:filterNodes(Uncheck(found), Uncheck(dist), Uncheck(g.cost), batch, g.moves)] {
+			arcs = g.appendIfTight(arcs, dist, a.Tail, int(a.Edge))
 		}
 	}
 	return arcs
+}
+
+// filterNodes writes the tail and the number of each of the n moves from some nodes that may be tight. It
+// passes every knight's step.
+//
+//go:noinline
+func filterNodes[T Float](found Unchecked[Arc], dist Unchecked[float64], cost Unchecked[T], nodes []int32, moves []Move) (n int) {
+	for _, u := range nodes {
+		tailDist, tailCost := *dist.At(int(u)), *cost.At(int(u))
+		for k := range moves {
+			m, a := &moves[k], found.At(n)
+			a.Tail, a.Edge = u, int32(k)
+			v := int(u + m.offset)
+			n += vec.OneIf(m.knight) | vec.OneIf(mayBeTight(tailDist, stepLength(tailCost, *cost.At(v), m.share), *dist.At(v)))
+		}
+	}
+	return n
 }
 
 func (g *cellCosts[T]) TightInto(mem *scratch.Arena, arcs []Arc, dist []float64, v int32) []Arc {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"math/bits"
+	"slices"
 	"sync/atomic"
 	"unsafe"
 
@@ -155,17 +156,36 @@ func (g *EdgeList[T, I]) prefetchArcs(nodes []int32) {
 }
 
 func (g *EdgeList[T, I]) TightFrom(mem *scratch.Arena, arcs []Arc, dist []float64, nodes []int32) []Arc {
-	for _, u := range nodes {
-		lo, hi := g.First[u], g.First[u+1]
-		arcs = scratch.Grow(mem, arcs, int(hi-lo))
-		out, n := arcs[:cap(arcs)], len(arcs)
-		for i, a := range g.Arcs[lo:hi] {
-			out[n] = Arc{u, a.Head, int32(g.Origin[int(lo)+i] / 2)}
-			n += vec.OneIf(IsTight(dist[u], float64(a.Weight), dist[a.Head]))
+	for batch := range slices.Chunk(nodes, BatchSize) {
+		g.prefetchArcs(batch)
+		degrees := 0
+		for _, u := range batch {
+			degrees += g.Degree(u)
 		}
-		arcs = out[:n]
+		arcs = scratch.Grow(mem, arcs, degrees)
+		found := arcs[len(arcs):cap(arcs)]
+		found = found[:filterArcs(Uncheck(found), Uncheck(dist), Uncheck(g.First), Uncheck(g.Arcs), batch)]
+		for i, a := range found {
+			found[i].Head, found[i].Edge = g.Arcs[a.Edge].Head, int32(g.Origin[a.Edge]/2)
+		}
+		arcs = arcs[:len(arcs)+len(found)]
 	}
 	return arcs
+}
+
+// filterArcs writes the tail of each of the n tight arcs that leave some nodes, and as its Edge its place in arcs.
+//
+//go:noinline
+func filterArcs[T Float](found Unchecked[Arc], dist Unchecked[float64], first Unchecked[int32], arcs Unchecked[OutArc[T]], nodes []int32) (n int) {
+	for _, u := range nodes {
+		tailDist := *dist.At(int(u))
+		for i, end := *first.At(int(u)), *first.At(int(u) + 1); i < end; i++ {
+			a, out := arcs.At(int(i)), found.At(n)
+			out.Tail, out.Edge = u, i
+			n += vec.OneIf(IsTight(tailDist, float64(a.Weight), *dist.At(int(a.Head))))
+		}
+	}
+	return n
 }
 
 // AllTight marks the tight arcs of each part of the list, and then writes them, both on all threads.
