@@ -28,8 +28,14 @@ func (g *Group[T]) Solve(columns int, transposed bool, load, store Column[T]) er
 // A method sets each x from its b, with some factors.
 type method[T frontal.Scalar] func(w *workspace[T], f factorisation, columns []*rhs[T])
 
-// fewColumns is the most right-hand sides that are quicker to take one at a time than in the lanes of vectors.
-const fewColumns = 3
+// fewColumns returns the most right-hand sides that are quicker to take one at a time than in the lanes of vectors.
+// Large factors allow fewer, because each right-hand side reads them from memory again.
+func (b *Batch[T]) fewColumns() int {
+	if b.Ghosts != nil {
+		return 3
+	}
+	return 5
+}
 
 // eachColumn applies a method to some columns of each system, on several threads if they are many.
 func (g *Group[T]) eachColumn(columns int, load, store Column[T], apply method[T]) error {
@@ -49,7 +55,7 @@ func (g *Group[T]) eachColumn(columns int, load, store Column[T], apply method[T
 		return nil
 	}
 	// Small systems always use all the lanes, so that their bits do not depend on the size of their batch.
-	oneLane := g.pack == nil && b.Columns <= fewColumns && (b.N > frontal.SmallOrder || b.Use.IsSingle())
+	oneLane := g.pack == nil && b.Columns <= b.fewColumns() && (b.N > frontal.SmallOrder || b.Use.IsSingle())
 	grain := parallel.Grain(4*b.Stored + 20*b.N)
 	if !oneLane {
 		grain *= frontal.Lanes[T]() / g.Count
