@@ -40,7 +40,7 @@ func (g *reversedGraph[T]) factor(ctx context.Context, mem *scratch.Arena, onlyG
 		for i, a := range g.arcs {
 			cost[i] = g.Weights[a.Edge]
 		}
-		g.fundamental, err = markov.NewFundamental(ctx, mem, g.nodes+1, g.transitions, cost, g.weight, onlyGoal+1)
+		g.fundamental, err = markov.NewFundamental(ctx, mem, g.nodes+1, g.transitions, cost, g.weight, onlyGoal+1, g.nodes+1)
 	}
 	return err
 }

@@ -12,11 +12,25 @@ import (
 
 // Dissection is automatic nested dissection (George and Liu, 1978). It takes a level of a breadth-first search
 // as a separator, orders that last, and repeats on each piece. Its time is near linear on any graph.
-func Dissection(ctx context.Context, mem *scratch.Arena, g digraph.Graph) (Tree, error) {
+// It returns an empty tree as soon as a level has more than maxLevel nodes.
+func Dissection(ctx context.Context, mem *scratch.Arena, g digraph.Graph, maxLevel int) (Tree, error) {
+	return dissectedTree(ctx, mem, g, 0, maxLevel)
+}
+
+// Separators is like [Dissection], but takes longer to find smaller separators, for an order that will serve
+// many times. It quickly returns an empty tree if the graph has no small separator.
+func Separators(ctx context.Context, mem *scratch.Arena, g digraph.Graph) (Tree, error) {
+	const effort = 12 // as if each node stood for this many unknowns
+	return dissectedTree(ctx, mem, g, effort, math.MaxInt)
+}
+
+func dissectedTree(ctx context.Context, mem *scratch.Arena, g digraph.Graph, weight float64, maxLevel int) (Tree, error) {
 	var temporary scratch.Arena
 	defer temporary.Reset()
-	nodes, err := dissect(ctx, &temporary, g, 0, smallPiece)
-	if err != nil {
+	nodes, err := dissect(ctx, &temporary, g, weight, smallPiece, maxLevel)
+	if errors.Is(err, errNoSeparator) {
+		return Tree{}, nil
+	} else if err != nil {
 		return Tree{}, err
 	}
 	return postordered(mem, g, digraph.Graph{}, nodes), nil
@@ -26,12 +40,12 @@ var errNoSeparator = errors.New("the graph has no small separator")
 
 // dissect returns the order. It does not split a piece of at most leafSize nodes. If weight is positive, each node
 // stands for about that many unknowns. Then the multilevel method is tried where it may pay, and the error is
-// errNoSeparator if one level holds much of the graph.
-func dissect(ctx context.Context, mem *scratch.Arena, g digraph.Graph, weight float64, leafSize int) ([]int32, error) {
+// errNoSeparator if one level holds much of the graph. Otherwise it is so if a level has over maxLevel nodes.
+func dissect(ctx context.Context, mem *scratch.Arena, g digraph.Graph, weight float64, leafSize, maxLevel int) ([]int32, error) {
 	var temporary scratch.Arena
 	defer temporary.Reset()
 	n := len(g.First) - 1
-	d := dissector{ctx, g, scratch.Zeros[int32](&temporary, n), n, leafSize, weight}
+	d := dissector{ctx, g, scratch.Zeros[int32](&temporary, n), maxLevel, leafSize, weight}
 	if weight > 0 {
 		d.maxLevel = max(n/4, 512)
 	}

@@ -35,7 +35,7 @@ func Best(ctx context.Context, mem *scratch.Arena, g digraph.Graph, maxEntries, 
 		leafSize *= 4
 	}
 	methods := []func() ([]int32, error){
-		func() ([]int32, error) { return dissect(ctx, mem, g, weight, leafSize) },
+		func() ([]int32, error) { return dissect(ctx, mem, g, weight, leafSize, math.MaxInt) },
 		func() ([]int32, error) { return minimumDegree(ctx, mem, g, maxEntries/(weight*weight)) },
 	}
 	if !isMeshLike(g) {

@@ -36,7 +36,7 @@ func TestTheCountsAreThoseOfElimination(t *testing.T) {
 			}
 			return v == 0 && seed%2 == 0 || rand.New(rand.NewPCG(seed, uint64(u*n+v))).IntN(n) <= int(seed%5)
 		})
-		dissected, _ := Dissection(t.Context(), &mem, g)
+		dissected, _ := Dissection(t.Context(), &mem, g, n)
 		best, _ := Best(t.Context(), &mem, g, math.Inf(1), 0)
 		hasty, _ := minimumDegree(t.Context(), &mem, g, 20)
 		for _, tree := range []Tree{dissected, best, postordered(&mem, g, digraph.Graph{}, hasty)} {

@@ -40,12 +40,13 @@ const (
 
 // NewFundamental keeps the transitions, none of which may touch node 0, and their weights, which are exp(−cost). It
 // returns nil if the factors do not fit or do not exist. If onlyGoal is not 0, the result serves no other goal, and
-// is rescaled at once if the sums to that goal underflow.
+// is rescaled at once if the sums to that goal underflow. The result is also nil if a level of the breadth-first
+// searches that order the nodes has more than maxLevel of them.
 //
 // The factors stay cached for a moment, since a derivative needs them again. Other calls may share them, so they must
 // not be changed. The result is valid until mem is released.
-func NewFundamental(ctx context.Context, mem *scratch.Arena, nodes int, transitions []Transition, cost, weight []float64, onlyGoal int32) (*Fundamental, error) {
-	analysis, err := cachedAnalysis(ctx, mem, nodes, transitions, false)
+func NewFundamental(ctx context.Context, mem *scratch.Arena, nodes int, transitions []Transition, cost, weight []float64, onlyGoal int32, maxLevel int) (*Fundamental, error) {
+	analysis, err := cachedAnalysis(ctx, mem, nodes, transitions, false, maxLevel)
 	if analysis == nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package markov
 import (
 	"context"
 
+	"gophax/internal/digraph"
 	"gophax/internal/frontal"
 	"gophax/internal/frontal/cache"
 	"gophax/internal/frontal/numeric"
@@ -29,7 +30,7 @@ type solver = func(b []float64, transposed bool)
 
 // newFactors allocates the factors, or returns nil if they would be too large. No head may be node 0.
 func newFactors(ctx context.Context, mem *scratch.Arena, nodes int, transitions []Transition) (*Factors, error) {
-	analysis, err := analyse(ctx, mem, nodes, transitions, false)
+	analysis, err := analyse(ctx, mem, nodes, transitions, false, nodes)
 	if analysis == nil || err != nil {
 		return nil, err
 	}
@@ -43,8 +44,8 @@ func allocate(mem *scratch.Arena, analysis *symbolic.Analysis, transitions int) 
 }
 
 // analyse plans the factors, or returns nil if they would take more than a fixed multiple of the matrix's memory.
-// The matrix has an entry for each transition, and then the diagonal.
-func analyse(ctx context.Context, mem *scratch.Arena, nodes int, transitions []Transition, isComplex bool) (*symbolic.Analysis, error) {
+// The matrix has an entry for each transition, and then the diagonal. maxLevel is as in [order.Dissection].
+func analyse(ctx context.Context, mem *scratch.Arena, nodes int, transitions []Transition, isComplex bool, maxLevel int) (*symbolic.Analysis, error) {
 	entries := scratch.Make[frontal.Entry](mem, len(transitions)+nodes-1)[:0]
 	for _, t := range transitions {
 		if t.Tail == 0 {
@@ -56,7 +57,10 @@ func analyse(ctx context.Context, mem *scratch.Arena, nodes int, transitions []T
 		entries = append(entries, frontal.Entry{Row: v, Column: v})
 	}
 	form := frontal.Form{N: nodes - 1, Kind: frontal.Positive, Complex: isComplex}
-	return symbolic.Dissect(ctx, mem, form, entries, order.Dissection, func(t order.Tree) bool {
+	dissection := func(ctx context.Context, mem *scratch.Arena, g digraph.Graph) (order.Tree, error) {
+		return order.Dissection(ctx, mem, g, maxLevel)
+	}
+	return symbolic.Dissect(ctx, mem, form, entries, dissection, func(t order.Tree) bool {
 		// Count both triangles, a quarter more for their stored zeros, and four dense matrices as large as the widest front.
 		widest := 1.0
 		for _, below := range t.Below {
@@ -75,10 +79,10 @@ func unlessSmall(c *cache.Cache, nodes int) *cache.Cache {
 }
 
 // cachedAnalysis is [analyse] through the cache. It holds the cache's item, and so the result, until mem is released.
-func cachedAnalysis(ctx context.Context, mem *scratch.Arena, nodes int, transitions []Transition, isComplex bool) (*symbolic.Analysis, error) {
-	key := cache.Key{Tag: [3]any{"walks", nodes, isComplex}, Parts: [][]byte{frontal.Bytes(transitions)}}
+func cachedAnalysis(ctx context.Context, mem *scratch.Arena, nodes int, transitions []Transition, isComplex bool, maxLevel int) (*symbolic.Analysis, error) {
+	key := cache.Key{Tag: [4]any{"walks", nodes, isComplex, maxLevel}, Parts: [][]byte{frontal.Bytes(transitions)}}
 	item, err := unlessSmall(cache.Analyses, nodes).Obtain(key, func(mem *scratch.Arena) (any, error) {
-		return analyse(ctx, mem, nodes, transitions, isComplex)
+		return analyse(ctx, mem, nodes, transitions, isComplex, maxLevel)
 	})
 	if err != nil {
 		return nil, err

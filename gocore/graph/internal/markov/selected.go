@@ -98,7 +98,7 @@ func withInverse[T frontal.Scalar](ctx context.Context, p *Pairs, weight func(i 
 	_, isComplex := any(T(0)).(complex128)
 	var mem scratch.Arena
 	defer mem.Reset()
-	a, err := cachedAnalysis(ctx, &mem, p.Nodes, p.Transitions, isComplex)
+	a, err := cachedAnalysis(ctx, &mem, p.Nodes, p.Transitions, isComplex, p.Nodes)
 	if err != nil {
 		return err
 	}

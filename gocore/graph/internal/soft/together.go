@@ -59,7 +59,8 @@ func SolveTogether[T storage.Float, I storage.Index](ctx context.Context, s *sea
 	}
 	weight := append(Padded(&mem, len(cost))[:0], cost...)
 	Exp(weight, -1)
-	fundamental, err := markov.NewFundamental(ctx, &mem, s.Nodes+1, transitions, cost, weight, 0)
+	// A large graph with a quarter of its nodes in one breadth-first level seldom has small separators.
+	fundamental, err := markov.NewFundamental(ctx, &mem, s.Nodes+1, transitions, cost, weight, 0, max(s.Nodes/4, 2048))
 	if fundamental == nil {
 		return err
 	}
