@@ -61,11 +61,31 @@ type dirichletWorkspace[W Float] struct {
 	// The sums of the three terms that dirichletTerms32 returns. sums[0] covers the most recent group of
 	// components, and sums[1] all the earlier groups.
 	sums [2][3]block.Column[W]
+
+	components [3]block.Column[W] // α and the centre for some components of one point, and then their three terms
+}
+
+// addComponents adds the terms of size components to the sums of point i, in the order of dirichletBlock32.
+func (s *dirichletWorkspace[W]) addComponents(i, size int) {
+	for k := range s.components {
+		recent, earlier := s.sums[0][k][i], s.sums[1][k][i]
+		for j, term := range s.components[k][:size] {
+			if recent += term; (j+1)%dirichletGroup == 0 {
+				total := earlier + recent
+				if recent, earlier = recent-(total-earlier), total; total-total != 0 {
+					recent = 0
+				}
+			}
+		}
+		s.sums[0][k][i], s.sums[1][k][i] = recent, earlier
+	}
 }
 
 const (
 	// dirichletGroup is how many components are summed before they join the total. That limits the rounding error.
 	dirichletGroup = 32
+	// fewPoints is the most points of a block that are taken one at a time.
+	fewPoints = 3
 	// dominantShare is the share of the centre above which a component counts as next to 1.
 	dominantShare = 0.99
 )

@@ -23,7 +23,10 @@ func dirichletBlock32(s *dirichletWorkspace[float32], p *DirichletPoints[float32
 			zero.Store(earlier[k].From(i))
 		}
 	}
-	for j := range p.Alpha {
+	for i := 0; i < count && count <= fewPoints; i++ {
+		sumDirichletPoint32(s, p, first, i, strict)
+	}
+	for j := 0; j < len(p.Alpha) && count > fewPoints; j++ {
 		vec.Leave()
 		block.Convert(s.row[:count], p.X[j*m+first:])
 		addDirichletTerms32(s, count, splat32(p.Alpha[j]), splat32(p.Centre[j]), strict)
@@ -50,6 +53,30 @@ func dirichletBlock32(s *dirichletWorkspace[float32], p *DirichletPoints[float32
 	vec.Leave()
 	block.Convert(p.LogRatio[first:][:count], recent[0][:])
 	block.Convert(p.LogSum[first:][:count], recent[1][:])
+}
+
+// sumDirichletPoint32 finds the sums of point i of a block. Its lanes hold components instead of points.
+func sumDirichletPoint32(s *dirichletWorkspace[float32], p *DirichletPoints[float32], first, i int, strict simd.Mask32s) {
+	m, c := len(p.LogRatio), &s.components
+	for lo := 0; lo < len(p.Alpha); lo += block.Size {
+		vec.Leave()
+		size := min(block.Size, len(p.Alpha)-lo)
+		for j := 0; j < size; j++ {
+			s.row[j], c[0][j], c[1][j] = p.X[(lo+j)*m+first+i], p.Alpha[lo+j], p.Centre[lo+j]
+		}
+		for j := 0; j < size; j += lanes32() {
+			log, power, surplus, share := dirichletTerms32(at32(&s.row, j), at32(&c[0], j), at32(&c[1], j), strict)
+			log.Store(s.row.From(j))
+			power.Store(c[0].From(j))
+			surplus.Store(c[1].From(j))
+			share.Store(c[2].From(j))
+		}
+		vec.Leave()
+		for j := 0; j < size && len(p.Logs) > 0; j++ {
+			p.Logs[(lo+j)*m+first+i] = s.row[j]
+		}
+		s.addComponents(i, size)
+	}
 }
 
 // addDirichletTerms32 adds the terms of the component x in s.row to the recent sums, and replaces x by ln(x/centre).

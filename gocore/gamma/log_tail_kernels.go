@@ -95,8 +95,10 @@ func betaLogTailHessian(s *betaWorkspace, upper float64) {
 	for i := 0; i < s.n; i += lanes64() {
 		byA, byB := overTail(s, i, &s.tail[byP], upper), overTail(s, i, &s.tail[byQ], upper)
 		aa, bb := overTail(s, i, &s.out[0], upper).Sub(byA.Mul(byA)), overTail(s, i, &s.out[2], upper).Sub(byB.Mul(byB))
-		storePair(s, i, &s.out[0], &s.out[2], aa, bb, false)
-		overTail(s, i, &s.tail[byPQ], upper).Sub(byA.Mul(byB)).Store(s.out[1].From(i))
+		// For huge shapes, these derivatives are inversely proportional to the shapes, at the mean and elsewhere.
+		scale := at64(&s.scale, i)
+		storePair(s, i, &s.out[0], &s.out[2], aa.Mul(scale), bb.Mul(scale), false)
+		overTail(s, i, &s.tail[byPQ], upper).Sub(byA.Mul(byB)).Mul(scale).Store(s.out[1].From(i))
 	}
 	s.fillBoundary(betaFlatLimits)
 }

@@ -600,7 +600,10 @@ func dirichletBlock32Scalar(s *dirichletWorkspace[float32], p *DirichletPoints[f
 			zero.Store(earlier[k].From(i))
 		}
 	}
-	for j := range p.Alpha {
+	for i := 0; i < count && count <= fewPoints; i++ {
+		sumDirichletPoint32Scalar(s, p, first, i, strict)
+	}
+	for j := 0; j < len(p.Alpha) && count > fewPoints; j++ {
 		vec.Leave()
 		block.Convert(s.row[:count], p.X[j*m+first:])
 		addDirichletTerms32Scalar(s, count, splat32Scalar(p.Alpha[j]), splat32Scalar(p.Centre[j]), strict)
@@ -627,6 +630,29 @@ func dirichletBlock32Scalar(s *dirichletWorkspace[float32], p *DirichletPoints[f
 	vec.Leave()
 	block.Convert(p.LogRatio[first:][:count], recent[0][:])
 	block.Convert(p.LogSum[first:][:count], recent[1][:])
+}
+
+func sumDirichletPoint32Scalar(s *dirichletWorkspace[float32], p *DirichletPoints[float32], first, i int, strict onelane.Mask32s) {
+	m, c := len(p.LogRatio), &s.components
+	for lo := 0; lo < len(p.Alpha); lo += block.Size {
+		vec.Leave()
+		size := min(block.Size, len(p.Alpha)-lo)
+		for j := 0; j < size; j++ {
+			s.row[j], c[0][j], c[1][j] = p.X[(lo+j)*m+first+i], p.Alpha[lo+j], p.Centre[lo+j]
+		}
+		for j := 0; j < size; j += lanes32Scalar() {
+			log, power, surplus, share := dirichletTerms32Scalar(at32Scalar(&s.row, j), at32Scalar(&c[0], j), at32Scalar(&c[1], j), strict)
+			log.Store(s.row.From(j))
+			power.Store(c[0].From(j))
+			surplus.Store(c[1].From(j))
+			share.Store(c[2].From(j))
+		}
+		vec.Leave()
+		for j := 0; j < size && len(p.Logs) > 0; j++ {
+			p.Logs[(lo+j)*m+first+i] = s.row[j]
+		}
+		s.addComponents(i, size)
+	}
 }
 
 func addDirichletTerms32Scalar(s *dirichletWorkspace[float32], count int, alpha, centre onelane.Float32s, strict onelane.Mask32s) {
@@ -1822,8 +1848,10 @@ func betaLogTailHessianScalar(s *betaWorkspace, upper float64) {
 	for i := 0; i < s.n; i += lanes64Scalar() {
 		byA, byB := overTailScalar(s, i, &s.tail[byP], upper), overTailScalar(s, i, &s.tail[byQ], upper)
 		aa, bb := overTailScalar(s, i, &s.out[0], upper).Sub(byA.Mul(byA)), overTailScalar(s, i, &s.out[2], upper).Sub(byB.Mul(byB))
-		storePairScalar(s, i, &s.out[0], &s.out[2], aa, bb, false)
-		overTailScalar(s, i, &s.tail[byPQ], upper).Sub(byA.Mul(byB)).Store(s.out[1].From(i))
+		// For huge shapes, these derivatives are inversely proportional to the shapes, at the mean and elsewhere.
+		scale := at64Scalar(&s.scale, i)
+		storePairScalar(s, i, &s.out[0], &s.out[2], aa.Mul(scale), bb.Mul(scale), false)
+		overTailScalar(s, i, &s.tail[byPQ], upper).Sub(byA.Mul(byB)).Mul(scale).Store(s.out[1].From(i))
 	}
 	s.fillBoundary(betaFlatLimits)
 }
@@ -2364,7 +2392,10 @@ func dirichletBlock64Scalar(s *dirichletWorkspace[float64], p *DirichletPoints[f
 			zero.Store(earlier[k].From(i))
 		}
 	}
-	for j := range p.Alpha {
+	for i := 0; i < count && count <= fewPoints; i++ {
+		sumDirichletPoint64Scalar(s, p, first, i, strict)
+	}
+	for j := 0; j < len(p.Alpha) && count > fewPoints; j++ {
 		vec.Leave()
 		block.Convert(s.row[:count], p.X[j*m+first:])
 		addDirichletTerms64Scalar(s, count, splat64Scalar(p.Alpha[j]), splat64Scalar(p.Centre[j]), strict)
@@ -2391,6 +2422,29 @@ func dirichletBlock64Scalar(s *dirichletWorkspace[float64], p *DirichletPoints[f
 	vec.Leave()
 	block.Convert(p.LogRatio[first:][:count], recent[0][:])
 	block.Convert(p.LogSum[first:][:count], recent[1][:])
+}
+
+func sumDirichletPoint64Scalar(s *dirichletWorkspace[float64], p *DirichletPoints[float64], first, i int, strict onelane.Mask64s) {
+	m, c := len(p.LogRatio), &s.components
+	for lo := 0; lo < len(p.Alpha); lo += block.Size {
+		vec.Leave()
+		size := min(block.Size, len(p.Alpha)-lo)
+		for j := 0; j < size; j++ {
+			s.row[j], c[0][j], c[1][j] = p.X[(lo+j)*m+first+i], p.Alpha[lo+j], p.Centre[lo+j]
+		}
+		for j := 0; j < size; j += lanes64Scalar() {
+			log, power, surplus, share := dirichletTerms64Scalar(at64Scalar(&s.row, j), at64Scalar(&c[0], j), at64Scalar(&c[1], j), strict)
+			log.Store(s.row.From(j))
+			power.Store(c[0].From(j))
+			surplus.Store(c[1].From(j))
+			share.Store(c[2].From(j))
+		}
+		vec.Leave()
+		for j := 0; j < size && len(p.Logs) > 0; j++ {
+			p.Logs[(lo+j)*m+first+i] = s.row[j]
+		}
+		s.addComponents(i, size)
+	}
 }
 
 func addDirichletTerms64Scalar(s *dirichletWorkspace[float64], count int, alpha, centre onelane.Float64s, strict onelane.Mask64s) {

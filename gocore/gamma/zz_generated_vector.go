@@ -248,7 +248,10 @@ func dirichletBlock64(s *dirichletWorkspace[float64], p *DirichletPoints[float64
 			zero.Store(earlier[k].From(i))
 		}
 	}
-	for j := range p.Alpha {
+	for i := 0; i < count && count <= fewPoints; i++ {
+		sumDirichletPoint64(s, p, first, i, strict)
+	}
+	for j := 0; j < len(p.Alpha) && count > fewPoints; j++ {
 		vec.Leave()
 		block.Convert(s.row[:count], p.X[j*m+first:])
 		addDirichletTerms64(s, count, splat64(p.Alpha[j]), splat64(p.Centre[j]), strict)
@@ -275,6 +278,29 @@ func dirichletBlock64(s *dirichletWorkspace[float64], p *DirichletPoints[float64
 	vec.Leave()
 	block.Convert(p.LogRatio[first:][:count], recent[0][:])
 	block.Convert(p.LogSum[first:][:count], recent[1][:])
+}
+
+func sumDirichletPoint64(s *dirichletWorkspace[float64], p *DirichletPoints[float64], first, i int, strict simd.Mask64s) {
+	m, c := len(p.LogRatio), &s.components
+	for lo := 0; lo < len(p.Alpha); lo += block.Size {
+		vec.Leave()
+		size := min(block.Size, len(p.Alpha)-lo)
+		for j := 0; j < size; j++ {
+			s.row[j], c[0][j], c[1][j] = p.X[(lo+j)*m+first+i], p.Alpha[lo+j], p.Centre[lo+j]
+		}
+		for j := 0; j < size; j += lanes64() {
+			log, power, surplus, share := dirichletTerms64(at64(&s.row, j), at64(&c[0], j), at64(&c[1], j), strict)
+			log.Store(s.row.From(j))
+			power.Store(c[0].From(j))
+			surplus.Store(c[1].From(j))
+			share.Store(c[2].From(j))
+		}
+		vec.Leave()
+		for j := 0; j < size && len(p.Logs) > 0; j++ {
+			p.Logs[(lo+j)*m+first+i] = s.row[j]
+		}
+		s.addComponents(i, size)
+	}
 }
 
 func addDirichletTerms64(s *dirichletWorkspace[float64], count int, alpha, centre simd.Float64s, strict simd.Mask64s) {

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from benchmarks import stats_reference as exact
 from gophax import special, stats
-from gophax._gamma import _densities
+from gophax._gamma import _densities, _ops
 from tests.gamma.stats_cases import CASES, Points, excess, sample
 
 DTYPES = [np.float32, np.float64]
@@ -231,6 +231,27 @@ def test_beta_shapes_whose_sum_overflows(jax):
     assert_allclose(stats.beta.logcdf(0.25, a, a), wanted[1], 1e-13)
     assert_allclose(jax.grad(stats.beta.logcdf)(0.5, a, a), 2 * peak, 1e-13)
     assert_allclose(jax.grad(special.betaincinv, 2)(a, a, 0.5), 1 / peak, 1e-13)
+
+
+def test_the_hessian_of_a_beta_log_tail_whose_shapes_overflow():
+    # At the mean, ln F is ln Φ((b - a)/√(2a)), and the curvature of ln Φ at 0 is -2/π.
+    a = np.array([1e300, 1.2e308])
+    hessian = _ops.beta_log_tail_hessian(a, a, np.array(0.5), upper=0)
+    assert_allclose(hessian * a, np.outer([-1, 1, -1], [1, 1]) / np.pi, 1e-12)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("n", [3, 32, 1100])
+def test_a_dirichlet_point_has_the_same_bits_alone_and_among_many(n, dtype):
+    rng = np.random.default_rng(0)
+    alpha = rng.uniform(0.5, 9, n).astype(dtype)
+    x, centre = rng.dirichlet(alpha + 1, 20).T.astype(dtype), alpha / alpha.sum()
+    x[0, 1] = 0
+    many = _ops.dirichlet_log_ratio(x, alpha, centre, strict=False, s=1)
+    for part in np.s_[:1], np.s_[1:4]:
+        few = _ops.dirichlet_log_ratio(x[:, part], alpha, centre, strict=False, s=1)
+        for found, wanted in zip(few, many, strict=True):
+            np.testing.assert_array_equal(found, wanted[..., part])
 
 
 def test_a_share_next_to_1_does_not_spoil_a_dirichlet_density():
