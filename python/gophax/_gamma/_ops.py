@@ -70,13 +70,20 @@ def variates(key: Array, index: Array, a: Array, stream: int, form: int) -> Arra
     return draw(key, index, a, stream=stream, form=form, run=index.size)[0]
 
 
-def proportions(m: Array, r: Array) -> Array:
-    """Normalise m exp(r) along the last axis. `_rules.proportions` adds an accurate derivative."""
-    xp = namespace(m, r)
-    # m is divided by its greatest value, or the sum could overflow. XLA divides by way of a
-    # reciprocal, which must not be subnormal.
-    top = _rows.greatest(m, 1)
-    shrink = xp.where(top > 2.0**100, 1 / 16, xp.ones_like(top))
-    m = (m * shrink) / (top * shrink)
-    weights = m * xp.exp(r - _rows.greatest(r, -np.inf))
+def proportions(m: Array, r: Array, scale: Array) -> Array:
+    """Normalise m exp(r) along the last axis. `_rules.proportions` adds an accurate derivative.
+
+    The scale of a row cancels. It only keeps the sum from overflowing.
+    """
+    weights = m / scale * namespace(m, r).exp(r - _rows.greatest(r, -np.inf))
     return weights / _rows.total(weights)
+
+
+def log_proportions(m: Array, r: Array, scale: Array) -> Array:
+    """Return the logarithms of `proportions`, which stay finite where those underflow."""
+    xp = namespace(m, r)
+    logs = r + xp.log(m / scale)
+    gaps = logs - _rows.greatest(logs, -np.inf)
+    # The greatest term is 1. It is left out of the sum, so that a share next to 1 stays accurate.
+    top = (gaps == 0).astype(r.dtype)
+    return gaps - xp.log1p(_rows.total(xp.exp(gaps) - top) + (_rows.total(top) - 1))

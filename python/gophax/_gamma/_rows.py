@@ -13,9 +13,7 @@ import numpy as np
 from gophax._core.arrays import Array, is_jax, namespace
 
 _UNROLLED = 6  # the longest rows that JAX reduces column by column
-# The longest rows that NumPy stores by columns. It would sum a longer one in another order if it
-# were alone, and so a draw would depend on the size of its batch.
-_TRANSPOSED = 7
+_TRANSPOSED = 48  # the longest rows that NumPy stores by columns
 
 
 def laid_out(x: Array) -> Array:
@@ -25,6 +23,11 @@ def laid_out(x: Array) -> Array:
 
 def total(x: Array) -> Array:
     """Return the sum of each row, as `[..., 1]`."""
+    if not is_jax(x) and x.shape[-1] <= _TRANSPOSED:
+        # NumPy adds columns in order, but would sum a lone row pairwise. A draw must not depend on
+        # the size of its batch, so a lone row is added in order too.
+        lone = x.size == x.shape[-1]
+        return x.cumsum(-1)[..., -1:] if lone else laid_out(x).sum(-1, keepdims=True)
     columns = _columns(x)
     return functools.reduce(operator.add, columns) if columns else x.sum(-1, keepdims=True)
 

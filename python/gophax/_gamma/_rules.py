@@ -169,15 +169,24 @@ def too_high(*_: _Arrays, label: str, **params: Any) -> NoReturn:
     raise NotImplementedError(f"gophax.{label}: derivatives of this order are not implemented.")
 
 
-proportions = jax.custom_jvp(_ops.proportions)
+proportions, log_proportions = map(jax.custom_jvp, (_ops.proportions, _ops.log_proportions))
+
+
+def _log_change(p: Array, m: Array, dm: Array, dr: Array) -> Array:
+    # With y = ln m + r, d ln p = dy - Σ p dy. That cancels for a p near 1, unless the dy of
+    # the largest p is first subtracted from all.
+    dy, top = dm / m + dr, (p == _rows.greatest(p, 0)).astype(p.dtype)
+    dy -= _rows.total(top / _rows.total(top) * dy)
+    return dy - _rows.total(p * dy)
 
 
 @proportions.defjvp
 def _proportions_jvp(primals: _Arrays, tangents: _Arrays) -> tuple[Array, Array]:
-    # With y = ln m + r, dp = p (dy - Σ p dy). That cancels for a p near 1, unless the dy of
-    # the largest p is first subtracted from all.
-    (m, r), (dm, dr) = primals, tangents
-    p, dy = proportions(m, r), dm / m + dr
-    top = (p == _rows.greatest(p, 0)).astype(p.dtype)
-    dy -= _rows.total(top / _rows.total(top) * dy)
-    return p, p * (dy - _rows.total(p * dy))
+    p = proportions(*primals)
+    return p, p * _log_change(p, primals[0], *tangents[:2])
+
+
+@log_proportions.defjvp
+def _log_proportions_jvp(primals: _Arrays, tangents: _Arrays) -> tuple[Array, Array]:
+    logs = log_proportions(*primals)
+    return logs, _log_change(jnp.exp(logs), primals[0], *tangents[:2])

@@ -35,38 +35,45 @@ def beta(key: Array, index: Array, a: Array, b: Array) -> Array:
     return xp.where(high, 1 - lesser, lesser)
 
 
+def _draw_rows(key: Array, index: Array, alpha: Array) -> tuple[Array, Array, Array, Array]:
+    """Return the m, r and unit of `_draw_factored`, and a scale near each row's greatest m."""
+    xp, fraction = namespace(key, alpha), _fraction_of_floor(alpha)
+    # Up to 1 this is the fraction, and from 1 it is m. So one maximum gives the unit and the scale.
+    size = np.maximum(alpha, fraction) if xp is np else xp.where(alpha > 1, alpha, fraction)
+    size = _rows.laid_out(size)
+    top = _rows.greatest(stop_gradient(size), 0)
+    # XLA divides by way of a reciprocal, which must not be subnormal.
+    unit, scale = xp.minimum(top, 1), xp.clip(top, 1, np.finfo(alpha.dtype).max / 16)
+    _, r = _draw_factored(key, index, alpha, 0, unit)
+    return xp.maximum(size, 1), _rows.laid_out(r), unit, scale
+
+
 def dirichlet(key: Array, index: Array, alpha: Array) -> Array:
-    unit = _rows.greatest(_fraction_of_floor(alpha), 0)
-    m, r = map(_rows.laid_out, _draw_factored(key, index, alpha, 0, unit))
+    m, r, _, scale = _draw_rows(key, index, alpha)
     if not is_jax(r):
-        return _ops.proportions(m, r)
+        return _ops.proportions(m, r, scale)
     from gophax._gamma import _rules
 
-    return _rules.proportions(m, r)
+    return _rules.proportions(m, r, scale)
 
 
 def logdirichlet(key: Array, index: Array, alpha: Array) -> Array:
-    xp, info = namespace(key, alpha), np.finfo(alpha.dtype)
-    fraction = _fraction_of_floor(alpha)
-    unit = fraction.max(-1, keepdims=True, initial=0)
-    m, r = map(_rows.laid_out, _draw_factored(key, index, alpha, 0, unit))
-    if xp is not np:
+    xp, info, fraction = namespace(key, alpha), np.finfo(alpha.dtype), _fraction_of_floor(alpha)
+    m, r, unit, scale = _draw_rows(key, index, alpha)
+    if xp is np:
+        logs = _ops.log_proportions(m, r, scale)
+        if fraction.min(initial=1) == 1:
+            return logs
+    else:
+        from gophax._gamma import _rules
+
         # Below the floor, r is proportional to 1/alpha. `growth` is 0, so the factor 1/(1 + growth)
         # changes no value. It only gives r the derivatives of a multiple of 1/alpha.
         tiny = (fraction > 0) & (fraction < 1)
         growth = (alpha - stop_gradient(alpha)) / stop_gradient(xp.maximum(alpha, info.tiny))
         r = xp.where(tiny, stop_gradient(xp.where(tiny, r, 0)) * (1 / (1 + growth)), r)
-
-    # Logarithms are taken relative to the largest variate, so that a share next to 1 and its
-    # derivative stay accurate.
-    size = stop_gradient(r + xp.log(m))
-    top = (size == size.max(-1, keepdims=True, initial=-np.inf)) & (size > -np.inf)
-    ties, root = top.sum(-1, keepdims=True).astype(r.dtype), xp.sqrt(m)
-    top_r, top_root = ((xp.where(top, x, 0) / ties).sum(-1, keepdims=True) for x in (r, root))
-    gaps = xp.where(top & (ties == 1), 0, (r - top_r) + 2 * xp.log(root / top_root))
-    others = (xp.exp(gaps) - top.astype(r.dtype)).sum(-1, keepdims=True) + (ties - 1)
-    logs = (gaps - xp.log1p(others)) / unit
-    return xp.where(gaps == -np.inf, gaps, xp.maximum(logs, -info.max))
+        logs = _rules.log_proportions(m, r, scale)
+    return xp.where(logs == -np.inf, logs, xp.maximum(logs / unit, -info.max))
 
 
 def t(key: Array, index: Array, df: Array) -> Array:
