@@ -192,10 +192,14 @@ func betaBinomialGaps32(k, m, a, b simd.Float32s) simd.Float32s {
 
 func logBeta32(a, b simd.Float32s, slopes bool) (value, byA, byB simd.Float32s) {
 	zero, one, c := splat32(0), splat32(1), a.Add(b)
-	_, logA := deviance32(a, c, one, b)
-	_, logB := deviance32(b, c, one, a)
+	u, v := b.Div(a), a.Div(b)
+	logA, logB := vmath.LogNear32(one.Add(u), u), vmath.LogNear32(one.Add(v), v)
+	if lost := u.Add(v).Greater(splat32(maxFloat32)); vmath.Any32(lost) {
+		log := vmath.LogAny32(c).Sub(vmath.LogAny32(a.Min(b)))
+		logA, logB = log.IfElse(lost.And(a.Less(b)), logA), log.IfElse(lost.And(b.Less(a)), logB)
+	}
 	remainder, nu := betaRemainder32(a, b)
-	value = remainder.Sub(logQuotient32(nu.Sqrt(), splat32(1/sqrtTau), one)).Sub(a.MulAdd(logA, b.Mul(logB)))
+	value = vmath.LogAny32(nu).MulAdd(splat32(-0.5), remainder.Add(splat32(halfLogTau))).Sub(a.MulAdd(logA, b.Mul(logB)))
 	value = splat32(float32(inf)).IfElse(a.Min(b).Equal(zero).And(c.Greater(zero)), value)
 	if slopes {
 		return value, logA.Add(digammaGapDrop32(a, b)).Neg(), logB.Add(digammaGapDrop32(b, a)).Neg()

@@ -1191,10 +1191,14 @@ func betaBinomialGaps32Scalar(k, m, a, b onelane.Float32s) onelane.Float32s {
 
 func logBeta32Scalar(a, b onelane.Float32s, slopes bool) (value, byA, byB onelane.Float32s) {
 	zero, one, c := splat32Scalar(0), splat32Scalar(1), a.Add(b)
-	_, logA := deviance32Scalar(a, c, one, b)
-	_, logB := deviance32Scalar(b, c, one, a)
+	u, v := b.Div(a), a.Div(b)
+	logA, logB := vmath.LogNear32Scalar(one.Add(u), u), vmath.LogNear32Scalar(one.Add(v), v)
+	if lost := u.Add(v).Greater(splat32Scalar(maxFloat32)); vmath.Any32Scalar(lost) {
+		log := vmath.LogAny32Scalar(c).Sub(vmath.LogAny32Scalar(a.Min(b)))
+		logA, logB = log.IfElse(lost.And(a.Less(b)), logA), log.IfElse(lost.And(b.Less(a)), logB)
+	}
 	remainder, nu := betaRemainder32Scalar(a, b)
-	value = remainder.Sub(logQuotient32Scalar(nu.Sqrt(), splat32Scalar(1/sqrtTau), one)).Sub(a.MulAdd(logA, b.Mul(logB)))
+	value = vmath.LogAny32Scalar(nu).MulAdd(splat32Scalar(-0.5), remainder.Add(splat32Scalar(halfLogTau))).Sub(a.MulAdd(logA, b.Mul(logB)))
 	value = splat32Scalar(float32(inf)).IfElse(a.Min(b).Equal(zero).And(c.Greater(zero)), value)
 	if slopes {
 		return value, logA.Add(digammaGapDrop32Scalar(a, b)).Neg(), logB.Add(digammaGapDrop32Scalar(b, a)).Neg()
@@ -2807,10 +2811,14 @@ func betaBinomialGaps64Scalar(k, m, a, b onelane.Float64s) onelane.Float64s {
 
 func logBeta64Scalar(a, b onelane.Float64s, slopes bool) (value, byA, byB onelane.Float64s) {
 	zero, one, c := splat64Scalar(0), splat64Scalar(1), a.Add(b)
-	_, logA := deviance64Scalar(a, c, one, b)
-	_, logB := deviance64Scalar(b, c, one, a)
+	u, v := b.Div(a), a.Div(b)
+	logA, logB := vmath.LogNear64Scalar(one.Add(u), u), vmath.LogNear64Scalar(one.Add(v), v)
+	if lost := u.Add(v).Greater(splat64Scalar(maxFloat64)); vmath.Any64Scalar(lost) {
+		log := vmath.LogAny64Scalar(c).Sub(vmath.LogAny64Scalar(a.Min(b)))
+		logA, logB = log.IfElse(lost.And(a.Less(b)), logA), log.IfElse(lost.And(b.Less(a)), logB)
+	}
 	remainder, nu := betaRemainder64Scalar(a, b)
-	value = remainder.Sub(logQuotient64Scalar(nu.Sqrt(), splat64Scalar(1/sqrtTau), one)).Sub(a.MulAdd(logA, b.Mul(logB)))
+	value = vmath.LogAny64Scalar(nu).MulAdd(splat64Scalar(-0.5), remainder.Add(splat64Scalar(halfLogTau))).Sub(a.MulAdd(logA, b.Mul(logB)))
 	value = splat64Scalar(float64(inf)).IfElse(a.Min(b).Equal(zero).And(c.Greater(zero)), value)
 	if slopes {
 		return value, logA.Add(digammaGapDrop64Scalar(a, b)).Neg(), logB.Add(digammaGapDrop64Scalar(b, a)).Neg()

@@ -663,10 +663,14 @@ func betaBinomialGaps64(k, m, a, b simd.Float64s) simd.Float64s {
 
 func logBeta64(a, b simd.Float64s, slopes bool) (value, byA, byB simd.Float64s) {
 	zero, one, c := splat64(0), splat64(1), a.Add(b)
-	_, logA := deviance64(a, c, one, b)
-	_, logB := deviance64(b, c, one, a)
+	u, v := b.Div(a), a.Div(b)
+	logA, logB := vmath.LogNear64(one.Add(u), u), vmath.LogNear64(one.Add(v), v)
+	if lost := u.Add(v).Greater(splat64(maxFloat64)); vmath.Any64(lost) {
+		log := vmath.LogAny64(c).Sub(vmath.LogAny64(a.Min(b)))
+		logA, logB = log.IfElse(lost.And(a.Less(b)), logA), log.IfElse(lost.And(b.Less(a)), logB)
+	}
 	remainder, nu := betaRemainder64(a, b)
-	value = remainder.Sub(logQuotient64(nu.Sqrt(), splat64(1/sqrtTau), one)).Sub(a.MulAdd(logA, b.Mul(logB)))
+	value = vmath.LogAny64(nu).MulAdd(splat64(-0.5), remainder.Add(splat64(halfLogTau))).Sub(a.MulAdd(logA, b.Mul(logB)))
 	value = splat64(float64(inf)).IfElse(a.Min(b).Equal(zero).And(c.Greater(zero)), value)
 	if slopes {
 		return value, logA.Add(digammaGapDrop64(a, b)).Neg(), logB.Add(digammaGapDrop64(b, a)).Neg()

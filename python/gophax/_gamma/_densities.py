@@ -93,8 +93,12 @@ def betaln(a: Array, b: Array) -> Array:
     only_low, both, not_total = negative & (total > 0), negative & (high <= 0), total <= 0
 
     def log_sine(x: Array, wanted: Array) -> Array:
-        x = xp.where(wanted, x, 0.5)
-        return xp.where(wanted, xp.log(abs(xp.sin(np.pi * (x - xp.round(x)))) / np.pi), 0)
+        """Return ln |sin(πx)/π|, from Taylor's series, since XLA does not vectorise a sine."""
+        x = xp.where(wanted, x - xp.round(x), 0.5)
+        series: Array = 1
+        for k in range(22, 0, -2):
+            series = 1 - np.pi**2 / (k * (k + 1)) * (x * x) * series
+        return xp.where(wanted, xp.log(abs(x) * series), 0)
 
     p = xp.where(only_low, total, xp.where(both, 1 - low, high))
     q = xp.where(only_low, -low, xp.where(both, 1 - high, xp.where(negative, 1 - total, low)))

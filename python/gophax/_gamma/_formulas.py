@@ -475,10 +475,14 @@ def betaBinomialLogPMF64(k: Any, m: Any, a: Any, b: Any, slopes: Any) -> Any:
 
 def logBeta32(a: Any, b: Any, slopes: Any) -> Any:
     zero, one, c = jnp.float32(0.0), jnp.float32(1.0), a + b
-    _, logA = deviance32(a, c, one, b)
-    _, logB = deviance32(b, c, one, a)
+    u, v = b / a, a / b
+    logA, logB = lax.select(abs((one + u) - 1) < 0.25, lax.log1p(u), lax.log(one + u)), lax.select(abs((one + v) - 1) < 0.25, lax.log1p(v), lax.log(one + v))
+    lost = (u + v) > jnp.float32(3.4028234663852886e+38)
+    if True:
+        log = lax.log(c) - lax.log(lax.min(a, b))
+        logA, logB = jnp.where(lost & (a < b), log, logA), jnp.where(lost & (b < a), log, logB)
     remainder, nu = betaRemainder32(a, b)
-    value = (remainder - logQuotient32(lax.sqrt(nu), jnp.float32(0.3989422917366028), one)) - (a * logA + (b * logB))
+    value = (lax.log(nu) * jnp.float32(-0.5) + (remainder + jnp.float32(0.9189385175704956))) - (a * logA + (b * logB))
     value = jnp.where((lax.min(a, b) == zero) & (c > zero), jnp.float32(inf), value)
     if slopes:
         return value, -(logA + digammaGapDrop32(a, b)), -(logB + digammaGapDrop32(b, a))
@@ -487,10 +491,14 @@ def logBeta32(a: Any, b: Any, slopes: Any) -> Any:
 
 def logBeta64(a: Any, b: Any, slopes: Any) -> Any:
     zero, one, c = jnp.float64(0.0), jnp.float64(1.0), a + b
-    _, logA = deviance64(a, c, one, b)
-    _, logB = deviance64(b, c, one, a)
+    u, v = b / a, a / b
+    logA, logB = lax.select(abs((one + u) - 1) < 0.25, lax.log1p(u), lax.log(one + u)), lax.select(abs((one + v) - 1) < 0.25, lax.log1p(v), lax.log(one + v))
+    lost = (u + v) > jnp.float64(1.7976931348623157e+308)
+    if True:
+        log = lax.log(c) - lax.log(lax.min(a, b))
+        logA, logB = jnp.where(lost & (a < b), log, logA), jnp.where(lost & (b < a), log, logB)
     remainder, nu = betaRemainder64(a, b)
-    value = (remainder - logQuotient64(lax.sqrt(nu), jnp.float64(0.3989422804014327), one)) - (a * logA + (b * logB))
+    value = (lax.log(nu) * jnp.float64(-0.5) + (remainder + jnp.float64(0.9189385332046728))) - (a * logA + (b * logB))
     value = jnp.where((lax.min(a, b) == zero) & (c > zero), jnp.float64(inf), value)
     if slopes:
         return value, -(logA + digammaGapDrop64(a, b)), -(logB + digammaGapDrop64(b, a))
