@@ -94,8 +94,7 @@ def betaln(a: Array, b: Array) -> Array:
 
     def log_sine(x: Array, wanted: Array) -> Array:
         """Return ln |sin(πx)/π|, from Taylor's series, since XLA does not vectorise a sine."""
-        x = xp.where(wanted, x - xp.round(x), 0.5)
-        series: Array = 1
+        x, series = xp.where(wanted, x - xp.round(x), 0.5), 1.0
         for k in range(22, 0, -2):
             series = 1 - np.pi**2 / (k * (k + 1)) * (x * x) * series
         return xp.where(wanted, xp.log(abs(x) * series), 0)

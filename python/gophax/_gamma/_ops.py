@@ -71,11 +71,8 @@ def variates(key: Array, index: Array, a: Array, stream: int, form: int) -> Arra
 
 
 def proportions(m: Array, r: Array, scale: Array) -> Array:
-    """Normalise m exp(r) along the last axis. `_rules.proportions` adds an accurate derivative.
-
-    The scale of a row cancels. It only keeps the sum from overflowing.
-    """
-    weights = m / scale * namespace(m, r).exp(r - _rows.greatest(r, -np.inf))
+    """Normalise m exp(r) along the last axis. The scale only keeps a row's sum from overflowing."""
+    weights = m / scale * namespace(m, r).exp(r - r.max(-1, keepdims=True, initial=-np.inf))
     return weights / _rows.total(weights)
 
 
@@ -83,7 +80,7 @@ def log_proportions(m: Array, r: Array, scale: Array) -> Array:
     """Return the logarithms of `proportions`, which stay finite where those underflow."""
     xp = namespace(m, r)
     logs = r + xp.log(m / scale)
-    gaps = logs - _rows.greatest(logs, -np.inf)
+    gaps = logs - logs.max(-1, keepdims=True, initial=-np.inf)
     # The greatest term is 1. It is left out of the sum, so that a share next to 1 stays accurate.
     top = (gaps == 0).astype(r.dtype)
     return gaps - xp.log1p(_rows.total(xp.exp(gaps) - top) + (_rows.total(top) - 1))

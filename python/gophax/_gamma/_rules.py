@@ -175,7 +175,7 @@ proportions, log_proportions = map(jax.custom_jvp, (_ops.proportions, _ops.log_p
 def _log_change(p: Array, m: Array, dm: Array, dr: Array) -> Array:
     # With y = ln m + r, d ln p = dy - Σ p dy. That cancels for a p near 1, unless the dy of
     # the largest p is first subtracted from all.
-    dy, top = dm / m + dr, (p == _rows.greatest(p, 0)).astype(p.dtype)
+    dy, top = dm / m + dr, (p == p.max(-1, keepdims=True, initial=0)).astype(p.dtype)
     dy -= _rows.total(top / _rows.total(top) * dy)
     return dy - _rows.total(p * dy)
 

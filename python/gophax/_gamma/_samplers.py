@@ -41,11 +41,11 @@ def _draw_rows(key: Array, index: Array, alpha: Array) -> tuple[Array, Array, Ar
     # Up to 1 this is the fraction, and from 1 it is m. So one maximum gives the unit and the scale.
     size = np.maximum(alpha, fraction) if xp is np else xp.where(alpha > 1, alpha, fraction)
     size = _rows.laid_out(size)
-    top = _rows.greatest(stop_gradient(size), 0)
+    top = stop_gradient(size).max(-1, keepdims=True, initial=0)
     # XLA divides by way of a reciprocal, which must not be subnormal.
     unit, scale = xp.minimum(top, 1), xp.clip(top, 1, np.finfo(alpha.dtype).max / 16)
-    _, r = _draw_factored(key, index, alpha, 0, unit)
-    return xp.maximum(size, 1), _rows.laid_out(r), unit, scale
+    r = _rows.laid_out(_draw_factored(key, index, alpha, 0, unit)[1])
+    return xp.maximum(size, 1), r, unit, scale
 
 
 def dirichlet(key: Array, index: Array, alpha: Array) -> Array:
