@@ -600,7 +600,10 @@ func dirichletBlock32Scalar(s *dirichletWorkspace[float32], p *DirichletPoints[f
 			zero.Store(earlier[k].From(i))
 		}
 	}
-	for j := range p.Alpha {
+	for i := 0; i < count && count <= fewPoints; i++ {
+		sumDirichletPoint32Scalar(s, p, first, i, strict)
+	}
+	for j := 0; j < len(p.Alpha) && count > fewPoints; j++ {
 		vec.Leave()
 		block.Convert(s.row[:count], p.X[j*m+first:])
 		addDirichletTerms32Scalar(s, count, splat32Scalar(p.Alpha[j]), splat32Scalar(p.Centre[j]), strict)
@@ -627,6 +630,29 @@ func dirichletBlock32Scalar(s *dirichletWorkspace[float32], p *DirichletPoints[f
 	vec.Leave()
 	block.Convert(p.LogRatio[first:][:count], recent[0][:])
 	block.Convert(p.LogSum[first:][:count], recent[1][:])
+}
+
+func sumDirichletPoint32Scalar(s *dirichletWorkspace[float32], p *DirichletPoints[float32], first, i int, strict onelane.Mask32s) {
+	m, c := len(p.LogRatio), &s.components
+	for lo := 0; lo < len(p.Alpha); lo += block.Size {
+		vec.Leave()
+		size := min(block.Size, len(p.Alpha)-lo)
+		for j := 0; j < size; j++ {
+			s.row[j], c[0][j], c[1][j] = p.X[(lo+j)*m+first+i], p.Alpha[lo+j], p.Centre[lo+j]
+		}
+		for j := 0; j < size; j += lanes32Scalar() {
+			log, power, surplus, share := dirichletTerms32Scalar(at32Scalar(&s.row, j), at32Scalar(&c[0], j), at32Scalar(&c[1], j), strict)
+			log.Store(s.row.From(j))
+			power.Store(c[0].From(j))
+			surplus.Store(c[1].From(j))
+			share.Store(c[2].From(j))
+		}
+		vec.Leave()
+		for j := 0; j < size && len(p.Logs) > 0; j++ {
+			p.Logs[(lo+j)*m+first+i] = s.row[j]
+		}
+		s.addComponents(i, size)
+	}
 }
 
 func addDirichletTerms32Scalar(s *dirichletWorkspace[float32], count int, alpha, centre onelane.Float32s, strict onelane.Mask32s) {
@@ -1165,10 +1191,14 @@ func betaBinomialGaps32Scalar(k, m, a, b onelane.Float32s) onelane.Float32s {
 
 func logBeta32Scalar(a, b onelane.Float32s, slopes bool) (value, byA, byB onelane.Float32s) {
 	zero, one, c := splat32Scalar(0), splat32Scalar(1), a.Add(b)
-	_, logA := deviance32Scalar(a, c, one, b)
-	_, logB := deviance32Scalar(b, c, one, a)
+	u, v := b.Div(a), a.Div(b)
+	logA, logB := vmath.LogNear32Scalar(one.Add(u), u), vmath.LogNear32Scalar(one.Add(v), v)
+	if lost := u.Add(v).Greater(splat32Scalar(maxFloat32)); vmath.Any32Scalar(lost) {
+		log := vmath.LogAny32Scalar(c).Sub(vmath.LogAny32Scalar(a.Min(b)))
+		logA, logB = log.IfElse(lost.And(a.Less(b)), logA), log.IfElse(lost.And(b.Less(a)), logB)
+	}
 	remainder, nu := betaRemainder32Scalar(a, b)
-	value = remainder.Sub(logQuotient32Scalar(nu.Sqrt(), splat32Scalar(1/sqrtTau), one)).Sub(a.MulAdd(logA, b.Mul(logB)))
+	value = vmath.LogAny32Scalar(nu).MulAdd(splat32Scalar(-0.5), remainder.Add(splat32Scalar(halfLogTau))).Sub(a.MulAdd(logA, b.Mul(logB)))
 	value = splat32Scalar(float32(inf)).IfElse(a.Min(b).Equal(zero).And(c.Greater(zero)), value)
 	if slopes {
 		return value, logA.Add(digammaGapDrop32Scalar(a, b)).Neg(), logB.Add(digammaGapDrop32Scalar(b, a)).Neg()
@@ -1822,8 +1852,10 @@ func betaLogTailHessianScalar(s *betaWorkspace, upper float64) {
 	for i := 0; i < s.n; i += lanes64Scalar() {
 		byA, byB := overTailScalar(s, i, &s.tail[byP], upper), overTailScalar(s, i, &s.tail[byQ], upper)
 		aa, bb := overTailScalar(s, i, &s.out[0], upper).Sub(byA.Mul(byA)), overTailScalar(s, i, &s.out[2], upper).Sub(byB.Mul(byB))
-		storePairScalar(s, i, &s.out[0], &s.out[2], aa, bb, false)
-		overTailScalar(s, i, &s.tail[byPQ], upper).Sub(byA.Mul(byB)).Store(s.out[1].From(i))
+		// For huge shapes, these derivatives are inversely proportional to the shapes, at the mean and elsewhere.
+		scale := at64Scalar(&s.scale, i)
+		storePairScalar(s, i, &s.out[0], &s.out[2], aa.Mul(scale), bb.Mul(scale), false)
+		overTailScalar(s, i, &s.tail[byPQ], upper).Sub(byA.Mul(byB)).Mul(scale).Store(s.out[1].From(i))
 	}
 	s.fillBoundary(betaFlatLimits)
 }
@@ -2364,7 +2396,10 @@ func dirichletBlock64Scalar(s *dirichletWorkspace[float64], p *DirichletPoints[f
 			zero.Store(earlier[k].From(i))
 		}
 	}
-	for j := range p.Alpha {
+	for i := 0; i < count && count <= fewPoints; i++ {
+		sumDirichletPoint64Scalar(s, p, first, i, strict)
+	}
+	for j := 0; j < len(p.Alpha) && count > fewPoints; j++ {
 		vec.Leave()
 		block.Convert(s.row[:count], p.X[j*m+first:])
 		addDirichletTerms64Scalar(s, count, splat64Scalar(p.Alpha[j]), splat64Scalar(p.Centre[j]), strict)
@@ -2391,6 +2426,29 @@ func dirichletBlock64Scalar(s *dirichletWorkspace[float64], p *DirichletPoints[f
 	vec.Leave()
 	block.Convert(p.LogRatio[first:][:count], recent[0][:])
 	block.Convert(p.LogSum[first:][:count], recent[1][:])
+}
+
+func sumDirichletPoint64Scalar(s *dirichletWorkspace[float64], p *DirichletPoints[float64], first, i int, strict onelane.Mask64s) {
+	m, c := len(p.LogRatio), &s.components
+	for lo := 0; lo < len(p.Alpha); lo += block.Size {
+		vec.Leave()
+		size := min(block.Size, len(p.Alpha)-lo)
+		for j := 0; j < size; j++ {
+			s.row[j], c[0][j], c[1][j] = p.X[(lo+j)*m+first+i], p.Alpha[lo+j], p.Centre[lo+j]
+		}
+		for j := 0; j < size; j += lanes64Scalar() {
+			log, power, surplus, share := dirichletTerms64Scalar(at64Scalar(&s.row, j), at64Scalar(&c[0], j), at64Scalar(&c[1], j), strict)
+			log.Store(s.row.From(j))
+			power.Store(c[0].From(j))
+			surplus.Store(c[1].From(j))
+			share.Store(c[2].From(j))
+		}
+		vec.Leave()
+		for j := 0; j < size && len(p.Logs) > 0; j++ {
+			p.Logs[(lo+j)*m+first+i] = s.row[j]
+		}
+		s.addComponents(i, size)
+	}
 }
 
 func addDirichletTerms64Scalar(s *dirichletWorkspace[float64], count int, alpha, centre onelane.Float64s, strict onelane.Mask64s) {
@@ -2753,10 +2811,14 @@ func betaBinomialGaps64Scalar(k, m, a, b onelane.Float64s) onelane.Float64s {
 
 func logBeta64Scalar(a, b onelane.Float64s, slopes bool) (value, byA, byB onelane.Float64s) {
 	zero, one, c := splat64Scalar(0), splat64Scalar(1), a.Add(b)
-	_, logA := deviance64Scalar(a, c, one, b)
-	_, logB := deviance64Scalar(b, c, one, a)
+	u, v := b.Div(a), a.Div(b)
+	logA, logB := vmath.LogNear64Scalar(one.Add(u), u), vmath.LogNear64Scalar(one.Add(v), v)
+	if lost := u.Add(v).Greater(splat64Scalar(maxFloat64)); vmath.Any64Scalar(lost) {
+		log := vmath.LogAny64Scalar(c).Sub(vmath.LogAny64Scalar(a.Min(b)))
+		logA, logB = log.IfElse(lost.And(a.Less(b)), logA), log.IfElse(lost.And(b.Less(a)), logB)
+	}
 	remainder, nu := betaRemainder64Scalar(a, b)
-	value = remainder.Sub(logQuotient64Scalar(nu.Sqrt(), splat64Scalar(1/sqrtTau), one)).Sub(a.MulAdd(logA, b.Mul(logB)))
+	value = vmath.LogAny64Scalar(nu).MulAdd(splat64Scalar(-0.5), remainder.Add(splat64Scalar(halfLogTau))).Sub(a.MulAdd(logA, b.Mul(logB)))
 	value = splat64Scalar(float64(inf)).IfElse(a.Min(b).Equal(zero).And(c.Greater(zero)), value)
 	if slopes {
 		return value, logA.Add(digammaGapDrop64Scalar(a, b)).Neg(), logB.Add(digammaGapDrop64Scalar(b, a)).Neg()

@@ -248,7 +248,10 @@ func dirichletBlock64(s *dirichletWorkspace[float64], p *DirichletPoints[float64
 			zero.Store(earlier[k].From(i))
 		}
 	}
-	for j := range p.Alpha {
+	for i := 0; i < count && count <= fewPoints; i++ {
+		sumDirichletPoint64(s, p, first, i, strict)
+	}
+	for j := 0; j < len(p.Alpha) && count > fewPoints; j++ {
 		vec.Leave()
 		block.Convert(s.row[:count], p.X[j*m+first:])
 		addDirichletTerms64(s, count, splat64(p.Alpha[j]), splat64(p.Centre[j]), strict)
@@ -275,6 +278,29 @@ func dirichletBlock64(s *dirichletWorkspace[float64], p *DirichletPoints[float64
 	vec.Leave()
 	block.Convert(p.LogRatio[first:][:count], recent[0][:])
 	block.Convert(p.LogSum[first:][:count], recent[1][:])
+}
+
+func sumDirichletPoint64(s *dirichletWorkspace[float64], p *DirichletPoints[float64], first, i int, strict simd.Mask64s) {
+	m, c := len(p.LogRatio), &s.components
+	for lo := 0; lo < len(p.Alpha); lo += block.Size {
+		vec.Leave()
+		size := min(block.Size, len(p.Alpha)-lo)
+		for j := 0; j < size; j++ {
+			s.row[j], c[0][j], c[1][j] = p.X[(lo+j)*m+first+i], p.Alpha[lo+j], p.Centre[lo+j]
+		}
+		for j := 0; j < size; j += lanes64() {
+			log, power, surplus, share := dirichletTerms64(at64(&s.row, j), at64(&c[0], j), at64(&c[1], j), strict)
+			log.Store(s.row.From(j))
+			power.Store(c[0].From(j))
+			surplus.Store(c[1].From(j))
+			share.Store(c[2].From(j))
+		}
+		vec.Leave()
+		for j := 0; j < size && len(p.Logs) > 0; j++ {
+			p.Logs[(lo+j)*m+first+i] = s.row[j]
+		}
+		s.addComponents(i, size)
+	}
 }
 
 func addDirichletTerms64(s *dirichletWorkspace[float64], count int, alpha, centre simd.Float64s, strict simd.Mask64s) {
@@ -637,10 +663,14 @@ func betaBinomialGaps64(k, m, a, b simd.Float64s) simd.Float64s {
 
 func logBeta64(a, b simd.Float64s, slopes bool) (value, byA, byB simd.Float64s) {
 	zero, one, c := splat64(0), splat64(1), a.Add(b)
-	_, logA := deviance64(a, c, one, b)
-	_, logB := deviance64(b, c, one, a)
+	u, v := b.Div(a), a.Div(b)
+	logA, logB := vmath.LogNear64(one.Add(u), u), vmath.LogNear64(one.Add(v), v)
+	if lost := u.Add(v).Greater(splat64(maxFloat64)); vmath.Any64(lost) {
+		log := vmath.LogAny64(c).Sub(vmath.LogAny64(a.Min(b)))
+		logA, logB = log.IfElse(lost.And(a.Less(b)), logA), log.IfElse(lost.And(b.Less(a)), logB)
+	}
 	remainder, nu := betaRemainder64(a, b)
-	value = remainder.Sub(logQuotient64(nu.Sqrt(), splat64(1/sqrtTau), one)).Sub(a.MulAdd(logA, b.Mul(logB)))
+	value = vmath.LogAny64(nu).MulAdd(splat64(-0.5), remainder.Add(splat64(halfLogTau))).Sub(a.MulAdd(logA, b.Mul(logB)))
 	value = splat64(float64(inf)).IfElse(a.Min(b).Equal(zero).And(c.Greater(zero)), value)
 	if slopes {
 		return value, logA.Add(digammaGapDrop64(a, b)).Neg(), logB.Add(digammaGapDrop64(b, a)).Neg()
