@@ -45,5 +45,8 @@ func Is32Bit[I Index | int](_ []I) bool { return unsafe.Sizeof(I(0)) == 4 }
 // As reads a slice as one of another type, and leaves out a last partial element.
 func As[To, From any](s []From) []To {
 	size := int(unsafe.Sizeof(*new(From))) * len(s) / int(unsafe.Sizeof(*new(To)))
+	if size == 0 {
+		return nil // a pointer to a whole element would reach past the end of s
+	}
 	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(s))), size)
 }
