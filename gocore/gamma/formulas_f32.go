@@ -198,8 +198,11 @@ func logBeta32(a, b simd.Float32s, slopes bool) (value, byA, byB simd.Float32s) 
 		log := vmath.LogAny32(c).Sub(vmath.LogAny32(a.Min(b)))
 		logA, logB = log.IfElse(lost.And(a.Less(b)), logA), log.IfElse(lost.And(b.Less(a)), logB)
 	}
+	// XLA flushes a subnormal quotient to zero. There a ln(1 + b/a) is b, and b ln(1 + a/b) is a.
+	least := splat32(minNormal32)
+	terms := b.IfElse(u.Less(least), a.Mul(logA)).Add(a.IfElse(v.Less(least), b.Mul(logB)))
 	remainder, nu := betaRemainder32(a, b)
-	value = vmath.LogAny32(nu).MulAdd(splat32(-0.5), remainder.Add(splat32(halfLogTau))).Sub(a.MulAdd(logA, b.Mul(logB)))
+	value = vmath.LogAny32(nu).MulAdd(splat32(-0.5), remainder.Add(splat32(halfLogTau))).Sub(terms)
 	value = splat32(float32(inf)).IfElse(a.Min(b).Equal(zero).And(c.Greater(zero)), value)
 	if slopes {
 		return value, logA.Add(digammaGapDrop32(a, b)).Neg(), logB.Add(digammaGapDrop32(b, a)).Neg()

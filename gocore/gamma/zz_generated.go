@@ -1197,8 +1197,11 @@ func logBeta32Scalar(a, b onelane.Float32s, slopes bool) (value, byA, byB onelan
 		log := vmath.LogAny32Scalar(c).Sub(vmath.LogAny32Scalar(a.Min(b)))
 		logA, logB = log.IfElse(lost.And(a.Less(b)), logA), log.IfElse(lost.And(b.Less(a)), logB)
 	}
+	// XLA flushes a subnormal quotient to zero. There a ln(1 + b/a) is b, and b ln(1 + a/b) is a.
+	least := splat32Scalar(minNormal32)
+	terms := b.IfElse(u.Less(least), a.Mul(logA)).Add(a.IfElse(v.Less(least), b.Mul(logB)))
 	remainder, nu := betaRemainder32Scalar(a, b)
-	value = vmath.LogAny32Scalar(nu).MulAdd(splat32Scalar(-0.5), remainder.Add(splat32Scalar(halfLogTau))).Sub(a.MulAdd(logA, b.Mul(logB)))
+	value = vmath.LogAny32Scalar(nu).MulAdd(splat32Scalar(-0.5), remainder.Add(splat32Scalar(halfLogTau))).Sub(terms)
 	value = splat32Scalar(float32(inf)).IfElse(a.Min(b).Equal(zero).And(c.Greater(zero)), value)
 	if slopes {
 		return value, logA.Add(digammaGapDrop32Scalar(a, b)).Neg(), logB.Add(digammaGapDrop32Scalar(b, a)).Neg()
@@ -2817,8 +2820,11 @@ func logBeta64Scalar(a, b onelane.Float64s, slopes bool) (value, byA, byB onelan
 		log := vmath.LogAny64Scalar(c).Sub(vmath.LogAny64Scalar(a.Min(b)))
 		logA, logB = log.IfElse(lost.And(a.Less(b)), logA), log.IfElse(lost.And(b.Less(a)), logB)
 	}
+	// XLA flushes a subnormal quotient to zero. There a ln(1 + b/a) is b, and b ln(1 + a/b) is a.
+	least := splat64Scalar(minNormal64)
+	terms := b.IfElse(u.Less(least), a.Mul(logA)).Add(a.IfElse(v.Less(least), b.Mul(logB)))
 	remainder, nu := betaRemainder64Scalar(a, b)
-	value = vmath.LogAny64Scalar(nu).MulAdd(splat64Scalar(-0.5), remainder.Add(splat64Scalar(halfLogTau))).Sub(a.MulAdd(logA, b.Mul(logB)))
+	value = vmath.LogAny64Scalar(nu).MulAdd(splat64Scalar(-0.5), remainder.Add(splat64Scalar(halfLogTau))).Sub(terms)
 	value = splat64Scalar(float64(inf)).IfElse(a.Min(b).Equal(zero).And(c.Greater(zero)), value)
 	if slopes {
 		return value, logA.Add(digammaGapDrop64Scalar(a, b)).Neg(), logB.Add(digammaGapDrop64Scalar(b, a)).Neg()

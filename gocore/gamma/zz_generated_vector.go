@@ -669,8 +669,11 @@ func logBeta64(a, b simd.Float64s, slopes bool) (value, byA, byB simd.Float64s) 
 		log := vmath.LogAny64(c).Sub(vmath.LogAny64(a.Min(b)))
 		logA, logB = log.IfElse(lost.And(a.Less(b)), logA), log.IfElse(lost.And(b.Less(a)), logB)
 	}
+	// XLA flushes a subnormal quotient to zero. There a ln(1 + b/a) is b, and b ln(1 + a/b) is a.
+	least := splat64(minNormal64)
+	terms := b.IfElse(u.Less(least), a.Mul(logA)).Add(a.IfElse(v.Less(least), b.Mul(logB)))
 	remainder, nu := betaRemainder64(a, b)
-	value = vmath.LogAny64(nu).MulAdd(splat64(-0.5), remainder.Add(splat64(halfLogTau))).Sub(a.MulAdd(logA, b.Mul(logB)))
+	value = vmath.LogAny64(nu).MulAdd(splat64(-0.5), remainder.Add(splat64(halfLogTau))).Sub(terms)
 	value = splat64(float64(inf)).IfElse(a.Min(b).Equal(zero).And(c.Greater(zero)), value)
 	if slopes {
 		return value, logA.Add(digammaGapDrop64(a, b)).Neg(), logB.Add(digammaGapDrop64(b, a)).Neg()

@@ -7,6 +7,7 @@ import sys
 
 import numpy as np
 import pytest
+import scipy.special
 import scipy.stats
 from numpy.testing import assert_allclose
 
@@ -243,3 +244,10 @@ def test_counts_are_checked_as_numpyro_does():
         expected = [support(x) for support in supports]
     with gophax.install("gamma"):
         np.testing.assert_array_equal(jax.jit(lambda x: [s(x) for s in supports])(x), expected)
+
+
+def test_betaln_of_a_subnormal_quotient():
+    a, b = np.float32([1e38, 0.5]), np.float32([1, 2e38])
+    with gophax.install("gamma"):
+        found = jax.jit(jax.scipy.special.betaln)(a, b)
+    assert_allclose(found, scipy.special.betaln(a.astype(float), b.astype(float)), rtol=1e-6)

@@ -481,8 +481,10 @@ def logBeta32(a: Any, b: Any, slopes: Any) -> Any:
     if True:
         log = lax.log(c) - lax.log(lax.min(a, b))
         logA, logB = jnp.where(lost & (a < b), log, logA), jnp.where(lost & (b < a), log, logB)
+    least = jnp.float32(1.1754943508222875e-38)
+    terms = jnp.where(u < least, b, a * logA) + jnp.where(v < least, a, b * logB)
     remainder, nu = betaRemainder32(a, b)
-    value = (lax.log(nu) * jnp.float32(-0.5) + (remainder + jnp.float32(0.9189385175704956))) - (a * logA + (b * logB))
+    value = (lax.log(nu) * jnp.float32(-0.5) + (remainder + jnp.float32(0.9189385175704956))) - terms
     value = jnp.where((lax.min(a, b) == zero) & (c > zero), jnp.float32(inf), value)
     if slopes:
         return value, -(logA + digammaGapDrop32(a, b)), -(logB + digammaGapDrop32(b, a))
@@ -497,8 +499,10 @@ def logBeta64(a: Any, b: Any, slopes: Any) -> Any:
     if True:
         log = lax.log(c) - lax.log(lax.min(a, b))
         logA, logB = jnp.where(lost & (a < b), log, logA), jnp.where(lost & (b < a), log, logB)
+    least = jnp.float64(2.2250738585072014e-308)
+    terms = jnp.where(u < least, b, a * logA) + jnp.where(v < least, a, b * logB)
     remainder, nu = betaRemainder64(a, b)
-    value = (lax.log(nu) * jnp.float64(-0.5) + (remainder + jnp.float64(0.9189385332046728))) - (a * logA + (b * logB))
+    value = (lax.log(nu) * jnp.float64(-0.5) + (remainder + jnp.float64(0.9189385332046728))) - terms
     value = jnp.where((lax.min(a, b) == zero) & (c > zero), jnp.float64(inf), value)
     if slopes:
         return value, -(logA + digammaGapDrop64(a, b)), -(logB + digammaGapDrop64(b, a))
