@@ -87,7 +87,10 @@ const MaxBlocked = 128
 const MaxBlockedHeight = 512
 
 // MaxRowwise is the limit on the rows and columns of a real product in package rowwise.
-const MaxRowwise = dense.PanelColumns
+const MaxRowwise = 96
+
+// This fails to compile unless a panel holds a row of that length.
+const _ = uint(dense.PanelColumns - MaxRowwise)
 
 // BlockedSystems returns how many systems a blocked kernel sees in a job, and the number of right-hand
 // sides of each. If all the systems share one matrix and one set of pivots, they count as one.
