@@ -34,7 +34,7 @@ func TestTransposeInBandsWithPlacesAndShared(t *testing.T) {
 		for at, v := range valuesOf(a) {
 			want[place{at[1], at[0]}] = v
 		}
-		places, shared, release := make([]int32, a.NSE()), a, func() {}
+		places := make([]int32, a.NSE())
 		if err := gocore.SetThreads(2 + i); err != nil {
 			t.Fatal(err)
 		}
@@ -50,7 +50,8 @@ func TestTransposeInBandsWithPlacesAndShared(t *testing.T) {
 		if slices.Min(places) != int32(out.NSE()) {
 			t.Fatalf("%v: padding has a place", r)
 		}
-		shared.Pattern, release = Share(a.Pattern)
+		pattern, release := Share(a.Pattern)
+		shared := matrix32{pattern, a.Data, a.Block}
 		checkSparse(t, shape, i%2 == 0, want, func(out matrix32) (int, error) { return Transpose(ctx, out, shared) })
 		release()
 	}
